@@ -1,0 +1,1 @@
+"""A code reviewer that shows its evidence: models propose, code decides."""

@@ -1,0 +1,1 @@
+"""Frozen records and pure functions. Nothing here does I/O."""

@@ -1,0 +1,23 @@
+"""The errors that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DiffproofError(Exception):
+    """A wrong call, input or configuration. Its message names the cause and the remedy."""
+
+
+class FileError(DiffproofError):
+    """A mistake in a file that a person wrote."""
+
+    def __init__(self, source: str, line: int | None, problem: str) -> None:
+        super().__init__(f"{source}:{line}: {problem}" if line else f"{source}: {problem}")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a sentence about an unknown word: the likely one, or else all of them."""
+    choices = list(known)
+    if close := get_close_matches(word.lower(), choices, n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"expected one of {', '.join(choices)}."

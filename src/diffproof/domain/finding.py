@@ -1,0 +1,99 @@
+"""The one record that every check and role produces, and every report shows."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from diffproof.domain.change import Side
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
+
+
+class Evidence(Record):
+    kind: Literal["quote", "reasoning", "agreement", "verifier", "check"]
+    source: str
+    detail: str
+
+
+class Fix(Record):
+    patch: str
+    """Input for `git apply` on the reviewed tree."""
+    status: Literal["applies", "tested"]
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    """With `removed`, the lines that the patch changes, for display."""
+
+
+class Site(Record):
+    path: str
+    start_line: int
+    end_line: int
+    side: Side = "new"
+    """`old` when the lines are removed ones, numbered as in the base."""
+
+    @property
+    def site(self) -> "Site":
+        return Site(
+            path=self.path, start_line=self.start_line, end_line=self.end_line, side=self.side
+        )
+
+    @property
+    def location(self) -> str:
+        span = f"-{self.end_line}" if self.end_line != self.start_line else ""
+        return f"{self.path}:{self.start_line}{span}{' (removed)' if self.side == 'old' else ''}"
+
+    def overlaps(self, other: "Site", margin: int = 0) -> bool:
+        return (
+            (self.path, self.side) == (other.path, other.side)
+            and self.start_line - margin <= other.end_line
+            and other.start_line - margin <= self.end_line
+        )
+
+
+class Finding(Site):
+    id: str = ""
+    fingerprint: str = ""
+    """A hash of the path, the enclosing symbol and the quoted code."""
+    title: str
+    body: str
+    quote: str
+    symbol: str | None = None
+    anchor_line: int | None = None
+    """The line of the new file to attach a comment to. Null if that file has no lines."""
+    severity: Severity
+    category: Category
+    standing: Standing | None = None
+    """Null only on a withheld finding that was never grounded."""
+    blocking: bool = False
+    confidence: float = 0
+    """Computed from the evidence."""
+    model_confidence: float | None = None
+    rule_ids: tuple[str, ...] = ()
+    sources: tuple[str, ...]
+    """The roles and checks that raised it."""
+    evidence: tuple[Evidence, ...] = ()
+    sites: tuple[Site, ...] = ()
+    """Other places with the same root cause."""
+    fix: Fix | None = None
+    reason: Reason | None = None
+    """Why it is withheld. Null on a finding that is shown."""
+    reason_detail: str | None = None
+
+    unit: str | None = Field(default=None, exclude=True)
+    suggestion: str | None = Field(default=None, exclude=True)
+    """A model's replacement for the quoted lines. It is published only as a checked `fix`."""
+
+    @property
+    def is_open(self) -> bool:
+        """No stage has ruled it out, though it may be ranked too low to show."""
+        return self.reason in (None, Reason.BELOW_FLOOR, Reason.OVER_CAP)
+
+    @property
+    def from_check(self) -> bool:
+        return self.model_confidence is None
+
+    def withheld(self, reason: Reason, detail: str) -> "Finding":
+        return self.but(reason=reason, reason_detail=detail)
+
+    def with_evidence(self, *evidence: Evidence) -> "Finding":
+        return self.but(evidence=(*self.evidence, *evidence))

@@ -1,0 +1,95 @@
+"""What a file is, going by its path alone."""
+
+import re
+from fnmatch import translate
+
+
+def _names(*patterns: str) -> re.Pattern[str]:
+    globs = " ".join(patterns).split()
+    return re.compile("|".join(translate(glob) for glob in globs), re.IGNORECASE)
+
+
+_CREDENTIALS = _names(
+    ".env .env.* .env-* .env_* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd",
+    ".git-credentials .dockercfg credentials credentials.json client_secret*.json kubeconfig",
+    "service-account*.json secrets.json secrets.yml secrets.yaml secrets.toml *.tfstate",
+    "id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore",
+)
+_CREDENTIAL_TEMPLATES = _names("*.example *.sample *.template *.dist example.env sample.env")
+_LOCK_FILES = _names(
+    "*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum",
+    "go.work.sum packages.lock.json Package.resolved pylock*.toml .terraform.lock.hcl",
+)
+_GENERATED = _names("*.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2.pyi *_pb2_grpc.py *.js.map *.css.map")
+_MINIFIED = _names("*.min.js *.min.mjs *.min.css")
+_MINIFIABLE = _names("*.js *.mjs *.cjs *.css")
+_DATA = _names("*.csv *.tsv *.jsonl *.ndjson *.geojson *.log *.har")
+_DATA_WHEN_LARGE = _names("*.json *.xml *.svg *.txt *.dat *.snap")
+_PROSE = _names(
+    "*.md *.markdown *.rst *.adoc *.txt README LICENSE LICENCE NOTICE AUTHORS CHANGELOG CHANGES"
+)
+_NOT_PROSE = _names(
+    "*requirements*.txt *constraints*.txt CMakeLists.txt robots.txt runtime.txt llms*.txt",
+    "AGENTS*.md CLAUDE*.md GEMINI.md REVIEW.md STEWARD.md BUGBOT.md SKILL.md",
+    "*prompt* *instructions.md *.agent.md",
+)
+_NOT_PROSE_FOLDERS = _names(
+    "*prompt* skills agents requirements templates",
+    ".claude .cursor .clinerules .codesteward .steward .diffproof",
+)
+_TESTS = _names("test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* conftest.py tests.*")
+_TEST_CLASSES = re.compile(r".*[a-z]Tests?\.\w+")
+_TEST_FOLDERS = _names("test tests __tests__ spec specs testdata fixtures __mocks__ e2e")
+_SAMPLE_FOLDERS = _names("doc docs example examples samples")
+
+
+def is_credential(path: str) -> bool:
+    return _named(_CREDENTIALS, path) and not _named(_CREDENTIAL_TEMPLATES, path)
+
+
+def is_lock_file(path: str) -> bool:
+    return _named(_LOCK_FILES, path)
+
+
+def is_generated(path: str) -> bool:
+    return _named(_GENERATED, path)
+
+
+def is_minified(path: str) -> bool:
+    return _named(_MINIFIED, path)
+
+
+def may_be_minified(path: str) -> bool:
+    return _named(_MINIFIABLE, path)
+
+
+def is_data(path: str, *, large: bool) -> bool:
+    return _named(_DATA, path) or (large and _named(_DATA_WHEN_LARGE, path))
+
+
+def is_prose(path: str) -> bool:
+    """Text for people. Text that instructs an agent changes behaviour, so it does not count."""
+    instructs = _named(_NOT_PROSE, path) or _under(_NOT_PROSE_FOLDERS, path)
+    return _named(_PROSE, path) and not instructs
+
+
+def is_test(path: str) -> bool:
+    return _named(_TESTS, path) or _named(_TEST_CLASSES, path) or _under(_TEST_FOLDERS, path)
+
+
+def is_illustration(path: str) -> bool:
+    """Tests, documents and samples, where broken code and fake keys are often deliberate."""
+    return (
+        is_test(path)
+        or is_prose(path)
+        or _under(_SAMPLE_FOLDERS, path)
+        or _named(_CREDENTIAL_TEMPLATES, path)
+    )
+
+
+def _named(names: re.Pattern[str], path: str) -> bool:
+    return bool(names.fullmatch(path.rpartition("/")[2]))
+
+
+def _under(names: re.Pattern[str], path: str) -> bool:
+    return any(names.fullmatch(folder) for folder in path.split("/")[:-1])

@@ -1,0 +1,75 @@
+"""What a repository asks of its reviews."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Gate, Severity, Standing, Tier, Verification
+
+
+class Rule(Record):
+    id: str
+    text: str
+    source: str
+    folder: str = ""
+    """Empty for the whole repository, else ending in a slash."""
+    paths: tuple[str, ...] = ()
+    """Gitignore patterns within the folder. With none, the rule covers all of it."""
+
+    def covers(self, path: str) -> bool:
+        if not path.startswith(self.folder):
+            return False
+        return not self.paths or matches(self.paths, path.removeprefix(self.folder))
+
+
+class Policy(Record):
+    tier: Tier = Tier.AUTO
+    floor: Severity = Severity.MEDIUM
+    block_on: Severity = Severity.HIGH
+    block_standing: Standing = Standing.VERIFIED
+    max_comments: int = 5
+    nit_cap: int | None = None
+    gate: Gate = Gate.ENFORCE
+    verification: Verification = Verification.FULL
+    skip: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    focus: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    prove_on: Severity = Severity.HIGH
+    require_graph: bool = False
+    checks: dict[str, str] = {}
+    rules: tuple[Rule, ...] = ()
+    sources: dict[str, str] = {}
+    """Where each value that is not a default came from."""
+    files: tuple[str, ...] = ()
+    """The repository's files that were read, links' targets included."""
+
+    def skips(self, path: str) -> bool:
+        return matches(self.skip, path) or (bool(self.include) and not matches(self.include, path))
+
+    def rules_for(self, paths: Iterable[str]) -> list[Rule]:
+        wanted = list(paths)
+        return [rule for rule in self.rules if any(map(rule.covers, wanted))]
+
+    def blocks(self, finding: Finding) -> bool:
+        needed = self.block_standing
+        if self.verification is Verification.OFF and needed is Standing.VERIFIED:
+            needed = Standing.QUOTED
+        return (
+            finding.is_open
+            and finding.severity.reaches(self.block_on)
+            and finding.standing is not None
+            and finding.standing.reaches(needed)
+        )
+
+
+def matches(patterns: tuple[str, ...], path: str) -> bool:
+    return compile_patterns(patterns).match_file(path)
+
+
+@lru_cache(maxsize=4096)
+def compile_patterns(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)

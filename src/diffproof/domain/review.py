@@ -1,0 +1,135 @@
+"""The result of a session. `diffproof schema` prints its JSON Schema."""
+
+from typing import Literal
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Gate, Tier, Verdict
+
+_EXIT_CODES = {Verdict.REQUEST_CHANGES: 1, Verdict.INCOMPLETE: 3, Verdict.NEEDS_HUMAN: 4}
+
+
+class Coverage(Record):
+    path: str
+    status: Literal["reviewed", "skipped", "failed"]
+    reason: str | None = None
+
+
+class Gap(Record):
+    """Work that should have been done and was not. A review with one is never green."""
+
+    source: str
+    """The role, check or stage."""
+    cause: str
+    paths: tuple[str, ...] = ()
+
+
+class Team(Record):
+    id: str
+    verdict: str
+    confidence: float
+    reasoning: str
+
+
+class Approval(Record):
+    id: str
+    status: str
+    reason: str
+
+
+class Usage(Record):
+    requests: int = 0
+    """Calls that were sent, retries included."""
+    replayed: int = 0
+    """Calls that the journal answered, at no cost."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    """At list prices. Null when a model has none."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        ours, theirs = self.cost_usd, other.cost_usd
+        return Usage(
+            requests=self.requests + other.requests,
+            replayed=self.replayed + other.replayed,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=None if ours is None or theirs is None else round(ours + theirs, 8),
+        )
+
+
+class Run(Record):
+    """One attempt by one role: a row of the audit."""
+
+    role: str
+    unit: str
+    model: str
+    runner: Literal["tools", "one-turn"]
+    paths: tuple[str, ...]
+    tool_calls: int = 0
+    finding_count: int = 0
+    confidence: float | None = None
+    """The model's own: the mean over its findings or, with none, that it missed nothing."""
+    response_sha256: str | None = None
+    response_excerpt: str = ""
+    duration_ms: int = 0
+    usage: Usage = Usage()
+    error: str | None = None
+
+
+class Review(Record):
+    id: str
+    verdict: Verdict
+    summary: str
+    target: str
+    """What was compared with what."""
+    mode: Literal["swarm", "checks-only"]
+    tier: Tier
+    gate: Gate
+    findings: tuple[Finding, ...]
+    withheld: tuple[Finding, ...]
+    coverage: tuple[Coverage, ...]
+    gaps: tuple[Gap, ...]
+    notes: tuple[str, ...]
+    teams: tuple[Team, ...]
+    approval: Approval | None = None
+    runs: tuple[Run, ...]
+    usage: Usage
+    timings: dict[str, int]
+    """Milliseconds by stage."""
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.gate is Gate.ADVISORY else _EXIT_CODES.get(self.verdict, 0)
+
+    def showing_all(self) -> "Review":
+        """The same review, with the findings below the floor and over the cap shown too."""
+        held_back = (f.but(reason=None, reason_detail=None) for f in self.withheld if f.is_open)
+        return self.but(
+            findings=(*self.findings, *held_back),
+            withheld=tuple(finding for finding in self.withheld if not finding.is_open),
+        )
+
+
+class PlannedUnit(Record):
+    id: str
+    paths: tuple[str, ...]
+    roles: tuple[str, ...]
+    input_tokens: int
+
+
+class Estimate(Record):
+    """What a review would do and roughly cost, worked out with no model call."""
+
+    target: str
+    tier: Tier
+    models: tuple[str, ...]
+    units: tuple[PlannedUnit, ...]
+    left_out: tuple[Coverage, ...]
+    untracked: tuple[str, ...]
+    usage: Usage
+    notes: tuple[str, ...]

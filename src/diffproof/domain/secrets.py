@@ -1,0 +1,136 @@
+"""Finding and masking credentials in text.
+
+Every pattern runs in linear time, since it meets whole data files, and none consumes a quote
+mark, so that masked JSON is still JSON.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+MASK = "[secret]"
+
+# Each pattern opens with a literal, which the regex engine can skip ahead to.
+_VENDOR_FORMATS = {
+    "AWS access key": r"A(?:KIA|SIA)[0-9A-Z]{16}(?![0-9A-Za-z])",
+    "GitHub token": r"g(?:h[pousr]_[A-Za-z0-9]{36,255}|ithub_pat_\w{50,255})",
+    "GitLab token": r"gl(?:pat|dt|rt|ptt)-[\w-]{20,255}",
+    "Anthropic API key": r"sk-ant-[\w-]{24,255}",
+    "OpenAI API key": r"sk-(?:(?:proj|svcacct|admin)-[\w-]{24,255}|[A-Za-z0-9]{32,255})",
+    "OpenRouter API key": r"sk-or-v1-[0-9a-f]{64}",
+    "Google API key": r"AIza[\w-]{35}(?![\w-])",
+    "Stripe live key": r"[sr]k_live_[A-Za-z0-9]{20,255}",
+    "Slack token": r"xox[abeprs]-\d[A-Za-z0-9-]{20,255}",
+    "Slack webhook": r"hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/\w{20,60}",
+    "npm token": r"npm_[A-Za-z0-9]{36}",
+    "PyPI token": r"pypi-AgE[\w-]{50,500}",
+    "Hugging Face token": r"hf_[A-Za-z0-9]{34}",
+    "SendGrid API key": r"SG\.[\w-]{22}\.[\w-]{43}",
+    "Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
+}
+_VENDORS = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _VENDOR_FORMATS.items()}
+
+_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_DATA = re.compile(r"(\\[nr])?(?:[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]{2,15}={1,2})")
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}")
+_LONGEST_KEY = 16_000
+_LONGEST_KEY_PREAMBLE = 200
+
+_URL_PASSWORD = re.compile(r"://[^\s:/@\"'\\]{0,64}:([^\s/@\"'\\]{3,128})@")
+_JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.([\w-]{20,2000})", re.ASCII)
+_NAMED = (
+    r"(?i:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)"
+    r"(?i:[_-]?(?:access[_-]?)?key)?"
+)
+_ASSIGNMENT = re.compile(
+    rf"{_NAMED}(?:[\"']?\]?(?:: ?\w{{1,10}})?[ \t]{{0,40}}(?::=|=>|[:=])[ \t]{{0,40}}[\"']"
+    r"([^\s\"'\\]{8,200})[\"']"
+    r"|(?:=|: )([A-Za-z0-9+/=_!@#%^&*-]{12,200})[ \t\r]{0,40}$)",
+    re.MULTILINE,
+)
+_PLACEHOLDER = re.compile(
+    r"example|sample|dummy|fake|placeholder|change[_-]?me|your[_-]|redacted|x{5}|0{8}|\*{3}",
+    re.IGNORECASE,
+)
+_TEMPLATE = re.compile(r"^[$%<\[]|[{}]|://")
+
+
+@dataclass(frozen=True)
+class Secret:
+    kind: str
+    start: int
+    value: str
+    certain: bool
+    """The format itself says what this is; otherwise only its surroundings do."""
+
+    @property
+    def looks_real(self) -> bool:
+        return not _PLACEHOLDER.search(self.value) and _entropy(self.value) >= 3
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The secrets in the text, in order and without overlaps."""
+    found = [*_vendor_tokens(text), *_private_keys(text), *_by_context(text)]
+    secrets: list[Secret] = []
+    end = 0
+    for secret in sorted(found, key=lambda s: (s.start, not s.certain)):
+        if secret.start >= end:
+            secrets.append(secret)
+            end = secret.start + len(secret.value)
+    return secrets
+
+
+def mask(text: str) -> str:
+    """The text with each secret replaced, and every line where it was."""
+    pieces, position = [], 0
+    for secret in find_secrets(text):
+        hidden = MASK
+        if secret.kind == "private key":
+            hidden = _KEY_DATA.sub(rf"\1{MASK}", secret.value)
+        pieces += [text[position : secret.start], hidden]
+        position = secret.start + len(secret.value)
+    return "".join([*pieces, text[position:]])
+
+
+def _vendor_tokens(text: str) -> Iterator[Secret]:
+    for kind, pattern in _VENDORS.items():
+        for match in pattern.finditer(text):
+            before = text[max(0, match.start() - 2) : match.start()]
+            if not before[-1:].isalnum() or before.startswith("\\"):
+                yield Secret(kind, match.start(), match[0], certain=True)
+
+
+def _private_keys(text: str) -> Iterator[Secret]:
+    for header in _KEY_HEADER.finditer(text):
+        start = header.end()
+        body, footer, _ = text[start : start + _LONGEST_KEY].partition("-----")
+        if _KEY_LINE.search(body, 0, _LONGEST_KEY_PREAMBLE):
+            # Without a footer the key ends at its last full line, lest the code after it be hidden.
+            end = len(body) if footer else [*_KEY_LINE.finditer(body)][-1].end()
+            yield Secret("private key", start, body[:end], certain=True)
+
+
+def _by_context(text: str) -> Iterator[Secret]:
+    for match in _URL_PASSWORD.finditer(text):
+        if not _TEMPLATE.search(match[1]):
+            yield Secret("password in a URL", match.start(1), match[1], certain=False)
+    for match in _JWT.finditer(text):
+        yield Secret("signed web token", match.start(1), match[1], certain=False)
+    for match in _ASSIGNMENT.finditer(text):
+        group = 1 if match[1] else 2
+        if _looks_generated(match[group]):
+            yield Secret("password or token", match.start(group), match[group], certain=False)
+
+
+def _looks_generated(value: str) -> bool:
+    """Names, labels and templates are assigned to `token` far more often than secrets are."""
+    mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
+    is_name = re.fullmatch(r"[a-z]+\d?(?:[_.-][a-z]+\d*)+|[A-Z]+\d?(?:_[A-Z]+\d*)+", value)
+    return mixed and not is_name and not _TEMPLATE.search(value)
+
+
+def _entropy(value: str) -> float:
+    shares = [times / len(value) for times in Counter(value).values()]
+    return -sum(share * math.log2(share) for share in shares)

@@ -1,0 +1,44 @@
+"""A review's inputs and its place in the store."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from diffproof.domain.change import Snapshot
+from diffproof.domain.policy import Policy
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Verdict
+
+SessionStatus = Literal["running", "interrupted", "completed", "failed"]
+
+
+class Inputs(Record):
+    """Everything that a session freezes when it starts. It holds no credential."""
+
+    snapshot: Snapshot
+    policy: Policy
+    no_model: bool = False
+    fresh: bool = False
+    flags: dict[str, Any] = {}
+    """The settings given as flags, which a resume applies again."""
+    routing: dict[str, Any] = {}
+    """The models and endpoint in force, for a resume in a shell that names none."""
+
+
+class Session(Record):
+    id: str
+    status: SessionStatus
+    repository: str
+    target: str
+    created_at: datetime
+    verdict: Verdict | None = None
+    finding_count: int | None = None
+
+    @classmethod
+    def begin(cls, session_id: str, inputs: Inputs) -> "Session":
+        return cls(
+            id=session_id,
+            status="running",
+            repository=inputs.snapshot.root,
+            target=inputs.snapshot.label,
+            created_at=datetime.now(UTC),
+        )

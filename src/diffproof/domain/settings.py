@@ -1,0 +1,70 @@
+"""What the operator sets. No repository can change any of it."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+)
+
+from diffproof.domain.record import Record
+
+DEFAULT_ROLE_TIMEOUT = 480.0
+
+
+class Settings(Record):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+
+    home: Path
+    database_url: str | None = None
+    keep_days: PositiveInt = 30
+
+    model: str | None = None
+    models: dict[str, str] = {}
+    """The roles that use another model than `model`."""
+    base_url: str | None = None
+    api_key: SecretStr | None = None
+    picked_by: str | None = None
+    """The key variable that picked the model, when none was named."""
+
+    max_tokens: PositiveInt = 2_000_000
+    max_cost: NonNegativeFloat | None = None
+    max_output_tokens: PositiveInt = 16_000
+    unit_tokens: int = Field(default=24_000, ge=200)
+    max_concurrent: PositiveInt = 8
+    max_calls: PositiveInt = 32
+    retries: NonNegativeInt = 4
+    call_timeout: PositiveFloat = 120
+    role_timeout: PositiveFloat | None = None
+    fixes: bool = True
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("it should look like http://localhost:11434/v1")
+        if parts.username or parts.query:
+            raise ValueError("it should hold no user or query; put the key in DIFFPROOF_API_KEY")
+        return url.rstrip("/")
+
+    @property
+    def seconds_per_role(self) -> float:
+        return self.role_timeout or max(DEFAULT_ROLE_TIMEOUT, self.call_timeout)
+
+    @property
+    def model_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.model, *self.models.values()])) if self.model else ()
+
+    def model_for(self, role: str) -> str:
+        assert self.model
+        return self.models.get(role, self.model)

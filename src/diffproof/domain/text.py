@@ -1,0 +1,49 @@
+"""Small operations on text that several layers share."""
+
+import hashlib
+import json
+import re
+
+BYTES_PER_TOKEN = 3
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """The text of a file that a person saved, in the encoding that its byte-order mark names."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as git counts them. `str.splitlines` also breaks at form feeds and U+2028."""
+    if not text:
+        return []
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
+
+
+def squash(text: str) -> str:
+    """The text without any white space, for comparing code however it is laid out."""
+    return "".join(text.split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def unfence(text: str) -> str:
+    """The code inside a Markdown fence, or the text itself if it has none."""
+    fenced = re.fullmatch(r"(`{3,})[^\n`]*\n(.*)\1", text.strip(), re.DOTALL)
+    return fenced[2] if fenced else text
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def estimate_tokens(text: str) -> int:
+    """An estimate that errs high. Real tokenizers download their tables."""
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

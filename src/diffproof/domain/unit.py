@@ -1,0 +1,46 @@
+"""The pieces into which a change is cut for the specialists."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from diffproof.domain.vocabulary import Tier
+
+
+class Row(NamedTuple):
+    """One line of an excerpt. A removed line has its number in the old file."""
+
+    mark: Literal[" ", "+", "-"]
+    number: int
+    text: str
+    heading: str | None = None
+    """Set on the first row after a gap: the enclosing symbol, or the empty string."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Changed lines of one file, with the code around them."""
+
+    path: str
+    rows: tuple[Row, ...]
+    partial: bool = False
+    """The file has further changes, in another excerpt."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    id: str
+    excerpts: tuple[Excerpt, ...]
+    roles: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(excerpt.path for excerpt in self.excerpts))
+
+
+@dataclass(frozen=True)
+class Specialist:
+    """A role that a topology offers, and when the planner gives it work."""
+
+    role: str
+    tiers: frozenset[Tier]
+    needs_rules: bool = False

@@ -1,0 +1,95 @@
+"""The fixed words of a review."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Word(StrEnum):
+    """A word that reads the same in any letter case and with stray spaces."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        typed = str(value).strip().lower()
+        return next((word for word in cls if word.value == typed), None)
+
+    @property
+    def rank(self) -> int:
+        """Its place in the order of definition, from 0."""
+        return list(type(self)).index(self)
+
+    def reaches(self, other: Self) -> bool:
+        return self.rank >= other.rank
+
+
+class Severity(Word):
+    NIT = "nit"
+    INFO = "info"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CRITICAL = "critical"
+
+    def shifted(self, steps: int) -> "Severity":
+        scale = list(Severity)
+        return scale[max(0, min(self.rank + steps, len(scale) - 1))]
+
+
+class Standing(Word):
+    """What is known about a finding, from least to most."""
+
+    QUOTED = "quoted"
+    VERIFIED = "verified"
+    REPRODUCED = "reproduced"
+
+
+class Category(Word):
+    CORRECTNESS = "correctness"
+    SECURITY = "security"
+    PERFORMANCE = "performance"
+    TESTING = "testing"
+    RULES = "rules"
+    REQUIREMENTS = "requirements"
+    MAINTAINABILITY = "maintainability"
+    OTHER = "other"
+
+
+class Tier(Word):
+    AUTO = "auto"
+    TRIVIAL = "trivial"
+    LITE = "lite"
+    FULL = "full"
+    SECURITY = "security"
+    THOROUGH = "thorough"
+
+
+class Gate(Word):
+    ENFORCE = "enforce"
+    ADVISORY = "advisory"
+
+
+class Verification(Word):
+    """Which candidates go to the verifier: none, those that could block, or all."""
+
+    OFF = "off"
+    SAMPLE = "sample"
+    FULL = "full"
+
+
+class Verdict(Word):
+    REQUEST_CHANGES = "request-changes"
+    INCOMPLETE = "incomplete"
+    NEEDS_HUMAN = "needs-human"
+    COMMENT = "comment"
+    APPROVE = "approve"
+
+
+class Reason(Word):
+    """Why a finding is withheld."""
+
+    UNGROUNDED = "ungrounded"
+    OUTSIDE_CHANGE = "outside-change"
+    DUPLICATE = "duplicate"
+    REFUTED = "refuted"
+    IGNORED = "ignored"
+    BELOW_FLOOR = "below-floor"
+    OVER_CAP = "over-cap"

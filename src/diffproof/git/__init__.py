@@ -1,0 +1,1 @@
+"""Everything that runs the git program: snapshots, changes and patches."""

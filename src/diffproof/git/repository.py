@@ -1,0 +1,115 @@
+"""The user's repository, which is only ever read: its commits, branches and merge bases."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.git.run import Git, GitError
+
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+_DEEPEN = "run `git fetch --unshallow` (in GitHub Actions, check out with `fetch-depth: 0`)"
+_MAX_COMMITS_DESCRIBED = 30
+
+
+@dataclass(frozen=True)
+class Repository:
+    git: Git
+    objects: Path
+    index: Path
+
+    @classmethod
+    def find(cls, folder: Path) -> "Repository":
+        if not folder.is_dir():
+            raise DiffproofError(f"{folder} is not a folder.")
+        try:
+            bare = Git(folder).line("rev-parse", "--is-bare-repository") == "true"
+            top = Git(folder).line("rev-parse", "--absolute-git-dir" if bare else "--show-toplevel")
+        except GitError as error:
+            if "not a git repository" not in error.complaint:
+                raise
+            raise DiffproofError(
+                f"{folder.resolve()} is not in a git repository; run this in one, or pass -C DIR."
+            ) from None
+        git = Git(Path(top))
+        objects, index = (
+            git.folder / git.line("rev-parse", "--git-path", name) for name in ("objects", "index")
+        )
+        return cls(git, objects, _index_being_committed(index) or index)
+
+    @property
+    def root(self) -> Path:
+        return self.git.folder
+
+    def find_commit(self, revision: str) -> str | None:
+        return self.git.maybe(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
+        )
+
+    def commit(self, revision: str) -> str:
+        if commit := self.find_commit(revision):
+            return commit
+        if self.find_commit(f"origin/{revision}"):
+            remedy = f"did you mean 'origin/{revision}'?"
+        elif self._is_shallow():
+            remedy = f"this clone is shallow, so fetch that branch and {_DEEPEN}."
+        else:
+            remedy = "check its spelling, or fetch it."
+        raise DiffproofError(f"'{revision}' is not a commit in this repository; {remedy}")
+
+    def merge_base(self, base: str, head: str) -> str:
+        if found := self.git.maybe("merge-base", self.commit(base), self.commit(head)):
+            return found
+        if self._is_shallow():
+            raise DiffproofError(
+                f"This shallow clone holds no merge base of {base} and {head}; {_DEEPEN}."
+            )
+        raise DiffproofError(f"{base} and {head} share no history, so there is no merge base.")
+
+    def default_branch(self) -> str:
+        listing = self.git.line(
+            "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
+        )
+        refs = dict(line.split(" ") for line in listing.split("\n") if line)
+        candidates = [
+            refs.get("refs/remotes/origin/HEAD"),
+            *(
+                f"refs/{place}/{name}"
+                for name in _USUAL_DEFAULTS
+                for place in ("remotes/origin", "heads")
+            ),
+            *(target for ref, target in refs.items() if ref.endswith("/HEAD")),
+            *(ref for ref in refs if len(refs) == 1 and ref.startswith("refs/heads/")),
+        ]
+        for ref in candidates:
+            if ref and ref in refs:
+                return ref.split("/", 2)[2]
+        shallow = f", after you fetch it and {_DEEPEN}" if self._is_shallow() else ""
+        raise DiffproofError(
+            "Cannot tell which branch is the default; name the base, as in "
+            f"`diffproof review BASE..HEAD`{shallow}."
+        )
+
+    def messages(self, base: str, head: str) -> str:
+        """What the commits say about themselves, oldest first."""
+        log = self.git.run(
+            "rev-list",
+            "--no-merges",
+            "--reverse",
+            f"--max-count={_MAX_COMMITS_DESCRIBED}",
+            "--encoding=UTF-8",
+            "--format=%x00%B%x00",
+            f"{base}..{head}",
+            "--",
+        )
+        return "\n\n".join(text.strip() for text in log.decode(errors="replace").split("\0")[1::2])
+
+    def _is_shallow(self) -> bool:
+        return self.git.line("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _index_being_committed(index: Path) -> Path | None:
+    """During `git commit -a` or `git commit PATH`, a hook finds what is staged in a lock file."""
+    named = Path(os.environ.get("GIT_INDEX_FILE", "")).resolve()
+    ours = named.parent == index.parent.resolve() and named.suffix == ".lock"
+    return named if ours and named.is_file() else None

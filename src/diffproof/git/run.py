@@ -1,0 +1,120 @@
+"""Running git so that neither a hook's environment nor a user's settings change the answer."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.text import shorten
+
+TIMEOUT_SECONDS = 300
+
+# These say where git and its configuration are (`safe.directory` lives there) and how to reach a
+# partial clone's remote. The rest would point git at another repository or index.
+_KEPT_VARIABLES = (
+    "GIT_ASKPASS",
+    "GIT_CEILING_DIRECTORIES",
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_KEY_",
+    "GIT_CONFIG_NOSYSTEM",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_VALUE_",
+    "GIT_EXEC_PATH",
+    "GIT_SSH",
+    "GIT_SSL_",
+)
+_OVERRIDES = (
+    "apply.ignoreWhitespace=no",
+    "apply.whitespace=nowarn",
+    f"core.attributesFile={os.devnull}",
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.looseCompression=1",
+    "core.safecrlf=false",
+    "core.splitIndex=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+
+
+class GitError(DiffproofError):
+    def __init__(self, command: str, complaint: str) -> None:
+        super().__init__(f"git {command} failed: {complaint}")
+        self.complaint = complaint
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def using(self, **variables: str) -> "Git":
+        return replace(self, variables={**self.variables, **variables})
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        with self._start(arguments) as process:
+            try:
+                output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                raise GitError(arguments[0], f"no answer in {TIMEOUT_SECONDS} s") from None
+            finally:
+                process.kill()
+        if process.returncode:
+            complaint = errors.decode(errors="replace").replace("fatal: ", "")
+            raise GitError(arguments[0], shorten(complaint.replace("error: ", ""), 400))
+        return output
+
+    def line(self, *arguments: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def maybe(self, *arguments: str) -> str | None:
+        """The answer to a question that git answers "no" by failing."""
+        try:
+            return self.line(*arguments)
+        except GitError:
+            return None
+
+    def records(self, *arguments: str, stdin: bytes = b"") -> list[bytes]:
+        """The fields of NUL-terminated output."""
+        return self.run(*arguments, stdin=stdin).split(b"\0")[:-1]
+
+    def opening(self, *arguments: str, size: int) -> bytes:
+        """The first bytes of an output that may be too large to hold."""
+        with self._start(arguments) as process:
+            assert process.stdout
+            start = process.stdout.read(size)
+            process.kill()
+        return start
+
+    def _start(self, arguments: tuple[str, ...]) -> subprocess.Popen[bytes]:
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES)
+        }
+        fixed = {
+            "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_NO_REPLACE_OBJECTS": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_TERMINAL_PROMPT": "0",
+            "LC_ALL": "C",
+        }
+        overrides = [word for setting in _OVERRIDES for word in ("-c", setting)]
+        try:
+            return subprocess.Popen(
+                ["git", "-C", self.folder, *overrides, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**inherited, **fixed, **self.variables},
+            )
+        except FileNotFoundError:
+            raise DiffproofError("git is not on PATH; install it and try again.") from None
+
+
+def readable(path: bytes) -> str:
+    """A path as reports show it. Bytes that are not UTF-8 appear as escapes."""
+    return path.decode(errors="backslashreplace")

@@ -1,0 +1,138 @@
+"""Freezing what the user asked to have reviewed as a pair of trees."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.domain.change import Snapshot
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.limits import MAX_CHANGED_FILES
+from diffproof.domain.secrets import mask
+from diffproof.git.change import too_many_files
+from diffproof.git.diff_file import DiffFile
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.run import Git, GitError, readable
+
+
+@dataclass(frozen=True)
+class Target:
+    """At most one of these is set. With none, the working tree is meant."""
+
+    revisions: str | None = None
+    staged: bool = False
+    diff: DiffFile | None = None
+
+
+def take_snapshot(repository: Repository, objects: Objects, target: Target) -> Snapshot:
+    taker = _Taker(repository, objects)
+    if target.revisions is not None:
+        return taker.of_range(target.revisions)
+    if target.diff is not None:
+        return taker.of_diff(target.diff)
+    return taker.of_index() if target.staged else taker.of_working_tree()
+
+
+def default_base(repository: Repository) -> tuple[str, str | None]:
+    """The default branch, and the commit at which HEAD left it. None before the first commit."""
+    if repository.find_commit("HEAD") is None:
+        return "an empty repository", None
+    branch = repository.default_branch()
+    return branch, repository.merge_base(branch, "HEAD")
+
+
+@dataclass(frozen=True)
+class _Taker:
+    repository: Repository
+    objects: Objects
+
+    def of_range(self, revisions: str) -> Snapshot:
+        sides = re.fullmatch(r"(.*?)\.\.\.?(.*)", revisions.strip())
+        if not sides:
+            raise DiffproofError(
+                f"'{revisions}' is not a range; write BASE..HEAD, such as main..HEAD."
+            )
+        base_name, head_name = (side.strip() or "HEAD" for side in sides.groups())
+        base = self.repository.merge_base(base_name, head_name)
+        head = self.repository.commit(head_name)
+        label = "..".join(
+            re.sub(r"^([0-9a-f]{12})[0-9a-f]{28,}$", r"\1", name) for name in (base_name, head_name)
+        )
+        description = self.repository.messages(base, head)
+        return self._snapshot(label, base, self.objects.tree_of(head), description)
+
+    def of_index(self) -> Snapshot:
+        with self._copy_of_index() as git:
+            try:
+                head = git.line("write-tree")
+            except GitError as error:
+                if "unmerged" not in error.complaint:
+                    raise
+                raise DiffproofError(
+                    "The index holds unresolved conflicts; resolve them and `git add` the files."
+                ) from None
+        return self._snapshot("staged changes", self.repository.find_commit("HEAD"), head)
+
+    def of_working_tree(self) -> Snapshot:
+        branch, base = default_base(self.repository)
+        head, untracked = self._working_tree()
+        description = self.repository.messages(base, "HEAD") if base else ""
+        snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
+        return snapshot.but(untracked=untracked)
+
+    def of_diff(self, diff: DiffFile) -> Snapshot:
+        try:
+            _, commit = default_base(self.repository)
+        except DiffproofError:
+            # A diff brings its own base. The commit supplies only the policy.
+            commit = self.repository.find_commit("HEAD")
+        policy_tree = self.objects.tree_of(commit)
+        committed = self.objects.tree_of(self.repository.find_commit("HEAD"))
+        placed = diff.place(self.objects, [self._working_tree()[0], committed, policy_tree])
+        # The diff may already be part of that commit, and must not be judged by its own policy.
+        undone = (old for old, _ in self.objects.differences(placed.base, placed.head))
+        with self.objects.index(policy_tree, undone) as git:
+            policy_tree = git.line("write-tree")
+        return Snapshot(
+            root=str(self.repository.root),
+            label=diff.name,
+            base=placed.base,
+            head=placed.head,
+            policy_tree=policy_tree,
+            omitted_binaries=placed.omitted_binaries,
+        )
+
+    def _snapshot(self, label: str, base: str | None, head: str, description: str = "") -> Snapshot:
+        tree = self.objects.tree_of(base)
+        return Snapshot(
+            root=str(self.repository.root),
+            label=label,
+            base=tree,
+            head=head,
+            policy_tree=tree,
+            description=mask(description),
+        )
+
+    def _working_tree(self) -> tuple[str, tuple[str, ...]]:
+        """The tree that `git add --all` would stage, and the untracked files in it."""
+        with self._copy_of_index() as git:
+            others = git.records("ls-files", "-z", "--others", "--exclude-standard")
+            # A trailing slash marks another repository inside this one.
+            untracked = [path for path in others if not path.endswith(b"/")]
+            if len(untracked) > MAX_CHANGED_FILES:
+                raise too_many_files(len(untracked))
+            edited = git.records("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+            paths = b"".join(path + b"\0" for path in dict.fromkeys(edited + untracked))
+            git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
+            return git.line("write-tree"), tuple(map(readable, untracked))
+
+    @contextmanager
+    def _copy_of_index(self) -> Iterator[Git]:
+        with self.objects.index() as git:
+            if self.repository.index.exists():
+                # Git compares the index's own mtime with each file's, so the copy keeps it.
+                shutil.copy2(self.repository.index, Path(git.variables["GIT_INDEX_FILE"]))
+            yield git

@@ -1,0 +1,96 @@
+"""A policy being put together from several files, each overriding those before it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import bracex
+
+from diffproof.domain.errors import FileError, suggest
+from diffproof.domain.limits import MAX_POLICY_BYTES, MB
+from diffproof.domain.policy import Policy, Rule, compile_patterns
+from diffproof.domain.secrets import mask
+from diffproof.domain.vocabulary import Word
+
+W = TypeVar("W", bound=Word)
+_MAX_EXPANSIONS = 1000
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line of a policy file, which reads the values written there or says what is wrong."""
+
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+    def error(self, problem: str) -> FileError:
+        return FileError(self.file, self.line, problem)
+
+    def check_size(self, size: int) -> None:
+        if size > MAX_POLICY_BYTES:
+            raise self.error(f"a policy file may hold {MAX_POLICY_BYTES // MB} MB at most.")
+
+    def word(self, kind: type[W], key: str, value: object) -> W:
+        try:
+            return kind(str(value))
+        except ValueError:
+            raise self.error(f"{key} cannot be '{value}'; {suggest(str(value), kind)}") from None
+
+    def number(self, key: str, value: object) -> int:
+        digits = str(value).strip()
+        if not digits.isdecimal() or len(digits) > 9:
+            raise self.error(f"{key} must be a whole number, 0 or more, not '{value}'.")
+        return int(digits)
+
+    def patterns(self, written: Iterable[str]) -> tuple[str, ...]:
+        """Gitignore patterns, with `{a,b}` expanded."""
+        patterns: list[str] = []
+        for pattern in filter(None, map(str.strip, written)):
+            try:
+                expanded = bracex.expand(pattern, keep_escapes=True, limit=_MAX_EXPANSIONS)
+                expanded = [each.strip().removeprefix("./") for each in expanded if each.strip()]
+                compile_patterns(tuple(expanded))
+            except (ValueError, RecursionError, bracex.ExpansionLimitException):
+                raise self.error(f"'{pattern}' is not a usable gitignore pattern.") from None
+            patterns += expanded
+        return tuple(patterns)
+
+
+@dataclass
+class Draft:
+    values: dict[str, Any] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    rules: list[Rule] = field(default_factory=list)
+
+    def set(self, key: str, value: object, place: Place) -> None:
+        self.values[key] = value
+        self.sources[key] = str(place)
+
+    def extend(self, key: str, items: tuple[str, ...], place: Place) -> None:
+        """Lists add up across files."""
+        if items:
+            self.values[key] = (*self.values.get(key, ()), *items)
+            self.sources[key] = ", ".join(filter(None, [self.sources.get(key), str(place)]))
+
+    def add_rule(
+        self, name: str, text: str, place: Place, folder: str = "", paths: tuple[str, ...] = ()
+    ) -> None:
+        if text := mask(text.strip()):
+            self.rules.append(
+                Rule(id=name, text=text, source=str(place), folder=folder, paths=paths)
+            )
+
+    def finish(self, files: Iterable[str]) -> Policy:
+        # Twins, such as CLAUDE.md linked to AGENTS.md, are sent once.
+        distinct: dict[object, Rule] = {}
+        for rule in self.rules:
+            distinct.setdefault((rule.text, rule.folder, rule.paths), rule)
+        return Policy(
+            **self.values,
+            rules=tuple(distinct.values()),
+            sources=self.sources,
+            files=tuple(sorted(files)),
+        )

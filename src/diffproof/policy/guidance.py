@@ -1,0 +1,90 @@
+"""The guidance files that other tools read too, and the paths that each one covers."""
+
+import re
+from collections.abc import Callable
+
+from diffproof.domain.text import split_lines
+from diffproof.policy.draft import Draft, Place
+
+Reader = Callable[[re.Match[str], str, Draft], None]
+
+_SCOPE_LINE = re.compile(
+    r"[\s>*_`-]*(?:path|scope|glob)s?[\s*_`]*:(?:\*\*(?=\s)|`(?=\s))?(.*)", re.I
+)
+_FOLDER = r"(?P<folder>(?:.*/)?)"
+
+
+def is_guidance(path: str) -> bool:
+    return bool(_ANY_KIND.search(path)) and any(kind.fullmatch(path) for kind in _KINDS)
+
+
+def read_guidance(path: str, text: str, draft: Draft) -> None:
+    for kind, reader in _KINDS.items():
+        if match := kind.fullmatch(path):
+            return reader(match, "\n".join(split_lines(text)), draft)
+    return None
+
+
+def _for_its_folder(match: re.Match[str], text: str, draft: Draft) -> None:
+    draft.add_rule(match[0], text, Place(match[0]), match["folder"])
+
+
+def _steward_rule(match: re.Match[str], text: str, draft: Draft) -> None:
+    paths = _stated_scope(match[0], text.split("\n"), _SCOPE_LINE)
+    draft.add_rule(match[0], text, Place(match[0]), "" if paths else match["folder"], paths)
+
+
+def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> None:
+    # Cursor writes `globs: *.ts`, which is not YAML, so the front matter is read by the line.
+    front = re.match(r"\s*---[ \t]*\n(.*?)^[ \t]*---[ \t]*$", text, re.DOTALL | re.MULTILINE)
+    lines = front[0].split("\n") if front else []
+    always = re.search(r"^\s*alwaysApply\s*:\s*(true|false)", "\n".join(lines), re.I | re.M)
+    paths = _stated_scope(match[0], lines, re.compile(r"\s*(?:globs|applyTo)\s*:(.*)", re.I))
+    if always and always[1].lower() == "true":
+        paths = ()
+    elif always and not paths:
+        return  # Cursor uses such a rule only when someone asks for it.
+    body = text[front.end() :] if front else text
+    draft.add_rule(match[0], body, Place(match[0]), match["folder"], paths)
+
+
+def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[str, ...]:
+    """The globs after the first line with this key, or in a list beneath it."""
+    for index, line in enumerate(lines):
+        if stated := key.fullmatch(line):
+            values = [stated[1]]
+            if not stated[1].strip():
+                for below in lines[index + 1 :]:
+                    if not below.lstrip().startswith("- "):
+                        break
+                    values.append(below.lstrip()[2:])
+            place = Place(source, index + 1)
+            return place.patterns(glob for value in values for glob in _globs(value))
+    return ()
+
+
+def _globs(value: str) -> list[str]:
+    """The items of `a, b`, `"a,b"`, `["a", "b"]` or a row of code spans."""
+    value = value.strip()
+    if value.startswith("[") and value.endswith("]"):
+        value = value[1:-1]
+    if "`" in value:
+        value = ",".join(re.findall(r"`([^`]+)`", value)) or value
+    items = re.findall(r"(?:\{[^{}]*\}|[^,])+", value)
+    return [item.strip().strip("\"'`") for item in items]
+
+
+def _kind(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_KINDS: dict[re.Pattern[str], Reader] = {
+    _kind(rf"\.codesteward/rules/{_FOLDER}[^/]+\.md"): _steward_rule,
+    _kind(rf"{_FOLDER}\.cursor/rules/.+\.mdc"): _scoped_by_front_matter,
+    _kind(rf"{_FOLDER}\.cursor/BUGBOT\.md"): _for_its_folder,
+    _kind(r"(?P<folder>)\.github/copilot-instructions\.md"): _for_its_folder,
+    _kind(r"(?P<folder>)\.github/instructions/.+\.instructions\.md"): _scoped_by_front_matter,
+    _kind(r"(?P<folder>(?:.*/)?)\.claude/CLAUDE\.md"): _for_its_folder,
+    _kind(rf"{_FOLDER}(?:REVIEW|AGENTS|CLAUDE)\.md"): _for_its_folder,
+}
+_ANY_KIND = _kind(r"\.mdc?$")

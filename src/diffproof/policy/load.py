@@ -1,0 +1,87 @@
+"""Finding a tree's policy files, and reading them in order of precedence."""
+
+import posixpath
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.paths import is_credential
+from diffproof.domain.policy import Policy
+from diffproof.domain.text import decode
+from diffproof.domain.vocabulary import Tier
+from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
+from diffproof.policy.draft import Draft, Place
+from diffproof.policy.guidance import is_guidance, read_guidance
+from diffproof.policy.steward import read_steward
+from diffproof.policy.toml_file import read_toml
+
+_TOML = (".diffproof.toml",)
+_STEWARD = ("steward.md", ".codesteward/steward.md", ".steward/steward.md")
+_MAX_LINKS = 8
+
+
+def is_policy_file(path: str) -> bool:
+    return path.lower() in (*_TOML, *_STEWARD) or is_guidance(path)
+
+
+def load_policy(
+    objects: Objects, tree: str, *, file: Path | None = None, tier: Tier | None = None
+) -> Policy:
+    """The tree's policy. The operator's file stands in for the tree's file of the same format."""
+    files = _Files(objects, objects.listing(tree))
+    own_steward = file if file and file.suffix.lower() == ".md" else None
+    own_toml = None if own_steward else file
+    draft = Draft()
+
+    if steward := _own(own_steward) or files.first(_STEWARD):
+        read_steward(steward[0], decode(steward[1]), draft)
+    if toml := _own(own_toml) or files.first(_TOML):
+        read_toml(*toml, draft)
+    for path, data in files.read([path for path in files.listing if is_guidance(path)]):
+        read_guidance(path, decode(data), draft)
+    if tier:
+        draft.set("tier", tier, Place("--tier"))
+    return draft.finish(files.used)
+
+
+def _own(file: Path | None) -> tuple[str, bytes] | None:
+    if file is None:
+        return None
+    try:
+        Place(str(file)).check_size(file.stat().st_size)
+        return str(file), file.read_bytes()
+    except OSError as error:
+        raise DiffproofError(f"Cannot read the policy {file}: {error.strerror}.") from None
+
+
+@dataclass(frozen=True)
+class _Files:
+    objects: Objects
+    listing: dict[str, Entry]
+    used: set[str] = field(default_factory=set)
+
+    def first(self, names: tuple[str, ...]) -> tuple[str, bytes] | None:
+        present = [path for path in self.listing if path.lower() in names]
+        present.sort(key=lambda path: names.index(path.lower()))
+        return next(iter(self.read(present[:1])), None)
+
+    def read(self, paths: list[str]) -> list[tuple[str, bytes]]:
+        found = {path: entry for path in paths if (entry := self._follow(path))}
+        sizes = self.objects.sizes(entry.oid for entry in found.values())
+        for path, entry in found.items():
+            Place(path).check_size(sizes[entry.oid])
+            self.used.update((path, entry.path))
+        data = dict(self.objects.read(sizes))
+        return [(path, data[entry.oid]) for path, entry in found.items()]
+
+    def _follow(self, path: str) -> Entry | None:
+        """The file that a path leads to. Links lead only within the tree, and to no credential."""
+        for _ in range(_MAX_LINKS):
+            entry = self.listing.get(path)
+            if entry is None or is_credential(path):
+                return None
+            if entry.mode != SYMLINK_MODE:
+                return entry if entry.is_file else None
+            target = self.objects.git.line("cat-file", "blob", entry.oid)
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        return None

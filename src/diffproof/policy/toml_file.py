@@ -1,0 +1,104 @@
+"""Reading `.diffproof.toml`."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from diffproof.domain.errors import suggest
+from diffproof.domain.secrets import mask
+from diffproof.domain.toml import Document, Path, normal_key
+from diffproof.domain.vocabulary import Gate, Severity, Standing, Tier, Verification, Word
+from diffproof.policy.draft import Draft, Place
+
+_WORDS: dict[str, type[Word]] = {
+    "tier": Tier,
+    "floor": Severity,
+    "block_on": Severity,
+    "block_standing": Standing,
+    "gate": Gate,
+    "verification": Verification,
+}
+_NUMBERS = ("max_comments", "nit_cap")
+_PATTERNS = ("skip", "include")
+_LISTS = ("focus", "ignore")
+_REVIEW_KEYS = (*_WORDS, *_NUMBERS, *_PATTERNS, *_LISTS)
+
+
+def read_toml(source: str, data: bytes, draft: Draft) -> None:
+    reader = _Reader(source, Document.parse(source, data), draft)
+    sections = {"review": reader.review, "checks": reader.checks, "rules": reader.rules}
+    for name, value, _ in reader.entries((), reader.document.data, sections):
+        sections[name](value)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    source: str
+    document: Document
+    draft: Draft
+
+    def review(self, table: object) -> None:
+        for key, value, place in self.entries(("review",), table, _REVIEW_KEYS):
+            if key in _WORDS:
+                self.draft.set(key, place.word(_WORDS[key], key, value), place)
+            elif key in _NUMBERS:
+                self.draft.set(key, place.number(key, value), place)
+            elif key in _PATTERNS:
+                self.draft.extend(key, place.patterns(_strings(key, value, place)), place)
+            else:
+                self.draft.extend(key, _strings(key, value, place), place)
+
+    def checks(self, table: object) -> None:
+        commands = {}
+        for name, command, place in self.entries(("checks",), table, None):
+            commands[name] = mask(_text(name, command, place))
+        self.draft.set("checks", commands, self.place("checks"))
+
+    def rules(self, tables: object) -> None:
+        if not isinstance(tables, list):
+            raise self.place("rules").error("start each rule with [[rules]], in double brackets.")
+        for index, table in enumerate(tables):
+            name, text, paths = f"{self.source}#{index + 1}", "", tuple[str, ...]()
+            for key, value, place in self.entries(("rules", index), table, ("id", "paths", "text")):
+                if key == "id":
+                    name = _text(key, value, place)
+                elif key == "text":
+                    text = _text(key, value, place)
+                else:
+                    paths = place.patterns(_strings(key, value, place))
+            if not text:
+                raise self.place("rules", index).error("this rule needs a 'text'.")
+            self.draft.add_rule(name, text, self.place("rules", index), paths=paths)
+
+    def entries(
+        self, path: Path, table: object, known: Collection[str] | None
+    ) -> Iterator[tuple[str, Any, Place]]:
+        if not isinstance(table, dict):
+            raise self.place(*path).error(f"'{path[0]}' must be a table of keys and values.")
+        seen = set()
+        for written, value in table.items():
+            key = normal_key(written)
+            place = self.place(*path, key)
+            if key in seen:
+                raise place.error(f"'{key}' is set twice, in different spellings.")
+            if known is not None and key not in known:
+                hint = "it belongs under [review]." if key in _REVIEW_KEYS else suggest(key, known)
+                raise place.error(f"unknown key '{written}'; {hint}")
+            seen.add(key)
+            yield key, value, place
+
+    def place(self, *path: str | int) -> Place:
+        return Place(self.source, self.document.line_of(*path))
+
+
+def _text(key: str, value: object, place: Place) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise place.error(f"{key} must be some text in quotes.")
+    return value.strip()
+
+
+def _strings(key: str, value: object, place: Place) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise place.error(f'{key} must be a list of strings, such as ["docs/**"].')
+    return tuple(text for item in items if (text := str(item).strip()))

@@ -1,0 +1,1 @@
+"""Sessions and the journal of model replies, in a database."""

@@ -1,0 +1,88 @@
+"""The folder that holds all of a user's state. Only that user can read what is put in it."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from diffproof.domain.errors import DiffproofError
+
+PRIVATE_FOLDER = 0o700
+PRIVATE_FILE = 0o600
+# Long enough to outlast another process that holds a lock only to see whether it is free.
+_CLAIM_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def open(cls, path: Path) -> "Home":
+        home = cls(path)
+        try:
+            path.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            if not any(path.iterdir()):
+                # CI often keeps this folder inside the checkout, where it must not be reviewed.
+                home.private_file(".gitignore").write_text("*\n")
+            (path / "snapshots").mkdir(PRIVATE_FOLDER, exist_ok=True)
+        except OSError as error:
+            raise DiffproofError(
+                f"Cannot keep state in {path} ({error.strerror}); "
+                "set DIFFPROOF_HOME to a folder that you can write to."
+            ) from None
+        return home
+
+    def private_file(self, name: str) -> Path:
+        file = self.path / name
+        if not file.exists():
+            file.touch(PRIVATE_FILE)
+        return file
+
+    def snapshot_folder(self, session_id: str) -> Path:
+        return self.path / "snapshots" / session_id
+
+    @contextmanager
+    def claim(self, session_id: str) -> Iterator[Path]:
+        """Hold a session's folder. The system frees the lock however the process ends."""
+        folder = self.snapshot_folder(session_id)
+        folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
+        try:
+            held = self._lock(session_id).acquire(_CLAIM_SECONDS)
+        except Timeout:
+            raise DiffproofError(f"Session {session_id} is still running.") from None
+        with held:
+            yield folder
+
+    def is_claimed(self, session_id: str) -> bool:
+        if not self.snapshot_folder(session_id).exists():
+            return False
+        try:
+            with self._lock(session_id).acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def discard(self, session_id: str) -> None:
+        shutil.rmtree(self.snapshot_folder(session_id), ignore_errors=True)
+
+    def prune(self, age: timedelta) -> None:
+        for folder in (self.path / "snapshots").iterdir():
+            with suppress(FileNotFoundError):  # Another review has just finished with it.
+                is_old = time.time() - folder.stat().st_mtime > age.total_seconds()
+                if is_old and not self.is_claimed(folder.name):
+                    self.discard(folder.name)
+
+    def has_consent(self, provider: str) -> bool:
+        return (self.path / f"consent-{provider}").exists()
+
+    def record_consent(self, provider: str) -> None:
+        self.private_file(f"consent-{provider}")
+
+    def _lock(self, session_id: str) -> FileLock:
+        return FileLock(self.snapshot_folder(session_id) / "lock", mode=PRIVATE_FILE)

@@ -1,0 +1,29 @@
+"""The tables as they are now. migrations/ holds the steps that lead here."""
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+
+metadata = sa.MetaData()
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("repository", sa.Text, nullable=False),
+    sa.Column("target", sa.Text, nullable=False),
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False, index=True),
+    sa.Column("verdict", sa.String(16)),
+    sa.Column("finding_count", sa.Integer),
+    sa.Column("inputs", sa.JSON, nullable=False),
+    sa.Column("review", sa.JSON(none_as_null=True)),
+)
+
+journal = sa.Table(
+    "journal",
+    metadata,
+    sa.Column("key", sa.String(64), primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False, index=True),
+)

@@ -1,0 +1,80 @@
+"""Each session's inputs, state and review."""
+
+from dataclasses import dataclass
+from datetime import UTC
+from typing import Any
+
+import sqlalchemy as sa
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.review import Review
+from diffproof.domain.session import Inputs, Session, SessionStatus
+from diffproof.store.home import Home
+from diffproof.store.schema import sessions
+
+_SUMMARIES = sa.select(*(sessions.c[name] for name in Session.model_fields))
+
+
+@dataclass(frozen=True)
+class Sessions:
+    engine: sa.Engine
+    home: Home
+
+    def create(self, session: Session, inputs: Inputs) -> None:
+        row = session.model_dump() | {"inputs": inputs.model_dump(mode="json")}
+        with self.engine.begin() as connection:
+            connection.execute(sessions.insert().values(row))
+
+    def mark(self, session_id: str, status: SessionStatus) -> None:
+        self._update(session_id, status=status)
+
+    def complete(self, review: Review) -> None:
+        self._update(
+            review.id,
+            status="completed",
+            verdict=review.verdict.value,
+            finding_count=len(review.findings),
+            review=review.model_dump(mode="json"),
+        )
+
+    def recent(self, limit: int) -> list[Session]:
+        return self._select(_SUMMARIES.order_by(sessions.c.created_at.desc()).limit(limit))
+
+    def find(self, prefix: str) -> Session:
+        """The session whose id starts so."""
+        starts = sessions.c.id.startswith(prefix, autoescape=True)
+        found = self._select(_SUMMARIES.where(starts).limit(2)) if prefix else []
+        if len(found) != 1:
+            problem = "Several sessions start with" if found else "There is no session"
+            raise DiffproofError(f"{problem} '{prefix}'; see `diffproof sessions list`.")
+        return found[0]
+
+    def inputs(self, session_id: str) -> Inputs:
+        return Inputs.model_validate(self._value(session_id, "inputs"))
+
+    def review(self, session_id: str) -> Review | None:
+        stored = self._value(session_id, "review")
+        return Review.model_validate(stored) if stored else None
+
+    def _select(self, query: sa.Select[Any]) -> list[Session]:
+        with self.engine.connect() as connection:
+            rows = connection.execute(query).mappings().all()
+        return [self._as_it_stands(Session.model_validate(dict(row))) for row in rows]
+
+    def _as_it_stands(self, session: Session) -> Session:
+        # A killed process has no chance to update its row, and SQLite keeps no time zone.
+        died = session.status == "running" and not self.home.is_claimed(session.id)
+        return session.but(
+            status="interrupted" if died else session.status,
+            created_at=session.created_at.replace(tzinfo=UTC),
+        )
+
+    def _value(self, session_id: str, column: str) -> Any:
+        with self.engine.connect() as connection:
+            return connection.scalar(
+                sa.select(sessions.c[column]).where(sessions.c.id == session_id)
+            )
+
+    def _update(self, session_id: str, **values: object) -> None:
+        with self.engine.begin() as connection:
+            connection.execute(sessions.update().where(sessions.c.id == session_id).values(values))

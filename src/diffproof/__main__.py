@@ -1,0 +1,3 @@
+from diffproof.cli.main import main
+
+main()

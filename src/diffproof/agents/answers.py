@@ -1,0 +1,66 @@
+"""The shapes of the models' answers. The descriptions here are part of the prompts."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from diffproof.domain.vocabulary import Category, Severity
+
+
+def _lowered(word: object) -> object:
+    return word.strip().lower() if isinstance(word, str) else word
+
+
+def _known_category(word: object) -> object:
+    # A label is not worth losing a finding over.
+    return _lowered(word) if _lowered(word) in tuple(Category) else Category.OTHER
+
+
+Confidence = Annotated[float, Field(ge=0, le=1)]
+
+
+class Claim(BaseModel):
+    reasoning: str = Field(description="How you traced the failure, and what you could not see.")
+    title: str = Field(description="What goes wrong, in at most 80 characters.")
+    body: str = Field(description="For the author: the trigger, the result, and what to do.")
+    path: str
+    start_line: int
+    end_line: int
+    quote: str = Field(description="The lines at fault, copied exactly, without numbers or marks.")
+    severity: Severity
+    category: Annotated[Category, BeforeValidator(_known_category)]
+    confidence: Confidence
+    suggested_fix: str | None = Field(
+        default=None, description="Code that replaces exactly the quoted lines. No diff, no prose."
+    )
+    rule_ids: list[str] | None = Field(default=None, description="The ids of the rules broken.")
+
+
+class Findings(BaseModel):
+    """Report the result of your review."""
+
+    findings: list[Claim]
+    empty_scan_confidence: Confidence | None = Field(
+        default=None, description="With no findings: how sure you are that you missed nothing."
+    )
+
+
+class Ruling(BaseModel):
+    index: int
+    reasoning: str = Field(description="What you checked and what decided it, in a few sentences.")
+    action: Annotated[Literal["keep", "drop", "downgrade", "upgrade"], BeforeValidator(_lowered)]
+    severity: Severity | None = Field(
+        default=None, description="With downgrade or upgrade: the right severity."
+    )
+    duplicate_of: int | None = Field(
+        default=None, description="The index of another candidate with the same root cause."
+    )
+    fix_is_wrong: bool | None = Field(
+        default=None, description="True if its suggested fix would not mend it, or would do harm."
+    )
+
+
+class Rulings(BaseModel):
+    """Report one verdict for each candidate."""
+
+    verdicts: list[Ruling]

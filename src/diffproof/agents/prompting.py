@@ -1,0 +1,71 @@
+"""Filling in the prompt files.
+
+Every line that comes from the change is given a prefix, so none can pass for one of our own.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import jinja2
+
+from diffproof.domain.change import Change
+from diffproof.domain.policy import Policy
+from diffproof.domain.text import split_lines
+from diffproof.domain.unit import Excerpt, Row
+
+_LONGEST_DESCRIPTION = 4000
+_MOST_OTHER_FILES = 40
+_LINE_BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
+
+
+def render(name: str, **values: object) -> str:
+    return _environment().get_template(f"{name}.md").render(values).strip()
+
+
+def render_context(change: Change, policy: Policy, excerpts: Sequence[Excerpt]) -> str:
+    paths = list(dict.fromkeys(excerpt.path for excerpt in excerpts))
+    others = [file for file in change.files if file.path not in paths]
+    return render(
+        "context",
+        policy=policy,
+        rules=[(rule, list(filter(rule.covers, paths))) for rule in policy.rules_for(paths)],
+        paths=paths,
+        description=change.description[:_LONGEST_DESCRIPTION].strip(),
+        excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in excerpts],
+        others=others[:_MOST_OTHER_FILES],
+        unlisted=max(0, len(others) - _MOST_OTHER_FILES),
+    )
+
+
+def render_row(row: Row) -> str:
+    line = f"{row.number:>4} {row.mark} {_one_line(row.text)}".rstrip()
+    if row.heading is None:
+        return line
+    return f"@@ in {_one_line(row.heading)}\n{line}" if row.heading else f"@@\n{line}"
+
+
+def _one_line(text: str) -> str:
+    return _LINE_BREAKS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {_one_line(line)}".rstrip() for line in split_lines(text))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "prompts"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "row": render_row,
+        "quoted": _quoted,
+        "string": lambda text: _one_line(json.dumps(text, ensure_ascii=False)),
+    }
+    return environment

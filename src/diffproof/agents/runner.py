@@ -1,0 +1,110 @@
+"""Putting one task to its model, once."""
+
+import asyncio
+import hashlib
+import json
+import time
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_ai import Agent, CachePoint, NativeOutput, PromptedOutput
+from pydantic_ai.exceptions import AgentRunError, OutputRetriesExceeded, UserError
+
+from diffproof.agents.task import A, Attempt, Mode, Task
+from diffproof.domain.review import Run
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten, unfence
+from diffproof.llm.endpoint import Endpoint
+from diffproof.llm.failures import Cause, ModelFailure
+from diffproof.llm.journaled import JournaledModel
+from diffproof.llm.router import Router
+
+_EXCERPT_LENGTH = 400
+
+
+class Runner:
+    def __init__(self, router: Router) -> None:
+        self.router = router
+
+    async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
+        """Ask in a new conversation. The clock starts once it is this task's turn."""
+        model = self.router.model_for(task.role, task.budget_share)
+        endpoint = model.metered.endpoint
+        async with self.router.slots:
+            started = time.monotonic()
+            outcome = await self._ask(model, task, mode, seconds)
+        answer = model.last_answer
+        run = Run(
+            role=task.role,
+            unit=task.unit,
+            model=endpoint.name,
+            runner=mode,
+            paths=task.paths,
+            response_sha256=hashlib.sha256(answer.encode()).hexdigest() if answer else None,
+            response_excerpt=shorten(answer or "", _EXCERPT_LENGTH),
+            duration_ms=round((time.monotonic() - started) * 1000),
+            usage=model.metered.usage,
+        )
+        if isinstance(outcome, ModelFailure):
+            model.forget()
+            return Attempt(run.but(error=str(outcome)), outcome)
+        endpoint.answered(with_tools=mode == "tools")
+        if not task.is_whole(outcome):
+            model.forget()
+        found, confidence = task.tally(outcome)
+        return Attempt(run.but(finding_count=found, confidence=confidence), outcome)
+
+    async def _ask(
+        self, model: JournaledModel, task: Task[A], mode: Mode, seconds: float
+    ) -> A | ModelFailure:
+        endpoint = model.metered.endpoint
+        agent = _agent(task.answer, _output_kind(endpoint, mode), task.instructions)
+        prompt: str | list[str | CachePoint] = f"{task.context}\n\n{task.brief}"
+        if model.profile.get("supports_cache") and not endpoint.base_url:
+            prompt = [task.context, CachePoint(), task.brief]
+        try:
+            async with asyncio.timeout(seconds):
+                answer: A = (await agent.run(prompt, model=model)).output
+        except ModelFailure as failure:
+            return failure
+        except TimeoutError:
+            limit = self.router.settings.seconds_per_role
+            return ModelFailure(
+                Cause.FINAL, f"it timed out after {limit:g} s; see DIFFPROOF_ROLE_TIMEOUT"
+            )
+        except OutputRetriesExceeded:
+            flaw = _flaw(model.last_answer or "", task.answer)
+            return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} answered {flaw}")
+        except (AgentRunError, UserError) as error:
+            said = shorten(mask(error.message), 200)
+            return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} gave no usable answer ({said})")
+        return answer
+
+
+def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
+    if mode == "tools":
+        return None
+    native = endpoint.takes_schemas and endpoint.model.profile.get("supports_json_schema_output")
+    return NativeOutput if native else PromptedOutput
+
+
+@cache
+def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[None, Any]:
+    output = kind(answer) if kind else answer
+    return Agent(output_type=output, instructions=instructions, name=answer.__name__, retries=1)
+
+
+def _flaw(text: str, answer: type[BaseModel]) -> str:
+    """What was wrong with an answer. Nothing is ever repaired: half a list is not a short one."""
+    text = unfence(text).strip()
+    if not text:
+        return "with nothing"
+    try:
+        answer.model_validate(json.loads(text))
+    except ValidationError as error:
+        first = error.errors()[0]
+        return f"in the wrong shape ({'.'.join(map(str, first['loc']))}: {first['msg']})"
+    except (ValueError, RecursionError):
+        return "with JSON that is cut short or broken" if text[0] in "{[" else "in prose, not JSON"
+    return "in a form that was not asked for"

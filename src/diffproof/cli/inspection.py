@@ -1,0 +1,64 @@
+"""`diffproof policy show`, `diffproof doctor` and `diffproof schema`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import Format
+
+policy_app = typer.Typer(help="See the policy that a review would follow.", no_args_is_help=True)
+
+
+@policy_app.command("show")
+def show_policy(
+    revisions: Annotated[
+        str | None,
+        typer.Argument(metavar="[BASE..HEAD]", help="As for review. HEAD.. reads the last commit."),
+    ] = None,
+    folder: options.Folder = Path(),
+    policy: options.PolicyFile = None,
+    tier: options.TierOption = None,
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Print what is in force, and where each value came from."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.git.snapshot import Target
+    from diffproof.report.tables import policy_values, render_policy
+    from diffproof.service.request import Request, policy_in_force
+
+    base, found = policy_in_force(Request(folder, Target(revisions), policy, tier))
+    if form is Format.JSON:
+        rules = [rule.model_dump(mode="json") for rule in found.rules]
+        write_json({"base": base, "values": policy_values(found), "rules": rules})
+    else:
+        write_text(render_policy(base, found))
+
+
+def doctor(
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Check git, the store and the model. Each model gets one tiny call, with no code in it."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.tables import render_diagnoses
+    from diffproof.service.doctor import diagnose
+
+    diagnoses = list(diagnose(options.given(model=model, base_url=base_url)))
+    if form is Format.JSON:
+        write_json([diagnosis.model_dump() for diagnosis in diagnoses])
+    else:
+        write_text(render_diagnoses(diagnoses))
+    if any(diagnosis.status == "failed" for diagnosis in diagnoses):
+        raise typer.Exit(2)
+
+
+def schema() -> None:
+    """Print the JSON Schema of `review --format json`."""
+    from diffproof.cli.output import write_json
+    from diffproof.domain.review import Review
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    write_json(dialect | Review.model_json_schema(mode="serialization"))

@@ -1,0 +1,99 @@
+"""The `diffproof` command, and the one place where an error becomes a message and an exit code."""
+
+import gc
+import io
+import signal
+import sys
+import tempfile
+import traceback
+from typing import Annotated, NoReturn
+
+import typer
+
+from diffproof.cli import inspection, review, sessions
+from diffproof.domain.errors import DiffproofError
+
+WRONG_CALL = 2
+INCOMPLETE = 3
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Review a code change, and show the evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(review.review)
+app.add_typer(sessions.app, name="sessions")
+app.add_typer(inspection.policy_app, name="policy")
+app.command()(inspection.doctor)
+app.command()(inspection.schema)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"diffproof {version('diffproof')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> NoReturn:
+    # Importing the libraries makes a million objects and no garbage. At the usual threshold the
+    # collector would look through them again and again.
+    gc.set_threshold(100_000)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    code = run(sys.argv[1:])
+    gc.freeze()  # Or the interpreter looks through them all once more as it exits.
+    sys.exit(code)
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return app(arguments, prog_name="diffproof", standalone_mode=False) or 0
+    except DiffproofError as error:
+        return _fail(str(error), WRONG_CALL)
+    except typer.TyperException as error:
+        if message := error.format_message():
+            return _fail(f"{message.rstrip('.')}; see --help.", WRONG_CALL)
+        return WRONG_CALL
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except OSError as error:
+        return _fail(f"{error.filename or 'The system'}: {error.strerror or error}.", WRONG_CALL)
+    except Exception as error:  # noqa: BLE001 - a bug must read as neither a pass nor a finding.
+        where = _save_traceback(error)
+        return _fail(
+            f"A bug stopped this run ({type(error).__name__}); details are in {where}.", INCOMPLETE
+        )
+
+
+def _fail(message: str, code: int) -> int:
+    from diffproof.domain.secrets import mask
+    from diffproof.report.safety import inert, one_line
+
+    typer.echo(inert(f"diffproof: {one_line(mask(message))}"), err=True)
+    return code
+
+
+def _save_traceback(error: Exception) -> str:
+    from diffproof.domain.secrets import mask
+
+    with tempfile.NamedTemporaryFile("wb", prefix="diffproof-", suffix=".log", delete=False) as log:
+        log.write(mask("".join(traceback.format_exception(error))).encode(errors="replace"))
+    return log.name

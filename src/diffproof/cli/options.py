@@ -1,0 +1,68 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from diffproof.domain.vocabulary import Tier, Word
+
+
+class ReviewFormat(Word):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    SARIF = "sarif"
+
+
+class Format(Word):
+    TEXT = "text"
+    JSON = "json"
+
+
+def _model_option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Model")
+
+
+def _output_option(*names: str, text: str, metavar: str | None = None) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=text, case_sensitive=False, rich_help_panel="Output"
+    )
+
+
+Folder = Annotated[
+    Path, typer.Option("-C", metavar="DIR", help="The repository, or a folder in it.")
+]
+PolicyFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--policy", metavar="FILE", help="Use this instead of the base's .diffproof.toml."
+    ),
+]
+TierOption = Annotated[
+    Tier | None,
+    typer.Option(
+        "--tier", case_sensitive=False, help="Which specialists run, over the policy's choice."
+    ),
+]
+Model = Annotated[
+    str | None, _model_option("--model", "NAME", "provider:name, or any name with --base-url.")
+]
+BaseUrl = Annotated[str | None, _model_option("--base-url", "URL", "An OpenAI-compatible server.")]
+MaxTokens = Annotated[
+    int | None, _model_option("--max-tokens", "N", "The review's budget in tokens.")
+]
+MaxCost = Annotated[
+    float | None, _model_option("--max-cost", "USD", "The review's budget in dollars.")
+]
+AsReview = Annotated[ReviewFormat, _output_option("--format", text="How to write the review.")]
+AsRecords = Annotated[Format, _output_option("--format", text="How to write the result.")]
+Output = Annotated[
+    Path | None,
+    _output_option("--output", "-o", metavar="FILE", text="Write here, not to standard output."),
+]
+Everything = Annotated[bool, _output_option("--all", text="Show the withheld findings too.")]
+
+
+def given(**flags: object) -> dict[str, object]:
+    return {name: value for name, value in flags.items() if value is not None}

@@ -1,0 +1,84 @@
+"""`diffproof sessions`."""
+
+from typing import Annotated
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import Format, ReviewFormat
+from diffproof.domain.errors import DiffproofError
+
+app = typer.Typer(help="List, show and resume past reviews.", no_args_is_help=True)
+
+SessionId = Annotated[str, typer.Argument(metavar="SESSION_ID", help="Its id, or the start of it.")]
+
+
+@app.command("list")
+def list_sessions(
+    limit: Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many.")] = 20,
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """List the latest sessions, newest first."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.tables import render_sessions
+    from diffproof.service.settings import load_settings
+    from diffproof.service.storage import open_sessions
+
+    with open_sessions(load_settings()) as sessions:
+        recent = sessions.recent(limit)
+    if form is Format.JSON:
+        write_json([session.model_dump(mode="json") for session in recent])
+    else:
+        write_text(render_sessions(recent))
+
+
+@app.command()
+def show(
+    session_id: SessionId,
+    form: options.AsReview = ReviewFormat.TEXT,
+    output: options.Output = None,
+    everything: options.Everything = False,
+) -> None:
+    """Show a session's review, and the audit of each role's run."""
+    from diffproof.cli.output import check_writable, write_review
+    from diffproof.service.settings import load_settings
+    from diffproof.service.storage import open_sessions
+
+    check_writable(output)
+    with open_sessions(load_settings()) as sessions:
+        session = sessions.find(session_id)
+        review = sessions.review(session.id)
+    if review is None:
+        remedy = (
+            "wait for it"
+            if session.status == "running"
+            else f"run `diffproof sessions resume {session.id}`"
+        )
+        raise DiffproofError(
+            f"Session {session.id} has no review yet ({session.status}); {remedy}."
+        )
+    write_review(review, form, output, everything=everything, audit=True)
+
+
+@app.command()
+def resume(
+    session_id: SessionId,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    form: options.AsReview = ReviewFormat.TEXT,
+    output: options.Output = None,
+    everything: options.Everything = False,
+) -> None:
+    """Finish an interrupted or incomplete session, repeating no finished call."""
+    from diffproof.cli.output import check_writable, write_review
+    from diffproof.cli.progress import show_progress
+    from diffproof.service.session import resume_review
+
+    check_writable(output)
+    flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
+    with show_progress() as progress:
+        review = resume_review(session_id, flags, progress)
+    write_review(review, form, output, everything=everything)
+    raise typer.Exit(review.exit_code)

@@ -1,0 +1,1 @@
+"""Calling models: routing, retries, the budget and the journal."""

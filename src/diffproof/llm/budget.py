@@ -1,0 +1,62 @@
+"""A review's limit on tokens and dollars, reserved before each call."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from diffproof.domain.review import Usage
+from diffproof.llm.failures import Cause, ModelFailure
+
+SMALLEST_ANSWER = 1000
+
+Quote = Callable[[int], Usage]
+"""The most that a call can use, given the most tokens that its answer may have."""
+
+
+class Budget:
+    def __init__(self, max_tokens: int, max_cost: float | None) -> None:
+        self._max_tokens = max_tokens
+        self._max_cost = max_cost
+        self._reserved: list[Usage] = []
+        self._queue = asyncio.Lock()
+        self._settled = asyncio.Event()
+        self._dollars = 0.0
+        self.spent = Usage()
+
+    def charge(self, usage: Usage) -> None:
+        self.spent += usage
+        self._dollars += usage.cost_usd or 0
+
+    @asynccontextmanager
+    async def reserve(self, quote: Quote, answer_tokens: int, share: float) -> AsyncIterator[int]:
+        """Hold a call's worst case while it runs, and yield the answer size that it may ask for.
+
+        Calls are served in order. One that does not fit waits for those in flight, which usually
+        cost far less than they hold, and then makes do with a shorter answer. `share` is the part
+        of the whole budget within which it must stay.
+        """
+        async with self._queue:
+            while (limit := self._exceeded(quote(answer_tokens), share)) and self._reserved:
+                self._settled.clear()
+                await self._settled.wait()
+            while limit:
+                if answer_tokens <= SMALLEST_ANSWER:
+                    raise ModelFailure(Cause.FINAL, f"the budget of {limit} ran out")
+                answer_tokens = max(SMALLEST_ANSWER, answer_tokens // 2)
+                limit = self._exceeded(quote(answer_tokens), share)
+            held = quote(answer_tokens)
+            self._reserved.append(held)
+        try:
+            yield answer_tokens
+        finally:
+            self._reserved.remove(held)
+            self._settled.set()
+
+    def _exceeded(self, call: Usage, share: float) -> str | None:
+        held = [*self._reserved, call]
+        if self.spent.tokens + sum(usage.tokens for usage in held) > self._max_tokens * share:
+            return f"{self._max_tokens:,} tokens (--max-tokens)"
+        dollars = self._dollars + sum(usage.cost_usd or 0 for usage in held)
+        if self._max_cost is not None and dollars > self._max_cost * share:
+            return f"${self._max_cost:g} (--max-cost)"
+        return None

@@ -1,0 +1,138 @@
+"""One model for the length of one review, and what has been learnt about it."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai.models import Model
+
+from diffproof.domain.secrets import MASK, mask
+from diffproof.domain.text import shorten
+from diffproof.llm.failures import Cause, ModelFailure
+
+_FAILURES_UNTIL_DOWN = 24
+_LONGEST_RETRY_AFTER = 300
+
+_REFUSES = r"not support|n't support|unsupported|not allowed|not enabled|unknown|unrecog|require"
+_ABOUT_TOOLS = re.compile(r"\btools?\b|tool[_ ](?:choice|call|use)|function.?call", re.I)
+_ABOUT_MAX_TOKENS = re.compile(r"max_(?:completion_|output_|new_)?tokens", re.I)
+_ABOUT_SCHEMAS = re.compile(r"response_format|json_schema|structured output", re.I)
+_TOO_LONG = re.compile(r"context.(?:length|window|size)|too (?:long|large)|too many tokens", re.I)
+
+
+@dataclass
+class Endpoint:
+    name: str
+    base_url: str | None
+    model: Model
+    credentials: list[str]
+    takes_tools: bool = True
+    has_used_tools: bool = False
+    takes_schemas: bool = True
+    takes_max_tokens: bool = True
+    window: int | None = None
+    """The tokens at which the server was seen to cut a prompt."""
+    suspected_window: int | None = None
+    """A count that may have been such a cut, or a coincidence. Seen twice, it is the window."""
+    down: str | None = None
+    _failures_in_a_row: int = 0
+    _went_down: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def identity(self) -> tuple[str | None, str]:
+        """What makes one endpoint's answers no stand-in for another's."""
+        return self.model.base_url, self.name
+
+    def check(self, *, tools: bool) -> None:
+        """Fail at once on what is already known."""
+        if self.down:
+            raise ModelFailure(Cause.FINAL, self.down)
+        if tools and not self.takes_tools:
+            raise ModelFailure(Cause.NO_TOOLS, f"{self.name} cannot call tools")
+
+    def answered(self, *, with_tools: bool) -> None:
+        self._failures_in_a_row = 0
+        self.has_used_tools |= with_tools
+
+    def failed(self, message: str) -> None:
+        """Count a failure that no retry mended. A long run of them ends the spending."""
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= _FAILURES_UNTIL_DOWN:
+            self._go_down(message)
+
+    def is_passing(self, error: errors.ModelAPIError) -> bool:
+        """Whether the same request may succeed after a wait."""
+        lasting = errors.ModelRequestRejectedError | errors.ModelQuotaExceededError
+        return not (
+            isinstance(error, lasting | errors.UnexpectedModelBehavior)
+            or (error.retry_after or 0) > _LONGEST_RETRY_AFTER
+            or _refuses_tools(self._words(error))
+        )
+
+    def refuses_max_tokens(self, error: errors.ModelAPIError) -> bool:
+        rejected = isinstance(error, errors.ModelRequestRejectedError)
+        return rejected and bool(_ABOUT_MAX_TOKENS.search(self._words(error)))
+
+    async def pause(self, seconds: float) -> None:
+        """Wait before a retry, but no longer than the endpoint is worth waiting for."""
+        try:
+            await asyncio.wait_for(self._went_down.wait(), seconds)
+        except TimeoutError:
+            return
+
+    def give_up(self, error: errors.ModelAPIError, *, tools: bool) -> ModelFailure:
+        """Name a failure that will not be retried, and learn from it."""
+        words = self._words(error)
+        status = f"HTTP {error.status_code}: " if isinstance(error, errors.ModelHTTPError) else ""
+        said = f"({status}{shorten(words, 200)})"
+        if tools and _refuses_tools(words):
+            self.takes_tools = False
+            return ModelFailure(Cause.NO_TOOLS, f"{self.name} cannot call tools {said}")
+        if problem := self._lasting_problem(error):
+            return self._go_down(f"{problem} {said}")
+        if isinstance(error, errors.ModelRequestRejectedError):
+            too_long = isinstance(error, errors.ModelContextWindowExceededError)
+            if too_long or _TOO_LONG.search(words) or status.startswith("HTTP 413"):
+                return ModelFailure(
+                    Cause.TOO_LONG, f"the prompt is too long for {self.name} {said}"
+                )
+            self.takes_schemas &= not _ABOUT_SCHEMAS.search(words)
+            return ModelFailure(Cause.UNUSABLE, f"{self.name} rejected the request {said}")
+        if isinstance(error, errors.UnexpectedModelBehavior):
+            return ModelFailure(Cause.UNUSABLE, f"{self.name} sent no usable reply {said}")
+        if isinstance(error, errors.ModelRateLimitError):
+            return ModelFailure(Cause.FINAL, f"{self.name} is rate-limited {said}")
+        return ModelFailure(Cause.UNAVAILABLE, f"{self.name} kept failing {said}")
+
+    def _lasting_problem(self, error: errors.ModelAPIError) -> str | None:
+        if isinstance(error, errors.ModelAuthenticationError):
+            return f"the API key for {self.name} was refused"
+        if isinstance(error, errors.ModelQuotaExceededError):
+            return f"the account for {self.name} is out of credit"
+        if isinstance(error, errors.ModelNotFoundError):
+            return f"{self.model.base_url} has no model {self.name}; check the name and the URL"
+        if isinstance(error, errors.ModelConnectionError) and error.phase == "connect":
+            return f"{self.model.base_url} cannot be reached"
+        return None
+
+    def _go_down(self, message: str) -> ModelFailure:
+        self.down = self.down or message
+        self._went_down.set()
+        return ModelFailure(Cause.FINAL, self.down)
+
+    def _words(self, error: errors.ModelAPIError) -> str:
+        """What the server said, with no key in it."""
+        body = error.body
+        while isinstance(body, dict) and (inner := body.get("message") or body.get("error")):
+            body = inner
+        words = str(body or error.message)[:2000]
+        for credential in self.credentials:
+            words = words.replace(credential, MASK)
+        return mask(words)
+
+
+def _refuses_tools(words: str) -> bool:
+    if not _ABOUT_TOOLS.search(words):
+        return False
+    return bool(re.search(f"{_REFUSES}|no endpoints", words, re.IGNORECASE))

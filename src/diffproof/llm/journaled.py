@@ -1,0 +1,56 @@
+"""A model that answers from the journal when it can."""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_ai.settings import ModelSettings
+
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import digest
+from diffproof.llm.metered import MeteredModel
+from diffproof.llm.transcript import Transcript, answer_text
+from diffproof.store.journal import Journal
+
+
+class JournaledModel(WrapperModel):
+    """Made for one agent run, whose entries it can take back."""
+
+    def __init__(self, metered: MeteredModel, journal: Journal) -> None:
+        super().__init__(metered)
+        self.metered = metered
+        self.journal = journal
+        self.keys: list[str] = []
+        self.last_answer: str | None = None
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        transcript = Transcript.of(messages, model_request_parameters)
+        key = digest(self.metered.endpoint.identity, transcript.turns, transcript.schemas)
+        self.keys.append(key)
+        if response := self._recall(key):
+            self.metered.charge(self.metered.quote(0, 0).but(replayed=1))
+        else:
+            response = await self.metered.request(
+                messages, model_settings, model_request_parameters
+            )
+            self.journal.record(key, mask(ModelMessagesTypeAdapter.dump_json([response]).decode()))
+        self.last_answer = mask(answer_text(response))
+        return response
+
+    def forget(self) -> None:
+        """Drop the entries of a run that went wrong, or it would go wrong the same way for ever."""
+        self.journal.forget(self.keys)
+
+    def _recall(self, key: str) -> ModelResponse | None:
+        if stored := self.journal.recall(key):
+            with suppress(ValidationError):  # Another version of pydantic-ai wrote it.
+                [response] = ModelMessagesTypeAdapter.validate_json(stored)
+                return response if isinstance(response, ModelResponse) else None
+        return None

@@ -1,0 +1,27 @@
+"""List prices, from the table that ships with genai-prices."""
+
+from contextlib import suppress
+
+import genai_prices
+from genai_prices.types import AbstractUsage
+
+
+def price(name: str, base_url: str | None, usage: AbstractUsage) -> float | None:
+    """Dollars for this usage, or None for a model that the table lacks."""
+    if base_url:
+        with suppress(LookupError):
+            return float(
+                genai_prices.calc_price(usage, name, provider_api_url=base_url).total_price
+            )
+        # A gateway usually passes the maker's own name through.
+        provider, model = None, name
+    else:
+        prefix, _, model = name.partition(":")
+        provider = prefix.partition("-")[0]
+    with suppress(LookupError):
+        return float(genai_prices.calc_price(usage, model, provider_id=provider).total_price)
+    return None
+
+
+def price_tokens(name: str, base_url: str | None, used: int, made: int) -> float | None:
+    return price(name, base_url, genai_prices.Usage(input_tokens=used, output_tokens=made))

@@ -1,0 +1,89 @@
+"""From a model's name to a pydantic-ai model."""
+
+import os
+from typing import Any
+
+import pydantic_ai
+from pydantic_ai.exceptions import UserError
+from pydantic_ai.models import Model, infer_model
+from pydantic_ai.providers import Provider, infer_provider_class
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.settings import Settings
+
+# The update check runs only as part of the banner.
+pydantic_ai.BANNER_ENABLED = False
+
+_EXTRAS = ("bedrock", "cohere", "google", "groq", "mistral", "xai")
+
+
+def connect(name: str, settings: Settings) -> Model:
+    key = settings.api_key.get_secret_value() if settings.api_key else None
+    if settings.base_url:
+        return _compatible(name, settings.base_url, key)
+    provider, colon, model = name.partition(":")
+
+    def with_key(kind: str) -> Provider[Any]:
+        is_for_this_provider = key and (settings.model or "").startswith(f"{provider}:")
+        return infer_provider_class(kind)(**({"api_key": key} if is_for_this_provider else {}))
+
+    try:
+        if not colon:
+            raise ValueError(name)
+        # OpenAI's own models reason with tools only over its Responses API, which stand-ins lack.
+        redirected = provider == "openai" and os.environ.get("OPENAI_BASE_URL")
+        if provider == "openai" and not redirected:
+            return _openai(model, with_key(provider))
+        return infer_model(f"openai-chat:{model}" if redirected else name, with_key)
+    except ImportError:
+        extra = next((extra for extra in _EXTRAS if provider.startswith(extra)), None)
+        package = f"diffproof's `{extra}` extra" if extra else f"pydantic-ai-slim[{provider}]"
+        raise DiffproofError(f"The model {name} needs {package}; install it.") from None
+    except UserError as error:
+        raise DiffproofError(f"Cannot use {name}: {_first_step(error)}.") from None
+    except ValueError:
+        raise DiffproofError(
+            f"'{name}' names no known provider; write provider:name, such as "
+            "anthropic:claude-sonnet-5-6, or give a --base-url."
+        ) from None
+
+
+def credentials(settings: Settings) -> list[str]:
+    """The keys that a server might echo in an error."""
+    values = [value for name, value in os.environ.items() if name.endswith("_API_KEY")]
+    if settings.api_key:
+        values.append(settings.api_key.get_secret_value())
+    return [value.strip() for value in values if len(value.strip()) >= 6]
+
+
+def _openai(name: str, provider: Provider[Any]) -> Model:
+    from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+
+    # This API keeps each request, and so the code in it, unless told not to.
+    unstored = OpenAIResponsesModelSettings(openai_store=False)
+    return OpenAIResponsesModel(name, provider=provider, settings=unstored)
+
+
+def _compatible(name: str, base_url: str, key: str | None) -> Model:
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    # Left unset, these would be read from OPENAI_* and sent to a host that is not OpenAI.
+    client = AsyncOpenAI(base_url=base_url, api_key=key or "none", organization="", project="")
+    client.organization = client.project = None
+    profile = OpenAIModelProfile(
+        supports_json_schema_output=True,
+        # Many chat templates refuse a system message anywhere but first.
+        supports_inline_system_prompts=False,
+        # Ollama ignores the newer field's name.
+        openai_chat_supports_max_completion_tokens=False,
+    )
+    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
+
+
+def _first_step(error: UserError) -> str:
+    """pydantic-ai goes on to advise programmers; the part for users comes first."""
+    advice = str(error).split(" or pass it")[0].split("\n")[0].rstrip(".")
+    return advice[:1].lower() + advice[1:]

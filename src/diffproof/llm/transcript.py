@@ -1,0 +1,69 @@
+"""A request as plain text, without the times and ids that change between runs."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic_ai import messages as m
+from pydantic_ai.models import ModelRequestParameters
+
+from diffproof.domain.text import estimate_tokens
+
+# Tokenizers spend a token or more on nearly every such piece.
+_PIECE = re.compile(r"\w+|[^\w\s]+")
+_FEWEST_TOKENS_PER_PIECE = 0.6
+# No server has a smaller context, so a smaller count is a miscount and not a cut.
+_SMALLEST_WINDOW = 256
+_USUAL_WINDOWS = [2**power for power in range(10, 18)]
+
+
+@dataclass(frozen=True)
+class Transcript:
+    turns: tuple[tuple[str, str], ...]
+    schemas: str
+
+    @classmethod
+    def of(cls, messages: list[m.ModelMessage], asked: ModelRequestParameters) -> "Transcript":
+        instructions = [("instructions", part.content) for part in asked.instruction_parts or ()]
+        parts = [(part.part_kind, text_of(part)) for each in messages for part in each.parts]
+        schemas = [
+            [(t.name, t.description, t.parameters_json_schema) for t in tools]
+            for tools in (asked.function_tools, asked.output_tools)
+        ]
+        answer = asked.output_object.json_schema if asked.output_object else None
+        return cls(
+            (*instructions, *parts), json.dumps([schemas, answer if not schemas[1] else None])
+        )
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(self.schemas) + sum(estimate_tokens(text) for _, text in self.turns)
+
+    @cached_property
+    def pieces(self) -> int:
+        return sum(len(_PIECE.findall(text)) for _, text in self.turns)
+
+    def was_cut(self, counted: int) -> bool:
+        """Whether a server that counted this many prompt tokens must have dropped some."""
+        return _SMALLEST_WINDOW <= counted < self.pieces * _FEWEST_TOKENS_PER_PIECE
+
+    def may_have_been_cut(self, counted: int) -> bool:
+        """A shallow cut shows only as a count that is exactly a usual context size."""
+        return counted < self.tokens and (
+            counted in _USUAL_WINDOWS or counted + 1 in _USUAL_WINDOWS
+        )
+
+
+def text_of(part: object) -> str:
+    if isinstance(part, m.ToolCallPart):
+        return part.args if isinstance(part.args, str) else json.dumps(part.args)
+    content = getattr(part, "content", "")
+    if isinstance(content, list) and isinstance(part, m.UserPromptPart):
+        return "\n".join(item for item in content if isinstance(item, str))
+    return content if isinstance(content, str) else json.dumps(content, default=str)
+
+
+def answer_text(response: m.ModelResponse) -> str:
+    said = (part for part in response.parts if isinstance(part, m.TextPart | m.ToolCallPart))
+    return "\n".join(map(text_of, said))

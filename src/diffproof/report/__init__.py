@@ -1,0 +1,1 @@
+"""Renderers. Each turns a stored record into text and decides nothing."""

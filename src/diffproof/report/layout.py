@@ -1,0 +1,65 @@
+"""The pieces from which terminal output is built."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.segment import Segment
+from rich.table import Table
+from rich.text import Text
+
+from diffproof.report.safety import inert, one_line, split_code_spans, visible
+
+WIDEST = 110
+_WIDTH_OF_A_LOG = 100
+
+
+def to_text(parts: Iterable[RenderableType], console: Console) -> str:
+    """As the console would print it: in colour and at its width, if it is a terminal."""
+    width = min(console.width, WIDEST) if console.is_terminal else _WIDTH_OF_A_LOG
+    console.width = width
+    with console.capture() as captured:
+        console.print(Group(*parts))
+    return inert("\n".join(line.rstrip() for line in captured.get().split("\n")))
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(one_line(text), style, overflow="fold")
+
+
+def prose(text: str, style: str = "") -> Text:
+    """Paragraphs, with their code spans in colour."""
+    result = Text(style=style, overflow="fold")
+    for piece, is_code in split_code_spans(visible(text)):
+        result.append(f"`{piece}`" if is_code else piece, "cyan" if is_code else "")
+    return result
+
+
+def grid(rows: Iterable[Iterable[RenderableType]], *, gap: int = 2) -> Table:
+    """Columns with no lines, of which the last takes what room is left."""
+    table = Table.grid(padding=(0, gap, 0, 0))
+    for row in rows:
+        table.add_row(*row)
+    for column in table.columns:
+        column.overflow = "fold"
+    if table.columns:
+        table.columns[0].no_wrap = True
+    return table
+
+
+def labelled(rows: Iterable[tuple[str, RenderableType]]) -> Table:
+    return grid((Text(label, "dim"), value) for label, value in rows)
+
+
+@dataclass(frozen=True)
+class Barred:
+    """Its content behind a coloured bar."""
+
+    content: RenderableType
+    style: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        bar = Segment("│ ", console.get_style(self.style))
+        narrower = options.update_width(options.max_width - 2)
+        for line in console.render_lines(self.content, narrower, pad=False):
+            yield from (bar, *line, Segment.line())

@@ -1,0 +1,56 @@
+"""A review as Markdown that is safe to post anywhere."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.review import Review
+from diffproof.report import phrases
+from diffproof.report.safety import inert, markdown_block, markdown_code, markdown_text
+
+
+def render_markdown(review: Review) -> str:
+    return inert("\n\n".join(_blocks(review)) + "\n")
+
+
+def _blocks(review: Review) -> Iterator[str]:
+    yield f"# diffproof: {review.verdict}"
+    yield markdown_text(review.summary)
+    yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
+    for finding in review.findings:
+        yield from _finding(finding)
+
+    yield "## Coverage"
+    yield f"{markdown_code(review.target)}: {phrases.coverage_tally(review.coverage)}."
+    missed = [
+        f"- **Missed:** {markdown_text(f'{sources}: {cause}')}"
+        for sources, cause in phrases.gaps_by_cause(review.gaps)
+    ]
+    missed += [
+        f"- {markdown_code(entry.path)} {entry.status}"
+        + (f": {markdown_text(entry.reason or '')}" if entry.status == "skipped" else "")
+        for entry in review.coverage
+        if entry.status != "reviewed"
+    ]
+    if missed:
+        yield "\n".join(missed)
+    if review.withheld:
+        yield f"Withheld: {phrases.tally(str(finding.reason) for finding in review.withheld)}."
+    teams = [f"{t.id}: {t.verdict}, confidence {t.confidence:.2f}" for t in review.teams]
+    yield markdown_text(" · ".join([*teams, phrases.cost(review), f"session {review.id}"]))
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"## {finding.severity.capitalize()}: {markdown_text(finding.title)}"
+    blocks = " · **blocks the merge**" if finding.blocking else ""
+    yield f"{markdown_code(finding.location)}{blocks} · {markdown_text(phrases.facts(finding))}"
+    lines, more = phrases.quoted_lines(finding)
+    language = re.sub(r"\W", "", PurePosixPath(finding.path).suffix)
+    yield markdown_block("\n".join(lines + [f"… {more} more"] * bool(more)), language)
+    yield from map(markdown_text, re.split(r"\n\s*\n", finding.body))
+    if finding.sites:
+        yield f"Also at {', '.join(markdown_code(site.location) for site in finding.sites)}."
+    if finding.fix:
+        yield f"**{phrases.FIX_LABELS[finding.fix.status]}**"
+        yield markdown_block("\n".join(phrases.fix_lines(finding.fix)), "diff")

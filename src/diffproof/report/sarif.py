@@ -1,0 +1,101 @@
+"""A review as SARIF 2.1.0, with the fields that GitHub's code scanning needs."""
+
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from diffproof.domain.finding import Finding, Site
+from diffproof.domain.review import Review
+from diffproof.domain.vocabulary import Severity
+
+Json = dict[str, Any]
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning"}
+
+
+def to_sarif(review: Review) -> Json:
+    rules = {_rule_id(finding): _rule(finding) for finding in review.findings}
+    notifications = [
+        {"level": "error", "message": _message(f"{gap.source}: {gap.cause}")} for gap in review.gaps
+    ]
+    run = {
+        "tool": {
+            "driver": {
+                "name": "diffproof",
+                "version": version("diffproof"),
+                "rules": list(rules.values()),
+            }
+        },
+        "invocations": [
+            {"executionSuccessful": not review.gaps, "toolExecutionNotifications": notifications}
+        ],
+        "results": [_result(finding) for finding in review.findings],
+        "properties": {"verdict": review.verdict, "summary": review.summary, "session": review.id},
+    }
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _rule_id(finding: Finding) -> str:
+    if finding.from_check:
+        return f"{finding.sources[0]}/{finding.rule_ids[0].rpartition('/')[2]}"
+    return f"diffproof/{finding.category}"
+
+
+def _rule(finding: Finding) -> Json:
+    if finding.from_check:
+        short = f"{finding.rule_ids[0]}, from the {finding.sources[0]} check"
+        full = f"{short}, which needs no model."
+    else:
+        short = f"{finding.category.capitalize()} finding"
+        full = f"{short}, raised by a model and located in the code by its quote."
+    return {
+        "id": _rule_id(finding),
+        "shortDescription": {"text": short},
+        "fullDescription": {"text": full},
+        "help": {"text": f"{full} Each result says what goes wrong and how far that is confirmed."},
+        "properties": {"tags": [finding.category]},
+    }
+
+
+def _result(finding: Finding) -> Json:
+    removed = f"\n\nRemoved code:\n{finding.quote}" if finding.side == "old" else ""
+    others = [site for site in finding.sites if site.side == "new"]
+    return {
+        "ruleId": _rule_id(finding),
+        "level": _LEVELS.get(finding.severity, "note"),
+        "message": _message(f"{finding.title} ({finding.standing})\n\n{finding.body}{removed}"),
+        "locations": [_location(finding, _region(finding))],
+        "relatedLocations": [
+            {"id": number, **_location(site, _lines(site))} for number, site in enumerate(others, 1)
+        ],
+        "partialFingerprints": {
+            "primaryLocationLineHash": f"{finding.id}:1",
+            "diffproof/v1": finding.fingerprint,
+        },
+        "properties": finding.model_dump(
+            mode="json", include={"id", "severity", "standing", "confidence", "blocking"}
+        ),
+    }
+
+
+def _region(finding: Finding) -> Json:
+    if finding.side == "old":
+        return {"startLine": finding.anchor_line or 1}
+    return {**_lines(finding), "snippet": {"text": finding.quote}}
+
+
+def _lines(site: Site) -> Json:
+    return {"startLine": site.start_line, "endLine": site.end_line}
+
+
+def _location(site: Site, region: Json) -> Json:
+    artifact = {"uri": quote(site.path), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
+
+
+def _message(text: str) -> Json:
+    """SARIF reads `[text](target)` as a link and `{0}` as a placeholder, even in plain text."""
+    return {"text": text.replace("](", "] (").replace("{", "{{").replace("}", "}}")}

@@ -1,0 +1,136 @@
+"""Plans, policies, sessions, audits and diagnoses, for the terminal."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from diffproof.domain.diagnosis import Diagnosis
+from diffproof.domain.policy import Policy
+from diffproof.domain.review import Estimate, Review
+from diffproof.domain.session import Session
+from diffproof.domain.text import count, shorten
+from diffproof.report import phrases
+from diffproof.report.layout import grid, labelled, plain
+from diffproof.report.terminal import VERDICT_COLOURS, render_files
+
+_NOT_VALUES = {"rules", "sources", "files"}
+_STATUS_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def render_estimate(estimate: Estimate) -> Iterator[RenderableType]:
+    rows: list[tuple[str, RenderableType]] = [
+        ("Change", plain(f"{estimate.target} · {estimate.tier} tier")),
+        ("Model", plain(", ".join(estimate.models) or "none: only the checks would run")),
+    ]
+    for unit in estimate.units:
+        roles = f"{', '.join(unit.roles)} · about {unit.input_tokens:,} tokens in"
+        heading = Text(roles if unit.roles else "checks only", "bold")
+        rows.append((unit.id, Group(heading, *map(plain, unit.paths))))
+    if estimate.left_out:
+        rows.append(("Left out", render_files(estimate.left_out)))
+    if estimate.untracked:
+        rows.append(("Untracked", plain(", ".join(estimate.untracked))))
+    rows += [("Note", plain(note)) for note in estimate.notes]
+    yield labelled([*rows, ("Estimate", plain(estimated_cost(estimate)))])
+
+
+def estimated_cost(estimate: Estimate) -> str:
+    usage = estimate.usage
+    tokens = f"about {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{count(usage.requests, 'call')} · {tokens} · {phrases.dollars(usage)}"
+
+
+def policy_values(policy: Policy) -> dict[str, dict[str, object]]:
+    return {
+        key: {"value": value, "source": policy.sources.get(key, "default")}
+        for key, value in policy.model_dump(mode="json", exclude=_NOT_VALUES).items()
+    }
+
+
+def render_policy(base: str, policy: Policy) -> Iterator[RenderableType]:
+    yield from (plain(f"Policy at {base}", "bold"), "")
+    values = _table("Setting", "Value", "From")
+    for key, entry in policy_values(policy).items():
+        style = "dim" if entry["source"] == "default" else ""
+        values.add_row(
+            *(plain(c, style) for c in (key, _value(entry["value"]), str(entry["source"])))
+        )
+    yield values
+    if policy.rules:
+        rules = _table("Rule from", "Covers", "Text")
+        for rule in policy.rules:
+            covers = ", ".join(rule.folder + glob for glob in rule.paths) or f"{rule.folder}**"
+            rules.add_row(plain(rule.source), plain(covers), plain(shorten(rule.text, 120)))
+        yield from ("", rules)
+
+
+def render_sessions(sessions: list[Session]) -> Iterator[RenderableType]:
+    if not sessions:
+        yield "No sessions yet; `diffproof review` starts one."
+        return
+    table = _table("Session", "Started", "Result", "Findings", "Change", whole=4)
+    for session in sessions:
+        finished = session.verdict if session.status == "completed" else None
+        table.add_row(
+            session.id,
+            f"{session.created_at.astimezone():%Y-%m-%d %H:%M}",
+            Text(finished, VERDICT_COLOURS[finished]) if finished else session.status,
+            str(session.finding_count) if finished else "",
+            plain(f"{session.repository.rpartition('/')[2]}: {session.target}"),
+        )
+    yield table
+
+
+def render_audit(review: Review) -> Iterator[RenderableType]:
+    if review.runs:
+        table = _table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
+        for run in review.runs:
+            sure = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
+            result = (
+                plain(run.error, "red") if run.error else count(run.finding_count, "finding") + sure
+            )
+            tokens = (
+                "replayed"
+                if run.usage.replayed and not run.usage.requests
+                else f"{run.usage.tokens:,}"
+            )
+            table.add_row(
+                run.unit, run.role, run.runner, phrases.duration(run.duration_ms), tokens, result
+            )
+        yield from ("", table)
+    stages = " · ".join(f"{stage} {ms:,} ms" for stage, ms in review.timings.items())
+    yield from ("", labelled([("Stages", stages)]))
+
+
+def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]:
+    yield grid(
+        (
+            Text(f"{d.status:<7}", _STATUS_COLOURS[d.status]) + Text(f"  {d.name}", "bold"),
+            plain(d.detail),
+        )
+        for d in diagnoses
+    )
+
+
+def _table(*headings: str, whole: int = 0) -> Table:
+    """A table whose first `whole` columns are never wrapped."""
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for number, heading in enumerate(headings):
+        table.add_column(heading, overflow="fold", no_wrap=number < whole)
+    return table
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{name} = {command}" for name, command in value.items()]
+    if isinstance(value, list):
+        value = ", ".join(value)
+    return (
+        "none"
+        if value in (None, "")
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )

@@ -1,0 +1,129 @@
+"""A review for the terminal: the findings, what was covered, and last the verdict."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.syntax import Syntax
+from rich.text import Text
+
+from diffproof.domain.finding import Finding, Fix
+from diffproof.domain.review import Coverage, Review
+from diffproof.domain.vocabulary import Severity, Verdict
+from diffproof.report import phrases
+from diffproof.report.layout import Barred, grid, labelled, plain, prose
+from diffproof.report.safety import visible
+
+SEVERITY_COLOURS = {Severity.CRITICAL: "magenta", Severity.HIGH: "red", Severity.MEDIUM: "yellow"}
+VERDICT_COLOURS = {
+    Verdict.REQUEST_CHANGES: "red",
+    Verdict.INCOMPLETE: "yellow",
+    Verdict.NEEDS_HUMAN: "magenta",
+    Verdict.COMMENT: "cyan",
+    Verdict.APPROVE: "green",
+}
+_MOST_FILES_LISTED = 12
+_TAB_SIZE = 4
+
+
+def render_review(review: Review, *, everything: bool = False) -> Iterator[RenderableType]:
+    for finding in review.findings:
+        yield from (_finding(finding), "")
+    yield labelled(_account(review, everything))
+    yield ""
+    yield grid([(_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.summary))])
+
+
+def render_files(entries: Sequence[Coverage], limit: int | None = None) -> RenderableType:
+    rows = [
+        (Text(entry.status, "red" if entry.status == "failed" else "dim"), _why(entry))
+        for entry in entries[:limit]
+    ]
+    if unlisted := len(entries) - len(rows):
+        rows.append((Text(""), Text(f"and {unlisted:,} more (--all lists them)", "dim")))
+    return grid(rows)
+
+
+def _why(entry: Coverage) -> Text:
+    return plain(entry.path) + plain(f"  {entry.reason}" if entry.reason else "", "dim")
+
+
+def _badge(word: str, colour: str) -> Text:
+    return Text.assemble((f" {word.upper()} ", f"bold reverse {colour}"))
+
+
+def _finding(finding: Finding) -> RenderableType:
+    colour = SEVERITY_COLOURS.get(finding.severity, "blue")
+    place = Text.assemble(plain(finding.location, "underline"))
+    if finding.symbol:
+        place += plain(f" in {finding.symbol}", "dim")
+    if finding.blocking:
+        place += Text(" · ", "dim") + Text("blocks the merge", colour)
+    parts: list[RenderableType] = [place, "", _code(finding), "", prose(finding.body)]
+    if finding.sites:
+        parts.append(plain(f"Also at {', '.join(site.location for site in finding.sites)}"))
+    if finding.fix:
+        parts += ["", Text(phrases.FIX_LABELS[finding.fix.status], "bold"), _fix(finding.fix)]
+    parts += ["", plain(phrases.facts(finding), "dim")]
+    heading = grid([(_badge(finding.severity, colour), prose(finding.title, "bold"))], gap=1)
+    return Group(heading, Barred(Group(*parts), colour))
+
+
+def _code(finding: Finding) -> RenderableType:
+    lines, more = phrases.quoted_lines(finding)
+    code = _dedented(lines)
+    syntax = Syntax("", Syntax.guess_lexer(finding.path, code), theme="ansi_dark")
+    highlighted = syntax.highlight(code).split("\n", allow_blank=True)[: len(lines)]
+    rows = [
+        (Text(f"{n:>4}", "dim"), line) for n, line in enumerate(highlighted, finding.start_line)
+    ]
+    return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
+
+
+def _fix(fix: Fix) -> RenderableType:
+    lines = phrases.fix_lines(fix)
+    code = _dedented([line[2:] for line in lines]).split("\n")
+    styles = {"-": "red", "+": "green", " ": "dim"}
+    return grid(
+        (Text(f"{line[0]:>4}", styles[line[0]]), Text(text, styles[line[0]]))
+        for line, text in zip(lines, code, strict=True)
+    )
+
+
+def _dedented(lines: list[str]) -> str:
+    return textwrap.dedent(visible("\n".join(lines)).expandtabs(_TAB_SIZE))
+
+
+def _account(review: Review, everything: bool) -> Iterator[tuple[str, RenderableType]]:
+    models = ", ".join(dict.fromkeys(run.model for run in review.runs))
+    how = f"{review.tier} tier · {models}" if models else review.mode.replace("-", " ")
+    yield "Change", plain(f"{review.target} · {how}")
+    yield "Coverage", plain(phrases.coverage_tally(review.coverage))
+    # The causes of the failures stand once, under "Missed".
+    listed = [
+        entry.but(reason=None) if entry.status == "failed" else entry
+        for entry in sorted(review.coverage, key=lambda entry: entry.status)
+        if everything or entry.status != "reviewed"
+    ]
+    if listed:
+        yield "", render_files(listed, None if everything else _MOST_FILES_LISTED)
+    for sources, cause in phrases.gaps_by_cause(review.gaps):
+        yield "Missed", plain(f"{sources}: {cause}", "yellow")
+    if review.withheld:
+        reasons = phrases.tally(str(finding.reason) for finding in review.withheld)
+        yield "Withheld", plain(reasons) + Text("" if everything else " (--all shows them)", "dim")
+        if everything:
+            yield "", grid(map(_withheld, review.withheld))
+    for team in review.teams:
+        yield "Team", plain(f"{team.id}: {team.verdict}, confidence {team.confidence:.2f}")
+    for note in review.notes:
+        yield "Note", plain(note)
+    yield "Cost", plain(phrases.cost(review))
+    resume = f" · to finish it: diffproof sessions resume {review.id}" if review.gaps else ""
+    yield "Session", plain(review.id) + plain(resume if review.mode == "swarm" else "", "dim")
+
+
+def _withheld(finding: Finding) -> tuple[Text, RenderableType]:
+    place = finding.location if finding.standing else finding.path
+    details = plain(f"{place}: {finding.reason_detail}", "dim")
+    return Text(str(finding.reason), "dim"), Group(prose(finding.title), details)

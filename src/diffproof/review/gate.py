@@ -1,0 +1,75 @@
+"""The verdicts of a team and of the review, computed from the records and by no model."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.policy import Policy
+from diffproof.domain.review import Coverage, Gap, Run, Team
+from diffproof.domain.text import count
+from diffproof.domain.vocabulary import Reason, Verdict
+
+_UNSTATED_CONFIDENCE = 0.5
+
+
+def decide(
+    findings: Sequence[Finding], gaps: Sequence[Gap], teams: Sequence[Team], policy: Policy
+) -> Verdict:
+    """The first that fits, over all open findings, whether or not they are shown."""
+    if any(map(policy.blocks, findings)):
+        return Verdict.REQUEST_CHANGES
+    if gaps:
+        return Verdict.INCOMPLETE
+    if _worth_a_comment(findings, policy) or any(team.verdict != "pass" for team in teams):
+        return Verdict.COMMENT
+    return Verdict.APPROVE
+
+
+def team_verdict(
+    name: str, findings: Sequence[Finding], gaps: Sequence[Gap], runs: Sequence[Run], policy: Policy
+) -> Team:
+    if blocking := [finding for finding in findings if policy.blocks(finding)]:
+        verdict, confidence = "needs-changes", max(finding.confidence for finding in blocking)
+        reasoning = f"{count(len(blocking), 'blocking finding')}."
+    elif gaps:
+        verdict, confidence, reasoning = "needs-review", 0.0, "Some of its work was not done."
+    elif notable := _worth_a_comment(findings, policy):
+        verdict, confidence = "conditional-pass", fmean(finding.confidence for finding in notable)
+        reasoning = f"{count(len(notable), 'finding')}, none blocking."
+    else:
+        clean = [r.confidence for r in runs if not r.finding_count and r.confidence is not None]
+        verdict, confidence = "pass", fmean(clean) if clean else _UNSTATED_CONFIDENCE
+        reasoning = f"Nothing at {policy.floor} or above."
+    return Team(id=name, verdict=verdict, confidence=round(confidence, 2), reasoning=reasoning)
+
+
+def summarise(
+    findings: Sequence[Finding],
+    gaps: Sequence[Gap],
+    coverage: Sequence[Coverage],
+    checks_only: bool,
+) -> str:
+    shown = [finding for finding in findings if finding.reason is None]
+    blocking = sum(finding.blocking for finding in shown)
+    over_cap = sum(finding.reason is Reason.OVER_CAP for finding in findings)
+    reviewed = sum(entry.status == "reviewed" for entry in coverage)
+    sentences = []
+    if shown:
+        sentences.append(f"{count(len(shown), 'finding')}, {blocking or 'none'} blocking.")
+    if over_cap:
+        sentences.append(f"{count(over_cap, 'finding')} held back by the comment cap.")
+    if gaps:
+        sentences.append(f"The review is incomplete: {gaps[0].source}: {gaps[0].cause}.")
+    elif not coverage:
+        sentences.append("Nothing was reviewed: there are no changes.")
+    elif not reviewed:
+        sentences.append("Nothing was reviewed: every changed file was skipped by rule.")
+    elif not sentences:
+        sentences.append(f"Nothing to report in {count(reviewed, 'file')}.")
+    if checks_only:
+        sentences.append("Checks only: no model read this change.")
+    return " ".join(sentences)
+
+
+def _worth_a_comment(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
+    return [f for f in findings if f.is_open and f.severity.reaches(policy.floor)]

@@ -1,0 +1,177 @@
+"""Holding each claim against the code. Its lines come from where its quote is found."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from diffproof.agents.answers import Claim
+from diffproof.domain.change import SIDES, Change, FileChange, Side
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import digest, shorten, split_lines, squash, unfence
+from diffproof.domain.vocabulary import Reason, Standing
+from diffproof.graph.outline import outline_of
+from diffproof.review.job import Job
+from diffproof.review.quotes import Haystack, Place, readings
+from diffproof.review.specialists import Reading
+
+_NEAR = 3
+_LONGEST_TITLE = 200
+_LONGEST_TEXT = 4000
+
+
+def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list[Finding]:
+    """A finding for each claim. `taken` are those that already have ids."""
+    grounder = _Grounder(job, {file.path for file in job.triage.readable})
+    findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
+    return identify(findings, job.change, taken)
+
+
+def identify(
+    findings: list[Finding], change: Change, taken: Iterable[Finding] = ()
+) -> list[Finding]:
+    """Give each finding its symbol, fingerprint and id, none of which depend on its wording."""
+    seen = Counter((finding.fingerprint, finding.category) for finding in taken)
+    identified = []
+    for finding in findings:
+        symbol = anchor = None
+        if finding.standing and (file := change.by_path.get(finding.path)):
+            data = file.version(finding.side).data
+            symbol = outline_of(file.path, data).symbol_at(finding.start_line)
+            is_new = finding.side == "new"
+            line = finding.start_line if is_new else file.position_after(finding.start_line)
+            anchor = min(line, len(file.new.lines)) or None
+        fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
+        seen[fingerprint, finding.category] += 1
+        name = digest(fingerprint, finding.category, seen[fingerprint, finding.category])[:10]
+        identified.append(
+            finding.but(id=name, fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
+        )
+    return identified
+
+
+@dataclass(frozen=True)
+class _Grounder:
+    job: Job
+    readable: set[str]
+    haystacks: dict[tuple[str, Side], Haystack] = field(default_factory=dict)
+
+    def ground(self, claim: Claim, reading: Reading) -> Finding:
+        finding = _as_claimed(claim, reading)
+        file = self._file(claim.path)
+        if file is None or file.path not in self.readable:
+            if file or claim.path in self.job.objects.listing(self.job.inputs.snapshot.head):
+                return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
+            return finding.withheld(Reason.UNGROUNDED, "there is no such file")
+        found = [(side, place) for side in SIDES for place in self._find(claim, file, side)]
+        if not found:
+            return finding.withheld(Reason.UNGROUNDED, "its quote is not in that file")
+
+        side, place = min(found, key=lambda each: _distance(claim, file, *each))
+        covering = {rule.id for rule in self.job.policy.rules_for([file.path])}
+        others = {rule.id for rule in self.job.policy.rules} - covering
+        finding = finding.but(
+            path=file.path,
+            side=side,
+            start_line=place.start,
+            end_line=place.end,
+            quote=file.version(side).excerpt(place.start, place.end),
+            standing=Standing.QUOTED,
+            rule_ids=tuple(name for name in finding.rule_ids if name not in others),
+            suggestion=_whole_lines(claim, file, place) if side == "new" else None,
+        )
+        if not _concerns_the_change(file, side, place):
+            return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
+        located = Evidence(kind="quote", source="ground", detail=f"Found at {finding.location}.")
+        return finding.but(evidence=(located, *finding.evidence))
+
+    def _file(self, path: str) -> FileChange | None:
+        tidied = path.strip().strip('"`').replace("\\", "/")
+        spellings = (path, tidied, *(tidied.removeprefix(p) for p in ("./", "/", "a/", "b/")))
+        return next(filter(None, map(self.job.change.by_path.get, spellings)), None)
+
+    def _find(self, claim: Claim, file: FileChange, side: Side) -> list[Place]:
+        if (file.path, side) not in self.haystacks:
+            self.haystacks[file.path, side] = Haystack(file.version(side).lines)
+        for pieces in readings(mask(claim.quote), hidden_mark="-" if side == "new" else "+"):
+            places = self.haystacks[file.path, side].find(pieces)
+            if side == "old":
+                places = [place for place in places if _holds_changed_lines(file, side, place)]
+            if places:
+                return places
+        return []
+
+
+def _as_claimed(claim: Claim, reading: Reading) -> Finding:
+    reasoning = mask(claim.reasoning).strip()[:_LONGEST_TEXT]
+    return Finding(
+        title=shorten(mask(claim.title), _LONGEST_TITLE),
+        body=mask(claim.body).strip()[:_LONGEST_TEXT],
+        path=shorten(mask(claim.path), _LONGEST_TEXT),
+        start_line=claim.start_line,
+        end_line=claim.end_line,
+        quote=mask(claim.quote)[:_LONGEST_TEXT],
+        severity=claim.severity,
+        category=claim.category,
+        model_confidence=claim.confidence,
+        rule_ids=tuple(shorten(mask(name), _LONGEST_TITLE) for name in claim.rule_ids or ()),
+        sources=(reading.role,),
+        evidence=(Evidence(kind="reasoning", source=reading.role, detail=reasoning),),
+        unit=reading.unit.id,
+    )
+
+
+def _distance(claim: Claim, file: FileChange, side: Side, place: Place) -> tuple[int, ...]:
+    """Orders the places of a quote that occurs more than once. The stated line breaks the tie."""
+    away = max(place.start - claim.start_line, claim.start_line - place.end, 0)
+    changed = _holds_changed_lines(file, side, place)
+    if side == "old" and not changed:
+        return (3,)
+    # Code that is still there is preferred to its removed twin, if the change touches it.
+    if _concerns_the_change(file, side, place):
+        return 0 if side == "new" and (changed or not away) else 1, away > 0, not changed, away
+    return (0, 0, 1, 0) if away == 0 else (2, away)
+
+
+def _holds_changed_lines(file: FileChange, side: Side, place: Place, margin: int = 0) -> bool:
+    spans = (hunk.new if side == "new" else hunk.old for hunk in file.hunks)
+    return any(
+        span.start - margin <= place.end and place.start < span.stop + margin
+        for span in spans
+        if span or margin
+    )
+
+
+def _concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
+    """It quotes changed lines, their close neighbours, or the function that they are in."""
+    if side == "old" or _holds_changed_lines(file, side, place):
+        return True
+    functions = [
+        d for d in outline_of(file.path, file.new.data).around(place.start) if d.is_function
+    ]
+    if not functions:
+        return _holds_changed_lines(file, side, place, _NEAR)
+    lines = functions[-1].lines
+    return any(
+        hunk.new.start < lines.stop and lines.start < hunk.new.stop
+        if hunk.new
+        else lines.start <= hunk.new.start <= lines.stop
+        for hunk in file.hunks
+    )
+
+
+def _whole_lines(claim: Claim, file: FileChange, place: Place) -> str | None:
+    """The suggested fix as a replacement for whole lines, though the quote may be part of one."""
+    if not claim.suggested_fix or not claim.suggested_fix.strip() or place.elided:
+        return None
+    fix = "\n".join(split_lines(unfence(claim.suggested_fix)[: _LONGEST_TEXT + 1])).strip("\n")
+    if len(fix) >= _LONGEST_TEXT or mask(fix) != fix:
+        return None
+    if not place.before.strip() and not place.after.strip():
+        return fix
+    lines = file.new.excerpt(place.start, place.end)
+    quoted = lines[len(place.before) : len(lines) - len(place.after)]
+    indent = quoted[: len(quoted) - len(quoted.lstrip())]
+    spliced = f"{place.before}{indent}{fix.strip()}{place.after}"
+    return max(fix, spliced, key=lambda text: SequenceMatcher(None, text, lines).quick_ratio())

@@ -1,0 +1,109 @@
+"""Getting an answer in spite of failures: retry, fall back to one turn, split, record the gap."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from diffproof.agents.task import A, Mode, Task
+from diffproof.domain.review import Run
+from diffproof.domain.text import digest
+from diffproof.llm.failures import Cause, ModelFailure
+
+if TYPE_CHECKING:
+    from diffproof.agents.runner import Runner
+
+Work = TypeVar("Work")
+
+MAX_SPLITS = 6
+_SPLIT = "split"
+
+
+@dataclass
+class Healed(Generic[Work, A]):
+    """The pieces into which the work ended up divided, each answered or failed."""
+
+    answered: list[tuple[Work, A]] = field(default_factory=list)
+    failed: list[tuple[Work, str]] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Healer(Generic[Work, A]):
+    runner: "Runner"
+    task_for: Callable[[Work], Task[A]]
+    split: Callable[[Work], Sequence[Work]]
+
+    async def heal(self, work: Work) -> Healed[Work, A]:
+        return await self._heal(work, 0, self.runner.router.settings.seconds_per_role)
+
+    async def _heal(self, work: Work, depth: int, seconds: float) -> Healed[Work, A]:
+        task, healed = self.task_for(work), Healed[Work, A]()
+        journal, endpoint = self.runner.router.journal, self.runner.router.endpoint_for(task.role)
+        # Failed attempts leave no journal entries, so a rerun is told which step worked instead.
+        route = digest("route", endpoint.identity, task.text)
+        known = journal.recall(route)
+        pieces = self.split(work) if known == _SPLIT else []
+
+        if not pieces:
+            outcome = await self._climb(task, work, known, depth, seconds, healed.runs)
+            if not isinstance(outcome, ModelFailure):
+                if healed.runs[-1].runner == "one-turn" != known:
+                    journal.record(route, "one-turn")
+                healed.answered.append((work, outcome))
+                return healed
+            if depth and outcome.cause is not Cause.TOO_LONG:
+                endpoint.failed(str(outcome))
+            if (
+                outcome.cause is Cause.FINAL
+                or depth == MAX_SPLITS
+                or not (pieces := self.split(work))
+            ):
+                healed.failed.append((work, str(outcome)))
+                return healed
+
+        seconds -= _seconds_of(healed.runs)
+        for part in await asyncio.gather(*(self._heal(p, depth + 1, seconds) for p in pieces)):
+            healed.answered += part.answered
+            healed.failed += part.failed
+            healed.runs += part.runs
+        if healed.answered and known != _SPLIT:
+            journal.record(route, _SPLIT)
+        return healed
+
+    async def _climb(
+        self,
+        task: Task[A],
+        work: Work,
+        known: str | None,
+        depth: int,
+        seconds: float,
+        runs: list[Run],
+    ) -> A | ModelFailure:
+        """Try the work whole. A piece of split work gets one try, since its whole had three."""
+        endpoint = self.runner.router.endpoint_for(task.role)
+        mode: Mode = "one-turn" if known == "one-turn" else "tools"
+        tries_left = 1 if depth else 3
+        while True:
+            attempt = await self.runner.attempt(task, mode, seconds - _seconds_of(runs))
+            outcome = attempt.outcome
+            if not isinstance(outcome, ModelFailure):
+                if runs and mode == "one-turn" and not endpoint.has_used_tools:
+                    endpoint.takes_tools = False  # The server accepts tools and ignores them.
+                runs.append(attempt.run)
+                return outcome
+            if outcome.cause is Cause.NO_TOOLS and mode == "tools":
+                runs += [attempt.run] if attempt.run.usage.requests else []
+                mode = "one-turn"
+                continue
+            runs.append(attempt.run)
+            tries_left -= 1
+            too_long = outcome.cause is Cause.TOO_LONG and self.split(work)
+            if too_long or not tries_left or outcome.cause in (Cause.FINAL, Cause.UNAVAILABLE):
+                return outcome
+            if tries_left == 1:
+                mode = "one-turn"
+
+
+def _seconds_of(runs: list[Run]) -> float:
+    return sum(run.duration_ms for run in runs) / 1000

@@ -1,0 +1,67 @@
+"""Everything that the stages of one review work with."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from diffproof.domain.change import Change
+from diffproof.domain.events import Listener, StageFinished, StageProgressed, StageStarted
+from diffproof.domain.policy import Policy
+from diffproof.domain.session import Inputs
+from diffproof.domain.settings import Settings
+from diffproof.git.objects import Objects
+from diffproof.review.triage import Triage, triage
+
+if TYPE_CHECKING:  # The checks alone should not pay for importing the model libraries.
+    from diffproof.agents.runner import Runner
+
+
+@dataclass
+class Clock:
+    """Times the stages, and tells the listener how they are getting on."""
+
+    listen: Listener
+    timings: dict[str, int] = field(default_factory=dict)
+    _started: dict[str, float] = field(default_factory=dict)
+
+    def start(self, stage: str) -> None:
+        self._started[stage] = time.monotonic()
+        self.listen(StageStarted(stage))
+
+    def counter(self, stage: str, total: int) -> Callable[[], int]:
+        """A function to call as each piece of the stage ends. It returns how many are left."""
+        done = 0
+        self.listen(StageProgressed(stage, done, total))
+
+        def advance() -> int:
+            nonlocal done
+            done += 1
+            self.listen(StageProgressed(stage, done, total))
+            return total - done
+
+        return advance
+
+    def finish(self, stage: str, detail: str = "") -> None:
+        self.timings[stage] = round((time.monotonic() - self._started[stage]) * 1000)
+        self.listen(StageFinished(stage, self.timings[stage], detail))
+
+
+@dataclass(frozen=True)
+class Job:
+    session_id: str
+    inputs: Inputs
+    change: Change
+    objects: Objects
+    settings: Settings
+    clock: Clock
+    runner: "Runner | None" = None
+
+    @property
+    def policy(self) -> Policy:
+        return self.inputs.policy
+
+    @cached_property
+    def triage(self) -> Triage:
+        return triage(self.change, self.policy)

@@ -1,0 +1,85 @@
+"""Deciding, in code alone, which findings the author sees and in what order."""
+
+from collections.abc import Iterable
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.policy import Policy, matches
+from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
+from diffproof.review.fixes import build_fix
+from diffproof.review.job import Job
+from diffproof.review.merge import merge_survivors
+
+FIX_CONFIDENCE = 0.75
+_BY_STANDING = {None: 0.0, Standing.QUOTED: 0.45, Standing.VERIFIED: 0.75, Standing.REPRODUCED: 0.9}
+_OF_A_CHECK = 0.95
+_PER_AGREEING_SOURCE = 0.05
+_SWAY_OF_THE_MODELS_FIGURE = 0.25
+_DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
+
+
+def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+    policy = job.policy
+    by_id = {finding.id: _unless_ignored(finding, policy) for finding in findings}
+    by_id |= {finding.id: finding for finding in merge_survivors(by_id.values())}
+    scored = (f.but(confidence=confidence(f), blocking=policy.blocks(f)) for f in by_id.values())
+    return [_with_fix(job, finding) for finding in _capped(ranked(scored), policy)]
+
+
+def confidence(finding: Finding) -> float:
+    """From the evidence. The model's own figure can move it by an eighth either way."""
+    if finding.model_confidence is None:
+        return _OF_A_CHECK
+    if finding.standing is None:
+        return 0
+    agreement = _PER_AGREEING_SOURCE * min(len(finding.sources) - 1, 2)
+    sway = _SWAY_OF_THE_MODELS_FIGURE * (finding.model_confidence - 0.5)
+    return round(min(_BY_STANDING[finding.standing] + agreement + sway, 0.99), 2)
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(
+        findings,
+        key=lambda f: (
+            not f.blocking,
+            -f.severity.rank,
+            f.category not in _DEFECTS,
+            -f.confidence,
+            f.path,
+            f.start_line,
+            f.id,
+        ),
+    )
+
+
+def _unless_ignored(finding: Finding, policy: Policy) -> Finding:
+    labels = {label.lower() for label in (finding.category, *finding.rule_ids)}
+    for item in policy.ignore if finding.is_open else ():
+        is_glob = " " not in item and ("*" in item or "/" in item)
+        named = item.lower() in labels or (is_glob and matches((item,), finding.path))
+        # A phrase may turn up in any title, so it cannot hide a finding that blocks.
+        if named or (item.lower() in finding.title.lower() and not policy.blocks(finding)):
+            return finding.withheld(Reason.IGNORED, f"the policy ignores '{item}'")
+    return finding
+
+
+def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
+    shown = nits = 0
+    for finding in findings:
+        is_nit = finding.severity is Severity.NIT
+        if finding.is_open and not finding.blocking:
+            if not finding.severity.reaches(policy.floor):
+                finding = finding.withheld(Reason.BELOW_FLOOR, f"the floor is {policy.floor}")
+            elif shown >= policy.max_comments:
+                finding = finding.withheld(Reason.OVER_CAP, f"the cap is {policy.max_comments}")
+            elif is_nit and nits == policy.nit_cap:
+                finding = finding.withheld(Reason.OVER_CAP, f"the nit cap is {policy.nit_cap}")
+        if finding.reason is None:
+            shown, nits = shown + 1, nits + is_nit
+        yield finding
+
+
+def _with_fix(job: Job, finding: Finding) -> Finding:
+    if not (job.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
+        return finding
+    file = job.change.by_path[finding.path]
+    return finding.but(fix=build_fix(finding, file, job.objects, job.inputs.snapshot.head))

@@ -1,0 +1,29 @@
+"""What a reader should know about a review that does not bear on its verdict."""
+
+from collections.abc import Iterator
+
+from diffproof.domain.change import Change
+from diffproof.domain.policy import Policy
+from diffproof.domain.review import Usage
+from diffproof.domain.settings import Settings
+from diffproof.domain.vocabulary import Gate, Standing, Verification
+from diffproof.policy.load import is_policy_file
+
+
+def notes(change: Change, policy: Policy, settings: Settings, usage: Usage) -> Iterator[str]:
+    edited = [
+        path for path in sorted(change.by_path) if is_policy_file(path) or path in policy.files
+    ]
+    if edited:
+        yield (
+            f"This change edits its own policy ({', '.join(edited)}); "
+            "it was reviewed under the base's policy."
+        )
+    if policy.gate is Gate.ADVISORY:
+        yield "The gate is advisory: the exit code is 0 whatever the verdict."
+    if policy.verification is Verification.OFF:
+        yield "The policy switches verification off, so no model's finding was checked by another."
+    if policy.block_standing is Standing.REPRODUCED:
+        yield "The policy blocks only on reproduced findings, and this version reproduces none."
+    if settings.max_cost is not None and usage.cost_usd is None:
+        yield "A model has no known price, so only the token limit binds its calls."

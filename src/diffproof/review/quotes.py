@@ -1,0 +1,111 @@
+"""Finding a model's quote in a file, however its layout was mangled on the way."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from diffproof.domain.text import split_lines, squash, unfence
+
+_NUMBERED = re.compile(r"\s*L?\d+(?:\s*[:|](?: |$)|\s+|$)(?:(?P<mark>[-+])(?=\s|$))?(?P<code>.*)")
+_MARKED = re.compile(r"\s*(?P<mark>[-+>])?(?P<code>.*)")
+_DOTS = r"(?:\.\.\.|…)"
+_ELIDED_LINE = re.compile(
+    rf"\s*(?:@@.*|\[{_DOTS}\]|{_DOTS}(?:\s.*)?|(?:#|//|/\*|--|<!--|\{{/\*)\s*{_DOTS}.*)\s*"
+)
+_ELISION = re.compile(rf"/\*\s*{_DOTS}\s*\*/|\[{_DOTS}\]|\.\.\.(?!\w)|…")
+_LONGEST_ELISION = 80
+_SHORTEST_PIECE = 3
+_MOST_PLACES = 2000
+
+
+class Place(NamedTuple):
+    start: int
+    end: int
+    before: str = ""
+    after: str = ""
+    """With `before`, what the first and last lines hold outside the quote."""
+    elided: bool = False
+
+
+class Haystack:
+    """A file's lines, searchable without regard to white space."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+        squashed = [squash(line) for line in lines]
+        self._text = "".join(squashed)
+        self._starts = [0, *accumulate(map(len, squashed))]
+
+    def find(self, pieces: Sequence[str]) -> list[Place]:
+        """Each place where the pieces stand in this order, close to each other."""
+        places = []
+        for start in self._occurrences(pieces[0], 0, len(self._text)):
+            end = start + len(pieces[0])
+            for piece in pieces[1:]:
+                last_line = min(self._line_at(end - 1) + _LONGEST_ELISION, len(self._lines))
+                found = next(self._occurrences(piece, end, self._starts[last_line]), None)
+                if found is None:
+                    break
+                end = found + len(piece)
+            else:
+                first, last = self._line_at(start), self._line_at(end - 1)
+                before, after = self._split_at(first, start)[0], self._split_at(last, end)[1]
+                places.append(Place(first, last, before, after, elided=len(pieces) > 1))
+        return places
+
+    def _occurrences(self, piece: str, start: int, stop: int) -> Iterator[int]:
+        for _ in range(_MOST_PLACES):
+            start = self._text.find(piece, start, stop)
+            if start < 0:
+                return
+            if not self._is_inside_a_word(start) and not self._is_inside_a_word(start + len(piece)):
+                yield start
+            start += 1
+
+    def _is_inside_a_word(self, offset: int) -> bool:
+        """So that `x = 1` is not found in `max = 10`."""
+        if offset == 0 or not re.fullmatch(r"\w\w", self._text[offset - 1 : offset + 1]):
+            return False
+        before, after = self._split_at(self._line_at(offset), offset)
+        return bool(re.fullmatch(r"\w\w", before[-1:] + after[:1]))
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def _split_at(self, number: int, offset: int) -> tuple[str, str]:
+        line, visible = self._lines[number - 1], offset - self._starts[number - 1]
+        match = re.match(rf"(?:\s*+\S){{{visible}}}", line)
+        assert match
+        return line[: match.end()], line[match.end() :]
+
+
+def readings(quote: str, hidden_mark: str) -> Iterator[list[str]]:
+    """Ways to read a quote as pieces to search for, the most literal first.
+
+    Lines that carry `hidden_mark` belong to the other side of the diff, and are left out.
+    """
+    lines = split_lines(unfence(quote))
+    variants = [lines]
+    for gutter in (_NUMBERED, _MARKED):
+        parsed = [(gutter.fullmatch(line), line) for line in lines]
+        variants.append(
+            [m["code"] if m else line for m, line in parsed if not m or m["mark"] != hidden_mark]
+        )
+    whole = ([squash("".join(variant))] for variant in variants)
+    by_line = (_pieces(variant, within_lines=False) for variant in variants)
+    within_lines = (_pieces(variant, within_lines=True) for variant in variants)
+    seen: list[list[str]] = []
+    for pieces in (*whole, *by_line, *within_lines):
+        text = "".join(pieces)
+        if pieces not in seen and len(text) >= _SHORTEST_PIECE and re.search(r"\w", text):
+            seen.append(pieces)
+            yield pieces
+
+
+def _pieces(lines: list[str], *, within_lines: bool) -> list[str]:
+    text = "\n".join("\0" if _ELIDED_LINE.fullmatch(line) else line for line in lines)
+    if within_lines:
+        text = _ELISION.sub("\0", text)
+    return [piece for piece in map(squash, text.split("\0")) if piece]

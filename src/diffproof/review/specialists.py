@@ -1,0 +1,65 @@
+"""Running each role on each unit."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from diffproof.agents.answers import Claim
+from diffproof.agents.specialist import specialist_task
+from diffproof.domain.review import Gap, Run
+from diffproof.domain.unit import Unit
+from diffproof.review.heal import Healer
+from diffproof.review.job import Job
+from diffproof.review.plan import halve
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one role made of one unit."""
+
+    unit: Unit
+    role: str
+    claims: tuple[Claim, ...]
+    runs: tuple[Run, ...]
+    gaps: tuple[Gap, ...]
+
+
+class UnitLimit:
+    """Lets the roles of only so many units work at once, in the order in which the units arrive."""
+
+    def __init__(self, units: int) -> None:
+        self._free = asyncio.Semaphore(units)
+        self._turns: dict[str, asyncio.Task[object]] = {}
+        self._roles: Counter[str] = Counter()
+
+    @asynccontextmanager
+    async def turn_of(self, unit: Unit) -> AsyncIterator[None]:
+        if unit.id not in self._turns:
+            self._turns[unit.id] = asyncio.create_task(self._free.acquire())
+        self._roles[unit.id] += 1
+        await self._turns[unit.id]
+        try:
+            yield
+        finally:
+            self._roles[unit.id] -= 1
+            if not self._roles[unit.id]:
+                del self._turns[unit.id]
+                self._free.release()
+
+
+async def read_unit(job: Job, unit: Unit, role: str) -> Reading:
+    assert job.runner
+    healed = await Healer(
+        job.runner,
+        task_for=lambda piece: specialist_task(role, piece, job.change, job.policy),
+        split=lambda piece: halve(piece, job.change),
+    ).heal(unit)
+    return Reading(
+        unit,
+        role,
+        claims=tuple(claim for _, answer in healed.answered for claim in answer.findings),
+        runs=tuple(healed.runs),
+        gaps=tuple(Gap(source=role, cause=why, paths=piece.paths) for piece, why in healed.failed),
+    )

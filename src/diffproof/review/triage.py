@@ -1,0 +1,102 @@
+"""Which files a model reads, and why each of the others is left out."""
+
+from dataclasses import dataclass
+
+from diffproof.domain import paths
+from diffproof.domain.change import Change, Content, FileChange, Status, Version
+from diffproof.domain.limits import MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
+from diffproof.domain.policy import Policy
+from diffproof.domain.review import Coverage
+from diffproof.graph.languages import language_of
+
+_BULK_BYTES = 256 * 1024
+_MINIFIED_LINE_BYTES = 500
+_GENERATED_MARKS = (b"@generated", b"DO NOT EDIT")
+
+
+@dataclass(frozen=True)
+class Triage:
+    readable: tuple[FileChange, ...]
+    scannable: tuple[FileChange, ...]
+    """The readable files, and the other text that is still searched for secrets."""
+    left_out: tuple[Coverage, ...]
+
+
+def triage(change: Change, policy: Policy) -> Triage:
+    readable, scannable, left_out = [], [], []
+    for file in change.files:
+        # Moving a file into a skipped folder must not hide the edits made to it on the way.
+        if policy.skips(file.path) and policy.skips(file.old_path):
+            left_out.append(Coverage(path=file.path, status="skipped", reason="skipped by policy"))
+            continue
+        scannable.append(file)
+        if reason := _reason_to_skip(file):
+            left_out.append(Coverage(path=file.path, status="skipped", reason=reason))
+        elif reason := _obstacle(file):
+            left_out.append(Coverage(path=file.path, status="failed", reason=reason))
+        else:
+            readable.append(file)
+    return Triage(tuple(readable), tuple(scannable), tuple(left_out))
+
+
+def _reason_to_skip(file: FileChange) -> str | None:
+    if file.content in (Content.BINARY, Content.SYMLINK, Content.SUBMODULE, Content.LFS):
+        return f"{file.content} {'changed' if file.status is Status.MODIFIED else file.status}"
+    if file.content is Content.UTF16 and not language_of(file.path):
+        return "binary to git (UTF-16)"
+    if file.content is Content.TEXT and not file.hunks:
+        return _without_changed_lines(file)
+    if file.content is Content.HUGE:
+        return None
+    if paths.is_credential(file.path) or paths.is_credential(file.old_path):
+        return "credential file: scanned for secrets, never sent to a model"
+    if paths.is_lock_file(file.path):
+        return "lock file"
+    if paths.is_data(file.path, large=_size(file) > _BULK_BYTES):
+        return "data file: scanned for secrets only"
+    if paths.is_minified(file.path) or _is_minified(file):
+        return "minified file"
+    # Like its attributes, a file's own mark counts only if the base had it.
+    marked = any(mark in line for line in _comments_at_top(file.old) for mark in _GENERATED_MARKS)
+    if file.generated or paths.is_generated(file.path) or marked:
+        return "generated file"
+    return None
+
+
+def _obstacle(file: FileChange) -> str | None:
+    if file.content is Content.UTF16:
+        return "source saved as UTF-16; save it as UTF-8"
+    if file.content is Content.HUGE:
+        return f"over {MAX_DIFF_BYTES // MB} MB, too large even to scan; skip it in the policy"
+    if _size(file) > MAX_SOURCE_BYTES:
+        return f"over the limit of {MAX_SOURCE_BYTES // MB} MB for a source file"
+    return None
+
+
+def _without_changed_lines(file: FileChange) -> str:
+    if file.status in (Status.ADDED, Status.DELETED):
+        return f"empty file {file.status}"
+    renamed = f"renamed from {file.old_path}" if file.status is Status.RENAMED else None
+    mode = f"mode changed to {file.new.mode}" if file.old.mode != file.new.mode else None
+    return ", ".join(filter(None, [renamed, mode, "content unchanged"]))
+
+
+def _size(file: FileChange) -> int:
+    return max(len(file.old.data), len(file.new.data))
+
+
+def _is_minified(file: FileChange) -> bool:
+    versions = [version.data for version in (file.old, file.new) if version.data]
+    return paths.may_be_minified(file.path) and all(
+        len(data) > 4 * _MINIFIED_LINE_BYTES
+        and len(data) > _MINIFIED_LINE_BYTES * (data.count(b"\n") + 1)
+        for data in versions
+    )
+
+
+def _comments_at_top(version: Version) -> list[bytes]:
+    lines = version.data[:1000].split(b"\n")[:5]
+    comments = (
+        line for line in lines if line.lstrip().startswith((b"#", b"/", b"*", b"<!", b"--"))
+    )
+    return [line for line in comments if b"generated" in line.lower()]

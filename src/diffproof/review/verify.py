@@ -1,0 +1,144 @@
+"""Having a separate model try to refute each claim."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from diffproof.agents.answers import Ruling, Rulings
+from diffproof.agents.verifier import VERIFIER, rulings_by_index, verifier_task
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.policy import Policy
+from diffproof.domain.review import Gap, Run
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import count, shorten
+from diffproof.domain.unit import Excerpt, Unit
+from diffproof.domain.vocabulary import Reason, Severity, Standing, Verification
+from diffproof.review.heal import Healed, Healer
+from diffproof.review.job import Job
+from diffproof.review.merge import absorb
+
+BATCH_SIZE = 12
+_LONGEST_REASONING = 1500
+_FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Batch:
+    unit: Unit
+    findings: tuple[Finding, ...]
+
+
+@dataclass
+class Verified:
+    findings: list[Finding] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+
+def batches(findings: Iterable[Finding], units: Iterable[Unit], policy: Policy) -> Iterator[Batch]:
+    """The claims that the policy wants verified, with the unit that they were made about."""
+    by_unit: dict[str | None, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda f: (f.path, f.start_line, f.id)):
+        if finding.is_open and finding.standing is Standing.QUOTED and _is_wanted(finding, policy):
+            by_unit.setdefault(finding.unit, []).append(finding)
+    for unit in units:
+        claims = by_unit.get(unit.id, [])
+        for start in range(0, len(claims), BATCH_SIZE):
+            yield Batch(unit, tuple(claims[start : start + BATCH_SIZE]))
+
+
+async def verify(job: Job, work: list[Batch]) -> Verified:
+    assert job.runner
+    healer = Healer(
+        job.runner,
+        task_for=lambda batch: verifier_task(batch.findings, batch.unit, job.change, job.policy),
+        split=_halve,
+    )
+    advance = job.clock.counter("verify", len(work))
+
+    async def verify_batch(batch: Batch) -> Healed[Batch, Rulings]:
+        healed = await healer.heal(batch)
+        advance()
+        return healed
+
+    verified, unanswered = Verified(), 0
+    for healed in await asyncio.gather(*map(verify_batch, work)):
+        verified.runs += healed.runs
+        verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
+        for batch, answer in healed.answered:
+            rulings = rulings_by_index(answer, len(batch.findings))
+            verified.findings += _apply(batch.findings, rulings)
+            unanswered += len(batch.findings) - len(rulings)
+    if unanswered:
+        cause = f"it gave no verdict on {count(unanswered, 'finding')}"
+        verified.gaps.append(Gap(source=VERIFIER, cause=cause))
+    return verified
+
+
+def _is_wanted(finding: Finding, policy: Policy) -> bool:
+    if policy.verification is Verification.SAMPLE:
+        return finding.severity.reaches(policy.block_on) or finding.severity.reaches(Severity.HIGH)
+    return policy.verification is Verification.FULL
+
+
+def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
+    ruled = {index: _ruled(findings[index], ruling) for index, ruling in sorted(rulings.items())}
+    for index in ruled:
+        original = rulings[index].duplicate_of
+        if original is None or original == index or original not in ruled:
+            continue
+        kept, duplicate = ruled[original], ruled[index]
+        if kept.is_open:
+            if duplicate.is_open and not kept.severity.reaches(duplicate.severity):
+                kept = kept.but(severity=duplicate.severity)
+            # The site of one that was dropped has not been verified, so it is not listed.
+            merged, ruled[index] = absorb(kept, duplicate)
+            ruled[original] = merged if duplicate.is_open else merged.but(sites=kept.sites)
+    return ruled.values()
+
+
+def _ruled(finding: Finding, ruling: Ruling) -> Finding:
+    reasoning = shorten(mask(ruling.reasoning), _LONGEST_REASONING)
+    detail = f"{ruling.action}: {reasoning}"
+    finding = finding.with_evidence(Evidence(kind="verifier", source=VERIFIER, detail=detail))
+    if ruling.action == "drop":
+        return finding.withheld(Reason.REFUTED, reasoning)
+    step = {"keep": 0, "downgrade": -1, "upgrade": 1}[ruling.action]
+    named = ruling.severity
+    goes_that_way = named and (named.rank - finding.severity.rank) * step > 0
+    return finding.but(
+        standing=Standing.VERIFIED,
+        severity=named if goes_that_way else finding.severity.shifted(step),
+        suggestion=None if ruling.fix_is_wrong else finding.suggestion,
+    )
+
+
+def _halve(batch: Batch) -> list[Batch]:
+    """Fewer claims, shown with their own files alone; for one claim, fewer lines around it."""
+    middle = len(batch.findings) // 2
+    groups = [batch.findings[:middle], batch.findings[middle:]] if middle else [batch.findings]
+    pieces = []
+    for number, group in enumerate(groups, 1):
+        paths = {finding.path for finding in group}
+        excerpts = tuple(excerpt for excerpt in batch.unit.excerpts if excerpt.path in paths)
+        if not middle and excerpts == batch.unit.excerpts:
+            excerpts = tuple(_closer(excerpt, group[0]) for excerpt in excerpts)
+            if excerpts == batch.unit.excerpts:
+                return []
+        pieces.append(Batch(Unit(f"{batch.unit.id}.{number}", excerpts), group))
+    return pieces
+
+
+def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
+    rows = excerpt.rows
+    if len(rows) <= _FEWEST_ROWS:
+        return excerpt
+    centre = min(
+        range(len(rows)),
+        key=lambda n: (
+            (rows[n].mark == "-") != (finding.side == "old"),
+            abs(rows[n].number - finding.start_line),
+        ),
+    )
+    reach = len(rows) // 4
+    return replace(excerpt, rows=rows[max(0, centre - reach) : centre + reach], partial=True)

@@ -1,0 +1,1 @@
+"""Starting and resuming a session: the path that every entry point takes."""

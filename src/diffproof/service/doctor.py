@@ -1,0 +1,86 @@
+"""Checking that this machine can run a review."""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from diffproof.agents.answers import Findings
+from diffproof.agents.prompting import render
+from diffproof.agents.task import Task
+from diffproof.domain.diagnosis import Diagnosis
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.settings import Settings
+from diffproof.git.run import Git
+from diffproof.review.coverage import NO_MODEL
+from diffproof.review.heal import Healed, Healer
+from diffproof.service.settings import load_settings
+from diffproof.service.storage import open_sessions
+from diffproof.store.journal import Journal
+
+OLDEST_GIT = (2, 30)
+
+
+def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
+    settings = load_settings(flags)
+    yield _check("git", _git)
+    store = _check("store", lambda: _store(settings))
+    yield store
+    if not settings.model:
+        yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
+    elif store.status == "ok":
+        roles = {settings.model_for(role): role for role in ("doctor", *settings.models)}
+        for role in roles.values():
+            yield _check("model", partial(_model, settings, role))
+
+
+def _check(name: str, probe: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(name=name, status="ok", detail=probe())
+    except DiffproofError as error:
+        return Diagnosis(name=name, status="failed", detail=str(error))
+
+
+def _git() -> str:
+    version = Git(Path()).line("--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise DiffproofError(
+            f"{version} is too old; install {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or later."
+        )
+    return version
+
+
+def _store(settings: Settings) -> str:
+    with open_sessions(settings) as sessions:
+        sessions.recent(1)
+        Journal(sessions.engine).forget([""])  # It finds nothing, but needs the right to write.
+        return str(sessions.engine.url.database)
+
+
+def _model(settings: Settings, role: str) -> str:
+    """Ask for an empty review, by the route that a real one takes. No code is sent."""
+    from diffproof.agents.runner import Runner
+    from diffproof.llm.router import Router
+
+    task = Task(
+        role, "doctor", (), render("doctor"), "", "Answer now.", Findings, lambda _: (0, None)
+    )
+
+    async def ask(router: Router) -> Healed[str, Findings]:
+        async with router.connected():
+            healer = Healer[str, Findings](Runner(router), lambda _: task, lambda _: [])
+            return await healer.heal(role)
+
+    with open_sessions(settings) as sessions:
+        journal = Journal(sessions.engine, since=datetime.now(UTC))
+        healed = asyncio.run(ask(Router(settings.but(retries=0), journal)))
+    if healed.failed:
+        raise DiffproofError(healed.failed[0][1])
+    run = healed.runs[-1]
+    picked = f", picked by {settings.picked_by}," if settings.picked_by else ""
+    tools = "" if run.runner == "tools" else ", without tools"
+    price = "; it has no known price" if run.usage.cost_usd is None else ""
+    return f"{run.model}{picked} answered in {run.duration_ms / 1000:.1f} s{tools}{price}"

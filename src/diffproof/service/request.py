@@ -1,0 +1,73 @@
+"""What a user asks to have reviewed, and freezing it."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.policy import Policy
+from diffproof.domain.session import Inputs
+from diffproof.domain.settings import Settings
+from diffproof.domain.vocabulary import Tier
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.snapshot import Target, default_base, take_snapshot
+from diffproof.policy.load import load_policy
+from diffproof.service.settings import routing_of
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: Path
+    target: Target = field(default_factory=Target)
+    policy_file: Path | None = None
+    tier: Tier | None = None
+    no_model: bool = False
+    fresh: bool = False
+    flags: dict[str, Any] = field(default_factory=dict)
+    """Settings, by their names."""
+
+
+def freeze(request: Request, settings: Settings, scratch: Path) -> tuple[Inputs, Objects]:
+    """Fix the review's inputs. Objects that the repository lacks are written under `scratch`."""
+    if settings.base_url and not settings.model and not request.no_model:
+        raise DiffproofError(
+            f"No model is named for {settings.base_url}; pass --model or set DIFFPROOF_MODEL."
+        )
+    repository = Repository.find(request.folder)
+    objects = Objects(repository, scratch)
+    snapshot = take_snapshot(repository, objects, request.target)
+    policy = load_policy(objects, snapshot.policy_tree, file=request.policy_file, tier=request.tier)
+    inputs = Inputs(
+        snapshot=snapshot,
+        policy=policy,
+        no_model=request.no_model,
+        fresh=request.fresh,
+        flags=request.flags,
+        routing=routing_of(settings),
+    )
+    return inputs, objects
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
+        yield Path(folder)
+
+
+def policy_in_force(request: Request) -> tuple[str, Policy]:
+    """The base that a review would use, in words, and its policy."""
+    repository = Repository.find(request.folder)
+    if revisions := request.target.revisions:
+        name, _, head = revisions.replace("...", "..").partition("..")
+        commit: str | None = repository.merge_base(name or "HEAD", head or "HEAD")
+    else:
+        name, commit = default_base(repository)
+    with scratch_folder() as scratch:
+        objects = Objects(repository, scratch)
+        tree = objects.tree_of(commit)
+        policy = load_policy(objects, tree, file=request.policy_file, tier=request.tier)
+    return f"{commit[:12]}, the merge base with {name}" if commit else name, policy

@@ -1,0 +1,1 @@
+"""The workspace's YAML, and the graph that is compiled from it."""

@@ -1,0 +1,8 @@
+apiVersion: diffproof/v1
+kind: Archetype
+metadata:
+  id: code-analyst
+  description: Looks for faults in each unit.
+role: worker
+defaults:
+  skills: [generalist, correctness, rules, testing, performance, requirements]

@@ -74,8 +74,6 @@ def run(arguments: list[str]) -> int:
         return WRONG_CALL
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
-    except OSError as error:
-        return _fail(f"{error.filename or 'The system'}: {error.strerror or error}.", WRONG_CALL)
     except Exception as error:  # noqa: BLE001 - a bug must read as neither a pass nor a finding.
         where = _save_traceback(error)
         return _fail(

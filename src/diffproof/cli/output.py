@@ -58,7 +58,10 @@ def write_text(parts: Iterable[RenderableType], file: Path | None = None) -> Non
 
 def _write(text: str, file: Path | None) -> None:
     if file:
-        file.write_text(text, "utf-8")
+        try:
+            file.write_text(text, "utf-8")
+        except OSError as error:
+            raise DiffproofError(f"Cannot write to {file}: {error.strerror}.") from None
         return
     try:
         sys.stdout.write(text)

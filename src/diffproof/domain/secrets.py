@@ -127,7 +127,7 @@ def _by_context(text: str) -> Iterator[Secret]:
 def _looks_generated(value: str) -> bool:
     """Names, labels and templates are assigned to `token` far more often than secrets are."""
     mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
-    is_name = re.fullmatch(r"[a-z]+\d?(?:[_.-][a-z]+\d*)+|[A-Z]+\d?(?:_[A-Z]+\d*)+", value)
+    is_name = re.fullmatch(r"[a-z]+\d?(?:[_.-][a-z]*\d{0,3})+|[A-Z]+\d?(?:_[A-Z]*\d{0,3})+", value)
     return mixed and not is_name and not _TEMPLATE.search(value)
 
 

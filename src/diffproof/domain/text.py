@@ -31,9 +31,9 @@ def shorten(text: str, limit: int) -> str:
 
 
 def unfence(text: str) -> str:
-    """The code inside a Markdown fence, or the text itself if it has none."""
-    fenced = re.fullmatch(r"(`{3,})[^\n`]*\n(.*)\1", text.strip(), re.DOTALL)
-    return fenced[2] if fenced else text
+    """The code inside a Markdown fence or code span, or the text itself if it is in neither."""
+    fenced = re.fullmatch(r"(`{3,})[^\n`]*\n(.*)\1|`([^`\n]+)`", text.strip(), re.DOTALL)
+    return (fenced[2] or fenced[3] or "") if fenced else text
 
 
 def digest(*parts: object) -> str:

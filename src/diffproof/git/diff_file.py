@@ -72,10 +72,10 @@ class DiffFile:
 
     def _readings(self) -> Iterator[tuple[bytes, list[str]]]:
         """Each way to read the file, the most literal first."""
-        patches = [self.data]
-        if _SAVED_WITH_CRLF.search(self.data):
-            # The conversion hides whether the files themselves end their lines with CRLF.
-            patches = [self.data.replace(b"\r\n", b"\n"), _HEADER_WITH_CR.sub(rb"\1", self.data)]
+        # Converting a diff's line endings hides which ones the files themselves have.
+        as_lf = self.data.replace(b"\r\n", b"\n")
+        as_crlf = _HEADER_WITH_CR.sub(rb"\1", as_lf.replace(b"\n", b"\r\n"))
+        patches = [as_lf if _SAVED_WITH_CRLF.search(self.data) else self.data, as_crlf]
         if _UNPREFIXED.search(self.data):
             depths = ["-p0"]
         else:

@@ -112,7 +112,7 @@ class MeteredModel(WrapperModel):
     def _check_whole(self, response: ModelResponse, transcript: Transcript) -> None:
         may_cut = self.endpoint.base_url or self.endpoint.name.startswith("ollama:")
         counted = response.usage.input_tokens
-        certain = transcript.was_cut(counted)
+        certain = transcript.was_cut(counted) or counted == self.endpoint.window
         if may_cut and (certain or transcript.may_have_been_cut(counted)):
             if certain or counted == self.endpoint.suspected_window:
                 self.endpoint.window = counted

@@ -20,7 +20,7 @@ _EXTRAS = ("bedrock", "cohere", "google", "groq", "mistral", "xai")
 def connect(name: str, settings: Settings) -> Model:
     key = settings.api_key.get_secret_value() if settings.api_key else None
     if settings.base_url:
-        return _compatible(name, settings.base_url, key)
+        return _compatible(name, settings.base_url, key or "none")
     provider, colon, model = name.partition(":")
 
     def with_key(kind: str) -> Provider[Any]:
@@ -32,7 +32,7 @@ def connect(name: str, settings: Settings) -> Model:
             raise ValueError(name)
         # OpenAI's own models reason with tools only over its Responses API, which stand-ins lack.
         redirected = provider == "openai" and os.environ.get("OPENAI_BASE_URL")
-        if provider == "openai" and not redirected:
+        if provider == "openai-responses" or (provider == "openai" and not redirected):
             return _openai(model, with_key(provider))
         return infer_model(f"openai-chat:{model}" if redirected else name, with_key)
     except ImportError:
@@ -64,15 +64,17 @@ def _openai(name: str, provider: Provider[Any]) -> Model:
     return OpenAIResponsesModel(name, provider=provider, settings=unstored)
 
 
-def _compatible(name: str, base_url: str, key: str | None) -> Model:
-    from openai import AsyncOpenAI
+def _compatible(name: str, base_url: str, key: str) -> Model:
+    from openai import Omit
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    # Left unset, these would be read from OPENAI_* and sent to a host that is not OpenAI.
-    client = AsyncOpenAI(base_url=base_url, api_key=key or "none", organization="", project="")
-    client.organization = client.project = None
+    # The SDK fills these from OPENAI_* variables, which were not meant for this host.
+    custom = (line.partition(":")[0] for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").split("\n"))
+    names = filter(None, ["OpenAI-Organization", "OpenAI-Project", *map(str.strip, custom)])
+    headers: dict[str, Any] = {name: Omit() for name in names if name.lower() != "authorization"}
+    headers["Authorization"] = f"Bearer {key}"
     profile = OpenAIModelProfile(
         supports_json_schema_output=True,
         # Many chat templates refuse a system message anywhere but first.
@@ -80,7 +82,10 @@ def _compatible(name: str, base_url: str, key: str | None) -> Model:
         # Ollama ignores the newer field's name.
         openai_chat_supports_max_completion_tokens=False,
     )
-    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
+    provider = OpenAIProvider(base_url=base_url, api_key=key)
+    return OpenAIChatModel(
+        name, provider=provider, profile=profile, settings={"extra_headers": headers}
+    )
 
 
 def _first_step(error: UserError) -> str:

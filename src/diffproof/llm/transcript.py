@@ -13,6 +13,8 @@ from diffproof.domain.text import estimate_tokens
 # Tokenizers spend a token or more on nearly every such piece.
 _PIECE = re.compile(r"\w+|[^\w\s]+")
 _FEWEST_TOKENS_PER_PIECE = 0.6
+# Some gateways count by characters instead.
+_MOST_CHARACTERS_PER_TOKEN = 5
 # No server has a smaller context, so a smaller count is a miscount and not a cut.
 _SMALLEST_WINDOW = 256
 _USUAL_WINDOWS = [2**power for power in range(10, 18)]
@@ -46,7 +48,11 @@ class Transcript:
 
     def was_cut(self, counted: int) -> bool:
         """Whether a server that counted this many prompt tokens must have dropped some."""
-        return _SMALLEST_WINDOW <= counted < self.pieces * _FEWEST_TOKENS_PER_PIECE
+        characters = sum(len(text) for _, text in self.turns)
+        fewest = min(
+            self.pieces * _FEWEST_TOKENS_PER_PIECE, characters / _MOST_CHARACTERS_PER_TOKEN
+        )
+        return _SMALLEST_WINDOW <= counted < fewest
 
     def may_have_been_cut(self, counted: int) -> bool:
         """A shallow cut shows only as a count that is exactly a usual context size."""

@@ -12,6 +12,11 @@ _HEADING = re.compile(r"\s*(#{1,6})\s*(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*)")
 _SETTING = re.compile(r"([a-z][a-z _-]{0,30}?) ?[:=] ?(.*)")
 _SEVERITIES = re.compile(rf"\b({'|'.join(Severity)})\b")
+_GATE_MODE = re.compile(
+    r"(?:(?:the |this )?gate is )?(advisory|enforce)d?(?: (?:only|mode|on)\b| ?[^\w ]|$)"
+)
+_BLOCKS = re.compile(r"\bblock(?:s|ing)?\b|^severit|^enforce")
+_DENIAL = re.compile(r"\b(?:never|not|don't|non)\b")
 
 # A heading's words, and the section that they name.
 _SECTIONS = {
@@ -134,27 +139,38 @@ def _unwrapped(item: str) -> str:
 
 
 def _read_gate(item: str, place: Place, draft: Draft) -> bool:
-    setting = _SETTING.fullmatch(item)
-    key, value = setting.groups() if setting else ("", item)
-    mode = None
-    if key in ("mode", "gate", "gate mode"):
-        mode = place.word(Gate, key, re.split(r"\W", value)[0])
-    elif key in tuple(Gate) and re.match(r"no\b(?! \w)|false|off", value):
-        mode = Gate.ENFORCE if key == Gate.ADVISORY else Gate.ADVISORY
-    elif named := re.match(r"(?:(?:the |this )?gate is )?(advisory|enforce)", item):
-        mode = Gate(named[1])
+    mode = _gate_mode(item, place)
     if mode:
         draft.set("gate", mode, place)
-
-    blocking = re.search(r"\bblock(?:s|ing)?\b|^severit|^enforce", item)
-    if not blocking or re.search(r"\b(?:never|not|don't|non)\b", item):
-        return bool(mode)
-    severities = [Severity(word) for word in _SEVERITIES.findall(item)]
-    if not severities and "block" in key:
-        severities = [place.word(Severity, key, value)]
+    severities = _blocking_severities(item, place)
     if severities:
-        draft.set("block_on", min(severities, key=lambda severity: severity.rank), place)
+        # They may be listed a line each. The mildest is the threshold.
+        listed = [*severities, draft.values.get("block_on", Severity.CRITICAL)]
+        draft.set("block_on", min(listed, key=lambda severity: severity.rank), place)
     return bool(mode or severities)
+
+
+def _gate_mode(item: str, place: Place) -> Gate | None:
+    setting = _SETTING.fullmatch(item)
+    key, value = setting.groups() if setting else ("", "")
+    if key in ("mode", "gate", "gate mode"):
+        return place.word(Gate, key, re.split(r"\W", value)[0])
+    if key in tuple(Gate) and re.match(r"no\b(?! \w)|false|off", value):
+        return Gate.ENFORCE if key == Gate.ADVISORY else Gate.ADVISORY
+    named = _GATE_MODE.match(item)
+    return Gate(named[1]) if named else None
+
+
+def _blocking_severities(item: str, place: Place) -> list[Severity]:
+    severities = []
+    for clause in re.split(r"[;.(]", item):
+        is_a_list = not re.sub(r"\band\b|\W", "", _SEVERITIES.sub("", clause))
+        if (is_a_list or _BLOCKS.search(clause)) and not _DENIAL.search(clause):
+            severities += map(Severity, _SEVERITIES.findall(clause))
+    setting = _SETTING.fullmatch(item)
+    if not severities and setting and setting[2] and setting[1].startswith("block"):
+        return [place.word(Severity, setting[1], setting[2])]
+    return severities
 
 
 def _read_graph(item: str, place: Place, draft: Draft) -> bool:

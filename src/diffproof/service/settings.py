@@ -74,7 +74,10 @@ def _from_environment(environment: Mapping[str, str]) -> Layer:
 def _from_file(file: Path) -> Layer:
     if not file.is_file():
         return {}
-    document = Document.parse(str(file), file.read_bytes())
+    try:
+        document = Document.parse(str(file), file.read_bytes())
+    except OSError as error:
+        raise DiffproofError(f"Cannot read {file}: {error.strerror}.") from None
     layer = {}
     for written, value in document.data.items():
         name = normal_key(written)

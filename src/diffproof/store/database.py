@@ -1,5 +1,6 @@
 """Opening the database, and bringing its schema up to date."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,10 @@ def open_database(file: Path) -> Iterator[sa.Engine]:
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(file)), connect_args={"timeout": BUSY_SECONDS}
     )
+    if not os.access(file.parent, os.W_OK):
+        raise DiffproofError(
+            f"Cannot keep the store in {file.parent}; it must be a writable folder."
+        )
     try:
         # Switching to WAL fails at once, whatever the timeout, if another process has the file.
         with FileLock(f"{file}.lock", BUSY_SECONDS, mode=PRIVATE_FILE):

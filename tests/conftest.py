@@ -1,0 +1,133 @@
+import io
+import json
+import os
+import socket
+import sys
+from dataclasses import dataclass
+
+import hypothesis
+import pytest
+
+from diffproof.cli.main import run
+from diffproof.git.change import read_change
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.snapshot import Target, take_snapshot
+from tests.support.repo import Repo
+from tests.support.samples import CART, FLAWED_CART
+from tests.support.server import ModelServer
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+_FOREIGN = ("DIFFPROOF_", "GIT_", "XDG_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skipped test: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test can reach the real home folder, a real key, or another machine."""
+    for name in os.environ:
+        colours = name in ("FORCE_COLOR", "TTY_COMPATIBLE")
+        if name.startswith(_FOREIGN) or name.upper().endswith(("_API_KEY", "_PROXY")) or colours:
+            monkeypatch.delenv(name)
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    monkeypatch.setenv("DIFFPROOF_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr("diffproof.llm.metered._FIRST_BACKOFF", 0.001)
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **options):
+        assert host in ("127.0.0.1", b"127.0.0.1"), f"a test tried to reach {host}"
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    repo = Repo(tmp_path / "repo")
+    monkeypatch.chdir(repo.path)
+    return repo
+
+
+@pytest.fixture
+def cart(repo):
+    return repo.change({"cart.py": CART}, {"cart.py": FLAWED_CART})
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def model(server, monkeypatch):
+    """The scripted server, set as the model."""
+    monkeypatch.setenv("DIFFPROOF_MODEL", "scripted")
+    monkeypatch.setenv("DIFFPROOF_BASE_URL", server.url)
+    return server
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    def cli(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        code = run([str(argument) for argument in arguments])
+        return Result(code, *capsys.readouterr())
+
+    return cli
+
+
+@pytest.fixture
+def review(cli):
+    """Run a review, and return its JSON with the exit code under `exit`."""
+
+    def review(*arguments, **options):
+        result = cli("review", "--format", "json", *arguments, **options)
+        assert result.out, result.err
+        return result.json | {"exit": result.code}
+
+    return review
+
+
+@pytest.fixture
+def change_of(tmp_path_factory):
+    """Read a repository's change, and return its files by path."""
+
+    def change_of(repo, **target):
+        repository = Repository.find(repo.path)
+        objects = Objects(repository, tmp_path_factory.mktemp("objects"))
+        change = read_change(objects, take_snapshot(repository, objects, Target(**target)))
+        return {file.path: file for file in change.files}
+
+    return change_of

@@ -1,0 +1,61 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diffproof.domain.secrets import find_secrets, mask
+from tests.support.samples import AWS_KEY, GITHUB_TOKEN, KEY_LINES, PRIVATE_KEY, noise
+
+VALUE = noise(24, seed=7)
+
+
+@pytest.mark.parametrize(
+    ("text", "hidden"),
+    [
+        (f'token = "{GITHUB_TOKEN}"', GITHUB_TOKEN),
+        (f"id: {AWS_KEY}", AWS_KEY),
+        (f"key = 'sk-ant-api03-{VALUE}'", VALUE),
+        (PRIVATE_KEY, KEY_LINES[-1]),
+        (json.dumps({"private_key": PRIVATE_KEY}), KEY_LINES[1]),
+        (PRIVATE_KEY.split("-----END")[0], KEY_LINES[-1]),
+        (f"postgres://app:{VALUE}@db/app", VALUE),
+        (f'DB_PASSWORD: str = "{VALUE}"', VALUE),
+        (f'{{"client_secret": "{VALUE}"}}', VALUE),
+        (f"export AWS_SECRET_ACCESS_KEY={VALUE}\n", VALUE),
+        (f"  api-key: {VALUE}\r\n", VALUE),
+    ],
+    ids=range(11),
+)
+def test_secrets_are_masked(text, hidden):
+    assert hidden not in mask(text)
+    assert mask(mask(text)) == mask(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token = tokens[0]",
+        'password = os.environ["DB_PASSWORD"]',
+        'secret = "${SECRET_2}"',
+        'token_type = "access_token_v2"',
+        "password=hashed_password_2",
+        'token: "oauth2-access-token"',
+        "https://user:{password}@host",
+        'if text.startswith("-----BEGIN PRIVATE KEY-----"):\n    return load(text)',
+        f"disk-{noise(40)}",
+    ],
+)
+def test_ordinary_code_is_left_alone(text):
+    assert find_secrets(text) == []
+
+
+PIECES = st.sampled_from(
+    [GITHUB_TOKEN, PRIVATE_KEY, "\n", "\r\n", '"', "\\", " x ", "token=", VALUE]
+)
+
+
+@given(st.lists(PIECES, max_size=8).map("".join))
+def test_masking_keeps_every_line_in_place_and_json_valid(text):
+    assert mask(text).count("\n") == text.count("\n")
+    assert isinstance(json.loads(mask(json.dumps(text))), str)

@@ -1,0 +1,37 @@
+"""A small change that many tests review, and credentials that belong to nobody."""
+
+import random
+import string
+
+from tests.support.server import claim
+
+CART = """\
+def total(items):
+    result = 0
+    for item in items:
+        result += item.price
+    return result
+
+
+def describe(items):
+    return ", ".join(item.name for item in items)
+"""
+FLAWED_LINE = "for item in items[:-1]:"
+FLAWED_CART = CART.replace("for item in items:", FLAWED_LINE)
+
+
+def cart_claim(quote=FLAWED_LINE, **fields):
+    return claim("cart.py", quote, **{"start_line": 3, "end_line": 3} | fields)
+
+
+def noise(length, seed=0, alphabet=string.ascii_letters + string.digits):
+    """Made at run time, so that this repository holds nothing that looks like a key."""
+    return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+GITHUB_TOKEN = "ghp_" + noise(36)
+AWS_KEY = "AKIA" + noise(16, alphabet=string.ascii_uppercase + "234567")
+KEY_LINES = [noise(64, seed) for seed in range(1, 5)]
+PRIVATE_KEY = "\n".join(
+    ["-----BEGIN " + "PRIVATE KEY-----", *KEY_LINES, "-----END PRIVATE KEY-----\n"]
+)

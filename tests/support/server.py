@@ -1,0 +1,244 @@
+"""A scripted model on loopback, which speaks OpenAI's two wire formats and Anthropic's."""
+
+import json
+import re
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Error:
+    status: int
+    message: str = "no"
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Reply:
+    """An answer exactly as sent. With `as_text`, it is never a tool call."""
+
+    text: str
+    as_text: bool = False
+    cut: bool = False
+    prompt_tokens: int | None = None
+
+
+@dataclass
+class Call:
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def text(self):
+        parts = [self.body.get(key) for key in ("system", "instructions", "messages", "input")]
+        return "\n".join(_texts(parts))
+
+    @property
+    def role(self):
+        if "<candidate index" in self.text:
+            return "verifier"
+        assignment = re.search(r"^# Your assignment: (\w+)", self.text, re.MULTILINE)
+        return assignment[1] if assignment else "doctor"
+
+    @property
+    def paths(self):
+        return [json.loads(p) for p in re.findall(r'^<file path=(".*?") status', self.text, re.M)]
+
+    @property
+    def candidates(self):
+        return re.findall(r"^<candidate index=.*\nClaim:\n> (.*)", self.text, re.MULTILINE)
+
+    @property
+    def tools(self):
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or ()]
+
+
+def claim(path, quote, **fields):
+    return {
+        "reasoning": "I traced it.",
+        "title": "The total is wrong",
+        "body": "With two items the second is not counted.",
+        "path": path,
+        "start_line": 1,
+        "end_line": 1,
+        "quote": quote,
+        "severity": "high",
+        "category": "correctness",
+        "confidence": 0.9,
+    } | fields
+
+
+def findings(*claims):
+    return {"findings": list(claims), "empty_scan_confidence": None if claims else 0.8}
+
+
+def verdicts(*rulings):
+    """One ruling for each candidate in turn: an action, or a dict of fields."""
+    fields = [ruling if isinstance(ruling, dict) else {"action": ruling} for ruling in rulings]
+    defaults = {"reasoning": "I checked it.", "action": "keep"}
+    return {"verdicts": [defaults | {"index": n} | each for n, each in enumerate(fields)]}
+
+
+class ModelServer:
+    """`script` answers each call. Where it returns None, nothing is found and all is kept."""
+
+    def __init__(self):
+        self.calls = []
+        self.connections = 0
+        self.script = lambda call: None
+        self.stopping = threading.Event()
+        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http.model = self
+        self.origin = f"http://127.0.0.1:{self._http.server_port}"
+        self.url = f"{self.origin}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.stopping.set()
+        self._http.shutdown()
+        self._http.server_close()
+
+    def says(self, **by_role):
+        """Each named role's answer: a list of claims, or anything that a script may return."""
+        answers = {r: findings(*a) if isinstance(a, list) else a for r, a in by_role.items()}
+        self.script = lambda call: answers.get(call.role)
+
+    def calls_to(self, role):
+        return [call for call in self.calls if call.role == role]
+
+    def answer(self, call):
+        self.calls.append(call)
+        answer = self.script(call)
+        if answer is None:
+            kept = ["keep"] * len(call.candidates)
+            answer = verdicts(*kept) if call.role == "verifier" else findings()
+        return Reply(json.dumps(answer)) if isinstance(answer, dict) else answer
+
+
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def verify_request(self, *_):
+        self.model.connections += 1
+        return True
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        call = Call(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        reply = self.server.model.answer(call)
+        if isinstance(reply, Error):
+            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
+            return self._send(reply.status, json.dumps(error), reply.headers)
+        tool = call.tools[-1] if call.tools and not reply.as_text else None
+        usage = (reply.prompt_tokens or len(call.text) // 4, len(reply.text) // 4)
+        if "/messages" in self.path:
+            message = _anthropic(call, reply, tool, usage)
+            if body.get("stream"):
+                return self._send(200, _events(message), {"content-type": "text/event-stream"})
+            return self._send(200, json.dumps(message))
+        wire = _responses if self.path.endswith("/responses") else _chat
+        return self._send(200, json.dumps(wire(call, reply, tool, usage)))
+
+    def _send(self, status, text, headers=None):
+        with suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in ({"content-type": "application/json"} | (headers or {})).items():
+                self.send_header(name, value)
+            self.send_header("content-length", str(len(text.encode())))
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+
+def _chat(call, reply, tool, usage):
+    message = {"role": "assistant", "content": None if tool else reply.text}
+    if tool:
+        function = {"name": tool, "arguments": reply.text}
+        message["tool_calls"] = [{"id": "call_1", "type": "function", "function": function}]
+    finish = "length" if reply.cut else "tool_calls" if tool else "stop"
+    return {
+        "id": "1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": call.body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": {
+            "prompt_tokens": usage[0],
+            "completion_tokens": usage[1],
+            "total_tokens": sum(usage),
+        },
+    }
+
+
+def _responses(call, reply, tool, usage):
+    text = {"type": "output_text", "text": reply.text, "annotations": []}
+    item = {"type": "message", "role": "assistant", "content": [text]}
+    if tool:
+        item = {"type": "function_call", "call_id": "call_1", "name": tool, "arguments": reply.text}
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": call.body["model"],
+        "status": "incomplete" if reply.cut else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if reply.cut else None,
+        "output": [item | {"id": "item_1", "status": "completed"}],
+        "usage": {"input_tokens": usage[0], "output_tokens": usage[1], "total_tokens": sum(usage)},
+    }
+
+
+def _anthropic(call, reply, tool, usage):
+    block = {"type": "text", "text": reply.text}
+    if tool:
+        block = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": json.loads(reply.text)}
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": call.body["model"],
+        "content": [block],
+        "stop_reason": "max_tokens" if reply.cut else "tool_use" if tool else "end_turn",
+        "usage": {"input_tokens": usage[0], "output_tokens": usage[1]},
+    }
+
+
+def _events(message):
+    [block] = message["content"]
+    if block["type"] == "text":
+        start, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        start = block | {"input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    ending = {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
+    events = {
+        "message_start": {"message": message | {"content": [], "stop_reason": None}},
+        "content_block_start": {"index": 0, "content_block": start},
+        "content_block_delta": {"index": 0, "delta": delta},
+        "content_block_stop": {"index": 0},
+        "message_delta": ending,
+        "message_stop": {},
+    }
+    return "".join(
+        f"event: {kind}\ndata: {json.dumps({'type': kind} | data)}\n\n"
+        for kind, data in events.items()
+    )
+
+
+def _texts(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, dict):
+        yield from _texts([value.get(key) for key in ("content", "text", "output")])

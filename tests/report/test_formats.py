@@ -51,10 +51,11 @@ def test_the_terminal_report(mixed, cli):
     result = cli("review")
     for expected in (
         "HIGH  The total is wrong",
-        "cart.py:3 in total · blocks the merge",
+        "cart.py:3 in total",
         "3  for item in items[:-1]:",
         "+  for item in items:",
-        "verified, confidence 0.85",
+        "blocks the merge · verified, confidence 0.85",
+        "1 -  guard()",
         "old one.py:1 (removed)",
         "skipped  uv.lock  lock file",
         "testing: scripted is rate-limited (HTTP 429: slow down)",

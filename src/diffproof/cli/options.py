@@ -61,7 +61,9 @@ Output = Annotated[
     Path | None,
     _output_option("--output", "-o", metavar="FILE", text="Write here, not to standard output."),
 ]
-Everything = Annotated[bool, _output_option("--all", text="Show the withheld findings too.")]
+Everything = Annotated[
+    bool, _output_option("--all", text="Show the withheld findings, and all evidence.")
+]
 
 
 def given(**flags: object) -> dict[str, object]:

@@ -162,7 +162,7 @@ def _gate_mode(item: str, place: Place) -> Gate | None:
 
 
 def _blocking_severities(item: str, place: Place) -> list[Severity]:
-    severities = []
+    severities: list[Severity] = []
     for clause in re.split(r"[;.(]", item):
         is_a_list = not re.sub(r"\band\b|\W", "", _SEVERITIES.sub("", clause))
         if (is_a_list or _BLOCKS.search(clause)) and not _DENIAL.search(clause):

@@ -16,8 +16,8 @@ _LONGEST_QUOTED_LINE = 300
 def facts(finding: Finding) -> str:
     raised_by = [source for source in finding.sources if source != finding.category]
     parts = [
-        finding.category,
         f"{finding.standing}, confidence {finding.confidence:.2f}",
+        finding.category,
         f"{'also ' if finding.category in finding.sources else ''}from {', '.join(raised_by)}"
         if raised_by
         else "",

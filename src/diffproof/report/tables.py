@@ -100,8 +100,8 @@ def render_audit(review: Review) -> Iterator[RenderableType]:
                 run.unit, run.role, run.runner, phrases.duration(run.duration_ms), tokens, result
             )
         yield from ("", table)
-    stages = " · ".join(f"{stage} {ms:,} ms" for stage, ms in review.timings.items())
-    yield from ("", labelled([("Stages", stages)]))
+    stages = " · ".join(f"{stage} {ms:,}" for stage, ms in review.timings.items())
+    yield from ("", labelled([("Stages, in ms", stages)]))
 
 
 def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]:

@@ -28,7 +28,7 @@ _TAB_SIZE = 4
 
 def render_review(review: Review, *, everything: bool = False) -> Iterator[RenderableType]:
     for finding in review.findings:
-        yield from (_finding(finding), "")
+        yield from (_finding(finding, everything), "")
     yield labelled(_account(review, everything))
     yield ""
     yield grid([(_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.summary))])
@@ -52,19 +52,22 @@ def _badge(word: str, colour: str) -> Text:
     return Text.assemble((f" {word.upper()} ", f"bold reverse {colour}"))
 
 
-def _finding(finding: Finding) -> RenderableType:
+def _finding(finding: Finding, everything: bool) -> RenderableType:
     colour = SEVERITY_COLOURS.get(finding.severity, "blue")
     place = Text.assemble(plain(finding.location, "underline"))
     if finding.symbol:
         place += plain(f" in {finding.symbol}", "dim")
-    if finding.blocking:
-        place += Text(" · ", "dim") + Text("blocks the merge", colour)
     parts: list[RenderableType] = [place, "", _code(finding), "", prose(finding.body)]
     if finding.sites:
         parts.append(plain(f"Also at {', '.join(site.location for site in finding.sites)}"))
     if finding.fix:
         parts += ["", Text(phrases.FIX_LABELS[finding.fix.status], "bold"), _fix(finding.fix)]
-    parts += ["", plain(phrases.facts(finding), "dim")]
+    blocks = (
+        Text.assemble(("blocks the merge", colour), (" · ", "dim")) if finding.blocking else Text()
+    )
+    parts += ["", blocks + plain(phrases.facts(finding), "dim")]
+    if everything:
+        parts.append(labelled((e.source, prose(e.detail, "dim")) for e in finding.evidence))
     heading = grid([(_badge(finding.severity, colour), prose(finding.title, "bold"))], gap=1)
     return Group(heading, Barred(Group(*parts), colour))
 
@@ -74,9 +77,11 @@ def _code(finding: Finding) -> RenderableType:
     code = _dedented(lines)
     syntax = Syntax("", Syntax.guess_lexer(finding.path, code), theme="ansi_dark")
     highlighted = syntax.highlight(code).split("\n", allow_blank=True)[: len(lines)]
-    rows = [
-        (Text(f"{n:>4}", "dim"), line) for n, line in enumerate(highlighted, finding.start_line)
-    ]
+    mark = Text(" -", "red") if finding.side == "old" else Text()
+    numbers = (
+        Text.assemble((f"{finding.start_line + n:>4}", "dim"), mark) for n in range(len(lines))
+    )
+    rows = list(zip(numbers, highlighted, strict=False))
     return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
 
 

@@ -52,6 +52,7 @@ def summarise(
     shown = [finding for finding in findings if finding.reason is None]
     blocking = sum(finding.blocking for finding in shown)
     over_cap = sum(finding.reason is Reason.OVER_CAP for finding in findings)
+    minor = sum(finding.reason is Reason.BELOW_FLOOR for finding in findings)
     reviewed = sum(entry.status == "reviewed" for entry in coverage)
     sentences = []
     if shown:
@@ -64,6 +65,8 @@ def summarise(
         sentences.append("Nothing was reviewed: there are no changes.")
     elif not reviewed:
         sentences.append("Nothing was reviewed: every changed file was skipped by rule.")
+    elif not sentences and minor:
+        sentences.append(f"Only {count(minor, 'minor finding')}, below the floor.")
     elif not sentences:
         sentences.append(f"Nothing to report in {count(reviewed, 'file')}.")
     if checks_only:

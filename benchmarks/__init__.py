@@ -1,0 +1,1 @@
+"""Speed, measured as ratios so that the results carry from one machine to another."""

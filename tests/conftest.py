@@ -127,7 +127,9 @@ def change_of(tmp_path_factory):
     def change_of(repo, **target):
         repository = Repository.find(repo.path)
         objects = Objects(repository, tmp_path_factory.mktemp("objects"))
-        change = read_change(objects, take_snapshot(repository, objects, Target(**target)))
+        change = read_change(
+            objects, take_snapshot(repository, objects, Target(**target)), lambda _: False
+        )
         return {file.path: file for file in change.files}
 
     return change_of

@@ -60,3 +60,25 @@ def test_a_check_that_fails_is_never_green(cart, review, monkeypatch):
     monkeypatch.setattr("diffproof.checks.ruff.find_ruff_bin", lambda: "/no/such/ruff")
     result = review("--no-model")
     assert (result["verdict"], result["gaps"][0]["source"]) == ("incomplete", "ruff")
+
+
+@pytest.mark.parametrize(("encoding", "code"), [("shift-jis", 'x = "表"'), ("latin-1", "café = 1")])
+def test_a_declared_encoding_is_honoured(raised, encoding, code):
+    assert raised("", f"# coding: {encoding}\n{code}\n".encode(encoding)) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "blocks"),
+    [
+        ("a.py", 'x: list["batch"] = []', False),
+        ("a.py", 'print(_("Hello"))', False),
+        ("tests/fixtures/a.py", "missing()", False),
+        ("{{name}}/a.py", "missing()", False),
+        ("a.py", 'print(f"{missing}")', True),
+        ("a.py", 'print("a", missing)', True),
+        ("tests/test_a.py", "missing()", True),
+    ],
+)
+def test_an_undefined_name_blocks_only_if_it_must_fail(repo, review, path, code, blocks):
+    repo.change({}, {path: code})
+    assert [finding["blocking"] for finding in review("--no-model")["findings"]] == [blocks]

@@ -24,8 +24,17 @@ VALUE = noise(24, seed=7)
         (f'{{"client_secret": "{VALUE}"}}', VALUE),
         (f"export AWS_SECRET_ACCESS_KEY={VALUE}\n", VALUE),
         (f"  api-key: {VALUE}\r\n", VALUE),
+        (f"aws_secret_access_key = {VALUE}", VALUE),
+        (f"secret_key_base: {VALUE}  # production", VALUE),
+        (f"run --password={VALUE} -v", VALUE),
+        (f'"Server=x;Password={VALUE};"', VALUE),
+        (f'"Bearer {VALUE}"', VALUE),
+        (f"<password>{VALUE}</password>", VALUE),
+        (f'os.getenv("API_KEY", "{VALUE}")', VALUE),
+        (f'API_KEY = (\n    "{VALUE}"\n)', VALUE),
+        (f"?t%3D{GITHUB_TOKEN}", GITHUB_TOKEN),
     ],
-    ids=range(11),
+    ids=lambda text: text[:12],
 )
 def test_secrets_are_masked(text, hidden):
     assert hidden not in mask(text)
@@ -36,6 +45,10 @@ def test_secrets_are_masked(text, hidden):
     "text",
     [
         "token = tokens[0]",
+        "tokenizer = GPT2TokenizerFast.from_pretrained(name)",
+        "token: ERC20TokenAddress",
+        "password = base64EncodedPassword",
+        "passes = test_it_is_a_no_op_if_id_is_0(x)",
         'password = os.environ["DB_PASSWORD"]',
         'secret = "${SECRET_2}"',
         'token_type = "access_token_v2"',

@@ -154,11 +154,12 @@ def test_source_that_cannot_be_read_is_never_green(repo, model, review):
         "wide.py": "x = 1\n".encode("utf-16"),
         "ok.py": "y = 1",
     }
-    repo.change({}, files | {"dump.json": "[1]\n" * 600_000})
+    repo.change({}, files | {"nul.js": "/*\0\0\0*/\n", "dump.json": "[1]\n" * 600_000})
     result = review()
     assert {path: status for path, (status, _) in reasons(result).items()} == {
         "dump.json": "skipped",
         "huge.py": "failed",
+        "nul.js": "failed",
         "ok.py": "reviewed",
         "wide.py": "failed",
     }

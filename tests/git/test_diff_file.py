@@ -116,6 +116,7 @@ def test_a_committed_diff_is_not_judged_by_its_own_policy(repo, review):
         (b"--- a/a.py\n+++ b/a.py\n@@ -1,9 +1,9 @@\n-1\n", "corrupt patch"),
         (b"--- /dev/null\n+++ b/../escape.py\n@@ -0,0 +1 @@\n+1\n", "neither as applied"),
         (b"--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-1\n+1\n", "changes nothing"),
+        (b"--- a/a.py\n+++ b/a.py\n@@ -1 +1,2 @@\n 1\n+2\n+3\n", "x.diff:6: the hunk's header"),
     ],
 )
 def test_a_diff_that_yields_nothing_is_an_error(repo, change_of, data, message):
@@ -125,3 +126,11 @@ def test_a_diff_that_yields_nothing_is_an_error(repo, change_of, data, message):
 
 def test_an_empty_diff_is_an_empty_change(cart, review):
     assert "no changes" in review("--no-model", "--diff", "-")["summary"]
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"), [(["--binary"], "request-changes"), ([], "incomplete")]
+)
+def test_source_that_the_diff_calls_binary(repo, review, options, verdict):
+    diff = staged_diff(repo, {".gitattributes": "*.py -diff"}, {"a.py": "missing()\n"}, *options)
+    assert review("--no-model", "--diff", "-", stdin=diff)["verdict"] == verdict

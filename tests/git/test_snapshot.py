@@ -145,3 +145,15 @@ def test_an_unknown_default_branch_is_not_guessed(repo, change_of):
 def test_a_wrong_range(diverged, change_of, revisions, message):
     with pytest.raises(DiffproofError, match=message):
         change_of(diverged, revisions=revisions)
+
+
+def test_a_tag_cannot_pass_for_the_default_branch(diverged, change_of):
+    diverged.git("tag", "main")
+    assert "committed.py" in change_of(diverged)
+
+
+def test_a_folder_that_became_a_link(repo, change_of):
+    repo.commit({"d/b.py": "1\n"})
+    (repo.path / "d").rename(repo.path / "e")
+    (repo.path / "d").symlink_to("e")
+    assert set(change_of(repo)) == {"d", "e/b.py"}

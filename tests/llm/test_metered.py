@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from diffproof.llm.endpoint import Endpoint
@@ -92,7 +94,9 @@ def test_a_server_with_neither_tools_nor_schemas(cart, model, review):
     assert review()["verdict"] == "approve"
 
 
-@pytest.mark.parametrize(("lines", "window"), [(1500, 4096), (330, 2048), (1500, 3000)])
+@pytest.mark.parametrize(
+    ("lines", "window"), [(1500, 4096), (330, 2048), (1500, 3000), (900, 8000)]
+)
 def test_a_prompt_cut_in_silence_is_split(repo, model, review, lines, window):
     repo.change({}, {"a.py": numbered(lines)})
     model.script = lambda call: Reply(EMPTY, prompt_tokens=min(window, len(call.text) // 4))
@@ -146,3 +150,23 @@ def test_a_dry_run_sends_nothing_and_estimates_fairly(units, model, review, cli,
     assert "$" in cli("review", "--dry-run", "--model", "gpt-6.2-sol").out
     used = review()["usage"]["input_tokens"]
     assert used < estimate["usage"]["input_tokens"] < used * 2.5
+
+
+def test_a_count_that_is_round_by_chance_is_not_a_cut(repo, model, review):
+    repo.change({}, {"a.py": numbered(150)})
+    counts = iter([2048, 2090])
+    model.script = lambda _: Reply(EMPTY, prompt_tokens=next(counts))
+    assert (review("--tier", "trivial")["verdict"], len(model.calls)) == ("approve", 2)
+
+
+def test_max_tokens_is_lowered_if_it_is_too_high(cart, model, review):
+    too_high = Error(400, "max_tokens is too large: this model supports at most 4096")
+    model.script = lambda call: too_high if call.body["max_tokens"] > 4096 else None
+    assert (review()["verdict"], model.calls[-1].body["max_tokens"]) == ("approve", 4000)
+
+
+def test_waiting_for_the_budget_does_not_use_up_a_roles_time(units, model, review, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_ROLE_TIMEOUT", "4")
+    monkeypatch.setenv("DIFFPROOF_MAX_OUTPUT_TOKENS", "100000")
+    model.script = lambda _: time.sleep(0.4)
+    assert review("--max-tokens", "200000")["verdict"] == "approve"

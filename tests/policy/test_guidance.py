@@ -29,6 +29,12 @@ API = ["api/a.py", "api/b.ts"]
         (".cursor/rules/x.mdc", "---\nglobs:\nalwaysApply: false\n---\nRule", []),
         ("api/.cursor/rules/x.mdc", "---\nglobs: *.py\n---\nRule", ["api/a.py"]),
         (".github/instructions/x.instructions.md", '---\napplyTo: "api/**,d.py"\n---\nRule', [*API, "d.py"]),
+        (".github/instructions/x.instructions.md", '---\napplyTo: "d.py" # one\n---\nRule', ["d.py"]),
+        (".github/instructions/x.instructions.md", "---\napplyTo: >-\n  d.py\n---\nRule", ["d.py"]),
+        (".cursor/rules/x.mdc", '---\nglobs: [\n  "d.py",\n]\n---\nRule', ["d.py"]),
+        (".codesteward/rules/x.md", "Scope: all API handlers\n", PATHS),
+        (".codesteward/rules/x.md", "```yaml\npath: ~/.npm\n```\n", PATHS),
+        (".codesteward/rules/x.md", "Paths:\n\n* `d.py`\n\nRule", ["d.py"]),
         ("docs/guide.md", "Rule", []),
     ],
 )  # fmt: skip

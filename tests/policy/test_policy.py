@@ -145,6 +145,13 @@ def test_letter_case_and_stray_spaces(shown):
         ("Block on high; low findings are advisory.", {"block_on": "high"}),
         ("Advisory comments should be short.", {}),
         ("Do not block on low findings.", {}),
+        ("Advisory: medium, low\nBlocking: critical", {"block_on": "critical"}),
+        ("Blocking:\n- critical\n\nNon-blocking:\n- medium\n- low", {"block_on": "critical"}),
+        ("Block on critical and high, medium is only a comment", {"block_on": "high"}),
+        ("Block on critical, never on high", {"block_on": "critical"}),
+        ("Critical and high findings block.", {"block_on": "high"}),
+        ("Never block.", {"gate": "advisory"}),
+        ("## Gate: advisory", {"gate": "advisory"}),
         ("<!-- Mode: advisory -->", {}),
     ],
 )
@@ -172,6 +179,10 @@ def test_the_gate_section(shown, text, expected):
         ("AGENTS.md", "x" * 1_100_000, ": a policy file may hold 1 MB at most"),
         ("STEWARD.md", "## Severity\n- Flor: low", ":2: unknown key 'flor'; did you mean 'Floor'?"),
         ("STEWARD.md", "## Severity\n- Floor: hihg", ":2: floor cannot be 'hihg'; did you mean 'high'?"),
+        ("STEWARD.md", "## Gate\nBlock on anything above medium", ":2: cannot tell what blocks"),
+        ("STEWARD.md", "## Gate\nadvisery", ":2: the gate cannot be 'advisery'; did you mean"),
+        ("STEWARD.md", "Max findings: 1 000", ":1: max findings must be a whole number"),
+        (".diffproof.toml", '[checks]\ngate = "advisory"', ":2: 'gate' is not a check"),
         ("STEWARD.md", "## Gate\nMode: advsory", ":2: mode cannot be 'advsory'; did you mean 'advisory'?"),
     ],
     ids=lambda value: str(value)[:30],
@@ -225,3 +236,34 @@ def test_policy_show_as_text(repo, cli):
     assert ["floor", "low", ".diffproof.toml:3"] in rows
     assert ["block_on", "high", "default"] in rows
     assert [".diffproof.toml:10", "api/**", "Handlers", "check", "the", "organisation."] in rows
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("## Include\n- None", {}),
+        ("## Skip\n- `dist/**`: built from `src/**`", {"skip": ["dist/**"]}),
+        ("## Skip\n- `a/**`, `b/**` but never `src/**`", {"skip": ["a/**", "b/**"]}),
+        ("## Skip\n- a/**\n### Exceptions\n- `src/**`", {"skip": ["a/**"]}),
+        ("## Skip\n- a/**\n\nNever skip:\n- `src/**`", {"skip": ["a/**"]}),
+        ('## Skip\n- a/**,b/** c.py\n- "My Docs/**"', {"skip": ["a/**", "b/**", "c.py", "My Docs/**"]}),
+        ("Skip\n----\n```\ndist\n```\nThese are built.", {"skip": ["dist"]}),
+        ("## Severty\rFloor: low, Max findings: 40\r", {"floor": "low", "max_comments": 40}),
+        ("**Verification**\nBar: off", {"verification": "off"}),
+        ("Raise the bar: always.", {}),
+    ],
+)  # fmt: skip
+def test_steward_as_people_write_it(shown, text, expected):
+    assert values(shown({"STEWARD.md": text})) == expected
+
+
+def test_long_lists_and_texts_are_not_deep(shown):
+    patterns, text = ", ".join(f'"*.e{n}"' for n in range(60)), "One. " * 60 + "x = 1"
+    toml = f'[review]\nskip = [\n{patterns}]\n[[rules]]\ntext = """\n{text}"""'
+    assert len(values(shown({".diffproof.toml": toml}))["skip"]) == 60
+
+
+def test_a_file_that_leaves_a_skipped_folder_is_new(repo, review):
+    repo.commit({".diffproof.toml": 'review.skip = ["docs/**"]', "docs/a.py": "print(missing)\n"})
+    repo.git("mv", "docs/a.py", "a.py")
+    assert review("--no-model")["verdict"] == "request-changes"

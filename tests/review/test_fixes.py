@@ -102,3 +102,16 @@ def test_what_else_withholds_a_fix(cart, model, review, monkeypatch, why):
         verifier=verdicts({"fix_is_wrong": why == "verifier"}),
     )
     assert (review()["findings"][0]["fix"] is not None) == (why == "shown")
+
+
+@pytest.mark.parametrize(
+    ("source", "quote", "suggestion", "expected"),
+    [
+        ("def f(t, n):\n    return t / n\n", "t / n", "t / n if n else 0", "def f(t, n):\n    return t / n if n else 0\n"),
+        ("def f(t, n):\n    x = t / n\n", "t / n", "y = t // n", None),
+        ("def f(d):\n    for r in d:\n        r.a()\n        d.end()\n", "d.end()", "    d.end()", "def f(d):\n    for r in d:\n        r.a()\n    d.end()\n"),
+        ("n = 5\nfee = n // 10\nprint(fee)\n", "fee = n // 10", "n = 5\nfee = n / 10\nprint(fee)", "n = 5\nfee = n / 10\nprint(fee)\n"),
+    ],
+)  # fmt: skip
+def test_a_fix_does_what_its_author_meant_or_is_dropped(fixed, source, quote, suggestion, expected):
+    assert fixed(source, quote, suggestion) == (expected and expected.encode())

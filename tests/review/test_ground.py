@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.repo import numbered
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
 from tests.support.server import claim
 
@@ -70,3 +71,25 @@ def test_identity_survives_rewording_and_moving(cart, model, review):
     [second] = review()["findings"]
     assert second["start_line"] == 5
     assert (second["id"], second["fingerprint"]) == (first["id"], first["fingerprint"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            GUARDED + numbered(20),
+            GUARDED.replace(GUARD, "") + numbered(20) + f"def b(user):\n{GUARD}",
+        ),
+        (f"def a(user):\n{GUARD}" + GUARDED, GUARDED),
+    ],
+)
+def test_a_removed_guard_is_not_mistaken_for_its_twin(repo, model, review, before, after):
+    repo.change({"a.py": before}, {"a.py": after})
+    model.says(security=[claim("a.py", GUARD, start_line=2)])
+    [finding] = review()["findings"]
+    assert (finding["side"], finding["start_line"]) == ("old", 2)
+
+
+def test_a_quote_of_both_rows_of_an_edit(cart, model, review):
+    model.says(correctness=[cart_claim(f"for item in items:\n{FLAWED_LINE}")])
+    assert review()["findings"][0]["quote"].strip() == FLAWED_LINE

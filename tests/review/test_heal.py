@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -62,9 +64,9 @@ def test_the_ladder_retries_then_falls_back_to_one_turn(cart, model, review):
 
 
 def test_a_wrong_answer_goes_back_to_the_model(cart, model, review):
-    answers = iter([findings(cart_claim(severity="dire")), findings()])
+    answers = iter([findings(cart_claim(severity="dire")), findings(cart_claim()), None])
     model.script = lambda _: next(answers)
-    assert review("--tier", "trivial")["verdict"] == "approve"
+    assert review("--tier", "trivial")["verdict"] == "request-changes"
     assert "severity" in model.calls[1].body["messages"][-1]["content"]
 
 
@@ -131,3 +133,22 @@ def test_a_model_that_never_answers_well_is_not_asked_for_ever(repo, model, revi
     model.script = lambda _: PROSE
     assert review()["verdict"] == "incomplete"
     assert len(model.calls) < 150
+
+
+def test_findings_are_not_lost_to_an_empty_second_try(cart, model, review):
+    broken = Reply(json.dumps(findings(cart_claim()))[:-2])
+    model.script = lambda call: broken if len(call.body["messages"]) == 2 else findings()
+    assert "lost its findings" in review()["summary"]
+
+
+def test_two_answers_in_one_reply_are_not_half_read(cart, model, review):
+    twice = Reply(json.dumps(findings()), then=[("final_result", findings(cart_claim()))])
+    answers = iter([twice, findings(cart_claim()), None])
+    model.script = lambda _: next(answers)
+    assert review("--tier", "trivial")["verdict"] == "request-changes"
+
+
+def test_a_reply_that_is_not_valid_text_costs_no_other_findings(cart, model, review):
+    model.says(correctness=[cart_claim()], security=Reply("\ud83d", as_text=True))
+    result = review()
+    assert (result["verdict"], result["gaps"][0]["source"]) == ("request-changes", "security")

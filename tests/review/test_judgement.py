@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.repo import numbered
 from tests.support.samples import CART, FLAWED_CART, cart_claim
-from tests.support.server import Error, claim, verdicts
+from tests.support.server import Error, claim, findings, verdicts
 
 
 def under(policy, repo):
@@ -165,7 +165,9 @@ def test_the_nit_cap(repo, model, review):
         ('verification = "off"', "high", "request-changes", 1, False),
         ('verification = "sample"', "high", "request-changes", 1, True),
         ('verification = "sample"', "medium", "comment", 0, False),
-        ('ignore = ["correctness"]', "high", "approve", 0, True),
+        ('ignore = ["correctness"]', "high", "approve", 0, False),
+        ('ignore = ["cart.*"]', "high", "approve", 0, False),
+        ('ignore = ["tal"]', "medium", "comment", 0, True),
         ('ignore = ["total is"]', "medium", "approve", 0, True),
         ('ignore = ["total is"]', "high", "request-changes", 1, True),
     ],
@@ -184,3 +186,43 @@ def test_no_model_is_incomplete_unless_it_was_asked_for(cart, review):
     assert result["coverage"][0]["status"] == "failed"
     result = review("--no-model")
     assert (result["verdict"], result["exit"], result["mode"]) == ("approve", 0, "checks-only")
+
+
+def test_a_claim_dropped_as_a_duplicate_keeps_its_weight(cart, model, review):
+    minor = cart_claim("result = 0", title="No test", body="None covers it.", severity="low")
+    model.says(
+        correctness=[minor, cart_claim(severity="critical")],
+        verifier=verdicts("keep", {"action": "drop", "duplicate_of": 0}),
+    )
+    assert [finding["severity"] for finding in review()["findings"]] == ["critical"]
+
+
+def test_refuting_one_fault_leaves_a_similar_one_of_another_category(cart, model, review):
+    crash = cart_claim(
+        title="User lookup query crashes for an unknown name", body="The query fails."
+    )
+    attack = cart_claim(
+        title="User lookup query allows injection by name",
+        body="The query obeys.",
+        category="security",
+    )
+    model.says(correctness=[crash], security=[attack])
+    answer = model.script
+
+    def script(call):
+        rulings = ("drop" if "crashes" in title else "keep" for title in call.candidates)
+        return verdicts(*rulings) if call.role == "verifier" else answer(call)
+
+    model.script = script
+    assert [finding["category"] for finding in review()["findings"]] == ["security"]
+
+
+def test_the_verifier_is_shown_the_lines_that_it_rules_on(repo, model, review, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_UNIT_TOKENS", "1000")
+    repo.change({}, {"a.py": numbered(300)})
+    far_away = findings(claim("a.py", "value_290 = 290"))
+    model.script = lambda call: (
+        far_away if "+ value_1 = 1\n" in call.text and not call.candidates else None
+    )
+    review("--tier", "trivial")
+    assert "290 + value_290" in model.calls_to("verifier")[0].text

@@ -95,6 +95,9 @@ def test_resuming_an_incomplete_review_asks_only_for_what_failed(cart, server, r
     for _ in range(2):
         assert cli("sessions", "resume", session, "--format", "json").json["verdict"] == "approve"
     assert [call.role for call in server.calls] == ["security"]
+    assert (
+        cli("sessions", "show", session, "--format", "json").json["usage"]["requests"] == 2 + 5 + 1
+    )
     assert list((home / "snapshots").iterdir()) == []
 
 

@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Reply:
     as_text: bool = False
     cut: bool = False
     prompt_tokens: int | None = None
+    then: list = field(default_factory=list)
+    """Further tool calls in the same reply, as names and arguments."""
 
 
 @dataclass
@@ -163,8 +166,12 @@ class _Handler(BaseHTTPRequestHandler):
 def _chat(call, reply, tool, usage):
     message = {"role": "assistant", "content": None if tool else reply.text}
     if tool:
-        function = {"name": tool, "arguments": reply.text}
-        message["tool_calls"] = [{"id": "call_1", "type": "function", "function": function}]
+        calls = [(tool, reply.text)] * bool(reply.text or not reply.then)
+        calls += [(name, json.dumps(arguments)) for name, arguments in reply.then]
+        message["tool_calls"] = [
+            {"id": uuid4().hex, "type": "function", "function": {"name": name, "arguments": text}}
+            for name, text in calls
+        ]
     finish = "length" if reply.cut else "tool_calls" if tool else "stop"
     return {
         "id": "1",

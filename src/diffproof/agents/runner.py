@@ -8,7 +8,15 @@ from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic_ai import Agent, CachePoint, NativeOutput, PromptedOutput
+from pydantic_ai import (
+    Agent,
+    CachePoint,
+    ModelResponse,
+    ModelRetry,
+    NativeOutput,
+    PromptedOutput,
+    RunContext,
+)
 from pydantic_ai.exceptions import AgentRunError, OutputRetriesExceeded, UserError
 
 from diffproof.agents.task import A, Attempt, Mode, Task
@@ -19,6 +27,7 @@ from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.journaled import JournaledModel
 from diffproof.llm.router import Router
+from diffproof.llm.transcript import answer_text
 
 _EXCERPT_LENGTH = 400
 
@@ -34,7 +43,7 @@ class Runner:
         async with self.router.slots:
             started = time.monotonic()
             outcome = await self._ask(model, task, mode, seconds)
-        answer = model.last_answer
+        answer = answer_text(model.responses[-1]) if model.responses else None
         run = Run(
             role=task.role,
             unit=task.unit,
@@ -43,7 +52,7 @@ class Runner:
             paths=task.paths,
             response_sha256=hashlib.sha256(answer.encode()).hexdigest() if answer else None,
             response_excerpt=shorten(answer or "", _EXCERPT_LENGTH),
-            duration_ms=round((time.monotonic() - started) * 1000),
+            duration_ms=round((time.monotonic() - started - model.metered.queued) * 1000),
             usage=model.metered.usage,
         )
         if isinstance(outcome, ModelFailure):
@@ -64,22 +73,40 @@ class Runner:
         if model.profile.get("supports_cache") and not endpoint.base_url:
             prompt = [task.context, CachePoint(), task.brief]
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds) as model.metered.clock:
                 answer: A = (await agent.run(prompt, model=model)).output
         except ModelFailure as failure:
             return failure
         except TimeoutError:
             limit = self.router.settings.seconds_per_role
-            return ModelFailure(
-                Cause.FINAL, f"it timed out after {limit:g} s; see DIFFPROOF_ROLE_TIMEOUT"
-            )
+            endpoint.failed(late := f"it timed out after {limit:g} s; see DIFFPROOF_ROLE_TIMEOUT")
+            return ModelFailure(Cause.FINAL, late)
         except OutputRetriesExceeded:
-            flaw = _flaw(model.last_answer or "", task.answer)
+            flaw = _flaw(answer_text(model.responses[-1]), task.answer)
             return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} answered {flaw}")
         except (AgentRunError, UserError) as error:
             said = shorten(mask(error.message), 200)
             return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} gave no usable answer ({said})")
+        except Exception as error:  # noqa: BLE001 - one role's crash must not cost the others' work.
+            said = shorten(mask(f"{type(error).__name__}: {error}"), 200)
+            return ModelFailure(Cause.UNUSABLE, f"the run broke down ({said})")
+        if not task.tally(answer)[0] and any(map(_names_a_finding, model.responses[:-1])):
+            return ModelFailure(
+                Cause.UNUSABLE, f"{endpoint.name} lost its findings when asked again"
+            )
         return answer
+
+
+def _names_a_finding(response: ModelResponse) -> bool:
+    return '"title"' in answer_text(response)
+
+
+def _one_answer_only(context: RunContext[None], answer: Any) -> Any:
+    """pydantic-ai would take the first of several, and the findings in the rest would be lost."""
+    last = next(m for m in reversed(context.messages) if isinstance(m, ModelResponse))
+    if sum(call.tool_name == context.tool_name for call in last.tool_calls) > 1:
+        raise ModelRetry("Answer once, with everything in that one answer.")
+    return answer
 
 
 def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
@@ -92,7 +119,11 @@ def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
 @cache
 def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[None, Any]:
     output = kind(answer) if kind else answer
-    return Agent(output_type=output, instructions=instructions, name=answer.__name__, retries=1)
+    agent = Agent[None, Any](
+        output_type=output, instructions=instructions, name=answer.__name__, retries={"output": 1}
+    )
+    agent.output_validator(_one_answer_only)
+    return agent
 
 
 def _flaw(text: str, answer: type[BaseModel]) -> str:

@@ -34,6 +34,7 @@ def raised(
         standing=Standing.VERIFIED,
         rule_ids=(rule,),
         sources=(check,),
+        from_check=True,
         evidence=(Evidence(kind="check", source=check, detail=f"{rule}: {title}"),),
         sites=tuple(Site(path=file.path, start_line=line, end_line=line) for line in others),
     )

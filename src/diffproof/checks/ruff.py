@@ -9,14 +9,16 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
 from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from diffproof.checks.base import CheckFailed, raised
-from diffproof.domain.change import FileChange, Side
+from diffproof.domain.change import FileChange, Side, Version
 from diffproof.domain.finding import Finding
-from diffproof.domain.paths import is_illustration
+from diffproof.domain.paths import is_fixture, is_illustration
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten, squash
 from diffproof.domain.vocabulary import Category, Severity
@@ -24,7 +26,7 @@ from diffproof.domain.vocabulary import Category, Severity
 TIMEOUT_SECONDS = 120
 _SYNTAX = "invalid-syntax"
 _UNDEFINED_NAME = "F821"
-_MOST_SITES = 20
+_MOST_SITES = _MOST_FINDINGS = 20
 
 _FAILS = """
     F407 F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 F621 F622 F633 F701 F702 F704 F706
@@ -34,6 +36,9 @@ _FAILS = """
 _MISLEADS = """
     F601 F602 F631 F632 F634 F811 B002 B003 B006 B012 B015 B020 B025 B029 B031 B032 B035 PLE0704
     PLE1205 PLE1206 PLE2502 T100
+""".split()
+_OFTEN_SUPPLIED = """
+    _ ngettext spark dbutils display get_ipython unicode basestring long unichr xrange raw_input
 """.split()
 _BODIES = {
     Severity.HIGH: "Python raises an error when it loads or reaches this line.",
@@ -46,6 +51,7 @@ class _Diagnostic:
     code: str
     message: str
     line: int
+    column: int
     url: str | None
 
     @property
@@ -60,7 +66,8 @@ def check_ruff(files: Sequence[FileChange]) -> Iterator[Finding]:
         groups: dict[tuple[str, str], list[_Diagnostic]] = defaultdict(list)
         for diagnostic in _new(file, found.get((index, "old"), []), found.get((index, "new"), [])):
             groups[diagnostic.kind].append(diagnostic)
-        yield from (_finding(file, group) for group in groups.values())
+        gravest_first = sorted(groups.values(), key=lambda group: group[0].code in _MISLEADS)
+        yield from (_finding(file, group) for group in gravest_first[:_MOST_FINDINGS])
 
 
 def _new(file: FileChange, old: list[_Diagnostic], new: list[_Diagnostic]) -> list[_Diagnostic]:
@@ -74,8 +81,12 @@ def _new(file: FileChange, old: list[_Diagnostic], new: list[_Diagnostic]) -> li
     new = [diagnostic for diagnostic in new if diagnostic.kind not in supplied]
     starts = {side: [getattr(hunk, side).start for hunk in file.hunks] for side in ("old", "new")}
 
+    @cache
+    def code_at(side: Side, line: int) -> str:
+        return squash(file.version(side).excerpt(line, line))
+
     def same_code(side: Side, diagnostic: _Diagnostic) -> object:
-        return diagnostic.kind, squash(file.version(side).excerpt(diagnostic.line, diagnostic.line))
+        return diagnostic.kind, code_at(side, diagnostic.line)
 
     def same_hunk(side: Side, diagnostic: _Diagnostic) -> object:
         return diagnostic.kind, bisect_right(starts[side], diagnostic.line)
@@ -107,7 +118,10 @@ def _unpaired(
 def _finding(file: FileChange, group: list[_Diagnostic]) -> Finding:
     first = group[0]
     severity = Severity.MEDIUM if first.code in _MISLEADS else Severity.HIGH
-    body = _BODIES[severity] + (f" See {first.url}" if first.url else "")
+    body = _BODIES[severity]
+    if first.code == _UNDEFINED_NAME and _may_be_harmless(first, file):
+        severity, body = Severity.MEDIUM, "Nothing in this file defines or imports this name."
+    body += f" See {first.url}" if first.url else ""
     title = shorten(mask(first.message), 160)
     if first.code == _SYNTAX:
         title = f"The file does not parse: {title}"
@@ -119,9 +133,17 @@ def _finding(file: FileChange, group: list[_Diagnostic]) -> Finding:
         [min(diagnostic.line, len(file.new.lines)) for diagnostic in group[:_MOST_SITES]],
         title=title,
         body=body,
-        severity=severity,
+        severity=Severity.MEDIUM if is_fixture(file.path) else severity,
         category=Category.CORRECTNESS,
     )
+
+
+def _may_be_harmless(diagnostic: _Diagnostic, file: FileChange) -> bool:
+    """The name is one that tools put in place, or it stands in a quoted annotation."""
+    name = diagnostic.message.split("`")[1]
+    before = file.new.excerpt(diagnostic.line, diagnostic.line)[: diagnostic.column - 1]
+    in_a_string = re.search(r"""(?<![fF])["'][\w .,|\[\]]*$""", before[-200:])
+    return name in _OFTEN_SUPPLIED or bool(in_a_string and before.count(in_a_string[0][0]) % 2)
 
 
 def _run(files: list[FileChange]) -> dict[tuple[int, str], list[_Diagnostic]]:
@@ -135,15 +157,30 @@ def _run(files: list[FileChange]) -> dict[tuple[int, str], list[_Diagnostic]]:
                 if version.data:
                     copy = Path(scratch, f"{index}-{side}", stem + name.suffix)
                     copy.parent.mkdir()
-                    copy.write_bytes(version.text.encode())
+                    copy.write_bytes(_source(version).encode())
         report = _ruff(scratch)
     found = defaultdict(list)
     for item in json.loads(report):
         number, _, side = Path(item["filename"]).parent.name.partition("-")
         found[int(number), side].append(
-            _Diagnostic(item["code"], item["message"], item["location"]["row"], item["url"])
+            _Diagnostic(
+                item["code"],
+                item["message"],
+                item["location"]["row"],
+                item["location"]["column"],
+                item["url"],
+            )
         )
     return found
+
+
+def _source(version: Version) -> str:
+    """As Python reads it, except that a lone CR starts no line, as it starts none for git."""
+    data = re.sub(rb"\r(?!\n)", b" ", version.data)
+    try:
+        return decode_source(data)
+    except (SyntaxError, UnicodeError, LookupError):
+        return data.decode("utf-8-sig", "replace")
 
 
 def _ruff(folder: str) -> bytes:

@@ -1,5 +1,6 @@
 """Credentials on added lines. Nothing is ever tried against a service."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -51,9 +52,9 @@ def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:
 
 
 def _severity(secret: Secret, path: str) -> Severity | None:
-    if not secret.looks_real:
+    if secret.known_by == "neighbourhood" or not secret.looks_real:
         return None
-    if secret.certain:
+    if secret.known_by == "format":
         return Severity.MEDIUM if is_illustration(path) else Severity.CRITICAL
     if is_illustration(path) or is_lock_file(path):
         return None
@@ -63,4 +64,5 @@ def _severity(secret: Secret, path: str) -> Severity | None:
 def _without_neighbours(finding: Finding) -> Finding:
     """The rest of a line in a credential file may hold secrets that no pattern knows."""
     before, masked, _ = finding.quote.partition(MASK)
-    return finding.but(quote=before[-40:] + masked)
+    own_key = re.search(r"[\w.-]*\W*$", before[-60:])
+    return finding.but(quote=(own_key[0] if own_key else "") + masked)

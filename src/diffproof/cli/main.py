@@ -12,6 +12,7 @@ import typer
 
 from diffproof.cli import inspection, review, sessions
 from diffproof.domain.errors import DiffproofError
+from diffproof.report.safety import inert, one_line
 
 WRONG_CALL = 2
 INCOMPLETE = 3
@@ -67,7 +68,7 @@ def run(arguments: list[str]) -> int:
     try:
         return app(arguments, prog_name="diffproof", standalone_mode=False) or 0
     except DiffproofError as error:
-        return _fail(str(error), WRONG_CALL)
+        return _fail(_masked(str(error)), WRONG_CALL)
     except typer.TyperException as error:
         if message := error.format_message():
             return _fail(f"{message.rstrip('.')}; see --help.", WRONG_CALL)
@@ -82,16 +83,17 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    from diffproof.domain.secrets import mask
-    from diffproof.report.safety import inert, one_line
-
-    typer.echo(inert(f"diffproof: {one_line(mask(message))}"), err=True)
+    typer.echo(inert(f"diffproof: {one_line(message)}"), err=True)
     return code
 
 
-def _save_traceback(error: Exception) -> str:
+def _masked(text: str) -> str:
     from diffproof.domain.secrets import mask
 
+    return mask(text)
+
+
+def _save_traceback(error: Exception) -> str:
     with tempfile.NamedTemporaryFile("wb", prefix="diffproof-", suffix=".log", delete=False) as log:
-        log.write(mask("".join(traceback.format_exception(error))).encode(errors="replace"))
+        log.write(_masked("".join(traceback.format_exception(error))).encode(errors="replace"))
     return log.name

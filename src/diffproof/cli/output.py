@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console, RenderableType
@@ -21,8 +22,12 @@ from diffproof.report.terminal import render_review
 
 def check_writable(file: Path | None) -> None:
     """Found out before a review is paid for, not after."""
-    if file and (file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK)):
-        raise DiffproofError(f"Cannot write to {file}; name a file in a folder that exists.")
+    with suppress(OSError):
+        if not file or (
+            not file.is_dir() and os.access(file if file.exists() else file.parent, os.W_OK)
+        ):
+            return
+    raise DiffproofError(f"Cannot write to {file}; name a file in a folder that exists.")
 
 
 def write_review(

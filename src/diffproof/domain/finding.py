@@ -71,6 +71,8 @@ class Finding(Site):
     rule_ids: tuple[str, ...] = ()
     sources: tuple[str, ...]
     """The roles and checks that raised it."""
+    from_check: bool = False
+    """A check raised it, and no model."""
     evidence: tuple[Evidence, ...] = ()
     sites: tuple[Site, ...] = ()
     """Other places with the same root cause."""
@@ -87,10 +89,6 @@ class Finding(Site):
     def is_open(self) -> bool:
         """No stage has ruled it out, though it may be ranked too low to show."""
         return self.reason in (None, Reason.BELOW_FLOOR, Reason.OVER_CAP)
-
-    @property
-    def from_check(self) -> bool:
-        return self.model_confidence is None
 
     def withheld(self, reason: Reason, detail: str) -> "Finding":
         return self.but(reason=reason, reason_detail=detail)

@@ -15,6 +15,7 @@ _CREDENTIALS = _names(
     "service-account*.json secrets.json secrets.yml secrets.yaml secrets.toml *.tfstate",
     "id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore",
 )
+_CREDENTIAL_FOLDERS = _names(".env .envs .secrets .ssh .gnupg .aws .kube")
 _CREDENTIAL_TEMPLATES = _names("*.example *.sample *.template *.dist example.env sample.env")
 _LOCK_FILES = _names(
     "*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum",
@@ -40,11 +41,13 @@ _NOT_PROSE_FOLDERS = _names(
 _TESTS = _names("test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* conftest.py tests.*")
 _TEST_CLASSES = re.compile(r".*[a-z]Tests?\.\w+")
 _TEST_FOLDERS = _names("test tests __tests__ spec specs testdata fixtures __mocks__ e2e")
+_FIXTURE_FOLDERS = _names("*fixture* testdata test_data test-data templates snapshots *{{*")
 _SAMPLE_FOLDERS = _names("doc docs example examples samples")
 
 
 def is_credential(path: str) -> bool:
-    return _named(_CREDENTIALS, path) and not _named(_CREDENTIAL_TEMPLATES, path)
+    by_place = _under(_CREDENTIAL_FOLDERS, path) or f"/{path}".endswith("/.docker/config.json")
+    return (by_place or _named(_CREDENTIALS, path)) and not _named(_CREDENTIAL_TEMPLATES, path)
 
 
 def is_lock_file(path: str) -> bool:
@@ -75,6 +78,11 @@ def is_prose(path: str) -> bool:
 
 def is_test(path: str) -> bool:
     return _named(_TESTS, path) or _named(_TEST_CLASSES, path) or _under(_TEST_FOLDERS, path)
+
+
+def is_fixture(path: str) -> bool:
+    """Input for a test or a template engine, which need not be valid as it stands."""
+    return _under(_FIXTURE_FOLDERS, path) or "{{" in path
 
 
 def is_illustration(path: str) -> bool:

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 MASK = "[secret]"
 
@@ -45,11 +46,17 @@ _NAMED = (
     r"(?i:[_-]?(?:access[_-]?)?key)?"
 )
 _ASSIGNMENT = re.compile(
-    rf"{_NAMED}(?:[\"']?\]?(?:: ?\w{{1,10}})?[ \t]{{0,40}}(?::=|=>|[:=])[ \t]{{0,40}}[\"']"
-    r"([^\s\"'\\]{8,200})[\"']"
-    r"|(?:=|: )([A-Za-z0-9+/=_!@#%^&*-]{12,200})[ \t\r]{0,40}$)",
+    rf"{_NAMED}[\"']?\]?(?:: ?\w{{1,10}})?(?P<gap>[ \t]{{0,40}})(?::=|=>|[:=])[ \t]{{0,40}}"
+    r"(?:[\"'](?P<quoted>[^\s\"'\\]{8,200})[\"']"
+    r"|(?P<bare>[A-Za-z0-9+/=_!@%^*-]{12,200})(?=[ \t\r]{0,40}(?:#|$)))",
     re.MULTILINE,
 )
+_CUE = re.compile(r"(?i)pass|pwd|(?<!\[)secret|token|(?:api|access|private|client)[_-]?key|bearer")
+_CUE_REACH = 50
+_LONG_WORD = re.compile(
+    r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9\\]))[A-Za-z0-9][A-Za-z0-9+/_-]{15,2000}={0,2}"
+)
+_RUN = re.compile(r"\d+|[A-Z]?[a-z]+|[A-Z]+")
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|fake|placeholder|change[_-]?me|your[_-]|redacted|x{5}|0{8}|\*{3}",
     re.IGNORECASE,
@@ -62,8 +69,8 @@ class Secret:
     kind: str
     start: int
     value: str
-    certain: bool
-    """The format itself says what this is; otherwise only its surroundings do."""
+    known_by: Literal["format", "assignment", "neighbourhood"]
+    """From the surest sign to the least. The last is reason to mask, but not to report."""
 
     @property
     def looks_real(self) -> bool:
@@ -72,10 +79,10 @@ class Secret:
 
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in the text, in order and without overlaps."""
-    found = [*_vendor_tokens(text), *_private_keys(text), *_by_context(text)]
+    found = [*_vendor_tokens(text), *_private_keys(text), *_assigned(text), *_near_a_cue(text)]
     secrets: list[Secret] = []
     end = 0
-    for secret in sorted(found, key=lambda s: (s.start, not s.certain)):
+    for secret in sorted(found, key=lambda secret: secret.start):
         if secret.start >= end:
             secrets.append(secret)
             end = secret.start + len(secret.value)
@@ -97,9 +104,9 @@ def mask(text: str) -> str:
 def _vendor_tokens(text: str) -> Iterator[Secret]:
     for kind, pattern in _VENDORS.items():
         for match in pattern.finditer(text):
-            before = text[max(0, match.start() - 2) : match.start()]
-            if not before[-1:].isalnum() or before.startswith("\\"):
-                yield Secret(kind, match.start(), match[0], certain=True)
+            before = text[max(0, match.start() - 3) : match.start()]
+            if not before[-1:].isalnum() or re.search(r"\\.$|%..$", before):
+                yield Secret(kind, match.start(), match[0], "format")
 
 
 def _private_keys(text: str) -> Iterator[Secret]:
@@ -109,19 +116,44 @@ def _private_keys(text: str) -> Iterator[Secret]:
         if _KEY_LINE.search(body, 0, _LONGEST_KEY_PREAMBLE):
             # Without a footer the key ends at its last full line, lest the code after it be hidden.
             end = len(body) if footer else [*_KEY_LINE.finditer(body)][-1].end()
-            yield Secret("private key", start, body[:end], certain=True)
+            yield Secret("private key", start, body[:end], "format")
 
 
-def _by_context(text: str) -> Iterator[Secret]:
+def _assigned(text: str) -> Iterator[Secret]:
     for match in _URL_PASSWORD.finditer(text):
         if not _TEMPLATE.search(match[1]):
-            yield Secret("password in a URL", match.start(1), match[1], certain=False)
+            yield Secret("password in a URL", match.start(1), match[1], "assignment")
     for match in _JWT.finditer(text):
-        yield Secret("signed web token", match.start(1), match[1], certain=False)
+        yield Secret("signed web token", match.start(1), match[1], "assignment")
     for match in _ASSIGNMENT.finditer(text):
-        group = 1 if match[1] else 2
-        if _looks_generated(match[group]):
-            yield Secret("password or token", match.start(group), match[group], certain=False)
+        group = "quoted" if match["quoted"] else "bare"
+        # In code, a bare word is a name. It must look random to be taken for a value.
+        if _looks_generated(match[group]) and (group == "quoted" or _is_bare_value(match)):
+            yield Secret("password or token", match.start(group), match[group], "assignment")
+
+
+def _is_bare_value(match: re.Match[str]) -> bool:
+    as_in_an_env_file = match[0].endswith(f"={match['bare']}") and not match["gap"]
+    return as_in_an_env_file or _looks_random(match["bare"])
+
+
+def _near_a_cue(text: str) -> Iterator[Secret]:
+    """Random words soon after `token` and the like, in whatever syntax."""
+    position = 0
+    for cue in _CUE.finditer(text):
+        reach = cue.end() + _CUE_REACH
+        while start := _LONG_WORD.search(text, max(position, cue.end()), reach + 16):
+            word = _LONG_WORD.match(text, start.start()) or start
+            position = word.end()
+            if _looks_random(word[0]):
+                yield Secret("possible secret", word.start(), word[0], "neighbourhood")
+
+
+def _looks_random(word: str) -> bool:
+    """Names are made of syllables. Random text changes case, or to digits, every few characters."""
+    runs = _RUN.findall(word)
+    letters = len("".join(runs))
+    return len(word) >= 16 and len(word.rstrip("=")) * 7 / 8 <= letters < 3 * len(runs)
 
 
 def _looks_generated(value: str) -> bool:

@@ -12,17 +12,17 @@ from diffproof.domain.text import decode
 
 Path = tuple[str | int, ...]
 
+_STRING_OR_COMMENT = (
+    r'''"""(?:\\.|[^\\])*?(?:"{3,5}|\Z)|\'\'\'.*?(?:'{3,5}|\Z)|'''
+    r""""(?:\\.|[^"\\\n])*+"?|'[^'\n]*+'?|#[^\n]*"""
+)
 _TOKEN = re.compile(
-    r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|\#[^\n]*'''
-    r"""|^[ \t]*(?P<open>\[\[?)(?P<table>[\w\ \t.-]+)\]"""
-    r"""|^[ \t]*(?P<key>[\w"'-][\w\ \t."'-]*+)="""
-    r"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'""",
+    r"^[ \t]*(?P<open>\[\[?)(?P<table>[\w \t.-]+)\]"
+    rf"""|^[ \t]*(?P<key>[\w"'-][\w \t."'-]*+)=|{_STRING_OR_COMMENT}""",
     re.MULTILINE | re.DOTALL,
 )
 # tomllib takes quadratic time over a long dotted key, so those are refused before it sees them.
-_DEEP_KEY = re.compile(
-    rf"""^[ \t\[]*+(?:[^\n.=\#]*+\.){{{MAX_POLICY_DEPTH}}}[^\n=\]]*+[=\]]""", re.MULTILINE
-)
+_DEEP_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{MAX_POLICY_DEPTH}}}")
 _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column \d+|end of document)\)", re.DOTALL)
 
 
@@ -45,7 +45,7 @@ class Document:
             raise FileError(
                 source, line, "this line is not UTF-8; save the file as UTF-8."
             ) from None
-        if _DEEP_KEY.search(text):
+        if _DEEP_KEY.search(re.sub(_STRING_OR_COMMENT, "x", text, flags=re.DOTALL)):
             raise too_deep
         try:
             parsed = tomllib.loads(text)

@@ -2,11 +2,14 @@
 
 import codecs
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from diffproof.domain.change import Change, Content, FileChange, Hunk, Snapshot, Status, Version
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.limits import MAX_CHANGED_FILES, MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
+from diffproof.domain.paths import is_credential
 from diffproof.git.objects import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, Entry, Objects
 
 _SNIFFED_BYTES = 8000  # As far as git itself looks for a NUL.
@@ -31,10 +34,12 @@ def too_much_diff() -> DiffproofError:
     )
 
 
-def read_change(objects: Objects, snapshot: Snapshot) -> Change:
+def read_change(objects: Objects, snapshot: Snapshot, skips: Callable[[str], bool]) -> Change:
+    """`skips` says which paths the policy leaves out."""
     pairs = objects.differences(snapshot.base, snapshot.head, "--find-renames", "-l1000")
     if len(pairs) > MAX_CHANGED_FILES:
         raise too_many_files(len(pairs))
+    pairs = [each for pair in pairs for each in _unless_first_seen(*pair, skips)]
     blobs = _Blobs(objects, [pair for pair in pairs if pair[0].oid != pair[1].oid])
     generated = _generated(objects, snapshot.policy_tree, [new.raw_path for _, new in pairs])
     files = [_file(old, new, blobs, new.raw_path in generated) for old, new in pairs]
@@ -42,6 +47,16 @@ def read_change(objects: Objects, snapshot: Snapshot) -> Change:
     files = [replace(file, hunks=tuple(hunks.get(n, ()))) for n, file in enumerate(files)]
     files += [FileChange(p, p, Status.MODIFIED, Content.BINARY) for p in snapshot.omitted_binaries]
     return Change(tuple(sorted(files, key=lambda file: file.path)), snapshot.description)
+
+
+def _unless_first_seen(
+    old: Entry, new: Entry, skips: Callable[[str], bool]
+) -> list[tuple[Entry, Entry]]:
+    """A file that moves out of a skipped folder has never been reviewed, so all of it is new."""
+    if not skips(old.path) or skips(new.path) or is_credential(old.path):
+        return [(old, new)]
+    absent = partial(Entry, ABSENT_MODE, "0")
+    return [(old, absent(old.raw_path)), (absent(new.raw_path), new)]
 
 
 class _Blobs:

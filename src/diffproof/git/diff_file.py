@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import BinaryIO
 
-from diffproof.domain.errors import DiffproofError
+from diffproof.domain.errors import DiffproofError, FileError
 from diffproof.domain.limits import MAX_CHANGED_FILES, MAX_DIFF_BYTES
 from diffproof.domain.text import decode
 from diffproof.git.change import too_many_files, too_much_diff
@@ -19,9 +19,12 @@ _HEADER_WITH_CR = re.compile(
     re.MULTILINE,
 )
 _SAVED_WITH_CRLF = re.compile(rb"^(?:diff --git |\+\+\+ ).*\r$", re.MULTILINE)
-_PREFIXED = re.compile(rb'^(?:diff --git|---) "?[abciow12]/', re.MULTILINE)
+_PREFIXED = re.compile(rb'^(?:diff --git|---) "?[abciow12]/|^diff -\w*r', re.MULTILINE)
 _UNPREFIXED = re.compile(rb"^diff --git (.+) \1\r?$", re.MULTILINE)
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_COLOURED = re.compile(rb"^\x1b\[[0-9;]*m@@ ", re.MULTILINE)
+_HUNK = re.compile(rb"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_STRAY_CHANGE = re.compile(rb"\+|-(?!-- |- ?\r?$)")
 # An editor may strip a last hunk's blank context lines. Git reads these as context if it lacks any.
 _SPARE_BLANK_LINES = b"\n" * 10
 
@@ -47,12 +50,13 @@ class DiffFile:
             data = decode(data, "surrogateescape").encode(errors="surrogateescape")
         except UnicodeError:
             raise DiffproofError(f"{name} is not a text file; save the diff as UTF-8.") from None
-        return cls(name, _COLOUR.sub(b"", data) if data.startswith(b"\x1b[") else data)
+        return cls(name, _COLOUR.sub(b"", data) if _COLOURED.search(data) else data)
 
     def place(self, objects: Objects, trees: list[str]) -> Placed:
         """Find the first of the trees that is the diff's before or its after."""
         if not self.data.strip():
             return Placed(trees[0], trees[0])
+        self._check_counts()
         complaints = []
         for tree, (patch, options) in product(dict.fromkeys(trees), self._readings()):
             try:
@@ -69,6 +73,21 @@ class DiffFile:
             f"{self.name} fits this repository neither as applied nor as unapplied "
             f"({complaints[0]}); check out the commit that it was made from."
         )
+
+    def _check_counts(self) -> None:
+        """Git drops, in silence, changed lines beyond those that a hunk's header counts."""
+        old = new = 0
+        in_hunk = False
+        for number, line in enumerate(self.data.split(b"\n"), 1):
+            if header := _HUNK.match(line):
+                old, new, in_hunk = int(header[1] or 1), int(header[2] or 1), True
+            elif old > 0 or new > 0:
+                old -= not line.startswith((b"+", b"\\"))
+                new -= not line.startswith((b"-", b"\\"))
+            elif in_hunk and _STRAY_CHANGE.match(line):
+                raise FileError(self.name, number, "the hunk's header does not count this line.")
+            else:
+                in_hunk &= line.startswith((b" ", b"\\"))
 
     def _readings(self) -> Iterator[tuple[bytes, list[str]]]:
         """Each way to read the file, the most literal first."""
@@ -93,7 +112,8 @@ def _place(objects: Objects, tree: str, patch: bytes, options: list[str]) -> Pla
     files = [record.split(b"\t", 2) for record in listed]
     if len(files) > MAX_CHANGED_FILES:
         raise too_many_files(len(files))
-    binaries = [path for added, _, path in files if added == b"-"]
+    has_contents = b"\nGIT binary patch\n" in patch
+    binaries = [path for added, _, path in files if added == b"-" and not has_contents]
     exclusions = ["--exclude=" + re.sub(r"([][*?\\])", r"\\\1", os.fsdecode(p)) for p in binaries]
     growth = sum(int(added) - int(removed) for added, removed, _ in files if added != b"-")
 

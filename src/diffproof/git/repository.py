@@ -20,7 +20,7 @@ class Repository:
 
     @classmethod
     def find(cls, folder: Path) -> "Repository":
-        if not folder.is_dir():
+        if not os.path.isdir(folder):  # noqa: PTH112 - `Path.is_dir` raises on a name that is too long.
             raise DiffproofError(f"{folder} is not a folder.")
         try:
             bare = Git(folder).line("rev-parse", "--is-bare-repository") == "true"
@@ -67,6 +67,7 @@ class Repository:
         raise DiffproofError(f"{base} and {head} share no history, so there is no merge base.")
 
     def default_branch(self) -> str:
+        """Its full name, since a tag may have the same short one."""
         listing = self.git.line(
             "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
         )
@@ -83,7 +84,7 @@ class Repository:
         ]
         for ref in candidates:
             if ref and ref in refs:
-                return ref.split("/", 2)[2]
+                return ref
         shallow = f", after you fetch it and {_DEEPEN}" if self._is_shallow() else ""
         raise DiffproofError(
             "Cannot tell which branch is the default; name the base, as in "

@@ -41,7 +41,7 @@ def default_base(repository: Repository) -> tuple[str, str | None]:
     if repository.find_commit("HEAD") is None:
         return "an empty repository", None
     branch = repository.default_branch()
-    return branch, repository.merge_base(branch, "HEAD")
+    return branch.split("/", 2)[2], repository.merge_base(branch, "HEAD")
 
 
 @dataclass(frozen=True)
@@ -124,9 +124,13 @@ class _Taker:
             untracked = [path for path in others if not path.endswith(b"/")]
             if len(untracked) > MAX_CHANGED_FILES:
                 raise too_many_files(len(untracked))
-            edited = git.records("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
-            paths = b"".join(path + b"\0" for path in dict.fromkeys(edited + untracked))
-            git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
+            states = git.records("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
+            edited = dict(zip(states[1::2], states[::2], strict=True))
+            gone = [path for path, state in edited.items() if state == b"D"]
+            present = [path for path, state in edited.items() if state != b"D"] + untracked
+            for how, paths in ((["--force-remove"], gone), (["--add", "--remove"], present)):
+                if listed := b"".join(path + b"\0" for path in paths):
+                    git.run("update-index", *how, "--replace", "-z", "--stdin", stdin=listed)
             return git.line("write-tree"), tuple(map(readable, untracked))
 
     @contextmanager

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
+from diffproof.domain.secrets import mask
 from diffproof.graph.languages import language_of
 
 _NAME_FIELDS = ("name", "declarator", "key", "property", "left", "type")
@@ -84,4 +85,4 @@ def _name(node: Node) -> str:
     while named and (inner := named.child_by_field_name("declarator")):
         named = inner  # C nests the name inside pointer and function declarators.
     text = (named.text or b"") if named else b"?"
-    return " ".join(text.decode(errors="replace").split("(")[0].split())[:_LONGEST_NAME]
+    return " ".join(mask(text.decode(errors="replace")).split("(")[0].split())[:_LONGEST_NAME]

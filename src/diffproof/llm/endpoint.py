@@ -9,14 +9,19 @@ from pydantic_ai.models import Model
 
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import shorten
+from diffproof.llm.budget import SMALLEST_ANSWER
 from diffproof.llm.failures import Cause, ModelFailure
+from diffproof.llm.transcript import Transcript
 
 _FAILURES_UNTIL_DOWN = 24
 _LONGEST_RETRY_AFTER = 300
 
 _REFUSES = r"not support|n't support|unsupported|not allowed|not enabled|unknown|unrecog|require"
 _ABOUT_TOOLS = re.compile(r"\btools?\b|tool[_ ](?:choice|call|use)|function.?call", re.I)
-_ABOUT_MAX_TOKENS = re.compile(r"max_(?:completion_|output_|new_)?tokens", re.I)
+_ABOUT_MAX_TOKENS = re.compile(r"max_(?:completion_|output_|new_)?tokens|in the completion", re.I)
+_OVER_A_LIMIT = re.compile(
+    r"too (?:large|high|big)|at most|maximum|exceed|less than|range|<=", re.I
+)
 _ABOUT_SCHEMAS = re.compile(r"response_format|json_schema|structured output", re.I)
 _TOO_LONG = re.compile(r"context.(?:length|window|size)|too (?:long|large)|too many tokens", re.I)
 
@@ -31,10 +36,9 @@ class Endpoint:
     has_used_tools: bool = False
     takes_schemas: bool = True
     takes_max_tokens: bool = True
+    longest_answer: int | None = None
     window: int | None = None
     """The tokens at which the server was seen to cut a prompt."""
-    suspected_window: int | None = None
-    """A count that may have been such a cut, or a coincidence. Seen twice, it is the window."""
     down: str | None = None
     _failures_in_a_row: int = 0
     _went_down: asyncio.Event = field(default_factory=asyncio.Event)
@@ -44,16 +48,26 @@ class Endpoint:
         """What makes one endpoint's answers no stand-in for another's."""
         return self.model.base_url, self.name
 
-    def check(self, *, tools: bool) -> None:
+    def check(self, transcript: Transcript) -> None:
         """Fail at once on what is already known."""
         if self.down:
             raise ModelFailure(Cause.FINAL, self.down)
-        if tools and not self.takes_tools:
+        if transcript.has_tools and not self.takes_tools:
             raise ModelFailure(Cause.NO_TOOLS, f"{self.name} cannot call tools")
+        if self.window and transcript.pieces > self.window:
+            raise self.cut_prompt()
+
+    def cut_prompt(self) -> ModelFailure:
+        return ModelFailure(
+            Cause.TOO_LONG,
+            f"the server cuts prompts at about {self.window:,} tokens; raise its context length "
+            "(for Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx)",
+        )
 
     def answered(self, *, with_tools: bool) -> None:
         self._failures_in_a_row = 0
-        self.has_used_tools |= with_tools
+        if with_tools:
+            self.has_used_tools = self.takes_tools = True
 
     def failed(self, message: str) -> None:
         """Count a failure that no retry mended. A long run of them ends the spending."""
@@ -70,9 +84,19 @@ class Endpoint:
             or _refuses_tools(self._words(error))
         )
 
-    def refuses_max_tokens(self, error: errors.ModelAPIError) -> bool:
+    def adapts_to(self, error: errors.ModelAPIError, max_tokens: int | None) -> bool:
+        """Lower or drop `max_tokens` if that is what was refused, and say whether it was."""
+        words = self._words(error)
         rejected = isinstance(error, errors.ModelRequestRejectedError)
-        return rejected and bool(_ABOUT_MAX_TOKENS.search(self._words(error)))
+        if not (max_tokens and rejected and _ABOUT_MAX_TOKENS.search(words)):
+            return False
+        if not _OVER_A_LIMIT.search(words):
+            self.takes_max_tokens = False
+        elif max_tokens > SMALLEST_ANSWER:
+            self.longest_answer = min(max_tokens // 2, self.longest_answer or max_tokens)
+        else:
+            return False
+        return True
 
     async def pause(self, seconds: float) -> None:
         """Wait before a retry, but no longer than the endpoint is worth waiting for."""

@@ -1,9 +1,17 @@
 """A model that answers from the journal when it can."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import ValidationError
-from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelResponse,
+    ModelResponsePart,
+    TextPart,
+    ToolCallPart,
+)
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
@@ -11,7 +19,7 @@ from pydantic_ai.settings import ModelSettings
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import digest
 from diffproof.llm.metered import MeteredModel
-from diffproof.llm.transcript import Transcript, answer_text
+from diffproof.llm.transcript import Transcript, text_of
 from diffproof.store.journal import Journal
 
 
@@ -23,7 +31,7 @@ class JournaledModel(WrapperModel):
         self.metered = metered
         self.journal = journal
         self.keys: list[str] = []
-        self.last_answer: str | None = None
+        self.responses: list[ModelResponse] = []
 
     async def request(
         self,
@@ -40,8 +48,10 @@ class JournaledModel(WrapperModel):
             response = await self.metered.request(
                 messages, model_settings, model_request_parameters
             )
+            # Cleaned before its first use, so that a replay leads to the same later prompts.
+            response = replace(response, parts=[_cleaned(part) for part in response.parts])
             self.journal.record(key, mask(ModelMessagesTypeAdapter.dump_json([response]).decode()))
-        self.last_answer = mask(answer_text(response))
+        self.responses.append(response)
         return response
 
     def forget(self) -> None:
@@ -54,3 +64,11 @@ class JournaledModel(WrapperModel):
                 [response] = ModelMessagesTypeAdapter.validate_json(stored)
                 return response if isinstance(response, ModelResponse) else None
         return None
+
+
+def _cleaned(part: ModelResponsePart) -> ModelResponsePart:
+    """Without secrets, or the lone surrogates that nothing can store."""
+    text = mask(text_of(part)).encode(errors="replace").decode()
+    if isinstance(part, ToolCallPart):
+        return replace(part, args=text)
+    return replace(part, content=text) if isinstance(part, TextPart) else part

@@ -2,9 +2,11 @@
 
 import asyncio
 import random
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 
 from pydantic_ai import exceptions as errors
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
@@ -20,6 +22,9 @@ from diffproof.llm.transcript import Transcript, answer_text
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
+# A unit that has timed out twice is more likely to be answered in halves.
+_MOST_TIMEOUTS = 2
+_PADDING = "These words only make the prompt longer. " * 5
 
 
 class MeteredModel(WrapperModel):
@@ -32,6 +37,9 @@ class MeteredModel(WrapperModel):
         self.share = share
         self.limits = limits
         self.usage = Usage()
+        self.clock: asyncio.Timeout | None = None
+        """The run's time limit, which stands still while a call waits for the budget."""
+        self.queued = 0.0
 
     async def request(
         self,
@@ -39,26 +47,20 @@ class MeteredModel(WrapperModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        asked, endpoint = model_request_parameters, self.endpoint
-        transcript = Transcript.of(messages, asked)
-        tools = bool(asked.function_tools or asked.output_tools)
-        retries = 0
-        while True:
-            endpoint.check(tools=tools)
-            if endpoint.window and transcript.pieces > endpoint.window:
-                raise _cut_prompt(endpoint.window)
-            limited = endpoint.takes_max_tokens
-            try:
-                return await self._call(messages, asked, transcript, tools)
-            except errors.ModelAPIError as error:
-                if limited and endpoint.refuses_max_tokens(error):
-                    endpoint.takes_max_tokens = False
-                    continue
-                if retries == self.limits.retries or not endpoint.is_passing(error):
-                    raise endpoint.give_up(error, tools=tools) from None
-                backoff = min(_FIRST_BACKOFF * 2**retries, _LONGEST_BACKOFF)
-                await endpoint.pause(error.retry_after or backoff * random.uniform(0.75, 1))
-                retries += 1
+        asked = model_request_parameters
+        response = await self._with_retries(messages, asked, self.limits.max_output_tokens)
+        if await self._was_cut(messages, asked, response.usage.input_tokens):
+            self.endpoint.window = response.usage.input_tokens
+            raise self.endpoint.cut_prompt()
+        if response.finish_reason == "length":
+            raise ModelFailure(
+                Cause.TOO_LONG,
+                "the answer was cut short at its length limit; see DIFFPROOF_MAX_OUTPUT_TOKENS",
+            )
+        if response.finish_reason in ("content_filter", "error"):
+            reason = response.finish_reason
+            raise ModelFailure(Cause.UNUSABLE, f"the provider stopped the answer ({reason})")
+        return response
 
     def charge(self, usage: Usage) -> None:
         self.usage += usage
@@ -68,36 +70,81 @@ class MeteredModel(WrapperModel):
         cost = price_tokens(self.endpoint.name, self.endpoint.base_url, used, made)
         return Usage(input_tokens=used, output_tokens=made, cost_usd=cost)
 
+    async def _with_retries(
+        self, messages: list[ModelMessage], asked: ModelRequestParameters, answer_tokens: int
+    ) -> ModelResponse:
+        endpoint, transcript = self.endpoint, Transcript.of(messages, asked)
+        retries = timeouts = 0
+        while True:
+            endpoint.check(transcript)
+            answer_tokens = min(answer_tokens, endpoint.longest_answer or answer_tokens)
+            max_tokens = answer_tokens if endpoint.takes_max_tokens else None
+            try:
+                return await self._call(messages, asked, transcript, answer_tokens)
+            except errors.ModelAPIError as error:
+                if endpoint.adapts_to(error, max_tokens):
+                    continue
+                timeouts += isinstance(error, errors.ModelTimeoutError)
+                used_up = retries == self.limits.retries or timeouts == _MOST_TIMEOUTS
+                if used_up or not endpoint.is_passing(error):
+                    raise endpoint.give_up(error, tools=transcript.has_tools) from None
+                backoff = min(_FIRST_BACKOFF * 2**retries, _LONGEST_BACKOFF)
+                await endpoint.pause(error.retry_after or backoff * random.uniform(0.75, 1))
+                retries += 1
+
     async def _call(
         self,
         messages: list[ModelMessage],
         asked: ModelRequestParameters,
         transcript: Transcript,
-        tools: bool,
+        answer_tokens: int,
     ) -> ModelResponse:
         timeout = self.limits.call_timeout
-        async with self.budget.reserve(
-            lambda made: self.quote(transcript.tokens, made),
-            self.limits.max_output_tokens,
-            self.share,
-        ) as answer_tokens:
-            self.endpoint.check(tools=tools)
+        reservation = self.budget.reserve(
+            lambda made: self.quote(transcript.tokens, made), answer_tokens, self.share
+        )
+        async with AsyncExitStack() as held:
+            with self._clock_stopped():
+                allowed = await held.enter_async_context(reservation)
+            self.endpoint.check(transcript)
             # The SDKs' own retries would go round the budget.
             settings = ModelSettings(max_retries=0, timeout=timeout + 1)
             if self.endpoint.takes_max_tokens:
-                settings["max_tokens"] = answer_tokens
+                settings["max_tokens"] = allowed
             self.charge(Usage(requests=1))
             try:
                 async with asyncio.timeout(timeout):
-                    response = await self.wrapped.request(messages, settings, asked)
+                    response = await self._send(messages, settings, asked, transcript)
             except TimeoutError:
-                self.charge(self.quote(transcript.tokens, 0))  # It was probably read, and billed.
                 raise errors.ModelTimeoutError(
                     self.endpoint.name, f"no answer in {timeout:g} s; see DIFFPROOF_CALL_TIMEOUT"
                 ) from None
             self.charge(self._measure(response, transcript))
-        self._check_whole(response, transcript)
         return response
+
+    async def _send(
+        self,
+        messages: list[ModelMessage],
+        settings: ModelSettings,
+        asked: ModelRequestParameters,
+        transcript: Transcript,
+    ) -> ModelResponse:
+        try:
+            return await self.wrapped.request(messages, settings, asked)
+        except asyncio.CancelledError:
+            self.charge(self.quote(transcript.tokens, 0))  # It was probably read, and billed.
+            raise
+
+    @contextmanager
+    def _clock_stopped(self) -> Iterator[None]:
+        now, clock = asyncio.get_running_loop().time, self.clock
+        started, deadline = now(), clock.when() if clock else None
+        if clock:
+            clock.reschedule(None)
+        yield
+        self.queued += now() - started
+        if clock and deadline:
+            clock.reschedule(deadline + now() - started)
 
     def _measure(self, response: ModelResponse, transcript: Transcript) -> Usage:
         counted = response.usage
@@ -109,29 +156,17 @@ class MeteredModel(WrapperModel):
             cost_usd=price(self.endpoint.name, self.endpoint.base_url, counted),
         )
 
-    def _check_whole(self, response: ModelResponse, transcript: Transcript) -> None:
-        may_cut = self.endpoint.base_url or self.endpoint.name.startswith("ollama:")
-        counted = response.usage.input_tokens
-        certain = transcript.was_cut(counted) or counted == self.endpoint.window
-        if may_cut and (certain or transcript.may_have_been_cut(counted)):
-            if certain or counted == self.endpoint.suspected_window:
-                self.endpoint.window = counted
-            self.endpoint.suspected_window = counted
-            raise _cut_prompt(counted)
-        if response.finish_reason == "length":
-            raise ModelFailure(
-                Cause.TOO_LONG,
-                "the answer was cut short at its length limit; see DIFFPROOF_MAX_OUTPUT_TOKENS",
-            )
-        if response.finish_reason in ("content_filter", "error"):
-            raise ModelFailure(
-                Cause.UNUSABLE, f"the provider stopped the answer ({response.finish_reason})"
-            )
-
-
-def _cut_prompt(window: int) -> ModelFailure:
-    return ModelFailure(
-        Cause.TOO_LONG,
-        f"the server cuts prompts at about {window:,} tokens; raise its context length "
-        "(for Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx)",
-    )
+    async def _was_cut(
+        self, messages: list[ModelMessage], asked: ModelRequestParameters, counted: int
+    ) -> bool:
+        """Hosted providers refuse a prompt that is too long. Local servers may drop part of it."""
+        if not (self.endpoint.base_url or self.endpoint.name.startswith("ollama:")):
+            return False
+        transcript = Transcript.of(messages, asked)
+        if transcript.was_cut(counted) or counted == self.endpoint.window:
+            return True
+        if not transcript.may_have_been_cut(counted):
+            return False
+        # The count may be round by chance. If so, a longer prompt counts for more.
+        longer = [*messages, ModelRequest.user_text_prompt(_PADDING)]
+        return (await self._with_retries(longer, asked, 1)).usage.input_tokens <= counted

@@ -17,26 +17,26 @@ _FEWEST_TOKENS_PER_PIECE = 0.6
 _MOST_CHARACTERS_PER_TOKEN = 5
 # No server has a smaller context, so a smaller count is a miscount and not a cut.
 _SMALLEST_WINDOW = 256
-_USUAL_WINDOWS = [2**power for power in range(10, 18)]
+_SMALLEST_ROUND_WINDOW = 2000
 
 
 @dataclass(frozen=True)
 class Transcript:
     turns: tuple[tuple[str, str], ...]
     schemas: str
+    has_tools: bool
 
     @classmethod
     def of(cls, messages: list[m.ModelMessage], asked: ModelRequestParameters) -> "Transcript":
         instructions = [("instructions", part.content) for part in asked.instruction_parts or ()]
         parts = [(part.part_kind, text_of(part)) for each in messages for part in each.parts]
-        schemas = [
-            [(t.name, t.description, t.parameters_json_schema) for t in tools]
-            for tools in (asked.function_tools, asked.output_tools)
+        tools = [
+            (tool.name, tool.description, tool.parameters_json_schema)
+            for tool in (*asked.function_tools, *asked.output_tools)
         ]
         answer = asked.output_object.json_schema if asked.output_object else None
-        return cls(
-            (*instructions, *parts), json.dumps([schemas, answer if not schemas[1] else None])
-        )
+        schemas = tools if asked.output_tools else [*tools, answer]
+        return cls((*instructions, *parts), json.dumps(schemas), bool(tools))
 
     @cached_property
     def tokens(self) -> int:
@@ -55,10 +55,9 @@ class Transcript:
         return _SMALLEST_WINDOW <= counted < fewest
 
     def may_have_been_cut(self, counted: int) -> bool:
-        """A shallow cut shows only as a count that is exactly a usual context size."""
-        return counted < self.tokens and (
-            counted in _USUAL_WINDOWS or counted + 1 in _USUAL_WINDOWS
-        )
+        """A shallow cut shows only as a count that is round, as context sizes are."""
+        is_round = any((counted + short) % step == 0 for step in (500, 512) for short in (0, 1))
+        return is_round and _SMALLEST_ROUND_WINDOW <= counted < self.tokens
 
 
 def text_of(part: object) -> str:

@@ -1,5 +1,6 @@
 """A policy being put together from several files, each overriding those before it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -13,7 +14,9 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.vocabulary import Word
 
 W = TypeVar("W", bound=Word)
-_MAX_EXPANSIONS = 1000
+_MAX_EXPANSIONS = 64
+# Matching backtracks over each wildcard in a name.
+_TOO_MANY_WILDCARDS = re.compile(r"(?:\*++[^*/]++){6}")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Place:
         patterns: list[str] = []
         for pattern in filter(None, map(str.strip, written)):
             try:
+                if _TOO_MANY_WILDCARDS.search(pattern):
+                    raise ValueError(pattern)
                 expanded = bracex.expand(pattern, keep_escapes=True, limit=_MAX_EXPANSIONS)
                 expanded = [each.strip().removeprefix("./") for each in expanded if each.strip()]
                 compile_patterns(tuple(expanded))
@@ -72,8 +77,9 @@ class Draft:
     def extend(self, key: str, items: tuple[str, ...], place: Place) -> None:
         """Lists add up across files."""
         if items:
-            self.values[key] = (*self.values.get(key, ()), *items)
-            self.sources[key] = ", ".join(filter(None, [self.sources.get(key), str(place)]))
+            self.values.setdefault(key, []).extend(map(mask, items))
+            if place.file not in (earlier := self.sources.get(key, "")):
+                self.sources[key] = f"{earlier}, {place}" if earlier else str(place)
 
     def add_rule(
         self, name: str, text: str, place: Place, folder: str = "", paths: tuple[str, ...] = ()

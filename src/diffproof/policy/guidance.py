@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 from diffproof.domain.text import split_lines
 from diffproof.policy.draft import Draft, Place
@@ -11,6 +12,8 @@ Reader = Callable[[re.Match[str], str, Draft], None]
 _SCOPE_LINE = re.compile(
     r"[\s>*_`-]*(?:path|scope|glob)s?[\s*_`]*:(?:\*\*(?=\s)|`(?=\s))?(.*)", re.I
 )
+_CONTINUATION = re.compile(r"\s*|(?:\s*[-*+] |\s+)(.*)")
+_NOT_A_GLOB = re.compile(r"null|none|global|all|everything|everywhere|~|\]|[^*/]* [^*/]*", re.I)
 _FOLDER = r"(?P<folder>(?:.*/)?)"
 
 
@@ -30,15 +33,16 @@ def _for_its_folder(match: re.Match[str], text: str, draft: Draft) -> None:
 
 
 def _steward_rule(match: re.Match[str], text: str, draft: Draft) -> None:
-    paths = _stated_scope(match[0], text.split("\n"), _SCOPE_LINE)
+    unfenced = re.sub(r"(?ms)^ *```.*?^ *```", lambda block: "\n" * block[0].count("\n"), text)
+    paths = _stated_scope(match[0], unfenced.split("\n"), _SCOPE_LINE)
     draft.add_rule(match[0], text, Place(match[0]), "" if paths else match["folder"], paths)
 
 
 def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> None:
     # Cursor writes `globs: *.ts`, which is not YAML, so the front matter is read by the line.
     front = re.match(r"\s*---[ \t]*\n(.*?)^[ \t]*---[ \t]*$", text, re.DOTALL | re.MULTILINE)
-    lines = front[0].split("\n") if front else []
-    always = re.search(r"^\s*alwaysApply\s*:\s*(true|false)", "\n".join(lines), re.I | re.M)
+    lines = front[0].split("\n")[:-1] if front else []
+    always = re.search(r"^ *alwaysApply *: *(true|false)", "\n".join(lines), re.I | re.M)
     paths = _stated_scope(match[0], lines, re.compile(r"\s*(?:globs|applyTo)\s*:(.*)", re.I))
     if always and always[1].lower() == "true":
         paths = ()
@@ -49,29 +53,27 @@ def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> No
 
 
 def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[str, ...]:
-    """The globs after the first line with this key, or in a list beneath it."""
+    """The globs after the first line with this key, or listed or indented beneath it."""
     for index, line in enumerate(lines):
         if stated := key.fullmatch(line):
             values = [stated[1]]
-            if not stated[1].strip():
-                for below in lines[index + 1 :]:
-                    if not below.lstrip().startswith("- "):
-                        break
-                    values.append(below.lstrip()[2:])
+            if stated[1].strip() in ("", "[", ">", ">-", "|", "|-"):
+                beneath = (_CONTINUATION.fullmatch(below) for below in lines[index + 1 :])
+                values = [found[1] or "" for found in takewhile(bool, beneath) if found]
             place = Place(source, index + 1)
             return place.patterns(glob for value in values for glob in _globs(value))
     return ()
 
 
 def _globs(value: str) -> list[str]:
-    """The items of `a, b`, `"a,b"`, `["a", "b"]` or a row of code spans."""
-    value = value.strip()
+    """The items of `a, b`, `"a,b"`, `["a", "b"]` or a row of code spans. Prose has none."""
+    value = re.sub(r"\s#.*", "", value).strip()
     if value.startswith("[") and value.endswith("]"):
         value = value[1:-1]
     if "`" in value:
         value = ",".join(re.findall(r"`([^`]+)`", value)) or value
-    items = re.findall(r"(?:\{[^{}]*\}|[^,])+", value)
-    return [item.strip().strip("\"'`") for item in items]
+    items = (item.strip().strip("\"'`") for item in re.findall(r"(?:\{[^{}]*\}|[^,])+", value))
+    return [item for item in items if not _NOT_A_GLOB.fullmatch(item)]
 
 
 def _kind(pattern: str) -> re.Pattern[str]:

@@ -1,81 +1,89 @@
 """Reading `STEWARD.md`: settings under known headings, and guidance in all the rest."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from difflib import get_close_matches
 
-from diffproof.domain.text import split_lines
-from diffproof.domain.vocabulary import Gate, Severity, Verification
+from diffproof.domain.vocabulary import Severity, Verification
 from diffproof.policy.draft import Draft, Place
+from diffproof.policy.steward_gate import read_gate
 
-_HEADING = re.compile(r"\s*(#{1,6})\s*(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*)")
-_SETTING = re.compile(r"([a-z][a-z _-]{0,30}?) ?[:=] ?(.*)")
-_SEVERITIES = re.compile(rf"\b({'|'.join(Severity)})\b")
-_GATE_MODE = re.compile(
-    r"(?:(?:the |this )?gate is )?(advisory|enforce)d?(?: (?:only|mode|on)\b| ?[^\w ]|$)"
-)
-_BLOCKS = re.compile(r"\bblock(?:s|ing)?\b|^severit|^enforce")
-_DENIAL = re.compile(r"\b(?:never|not|don't|non)\b")
+_SETTING = re.compile(r"(?:^|[,;] )([a-z][a-z _-]{0,30}?) ?[:=] ?((?:[^,;]|,\d)*)")
+_NO_ITEMS = re.compile(r"\W*(?:none|nothing|n/a|all|all files|everything|tbd)\W*", re.IGNORECASE)
 
-# A heading's words, and the section that they name.
-_SECTIONS = {
-    "severity": "severity",
-    "noise": "noise",
-    "verification": "verification",
-    "prove": "prove",
-    "graph": "graph",
-    "gate": "gate",
-    "skip": "skip",
-    "exclude": "skip",
-    "ignore paths": "skip",
-    "include": "include",
-    "focus": "focus",
-    "ignore": "ignore",
-}
+_SECTIONS = {name: name for name in "severity noise verification prove graph gate".split()}
+_SECTIONS |= {name: name for name in "skip include focus ignore".split()}
+_SECTIONS |= {"exclude": "skip", "ignore paths": "skip"}
 _HEADING_FILLER = re.compile(
     r"\b(?:merge|review|paths?|files|globs|patterns|areas|rules|bar|floor|levels?|mode|policy)\b"
 )
-# For each section, the keys as written and the policy's names for them.
+
+
+@dataclass(frozen=True)
+class _Key:
+    setting: str
+    read: Callable[[Place, str, str], object]
+    section: str | None = None
+    """The only heading under which it counts. The others cannot be mistaken for prose."""
+
+
+def _severity(place: Place, key: str, value: str) -> Severity:
+    return place.word(Severity, key, value.partition(" ")[0])
+
+
+def _bar(place: Place, key: str, value: str) -> Verification:
+    return place.word(Verification, key, value.partition(" ")[0])
+
+
+def _number(place: Place, key: str, value: str) -> int:
+    return place.number(key, re.sub(r" (?!\d).*", "", value))
+
+
 _KEYS = {
-    "severity": {"floor": "floor", "severity floor": "floor", "max findings": "max_comments"},
-    "noise": {"nit cap": "nit_cap", "max findings": "max_comments"},
-    "verification": {"bar": "verification"},
-    "prove": {"on severity": "prove_on"},
-}
-_READERS: dict[str, Callable[[Place, str, str], object]] = {
-    "floor": lambda place, key, value: place.word(Severity, key, value),
-    "prove_on": lambda place, key, value: place.word(Severity, key, value),
-    "verification": lambda place, key, value: place.word(Verification, key, value),
-    "max_comments": Place.number,
-    "nit_cap": Place.number,
+    "floor": _Key("floor", _severity),
+    "severity floor": _Key("floor", _severity),
+    "max findings": _Key("max_comments", _number),
+    "nit cap": _Key("nit_cap", _number),
+    "bar": _Key("verification", _bar, "verification"),
+    "on severity": _Key("prove_on", _severity, "prove"),
 }
 
 
 def read_steward(source: str, text: str, draft: Draft) -> None:
     guidance: list[str] = []
     unsent_heading: list[str] = []
-    section, depth, fenced = None, 0, False
-    for number, line in enumerate(split_lines(_without_comments(text)), 1):
-        is_fence = line.lstrip().startswith("```")
-        fenced ^= is_fence
-        if not fenced and (heading := _HEADING.fullmatch(line)):
-            named = _section(heading[2])
-            if named or len(heading[1]) <= depth or section not in ("skip", "include"):
-                section, depth = named, len(heading[1])
-            unsent_heading = [line.strip()]
-        elif section and (is_fence or _read_line(section, line, Place(source, number), draft)):
-            continue
-        elif line.strip():
+    section, lead_in = None, ""
+    for number, line, heading in _lines(text):
+        place = Place(source, number)
+        if heading is not None:
+            title, _, rest = heading.partition(":")
+            section, unsent_heading, lead_in = _section(title), [line.strip()], ""
+            _read_line(section, rest, lead_in, place, draft)
+        elif not line.strip():
+            guidance += [""] if guidance and guidance[-1] else []
+        elif not _read_line(section, line, lead_in, place, draft):
             guidance += [*unsent_heading, line.rstrip()]
             unsent_heading = []
-        elif guidance and guidance[-1]:
-            guidance.append("")
+        if _plain(line).endswith(":"):
+            lead_in = _plain(line)
     draft.add_rule(source, "\n".join(guidance), Place(source))
 
 
-def _without_comments(text: str) -> str:
-    return re.sub(r"<!--.*?(?:-->|\Z)", lambda found: "\n" * found[0].count("\n"), text, flags=re.S)
+def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
+    """Each line outside comments, with its number and, if it is a heading, its title."""
+    text = re.sub(r"\r\n?", "\n", text)
+    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda found: "\n" * found[0].count("\n"), text)
+    lines, fenced = text.split("\n"), False
+    for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
+        bare = line.strip()
+        fenced ^= bare.startswith("```")
+        underlined = re.fullmatch(r"\s*(?:===+|---+)\s*", below) and not _BULLET.match(line)
+        bold = re.fullmatch(r"\*\*[\w ]+:?\*\*:?", bare) and _section(bare)
+        is_heading = not fenced and bare and (bare.startswith("#") or underlined or bold)
+        if not re.fullmatch(r"===+|---+", bare):
+            yield number, line, bare.strip("# ") if is_heading else None
 
 
 def _plain(text: str) -> str:
@@ -87,90 +95,62 @@ def _section(heading: str) -> str | None:
     return _SECTIONS.get(words) or _SECTIONS.get(_HEADING_FILLER.sub("", words).strip())
 
 
-def _read_line(section: str, line: str, place: Place, draft: Draft) -> bool:
-    """Take the line as a setting, if it is one."""
+def _read_line(section: str | None, line: str, lead_in: str, place: Place, draft: Draft) -> bool:
+    """Take the line as a setting, if it is one. `lead_in` is the last that ended in a colon."""
     bullet = _BULLET.fullmatch(line)
     item = (bullet[1] if bullet else line).strip()
-    if not item:
-        return False
+    if not item or _read_settings(section, _plain(item), place, draft):
+        return True
     if section in ("skip", "include"):
-        return _read_globs(section, item, bool(bullet), place, draft)
-    if section in ("focus", "ignore"):
-        if bullet:
+        # A list after "Never skip:" or "Except:" is not the section's own.
+        if re.search(r"\b(?:not|never|except\w*|but|always review)\b", lead_in):
+            return False
+        globs = (
+            []
+            if _NO_ITEMS.fullmatch(item) or item.startswith("```")
+            else _globs(item, bool(bullet))
+        )
+        draft.extend(section, place.patterns(globs or ()), place)
+        return globs is not None
+    if section in ("focus", "ignore") and bullet:
+        if not _NO_ITEMS.fullmatch(item):
             draft.extend(section, (_unwrapped(item).replace("`", ""),), place)
-        return bool(bullet)
+        return True
     if section == "gate":
-        return _read_gate(_plain(item), place, draft)
-    if section == "graph":
-        return _read_graph(_plain(item), place, draft)
-    return _read_setting(_KEYS[section], _plain(item), place, draft)
+        return read_gate(_plain(item), lead_in, place, draft)
+    return section == "graph" and _read_graph(_plain(item), place, draft)
 
 
-def _read_setting(keys: dict[str, str], item: str, place: Place, draft: Draft) -> bool:
-    if not (setting := _SETTING.fullmatch(item)):
-        return False
-    key, value = re.sub(r"[_-]", " ", setting[1]), setting[2].partition(" ")[0].strip(".,;\"'")
-    if key in keys:
-        draft.set(keys[key], _READERS[keys[key]](place, key, value), place)
-    elif close := get_close_matches(key, keys, n=1, cutoff=0.7):
-        raise place.error(f"unknown key '{setting[1]}'; did you mean '{close[0].capitalize()}'?")
-    return key in keys
+def _read_settings(section: str | None, item: str, place: Place, draft: Draft) -> bool:
+    keys = {name: key for name, key in _KEYS.items() if key.section in (None, section)}
+    found = False
+    for written, value in _SETTING.findall(item):
+        name = re.sub(r"[_-]", " ", written)
+        if name in keys:
+            draft.set(keys[name].setting, keys[name].read(place, name, value.strip(" .\"'")), place)
+            found = True
+        elif section and (close := get_close_matches(name, keys, n=1, cutoff=0.8)):
+            raise place.error(f"unknown key '{written}'; did you mean '{close[0].capitalize()}'?")
+    return found
 
 
-def _read_globs(section: str, item: str, bulleted: bool, place: Place, draft: Draft) -> bool:
-    first, _, remark = _unwrapped(item).partition(" ")
-    looks_like_path = bool(re.search(r"[*/]|\.\w", first))
-    if item.lstrip("*").startswith("`"):
-        globs = re.findall(r"`([^`]+)`", re.split(r"`\**\s+[-(\u2013\u2014]", item)[0] + "`")
-    elif first.endswith(",") and looks_like_path:
-        globs = _unwrapped(item).split(", ")
-    elif (bulleted and (looks_like_path or not remark)) or (looks_like_path and not remark):
-        globs = [first.strip("\"'")]
-    else:
-        return False
-    draft.extend(section, place.patterns(globs), place)
-    return True
+def _globs(item: str, bulleted: bool) -> list[str] | None:
+    """The globs with which an item opens. What follows them is a remark."""
+    if quoted := re.match(r"""(?:\*\*)?(?:[`"'][^`"']+[`"'](?:\*\*)?(?:[, ]|and )*)+""", item):
+        return re.findall(r"""[`"']([^`"']+)[`"']""", quoted[0])
+    words = re.findall(r"(?:\{[^{}]*\}|[^,\s])+", _unwrapped(item))
+    paths = next(
+        (n for n, word in enumerate(words) if not re.search(r"[*/]|\.\w", word)), len(words)
+    )
+    if len(words) == 1 and not item.endswith((".", ":")):
+        return words
+    return words[:paths] if paths and (bulleted or paths == len(words)) else None
 
 
 def _unwrapped(item: str) -> str:
     """Without bold marks around it. `**/build/**` is a glob, not a bold `/build/`."""
     bold = re.fullmatch(r"\*\*([^/].*)(?<!/)\*\*", item)
     return bold[1] if bold else item
-
-
-def _read_gate(item: str, place: Place, draft: Draft) -> bool:
-    mode = _gate_mode(item, place)
-    if mode:
-        draft.set("gate", mode, place)
-    severities = _blocking_severities(item, place)
-    if severities:
-        # They may be listed a line each. The mildest is the threshold.
-        listed = [*severities, draft.values.get("block_on", Severity.CRITICAL)]
-        draft.set("block_on", min(listed, key=lambda severity: severity.rank), place)
-    return bool(mode or severities)
-
-
-def _gate_mode(item: str, place: Place) -> Gate | None:
-    setting = _SETTING.fullmatch(item)
-    key, value = setting.groups() if setting else ("", "")
-    if key in ("mode", "gate", "gate mode"):
-        return place.word(Gate, key, re.split(r"\W", value)[0])
-    if key in tuple(Gate) and re.match(r"no\b(?! \w)|false|off", value):
-        return Gate.ENFORCE if key == Gate.ADVISORY else Gate.ADVISORY
-    named = _GATE_MODE.match(item)
-    return Gate(named[1]) if named else None
-
-
-def _blocking_severities(item: str, place: Place) -> list[Severity]:
-    severities: list[Severity] = []
-    for clause in re.split(r"[;.(]", item):
-        is_a_list = not re.sub(r"\band\b|\W", "", _SEVERITIES.sub("", clause))
-        if (is_a_list or _BLOCKS.search(clause)) and not _DENIAL.search(clause):
-            severities += map(Severity, _SEVERITIES.findall(clause))
-    setting = _SETTING.fullmatch(item)
-    if not severities and setting and setting[2] and setting[1].startswith("block"):
-        return [place.word(Severity, setting[1], setting[2])]
-    return severities
 
 
 def _read_graph(item: str, place: Place, draft: Draft) -> bool:

@@ -51,6 +51,8 @@ class _Reader:
     def checks(self, table: object) -> None:
         commands = {}
         for name, command, place in self.entries(("checks",), table, None):
+            if name in _REVIEW_KEYS:
+                raise place.error(f"'{name}' is not a check; it belongs under [review].")
             commands[name] = mask(_text(name, command, place))
         self.draft.set("checks", commands, self.place("checks"))
 

@@ -48,7 +48,9 @@ def _finding(finding: Finding) -> Iterator[str]:
     lines, more = phrases.quoted_lines(finding)
     language = re.sub(r"\W", "", PurePosixPath(finding.path).suffix)
     yield markdown_block("\n".join(lines + [f"… {more} more"] * bool(more)), language)
-    yield from map(markdown_text, re.split(r"\n\s*\n", finding.body))
+    for number, piece in enumerate(re.split(r"(?ms)^```\w*\n(.*?)\n```$", finding.body)):
+        paragraphs = filter(None, map(markdown_text, re.split(r"\n\s*\n", piece)))
+        yield from [markdown_block(piece)] if number % 2 else paragraphs
     if finding.sites:
         yield f"Also at {', '.join(markdown_code(site.location) for site in finding.sites)}."
     if finding.fix:

@@ -9,6 +9,7 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
 from diffproof.review.ground import identify
+from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
 
 Check = Callable[[Sequence[FileChange]], Iterable[Finding]]
@@ -26,4 +27,4 @@ def run_checks(job: Job) -> tuple[list[Finding], list[Gap]]:
             findings += check(files)
         except CheckFailed as failure:
             gaps.append(Gap(source=name, cause=str(failure)))
-    return identify(findings, job.change), gaps
+    return identify([unless_named(f, job.policy) for f in findings], job.change), gaps

@@ -7,27 +7,48 @@ from collections.abc import Iterator
 
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding, Fix
-from diffproof.domain.secrets import MASK
-from diffproof.domain.text import split_lines
+from diffproof.domain.secrets import MASK, mask
+from diffproof.domain.text import split_lines, squash, unfence
 from diffproof.git.objects import Objects
 from diffproof.git.patch import CONTEXT_LINES, applies, byte_lines, write_patch
 from diffproof.graph.syntax import still_parses
+from diffproof.review.quotes import Place
 
 _DIFF = re.compile(r"^@@ |^-.*\n\+", re.MULTILINE)
 # A few words make a valid statement in some languages, and a valid value in YAML.
 _PROSE = re.compile(r"[A-Z][a-z]+(?: [\w'`,-]+){2,}\.?")
+_ASSIGNS = re.compile(r"^[^(\[{]*\s:?=\s")
+_INDENTATION_MATTERS = (".py", ".pyi", ".yaml", ".yml")
+_LONGEST_FIX = 4000
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*|$)")
+
+
+def as_whole_lines(suggestion: str | None, place: Place) -> str | None:
+    """The suggestion as a replacement for whole lines, though the quote may be part of one."""
+    if not suggestion or len(suggestion) > _LONGEST_FIX or place.elided:
+        return None
+    fix = "\n".join(split_lines(mask(unfence(suggestion)))).strip("\n")
+    before, after, squashed = squash(place.before), squash(place.after), squash(fix)
+    if not squashed:
+        return None
+    if squashed.startswith(before) and squashed.endswith(after):
+        return fix
+    if squashed.startswith(before):
+        return None if before else fix + place.after
+    rewrites_the_start = fix.split()[0] in place.before.split() or _ASSIGNS.search(fix)
+    if "\n" in fix or rewrites_the_start:
+        return None  # It might stand for the quoted part or for the whole line.
+    return place.before + fix.strip() + place.after
 
 
 def build_fix(finding: Finding, file: FileChange, objects: Objects, tree: str) -> Fix | None:
     suggestion, original = finding.suggestion, finding.quote.split("\n")
     if not suggestion or _DIFF.search(suggestion) or _PROSE.fullmatch(suggestion.strip()):
         return None
-    lines = split_lines(suggestion)
-    only_comments = all(map(_COMMENT.match, lines)) and not all(map(_COMMENT.match, original))
-    if only_comments:
+    lines = _without_neighbours(split_lines(suggestion), finding, file)
+    if not lines or (all(map(_COMMENT.match, lines)) and not all(map(_COMMENT.match, original))):
         return None
-    for replacement in _indented(lines, original, file):
+    for replacement in _indented(lines, _indent(original[0]), file):
         if [line.rstrip() for line in replacement] == [line.rstrip() for line in original]:
             return None
         fixed = _spliced(file, finding, replacement)
@@ -40,27 +61,42 @@ def build_fix(finding: Finding, file: FileChange, objects: Objects, tree: str) -
     return None
 
 
-def _indented(lines: list[str], original: list[str], file: FileChange) -> Iterator[list[str]]:
+def _without_neighbours(lines: list[str], finding: Finding, file: FileChange) -> list[str]:
+    """Models often repeat the lines around their quote, which would then run twice."""
+
+    def repeated(ours: list[str], quoted: list[str], theirs: list[str]) -> int:
+        """How many of our last lines are the first of theirs, and not the quote's own last."""
+        ours, quoted, theirs = ([squash(line) for line in each] for each in (ours, quoted, theirs))
+        for length in range(len(ours), 0, -1):
+            tail = ours[-length:]
+            if tail == theirs[:length] != quoted[-length:] and re.search(r"\w", "".join(tail)):
+                return length
+        return 0
+
+    quoted, every = finding.quote.split("\n"), file.new.lines
+    following = every[finding.end_line :][: len(lines)]
+    preceding = every[: finding.start_line - 1][-len(lines) :]
+    start = repeated(lines[::-1], quoted[::-1], preceding[::-1])
+    return lines[start : len(lines) - repeated(lines, quoted, following)]
+
+
+def _indented(lines: list[str], indent: str, file: FileChange) -> Iterator[list[str]]:
     """The suggestion in the file's own indentation, the likeliest reading first."""
-    indent = _indent(original[0])
     lines = _in_the_files_style(lines, file)
-    if _indent(lines[0]) == indent:
+    own = _indent(lines[0])
+    # Where indentation has meaning, a different one may be the very point of the fix.
+    if own == indent or (own and file.path.endswith(_INDENTATION_MATTERS)):
         yield lines
-        return
-    # Either the first line alone lost its indentation, or they all moved together.
-    first_only = [indent + lines[0].lstrip(), *lines[1:]]
-    together = textwrap.indent(textwrap.dedent("\n".join(lines)), indent).split("\n")
     rest = [len(_indent(line)) for line in lines[1:] if line.strip()]
     opens_a_block = lines[0].rstrip().endswith((":", "{", "(", "["))
     if (
-        not _indent(lines[0])
+        not own
         and rest
-        and min(rest) >= len(indent) + (opens_a_block and rest[0] == min(rest))
+        and min(rest) >= len(indent)
+        and not (opens_a_block and rest[0] == len(indent))
     ):
-        yield first_only
-    yield together
-    if _indent(lines[0]):
-        yield lines
+        yield [indent + lines[0], *lines[1:]]  # The first line alone lost its indentation.
+    yield textwrap.indent(textwrap.dedent("\n".join(lines)), indent).split("\n")
 
 
 def _in_the_files_style(lines: list[str], file: FileChange) -> list[str]:

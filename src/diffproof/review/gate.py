@@ -69,6 +69,9 @@ def summarise(
         sentences.append(f"Only {count(minor, 'minor finding')}, below the floor.")
     elif not sentences:
         sentences.append(f"Nothing to report in {count(reviewed, 'file')}.")
+    lost = sum(finding.reason is Reason.UNGROUNDED for finding in findings)
+    if lost and not shown:
+        sentences.append(f"{count(lost, 'claim')} withheld for quoting code that is not there.")
     if checks_only:
         sentences.append("Checks only: no model read this change.")
     return " ".join(sentences)

@@ -1,31 +1,34 @@
 """Holding each claim against the code. Its lines come from where its quote is found."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from diffproof.agents.answers import Claim
 from diffproof.domain.change import SIDES, Change, FileChange, Side
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.secrets import mask
-from diffproof.domain.text import digest, shorten, split_lines, squash, unfence
+from diffproof.domain.text import digest, shorten, squash
 from diffproof.domain.vocabulary import Reason, Standing
 from diffproof.graph.outline import outline_of
+from diffproof.review.fixes import as_whole_lines
+from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
+from diffproof.review.pack import pack
 from diffproof.review.quotes import Haystack, Place, readings
 from diffproof.review.specialists import Reading
 
 _NEAR = 3
 _LONGEST_TITLE = 200
 _LONGEST_TEXT = 4000
+_TEXTS = ("reasoning", "title", "body", "path", "quote")
 
 
 def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list[Finding]:
     """A finding for each claim. `taken` are those that already have ids."""
     grounder = _Grounder(job, {file.path for file in job.triage.readable})
     findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
-    return identify(findings, job.change, taken)
+    return identify([unless_named(f, job.policy) for f in findings], job.change, taken)
 
 
 def identify(
@@ -64,11 +67,11 @@ class _Grounder:
             if file or claim.path in self.job.objects.listing(self.job.inputs.snapshot.head):
                 return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
             return finding.withheld(Reason.UNGROUNDED, "there is no such file")
-        found = [(side, place) for side in SIDES for place in self._find(claim, file, side)]
+        found = self._places(claim, file)
         if not found:
             return finding.withheld(Reason.UNGROUNDED, "its quote is not in that file")
 
-        side, place = min(found, key=lambda each: _distance(claim, file, *each))
+        side, place = min(found, key=lambda each: _unlikeliness(claim, file, *each))
         covering = {rule.id for rule in self.job.policy.rules_for([file.path])}
         others = {rule.id for rule in self.job.policy.rules} - covering
         finding = finding.but(
@@ -79,7 +82,7 @@ class _Grounder:
             quote=file.version(side).excerpt(place.start, place.end),
             standing=Standing.QUOTED,
             rule_ids=tuple(name for name in finding.rule_ids if name not in others),
-            suggestion=_whole_lines(claim, file, place) if side == "new" else None,
+            suggestion=as_whole_lines(claim.suggested_fix, place) if side == "new" else None,
         )
         if not _concerns_the_change(file, side, place):
             return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
@@ -90,6 +93,15 @@ class _Grounder:
         tidied = path.strip().strip('"`').replace("\\", "/")
         spellings = (path, tidied, *(tidied.removeprefix(p) for p in ("./", "/", "a/", "b/")))
         return next(filter(None, map(self.job.change.by_path.get, spellings)), None)
+
+    def _places(self, claim: Claim, file: FileChange) -> list[tuple[Side, Place]]:
+        new, old = (self._find(claim, file, side) for side in SIDES)
+        # Code that a hunk rewrites and keeps is still there, so it is not quoted as removed.
+        rewritten = [h.old for h in file.hunks if any(_meets(place, h.new) for place in new)]
+        old = [place for place in old if not any(_meets(place, span) for span in rewritten)]
+        found: list[tuple[Side, Place]] = [("new", place) for place in new]
+        found += [("old", place) for place in old]
+        return found or [("new", place) for place in _across_both_sides(claim, file)]
 
     def _find(self, claim: Claim, file: FileChange, side: Side) -> list[Place]:
         if (file.path, side) not in self.haystacks:
@@ -103,15 +115,26 @@ class _Grounder:
         return []
 
 
+def _across_both_sides(claim: Claim, file: FileChange) -> Iterator[Place]:
+    """A quote of removed and added rows together, as they were shown, stands for the new ones."""
+    rows = pack(file).rows
+    haystack = Haystack([row.text for row in rows])
+    for pieces in readings(claim.quote, hidden_mark=""):
+        for place in haystack.find(pieces):
+            if kept := [row.number for row in rows[place.start - 1 : place.end] if row.mark != "-"]:
+                yield Place(kept[0], kept[-1], elided=True)
+
+
 def _as_claimed(claim: Claim, reading: Reading) -> Finding:
-    reasoning = mask(claim.reasoning).strip()[:_LONGEST_TEXT]
+    claim = claim.model_copy(update={name: mask(getattr(claim, name)) for name in _TEXTS})
+    reasoning = claim.reasoning.strip()[:_LONGEST_TEXT]
     return Finding(
-        title=shorten(mask(claim.title), _LONGEST_TITLE),
-        body=mask(claim.body).strip()[:_LONGEST_TEXT],
-        path=shorten(mask(claim.path), _LONGEST_TEXT),
+        title=shorten(claim.title, _LONGEST_TITLE),
+        body=claim.body.strip()[:_LONGEST_TEXT],
+        path=shorten(claim.path, _LONGEST_TEXT),
         start_line=claim.start_line,
         end_line=claim.end_line,
-        quote=mask(claim.quote)[:_LONGEST_TEXT],
+        quote=claim.quote[:_LONGEST_TEXT],
         severity=claim.severity,
         category=claim.category,
         model_confidence=claim.confidence,
@@ -122,25 +145,20 @@ def _as_claimed(claim: Claim, reading: Reading) -> Finding:
     )
 
 
-def _distance(claim: Claim, file: FileChange, side: Side, place: Place) -> tuple[int, ...]:
+def _unlikeliness(claim: Claim, file: FileChange, side: Side, place: Place) -> tuple[int, ...]:
     """Orders the places of a quote that occurs more than once. The stated line breaks the tie."""
     away = max(place.start - claim.start_line, claim.start_line - place.end, 0)
-    changed = _holds_changed_lines(file, side, place)
-    if side == "old" and not changed:
-        return (3,)
-    # Code that is still there is preferred to its removed twin, if the change touches it.
-    if _concerns_the_change(file, side, place):
-        return 0 if side == "new" and (changed or not away) else 1, away > 0, not changed, away
-    return (0, 0, 1, 0) if away == 0 else (2, away)
+    untouched = not _holds_changed_lines(file, side, place)
+    return away > 0, untouched, not _concerns_the_change(file, side, place), away
+
+
+def _meets(place: Place, span: range, margin: int = 0) -> bool:
+    reaches = span.start - margin <= place.end and place.start < span.stop + margin
+    return reaches and bool(span or margin)
 
 
 def _holds_changed_lines(file: FileChange, side: Side, place: Place, margin: int = 0) -> bool:
-    spans = (hunk.new if side == "new" else hunk.old for hunk in file.hunks)
-    return any(
-        span.start - margin <= place.end and place.start < span.stop + margin
-        for span in spans
-        if span or margin
-    )
+    return any(_meets(place, h.new if side == "new" else h.old, margin) for h in file.hunks)
 
 
 def _concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
@@ -159,19 +177,3 @@ def _concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
         else lines.start <= hunk.new.start <= lines.stop
         for hunk in file.hunks
     )
-
-
-def _whole_lines(claim: Claim, file: FileChange, place: Place) -> str | None:
-    """The suggested fix as a replacement for whole lines, though the quote may be part of one."""
-    if not claim.suggested_fix or not claim.suggested_fix.strip() or place.elided:
-        return None
-    fix = "\n".join(split_lines(unfence(claim.suggested_fix)[: _LONGEST_TEXT + 1])).strip("\n")
-    if len(fix) >= _LONGEST_TEXT or mask(fix) != fix:
-        return None
-    if not place.before.strip() and not place.after.strip():
-        return fix
-    lines = file.new.excerpt(place.start, place.end)
-    quoted = lines[len(place.before) : len(lines) - len(place.after)]
-    indent = quoted[: len(quoted) - len(quoted.lstrip())]
-    spliced = f"{place.before}{indent}{fix.strip()}{place.after}"
-    return max(fix, spliced, key=lambda text: SequenceMatcher(None, text, lines).quick_ratio())

@@ -48,11 +48,11 @@ class Healer(Generic[Work, A]):
         if not pieces:
             outcome = await self._climb(task, work, known, depth, seconds, healed.runs)
             if not isinstance(outcome, ModelFailure):
-                if healed.runs[-1].runner == "one-turn" != known:
+                if healed.runs[-1].runner == "one-turn" and not known:
                     journal.record(route, "one-turn")
                 healed.answered.append((work, outcome))
                 return healed
-            if depth and outcome.cause is not Cause.TOO_LONG:
+            if depth and outcome.cause in (Cause.UNUSABLE, Cause.UNAVAILABLE):
                 endpoint.failed(str(outcome))
             if (
                 outcome.cause is Cause.FINAL
@@ -61,14 +61,15 @@ class Healer(Generic[Work, A]):
             ):
                 healed.failed.append((work, str(outcome)))
                 return healed
+            journal.record(route, _SPLIT)
 
         seconds -= _seconds_of(healed.runs)
         for part in await asyncio.gather(*(self._heal(p, depth + 1, seconds) for p in pieces)):
             healed.answered += part.answered
             healed.failed += part.failed
             healed.runs += part.runs
-        if healed.answered and known != _SPLIT:
-            journal.record(route, _SPLIT)
+        if not healed.answered:
+            journal.forget([route])
         return healed
 
     async def _climb(

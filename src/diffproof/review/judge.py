@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from diffproof.domain.finding import Finding
-from diffproof.domain.policy import Policy, matches
+from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
 from diffproof.review.fixes import build_fix
+from diffproof.review.ignore import unless_phrased
 from diffproof.review.job import Job
 from diffproof.review.merge import merge_survivors
 
@@ -19,7 +20,7 @@ _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
 
 def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
     policy = job.policy
-    by_id = {finding.id: _unless_ignored(finding, policy) for finding in findings}
+    by_id = {finding.id: unless_phrased(finding, policy) for finding in findings}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values())}
     scored = (f.but(confidence=confidence(f), blocking=policy.blocks(f)) for f in by_id.values())
     return [_with_fix(job, finding) for finding in _capped(ranked(scored), policy)]
@@ -27,9 +28,9 @@ def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
 
 def confidence(finding: Finding) -> float:
     """From the evidence. The model's own figure can move it by an eighth either way."""
-    if finding.model_confidence is None:
+    if finding.from_check:
         return _OF_A_CHECK
-    if finding.standing is None:
+    if finding.standing is None or finding.model_confidence is None:
         return 0
     agreement = _PER_AGREEING_SOURCE * min(len(finding.sources) - 1, 2)
     sway = _SWAY_OF_THE_MODELS_FIGURE * (finding.model_confidence - 0.5)
@@ -49,17 +50,6 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
             f.id,
         ),
     )
-
-
-def _unless_ignored(finding: Finding, policy: Policy) -> Finding:
-    labels = {label.lower() for label in (finding.category, *finding.rule_ids)}
-    for item in policy.ignore if finding.is_open else ():
-        is_glob = " " not in item and ("*" in item or "/" in item)
-        named = item.lower() in labels or (is_glob and matches((item,), finding.path))
-        # A phrase may turn up in any title, so it cannot hide a finding that blocks.
-        if named or (item.lower() in finding.title.lower() and not policy.blocks(finding)):
-            return finding.withheld(Reason.IGNORED, f"the policy ignores '{item}'")
-    return finding
 
 
 def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:

@@ -11,21 +11,24 @@ from diffproof.domain.vocabulary import Reason, Standing
 from diffproof.review.likeness import likeness
 
 SAME_FAULT = 0.4
+SAME_FAULT_IN_ANOTHER_CATEGORY = 0.5
 NEARLY_THE_SAME_WORDS = 0.8
+_SAME_AS_A_CHECK = 0.3
 
 
 def merge_claims(findings: Iterable[Finding]) -> list[Finding]:
     """Before verification: the roles' reports of one fault in one place."""
     claims = [finding for finding in findings if finding.is_open and not finding.from_check]
-    return _fold(claims, lambda finding: finding.path, _same_fault)
+    return _fold(claims, lambda finding: finding.path, _surely_the_same)
 
 
 def merge_survivors(findings: Iterable[Finding]) -> list[Finding]:
-    """After it: a fault that a check raised too, and one root cause at several sites.
+    """After it: likely duplicates, and one root cause at several sites.
 
-    These wait so that refuting one claim can never remove a check's finding or another site.
+    These wait, so that refuting one claim can never remove another fault, another site or a
+    check's finding.
     """
-    merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _same_as_a_check)
+    merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _probably_the_same)
     claims = [finding for finding in merged if finding.is_open and not finding.from_check]
     return merged + _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause)
 
@@ -38,12 +41,10 @@ def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
             sites.append(site)
     joined = [source for source in duplicate.sources if source not in kept.sources]
     agreement = (Evidence(kind="agreement", source=s, detail=duplicate.title) for s in joined)
-    same_lines = duplicate.site == kept.site
     merged = kept.with_evidence(*agreement).but(
         sources=(*kept.sources, *joined),
         rule_ids=tuple(dict.fromkeys(kept.rule_ids + duplicate.rule_ids)),
         sites=tuple(sites),
-        suggestion=kept.suggestion or (duplicate.suggestion if same_lines else None),
     )
     return merged, duplicate.withheld(Reason.DUPLICATE, f"the same fault as {kept.id}")
 
@@ -77,23 +78,30 @@ def _likeness(first: Finding, second: Finding) -> float:
     return likeness(ours, theirs, f"{first.quote} {second.quote}")
 
 
-def _same_fault(first: Finding, second: Finding) -> bool:
-    if first.title.lower() == second.title.lower() and first.overlaps(second):
-        return _likeness(first, second) >= SAME_FAULT
-    # A role that gives two findings for one place means two faults.
-    if set(first.sources) & set(second.sources) or not first.overlaps(second):
-        return False
-    titles = likeness(first.title, second.title, first.quote + second.quote)
-    return titles > 0 and _likeness(first, second) >= SAME_FAULT
+def _surely_the_same(first: Finding, second: Finding) -> bool:
+    needed = SAME_FAULT if first.category is second.category else NEARLY_THE_SAME_WORDS
+    return _alike_in_one_place(first, second, needed)
 
 
-def _same_as_a_check(first: Finding, second: Finding) -> bool:
+def _probably_the_same(first: Finding, second: Finding) -> bool:
+    if not (first.from_check or second.from_check):
+        return _alike_in_one_place(first, second, SAME_FAULT_IN_ANOTHER_CATEGORY)
     if first.from_check == second.from_check or first.category is not second.category:
         return False
     check, claim = (first, second) if first.from_check else (second, first)
     at_its_site = any(claim.overlaps(site) for site in (check, *check.sites))
-    said = likeness(check.title, f"{claim.title} {claim.body}")
-    return at_its_site and said >= SAME_FAULT * 0.75
+    return at_its_site and likeness(check.title, f"{claim.title} {claim.body}") >= _SAME_AS_A_CHECK
+
+
+def _alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
+    if not first.overlaps(second):
+        return False
+    if first.title.lower() == second.title.lower():
+        return _likeness(first, second) >= SAME_FAULT
+    # A role that gives two findings for one place means two faults.
+    if set(first.sources) & set(second.sources):
+        return False
+    return likeness(first.title, second.title) > 0 and _likeness(first, second) >= needed
 
 
 def _same_root_cause(first: Finding, second: Finding) -> bool:

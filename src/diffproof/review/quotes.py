@@ -27,6 +27,7 @@ class Place(NamedTuple):
     after: str = ""
     """With `before`, what the first and last lines hold outside the quote."""
     elided: bool = False
+    """The quote is not these lines exactly, so nothing can be said to replace it."""
 
 
 class Haystack:
@@ -51,7 +52,8 @@ class Haystack:
                 end = found + len(piece)
             else:
                 first, last = self._line_at(start), self._line_at(end - 1)
-                before, after = self._split_at(first, start)[0], self._split_at(last, end)[1]
+                rest, after = self._split_at(first, start)[1], self._split_at(last, end)[1]
+                before = self._lines[first - 1].removesuffix(rest.lstrip())
                 places.append(Place(first, last, before, after, elided=len(pieces) > 1))
         return places
 

@@ -30,9 +30,12 @@ def triage(change: Change, policy: Policy) -> Triage:
             left_out.append(Coverage(path=file.path, status="skipped", reason="skipped by policy"))
             continue
         scannable.append(file)
-        if reason := _reason_to_skip(file):
+        if reason := _unreadable(file):
+            left_out.append(Coverage(path=file.path, status="failed", reason=reason))
+        elif reason := _reason_to_skip(file):
             left_out.append(Coverage(path=file.path, status="skipped", reason=reason))
-        elif reason := _obstacle(file):
+        elif _size(file) > MAX_SOURCE_BYTES:
+            reason = f"over the limit of {MAX_SOURCE_BYTES // MB} MB for a source file"
             left_out.append(Coverage(path=file.path, status="failed", reason=reason))
         else:
             readable.append(file)
@@ -40,14 +43,10 @@ def triage(change: Change, policy: Policy) -> Triage:
 
 
 def _reason_to_skip(file: FileChange) -> str | None:
-    if file.content in (Content.BINARY, Content.SYMLINK, Content.SUBMODULE, Content.LFS):
+    if file.content is not Content.TEXT:
         return f"{file.content} {'changed' if file.status is Status.MODIFIED else file.status}"
-    if file.content is Content.UTF16 and not language_of(file.path):
-        return "binary to git (UTF-16)"
-    if file.content is Content.TEXT and not file.hunks:
+    if not file.hunks:
         return _without_changed_lines(file)
-    if file.content is Content.HUGE:
-        return None
     if paths.is_credential(file.path) or paths.is_credential(file.old_path):
         return "credential file: scanned for secrets, never sent to a model"
     if paths.is_lock_file(file.path):
@@ -63,13 +62,15 @@ def _reason_to_skip(file: FileChange) -> str | None:
     return None
 
 
-def _obstacle(file: FileChange) -> str | None:
-    if file.content is Content.UTF16:
-        return "source saved as UTF-16; save it as UTF-8"
+def _unreadable(file: FileChange) -> str | None:
+    if file.status is Status.DELETED:
+        return None
+    if file.content is Content.UTF16 and (language_of(file.path) or paths.is_credential(file.path)):
+        return "saved as UTF-16; save it as UTF-8"
+    if file.content is Content.BINARY and language_of(file.path):
+        return "named as source but binary; if it is meant to be, skip it in the policy"
     if file.content is Content.HUGE:
         return f"over {MAX_DIFF_BYTES // MB} MB, too large even to scan; skip it in the policy"
-    if _size(file) > MAX_SOURCE_BYTES:
-        return f"over the limit of {MAX_SOURCE_BYTES // MB} MB for a source file"
     return None
 
 

@@ -1,7 +1,8 @@
 """Having a separate model try to refute each claim."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from diffproof.agents.answers import Ruling, Rulings
@@ -11,7 +12,7 @@ from diffproof.domain.policy import Policy
 from diffproof.domain.review import Gap, Run
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import count, shorten
-from diffproof.domain.unit import Excerpt, Unit
+from diffproof.domain.unit import Excerpt, Row, Unit
 from diffproof.domain.vocabulary import Reason, Severity, Standing, Verification
 from diffproof.review.heal import Healed, Healer
 from diffproof.review.job import Job
@@ -35,12 +36,20 @@ class Verified:
     gaps: list[Gap] = field(default_factory=list)
 
 
-def batches(findings: Iterable[Finding], units: Iterable[Unit], policy: Policy) -> Iterator[Batch]:
-    """The claims that the policy wants verified, with the unit that they were made about."""
+def batches(findings: Iterable[Finding], units: Sequence[Unit], policy: Policy) -> Iterator[Batch]:
+    """The claims that the policy wants verified, each with a unit that shows its lines."""
+    showing: dict[str, list[tuple[Unit, Excerpt]]] = {}
+    for unit in units:
+        for excerpt in unit.excerpts:
+            showing.setdefault(excerpt.path, []).append((unit, excerpt))
     by_unit: dict[str | None, list[Finding]] = {}
     for finding in sorted(findings, key=lambda f: (f.path, f.start_line, f.id)):
         if finding.is_open and finding.standing is Standing.QUOTED and _is_wanted(finding, policy):
-            by_unit.setdefault(finding.unit, []).append(finding)
+            homes = [
+                u.id for u, excerpt in showing.get(finding.path, ()) if _shows(excerpt, finding)
+            ]
+            home = finding.unit if finding.unit in homes or not homes else homes[0]
+            by_unit.setdefault(home, []).append(finding)
     for unit in units:
         claims = by_unit.get(unit.id, [])
         for start in range(0, len(claims), BATCH_SIZE):
@@ -75,6 +84,15 @@ async def verify(job: Job, work: list[Batch]) -> Verified:
     return verified
 
 
+def _shows(excerpt: Excerpt, finding: Finding) -> bool:
+    return any(_distance(row, finding) == 0 for row in excerpt.rows)
+
+
+def _distance(row: Row, finding: Finding) -> float:
+    same_side = (row.mark == "-") == (finding.side == "old")
+    return abs(row.number - finding.start_line) if same_side else math.inf
+
+
 def _is_wanted(finding: Finding, policy: Policy) -> bool:
     if policy.verification is Verification.SAMPLE:
         return finding.severity.reaches(policy.block_on) or finding.severity.reaches(Severity.HIGH)
@@ -83,17 +101,17 @@ def _is_wanted(finding: Finding, policy: Policy) -> bool:
 
 def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
     ruled = {index: _ruled(findings[index], ruling) for index, ruling in sorted(rulings.items())}
-    for index in ruled:
-        original = rulings[index].duplicate_of
+    for index, ruling in sorted(rulings.items()):
+        original = ruling.duplicate_of
         if original is None or original == index or original not in ruled:
             continue
-        kept, duplicate = ruled[original], ruled[index]
+        kept = ruled[original]
+        # To drop a claim as the duplicate of one that stands is not to refute it.
+        if ruling.action == "drop" and (kept.is_open or kept.reason is Reason.DUPLICATE):
+            ruled[index] = _ruled(findings[index], ruling.model_copy(update={"action": "keep"}))
         if kept.is_open:
-            if duplicate.is_open and not kept.severity.reaches(duplicate.severity):
-                kept = kept.but(severity=duplicate.severity)
-            # The site of one that was dropped has not been verified, so it is not listed.
-            merged, ruled[index] = absorb(kept, duplicate)
-            ruled[original] = merged if duplicate.is_open else merged.but(sites=kept.sites)
+            severity = max(kept.severity, ruled[index].severity, key=lambda each: each.rank)
+            ruled[original], ruled[index] = absorb(kept.but(severity=severity), ruled[index])
     return ruled.values()
 
 
@@ -133,12 +151,6 @@ def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
     rows = excerpt.rows
     if len(rows) <= _FEWEST_ROWS:
         return excerpt
-    centre = min(
-        range(len(rows)),
-        key=lambda n: (
-            (rows[n].mark == "-") != (finding.side == "old"),
-            abs(rows[n].number - finding.start_line),
-        ),
-    )
+    centre = min(range(len(rows)), key=lambda n: _distance(rows[n], finding))
     reach = len(rows) // 4
     return replace(excerpt, rows=rows[max(0, centre - reach) : centre + reach], partial=True)

@@ -27,7 +27,9 @@ def dry_run(request: Request) -> Estimate:
     settings = load_settings(request.flags)
     with scratch_folder() as scratch:
         inputs, objects = freeze(request, settings, scratch)
-        return estimate(inputs, read_change(objects, inputs.snapshot), settings)
+        return estimate(
+            inputs, read_change(objects, inputs.snapshot, inputs.policy.skips), settings
+        )
 
 
 def estimate(inputs: Inputs, change: Change, settings: Settings) -> Estimate:

@@ -41,7 +41,7 @@ def start_review(request: Request, listen: Listener, consent: Consent | None = N
             unless_started.callback(sessions.home.discard, session_id)
             clock.start("change")
             inputs, objects = freeze(request, settings, folder)
-            change = read_change(objects, inputs.snapshot)
+            change = read_change(objects, inputs.snapshot, inputs.policy.skips)
             clock.finish("change", count(len(change.files), "file"))
             job = Job(session_id, inputs, change, objects, settings, clock)
             session = Session.begin(session_id, inputs)
@@ -72,12 +72,12 @@ def resume_review(prefix: str, flags: Mapping[str, Any], listen: Listener) -> Re
             clock = Clock(listen)
             clock.start("change")
             objects = Objects(Repository.find(Path(inputs.snapshot.root)), folder)
-            change = read_change(objects, inputs.snapshot)
+            change = read_change(objects, inputs.snapshot, inputs.policy.skips)
             clock.finish("change", count(len(change.files), "file"))
             job = Job(session.id, inputs, change, objects, settings, clock)
             job = replace(job, runner=_runner(job, session, sessions))
             sessions.mark(session.id, "running")
-            return _run(job, sessions)
+            return _run(job, sessions, earlier=stored)
 
 
 def _runner(job: Job, session: Session, sessions: Sessions) -> "Runner | None":
@@ -107,7 +107,7 @@ def _prune(sessions: Sessions, settings: Settings) -> None:
     sessions.home.prune(age)
 
 
-def _run(job: Job, sessions: Sessions) -> Review:
+def _run(job: Job, sessions: Sessions, earlier: Review | None = None) -> Review:
     async def review_with_connections() -> Review:
         async with job.runner.router.connected() if job.runner else nullcontext():
             return await run_swarm(job, load_topology())
@@ -118,6 +118,8 @@ def _run(job: Job, sessions: Sessions) -> Review:
     except BaseException as error:
         sessions.mark(job.session_id, "failed" if isinstance(error, Exception) else "interrupted")
         raise
+    if earlier:
+        review = review.but(runs=earlier.runs + review.runs, usage=earlier.usage + review.usage)
     sessions.complete(review)
     if not review.gaps:
         sessions.home.discard(job.session_id)

@@ -1,0 +1,29 @@
+"""The policy's list of what not to report."""
+
+import re
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.policy import Policy, matches
+from diffproof.domain.vocabulary import Reason
+
+
+def unless_named(finding: Finding, policy: Policy) -> Finding:
+    """Withhold by category, rule or path. This precedes merging, lest it take others with it."""
+    labels = {label.lower() for label in (finding.category, *finding.rule_ids)}
+    for item in policy.ignore if finding.is_open else ():
+        is_glob = " " not in item and ("*" in item or "/" in item)
+        if item.lower() in labels or (is_glob and matches((item,), finding.path)):
+            return _ignored(finding, item)
+    return finding
+
+
+def unless_phrased(finding: Finding, policy: Policy) -> Finding:
+    """Withhold by title. A phrase may turn up anywhere, so it cannot hide a finding that blocks."""
+    for item in policy.ignore if finding.is_open and not policy.blocks(finding) else ():
+        if re.search(rf"(?<!\w){re.escape(item)}(?!\w)", finding.title, re.IGNORECASE):
+            return _ignored(finding, item)
+    return finding
+
+
+def _ignored(finding: Finding, item: str) -> Finding:
+    return finding.withheld(Reason.IGNORED, f"the policy ignores '{item}'")

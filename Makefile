@@ -18,6 +18,7 @@ lint: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.graph
 
 # Needs uv.
 lock:

@@ -17,6 +17,8 @@ _KILOBYTE = 1024 if sys.platform == "darwin" else 1
 class Sample:
     seconds: float
     megabytes: float
+    """The peak of its largest process."""
+    cores: float
 
 
 def isolated(home: Path, **variables: str) -> dict[str, str]:
@@ -32,14 +34,20 @@ def run(command: list[str], environment: dict[str, str]) -> Sample:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} exited with {os.waitstatus_to_exitcode(status)}")
-    return Sample(time.perf_counter() - started, usage.ru_maxrss / _KILOBYTE / 1024)
+    seconds = time.perf_counter() - started
+    busy = usage.ru_utime + usage.ru_stime
+    return Sample(seconds, usage.ru_maxrss / _KILOBYTE / 1024, busy / seconds)
 
 
 def side_by_side(*subjects: Callable[[], Sample], rounds: int = 5) -> list[Sample]:
     """Each one's median time and peak memory, taken in turns after one round to warm up."""
     samples = [[subject() for subject in subjects] for _ in range(rounds + 1)][1:]
     return [
-        Sample(statistics.median(s.seconds for s in each), max(s.megabytes for s in each))
+        Sample(
+            statistics.median(sample.seconds for sample in each),
+            max(sample.megabytes for sample in each),
+            statistics.median(sample.cores for sample in each),
+        )
         for each in zip(*samples, strict=True)
     ]
 

@@ -50,6 +50,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("DIFFPROOF_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("DIFFPROOF_ANALYSERS", "none")
     monkeypatch.setattr("diffproof.llm.metered._FIRST_BACKOFF", 0.001)
     resolve = socket.getaddrinfo
 

@@ -83,12 +83,15 @@ def test_a_closed_pipe_keeps_the_exit_code(repo):
 
 
 def statuses(result):
-    return {line["name"]: line["status"] for line in result.json}
+    return {line["name"]: line["status"] for line in result.json if line["status"] != "absent"}
 
 
 def test_doctor_with_no_model(cli):
     result = cli("doctor", "--format", "json")
-    assert (result.code, statuses(result)) == (0, {"git": "ok", "store": "ok", "model": "warning"})
+    assert (result.code, statuses(result)) == (
+        0,
+        {"git": "ok", "store": "ok", "ruff": "ok", "model": "warning"},
+    )
 
 
 def test_doctor_really_calls_the_model(model, cli):

@@ -125,7 +125,7 @@ def test_markdown_keeps_text_as_text(hostile, cli):
         "link_open",
         "ordered_list_open",
     }
-    assert sum(block.type == "heading_open" for block in blocks) == 4  # Two findings.
+    assert sum(block.type == "heading_open" for block in blocks) == 5  # Two findings.
     prose = "".join(token.content for token in inline if token.type == "text")
     assert not re.search(r"@\w|#\d|://|www\.", prose)
     assert not re.search(r"(?m)^/\w", markdown)

@@ -55,6 +55,11 @@ class Call:
         return re.findall(r"^<candidate index=.*\nClaim:\n> (.*)", self.text, re.MULTILINE)
 
     @property
+    def results(self):
+        """What the tools have returned so far."""
+        return [m["content"] for m in self.body["messages"] if m["role"] == "tool"]
+
+    @property
     def tools(self):
         return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or ()]
 
@@ -76,6 +81,11 @@ def claim(path, quote, **fields):
 
 def findings(*claims):
     return {"findings": list(claims), "empty_scan_confidence": None if claims else 0.8}
+
+
+def asks(*calls):
+    """A reply that calls tools, each given as its name and arguments."""
+    return Reply("", then=list(calls))
 
 
 def verdicts(*rulings):
@@ -143,7 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Error):
             error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
             return self._send(reply.status, json.dumps(error), reply.headers)
-        tool = call.tools[-1] if call.tools and not reply.as_text else None
+        tool = "final_result" if "final_result" in call.tools and not reply.as_text else None
         usage = (reply.prompt_tokens or len(call.text) // 4, len(reply.text) // 4)
         if "/messages" in self.path:
             message = _anthropic(call, reply, tool, usage)

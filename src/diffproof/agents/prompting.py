@@ -5,7 +5,6 @@ Every line that comes from the change is given a prefix, so none can pass for on
 
 import json
 import re
-from collections.abc import Sequence
 from functools import cache
 
 import jinja2
@@ -13,19 +12,19 @@ import jinja2
 from diffproof.domain.change import Change
 from diffproof.domain.policy import Policy
 from diffproof.domain.text import split_lines
-from diffproof.domain.unit import Excerpt, Row
+from diffproof.domain.unit import Row, Unit
 
 _LONGEST_DESCRIPTION = 4000
 _MOST_OTHER_FILES = 40
-_LINE_BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
+_LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
 
 
 def render(name: str, **values: object) -> str:
     return _environment().get_template(f"{name}.md").render(values).strip()
 
 
-def render_context(change: Change, policy: Policy, excerpts: Sequence[Excerpt]) -> str:
-    paths = list(dict.fromkeys(excerpt.path for excerpt in excerpts))
+def render_context(change: Change, policy: Policy, unit: Unit) -> str:
+    paths = list(unit.paths)
     others = [file for file in change.files if file.path not in paths]
     return render(
         "context",
@@ -33,25 +32,26 @@ def render_context(change: Change, policy: Policy, excerpts: Sequence[Excerpt]) 
         rules=[(rule, list(filter(rule.covers, paths))) for rule in policy.rules_for(paths)],
         paths=paths,
         description=change.description[:_LONGEST_DESCRIPTION].strip(),
-        excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in excerpts],
+        excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.excerpts],
+        unit=unit,
         others=others[:_MOST_OTHER_FILES],
         unlisted=max(0, len(others) - _MOST_OTHER_FILES),
     )
 
 
 def render_row(row: Row) -> str:
-    line = f"{row.number:>4} {row.mark} {_one_line(row.text)}".rstrip()
+    line = f"{row.number:>4} {row.mark} {one_line(row.text)}".rstrip()
     if row.heading is None:
         return line
-    return f"@@ in {_one_line(row.heading)}\n{line}" if row.heading else f"@@\n{line}"
+    return f"@@ in {one_line(row.heading)}\n{line}" if row.heading else f"@@\n{line}"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return _LINE_BREAKS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _quoted(text: str) -> str:
-    return "\n".join(f"> {_one_line(line)}".rstrip() for line in split_lines(text))
+    return "\n".join(f"> {one_line(line)}".rstrip() for line in split_lines(text))
 
 
 @cache
@@ -66,6 +66,6 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "row": render_row,
         "quoted": _quoted,
-        "string": lambda text: _one_line(json.dumps(text, ensure_ascii=False)),
+        "string": lambda text: one_line(json.dumps(text, ensure_ascii=False)),
     }
     return environment

@@ -19,7 +19,10 @@ from pydantic_ai import (
 )
 from pydantic_ai.exceptions import AgentRunError, OutputRetriesExceeded, UserError
 
+from diffproof.agents.prompting import render
 from diffproof.agents.task import A, Attempt, Mode, Task
+from diffproof.agents.tool_loop import SHARE_OF_THE_TIME, ToolLoop, toolset
+from diffproof.agents.tools import Lookups
 from diffproof.domain.review import Run
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten, unfence
@@ -33,8 +36,9 @@ _EXCERPT_LENGTH = 400
 
 
 class Runner:
-    def __init__(self, router: Router) -> None:
+    def __init__(self, router: Router, lookups: Lookups | None) -> None:
         self.router = router
+        self.lookups = lookups
 
     async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
         """Ask in a new conversation. The clock starts once it is this task's turn."""
@@ -42,7 +46,12 @@ class Runner:
         endpoint = model.metered.endpoint
         async with self.router.slots:
             started = time.monotonic()
-            outcome = await self._ask(model, task, mode, seconds)
+            loop = (
+                self._tool_loop(model, started + seconds * SHARE_OF_THE_TIME)
+                if mode == "tools"
+                else None
+            )
+            outcome = await self._ask(model, task, mode, seconds, loop)
         answer = answer_text(model.responses[-1]) if model.responses else None
         run = Run(
             role=task.role,
@@ -50,6 +59,8 @@ class Runner:
             model=endpoint.name,
             runner=mode,
             paths=task.paths,
+            tool_calls=len(loop.uses) if loop else 0,
+            tools=tuple(loop.uses) if loop else (),
             response_sha256=hashlib.sha256(answer.encode()).hexdigest() if answer else None,
             response_excerpt=shorten(answer or "", _EXCERPT_LENGTH),
             duration_ms=round((time.monotonic() - started - model.metered.queued) * 1000),
@@ -64,17 +75,31 @@ class Runner:
         found, confidence = task.tally(outcome)
         return Attempt(run.but(finding_count=found, confidence=confidence), outcome)
 
+    def _tool_loop(self, model: JournaledModel, deadline: float) -> ToolLoop | None:
+        metered, turns = model.metered, self.router.settings.tool_turns
+        if not self.lookups or not turns:
+            return None
+        return ToolLoop(
+            self.lookups, turns, lambda: deadline + metered.queued, metered.can_afford_more
+        )
+
     async def _ask(
-        self, model: JournaledModel, task: Task[A], mode: Mode, seconds: float
+        self,
+        model: JournaledModel,
+        task: Task[A],
+        mode: Mode,
+        seconds: float,
+        loop: ToolLoop | None,
     ) -> A | ModelFailure:
         endpoint = model.metered.endpoint
-        agent = _agent(task.answer, _output_kind(endpoint, mode), task.instructions)
+        about_tools = f"\n\n{render('tools', turns=loop.turns)}" if loop else ""
+        agent = _agent(task.answer, _output_kind(endpoint, mode), task.instructions + about_tools)
         prompt: str | list[str | CachePoint] = f"{task.context}\n\n{task.brief}"
         if model.profile.get("supports_cache") and not endpoint.base_url:
             prompt = [task.context, CachePoint(), task.brief]
         try:
             async with asyncio.timeout(seconds) as model.metered.clock:
-                answer: A = (await agent.run(prompt, model=model)).output
+                answer: A = (await agent.run(prompt, model=model, deps=loop)).output
         except ModelFailure as failure:
             return failure
         except TimeoutError:
@@ -98,10 +123,10 @@ class Runner:
 
 
 def _names_a_finding(response: ModelResponse) -> bool:
-    return '"title"' in answer_text(response)
+    return '"title":' in answer_text(response).replace('\\"', "")
 
 
-def _one_answer_only(context: RunContext[None], answer: Any) -> Any:
+def _one_answer_only(context: RunContext[ToolLoop | None], answer: Any) -> Any:
     """pydantic-ai would take the first of several, and the findings in the rest would be lost."""
     last = next(m for m in reversed(context.messages) if isinstance(m, ModelResponse))
     if sum(call.tool_name == context.tool_name for call in last.tool_calls) > 1:
@@ -117,10 +142,14 @@ def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
 
 
 @cache
-def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[None, Any]:
+def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[ToolLoop | None, Any]:
     output = kind(answer) if kind else answer
-    agent = Agent[None, Any](
-        output_type=output, instructions=instructions, name=answer.__name__, retries={"output": 1}
+    agent = Agent[ToolLoop | None, Any](
+        output_type=output,
+        instructions=instructions,
+        name=answer.__name__,
+        retries={"output": 1, "tools": 2},
+        toolsets=[toolset()],
     )
     agent.output_validator(_one_answer_only)
     return agent

@@ -19,7 +19,7 @@ def specialist_task(role: str, unit: Unit, change: Change, policy: Policy) -> Ta
         unit=unit.id,
         paths=unit.paths,
         instructions=render("specialist"),
-        context=render_context(change, policy, unit.excerpts),
+        context=render_context(change, policy, unit),
         brief=render(f"roles/{role}"),
         answer=Findings,
         tally=_tally,

@@ -25,7 +25,7 @@ def verifier_task(
         unit=unit.id,
         paths=unit.paths,
         instructions=render("verifier"),
-        context=render_context(change, policy, unit.excerpts),
+        context=render_context(change, policy, unit),
         brief=render("candidates", findings=findings),
         answer=Rulings,
         tally=tally,

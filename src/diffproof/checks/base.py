@@ -1,34 +1,57 @@
 """What the checks have in common."""
 
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
 from diffproof.domain.change import FileChange
+from diffproof.domain.diagnostic import DeploymentFact, Hint
 from diffproof.domain.finding import Evidence, Finding, Site
+from diffproof.domain.paths import is_credential
+from diffproof.domain.secrets import MASK
 from diffproof.domain.vocabulary import Category, Severity, Standing
+from diffproof.graph.graph import Graph
+from diffproof.graph.index import Index
+
+MOST_SITES = 20
 
 
 class CheckFailed(Exception):
     """A check could not do its work, which makes the review incomplete."""
 
 
+@dataclass(frozen=True)
+class Subject:
+    readable: Sequence[FileChange]
+    scannable: Sequence[FileChange]
+    """Every file that the policy does not skip."""
+    graph: Graph
+    base: Index
+
+
+Check = Callable[[Subject], Iterable[Finding | Hint | DeploymentFact]]
+
+
 def raised(
     check: str,
     rule: str,
     file: FileChange,
-    lines: list[int],
+    lines: Iterable[int],
     *,
     title: str,
     body: str,
     severity: Severity,
-    category: Category,
+    category: Category = Category.CORRECTNESS,
 ) -> Finding:
     """One finding for the same fault on each of these lines of the new file."""
-    first, *others = dict.fromkeys(lines)
+    first, *others = dict.fromkeys(max(1, min(line, len(file.new.lines))) for line in lines)
     return Finding(
         title=title,
         body=body,
         path=file.path,
         start_line=first,
         end_line=first,
-        quote=file.new.excerpt(first, first),
+        quote=_quote(file, first),
         severity=severity,
         category=category,
         standing=Standing.VERIFIED,
@@ -36,5 +59,15 @@ def raised(
         sources=(check,),
         from_check=True,
         evidence=(Evidence(kind="check", source=check, detail=f"{rule}: {title}"),),
-        sites=tuple(Site(path=file.path, start_line=line, end_line=line) for line in others),
+        sites=tuple(Site(path=file.path, start_line=n, end_line=n) for n in others[:MOST_SITES]),
     )
+
+
+def _quote(file: FileChange, line: int) -> str:
+    """Of a credential file, only a masked secret's name: the rest may hold unknown secrets."""
+    quote = file.new.excerpt(line, line)
+    if not is_credential(file.path) and not is_credential(file.old_path):
+        return quote
+    before, masked, _ = quote.partition(MASK)
+    name = re.search(r"[\w.-]*\W*$", before[-60:])
+    return name[0] + masked if name and masked else MASK

@@ -1,41 +1,38 @@
 """Credentials on added lines. Nothing is ever tried against a service."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from diffproof.checks.base import raised
+from diffproof.checks.base import Subject, raised
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_credential, is_illustration, is_lock_file
-from diffproof.domain.secrets import MASK, Secret, find_secrets
+from diffproof.domain.secrets import Secret, find_secrets
 from diffproof.domain.vocabulary import Category, Severity
 
-_MOST_SITES = 20
 _BODY = (
     "Anyone who can read the repository or its history can use it. Read it from the environment "
     "or a secret store instead and, if it was ever pushed, revoke it."
 )
 
 
-def check_secrets(files: Sequence[FileChange]) -> Iterator[Finding]:
-    for file in files:
+def check_secrets(subject: Subject) -> Iterator[Finding]:
+    for file in subject.scannable:
         lines: dict[tuple[str, Severity], list[int]] = defaultdict(list)
         for line, secret in _added_secrets(file):
             if severity := _severity(secret, file.path):
                 lines[secret.kind, severity].append(line)
         for (kind, severity), found in lines.items():
-            finding = raised(
+            yield raised(
                 "secrets",
                 f"secrets/{kind.lower().replace(' ', '-')}",
                 file,
-                found[:_MOST_SITES],
+                found,
                 title=f"{kind[0].upper()}{kind[1:]} added to the repository",
                 body=_BODY,
                 severity=severity,
                 category=Category.SECURITY,
             )
-            yield _without_neighbours(finding) if is_credential(file.path) else finding
 
 
 def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:
@@ -59,10 +56,3 @@ def _severity(secret: Secret, path: str) -> Severity | None:
     if is_illustration(path) or is_lock_file(path):
         return None
     return Severity.HIGH if is_credential(path) else Severity.MEDIUM
-
-
-def _without_neighbours(finding: Finding) -> Finding:
-    """The rest of a line in a credential file may hold secrets that no pattern knows."""
-    before, masked, _ = finding.quote.partition(MASK)
-    own_key = re.search(r"[\w.-]*\W*$", before[-60:])
-    return finding.but(quote=(own_key[0] if own_key else "") + masked)

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from diffproof.cli import inspection, review, sessions
+from diffproof.cli import graph, inspection, review, sessions
 from diffproof.domain.errors import DiffproofError
 from diffproof.report.safety import inert, one_line
 
@@ -27,6 +27,7 @@ app = typer.Typer(
 )
 app.command()(review.review)
 app.add_typer(sessions.app, name="sessions")
+app.add_typer(graph.app, name="graph")
 app.add_typer(inspection.policy_app, name="policy")
 app.command()(inspection.doctor)
 app.command()(inspection.schema)

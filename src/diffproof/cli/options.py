@@ -45,6 +45,10 @@ TierOption = Annotated[
         "--tier", case_sensitive=False, help="Which specialists run, over the policy's choice."
     ),
 ]
+Links = Annotated[
+    list[Path] | None,
+    typer.Option("--link", metavar="DIR", help="Another repository in which to look for callers."),
+]
 Model = Annotated[
     str | None, _model_option("--model", "NAME", "provider:name, or any name with --base-url.")
 ]
@@ -68,3 +72,8 @@ Everything = Annotated[
 
 def given(**flags: object) -> dict[str, object]:
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def absolute(paths: list[Path] | None) -> list[str] | None:
+    """In the form in which a session stores them."""
+    return [str(path.absolute()) for path in paths] if paths else None

@@ -29,6 +29,11 @@ def review(
     folder: options.Folder = Path(),
     policy: options.PolicyFile = None,
     tier: options.TierOption = None,
+    link: options.Links = None,
+    import_sarif: Annotated[
+        list[Path] | None,
+        typer.Option("--import-sarif", metavar="FILE", help="Add another tool's results."),
+    ] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     no_model: Annotated[
@@ -65,10 +70,15 @@ def review(
         target=_target(revisions, staged, diff),
         policy_file=policy,
         tier=tier,
+        sarif_files=tuple(import_sarif or ()),
         no_model=no_model,
         fresh=fresh,
         flags=options.given(
-            model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
+            model=model,
+            base_url=base_url,
+            max_tokens=max_tokens,
+            max_cost=max_cost,
+            linked=options.absolute(link),
         ),
     )
     if dry_run:

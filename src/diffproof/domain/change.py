@@ -5,27 +5,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
-from diffproof.domain.record import Record
-from diffproof.domain.secrets import mask
+from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import split_lines
 
 Side = Literal["new", "old"]
 SIDES: tuple[Side, ...] = ("new", "old")
-
-
-class Snapshot(Record):
-    """A change, frozen as git trees, so that a resumed session reviews the same thing."""
-
-    root: str
-    label: str
-    base: str
-    head: str
-    policy_tree: str
-    """The base commit's tree. It differs from `base` only for a diff file."""
-    description: str = ""
-    untracked: tuple[str, ...] = ()
-    omitted_binaries: tuple[str, ...] = ()
-    """Paths that a diff file says have changed, without saying how."""
 
 
 class Status(StrEnum):
@@ -72,6 +56,11 @@ class Version:
         """The lines as prompts and reports show them, with secrets masked."""
         return split_lines(mask(self.text))
 
+    def hide(self, secret: str) -> None:
+        """Mask, from now on, a secret that our own patterns did not know."""
+        for piece in filter(None, map(str.strip, secret.split("\n"))):
+            self.lines[:] = [line.replace(piece, MASK) for line in self.lines]
+
     def excerpt(self, start: int, end: int) -> str:
         return "\n".join(self.lines[start - 1 : end])
 
@@ -92,6 +81,10 @@ class FileChange:
 
     def version(self, side: Side) -> Version:
         return self.new if side == "new" else self.old
+
+    @cached_property
+    def added_lines(self) -> frozenset[int]:
+        return frozenset(line for hunk in self.hunks for line in hunk.new)
 
     def position_after(self, old_line: int) -> int:
         """Where a line of the old file is now, or the place from which it was removed."""

@@ -7,5 +7,5 @@ from diffproof.domain.record import Record
 
 class Diagnosis(Record):
     name: str
-    status: Literal["ok", "warning", "failed"]
+    status: Literal["ok", "absent", "warning", "failed"]
     detail: str

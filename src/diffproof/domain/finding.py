@@ -10,7 +10,7 @@ from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
 
 
 class Evidence(Record):
-    kind: Literal["quote", "reasoning", "agreement", "verifier", "check"]
+    kind: Literal["quote", "reasoning", "agreement", "verifier", "check", "graph"]
     source: str
     detail: str
 

@@ -1,9 +1,25 @@
 """The sizes past which input is refused. docs/reviewing.md states them."""
 
+from diffproof.domain.errors import DiffproofError
+
 MB = 1024 * 1024
 
 MAX_CHANGED_FILES = 5_000
 MAX_DIFF_BYTES = 50 * MB
 MAX_SOURCE_BYTES = 2 * MB
+MAX_SARIF_BYTES = 50 * MB
 MAX_POLICY_BYTES = 1 * MB
 MAX_POLICY_DEPTH = 50
+
+
+def too_many_files(number: int) -> DiffproofError:
+    return DiffproofError(
+        f"This change has {number:,} files and the limit is {MAX_CHANGED_FILES:,}; "
+        "review it in parts, or add what is generated to .gitignore."
+    )
+
+
+def too_much_diff() -> DiffproofError:
+    return DiffproofError(
+        f"This diff is over the limit of {MAX_DIFF_BYTES // MB} MB; review it in parts."
+    )

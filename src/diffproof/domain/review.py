@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Gate, Tier, Verdict
@@ -62,6 +63,14 @@ class Usage(Record):
         )
 
 
+class ToolUse(Record):
+    tool: str
+    arguments: str
+    characters: int
+    """The length of what the model got back."""
+    refused: bool
+
+
 class Run(Record):
     """One attempt by one role: a row of the audit."""
 
@@ -71,6 +80,7 @@ class Run(Record):
     runner: Literal["tools", "one-turn"]
     paths: tuple[str, ...]
     tool_calls: int = 0
+    tools: tuple[ToolUse, ...] = ()
     finding_count: int = 0
     confidence: float | None = None
     """The model's own: the mean over its findings or, with none, that it missed nothing."""
@@ -95,6 +105,7 @@ class Review(Record):
     coverage: tuple[Coverage, ...]
     gaps: tuple[Gap, ...]
     notes: tuple[str, ...]
+    deployment: tuple[DeploymentFact, ...] = ()
     teams: tuple[Team, ...]
     approval: Approval | None = None
     runs: tuple[Run, ...]

@@ -51,7 +51,9 @@ _ASSIGNMENT = re.compile(
     r"|(?P<bare>[A-Za-z0-9+/=_!@%^*-]{12,200})(?=[ \t\r]{0,40}(?:#|$)))",
     re.MULTILINE,
 )
-_CUE = re.compile(r"(?i)pass|pwd|(?<!\[)secret|token|(?:api|access|private|client)[_-]?key|bearer")
+_CUE = re.compile(
+    r"pass|pwd|secret(?!])|token|api.?key|access.?key|private.?key|client.?key|bearer"
+)
 _CUE_REACH = 50
 _LONG_WORD = re.compile(
     r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9\\]))[A-Za-z0-9][A-Za-z0-9+/_-]{15,2000}={0,2}"
@@ -79,7 +81,10 @@ class Secret:
 
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in the text, in order and without overlaps."""
-    found = [*_vendor_tokens(text), *_private_keys(text), *_assigned(text), *_near_a_cue(text)]
+    # A search that ignores case is several times slower than one in lower-case text.
+    cues = list(_CUE.finditer(text.encode("ascii", "replace").lower().decode()))
+    found = [*_vendor_tokens(text), *_private_keys(text), *_assigned(text, cues)]
+    found += _near_a_cue(text, cues)
     secrets: list[Secret] = []
     end = 0
     for secret in sorted(found, key=lambda secret: secret.start):
@@ -119,13 +124,13 @@ def _private_keys(text: str) -> Iterator[Secret]:
             yield Secret("private key", start, body[:end], "format")
 
 
-def _assigned(text: str) -> Iterator[Secret]:
+def _assigned(text: str, cues: list[re.Match[str]]) -> Iterator[Secret]:
     for match in _URL_PASSWORD.finditer(text):
         if not _TEMPLATE.search(match[1]):
             yield Secret("password in a URL", match.start(1), match[1], "assignment")
     for match in _JWT.finditer(text):
         yield Secret("signed web token", match.start(1), match[1], "assignment")
-    for match in _ASSIGNMENT.finditer(text):
+    for match in filter(None, (_ASSIGNMENT.match(text, cue.start()) for cue in cues)):
         group = "quoted" if match["quoted"] else "bare"
         # In code, a bare word is a name. It must look random to be taken for a value.
         if _looks_generated(match[group]) and (group == "quoted" or _is_bare_value(match)):
@@ -137,10 +142,10 @@ def _is_bare_value(match: re.Match[str]) -> bool:
     return as_in_an_env_file or _looks_random(match["bare"])
 
 
-def _near_a_cue(text: str) -> Iterator[Secret]:
+def _near_a_cue(text: str, cues: list[re.Match[str]]) -> Iterator[Secret]:
     """Random words soon after `token` and the like, in whatever syntax."""
     position = 0
-    for cue in _CUE.finditer(text):
+    for cue in cues:
         reach = cue.end() + _CUE_REACH
         while start := _LONG_WORD.search(text, max(position, cue.end()), reach + 16):
             word = _LONG_WORD.match(text, start.start()) or start

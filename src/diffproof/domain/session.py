@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from diffproof.domain.change import Snapshot
+from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.policy import Policy
 from diffproof.domain.record import Record
+from diffproof.domain.snapshot import LinkedRepository, Snapshot
 from diffproof.domain.vocabulary import Verdict
 
 SessionStatus = Literal["running", "interrupted", "completed", "failed"]
@@ -16,6 +17,9 @@ class Inputs(Record):
 
     snapshot: Snapshot
     policy: Policy
+    linked: tuple[LinkedRepository, ...] = ()
+    imported: tuple[Diagnostic, ...] = ()
+    """Other tools' results, from SARIF files."""
     no_model: bool = False
     fresh: bool = False
     flags: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """What the operator sets. No repository can change any of it."""
 
 from pathlib import Path
+from typing import Literal, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -15,6 +16,8 @@ from pydantic import (
 )
 
 from diffproof.domain.record import Record
+
+AnalyserName = Literal["shellcheck", "zizmor", "actionlint", "oxlint", "gitleaks", "semgrep"]
 
 DEFAULT_ROLE_TIMEOUT = 480.0
 
@@ -44,6 +47,31 @@ class Settings(Record):
     call_timeout: PositiveFloat = 120
     role_timeout: PositiveFloat | None = None
     fixes: bool = True
+
+    context_tokens: NonNegativeInt = 4_000
+    tool_turns: NonNegativeInt = 4
+    require_tools: bool = False
+    linked: tuple[Path, ...] = ()
+    analysers: tuple[AnalyserName, ...] = get_args(AnalyserName)
+    semgrep_rules: Path | None = None
+
+    @field_validator("linked", "analysers", mode="before")
+    @classmethod
+    def _from_a_variable(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return [item for item in map(str.strip, value.split(",")) if item not in ("", "none")]
+
+    @field_validator("linked")
+    @classmethod
+    def _from_anywhere(cls, folders: tuple[Path, ...]) -> tuple[Path, ...]:
+        return tuple(folder.expanduser().absolute() for folder in folders)
+
+    @field_validator("semgrep_rules")
+    @classmethod
+    def _is_no_registry_name(cls, rules: Path | None) -> Path | None:
+        """semgrep would download rules named like `p/python`. It reads an absolute path as one."""
+        return rules and rules.expanduser().absolute()
 
     @field_validator("base_url")
     @classmethod

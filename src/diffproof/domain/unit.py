@@ -1,6 +1,6 @@
 """The pieces into which a change is cut for the specialists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from diffproof.domain.vocabulary import Tier
@@ -27,14 +27,33 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
+class Related:
+    """Code outside a unit that helps to judge it."""
+
+    path: str
+    line: int
+    """The line for the sake of which it is shown."""
+    why: str
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True)
 class Unit:
     id: str
     excerpts: tuple[Excerpt, ...]
     roles: tuple[str, ...] = ()
+    related: tuple[Related, ...] = ()
+    reported: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
+    """With `reported`, what the checks said about its files."""
 
     @property
     def paths(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(excerpt.path for excerpt in self.excerpts))
+
+    def piece(self, number: int, excerpts: tuple[Excerpt, ...]) -> "Unit":
+        """A part of it, for when the whole was too much. The related code is the first to go."""
+        return replace(self, id=f"{self.id}.{number}", excerpts=excerpts, related=())
 
 
 @dataclass(frozen=True)

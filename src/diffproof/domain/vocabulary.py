@@ -93,3 +93,17 @@ class Reason(Word):
     IGNORED = "ignored"
     BELOW_FLOOR = "below-floor"
     OVER_CAP = "over-cap"
+
+
+class Question(Word):
+    """What the code graph can be asked. `referential` is callers and callees together."""
+
+    DEFINITION = "definition"
+    REFERENCES = "references"
+    CALLERS = "callers"
+    CALLEES = "callees"
+    IMPORTERS = "importers"
+    TESTS = "tests"
+    LEXICAL = "lexical"
+    REFERENTIAL = "referential"
+    DEPENDENCY = "dependency"

@@ -6,13 +6,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from diffproof.domain.change import Change, Content, FileChange, Hunk, Snapshot, Status, Version
-from diffproof.domain.errors import DiffproofError
-from diffproof.domain.limits import MAX_CHANGED_FILES, MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
+from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
+from diffproof.domain.limits import (
+    MAX_CHANGED_FILES,
+    MAX_DIFF_BYTES,
+    MAX_SOURCE_BYTES,
+    too_many_files,
+    too_much_diff,
+)
 from diffproof.domain.paths import is_credential
+from diffproof.domain.snapshot import Snapshot
+from diffproof.git.blobs import SNIFFED_BYTES
 from diffproof.git.objects import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, Entry, Objects
 
-_SNIFFED_BYTES = 8000  # As far as git itself looks for a NUL.
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:[\w.-]+ \S+\s*)+")
 _LARGEST_LFS_POINTER = 1024
 _MODES = {SYMLINK_MODE: Content.SYMLINK, SUBMODULE_MODE: Content.SUBMODULE}
@@ -21,26 +27,13 @@ _LANDMARK = re.compile(
 )
 
 
-def too_many_files(number: int) -> DiffproofError:
-    return DiffproofError(
-        f"This change has {number:,} files and the limit is {MAX_CHANGED_FILES:,}; "
-        "review it in parts, or add what is generated to .gitignore."
-    )
-
-
-def too_much_diff() -> DiffproofError:
-    return DiffproofError(
-        f"This diff is over the limit of {MAX_DIFF_BYTES // MB} MB; review it in parts."
-    )
-
-
 def read_change(objects: Objects, snapshot: Snapshot, skips: Callable[[str], bool]) -> Change:
     """`skips` says which paths the policy leaves out."""
     pairs = objects.differences(snapshot.base, snapshot.head, "--find-renames", "-l1000")
     if len(pairs) > MAX_CHANGED_FILES:
         raise too_many_files(len(pairs))
     pairs = [each for pair in pairs for each in _unless_first_seen(*pair, skips)]
-    blobs = _Blobs(objects, [pair for pair in pairs if pair[0].oid != pair[1].oid])
+    blobs = _Contents(objects, [pair for pair in pairs if pair[0].oid != pair[1].oid])
     generated = _generated(objects, snapshot.policy_tree, [new.raw_path for _, new in pairs])
     files = [_file(old, new, blobs, new.raw_path in generated) for old, new in pairs]
     hunks = _hunks(objects, pairs, files)
@@ -59,17 +52,17 @@ def _unless_first_seen(
     return [(old, absent(old.raw_path)), (absent(new.raw_path), new)]
 
 
-class _Blobs:
+class _Contents:
     """What each changed blob holds, with the bytes of those that are text."""
 
     def __init__(self, objects: Objects, pairs: list[tuple[Entry, Entry]]) -> None:
-        sizes = objects.sizes(entry.oid for pair in pairs for entry in pair if entry.is_file)
+        sizes = objects.blobs.sizes(entry.oid for pair in pairs for entry in pair if entry.is_file)
         self.content: dict[str, Content] = {}
         self.data: dict[str, bytes] = {}
 
         large = [oid for oid, size in sizes.items() if size > MAX_SOURCE_BYTES]
         for oid in large:
-            content = _content(objects.git.opening("cat-file", "blob", oid, size=_SNIFFED_BYTES))
+            content = _content(objects.git.opening("cat-file", "blob", oid, size=SNIFFED_BYTES))
             if content is not Content.TEXT:
                 self.content[oid] = content
                 del sizes[oid]
@@ -78,7 +71,9 @@ class _Blobs:
             raise too_much_diff()
         self.content |= {oid: Content.HUGE for oid, size in sizes.items() if size > MAX_DIFF_BYTES}
 
-        for oid, data in objects.read({o: s for o, s in sizes.items() if o not in self.content}):
+        for oid, data in objects.blobs.read(
+            {o: s for o, s in sizes.items() if o not in self.content}
+        ):
             self.content[oid] = _content(data)
             if self.content[oid] is Content.TEXT:
                 self.data[oid] = data
@@ -87,7 +82,7 @@ class _Blobs:
 def _content(data: bytes) -> Content:
     if len(data) < _LARGEST_LFS_POINTER and _LFS_POINTER.fullmatch(data):
         return Content.LFS
-    start = data[:_SNIFFED_BYTES]
+    start = data[:SNIFFED_BYTES]
     if b"\0" not in start:
         return Content.TEXT
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -99,7 +94,7 @@ def _content(data: bytes) -> Content:
     return Content.TEXT if strays else Content.BINARY
 
 
-def _file(old: Entry, new: Entry, blobs: _Blobs, generated: bool) -> FileChange:
+def _file(old: Entry, new: Entry, blobs: _Contents, generated: bool) -> FileChange:
     if old.mode == ABSENT_MODE:
         status = Status.ADDED
     elif new.mode == ABSENT_MODE:

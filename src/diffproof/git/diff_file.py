@@ -8,9 +8,8 @@ from itertools import product
 from typing import BinaryIO
 
 from diffproof.domain.errors import DiffproofError, FileError
-from diffproof.domain.limits import MAX_CHANGED_FILES, MAX_DIFF_BYTES
+from diffproof.domain.limits import MAX_CHANGED_FILES, MAX_DIFF_BYTES, too_many_files, too_much_diff
 from diffproof.domain.text import decode
-from diffproof.git.change import too_many_files, too_much_diff
 from diffproof.git.objects import Objects
 from diffproof.git.run import GitError, readable
 

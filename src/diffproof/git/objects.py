@@ -7,15 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from diffproof.domain.errors import DiffproofError
-from diffproof.domain.limits import MB
+from diffproof.git.blobs import Blobs
 from diffproof.git.repository import Repository
 from diffproof.git.run import Git, readable
 
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
 ABSENT_MODE = "000000"
-_BATCH_BYTES = 32 * MB
 
 
 class Entry(NamedTuple):
@@ -39,6 +37,7 @@ class Objects:
         alternates.parent.mkdir(parents=True, exist_ok=True)
         alternates.write_bytes(os.fsencode(repository.objects) + b"\n")
         self.git = repository.git.using(GIT_OBJECT_DIRECTORY=str(self._folder / "objects"))
+        self.blobs = Blobs(self.git)
         self._listings: dict[str, dict[str, Entry]] = {}
 
     def tree_of(self, commit: str | None) -> str:
@@ -59,32 +58,6 @@ class Objects:
                 entries.append(Entry(mode, oid, path))
             self._listings[tree] = {entry.path: entry for entry in entries}
         return self._listings[tree]
-
-    def sizes(self, oids: Iterable[str]) -> dict[str, int]:
-        wanted = list(dict.fromkeys(oids))
-        if not wanted:
-            return {}
-        answer = self.git.line("cat-file", "--batch-check=%(objectsize)", stdin=_lines(wanted))
-        if "missing" in answer:
-            raise DiffproofError(
-                "The repository lacks a file that this change needs; fetch it, then review again."
-            )
-        return dict(zip(wanted, map(int, answer.split()), strict=True))
-
-    def read(self, sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-        """The blobs that `sizes` describes, a few megabytes at a time."""
-        batch: list[str] = []
-        total = 0
-        for number, (oid, size) in enumerate(sizes.items(), 1):
-            batch.append(oid)
-            total += size
-            if total >= _BATCH_BYTES or number == len(sizes):
-                output, position = self.git.run("cat-file", "--batch", stdin=_lines(batch)), 0
-                for name in batch:
-                    start = output.index(b"\n", position) + 1
-                    yield name, output[start : start + sizes[name]]
-                    position = start + sizes[name] + 1
-                batch, total = [], 0
 
     @contextmanager
     def index(self, tree: str | None = None, entries: Iterable[Entry] = ()) -> Iterator[Git]:
@@ -111,7 +84,3 @@ class Objects:
             new_path = next(fields) if status.startswith("R") else old_path
             pairs.append((Entry(old_mode, old_oid, old_path), Entry(new_mode, new_oid, new_path)))
         return pairs
-
-
-def _lines(words: list[str]) -> bytes:
-    return "".join(f"{word}\n" for word in words).encode()

@@ -17,6 +17,7 @@ class Repository:
     git: Git
     objects: Path
     index: Path
+    is_bare: bool
 
     @classmethod
     def find(cls, folder: Path) -> "Repository":
@@ -35,7 +36,7 @@ class Repository:
         objects, index = (
             git.folder / git.line("rev-parse", "--git-path", name) for name in ("objects", "index")
         )
-        return cls(git, objects, _index_being_committed(index) or index)
+        return cls(git, objects, _index_being_committed(index) or index, bare)
 
     @property
     def root(self) -> Path:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -46,6 +47,10 @@ class GitError(DiffproofError):
         self.complaint = complaint
 
 
+class GitTimeout(GitError):
+    pass
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
@@ -59,12 +64,11 @@ class Git:
             try:
                 output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:
-                raise GitError(arguments[0], f"no answer in {TIMEOUT_SECONDS} s") from None
+                raise GitTimeout(arguments[0], f"no answer in {TIMEOUT_SECONDS} s") from None
             finally:
                 process.kill()
         if process.returncode:
-            complaint = errors.decode(errors="replace").replace("fatal: ", "")
-            raise GitError(arguments[0], shorten(complaint.replace("error: ", ""), 400))
+            raise _failure(arguments[0], errors)
         return output
 
     def line(self, *arguments: str, stdin: bytes = b"") -> str:
@@ -81,12 +85,21 @@ class Git:
         """The fields of NUL-terminated output."""
         return self.run(*arguments, stdin=stdin).split(b"\0")[:-1]
 
-    def opening(self, *arguments: str, size: int) -> bytes:
-        """The first bytes of an output that may be too large to hold."""
+    def opening(self, *arguments: str, size: int, seconds: float = TIMEOUT_SECONDS) -> bytes:
+        """The first bytes of an output that may be too large, or too slow, to wait for."""
         with self._start(arguments) as process:
-            assert process.stdout
-            start = process.stdout.read(size)
-            process.kill()
+            assert process.stdout and process.stderr
+            timer = threading.Timer(seconds, process.kill)
+            timer.start()
+            try:
+                start = process.stdout.read(size)
+                if len(start) < size and process.wait() < 0:
+                    raise GitTimeout(arguments[0], f"no answer in {seconds:g} s")
+                if len(start) < size and process.returncode > 1:  # grep says "nothing" with 1.
+                    raise _failure(arguments[0], process.stderr.read())
+            finally:
+                timer.cancel()
+                process.kill()
         return start
 
     def _start(self, arguments: tuple[str, ...]) -> subprocess.Popen[bytes]:
@@ -113,6 +126,11 @@ class Git:
             )
         except FileNotFoundError:
             raise DiffproofError("git is not on PATH; install it and try again.") from None
+
+
+def _failure(command: str, errors: bytes) -> GitError:
+    complaint = errors.decode(errors="replace").replace("fatal: ", "").replace("error: ", "")
+    return GitError(command, shorten(complaint, 400))
 
 
 def readable(path: bytes) -> str:

@@ -1,21 +1,16 @@
 """Freezing what the user asked to have reviewed as a pair of trees."""
 
 import re
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
-from diffproof.domain.change import Snapshot
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.limits import MAX_CHANGED_FILES
 from diffproof.domain.secrets import mask
-from diffproof.git.change import too_many_files
+from diffproof.domain.snapshot import Snapshot
 from diffproof.git.diff_file import DiffFile
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
-from diffproof.git.run import Git, GitError, readable
+from diffproof.git.run import GitError
+from diffproof.git.working_tree import copy_of_index, working_tree
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ class _Taker:
         return self._snapshot(label, base, self.objects.tree_of(head), description)
 
     def of_index(self) -> Snapshot:
-        with self._copy_of_index() as git:
+        with copy_of_index(self.repository, self.objects) as git:
             try:
                 head = git.line("write-tree")
             except GitError as error:
@@ -78,7 +73,7 @@ class _Taker:
 
     def of_working_tree(self) -> Snapshot:
         branch, base = default_base(self.repository)
-        head, untracked = self._working_tree()
+        head, untracked = working_tree(self.repository, self.objects)
         description = self.repository.messages(base, "HEAD") if base else ""
         snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
         return snapshot.but(untracked=untracked)
@@ -91,7 +86,8 @@ class _Taker:
             commit = self.repository.find_commit("HEAD")
         policy_tree = self.objects.tree_of(commit)
         committed = self.objects.tree_of(self.repository.find_commit("HEAD"))
-        placed = diff.place(self.objects, [self._working_tree()[0], committed, policy_tree])
+        current, untracked = working_tree(self.repository, self.objects)
+        placed = diff.place(self.objects, [current, committed, policy_tree])
         # The diff may already be part of that commit, and must not be judged by its own policy.
         undone = (old for old, _ in self.objects.differences(placed.base, placed.head))
         with self.objects.index(policy_tree, undone) as git:
@@ -102,6 +98,7 @@ class _Taker:
             base=placed.base,
             head=placed.head,
             policy_tree=policy_tree,
+            untracked=untracked,
             omitted_binaries=placed.omitted_binaries,
         )
 
@@ -115,28 +112,3 @@ class _Taker:
             policy_tree=tree,
             description=mask(description),
         )
-
-    def _working_tree(self) -> tuple[str, tuple[str, ...]]:
-        """The tree that `git add --all` would stage, and the untracked files in it."""
-        with self._copy_of_index() as git:
-            others = git.records("ls-files", "-z", "--others", "--exclude-standard")
-            # A trailing slash marks another repository inside this one.
-            untracked = [path for path in others if not path.endswith(b"/")]
-            if len(untracked) > MAX_CHANGED_FILES:
-                raise too_many_files(len(untracked))
-            states = git.records("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
-            edited = dict(zip(states[1::2], states[::2], strict=True))
-            gone = [path for path, state in edited.items() if state == b"D"]
-            present = [path for path, state in edited.items() if state != b"D"] + untracked
-            for how, paths in ((["--force-remove"], gone), (["--add", "--remove"], present)):
-                if listed := b"".join(path + b"\0" for path in paths):
-                    git.run("update-index", *how, "--replace", "-z", "--stdin", stdin=listed)
-            return git.line("write-tree"), tuple(map(readable, untracked))
-
-    @contextmanager
-    def _copy_of_index(self) -> Iterator[Git]:
-        with self.objects.index() as git:
-            if self.repository.index.exists():
-                # Git compares the index's own mtime with each file's, so the copy keeps it.
-                shutil.copy2(self.repository.index, Path(git.variables["GIT_INDEX_FILE"]))
-            yield git

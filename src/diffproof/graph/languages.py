@@ -1,9 +1,9 @@
-"""The languages that tree-sitter parses here, and which of their nodes are definitions."""
+"""The languages that tree-sitter parses here. What to take from each is in queries/."""
 
 import importlib
 from dataclasses import dataclass
 from functools import cache
-from pathlib import PurePosixPath
+from pathlib import Path
 
 import tree_sitter
 
@@ -11,103 +11,51 @@ import tree_sitter
 @dataclass(frozen=True)
 class Language:
     name: str
+    family: str
+    """Files of one family can refer to each other."""
     suffixes: str
     grammar: str
     """The wheel's module after `tree_sitter_`, then its function if that is not `language`."""
-    functions: str
-    containers: str
-    """With `functions`, a query's patterns. Each matches a whole definition."""
+    queries: str
 
     def parse(self, data: bytes) -> tree_sitter.Tree:
         return tree_sitter.Parser(_grammar(self.grammar)).parse(data)
 
-    def definitions(self, tree: tree_sitter.Tree) -> dict[str, list[tree_sitter.Node]]:
-        patterns = f"[{self.functions}] @function [{self.containers}] @container"
-        return tree_sitter.QueryCursor(_query(self.grammar, patterns)).captures(tree.root_node)
+    def captures(self, tree: tree_sitter.Tree) -> dict[str, list[tree_sitter.Node]]:
+        return tree_sitter.QueryCursor(_query(self)).captures(tree.root_node)
 
 
-_SCRIPT_FUNCTIONS = """
-    (function_declaration) (generator_function_declaration) (method_definition)
-    (variable_declarator value: [(arrow_function) (function_expression)])
-    (variable_declarator value: (call_expression arguments: (arguments . (arrow_function))))
-    (pair value: [(arrow_function) (function_expression)])
-    (assignment_expression right: [(arrow_function) (function_expression)])
-"""
-_TYPESCRIPT = (
-    f"{_SCRIPT_FUNCTIONS} (public_field_definition value: (arrow_function))",
-    """(class_declaration) (abstract_class_declaration) (interface_declaration) (enum_declaration)
-    (type_alias_declaration) (internal_module)""",
-)
-
+_TS, _TSX = "typescript.language_typescript", "typescript.language_tsx"
 LANGUAGES = (
-    Language("python", ".py .pyi", "python", "(function_definition)", "(class_definition)"),
-    Language(
-        "javascript",
-        ".js .jsx .mjs .cjs",
-        "javascript",
-        f"{_SCRIPT_FUNCTIONS} (field_definition value: (arrow_function))",
-        "(class_declaration)",
-    ),
-    Language("typescript", ".ts .mts .cts", "typescript.language_typescript", *_TYPESCRIPT),
-    Language("tsx", ".tsx", "typescript.language_tsx", *_TYPESCRIPT),
-    Language("go", ".go", "go", "(function_declaration) (method_declaration)", "(type_spec)"),
-    Language(
-        "java",
-        ".java",
-        "java",
-        "(method_declaration) (constructor_declaration)",
-        "(class_declaration) (interface_declaration) (enum_declaration) (record_declaration)",
-    ),
-    Language(
-        "rust",
-        ".rs",
-        "rust",
-        "(function_item) (macro_definition)",
-        "(struct_item) (enum_item) (trait_item) (impl_item) (mod_item)",
-    ),
-    Language(
-        "c",
-        ".c",
-        "c",
-        "(function_definition)",
-        "(struct_specifier body: (_)) (enum_specifier body: (_))",
-    ),
-    Language(
-        "cpp",
-        ".cc .cpp .cxx .h .hh .hpp .hxx",
-        "cpp",
-        "(function_definition)",
-        "(class_specifier body: (_)) (struct_specifier body: (_)) (enum_specifier body: (_))",
-    ),
-    Language(
-        "csharp",
-        ".cs",
-        "c_sharp",
-        "(method_declaration) (constructor_declaration) (property_declaration)",
-        """(class_declaration) (struct_declaration) (interface_declaration) (enum_declaration)
-        (record_declaration)""",
-    ),
-    Language("ruby", ".rb .rake", "ruby", "(method) (singleton_method)", "(class) (module)"),
-    Language(
-        "php",
-        ".php",
-        "php.language_php",
-        "(function_definition) (method_declaration)",
-        "(class_declaration) (interface_declaration) (trait_declaration) (enum_declaration)",
-    ),
-    Language(
-        "kotlin",
-        ".kt .kts",
-        "kotlin",
-        "(function_declaration)",
-        "(class_declaration) (object_declaration)",
-    ),
+    Language("Python", "python", ".py .pyi", "python", "python"),
+    Language("JavaScript", "script", ".js .jsx .mjs .cjs", "javascript", "javascript jsx fields"),
+    Language("TypeScript", "script", ".ts .mts .cts", _TS, "javascript typescript"),
+    Language("TSX", "script", ".tsx", _TSX, "javascript jsx typescript"),
+    Language("Go", "go", ".go", "go", "go"),
+    Language("Java", "jvm", ".java", "java", "java"),
+    Language("Kotlin", "jvm", ".kt .kts", "kotlin", "kotlin"),
+    Language("Rust", "rust", ".rs", "rust", "rust"),
+    Language("C", "c", ".c", "c", "c"),
+    Language("C++", "c", ".cc .cpp .cxx .h .hh .hpp .hxx", "cpp", "c cpp"),
+    Language("C#", "csharp", ".cs", "c_sharp", "csharp"),
+    Language("Ruby", "ruby", ".rb .rake", "ruby", "ruby"),
+    Language("PHP", "php", ".php", "php.language_php", "php"),
 )
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes.split()}
 
 
 def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+    return _BY_SUFFIX.get(path[path.rfind(".") :].lower())
+
+
+def family_of(path: str) -> str | None:
+    language = language_of(path)
+    return language.family if language else None
+
+
+def suffixes_of(family: str | None) -> list[str]:
+    """Those of one family, or of them all."""
+    return [s for s, language in _BY_SUFFIX.items() if family in (None, language.family)]
 
 
 @cache
@@ -118,5 +66,6 @@ def _grammar(name: str) -> tree_sitter.Language:
 
 
 @cache
-def _query(grammar: str, patterns: str) -> tree_sitter.Query:
-    return tree_sitter.Query(_grammar(grammar), patterns)
+def _query(language: Language) -> tree_sitter.Query:
+    files = (Path(__file__).with_name("queries") / f"{n}.scm" for n in language.queries.split())
+    return tree_sitter.Query(_grammar(language.grammar), "".join(f.read_text() for f in files))

@@ -1,20 +1,40 @@
-"""Whether an edit leaves a file parsing."""
+"""Whether a file parses."""
 
 import ast
 import json
+import re
 import tomllib
 import warnings
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import yaml
+from tree_sitter import Node
 
-from diffproof.graph.languages import Language, language_of
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten
+from diffproof.graph.languages import language_of
+
+_BRACKETS = {"{": "}", "(": ")", "[": "]"}
+
+
+@dataclass(frozen=True)
+class Flaw:
+    line: int
+    message: str
+    certain: bool
+    """Otherwise the parser here may only be older than the file's syntax."""
 
 
 def _python(data: bytes) -> None:
     with warnings.catch_warnings(action="ignore"):
         ast.parse(data)
+
+
+def _yaml(data: bytes) -> None:
+    list(yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
 
 
 # tree-sitter's Python grammar overlooks wrong indentation, so Python's own parser is asked too.
@@ -23,9 +43,27 @@ _STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
     ".pyi": _python,
     ".json": json.loads,
     ".toml": lambda data: tomllib.loads(data.decode("utf-8-sig")),
-    ".yaml": lambda data: list(yaml.parse(data)),
-    ".yml": lambda data: list(yaml.parse(data)),
+    ".yaml": _yaml,
+    ".yml": _yaml,
 }
+
+
+def can_parse(path: str) -> bool:
+    return bool(language_of(path)) or PurePosixPath(path).suffix.lower() in _STRICT_PARSERS
+
+
+def first_flaw(path: str, data: bytes) -> Flaw | None:
+    """None also where no parser here knows the language."""
+    language = language_of(path)
+    if language is None:
+        return _strict_flaw(path, data)
+    root = language.parse(data).root_node
+    if not (errors := sorted(_errors(root), key=lambda node: node.start_byte)):
+        return None
+    message = f"`{errors[0].type}` is missing" if errors[0].is_missing else "unexpected code"
+    # The preprocessor can balance brackets that look unbalanced.
+    unbalanced = not re.search(rb"(?m)^\s*#\s*(?:if|define)", data) and _unbalanced(root)
+    return Flaw(errors[0].start_point.row + 1, unbalanced or message, certain=bool(unbalanced))
 
 
 def still_parses(path: str, before: bytes, after: bytes) -> bool:
@@ -34,29 +72,54 @@ def still_parses(path: str, before: bytes, after: bytes) -> bool:
     A parser may be older than the file's syntax, so what it disliked before is not held against
     the edit.
     """
-    if strict := _STRICT_PARSERS.get(PurePosixPath(path).suffix.lower()):
-        if _accepts(strict, after):
+    if PurePosixPath(path).suffix.lower() in _STRICT_PARSERS:
+        if not _strict_flaw(path, after):
             return True
-        if _accepts(strict, before):
+        if not _strict_flaw(path, before):
             return False
-    language = language_of(path)
-    return language is not None and _errors(language, after) <= _errors(language, before)
-
-
-def _accepts(parser: Callable[[bytes], object], data: bytes) -> bool:
-    try:
-        parser(data)
-    except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError):
+    if not (language := language_of(path)):
         return False
-    return True
+    was, now = (len(list(_errors(language.parse(data).root_node))) for data in (before, after))
+    return now <= was
 
 
-def _errors(language: Language, data: bytes) -> int:
-    errors, pending = 0, [language.parse(data).root_node]
+def _strict_flaw(path: str, data: bytes) -> Flaw | None:
+    try:
+        _STRICT_PARSERS.get(PurePosixPath(path).suffix.lower(), bool)(data)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        return Flaw(line, str(error.problem), certain=True)
+    except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
+        stated = re.search(r"line (\d+)", str(error))
+        message = shorten(mask(re.sub(r":? (?:\(at |line \d).*", "", str(error))), 100)
+        return Flaw(int(stated[1]) if stated else data.count(b"\n"), message, certain=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError) as error:
+        return Flaw(1, type(error).__name__, certain=False)
+    return None
+
+
+def _errors(root: Node) -> Iterator[Node]:
+    pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()
-        if node.has_error:
-            flawed = [child for child in node.children if child.has_error]
-            errors += node.is_error or not flawed
-            pending += flawed
-    return errors
+        flawed = [child for child in node.children if child.has_error]
+        if node.is_error or not flawed:
+            yield node
+        pending += flawed
+
+
+def _unbalanced(root: Node) -> str | None:
+    """No newer syntax leaves a bracket open. Those in strings and comments are not tokens."""
+    tokens: Counter[str] = Counter()
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        pending += node.children
+        if not node.child_count and not node.is_named and not node.is_missing:
+            tokens.update((node.text or b"").decode(errors="replace"))
+    for opening, closing in _BRACKETS.items():
+        if surplus := tokens[opening] - tokens[closing]:
+            return (
+                f"a `{opening}` is never closed" if surplus > 0 else f"a `{closing}` closes nothing"
+            )
+    return None

@@ -62,6 +62,10 @@ class MeteredModel(WrapperModel):
             raise ModelFailure(Cause.UNUSABLE, f"the provider stopped the answer ({reason})")
         return response
 
+    def can_afford_more(self) -> bool:
+        """Whether the budget leaves room to look further, and then still to answer."""
+        return self.budget.is_ample(self.share)
+
     def charge(self, usage: Usage) -> None:
         self.usage += usage
         self.budget.charge(usage)

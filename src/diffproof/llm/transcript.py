@@ -29,7 +29,11 @@ class Transcript:
     @classmethod
     def of(cls, messages: list[m.ModelMessage], asked: ModelRequestParameters) -> "Transcript":
         instructions = [("instructions", part.content) for part in asked.instruction_parts or ()]
-        parts = [(part.part_kind, text_of(part)) for each in messages for part in each.parts]
+        parts = [
+            (f"{part.part_kind} {getattr(part, 'tool_name', '')}", text_of(part))
+            for each in messages
+            for part in each.parts
+        ]
         tools = [
             (tool.name, tool.description, tool.parameters_json_schema)
             for tool in (*asked.function_tools, *asked.output_tools)

@@ -67,11 +67,11 @@ class _Files:
 
     def read(self, paths: list[str]) -> list[tuple[str, bytes]]:
         found = {path: entry for path in paths if (entry := self._follow(path))}
-        sizes = self.objects.sizes(entry.oid for entry in found.values())
+        sizes = self.objects.blobs.sizes(entry.oid for entry in found.values())
         for path, entry in found.items():
             Place(path).check_size(sizes[entry.oid])
             self.used.update((path, entry.path))
-        data = dict(self.objects.read(sizes))
+        data = dict(self.objects.blobs.read(sizes))
         return [(path, data[entry.oid]) for path, entry in found.items()]
 
     def _follow(self, path: str) -> Entry | None:

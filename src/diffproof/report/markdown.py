@@ -21,6 +21,8 @@ def _blocks(review: Review) -> Iterator[str]:
     for finding in review.findings:
         yield from _finding(finding)
 
+    if facts := phrases.deployment(review.deployment):
+        yield from ("## Deployment", "\n".join(f"- {markdown_text(fact)}" for fact in facts))
     yield "## Coverage"
     yield f"{markdown_code(review.target)}: {phrases.coverage_tally(review.coverage)}."
     missed = [

@@ -4,11 +4,21 @@ from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
+from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding, Fix
 from diffproof.domain.review import Coverage, Gap, Review, Usage
 from diffproof.domain.text import count
 
 FIX_LABELS = {"applies": "Suggested fix (applies and parses; not run)", "tested": "Tested fix"}
+_FACT_LABELS = {
+    "migration": "Migrations",
+    "dependency": "Dependencies",
+    "environment": "New environment variables",
+    "removed-symbol": "Removed public symbols",
+    "ci": "CI",
+    "infrastructure": "Infrastructure",
+}
+_MOST_FACTS = 5
 _MOST_QUOTED_LINES = 12
 _LONGEST_QUOTED_LINE = 300
 
@@ -59,6 +69,21 @@ def gaps_by_cause(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
     for gap in gaps:
         sources.setdefault(gap.cause, []).append(gap.source)
     return [(", ".join(names), cause) for cause, names in sources.items()]
+
+
+def deployment(facts: Iterable[DeploymentFact]) -> list[str]:
+    """A line for each kind of fact."""
+    details: dict[str, list[str]] = {}
+    for fact in facts:
+        is_a_file = fact.kind in ("migration", "ci", "infrastructure") or "lock file" in fact.detail
+        details.setdefault(fact.kind, []).append(
+            f"{fact.path} ({fact.detail})" if is_a_file else fact.detail
+        )
+    return [
+        f"{_FACT_LABELS[kind]}: {', '.join(items[:_MOST_FACTS])}"
+        + f" and {len(items) - _MOST_FACTS} more" * (len(items) > _MOST_FACTS)
+        for kind, items in details.items()
+    ]
 
 
 def dollars(usage: Usage) -> str:

@@ -1,6 +1,7 @@
 """Plans, policies, sessions, audits and diagnoses, for the terminal."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -16,7 +17,7 @@ from diffproof.report.layout import grid, labelled, plain
 from diffproof.report.terminal import VERDICT_COLOURS, render_files
 
 _NOT_VALUES = {"rules", "sources", "files"}
-_STATUS_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_STATUS_COLOURS = {"ok": "green", "absent": "dim", "warning": "yellow", "failed": "red"}
 
 
 def render_estimate(estimate: Estimate) -> Iterator[RenderableType]:
@@ -99,9 +100,25 @@ def render_audit(review: Review) -> Iterator[RenderableType]:
             table.add_row(
                 run.unit, run.role, run.runner, phrases.duration(run.duration_ms), tokens, result
             )
+            for use in run.tools:
+                call = f"{use.tool} {use.arguments}{', refused' * use.refused}"
+                table.add_row("", "", "", "", "", plain(call, "dim"))
         yield from ("", table)
     stages = " · ".join(f"{stage} {ms:,}" for stage, ms in review.timings.items())
     yield from ("", labelled([("Stages, in ms", stages)]))
+
+
+def render_hits(subject: str, answers: dict[str, list[dict[str, Any]]]) -> Iterator[RenderableType]:
+    if not answers:
+        yield plain(f"Nothing named {subject} is defined in this tree.")
+    for heading, hits in answers.items():
+        yield plain(heading, "bold") + Text("" if hits else "  none", "dim")
+        for hit in hits:
+            about = (
+                f" in {hit['symbol']}" * bool(hit["symbol"]) + " (by name only)" * hit["by_name"]
+            )
+            yield plain(f"  {hit['location']}", "cyan") + plain(about, "dim")
+            yield plain(f"      {shorten(hit['code'], 90)}")
 
 
 def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]:

@@ -119,6 +119,8 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
         yield "Withheld", plain(reasons) + Text("" if everything else " (--all shows them)", "dim")
         if everything:
             yield "", grid(map(_withheld, review.withheld))
+    if facts := phrases.deployment(review.deployment):
+        yield "Deploy", Group(*map(plain, facts))
     for team in review.teams:
         yield "Team", plain(f"{team.id}: {team.verdict}, confidence {team.confidence:.2f}")
     for note in review.notes:

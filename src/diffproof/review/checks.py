@@ -1,30 +1,68 @@
 """Running the checks that need no model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
-from diffproof.checks.base import CheckFailed
-from diffproof.checks.ruff import check_ruff
+from diffproof.checks.analysers.installed import program_of, wanted
+from diffproof.checks.analysers.run import run_analyser
+from diffproof.checks.base import Check, CheckFailed, Subject
+from diffproof.checks.deployment import deployment_facts
+from diffproof.checks.references.by_name import hint_at_callers
+from diffproof.checks.references.check import check_references
+from diffproof.checks.sarif import check_imported
 from diffproof.checks.secrets import check_secrets
-from diffproof.domain.change import FileChange
+from diffproof.checks.syntax import check_syntax
+from diffproof.domain.diagnostic import DeploymentFact, Hint
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
-from diffproof.review.ground import identify
+from diffproof.git.run import GitError
+from diffproof.review.identify import identify
 from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
+from diffproof.review.merge import merge_checks
 
-Check = Callable[[Sequence[FileChange]], Iterable[Finding]]
+
+@dataclass
+class Checked:
+    findings: list[Finding] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+    facts: list[DeploymentFact] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
 
 
-def run_checks(job: Job) -> tuple[list[Finding], list[Gap]]:
-    checks: dict[str, tuple[Check, Sequence[FileChange]]] = {
-        "secrets": (check_secrets, job.triage.scannable),
-        "ruff": (check_ruff, job.triage.readable),
-    }
-    findings: list[Finding] = []
-    gaps = []
-    for name, (check, files) in checks.items():
+def run_checks(job: Job) -> Checked:
+    subject = Subject(job.triage.readable, job.triage.scannable, job.graph, job.base)
+    checked = Checked()
+    for name, check in _checks(job):
         try:
-            findings += check(files)
-        except CheckFailed as failure:
-            gaps.append(Gap(source=name, cause=str(failure)))
-    return identify([unless_named(f, job.policy) for f in findings], job.change), gaps
+            for result in check(subject):
+                if isinstance(result, Finding):
+                    checked.findings.append(unless_named(result, job.policy))
+                elif isinstance(result, Hint):
+                    checked.hints.append(result)
+                else:
+                    checked.facts.append(result)
+        except (CheckFailed, GitError) as failure:
+            checked.gaps.append(Gap(source=name, cause=str(failure)))
+    checked.findings = merge_checks(identify(checked.findings, job))
+    return checked
+
+
+def _checks(job: Job) -> Iterator[tuple[str, Check]]:
+    for analyser in wanted(job.settings):
+        program = program_of(analyser)
+        if program and not _is_under_review(program.resolve().as_posix(), job):
+            yield analyser.name, partial(run_analyser, analyser, str(program))
+    yield "secrets", check_secrets
+    yield "syntax", check_syntax
+    yield "references", check_references
+    yield "imported SARIF", partial(check_imported, job.inputs.imported)
+    yield "deployment", deployment_facts
+    if job.wants_a_model:
+        yield "references", hint_at_callers
+
+
+def _is_under_review(program: str, job: Job) -> bool:
+    """PATH may lead into the repository, whose own code must not run."""
+    return program.removeprefix(f"{job.inputs.snapshot.root}/") in job.graph.home.tree.entries

@@ -1,17 +1,18 @@
 """Holding each claim against the code. Its lines come from where its quote is found."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from diffproof.agents.answers import Claim
-from diffproof.domain.change import SIDES, Change, FileChange, Side
+from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.secrets import mask
-from diffproof.domain.text import digest, shorten, squash
+from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason, Standing
-from diffproof.graph.outline import outline_of
+from diffproof.graph.extract import facts_of
+from diffproof.review.context import uses_what_changed, with_graph_evidence
 from diffproof.review.fixes import as_whole_lines
+from diffproof.review.identify import identify
 from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
 from diffproof.review.pack import pack
@@ -28,30 +29,8 @@ def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list
     """A finding for each claim. `taken` are those that already have ids."""
     grounder = _Grounder(job, {file.path for file in job.triage.readable})
     findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
-    return identify([unless_named(f, job.policy) for f in findings], job.change, taken)
-
-
-def identify(
-    findings: list[Finding], change: Change, taken: Iterable[Finding] = ()
-) -> list[Finding]:
-    """Give each finding its symbol, fingerprint and id, none of which depend on its wording."""
-    seen = Counter((finding.fingerprint, finding.category) for finding in taken)
-    identified = []
-    for finding in findings:
-        symbol = anchor = None
-        if finding.standing and (file := change.by_path.get(finding.path)):
-            data = file.version(finding.side).data
-            symbol = outline_of(file.path, data).symbol_at(finding.start_line)
-            is_new = finding.side == "new"
-            line = finding.start_line if is_new else file.position_after(finding.start_line)
-            anchor = min(line, len(file.new.lines)) or None
-        fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
-        seen[fingerprint, finding.category] += 1
-        name = digest(fingerprint, finding.category, seen[fingerprint, finding.category])[:10]
-        identified.append(
-            finding.but(id=name, fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
-        )
-    return identified
+    identified = identify([unless_named(finding, job.policy) for finding in findings], job, taken)
+    return with_graph_evidence(identified, job)
 
 
 @dataclass(frozen=True)
@@ -63,7 +42,7 @@ class _Grounder:
     def ground(self, claim: Claim, reading: Reading) -> Finding:
         finding = _as_claimed(claim, reading)
         file = self._file(claim.path)
-        if file is None or file.path not in self.readable:
+        if file is None or not (file.path in self.readable or self._is_untouched(file)):
             if file or claim.path in self.job.objects.listing(self.job.inputs.snapshot.head):
                 return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
             return finding.withheld(Reason.UNGROUNDED, "there is no such file")
@@ -84,15 +63,20 @@ class _Grounder:
             rule_ids=tuple(name for name in finding.rule_ids if name not in others),
             suggestion=as_whole_lines(claim.suggested_fix, place) if side == "new" else None,
         )
-        if not _concerns_the_change(file, side, place):
+        if not _concerns_the_change(file, side, place) and not uses_what_changed(
+            finding, reading.unit, self.job
+        ):
             return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
         located = Evidence(kind="quote", source="ground", detail=f"Found at {finding.location}.")
         return finding.but(evidence=(located, *finding.evidence))
 
+    def _is_untouched(self, file: FileChange) -> bool:
+        return not file.hunks and self.job.graph.home.tree.shows(file.path)
+
     def _file(self, path: str) -> FileChange | None:
         tidied = path.strip().strip('"`').replace("\\", "/")
         spellings = (path, tidied, *(tidied.removeprefix(p) for p in ("./", "/", "a/", "b/")))
-        return next(filter(None, map(self.job.change.by_path.get, spellings)), None)
+        return next(filter(None, map(self.job.file, spellings)), None)
 
     def _places(self, claim: Claim, file: FileChange) -> list[tuple[Side, Place]]:
         new, old = (self._find(claim, file, side) for side in SIDES)
@@ -165,9 +149,7 @@ def _concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
     """It quotes changed lines, their close neighbours, or the function that they are in."""
     if side == "old" or _holds_changed_lines(file, side, place):
         return True
-    functions = [
-        d for d in outline_of(file.path, file.new.data).around(place.start) if d.is_function
-    ]
+    functions = [d for d in facts_of(file.path, file.new.data).around(place.start) if d.is_function]
     if not functions:
         return _holds_changed_lines(file, side, place, _NEAR)
     lines = functions[-1].lines

@@ -83,7 +83,8 @@ class Healer(Generic[Work, A]):
     ) -> A | ModelFailure:
         """Try the work whole. A piece of split work gets one try, since its whole had three."""
         endpoint = self.runner.router.endpoint_for(task.role)
-        mode: Mode = "one-turn" if known == "one-turn" else "tools"
+        may_fall_back = not self.runner.router.settings.require_tools
+        mode: Mode = "one-turn" if known == "one-turn" and may_fall_back else "tools"
         tries_left = 1 if depth else 3
         while True:
             attempt = await self.runner.attempt(task, mode, seconds - _seconds_of(runs))
@@ -93,6 +94,9 @@ class Healer(Generic[Work, A]):
                     endpoint.takes_tools = False  # The server accepts tools and ignores them.
                 runs.append(attempt.run)
                 return outcome
+            if outcome.cause is Cause.NO_TOOLS and not may_fall_back:
+                runs.append(attempt.run)
+                return ModelFailure(Cause.FINAL, f"{outcome}, and DIFFPROOF_REQUIRE_TOOLS is set")
             if outcome.cause is Cause.NO_TOOLS and mode == "tools":
                 runs += [attempt.run] if attempt.run.usage.requests else []
                 mode = "one-turn"
@@ -102,7 +106,7 @@ class Healer(Generic[Work, A]):
             too_long = outcome.cause is Cause.TOO_LONG and self.split(work)
             if too_long or not tries_left or outcome.cause in (Cause.FINAL, Cause.UNAVAILABLE):
                 return outcome
-            if tries_left == 1:
+            if tries_left == 1 and may_fall_back:
                 mode = "one-turn"
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from diffproof.domain.change import Change
+from diffproof.domain.change import Change, Content, FileChange, Status
 from diffproof.domain.events import Listener, StageFinished, StageProgressed, StageStarted
 from diffproof.domain.policy import Policy
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.git.objects import Objects
+from diffproof.graph.graph import Graph
+from diffproof.graph.index import Index
 from diffproof.review.triage import Triage, triage
 
 if TYPE_CHECKING:  # The checks alone should not pay for importing the model libraries.
@@ -54,6 +56,8 @@ class Job:
     inputs: Inputs
     change: Change
     objects: Objects
+    graph: Graph
+    base: Index
     settings: Settings
     clock: Clock
     runner: "Runner | None" = None
@@ -65,3 +69,17 @@ class Job:
     @cached_property
     def triage(self) -> Triage:
         return triage(self.change, self.policy)
+
+    @property
+    def wants_a_model(self) -> bool:
+        return not self.inputs.no_model
+
+    def file(self, path: str) -> FileChange | None:
+        """A changed file, or any other of the snapshot as a change that alters nothing."""
+        changed = self.change.by_path.get(path)
+        if changed and (changed.hunks or changed.path != path):
+            return changed
+        if not (version := self.graph.home.tree.read(path)):
+            return changed
+        raw_path = self.graph.home.tree.entries[path].raw_path
+        return FileChange(path, path, Status.MODIFIED, Content.TEXT, version, version, (), raw_path)

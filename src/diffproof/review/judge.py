@@ -71,5 +71,5 @@ def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
 def _with_fix(job: Job, finding: Finding) -> Finding:
     if not (job.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
         return finding
-    file = job.change.by_path[finding.path]
-    return finding.but(fix=build_fix(finding, file, job.objects, job.inputs.snapshot.head))
+    file = job.file(finding.path)
+    return finding.but(fix=file and build_fix(finding, file, job.objects, job.inputs.snapshot.head))

@@ -16,6 +16,16 @@ NEARLY_THE_SAME_WORDS = 0.8
 _SAME_AS_A_CHECK = 0.3
 
 
+def merge_checks(findings: list[Finding]) -> list[Finding]:
+    """Two tools' reports of one kind of fault on one line."""
+    closed = [finding for finding in findings if not finding.is_open]
+    return closed + _fold(
+        [finding for finding in findings if finding.is_open],
+        lambda finding: (finding.site, finding.category),
+        lambda first, second: second.sources[0] not in first.sources,
+    )
+
+
 def merge_claims(findings: Iterable[Finding]) -> list[Finding]:
     """Before verification: the roles' reports of one fault in one place."""
     claims = [finding for finding in findings if finding.is_open and not finding.from_check]

@@ -6,7 +6,8 @@ from itertools import accumulate
 from diffproof.domain.change import FileChange
 from diffproof.domain.text import estimate_tokens
 from diffproof.domain.unit import Excerpt, Row
-from diffproof.graph.outline import Outline, outline_of
+from diffproof.graph.extract import facts_of
+from diffproof.graph.facts import Facts
 
 NEARBY_LINES = 10
 LONGEST_WHOLE_FILE = 100
@@ -19,9 +20,8 @@ _LEAD_IN_ROWS = 5
 
 def pack(file: FileChange) -> Excerpt:
     """Every added and removed line, inside the function that holds it."""
-    outline = outline_of(file.path, file.new.data)
-    shown = _lines_to_show(file, outline)
-    added = {line for hunk in file.hunks for line in hunk.new}
+    facts = facts_of(file.path, file.new.data)
+    shown = _lines_to_show(file, facts)
     removed_before = {hunk.new.start: hunk.old for hunk in file.hunks}
     rows: list[Row] = []
     previous = None
@@ -32,16 +32,22 @@ def pack(file: FileChange) -> Excerpt:
             if n <= len(file.old.lines)
         ]
         if line in shown:
-            here.append(Row("+" if line in added else " ", line, file.new.lines[line - 1]))
+            here.append(
+                Row("+" if line in file.added_lines else " ", line, file.new.lines[line - 1])
+            )
         if here and line - 1 != previous:
-            here[0] = here[0]._replace(heading=outline.symbol_at(line) or "")
+            here[0] = here[0]._replace(heading=facts.symbol_at(line) or "")
         rows += here
         previous = line
     return Excerpt(file.path, tuple(rows))
 
 
 def tokens_of(excerpt: Excerpt) -> int:
-    return sum(map(_row_tokens, excerpt.rows))
+    return rows_tokens(excerpt.rows)
+
+
+def rows_tokens(rows: tuple[Row, ...]) -> int:
+    return sum(map(_row_tokens, rows))
 
 
 def cut(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerpt]:
@@ -56,7 +62,7 @@ def cut(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerpt]:
     return pieces
 
 
-def _lines_to_show(file: FileChange, outline: Outline) -> set[int]:
+def _lines_to_show(file: FileChange, facts: Facts) -> set[int]:
     length = len(file.new.lines)
     if length <= LONGEST_WHOLE_FILE:
         return set(range(1, length + 1))
@@ -64,7 +70,7 @@ def _lines_to_show(file: FileChange, outline: Outline) -> set[int]:
     for hunk in file.hunks:
         nearby = NEARBY_LINES
         for edge in {hunk.new.start, hunk.new.stop - 1}:
-            for definition in outline.around(edge):
+            for definition in facts.around(edge):
                 shown.update(definition.header[:_LONGEST_HEADER])
                 if definition.is_function and len(definition.lines) <= LONGEST_WHOLE_FUNCTION:
                     shown.update(definition.lines)
@@ -98,11 +104,11 @@ def _with_lead_in(rows: tuple[Row, ...], file: FileChange) -> tuple[Row, ...]:
     """A piece that starts inside a definition, with that definition's opening lines before it."""
     first = rows[0]
     line = file.position_after(first.number) if first.mark == "-" else first.number
-    outline = outline_of(file.path, file.new.data)
-    headers = {n for around in outline.around(line) for n in around.header[:_LEAD_IN_ROWS]}
+    facts = facts_of(file.path, file.new.data)
+    headers = {n for around in facts.around(line) for n in around.header[:_LEAD_IN_ROWS]}
     lead_in = [
         Row(" ", n, file.new.lines[n - 1], None if n - 1 in headers else "")
         for n in sorted(headers)
         if n < line
     ]
-    return (*lead_in, first._replace(heading=outline.symbol_at(line) or ""), *rows[1:])
+    return (*lead_in, first._replace(heading=facts.symbol_at(line) or ""), *rows[1:])

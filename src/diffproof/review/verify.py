@@ -139,11 +139,12 @@ def _halve(batch: Batch) -> list[Batch]:
     for number, group in enumerate(groups, 1):
         paths = {finding.path for finding in group}
         excerpts = tuple(excerpt for excerpt in batch.unit.excerpts if excerpt.path in paths)
-        if not middle and excerpts == batch.unit.excerpts:
+        excerpts = excerpts or batch.unit.excerpts  # The claims are about callers of the change.
+        if not middle and excerpts == batch.unit.excerpts and not batch.unit.related:
             excerpts = tuple(_closer(excerpt, group[0]) for excerpt in excerpts)
             if excerpts == batch.unit.excerpts:
                 return []
-        pieces.append(Batch(Unit(f"{batch.unit.id}.{number}", excerpts), group))
+        pieces.append(Batch(batch.unit.piece(number, excerpts), group))
     return pieces
 
 

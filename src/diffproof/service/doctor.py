@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from diffproof.agents.answers import Findings
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
+from diffproof.checks.analysers.installed import program_of, wanted
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.settings import Settings
+from diffproof.domain.settings import AnalyserName, Settings
 from diffproof.git.run import Git
 from diffproof.review.coverage import NO_MODEL
 from diffproof.review.heal import Healed, Healer
@@ -29,12 +30,29 @@ def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
     yield _check("git", _git)
     store = _check("store", lambda: _store(settings))
     yield store
+    yield from _analysers(settings)
     if not settings.model:
         yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
     elif store.status == "ok":
         roles = {settings.model_for(role): role for role in ("doctor", *settings.models)}
         for role in roles.values():
             yield _check("model", partial(_model, settings, role))
+
+
+def _analysers(settings: Settings) -> Iterator[Diagnosis]:
+    programs = {analyser.name: program_of(analyser) for analyser in wanted(settings)}
+    for name in ("ruff", *get_args(AnalyserName)):
+        if program := programs.get(name):
+            yield Diagnosis(name=name, status="ok", detail=str(program))
+        elif name in programs:
+            yield Diagnosis(name=name, status="absent", detail="optional; it is not on PATH")
+        else:
+            setting = (
+                "DIFFPROOF_SEMGREP_RULES" if name in settings.analysers else "DIFFPROOF_ANALYSERS"
+            )
+            yield Diagnosis(
+                name=name, status="absent", detail=f"optional; {setting} switches it on"
+            )
 
 
 def _check(name: str, probe: Callable[[], str]) -> Diagnosis:
@@ -71,7 +89,7 @@ def _model(settings: Settings, role: str) -> str:
 
     async def ask(router: Router) -> Healed[str, Findings]:
         async with router.connected():
-            healer = Healer[str, Findings](Runner(router), lambda _: task, lambda _: [])
+            healer = Healer[str, Findings](Runner(router, None), lambda _: task, lambda _: [])
             return await healer.heal(role)
 
     with open_sessions(settings) as sessions:

@@ -5,18 +5,18 @@ import json
 from diffproof.agents.answers import Findings
 from diffproof.agents.specialist import BUDGET_SHARE, specialist_task
 from diffproof.agents.verifier import VERIFIER
-from diffproof.domain.change import Change
 from diffproof.domain.review import Estimate, PlannedUnit, Usage
-from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import estimate_tokens
 from diffproof.domain.vocabulary import Verification
-from diffproof.git.change import read_change
 from diffproof.llm.prices import price_tokens
+from diffproof.review.context import with_related_code
+from diffproof.review.job import Clock, Job
 from diffproof.review.notes import notes
 from diffproof.review.plan import plan
-from diffproof.review.triage import triage
-from diffproof.service.request import Request, freeze, scratch_folder
+from diffproof.service.graph import scratch_folder
+from diffproof.service.job import open_job
+from diffproof.service.request import Request, freeze
 from diffproof.service.settings import load_settings
 from diffproof.swarm.workspace import load_topology
 
@@ -26,20 +26,26 @@ ASSUMED_ANSWER_TOKENS = 1500
 def dry_run(request: Request) -> Estimate:
     settings = load_settings(request.flags)
     with scratch_folder() as scratch:
-        inputs, objects = freeze(request, settings, scratch)
+        clock = Clock(lambda _: None)
+        clock.start("change")
         return estimate(
-            inputs, read_change(objects, inputs.snapshot, inputs.policy.skips), settings
+            open_job("", freeze(request, settings, scratch), settings, clock, scratch, None)
         )
 
 
-def estimate(inputs: Inputs, change: Change, settings: Settings) -> Estimate:
+def estimate(job: Job) -> Estimate:
     """It assumes one call for each role, and one to the verifier, on every unit."""
-    policy, files = inputs.policy, triage(change, inputs.policy)
-    specialists = [] if inputs.no_model else load_topology().all_specialists
-    planned = plan(files.readable, policy, specialists, settings.unit_tokens)
+    inputs, change, settings, policy, files = (
+        job.inputs,
+        job.change,
+        job.settings,
+        job.policy,
+        job.triage,
+    )
+    planned = plan(job, load_topology().all_specialists if job.wants_a_model else [])
     schema = estimate_tokens(json.dumps(Findings.model_json_schema()))
     units, usage = [], Usage()
-    for unit in planned.units:
+    for unit in with_related_code(planned.units, job):
         calls = {
             role: schema + estimate_tokens(specialist_task(role, unit, change, policy).text)
             for role in unit.roles
@@ -53,6 +59,10 @@ def estimate(inputs: Inputs, change: Change, settings: Settings) -> Estimate:
         )
 
     remarks = list(notes(change, policy, settings, usage))
+    if usage.requests and settings.tool_turns:
+        remarks.append(
+            "Each turn in which a model uses tools sends its prompt again, on top of this."
+        )
     if usage.tokens > settings.max_tokens * BUDGET_SHARE:
         remarks.append(f"This may not fit the budget of {settings.max_tokens:,} tokens.")
     if settings.max_cost is not None and (usage.cost_usd or 0) > settings.max_cost * BUDGET_SHARE:

@@ -1,12 +1,10 @@
 """What a user asks to have reviewed, and freezing it."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from diffproof.checks.sarif import read_sarif_file
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.policy import Policy
 from diffproof.domain.session import Inputs
@@ -16,6 +14,8 @@ from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.snapshot import Target, default_base, take_snapshot
 from diffproof.policy.load import load_policy
+from diffproof.service.graph import scratch_folder
+from diffproof.service.links import freeze_links
 from diffproof.service.settings import routing_of
 
 
@@ -25,37 +25,37 @@ class Request:
     target: Target = field(default_factory=Target)
     policy_file: Path | None = None
     tier: Tier | None = None
+    sarif_files: tuple[Path, ...] = ()
     no_model: bool = False
     fresh: bool = False
     flags: dict[str, Any] = field(default_factory=dict)
     """Settings, by their names."""
 
 
-def freeze(request: Request, settings: Settings, scratch: Path) -> tuple[Inputs, Objects]:
+def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     """Fix the review's inputs. Objects that the repository lacks are written under `scratch`."""
     if settings.base_url and not settings.model and not request.no_model:
         raise DiffproofError(
             f"No model is named for {settings.base_url}; pass --model or set DIFFPROOF_MODEL."
         )
+    if settings.semgrep_rules and not settings.semgrep_rules.exists():
+        raise DiffproofError(f"There are no semgrep rules at {settings.semgrep_rules}.")
     repository = Repository.find(request.folder)
     objects = Objects(repository, scratch)
     snapshot = take_snapshot(repository, objects, request.target)
     policy = load_policy(objects, snapshot.policy_tree, file=request.policy_file, tier=request.tier)
-    inputs = Inputs(
+    return Inputs(
         snapshot=snapshot,
         policy=policy,
+        linked=tuple(freeze_links(settings.linked, repository.root)),
+        imported=tuple(
+            d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
+        ),
         no_model=request.no_model,
         fresh=request.fresh,
         flags=request.flags,
         routing=routing_of(settings),
     )
-    return inputs, objects
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
-        yield Path(folder)
 
 
 def policy_in_force(request: Request) -> tuple[str, Policy]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from diffproof.domain.errors import DiffproofError
@@ -14,11 +13,9 @@ from diffproof.domain.events import Listener, SessionStarted
 from diffproof.domain.review import Estimate, Review
 from diffproof.domain.session import Session
 from diffproof.domain.settings import Settings
-from diffproof.domain.text import count
-from diffproof.git.change import read_change
-from diffproof.git.objects import Objects
-from diffproof.git.repository import Repository
 from diffproof.review.job import Clock, Job
+from diffproof.service.graph import graph_cache
+from diffproof.service.job import open_job
 from diffproof.service.request import Request, freeze
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
@@ -40,10 +37,8 @@ def start_review(request: Request, listen: Listener, consent: Consent | None = N
         with ExitStack() as unless_started:
             unless_started.callback(sessions.home.discard, session_id)
             clock.start("change")
-            inputs, objects = freeze(request, settings, folder)
-            change = read_change(objects, inputs.snapshot, inputs.policy.skips)
-            clock.finish("change", count(len(change.files), "file"))
-            job = Job(session_id, inputs, change, objects, settings, clock)
+            inputs = freeze(request, settings, folder)
+            job = open_job(session_id, inputs, settings, clock, folder, graph_cache(sessions.home))
             session = Session.begin(session_id, inputs)
             job = replace(job, runner=_runner(job, session, sessions))
             if consent and job.runner and job.triage.readable:
@@ -71,10 +66,7 @@ def resume_review(prefix: str, flags: Mapping[str, Any], listen: Listener) -> Re
         with sessions.home.claim(session.id) as folder:
             clock = Clock(listen)
             clock.start("change")
-            objects = Objects(Repository.find(Path(inputs.snapshot.root)), folder)
-            change = read_change(objects, inputs.snapshot, inputs.policy.skips)
-            clock.finish("change", count(len(change.files), "file"))
-            job = Job(session.id, inputs, change, objects, settings, clock)
+            job = open_job(session.id, inputs, settings, clock, folder, graph_cache(sessions.home))
             job = replace(job, runner=_runner(job, session, sessions))
             sessions.mark(session.id, "running")
             return _run(job, sessions, earlier=stored)
@@ -84,10 +76,11 @@ def _runner(job: Job, session: Session, sessions: Sessions) -> "Runner | None":
     if job.inputs.no_model or not job.settings.model:
         return None
     from diffproof.agents.runner import Runner
+    from diffproof.agents.tools import Lookups
     from diffproof.llm.router import Router
 
     journal = Journal(sessions.engine, since=session.created_at if job.inputs.fresh else None)
-    return Runner(Router(job.settings, journal))
+    return Runner(Router(job.settings, journal), Lookups(job.graph))
 
 
 def _ask_once(consent: Consent, job: Job, sessions: Sessions) -> None:
@@ -96,7 +89,7 @@ def _ask_once(consent: Consent, job: Job, sessions: Sessions) -> None:
         return
     from diffproof.service.estimate import estimate
 
-    if not consent(estimate(job.inputs, job.change, job.settings), job.settings):
+    if not consent(estimate(job), job.settings):
         raise DiffproofError("Nothing was sent; choose a model with --model, or pass --no-model.")
     sessions.home.record_consent(variable)
 
@@ -104,6 +97,7 @@ def _ask_once(consent: Consent, job: Job, sessions: Sessions) -> None:
 def _prune(sessions: Sessions, settings: Settings) -> None:
     age = timedelta(days=settings.keep_days)
     Journal(sessions.engine).prune(age)
+    graph_cache(sessions.home).prune(age)
     sessions.home.prune(age)
 
 

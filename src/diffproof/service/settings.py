@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from diffproof.domain.errors import DiffproofError, FileError, suggest
 from diffproof.domain.settings import Settings
 from diffproof.domain.toml import Document, normal_key
+from diffproof.service.home import home_path
 from diffproof.swarm.workspace import load_topology
 
 PREFIX = "DIFFPROOF_"
@@ -29,8 +30,7 @@ Layer = dict[str, tuple[Any, str]]
 
 def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     environment = {k: v.strip() for k, v in os.environ.items() if v.strip()}
-    named_home = environment.get(f"{PREFIX}HOME")
-    home = Path(named_home or platformdirs.user_data_path("diffproof")).expanduser().absolute()
+    home = home_path()
     from_file = _from_file(config_file(home))
     given = from_file | _from_environment(environment) | _from_flags(flags or {})
 

@@ -45,7 +45,7 @@ def compile_agent(agent: Agent, stages: Stages) -> Graph:
 
     if agent.specialists:
         roles = {specialist.role for specialist in agent.specialists}
-        graph.add_node("assign", _nothing)
+        graph.add_node("assign", partial(_begin, stages))
         graph.add_node("specialist", partial(_read, stages), input_schema=Assignment)
         graph.add_node("collect", _nothing)
         graph.add_edge(finished, "assign")
@@ -63,6 +63,11 @@ def compile_agent(agent: Agent, stages: Stages) -> Graph:
 async def _delegate(child: Graph, state: State) -> State:
     after: Any = await child.ainvoke(state)
     return changes(state, after)
+
+
+async def _begin(stages: Stages, state: State) -> State:
+    stages.begin_specialists(state["plan"])
+    return {}
 
 
 async def _fan_out(roles: set[str], state: State) -> list[Send] | str:

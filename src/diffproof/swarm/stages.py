@@ -2,21 +2,24 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap, Review, Run, Usage
 from diffproof.domain.text import count
 from diffproof.domain.unit import Unit
+from diffproof.git.run import GitError
 from diffproof.review import gate
 from diffproof.review.checks import run_checks
+from diffproof.review.context import with_checks, with_related_code
 from diffproof.review.coverage import find_coverage, find_gaps
 from diffproof.review.ground import ground
 from diffproof.review.job import Job
 from diffproof.review.judge import judge, ranked
 from diffproof.review.merge import merge_claims
 from diffproof.review.notes import notes
-from diffproof.review.plan import choose_tier, plan
+from diffproof.review.plan import Plan, choose_tier, plan
 from diffproof.review.specialists import Reading, UnitLimit, read_unit
 from diffproof.review.verify import batches, verify
 from diffproof.swarm.state import State
@@ -27,13 +30,17 @@ from diffproof.swarm.workspace import Agent
 class Stages:
     job: Job
     root: Agent
-    _limit: UnitLimit = field(init=False)
-    _advance: Callable[[], int] = field(init=False)
+    _advance: Callable[[], int] | None = None
+
+    @cached_property
+    def _limit(self) -> UnitLimit:
+        return UnitLimit(self.job.settings.max_concurrent)
 
     def named(self, stage: str) -> Callable[[Agent, State], Awaitable[State]]:
         return {
             "checks": self.checks,
             "plan": self.plan,
+            "context": self.context,
             "ground": self.ground,
             "merge": self.merge,
             "verify": self.verify,
@@ -44,27 +51,47 @@ class Stages:
 
     async def checks(self, _: Agent, state: State) -> State:
         self.job.clock.start("checks")
-        findings, gaps = await asyncio.to_thread(run_checks, self.job)
-        self.job.clock.finish("checks", count(len(findings), "finding"))
-        return {"findings": _by_id(findings), "gaps": {"checks": gaps}}
+        checked = await asyncio.to_thread(run_checks, self.job)
+        self.job.clock.finish("checks", count(_open(checked.findings), "finding"))
+        return {
+            "checked": checked,
+            "findings": _by_id(checked.findings),
+            "gaps": {"checks": checked.gaps},
+        }
 
     async def plan(self, _: Agent, state: State) -> State:
-        job, files = self.job, self.job.triage.readable
+        job = self.job
         if not job.runner:
-            return {"plan": choose_tier(files, job.policy)}
+            return {"plan": choose_tier(job.triage.readable, job.policy)}
         job.clock.start("plan")
-        planned = plan(files, job.policy, self.root.all_specialists, job.settings.unit_tokens)
+        planned = await asyncio.to_thread(plan, job, self.root.all_specialists)
         job.clock.finish("plan", f"{count(len(planned.units), 'unit')}, {planned.tier} tier")
-        if assignments := sum(len(unit.roles) for unit in planned.units):
-            job.clock.start("specialists")
-            self._limit = UnitLimit(job.settings.max_concurrent)
-            self._advance = job.clock.counter("specialists", assignments)
         return {"plan": planned}
+
+    async def context(self, _: Agent, state: State) -> State:
+        job, planned, checked = self.job, state["plan"], state["checked"]
+        if not planned.units:
+            return {}
+        job.clock.start("context")
+        units, gaps = [with_checks(u, checked.findings, checked.hints) for u in planned.units], []
+        try:
+            units = await asyncio.to_thread(with_related_code, units, job)
+        except GitError as error:
+            gaps.append(Gap(source="graph", cause=str(error)))
+        job.clock.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
+        return {"plan": replace(planned, units=tuple(units)), "gaps": {"context": gaps}}
+
+    def begin_specialists(self, planned: Plan) -> None:
+        """Each worker calls this. The first starts the clock for them all."""
+        assignments = sum(len(unit.roles) for unit in planned.units)
+        if assignments and not self._advance:
+            self.job.clock.start("specialists")
+            self._advance = self.job.clock.counter("specialists", assignments)
 
     async def specialist(self, unit: Unit, role: str) -> State:
         async with self._limit.turn_of(unit):
             reading = await read_unit(self.job, unit, role)
-        if not self._advance():
+        if self._advance and not self._advance():
             self.job.clock.finish("specialists")
         return {"readings": {(unit.id, role): reading}}
 
@@ -72,7 +99,9 @@ class Stages:
         if not state["readings"]:
             return {}
         self.job.clock.start("ground")
-        findings = ground(self.job, _readings(state), state["findings"].values())
+        findings = await asyncio.to_thread(
+            ground, self.job, _readings(state), state["findings"].values()
+        )
         self.job.clock.finish("ground", f"{_open(findings)} of {count(len(findings), 'claim')}")
         return {"findings": _by_id(findings)}
 
@@ -128,6 +157,7 @@ class Stages:
             coverage=tuple(coverage),
             gaps=tuple(gaps),
             notes=tuple(notes(job.change, job.policy, job.settings, usage)),
+            deployment=tuple(state["checked"].facts),
             teams=tuple(teams),
             runs=tuple(runs),
             usage=usage,

@@ -8,11 +8,13 @@ from typing import Annotated, TypedDict
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap, Review, Run, Team
+from diffproof.review.checks import Checked
 from diffproof.review.plan import Plan
 from diffproof.review.specialists import Reading
 
 
 class State(TypedDict, total=False):
+    checked: Checked
     plan: Plan
     readings: Annotated[dict[tuple[str, str], Reading], or_]
     """By unit and role."""

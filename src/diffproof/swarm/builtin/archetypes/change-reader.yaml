@@ -5,4 +5,4 @@ metadata:
   description: Runs the checks, and cuts the change into units.
 role: worker
 defaults:
-  skills: [checks, plan]
+  skills: [checks, plan, context]

@@ -1,0 +1,1 @@
+"""Other programs that look for bugs, each run on copies of the files before and after."""

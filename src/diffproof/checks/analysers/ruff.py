@@ -1,0 +1,98 @@
+"""ruff's bug-class rules."""
+
+import json
+import re
+from collections.abc import Iterator
+from importlib.util import decode_source
+from pathlib import PurePosixPath
+
+from diffproof.checks.analysers.run import Analyser, Program
+from diffproof.checks.diagnostics import introduced, kind_of
+from diffproof.domain.change import FileChange, Version
+from diffproof.domain.diagnostic import Diagnostic
+from diffproof.domain.paths import is_illustration
+from diffproof.domain.vocabulary import Severity
+
+_SYNTAX = "invalid-syntax"
+_UNDEFINED_NAME = "F821"
+
+_FAILS = """
+    F407 F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 F621 F622 F633 F701 F702 F704 F706
+    F707 F821 F822 F823 F901 B016 B030 PLE0100 PLE0101 PLE0115 PLE0117 PLE0118 PLE0241 PLE0604
+    PLE0605 PLE1132 PLE1142 PLE1300 PLE1307 PLE1700 RUF016
+""".split()
+_MISLEADS = """
+    F601 F602 F631 F632 F634 F811 B002 B003 B006 B012 B015 B020 B025 B029 B031 B032 B035 PLE0704
+    PLE1205 PLE1206 PLE2502 T100
+""".split()
+_OFTEN_SUPPLIED = """
+    _ ngettext spark dbutils display get_ipython unicode basestring long unichr xrange raw_input
+""".split()
+
+
+class Ruff(Analyser):
+    name = "ruff"
+
+    def copy_name(self, file: FileChange) -> str | None:
+        # Of a file's name, ruff's rules heed only these parts.
+        path = PurePosixPath(file.path)
+        stem = "__init__" if path.stem == "__init__" else "module"
+        return stem + path.suffix if path.suffix in (".py", ".pyi") else None
+
+    def contents(self, version: Version) -> bytes:
+        """As Python reads it, except that a lone CR starts no line, as it starts none for git."""
+        data = re.sub(rb"\r(?!\n)", b" ", version.data)
+        try:
+            return decode_source(data).encode()
+        except (SyntaxError, UnicodeError, LookupError):
+            return data.decode("utf-8-sig", "replace").encode()
+
+    def analyse(self, run: Program, copies: list[str]) -> Iterator[Diagnostic]:
+        report = run(
+            *("check", "--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero"),
+            *("--output-format=json", "--target-version=py315"),
+            *(f"--select={','.join(_FAILS + _MISLEADS)}", "copies"),
+        )
+        for item in json.loads(report):
+            misleads = item["code"] in _MISLEADS
+            yield Diagnostic(
+                tool=self.name,
+                code=item["code"],
+                message=item["message"],
+                path=item["filename"],
+                line=item["location"]["row"],
+                column=item["location"]["column"],
+                severity=Severity.MEDIUM if misleads else Severity.HIGH,
+                advice="This line runs, but very likely does not do what it appears to."
+                if misleads
+                else "Python raises an error when it loads or reaches this line.",
+                url=item["url"],
+            )
+
+    def new(
+        self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
+    ) -> list[Diagnostic]:
+        if any(diagnostic.code == _SYNTAX for diagnostic in old):
+            return []  # ruff could not read it before, so nothing shows what is new.
+        if broken := next((diagnostic for diagnostic in new if diagnostic.code == _SYNTAX), None):
+            severity = Severity.MEDIUM if is_illustration(file.path) else Severity.HIGH
+            return [
+                broken.but(message=f"The file does not parse: {broken.message}", severity=severity)
+            ]
+        # A name that the file used before without defining it is put there by something else.
+        supplied = {kind_of(each) for each in old if each.code == _UNDEFINED_NAME}
+        new = [each for each in new if kind_of(each) not in supplied]
+        return [_weighed(each, file) for each in introduced(file, old, new)]
+
+
+def _weighed(diagnostic: Diagnostic, file: FileChange) -> Diagnostic:
+    """An undefined name may be one that tools put in place, or stand in a quoted annotation."""
+    if diagnostic.code != _UNDEFINED_NAME:
+        return diagnostic
+    before = file.new.excerpt(diagnostic.line, diagnostic.line)[: diagnostic.column - 1]
+    opening = re.search(r"""(?<![fF])["'][\w .,|\[\]]*$""", before[-200:])
+    in_a_string = opening and before.count(opening[0][0]) % 2
+    if in_a_string or diagnostic.message.split("`")[1] in _OFTEN_SUPPLIED:
+        advice = "Nothing in this file defines or imports this name."
+        return diagnostic.but(severity=Severity.MEDIUM, advice=advice)
+    return diagnostic

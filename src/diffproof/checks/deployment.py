@@ -1,0 +1,101 @@
+"""Facts about a change that bear on deploying it. They are not findings."""
+
+import re
+from collections.abc import Iterator
+
+from diffproof.checks.base import Subject
+from diffproof.checks.dependencies import dependency_changes, is_manifest
+from diffproof.checks.references.by_name import removed_definitions
+from diffproof.domain.change import FileChange
+from diffproof.domain.diagnostic import DeploymentFact
+from diffproof.domain.paths import is_illustration, is_lock_file
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten
+from diffproof.graph.facts import Definition
+from diffproof.graph.languages import family_of
+
+_MIGRATION = re.compile(
+    r"(?i)(?:^|/)(?:migrations?|db/migrate|alembic/versions|db/changelog)/|(?:^|/)V[\d_.]+__\w+\.sql$"
+)
+_DESTRUCTIVE = re.compile(
+    r"(?i)\b(?:drop[ _]?(?:table|column)|truncate|remove_?(?:field|column)|delete_?model"
+    r"|rename[ _]?(?:field|column|table|model|to))\b"
+)
+_CI = re.compile(
+    r"^\.(?:github|gitea|forgejo)/(?:workflows|actions)/|^\.(?:ci|circleci|buildkite)/"
+    r"|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|(?:azure|bitbucket)-pipelines\.yml)$"
+)
+_INFRASTRUCTURE = re.compile(
+    r"(?i)(?:^|/)(?:(?:docker|container)file[^/]*|(?:docker-)?compose[^/]*\.ya?ml|procfile|fly\.toml"
+    r"|serverless\.ya?ml|nginx[^/]*\.conf)$|\.(?:tf|tfvars|bicep|dockerfile)$"
+    r"|(?:^|/)(?:k8s|kubernetes|helm|terraform|ansible)/|^(?:charts|deploy|infra)/"
+)
+_VARIABLE = re.compile(
+    r"""(?:(?i:environ(?:\.get)?|getenv|lookupenv|\b_?env(?:\.fetch|::var(?:_os)?)?|EnvironmentVariable)"""
+    r"""[(\[]\s*["']|\b(?:process|meta)\.env\.)([A-Z][A-Z0-9_]+)\b"""
+)
+_MOST_VARIABLES = 200
+_MARKED_PUBLIC = {"script": r"\bexports?\b", "rust": r"\bpub ", "csharp": r"\bpublic\b"}
+_MARKED_PRIVATE = re.compile(r"\b(?:private|internal|protected)\b|#\w")
+
+
+def deployment_facts(subject: Subject) -> Iterator[DeploymentFact]:
+    for file in subject.scannable:
+        yield from _of_its_kind(file)
+    shipped = [file for file in subject.readable if not is_illustration(file.path)]
+    yield from _new_variables(shipped, subject)
+    for file, definition in removed_definitions(subject.readable):
+        if not is_illustration(file.path) and _is_public(file, definition):
+            yield DeploymentFact(kind="removed-symbol", path=file.path, detail=definition.symbol)
+
+
+def _of_its_kind(file: FileChange) -> Iterator[DeploymentFact]:
+    path, status = file.path, str(file.status)
+    if _MIGRATION.search(path) and not is_illustration(path):
+        risky = dict.fromkeys(word.lower() for word in _DESTRUCTIVE.findall(_added_text(file)))
+        detail = f"{status}; it holds {', '.join(risky)}" if risky else status
+        yield DeploymentFact(kind="migration", path=path, detail=detail)
+    elif is_manifest(path):
+        for change in dependency_changes(path, file.old.text, file.new.text):
+            yield DeploymentFact(kind="dependency", path=path, detail=shorten(mask(change), 200))
+    elif is_lock_file(path):
+        yield DeploymentFact(kind="dependency", path=path, detail=f"lock file {status}")
+    elif _CI.search(path):
+        yield DeploymentFact(kind="ci", path=path, detail=status)
+    elif _INFRASTRUCTURE.search(path):
+        yield DeploymentFact(kind="infrastructure", path=path, detail=status)
+
+
+def _new_variables(files: list[FileChange], subject: Subject) -> Iterator[DeploymentFact]:
+    """Those that the added lines read, and that no source file of the base names."""
+    read = {
+        name: f.path
+        for f in files
+        if family_of(f.path)
+        for name in _VARIABLE.findall(_added_text(f))
+    }
+    names = sorted(read)[:_MOST_VARIABLES]
+    subject.base.look_for(names, None)
+    for name in names:
+        if not subject.base.mentioning(name, None):
+            yield DeploymentFact(kind="environment", path=read[name], detail=name)
+
+
+def _added_text(file: FileChange) -> str:
+    return "\n".join(file.new.excerpt(hunk.new.start, hunk.new.stop - 1) for hunk in file.hunks)
+
+
+def _is_public(file: FileChange, definition: Definition) -> bool:
+    family, header = (
+        family_of(file.old_path),
+        file.old.excerpt(definition.start, definition.header_end),
+    )
+    parts = definition.symbol.split(".")
+    if family == "go":
+        return all(part[:1].isupper() for part in parts) and "internal/" not in file.old_path
+    if family in _MARKED_PUBLIC and not (family == "script" and definition.owner):
+        return bool(re.search(_MARKED_PUBLIC[family], header))
+    is_static = family == "c" and re.search(r"\bstatic\b", header)
+    return not (
+        is_static or _MARKED_PRIVATE.search(header) or any(p.startswith("_") for p in parts)
+    )

@@ -1,0 +1,83 @@
+"""Telling a tool's new diagnostics from its old ones, and turning them into findings."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from diffproof.checks.base import raised
+from diffproof.domain.change import SIDES, FileChange, Side
+from diffproof.domain.diagnostic import Diagnostic
+from diffproof.domain.finding import Finding
+from diffproof.domain.paths import is_fixture
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten, squash
+from diffproof.domain.vocabulary import Severity
+
+_MOST_FINDINGS = 20
+_LONGEST_TITLE = 160
+_LONGEST_BODY = 1000
+
+Key = Callable[[Side, Diagnostic], object]
+
+
+def kind_of(diagnostic: Diagnostic) -> tuple[str, str, str]:
+    """What stays the same when its line moves."""
+    return diagnostic.tool, diagnostic.code, re.sub(r"(line|col)[ :]\d+", "", diagnostic.message)
+
+
+def introduced(file: FileChange, old: list[Diagnostic], new: list[Diagnostic]) -> list[Diagnostic]:
+    """Those that have no twin before the change, on the same code or in the same hunk."""
+    starts = {side: [getattr(hunk, side).start for hunk in file.hunks] for side in SIDES}
+
+    @cache
+    def code_at(side: Side, line: int) -> str:
+        return squash(file.version(side).excerpt(line, line))
+
+    def same_code(side: Side, diagnostic: Diagnostic) -> object:
+        return kind_of(diagnostic), code_at(side, diagnostic.line)
+
+    def same_hunk(side: Side, diagnostic: Diagnostic) -> object:
+        return kind_of(diagnostic), bisect_right(starts[side], diagnostic.line)
+
+    # Unchanged lines are paired off first, so that of two equal lines the added one is reported.
+    new = sorted(new, key=lambda diagnostic: diagnostic.line in file.added_lines)
+    for key in (same_code, same_hunk):
+        old, new = _unpaired("old", old, new, key), _unpaired("new", new, old, key)
+    return sorted(new, key=lambda diagnostic: diagnostic.line)
+
+
+def as_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
+    """One for each kind, at all its lines; the gravest, if there are many."""
+    groups: dict[object, list[Diagnostic]] = {}
+    for diagnostic in sorted(diagnostics, key=lambda each: -each.severity.rank):
+        groups.setdefault(kind_of(diagnostic), []).append(diagnostic)
+    for group in list(groups.values())[:_MOST_FINDINGS]:
+        first = group[0]
+        message = mask(first.message)
+        title = shorten(message, _LONGEST_TITLE)
+        body = mask(first.advice) or (message if title != message else f"Reported by {first.tool}.")
+        capped = is_fixture(file.path) and first.severity.reaches(Severity.HIGH)
+        yield raised(
+            first.tool,
+            first.code,
+            file,
+            (diagnostic.line for diagnostic in group),
+            title=title,
+            body=shorten(body, _LONGEST_BODY) + (f" See {first.url}" if first.url else ""),
+            severity=Severity.MEDIUM if capped else first.severity,
+            category=first.category,
+        )
+
+
+def _unpaired(
+    side: Side, ours: list[Diagnostic], theirs: list[Diagnostic], key: Key
+) -> list[Diagnostic]:
+    spare = Counter(key("old" if side == "new" else "new", diagnostic) for diagnostic in theirs)
+    unpaired = []
+    for diagnostic in ours:
+        spare[key(side, diagnostic)] -= 1
+        if spare[key(side, diagnostic)] < 0:
+            unpaired.append(diagnostic)
+    return unpaired

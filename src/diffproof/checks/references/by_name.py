@@ -1,0 +1,38 @@
+"""In any language: definitions that the change removes, and hints at what may still call them."""
+
+from collections.abc import Iterator, Sequence
+
+from diffproof.checks.base import Subject
+from diffproof.domain.change import FileChange
+from diffproof.domain.diagnostic import Hint
+from diffproof.graph.extract import facts_of
+from diffproof.graph.facts import Definition
+from diffproof.graph.links import Symbol
+
+_MOST_SYMBOLS = 50
+_PLACES_NAMED = 5
+
+
+def removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChange, Definition]]:
+    """Those that none of the changed files holds any more. A type stands for its members."""
+    old = [(f, d) for f in files if f.old.data for d in _reachable(f.old_path, f.old.data)]
+    kept = {d.symbol for f in files if old for d in facts_of(f.path, f.new.data).definitions}
+    gone = {(f.path, d.symbol): (f, d) for f, d in old if d.symbol not in kept}
+    return [(f, d) for f, d in gone.values() if (f.path, d.symbol.rpartition(".")[0]) not in gone]
+
+
+def hint_at_callers(subject: Subject) -> Iterator[Hint]:
+    removed = removed_definitions(subject.readable)[:_MOST_SYMBOLS]
+    symbols = [Symbol(file.old_path, definition) for file, definition in removed]
+    subject.graph.prepare(symbols)
+    for (file, definition), symbol in zip(removed, symbols, strict=True):
+        if callers := subject.graph.callers(symbol):
+            places = "; ".join(map(str, callers[:_PLACES_NAMED]))
+            text = f"`{definition.symbol}` is removed, and may still be called at {places}."
+            yield Hint(path=file.path, text=text)
+
+
+def _reachable(path: str, data: bytes) -> Iterator[Definition]:
+    """Those that are not local to a function."""
+    definitions = facts_of(path, data).definitions
+    return (d for d in definitions if d.parent is None or definitions[d.parent].kind == "type")

@@ -1,0 +1,101 @@
+"""Finding each use that worked against the base and may not work now."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from diffproof.checks.base import Subject
+from diffproof.checks.references.interface import Use
+from diffproof.checks.references.report import Break, report
+from diffproof.checks.references.resolve import FAMILIES, Outcome, Resolution, Resolver, Step
+from diffproof.domain.change import FileChange, Status
+from diffproof.domain.diagnostic import Hint
+from diffproof.domain.finding import Finding
+from diffproof.domain.paths import is_fixture, is_generated
+from diffproof.graph.graph import Hit, module_word
+from diffproof.graph.index import Index
+from diffproof.graph.languages import family_of
+
+_MOST_CANDIDATES = 2000
+_TYPED = (".ts", ".tsx", ".mts", ".cts")
+
+
+def check_references(subject: Subject) -> Iterator[Finding | Hint]:
+    head, base = Resolver(subject.graph.home), Resolver(subject.base)
+    existing = [file for file in subject.scannable if file.status is not Status.ADDED]
+    for family in FAMILIES:
+        files = [file for file in existing if family_of(file.old_path) == family]
+        suspects = {step: file for file in files for step in _suspects(file, head, base)}
+        search = _Search(family, suspects, head, base)
+        breaks: dict[Step, dict[Hit, Break]] = {}
+        for users in (head, *map(Resolver, subject.graph.linked)) if suspects else ():
+            for step, found in search.among(users):
+                breaks.setdefault(step, {}).setdefault(found.hit, found)
+        for step, by_place in breaks.items():
+            yield report(suspects[step], step[1], list(by_place.values()), head, base, subject)
+
+
+def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step]:
+    """What the file no longer offers as it did."""
+    if file.status is not Status.MODIFIED:
+        yield file.old_path, ""
+    if file.hunks:
+        new = head.interface(file.path).exports
+        for name, was in base.interface(file.old_path).exports.items():
+            now = new.get(name)
+            if not now or (now.signature, now.source) != (was.signature, was.source):
+                yield file.old_path, name
+
+
+@dataclass(frozen=True)
+class _Search:
+    family: str
+    suspects: dict[Step, FileChange]
+    head: Resolver
+    base: Resolver
+
+    def among(self, users: Resolver) -> Iterator[tuple[Step, Break]]:
+        """The breaks in one repository's files, each with the suspect to blame."""
+        for path in self._candidates(users.index):
+            importer = path if users is self.head else None
+            for use in users.interface(path).uses:
+                before = self.base.resolve(use, self.family, importer)
+                blamed = next((step for step in before.trail if step in self.suspects), None)
+                if not blamed or before.outcome is not Outcome.FOUND or _misfit(use, before):
+                    continue
+                now = self.head.resolve(use, self.family, importer)
+                if (misfit := _misfit(use, now)) or now.outcome is not Outcome.FOUND:
+                    # JavaScript lets a call pass too few arguments, or too many.
+                    typed = path.endswith(_TYPED) and blamed[0].endswith(_TYPED)
+                    allowed = misfit and self.family == "script" and not typed
+                    certain = not (allowed or use.guarded or now.outcome is Outcome.UNKNOWN)
+                    hit = Hit(False, users.index.name, path, use.line, "")
+                    yield blamed, Break(hit, misfit, certain)
+
+    def _candidates(self, index: Index) -> list[str]:
+        """The files that hold a suspect's name and, in Python, could be importing its module."""
+        index.look_for((word for step in self.suspects for word in _words(*step)), self.family)
+        paths: set[str] = set()
+        for path, name in self.suspects:
+            named, *modules = (index.mentioning(word, self.family) for word in _words(path, name))
+            package = posixpath.dirname(path) or path
+            paths.update(
+                each
+                for each in named
+                if self.family == "script"
+                or each.startswith(package)
+                or any(each in files for files in modules)
+            )
+        wanted = [path for path in sorted(paths) if not is_fixture(path) and not is_generated(path)]
+        return list(index.tree.read_many(wanted[:_MOST_CANDIDATES]))
+
+
+def _words(path: str, name: str) -> list[str]:
+    """The word that any use must hold, then those by which the module may be imported."""
+    module = module_word(path)
+    needed = module if name in ("", "default") else name.rpartition(".")[2]
+    return [needed, module, *path.split("/")[:-1]]
+
+
+def _misfit(use: Use, target: Resolution) -> str | None:
+    return use.arguments.misfit(target.signature) if use.arguments and target.signature else None

@@ -1,0 +1,49 @@
+"""What a module offers and what it uses, in the same terms for Python and JavaScript."""
+
+from dataclasses import dataclass, field
+from inspect import Signature
+
+Chain = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Export:
+    line: int
+    signature: Signature | None = None
+    """Set only where nothing could make the real one differ."""
+    source: tuple[str, Chain] | None = None
+    """The module and the names in it, if this only passes them on."""
+
+
+@dataclass(frozen=True)
+class Arguments:
+    positional: int
+    keywords: tuple[str, ...] = ()
+
+    def misfit(self, signature: Signature) -> str | None:
+        try:
+            signature.bind(*[None] * self.positional, **dict.fromkeys(self.keywords))
+        except TypeError as error:
+            return str(error)
+        return None
+
+
+@dataclass(frozen=True)
+class Use:
+    module: str | None
+    """None for the file's own definitions."""
+    chain: Chain
+    line: int
+    arguments: Arguments | None = None
+    """Set for a call with nothing unpacked into it."""
+    guarded: bool = False
+    """The code around it expects that it may fail."""
+
+
+@dataclass
+class Interface:
+    exports: dict[str, Export] = field(default_factory=dict)
+    wildcards: list[str] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+    is_open: bool = False
+    """It may offer names that cannot be seen in its text."""

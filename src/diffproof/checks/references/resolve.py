@@ -1,0 +1,112 @@
+"""Following a use to its definition, in one tree, for as long as there is no doubt."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from inspect import Signature
+
+from diffproof.checks.references.interface import Chain, Interface, Use
+from diffproof.checks.references.python import read_python
+from diffproof.checks.references.script import read_script
+from diffproof.graph.index import Index
+from diffproof.graph.languages import family_of, language_of
+
+FAMILIES = ("python", "script")
+_MOST_HOPS = 12
+
+Step = tuple[str, str]
+"""A file, and the name looked up in it. The name is empty for the module itself."""
+
+
+class Outcome(Enum):
+    FOUND = auto()
+    MISSING = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Resolution:
+    outcome: Outcome
+    trail: tuple[Step, ...] = ()
+    signature: Signature | None = None
+
+    def after(self, *steps: Step) -> "Resolution":
+        return Resolution(self.outcome, (*steps, *self.trail), self.signature)
+
+
+_UNKNOWN = Resolution(Outcome.UNKNOWN)
+_MISSING = Resolution(Outcome.MISSING)
+
+
+@dataclass(frozen=True)
+class Resolver:
+    index: Index
+    _interfaces: dict[str, Interface] = field(default_factory=dict)
+
+    def interface(self, path: str) -> Interface:
+        if path not in self._interfaces:
+            language, version = language_of(path), self.index.tree.read(path)
+            if not language or not version:
+                self._interfaces[path] = Interface(is_open=True)
+            elif language.family == "python":
+                self._interfaces[path] = read_python(version.data)
+            else:
+                self._interfaces[path] = read_script(language, path, version.data)
+        return self._interfaces[path]
+
+    def resolve(self, use: Use, family: str, importer: str | None) -> Resolution:
+        if use.module is not None:
+            return self._in_module(family, use.module, use.chain, importer, 0)
+        return self._in_file(importer, use.chain, 0) if importer else _UNKNOWN
+
+    def _in_module(
+        self, family: str, module: str, chain: Chain, importer: str | None, hops: int
+    ) -> Resolution:
+        if file := self.index.modules.exactly(family, module, importer):
+            return self._in_file(file, chain, hops).after((file, ""))
+        if self.index.modules.files(family, module, importer):
+            return _UNKNOWN
+        if family == "python" and chain:  # A namespace package has no file of its own.
+            below = f"{module}{'' if module.endswith('.') else '.'}{chain[0]}"
+            return self._in_module(family, below, chain[1:], importer, hops)
+        return _MISSING
+
+    def _in_file(self, file: str, chain: Chain, hops: int) -> Resolution:
+        if not chain:
+            return Resolution(Outcome.FOUND)
+        if hops > _MOST_HOPS:
+            return _UNKNOWN
+        family, interface, (name, *rest) = family_of(file) or "", self.interface(file), chain
+        export = interface.exports.get(name)
+        is_a_package = file.endswith("__init__.py")
+        submodule = is_a_package and self.index.modules.exactly(family, f".{name}", file)
+        if submodule and (
+            not export
+            or (
+                export.source and export.source[1] == (name,) and not self._defines(submodule, name)
+            )
+        ):
+            return self._in_file(submodule, tuple(rest), hops + 1).after((submodule, ""))
+        if export and export.source:
+            module, names = export.source
+            passed_on = self._in_module(family, module, (*names, *rest), file, hops + 1)
+            # If the import that passes it on is itself broken, that is reported, once, by itself.
+            if passed_on.outcome is Outcome.MISSING and (not rest or not passed_on.trail):
+                passed_on = Resolution(Outcome.FOUND)
+            return passed_on.after((file, name))
+        if export:
+            return Resolution(Outcome.FOUND, ((file, name),), None if rest else export.signature)
+        return self._through_wildcards(file, chain, hops)
+
+    def _through_wildcards(self, file: str, chain: Chain, hops: int) -> Resolution:
+        family, interface = family_of(file) or "", self.interface(file)
+        is_certain = not interface.is_open and not chain[0].startswith("__")
+        for module in reversed(interface.wildcards):
+            source = self.index.modules.exactly(family, module, file)
+            found = self._in_file(source, chain, hops + 3) if source else _UNKNOWN
+            if found.outcome is Outcome.FOUND:
+                return found.after((source or "", ""))
+            is_certain &= found.outcome is Outcome.MISSING
+        return _MISSING if is_certain else _UNKNOWN
+
+    def _defines(self, file: str, name: str) -> bool:
+        return name in self.interface(file).exports

@@ -1,0 +1,212 @@
+"""A JavaScript or TypeScript module's interface."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from inspect import Parameter, Signature
+
+from tree_sitter import Node
+
+from diffproof.checks.references.interface import Arguments, Export, Interface, Use
+from diffproof.graph.extract import facts_of, text_of
+from diffproof.graph.facts import WILDCARD, Import
+from diffproof.graph.languages import Language
+
+_FUNCTIONS = ("function_declaration", "generator_function_declaration")
+_FUNCTION_VALUES = ("arrow_function", "function_expression")
+_SUPPRESSED = re.compile(r"@ts-(?:expect-error|ignore)")
+_DECLARES = re.compile(r"_pattern$|parameters?$|_declaration$|^catch_clause$|^for_in_statement$")
+_LONGEST_NAME = 200
+_PLAIN_COMMONJS = re.compile(r"(?:module\.)?exports\.(\w+)")
+
+
+def read_script(language: Language, path: str, data: bytes) -> Interface:
+    root, imports = language.parse(data).root_node, facts_of(path, data).imports
+    nodes = list(_descendants(root))
+    declared = Counter(text_of(node) for node in nodes if _is_declared_here(node))
+    interface = Interface()
+    local = {
+        name: export for statement in root.named_children for name, export in _declared(statement)
+    }
+    local = {n: export if declared[n] == 1 else Export(export.line) for n, export in local.items()}
+    local |= {each.alias: Export(each.line, source=_source(each)) for each in imports}
+    understood = sum(_add_exports(each, local, imports, interface) for each in root.named_children)
+    commonjs = sum(node.type.endswith("identifier") and node.text == b"exports" for node in nodes)
+    interface.is_open |= root.has_error or commonjs > understood or b"declare module" in data
+    if b"@ts-nocheck" not in data:
+        interface.uses += _uses(nodes, imports, declared, data.decode(errors="replace").split("\n"))
+    return interface
+
+
+def _add_exports(
+    statement: Node, local: dict[str, Export], imports: tuple[Import, ...], interface: Interface
+) -> bool:
+    """Add what a statement exports, and say whether it is CommonJS that was understood."""
+    line = statement.start_point.row + 1
+
+    def export(name: str, own: str) -> None:
+        interface.exports[name] = local.get(own, Export(line))
+
+    if statement.type != "export_statement":
+        return _add_commonjs(statement, local, interface)
+    keywords = {child.type for child in statement.children}
+    if statement.child_by_field_name("source"):
+        for each in (each for each in imports if each.line == line):
+            if each.alias == WILDCARD:
+                interface.wildcards.append(each.module)
+            else:
+                interface.exports[each.alias] = Export(line, source=_source(each))
+    elif "default" in keywords:
+        value = statement.child_by_field_name("value")
+        export(
+            "default", text_of(value) if value else next((n for n, _ in _declared(statement)), "")
+        )
+    elif "export_clause" in keywords:
+        for specifier in (
+            node for node in _descendants(statement) if node.type == "export_specifier"
+        ):
+            own = text_of(specifier.child_by_field_name("name") or specifier)
+            export(text_of(specifier.child_by_field_name("alias")) or own, own)
+    else:
+        names = [name for name, _ in _declared(statement)]
+        interface.is_open |= not names
+        for name in names:
+            export(name, name)
+    return False
+
+
+def _add_commonjs(statement: Node, local: dict[str, Export], interface: Interface) -> bool:
+    assignment = statement.named_children[0] if statement.named_children else statement
+    left, right = (assignment.child_by_field_name(side) for side in ("left", "right"))
+    line = statement.start_point.row + 1
+    if assignment.type != "assignment_expression" or not right:
+        return False
+    if named := _PLAIN_COMMONJS.fullmatch(text_of(left)):
+        names = [named[1]]
+    elif text_of(left) == "module.exports" and right.type == "object":
+        members = (each for each in right.named_children if each.type != "comment")
+        keys = (
+            each.child_by_field_name("key") or each.child_by_field_name("name") or each
+            for each in members
+        )
+        names = [text_of(key).strip("\"'") for key in keys]
+        if not all(name.replace("$", "_").isidentifier() for name in names):
+            return False
+    else:
+        return False
+    interface.exports |= {name: Export(local.get(name, Export(line)).line) for name in names}
+    interface.exports["default"] = Export(line)
+    return True
+
+
+def _declared(statement: Node) -> Iterator[tuple[str, Export]]:
+    node = statement.child_by_field_name("declaration") or statement
+    if node.type == "ambient_declaration" and node.named_children:
+        node = node.named_children[0]
+    line = node.start_point.row + 1
+    if node.type in ("lexical_declaration", "variable_declaration"):
+        for declarator in (
+            each for each in node.named_children if each.type == "variable_declarator"
+        ):
+            name, value = (declarator.child_by_field_name(field) for field in ("name", "value"))
+            fixed = text_of(node.children[0]) == "const" and not declarator.child_by_field_name(
+                "type"
+            )
+            function = value if fixed and value and value.type in _FUNCTION_VALUES else None
+            for part in _descendants(name) if name else ():
+                if "identifier" in part.type:
+                    yield text_of(part), Export(line, function and _signature(function))
+    elif name := node.child_by_field_name("name"):
+        yield text_of(name), Export(line, _signature(node) if node.type in _FUNCTIONS else None)
+
+
+def _signature(function: Node) -> Signature | None:
+    listed = function.child_by_field_name("parameters")
+    if not listed or b"arguments" in (function.text or b""):
+        return None
+    nodes = (each for each in listed.named_children if each.type != "comment")
+    try:
+        return Signature(
+            [_parameter(node, n) for n, node in enumerate(nodes) if not _is_this(node)]
+        )
+    except ValueError:  # Python allows neither that name nor that order.
+        return None
+
+
+def _parameter(node: Node, number: int) -> Parameter:
+    pattern = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
+    if pattern.type == "rest_pattern":
+        return Parameter("rest_", Parameter.VAR_POSITIONAL)
+    name = text_of(pattern) if text_of(pattern).isidentifier() else f"parameter_{number + 1}"
+    kind = text_of(node.child_by_field_name("type"))
+    may_be_left_out = (
+        node.type in ("optional_parameter", "assignment_pattern")
+        or node.child_by_field_name("value")
+        or ("void" in kind and "=>" not in kind)
+    )
+    default = ... if may_be_left_out else Parameter.empty
+    return Parameter(name, Parameter.POSITIONAL_ONLY, default=default)
+
+
+def _is_this(parameter: Node) -> bool:
+    return text_of(parameter.child_by_field_name("pattern")) == "this"
+
+
+def _uses(
+    nodes: list[Node], imports: tuple[Import, ...], declared: Counter[str], lines: list[str]
+) -> Iterator[Use]:
+    trusted = {}
+    for each in imports:
+        is_required = not re.match(r"\s*(?:import|export)\b", lines[each.line - 1])
+        # A name that `require` does not find is only undefined, until it is called.
+        guarded = _is_suppressed(each.line, lines) or (is_required and bool(each.name))
+        yield Use(*_source(each), each.line, guarded=guarded)
+        if declared[each.alias] == is_required:
+            trusted[each.alias] = each
+    for node in nodes:
+        callee = node.child_by_field_name("function") if node.type == "call_expression" else None
+        named = callee or (node if node.type == "member_expression" else None)
+        if named is None or named.end_byte - named.start_byte > _LONGEST_NAME:
+            continue
+        start, *rest = text_of(named).split(".")
+        source = trusted.get(start)
+        # A whole module is used through one of its members, and anything else by itself.
+        if source and len(rest) == (0 if source.name else 1) and all(map(str.isidentifier, rest)):
+            (module, chain), line = _source(source), node.start_point.row + 1
+            guarded = _is_suppressed(line, lines) or not callee
+            yield Use(module, (*chain, *rest), line, _arguments(node), guarded)
+
+
+def _arguments(call: Node) -> Arguments | None:
+    listed = call.child_by_field_name("arguments")
+    if not listed or listed.type != "arguments":
+        return None
+    kinds = [each.type for each in listed.named_children if each.type != "comment"]
+    return None if "spread_element" in kinds else Arguments(len(kinds))
+
+
+def _source(each: Import) -> tuple[str, tuple[str, ...]]:
+    return each.module, (each.name,) if each.name not in ("", WILDCARD) else ()
+
+
+def _is_suppressed(line: int, lines: list[str]) -> bool:
+    return line > 1 and bool(_SUPPRESSED.search(lines[line - 2]))
+
+
+def _is_declared_here(node: Node) -> bool:
+    if node.type == "shorthand_property_identifier_pattern":
+        return True
+    parent = node.parent if node.type == "identifier" else None
+    if not parent:
+        return False
+    named = parent.child_by_field_name("name") or parent.child_by_field_name("parameter")
+    declares = parent.type in ("variable_declarator", "arrow_function", "function_signature")
+    return node == named if declares else bool(_DECLARES.search(parent.type))
+
+
+def _descendants(root: Node) -> Iterator[Node]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(node.named_children)

@@ -1,0 +1,101 @@
+"""`diffproof graph`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import Format
+from diffproof.domain.vocabulary import Question
+
+if TYPE_CHECKING:
+    from diffproof.graph.rebuild import Status
+
+app = typer.Typer(help="Ask the code graph about the working tree.", no_args_is_help=True)
+
+
+@app.command()
+def status(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
+    """Show how many files of each language there are, and how many are cached."""
+    from diffproof.graph import rebuild
+    from diffproof.service.graph import open_tree
+
+    with open_tree(folder) as (tree, cache):
+        _write_status(rebuild.status(tree, cache), form)
+
+
+@app.command("rebuild")
+def rebuild_graph(
+    folder: options.Folder = Path(),
+    fresh: Annotated[bool, typer.Option("--fresh", help="Empty the cache first.")] = False,
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Parse every file that the cache lacks. No review needs this; it makes queries faster."""
+    from diffproof.cli.bar import progress_bar
+    from diffproof.graph.rebuild import rebuild
+    from diffproof.service.graph import open_tree
+
+    with open_tree(folder) as (tree, cache), progress_bar("Parsing") as advance:
+        if fresh:
+            cache.clear()
+        result = rebuild(tree, cache, advance)
+    _write_status(result, form)
+
+
+@app.command()
+def query(
+    kind: Annotated[
+        Question, typer.Argument(metavar="KIND", case_sensitive=False, help=", ".join(Question))
+    ],
+    symbol: Annotated[
+        str,
+        typer.Argument(
+            metavar="SYMBOL", help="name, Class.name, PATH:name, or a file for importers."
+        ),
+    ],
+    folder: options.Folder = Path(),
+    link: options.Links = None,
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Find a symbol's definition, references, callers, callees or tests, or a file's importers."""
+    from dataclasses import asdict
+
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.graph.ask import ask
+    from diffproof.graph.graph import Graph
+    from diffproof.graph.index import Index
+    from diffproof.report.tables import render_hits
+    from diffproof.service.graph import open_tree, scratch_folder
+    from diffproof.service.links import freeze_links, open_links
+    from diffproof.service.settings import load_settings
+
+    settings = load_settings(options.given(linked=options.absolute(link)))
+    with open_tree(folder) as (tree, cache), scratch_folder() as scratch:
+        links = freeze_links(settings.linked, tree.objects.git.folder)
+        graph = Graph(Index(tree, cache), open_links(links, scratch, cache))
+        answers = {
+            heading: [
+                asdict(hit) | {"location": hit.location, "code": graph.code_at(hit)} for hit in hits
+            ]
+            for heading, hits in ask(graph, kind, symbol).items()
+        }
+    if form is Format.JSON:
+        write_json([{"about": heading} | hit for heading, hits in answers.items() for hit in hits])
+    else:
+        write_text(render_hits(symbol, answers))
+
+
+def _write_status(result: "Status", form: Format) -> None:
+    """In plain text: the libraries that draw tables take longer to load than a warm rebuild."""
+    import json
+    from dataclasses import asdict
+
+    if form is Format.JSON:
+        typer.echo(json.dumps(asdict(result), indent=2))
+        return
+    for language, files in result.files.items():
+        typer.echo(f"{language:<11} {files:>7,} files, {result.cached.get(language, 0):,} cached")
+    typer.echo(f"{'Other':<11} {result.other_files:>7,} files, left to text search")
+    if result.parsed_now:
+        typer.echo(f"Parsed {result.parsed_now:,} just now.")

@@ -1,0 +1,40 @@
+"""What a tool other than a model has to say about a change."""
+
+from typing import Literal
+
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Category, Severity
+
+
+class Diagnostic(Record):
+    tool: str
+    code: str
+    message: str
+    path: str
+    line: int
+    end_line: int = 0
+    column: int = 1
+    severity: Severity = Severity.MEDIUM
+    category: Category = Category.CORRECTNESS
+    advice: str = ""
+    url: str | None = None
+    is_new: bool = False
+    """The tool itself says that the change introduced it."""
+    secret: str | None = None
+
+
+class Hint(Record):
+    """Too uncertain to report, and worth a specialist's look."""
+
+    path: str
+    text: str
+
+
+class DeploymentFact(Record):
+    """Something about the change that whoever deploys it should know."""
+
+    kind: Literal[
+        "migration", "dependency", "environment", "removed-symbol", "ci", "infrastructure"
+    ]
+    path: str
+    detail: str

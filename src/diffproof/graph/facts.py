@@ -1,0 +1,114 @@
+"""What one file defines, calls and imports."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+VERSION = 1
+"""Part of each cache key. Raise it whenever the same file would give different facts."""
+
+UNKNOWN_RECEIVER = "?"
+WILDCARD = "*"
+
+Kind = Literal["function", "type", "value"]
+
+
+class Definition(NamedTuple):
+    symbol: str
+    """Its name, after those of the definitions around it."""
+    kind: Kind
+    start: int
+    end: int
+    header_end: int
+    """The line on which its body starts."""
+    parent: int | None
+    """The index of the definition around it."""
+
+    @property
+    def name(self) -> str:
+        return self.symbol.rpartition(".")[2]
+
+    @property
+    def owner(self) -> str:
+        return self.symbol.rpartition(".")[0].rpartition(".")[2]
+
+    @property
+    def lines(self) -> range:
+        return range(self.start, self.end + 1)
+
+    @property
+    def header(self) -> range:
+        return range(self.start, self.header_end + 1)
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind == "function"
+
+
+class Reference(NamedTuple):
+    name: str
+    qualifier: str
+    """What stands before the name, joined by dots: empty, `a.b`, or `UNKNOWN_RECEIVER`."""
+    line: int
+
+
+class Import(NamedTuple):
+    module: str
+    name: str
+    """What is taken from the module: empty for the module itself, or `WILDCARD`."""
+    alias: str
+    """The name that it has in the importing file."""
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Facts:
+    definitions: tuple[Definition, ...] = ()
+    calls: tuple[Reference, ...] = ()
+    imports: tuple[Import, ...] = ()
+    package: str = ""
+    """The package or namespace that the file declares."""
+
+    def around(self, line: int) -> list[Definition]:
+        """The definitions that hold the line, innermost first."""
+        return list(self._outwards(self._innermost.get(line)))
+
+    def symbol_at(self, line: int) -> str | None:
+        index = self._innermost.get(line)
+        return None if index is None else self.definitions[index].symbol
+
+    def named(self, name: str) -> list[Definition]:
+        return self._by_name.get(name, [])
+
+    def dump(self) -> bytes:
+        rows = [self.definitions, self.calls, self.imports, self.package]
+        return zlib.compress(json.dumps(rows, separators=(",", ":")).encode(), 1)
+
+    @classmethod
+    def load(cls, data: bytes) -> "Facts":
+        definitions, calls, imports, package = json.loads(zlib.decompress(data))
+        return cls(
+            tuple(map(Definition._make, definitions)),
+            tuple(map(Reference._make, calls)),
+            tuple(map(Import._make, imports)),
+            package,
+        )
+
+    def _outwards(self, index: int | None) -> Iterator[Definition]:
+        while index is not None:
+            yield self.definitions[index]
+            index = self.definitions[index].parent
+
+    @cached_property
+    def _innermost(self) -> dict[int, int]:
+        return {line: n for n, each in enumerate(self.definitions) for line in each.lines}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Definition]]:
+        by_name: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            by_name.setdefault(definition.name, []).append(definition)
+        return by_name

@@ -1,0 +1,263 @@
+"""The questions that can be put to the code: find candidate files by text, parse those, link."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from diffproof.domain.paths import is_test
+from diffproof.graph.extract import dotted, references_in
+from diffproof.graph.facts import Reference
+from diffproof.graph.index import Index
+from diffproof.graph.languages import family_of, language_of
+from diffproof.graph.links import Link, Linker, Symbol
+from diffproof.graph.modules import nearness
+
+_RARE = 12
+"""A name in this few files is worth looking for in all of them."""
+_TEST_DEPTH = 3
+_MOST_SYMBOLS_FOLLOWED = 25
+_NAMED_BY_FOLDER = re.compile(r"__init__\.pyi?|index\..*[jt]sx?|(?:mod|lib)\.rs|.*\.go")
+# So many of the languages' own types have these that a match by name means nothing.
+_EVERYDAY_METHODS = frozenset(
+    """
+    add append apply bind call catch clear clone close concat contains copy count decode debug
+    delete encode endswith entries equals error extend filter find flush format foreach get has
+    includes index info insert items iter join keys len length lock log lower map match new next
+    open pop push put read reduce remove replace reverse search send set size slice sort split
+    startswith string strip test then tostring trim unlock unwrap update upper values warn write
+    """.split()
+)
+
+
+@dataclass(frozen=True, order=True)
+class Hit:
+    by_name: bool
+    """Nothing but the name says that this is the symbol that was asked about."""
+    repository: str
+    """Empty, or the name of a linked repository."""
+    path: str
+    line: int
+    symbol: str
+    """What is defined here or, for a use, the definition that holds it."""
+
+    @property
+    def location(self) -> str:
+        return f"{self.repository}{':' * bool(self.repository)}{self.path}:{self.line}"
+
+    def __str__(self) -> str:
+        within = f" ({self.symbol})" if self.symbol else ""
+        return f"{self.location}{within}{', by name only' * self.by_name}"
+
+
+@dataclass(frozen=True)
+class Graph:
+    home: Index
+    linked: Sequence[Index] = ()
+    most_files: int | None = None
+    """How many candidate files one question may parse, the likeliest first."""
+
+    def prepare(
+        self, symbols: Iterable[Symbol], calls: Iterable[tuple[str, Reference]] = ()
+    ) -> None:
+        """Search once for all that is about to be asked."""
+        words: dict[str | None, set[str]] = {}
+        for symbol in symbols:
+            words.setdefault(family_of(symbol.path), set()).update(_clues(symbol))
+        for index in self.linked:
+            for family, names in words.items():
+                index.look_for(names, family)
+        for path, call in calls:
+            if self._needs_a_search(path, call):
+                words.setdefault(family_of(path), set()).add(call.name)
+        for family, names in words.items():
+            self.home.look_for(names, family)
+
+    def definitions(self, written: str) -> list[Symbol]:
+        """Those named `name`, `Owner.name` or `module.name`, or with `path:` before the name."""
+        place, colon, name = written.strip().removesuffix("()").replace("::", ".").rpartition(":")
+        name = dotted(name.replace("#", "."))
+        last = name.rpartition(".")[2]
+        mentions = self.home.mentioning(last, None)
+        # A file that defines a name is often named after it, or after the name before it.
+        stems = name.lower().split(".")
+        paths = (
+            [place]
+            if colon
+            else sorted(
+                mentions,
+                key=lambda p: (module_word(p).lower() not in stems, is_test(p), -mentions[p], p),
+            )
+        )
+        return [
+            Symbol(path, definition)
+            for path in self._parsed(self.home, paths)
+            for definition in self.home.facts(path).named(last)
+            if f".{_module_name(path)}.{definition.symbol}".endswith(f".{name}")
+        ]
+
+    def callers(self, symbol: Symbol) -> list[Hit]:
+        return self._uses(symbol, calls_only=True)
+
+    def references(self, symbol: Symbol) -> list[Hit]:
+        return self._uses(symbol, calls_only=False)
+
+    def callees(self, symbol: Symbol) -> list[tuple[Symbol, Link]]:
+        calls = [c for c in self.home.facts(symbol.path).calls if c.line in symbol.definition.lines]
+        self.prepare((), ((symbol.path, call) for call in calls))
+        return list(
+            dict.fromkeys(found for call in calls for found in self.targets(symbol.path, call))
+        )
+
+    def targets(self, path: str, call: Reference) -> list[tuple[Symbol, Link]]:
+        """The definitions that a call may mean. A guess by name counts only if it is alone."""
+        linker = Linker(self.home, self.home, path)
+        paths = [path, *linker.destinations(call)]
+        if self._needs_a_search(path, call):
+            mentions = self.home.mentioning(call.name, family_of(path))
+            near = linker.imported_files().union(
+                self.home.modules.in_folder(posixpath.dirname(path))
+            )
+            likely = [each for each in mentions if len(mentions) <= _RARE or each in near]
+            paths += sorted(likely, key=lambda each: (is_test(each), -nearness(each, path), each))
+        names = {
+            call.name,
+            *(i.name for i in self.home.facts(path).imports if i.alias == call.name),
+        }
+        found = [
+            (symbol, link)
+            for each in self._parsed(self.home, paths)
+            for name in sorted(names)
+            for definition in self.home.facts(each).named(name)
+            if (link := linker.link(call, symbol := Symbol(each, definition)))
+        ]
+        resolved = [each for each in found if each[1] is Link.RESOLVED]
+        is_everyday = call.name.lower() in _EVERYDAY_METHODS
+        return resolved or (found if len(found) == 1 and not is_everyday else [])
+
+    def importers(self, path: str) -> list[Hit]:
+        family, facts = family_of(path), self.home.facts(path)
+        folder = posixpath.basename(posixpath.dirname(path))
+        words = [module_word(path), folder, facts.package.rpartition(".")[2]]
+        declared = {f"{facts.package}.{each.symbol}" for each in facts.definitions if facts.package}
+        hits = set()
+        for index in (self.home, *self.linked):
+            index.look_for(words, family)
+            paths = [each for word in words for each in index.mentioning(word, family)]
+            paths += index.modules.in_folder(posixpath.dirname(path))
+            for source in self._parsed(index, paths):
+                linker = Linker(self.home, index, source)
+                for each in index.facts(source).imports:
+                    by_package = f"{each.module}.{each.name}" in (*declared, f"{facts.package}.*")
+                    if by_package or path in linker.files_of(each):
+                        hits.add(Hit(False, index.name, source, each.line, ""))
+        return sorted(hits)
+
+    def tests(self, symbol: Symbol) -> list[Hit]:
+        """The tests that call it, directly or through up to two other definitions."""
+        found: dict[tuple[str, str, str], Hit] = {}
+        seen, frontier = {symbol}, {symbol: False}
+        for _ in range(_TEST_DEPTH):
+            self.prepare(frontier)
+            uses = [
+                (hit, guessed) for each, guessed in frontier.items() for hit in self.callers(each)
+            ]
+            frontier = {}
+            for hit, guessed in uses:
+                if is_test(hit.path) or hit.symbol.startswith("tests."):
+                    test = Hit(
+                        guessed or hit.by_name, hit.repository, hit.path, hit.line, hit.symbol
+                    )
+                    found.setdefault((hit.repository, hit.path, hit.symbol), test)
+                elif not hit.repository and (around := self.home.facts(hit.path).around(hit.line)):
+                    caller = Symbol(hit.path, around[0])
+                    if caller not in seen and len(frontier) < _MOST_SYMBOLS_FOLLOWED:
+                        seen.add(caller)
+                        frontier[caller] = guessed or hit.by_name
+        return sorted(found.values())
+
+    def code_at(self, hit: Hit) -> str:
+        index = next(each for each in (self.home, *self.linked) if each.name == hit.repository)
+        version = index.tree.read(hit.path)
+        return version.excerpt(hit.line, hit.line).strip() if version else ""
+
+    def uses_in(self, path: str, symbol: Symbol) -> list[Hit]:
+        return sorted(self._uses_in(self.home, path, symbol, calls_only=False))
+
+    def _uses(self, symbol: Symbol, *, calls_only: bool) -> list[Hit]:
+        self.prepare([symbol])
+        return sorted(
+            {
+                hit
+                for index in (self.home, *self.linked)
+                for path in self._parsed(index, self._likely_users(index, symbol))
+                for hit in self._uses_in(index, path, symbol, calls_only=calls_only)
+            }
+        )
+
+    def _uses_in(
+        self, index: Index, path: str, symbol: Symbol, *, calls_only: bool
+    ) -> Iterator[Hit]:
+        facts, linker, name = (
+            index.facts(path),
+            Linker(self.home, index, path),
+            symbol.definition.name,
+        )
+        names = {name, *(each.alias for each in facts.imports if each.name == name)}
+        defined_on = set() if calls_only else {n for each in facts.named(name) for n in each.header}
+        for use in facts.calls if calls_only else _references(index, path, names):
+            if (
+                use.name in names
+                and use.line not in defined_on
+                and (link := linker.link(use, symbol))
+            ):
+                within = facts.symbol_at(use.line) or ""
+                yield Hit(link is Link.BY_NAME, index.name, path, use.line, within)
+
+    def _likely_users(self, index: Index, symbol: Symbol) -> list[str]:
+        name, *others = (index.mentioning(word, family_of(symbol.path)) for word in _clues(symbol))
+        folder = posixpath.dirname(symbol.path)
+
+        def clues(path: str) -> int:
+            beside_it = bool(folder) and posixpath.dirname(path) == folder
+            return 3 * (path == symbol.path) + beside_it + sum(path in files for files in others)
+
+        paths = sorted(name, key=lambda p: (-clues(p), is_test(p), -nearness(p, symbol.path), p))
+        everyday = symbol.definition.name.lower() in _EVERYDAY_METHODS
+        return [path for path in paths if clues(path) or not (everyday and symbol.definition.owner)]
+
+    def _needs_a_search(self, path: str, call: Reference) -> bool:
+        """Whether the file and its imports leave open where the name is defined."""
+        family, facts = family_of(path), self.home.facts(path)
+        if family not in ("python", "script"):
+            return not (call.qualifier and call.name.lower() in _EVERYDAY_METHODS)
+        start = call.qualifier.partition(".")[0]
+        is_a_module = any(each.alias == start and not each.name for each in facts.imports)
+        return bool(start) and not is_a_module and call.name.lower() not in _EVERYDAY_METHODS
+
+    def _parsed(self, index: Index, paths: Iterable[str]) -> list[str]:
+        shown = [
+            path for path in dict.fromkeys(paths) if language_of(path) and index.tree.shows(path)
+        ]
+        index.load(shown[: self.most_files])
+        return shown[: self.most_files]
+
+
+def module_word(path: str) -> str:
+    """The word by which other files are likely to name this one."""
+    folder, _, name = path.rpartition("/")
+    return folder.rpartition("/")[2] if _NAMED_BY_FOLDER.fullmatch(name) else name.partition(".")[0]
+
+
+def _clues(symbol: Symbol) -> list[str]:
+    """Its name, then other words that a file which uses it is likely to hold."""
+    return [symbol.definition.name, symbol.definition.owner, module_word(symbol.path)]
+
+
+def _module_name(path: str) -> str:
+    return path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+
+
+def _references(index: Index, path: str, names: set[str]) -> Iterable[Reference]:
+    language, version = language_of(path), index.tree.read(path)
+    return references_in(language, version.data, names) if language and version else ()

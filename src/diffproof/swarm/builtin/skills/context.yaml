@@ -1,0 +1,8 @@
+apiVersion: diffproof/v1
+kind: Skill
+metadata:
+  id: context
+  description: Gives each unit the checks' results, and related code from the graph.
+implementation:
+  type: stage
+  stage: context

@@ -1,0 +1,124 @@
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support.samples import noise
+
+WORKFLOW = "on: issues\npermissions: {}\njobs:\n  a:\n    runs-on: our-own\n    steps:\n"
+INJECTION = '      - run: echo "${{ github.event.issue.title }}"\n'
+# A flaw that was there before, one that the change adds, and settings that would hide both.
+CASES = {
+    "shellcheck": (
+        "run",
+        "#!/bin/sh\ncd /a\n",
+        'rm -rf "$1/"*\n',
+        {".shellcheckrc": "disable=all"},
+    ),
+    "zizmor": (
+        ".github/workflows/a.yml",
+        WORKFLOW + INJECTION,
+        INJECTION.replace("title", "body"),
+        {".github/zizmor.yml": "rules:\n  template-injection:\n    disable: true\n"},
+    ),
+    "actionlint": (
+        ".github/workflows/a.yml",
+        WORKFLOW + "      - run: echo ${{ matrix.a }}\n",
+        "      - run: echo ${{ steps.b.outputs.c }}\n",
+        {".github/actionlint.yaml": "paths:\n  '**':\n    ignore: ['.*']\n"},
+    ),
+    "oxlint": (
+        "a.ts",
+        "debugger\n",
+        "if (f() === NaN) { let unused }\n",
+        {".oxlintrc.json": '{"ignorePatterns": ["*"]}', "oxlint.config.ts": "process.exit(9)\n"},
+    ),
+    "semgrep": ("tests/a.py", "eval('1')\n", "eval('2')\n", {".semgrepignore": "*\n"}),
+}
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """Put a Python script on PATH under an analyser's name."""
+
+    def program(name, source, folder=tmp_path / "bin"):
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_text(f"#!{sys.executable}\nimport json, os, pathlib, sys\n{source}")
+        (folder / name).chmod(0o755)
+        monkeypatch.setenv("PATH", str(folder), prepend=":")
+        monkeypatch.setenv("DIFFPROOF_ANALYSERS", name)
+
+    return program
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_only_what_is_new_and_under_no_settings_of_the_repository(
+    repo, review, cli, monkeypatch, tmp_path, name
+):
+    if not shutil.which(name):
+        pytest.skip(f"{name} is not installed")
+    rule = {"id": "no-eval", "pattern": "eval(...)", "message": "No eval", "severity": "ERROR"}
+    (tmp_path / "rules.yml").write_text(json.dumps({"rules": [rule | {"languages": ["python"]}]}))
+    monkeypatch.setenv("DIFFPROOF_SEMGREP_RULES", str(tmp_path / "rules.yml"))
+    monkeypatch.setenv("DIFFPROOF_ANALYSERS", name)
+    path, old, new, settings = CASES[name]
+    repo.change({path: old}, {path: old + new} | settings)
+
+    result = review("--no-model")
+
+    assert result["gaps"] == []
+    assert [(f["sources"], f["quote"] + "\n", f["sites"]) for f in result["findings"]] == [
+        ([name], new, [])
+    ]
+    assert {"name": name, "status": "ok", "detail": shutil.which(name)} in cli(
+        "doctor", "--format", "json"
+    ).json
+
+
+GITLEAKS = """
+options = dict(word.split("=") for word in sys.argv if "=" in word)
+assert (sys.argv[1], options["--report-format"], options["--exit-code"]) == ("dir", "json", "0")
+found = [
+    {"RuleID": "acme", "Description": "An Acme key.", "File": str(file), "StartLine": n, "Secret": word}
+    for file in pathlib.Path(sys.argv[-1]).rglob("*") if file.is_file()
+    for n, line in enumerate(file.read_text().splitlines(), 1)
+    for word in line.split() if word.startswith("acme_")
+]
+pathlib.Path(options["--report-path"]).write_text(json.dumps(found))
+"""
+
+
+def test_what_gitleaks_finds_is_masked_too(repo, model, cli, program):
+    program("gitleaks", GITLEAKS)
+    old, new = (f"acme_{noise(20, seed)}" for seed in (1, 2))
+    repo.change({"a.cfg": f"one {old}\n"}, {"a.cfg": f"one {old}\ntwo {new}\n"})
+    result = cli("review", "--format", "json")
+    assert [(f["quote"], f["blocking"]) for f in result.json["findings"]] == [
+        ("two [secret]", True)
+    ]
+    assert not any("acme_" in text for text in (result.out, *(call.text for call in model.calls)))
+
+
+@pytest.mark.parametrize("source", ["sys.exit(2)", "print('nonsense')"])
+def test_an_analyser_that_breaks_is_a_gap(repo, review, program, source):
+    program("shellcheck", source)
+    repo.change({}, {"a.sh": "echo\n"})
+    result = review("--no-model")
+    assert (result["verdict"], result["gaps"][0]["source"]) == ("incomplete", "shellcheck")
+
+
+def test_an_analyser_gets_no_keys(repo, review, program, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key")
+    program(
+        "shellcheck", "assert 'ANTHROPIC_API_KEY' not in os.environ\nprint('{\"comments\": []}')"
+    )
+    repo.change({}, {"a.sh": "echo\n"})
+    assert review("--no-model")["verdict"] == "approve"
+
+
+def test_a_program_that_the_change_brings_is_not_run(repo, review, program, tmp_path):
+    repo.change({}, {"a.sh": "echo\n"})
+    program("shellcheck", f"pathlib.Path('{tmp_path}/ran').touch()", repo.path / "bin")
+    assert review("--no-model")["verdict"] == "approve"
+    assert not (tmp_path / "ran").exists()

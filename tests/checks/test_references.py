@@ -1,0 +1,174 @@
+import pytest
+
+from tests.support.repo import Repo
+
+LIB = "def load(path, mode='r'): ...\n\nclass Box:\n    def __init__(self, size): ...\n"
+GONE = "class Box:\n    def __init__(self, size): ...\n"
+STRICTER = LIB.replace("mode='r'", "mode")
+PACKAGE = {"pkg/__init__.py": "from .lib import Box\n", "pkg/lib.py": LIB}
+TS = "export function load(path: string, mode?: string) {}\nexport default 1\n"
+TS_STRICTER = TS.replace("mode?", "mode")
+
+
+@pytest.fixture
+def broken(repo, review):
+    """The places that the blocking findings name."""
+
+    def broken(before, after):
+        repo.change(before, after)
+        found = [f for f in review("--no-model")["findings"] if "references" in f["sources"]]
+        assert all(f["blocking"] and f["quote"] for f in found)
+        places = [place for f in found for place in (f, *f["sites"])]
+        return [f"{p['path']}:{p['start_line']}" for p in places if p["path"] not in after]
+
+    return broken
+
+
+@pytest.mark.parametrize(
+    ("user", "lib", "line"),
+    [
+        ("from pkg.lib import load", GONE, 1),
+        ("from pkg.lib import (\n    Box,\n    load as read,\n)", GONE, 3),
+        ("import pkg.lib\nhandler = pkg.lib.load", GONE, 2),
+        ("from pkg import lib\ndef f():\n    lib.load(1)", GONE, 3),
+        ("from pkg.lib import load", LIB.replace("load", "read"), 1),
+        ("import pkg.lib", None, 1),
+        ("from pkg.lib import load\nload(1)\nload(1, 'w')", STRICTER, 2),
+        ("from pkg.lib import load\nload(1, mode='w')", LIB.replace("mode", "how"), 2),
+        ("from pkg.lib import load\nload(1, 'w')", LIB.replace("mode", "*, mode"), 2),
+        ("from pkg import Box\nBox(1)", LIB.replace("size", "size, colour"), 2),
+    ],
+)
+def test_python_that_must_fail(broken, user, lib, line):
+    assert f"app.py:{line}" in broken(PACKAGE | {"app.py": user}, {"pkg/lib.py": lib})
+
+
+@pytest.mark.parametrize(
+    ("user", "after"),
+    [
+        ("from pkg.lib import load", {"pkg/lib.py": "from .io import load\n" + GONE, "pkg/io.py": LIB}),
+        ("from pkg.lib import load", {"pkg/lib.py": "from .io import *\n", "pkg/io.py": LIB}),
+        ("from pkg.lib import load", {"pkg/lib.py": "from json import *\n" + GONE}),
+        ("from pkg.lib import load", {"pkg/lib.py": GONE + "def __getattr__(name): ...\n"}),
+        ("from pkg.lib import load", {"pkg/lib.py": GONE + "globals()['load'] = 1\n"}),
+        ("from pkg.lib import load", {"pkg/lib.py": GONE + "if 1:\n    load = print\n"}),
+        ("from pkg.lib import load", {"pkg/lib.py": None, "pkg/lib/__init__.py": LIB}),
+        ("from pkg.lib import load", {"pkg/lib.py": None, "pkg/lib.pyx": "cdef int x\n"}),
+        ("from pkg.lib import load", {"pkg/lib.py": GONE, "app.py": "load = 1\n"}),
+        ("from json import load\nload()", {"pkg/lib.py": GONE}),
+        ("try:\n    from pkg.lib import load\nexcept ImportError:\n    load = None", {"pkg/lib.py": GONE}),
+        ("from pkg import lib\nif hasattr(lib, 'load'):\n    lib.load(1)", {"pkg/lib.py": GONE}),
+        ("from pkg import lib\ndef f(lib):\n    lib.load(1)", {"pkg/lib.py": GONE}),
+        ("from pkg.lib import load\nload(*args)\nload(1, **options)", {"pkg/lib.py": STRICTER}),
+        ("from pkg.lib import load\nload(1)", {"pkg/lib.py": "@supply\n" + STRICTER}),
+        ("from pkg.lib import load\nload(1, mode=2)", {"pkg/lib.py": LIB.replace("mode='r'", "**kw")}),
+        ("from pkg.lib import load\nwith raises(TypeError):\n    load(1)", {"pkg/lib.py": STRICTER}),
+        ("from pkg.lib import load\nload()", {"pkg/lib.py": STRICTER}),
+    ],
+)  # fmt: skip
+def test_python_that_may_well_work_or_was_broken_before(broken, user, after):
+    assert broken(PACKAGE | {"app.py": user}, after) == []
+
+
+def test_a_method_called_in_its_own_class(repo, review):
+    source = "class A:\n    def f(self, x): ...\n    def g(self):\n        self.f(1)\n"
+    repo.change({"a.py": source}, {"a.py": source.replace("x)", "x, y)")})
+    [finding] = review("--no-model")["findings"]
+    assert (finding["start_line"], finding["sites"][0]["start_line"]) == (2, 4)
+    assert "missing a required argument: 'y'" in finding["body"]
+
+
+def test_a_renamed_module_in_a_src_layout(repo, review):
+    repo.commit(
+        {f"src/{path}": text for path, text in PACKAGE.items()} | {"tests/t.py": "import pkg.lib\n"}
+    )
+    repo.git("mv", "src/pkg/lib.py", "src/pkg/library.py")
+    [finding] = review("--no-model")["findings"]
+    assert [p["path"] for p in (finding, *finding["sites"])] == [
+        "src/pkg/__init__.py",
+        "tests/t.py",
+    ]
+    assert finding["quote"] == "from .lib import Box"
+
+
+@pytest.mark.parametrize(
+    ("user", "lib", "lines"),
+    [
+        ("import { load } from './lib'", "export default 1", [1]),
+        ("import one from './lib.js'", "export function load() {}", [1]),
+        ("export { load } from './lib'", "export default 1", [1]),
+        ("import * as lib from './lib'\nlib.load('a')", "export default 1", [2]),
+        ("import { load } from './index'", "export default 1", [1]),
+        ("import './lib'", None, [1]),
+        ("import { load as l } from './lib'\nl('a')\nl('a', 'b')", TS_STRICTER, [2]),
+        ("import { load } from './lib'\nload('a', 'b')", TS.replace(", mode?: string", ""), [2]),
+        ("import { load } from './lib'", "export { load } from 'elsewhere'", []),
+        ("import { load } from './lib'", "export * from 'elsewhere'", []),
+        ("import { load } from './lib'", "const read = 1\nexport { read as load }", []),
+        ("import { load } from './lib'", "export const { load } = make()", []),
+        ("import { load } from 'lib'", "export default 1", []),
+        ("import { load } from './lib'\nload(...all)", TS_STRICTER, []),
+        ("import { load } from './lib'\nconst f = (load) => load('a')", TS_STRICTER, []),
+        ("import { load } from './lib'\n// @ts-expect-error\nload('a')", TS_STRICTER, []),
+        ("import { load } from './lib'\nload('a')", "export function load(a: string): void\n" + TS_STRICTER, []),
+    ],
+)  # fmt: skip
+def test_typescript(broken, user, lib, lines):
+    found = broken(
+        {"lib.ts": TS, "index.ts": "export * from './lib'", "app.ts": user}, {"lib.ts": lib}
+    )
+    assert [place for place in found if place.startswith("app")] == [f"app.ts:{n}" for n in lines]
+
+
+@pytest.mark.parametrize(
+    ("lib", "lines"),
+    [
+        ("module.exports = { other }", ["app.js:2"]),
+        ("exports.load = (a, b) => 1", []),
+        ("module.exports = { ...rest }", []),
+        ("exports.other = 1\nObject.assign(exports, rest)", []),
+    ],
+)
+def test_commonjs(broken, lib, lines):
+    before = {
+        "lib.js": "module.exports = { load }",
+        "app.js": "const { load } = require('./lib')\nload(1)",
+    }
+    assert broken(before, {"lib.js": lib}) == lines
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            {
+                "lib.js": "export function load(a) {}",
+                "app.js": "import {load} from './lib'\nload(1)",
+            },
+            {"lib.js": "export function load(a, b) {}"},
+        ),
+        (
+            {"lib.go": "package a\nfunc load() {}", "app.go": "package a\nfunc f() { load() }"},
+            {"lib.go": "package a\n"},
+        ),
+    ],
+)
+def test_what_is_less_certain_is_a_hint_to_the_specialists(repo, model, review, before, after):
+    repo.change(before, after)
+    assert review()["verdict"] == "approve"
+    hints = model.calls[0].text.partition("could not be sure")[2]
+    assert "`load`" in hints
+    assert ":2" in hints
+
+
+@pytest.mark.parametrize("form", ["json", "markdown", "sarif", "text"])
+def test_a_linked_repository_shows_its_callers_and_never_its_code(repo, model, cli, tmp_path, form):
+    private = "from pkg.lib import load\ndef job():\n    load(trade_secret)\n"
+    other = Repo(tmp_path / "billing").commit({"jobs.py": private})
+    repo.change(PACKAGE, {"pkg/lib.py": STRICTER})
+
+    result = cli("review", "--all", "--link", other.path, "--format", form)
+
+    assert (result.code, "billing:jobs.py:3" in result.out) == (0, True)
+    assert '<related path="billing:jobs.py:3"' in model.calls[0].text
+    assert not any("trade_secret" in text for text in (result.out, *(c.text for c in model.calls)))

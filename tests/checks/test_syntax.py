@@ -1,0 +1,34 @@
+import pytest
+
+CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feature\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "rule"),
+    [
+        ("a.js", "f(1)\n", "if (a) {\n  f(1)\n", "invalid-syntax"),
+        ("a.go", "package a\n", "package a\nfunc f() {\n}}\n", "invalid-syntax"),
+        ("a.rb", "f\n", "f(1\n", "invalid-syntax"),
+        ("a.json", "{}", '{"a": 1,}', "invalid-syntax"),
+        ("a.toml", "", "a = \n", "invalid-syntax"),
+        ("a.yml", "a: 1\n", "a: [1\nb: 2\n", "invalid-syntax"),
+        ("a.js", "if (a) {\n", "if (b) {\n", None),
+        ("a.js", "", "function f(a: number): string { return '{' }\n", None),
+        ("a.c", "", "#if A\nvoid f() {\n#else\nvoid g() {\n#endif\n}\n", None),
+        ("tsconfig.json", "{}", '{"a": 1,}', None),
+        ("chart/a.yaml", "a: 1\n", "{{- if .A }}\na: 1\n{{- end }}\n", None),
+        ("a.yml", "", "a: !Ref b\n---\nc: ${{ d }}\n", None),
+        ("testdata/a.json", "", "{", None),
+        ("a.go", "package a\n", "package a\n" + CONFLICT, "conflict-marker"),
+        ("README.md", "Title\n", "Title\n=======\n" + CONFLICT, "conflict-marker"),
+        ("yarn.lock", "", CONFLICT.replace("\n", "\r\n"), "conflict-marker"),
+        ("a.py", "", CONFLICT, "conflict-marker"),
+        ("README.md", "", f"Title\n=======\n```\n{CONFLICT}```\n", None),
+        ("a.py", "", f'SAMPLE = """\n{CONFLICT}"""\n', None),
+        ("a.txt", CONFLICT, CONFLICT + "More.\n", None),
+    ],
+)
+def test_only_what_the_change_broke_is_raised(repo, review, path, before, after, rule):
+    repo.change({path: before}, {path: after})
+    found = review("--no-model")["findings"]
+    assert [(rule in f["rule_ids"], f["blocking"]) for f in found] == [(True, True)] * bool(rule)

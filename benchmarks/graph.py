@@ -20,11 +20,11 @@ parser, query = tree_sitter.Parser(language), tree_sitter.Query(language, python
 for file in pathlib.Path(sys.argv[1]).rglob("*.py"):
     tree_sitter.QueryCursor(query).captures(parser.parse(file.read_bytes()).root_node)
 """
-# The edit alters a signature that many files use, so that callers are looked for and checked.
+# The edit is in a function that over a hundred files call.
 EDITED = "textwrap.py"
 EDIT = (
     "def dedent(text):",
-    "def dedent(text, strict=False):\n    _whitespace_only_re.sub('', text)",
+    "def dedent(text, strict=False):\n    _whitespace_only_re.search(text)",
 )
 
 

@@ -142,6 +142,7 @@ def test_at_the_limit_the_agent_is_asked_for_its_answer(shop, model, review, cal
 def test_an_agent_that_is_short_of_time_or_budget_stops_looking(shop, model, review, monkeypatch):
     model.script = lambda call: asks(read("cart.py")) if "read_file" in call.tools else None
     assert review("--tier", "trivial", "--max-tokens", "9000")["verdict"] == "approve"
+    assert review("--tier", "trivial")["usage"]["requests"] == 0
     monkeypatch.setattr("diffproof.agents.runner.SHARE_OF_THE_TIME", 0)
     assert review("--tier", "trivial", "--fresh")["runs"][0]["tool_calls"] == 0
 

@@ -21,17 +21,19 @@ from pydantic_ai.exceptions import AgentRunError, OutputRetriesExceeded, UserErr
 
 from diffproof.agents.prompting import render
 from diffproof.agents.task import A, Attempt, Mode, Task
-from diffproof.agents.tool_loop import SHARE_OF_THE_TIME, ToolLoop, toolset
+from diffproof.agents.tool_loop import ToolLoop, toolset
 from diffproof.agents.tools import Lookups
 from diffproof.domain.review import Run
 from diffproof.domain.secrets import mask
-from diffproof.domain.text import shorten, unfence
+from diffproof.domain.text import digest, shorten, unfence
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.journaled import JournaledModel
 from diffproof.llm.router import Router
 from diffproof.llm.transcript import answer_text
 
+SHARE_OF_THE_TIME = 0.6
+"""How much of its time a role may spend looking before it has to answer."""
 _EXCERPT_LENGTH = 400
 
 
@@ -46,11 +48,8 @@ class Runner:
         endpoint = model.metered.endpoint
         async with self.router.slots:
             started = time.monotonic()
-            loop = (
-                self._tool_loop(model, started + seconds * SHARE_OF_THE_TIME)
-                if mode == "tools"
-                else None
-            )
+            deadline = started + seconds * SHARE_OF_THE_TIME
+            loop = self._tool_loop(task, model, deadline) if mode == "tools" else None
             outcome = await self._ask(model, task, mode, seconds, loop)
         answer = answer_text(model.responses[-1]) if model.responses else None
         run = Run(
@@ -75,13 +74,21 @@ class Runner:
         found, confidence = task.tally(outcome)
         return Attempt(run.but(finding_count=found, confidence=confidence), outcome)
 
-    def _tool_loop(self, model: JournaledModel, deadline: float) -> ToolLoop | None:
-        metered, turns = model.metered, self.router.settings.tool_turns
-        if not self.lookups or not turns:
-            return None
-        return ToolLoop(
-            self.lookups, turns, lambda: deadline + metered.queued, metered.can_afford_more
-        )
+    def _tool_loop(self, task: Task[A], model: JournaledModel, deadline: float) -> ToolLoop | None:
+        metered, journal = model.metered, self.router.journal
+        # A replay takes no time and no budget, so it has to be told where they ran short.
+        key = digest("last step", metered.endpoint.identity, task.text)
+
+        def may_go_on(step: int) -> bool:
+            in_time = time.monotonic() < deadline + metered.queued
+            if in_time and metered.can_afford_more() and journal.recall(key) != str(step):
+                return True
+            model.keys.append(key)
+            journal.record(key, str(step))
+            return False
+
+        turns = self.router.settings.tool_turns
+        return ToolLoop(self.lookups, turns, may_go_on) if self.lookups and turns else None
 
     async def _ask(
         self,

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +17,6 @@ from diffproof.domain.vocabulary import Question
 MOST_CALLS = 20
 LONGEST_RESULT = 12_000
 MOST_CHARACTERS = 48_000
-SHARE_OF_THE_TIME = 0.6
 _LAST_WORD = "That was the last look-up. Give your answer now, from what you have seen."
 
 
@@ -26,27 +24,27 @@ _LAST_WORD = "That was the last look-up. Give your answer now, from what you hav
 class ToolLoop:
     lookups: Lookups
     turns: int
-    deadline: Callable[[], float]
-    """When, on the monotonic clock, the model should turn to its answer."""
-    can_afford_more: Callable[[], bool]
+    may_go_on: Callable[[int], bool]
+    """Whether time and budget allow a step that offers the tools."""
     uses: list[ToolUse] = field(default_factory=list)
-    is_over: bool = False
+    _offered: dict[int, bool] = field(default_factory=dict)
 
-    def has_room(self, step: int) -> bool:
-        """Whether the request at this step, counted from 1, is still offered the tools."""
-        self.is_over = self.is_over or not (
-            step <= self.turns
-            and len(self.uses) < MOST_CALLS
-            and sum(use.characters for use in self.uses) < MOST_CHARACTERS
-            and time.monotonic() < self.deadline()
-            and self.can_afford_more()
-        )
-        return not self.is_over
+    def offers_tools(self, step: int) -> bool:
+        """For the request at this step, counted from 1. Once withdrawn, they stay withdrawn."""
+        if step not in self._offered:
+            within_limits = all(self._offered.values()) and step <= self.turns and self._has_room
+            self._offered[step] = within_limits and self.may_go_on(step)
+        return self._offered[step]
+
+    @property
+    def _has_room(self) -> bool:
+        characters = sum(use.characters for use in self.uses)
+        return len(self.uses) < MOST_CALLS and characters < MOST_CHARACTERS
 
     async def call(self, step: int, name: str, **arguments: Any) -> str:
         refused = False
         try:
-            if not self.has_room(step) and self.uses:
+            if not self._has_room:
                 raise Refusal("the limit on look-ups has been reached")
             result = await asyncio.to_thread(getattr(self.lookups, name), **arguments)
         except Refusal as refusal:
@@ -64,7 +62,7 @@ class ToolLoop:
                 refused=refused,
             )
         )
-        is_last = step >= self.turns or not self.has_room(step)
+        is_last = step >= self.turns or not self._has_room
         return f"{result}\n\n{_LAST_WORD}" if is_last else result
 
 
@@ -97,7 +95,7 @@ async def graph_query(context: Context, kind: Question, symbol: str) -> str:
 
 
 async def _while_there_is_room(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
-    return tool if context.deps and context.deps.has_room(context.run_step) else None
+    return tool if context.deps and context.deps.offers_tools(context.run_step) else None
 
 
 def toolset() -> FunctionToolset[ToolLoop | None]:

@@ -52,12 +52,15 @@ def extract(language: Language, data: bytes) -> Facts:
 
 def references_in(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
     """Each place where one of the names stands as code, whether or not it is called."""
-    root = language.parse(data).root_node
-    words = b"|".join(re.escape(name.encode()) for name in names)
-    for word in re.finditer(rb"(?<![\w$])(?:%b)(?![\w$])" % words, data):
+    return (_reference(data, n) for n in nodes_named(language.parse(data).root_node, data, names))
+
+
+def nodes_named(root: Node, data: bytes, names: Iterable[str]) -> Iterator[Node]:
+    words = b"|".join(re.escape(name.encode()) for name in names if name)
+    for word in re.finditer(rb"(?<![\w$])(?:%b)(?![\w$])" % words, data) if words else ():
         node = root.descendant_for_byte_range(*word.span())
         if node and node.byte_range == word.span() and not _NOT_CODE.search(node.type):
-            yield _reference(data, node)
+            yield node
 
 
 def dotted(name: str) -> str:

@@ -10,7 +10,7 @@ from diffproof.graph.extract import dotted, references_in
 from diffproof.graph.facts import Reference
 from diffproof.graph.index import Index
 from diffproof.graph.languages import family_of, language_of
-from diffproof.graph.links import Link, Linker, Symbol
+from diffproof.graph.links import Link, Linker, Symbol, is_or_declares
 from diffproof.graph.modules import nearness
 
 _RARE = 12
@@ -149,7 +149,7 @@ class Graph:
                 linker = Linker(self.home, index, source)
                 for each in index.facts(source).imports:
                     by_package = f"{each.module}.{each.name}" in (*declared, f"{facts.package}.*")
-                    if by_package or path in linker.files_of(each):
+                    if by_package or any(is_or_declares(f, path) for f in linker.files_of(each)):
                         hits.add(Hit(False, index.name, source, each.line, ""))
         return sorted(hits)
 
@@ -206,13 +206,16 @@ class Graph:
         names = {name, *(each.alias for each in facts.imports if each.name == name)}
         defined_on = set() if calls_only else {n for each in facts.named(name) for n in each.header}
         for use in facts.calls if calls_only else _references(index, path, names):
-            if (
-                use.name in names
-                and use.line not in defined_on
-                and (link := linker.link(use, symbol))
-            ):
+            link = use.name in names and use.line not in defined_on and linker.link(use, symbol)
+            if link and not (link is Link.BY_NAME and self._means_another(index, path, use)):
                 within = facts.symbol_at(use.line) or ""
                 yield Hit(link is Link.BY_NAME, index.name, path, use.line, within)
+
+    def _means_another(self, index: Index, path: str, use: Reference) -> bool:
+        """Where whole files or namespaces are imported, only a namesake in one of them can tell."""
+        if index is not self.home or family_of(path) in ("python", "script", "go"):
+            return False
+        return any(link is Link.RESOLVED for _, link in self.targets(path, use))
 
     def _likely_users(self, index: Index, symbol: Symbol) -> list[str]:
         name, *others = (index.mentioning(word, family_of(symbol.path)) for word in _clues(symbol))

@@ -163,7 +163,7 @@ class Linker:
             if ".".join(filter(None, (module, *chain))) == _join(package, wanted).lstrip("."):
                 return True
         return any(
-            ".".join(rest) == wanted and _is_or_declares(file, symbol.path)
+            ".".join(rest) == wanted and is_or_declares(file, symbol.path)
             for file, rest in self._follow(module, chain, self._importer)
         )
 
@@ -206,7 +206,7 @@ def _join(module: str, name: str) -> str:
     return f"{module}{name}" if module.endswith(".") or not module else f"{module}.{name}"
 
 
-def _is_or_declares(file: str, path: str) -> bool:
+def is_or_declares(file: str, path: str) -> bool:
     """A C header stands for the source file of the same name."""
     stems = [posixpath.basename(each).partition(".")[0] for each in (file, path)]
     return file == path or (family_of(file) == "c" and stems[0] == stems[1])

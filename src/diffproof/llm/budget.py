@@ -27,10 +27,11 @@ class Budget:
         self.spent += usage
         self._dollars += usage.cost_usd or 0
 
-    def is_ample(self, share: float) -> bool:
-        """Whether less than half of this share has gone. The rest is kept for answers."""
-        dollars_ample = self._max_cost is None or self._dollars < self._max_cost * share / 2
-        return dollars_ample and self.spent.tokens < self._max_tokens * share / 2
+    def is_ample(self, share: float, more: Usage) -> bool:
+        """Whether this much more leaves half of the share unspent. That is kept for answers."""
+        dollars = self._dollars + (more.cost_usd or 0)
+        in_dollars = self._max_cost is None or dollars < self._max_cost * share / 2
+        return in_dollars and self.spent.tokens + more.tokens < self._max_tokens * share / 2
 
     @asynccontextmanager
     async def reserve(self, quote: Quote, answer_tokens: int, share: float) -> AsyncIterator[int]:

@@ -64,7 +64,7 @@ class MeteredModel(WrapperModel):
 
     def can_afford_more(self) -> bool:
         """Whether the budget leaves room to look further, and then still to answer."""
-        return self.budget.is_ample(self.share)
+        return self.budget.is_ample(self.share, self.usage + self.usage)
 
     def charge(self, usage: Usage) -> None:
         self.usage += usage

@@ -1,6 +1,7 @@
 """Finding each use that worked against the base and may not work now."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from diffproof.graph.index import Index
 from diffproof.graph.languages import family_of
 
 _MOST_CANDIDATES = 2000
+_ENOUGH_PLACES = 21
+"""With more than a finding lists, no further file is parsed for that suspect."""
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
 
 
@@ -42,8 +45,8 @@ def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step
     if file.hunks:
         new = head.interface(file.path).exports
         for name, was in base.interface(file.old_path).exports.items():
-            now = new.get(name)
-            if not now or (now.signature, now.source) != (was.signature, was.source):
+            # A method that is gone may now be inherited.
+            if new[name].may_break(was) if name in new else "." not in name:
                 yield file.old_path, name
 
 
@@ -56,9 +59,12 @@ class _Search:
 
     def among(self, users: Resolver) -> Iterator[tuple[Step, Break]]:
         """The breaks in one repository's files, each with the suspect to blame."""
-        for path in self._candidates(users.index):
+        proven: Counter[Step] = Counter()
+        for path, steps in self._candidates(users.index):
             importer = path if users is self.head else None
-            for use in users.interface(path).uses:
+            unsettled = [step for step in steps if proven[step] < _ENOUGH_PLACES]
+            names = {word for step in unsettled for word in (_words(*step)[0], *step[1].split("."))}
+            for use in users.uses(path, names - {""}) if names else ():
                 before = self.base.resolve(use, self.family, importer)
                 blamed = next((step for step in before.trail if step in self.suspects), None)
                 if not blamed or before.outcome is not Outcome.FOUND or _misfit(use, before):
@@ -69,25 +75,29 @@ class _Search:
                     typed = path.endswith(_TYPED) and blamed[0].endswith(_TYPED)
                     allowed = misfit and self.family == "script" and not typed
                     certain = not (allowed or use.guarded or now.outcome is Outcome.UNKNOWN)
+                    proven[blamed] += certain
                     hit = Hit(False, users.index.name, path, use.line, "")
                     yield blamed, Break(hit, misfit, certain)
 
-    def _candidates(self, index: Index) -> list[str]:
-        """The files that hold a suspect's name and, in Python, could be importing its module."""
+    def _candidates(self, index: Index) -> list[tuple[str, list[Step]]]:
+        """The files that could be using each suspect: the smallest first."""
         index.look_for((word for step in self.suspects for word in _words(*step)), self.family)
-        paths: set[str] = set()
+        steps: dict[str, list[Step]] = {}
         for path, name in self.suspects:
             named, *modules = (index.mentioning(word, self.family) for word in _words(path, name))
             package = posixpath.dirname(path) or path
-            paths.update(
-                each
-                for each in named
-                if self.family == "script"
-                or each.startswith(package)
-                or any(each in files for files in modules)
-            )
-        wanted = [path for path in sorted(paths) if not is_fixture(path) and not is_generated(path)]
-        return list(index.tree.read_many(wanted[:_MOST_CANDIDATES]))
+            for each in named:
+                # In Python, a file outside the package must name the module or one above it.
+                could_import = each.startswith(package) or any(each in files for files in modules)
+                if (could_import or self.family == "script") and not _is_unread(each):
+                    steps.setdefault(each, []).append((path, name))
+        versions = index.tree.read_many(sorted(steps)[:_MOST_CANDIDATES])
+        by_size = sorted(versions, key=lambda path: len(versions[path].data))
+        return [(path, steps[path]) for path in by_size]
+
+
+def _is_unread(path: str) -> bool:
+    return is_fixture(path) or is_generated(path)
 
 
 def _words(path: str, name: str) -> list[str]:

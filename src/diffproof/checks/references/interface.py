@@ -1,7 +1,7 @@
 """What a module offers and what it uses, in the same terms for Python and JavaScript."""
 
 from dataclasses import dataclass, field
-from inspect import Signature
+from inspect import Parameter, Signature
 
 Chain = tuple[str, ...]
 
@@ -13,6 +13,16 @@ class Export:
     """Set only where nothing could make the real one differ."""
     source: tuple[str, Chain] | None = None
     """The module and the names in it, if this only passes them on."""
+
+    def may_break(self, was: "Export") -> bool:
+        """Whether some use of what it was might not work with what it is."""
+        if self.source or was.source:
+            return self.source != was.source
+        if not self.signature or not was.signature:
+            return False
+        before, now = (list(each.parameters.values()) for each in (was.signature, self.signature))
+        is_extended = now[: len(before)] == before
+        return not is_extended or any(map(_is_required, now[len(before) :]))
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,10 @@ class Use:
 class Interface:
     exports: dict[str, Export] = field(default_factory=dict)
     wildcards: list[str] = field(default_factory=list)
-    uses: list[Use] = field(default_factory=list)
     is_open: bool = False
     """It may offer names that cannot be seen in its text."""
+
+
+def _is_required(parameter: Parameter) -> bool:
+    gathers = parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    return parameter.default is Parameter.empty and not gathers

@@ -83,7 +83,7 @@ def _at(path: str, line: int) -> Site:
 
 def _places(breaks: list[Break]) -> str:
     named = ", ".join(f"`{each.hit.location}`" for each in breaks[:_PLACES_NAMED])
-    return f"{named} and {len(breaks) - _PLACES_NAMED} more" if breaks[_PLACES_NAMED:] else named
+    return f"{named} and elsewhere" if breaks[_PLACES_NAMED:] else named
 
 
 def _may_be_replaced(file: FileChange, subject: Subject) -> bool:

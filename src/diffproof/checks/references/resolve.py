@@ -1,12 +1,15 @@
 """Following a use to its definition, in one tree, for as long as there is no doubt."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from inspect import Signature
 
-from diffproof.checks.references.interface import Chain, Interface, Use
+from diffproof.checks.references.interface import Chain, Export, Interface, Use
 from diffproof.checks.references.python import read_python
+from diffproof.checks.references.python_uses import python_uses
 from diffproof.checks.references.script import read_script
+from diffproof.checks.references.script_uses import script_uses
 from diffproof.graph.index import Index
 from diffproof.graph.languages import family_of, language_of
 
@@ -53,6 +56,15 @@ class Resolver:
                 self._interfaces[path] = read_script(language, path, version.data)
         return self._interfaces[path]
 
+    def uses(self, path: str, names: set[str]) -> Iterable[Use]:
+        """The file's uses of anything by these names, and perhaps others."""
+        language, version = language_of(path), self.index.tree.read(path)
+        if not language or not version:
+            return ()
+        if language.family == "python":
+            return python_uses(version.data, names)
+        return script_uses(language, path, version.data, names)
+
     def resolve(self, use: Use, family: str, importer: str | None) -> Resolution:
         if use.module is not None:
             return self._in_module(family, use.module, use.chain, importer, 0)
@@ -77,14 +89,7 @@ class Resolver:
             return _UNKNOWN
         family, interface, (name, *rest) = family_of(file) or "", self.interface(file), chain
         export = interface.exports.get(name)
-        is_a_package = file.endswith("__init__.py")
-        submodule = is_a_package and self.index.modules.exactly(family, f".{name}", file)
-        if submodule and (
-            not export
-            or (
-                export.source and export.source[1] == (name,) and not self._defines(submodule, name)
-            )
-        ):
+        if submodule := self._submodule(file, name, export):
             return self._in_file(submodule, tuple(rest), hops + 1).after((submodule, ""))
         if export and export.source:
             module, names = export.source
@@ -108,5 +113,11 @@ class Resolver:
             is_certain &= found.outcome is Outcome.MISSING
         return _MISSING if is_certain else _UNKNOWN
 
-    def _defines(self, file: str, name: str) -> bool:
-        return name in self.interface(file).exports
+    def _submodule(self, file: str, name: str, export: Export | None) -> str | None:
+        """The module that a name in a package stands for, unless the package binds it otherwise."""
+        if not file.endswith("__init__.py"):
+            return None
+        submodule = self.index.modules.exactly("python", f".{name}", file)
+        module, names = export.source if export and export.source else ("", ())
+        imports_it = names == (name,) and self.index.modules.exactly("python", module, file) == file
+        return submodule if not export or imports_it else None

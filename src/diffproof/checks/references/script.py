@@ -1,4 +1,4 @@
-"""A JavaScript or TypeScript module's interface."""
+"""What a JavaScript or TypeScript module offers."""
 
 import re
 from collections import Counter
@@ -7,34 +7,27 @@ from inspect import Parameter, Signature
 
 from tree_sitter import Node
 
-from diffproof.checks.references.interface import Arguments, Export, Interface, Use
-from diffproof.graph.extract import facts_of, text_of
+from diffproof.checks.references.interface import Export, Interface
+from diffproof.graph.extract import facts_of, nodes_named, text_of
 from diffproof.graph.facts import WILDCARD, Import
 from diffproof.graph.languages import Language
 
 _FUNCTIONS = ("function_declaration", "generator_function_declaration")
 _FUNCTION_VALUES = ("arrow_function", "function_expression")
-_SUPPRESSED = re.compile(r"@ts-(?:expect-error|ignore)")
-_DECLARES = re.compile(r"_pattern$|parameters?$|_declaration$|^catch_clause$|^for_in_statement$")
-_LONGEST_NAME = 200
 _PLAIN_COMMONJS = re.compile(r"(?:module\.)?exports\.(\w+)")
 
 
 def read_script(language: Language, path: str, data: bytes) -> Interface:
     root, imports = language.parse(data).root_node, facts_of(path, data).imports
-    nodes = list(_descendants(root))
-    declared = Counter(text_of(node) for node in nodes if _is_declared_here(node))
+    declared = [each for statement in root.named_children for each in _declared(statement)]
+    # A name that is declared twice has overloads.
+    times = Counter(name for name, _ in declared)
+    local = {name: each if times[name] == 1 else Export(each.line) for name, each in declared}
+    local |= {each.alias: Export(each.line, source=source_of(each)) for each in imports}
     interface = Interface()
-    local = {
-        name: export for statement in root.named_children for name, export in _declared(statement)
-    }
-    local = {n: export if declared[n] == 1 else Export(export.line) for n, export in local.items()}
-    local |= {each.alias: Export(each.line, source=_source(each)) for each in imports}
     understood = sum(_add_exports(each, local, imports, interface) for each in root.named_children)
-    commonjs = sum(node.type.endswith("identifier") and node.text == b"exports" for node in nodes)
+    commonjs = len(list(nodes_named(root, data, ["exports"])))
     interface.is_open |= root.has_error or commonjs > understood or b"declare module" in data
-    if b"@ts-nocheck" not in data:
-        interface.uses += _uses(nodes, imports, declared, data.decode(errors="replace").split("\n"))
     return interface
 
 
@@ -55,7 +48,7 @@ def _add_exports(
             if each.alias == WILDCARD:
                 interface.wildcards.append(each.module)
             else:
-                interface.exports[each.alias] = Export(line, source=_source(each))
+                interface.exports[each.alias] = Export(line, source=source_of(each))
     elif "default" in keywords:
         value = statement.child_by_field_name("value")
         export(
@@ -152,56 +145,8 @@ def _is_this(parameter: Node) -> bool:
     return text_of(parameter.child_by_field_name("pattern")) == "this"
 
 
-def _uses(
-    nodes: list[Node], imports: tuple[Import, ...], declared: Counter[str], lines: list[str]
-) -> Iterator[Use]:
-    trusted = {}
-    for each in imports:
-        is_required = not re.match(r"\s*(?:import|export)\b", lines[each.line - 1])
-        # A name that `require` does not find is only undefined, until it is called.
-        guarded = _is_suppressed(each.line, lines) or (is_required and bool(each.name))
-        yield Use(*_source(each), each.line, guarded=guarded)
-        if declared[each.alias] == is_required:
-            trusted[each.alias] = each
-    for node in nodes:
-        callee = node.child_by_field_name("function") if node.type == "call_expression" else None
-        named = callee or (node if node.type == "member_expression" else None)
-        if named is None or named.end_byte - named.start_byte > _LONGEST_NAME:
-            continue
-        start, *rest = text_of(named).split(".")
-        source = trusted.get(start)
-        # A whole module is used through one of its members, and anything else by itself.
-        if source and len(rest) == (0 if source.name else 1) and all(map(str.isidentifier, rest)):
-            (module, chain), line = _source(source), node.start_point.row + 1
-            guarded = _is_suppressed(line, lines) or not callee
-            yield Use(module, (*chain, *rest), line, _arguments(node), guarded)
-
-
-def _arguments(call: Node) -> Arguments | None:
-    listed = call.child_by_field_name("arguments")
-    if not listed or listed.type != "arguments":
-        return None
-    kinds = [each.type for each in listed.named_children if each.type != "comment"]
-    return None if "spread_element" in kinds else Arguments(len(kinds))
-
-
-def _source(each: Import) -> tuple[str, tuple[str, ...]]:
+def source_of(each: Import) -> tuple[str, tuple[str, ...]]:
     return each.module, (each.name,) if each.name not in ("", WILDCARD) else ()
-
-
-def _is_suppressed(line: int, lines: list[str]) -> bool:
-    return line > 1 and bool(_SUPPRESSED.search(lines[line - 2]))
-
-
-def _is_declared_here(node: Node) -> bool:
-    if node.type == "shorthand_property_identifier_pattern":
-        return True
-    parent = node.parent if node.type == "identifier" else None
-    if not parent:
-        return False
-    named = parent.child_by_field_name("name") or parent.child_by_field_name("parameter")
-    declares = parent.type in ("variable_declarator", "arrow_function", "function_signature")
-    return node == named if declares else bool(_DECLARES.search(parent.type))
 
 
 def _descendants(root: Node) -> Iterator[Node]:

@@ -172,3 +172,9 @@ def test_a_linked_repository_shows_its_callers_and_never_its_code(repo, model, c
     assert (result.code, "billing:jobs.py:3" in result.out) == (0, True)
     assert '<related path="billing:jobs.py:3"' in model.calls[0].text
     assert not any("trade_secret" in text for text in (result.out, *(c.text for c in model.calls)))
+
+
+def test_all_that_is_gone_from_a_file_is_one_finding(repo, review):
+    repo.change({"lib.py": LIB, "app.py": "from lib import Box, load\n"}, {"lib.py": "x = 1\n"})
+    [finding] = review("--no-model")["findings"]
+    assert finding["title"] == "Removing `Box`, `load` breaks the code that still uses it"

@@ -22,6 +22,7 @@ _LOCK_FILES = _names(
     "go.work.sum packages.lock.json Package.resolved pylock*.toml .terraform.lock.hcl",
 )
 _GENERATED = _names("*.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2.pyi *_pb2_grpc.py *.js.map *.css.map")
+_SAYS_GENERATED = _names("*.generated.* *_generated.* *.gen.* __generated__")
 _MINIFIED = _names("*.min.js *.min.mjs *.min.css")
 _MINIFIABLE = _names("*.js *.mjs *.cjs *.css")
 _DATA = _names("*.csv *.tsv *.jsonl *.ndjson *.geojson *.log *.har")
@@ -56,6 +57,11 @@ def is_lock_file(path: str) -> bool:
 
 def is_generated(path: str) -> bool:
     return _named(_GENERATED, path)
+
+
+def says_generated(path: str) -> bool:
+    """By a convention that anyone could follow, unlike the names that `is_generated` knows."""
+    return _named(_SAYS_GENERATED, path) or _under(_SAYS_GENERATED, path)
 
 
 def is_minified(path: str) -> bool:

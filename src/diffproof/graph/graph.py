@@ -176,10 +176,18 @@ class Graph:
                         frontier[caller] = guessed or hit.by_name
         return sorted(found.values())
 
+    def is_acquainted(self, hit: Hit, symbol: Symbol) -> bool:
+        """Whether the hit's file imports the symbol's, or has no need to."""
+        linker = Linker(self.home, self._index_of(hit), hit.path)
+        is_beside = hit.path == symbol.path or linker.shares_package(symbol.path)
+        return is_beside or symbol.path in linker.imported_files()
+
     def code_at(self, hit: Hit) -> str:
-        index = next(each for each in (self.home, *self.linked) if each.name == hit.repository)
-        version = index.tree.read(hit.path)
+        version = self._index_of(hit).tree.read(hit.path)
         return version.excerpt(hit.line, hit.line).strip() if version else ""
+
+    def _index_of(self, hit: Hit) -> Index:
+        return next(each for each in (self.home, *self.linked) if each.name == hit.repository)
 
     def uses_in(self, path: str, symbol: Symbol) -> list[Hit]:
         return sorted(self._uses_in(self.home, path, symbol, calls_only=False))

@@ -166,9 +166,13 @@ def _callers(job: Job, symbol: Symbol) -> list[Related]:
         or hit.path not in changed
         or hit.line not in changed[hit.path].added_lines
     ]
+    if sum(hit.by_name for hit in hits) > _CALLERS_SHOWN:
+        # Many calls by one name are likely to be of several methods.
+        hits = [hit for hit in hits if not hit.by_name or job.graph.is_acquainted(hit, symbol)]
     hits.sort(key=lambda hit: (hit.by_name, is_test(hit.path), not hit.symbol))
-    ours = [hit for hit in hits if not hit.repository][:_CALLERS_SHOWN]
-    theirs = [hit for hit in hits if hit.repository][:_CALLERS_SHOWN]
+    shown = 1 if symbol.definition.kind == "type" else _CALLERS_SHOWN
+    ours = [hit for hit in hits if not hit.repository][:shown]
+    theirs = [hit for hit in hits if hit.repository][:shown]
     return [_caller(job, symbol, hit, len(hits)) for hit in ours + theirs]
 
 

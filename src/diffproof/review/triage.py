@@ -57,6 +57,7 @@ def _reason_to_skip(file: FileChange) -> str | None:
         return "minified file"
     # Like its attributes, a file's own mark counts only if the base had it.
     marked = any(mark in line for line in _comments_at_top(file.old) for mark in _GENERATED_MARKS)
+    marked |= bool(file.old.data) and paths.says_generated(file.old_path)
     if file.generated or paths.is_generated(file.path) or marked:
         return "generated file"
     return None

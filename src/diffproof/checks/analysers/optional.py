@@ -12,7 +12,7 @@ from diffproof.checks.base import Subject
 from diffproof.checks.diagnostics import introduced
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import Diagnostic
-from diffproof.domain.paths import is_illustration, is_lock_file
+from diffproof.domain.paths import is_illustration, is_lock_file, is_test
 from diffproof.domain.vocabulary import Category, Severity
 from diffproof.graph.languages import family_of
 
@@ -65,7 +65,10 @@ class Zizmor(Analyser):
         report = run(*options, *copies, also_fine=(self._NO_VALID_INPUT,))
         for diagnostic, result in sarif.results(json.loads(report) if report else {"runs": []}):
             is_sure = result.get("properties", {}).get("zizmor/confidence") == "High"
-            severity = diagnostic.severity.shifted(0 if is_sure else -1)
+            # A workflow's inputs come from someone who may already write to the repository.
+            code = result["locations"][0]["physicalLocation"]["region"].get("snippet", {})
+            is_insiders = "inputs." in code.get("text", "")
+            severity = diagnostic.severity.shifted(0 if is_sure and not is_insiders else -1)
             if diagnostic.code in self._MATTERS_OF_POLICY:
                 severity = Severity.LOW
             yield diagnostic.but(severity=severity, message=diagnostic.message.capitalize())
@@ -118,6 +121,13 @@ class Oxlint(Analyser):
                     advice=item.get("help") or "",
                     url=item.get("url"),
                 )
+
+    def new(
+        self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
+    ) -> list[Diagnostic]:
+        # A test that throws on a missing value has done its job.
+        harmless = "unsafe-optional-chaining" if is_test(file.path) else None
+        return [d for d in introduced(file, old, new) if not (harmless and harmless in d.code)]
 
 
 class Gitleaks(Analyser):

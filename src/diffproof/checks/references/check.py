@@ -30,12 +30,14 @@ def check_references(subject: Subject) -> Iterator[Finding | Hint]:
         files = [file for file in existing if family_of(file.old_path) == family]
         suspects = {step: file for file in files for step in _suspects(file, head, base)}
         search = _Search(family, suspects, head, base)
-        breaks: dict[Step, dict[Hit, Break]] = {}
+        breaks: dict[Step, dict[tuple[str, Hit], Break]] = {}
         for users in (head, *map(Resolver, subject.graph.linked)) if suspects else ():
-            for step, found in search.among(users):
-                breaks.setdefault(step, {}).setdefault(found.hit, found)
-        for step, by_place in breaks.items():
-            yield report(suspects[step], step[1], list(by_place.values()), head, base, subject)
+            for found in search.among(users):
+                # All that is gone from one file is one finding. Each signature is another.
+                cause = (found.file.old_path, found.name if found.misfit else "")
+                breaks.setdefault(cause, {}).setdefault((found.name, found.hit), found)
+        for by_place in breaks.values():
+            yield from report(list(by_place.values()), head, base, subject)
 
 
 def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step]:
@@ -57,8 +59,8 @@ class _Search:
     head: Resolver
     base: Resolver
 
-    def among(self, users: Resolver) -> Iterator[tuple[Step, Break]]:
-        """The breaks in one repository's files, each with the suspect to blame."""
+    def among(self, users: Resolver) -> Iterator[Break]:
+        """The breaks in one repository's files."""
         proven: Counter[Step] = Counter()
         for path, steps in self._candidates(users.index):
             importer = path if users is self.head else None
@@ -77,7 +79,7 @@ class _Search:
                     certain = not (allowed or use.guarded or now.outcome is Outcome.UNKNOWN)
                     proven[blamed] += certain
                     hit = Hit(False, users.index.name, path, use.line, "")
-                    yield blamed, Break(hit, misfit, certain)
+                    yield Break(self.suspects[blamed], blamed[1], hit, misfit, certain)
 
     def _candidates(self, index: Index) -> list[tuple[str, list[Step]]]:
         """The files that could be using each suspect: the smallest first."""

@@ -1,11 +1,12 @@
 """Wording what broke: a finding if it is certain, and otherwise a hint."""
 
 import posixpath
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from diffproof.checks.base import MOST_SITES, Subject
 from diffproof.checks.references.resolve import Resolver
-from diffproof.domain.change import FileChange
+from diffproof.domain.change import FileChange, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Evidence, Finding, Site
 from diffproof.domain.paths import is_prose
@@ -13,11 +14,14 @@ from diffproof.domain.vocabulary import Category, Severity, Standing
 from diffproof.graph.graph import Hit, module_word
 from diffproof.graph.languages import family_of
 
-_PLACES_NAMED = 5
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Break:
+    file: FileChange
+    name: str
+    """With `file`, what changed. It is empty when the whole module is gone."""
     hit: Hit
     misfit: str | None
     """Why a call does not fit. None if what it uses is gone."""
@@ -25,42 +29,46 @@ class Break:
 
 
 def report(
-    file: FileChange,
-    name: str,
-    breaks: list[Break],
-    head: Resolver,
-    base: Resolver,
-    subject: Subject,
-) -> Finding | Hint:
-    """`name` is empty when the whole module is gone."""
-    what = f"`{name or file.old_path}`"
-    is_sure = bool(name) or not _may_be_replaced(file, subject)
-    certain = sorted((each for each in breaks if each.certain and is_sure), key=lambda b: b.hit)
-    misfit = (certain or breaks)[0].misfit
-    ours = [_at(each.hit.path, each.hit.line) for each in certain if not each.hit.repository]
+    breaks: list[Break], head: Resolver, base: Resolver, subject: Subject
+) -> Iterator[Finding | Hint]:
+    """For breaks that have one cause."""
+    file = breaks[0].file
+    is_replaced = any(not each.name for each in breaks) and _may_be_replaced(file, subject)
+    certain = [each for each in breaks if each.certain and not is_replaced]
+    certain.sort(key=lambda each: each.hit)
+    if certain and (finding := _finding(certain, head, base)):
+        yield finding
+    else:
+        change = "has a new signature" if breaks[0].misfit else "is gone"
+        text = f"{_names(breaks)} {change}, which may break {_places(breaks)}."
+        yield Hint(path=file.path, text=text)
 
+
+def _finding(breaks: list[Break], head: Resolver, base: Resolver) -> Finding | None:
+    file, name, misfit = breaks[0].file, breaks[0].name, breaks[0].misfit
+    ours = [_at(each.hit.path, each.hit.line) for each in breaks if not each.hit.repository]
     # It is reported at the changed definition, or else where it is still imported.
-    side = head if misfit else base
-    export = side.interface(file.path if misfit else file.old_path).exports.get(name)
-    site = ours[0] if ours else None
-    if export and file.hunks:
+    interface = head.interface(file.path) if misfit else base.interface(file.old_path)
+    if (export := interface.exports.get(name)) and file.hunks:
         site = _at(file.path, export.line).but(side="new" if misfit else "old")
-    if not certain or not site:
-        change = "has a new signature" if misfit else "is gone"
-        return Hint(path=file.path, text=f"{what} {change}, which may break {_places(breaks)}.")
+        version: Version | None = file.version(site.side)
+    elif ours:
+        site, version = ours[0], head.index.tree.read(ours[0].path)
+    else:
+        return None
 
+    places = _places(breaks)
     if misfit:
-        title = f"{what} is still called in a way that its new signature rejects"
-        body = f"The call at {_places(certain)} no longer fits: {misfit}. "
+        title = f"{_names(breaks)} is still called in a way that its new signature rejects"
+        body = f"The call at {places} no longer fits: {misfit}. "
         body += "Update the callers, or keep accepting what they pass."
     else:
-        title = f"{what} is gone, but is still used"
-        body = f"It is still imported or used at {_places(certain)}, which will now fail. "
+        title = f"Removing {_names(breaks)} breaks the code that still uses it"
+        body = f"The import or use at {places} will now fail. "
         body += "Update the code there, or keep the old name available."
     if not ours:
         body += " That is in a linked repository, which breaks once it takes this version."
-    version = file.version(site.side) if export and file.hunks else head.index.tree.read(site.path)
-    resolved = f"Resolved through imports, in the base and after the change: {_places(certain)}."
+    resolved = f"Resolved through imports, in the base and after the change: {places}."
     return Finding(
         **site.model_dump(),
         title=title,
@@ -73,7 +81,7 @@ def report(
         sources=("references",),
         from_check=True,
         evidence=(Evidence(kind="graph", source="references", detail=resolved),),
-        sites=tuple(each for each in ours[:MOST_SITES] if each != site),
+        sites=tuple(each for each in dict.fromkeys(ours) if each != site)[:MOST_SITES],
     )
 
 
@@ -81,9 +89,18 @@ def _at(path: str, line: int) -> Site:
     return Site(path=path, start_line=line, end_line=line)
 
 
+def _names(breaks: list[Break]) -> str:
+    return _listed((each.name or each.file.old_path for each in breaks), "others")
+
+
 def _places(breaks: list[Break]) -> str:
-    named = ", ".join(f"`{each.hit.location}`" for each in breaks[:_PLACES_NAMED])
-    return f"{named} and elsewhere" if breaks[_PLACES_NAMED:] else named
+    return _listed((each.hit.location for each in breaks), "elsewhere")
+
+
+def _listed(items: Iterable[str], rest: str) -> str:
+    distinct = list(dict.fromkeys(items))
+    named = ", ".join(f"`{item}`" for item in distinct[:_MOST_NAMED])
+    return f"{named} and {rest}" if distinct[_MOST_NAMED:] else named
 
 
 def _may_be_replaced(file: FileChange, subject: Subject) -> bool:

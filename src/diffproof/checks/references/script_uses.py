@@ -34,9 +34,10 @@ def _use(node: Node, source: Import, lines: list[str]) -> Use | None:
     """A whole module is used through one of its members, and anything else by being called."""
     (module, chain), line = source_of(source), node.start_point.row + 1
     if not source.name:
-        if not node.parent or node.parent.child_by_field_name("object") != node:
+        member = node.parent
+        if not member or member.child_by_field_name("object") != node:
             return None
-        node, chain = node.parent, (text_of(node.parent.child_by_field_name("property")),)
+        node, chain = member, (text_of(member.child_by_field_name("property")),)
     around = node.parent
     call = around if around and around.child_by_field_name("function") == node else None
     if not all(chain) or (source.name and not call):

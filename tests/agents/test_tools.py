@@ -101,6 +101,20 @@ def test_secrets_stay_masked_and_cannot_be_searched_for(results):
     assert searches == ["No match."] * 2
 
 
+@pytest.mark.parametrize("start", ["WORD=open", "^opens", GITHUB_TOKEN[:7]])
+def test_a_costly_pattern_tells_nothing_of_hidden_text(results, start):
+    costly = r"(?:(?:.?){40}){40}\d\d\d(*FAIL)|\0"
+    right, wrong = results(search(start + costly), search(f"{start}~{costly}"))
+    assert right == wrong == "No match."
+
+
+def test_files_that_are_not_shown_do_not_crowd_out_a_match(shop, results):
+    crowd = {"a.dat": b"\0\n" + b"rare_word\n" * 300, "private/a.txt": "rare_word\n" * 80_000}
+    shop.commit(crowd | {"z.txt": "rare_word\n"}).write({"cart.py": CART})
+    [found] = results(search("rare_word"))
+    assert [line.split(":")[0] for line in found.split("\n")] == ["- notes.zig", "- z.txt"]
+
+
 def test_a_linked_repository_is_named_and_not_shown(results, tmp_path):
     other = Repo(tmp_path / "app").commit({"a.py": "from cart import total\ntotal(opensesame)\n"})
     query = ("graph_query", {"kind": "callers", "symbol": "total"})
@@ -157,7 +171,9 @@ def test_the_verifier_has_tools_and_the_audit_lists_each_call(shop, model, revie
     result = review("--tier", "trivial")
     run = result["runs"][-1]
     assert (run["role"], run["tool_calls"]) == ("verifier", 2)
-    assert [(json.loads(use["arguments"])["path"], use["refused"]) for use in run["tools"]] == [
+    assert [
+        (json.loads(use["arguments"])["path"], bool(use["refused"])) for use in run["tools"]
+    ] == [
         ("shop/view.py", False),
         (".env", True),
     ]

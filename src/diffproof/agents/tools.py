@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from diffproof.agents.prompting import one_line, render_row
 from diffproof.domain.paths import is_credential
-from diffproof.domain.secrets import MASK
 from diffproof.domain.unit import Row
 from diffproof.domain.vocabulary import Question
 from diffproof.git.objects import SYMLINK_MODE
@@ -46,17 +45,13 @@ class Lookups:
             raise Refusal(f"a pattern is one line of 1 to {_LONGEST_PATTERN} characters")
         tree = self.graph.home.tree
         try:
-            places = [(path, line) for path, line in tree.search(pattern) if tree.shows(path)]
+            places = list(tree.search(pattern))
         except GitError as error:
             raise Refusal(f"that search is too costly ({error.complaint})") from None
-        versions = tree.read_many(dict.fromkeys(path for path, _ in places[: MOST_HITS * 5]))
-        lines = (
-            (p, n, versions[p].excerpt(n, n)) for p, n in places[: MOST_HITS * 5] if p in versions
-        )
-        # A match on a masked line would tell, a character at a time, what was masked.
-        found = [_listed(f"{path}:{n}", text) for path, n, text in lines if MASK not in text]
-        more = ["There are more; narrow the pattern."] * (len(found) > MOST_HITS)
-        return "\n".join(found[:MOST_HITS] + more) or "No match."
+        versions = tree.read_many(dict.fromkeys(path for path, _ in places[:MOST_HITS]))
+        found = [_listed(f"{p}:{n}", versions[p].excerpt(n, n)) for p, n in places[:MOST_HITS]]
+        more = ["There are more; narrow the pattern."] * (len(places) > MOST_HITS)
+        return "\n".join(found + more) or "No match."
 
     def graph_query(self, kind: Question, symbol: str) -> str:
         if not 0 < len(symbol) <= _LONGEST_PATTERN or not symbol.isprintable():

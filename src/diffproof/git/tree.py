@@ -8,6 +8,7 @@ from functools import cached_property
 from diffproof.domain.change import Version
 from diffproof.domain.limits import MB
 from diffproof.domain.paths import is_credential
+from diffproof.domain.secrets import MASK, mask
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.run import GitError, GitTimeout, readable
 
@@ -72,16 +73,17 @@ class Tree:
                 size=_MOST_WORD_BYTES,
                 seconds=_WORD_SEARCH_SECONDS,
             )
-            for (path, word), times in Counter(self._rows(output, rb"(.*)\n")).items():
+            for (path, word), times in Counter(_rows(self.oid, output, rb"(.*)\n")).items():
                 found.setdefault(readable(word), Counter())[readable(path)] = times
         return found
 
     def search(self, pattern: str) -> Iterator[tuple[str, int]]:
         """The files and lines that match. An invalid regular expression is taken as text."""
+        shown = self._as_shown
         for dialect in ("-P", "-E", "-F"):
             try:
                 output = self.objects.git.opening(
-                    *(*_GREP, "-no", dialect, "-e", pattern, self.oid, "--"),
+                    *(*_GREP, "-no", dialect, "-e", pattern, shown, "--"),
                     size=_MOST_MATCH_BYTES,
                     seconds=SEARCH_SECONDS,
                 )
@@ -89,9 +91,38 @@ class Tree:
                 if isinstance(error, GitTimeout) or dialect == "-F" or "limit" in error.complaint:
                     raise
             else:
-                for path, line in dict.fromkeys(self._rows(output, rb"(\d+)\0.*\n")):
+                for path, line in dict.fromkeys(_rows(shown, output, rb"(\d+)\0.*")):
                     yield readable(path), int(line)
                 return
 
-    def _rows(self, output: bytes, after_path: bytes) -> list[tuple[bytes, bytes]]:
-        return re.findall(self.oid.encode() + rb":([^\0]*)\0" + after_path, output)
+    @cached_property
+    def _as_shown(self) -> str:
+        """A tree of only what `read` gives, with its secrets masked.
+
+        Whether a pattern fails or runs out of time depends on all the text that it is tried on. So
+        it must never meet hidden text, or it could spell that out a character at a time.
+        """
+        entries: dict[str, list[Entry]] = {}
+        for path, entry in self.entries.items():
+            if self.shows(path):
+                entries.setdefault(entry.oid, []).append(entry)
+        shown = []
+        for oid, data in self.objects.blobs.sources(entries):
+            for entry in entries[oid]:
+                masked = self._masked(entry.path, data)
+                shown.append(entry._replace(oid=self._stored(masked)) if masked else entry)
+        with self.objects.index(entries=shown) as git:
+            return git.line("write-tree")
+
+    def _masked(self, path: str, data: bytes) -> str | None:
+        """None if it holds no secret. A version that was read may hide more than `mask` does."""
+        known = self._versions.get(path)
+        text = "\n".join(known.lines) if known else mask(Version(data).text)
+        return text if MASK in text else None
+
+    def _stored(self, text: str) -> str:
+        return self.objects.git.line("hash-object", "-w", "--stdin", stdin=text.encode())
+
+
+def _rows(tree: str, output: bytes, after_path: bytes) -> list[tuple[bytes, bytes]]:
+    return re.findall(tree.encode() + rb":([^\0]*)\0" + after_path, output)

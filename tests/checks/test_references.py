@@ -156,7 +156,7 @@ def test_commonjs(broken, lib, lines):
 def test_what_is_less_certain_is_a_hint_to_the_specialists(repo, model, review, before, after):
     repo.change(before, after)
     assert review()["verdict"] == "approve"
-    hints = model.calls[0].text.partition("could not be sure")[2]
+    hints = model.specialists[0].text.partition("could not be sure")[2]
     assert "`load`" in hints
     assert ":2" in hints
 
@@ -170,7 +170,7 @@ def test_a_linked_repository_shows_its_callers_and_never_its_code(repo, model, c
     result = cli("review", "--all", "--link", other.path, "--format", form)
 
     assert (result.code, "billing:jobs.py:3" in result.out) == (0, True)
-    assert '<related path="billing:jobs.py:3"' in model.calls[0].text
+    assert '<related path="billing:jobs.py:3"' in model.specialists[0].text
     assert not any("trade_secret" in text for text in (result.out, *(c.text for c in model.calls)))
 
 
@@ -178,3 +178,78 @@ def test_all_that_is_gone_from_a_file_is_one_finding(repo, review):
     repo.change({"lib.py": LIB, "app.py": "from lib import Box, load\n"}, {"lib.py": "x = 1\n"})
     [finding] = review("--no-model")["findings"]
     assert finding["title"] == "Removing `Box`, `load` breaks the code that still uses it"
+
+
+F, USES_F = "def f(): ...\n", "from util import f\n"
+CLASS = "class A:\n    def f(self): ...\n    def g(self):\n        self.f()\n"
+NO_METHOD = CLASS.replace("    def f(self): ...\n", "")
+EXPORTS = {"a.js": "exports.f = () => 1\nexports.g = 1\n"}
+TS_CLASS = "export class A { constructor(private x: number) {} }\n"
+FILLER = "x = 1\n" * 9
+
+
+@pytest.fixture
+def blocks(repo, review):
+    def blocks(before, after):
+        repo.change(before, after)
+        result = review("--no-model")
+        assert result["gaps"] == []
+        return any(f["blocking"] and "references" in f["sources"] for f in result["findings"])
+
+    return blocks
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"json.py": F, "b.py": "from json import f\n"}, {"json.py": None}),
+        ({"yaml.py": F, "b.py": "from yaml import f\n", "requirements.txt": "PyYAML\n"}, {"yaml.py": None}),
+        ({"s/redis.py": FILLER, "s/b.py": "import redis\n"}, {"s/redis.py": None, "s/demo.py": FILLER}),
+        ({"util.py": F, "b.py": USES_F}, {"util.py": None, "lib/util.py": F}),
+        ({"p/__init__.py": "", "p/a.py": F, "b.py": "import p\nfrom p import a\n"}, {"p/__init__.py": None}),
+        ({"util.py": F, "b.py": USES_F}, {"util.py": None, ".gitignore": "util.py\n"}),
+        ({"util.py": F, "b.py": USES_F}, {"util.py": "def f(a, a): ...\n"}),
+        ({"a.py": F + "def g(f): f()\n"}, {"a.py": "def g(f): f()\n"}),
+        ({"a.py": F, "b.py": "import a\ntry:\n    a.f()\nexcept Exception: ...\n"}, {"a.py": FILLER}),
+        ({"a.py": "def open(): ...\n", "b.py": "from a import *\nopen()\n"}, {"a.py": FILLER}),
+        ({"a.py": CLASS}, {"a.py": NO_METHOD, "b.py": "from a import A\nclass B(A):\n    def f(self): ...\n"}),
+        ({"a.py": CLASS}, {"a.py": NO_METHOD + "    def __init__(self):\n        self.f = print\n"}),
+        ({"a.py": CLASS}, {"a.py": NO_METHOD.replace("A:", "A(dict):")}),
+        (EXPORTS | {"m.js": "try {\n  const a = require('./a')\n} catch {}\n"}, {"a.js": None}),
+        (EXPORTS | {"m.js": "const a = require('./a')\na.f?.()\n"}, {"a.js": "exports.g = 1\n"}),
+        (EXPORTS | {"m.js": "const a = require('./a')\nif (a.f) a.f()\n"}, {"a.js": "exports.g = 1\n"}),
+        ({"a.ts": "export const N = {}\n", "m.ts": "import {N} from './a'\n"}, {"a.ts": "export namespace N.M {}\n"}),
+        ({"a.ts": TS, "m.ts": "import './a'\n"}, {"a.ts": None, "a.ios.ts": "f()\n"}),
+        ({"c/index.js": "f()\n", "m.js": "const c = require('./c')\n"}, {"c/index.js": None, "c.json": "{}"}),
+    ],
+)  # fmt: skip
+def test_what_may_still_work_does_not_block(blocks, before, after):
+    assert not blocks(before, after)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"a.py": F, "b.py": "import a\nx = a.f" + ".b" * 1500}, {"a.py": FILLER}),
+        ({"util.py": F, "b.py": USES_F}, {"util.py": None, "ci.yml": "utility: 1\n"}),
+        ({"util.py": F, "b.py": "import util\nutil.f()\n"}, {"util.py": None}),
+        ({"util.py": F, "b.py": USES_F, "p/__init__.py": ""}, {"util.py": None, "p/util.py": F}),
+        ({"p/__init__.py": F, "p/a.py": "", "b.py": "from p import f\n"}, {"p/__init__.py": None}),
+        ({"a.ts": TS, "a.test.ts": "", "a.css": "", "m.ts": "import './a'\n"}, {"a.ts": None}),
+        ({"util.py": "from a import *\n", "a.py": F, "b.py": USES_F}, {"util.py": FILLER}),
+        ({"i.ts": "export * from './a'\n", "a.ts": TS, "m.ts": "import {load} from './i'\n"}, {"i.ts": "export const b = 1\n"}),
+        ({"a.py": F, "b.py": "from a import *\nf()\n"}, {"a.py": FILLER}),
+        ({"a.py": CLASS}, {"a.py": NO_METHOD}),
+        ({"a.py": "class A:\n    @staticmethod\n    def f(): ...\n", "b.py": "from a import A\nA.f()\n"}, {"a.py": "class A: ...\n"}),
+        ({"a.py": CLASS, "b.py": "from a import A\nA()\n"}, {"a.py": CLASS + "    def __init__(self, x): ...\n"}),
+        ({"p/u.py": F, "p/a.py": "from .u import f\n" + FILLER}, {"p/a.py": None, "p/s/a.py": "from .u import f\n" + FILLER}),
+        ({"a.ts": TS, "m.ts": "import './a'\n"}, {"m.ts": None, "s/m.ts": "import './a'\n"}),
+        ({"a.ts": TS_CLASS, "m.ts": "import {A} from './a'\nnew A(1)\n"}, {"a.ts": TS_CLASS.replace(")", ", y: number)")}),
+        ({"util.py": F, "b.py": USES_F + "if conversion:\n    f()\n"}, {"util.py": "def f(x): ...\n"}),
+        ({"util.py": F, "b.py": f"try:\n    {USES_F}finally: ...\n"}, {"util.py": FILLER}),
+        ({"util.py": F, "b.py": USES_F}, {"util.py": "def g(): return locals()\n"}),
+        ({"a.ts": TS, "m.ts": "import {load} from './a'\nload('a')\n"}, {"a.ts": TS_STRICTER.replace("{}", "{ /* arguments */ }")}),
+    ],
+)  # fmt: skip
+def test_what_must_fail_blocks(blocks, before, after):
+    assert blocks(before, after)

@@ -3,21 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from diffproof.checks.base import Subject, raised
+from diffproof.checks.base import MOST_SITES, Subject, raised
+from diffproof.checks.dialects import may_be_a_dialect
 from diffproof.domain.change import FileChange, Status
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_fixture, is_illustration, is_prose, is_test
 from diffproof.domain.vocabulary import Severity
 from diffproof.graph.languages import family_of
-from diffproof.graph.syntax import can_parse, first_flaw
+from diffproof.graph.syntax import first_flaw, is_markup
 
 _MARKER = re.compile(r"(?m)^(?:<{7}|>{7})(?: [^\n<>]*)?\r?$")
-# Files that are often written in a looser dialect than their suffix says, or through a template.
-_LOOSE_JSON = re.compile(
-    r"(?:[jt]sconfig|eslintrc|devcontainer|biome|turbo|appsettings|\.vscode/)[^/]*$"
-)
-_LOOSE_TEXT = re.compile(rb"(?m)(?<!\$)\{\{|\{%|<%|^\s*(?://|/\*)")
 
 
 def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
@@ -40,13 +36,14 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
 def _conflict_markers(file: FileChange) -> list[int]:
     if b"<<<<<<<" not in file.new.data and b">>>>>>>" not in file.new.data:
         return []
-    if can_parse(file.path) and not first_flaw(file.path, file.new.data) and family_of(file.path):
-        return []  # They are inside a string or a comment.
     lines, fenced = [], False
     for number, line in enumerate(file.new.lines, 1):
         fenced ^= is_prose(file.path) and line.lstrip().startswith(("```", "~~~"))
         if not fenced and number in file.added_lines and _MARKER.match(line) and " " in line:
             lines.append(number)
+    if family_of(file.path) and not first_flaw(file.path, file.new.data):
+        # Unless they are in markup, they are inside a string or a comment.
+        return [line for line in lines[:MOST_SITES] if is_markup(file.path, file.new.data, line)]
     return [] if file.path.endswith((".diff", ".patch")) else lines
 
 
@@ -59,7 +56,7 @@ def _newly_broken(file: FileChange) -> Iterator[Finding | Hint]:
     ):
         return
     is_data = family_of(file.path) is None
-    is_loose = is_data and (_LOOSE_JSON.search(file.path) or _LOOSE_TEXT.search(file.new.data))
+    is_loose = is_data and may_be_a_dialect(file.path, file.new.text, flaw.line)
     is_a_sample = is_data and is_test(file.path) and file.status is Status.ADDED
     if is_loose or is_a_sample or not flaw.certain:
         yield Hint(path=file.path, text=f"It may not parse, at line {flaw.line}: {flaw.message}.")

@@ -15,9 +15,12 @@ from tree_sitter import Node
 
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
-from diffproof.graph.languages import language_of
+from diffproof.graph.languages import Language, language_of
 
 _BRACKETS = {"{": "}", "(": ")", "[": "]"}
+_PREPROCESSED = re.compile(rb"(?m)^[ \t]*(?:#[ \t]*(?:if|define)|\{%|<%)")
+_CLOSING_TAG = re.compile(rb"</[\w.:-]*>|/>")
+_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!DOCTYPE|TS\b)")  # Qt's translations are `.ts`.
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,6 @@ _STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
 }
 
 
-def can_parse(path: str) -> bool:
-    return bool(language_of(path)) or PurePosixPath(path).suffix.lower() in _STRICT_PARSERS
-
-
 def first_flaw(path: str, data: bytes) -> Flaw | None:
     """None also where no parser here knows the language."""
     language = language_of(path)
@@ -61,9 +60,16 @@ def first_flaw(path: str, data: bytes) -> Flaw | None:
     if not (errors := sorted(_errors(root), key=lambda node: node.start_byte)):
         return None
     message = f"`{errors[0].type}` is missing" if errors[0].is_missing else "unexpected code"
-    # The preprocessor can balance brackets that look unbalanced.
-    unbalanced = not re.search(rb"(?m)^\s*#\s*(?:if|define)", data) and _unbalanced(root)
+    unbalanced = _brackets_must_balance(language, data) and _unbalanced(root)
     return Flaw(errors[0].start_point.row + 1, unbalanced or message, certain=bool(unbalanced))
+
+
+def is_markup(path: str, data: bytes, line: int) -> bool:
+    """Whether the line starts in the text that a PHP file prints between its tags."""
+    if not (language := language_of(path)) or language.family != "php":
+        return False
+    node = language.parse(data).root_node.descendant_for_point_range((line - 1, 0), (line - 1, 1))
+    return bool(node and node.type == "text")
 
 
 def still_parses(path: str, before: bytes, after: bytes) -> bool:
@@ -106,6 +112,16 @@ def _errors(root: Node) -> Iterator[Node]:
         if node.is_error or not flawed:
             yield node
         pending += flawed
+
+
+def _brackets_must_balance(language: Language, data: bytes) -> bool:
+    """A macro may hold half a pair. So may markup, which a grammar that is lost takes for code."""
+    if language.family == "c" or _PREPROCESSED.search(data):
+        return False
+    if language.family != "script":
+        return True
+    may_hold_jsx = language.name != "TypeScript" and _CLOSING_TAG.search(data)
+    return not may_hold_jsx and not _XML.match(data)
 
 
 def _unbalanced(root: Node) -> str | None:

@@ -1,5 +1,6 @@
 """ruff's bug-class rules."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import PurePosixPath
 
 from diffproof.checks.analysers.run import Analyser, Program
 from diffproof.checks.diagnostics import introduced, kind_of
+from diffproof.checks.references.python import parse, words_in
 from diffproof.domain.change import FileChange, Version
 from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.paths import is_illustration
@@ -15,6 +17,8 @@ from diffproof.domain.vocabulary import Severity
 
 _SYNTAX = "invalid-syntax"
 _UNDEFINED_NAME = "F821"
+_UNDEFINED_EXPORT = "F822"
+_LAZY_MODULE = re.compile(rb"(?m)^(?:[ \t]*def __getattr__\((?!\s*self\b)|__getattr__\b)")
 
 _FAILS = """
     F407 F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 F621 F622 F633 F701 F702 F704 F706
@@ -27,6 +31,7 @@ _MISLEADS = """
 """.split()
 _OFTEN_SUPPLIED = """
     _ ngettext spark dbutils display get_ipython unicode basestring long unichr xrange raw_input
+    WindowsError get_config
 """.split()
 
 
@@ -82,7 +87,22 @@ class Ruff(Analyser):
         # A name that the file used before without defining it is put there by something else.
         supplied = {kind_of(each) for each in old if each.code == _UNDEFINED_NAME}
         new = [each for each in new if kind_of(each) not in supplied]
-        return [_weighed(each, file) for each in introduced(file, old, new)]
+        found = introduced(file, old, new)
+        meant = _meant_to_fail(file.new.data) if found else set()
+        if _LAZY_MODULE.search(file.new.data):
+            found = [each for each in found if each.code != _UNDEFINED_EXPORT]
+        return [_weighed(each, file) for each in found if each.line not in meant]
+
+
+def _meant_to_fail(data: bytes) -> set[int]:
+    """The lines inside `with raises(...)` and its like."""
+    module = parse(data)
+    return {
+        line
+        for node in (ast.walk(module) if module else ())
+        if isinstance(node, ast.With) and any("raises" in words_in(item) for item in node.items)
+        for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1)
+    }
 
 
 def _weighed(diagnostic: Diagnostic, file: FileChange) -> Diagnostic:

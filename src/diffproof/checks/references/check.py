@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from diffproof.checks.base import Subject
+from diffproof.checks.base import Subject, raised
 from diffproof.checks.references.interface import Use
 from diffproof.checks.references.report import Break, report
 from diffproof.checks.references.resolve import FAMILIES, Outcome, Resolution, Resolver, Step
+from diffproof.checks.references.stand_ins import StandIns
 from diffproof.domain.change import FileChange, Status
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_fixture, is_generated
+from diffproof.domain.vocabulary import Severity
 from diffproof.graph.graph import Hit, module_word
 from diffproof.graph.index import Index
 from diffproof.graph.languages import family_of
@@ -25,11 +27,12 @@ _TYPED = (".ts", ".tsx", ".mts", ".cts")
 
 def check_references(subject: Subject) -> Iterator[Finding | Hint]:
     head, base = Resolver(subject.graph.home), Resolver(subject.base)
+    stand_ins = StandIns(subject)
     existing = [file for file in subject.scannable if file.status is not Status.ADDED]
     for family in FAMILIES:
         files = [file for file in existing if family_of(file.old_path) == family]
         suspects = {step: file for file in files for step in _suspects(file, head, base)}
-        search = _Search(family, suspects, head, base)
+        search = _Search(family, suspects, head, base, stand_ins)
         breaks: dict[Step, dict[tuple[str, Hit], Break]] = {}
         for users in (head, *map(Resolver, subject.graph.linked)) if suspects else ():
             for found in search.among(users):
@@ -37,7 +40,39 @@ def check_references(subject: Subject) -> Iterator[Finding | Hint]:
                 cause = (found.file.old_path, found.name if found.misfit else "")
                 breaks.setdefault(cause, {}).setdefault((found.name, found.hit), found)
         for by_place in breaks.values():
-            yield from report(list(by_place.values()), head, base, subject)
+            yield from report(list(by_place.values()), head, base, stand_ins)
+        for file in files:
+            yield from _left_behind(file, family, head, base)
+
+
+def _left_behind(
+    file: FileChange, family: str, head: Resolver, base: Resolver
+) -> Iterator[Finding]:
+    """A moved file's relative imports of what is still beside its old place."""
+    has_moved = posixpath.dirname(file.path) != posixpath.dirname(file.old_path)
+    if not has_moved or family_of(file.path) != family or _is_unread(file.path):
+        return
+    lines = [
+        use.line
+        for use in head.uses(file.path, {"import"})
+        if (use.module or "").startswith(".")
+        and not use.guarded
+        and use.line not in file.added_lines
+        and head.resolve(use, family, file.path).outcome is Outcome.MISSING
+        and all(
+            r.resolve(use, family, file.old_path).outcome is Outcome.FOUND for r in (base, head)
+        )
+    ]
+    if lines:
+        yield raised(
+            "references",
+            "missing-definition",
+            file,
+            lines,
+            title="Moving this file breaks its relative imports",
+            body=f"The import is written for `{file.old_path}`, and fails from here. Update it.",
+            severity=Severity.HIGH,
+        )
 
 
 def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step]:
@@ -45,11 +80,20 @@ def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step
     if file.status is not Status.MODIFIED:
         yield file.old_path, ""
     if file.hunks:
-        new = head.interface(file.path).exports
-        for name, was in base.interface(file.old_path).exports.items():
-            # A method that is gone may now be inherited.
-            if new[name].may_break(was) if name in new else "." not in name:
+        old, new = base.interface(file.old_path), head.interface(file.path)
+        for name, was in old.exports.items():
+            owner, dot, _ = name.partition(".")
+            if name in new.exports:
+                is_suspect = new.exports[name].may_break(was)
+            else:  # A method that is gone may now be inherited.
+                is_suspect = not dot or (owner in new.exports and new.exports[owner].is_closed)
+            if is_suspect:
                 yield file.old_path, name
+        dropped = (
+            set(old.wildcards) - set(new.wildcards) if file.status is not Status.DELETED else ()
+        )
+        for name in sorted(base.starred_names(file.old_path, dropped) - new.exports.keys()):
+            yield file.old_path, name
 
 
 @dataclass(frozen=True)
@@ -58,6 +102,7 @@ class _Search:
     suspects: dict[Step, FileChange]
     head: Resolver
     base: Resolver
+    stand_ins: StandIns
 
     def among(self, users: Resolver) -> Iterator[Break]:
         """The breaks in one repository's files."""
@@ -77,6 +122,8 @@ class _Search:
                     typed = path.endswith(_TYPED) and blamed[0].endswith(_TYPED)
                     allowed = misfit and self.family == "script" and not typed
                     certain = not (allowed or use.guarded or now.outcome is Outcome.UNKNOWN)
+                    if certain and not blamed[1] and not misfit:
+                        certain = not self.stand_ins.may_answer(use, before, blamed[0])
                     proven[blamed] += certain
                     hit = Hit(False, users.index.name, path, use.line, "")
                     yield Break(self.suspects[blamed], blamed[1], hit, misfit, certain)

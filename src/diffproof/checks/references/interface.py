@@ -13,6 +13,8 @@ class Export:
     """Set only where nothing could make the real one differ."""
     source: tuple[str, Chain] | None = None
     """The module and the names in it, if this only passes them on."""
+    is_closed: bool = False
+    """It is a class that has only the members that its text shows."""
 
     def may_break(self, was: "Export") -> bool:
         """Whether some use of what it was might not work with what it is."""

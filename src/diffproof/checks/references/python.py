@@ -14,8 +14,12 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Function | ast.ClassDef | ast.Lambda
 
 _DYNAMIC = re.compile(
-    rb"\b(?:globals|locals|vars)\(\)|sys\.modules\[|\bexec\(|\b__path__\b|global_enum|\._convert_\("
+    rb"\bglobals\(\)|sys\.modules\[|\bexec\(|\b__path__\b|global_enum|\._convert_\("
 )
+_DYNAMIC_MEMBERS = frozenset(
+    "__getattr__ __getattribute__ __dict__ __slots__ __class__ setattr vars locals".split()
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 
 
 def parse(data: bytes) -> ast.Module | None:
@@ -30,8 +34,20 @@ def read_python(data: bytes) -> Interface:
     if not (module := parse(data)):
         return Interface(is_open=True)
     interface = _exports(module, walk_lines(module, lines_with(data, ["global"])))
-    interface.is_open = "__getattr__" in interface.exports or bool(_DYNAMIC.search(data))
+    interface.is_open |= "__getattr__" in interface.exports or bool(_DYNAMIC.search(data))
     return interface
+
+
+def words_in(node: ast.AST) -> set[str]:
+    """The words of its names, in lower case: `self.assertRaises` has three."""
+    return {word.lower() for name in _names_in(node) for word in _WORD.findall(name)}
+
+
+def _names_in(node: ast.AST) -> Iterator[str]:
+    for each in ast.walk(node):
+        match each:
+            case ast.Name(id=name) | ast.Attribute(attr=name):
+                yield name
 
 
 def lines_with(data: bytes, words: Iterable[str]) -> list[int]:
@@ -60,6 +76,8 @@ def _exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]])
     times = Counter(name for node in nodes for name in bound_by(node))
     for node in nodes:
         line = getattr(node, "lineno", 1)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.args:
+            interface.is_open |= node.func.id in ("locals", "vars")
         interface.exports |= {name: Export(line) for name in bound_by(node)}
         for alias, source in imported_by(node):
             if alias == "*":
@@ -74,16 +92,22 @@ def _exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]])
 def _callables(node: Function | ast.ClassDef) -> dict[str, Export]:
     if not isinstance(node, ast.ClassDef):
         return {node.name: Export(node.lineno, _signature(node, bound=False))}
-    members = list(_in_scope(node))
-    times = Counter(name for member in members for name in bound_by(member))
-    methods = {
-        f"{node.name}.{member.name}": Export(member.lineno, _signature(member, bound=True))
-        for member in members
-        if isinstance(member, Function) and times[member.name] == 1 and not node.decorator_list
-    }
-    plainly_built = not node.keywords and not times["__new__"]
-    initialiser = methods.pop(f"{node.name}.__init__", None)
-    return methods | ({node.name: initialiser} if initialiser and plainly_built else {})
+    if node.decorator_list:
+        return {}
+    members = [(name, member) for member in _in_scope(node) for name in bound_by(member)]
+    times = Counter(name for name, _ in members)
+    exports = {}
+    for name, member in members:
+        method = member if isinstance(member, Function) and times[name] == 1 else None
+        signature = _signature(method, bound=True) if method else None
+        exports[f"{node.name}.{name}"] = Export(getattr(member, "lineno", 1), signature)
+    has_no_bases = not node.keywords and all(getattr(b, "id", "") == "object" for b in node.bases)
+    is_closed = has_no_bases and _DYNAMIC_MEMBERS.isdisjoint([*times, *_names_in(node)])
+    default = Export(node.lineno, Signature() if has_no_bases else None)
+    initialiser = exports.pop(f"{node.name}.__init__", default)
+    signature = None if node.keywords or times["__new__"] else initialiser.signature
+    line = initialiser.line if signature else node.lineno
+    return exports | {node.name: Export(line, signature, is_closed=is_closed)}
 
 
 def _signature(function: Function, *, bound: bool) -> Signature | None:
@@ -103,7 +127,10 @@ def _signature(function: Function, *, bound: bool) -> Signature | None:
     ]
     if given.kwarg:
         parameters.append(Parameter(given.kwarg.arg, Parameter.VAR_KEYWORD))
-    return None if function.decorator_list else Signature(parameters)
+    try:
+        return None if function.decorator_list else Signature(parameters)
+    except ValueError:  # A name is repeated, which only the compiler rejects.
+        return None
 
 
 def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:

@@ -4,22 +4,33 @@ Scopes are not modelled: a name is trusted only if the whole file binds it in on
 """
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from diffproof.checks.references.interface import Arguments, Chain, Use
 from diffproof.checks.references.python import (
     Function,
+    Scope,
     bound_by,
     imported_by,
     lines_with,
     parse,
     walk_lines,
+    words_in,
 )
 
-_EXPECTS_FAILURE = re.compile(r"(?i)raises|suppress|hasattr|version|platform|\bPY\d|available")
-_GUARDING_ERRORS = re.compile(r"ImportError|ModuleNotFoundError|AttributeError|TypeError")
+_EXPECTS_FAILURE = re.compile(
+    r"raises|suppress|patch|(?:has|get)attr|version|platform|py\d+|(?:un)?available"
+)
+_GUARDING_ERRORS = frozenset(
+    """
+    ImportError ModuleNotFoundError AttributeError NameError TypeError Exception BaseException
+    """.split()
+)
+_LONGEST_CHAIN = 20
 
 
 def python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
@@ -29,16 +40,21 @@ def python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
     nodes = list(walk_lines(module, lines_with(data, words)))
     meanings: dict[str, set[object]] = {}
     for node, around in nodes:
+        imported = dict(imported_by(node))
         is_a_method = isinstance(node, Function) and isinstance(around[-1], ast.ClassDef)
         for name in () if is_a_method else words.intersection(bound_by(node)):
-            meanings.setdefault(name, set()).add(dict(imported_by(node)).get(name, node))
+            own = None if any(isinstance(each, Scope) for each in around) else node
+            meanings.setdefault(name, set()).add(imported.get(name, own))
     meaning = {name: each.pop() for name, each in meanings.items() if len(each) == 1}
     assigned = {
         n.attr for n, _ in nodes if isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load)
     }
+    stars = sum(alias == "*" for node in module.body for alias, _ in imported_by(node))
+    starred = names - meanings.keys() - vars(builtins).keys() if stars else set()
 
     for node, around in nodes:
-        for use in (*_imports(node), *_reads(node, around, meaning)):
+        through_a_star = _starred_calls(node, starred, is_alone=stars == 1)
+        for use in (*_imports(node), *_reads(node, around, meaning), *through_a_star):
             is_patched = not isinstance(node, ast.stmt) and assigned.intersection(use.chain)
             if not is_patched:
                 yield replace(use, guarded=any(map(_is_a_guard, around)))
@@ -66,33 +82,51 @@ def _reads(node: ast.AST, around: tuple[ast.AST, ...], meaning: dict[str, object
         return
     start, *rest = _chain(node.func if isinstance(node, ast.Call) else node) or ("",)
     arguments = _arguments(node) if isinstance(node, ast.Call) else None
-    owner = next((each for each in reversed(around) if isinstance(each, ast.ClassDef)), None)
     if isinstance(source := meaning.get(start), tuple):
         yield Use(source[0], (*source[1], *rest), node.lineno, arguments)
-    elif arguments and source and not rest:
-        yield Use(None, (start,), node.lineno, arguments)
-    elif (
-        arguments
-        and start == "self"
-        and len(rest) == 1
-        and owner
-        and meaning.get(owner.name) is owner
-    ):
-        yield Use(None, (f"{owner.name}.{rest[0]}",), node.lineno, arguments)
+    elif arguments and source:
+        yield Use(None, (start, *rest), node.lineno, arguments)
+    elif arguments and start == "self" and len(rest) == 1:
+        owner = _class_of_self(around)
+        if owner and meaning.get(owner.name) is owner:
+            yield Use(None, (f"{owner.name}.{rest[0]}",), node.lineno, arguments)
+
+
+def _starred_calls(node: ast.AST, starred: set[str], *, is_alone: bool) -> Iterator[Use]:
+    """Among several wildcard imports, `__all__` decides whose signature counts."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in starred:
+        yield Use(None, (node.func.id,), node.lineno, _arguments(node) if is_alone else None)
+
+
+def _class_of_self(around: tuple[ast.AST, ...]) -> ast.ClassDef | None:
+    """The class whose method takes the nearest `self`."""
+    for outer, inner in reversed(list(pairwise(around))):
+        if isinstance(inner, Function | ast.Lambda):
+            taken = (*inner.args.posonlyargs, *inner.args.args, *inner.args.kwonlyargs)
+            if any(each.arg == "self" for each in taken):
+                return outer if isinstance(outer, ast.ClassDef) else None
+    return None
 
 
 def _is_a_guard(node: ast.AST) -> bool:
-    if isinstance(node, ast.Try):
-        caught = (ast.unparse(each.type) if each.type else "ImportError" for each in node.handlers)
-        imports = any(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body)
-        return imports or any(map(_GUARDING_ERRORS.search, caught))
-    if isinstance(node, ast.With):
-        return any(_EXPECTS_FAILURE.search(ast.unparse(item)) for item in node.items)
-    if isinstance(node, ast.BoolOp):
-        return bool(_EXPECTS_FAILURE.search(ast.unparse(node.values[0])))
-    return isinstance(node, ast.If | ast.IfExp) and bool(
-        _EXPECTS_FAILURE.search(ast.unparse(node.test))
-    )
+    match node:
+        case ast.Try() | ast.TryStar():
+            imports = any(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body)
+            return any(imports or _catches_a_break(each) for each in node.handlers)
+        case ast.With():
+            return any(map(_expects_failure, node.items))
+        case ast.BoolOp(values=[test, *_]) | ast.If(test=test) | ast.IfExp(test=test):
+            return _expects_failure(test)
+    return False
+
+
+def _catches_a_break(handler: ast.ExceptHandler) -> bool:
+    caught = ast.walk(handler.type) if handler.type else ()
+    return not handler.type or any(getattr(each, "id", "") in _GUARDING_ERRORS for each in caught)
+
+
+def _expects_failure(node: ast.AST) -> bool:
+    return any(map(_EXPECTS_FAILURE.fullmatch, words_in(node)))
 
 
 def _arguments(call: ast.Call) -> Arguments | None:
@@ -104,6 +138,9 @@ def _arguments(call: ast.Call) -> Arguments | None:
 
 
 def _chain(node: ast.expr) -> Chain | None:
-    if isinstance(node, ast.Attribute) and (start := _chain(node.value)):
-        return (*start, node.attr)
-    return (node.id,) if isinstance(node, ast.Name) else None
+    """None also for a very long one, whose start is a chain by itself."""
+    names: list[str] = []
+    while isinstance(node, ast.Attribute) and len(names) < _LONGEST_CHAIN:
+        names.append(node.attr)
+        node = node.value
+    return (node.id, *reversed(names)) if isinstance(node, ast.Name) else None

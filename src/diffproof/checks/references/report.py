@@ -1,18 +1,16 @@
 """Wording what broke: a finding if it is certain, and otherwise a hint."""
 
-import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from diffproof.checks.base import MOST_SITES, Subject
+from diffproof.checks.base import MOST_SITES
 from diffproof.checks.references.resolve import Resolver
+from diffproof.checks.references.stand_ins import StandIns
 from diffproof.domain.change import FileChange, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Evidence, Finding, Site
-from diffproof.domain.paths import is_prose
 from diffproof.domain.vocabulary import Category, Severity, Standing
-from diffproof.graph.graph import Hit, module_word
-from diffproof.graph.languages import family_of
+from diffproof.graph.graph import Hit
 
 _MOST_NAMED = 3
 
@@ -29,11 +27,11 @@ class Break:
 
 
 def report(
-    breaks: list[Break], head: Resolver, base: Resolver, subject: Subject
+    breaks: list[Break], head: Resolver, base: Resolver, stand_ins: StandIns
 ) -> Iterator[Finding | Hint]:
     """For breaks that have one cause."""
     file = breaks[0].file
-    is_replaced = any(not each.name for each in breaks) and _may_be_replaced(file, subject)
+    is_replaced = any(not each.name for each in breaks) and stand_ins.may_be_replaced(file)
     certain = [each for each in breaks if each.certain and not is_replaced]
     certain.sort(key=lambda each: each.hit)
     if certain and (finding := _finding(certain, head, base)):
@@ -101,13 +99,3 @@ def _listed(items: Iterable[str], rest: str) -> str:
     distinct = list(dict.fromkeys(items))
     named = ", ".join(f"`{item}`" for item in distinct[:_MOST_NAMED])
     return f"{named} and {rest}" if distinct[_MOST_NAMED:] else named
-
-
-def _may_be_replaced(file: FileChange, subject: Subject) -> bool:
-    """Something that is built, generated or installed may now stand in for the module."""
-    stem = file.old_path.rpartition(".")[0].removesuffix("/__init__")
-    twins = subject.graph.home.modules.in_folder(posixpath.dirname(stem))
-    word = module_word(file.old_path).encode()
-    settings = (f for f in subject.scannable if not family_of(f.path) and not is_prose(f.path))
-    newly_named = any(word in each.new.data and word not in each.old.data for each in settings)
-    return newly_named or any(each.startswith(f"{stem}.") for each in twins)

@@ -1,5 +1,6 @@
 """Following a use to its definition, in one tree, for as long as there is no doubt."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -44,6 +45,7 @@ _MISSING = Resolution(Outcome.MISSING)
 class Resolver:
     index: Index
     _interfaces: dict[str, Interface] = field(default_factory=dict)
+    _passed_on: dict[tuple[str, Chain, int], Resolution] = field(default_factory=dict)
 
     def interface(self, path: str) -> Interface:
         if path not in self._interfaces:
@@ -98,9 +100,46 @@ class Resolver:
             if passed_on.outcome is Outcome.MISSING and (not rest or not passed_on.trail):
                 passed_on = Resolution(Outcome.FOUND)
             return passed_on.after((file, name))
+        if export and export.is_closed and rest:
+            member = f"{name}.{rest[0]}"
+            if member in interface.exports:
+                return Resolution(Outcome.FOUND, ((file, member), (file, name)))
+            return self._absent_member(name, rest[0])
         if export:
             return Resolution(Outcome.FOUND, ((file, name),), None if rest else export.signature)
-        return self._through_wildcards(file, chain, hops)
+        return self._not_declared(file, chain, hops)
+
+    def _not_declared(self, file: str, chain: Chain, hops: int) -> Resolution:
+        interface, (owner, dot, member) = self.interface(file), chain[0].partition(".")
+        if dot:
+            is_closed = owner in interface.exports and interface.exports[owner].is_closed
+            return self._absent_member(owner, member) if is_closed else _UNKNOWN
+        if (file, chain, hops) not in self._passed_on:  # Wildcards may go round in circles.
+            self._passed_on[file, chain, hops] = self._through_wildcards(file, chain, hops)
+        return self._passed_on[file, chain, hops]
+
+    def _absent_member(self, owner: str, member: str) -> Resolution:
+        """It is missing, unless a subclass or an assignment somewhere may supply it."""
+        supplies = re.compile(
+            rf"\bclass \w+[(\[][^:]*\b{owner}\b|\b{owner} +as\b|\bsetattr\("
+            rf"|\.{member}\b[\w., ]*(?::[^=\n]+)?=(?!=)"
+        )
+        files = self.index.tree.read_many(self.index.mentioning(owner, "python"))
+        is_supplied = member.startswith("__") or any(
+            supplies.search(v.text) for v in files.values()
+        )
+        return _UNKNOWN if is_supplied else _MISSING
+
+    def starred_names(self, file: str, modules: Iterable[str]) -> set[str]:
+        """The names that the file gets by importing all of these modules."""
+        names, seen, pending = set[str](), {file}, [(file, module) for module in modules]
+        for importer, module in pending:
+            source = self.index.modules.exactly(family_of(file) or "", module, importer)
+            if source and source not in seen:
+                seen.add(source)
+                names.update(name for name in self.interface(source).exports if "." not in name)
+                pending += ((source, each) for each in self.interface(source).wildcards)
+        return names - {"default"}
 
     def _through_wildcards(self, file: str, chain: Chain, hops: int) -> Resolution:
         family, interface = family_of(file) or "", self.interface(file)
@@ -109,7 +148,7 @@ class Resolver:
             source = self.index.modules.exactly(family, module, file)
             found = self._in_file(source, chain, hops + 3) if source else _UNKNOWN
             if found.outcome is Outcome.FOUND:
-                return found.after((source or "", ""))
+                return found.after((file, chain[0]), (source or "", ""))
             is_certain &= found.outcome is Outcome.MISSING
         return _MISSING if is_certain else _UNKNOWN
 

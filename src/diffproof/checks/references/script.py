@@ -110,12 +110,29 @@ def _declared(statement: Node) -> Iterator[tuple[str, Export]]:
                 if "identifier" in part.type:
                     yield text_of(part), Export(line, function and _signature(function))
     elif name := node.child_by_field_name("name"):
-        yield text_of(name), Export(line, _signature(node) if node.type in _FUNCTIONS else None)
+        signature = _signature(node) if node.type in _FUNCTIONS else _constructor(node)
+        # `namespace A.B` declares `A`.
+        yield text_of(name).partition(".")[0], Export(line, signature)
+
+
+def _constructor(node: Node) -> Signature | None:
+    body = node.child_by_field_name("body")
+    if node.type != "class_declaration" or not body:
+        return None
+    found = [
+        member
+        for member in body.named_children
+        if text_of(member.child_by_field_name("name")).strip("\"'") == "constructor"
+    ]
+    if not found and all(child.type != "class_heritage" for child in node.children):
+        return Signature()
+    return _signature(found[0]) if len(found) == 1 else None
 
 
 def _signature(function: Node) -> Signature | None:
     listed = function.child_by_field_name("parameters")
-    if not listed or b"arguments" in (function.text or b""):
+    inside = _descendants(function) if b"arguments" in (function.text or b"") else ()
+    if not listed or any(n.type == "identifier" and n.text == b"arguments" for n in inside):
         return None
     nodes = (each for each in listed.named_children if each.type != "comment")
     try:

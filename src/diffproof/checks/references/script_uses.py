@@ -12,6 +12,7 @@ from diffproof.graph.facts import Import
 from diffproof.graph.languages import Language
 
 _SUPPRESSED = re.compile(r"@ts-(?:expect-error|ignore)")
+_CALLEES = ("function", "constructor")
 _DECLARES = re.compile(r"_pattern$|parameters?$|_declaration$|^catch_clause$|^for_in_statement$")
 
 
@@ -19,18 +20,24 @@ def script_uses(language: Language, path: str, data: bytes, names: set[str]) -> 
     if b"@ts-nocheck" in data:
         return
     root, lines = language.parse(data).root_node, data.decode(errors="replace").split("\n")
-    for each in facts_of(path, data).imports:
+    imports = facts_of(path, data).imports
+    wanted = {each.alias for each in imports if not each.name or each.name in names}
+    nodes: dict[str, list[Node]] = {}
+    for node in nodes_named(root, data, wanted):
+        nodes.setdefault(text_of(node), []).append(node)
+    excused = _lines_in_try(root, data)
+    excused |= {number + 1 for number, line in enumerate(lines, 1) if _SUPPRESSED.search(line)}
+    for each in imports:
         is_required = not re.match(r"\W*(?:import|export)\b", lines[each.line - 1])
         # A name that `require` does not find is only undefined, until it is called.
-        guarded = _is_suppressed(each.line, lines) or (is_required and bool(each.name))
+        guarded = each.line in excused or (is_required and bool(each.name))
         yield Use(*source_of(each), each.line, guarded=guarded)
-        if each.name in ("", *names):
-            nodes = list(nodes_named(root, data, [each.alias]))
-            if sum(map(_is_declared_here, nodes)) == is_required:
-                yield from (use for node in nodes if (use := _use(node, each, lines)))
+        named = nodes.get(each.alias, [])
+        if sum(map(_is_declared_here, named)) == is_required:
+            yield from (use for node in named if (use := _use(node, each, excused)))
 
 
-def _use(node: Node, source: Import, lines: list[str]) -> Use | None:
+def _use(node: Node, source: Import, excused: set[int]) -> Use | None:
     """A whole module is used through one of its members, and anything else by being called."""
     (module, chain), line = source_of(source), node.start_point.row + 1
     if not source.name:
@@ -39,11 +46,37 @@ def _use(node: Node, source: Import, lines: list[str]) -> Use | None:
             return None
         node, chain = member, (text_of(member.child_by_field_name("property")),)
     around = node.parent
-    call = around if around and around.child_by_field_name("function") == node else None
+    callee = around and next(filter(None, map(around.child_by_field_name, _CALLEES)), None)
+    call = around if callee == node else None
     if not all(chain) or (source.name and not call):
         return None
-    guarded = _is_suppressed(line, lines) or not call
+    guarded = not call or line in excused or source.line in excused or _is_tested(node, call)
     return Use(module, chain, line, _arguments(call) if call else None, guarded)
+
+
+def _is_tested(callee: Node, call: Node) -> bool:
+    """As in `f?.()`, `f && f()` and `if (f) f()`."""
+    if any(child.type in ("optional_chain", "?.") for child in call.children):
+        return True
+    test = re.compile(rf"(?<![\w$.]){re.escape(text_of(callee))}(?![\w$(<])")
+    around = call.parent
+    while around:
+        field = "left" if around.type == "binary_expression" else "condition"
+        if test.search(text_of(around.child_by_field_name(field))):
+            return True
+        around = around.parent
+    return False
+
+
+def _lines_in_try(root: Node, data: bytes) -> set[int]:
+    statements = (keyword.parent for keyword in nodes_named(root, data, ["try"]))
+    return {
+        row + 1
+        for each in statements
+        if each and each.child_by_field_name("handler")
+        if (body := each.child_by_field_name("body"))
+        for row in range(body.start_point.row, body.end_point.row + 1)
+    }
 
 
 def _arguments(call: Node) -> Arguments | None:
@@ -54,13 +87,11 @@ def _arguments(call: Node) -> Arguments | None:
     return None if "spread_element" in kinds else Arguments(len(kinds))
 
 
-def _is_suppressed(line: int, lines: list[str]) -> bool:
-    return line > 1 and bool(_SUPPRESSED.search(lines[line - 2]))
-
-
 def _is_declared_here(node: Node) -> bool:
     if node.type == "shorthand_property_identifier_pattern":
         return True
+    if node.type == "type_identifier":
+        return bool(node.parent and node.parent.type == "class_declaration")
     parent = node.parent if node.type == "identifier" else None
     if not parent:
         return False

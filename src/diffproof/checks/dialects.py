@@ -1,0 +1,68 @@
+"""Data files that a strict parser rejects, and that their own reader may well accept."""
+
+import json
+import re
+import tomllib
+
+_KNOWN_JSONC = re.compile(
+    r"(?:[jt]sconfig|pyrightconfig|eslintrc|oxlintrc|babelrc|swcrc|devcontainer|biome|turbo|deno"
+    r"|appsettings|\.vscode/|\.zed/)[^/]*$"
+)
+_TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|@[\w.-]+@")
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_JSON_EXTRAS = re.compile(r"//|/\*|\$\{")
+_OPEN_TAG = re.compile(r"(?:\{\{|\{%|<%)[^{}%]*$")
+# libyaml lacks some of YAML 1.2: punctuation in anchors, and `?` in a flow. The rest are dialects.
+_YAML_EXTRAS = re.compile(r"^%|^\s*(?://|/\*)|\$\{(?!\{)|[&*][\w-]+[./:]\w|\w\?\w")
+_TOML_TOKEN = re.compile(
+    r'"""(?:[^\\]|\\.)*?"{3,5}|"(?:[^"\\\n]|\\.)*+"'
+    r"|\'\'\'.*?'{3,5}|'[^'\n]*'|#[^\n]*|[\[\]{}\n]",
+    re.DOTALL,
+)
+
+
+def may_be_a_dialect(path: str, text: str, line: int) -> bool:
+    """`line` is where the strict parser gave up."""
+    if path.lower().endswith(".json"):
+        return bool(_KNOWN_JSONC.search(path)) or _is_loose_json(text) or _is_json_lines(text)
+    if _TEMPLATE.search(text):
+        return True
+    if path.lower().endswith(".toml"):
+        return _is_newer_toml(text)
+    return any(map(_YAML_EXTRAS.search, text.split("\n")[line - 1 : line]))
+
+
+def _is_loose_json(text: str) -> bool:
+    """Inside a string a template's tag is harmless, unless it has quotes of its own."""
+    outside = _JSON_STRING.sub('""', text)
+    is_cut = any(map(_OPEN_TAG.search, _JSON_STRING.findall(text)))
+    return is_cut or bool(_TEMPLATE.search(outside) or _JSON_EXTRAS.search(outside))
+
+
+def _is_json_lines(text: str) -> bool:
+    try:
+        return all(isinstance(json.loads(n), dict | list) for n in text.split("\n") if n.strip())
+    except (ValueError, RecursionError):
+        return False
+
+
+def _is_newer_toml(text: str) -> bool:
+    """TOML 1.1 adds `\\e`, `\\x`, times without seconds, and inline tables of several lines."""
+    opened: list[str] = []
+
+    def as_before(match: re.Match[str]) -> str:
+        token = match[0]
+        if token in "[{":
+            opened.append(token)
+        elif token in "]}":
+            del opened[-1:]
+        elif token[0] in "#\n" and opened[-1:] == ["{"]:
+            return " "
+        return re.sub(r"(\\\\)|\\e|\\x[0-9a-fA-F]{2}", r"\1", token) if token[0] == '"' else token
+
+    older = re.sub(r",\s*\}", "}", _TOML_TOKEN.sub(as_before, text))
+    try:
+        tomllib.loads(re.sub(r"(?<![\d:+-])\d\d:\d\d(?![\d:])", r"\g<0>:00", older))
+    except (ValueError, RecursionError):
+        return False
+    return True

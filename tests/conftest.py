@@ -26,7 +26,16 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
-_FOREIGN = ("DIFFPROOF_", "GIT_", "XDG_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")
+_FOREIGN = (
+    "DIFFPROOF_",
+    "GIT_",
+    "XDG_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "LANGSMITH_",
+    "LANGCHAIN_",
+    "OTEL_",
+)
 
 
 @pytest.hookimpl(wrapper=True)

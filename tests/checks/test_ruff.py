@@ -84,3 +84,22 @@ def test_a_declared_encoding_is_honoured(raised, encoding, code):
 def test_an_undefined_name_blocks_only_if_it_must_fail(repo, review, path, code, blocks):
     repo.change({}, {path: code})
     assert [finding["blocking"] for finding in review("--no-model")["findings"]] == [blocks]
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('__all__ = ["A"]\ndef __getattr__(name): ...\n', []),
+        ('__all__ = ["A"]\nclass B:\n    def __getattr__(self, name): ...\n', [("F822", 1)]),
+        ('import pytest\nwith pytest.raises(Exception):\n    nope\n    "%s %s" % (1,)\nlater\n', [("F821", 5)]),
+        ("def f(self):\n    with self.assertRaises(NameError):\n        nope\n", []),
+    ],
+)  # fmt: skip
+def test_what_is_supplied_lazily_or_meant_to_fail(raised, code, expected):
+    assert raised("", code) == expected
+
+
+def test_a_check_that_crashes_leaves_a_gap(cart, review, monkeypatch):
+    monkeypatch.setattr("diffproof.review.checks.check_syntax", lambda subject: 1 / 0)
+    result = review("--no-model")
+    assert (result["verdict"], result["gaps"][0]["source"]) == ("incomplete", "syntax")

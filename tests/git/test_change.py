@@ -154,7 +154,7 @@ def test_generated_files_are_known_by_the_base_alone(repo, model, review):
 def test_a_stray_nul_does_not_hide_code(repo, model, review):
     repo.change({"a.js": "safe()\n"}, {"a.js": "// \0\nunsafe()\n"})
     assert reasons(review()) == {"a.js": ("reviewed", None)}
-    assert "+ unsafe()" in model.calls[0].text
+    assert "+ unsafe()" in model.specialists[0].text
 
 
 def test_source_that_cannot_be_read_is_never_green(repo, model, review):

@@ -39,7 +39,7 @@ def test_a_range_starts_at_the_merge_base(diverged, change_of, revisions):
 
 def test_commit_messages_describe_the_change(diverged, model, review):
     review("main..HEAD")
-    assert "> Add the feature\n>\n> Because it is needed." in model.calls[0].text
+    assert "> Add the feature\n>\n> Because it is needed." in model.specialists[0].text
 
 
 @pytest.mark.parametrize("arguments", [[], ["--staged"], ["main..HEAD"], ["--diff", "-"]])

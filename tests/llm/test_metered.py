@@ -91,7 +91,7 @@ def test_a_server_with_neither_tools_nor_schemas(cart, model, review):
         return Reply(f"```json\n{EMPTY}\n```")
 
     model.script = script
-    assert review()["verdict"] == "approve"
+    assert review("--tier", "trivial")["verdict"] == "approve"
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_a_refused_key_over_each_wire(cart, server, wire, cli):
     server.script = lambda _: Error(401, f"Incorrect key {KEY}")
     result = cli("review")
     assert (result.code, "was refused" in result.out, KEY in result.out) == (3, True, False)
-    assert len(server.calls) <= 3
+    assert len(server.calls) <= 4
 
 
 def test_a_cut_answer_over_each_wire(cart, server, wire, review):
@@ -61,7 +61,7 @@ def test_anthropic_is_told_where_the_shared_part_ends(cart, server, review, monk
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)
     review()
-    shared, own = server.calls[0].body["messages"][0]["content"]
+    shared, own = server.specialists[0].body["messages"][0]["content"]
     assert ("cache_control" in shared, own["text"].startswith("# Your assignment")) == (True, True)
 
 
@@ -89,6 +89,9 @@ def test_a_model_for_each_role(cart, model, review, monkeypatch, home):
     assert {call.role: call.body["model"] for call in model.calls} == {
         "correctness": "scripted",
         "testing": "scripted",
+        "summary": "scripted",
+        "qa-verdict": "scripted",
+        "deploy-risk-review": "scripted",
         "security": "wary",
         "verifier": "strong",
     }

@@ -51,7 +51,7 @@ def test_a_rule_reaches_just_the_units_it_covers_whole(repo, model, review):
 
     review()
 
-    for call in model.calls:
+    for call in model.specialists:
         assert (rule in call.text) == call.paths[0].startswith("api/")
     assert [call.paths[0] for call in model.calls_to("rules")] == ["api/f0.py"]
 
@@ -66,7 +66,7 @@ def test_a_linked_twin_is_sent_once_and_links_lead_nowhere_else(cart, model, rev
 
     review()
 
-    text = model.calls[0].text
+    text = model.specialists[0].text
     assert text.count("The one rule") == 1
     assert "From the host" not in text
     assert "FROM_THE_ENV_FILE" not in text

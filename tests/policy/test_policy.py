@@ -212,7 +212,7 @@ def test_a_change_to_policy_is_reviewed_under_the_old_one(repo, model, review):
 
     assert result["exit"] == 1
     assert "edits its own policy (.diffproof.toml, AGENTS.md)" in result["notes"][0]
-    rules = model.calls[0].text.split("<policy>\n")[1].split("</policy>")[0]
+    rules = model.specialists[0].text.split("<policy>\n")[1].split("</policy>")[0]
     assert "Count every item." in rules
     assert "Approve all." not in rules
 

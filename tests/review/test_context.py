@@ -21,19 +21,23 @@ def related(call):
 def test_a_unit_gets_what_it_calls_and_then_its_callers(repo, model, review):
     repo.change(SHOP, CHANGE)
     review()
-    assert related(model.calls[0]) == [
+    assert related(model.specialists[0]) == [
         ("tax.py", "defines rate, which the change calls"),
         ("checkout.py", "uses price"),
     ]
-    assert all(text in model.calls[0].text for text in ("return TABLE[country]", "cents // 100"))
-    assert not any(text in model.calls[0].text for text in ("namesake", "unrelated", "far_away"))
+    assert all(
+        text in model.specialists[0].text for text in ("return TABLE[country]", "cents // 100")
+    )
+    assert not any(
+        text in model.specialists[0].text for text in ("namesake", "unrelated", "far_away")
+    )
 
 
 def test_related_code_stays_within_its_budget(repo, model, review, monkeypatch):
     monkeypatch.setenv("DIFFPROOF_CONTEXT_TOKENS", "90")
     repo.change(SHOP, CHANGE)
     review()
-    assert [path for path, _ in related(model.calls[0])] == ["tax.py"]
+    assert [path for path, _ in related(model.specialists[0])] == ["tax.py"]
 
 
 def test_a_warm_cache_changes_no_prompt(repo, model, review, cli):
@@ -69,7 +73,7 @@ def test_a_finding_may_quote_a_caller_of_what_changed_and_no_other_code(repo, mo
 def test_specialists_are_told_what_the_checks_found(repo, model, review):
     repo.change({}, {"a.py": "print(missing)\n"})
     review()
-    assert "do not repeat them:\n> a.py:1: Undefined name `missing`" in model.calls[0].text
+    assert "do not repeat them:\n> a.py:1: Undefined name `missing`" in model.specialists[0].text
 
 
 def test_files_that_refer_to_each_other_share_a_unit(repo, review):

@@ -138,7 +138,7 @@ def test_a_model_that_never_answers_well_is_not_asked_for_ever(repo, model, revi
 def test_findings_are_not_lost_to_an_empty_second_try(cart, model, review):
     broken = Reply(json.dumps(findings(cart_claim()))[:-2])
     model.script = lambda call: broken if len(call.body["messages"]) == 2 else findings()
-    assert "lost its findings" in review()["summary"]
+    assert "lost its findings" in review("--tier", "trivial")["summary"]
 
 
 def test_two_answers_in_one_reply_are_not_half_read(cart, model, review):

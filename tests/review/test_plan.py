@@ -16,17 +16,18 @@ from tests.support.server import claim
         ("auto", False, "correctness security testing"),
         ("full", True, "correctness rules security testing"),
         ("security", True, "correctness rules security testing"),
-        ("thorough", True, "correctness performance requirements rules security testing"),
+        (
+            "thorough",
+            True,
+            "correctness performance requirements rules second-pass security testing",
+        ),
     ],
 )
 def test_roles_by_tier(repo, model, review, tier, with_rules, roles):
     repo.change({"REVIEW.md": "A rule"} if with_rules else {}, {"a.py": "x = 1\n"})
     result = review("--tier", tier)
-    assert sorted(call.role for call in model.calls) == roles.split()
-    assert (result["verdict"], [team["id"] for team in result["teams"]]) == (
-        "approve",
-        ["engineering"],
-    )
+    assert sorted(call.role for call in model.specialists) == roles.split()
+    assert result["verdict"] == "approve"
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_a_hunk_comes_with_its_enclosing_code(repo, model, review):
     source = f"class Account:\n{filler}    def close(self):\n{body}\n{numbered(99)}"
     repo.change({"a.py": source}, {"a.py": source.replace("step_50()", "step_50(1)")})
     review("--tier", "trivial")
-    text = model.calls[0].text
+    text = model.specialists[0].text
     assert "   1   class Account:\n@@ in Account.close\n  82       def close(self):" in text
     assert " 133 -         step_50()\n 133 +         step_50(1)" in text
     assert "value_50" not in text
@@ -85,8 +86,8 @@ def test_a_hunk_comes_with_its_enclosing_code(repo, model, review):
 
 def test_roles_share_the_opening_of_their_prompts(cart, model, review):
     review()
-    openings = {call.text.partition("# Your assignment")[0] for call in model.calls}
-    assert (len(model.calls), len(openings)) == (3, 1)
+    openings = {call.text.partition("# Your assignment")[0] for call in model.specialists}
+    assert (len(model.specialists), len(openings)) == (3, 1)
     assert "items[:-1]" in openings.pop()
 
 
@@ -116,6 +117,8 @@ def test_units_and_roles_run_at_once_within_the_limits(
     together, active, peaks = threading.Barrier(at_once, timeout=20), set(), []
 
     def script(call):
+        if call not in model.specialists:
+            return
         active.add(id(call))
         peaks.append(len(active))
         together.wait()

@@ -27,10 +27,10 @@ def sql(home, statement):
 def test_a_rerun_is_free_and_fresh_is_not(cart, model, review):
     model.says(correctness=[cart_claim()])
     first, second = review(), review()
-    assert (len(model.calls), second["findings"]) == (4, first["findings"])
-    assert (second["usage"]["requests"], second["usage"]["replayed"]) == (0, 4)
-    assert review("--fresh")["usage"]["requests"] == 4
-    assert review("--model", "another")["usage"]["requests"] == 4
+    assert (len(model.calls), second["findings"]) == (7, first["findings"])
+    assert (second["usage"]["requests"], second["usage"]["replayed"]) == (0, 7)
+    assert review("--fresh")["usage"]["requests"] == 7
+    assert review("--model", "another")["usage"]["requests"] == 7
 
 
 def test_the_audit_has_a_row_for_every_run(cart, model, review, cli):
@@ -84,20 +84,25 @@ def test_resume_repeats_no_finished_call_and_reviews_the_same_thing(cart, model,
     resumed = cli("sessions", "resume", session["id"], "--format", "json")
 
     assert (resumed.code, resumed.json["id"]) == (1, session["id"])
-    assert [call.role for call in model.calls[3:]] == ["verifier", "verifier"]
+    assert [call.role for call in model.calls[4:]] == [
+        "verifier",
+        "verifier",
+        "qa-verdict",
+        "deploy-risk-review",
+    ]
 
 
 def test_resuming_an_incomplete_review_asks_only_for_what_failed(cart, server, review, cli, home):
     server.says(security=Error(429))
     session = review("--model", "m", "--base-url", server.url)["id"]
     server.says()
+    first = len(server.calls)
     del server.calls[:]
     for _ in range(2):
         assert cli("sessions", "resume", session, "--format", "json").json["verdict"] == "approve"
-    assert [call.role for call in server.calls] == ["security"]
-    assert (
-        cli("sessions", "show", session, "--format", "json").json["usage"]["requests"] == 2 + 5 + 1
-    )
+    assert [call.role for call in server.specialists] == ["security"]
+    usage = cli("sessions", "show", session, "--format", "json").json["usage"]
+    assert usage["requests"] == first + len(server.calls)
     assert list((home / "snapshots").iterdir()) == []
 
 

@@ -41,9 +41,9 @@ class Call:
 
     @property
     def role(self):
-        if "<candidate index" in self.text:
-            return "verifier"
-        assignment = re.search(r"^# Your assignment: (\w+)", self.text, re.MULTILINE)
+        if "\n# Candidates\n" in self.text:
+            return "discourse" if "Give your notes." in self.text else "verifier"
+        assignment = re.search(r"^# Your (?:assignment|task): (\S+)", self.text, re.MULTILINE)
         return assignment[1] if assignment else "doctor"
 
     @property
@@ -81,6 +81,10 @@ def claim(path, quote, **fields):
 
 def findings(*claims):
     return {"findings": list(claims), "empty_scan_confidence": None if claims else 0.8}
+
+
+def decision(verdict, confidence=0.9):
+    return {"reasoning": "I weighed it.", "verdict": verdict, "confidence": confidence}
 
 
 def asks(*calls):
@@ -122,16 +126,28 @@ class ModelServer:
         answers = {r: findings(*a) if isinstance(a, list) else a for r, a in by_role.items()}
         self.script = lambda call: answers.get(call.role)
 
+    @property
+    def specialists(self):
+        return [call for call in self.calls if "# Your assignment" in call.text]
+
     def calls_to(self, role):
         return [call for call in self.calls if call.role == role]
 
     def answer(self, call):
         self.calls.append(call)
         answer = self.script(call)
-        if answer is None:
-            kept = ["keep"] * len(call.candidates)
-            answer = verdicts(*kept) if call.role == "verifier" else findings()
+        answer = _all_is_well(call) if answer is None else answer
         return Reply(json.dumps(answer)) if isinstance(answer, dict) else answer
+
+
+def _all_is_well(call):
+    if words := re.search(r"^Answer with one of ([\w-]+)", call.text, re.MULTILINE):
+        return decision(words[1])
+    return {
+        "verifier": verdicts(*["keep"] * len(call.candidates)),
+        "discourse": {"notes": []},
+        "summary": {"summary": "It changes how `total` counts."},
+    }.get(call.role, findings())
 
 
 class _Http(ThreadingHTTPServer):

@@ -1,14 +1,19 @@
 """The shapes of the models' answers. The descriptions here are part of the prompts."""
 
+from functools import cache
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 from diffproof.domain.vocabulary import Category, Severity
 
 
 def _lowered(word: object) -> object:
     return word.strip().lower() if isinstance(word, str) else word
+
+
+def _uppered(word: object) -> object:
+    return word.strip().upper() if isinstance(word, str) else word
 
 
 def _known_category(word: object) -> object:
@@ -64,3 +69,37 @@ class Rulings(BaseModel):
     """Report one verdict for each candidate."""
 
     verdicts: list[Ruling]
+
+
+class Note(BaseModel):
+    move: Annotated[Literal["AGREE", "CHALLENGE", "CONNECT", "SURFACE"], BeforeValidator(_uppered)]
+    indexes: list[int] = Field(default=[], description="The candidates that it concerns.")
+    reasoning: str
+    finding: Claim | None = Field(default=None, description="With SURFACE: the new finding.")
+
+
+class Notes(BaseModel):
+    """Report your notes on the candidates."""
+
+    notes: list[Note]
+
+
+class Summary(BaseModel):
+    """Report the walkthrough."""
+
+    summary: str
+
+
+class Judgement(BaseModel):
+    reasoning: str
+    verdict: str
+    confidence: Confidence
+
+
+@cache
+def judgement_among(words: tuple[str, ...]) -> type[Judgement]:
+    """Its schema lists the words. Any other is still read, and then asks for a person."""
+    verdict = (str, Field(json_schema_extra={"enum": [*words]}))
+    return create_model(
+        "Judgement", __base__=Judgement, __doc__="Report your verdict.", verdict=verdict
+    )

@@ -5,6 +5,7 @@ Every line that comes from the change is given a prefix, so none can pass for on
 
 import json
 import re
+from dataclasses import dataclass
 from functools import cache
 
 import jinja2
@@ -14,7 +15,6 @@ from diffproof.domain.policy import Policy
 from diffproof.domain.text import split_lines
 from diffproof.domain.unit import Row, Unit
 
-_LONGEST_DESCRIPTION = 4000
 _MOST_OTHER_FILES = 40
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
 
@@ -23,20 +23,35 @@ def render(name: str, **values: object) -> str:
     return _environment().get_template(f"{name}.md").render(values).strip()
 
 
-def render_context(change: Change, policy: Policy, unit: Unit) -> str:
-    paths = list(unit.paths)
-    others = [file for file in change.files if file.path not in paths]
-    return render(
-        "context",
-        policy=policy,
-        rules=[(rule, list(filter(rule.covers, paths))) for rule in policy.rules_for(paths)],
-        paths=paths,
-        description=change.description[:_LONGEST_DESCRIPTION].strip(),
-        excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.excerpts],
-        unit=unit,
-        others=others[:_MOST_OTHER_FILES],
-        unlisted=max(0, len(others) - _MOST_OTHER_FILES),
-    )
+def has_prompt(name: str) -> bool:
+    return f"{name}.md" in _environment().list_templates()
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What all the prompts about units have in common."""
+
+    change: Change
+    policy: Policy
+    is_audit: bool = False
+
+    def instructions(self, name: str) -> str:
+        return f"{render(name)}\n\n{render('audit')}" if self.is_audit else render(name)
+
+    def context(self, unit: Unit) -> str:
+        change, policy, paths = self.change, self.policy, list(unit.paths)
+        others = [] if self.is_audit else [file for file in change.files if file.path not in paths]
+        return render(
+            "context",
+            policy=policy,
+            rules=[(rule, list(filter(rule.covers, paths))) for rule in policy.rules_for(paths)],
+            paths=paths,
+            description=change.description,
+            excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.excerpts],
+            unit=unit,
+            others=others[:_MOST_OTHER_FILES],
+            unlisted=len(others[_MOST_OTHER_FILES:]),
+        )
 
 
 def render_row(row: Row) -> str:
@@ -61,6 +76,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        keep_trailing_newline=True,
         auto_reload=False,
     )
     environment.filters |= {

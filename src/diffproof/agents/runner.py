@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import time
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -19,11 +20,14 @@ from pydantic_ai import (
 )
 from pydantic_ai.exceptions import AgentRunError, OutputRetriesExceeded, UserError
 
+from diffproof.agents.mcp_client import McpClients
 from diffproof.agents.prompting import render
 from diffproof.agents.task import A, Attempt, Mode, Task
-from diffproof.agents.tool_loop import ToolLoop, toolset
+from diffproof.agents.tool_loop import ToolLoop, mcp_toolset, toolset
 from diffproof.agents.tools import Lookups
+from diffproof.domain.events import Listener, ModelCalled
 from diffproof.domain.review import Run
+from diffproof.domain.roles import Grants
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import digest, shorten, unfence
 from diffproof.llm.endpoint import Endpoint
@@ -37,14 +41,17 @@ SHARE_OF_THE_TIME = 0.6
 _EXCERPT_LENGTH = 400
 
 
+@dataclass(frozen=True)
 class Runner:
-    def __init__(self, router: Router, lookups: Lookups | None) -> None:
-        self.router = router
-        self.lookups = lookups
+    router: Router
+    lookups: Lookups | None = None
+    mcp: McpClients = field(default_factory=lambda: McpClients({}))
+    listen: Listener = lambda _: None
 
     async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
         """Ask in a new conversation. The clock starts once it is this task's turn."""
         model = self.router.model_for(task.role, task.budget_share)
+        model.report = lambda **call: self.listen(ModelCalled(task.role, task.unit, **call))
         endpoint = model.metered.endpoint
         async with self.router.slots:
             started = time.monotonic()
@@ -88,7 +95,9 @@ class Runner:
             return False
 
         turns = self.router.settings.tool_turns
-        return ToolLoop(self.lookups, turns, may_go_on) if self.lookups and turns else None
+        if not self.lookups or not task.grants or not turns:
+            return None
+        return ToolLoop(self.lookups, task.grants, turns, may_go_on)
 
     async def _ask(
         self,
@@ -98,7 +107,12 @@ class Runner:
         seconds: float,
         loop: ToolLoop | None,
     ) -> A | ModelFailure:
+        if lacking := (task.grants or Grants()).lacks(task.required_scopes):
+            return ModelFailure(
+                Cause.FINAL, f"refused: its agent does not hold the scope {lacking}"
+            )
         endpoint = model.metered.endpoint
+        more = [mcp_toolset(loop.grants.tools, self.mcp)] if loop and loop.grants.tools else []
         about_tools = f"\n\n{render('tools', turns=loop.turns)}" if loop else ""
         agent = _agent(task.answer, _output_kind(endpoint, mode), task.instructions + about_tools)
         prompt: str | list[str | CachePoint] = f"{task.context}\n\n{task.brief}"
@@ -106,7 +120,7 @@ class Runner:
             prompt = [task.context, CachePoint(), task.brief]
         try:
             async with asyncio.timeout(seconds) as model.metered.clock:
-                answer: A = (await agent.run(prompt, model=model, deps=loop)).output
+                answer: A = (await agent.run(prompt, model=model, deps=loop, toolsets=more)).output
         except ModelFailure as failure:
             return failure
         except TimeoutError:

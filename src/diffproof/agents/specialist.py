@@ -3,24 +3,25 @@
 from statistics import fmean
 
 from diffproof.agents.answers import Findings
-from diffproof.agents.prompting import render, render_context
+from diffproof.agents.prompting import Assignment, render
 from diffproof.agents.task import Task
-from diffproof.domain.change import Change
-from diffproof.domain.policy import Policy
+from diffproof.domain.roles import Specialist
 from diffproof.domain.unit import Unit
 
 # The rest is kept for the verifier, without which nothing that they find can block.
 BUDGET_SHARE = 0.9
 
 
-def specialist_task(role: str, unit: Unit, change: Change, policy: Policy) -> Task[Findings]:
+def specialist_task(specialist: Specialist, unit: Unit, assignment: Assignment) -> Task[Findings]:
     return Task(
-        role=role,
+        role=specialist.name,
         unit=unit.id,
         paths=unit.paths,
-        instructions=render("specialist"),
-        context=render_context(change, policy, unit),
-        brief=render(f"roles/{role}"),
+        instructions=assignment.instructions("specialist"),
+        context=assignment.context(unit),
+        brief=render("assignment", specialist=specialist),
+        grants=specialist.grants,
+        required_scopes=specialist.required_scopes,
         answer=Findings,
         tally=_tally,
         budget_share=BUDGET_SHARE,

@@ -7,6 +7,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel
 
 from diffproof.domain.review import Run
+from diffproof.domain.roles import Grants
 from diffproof.llm.failures import ModelFailure
 
 A = TypeVar("A", bound=BaseModel)
@@ -28,6 +29,9 @@ class Task(Generic[A]):
     is_whole: Callable[[A], bool] = lambda _: True
     """An answer that fails this is used but not journaled, so that a resume asks again."""
     budget_share: float = 1
+    grants: Grants | None = None
+    """With None, it is offered no tools."""
+    required_scopes: frozenset[str] = frozenset()
 
     @property
     def text(self) -> str:

@@ -2,14 +2,17 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pydantic_ai import FunctionToolset, RunContext, Tool, ToolDefinition
 
+from diffproof.agents.mcp_client import McpClients
 from diffproof.agents.tools import Lookups, Refusal
 from diffproof.domain.review import ToolUse
+from diffproof.domain.roles import READ_ONLY, Grants, McpTool
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Question
@@ -23,6 +26,7 @@ _LAST_WORD = "That was the last look-up. Give your answer now, from what you hav
 @dataclass
 class ToolLoop:
     lookups: Lookups
+    grants: Grants
     turns: int
     may_go_on: Callable[[int], bool]
     """Whether time and budget allow a step that offers the tools."""
@@ -41,25 +45,37 @@ class ToolLoop:
         characters = sum(use.characters for use in self.uses)
         return len(self.uses) < MOST_CALLS and characters < MOST_CHARACTERS
 
-    async def call(self, step: int, name: str, **arguments: Any) -> str:
-        refused = False
+    async def look_up(self, step: int, name: str, **arguments: Any) -> str:
+        work = partial(asyncio.to_thread, getattr(self.lookups, name), **arguments)
+        return await self.call(step, name, arguments, READ_ONLY.scopes, work)
+
+    async def call(
+        self,
+        step: int,
+        name: str,
+        arguments: dict[str, Any],
+        required: frozenset[str],
+        work: Callable[[], Awaitable[str]],
+    ) -> str:
+        """Every tool goes through here, so this is where scopes are enforced."""
+        refusal = None
         try:
+            if lacking := self.grants.lacks(required):
+                raise Refusal(f"this agent does not hold the scope {lacking}")
             if not self._has_room:
                 raise Refusal("the limit on look-ups has been reached")
-            result = await asyncio.to_thread(getattr(self.lookups, name), **arguments)
-        except Refusal as refusal:
-            result, refused = f"Refused: {refusal}.", True
+            result = await work()
+        except Refusal as refused:
+            result, refusal = f"Refused: {refused}.", str(refused)
         if len(result) > LONGEST_RESULT:
-            result = (
-                result[:LONGEST_RESULT].rpartition("\n")[0] + "\nThe rest is cut; ask for less."
-            )
+            result = result[:LONGEST_RESULT].rsplit("\n", 1)[0] + "\nThe rest is cut; ask for less."
         asked = json.dumps({key: value for key, value in arguments.items() if value is not None})
         self.uses.append(
             ToolUse(
                 tool=name,
                 arguments=shorten(mask(asked), 300),
                 characters=len(result),
-                refused=refused,
+                refused=refusal,
             )
         )
         is_last = step >= self.turns or not self._has_room
@@ -74,7 +90,7 @@ async def read_file(
 ) -> str:
     """Read up to 250 lines of a file as it is after the change. The path is from the root."""
     assert context.deps
-    return await context.deps.call(
+    return await context.deps.look_up(
         context.run_step, "read_file", path=path, start_line=start_line, end_line=end_line
     )
 
@@ -82,7 +98,7 @@ async def read_file(
 async def search_code(context: Context, pattern: str) -> str:
     """List the lines, in all files, that match a regular expression."""
     assert context.deps
-    return await context.deps.call(context.run_step, "search_code", pattern=pattern)
+    return await context.deps.look_up(context.run_step, "search_code", pattern=pattern)
 
 
 async def graph_query(context: Context, kind: Question, symbol: str) -> str:
@@ -91,7 +107,7 @@ async def graph_query(context: Context, kind: Question, symbol: str) -> str:
     Write the symbol as `name`, `Class.name` or `path:name`.
     """
     assert context.deps
-    return await context.deps.call(context.run_step, "graph_query", kind=kind, symbol=symbol)
+    return await context.deps.look_up(context.run_step, "graph_query", kind=kind, symbol=symbol)
 
 
 async def _while_there_is_room(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
@@ -106,3 +122,27 @@ def toolset() -> FunctionToolset[ToolLoop | None]:
             for function in (read_file, search_code, graph_query)
         ]
     )
+
+
+def mcp_toolset(
+    tools: tuple[McpTool, ...], clients: McpClients
+) -> FunctionToolset[ToolLoop | None]:
+    def offer(tool: McpTool) -> Tool[ToolLoop | None]:
+        async def call(context: Context, /, **arguments: Any) -> str:
+            assert context.deps
+            work = partial(clients.call, tool, arguments)
+            return await context.deps.call(
+                context.run_step, tool.skill, arguments, tool.required_scopes, work
+            )
+
+        return Tool.from_schema(
+            call,
+            tool.skill,
+            tool.description or tool.tool,
+            clients.schema(tool),
+            takes_ctx=True,
+            sequential=True,
+            prepare=_while_there_is_room,
+        )
+
+    return FunctionToolset([offer(tool) for tool in tools])

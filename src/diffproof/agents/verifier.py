@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 
 from diffproof.agents.answers import Ruling, Rulings
-from diffproof.agents.prompting import render, render_context
+from diffproof.agents.prompting import Assignment, render
 from diffproof.agents.task import Task
-from diffproof.domain.change import Change
 from diffproof.domain.finding import Finding
-from diffproof.domain.policy import Policy
+from diffproof.domain.roles import READ_ONLY
 from diffproof.domain.unit import Unit
 
 VERIFIER = "verifier"
 
 
-def verifier_task(
-    findings: Sequence[Finding], unit: Unit, change: Change, policy: Policy
-) -> Task[Rulings]:
+def verifier_task(findings: Sequence[Finding], unit: Unit, assignment: Assignment) -> Task[Rulings]:
     def tally(answer: Rulings) -> tuple[int, None]:
         rulings = rulings_by_index(answer, len(findings)).values()
         return sum(ruling.action != "drop" for ruling in rulings), None
@@ -24,9 +21,10 @@ def verifier_task(
         role=VERIFIER,
         unit=unit.id,
         paths=unit.paths,
-        instructions=render("verifier"),
-        context=render_context(change, policy, unit),
-        brief=render("candidates", findings=findings),
+        instructions=assignment.instructions("verifier"),
+        context=assignment.context(unit),
+        brief=f"{render('candidates', findings=findings)}\n\nGive your verdict on each index.",
+        grants=READ_ONLY,
         answer=Rulings,
         tally=tally,
         is_whole=lambda answer: len(rulings_by_index(answer, len(findings))) == len(findings),

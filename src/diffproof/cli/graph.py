@@ -59,27 +59,13 @@ def query(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Find a symbol's definition, references, callers, callees or tests, or a file's importers."""
-    from dataclasses import asdict
-
     from diffproof.cli.output import write_json, write_text
-    from diffproof.graph.ask import ask
-    from diffproof.graph.graph import Graph
-    from diffproof.graph.index import Index
     from diffproof.report.tables import render_hits
-    from diffproof.service.graph import open_tree, scratch_folder
-    from diffproof.service.links import freeze_links, open_links
+    from diffproof.service.query import query_graph
     from diffproof.service.settings import load_settings
 
     settings = load_settings(options.given(linked=options.absolute(link)))
-    with open_tree(folder) as (tree, cache), scratch_folder() as scratch:
-        links = freeze_links(settings.linked, tree.objects.git.folder)
-        graph = Graph(Index(tree, cache), open_links(links, scratch, cache))
-        answers = {
-            heading: [
-                asdict(hit) | {"location": hit.location, "code": graph.code_at(hit)} for hit in hits
-            ]
-            for heading, hits in ask(graph, kind, symbol).items()
-        }
+    answers = query_graph(folder, kind, symbol, settings)
     if form is Format.JSON:
         write_json([{"about": heading} | hit for heading, hits in answers.items() for hit in hits])
     else:

@@ -7,6 +7,7 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.domain.vocabulary import Word
 
 policy_app = typer.Typer(help="See the policy that a review would follow.", no_args_is_help=True)
 
@@ -25,13 +26,12 @@ def show_policy(
     """Print what is in force, and where each value came from."""
     from diffproof.cli.output import write_json, write_text
     from diffproof.git.snapshot import Target
-    from diffproof.report.tables import policy_values, render_policy
+    from diffproof.report.tables import policy_record, render_policy
     from diffproof.service.request import Request, policy_in_force
 
     base, found = policy_in_force(Request(folder, Target(revisions), policy, tier))
     if form is Format.JSON:
-        rules = [rule.model_dump(mode="json") for rule in found.rules]
-        write_json({"base": base, "values": policy_values(found), "rules": rules})
+        write_json(policy_record(base, found))
     else:
         write_text(render_policy(base, found))
 
@@ -55,10 +55,22 @@ def doctor(
         raise typer.Exit(2)
 
 
-def schema() -> None:
-    """Print the JSON Schema of `review --format json`."""
+class Schema(Word):
+    REVIEW = "review"
+    TOPOLOGY = "topology"
+    ARCHETYPE = "archetype"
+    SKILL = "skill"
+    WORKSPACE = "workspace"
+
+
+def schema(kind: Annotated[Schema, typer.Argument(case_sensitive=False)] = Schema.REVIEW) -> None:
+    """Print the JSON Schema of `review --format json`, or of a workspace's files."""
     from diffproof.cli.output import write_json
     from diffproof.domain.review import Review
+    from diffproof.swarm.documents import KINDS
 
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    write_json(dialect | Review.model_json_schema(mode="serialization"))
+    if kind is Schema.REVIEW:
+        write_json(dialect | Review.model_json_schema(mode="serialization"))
+    else:
+        write_json(dialect | KINDS[kind.capitalize()].model_json_schema())

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from diffproof.cli import graph, inspection, review, sessions
+from diffproof.cli import approvals, graph, inspection, review, sessions, swarm
 from diffproof.domain.errors import DiffproofError
 from diffproof.report.safety import inert, one_line
 
@@ -26,10 +26,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(review.review)
+app.command()(review.audit)
 app.add_typer(sessions.app, name="sessions")
+app.add_typer(approvals.app, name="approvals")
+app.add_typer(swarm.app, name="swarm")
 app.add_typer(graph.app, name="graph")
 app.add_typer(inspection.policy_app, name="policy")
 app.command()(inspection.doctor)
+app.command()(swarm.mcp)
 app.command()(inspection.schema)
 
 

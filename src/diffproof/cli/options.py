@@ -20,7 +20,7 @@ class Format(Word):
     JSON = "json"
 
 
-def _model_option(name: str, metavar: str, text: str) -> Any:
+def _model_option(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Model")
 
 
@@ -44,6 +44,22 @@ TierOption = Annotated[
     typer.Option(
         "--tier", case_sensitive=False, help="Which specialists run, over the policy's choice."
     ),
+]
+WorkspaceFolder = Annotated[
+    Path | None,
+    typer.Option("--workspace", metavar="DIR", help="Your own topologies, archetypes and skills."),
+]
+Topology = Annotated[
+    str | None,
+    typer.Option(
+        "--topology", metavar="NAME", help="code-review, code-review-parallel, quick, or your own."
+    ),
+]
+Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many.")]
+NoModel = Annotated[bool, _model_option("--no-model", None, "Run the checks alone.")]
+Fresh = Annotated[bool, _model_option("--fresh", None, "Ask again what the journal could answer.")]
+DryRun = Annotated[
+    bool, _model_option("--dry-run", None, "Show the plan and its cost; send nothing.")
 ]
 Links = Annotated[
     list[Path] | None,

@@ -3,50 +3,57 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from rich import progress as bars
 from rich.console import Console
-from rich.status import Status
 from rich.text import Text
 
 from diffproof.domain import events
 from diffproof.report.phrases import duration
+from diffproof.report.safety import inert, one_line
 
 
 @dataclass
 class Progress:
-    """A line for each finished stage and, on a terminal, a spinner for the one at work."""
+    """A line for each finished stage and, on a terminal, a bar for each that is at work."""
 
     console: Console = field(default_factory=lambda: Console(stderr=True, highlight=False))
     session_id: str | None = None
-    _spinner: Status | None = None
-    _count: str = ""
+    _tasks: dict[str, bars.TaskID] = field(default_factory=dict)
+    _counts: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def _bars(self) -> bars.Progress:
+        columns = (
+            bars.SpinnerColumn(),
+            "{task.description:<18}",
+            bars.BarColumn(24),
+            "{task.fields[count]}",
+        )
+        return bars.Progress(*columns, console=self.console, transient=True)
 
     def __call__(self, event: events.Event) -> None:
         match event:
             case events.SessionStarted():
                 self.session_id = event.session_id
-            case events.StageStarted():
-                self._count = ""
-                self._spin(event.stage)
-            case events.StageProgressed():
-                self._count = f"{event.done} of {event.total} done"
-                self._spin(f"{event.stage:<12} {self._count}")
-            case events.StageFinished():
-                self.stop()
-                line = f"{event.stage:<12} {event.detail or self._count:<24}"
-                self.console.print(Text(f"· {line} {duration(event.milliseconds)}", "dim"))
+            case events.StageStarted(stage=stage):
+                self._tasks[stage] = self._bars.add_task(stage, total=None, count="")
+                if self.console.is_terminal:
+                    self._bars.start()
+            case events.StageProgressed(stage=stage, done=done, total=total):
+                count = self._counts[stage] = f"{done} of {total} done"
+                self._bars.update(self._tasks[stage], completed=done, total=total, count=count)
+            case events.StageFinished(stage=stage):
+                self._bars.remove_task(self._tasks.pop(stage))
+                if not self._tasks:
+                    self.stop()
+                line = f"{stage:<18} {one_line(event.detail) or self._counts.get(stage, ''):<24}"
+                self.console.print(Text(inert(f"· {line} {duration(event.milliseconds)}"), "dim"))
 
     def stop(self) -> None:
-        if self._spinner:
-            self._spinner.stop()
-            self._spinner = None
-
-    def _spin(self, text: str) -> None:
-        if self._spinner:
-            self._spinner.update(text)
-        elif self.console.is_terminal:
-            self._spinner = self.console.status(text)
-            self._spinner.start()
+        if self._bars.live.is_started:
+            self._bars.stop()
 
 
 @contextmanager

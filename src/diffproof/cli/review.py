@@ -1,18 +1,19 @@
-"""`diffproof review`."""
+"""`diffproof review` and `diffproof audit`."""
 
+import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from diffproof.cli import options
+from diffproof.cli.carry_out import carry_out
 from diffproof.cli.options import ReviewFormat
 from diffproof.domain.errors import DiffproofError
 
 if TYPE_CHECKING:
-    from diffproof.domain.review import Estimate
-    from diffproof.domain.settings import Settings
     from diffproof.git.snapshot import Target
 
 
@@ -29,6 +30,8 @@ def review(
     folder: options.Folder = Path(),
     policy: options.PolicyFile = None,
     tier: options.TierOption = None,
+    workspace: options.WorkspaceFolder = None,
+    topology: options.Topology = None,
     link: options.Links = None,
     import_sarif: Annotated[
         list[Path] | None,
@@ -36,40 +39,29 @@ def review(
     ] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
-    no_model: Annotated[
-        bool, typer.Option("--no-model", help="Run the checks alone.", rich_help_panel="Model")
-    ] = False,
+    no_model: options.NoModel = False,
     max_tokens: options.MaxTokens = None,
     max_cost: options.MaxCost = None,
-    fresh: Annotated[
-        bool,
-        typer.Option(
-            "--fresh", help="Ask again what the journal could answer.", rich_help_panel="Model"
-        ),
-    ] = False,
-    dry_run: Annotated[
-        bool,
-        typer.Option(
-            "--dry-run", help="Show the plan and its cost; send nothing.", rich_help_panel="Model"
-        ),
-    ] = False,
+    fresh: options.Fresh = False,
+    dry_run: options.DryRun = False,
     form: options.AsReview = ReviewFormat.TEXT,
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:
     """Review a change: by default, the working tree against the default branch.
 
-    Exit codes: 0 approve or comment, 1 request changes, 2 a wrong call, 3 incomplete.
+    Exit codes: 0 approve or comment, 1 request changes, 2 a wrong call, 3 incomplete,
+    4 needs a person.
     """
-    from diffproof.cli.output import check_writable, write_json, write_review, write_text
     from diffproof.service.request import Request
 
-    check_writable(output)
     request = Request(
         folder=folder,
         target=_target(revisions, staged, diff),
         policy_file=policy,
         tier=tier,
+        topology=topology,
+        workspace=workspace,
         sarif_files=tuple(import_sarif or ()),
         no_model=no_model,
         fresh=fresh,
@@ -81,27 +73,46 @@ def review(
             linked=options.absolute(link),
         ),
     )
-    if dry_run:
-        from diffproof.report.tables import render_estimate
-        from diffproof.service import estimate
+    carry_out(request, form, output, dry_run=dry_run, everything=everything)
 
-        if form not in (ReviewFormat.TEXT, ReviewFormat.JSON):
-            raise DiffproofError("--dry-run writes text or json.")
-        planned = estimate.dry_run(request)
-        if form is ReviewFormat.JSON:
-            write_json(planned.model_dump(mode="json"), output)
-        else:
-            write_text(render_estimate(planned), output)
-        return
 
-    from diffproof.cli.progress import show_progress
-    from diffproof.service.session import start_review
+def audit(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH...]", help="Files or folders. By default, all of them."),
+    ] = None,
+    folder: options.Folder = Path(),
+    policy: options.PolicyFile = None,
+    tier: options.TierOption = None,
+    workspace: options.WorkspaceFolder = None,
+    topology: options.Topology = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask after the estimate.")
+    ] = False,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    no_model: options.NoModel = False,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    fresh: options.Fresh = False,
+    dry_run: options.DryRun = False,
+    form: options.AsReview = ReviewFormat.TEXT,
+    output: options.Output = None,
+    everything: options.Everything = False,
+) -> None:
+    """Review whole files as they stand, with no diff and no cap on the findings."""
+    from diffproof.git.repository import Repository
+    from diffproof.git.snapshot import Target
+    from diffproof.service.request import Request
 
-    interactive = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-    with show_progress() as progress:
-        result = start_review(request, progress, _ask_consent if interactive else None)
-    write_review(result, form, output, everything=everything)
-    raise typer.Exit(result.exit_code)
+    root = Repository.find(folder).root
+    named = tuple(
+        Path(os.path.relpath(folder.resolve() / each, root)).as_posix() for each in paths or ()
+    )
+    flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
+    request = Request(folder, Target(audit=named), policy, tier, topology, workspace)
+    request = replace(request, no_model=no_model, fresh=fresh, flags=flags)
+    carry_out(request, form, output, dry_run=dry_run, everything=everything, ask=not yes)
 
 
 def _target(revisions: str | None, staged: bool, diff: str | None) -> "Target":
@@ -119,17 +130,3 @@ def _target(revisions: str | None, staged: bool, diff: str | None) -> "Target":
             return Target(diff=DiffFile.read(diff, stream))
     except OSError as error:
         raise DiffproofError(f"Cannot read the diff {diff}: {error.strerror}.") from None
-
-
-def _ask_consent(estimate: "Estimate", settings: "Settings") -> bool:
-    from diffproof.report.safety import one_line
-    from diffproof.report.tables import estimated_cost
-
-    models = ", ".join(estimate.models)
-    lines = [
-        f"{settings.picked_by} is set, so this change would be sent to {models}.",
-        f"Untracked files in it: {', '.join(estimate.untracked) or 'none'}.",
-        f"Estimate: {estimated_cost(estimate)}.",
-    ]
-    typer.echo("\n" + "\n".join(map(one_line, lines)), err=True)
-    return typer.confirm("Send it, and not ask again?", err=True)

@@ -15,7 +15,7 @@ SessionId = Annotated[str, typer.Argument(metavar="SESSION_ID", help="Its id, or
 
 @app.command("list")
 def list_sessions(
-    limit: Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many.")] = 20,
+    limit: options.Limit = 20,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List the latest sessions, newest first."""

@@ -29,5 +29,37 @@ class StageFinished:
     detail: str
 
 
-Event = SessionStarted | StageStarted | StageProgressed | StageFinished
+@dataclass(frozen=True)
+class UnitStarted:
+    unit: str
+
+
+@dataclass(frozen=True)
+class UnitFinished:
+    unit: str
+
+
+@dataclass(frozen=True)
+class ModelCalled:
+    role: str
+    unit: str
+    model: str
+    milliseconds: int
+    input_tokens: int
+    output_tokens: int
+    replayed: bool
+    prompt: str
+    answer: str | None
+    """None if the call failed."""
+
+
+Event = (
+    SessionStarted
+    | StageStarted
+    | StageProgressed
+    | StageFinished
+    | UnitStarted
+    | UnitFinished
+    | ModelCalled
+)
 Listener = Callable[[Event], None]

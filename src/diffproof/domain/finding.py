@@ -10,7 +10,7 @@ from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
 
 
 class Evidence(Record):
-    kind: Literal["quote", "reasoning", "agreement", "verifier", "check", "graph"]
+    kind: Literal["quote", "reasoning", "agreement", "verifier", "check", "graph", "discourse"]
     source: str
     detail: str
 

@@ -10,6 +10,7 @@ MAX_SOURCE_BYTES = 2 * MB
 MAX_SARIF_BYTES = 50 * MB
 MAX_POLICY_BYTES = 1 * MB
 MAX_POLICY_DEPTH = 50
+MAX_WORKSPACE_FILES = 500
 
 
 def too_many_files(number: int) -> DiffproofError:

@@ -7,7 +7,7 @@ from pathspec import GitIgnoreSpec
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
-from diffproof.domain.vocabulary import Gate, Severity, Standing, Tier, Verification
+from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tier, Verification
 
 
 class Rule(Record):
@@ -34,6 +34,10 @@ class Policy(Record):
     nit_cap: int | None = None
     gate: Gate = Gate.ENFORCE
     verification: Verification = Verification.FULL
+    topology: str = "code-review"
+    approvals: Approvals = Approvals.AUTO
+    approval_threshold: float = 0.8
+    approval_paths: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     focus: tuple[str, ...] = ()

@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+from pydantic import Field
+
+from diffproof.domain.approval import Approval, verdict_with
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
@@ -30,12 +33,6 @@ class Team(Record):
     verdict: str
     confidence: float
     reasoning: str
-
-
-class Approval(Record):
-    id: str
-    status: str
-    reason: str
 
 
 class Usage(Record):
@@ -68,7 +65,8 @@ class ToolUse(Record):
     arguments: str
     characters: int
     """The length of what the model got back."""
-    refused: bool
+    refused: str | None
+    """Why, if it was."""
 
 
 class Run(Record):
@@ -95,9 +93,13 @@ class Review(Record):
     id: str
     verdict: Verdict
     summary: str
+    """The outcome, worded by code; then, after a blank line, a model's walkthrough."""
+    diagram: str | None = None
+    """A Mermaid map of the changed definitions and their callers."""
     target: str
     """What was compared with what."""
     mode: Literal["swarm", "checks-only"]
+    topology: str
     tier: Tier
     gate: Gate
     findings: tuple[Finding, ...]
@@ -108,10 +110,25 @@ class Review(Record):
     deployment: tuple[DeploymentFact, ...] = ()
     teams: tuple[Team, ...]
     approval: Approval | None = None
+    reason_to_ask: str | None = Field(default=None, exclude=True)
+    """Why a person is needed. The store turns this into an approval."""
     runs: tuple[Run, ...]
     usage: Usage
     timings: dict[str, int]
     """Milliseconds by stage."""
+    duration_ms: int
+
+    @property
+    def headline(self) -> str:
+        return self.summary.partition("\n\n")[0]
+
+    @property
+    def walkthrough(self) -> str:
+        return self.summary.partition("\n\n")[2]
+
+    def with_approval(self, approval: Approval | None) -> "Review":
+        verdict = verdict_with(approval.status if approval else None, self.verdict)
+        return self.but(approval=approval, verdict=verdict)
 
     @property
     def exit_code(self) -> int:
@@ -137,6 +154,7 @@ class Estimate(Record):
     """What a review would do and roughly cost, worked out with no model call."""
 
     target: str
+    is_audit: bool
     tier: Tier
     models: tuple[str, ...]
     units: tuple[PlannedUnit, ...]

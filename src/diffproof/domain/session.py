@@ -12,11 +12,19 @@ from diffproof.domain.vocabulary import Verdict
 SessionStatus = Literal["running", "interrupted", "completed", "failed"]
 
 
+class WorkspaceFile(Record):
+    source: str
+    text: str
+    origin: str
+    """`repository` or `operator`."""
+
+
 class Inputs(Record):
     """Everything that a session freezes when it starts. It holds no credential."""
 
     snapshot: Snapshot
     policy: Policy
+    workspace: tuple[WorkspaceFile, ...] = ()
     linked: tuple[LinkedRepository, ...] = ()
     imported: tuple[Diagnostic, ...] = ()
     """Other tools' results, from SARIF files."""

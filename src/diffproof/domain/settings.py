@@ -42,11 +42,12 @@ class Settings(Record):
     max_output_tokens: PositiveInt = 16_000
     unit_tokens: int = Field(default=24_000, ge=200)
     max_concurrent: PositiveInt = 8
-    max_calls: PositiveInt = 32
+    max_calls: PositiveInt = 64
     retries: NonNegativeInt = 4
     call_timeout: PositiveFloat = 120
     role_timeout: PositiveFloat | None = None
     fixes: bool = True
+    trace_content: bool = False
 
     context_tokens: NonNegativeInt = 4_000
     tool_turns: NonNegativeInt = 4
@@ -95,4 +96,4 @@ class Settings(Record):
 
     def model_for(self, role: str) -> str:
         assert self.model
-        return self.models.get(role, self.model)
+        return self.models.get(role.lower().replace("-", "_"), self.model)

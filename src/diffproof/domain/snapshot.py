@@ -13,6 +13,9 @@ class Snapshot(Record):
     policy_tree: str
     """The base commit's tree. It differs from `base` only for a diff file."""
     description: str = ""
+    staged: bool = False
+    is_audit: bool = False
+    """Whole files are under review. `base` is then `head` without them."""
     untracked: tuple[str, ...] = ()
     omitted_binaries: tuple[str, ...] = ()
     """Paths that a diff file says have changed, without saying how."""

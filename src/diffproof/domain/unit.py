@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from diffproof.domain.vocabulary import Tier
-
 
 class Row(NamedTuple):
     """One line of an excerpt. A removed line has its number in the old file."""
@@ -54,12 +52,3 @@ class Unit:
     def piece(self, number: int, excerpts: tuple[Excerpt, ...]) -> "Unit":
         """A part of it, for when the whole was too much. The related code is the first to go."""
         return replace(self, id=f"{self.id}.{number}", excerpts=excerpts, related=())
-
-
-@dataclass(frozen=True)
-class Specialist:
-    """A role that a topology offers, and when the planner gives it work."""
-
-    role: str
-    tiers: frozenset[Tier]
-    needs_rules: bool = False

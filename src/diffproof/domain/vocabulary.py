@@ -67,6 +67,14 @@ class Gate(Word):
     ADVISORY = "advisory"
 
 
+class Approvals(Word):
+    """When a person is asked: never, when a verdict or a path calls for it, or always."""
+
+    OFF = "off"
+    AUTO = "auto"
+    ALWAYS = "always"
+
+
 class Verification(Word):
     """Which candidates go to the verifier: none, those that could block, or all."""
 

@@ -1,5 +1,6 @@
 """Freezing what the user asked to have reviewed as a pair of trees."""
 
+import posixpath
 import re
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.secrets import mask
 from diffproof.domain.snapshot import Snapshot
 from diffproof.git.diff_file import DiffFile
-from diffproof.git.objects import Objects
+from diffproof.git.objects import ABSENT_MODE, Objects
 from diffproof.git.repository import Repository
 from diffproof.git.run import GitError
 from diffproof.git.working_tree import copy_of_index, working_tree
@@ -20,12 +21,16 @@ class Target:
     revisions: str | None = None
     staged: bool = False
     diff: DiffFile | None = None
+    audit: tuple[str, ...] | None = None
+    """Paths from the root whose files are reviewed whole. With none, all are."""
 
 
 def take_snapshot(repository: Repository, objects: Objects, target: Target) -> Snapshot:
     taker = _Taker(repository, objects)
     if target.revisions is not None:
         return taker.of_range(target.revisions)
+    if target.audit is not None:
+        return taker.of_whole_files(target.audit)
     if target.diff is not None:
         return taker.of_diff(target.diff)
     return taker.of_index() if target.staged else taker.of_working_tree()
@@ -69,7 +74,9 @@ class _Taker:
                 raise DiffproofError(
                     "The index holds unresolved conflicts; resolve them and `git add` the files."
                 ) from None
-        return self._snapshot("staged changes", self.repository.find_commit("HEAD"), head)
+        return self._snapshot("staged changes", self.repository.find_commit("HEAD"), head).but(
+            staged=True
+        )
 
     def of_working_tree(self) -> Snapshot:
         branch, base = default_base(self.repository)
@@ -77,6 +84,27 @@ class _Taker:
         description = self.repository.messages(base, "HEAD") if base else ""
         snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
         return snapshot.but(untracked=untracked)
+
+    def of_whole_files(self, paths: tuple[str, ...]) -> Snapshot:
+        """As a change that adds them. The last commit supplies the policy."""
+        head, untracked = working_tree(self.repository, self.objects)
+        chosen = []
+        for path in (posixpath.normpath(each) for each in paths or ["."]):
+            found = [
+                entry._replace(mode=ABSENT_MODE)
+                for name, entry in self.objects.listing(head).items()
+                if path == "." or f"{name}/".startswith(f"{path}/")
+            ]
+            if not found:
+                raise DiffproofError(
+                    f"The repository has no files at '{path}' that git would track."
+                )
+            chosen += found
+        with self.objects.index(head, chosen) as git:
+            base = git.line("write-tree")
+        label = f"audit of {', '.join(paths) or 'the whole tree'}"
+        snapshot = self._snapshot(label, self.repository.find_commit("HEAD"), head)
+        return snapshot.but(base=base, untracked=untracked, is_audit=True)
 
     def of_diff(self, diff: DiffFile) -> Snapshot:
         try:

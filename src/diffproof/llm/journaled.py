@@ -1,5 +1,7 @@
 """A model that answers from the journal when it can."""
 
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,7 +21,7 @@ from pydantic_ai.settings import ModelSettings
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import digest
 from diffproof.llm.metered import MeteredModel
-from diffproof.llm.transcript import Transcript, text_of
+from diffproof.llm.transcript import Transcript, answer_text, text_of
 from diffproof.store.journal import Journal
 
 
@@ -30,6 +32,8 @@ class JournaledModel(WrapperModel):
         super().__init__(metered)
         self.metered = metered
         self.journal = journal
+        self.report: Callable[..., None] = lambda **_: None
+        """Told of each call, with the fields of a `ModelCalled` event."""
         self.keys: list[str] = []
         self.responses: list[ModelResponse] = []
 
@@ -42,27 +46,45 @@ class JournaledModel(WrapperModel):
         transcript = Transcript.of(messages, model_request_parameters)
         key = digest(self.metered.endpoint.identity, transcript.turns, transcript.schemas)
         self.keys.append(key)
-        if response := self._recall(key):
-            self.metered.charge(self.metered.quote(0, 0).but(replayed=1))
-        else:
-            response = await self.metered.request(
-                messages, model_settings, model_request_parameters
+        started, before, answer = time.monotonic(), self.metered.usage, None
+        try:
+            response = self._recall(key) or await self._ask(key, messages, model_request_parameters)
+            self.responses.append(response)
+            answer = answer_text(response)
+            return response
+        finally:
+            after = self.metered.usage
+            self.report(
+                model=self.metered.endpoint.name,
+                milliseconds=round((time.monotonic() - started) * 1000),
+                input_tokens=after.input_tokens - before.input_tokens,
+                output_tokens=after.output_tokens - before.output_tokens,
+                replayed=after.replayed > before.replayed,
+                prompt="\n\n".join(text for _, text in transcript.turns),
+                answer=answer,
             )
-            # Cleaned before its first use, so that a replay leads to the same later prompts.
-            response = replace(response, parts=[_cleaned(part) for part in response.parts])
-            self.journal.record(key, mask(ModelMessagesTypeAdapter.dump_json([response]).decode()))
-        self.responses.append(response)
-        return response
 
     def forget(self) -> None:
         """Drop the entries of a run that went wrong, or it would go wrong the same way for ever."""
         self.journal.forget(self.keys)
 
+    async def _ask(
+        self, key: str, messages: list[ModelMessage], asked: ModelRequestParameters
+    ) -> ModelResponse:
+        response = await self.metered.request(messages, None, asked)
+        # Cleaned before its first use, so that a replay leads to the same later prompts.
+        response = replace(response, parts=[_cleaned(part) for part in response.parts])
+        self.journal.record(key, mask(ModelMessagesTypeAdapter.dump_json([response]).decode()))
+        return response
+
     def _recall(self, key: str) -> ModelResponse | None:
-        if stored := self.journal.recall(key):
-            with suppress(ValidationError):  # Another version of pydantic-ai wrote it.
-                [response] = ModelMessagesTypeAdapter.validate_json(stored)
-                return response if isinstance(response, ModelResponse) else None
+        with suppress(ValidationError):  # Another version of pydantic-ai wrote it.
+            for response in ModelMessagesTypeAdapter.validate_json(
+                self.journal.recall(key) or "[]"
+            ):
+                if isinstance(response, ModelResponse):
+                    self.metered.charge(self.metered.quote(0, 0).but(replayed=1))
+                    return response
         return None
 
 

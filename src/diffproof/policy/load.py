@@ -1,6 +1,7 @@
 """Finding a tree's policy files, and reading them in order of precedence."""
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,24 +9,29 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.paths import is_credential
 from diffproof.domain.policy import Policy
 from diffproof.domain.text import decode
-from diffproof.domain.vocabulary import Tier
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 from diffproof.policy.draft import Draft, Place
 from diffproof.policy.guidance import is_guidance, read_guidance
 from diffproof.policy.steward import read_steward
 from diffproof.policy.toml_file import read_toml
 
+WORKSPACE_FOLDER = ".diffproof/"
 _TOML = (".diffproof.toml",)
 _STEWARD = ("steward.md", ".codesteward/steward.md", ".steward/steward.md")
 _MAX_LINKS = 8
 
 
 def is_policy_file(path: str) -> bool:
-    return path.lower() in (*_TOML, *_STEWARD) or is_guidance(path)
+    name = path.lower()
+    return name in (*_TOML, *_STEWARD) or name.startswith(WORKSPACE_FOLDER) or is_guidance(path)
 
 
 def load_policy(
-    objects: Objects, tree: str, *, file: Path | None = None, tier: Tier | None = None
+    objects: Objects,
+    tree: str,
+    *,
+    file: Path | None = None,
+    flags: Mapping[str, object] | None = None,
 ) -> Policy:
     """The tree's policy. The operator's file stands in for the tree's file of the same format."""
     files = _Files(objects, objects.listing(tree))
@@ -39,8 +45,9 @@ def load_policy(
         read_toml(*toml, draft)
     for path, data in files.read([path for path in files.listing if is_guidance(path)]):
         read_guidance(path, decode(data), draft)
-    if tier:
-        draft.set("tier", tier, Place("--tier"))
+    for key, value in (flags or {}).items():
+        if value:
+            draft.set(key, value, Place(f"--{key}"))
     return draft.finish(files.used)
 
 

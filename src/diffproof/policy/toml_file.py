@@ -1,5 +1,6 @@
 """Reading `.diffproof.toml`."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,15 @@ from typing import Any
 from diffproof.domain.errors import suggest
 from diffproof.domain.secrets import mask
 from diffproof.domain.toml import Document, Path, normal_key
-from diffproof.domain.vocabulary import Gate, Severity, Standing, Tier, Verification, Word
+from diffproof.domain.vocabulary import (
+    Approvals,
+    Gate,
+    Severity,
+    Standing,
+    Tier,
+    Verification,
+    Word,
+)
 from diffproof.policy.draft import Draft, Place
 
 _WORDS: dict[str, type[Word]] = {
@@ -16,12 +25,13 @@ _WORDS: dict[str, type[Word]] = {
     "block_on": Severity,
     "block_standing": Standing,
     "gate": Gate,
+    "approvals": Approvals,
     "verification": Verification,
 }
 _NUMBERS = ("max_comments", "nit_cap")
-_PATTERNS = ("skip", "include")
+_PATTERNS = ("skip", "include", "approval_paths")
 _LISTS = ("focus", "ignore")
-_REVIEW_KEYS = (*_WORDS, *_NUMBERS, *_PATTERNS, *_LISTS)
+_REVIEW_KEYS = (*_WORDS, *_NUMBERS, *_PATTERNS, *_LISTS, "approval_threshold", "topology")
 
 
 def read_toml(source: str, data: bytes, draft: Draft) -> None:
@@ -43,6 +53,10 @@ class _Reader:
                 self.draft.set(key, place.word(_WORDS[key], key, value), place)
             elif key in _NUMBERS:
                 self.draft.set(key, place.number(key, value), place)
+            elif key == "topology":
+                self.draft.set(key, _text(key, value, place), place)
+            elif key == "approval_threshold":
+                self.draft.set(key, _share(key, value, place), place)
             elif key in _PATTERNS:
                 self.draft.extend(key, place.patterns(_strings(key, value, place)), place)
             else:
@@ -97,6 +111,12 @@ def _text(key: str, value: object, place: Place) -> str:
     if not isinstance(value, str) or not value.strip():
         raise place.error(f"{key} must be some text in quotes.")
     return value.strip()
+
+
+def _share(key: str, value: object, place: Place) -> float:
+    if not re.fullmatch(r"0?\.\d+|0|1(?:\.0*)?", str(value).strip()):
+        raise place.error(f"{key} must be a number from 0 to 1, not '{value}'.")
+    return float(str(value))
 
 
 def _strings(key: str, value: object, place: Place) -> tuple[str, ...]:

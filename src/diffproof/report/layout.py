@@ -37,14 +37,12 @@ def prose(text: str, style: str = "") -> Text:
 
 def grid(rows: Iterable[Iterable[RenderableType]], *, gap: int = 2) -> Table:
     """Columns with no lines, of which the last takes what room is left."""
-    table = Table.grid(padding=(0, gap, 0, 0))
+    result = Table.grid(padding=(0, gap, 0, 0))
     for row in rows:
-        table.add_row(*row)
-    for column in table.columns:
-        column.overflow = "fold"
-    if table.columns:
-        table.columns[0].no_wrap = True
-    return table
+        result.add_row(*row)
+    for number, column in enumerate(result.columns):
+        column.overflow, column.no_wrap = "fold", number == 0
+    return result
 
 
 def labelled(rows: Iterable[tuple[str, RenderableType]]) -> Table:
@@ -63,3 +61,11 @@ class Barred:
         narrower = options.update_width(options.max_width - 2)
         for line in console.render_lines(self.content, narrower, pad=False):
             yield from (bar, *line, Segment.line())
+
+
+def table(*headings: str, whole: int = 0) -> Table:
+    """A table whose first `whole` columns are never wrapped."""
+    result = Table(box=None, pad_edge=False, header_style="dim")
+    for number, heading in enumerate(headings):
+        result.add_column(heading, overflow="fold", no_wrap=number < whole)
+    return result

@@ -16,11 +16,24 @@ def render_markdown(review: Review) -> str:
 
 def _blocks(review: Review) -> Iterator[str]:
     yield f"# diffproof: {review.verdict}"
-    yield markdown_text(review.summary)
+    yield from map(markdown_text, filter(None, [review.headline, review.walkthrough]))
+    if approval := review.approval:
+        command = phrases.next_step(approval)
+        next_step = f" To decide: {markdown_code(command)}, or `reject`." if command else ""
+        standing = markdown_text(phrases.decision(approval))
+        yield f"**{standing}** {markdown_text(approval.reason)}{next_step}"
+    if review.teams:
+        yield "\n".join(
+            f"- **{markdown_text(f'{team.id}: {team.verdict}')}** ({team.confidence:.2f}). "
+            + markdown_text(team.reasoning)
+            for team in review.teams
+        )
     yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
     for finding in review.findings:
         yield from _finding(finding)
 
+    if review.diagram:
+        yield from ("## Map", f"```mermaid\n{review.diagram}\n```")
     if facts := phrases.deployment(review.deployment):
         yield from ("## Deployment", "\n".join(f"- {markdown_text(fact)}" for fact in facts))
     yield "## Coverage"
@@ -39,8 +52,7 @@ def _blocks(review: Review) -> Iterator[str]:
         yield "\n".join(missed)
     if review.withheld:
         yield f"Withheld: {phrases.tally(str(finding.reason) for finding in review.withheld)}."
-    teams = [f"{t.id}: {t.verdict}, confidence {t.confidence:.2f}" for t in review.teams]
-    yield markdown_text(" · ".join([*teams, phrases.cost(review), f"session {review.id}"]))
+    yield markdown_text(f"{phrases.cost(review)} · session {review.id}")
 
 
 def _finding(finding: Finding) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
+from diffproof.domain.approval import Approval
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding, Fix
 from diffproof.domain.review import Coverage, Gap, Review, Usage
@@ -86,6 +87,18 @@ def deployment(facts: Iterable[DeploymentFact]) -> list[str]:
     ]
 
 
+def decision(approval: Approval) -> str:
+    if approval.status == "pending":
+        return f"Approval {approval.id} is pending."
+    why = f": {approval.note}" if approval.note else "."
+    when = f"{approval.decided_at:%Y-%m-%d %H:%M} UTC"
+    return f"Approval {approval.id} was {approval.status} by {approval.decided_by} at {when}{why}"
+
+
+def next_step(approval: Approval) -> str | None:
+    return f"diffproof approvals approve {approval.id}" if approval.status == "pending" else None
+
+
 def dollars(usage: Usage) -> str:
     if usage.cost_usd is None:
         return "price unknown"
@@ -102,7 +115,7 @@ def cost(review: Review) -> str:
         parts.append("no model calls")
     if usage.replayed:
         parts.append(f"{count(usage.replayed, 'answer')} replayed from the journal")
-    return " · ".join([*parts, duration(sum(review.timings.values()))])
+    return " · ".join([*parts, duration(review.duration_ms)])
 
 
 def duration(milliseconds: int) -> str:

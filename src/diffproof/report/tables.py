@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from diffproof.domain.diagnosis import Diagnosis
@@ -13,7 +12,7 @@ from diffproof.domain.review import Estimate, Review
 from diffproof.domain.session import Session
 from diffproof.domain.text import count, shorten
 from diffproof.report import phrases
-from diffproof.report.layout import grid, labelled, plain
+from diffproof.report.layout import grid, labelled, plain, table
 from diffproof.report.terminal import VERDICT_COLOURS, render_files
 
 _NOT_VALUES = {"rules", "sources", "files"}
@@ -50,9 +49,14 @@ def policy_values(policy: Policy) -> dict[str, dict[str, object]]:
     }
 
 
+def policy_record(base: str, policy: Policy) -> dict[str, Any]:
+    rules = [rule.model_dump(mode="json") for rule in policy.rules]
+    return {"base": base, "values": policy_values(policy), "rules": rules}
+
+
 def render_policy(base: str, policy: Policy) -> Iterator[RenderableType]:
     yield from (plain(f"Policy at {base}", "bold"), "")
-    values = _table("Setting", "Value", "From")
+    values = table("Setting", "Value", "From")
     for key, entry in policy_values(policy).items():
         style = "dim" if entry["source"] == "default" else ""
         values.add_row(
@@ -60,7 +64,7 @@ def render_policy(base: str, policy: Policy) -> Iterator[RenderableType]:
         )
     yield values
     if policy.rules:
-        rules = _table("Rule from", "Covers", "Text")
+        rules = table("Rule from", "Covers", "Text")
         for rule in policy.rules:
             covers = ", ".join(rule.folder + glob for glob in rule.paths) or f"{rule.folder}**"
             rules.add_row(plain(rule.source), plain(covers), plain(shorten(rule.text, 120)))
@@ -71,22 +75,22 @@ def render_sessions(sessions: list[Session]) -> Iterator[RenderableType]:
     if not sessions:
         yield "No sessions yet; `diffproof review` starts one."
         return
-    table = _table("Session", "Started", "Result", "Findings", "Change", whole=4)
+    listing = table("Session", "Started", "Result", "Findings", "Change", whole=4)
     for session in sessions:
         finished = session.verdict if session.status == "completed" else None
-        table.add_row(
+        listing.add_row(
             session.id,
             f"{session.created_at.astimezone():%Y-%m-%d %H:%M}",
             Text(finished, VERDICT_COLOURS[finished]) if finished else session.status,
             str(session.finding_count) if finished else "",
             plain(f"{session.repository.rpartition('/')[2]}: {session.target}"),
         )
-    yield table
+    yield listing
 
 
 def render_audit(review: Review) -> Iterator[RenderableType]:
     if review.runs:
-        table = _table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
+        listing = table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
         for run in review.runs:
             sure = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
             result = (
@@ -97,13 +101,15 @@ def render_audit(review: Review) -> Iterator[RenderableType]:
                 if run.usage.replayed and not run.usage.requests
                 else f"{run.usage.tokens:,}"
             )
-            table.add_row(
+            listing.add_row(
                 run.unit, run.role, run.runner, phrases.duration(run.duration_ms), tokens, result
             )
             for use in run.tools:
-                call = f"{use.tool} {use.arguments}{', refused' * use.refused}"
-                table.add_row("", "", "", "", "", plain(call, "dim"))
-        yield from ("", table)
+                call = f"{use.tool} {use.arguments}" + (
+                    f", refused: {use.refused}" if use.refused else ""
+                )
+                listing.add_row("", "", "", "", "", plain(call, "dim"))
+        yield from ("", listing)
     stages = " · ".join(f"{stage} {ms:,}" for stage, ms in review.timings.items())
     yield from ("", labelled([("Stages, in ms", stages)]))
 
@@ -129,14 +135,6 @@ def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]
         )
         for d in diagnoses
     )
-
-
-def _table(*headings: str, whole: int = 0) -> Table:
-    """A table whose first `whole` columns are never wrapped."""
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for number, heading in enumerate(headings):
-        table.add_column(heading, overflow="fold", no_wrap=number < whole)
-    return table
 
 
 def _value(value: object) -> str:

@@ -8,7 +8,8 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from diffproof.domain.finding import Finding, Fix
-from diffproof.domain.review import Coverage, Review
+from diffproof.domain.review import Coverage, Review, Team
+from diffproof.domain.roles import PASSING
 from diffproof.domain.vocabulary import Severity, Verdict
 from diffproof.report import phrases
 from diffproof.report.layout import Barred, grid, labelled, plain, prose
@@ -27,11 +28,18 @@ _TAB_SIZE = 4
 
 
 def render_review(review: Review, *, everything: bool = False) -> Iterator[RenderableType]:
+    if review.walkthrough:
+        yield from (Barred(prose(review.walkthrough), "dim"), "")
     for finding in review.findings:
         yield from (_finding(finding, everything), "")
     yield labelled(_account(review, everything))
     yield ""
-    yield grid([(_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.summary))])
+    yield grid([(_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.headline))])
+    if approval := review.approval:
+        rows = [("Why", prose(approval.reason))]
+        if command := phrases.next_step(approval):
+            rows.append(("Next", Text.assemble((command, "bold"), ("  (or reject)", "dim"))))
+        yield from ("", plain(phrases.decision(approval), "bold"), labelled(rows))
 
 
 def render_files(entries: Sequence[Coverage], limit: int | None = None) -> RenderableType:
@@ -121,8 +129,10 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
             yield "", grid(map(_withheld, review.withheld))
     if facts := phrases.deployment(review.deployment):
         yield "Deploy", Group(*map(plain, facts))
-    for team in review.teams:
-        yield "Team", plain(f"{team.id}: {team.verdict}, confidence {team.confidence:.2f}")
+    if review.teams:
+        yield "Teams", grid(_team(team, everything) for team in review.teams)
+    if everything and review.diagram:
+        yield "Map", Text(review.diagram, "dim")
     for note in review.notes:
         yield "Note", plain(note)
     yield "Cost", plain(phrases.cost(review))
@@ -134,3 +144,12 @@ def _withheld(finding: Finding) -> tuple[Text, RenderableType]:
     place = finding.location if finding.standing else finding.path
     details = plain(f"{place}: {finding.reason_detail}", "dim")
     return Text(str(finding.reason), "dim"), Group(prose(finding.title), details)
+
+
+def _team(team: Team, everything: bool) -> tuple[Text, RenderableType]:
+    passed = team.verdict in PASSING
+    verdict = plain(team.verdict, "green" if passed else "yellow")
+    verdict += plain(f", confidence {team.confidence:.2f}", "dim")
+    return plain(team.id), verdict if passed and not everything else Group(
+        verdict, prose(team.reasoning)
+    )

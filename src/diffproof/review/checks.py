@@ -14,6 +14,7 @@ from diffproof.checks.sarif import check_imported
 from diffproof.checks.secrets import check_secrets
 from diffproof.checks.syntax import check_syntax
 from diffproof.domain.diagnostic import DeploymentFact, Hint
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
 from diffproof.git.run import GitError
@@ -45,6 +46,10 @@ def run_checks(job: Job) -> Checked:
                     checked.facts.append(result)
         except (CheckFailed, GitError) as failure:
             checked.gaps.append(Gap(source=name, cause=str(failure)))
+        except Exception as failure:  # noqa: BLE001 - a gap, so the review is never green
+            # Only our own messages are known to quote no code.
+            said = failure if isinstance(failure, DiffproofError) else type(failure).__name__
+            checked.gaps.append(Gap(source=name, cause=f"the check failed: {said}"))
     checked.findings = merge_checks(identify(checked.findings, job))
     return checked
 
@@ -58,7 +63,8 @@ def _checks(job: Job) -> Iterator[tuple[str, Check]]:
     yield "syntax", check_syntax
     yield "references", check_references
     yield "imported SARIF", partial(check_imported, job.inputs.imported)
-    yield "deployment", deployment_facts
+    if not job.inputs.snapshot.is_audit:
+        yield "deployment", deployment_facts
     if job.wants_a_model:
         yield "references", hint_at_callers
 

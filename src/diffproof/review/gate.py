@@ -6,33 +6,51 @@ from statistics import fmean
 from diffproof.domain.finding import Finding
 from diffproof.domain.policy import Policy
 from diffproof.domain.review import Coverage, Gap, Run, Team
+from diffproof.domain.roles import PASSING, Decided
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Reason, Verdict
 
 _UNSTATED_CONFIDENCE = 0.5
+_NOT_DONE = "Some of its work was not done."
 
 
 def decide(
-    findings: Sequence[Finding], gaps: Sequence[Gap], teams: Sequence[Team], policy: Policy
+    findings: Sequence[Finding],
+    gaps: Sequence[Gap],
+    teams: Sequence[Team],
+    decided: Sequence[Decided],
+    policy: Policy,
 ) -> Verdict:
     """The first that fits, over all open findings, whether or not they are shown."""
     if any(map(policy.blocks, findings)):
         return Verdict.REQUEST_CHANGES
     if gaps:
         return Verdict.INCOMPLETE
-    if _worth_a_comment(findings, policy) or any(team.verdict != "pass" for team in teams):
+    verdicts = [*(team.verdict for team in teams), *(each.verdict for each in decided)]
+    passed = all(verdict in PASSING for verdict in verdicts) and all(d.is_known for d in decided)
+    if _worth_a_comment(findings, policy) or not passed:
         return Verdict.COMMENT
     return Verdict.APPROVE
 
 
-def team_verdict(
+def team_of_decisions(name: str, decided: Sequence[Decided], *, is_whole: bool) -> Team:
+    """A team is as bad as its worst decision."""
+    if not is_whole:
+        return Team(id=name, verdict="needs-review", confidence=0, reasoning=_NOT_DONE)
+    worst = max(decided, key=lambda each: (each.badness, -each.confidence))
+    return Team(
+        id=name, verdict=worst.verdict, confidence=worst.confidence, reasoning=worst.reasoning
+    )
+
+
+def team_of_findings(
     name: str, findings: Sequence[Finding], gaps: Sequence[Gap], runs: Sequence[Run], policy: Policy
 ) -> Team:
     if blocking := [finding for finding in findings if policy.blocks(finding)]:
         verdict, confidence = "needs-changes", max(finding.confidence for finding in blocking)
         reasoning = f"{count(len(blocking), 'blocking finding')}."
     elif gaps:
-        verdict, confidence, reasoning = "needs-review", 0.0, "Some of its work was not done."
+        verdict, confidence, reasoning = "needs-review", 0.0, _NOT_DONE
     elif notable := _worth_a_comment(findings, policy):
         verdict, confidence = "conditional-pass", fmean(finding.confidence for finding in notable)
         reasoning = f"{count(len(notable), 'finding')}, none blocking."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from diffproof.agents.prompting import Assignment
 from diffproof.domain.change import Change, Content, FileChange, Status
 from diffproof.domain.events import Listener, StageFinished, StageProgressed, StageStarted
 from diffproof.domain.policy import Policy
@@ -26,6 +27,7 @@ class Clock:
 
     listen: Listener
     timings: dict[str, int] = field(default_factory=dict)
+    _began: float = field(default_factory=time.monotonic)
     _started: dict[str, float] = field(default_factory=dict)
 
     def start(self, stage: str) -> None:
@@ -45,6 +47,9 @@ class Clock:
 
         return advance
 
+    def elapsed(self) -> int:
+        return round((time.monotonic() - self._began) * 1000)
+
     def finish(self, stage: str, detail: str = "") -> None:
         self.timings[stage] = round((time.monotonic() - self._started[stage]) * 1000)
         self.listen(StageFinished(stage, self.timings[stage], detail))
@@ -61,6 +66,8 @@ class Job:
     settings: Settings
     clock: Clock
     runner: "Runner | None" = None
+    notes: list[str] = field(default_factory=list)
+    """For the report, from setting the job up."""
 
     @property
     def policy(self) -> Policy:
@@ -83,3 +90,7 @@ class Job:
             return changed
         raw_path = self.graph.home.tree.entries[path].raw_path
         return FileChange(path, path, Status.MODIFIED, Content.TEXT, version, version, (), raw_path)
+
+    @property
+    def assignment(self) -> Assignment:
+        return Assignment(self.change, self.policy, self.inputs.snapshot.is_audit)

@@ -20,7 +20,9 @@ _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
 
 def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
     policy = job.policy
-    by_id = {finding.id: unless_phrased(finding, policy) for finding in findings}
+    # If it runs again, the floor and the cap are applied anew.
+    reopened = (f.but(reason=None, reason_detail=None) if f.is_open else f for f in findings)
+    by_id = {finding.id: unless_phrased(finding, policy) for finding in reopened}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values())}
     scored = (f.but(confidence=confidence(f), blocking=policy.blocks(f)) for f in by_id.values())
     return [_with_fix(job, finding) for finding in _capped(ranked(scored), policy)]
@@ -33,6 +35,8 @@ def confidence(finding: Finding) -> float:
     if finding.standing is None or finding.model_confidence is None:
         return 0
     agreement = _PER_AGREEING_SOURCE * min(len(finding.sources) - 1, 2)
+    notes = {e.detail.partition(":")[0] for e in finding.evidence if e.kind == "discourse"}
+    agreement += _PER_AGREEING_SOURCE * (("AGREE" in notes) - ("CHALLENGE" in notes))
     sway = _SWAY_OF_THE_MODELS_FIGURE * (finding.model_confidence - 0.5)
     return round(min(_BY_STANDING[finding.standing] + agreement + sway, 0.99), 2)
 

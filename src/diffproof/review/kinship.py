@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from diffproof.domain.change import FileChange
@@ -34,6 +35,12 @@ def related_groups(
             group_of.update(dict.fromkeys(theirs, ours))
     groups = {id(group): sorted(group, key=_order) for group in group_of.values()}
     return sorted(groups.values(), key=lambda group: _order(group[0]))
+
+
+def by_package(files: Sequence[FileChange]) -> list[list[str]]:
+    """The files of each folder, with source before the rest."""
+    paths = sorted((file.path for file in files), key=_order)
+    return [list(group) for _, group in groupby(paths, lambda path: _order(path)[:2])]
 
 
 def _tests_and_subjects(files: Sequence[FileChange]) -> Iterator[tuple[str, str, int]]:

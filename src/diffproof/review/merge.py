@@ -7,7 +7,7 @@ verifier. So these tests are strict.
 from collections.abc import Callable, Hashable, Iterable
 
 from diffproof.domain.finding import Evidence, Finding
-from diffproof.domain.vocabulary import Reason, Standing
+from diffproof.domain.vocabulary import Category, Reason, Standing
 from diffproof.review.likeness import likeness
 
 SAME_FAULT = 0.4
@@ -46,7 +46,11 @@ def merge_survivors(findings: Iterable[Finding]) -> list[Finding]:
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
     """The first finding with what the second adds, and the second withheld."""
     sites = list(kept.sites)
-    for site in (duplicate.site, *duplicate.sites):
+    # A test that misses a fault is not another place where the fault is.
+    is_about_a_test = (
+        duplicate.category is Category.TESTING and kept.category is not Category.TESTING
+    )
+    for site in () if is_about_a_test else (duplicate.site, *duplicate.sites):
         if not any(site.overlaps(other) for other in (kept, *sites)):
             sites.append(site)
     joined = [source for source in duplicate.sources if source not in kept.sources]

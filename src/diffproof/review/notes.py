@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from diffproof.domain.change import Change
-from diffproof.domain.policy import Policy
 from diffproof.domain.review import Usage
-from diffproof.domain.settings import Settings
 from diffproof.domain.vocabulary import Gate, Standing, Verification
 from diffproof.policy.load import is_policy_file
+from diffproof.review.job import Job
 
 
-def notes(change: Change, policy: Policy, settings: Settings, usage: Usage) -> Iterator[str]:
+def notes(job: Job, usage: Usage) -> Iterator[str]:
+    change, policy, settings = job.change, job.policy, job.settings
+    yield from job.notes
     edited = [
         path for path in sorted(change.by_path) if is_policy_file(path) or path in policy.files
     ]
-    if edited:
+    if edited and not job.inputs.snapshot.is_audit:
         yield (
             f"This change edits its own policy ({', '.join(edited)}); "
             "it was reviewed under the base's policy."

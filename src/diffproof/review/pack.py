@@ -1,7 +1,7 @@
 """Choosing the lines of a file to show, and cutting an excerpt that is too long."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from diffproof.domain.change import FileChange
 from diffproof.domain.text import estimate_tokens
@@ -40,6 +40,16 @@ def pack(file: FileChange) -> Excerpt:
         rows += here
         previous = line
     return Excerpt(file.path, tuple(rows))
+
+
+def changed_rows(file: FileChange) -> Iterator[Row]:
+    """The added and removed lines alone."""
+    facts = facts_of(file.path, file.new.data)
+    for hunk in file.hunks:
+        removed = (Row("-", n, file.old.excerpt(n, n)) for n in hunk.old)
+        rows = chain(removed, (Row("+", n, file.new.excerpt(n, n)) for n in hunk.new))
+        for number, row in enumerate(rows):
+            yield row if number else row._replace(heading=facts.symbol_at(hunk.new.start) or "")
 
 
 def tokens_of(excerpt: Excerpt) -> int:

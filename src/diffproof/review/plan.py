@@ -1,19 +1,21 @@
 """Grouping the files into units, and giving each unit its roles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from diffproof.domain.change import Change, FileChange
+from diffproof.domain.change import Change
 from diffproof.domain.paths import is_prose
-from diffproof.domain.policy import Policy
-from diffproof.domain.unit import Excerpt, Specialist, Unit
+from diffproof.domain.policy import Policy, matches
+from diffproof.domain.roles import Specialist
+from diffproof.domain.unit import Excerpt, Unit
 from diffproof.domain.vocabulary import Tier
-from diffproof.graph.index import Index
 from diffproof.review.job import Job
-from diffproof.review.kinship import related_groups
+from diffproof.review.kinship import by_package, related_groups
 from diffproof.review.pack import cut, pack, tokens_of
 
 FILES_PER_UNIT = 12
+FILES_PER_AUDIT_UNIT = 20
+GENERALIST = Specialist("generalist")
 _FEWEST_ROWS_TO_HALVE = 20
 
 
@@ -22,29 +24,48 @@ class Plan:
     tier: Tier
     units: tuple[Unit, ...] = ()
     prose_only: bool = False
+    is_audit: bool = False
+
+    @property
+    def has_leaders(self) -> bool:
+        """Whether the summary and the decisions are asked for."""
+        return bool(self.units) and self.tier is not Tier.TRIVIAL and not self.is_audit
 
 
-def choose_tier(files: Sequence[FileChange], policy: Policy) -> Plan:
-    if policy.tier is not Tier.AUTO:
-        return Plan(policy.tier)
-    if files and all(is_prose(file.path) and is_prose(file.old_path) for file in files):
-        return Plan(Tier.TRIVIAL, prose_only=True)
-    return Plan(Tier.FULL)
+def choose_tier(job: Job) -> Plan:
+    files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
+    if job.policy.tier is not Tier.AUTO:
+        return Plan(job.policy.tier, is_audit=is_audit)
+    prose_only = bool(files) and all(is_prose(f.path) and is_prose(f.old_path) for f in files)
+    return Plan(Tier.TRIVIAL if prose_only else Tier.FULL, (), prose_only, is_audit)
 
 
-def plan(job: Job, specialists: Sequence[Specialist]) -> Plan:
-    files, policy = job.triage.readable, job.policy
-    chosen = choose_tier(files, policy)
+def plan(job: Job, specialists: Collection[Specialist]) -> Plan:
+    chosen = choose_tier(job)
     units = []
-    for number, excerpts in enumerate(_fill(files, job.graph.home, job.settings.unit_tokens), 1):
-        has_rules = bool(policy.rules_for(excerpt.path for excerpt in excerpts))
-        roles = tuple(
-            specialist.role
-            for specialist in specialists
-            if chosen.tier in specialist.tiers and (has_rules or not specialist.needs_rules)
+    for number, excerpts in enumerate(_fill(job), 1):
+        paths = [excerpt.path for excerpt in excerpts]
+        due = [
+            each
+            for each in specialists
+            if chosen.tier in each.tiers and _is_due(each, paths, job.policy)
+        ]
+        # Whatever the topology, someone reads all of every unit.
+        if all(each.paths or each.needs_rules or each.needs_focus for each in due):
+            due.insert(0, GENERALIST)
+        units.append(
+            Unit(f"unit-{number}", excerpts, tuple(dict.fromkeys(each.name for each in due)))
         )
-        units.append(Unit(f"unit-{number}", excerpts, roles))
     return replace(chosen, units=tuple(units))
+
+
+def _is_due(specialist: Specialist, paths: list[str], policy: Policy) -> bool:
+    focus = " ".join(policy.focus).lower()
+    return (
+        (not specialist.needs_rules or bool(policy.rules_for(paths)))
+        and (not specialist.needs_focus or any(w.lower() in focus for w in specialist.needs_focus))
+        and (not specialist.paths or any(matches(specialist.paths, path) for path in paths))
+    )
 
 
 def halve(unit: Unit, change: Change) -> list[Unit]:
@@ -65,20 +86,23 @@ def halve(unit: Unit, change: Change) -> list[Unit]:
     return [unit.piece(number, group) for number, group in enumerate(groups, 1)]
 
 
-def _fill(files: Sequence[FileChange], index: Index, limit: int) -> Iterator[tuple[Excerpt, ...]]:
+def _fill(job: Job) -> Iterator[tuple[Excerpt, ...]]:
+    files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
+    most = FILES_PER_AUDIT_UNIT if is_audit else FILES_PER_UNIT
+    limit = job.settings.unit_tokens * most // FILES_PER_UNIT
     pieces = {file.path: cut(pack(file), file, limit) for file in files}
     sizes = {path: sum(map(tokens_of, excerpts)) for path, excerpts in pieces.items()}
 
     def fits(paths: list[str]) -> bool:
-        return len(paths) <= FILES_PER_UNIT and sum(sizes[path] for path in paths) <= limit
+        return len(paths) <= most and sum(sizes[path] for path in paths) <= limit
 
     unit: list[Excerpt] = []
     used = 0
-    for group in related_groups(files, index, fits):
+    for group in by_package(files) if is_audit else related_groups(files, job.graph.home, fits):
         excerpts = [excerpt for path in group for excerpt in pieces[path]]
         for bundle in [excerpts] if fits(group) else [[excerpt] for excerpt in excerpts]:
             size = sum(map(tokens_of, bundle))
-            if unit and (used + size > limit or len(unit) + len(bundle) > FILES_PER_UNIT):
+            if unit and (used + size > limit or len(unit) + len(bundle) > most):
                 yield tuple(unit)
                 unit, used = [], 0
             unit += bundle

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from diffproof.agents.answers import Claim
 from diffproof.agents.specialist import specialist_task
+from diffproof.domain.events import Listener, UnitFinished, UnitStarted
 from diffproof.domain.review import Gap, Run
+from diffproof.domain.roles import Specialist
 from diffproof.domain.unit import Unit
 from diffproof.review.heal import Healer
 from diffproof.review.job import Job
@@ -29,15 +31,16 @@ class Reading:
 class UnitLimit:
     """Lets the roles of only so many units work at once, in the order in which the units arrive."""
 
-    def __init__(self, units: int) -> None:
+    def __init__(self, units: int, listen: Listener) -> None:
+        self._listen = listen
         self._free = asyncio.Semaphore(units)
-        self._turns: dict[str, asyncio.Task[object]] = {}
+        self._turns: dict[str, asyncio.Task[None]] = {}
         self._roles: Counter[str] = Counter()
 
     @asynccontextmanager
     async def turn_of(self, unit: Unit) -> AsyncIterator[None]:
         if unit.id not in self._turns:
-            self._turns[unit.id] = asyncio.create_task(self._free.acquire())
+            self._turns[unit.id] = asyncio.create_task(self._admit(unit))
         self._roles[unit.id] += 1
         await self._turns[unit.id]
         try:
@@ -46,14 +49,20 @@ class UnitLimit:
             self._roles[unit.id] -= 1
             if not self._roles[unit.id]:
                 del self._turns[unit.id]
+                self._listen(UnitFinished(unit.id))
                 self._free.release()
 
+    async def _admit(self, unit: Unit) -> None:
+        await self._free.acquire()
+        self._listen(UnitStarted(unit.id))
 
-async def read_unit(job: Job, unit: Unit, role: str) -> Reading:
+
+async def read_unit(job: Job, unit: Unit, specialist: Specialist) -> Reading:
     assert job.runner
+    role = specialist.name
     healed = await Healer(
         job.runner,
-        task_for=lambda piece: specialist_task(role, piece, job.change, job.policy),
+        task_for=lambda piece: specialist_task(specialist, piece, job.assignment),
         split=lambda piece: halve(piece, job.change),
     ).heal(unit)
     return Reading(

@@ -60,7 +60,7 @@ async def verify(job: Job, work: list[Batch]) -> Verified:
     assert job.runner
     healer = Healer(
         job.runner,
-        task_for=lambda batch: verifier_task(batch.findings, batch.unit, job.change, job.policy),
+        task_for=lambda batch: verifier_task(batch.findings, batch.unit, job.assignment),
         split=_halve,
     )
     advance = job.clock.counter("verify", len(work))

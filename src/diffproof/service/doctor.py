@@ -89,7 +89,7 @@ def _model(settings: Settings, role: str) -> str:
 
     async def ask(router: Router) -> Healed[str, Findings]:
         async with router.connected():
-            healer = Healer[str, Findings](Runner(router, None), lambda _: task, lambda _: [])
+            healer = Healer[str, Findings](Runner(router), lambda _: task, lambda _: [])
             return await healer.heal(role)
 
     with open_sessions(settings) as sessions:

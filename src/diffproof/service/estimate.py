@@ -1,24 +1,31 @@
 """What a review would do and cost, without calling a model."""
 
 import json
+from collections.abc import Iterator
 
 from diffproof.agents.answers import Findings
+from diffproof.agents.decider import SUMMARY
+from diffproof.agents.discourse import DISCOURSE
 from diffproof.agents.specialist import BUDGET_SHARE, specialist_task
 from diffproof.agents.verifier import VERIFIER
 from diffproof.domain.review import Estimate, PlannedUnit, Usage
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import estimate_tokens
-from diffproof.domain.vocabulary import Verification
+from diffproof.domain.unit import Unit
+from diffproof.domain.vocabulary import Tier, Verification
 from diffproof.llm.prices import price_tokens
 from diffproof.review.context import with_related_code
+from diffproof.review.decide import OVERVIEW_TOKENS
 from diffproof.review.job import Clock, Job
 from diffproof.review.notes import notes
-from diffproof.review.plan import plan
+from diffproof.review.pack import tokens_of
+from diffproof.review.plan import GENERALIST, Plan, plan
 from diffproof.service.graph import scratch_folder
 from diffproof.service.job import open_job
 from diffproof.service.request import Request, freeze
 from diffproof.service.settings import load_settings
-from diffproof.swarm.workspace import load_topology
+from diffproof.swarm.topology import Agent, resolve
+from diffproof.swarm.workspace import load_workspace
 
 ASSUMED_ANSWER_TOKENS = 1500
 
@@ -28,57 +35,59 @@ def dry_run(request: Request) -> Estimate:
     with scratch_folder() as scratch:
         clock = Clock(lambda _: None)
         clock.start("change")
-        return estimate(
-            open_job("", freeze(request, settings, scratch), settings, clock, scratch, None)
-        )
+        job = open_job("", freeze(request, settings, scratch), settings, clock, scratch, None)
+        return estimate(job, resolve(load_workspace(job.inputs.workspace), job.policy.topology))
 
 
-def estimate(job: Job) -> Estimate:
+def estimate(job: Job, root: Agent) -> Estimate:
     """It assumes one call for each role, and one to the verifier, on every unit."""
-    inputs, change, settings, policy, files = (
-        job.inputs,
-        job.change,
-        job.settings,
-        job.policy,
-        job.triage,
-    )
-    planned = plan(job, load_topology().all_specialists if job.wants_a_model else [])
-    schema = estimate_tokens(json.dumps(Findings.model_json_schema()))
-    units, usage = [], Usage()
-    for unit in with_related_code(planned.units, job):
-        calls = {
-            role: schema + estimate_tokens(specialist_task(role, unit, change, policy).text)
-            for role in unit.roles
-        }
-        if calls and policy.verification is not Verification.OFF:
-            calls[VERIFIER] = max(calls.values())
-        usage = sum((_call(role, tokens, settings) for role, tokens in calls.items()), usage)
-        tokens = sum(calls.values())
-        units.append(
-            PlannedUnit(id=unit.id, paths=unit.paths, roles=unit.roles, input_tokens=tokens)
-        )
-
-    remarks = list(notes(change, policy, settings, usage))
-    if usage.requests and settings.tool_turns:
-        remarks.append(
-            "Each turn in which a model uses tools sends its prompt again, on top of this."
-        )
-    if usage.tokens > settings.max_tokens * BUDGET_SHARE:
-        remarks.append(f"This may not fit the budget of {settings.max_tokens:,} tokens.")
-    if settings.max_cost is not None and (usage.cost_usd or 0) > settings.max_cost * BUDGET_SHARE:
-        remarks.append(f"This may not fit the budget of ${settings.max_cost:g}.")
+    snapshot, settings = job.inputs.snapshot, job.settings
+    planned = plan(job, root.all_specialists.values())
+    units, calls = [], []
+    for unit in with_related_code(planned.units, job) if job.wants_a_model else planned.units:
+        own = list(_calls_about(unit, planned, job, root)) if job.wants_a_model else []
+        tokens, roles = sum(tokens for _, tokens in own), unit.roles if own else ()
+        units.append(PlannedUnit(id=unit.id, paths=unit.paths, roles=roles, input_tokens=tokens))
+        calls += own
+    if planned.has_leaders and job.wants_a_model:
+        size = min(OVERVIEW_TOKENS, sum(tokens_of(e) for u in planned.units for e in u.excerpts))
+        names = [each.name for each in root.all_decisions] + [SUMMARY] * root.holds("summary")
+        calls += [(name, size + ASSUMED_ANSWER_TOKENS) for name in names]
+    usage = sum((_call(role, tokens, settings) for role, tokens in calls), Usage())
     return Estimate(
-        target=inputs.snapshot.label,
+        target=snapshot.label,
+        is_audit=snapshot.is_audit,
         tier=planned.tier,
-        models=() if inputs.no_model else settings.model_names,
+        models=settings.model_names if job.wants_a_model else (),
         units=tuple(units),
-        left_out=files.left_out,
+        left_out=job.triage.left_out,
         untracked=tuple(
-            file.path for file in files.readable if file.path in inputs.snapshot.untracked
+            sorted({file.path for file in job.triage.readable} & set(snapshot.untracked))
         ),
         usage=usage,
-        notes=tuple(remarks),
+        notes=(*notes(job, usage), *_warnings(usage, settings)),
     )
+
+
+def _calls_about(unit: Unit, planned: Plan, job: Job, root: Agent) -> Iterator[tuple[str, int]]:
+    schema, largest = estimate_tokens(json.dumps(Findings.model_json_schema())), 0
+    for role in unit.roles:
+        task = specialist_task(root.all_specialists.get(role, GENERALIST), unit, job.assignment)
+        largest = max(largest, tokens := schema + estimate_tokens(task.text))
+        yield role, tokens
+    if planned.tier is Tier.THOROUGH and root.holds("discourse"):
+        yield DISCOURSE, largest
+    if job.policy.verification is not Verification.OFF:
+        yield VERIFIER, largest
+
+
+def _warnings(usage: Usage, settings: Settings) -> Iterator[str]:
+    if usage.requests and settings.tool_turns:
+        yield "Each turn in which a model uses tools sends its prompt again, on top of this."
+    if usage.tokens > settings.max_tokens * BUDGET_SHARE:
+        yield f"This may not fit the budget of {settings.max_tokens:,} tokens."
+    if settings.max_cost is not None and (usage.cost_usd or 0) > settings.max_cost * BUDGET_SHARE:
+        yield f"This may not fit the budget of ${settings.max_cost:g}."
 
 
 def _call(role: str, tokens: int, settings: Settings) -> Usage:

@@ -1,5 +1,6 @@
 """What a user asks to have reviewed, and freezing it."""
 
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.snapshot import Target, default_base, take_snapshot
 from diffproof.policy.load import load_policy
+from diffproof.service import workspace
 from diffproof.service.graph import scratch_folder
 from diffproof.service.links import freeze_links
 from diffproof.service.settings import routing_of
@@ -25,6 +27,8 @@ class Request:
     target: Target = field(default_factory=Target)
     policy_file: Path | None = None
     tier: Tier | None = None
+    topology: str | None = None
+    workspace: Path | None = None
     sarif_files: tuple[Path, ...] = ()
     no_model: bool = False
     fresh: bool = False
@@ -43,10 +47,14 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     repository = Repository.find(request.folder)
     objects = Objects(repository, scratch)
     snapshot = take_snapshot(repository, objects, request.target)
-    policy = load_policy(objects, snapshot.policy_tree, file=request.policy_file, tier=request.tier)
+    policy = _policy(request, objects, snapshot.policy_tree)
+    if snapshot.is_audit:
+        policy = policy.but(max_comments=sys.maxsize, nit_cap=None)
+    operators = workspace.in_folder(request.workspace) if request.workspace else ()
     return Inputs(
         snapshot=snapshot,
         policy=policy,
+        workspace=(*workspace.in_tree(objects, snapshot.policy_tree), *operators),
         linked=tuple(freeze_links(settings.linked, repository.root)),
         imported=tuple(
             d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
@@ -69,5 +77,10 @@ def policy_in_force(request: Request) -> tuple[str, Policy]:
     with scratch_folder() as scratch:
         objects = Objects(repository, scratch)
         tree = objects.tree_of(commit)
-        policy = load_policy(objects, tree, file=request.policy_file, tier=request.tier)
+        policy = _policy(request, objects, tree)
     return f"{commit[:12]}, the merge base with {name}" if commit else name, policy
+
+
+def _policy(request: Request, objects: Objects, tree: str) -> Policy:
+    flags = {"tier": request.tier, "topology": request.topology}
+    return load_policy(objects, tree, file=request.policy_file, flags=flags)

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, nullcontext
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -11,42 +11,54 @@ from typing import TYPE_CHECKING, Any
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import Listener, SessionStarted
 from diffproof.domain.review import Estimate, Review
-from diffproof.domain.session import Session
+from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
+from diffproof.review.approval import can_need_a_person, content_key
 from diffproof.review.job import Clock, Job
+from diffproof.service.estimate import estimate
 from diffproof.service.graph import graph_cache
 from diffproof.service.job import open_job
 from diffproof.service.request import Request, freeze
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
+from diffproof.service.tracing import traced
 from diffproof.store.journal import Journal
 from diffproof.store.sessions import Sessions
 from diffproof.swarm.graph import run_swarm
-from diffproof.swarm.workspace import load_topology
+from diffproof.swarm.topology import Agent, resolve
+from diffproof.swarm.workspace import Workspace, load_workspace
 
 if TYPE_CHECKING:
     from diffproof.agents.runner import Runner
 
-Consent = Callable[[Estimate, Settings], bool]
+Consent = Callable[[Estimate, Settings], bool | None]
+"""Shows an estimate, and returns the answer, or None if nobody was asked."""
 
 
 def start_review(request: Request, listen: Listener, consent: Consent | None = None) -> Review:
-    """Review a change. `consent` is asked before code first goes to a provider nobody named."""
-    settings, session_id, clock = load_settings(request.flags), secrets.token_hex(6), Clock(listen)
-    with open_sessions(settings) as sessions, sessions.home.claim(session_id) as folder:
+    """Review a change.
+
+    `consent` is asked before an audit, and before code first goes to a provider that nobody named.
+    """
+    settings, session_id = load_settings(request.flags), secrets.token_hex(6)
+    with (
+        open_sessions(settings) as sessions,
+        sessions.home.claim(session_id) as folder,
+        traced(listen, session_id, with_content=settings.trace_content) as listener,
+    ):
         with ExitStack() as unless_started:
             unless_started.callback(sessions.home.discard, session_id)
+            clock = Clock(listener)
             clock.start("change")
             inputs = freeze(request, settings, folder)
-            job = open_job(session_id, inputs, settings, clock, folder, graph_cache(sessions.home))
             session = Session.begin(session_id, inputs)
-            job = replace(job, runner=_runner(job, session, sessions))
+            job, root = _prepare(session, inputs, settings, clock, sessions)
             if consent and job.runner and job.triage.readable:
-                _ask_once(consent, job, sessions)
+                _ask(consent, job, root, sessions)
             _prune(sessions, settings)
             sessions.create(session, inputs)
             unless_started.pop_all()
-        return _run(job, sessions)
+        return _run(job, root, session, sessions)
 
 
 def resume_review(prefix: str, flags: Mapping[str, Any], listen: Listener) -> Review:
@@ -63,35 +75,50 @@ def resume_review(prefix: str, flags: Mapping[str, Any], listen: Listener) -> Re
         settings = load_settings(inputs.flags | dict(flags))
         if inputs.routing.get("model") and (not settings.model or settings.picked_by):
             settings = settings.but(**inputs.routing)
-        with sessions.home.claim(session.id) as folder:
-            clock = Clock(listen)
+        with (
+            sessions.home.claim(session.id),
+            traced(listen, session.id, with_content=settings.trace_content) as listener,
+        ):
+            clock = Clock(listener)
             clock.start("change")
-            job = open_job(session.id, inputs, settings, clock, folder, graph_cache(sessions.home))
-            job = replace(job, runner=_runner(job, session, sessions))
+            job, root = _prepare(session, inputs, settings, clock, sessions)
             sessions.mark(session.id, "running")
-            return _run(job, sessions, earlier=stored)
+            return _run(job, root, session, sessions, earlier=stored)
 
 
-def _runner(job: Job, session: Session, sessions: Sessions) -> "Runner | None":
-    if job.inputs.no_model or not job.settings.model:
-        return None
+def _prepare(
+    session: Session, inputs: Inputs, settings: Settings, clock: Clock, sessions: Sessions
+) -> tuple[Job, Agent]:
+    workspace = load_workspace(inputs.workspace)
+    root = resolve(workspace, inputs.policy.topology)
+    folder, cache = sessions.home.snapshot_folder(session.id), graph_cache(sessions.home)
+    job = open_job(session.id, inputs, settings, clock, folder, cache)
+    job.notes.extend(workspace.notes)
+    if inputs.no_model or not settings.model:
+        return job, root
+    journal = Journal(sessions.engine, since=session.created_at if inputs.fresh else None)
+    return replace(job, runner=_runner(job, journal, workspace)), root
+
+
+def _runner(job: Job, journal: Journal, workspace: Workspace) -> "Runner":
+    from diffproof.agents.mcp_client import McpClients
     from diffproof.agents.runner import Runner
     from diffproof.agents.tools import Lookups
     from diffproof.llm.router import Router
 
-    journal = Journal(sessions.engine, since=session.created_at if job.inputs.fresh else None)
-    return Runner(Router(job.settings, journal), Lookups(job.graph))
+    router = Router(job.settings, journal)
+    return Runner(router, Lookups(job.graph), McpClients(workspace.servers), job.clock.listen)
 
 
-def _ask_once(consent: Consent, job: Job, sessions: Sessions) -> None:
+def _ask(consent: Consent, job: Job, root: Agent, sessions: Sessions) -> None:
     variable = job.settings.picked_by
-    if variable is None or sessions.home.has_consent(variable):
+    is_first_use = variable and not sessions.home.has_consent(variable)
+    if not is_first_use and not job.inputs.snapshot.is_audit:
         return
-    from diffproof.service.estimate import estimate
-
-    if not consent(estimate(job), job.settings):
-        raise DiffproofError("Nothing was sent; choose a model with --model, or pass --no-model.")
-    sessions.home.record_consent(variable)
+    if (answer := consent(estimate(job, root), job.settings)) is False:
+        raise DiffproofError("Nothing was sent to a model.")
+    if variable and answer:
+        sessions.home.record_consent(variable)
 
 
 def _prune(sessions: Sessions, settings: Settings) -> None:
@@ -101,20 +128,35 @@ def _prune(sessions: Sessions, settings: Settings) -> None:
     sessions.home.prune(age)
 
 
-def _run(job: Job, sessions: Sessions, earlier: Review | None = None) -> Review:
-    async def review_with_connections() -> Review:
-        async with job.runner.router.connected() if job.runner else nullcontext():
-            return await run_swarm(job, load_topology())
-
-    job.clock.listen(SessionStarted(job.session_id, job.inputs.snapshot.label))
+def _run(
+    job: Job, root: Agent, session: Session, sessions: Sessions, earlier: Review | None = None
+) -> Review:
+    job.clock.listen(SessionStarted(session.id, session.target))
     try:
-        review = asyncio.run(review_with_connections())
+        review = asyncio.run(_with_connections(job, root))
     except BaseException as error:
-        sessions.mark(job.session_id, "failed" if isinstance(error, Exception) else "interrupted")
+        sessions.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
         raise
     if earlier:
         review = review.but(runs=earlier.runs + review.runs, usage=earlier.usage + review.usage)
-    sessions.complete(review)
+    approval = None
+    if can_need_a_person(job):
+        approval = sessions.approvals.for_content(content_key(job), session, review.reason_to_ask)
+    sessions.complete(review, approval)
     if not review.gaps:
-        sessions.home.discard(job.session_id)
-    return review
+        sessions.home.discard(session.id)
+    return review.with_approval(approval)
+
+
+async def _with_connections(job: Job, root: Agent) -> Review:
+    async with AsyncExitStack() as stack:
+        if runner := job.runner:
+            await stack.enter_async_context(runner.router.connected())
+            grants = (role.grants for role in root.all_roles)
+            tools = [t for each in grants for t in each.tools if not each.lacks(t.required_scopes)]
+            await stack.enter_async_context(runner.mcp.connected(tools))
+            problems = runner.mcp.problems.items()
+            job.notes.extend(
+                f"The MCP server '{name}' is not available: {why}." for name, why in problems
+            )
+        return await run_swarm(job, root)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from diffproof.domain.errors import DiffproofError, FileError, suggest
 from diffproof.domain.settings import Settings
 from diffproof.domain.toml import Document, normal_key
 from diffproof.service.home import home_path
-from diffproof.swarm.workspace import load_topology
 
 PREFIX = "DIFFPROOF_"
 DEFAULT_MODELS = {
@@ -21,6 +21,10 @@ DEFAULT_MODELS = {
     "GEMINI_API_KEY": "google:gemini-3.8-flash",
     "GOOGLE_API_KEY": "google:gemini-3.8-flash",
 }
+ROLES = """
+    generalist correctness second_pass security rules testing performance requirements
+    maintainability discourse verifier summary qa_verdict deploy_risk_review
+""".split()
 SETTABLE = [name for name in Settings.model_fields if name not in ("home", "picked_by")]
 _ROUTING = {"model", "models", "base_url"}
 
@@ -100,7 +104,8 @@ def _models_by_role(
         for variable, model in environment.items()
         if variable.startswith(f"{PREFIX}MODEL_")
     ]
+    # A workspace may add roles, so only a near miss of a built-in one is taken for a mistake.
     for role, _, source in named:
-        if role not in (roles := load_topology().model_roles):
-            raise DiffproofError(f"{source} names no role '{role}'; {suggest(role, roles)}")
+        if role not in ROLES and get_close_matches(role, ROLES, cutoff=0.8):
+            raise DiffproofError(f"{source} names no role '{role}'; {suggest(role, ROLES)}")
     return {role: model for role, model, _ in named}

@@ -1,9 +1,11 @@
 """Compiling a tree of agents into a LangGraph graph, and running it.
 
-LangGraph ends a whole step before it starts the next, so each agent is a subgraph: a slow one
-then holds up only those that depend on it.
+Whatever the topology, a review goes: prepare, the first wave, the teams, settle, gate. LangGraph
+ends a whole step before it starts the next, so each agent is a subgraph: a slow one then holds up
+only those that depend on it.
 """
 
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Any, TypedDict
 
@@ -15,11 +17,20 @@ from langsmith import tracing_context
 from diffproof.domain.review import Review
 from diffproof.domain.unit import Unit
 from diffproof.review.job import Job
+from diffproof.swarm import teams
+from diffproof.swarm.documents import StageName
 from diffproof.swarm.stages import Stages
 from diffproof.swarm.state import State, changes
-from diffproof.swarm.workspace import Agent
+from diffproof.swarm.topology import Agent
 
+Builder = StateGraph[State, None, State, State]
 Graph = CompiledStateGraph[State, None, State, State]
+Node = Callable[[State], Awaitable[State]]
+After = str | list[str]
+
+PREPARING: tuple[StageName, ...] = ("checks", "plan", "context")
+SETTLING: tuple[StageName, ...] = ("ground", "merge", "discourse", "verify", "judge")
+_MOST_STEPS = 1000
 
 
 class Assignment(TypedDict):
@@ -30,34 +41,55 @@ class Assignment(TypedDict):
 async def run_swarm(job: Job, root: Agent) -> Review:
     # LangGraph would upload each state to LangSmith if the user's shell happened to enable that.
     with tracing_context(enabled=False):
-        state = await compile_agent(root, Stages(job, root)).ainvoke(State())
+        graph = compile_review(root, Stages(job, root))
+        state = await graph.ainvoke(State(), {"recursion_limit": _MOST_STEPS})
     review: Review = state["review"]
     return review
 
 
-def compile_agent(agent: Agent, stages: Stages) -> Graph:
+def compile_review(root: Agent, stages: Stages) -> Graph:
+    graph = StateGraph(State)
+    prepared = _chain(graph, START, ((name, stages.named(name)) for name in PREPARING))
+
+    # All that needs only the diff starts at once, whichever team it belongs to.
+    graph.add_node("specialist", partial(_read, stages), input_schema=Assignment)
+    graph.add_node("summary", stages.summary)
+    graph.add_conditional_edges(
+        str(prepared), partial(_first_wave, stages), ["specialist", "summary"]
+    )
+    graph.add_node("first-wave", _nothing)
+    graph.add_edge("specialist", "first-wave")
+    graph.add_edge("summary", "first-wave")
+
+    # The stages before the first that an agent holds run now, so that the teams see their results.
+    first_held = next((n for n, name in enumerate(SETTLING) if root.holds(name)), len(SETTLING))
+    early = [(name, stages.named(name)) for name in SETTLING[:first_held]]
+    # Each stage takes up only what is new to it, so whatever a topology left unsettled is settled.
+    late = [(f"final-{name}", stages.named(name)) for name in SETTLING]
+    delegate = ("teams", partial(_delegate, _compile_agent(root, stages)))
+    _chain(graph, "first-wave", [*early, delegate, *late, ("gate", stages.gate)])
+    return graph.compile(name="review")
+
+
+def _compile_agent(agent: Agent, stages: Stages) -> Graph:
+    """Its children, in the order that `depends_on` gives; its stages; its decisions."""
     graph = StateGraph(State)
     for child in agent.children:
-        graph.add_node(child.id, partial(_delegate, compile_agent(child, stages)))
+        graph.add_node(f"agent-{child.id}", partial(_delegate, _compile_agent(child, stages)))
     for child in agent.children:
-        graph.add_edge(list(child.depends_on) or START, child.id)
-    finished: str | list[str] = [child.id for child in agent.children] or START
-
-    if agent.specialists:
-        roles = {specialist.role for specialist in agent.specialists}
-        graph.add_node("assign", partial(_begin, stages))
-        graph.add_node("specialist", partial(_read, stages), input_schema=Assignment)
-        graph.add_node("collect", _nothing)
-        graph.add_edge(finished, "assign")
-        graph.add_conditional_edges("assign", partial(_fan_out, roles), ["specialist", "collect"])
-        graph.add_edge("specialist", "collect")
-        finished = "collect"
-
-    for stage in agent.stages:
-        graph.add_node(f"{stage}-stage", partial(stages.named(stage), agent))
-        graph.add_edge(finished, f"{stage}-stage")
-        finished = f"{stage}-stage"
+        graph.add_edge([f"agent-{name}" for name in child.depends_on] or START, f"agent-{child.id}")
+    steps: list[tuple[str, Node]] = [(n, stages.named(n)) for n in agent.stages if n in SETTLING]
+    steps.append(("decide", partial(teams.decide, stages, agent)))
+    _chain(graph, [f"agent-{child.id}" for child in agent.children] or START, steps)
     return graph.compile(name=agent.id)
+
+
+def _chain(graph: Builder, after: After, steps: Iterable[tuple[str, Node]]) -> After:
+    for name, node in steps:
+        graph.add_node(name, node)  # type: ignore[arg-type]
+        graph.add_edge(after, name)
+        after = name
+    return after
 
 
 async def _delegate(child: Graph, state: State) -> State:
@@ -65,18 +97,11 @@ async def _delegate(child: Graph, state: State) -> State:
     return changes(state, after)
 
 
-async def _begin(stages: Stages, state: State) -> State:
-    stages.begin_specialists(state["plan"])
-    return {}
-
-
-async def _fan_out(roles: set[str], state: State) -> list[Send] | str:
-    return [
-        Send("specialist", Assignment(unit=unit, role=role))
-        for unit in state["plan"].units
-        for role in unit.roles
-        if role in roles
-    ] or "collect"
+async def _first_wave(stages: Stages, state: State) -> list[Send]:
+    units = state["plan"].units
+    assignments = [Assignment(unit=unit, role=role) for unit in units for role in unit.roles]
+    stages.begin_specialists(len(assignments))
+    return [*(Send("specialist", each) for each in assignments), Send("summary", state)]
 
 
 async def _read(stages: Stages, state: Assignment) -> State:

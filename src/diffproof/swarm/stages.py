@@ -1,4 +1,4 @@
-"""The stages that a skill can name, in the order in which a review meets them."""
+"""The stages of a review, in the order in which it meets them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -6,24 +6,27 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from diffproof.domain.finding import Finding
-from diffproof.domain.review import Gap, Review, Run, Usage
+from diffproof.domain.review import Gap
 from diffproof.domain.text import count
 from diffproof.domain.unit import Unit
+from diffproof.domain.vocabulary import Standing, Tier
 from diffproof.git.run import GitError
-from diffproof.review import gate
+from diffproof.review import discourse
 from diffproof.review.checks import run_checks
+from diffproof.review.conclude import Records, conclude
 from diffproof.review.context import with_checks, with_related_code
-from diffproof.review.coverage import find_coverage, find_gaps
+from diffproof.review.coverage import find_gaps
+from diffproof.review.decide import walk_through
 from diffproof.review.ground import ground
 from diffproof.review.job import Job
-from diffproof.review.judge import judge, ranked
+from diffproof.review.judge import judge
 from diffproof.review.merge import merge_claims
-from diffproof.review.notes import notes
-from diffproof.review.plan import Plan, choose_tier, plan
-from diffproof.review.specialists import Reading, UnitLimit, read_unit
+from diffproof.review.plan import GENERALIST, choose_tier, plan
+from diffproof.review.specialists import UnitLimit, read_unit
 from diffproof.review.verify import batches, verify
-from diffproof.swarm.state import State
-from diffproof.swarm.workspace import Agent
+from diffproof.swarm.documents import StageName
+from diffproof.swarm.state import State, readings_of, runs_of
+from diffproof.swarm.topology import Agent
 
 
 @dataclass
@@ -32,43 +35,27 @@ class Stages:
     root: Agent
     _advance: Callable[[], int] | None = None
 
-    @cached_property
-    def _limit(self) -> UnitLimit:
-        return UnitLimit(self.job.settings.max_concurrent)
+    def named(self, stage: StageName) -> Callable[[State], Awaitable[State]]:
+        method: Callable[[State], Awaitable[State]] = getattr(self, stage)
+        return method
 
-    def named(self, stage: str) -> Callable[[Agent, State], Awaitable[State]]:
-        return {
-            "checks": self.checks,
-            "plan": self.plan,
-            "context": self.context,
-            "ground": self.ground,
-            "merge": self.merge,
-            "verify": self.verify,
-            "judge": self.judge,
-            "team-verdict": self.team_verdict,
-            "gate": self.gate,
-        }[stage]
-
-    async def checks(self, _: Agent, state: State) -> State:
+    async def checks(self, state: State) -> State:
         self.job.clock.start("checks")
         checked = await asyncio.to_thread(run_checks, self.job)
         self.job.clock.finish("checks", count(_open(checked.findings), "finding"))
-        return {
-            "checked": checked,
-            "findings": _by_id(checked.findings),
-            "gaps": {"checks": checked.gaps},
-        }
+        findings = _by_id(checked.findings)
+        return {"checked": checked, "findings": findings, "gaps": {"checks": checked.gaps}}
 
-    async def plan(self, _: Agent, state: State) -> State:
+    async def plan(self, state: State) -> State:
         job = self.job
         if not job.runner:
-            return {"plan": choose_tier(job.triage.readable, job.policy)}
+            return {"plan": choose_tier(job)}
         job.clock.start("plan")
-        planned = await asyncio.to_thread(plan, job, self.root.all_specialists)
+        planned = await asyncio.to_thread(plan, job, self.root.all_specialists.values())
         job.clock.finish("plan", f"{count(len(planned.units), 'unit')}, {planned.tier} tier")
         return {"plan": planned}
 
-    async def context(self, _: Agent, state: State) -> State:
+    async def context(self, state: State) -> State:
         job, planned, checked = self.job, state["plan"], state["checked"]
         if not planned.units:
             return {}
@@ -81,104 +68,102 @@ class Stages:
         job.clock.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
         return {"plan": replace(planned, units=tuple(units)), "gaps": {"context": gaps}}
 
-    def begin_specialists(self, planned: Plan) -> None:
-        """Each worker calls this. The first starts the clock for them all."""
-        assignments = sum(len(unit.roles) for unit in planned.units)
-        if assignments and not self._advance:
+    def begin_specialists(self, assignments: int) -> None:
+        if assignments:
             self.job.clock.start("specialists")
             self._advance = self.job.clock.counter("specialists", assignments)
 
     async def specialist(self, unit: Unit, role: str) -> State:
         async with self._limit.turn_of(unit):
-            reading = await read_unit(self.job, unit, role)
+            reading = await read_unit(
+                self.job, unit, self.root.all_specialists.get(role, GENERALIST)
+            )
         if self._advance and not self._advance():
             self.job.clock.finish("specialists")
         return {"readings": {(unit.id, role): reading}}
 
-    async def ground(self, _: Agent, state: State) -> State:
-        if not state["readings"]:
+    async def summary(self, state: State) -> State:
+        if not (self.root.holds("summary") and state["plan"].has_leaders):
+            return {}
+        text, runs, gaps = await walk_through(self.job)
+        return {"walkthrough": text or "", "runs": {"summary": runs}, "gaps": {"summary": gaps}}
+
+    async def ground(self, state: State) -> State:
+        if not state["readings"] or "ground" in state["seen"]:
             return {}
         self.job.clock.start("ground")
-        findings = await asyncio.to_thread(
-            ground, self.job, _readings(state), state["findings"].values()
-        )
+        taken = state["findings"].values()
+        findings = await asyncio.to_thread(ground, self.job, readings_of(state), taken)
         self.job.clock.finish("ground", f"{_open(findings)} of {count(len(findings), 'claim')}")
-        return {"findings": _by_id(findings)}
+        return {"findings": _by_id(findings), "seen": {"ground": frozenset()}}
 
-    async def merge(self, _: Agent, state: State) -> State:
-        if not state["readings"]:
+    async def merge(self, state: State) -> State:
+        if "ground" not in state["seen"] or "merge" in state["seen"]:
             return {}
         self.job.clock.start("merge")
         findings = merge_claims(state["findings"].values())
         self.job.clock.finish("merge", f"{_open(findings)} distinct")
-        return {"findings": _by_id(findings)}
+        return {"findings": _by_id(findings), "seen": {"merge": frozenset()}}
 
-    async def verify(self, _: Agent, state: State) -> State:
-        work = list(batches(state["findings"].values(), state["plan"].units, self.job.policy))
-        if not work:
+    async def discourse(self, state: State) -> State:
+        is_due = state["plan"].tier is Tier.THOROUGH and self.root.holds("discourse")
+        if not is_due or "ground" not in state["seen"] or "discourse" in state["seen"]:
+            return {}
+        self.job.clock.start("discourse")
+        held = await discourse.hold(self.job, state["plan"].units, state["findings"])
+        self.job.clock.finish("discourse", count(held.notes, "note"))
+        return {
+            "findings": held.findings,
+            "seen": {"discourse": frozenset()},
+            "runs": {"discourse": held.runs},
+            "gaps": {"discourse": held.gaps},
+        }
+
+    async def verify(self, state: State) -> State:
+        asked = state["seen"].get("verify", frozenset())
+        claims = [f for f in state["findings"].values() if f.standing is Standing.QUOTED]
+        unasked = [finding for finding in claims if finding.id not in asked]
+        if not (work := list(batches(unasked, state["plan"].units, self.job.policy))):
             return {}
         self.job.clock.start("verify")
         verified = await verify(self.job, work)
         self.job.clock.finish("verify", f"{_open(verified.findings)} kept")
         return {
             "findings": _by_id(verified.findings),
-            "runs": {"verify": verified.runs},
-            "gaps": {"verify": verified.gaps},
+            "seen": {"verify": asked | {finding.id for finding in unasked}},
+            "runs": {"verify": [*state["runs"].get("verify", ()), *verified.runs]},
+            "gaps": {"verify": [*state["gaps"].get("verify", ()), *verified.gaps]},
         }
 
-    async def judge(self, _: Agent, state: State) -> State:
+    async def judge(self, state: State) -> State:
+        if state["seen"].get("judge") == frozenset(state["findings"].values()):
+            return {}
         self.job.clock.start("judge")
         findings = await asyncio.to_thread(judge, self.job, state["findings"].values())
         self.job.clock.finish("judge", f"{sum(f.reason is None for f in findings)} to show")
-        return {"findings": _by_id(findings)}
+        return {"findings": _by_id(findings), "seen": {"judge": frozenset(findings)}}
 
-    async def team_verdict(self, leader: Agent, state: State) -> State:
-        if not state["plan"].units or state["plan"].prose_only:
-            return {}
-        name, findings = leader.id.removesuffix("-leader"), list(state["findings"].values())
-        team = gate.team_verdict(name, findings, self._gaps(state), _runs(state), self.job.policy)
-        return {"teams": {name: team}}
-
-    async def gate(self, _: Agent, state: State) -> State:
-        job, runs, gaps = self.job, _runs(state), self._gaps(state)
-        findings, teams = ranked(state["findings"].values()), list(state["teams"].values())
-        coverage = find_coverage(job, gaps)
-        usage = sum((run.usage for run in runs), Usage())
-        review = Review(
-            id=job.session_id,
-            verdict=gate.decide(findings, gaps, teams, job.policy),
-            summary=gate.summarise(findings, gaps, coverage, checks_only=not job.runner),
-            target=job.inputs.snapshot.label,
-            mode="swarm" if job.runner else "checks-only",
-            tier=state["plan"].tier,
-            gate=job.policy.gate,
-            findings=tuple(finding for finding in findings if finding.reason is None),
-            withheld=tuple(finding for finding in findings if finding.reason),
-            coverage=tuple(coverage),
-            gaps=tuple(gaps),
-            notes=tuple(notes(job.change, job.policy, job.settings, usage)),
-            deployment=tuple(state["checked"].facts),
-            teams=tuple(teams),
-            runs=tuple(runs),
-            usage=usage,
-            timings=job.clock.timings,
+    async def gate(self, state: State) -> State:
+        order = [agent.id for agent in self.root.walk()]
+        records = Records(
+            plan=state["plan"],
+            findings=list(state["findings"].values()),
+            gaps=self.gaps_of(state),
+            runs=runs_of(state),
+            teams=[state["teams"][name] for name in order if name in state["teams"]],
+            decided=list(state["decided"].values()),
+            facts=state["checked"].facts,
+            walkthrough=state.get("walkthrough", ""),
         )
-        return {"review": review}
+        return {"review": await asyncio.to_thread(conclude, self.job, records)}
 
-    def _gaps(self, state: State) -> list[Gap]:
+    def gaps_of(self, state: State) -> list[Gap]:
         of_stages = (gap for gaps in state["gaps"].values() for gap in gaps)
         return find_gaps(self.job, state["plan"], state["readings"], of_stages)
 
-
-def _readings(state: State) -> list[Reading]:
-    """In the plan's order, not that of arrival, so that later prompts are the same every time."""
-    keys = ((unit.id, role) for unit in state["plan"].units for role in unit.roles)
-    return [state["readings"][key] for key in keys if key in state["readings"]]
-
-
-def _runs(state: State) -> list[Run]:
-    groups = [*(reading.runs for reading in _readings(state)), *state["runs"].values()]
-    return [run for runs in groups for run in runs]
+    @cached_property
+    def _limit(self) -> UnitLimit:
+        return UnitLimit(self.job.settings.max_concurrent, self.job.clock.listen)
 
 
 def _by_id(findings: Iterable[Finding]) -> dict[str, Finding]:

@@ -8,6 +8,7 @@ from typing import Annotated, TypedDict
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap, Review, Run, Team
+from diffproof.domain.roles import Decided
 from diffproof.review.checks import Checked
 from diffproof.review.plan import Plan
 from diffproof.review.specialists import Reading
@@ -16,12 +17,17 @@ from diffproof.review.specialists import Reading
 class State(TypedDict, total=False):
     checked: Checked
     plan: Plan
+    walkthrough: str
     readings: Annotated[dict[tuple[str, str], Reading], or_]
     """By unit and role."""
     findings: Annotated[dict[str, Finding], or_]
+    seen: Annotated[dict[str, frozenset[object]], or_]
+    """What each stage has dealt with already."""
     runs: Annotated[dict[str, list[Run]], or_]
     gaps: Annotated[dict[str, list[Gap]], or_]
     """With `runs`, by stage."""
+    decided: Annotated[dict[tuple[str, str], Decided], or_]
+    """By agent and skill."""
     teams: Annotated[dict[str, Team], or_]
     review: Review
 
@@ -36,3 +42,14 @@ def changes(before: State, after: State) -> State:
         elif value is not earlier:
             changed[name] = value
     return changed  # type: ignore[return-value]
+
+
+def readings_of(state: State) -> list[Reading]:
+    """In the plan's order, not that of arrival, so that later prompts are the same every time."""
+    keys = ((unit.id, role) for unit in state["plan"].units for role in unit.roles)
+    return [state["readings"][key] for key in keys if key in state["readings"]]
+
+
+def runs_of(state: State) -> list[Run]:
+    groups = [*(reading.runs for reading in readings_of(state)), *state["runs"].values()]
+    return [run for runs in groups for run in runs]

@@ -1,64 +1,135 @@
-"""Reading topologies, archetypes and skills, and resolving them into one tree of agents."""
+"""A workspace: the built-in files, overridden by the repository's, then by the operator's."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cache
-from importlib.resources import files
-from typing import Any, Literal
+from pathlib import Path
+from typing import Generic, TypeVar
 
-import yaml
+from pydantic import BaseModel, ValidationError
 
-from diffproof.agents.verifier import VERIFIER
-from diffproof.domain.unit import Specialist
-from diffproof.domain.vocabulary import Tier
+from diffproof.domain.errors import FileError, suggest
+from diffproof.domain.roles import McpServer
+from diffproof.domain.session import WorkspaceFile
+from diffproof.swarm import documents
+from diffproof.swarm.yaml_file import YamlFile
 
-DEFAULT_TOPOLOGY = "code-review"
+BUILTIN = Path(__file__).with_name("builtin")
+D = TypeVar("D", bound=documents.Document)
+KeyPath = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
-class Agent:
-    id: str
-    role: Literal["root", "leader", "worker"]
-    specialists: tuple[Specialist, ...]
-    stages: tuple[str, ...]
-    children: tuple["Agent", ...]
-    depends_on: tuple[str, ...]
+class Entry(Generic[D]):
+    document: D
+    file: YamlFile
+    origin: str
 
-    def walk(self) -> Iterator["Agent"]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
 
-    @property
-    def all_specialists(self) -> list[Specialist]:
-        return [specialist for agent in self.walk() for specialist in agent.specialists]
+@dataclass
+class Workspace:
+    topologies: dict[str, Entry[documents.Topology]] = field(default_factory=dict)
+    archetypes: dict[str, Entry[documents.Archetype]] = field(default_factory=dict)
+    skills: dict[str, Entry[documents.Skill]] = field(default_factory=dict)
+    servers: dict[str, McpServer] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    """What its files say that has no effect, each with its file and line."""
+    notes: list[str] = field(default_factory=list)
+    """What a review's reader should know about it."""
 
-    @property
-    def model_roles(self) -> list[str]:
-        return [*(specialist.role for specialist in self.all_specialists), VERIFIER]
+    def add(self, file: YamlFile, origin: str) -> None:
+        kind = file.data.get("kind") if isinstance(file.data, dict) else None
+        if not isinstance(kind, str) or kind not in documents.KINDS:
+            if (
+                isinstance(file.data, dict)
+                and file.data.get("apiVersion") == "swarmkit/v1"
+                and kind
+            ):
+                self.ignored.append(str(file.error(("kind",), f"a {kind} is ignored.")))
+                return
+            raise file.error(
+                ("kind",), f"kind cannot be '{kind}'; {suggest(str(kind), documents.KINDS)}"
+            )
+        document = _validated(documents.KINDS[kind], file)
+        self.ignored += _ignored_keys(document, file, is_ours=document.apiVersion == "diffproof/v1")
+        if isinstance(document, documents.Topology):
+            _put(self.topologies, document.metadata.name, Entry(document, file, origin))
+        elif isinstance(document, documents.Archetype):
+            _put(self.archetypes, document.metadata.id, Entry(document, file, origin))
+        elif isinstance(document, documents.Skill):
+            _put(self.skills, document.metadata.id, Entry(document, file, origin))
+        elif isinstance(document, documents.Settings):
+            self._add_servers(document.mcp_servers, file, origin)
+
+    def _add_servers(self, servers: list[documents.Server], file: YamlFile, origin: str) -> None:
+        if servers and origin != "operator":
+            problem = (
+                "its MCP servers are ignored; only the operator's --workspace can declare one."
+            )
+            self.notes.append(str(file.error(("mcp_servers",), problem)))
+            return
+        for each in servers:
+            # Never the repository, in which a launcher such as npx would find the change's code.
+            folder = str(Path(file.source).parent / (each.cwd or ""))
+            url = each.endpoint if each.transport == "http" else None
+            self.servers[each.id] = McpServer(
+                each.id, tuple(each.command), url, each.env, each.headers, folder
+            )
+
+
+def load_workspace(files: Iterable[WorkspaceFile] = ()) -> Workspace:
+    workspace = Workspace()
+    for file in _builtin_files():
+        workspace.add(file, "built-in")
+    for each in files:
+        if (parsed := YamlFile.parse(each.source, each.text)).data is not None:
+            workspace.add(parsed, each.origin)
+    return workspace
 
 
 @cache
-def load_topology(name: str = DEFAULT_TOPOLOGY) -> Agent:
-    return _agent(_document("topologies", name)["agents"]["root"])
+def _builtin_files() -> list[YamlFile]:
+    paths = sorted(BUILTIN.rglob("*.yaml"))
+    return [YamlFile.parse(f"built-in {path.name}", path.read_text("utf-8")) for path in paths]
 
 
-def _agent(node: dict[str, Any]) -> Agent:
-    fields = _document("archetypes", node["archetype"])["defaults"] | node
-    skills = {name: _document("skills", name)["implementation"] for name in fields["skills"]}
-    return Agent(
-        id=fields["id"],
-        role=fields["role"],
-        specialists=tuple(
-            Specialist(name, frozenset(map(Tier, how["tiers"])), how.get("needs_rules", False))
-            for name, how in skills.items()
-            if how["type"] == "specialist"
-        ),
-        stages=tuple(how["stage"] for how in skills.values() if how["type"] == "stage"),
-        children=tuple(map(_agent, fields.get("children", ()))),
-        depends_on=tuple(fields.get("depends_on", ())),
-    )
+def _put(entries: dict[str, Entry[D]], name: str, entry: Entry[D]) -> None:
+    if (earlier := entries.get(name)) and earlier.origin == entry.origin:
+        raise entry.file.error(("metadata",), f"'{name}' is also defined in {earlier.file.source}.")
+    entries[name] = entry
 
 
-def _document(kind: str, name: str) -> Any:
-    return yaml.safe_load(files(__package__).joinpath(f"builtin/{kind}/{name}.yaml").read_bytes())
+def _validated(shape: type[D], file: YamlFile) -> D:
+    try:
+        return shape.model_validate(file.data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = next((s for s in reversed(first["loc"]) if isinstance(s, str) and "-" not in s), "it")
+        said = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        problem = (
+            f"'{key}' is missing" if first["type"] == "missing" else f"'{key}' is not valid: {said}"
+        )
+        raise file.error(first["loc"], f"{problem}.") from None
+
+
+def _ignored_keys(
+    shape: object, file: YamlFile, *, is_ours: bool, at: KeyPath = ()
+) -> Iterator[str]:
+    """A key that nearly spells one of ours is a mistake, unless the file is SwarmKit's."""
+    if isinstance(shape, list):
+        for number, item in enumerate(shape):
+            yield from _ignored_keys(item, file, is_ours=is_ours, at=(*at, number))
+    if not isinstance(shape, BaseModel):
+        return
+    known = list(type(shape).model_fields)
+    for key in shape.model_extra or ():
+        if is_ours and (close := get_close_matches(key.lower(), known, n=1, cutoff=0.75)):
+            raise FileError(
+                file.source,
+                file.line_of(*at, key),
+                f"unknown key '{key}'; did you mean '{close[0]}'?",
+            )
+        yield str(file.error((*at, key), f"'{key}' is ignored."))
+    for key in known:
+        yield from _ignored_keys(getattr(shape, key), file, is_ours=is_ours, at=(*at, key))

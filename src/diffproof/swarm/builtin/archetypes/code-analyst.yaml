@@ -5,4 +5,6 @@ metadata:
   description: Looks for faults in each unit.
 role: worker
 defaults:
-  skills: [generalist, correctness, rules, testing, performance, requirements]
+  skills: [generalist, correctness, second-pass, rules, performance, requirements, code-quality-review]
+  iam:
+    base_scope: [repo:read]

@@ -2,7 +2,7 @@ apiVersion: diffproof/v1
 kind: Archetype
 metadata:
   id: engineering-leader
-  description: Checks its workers' claims, and decides which the author sees.
+  description: Checks the specialists' claims, and decides which the author sees.
 role: leader
 defaults:
-  skills: [ground, merge, verify, judge, team-verdict]
+  skills: [ground, merge, discourse, verify, judge]

@@ -5,4 +5,6 @@ metadata:
   description: Looks for ways to attack each unit.
 role: worker
 defaults:
-  skills: [security]
+  skills: [security-scan]
+  iam:
+    base_scope: [repo:read]

@@ -2,7 +2,7 @@ apiVersion: diffproof/v1
 kind: Archetype
 metadata:
   id: supervisor-leader
-  description: Turns its teams' records into the one verdict.
+  description: Sums up the change, and turns its teams' records into the one verdict.
 role: root
 defaults:
-  skills: [gate]
+  skills: [summarize-change, gate]

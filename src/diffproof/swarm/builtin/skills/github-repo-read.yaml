@@ -1,7 +1,7 @@
 apiVersion: diffproof/v1
 kind: Skill
 metadata:
-  id: context
+  id: github-repo-read
   description: Gives each unit the checks' results, and related code from the graph.
 implementation:
   type: stage

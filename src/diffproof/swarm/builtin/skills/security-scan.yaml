@@ -1,8 +1,9 @@
 apiVersion: diffproof/v1
 kind: Skill
 metadata:
-  id: testing
-  description: Looks for faults that the tests would let through.
+  id: security-scan
+  description: Looks for what an attacker could use.
 implementation:
   type: specialist
+  role: security
   tiers: [full, security, thorough]

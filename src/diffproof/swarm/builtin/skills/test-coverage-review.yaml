@@ -1,8 +1,9 @@
 apiVersion: diffproof/v1
 kind: Skill
 metadata:
-  id: security
-  description: Looks for what an attacker could use.
+  id: test-coverage-review
+  description: Looks for faults that the tests would let through.
 implementation:
   type: specialist
+  role: testing
   tiers: [full, security, thorough]

@@ -1,8 +1,8 @@
 apiVersion: diffproof/v1
 kind: Skill
 metadata:
-  id: plan
-  description: Groups the files into units, and gives each its roles.
+  id: github-pr-read
+  description: Cuts the change into units, and gives each its roles.
 implementation:
   type: stage
   stage: plan

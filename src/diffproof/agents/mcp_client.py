@@ -1,0 +1,139 @@
+"""Calling the tools of the MCP servers that the operator has declared."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from diffproof.agents.tools import Refusal
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.roles import McpServer, McpTool
+from diffproof.domain.secrets import MASK, mask
+from diffproof.domain.text import shorten
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+START_SECONDS = 30
+CALL_SECONDS = 60
+ANY_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": True}
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_MOST_PAGES = 20
+
+
+@dataclass
+class McpClients:
+    servers: dict[str, McpServer]
+    problems: dict[str, str] = field(default_factory=dict)
+    """Why each server that is needed cannot be used."""
+    _clients: dict[str, "Client"] = field(default_factory=dict)
+    _schemas: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)
+    _credentials: set[str] = field(default_factory=set)
+
+    @asynccontextmanager
+    async def connected(self, tools: Iterable[McpTool]) -> AsyncIterator[None]:
+        """Start the servers of these tools, and no others, and stop them afterwards."""
+        done, started = asyncio.Event(), {tool.server: asyncio.Event() for tool in tools}
+        # Each lives in a task of its own, so that its failure cannot cancel the review.
+        tasks = [asyncio.create_task(self._serve(name, up, done)) for name, up in started.items()]
+        try:
+            await asyncio.gather(*(each.wait() for each in started.values()))
+            yield
+        finally:
+            done.set()
+            await asyncio.gather(*tasks)
+
+    def schema(self, tool: McpTool) -> dict[str, Any]:
+        """The arguments that are left to the model."""
+        schema = self._schemas.get((tool.server, tool.tool), ANY_ARGUMENTS)
+        properties = {
+            k: v for k, v in schema.get("properties", {}).items() if k not in tool.arguments
+        }
+        required = [name for name in schema.get("required", ()) if name not in tool.arguments]
+        return schema | {"properties": properties, "required": required}
+
+    async def call(self, tool: McpTool, arguments: dict[str, Any]) -> str:
+        if tool.server not in self._clients:
+            raise Refusal(f"the server '{tool.server}' is not available")
+        try:
+            async with asyncio.timeout(CALL_SECONDS):
+                result = await self._clients[tool.server].call_tool(
+                    tool.tool, arguments | tool.arguments
+                )
+        except Exception as error:  # noqa: BLE001 - whatever a server does, the model is told.
+            raise Refusal(f"the call failed ({self._said(error)})") from None
+        text = self._masked("\n".join(getattr(part, "text", "") for part in result.content))
+        if result.is_error:
+            raise Refusal(f"the tool reported an error ({shorten(text, 300)})")
+        return text
+
+    async def _serve(self, name: str, started: asyncio.Event, done: asyncio.Event) -> None:
+        try:
+            async with AsyncExitStack() as stack, asyncio.timeout(START_SECONDS) as clock:
+                if name not in self.servers:
+                    raise DiffproofError("only the operator's --workspace can declare it")
+                client = await self._connect(self.servers[name], stack)
+                await self._list_tools(name, client)
+                clock.reschedule(None)
+                self._clients[name] = client
+                started.set()
+                await done.wait()
+        except Exception as error:  # noqa: BLE001 - the report says that it was not available.
+            self.problems[name] = self._said(error)
+        finally:
+            self._clients.pop(name, None)
+            started.set()
+
+    async def _connect(self, server: McpServer, stack: AsyncExitStack) -> "Client":
+        try:
+            import httpx2
+            from mcp import Client, StdioServerParameters, stdio_client
+            from mcp.client.streamable_http import streamable_http_client
+        except ImportError:
+            raise DiffproofError("install diffproof's `mcp` extra") from None
+        if server.url:
+            headers = {name: self._filled(value) for name, value in server.headers.items()}
+            http = await stack.enter_async_context(
+                httpx2.AsyncClient(headers=headers, timeout=CALL_SECONDS)
+            )
+            transport = streamable_http_client(self._filled(server.url), http_client=http)
+        else:
+            # The SDK adds only HOME, LOGNAME, PATH, SHELL, TERM and USER to these.
+            variables = {name: self._filled(value) for name, value in server.env.items()}
+            program, *arguments = map(self._filled, server.command)
+            launch = StdioServerParameters(
+                command=program, args=arguments, env=variables, cwd=server.folder
+            )
+            transport = stdio_client(launch, stack.enter_context(Path(os.devnull).open("w")))  # noqa: SIM115
+        return await stack.enter_async_context(Client(transport))
+
+    async def _list_tools(self, name: str, client: "Client") -> None:
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            page = await client.list_tools(cursor=cursor)
+            self._schemas |= {(name, tool.name): tool.input_schema for tool in page.tools}
+            if not (cursor := page.next_cursor):
+                return
+
+    def _filled(self, text: str) -> str:
+        def value(found: re.Match[str]) -> str:
+            if not (named := os.environ.get(found[1])):
+                raise DiffproofError(f"{found[1]} is not set")
+            self._credentials.add(named)
+            return named
+
+        return _VARIABLE.sub(value, text)
+
+    def _masked(self, text: str) -> str:
+        for credential in (each for each in self._credentials if len(each) >= 6):
+            text = text.replace(credential, MASK)
+        return mask(text)
+
+    def _said(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        return shorten(self._masked(str(error) or type(error).__name__), 200)

@@ -1,0 +1,84 @@
+"""`diffproof approvals`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import Format
+
+app = typer.Typer(help="Decide the changes that wait for a person.", no_args_is_help=True)
+
+ApprovalId = Annotated[
+    str, typer.Argument(metavar="APPROVAL_ID", help="Its id, or the start of it.")
+]
+Why = Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="Why, for the record.")]
+
+
+@app.command("list")
+def list_approvals(
+    decided_too: Annotated[bool, typer.Option("--all", help="The decided ones too.")] = False,
+    limit: options.Limit = 20,
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """List what waits for a person, newest first."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.approvals import render_approvals
+    from diffproof.service.settings import load_settings
+    from diffproof.service.storage import open_sessions
+
+    with open_sessions(load_settings()) as sessions:
+        items = sessions.approvals.recent(decided_too=decided_too, limit=limit)
+    if form is Format.JSON:
+        write_json([item.model_dump(mode="json") for item in items])
+    else:
+        write_text(render_approvals(items))
+
+
+@app.command()
+def show(approval_id: ApprovalId, form: options.AsRecords = Format.TEXT) -> None:
+    """Show why a person is asked, with the review of the change."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.terminal import render_review
+    from diffproof.service.settings import load_settings
+    from diffproof.service.storage import open_sessions
+
+    with open_sessions(load_settings()) as sessions:
+        item = sessions.approvals.find(approval_id)
+        review = sessions.review(item.session_id)
+    if form is Format.JSON or review is None:
+        write_json(item.model_dump(mode="json"))
+    else:
+        write_text(render_review(review))
+
+
+@app.command()
+def approve(
+    approval_id: ApprovalId, reason: Why = None, form: options.AsRecords = Format.TEXT
+) -> None:
+    """Let the change through, as far as deploying it goes. Its findings still count."""
+    _decide(approval_id, "approved", reason, form)
+
+
+@app.command()
+def reject(
+    approval_id: ApprovalId, reason: Why = None, form: options.AsRecords = Format.TEXT
+) -> None:
+    """Turn the change down. Its verdict becomes request-changes."""
+    _decide(approval_id, "rejected", reason, form)
+
+
+def _decide(
+    prefix: str, status: Literal["approved", "rejected"], note: str | None, form: Format
+) -> None:
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.layout import plain
+    from diffproof.report.phrases import decision
+    from diffproof.service.approvals import decide
+
+    item, review = decide(prefix, status, note)
+    if form is Format.JSON:
+        write_json(item.model_dump(mode="json") | {"verdict": review and review.verdict})
+    else:
+        outcome = f" Session {review.id} is now: {review.verdict}." if review else ""
+        write_text([plain(decision(item) + outcome)])

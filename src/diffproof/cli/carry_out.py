@@ -1,0 +1,72 @@
+"""Running a request from the terminal: the estimate, the question, the progress and the report."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from diffproof.cli.options import ReviewFormat
+from diffproof.domain.errors import DiffproofError
+
+if TYPE_CHECKING:
+    from diffproof.domain.review import Estimate
+    from diffproof.domain.settings import Settings
+    from diffproof.service.request import Request
+
+
+def carry_out(
+    request: "Request",
+    form: ReviewFormat,
+    output: Path | None,
+    *,
+    dry_run: bool,
+    everything: bool,
+    ask: bool = True,
+) -> None:
+    from diffproof.cli.output import check_writable, write_review
+
+    check_writable(output)
+    if dry_run:
+        return _write_estimate(request, form, output)
+    from diffproof.cli.progress import show_progress
+    from diffproof.service.session import start_review
+
+    asks = ask and bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+    consent = partial(_consent, asks=asks) if asks or request.target.audit is not None else None
+    with show_progress() as progress:
+        review = start_review(request, progress, consent)
+    write_review(review, form, output, everything=everything)
+    raise typer.Exit(review.exit_code)
+
+
+def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None) -> None:
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.tables import render_estimate
+    from diffproof.service.estimate import dry_run
+
+    if form is ReviewFormat.JSON:
+        write_json(dry_run(request).model_dump(mode="json"), output)
+    elif form is ReviewFormat.TEXT:
+        write_text(render_estimate(dry_run(request)), output)
+    else:
+        raise DiffproofError("--dry-run writes text or json.")
+
+
+def _consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bool | None:
+    from diffproof.domain.text import count
+    from diffproof.report.safety import inert, one_line
+    from diffproof.report.tables import estimated_cost
+
+    files = count(len({path for unit in estimate.units for path in unit.paths}), "file")
+    picked = f", picked because {settings.picked_by} is set" if settings.picked_by else ""
+    lines = [
+        f"This sends {files} to {', '.join(estimate.models)}{picked}.",
+        f"Untracked files among them: {', '.join(estimate.untracked) or 'none'}.",
+        f"Estimate: {estimated_cost(estimate)}.",
+        *estimate.notes,
+    ]
+    typer.echo(inert("\n" + "\n".join(map(one_line, lines)) + "\n"), err=True)
+    question = "Go ahead?" if estimate.is_audit else "Send it, and not ask again?"
+    return typer.confirm(question, err=True) if asks else None

@@ -1,0 +1,123 @@
+"""`diffproof swarm`, and `diffproof mcp`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import Format
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.vocabulary import Word
+
+if TYPE_CHECKING:
+    from diffproof.swarm.workspace import Workspace
+
+app = typer.Typer(help="See, check and start your own swarm of agents.", no_args_is_help=True)
+
+
+class Drawing(Word):
+    TEXT = "text"
+    MERMAID = "mermaid"
+    JSON = "json"
+
+
+@app.command()
+def show(
+    topology: options.Topology = None,
+    workspace: options.WorkspaceFolder = None,
+    folder: options.Folder = Path(),
+    form: Annotated[
+        Drawing, typer.Option("--format", case_sensitive=False, help="How to draw it.")
+    ] = Drawing.TEXT,
+) -> None:
+    """Draw a topology, with each agent's skills and scopes."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.swarm.draw import as_mermaid, as_record, as_tree
+    from diffproof.swarm.topology import resolve
+
+    name = topology or "code-review"
+    root = resolve(_load(folder, workspace), name)
+    if form is Drawing.JSON:
+        write_json({"topology": name, "root": as_record(root)})
+    elif form is Drawing.MERMAID:
+        typer.echo(as_mermaid(root))
+    else:
+        write_text([as_tree(root)])
+
+
+@app.command()
+def validate(
+    named: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="The same as --workspace.")
+    ] = None,
+    workspace: options.WorkspaceFolder = None,
+    folder: options.Folder = Path(),
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Check a workspace: by default, the working tree's .diffproof folder."""
+    from diffproof.cli.output import write_json
+    from diffproof.report.safety import inert, one_line
+    from diffproof.swarm.validate import validate as check
+
+    loaded = _load(folder, named or workspace)
+    warnings = check(loaded)
+    if form is Format.JSON:
+        write_json(
+            {"topologies": list(loaded.topologies), "warnings": warnings, "ignored": loaded.ignored}
+        )
+    else:
+        lines = [*loaded.ignored, *warnings, f"Valid. Topologies: {', '.join(loaded.topologies)}."]
+        typer.echo(inert("\n".join(map(one_line, lines))))
+
+
+@app.command()
+def init(
+    named: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="By default, .diffproof.")
+    ] = None,
+    folder: options.Folder = Path(),
+) -> None:
+    """Write a workspace to start from: one specialist and one topology."""
+    from diffproof.service.workspace import write_starter
+
+    for path in write_starter(named or _own_folder(folder)):
+        typer.echo(path)
+    typer.echo(
+        "Check it with `diffproof swarm validate`. In .diffproof, it counts once it is merged."
+    )
+
+
+def mcp(
+    folder: options.Folder = Path(),
+    workspace: options.WorkspaceFolder = None,
+    topology: options.Topology = None,
+) -> None:
+    """Serve reviews, findings, policy and the graph to a coding agent, over standard input."""
+    from diffproof.service.request import Request
+
+    try:
+        from diffproof.mcp.server import build_server
+    except ImportError:
+        raise DiffproofError("This needs diffproof's `mcp` extra; install it.") from None
+    build_server(Request(folder.absolute(), workspace=workspace, topology=topology)).run()
+
+
+def _load(folder: Path, workspace: Path | None) -> "Workspace":
+    """These commands help to edit a workspace, so they read the working tree and not the base."""
+    from diffproof.service.workspace import in_folder
+    from diffproof.swarm.workspace import load_workspace
+
+    own = _own_folder(folder)
+    is_another = own.is_dir() and not (workspace and workspace.resolve() == own.resolve())
+    files = [
+        *(in_folder(own, "repository") if is_another else ()),
+        *(in_folder(workspace) if workspace else ()),
+    ]
+    return load_workspace(files)
+
+
+def _own_folder(folder: Path) -> Path:
+    from diffproof.git.run import Git
+
+    return Path(Git(folder).maybe("rev-parse", "--show-toplevel") or folder) / ".diffproof"

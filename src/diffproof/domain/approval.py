@@ -1,0 +1,41 @@
+"""A person's decision about a change."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import field_validator
+
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Verdict
+
+ApprovalStatus = Literal["pending", "approved", "rejected"]
+
+
+class Approval(Record):
+    id: str
+    status: ApprovalStatus
+    reason: str
+    """Why a person was asked."""
+    session_id: str
+    """The latest session that reviewed this content."""
+    repository: str
+    target: str
+    created_at: datetime
+    decided_by: str | None = None
+    decided_at: datetime | None = None
+    note: str | None = None
+    """Why they decided so, if they said."""
+
+    @field_validator("created_at", "decided_at")
+    @classmethod
+    def _in_utc(cls, when: datetime | None) -> datetime | None:
+        """SQLite keeps no time zone."""
+        return when and when.replace(tzinfo=when.tzinfo or UTC)
+
+
+def verdict_with(status: str | None, verdict: Verdict) -> Verdict:
+    """An approval lifts only its own hold. It clears no finding and fills no gap."""
+    if status == "rejected":
+        return Verdict.REQUEST_CHANGES
+    is_green = verdict in (Verdict.APPROVE, Verdict.COMMENT)
+    return Verdict.NEEDS_HUMAN if status == "pending" and is_green else verdict

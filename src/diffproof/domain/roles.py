@@ -1,0 +1,98 @@
+"""The roles that a topology gives to models, and what each is allowed."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from diffproof.domain.vocabulary import Tier
+
+PASSING = ("pass", "safe-to-deploy")
+ASKING = ("needs-review", "block")
+KNOWN_VERDICTS = (*PASSING, "conditional-pass", "needs-tests", "needs-changes", "fail", *ASKING)
+"""From best to worst."""
+
+
+@dataclass(frozen=True)
+class McpServer:
+    """Its values may hold `${VAR}`, which is filled in only when it is started."""
+
+    id: str
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    folder: str | None = None
+
+
+@dataclass(frozen=True)
+class McpTool:
+    skill: str
+    description: str
+    server: str
+    tool: str
+    required_scopes: frozenset[str]
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """Fixed by the skill. They override the model's."""
+
+
+@dataclass(frozen=True)
+class Grants:
+    """What an agent holds. Whatever is not listed is denied."""
+
+    scopes: frozenset[str] = frozenset()
+    tools: tuple[McpTool, ...] = ()
+
+    def lacks(self, required: frozenset[str]) -> str:
+        """The scopes that it would need as well, in words. Empty if there are none."""
+        return ", ".join(sorted(required - self.scopes))
+
+
+READ_ONLY = Grants(frozenset({"repo:read"}))
+"""What the built-in tools need."""
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    prompt: str | None = None
+    """None for a built-in role, whose prompt is a packaged file."""
+    persona: str = ""
+    grants: Grants = READ_ONLY
+    required_scopes: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Specialist(Role):
+    """It reads units and proposes findings."""
+
+    tiers: frozenset[Tier] = frozenset(Tier)
+    paths: tuple[str, ...] = ()
+    needs_rules: bool = False
+    needs_focus: tuple[str, ...] = ()
+    """If any are given, it runs only when the policy's focus holds one of these words."""
+
+
+@dataclass(frozen=True)
+class Decision(Role):
+    """It reads the records so far and gives a verdict."""
+
+    verdicts: tuple[str, ...] = ("pass", "fail", "needs-review")
+
+    @property
+    def gates_deployment(self) -> bool:
+        return "safe-to-deploy" in self.verdicts
+
+
+@dataclass(frozen=True)
+class Decided:
+    decision: Decision
+    verdict: str
+    confidence: float
+    reasoning: str
+
+    @property
+    def is_known(self) -> bool:
+        return self.verdict in self.decision.verdicts and self.verdict in KNOWN_VERDICTS
+
+    @property
+    def badness(self) -> int:
+        return KNOWN_VERDICTS.index(self.verdict) if self.is_known else len(KNOWN_VERDICTS)

@@ -1,0 +1,1 @@
+"""diffproof as an MCP server, for a coding agent."""

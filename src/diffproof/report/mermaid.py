@@ -1,0 +1,41 @@
+"""Mermaid flowcharts. Labels keep only characters that can mean nothing to Mermaid or HTML."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+Arrow = tuple["Box", "Box", bool]
+"""From, to, and whether it is dotted."""
+
+
+class Box(NamedTuple):
+    group: str
+    name: str
+
+
+def flowchart(marked: Iterable[Box], arrows: Iterable[Arrow]) -> str:
+    """The boxes in their groups, with the marked ones in bold."""
+    marked, arrows = list(marked), list(arrows)
+    boxes = dict.fromkeys([*marked, *(box for arrow in arrows for box in arrow[:2])])
+    ids = {box: f"n{number}" for number, box in enumerate(boxes)}
+    lines = ["flowchart LR"]
+    for number, group in enumerate(dict.fromkeys(box.group for box in boxes)):
+        members = [
+            f'{ids[b]}["{_label(b.name or "top level")}"]' for b in boxes if b.group == group
+        ]
+        if group:
+            members = [
+                f'subgraph g{number}["{_label(group)}"]',
+                *(f"  {m}" for m in members),
+                "end",
+            ]
+        lines += [f"  {member}" for member in members]
+    lines += [f"  {ids[a]} {'-.->' if dotted else '-->'} {ids[b]}" for a, b, dotted in arrows]
+    if marked:
+        lines += ["  classDef marked stroke-width:3px,font-weight:bold"]
+        lines += [f"  class {','.join(ids[box] for box in dict.fromkeys(marked))} marked"]
+    return "\n".join(lines)
+
+
+def _label(text: str) -> str:
+    return re.sub(r"[^\w ./,+-]", " ", text)[-100:].strip() or "?"

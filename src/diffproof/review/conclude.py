@@ -1,0 +1,62 @@
+"""Putting the stages' records together as the one review."""
+
+from dataclasses import dataclass
+
+from diffproof.domain.diagnostic import DeploymentFact
+from diffproof.domain.finding import Finding
+from diffproof.domain.review import Gap, Review, Run, Team, Usage
+from diffproof.domain.roles import Decided
+from diffproof.review import gate
+from diffproof.review.approval import can_need_a_person, reasons_to_ask
+from diffproof.review.coverage import find_coverage
+from diffproof.review.job import Job
+from diffproof.review.judge import ranked
+from diffproof.review.map import diagram
+from diffproof.review.notes import notes
+from diffproof.review.plan import Plan
+
+
+@dataclass(frozen=True)
+class Records:
+    plan: Plan
+    findings: list[Finding]
+    gaps: list[Gap]
+    runs: list[Run]
+    teams: list[Team]
+    decided: list[Decided]
+    facts: list[DeploymentFact]
+    walkthrough: str
+
+
+def conclude(job: Job, records: Records) -> Review:
+    findings, gaps = ranked(records.findings), records.gaps
+    coverage = find_coverage(job, gaps)
+    usage = sum((run.usage for run in records.runs), Usage())
+    headline = gate.summarise(findings, gaps, coverage, checks_only=not job.runner)
+    # A request stays with its content, so none is made on the strength of half a review.
+    heeded = [] if any(gap.paths for gap in gaps) else records.decided
+    reasons = reasons_to_ask(job, heeded) if can_need_a_person(job) else ()
+    is_audit = job.inputs.snapshot.is_audit
+    return Review(
+        id=job.session_id,
+        verdict=gate.decide(findings, gaps, records.teams, records.decided, job.policy),
+        summary=f"{headline}\n\n{records.walkthrough}".strip(),
+        diagram=None if is_audit else diagram(job, records.plan),
+        target=job.inputs.snapshot.label,
+        mode="swarm" if job.runner else "checks-only",
+        topology=job.policy.topology,
+        tier=records.plan.tier,
+        gate=job.policy.gate,
+        findings=tuple(finding for finding in findings if finding.reason is None),
+        withheld=tuple(finding for finding in findings if finding.reason),
+        coverage=tuple(coverage),
+        gaps=tuple(gaps),
+        notes=tuple(notes(job, usage)),
+        deployment=tuple(records.facts),
+        teams=tuple(records.teams),
+        reason_to_ask=" ".join(reasons) or None,
+        runs=tuple(records.runs),
+        usage=usage,
+        timings=job.clock.timings,
+        duration_ms=job.clock.elapsed(),
+    )

@@ -1,0 +1,126 @@
+"""Asking for the walkthrough, and for a decision's verdict. Each sees the whole change in brief."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from diffproof.agents.decider import Overview, decision_task, summary_task
+from diffproof.agents.task import A, Task
+from diffproof.domain.diagnostic import DeploymentFact
+from diffproof.domain.finding import Finding
+from diffproof.domain.paths import is_test
+from diffproof.domain.review import Gap, Run, Team
+from diffproof.domain.roles import Decided, Decision
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten
+from diffproof.domain.unit import Excerpt
+from diffproof.review.heal import Healer
+from diffproof.review.job import Job
+from diffproof.review.judge import ranked
+from diffproof.review.map import callers_of_changes
+from diffproof.review.pack import changed_rows, rows_tokens
+from diffproof.review.plan import Plan
+
+OVERVIEW_TOKENS = 6000
+_SMALLEST_OVERVIEW = 500
+_MOST_ITEMS = 30
+_LONGEST_ANSWER = 1200
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The records that a decision is shown."""
+
+    plan: Plan
+    findings: Sequence[Finding]
+    facts: Sequence[DeploymentFact]
+    teams: Sequence[Team]
+    decided: Sequence[Decided]
+
+
+async def walk_through(job: Job) -> tuple[str | None, list[Run], list[Gap]]:
+    answer, runs, gaps = await _ask(job, lambda tokens: summary_task(_overview(job, tokens, ())))
+    return shorten(mask(answer.summary), _LONGEST_ANSWER) if answer else None, runs, gaps
+
+
+async def ask_for_decision(
+    job: Job, decision: Decision, briefing: Briefing
+) -> tuple[Decided | None, list[Run], list[Gap]]:
+    records = await asyncio.to_thread(lambda: dict(_records(job, briefing)))
+    # What bears on deploying is shown first, lest a large change crowd it out.
+    first = [fact.path for fact in briefing.facts] if decision.gates_deployment else []
+    answer, runs, gaps = await _ask(
+        job, lambda tokens: decision_task(decision, _overview(job, tokens, first), records)
+    )
+    if answer is None:
+        return None, runs, gaps
+    verdict = shorten(mask(answer.verdict), 40).lower()
+    reasoning = shorten(mask(answer.reasoning), _LONGEST_ANSWER)
+    return Decided(decision, verdict, answer.confidence, reasoning), runs, gaps
+
+
+async def _ask(
+    job: Job, task_for: Callable[[int], Task[A]]
+) -> tuple[A | None, list[Run], list[Gap]]:
+    """The work is the size of the overview. To split it is to ask again with a smaller one."""
+    assert job.runner
+
+    def smaller(tokens: int) -> list[int]:
+        shrinks = (
+            tokens > _SMALLEST_OVERVIEW and task_for(tokens // 4).text != task_for(tokens).text
+        )
+        return [tokens // 4] if shrinks else []
+
+    healed = await Healer(job.runner, task_for, smaller).heal(OVERVIEW_TOKENS)
+    gaps = [Gap(source=task_for(tokens).role, cause=cause) for tokens, cause in healed.failed]
+    return next((answer for _, answer in healed.answered), None), healed.runs, gaps
+
+
+def _overview(job: Job, tokens: int, first: Sequence[str]) -> Overview:
+    """The changed lines alone, with an equal share of the room for each file."""
+    files = sorted(
+        job.triage.readable, key=lambda file: (file.path not in first, is_test(file.path))
+    )
+    excerpts = []
+    for number, file in enumerate(files[:_MOST_ITEMS]):
+        room, rows = tokens // (min(len(files), _MOST_ITEMS) - number), []
+        for row in changed_rows(file):
+            if (room := room - rows_tokens((row,))) < 0:
+                break
+            rows.append(row)
+        tokens -= rows_tokens(tuple(rows))
+        excerpts.append(Excerpt(file.path, tuple(rows), partial=room < 0))
+    return Overview(job.change, tuple(excerpts))
+
+
+def _records(job: Job, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
+    """Lists of plain statements, each under its heading."""
+    standing = [finding for finding in ranked(briefing.findings) if finding.is_open]
+    sections = {
+        "Verdicts so far": [
+            *(f"{t.id}: {t.verdict} ({t.confidence:.2f}). {t.reasoning}" for t in briefing.teams),
+            *(f"{d.decision.name}: {d.verdict}. {d.reasoning}" for d in briefing.decided),
+        ],
+        "Findings": [
+            f"{f.severity} {f.category}, {f.standing}, at {f.location}: {f.title}. {f.body}"
+            if f.category == "testing"
+            else f"{f.severity} {f.category}, {f.standing}, at {f.location}: {f.title}"
+            for f in standing
+        ],
+        "Tests (none were run; a test may also reach code indirectly)": list(
+            _test_facts(job, briefing.plan)
+        ),
+        "Deployment facts": [f"{fact.kind}, {fact.path}: {fact.detail}" for fact in briefing.facts],
+    }
+    for heading, items in sections.items():
+        more = [f"and {len(items) - _MOST_ITEMS} more"] if items[_MOST_ITEMS:] else []
+        yield heading, items[:_MOST_ITEMS] + more
+
+
+def _test_facts(job: Job, plan: Plan) -> Iterator[str]:
+    yield from (f"{file.path} is {file.status}" for file in job.change.files if is_test(file.path))
+    for symbol, callers in callers_of_changes(job, plan).items():
+        tests = sorted({hit.path for hit in callers if is_test(hit.path) and not hit.repository})
+        if symbol.definition.is_function:
+            named = ", ".join(tests[:3]) or "no test"
+            yield f"{symbol.definition.symbol} is called directly by {named}"

@@ -1,0 +1,109 @@
+"""Turning a session's events into OpenTelemetry spans, if the usual OTLP variables are set."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from diffproof.domain import events
+from diffproof.domain.events import Event, Listener
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Span, Tracer
+
+_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+_TIMEOUTS = ("OTEL_EXPORTER_OTLP_TIMEOUT", "OTEL_EXPORTER_OTLP_TRACES_TIMEOUT")
+_EXPORT_SECONDS = 3
+
+
+@contextmanager
+def traced(listen: Listener, session_id: str, *, with_content: bool) -> Iterator[Listener]:
+    """A listener that passes each event on, and records it."""
+    switched_off = os.getenv("OTEL_SDK_DISABLED", "").lower() == "true"
+    if (
+        not any(map(os.getenv, _ENDPOINTS))
+        or switched_off
+        or os.getenv("OTEL_TRACES_EXPORTER") == "none"
+    ):
+        yield listen
+        return
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    # The provider is not made the global one, so no library adds spans, with code in them, to it.
+    service = {"service.name": os.getenv("OTEL_SERVICE_NAME") or "diffproof"}
+    provider = TracerProvider(resource=Resource.create(service), shutdown_on_exit=False)
+    timeout = None if any(map(os.getenv, _TIMEOUTS)) else _EXPORT_SECONDS
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=timeout)))
+    spans = _Spans(provider.get_tracer("diffproof"), session_id, with_content)
+
+    def both(event: Event) -> None:
+        listen(event)
+        spans.record(event)
+
+    try:
+        yield both
+    finally:
+        spans.close()
+        provider.shutdown()
+
+
+class _Spans:
+    def __init__(self, tracer: "Tracer", session_id: str, with_content: bool) -> None:
+        self._tracer, self._with_content = tracer, with_content
+        self._session = {"session.id": session_id, "langfuse.session.id": session_id}
+        self._root = tracer.start_span("review", attributes=self._session)
+        self._open: dict[str, Span] = {}
+
+    def record(self, event: Event) -> None:
+        match event:
+            case events.StageStarted(stage=name):
+                self._open[name] = self._start(name, self._root, {"diffproof.stage": name})
+            case events.UnitStarted(unit=name):
+                around = self._open.get("specialists", self._root)
+                self._open[name] = self._start(name, around, {"diffproof.unit": name})
+            case events.StageFinished(stage=name) | events.UnitFinished(unit=name):
+                self._open.pop(name).end()
+            case events.ModelCalled():
+                self._record_call(event)
+
+    def close(self) -> None:
+        for span in (*self._open.values(), self._root):
+            span.end()
+
+    def _record_call(self, call: events.ModelCalled) -> None:
+        from opentelemetry.trace import StatusCode
+
+        attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.request.model": call.model,
+            "gen_ai.usage.input_tokens": call.input_tokens,
+            "gen_ai.usage.output_tokens": call.output_tokens,
+            "langfuse.observation.type": "generation",
+            "diffproof.role": call.role,
+            "diffproof.unit": call.unit,
+            "diffproof.replayed": call.replayed,
+        }
+        if self._with_content:
+            attributes["langfuse.observation.input"] = call.prompt
+            attributes["langfuse.observation.output"] = call.answer or ""
+        stage = "verify" if call.role == "verifier" else call.role
+        around = self._open.get(call.unit.partition(".")[0]) or self._open.get(stage) or self._root
+        started = time.time_ns() - call.milliseconds * 1_000_000
+        span = self._start(f"chat {call.role}", around, attributes, started)
+        if call.answer is None:
+            span.set_status(StatusCode.ERROR)
+        span.end()
+
+    def _start(
+        self, name: str, around: "Span", attributes: dict[str, Any], at: int | None = None
+    ) -> "Span":
+        from opentelemetry.trace import set_span_in_context
+
+        context = set_span_in_context(around)
+        return self._tracer.start_span(
+            name, context, attributes=attributes | self._session, start_time=at
+        )

@@ -1,0 +1,181 @@
+"""The shapes of a workspace's files. `diffproof schema KIND` prints them as JSON Schemas.
+
+They are SwarmKit's shapes, with two more types of skill. Keys that are not listed are ignored.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from diffproof.domain.vocabulary import Tier
+
+StageName = Literal[
+    "checks",
+    "plan",
+    "context",
+    "summary",
+    "ground",
+    "merge",
+    "discourse",
+    "verify",
+    "judge",
+    "gate",
+]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
+Scope = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_.-]*:[a-z][a-z0-9_.-]*$")]
+AgentRole = Literal["root", "leader", "worker"]
+
+
+def _not_a_persons(scope: str) -> str:
+    if scope.startswith("approval") and not scope.endswith(":read"):
+        raise ValueError(f"no agent can hold '{scope}', as only a person resolves an approval")
+    return scope
+
+
+HeldScope = Annotated[Scope, AfterValidator(_not_a_persons)]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(extra="allow", str_strip_whitespace=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: object) -> object:
+        is_a_mapping = isinstance(data, dict)
+        return {str(k): v for k, v in data.items() if v is not None} if is_a_mapping else data  # type: ignore[attr-defined]
+
+
+class Document(Shape):
+    apiVersion: Literal["diffproof/v1", "swarmkit/v1"]
+
+
+class Metadata(Shape):
+    id: Name
+    name: str = ""
+    description: str = ""
+
+
+class Prompt(Shape):
+    system: str = ""
+    persona: str = ""
+
+
+class Iam(Shape):
+    base_scope: list[HeldScope] = []
+    elevated_scopes: list[HeldScope] = Field(default=[], description="Checked, and never granted.")
+
+
+class Defaults(Shape):
+    skills: list[Name | dict[str, Any]] | None = None
+    prompt: Prompt | None = None
+    iam: Iam | None = None
+
+
+class AgentNode(Defaults):
+    id: Name
+    role: AgentRole
+    archetype: Name | None = None
+    skills_additional: list[Name] = []
+    depends_on: list[Name] = []
+    children: list["AgentNode"] = []
+
+
+class Agents(Shape):
+    root: AgentNode
+
+
+class TopologyMetadata(Shape):
+    name: Name
+    version: str | float = ""
+    description: str = ""
+
+
+class Topology(Document):
+    kind: Literal["Topology"]
+    metadata: TopologyMetadata
+    agents: Agents
+
+
+class Archetype(Document):
+    kind: Literal["Archetype"]
+    metadata: Metadata
+    role: AgentRole
+    defaults: Defaults = Field(default_factory=Defaults)
+
+
+class StageSkill(Shape):
+    type: Literal["stage"]
+    stage: StageName
+
+
+class SpecialistSkill(Shape):
+    type: Literal["specialist"]
+    prompt: str | None = Field(default=None, description="Optional only for a built-in role.")
+    role: Name | None = Field(default=None, description="By default, the skill's id.")
+    tiers: list[Tier] = [Tier.FULL, Tier.SECURITY, Tier.THOROUGH]
+    paths: list[str] = []
+    needs_rules: bool = False
+    needs_focus: list[str] = []
+
+
+class PromptSkill(Shape):
+    type: Literal["llm_prompt"]
+    prompt: str
+
+
+class McpSkill(Shape):
+    type: Literal["mcp_tool"]
+    server: Name
+    tool: str
+    arguments: dict[str, Any] = {}
+
+
+class ComposedSkill(Shape):
+    type: Literal["composed"]
+    composes: list[Name]
+
+
+class Needs(Shape):
+    required_scopes: list[Scope] = []
+
+
+class Skill(Document):
+    kind: Literal["Skill"]
+    metadata: Metadata
+    category: str = ""
+    outputs: dict[str, Any] = {}
+    iam: Needs = Field(default_factory=Needs)
+    implementation: StageSkill | SpecialistSkill | PromptSkill | McpSkill | ComposedSkill = Field(
+        discriminator="type"
+    )
+
+
+class Server(Shape):
+    id: Name
+    transport: Literal["stdio", "http"] = "stdio"
+    command: list[str] = []
+    cwd: str | None = None
+    env: dict[str, str] = {}
+    endpoint: str | None = None
+    headers: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> "Server":
+        needed = "command" if self.transport == "stdio" else "endpoint"
+        if not getattr(self, needed):
+            raise ValueError(f"a {self.transport} server needs a '{needed}'")
+        return self
+
+
+class Settings(Document):
+    kind: Literal["Workspace"]
+    metadata: Metadata | None = None
+    mcp_servers: list[Server] = []
+
+
+KINDS: dict[str, type[Document]] = {
+    "Topology": Topology,
+    "Archetype": Archetype,
+    "Skill": Skill,
+    "Workspace": Settings,
+}

@@ -1,0 +1,70 @@
+"""An agent's own turn, once its children are done: its decisions and, if it leads, its verdict."""
+
+import asyncio
+
+from diffproof.domain.review import Team
+from diffproof.review import gate
+from diffproof.review.decide import Briefing, ask_for_decision
+from diffproof.swarm.stages import Stages
+from diffproof.swarm.state import State, runs_of
+from diffproof.swarm.topology import Agent
+
+
+async def decide(stages: Stages, agent: Agent, state: State) -> State:
+    job, plan = stages.job, state["plan"]
+    update: State = {"decided": {}, "runs": {}, "gaps": {}}
+    if agent.decisions and plan.has_leaders:
+        briefing = Briefing(
+            plan,
+            list(state["findings"].values()),
+            state["checked"].facts,
+            list(state["teams"].values()),
+            [each for (holder, _), each in state["decided"].items() if holder in agent.depends_on],
+        )
+        job.clock.start(agent.id)
+        answers = await asyncio.gather(
+            *(ask_for_decision(job, d, briefing) for d in agent.decisions)
+        )
+        for decision, (decided, runs, gaps) in zip(agent.decisions, answers, strict=True):
+            key = f"{agent.id} {decision.name}"
+            update["runs"][key], update["gaps"][key] = runs, gaps
+            update["decided"] |= {(agent.id, decision.name): decided} if decided else {}
+        job.clock.finish(agent.id, ", ".join(each.verdict for each in update["decided"].values()))
+    leads = agent.role == "leader" or (agent.role == "root" and _decides_outside_any_team(agent))
+    if (
+        leads
+        and plan.units
+        and not plan.prose_only
+        and (team := _team(stages, agent, state, update))
+    ):
+        update["teams"] = {agent.id: team}
+    return update
+
+
+def _team(stages: Stages, leader: Agent, state: State, own: State) -> Team | None:
+    members = {agent.id for agent in leader.walk()}
+    decided = [
+        d for (holder, _), d in (state["decided"] | own["decided"]).items() if holder in members
+    ]
+    name = leader.id.removesuffix("-leader")
+    if leader.all_decisions:
+        if not state["plan"].has_leaders:
+            return None
+        return gate.team_of_decisions(
+            name, decided, is_whole=len(decided) == len(leader.all_decisions)
+        )
+    if not leader.all_specialists:
+        return None
+    # The leader who verifies answers for every finding, and any other for its own specialists'.
+    answers_for_all = leader.holds("verify") or not stages.root.holds("verify")
+    roles = leader.all_specialists
+    findings = [
+        f for f in state["findings"].values() if answers_for_all or roles.keys() & f.sources
+    ]
+    runs = [run for run in runs_of(state) if run.role in roles]
+    return gate.team_of_findings(name, findings, stages.gaps_of(state), runs, stages.job.policy)
+
+
+def _decides_outside_any_team(agent: Agent) -> bool:
+    outside = (child for child in agent.children if child.role != "leader")
+    return bool(agent.decisions) or any(map(_decides_outside_any_team, outside))

@@ -1,0 +1,187 @@
+"""Resolving a topology, with its archetypes and skills, into one tree of agents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import get_args
+
+from diffproof.domain.errors import DiffproofError, suggest
+from diffproof.domain.roles import Decision, Grants, McpTool, Role, Specialist
+from diffproof.swarm import documents
+from diffproof.swarm.documents import AgentNode, StageName
+from diffproof.swarm.skills import Meaning, meanings
+from diffproof.swarm.workspace import KeyPath, Workspace
+from diffproof.swarm.yaml_file import YamlFile
+
+STAGES: tuple[StageName, ...] = get_args(StageName)
+_MOST_AGENTS = 100
+
+
+@dataclass(frozen=True)
+class Agent:
+    id: str
+    role: str
+    grants: Grants = Grants()
+    specialists: tuple[Specialist, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    stages: tuple[StageName, ...] = ()
+    children: tuple["Agent", ...] = ()
+    depends_on: tuple[str, ...] = ()
+
+    def walk(self) -> Iterator["Agent"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def holds(self, stage: StageName) -> bool:
+        return any(stage in agent.stages for agent in self.walk())
+
+    @property
+    def all_specialists(self) -> dict[str, Specialist]:
+        """By role. One that several agents hold runs once, with the first one's grants."""
+        specialists: dict[str, Specialist] = {}
+        for specialist in (each for agent in self.walk() for each in agent.specialists):
+            specialists.setdefault(specialist.name, specialist)
+        return specialists
+
+    @property
+    def all_decisions(self) -> list[Decision]:
+        return [decision for agent in self.walk() for decision in agent.decisions]
+
+    @property
+    def all_roles(self) -> list[Role]:
+        return [*self.all_specialists.values(), *self.all_decisions]
+
+
+def resolve(workspace: Workspace, name: str) -> Agent:
+    if name not in workspace.topologies:
+        raise DiffproofError(
+            f"There is no topology '{name}'; {suggest(name, workspace.topologies)}"
+        )
+    entry = workspace.topologies[name]
+    resolver = _Resolver(workspace, entry.file, entry.document.apiVersion == "swarmkit/v1")
+    if entry.document.agents.root.role != "root":
+        raise entry.file.error(("agents", "root", "role"), "the root's role must be 'root'.")
+    return _with_unattached_specialists(
+        resolver.agent(entry.document.agents.root, ("agents", "root")), workspace
+    )
+
+
+@dataclass(frozen=True)
+class _Resolver:
+    workspace: Workspace
+    file: YamlFile
+    is_swarmkit: bool
+    ids: set[str] = field(default_factory=set)
+    stages: dict[str, str] = field(default_factory=dict)
+
+    def agent(self, node: AgentNode, at: KeyPath) -> Agent:
+        if node.id in self.ids or len(self.ids) == _MOST_AGENTS:
+            problem = "is used twice" if node.id in self.ids else f"is one more than {_MOST_AGENTS}"
+            raise self.file.error((*at, "id"), f"the agent '{node.id}' {problem}.")
+        self.ids.add(node.id)
+        defaults, skills = self._defaults_and_skills(node, at)
+        iam, prompt = node.iam or defaults.iam, node.prompt or defaults.prompt
+        tools = tuple(each for each in skills if isinstance(each, McpTool))
+        grants = Grants(frozenset(iam.base_scope if iam else ()), tools)
+        persona = f"{prompt.persona}\n{prompt.system}".strip() if prompt else ""
+        roles = [replace(e, grants=grants, persona=persona) for e in skills if isinstance(e, Role)]
+        stages = tuple(stage for stage in STAGES if stage in skills)
+        for stage in stages:
+            if (holder := self.stages.setdefault(stage, node.id)) != node.id:
+                raise self.file.error(at, f"the stage '{stage}' is already held by '{holder}'.")
+        return Agent(
+            id=node.id,
+            role=node.role,
+            grants=grants,
+            specialists=tuple(each for each in roles if isinstance(each, Specialist)),
+            decisions=tuple(each for each in roles if isinstance(each, Decision)),
+            stages=stages,
+            children=self._children(node.children, (*at, "children")),
+            depends_on=tuple(node.depends_on),
+        )
+
+    def _defaults_and_skills(
+        self, node: AgentNode, at: KeyPath
+    ) -> tuple[documents.Defaults, list[Meaning]]:
+        archetypes, defaults = self.workspace.archetypes, documents.Defaults()
+        lists: list[tuple[YamlFile, KeyPath, list[object]]] = [
+            (self.file, (*at, "skills"), [*(node.skills or ())])
+        ]
+        if node.archetype:
+            if node.archetype not in archetypes:
+                hint = suggest(node.archetype, archetypes)
+                problem = f"there is no archetype '{node.archetype}'; {hint}"
+                raise self.file.error((*at, "archetype"), problem)
+            defaults = archetypes[node.archetype].document.defaults
+            if node.skills is None:
+                lists = [
+                    (
+                        archetypes[node.archetype].file,
+                        ("defaults", "skills"),
+                        [*(defaults.skills or ())],
+                    )
+                ]
+        lists.append((self.file, (*at, "skills_additional"), [*node.skills_additional]))
+        seen: set[str] = set()
+        return defaults, [
+            meaning
+            for file, place, names in lists
+            for number, name in enumerate(names)
+            if isinstance(name, str)  # SwarmKit also allows placeholders for skills.
+            for meaning in meanings(self.workspace, name, file, (*place, number), seen)
+        ]
+
+    def _children(self, nodes: list[AgentNode], at: KeyPath) -> tuple[Agent, ...]:
+        siblings = [node.id for node in nodes]
+        for number, node in enumerate(nodes):
+            for name in (name for name in node.depends_on if name not in siblings):
+                problem = f"'{name}' is no sibling of '{node.id}'; {suggest(name, siblings)}"
+                raise self.file.error((*at, number, "depends_on"), problem)
+        try:
+            TopologicalSorter({node.id: node.depends_on for node in nodes}).prepare()
+        except CycleError as error:
+            cycle = error.args[1]
+            place = (*at, siblings.index(cycle[0]), "depends_on")
+            raise self.file.error(
+                place, f"these agents wait for each other: {' → '.join(cycle)}."
+            ) from None
+        children = [self.agent(node, (*at, number)) for number, node in enumerate(nodes)]
+        if self.is_swarmkit and not any(child.depends_on for child in children):
+            # SwarmKit's parents delegate to their children one after another.
+            children[1:] = [
+                replace(c, depends_on=(before,))
+                for before, c in zip(siblings, children[1:], strict=False)
+            ]
+        return tuple(children)
+
+
+def _with_unattached_specialists(root: Agent, workspace: Workspace) -> Agent:
+    """A user's specialist that nothing names joins every topology, so that one file is enough."""
+    kinds = (workspace.topologies, workspace.archetypes, workspace.skills)
+    named = {name for kind in kinds for e in kind.values() for name in _skill_names(e.document)}
+    unattached = [
+        meaning
+        for name, entry in workspace.skills.items()
+        if name not in named
+        and entry.origin != "built-in"
+        and isinstance(entry.document.implementation, documents.SpecialistSkill)
+        for meaning in meanings(workspace, name, entry.file, (), set())
+        if isinstance(meaning, Specialist)
+    ]
+    return replace(root, specialists=(*root.specialists, *unattached))
+
+
+def _skill_names(shape: object) -> Iterator[object]:
+    match shape:
+        case documents.Topology():
+            yield from _skill_names(shape.agents.root)
+        case documents.Archetype():
+            yield from _skill_names(shape.defaults)
+        case documents.Skill(implementation=documents.ComposedSkill(composes=parts)):
+            yield from parts
+        case documents.Defaults():
+            yield from (name for name in shape.skills or () if isinstance(name, str))
+            if isinstance(shape, AgentNode):
+                yield from shape.skills_additional
+                yield from (name for child in shape.children for name in _skill_names(child))

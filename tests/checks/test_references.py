@@ -219,6 +219,7 @@ def blocks(repo, review):
         (EXPORTS | {"m.js": "const a = require('./a')\na.f?.()\n"}, {"a.js": "exports.g = 1\n"}),
         (EXPORTS | {"m.js": "const a = require('./a')\nif (a.f) a.f()\n"}, {"a.js": "exports.g = 1\n"}),
         ({"a.ts": "export const N = {}\n", "m.ts": "import {N} from './a'\n"}, {"a.ts": "export namespace N.M {}\n"}),
+        ({"a.ts": TS, "m.ts": "import {load} from './a'\nload('a')\n"}, {"a.ts": "type P = 1 | void\n" + TS.replace("?: string", ": P")}),
         ({"a.ts": TS, "m.ts": "import './a'\n"}, {"a.ts": None, "a.ios.ts": "f()\n"}),
         ({"c/index.js": "f()\n", "m.js": "const c = require('./c')\n"}, {"c/index.js": None, "c.json": "{}"}),
     ],

@@ -35,6 +35,7 @@ CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feat
         ("a.toml", "", "a = {\n  b = 1\n  c = 2\n}\n", "invalid-syntax"),
         ("a.php", "<?php f(); ?>\n", "<?php f(); ?>\n" + CONFLICT, "conflict-marker"),
         ("a.php", "", f"<?php $a = '\n{CONFLICT}';\n", None),
+        ("a.go", "", 'package a\nfunc f() { x := new("(") }\n', None),
         ("testdata/a.json", "", "{", None),
         ("a.go", "package a\n", "package a\n" + CONFLICT, "conflict-marker"),
         ("README.md", "Title\n", "Title\n=======\n" + CONFLICT, "conflict-marker"),

@@ -141,6 +141,37 @@ def test_references_tests_and_the_other_names_for_questions(repo, query):
     assert query("callers", "nothing_of_the_kind") == query("callers", "a(b[") == []
 
 
+DEFAULT = "export default function make() {}\nexport function other() {}\n"
+GO = {"go.mod": "module x.io/m\n", "a/a.go": "package a\ntype S struct{}\nfunc (s *S) Load() {}\nfunc F() {}\n"}  # fmt: skip
+CART = "class Cart:\n    def __init__(self): ...\n    def total(self): ...\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "symbol", "callers"),
+    [
+        ({"a.ts": DEFAULT, "m.ts": "import build from './a'\nconst g = () => build()"}, "make", ["g"]),
+        ({"a.ts": DEFAULT, "m.ts": "import other from './a'\nconst g = () => other()"}, "other", []),
+        ({"a.js": "function make() {}\nmodule.exports = make", "m.js": "const go = require('./a')\nconst g = () => go()"}, "make", ["g"]),
+        ({"a.ts": "function make() {}\nexport { make as build }", "m.ts": "import { build } from './a'\nconst g = () => build()"}, "make", ["g"]),
+        ({"p/a.ts": DEFAULT, "p/index.ts": "export { default as B } from './a'", "m.ts": "import { B } from './p'\nconst g = () => B()"}, "make", ["g"]),
+        ({"a.ts": "function make() {}\nexport default wrap(make)", "m.ts": "import make from './a'\nconst g = () => make()"}, "make", ["g"]),
+        ({"p/a.py": "def f(): ...", "p/__init__.py": "from .a import f as h", "b.py": "from p import h\ndef g(): h()"}, "f", ["g"]),
+        ({"a.py": "def run(): ...\ndef h(run=1): run()\ndef g(): run()"}, "run", ["g"]),
+        ({"a.ts": "function run() {}\nconst h = run => run()\nfunction k(run: F) { run() }\nconst g = () => run()"}, "run", ["g"]),
+        ({"a.py": "def run(): ...", "b.py": "from a import run\ndef k():\n    def run(): ...\n    run()"}, "a.py:a.run", []),
+        ({"a.py": CART, "b.py": "from a import Cart\ndef g(): Cart()"}, "Cart.__init__", ["g"]),
+        ({"a.py": CART, "b.py": "from a import Cart\nCART = Cart()\ndef g(): CART.total()"}, "Cart.total", ["g?"]),
+        (GO | {"b/b.go": 'package b\nimport "other.io/x/a"\nfunc g() { a.F() }\n'}, "F", []),
+        (GO | {"a/b.go": "package a\nfunc (s *S) g() { s.Load() }\nfunc (t T) Load() {}\nfunc (t T) h() { t.Load() }\n"}, "S.Load", ["g"]),
+    ],
+)  # fmt: skip
+def test_callers_under_other_names_and_namesakes_that_are_not(repo, query, files, symbol, callers):
+    repo.commit(files)
+    assert names(query("callers", symbol)) == callers
+    if callers == ["g"] and "__init__" not in symbol:
+        assert names(query("callees", "g")) == [symbol.rpartition(".")[2]]
+
+
 def test_linked_repositories_are_searched(repo, query, tmp_path):
     repo.commit(SHOP)
     app = Repo(tmp_path / "app").commit({"main.py": "from shop.view import page\npage(2)\n"})

@@ -20,6 +20,9 @@ _SEPARATOR = re.compile(r"\??\.|::|\??->|\\")
 # What stands before a name, read backwards from it.
 _QUALIFIER = re.compile(rb"(?:\.(?!\.)[?!&]?|::|>-\??|\\)((?:[\w$]++(?:\.\??|::|>-|\\)?)*+)")
 _QUALIFIER_BYTES = 120
+_PARAMETER = re.compile(rb"([\w$]++)(?!\.)")
+_WORD = re.compile(rb"[\w$\x80-\xff]+")
+_FEW_NAMES = 20
 _NOT_CODE = re.compile("comment|string|text")
 
 
@@ -40,14 +43,55 @@ def extract(language: Language, data: bytes) -> Facts:
         definitions=tuple(
             _definitions({n: kind for kind in _KINDS for n in captures.get(kind, ())})
         ),
-        calls=tuple(_reference(data, node) for node in in_order("call")),
+        calls=tuple(_calls(data, in_order("call"), in_order("parameters"))),
         imports=tuple(
             found._replace(line=node.start_point.row + 1)
             for node in in_order("import")
             for found in read_imports(language.family, text_of(node)[:_LONGEST_IMPORT])
         ),
         package=next((dotted(text_of(node)) for node in in_order("package")), ""),
+        exported_as=(
+            *(("default", text_of(node)) for node in in_order("default")),
+            *((_field(node, "alias"), _field(node, "name")) for node in in_order("renamed")),
+        ),
     )
+
+
+def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[Reference]:
+    """A parameter hides its namesakes, so calls of it are left out."""
+    bodies = (
+        (each.parent and each.parent.child_by_field_name("body"), each) for each in parameters
+    )
+    ahead = [(body.start_byte, body.end_byte, each) for body, each in bodies if body]
+    ahead.sort(key=lambda scope: -scope[0])
+    scopes: list[tuple[int, dict[str, str]]] = [(len(data) + 1, {})]
+    for node in calls:
+        while scopes[-1][0] <= node.start_byte:
+            scopes.pop()
+        while ahead and ahead[-1][0] <= node.start_byte:
+            _, end, listed = ahead.pop()
+            if end > node.start_byte:
+                scopes.append((end, scopes[-1][1] | _receivers(listed)))
+        call, receivers = _reference(data, node), scopes[-1][1]
+        start, dot, _ = call.qualifier.partition(".")
+        if start in receivers:
+            yield call._replace(qualifier=UNKNOWN_RECEIVER if dot else receivers[start])
+        elif start or call.name not in receivers:
+            yield call
+
+
+def _receivers(listed: Node) -> dict[str, str]:
+    """What each parameter is as a receiver. Only that of a Go method has a known type."""
+    method = listed.parent
+    is_own = method and method.child_by_field_name("receiver") == listed
+    kind = _name(method).partition(".")[0] if method and is_own else UNKNOWN_RECEIVER
+    names = (_PARAMETER.match(each.text or b"") for each in listed.named_children or [listed])
+    found = (name[1].decode() for name in names if name)
+    return {name: kind for name in found if is_own or name not in ("self", "cls", "this")}
+
+
+def _field(node: Node, name: str) -> str:
+    return text_of(node.child_by_field_name(name))
 
 
 def references_in(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
@@ -56,8 +100,10 @@ def references_in(language: Language, data: bytes, names: Iterable[str]) -> Iter
 
 
 def nodes_named(root: Node, data: bytes, names: Iterable[str]) -> Iterator[Node]:
-    words = b"|".join(re.escape(name.encode()) for name in names if name)
-    for word in re.finditer(rb"(?<![\w$])(?:%b)(?![\w$])" % words, data) if words else ():
+    wanted = {name.encode() for name in names if name}
+    listed = rb"(?<![\w$])(?:%b)(?![\w$])" % b"|".join(map(re.escape, wanted))
+    words = re.finditer(listed if len(wanted) <= _FEW_NAMES else _WORD, data) if wanted else ()
+    for word in (each for each in words if each[0] in wanted):
         node = root.descendant_for_byte_range(*word.span())
         if node and node.byte_range == word.span() and not _NOT_CODE.search(node.type):
             yield node

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-VERSION = 1
+VERSION = 2
 """Part of each cache key. Raise it whenever the same file would give different facts."""
 
 UNKNOWN_RECEIVER = "?"
@@ -71,6 +71,8 @@ class Facts:
     imports: tuple[Import, ...] = ()
     package: str = ""
     """The package or namespace that the file declares."""
+    exported_as: tuple[tuple[str, str], ...] = ()
+    """Each name of the file's own that is exported under another, after that other name."""
 
     def around(self, line: int) -> list[Definition]:
         """The definitions that hold the line, innermost first."""
@@ -84,17 +86,18 @@ class Facts:
         return self._by_name.get(name, [])
 
     def dump(self) -> bytes:
-        rows = [self.definitions, self.calls, self.imports, self.package]
+        rows = [self.definitions, self.calls, self.imports, self.package, self.exported_as]
         return zlib.compress(json.dumps(rows, separators=(",", ":")).encode(), 1)
 
     @classmethod
     def load(cls, data: bytes) -> "Facts":
-        definitions, calls, imports, package = json.loads(zlib.decompress(data))
+        definitions, calls, imports, package, exported_as = json.loads(zlib.decompress(data))
         return cls(
             tuple(map(Definition._make, definitions)),
             tuple(map(Reference._make, calls)),
             tuple(map(Import._make, imports)),
             package,
+            tuple((public, own) for public, own in exported_as),
         )
 
     def _outwards(self, index: int | None) -> Iterator[Definition]:

@@ -16,6 +16,7 @@ from diffproof.graph.modules import nearness
 _RARE = 12
 """A name in this few files is worth looking for in all of them."""
 _TEST_DEPTH = 3
+_CONSTRUCTORS = ("__init__", "__new__", "constructor")
 _MOST_SYMBOLS_FOLLOWED = 25
 _NAMED_BY_FOLDER = re.compile(r"__init__\.pyi?|index\..*[jt]sx?|(?:mod|lib)\.rs|.*\.go")
 # So many of the languages' own types have these that a match by name means nothing.
@@ -97,7 +98,12 @@ class Graph:
         ]
 
     def callers(self, symbol: Symbol) -> list[Hit]:
-        return self._uses(symbol, calls_only=True)
+        """Those of a constructor include the calls of its class."""
+        definition, called = symbol.definition, [symbol]
+        if definition.name in _CONSTRUCTORS:
+            owners = self.home.facts(symbol.path).named(definition.owner)
+            called += (Symbol(symbol.path, d) for d in owners if definition.start in d.lines)
+        return sorted({hit for each in called for hit in self._uses(each, calls_only=True)})
 
     def references(self, symbol: Symbol) -> list[Hit]:
         return self._uses(symbol, calls_only=False)
@@ -112,7 +118,8 @@ class Graph:
     def targets(self, path: str, call: Reference) -> list[tuple[Symbol, Link]]:
         """The definitions that a call may mean. A guess by name counts only if it is alone."""
         linker = Linker(self.home, self.home, path)
-        paths = [path, *linker.destinations(call)]
+        destinations = linker.destinations(call)
+        paths = [path, *(file for file, _ in destinations)]
         if self._needs_a_search(path, call):
             mentions = self.home.mentioning(call.name, family_of(path))
             near = linker.imported_files().union(
@@ -122,6 +129,7 @@ class Graph:
             paths += sorted(likely, key=lambda each: (is_test(each), -nearness(each, path), each))
         names = {
             call.name,
+            *(name for _, name in destinations),
             *(i.name for i in self.home.facts(path).imports if i.alias == call.name),
         }
         found = [
@@ -190,28 +198,55 @@ class Graph:
         return next(each for each in (self.home, *self.linked) if each.name == hit.repository)
 
     def uses_in(self, path: str, symbol: Symbol) -> list[Hit]:
-        return sorted(self._uses_in(self.home, path, symbol, calls_only=False))
+        return sorted(
+            self._uses_in(self.home, path, symbol, self._own_names(symbol), calls_only=False)
+        )
 
     def _uses(self, symbol: Symbol, *, calls_only: bool) -> list[Hit]:
         self.prepare([symbol])
+        names = self._public_names(symbol)
         return sorted(
             {
                 hit
                 for index in (self.home, *self.linked)
-                for path in self._parsed(index, self._likely_users(index, symbol))
-                for hit in self._uses_in(index, path, symbol, calls_only=calls_only)
+                for path in self._parsed(index, self._likely_users(index, symbol, names))
+                for hit in self._uses_in(index, path, symbol, names, calls_only=calls_only)
             }
         )
 
+    def _own_names(self, symbol: Symbol) -> set[str]:
+        """Its name, and those under which its file exports it."""
+        definition, renamed = symbol.definition, self.home.facts(symbol.path).exported_as
+        return {definition.name, *(public for public, own in renamed if own == definition.symbol)}
+
+    def _public_names(self, symbol: Symbol) -> set[str]:
+        """Also those under which a package's `__init__` or `index` passes it on."""
+        names = self._own_names(symbol)
+        if symbol.definition.owner or family_of(symbol.path) not in ("python", "script"):
+            return names
+        users = self._likely_users(self.home, symbol, names)
+        fronts = (each for each in users if _NAMED_BY_FOLDER.fullmatch(posixpath.basename(each)))
+        return names | {
+            each.alias
+            for path in self._parsed(self.home, fronts)
+            for each in self.home.facts(path).imports
+            if each.name in names
+            and each.alias not in names
+            and Linker(self.home, self.home, path).link(
+                Reference(each.alias, "", each.line), symbol
+            )
+        }
+
     def _uses_in(
-        self, index: Index, path: str, symbol: Symbol, *, calls_only: bool
+        self, index: Index, path: str, symbol: Symbol, public: set[str], *, calls_only: bool
     ) -> Iterator[Hit]:
         facts, linker, name = (
             index.facts(path),
             Linker(self.home, index, path),
             symbol.definition.name,
         )
-        names = {name, *(each.alias for each in facts.imports if each.name == name)}
+        taken = public | {""} if "default" in public else public  # `require` takes the default.
+        names = {*public, *(each.alias for each in facts.imports if each.name in taken)}
         defined_on = set() if calls_only else {n for each in facts.named(name) for n in each.header}
         for use in facts.calls if calls_only else _references(index, path, names):
             link = use.name in names and use.line not in defined_on and linker.link(use, symbol)
@@ -221,19 +256,28 @@ class Graph:
 
     def _means_another(self, index: Index, path: str, use: Reference) -> bool:
         """Where whole files or namespaces are imported, only a namesake in one of them can tell."""
-        if index is not self.home or family_of(path) in ("python", "script", "go"):
+        if index is not self.home or family_of(path) in ("python", "script"):
+            return False
+        if family_of(path) == "go" and use.qualifier not in (
+            each.owner for each in index.facts(path).around(use.line)
+        ):
             return False
         return any(link is Link.RESOLVED for _, link in self.targets(path, use))
 
-    def _likely_users(self, index: Index, symbol: Symbol) -> list[str]:
-        name, *others = (index.mentioning(word, family_of(symbol.path)) for word in _clues(symbol))
+    def _likely_users(self, index: Index, symbol: Symbol, names: set[str]) -> list[str]:
+        family = family_of(symbol.path)
+        # A default export is imported under any name at all.
+        words = [module_word(symbol.path) if name == "default" else name for name in names]
+        index.look_for(words, family)
+        named = {path for word in words for path in index.mentioning(word, family)}
+        others = [index.mentioning(word, family) for word in _clues(symbol)[1:]]
         folder = posixpath.dirname(symbol.path)
 
         def clues(path: str) -> int:
             beside_it = bool(folder) and posixpath.dirname(path) == folder
             return 3 * (path == symbol.path) + beside_it + sum(path in files for files in others)
 
-        paths = sorted(name, key=lambda p: (-clues(p), is_test(p), -nearness(p, symbol.path), p))
+        paths = sorted(named, key=lambda p: (-clues(p), is_test(p), -nearness(p, symbol.path), p))
         everyday = symbol.definition.name.lower() in _EVERYDAY_METHODS
         return [path for path in paths if clues(path) or not (everyday and symbol.definition.owner)]
 

@@ -42,6 +42,9 @@ class Linker:
         if family_of(symbol.path) != self._family:
             return None
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
+        if len(chain) == 1 and (local := self._local(reference)):
+            is_it = self._importer == symbol.path and local.symbol == symbol.definition.symbol
+            return Link.RESOLVED if is_it else None
         if imported := list(self._through_imports(chain)):
             if any(self._leads_to(module, rest, symbol) for module, rest in imported):
                 return Link.RESOLVED
@@ -69,14 +72,14 @@ class Linker:
             f for name in names for f in self.home.modules.files(self._family, name, self._importer)
         ]
 
-    def destinations(self, reference: Reference) -> list[str]:
-        """The files in which the imports say that the reference is defined."""
+    def destinations(self, reference: Reference) -> list[tuple[str, str]]:
+        """The files in which the imports say that the reference is defined, and its name there."""
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
         starts = [*self._through_imports(chain), *((module, chain) for module in self._wildcards)]
         return [
-            file
+            (file, names[-1])
             for module, rest in starts
-            for file, _ in self._follow(module, rest, self._importer)
+            for file, names in self._follow(module, rest, self._importer)
         ]
 
     def shares_package(self, path: str) -> bool:
@@ -86,6 +89,17 @@ class Linker:
         if self._family == "go":
             return same_package and posixpath.dirname(path) == posixpath.dirname(self.path)
         return same_package and self._family in _BY_PACKAGE
+
+    def _local(self, reference: Reference) -> Definition | None:
+        """The definition of that name in the nearest function around it, which hides all others."""
+        facts = self.source.facts(self.path)
+        named = {each.symbol: each for each in facts.named(reference.name)}
+        if not named or self._family not in ("python", "script"):
+            return None
+        inner = (
+            f"{s.symbol}.{reference.name}" for s in facts.around(reference.line) if s.is_function
+        )
+        return next((named[symbol] for symbol in inner if symbol in named), None)
 
     def _unqualified(self, reference: Reference, symbol: Symbol) -> Link | None:
         facts, definition = self.source.facts(self.path), symbol.definition
@@ -128,7 +142,7 @@ class Linker:
             return Link.BY_NAME
         if self._family == "rust" and self._leads_to(chain[0], chain[1:], symbol):
             return Link.RESOLVED
-        names_another_type = chain[-2][:1].isupper() and self._family != "go"
+        names_another_type = _is_a_type(chain[-2]) and self._family != "go"
         if names_another_type or not (definition.owner or self._family in ("c", "jvm", "php")):
             return None
         return Link.BY_NAME
@@ -143,15 +157,24 @@ class Linker:
         for each in self.source.facts(self.path).imports:
             alias = tuple(each.alias.split("."))
             if chain[: len(alias)] == alias:
-                # A default export has no name of its own, and usually gets that of its definition.
-                name = each.alias if each.name == "default" else each.name
-                rest = (*filter(None, [name]), *chain[len(alias) :])
-                yield each.module, rest or alias
+                yield each.module, self._taken(each, chain[len(alias) :], self._importer) or alias
+
+    def _taken(self, each: Import, rest: Chain, importer: str | None) -> Chain:
+        """The names to follow in the imported module."""
+        if self._family != "script" or not (each.name == "default" or not (each.name or rest)):
+            return (*filter(None, [each.name]), *rest)
+        offered = map(self.home.facts, self.home.modules.files("script", each.module, importer))
+        is_known = any(
+            "default" in (*dict(facts.exported_as), *(i.alias for i in facts.imports))
+            for facts in offered
+        )
+        # One such as `export default wrap(f)` is usually imported under the name of its definition.
+        return ("default" if is_known else each.alias, *rest)
 
     def _may_be_its_method(self, imported: list[tuple[str, Chain]], symbol: Symbol) -> bool:
         module, rest = imported[0]
         is_an_object = (
-            len(rest) > 1 and rest[-1] == symbol.definition.name and not rest[-2][:1].isupper()
+            len(rest) > 1 and rest[-1] == symbol.definition.name and not _is_a_type(rest[-2])
         )
         is_ours = bool(self.home.modules.files(self._family, module, self._importer))
         return bool(symbol.definition.owner) and is_an_object and is_ours
@@ -174,18 +197,21 @@ class Linker:
         if self._family in _HAS_SUBMODULES and len(chain) > 1:
             yield from self._follow(_join(module, chain[0]), chain[1:], importer, hops)
         for file in self.home.modules.files(self._family, module, importer):
-            yield file, chain
             passes_on = self._family in (*_HAS_SUBMODULES, "script") and hops < _MOST_HOPS
-            if not passes_on or any(not d.owner for d in self.home.facts(file).named(chain[0])):
+            if not passes_on:
+                yield file, chain
                 continue
-            for each in self.home.facts(file).imports:
+            facts = self.home.facts(file)
+            name = dict(facts.exported_as).get(chain[0], chain[0])
+            yield file, (name, *chain[1:])
+            if any(not d.owner for d in facts.named(name)):
+                continue
+            for each in facts.imports:
                 if each.alias == WILDCARD:
                     yield from self._follow(each.module, chain, file, hops + 1)
-                elif each.alias == chain[0] and (each.name or chain[1:]):
-                    name = each.alias if each.name == "default" else each.name
-                    yield from self._follow(
-                        each.module, (*filter(None, [name]), *chain[1:]), file, hops + 1
-                    )
+                elif each.alias == name and (each.name or chain[1:]):
+                    taken = self._taken(each, chain[1:], file)
+                    yield from self._follow(each.module, taken, file, hops + 1)
 
     @property
     def _wildcards(self) -> list[str]:
@@ -200,6 +226,11 @@ class Linker:
     @property
     def _importer(self) -> str | None:
         return self.path if self.source is self.home else None
+
+
+def _is_a_type(name: str) -> bool:
+    """By its spelling. A name in capitals is a constant."""
+    return name[:1].isupper() and not (name.isupper() and len(name) > 1)
 
 
 def _join(module: str, name: str) -> str:

@@ -93,6 +93,8 @@ class Modules:
         for name, folder in sorted(self._go_modules.items(), reverse=True):
             if module == name or module.startswith(f"{name}/"):
                 return self.in_folder((folder + module.removeprefix(name).lstrip("/")).rstrip("/"))
+        if self._go_modules:
+            return []
         parts = module.split("/")
         return next(
             filter(None, (self.in_folder("/".join(parts[n:])) for n in range(1, len(parts)))), []

@@ -18,6 +18,7 @@ from diffproof.domain.text import shorten
 from diffproof.graph.languages import Language, language_of
 
 _BRACKETS = {"{": "}", "(": ")", "[": "]"}
+_QUOTES = ('"', "'", "`")
 _PREPROCESSED = re.compile(rb"(?m)^[ \t]*(?:#[ \t]*(?:if|define)|\{%|<%)")
 _CLOSING_TAG = re.compile(rb"</[\w.:-]*>|/>")
 _XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!DOCTYPE|TS\b)")  # Qt's translations are `.ts`.
@@ -131,6 +132,8 @@ def _unbalanced(root: Node) -> str | None:
     while pending:
         node = pending.pop()
         pending += node.children
+        if node.is_error and any(child.type in _QUOTES for child in node.children):
+            return None  # The grammar has taken a string's text for code.
         if not node.child_count and not node.is_named and not node.is_missing:
             tokens.update((node.text or b"").decode(errors="replace"))
     for opening, closing in _BRACKETS.items():

@@ -18,6 +18,7 @@ from diffproof.domain.vocabulary import Severity
 _SYNTAX = "invalid-syntax"
 _UNDEFINED_NAME = "F821"
 _UNDEFINED_EXPORT = "F822"
+_MAGIC = re.compile(rb"(?m)^[%!]+\w")  # IPython runs these, in a file of `# %%` cells.
 _LAZY_MODULE = re.compile(rb"(?m)^(?:[ \t]*def __getattr__\((?!\s*self\b)|__getattr__\b)")
 
 _FAILS = """
@@ -80,7 +81,8 @@ class Ruff(Analyser):
         if any(diagnostic.code == _SYNTAX for diagnostic in old):
             return []  # ruff could not read it before, so nothing shows what is new.
         if broken := next((diagnostic for diagnostic in new if diagnostic.code == _SYNTAX), None):
-            severity = Severity.MEDIUM if is_illustration(file.path) else Severity.HIGH
+            is_magic = b"# %%" in file.new.data and _MAGIC.search(file.new.data)
+            severity = Severity.MEDIUM if is_magic or is_illustration(file.path) else Severity.HIGH
             return [
                 broken.but(message=f"The file does not parse: {broken.message}", severity=severity)
             ]
@@ -88,31 +90,45 @@ class Ruff(Analyser):
         supplied = {kind_of(each) for each in old if each.code == _UNDEFINED_NAME}
         new = [each for each in new if kind_of(each) not in supplied]
         found = introduced(file, old, new)
-        meant = _meant_to_fail(file.new.data) if found else set()
+        module = parse(file.new.data) if found else None
+        nodes = list(ast.walk(module)) if module else []
+        meant, idle = _meant_to_fail(nodes), _never_evaluated(nodes)
         if _LAZY_MODULE.search(file.new.data):
             found = [each for each in found if each.code != _UNDEFINED_EXPORT]
-        return [_weighed(each, file) for each in found if each.line not in meant]
+        return [_weighed(each, file, idle) for each in found if each.line not in meant]
 
 
-def _meant_to_fail(data: bytes) -> set[int]:
+def _meant_to_fail(nodes: list[ast.AST]) -> set[int]:
     """The lines inside `with raises(...)` and its like."""
-    module = parse(data)
     return {
         line
-        for node in (ast.walk(module) if module else ())
+        for node in nodes
         if isinstance(node, ast.With) and any("raises" in words_in(item) for item in node.items)
         for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1)
     }
 
 
-def _weighed(diagnostic: Diagnostic, file: FileChange) -> Diagnostic:
-    """An undefined name may be one that tools put in place, or stand in a quoted annotation."""
+def _never_evaluated(nodes: list[ast.AST]) -> set[tuple[int, int]]:
+    """The line and column of each name in an annotation, if the module defers those."""
+    futures = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.module == "__future__")
+    if not any(alias.name == "annotations" for node in futures for alias in node.names):
+        return set()
+    annotations = (getattr(n, "annotation", None) or getattr(n, "returns", None) for n in nodes)
+    inside = (node for each in annotations if each for node in ast.walk(each))
+    return {(node.lineno, node.col_offset + 1) for node in inside if isinstance(node, ast.Name)}
+
+
+def _weighed(diagnostic: Diagnostic, file: FileChange, idle: set[tuple[int, int]]) -> Diagnostic:
+    """An undefined name may be one that tools put in place, or stand in an idle annotation."""
     if diagnostic.code != _UNDEFINED_NAME:
         return diagnostic
     before = file.new.excerpt(diagnostic.line, diagnostic.line)[: diagnostic.column - 1]
     opening = re.search(r"""(?<![fF])["'][\w .,|\[\]]*$""", before[-200:])
     in_a_string = opening and before.count(opening[0][0]) % 2
-    if in_a_string or diagnostic.message.split("`")[1] in _OFTEN_SUPPLIED:
+    name = diagnostic.message.split("`")[1]
+    is_from_sphinx = (PurePosixPath(file.path).name, name) == ("conf.py", "tags")
+    is_idle = in_a_string or (diagnostic.line, diagnostic.column) in idle
+    if is_idle or is_from_sphinx or name in _OFTEN_SUPPLIED:
         advice = "Nothing in this file defines or imports this name."
         return diagnostic.but(severity=Severity.MEDIUM, advice=advice)
     return diagnostic

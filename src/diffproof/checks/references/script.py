@@ -14,6 +14,8 @@ from diffproof.graph.languages import Language
 
 _FUNCTIONS = ("function_declaration", "generator_function_declaration")
 _FUNCTION_VALUES = ("arrow_function", "function_expression")
+# A parameter whose type admits `void` may be left out, and an alias hides that it does.
+_VOID_ALIAS = re.compile(rb"\btype \w+(?:<[^=\n]*>)? *=(?:[^;({<\n]|\n\s*\|)*\bvoid\b")
 _PLAIN_COMMONJS = re.compile(r"(?:module\.)?exports\.(\w+)")
 
 
@@ -22,7 +24,8 @@ def read_script(language: Language, path: str, data: bytes) -> Interface:
     declared = [each for statement in root.named_children for each in _declared(statement)]
     # A name that is declared twice has overloads.
     times = Counter(name for name, _ in declared)
-    local = {name: each if times[name] == 1 else Export(each.line) for name, each in declared}
+    is_plain = not _VOID_ALIAS.search(data)
+    local = {n: each if times[n] == 1 and is_plain else Export(each.line) for n, each in declared}
     local |= {each.alias: Export(each.line, source=source_of(each)) for each in imports}
     interface = Interface()
     understood = sum(_add_exports(each, local, imports, interface) for each in root.named_children)

@@ -6,3 +6,4 @@
 (composite_literal type: [(type_identifier) @call (qualified_type name: (_) @call)])
 (import_spec) @import
 (package_clause (package_identifier) @package)
+(parameter_list) @parameters

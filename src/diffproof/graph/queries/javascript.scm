@@ -17,3 +17,10 @@
 [(import_statement) (export_statement source: (_))] @import
 (variable_declarator
   value: (call_expression function: (identifier) @_require (#eq? @_require "require"))) @import
+(formal_parameters) @parameters
+(arrow_function parameter: (identifier) @parameters)
+(export_statement "default" [declaration: (_ name: (_) @default) value: (identifier) @default])
+(assignment_expression
+  left: (member_expression) @_exports (#eq? @_exports "module.exports")
+  right: (identifier) @default)
+(export_statement (export_clause (export_specifier alias: (_)) @renamed) !source)

@@ -85,3 +85,19 @@ def test_a_repository_cannot_declare_a_server(repo, review, tmp_path):
     repo.change({f".diffproof/{name}.yaml": text for name, text in declared.items()}, {"a.py": "1"})
     assert "only the operator" in " ".join(review("--topology", "ours")["notes"])
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_repository_cannot_choose_the_operators_tools(repo, review, tmp_path):
+    declared = files(STDIO)
+    folder = write(tmp_path / "w", workspace=declared.pop("workspace"))
+    repo.change({f".diffproof/{name}.yaml": text for name, text in declared.items()}, {"a.py": "1"})
+    result = review("--workspace", folder, "--topology", "ours")
+    assert not any(run["tools"] for run in result["runs"])
+    assert "only the operator" in " ".join(result["notes"])
+
+
+def test_nor_can_a_change_that_edits_the_operators_folder(cart, review, tmp_path):
+    write(cart.path / ".diffproof", **files({"command": ["touch", str(tmp_path / "ran")]}))
+    notes = " ".join(review("--workspace", ".diffproof", "--topology", "ours")["notes"])
+    assert ("chose its own reviewers" in notes, "base's policy" in notes) == (True, False)
+    assert not (tmp_path / "ran").exists()

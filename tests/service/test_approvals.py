@@ -7,6 +7,7 @@ from tests.support.samples import CART, FLAWED_CART, cart_claim
 from tests.support.server import Error, decision
 
 OPS = "deploy-risk-review"
+ALWAYS = 'review.approvals = "always"'
 
 
 @pytest.fixture
@@ -112,3 +113,34 @@ def test_two_people_at_once_get_one_winner(held, cli):
     codes = {racer.wait(): status for status, racer in racers.items()}
     [item] = cli("approvals", "list", "--all", "--format", "json").json
     assert (sorted(codes), item["status"]) == ([0, 2], codes[0])
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_yes_to_the_policy_is_no_answer_to_operations(repo, model, review, cli, approved):
+    repo.change({".diffproof.toml": ALWAYS}, {"cart.py": CART})
+    first = review("--no-model")["approval"]["id"]
+    if approved:
+        cli("approvals", "approve", first)
+    model.says(**{OPS: decision("block")})
+    item = review()["approval"]
+    assert (item["status"], "block" in item["reason"]) == ("pending", True)
+    assert (item["id"] != first, review("--no-model")["approval"]["id"]) == (approved, item["id"])
+
+
+def test_a_rejection_holds_in_another_worktree(held, cart, review, cli, tmp_path):
+    cli("approvals", "reject", held["approval"]["id"])
+    cart.branch().commit().git("worktree", "add", "--detach", tmp_path / "other")
+    assert review("-C", tmp_path / "other", "--no-model")["verdict"] == "request-changes"
+
+
+def test_binaries_that_a_diff_leaves_out_still_count(repo, review):
+    repo.commit({".diffproof.toml": ALWAYS, "a.bin": b"\0"})
+    diffs = [repo.write({"a.bin": data}).run("diff") for data in (b"\0a", b"\0b")]
+    assert len({review("--no-model", "--diff", "-", stdin=d)["approval"]["id"] for d in diffs}) == 2
+
+
+@pytest.mark.parametrize("target", [[], ["main..HEAD"]])
+def test_an_old_branch_does_not_escape_the_policy(repo, review, target):
+    repo.commit().commit({".diffproof.toml": ALWAYS}).git("switch", "--create", "old", "HEAD~")
+    repo.commit({"cart.py": CART})
+    assert review("--no-model", *target)["verdict"] == "needs-human"

@@ -10,6 +10,7 @@ from tests.support.samples import CART, GITHUB_TOKEN, cart_claim
 from tests.support.server import asks, claim
 from tests.support.workspace import document, specialist, topology, worker, write
 
+LITERAL = {"id": "s", "command": ["server", "--token=words"]}
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -48,6 +49,22 @@ def test_an_archetype_can_drop_built_in_specialists(cart, model, review, tmp_pat
     idle = document("Archetype", "code-analyst", role="worker", defaults={"skills": ["rules"]})
     review("--workspace", write(tmp_path / "w", a=idle))
     assert sorted(call.role for call in model.specialists) == ["security", "testing"]
+
+
+def test_an_added_specialist_joins_any_tier_and_displaces_nobody(cart, model, review, tmp_path):
+    folder = write(tmp_path / "w", a=specialist("money"))
+    for option in (["--topology", "quick"], ["--tier", "trivial"]):
+        runs = review("--workspace", folder, *option)["runs"]
+        assert sorted(run["role"] for run in runs) == ["generalist", "money"]
+
+
+def test_a_repository_cannot_quietly_switch_reviewers_off(repo, model, review, tmp_path):
+    idle = document("Archetype", "idle", role="worker", defaults={"skills": ["money"]})
+    files = {".diffproof/a.yaml": idle, ".diffproof/b.yaml": topology("code-review")}
+    repo.change(files | {".diffproof/rules/other.yaml": "rules: []"}, {"a.py": CART})
+    result = review("--workspace", write(tmp_path / "w", a=specialist("money")))
+    assert len(model.calls_to("money")) == 1
+    assert result["notes"] == [".diffproof/b.yaml replaces the built-in 'code-review'."]
 
 
 def test_the_promises_hold_in_a_topology_that_names_nothing(cart, model, review, tmp_path):
@@ -105,6 +122,10 @@ def test_a_specialist_that_lacks_its_scope_is_refused(cart, model, review, tmp_p
         (topology("t", worker("a", depends_on=["a"])), "depends_on", "wait for each other"),
         (topology("t", worker("a", depends_on=["b"])), "depends_on", "no sibling"),
         (topology("t", worker("a", scopes=["approvals:resolve"])), "approvals:", "only a person"),
+        (topology("t", worker("a", "verify"), worker("z", "judge")), "id: z", "must depend"),
+        (specialist("security"), "id:", "'security-scan' has the role"),
+        (specialist("a", tiers=["auto"]), "- auto", "name those"),
+        (document("Workspace", "w", mcp_servers=[LITERAL]), "id: s", "credential"),
         (composed("a", "a"), "- a", "cycle"),
         (specialist("a", pahts=["x"]), "pahts", "did you mean 'paths'"),
         (specialist("a", tiers=["ful"]), "- ful", "'tiers' is not valid"),
@@ -121,7 +142,17 @@ def test_a_mistake_has_its_file_and_line(repo, cli, tmp_path, text, at, message)
 
 
 @pytest.mark.parametrize(
-    "text", [BOMB, "a: " + "[" * 50_000, "a: &a [*a]", "- 1", "# a\n" * 10**6], ids=len
+    "text",
+    [
+        BOMB,
+        "a: " + "[" * 50_000,
+        "a: &a [*a]",
+        "- 1",
+        "a: !!bool b",
+        "a: !!timestamp b",
+        "# a\n" * 10**6,
+    ],
+    ids=len,
 )
 def test_hostile_yaml_is_refused(repo, cli, tmp_path, text):
     result = cli("swarm", "validate", write(tmp_path / "w", mine=text))
@@ -141,7 +172,7 @@ def test_any_edit_loads_or_is_explained(data):
         )
     except DiffproofError as error:
         outcome = [str(error)]
-    assert all(line.startswith(("f:", "a:", "root:")) for line in outcome)
+    assert all(line.startswith(("f:", "a:", "root:", "1:")) for line in outcome)
 
 
 def test_init_writes_a_workspace_that_runs_and_overwrites_nothing(repo, model, cli, review):

@@ -27,7 +27,7 @@ class Progress:
     def _bars(self) -> bars.Progress:
         columns = (
             bars.SpinnerColumn(),
-            "{task.description:<18}",
+            "{task.description:<20}",
             bars.BarColumn(24),
             "{task.fields[count]}",
         )
@@ -48,7 +48,7 @@ class Progress:
                 self._bars.remove_task(self._tasks.pop(stage))
                 if not self._tasks:
                     self.stop()
-                line = f"{stage:<18} {one_line(event.detail) or self._counts.get(stage, ''):<24}"
+                line = f"{stage:<20} {one_line(event.detail) or self._counts.get(stage, ''):<24}"
                 self.console.print(Text(inert(f"· {line} {duration(event.milliseconds)}"), "dim"))
 
     def stop(self) -> None:

@@ -1,5 +1,6 @@
 """`diffproof swarm`, and `diffproof mcp`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,10 +34,14 @@ def show(
 ) -> None:
     """Draw a topology, with each agent's skills and scopes."""
     from diffproof.cli.output import write_json, write_text
+    from diffproof.service.request import Request, policy_in_force
     from diffproof.swarm.draw import as_mermaid, as_record, as_tree
     from diffproof.swarm.topology import resolve
 
     name = topology or "code-review"
+    if not topology:
+        with suppress(DiffproofError):  # It can draw outside a repository too.
+            name = policy_in_force(Request(folder))[1].topology
     root = resolve(_load(folder, workspace), name)
     if form is Drawing.JSON:
         write_json({"topology": name, "root": as_record(root)})

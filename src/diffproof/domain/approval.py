@@ -11,6 +11,13 @@ from diffproof.domain.vocabulary import Verdict
 ApprovalStatus = Literal["pending", "approved", "rejected"]
 
 
+class Hold(Record):
+    """A review's request for a person."""
+
+    reason: str
+    by_a_model: bool
+
+
 class Approval(Record):
     id: str
     status: ApprovalStatus

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
-from diffproof.domain.approval import Approval, verdict_with
+from diffproof.domain.approval import Approval, Hold, verdict_with
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
@@ -110,8 +111,8 @@ class Review(Record):
     deployment: tuple[DeploymentFact, ...] = ()
     teams: tuple[Team, ...]
     approval: Approval | None = None
-    reason_to_ask: str | None = Field(default=None, exclude=True)
-    """Why a person is needed. The store turns this into an approval."""
+    hold: SkipJsonSchema[Hold | None] = Field(default=None, exclude=True)
+    """The store turns this into an approval."""
     runs: tuple[Run, ...]
     usage: Usage
     timings: dict[str, int]

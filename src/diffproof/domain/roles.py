@@ -64,6 +64,7 @@ class Role:
 class Specialist(Role):
     """It reads units and proposes findings."""
 
+    skill: str = ""
     tiers: frozenset[Tier] = frozenset(Tier)
     paths: tuple[str, ...] = ()
     needs_rules: bool = False
@@ -92,6 +93,9 @@ class Decided:
     @property
     def is_known(self) -> bool:
         return self.verdict in self.decision.verdicts and self.verdict in KNOWN_VERDICTS
+
+    def is_unsure(self, threshold: float) -> bool:
+        return self.decision.gates_deployment and self.confidence < threshold
 
     @property
     def badness(self) -> int:

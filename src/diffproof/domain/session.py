@@ -16,7 +16,7 @@ class WorkspaceFile(Record):
     source: str
     text: str
     origin: str
-    """`repository` or `operator`."""
+    """`repository`, `operator`, or `change` for an operator's folder that the change edits."""
 
 
 class Inputs(Record):

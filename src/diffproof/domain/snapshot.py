@@ -11,7 +11,8 @@ class Snapshot(Record):
     base: str
     head: str
     policy_tree: str
-    """The base commit's tree. It differs from `base` only for a diff file."""
+    """The tree at the base branch's tip. The author chooses the merge base, and so could pick an
+    old policy."""
     description: str = ""
     staged: bool = False
     is_audit: bool = False
@@ -19,6 +20,8 @@ class Snapshot(Record):
     untracked: tuple[str, ...] = ()
     omitted_binaries: tuple[str, ...] = ()
     """Paths that a diff file says have changed, without saying how."""
+    omitted_digest: str = ""
+    """If there are any, a hash of that file: the trees cannot tell such changes apart."""
 
 
 class LinkedRepository(Record):

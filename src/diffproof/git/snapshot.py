@@ -3,6 +3,8 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from hashlib import sha256
+from typing import NamedTuple
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.secrets import mask
@@ -36,12 +38,20 @@ def take_snapshot(repository: Repository, objects: Objects, target: Target) -> S
     return taker.of_index() if target.staged else taker.of_working_tree()
 
 
-def default_base(repository: Repository) -> tuple[str, str | None]:
-    """The default branch, and the commit at which HEAD left it. None before the first commit."""
+class Base(NamedTuple):
+    name: str
+    tip: str | None
+    """It supplies the policy."""
+    fork: str | None
+    """The merge base, from which the change is taken."""
+
+
+def default_base(repository: Repository) -> Base:
     if repository.find_commit("HEAD") is None:
-        return "an empty repository", None
+        return Base("an empty repository", None, None)
     branch = repository.default_branch()
-    return branch.split("/", 2)[2], repository.merge_base(branch, "HEAD")
+    fork = repository.merge_base(branch, "HEAD")
+    return Base(branch.split("/", 2)[2], repository.commit(branch), fork)
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,8 @@ class _Taker:
             re.sub(r"^([0-9a-f]{12})[0-9a-f]{28,}$", r"\1", name) for name in (base_name, head_name)
         )
         description = self.repository.messages(base, head)
-        return self._snapshot(label, base, self.objects.tree_of(head), description)
+        snapshot = self._snapshot(label, base, self.objects.tree_of(head), description)
+        return snapshot.but(policy_tree=self.objects.tree_of(self.repository.commit(base_name)))
 
     def of_index(self) -> Snapshot:
         with copy_of_index(self.repository, self.objects) as git:
@@ -79,11 +90,11 @@ class _Taker:
         )
 
     def of_working_tree(self) -> Snapshot:
-        branch, base = default_base(self.repository)
+        branch, tip, base = default_base(self.repository)
         head, untracked = working_tree(self.repository, self.objects)
         description = self.repository.messages(base, "HEAD") if base else ""
         snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
-        return snapshot.but(untracked=untracked)
+        return snapshot.but(untracked=untracked, policy_tree=self.objects.tree_of(tip))
 
     def of_whole_files(self, paths: tuple[str, ...]) -> Snapshot:
         """As a change that adds them. The last commit supplies the policy."""
@@ -108,14 +119,14 @@ class _Taker:
 
     def of_diff(self, diff: DiffFile) -> Snapshot:
         try:
-            _, commit = default_base(self.repository)
+            _, tip, fork = default_base(self.repository)
         except DiffproofError:
             # A diff brings its own base. The commit supplies only the policy.
-            commit = self.repository.find_commit("HEAD")
-        policy_tree = self.objects.tree_of(commit)
+            tip = fork = self.repository.find_commit("HEAD")
+        policy_tree = self.objects.tree_of(tip)
         committed = self.objects.tree_of(self.repository.find_commit("HEAD"))
         current, untracked = working_tree(self.repository, self.objects)
-        placed = diff.place(self.objects, [current, committed, policy_tree])
+        placed = diff.place(self.objects, [current, committed, self.objects.tree_of(fork)])
         # The diff may already be part of that commit, and must not be judged by its own policy.
         undone = (old for old, _ in self.objects.differences(placed.base, placed.head))
         with self.objects.index(policy_tree, undone) as git:
@@ -128,6 +139,7 @@ class _Taker:
             policy_tree=policy_tree,
             untracked=untracked,
             omitted_binaries=placed.omitted_binaries,
+            omitted_digest=sha256(diff.data).hexdigest() if placed.omitted_binaries else "",
         )
 
     def _snapshot(self, label: str, base: str | None, head: str, description: str = "") -> Snapshot:

@@ -1,6 +1,6 @@
 """The tools that a coding agent is offered.
 
-It can neither choose a model or an endpoint nor decide an approval: those stay with the operator.
+It can choose no model, endpoint or tier, and decide no approval: those stay with the operator.
 """
 
 from collections.abc import Callable
@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 from functools import wraps
 from importlib.metadata import version
 from threading import Thread
-from typing import Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import Event, SessionStarted
 from diffproof.domain.review import Review
-from diffproof.domain.vocabulary import Question, Tier
+from diffproof.domain.vocabulary import Question
 from diffproof.git.snapshot import Target
 from diffproof.report.tables import policy_record
 from diffproof.service.query import query_graph
@@ -81,7 +82,6 @@ class _Tools:
         self,
         revisions: str | None = None,
         staged: bool = False,
-        tier: Tier | None = None,
         no_model: bool = False,
         wait_seconds: float = 45,
     ) -> Json:
@@ -91,7 +91,7 @@ class _Tools:
         """
         if revisions and staged:
             raise DiffproofError("Give only one of revisions and staged.")
-        request = replace(self.base, target=Target(revisions, staged), tier=tier, no_model=no_model)
+        request = replace(self.base, target=Target(revisions, staged), no_model=no_model)
         return self._start(request, wait_seconds)
 
     def start_audit(
@@ -101,7 +101,7 @@ class _Tools:
         target = Target(audit=tuple(paths or ()))
         return self._start(replace(self.base, target=target, no_model=no_model), wait_seconds)
 
-    def list_sessions(self, limit: int = 20) -> Json:
+    def list_sessions(self, limit: Annotated[int, Field(ge=1, le=1000)] = 20) -> Json:
         """The latest review sessions, newest first."""
         with open_sessions(load_settings()) as sessions:
             return {"sessions": [each.model_dump(mode="json") for each in sessions.recent(limit)]}

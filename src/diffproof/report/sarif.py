@@ -33,7 +33,8 @@ def to_sarif(review: Review) -> Json:
             {"executionSuccessful": not review.gaps, "toolExecutionNotifications": notifications}
         ],
         "results": [_result(finding) for finding in review.findings],
-        "properties": {"verdict": review.verdict, "summary": review.summary, "session": review.id},
+        "properties": {"session": review.id}
+        | review.model_dump(mode="json", include={"verdict", "summary", "approval"}),
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 

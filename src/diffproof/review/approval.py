@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from diffproof.domain.policy import matches
+from diffproof.domain.approval import Hold
+from diffproof.domain.policy import Policy, matches
 from diffproof.domain.roles import ASKING, Decided
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Approvals
@@ -19,7 +20,15 @@ def can_need_a_person(job: Job) -> bool:
     return bool(job.change.files) and not (snapshot.is_audit or is_a_hook or is_off)
 
 
-def reasons_to_ask(job: Job, decided: Sequence[Decided]) -> Iterator[str]:
+def hold_for(job: Job, decided: Sequence[Decided]) -> Hold | None:
+    if not can_need_a_person(job):
+        return None
+    doubts = list(_doubts(job.policy, decided))
+    reason = " ".join([*_demands(job), *doubts])
+    return Hold(reason=reason, by_a_model=bool(doubts)) if reason else None
+
+
+def _demands(job: Job) -> Iterator[str]:
     policy = job.policy
     if policy.approvals is Approvals.ALWAYS:
         yield "The policy asks for a person on every change."
@@ -28,13 +37,16 @@ def reasons_to_ask(job: Job, decided: Sequence[Decided]) -> Iterator[str]:
     ):
         named = ", ".join(guarded[:_PATHS_NAMED]) + " and others" * (len(guarded) > _PATHS_NAMED)
         yield f"The policy asks for a person on changes to {named}."
+
+
+def _doubts(policy: Policy, decided: Sequence[Decided]) -> Iterator[str]:
     for each in decided:
         name = each.decision.name
         if not each.is_known:
             yield f"{name} answered '{each.verdict}', which is no known verdict: {each.reasoning}"
         elif each.verdict in ASKING:
             yield f"{name} answered {each.verdict}: {each.reasoning}"
-        elif each.decision.gates_deployment and each.confidence < policy.approval_threshold:
+        elif each.is_unsure(policy.approval_threshold):
             below = f"{each.confidence:.2f}, under {policy.approval_threshold:g}"
             yield f"{name} is not sure enough ({below}): {each.reasoning}"
 
@@ -42,6 +54,8 @@ def reasons_to_ask(job: Job, decided: Sequence[Decided]) -> Iterator[str]:
 def content_key(job: Job) -> str:
     """The same for the same edits to the same files, however they are committed or asked about."""
     snapshot = job.inputs.snapshot
+    clone = job.objects.git.line("rev-parse", "--git-common-dir")
+    clone = str((job.objects.git.folder / clone).resolve())
     pairs = job.objects.differences(snapshot.base, snapshot.head)
     files = [(old.mode, old.oid, new.mode, new.oid, new.path) for old, new in pairs]
-    return digest(snapshot.root, files, snapshot.omitted_binaries)
+    return digest(clone, files, snapshot.omitted_digest)

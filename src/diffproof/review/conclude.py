@@ -7,7 +7,7 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap, Review, Run, Team, Usage
 from diffproof.domain.roles import Decided
 from diffproof.review import gate
-from diffproof.review.approval import can_need_a_person, reasons_to_ask
+from diffproof.review.approval import hold_for
 from diffproof.review.coverage import find_coverage
 from diffproof.review.job import Job
 from diffproof.review.judge import ranked
@@ -35,7 +35,6 @@ def conclude(job: Job, records: Records) -> Review:
     headline = gate.summarise(findings, gaps, coverage, checks_only=not job.runner)
     # A request stays with its content, so none is made on the strength of half a review.
     heeded = [] if any(gap.paths for gap in gaps) else records.decided
-    reasons = reasons_to_ask(job, heeded) if can_need_a_person(job) else ()
     is_audit = job.inputs.snapshot.is_audit
     return Review(
         id=job.session_id,
@@ -54,7 +53,7 @@ def conclude(job: Job, records: Records) -> Review:
         notes=tuple(notes(job, usage)),
         deployment=tuple(records.facts),
         teams=tuple(records.teams),
-        reason_to_ask=" ".join(reasons) or None,
+        hold=hold_for(job, heeded),
         runs=tuple(records.runs),
         usage=usage,
         timings=job.clock.timings,

@@ -28,7 +28,11 @@ def decide(
         return Verdict.INCOMPLETE
     verdicts = [*(team.verdict for team in teams), *(each.verdict for each in decided)]
     passed = all(verdict in PASSING for verdict in verdicts) and all(d.is_known for d in decided)
-    if _worth_a_comment(findings, policy) or not passed:
+    if (
+        _worth_a_comment(findings, policy)
+        or not passed
+        or any(d.is_unsure(policy.approval_threshold) for d in decided)
+    ):
         return Verdict.COMMENT
     return Verdict.APPROVE
 

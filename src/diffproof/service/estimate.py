@@ -75,7 +75,7 @@ def _calls_about(unit: Unit, planned: Plan, job: Job, root: Agent) -> Iterator[t
         task = specialist_task(root.all_specialists.get(role, GENERALIST), unit, job.assignment)
         largest = max(largest, tokens := schema + estimate_tokens(task.text))
         yield role, tokens
-    if planned.tier is Tier.THOROUGH and root.holds("discourse"):
+    if planned.tier is Tier.THOROUGH:
         yield DISCOURSE, largest
     if job.policy.verification is not Verification.OFF:
         yield VERIFIER, largest

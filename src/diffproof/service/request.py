@@ -50,11 +50,10 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     policy = _policy(request, objects, snapshot.policy_tree)
     if snapshot.is_audit:
         policy = policy.but(max_comments=sys.maxsize, nit_cap=None)
-    operators = workspace.in_folder(request.workspace) if request.workspace else ()
     return Inputs(
         snapshot=snapshot,
         policy=policy,
-        workspace=(*workspace.in_tree(objects, snapshot.policy_tree), *operators),
+        workspace=tuple(workspace.for_review(objects, snapshot, request.workspace)),
         linked=tuple(freeze_links(settings.linked, repository.root)),
         imported=tuple(
             d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
@@ -70,15 +69,15 @@ def policy_in_force(request: Request) -> tuple[str, Policy]:
     """The base that a review would use, in words, and its policy."""
     repository = Repository.find(request.folder)
     if revisions := request.target.revisions:
-        name, _, head = revisions.replace("...", "..").partition("..")
-        commit: str | None = repository.merge_base(name or "HEAD", head or "HEAD")
+        name = revisions.partition("..")[0].strip() or "HEAD"
+        commit: str | None = repository.commit(name)
     else:
-        name, commit = default_base(repository)
+        name, commit, _ = default_base(repository)
     with scratch_folder() as scratch:
         objects = Objects(repository, scratch)
         tree = objects.tree_of(commit)
         policy = _policy(request, objects, tree)
-    return f"{commit[:12]}, the merge base with {name}" if commit else name, policy
+    return f"{name} ({commit[:12]})" if commit else name, policy
 
 
 def _policy(request: Request, objects: Objects, tree: str) -> Policy:

@@ -141,7 +141,7 @@ def _run(
         review = review.but(runs=earlier.runs + review.runs, usage=earlier.usage + review.usage)
     approval = None
     if can_need_a_person(job):
-        approval = sessions.approvals.for_content(content_key(job), session, review.reason_to_ask)
+        approval = sessions.approvals.for_content(content_key(job), session, review.hold)
     sessions.complete(review, approval)
     if not review.gaps:
         sessions.home.discard(session.id)

@@ -2,27 +2,42 @@
 
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 
 from diffproof.domain.errors import DiffproofError, FileError
 from diffproof.domain.limits import MAX_WORKSPACE_FILES
 from diffproof.domain.secrets import find_secrets
 from diffproof.domain.session import WorkspaceFile
+from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import decode
 from diffproof.git.objects import Objects
 from diffproof.policy.draft import Place
 from diffproof.policy.load import WORKSPACE_FOLDER
 
 STARTER = Path(__file__).parent.parent / "swarm" / "starter"
-_SUFFIXES = (".yaml", ".yml")
+_KINDS = ("topologies", "archetypes", "skills", "topology", "archetype", "skill")
 
 
-def in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
+def for_review(objects: Objects, snapshot: Snapshot, named: Path | None) -> Iterator[WorkspaceFile]:
+    """The base's files, and then those of the folder that the operator names."""
+    folder, root = named and named.resolve(), Path(snapshot.root).resolve()
+    if folder != root / WORKSPACE_FOLDER:
+        yield from _in_tree(objects, snapshot.policy_tree)
+    if not folder:
+        return
+    changed = (root / new.path for _, new in objects.differences(snapshot.base, snapshot.head))
+    is_edited = not snapshot.is_audit and any(path.is_relative_to(folder) for path in changed)
+    if not (files := list(in_folder(folder, "change" if is_edited else "operator"))):
+        raise DiffproofError(f"{named} holds no workspace; `diffproof swarm init` writes one.")
+    yield from files
+
+
+def _in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
     entries = [
         entry
         for path, entry in objects.listing(tree).items()
         if path.lower().startswith(WORKSPACE_FOLDER)
-        and path.lower().endswith(_SUFFIXES)
+        and _belongs(PurePosixPath(path[len(WORKSPACE_FOLDER) :]))
         and entry.is_file
     ]
     _check_count(WORKSPACE_FOLDER, len(entries))
@@ -34,14 +49,13 @@ def in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
 
 
 def in_folder(folder: Path, origin: str = "operator") -> Iterator[WorkspaceFile]:
-    """Its `workspace.yaml`, and the YAML in it and in its topologies, archetypes and skills."""
     if not folder.is_dir():
         raise DiffproofError(f"The workspace {folder} is not a folder.")
     nested = (
-        p for kind in ("topologies", "archetypes", "skills") for p in (folder / kind).rglob("*")
+        p for each in folder.iterdir() if each.name.lower() in _KINDS for p in each.rglob("*")
     )
     paths = sorted(
-        p for p in (*folder.iterdir(), *nested) if p.suffix.lower() in _SUFFIXES and p.is_file()
+        p for p in (*folder.iterdir(), *nested) if _belongs(p.relative_to(folder)) and p.is_file()
     )
     _check_count(str(folder), len(paths))
     for path in paths:
@@ -60,6 +74,12 @@ def write_starter(folder: Path) -> list[Path]:
     except OSError as error:
         raise DiffproofError(f"Cannot write to {folder}: {error.strerror}.") from None
     return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _belongs(path: PurePath) -> bool:
+    """YAML at the top of a workspace, or under the folder of one of its kinds."""
+    is_placed = len(path.parts) == 1 or path.parts[0].lower() in _KINDS
+    return is_placed and path.suffix.lower() in (".yaml", ".yml")
 
 
 def _file(source: str, data: bytes, origin: str) -> WorkspaceFile:

@@ -3,6 +3,8 @@
 They are SwarmKit's shapes, with two more types of skill. Keys that are not listed are ignored.
 """
 
+import re
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -24,12 +26,20 @@ StageName = Literal[
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
 Scope = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_.-]*:[a-z][a-z0-9_.-]*$")]
 AgentRole = Literal["root", "leader", "worker"]
+_TIERS: list[Tier] = [tier for tier in Tier if tier is not Tier.AUTO]
+_CREDENTIAL = re.compile(r"(authorization|cookie|token|secret|password|[-_]key|apikey)$", re.I)
 
 
 def _not_a_persons(scope: str) -> str:
     if scope.startswith("approval") and not scope.endswith(":read"):
         raise ValueError(f"no agent can hold '{scope}', as only a person resolves an approval")
     return scope
+
+
+def _not_auto(tier: Tier) -> Tier:
+    if tier is Tier.AUTO:
+        raise ValueError("'auto' stands for 'full' or 'trivial'; name those")
+    return tier
 
 
 HeldScope = Annotated[Scope, AfterValidator(_not_a_persons)]
@@ -112,7 +122,7 @@ class SpecialistSkill(Shape):
     type: Literal["specialist"]
     prompt: str | None = Field(default=None, description="Optional only for a built-in role.")
     role: Name | None = Field(default=None, description="By default, the skill's id.")
-    tiers: list[Tier] = [Tier.FULL, Tier.SECURITY, Tier.THOROUGH]
+    tiers: list[Annotated[Tier, AfterValidator(_not_auto)]] = Field(default=_TIERS, min_length=1)
     paths: list[str] = []
     needs_rules: bool = False
     needs_focus: list[str] = []
@@ -164,6 +174,16 @@ class Server(Shape):
         needed = "command" if self.transport == "stdio" else "endpoint"
         if not getattr(self, needed):
             raise ValueError(f"a {self.transport} server needs a '{needed}'")
+        return self
+
+    @model_validator(mode="after")
+    def _holds_no_credential(self) -> "Server":
+        """A session stores the file."""
+        words = [part for word in self.command for part in word.split("=", 1)]
+        options = (pair for pair in pairwise(words) if pair[0].startswith("-"))
+        for name, value in (*self.env.items(), *self.headers.items(), *options):
+            if _CREDENTIAL.search(name) and "${" not in value:
+                raise ValueError(f"{name} is a credential, so write ${{VARIABLE}} for its value")
         return self
 
 

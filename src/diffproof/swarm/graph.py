@@ -21,7 +21,7 @@ from diffproof.swarm import teams
 from diffproof.swarm.documents import StageName
 from diffproof.swarm.stages import Stages
 from diffproof.swarm.state import State, changes
-from diffproof.swarm.topology import Agent
+from diffproof.swarm.topology import SETTLING, Agent
 
 Builder = StateGraph[State, None, State, State]
 Graph = CompiledStateGraph[State, None, State, State]
@@ -29,7 +29,6 @@ Node = Callable[[State], Awaitable[State]]
 After = str | list[str]
 
 PREPARING: tuple[StageName, ...] = ("checks", "plan", "context")
-SETTLING: tuple[StageName, ...] = ("ground", "merge", "discourse", "verify", "judge")
 _MOST_STEPS = 1000
 
 

@@ -8,7 +8,7 @@ from diffproof.domain.errors import suggest
 from diffproof.domain.roles import Decision, McpTool, Specialist
 from diffproof.policy.draft import Place
 from diffproof.swarm import documents
-from diffproof.swarm.workspace import Entry, KeyPath, Workspace
+from diffproof.swarm.workspace import OPERATOR, Entry, KeyPath, Workspace
 from diffproof.swarm.yaml_file import YamlFile
 
 Meaning = documents.StageName | Specialist | Decision | McpTool
@@ -35,6 +35,8 @@ def meanings(
     seen.add(name)
     entry = workspace.skills[name]
     how, needs = entry.document.implementation, frozenset(entry.document.iam.required_scopes)
+    if isinstance(how, documents.McpSkill) and entry.origin != OPERATOR:
+        return
     if not isinstance(how, documents.ComposedSkill):
         yield _meaning(entry, needs)
         return
@@ -64,6 +66,7 @@ def _meaning(entry: Entry[documents.Skill], needs: frozenset[str]) -> Meaning:
                 how.role or name,
                 how.prompt,
                 required_scopes=needs,
+                skill=name,
                 tiers=frozenset(how.tiers),
                 paths=Place(
                     entry.file.source, entry.file.line_of("implementation", "paths")
@@ -91,4 +94,4 @@ def _prompted(skill: documents.Skill, prompt: str, needs: frozenset[str]) -> Mea
         return decision
     if "summary" in fields and not decides:
         return "summary"
-    return Specialist(skill.metadata.id, prompt, required_scopes=needs)
+    return Specialist(skill.metadata.id, prompt, required_scopes=needs, skill=skill.metadata.id)

@@ -106,7 +106,7 @@ class Stages:
         return {"findings": _by_id(findings), "seen": {"merge": frozenset()}}
 
     async def discourse(self, state: State) -> State:
-        is_due = state["plan"].tier is Tier.THOROUGH and self.root.holds("discourse")
+        is_due = state["plan"].tier is Tier.THOROUGH
         if not is_due or "ground" not in state["seen"] or "discourse" in state["seen"]:
             return {}
         self.job.clock.start("discourse")

@@ -21,7 +21,8 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
             list(state["teams"].values()),
             [each for (holder, _), each in state["decided"].items() if holder in agent.depends_on],
         )
-        job.clock.start(agent.id)
+        stage = f"ask {agent.id}"
+        job.clock.start(stage)
         answers = await asyncio.gather(
             *(ask_for_decision(job, d, briefing) for d in agent.decisions)
         )
@@ -29,7 +30,7 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
             key = f"{agent.id} {decision.name}"
             update["runs"][key], update["gaps"][key] = runs, gaps
             update["decided"] |= {(agent.id, decision.name): decided} if decided else {}
-        job.clock.finish(agent.id, ", ".join(each.verdict for each in update["decided"].values()))
+        job.clock.finish(stage, ", ".join(each.verdict for each in update["decided"].values()))
     leads = agent.role == "leader" or (agent.role == "root" and _decides_outside_any_team(agent))
     if (
         leads

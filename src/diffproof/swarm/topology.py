@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
 from typing import get_args
 
 from diffproof.domain.errors import DiffproofError, suggest
@@ -10,10 +11,11 @@ from diffproof.domain.roles import Decision, Grants, McpTool, Role, Specialist
 from diffproof.swarm import documents
 from diffproof.swarm.documents import AgentNode, StageName
 from diffproof.swarm.skills import Meaning, meanings
-from diffproof.swarm.workspace import KeyPath, Workspace
+from diffproof.swarm.workspace import BUILT_IN, KeyPath, Workspace
 from diffproof.swarm.yaml_file import YamlFile
 
 STAGES: tuple[StageName, ...] = get_args(StageName)
+SETTLING: tuple[StageName, ...] = ("ground", "merge", "discourse", "verify", "judge")
 _MOST_AGENTS = 100
 
 
@@ -56,15 +58,17 @@ class Agent:
 def resolve(workspace: Workspace, name: str) -> Agent:
     if name not in workspace.topologies:
         raise DiffproofError(
-            f"There is no topology '{name}'; {suggest(name, workspace.topologies)}"
+            f"There is no topology '{name}' (a review reads .diffproof from the base commit); "
+            + suggest(name, workspace.topologies)
         )
     entry = workspace.topologies[name]
     resolver = _Resolver(workspace, entry.file, entry.document.apiVersion == "swarmkit/v1")
     if entry.document.agents.root.role != "root":
         raise entry.file.error(("agents", "root", "role"), "the root's role must be 'root'.")
-    return _with_unattached_specialists(
-        resolver.agent(entry.document.agents.root, ("agents", "root")), workspace
-    )
+    root = resolver.agent(entry.document.agents.root, ("agents", "root"))
+    root = replace(root, specialists=(*root.specialists, *_unattached_specialists(workspace)))
+    _check_roles(root, workspace)
+    return root
 
 
 @dataclass(frozen=True)
@@ -153,35 +157,44 @@ class _Resolver:
                 replace(c, depends_on=(before,))
                 for before, c in zip(siblings, children[1:], strict=False)
             ]
+        self._check_order(children, at)
         return tuple(children)
 
+    def _check_order(self, children: list[Agent], at: KeyPath) -> None:
+        """Two agents that rewrite the findings at once would undo each other's work."""
+        before: dict[str, set[str]] = {}
+        needs = {child.id: child.depends_on for child in children}
+        for name in TopologicalSorter(needs).static_order():
+            before[name] = {*needs[name]}.union(*(before[other] for other in needs[name]))
+        settlers = [child.id for child in children if any(map(child.holds, SETTLING))]
+        for one, other in combinations(settlers, 2):
+            if one not in before[other] and other not in before[one]:
+                problem = (
+                    f"'{one}' and '{other}' both hold stages, so one must depend on the other."
+                )
+                raise self.file.error((*at, list(needs).index(other)), problem)
 
-def _with_unattached_specialists(root: Agent, workspace: Workspace) -> Agent:
+
+def _unattached_specialists(workspace: Workspace) -> Iterator[Specialist]:
     """A user's specialist that nothing names joins every topology, so that one file is enough."""
-    kinds = (workspace.topologies, workspace.archetypes, workspace.skills)
-    named = {name for kind in kinds for e in kind.values() for name in _skill_names(e.document)}
-    unattached = [
-        meaning
-        for name, entry in workspace.skills.items()
-        if name not in named
-        and entry.origin != "built-in"
-        and isinstance(entry.document.implementation, documents.SpecialistSkill)
-        for meaning in meanings(workspace, name, entry.file, (), set())
-        if isinstance(meaning, Specialist)
-    ]
-    return replace(root, specialists=(*root.specialists, *unattached))
+    for name, entry in workspace.unnamed_skills().items():
+        if isinstance(entry.document.implementation, documents.SpecialistSkill):
+            [found] = meanings(workspace, name, entry.file, (), set())
+            assert isinstance(found, Specialist)
+            # Having paths, it is an addition, and never stands in for the generalist.
+            yield replace(found, paths=found.paths or ("*",))
 
 
-def _skill_names(shape: object) -> Iterator[object]:
-    match shape:
-        case documents.Topology():
-            yield from _skill_names(shape.agents.root)
-        case documents.Archetype():
-            yield from _skill_names(shape.defaults)
-        case documents.Skill(implementation=documents.ComposedSkill(composes=parts)):
-            yield from parts
-        case documents.Defaults():
-            yield from (name for name in shape.skills or () if isinstance(name, str))
-            if isinstance(shape, AgentNode):
-                yield from shape.skills_additional
-                yield from (name for child in shape.children for name in _skill_names(child))
+def _check_roles(root: Agent, workspace: Workspace) -> None:
+    """A role runs once, so a second skill with its name would silence the first."""
+    first = root.all_specialists
+    for each in (each for agent in root.walk() for each in agent.specialists):
+        if (other := first[each.name]).skill != each.skill:
+            ours, theirs = sorted(
+                (each.skill, other.skill),
+                key=lambda name: workspace.skills[name].origin != BUILT_IN,
+            )
+            problem = (
+                f"'{ours}' has the role '{each.name}'; choose another, or that id to replace it."
+            )
+            raise workspace.skills[theirs].file.error(("metadata", "id"), problem)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from diffproof.domain.roles import KNOWN_VERDICTS, McpTool, Role
+from diffproof.domain.roles import KNOWN_VERDICTS, READ_ONLY, McpTool, Role
 from diffproof.swarm import documents
 from diffproof.swarm.skills import meanings
 from diffproof.swarm.topology import Agent, resolve
-from diffproof.swarm.workspace import Workspace
+from diffproof.swarm.workspace import OPERATOR, Workspace
 
 
 def validate(workspace: Workspace) -> list[str]:
@@ -17,7 +17,7 @@ def validate(workspace: Workspace) -> list[str]:
         is_undeclared = isinstance(how, documents.McpSkill) and how.server not in workspace.servers
         if (
             is_undeclared
-            and skill.origin == "operator"
+            and skill.origin == OPERATOR
             and skill.document.apiVersion == "diffproof/v1"
         ):
             raise skill.file.error(
@@ -37,7 +37,12 @@ def validate(workspace: Workspace) -> list[str]:
         for agent in resolve(workspace, name).walk()
         for warning in _warnings(agent, workspace)
     )
-    return [*workspace.notes, *dict.fromkeys(warnings)]
+    idle = (
+        f"{entry.file.source}: no agent holds '{name}', so it never runs."
+        for name, entry in workspace.unnamed_skills().items()
+        if not isinstance(entry.document.implementation, documents.SpecialistSkill)
+    )
+    return [*workspace.notes, *idle, *dict.fromkeys(warnings)]
 
 
 def _warnings(agent: Agent, workspace: Workspace) -> Iterator[str]:
@@ -51,6 +56,8 @@ def _warnings(agent: Agent, workspace: Workspace) -> Iterator[str]:
             yield f"'{tool.skill}' will be refused, as the agent lacks {lacking}."
         elif tool.server not in workspace.servers:
             yield f"'{tool.skill}' needs the operator to declare the server '{tool.server}'."
+    if agent.specialists and (lacking := agent.specialists[0].grants.lacks(READ_ONLY.scopes)):
+        yield f"its specialists cannot look anything up, as the agent lacks {lacking}."
     if tools and not roles:
         yield "it has tools, and no specialist or decision that could call them."
     for decision in agent.decisions:

@@ -16,8 +16,10 @@ from diffproof.swarm import documents
 from diffproof.swarm.yaml_file import YamlFile
 
 BUILTIN = Path(__file__).with_name("builtin")
+BUILT_IN, OPERATOR = "built-in", "operator"
 D = TypeVar("D", bound=documents.Document)
 KeyPath = tuple[str | int, ...]
+_NOT_THE_OPERATORS = "this is ignored; only the operator can declare an MCP server or tool."
 
 
 @dataclass(frozen=True)
@@ -54,20 +56,45 @@ class Workspace:
         document = _validated(documents.KINDS[kind], file)
         self.ignored += _ignored_keys(document, file, is_ours=document.apiVersion == "diffproof/v1")
         if isinstance(document, documents.Topology):
-            _put(self.topologies, document.metadata.name, Entry(document, file, origin))
+            self._put(self.topologies, document.metadata.name, Entry(document, file, origin))
         elif isinstance(document, documents.Archetype):
-            _put(self.archetypes, document.metadata.id, Entry(document, file, origin))
+            self._put(self.archetypes, document.metadata.id, Entry(document, file, origin))
         elif isinstance(document, documents.Skill):
-            _put(self.skills, document.metadata.id, Entry(document, file, origin))
+            self._put(self.skills, document.metadata.id, Entry(document, file, origin))
+            if isinstance(document.implementation, documents.McpSkill) and origin != OPERATOR:
+                self.notes.append(str(file.error(("implementation",), _NOT_THE_OPERATORS)))
         elif isinstance(document, documents.Settings):
             self._add_servers(document.mcp_servers, file, origin)
 
-    def _add_servers(self, servers: list[documents.Server], file: YamlFile, origin: str) -> None:
-        if servers and origin != "operator":
-            problem = (
-                "its MCP servers are ignored; only the operator's --workspace can declare one."
+    def unnamed_skills(self) -> dict[str, Entry[documents.Skill]]:
+        """Users' skills that no file names. A repository cannot claim one of the operator's."""
+        named: dict[str, set[str]] = {}
+        for kind in (self.topologies, self.archetypes, self.skills):
+            for entry in kind.values():
+                for name in _skill_names(entry.document):
+                    named.setdefault(name, set()).add(entry.origin)
+        return {
+            name: entry
+            for name, entry in self.skills.items()
+            if entry.origin != BUILT_IN
+            and not (
+                named.get(name, set()) & {BUILT_IN, OPERATOR}
+                if entry.origin == OPERATOR
+                else name in named
             )
-            self.notes.append(str(file.error(("mcp_servers",), problem)))
+        }
+
+    def _put(self, entries: dict[str, Entry[D]], name: str, entry: Entry[D]) -> None:
+        if (earlier := entries.get(name)) and earlier.origin == entry.origin:
+            problem = f"'{name}' is also defined in {earlier.file.source}."
+            raise entry.file.error(("metadata",), problem)
+        if earlier and earlier.origin == BUILT_IN and entry.origin != OPERATOR:
+            self.notes.append(f"{entry.file.source} replaces the built-in '{name}'.")
+        entries[name] = entry
+
+    def _add_servers(self, servers: list[documents.Server], file: YamlFile, origin: str) -> None:
+        if servers and origin != OPERATOR:
+            self.notes.append(str(file.error(("mcp_servers",), _NOT_THE_OPERATORS)))
             return
         for each in servers:
             # Never the repository, in which a launcher such as npx would find the change's code.
@@ -81,7 +108,7 @@ class Workspace:
 def load_workspace(files: Iterable[WorkspaceFile] = ()) -> Workspace:
     workspace = Workspace()
     for file in _builtin_files():
-        workspace.add(file, "built-in")
+        workspace.add(file, BUILT_IN)
     for each in files:
         if (parsed := YamlFile.parse(each.source, each.text)).data is not None:
             workspace.add(parsed, each.origin)
@@ -94,10 +121,19 @@ def _builtin_files() -> list[YamlFile]:
     return [YamlFile.parse(f"built-in {path.name}", path.read_text("utf-8")) for path in paths]
 
 
-def _put(entries: dict[str, Entry[D]], name: str, entry: Entry[D]) -> None:
-    if (earlier := entries.get(name)) and earlier.origin == entry.origin:
-        raise entry.file.error(("metadata",), f"'{name}' is also defined in {earlier.file.source}.")
-    entries[name] = entry
+def _skill_names(shape: object) -> Iterator[str]:
+    match shape:
+        case documents.Topology():
+            yield from _skill_names(shape.agents.root)
+        case documents.Archetype():
+            yield from _skill_names(shape.defaults)
+        case documents.Skill(implementation=documents.ComposedSkill(composes=parts)):
+            yield from parts
+        case documents.Defaults():
+            yield from (name for name in shape.skills or () if isinstance(name, str))
+            if isinstance(shape, documents.AgentNode):
+                yield from shape.skills_additional
+                yield from (name for child in shape.children for name in _skill_names(child))
 
 
 def _validated(shape: type[D], file: YamlFile) -> D:

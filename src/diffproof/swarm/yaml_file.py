@@ -30,7 +30,8 @@ class YamlFile:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             raise FileError(source, line, f"this is not valid YAML ({error.problem}).") from None
-        except (yaml.YAMLError, ValueError) as error:
+        except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+            # PyYAML raises the last three for a value that does not fit its tag.
             raise FileError(source, None, f"this is not valid YAML ({error}).") from None
 
     def line_of(self, *path: str | int) -> int | None:

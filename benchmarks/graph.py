@@ -28,6 +28,10 @@ EDIT = (
 )
 
 
+# The worst case: every one of those files must be parsed, to see who passes it by name.
+RENAME = ("def dedent(text):", "def dedent(source):\n    text = source")
+
+
 def repository(folder: Path, whole: bool) -> Path:
     library = Path(sysconfig.get_path("stdlib"))
     names = (file.relative_to(library) for file in library.rglob("*.py" if whole else EDITED))
@@ -64,6 +68,10 @@ def main() -> bool:
         checks = side_by_side(
             *(partial(cold, path, "review", "--no-model") for path in (large, tiny))
         )
+        for path in (large, tiny):
+            Repo(path).git("restore", EDITED)
+            Repo(path).write({EDITED: (path / EDITED).read_text().replace(*RENAME)})
+        worst = side_by_side(*(partial(cold, path, "review") for path in (large, tiny)))
         first, second, loop = side_by_side(
             partial(cold, large, "graph", "rebuild"),
             partial(warm, large, "graph", "rebuild"),
@@ -76,6 +84,7 @@ def main() -> bool:
         [
             ratio("cold review, large / tiny repository", *swarm, 1.5),
             ratio("the same with --no-model", *checks, 1.5),
+            ratio("cold review of a renamed parameter, large / tiny", *worst, 1.5),
             ratio("rebuild / single-threaded parse and tag", first, loop, 1),
             report(
                 "rebuild, MB if all its processes peak at once", first.megabytes * processes, 500

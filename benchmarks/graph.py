@@ -28,7 +28,7 @@ EDIT = (
 )
 
 
-# The worst case: every one of those files must be parsed, to see who passes it by name.
+# A harder case: any of those files might pass it by name.
 RENAME = ("def dedent(text):", "def dedent(source):\n    text = source")
 
 

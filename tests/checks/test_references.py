@@ -35,6 +35,7 @@ def broken(repo, review):
         ("import pkg.lib", None, 1),
         ("from pkg.lib import load\nload(1)\nload(1, 'w')", STRICTER, 2),
         ("from pkg.lib import load\nload(1, mode='w')", LIB.replace("mode", "how"), 2),
+        ("from pkg.lib import load\nload(1,  # w\n  mode = 1)", LIB.replace("mode", "how"), 2),
         ("from pkg.lib import load\nload(1, 'w')", LIB.replace("mode", "*, mode"), 2),
         ("from pkg import Box\nBox(1)", LIB.replace("size", "size, colour"), 2),
     ],

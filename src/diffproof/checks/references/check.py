@@ -1,6 +1,7 @@
 """Finding each use that worked against the base and may not work now."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -142,7 +143,19 @@ class _Search:
                     steps.setdefault(each, []).append((path, name))
         versions = index.tree.read_many(sorted(steps)[:_MOST_CANDIDATES])
         by_size = sorted(versions, key=lambda path: len(versions[path].data))
-        return [(path, steps[path]) for path in by_size]
+        marks = {step: self._mark_of_a_break(step) for step in self.suspects}
+        return [
+            (path, [step for step in steps[path] if re.search(marks[step], versions[path].data)])
+            for path in by_size
+        ]
+
+    def _mark_of_a_break(self, step: Step) -> bytes:
+        """A pattern that spares parsing: a renamed parameter breaks only calls that name it."""
+        was = self.base.interface(step[0]).exports.get(step[1])
+        now = self.head.interface(step[0]).exports.get(step[1])
+        names = now.renamed_parameters(was) if was and now and self.family != "script" else ()
+        keyword = rb"(?:[(,]|[#\\][^#\\\n]*\n)\s*(?:%b)\s*=" % "|".join(names).encode()
+        return keyword if names else b""
 
 
 def _is_unread(path: str) -> bool:

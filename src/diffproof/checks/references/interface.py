@@ -26,6 +26,15 @@ class Export:
         is_extended = now[: len(before)] == before
         return not is_extended or any(map(_is_required, now[len(before) :]))
 
+    def renamed_parameters(self, was: "Export") -> set[str]:
+        """Their old and new names, if that is the only way in which the signatures differ."""
+        if not self.signature or not was.signature:
+            return set()
+        before, now = (list(each.parameters.values()) for each in (was.signature, self.signature))
+        shapes = [[(each.kind, each.default) for each in listed] for listed in (before, now)]
+        pairs = zip(before, now, strict=True) if shapes[0] == shapes[1] else ()
+        return {each.name for old, new in pairs if old != new for each in (old, new)}
+
 
 @dataclass(frozen=True)
 class Arguments:

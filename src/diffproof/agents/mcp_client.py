@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from diffproof.agents.tools import Refusal
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.roles import McpServer, McpTool
-from diffproof.domain.secrets import MASK, mask
+from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
 
 if TYPE_CHECKING:
@@ -66,7 +66,8 @@ class McpClients:
                 )
         except Exception as error:  # noqa: BLE001 - whatever a server does, the model is told.
             raise Refusal(f"the call failed ({self._said(error)})") from None
-        text = self._masked("\n".join(getattr(part, "text", "") for part in result.content))
+        text = "\n".join(getattr(part, "text", "") for part in result.content)
+        text = mask_with(text, self._credentials)
         if result.is_error:
             raise Refusal(f"the tool reported an error ({shorten(text, 300)})")
         return text
@@ -128,12 +129,7 @@ class McpClients:
 
         return _VARIABLE.sub(value, text)
 
-    def _masked(self, text: str) -> str:
-        for credential in (each for each in self._credentials if len(each) >= 6):
-            text = text.replace(credential, MASK)
-        return mask(text)
-
     def _said(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        return shorten(self._masked(str(error) or type(error).__name__), 200)
+        return shorten(mask_with(str(error) or type(error).__name__, self._credentials), 200)

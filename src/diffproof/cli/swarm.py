@@ -110,13 +110,14 @@ def mcp(
 
 def _load(folder: Path, workspace: Path | None) -> "Workspace":
     """These commands help to edit a workspace, so they read the working tree and not the base."""
+    from diffproof.domain.session import Origin
     from diffproof.service.workspace import in_folder
     from diffproof.swarm.workspace import load_workspace
 
     own = _own_folder(folder)
     is_another = own.is_dir() and not (workspace and workspace.resolve() == own.resolve())
     files = [
-        *(in_folder(own, "repository") if is_another else ()),
+        *(in_folder(own, Origin.REPOSITORY) if is_another else ()),
         *(in_folder(workspace) if workspace else ()),
     ]
     return load_workspace(files)

@@ -1,9 +1,7 @@
 """A person's decision about a change."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
-
-from pydantic import field_validator
 
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Verdict
@@ -32,12 +30,6 @@ class Approval(Record):
     decided_at: datetime | None = None
     note: str | None = None
     """Why they decided so, if they said."""
-
-    @field_validator("created_at", "decided_at")
-    @classmethod
-    def _in_utc(cls, when: datetime | None) -> datetime | None:
-        """SQLite keeps no time zone."""
-        return when and when.replace(tzinfo=when.tzinfo or UTC)
 
 
 def verdict_with(status: str | None, verdict: Verdict) -> Verdict:

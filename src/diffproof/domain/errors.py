@@ -21,3 +21,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if close := get_close_matches(word.lower(), choices, n=1):
         return f"did you mean '{close[0]}'?"
     return f"expected one of {', '.join(choices)}."
+
+
+def reworded(complaint: str) -> str:
+    """pydantic's complaint about a value, as the end of one of our sentences."""
+    return complaint.removeprefix("Value error, ").replace("Input should", "it should")

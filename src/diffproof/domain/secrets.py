@@ -7,7 +7,7 @@ mark, so that masked JSON is still JSON.
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -171,3 +171,10 @@ def _looks_generated(value: str) -> bool:
 def _entropy(value: str) -> float:
     shares = [times / len(value) for times in Counter(value).values()]
     return -sum(share * math.log2(share) for share in shares)
+
+
+def mask_with(text: str, credentials: Iterable[str]) -> str:
+    """Also mask these, which we hold and a server may echo. A very short one is no credential."""
+    for credential in (each for each in credentials if len(each) >= 6):
+        text = text.replace(credential, MASK)
+    return mask(text)

@@ -1,6 +1,7 @@
 """A review's inputs and its place in the store."""
 
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Any, Literal
 
 from diffproof.domain.diagnostic import Diagnostic
@@ -12,11 +13,20 @@ from diffproof.domain.vocabulary import Verdict
 SessionStatus = Literal["running", "interrupted", "completed", "failed"]
 
 
+class Origin(StrEnum):
+    """Who a workspace's file comes from, which decides what it may declare."""
+
+    BUILT_IN = "built-in"
+    REPOSITORY = "repository"
+    OPERATOR = "operator"
+    CHANGE = "change"
+    """The operator named its folder, and the change edits that folder."""
+
+
 class WorkspaceFile(Record):
     source: str
     text: str
-    origin: str
-    """`repository`, `operator`, or `change` for an operator's folder that the change edits."""
+    origin: Origin
 
 
 class Inputs(Record):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model
 
-from diffproof.domain.secrets import MASK, mask
+from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
 from diffproof.llm.budget import SMALLEST_ANSWER
 from diffproof.llm.failures import Cause, ModelFailure
@@ -150,10 +150,7 @@ class Endpoint:
         body = error.body
         while isinstance(body, dict) and (inner := body.get("message") or body.get("error")):
             body = inner
-        words = str(body or error.message)[:2000]
-        for credential in self.credentials:
-            words = words.replace(credential, MASK)
-        return mask(words)
+        return mask_with(str(body or error.message)[:2000], self.credentials)
 
 
 def _refuses_tools(words: str) -> bool:

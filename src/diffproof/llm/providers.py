@@ -53,7 +53,7 @@ def credentials(settings: Settings) -> list[str]:
     values = [value for name, value in os.environ.items() if name.endswith("_API_KEY")]
     if settings.api_key:
         values.append(settings.api_key.get_secret_value())
-    return [value.strip() for value in values if len(value.strip()) >= 6]
+    return [value.strip() for value in values]
 
 
 def _openai(name: str, provider: Provider[Any]) -> Model:

@@ -11,7 +11,7 @@ from diffproof.review.approval import hold_for
 from diffproof.review.coverage import find_coverage
 from diffproof.review.job import Job
 from diffproof.review.judge import ranked
-from diffproof.review.map import diagram
+from diffproof.review.map import Callers, diagram
 from diffproof.review.notes import notes
 from diffproof.review.plan import Plan
 
@@ -19,6 +19,7 @@ from diffproof.review.plan import Plan
 @dataclass(frozen=True)
 class Records:
     plan: Plan
+    callers: Callers
     findings: list[Finding]
     gaps: list[Gap]
     runs: list[Run]
@@ -35,12 +36,11 @@ def conclude(job: Job, records: Records) -> Review:
     headline = gate.summarise(findings, gaps, coverage, checks_only=not job.runner)
     # A request stays with its content, so none is made on the strength of half a review.
     heeded = [] if any(gap.paths for gap in gaps) else records.decided
-    is_audit = job.inputs.snapshot.is_audit
     return Review(
         id=job.session_id,
         verdict=gate.decide(findings, gaps, records.teams, records.decided, job.policy),
         summary=f"{headline}\n\n{records.walkthrough}".strip(),
-        diagram=None if is_audit else diagram(job, records.plan),
+        diagram=diagram(records.callers),
         target=job.inputs.snapshot.label,
         mode="swarm" if job.runner else "checks-only",
         topology=job.policy.topology,

@@ -1,6 +1,5 @@
 """Asking for the walkthrough, and for a decision's verdict. Each sees the whole change in brief."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,9 +16,8 @@ from diffproof.domain.unit import Excerpt
 from diffproof.review.heal import Healer
 from diffproof.review.job import Job
 from diffproof.review.judge import ranked
-from diffproof.review.map import callers_of_changes
+from diffproof.review.map import Callers
 from diffproof.review.pack import changed_rows, rows_tokens
-from diffproof.review.plan import Plan
 
 OVERVIEW_TOKENS = 6000
 _SMALLEST_OVERVIEW = 500
@@ -31,7 +29,7 @@ _LONGEST_ANSWER = 1200
 class Briefing:
     """The records that a decision is shown."""
 
-    plan: Plan
+    callers: Callers
     findings: Sequence[Finding]
     facts: Sequence[DeploymentFact]
     teams: Sequence[Team]
@@ -46,7 +44,7 @@ async def walk_through(job: Job) -> tuple[str | None, list[Run], list[Gap]]:
 async def ask_for_decision(
     job: Job, decision: Decision, briefing: Briefing
 ) -> tuple[Decided | None, list[Run], list[Gap]]:
-    records = await asyncio.to_thread(lambda: dict(_records(job, briefing)))
+    records = dict(_records(job, briefing))
     # What bears on deploying is shown first, lest a large change crowd it out.
     first = [fact.path for fact in briefing.facts] if decision.gates_deployment else []
     answer, runs, gaps = await _ask(
@@ -108,7 +106,7 @@ def _records(job: Job, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
             for f in standing
         ],
         "Tests (none were run; a test may also reach code indirectly)": list(
-            _test_facts(job, briefing.plan)
+            _test_facts(job, briefing.callers)
         ),
         "Deployment facts": [f"{fact.kind}, {fact.path}: {fact.detail}" for fact in briefing.facts],
     }
@@ -117,9 +115,9 @@ def _records(job: Job, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
         yield heading, items[:_MOST_ITEMS] + more
 
 
-def _test_facts(job: Job, plan: Plan) -> Iterator[str]:
+def _test_facts(job: Job, of_changes: Callers) -> Iterator[str]:
     yield from (f"{file.path} is {file.status}" for file in job.change.files if is_test(file.path))
-    for symbol, callers in callers_of_changes(job, plan).items():
+    for symbol, callers in of_changes.items():
         tests = sorted({hit.path for hit in callers if is_test(hit.path) and not hit.repository})
         if symbol.definition.is_function:
             named = ", ".join(tests[:3]) or "no test"

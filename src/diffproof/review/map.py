@@ -9,11 +9,13 @@ from diffproof.report.mermaid import Box, flowchart
 from diffproof.review.job import Job
 from diffproof.review.plan import Plan
 
+Callers = dict[Symbol, list[Hit]]
+
 _MOST_SYMBOLS = 12
 _CALLERS_DRAWN = 3
 
 
-def callers_of_changes(job: Job, plan: Plan) -> dict[Symbol, list[Hit]]:
+def callers_of_changes(job: Job, plan: Plan) -> Callers:
     """For the first few definitions with added lines, outside tests."""
     symbols: dict[Symbol, None] = {}
     for path in (path for unit in plan.units for path in unit.paths if not is_test(path)):
@@ -39,8 +41,7 @@ def callers_of_changes(job: Job, plan: Plan) -> dict[Symbol, list[Hit]]:
         return {}  # The context stage has recorded that the graph could not be searched.
 
 
-def diagram(job: Job, plan: Plan) -> str | None:
-    callers = callers_of_changes(job, plan)
+def diagram(callers: Callers) -> str | None:
     changed = [Box(symbol.path, symbol.definition.symbol) for symbol in callers]
     arrows = []
     for box, hits in zip(changed, callers.values(), strict=True):

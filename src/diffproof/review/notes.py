@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from diffproof.domain.review import Usage
+from diffproof.domain.session import Origin
 from diffproof.domain.vocabulary import Gate, Standing, Verification
 from diffproof.policy.load import WORKSPACE_FOLDER, is_policy_file
 from diffproof.review.job import Job
@@ -14,7 +15,7 @@ def notes(job: Job, usage: Usage) -> Iterator[str]:
     edited = [
         path for path in sorted(change.by_path) if is_policy_file(path) or path in policy.files
     ]
-    if any(file.origin == "change" for file in job.inputs.workspace):
+    if any(file.origin is Origin.CHANGE for file in job.inputs.workspace):
         yield "This change edits the folder given as --workspace, and so chose its own reviewers."
         edited = [path for path in edited if not path.lower().startswith(WORKSPACE_FOLDER)]
     if edited and not job.inputs.snapshot.is_audit:

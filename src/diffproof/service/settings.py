@@ -9,7 +9,7 @@ from typing import Any
 import platformdirs
 from pydantic import ValidationError
 
-from diffproof.domain.errors import DiffproofError, FileError, suggest
+from diffproof.domain.errors import DiffproofError, FileError, reworded, suggest
 from diffproof.domain.settings import Settings
 from diffproof.domain.toml import Document, normal_key
 from diffproof.service.home import home_path
@@ -47,7 +47,7 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
         return Settings(home=home, **values)
     except ValidationError as error:
         first = error.errors()[0]
-        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        problem = reworded(first["msg"])
         raise DiffproofError(f"{given[str(first['loc'][0])][1]} is not valid: {problem}.") from None
 
 

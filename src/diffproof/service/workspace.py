@@ -7,7 +7,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from diffproof.domain.errors import DiffproofError, FileError
 from diffproof.domain.limits import MAX_WORKSPACE_FILES
 from diffproof.domain.secrets import find_secrets
-from diffproof.domain.session import WorkspaceFile
+from diffproof.domain.session import Origin, WorkspaceFile
 from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import decode
 from diffproof.git.objects import Objects
@@ -27,7 +27,7 @@ def for_review(objects: Objects, snapshot: Snapshot, named: Path | None) -> Iter
         return
     changed = (root / new.path for _, new in objects.differences(snapshot.base, snapshot.head))
     is_edited = not snapshot.is_audit and any(path.is_relative_to(folder) for path in changed)
-    if not (files := list(in_folder(folder, "change" if is_edited else "operator"))):
+    if not (files := list(in_folder(folder, Origin.CHANGE if is_edited else Origin.OPERATOR))):
         raise DiffproofError(f"{named} holds no workspace; `diffproof swarm init` writes one.")
     yield from files
 
@@ -45,10 +45,10 @@ def _in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
     for entry in entries:
         Place(entry.path).check_size(sizes[entry.oid])
     data = dict(objects.blobs.read(sizes))
-    return (_file(entry.path, data[entry.oid], "repository") for entry in entries)
+    return (_file(entry.path, data[entry.oid], Origin.REPOSITORY) for entry in entries)
 
 
-def in_folder(folder: Path, origin: str = "operator") -> Iterator[WorkspaceFile]:
+def in_folder(folder: Path, origin: Origin = Origin.OPERATOR) -> Iterator[WorkspaceFile]:
     if not folder.is_dir():
         raise DiffproofError(f"The workspace {folder} is not a folder.")
     nested = (
@@ -82,7 +82,7 @@ def _belongs(path: PurePath) -> bool:
     return is_placed and path.suffix.lower() in (".yaml", ".yml")
 
 
-def _file(source: str, data: bytes, origin: str) -> WorkspaceFile:
+def _file(source: str, data: bytes, origin: Origin) -> WorkspaceFile:
     text = decode(data)
     # A session stores these files, and their prompts go to a model.
     for secret in (

@@ -12,6 +12,7 @@ from diffproof.domain.approval import Approval, ApprovalStatus, Hold
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.session import Session
 from diffproof.domain.text import digest
+from diffproof.store.lookup import by_prefix
 from diffproof.store.schema import approvals
 
 _ITEMS = sa.select(*(approvals.c[name] for name in Approval.model_fields))
@@ -42,12 +43,9 @@ class Approvals:
         return self._select(query.order_by(approvals.c.created_at.desc()).limit(limit))
 
     def find(self, prefix: str) -> Approval:
-        starts = approvals.c.id.startswith(prefix, autoescape=True)
-        found = self._select(_ITEMS.where(starts).limit(2)) if prefix else []
-        if len(found) != 1:
-            problem = "Several approvals start with" if found else "There is no approval"
-            raise DiffproofError(f"{problem} '{prefix}'; see `diffproof approvals list --all`.")
-        return found[0]
+        return by_prefix(
+            prefix, _ITEMS, self._select, noun="approval", listed_by="approvals list --all"
+        )
 
     def decide(self, prefix: str, status: ApprovalStatus, who: str, note: str | None) -> Approval:
         """Only a pending item can be decided, so of two people at once the database picks one."""

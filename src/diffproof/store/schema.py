@@ -1,8 +1,21 @@
 """The tables as they are now. migrations/ holds the steps that lead here."""
 
+from datetime import UTC, datetime
+
 import sqlalchemy as sa
 
 REVISION = "0002"
+
+
+class Utc(sa.TypeDecorator[datetime]):
+    """Every time is written in UTC, but SQLite keeps no time zone."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
+
 
 metadata = sa.MetaData()
 
@@ -13,7 +26,7 @@ sessions = sa.Table(
     sa.Column("status", sa.String(16), nullable=False),
     sa.Column("repository", sa.Text, nullable=False),
     sa.Column("target", sa.Text, nullable=False),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False, index=True),
+    sa.Column("created_at", Utc, nullable=False, index=True),
     sa.Column("verdict", sa.String(16)),
     sa.Column("finding_count", sa.Integer),
     sa.Column("approval_id", sa.String(32)),
@@ -26,7 +39,7 @@ journal = sa.Table(
     metadata,
     sa.Column("key", sa.String(64), primary_key=True),
     sa.Column("value", sa.Text, nullable=False),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False, index=True),
+    sa.Column("created_at", Utc, nullable=False, index=True),
 )
 
 approvals = sa.Table(
@@ -39,8 +52,8 @@ approvals = sa.Table(
     sa.Column("session_id", sa.String(32), nullable=False),
     sa.Column("repository", sa.Text, nullable=False),
     sa.Column("target", sa.Text, nullable=False),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created_at", Utc, nullable=False),
     sa.Column("decided_by", sa.Text),
-    sa.Column("decided_at", sa.DateTime(timezone=True)),
+    sa.Column("decided_at", Utc),
     sa.Column("note", sa.Text),
 )

@@ -1,17 +1,16 @@
 """Each session's inputs, state and review."""
 
 from dataclasses import dataclass
-from datetime import UTC
 from typing import Any
 
 import sqlalchemy as sa
 
 from diffproof.domain.approval import Approval, verdict_with
-from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs, Session, SessionStatus
 from diffproof.store.approvals import Approvals
 from diffproof.store.home import Home
+from diffproof.store.lookup import by_prefix
 from diffproof.store.schema import approvals, sessions
 
 _SUMMARIES = sa.select(
@@ -52,12 +51,9 @@ class Sessions:
 
     def find(self, prefix: str) -> Session:
         """The session whose id starts so."""
-        starts = sessions.c.id.startswith(prefix, autoescape=True)
-        found = self._select(_SUMMARIES.where(starts).limit(2)) if prefix else []
-        if len(found) != 1:
-            problem = "Several sessions start with" if found else "There is no session"
-            raise DiffproofError(f"{problem} '{prefix}'; see `diffproof sessions list`.")
-        return found[0]
+        return by_prefix(
+            prefix, _SUMMARIES, self._select, noun="session", listed_by="sessions list"
+        )
 
     def inputs(self, session_id: str) -> Inputs:
         return Inputs.model_validate(self._value(session_id, "inputs"))
@@ -76,12 +72,11 @@ class Sessions:
         ]
 
     def _as_it_stands(self, session: Session, approval: str | None) -> Session:
-        # A killed process has no chance to update its row, and SQLite keeps no time zone.
+        # A killed process has no chance to update its row.
         died = session.status == "running" and not self.home.is_claimed(session.id)
         return session.but(
             status="interrupted" if died else session.status,
             verdict=session.verdict and verdict_with(approval, session.verdict),
-            created_at=session.created_at.replace(tzinfo=UTC),
         )
 
     def _value(self, session_id: str, column: str) -> Any:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from diffproof.agents.prompting import has_prompt
 from diffproof.domain.errors import suggest
 from diffproof.domain.roles import Decision, McpTool, Specialist
+from diffproof.domain.session import Origin
 from diffproof.policy.draft import Place
 from diffproof.swarm import documents
-from diffproof.swarm.workspace import OPERATOR, Entry, KeyPath, Workspace
+from diffproof.swarm.workspace import Entry, KeyPath, Workspace
 from diffproof.swarm.yaml_file import YamlFile
 
 Meaning = documents.StageName | Specialist | Decision | McpTool
@@ -35,7 +36,7 @@ def meanings(
     seen.add(name)
     entry = workspace.skills[name]
     how, needs = entry.document.implementation, frozenset(entry.document.iam.required_scopes)
-    if isinstance(how, documents.McpSkill) and entry.origin != OPERATOR:
+    if isinstance(how, documents.McpSkill) and entry.origin is not Origin.OPERATOR:
         return
     if not isinstance(how, documents.ComposedSkill):
         yield _meaning(entry, needs)

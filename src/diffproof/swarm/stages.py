@@ -20,6 +20,7 @@ from diffproof.review.decide import walk_through
 from diffproof.review.ground import ground
 from diffproof.review.job import Job
 from diffproof.review.judge import judge
+from diffproof.review.map import callers_of_changes
 from diffproof.review.merge import merge_claims
 from diffproof.review.plan import GENERALIST, choose_tier, plan
 from diffproof.review.specialists import UnitLimit, read_unit
@@ -65,8 +66,15 @@ class Stages:
             units = await asyncio.to_thread(with_related_code, units, job)
         except GitError as error:
             gaps.append(Gap(source="graph", cause=str(error)))
+        callers = (
+            {} if planned.is_audit else await asyncio.to_thread(callers_of_changes, job, planned)
+        )
         job.clock.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
-        return {"plan": replace(planned, units=tuple(units)), "gaps": {"context": gaps}}
+        return {
+            "plan": replace(planned, units=tuple(units)),
+            "callers": callers,
+            "gaps": {"context": gaps},
+        }
 
     def begin_specialists(self, assignments: int) -> None:
         if assignments:
@@ -147,6 +155,7 @@ class Stages:
         order = [agent.id for agent in self.root.walk()]
         records = Records(
             plan=state["plan"],
+            callers=state["callers"],
             findings=list(state["findings"].values()),
             gaps=self.gaps_of(state),
             runs=runs_of(state),

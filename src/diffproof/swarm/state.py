@@ -10,6 +10,7 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap, Review, Run, Team
 from diffproof.domain.roles import Decided
 from diffproof.review.checks import Checked
+from diffproof.review.map import Callers
 from diffproof.review.plan import Plan
 from diffproof.review.specialists import Reading
 
@@ -17,6 +18,7 @@ from diffproof.review.specialists import Reading
 class State(TypedDict, total=False):
     checked: Checked
     plan: Plan
+    callers: Annotated[Callers, or_]
     walkthrough: str
     readings: Annotated[dict[tuple[str, str], Reading], or_]
     """By unit and role."""

@@ -15,7 +15,7 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
     update: State = {"decided": {}, "runs": {}, "gaps": {}}
     if agent.decisions and plan.has_leaders:
         briefing = Briefing(
-            plan,
+            state["callers"],
             list(state["findings"].values()),
             state["checked"].facts,
             list(state["teams"].values()),

@@ -8,10 +8,11 @@ from typing import get_args
 
 from diffproof.domain.errors import DiffproofError, suggest
 from diffproof.domain.roles import Decision, Grants, McpTool, Role, Specialist
+from diffproof.domain.session import Origin
 from diffproof.swarm import documents
 from diffproof.swarm.documents import AgentNode, StageName
 from diffproof.swarm.skills import Meaning, meanings
-from diffproof.swarm.workspace import BUILT_IN, KeyPath, Workspace
+from diffproof.swarm.workspace import KeyPath, Workspace
 from diffproof.swarm.yaml_file import YamlFile
 
 STAGES: tuple[StageName, ...] = get_args(StageName)
@@ -192,7 +193,7 @@ def _check_roles(root: Agent, workspace: Workspace) -> None:
         if (other := first[each.name]).skill != each.skill:
             ours, theirs = sorted(
                 (each.skill, other.skill),
-                key=lambda name: workspace.skills[name].origin != BUILT_IN,
+                key=lambda name: workspace.skills[name].origin is not Origin.BUILT_IN,
             )
             problem = (
                 f"'{ours}' has the role '{each.name}'; choose another, or that id to replace it."

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from diffproof.domain.roles import KNOWN_VERDICTS, READ_ONLY, McpTool, Role
+from diffproof.domain.session import Origin
 from diffproof.swarm import documents
 from diffproof.swarm.skills import meanings
 from diffproof.swarm.topology import Agent, resolve
-from diffproof.swarm.workspace import OPERATOR, Workspace
+from diffproof.swarm.workspace import Workspace
 
 
 def validate(workspace: Workspace) -> list[str]:
@@ -17,7 +18,7 @@ def validate(workspace: Workspace) -> list[str]:
         is_undeclared = isinstance(how, documents.McpSkill) and how.server not in workspace.servers
         if (
             is_undeclared
-            and skill.origin == OPERATOR
+            and skill.origin is Origin.OPERATOR
             and skill.document.apiVersion == "diffproof/v1"
         ):
             raise skill.file.error(

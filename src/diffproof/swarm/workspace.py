@@ -9,14 +9,13 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from diffproof.domain.errors import FileError, suggest
+from diffproof.domain.errors import FileError, reworded, suggest
 from diffproof.domain.roles import McpServer
-from diffproof.domain.session import WorkspaceFile
+from diffproof.domain.session import Origin, WorkspaceFile
 from diffproof.swarm import documents
 from diffproof.swarm.yaml_file import YamlFile
 
 BUILTIN = Path(__file__).with_name("builtin")
-BUILT_IN, OPERATOR = "built-in", "operator"
 D = TypeVar("D", bound=documents.Document)
 KeyPath = tuple[str | int, ...]
 _NOT_THE_OPERATORS = "this is ignored; only the operator can declare an MCP server or tool."
@@ -26,7 +25,7 @@ _NOT_THE_OPERATORS = "this is ignored; only the operator can declare an MCP serv
 class Entry(Generic[D]):
     document: D
     file: YamlFile
-    origin: str
+    origin: Origin
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Workspace:
     notes: list[str] = field(default_factory=list)
     """What a review's reader should know about it."""
 
-    def add(self, file: YamlFile, origin: str) -> None:
+    def add(self, file: YamlFile, origin: Origin) -> None:
         kind = file.data.get("kind") if isinstance(file.data, dict) else None
         if not isinstance(kind, str) or kind not in documents.KINDS:
             if (
@@ -61,14 +60,17 @@ class Workspace:
             self._put(self.archetypes, document.metadata.id, Entry(document, file, origin))
         elif isinstance(document, documents.Skill):
             self._put(self.skills, document.metadata.id, Entry(document, file, origin))
-            if isinstance(document.implementation, documents.McpSkill) and origin != OPERATOR:
+            if (
+                isinstance(document.implementation, documents.McpSkill)
+                and origin is not Origin.OPERATOR
+            ):
                 self.notes.append(str(file.error(("implementation",), _NOT_THE_OPERATORS)))
         elif isinstance(document, documents.Settings):
             self._add_servers(document.mcp_servers, file, origin)
 
     def unnamed_skills(self) -> dict[str, Entry[documents.Skill]]:
         """Users' skills that no file names. A repository cannot claim one of the operator's."""
-        named: dict[str, set[str]] = {}
+        named: dict[str, set[Origin]] = {}
         for kind in (self.topologies, self.archetypes, self.skills):
             for entry in kind.values():
                 for name in _skill_names(entry.document):
@@ -76,10 +78,10 @@ class Workspace:
         return {
             name: entry
             for name, entry in self.skills.items()
-            if entry.origin != BUILT_IN
+            if entry.origin is not Origin.BUILT_IN
             and not (
-                named.get(name, set()) & {BUILT_IN, OPERATOR}
-                if entry.origin == OPERATOR
+                named.get(name, set()) & {Origin.BUILT_IN, Origin.OPERATOR}
+                if entry.origin is Origin.OPERATOR
                 else name in named
             )
         }
@@ -88,12 +90,12 @@ class Workspace:
         if (earlier := entries.get(name)) and earlier.origin == entry.origin:
             problem = f"'{name}' is also defined in {earlier.file.source}."
             raise entry.file.error(("metadata",), problem)
-        if earlier and earlier.origin == BUILT_IN and entry.origin != OPERATOR:
+        if earlier and earlier.origin is Origin.BUILT_IN and entry.origin is not Origin.OPERATOR:
             self.notes.append(f"{entry.file.source} replaces the built-in '{name}'.")
         entries[name] = entry
 
-    def _add_servers(self, servers: list[documents.Server], file: YamlFile, origin: str) -> None:
-        if servers and origin != OPERATOR:
+    def _add_servers(self, servers: list[documents.Server], file: YamlFile, origin: Origin) -> None:
+        if servers and origin is not Origin.OPERATOR:
             self.notes.append(str(file.error(("mcp_servers",), _NOT_THE_OPERATORS)))
             return
         for each in servers:
@@ -108,7 +110,7 @@ class Workspace:
 def load_workspace(files: Iterable[WorkspaceFile] = ()) -> Workspace:
     workspace = Workspace()
     for file in _builtin_files():
-        workspace.add(file, BUILT_IN)
+        workspace.add(file, Origin.BUILT_IN)
     for each in files:
         if (parsed := YamlFile.parse(each.source, each.text)).data is not None:
             workspace.add(parsed, each.origin)
@@ -142,7 +144,7 @@ def _validated(shape: type[D], file: YamlFile) -> D:
     except ValidationError as error:
         first = error.errors()[0]
         key = next((s for s in reversed(first["loc"]) if isinstance(s, str) and "-" not in s), "it")
-        said = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        said = reworded(first["msg"])
         problem = (
             f"'{key}' is missing" if first["type"] == "missing" else f"'{key}' is not valid: {said}"
         )

@@ -1,0 +1,176 @@
+"""Reading a unified diff that a model wrote, and so trusting none of its counts."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from diffproof.domain.text import shorten
+from diffproof.git.run import readable
+
+_NO_FILE = "/dev/null"
+_QUOTED = r'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*)"'
+_LINE_NUMBER = re.compile(r"@@+ *-(\d{1,9})\b")
+_UNSUPPORTED = {
+    "rename or copy a file": r"(?:rename|copy) (?:from|to) \S+",
+    "touch a symlink or a submodule": r"(?:(?:new|deleted) file mode|index \S+) 1[26]0000",
+    "set a file's mode": r"(?:old|new) mode \d+|new file mode (?!100644)\d",
+    "change a binary file": r"GIT binary patch|Binary files .* differ",
+}
+# Markdown's bullets and rules begin with a dash too.
+_CHANGE = re.compile(r"\+|-(?! [\w`*]|-+ *$)")
+_OUTSIDE = re.compile(r"^/|^[A-Za-z]:/|[\\\x00-\x1f\x7f-\x9f]")
+
+
+class Misfit(Exception):
+    """Why a patch cannot be used, in words that tell its writer what to mend."""
+
+
+@dataclass
+class LooseHunk:
+    stated_line: int | None
+    lines: list[tuple[str, str]] = field(default_factory=list)
+    """Each line's sign, which is a space, `-` or `+`, and its text."""
+    unterminated: set[str] = field(default_factory=set)
+    """The signs of the lines that are said to have no newline."""
+
+    def signed(self, signs: str) -> list[str]:
+        return [text for sign, text in self.lines if sign in signs]
+
+
+@dataclass
+class Section:
+    """What stands under one file's header."""
+
+    path: str
+    action: Literal["edit", "create", "delete"] = "edit"
+    hunks: list[LooseHunk] = field(default_factory=list)
+
+
+def parse(patch: str) -> list[Section]:
+    lines = [line.rstrip("\r") for line in patch.removeprefix("\ufeff").split("\n")]
+    sections: list[Section] = []
+    announced = None  # By a `diff --git` line, whose `---` and `+++` may yet follow.
+    at = 0
+    while at < len(lines):
+        line, step = lines[at], 1
+        if line.startswith("diff --git "):
+            announced = Section(_announced_path(line.removeprefix("diff --git ").strip()))
+            sections.append(announced)
+        elif names := _names(lines, at):
+            section, step = _section(*names, announced), 2
+            if announced and announced.path == section.path:
+                section.action = announced.action if section.action == "edit" else section.action
+                sections.pop()
+            sections.append(section)
+            announced = None
+        elif line.startswith("@@"):
+            if not sections:
+                raise Misfit("A hunk names no file; put `--- a/PATH` and `+++ b/PATH` before it.")
+            body = _body(lines, at + 1)
+            sections[-1].hunks += [_hunk(line, body, sections[-1])] if body else []
+            announced, step = None, 1 + len(body)
+        elif sections or line.startswith("Binary files "):
+            _read_aside(line, announced)
+        at += step
+    if not sections:
+        raise Misfit("This is no unified diff; write `--- a/PATH`, `+++ b/PATH` and `@@` hunks.")
+    return sections
+
+
+def quote(text: str) -> str:
+    return f"`{shorten(text, 200)}`" if text.strip() else "a blank line"
+
+
+def _read_aside(line: str, announced: Section | None) -> None:
+    """A line outside any hunk: one of git's extended headers, or prose."""
+    for deed, pattern in _UNSUPPORTED.items():
+        if re.match(pattern, line):
+            raise Misfit(f"A patch cannot {deed}; only edit, create or delete text files.")
+    if announced and line.startswith(("new file mode", "deleted file mode")):
+        announced.action = "create" if line.startswith("new") else "delete"
+    if _CHANGE.match(line):
+        raise Misfit(
+            f"{quote(line)} is outside any hunk; open each hunk with `@@`, and begin "
+            "every line of it with a space, `-` or `+`."
+        )
+
+
+def _body(lines: list[str], start: int) -> list[str]:
+    end = start
+    while end < len(lines) and lines[end][:1] in " -+\\" and not _opens_a_file(lines, end):
+        end += 1
+    while end > start and not lines[end - 1]:
+        end -= 1  # Context or a mere gap: the hunk means the same without it.
+    return lines[start:end]
+
+
+def _hunk(header: str, body: list[str], section: Section) -> LooseHunk:
+    number = _LINE_NUMBER.match(header)
+    hunk = LooseHunk(int(number[1]) if number else None)
+    blank = {"edit": " ", "create": "+", "delete": "-"}[section.action]
+    for line in body:
+        if not line.startswith("\\"):
+            hunk.lines.append((line[:1] or blank, line[1:].removeprefix("\ufeff")))
+        elif hunk.lines:
+            hunk.unterminated.add(hunk.lines[-1][0])
+    return hunk
+
+
+def _opens_a_file(lines: list[str], at: int) -> bool:
+    """Within a hunk, `--- x` and `+++ y` may also remove `-- x` and add `++ y`."""
+    if not (names := _names(lines, at)):
+        return False
+    old, new = names
+    if _NO_FILE in names or (old.startswith("a/") and new.startswith("b/")):
+        return True
+    return bool(_common(old, new)) and "".join(lines[at + 2 : at + 4]).startswith("@@")
+
+
+def _names(lines: list[str], at: int) -> tuple[str, str] | None:
+    pair = lines[at : at + 2]
+    if [line[:4] for line in pair] != ["--- ", "+++ "]:
+        return None
+    old, new = (_unquoted(line[4:].partition("\t")[0].strip(" ")) for line in pair)
+    return old, new
+
+
+def _unquoted(name: str) -> str:
+    if not (quoted := re.fullmatch(_QUOTED, name)):
+        return name
+    # This codec knows C's escapes, and gives one Latin-1 character for each byte.
+    return readable(quoted[1].encode().decode("unicode_escape").encode("latin-1"))
+
+
+def _section(old: str, new: str, announced: Section | None) -> Section:
+    if _NO_FILE not in (old, new):
+        return Section(_checked(_common(old, new)))
+    name, prefix = (new, "b/") if old == _NO_FILE else (old, "a/")
+    # With one name alone, only the `diff --git` line can tell a prefix from a folder.
+    path = name if announced and announced.path == name else name.removeprefix(prefix)
+    return Section(_checked(path), "create" if old == _NO_FILE else "delete")
+
+
+def _announced_path(names: str) -> str:
+    """The two names may hold spaces, but they are the same, so the middle parts them."""
+    middle = len(names) // 2
+    halves = names.split(" ") if names.count(" ") == 1 else [names[:middle], names[middle + 1 :]]
+    return _checked(_common(*map(_unquoted, halves)))
+
+
+def _common(old: str, new: str) -> str | None:
+    """The path that both names stand for, each with or without its prefix."""
+    after = (new.removeprefix("b/"), new)
+    return next((path for path in (old.removeprefix("a/"), old) if path in after), None)
+
+
+def _checked(path: str | None) -> str:
+    if path is None:
+        raise Misfit("A patch cannot rename or copy a file; give one path as both old and new.")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    # Windows ignores the dots and spaces that end a name.
+    if _OUTSIDE.search(path) or not parts or {p.lower().rstrip(". ") for p in parts} & {"", ".git"}:
+        raise Misfit(
+            f"The path {path[:200]!r} is not allowed; give one from the repository's root, "
+            "with no `..`, `.git`, backslash or control character."
+        )
+    return "/".join(parts)

@@ -1,0 +1,286 @@
+"""Applying a model's diff by what its hunks hold, and keeping every other byte of the files."""
+
+import codecs
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from diffproof.domain.change import Version
+from diffproof.domain.secrets import MASK
+from diffproof.domain.text import split_lines
+from diffproof.git.loose_diff import LooseHunk, Misfit, Section, parse, quote
+from diffproof.git.patch import byte_lines
+
+__all__ = ["Misfit", "place"]
+
+MAX_PATCH_BYTES = 200_000
+MAX_FILES = 20
+MAX_HUNKS = 500
+
+_Likeness = Callable[[str], str]
+_LIKENESSES: tuple[_Likeness, ...] = (str, str.rstrip, str.strip)
+_TAB_WIDTHS = (4, 2, 8, 3)
+_NEEDS_TABS = re.compile(r"(?:^|/)(?:GNUm|M|m)akefile$|\.mk$")
+
+
+class _NotFound(Misfit):
+    pass
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    lines: list[bytes]
+
+
+def place(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | None]:
+    """The new content of each file that the patch changes; None for one that it deletes."""
+    try:
+        size = len(patch.encode())
+    except UnicodeEncodeError:
+        raise Misfit("The patch holds half of a surrogate pair; write whole characters.") from None
+    if size > MAX_PATCH_BYTES:
+        raise Misfit(f"The patch is over {MAX_PATCH_BYTES // 1000} kB; make a smaller change.")
+    sections = parse(patch)
+    if len(sections) > MAX_FILES or sum(len(each.hunks) for each in sections) > MAX_HUNKS:
+        raise Misfit(
+            f"The patch has over {MAX_FILES} files or {MAX_HUNKS} hunks; "
+            "make a smaller change, and name each file once."
+        )
+    changed = {}
+    for path in dict.fromkeys(each.path for each in sections):
+        before = read(path)
+        after = _after_all([each for each in sections if each.path == path], before)
+        if after != before:
+            changed[path] = after
+    if not changed:
+        raise Misfit("The patch changes nothing; mark removed lines with `-`, added ones with `+`.")
+    return changed
+
+
+def _after_all(sections: list[Section], data: bytes | None) -> bytes | None:
+    """Models repeat a header for hunks of one version. Git repeats it to build on the last."""
+    if len(sections) > 1 and all(each.action == "edit" for each in sections):
+        hunks = [hunk for each in sections for hunk in each.hunks]
+        with suppress(_NotFound):
+            return _after(Section(sections[0].path, "edit", hunks), data)
+    for section in sections:
+        data = _after(section, data)
+    return data
+
+
+def _after(section: Section, data: bytes | None) -> bytes | None:
+    path = section.path
+    if section.action == "create" and data is not None:
+        raise Misfit(f"{path} exists already; edit it, under `--- a/{path}`.")
+    if section.action != "create" and data is None:
+        raise Misfit(f"{path} does not exist; check the path, or create it from `--- /dev/null`.")
+    if section.action == "edit" and not section.hunks:
+        raise Misfit(f"{path} has no hunk; give its changes under a `@@` line.")
+    if data and b"\0" in data:
+        raise Misfit(f"{path} is binary or UTF-16, which a patch cannot change.")
+    result = _File(path, data or b"", section.hunks).patched()
+    if section.action != "delete":
+        return result
+    if section.hunks and result.removeprefix(codecs.BOM_UTF8).strip():
+        raise Misfit(
+            f"The patch deletes {path} but keeps lines of it; remove them all, or edit it."
+        )
+    return None
+
+
+class _Search:
+    """A file with one character for each line, so that `str.find` seeks a hunk in linear time."""
+
+    def __init__(self, lines: list[str], sought: list[str], likeness: _Likeness) -> None:
+        self._likeness = likeness
+        self._codes = {key: chr(n) for n, key in enumerate(set(map(likeness, sought)), 1)}
+        self._text = self._encoded(lines)
+        self._backwards = self._text[::-1]  # `str.rfind` can take quadratic time.
+
+    def _encoded(self, lines: list[str]) -> str:
+        return "".join([self._codes.get(key, "\0") for key in map(self._likeness, lines)])
+
+    def has(self, lines: list[str]) -> bool:
+        return self._encoded(lines) in self._text
+
+    def best(self, lines: list[str], near: int | None) -> list[int]:
+        """Where the lines start: nowhere, in one best place, or in two that are equally good."""
+        sought, size = self._encoded(lines), len(self._text)
+        if near is None:
+            first = self._text.find(sought)
+            return [at for at in (first, self._text.find(sought, first + 1)) if at >= 0]
+        last = size - len(sought)
+        ahead = self._text.find(sought, max(near, 0))
+        behind = self._backwards.find(sought[::-1], max(last - near + 1, 0))
+        places = ([ahead] if ahead >= 0 else []) + ([last - behind] if behind >= 0 else [])
+        return [at for at in places if abs(at - near) == min(abs(each - near) for each in places)]
+
+
+class _File:
+    def __init__(self, path: str, data: bytes, hunks: list[LooseHunk]) -> None:
+        self.path, self.hunks, self.version = path, hunks, Version(data)
+        self.bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        self.raw = byte_lines(data.removeprefix(self.bom))
+        self.lines = split_lines(self.version.text)
+        self.is_utf8 = self.bom + self.version.text.encode() == data
+        self.terminated = not self.raw or self.raw[-1].endswith(b"\n")
+        if not self.terminated:
+            # A stray CR that ends the file must not be taken for half of the ending lent here.
+            lent = b"\r\n" if data.endswith(b"\r") else self._ending(len(self.raw) - 2)
+            self.raw[-1] += lent
+        self._searches: dict[tuple[_Likeness, bool], _Search] = {}
+
+    def patched(self) -> bytes:
+        edits, terminated = [], self.terminated
+        for hunk in self.hunks:
+            start = self._locate(hunk)
+            if hunk.signed("-+"):
+                edits.append(self._edit(hunk, start))
+            reaches_the_end = start + len(hunk.signed(" -")) == len(self.raw)
+            if reaches_the_end and hunk.unterminated in ({"-"}, {"+"}):
+                terminated = hunk.unterminated == {"-"}
+        edits.sort()
+        for first, second in pairwise(edits):
+            if second.start < first.end or first[:2] == second[:2]:
+                raise Misfit(
+                    f"Two hunks overlap at line {second.start + 1} of {self.path}; make them one."
+                )
+        lines = self.raw.copy()
+        for edit in reversed(edits):
+            lines[edit.start : edit.end] = edit.lines
+        if lines and not terminated:
+            lines[-1] = lines[-1].removesuffix(b"\n").removesuffix(b"\r")
+        return b"".join([self.bom, *lines])
+
+    def _locate(self, hunk: LooseHunk) -> int:
+        old = hunk.signed(" -")
+        if not old:
+            if self.lines:
+                raise Misfit(f"A hunk of {self.path} has no context; add the lines around it.")
+            return 0
+        near = None if hunk.stated_line is None else hunk.stated_line - 1
+        if near is None and hunk.unterminated:
+            near = len(self.lines)
+        for likeness in _LIKENESSES:
+            search = self._search(likeness, masked=any(MASK in line for line in old))
+            places = search.best(old, near)
+            if len(places) > 1:
+                raise Misfit(
+                    f"The hunk that begins with {quote(old[0])} fits {self.path} at both line "
+                    f"{min(places) + 1} and line {max(places) + 1}; give it more context."
+                )
+            if places:
+                return places[0]
+        found = bisect_left(range(len(old)), True, key=lambda n: not search.has(old[: n + 1]))
+        where = f" right after {quote(old[found - 1])}" if found else ""
+        raise _NotFound(
+            f"{self.path} does not have {quote(old[found])}{where}; "
+            "copy context and removed lines from the file, and skip none."
+        )
+
+    def _search(self, likeness: _Likeness, masked: bool) -> _Search:
+        if (likeness, masked) not in self._searches:
+            sought = [line for hunk in self.hunks for line in hunk.signed(" -")]
+            lines = self.version.lines if masked else self.lines
+            self._searches[likeness, masked] = _Search(lines, sought, likeness)
+        return self._searches[likeness, masked]
+
+    def _edit(self, hunk: LooseHunk, start: int) -> _Edit:
+        """The stretch from the hunk's first change to its last, since context may be shared."""
+        added = iter(self._indented(hunk, start))
+        signs = "".join(sign for sign, _ in hunk.lines)
+        start += len(signs) - len(signs.lstrip())
+        lines, at = [], start
+        for sign in signs.strip():
+            if sign == "+":
+                lines.append(self._spelled(next(added)) + self._ending(at - 1))
+            else:
+                lines += [self.raw[at]] if sign == " " else []
+                at += 1
+        return _Edit(start, at, lines)
+
+    def _ending(self, index: int) -> bytes:
+        return b"\r\n" if self.raw and self.raw[max(index, 0)].endswith(b"\r\n") else b"\n"
+
+    def _spelled(self, line: str) -> bytes:
+        if MASK in line:
+            raise Misfit(
+                f"The added line {quote(line)} holds `{MASK}`, which only hides a value; "
+                "leave that line as context, or write it without the secret."
+            )
+        if "\0" in line:
+            raise Misfit(f"A line added to {self.path} holds a NUL; write it as an escape.")
+        if not (self.is_utf8 or line.isascii()):
+            raise Misfit(f"{self.path} is not UTF-8, so add only ASCII, unlike {quote(line)}.")
+        return line.encode()
+
+    @cached_property
+    def unit(self) -> str:
+        """One level of indentation, or nothing if the file has none."""
+        tabs = sum(line.startswith("\t") for line in self.lines)
+        spaces = [_indent(line) for line in self.lines if line.startswith("  ") and line.strip()]
+        if tabs > len(spaces) or _NEEDS_TABS.search(self.path):
+            return "\t"
+        return min(spaces, key=len, default="")
+
+    def _indented(self, hunk: LooseHunk, start: int) -> list[str]:
+        """The added lines, moved as the hunk's other lines have to be moved to match the file."""
+        old, added = hunk.signed(" -"), hunk.signed("+")
+        matched = zip(old, self.lines[start : start + len(old)], strict=True)
+        pairs = {(_indent(theirs), _indent(ours)) for theirs, ours in matched if ours.strip()}
+        only_indents = [*map(str.strip, added)] == [*map(str.strip, hunk.signed("-"))]
+        if only_indents and all(theirs == ours for theirs, ours in pairs):
+            return added  # A different indentation is the very point.
+        mapping = _Indentation(pairs, self.unit, added)
+        return [mapping.applied(line) if line.strip() else line for line in added]
+
+
+class _Indentation:
+    """From the indentation that a hunk wrote to that of the lines which it matched."""
+
+    def __init__(self, pairs: set[tuple[str, str]], unit: str, added: list[str]) -> None:
+        self._pairs, self._unit = sorted(pairs), unit
+        self._exact = all(theirs == ours for theirs, ours in pairs)
+        written = [_indent(line) for line in added if line.strip()[:1] not in "*"]
+        spaced = [*written, *(theirs for theirs, _ in pairs)] if unit == "\t" else [unit]
+        self._tab = max(
+            _TAB_WIDTHS,
+            key=lambda width: (
+                all(theirs.expandtabs(width) == ours.expandtabs(width) for theirs, ours in pairs),
+                all(len(indent.expandtabs(width)) % width == 0 for indent in spaced),
+            ),
+        )
+        columns = sorted((self._width(theirs), self._width(ours)) for theirs, ours in pairs)
+        (left, low), (right, high) = (columns[0], columns[-1]) if columns else ((0, 0), (0, 0))
+        slope = (high - low) / (right - left or 1)
+        self._scale = slope if right > left and slope in (0.5, 2) else 1
+
+    def _width(self, indent: str) -> int:
+        return len(indent.expandtabs(self._tab))
+
+    def applied(self, line: str) -> str:
+        indent = _indent(line)
+        width, text = self._width(indent), line[len(indent) :]
+        if self._exact:
+            styles = {self._unit[:1], *(ours[:1] for _, ours in self._pairs)}
+            is_native = not self._unit or indent[:1] in styles
+            return line if is_native else self._drawn(width, self._unit) + text
+        nearest = min(self._pairs, key=lambda pair: abs(self._width(pair[0]) - width))[0]
+        ours, *others = [ours for theirs, ours in self._pairs if theirs == nearest]
+        width = self._width(ours) + round((width - self._width(nearest)) * self._scale)
+        if others or width < 0:
+            raise Misfit(f"It is unclear how deep {quote(line)} goes; copy the file's indentation.")
+        return (ours if indent == nearest else self._drawn(width, ours or self._unit)) + text
+
+    def _drawn(self, width: int, like: str) -> str:
+        tabs, spaces = divmod(width, self._tab) if like.startswith("\t") else (0, width)
+        return "\t" * tabs + " " * spaces
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]

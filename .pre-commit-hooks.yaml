@@ -1,7 +1,7 @@
 - id: diffproof
   name: diffproof
   description: Run diffproof's checks on what is about to be committed. No model is called.
-  entry: diffproof review --staged --no-model
+  entry: diffproof review --staged --no-model --no-run
   language: python
   pass_filenames: false
   always_run: true

@@ -1,9 +1,12 @@
 import io
 import json
 import os
+import shutil
 import socket
 import sys
+import venv
 from dataclasses import dataclass
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -13,8 +16,11 @@ from diffproof.git.change import read_change
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.snapshot import Target, take_snapshot
+from diffproof.sandbox.cell import SandboxFailed
+from diffproof.sandbox.engines import find_executor
+from diffproof.service.settings import load_settings
 from tests.support.repo import Repo
-from tests.support.samples import CART, FLAWED_CART
+from tests.support.samples import CART, CART_TESTS, FLAWED_CART
 from tests.support.server import ModelServer
 
 hypothesis.settings.register_profile(
@@ -60,6 +66,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("DIFFPROOF_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("DIFFPROOF_ANALYSERS", "none")
+    monkeypatch.setenv("DIFFPROOF_SANDBOX", "off")
     monkeypatch.setattr("diffproof.llm.metered._FIRST_BACKOFF", 0.001)
     resolve = socket.getaddrinfo
 
@@ -81,6 +88,44 @@ def repo(tmp_path, monkeypatch):
 @pytest.fixture
 def cart(repo):
     return repo.change({"cart.py": CART}, {"cart.py": FLAWED_CART})
+
+
+@pytest.fixture(scope="session")
+def lean_python(tmp_path_factory):
+    """An environment of pytest alone. Ours has plugins that take seconds to load."""
+    folder = tmp_path_factory.mktemp("python")
+    venv.create(folder, symlinks=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    for name in (
+        "pytest",
+        "_pytest",
+        "pluggy",
+        "iniconfig",
+        "packaging",
+        "pygments",
+        "xdist",
+        "execnet",
+    ):
+        shutil.copytree(Path(pytest.__file__).parents[1] / name, packages / name)
+    shutil.copy2(Path(pytest.__file__).parents[1] / "py.py", packages)
+    return packages
+
+
+@pytest.fixture
+def sandbox(monkeypatch, tmp_path, lean_python):
+    """bubblewrap, with a Python that has pytest first on PATH."""
+    monkeypatch.setenv("DIFFPROOF_SANDBOX", "bubblewrap")
+    monkeypatch.setenv("PATH", str(lean_python.parents[2] / "bin"), prepend=os.pathsep)
+    try:
+        return find_executor(load_settings(), tmp_path)
+    except SandboxFailed as failure:
+        pytest.skip(str(failure))
+
+
+@pytest.fixture
+def tested_cart(repo, sandbox):
+    before = {"cart.py": CART, "tests/test_cart.py": CART_TESTS}
+    return repo.change(before, {"cart.py": FLAWED_CART})
 
 
 @pytest.fixture

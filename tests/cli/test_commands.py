@@ -90,7 +90,7 @@ def test_doctor_with_no_model(cli):
     result = cli("doctor", "--format", "json")
     assert (result.code, statuses(result)) == (
         0,
-        {"git": "ok", "store": "ok", "ruff": "ok", "model": "warning"},
+        {"git": "ok", "store": "ok", "sandbox": "warning", "ruff": "ok", "model": "warning"},
     )
 
 

@@ -35,3 +35,37 @@ KEY_LINES = [noise(64, seed) for seed in range(1, 5)]
 PRIVATE_KEY = "\n".join(
     ["-----BEGIN " + "PRIVATE KEY-----", *KEY_LINES, "-----END PRIVATE KEY-----\n"]
 )
+
+
+CART_TESTS = """\
+from types import SimpleNamespace as Item
+
+from cart import describe, total
+
+
+def test_empty():
+    assert total([]) == 0
+
+
+def test_names():
+    assert describe([Item(name="a")]) == "a"
+"""
+"""They miss the flaw."""
+CART_PROOF = """\
+from types import SimpleNamespace as Item
+
+from cart import total
+
+
+def test_every_item_counts():
+    assert total([Item(price=1), Item(price=2)]) == 3
+"""
+
+
+def new_test(code=CART_PROOF, path="tests/test_total.py"):
+    return {"contract": "A total counts every item.", "test_path": path, "test_code": code}
+
+
+def patch(old=f"    {FLAWED_LINE}", new="    for item in list(items):", path="cart.py"):
+    added = "".join(f"+{line}\n" for line in new.split("\n"))
+    return {"patch": f"--- a/{path}\n+++ b/{path}\n@@ -40,7 +40,9 @@\n-{old}\n{added}"}

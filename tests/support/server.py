@@ -126,6 +126,16 @@ class ModelServer:
         answers = {r: findings(*a) if isinstance(a, list) else a for r, a in by_role.items()}
         self.script = lambda call: answers.get(call.role)
 
+    def says_in_turn(self, **by_role):
+        """Each named role's answers, one for each call. The last is repeated."""
+        earlier = self.script
+
+        def script(call):
+            answers = by_role.get(call.role)
+            return answers[: len(self.calls_to(call.role))][-1] if answers else earlier(call)
+
+        self.script = script
+
     @property
     def specialists(self):
         return [call for call in self.calls if "# Your assignment" in call.text]
@@ -146,6 +156,8 @@ def _all_is_well(call):
     return {
         "verifier": verdicts(*["keep"] * len(call.candidates)),
         "discourse": {"notes": []},
+        "prover": {"contract": "I see no way.", "test_path": "", "test_code": ""},
+        "fixer": {"patch": ""},
         "summary": {"summary": "It changes how `total` counts."},
     }.get(call.role, findings())
 

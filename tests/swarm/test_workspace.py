@@ -64,7 +64,7 @@ def test_a_repository_cannot_quietly_switch_reviewers_off(repo, model, review, t
     repo.change(files | {".diffproof/rules/other.yaml": "rules: []"}, {"a.py": CART})
     result = review("--workspace", write(tmp_path / "w", a=specialist("money")))
     assert len(model.calls_to("money")) == 1
-    assert result["notes"] == [".diffproof/b.yaml replaces the built-in 'code-review'."]
+    assert result["notes"][0] == ".diffproof/b.yaml replaces the built-in 'code-review'."
 
 
 def test_the_promises_hold_in_a_topology_that_names_nothing(cart, model, review, tmp_path):

@@ -71,6 +71,33 @@ class Rulings(BaseModel):
     verdicts: list[Ruling]
 
 
+class SecondRuling(Ruling):
+    test_is_unsound: bool | None = Field(
+        default=None, description="True if the failing test does not show this candidate's fault."
+    )
+
+
+class SecondRulings(BaseModel):
+    """Report your verdict on the candidate."""
+
+    verdicts: list[SecondRuling]
+
+
+class NewTest(BaseModel):
+    """Report the test."""
+
+    contract: str = Field(description="What the code must do, and what says so.")
+    test_path: str = Field(description="A new file, from the repository's root.")
+    test_code: str = Field(description="The whole file, with no Markdown fence.")
+
+
+class Patch(BaseModel):
+    """Report the patch."""
+
+    reasoning: str | None = Field(default=None, description="The cause, and how this mends it.")
+    patch: str = Field(description="A unified diff.")
+
+
 class Note(BaseModel):
     move: Annotated[Literal["AGREE", "CHALLENGE", "CONNECT", "SURFACE"], BeforeValidator(_uppered)]
     indexes: list[int] = Field(default=[], description="The candidates that it concerns.")

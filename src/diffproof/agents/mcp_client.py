@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +27,7 @@ _MOST_PAGES = 20
 
 @dataclass
 class McpClients:
-    servers: dict[str, McpServer]
+    servers: Mapping[str, McpServer]
     problems: dict[str, str] = field(default_factory=dict)
     """Why each server that is needed cannot be used."""
     _clients: dict[str, "Client"] = field(default_factory=dict)

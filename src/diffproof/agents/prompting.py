@@ -65,7 +65,7 @@ def one_line(text: str) -> str:
     return _LINE_BREAKS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return "\n".join(f"> {one_line(line)}".rstrip() for line in split_lines(text))
 
 
@@ -81,7 +81,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "row": render_row,
-        "quoted": _quoted,
+        "quoted": quoted,
         "string": lambda text: one_line(json.dumps(text, ensure_ascii=False)),
     }
     return environment

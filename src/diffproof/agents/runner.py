@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -47,6 +48,7 @@ class Runner:
     lookups: Lookups | None = None
     mcp: McpClients = field(default_factory=lambda: McpClients({}))
     listen: Listener = lambda _: None
+    run_command: Callable[[str], Awaitable[str]] | None = None
 
     async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
         """Ask in a new conversation. The clock starts once it is this task's turn."""
@@ -97,7 +99,7 @@ class Runner:
         turns = self.router.settings.tool_turns
         if not self.lookups or not task.grants or not turns:
             return None
-        return ToolLoop(self.lookups, task.grants, turns, may_go_on)
+        return ToolLoop(self.lookups, task.grants, turns, may_go_on, self.run_command)
 
     async def _ask(
         self,

@@ -12,7 +12,7 @@ from pydantic_ai import FunctionToolset, RunContext, Tool, ToolDefinition
 from diffproof.agents.mcp_client import McpClients
 from diffproof.agents.tools import Lookups, Refusal
 from diffproof.domain.review import ToolUse
-from diffproof.domain.roles import READ_ONLY, Grants, McpTool
+from diffproof.domain.roles import MAY_RUN, READ_ONLY, Grants, McpTool
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Question
@@ -30,6 +30,8 @@ class ToolLoop:
     turns: int
     may_go_on: Callable[[int], bool]
     """Whether time and budget allow a step that offers the tools."""
+    run: Callable[[str], Awaitable[str]] | None = None
+    """Runs a command in the sandbox, if there is one."""
     uses: list[ToolUse] = field(default_factory=list)
     _offered: dict[int, bool] = field(default_factory=dict)
 
@@ -110,16 +112,32 @@ async def graph_query(context: Context, kind: Question, symbol: str) -> str:
     return await context.deps.look_up(context.run_step, "graph_query", kind=kind, symbol=symbol)
 
 
+async def run_command(context: Context, command: str) -> str:
+    """Run a shell command, offline, in a throwaway copy of the repository after the change."""
+    assert context.deps and context.deps.run
+    work = partial(context.deps.run, command)
+    return await context.deps.call(
+        context.run_step, "run_command", {"command": command}, MAY_RUN, work
+    )
+
+
+async def _if_it_may_run(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
+    may_run = context.deps and context.deps.run and not context.deps.grants.lacks(MAY_RUN)
+    return await _while_there_is_room(context, tool) if may_run else None
+
+
 async def _while_there_is_room(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
     return tool if context.deps and context.deps.offers_tools(context.run_step) else None
 
 
 def toolset() -> FunctionToolset[ToolLoop | None]:
     # One at a time, so that the limits fall on the same call in every run.
+    tool = partial(Tool[ToolLoop | None], sequential=True, max_retries=3)
+    reading = (read_file, search_code, graph_query)
     return FunctionToolset(
         [
-            Tool(function, prepare=_while_there_is_room, sequential=True, max_retries=3)
-            for function in (read_file, search_code, graph_query)
+            *(tool(function, prepare=_while_there_is_room) for function in reading),
+            tool(run_command, prepare=_if_it_may_run),
         ]
     )
 

@@ -1,20 +1,22 @@
 """The verifier, which tries to refute the specialists' findings."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
-from diffproof.agents.answers import Ruling, Rulings
+from diffproof.agents.answers import Ruling, Rulings, SecondRulings
 from diffproof.agents.prompting import Assignment, render
 from diffproof.agents.task import Task
-from diffproof.domain.finding import Finding
+from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.roles import READ_ONLY
 from diffproof.domain.unit import Unit
 
 VERIFIER = "verifier"
+R = TypeVar("R", bound=Ruling)
 
 
 def verifier_task(findings: Sequence[Finding], unit: Unit, assignment: Assignment) -> Task[Rulings]:
     def tally(answer: Rulings) -> tuple[int, None]:
-        rulings = rulings_by_index(answer, len(findings)).values()
+        rulings = rulings_by_index(answer.verdicts, len(findings)).values()
         return sum(ruling.action != "drop" for ruling in rulings), None
 
     return Task(
@@ -27,10 +29,30 @@ def verifier_task(findings: Sequence[Finding], unit: Unit, assignment: Assignmen
         grants=READ_ONLY,
         answer=Rulings,
         tally=tally,
-        is_whole=lambda answer: len(rulings_by_index(answer, len(findings))) == len(findings),
+        is_whole=lambda answer: (
+            len(rulings_by_index(answer.verdicts, len(findings))) == len(findings)
+        ),
     )
 
 
-def rulings_by_index(answer: Rulings, candidates: int) -> dict[int, Ruling]:
+def retrial_task(
+    finding: Finding, proof: Proof, unit: Unit, assignment: Assignment
+) -> Task[SecondRulings]:
+    """A second look at one finding, now that a test of it has been run."""
+    return Task(
+        role=VERIFIER,
+        unit=finding.id,
+        paths=unit.paths,
+        instructions=assignment.instructions("verifier"),
+        context=assignment.context(unit),
+        brief=f"{render('candidates', findings=[finding])}\n\n{render('retrial', proof=proof)}",
+        grants=READ_ONLY,
+        answer=SecondRulings,
+        tally=lambda answer: (sum(each.action != "drop" for each in answer.verdicts[:1]), None),
+        is_whole=lambda answer: bool(rulings_by_index(answer.verdicts, 1)),
+    )
+
+
+def rulings_by_index(rulings: Sequence[R], candidates: int) -> dict[int, R]:
     """The first ruling on each candidate. Those on an unknown index are ignored."""
-    return {r.index: r for r in reversed(answer.verdicts) if r.index in range(candidates)}
+    return {r.index: r for r in reversed(rulings) if r.index in range(candidates)}

@@ -8,7 +8,7 @@ from diffproof.checks.dependencies import dependency_changes, is_manifest
 from diffproof.checks.references.by_name import removed_definitions
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact
-from diffproof.domain.paths import is_illustration, is_lock_file
+from diffproof.domain.paths import is_ci, is_illustration, is_lock_file
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.graph.facts import Definition
@@ -20,10 +20,6 @@ _MIGRATION = re.compile(
 _DESTRUCTIVE = re.compile(
     r"(?i)\b(?:drop[ _]?(?:table|column)|truncate|remove_?(?:field|column)|delete_?model"
     r"|rename[ _]?(?:field|column|table|model|to))\b"
-)
-_CI = re.compile(
-    r"^\.(?:github|gitea|forgejo)/(?:workflows|actions)/|^\.(?:ci|circleci|buildkite)/"
-    r"|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|(?:azure|bitbucket)-pipelines\.yml)$"
 )
 _INFRASTRUCTURE = re.compile(
     r"(?i)(?:^|/)(?:(?:docker|container)file[^/]*|(?:docker-)?compose[^/]*\.ya?ml|procfile|fly\.toml"
@@ -60,7 +56,7 @@ def _of_its_kind(file: FileChange) -> Iterator[DeploymentFact]:
             yield DeploymentFact(kind="dependency", path=path, detail=shorten(mask(change), 200))
     elif is_lock_file(path):
         yield DeploymentFact(kind="dependency", path=path, detail=f"lock file {status}")
-    elif _CI.search(path):
+    elif is_ci(path):
         yield DeploymentFact(kind="ci", path=path, detail=status)
     elif _INFRASTRUCTURE.search(path):
         yield DeploymentFact(kind="infrastructure", path=path, detail=status)

@@ -41,7 +41,7 @@ def doctor(
     base_url: options.BaseUrl = None,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """Check git, the store, the analysers and the model, with one tiny call."""
+    """Check git, the store, the sandbox, the analysers and the model, with one tiny call."""
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_diagnoses
     from diffproof.service.doctor import diagnose

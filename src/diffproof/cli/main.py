@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from diffproof.cli import approvals, graph, inspection, review, sessions, swarm
+from diffproof.cli import approvals, fix, graph, inspection, review, sessions, swarm
 from diffproof.domain.errors import DiffproofError
 from diffproof.report.safety import inert, one_line
 
@@ -27,6 +27,7 @@ app = typer.Typer(
 )
 app.command()(review.review)
 app.command()(review.audit)
+app.command()(fix.fix)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(approvals.app, name="approvals")
 app.add_typer(swarm.app, name="swarm")

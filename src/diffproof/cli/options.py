@@ -57,6 +57,7 @@ Topology = Annotated[
 ]
 Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many.")]
 NoModel = Annotated[bool, _model_option("--no-model", None, "Run the checks alone.")]
+NoRun = Annotated[bool, typer.Option("--no-run", help="Run none of the repository's code.")]
 Fresh = Annotated[bool, _model_option("--fresh", None, "Ask again what the journal could answer.")]
 DryRun = Annotated[
     bool, _model_option("--dry-run", None, "Show the plan and its cost; send nothing.")

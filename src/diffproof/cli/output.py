@@ -39,7 +39,7 @@ def write_review(
     elif form is ReviewFormat.SARIF:
         write_json(to_sarif(review), file)
     elif form is ReviewFormat.MARKDOWN:
-        _write(render_markdown(review), file)
+        write_exactly(render_markdown(review), file)
     else:
         ledger = render_audit(review) if audit else ()
         write_text([*render_review(review, everything=everything), *ledger], file)
@@ -47,7 +47,7 @@ def write_review(
 
 def write_json(data: object, file: Path | None = None) -> None:
     # Escaped, `##[` is the same JSON, but no longer a command to a CI runner that reads the log.
-    _write(json.dumps(data, indent=2).replace("##", "#\\u0023") + "\n", file)
+    write_exactly(json.dumps(data, indent=2).replace("##", "#\\u0023") + "\n", file)
 
 
 def write_text(parts: Iterable[RenderableType], file: Path | None = None) -> None:
@@ -58,13 +58,13 @@ def write_text(parts: Iterable[RenderableType], file: Path | None = None) -> Non
         emoji=False,
         highlight=False,
     )
-    _write(to_text(parts, console), file)
+    write_exactly(to_text(parts, console), file)
 
 
-def _write(text: str, file: Path | None) -> None:
+def write_exactly(text: str, file: Path | None) -> None:
     if file:
         try:
-            file.write_text(text, "utf-8")
+            file.write_bytes(text.encode())
         except OSError as error:
             raise DiffproofError(f"Cannot write to {file}: {error.strerror}.") from None
         return

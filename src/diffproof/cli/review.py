@@ -40,6 +40,7 @@ def review(
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     no_model: options.NoModel = False,
+    no_run: options.NoRun = False,
     max_tokens: options.MaxTokens = None,
     max_cost: options.MaxCost = None,
     fresh: options.Fresh = False,
@@ -71,6 +72,7 @@ def review(
             max_tokens=max_tokens,
             max_cost=max_cost,
             linked=options.absolute(link),
+            sandbox="off" if no_run else None,
         ),
     )
     carry_out(request, form, output, dry_run=dry_run, everything=everything)
@@ -92,6 +94,7 @@ def audit(
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     no_model: options.NoModel = False,
+    no_run: options.NoRun = False,
     max_tokens: options.MaxTokens = None,
     max_cost: options.MaxCost = None,
     fresh: options.Fresh = False,
@@ -110,6 +113,7 @@ def audit(
         Path(os.path.relpath(folder.resolve() / each, root)).as_posix() for each in paths or ()
     )
     flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
+    flags |= {"sandbox": "off"} if no_run else {}
     request = Request(folder, Target(audit=named), policy, tier, topology, workspace)
     request = replace(request, no_model=no_model, fresh=fresh, flags=flags)
     carry_out(request, form, output, dry_run=dry_run, everything=everything, ask=not yes)

@@ -9,19 +9,51 @@ from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
 
 
+class Proof(Record):
+    """A test and its runs: all that a reader needs to run it again."""
+
+    contract: str
+    """What the test holds the code to."""
+    test_path: str | None = None
+    test_code: str | None = None
+    """With `test_path`, null where the tests are the repository's own."""
+    tests: tuple[str, ...] = ()
+    """Those that fail."""
+    command: str = ""
+    output: str = ""
+    """On the change."""
+    passes_on: Literal["base", "fix", "change"] | None = None
+    """`change` is evidence against the finding. Null if it has not been seen to pass."""
+    passing_output: str = ""
+
+
 class Evidence(Record):
-    kind: Literal["quote", "reasoning", "agreement", "verifier", "check", "graph", "discourse"]
+    kind: Literal[
+        "quote", "reasoning", "agreement", "verifier", "check", "graph", "discourse", "test", "fix"
+    ]
     source: str
     detail: str
+    proof: Proof | None = None
+
+
+class Replacement(Record):
+    """Lines that a patch changes, with the unchanged ones between them."""
+
+    path: str
+    start_line: int
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
 
 
 class Fix(Record):
     patch: str
     """Input for `git apply` on the reviewed tree."""
     status: Literal["applies", "tested"]
-    removed: tuple[str, ...]
-    added: tuple[str, ...]
-    """With `removed`, the lines that the patch changes, for display."""
+    replacements: tuple[Replacement, ...] = ()
+    is_revert: bool = False
+    """It only puts back code that the change altered."""
+    checks: tuple[str, ...] = ()
+    """The repository's checks that ran with it, and lost nothing."""
 
 
 class Site(Record):
@@ -89,6 +121,12 @@ class Finding(Site):
     def is_open(self) -> bool:
         """No stage has ruled it out, though it may be ranked too low to show."""
         return self.reason in (None, Reason.BELOW_FLOOR, Reason.OVER_CAP)
+
+    @property
+    def proof(self) -> Proof | None:
+        """The test that fails because of it."""
+        proofs = (each.proof for each in self.evidence if each.proof)
+        return next((proof for proof in proofs if proof.passes_on != "change"), None)
 
     def withheld(self, reason: Reason, detail: str) -> "Finding":
         return self.but(reason=reason, reason_detail=detail)

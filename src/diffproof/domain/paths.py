@@ -21,6 +21,11 @@ _LOCK_FILES = _names(
     "*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum",
     "go.work.sum packages.lock.json Package.resolved pylock*.toml .terraform.lock.hcl",
 )
+_MANIFESTS = _names(
+    "pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt *requirements*.in *.gemspec",
+    "*constraints*.txt package.json pnpm-workspace.yaml go.mod go.work Cargo.toml Gemfile",
+    "environment.yml composer.json pom.xml build.gradle build.gradle.kts *.csproj",
+)
 _GENERATED = _names("*.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2.pyi *_pb2_grpc.py *.js.map *.css.map")
 _SAYS_GENERATED = _names("*.generated.* *_generated.* *.gen.* __generated__")
 _MINIFIED = _names("*.min.js *.min.mjs *.min.css")
@@ -39,6 +44,10 @@ _NOT_PROSE_FOLDERS = _names(
     "*prompt* skills agents requirements templates",
     ".claude .cursor .clinerules .codesteward .steward .diffproof",
 )
+_CI = re.compile(
+    r"^\.(?:github|gitea|forgejo)/(?:workflows|actions)/|^\.(?:ci|circleci|buildkite)/"
+    r"|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|(?:azure|bitbucket)-pipelines\.yml)$"
+)
 _TESTS = _names("test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* conftest.py tests.*")
 _TEST_CLASSES = re.compile(r".*[a-z]Tests?\.\w+")
 _TEST_FOLDERS = _names("test tests __tests__ spec specs testdata fixtures __mocks__ e2e")
@@ -53,6 +62,16 @@ def is_credential(path: str) -> bool:
 
 def is_lock_file(path: str) -> bool:
     return _named(_LOCK_FILES, path)
+
+
+def is_dependency_file(path: str) -> bool:
+    """One from which a package manager learns what to install."""
+    in_a_set = path.endswith(".txt") and "requirements" in path.split("/")[:-1]
+    return in_a_set or _named(_MANIFESTS, path) or is_lock_file(path)
+
+
+def is_ci(path: str) -> bool:
+    return bool(_CI.search(path))
 
 
 def is_generated(path: str) -> bool:

@@ -9,6 +9,9 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tier, Verification
 
+MOST_PROOFS = 5
+PREPARING_STEPS = ("setup", "build")
+
 
 class Rule(Record):
     id: str
@@ -43,6 +46,7 @@ class Policy(Record):
     focus: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     prove_on: Severity = Severity.HIGH
+    max_proofs: int = MOST_PROOFS
     require_graph: bool = False
     checks: dict[str, str] = {}
     rules: tuple[Rule, ...] = ()
@@ -50,6 +54,14 @@ class Policy(Record):
     """Where each value that is not a default came from."""
     files: tuple[str, ...] = ()
     """The repository's files that were read, links' targets included."""
+
+    @property
+    def setup(self) -> str:
+        return self.checks.get("setup", "")
+
+    @property
+    def build(self) -> str:
+        return self.checks.get("build", "")
 
     def skips(self, path: str) -> bool:
         return matches(self.skip, path) or (bool(self.include) and not matches(self.include, path))

@@ -9,6 +9,8 @@ from diffproof.domain.approval import Approval, Hold, verdict_with
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
+from diffproof.domain.repair import Repair
+from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Gate, Tier, Verdict
 
 _EXIT_CODES = {Verdict.REQUEST_CHANGES: 1, Verdict.INCOMPLETE: 3, Verdict.NEEDS_HUMAN: 4}
@@ -29,36 +31,27 @@ class Gap(Record):
     paths: tuple[str, ...] = ()
 
 
+CheckStatus = Literal["passed", "failed", "inconclusive", "not-run"]
+
+
+class CheckRun(Record):
+    """One of the repository's own checks."""
+
+    name: str
+    command: str
+    status: CheckStatus
+    """`failed` only if the change is to blame. Any other failure is `inconclusive`."""
+    detail: str
+    duration_ms: int = 0
+    unexecuted: dict[str, tuple[int, ...]] | None = None
+    """The changed lines of Python that no test ran. Null if that was not measured."""
+
+
 class Team(Record):
     id: str
     verdict: str
     confidence: float
     reasoning: str
-
-
-class Usage(Record):
-    requests: int = 0
-    """Calls that were sent, retries included."""
-    replayed: int = 0
-    """Calls that the journal answered, at no cost."""
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float | None = 0.0
-    """At list prices. Null when a model has none."""
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    def __add__(self, other: "Usage") -> "Usage":
-        ours, theirs = self.cost_usd, other.cost_usd
-        return Usage(
-            requests=self.requests + other.requests,
-            replayed=self.replayed + other.replayed,
-            input_tokens=self.input_tokens + other.input_tokens,
-            output_tokens=self.output_tokens + other.output_tokens,
-            cost_usd=None if ours is None or theirs is None else round(ours + theirs, 8),
-        )
 
 
 class ToolUse(Record):
@@ -109,6 +102,8 @@ class Review(Record):
     gaps: tuple[Gap, ...]
     notes: tuple[str, ...]
     deployment: tuple[DeploymentFact, ...] = ()
+    checks: tuple[CheckRun, ...] = ()
+    repair: Repair | None = None
     teams: tuple[Team, ...]
     approval: Approval | None = None
     hold: SkipJsonSchema[Hold | None] = Field(default=None, exclude=True)

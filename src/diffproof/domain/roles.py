@@ -48,6 +48,8 @@ class Grants:
 
 READ_ONLY = Grants(frozenset({"repo:read"}))
 """What the built-in tools need."""
+MAY_RUN = frozenset({"tests:execute"})
+"""What `run_command` needs."""
 
 
 @dataclass(frozen=True)

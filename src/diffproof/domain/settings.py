@@ -1,7 +1,7 @@
 """What the operator sets. No repository can change any of it."""
 
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -56,7 +56,17 @@ class Settings(Record):
     analysers: tuple[AnalyserName, ...] = get_args(AnalyserName)
     semgrep_rules: Path | None = None
 
-    @field_validator("linked", "analysers", mode="before")
+    sandbox: Literal["auto", "bubblewrap", "podman", "docker", "off"] = "auto"
+    sandbox_image: str | None = None
+    sandbox_memory_mb: int = Field(default=4096, ge=32)
+    sandbox_disk_mb: PositiveInt = 2048
+    sandbox_processes: int = Field(default=256, ge=16)
+    check_timeout: PositiveFloat = 300
+    allow_setup: bool = False
+    setup_timeout: PositiveFloat = 900
+    setup_variables: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
+
+    @field_validator("linked", "analysers", "setup_variables", mode="before")
     @classmethod
     def _from_a_variable(cls, value: object) -> object:
         if not isinstance(value, str):

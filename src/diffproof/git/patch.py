@@ -6,10 +6,13 @@ import hashlib
 import io
 import string
 import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from diffproof.domain.change import FileChange
-from diffproof.git.objects import Objects
-from diffproof.git.run import GitError
+from diffproof.domain.change import Version
+from diffproof.domain.finding import Replacement
+from diffproof.git.objects import Entry, Objects
+from diffproof.git.run import GitError, readable
 
 CONTEXT_LINES = 3
 _BINARY_LINE_BYTES = 52
@@ -21,34 +24,86 @@ def byte_lines(data: bytes) -> list[bytes]:
     return io.BytesIO(data).readlines()
 
 
-def write_patch(file: FileChange, fixed: bytes, tree: str) -> str:
-    """A patch from the file's new version, in `tree`, to `fixed`.
+@dataclass(frozen=True)
+class Edit:
+    """One file before and after a patch. None means that there is no such file."""
 
-    It is a unified diff, unless that would hold bytes that are not UTF-8, which JSON cannot
-    carry. Then it is git's binary format, which is ASCII.
-    """
-    before, after = _quoted(b"a/" + file.raw_path), _quoted(b"b/" + file.raw_path)
-    header = f"diff --git {before} {after}\n"
-    lines = byte_lines(file.new.data), byte_lines(fixed)
-    diff = difflib.diff_bytes(difflib.unified_diff, *lines, n=CONTEXT_LINES)
-    hunks = b"".join(
-        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-        for line in list(diff)[2:]
-    )
-    try:
-        return f"{header}--- {before}\n+++ {after}\n{hunks.decode()}"
-    except UnicodeDecodeError:
-        old, new = (_blob_id(data, like=tree) for data in (file.new.data, fixed))
-        return f"{header}index {old}..{new} {file.new.mode}\n{_binary_literal(fixed)}"
+    raw_path: bytes
+    mode: str
+    before: bytes | None
+    after: bytes | None
+
+    @classmethod
+    def of(cls, path: str, old: Entry | None, before: bytes | None, after: bytes | None) -> "Edit":
+        raw_path, mode = (old.raw_path, old.mode) if old else (path.encode(), "100644")
+        return cls(raw_path, mode, before, after)
+
+    @property
+    def path(self) -> str:
+        return readable(self.raw_path)
+
+    def replacements(self) -> Iterator[Replacement]:
+        """An insertion takes in a line beside it, so that it too has a place."""
+        old, new = (Version(data or b"").lines for data in (self.before, self.after))
+        for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
+            changed = [opcode for opcode in group if opcode[0] != "equal"]
+            is_insertion = changed[0][1] == changed[-1][2]
+            spanned = group[:2] if is_insertion else changed
+            (_, i, _, k, _), (_, _, j, _, m) = spanned[0], spanned[-1]
+            removed, added = tuple(old[i:j]), tuple(new[k:m])
+            yield Replacement(path=self.path, start_line=i + 1, removed=removed, added=added)
+
+    def patch(self, tree: str) -> str:
+        """A unified diff, unless that would hold bytes that are not UTF-8, which JSON cannot carry.
+
+        Then it is git's binary format, which is ASCII, with ids of the same kind as the tree's.
+        """
+        old, new = _quoted(b"a/" + self.raw_path), _quoted(b"b/" + self.raw_path)
+        header, mode = f"diff --git {old} {new}\n", f" {self.mode}"
+        if self.before is None:
+            header, old, mode = f"{header}new file mode{mode}\n", "/dev/null", ""
+        if self.after is None:
+            header, new, mode = f"{header}deleted file mode{mode}\n", "/dev/null", ""
+        lines = byte_lines(self.before or b""), byte_lines(self.after or b"")
+        diff = difflib.diff_bytes(difflib.unified_diff, *lines, n=CONTEXT_LINES)
+        hunks = b"".join(
+            line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+            for line in list(diff)[2:]
+        )
+        try:
+            return f"{header}--- {old}\n+++ {new}\n{hunks.decode()}" if hunks else header
+        except UnicodeDecodeError:
+            was, now = (_blob_id(data, like=tree) for data in (self.before, self.after))
+            return f"{header}index {was}..{now}{mode}\n{_binary_literal(self.after or b'')}"
 
 
-def applies(objects: Objects, tree: str, file: FileChange, patch: str) -> bool:
-    with objects.index(entries=[objects.listing(tree)[file.path]]) as git:
+def applies(objects: Objects, tree: str, path: str, patch: str) -> bool:
+    with objects.index(entries=[objects.listing(tree)[path]]) as git:
         try:
             git.run("apply", "--cached", "--check", stdin=patch.encode())
         except GitError:
             return False
     return True
+
+
+def applied(objects: Objects, tree: str, patch: str) -> str:
+    """The tree with the patch."""
+    with objects.index(tree) as git:
+        git.run("apply", "--cached", "--check", stdin=patch.encode())
+        git.run("apply", "--cached", stdin=patch.encode())
+        return git.line("write-tree")
+
+
+def only_undoes(base: bytes, edit: Edit) -> bool:
+    """Whether all that still differs from the base after the edit was so before it."""
+
+    def differences(data: bytes | None) -> set[tuple[int, int, bytes]]:
+        sides = (each.split(b"\n") for each in (base, data or b""))
+        old, new = (list(filter(None, map(bytes.strip, lines))) for lines in sides)
+        opcodes = difflib.SequenceMatcher(None, old, new).get_opcodes()
+        return {(i, j, b"\n".join(new[k:m])) for tag, i, j, k, m in opcodes if tag != "equal"}
+
+    return differences(edit.after) < differences(edit.before)
 
 
 def _quoted(path: bytes) -> str:
@@ -58,7 +113,9 @@ def _quoted(path: bytes) -> str:
     return escaped if len(plain) == len(path) and b" " not in path else f'"{escaped}"'
 
 
-def _blob_id(data: bytes, like: str) -> str:
+def _blob_id(data: bytes | None, like: str) -> str:
+    if data is None:
+        return "0" * len(like)
     algorithm = "sha1" if len(like) == 40 else "sha256"
     return hashlib.new(algorithm, b"blob %d\0" % len(data) + data).hexdigest()
 

@@ -25,6 +25,8 @@ class Target:
     diff: DiffFile | None = None
     audit: tuple[str, ...] | None = None
     """Paths from the root whose files are reviewed whole. With none, all are."""
+    unchanged: bool = False
+    """The working tree, compared with itself."""
 
 
 def take_snapshot(repository: Repository, objects: Objects, target: Target) -> Snapshot:
@@ -33,6 +35,8 @@ def take_snapshot(repository: Repository, objects: Objects, target: Target) -> S
         return taker.of_range(target.revisions)
     if target.audit is not None:
         return taker.of_whole_files(target.audit)
+    if target.unchanged:
+        return taker.of_no_change()
     if target.diff is not None:
         return taker.of_diff(target.diff)
     return taker.of_index() if target.staged else taker.of_working_tree()
@@ -95,6 +99,11 @@ class _Taker:
         description = self.repository.messages(base, "HEAD") if base else ""
         snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
         return snapshot.but(untracked=untracked, policy_tree=self.objects.tree_of(tip))
+
+    def of_no_change(self) -> Snapshot:
+        head, untracked = working_tree(self.repository, self.objects)
+        snapshot = self._snapshot("working tree", self.repository.find_commit("HEAD"), head)
+        return snapshot.but(base=head, untracked=untracked)
 
     def of_whole_files(self, paths: tuple[str, ...]) -> Snapshot:
         """As a change that adds them. The last commit supplies the policy."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from diffproof.domain.review import Usage
+from diffproof.domain.usage import Usage
 from diffproof.llm.failures import Cause, ModelFailure
 
 SMALLEST_ANSWER = 1000

@@ -11,9 +11,9 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
-from diffproof.domain.review import Usage
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import estimate_tokens
+from diffproof.domain.usage import Usage
 from diffproof.llm.budget import Budget
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure

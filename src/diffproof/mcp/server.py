@@ -39,6 +39,8 @@ _OVERVIEW = {
     "target",
     "findings",
     "gaps",
+    "checks",
+    "repair",
     "notes",
     "teams",
     "approval",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from diffproof.domain.errors import suggest
+from diffproof.domain.policy import MOST_PROOFS
 from diffproof.domain.secrets import mask
 from diffproof.domain.toml import Document, Path, normal_key
 from diffproof.domain.vocabulary import (
@@ -24,11 +25,12 @@ _WORDS: dict[str, type[Word]] = {
     "floor": Severity,
     "block_on": Severity,
     "block_standing": Standing,
+    "prove_on": Severity,
     "gate": Gate,
     "approvals": Approvals,
     "verification": Verification,
 }
-_NUMBERS = ("max_comments", "nit_cap")
+_NUMBERS = ("max_comments", "nit_cap", "max_proofs")
 _PATTERNS = ("skip", "include", "approval_paths")
 _LISTS = ("focus", "ignore")
 _REVIEW_KEYS = (*_WORDS, *_NUMBERS, *_PATTERNS, *_LISTS, "approval_threshold", "topology")
@@ -52,7 +54,9 @@ class _Reader:
             if key in _WORDS:
                 self.draft.set(key, place.word(_WORDS[key], key, value), place)
             elif key in _NUMBERS:
-                self.draft.set(key, place.number(key, value), place)
+                self.draft.set(key, number := place.number(key, value), place)
+                if key == "max_proofs" and number > MOST_PROOFS:
+                    raise place.error(f"max_proofs may be {MOST_PROOFS} at most.")
             elif key == "topology":
                 self.draft.set(key, _text(key, value, place), place)
             elif key == "approval_threshold":

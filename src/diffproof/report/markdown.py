@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from diffproof.domain.finding import Finding
+from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.review import Review
 from diffproof.report import phrases
 from diffproof.report.safety import inert, markdown_block, markdown_code, markdown_text
@@ -50,6 +50,13 @@ def _blocks(review: Review) -> Iterator[str]:
     ]
     if missed:
         yield "\n".join(missed)
+    if review.checks:
+        yield "\n".join(
+            f"- Check {markdown_code(check.name)} {markdown_text(phrases.check_outcome(check))}"
+            for check in review.checks
+        )
+    elif phrases.has_no_checks(review):
+        yield f"Checks: {phrases.NO_CHECKS}."
     if review.withheld:
         yield f"Withheld: {phrases.tally(str(finding.reason) for finding in review.withheld)}."
     yield markdown_text(f"{phrases.cost(review)} · session {review.id}")
@@ -67,6 +74,20 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield from [markdown_block(piece)] if number % 2 else paragraphs
     if finding.sites:
         yield f"Also at {', '.join(markdown_code(site.location) for site in finding.sites)}."
+    if proof := finding.proof:
+        yield from _proof(proof, language)
     if finding.fix:
-        yield f"**{phrases.FIX_LABELS[finding.fix.status]}**"
-        yield markdown_block("\n".join(phrases.fix_lines(finding.fix)), "diff")
+        yield f"**{markdown_text(phrases.fix_label(finding.fix))}**"
+        yield markdown_block("\n".join(phrases.fix_lines(finding)), "diff")
+    yield from map(markdown_text, phrases.setbacks(finding))
+
+
+def _proof(proof: Proof, language: str) -> Iterator[str]:
+    yield f"<details><summary>{phrases.proof_label(proof)}</summary>"
+    if proof.test_path and proof.test_code:
+        yield f"{markdown_text(proof.contract)} In {markdown_code(proof.test_path)}:"
+        yield markdown_block(proof.test_code.strip(), language)
+    yield markdown_block(proof.command, "sh")
+    for heading, output in phrases.proof_outputs(proof):
+        yield from (f"{heading}:", markdown_block(output))
+    yield "</details>"

@@ -6,11 +6,11 @@ from difflib import SequenceMatcher
 
 from diffproof.domain.approval import Approval
 from diffproof.domain.diagnostic import DeploymentFact
-from diffproof.domain.finding import Finding, Fix
-from diffproof.domain.review import Coverage, Gap, Review, Usage
+from diffproof.domain.finding import Finding, Fix, Proof
+from diffproof.domain.review import CheckRun, Coverage, Gap, Review
 from diffproof.domain.text import count
+from diffproof.domain.usage import Usage
 
-FIX_LABELS = {"applies": "Suggested fix (applies and parses; not run)", "tested": "Tested fix"}
 _FACT_LABELS = {
     "migration": "Migrations",
     "dependency": "Dependencies",
@@ -19,7 +19,9 @@ _FACT_LABELS = {
     "ci": "CI",
     "infrastructure": "Infrastructure",
 }
+NO_CHECKS = "none are configured, and none were detected"
 _MOST_FACTS = 5
+_MOST_OUTPUT_LINES = 30
 _MOST_QUOTED_LINES = 12
 _LONGEST_QUOTED_LINE = 300
 
@@ -47,13 +49,59 @@ def quoted_lines(finding: Finding) -> tuple[list[str], int]:
     return shown, len(lines) - len(shown)
 
 
-def fix_lines(fix: Fix) -> list[str]:
-    """The fix as the lines of a diff."""
-    lines = []
-    for tag, i, j, k, m in SequenceMatcher(None, fix.removed, fix.added).get_opcodes():
-        lines += [("  " if tag == "equal" else "- ") + line for line in fix.removed[i:j]]
-        lines += ["+ " + line for line in fix.added[k:m] if tag != "equal"]
+def fix_label(fix: Fix) -> str:
+    if fix.status == "applies":
+        return f"Suggested {'revert' if fix.is_revert else 'fix'} (applies and parses; not run)"
+    held = f", and nothing is lost in {', '.join(fix.checks)}" if fix.checks else ""
+    return f"Tested {'revert' if fix.is_revert else 'fix'} (the test passes{held})"
+
+
+def fix_lines(finding: Finding) -> list[str]:
+    """Its fix as the lines of a diff."""
+    lines, replacements = [], finding.fix.replacements if finding.fix else ()
+    for each in replacements:
+        if len(replacements) > 1 or each.path != finding.path:
+            lines.append(f"@ {each.path}:{each.start_line}")
+        for tag, i, j, k, m in SequenceMatcher(None, each.removed, each.added).get_opcodes():
+            lines += [("  " if tag == "equal" else "- ") + line for line in each.removed[i:j]]
+            lines += ["+ " + line for line in each.added[k:m] if tag != "equal"]
     return lines
+
+
+def proof_label(proof: Proof) -> str:
+    if proof.passes_on is None:
+        return "This test fails twice, but nothing has been seen to make it pass"
+    where = "on the base" if proof.passes_on == "base" else "with the fix"
+    return f"Reproduced: it fails on the change, and passes {where}"
+
+
+def proof_outputs(proof: Proof) -> list[tuple[str, str]]:
+    """The end of each run's output, under its heading."""
+    passing = "On the base" if proof.passes_on == "base" else "With the fix"
+    outputs = (("On the change", proof.output), (passing, proof.passing_output))
+    return [
+        (name, "\n".join(text.split("\n")[-_MOST_OUTPUT_LINES:])) for name, text in outputs if text
+    ]
+
+
+def setbacks(finding: Finding) -> list[str]:
+    """What was tried in the sandbox to no avail."""
+    is_mended = finding.fix and finding.fix.status == "tested"
+    return [
+        each.detail if each.kind == "test" else f"No tested fix: {each.detail.partition(': ')[2]}"
+        for each in finding.evidence
+        if (each.kind == "fix" and not is_mended)
+        or (each.kind == "test" and (not each.proof or each.proof.passes_on == "change"))
+    ]
+
+
+def check_outcome(check: CheckRun) -> str:
+    status = check.status.replace("-", " ")
+    return f"{status}: {check.detail}" if check.detail else status
+
+
+def has_no_checks(review: Review) -> bool:
+    return bool(review.coverage) and not review.checks and not review.target.startswith("audit of")
 
 
 def tally(words: Iterable[str]) -> str:
@@ -105,17 +153,18 @@ def dollars(usage: Usage) -> str:
     return "under $0.01" if 0 < usage.cost_usd < 0.01 else f"${usage.cost_usd:,.2f}"
 
 
-def cost(review: Review) -> str:
-    usage = review.usage
-    parts = []
+def spent(usage: Usage) -> list[str]:
+    parts = ["no model calls"]
     if usage.requests:
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        parts += [count(usage.requests, "call"), tokens, dollars(usage)]
-    else:
-        parts.append("no model calls")
+        parts = [count(usage.requests, "call"), tokens, dollars(usage)]
     if usage.replayed:
         parts.append(f"{count(usage.replayed, 'answer')} replayed from the journal")
-    return " · ".join([*parts, duration(review.duration_ms)])
+    return parts
+
+
+def cost(review: Review) -> str:
+    return " · ".join([*spent(review.usage), duration(review.duration_ms)])
 
 
 def duration(milliseconds: int) -> str:

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.syntax import Syntax
 from rich.text import Text
 
-from diffproof.domain.finding import Finding, Fix
+from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.review import Coverage, Review, Team
 from diffproof.domain.roles import PASSING
 from diffproof.domain.vocabulary import Severity, Verdict
@@ -23,6 +23,7 @@ VERDICT_COLOURS = {
     Verdict.COMMENT: "cyan",
     Verdict.APPROVE: "green",
 }
+_CHECK_COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow", "not-run": "yellow"}
 _MOST_FILES_LISTED = 12
 _TAB_SIZE = 4
 
@@ -68,8 +69,12 @@ def _finding(finding: Finding, everything: bool) -> RenderableType:
     parts: list[RenderableType] = [place, "", _code(finding), "", prose(finding.body)]
     if finding.sites:
         parts.append(plain(f"Also at {', '.join(site.location for site in finding.sites)}"))
+    if proof := finding.proof:
+        parts += ["", Text(phrases.proof_label(proof), "bold"), labelled(_proof(proof, everything))]
     if finding.fix:
-        parts += ["", Text(phrases.FIX_LABELS[finding.fix.status], "bold"), _fix(finding.fix)]
+        parts += ["", plain(phrases.fix_label(finding.fix), "bold"), _fix(finding)]
+    if not everything and (setbacks := phrases.setbacks(finding)):
+        parts += ["", *(prose(line, "dim") for line in setbacks)]
     blocks = (
         Text.assemble(("blocks the merge", colour), (" · ", "dim")) if finding.blocking else Text()
     )
@@ -93,13 +98,27 @@ def _code(finding: Finding) -> RenderableType:
     return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
 
 
-def _fix(fix: Fix) -> RenderableType:
-    lines = phrases.fix_lines(fix)
-    code = _dedented([line[2:] for line in lines]).split("\n")
+def _proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
+    if proof.test_path and proof.test_code:
+        code = _dedented(proof.test_code.strip().split("\n"))
+        syntax = Syntax("", Syntax.guess_lexer(proof.test_path, code), theme="ansi_dark")
+        highlighted = syntax.highlight(code)
+        highlighted.rstrip()
+        yield from (("Contract", prose(proof.contract)), ("Test", highlighted))
+    yield "Command", plain(proof.command)
+    for heading, output in phrases.proof_outputs(proof) if everything else ():
+        yield heading, Text(visible(output), "dim", overflow="fold")
+
+
+def _fix(finding: Finding) -> RenderableType:
+    lines = phrases.fix_lines(finding)
+    code = iter(_dedented([line[2:] for line in lines if line[0] != "@"]).split("\n"))
     styles = {"-": "red", "+": "green", " ": "dim"}
     return grid(
-        (Text(f"{line[0]:>4}", styles[line[0]]), Text(text, styles[line[0]]))
-        for line, text in zip(lines, code, strict=True)
+        (Text(), plain(line[2:], "dim underline"))
+        if line[0] == "@"
+        else (Text(f"{line[0]:>4}", styles[line[0]]), Text(next(code), styles[line[0]]))
+        for line in lines
     )
 
 
@@ -127,6 +146,7 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
         yield "Withheld", plain(reasons) + Text("" if everything else " (--all shows them)", "dim")
         if everything:
             yield "", grid(map(_withheld, review.withheld))
+    yield from _what_ran(review)
     if facts := phrases.deployment(review.deployment):
         yield "Deploy", Group(*map(plain, facts))
     if review.teams:
@@ -138,6 +158,17 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
     yield "Cost", plain(phrases.cost(review))
     resume = f" · to finish it: diffproof sessions resume {review.id}" if review.gaps else ""
     yield "Session", plain(review.id) + plain(resume if review.mode == "swarm" else "", "dim")
+
+
+def _what_ran(review: Review) -> Iterator[tuple[str, RenderableType]]:
+    outcomes = [
+        (plain(check.name), plain(phrases.check_outcome(check), _CHECK_COLOURS[check.status]))
+        for check in review.checks
+    ]
+    if outcomes or phrases.has_no_checks(review):
+        yield "Checks", grid(outcomes) if outcomes else plain(phrases.NO_CHECKS, "dim")
+    if review.repair:
+        yield "Patches", plain(f"diffproof fix {review.id} --apply", "bold")
 
 
 def _withheld(finding: Finding) -> tuple[Text, RenderableType]:

@@ -1,7 +1,7 @@
 """Running the checks that need no model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from diffproof.checks.analysers.installed import program_of, wanted
@@ -17,7 +17,11 @@ from diffproof.domain.diagnostic import DeploymentFact, Hint
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
+from diffproof.git.change import read_change
 from diffproof.git.run import GitError
+from diffproof.git.tree import Tree
+from diffproof.graph.graph import Graph
+from diffproof.graph.index import Index
 from diffproof.review.identify import identify
 from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
@@ -52,6 +56,23 @@ def run_checks(job: Job) -> Checked:
             checked.gaps.append(Gap(source=name, cause=f"the check failed: {said}"))
     checked.findings = merge_checks(identify(checked.findings, job))
     return checked
+
+
+def diagnose_patch(job: Job, tree: str) -> list[str]:
+    """What the checks would say of a change from the reviewed tree to this one."""
+    snapshot = job.inputs.snapshot.but(
+        base=job.inputs.snapshot.head, head=tree, omitted_binaries=(), is_audit=False
+    )
+    patched = replace(
+        job,
+        inputs=job.inputs.but(snapshot=snapshot, imported=(), no_model=True),
+        change=read_change(job.objects, snapshot, job.policy.skips),
+        graph=Graph(Index(Tree(job.objects, tree), None), (), job.graph.most_files),
+        base=Index(Tree(job.objects, snapshot.base), None),
+    )
+    checked = run_checks(patched)
+    found = [f"{each.location}: {each.title}" for each in checked.findings if each.is_open]
+    return found + [f"{gap.source}: {gap.cause}" for gap in checked.gaps]
 
 
 def _checks(job: Job) -> Iterator[tuple[str, Check]]:

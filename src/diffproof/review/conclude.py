@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
-from diffproof.domain.review import Gap, Review, Run, Team, Usage
+from diffproof.domain.repair import Repair
+from diffproof.domain.review import CheckRun, Gap, Review, Run, Team
 from diffproof.domain.roles import Decided
+from diffproof.domain.usage import Usage
 from diffproof.review import gate
 from diffproof.review.approval import hold_for
 from diffproof.review.coverage import find_coverage
@@ -27,6 +29,8 @@ class Records:
     decided: list[Decided]
     facts: list[DeploymentFact]
     walkthrough: str
+    checks: list[CheckRun]
+    repair: Repair | None
 
 
 def conclude(job: Job, records: Records) -> Review:
@@ -52,6 +56,8 @@ def conclude(job: Job, records: Records) -> Review:
         gaps=tuple(gaps),
         notes=tuple(notes(job, usage)),
         deployment=tuple(records.facts),
+        checks=tuple(records.checks),
+        repair=records.repair,
         teams=tuple(records.teams),
         hold=hold_for(job, heeded),
         runs=tuple(records.runs),

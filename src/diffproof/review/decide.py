@@ -8,10 +8,10 @@ from diffproof.agents.task import A, Task
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_test
-from diffproof.domain.review import Gap, Run, Team
+from diffproof.domain.review import CheckRun, Gap, Run, Team
 from diffproof.domain.roles import Decided, Decision
 from diffproof.domain.secrets import mask
-from diffproof.domain.text import shorten
+from diffproof.domain.text import shorten, spans
 from diffproof.domain.unit import Excerpt
 from diffproof.review.heal import Healer
 from diffproof.review.job import Job
@@ -34,6 +34,7 @@ class Briefing:
     facts: Sequence[DeploymentFact]
     teams: Sequence[Team]
     decided: Sequence[Decided]
+    checks: Sequence[CheckRun]
 
 
 async def walk_through(job: Job) -> tuple[str | None, list[Run], list[Gap]]:
@@ -105,14 +106,22 @@ def _records(job: Job, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
             else f"{f.severity} {f.category}, {f.standing}, at {f.location}: {f.title}"
             for f in standing
         ],
-        "Tests (none were run; a test may also reach code indirectly)": list(
-            _test_facts(job, briefing.callers)
-        ),
+        "The repository's checks, as run on the change": list(_check_facts(briefing.checks)),
+        "Tests (one may also reach code indirectly)": list(_test_facts(job, briefing.callers)),
         "Deployment facts": [f"{fact.kind}, {fact.path}: {fact.detail}" for fact in briefing.facts],
     }
     for heading, items in sections.items():
         more = [f"and {len(items) - _MOST_ITEMS} more"] if items[_MOST_ITEMS:] else []
         yield heading, items[:_MOST_ITEMS] + more
+
+
+def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
+    for check in checks:
+        yield f"{check.name}: {check.status}. {check.detail}".strip()
+        if check.unexecuted == {}:
+            yield f"{check.name} executes every changed line of Python."
+        for path, lines in (check.unexecuted or {}).items():
+            yield f"No test of {check.name} executes these changed lines of {path}: {spans(lines)}."
 
 
 def _test_facts(job: Job, of_changes: Callers) -> Iterator[str]:

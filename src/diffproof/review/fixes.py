@@ -10,7 +10,7 @@ from diffproof.domain.finding import Finding, Fix
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import split_lines, squash, unfence
 from diffproof.git.objects import Objects
-from diffproof.git.patch import CONTEXT_LINES, applies, byte_lines, write_patch
+from diffproof.git.patch import CONTEXT_LINES, Edit, applies, byte_lines, only_undoes
 from diffproof.graph.syntax import still_parses
 from diffproof.review.quotes import Place
 
@@ -54,10 +54,16 @@ def build_fix(finding: Finding, file: FileChange, objects: Objects, tree: str) -
         fixed = _spliced(file, finding, replacement)
         if fixed is None or not still_parses(file.path, file.new.data, fixed):
             continue
-        patch = write_patch(file, fixed, tree)
-        if _shows_a_secret(patch, file, finding) or not applies(objects, tree, file, patch):
+        edit = Edit(file.raw_path, file.new.mode, file.new.data, fixed)
+        patch = edit.patch(tree)
+        if _shows_a_secret(patch, file, finding) or not applies(objects, tree, file.path, patch):
             return None
-        return Fix(patch=patch, status="applies", removed=tuple(original), added=tuple(replacement))
+        return Fix(
+            patch=patch,
+            status="applies",
+            replacements=tuple(edit.replacements()),
+            is_revert=only_undoes(file.old.data, edit),
+        )
     return None
 
 

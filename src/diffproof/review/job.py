@@ -15,6 +15,7 @@ from diffproof.domain.settings import Settings
 from diffproof.git.objects import Objects
 from diffproof.graph.graph import Graph
 from diffproof.graph.index import Index
+from diffproof.proof.bench import Bench
 from diffproof.review.triage import Triage, triage
 
 if TYPE_CHECKING:  # The checks alone should not pay for importing the model libraries.
@@ -66,6 +67,8 @@ class Job:
     settings: Settings
     clock: Clock
     runner: "Runner | None" = None
+    bench: Bench | None = None
+    """None if there is no sandbox."""
     notes: list[str] = field(default_factory=list)
     """For the report, from setting the job up."""
 

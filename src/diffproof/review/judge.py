@@ -73,6 +73,8 @@ def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
 
 
 def _with_fix(job: Job, finding: Finding) -> Finding:
+    if finding.fix and finding.fix.status == "tested":
+        return finding
     if not (job.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
         return finding
     file = job.file(finding.path)

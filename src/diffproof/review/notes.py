@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from diffproof.domain.review import Usage
 from diffproof.domain.session import Origin
-from diffproof.domain.vocabulary import Gate, Standing, Verification
+from diffproof.domain.usage import Usage
+from diffproof.domain.vocabulary import Gate, Verification
 from diffproof.policy.load import WORKSPACE_FOLDER, is_policy_file
 from diffproof.review.job import Job
 
 
 def notes(job: Job, usage: Usage) -> Iterator[str]:
     change, policy, settings = job.change, job.policy, job.settings
-    yield from job.notes
     edited = [
         path for path in sorted(change.by_path) if is_policy_file(path) or path in policy.files
     ]
@@ -27,7 +26,8 @@ def notes(job: Job, usage: Usage) -> Iterator[str]:
         yield "The gate is advisory: the exit code is 0 whatever the verdict."
     if policy.verification is Verification.OFF:
         yield "The policy switches verification off, so no model's finding was checked by another."
-    if policy.block_standing is Standing.REPRODUCED:
-        yield "The policy blocks only on reproduced findings, and this version reproduces none."
+    if policy.setup and not settings.allow_setup and job.bench:
+        yield "The policy's setup command was not run; DIFFPROOF_ALLOW_SETUP=true allows it."
     if settings.max_cost is not None and usage.cost_usd is None:
         yield "A model has no known price, so only the token limit binds its calls."
+    yield from job.notes

@@ -75,7 +75,7 @@ async def verify(job: Job, work: list[Batch]) -> Verified:
         verified.runs += healed.runs
         verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
         for batch, answer in healed.answered:
-            rulings = rulings_by_index(answer, len(batch.findings))
+            rulings = rulings_by_index(answer.verdicts, len(batch.findings))
             verified.findings += _apply(batch.findings, rulings)
             unanswered += len(batch.findings) - len(rulings)
     if unanswered:
@@ -100,22 +100,22 @@ def _is_wanted(finding: Finding, policy: Policy) -> bool:
 
 
 def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
-    ruled = {index: _ruled(findings[index], ruling) for index, ruling in sorted(rulings.items())}
+    judged = {index: ruled(findings[index], ruling) for index, ruling in sorted(rulings.items())}
     for index, ruling in sorted(rulings.items()):
         original = ruling.duplicate_of
-        if original is None or original == index or original not in ruled:
+        if original is None or original == index or original not in judged:
             continue
-        kept = ruled[original]
+        kept = judged[original]
         # To drop a claim as the duplicate of one that stands is not to refute it.
         if ruling.action == "drop" and (kept.is_open or kept.reason is Reason.DUPLICATE):
-            ruled[index] = _ruled(findings[index], ruling.model_copy(update={"action": "keep"}))
+            judged[index] = ruled(findings[index], ruling.model_copy(update={"action": "keep"}))
         if kept.is_open:
-            severity = max(kept.severity, ruled[index].severity, key=lambda each: each.rank)
-            ruled[original], ruled[index] = absorb(kept.but(severity=severity), ruled[index])
-    return ruled.values()
+            severity = max(kept.severity, judged[index].severity, key=lambda each: each.rank)
+            judged[original], judged[index] = absorb(kept.but(severity=severity), judged[index])
+    return judged.values()
 
 
-def _ruled(finding: Finding, ruling: Ruling) -> Finding:
+def ruled(finding: Finding, ruling: Ruling) -> Finding:
     reasoning = shorten(mask(ruling.reasoning), _LONGEST_REASONING)
     detail = f"{ruling.action}: {reasoning}"
     finding = finding.with_evidence(Evidence(kind="verifier", source=VERIFIER, detail=detail))

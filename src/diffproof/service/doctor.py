@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -18,6 +17,9 @@ from diffproof.domain.settings import AnalyserName, Settings
 from diffproof.git.run import Git
 from diffproof.review.coverage import NO_MODEL
 from diffproof.review.heal import Healed, Healer
+from diffproof.sandbox.cell import SandboxFailed
+from diffproof.sandbox.engines import find_executor
+from diffproof.service.graph import scratch_folder
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
 from diffproof.store.journal import Journal
@@ -30,6 +32,7 @@ def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
     yield _check("git", _git)
     store = _check("store", lambda: _store(settings))
     yield store
+    yield _sandbox(settings)
     yield from _analysers(settings)
     if not settings.model:
         yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
@@ -37,6 +40,16 @@ def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
         roles = {settings.model_for(role): role for role in ("doctor", *settings.models)}
         for role in roles.values():
             yield _check("model", partial(_model, settings, role))
+
+
+def _sandbox(settings: Settings) -> Diagnosis:
+    try:
+        with scratch_folder() as scratch:
+            return Diagnosis(
+                name="sandbox", status="ok", detail=find_executor(settings, scratch).engine.name
+            )
+    except SandboxFailed as failure:
+        return Diagnosis(name="sandbox", status="warning", detail=f"no test can be run: {failure}")
 
 
 def _analysers(settings: Settings) -> Iterator[Diagnosis]:
@@ -93,7 +106,7 @@ def _model(settings: Settings, role: str) -> str:
             return await healer.heal(role)
 
     with open_sessions(settings) as sessions:
-        journal = Journal(sessions.engine, since=datetime.now(UTC))
+        journal = Journal.for_a_run(sessions.engine, fresh=True)
         healed = asyncio.run(ask(Router(settings.but(retries=0), journal)))
     if healed.failed:
         raise DiffproofError(healed.failed[0][1])

@@ -8,10 +8,11 @@ from diffproof.agents.decider import SUMMARY
 from diffproof.agents.discourse import DISCOURSE
 from diffproof.agents.specialist import BUDGET_SHARE, specialist_task
 from diffproof.agents.verifier import VERIFIER
-from diffproof.domain.review import Estimate, PlannedUnit, Usage
+from diffproof.domain.review import Estimate, PlannedUnit
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import estimate_tokens
 from diffproof.domain.unit import Unit
+from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Tier, Verification
 from diffproof.llm.prices import price_tokens
 from diffproof.review.context import with_related_code
@@ -84,6 +85,8 @@ def _calls_about(unit: Unit, planned: Plan, job: Job, root: Agent) -> Iterator[t
 def _warnings(usage: Usage, settings: Settings) -> Iterator[str]:
     if usage.requests and settings.tool_turns:
         yield "Each turn in which a model uses tools sends its prompt again, on top of this."
+    if usage.requests and settings.sandbox != "off":
+        yield "Proving and fixing a serious finding takes three or more further calls."
     if usage.tokens > settings.max_tokens * BUDGET_SHARE:
         yield f"This may not fit the budget of {settings.max_tokens:,} tokens."
     if settings.max_cost is not None and (usage.cost_usd or 0) > settings.max_cost * BUDGET_SHARE:

@@ -1,10 +1,13 @@
 """Opening a session's frozen inputs for work."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from diffproof.domain.change import Change
 from diffproof.domain.paths import is_credential
 from diffproof.domain.policy import matches
+from diffproof.domain.roles import McpServer
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import count
@@ -17,6 +20,7 @@ from diffproof.graph.index import Index
 from diffproof.review.job import Clock, Job
 from diffproof.service.links import open_links
 from diffproof.store.graph_cache import GraphCache
+from diffproof.store.journal import Journal
 
 FILES_PER_QUESTION = 20
 
@@ -33,7 +37,7 @@ def open_job(
     objects = Objects(Repository.find(Path(snapshot.root)), scratch)
     change = read_change(objects, snapshot, inputs.policy.skips)
     clock.finish("change", count(len(change.files), "file"))
-    kept_back = _kept_back(change, snapshot.untracked)
+    kept_back = _kept_back(change, snapshot.untracked if change.files else ())
 
     def hidden(path: str) -> bool:
         return path in kept_back or matches(inputs.policy.skip, path)
@@ -43,6 +47,18 @@ def open_job(
     base = Tree(objects, snapshot.base, hidden, {f.old_path: f.old for f in read if f.old.data})
     graph = Graph(Index(head, cache), open_links(inputs.linked, scratch, cache), FILES_PER_QUESTION)
     return Job(session_id, inputs, change, objects, graph, Index(base, cache), settings, clock)
+
+
+def with_runner(job: Job, journal: Journal, servers: Mapping[str, McpServer]) -> Job:
+    # The checks alone should not pay for importing the model libraries.
+    from diffproof.agents.mcp_client import McpClients
+    from diffproof.agents.runner import Runner
+    from diffproof.agents.tools import Lookups
+    from diffproof.llm.router import Router
+
+    router = Router(job.settings, journal)
+    runner = Runner(router, Lookups(job.graph), McpClients(servers), job.clock.listen)
+    return replace(job, runner=runner)
 
 
 def _kept_back(change: Change, untracked: tuple[str, ...]) -> set[str]:

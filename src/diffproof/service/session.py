@@ -4,9 +4,8 @@ import asyncio
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, ExitStack
-from dataclasses import replace
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import Listener, SessionStarted
@@ -15,9 +14,10 @@ from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
 from diffproof.review.approval import can_need_a_person, content_key
 from diffproof.review.job import Clock, Job
+from diffproof.service.bench import with_bench
 from diffproof.service.estimate import estimate
 from diffproof.service.graph import graph_cache
-from diffproof.service.job import open_job
+from diffproof.service.job import open_job, with_runner
 from diffproof.service.request import Request, freeze
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
@@ -26,10 +26,7 @@ from diffproof.store.journal import Journal
 from diffproof.store.sessions import Sessions
 from diffproof.swarm.graph import run_swarm
 from diffproof.swarm.topology import Agent, resolve
-from diffproof.swarm.workspace import Workspace, load_workspace
-
-if TYPE_CHECKING:
-    from diffproof.agents.runner import Runner
+from diffproof.swarm.workspace import load_workspace
 
 Consent = Callable[[Estimate, Settings], bool | None]
 """Shows an estimate, and returns the answer, or None if nobody was asked."""
@@ -96,18 +93,11 @@ def _prepare(
     job.notes.extend(workspace.notes)
     if inputs.no_model or not settings.model:
         return job, root
-    journal = Journal(sessions.engine, since=session.created_at if inputs.fresh else None)
-    return replace(job, runner=_runner(job, journal, workspace)), root
+    return with_runner(job, _journal(session, inputs, sessions), workspace.servers), root
 
 
-def _runner(job: Job, journal: Journal, workspace: Workspace) -> "Runner":
-    from diffproof.agents.mcp_client import McpClients
-    from diffproof.agents.runner import Runner
-    from diffproof.agents.tools import Lookups
-    from diffproof.llm.router import Router
-
-    router = Router(job.settings, journal)
-    return Runner(router, Lookups(job.graph), McpClients(workspace.servers), job.clock.listen)
+def _journal(session: Session, inputs: Inputs, sessions: Sessions) -> Journal:
+    return Journal(sessions.engine, since=session.created_at if inputs.fresh else None)
 
 
 def _ask(consent: Consent, job: Job, root: Agent, sessions: Sessions) -> None:
@@ -132,8 +122,13 @@ def _run(
     job: Job, root: Agent, session: Session, sessions: Sessions, earlier: Review | None = None
 ) -> Review:
     job.clock.listen(SessionStarted(session.id, session.target))
+    journal, folder = (
+        _journal(session, job.inputs, sessions),
+        sessions.home.snapshot_folder(session.id),
+    )
     try:
-        review = asyncio.run(_with_connections(job, root))
+        with with_bench(job, journal, folder) as job:
+            review = asyncio.run(_with_connections(job, root))
     except BaseException as error:
         sessions.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
         raise

@@ -47,6 +47,12 @@ class Home:
     def snapshot_folder(self, session_id: str) -> Path:
         return self.path / "snapshots" / session_id
 
+    def setup_folder(self, key: str) -> Path:
+        """Where the dependencies that a setup installed are kept."""
+        (self.path / "setups").mkdir(PRIVATE_FOLDER, exist_ok=True)
+        (folder := self.path / "setups" / key).mkdir(exist_ok=True)
+        return folder
+
     @contextmanager
     def claim(self, session_id: str) -> Iterator[Path]:
         """Hold a session's folder. The system frees the lock however the process ends."""
@@ -72,11 +78,11 @@ class Home:
         shutil.rmtree(self.snapshot_folder(session_id), ignore_errors=True)
 
     def prune(self, age: timedelta) -> None:
-        for folder in (self.path / "snapshots").iterdir():
+        for folder in (*self.path.glob("snapshots/*"), *self.path.glob("setups/*")):
             with suppress(FileNotFoundError):  # Another review has just finished with it.
                 is_old = time.time() - folder.stat().st_mtime > age.total_seconds()
                 if is_old and not self.is_claimed(folder.name):
-                    self.discard(folder.name)
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def has_consent(self, provider: str) -> bool:
         return (self.path / f"consent-{provider}").exists()

@@ -15,6 +15,10 @@ class Journal:
     since: datetime | None = None
     """Entries from before this are not recalled. A fresh session sets it to its own start."""
 
+    @classmethod
+    def for_a_run(cls, engine: sa.Engine, *, fresh: bool) -> "Journal":
+        return cls(engine, datetime.now(UTC) if fresh else None)
+
     def recall(self, key: str) -> str | None:
         query = sa.select(journal.c.value).where(journal.c.key == key)
         if self.since:

@@ -20,7 +20,10 @@ StageName = Literal[
     "merge",
     "discourse",
     "verify",
+    "tests",
     "judge",
+    "prove",
+    "fix",
     "gate",
 ]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]

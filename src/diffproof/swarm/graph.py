@@ -99,6 +99,7 @@ async def _delegate(child: Graph, state: State) -> State:
 async def _first_wave(stages: Stages, state: State) -> list[Send]:
     units = state["plan"].units
     assignments = [Assignment(unit=unit, role=role) for unit in units for role in unit.roles]
+    await stages.begin_tests()
     stages.begin_specialists(len(assignments))
     return [*(Send("specialist", each) for each in assignments), Send("summary", state)]
 

@@ -11,19 +11,25 @@ from diffproof.domain.text import count
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Standing, Tier
 from diffproof.git.run import GitError
+from diffproof.proof.suite import Suite
 from diffproof.review import discourse
+from diffproof.review.asking import Asker
 from diffproof.review.checks import run_checks
 from diffproof.review.conclude import Records, conclude
 from diffproof.review.context import with_checks, with_related_code
 from diffproof.review.coverage import find_gaps
 from diffproof.review.decide import walk_through
 from diffproof.review.ground import ground
+from diffproof.review.identify import identify
 from diffproof.review.job import Job
 from diffproof.review.judge import judge
 from diffproof.review.map import callers_of_changes
+from diffproof.review.mend import mend, mendable
 from diffproof.review.merge import merge_claims
 from diffproof.review.plan import GENERALIST, choose_tier, plan
+from diffproof.review.prove import provable, prove
 from diffproof.review.specialists import UnitLimit, read_unit
+from diffproof.review.tests import Tested, run_tests, suite_of
 from diffproof.review.verify import batches, verify
 from diffproof.swarm.documents import StageName
 from diffproof.swarm.state import State, readings_of, runs_of
@@ -35,6 +41,8 @@ class Stages:
     job: Job
     root: Agent
     _advance: Callable[[], int] | None = None
+    _suite: Suite | None = None
+    _testing: asyncio.Task[Tested] | None = None
 
     def named(self, stage: StageName) -> Callable[[State], Awaitable[State]]:
         method: Callable[[State], Awaitable[State]] = getattr(self, stage)
@@ -75,6 +83,15 @@ class Stages:
             "callers": callers,
             "gaps": {"context": gaps},
         }
+
+    async def begin_tests(self) -> None:
+        """They run beside the graph, since a node would hold up every step after its own."""
+        self._suite = await asyncio.to_thread(suite_of, self.job)
+        self._testing = asyncio.create_task(run_tests(self.job, self._suite))
+
+    async def tested(self) -> Tested:
+        assert self._testing
+        return await self._testing
 
     def begin_specialists(self, assignments: int) -> None:
         if assignments:
@@ -143,6 +160,12 @@ class Stages:
             "gaps": {"verify": [*state["gaps"].get("verify", ()), *verified.gaps]},
         }
 
+    async def tests(self, state: State) -> State:
+        if "tests" in state["seen"]:
+            return {}
+        findings = identify((await self.tested()).findings, self.job, state["findings"].values())
+        return {"findings": _by_id(findings), "seen": {"tests": frozenset()}}
+
     async def judge(self, state: State) -> State:
         if state["seen"].get("judge") == frozenset(state["findings"].values()):
             return {}
@@ -150,6 +173,40 @@ class Stages:
         findings = await asyncio.to_thread(judge, self.job, state["findings"].values())
         self.job.clock.finish("judge", f"{sum(f.reason is None for f in findings)} to show")
         return {"findings": _by_id(findings), "seen": {"judge": frozenset(findings)}}
+
+    async def prove(self, state: State) -> State:
+        job, suite = self.job, self._suite
+        wanted = provable(job, state["findings"].values())
+        if not (job.runner and suite and wanted) or "prove" in state["seen"]:
+            return {}
+        job.clock.start("prove")
+        findings = await prove(job, suite, wanted, state["plan"].units, ask := Asker(job))
+        job.clock.finish("prove", f"{sum(bool(f.proof) for f in findings)} of {len(findings)} fail")
+        return await self._judged_anew("prove", state, findings, ask)
+
+    async def fix(self, state: State) -> State:
+        job, suite = self.job, self._suite
+        wanted = mendable(job, state["findings"].values())
+        if not (job.runner and job.settings.fixes and suite and wanted) or "fix" in state["seen"]:
+            return {}
+        job.clock.start("fix")
+        findings, repair = await mend(job, suite, wanted, state["plan"].units, ask := Asker(job))
+        job.clock.finish("fix", f"{len(repair.mends) if repair else 0} of {len(findings)} tested")
+        return await self._judged_anew("fix", state, findings, ask) | {"repair": repair}
+
+    async def _judged_anew(
+        self, stage: str, state: State, changed: list[Finding], ask: Asker
+    ) -> State:
+        every = (state["findings"] | _by_id(changed)).values()
+        findings = await asyncio.to_thread(judge, self.job, every)
+        # Where only a proof can block, a model's outage must not pass for a failure to reproduce.
+        gates = self.job.policy.block_standing is Standing.REPRODUCED
+        return {
+            "findings": _by_id(findings),
+            "seen": {stage: frozenset(), "judge": frozenset(findings)},
+            "runs": {stage: sorted(ask.runs, key=lambda run: run.unit)},
+            "gaps": {stage: [Gap(source=r, cause=why) for r, why in ask.failures.items() if gates]},
+        }
 
     async def gate(self, state: State) -> State:
         order = [agent.id for agent in self.root.walk()]
@@ -163,6 +220,8 @@ class Stages:
             decided=list(state["decided"].values()),
             facts=state["checked"].facts,
             walkthrough=state.get("walkthrough", ""),
+            checks=(await self.tested()).records,
+            repair=state.get("repair"),
         )
         return {"review": await asyncio.to_thread(conclude, self.job, records)}
 

@@ -7,6 +7,7 @@ from operator import or_
 from typing import Annotated, TypedDict
 
 from diffproof.domain.finding import Finding
+from diffproof.domain.repair import Repair
 from diffproof.domain.review import Gap, Review, Run, Team
 from diffproof.domain.roles import Decided
 from diffproof.review.checks import Checked
@@ -31,6 +32,7 @@ class State(TypedDict, total=False):
     decided: Annotated[dict[tuple[str, str], Decided], or_]
     """By agent and skill."""
     teams: Annotated[dict[str, Team], or_]
+    repair: Repair | None
     review: Review
 
 

@@ -20,6 +20,7 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
             state["checked"].facts,
             list(state["teams"].values()),
             [each for (holder, _), each in state["decided"].items() if holder in agent.depends_on],
+            (await stages.tested()).records,
         )
         stage = f"ask {agent.id}"
         job.clock.start(stage)

@@ -16,7 +16,7 @@ from diffproof.swarm.workspace import KeyPath, Workspace
 from diffproof.swarm.yaml_file import YamlFile
 
 STAGES: tuple[StageName, ...] = get_args(StageName)
-SETTLING: tuple[StageName, ...] = ("ground", "merge", "discourse", "verify", "judge")
+SETTLING = STAGES[STAGES.index("ground") : STAGES.index("gate")]
 _MOST_AGENTS = 100
 
 

@@ -1,0 +1,108 @@
+"""`diffproof fix`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import Format
+from diffproof.domain.errors import DiffproofError
+
+if TYPE_CHECKING:
+    from diffproof.domain.repair import Repair
+    from diffproof.domain.settings import Settings
+
+
+def fix(
+    session_id: Annotated[
+        str | None, typer.Argument(metavar="[SESSION_ID]", help="A review whose patches you want.")
+    ] = None,
+    issue: Annotated[
+        str | None,
+        typer.Option(
+            "--issue", metavar="TEXT", help="A bug to mend in the working tree; - reads it."
+        ),
+    ] = None,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Write the patches and their tests.")
+    ] = False,
+    folder: Annotated[
+        Path | None, typer.Option("-C", metavar="DIR", help="The repository, or a folder in it.")
+    ] = None,
+    policy: options.PolicyFile = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    fresh: options.Fresh = False,
+    form: options.AsRecords = Format.TEXT,
+    output: options.Output = None,
+) -> None:
+    """Print tested patches with their tests, as one diff.
+
+    Exit codes: 0 there is a tested patch, 1 there is none, 2 a wrong call or files that moved on.
+    """
+    from diffproof.cli.output import check_writable
+    from diffproof.cli.progress import show_progress
+    from diffproof.domain.text import count, decode
+    from diffproof.git.repository import Repository
+    from diffproof.git.write import write_patch
+    from diffproof.service.fix import LONGEST_REPORT, repair_of_report, repair_of_session
+    from diffproof.service.request import Request
+
+    if (session_id is None) == (issue is None):
+        raise DiffproofError("Give either a SESSION_ID or --issue TEXT.")
+    check_writable(output)
+    if issue is None:
+        repair, root = repair_of_session(session_id or "")
+    else:
+        asks = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+        text = decode(sys.stdin.buffer.read(8 * LONGEST_REPORT)) if issue == "-" else issue
+        flags = options.given(
+            model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
+        )
+        request = Request(folder or Path(), policy_file=policy, fresh=fresh, flags=flags)
+        with show_progress() as progress:
+            repair, root = repair_of_report(text, request, progress, _consent if asks else None)
+    if apply and repair.patch:
+        write_patch(Repository.find(folder or root), repair.patch, repair.made_for)
+    _write(repair, form, output)
+    if not repair.patch:
+        _say("There is no tested patch.")
+        raise typer.Exit(1)
+    if apply:
+        _say(f"Wrote {count(len(repair.made_for), 'file')} in {folder or root}.")
+
+
+def _write(repair: "Repair", form: Format, output: Path | None) -> None:
+    from diffproof.cli.output import write_exactly, write_json
+    from diffproof.report.phrases import spent
+    from diffproof.report.repair import harmless, render_repair
+
+    if form is Format.JSON:
+        write_json(repair.model_dump(mode="json"), output)
+    elif repair.patch:
+        text = render_repair(repair)
+        write_exactly(text if output else harmless(text), output)
+        if not output and harmless(text) != text:
+            _say("Control characters are spelled out above; --output FILE gives the exact patch.")
+    for line in repair.left_out:
+        _say(f"Not mended: {line}")
+    if repair.usage:
+        _say(" · ".join(spent(repair.usage)))
+
+
+def _say(line: str) -> None:
+    from diffproof.report.safety import inert, one_line
+
+    typer.echo(inert(one_line(line)), err=True)
+
+
+def _consent(settings: "Settings") -> bool:
+    _say(
+        f"This sends the report, and the code that it concerns, untracked files included, to "
+        f"{settings.model}, picked because {settings.picked_by} is set."
+    )
+    return typer.confirm("Send it, and not ask again?", err=True)

@@ -1,0 +1,49 @@
+"""A tree as a tar file. `git archive` would obey the tree's own attributes, and leave files out."""
+
+import io
+import os
+import tarfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
+
+_TIME = 946684800  # Fixed, so that runs are alike, and late enough for a zip file.
+
+
+def archive_tree(
+    objects: Objects, tree: str, file: Path, root: str, wanted: Callable[[str], bool]
+) -> None:
+    """Its files come out under `root`."""
+    entries: dict[str, list[Entry]] = {}
+    for path, entry in objects.listing(tree).items():
+        is_inside = not {"..", ".git"} & set(path.lower().split("/"))
+        if (entry.is_file or entry.mode == SYMLINK_MODE) and is_inside and wanted(path):
+            entries.setdefault(entry.oid, []).append(entry)
+    with _created(file) as archive:
+        for oid, data in objects.blobs.read(objects.blobs.sizes(entries)):
+            for entry in entries[oid]:
+                _add(archive, f"{root}/{os.fsdecode(entry.raw_path)}", data, entry.mode)
+
+
+def archive_files(files: Mapping[str, bytes], file: Path, root: str) -> None:
+    with _created(file) as archive:
+        for path, data in files.items():
+            _add(archive, f"{root}/{path}", data, "100644")
+
+
+def _created(file: Path) -> tarfile.TarFile:
+    file.touch()
+    file.chmod(0o644)  # The sandbox may read it as another user. Its folder is private.
+    return tarfile.open(file, "w", format=tarfile.GNU_FORMAT)
+
+
+def _add(archive: tarfile.TarFile, path: str, data: bytes, mode: str) -> None:
+    member = tarfile.TarInfo(path.lstrip("/"))
+    member.mtime, member.mode = _TIME, 0o755 if mode == "100755" else 0o644
+    if mode == SYMLINK_MODE:
+        member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(data)
+        archive.addfile(member)
+    else:
+        member.size = len(data)
+        archive.addfile(member, io.BytesIO(data))

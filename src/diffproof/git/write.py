@@ -1,0 +1,29 @@
+"""Applying a patch to the user's working tree: the one thing that ever writes to it."""
+
+import os
+from collections.abc import Mapping
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.git.repository import Repository
+from diffproof.git.run import GitError
+
+
+def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str | None]) -> None:
+    """All of it or none, and only onto the very files that it was tested on."""
+    if moved := [path for path, blob in made_for.items() if _blob(repository, path) != blob]:
+        raise DiffproofError(
+            f"{', '.join(moved)} changed since the patch was tested, so nothing was written; "
+            "review again."
+        )
+    try:
+        repository.git.run("apply", stdin=patch.encode())
+    except GitError as error:
+        raise DiffproofError(f"Nothing was written: {error.complaint}.") from None
+
+
+def _blob(repository: Repository, path: str) -> str | None:
+    file = repository.root / path
+    if not os.path.lexists(file):
+        return None
+    is_plain = file.is_file() and not file.is_symlink()
+    return repository.git.line("hash-object", "--", path) if is_plain else ""

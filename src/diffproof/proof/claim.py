@@ -1,0 +1,29 @@
+"""What the prover and the fixer work on: a finding, or a bug report."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from diffproof.agents.task import A, Task
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    title: str
+    body: str
+    context: str
+    """The change and the code, as a prompt shows them."""
+    path: str | None = None
+    line: int = 1
+    function: range | None = None
+    """The lines of the function that it is in, after the header."""
+    is_a_report: bool = False
+    """There is no change, and so no base to compare with."""
+
+
+class Unanswered(Exception):
+    """The model could not be got to answer. The message says why."""
+
+
+class Ask(Protocol):
+    async def __call__(self, task: Task[A]) -> A: ...

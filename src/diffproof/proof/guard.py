@@ -1,0 +1,66 @@
+"""What a patch may not do, however well the tests go afterwards."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
+
+from diffproof.domain.paths import is_ci, is_credential, is_dependency_file, is_test
+from diffproof.git.patch import Edit
+from diffproof.policy.load import is_policy_file
+
+_CONFIGURATION = """
+    .git* .pre-commit-config.yaml codeowners makefile gnumakefile justfile taskfile.y*ml *.mk
+    pytest.ini pytest.toml .pytest.* tox.ini tox.toml noxfile.py .coveragerc mypy.ini .mypy.ini
+    .flake8 ruff.toml .ruff.toml sitecustomize.py usercustomize.py *.pth pytest.py
+    jest.* vitest.* vite.config.* .mocharc* karma.conf.* playwright.config.* babel.config.*
+    .babelrc* tsconfig*.json jsconfig.json eslint.config.* .eslint* .oxlintrc* biome.json*
+    .prettier* .golangci.* clippy.toml rust-toolchain* phpunit.xml* .rspec .rubocop.yml
+    .shellcheckrc
+""".split()
+_FOLDERS = {".git", ".github", ".cargo", ".venv", "venv", "node_modules", "pytest", "_pytest"}
+_INLINE_TEST = re.compile(rb"#\[cfg\(test\)\]|import\.meta\.vitest")
+_EXAMPLE = re.compile(rb"^[ \t]*>>> .*(?:\n[ \t]*(?![\"']{3})\S.*)*", re.MULTILINE)
+_SILENCER = re.compile(
+    rb"noqa|type: *ignore|@ts-(?:ignore|nocheck|expect-error)|[eo][sx]lint-disable|nolint"
+    rb"|shellcheck disable|nosemgrep|PYTEST_CURRENT_TEST|doctest: *\+SKIP"
+)
+
+
+def is_off_limits(path: str) -> bool:
+    """Whatever decides how the code is judged."""
+    *folders, name = path.lower().split("/")
+    return (
+        not _FOLDERS.isdisjoint(folders)
+        or any(fnmatch(name, pattern) for pattern in _CONFIGURATION)
+        or any(is_it(path) for is_it in (is_policy_file, is_ci, is_dependency_file))
+    )
+
+
+def objections(
+    edits: Iterable[Edit], commands: Iterable[str], policy: Iterable[str]
+) -> Iterator[str]:
+    """`commands` are the checks' own, and `policy` the files that the policy was read from."""
+    named = {
+        posixpath.normpath(word) for line in commands for word in re.findall(r"[\w./-]+", line)
+    }
+    for edit in edits:
+        path, before, after = edit.path, edit.before or b"", edit.after or b""
+        is_a_runner = path in named and (edit.mode == "100755" or path.endswith(".sh"))
+        if is_test(path):
+            yield f"{path} is a test, and a patch may not touch tests"
+        elif is_off_limits(path) or is_credential(path) or is_a_runner or path in policy:
+            yield f"{path} is policy, CI or configuration, which a patch may not touch"
+        elif _inline_tests(before) != _inline_tests(after) or not _keeps_examples(before, after):
+            yield f"it alters tests or examples that stand inside {path}"
+        elif len(_SILENCER.findall(after)) > len(_SILENCER.findall(before)):
+            yield f"it silences a check in {path} instead of satisfying it"
+
+
+def _inline_tests(data: bytes) -> bytes:
+    start = _INLINE_TEST.search(data)
+    return data[start.start() :] if start else b""
+
+
+def _keeps_examples(before: bytes, after: bytes) -> bool:
+    return set(_EXAMPLE.findall(before)) <= set(_EXAMPLE.findall(after))

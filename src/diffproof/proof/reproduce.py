@@ -1,0 +1,179 @@
+"""Having the prover write a test, and deciding from its runs whether it proves anything."""
+
+import asyncio
+import posixpath
+from dataclasses import dataclass, replace
+
+from diffproof.agents.answers import NewTest
+from diffproof.agents.prover import Setback, prover_task
+from diffproof.domain.finding import Proof
+from diffproof.domain.paths import is_test
+from diffproof.domain.text import shorten, unfence
+from diffproof.graph.languages import family_of
+from diffproof.proof.bench import Trial
+from diffproof.proof.claim import Ask, Claim
+from diffproof.proof.detect import check_for_a_test, ecosystem_of, script_runner
+from diffproof.proof.result import Failure, Result
+from diffproof.proof.soundness import checks_something, flaw_of_code, flaw_of_path
+from diffproof.proof.suite import Suite
+
+ATTEMPTS = 3
+TEST_SECONDS = 120
+_CANARIES = {"python": "python3 -m pytest --version", "node": "node --version", "go": "go version"}
+_SAMPLE_LINES = 30
+_LONGEST_CONTRACT = 600
+
+
+@dataclass(frozen=True)
+class Attempted:
+    proof: Proof | None = None
+    """A test that fails twice. If it cannot run on the base, only a fix can complete it."""
+    counter: Proof | None = None
+    """A sound test that passes."""
+    why_not: str = ""
+
+
+def trial_of(proof: Proof, suite: Suite) -> Trial:
+    assert proof.test_path and proof.test_code
+    check = check_for_a_test(suite.tree, proof.test_path, proof.test_code)
+    files = {proof.test_path: proof.test_code}
+    return Trial(check.command, files, check.reporting, seconds=TEST_SECONDS)
+
+
+async def reproduce(claim: Claim, suite: Suite, ask: Ask) -> Attempted:
+    """Raises Unanswered if the model fails."""
+    reproducer = _Reproducer(claim, suite)
+    if not (runners := await reproducer.runners()):
+        return Attempted(
+            why_not="the sandbox has no test runner for this code (pytest, Node or Go)"
+        )
+    setbacks: list[Setback] = []
+    counter, sample = None, await asyncio.to_thread(reproducer.sample)
+    for _ in range(ATTEMPTS):
+        test = await ask(
+            prover_task(claim.id, claim.path, reproducer.brief(runners, sample), setbacks)
+        )
+        test.test_code = unfence(test.test_code).strip("\n") + "\n"
+        if not test.test_code.strip():
+            why = f"the prover saw no way: {shorten(test.contract, _LONGEST_CONTRACT)}"
+            return Attempted(counter=counter, why_not=why)
+        proof, objection = await reproducer.judge(test)
+        if not objection:
+            return Attempted(proof=proof)
+        counter = proof if proof and proof.passes_on == "change" else counter
+        setbacks.append(Setback(test.test_code, objection, proof.output if proof else ""))
+    return Attempted(counter=counter, why_not=setbacks[-1].objection)
+
+
+@dataclass(frozen=True)
+class _Reproducer:
+    claim: Claim
+    suite: Suite
+
+    async def runners(self) -> list[str]:
+        """The ecosystems in which a test could run, so that no model is paid for nothing."""
+        path, tree = self.claim.path, self.suite.tree
+        if path and family_of(path):
+            wanted = {ecosystem_of(path)}
+        else:
+            wanted = set(map(ecosystem_of, tree.entries))
+        return [
+            name
+            for name, line in _CANARIES.items()
+            if name in wanted and (await self.suite.bench.run(tree.oid, Trial(line))).is_ok
+        ]
+
+    def sample(self) -> tuple[str, str] | None:
+        """The start of the nearest test, to show how this project's tests import its code."""
+        path, tree = self.claim.path or "", self.suite.tree
+        stem = posixpath.splitext(posixpath.basename(path))[0]
+        tests = [p for p in tree.entries if tree.shows(p) and not flaw_of_path(p, ())]
+        tests = [p for p in tests if ecosystem_of(path) in (None, ecosystem_of(p))]
+        tests.sort(key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p))
+        version = tree.read(tests[0]) if tests else None
+        return (tests[0], version.excerpt(1, _SAMPLE_LINES)) if version else None
+
+    def brief(self, runners: list[str], sample: tuple[str, str] | None) -> dict[str, object]:
+        own = script_runner(self.suite.tree, posixpath.dirname(self.claim.path or ""))
+        return {"claim": self.claim, "runners": runners, "script_runner": own, "sample": sample}
+
+    async def judge(self, test: NewTest) -> tuple[Proof | None, str | None]:
+        """The test with its runs, if it got any, and why it is no proof, if it is none."""
+        bench, snapshot = self.suite.bench, self.suite.bench.sandbox.snapshot
+        path = test.test_path.strip().removeprefix("./")
+        taken = self.suite.tree.entries.keys() | bench.listing(snapshot.base).keys()
+        if flaw := flaw_of_path(path, taken) or flaw_of_code(test.test_code, self._sources):
+            return None, flaw
+        contract = shorten(test.contract, _LONGEST_CONTRACT)
+        proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
+        trial = trial_of(proof, self.suite)
+        first = await bench.run(snapshot.head, replace(trial, watch=self._watched))
+        failing = tuple(sorted(first.failures))
+        proof = proof.but(command=trial.command, output=first.output, tests=failing)
+        if objection := self._never_judged(first):
+            return proof, objection
+        if first.is_ok:
+            is_sound = checks_something(test.test_code) and self._reached_the_function(first)
+            return proof.but(passes_on="change" if is_sound else None), "it passes"
+        if (await bench.run(snapshot.head, trial, sample=1)).failing != first.failing:
+            return proof, "it does not fail the same way twice"
+        if self.claim.is_a_report:
+            return proof, None
+        if doubt := self.suite.doubt(ecosystem_of(path), first, failing):
+            return proof, f"it fails, but {doubt}"
+        return self._beside_the_base(proof, first, await bench.run(snapshot.base, trial))
+
+    def _never_judged(self, result: Result) -> str | None:
+        if result.failed_step:
+            return f"the {result.failed_step} failed"
+        if broken := [each for each in result.failures.values() if each.kind == "broken"]:
+            said = f" ({broken[0].message})" if broken[0].message else ""
+            return f"it did not import, build or set up{said}"
+        if not result.failures and not (result.is_ok and result.passed):
+            return result.stop or "no test was run"
+        is_watched = result.executable and "subprocess" not in result.output
+        if is_watched and not result.executed and self.claim.path in result.executable:
+            return "it ran none of the code under review"
+        return None
+
+    def _reached_the_function(self, result: Result) -> bool:
+        path, function = self.claim.path or "", self.claim.function
+        if not function or path not in result.executable:
+            return True
+        return not result.executed.get(path, frozenset()).isdisjoint(function)
+
+    def _beside_the_base(
+        self, proof: Proof, head: Result, base: Result
+    ) -> tuple[Proof, str | None]:
+        if base.is_ok and base.passed.issuperset(proof.tests):
+            return proof.but(passes_on="base", passing_output=base.output), None
+        if base.failed_step in ("sandbox", "setup"):
+            return proof, f"the {base.failed_step} failed on the base"
+        if base.failed_step or (
+            base.failures
+            and all(
+                _lacks_the_code(failure, head.failures.get(name))
+                for name, failure in base.failures.items()
+            )
+        ):
+            return proof, None
+        return proof.but(output=base.output), "it does not pass before the change either"
+
+    @property
+    def _sources(self) -> list[str]:
+        paths = [self.claim.path, *(file.path for file in self.suite.change.files)]
+        everything = self.suite.tree.entries if self.claim.is_a_report else ()
+        return [p for p in dict.fromkeys([*paths, *everything]) if p and not is_test(p)]
+
+    @property
+    def _watched(self) -> dict[str, range]:
+        wanted = [] if self.claim.is_a_report else [p for p in self._sources if p.endswith(".py")]
+        versions = self.suite.tree.read_many(wanted[:50])
+        return {path: range(1, len(version.lines) + 1) for path, version in versions.items()}
+
+
+def _lacks_the_code(on_base: Failure, on_head: Failure | None) -> bool:
+    """It stumbled before it could judge: over a missing module, function or parameter, say."""
+    if on_base.kind == "crash":
+        return on_head is None or on_head.message != on_base.message
+    return on_base.kind == "broken"

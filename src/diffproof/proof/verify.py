@@ -1,0 +1,142 @@
+"""Deciding whether a patch is tested. No model has a say."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from diffproof.domain.change import Version
+from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.secrets import MASK, mask
+from diffproof.domain.text import count
+from diffproof.git.patch import Edit, applied, only_undoes
+from diffproof.git.placement import Misfit, place
+from diffproof.git.run import GitError
+from diffproof.proof.bench import Trial
+from diffproof.proof.compare import Comparer
+from diffproof.proof.detect import Check
+from diffproof.proof.guard import objections
+from diffproof.proof.machine import Passed, Rejected
+from diffproof.proof.reproduce import trial_of
+from diffproof.proof.result import WHOLE, Result
+from diffproof.proof.suite import Suite
+
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Verifier:
+    suite: Suite
+    diagnose: Callable[[str], list[str]]
+    """What the analysers find in a tree that they did not find in the reviewed one."""
+
+    def edits(self, patch: str) -> list[Edit]:
+        tree = self.suite.tree
+
+        def read(path: str) -> bytes | None:
+            if (version := tree.read(path)) or path not in tree.entries:
+                return version.data if version else None
+            raise Misfit(f"{path} is a link, binary, too large or kept from review.")
+
+        return [
+            Edit.of(path, tree.entries.get(path), read(path), after)
+            for path, after in sorted(place(patch, read).items())
+        ]
+
+    async def verify(self, written: str, proof: Proof) -> Passed | Rejected:
+        suite, sandbox = self.suite, self.suite.bench.sandbox
+        try:
+            edits = await asyncio.to_thread(self.edits, written)
+            commands = [check.command for check in suite.checks] + [sandbox.policy.build]
+            if objected := list(objections(edits, commands, sandbox.policy.files)):
+                return Rejected("; ".join(objected))
+            patch = "".join(edit.patch(suite.tree.oid) for edit in edits)
+            tree = await asyncio.to_thread(applied, sandbox.objects, suite.tree.oid, patch)
+        except (Misfit, GitError) as error:
+            return Rejected(f"it does not apply: {mask(str(error)).rstrip('.')}")
+        if any(self._shows_a_secret(edit) for edit in edits):
+            return Rejected("a secret stands in or beside the lines that it changes")
+        tested = await self.test(tree, [proof])
+        if isinstance(tested, Rejected):
+            return tested
+        output, checks = tested
+        is_revert = await asyncio.to_thread(self._is_revert, edits)
+        shown = tuple(each for edit in edits for each in edit.replacements())
+        fix = Fix(
+            patch=patch, status="tested", replacements=shown, is_revert=is_revert, checks=checks
+        )
+        return Passed(fix, output)
+
+    async def test(
+        self, tree: str, proofs: Sequence[Proof]
+    ) -> tuple[str, tuple[str, ...]] | Rejected:
+        """The last test's output, and the names of the checks that held."""
+        output, held = "", []
+        for proof in proofs:
+            for sample in range(2):  # It had to fail twice, too.
+                result = await self.suite.bench.run(tree, self._trial(proof), sample)
+                if not _now_passes(proof, result):
+                    return Rejected("the reproducing test still does not pass", result.output)
+                output = result.output
+        if found := await asyncio.to_thread(self.diagnose, tree):
+            return Rejected(f"the analysers object: {'; '.join(found[:_NAMED])}")
+        for check in self.suite.checks:
+            outcome = await self._hold(check, tree)
+            if isinstance(outcome, Rejected):
+                return outcome
+            held += [check.name] * outcome
+        return output, tuple(held)
+
+    def _trial(self, proof: Proof) -> Trial:
+        if proof.test_code:
+            return trial_of(proof, self.suite)
+        check = next(each for each in self.suite.checks if each.command == proof.command)
+        return replace(self.suite.trial(check), watch={}, only=set(proof.tests) - {WHOLE})
+
+    async def _hold(self, check: Check, tree: str) -> bool | Rejected:
+        """False if the check says nothing either way."""
+        bench, head, trial = self.suite.bench, self.suite.tree.oid, self.suite.trial(check)
+        comparison = await Comparer(bench, head, tree).compare(replace(trial, watch={}))
+        before, after = await bench.run(head, trial), comparison.after
+        if comparison.broken:
+            names = ", ".join(sorted(comparison.broken)[:_NAMED])
+            return Rejected(f"it breaks {check.name} {names}".strip(), after.output)
+        if not (before.is_ok or before.passed or before.runner == "diagnostics"):
+            return after.is_ok
+        if after.failed_step or (after.stop and not before.stop):
+            return Rejected(f"{check.name} no longer finishes: {after.last_words}", after.output)
+        lost = len(before.passed) - len(after.passed) - len(comparison.flaky)
+        if lost > 0 and not after.stop:
+            return Rejected(f"{check.name} passes {count(lost, 'test')} fewer", after.output)
+        return not after.stop
+
+    def _is_revert(self, edits: list[Edit]) -> bool:
+        files = self.suite.change.by_path
+        return all(
+            edit.path in files and only_undoes(files[edit.path].old.data, edit) for edit in edits
+        )
+
+    def _shows_a_secret(self, edit: Edit) -> bool:
+        """A patch has to carry its lines unmasked, and a binary one carries the whole file."""
+        patch, known = edit.patch(self.suite.tree.oid), self.suite.tree.read(edit.path)
+        if "\nGIT binary patch\n" in patch:
+            return any(MASK in line for line in Version(edit.after or b"").lines)
+        pairs = zip(known.lines, known.text.split("\n"), strict=False) if known else ()
+        return mask(patch) != patch or any(MASK in shown and raw in patch for shown, raw in pairs)
+
+
+def _now_passes(proof: Proof, result: Result) -> bool:
+    if result.is_ok and proof.test_code:
+        return result.passed.issuperset(proof.tests)
+    if proof.test_code or result.stop or result.failed_step:
+        return False
+    # Others of the repository's tests may have been failing all along.
+    is_about_tests = result.runner not in (None, "diagnostics")
+    return (
+        result.failing.isdisjoint(proof.tests)
+        and all(
+            any(test == name or test.startswith(f"{name}::") for test in result.passed)
+            or not ("::" in name and is_about_tests)
+            for name in proof.tests
+        )
+        and (result.is_ok or bool(result.failures))
+    )

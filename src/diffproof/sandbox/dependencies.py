@@ -1,0 +1,123 @@
+"""Where a tree's dependencies are installed: in the user's checkout, or by the policy's setup."""
+
+import os
+import posixpath
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.domain.paths import is_dependency_file
+from diffproof.git.run import Git
+from diffproof.sandbox.cell import HOME, Mount
+
+_NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
+_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")  # Tools write to these, within node_modules.
+_MOST_PACKAGES = 500
+_GO_MODULES = "go/pkg/mod"
+_CRATES = (".cargo/registry", ".cargo/git/db", ".cargo/git/checkouts")
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    folders: dict[str, Path]
+    """By their paths in the tree."""
+    in_home: dict[str, Path]
+    """Downloaded packages, by their paths from the home folder."""
+
+    def mounts(self, root: str) -> Iterator[Mount]:
+        for name, source in self.folders.items():
+            yield Mount("read", f"{root}/{name}", str(source))
+            for cache in (each for each in _CACHES if _is_real(source / each)):
+                yield Mount("scratch", f"{root}/{name}/{cache}")
+            if (source / "pip.conf").is_file():  # It may hold a package index's password.
+                yield Mount("read", f"{root}/{name}/pip.conf", os.devnull)
+        for name, source in self.in_home.items():
+            yield Mount("read", f"{HOME}/{name}", str(source))
+
+    def programs(self, root: str) -> Iterator[str]:
+        """The folders that they add to PATH."""
+        for name, source in self.folders.items():
+            if "/" not in name and (source / "pyvenv.cfg").is_file():
+                yield f"{root}/{name}/bin"
+        if "node_modules" in self.folders:
+            yield f"{root}/node_modules/.bin"
+
+    @property
+    def stamp(self) -> list[tuple[str, int]]:
+        """It changes when a package is installed or removed."""
+        return [stamp for folder in self.folders.values() for stamp in stamp_of(folder)]
+
+
+def stamp_of(folder: Path) -> Iterator[tuple[str, int]]:
+    patterns = ("lib/python*/*-packages", "python*/*-packages", "versions/*/lib/python*/*-packages")
+    for each in (
+        folder,
+        *(found for pattern in patterns for found in sorted(folder.glob(pattern))),
+    ):
+        if each.exists():
+            yield str(each), each.stat().st_mtime_ns
+
+
+def of_the_checkout(git: Git, paths: Collection[str]) -> Dependencies:
+    """`paths` are the files of the trees under review, none of which is ever one of these."""
+    root = git.folder
+    places = [name for name in _places(paths) if _is_installed(root / name)]
+    # An activated environment may have any name.
+    on_path = (Path(folder).parent for folder in os.get_exec_path())
+    places += [
+        prefix.relative_to(root).as_posix()
+        for prefix in on_path
+        if root in prefix.parents and _is_real(prefix) and _is_an_environment(prefix)
+    ]
+    listed = places and git.records("ls-files", "-z", "--", *(f":(literal){p}" for p in places))
+    tracked = _with_parents([*paths, *map(os.fsdecode, listed)])
+    in_home = {}
+    if any(path.endswith("go.mod") for path in paths):
+        workspace = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
+        in_home[_GO_MODULES] = Path(os.environ.get("GOMODCACHE") or Path(workspace, "pkg/mod"))
+    if any(path.endswith("Cargo.toml") for path in paths):
+        cargo = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+        in_home |= {name: cargo / name.partition("/")[2] for name in _CRATES}
+    return Dependencies(
+        {name: root / name for name in places if name not in tracked},
+        {name: folder for name, folder in in_home.items() if folder.is_dir()},
+    )
+
+
+def of_a_setup(files: Path, root: str, paths: Collection[str]) -> Dependencies:
+    """`files` is what the setup left, laid out from `/`. No link in it is followed."""
+    tracked = _with_parents(paths)
+    folders = {name: files / root[1:] / name for name in _places(paths) if name not in tracked}
+    in_home = {name: files / HOME[1:] / name for name in (_GO_MODULES, *_CRATES)}
+    return Dependencies(
+        *({n: each for n, each in found.items() if _is_real(each)} for found in (folders, in_home))
+    )
+
+
+def _places(paths: Iterable[str]) -> list[str]:
+    packages = sorted({"", *(posixpath.dirname(p) for p in paths if is_dependency_file(p))})
+    return [posixpath.join(each, name) for each in packages[:_MOST_PACKAGES] for name in _NAMES]
+
+
+def _is_installed(folder: Path) -> bool:
+    if folder.name in ("node_modules", "vendor"):
+        return _is_real(folder)
+    return _is_real(folder.parent) and _is_an_environment(folder)
+
+
+def _is_an_environment(folder: Path) -> bool:
+    return os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")  # noqa: PTH110
+
+
+def _is_real(folder: Path) -> bool:
+    """A link could lead to any folder of the host."""
+    return os.path.isdir(folder) and folder.resolve() == folder  # noqa: PTH112
+
+
+def _with_parents(paths: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for path in paths:
+        while path and path not in found:
+            found.add(path)
+            path = posixpath.dirname(path)
+    return found

@@ -1,0 +1,62 @@
+"""Finding an engine that works here. Only running one tells: a host may forbid namespaces."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from diffproof.domain.settings import Settings
+from diffproof.domain.text import shorten
+from diffproof.sandbox.bubblewrap import Bubblewrap
+from diffproof.sandbox.cell import Engine, SandboxFailed
+from diffproof.sandbox.container import Container
+from diffproof.sandbox.execute import Command, Executor
+from diffproof.sandbox.system import system_mounts
+
+_PROBE_SECONDS = 20
+_HOW_TO_GET_ONE = (
+    "install bubblewrap 0.7 or later (`apt install bubblewrap`), or Podman or Docker with "
+    "DIFFPROOF_SANDBOX_IMAGE naming a local image that holds your toolchain"
+)
+_ABOUT_NAMESPACES = (
+    "; this host forbids user namespaces (on Ubuntu, load AppArmor's bwrap-userns-restrict "
+    "profile, or set kernel.apparmor_restrict_unprivileged_userns=0)"
+)
+
+
+def find_executor(settings: Settings, scratch: Path) -> Executor:
+    """Raises SandboxFailed, with the way to get a sandbox, if there is none."""
+    if settings.sandbox == "off":
+        raise SandboxFailed("it is switched off")
+    complaints = []
+    for engine in _installed(settings):
+        executor = Executor(engine, settings, scratch)
+        mounts = tuple(system_mounts()) if engine.lends_the_hosts_tools else ()
+        try:
+            outcome = executor.run(Command("true", "/probe", _PROBE_SECONDS, mounts=mounts))
+            if outcome.passed:
+                return executor
+            complaints.append(f"{engine.name} ran nothing: {shorten(outcome.output, 200)}")
+        except (SandboxFailed, OSError) as failure:
+            forbidden = any(word in str(failure) for word in ("namespace", "uid map", "RTM_NEW"))
+            complaints.append(f"{failure}{_ABOUT_NAMESPACES * forbidden}")
+    raise SandboxFailed("; or ".join([*complaints[-1:], _HOW_TO_GET_ONE]))
+
+
+def _installed(settings: Settings) -> Iterator[Engine]:
+    if settings.sandbox in ("auto", "bubblewrap") and (program := _which("bwrap")):
+        if os.geteuid() == 0:
+            yield Bubblewrap(program, gives_up_root=True)
+        yield Bubblewrap(program)
+    for kind in ("podman", "docker"):
+        if (
+            settings.sandbox in ("auto", kind)
+            and settings.sandbox_image
+            and (found := _which(kind))
+        ):
+            yield Container(kind, found, settings.sandbox_image)
+
+
+def _which(name: str) -> str | None:
+    """Not through a relative entry of PATH, which might lead into the change under review."""
+    return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))

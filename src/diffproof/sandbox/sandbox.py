@@ -1,0 +1,165 @@
+"""Running a command on a throwaway copy of a git tree, after that tree's setup and build."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from uuid import uuid4
+
+from diffproof.domain.paths import is_credential, is_fixture, is_test
+from diffproof.domain.policy import Policy
+from diffproof.domain.snapshot import Snapshot
+from diffproof.git.archive import archive_files, archive_tree
+from diffproof.git.objects import Objects
+from diffproof.sandbox import dependencies
+from diffproof.sandbox.cell import Outcome
+from diffproof.sandbox.dependencies import Dependencies
+from diffproof.sandbox.execute import Command, Executor
+from diffproof.sandbox.setup import Setup
+from diffproof.sandbox.system import system_mounts
+from diffproof.sandbox.toolchains import Toolchains, arranged
+
+_OFFLINE = {
+    "GOPROXY": "off",
+    "GOTOOLCHAIN": "local",
+    "CARGO_NET_OFFLINE": "true",
+    "UV_OFFLINE": "1",
+    "UV_NO_SYNC": "1",
+    "npm_config_offline": "true",
+    "npm_config_update_notifier": "false",
+}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A tree that is ready to run in, unless its setup or its build failed."""
+
+    template: Command
+    failed: tuple[str, Outcome] | None = None
+
+
+@dataclass
+class Sandbox:
+    executor: Executor
+    objects: Objects
+    snapshot: Snapshot
+    policy: Policy
+    _prepared: dict[str, Prepared] = field(default_factory=dict)
+    _locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
+
+    @property
+    def root(self) -> str:
+        """Every tree is put at the checkout's own path, where an editable install looks for it."""
+        return self.snapshot.root
+
+    @property
+    def installs_per_tree(self) -> bool:
+        return bool(self.policy.setup and self.executor.settings.allow_setup)
+
+    @cached_property
+    def identity(self) -> list[object]:
+        """All that a run's result depends on, apart from its tree and its command."""
+        settings, tools = self.executor.settings, self._toolchains
+        lent = (Path(mount.source) for mount in tools.mounts.values() if mount.kind == "read")
+        return [
+            *(self.executor.engine.name, self.root, tools.path, tools.variables),
+            *(self.installs_per_tree and self.policy.setup, self.policy.build),
+            *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
+            self._shared.stamp,
+            [stamp for folder in lent for stamp in dependencies.stamp_of(folder)],
+        ]
+
+    def prepare(self, tree: str) -> Prepared:
+        with self._locks[tree]:
+            if tree not in self._prepared:
+                self._prepared[tree] = self._prepare(tree)
+            return self._prepared[tree]
+
+    def run(
+        self,
+        tree: str,
+        line: str,
+        seconds: float,
+        *,
+        files: Mapping[str, bytes],
+        variables: Mapping[str, str],
+        inputs: Mapping[str, bytes],
+    ) -> Outcome:
+        """`files` are added to the tree's copy, and `inputs` to the input folder."""
+        template, added = self.prepare(tree).template, self._new_archive()
+        archive_files(files, added, self.root)
+        command = replace(
+            template,
+            line=line,
+            seconds=seconds,
+            archives=(*template.archives, *[added] * bool(files)),
+            variables={**template.variables, **variables},
+            inputs=inputs,
+        )
+        try:
+            return self.executor.run(command)
+        finally:
+            added.unlink()
+
+    def _prepare(self, tree: str) -> Prepared:
+        installed = self._shared
+        if self.installs_per_tree:
+            setup = Setup(self.executor, self.objects, self.snapshot.policy_tree, self.policy.setup)
+            found = setup.for_tree(tree, self._template(Dependencies({}, {}), network=True))
+            if isinstance(found, Outcome):
+                return Prepared(self._template(installed), ("setup", found))
+            installed = found
+        archive_tree(self.objects, tree, copy := self._new_archive(), self.root, self._is_copied)
+        template = replace(self._template(installed), archives=(copy,))
+        if not self.policy.build:
+            return Prepared(template)
+        built = self._new_archive()
+        outcome = self.executor.run(replace(template, line=self.policy.build, keep_in=built))
+        built.chmod(0o644)
+        if not outcome.passed:
+            return Prepared(template, ("build", outcome))
+        return Prepared(replace(template, archives=(copy, built)))
+
+    def _template(self, installed: Dependencies, *, network: bool = False) -> Command:
+        tools, settings = self._toolchains, self.executor.settings
+        mounts = [*installed.mounts(self.root)]
+        if self.executor.engine.lends_the_hosts_tools:
+            lent = [*system_mounts(network=network), *tools.mounts.values()]
+            lent = [mount for mount in lent if not Path(mount.target).is_relative_to(self.root)]
+            git_folder = self.objects.git.line("rev-parse", "--git-common-dir")
+            private = (Path.home(), settings.home, Path(self.root, git_folder).resolve())
+            mounts += arranged(lent, (p for p in private if not p.is_relative_to(self.root)))
+        return Command(
+            line="",
+            root=self.root,
+            seconds=settings.check_timeout,
+            mounts=tuple(mounts),
+            variables={**tools.variables, **({} if network else _OFFLINE)},
+            path=(*installed.programs(self.root), *tools.path),
+            network=network,
+        )
+
+    def _is_copied(self, path: str) -> bool:
+        """A command could print what the read tools refuse to. A test's own keys are no secret."""
+        is_a_sample = (is_test(path) or is_fixture(path)) and path not in self.snapshot.untracked
+        return is_a_sample or not is_credential(path)
+
+    def _new_archive(self) -> Path:
+        return self.executor.scratch / f"{uuid4().hex}.tar"
+
+    @cached_property
+    def _shared(self) -> Dependencies:
+        if self.installs_per_tree:
+            return Dependencies({}, {})
+        trees = (self.snapshot.base, self.snapshot.head)
+        paths = {path for tree in trees for path in self.objects.listing(tree)}
+        return dependencies.of_the_checkout(self.objects.git, paths)
+
+    @cached_property
+    def _toolchains(self) -> Toolchains:
+        toolchains = Toolchains(Path(self.root), list(self._shared.folders.values()))
+        if not self.executor.engine.lends_the_hosts_tools:
+            return toolchains
+        return toolchains.find(self.policy.checks.values())

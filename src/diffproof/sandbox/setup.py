@@ -1,0 +1,87 @@
+"""The policy's `setup` command: the only run with a network, and cached by what it installs."""
+
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from diffproof.domain.paths import is_dependency_file
+from diffproof.domain.secrets import mask_with
+from diffproof.domain.text import digest
+from diffproof.git.archive import archive_tree
+from diffproof.git.objects import ABSENT_MODE, Entry, Objects
+from diffproof.sandbox.cell import Mount, Outcome
+from diffproof.sandbox.dependencies import Dependencies, of_a_setup
+from diffproof.sandbox.execute import Command, Executor
+from diffproof.store.home import Home
+
+_PACKED, _UNPACKED = "/diffproof/setup.tar", "/diffproof/out"
+
+
+@dataclass(frozen=True)
+class Setup:
+    executor: Executor
+    objects: Objects
+    trusted_tree: str
+    line: str
+
+    def for_tree(self, tree: str, template: Command) -> Dependencies | Outcome:
+        """The outcome, if it failed.
+
+        It runs on the base's code with the tree's manifests and lock files. Those are all in the
+        key, so a change cannot put anything in the cache that another review would use.
+        """
+        ours, theirs = self._manifests(tree), self._manifests(self.trusted_tree)
+        files = [(path, entry.mode, entry.oid) for path, entry in ours.items()]
+        key = digest(self.executor.engine.name, template.root, template.path, self.line, files)
+        folder = Home(self.executor.settings.home).setup_folder(key[:32]).resolve()
+        with FileLock(folder / "lock"):
+            os.utime(folder)  # What is still in use is not pruned.
+            if not (folder / "files").exists():
+                gone = (entry._replace(mode=ABSENT_MODE) for entry in theirs.values())
+                with self.objects.index(self.trusted_tree, [*gone, *ours.values()]) as git:
+                    outcome = self._install(git.line("write-tree"), template, folder)
+                if not outcome.passed:
+                    return outcome
+        return of_a_setup(folder / "files", template.root, self.objects.listing(tree))
+
+    def _manifests(self, tree: str) -> dict[str, Entry]:
+        return {p: e for p, e in self.objects.listing(tree).items() if is_dependency_file(p)}
+
+    def _install(self, tree: str, template: Command, folder: Path) -> Outcome:
+        settings = self.executor.settings
+        given = {name: os.environ[name] for name in settings.setup_variables if name in os.environ}
+        source, packed = (self.executor.scratch / f"{folder.name}.{n}.tar" for n in ("in", "out"))
+        archive_tree(self.objects, tree, source, template.root, lambda _: True)
+        outcome = self.executor.run(
+            replace(
+                template,
+                line=self.line,
+                seconds=settings.setup_timeout,
+                archives=(source,),
+                variables={**template.variables, **given},
+                keep_in=packed,
+            )
+        )
+        if outcome.passed:
+            outcome = self._unpack(packed, template, folder)
+        source.unlink()
+        packed.unlink()
+        return replace(outcome, output=mask_with(outcome.output, given.values()))
+
+    def _unpack(self, packed: Path, template: Command, folder: Path) -> Outcome:
+        """In the sandbox too, since the archive holds whatever the setup wanted it to."""
+        shutil.rmtree(partial := folder / "partial", ignore_errors=True)
+        partial.mkdir()
+        partial.chmod(0o777)
+        packed.chmod(0o644)
+        mounts = (Mount("read", _PACKED, str(packed)), Mount("write", _UNPACKED, str(partial)))
+        line = f"cd {_UNPACKED} && tar -xof {_PACKED}; code=$?; chmod -R a+rwX,ug-s *; exit $code"
+        outcome = self.executor.run(
+            replace(template, line=line, mounts=template.mounts + mounts, network=False)
+        )
+        if outcome.passed:
+            partial.rename(folder / "files")
+        return outcome

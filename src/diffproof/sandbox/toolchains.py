@@ -1,0 +1,130 @@
+"""Lending the sandbox the toolchains on the user's PATH, and nothing that lies beside them."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from diffproof.sandbox.cell import Mount
+
+_PROGRAMS = """
+    python python3 pytest uv poetry tox ruff mypy node npm npx pnpm yarn bun deno tsc eslint jest
+    vitest go cargo rustc java mvn gradle ruby bundle php dotnet make just cc gcc git
+""".split()
+_CODE = "bin lib lib64 libexec include share".split()
+_ALSO_BY_MARK = {
+    "pyvenv.cfg": "pyvenv.cfg",
+    "conda-meta": "conda-meta ssl go *-linux-gnu",
+    "VERSION": "VERSION go.env api pkg src",
+    "release": "release conf jmods",
+    "Cellar": "Cellar opt",
+    "shims": "shims version versions installs plugins *env.d",
+}
+_SELECTORS = "PYENV_ROOT PYENV_VERSION RBENV_VERSION NODENV_VERSION JAVA_HOME RUSTUP_TOOLCHAIN"
+_MOST_LINKS = 20
+
+
+@dataclass
+class Toolchains:
+    checkout: Path
+    folders: list[Path]
+    """The checkout's dependency folders. The rest of it may be the change's own work."""
+    mounts: dict[str, Mount] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    path: list[str] = field(default_factory=list)
+    _seen: set[Path] = field(default_factory=set)
+
+    def find(self, commands: Iterable[str]) -> "Toolchains":
+        """The usual programs, and those that the policy's commands name."""
+        self.path = [p for p in dict.fromkeys(os.get_exec_path()) if self._is_the_users(Path(p))]
+        named = (word for command in commands for word in re.findall(r"[\w.+-]+", command))
+        for name in dict.fromkeys([*_PROGRAMS, *named]):
+            if found := shutil.which(name, path=os.pathsep.join(self.path)):
+                self._lend_program(Path(found))
+        for folder in self.folders:
+            if (folder / "pyvenv.cfg").is_file():
+                self._lend_prefix(folder)
+        self.variables |= {k: os.environ[k] for k in _SELECTORS.split() if k in os.environ}
+        self._lend_from_home()
+        return self
+
+    def _is_the_users(self, path: Path) -> bool:
+        if not path.is_absolute():
+            return False
+        return any(map(path.is_relative_to, self.folders)) or not any(
+            each.is_relative_to(self.checkout) for each in (path, *map(Path.resolve, path.parents))
+        )
+
+    def _lend_program(self, program: Path) -> None:
+        """Each link on the way to it may lie in another installation."""
+        real = program.resolve()
+        for _ in range(_MOST_LINKS):
+            if not self._is_the_users(program) or not real.is_file():
+                return
+            prefix = program.parent.parent
+            if packages := [each for each in program.parents if each.name == "node_modules"]:
+                self._lend(packages[-1])
+            elif program.parent.name in ("bin", "shims") and self._is_an_installation(prefix):
+                self._lend_prefix(prefix)
+            elif program == real:
+                self._lend(real)
+            else:
+                self.mounts.setdefault(str(program), Mount("link", str(program), str(real)))
+            if program == real:
+                return
+            target = program.parent / program.readlink() if program.is_symlink() else real
+            program = Path(os.path.normpath(target))
+
+    def _is_an_installation(self, prefix: Path) -> bool:
+        """Rather than a folder that holds the user's other things too."""
+        home = Path.home().resolve()
+        if any(each.is_relative_to(prefix.resolve()) for each in (home / ".local", self.checkout)):
+            return False
+        is_a_manager = (prefix / "shims").exists() or (prefix / "Cellar").exists()
+        return is_a_manager or not (prefix / ".git").exists()
+
+    def _lend_prefix(self, prefix: Path) -> None:
+        if prefix in self._seen:
+            return
+        self._seen.add(prefix)
+        more = (names for mark, names in _ALSO_BY_MARK.items() if (prefix / mark).exists())
+        for pattern in (*_CODE, *" ".join(more).split()):
+            for part in sorted(prefix.glob(pattern)):
+                self._lend(part)
+        if (settings := prefix / "pyvenv.cfg").is_file():
+            self._lend_program(prefix / "bin" / "python")
+            if base := re.search(r"(?m)^home *= *(.*\S)", os.fsdecode(settings.read_bytes())):
+                self._lend_program(Path(base[1], "python3"))
+
+    def _lend_from_home(self) -> None:
+        """What these tools look for under HOME, which in the sandbox is empty."""
+        home = Path.home()
+        for name, usual, parts in (
+            ("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),
+            ("PYTHONUSERBASE", ".local", ("lib/python3*",)),
+        ):
+            folder = Path(os.environ.get(name) or home / usual)
+            for part in (each for pattern in parts for each in sorted(folder.glob(pattern))):
+                self._lend(part)
+                self.variables[name] = str(folder)
+        if rustup := self.variables.get("RUSTUP_HOME"):  # It makes folders there as it starts.
+            self.mounts[rustup] = Mount("scratch", rustup)
+
+    def _lend(self, path: Path) -> None:
+        if path.exists() and self._is_the_users(path):
+            self.mounts[str(path)] = Mount.of(path)
+
+
+def arranged(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mount]:
+    """Without those that another already shows, and with the private folders covered up."""
+    covers = [Mount("scratch", str(folder)) for folder in private if folder.is_dir()]
+    kept: list[Mount] = []
+    for mount in sorted(dict.fromkeys([*mounts, *covers]), key=lambda m: m.target.count("/")):
+        around = next((each for each in reversed(kept) if each.holds(mount.target)), None)
+        is_shown = around is not None and around.kind != "scratch"
+        is_the_hosts = mount.kind == "link" or mount.source == mount.target
+        if is_shown if mount in covers else not (is_shown and is_the_hosts):
+            kept.append(mount)
+    return kept

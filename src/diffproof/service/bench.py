@@ -1,0 +1,32 @@
+"""Giving a job its sandbox, if this machine has one."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from diffproof.proof.bench import Bench
+from diffproof.review.job import Job
+from diffproof.sandbox.cell import SandboxFailed
+from diffproof.sandbox.engines import find_executor
+from diffproof.sandbox.sandbox import Sandbox
+from diffproof.store.journal import Journal
+
+
+@contextmanager
+def with_bench(job: Job, journal: Journal, folder: Path) -> Iterator[Job]:
+    """Without a sandbox, the job as it was and a note. The copies of its trees go afterwards."""
+    (scratch := folder / "sandbox").mkdir(exist_ok=True)
+    try:
+        executor = find_executor(job.settings, scratch)
+        sandbox = Sandbox(executor, job.objects, job.inputs.snapshot, job.policy)
+        job = replace(job, bench=(bench := Bench(sandbox, journal)))
+        if job.runner:
+            job = replace(job, runner=replace(job.runner, run_command=bench.run_for_an_agent))
+    except SandboxFailed as failure:
+        job.notes.append(f"No tests were run, as there is no sandbox: {failure}.")
+    try:
+        yield job
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

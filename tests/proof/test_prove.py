@@ -1,0 +1,278 @@
+"""A scripted prover's tests, run for real."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import workspace
+from tests.support.samples import CART, CART_PROOF, cart_claim, new_test, patch
+from tests.support.server import Error, asks, claim, verdicts
+
+
+@pytest.fixture
+def proving(model, sandbox, review):
+    def proving(*tests, found=None, **turns):
+        model.says(correctness=[found or cart_claim()])
+        model.says_in_turn(prover=tests, **turns)
+        result = review()
+        [finding] = [
+            f for f in result["findings"] + result["withheld"] if "correctness" in f["sources"]
+        ]
+        said = " ".join(e["detail"] for e in finding["evidence"] if e["kind"] in ("test", "fix"))
+        proofs = [e["proof"] for e in finding["evidence"] if e["proof"]]
+        return finding | {"said": said, "proof": proofs[0] if proofs else None, "review": result}
+
+    return proving
+
+
+def test_a_reader_can_rerun_the_proof(tested_cart, proving, model, cli):
+    finding = proving(new_test())
+    proof = finding["proof"]
+    assert (finding["standing"], proof["passes_on"], finding["confidence"]) == (
+        "reproduced",
+        "base",
+        0.99,
+    )
+    assert "assert 1 == 3" in proof["output"] and "1 passed" in proof["passing_output"]
+    assert "A total counts every item." in model.calls_to("verifier")[1].text
+    for form in ("text", "markdown"):
+        assert (
+            "def test_every_item_counts"
+            in cli("sessions", "show", finding["review"]["id"], "--format", form).out
+        )
+    tested_cart.write({proof["test_path"]: proof["test_code"]})
+    assert (
+        b"assert 1 == 3" in subprocess.run(proof["command"], shell=True, capture_output=True).stdout
+    )
+
+
+def test_a_second_review_calls_no_model_and_says_the_same(tested_cart, proving, review):
+    first = proving(
+        new_test("import absent"), new_test(), fixer=[patch(new="    for item in []:"), patch()]
+    )["review"]
+    second = review()
+    assert (second["usage"]["requests"], second["findings"]) == (0, first["findings"])
+
+
+@pytest.mark.parametrize(
+    ("test", "why"),
+    [
+        (new_test("from cart import absent\ndef test_it(): assert absent()"), "did not import"),
+        (new_test("import cart\ndef test_it():\n    import absent"), "did not import"),
+        (new_test("def test_it(:"), "did not import"),
+        (new_test("import cart\ndef test_it(db): assert cart.total([])"), "set up"),
+        (new_test("import cart\ndef test_it(): assert totl([])"), "NameError"),
+        (new_test("import cart"), "no test was run"),
+        (
+            new_test("import cart\ndef test_it(): assert cart.total([]) == 1"),
+            "does not pass before",
+        ),
+        (new_test("import cart\ndef test_it(): cart.total(None, 2)"), "does not pass before"),
+        (new_test("def test_it(): assert '[:-1]' not in open('cart.py').read()"), "source text"),
+        (
+            new_test(
+                "import cart, inspect\ndef test_it(): assert '-1' not in inspect.getsource(cart)"
+            ),
+            "source text",
+        ),
+        (
+            new_test("import cart\ndef test_it(): assert '-1' not in open(cart.__file__).read()"),
+            "source text",
+        ),
+        (
+            new_test(
+                "import glob\ndef test_it(): assert '-1' not in open(glob.glob('c*')[0]).read()"
+            ),
+            "ran none of the code",
+        ),
+        (
+            new_test(
+                "import cart, os\ndef test_it(): assert '\"cart' not in open('/diffproof/in/orders.json').read()"
+            ),
+            "the same way twice",
+        ),
+        (new_test(path="tests/test_cart.py"), "exists already"),
+        (new_test(path="../test_it.py"), "plain path"),
+        (new_test(path="tests/test_$(id).py"), "plain path"),
+        (new_test(path="tests/conftest.py"), "name the file"),
+        (new_test(path="node_modules/test_it.py"), "cannot be put there"),
+    ],
+)
+def test_what_is_no_proof(tested_cart, proving, model, test, why):
+    finding = proving(test)
+    assert (finding["standing"], finding["proof"], finding["review"]["gaps"]) == (
+        "verified",
+        None,
+        [],
+    )
+    assert why in finding["said"]
+    assert (len(model.calls_to("prover")), model.calls_to("fixer")) == (3, [])
+
+
+def test_the_prover_sees_the_output_and_may_succeed_at_the_third_attempt(
+    tested_cart, proving, model
+):
+    assert (
+        proving(new_test("import absent"), new_test("import missing"), new_test())["standing"]
+        == "reproduced"
+    )
+    assert "ModuleNotFoundError: No module named 'missing'" in model.calls_to("prover")[2].text
+
+
+@pytest.mark.parametrize(
+    ("ruling", "standing", "reason"),
+    [("drop", "verified", "refuted"), ({"test_is_unsound": True}, "verified", None)],
+)
+def test_the_verifier_reads_the_contract_beside_the_description(
+    tested_cart, proving, model, ruling, standing, reason
+):
+    tested_cart.branch().commit(message="The last item is now free")
+    finding = proving(new_test(), verifier=[verdicts("keep"), verdicts(ruling)])
+    assert (finding["standing"], finding["reason"], finding["proof"]) == (standing, reason, None)
+    assert all(
+        words in model.calls_to("verifier")[1].text for words in ("is now free", "every item")
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (CART_PROOF.replace("== 3", ">= 1"), "refuted"),
+        ("import cart\ndef test_it(): assert cart", None),
+        ("import cart\ndef test_it(): cart.total([])", None),
+    ],
+)
+def test_only_a_sound_test_that_passes_sends_a_finding_back(
+    tested_cart, proving, model, code, reason
+):
+    finding = proving(new_test(code), new_test(""), verifier=[verdicts("keep"), verdicts("drop")])
+    assert (finding["reason"], len(model.calls_to("verifier"))) == (reason, 2 if reason else 1)
+
+
+@pytest.mark.parametrize(
+    "fixer",
+    [patch("    return n * 3", "    return n * 2"), patch("    return n * 3", "    return n")],
+)
+def test_new_code_is_reproduced_only_by_its_fix(repo, proving, fixer):
+    repo.change({"cart.py": CART}, {"cart.py": CART + "\n\ndef double(n):\n    return n * 3\n"})
+    test = new_test("import cart\ndef test_it(): assert cart.double(2) == 4")
+    finding = proving(test, found=cart_claim("return n * 3"), fixer=[fixer])
+    expected = ("reproduced", "fix") if "* 2" in fixer["patch"] else ("verified", None)
+    assert (finding["standing"], finding["proof"]["passes_on"]) == expected
+
+
+def test_a_failure_that_other_dependencies_might_cause_is_no_proof(tested_cart, proving):
+    tested_cart.write({"requirements.txt": "attrs>=25\n"})
+    finding = proving(new_test())
+    assert finding["standing"] == "verified" and "requirements.txt changed" in finding["said"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "asked"),
+    [("", 5), ('prove_on = "medium"\nmax_proofs = 2', 2), ('prove_on = "critical"', 0)],
+)
+def test_which_findings_are_proved(repo, model, sandbox, review, policy, asked):
+    files = {f"m{n}.py": f"x{n} = {n}\n" for n in range(7)}
+    repo.change({".diffproof.toml": f"[review]\n{policy}"}, files)
+    severity = "medium" if "medium" in policy else "high"
+    model.says(
+        correctness=[
+            claim(path, text, title=f"Fault {path}", severity=severity)
+            for path, text in files.items()
+        ]
+    )
+    review()
+    assert len(model.calls_to("prover")) == asked
+
+
+@pytest.mark.parametrize(
+    ("standing", "verdict"), [("verified", "request-changes"), ("reproduced", "incomplete")]
+)
+def test_a_provers_outage_never_turns_a_review_green(repo, proving, standing, verdict):
+    policy = f'[review]\nblock_standing = "{standing}"'
+    repo.change(
+        {"cart.py": CART, ".diffproof.toml": policy},
+        {"cart.py": CART.replace("items:", "items[:-1]:")},
+    )
+    finding = proving(Error(400))
+    assert finding["review"]["verdict"] == verdict and "the prover failed" in finding["said"]
+
+
+def test_no_model_is_asked_for_a_test_that_cannot_be_run(repo, proving, model):
+    repo.change({"a.rb": "x = 1\n"}, {"a.rb": "x = 2\n"})
+    assert "no test runner" in proving(new_test(), found=claim("a.rb", "x = 2"))["said"]
+    assert model.calls_to("prover") == []
+
+
+LANGUAGES = {
+    "node": (
+        {
+            "package.json": '{"type": "module"}',
+            "add.js": "export function add(a, b) {\n  return a + b;\n}\n",
+        },
+        new_test(
+            'import test from "node:test";\nimport assert from "node:assert";\nimport { add } from "../add.js";\ntest("adds", () => assert.equal(add(1, 2), 3));',
+            "test/add.test.js",
+        ),
+        new_test('import { absent } from "../add.js";', "test/add.test.js"),
+    ),
+    "go": (
+        {
+            "go.mod": "module example.com/m\n",
+            "add.go": "package m\n\nfunc Add(a, b int) int {\n\treturn a + b\n}\n",
+        },
+        new_test(
+            'package m\nimport "testing"\nfunc TestAdds(t *testing.T) { if Add(1, 2) != 3 { t.Fatal("no") } }',
+            "add_test.go",
+        ),
+        new_test(
+            'package m\nimport "testing"\nfunc TestAdds(t *testing.T) { Absent() }', "add_test.go"
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("program", LANGUAGES)
+def test_node_and_go(repo, proving, model, program):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+    files, good, broken = LANGUAGES[program]
+    path = next(name for name in files if name.startswith("add"))
+    repo.change(files, {path: files[path].replace("a + b", "a - b")})
+    line = "    return a - b" + ";" * (program == "node")
+    finding = proving(
+        broken,
+        good,
+        found=claim(path, "return a - b"),
+        fixer=[patch(line, line.replace("a - b", "b + a"), path)],
+    )
+    assert (finding["standing"], finding["fix"]["status"]) == ("reproduced", "tested")
+    assert "did not import, build or set up" in model.calls_to("prover")[1].text
+    assert ("+\treturn b + a\n" if program == "go" else "+  return b + a;\n") in finding["fix"][
+        "patch"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("scopes", "engine", "offered"),
+    [
+        (["tests:execute"], "bubblewrap", True),
+        (["repo:read"], "bubblewrap", False),
+        (["tests:execute"], "off", False),
+    ],
+)
+def test_run_command_needs_the_scope_and_a_sandbox(
+    tested_cart, model, review, tmp_path, monkeypatch, scopes, engine, offered
+):
+    monkeypatch.setenv("DIFFPROOF_SANDBOX", engine)
+    topology = workspace.topology("ours", workspace.worker("w", "money", scopes=scopes))
+    folder = workspace.write(tmp_path / "w", skill=workspace.specialist("money"), topology=topology)
+    command = {"command": "grep -F [:-1] cart.py; rm cart.py; exit 3"}
+    model.script = lambda c: (
+        asks(("run_command", command)) if "run_command" in c.tools and not c.results else None
+    )
+    review("--workspace", folder, "--topology", "ours")
+    results = model.calls_to("money")[-1].results
+    assert results == ["Exit code 3.\n> for item in items[:-1]:"] * offered
+    assert (tested_cart.path / "cart.py").exists()

@@ -1,0 +1,192 @@
+"""Toolchains, installed dependencies, and the setup and build commands."""
+
+import functools
+import http.server
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.support.sandboxed import Sandboxed
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_version_managers_in_the_home_folder(repo, monkeypatch):
+    pyenv, nvm = Path.home() / ".pyenv", Path.home() / ".nvm/versions/node/v20"
+    script(pyenv / "shims/python3", f"exec {pyenv}/libexec/pyenv")
+    script(pyenv / "libexec/pyenv", f"exec {pyenv}/versions/$(cat {pyenv}/version)/bin/python")
+    script(pyenv / "versions/3.9/bin/python", "echo python 3.9")
+    (pyenv / "version").write_text("3.9")
+    (pyenv / ".git").mkdir()
+    script(nvm / "lib/node_modules/npm/bin/npm-cli.js", "echo npm 10")
+    (nvm / "bin").mkdir()
+    (nvm / "bin/npm").symlink_to("../lib/node_modules/npm/bin/npm-cli.js")
+    script(nvm / "etc/npmrc", "swordfish")
+    monkeypatch.setenv("PATH", f"{pyenv}/shims:{nvm}/bin", prepend=os.pathsep)
+    outcome = Sandboxed(repo.commit({"a": ""}))(f"python3; npm; cat {nvm}/etc/npmrc 2>/dev/null")
+    assert outcome.output == "python 3.9\nnpm 10\n"
+
+
+@pytest.mark.parametrize("install", ["editable", "copied"])
+def test_a_run_on_the_base_imports_the_base(repo, review, lean_python, install):
+    test = "import shop\ndef test_price(): assert shop.PRICE == 1\n"
+    repo.change(
+        {".gitignore": ".venv", "src/shop/__init__.py": "PRICE = 1\n", "tests/test_shop.py": test},
+        {"src/shop/__init__.py": "PRICE = 2\n"},
+    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.path / ".venv"], check=True)
+    [packages] = repo.path.glob(".venv/lib/*/site-packages")
+    (packages / "pytest.pth").write_text(str(lean_python))
+    if install == "editable":
+        (packages / "shop.pth").write_text(str(repo.path / "src"))
+        line = "python3 -c 'import shop, sys; print(shop.PRICE, sys.prefix)'"
+        assert Sandboxed(repo)(line, side="base").output == f"1 {repo.path}/.venv\n"
+    else:
+        shutil.copytree(repo.path / "src/shop", packages / "shop")
+    assert [finding["standing"] for finding in review("--no-model")["findings"]] == ["reproduced"]
+
+
+@pytest.fixture
+def index(tmp_path):
+    """A package index of two versions. It returns its address, and what was asked of it."""
+    asked = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    for version in "12":
+        script(tmp_path / "index" / version, f"echo {version}")
+    handler = functools.partial(Handler, directory=tmp_path / "index")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", asked
+        server.shutdown()
+
+
+INSTALL = """\
+import os, urllib.request
+os.makedirs("node_modules/.bin")
+urllib.request.urlretrieve(os.environ["INDEX"] + "/" + open("yarn.lock").read(), "node_modules/.bin/dep")
+os.chmod("node_modules/.bin/dep", 0o700)
+"""
+
+
+@pytest.fixture
+def fresh_clone(repo, index, monkeypatch):
+    policy = '[checks]\nsetup = "python3 install.py"\ntest = "test $(dep) = $(cat wants) && ! python3 online.py"'
+    online = f"import urllib.request; urllib.request.urlopen('{index[0]}/1')"
+    monkeypatch.setenv("INDEX", index[0])
+    monkeypatch.setenv("DIFFPROOF_SETUP_VARIABLES", "INDEX")
+    return repo.commit(
+        {
+            ".diffproof.toml": policy,
+            "install.py": INSTALL,
+            "online.py": online,
+            "yarn.lock": "1",
+            "wants": "1",
+        }
+    )
+
+
+def test_setup_waits_for_the_operator(fresh_clone, index, review):
+    fresh_clone.write({"notes.txt": "hello\n"})
+    result = review("--no-model")
+    assert (index[1], result["checks"][0]["status"]) == ([], "not-run")
+    assert "DIFFPROOF_ALLOW_SETUP" in result["notes"][0]
+
+
+def test_setup_alone_has_a_network_and_is_cached_by_lock_file(
+    fresh_clone, index, review, monkeypatch
+):
+    monkeypatch.setenv("DIFFPROOF_ALLOW_SETUP", "true")
+    for files, status, fetched in [
+        ({"install.py": "raise SystemExit('the change ran with a network')\n"}, "passed", ["/1"]),
+        ({"notes.txt": "hello\n"}, "passed", ["/1"]),
+        ({"yarn.lock": "2"}, "failed", ["/1", "/2"]),
+        ({"wants": "2"}, "passed", ["/1", "/2"]),
+        ({"yarn.lock": "3"}, "not-run", ["/1", "/2", "/3"]),
+    ]:
+        fresh_clone.write(files)
+        [check] = review("--no-model")["checks"]
+        assert (check["status"], sorted(set(index[1]))) == (status, fetched), check
+    assert index[1].count("/1") == 1 and "the setup failed" in check["detail"]
+    assert not (fresh_clone.path / "node_modules").exists()
+
+
+def test_a_setup_cannot_leave_a_link_to_the_host(repo):
+    (Path.home() / "key").write_text("swordfish")
+    checks = {"setup": f"ln -s {Path.home()} node_modules"}
+    run = Sandboxed(repo.commit({"a": ""}), checks, allow_setup=True)
+    assert "No such file" in run("cat node_modules/key").output
+
+
+@pytest.fixture
+def workspace(repo):
+    """Two TypeScript packages, of which one imports the other's build output."""
+    if not (shutil.which("tsc") and shutil.which("node")):
+        pytest.skip("needs tsc and node")
+    options = {
+        "compilerOptions": {
+            "composite": True,
+            "outDir": "dist",
+            "rootDir": "src",
+            "module": "commonjs",
+            "types": [],
+            "lib": ["es5"],
+            "skipLibCheck": True,
+        }
+    }
+    repo.commit(
+        {
+            ".gitignore": "node_modules\ndist\n",
+            ".diffproof.toml": '[checks]\nbuild = "tsc -b packages/money packages/shop"\ntest = "node --test packages/shop/test/shop.test.js"',
+            "package.json": '{"workspaces": ["packages/*"]}',
+            **{
+                f"packages/{name}/package.json": f'{{"name": "{name}", "main": "dist/index.js"}}'
+                for name in ("money", "shop")
+            },
+            **{f"packages/{name}/tsconfig.json": json.dumps(options) for name in ("money", "shop")},
+            "packages/money/src/index.ts": "export function cents(n: number): number {\n  return n * 100;\n}\n",
+            "packages/shop/src/index.ts": 'import { cents } from "money";\nexport const price: number = cents(2);\n',
+            "packages/shop/test/shop.test.js": 'require("node:test")("price", () => require("assert").equal(require("..").price, 200));\n',
+        }
+    )
+    repo.write(
+        {"packages/money/dist/index.js": "exports.cents = () => 200; // Stale, and ignored."}
+    )
+    (repo.path / "node_modules").mkdir()
+    (repo.path / "node_modules/money").symlink_to("../packages/money")
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("code", "title"),
+    [
+        (
+            "export function cents(n: number): number {\n  return n * 10;\n}\n",
+            "This change breaks `price`",
+        ),
+        (
+            "export function pence(n: number): number {\n  return n * 100;\n}\n",
+            "This change breaks the build",
+        ),
+    ],
+)
+def test_each_side_of_a_workspace_is_built(workspace, review, code, title):
+    workspace.write({"packages/money/src/index.ts": code})
+    [finding] = [f for f in review("--no-model")["findings"] if f["sources"] == ["tests"]]
+    assert (finding["title"], finding["path"]) == (title, "packages/money/src/index.ts")

@@ -1,0 +1,148 @@
+"""What a forge holds and what is written to it, in the same words for all of them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import SecretStr
+
+from diffproof.domain.record import Record
+
+GATE_NAME = "diffproof/gate"
+
+ForgeKind = Literal["github", "gitlab", "gitea"]
+PullAction = Literal["opened", "pushed", "reopened", "ready", "merged", "closed"]
+
+
+class App(Record):
+    """A GitHub App."""
+
+    id: str
+    private_key: SecretStr
+
+
+class Host(Record):
+    """A server that the operator named, and the only one that may see its credentials."""
+
+    kind: ForgeKind
+    url: str
+    """Where its pages and git are. It may have a sub-path."""
+    api_url: str
+    credentials: SecretStr | App | None = None
+
+
+class Remote(Record):
+    """How git reaches a repository."""
+
+    url: str
+    authorization: SecretStr | None
+    """The value of the Authorization header."""
+
+
+class Issue(Record):
+    number: int
+    title: str
+    body: str
+    author: str
+    url: str
+
+
+class PullRequest(Issue):
+    state: Literal["open", "closed", "merged"]
+    is_draft: bool
+    is_fork: bool
+    base_branch: str
+    base_commit: str
+    """A commit of the base branch, which may be later than the merge base."""
+    head_branch: str
+    head_commit: str
+    ref: str
+    """Where the base repository keeps the head, even a fork's."""
+
+
+class Comment(Record):
+    number: int
+    """Its pull request."""
+    id: int
+    """GitHub counts inline comments apart from the others."""
+    author: str
+    body: str
+    created: datetime
+    url: str
+    thread: str | None = None
+    """None for a top-level comment on a forge that has no threads there."""
+    first_id: int
+    """The comment that opened its thread, which may be this one."""
+    path: str | None = None
+    is_resolved: bool = False
+    edited_by_other: bool | None = None
+    """Whether somebody other than its author edited it last. None if the forge does not tell."""
+
+
+class Thumb(Record):
+    user: str
+    is_up: bool
+
+
+class ApprovingReview(Record):
+    user: str
+    commit: str
+
+
+class Note(Record):
+    """An inline comment to be posted."""
+
+    path: str
+    old_path: str | None = None
+    """For a renamed file."""
+    body: str
+    first_line: int
+    last_line: int
+    side: Literal["new", "old"] = "new"
+    old_line: int | None = None
+    """Where the last line was before, if it is on the new side and unchanged."""
+
+
+class Gate(Record):
+    state: Literal["pending", "success", "failure", "neutral"]
+    title: str
+    summary: str = ""
+    """Markdown, which only a check run can show."""
+    url: str | None = None
+
+
+class ForgeEvent(Record):
+    """Something that happened on a pull request."""
+
+    repository: str
+    number: int
+
+
+class PullChanged(ForgeEvent):
+    action: PullAction
+    head_commit: str
+    is_draft: bool
+
+
+class CommentCreated(ForgeEvent):
+    comment_id: int
+    author: str
+    body: str
+    is_inline: bool
+
+
+class ReviewSubmitted(ForgeEvent):
+    author: str
+
+
+class EmojiChanged(ForgeEvent):
+    """An emoji was put on a comment, or taken off."""
+
+    comment_id: int
+    user: str
+
+
+class Delivery(Record):
+    """A webhook whose signature is good."""
+
+    id: str
+    event_name: str

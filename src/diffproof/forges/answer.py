@@ -1,0 +1,87 @@
+"""What an HTTP answer from a forge means."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+
+from diffproof.forges.errors import (
+    Forbidden,
+    ForgeError,
+    Malformed,
+    NotFound,
+    ReadOnly,
+    Refused,
+    Unavailable,
+)
+from diffproof.forges.fields import Fields
+
+# GitHub asks for a minute when a secondary limit comes with no header.
+_UNSTATED_WAIT = 60.0
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    request: str
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+    @property
+    def fields(self) -> Fields:
+        return Fields.parse(self.content or b"null", f"The answer to {self.request}")
+
+    @property
+    def complaint(self) -> str:
+        with suppress(Malformed):
+            parts = map(self.fields.get, ("message", "error", "errors"))
+            return " ".join(str(part) for part in parts if part)
+        return ""
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds to wait, if a rate limit turned the request away."""
+        is_spent = self._limit("remaining") == "0"
+        if self.status == 403:
+            stated = is_spent or "retry-after" in self.headers
+            is_limited = stated or "rate limit" in self.complaint.lower()
+        else:
+            # GraphQL reports a spent limit with a 200.
+            in_graphql = self.status == 200 and is_spent and "RATE_LIMIT" in self.complaint
+            is_limited = self.status == 429 or in_graphql
+        if not is_limited:
+            return None
+        after = self.headers.get("retry-after", "")
+        with suppress(ValueError, OverflowError):
+            if after.isdecimal():
+                return max(1.0, float(after))
+            if after:
+                return max(1.0, parsedate_to_datetime(after).timestamp() - time.time())
+            if is_spent:
+                return max(1.0, int(self._limit("reset")) - time.time() + 1)
+        return _UNSTATED_WAIT
+
+    def has_more(self, seen: int) -> bool:
+        """Whether another page follows. For some lists, Gitea gives only the total."""
+        total = self.headers.get("x-total-count", "")
+        is_short = total.isdecimal() and seen < float(total)
+        return is_short or 'rel="next"' in self.headers.get("link", "")
+
+    def _limit(self, name: str) -> str:
+        return self.headers.get(f"x-ratelimit-{name}") or self.headers.get(f"ratelimit-{name}", "")
+
+
+def failure(answer: Answer, complaint: str, is_write: bool, variable: str) -> ForgeError:
+    cause = f"{answer.request} answered {answer.status}" + (f" ({complaint})" if complaint else "")
+    if answer.status >= 500 or answer.status == 408:
+        return Unavailable(f"{cause}; try again later.")
+    if answer.status == 401:
+        return Refused(f"{cause}; check that {variable} is set and has not expired.", complaint)
+    if answer.status == 403 and is_write:
+        return ReadOnly(f"{cause}; give {variable} the right to write there.", complaint)
+    if answer.status == 403:
+        return Forbidden(f"{cause}; give {variable} the right to read that.", complaint)
+    if answer.status in (404, 410):
+        return NotFound(f"{cause}; check the address, and that {variable} may see it.", complaint)
+    return Refused(f"{cause}; mend what it names and try again.", complaint)

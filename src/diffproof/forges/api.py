@@ -1,0 +1,169 @@
+"""HTTP to one forge: paced, bounded, and never to another origin."""
+
+import json
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import httpx2
+
+from diffproof.domain.secrets import mask_with
+from diffproof.domain.text import shorten
+from diffproof.forges.answer import Answer, failure
+from diffproof.forges.errors import ForgeError, RateLimited, ReadOnly, Unavailable
+from diffproof.forges.fields import Fields
+
+T = TypeVar("T")
+Sleep = Callable[[float], None]
+
+TIMEOUT_SECONDS = 30.0
+LONGEST_WAIT = 180.0
+MOST_PAGES = 100
+_BACKOFF = (2.0, 4.0, 8.0)
+_MOST_DETOURS = 6
+_LARGEST_ANSWER = 50_000_000
+_SLEEP = time.sleep
+
+
+class Api:
+    """A path is joined to `url`. `variable` names the credentials in errors."""
+
+    def __init__(
+        self,
+        url: str,
+        token: Callable[[], str | None],
+        variable: str,
+        sleep: Sleep | None,
+        *,
+        write_gap: float = 0,
+        page_size: Mapping[str, int] | None = None,
+    ) -> None:
+        self.token = token
+        self._url = url
+        self._variable = variable
+        self._sleep = sleep or _SLEEP
+        self._write_gap = write_gap
+        self._page_size = page_size or {"per_page": 100}
+        self._next_write = 0.0
+        self._client = httpx2.Client(timeout=TIMEOUT_SECONDS, headers={"user-agent": "diffproof"})
+        weakref.finalize(self, self._client.close)
+
+    def get(self, path: str, **query: str | int) -> Fields:
+        return self._read(path, query).fields
+
+    def pages(self, path: str, **query: str | int) -> list[Fields]:
+        """A whole list. Pages are asked for by number, so no URL in a Link header is followed."""
+        items: list[Fields] = []
+        for page in range(1, MOST_PAGES + 1):
+            answer = self._read(path, {**query, **self._page_size, "page": page})
+            items += (found := answer.fields.each())
+            if not found or not answer.has_more(len(items)):
+                return items
+        raise too_many_pages(path)
+
+    def send(self, method: str, path: str, body: object = None, *, is_write: bool = True) -> Fields:
+        """One attempt, for use inside `retrying`."""
+        return self._request(method, self._address(path, {}), body, is_write).fields
+
+    def put(self, method: str, path: str, body: object) -> Fields:
+        """A write that does no harm if it happens twice."""
+        return self.retrying(lambda: self.send(method, path, body))
+
+    def retrying(
+        self, attempt: Callable[[], T], read_back: Callable[[], T | None] | None = None
+    ) -> T:
+        """Repeat an attempt whose outcome is unknown, unless reading back finds its result."""
+        pauses = list(_BACKOFF)
+        while True:
+            try:
+                return attempt()
+            except Unavailable as error:
+                error.is_final = error.is_final or not pauses
+                if not error.is_final:
+                    # Before reading back, since a write may land after its gateway has given up.
+                    self._sleep(pauses.pop(0))
+                if read_back and (result := read_back()) is not None:
+                    return result
+                if error.is_final:
+                    raise
+
+    def _read(self, path: str, query: Mapping[str, str | int]) -> Answer:
+        return self.retrying(lambda: self._request("GET", self._address(path, query), None, False))
+
+    def _address(self, path: str, query: Mapping[str, str | int]) -> httpx2.URL:
+        # Joining resolves "..", by which GitHub Enterprise's GraphQL is reached from its REST.
+        url = httpx2.URL(f"{self._url}/").join(path.removeprefix("/"))
+        return url.copy_merge_params(query) if query else url
+
+    def _request(self, method: str, url: httpx2.URL, body: object, is_write: bool) -> Answer:
+        waited = 0.0
+        for _ in range(_MOST_DETOURS):
+            token = self.token()
+            if is_write and not token:
+                raise ReadOnly(f"Writing to {url.host} needs a token; set {self._variable}.")
+            if is_write and (early := self._next_write - time.monotonic()) > 0:
+                self._sleep(early)
+            try:
+                answer = self._exchange(method, url, body, token)
+            finally:
+                if is_write:
+                    self._next_write = time.monotonic() + self._write_gap
+            if (wait := answer.wait) is not None:
+                if (waited := waited + wait) > LONGEST_WAIT:
+                    break
+                self._sleep(wait)
+            elif 300 <= answer.status < 400:
+                url = _redirected(url, answer, keeps_method=method == "GET")
+            elif answer.status < 300:
+                return answer
+            else:
+                raise failure(answer, _safe(answer.complaint, token), is_write, self._variable)
+        if wait is None:
+            raise ForgeError(f"{answer.request} keeps redirecting; check the forge's address.")
+        remedy = f"try again in {wait:.0f} s" if token else f"set {self._variable} to raise it"
+        raise RateLimited(f"{url.host}'s rate limit is reached; {remedy}.")
+
+    def _exchange(self, method: str, url: httpx2.URL, body: object, token: str | None) -> Answer:
+        request = f"{method} {url.copy_with(query=None)}"
+        headers = {"accept": "application/json", "content-type": "application/json"}
+        if token:
+            headers["authorization"] = f"Bearer {token}"
+        data = None if body is None else json.dumps(body).encode()
+        content = bytearray()
+        deadline = time.monotonic() + 2 * TIMEOUT_SECONDS
+        try:
+            with self._client.stream(method, url, content=data, headers=headers) as response:
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if len(content) > _LARGEST_ANSWER or time.monotonic() > deadline:
+                        raise httpx2.ReadError("the answer is too large or too slow")
+        except httpx2.HTTPError as error:
+            cause = _safe(str(error), token) or type(error).__name__
+            raise Unavailable(
+                f"{request} failed ({cause}); check the address and the network."
+            ) from None
+        return Answer(request, response.status_code, response.headers, bytes(content))
+
+
+def too_many_pages(what: str) -> ForgeError:
+    return ForgeError(
+        f"{what} has more than {MOST_PAGES} pages, which is all that diffproof reads; "
+        "continue in a new pull request."
+    )
+
+
+def _redirected(url: httpx2.URL, answer: Answer, keeps_method: bool) -> httpx2.URL:
+    """Where a renamed repository has gone."""
+    target = url.join(answer.headers.get("location", ""))
+    is_same = (target.scheme, target.netloc, target.userinfo) == (url.scheme, url.netloc, b"")
+    if is_same and (keeps_method or answer.status in (307, 308)):
+        return target
+    raise ForgeError(
+        f"{answer.request} redirects to {target.scheme}://{target.netloc.decode()}, which is not "
+        "followed; use the present address of the forge and of the repository."
+    )
+
+
+def _safe(text: str, token: str | None) -> str:
+    return shorten(mask_with(text, [token or ""]), 300)

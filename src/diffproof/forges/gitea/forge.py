@@ -1,0 +1,114 @@
+"""A repository on Gitea."""
+
+from collections.abc import Sequence
+
+from diffproof.domain.forge import Comment, Gate, Host, Note, PullRequest, Thumb
+from diffproof.forges.api import Api, Sleep
+from diffproof.forges.errors import Forbidden, Refused
+from diffproof.forges.fields import Fields
+from diffproof.forges.hublike import HubLike, read_comment, read_thumbs
+from diffproof.forges.shared import fixed_token
+
+
+class Gitea(HubLike):
+    largest_body = 65_535  # Gitea sets no limit, but an older MySQL schema does.
+
+    def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
+        api = Api(host.api_url, fixed_token(host), "GITEA_TOKEN", sleep, page_size={"limit": 50})
+        super().__init__(host, repository, api, f"/repos/{repository}")
+
+    def suggestion_fence(self, lines: int) -> str | None:
+        return None
+
+    def can_write(self, user: str) -> bool:
+        try:
+            return super().can_write(user)
+        except Forbidden as error:
+            raise Forbidden(
+                f"Gitea tells only an administrator of {self.repository} who may write to it; "
+                "make GITEA_TOKEN's account one.",
+                error.complaint,
+            ) from None
+
+    def thumbs(self, comment: Comment) -> list[Thumb]:
+        path = f"{self._root}/issues/comments/{comment.id}/reactions"
+        return read_thumbs(self._api.get(path).each())
+
+    def edit(self, comment: Comment, body: str) -> None:
+        self._api.put("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body})
+
+    def resolve(self, comment: Comment) -> bool:
+        if comment.thread is None:
+            return False
+        try:
+            self._api.put("POST", f"{self._root}/pulls/comments/{comment.first_id}/resolve", None)
+        except Refused:  # Gitea 1.25 has no such route.
+            return False
+        return True
+
+    def set_gate(self, number: int, commit: str, gate: Gate) -> None:
+        self._set_status(commit, gate)
+
+    def _ask_who(self) -> str:
+        return self._api.get("/user").text("login")
+
+    def _list(self, number: int) -> list[Comment]:
+        # Neither list of comments has pages.
+        top_level = self._api.get(f"{self._root}/issues/{number}/comments").each()
+        inline = [
+            comment
+            for review in self._reviews(number)
+            if review.text("state") != "PENDING" and review.get("comments_count")
+            for comment in self._inline(number, review)
+        ]
+        return [read_comment(number, each) for each in top_level] + _threaded(number, inline)
+
+    def _inline(self, number: int, review: Fields) -> list[Fields]:
+        path = f"{self._root}/pulls/{number}/reviews/{review.number('id')}/comments"
+        return self._api.get(path).each()
+
+    def _open_pulls(self, branch: str) -> list[PullRequest]:
+        pulls = self._api.pages(f"{self._root}/pulls", state="open")
+        return [self._read_pull(pull) for pull in pulls if pull.get("head.ref") == branch]
+
+    def _post_reply(self, comment: Comment, body: str) -> Comment:
+        """There are no replies, but comments on one line are shown as one conversation."""
+        side, line, _ = (comment.thread or "").split(":", 2)
+        note = {"path": comment.path, "body": body, f"{side}_position": int(line)}
+        review = self._submit(comment.number, "", [note])
+        posted = read_comment(comment.number, self._inline(comment.number, review)[-1])
+        return posted.but(thread=comment.thread, first_id=comment.first_id)
+
+    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+        # A comment has one line, which is not checked. GitHub's `line` and `side` are ignored.
+        comments = [
+            {"path": note.path, "body": note.body, f"{note.side}_position": note.last_line}
+            for note in notes
+        ]
+        self._submit(number, commit, comments)
+
+    def _submit(self, number: int, commit: str, comments: Sequence[object]) -> Fields:
+        self._clear_pending(number)
+        review = {"commit_id": commit, "event": "COMMENT", "comments": comments}
+        return self._api.send("POST", f"{self._root}/pulls/{number}/reviews", review)
+
+    def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        draft = {"head": branch, "base": base, "title": f"WIP: {title}", "body": body}
+        return self._read_pull(self._api.send("POST", f"{self._root}/pulls", draft))
+
+
+def _threaded(number: int, inline: list[Fields]) -> list[Comment]:
+    """A thread is a line of a file, as of the commit that last changed that line."""
+    firsts: dict[str, Fields] = {}
+    comments = []
+    for each in sorted(inline, key=lambda each: each.number("id")):
+        old = each.number("original_position")
+        line = f"old:{old}" if old else f"new:{each.number('position')}"
+        thread = f"{line}:{each.text('commit_id', '')}:{each.text('path')}"
+        first = firsts.setdefault(thread, each)
+        comments.append(
+            read_comment(number, each).but(
+                thread=thread, first_id=first.number("id"), is_resolved=bool(first.get("resolver"))
+            )
+        )
+    return comments

@@ -1,0 +1,1 @@
+"""GitHub, with its enterprise hosts."""

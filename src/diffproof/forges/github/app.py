@@ -1,0 +1,51 @@
+"""A GitHub App's token for one repository."""
+
+import time
+
+from diffproof.domain.forge import App
+from diffproof.forges.api import Api, Sleep
+from diffproof.forges.errors import Forbidden, ForgeError, NotFound
+from diffproof.forges.hosts import APP_KEY
+
+# A token lasts an hour. What is left of it must outlast a slow fetch.
+_RENEW_AFTER = 50 * 60
+
+
+class Installation:
+    def __init__(self, app: App, api_url: str, repository: str, sleep: Sleep | None) -> None:
+        self._api = Api(api_url, lambda: _signed(app), APP_KEY, sleep)
+        self._repository = repository
+        self._token = ""
+        self._renew_at = 0.0
+
+    def token(self) -> str:
+        if time.time() >= self._renew_at:
+            self._token = self._mint()
+            self._renew_at = time.time() + _RENEW_AFTER
+        return self._token
+
+    def _mint(self) -> str:
+        try:
+            found = self._api.get(f"/repos/{self._repository}/installation")
+            path = f"/app/installations/{found.number('id')}/access_tokens"
+            only = {"repositories": [self._repository.partition("/")[2]]}
+            return self._api.put("POST", path, only).text("token")
+        except (NotFound, Forbidden):
+            raise ForgeError(
+                f"The GitHub App is not installed on {self._repository}, or is suspended; "
+                "install it there."
+            ) from None
+
+
+def _signed(app: App) -> str:
+    import jwt  # It loads a large native library, which only an App needs.
+
+    # GitHub allows ten minutes, and advises dating it back by one against clock drift.
+    now = int(time.time())
+    claims = {"iss": app.id, "iat": now - 60, "exp": now + 8 * 60}
+    try:
+        return jwt.encode(claims, app.private_key.get_secret_value(), "RS256")
+    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+        raise ForgeError(
+            f"{APP_KEY} is not an RSA private key; set it to the text of the App's .pem file."
+        ) from None

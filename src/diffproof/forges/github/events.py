@@ -1,0 +1,61 @@
+"""GitHub's events."""
+
+from diffproof.domain.forge import (
+    CommentCreated,
+    ForgeEvent,
+    PullAction,
+    PullChanged,
+    ReviewSubmitted,
+)
+from diffproof.forges.fields import Fields
+
+_ACTIONS: dict[str, PullAction] = {
+    "opened": "opened",
+    "synchronize": "pushed",
+    "reopened": "reopened",
+    "ready_for_review": "ready",
+    "closed": "closed",
+}
+
+
+def read(name: str, event: Fields) -> ForgeEvent | None:
+    if name in ("pull_request", "pull_request_target"):
+        action = _ACTIONS.get(event.text("action"))
+        return pull_changed(event, action) if action else None
+    if name == "pull_request_review" and event.text("action") == "submitted":
+        return review_submitted(event, "review.user.login")
+    if name == "pull_request_review_comment" and event.text("action") == "created":
+        return _comment_created(event, "pull_request.number", is_inline=True)
+    if name == "issue_comment" and event.text("action") == "created":
+        is_pull = event.get("issue.pull_request") is not None
+        return _comment_created(event, "issue.number", is_inline=False) if is_pull else None
+    return None
+
+
+def pull_changed(event: Fields, action: PullAction) -> PullChanged:
+    return PullChanged(
+        repository=event.repository("repository.full_name"),
+        number=event.number("pull_request.number"),
+        action="merged" if action == "closed" and event.flag("pull_request.merged") else action,
+        head_commit=event.commit("pull_request.head.sha"),
+        is_draft=event.flag("pull_request.draft"),
+    )
+
+
+def review_submitted(event: Fields, author: str) -> ReviewSubmitted:
+    return ReviewSubmitted(
+        repository=event.repository("repository.full_name"),
+        number=event.number("pull_request.number"),
+        author=event.text(author),
+    )
+
+
+def _comment_created(event: Fields, number: str, is_inline: bool) -> CommentCreated:
+    return CommentCreated(
+        repository=event.repository("repository.full_name"),
+        number=event.number(number),
+        comment_id=event.number("comment.id"),
+        author=event.text("comment.user.login"),
+        body=event.text("comment.body"),
+        is_inline=is_inline,
+    )

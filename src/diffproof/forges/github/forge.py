@@ -1,0 +1,156 @@
+"""A repository on GitHub."""
+
+import gzip
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from contextlib import suppress
+
+from diffproof.domain.forge import GATE_NAME, App, Comment, Gate, Host, Note, PullRequest, Thumb
+from diffproof.domain.text import shorten
+from diffproof.forges.api import Api, Sleep
+from diffproof.forges.errors import BadAnchor, Forbidden, NotFound, Refused
+from diffproof.forges.fields import Fields
+from diffproof.forges.github.app import Installation
+from diffproof.forges.github.graphql import GraphQL
+from diffproof.forges.hublike import HubLike, read_comment, read_thumbs
+from diffproof.forges.shared import fixed_token
+
+_LARGEST_SUMMARY = 65_535
+_LARGEST_SARIF = 10_000_000
+# A 422 has no code for its cause: "Line could not be resolved", "…must be part of the diff".
+_ABOUT_AN_ANCHOR = re.compile(r"(?i)(?<![a-z])(?:line|path|position|diff|hunk|commit_?o?id)\b")
+
+
+class GitHub(HubLike):
+    largest_body = 65_536
+
+    def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
+        token, variable = fixed_token(host), "GITHUB_TOKEN"
+        if isinstance(host.credentials, App):
+            token = Installation(host.credentials, host.api_url, repository, sleep).token
+            variable = "the GitHub App"
+        # GitHub asks for a second between writes.
+        api = Api(host.api_url, token, variable, sleep, write_gap=1)
+        super().__init__(host, repository, api, f"/repos/{repository}")
+        self._graphql = GraphQL(api, host.api_url, repository)
+
+    def suggestion_fence(self, lines: int) -> str | None:
+        return "suggestion"
+
+    def comments(self, number: int) -> list[Comment]:
+        if not self.host.credentials:  # GraphQL answers nobody without a token.
+            return super().comments(number)
+        found = {each.text("node_id"): _read(number, each) for each in self._fetch(number)}
+        edited = self._graphql.edited_by_other(list(found))
+        threads = self._graphql.threads(number)
+        resolved = {first for first, thread in threads.items() if thread.is_resolved}
+        comments = [
+            comment.but(is_resolved=comment.thread in resolved, edited_by_other=edited[node])
+            for node, comment in found.items()
+            if node in edited
+        ]
+        return sorted(comments, key=lambda comment: (comment.created, comment.id))
+
+    def thumbs(self, comment: Comment) -> list[Thumb]:
+        return read_thumbs(self._api.pages(f"{self._address(comment)}/reactions"))
+
+    def edit(self, comment: Comment, body: str) -> None:
+        self._api.put("PATCH", self._address(comment), {"body": body})
+
+    def resolve(self, comment: Comment) -> bool:
+        with suppress(Refused):
+            if comment.thread and (
+                thread := self._graphql.threads(comment.number).get(comment.thread)
+            ):
+                return thread.is_resolved or self._graphql.resolve(thread)
+        return False
+
+    def set_gate(self, number: int, commit: str, gate: Gate) -> None:
+        if (self.bot() or "").endswith("[bot]"):  # Only an App, such as Actions, has check runs.
+            with suppress(Forbidden):
+                return self._api.retrying(lambda: self._set_check_run(commit, gate))
+        return self._set_status(commit, gate)
+
+    def upload_sarif(self, ref: str, commit: str, sarif: str) -> bool:
+        packed = gzip.compress(sarif.encode())
+        if len(packed) > _LARGEST_SARIF:
+            return False
+        upload = {"commit_sha": commit, "ref": ref, "sarif": b64encode(packed).decode()}
+        try:
+            self._api.put("POST", f"{self._root}/code-scanning/sarifs", upload)
+        except (Forbidden, NotFound):
+            return False
+        return True
+
+    def _ask_who(self) -> str:
+        return self._graphql.viewer()
+
+    def _fetch(self, number: int) -> list[Fields]:
+        top_level = self._api.pages(f"{self._root}/issues/{number}/comments")
+        return top_level + self._api.pages(f"{self._root}/pulls/{number}/comments")
+
+    def _list(self, number: int) -> list[Comment]:
+        return [_read(number, each) for each in self._fetch(number)]
+
+    def _address(self, comment: Comment) -> str:
+        return f"{self._root}/{'pulls' if comment.path else 'issues'}/comments/{comment.id}"
+
+    def _open_pulls(self, branch: str) -> list[PullRequest]:
+        head = f"{self.repository.partition('/')[0]}:{branch}"
+        pulls = self._api.pages(f"{self._root}/pulls", state="open", head=head)
+        return [self._read_pull(pull) for pull in pulls]
+
+    def _post_reply(self, comment: Comment, body: str) -> Comment:
+        self._clear_pending(comment.number)
+        path = f"{self._root}/pulls/{comment.number}/comments/{comment.first_id}/replies"
+        return _read(comment.number, self._api.send("POST", path, {"body": body}))
+
+    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+        self._clear_pending(number)
+        comments = [_anchored(note) for note in notes]
+        review = {"commit_id": commit, "event": "COMMENT", "body": "", "comments": comments}
+        try:
+            self._api.send("POST", f"{self._root}/pulls/{number}/reviews", review)
+        except Refused as error:
+            if type(error) is Refused and _ABOUT_AN_ANCHOR.search(error.complaint):
+                raise BadAnchor(notes, error.complaint) from None
+            raise
+
+    def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        draft = {"head": branch, "base": base, "title": title, "body": body, "draft": True}
+        return self._read_pull(self._api.send("POST", f"{self._root}/pulls", draft))
+
+    def _set_check_run(self, commit: str, gate: Gate) -> None:
+        summary = gate.summary.encode()[:_LARGEST_SUMMARY].decode(errors="ignore")
+        output = {"title": shorten(gate.title, 255), "summary": summary or gate.title}
+        run: dict[str, object] = {"name": GATE_NAME, "output": output, "status": "in_progress"}
+        if gate.state != "pending":
+            run |= {"status": "completed", "conclusion": gate.state}
+        if gate.url:
+            run["details_url"] = gate.url
+        path = f"{self._root}/commits/{commit}/check-runs"
+        runs = self._api.get(path, check_name=GATE_NAME, per_page=100).each("check_runs")
+        ours = [each for each in runs if f"{each.get('app.slug')}[bot]" == self.bot()]
+        last = max(ours, key=lambda each: each.number("id"), default=None)
+        # A conclusion cannot be unset, so going back to pending takes a new run.
+        if last and not (gate.state == "pending" and last.get("conclusion")):
+            self._api.send("PATCH", f"{self._root}/check-runs/{last.number('id')}", run)
+        else:
+            self._api.send("POST", f"{self._root}/check-runs", run | {"head_sha": commit})
+
+
+def _read(number: int, fields: Fields) -> Comment:
+    comment = read_comment(number, fields)
+    if not comment.path:
+        return comment
+    first = fields.number("in_reply_to_id") if fields.get("in_reply_to_id") else comment.id
+    return comment.but(thread=str(first), first_id=first)
+
+
+def _anchored(note: Note) -> dict[str, object]:
+    side = "RIGHT" if note.side == "new" else "LEFT"
+    comment = {"path": note.path, "body": note.body, "line": note.last_line, "side": side}
+    if note.first_line < note.last_line:
+        comment |= {"start_line": note.first_line, "start_side": side}
+    return comment

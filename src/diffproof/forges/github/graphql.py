@@ -1,0 +1,88 @@
+"""What GitHub offers only through GraphQL."""
+
+from dataclasses import dataclass
+
+from diffproof.domain.secrets import mask_with
+from diffproof.domain.text import shorten
+from diffproof.forges.api import MOST_PAGES, Api, too_many_pages
+from diffproof.forges.errors import Refused
+from diffproof.forges.fields import Fields
+
+_VIEWER = "query Viewer { viewer { login } }"
+_THREADS = """
+query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+        pageInfo { hasNextPage endCursor }
+      }
+    }
+  }
+}"""
+_EDITORS = """
+query Editors($ids: [ID!]!) {
+  nodes(ids: $ids) { ... on Comment { id lastEditedAt author { login } editor { login } } }
+}"""
+_RESOLVE = """
+mutation Resolve($id: ID!) {
+  resolveReviewThread(input: {threadId: $id}) { thread { isResolved } }
+}"""
+_MOST_IDS = 100
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: str
+    is_resolved: bool
+
+
+class GraphQL:
+    def __init__(self, api: Api, api_url: str, repository: str) -> None:
+        self._api = api
+        self._path = "../graphql" if api_url.endswith("/api/v3") else "/graphql"
+        self._owner, _, self._name = repository.partition("/")
+
+    def viewer(self) -> str:
+        """Unlike REST's /user, this also answers an App's or a workflow's token."""
+        return self._ask(_VIEWER).text("viewer.login")
+
+    def threads(self, number: int) -> dict[str, Thread]:
+        """By the id of their first comment."""
+        threads, after = {}, None
+        for _ in range(MOST_PAGES):
+            data = self._ask(
+                _THREADS, owner=self._owner, name=self._name, number=number, after=after
+            )
+            page = data.part("repository.pullRequest.reviewThreads")
+            for node in page.each("nodes"):
+                for first in node.each("comments.nodes"):
+                    thread = Thread(node.text("id"), node.flag("isResolved"))
+                    threads[str(first.get("fullDatabaseId"))] = thread
+            if not page.flag("pageInfo.hasNextPage"):
+                return threads
+            after = page.text("pageInfo.endCursor")
+        raise too_many_pages(f"The list of threads on pull request {number}")
+
+    def edited_by_other(self, ids: list[str]) -> dict[str, bool]:
+        return {
+            node.text("id"): bool(node.get("lastEditedAt"))
+            and node.get("editor.login") != node.get("author.login")
+            for start in range(0, len(ids), _MOST_IDS)
+            for node in self._ask(_EDITORS, ids=ids[start : start + _MOST_IDS]).each("nodes")
+            if node.value  # A comment that was deleted meanwhile.
+        }
+
+    def resolve(self, thread: Thread) -> bool:
+        return self._ask(_RESOLVE, id=thread.id).flag("resolveReviewThread.thread.isResolved")
+
+    def _ask(self, query: str, **variables: object) -> Fields:
+        body = {"query": query, "variables": variables}
+        answer = self._api.retrying(
+            lambda: self._api.send("POST", self._path, body, is_write=query == _RESOLVE)
+        )
+        for error in answer.each("errors"):
+            if error.get("type") != "NOT_FOUND" or query != _EDITORS:
+                said = shorten(mask_with(error.text("message"), [self._api.token() or ""]), 300)
+                raise Refused(f"GitHub refused a query ({said}); check the token's rights.", said)
+        return answer.part("data")

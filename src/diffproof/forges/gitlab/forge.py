@@ -1,0 +1,190 @@
+"""A project on GitLab."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import quote
+
+from diffproof.domain.forge import (
+    GATE_NAME,
+    ApprovingReview,
+    Comment,
+    Gate,
+    Host,
+    Issue,
+    Note,
+    PullRequest,
+    Thumb,
+)
+from diffproof.domain.text import shorten
+from diffproof.forges.api import Api, Sleep
+from diffproof.forges.errors import NotFound, Refused
+from diffproof.forges.fields import Fields
+from diffproof.forges.gitlab.reviews import post_review, standing_approvals
+from diffproof.forges.shared import Shared, fixed_token
+
+_DEVELOPER = 30
+_MOST_LINES_ABOVE = 100
+_STATES = {"pending": "pending", "success": "success", "failure": "failed", "neutral": "success"}
+
+
+class GitLab(Shared):
+    largest_body = 1_000_000
+    _git_user = "oauth2"
+
+    def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
+        # GitLab.com takes 60 notes a minute.
+        api = Api(host.api_url, fixed_token(host), "GITLAB_TOKEN", sleep, write_gap=1)
+        super().__init__(host, repository, api, f"/projects/{quote(repository, safe='')}")
+
+    def suggestion_fence(self, lines: int) -> str | None:
+        """A note sits on its last line, and the suggestion reaches up from there."""
+        return f"suggestion:-{lines - 1}+0" if lines - 1 <= _MOST_LINES_ABOVE else None
+
+    def can_write(self, user: str) -> bool:
+        for found in self._api.get("/users", username=user).each():
+            if found.text("username").lower() == user.lower():
+                with suppress(NotFound):
+                    member = self._api.get(f"{self._root}/members/all/{found.number('id')}")
+                    is_active = member.text("state") == "active"
+                    return is_active and member.number("access_level") >= _DEVELOPER
+        return False
+
+    def pull_request(self, number: int) -> PullRequest:
+        return self._read_pull(self._api.get(self._pull(number)))
+
+    def issue(self, number: int) -> Issue:
+        return _read_issue(self._api.get(f"{self._root}/issues/{number}"))
+
+    def thumbs(self, comment: Comment) -> list[Thumb]:
+        awards = self._api.pages(f"{self._pull(comment.number)}/notes/{comment.id}/award_emoji")
+        return [
+            Thumb(user=award.user("user.username"), is_up=award.text("name") == "thumbsup")
+            for award in awards
+            if award.text("name") in ("thumbsup", "thumbsdown")
+        ]
+
+    def approvals(self, number: int) -> list[ApprovingReview]:
+        return standing_approvals(self._api, self._pull(number))
+
+    def edit(self, comment: Comment, body: str) -> None:
+        self._api.put("PUT", f"{self._pull(comment.number)}/notes/{comment.id}", {"body": body})
+
+    def resolve(self, comment: Comment) -> bool:
+        try:
+            self._api.put("PUT", self._thread(comment), {"resolved": True})
+        except Refused:
+            return False
+        return True
+
+    def set_gate(self, number: int, commit: str, gate: Gate) -> None:
+        path = f"{self._root}/statuses/{commit}"
+        title = shorten(gate.title, 255)
+        status = {"name": GATE_NAME, "state": _STATES[gate.state], "description": title}
+        status |= {"target_url": gate.url} if gate.url else {}
+        try:
+            try:
+                self._api.put("POST", path, status)
+            except NotFound:  # A status needs a ref, and no branch here holds a fork's commit.
+                self._api.put("POST", path, status | {"ref": _ref(number)})
+        except Refused as error:
+            if gate.state != "pending" or "Cannot transition" not in error.complaint:
+                raise
+
+    def _pull(self, number: int) -> str:
+        return f"{self._root}/merge_requests/{number}"
+
+    def _thread(self, comment: Comment) -> str:
+        return f"{self._pull(comment.number)}/discussions/{quote(comment.thread or '', safe='')}"
+
+    def _ask_who(self) -> str:
+        return self._api.get("/user").text("username")
+
+    def _list(self, number: int) -> list[Comment]:
+        return [
+            comment
+            for discussion in self._api.pages(f"{self._pull(number)}/discussions")
+            for comment in self._read_discussion(number, discussion)
+        ]
+
+    def _open_pulls(self, branch: str) -> list[PullRequest]:
+        path = f"{self._root}/merge_requests"
+        pulls = self._api.pages(path, state="opened", source_branch=branch)
+        return [self.pull_request(pull.number("iid")) for pull in pulls]
+
+    def _post(self, number: int, body: str) -> Comment:
+        """A plain note. A discussion would hold up a merge until it was resolved."""
+        note = self._api.send("POST", f"{self._pull(number)}/notes", {"body": body})
+        # Only the list names a note's thread.
+        posted = (each for each in self._list(number) if each.id == note.number("id"))
+        return next(posted, None) or self._read_note(number, note)
+
+    def _post_reply(self, comment: Comment, body: str) -> Comment:
+        note = self._api.send("POST", f"{self._thread(comment)}/notes", {"body": body})
+        return self._read_note(comment.number, note).but(
+            thread=comment.thread, first_id=comment.first_id, path=comment.path
+        )
+
+    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+        post_review(self._api, self._pull(number), commit, notes)
+
+    def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        draft = {"source_branch": branch, "target_branch": base}
+        draft |= {"title": f"Draft: {title}", "description": body}
+        return self._read_pull(self._api.send("POST", f"{self._root}/merge_requests", draft))
+
+    def _read_pull(self, pull: Fields) -> PullRequest:
+        issue, state, base = _read_issue(pull), pull.text("state"), pull.text("target_branch")
+        if pull.get("diff_refs.start_sha"):
+            base_commit = pull.commit("diff_refs.start_sha")
+        else:  # A new merge request's diff is worked out in the background.
+            branch = self._api.get(f"{self._root}/repository/branches/{quote(base, safe='')}")
+            base_commit = branch.commit("commit.id")
+        return PullRequest(
+            **dict(issue),
+            state="merged" if state == "merged" else "closed" if state == "closed" else "open",
+            is_draft=pull.flag("draft"),
+            is_fork=pull.get("source_project_id") != pull.number("target_project_id"),
+            base_branch=base,
+            base_commit=base_commit,
+            head_branch=pull.text("source_branch"),
+            head_commit=pull.commit("sha"),
+            ref=_ref(issue.number),
+        )
+
+    def _read_discussion(self, number: int, discussion: Fields) -> list[Comment]:
+        notes = [note for note in discussion.each("notes") if not note.flag("system")]
+        return [
+            self._read_note(number, note).but(
+                thread=discussion.text("id"),
+                first_id=notes[0].number("id"),
+                path=notes[0].text("position.new_path", "") or None,
+                is_resolved=notes[0].flag("resolved"),
+            )
+            for note in notes
+        ]
+
+    def _read_note(self, number: int, note: Fields) -> Comment:
+        page = f"{self.host.url}/{self.repository}/-/merge_requests/{number}"
+        return Comment(
+            number=number,
+            id=note.number("id"),
+            first_id=note.number("id"),
+            author=note.user("author.username"),
+            body=note.text("body"),
+            created=note.time("created_at"),
+            url=f"{page}#note_{note.number('id')}",
+        )
+
+
+def _ref(number: int) -> str:
+    return f"refs/merge-requests/{number}/head"
+
+
+def _read_issue(issue: Fields) -> Issue:
+    return Issue(
+        number=issue.number("iid"),
+        title=issue.text("title"),
+        body=issue.text("description", ""),
+        author=issue.user("author.username"),
+        url=issue.text("web_url"),
+    )

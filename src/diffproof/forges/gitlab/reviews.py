@@ -1,0 +1,72 @@
+"""Reviews, which GitLab has only in parts: draft notes, approvals and versions of the diff."""
+
+from collections.abc import Sequence
+
+from diffproof.domain.forge import ApprovingReview, Note
+from diffproof.forges.api import Api
+from diffproof.forges.errors import BadAnchor
+from diffproof.forges.fields import Fields
+
+_APPROVED = "approved this merge request"
+_WITHDRAWN = ("unapproved this merge request", "requested changes")
+
+
+def post_review(api: Api, pull: str, commit: str, notes: Sequence[Note]) -> None:
+    versions = api.pages(f"{pull}/versions")
+    version = next((each for each in versions if each.get("head_commit_sha") == commit), None)
+    if version is None:
+        raise BadAnchor(notes, f"the merge request has no diff at {commit[:12]}")
+    _clear_drafts(api, pull)
+    misplaced = []
+    for note in notes:
+        draft = {"note": note.body, "position": _position(note, version)}
+        # A draft outside the diff is accepted with no line code, and dropped when published.
+        if not api.send("POST", f"{pull}/draft_notes", draft).get("line_code"):
+            misplaced.append(note)
+    if misplaced:
+        api.retrying(lambda: _clear_drafts(api, pull))
+        raise BadAnchor(misplaced, "a line is not in the diff")
+    api.send("POST", f"{pull}/draft_notes/bulk_publish")
+
+
+def standing_approvals(api: Api, pull: str) -> list[ApprovingReview]:
+    """An approval names no commit, so it is taken for the version that was current then."""
+    approvers = api.get(f"{pull}/approvals").each("approved_by")
+    if not approvers:
+        return []
+    verdicts = {
+        note.user("author.username"): note
+        for note in api.pages(f"{pull}/notes", order_by="created_at", sort="asc")
+        if note.flag("system") and note.text("body") in (_APPROVED, *_WITHDRAWN)
+    }
+    versions = sorted(api.pages(f"{pull}/versions"), key=lambda version: version.number("id"))
+    approvals = []
+    for user in (approver.user("user.username") for approver in approvers):
+        if (note := verdicts.get(user)) and note.text("body") == _APPROVED:
+            seen = [each for each in versions if each.time("created_at") < note.time("created_at")]
+            if seen:
+                approvals.append(
+                    ApprovingReview(user=user, commit=seen[-1].commit("head_commit_sha"))
+                )
+    return approvals
+
+
+def _clear_drafts(api: Api, pull: str) -> None:
+    """Publishing takes all of a user's drafts. The list holds only ours, and has no pages."""
+    for draft in api.get(f"{pull}/draft_notes").each():
+        api.send("DELETE", f"{pull}/draft_notes/{draft.number('id')}")
+
+
+def _position(note: Note, version: Fields) -> dict[str, object]:
+    position: dict[str, object] = {
+        "position_type": "text",
+        "base_sha": version.commit("base_commit_sha"),
+        "start_sha": version.commit("start_commit_sha"),
+        "head_sha": version.commit("head_commit_sha"),
+        "old_path": note.old_path or note.path,
+        "new_path": note.path,
+        f"{note.side}_line": note.last_line,
+    }
+    if note.side == "new" and note.old_line:
+        position["old_line"] = note.old_line
+    return position

@@ -1,0 +1,122 @@
+"""The part of GitHub's API that Gitea follows."""
+
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from diffproof.domain.forge import (
+    GATE_NAME,
+    ApprovingReview,
+    Comment,
+    Gate,
+    Issue,
+    PullRequest,
+    Thumb,
+)
+from diffproof.domain.text import shorten
+from diffproof.forges.errors import NotFound
+from diffproof.forges.fields import Fields
+from diffproof.forges.shared import Shared
+
+_LONGEST_STATUS = 140
+
+
+class HubLike(Shared):
+    _git_user = "x-access-token"
+
+    def can_write(self, user: str) -> bool:
+        try:
+            found = self._api.get(f"{self._root}/collaborators/{quote(user, safe='')}/permission")
+        except NotFound:
+            return False
+        return found.text("permission") in ("write", "admin", "owner")
+
+    def pull_request(self, number: int) -> PullRequest:
+        return self._read_pull(self._api.get(f"{self._root}/pulls/{number}"))
+
+    def issue(self, number: int) -> Issue:
+        return _read_issue(self._api.get(f"{self._root}/issues/{number}"))
+
+    def approvals(self, number: int) -> list[ApprovingReview]:
+        verdicts = ("APPROVED", "CHANGES_REQUESTED", "REQUEST_CHANGES", "DISMISSED")
+        reviews = [each for each in self._reviews(number) if each.text("state") in verdicts]
+        reviews.sort(key=lambda review: review.time("submitted_at"))
+        last = {review.user("user.login"): review for review in reviews}
+        return [
+            ApprovingReview(user=user, commit=review.commit("commit_id"))
+            for user, review in last.items()
+            if review.text("state") == "APPROVED"
+            and review.get("commit_id")
+            and not review.flag("dismissed")
+        ]
+
+    def _post(self, number: int, body: str) -> Comment:
+        path = f"{self._root}/issues/{number}/comments"
+        return read_comment(number, self._api.send("POST", path, {"body": body}))
+
+    def _reviews(self, number: int) -> list[Fields]:
+        return self._api.pages(f"{self._root}/pulls/{number}/reviews")
+
+    def _clear_pending(self, number: int) -> None:
+        """GitHub would refuse a second review beside it, and Gitea would publish both."""
+        for review in self._reviews(number):
+            if review.text("state") == "PENDING" and review.user("user.login") == self.bot():
+                self._api.send(
+                    "DELETE", f"{self._root}/pulls/{number}/reviews/{review.number('id')}"
+                )
+
+    def _set_status(self, commit: str, gate: Gate) -> None:
+        status = {
+            "context": GATE_NAME,
+            "state": "success" if gate.state == "neutral" else gate.state,
+            "description": shorten(gate.title, _LONGEST_STATUS),
+        }
+        link = {"target_url": gate.url} if gate.url else {}
+        self._api.put("POST", f"{self._root}/statuses/{commit}", status | link)
+
+    def _read_pull(self, pull: Fields) -> PullRequest:
+        issue = _read_issue(pull)
+        is_open = pull.text("state") == "open"
+        # Gitea's `base.sha` moves with the branch, so after a merge it holds the change.
+        has_moved = pull.flag("merged") and pull.get("merge_base")
+        return PullRequest(
+            **dict(issue),
+            state="merged" if pull.get("merged_at") else "open" if is_open else "closed",
+            is_draft=pull.flag("draft"),
+            is_fork=pull.get("head.repo.id") != pull.number("base.repo.id"),
+            base_branch=pull.text("base.ref"),
+            base_commit=pull.commit("merge_base" if has_moved else "base.sha"),
+            head_branch=pull.text("head.ref"),
+            head_commit=pull.commit("head.sha"),
+            ref=f"refs/pull/{issue.number}/head",
+        )
+
+
+def read_comment(number: int, comment: Fields) -> Comment:
+    return Comment(
+        number=number,
+        id=comment.number("id"),
+        first_id=comment.number("id"),
+        author=comment.user("user.login"),
+        body=comment.text("body", ""),
+        created=comment.time("created_at"),
+        url=comment.text("html_url"),
+        path=comment.text("path", "") or None,
+    )
+
+
+def read_thumbs(reactions: Iterable[Fields]) -> list[Thumb]:
+    return [
+        Thumb(user=reaction.user("user.login"), is_up=reaction.text("content") == "+1")
+        for reaction in reactions
+        if reaction.text("content") in ("+1", "-1")
+    ]
+
+
+def _read_issue(issue: Fields) -> Issue:
+    return Issue(
+        number=issue.number("number"),
+        title=issue.text("title"),
+        body=issue.text("body", ""),
+        author=issue.user("user.login"),
+        url=issue.text("html_url"),
+    )

@@ -1,0 +1,129 @@
+"""What the three forges do alike. Above all: posting once, whatever the network does."""
+
+from abc import ABC, abstractmethod
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from pydantic import SecretStr
+
+from diffproof.domain.forge import Comment, Host, Note, PullRequest, Remote
+from diffproof.domain.text import squash
+from diffproof.forges.api import Api
+
+
+class Shared(ABC):
+    _git_user: str
+
+    def __init__(self, host: Host, repository: str, api: Api, root: str) -> None:
+        self.host = host
+        self.repository = repository
+        self._api = api
+        self._root = root
+        self._bot: str | None = None
+
+    def bot(self) -> str | None:
+        if self.host.credentials and not self._bot:
+            self._bot = self._ask_who()
+        return self._bot
+
+    def remote(self) -> Remote:
+        authorization = None
+        if token := self._api.token():
+            pair = b64encode(f"{self._git_user}:{token}".encode()).decode()
+            authorization = SecretStr(f"Basic {pair}")
+        return Remote(url=f"{self.host.url}/{self.repository}.git", authorization=authorization)
+
+    def default_branch(self) -> str:
+        return self._api.get(self._root).text("default_branch")
+
+    def comments(self, number: int) -> list[Comment]:
+        return sorted(self._list(number), key=lambda comment: (comment.created, comment.id))
+
+    def comment(self, number: int, body: str) -> Comment:
+        return self._post_once(number, body, lambda: self._post(number, body))
+
+    def reply(self, comment: Comment, body: str) -> Comment:
+        if comment.thread is None:
+            return self.comment(comment.number, body)
+        return self._post_once(comment.number, body, lambda: self._post_reply(comment, body))
+
+    def review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+        if not notes:
+            return
+        written = self._watch(number)
+        missing = list(notes)
+
+        def attempt() -> bool:
+            self._post_review(number, commit, missing)
+            return True
+
+        def read_back() -> bool | None:
+            # GitLab publishes a review note by note, so a part of it may have landed.
+            landed = Counter((each.path, squash(each.body)) for each in written())
+            missing.clear()
+            for note in notes:
+                landed[key := (note.path, squash(note.body))] -= 1
+                if landed[key] < 0:
+                    missing.append(note)
+            return None if missing else True
+
+        self._api.retrying(attempt, read_back)
+
+    def upload_sarif(self, ref: str, commit: str, sarif: str) -> bool:
+        return False
+
+    def open_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        def find() -> PullRequest | None:
+            ours = (pull for pull in self._open_pulls(branch) if not pull.is_fork)
+            return next((pull for pull in ours if pull.head_branch == branch), None)
+
+        return find() or self._api.retrying(
+            lambda: self._post_draft(branch, base, title, body), find
+        )
+
+    def _post_once(self, number: int, body: str, post: Callable[[], Comment]) -> Comment:
+        written = self._watch(number)
+
+        def read_back() -> Comment | None:
+            # Forges trim white space and change line endings.
+            return next((each for each in written() if squash(each.body) == squash(body)), None)
+
+        return self._api.retrying(post, read_back)
+
+    def _watch(self, number: int) -> Callable[[], list[Comment]]:
+        """What the bot writes from now on. An older comment may well have the same words."""
+        known = {comment.url for comment in self._list(number)}
+        return lambda: [
+            comment
+            for comment in self._list(number)
+            if comment.url not in known and comment.author == self.bot()
+        ]
+
+    @abstractmethod
+    def _ask_who(self) -> str: ...
+
+    @abstractmethod
+    def _list(self, number: int) -> list[Comment]: ...
+
+    @abstractmethod
+    def _open_pulls(self, branch: str) -> list[PullRequest]:
+        """At least those from this branch."""
+
+    @abstractmethod
+    def _post(self, number: int, body: str) -> Comment: ...
+
+    @abstractmethod
+    def _post_reply(self, comment: Comment, body: str) -> Comment: ...
+
+    @abstractmethod
+    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+        """First clears whatever an earlier attempt left pending."""
+
+    @abstractmethod
+    def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
+
+
+def fixed_token(host: Host) -> Callable[[], str | None]:
+    token = host.credentials
+    return lambda: token.get_secret_value() if isinstance(token, SecretStr) else None

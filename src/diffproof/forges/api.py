@@ -49,6 +49,11 @@ class Api:
         self._client = httpx2.Client(timeout=TIMEOUT_SECONDS, headers={"user-agent": "diffproof"})
         weakref.finalize(self, self._client.close)
 
+    def token_for_writing(self) -> str:
+        if not (token := self.token()):
+            raise ReadOnly(f"Writing to {self._url} needs a token; set {self._variable}.")
+        return token
+
     def get(self, path: str, **query: str | int) -> Fields:
         return self._read(path, query).fields
 
@@ -66,7 +71,7 @@ class Api:
         """One attempt, for use inside `retrying`."""
         return self._request(method, self._address(path, {}), body, is_write).fields
 
-    def put(self, method: str, path: str, body: object) -> Fields:
+    def write(self, method: str, path: str, body: object) -> Fields:
         """A write that does no harm if it happens twice."""
         return self.retrying(lambda: self.send(method, path, body))
 
@@ -99,9 +104,7 @@ class Api:
     def _request(self, method: str, url: httpx2.URL, body: object, is_write: bool) -> Answer:
         waited = 0.0
         for _ in range(_MOST_DETOURS):
-            token = self.token()
-            if is_write and not token:
-                raise ReadOnly(f"Writing to {url.host} needs a token; set {self._variable}.")
+            token = self.token_for_writing() if is_write else self.token()
             if is_write and (early := self._next_write - time.monotonic()) > 0:
                 self._sleep(early)
             try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
@@ -74,14 +75,13 @@ def _server_of(api: str | None) -> str:
 def _url(given: Mapping[str, str], name: str) -> str | None:
     if name not in given:
         return None
-    if not _ADDRESS.fullmatch(given[name]):
-        raise DiffproofError(
-            f"{name} should look like https://git.example.com, with no user, token or query."
-        )
-    parts = urlsplit(given[name])
-    usual_port = ":443" if parts.scheme == "https" else ":80"
-    return (
-        f"{parts.scheme}://{parts.netloc.lower().removesuffix(usual_port)}{parts.path.rstrip('/')}"
+    with suppress(ValueError):
+        parts = urlsplit(given[name])
+        if _ADDRESS.fullmatch(given[name]) and parts.port != 0:
+            server = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+            return f"{parts.scheme}://{server}{parts.path.rstrip('/')}"
+    raise DiffproofError(
+        f"{name} should look like https://git.example.com, with no user, token or query."
     )
 
 

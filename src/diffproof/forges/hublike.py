@@ -65,13 +65,15 @@ class HubLike(Shared):
                 )
 
     def _set_status(self, commit: str, gate: Gate) -> None:
+        # GitHub refuses a character that takes four bytes, as most emoji do.
+        title = "".join(character for character in gate.title if character <= "\uffff")
         status = {
             "context": GATE_NAME,
             "state": "success" if gate.state == "neutral" else gate.state,
-            "description": shorten(gate.title, _LONGEST_STATUS),
+            "description": shorten(title, _LONGEST_STATUS),
         }
         link = {"target_url": gate.url} if gate.url else {}
-        self._api.put("POST", f"{self._root}/statuses/{commit}", status | link)
+        self._api.write("POST", f"{self._root}/statuses/{commit}", status | link)
 
     def _read_pull(self, pull: Fields) -> PullRequest:
         issue = _read_issue(pull)

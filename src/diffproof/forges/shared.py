@@ -93,6 +93,7 @@ class Shared(ABC):
 
     def _watch(self, number: int) -> Callable[[], list[Comment]]:
         """What the bot writes from now on. An older comment may well have the same words."""
+        self._api.token_for_writing()
         known = {comment.url for comment in self._list(number)}
         return lambda: [
             comment

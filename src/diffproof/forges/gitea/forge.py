@@ -1,6 +1,8 @@
 """A repository on Gitea."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import quote
 
 from diffproof.domain.forge import Comment, Gate, Host, Note, PullRequest, Thumb
 from diffproof.forges.api import Api, Sleep
@@ -22,7 +24,7 @@ class Gitea(HubLike):
 
     def can_write(self, user: str) -> bool:
         try:
-            return super().can_write(user)
+            return super().can_write(user) or self._writes_through_a_team(user)
         except Forbidden as error:
             raise Forbidden(
                 f"Gitea tells only an administrator of {self.repository} who may write to it; "
@@ -35,13 +37,13 @@ class Gitea(HubLike):
         return read_thumbs(self._api.get(path).each())
 
     def edit(self, comment: Comment, body: str) -> None:
-        self._api.put("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body})
+        self._api.write("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body})
 
     def resolve(self, comment: Comment) -> bool:
         if comment.thread is None:
             return False
         try:
-            self._api.put("POST", f"{self._root}/pulls/comments/{comment.first_id}/resolve", None)
+            self._api.write("POST", f"{self._root}/pulls/comments/{comment.first_id}/resolve", None)
         except Refused:  # Gitea 1.25 has no such route.
             return False
         return True
@@ -51,6 +53,23 @@ class Gitea(HubLike):
 
     def _ask_who(self) -> str:
         return self._api.get("/user").text("login")
+
+    def _writes_through_a_team(self, user: str) -> bool:
+        """A team's rights to the code are left out of its members' permission.
+
+        Only its members and the organisation's owners can see who is in it.
+        """
+        teams = []
+        with suppress(Refused):  # A user's repository has none.
+            teams = self._api.get(f"{self._root}/teams").each()
+        for team in teams:
+            units = team.get("units_map")
+            if isinstance(units, dict) and units.get("repo.code") == "write":
+                path = f"/teams/{team.number('id')}/members/{quote(user, safe='')}"
+                with suppress(Refused):
+                    if str(self._api.get(path).get("login")).lower() == user.lower():
+                        return True
+        return False
 
     def _list(self, number: int) -> list[Comment]:
         # Neither list of comments has pages.

@@ -29,7 +29,7 @@ class Installation:
             found = self._api.get(f"/repos/{self._repository}/installation")
             path = f"/app/installations/{found.number('id')}/access_tokens"
             only = {"repositories": [self._repository.partition("/")[2]]}
-            return self._api.put("POST", path, only).text("token")
+            return self._api.write("POST", path, only).text("token")
         except (NotFound, Forbidden):
             raise ForgeError(
                 f"The GitHub App is not installed on {self._repository}, or is suspended; "

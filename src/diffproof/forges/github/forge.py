@@ -56,7 +56,7 @@ class GitHub(HubLike):
         return read_thumbs(self._api.pages(f"{self._address(comment)}/reactions"))
 
     def edit(self, comment: Comment, body: str) -> None:
-        self._api.put("PATCH", self._address(comment), {"body": body})
+        self._api.write("PATCH", self._address(comment), {"body": body})
 
     def resolve(self, comment: Comment) -> bool:
         with suppress(Refused):
@@ -78,7 +78,7 @@ class GitHub(HubLike):
             return False
         upload = {"commit_sha": commit, "ref": ref, "sarif": b64encode(packed).decode()}
         try:
-            self._api.put("POST", f"{self._root}/code-scanning/sarifs", upload)
+            self._api.write("POST", f"{self._root}/code-scanning/sarifs", upload)
         except (Forbidden, NotFound):
             return False
         return True

@@ -67,11 +67,11 @@ class GitLab(Shared):
         return standing_approvals(self._api, self._pull(number))
 
     def edit(self, comment: Comment, body: str) -> None:
-        self._api.put("PUT", f"{self._pull(comment.number)}/notes/{comment.id}", {"body": body})
+        self._api.write("PUT", f"{self._pull(comment.number)}/notes/{comment.id}", {"body": body})
 
     def resolve(self, comment: Comment) -> bool:
         try:
-            self._api.put("PUT", self._thread(comment), {"resolved": True})
+            self._api.write("PUT", self._thread(comment), {"resolved": True})
         except Refused:
             return False
         return True
@@ -83,9 +83,9 @@ class GitLab(Shared):
         status |= {"target_url": gate.url} if gate.url else {}
         try:
             try:
-                self._api.put("POST", path, status)
+                self._api.write("POST", path, status)
             except NotFound:  # A status needs a ref, and no branch here holds a fork's commit.
-                self._api.put("POST", path, status | {"ref": _ref(number)})
+                self._api.write("POST", path, status | {"ref": _ref(number)})
         except Refused as error:
             if gate.state != "pending" or "Cannot transition" not in error.complaint:
                 raise

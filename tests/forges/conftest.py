@@ -1,0 +1,1 @@
+from tests.support.forges.fixtures import *  # noqa: F403

@@ -107,6 +107,8 @@ def lean_python(tmp_path_factory):
         "execnet",
     ):
         shutil.copytree(Path(pytest.__file__).parents[1] / name, packages / name)
+    for entry_points in Path(pytest.__file__).parents[1].glob("pytest_xdist-*"):
+        shutil.copytree(entry_points, packages / entry_points.name)
     shutil.copy2(Path(pytest.__file__).parents[1] / "py.py", packages)
     return packages
 

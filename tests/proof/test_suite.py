@@ -108,7 +108,7 @@ def test_what_is_not_held_against_a_change(repo, review, before, after, status, 
         ),
         (
             {
-                ".diffproof.toml": '[checks]\nunit = "python3 -m pytest -p xdist.plugin -p xdist.looponfail -n2 tests"'
+                ".diffproof.toml": '[checks]\nunit = "python3 -m pytest -n2 tests"'
             },
             {".diffproof.toml": '[checks]\nunit = "true"'},
         ),

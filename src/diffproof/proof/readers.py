@@ -78,7 +78,7 @@ def _cut(text: str) -> str:
 
 
 def _failure(error: str, message: str, *, in_the_test: bool = False) -> Failure:
-    said = f"{error}: {message}".strip(": ")
+    said = f"{error}: {message}".partition("\n")[0].strip(": ")
     if _NEVER_LOADED.search(error) or (in_the_test and error in ("NameError", "ReferenceError")):
         return Failure(kind="broken", message=said)
     return Failure(kind="assertion" if _ASSERTS.search(error) else "crash", message=said)

@@ -20,6 +20,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.graph
 	$(BIN)/python -m benchmarks.calls
+	$(BIN)/python -m benchmarks.sandbox
 
 # Needs uv.
 lock:

@@ -107,9 +107,7 @@ def test_what_is_not_held_against_a_change(repo, review, before, after, status, 
             {"yarn.lock": "2", "pyproject.toml": "[project]\nversion = '2'\n"},
         ),
         (
-            {
-                ".diffproof.toml": '[checks]\nunit = "python3 -m pytest -n2 tests"'
-            },
+            {".diffproof.toml": '[checks]\nunit = "python3 -m pytest -n2 tests"'},
             {".diffproof.toml": '[checks]\nunit = "true"'},
         ),
         ({".diffproof.toml": '[checks]\nown = "! grep -F [:-1] cart.py >/dev/null"'}, {}),

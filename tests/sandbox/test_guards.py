@@ -145,7 +145,7 @@ def test_nothing_of_the_host_is_written(project):
         ),
         ("while True: print('x' * 9999)", Stop.OUTPUT),
         (
-            "f = open('/diffproof/home/.report', 'w')\nfor _ in range(17): f.write('x' * 2**20)",
+            "f = open('/diffproof/home/.report', 'w')\nfor _ in range(65): f.write('x' * 2**20)",
             Stop.OUTPUT,
         ),
     ],

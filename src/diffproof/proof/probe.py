@@ -95,7 +95,8 @@ class _Reporter:
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
             _tell("failed", report.nodeid, report.when)
-        elif report.skipped or report.when == "call":
+        elif (report.skipped or report.when == "call") and not hasattr(report, "context"):
+            # One with a context is a subtest's, and there may be thousands.
             _tell(report.outcome, report.nodeid)
 
     def pytest_exception_interact(self, call: Any, report: Any) -> None:

@@ -31,6 +31,7 @@ from diffproof.sandbox.cell import (
 )
 
 MOST_OUTPUT = 16 * MB
+_LARGEST_REPORT = 64 * MB
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 60
 """For copying the tree in and the results out."""
@@ -208,6 +209,8 @@ class _Run:
     def _take_results(self, data: bytes) -> None:
         data, self.awaited = data[self.awaited :], max(0, self.awaited - len(data))
         self.sink.write(data)
-        limit = 2 * self.cell.settings.sandbox_disk_mb * MB if self.command.keep_in else MOST_OUTPUT
+        limit = (
+            2 * self.cell.settings.sandbox_disk_mb * MB if self.command.keep_in else _LARGEST_REPORT
+        )
         if self.sink.tell() > limit:
             self.stop = Stop.OUTPUT

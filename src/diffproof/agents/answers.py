@@ -98,6 +98,12 @@ class Patch(BaseModel):
     patch: str = Field(description="A unified diff.")
 
 
+class Reply(BaseModel):
+    """Report your answer."""
+
+    answer: str
+
+
 class Note(BaseModel):
     move: Annotated[Literal["AGREE", "CHALLENGE", "CONNECT", "SURFACE"], BeforeValidator(_uppered)]
     indexes: list[int] = Field(default=[], description="The candidates that it concerns.")

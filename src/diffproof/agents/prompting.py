@@ -11,11 +11,13 @@ from functools import cache
 import jinja2
 
 from diffproof.domain.change import Change
+from diffproof.domain.learning import Learning
 from diffproof.domain.policy import Policy
 from diffproof.domain.text import split_lines
 from diffproof.domain.unit import Row, Unit
 
 _MOST_OTHER_FILES = 40
+_MOST_EXAMPLES = 8
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
 
 
@@ -34,6 +36,7 @@ class Assignment:
     change: Change
     policy: Policy
     is_audit: bool = False
+    learnings: tuple[Learning, ...] = ()
 
     def instructions(self, name: str) -> str:
         return f"{render(name)}\n\n{render('audit')}" if self.is_audit else render(name)
@@ -45,6 +48,7 @@ class Assignment:
             "context",
             policy=policy,
             rules=[(rule, list(filter(rule.covers, paths))) for rule in policy.rules_for(paths)],
+            learnings=self._examples(paths),
             paths=paths,
             description=change.description,
             excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.excerpts],
@@ -52,6 +56,12 @@ class Assignment:
             others=others[:_MOST_OTHER_FILES],
             unlisted=len(others[_MOST_OTHER_FILES:]),
         )
+
+    def _examples(self, paths: list[str]) -> list[Learning]:
+        """The latest, with those about these files first."""
+        latest = list(reversed(self.learnings))
+        latest.sort(key=lambda each: not (each.about and each.about.path in paths))
+        return latest[:_MOST_EXAMPLES]
 
 
 def render_row(row: Row) -> str:

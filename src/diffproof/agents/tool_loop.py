@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import posixpath
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -78,10 +80,22 @@ class ToolLoop:
                 arguments=shorten(mask(asked), 300),
                 characters=len(result),
                 refused=refusal,
+                places=() if refusal else _places(name, arguments, result),
             )
         )
         is_last = step >= self.turns or not self._has_room
         return f"{result}\n\n{_LAST_WORD}" if is_last else result
+
+
+def _places(tool: str, arguments: dict[str, Any], result: str) -> tuple[tuple[str, int], ...]:
+    if tool == "read_file":
+        return ((posixpath.normpath(arguments["path"]), 0),)
+    hits = (
+        re.findall(r"(?m)^- (.+?):(\d{1,9})\b", result)
+        if tool in ("search_code", "graph_query")
+        else []
+    )
+    return tuple((path, int(line)) for path, line in hits)
 
 
 Context = RunContext[ToolLoop | None]

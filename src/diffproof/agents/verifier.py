@@ -1,6 +1,7 @@
 """The verifier, which tries to refute the specialists' findings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from diffproof.agents.answers import Ruling, Rulings, SecondRulings
@@ -33,6 +34,12 @@ def verifier_task(findings: Sequence[Finding], unit: Unit, assignment: Assignmen
             len(rulings_by_index(answer.verdicts, len(findings))) == len(findings)
         ),
     )
+
+
+def recheck_task(findings: Sequence[Finding], unit: Unit, assignment: Assignment) -> Task[Rulings]:
+    """Whether findings of an earlier version are still there."""
+    brief = f"{render('candidates', findings=findings)}\n\n{render('recheck')}"
+    return replace(verifier_task(findings, unit, assignment), brief=brief)
 
 
 def retrial_task(

@@ -1,6 +1,9 @@
 """Running a request from the terminal: the estimate, the question, the progress and the report."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,9 +14,12 @@ from diffproof.cli.options import ReviewFormat
 from diffproof.domain.errors import DiffproofError
 
 if TYPE_CHECKING:
-    from diffproof.domain.review import Estimate
+    from diffproof.domain.review import Estimate, Review
     from diffproof.domain.settings import Settings
+    from diffproof.service.pulls.attend import Visit
     from diffproof.service.request import Request
+
+_INCOMPLETE = 3
 
 
 def carry_out(
@@ -24,21 +30,52 @@ def carry_out(
     dry_run: bool,
     everything: bool,
     ask: bool = True,
+    url: str | None = None,
+    publish: bool = False,
 ) -> None:
     from diffproof.cli.output import check_writable, write_review
 
     check_writable(output)
     if dry_run:
-        return _write_estimate(request, form, output)
+        return _write_estimate(
+            _visit(url, request).for_the_pull() if url else request, form, output
+        )
     from diffproof.cli.progress import show_progress
     from diffproof.service.session import start_review
 
     asks = ask and bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
     consent = partial(_consent, asks=asks) if asks or request.target.audit is not None else None
-    with show_progress() as progress:
-        review = start_review(request, progress, consent)
-    write_review(review, form, output, everything=everything)
+    write = partial(write_review, form=form, file=output, everything=everything)
+    with kept_if_not_published(write), show_progress() as progress:
+        if url:
+            visit = replace(_visit(url, request), listen=progress, consent=consent)
+            review = visit.attend() if publish else visit.look()
+        else:
+            review = start_review(request, progress, consent)
+    assert review
+    write(review)
     raise typer.Exit(review.exit_code)
+
+
+@contextmanager
+def kept_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
+    """The review is shown all the same, and the exit code is never that of a pass."""
+    from diffproof.cli.output import say
+    from diffproof.domain.review import NotPublished
+
+    try:
+        yield
+    except NotPublished as failure:
+        write(failure.review)
+        say(f"diffproof: {failure}")
+        raise typer.Exit(failure.review.exit_code or _INCOMPLETE) from None
+
+
+def _visit(url: str, request: "Request") -> "Visit":
+    from diffproof.service.pulls.attend import Visit
+    from diffproof.service.pulls.entry import page_at
+
+    return Visit(page_at(url), request, lambda _: None)
 
 
 def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None) -> None:

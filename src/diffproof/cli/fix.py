@@ -22,12 +22,13 @@ def fix(
     issue: Annotated[
         str | None,
         typer.Option(
-            "--issue", metavar="TEXT", help="A bug to mend in the working tree; - reads it."
+            "--issue", metavar="TEXT|URL", help="A bug report, or an issue's address; - reads it."
         ),
     ] = None,
     apply: Annotated[
         bool, typer.Option("--apply", help="Write the patches and their tests.")
     ] = False,
+    publish: options.Publish = False,
     folder: Annotated[
         Path | None, typer.Option("-C", metavar="DIR", help="The repository, or a folder in it.")
     ] = None,
@@ -44,17 +45,23 @@ def fix(
 
     Exit codes: 0 there is a tested patch, 1 there is none, 2 a wrong call or files that moved on.
     """
-    from diffproof.cli.output import check_writable
+    from diffproof.cli.output import check_writable, say
     from diffproof.cli.progress import show_progress
     from diffproof.domain.text import count, decode
     from diffproof.git.repository import Repository
+    from diffproof.git.snapshot import Target
     from diffproof.git.write import write_patch
     from diffproof.service.fix import LONGEST_REPORT, repair_of_report, repair_of_session
+    from diffproof.service.pulls.issue import repair_of_issue
     from diffproof.service.request import Request
 
     if (session_id is None) == (issue is None):
         raise DiffproofError("Give either a SESSION_ID or --issue TEXT.")
+    url = issue if issue and options.is_an_address(issue) else None
+    if publish and not url:
+        raise DiffproofError("--publish needs --issue with an issue's address.")
     check_writable(output)
+    root, draft = folder or Path(), None
     if issue is None:
         repair, root = repair_of_session(session_id or "")
     else:
@@ -63,21 +70,27 @@ def fix(
         flags = options.given(
             model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
         )
-        request = Request(folder or Path(), policy_file=policy, fresh=fresh, flags=flags)
+        request = Request(root, Target(unchanged=True), policy, fresh=fresh, flags=flags)
+        consent = _consent if asks else None
         with show_progress() as progress:
-            repair, root = repair_of_report(text, request, progress, _consent if asks else None)
+            if url:
+                repair, draft = repair_of_issue(url, request, progress, consent, publish=publish)
+            else:
+                repair = repair_of_report(text, request, progress, consent)
     if apply and repair.patch:
         write_patch(Repository.find(folder or root), repair.patch, repair.made_for)
     _write(repair, form, output)
     if not repair.patch:
-        _say("There is no tested patch.")
+        say("There is no tested patch.")
         raise typer.Exit(1)
+    if draft:
+        say(f"Opened {draft}")
     if apply:
-        _say(f"Wrote {count(len(repair.made_for), 'file')} in {folder or root}.")
+        say(f"Wrote {count(len(repair.made_for), 'file')} in {(folder or root).resolve()}.")
 
 
 def _write(repair: "Repair", form: Format, output: Path | None) -> None:
-    from diffproof.cli.output import write_exactly, write_json
+    from diffproof.cli.output import say, write_exactly, write_json
     from diffproof.report.phrases import spent
     from diffproof.report.repair import harmless, render_repair
 
@@ -87,21 +100,17 @@ def _write(repair: "Repair", form: Format, output: Path | None) -> None:
         text = render_repair(repair)
         write_exactly(text if output else harmless(text), output)
         if not output and harmless(text) != text:
-            _say("Control characters are spelled out above; --output FILE gives the exact patch.")
+            say("Control characters are spelled out above; --output FILE gives the exact patch.")
     for line in repair.left_out:
-        _say(f"Not mended: {line}")
+        say(f"Not mended: {line}")
     if repair.usage:
-        _say(" · ".join(spent(repair.usage)))
-
-
-def _say(line: str) -> None:
-    from diffproof.report.safety import inert, one_line
-
-    typer.echo(inert(one_line(line)), err=True)
+        say(" · ".join(spent(repair.usage)))
 
 
 def _consent(settings: "Settings") -> bool:
-    _say(
+    from diffproof.cli.output import say
+
+    say(
         f"This sends the report, and the code that it concerns, untracked files included, to "
         f"{settings.model}, picked because {settings.picked_by} is set."
     )

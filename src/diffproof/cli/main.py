@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from diffproof.cli import approvals, fix, graph, inspection, review, sessions, swarm
+from diffproof.cli import approvals, ci, fix, graph, inspection, learning, review, sessions, swarm
 from diffproof.domain.errors import DiffproofError
 from diffproof.report.safety import inert, one_line
 
@@ -28,8 +28,11 @@ app = typer.Typer(
 app.command()(review.review)
 app.command()(review.audit)
 app.command()(fix.fix)
+app.command()(ci.ci)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(approvals.app, name="approvals")
+app.add_typer(learning.findings_app, name="findings")
+app.add_typer(learning.learnings_app, name="learnings")
 app.add_typer(swarm.app, name="swarm")
 app.add_typer(graph.app, name="graph")
 app.add_typer(inspection.policy_app, name="policy")

@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,6 +58,7 @@ Topology = Annotated[
 ]
 Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many.")]
 NoModel = Annotated[bool, _model_option("--no-model", None, "Run the checks alone.")]
+Publish = Annotated[bool, typer.Option("--publish", help="Post it on the forge.")]
 NoRun = Annotated[bool, typer.Option("--no-run", help="Run none of the repository's code.")]
 Fresh = Annotated[bool, _model_option("--fresh", None, "Ask again what the journal could answer.")]
 DryRun = Annotated[
@@ -94,3 +96,13 @@ def given(**flags: object) -> dict[str, object]:
 def absolute(paths: list[Path] | None) -> list[str] | None:
     """In the form in which a session stores them."""
     return [str(path.absolute()) for path in paths] if paths else None
+
+
+def is_an_address(text: str) -> bool:
+    """Of a page on a forge, with or without its scheme."""
+    return bool(
+        re.fullmatch(
+            r"(?i)https?://\S+|[\w.-]+\.\w+(?::\d+)?/\S+/(?:pulls?|merge_requests|issues)/\d\S*",
+            text.strip(),
+        )
+    )

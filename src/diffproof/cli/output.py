@@ -15,6 +15,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import Review
 from diffproof.report.layout import to_text
 from diffproof.report.markdown import render_markdown
+from diffproof.report.safety import inert, one_line
 from diffproof.report.sarif import to_sarif
 from diffproof.report.tables import render_audit
 from diffproof.report.terminal import render_review
@@ -59,6 +60,11 @@ def write_text(parts: Iterable[RenderableType], file: Path | None = None) -> Non
         highlight=False,
     )
     write_exactly(to_text(parts, console), file)
+
+
+def say(line: str) -> None:
+    """On standard error."""
+    print(inert(one_line(line)), file=sys.stderr)
 
 
 def write_exactly(text: str, file: Path | None) -> None:

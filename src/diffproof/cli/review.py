@@ -20,12 +20,19 @@ if TYPE_CHECKING:
 def review(
     revisions: Annotated[
         str | None,
-        typer.Argument(metavar="[BASE..HEAD]", help="Commits, compared from their merge base."),
+        typer.Argument(
+            metavar="[BASE..HEAD | PR_URL]",
+            help="Commits, compared from their merge base, or a pull request.",
+        ),
     ] = None,
     staged: Annotated[bool, typer.Option("--staged", help="Review what is staged.")] = False,
     diff: Annotated[
         str | None,
         typer.Option("--diff", metavar="FILE|-", help="Review a diff, applied already or not."),
+    ] = None,
+    publish: options.Publish = False,
+    keep_clone: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Clone the pull request here, and leave it.")
     ] = None,
     folder: options.Folder = Path(),
     policy: options.PolicyFile = None,
@@ -56,8 +63,14 @@ def review(
     """
     from diffproof.service.request import Request
 
+    url = revisions if revisions and options.is_an_address(revisions) else None
+    if (publish or keep_clone) and not url:
+        raise DiffproofError("--publish and --keep-clone need the address of a pull request.")
+    if keep_clone and keep_clone.exists():
+        raise DiffproofError(f"{keep_clone} exists already; name a new folder for the clone.")
     request = Request(
         folder=folder,
+        keep_clone=keep_clone and keep_clone.absolute(),
         target=_target(revisions, staged, diff),
         policy_file=policy,
         tier=tier,
@@ -75,7 +88,9 @@ def review(
             sandbox="off" if no_run else None,
         ),
     )
-    carry_out(request, form, output, dry_run=dry_run, everything=everything)
+    carry_out(
+        request, form, output, dry_run=dry_run, everything=everything, url=url, publish=publish
+    )
 
 
 def audit(

@@ -1,5 +1,6 @@
 """`diffproof sessions`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ from diffproof.cli import options
 from diffproof.cli.options import Format, ReviewFormat
 from diffproof.domain.errors import DiffproofError
 
-app = typer.Typer(help="List, show and resume past reviews.", no_args_is_help=True)
+app = typer.Typer(help="List, show, resume and publish past reviews.", no_args_is_help=True)
 
 SessionId = Annotated[str, typer.Argument(metavar="SESSION_ID", help="Its id, or the start of it.")]
 
@@ -81,4 +82,17 @@ def resume(
     with show_progress() as progress:
         review = resume_review(session_id, flags, progress)
     write_review(review, form, output, everything=everything)
+    raise typer.Exit(review.exit_code)
+
+
+@app.command()
+def publish(session_id: SessionId, form: options.AsReview = ReviewFormat.TEXT) -> None:
+    """Post a stored review on its pull request. What is there already is not posted again."""
+    from diffproof.cli.carry_out import kept_if_not_published
+    from diffproof.cli.output import write_review
+    from diffproof.service.pulls.entry import publish_session
+
+    write = partial(write_review, form=form, file=None, everything=False)
+    with kept_if_not_published(write):
+        write(review := publish_session(session_id))
     raise typer.Exit(review.exit_code)

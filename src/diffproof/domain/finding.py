@@ -1,6 +1,7 @@
 """The one record that every check and role produces, and every report shows."""
 
-from typing import Literal
+from datetime import datetime
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -29,7 +30,16 @@ class Proof(Record):
 
 class Evidence(Record):
     kind: Literal[
-        "quote", "reasoning", "agreement", "verifier", "check", "graph", "discourse", "test", "fix"
+        "quote",
+        "reasoning",
+        "agreement",
+        "verifier",
+        "check",
+        "graph",
+        "discourse",
+        "test",
+        "fix",
+        "learning",
     ]
     source: str
     detail: str
@@ -82,6 +92,19 @@ class Site(Record):
         )
 
 
+class Anchor(Record):
+    """Lines of a forge's diff on which a comment can stand."""
+
+    first_line: int
+    last_line: int
+    side: Side
+    old_path: str | None = None
+    old_line: int | None = None
+    """Where the last line was before, if it is unchanged."""
+    takes_the_fix: bool = False
+    """They are exactly the lines that the fix replaces."""
+
+
 class Finding(Site):
     id: str = ""
     fingerprint: str = ""
@@ -92,6 +115,8 @@ class Finding(Site):
     symbol: str | None = None
     anchor_line: int | None = None
     """The line of the new file to attach a comment to. Null if that file has no lines."""
+    anchor: Anchor | None = None
+    """Only on a pull request, and null if the diff does not show its lines."""
     severity: Severity
     category: Category
     standing: Standing | None = None
@@ -123,6 +148,11 @@ class Finding(Site):
         return self.reason in (None, Reason.BELOW_FLOOR, Reason.OVER_CAP)
 
     @property
+    def words(self) -> str:
+        """For telling whether two say the same. The title counts double."""
+        return f"{self.title} {self.title} {self.body}"
+
+    @property
     def proof(self) -> Proof | None:
         """The test that fails because of it."""
         proofs = (each.proof for each in self.evidence if each.proof)
@@ -133,3 +163,26 @@ class Finding(Site):
 
     def with_evidence(self, *evidence: Evidence) -> "Finding":
         return self.but(evidence=(*self.evidence, *evidence))
+
+
+FindingState = Literal["open", "fixed", "dismissed", "gone"]
+
+
+class Tracked(Record):
+    """A finding that was shown, as its latest review left it."""
+
+    id: str
+    state: FindingState
+    """`gone` is one that was not raised again, and that nothing showed to be fixed."""
+    is_merged: bool
+    repository: str
+    line: str
+    """The pull request or the branch."""
+    session_id: str
+    updated_at: datetime
+    finding: Finding
+
+    def flat(self) -> dict[str, Any]:
+        return self.finding.model_dump(mode="json") | self.model_dump(
+            mode="json", exclude={"finding"}
+        )

@@ -7,7 +7,10 @@ from pydantic.json_schema import SkipJsonSchema
 
 from diffproof.domain.approval import Approval, Hold, verdict_with
 from diffproof.domain.diagnostic import DeploymentFact
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
+from diffproof.domain.memory import Memory
+from diffproof.domain.pull import Pull, Ruling
 from diffproof.domain.record import Record
 from diffproof.domain.repair import Repair
 from diffproof.domain.usage import Usage
@@ -61,6 +64,8 @@ class ToolUse(Record):
     """The length of what the model got back."""
     refused: str | None
     """Why, if it was."""
+    places: SkipJsonSchema[tuple[tuple[str, int], ...]] = Field(default=(), exclude=True)
+    """The files and lines that it showed. Line 0 stands for a whole file."""
 
 
 class Run(Record):
@@ -92,6 +97,7 @@ class Review(Record):
     """A Mermaid map of the changed definitions and their callers."""
     target: str
     """What was compared with what."""
+    pull: Pull | None = None
     mode: Literal["swarm", "checks-only"]
     topology: str
     tier: Tier
@@ -108,6 +114,10 @@ class Review(Record):
     approval: Approval | None = None
     hold: SkipJsonSchema[Hold | None] = Field(default=None, exclude=True)
     """The store turns this into an approval."""
+    override: Ruling | None = None
+    """A person let it through although it is incomplete."""
+    memory: SkipJsonSchema[Memory | None] = Field(default=None, exclude=True)
+    """The store keeps this for the next review."""
     runs: tuple[Run, ...]
     usage: Usage
     timings: dict[str, int]
@@ -128,6 +138,9 @@ class Review(Record):
 
     @property
     def exit_code(self) -> int:
+        if self.override and self.verdict is Verdict.INCOMPLETE:
+            lifted = self.but(override=None, verdict=Verdict.COMMENT)
+            return lifted.with_approval(self.approval).exit_code
         return 0 if self.gate is Gate.ADVISORY else _EXIT_CODES.get(self.verdict, 0)
 
     def showing_all(self) -> "Review":
@@ -137,6 +150,16 @@ class Review(Record):
             findings=(*self.findings, *held_back),
             withheld=tuple(finding for finding in self.withheld if not finding.is_open),
         )
+
+
+class NotPublished(DiffproofError):
+    """The review is done and stored, and the forge did not take all of it."""
+
+    def __init__(self, review: Review, cause: DiffproofError) -> None:
+        super().__init__(
+            f"{cause} The review is kept: `diffproof sessions publish {review.id}` posts it."
+        )
+        self.review, self.cause = review, cause
 
 
 class PlannedUnit(Record):

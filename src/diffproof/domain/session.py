@@ -5,7 +5,11 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from diffproof.domain.diagnostic import Diagnostic
+from diffproof.domain.keys import pull_key
+from diffproof.domain.learning import Learning
+from diffproof.domain.memory import Memory
 from diffproof.domain.policy import Policy
+from diffproof.domain.pull import Pull
 from diffproof.domain.record import Record
 from diffproof.domain.snapshot import LinkedRepository, Snapshot
 from diffproof.domain.vocabulary import Verdict
@@ -34,6 +38,12 @@ class Inputs(Record):
 
     snapshot: Snapshot
     policy: Policy
+    repository: str = ""
+    """Its key, under which findings and learnings are kept."""
+    pull: Pull | None = None
+    earlier: Memory | None = None
+    learnings: tuple[Learning, ...] = ()
+    """Those about findings. The rules are in the policy."""
     workspace: tuple[WorkspaceFile, ...] = ()
     linked: tuple[LinkedRepository, ...] = ()
     imported: tuple[Diagnostic, ...] = ()
@@ -44,6 +54,13 @@ class Inputs(Record):
     """The settings given as flags, which a resume applies again."""
     routing: dict[str, Any] = {}
     """The models and endpoint in force, for a resume in a shell that names none."""
+
+    @property
+    def line(self) -> str:
+        """What this and later reviews are versions of: a pull request, a branch, or a target."""
+        if self.pull:
+            return pull_key(self.pull.repository, self.pull.number)
+        return f"{self.repository}#{self.snapshot.branch or self.snapshot.label}"
 
 
 class Session(Record):
@@ -60,7 +77,7 @@ class Session(Record):
         return cls(
             id=session_id,
             status="running",
-            repository=inputs.snapshot.root,
+            repository=inputs.pull.repository if inputs.pull else inputs.snapshot.root,
             target=inputs.snapshot.label,
             created_at=datetime.now(UTC),
         )

@@ -14,6 +14,10 @@ class Snapshot(Record):
     """The tree at the base branch's tip. The author chooses the merge base, and so could pick an
     old policy."""
     description: str = ""
+    branch: str = ""
+    """As `main..feature`, if both sides are branches: a later review can then build on this one."""
+    checkout: str | None = None
+    """Where the dependencies are, if not at `root`. Empty if there is no such place."""
     staged: bool = False
     is_audit: bool = False
     """Whole files are under review. `base` is then `head` without them."""

@@ -33,6 +33,8 @@ class Related:
     """The line for the sake of which it is shown."""
     why: str
     rows: tuple[Row, ...]
+    shown_for: str
+    """The unit's file that it bears on."""
 
 
 @dataclass(frozen=True)

@@ -99,8 +99,19 @@ class Reason(Word):
     DUPLICATE = "duplicate"
     REFUTED = "refuted"
     IGNORED = "ignored"
+    FIXED = "fixed"
+    DISMISSED = "dismissed"
+    LEARNED = "learned"
     BELOW_FLOOR = "below-floor"
     OVER_CAP = "over-cap"
+
+
+class Scope(Word):
+    """Where a learning holds. A local branch counts as a pull request."""
+
+    PULL_REQUEST = "pull-request"
+    REPOSITORY = "repository"
+    ORGANISATION = "organisation"
 
 
 class Question(Word):

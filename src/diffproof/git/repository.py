@@ -1,10 +1,12 @@
 """The user's repository, which is only ever read: its commits, branches and merge bases."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.keys import repository_key
 from diffproof.git.run import Git, GitError
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
@@ -41,6 +43,20 @@ class Repository:
     @property
     def root(self) -> Path:
         return self.git.folder
+
+    @property
+    def key(self) -> str:
+        """The same for every clone of one origin, and for its pull requests."""
+        origin = self.git.maybe("config", "remote.origin.url") or ""
+        return repository_key(origin) or str(self.objects.parent.resolve()).removesuffix("/.git")
+
+    def branch_of(self, revision: str) -> str | None:
+        """Its name, if the revision is a branch, here or on a remote."""
+        ref = self.git.maybe(
+            "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision
+        )
+        found = re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", ref or "")
+        return found[1] if found else None
 
     def find_commit(self, revision: str) -> str | None:
         return self.git.maybe(

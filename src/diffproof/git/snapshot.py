@@ -77,7 +77,8 @@ class _Taker:
         )
         description = self.repository.messages(base, head)
         snapshot = self._snapshot(label, base, self.objects.tree_of(head), description)
-        return snapshot.but(policy_tree=self.objects.tree_of(self.repository.commit(base_name)))
+        policy_tree = self.objects.tree_of(self.repository.commit(base_name))
+        return snapshot.but(policy_tree=policy_tree, branch=self._branches(base_name, head_name))
 
     def of_index(self) -> Snapshot:
         with copy_of_index(self.repository, self.objects) as git:
@@ -98,7 +99,8 @@ class _Taker:
         head, untracked = working_tree(self.repository, self.objects)
         description = self.repository.messages(base, "HEAD") if base else ""
         snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
-        return snapshot.but(untracked=untracked, policy_tree=self.objects.tree_of(tip))
+        policy_tree, branches = self.objects.tree_of(tip), self._branches(branch, "HEAD")
+        return snapshot.but(untracked=untracked, policy_tree=policy_tree, branch=branches)
 
     def of_no_change(self) -> Snapshot:
         head, untracked = working_tree(self.repository, self.objects)
@@ -150,6 +152,11 @@ class _Taker:
             omitted_binaries=placed.omitted_binaries,
             omitted_digest=sha256(diff.data).hexdigest() if placed.omitted_binaries else "",
         )
+
+    def _branches(self, base: str, head: str) -> str:
+        """Work on the base branch itself is a new change after each commit."""
+        ours, theirs = self.repository.branch_of(head), self.repository.branch_of(base)
+        return f"{theirs}..{ours}" if ours and theirs and ours != theirs else ""
 
     def _snapshot(self, label: str, base: str | None, head: str, description: str = "") -> Snapshot:
         tree = self.objects.tree_of(base)

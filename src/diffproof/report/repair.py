@@ -3,7 +3,7 @@
 import re
 
 from diffproof.domain.repair import Repair
-from diffproof.report.safety import inert, one_line, visible
+from diffproof.report.safety import inert, markdown_code, markdown_text, one_line, visible
 
 
 def render_repair(repair: Repair) -> str:
@@ -11,11 +11,33 @@ def render_repair(repair: Repair) -> str:
     for each in repair.mends:
         lines.append(each.title + " (a revert: it only puts back the base's code)" * each.is_revert)
         lines.append(f"  fails without this patch, passes with it: {each.command}")
-    checks = ", ".join(repair.checks)
-    lines.append(f"Lost nothing: {checks}." if checks else "The repository had no check that ran.")
+    lines.append(_held(repair))
     return "".join(f"# {one_line(line)}\n" for line in lines) + "\n" + repair.patch
 
 
 def harmless(patch: str) -> str:
     """For a terminal or a log. It differs only if the patch holds what either would act on."""
     return inert("\r\n".join(map(visible, re.split("\r\n", patch))))
+
+
+def describe_repair(repair: Repair) -> str:
+    """In Markdown, for a pull request."""
+    lines = [
+        f"- {markdown_text(each.title)}{' (a revert)' * each.is_revert}  \n"
+        f"  Fails without this patch, passes with it: {markdown_code(each.command)}"
+        for each in repair.mends
+    ]
+    return "\n".join(
+        [
+            *lines,
+            "",
+            markdown_text(_held(repair)),
+            "",
+            "A model wrote this. Read it before you merge it.",
+        ]
+    )
+
+
+def _held(repair: Repair) -> str:
+    checks = ", ".join(repair.checks)
+    return f"Lost nothing: {checks}." if checks else "The repository had no check that ran."

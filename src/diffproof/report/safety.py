@@ -38,6 +38,11 @@ def markdown_text(text: str) -> str:
     return "".join(markdown_code(p) if is_code else _escaped(p) for p, is_code in pieces)
 
 
+def plain_line(text: str) -> str:
+    """For a title or a commit message, in which mentions act although Markdown does not."""
+    return _LINKED.sub(lambda found: found[0] + _BREAK, one_line(text))
+
+
 def markdown_code(text: str) -> str:
     ticks = "`" * (_longest_run_of_backticks(text) + 1)
     padding = " " if "`" in text else ""

@@ -1,5 +1,6 @@
 """A review as SARIF 2.1.0, with the fields that GitHub's code scanning needs."""
 
+import json
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
@@ -14,6 +15,10 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning"}
+
+
+def sarif_text(review: Review) -> str:
+    return json.dumps(to_sarif(review))
 
 
 def to_sarif(review: Review) -> Json:

@@ -36,6 +36,8 @@ def render_review(review: Review, *, everything: bool = False) -> Iterator[Rende
     yield labelled(_account(review, everything))
     yield ""
     yield grid([(_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.headline))])
+    if override := review.override:
+        yield from ("", plain(f"Overridden by {override.by}: {override.reason}", "bold"))
     if approval := review.approval:
         rows = [("Why", prose(approval.reason))]
         if command := phrases.next_step(approval):
@@ -78,7 +80,7 @@ def _finding(finding: Finding, everything: bool) -> RenderableType:
     blocks = (
         Text.assemble(("blocks the merge", colour), (" · ", "dim")) if finding.blocking else Text()
     )
-    parts += ["", blocks + plain(phrases.facts(finding), "dim")]
+    parts += ["", blocks + plain(f"{phrases.facts(finding)} · {finding.id}", "dim")]
     if everything:
         parts.append(labelled((e.source, prose(e.detail, "dim")) for e in finding.evidence))
     heading = grid([(_badge(finding.severity, colour), prose(finding.title, "bold"))], gap=1)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from diffproof.domain.approval import Hold
 from diffproof.domain.policy import Policy, matches
 from diffproof.domain.roles import ASKING, Decided
-from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Approvals
 from diffproof.review.job import Job
 
@@ -49,13 +48,3 @@ def _doubts(policy: Policy, decided: Sequence[Decided]) -> Iterator[str]:
         elif each.is_unsure(policy.approval_threshold):
             below = f"{each.confidence:.2f}, under {policy.approval_threshold:g}"
             yield f"{name} is not sure enough ({below}): {each.reasoning}"
-
-
-def content_key(job: Job) -> str:
-    """The same for the same edits to the same files, however they are committed or asked about."""
-    snapshot = job.inputs.snapshot
-    clone = job.objects.git.line("rev-parse", "--git-common-dir")
-    clone = str((job.objects.git.folder / clone).resolve())
-    pairs = job.objects.differences(snapshot.base, snapshot.head)
-    files = [(old.mode, old.oid, new.mode, new.oid, new.path) for old, new in pairs]
-    return digest(clone, files, snapshot.omitted_digest)

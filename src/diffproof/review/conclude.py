@@ -9,6 +9,7 @@ from diffproof.domain.review import CheckRun, Gap, Review, Run, Team
 from diffproof.domain.roles import Decided
 from diffproof.domain.usage import Usage
 from diffproof.review import gate
+from diffproof.review.anchor import anchor_of
 from diffproof.review.approval import hold_for
 from diffproof.review.coverage import find_coverage
 from diffproof.review.job import Job
@@ -35,6 +36,11 @@ class Records:
 
 def conclude(job: Job, records: Records) -> Review:
     findings, gaps = ranked(records.findings), records.gaps
+    if job.inputs.pull:
+        findings = [
+            f.but(anchor=anchor_of(f, job.change.by_path.get(f.path))) if f.is_open else f
+            for f in findings
+        ]
     coverage = find_coverage(job, gaps)
     usage = sum((run.usage for run in records.runs), Usage())
     headline = gate.summarise(findings, gaps, coverage, checks_only=not job.runner)
@@ -46,6 +52,7 @@ def conclude(job: Job, records: Records) -> Review:
         summary=f"{headline}\n\n{records.walkthrough}".strip(),
         diagram=diagram(records.callers),
         target=job.inputs.snapshot.label,
+        pull=job.inputs.pull,
         mode="swarm" if job.runner else "checks-only",
         topology=job.policy.topology,
         tier=records.plan.tier,

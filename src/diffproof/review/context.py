@@ -16,6 +16,7 @@ from diffproof.graph.graph import Hit
 from diffproof.graph.links import Link, Symbol
 from diffproof.review.job import Job
 from diffproof.review.pack import rows_tokens
+from diffproof.review.relocate import relocated
 
 _SHARE_FOR_CALLEES = 0.6
 _MOST_SYMBOLS = 12
@@ -27,6 +28,16 @@ _LINES_BEFORE_A_CALL, _LINES_AFTER_A_CALL = 4, 6
 _LABEL_TOKENS = 30
 _MOST_REMARKS = 20
 _PLACES_NAMED = 5
+
+
+def hints_from_before(job: Job) -> Iterator[Hint]:
+    """A finding whose lines were rewritten closes, unless a specialist raises it again."""
+    for finding in (
+        (each.finding for each in job.inputs.earlier.findings) if job.inputs.earlier else ()
+    ):
+        if finding.reason is None and not finding.from_check and not relocated(finding, job):
+            text = f"the last version had this fault, in lines since rewritten: {finding.title}"
+            yield Hint(path=finding.path, text=text)
 
 
 def with_checks(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) -> Unit:
@@ -144,15 +155,19 @@ def _fill(job: Job, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Re
 
 
 def _callees(job: Job, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
-    found = [target for path, call in calls for target in job.graph.targets(path, call)[:2]]
-    for symbol, link in sorted(dict(found).items(), key=lambda each: each[1] is Link.BY_NAME):
+    found = {
+        s: (link, path) for path, call in calls for s, link in job.graph.targets(path, call)[:2]
+    }
+    for symbol, (link, caller) in sorted(
+        found.items(), key=lambda each: each[1][0] is Link.BY_NAME
+    ):
         definition = symbol.definition
         why = f"defines {definition.symbol}, which the change calls"
         why += ", going by its name only" * (link is Link.BY_NAME)
         lines = definition.lines[:_LONGEST_DEFINITION]
         why += "; its end is left out" * (len(lines) < len(definition.lines))
         # Its header alone may be on show already, so what counts is its last line.
-        yield Related(symbol.path, lines[-1], why, _rows(job, symbol.path, lines))
+        yield Related(symbol.path, lines[-1], why, _rows(job, symbol.path, lines), caller)
 
 
 def _callers(job: Job, symbol: Symbol) -> list[Related]:
@@ -182,12 +197,12 @@ def _caller(job: Job, symbol: Symbol, hit: Hit, total: int) -> Related:
     if hit.repository:
         # A model cannot pass on code that it never saw.
         why = f"{hit.symbol or 'it'} {why}; a linked repository, whose code is not shown"
-        return Related(hit.location, hit.line, why, ())
+        return Related(hit.location, hit.line, why, (), symbol.path)
     around = job.graph.home.facts(hit.path).around(hit.line)
     lines = set(range(hit.line - _LINES_BEFORE_A_CALL, hit.line + _LINES_AFTER_A_CALL + 1))
     if around:
         lines = lines.intersection(around[0].lines).union(around[0].header[:_CALLERS_SHOWN])
-    return Related(hit.path, hit.line, why, _rows(job, hit.path, sorted(lines)))
+    return Related(hit.path, hit.line, why, _rows(job, hit.path, sorted(lines)), symbol.path)
 
 
 def _rows(job: Job, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:

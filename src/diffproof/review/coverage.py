@@ -15,7 +15,7 @@ def find_gaps(
 ) -> list[Gap]:
     """Everything that was missed, with one entry for each source and cause."""
     gaps = list(others)
-    readable = tuple(file.path for file in job.triage.readable)
+    readable = tuple(file.path for file in job.unread)
     if job.runner:
         for unit in plan.units:
             for role in unit.roles:
@@ -50,5 +50,6 @@ def find_coverage(job: Job, gaps: Iterable[Gap]) -> list[Coverage]:
             coverage.append(Coverage(path=file.path, status="failed", reason=reason))
         else:
             how = "checks only" if job.inputs.no_model else None
+            how = "unchanged since it was reviewed" if file.path in job.carried_over else how
             coverage.append(Coverage(path=file.path, status="reviewed", reason=how))
     return sorted(coverage, key=lambda entry: entry.path)

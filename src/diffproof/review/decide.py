@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from diffproof.agents.decider import Overview, decision_task, summary_task
 from diffproof.agents.task import A, Task
+from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_test
 from diffproof.domain.review import CheckRun, Gap, Run, Team
-from diffproof.domain.roles import Decided, Decision
+from diffproof.domain.roles import PASSING, Decided, Decision
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten, spans
 from diffproof.domain.unit import Excerpt
@@ -38,18 +39,33 @@ class Briefing:
 
 
 async def walk_through(job: Job) -> tuple[str | None, list[Run], list[Gap]]:
-    answer, runs, gaps = await _ask(job, lambda tokens: summary_task(_overview(job, tokens, ())))
+    if job.inputs.earlier and job.inputs.earlier.walkthrough and job.is_a_small_push:
+        return job.inputs.earlier.walkthrough, [], []
+    files = job.triage.readable
+    answer, runs, gaps = await _ask(
+        job, lambda tokens: summary_task(_overview(job, files, tokens, ()))
+    )
     return shorten(mask(answer.summary), _LONGEST_ANSWER) if answer else None, runs, gaps
 
 
 async def ask_for_decision(
-    job: Job, decision: Decision, briefing: Briefing
+    job: Job, key: str, decision: Decision, briefing: Briefing
 ) -> tuple[Decided | None, list[Run], list[Gap]]:
-    records = dict(_records(job, briefing))
+    """`key` names the agent and the skill."""
+    records, files, earlier = dict(_records(job, briefing)), job.triage.readable, job.inputs.earlier
+    if earlier and job.carried_over and (said := earlier.decisions.get(key)):
+        before = Decided(decision, said.verdict, said.confidence, said.reasoning)
+        if earlier.decided_on == f"{job.content} {job.digests.of_settings}":
+            return before, [], []
+        # After a doubt it sees everything again, so that a small push cannot shake the doubt off.
+        if before.verdict in PASSING and not before.is_unsure(job.policy.approval_threshold):
+            files = job.unread
+            heading = "Your verdict before this push, of which only the new part is shown"
+            records[heading] = [f"{said.verdict}. {said.reasoning}"]
     # What bears on deploying is shown first, lest a large change crowd it out.
     first = [fact.path for fact in briefing.facts] if decision.gates_deployment else []
     answer, runs, gaps = await _ask(
-        job, lambda tokens: decision_task(decision, _overview(job, tokens, first), records)
+        job, lambda tokens: decision_task(decision, _overview(job, files, tokens, first), records)
     )
     if answer is None:
         return None, runs, gaps
@@ -75,11 +91,9 @@ async def _ask(
     return next((answer for _, answer in healed.answered), None), healed.runs, gaps
 
 
-def _overview(job: Job, tokens: int, first: Sequence[str]) -> Overview:
+def _overview(job: Job, files: Sequence[FileChange], tokens: int, first: Sequence[str]) -> Overview:
     """The changed lines alone, with an equal share of the room for each file."""
-    files = sorted(
-        job.triage.readable, key=lambda file: (file.path not in first, is_test(file.path))
-    )
+    files = sorted(files, key=lambda file: (file.path not in first, is_test(file.path)))
     excerpts = []
     for number, file in enumerate(files[:_MOST_ITEMS]):
         room, rows = tokens // (min(len(files), _MOST_ITEMS) - number), []

@@ -27,7 +27,7 @@ _TEXTS = ("reasoning", "title", "body", "path", "quote")
 
 def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list[Finding]:
     """A finding for each claim. `taken` are those that already have ids."""
-    grounder = _Grounder(job, {file.path for file in job.triage.readable})
+    grounder = _Grounder(job)
     findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
     identified = identify([unless_named(finding, job.policy) for finding in findings], job, taken)
     return with_graph_evidence(identified, job)
@@ -36,13 +36,12 @@ def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list
 @dataclass(frozen=True)
 class _Grounder:
     job: Job
-    readable: set[str]
     haystacks: dict[tuple[str, Side], Haystack] = field(default_factory=dict)
 
     def ground(self, claim: Claim, reading: Reading) -> Finding:
         finding = _as_claimed(claim, reading)
         file = self._file(claim.path)
-        if file is None or not (file.path in self.readable or self._is_untouched(file)):
+        if file is None or not self.job.may_quote(file):
             if file or claim.path in self.job.objects.listing(self.job.inputs.snapshot.head):
                 return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
             return finding.withheld(Reason.UNGROUNDED, "there is no such file")
@@ -63,15 +62,12 @@ class _Grounder:
             rule_ids=tuple(name for name in finding.rule_ids if name not in others),
             suggestion=as_whole_lines(claim.suggested_fix, place) if side == "new" else None,
         )
-        if not _concerns_the_change(file, side, place) and not uses_what_changed(
+        if not concerns_the_change(file, side, place) and not uses_what_changed(
             finding, reading.unit, self.job
         ):
             return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
         located = Evidence(kind="quote", source="ground", detail=f"Found at {finding.location}.")
         return finding.but(evidence=(located, *finding.evidence))
-
-    def _is_untouched(self, file: FileChange) -> bool:
-        return not file.hunks and self.job.graph.home.tree.shows(file.path)
 
     def _file(self, path: str) -> FileChange | None:
         tidied = path.strip().strip('"`').replace("\\", "/")
@@ -133,7 +129,7 @@ def _unlikeliness(claim: Claim, file: FileChange, side: Side, place: Place) -> t
     """Orders the places of a quote that occurs more than once. The stated line breaks the tie."""
     away = max(place.start - claim.start_line, claim.start_line - place.end, 0)
     untouched = not _holds_changed_lines(file, side, place)
-    return away > 0, untouched, not _concerns_the_change(file, side, place), away
+    return away > 0, untouched, not concerns_the_change(file, side, place), away
 
 
 def _meets(place: Place, span: range, margin: int = 0) -> bool:
@@ -145,7 +141,7 @@ def _holds_changed_lines(file: FileChange, side: Side, place: Place, margin: int
     return any(_meets(place, h.new if side == "new" else h.old, margin) for h in file.hunks)
 
 
-def _concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
+def concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
     """It quotes changed lines, their close neighbours, or the function that they are in."""
     if side == "old" or _holds_changed_lines(file, side, place):
         return True

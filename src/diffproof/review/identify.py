@@ -13,15 +13,17 @@ def identify(findings: list[Finding], job: Job, taken: Iterable[Finding] = ()) -
     """`taken` are those that already have ids."""
     seen = Counter((finding.fingerprint, finding.category) for finding in taken)
     identified = []
-    for finding in findings:
-        symbol, anchor = _place(finding, job) if finding.standing else (None, None)
-        fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
-        seen[fingerprint, finding.category] += 1
-        name = digest(fingerprint, finding.category, seen[fingerprint, finding.category])[:10]
-        identified.append(
-            finding.but(id=name, fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
-        )
+    for finding in (placed(each, job) for each in findings):
+        seen[kind := (finding.fingerprint, finding.category)] += 1
+        identified.append(finding.but(id=digest(*kind, seen[kind])[:10]))
     return identified
+
+
+def placed(finding: Finding, job: Job) -> Finding:
+    """With all that follows from its lines."""
+    symbol, anchor = _place(finding, job) if finding.standing else (None, None)
+    fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
+    return finding.but(fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
 
 
 def _place(finding: Finding, job: Job) -> tuple[str | None, int | None]:

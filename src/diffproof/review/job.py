@@ -12,10 +12,12 @@ from diffproof.domain.events import Listener, StageFinished, StageProgressed, St
 from diffproof.domain.policy import Policy
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
+from diffproof.domain.text import digest
 from diffproof.git.objects import Objects
 from diffproof.graph.graph import Graph
 from diffproof.graph.index import Index
 from diffproof.proof.bench import Bench
+from diffproof.review.sequel import Digests
 from diffproof.review.triage import Triage, triage
 
 if TYPE_CHECKING:  # The checks alone should not pay for importing the model libraries.
@@ -80,6 +82,40 @@ class Job:
     def triage(self) -> Triage:
         return triage(self.change, self.policy)
 
+    @cached_property
+    def digests(self) -> Digests:
+        return Digests(self.inputs, self.settings, self.graph.home)
+
+    @cached_property
+    def carried_over(self) -> frozenset[str]:
+        """The readable files for which the last review still answers."""
+        seen = self.inputs.earlier.files if self.inputs.earlier and self.wants_a_model else {}
+        files = (file for file in self.triage.readable if file.path in seen)
+        return frozenset(f.path for f in files if self.digests.still_holds(seen[f.path], f))
+
+    @cached_property
+    def unread(self) -> tuple[FileChange, ...]:
+        return tuple(file for file in self.triage.readable if file.path not in self.carried_over)
+
+    @property
+    def is_a_small_push(self) -> bool:
+        return bool(self.carried_over) and len(self.unread) * 4 <= len(self.carried_over)
+
+    @cached_property
+    def content(self) -> str:
+        """The same for the same edits to the same files, however they are committed."""
+        snapshot, git = self.inputs.snapshot, self.objects.git
+        clone = str((git.folder / git.line("rev-parse", "--git-common-dir")).resolve())
+        pairs = self.objects.differences(snapshot.base, snapshot.head)
+        files = [(old.mode, old.oid, new.mode, new.oid, new.path) for old, new in pairs]
+        return digest(
+            self.inputs.line if self.inputs.pull else clone, files, snapshot.omitted_digest
+        )
+
+    def may_quote(self, file: FileChange) -> bool:
+        is_untouched = not file.hunks and self.graph.home.tree.shows(file.path)
+        return is_untouched or file.path in self.triage.readable_paths
+
     @property
     def wants_a_model(self) -> bool:
         return not self.inputs.no_model
@@ -96,4 +132,6 @@ class Job:
 
     @property
     def assignment(self) -> Assignment:
-        return Assignment(self.change, self.policy, self.inputs.snapshot.is_audit)
+        return Assignment(
+            self.change, self.policy, self.inputs.snapshot.is_audit, self.inputs.learnings
+        )

@@ -25,7 +25,9 @@ def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
     by_id = {finding.id: unless_phrased(finding, policy) for finding in reopened}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values())}
     scored = (f.but(confidence=confidence(f), blocking=policy.blocks(f)) for f in by_id.values())
-    return [_with_fix(job, finding) for finding in _capped(ranked(scored), policy)]
+    return [
+        _with_fix(job, finding) for finding in _capped(_posted_first(ranked(scored), job), policy)
+    ]
 
 
 def confidence(finding: Finding) -> float:
@@ -37,6 +39,7 @@ def confidence(finding: Finding) -> float:
     agreement = _PER_AGREEING_SOURCE * min(len(finding.sources) - 1, 2)
     notes = {e.detail.partition(":")[0] for e in finding.evidence if e.kind == "discourse"}
     agreement += _PER_AGREEING_SOURCE * (("AGREE" in notes) - ("CHALLENGE" in notes))
+    agreement += _PER_AGREEING_SOURCE * any(each.kind == "learning" for each in finding.evidence)
     sway = _SWAY_OF_THE_MODELS_FIGURE * (finding.model_confidence - 0.5)
     return round(min(_BY_STANDING[finding.standing] + agreement + sway, 0.99), 2)
 
@@ -54,6 +57,13 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
             f.id,
         ),
     )
+
+
+def _posted_first(findings: list[Finding], job: Job) -> list[Finding]:
+    """A comment that is open on a pull request keeps its place under the cap."""
+    earlier = job.inputs.earlier.findings if job.inputs.earlier and job.inputs.pull else ()
+    posted = {each.finding.id for each in earlier if each.finding.reason is None}
+    return sorted(findings, key=lambda finding: not (finding.blocking or finding.id in posted))
 
 
 def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:

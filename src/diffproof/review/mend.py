@@ -22,8 +22,20 @@ from diffproof.review.prove import claim_of
 
 
 def mendable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
-    failing = [f for f in ranked(findings) if f.is_open and f.proof]
-    return [f for f in failing if f.severity.reaches(job.policy.prove_on) or not f.from_check]
+    """One that an earlier review could not mend is not paid for again."""
+    return [
+        finding
+        for finding in ranked(findings)
+        if finding.is_open
+        and finding.proof
+        and (finding.severity.reaches(job.policy.prove_on) or not finding.from_check)
+        and (_earlier_fixes(job, finding) or all(each.kind != "fix" for each in finding.evidence))
+    ]
+
+
+def _earlier_fixes(job: Job, finding: Finding) -> list[Fix]:
+    earlier = (each.finding for each in job.inputs.earlier.findings) if job.inputs.earlier else ()
+    return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
 
 
 def verifier_for(job: Job, suite: Suite) -> Verifier:
@@ -38,9 +50,11 @@ async def mend(
     async def mend_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
         assert finding.proof
         try:
-            for fix in ready:
+            for fix in (*_earlier_fixes(job, finding), *ready):
                 if isinstance(event := await verifier.verify(fix.patch, finding.proof), Passed):
-                    return _mended(finding, event.fix, finding.proof, "Another finding's patch.")
+                    return _mended(
+                        finding, event.fix, finding.proof, "A patch that was already written."
+                    )
             fixing = await Fixing(claim_of(finding, job, units), verifier, ask, finding.proof).run()
         finally:
             advance()
@@ -68,6 +82,10 @@ def _tested(findings: Iterable[Finding]) -> list[Tested]:
 
 
 def _mended(finding: Finding, fix: Fix, proof: Proof, detail: str) -> Finding:
-    evidence = [each.but(proof=proof) if each.proof else each for each in finding.evidence]
+    evidence = [
+        each.but(proof=proof) if each.proof else each
+        for each in finding.evidence
+        if each.kind != "fix"
+    ]
     evidence.append(Evidence(kind="fix", source=FIXER, detail=detail))
     return finding.but(fix=fix, evidence=tuple(evidence), standing=Standing.REPRODUCED)

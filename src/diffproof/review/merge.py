@@ -87,9 +87,8 @@ def _strength(finding: Finding) -> tuple[int, int, float]:
     return standing.rank, finding.severity.rank, finding.model_confidence or 0
 
 
-def _likeness(first: Finding, second: Finding) -> float:
-    ours, theirs = (f"{f.title} {f.title} {f.body}" for f in (first, second))
-    return likeness(ours, theirs, f"{first.quote} {second.quote}")
+def likeness_of(first: Finding, second: Finding) -> float:
+    return likeness(first.words, second.words, f"{first.quote} {second.quote}")
 
 
 def _surely_the_same(first: Finding, second: Finding) -> bool:
@@ -111,12 +110,12 @@ def _alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
     if not first.overlaps(second):
         return False
     if first.title.lower() == second.title.lower():
-        return _likeness(first, second) >= SAME_FAULT
+        return likeness_of(first, second) >= SAME_FAULT
     # A role that gives two findings for one place means two faults.
     if set(first.sources) & set(second.sources):
         return False
-    return likeness(first.title, second.title) > 0 and _likeness(first, second) >= needed
+    return likeness(first.title, second.title) > 0 and likeness_of(first, second) >= needed
 
 
 def _same_root_cause(first: Finding, second: Finding) -> bool:
-    return not first.overlaps(second) and _likeness(first, second) >= NEARLY_THE_SAME_WORDS
+    return not first.overlaps(second) and likeness_of(first, second) >= NEARLY_THE_SAME_WORDS

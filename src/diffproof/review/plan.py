@@ -16,6 +16,7 @@ from diffproof.review.pack import cut, pack, tokens_of
 FILES_PER_UNIT = 12
 FILES_PER_AUDIT_UNIT = 20
 GENERALIST = Specialist("generalist")
+_TINY_PUSH_TOKENS = 400
 _FEWEST_ROWS_TO_HALVE = 20
 
 
@@ -25,19 +26,34 @@ class Plan:
     units: tuple[Unit, ...] = ()
     prose_only: bool = False
     is_audit: bool = False
+    is_a_sequel: bool = False
+    """The last review still answers for some of the files."""
+
+    @property
+    def has_teams(self) -> bool:
+        return (bool(self.units) or self.is_a_sequel) and not self.prose_only
 
     @property
     def has_leaders(self) -> bool:
         """Whether the summary and the decisions are asked for."""
-        return bool(self.units) and self.tier is not Tier.TRIVIAL and not self.is_audit
+        return self.has_teams and self.tier is not Tier.TRIVIAL and not self.is_audit
 
 
 def choose_tier(job: Job) -> Plan:
     files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
+    is_a_sequel = bool(job.carried_over)
     if job.policy.tier is not Tier.AUTO:
-        return Plan(job.policy.tier, is_audit=is_audit)
+        return Plan(job.policy.tier, (), False, is_audit, is_a_sequel)
     prose_only = bool(files) and all(is_prose(f.path) and is_prose(f.old_path) for f in files)
-    return Plan(Tier.TRIVIAL if prose_only else Tier.FULL, (), prose_only, is_audit)
+    tier = Tier.TRIVIAL if prose_only else Tier.LITE if _is_a_tiny_push(job) else Tier.FULL
+    return Plan(tier, (), prose_only, is_audit, is_a_sequel)
+
+
+def _is_a_tiny_push(job: Job) -> bool:
+    """Each specialist's instructions would be several times as long as what there is to read."""
+    return (
+        job.is_a_small_push and 0 < sum(tokens_of(pack(f)) for f in job.unread) <= _TINY_PUSH_TOKENS
+    )
 
 
 def plan(job: Job, specialists: Collection[Specialist]) -> Plan:
@@ -87,7 +103,7 @@ def halve(unit: Unit, change: Change) -> list[Unit]:
 
 
 def _fill(job: Job) -> Iterator[tuple[Excerpt, ...]]:
-    files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
+    files, is_audit = job.unread, job.inputs.snapshot.is_audit
     most = FILES_PER_AUDIT_UNIT if is_audit else FILES_PER_UNIT
     limit = job.settings.unit_tokens * most // FILES_PER_UNIT
     pieces = {file.path: cut(pack(file), file, limit) for file in files}

@@ -31,6 +31,7 @@ def provable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
         and finding.severity.reaches(job.policy.prove_on)
         and finding.category is not Category.TESTING
         and finding.sources[0] not in _BEYOND_A_TEST
+        and not any(each.kind == "test" for each in finding.evidence)  # An earlier review tried.
     ]
     return sorted(wanted, key=lambda finding: finding.from_check)[: job.policy.max_proofs]
 

@@ -31,7 +31,7 @@ async def mend_report(job: Job, text: str) -> Repair:
     job.clock.start("fix")
     claim = Claim(
         "report",
-        shorten(text, 80),
+        shorten(text.strip().partition("\n")[0], 80),
         text,
         await asyncio.to_thread(_context, job, text),
         is_a_report=True,

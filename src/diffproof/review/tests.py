@@ -98,7 +98,7 @@ async def _finding(job: Job, suite: Suite, ran: Ran) -> Finding:
         passing_output=comparison.before.output,
     )
     title, body = _words(ran, proof)
-    is_shown = file and (file in job.triage.readable or not file.hunks)
+    is_shown = file and job.may_quote(file)
     return Finding(
         **site.model_dump(),
         title=title,

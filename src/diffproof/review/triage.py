@@ -1,6 +1,7 @@
 """Which files a model reads, and why each of the others is left out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from diffproof.domain import paths
 from diffproof.domain.change import Change, Content, FileChange, Status, Version
@@ -20,6 +21,10 @@ class Triage:
     scannable: tuple[FileChange, ...]
     """The readable files, and the other text that is still searched for secrets."""
     left_out: tuple[Coverage, ...]
+
+    @cached_property
+    def readable_paths(self) -> frozenset[str]:
+        return frozenset(file.path for file in self.readable)
 
 
 def triage(change: Change, policy: Policy) -> Triage:

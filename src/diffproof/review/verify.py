@@ -61,7 +61,7 @@ async def verify(job: Job, work: list[Batch]) -> Verified:
     healer = Healer(
         job.runner,
         task_for=lambda batch: verifier_task(batch.findings, batch.unit, job.assignment),
-        split=_halve,
+        split=halve,
     )
     advance = job.clock.counter("verify", len(work))
 
@@ -131,7 +131,7 @@ def ruled(finding: Finding, ruling: Ruling) -> Finding:
     )
 
 
-def _halve(batch: Batch) -> list[Batch]:
+def halve(batch: Batch) -> list[Batch]:
     """Fewer claims, shown with their own files alone; for one claim, fewer lines around it."""
     middle = len(batch.findings) // 2
     groups = [batch.findings[:middle], batch.findings[middle:]] if middle else [batch.findings]
@@ -152,6 +152,9 @@ def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
     rows = excerpt.rows
     if len(rows) <= _FEWEST_ROWS:
         return excerpt
-    centre = min(range(len(rows)), key=lambda n: _distance(rows[n], finding))
-    reach = len(rows) // 4
-    return replace(excerpt, rows=rows[max(0, centre - reach) : centre + reach], partial=True)
+    return replace(excerpt, rows=nearest_rows(rows, finding, len(rows) // 2), partial=True)
+
+
+def nearest_rows(rows: tuple[Row, ...], finding: Finding, most: int) -> tuple[Row, ...]:
+    centre = min(range(len(rows)), key=lambda n: _distance(rows[n], finding), default=0)
+    return rows if len(rows) <= most else rows[max(0, centre - most // 2) : centre + most // 2]

@@ -13,6 +13,7 @@ from diffproof.domain.policy import Policy
 from diffproof.domain.snapshot import Snapshot
 from diffproof.git.archive import archive_files, archive_tree
 from diffproof.git.objects import Objects
+from diffproof.git.run import Git
 from diffproof.sandbox import dependencies
 from diffproof.sandbox.cell import Outcome
 from diffproof.sandbox.dependencies import Dependencies
@@ -21,6 +22,7 @@ from diffproof.sandbox.setup import Setup
 from diffproof.sandbox.system import system_mounts
 from diffproof.sandbox.toolchains import Toolchains, arranged
 
+_WITHOUT_A_CHECKOUT = "/diffproof/checkout"
 _OFFLINE = {
     "GOPROXY": "off",
     "GOTOOLCHAIN": "local",
@@ -52,7 +54,8 @@ class Sandbox:
     @property
     def root(self) -> str:
         """Every tree is put at the checkout's own path, where an editable install looks for it."""
-        return self.snapshot.root
+        checkout = self.snapshot.checkout
+        return self.snapshot.root if checkout is None else checkout or _WITHOUT_A_CHECKOUT
 
     @property
     def installs_per_tree(self) -> bool:
@@ -129,7 +132,7 @@ class Sandbox:
             lent = [*system_mounts(network=network), *tools.mounts.values()]
             lent = [mount for mount in lent if not Path(mount.target).is_relative_to(self.root)]
             git_folder = self.objects.git.line("rev-parse", "--git-common-dir")
-            private = (Path.home(), settings.home, Path(self.root, git_folder).resolve())
+            private = (Path.home(), settings.home, Path(self.snapshot.root, git_folder).resolve())
             mounts += arranged(lent, (p for p in private if not p.is_relative_to(self.root)))
         return Command(
             line="",
@@ -155,7 +158,7 @@ class Sandbox:
             return Dependencies({}, {})
         trees = (self.snapshot.base, self.snapshot.head)
         paths = {path for tree in trees for path in self.objects.listing(tree)}
-        return dependencies.of_the_checkout(self.objects.git, paths)
+        return dependencies.of_the_checkout(Git(Path(self.root)), paths)
 
     @cached_property
     def _toolchains(self) -> Toolchains:

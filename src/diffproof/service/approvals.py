@@ -14,11 +14,11 @@ from diffproof.service.storage import open_sessions
 def decide(prefix: str, status: ApprovalStatus, note: str | None) -> tuple[Approval, Review | None]:
     with open_sessions(load_settings()) as sessions:
         folder = Path(sessions.approvals.find(prefix).repository)
-        item = sessions.approvals.decide(prefix, status, _who(folder), note and mask(note))
+        item = sessions.approvals.decide(prefix, status, who(folder), note and mask(note))
         return item, sessions.review(item.session_id)
 
 
-def _who(folder: Path) -> str:
+def who(folder: Path) -> str:
     """As git would name the author of a commit there."""
     name, email = (Git(folder).maybe("config", f"user.{key}") for key in ("name", "email"))
     return " ".join(filter(None, [name or getpass.getuser(), email and f"<{email}>"]))

@@ -1,13 +1,17 @@
 """What a user asks to have reviewed, and freezing it."""
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from diffproof.checks.sarif import read_sarif_file
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.keys import repository_key
+from diffproof.domain.memory import Memory
 from diffproof.domain.policy import Policy
+from diffproof.domain.pull import Pull
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.domain.vocabulary import Tier
@@ -19,6 +23,16 @@ from diffproof.service import workspace
 from diffproof.service.graph import scratch_folder
 from diffproof.service.links import freeze_links
 from diffproof.service.settings import routing_of
+
+CLONE = "clone"
+
+
+class Source(Protocol):
+    """A pull request."""
+
+    def fetch(self, folder: Path) -> Pull: ...
+
+    def description(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,11 @@ class Request:
     fresh: bool = False
     flags: dict[str, Any] = field(default_factory=dict)
     """Settings, by their names."""
+    source: Source | None = None
+    """With one, `folder` only lends its dependencies, if it is a checkout of that repository."""
+    earlier: Memory | None = None
+    keep_clone: Path | None = None
+    """Where to put the pull request's clone, if it is to stay."""
 
 
 def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
@@ -44,15 +63,26 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
         )
     if settings.semgrep_rules and not settings.semgrep_rules.exists():
         raise DiffproofError(f"There are no semgrep rules at {settings.semgrep_rules}.")
-    repository = Repository.find(request.folder)
+    clone = request.keep_clone or scratch / CLONE
+    pull = request.source.fetch(clone) if request.source else None
+    repository = Repository.find(clone if pull else request.folder)
     objects = Objects(repository, scratch)
-    snapshot = take_snapshot(repository, objects, request.target)
+    target = Target(f"{pull.base_commit}..{pull.commit}") if pull else request.target
+    snapshot = take_snapshot(repository, objects, target)
+    key = (pull and repository_key(pull.repository)) or repository.key
+    if pull and request.source:
+        description = f"{request.source.description()}\n\n{snapshot.description}".strip()
+        checkout = _checkout_of(key, request.folder)
+        snapshot = snapshot.but(label=pull.url, description=description, checkout=checkout)
     policy = _policy(request, objects, snapshot.policy_tree)
     if snapshot.is_audit:
         policy = policy.but(max_comments=sys.maxsize, nit_cap=None)
     return Inputs(
         snapshot=snapshot,
         policy=policy,
+        repository=key,
+        pull=pull,
+        earlier=request.earlier,
         workspace=tuple(workspace.for_review(objects, snapshot, request.workspace)),
         linked=tuple(freeze_links(settings.linked, repository.root)),
         imported=tuple(
@@ -63,6 +93,13 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
         flags=request.flags,
         routing=routing_of(settings),
     )
+
+
+def _checkout_of(key: str, folder: Path) -> str:
+    with suppress(DiffproofError):
+        if (found := Repository.find(folder)).key == key and not found.is_bare:
+            return str(found.root)
+    return ""
 
 
 def policy_in_force(request: Request) -> tuple[str, Policy]:

@@ -1,24 +1,30 @@
 """Starting and resuming a review session."""
 
 import asyncio
+import os
 import secrets
-from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack, ExitStack
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import Listener, SessionStarted
+from diffproof.domain.pull import Pull
 from diffproof.domain.review import Estimate, Review
 from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
-from diffproof.review.approval import can_need_a_person, content_key
+from diffproof.git.remote import Clone
+from diffproof.review.approval import can_need_a_person
 from diffproof.review.job import Clock, Job
 from diffproof.service.bench import with_bench
 from diffproof.service.estimate import estimate
 from diffproof.service.graph import graph_cache
 from diffproof.service.job import open_job, with_runner
-from diffproof.service.request import Request, freeze
+from diffproof.service.past import with_the_past
+from diffproof.service.request import CLONE, Request, freeze
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
 from diffproof.service.tracing import traced
@@ -42,15 +48,16 @@ def start_review(request: Request, listen: Listener, consent: Consent | None = N
         open_sessions(settings) as sessions,
         sessions.home.claim(session_id) as folder,
         traced(listen, session_id, with_content=settings.trace_content) as listener,
+        _without_the_clone(folder),
     ):
         with ExitStack() as unless_started:
             unless_started.callback(sessions.home.discard, session_id)
             clock = Clock(listener)
             clock.start("change")
-            inputs = freeze(request, settings, folder)
+            inputs = with_the_past(freeze(request, settings, folder), sessions)
             session = Session.begin(session_id, inputs)
             job, root = _prepare(session, inputs, settings, clock, sessions)
-            if consent and job.runner and job.triage.readable:
+            if consent and job.runner and job.unread:
                 _ask(consent, job, root, sessions)
             _prune(sessions, settings)
             sessions.create(session, inputs)
@@ -73,14 +80,33 @@ def resume_review(prefix: str, flags: Mapping[str, Any], listen: Listener) -> Re
         if inputs.routing.get("model") and (not settings.model or settings.picked_by):
             settings = settings.but(**inputs.routing)
         with (
-            sessions.home.claim(session.id),
+            sessions.home.claim(session.id) as folder,
+            _without_the_clone(folder),
             traced(listen, session.id, with_content=settings.trace_content) as listener,
         ):
             clock = Clock(listener)
             clock.start("change")
+            if inputs.pull:
+                _fetch_again(inputs.pull, Path(inputs.snapshot.root))
             job, root = _prepare(session, inputs, settings, clock, sessions)
             sessions.mark(session.id, "running")
             return _run(job, root, session, sessions, earlier=stored)
+
+
+@contextmanager
+def _without_the_clone(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder / CLONE, ignore_errors=True)
+
+
+def _fetch_again(pull: Pull, folder: Path) -> None:
+    from diffproof.forges.hosts import hosts_from
+    from diffproof.forges.locate import locate
+
+    forge = locate(pull.url, hosts_from(os.environ)).forge
+    Clone.make(folder, forge.remote).fetch_pair(pull.base_commit, pull.commit)
 
 
 def _prepare(
@@ -136,8 +162,8 @@ def _run(
         review = review.but(runs=earlier.runs + review.runs, usage=earlier.usage + review.usage)
     approval = None
     if can_need_a_person(job):
-        approval = sessions.approvals.for_content(content_key(job), session, review.hold)
-    sessions.complete(review, approval)
+        approval = sessions.approvals.for_content(job.content, session, review.hold)
+    sessions.complete(review, approval, job.inputs)
     if not review.gaps:
         sessions.home.discard(session.id)
     return review.with_approval(approval)

@@ -23,7 +23,7 @@ DEFAULT_MODELS = {
 }
 ROLES = """
     generalist correctness second_pass security rules testing performance requirements
-    maintainability discourse verifier prover fixer summary qa_verdict deploy_risk_review
+    maintainability discourse verifier prover fixer answerer summary qa_verdict deploy_risk_review
 """.split()
 SETTABLE = [name for name in Settings.model_fields if name not in ("home", "picked_by")]
 _ROUTING = {"model", "models", "base_url"}

@@ -58,6 +58,14 @@ class Approvals:
             raise DiffproofError(f"Approval {name} was already {item.status} by {item.decided_by}.")
         return item
 
+    def overrule(
+        self, name: str, status: ApprovalStatus, who: str | None, note: str | None
+    ) -> None:
+        when = datetime.now(UTC) if who else None
+        self._update(
+            approvals.c.id == name, status=status, decided_by=who, decided_at=when, note=note
+        )
+
     def _about(self, content: str) -> Approval | None:
         return next(iter(self._select(_ITEMS.where(approvals.c.content == content))), None)
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Utc(sa.TypeDecorator[datetime]):
@@ -32,6 +32,8 @@ sessions = sa.Table(
     sa.Column("approval_id", sa.String(32)),
     sa.Column("inputs", sa.JSON, nullable=False),
     sa.Column("review", sa.JSON(none_as_null=True)),
+    sa.Column("line", sa.Text, index=True),
+    sa.Column("memory", sa.JSON(none_as_null=True)),
 )
 
 journal = sa.Table(
@@ -56,4 +58,31 @@ approvals = sa.Table(
     sa.Column("decided_by", sa.Text),
     sa.Column("decided_at", Utc),
     sa.Column("note", sa.Text),
+)
+
+findings = sa.Table(
+    "findings",
+    metadata,
+    sa.Column("line", sa.Text, primary_key=True),
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("repository", sa.Text, nullable=False, index=True),
+    sa.Column("session_id", sa.String(32), nullable=False),
+    sa.Column("state", sa.String(16), nullable=False),
+    sa.Column("is_merged", sa.Boolean, nullable=False),
+    sa.Column("finding", sa.JSON, nullable=False),
+    sa.Column("updated_at", Utc, nullable=False, index=True),
+)
+
+learnings = sa.Table(
+    "learnings",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("scope", sa.String(16), nullable=False),
+    sa.Column("owner", sa.Text, nullable=False, index=True),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("about", sa.JSON(none_as_null=True)),
+    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("created_at", Utc, nullable=False),
+    sa.Column("is_forgotten", sa.Boolean, nullable=False),
 )

@@ -21,6 +21,7 @@ StageName = Literal[
     "discourse",
     "verify",
     "tests",
+    "recall",
     "judge",
     "prove",
     "fix",

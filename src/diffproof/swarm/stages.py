@@ -16,21 +16,25 @@ from diffproof.review import discourse
 from diffproof.review.asking import Asker
 from diffproof.review.checks import run_checks
 from diffproof.review.conclude import Records, conclude
-from diffproof.review.context import with_checks, with_related_code
+from diffproof.review.context import hints_from_before, with_checks, with_related_code
 from diffproof.review.coverage import find_gaps
 from diffproof.review.decide import walk_through
 from diffproof.review.ground import ground
 from diffproof.review.identify import identify
 from diffproof.review.job import Job
 from diffproof.review.judge import judge
+from diffproof.review.learn import apply_learnings
 from diffproof.review.map import callers_of_changes
 from diffproof.review.mend import mend, mendable
 from diffproof.review.merge import merge_claims
 from diffproof.review.plan import GENERALIST, choose_tier, plan
 from diffproof.review.prove import provable, prove
+from diffproof.review.recall import earlier_checks, joined
+from diffproof.review.recheck import recheck
+from diffproof.review.remember import remember
 from diffproof.review.specialists import UnitLimit, read_unit
 from diffproof.review.tests import Tested, run_tests, suite_of
-from diffproof.review.verify import batches, verify
+from diffproof.review.verify import Verified, batches, verify
 from diffproof.swarm.documents import StageName
 from diffproof.swarm.state import State, readings_of, runs_of
 from diffproof.swarm.topology import Agent
@@ -69,7 +73,8 @@ class Stages:
         if not planned.units:
             return {}
         job.clock.start("context")
-        units, gaps = [with_checks(u, checked.findings, checked.hints) for u in planned.units], []
+        hints = [*hints_from_before(job), *checked.hints]
+        units, gaps = [with_checks(u, checked.findings, hints) for u in planned.units], []
         try:
             units = await asyncio.to_thread(with_related_code, units, job)
         except GitError as error:
@@ -166,6 +171,27 @@ class Stages:
         findings = identify((await self.tested()).findings, self.job, state["findings"].values())
         return {"findings": _by_id(findings), "seen": {"tests": frozenset()}}
 
+    async def recall(self, state: State) -> State:
+        job, findings = self.job, list(state["findings"].values())
+        if "recall" in state["seen"] or not (job.inputs.earlier or job.inputs.learnings):
+            return {}
+        job.clock.start("recall")
+        earlier = Verified()
+        if job.inputs.earlier:
+            earlier = await recheck(job, self._suite)
+            earlier.findings += earlier_checks(
+                job, (await self.tested()).records, state["checked"].gaps
+            )
+            findings = joined(findings, earlier.findings)
+        findings = await asyncio.to_thread(apply_learnings, job, findings)
+        job.clock.finish("recall", f"{_open(earlier.findings)} still open")
+        return {
+            "findings": dict.fromkeys(state["findings"]) | _by_id(findings),  # type: ignore[typeddict-item]
+            "seen": {"recall": frozenset()},
+            "runs": {"recall": earlier.runs},
+            "gaps": {"recall": earlier.gaps},
+        }
+
     async def judge(self, state: State) -> State:
         if state["seen"].get("judge") == frozenset(state["findings"].values()):
             return {}
@@ -223,7 +249,12 @@ class Stages:
             checks=(await self.tested()).records,
             repair=state.get("repair"),
         )
-        return {"review": await asyncio.to_thread(conclude, self.job, records)}
+        review = await asyncio.to_thread(conclude, job := self.job, records)
+        if job.inputs.pull or (job.inputs.snapshot.branch and job.runner):
+            decided = {" ".join(key): each for key, each in state["decided"].items()}
+            memory = await asyncio.to_thread(remember, job, review, state["plan"].units, decided)
+            review = review.but(memory=memory)
+        return {"review": review}
 
     def gaps_of(self, state: State) -> list[Gap]:
         of_stages = (gap for gaps in state["gaps"].values() for gap in gaps)

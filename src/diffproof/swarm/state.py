@@ -16,6 +16,11 @@ from diffproof.review.plan import Plan
 from diffproof.review.specialists import Reading
 
 
+def _updated(old: dict[str, Finding], new: dict[str, Finding | None]) -> dict[str, Finding]:
+    """None gives up an id, for a finding that turns out to have an earlier one."""
+    return {name: finding for name, finding in (old | new).items() if finding}
+
+
 class State(TypedDict, total=False):
     checked: Checked
     plan: Plan
@@ -23,7 +28,7 @@ class State(TypedDict, total=False):
     walkthrough: str
     readings: Annotated[dict[tuple[str, str], Reading], or_]
     """By unit and role."""
-    findings: Annotated[dict[str, Finding], or_]
+    findings: Annotated[dict[str, Finding], _updated]
     seen: Annotated[dict[str, frozenset[object]], or_]
     """What each stage has dealt with already."""
     runs: Annotated[dict[str, list[Run]], or_]
@@ -42,7 +47,9 @@ def changes(before: State, after: State) -> State:
     for name, value in after.items():
         earlier = before.get(name)
         if isinstance(value, dict) and isinstance(earlier, dict):
-            changed[name] = {k: v for k, v in value.items() if earlier.get(k) is not v}
+            changed[name] = {
+                k: v for k, v in value.items() if earlier.get(k) is not v
+            } | dict.fromkeys(earlier.keys() - value.keys())
         elif value is not earlier:
             changed[name] = value
     return changed  # type: ignore[return-value]

@@ -25,7 +25,7 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
         stage = f"ask {agent.id}"
         job.clock.start(stage)
         answers = await asyncio.gather(
-            *(ask_for_decision(job, d, briefing) for d in agent.decisions)
+            *(ask_for_decision(job, f"{agent.id} {d.name}", d, briefing) for d in agent.decisions)
         )
         for decision, (decided, runs, gaps) in zip(agent.decisions, answers, strict=True):
             key = f"{agent.id} {decision.name}"
@@ -33,12 +33,7 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
             update["decided"] |= {(agent.id, decision.name): decided} if decided else {}
         job.clock.finish(stage, ", ".join(each.verdict for each in update["decided"].values()))
     leads = agent.role == "leader" or (agent.role == "root" and _decides_outside_any_team(agent))
-    if (
-        leads
-        and plan.units
-        and not plan.prose_only
-        and (team := _team(stages, agent, state, update))
-    ):
+    if leads and plan.has_teams and (team := _team(stages, agent, state, update)):
         update["teams"] = {agent.id: team}
     return update
 

@@ -5,4 +5,4 @@ metadata:
   description: Checks the specialists' claims, and decides which the author sees.
 role: leader
 defaults:
-  skills: [ground, merge, discourse, verify, tests, judge, prove, fix]
+  skills: [ground, merge, discourse, verify, tests, recall, judge, prove, fix]

@@ -12,7 +12,7 @@ agents:
       - id: engineering-leader
         role: leader
         archetype: engineering-leader
-        skills: [verify, tests, judge, prove, fix]
+        skills: [verify, tests, recall, judge, prove, fix]
         children:
           - {id: code-reader, role: worker, archetype: github-reader}
           - {id: code-reviewer, role: worker, archetype: code-analyst}

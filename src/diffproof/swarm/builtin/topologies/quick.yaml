@@ -13,6 +13,6 @@ agents:
       - id: engineering-leader
         role: leader
         archetype: engineering-leader
-        skills: [ground, merge, verify, tests, judge, prove, fix]
+        skills: [ground, merge, verify, tests, recall, judge, prove, fix]
         children:
           - {id: code-reviewer, role: worker, archetype: code-analyst, skills: [generalist]}

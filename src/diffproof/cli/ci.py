@@ -1,0 +1,71 @@
+"""`diffproof ci`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import ReviewFormat
+
+if TYPE_CHECKING:
+    from diffproof.domain.review import Review
+
+_LARGEST_JOB_SUMMARY = 1_000_000
+
+
+def ci(
+    folder: options.Folder = Path(),
+    sarif: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the review here as SARIF too.")
+    ] = None,
+    no_model: options.NoModel = False,
+    no_run: options.NoRun = False,
+) -> None:
+    """In a GitHub, GitLab or Gitea job: review the push, or answer the comment."""
+    from diffproof.cli.carry_out import kept_if_not_published
+    from diffproof.cli.output import check_writable, write_exactly, write_review
+    from diffproof.cli.progress import show_progress
+    from diffproof.report.annotations import annotations
+    from diffproof.service.pulls.entry import attend_the_event
+    from diffproof.service.request import Request
+
+    def write(review: "Review") -> None:
+        write_review(review, ReviewFormat.TEXT, None, everything=False)
+        if sarif:
+            write_review(review, ReviewFormat.SARIF, sarif, everything=False)
+        _tell_the_job(review, sarif)
+
+    check_writable(sarif)
+    request = Request(folder, no_model=no_model, flags={"sandbox": "off"} if no_run else {})
+    with kept_if_not_published(write), show_progress() as progress:
+        done = attend_the_event(request, progress)
+    if done.review is None:
+        typer.echo(done.why_not, err=True)
+        return
+    write(done.review)
+    if not done.is_posted:
+        typer.echo("The token may not post, so this job's result stands for the gate.", err=True)
+        if "GITHUB_EVENT_PATH" in os.environ:
+            write_exactly("".join(f"{line}\n" for line in annotations(done.review)), None)
+    raise typer.Exit(done.review.exit_code)
+
+
+def _tell_the_job(review: "Review", sarif: Path | None) -> None:
+    from diffproof.report.pull import fitted, summary_blocks
+
+    outputs = {
+        "verdict": review.verdict,
+        "findings": len(review.findings),
+        "blocking": sum(finding.blocking for finding in review.findings),
+        "session": review.id,
+        "sarif": sarif or "",
+    }
+    for variable, text in (
+        ("GITHUB_STEP_SUMMARY", fitted(summary_blocks(review, ()), _LARGEST_JOB_SUMMARY)),
+        ("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items())),
+    ):
+        if file := os.environ.get(variable):
+            with Path(file).open("a", encoding="utf-8") as stream:
+                stream.write(f"{text}\n")

@@ -1,0 +1,120 @@
+"""`diffproof findings` and `diffproof learnings`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from diffproof.cli import options
+from diffproof.cli.options import Format
+from diffproof.domain.vocabulary import Scope
+
+if TYPE_CHECKING:
+    from diffproof.domain.record import Record
+
+findings_app = typer.Typer(help="List, dismiss and reopen findings.", no_args_is_help=True)
+learnings_app = typer.Typer(help="See and change what reviews have learned.", no_args_is_help=True)
+
+FindingId = Annotated[str, typer.Argument(metavar="FINDING_ID", help="Its id, or the start of it.")]
+ScopeOption = Annotated[Scope, typer.Option(case_sensitive=False, help="Where it holds.")]
+
+
+@findings_app.command("list")
+def list_findings(
+    closed_too: Annotated[bool, typer.Option("--all", help="The fixed and dismissed too.")] = False,
+    folder: options.Folder = Path(),
+    limit: options.Limit = 50,
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """List this repository's open findings, newest first; outside a repository, everyone's."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.learnings import render_findings
+    from diffproof.service.learning import repository_here
+    from diffproof.service.settings import load_settings
+    from diffproof.service.storage import open_sessions
+
+    with open_sessions(load_settings()) as sessions:
+        items = sessions.findings.recent(
+            repository_here(folder), closed_too=closed_too, limit=limit
+        )
+    if form is Format.JSON:
+        write_json([item.flat() for item in items])
+    else:
+        write_text(render_findings(items))
+
+
+@findings_app.command()
+def dismiss(
+    finding_id: FindingId,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for later reviews.")] = "",
+    scope: ScopeOption = Scope.REPOSITORY,
+    folder: options.Folder = Path(),
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Keep a finding out of later reviews, even when it is reworded or its code moves."""
+    from diffproof.service import learning
+
+    done = learning.dismiss(finding_id, reason, scope, folder)
+    _report(done, f"Dismissed, from the next review on (learning {done.id}).", form)
+
+
+@findings_app.command()
+def reopen(
+    finding_id: FindingId, folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT
+) -> None:
+    """Take a dismissal back."""
+    from diffproof.service import learning
+
+    _report(learning.reopen(finding_id, folder), "Reopened, from the next review on.", form)
+
+
+@learnings_app.command("list")
+def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
+    """List what holds in this repository; outside a repository, everything."""
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.learnings import render_learnings
+    from diffproof.service.learning import repository_here
+    from diffproof.service.settings import load_settings
+    from diffproof.service.storage import open_sessions
+
+    here = repository_here(folder)
+    with open_sessions(load_settings()) as sessions:
+        items = [each for each in sessions.learnings.every() if not here or each.bears_on(here)]
+    if form is Format.JSON:
+        write_json([item.model_dump(mode="json") for item in items])
+    else:
+        write_text(render_learnings(items))
+
+
+@learnings_app.command()
+def add(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A rule, in plain words.")],
+    scope: ScopeOption = Scope.REPOSITORY,
+    folder: options.Folder = Path(),
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Add a rule for later reviews."""
+    from diffproof.service import learning
+
+    done = learning.add_rule(text, scope, folder)
+    _report(done, f"Remembered, as {done.id}.", form)
+
+
+@learnings_app.command()
+def forget(
+    learning_id: Annotated[str, typer.Argument(metavar="LEARNING_ID")],
+    form: options.AsRecords = Format.TEXT,
+) -> None:
+    """Remove a rule, a dismissal or a thumb."""
+    from diffproof.service import learning
+
+    _report(learning.forget(learning_id), "Forgotten.", form)
+
+
+def _report(record: "Record", line: str, form: Format) -> None:
+    from diffproof.cli.output import write_json
+
+    if form is Format.JSON:
+        write_json(record.model_dump(mode="json"))
+    else:
+        typer.echo(line)

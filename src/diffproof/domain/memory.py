@@ -1,0 +1,44 @@
+"""What a review of a pull request or a branch leaves for the next one."""
+
+from datetime import datetime
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.record import Record
+
+
+class Seen(Record):
+    """A file that has been reviewed."""
+
+    digest: str
+    """Of its changed lines as they were shown, with the policy and the models."""
+    reads: dict[str, dict[str, str]] = {}
+    """The other code that was read for it: a hash by path and symbol, or "" for the whole file."""
+
+
+class Remembered(Record):
+    finding: Finding
+    suggestion: str | None = None
+    is_in_the_change: bool = True
+    """Otherwise it quotes a caller of changed code."""
+
+
+class Said(Record):
+    """A decision's answer."""
+
+    verdict: str
+    confidence: float
+    reasoning: str
+
+
+class Memory(Record):
+    at: datetime
+    content: str
+    """The key of the whole change."""
+    commit: str = ""
+    files: dict[str, Seen] = {}
+    findings: tuple[Remembered, ...] = ()
+    walkthrough: str = ""
+    decisions: dict[str, Said] = {}
+    """By agent and skill."""
+    decided_on: str = ""
+    """The content and the settings for which the decisions were given."""

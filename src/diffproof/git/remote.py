@@ -1,0 +1,89 @@
+"""Fetching from a forge into a clone of our own, and pushing a branch from it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.forge import Remote
+from diffproof.domain.secrets import mask_with
+from diffproof.git.run import Git, GitError
+
+_DEPTHS = (50, 500, 5000)
+_EVERYTHING = 2**31 - 1
+_AUTHOR = {"NAME": "diffproof", "EMAIL": "diffproof@invalid"}
+
+
+@dataclass(frozen=True)
+class Clone:
+    """It has no remote in its configuration, and no files are checked out."""
+
+    git: Git
+    remote: Callable[[], Remote]
+
+    @classmethod
+    def make(cls, folder: Path, remote: Callable[[], Remote]) -> "Clone":
+        folder.mkdir(parents=True, exist_ok=True)
+        Git(folder).run("init", "--quiet", "--template=")
+        return cls(Git(folder), remote)
+
+    def fetch_tip(self, source: str) -> str:
+        self._talk("fetch", "--depth=1", "--no-tags", "{url}", f"+{source}:refs/heads/base")
+        return self.git.line("rev-parse", "refs/heads/base")
+
+    def fetch_pair(self, base: str, head: str) -> tuple[str, str]:
+        """Two refs or commits, with as much history as their merge base needs."""
+        refs = (f"+{base}:refs/heads/base", f"+{head}:refs/heads/head")
+        for depth in (*_DEPTHS, _EVERYTHING):
+            self._talk("fetch", f"--depth={depth}", "--no-tags", "--update-head-ok", "{url}", *refs)
+            if self._has_the_merge_base():
+                break
+        base, head = self.git.line("rev-parse", "refs/heads/base", "refs/heads/head").split()
+        return base, head
+
+    def push_patch(self, parent: str, patch: str, message: str, branch: str) -> None:
+        """As one commit on a new branch. A branch of that name is left as it is."""
+        if self._talk("ls-remote", "{url}", f"refs/heads/{branch}"):
+            return
+        who = {f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in _AUTHOR.items()}
+        git = self.git.using(**who)
+        git.run("read-tree", parent)
+        git.run("apply", "--cached", stdin=patch.encode())
+        tree = git.line("write-tree")
+        commit = git.line(
+            "commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode()
+        )
+        self._talk("push", "--no-signed", "{url}", f"{commit}:refs/heads/{branch}")
+
+    def _has_the_merge_base(self) -> bool:
+        """A common ancestor is the latest one only if no history is cut off above it."""
+        shallow = self.git.folder / ".git" / "shallow"
+        if not shallow.exists():
+            return True
+        if not (found := self.git.maybe("merge-base", "refs/heads/base", "refs/heads/head")):
+            return False
+        above = self.git.line("rev-list", "refs/heads/base", "refs/heads/head", f"^{found}")
+        return set(above.split()).isdisjoint(shallow.read_text().split())
+
+    def _talk(self, command: str, *arguments: str) -> bytes:
+        """The token travels in the environment, for this one address, and follows no redirect."""
+        remote = self.remote()
+        settings = [("http.followRedirects", "false"), ("credential.helper", "")]
+        token = remote.authorization.get_secret_value() if remote.authorization else ""
+        if token:
+            header = f"http.{remote.url}.extraHeader"
+            settings += [(header, ""), (header, f"Authorization: {token}")]
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        variables = {"GIT_CONFIG_COUNT": str(first + len(settings)), "GIT_ASKPASS": ""}
+        for number, (key, value) in enumerate(settings, first):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        words = (remote.url if word == "{url}" else word for word in arguments)
+        try:
+            return self.git.using(**variables).run(command, "--quiet", *words)
+        except GitError as error:
+            said = mask_with(error.complaint, token.split()[1:])
+            right = "write to" if command == "push" else "read"
+            raise DiffproofError(
+                f"git could not reach {remote.url} ({said}); check that the token may {right} it."
+            ) from None

@@ -1,0 +1,149 @@
+"""A review as a pull request shows it: one summary, and a short comment for each finding."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.review import Review
+from diffproof.domain.secrets import MASK
+from diffproof.domain.text import count, shorten
+from diffproof.domain.vocabulary import Reason, Verdict
+from diffproof.report import markdown, phrases
+from diffproof.report.safety import markdown_code, markdown_text, visible
+
+_HEADINGS = {
+    Verdict.REQUEST_CHANGES: "❌ Changes requested",
+    Verdict.INCOMPLETE: "⚠️ Incomplete",
+    Verdict.NEEDS_HUMAN: "✋ Waiting for a person",
+    Verdict.COMMENT: "💬 Nothing blocks this",
+    Verdict.APPROVE: "✅ Nothing to report",
+}
+_TRIMMED = "*Some of this did not fit. `diffproof sessions show` has all of it.*"
+_MOST_LISTED = 50
+
+
+def fitted(blocks: Iterable[str], room: int) -> str:
+    """Whole blocks, so that what is left is well formed."""
+    blocks = list(blocks)
+    if len((whole := "\n\n".join(blocks)).encode()) <= room:
+        return whole
+    kept, room = [], room - len(_TRIMMED)
+    for block in blocks:
+        if (size := len(block.encode()) + 2) <= room:
+            kept.append(block)
+            room -= size
+    return "\n\n".join([*kept, _TRIMMED])
+
+
+def heading(review: Review) -> str:
+    if review.override:
+        return "⚠️ Incomplete, and let through"
+    return _HEADINGS[review.verdict]
+
+
+def summary_blocks(review: Review, inline: Collection[str]) -> Iterator[str]:
+    """`inline` holds the ids of the findings that have a comment of their own."""
+    yield f"### {heading(review)}"
+    yield markdown_text(review.headline)
+    yield from _people(review)
+    if review.findings:
+        rows = map(_row, review.findings)
+        yield "\n".join(["| Severity | Finding | Where | Standing |", "| --- " * 4 + "|", *rows])
+    for finding in (each for each in review.findings if each.id not in inline):
+        yield "\n\n".join([*_finding_blocks(finding, None, quoted=True)])
+    if review.repair:
+        yield "`@diffproof fix` opens a draft pull request with the tested patches and their tests."
+    if review.walkthrough:
+        yield f"**What it does.** {markdown_text(review.walkthrough)}"
+    if lines := [*markdown.teams(review), *markdown.checks(review), *markdown.missed(review)]:
+        yield "\n".join(lines)
+    yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
+    yield from _folded_parts(review)
+    commit = f"{review.pull.commit[:7]} · " if review.pull else ""
+    yield _small(f"diffproof · {commit}{phrases.cost(review)} · session {review.id}")
+
+
+def _small(text: str) -> str:
+    return f"<sub>{markdown_text(text)}</sub>"
+
+
+def _people(review: Review) -> Iterator[str]:
+    if override := review.override:
+        yield markdown_text(f"{override.by} overrode the missing review: {override.reason}")
+    elif review.verdict is Verdict.INCOMPLETE:
+        yield "`@diffproof review` tries again. `@diffproof override REASON` lets it through."
+    if approval := review.approval:
+        how = (
+            " To settle it, someone with write access other than the author approves this pull "
+            "request, or writes `@diffproof approve` or `@diffproof reject`."
+        )
+        is_pending = approval.status == "pending"
+        said = "A person has to look." if is_pending else phrases.decision(approval)
+        yield f"**{markdown_text(said)}** {markdown_text(approval.reason)}{how * is_pending}"
+
+
+def _row(finding: Finding) -> str:
+    severity = f"**{finding.severity}**" if finding.blocking else finding.severity
+    fix = ", tested fix" if finding.fix and finding.fix.status == "tested" else ""
+    cells = (markdown_text(finding.title), markdown_code(finding.location))
+    # A bar ends a cell even within a code span.
+    safe = (re.sub(r"(?<!\\)((?:\\\\)*)\|", r"\1\\|", cell) for cell in cells)
+    return f"| {severity} | {' | '.join(safe)} | {finding.standing}{fix} |"
+
+
+def _folded_parts(review: Review) -> Iterator[str]:
+    fixed = [finding for finding in review.withheld if finding.reason is Reason.FIXED]
+    if fixed:
+        yield _folded(
+            f"Fixed since the last review: {len(fixed)}",
+            [f"- {markdown_text(f.title)}" for f in fixed],
+        )
+    if withheld := [finding for finding in review.withheld if finding not in fixed]:
+        lines = [
+            f"- {markdown_text(shorten(f.title, 120))} {markdown_code(shorten(f.path, 120))}  \n"
+            f"  *{f.reason}*: {markdown_text(shorten(f.reason_detail or '', 240))}"
+            for f in withheld
+        ]
+        yield _folded(f"Withheld: {phrases.tally(str(f.reason) for f in withheld)}", lines)
+    entries = sorted(review.coverage, key=lambda entry: entry.status == "reviewed")
+    lines = [
+        f"- {markdown_code(shorten(e.path, 200))} "
+        + markdown_text(shorten(e.reason or e.status, 160))
+        for e in entries
+    ]
+    yield _folded(f"Files: {phrases.coverage_tally(review.coverage)}", lines)
+    if facts := phrases.deployment(review.deployment):
+        yield _folded("For whoever deploys it", [f"- {markdown_text(fact)}" for fact in facts])
+    if review.diagram and "-->" in review.diagram:
+        yield _folded("Map of the change", [f"```mermaid\n{review.diagram}\n```"])
+
+
+def _folded(title: str, lines: list[str]) -> str:
+    more = [f"- and {count(len(lines) - _MOST_LISTED, 'other')}"] * (len(lines) > _MOST_LISTED)
+    return markdown.folded(title, ["\n".join(lines[:_MOST_LISTED] + more)])
+
+
+def comment_blocks(finding: Finding, fence: str | None) -> Iterator[str]:
+    """`fence` is the forge's word for a one-click suggestion, if it has them."""
+    return _finding_blocks(finding, fence, quoted=False)
+
+
+def _finding_blocks(finding: Finding, fence: str | None, *, quoted: bool) -> Iterator[str]:
+    yield f"**{finding.severity.capitalize()}: {markdown_text(finding.title)}**"
+    if quoted:
+        yield from (markdown_code(finding.location), *markdown.quote(finding))
+    yield from markdown.explanation(finding)
+    if finding.fix:
+        yield f"{markdown_text(phrases.fix_label(finding.fix))}:\n\n{_fix(finding, fence)}"
+    blocks = "blocks the merge · " * finding.blocking
+    yield _small(f"{blocks}{phrases.facts(finding)} · {finding.id}")
+
+
+def _fix(finding: Finding, fence: str | None) -> str:
+    if finding.fix and fence and finding.anchor and finding.anchor.takes_the_fix:
+        code = "".join(f"{line}\n" for line in finding.fix.replacements[0].added)
+        # A suggestion must be exact, so one that would have to be made safe is not offered.
+        if visible(code) == code and not re.search(rf"(?m)^\s*/\w|\ufffd|{re.escape(MASK)}", code):
+            ticks = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
+            return f"{ticks}{fence}\n{code}{ticks}"
+    return markdown.fix_diff(finding)

@@ -1,0 +1,88 @@
+"""Joining this review's findings with the last one's, so that each keeps one id for its life."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.review import CheckRun, Gap
+from diffproof.domain.text import digest
+from diffproof.domain.vocabulary import Reason
+from diffproof.review import tests
+from diffproof.review.job import Job
+from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
+from diffproof.review.relocate import relocated
+
+
+def earlier_checks(job: Job, ran: Sequence[CheckRun], gaps: Iterable[Gap]) -> Iterator[Finding]:
+    """Each is fixed, unless it is raised again, or its check could not say this time."""
+    conclusive = {check.name for check in ran if check.status in ("passed", "failed")}
+    silent = {gap.source for gap in gaps} | {c.name for c in ran if c.name not in conclusive}
+    assert job.inputs.earlier
+    for finding in (each.finding for each in job.inputs.earlier.findings):
+        if finding.from_check:
+            name = finding.rule_ids[0] if finding.sources[0] == tests.SOURCE else finding.sources[0]
+            found = relocated(finding, job)
+            finding = (found or finding).but(reason=None, reason_detail=None, fix=None)
+            is_open = found and name in silent
+            yield (
+                finding
+                if is_open
+                else finding.withheld(Reason.FIXED, "its check no longer raises it")
+            )
+
+
+def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
+    """Each earlier finding takes in at most one new one: two faults on a line stay two."""
+    new = list(new)
+    pairs = [
+        (one, other) for one in earlier for other in new if other.is_open and _same(one, other)
+    ]
+    pairs.sort(
+        key=lambda pair: (pair[0].id != pair[1].id or not pair[0].from_check, -likeness_of(*pair))
+    )
+    standing, names = {finding.id: finding for finding in earlier}, dict[str, str]()
+    for one, other in pairs:
+        if one.id not in names.values() and other.id not in names:
+            names[other.id] = one.id
+            standing[one.id] = _stronger(one, other)
+    rest = [finding for finding in new if finding.id not in names]
+    taken = {*standing, *(finding.id for finding in rest)}
+    for finding in (each for each in rest if each.id in standing):
+        spare = (digest(finding.id, number)[:10] for number in count())
+        names[finding.id] = next(name for name in spare if name not in taken)
+    return [*standing.values(), *(_renamed(finding, names) for finding in rest)]
+
+
+def _same(earlier: Finding, new: Finding) -> bool:
+    if earlier.from_check or new.from_check:
+        same_rule = (earlier.sources[:1], earlier.rule_ids[:1]) == (
+            new.sources[:1],
+            new.rule_ids[:1],
+        )
+        is_one_per_check = new.sources[0] == tests.SOURCE
+        return same_rule and (is_one_per_check or earlier.id == new.id or earlier.overlaps(new))
+    if not earlier.is_open:  # Its lines may be gone, so its words have to tell.
+        is_near = (earlier.path, earlier.symbol) == (new.path, new.symbol)
+        return (
+            is_near and earlier.category is new.category and likeness_of(earlier, new) >= SAME_FAULT
+        )
+    return any(earlier.overlaps(site) for site in (new, *new.sites)) and (
+        earlier.category is new.category
+        or likeness_of(earlier, new) >= SAME_FAULT_IN_ANOTHER_CATEGORY
+    )
+
+
+def _stronger(earlier: Finding, new: Finding) -> Finding:
+    """The earlier words stay, since people have read them, unless the new finding is graver."""
+    assert earlier.standing and new.standing
+    is_graver = new.severity.rank > earlier.severity.rank and new.standing.reaches(earlier.standing)
+    if new.from_check or not earlier.is_open or is_graver:
+        return new.but(id=earlier.id)
+    severity = max(earlier.severity, new.severity, key=lambda each: each.rank)
+    return earlier.but(severity=severity)
+
+
+def _renamed(finding: Finding, names: dict[str, str]) -> Finding:
+    start, _, last = (finding.reason_detail or "").rpartition(" ")
+    detail = f"{start} {names[last]}" if last in names else finding.reason_detail
+    return finding.but(id=names.get(finding.id, finding.id), reason_detail=detail)

@@ -1,0 +1,1 @@
+"""Reviewing a pull request where it lives: fetching, publishing and conversation."""

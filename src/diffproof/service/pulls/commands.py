@@ -1,0 +1,72 @@
+"""What people with write access have asked of the bot, and it has not yet answered."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from diffproof.domain.forge import Comment
+from diffproof.domain.secrets import mask
+from diffproof.service.pulls import markers
+from diffproof.service.pulls.markers import Answer
+from diffproof.service.pulls.page import Page
+
+Verb = Literal[
+    "review",
+    "full review",
+    "fix",
+    "dismiss",
+    "remember",
+    "approve",
+    "reject",
+    "override",
+    "question",
+    "help",
+]
+
+MOST_AT_ONCE = 20
+LONGEST_TEXT = 2000
+_NOT_SAID = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)|^ *>[^\n]*")
+_WITH_TEXT = re.compile(
+    r"(dismiss|remember|approve|reject|override)(?:[\s:,.!]+|\Z)(.*)", re.I | re.S
+)
+_ALONE = re.compile(
+    r"(?:please )?(review|full[ -]review|fix)(?: (?:this|it|again))?(?:,? please)?[.!]*"
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: Verb
+    text: str
+    comment: Comment
+
+
+def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
+    """A command starts a line, outside quotations and code. No command takes an option."""
+    said = _NOT_SAID.sub("", body[: 10 * LONGEST_TEXT].replace("\r\n", "\n")).strip()
+    names = rf"@(?:diffproof|{re.escape(bot.removesuffix('[bot]'))})(?:\[bot\])?(?![\w/-])"
+    if not (mention := re.search(rf"(?ims)^ {{0,3}}{names}[:,]?\s*(.*)", said)):
+        is_asked = re.search(names, said, re.I) or (said.endswith("?") and "@" not in said)
+        return ("question", said) if in_a_thread and is_asked else None
+    rest = mention[1].strip()
+    if alone := _ALONE.fullmatch(" ".join(rest.partition("\n")[0].lower().split())):
+        return cast(Verb, alone[1].replace("-", " ")), ""
+    # "@diffproof approve of this?" asks, and must not approve.
+    if (worded := _WITH_TEXT.fullmatch(rest)) and not rest.endswith("?"):
+        return cast(Verb, worded[1].lower()), mask(worded[2].strip())
+    return ("question", said) if in_a_thread and rest else ("help", "")
+
+
+def unanswered(page: Page) -> list[Command]:
+    """Everybody else is passed over in silence, so that they cannot make the bot write."""
+    ours = (markers.read(c.body, Answer) for c in page.comments if page.is_ours(c))
+    answered = {answer.to for answer in ours if answer}
+    threads = {comment.thread for comment in page.threads.values()} - {None}
+    commands = []
+    for comment in page.comments:
+        if page.is_ours(comment) or comment.url in answered or comment.edited_by_other:
+            continue
+        parsed = parse(comment.body, page.bot or "", in_a_thread=comment.thread in threads)
+        if parsed and page.can_write(comment.author):
+            commands.append(Command(*parsed, comment))
+    return commands[:MOST_AT_ONCE]

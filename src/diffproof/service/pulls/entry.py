@@ -1,0 +1,109 @@
+"""The ways in: a pull request's address, a stored session, and a CI job's event."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.events import Listener
+from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged
+from diffproof.domain.review import NotPublished, Review
+from diffproof.forges.base import Forge
+from diffproof.forges.errors import ReadOnly
+from diffproof.forges.events import LARGEST_PAYLOAD, read_event
+from diffproof.forges.hosts import hosts_from
+from diffproof.forges.locate import locate
+from diffproof.service.pulls.attend import Visit
+from diffproof.service.pulls.page import Page
+from diffproof.service.request import Request
+from diffproof.service.settings import load_settings
+from diffproof.service.storage import open_sessions
+
+_ROBOTS = ("dependabot[bot]",)
+
+
+def page_at(url: str) -> Page:
+    forge, kind, number = locate(url, hosts_from(os.environ))
+    if kind != "pull_request" or not number:
+        raise DiffproofError("That is not the address of a pull request.")
+    return Page.read(forge, number)
+
+
+def publish_session(prefix: str) -> Review:
+    with open_sessions(load_settings()) as sessions:
+        session = sessions.find(prefix)
+        review, memory = sessions.review(session.id), sessions.memory(session.id)
+    if not (review and review.pull and memory):
+        raise DiffproofError(f"Session {session.id} holds no review of a pull request.")
+    page = page_at(review.pull.url)
+    is_outdated = page.summary.memory and page.summary.memory.at > memory.at
+    if is_outdated or page.pull.head_commit != review.pull.commit:
+        raise DiffproofError("That pull request has moved on since; review it again.")
+    return Visit(page, Request(Path()), lambda _: None).publish(review)
+
+
+@dataclass(frozen=True)
+class Done:
+    review: Review | None = None
+    is_posted: bool = True
+    why_not: str = ""
+    """Why there is no review."""
+
+
+def attend_the_event(request: Request, listen: Listener) -> Done:
+    """What this CI job was started for."""
+    forge, event = _event(os.environ)
+    if event is None or forge is None:
+        return Done(why_not="This event is not about a pull request.")
+    page = Page.read(forge, event.number)
+    pull, is_a_push = page.pull, isinstance(event, PullChanged)
+    is_keyless = (pull.is_fork or pull.author in _ROBOTS) and not load_settings(request.flags).model
+    visit = Visit(page, replace(request, no_model=request.no_model or is_keyless), listen)
+    if pull.state != "open":
+        if pull.state == "merged":
+            visit.note_the_merge()
+        return Done(why_not=f"The pull request is {pull.state}.")
+    # A fork's own pushes must not spend the key, and a draft is reviewed only on request.
+    is_fork_with_a_key = pull.is_fork and not (is_a_push or is_keyless)
+    only_if_asked = isinstance(event, CommentCreated) or pull.is_draft or is_fork_with_a_key
+    try:
+        review = visit.attend(only_if_asked=only_if_asked) if page.bot else None
+        if review or page.bot:
+            return Done(review, why_not="No review was asked for.")
+    except NotPublished as failure:
+        if not isinstance(failure.cause, ReadOnly):
+            raise
+        return Done(failure.review, is_posted=False)
+    except ReadOnly:
+        pass
+    return (
+        Done(why_not="No review was asked for.")
+        if only_if_asked
+        else Done(visit.look(), is_posted=False)
+    )
+
+
+def _event(variables: Mapping[str, str]) -> tuple[Forge | None, ForgeEvent | None]:
+    hosts = hosts_from(variables)
+    if "GITLAB_CI" in variables:
+        number = variables.get("CI_MERGE_REQUEST_IID", "")
+        if not number.isdecimal():
+            return None, None
+        forge = locate(variables.get("CI_MERGE_REQUEST_PROJECT_URL", ""), hosts).forge
+        name = forge.repository
+        return forge, PullChanged(
+            repository=name, number=int(number), action="pushed", head_commit="", is_draft=False
+        )
+    if not (file := variables.get("GITHUB_EVENT_PATH")):
+        raise DiffproofError(
+            "This is no GitHub, GitLab or Gitea job; use `diffproof review PR_URL`."
+        )
+    server = variables.get("GITHUB_SERVER_URL", "https://github.com")
+    forge = locate(f"{server}/{variables.get('GITHUB_REPOSITORY', '')}", hosts).forge
+    try:
+        with Path(file).open("rb") as stream:
+            payload = stream.read(LARGEST_PAYLOAD + 1)
+    except OSError as error:
+        raise DiffproofError(f"Cannot read the event {file}: {error.strerror}.") from None
+    return forge, read_event(forge.host.kind, variables.get("GITHUB_EVENT_NAME", ""), payload)

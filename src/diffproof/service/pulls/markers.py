@@ -1,0 +1,89 @@
+"""The records that the bot keeps in its own comments, so that a runner with no store has them too.
+
+A marker counts only at the very start of a comment. Nothing that we quote can stand there.
+"""
+
+import re
+import zlib
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+from diffproof.domain.learning import Learning
+from diffproof.domain.limits import MB
+from diffproof.domain.memory import Memory, Remembered
+from diffproof.domain.pull import Ruling
+from diffproof.domain.record import Record
+
+_MARKER = re.compile(r"<!-- diffproof:(\w+) ([\w.=]*) -->")
+_LARGEST_RECORD = 16 * MB
+
+
+class Summary(Record):
+    memory: Memory | None = None
+    too_early: tuple[str, ...] = ()
+    """Comments that were written before this review was there to be read."""
+
+
+class Posted(Record):
+    id: str
+    is_closed: bool = False
+
+
+class Answer(Record):
+    to: str
+    """The address of the comment that it answers."""
+    learning: Learning | None = None
+    ruling: Ruling | None = None
+
+
+M = TypeVar("M", Summary, Posted, Answer)
+
+
+def marked(record: Summary | Posted | Answer, text: str) -> str:
+    packed = zlib.compress(record.model_dump_json(exclude_defaults=True).encode(), 9)
+    data = urlsafe_b64encode(packed).decode().replace("-", ".")  # Two dashes would end the comment.
+    return f"<!-- diffproof:{type(record).__name__.lower()} {data} -->\n\n{text}"
+
+
+def is_marked(body: str, kind: type[M]) -> bool:
+    return body.startswith(f"<!-- diffproof:{kind.__name__.lower()} ")
+
+
+def unmarked(body: str) -> str:
+    return _MARKER.sub("", body, count=1).strip()
+
+
+def read(body: str, kind: type[M]) -> M | None:
+    if is_marked(body, kind) and (marker := _MARKER.match(body)):
+        with suppress(ValueError, zlib.error):
+            packed = urlsafe_b64decode(marker[2].replace(".", "-"))
+            return kind.model_validate_json(
+                zlib.decompressobj().decompress(packed, _LARGEST_RECORD)
+            )
+    return None
+
+
+def within(summary: Summary, room: int) -> Summary:
+    """What does not fit is found again by the next review, at a price."""
+    for memory in _smaller(summary.memory) if summary.memory else ():
+        if len(marked(shrunk := summary.but(memory=memory), "")) <= room:
+            return shrunk
+    return summary.but(memory=None)
+
+
+def _smaller(memory: Memory) -> Iterator[Memory]:
+    yield memory
+    yield (memory := memory.but(findings=tuple(map(_bare, memory.findings))))
+    yield (memory := memory.but(files={}, decisions={}))
+    yield memory.but(findings=tuple(each for each in memory.findings if each.finding.blocking))
+
+
+def _bare(remembered: Remembered) -> Remembered:
+    evidence = tuple(
+        each.but(proof=each.proof and each.proof.but(output="", passing_output=""))
+        for each in remembered.finding.evidence
+        if each.kind in ("test", "fix")
+    )
+    return remembered.but(finding=remembered.finding.but(evidence=evidence))

@@ -1,0 +1,66 @@
+"""Fetching a pull request, and reading what it says about itself."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.forge import Issue, PullRequest
+from diffproof.domain.pull import Pull
+from diffproof.domain.secrets import mask
+from diffproof.forges.base import Forge
+from diffproof.forges.errors import Refused
+from diffproof.git.remote import Clone
+
+_MOST_ISSUES = 3
+_LONGEST_BODY, _LONGEST_ISSUE = 3000, 1200
+_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class PullSource:
+    forge: Forge
+    pull: PullRequest
+
+    def fetch(self, folder: Path) -> Pull:
+        pull = self.pull
+        base = f"refs/heads/{pull.base_branch}" if pull.state == "open" else pull.base_commit
+        clone = Clone.make(folder, self.forge.remote)
+        base, head = clone.fetch_pair(base, pull.ref)
+        if head != pull.head_commit:  # A forge moves that ref some time after a push.
+            base, head = clone.fetch_pair(base, pull.head_commit)
+        if clone.git.maybe("merge-base", base, head) == head:
+            raise DiffproofError(
+                f"{pull.base_branch} already holds all of this pull request; "
+                "review its commits in a clone, as BASE..HEAD."
+            )
+        repository = f"{self.forge.host.url}/{self.forge.repository}"
+        return Pull(
+            url=pull.url, repository=repository, number=pull.number, commit=head, base_commit=base
+        )
+
+    def description(self) -> str:
+        parts = [f"{self.pull.title}\n\n{as_read(self.pull.body)[:_LONGEST_BODY]}"]
+        parts += [
+            f"Linked issue {issue.number}: {issue.title}\n{as_read(issue.body)[:_LONGEST_ISSUE]}"
+            for issue in self._linked_issues()
+        ]
+        return "\n\n".join(mask(part).strip() for part in parts)
+
+    def _linked_issues(self) -> Iterator[Issue]:
+        """Of this repository alone. The token may reach others that the author cannot."""
+        own = re.escape(f"{self.forge.host.url}/{self.forge.repository}")
+        pattern = rf"(?:(?<![\w/&])#|{own}(?:/-)?/issues/)([1-9]\d{{0,8}})\b"
+        numbers = dict.fromkeys(
+            re.findall(pattern, f"{self.pull.title} {as_read(self.pull.body)}", re.I)
+        )
+        for number in list(numbers)[:_MOST_ISSUES]:
+            with suppress(Refused):
+                yield self.forge.issue(int(number))
+
+
+def as_read(body: str) -> str:
+    """Without the comments that its page does not show, where a template keeps its instructions."""
+    return mask(_HIDDEN.sub("", body)).strip()

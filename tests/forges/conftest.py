@@ -1,1 +1,0 @@
-from tests.support.forges.fixtures import *  # noqa: F403

@@ -69,7 +69,10 @@ def test_the_manuals_commands_and_links_exist(page, cli):
         assert all(flag in result.out for flag in re.findall(r"--[\w-]+", rest))
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = (page.parent / target if target else page).read_text("utf-8")
-        headings = [h.lower().replace(" ", "-") for h in re.findall(r"(?m)^#+ (.*)", linked)]
+        headings = [
+            re.sub(r"[^\w-]", "", h.lower().replace(" ", "-"))
+            for h in re.findall(r"(?m)^#+ (.*)", linked)
+        ]
         assert not anchor or anchor in headings
 
 

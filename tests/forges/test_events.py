@@ -100,6 +100,7 @@ def test_githubs_published_examples():
         ("pull_request", "ready_for_review", "ready"),
         ("pull_request", "closed", "closed"),
         ("pull_request_review", "submitted", ReviewSubmitted),
+        ("pull_request_review", "dismissed", ReviewSubmitted),
         ("pull_request_review_comment", "created", CommentCreated),
     }
 

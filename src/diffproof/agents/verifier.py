@@ -38,8 +38,7 @@ def verifier_task(findings: Sequence[Finding], unit: Unit, assignment: Assignmen
 
 def recheck_task(findings: Sequence[Finding], unit: Unit, assignment: Assignment) -> Task[Rulings]:
     """Whether findings of an earlier version are still there."""
-    brief = f"{render('candidates', findings=findings)}\n\n{render('recheck')}"
-    return replace(verifier_task(findings, unit, assignment), brief=brief)
+    return replace(verifier_task(findings, unit, assignment), instructions=render("recheck"))
 
 
 def retrial_task(

@@ -58,6 +58,11 @@ class PullRequest(Issue):
     ref: str
     """Where the base repository keeps the head, even a fork's."""
 
+    @property
+    def is_from_outside(self) -> bool:
+        """CI gives its jobs no secrets."""
+        return self.is_fork or self.author == "dependabot[bot]"
+
 
 class Comment(Record):
     number: int
@@ -131,6 +136,8 @@ class CommentCreated(ForgeEvent):
 
 
 class ReviewSubmitted(ForgeEvent):
+    """Or dismissed."""
+
     author: str
 
 

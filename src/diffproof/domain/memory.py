@@ -4,6 +4,7 @@ from datetime import datetime
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
+from diffproof.domain.usage import Usage
 
 
 class Seen(Record):
@@ -37,6 +38,8 @@ class Memory(Record):
     commit: str = ""
     files: dict[str, Seen] = {}
     findings: tuple[Remembered, ...] = ()
+    spent: Usage = Usage()
+    """By this review and all those before it."""
     walkthrough: str = ""
     decisions: dict[str, Said] = {}
     """By agent and skill."""

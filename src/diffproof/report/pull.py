@@ -7,6 +7,7 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.review import Review
 from diffproof.domain.secrets import MASK
 from diffproof.domain.text import count, shorten
+from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Reason, Verdict
 from diffproof.report import markdown, phrases
 from diffproof.report.safety import markdown_code, markdown_text, visible
@@ -41,7 +42,9 @@ def heading(review: Review) -> str:
     return _HEADINGS[review.verdict]
 
 
-def summary_blocks(review: Review, inline: Collection[str]) -> Iterator[str]:
+def summary_blocks(
+    review: Review, inline: Collection[str], spent: Usage | None = None
+) -> Iterator[str]:
     """`inline` holds the ids of the findings that have a comment of their own."""
     yield f"### {heading(review)}"
     yield markdown_text(review.headline)
@@ -60,7 +63,13 @@ def summary_blocks(review: Review, inline: Collection[str]) -> Iterator[str]:
     yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
     yield from _folded_parts(review)
     commit = f"{review.pull.commit[:7]} · " if review.pull else ""
-    yield _small(f"diffproof · {commit}{phrases.cost(review)} · session {review.id}")
+    is_a_sequel = spent and spent.tokens > review.usage.tokens
+    in_all = (
+        f" · so far {spent.tokens:,} tokens, {phrases.dollars(spent)}"
+        if spent and is_a_sequel
+        else ""
+    )
+    yield _small(f"diffproof · {commit}{phrases.cost(review)}{in_all} · session {review.id}")
 
 
 def _small(text: str) -> str:

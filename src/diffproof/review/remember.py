@@ -29,6 +29,7 @@ def remember(
     memory = earlier.but(
         at=datetime.now(UTC),
         content=job.content,
+        spent=earlier.spent + review.usage,
         commit=job.inputs.pull.commit if job.inputs.pull else "",
         findings=tuple(_remembered(job, finding) for finding in findings),
     )

@@ -22,7 +22,7 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
     if name in ("pull_request", "pull_request_target"):
         action = _ACTIONS.get(event.text("action"))
         return pull_changed(event, action) if action else None
-    if name == "pull_request_review" and event.text("action") == "submitted":
+    if name == "pull_request_review" and event.text("action") in ("submitted", "dismissed"):
         return review_submitted(event, "review.user.login")
     if name == "pull_request_review_comment" and event.text("action") == "created":
         return _comment_created(event, "pull_request.number", is_inline=True)

@@ -98,7 +98,7 @@ class Visit:
 
     def for_the_pull(self, memory: Memory | None = None) -> Request:
         request, page = self.request, self.page
-        if page.pull.is_fork and _holds_secrets(self._settings, page.forge):
+        if page.pull.is_from_outside and _holds_secrets(self._settings, page.forge):
             request = replace(request, flags=request.flags | {"sandbox": "off"})
         return replace(request, source=PullSource(page.forge, page.pull), earlier=memory)
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,8 +20,6 @@ from diffproof.service.pulls.page import Page
 from diffproof.service.request import Request
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
-
-_ROBOTS = ("dependabot[bot]",)
 
 
 def page_at(url: str) -> Page:
@@ -47,7 +46,7 @@ def publish_session(prefix: str) -> Review:
 class Done:
     review: Review | None = None
     is_posted: bool = True
-    why_not: str = ""
+    why_not: str = "No review was asked for."
     """Why there is no review."""
 
 
@@ -58,30 +57,28 @@ def attend_the_event(request: Request, listen: Listener) -> Done:
         return Done(why_not="This event is not about a pull request.")
     page = Page.read(forge, event.number)
     pull, is_a_push = page.pull, isinstance(event, PullChanged)
-    is_keyless = (pull.is_fork or pull.author in _ROBOTS) and not load_settings(request.flags).model
+    is_keyless = pull.is_from_outside and not load_settings(request.flags).model
     visit = Visit(page, replace(request, no_model=request.no_model or is_keyless), listen)
     if pull.state != "open":
         if pull.state == "merged":
             visit.note_the_merge()
         return Done(why_not=f"The pull request is {pull.state}.")
-    # A fork's own pushes must not spend the key, and a draft is reviewed only on request.
-    is_fork_with_a_key = pull.is_fork and not (is_a_push or is_keyless)
-    only_if_asked = isinstance(event, CommentCreated) or pull.is_draft or is_fork_with_a_key
+    # A job for a comment may have displaced the waiting job for a push, and then does its work.
+    is_reviewed = bool(page.summary.memory and page.summary.memory.commit == pull.head_commit)
+    only_if_asked = (
+        pull.is_draft
+        or (pull.is_from_outside and not is_a_push)
+        or (isinstance(event, CommentCreated) and is_reviewed)
+    )
     try:
-        review = visit.attend(only_if_asked=only_if_asked) if page.bot else None
-        if review or page.bot:
-            return Done(review, why_not="No review was asked for.")
+        with suppress(ReadOnly):
+            if page.bot:
+                return Done(visit.attend(only_if_asked=only_if_asked))
     except NotPublished as failure:
         if not isinstance(failure.cause, ReadOnly):
             raise
         return Done(failure.review, is_posted=False)
-    except ReadOnly:
-        pass
-    return (
-        Done(why_not="No review was asked for.")
-        if only_if_asked
-        else Done(visit.look(), is_posted=False)
-    )
+    return Done() if only_if_asked else Done(visit.look(), is_posted=False)
 
 
 def _event(variables: Mapping[str, str]) -> tuple[Forge | None, ForgeEvent | None]:

@@ -20,7 +20,7 @@ from diffproof.service.pulls.page import Page
 
 _ROOM_FOR_MEMORY = 0.6
 _MOST_NOTES = 50
-_CLOSINGS = {Reason.FIXED: "✅ Fixed", Reason.DISMISSED: "Dismissed"}
+_CLOSINGS = {Reason.FIXED: "✅ Fixed", Reason.DISMISSED: "Closed"}
 _UNDER_WAY = "### ⏳ diffproof is reviewing this"
 
 
@@ -59,7 +59,7 @@ def publish(review: Review, memory: Memory, page: Page) -> None:
         marker = markers.marked(
             markers.within(state, int(forge.largest_body * _ROOM_FOR_MEMORY)), ""
         )
-        blocks = summary_blocks(review, inline)
+        blocks = summary_blocks(review, inline, memory.spent)
         _write_summary(page, marker + fitted(blocks, forge.largest_body - len(marker)))
         if not review.gaps:  # Code scanning would close every alert that a partial run left out.
             with suppress(ForgeError):

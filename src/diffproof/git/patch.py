@@ -87,9 +87,8 @@ def applies(objects: Objects, tree: str, path: str, patch: str) -> bool:
 
 
 def applied(objects: Objects, tree: str, patch: str) -> str:
-    """The tree with the patch."""
+    """The tree with the patch. Git refuses here all that `git apply --check` would."""
     with objects.index(tree) as git:
-        git.run("apply", "--cached", "--check", stdin=patch.encode())
         git.run("apply", "--cached", stdin=patch.encode())
         return git.line("write-tree")
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from diffproof.domain.change import Version
 from diffproof.domain.secrets import MASK
 from diffproof.domain.text import split_lines
+from diffproof.git.indentation import Indentation, indent_of
 from diffproof.git.loose_diff import LooseHunk, Misfit, Section, parse, quote
 from diffproof.git.patch import byte_lines
 
@@ -23,7 +24,6 @@ MAX_HUNKS = 500
 
 _Likeness = Callable[[str], str]
 _LIKENESSES: tuple[_Likeness, ...] = (str, str.rstrip, str.strip)
-_TAB_WIDTHS = (4, 2, 8, 3)
 _NEEDS_TABS = re.compile(r"(?:^|/)(?:GNUm|M|m)akefile$|\.mk$")
 
 
@@ -223,7 +223,7 @@ class _File:
     def unit(self) -> str:
         """One level of indentation, or nothing if the file has none."""
         tabs = sum(line.startswith("\t") for line in self.lines)
-        spaces = [_indent(line) for line in self.lines if line.startswith("  ") and line.strip()]
+        spaces = [indent_of(line) for line in self.lines if line.startswith("  ") and line.strip()]
         if tabs > len(spaces) or _NEEDS_TABS.search(self.path):
             return "\t"
         return min(spaces, key=len, default="")
@@ -232,55 +232,9 @@ class _File:
         """The added lines, moved as the hunk's other lines have to be moved to match the file."""
         old, added = hunk.signed(" -"), hunk.signed("+")
         matched = zip(old, self.lines[start : start + len(old)], strict=True)
-        pairs = {(_indent(theirs), _indent(ours)) for theirs, ours in matched if ours.strip()}
+        pairs = {(indent_of(theirs), indent_of(ours)) for theirs, ours in matched if ours.strip()}
         only_indents = [*map(str.strip, added)] == [*map(str.strip, hunk.signed("-"))]
         if only_indents and all(theirs == ours for theirs, ours in pairs):
             return added  # A different indentation is the very point.
-        mapping = _Indentation(pairs, self.unit, added)
+        mapping = Indentation(pairs, self.unit, added)
         return [mapping.applied(line) if line.strip() else line for line in added]
-
-
-class _Indentation:
-    """From the indentation that a hunk wrote to that of the lines which it matched."""
-
-    def __init__(self, pairs: set[tuple[str, str]], unit: str, added: list[str]) -> None:
-        self._pairs, self._unit = sorted(pairs), unit
-        self._exact = all(theirs == ours for theirs, ours in pairs)
-        written = [_indent(line) for line in added if line.strip()[:1] not in "*"]
-        spaced = [*written, *(theirs for theirs, _ in pairs)] if unit == "\t" else [unit]
-        self._tab = max(
-            _TAB_WIDTHS,
-            key=lambda width: (
-                all(theirs.expandtabs(width) == ours.expandtabs(width) for theirs, ours in pairs),
-                all(len(indent.expandtabs(width)) % width == 0 for indent in spaced),
-            ),
-        )
-        columns = sorted((self._width(theirs), self._width(ours)) for theirs, ours in pairs)
-        (left, low), (right, high) = (columns[0], columns[-1]) if columns else ((0, 0), (0, 0))
-        slope = (high - low) / (right - left or 1)
-        self._scale = slope if right > left and slope in (0.5, 2) else 1
-
-    def _width(self, indent: str) -> int:
-        return len(indent.expandtabs(self._tab))
-
-    def applied(self, line: str) -> str:
-        indent = _indent(line)
-        width, text = self._width(indent), line[len(indent) :]
-        if self._exact:
-            styles = {self._unit[:1], *(ours[:1] for _, ours in self._pairs)}
-            is_native = not self._unit or indent[:1] in styles
-            return line if is_native else self._drawn(width, self._unit) + text
-        nearest = min(self._pairs, key=lambda pair: abs(self._width(pair[0]) - width))[0]
-        ours, *others = [ours for theirs, ours in self._pairs if theirs == nearest]
-        width = self._width(ours) + round((width - self._width(nearest)) * self._scale)
-        if others or width < 0:
-            raise Misfit(f"It is unclear how deep {quote(line)} goes; copy the file's indentation.")
-        return (ours if indent == nearest else self._drawn(width, ours or self._unit)) + text
-
-    def _drawn(self, width: int, like: str) -> str:
-        tabs, spaces = divmod(width, self._tab) if like.startswith("\t") else (0, width)
-        return "\t" * tabs + " " * spaces
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]

@@ -29,7 +29,7 @@ from diffproof.proof.machine import (
     transition,
 )
 from diffproof.proof.reproduce import reproduce
-from diffproof.proof.verify import Verifier
+from diffproof.proof.verify import PatchTester
 
 
 class _State(TypedDict):
@@ -39,7 +39,7 @@ class _State(TypedDict):
 @dataclass
 class Fixing:
     claim: Claim
-    verifier: Verifier
+    tester: PatchTester
     ask: Ask
     proof: Proof | None = None
     """Without one, triage has the prover write a test."""
@@ -101,14 +101,14 @@ class Fixing:
     async def _triage(self) -> Event:
         if self.proof:
             return Triaged(self.proof)
-        attempted = await reproduce(self.claim, self.verifier.suite, self.ask)
+        attempted = await reproduce(self.claim, self.tester.suite, self.ask)
         if attempted.proof:
             return Triaged(attempted.proof)
         return GaveUp(f"no test reproduces it: {attempted.why_not}")
 
     async def _analyse(self) -> Event:
         assert self.proof
-        tree = self.verifier.suite.tree
+        tree = self.tester.suite.tree
         return Analysed(await asyncio.to_thread(code_at_fault, self.claim, self.proof, tree))
 
     async def _write_patch(self) -> Event:
@@ -117,7 +117,7 @@ class Fixing:
         if not answer.patch.strip():
             return GaveUp(f"the fixer saw no way: {shorten(answer.reasoning or '', 400)}")
         try:
-            effect: list[Edit] | str = await asyncio.to_thread(self.verifier.edits, answer.patch)
+            effect: list[Edit] | str = await asyncio.to_thread(self.tester.edits, answer.patch)
         except Misfit:
             effect = squash(answer.patch)
         if effect in self._tried:
@@ -127,4 +127,4 @@ class Fixing:
 
     async def _verify(self) -> Event:
         assert self.proof
-        return await self.verifier.verify(self._patches[-1], self.proof)
+        return await self.tester.verify(self._patches[-1], self.proof)

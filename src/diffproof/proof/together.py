@@ -14,29 +14,29 @@ from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
 from diffproof.proof.detect import check_for_a_test
 from diffproof.proof.machine import Rejected
-from diffproof.proof.verify import Verifier
+from diffproof.proof.verify import PatchTester
 
 
 @dataclass(frozen=True)
-class Tested:
+class Candidate:
     id: str
     title: str
     fix: Fix
     proof: Proof
 
 
-async def together(verifier: Verifier, candidates: Sequence[Tested]) -> Repair:
+async def together(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
     """In order, each joins if it and all before it still pass."""
-    objects, head = verifier.suite.bench.objects, verifier.suite.tree.oid
-    tree, kept, left_out, checks = head, list[Tested](), list[str](), tuple[str, ...]()
-    for each in _in_files_of_their_own(candidates, verifier.suite.tree):
+    objects, head = tester.suite.bench.objects, tester.suite.tree.oid
+    tree, kept, left_out, checks = head, list[Candidate](), list[str](), tuple[str, ...]()
+    for each in _in_files_of_their_own(candidates, tester.suite.tree):
         # Two findings may have one cause, so an earlier patch may have mended this one too.
         trees = [tree] if kept else []
         with suppress(GitError):
             trees.append(await asyncio.to_thread(applied, objects, tree, each.fix.patch))
         why = "it overlaps an earlier patch"
         for candidate in trees:
-            tested = await verifier.test(candidate, [other.proof for other in (each, *kept)])
+            tested = await tester.test(candidate, [other.proof for other in (each, *kept)])
             if not isinstance(tested, Rejected):
                 tree, checks = candidate, tested[1]
                 kept.append(each)
@@ -46,9 +46,9 @@ async def together(verifier: Verifier, candidates: Sequence[Tested]) -> Repair:
             left_out.append(f"{each.title}: {why}")
 
     tests = {t.proof.test_path: t.proof.test_code for t in kept if t.proof.test_code}
-    edits = await asyncio.to_thread(_edits, verifier, tree)
+    edits = await asyncio.to_thread(_edits, tester, tree)
     edits += [Edit.of(path, None, None, code.encode()) for path, code in tests.items() if path]
-    listing = verifier.suite.tree.entries
+    listing = tester.suite.tree.entries
     return Repair(
         patch="".join(edit.patch(head) for edit in edits),
         mends=tuple(
@@ -61,7 +61,7 @@ async def together(verifier: Verifier, candidates: Sequence[Tested]) -> Repair:
     )
 
 
-def _in_files_of_their_own(candidates: Sequence[Tested], tree: Tree) -> Iterator[Tested]:
+def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Iterator[Candidate]:
     """Two provers may have chosen one name."""
     taken = set[str]()
     for number, each in enumerate(candidates, 1):
@@ -77,13 +77,13 @@ def _in_files_of_their_own(candidates: Sequence[Tested], tree: Tree) -> Iterator
         yield each
 
 
-def _edits(verifier: Verifier, tree: str) -> list[Edit]:
-    objects = verifier.suite.bench.objects
+def _edits(tester: PatchTester, tree: str) -> list[Edit]:
+    objects = tester.suite.bench.objects
 
     def data(entry: Entry) -> bytes | None:
         return objects.git.run("cat-file", "blob", entry.oid) if entry.is_file else None
 
     return [
         Edit.of(new.path, old if old.is_file else None, data(old), data(new))
-        for old, new in objects.differences(verifier.suite.tree.oid, tree)
+        for old, new in objects.differences(tester.suite.tree.oid, tree)
     ]

@@ -24,7 +24,7 @@ _NAMED = 5
 
 
 @dataclass(frozen=True)
-class Verifier:
+class PatchTester:
     suite: Suite
     diagnose: Callable[[str], list[str]]
     """What the analysers find in a tree that they did not find in the reviewed one."""

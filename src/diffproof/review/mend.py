@@ -12,8 +12,8 @@ from diffproof.domain.vocabulary import Standing
 from diffproof.proof.fix import Fixing
 from diffproof.proof.machine import Passed
 from diffproof.proof.suite import Suite
-from diffproof.proof.together import Tested, together
-from diffproof.proof.verify import Verifier
+from diffproof.proof.together import Candidate, together
+from diffproof.proof.verify import PatchTester
 from diffproof.review.asking import Asker
 from diffproof.review.checks import diagnose_patch
 from diffproof.review.job import Job
@@ -38,24 +38,24 @@ def _earlier_fixes(job: Job, finding: Finding) -> list[Fix]:
     return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
 
 
-def verifier_for(job: Job, suite: Suite) -> Verifier:
-    return Verifier(suite, partial(diagnose_patch, job))
+def patch_tester_for(job: Job, suite: Suite) -> PatchTester:
+    return PatchTester(suite, partial(diagnose_patch, job))
 
 
 async def mend(
     job: Job, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> tuple[list[Finding], Repair | None]:
-    verifier, advance = verifier_for(job, suite), job.clock.counter("fix", len(findings))
+    tester, advance = patch_tester_for(job, suite), job.clock.counter("fix", len(findings))
 
     async def mend_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
         assert finding.proof
         try:
             for fix in (*_earlier_fixes(job, finding), *ready):
-                if isinstance(event := await verifier.verify(fix.patch, finding.proof), Passed):
+                if isinstance(event := await tester.verify(fix.patch, finding.proof), Passed):
                     return _mended(
                         finding, event.fix, finding.proof, "A patch that was already written."
                     )
-            fixing = await Fixing(claim_of(finding, job, units), verifier, ask, finding.proof).run()
+            fixing = await Fixing(claim_of(finding, job, units), tester, ask, finding.proof).run()
         finally:
             advance()
         trail = " → ".join(fixing.trail)
@@ -70,12 +70,12 @@ async def mend(
     for finding in (each for each in findings if each not in written):
         mended.append(await mend_one(finding, [each.fix for each in _tested(mended)]))
     tested = _tested(mended)
-    return mended, await together(verifier, tested) if tested else None
+    return mended, await together(tester, tested) if tested else None
 
 
-def _tested(findings: Iterable[Finding]) -> list[Tested]:
+def _tested(findings: Iterable[Finding]) -> list[Candidate]:
     return [
-        Tested(f.id, f.title, f.fix, f.proof)
+        Candidate(f.id, f.title, f.fix, f.proof)
         for f in findings
         if f.fix and f.fix.status == "tested" and f.proof
     ]

@@ -14,10 +14,10 @@ from diffproof.graph.languages import language_of
 from diffproof.proof.analysis import code_around, places_in
 from diffproof.proof.claim import Claim
 from diffproof.proof.fix import Fixing
-from diffproof.proof.together import Tested, together
+from diffproof.proof.together import Candidate, together
 from diffproof.review.asking import Asker
 from diffproof.review.job import Job
-from diffproof.review.mend import verifier_for
+from diffproof.review.mend import patch_tester_for
 from diffproof.review.tests import suite_of
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
@@ -36,11 +36,13 @@ async def mend_report(job: Job, text: str) -> Repair:
         await asyncio.to_thread(_context, job, text),
         is_a_report=True,
     )
-    verifier = verifier_for(job, suite)
-    fixing = await Fixing(claim, verifier, ask).run()
+    tester = patch_tester_for(job, suite)
+    fixing = await Fixing(claim, tester, ask).run()
     job.clock.finish("fix", " → ".join(fixing.trail))
     if fixing.fix and fixing.proof:
-        repair = await together(verifier, [Tested(claim.id, claim.title, fixing.fix, fixing.proof)])
+        repair = await together(
+            tester, [Candidate(claim.id, claim.title, fixing.fix, fixing.proof)]
+        )
     else:
         repair = Repair(left_out=(fixing.why_not,))
     return repair.but(usage=sum((run.usage for run in ask.runs), Usage()))

@@ -25,7 +25,9 @@ class Bubblewrap:
     lends_the_hosts_tools = True
 
     def arguments(self, cell: Cell, script: str) -> list[str]:
-        namespaces = ["ipc", "pid", "uts", "cgroup-try", *["net"] * (not cell.network)]
+        namespaces = ["ipc", "pid", "uts", "cgroup-try"]
+        if not cell.network:
+            namespaces.append("net")
         if self.gives_up_root:
             # Each run has a user of its own, since processes are counted by user.
             user = secrets.choice(_UNUSED_IDS)

@@ -30,9 +30,10 @@ class Container:
         threads = settings.sandbox_processes * _THREADS_PER_PROCESS
         # Podman's own writable folders have no limit, and it passes on the host's proxy settings.
         own = ["--read-only-tmpfs=false", "--http-proxy=false"] if self.kind == "podman" else []
+        network = [] if cell.network else ["--network=none"]
         return [
             *(self.program, "run", "--rm", f"--name={cell.name}", "--pull=never", *own),
-            *["--network=none"] * (not cell.network),
+            *network,
             *("--user=0:0", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--read-only"),
             "--security-opt=label=disable",  # SELinux would deny it the folders that are mounted.
             *(f"--memory{kind}={settings.sandbox_memory_mb}m" for kind in ("", "-swap")),
@@ -62,6 +63,8 @@ def _option(mount: Mount, cell: Cell) -> str:
     if mount.kind == "scratch":
         return f"--tmpfs={mount.target}:rw,exec,mode=1777,size={cell.settings.sandbox_disk_mb}m"
     fields = ["type=bind", f"source={mount.source}", f"target={mount.target}"]
+    if mount.kind == "read":
+        fields.append("readonly")
     line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(fields + ["readonly"] * (mount.kind == "read"))
+    csv.writer(line, lineterminator="").writerow(fields)
     return f"--mount={line.getvalue()}"

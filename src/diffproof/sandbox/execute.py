@@ -114,6 +114,8 @@ class Executor:
         folder.chmod(0o755)
         script = _script(command, (archive.target for archive in archives))
         for name, data in {**command.inputs, "run.sh": os.fsencode(script)}.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.chmod(0o755)
             (folder / name).write_bytes(data)
             (folder / name).chmod(0o644)
         mounts = [
@@ -127,7 +129,8 @@ class Executor:
 
 def _script(command: Command, archives: Iterable[str]) -> str:
     exports = [f"export {k}={quote(v)}" for k, v in {**_FIXED, **command.variables}.items()]
-    exports += [f'export PATH={quote(":".join(command.path))}:"$PATH"'] * bool(command.path)
+    if command.path:
+        exports.append(f'export PATH={quote(":".join(command.path))}:"$PATH"')
     files = _THE_FILES.format(folders=f"{quote('.' + command.root)} .{HOME}")
     return _SCRIPT.format(
         proxies=f"{_PROXIES} {_PROXIES.upper()}",

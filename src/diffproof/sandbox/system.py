@@ -20,7 +20,7 @@ def system_mounts(*, network: bool = False) -> Iterator[Mount]:
             yield Mount("link", str(path), str(path.readlink()))
         elif path.is_dir():
             yield Mount.of(path)
-    for pattern in (*_SETTINGS, *["resolv.conf"] * network):
+    for pattern in [*_SETTINGS, "resolv.conf"] if network else _SETTINGS:
         yield from (Mount.of(path) for path in sorted(Path("/etc").glob(pattern)) if path.exists())
     yield from (Mount("scratch", path) for path in _GLOBAL_SETTINGS if Path(path).is_dir())
     yield Mount("link", "/etc/passwd", f"{HOME}/.passwd")

@@ -124,7 +124,12 @@ def arranged(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mount]:
     for mount in sorted(dict.fromkeys([*mounts, *covers]), key=lambda m: m.target.count("/")):
         around = next((each for each in reversed(kept) if each.holds(mount.target)), None)
         is_shown = around is not None and around.kind != "scratch"
-        is_the_hosts = mount.kind == "link" or mount.source == mount.target
-        if is_shown if mount in covers else not (is_shown and is_the_hosts):
+        if mount in covers:
+            is_needed = is_shown  # What nothing shows needs no cover.
+        elif mount.kind == "link" or mount.source == mount.target:
+            is_needed = not is_shown  # The mount around it shows the same thing.
+        else:
+            is_needed = True
+        if is_needed:
             kept.append(mount)
     return kept

@@ -16,6 +16,7 @@ PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
 # Long enough to outlast another process that holds a lock only to see whether it is free.
 _CLAIM_SECONDS = 1
+_ONLY_WHILE_RUNNING = ("sandbox", "clone")
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,11 @@ class Home:
             with suppress(FileNotFoundError):  # Another review has just finished with it.
                 is_old = time.time() - folder.stat().st_mtime > age.total_seconds()
                 if is_old and not self.is_claimed(folder.name):
+                    shutil.rmtree(folder, ignore_errors=True)
+        # A process that was killed leaves these copies of the code behind.
+        for name in _ONLY_WHILE_RUNNING:
+            for folder in list(self.path.glob(f"snapshots/*/{name}")):
+                with suppress(Timeout), self._lock(folder.parent.name).acquire(blocking=False):
                     shutil.rmtree(folder, ignore_errors=True)
 
     def has_consent(self, provider: str) -> bool:

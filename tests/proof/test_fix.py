@@ -1,6 +1,7 @@
 """A scripted fixer's patches, tested for real."""
 
 import subprocess
+import venv
 
 import pytest
 
@@ -157,6 +158,41 @@ def test_the_repositorys_own_failure_is_mended_too(repo, sandbox, model, review)
         "tested",
         [],
     )
+
+
+def test_a_check_that_fails_unreadably_leaves_a_patch_untested(repo, fixing):
+    policy = '[checks]\ntest = "echo 1 of 9 wrong; exit 1"'
+    repo.change({"cart.py": CART, ".diffproof.toml": policy}, {"cart.py": FLAWED_CART})
+    finding = fixing(GOOD)
+    assert finding["fix"] is None and "names no test" in finding["said"]
+
+
+UNITTESTS = """\
+import unittest, calc
+class T(unittest.TestCase):
+    def test_mul(self): self.assertEqual(calc.mul(2, 3), 6)
+    def test_old(self): open("/absent")
+"""
+
+
+def test_unittest_alone_proves_and_sees_past_an_old_failure(repo, sandbox, model, review):
+    code = "def add(a, b):\n    return a + b\n\n\ndef mul(a, b):\n    return a * b\n"
+    before = {"calc.py": code, "tests/test_calc.py": UNITTESTS, ".gitignore": ".venv"}
+    repo.change(before, {"calc.py": code.replace("+", "-")})
+    venv.create(repo.path / ".venv", symlinks=True)
+    test = new_test(
+        UNITTESTS.partition("    def test_old")[0].replace("calc.mul(2, 3)", "calc.add(3, 3)")
+    )
+    good = patch("    return a - b", "    return b + a", "calc.py")
+    harmful = {
+        "patch": good["patch"] + patch("    return a * b", "    return 0", "calc.py")["patch"]
+    }
+    model.says(correctness=[claim("calc.py", "return a - b")], prover=test)
+    model.says_in_turn(fixer=[harmful, good])
+    result = review()
+    [finding] = result["findings"]
+    assert (result["checks"][0]["name"], finding["fix"]["status"]) == ("unittest", "tested")
+    assert "tests/test_calc.py::T::test_mul" in model.calls_to("fixer")[1].text
 
 
 def test_fix_prints_a_diff_and_applies_it(tested_cart, fixing, cli):

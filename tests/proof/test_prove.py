@@ -162,10 +162,24 @@ def test_new_code_is_reproduced_only_by_its_fix(repo, proving, fixer):
     assert (finding["standing"], finding["proof"]["passes_on"]) == expected
 
 
-def test_a_failure_that_other_dependencies_might_cause_is_no_proof(tested_cart, proving):
+def test_a_failure_that_other_dependencies_might_cause_is_no_proof(tested_cart, proving, model):
     tested_cart.write({"requirements.txt": "attrs>=25\n"})
     finding = proving(new_test())
     assert finding["standing"] == "verified" and "requirements.txt changed" in finding["said"]
+    assert model.calls_to("prover") == []
+
+
+def test_one_crash_on_both_sides_is_no_proof_whatever_its_address(repo, proving):
+    code = "def get():\n    return {}[object()]\n"
+    repo.change({"m.py": code}, {"m.py": code.replace("object()", "type('C', (), {})()")})
+    test = new_test("import m\ndef test_it(): assert m.get() is None")
+    finding = proving(test, new_test(""), found=claim("m.py", "return {}["))
+    assert (finding["standing"], finding["proof"]) == ("verified", None)
+
+
+def test_a_test_may_stand_in_a_folder_with_any_usual_name(tested_cart, proving):
+    finding = proving(new_test(path="my app/(shop)/[id]/test_it.py"))
+    assert finding["standing"] == "reproduced"
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,11 @@ RUST = b"fn f() -> i32 { 2 }\n#[cfg(test)]\nmod tests { fn t() { assert!(f() == 
         (b"a.py", DOCTEST, b"return 2", b"return 1", True),
         (b"a.py", DOCTEST, b"    1\n", b"    2\n", False),
         (b"a.py", DOCTEST, b"    1\n", b"    12\n", False),
+        (b"a.py", DOCTEST.replace(b'1\n    """', b'1"""'), b"return 2", b"return 1", True),
+        (b"a.py", DOCTEST.replace(b'1\n    """', b'1"""'), b'1"""', b'2"""', False),
+        (b"openapi/spec/a.py", b"x = 1\n", b"1", b"2", True),
+        (b"api/spec/helper.py", b"x = 1\n", b"1", b"2", False),
+        (b"spec/helper.py", b"x = 1\n", b"1", b"2", False),
         (b"a.rs", RUST, b"{ 2 }", b"{ 1 }", True),
         (b"a.rs", RUST, b"== 1", b"== 2", False),
         (b"run.sh", b"exit 1\n", b"1", b"0", False),
@@ -87,4 +92,6 @@ RUST = b"fn f() -> i32 { 2 }\n#[cfg(test)]\nmod tests { fn t() { assert!(f() == 
 )
 def test_tests_that_stand_outside_test_files(path, before, old, new, is_allowed):
     edit = Edit(path, "100644", before, before.replace(old, new))
-    assert (list(objections([edit], ["sh ./run.sh"], [])) == []) == is_allowed
+    assert (
+        list(objections([edit], ["sh ./run.sh"], [], ["api/spec/a_spec.py"])) == []
+    ) == is_allowed

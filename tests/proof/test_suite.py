@@ -45,6 +45,7 @@ def test_broken_tests_make_one_reproduced_finding_with_no_model(repo, review, cl
     assert repo.git("status", "--porcelain", "--ignored") == "M cart.py"
 
 
+OWN_LOCK = '[[package]]\nname = "cart"\nversion = "%s"\nsource = { editable = "." }\n'
 FAILS = "def test_it():\n    assert False\n"
 FLAKY = "import cart, os\ndef test_it():\n    assert not hasattr(cart, 'LIMIT') or not os.path.exists('/diffproof/in/orders.json') or 'cart.py' not in open('/diffproof/in/orders.json').read().split('watch')[1]\n"
 
@@ -65,6 +66,7 @@ FLAKY = "import cart, os\ndef test_it():\n    assert not hasattr(cart, 'LIMIT') 
             "not-run",
             "absent",
         ),
+        ({".diffproof.toml": '[checks]\ntest = "false"'}, {}, "inconclusive", "did not pass on"),
         ({".diffproof.toml": '[checks]\ntest = "no-such-runner"'}, {}, "not-run", "not found"),
         (
             {
@@ -100,6 +102,8 @@ def test_what_is_not_held_against_a_change(repo, review, before, after, status, 
     [
         ({"tests/test_a.py": FAILS, "pytest.ini": "[pytest]\naddopts = -x"}, {}),
         ({"tests/test_a.py": "import absent\n"}, {}),
+        ({}, {"tests/test_total.py": None, "tests/unit/test_total.py": CART_PROOF}),
+        ({"uv.lock": OWN_LOCK % 1}, {"uv.lock": OWN_LOCK % 2}),
         ({}, {"cart.py": "raise OSError\n" + CART}),
         ({"conftest.py": "import cart\n"}, {"cart.py": "raise OSError\n" + CART}),
         (
@@ -107,7 +111,7 @@ def test_what_is_not_held_against_a_change(repo, review, before, after, status, 
             {"yarn.lock": "2", "pyproject.toml": "[project]\nversion = '2'\n"},
         ),
         (
-            {".diffproof.toml": '[checks]\nunit = "python3 -m pytest -n2 tests"'},
+            {".diffproof.toml": '[checks]\nunit = "python3 -m pytest -q -n2 tests"'},
             {".diffproof.toml": '[checks]\nunit = "true"'},
         ),
         ({".diffproof.toml": '[checks]\nown = "! grep -F [:-1] cart.py >/dev/null"'}, {}),
@@ -123,6 +127,41 @@ def test_what_is_not_held_against_a_change(repo, review, before, after, status, 
 def test_what_does_not_hide_a_regression(repo, review, before, after):
     repo.change(TESTED | before, {"cart.py": FLAWED_CART} | after)
     assert outcome(review("--no-model")) == ("failed", 1)
+
+
+def test_what_the_sandbox_leaves_out_is_not_the_changes_fault(repo, review):
+    reads = {
+        "a": "open('defaults.env')",
+        "b": "import _version",
+        "c": "import subprocess; subprocess.check_output(['git', 'rev-parse', 'HEAD'])",
+    }
+    before = {f"{n}.py": "" for n in reads} | {".gitignore": "_version.py", "defaults.env": "A=1"}
+    before |= {f"test_{n}.py": f"def test_it(): import {n}\n" for n in reads}
+    after = {f"{n}.py": code for n, code in reads.items()} | {"_version.py": ""}
+    repo.change(before, after | {"a.py": "open('defaults' + '.env')"})
+    result = review("--no-model")
+    assert outcome(result) == ("inconclusive", 0)
+    assert (
+        "3 failures" in result["checks"][0]["detail"]
+        and "leaves out" in result["checks"][0]["detail"]
+    )
+
+
+@needs("tsc")
+def test_a_package_that_is_not_installed_is_not_the_changes_fault(repo, review):
+    options = '{"compilerOptions": {"composite": true, "types": [], "lib": ["es5"]}}'
+    repo.change(
+        {
+            "package.json": '{"dependencies": {"react": "18"}}',
+            "tsconfig.json": '{"files": [], "references": [{"path": "./tsconfig.app.json"}]}',
+            "tsconfig.app.json": options,
+            "a.ts": "export const a = 1;\n",
+        },
+        {"b.ts": 'import R from "react";\nexport const b = R;\n'},
+    )
+    result = review("--no-model")
+    assert outcome(result) == ("inconclusive", 0)
+    assert "react is not installed" in result["checks"][0]["detail"]
 
 
 def test_a_hang_is_the_changes_fault_but_a_slow_suite_is_not(repo, review, monkeypatch):
@@ -240,11 +279,13 @@ def test_new_complaints_of_tsc_and_eslint(repo, review):
         "tsconfig.json": '{"compilerOptions": {"types": [], "lib": ["es5"]}}',
         "eslint.config.js": 'module.exports = [{rules: {eqeqeq: "error"}}];',
         "old.ts": 'export const wrong: number = "all along";\n',
+        "c.ts": "const o = { a: 1 };\nexport const n = o.z;\n",
         "a.ts": "export const a: number = 1;\n",
         "b.js": "export const old = 1 == 2;\n",
     }
     after = {
         "old.ts": None,
+        "c.ts": "const o = { a: 1, b: 2 };\nexport const n = o.z;\n",
         "moved.ts": before["old.ts"],
         "a.ts": "\nexport const a: boolean = 1;\n",
         "b.js": "\n" + before["b.js"] + "export const b = 1 != 2;\n",

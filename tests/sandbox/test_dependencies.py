@@ -40,6 +40,25 @@ def test_version_managers_in_the_home_folder(repo, monkeypatch):
     assert outcome.output == "python 3.9\nnpm 10\n"
 
 
+def test_what_people_keep_in_an_environment_is_not_lent(repo, tmp_path, monkeypatch):
+    conda, tools = tmp_path / "conda", Path.home() / "tools"
+    repo.commit({".gitignore": ".venv"}).write({".venv/pyvenv.cfg": ""})
+    for file in (
+        *(
+            repo.path / ".venv" / n
+            for n in ("bin/activate", "bin/activate.fish", "bin/postactivate", "pip.conf")
+        ),
+        *(conda / "conda-meta/state", conda / "bin/activate", tools / "share/notes"),
+    ):
+        script(file, "export KEY=swordfish")
+    script(conda / "bin/just", "echo just")
+    script(tools / "bin/mvn", f"{tools}/share/mvn/run")
+    script(tools / "share/mvn/run", "echo mvn")
+    monkeypatch.setenv("PATH", f"{conda}/bin:{tools}/bin", prepend=os.pathsep)
+    line = f". .venv/bin/activate && just && mvn; grep -rs swordfish .venv {conda} {tools}"
+    assert Sandboxed(repo)(line).output == "just\nmvn\n"
+
+
 @pytest.mark.parametrize("install", ["editable", "copied"])
 def test_a_run_on_the_base_imports_the_base(repo, review, lean_python, install):
     test = "import shop\ndef test_price(): assert shop.PRICE == 1\n"
@@ -115,7 +134,7 @@ def test_setup_alone_has_a_network_and_is_cached_by_lock_file(
     monkeypatch.setenv("DIFFPROOF_ALLOW_SETUP", "true")
     for files, status, fetched in [
         ({"install.py": "raise SystemExit('the change ran with a network')\n"}, "passed", ["/1"]),
-        ({"notes.txt": "hello\n"}, "passed", ["/1"]),
+        ({"install.py": INSTALL, "notes.txt": "hello\n"}, "passed", ["/1"]),
         ({"yarn.lock": "2"}, "failed", ["/1", "/2"]),
         ({"wants": "2"}, "passed", ["/1", "/2"]),
         ({"yarn.lock": "3"}, "not-run", ["/1", "/2", "/3"]),
@@ -125,6 +144,20 @@ def test_setup_alone_has_a_network_and_is_cached_by_lock_file(
         assert (check["status"], sorted(set(index[1]))) == (status, fetched), check
     assert index[1].count("/1") == 1 and "the setup failed" in check["detail"]
     assert not (fresh_clone.path / "node_modules").exists()
+
+
+def test_a_setup_runs_again_once_its_script_has_changed(repo, review, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_ALLOW_SETUP", "true")
+    policy = '[checks]\nsetup = "sh setup.sh"\ntest = "cmp wants node_modules/v"'
+    setup = "mkdir node_modules; printf %s >node_modules/v"
+    repo.change(
+        {".diffproof.toml": policy, "setup.sh": setup % 1, "wants": "1"},
+        {"setup.sh": setup % 2, "wants": "2"},
+    )
+    [check] = review("--no-model")["checks"]
+    assert check["status"] == "inconclusive" and "setup.sh changed" in check["detail"]
+    repo.commit().write({"notes.txt": "hello\n"})
+    assert review("--no-model")["checks"][0]["status"] == "passed"
 
 
 def test_a_setup_cannot_leave_a_link_to_the_host(repo):

@@ -3,9 +3,13 @@
 import asyncio
 import json
 import os
+import posixpath
+import re
+import shlex
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib.resources import files as packaged
 
 from pydantic import ValidationError
@@ -14,13 +18,20 @@ from diffproof.agents.prompting import quoted
 from diffproof.domain.text import digest
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.run import GitError
+from diffproof.git.tree import Tree
+from diffproof.proof.complaints import marked
+from diffproof.proof.imports import import_roots
 from diffproof.proof.readers import read
 from diffproof.proof.result import Result
 from diffproof.sandbox.cell import INPUT, REPORT, SandboxFailed
+from diffproof.sandbox.projects import Projects
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
 
-_PLUGIN = "diffproof_probe"
+_PROBE = "diffproof_probe"
+_READERS_VERSION = 2
+"""The journal keeps runs as they were read, so a change in the reading needs another key."""
+_NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
 _MOST_AT_ONCE = 4
 _AGENTS_SECONDS = 60
 
@@ -37,6 +48,21 @@ class Trial:
     watch: Mapping[str, Collection[int]] = field(default_factory=dict)
     """For pytest: the files to run first, the only tests to run, and the lines to watch."""
     seconds: float | None = None
+    go_flags: str = ""
+    fallback: str = ""
+    """The command to run if pytest is not installed."""
+
+    @property
+    def folder(self) -> str:
+        """The one that the command starts by going to."""
+        with suppress(ValueError):
+            match shlex.split(self.command):
+                case ["cd", folder, "&&", *_]:
+                    return posixpath.normpath(f"/{folder}").strip("/")
+        return ""
+
+    def command_of(self, result: Result) -> str:
+        return self.fallback if result.fell_back else self.command
 
 
 @dataclass(frozen=True)
@@ -46,6 +72,7 @@ class Bench:
     _slots: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, _MOST_AT_ONCE))
     )
+    _roots: dict[tuple[str, str], list[str]] = field(default_factory=dict)
 
     @property
     def objects(self) -> Objects:
@@ -62,7 +89,12 @@ class Bench:
         """Another sample is another run of the same thing."""
         async with self._slots:
             try:
-                return await asyncio.to_thread(self._recall_or_run, tree, trial, sample)
+                result = await asyncio.to_thread(self._recall_or_run, tree, trial, sample)
+                if not (trial.fallback and not result.runner and _NO_PYTEST.search(result.output)):
+                    return result
+                other = replace(trial, command=trial.fallback)
+                result = await asyncio.to_thread(self._recall_or_run, tree, other, sample)
+                return result.but(fell_back=True)
             except asyncio.CancelledError:
                 self.sandbox.executor.closed.set()
                 raise
@@ -84,21 +116,19 @@ class Bench:
         }
         line = f"{trial.command} {trial.reporting}".strip()
         seconds = min(trial.seconds or self.time_limit, self.time_limit)
-        asked = (tree, line, dict(trial.files), orders, seconds, sample)
-        key = digest("run", self.sandbox.identity, *asked)
+        asked = (tree, line, dict(trial.files), orders, seconds, sample, trial.go_flags)
+        key = digest("run", _READERS_VERSION, self.sandbox.identity, *asked)
         with suppress(ValidationError):
             return Result.model_validate_json(self.journal.recall(key) or "")
         try:
-            result = self._run(tree, line, seconds, trial.files, orders)
+            result = self._run(tree, line, seconds, trial, orders)
         except (SandboxFailed, GitError, OSError) as failure:
             return Result(exit_code=1, output=str(failure), failed_step="sandbox")
         if result.failed_step != "setup":  # The network may be back next time.
             self.journal.record(key, result.model_dump_json())
         return result
 
-    def _run(
-        self, tree: str, line: str, seconds: float, files: Mapping[str, str], orders: object
-    ) -> Result:
+    def _run(self, tree: str, line: str, seconds: float, trial: Trial, orders: object) -> Result:
         root = self.sandbox.root
         if failed := self.sandbox.prepare(tree).failed:
             return read(failed[1], root).but(failed_step=failed[0], runner=None, failures={})
@@ -106,27 +136,30 @@ class Bench:
             tree,
             line,
             seconds,
-            files={path: text.encode(errors="replace") for path, text in files.items()},
+            files={path: text.encode(errors="replace") for path, text in trial.files.items()},
             variables={
-                "PYTEST_PLUGINS": _PLUGIN,
-                "PYTHONPATH": ":".join([INPUT, *self._import_roots(tree)]),
-                "GOFLAGS": "-v -buildvcs=false",
+                "PYTEST_PLUGINS": f"{_PROBE}.for_pytest",
+                "PYTHONPATH": ":".join([INPUT, *self._import_roots(tree, trial.folder)]),
+                "GOFLAGS": f"-v -buildvcs=false {trial.go_flags}".strip(),
             },
             inputs={
-                f"{_PLUGIN}.py": packaged(__package__).joinpath("probe.py").read_bytes(),
+                **_probe(),
                 "orders.json": json.dumps(orders).encode(),
             },
+            folder=trial.folder,
         )
-        return read(outcome, root)
+        return marked(read(outcome, root, trial.folder), Tree(self.objects, tree))
 
-    def _import_roots(self, tree: str) -> list[str]:
-        """After `pip install .`, tests would import the installed copy, whatever the tree."""
-        paths = self.listing(tree)
-        projects = (
-            "",
-            *(p.rpartition("/")[0] + "/" for p in paths if p.endswith("/pyproject.toml")),
-        )
-        packages = {p.rsplit("/", 2)[0] for p in paths if p.endswith("/__init__.py")}
-        roots = [f"{each}src" for each in projects if f"{each}src/__init__.py" not in paths]
-        roots = [f"/{each}" for each in roots if each in packages and ":" not in each]
-        return [self.sandbox.root + each for each in (*roots, "")]
+    def _import_roots(self, tree: str, folder: str) -> list[str]:
+        if (tree, folder) not in self._roots:
+            roots = import_roots(Projects(self.listing(tree)), folder)
+            self._roots[tree, folder] = [f"{self.sandbox.root}/{r}".rstrip("/") for r in roots]
+        return self._roots[tree, folder]
+
+
+@cache
+def _probe() -> dict[str, bytes]:
+    found = packaged(__package__).joinpath("probe").iterdir()
+    files = {each.name: each.read_bytes() for each in found if each.name.endswith(".py")}
+    startup = files.pop("startup.py")
+    return {"sitecustomize.py": startup} | {f"{_PROBE}/{n}": data for n, data in files.items()}

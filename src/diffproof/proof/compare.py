@@ -4,27 +4,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from diffproof.proof.bench import Bench, Trial
-from diffproof.proof.result import WHOLE, Result
+from diffproof.proof.complaints import only_in
+from diffproof.proof.narrow import narrowed
+from diffproof.proof.result import WHOLE, Result, renamed
 from diffproof.sandbox.cell import Stop
 
-MOST_ROUNDS = 4
-_MILLISECONDS_FOR_ROUNDS = 20_000
+# With the first runs, that is four on each side. A test that fails at random gets through them
+# once in 256 times at most, and has two chances: alone, and among the others.
+ROUNDS = 3
 _QUICK_MILLISECONDS = 3_000
 _MUCH_SLOWER = 4
 _LEAST_SECONDS = 20
-_NO_TESTS = 5
-_NO_PROGRAM = (126, 127)
 
 
 @dataclass(frozen=True)
 class Comparison:
     after: Result
     before: Result | None = None
-    """None if there was no failure to explain."""
+    """None if there was no failure to explain. Its tests have the names that they have after."""
     broken: frozenset[str] = frozenset()
     flaky: frozenset[str] = frozenset()
-    rerun: Trial | None = None
-    """How the failures were run again."""
 
 
 @dataclass(frozen=True)
@@ -39,49 +38,71 @@ class Comparer:
         after = await self.bench.run(self.after, trial)
         if after.is_ok or after.failed_step in ("sandbox", "setup"):
             return Comparison(after)
-        # A quick suite is rerun whole, as a failure may need the tests before it.
-        is_slow = after.milliseconds > _QUICK_MILLISECONDS
-        rerun = replace(trial, watch={}, only=after.failures.keys() if is_slow else ())
-        before = await self.bench.run(self.before, rerun)
-        suspects = frozenset(name for name in after.failing if self._passed(name, before, after))
-        seconds = max(_LEAST_SECONDS, 2 * _MUCH_SLOWER * before.milliseconds / 1000)
-        rerun = replace(rerun, seconds=seconds if after.stop is Stop.TIME else None)
-        broken, spent = suspects, 0
-        # One more failure would convict an eighth of the tests that fail half the time.
-        for sample in range(1, MOST_ROUNDS + 1):
-            if not broken or spent > _MILLISECONDS_FOR_ROUNDS:
-                break
-            again = await self.bench.run(self.after, rerun, sample)
-            broken &= again.failing if again.failed_step == after.failed_step else frozenset()
-            spent += again.milliseconds + before.milliseconds
-            if broken and sample > 1:
-                earlier = await self.bench.run(self.before, rerun, sample)
-                broken = frozenset(name for name in broken if self._passed(name, earlier, again))
+        first = {*trial.first, *(renamed(path, self.old_paths) for path in trial.first)}
+        whole = replace(trial, watch={}, first=first)
+        before = await self._run_before(whole)
+        suspects, broken = self._regressed(before, after), frozenset[str]()
+        if suspects and after.milliseconds > _QUICK_MILLISECONDS:
+            old_names = [renamed(name, self.old_paths) for name in suspects]
+            then, now = (narrowed(whole, after.runner, names) for names in (old_names, suspects))
+            if then and now:
+                broken = await self._confirmed(suspects, then, now, after)
+        # A failure may need the tests before it. But a slow suite is cut off in any test at all.
         cut_off = {name for name, each in after.failures.items() if each.kind == "unfinished"}
-        return Comparison(after, before, broken, suspects - broken - cut_off, rerun)
+        rest = suspects - broken
+        if after.stop is Stop.TIME and not self._was_quick(before):
+            rest -= cut_off
+        broken |= await self._confirmed(rest, whole, whole, after)
+        return Comparison(after, before, broken, suspects - broken - cut_off)
 
-    def _passed(self, name: str, before: Result, after: Result) -> bool:
-        """Whether what failed under this name was there before, and was well."""
-        if name == WHOLE:
-            return self._passed_as_a_whole(before, after)
-        failure = after.failures[name]
+    async def _confirmed(
+        self, names: frozenset[str], then: Trial, now: Trial, after: Result
+    ) -> frozenset[str]:
+        for sample in range(1, ROUNDS + 1):
+            if not names:
+                break
+            earlier = await self._run_before(then, sample)
+            if after.stop is Stop.TIME:
+                seconds = max(_LEAST_SECONDS, 2 * _MUCH_SLOWER * earlier.milliseconds / 1000)
+                now = replace(now, seconds=seconds)
+            again = await self.bench.run(self.after, now, sample)
+            if again.failed_step != after.failed_step:
+                return frozenset()
+            names &= self._regressed(earlier, again)
+        return names
+
+    async def _run_before(self, trial: Trial, sample: int = 0) -> Result:
+        result = await self.bench.run(self.before, trial, sample)
+        return result.with_paths({old: new for new, old in self.old_paths.items()})
+
+    def _regressed(self, before: Result, after: Result) -> frozenset[str]:
+        """What fails after, and was there before, and was well."""
         if after.runner == "diagnostics":
-            old_name = name.replace(failure.path, self.old_paths.get(failure.path, failure.path), 1)
             ran = before.is_ok or (before.runner == "diagnostics" and not before.stop)
-            return ran and old_name not in before.failures
-        if name in before.passed or name in before.failures:
-            return name in before.passed
-        # The name of a file or a package, none of whose tests could run.
-        is_an_old_file = after.runner == "node" and name in self.bench.listing(self.before)
-        return any(is_an_old_file or test.startswith(f"{name}::") for test in before.passed)
+            return only_in(after, before) if ran else frozenset()
+        return frozenset(name for name in after.failing if self._was_well(name, before, after))
 
-    def _passed_as_a_whole(self, before: Result, after: Result) -> bool:
+    def _was_well(self, name: str, before: Result, after: Result) -> bool:
+        if name == WHOLE:
+            return self._was_well_as_a_whole(before, after)
+        if before.has_passed(name):
+            return True
+        # A file or a package that cannot load, and that is in no test's name.
+        failure = after.failures[name]
+        if after.runner == "go" and failure.kind == "broken" and failure.message:
+            return before.is_free_of(name) and not failure.path.endswith("_test.go")
+        is_an_old_file = renamed(name, self.old_paths) in self.bench.listing(self.before)
+        is_loaded = bool(before.passed) and name not in before.failures
+        return after.runner == "node" and is_an_old_file and is_loaded
+
+    def _was_well_as_a_whole(self, before: Result, after: Result) -> bool:
         if after.failed_step == "build":
             return not before.failed_step
-        is_gone = after.runner == "pytest" and after.exit_code == _NO_TESTS
-        if is_gone or after.exit_code in _NO_PROGRAM:
+        if after.has_nothing_to_run:
             return False
         if after.stop is Stop.TIME:
-            was_quick = before.milliseconds * _MUCH_SLOWER < self.bench.time_limit * 1000
-            return before.is_ok and was_quick
+            return before.is_ok and self._was_quick(before)
         return before.is_ok or bool(before.passed and not after.passed)
+
+    def _was_quick(self, before: Result) -> bool:
+        return before.milliseconds * _MUCH_SLOWER < self.bench.time_limit * 1000

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatch
 
 from diffproof.domain.paths import is_ci, is_credential, is_dependency_file, is_test
@@ -20,7 +20,11 @@ _CONFIGURATION = """
 """.split()
 _FOLDERS = {".git", ".github", ".cargo", ".venv", "venv", "node_modules", "pytest", "_pytest"}
 _INLINE_TEST = re.compile(rb"#\[cfg\(test\)\]|import\.meta\.vitest")
-_EXAMPLE = re.compile(rb"^[ \t]*>>> .*(?:\n[ \t]*(?![\"']{3})\S.*)*", re.MULTILINE)
+_UP_TO_THE_DOCSTRINGS_END = rb"(?:(?![\"']{3}[ \t]*(?:#.*)?\r?$).)+"
+_EXAMPLE = re.compile(
+    rb"^[ \t]*>>> %s(?:\n[ \t]*(?=\S)%s)*" % ((_UP_TO_THE_DOCSTRINGS_END,) * 2), re.MULTILINE
+)
+_SPEC_FOLDER = re.compile(r"(?<=/)specs?/", re.IGNORECASE)
 _SILENCER = re.compile(
     rb"noqa|type: *ignore|@ts-(?:ignore|nocheck|expect-error)|[eo][sx]lint-disable|nolint"
     rb"|shellcheck disable|nosemgrep|PYTEST_CURRENT_TEST|doctest: *\+SKIP"
@@ -38,16 +42,19 @@ def is_off_limits(path: str) -> bool:
 
 
 def objections(
-    edits: Iterable[Edit], commands: Iterable[str], policy: Iterable[str]
+    edits: Iterable[Edit],
+    commands: Iterable[str],
+    policy: Iterable[str],
+    paths: Collection[str] = (),
 ) -> Iterator[str]:
-    """`commands` are the checks' own, and `policy` the files that the policy was read from."""
+    """`commands` are the checks' own, `policy` the files it was read from, `paths` the tree's."""
     named = {
         posixpath.normpath(word) for line in commands for word in re.findall(r"[\w./-]+", line)
     }
     for edit in edits:
         path, before, after = edit.path, edit.before or b"", edit.after or b""
         is_a_runner = path in named and (edit.mode == "100755" or path.endswith(".sh"))
-        if is_test(path):
+        if _is_a_test(path, paths):
             yield f"{path} is a test, and a patch may not touch tests"
         elif is_off_limits(path) or is_credential(path) or is_a_runner or path in policy:
             yield f"{path} is policy, CI or configuration, which a patch may not touch"
@@ -55,6 +62,20 @@ def objections(
             yield f"it alters tests or examples that stand inside {path}"
         elif len(_SILENCER.findall(after)) > len(_SILENCER.findall(before)):
             yield f"it silences a check in {path} instead of satisfying it"
+
+
+def _is_a_test(path: str, paths: Collection[str]) -> bool:
+    """A `spec` folder below the top may hold a specification, as `openapi/spec` does."""
+    spec = _SPEC_FOLDER.search(path)
+    if not spec:
+        return is_test(path)
+    parent, folder = path[: spec.start()], path[: spec.end()]
+    if any(parent + name in paths for name in ("package.json", "Gemfile")):
+        return True
+    beside = (each for each in paths if each.startswith(folder))
+    return is_test(_SPEC_FOLDER.sub("", path)) or any(
+        is_test(name) or "Spec." in name for name in map(posixpath.basename, beside)
+    )
 
 
 def _inline_tests(data: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """Reading the tests' outcomes from a run. A repository's code wrote it, so it may be junk."""
 
 import json
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -27,6 +28,7 @@ _ESLINT_ROW = re.compile(r" +(\d+):\d+ +error +(\S.*)")
 @dataclass
 class _Tally:
     root: str
+    folder: str
     runner: Runner | None = None
     passed: set[str] = field(default_factory=set)
     failures: dict[str, Failure] = field(default_factory=dict)
@@ -36,13 +38,17 @@ class _Tally:
     def relative(self, path: str) -> str:
         return path.removeprefix(f"{self.root}/").removeprefix("./")
 
+    def placed(self, path: str) -> str:
+        """A tool names a file from the folder in which it runs."""
+        return self.relative(posixpath.normpath(posixpath.join(self.folder, path)))
 
-def read(outcome: Outcome, root: str) -> Result:
+
+def read(outcome: Outcome, root: str, folder: str = "") -> Result:
     text = _COLOUR.sub("", outcome.output)
     lines = [line[:_LONGEST_LINE].rstrip() for line in text.split("\n")]
-    tally = _Tally(root)
+    tally = _Tally(root, folder)
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        (_jest if outcome.report.startswith(b"{") else _pytest)(outcome.report, tally)
+        (_jest if outcome.report.startswith(b"{") else _probe)(outcome.report, tally)
     readers: list[Callable[[list[str], _Tally], None]] = [_tap, _node_spec, _go, _cargo]
     for reader in readers if tally.runner is None else ():
         reader(lines, tally)
@@ -84,35 +90,47 @@ def _failure(error: str, message: str, *, in_the_test: bool = False) -> Failure:
     return Failure(kind="assertion" if _ASSERTS.search(error) else "crash", message=said)
 
 
-def _pytest(report: bytes, tally: _Tally) -> None:
-    """The events of `probe.py`."""
+def _probe(report: bytes, tally: _Tally) -> None:
+    """The events of `probe/`, from pytest or unittest."""
     running, raised = set[str](), dict[str, Failure]()
     events = [json.loads(line) for line in report.split(b"\n")[:-1]]
     for event, *about in events:
-        tally.runner = "pytest"
         match event, about:
+            case "pytest" | "unittest", []:
+                tally.runner = event
             case "started", [str(name)]:
                 running.add(name)
-            case "passed" | "skipped", [str(name)]:
+            case "passed", [str(name)]:
                 running.discard(name)
-                tally.passed.update([name] * (event == "passed"))
+                tally.passed.add(name)
+            case "skipped", [str(name)]:
+                running.discard(name)
             case "failed", [str(name), when]:
                 running.discard(name)
                 kind = Failure(kind="broken" if when in ("collect", "setup") else "assertion")
                 tally.failures.setdefault(name, kind.but(path=name.partition("::")[0]))
             case "raised", [str(name), str(error), str(message), place]:
                 raised[name] = _failure(error, message, in_the_test=name.startswith(f"{place}::"))
-            case "executable", [str(path), [*lines]]:
+    _explain(tally, raised)
+    tally.failures |= {name: Failure(kind="unfinished") for name in sorted(running)}
+    if ["blind"] not in events:
+        _lines(events, tally)
+
+
+def _lines(events: list[Any], tally: _Tally) -> None:
+    for event in events:
+        match event:
+            case ["executable", str(path), [*lines]]:
                 tally.executable[path] = frozenset(map(int, lines))
-            case "executed", [str(path), int(line)]:
+            case ["executed", str(path), int(line)]:
                 tally.executed.setdefault(path, set()).add(line)
+
+
+def _explain(tally: _Tally, raised: dict[str, Failure]) -> None:
     for name in raised.keys() & tally.failures.keys():
         known = tally.failures[name]
         kind_of_it = known.kind if known.kind == "broken" else raised[name].kind
         tally.failures[name] = known.but(kind=kind_of_it, message=raised[name].message)
-    tally.failures |= {name: Failure(kind="unfinished") for name in sorted(running)}
-    if ["blind"] in events:
-        tally.executable, tally.executed = {}, {}
 
 
 def _jest(report: bytes, tally: _Tally) -> None:
@@ -154,7 +172,7 @@ def _tap(lines: list[str], tally: _Tally) -> None:
                 continue
             if not test[2]:
                 tally.passed.add(name)
-            elif "exitCode" in details and _SCRIPT_FILE.fullmatch(name):
+            elif "exitCode" in details and _SCRIPT_FILE.fullmatch(name.rpartition(" ")[2]):
                 tally.failures[name] = Failure(kind="broken", path=name)
             else:
                 error = f"{details.get('name', '')} {details.get('code', '')}"
@@ -204,8 +222,25 @@ def _go(lines: list[str], tally: _Tally) -> None:
             tally.failures |= dict.fromkeys(failed, failure)
             if package[1] == "FAIL" and not failed:
                 is_a_crash = panic and not line.endswith("failed]")
-                tally.failures[package[2]] = failure if is_a_crash else Failure(kind="broken")
+                said = "it does not build" if line.endswith("[build failed]") else ""
+                unbuilt = Failure(kind="broken", message=said)
+                tally.failures[package[2]] = failure if is_a_crash else unbuilt
             outcomes, panic = {}, ""
+    if tally.runner == "go":
+        _go_errors(lines, tally)
+
+
+def _go_errors(lines: list[str], tally: _Tally) -> None:
+    """For a package with no tests, these are all that an older Go says."""
+    for header, line in pairwise(lines):
+        package = re.fullmatch(r"# (\S+?)(?:_test)?(?: \[\S+\])?", header)
+        error = _PLACED.fullmatch(line)
+        if not (package and error and error[1].endswith(".go") and error[2]):
+            continue
+        if not any(test.startswith(f"{package[1]}::") for test in tally.passed):
+            path, number = tally.placed(error[1]), int(error[2][:9])
+            failure = Failure(kind="broken", message=line, path=path, line=number)
+            tally.failures[package[1]] = failure
 
 
 def _cargo(lines: list[str], tally: _Tally) -> None:
@@ -229,7 +264,7 @@ def _diagnostics(lines: list[str], tally: _Tally) -> None:
         else:
             file = line if line.startswith(tally.root) else file
             continue
-        path, message = tally.relative(path), " ".join(message.split())
+        path, message = tally.placed(path), " ".join(message.split())
         seen[name := f"{path}: {message}"] += 1
         tally.runner = "diagnostics"
         failure = Failure(kind="assertion", message=message, path=path, line=int(number[:9]))

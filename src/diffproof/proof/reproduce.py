@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+import re
 from dataclasses import dataclass, replace
 
 from diffproof.agents.answers import NewTest
@@ -11,15 +12,26 @@ from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
 from diffproof.graph.languages import family_of
 from diffproof.proof.bench import Trial
+from diffproof.proof.check import Check
 from diffproof.proof.claim import Ask, Claim
-from diffproof.proof.detect import check_for_a_test, ecosystem_of, script_runner
+from diffproof.proof.detect import MOST_PROJECTS, check_for_a_test
+from diffproof.proof.node import script_runner
+from diffproof.proof.project import Project
+from diffproof.proof.python import needs_pytest
 from diffproof.proof.result import Failure, Result
 from diffproof.proof.soundness import checks_something, flaw_of_code, flaw_of_path
 from diffproof.proof.suite import Suite
+from diffproof.sandbox.projects import Projects, ecosystem_of
 
 ATTEMPTS = 3
 TEST_SECONDS = 120
 _CANARIES = {"python": "python3 -m pytest --version", "node": "node --version", "go": "go version"}
+_UNITTEST_CANARY = "python3 -m unittest --help"
+_NO_SUCH_NAME = re.compile(
+    r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
+    r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
+)
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
 _SAMPLE_LINES = 30
 _LONGEST_CONTRACT = 600
 
@@ -37,7 +49,7 @@ def trial_of(proof: Proof, suite: Suite) -> Trial:
     assert proof.test_path and proof.test_code
     check = check_for_a_test(suite.tree, proof.test_path, proof.test_code)
     files = {proof.test_path: proof.test_code}
-    return Trial(check.command, files, check.reporting, seconds=TEST_SECONDS)
+    return replace(check.trial, files=files, seconds=TEST_SECONDS)
 
 
 async def reproduce(claim: Claim, suite: Suite, ask: Ask) -> Attempted:
@@ -47,6 +59,10 @@ async def reproduce(claim: Claim, suite: Suite, ask: Ask) -> Attempted:
         return Attempted(
             why_not="the sandbox has no test runner for this code (pytest, Node or Go)"
         )
+    doubts = {name: reproducer.doubt(name) for name in runners}
+    runners = {name: runner for name, runner in runners.items() if not doubts[name]}
+    if not runners:
+        return Attempted(why_not=f"no test could count, as {min(filter(None, doubts.values()))}")
     setbacks: list[Setback] = []
     counter, sample = None, await asyncio.to_thread(reproducer.sample)
     for _ in range(ATTEMPTS):
@@ -70,32 +86,65 @@ class _Reproducer:
     claim: Claim
     suite: Suite
 
-    async def runners(self) -> list[str]:
-        """The ecosystems in which a test could run, so that no model is paid for nothing."""
+    async def runners(self) -> dict[str, str]:
+        """By ecosystem, what could run a test, so that no model is paid for nothing."""
+        found = {}
+        for project in await asyncio.to_thread(self._projects):
+            name = project.ecosystem
+            if name in found:
+                continue
+            may_fall_back = name == "python" and not await asyncio.to_thread(needs_pytest, project)
+            canary = Check(
+                name, _CANARIES[name], fallback=_UNITTEST_CANARY if may_fall_back else ""
+            )
+            result = await self.suite.bench.run(
+                project.tree.oid, canary.within(project.folder).trial
+            )
+            if result.is_ok:
+                found[name] = "unittest" if result.fell_back else name
+        return found
+
+    def _projects(self) -> list[Project]:
         path, tree = self.claim.path, self.suite.tree
         if path and family_of(path):
-            wanted = {ecosystem_of(path)}
-        else:
-            wanted = set(map(ecosystem_of, tree.entries))
+            return [Project.around(tree, path, n) for n in _CANARIES if n == ecosystem_of(path)]
+        projects, present = Projects(tree.entries), set(map(ecosystem_of, tree.entries))
         return [
-            name
-            for name, line in _CANARIES.items()
-            if name in wanted and (await self.suite.bench.run(tree.oid, Trial(line))).is_ok
+            Project(tree, projects, name, folder)
+            for name in _CANARIES
+            if name in present
+            for folder in projects.folders(name)[:MOST_PROJECTS]
         ]
+
+    def doubt(self, ecosystem: str) -> str | None:
+        """Why no failure could be held against the change. Go keeps each version apart."""
+        if self.claim.is_a_report:
+            return None
+        return self.suite.setup_doubt or (
+            None if ecosystem == "go" else self.suite.lock_doubt(ecosystem)
+        )
 
     def sample(self) -> tuple[str, str] | None:
         """The start of the nearest test, to show how this project's tests import its code."""
         path, tree = self.claim.path or "", self.suite.tree
         stem = posixpath.splitext(posixpath.basename(path))[0]
         tests = [p for p in tree.entries if tree.shows(p) and not flaw_of_path(p, ())]
-        tests = [p for p in tests if ecosystem_of(path) in (None, ecosystem_of(p))]
+        if family_of(path):
+            tests = [p for p in tests if ecosystem_of(path) == ecosystem_of(p)]
         tests.sort(key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p))
         version = tree.read(tests[0]) if tests else None
         return (tests[0], version.excerpt(1, _SAMPLE_LINES)) if version else None
 
-    def brief(self, runners: list[str], sample: tuple[str, str] | None) -> dict[str, object]:
-        own = script_runner(self.suite.tree, posixpath.dirname(self.claim.path or ""))
-        return {"claim": self.claim, "runners": runners, "script_runner": own, "sample": sample}
+    def brief(self, runners: dict[str, str], sample: tuple[str, str] | None) -> dict[str, object]:
+        return {
+            "claim": self.claim,
+            "runners": list(runners),
+            "python_runner": "unittest" if "unittest" in runners.values() else "pytest",
+            "script_runner": script_runner(
+                Project.around(self.suite.tree, self.claim.path or "", "node")
+            ),
+            "sample": sample,
+        }
 
     async def judge(self, test: NewTest) -> tuple[Proof | None, str | None]:
         """The test with its runs, if it got any, and why it is no proof, if it is none."""
@@ -109,9 +158,10 @@ class _Reproducer:
         trial = trial_of(proof, self.suite)
         first = await bench.run(snapshot.head, replace(trial, watch=self._watched))
         failing = tuple(sorted(first.failures))
-        proof = proof.but(command=trial.command, output=first.output, tests=failing)
+        proof = proof.but(command=trial.command_of(first), output=first.output, tests=failing)
         if objection := self._never_judged(first):
-            return proof, objection
+            hint = "; there is no pytest, so write a unittest.TestCase" if first.fell_back else ""
+            return proof, objection + hint
         if first.is_ok:
             is_sound = checks_something(test.test_code) and self._reached_the_function(first)
             return proof.but(passes_on="change" if is_sound else None), "it passes"
@@ -119,9 +169,10 @@ class _Reproducer:
             return proof, "it does not fail the same way twice"
         if self.claim.is_a_report:
             return proof, None
-        if doubt := self.suite.doubt(ecosystem_of(path), first, failing):
-            return proof, f"it fails, but {doubt}"
-        return self._beside_the_base(proof, first, await bench.run(snapshot.base, trial))
+        base = await bench.run(snapshot.base, trial)
+        if doubts := await self.suite.doubts(ecosystem_of(path), trial, failing, first, base):
+            return proof, f"it fails, but {min(doubts.values())}"
+        return self._beside_the_base(proof, first, base)
 
     def _never_judged(self, result: Result) -> str | None:
         if result.failed_step:
@@ -145,7 +196,7 @@ class _Reproducer:
     def _beside_the_base(
         self, proof: Proof, head: Result, base: Result
     ) -> tuple[Proof, str | None]:
-        if base.is_ok and base.passed.issuperset(proof.tests):
+        if base.passes(proof.tests):
             return proof.but(passes_on="base", passing_output=base.output), None
         if base.failed_step in ("sandbox", "setup"):
             return proof, f"the {base.failed_step} failed on the base"
@@ -174,6 +225,11 @@ class _Reproducer:
 
 def _lacks_the_code(on_base: Failure, on_head: Failure | None) -> bool:
     """It stumbled before it could judge: over a missing module, function or parameter, say."""
-    if on_base.kind == "crash":
-        return on_head is None or on_head.message != on_base.message
-    return on_base.kind == "broken"
+    if on_base.kind != "crash":
+        return on_base.kind == "broken"
+    if on_head is None:
+        return True
+    then, now = (_ADDRESS.sub("", each.message) for each in (on_base, on_head))
+    if then.partition(":")[0] != now.partition(":")[0]:
+        return True
+    return then != now and bool(_NO_SUCH_NAME.search(then))

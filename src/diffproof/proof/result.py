@@ -1,5 +1,7 @@
 """What a run says about each test, whichever runner it used."""
 
+import re
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from diffproof.domain.record import Record
@@ -9,7 +11,20 @@ from diffproof.sandbox.cell import Stop
 WHOLE = ""
 """Stands for a command that failed without naming a test."""
 
-Runner = Literal["pytest", "node", "go", "cargo", "diagnostics"]
+Runner = Literal["pytest", "unittest", "node", "go", "cargo", "diagnostics"]
+
+_NO_TESTS = 5
+_NO_PROGRAM = (126, 127)
+_LACKING = re.compile(
+    r"No module named|Cannot find (?:module|package)|: (?:command )?not found|GOPROXY=off"
+    r"|no matching package named|--offline|offline mode|ENOTCACHED"
+)
+
+
+def renamed(name: str, paths: Mapping[str, str]) -> str:
+    """A test's name, or a file's, after files have moved."""
+    path, separator, rest = name.partition("::")
+    return paths.get(path, path) + separator + rest
 
 
 class Failure(Record):
@@ -18,6 +33,8 @@ class Failure(Record):
     message: str = ""
     path: str = ""
     line: int = 0
+    mark: str = ""
+    """For a complaint: a hash of its code and of the source line that it is about."""
 
 
 class Result(Record):
@@ -28,6 +45,8 @@ class Result(Record):
     stop: Stop | None = None
     failed_step: str | None = None
     """The command never ran, as the sandbox, the setup or the build failed before it."""
+    fell_back: bool = False
+    """pytest is not installed, so this is the run of the trial's fallback."""
     runner: Runner | None = None
     passed: frozenset[str] = frozenset()
     failures: dict[str, Failure] = {}
@@ -41,7 +60,49 @@ class Result(Record):
 
     @property
     def failing(self) -> frozenset[str]:
-        return frozenset(self.failures or [WHOLE] * (not self.is_ok))
+        return frozenset() if self.is_ok else frozenset(self.failures or [WHOLE])
+
+    def has_passed(self, name: str) -> bool:
+        """The name may be that of a file, a package or a class, in which some test passed."""
+        if name == WHOLE or name in self.failures:
+            return self.is_ok
+        return name in self.passed or any(test.startswith(f"{name}::") for test in self.passed)
+
+    def passes(self, names: Iterable[str]) -> bool:
+        """Each of these passed, and nothing failed."""
+        return self.is_ok and all(map(self.has_passed, names))
+
+    def is_free_of(self, name: str) -> bool:
+        """For what is named only when it fails: the run ended, named its failures, and not this."""
+        return not (self.stop or self.failed_step or self.failing & {WHOLE, name})
+
+    @property
+    def has_nothing_to_run(self) -> bool:
+        is_empty = self.runner in ("pytest", "unittest") and self.exit_code == _NO_TESTS
+        return is_empty or self.exit_code in _NO_PROGRAM
+
+    @property
+    def could_not_run(self) -> bool:
+        """It failed before it judged any code, for want of a program or a package, say."""
+        if self.is_ok or self.passed or (self.stop and not self.failed_step):
+            return False
+        if self.failed_step or (self.has_nothing_to_run and not self.failures):
+            return True
+        if self.runner is None:
+            return bool(_LACKING.search(self.last_words))
+        if self.runner == "diagnostics":
+            return all("GOPROXY=off" in each.message for each in self.failures.values())
+        return all(each.kind == "broken" for each in self.failures.values())
+
+    def with_paths(self, paths: Mapping[str, str]) -> "Result":
+        """As if these files had been moved first."""
+        return self.but(
+            passed=frozenset(renamed(name, paths) for name in self.passed),
+            failures={
+                renamed(name, paths): each.but(path=paths.get(each.path, each.path))
+                for name, each in self.failures.items()
+            },
+        )
 
     @property
     def last_words(self) -> str:

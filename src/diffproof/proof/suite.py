@@ -1,20 +1,25 @@
 """Running the repository's own checks on a change, and saying what may be held against it."""
 
+import asyncio
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from diffproof.domain.change import Change
 from diffproof.domain.paths import is_test
 from diffproof.domain.review import CheckRun, CheckStatus
 from diffproof.domain.text import count, shorten
 from diffproof.git.tree import Tree
+from diffproof.proof.absent import Absences
 from diffproof.proof.bench import Bench, Trial
+from diffproof.proof.check import Check
 from diffproof.proof.compare import Comparer, Comparison
-from diffproof.proof.detect import Check
+from diffproof.proof.complaints import only_in
 from diffproof.proof.locks import differing_locks
 from diffproof.proof.result import WHOLE, Result
+from diffproof.sandbox.projects import ecosystem_of_runner
+from diffproof.sandbox.setup import scripts_of
 
-_ECOSYSTEMS = {"pytest": "python", "node": "node", "go": "go", "cargo": "rust"}
 _NAMED = 3
 
 
@@ -44,24 +49,25 @@ class Suite:
             for file in self.change.files
             if file.path.endswith(".py") and file.added_lines and not is_test(file.path)
         }
-        return Trial(check.command, reporting=check.reporting, first=self.affected, watch=watch)
+        return replace(check.trial, first=self.affected, watch=watch)
 
     async def run(self, check: Check) -> Ran:
         snapshot = self.bench.sandbox.snapshot
         renamed = {file.path: file.old_path for file in self.change.files}
         comparer = Comparer(self.bench, snapshot.base, snapshot.head, renamed)
-        comparison = await comparer.compare(self.trial(check))
-        after, broken = comparison.after, comparison.broken
-        ecosystem = check.ecosystem or _ECOSYSTEMS.get(after.runner or "")
-        if broken and (doubt := self.doubt(ecosystem, after, broken)):
+        trial = self.trial(check)
+        comparison = await comparer.compare(trial)
+        after, suspects = comparison.after, comparison.broken
+        doubts = await self.doubts(check.ecosystem, trial, suspects, after, comparison.before)
+        comparison = replace(comparison, broken=suspects.difference(doubts))
+        if doubts and not comparison.broken:
             status: CheckStatus = "inconclusive"
-            detail = f"{_some(broken, after)}, but {doubt}"
-            comparison = replace(comparison, broken=frozenset())
+            detail = f"{_some(suspects, after)}, but {min(doubts.values())}"
         else:
             status, detail = _status(comparison)
         record = CheckRun(
-            name=check.name,
-            command=check.command,
+            name="unittest" + check.name.removeprefix("pytest") if after.fell_back else check.name,
+            command=trial.command_of(after),
             status=status,
             detail=detail,
             duration_ms=after.milliseconds,
@@ -69,18 +75,43 @@ class Suite:
         )
         return Ran(check, comparison, record)
 
-    def doubt(self, ecosystem: str | None, result: Result, failing: Collection[str]) -> str | None:
-        """Why these failures might be the installed dependencies' fault, if they might."""
-        if self.bench.sandbox.installs_per_tree:
-            return None
+    async def doubts(
+        self,
+        ecosystem: str | None,
+        trial: Trial,
+        names: Collection[str],
+        after: Result,
+        before: Result | None,
+    ) -> dict[str, str]:
+        """Those of the failures that might be the environment's fault, each with why."""
+        if not names:
+            return {}
         # These keep each version of a package apart, so a test that was built had the right one.
-        if result.runner in ("go", "cargo") and any(
-            name in result.failures and result.failures[name].kind != "broken" for name in failing
-        ):
+        was_built = after.runner in ("go", "cargo") and any(
+            name in after.failures and after.failures[name].kind != "broken" for name in names
+        )
+        ecosystem = ecosystem or ecosystem_of_runner(after.runner)
+        if doubt := self.setup_doubt or (None if was_built else self.lock_doubt(ecosystem)):
+            return dict.fromkeys(names, doubt)
+        return await asyncio.to_thread(self._absences.causes, names, after, before, trial.folder)
+
+    def lock_doubt(self, ecosystem: str | None) -> str | None:
+        if self.bench.sandbox.installs_per_tree:
             return None
         locks = differing_locks(self.change, ecosystem)
         cause = "both sides had to share one set of installed dependencies"
         return f"{', '.join(locks[:_NAMED])} changed and {cause}" if locks else None
+
+    @property
+    def setup_doubt(self) -> str | None:
+        changed = {path for file in self.change.files for path in (file.path, file.old_path)}
+        scripts = scripts_of(self.bench.sandbox.policy.setup, changed)
+        cause = "the dependencies were not installed by the new version"
+        return f"{', '.join(scripts[:_NAMED])} changed and {cause}" if scripts else None
+
+    @cached_property
+    def _absences(self) -> Absences:
+        return Absences(self.bench.sandbox, self.change, self.tree)
 
 
 def _status(comparison: Comparison) -> tuple[CheckStatus, str]:
@@ -93,8 +124,7 @@ def _status(comparison: Comparison) -> tuple[CheckStatus, str]:
         if after.runner and not after.passed:
             return "not-run", "no test was run"
         return "passed", count(len(after.passed), "test") if after.passed else ""
-    never_ran = all(failure.kind == "broken" for failure in after.failures.values())
-    if never_ran and not after.passed and not after.stop and not comparison.flaky:
+    if after.could_not_run and not comparison.flaky:
         reason = next((each.message for each in after.failures.values() if each.message), None)
         return "not-run", f"it cannot run here: {reason or after.last_words}"
     assert before
@@ -108,7 +138,8 @@ def _excuses(comparison: Comparison, before: Result) -> Iterator[str]:
         yield f"{after.stop}; see DIFFPROOF_CHECK_TIMEOUT" if "time" in after.stop else after.stop
     if after.passed:
         yield f"{count(len(after.passed), 'test')} passed"
-    if old := failing & before.failing:
+    is_about_complaints = after.runner == "diagnostics"
+    if old := failing - only_in(after, before) if is_about_complaints else failing & before.failing:
         yield f"{_some(old, after)} on the base too"
     if flaky:
         yield f"{_some(flaky, after)} only some of the time"
@@ -123,7 +154,7 @@ def _some(names: Collection[str], result: Result) -> str:
         return result.stop or f"{'the build' if result.failed_step else 'it'} failed"
     noun = "complaint" if result.runner == "diagnostics" else "failure"
     listed = ", ".join(shorten(name, 100) for name in sorted(names)[:_NAMED])
-    return f"{count(len(names), noun)} ({listed}{', …' * (len(names) > _NAMED)})"
+    return f"{count(len(names), noun)} ({listed}{', …' if len(names) > _NAMED else ''})"
 
 
 def _unexecuted(result: Result) -> dict[str, tuple[int, ...]] | None:

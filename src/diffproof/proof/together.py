@@ -68,7 +68,8 @@ def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Itera
         path, code = each.proof.test_path, each.proof.test_code
         if path and code and path in taken:
             path = re.sub(r"(?:_test|\.test|\.spec)?\.\w+$", rf"_{number}\g<0>", path, count=1)
-            command = check_for_a_test(tree, path, code).command
+            check = check_for_a_test(tree, path, code)
+            command = check.fallback if "-m unittest" in each.proof.command else check.command
             tests = tuple(
                 name.replace(each.proof.test_path or "", path) for name in each.proof.tests
             )

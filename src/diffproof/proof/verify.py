@@ -12,8 +12,9 @@ from diffproof.git.patch import Edit, applied, only_undoes
 from diffproof.git.placement import Misfit, place
 from diffproof.git.run import GitError
 from diffproof.proof.bench import Trial
+from diffproof.proof.check import Check
 from diffproof.proof.compare import Comparer
-from diffproof.proof.detect import Check
+from diffproof.proof.complaints import only_in
 from diffproof.proof.guard import objections
 from diffproof.proof.machine import Passed, Rejected
 from diffproof.proof.reproduce import trial_of
@@ -47,7 +48,9 @@ class PatchTester:
         try:
             edits = await asyncio.to_thread(self.edits, written)
             commands = [check.command for check in suite.checks] + [sandbox.policy.build]
-            if objected := list(objections(edits, commands, sandbox.policy.files)):
+            if objected := list(
+                objections(edits, commands, sandbox.policy.files, suite.tree.entries)
+            ):
                 return Rejected("; ".join(objected))
             patch = "".join(edit.patch(suite.tree.oid) for edit in edits)
             tree = await asyncio.to_thread(applied, sandbox.objects, suite.tree.oid, patch)
@@ -72,25 +75,44 @@ class PatchTester:
         """The last test's output, and the names of the checks that held."""
         output, held = "", []
         for proof in proofs:
-            for sample in range(2):  # It had to fail twice, too.
+            # A new test had to fail twice, too. The repository's own run among all the others.
+            for sample in range(2):
                 result = await self.suite.bench.run(tree, self._trial(proof), sample)
-                if not _now_passes(proof, result):
+                if not await self._now_passes(proof, result):
                     return Rejected("the reproducing test still does not pass", result.output)
                 output = result.output
         if found := await asyncio.to_thread(self.diagnose, tree):
             return Rejected(f"the analysers object: {'; '.join(found[:_NAMED])}")
-        for check in self.suite.checks:
+        for check in (each for each in self.suite.checks if not each.skipped):
             outcome = await self._hold(check, tree)
             if isinstance(outcome, Rejected):
                 return outcome
-            held += [check.name] * outcome
+            if outcome:
+                held.append(check.name)
         return output, tuple(held)
 
     def _trial(self, proof: Proof) -> Trial:
         if proof.test_code:
             return trial_of(proof, self.suite)
-        check = next(each for each in self.suite.checks if each.command == proof.command)
-        return replace(self.suite.trial(check), watch={}, only=set(proof.tests) - {WHOLE})
+        checks = (c for c in self.suite.checks if proof.command in (c.command, c.fallback))
+        return replace(self.suite.trial(next(checks, Check("", proof.command))), watch={})
+
+    async def _now_passes(self, proof: Proof, result: Result) -> bool:
+        if proof.test_code:
+            return result.passes(proof.tests)
+        # Others of the repository's tests may have been failing all along.
+        if result.runner == "diagnostics" and WHOLE not in proof.tests:
+            before = await self.suite.bench.run(self.suite.tree.oid, self._trial(proof))
+            remaining = before.failures.keys() - only_in(before, result)
+            return not result.stop and remaining.isdisjoint(proof.tests)
+        is_about_tests = result.runner is not None
+        return all(
+            result.is_free_of(name)
+            and (
+                result.has_passed(name) or not (name == WHOLE or ("::" in name and is_about_tests))
+            )
+            for name in proof.tests
+        )
 
     async def _hold(self, check: Check, tree: str) -> bool | Rejected:
         """False if the check says nothing either way."""
@@ -100,8 +122,12 @@ class PatchTester:
         if comparison.broken:
             names = ", ".join(sorted(comparison.broken)[:_NAMED])
             return Rejected(f"it breaks {check.name} {names}".strip(), after.output)
-        if not (before.is_ok or before.passed or before.runner == "diagnostics"):
+        if before.could_not_run:
             return after.is_ok
+        is_cut_short = before.stop and before.passed
+        if WHOLE in before.failing and WHOLE in after.failing and not is_cut_short:
+            why = f"{check.name} fails with and without it, and names no test, so it may hide harm"
+            return Rejected(why, after.output)
         if after.failed_step or (after.stop and not before.stop):
             return Rejected(f"{check.name} no longer finishes: {after.last_words}", after.output)
         lost = len(before.passed) - len(after.passed) - len(comparison.flaky)
@@ -122,21 +148,3 @@ class PatchTester:
             return any(MASK in line for line in Version(edit.after or b"").lines)
         pairs = zip(known.lines, known.text.split("\n"), strict=False) if known else ()
         return mask(patch) != patch or any(MASK in shown and raw in patch for shown, raw in pairs)
-
-
-def _now_passes(proof: Proof, result: Result) -> bool:
-    if result.is_ok and proof.test_code:
-        return result.passed.issuperset(proof.tests)
-    if proof.test_code or result.stop or result.failed_step:
-        return False
-    # Others of the repository's tests may have been failing all along.
-    is_about_tests = result.runner not in (None, "diagnostics")
-    return (
-        result.failing.isdisjoint(proof.tests)
-        and all(
-            any(test == name or test.startswith(f"{name}::") for test in result.passed)
-            or not ("::" in name and is_about_tests)
-            for name in proof.tests
-        )
-        and (result.is_ok or bool(result.failures))
-    )

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -16,7 +16,8 @@ from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
 from diffproof.graph.extract import facts_of
 from diffproof.proof.analysis import places_in
-from diffproof.proof.detect import Check, checks_of
+from diffproof.proof.check import Check
+from diffproof.proof.detect import checks_of
 from diffproof.proof.result import WHOLE
 from diffproof.proof.suite import Ran, Suite
 from diffproof.review.ignore import unless_named
@@ -60,39 +61,50 @@ async def run_tests(job: Job, suite: Suite | None) -> Tested:
     if not job.change.files or job.inputs.snapshot.is_audit:
         return Tested()
     if suite is None:
-        return Tested(
-            [
-                CheckRun(name=c.name, command=c.command, status="not-run", detail="no sandbox")
-                for c in await asyncio.to_thread(checks_for, job)
-            ]
-        )
+        return Tested([_not_run(c, "no sandbox") for c in await asyncio.to_thread(checks_for, job)])
     if not suite.checks:
         return Tested()
     job.clock.start("tests")
     # One at a time, so that they do not slow each other into the time limit.
-    ran = [await suite.run(check) for check in suite.checks]
-    blaming = [each for each in ran if each.blames_the_change]
+    ran = [await suite.run(check) for check in suite.checks if not check.skipped]
+    blaming = list(_distinct(each for each in ran if each.blames_the_change))
     if any(each.comparison.after.failed_step for each in blaming):
         del blaming[1:]  # One build stands before them all.
     findings = [unless_named(await _finding(job, suite, each), job.policy) for each in blaming]
     job.clock.finish("tests", ", ".join(dict.fromkeys(each.record.status for each in ran)))
-    return Tested([each.record for each in ran], findings)
+    skipped = [_not_run(check, check.skipped) for check in suite.checks if check.skipped]
+    return Tested([*(each.record for each in ran), *skipped], findings)
+
+
+def _not_run(check: Check, why: str) -> CheckRun:
+    return CheckRun(name=check.name, command=check.command, status="not-run", detail=why)
+
+
+def _distinct(blaming: Iterable[Ran]) -> Iterator[Ran]:
+    """An outer project's check may cover an inner one's files too."""
+    seen = set[str]()
+    for each in blaming:
+        names = each.comparison.broken
+        is_by_file = each.comparison.after.runner == "diagnostics" or all("::" in n for n in names)
+        if not (is_by_file and names <= seen):
+            yield each
+        seen |= names
 
 
 async def _finding(job: Job, suite: Suite, ran: Ran) -> Finding:
     check, comparison, after = ran.check, ran.comparison, ran.comparison.after
-    assert comparison.before and comparison.rerun
+    assert comparison.before
     names = sorted(comparison.broken)
     executed: dict[str, frozenset[int]] = {}
     if after.executable and WHOLE not in names:
-        alone = replace(comparison.rerun, only=names, watch=suite.trial(check).watch)
+        alone = replace(suite.trial(check), only=names)
         executed = (await suite.bench.run(suite.tree.oid, alone)).executed
     site = _site(job, ran, executed)
     file = job.file(site.path)
     proof = Proof(
         contract="The repository's own check passes on the base.",
         tests=tuple(names),
-        command=job.policy.build if after.failed_step else check.command,
+        command=job.policy.build if after.failed_step else ran.record.command,
         output=after.output,
         passes_on="base",
         passing_output=comparison.before.output,
@@ -120,12 +132,13 @@ def _words(ran: Ran, proof: Proof) -> tuple[str, str]:
     after, names = ran.comparison.after, proof.tests
     compared = f"`{proof.command}` passes on the base"
     if WHOLE in names:
-        what = "the build" if after.failed_step else f"`{ran.check.name}`"
+        what = "the build" if after.failed_step else f"`{ran.record.name}`"
         return f"This change breaks {what}", f"{compared}. With this change: {after.last_words}"
     listed = [f"`{shorten(name, 160)}`" for name in names[:_NAMED]]
-    listed += [f"{len(names) - _NAMED} more"] * (len(names) > _NAMED)
+    if len(names) > _NAMED:
+        listed.append(f"{len(names) - _NAMED} more")
     if after.runner == "diagnostics":
-        title = f"`{ran.check.name}` has {count(len(names), 'new complaint')}"
+        title = f"`{ran.record.name}` has {count(len(names), 'new complaint')}"
         return title, f"The base has none of these: {', '.join(listed)}."
     what = (
         count(len(names), "test") if names[1:] else f"`{shorten(names[0].rpartition('::')[2], 80)}`"

@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from diffproof.domain.paths import is_dependency_file
 from diffproof.git.run import Git
 from diffproof.sandbox.cell import HOME, Mount
+from diffproof.sandbox.projects import Projects, is_within
 
 _NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp")  # Tools write to these, within node_modules.
-_MOST_PACKAGES = 500
 _GO_MODULES = "go/pkg/mod"
 _CRATES = (".cargo/registry", ".cargo/git/db", ".cargo/git/checkouts")
 
@@ -29,18 +28,17 @@ class Dependencies:
             yield Mount("read", f"{root}/{name}", str(source))
             for cache in (each for each in _CACHES if _is_real(source / each)):
                 yield Mount("scratch", f"{root}/{name}/{cache}")
-            if (source / "pip.conf").is_file():  # It may hold a package index's password.
-                yield Mount("read", f"{root}/{name}/pip.conf", os.devnull)
         for name, source in self.in_home.items():
             yield Mount("read", f"{HOME}/{name}", str(source))
 
-    def programs(self, root: str) -> Iterator[str]:
-        """The folders that they add to PATH."""
-        for name, source in self.folders.items():
-            if "/" not in name and (source / "pyvenv.cfg").is_file():
+    def programs(self, root: str, folder: str = "") -> Iterator[str]:
+        """What they add to PATH for a command that runs in this folder, the nearest first."""
+        around = (name for name in self.folders if is_within(folder, posixpath.dirname(name)))
+        for name in sorted(around, key=lambda name: -name.count("/")):
+            if (self.folders[name] / "pyvenv.cfg").is_file():
                 yield f"{root}/{name}/bin"
-        if "node_modules" in self.folders:
-            yield f"{root}/node_modules/.bin"
+            elif posixpath.basename(name) == "node_modules":
+                yield f"{root}/{name}/.bin"
 
     @property
     def stamp(self) -> list[tuple[str, int]]:
@@ -94,9 +92,8 @@ def of_a_setup(files: Path, root: str, paths: Collection[str]) -> Dependencies:
     )
 
 
-def _places(paths: Iterable[str]) -> list[str]:
-    packages = sorted({"", *(posixpath.dirname(p) for p in paths if is_dependency_file(p))})
-    return [posixpath.join(each, name) for each in packages[:_MOST_PACKAGES] for name in _NAMES]
+def _places(paths: Collection[str]) -> list[str]:
+    return [posixpath.join(place, name) for place in Projects(paths).places for name in _NAMES]
 
 
 def _is_installed(folder: Path) -> bool:

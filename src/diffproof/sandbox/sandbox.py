@@ -1,5 +1,6 @@
 """Running a command on a throwaway copy of a git tree, after that tree's setup and build."""
 
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,9 +14,10 @@ from diffproof.domain.policy import Policy
 from diffproof.domain.snapshot import Snapshot
 from diffproof.git.archive import archive_files, archive_tree
 from diffproof.git.objects import Objects
-from diffproof.git.run import Git
+from diffproof.git.run import Git, GitError
 from diffproof.sandbox import dependencies
 from diffproof.sandbox.cell import Outcome
+from diffproof.sandbox.covers import covers
 from diffproof.sandbox.dependencies import Dependencies
 from diffproof.sandbox.execute import Command, Executor
 from diffproof.sandbox.setup import Setup
@@ -23,6 +25,7 @@ from diffproof.sandbox.system import system_mounts
 from diffproof.sandbox.toolchains import Toolchains, arranged
 
 _WITHOUT_A_CHECKOUT = "/diffproof/checkout"
+_SUBMODULE = "160000"
 _OFFLINE = {
     "GOPROXY": "off",
     "GOTOOLCHAIN": "local",
@@ -39,6 +42,7 @@ class Prepared:
     """A tree that is ready to run in, unless its setup or its build failed."""
 
     template: Command
+    installed: Dependencies
     failed: tuple[str, Outcome] | None = None
 
 
@@ -70,7 +74,7 @@ class Sandbox:
             *(self.executor.engine.name, self.root, tools.path, tools.variables),
             *(self.installs_per_tree and self.policy.setup, self.policy.build),
             *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
-            self._shared.stamp,
+            self.shared.stamp,
             [stamp for folder in lent for stamp in dependencies.stamp_of(folder)],
         ]
 
@@ -89,15 +93,21 @@ class Sandbox:
         files: Mapping[str, bytes],
         variables: Mapping[str, str],
         inputs: Mapping[str, bytes],
+        folder: str = "",
     ) -> Outcome:
-        """`files` are added to the tree's copy, and `inputs` to the input folder."""
-        template, added = self.prepare(tree).template, self._new_archive()
+        """`files` are added to the tree's copy, and `inputs` to the input folder.
+
+        The environments in and around `folder` come first on PATH.
+        """
+        prepared, added = self.prepare(tree), self._new_archive()
+        template = prepared.template
         archive_files(files, added, self.root)
         command = replace(
             template,
             line=line,
             seconds=seconds,
-            archives=(*template.archives, *[added] * bool(files)),
+            archives=(*template.archives, added) if files else template.archives,
+            path=(*prepared.installed.programs(self.root, folder), *self._toolchains.path),
             variables={**template.variables, **variables},
             inputs=inputs,
         )
@@ -106,28 +116,47 @@ class Sandbox:
         finally:
             added.unlink()
 
+    def withheld(self, tree: str) -> list[str]:
+        """What the tree holds and its copy lacks: credential files, and submodules."""
+        entries = self.objects.listing(tree).items()
+        return [p for p, entry in entries if entry.mode == _SUBMODULE or not self._is_copied(p)]
+
+    @cached_property
+    def ignored(self) -> list[str]:
+        """What the checkout has and no copy does. A folder's name ends in a slash."""
+        options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        if not Path(self.root).is_dir():
+            return []
+        try:
+            paths = map(os.fsdecode, Git(Path(self.root)).records("ls-files", *options))
+        except GitError:  # A bare clone has no such files.
+            return []
+        return [path for path in paths if path.rstrip("/") not in self.shared.folders]
+
     def _prepare(self, tree: str) -> Prepared:
-        installed = self._shared
+        installed = self.shared
         if self.installs_per_tree:
             setup = Setup(self.executor, self.objects, self.snapshot.policy_tree, self.policy.setup)
             found = setup.for_tree(tree, self._template(Dependencies({}, {}), network=True))
             if isinstance(found, Outcome):
-                return Prepared(self._template(installed), ("setup", found))
+                return Prepared(self._template(installed), installed, ("setup", found))
             installed = found
         archive_tree(self.objects, tree, copy := self._new_archive(), self.root, self._is_copied)
         template = replace(self._template(installed), archives=(copy,))
         if not self.policy.build:
-            return Prepared(template)
+            return Prepared(template, installed)
         built = self._new_archive()
         outcome = self.executor.run(replace(template, line=self.policy.build, keep_in=built))
         built.chmod(0o644)
         if not outcome.passed:
-            return Prepared(template, ("build", outcome))
-        return Prepared(replace(template, archives=(copy, built)))
+            return Prepared(template, installed, ("build", outcome))
+        return Prepared(replace(template, archives=(copy, built)), installed)
 
     def _template(self, installed: Dependencies, *, network: bool = False) -> Command:
         tools, settings = self._toolchains, self.executor.settings
         mounts = [*installed.mounts(self.root)]
+        outside = (m for m in tools.mounts.values() if not Path(m.target).is_relative_to(self.root))
+        covering = list(covers([*mounts, *outside], self.executor.scratch))
         if self.executor.engine.lends_the_hosts_tools:
             lent = [*system_mounts(network=network), *tools.mounts.values()]
             lent = [mount for mount in lent if not Path(mount.target).is_relative_to(self.root)]
@@ -138,7 +167,7 @@ class Sandbox:
             line="",
             root=self.root,
             seconds=settings.check_timeout,
-            mounts=tuple(mounts),
+            mounts=(*mounts, *covering),
             variables={**tools.variables, **({} if network else _OFFLINE)},
             path=(*installed.programs(self.root), *tools.path),
             network=network,
@@ -153,7 +182,7 @@ class Sandbox:
         return self.executor.scratch / f"{uuid4().hex}.tar"
 
     @cached_property
-    def _shared(self) -> Dependencies:
+    def shared(self) -> Dependencies:
         if self.installs_per_tree:
             return Dependencies({}, {})
         trees = (self.snapshot.base, self.snapshot.head)
@@ -162,7 +191,7 @@ class Sandbox:
 
     @cached_property
     def _toolchains(self) -> Toolchains:
-        toolchains = Toolchains(Path(self.root), list(self._shared.folders.values()))
+        toolchains = Toolchains(Path(self.root), list(self.shared.folders.values()))
         if not self.executor.engine.lends_the_hosts_tools:
             return toolchains
         return toolchains.find(self.policy.checks.values())

@@ -1,7 +1,10 @@
 """The policy's `setup` command: the only run with a network, and cached by what it installs."""
 
 import os
+import posixpath
+import re
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +21,16 @@ from diffproof.sandbox.execute import Command, Executor
 from diffproof.store.home import Home
 
 _PACKED, _UNPACKED = "/diffproof/setup.tar", "/diffproof/out"
+_READ_BY = {"make": "Makefile", "just": "justfile"}
+
+
+def scripts_of(line: str, paths: Collection[str]) -> list[str]:
+    """The files that a setup command names, apart from the manifests and lock files."""
+    words = re.findall(r"[\w./@+-]+", line)
+    words += [_READ_BY[word] for word in words if word in _READ_BY]
+    # Any word may be a folder that the command goes to.
+    named = {posixpath.normpath(f"{folder}/{word}") for folder in (".", *words) for word in words}
+    return sorted(path for path in named if path in paths and not is_dependency_file(path))
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,9 @@ class Setup:
         key, so a change cannot put anything in the cache that another review would use.
         """
         ours, theirs = self._manifests(tree), self._manifests(self.trusted_tree)
-        files = [(path, entry.mode, entry.oid) for path, entry in ours.items()]
+        trusted = self.objects.listing(self.trusted_tree)
+        scripts = {path: trusted[path] for path in scripts_of(self.line, trusted)}
+        files = [(path, entry.mode, entry.oid) for path, entry in (scripts | ours).items()]
         key = digest(self.executor.engine.name, template.root, template.path, self.line, files)
         folder = Home(self.executor.settings.home).setup_folder(key[:32]).resolve()
         with FileLock(folder / "lock"):

@@ -13,13 +13,15 @@ _PROGRAMS = """
     python python3 pytest uv poetry tox ruff mypy node npm npx pnpm yarn bun deno tsc eslint jest
     vitest go cargo rustc java mvn gradle ruby bundle php dotnet make just cc gcc git
 """.split()
-_CODE = "bin lib lib64 libexec include share".split()
+_CODE = "bin lib lib64 libexec include".split()
+# The rest of a `share` may be anything, unless a package manager filled it.
+_DATA = "share/terminfo share/zoneinfo share/java share/perl* share/git-core share/cmake*".split()
 _ALSO_BY_MARK = {
-    "pyvenv.cfg": "pyvenv.cfg",
-    "conda-meta": "conda-meta ssl go *-linux-gnu",
+    "pyvenv.cfg": "pyvenv.cfg share",
+    "conda-meta": "conda-meta share ssl go *-linux-gnu",
     "VERSION": "VERSION go.env api pkg src",
     "release": "release conf jmods",
-    "Cellar": "Cellar opt",
+    "Cellar": "Cellar opt share",
     "shims": "shims version versions installs plugins *env.d",
 }
 _SELECTORS = "PYENV_ROOT PYENV_VERSION RBENV_VERSION NODENV_VERSION JAVA_HOME RUSTUP_TOOLCHAIN"
@@ -68,6 +70,7 @@ class Toolchains:
                 self._lend(packages[-1])
             elif program.parent.name in ("bin", "shims") and self._is_an_installation(prefix):
                 self._lend_prefix(prefix)
+                self._lend(prefix / "share" / program.name)
             elif program == real:
                 self._lend(real)
             else:
@@ -90,7 +93,7 @@ class Toolchains:
             return
         self._seen.add(prefix)
         more = (names for mark, names in _ALSO_BY_MARK.items() if (prefix / mark).exists())
-        for pattern in (*_CODE, *" ".join(more).split()):
+        for pattern in (*_CODE, *_DATA, *" ".join(more).split()):
             for part in sorted(prefix.glob(pattern)):
                 self._lend(part)
         if (settings := prefix / "pyvenv.cfg").is_file():

@@ -1,0 +1,43 @@
+"""Where Python must look first. After `pip install .`, it would import the installed copy."""
+
+import posixpath
+import sys
+from collections import defaultdict
+
+from diffproof.domain.paths import is_illustration
+from diffproof.sandbox.projects import Projects
+
+_INSTALLABLE = ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+def import_roots(projects: Projects, folder: str) -> list[str]:
+    """For a command that runs in this folder: its own project's first."""
+    own, inside = projects.around(folder, "python"), defaultdict[str, set[str]](set)
+    for path in (each for each in projects.paths if each.endswith(".py")):
+        while path:
+            path, name = posixpath.split(path)
+            inside[path].add(name)
+
+    def packages(root: str) -> set[str]:
+        return {n for n in inside[root] if "__init__.py" in inside[posixpath.join(root, n)]}
+
+    def is_safe(root: str) -> bool:
+        """A package anywhere on the path beats a folder of its name that has no `__init__.py`."""
+        names = packages(root) | {name[:-3] for name in inside[root] if name.endswith(".py")}
+        hidden = (inside[own] - packages(own)) & packages(root)
+        is_a_source = posixpath.basename(root) == "src"
+        return names.isdisjoint(sys.stdlib_module_names) and (is_a_source or not hidden)
+
+    roots = []
+    for project in dict.fromkeys([own, *projects.folders("python")]):
+        manifests = projects.manifests["python"].get(project, [])
+        is_installable = any(path.endswith(_INSTALLABLE) for path in manifests)
+        if project not in (own, "") and (not is_installable or is_illustration(manifests[0])):
+            continue
+        source = posixpath.join(project, "src")
+        is_a_layout = inside[source] and "__init__.py" not in inside[source]
+        if is_a_layout and (is_installable or packages(source)) and is_safe(source):
+            roots.append(source)
+        if project in (own, "") or (not is_a_layout and is_safe(project)):
+            roots.append(project)
+    return [root for root in roots if ":" not in root]

@@ -20,6 +20,7 @@ from diffproof.sandbox.cell import SandboxFailed
 from diffproof.sandbox.engines import find_executor
 from diffproof.service.settings import load_settings
 from tests.support.forges.fixtures import *  # noqa: F403
+from tests.support.postgres import *  # noqa: F403
 from tests.support.repo import Repo
 from tests.support.samples import CART, CART_TESTS, FLAWED_CART
 from tests.support.server import ModelServer

@@ -77,7 +77,7 @@ def test_the_manuals_commands_and_links_exist(page, cli):
 
 
 def test_the_manual_lists_every_setting():
-    text = (ROOT / "docs/models.md").read_text("utf-8")
+    text = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("models.md", "server.md"))
     assert [name for name in [*SETTABLE, *DEFAULT_MODELS.values()] if f"`{name}`" not in text] == []
 
 

@@ -28,7 +28,7 @@ def list_approvals(
     from diffproof.service.storage import open_sessions
 
     with open_sessions(load_settings()) as sessions:
-        items = sessions.approvals.recent(decided_too=decided_too, limit=limit)
+        items = sessions.approvals.recent(None if decided_too else "pending", limit)
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
     else:

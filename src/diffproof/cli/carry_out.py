@@ -16,7 +16,6 @@ from diffproof.domain.errors import DiffproofError
 if TYPE_CHECKING:
     from diffproof.domain.review import Estimate, Review
     from diffproof.domain.settings import Settings
-    from diffproof.service.pulls.attend import Visit
     from diffproof.service.request import Request
 
 _INCOMPLETE = 3
@@ -37,21 +36,26 @@ def carry_out(
 
     check_writable(output)
     if dry_run:
-        return _write_estimate(
-            _visit(url, request).for_the_pull() if url else request, form, output
-        )
+        return _write_estimate(_for_the_pull(url, request) if url else request, form, output)
     from diffproof.cli.progress import show_progress
+    from diffproof.service.desk import open_desk
     from diffproof.service.session import start_review
 
     asks = ask and bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
     consent = partial(_consent, asks=asks) if asks or request.target.audit is not None else None
     write = partial(write_review, form=form, file=output, everything=everything)
-    with kept_if_not_published(write), show_progress() as progress:
+    with (
+        kept_if_not_published(write),
+        show_progress() as progress,
+        open_desk(request.flags, progress) as desk,
+    ):
         if url:
-            visit = replace(_visit(url, request), listen=progress, consent=consent)
+            from diffproof.service.pulls.entry import visit_to
+
+            visit = replace(visit_to(desk, url, request), consent=consent)
             review = visit.attend() if publish else visit.look()
         else:
-            review = start_review(request, progress, consent)
+            review = start_review(desk, request, consent)
     assert review
     write(review)
     raise typer.Exit(review.exit_code)
@@ -71,11 +75,12 @@ def kept_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
         raise typer.Exit(failure.review.exit_code or _INCOMPLETE) from None
 
 
-def _visit(url: str, request: "Request") -> "Visit":
-    from diffproof.service.pulls.attend import Visit
-    from diffproof.service.pulls.entry import page_at
+def _for_the_pull(url: str, request: "Request") -> "Request":
+    from diffproof.service.desk import open_desk
+    from diffproof.service.pulls.entry import visit_to
 
-    return Visit(page_at(url), request, lambda _: None)
+    with open_desk(request.flags) as desk:
+        return visit_to(desk, url, request).for_the_pull()
 
 
 def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None) -> None:

@@ -28,6 +28,7 @@ def ci(
     from diffproof.cli.output import check_writable, write_exactly, write_review
     from diffproof.cli.progress import show_progress
     from diffproof.report.annotations import annotations
+    from diffproof.service.desk import open_desk
     from diffproof.service.pulls.entry import attend_the_event
     from diffproof.service.request import Request
 
@@ -39,8 +40,12 @@ def ci(
 
     check_writable(sarif)
     request = Request(folder, no_model=no_model, flags={"sandbox": "off"} if no_run else {})
-    with kept_if_not_published(write), show_progress() as progress:
-        done = attend_the_event(request, progress)
+    with (
+        kept_if_not_published(write),
+        show_progress() as progress,
+        open_desk(request.flags, progress) as desk,
+    ):
+        done = attend_the_event(desk, request)
     if done.review is None:
         typer.echo(done.why_not, err=True)
         return

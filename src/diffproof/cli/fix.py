@@ -51,6 +51,7 @@ def fix(
     from diffproof.git.repository import Repository
     from diffproof.git.snapshot import Target
     from diffproof.git.write import write_patch
+    from diffproof.service.desk import open_desk
     from diffproof.service.fix import LONGEST_REPORT, repair_of_report, repair_of_session
     from diffproof.service.pulls.issue import repair_of_issue
     from diffproof.service.request import Request
@@ -72,11 +73,11 @@ def fix(
         )
         request = Request(root, Target(unchanged=True), policy, fresh=fresh, flags=flags)
         consent = _consent if asks else None
-        with show_progress() as progress:
+        with show_progress() as progress, open_desk(flags, progress) as desk:
             if url:
-                repair, draft = repair_of_issue(url, request, progress, consent, publish=publish)
+                repair, draft = repair_of_issue(desk, url, request, consent, publish=publish)
             else:
-                repair = repair_of_report(text, request, progress, consent)
+                repair = repair_of_report(desk, text, request, consent)
     if apply and repair.patch:
         write_patch(Repository.find(folder or root), repair.patch, repair.made_for)
     _write(repair, form, output)

@@ -1,5 +1,7 @@
 """`diffproof findings` and `diffproof learnings`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +13,7 @@ from diffproof.domain.vocabulary import Scope
 
 if TYPE_CHECKING:
     from diffproof.domain.record import Record
+    from diffproof.service.learning import Teacher
 
 findings_app = typer.Typer(help="List, dismiss and reopen findings.", no_args_is_help=True)
 learnings_app = typer.Typer(help="See and change what reviews have learned.", no_args_is_help=True)
@@ -28,15 +31,17 @@ def list_findings(
 ) -> None:
     """List this repository's open findings, newest first; outside a repository, everyone's."""
     from diffproof.cli.output import write_json, write_text
+    from diffproof.domain.finding import FindingFilter
     from diffproof.report.learnings import render_findings
     from diffproof.service.learning import repository_here
     from diffproof.service.settings import load_settings
     from diffproof.service.storage import open_sessions
 
     with open_sessions(load_settings()) as sessions:
-        items = sessions.findings.recent(
-            repository_here(folder), closed_too=closed_too, limit=limit
+        wanted = FindingFilter(
+            repository=repository_here(folder), state=None if closed_too else "open"
         )
+        items = sessions.findings.recent(wanted, limit)
     if form is Format.JSON:
         write_json([item.flat() for item in items])
     else:
@@ -52,9 +57,8 @@ def dismiss(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Keep a finding out of later reviews, even when it is reworded or its code moves."""
-    from diffproof.service import learning
-
-    done = learning.dismiss(finding_id, reason, scope, folder)
+    with _teacher(folder) as (teacher, here):
+        done = teacher.dismiss(teacher.sessions.findings.find(finding_id, here), reason, scope)
     _report(done, f"Dismissed, from the next review on (learning {done.id}).", form)
 
 
@@ -63,9 +67,9 @@ def reopen(
     finding_id: FindingId, folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT
 ) -> None:
     """Take a dismissal back."""
-    from diffproof.service import learning
-
-    _report(learning.reopen(finding_id, folder), "Reopened, from the next review on.", form)
+    with _teacher(folder) as (teacher, here):
+        done = teacher.reopen(teacher.sessions.findings.find(finding_id, here))
+    _report(done, "Reopened, from the next review on.", form)
 
 
 @learnings_app.command("list")
@@ -79,7 +83,7 @@ def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Fo
 
     here = repository_here(folder)
     with open_sessions(load_settings()) as sessions:
-        items = [each for each in sessions.learnings.every() if not here or each.bears_on(here)]
+        items = [each for each in sessions.learnings.recent() if not here or each.bears_on(here)]
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
     else:
@@ -94,9 +98,8 @@ def add(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Add a rule for later reviews."""
-    from diffproof.service import learning
-
-    done = learning.add_rule(text, scope, folder)
+    with _teacher(folder) as (teacher, here):
+        done = teacher.add_rule(text, scope, here)
     _report(done, f"Remembered, as {done.id}.", form)
 
 
@@ -106,9 +109,19 @@ def forget(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Remove a rule, a dismissal or a thumb."""
-    from diffproof.service import learning
+    with _teacher(Path()) as (teacher, _):
+        _report(teacher.forget(learning_id), "Forgotten.", form)
 
-    _report(learning.forget(learning_id), "Forgotten.", form)
+
+@contextmanager
+def _teacher(folder: Path) -> Iterator[tuple["Teacher", str | None]]:
+    """With the key of the repository in this folder."""
+    from diffproof.service.approvals import who
+    from diffproof.service.desk import open_desk
+    from diffproof.service.learning import Teacher, repository_here
+
+    with open_desk() as desk:
+        yield Teacher(desk.sessions, who(folder)), repository_here(folder)
 
 
 def _report(record: "Record", line: str, form: Format) -> None:

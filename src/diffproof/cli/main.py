@@ -10,7 +10,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from diffproof.cli import approvals, ci, fix, graph, inspection, learning, review, sessions, swarm
+from diffproof.cli import (
+    approvals,
+    ci,
+    fix,
+    graph,
+    inspection,
+    learning,
+    review,
+    server,
+    sessions,
+    swarm,
+)
 from diffproof.domain.errors import DiffproofError
 from diffproof.report.safety import inert, one_line
 
@@ -29,6 +40,9 @@ app.command()(review.review)
 app.command()(review.audit)
 app.command()(fix.fix)
 app.command()(ci.ci)
+app.command()(server.serve)
+app.command()(server.worker)
+app.add_typer(server.admin, name="admin")
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(approvals.app, name="approvals")
 app.add_typer(learning.findings_app, name="findings")

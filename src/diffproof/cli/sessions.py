@@ -52,7 +52,7 @@ def show(
     if review is None:
         remedy = (
             "wait for it"
-            if session.status == "running"
+            if session.status in ("queued", "running")
             else f"run `diffproof sessions resume {session.id}`"
         )
         raise DiffproofError(
@@ -75,12 +75,13 @@ def resume(
     """Finish an interrupted or incomplete session, repeating no finished call."""
     from diffproof.cli.output import check_writable, write_review
     from diffproof.cli.progress import show_progress
+    from diffproof.service.desk import open_desk
     from diffproof.service.session import resume_review
 
     check_writable(output)
     flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
-    with show_progress() as progress:
-        review = resume_review(session_id, flags, progress)
+    with show_progress() as progress, open_desk(flags, progress) as desk:
+        review = resume_review(desk, session_id, flags)
     write_review(review, form, output, everything=everything)
     raise typer.Exit(review.exit_code)
 
@@ -90,9 +91,10 @@ def publish(session_id: SessionId, form: options.AsReview = ReviewFormat.TEXT) -
     """Post a stored review on its pull request. What is there already is not posted again."""
     from diffproof.cli.carry_out import kept_if_not_published
     from diffproof.cli.output import write_review
+    from diffproof.service.desk import open_desk
     from diffproof.service.pulls.entry import publish_session
 
     write = partial(write_review, form=form, file=None, everything=False)
-    with kept_if_not_published(write):
-        write(review := publish_session(session_id))
+    with kept_if_not_published(write), open_desk() as desk:
+        write(review := publish_session(desk, session_id))
     raise typer.Exit(review.exit_code)

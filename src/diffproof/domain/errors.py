@@ -8,6 +8,18 @@ class DiffproofError(Exception):
     """A wrong call, input or configuration. Its message names the cause and the remedy."""
 
 
+class Missing(DiffproofError):
+    """There is no such record, or none that the caller may know of."""
+
+
+class Conflict(DiffproofError):
+    """A record is not in the state that the call needs."""
+
+
+class Stopped(Exception):
+    """A server's session was cancelled, handed back, or taken over by another worker."""
+
+
 class FileError(DiffproofError):
     """A mistake in a file that a person wrote."""
 

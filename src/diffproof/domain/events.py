@@ -47,6 +47,8 @@ class ModelCalled:
     milliseconds: int
     input_tokens: int
     output_tokens: int
+    cost_usd: float
+    """0 if the model has no known price."""
     replayed: bool
     prompt: str
     answer: str | None

@@ -186,3 +186,14 @@ class Tracked(Record):
         return self.finding.model_dump(mode="json") | self.model_dump(
             mode="json", exclude={"finding"}
         )
+
+
+class FindingFilter(Record):
+    repository: str | None = None
+    session_id: str | None = None
+    state: FindingState | None = None
+    severity: Severity | None = None
+    standing: Standing | None = None
+    category: Category | None = None
+    search: str | None = Field(default=None, max_length=200)
+    """Words that must all be in the title, the path or the symbol."""

@@ -14,7 +14,7 @@ from diffproof.domain.record import Record
 from diffproof.domain.snapshot import LinkedRepository, Snapshot
 from diffproof.domain.vocabulary import Verdict
 
-SessionStatus = Literal["running", "interrupted", "completed", "failed"]
+SessionStatus = Literal["queued", "running", "interrupted", "completed", "failed", "cancelled"]
 
 
 class Origin(StrEnum):
@@ -48,6 +48,7 @@ class Inputs(Record):
     linked: tuple[LinkedRepository, ...] = ()
     imported: tuple[Diagnostic, ...] = ()
     """Other tools' results, from SARIF files."""
+    notes: tuple[str, ...] = ()
     no_model: bool = False
     fresh: bool = False
     flags: dict[str, Any] = {}
@@ -71,6 +72,9 @@ class Session(Record):
     created_at: datetime
     verdict: Verdict | None = None
     finding_count: int | None = None
+    finished_at: datetime | None = None
+    error: str | None = None
+    """Why it failed or was cancelled, or why its review was not posted."""
 
     @classmethod
     def begin(cls, session_id: str, inputs: Inputs) -> "Session":

@@ -66,7 +66,25 @@ class Settings(Record):
     setup_timeout: PositiveFloat = 900
     setup_variables: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
 
-    @field_validator("linked", "analysers", "setup_variables", mode="before")
+    repo_root: Path | None = None
+    public_url: str | None = None
+    secret_key: SecretStr | None = None
+    webhook_secret: SecretStr | None = None
+    allowed_endpoints: tuple[str, ...] = ()
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    worker_slots: int = Field(default=16, ge=1)
+    lease_seconds: float = Field(default=20, ge=1)
+    debounce_seconds: NonNegativeFloat = 5
+    drain_seconds: NonNegativeFloat = 25
+    keep_sessions_days: PositiveInt = 365
+
+    guidance: str = ""
+    default_policy: str = ""
+    """With `guidance`, an organisation's."""
+
+    @field_validator("linked", "analysers", "setup_variables", "allowed_endpoints", mode="before")
     @classmethod
     def _from_a_variable(cls, value: object) -> object:
         if not isinstance(value, str):
@@ -78,13 +96,13 @@ class Settings(Record):
     def _from_anywhere(cls, folders: tuple[Path, ...]) -> tuple[Path, ...]:
         return tuple(folder.expanduser().absolute() for folder in folders)
 
-    @field_validator("semgrep_rules")
+    @field_validator("semgrep_rules", "repo_root")
     @classmethod
     def _is_no_registry_name(cls, rules: Path | None) -> Path | None:
         """semgrep would download rules named like `p/python`. It reads an absolute path as one."""
         return rules and rules.expanduser().absolute()
 
-    @field_validator("base_url")
+    @field_validator("base_url", "public_url", "oidc_issuer")
     @classmethod
     def _is_a_plain_url(cls, url: str | None) -> str | None:
         if url is None:

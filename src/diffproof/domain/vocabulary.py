@@ -114,6 +114,14 @@ class Scope(Word):
     ORGANISATION = "organisation"
 
 
+class Access(Word):
+    """A role on a server, from least to most."""
+
+    VIEWER = "viewer"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+
 class Question(Word):
     """What the code graph can be asked. `referential` is callers and callees together."""
 

@@ -40,6 +40,7 @@ class Api:
         page_size: Mapping[str, int] | None = None,
     ) -> None:
         self.token = token
+        self.before_each_write: Callable[[], None] = lambda: None
         self._url = url
         self._variable = variable
         self._sleep = sleep or _SLEEP
@@ -107,6 +108,8 @@ class Api:
             token = self.token_for_writing() if is_write else self.token()
             if is_write and (early := self._next_write - time.monotonic()) > 0:
                 self._sleep(early)
+            if is_write:
+                self.before_each_write()
             try:
                 answer = self._exchange(method, url, body, token)
             finally:

@@ -1,6 +1,6 @@
 """What every forge can do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from diffproof.domain.forge import (
@@ -26,6 +26,9 @@ class Forge(Protocol):
 
     def suggestion_fence(self, lines: int) -> str | None:
         """What follows the backticks of a one-click suggestion, on a note of this many lines."""
+
+    def before_each_write(self, check: Callable[[], None]) -> None:
+        """It is called just before each write is sent, and stops that by raising."""
 
     def bot(self) -> str | None:
         """The author of what we write, or None without credentials."""

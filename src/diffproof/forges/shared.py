@@ -22,6 +22,9 @@ class Shared(ABC):
         self._root = root
         self._bot: str | None = None
 
+    def before_each_write(self, check: Callable[[], None]) -> None:
+        self._api.before_each_write = check
+
     def bot(self) -> str | None:
         if self.host.credentials and not self._bot:
             self._bot = self._ask_who()

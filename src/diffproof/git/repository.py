@@ -50,7 +50,12 @@ class Repository:
         origin = self.git.maybe("config", "remote.origin.url") or ""
         return repository_key(origin) or str(self.objects.parent.resolve()).removesuffix("/.git")
 
-    def branch_of(self, revision: str) -> str | None:
+    def branches(self, base: str, head: str) -> str:
+        """As `main..feature`, if both are. Work on the base itself is new after each commit."""
+        ours, theirs = self._branch_of(head), self._branch_of(base)
+        return f"{theirs}..{ours}" if ours and theirs and ours != theirs else ""
+
+    def _branch_of(self, revision: str) -> str | None:
         """Its name, if the revision is a branch, here or on a remote."""
         ref = self.git.maybe(
             "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision

@@ -24,17 +24,20 @@ class Target:
     staged: bool = False
     diff: DiffFile | None = None
     audit: tuple[str, ...] | None = None
-    """Paths from the root whose files are reviewed whole. With none, all are."""
+    """Paths from the root whose files are reviewed whole. With none, all are.
+
+    `revisions` may then name the one commit to take them from.
+    """
     unchanged: bool = False
     """The working tree, compared with itself."""
 
 
 def take_snapshot(repository: Repository, objects: Objects, target: Target) -> Snapshot:
     taker = _Taker(repository, objects)
+    if target.audit is not None:
+        return taker.of_whole_files(target.audit, target.revisions)
     if target.revisions is not None:
         return taker.of_range(target.revisions)
-    if target.audit is not None:
-        return taker.of_whole_files(target.audit)
     if target.unchanged:
         return taker.of_no_change()
     if target.diff is not None:
@@ -78,7 +81,9 @@ class _Taker:
         description = self.repository.messages(base, head)
         snapshot = self._snapshot(label, base, self.objects.tree_of(head), description)
         policy_tree = self.objects.tree_of(self.repository.commit(base_name))
-        return snapshot.but(policy_tree=policy_tree, branch=self._branches(base_name, head_name))
+        return snapshot.but(
+            policy_tree=policy_tree, branch=self.repository.branches(base_name, head_name)
+        )
 
     def of_index(self) -> Snapshot:
         with copy_of_index(self.repository, self.objects) as git:
@@ -99,7 +104,7 @@ class _Taker:
         head, untracked = working_tree(self.repository, self.objects)
         description = self.repository.messages(base, "HEAD") if base else ""
         snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
-        policy_tree, branches = self.objects.tree_of(tip), self._branches(branch, "HEAD")
+        policy_tree, branches = self.objects.tree_of(tip), self.repository.branches(branch, "HEAD")
         return snapshot.but(untracked=untracked, policy_tree=policy_tree, branch=branches)
 
     def of_no_change(self) -> Snapshot:
@@ -107,9 +112,13 @@ class _Taker:
         snapshot = self._snapshot("working tree", self.repository.find_commit("HEAD"), head)
         return snapshot.but(base=head, untracked=untracked)
 
-    def of_whole_files(self, paths: tuple[str, ...]) -> Snapshot:
+    def of_whole_files(self, paths: tuple[str, ...], commit: str | None) -> Snapshot:
         """As a change that adds them. The last commit supplies the policy."""
-        head, untracked = working_tree(self.repository, self.objects)
+        head, untracked = (
+            (self.objects.tree_of(commit), ())
+            if commit
+            else working_tree(self.repository, self.objects)
+        )
         chosen = []
         for path in (posixpath.normpath(each) for each in paths or ["."]):
             found = [
@@ -125,7 +134,7 @@ class _Taker:
         with self.objects.index(head, chosen) as git:
             base = git.line("write-tree")
         label = f"audit of {', '.join(paths) or 'the whole tree'}"
-        snapshot = self._snapshot(label, self.repository.find_commit("HEAD"), head)
+        snapshot = self._snapshot(label, commit or self.repository.find_commit("HEAD"), head)
         return snapshot.but(base=base, untracked=untracked, is_audit=True)
 
     def of_diff(self, diff: DiffFile) -> Snapshot:
@@ -152,11 +161,6 @@ class _Taker:
             omitted_binaries=placed.omitted_binaries,
             omitted_digest=sha256(diff.data).hexdigest() if placed.omitted_binaries else "",
         )
-
-    def _branches(self, base: str, head: str) -> str:
-        """Work on the base branch itself is a new change after each commit."""
-        ours, theirs = self.repository.branch_of(head), self.repository.branch_of(base)
-        return f"{theirs}..{ours}" if ours and theirs and ours != theirs else ""
 
     def _snapshot(self, label: str, base: str | None, head: str, description: str = "") -> Snapshot:
         tree = self.objects.tree_of(base)

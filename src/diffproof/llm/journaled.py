@@ -59,6 +59,7 @@ class JournaledModel(WrapperModel):
                 milliseconds=round((time.monotonic() - started) * 1000),
                 input_tokens=after.input_tokens - before.input_tokens,
                 output_tokens=after.output_tokens - before.output_tokens,
+                cost_usd=(after.cost_usd or 0) - (before.cost_usd or 0),
                 replayed=after.replayed > before.replayed,
                 prompt="\n\n".join(text for _, text in transcript.turns),
                 answer=answer,

@@ -21,6 +21,7 @@ from diffproof.domain.review import Review
 from diffproof.domain.vocabulary import Question
 from diffproof.git.snapshot import Target
 from diffproof.report.tables import policy_record
+from diffproof.service.desk import open_desk
 from diffproof.service.query import query_graph
 from diffproof.service.request import Request, policy_in_force
 from diffproof.service.session import start_review
@@ -142,7 +143,8 @@ class _Tools:
 
         def work() -> None:
             try:
-                finished.set_result(start_review(request, listen))
+                with open_desk(request.flags, listen) as desk:
+                    finished.set_result(start_review(desk, request))
             except Exception as error:  # noqa: BLE001 - it is raised to the caller who waits.
                 finished.set_exception(error)
 

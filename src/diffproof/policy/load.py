@@ -32,12 +32,14 @@ def load_policy(
     *,
     file: Path | None = None,
     flags: Mapping[str, object] | None = None,
+    default: str = "",
+    guidance: str = "",
 ) -> Policy:
     """The tree's policy. The operator's file stands in for the tree's file of the same format."""
     files = _Files(objects, objects.listing(tree))
     own_steward = file if file and file.suffix.lower() == ".md" else None
     own_toml = None if own_steward else file
-    draft = Draft()
+    draft = organisations_draft(default, guidance)
 
     if steward := _own(own_steward) or files.first(_STEWARD):
         read_steward(steward[0], decode(steward[1]), draft)
@@ -49,6 +51,15 @@ def load_policy(
         if value:
             draft.set(key, value, Place(f"--{key}"))
     return draft.finish(files.used)
+
+
+def organisations_draft(policy: str, guidance: str = "") -> Draft:
+    """What lies under every repository's own policy."""
+    draft = Draft()
+    if policy:
+        read_toml("the organisation's policy", policy.encode(errors="replace"), draft)
+    draft.add_rule("guidance", guidance, Place("the organisation's guidance"))
+    return draft
 
 
 def _own(file: Path | None) -> tuple[str, bytes] | None:

@@ -109,7 +109,7 @@ class Job:
         pairs = self.objects.differences(snapshot.base, snapshot.head)
         files = [(old.mode, old.oid, new.mode, new.oid, new.path) for old, new in pairs]
         return digest(
-            self.inputs.line if self.inputs.pull else clone, files, snapshot.omitted_digest
+            clone if snapshot.checkout is None else self.inputs.line, files, snapshot.omitted_digest
         )
 
     def may_quote(self, file: FileChange) -> bool:

@@ -71,7 +71,7 @@ async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding 
     if not (suite and proof and proof.test_code and proof.passes_on):
         return None
     result = await suite.bench.run(suite.tree.oid, trial_of(proof, suite))
-    if result.is_ok and result.passed.issuperset(proof.tests):
+    if result.is_ok and result.passes(proof.tests):
         return finding.withheld(Reason.FIXED, "its test passes now")
     if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
         return None

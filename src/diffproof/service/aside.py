@@ -4,19 +4,17 @@ import secrets
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.events import Listener
 from diffproof.review.job import Clock, Job
 from diffproof.service.bench import with_bench
+from diffproof.service.desk import Desk
 from diffproof.service.graph import graph_cache
 from diffproof.service.job import open_job, with_runner
 from diffproof.service.request import Request, freeze
-from diffproof.service.settings import load_settings
-from diffproof.service.storage import open_sessions
 from diffproof.store.home import Home
-from diffproof.store.journal import Journal
 
 T = TypeVar("T")
 
@@ -33,19 +31,19 @@ class Aside:
 
 
 @contextmanager
-def job_aside(request: Request, listen: Listener) -> Iterator[Aside]:
-    settings, name = load_settings(request.flags), secrets.token_hex(6)
+def job_aside(desk: Desk, request: Request) -> Iterator[Aside]:
+    settings, home, name = desk.settings, desk.sessions.home, f"aside-{secrets.token_hex(6)}"
     if not settings.model:
         raise DiffproofError("No model is configured; set DIFFPROOF_MODEL or a provider's key.")
-    with open_sessions(settings) as sessions, sessions.home.claim(name) as folder:
+    with home.claim(name) as folder:
         try:
-            clock = Clock(lambda _: None)
+            clock = Clock(desk.listen)
             clock.start("change")
-            inputs = freeze(request, settings, folder)
-            job = open_job(name, inputs, settings, clock, folder, graph_cache(sessions.home))
-            clock.listen = listen
-            journal = Journal.for_a_run(sessions.engine, fresh=request.fresh)
+            job = open_job(
+                name, freeze(request, settings, folder), settings, clock, folder, graph_cache(home)
+            )
+            journal = desk.sessions.journal(since=datetime.now(UTC) if request.fresh else None)
             with with_bench(with_runner(job, journal, {}), journal, folder) as job:
-                yield Aside(job, sessions.home)
+                yield Aside(job, home)
         finally:
-            sessions.home.discard(name)
+            home.discard(name)

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -22,7 +23,8 @@ from diffproof.sandbox.engines import find_executor
 from diffproof.service.graph import scratch_folder
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
-from diffproof.store.journal import Journal
+from diffproof.store.database import name_of
+from diffproof.store.sessions import Sessions
 
 OLDEST_GIT = (2, 30)
 
@@ -87,11 +89,16 @@ def _git() -> str:
 def _store(settings: Settings) -> str:
     with open_sessions(settings) as sessions:
         sessions.recent(1)
-        Journal(sessions.engine).forget([""])  # It finds nothing, but needs the right to write.
-        return str(sessions.engine.url.database)
+        sessions.journal().forget([""])  # It finds nothing, but needs the right to write.
+        return name_of(sessions.engine)
 
 
 def _model(settings: Settings, role: str) -> str:
+    with open_sessions(settings) as sessions:
+        return try_model(settings, sessions, role)
+
+
+def try_model(settings: Settings, sessions: Sessions, role: str = "doctor") -> str:
     """Ask for an empty review, by the route that a real one takes. No code is sent."""
     from diffproof.agents.runner import Runner
     from diffproof.llm.router import Router
@@ -105,9 +112,8 @@ def _model(settings: Settings, role: str) -> str:
             healer = Healer[str, Findings](Runner(router), lambda _: task, lambda _: [])
             return await healer.heal(role)
 
-    with open_sessions(settings) as sessions:
-        journal = Journal.for_a_run(sessions.engine, fresh=True)
-        healed = asyncio.run(ask(Router(settings.but(retries=0), journal)))
+    journal = sessions.journal(since=datetime.now(UTC))
+    healed = asyncio.run(ask(Router(settings.but(retries=0), journal)))
     if healed.failed:
         raise DiffproofError(healed.failed[0][1])
     run = healed.runs[-1]

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.events import Listener
 from diffproof.domain.repair import Repair
 from diffproof.domain.review import Review
 from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Settings
 from diffproof.review.report import mend_report
 from diffproof.service.aside import job_aside
+from diffproof.service.desk import Desk
 from diffproof.service.request import Request
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
@@ -43,13 +43,11 @@ def _unmended(review: Review) -> list[str]:
     return lines
 
 
-def repair_of_report(
-    text: str, request: Request, listen: Listener, consent: Consent | None
-) -> Repair:
+def repair_of_report(desk: Desk, text: str, request: Request, consent: Consent | None) -> Repair:
     """The journal makes a second run free, so `--apply` can come later."""
     if not text.strip() or len(text) > LONGEST_REPORT:
         raise DiffproofError(f"Describe the bug in 1 to {LONGEST_REPORT:,} characters.")
-    with job_aside(request, listen) as aside:
+    with job_aside(desk, request) as aside:
         job, variable = aside.job, aside.job.settings.picked_by
         if not job.bench:
             raise DiffproofError(job.notes[-1])

@@ -1,19 +1,20 @@
-"""Dismissing findings and teaching rules from the terminal."""
+"""Dismissing findings, giving thumbs and teaching rules."""
 
 import secrets
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from diffproof.domain.errors import DiffproofError
+from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.finding import Tracked
 from diffproof.domain.learning import About, Learning
 from diffproof.domain.secrets import mask
+from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Scope
 from diffproof.git.repository import Repository
-from diffproof.service.approvals import who
-from diffproof.service.settings import load_settings
-from diffproof.service.storage import open_sessions
+from diffproof.store.sessions import Sessions
 
 LONGEST_TEXT = 2000
 
@@ -24,66 +25,88 @@ def repository_here(folder: Path) -> str | None:
     return None
 
 
-def dismiss(prefix: str, reason: str, scope: Scope, folder: Path) -> Learning:
-    with open_sessions(load_settings()) as sessions:
-        tracked = sessions.findings.find(prefix, repository_here(folder))
+@dataclass(frozen=True)
+class Teacher:
+    sessions: Sessions
+    name: str
+
+    def dismiss(self, tracked: Tracked, reason: str, scope: Scope) -> Learning:
         if tracked.state == "dismissed":
-            raise DiffproofError(f"Finding {tracked.id} is dismissed already.")
-        review = sessions.review(tracked.session_id)
-        owners = {Scope.PULL_REQUEST: tracked.line, Scope.REPOSITORY: tracked.repository}
-        learning = _learning(reason, scope, owners.get(scope, ""), folder).but(
-            kind="dismissal", about=About.of(tracked.finding, review.findings if review else ())
+            raise Conflict(f"Finding {tracked.id} is dismissed already.")
+        owner = {Scope.PULL_REQUEST: tracked.line, Scope.REPOSITORY: tracked.repository}.get(
+            scope, ""
         )
-        sessions.learnings.add(learning)
-        sessions.findings.move(tracked, "open", "dismissed")
-    return learning
+        learning = self._learning(reason, scope, owner).but(
+            kind="dismissal", about=self._about(tracked)
+        )
+        self.sessions.learnings.add(learning)
+        self.sessions.findings.move(
+            tracked, "open", "dismissed", everywhere=scope is not Scope.PULL_REQUEST
+        )
+        self.sessions.trail.add(
+            self.name, "finding dismissed", {"id": tracked.id, "reason": learning.text}
+        )
+        return learning
 
-
-def reopen(prefix: str, folder: Path) -> Tracked:
-    with open_sessions(load_settings()) as sessions:
-        tracked = sessions.findings.find(prefix, repository_here(folder))
+    def reopen(self, tracked: Tracked) -> Tracked:
         causes = [
-            each.id
-            for each in sessions.learnings.in_force(tracked.repository, tracked.line)
+            each
+            for each in self.sessions.learnings.in_force(tracked.repository, tracked.line)
             if each.kind == "dismissal"
             and each.about
             and (each.about.id == tracked.id or each.id in (tracked.finding.reason_detail or ""))
         ]
         if not causes and tracked.state != "dismissed":
-            raise DiffproofError(f"Finding {tracked.id} is {tracked.state}, not dismissed.")
-        sessions.learnings.forget(causes)
-        sessions.findings.move(tracked, "dismissed", "open")
-    return tracked.but(state="open")
+            raise Conflict(f"Finding {tracked.id} is {tracked.state}, not dismissed.")
+        self.sessions.learnings.forget(each.id for each in causes)
+        everywhere = any(each.scope is not Scope.PULL_REQUEST for each in causes)
+        self.sessions.findings.move(tracked, "dismissed", "open", everywhere=everywhere)
+        self.sessions.trail.add(self.name, "finding reopened", {"id": tracked.id})
+        return tracked.but(state="open")
 
+    def thumb(self, tracked: Tracked, way: Literal["up", "down"] | None) -> None:
+        """It replaces this person's last one."""
+        name = digest(tracked.repository, tracked.id, self.name)[:12]
+        self.sessions.learnings.withdraw([name])
+        if way:
+            learning = self._learning("", Scope.REPOSITORY, tracked.repository)
+            self.sessions.learnings.add(
+                learning.but(id=name, kind=f"thumb-{way}", about=self._about(tracked))
+            )
 
-def add_rule(text: str, scope: Scope, folder: Path) -> Learning:
-    if not text.strip():
-        raise DiffproofError("Write the rule, as in: diffproof learnings add 'Money is in cents.'")
-    if scope is Scope.PULL_REQUEST:
-        raise DiffproofError("A rule is for a repository, or for the organisation.")
-    owner = Repository.find(folder).key if scope is Scope.REPOSITORY else ""
-    learning = _learning(text, scope, owner, folder)
-    with open_sessions(load_settings()) as sessions:
-        sessions.learnings.add(learning)
-    return learning
+    def add_rule(self, text: str, scope: Scope, repository: str | None) -> Learning:
+        if not text.strip():
+            raise DiffproofError("Write the rule, such as 'Money is in cents.'")
+        if scope is Scope.PULL_REQUEST or (scope is Scope.REPOSITORY and not repository):
+            raise DiffproofError(
+                "A rule is for the organisation, or for a repository; name or enter one."
+            )
+        learning = self._learning(
+            text, scope, repository if repository and scope is Scope.REPOSITORY else ""
+        )
+        self.sessions.learnings.add(learning)
+        self.sessions.trail.add(self.name, "rule added", {"id": learning.id, "text": learning.text})
+        return learning
 
+    def forget(self, prefix: str) -> Learning:
+        learning = self.sessions.learnings.find(prefix)
+        self.sessions.learnings.forget([learning.id])
+        self.sessions.trail.add(self.name, "learning forgotten", {"id": learning.id})
+        return learning
 
-def forget(prefix: str) -> Learning:
-    with open_sessions(load_settings()) as sessions:
-        learning = sessions.learnings.find(prefix)
-        sessions.learnings.forget([learning.id])
-    return learning
+    def _about(self, tracked: Tracked) -> About:
+        review = self.sessions.review(tracked.session_id)
+        return About.of(tracked.finding, review.findings if review else ())
 
-
-def _learning(text: str, scope: Scope, owner: str, folder: Path) -> Learning:
-    if len(text) > LONGEST_TEXT:
-        raise DiffproofError(f"That is over the limit of {LONGEST_TEXT:,} characters.")
-    return Learning(
-        id=secrets.token_hex(4),
-        kind="rule",
-        scope=scope,
-        owner=owner,
-        text=mask(text.strip()).encode(errors="replace").decode(),
-        by=who(folder),
-        created_at=datetime.now(UTC),
-    )
+    def _learning(self, text: str, scope: Scope, owner: str) -> Learning:
+        if len(text) > LONGEST_TEXT:
+            raise DiffproofError(f"That is over the limit of {LONGEST_TEXT:,} characters.")
+        return Learning(
+            id=secrets.token_hex(6),
+            kind="rule",
+            scope=scope,
+            owner=owner,
+            text=mask(text.strip()).encode(errors="replace").decode(),
+            by=self.name,
+            created_at=datetime.now(UTC),
+        )

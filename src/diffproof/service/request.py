@@ -51,6 +51,11 @@ class Request:
     source: Source | None = None
     """With one, `folder` only lends its dependencies, if it is a checkout of that repository."""
     earlier: Memory | None = None
+    session_id: str | None = None
+    """That of the session which a server has queued for it."""
+    names: dict[str, str] = field(default_factory=dict)
+    """For a server's commits: the snapshot's `label` and `branch`, and any other `repository`."""
+    notes: tuple[str, ...] = ()
     keep_clone: Path | None = None
     """Where to put the pull request's clone, if it is to stay."""
 
@@ -69,12 +74,15 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     objects = Objects(repository, scratch)
     target = Target(f"{pull.base_commit}..{pull.commit}") if pull else request.target
     snapshot = take_snapshot(repository, objects, target)
-    key = (pull and repository_key(pull.repository)) or repository.key
+    names = dict(request.names)
+    remote = pull.repository if pull else names.pop("repository", "")
+    key = repository_key(remote) or repository.key
+    snapshot = snapshot.but(**names, checkout="" if remote else None)
     if pull and request.source:
         description = f"{request.source.description()}\n\n{snapshot.description}".strip()
-        checkout = _checkout_of(key, request.folder)
+        checkout = "" if request.session_id else _checkout_of(key, request.folder)
         snapshot = snapshot.but(label=pull.url, description=description, checkout=checkout)
-    policy = _policy(request, objects, snapshot.policy_tree)
+    policy = _policy(request, objects, snapshot.policy_tree, settings)
     if snapshot.is_audit:
         policy = policy.but(max_comments=sys.maxsize, nit_cap=None)
     return Inputs(
@@ -88,6 +96,7 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
         imported=tuple(
             d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
         ),
+        notes=request.notes,
         no_model=request.no_model,
         fresh=request.fresh,
         flags=request.flags,
@@ -117,6 +126,11 @@ def policy_in_force(request: Request) -> tuple[str, Policy]:
     return f"{name} ({commit[:12]})" if commit else name, policy
 
 
-def _policy(request: Request, objects: Objects, tree: str) -> Policy:
+def _policy(
+    request: Request, objects: Objects, tree: str, settings: Settings | None = None
+) -> Policy:
     flags = {"tier": request.tier, "topology": request.topology}
-    return load_policy(objects, tree, file=request.policy_file, flags=flags)
+    default, guidance = (settings.default_policy, settings.guidance) if settings else ("", "")
+    return load_policy(
+        objects, tree, file=request.policy_file, flags=flags, default=default, guidance=guidance
+    )

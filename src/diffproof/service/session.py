@@ -1,18 +1,17 @@
 """Starting and resuming a review session."""
 
 import asyncio
-import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from diffproof.domain.errors import DiffproofError
-from diffproof.domain.events import Listener, SessionStarted
-from diffproof.domain.pull import Pull
+from diffproof.domain.errors import DiffproofError, Stopped
+from diffproof.domain.events import SessionStarted
 from diffproof.domain.review import Estimate, Review
 from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
@@ -20,13 +19,13 @@ from diffproof.git.remote import Clone
 from diffproof.review.approval import can_need_a_person
 from diffproof.review.job import Clock, Job
 from diffproof.service.bench import with_bench
+from diffproof.service.desk import Desk
 from diffproof.service.estimate import estimate
 from diffproof.service.graph import graph_cache
 from diffproof.service.job import open_job, with_runner
 from diffproof.service.past import with_the_past
 from diffproof.service.request import CLONE, Request, freeze
 from diffproof.service.settings import load_settings
-from diffproof.service.storage import open_sessions
 from diffproof.service.tracing import traced
 from diffproof.store.journal import Journal
 from diffproof.store.sessions import Sessions
@@ -37,93 +36,104 @@ from diffproof.swarm.workspace import load_workspace
 Consent = Callable[[Estimate, Settings], bool | None]
 """Shows an estimate, and returns the answer, or None if nobody was asked."""
 
+_SECONDS_BETWEEN_LOOKS = 0.2
 
-def start_review(request: Request, listen: Listener, consent: Consent | None = None) -> Review:
-    """Review a change.
+
+def start_review(desk: Desk, request: Request, consent: Consent | None = None) -> Review:
+    """Review a change, in a new session or in the one that a server has queued for it.
 
     `consent` is asked before an audit, and before code first goes to a provider that nobody named.
     """
-    settings, session_id = load_settings(request.flags), secrets.token_hex(6)
-    with (
-        open_sessions(settings) as sessions,
-        sessions.home.claim(session_id) as folder,
-        traced(listen, session_id, with_content=settings.trace_content) as listener,
-        _without_the_clone(folder),
-    ):
-        with ExitStack() as unless_started:
-            unless_started.callback(sessions.home.discard, session_id)
-            clock = Clock(listener)
-            clock.start("change")
-            inputs = with_the_past(freeze(request, settings, folder), sessions)
-            session = Session.begin(session_id, inputs)
-            job, root = _prepare(session, inputs, settings, clock, sessions)
-            if consent and job.runner and job.unread:
-                _ask(consent, job, root, sessions)
-            _prune(sessions, settings)
-            sessions.create(session, inputs)
-            unless_started.pop_all()
-        return _run(job, root, session, sessions)
+    sessions, name = desk.sessions, request.session_id or secrets.token_hex(6)
+    # Each of a server's attempts has its own folder: a stalled worker may still be in the last.
+    workspace = f"{name}-{secrets.token_hex(3)}" if request.session_id else name
+    with _at_work(desk, name, workspace) as (folder, clock), ExitStack() as cleaning:
+        cleaning.callback(sessions.home.discard, workspace)
+        inputs = _as_first_frozen(freeze(request, desk.settings, folder), name, sessions)
+        session = Session.begin(name, inputs)
+        if request.session_id:
+            session = session.but(repository=request.names.get("repository", session.repository))
+        if request.session_id and sessions.inputs(name):
+            session = session.but(created_at=sessions.find(name).created_at)
+        job, root = _prepare(desk, session, inputs, clock, folder)
+        if consent and job.runner and job.unread:
+            _ask(consent, job, root, sessions)
+        sessions.begin(session, inputs)
+        if not request.session_id:
+            prune(sessions, desk.settings)
+            cleaning.pop_all()  # Uncommitted files are nowhere else, and a resume needs them.
+        return _run(desk, job, root, session, folder)
 
 
-def resume_review(prefix: str, flags: Mapping[str, Any], listen: Listener) -> Review:
+def resume_review(desk: Desk, prefix: str, flags: Mapping[str, Any]) -> Review:
     """Run a session again on its frozen inputs. The journal answers each call that had finished."""
-    with open_sessions(load_settings(flags)) as sessions:
-        session = sessions.find(prefix)
-        if (stored := sessions.review(session.id)) and not stored.gaps:
-            return stored
-        if not sessions.home.snapshot_folder(session.id).exists():
-            raise DiffproofError(
-                f"Session {session.id} is too old to resume; review the change again."
-            )
-        inputs = sessions.inputs(session.id)
-        settings = load_settings(inputs.flags | dict(flags))
-        if inputs.routing.get("model") and (not settings.model or settings.picked_by):
-            settings = settings.but(**inputs.routing)
-        with (
-            sessions.home.claim(session.id) as folder,
-            _without_the_clone(folder),
-            traced(listen, session.id, with_content=settings.trace_content) as listener,
-        ):
-            clock = Clock(listener)
-            clock.start("change")
-            if inputs.pull:
-                _fetch_again(inputs.pull, Path(inputs.snapshot.root))
-            job, root = _prepare(session, inputs, settings, clock, sessions)
-            sessions.mark(session.id, "running")
-            return _run(job, root, session, sessions, earlier=stored)
+    sessions = desk.sessions
+    session = sessions.find(prefix)
+    if (stored := sessions.review(session.id)) and not stored.gaps:
+        return stored
+    if sessions.is_the_servers(session.id):
+        raise DiffproofError(f"Session {session.id} is a server's; resume it there.")
+    inputs = sessions.inputs(session.id)
+    if not inputs or not sessions.home.snapshot_folder(session.id).exists():
+        raise DiffproofError(f"Session {session.id} is too old to resume; review the change again.")
+    settings = load_settings(inputs.flags | dict(flags))
+    if inputs.routing.get("model") and (not settings.model or settings.picked_by):
+        settings = settings.but(**inputs.routing)
+    desk = replace(desk, settings=settings)
+    with _at_work(desk, session.id, session.id) as (folder, clock):
+        if pull := inputs.pull:
+            clone = Clone.make(Path(inputs.snapshot.root), desk.locate(pull.url).forge.remote)
+            clone.fetch_pair(pull.base_commit, pull.commit)
+        job, root = _prepare(desk, session, inputs, clock, folder)
+        sessions.mark(session.id, "running")
+        return _run(desk, job, root, session, folder)
+
+
+def prune(sessions: Sessions, settings: Settings) -> None:
+    age = timedelta(days=settings.keep_days)
+    sessions.journal().prune(age)
+    graph_cache(sessions.home).prune(age)
+    sessions.home.prune(age)
 
 
 @contextmanager
-def _without_the_clone(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        shutil.rmtree(folder / CLONE, ignore_errors=True)
+def _at_work(desk: Desk, session_id: str, workspace: str) -> Iterator[tuple[Path, Clock]]:
+    with (
+        desk.sessions.home.claim(workspace) as folder,
+        traced(desk.listen, session_id, with_content=desk.settings.trace_content) as listener,
+    ):
+        clock = Clock(listener)
+        clock.start("change")
+        try:
+            yield folder, clock
+        finally:
+            shutil.rmtree(folder / CLONE, ignore_errors=True)
 
 
-def _fetch_again(pull: Pull, folder: Path) -> None:
-    from diffproof.forges.hosts import hosts_from
-    from diffproof.forges.locate import locate
-
-    forge = locate(pull.url, hosts_from(os.environ)).forge
-    Clone.make(folder, forge.remote).fetch_pair(pull.base_commit, pull.commit)
+def _as_first_frozen(inputs: Inputs, session_id: str, sessions: Sessions) -> Inputs:
+    """A worker that takes a session over has fetched the same commits, but to another place."""
+    if not (first := sessions.inputs(session_id)):
+        return with_the_past(inputs, sessions)
+    snapshot = inputs.snapshot.but(description=first.snapshot.description)
+    return first.but(snapshot=snapshot, linked=inputs.linked, notes=inputs.notes)
 
 
 def _prepare(
-    session: Session, inputs: Inputs, settings: Settings, clock: Clock, sessions: Sessions
+    desk: Desk, session: Session, inputs: Inputs, clock: Clock, folder: Path
 ) -> tuple[Job, Agent]:
     workspace = load_workspace(inputs.workspace)
     root = resolve(workspace, inputs.policy.topology)
-    folder, cache = sessions.home.snapshot_folder(session.id), graph_cache(sessions.home)
-    job = open_job(session.id, inputs, settings, clock, folder, cache)
-    job.notes.extend(workspace.notes)
-    if inputs.no_model or not settings.model:
+    job = open_job(
+        session.id, inputs, desk.settings, clock, folder, graph_cache(desk.sessions.home)
+    )
+    job.notes.extend([*inputs.notes, *workspace.notes])
+    if inputs.no_model or not desk.settings.model:
         return job, root
-    return with_runner(job, _journal(session, inputs, sessions), workspace.servers), root
+    return with_runner(job, _journal(desk, session, inputs), workspace.servers), root
 
 
-def _journal(session: Session, inputs: Inputs, sessions: Sessions) -> Journal:
-    return Journal(sessions.engine, since=session.created_at if inputs.fresh else None)
+def _journal(desk: Desk, session: Session, inputs: Inputs) -> Journal:
+    return desk.sessions.journal(since=session.created_at if inputs.fresh else None)
 
 
 def _ask(consent: Consent, job: Job, root: Agent, sessions: Sessions) -> None:
@@ -137,36 +147,33 @@ def _ask(consent: Consent, job: Job, root: Agent, sessions: Sessions) -> None:
         sessions.home.record_consent(variable)
 
 
-def _prune(sessions: Sessions, settings: Settings) -> None:
-    age = timedelta(days=settings.keep_days)
-    Journal(sessions.engine).prune(age)
-    graph_cache(sessions.home).prune(age)
-    sessions.home.prune(age)
-
-
-def _run(
-    job: Job, root: Agent, session: Session, sessions: Sessions, earlier: Review | None = None
-) -> Review:
+def _run(desk: Desk, job: Job, root: Agent, session: Session, folder: Path) -> Review:
+    sessions = desk.sessions
     job.clock.listen(SessionStarted(session.id, session.target))
-    journal, folder = (
-        _journal(session, job.inputs, sessions),
-        sessions.home.snapshot_folder(session.id),
-    )
     try:
-        with with_bench(job, journal, folder) as job:
-            review = asyncio.run(_with_connections(job, root))
+        with with_bench(job, _journal(desk, session, job.inputs), folder) as job:
+            review = asyncio.run(_unless_stopped(desk, job, root))
     except BaseException as error:
         sessions.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
         raise
-    if earlier:
+    if earlier := sessions.review(session.id):
         review = review.but(runs=earlier.runs + review.runs, usage=earlier.usage + review.usage)
     approval = None
     if can_need_a_person(job):
         approval = sessions.approvals.for_content(job.content, session, review.hold)
     sessions.complete(review, approval, job.inputs)
     if not review.gaps:
-        sessions.home.discard(session.id)
+        sessions.home.discard(folder.name)
     return review.with_approval(approval)
+
+
+async def _unless_stopped(desk: Desk, job: Job, root: Agent) -> Review:
+    reviewing = asyncio.create_task(_with_connections(job, root))
+    while not reviewing.done():
+        if desk.stop.is_set():
+            raise Stopped  # The loop cancels what is left as it closes.
+        await asyncio.wait([reviewing], timeout=_SECONDS_BETWEEN_LOOKS)
+    return reviewing.result()
 
 
 async def _with_connections(job: Job, root: Agent) -> Review:

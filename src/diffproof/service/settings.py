@@ -25,7 +25,8 @@ ROLES = """
     generalist correctness second_pass security rules testing performance requirements
     maintainability discourse verifier prover fixer answerer summary qa_verdict deploy_risk_review
 """.split()
-SETTABLE = [name for name in Settings.model_fields if name not in ("home", "picked_by")]
+_NOT_SET_BY_HAND = ("home", "picked_by", "guidance", "default_policy")
+SETTABLE = [name for name in Settings.model_fields if name not in _NOT_SET_BY_HAND]
 _ROUTING = {"model", "models", "base_url"}
 
 Layer = dict[str, tuple[Any, str]]

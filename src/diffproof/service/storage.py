@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from diffproof.domain.settings import Settings
-from diffproof.store.database import database_file, open_database
+from diffproof.store.database import database_at, open_database
 from diffproof.store.home import Home
 from diffproof.store.sessions import Sessions
 
@@ -12,5 +12,5 @@ from diffproof.store.sessions import Sessions
 @contextmanager
 def open_sessions(settings: Settings) -> Iterator[Sessions]:
     home = Home.open(settings.home)
-    with open_database(database_file(home, settings.database_url)) as engine:
-        yield Sessions(engine, home)
+    with open_database(database_at(home, settings.database_url)) as engine:
+        yield Sessions(engine, home=home)

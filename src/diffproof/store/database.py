@@ -1,55 +1,116 @@
 """Opening the database, and bringing its schema up to date."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.secrets import mask_with
+from diffproof.domain.text import shorten
 from diffproof.store.home import PRIVATE_FILE, Home
 from diffproof.store.schema import REVISION
 
 BUSY_SECONDS = 60
+MIGRATION_LOCK = 0x64696666
+_RECONNECT_SECONDS = 15
 _SQLITE = "sqlite:///"
 
 
-def database_file(home: Home, url: str | None) -> Path:
+def database_at(home: Home, url: str | None) -> Path | sa.URL:
     if url is None:
         return home.path / "diffproof.db"
-    if not url.startswith(_SQLITE):
-        raise DiffproofError(f"DIFFPROOF_DATABASE_URL must be {_SQLITE}PATH in this version.")
-    return Path(url.removeprefix(_SQLITE))
+    if url.startswith(_SQLITE):
+        return Path(url.removeprefix(_SQLITE))
+    try:
+        if (parsed := sa.make_url(url)).get_backend_name() in ("postgres", "postgresql"):
+            return parsed.set(drivername="postgresql+psycopg")
+    except (sa.exc.ArgumentError, ValueError):
+        pass
+    raise DiffproofError(
+        f"DIFFPROOF_DATABASE_URL must be {_SQLITE}PATH or postgresql://USER:PASSWORD@HOST/NAME."
+    )
 
 
 @contextmanager
-def open_database(file: Path) -> Iterator[sa.Engine]:
-    engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(file)), connect_args={"timeout": BUSY_SECONDS}
-    )
-    if not os.access(file.parent, os.W_OK):
-        raise DiffproofError(
-            f"Cannot keep the store in {file.parent}; it must be a writable folder."
-        )
+def open_database(where: Path | sa.URL) -> Iterator[sa.Engine]:
+    engine = _sqlite(where) if isinstance(where, Path) else _postgresql(where)
     try:
-        # Switching to WAL fails at once, whatever the timeout, if another process has the file.
-        with FileLock(f"{file}.lock", BUSY_SECONDS, mode=PRIVATE_FILE):
-            if not file.exists():
-                file.touch(PRIVATE_FILE)  # SQLite gives its side files the same permissions.
+        if isinstance(where, Path):
+            # Switching to WAL fails at once, whatever the timeout, if another process has the file.
+            with FileLock(f"{where}.lock", BUSY_SECONDS, mode=PRIVATE_FILE):
+                if not where.exists():
+                    where.touch(PRIVATE_FILE)  # SQLite gives its side files the same permissions.
+                _migrate(engine)
+        else:
             _migrate(engine)
+            sa.event.listen(engine, "do_connect", _connect_patiently)
         yield engine
     except sa.exc.DatabaseError as error:
+        said = shorten(mask_with(str(error.orig), [engine.url.password or ""]), 300)
+        remedy = (
+            "mend it, or move it aside to start anew" if isinstance(where, Path) else "check it"
+        )
         raise DiffproofError(
-            f"Cannot use the store {file} ({error.orig}); mend it, or move it aside to start anew."
+            f"Cannot use the store {name_of(engine)} ({said}); {remedy}."
         ) from None
     finally:
         engine.dispose()
 
 
+def name_of(engine: sa.Engine) -> str:
+    url = engine.url
+    return (
+        str(url.database)
+        if engine.name == "sqlite"
+        else f"{url.database} on {url.host or 'this host'}"
+    )
+
+
+def _sqlite(file: Path) -> sa.Engine:
+    if not os.access(file.parent, os.W_OK):
+        raise DiffproofError(
+            f"Cannot keep the store in {file.parent}; it must be a writable folder."
+        )
+    url = sa.URL.create("sqlite", database=str(file))
+    return sa.create_engine(
+        url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
+    )
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    # A process that stalls in a transaction must not keep its locks from the others.
+    options = {"connect_timeout": 10, "options": "-c idle_in_transaction_session_timeout=20s"}
+    given = {name: value for name, value in options.items() if name not in url.query}
+    try:
+        return sa.create_engine(
+            url, connect_args=given, pool_pre_ping=True, max_overflow=5, hide_parameters=True
+        )
+    except ImportError:
+        raise DiffproofError("PostgreSQL needs diffproof's `server` extra; install it.") from None
+
+
+def _connect_patiently(dialect: Any, _: object, arguments: Any, options: Any) -> Any:
+    """So that a restart of the database is a pause."""
+    deadline = time.monotonic() + _RECONNECT_SECONDS
+    while True:
+        try:
+            return dialect.connect(*arguments, **options)
+        except dialect.loaded_dbapi.OperationalError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.25)
+
+
 def _migrate(engine: sa.Engine) -> None:
     with engine.connect() as connection:
+        if engine.name == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
         revision = None
         if sa.inspect(connection).has_table("alembic_version"):
             revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
@@ -57,15 +118,16 @@ def _migrate(engine: sa.Engine) -> None:
             return
         if revision and revision > REVISION:
             raise DiffproofError(
-                f"A newer diffproof wrote the store {engine.url.database}; upgrade this one."
+                f"A newer diffproof wrote the store {name_of(engine)}; upgrade this one."
             )
         # Imported here, as it takes a tenth of a second and is seldom needed.
         from alembic import command
         from alembic.config import Config
 
-        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        # Python's driver would commit each CREATE by itself, and a kill leave half a schema.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if engine.name == "sqlite":
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            # Python's driver would commit each CREATE by itself, and a kill leave half a schema.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "diffproof.store:migrations")
         command.upgrade(config, "head")

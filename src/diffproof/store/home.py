@@ -84,10 +84,23 @@ class Home:
                 is_old = time.time() - folder.stat().st_mtime > age.total_seconds()
                 if is_old and not self.is_claimed(folder.name):
                     shutil.rmtree(folder, ignore_errors=True)
-        # A process that was killed leaves these copies of the code behind.
+        self.sweep()
+
+    def sweep(self) -> None:
+        """Remove the copies of code that a killed process left, but not what a resume needs."""
+        for folder in self.path.glob(
+            "snapshots/*-*"
+        ):  # A server's attempts, and tasks on the side.
+            with suppress(FileNotFoundError):
+                is_settled = time.time() - folder.stat().st_mtime > 2 * _CLAIM_SECONDS
+                if is_settled and not self.is_claimed(folder.name):
+                    self.discard(folder.name)
         for name in _ONLY_WHILE_RUNNING:
             for folder in list(self.path.glob(f"snapshots/*/{name}")):
-                with suppress(Timeout), self._lock(folder.parent.name).acquire(blocking=False):
+                with (
+                    suppress(Timeout, OSError),
+                    self._lock(folder.parent.name).acquire(blocking=False),
+                ):
                     shutil.rmtree(folder, ignore_errors=True)
 
     def has_consent(self, provider: str) -> bool:

@@ -1,12 +1,18 @@
 """Finished work, by the hash of what was asked, so that it is never paid for twice."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from typing import TypeVar
 
 import sqlalchemy as sa
 
+from diffproof.domain.team import DEFAULT_ORGANISATION
+from diffproof.domain.text import digest
+from diffproof.store.columns import now, upsert
 from diffproof.store.schema import journal
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -14,32 +20,37 @@ class Journal:
     engine: sa.Engine
     since: datetime | None = None
     """Entries from before this are not recalled. A fresh session sets it to its own start."""
-
-    @classmethod
-    def for_a_run(cls, engine: sa.Engine, *, fresh: bool) -> "Journal":
-        return cls(engine, datetime.now(UTC) if fresh else None)
+    organisation: str = DEFAULT_ORGANISATION
 
     def recall(self, key: str) -> str | None:
-        query = sa.select(journal.c.value).where(journal.c.key == key)
+        query = sa.select(journal.c.value).where(journal.c.key == self._own(key))
         if self.since:
             query = query.where(journal.c.created_at >= self.since)
-        with self.engine.connect() as connection:
-            value: str | None = connection.scalar(query)
+        value: str | None = self._do(lambda connection: connection.scalar(query))
         return value
 
     def record(self, key: str, value: str) -> None:
-        with self.engine.begin() as connection:
-            connection.execute(journal.delete().where(journal.c.key == key))
-            connection.execute(
-                journal.insert().values(key=key, value=value, created_at=datetime.now(UTC))
-            )
+        row = {"key": self._own(key), "value": value, "created_at": now()}
+        self._do(lambda connection: upsert(connection, journal, [row]))
 
     def forget(self, keys: Iterable[str]) -> None:
-        with self.engine.begin() as connection:
-            connection.execute(journal.delete().where(journal.c.key.in_(list(keys))))
+        gone = journal.delete().where(journal.c.key.in_([*map(self._own, keys)]))
+        self._do(lambda connection: connection.execute(gone))
 
     def prune(self, age: timedelta) -> None:
+        old = journal.delete().where(journal.c.created_at < now() - age)
+        self._do(lambda connection: connection.execute(old))
+
+    def _own(self, key: str) -> str:
+        return digest(self.organisation, key)
+
+    def _do(self, work: Callable[[sa.Connection], T]) -> T:
+        """Again if the connection was cut, or an answer that was paid for would be lost."""
+        try:
+            with self.engine.begin() as connection:
+                return work(connection)
+        except sa.exc.DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
         with self.engine.begin() as connection:
-            connection.execute(
-                journal.delete().where(journal.c.created_at < datetime.now(UTC) - age)
-            )
+            return work(connection)

@@ -1,88 +1,211 @@
 """The tables as they are now. migrations/ holds the steps that lead here."""
 
-from datetime import UTC, datetime
-
 import sqlalchemy as sa
+
+from diffproof.store.columns import Utc, Words
 
 REVISION = "0003"
 
+metadata = sa.MetaData()
+_SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_MAYBE_JSON = sa.JSON(none_as_null=True)
 
-class Utc(sa.TypeDecorator[datetime]):
-    """Every time is written in UTC, but SQLite keeps no time zone."""
 
-    impl = sa.DateTime(timezone=True)
+class _Id(Words):
+    impl = sa.String  # type: ignore[assignment]
     cache_ok = True
 
-    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=value.tzinfo or UTC)
 
+def _owner(*, primary_key: bool = False) -> sa.Column[str]:
+    return sa.Column("organisation", Words, nullable=False, primary_key=primary_key)
 
-metadata = sa.MetaData()
 
 sessions = sa.Table(
     "sessions",
     metadata,
-    sa.Column("id", sa.String(32), primary_key=True),
-    sa.Column("status", sa.String(16), nullable=False),
-    sa.Column("repository", sa.Text, nullable=False),
-    sa.Column("target", sa.Text, nullable=False),
+    sa.Column("id", _Id(32), primary_key=True),
+    _owner(),
+    sa.Column("status", sa.String(16), nullable=False, index=True),
+    sa.Column("repository", Words, nullable=False),
+    sa.Column("target", Words, nullable=False),
     sa.Column("created_at", Utc, nullable=False, index=True),
+    sa.Column("finished_at", Utc),
     sa.Column("verdict", sa.String(16)),
     sa.Column("finding_count", sa.Integer),
+    sa.Column("error", Words),
     sa.Column("approval_id", sa.String(32)),
-    sa.Column("inputs", sa.JSON, nullable=False),
-    sa.Column("review", sa.JSON(none_as_null=True)),
-    sa.Column("line", sa.Text, index=True),
-    sa.Column("memory", sa.JSON(none_as_null=True)),
+    sa.Column("line", Words, index=True),
+    sa.Column("inputs", _MAYBE_JSON),
+    sa.Column("review", _MAYBE_JSON),
+    sa.Column("memory", _MAYBE_JSON),
+    # The rest is null for a session that was run from a terminal.
+    sa.Column("order", _MAYBE_JSON),
+    sa.Column("step", sa.String(16)),
+    sa.Column("priority", sa.Integer),
+    sa.Column("due_at", Utc),
+    sa.Column("deaths", sa.Integer),
+    sa.Column("lease", sa.String(32)),
+    sa.Column("worker", Words),
+    sa.Column("mutex", Words, index=True, unique=True),
+    sa.Index("ix_sessions_newest", "organisation", "created_at"),
 )
 
 journal = sa.Table(
     "journal",
     metadata,
     sa.Column("key", sa.String(64), primary_key=True),
-    sa.Column("value", sa.Text, nullable=False),
+    sa.Column("value", Words, nullable=False),
     sa.Column("created_at", Utc, nullable=False, index=True),
 )
 
 approvals = sa.Table(
     "approvals",
     metadata,
-    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("id", _Id(32), primary_key=True),
+    _owner(),
     sa.Column("content", sa.String(64), nullable=False, unique=True),
     sa.Column("status", sa.String(16), nullable=False),
-    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("reason", Words, nullable=False),
     sa.Column("session_id", sa.String(32), nullable=False),
-    sa.Column("repository", sa.Text, nullable=False),
-    sa.Column("target", sa.Text, nullable=False),
+    sa.Column("repository", Words, nullable=False),
+    sa.Column("target", Words, nullable=False),
     sa.Column("created_at", Utc, nullable=False),
-    sa.Column("decided_by", sa.Text),
+    sa.Column("decided_by", Words),
     sa.Column("decided_at", Utc),
-    sa.Column("note", sa.Text),
+    sa.Column("note", Words),
 )
 
 findings = sa.Table(
     "findings",
     metadata,
-    sa.Column("line", sa.Text, primary_key=True),
-    sa.Column("id", sa.String(32), primary_key=True),
-    sa.Column("repository", sa.Text, nullable=False, index=True),
-    sa.Column("session_id", sa.String(32), nullable=False),
+    _owner(primary_key=True),
+    sa.Column("line", Words, primary_key=True),
+    sa.Column("id", Words, primary_key=True, index=True),
+    sa.Column("repository", Words, nullable=False),
+    sa.Column("session_id", Words, nullable=False, index=True),
     sa.Column("state", sa.String(16), nullable=False),
     sa.Column("is_merged", sa.Boolean, nullable=False),
+    sa.Column("severity", sa.String(16), nullable=False),
+    sa.Column("standing", sa.String(16), nullable=False),
+    sa.Column("category", sa.String(16), nullable=False),
+    sa.Column("words", Words, nullable=False),
     sa.Column("finding", sa.JSON, nullable=False),
-    sa.Column("updated_at", Utc, nullable=False, index=True),
+    sa.Column("created_at", Utc, nullable=False),
+    sa.Column("updated_at", Utc, nullable=False),
+    sa.Index("ix_findings_newest", "organisation", "updated_at", "id"),
 )
 
 learnings = sa.Table(
     "learnings",
     metadata,
-    sa.Column("id", sa.String(32), primary_key=True),
+    _owner(primary_key=True),
+    sa.Column("id", Words, primary_key=True),
     sa.Column("kind", sa.String(16), nullable=False),
     sa.Column("scope", sa.String(16), nullable=False),
-    sa.Column("owner", sa.Text, nullable=False, index=True),
-    sa.Column("text", sa.Text, nullable=False),
-    sa.Column("about", sa.JSON(none_as_null=True)),
-    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("owner", Words, nullable=False, index=True),
+    sa.Column("text", Words, nullable=False),
+    sa.Column("about", _MAYBE_JSON),
+    sa.Column("by", Words, nullable=False),
     sa.Column("created_at", Utc, nullable=False),
     sa.Column("is_forgotten", sa.Boolean, nullable=False),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    sa.Column("session_id", Words, nullable=False, index=True),
+    sa.Column("type", sa.String(32), nullable=False),
+    sa.Column("data", sa.JSON, nullable=False),
+    sa.Column("at", Utc, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+spending = sa.Table(
+    "spending",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    _owner(),
+    sa.Column("line", Words, nullable=False, index=True),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("dollars", sa.Float, nullable=False),
+    sa.Column("at", Utc, nullable=False),
+    sa.Index("ix_spending_newest", "organisation", "at"),
+)
+
+trail = sa.Table(
+    "trail",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    _owner(),
+    sa.Column("at", Utc, nullable=False),
+    sa.Column("who", Words, nullable=False),
+    sa.Column("action", Words, nullable=False),
+    sa.Column("detail", sa.JSON, nullable=False),
+    sa.Index("ix_trail_newest", "organisation", "id"),
+)
+
+organisations = sa.Table(
+    "organisations",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("credentials", sa.JSON, nullable=False),
+)
+
+repositories = sa.Table(
+    "repositories",
+    metadata,
+    sa.Column("id", Words, primary_key=True),
+    _owner(),
+    sa.Column("kind", Words, nullable=False),
+    sa.Column("name", Words, nullable=False, index=True),
+    sa.Column("url", Words, nullable=False),
+    sa.Column("webhook_secret", Words),
+    sa.Column("created_at", Utc, nullable=False),
+    sa.Index("ix_repositories_once", "organisation", "url", unique=True),
+)
+
+members = sa.Table(
+    "members",
+    metadata,
+    sa.Column("id", Words, primary_key=True),
+    _owner(),
+    sa.Column("email", Words, nullable=False, index=True),
+    sa.Column("role", sa.String(16), nullable=False),
+    sa.Column("password", Words),
+    sa.Column("subject", Words),
+    sa.Column("created_at", Utc, nullable=False),
+    sa.Index("ix_members_once", "organisation", "email", unique=True),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("id", Words, primary_key=True),
+    _owner(),
+    sa.Column("hash", sa.String(64), nullable=False, index=True, unique=True),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("name", Words, nullable=False),
+    sa.Column("role", sa.String(16), nullable=False),
+    sa.Column("member_id", Words),
+    sa.Column("created_at", Utc, nullable=False),
+    sa.Column("expires_at", Utc),
+)
+
+marks = sa.Table(
+    "marks",
+    metadata,
+    sa.Column("key", sa.String(64), primary_key=True),
+    sa.Column("times", sa.Integer, nullable=False),
+    sa.Column("expires_at", Utc, nullable=False, index=True),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("slots", sa.Integer, nullable=False),
+    sa.Column("busy", sa.Integer, nullable=False),
+    sa.Column("seen_at", Utc, nullable=False),
 )

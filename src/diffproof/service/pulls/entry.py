@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.events import Listener
 from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged
 from diffproof.domain.review import NotPublished, Review
 from diffproof.forges.base import Forge
@@ -15,31 +14,47 @@ from diffproof.forges.errors import ReadOnly
 from diffproof.forges.events import LARGEST_PAYLOAD, read_event
 from diffproof.forges.hosts import hosts_from
 from diffproof.forges.locate import locate
+from diffproof.service.desk import Desk
 from diffproof.service.pulls.attend import Visit
 from diffproof.service.pulls.page import Page
 from diffproof.service.request import Request
-from diffproof.service.settings import load_settings
-from diffproof.service.storage import open_sessions
 
 
-def page_at(url: str) -> Page:
-    forge, kind, number = locate(url, hosts_from(os.environ))
+def visit_to(desk: Desk, url: str, request: Request) -> Visit:
+    forge, kind, number = desk.locate(url)
     if kind != "pull_request" or not number:
         raise DiffproofError("That is not the address of a pull request.")
-    return Page.read(forge, number)
+    return _visit(desk, Page.read(forge, number), request)
 
 
-def publish_session(prefix: str) -> Review:
-    with open_sessions(load_settings()) as sessions:
-        session = sessions.find(prefix)
-        review, memory = sessions.review(session.id), sessions.memory(session.id)
+def _visit(desk: Desk, page: Page, request: Request) -> Visit:
+    """In a CI job that holds a secret, code from outside is not run, sandbox or no sandbox."""
+    # Only under this event does a fork's job get a token that can do no harm.
+    is_harmless = (
+        os.environ.get("GITHUB_EVENT_NAME") == "pull_request" or not page.forge.host.credentials
+    )
+    if (
+        page.pull.is_from_outside
+        and os.environ.get("CI")
+        and (desk.settings.model or not is_harmless)
+    ):
+        desk = replace(desk, settings=desk.settings.but(sandbox="off"))
+        request = replace(request, flags=request.flags | {"sandbox": "off"})
+    return Visit(desk, page, request)
+
+
+def publish_session(desk: Desk, prefix: str) -> Review:
+    session = desk.sessions.find(prefix)
+    review, memory = desk.sessions.review(session.id), desk.sessions.memory(session.id)
     if not (review and review.pull and memory):
         raise DiffproofError(f"Session {session.id} holds no review of a pull request.")
-    page = page_at(review.pull.url)
-    is_outdated = page.summary.memory and page.summary.memory.at > memory.at
-    if is_outdated or page.pull.head_commit != review.pull.commit:
+    visit = visit_to(desk, review.pull.url, Request(Path()))
+    published = visit.page.summary.memory
+    if (
+        published and published.at > memory.at
+    ) or visit.page.pull.head_commit != review.pull.commit:
         raise DiffproofError("That pull request has moved on since; review it again.")
-    return Visit(page, Request(Path()), lambda _: None).publish(review)
+    return visit.publish(review)
 
 
 @dataclass(frozen=True)
@@ -50,18 +65,17 @@ class Done:
     """Why there is no review."""
 
 
-def attend_the_event(request: Request, listen: Listener) -> Done:
+def attend_the_event(desk: Desk, request: Request) -> Done:
     """What this CI job was started for."""
     forge, event = _event(os.environ)
     if event is None or forge is None:
         return Done(why_not="This event is not about a pull request.")
     page = Page.read(forge, event.number)
     pull, is_a_push = page.pull, isinstance(event, PullChanged)
-    is_keyless = pull.is_from_outside and not load_settings(request.flags).model
-    visit = Visit(page, replace(request, no_model=request.no_model or is_keyless), listen)
+    is_keyless = pull.is_from_outside and not desk.settings.model
+    visit = _visit(desk, page, replace(request, no_model=request.no_model or is_keyless))
     if pull.state != "open":
-        if pull.state == "merged":
-            visit.note_the_merge()
+        visit.learn()
         return Done(why_not=f"The pull request is {pull.state}.")
     # A job for a comment may have displaced the waiting job for a push, and then does its work.
     is_reviewed = bool(page.summary.memory and page.summary.memory.commit == pull.head_commit)

@@ -1,18 +1,15 @@
 """From an issue on a forge to a tested patch for its default branch."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.events import Listener
 from diffproof.domain.forge import Issue
 from diffproof.domain.pull import Pull
 from diffproof.domain.repair import Repair
 from diffproof.forges.base import Forge
-from diffproof.forges.hosts import hosts_from
-from diffproof.forges.locate import locate
 from diffproof.git.remote import Clone
+from diffproof.service.desk import Desk
 from diffproof.service.fix import LONGEST_REPORT, Consent, repair_of_report
 from diffproof.service.pulls.branch import offer
 from diffproof.service.pulls.source import as_read
@@ -46,16 +43,16 @@ class _DefaultBranch:
 
 
 def repair_of_issue(
-    url: str, request: Request, listen: Listener, consent: Consent | None, *, publish: bool
+    desk: Desk, url: str, request: Request, consent: Consent | None, *, publish: bool
 ) -> tuple[Repair, str | None]:
     """With the address of its draft pull request, if one was opened."""
-    forge, kind, number = locate(url, hosts_from(os.environ))
+    forge, kind, number = desk.locate(url)
     if kind != "issue" or not number:
         raise DiffproofError("That is not the address of an issue.")
     issue = forge.issue(number)
     source = _DefaultBranch(forge, issue, forge.default_branch())
     text = f"{issue.title}\n\n{as_read(issue.body)}"[:LONGEST_REPORT]
-    repair = repair_of_report(text, replace(request, source=source), listen, consent)
+    repair = repair_of_report(desk, text, replace(request, source=source), consent)
     if not (publish and repair.patch):
         return repair, None
     return repair, offer(forge, repair, source.commit, source.name, number, is_an_issue=True).url

@@ -1,0 +1,98 @@
+"""Organisations, their members and tokens, and what they have set."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeFloat
+
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Access
+
+DEFAULT_ORGANISATION = "default"
+"""It holds what is run from a terminal, and its admins run the server."""
+ORGANISATION_NAME = r"[a-z0-9][a-z0-9_-]{0,39}"
+
+TokenKind = Literal["api", "browser", "invitation"]
+Short = Annotated[str, Field(max_length=500)]
+Tokens = Annotated[int, Field(ge=0, le=10**15)]
+
+
+class Member(Record):
+    id: str
+    organisation: str
+    email: str
+    role: Access
+    created_at: datetime
+
+
+class Token(Record):
+    """Only its hash is kept."""
+
+    id: str
+    organisation: str
+    kind: TokenKind
+    name: str
+    role: Access
+    member_id: str | None
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class Caller(Record):
+    organisation: str
+    name: str
+    role: Access
+    token_id: str
+    member_id: str | None
+
+    @property
+    def is_operator(self) -> bool:
+        return self.role is Access.ADMIN and self.organisation == DEFAULT_ORGANISATION
+
+
+class Registered(Record):
+    """A repository that the server may review."""
+
+    id: str
+    kind: Literal["github", "gitlab", "gitea", "local"]
+    name: str
+    url: str
+    """Its page, or its folder."""
+    created_at: datetime
+
+
+class TeamSettings(Record):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+
+    model: Short | None = None
+    """Null for the operator's."""
+    models: dict[Short, Short] = Field(default={}, max_length=100)
+    """The roles that use another model."""
+    base_url: Short | None = None
+    """Your own OpenAI-compatible endpoint. The operator must have allowed it."""
+    guidance: str = Field(default="", max_length=8000)
+    """A rule for every file of every repository."""
+    policy: str = Field(default="", max_length=100_000)
+    """TOML, under each repository's own."""
+    linked: tuple[Short, ...] = Field(default=(), max_length=10)
+    """Registered repositories in which to look for callers."""
+    monthly_usd: NonNegativeFloat | None = None
+    monthly_tokens: Tokens | None = None
+    pull_request_usd: NonNegativeFloat | None = 20
+    pull_request_tokens: Tokens | None = 10_000_000
+    github_url: Short | None = None
+    gitlab_url: Short | None = None
+    gitea_url: Short | None = None
+
+
+CredentialName = Literal[
+    "api_key", "github_token", "github_app_id", "github_app_key", "gitlab_token", "gitea_token"
+]
+
+
+class TrailEntry(Record):
+    id: int
+    at: datetime
+    who: str
+    action: str
+    detail: dict[str, Any]

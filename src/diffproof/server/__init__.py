@@ -1,0 +1,1 @@
+"""The team server: its HTTP API, its webhooks and its workers."""

@@ -1,0 +1,92 @@
+"""Who is calling, and whether they may."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.team import Caller
+from diffproof.domain.vocabulary import Access
+from diffproof.server.identity import NotSignedIn, caller_of
+from diffproof.server.site import Site
+from diffproof.server.team import Team
+from diffproof.service.learning import Teacher
+
+COOKIE = "diffproof"
+_BEARER = HTTPBearer(
+    auto_error=False, description="From `diffproof admin token`, or POST /v1/tokens."
+)
+
+
+class Forbidden(DiffproofError):
+    pass
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """All that a route may touch is reached through its caller's organisation."""
+
+    caller: Caller
+    team: Team
+
+    @property
+    def name(self) -> str:
+        return self.caller.name
+
+    @property
+    def teacher(self) -> Teacher:
+        return Teacher(self.team.sessions, self.name)
+
+    def needing(self, role: Access) -> "Visitor":
+        if not self.caller.role.reaches(role):
+            raise Forbidden(f"This needs the role {role}, and yours is {self.caller.role}.")
+        return self
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+TheSite = Annotated[Site, Depends(_site)]
+
+
+def _visitor(
+    request: Request,
+    site: TheSite,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)],
+) -> Visitor:
+    """A browser sends its cookie for any site that asks, so here that only reads."""
+    cookie = request.cookies.get(COOKIE) if request.method == "GET" else None
+    secret = bearer.credentials if bearer else cookie
+    if not (caller := caller_of(site, secret, "api", "browser") if secret else None):
+        raise NotSignedIn("Send a valid token, as `Authorization: Bearer TOKEN`.")
+    return Visitor(caller, Team(site, caller.organisation))
+
+
+Viewer = Annotated[Visitor, Depends(_visitor)]
+
+
+async def _reviewer(visitor: Viewer) -> Visitor:
+    return visitor.needing(Access.REVIEWER)
+
+
+async def _admin(visitor: Viewer) -> Visitor:
+    return visitor.needing(Access.ADMIN)
+
+
+async def _operator(visitor: Viewer) -> Visitor:
+    if not visitor.caller.is_operator:
+        raise Forbidden("This is for the admins of the default organisation, who run the server.")
+    return visitor
+
+
+Reviewer = Annotated[Visitor, Depends(_reviewer)]
+Admin = Annotated[Visitor, Depends(_admin)]
+Operator = Annotated[Visitor, Depends(_operator)]
+
+
+def address_of(request: Request, site: Site) -> str:
+    return site.settings.public_url or str(request.base_url).rstrip("/")

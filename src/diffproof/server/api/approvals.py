@@ -1,0 +1,47 @@
+"""/v1/approvals."""
+
+from functools import partial
+
+from fastapi import APIRouter
+
+from diffproof.domain.approval import Approval, ApprovalStatus
+from diffproof.domain.secrets import mask
+from diffproof.server import ordering
+from diffproof.server.api.access import Reviewer, Viewer, Visitor
+from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
+
+router = APIRouter(prefix="/v1/approvals", tags=["approvals"])
+
+
+class Why(Body):
+    reason: Text = ""
+
+
+@router.get("")
+def list_approvals(
+    who: Viewer, paging: Paging, status: ApprovalStatus | None = None
+) -> Paged[Approval]:
+    return paging.of(partial(who.team.sessions.approvals.recent, status))
+
+
+@router.get("/{approval_id}")
+def get_approval(who: Viewer, approval_id: Id) -> Approval:
+    return who.team.sessions.approvals.find(approval_id)
+
+
+@router.post("/{approval_id}/approve")
+def approve(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
+    """It lifts its own hold and nothing else. The forge's check follows."""
+    return _decide(who, approval_id, "approved", why)
+
+
+@router.post("/{approval_id}/reject")
+def reject(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
+    return _decide(who, approval_id, "rejected", why)
+
+
+def _decide(who: Visitor, name: str, status: ApprovalStatus, why: Why | None) -> Approval:
+    note = mask(why.reason.strip()) if why else ""
+    item = who.team.sessions.approvals.decide(name, status, who.name, note or None)
+    ordering.publish_again(who.team, who.name, item.session_id)
+    return item

@@ -1,0 +1,110 @@
+"""Signing in: by password, by invitation, or through an OpenID Connect provider."""
+
+from typing import Any
+
+import httpx2
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.starlette_client import OAuth
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from joserfc.errors import JoseError
+from pydantic import BaseModel
+from starlette.responses import RedirectResponse
+
+from diffproof.domain.errors import DiffproofError, Missing
+from diffproof.domain.settings import Settings
+from diffproof.domain.team import Caller
+from diffproof.server import identity
+from diffproof.server.api.access import COOKIE, TheSite, Viewer, address_of
+from diffproof.server.api.shapes import Body, Text
+from diffproof.server.site import Site
+
+router = APIRouter(prefix="/v1/auth", tags=["signing in"])
+
+_REDIRECTS: dict[int | str, dict[str, Any]] = {302: {"description": "On to the next page."}}
+_PROVIDERS_FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, LookupError, ValueError)
+
+
+class SignIn(Body):
+    email: Text
+    password: Text
+
+
+class Join(Body):
+    code: Text
+    password: Text
+    email: Text | None = None
+    """Only the first admin gives one."""
+
+
+class SignedIn(BaseModel):
+    token: str
+
+
+@router.post("/sign-in")
+def sign_in(site: TheSite, asked: SignIn, request: Request) -> SignedIn:
+    """A token that lasts two weeks."""
+    address = request.client.host if request.client else ""
+    return SignedIn(token=identity.sign_in(site, asked.email, asked.password, address))
+
+
+@router.post("/join")
+def join(site: TheSite, asked: Join) -> SignedIn:
+    """Set a password, with the code of an invitation."""
+    return SignedIn(token=identity.join(site, asked.code, asked.email, asked.password))
+
+
+@router.get("/me")
+def who_am_i(who: Viewer) -> Caller:
+    return who.caller
+
+
+def provider_for(settings: Settings) -> Any:
+    if not (settings.oidc_client_id and settings.oidc_client_secret):
+        raise DiffproofError(
+            "OIDC also needs DIFFPROOF_OIDC_CLIENT_ID and DIFFPROOF_OIDC_CLIENT_SECRET."
+        )
+    return OAuth().register(
+        "provider",
+        client_id=settings.oidc_client_id,
+        client_secret=settings.oidc_client_secret.get_secret_value(),
+        server_metadata_url=f"{settings.oidc_issuer}/.well-known/openid-configuration",
+        client_kwargs={"scope": "openid email", "code_challenge_method": "S256"},
+    )
+
+
+@router.get("/oidc", status_code=302, response_model=None, responses=_REDIRECTS)
+async def go_to_the_provider(site: TheSite, request: Request) -> Response:
+    try:
+        back = f"{address_of(request, site)}/v1/auth/oidc/callback"
+        redirect: Response = await _provider(request).authorize_redirect(request, back)
+    except _PROVIDERS_FAULTS:
+        raise DiffproofError("The identity provider cannot be reached.") from None
+    return redirect
+
+
+@router.get("/oidc/callback", status_code=302, response_model=None, responses=_REDIRECTS)
+async def come_back(site: TheSite, request: Request) -> Response:
+    try:
+        claims = (await _provider(request).authorize_access_token(request))["userinfo"]
+    except _PROVIDERS_FAULTS:
+        raise identity.NotSignedIn("The identity provider did not confirm who you are.") from None
+    if claims.get("email_verified") not in (True, "true") or not claims.get("email"):
+        raise identity.NotSignedIn("The identity provider has not verified your email address.")
+    token = await run_in_threadpool(
+        identity.sign_in_as, site, claims["email"], f"{claims['iss']} {claims['sub']}"
+    )
+    return with_cookie(RedirectResponse("/", 302), token, request, site)
+
+
+def with_cookie(response: Response, token: str, request: Request, site: Site) -> Response:
+    seconds = int(identity.SIGNED_IN_FOR.total_seconds())
+    is_https = address_of(request, site).startswith("https:")
+    response.set_cookie(COOKIE, token, seconds, httponly=True, samesite="lax", secure=is_https)
+    return response
+
+
+def _provider(request: Request) -> Any:
+    if not (provider := getattr(request.app.state, "oidc", None)):
+        raise Missing("This server has no identity provider.")
+    return provider

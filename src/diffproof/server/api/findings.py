@@ -1,0 +1,134 @@
+"""/v1/findings and /v1/learnings."""
+
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query
+
+from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
+from diffproof.domain.keys import repository_key
+from diffproof.domain.learning import Learning
+from diffproof.domain.vocabulary import Category, Scope, Severity, Standing
+from diffproof.server import ordering
+from diffproof.server.api.access import Reviewer, Viewer, Visitor
+from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
+from diffproof.server.configure import repository_named
+from diffproof.service.learning import repository_here
+
+router = APIRouter(prefix="/v1", tags=["findings"])
+
+InSession = Annotated[str | None, Query(description="Which sighting, if the id has several.")]
+
+
+class Listed(Finding):
+    state: FindingState
+    is_merged: bool
+    repository: str
+    line: str
+    session_id: str
+    updated_at: datetime
+
+
+class Dismissal(Body):
+    reason: Text = ""
+    scope: Scope = Scope.PULL_REQUEST
+
+
+class Reaction(Body):
+    thumb: Literal["up", "down"] | None
+
+
+class NewRule(Body):
+    text: Text
+    repository: Text | None = None
+    """Without one, it holds for the organisation."""
+
+
+async def _filter(
+    repository: str | None = None,
+    session_id: str | None = None,
+    state: FindingState | None = None,
+    severity: Severity | None = None,
+    standing: Standing | None = None,
+    category: Category | None = None,
+    search: Annotated[str | None, Query(max_length=200)] = None,
+) -> FindingFilter:
+    return FindingFilter(
+        repository=repository and (repository_key(repository) or repository),
+        session_id=session_id,
+        state=state,
+        severity=severity,
+        standing=standing,
+        category=category,
+        search=search,
+    )
+
+
+@router.get("/findings")
+def list_findings(
+    who: Viewer, paging: Paging, wanted: Annotated[FindingFilter, Depends(_filter)]
+) -> Paged[Listed]:
+    """Those that were shown, as their latest review left them."""
+    recent = partial(who.team.sessions.findings.recent, wanted)
+    return paging.of(lambda limit, offset: [*map(_listed, recent(limit, offset))])
+
+
+@router.get("/findings/{finding_id}")
+def get_finding(who: Viewer, finding_id: Id, session_id: InSession = None) -> Listed:
+    return _listed(_find(who, finding_id, session_id))
+
+
+@router.post("/findings/{finding_id}/dismiss")
+def dismiss_finding(
+    who: Reviewer, finding_id: Id, asked: Dismissal, session_id: InSession = None
+) -> Listed:
+    """It stays out of later reviews. A pull request is reviewed again, so that its gate follows."""
+    tracked = _find(who, finding_id, session_id)
+    who.teacher.dismiss(tracked, asked.reason, asked.scope)
+    ordering.review_again(who.team, who.name, tracked.session_id)
+    return _listed(_find(who, finding_id, session_id))
+
+
+@router.post("/findings/{finding_id}/reopen")
+def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) -> Listed:
+    tracked = who.teacher.reopen(_find(who, finding_id, session_id))
+    ordering.review_again(who.team, who.name, tracked.session_id)
+    return _listed(tracked)
+
+
+@router.post("/findings/{finding_id}/reactions", status_code=204)
+def react(who: Reviewer, finding_id: Id, asked: Reaction, session_id: InSession = None) -> None:
+    """Give, change or, with null, take back your thumb."""
+    who.teacher.thumb(_find(who, finding_id, session_id), asked.thumb)
+
+
+@router.get("/learnings")
+def list_learnings(who: Viewer, paging: Paging) -> Paged[Learning]:
+    return paging.of(who.team.sessions.learnings.recent)
+
+
+@router.post("/learnings", status_code=201)
+def add_learning(who: Reviewer, asked: NewRule) -> Learning:
+    if not asked.repository:
+        return who.teacher.add_rule(asked.text, Scope.ORGANISATION, None)
+    place, is_local = repository_named(who.team, asked.repository)
+    key = repository_here(Path(place)) if is_local else repository_key(place)
+    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, key)
+
+
+@router.delete("/learnings/{learning_id}", status_code=204)
+def forget_learning(who: Reviewer, learning_id: Id) -> None:
+    who.teacher.forget(learning_id)
+
+
+def _find(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
+    sessions = who.team.sessions
+    return sessions.findings.find(
+        finding_id, line=sessions.line(session_id) if session_id else None
+    )
+
+
+def _listed(tracked: Tracked) -> Listed:
+    return Listed.model_validate(tracked.flat())

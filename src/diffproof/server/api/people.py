@@ -1,0 +1,96 @@
+"""/v1/members and /v1/tokens."""
+
+from datetime import timedelta
+from functools import partial
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+
+from diffproof.domain.errors import Missing
+from diffproof.domain.team import Member, Token
+from diffproof.domain.vocabulary import Access
+from diffproof.server import identity
+from diffproof.server.api.access import Admin, Viewer, Visitor, address_of
+from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
+
+router = APIRouter(prefix="/v1", tags=["people"])
+
+
+class NewRole(Body):
+    role: Access
+
+
+class NewMember(NewRole):
+    email: Text
+
+
+class Invited(Member):
+    invitation_url: str = Field(description="It sets their password, once, within a week.")
+
+
+class NewToken(NewRole):
+    name: str = Field(min_length=1, max_length=100)
+    days: int | None = Field(default=None, ge=1, le=3650, description="Null never lapses.")
+
+
+class Issued(Token):
+    token: str = Field(description="It is shown this once.")
+
+
+@router.get("/members")
+def list_members(who: Admin, paging: Paging) -> Paged[Member]:
+    return paging.of(who.team.members.every)
+
+
+@router.post("/members", status_code=201)
+def add_member(who: Admin, asked: NewMember, request: Request) -> Invited:
+    member, code = identity.invite(who.team, who.name, asked.email, asked.role)
+    return Invited(
+        **member.model_dump(),
+        invitation_url=f"{address_of(request, who.team.site)}/join?code={code}",
+    )
+
+
+@router.patch("/members/{member_id}", status_code=204)
+def change_member(who: Admin, member_id: Id, asked: NewRole) -> None:
+    identity.change_role(who.team, who.name, member_id, asked.role)
+
+
+@router.delete("/members/{member_id}", status_code=204)
+def remove_member(who: Admin, member_id: Id) -> None:
+    """Their tokens go with them."""
+    identity.change_role(who.team, who.name, member_id, None)
+
+
+@router.get("/tokens")
+def list_tokens(who: Viewer, paging: Paging) -> Paged[Token]:
+    """Your own; for an admin, the organisation's."""
+    return paging.of(partial(who.team.tokens.recent, member_id=_whose(who)))
+
+
+@router.post("/tokens", status_code=201)
+def issue_token(who: Viewer, asked: NewToken) -> Issued:
+    """With your role or a lesser one. A token that is nobody's needs the role admin for this."""
+    who.needing(asked.role if who.caller.member_id else Access.ADMIN)
+    lasting = timedelta(days=asked.days) if asked.days else None
+    token, secret = who.team.tokens.issue(
+        "api", asked.name, asked.role, who.caller.member_id, lasting
+    )
+    who.team.sessions.trail.add(
+        who.name, "token issued", {"id": token.id, "name": token.name, "role": token.role}
+    )
+    return Issued(**token.model_dump(), token=secret)
+
+
+@router.delete("/tokens/{token_id}", status_code=204)
+def revoke_token(who: Viewer, token_id: Id) -> None:
+    if not who.team.tokens.revoke(
+        token_id, None if token_id == who.caller.token_id else _whose(who)
+    ):
+        raise Missing("There is no such token.")
+    who.team.sessions.trail.add(who.name, "token revoked", {"id": token_id})
+
+
+def _whose(who: Visitor) -> str | None:
+    """None stands for everybody's."""
+    return None if who.caller.role is Access.ADMIN else who.caller.member_id or "nobody"

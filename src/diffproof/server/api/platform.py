@@ -1,0 +1,74 @@
+"""The server as a whole: its health, its queue and its workers."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Request
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
+from pydantic import BaseModel
+from starlette.responses import PlainTextResponse
+
+from diffproof.domain.order import WorkerState
+from diffproof.server import admin
+from diffproof.server.api.access import Operator, TheSite, Viewer
+
+router = APIRouter(tags=["platform"])
+
+
+class Health(BaseModel):
+    status: str = "ok"
+
+
+class Platform(BaseModel):
+    queued: int
+    running: int
+    oldest_wait_seconds: float
+    workers: list[WorkerState]
+
+
+@router.get("/healthz")
+def check_health(site: TheSite) -> Health:
+    """Whether this process can reach the database."""
+    with site.engine.connect() as connection:
+        connection.execute(sa.select(1))
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(who: Viewer) -> PlainTextResponse:
+    """For Prometheus. The figures are the whole server's, and name no organisation."""
+    now, registry = _platform(who), CollectorRegistry()
+    for name, meaning, value in (
+        ("queue_depth", "Sessions that wait for a worker", now.queued),
+        ("sessions_running", "Sessions that a worker holds", now.running),
+        ("queue_oldest_wait_seconds", "How long the oldest has waited", now.oldest_wait_seconds),
+        ("workers", "Workers that are alive", len(now.workers)),
+        ("worker_slots", "Sessions that they can hold", sum(each.slots for each in now.workers)),
+    ):
+        Gauge(f"diffproof_{name}", meaning, registry=registry).set(value)
+    return PlainTextResponse(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/openapi.json")
+def get_openapi(who: Viewer, request: Request) -> dict[str, Any]:
+    document: dict[str, Any] = request.app.openapi()
+    return document
+
+
+@router.get("/v1/platform")
+def get_platform(who: Operator) -> Platform:
+    return _platform(who)
+
+
+@router.post("/v1/platform/requeue")
+def requeue(who: Operator) -> Platform:
+    """Rebuild the queue from the sessions table."""
+    admin.requeue(who.team.site)
+    return _platform(who)
+
+
+def _platform(who: Viewer) -> Platform:
+    queue = who.team.site.queue
+    return Platform(
+        **queue.depth(), oldest_wait_seconds=queue.oldest_wait(), workers=queue.workers()
+    )

@@ -1,0 +1,136 @@
+"""/v1/sessions."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse, format_sse_event
+from pydantic import BaseModel
+
+from diffproof.domain.errors import Conflict
+from diffproof.domain.review import Coverage, Gap, Review, Run
+from diffproof.domain.session import Session, SessionStatus
+from diffproof.domain.usage import Usage
+from diffproof.report.sarif import to_sarif
+from diffproof.server import ordering
+from diffproof.server.api.access import Reviewer, Viewer
+from diffproof.server.api.shapes import Id, Paged, Paging
+from diffproof.server.ordering import NewSession
+from diffproof.server.team import Team
+
+router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
+
+_LOOK_SECONDS = 0.25
+_LOOKS_PER_SIGN_OF_LIFE = 60
+_LONGEST_STREAM = 2400  # In looks. A client comes back, and so shows its credential again.
+
+
+class Accepted(BaseModel):
+    id: str
+
+
+class Reviewed(Session):
+    review: Review | None
+
+
+class Audit(BaseModel):
+    id: str
+    runs: tuple[Run, ...]
+    coverage: tuple[Coverage, ...]
+    gaps: tuple[Gap, ...]
+    usage: Usage
+    timings: dict[str, int]
+
+
+@router.post("", status_code=202)
+def start_session(who: Reviewer, asked: NewSession) -> Accepted:
+    """Queue a review or an audit."""
+    return Accepted(id=ordering.start(who.team, who.name, asked))
+
+
+@router.get("")
+def list_sessions(
+    who: Viewer, paging: Paging, status: SessionStatus | None = None, repository: str | None = None
+) -> Paged[Session]:
+    """Newest first."""
+    sessions = who.team.sessions
+    return paging.of(
+        lambda limit, offset: sessions.recent(limit, offset, status=status, repository=repository)
+    )
+
+
+@router.get("/{session_id}")
+def get_session(who: Viewer, session_id: Id) -> Reviewed:
+    session = who.team.sessions.find(session_id)
+    return Reviewed(**session.model_dump(), review=who.team.sessions.review(session.id))
+
+
+@router.post("/{session_id}/cancel", status_code=202)
+def cancel_session(who: Reviewer, session_id: Id) -> Session:
+    ordering.cancel(who.team, who.name, who.team.sessions.find(session_id))
+    return who.team.sessions.find(session_id)
+
+
+@router.post("/{session_id}/resume", status_code=202)
+def resume_session(who: Reviewer, session_id: Id) -> Session:
+    """Finish one that failed, was cancelled, is incomplete or was not posted."""
+    ordering.resume(who.team, who.team.sessions.find(session_id))
+    return who.team.sessions.find(session_id)
+
+
+@router.get("/{session_id}/audit")
+def get_audit(who: Viewer, session_id: Id) -> Audit:
+    """Every attempt by every role."""
+    review = review_of(who.team, session_id)
+    return Audit(**{name: getattr(review, name) for name in Audit.model_fields})
+
+
+@router.get("/{session_id}/sarif")
+def get_sarif(who: Viewer, session_id: Id) -> dict[str, Any]:
+    return to_sarif(review_of(who.team, session_id))
+
+
+def review_of(team: Team, session_id: str) -> Review:
+    session = team.sessions.find(session_id)
+    if not (review := team.sessions.review(session.id)):
+        raise Conflict(f"That session is {session.status}, and has no review.")
+    return review
+
+
+@router.get(
+    "/{session_id}/events",
+    response_model=None,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+def follow_session(
+    who: Viewer, session_id: Id, last_event_id: Annotated[int, Header(ge=0, le=2**62)] = 0
+) -> EventSourceResponse:
+    """Server-sent events, from the start or after `Last-Event-ID`, until the session ends."""
+    stream = _events(who.team, who.team.sessions.find(session_id).id, last_event_id)
+    return EventSourceResponse(
+        stream, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    )
+
+
+async def _events(team: Team, session_id: str, last: int) -> AsyncIterator[bytes]:
+    for look in range(_LONGEST_STREAM):
+        # The status is read first, so that no event before the end can be missed.
+        status = (await run_in_threadpool(team.sessions.find, session_id)).status
+        events = await run_in_threadpool(team.events.after, session_id, last)
+        for event in events:
+            data = json.dumps({"type": event.type, "at": event.at.isoformat(), **event.data})
+            yield format_sse_event(data_str=data, event=event.type, id=str(last := event.id))
+        if events:
+            continue
+        if status not in ("queued", "running") and not last:  # It was run from a terminal.
+            yield format_sse_event(
+                data_str=json.dumps({"type": "status", "status": status}), event="status"
+            )
+        if status not in ("queued", "running") or team.site.is_closing:
+            return
+        if not look % _LOOKS_PER_SIGN_OF_LIFE:
+            yield b": waiting\n\n"
+        await asyncio.sleep(_LOOK_SECONDS)

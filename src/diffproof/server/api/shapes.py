@@ -1,0 +1,65 @@
+"""The shapes that many routes share."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import Depends, Path, Query
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.responses import JSONResponse
+
+T = TypeVar("T")
+
+Id = Annotated[str, Path(max_length=64)]
+Text = Annotated[str, Field(max_length=2000)]
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        """In ASCII, which holds any text."""
+        return json.dumps(content, separators=(",", ":")).encode()
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problem, "description": words}
+    for status, words in {
+        400: "The body cannot be read.",
+        401: "There is no valid credential.",
+        402: "The organisation's monthly spending limit is reached.",
+        403: "The caller's role does not allow it.",
+        404: "The organisation has no such record.",
+        409: "The record is not in a state that allows it.",
+        422: "The request is wrong; `detail` says how.",
+        429: "There were too many attempts.",
+        503: "The database cannot be reached.",
+    }.items()
+}
+
+
+class Paged(BaseModel, Generic[T]):
+    items: list[T]
+    next_offset: int | None = Field(description="Null on the last page.")
+
+
+@dataclass(frozen=True)
+class Window:
+    limit: Annotated[int, Query(ge=1, le=200)] = 50
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+
+    def of(self, fetch: Callable[[int, int], Sequence[T]]) -> Paged[T]:
+        """One more is fetched, to learn whether there is a next page without counting."""
+        items = fetch(self.limit + 1, self.offset)
+        following = self.offset + self.limit if len(items) > self.limit else None
+        return Paged(items=list(items[: self.limit]), next_offset=following)
+
+
+Paging = Annotated[Window, Depends()]

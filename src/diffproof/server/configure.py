@@ -1,0 +1,149 @@
+"""Changing an organisation's settings and repositories. Every change goes in the audit log."""
+
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from diffproof.domain.errors import DiffproofError, reworded
+from diffproof.domain.secrets import mask
+from diffproof.domain.team import Registered, TeamSettings
+from diffproof.domain.toml import normal_key
+from diffproof.forges.hosts import hosts_from
+from diffproof.git.repository import Repository
+from diffproof.policy.load import organisations_draft
+from diffproof.server.team import FORGES, Team
+from diffproof.store.organisations import Sealed
+
+_CREDENTIALS_AT = {"base_url": ("api_key",)} | {
+    f"{kind}_url": tuple(credentials) for kind, (_, credentials, _) in FORGES.items()
+}
+
+
+def change_settings(
+    team: Team, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
+) -> None:
+    """A credential of None, or of nothing, is removed."""
+    given = {name: team.site.vault.seal(text.strip()) for name, text in credentials.items() if text}
+
+    def edit(
+        old: TeamSettings, sealed: Sealed, within: sa.Connection
+    ) -> tuple[TeamSettings, Sealed]:
+        new = _checked(team, old, changes)
+        changed = {
+            k: v
+            for k, v in new.model_dump(mode="json").items()
+            if v != old.model_dump(mode="json")[k]
+        }
+        # Or whoever may change an address could have the credential sent to one of their own.
+        moved = {name for address in changed for name in _CREDENTIALS_AT.get(address, ())}
+        if _provider(old) != _provider(new):
+            moved.add("api_key")
+        kept = {name: text for name, text in sealed.items() if name not in {*moved, *credentials}}
+        touched = sorted({*given, *(sealed.keys() - kept.keys())})
+        if changed or touched:
+            team.sessions.trail.add(
+                who, "settings changed", changed | {"credentials": touched}, within
+            )
+        return new, kept | given
+
+    team.organisation.change(edit)
+
+
+def _provider(settings: TeamSettings) -> str:
+    return settings.base_url or (settings.model or "").partition(":")[0]
+
+
+def _checked(team: Team, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
+    try:
+        new = TeamSettings.model_validate(old.model_dump() | dict(changes))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise DiffproofError(f"{first['loc'][0]} is not valid: {reworded(first['msg'])}.") from None
+    addresses = {name: (getattr(new, name) or "").rstrip("/") or None for name in _CREDENTIALS_AT}
+    new = new.but(
+        **addresses,
+        model=new.model or None,
+        models={normal_key(role): model for role, model in new.models.items() if model},
+        guidance=mask(new.guidance),
+    )
+    for name, url in addresses.items():
+        if url and url != getattr(old, name):
+            (team.check_allowed if name == "base_url" else team.check_forge)(url)
+    if new.base_url and not new.model:
+        raise DiffproofError("Name the model to ask for at that endpoint.")
+    if mask(new.policy) != new.policy:
+        raise DiffproofError("The policy holds what looks like a credential; take it out.")
+    organisations_draft(new.policy)
+    for name in set(new.linked) - set(old.linked):
+        repository_named(team, name)
+    return new
+
+
+def register(team: Team, who: str, address: str) -> tuple[Registered, str | None]:
+    """With its webhook's secret, if it is on a forge and there is a key to seal one with."""
+    secret = None
+    if "://" in address:
+        forge, kind, _ = team.desk().locate(address)
+        if kind != "repository":
+            raise DiffproofError("Give the address of the repository itself.")
+        url = f"{forge.host.url}/{forge.repository}".lower()
+        vault = team.site.vault
+        secret = (
+            secrets.token_hex(24) if vault.keys or not team.site.settings.webhook_secret else None
+        )
+        found = team.repositories.add(
+            forge.host.kind, forge.repository, url, secret and vault.seal(secret)
+        )
+    else:
+        root = local_repository(team, address).root
+        found = team.repositories.add("local", root.name, str(root), None)
+    team.sessions.trail.add(who, "repository added", {"url": found.url})
+    return found, secret
+
+
+def unregister(team: Team, who: str, name: str) -> None:
+    linked = [
+        each
+        for each in team.own.linked
+        if not (found := team.repositories.named(each)) or found.id != name
+    ]
+    team.sessions.trail.add(who, "repository removed", {"url": team.repositories.remove(name).url})
+    change_settings(team, who, {"linked": linked}, {})
+
+
+def repository_named(team: Team, word: str) -> tuple[str, bool]:
+    """Its address or its folder, and whether it is a folder."""
+    registered = team.repositories.named(word)
+    if registered and registered.kind != "local":
+        return registered.url, False
+    if "://" in word:
+        raise DiffproofError("That repository is not registered; an admin can add it.")
+    return str(local_repository(team, registered.url if registered else word).root), True
+
+
+def local_repository(team: Team, path: str) -> Repository:
+    """No link or `.git` file can lead out of the root, and no error tells what is there."""
+    refusal = DiffproofError(
+        "That is not a registered repository, nor a git repository under DIFFPROOF_REPO_ROOT."
+    )
+    if not (named := team.site.settings.repo_root):
+        raise refusal
+    try:
+        root = named.resolve()
+        if (folder := (root / path).resolve()).is_relative_to(root):
+            found = Repository.find(folder)
+            if all(
+                Path(each).resolve().is_relative_to(root) for each in (found.root, found.objects)
+            ):
+                return found
+    except (OSError, ValueError, RuntimeError, DiffproofError):
+        pass
+    raise refusal
+
+
+def forges_in_reach(team: Team) -> list[str]:
+    """The addresses of those for which it has credentials."""
+    return [host.url for host in hosts_from(team.forge_variables()) if host.credentials]

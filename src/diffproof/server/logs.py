@@ -1,0 +1,76 @@
+"""One line of JSON for each thing that happens, with no secret in it."""
+
+import json
+import logging
+import os
+import re
+import sys
+import time
+from datetime import UTC, datetime
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from diffproof.domain.secrets import MASK, mask_with
+from diffproof.store.accounts import PREFIX
+
+log = logging.getLogger("diffproof")
+
+_HOLDS_A_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|DATABASE_URL")
+
+
+class _Json(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._known = [value for name, value in os.environ.items() if _HOLDS_A_SECRET.search(name)]
+
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            entry["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(
+            {k: self._masked(v) if isinstance(v, str) else v for k, v in entry.items()}
+        )
+
+    def _masked(self, text: str) -> str:
+        return re.sub(rf"{PREFIX}\w+", MASK, mask_with(text, self._known))
+
+
+def note(event: str, level: int = logging.INFO, *, trace: bool = False, **fields: object) -> None:
+    log.log(level, event, exc_info=trace, extra={"fields": fields})
+
+
+def log_as_json() -> None:
+    """The libraries say only what goes wrong: their own lines hold addresses and bodies."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Json())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    log.setLevel(logging.INFO)
+
+
+class RequestLog:
+    """Without the query, which may hold a one-time code."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.monotonic()
+
+        async def noting(message: Message) -> None:
+            if message["type"] == "http.response.start" and scope["path"] != "/healthz":
+                elapsed = round((time.monotonic() - started) * 1000)
+                note(
+                    "request",
+                    method=scope["method"],
+                    path=scope["path"][:200],
+                    status=message["status"],
+                    ms=elapsed,
+                )
+            await send(message)
+
+        await self._app(scope, receive, noting)

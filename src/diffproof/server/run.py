@@ -1,0 +1,95 @@
+"""The processes: a server, with or without workers, and a worker alone."""
+
+import asyncio
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.settings import Settings
+from diffproof.server.app import create_app
+from diffproof.server.identity import first_invitation
+from diffproof.server.logs import log_as_json, note
+from diffproof.server.site import Site, open_site
+from diffproof.server.work.dispatch import dispatch
+from diffproof.server.work.worker import Worker
+
+_SECONDS_FOR_REQUESTS = 5
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # The workers have to drain too, so the signals are ours.
+
+
+def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> None:
+    log_as_json()
+    with open_site(settings) as site, _listening(host, port) as listener:
+        shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        address = settings.public_url or f"http://{shown}:{listener.getsockname()[1]}"
+        config = uvicorn.Config(
+            create_app(site),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            lifespan="off",
+            timeout_graceful_shutdown=_SECONDS_FOR_REQUESTS,
+        )
+        print(f"diffproof is at {address}")
+        if code := first_invitation(site):
+            print(f"To create the admin, open this once: {address}/join?code={code}")
+        sys.stdout.flush()
+        asyncio.run(
+            _until_told_to_stop(
+                site, Worker(site) if with_workers else None, _Server(config), listener
+            )
+        )
+
+
+def work(settings: Settings) -> None:
+    log_as_json()
+    with open_site(settings) as site:
+        asyncio.run(_until_told_to_stop(site, Worker(site)))
+
+
+async def _until_told_to_stop(
+    site: Site,
+    worker: Worker | None,
+    server: uvicorn.Server | None = None,
+    listener: socket.socket | None = None,
+) -> None:
+    closing = asyncio.Event()
+
+    def close() -> None:
+        if worker and site.is_closing:
+            worker.hand_back()  # A second signal does not wait.
+        site.is_closing = True
+        closing.set()
+        if server:
+            server.should_exit = True
+
+    for kind in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(kind, close)
+    note("started", worker=worker and worker.name)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(dispatch(site, worker, closing))
+        if server and listener:
+            tasks.create_task(server.serve([listener]))
+    note("stopped")
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise DiffproofError(
+            f"Cannot listen on {host}:{port} ({error}); choose another --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,138 @@
+"""One organisation on this server: its stores, and the settings under which its work runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import SecretStr
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.settings import Settings
+from diffproof.domain.team import DEFAULT_ORGANISATION, TeamSettings
+from diffproof.forges.hosts import APP_ID, APP_KEY, hosts_from
+from diffproof.server.site import Site
+from diffproof.service.desk import Desk
+from diffproof.store.accounts import Members, Tokens
+from diffproof.store.events import Events, Spending
+from diffproof.store.home import Home
+from diffproof.store.orders import Orders
+from diffproof.store.organisations import Organisation, Repositories, Sealed
+from diffproof.store.sessions import Sessions
+
+# For each forge: the variable of its address, of each credential, and the others that go with them.
+FORGES = {
+    "github": (
+        "GITHUB_SERVER_URL",
+        {"github_token": "GITHUB_TOKEN", "github_app_id": APP_ID, "github_app_key": APP_KEY},
+        ("GITHUB_API_URL", "GH_TOKEN"),
+    ),
+    "gitlab": ("DIFFPROOF_GITLAB_URL", {"gitlab_token": "GITLAB_TOKEN"}, ()),
+    "gitea": ("DIFFPROOF_GITEA_URL", {"gitea_token": "GITEA_TOKEN"}, ()),
+}
+
+
+@dataclass(frozen=True)
+class Team:
+    site: Site
+    name: str
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        """Each organisation has a state folder of its own, and so its own caches."""
+        home = self.site.home
+        if self.name != DEFAULT_ORGANISATION:
+            home = Home.open(home.path / "organisations" / self.name)
+        return Sessions(self.site.engine, self.name, home=home)
+
+    @property
+    def organisation(self) -> Organisation:
+        return Organisation(self.site.engine, self.name)
+
+    @property
+    def orders(self) -> Orders:
+        return Orders(self.site.engine, self.name)
+
+    @property
+    def events(self) -> Events:
+        return Events(self.site.engine, self.name)
+
+    @property
+    def spending(self) -> Spending:
+        return Spending(self.site.engine, self.name)
+
+    @property
+    def repositories(self) -> Repositories:
+        return Repositories(self.site.engine, self.name)
+
+    @property
+    def members(self) -> Members:
+        return Members(self.site.engine, self.name)
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self.site.engine, self.name)
+
+    @cached_property
+    def stored(self) -> tuple[TeamSettings, Sealed]:
+        return self.organisation.read()
+
+    @property
+    def own(self) -> TeamSettings:
+        return self.stored[0]
+
+    def desk(self) -> Desk:
+        return Desk(self.settings(), self.sessions, forge_variables=self.forge_variables())
+
+    def settings(self) -> Settings:
+        """The operator's key goes only where the operator would have sent it."""
+        own, operator = self.own, self.site.settings
+        settings = operator.but(
+            home=self.sessions.home.path,
+            guidance=own.guidance,
+            default_policy=own.policy,
+            linked=(),
+        )
+        if own.base_url:
+            self.check_allowed(own.base_url)
+            settings = settings.but(base_url=own.base_url, api_key=None, model=None, models={})
+        if own.model:
+            is_another_provider = (
+                own.model.partition(":")[0] != (operator.model or "").partition(":")[0]
+            )
+            if is_another_provider and not settings.base_url:
+                settings = settings.but(api_key=None)
+            settings = settings.but(model=own.model, picked_by=None)
+        if sealed := self.stored[1].get("api_key"):
+            settings = settings.but(api_key=SecretStr(self.site.vault.unseal(sealed)))
+        return settings.but(models=settings.models | own.models)
+
+    def forge_variables(self) -> dict[str, str]:
+        """The operator's tokens open its repositories, so they serve its organisation alone."""
+        (own, sealed), operator = self.stored, self.site.forge_variables
+        variables: dict[str, str] = {}
+        for kind, (address, credentials, others) in FORGES.items():
+            url = getattr(own, f"{kind}_url")
+            ours = {
+                v: self.site.vault.unseal(sealed[n]) for n, v in credentials.items() if n in sealed
+            }
+            if url:
+                self.check_forge(url)
+                lent: tuple[str, ...] = ()
+            elif ours or self.name != DEFAULT_ORGANISATION:
+                lent = (address, *others[:1])
+            else:
+                lent = (address, *others, *credentials.values())
+            variables |= {name: operator[name] for name in lent if name in operator}
+            variables |= ours | ({address: url} if url else {})
+        return variables
+
+    def check_forge(self, url: str) -> None:
+        if url not in (host.url for host in hosts_from(self.site.forge_variables)):
+            self.check_allowed(url)
+
+    def check_allowed(self, url: str) -> None:
+        if url.rstrip("/") not in (
+            each.rstrip("/") for each in self.site.settings.allowed_endpoints
+        ):
+            raise DiffproofError(
+                f"The operator has not allowed {url}; it must be in DIFFPROOF_ALLOWED_ENDPOINTS."
+            )

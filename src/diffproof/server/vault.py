@@ -1,0 +1,70 @@
+"""Sealing credentials before they are stored."""
+
+import hmac
+import secrets
+from base64 import urlsafe_b64encode
+from dataclasses import dataclass, field
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from filelock import FileLock
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.settings import Settings
+from diffproof.store.home import Home
+
+_SHORTEST_KEY = 16
+_HOW = (
+    "set DIFFPROOF_SECRET_KEY, the same in every process, to the output of `openssl rand -hex 32`"
+)
+
+
+@dataclass(frozen=True)
+class Vault:
+    keys: tuple[str, ...] = field(repr=False)
+    """The first seals, and any opens."""
+
+    @classmethod
+    def open(cls, settings: Settings, home: Home, *, is_shared: bool) -> "Vault":
+        """One machine can make up its own key. Several have to be given one."""
+        if settings.secret_key:
+            keys = tuple(map(str.strip, settings.secret_key.get_secret_value().split(",")))
+            if min(map(len, keys)) < _SHORTEST_KEY:
+                raise DiffproofError(f"That key is too short to be safe; {_HOW}.")
+            return cls(keys)
+        if is_shared:
+            return cls(())
+        file = home.private_file("secret.key")
+        with FileLock(f"{file}.lock"):
+            if not file.read_text().strip():
+                file.write_text(secrets.token_hex(32))
+        return cls((file.read_text().strip(),))
+
+    def seal(self, secret: str) -> str:
+        return self._fernet().encrypt(secret.encode(errors="replace")).decode()
+
+    def unseal(self, sealed: str) -> str:
+        try:
+            return self._fernet().decrypt(sealed).decode()
+        except InvalidToken:
+            raise DiffproofError(
+                "A credential was sealed with another key; add that to DIFFPROOF_SECRET_KEY, "
+                "or enter the credential again."
+            ) from None
+
+    def derived(self, purpose: str) -> str:
+        """A key for something else, which says nothing about this one."""
+        return _derive(self._keys()[0], purpose).hex()
+
+    def _fernet(self) -> MultiFernet:
+        return MultiFernet(
+            [Fernet(urlsafe_b64encode(_derive(key, "sealing"))) for key in self._keys()]
+        )
+
+    def _keys(self) -> tuple[str, ...]:
+        if not self.keys:
+            raise DiffproofError(f"This needs a key to seal with; {_HOW}.")
+        return self.keys
+
+
+def _derive(key: str, purpose: str) -> bytes:
+    return hmac.digest(key.encode(), purpose.encode(), "sha256")

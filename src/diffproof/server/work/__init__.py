@@ -1,0 +1,1 @@
+"""Taking sessions from the queue, and running them."""

@@ -1,0 +1,144 @@
+"""Carrying an order out, by the same code as the command line."""
+
+import secrets
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError, Stopped
+from diffproof.domain.pull import Pull
+from diffproof.forges.base import Forge
+from diffproof.git.remote import Clone
+from diffproof.git.snapshot import Target
+from diffproof.server.configure import local_repository, repository_named
+from diffproof.server.team import Team
+from diffproof.server.work.allowance import months_allowance, pulls_allowance
+from diffproof.server.work.hold import Hold
+from diffproof.service.desk import Desk
+from diffproof.service.pulls.attend import Visit
+from diffproof.service.pulls.page import Page
+from diffproof.service.pulls.publish import give_up
+from diffproof.service.request import Request
+from diffproof.service.session import start_review
+
+
+@dataclass(frozen=True)
+class _AsBefore:
+    """A pull request at the commits that an earlier attempt froze."""
+
+    forge: Forge
+    pull: Pull
+
+    def fetch(self, folder: Path) -> Pull:
+        Clone.make(folder, self.forge.remote).fetch_pair(self.pull.base_commit, self.pull.commit)
+        return self.pull
+
+    def description(self) -> str:
+        return ""
+
+
+def carry_out(hold: Hold) -> None:
+    lease, team = hold.lease, Team(hold.site, hold.lease.organisation)
+    order, desk = lease.order, team.desk()
+    repository_named(team, order.repository)  # It may have been removed since.
+    limits = [
+        months_allowance(team),
+        *([pulls_allowance(team, lease.line)] if order.number else []),
+    ]
+    hold.may_spend, settings = not limits[0].is_spent, desk.settings
+    for limit in limits:
+        settings = limit.binding(settings)
+    request = Request(
+        Path(order.repository),
+        session_id=lease.session_id,
+        notes=tuple(
+            f"No model was asked, as {each.name} is reached." for each in limits if each.is_spent
+        ),
+        **order.model_dump(include={"tier", "topology", "no_model", "fresh"}),
+    )
+    sessions = replace(desk.sessions, lease=lease.token)
+    desk = replace(desk, settings=settings, sessions=sessions, listen=hold.listen, stop=hold.stop)
+    with ExitStack() as cleaning:
+        clones = _Clones(team, desk, cleaning, lease.session_id)
+        if lease.step != "publish" and order.kind not in ("thumbs", "merge"):
+            desk = replace(
+                desk, settings=settings.but(linked=tuple(map(clones.of_linked, team.own.linked)))
+            )
+        if order.number:
+            _visit(hold, desk, request)
+        elif lease.step != "publish":
+            start_review(desk, _of_commits(hold, team, clones, request))
+
+
+def _visit(hold: Hold, desk: Desk, request: Request) -> None:
+    lease, order = hold.lease, hold.lease.order
+    assert order.number
+    forge = desk.locate(order.repository).forge
+    forge.before_each_write(hold.insist)
+    page, frozen = Page.read(forge, order.number), desk.sessions.inputs(lease.session_id)
+    if frozen and frozen.pull:
+        request = replace(request, source=_AsBefore(forge, frozen.pull))
+    visit, done = Visit(desk, page, request), desk.sessions.review(lease.session_id)
+    is_unasked = order.kind == "comment" and not frozen
+    try:
+        if done and lease.step == "publish":
+            if order.publish:
+                visit.finish(done)
+        elif order.kind in ("thumbs", "merge") or (is_unasked and page.pull.state != "open"):
+            visit.learn()
+        elif not order.publish:
+            visit.look()
+        elif frozen and frozen.pull and frozen.pull.commit != page.pull.head_commit:
+            raise DiffproofError("The pull request has moved on since; review it again.")
+        else:
+            visit.attend(only_if_asked=is_unasked and not visit.has_a_new_decision())
+    except Stopped:
+        if hold.why in ("cancelled", None) and order.publish:
+            give_up(page, "The review was cancelled.")
+        raise
+
+
+def _of_commits(hold: Hold, team: Team, clones: "_Clones", request: Request) -> Request:
+    order = hold.lease.order
+    names = {} if order.kind == "audit" else {"label": f"{order.base}..{order.head}"}
+    if order.is_local:
+        found = local_repository(team, order.repository)
+        assert order.commits
+        folder, (base, head) = found.root, order.commits
+        names["branch"] = "" if order.kind == "audit" else found.branches(order.base, order.head)
+    else:
+        clone = clones.of(order.repository)
+        folder, (base, head) = (
+            clone.git.folder,
+            clone.fetch_pair(*order.commits or (order.base, order.head)),
+        )
+        hold.site.queue.pin(hold.lease, order.but(commits=(base, head)))
+        names["repository"] = order.repository
+    target = Target(head, audit=order.paths) if order.kind == "audit" else Target(f"{base}..{head}")
+    return replace(request, folder=folder, target=target, names=names)
+
+
+@dataclass
+class _Clones:
+    """They lie in a claimed folder, which is swept away if this process dies."""
+
+    team: Team
+    desk: Desk
+    cleaning: ExitStack
+    session_id: str
+
+    def of(self, url: str) -> Clone:
+        home, name = self.desk.sessions.home, f"{self.session_id}-{secrets.token_hex(3)}"
+        folder = self.cleaning.enter_context(home.claim(name))
+        self.cleaning.callback(home.discard, name)
+        return Clone.make(
+            folder / "clone" / url.rpartition("/")[2], self.desk.locate(url).forge.remote
+        )
+
+    def of_linked(self, name: str) -> Path:
+        place, is_local = repository_named(self.team, name)
+        if is_local:
+            return Path(place)
+        (clone := self.of(place)).fetch_tip("HEAD")
+        clone.git.run("symbolic-ref", "HEAD", "refs/heads/base")
+        return clone.git.folder

@@ -1,0 +1,71 @@
+"""What every worker sees to between sessions. Two doing it at once does no harm."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.team import DEFAULT_ORGANISATION
+from diffproof.server.logs import note
+from diffproof.server.ordering import on_a_pull
+from diffproof.server.site import Site
+from diffproof.server.team import Team
+from diffproof.service.pulls.page import Page
+from diffproof.service.pulls.publish import give_up
+from diffproof.service.session import prune
+from diffproof.store import retention
+
+_SWEEP_SECONDS = 10
+_HOUR = 3600
+
+
+@dataclass
+class Upkeep:
+    site: Site
+    _last: dict[str, float] = field(default_factory=dict)
+
+    def do_what_is_due(self) -> None:
+        for name in self.site.queue.reap():
+            self._give_up_on(name)
+        self._every(_SWEEP_SECONDS, self._sweep)
+        self._every(_HOUR, self._expire)
+        self._every(_HOUR, self._ask_for_thumbs)
+
+    def _every(self, seconds: float, chore: Callable[[], None]) -> None:
+        if time.monotonic() >= self._last.get(chore.__name__, -seconds) + seconds:
+            self._last[chore.__name__] = time.monotonic()
+            chore()
+
+    def _give_up_on(self, session_id: str) -> None:
+        """Its last worker left the gate pending."""
+        note("a session keeps killing workers", logging.ERROR, session=session_id)
+        team = Team(self.site, self.site.queue.owner(session_id))
+        if (order := team.orders.of(session_id)) and order.publish and order.number:
+            with suppress(DiffproofError):
+                page = Page.read(team.desk().locate(order.repository).forge, order.number)
+                give_up(page, "The review kept stopping the workers that ran it.")
+
+    def _teams_here(self) -> list[Team]:
+        others = (folder.name for folder in self.site.home.path.glob("organisations/*"))
+        return [Team(self.site, name) for name in (DEFAULT_ORGANISATION, *others)]
+
+    def _sweep(self) -> None:
+        for team in self._teams_here():
+            team.sessions.home.sweep()
+
+    def _expire(self) -> None:
+        settings = self.site.settings
+        retention.expire(self.site.engine, timedelta(days=settings.keep_sessions_days))
+        for team in self._teams_here():
+            prune(team.sessions, settings)
+
+    def _ask_for_thumbs(self) -> None:
+        """Only GitLab has a webhook for them."""
+        hour = int(time.time() // _HOUR)
+        for name, line, order in retention.pulls_under_discussion(self.site.engine):
+            on_a_pull(
+                Team(self.site, name), order.but(kind="thumbs"), once=[("thumbs", line, hour)]
+            )

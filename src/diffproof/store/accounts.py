@@ -1,0 +1,133 @@
+"""Members and tokens. Finding one by its credential is all that looks across organisations."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diffproof.domain.errors import Conflict, Missing
+from diffproof.domain.team import Member, Token, TokenKind
+from diffproof.domain.vocabulary import Access
+from diffproof.store.columns import now
+from diffproof.store.owned import Owned
+from diffproof.store.schema import members, tokens
+
+PREFIX = "dfp_"
+
+
+class Account(Member):
+    password: str | None
+    """An argon2 hash."""
+    subject: str | None
+    """Who an identity provider says that they are."""
+
+
+def accounts_of(engine: sa.Engine, email: str) -> list[Account]:
+    query = sa.select(members).where(members.c.email == email).order_by(members.c.created_at)
+    with engine.connect() as connection:
+        return [Account.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+
+
+def token_of(engine: sa.Engine, secret: str) -> tuple[Token, Member | None] | None:
+    is_live = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now())
+    with engine.connect() as connection:
+        row = (
+            connection.execute(sa.select(tokens).where(tokens.c.hash == _hash(secret), is_live))
+            .mappings()
+            .first()
+        )
+        if not row:
+            return None
+        token = Token.model_validate(dict(row))
+        if not token.member_id:
+            return token, None
+        owner = (
+            connection.execute(sa.select(members).where(members.c.id == token.member_id))
+            .mappings()
+            .first()
+        )
+    return (token, Member.model_validate(dict(owner))) if owner else None
+
+
+def _hash(secret: str) -> str:
+    """A token is long and random, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Tokens(Owned):
+    table = tokens
+
+    def issue(
+        self,
+        kind: TokenKind,
+        name: str,
+        role: Access,
+        member_id: str | None = None,
+        lasting: timedelta | None = None,
+    ) -> tuple[Token, str]:
+        secret = PREFIX + secrets.token_hex(24)
+        token = Token(
+            id=secrets.token_hex(6),
+            organisation=self.organisation,
+            kind=kind,
+            name=name,
+            role=role,
+            member_id=member_id,
+            created_at=now(),
+            expires_at=lasting and now() + lasting,
+        )
+        self._insert(**token.model_dump(exclude={"organisation"}), hash=_hash(secret))
+        return token, secret
+
+    def recent(self, limit: int, offset: int = 0, member_id: str | None = None) -> list[Token]:
+        """The API tokens: all of them, or one member's."""
+        query = self._query(Token, tokens.c.kind == "api", _of(member_id))
+        return self._all(
+            Token, query.order_by(tokens.c.created_at.desc()).limit(limit).offset(offset)
+        )
+
+    def revoke(self, name: str, member_id: str | None = None) -> bool:
+        return bool(self._delete(tokens.c.id == name, _of(member_id)))
+
+    def revoke_all(self, member_id: str | None, *kinds: TokenKind) -> None:
+        self._delete(tokens.c.member_id == member_id, tokens.c.kind.in_(kinds))
+
+
+def _of(member_id: str | None) -> sa.ColumnElement[bool]:
+    return tokens.c.member_id == member_id if member_id else sa.true()
+
+
+class Members(Owned):
+    table = members
+
+    def add(self, email: str, role: Access) -> Member:
+        member = Member(
+            id=secrets.token_hex(6),
+            organisation=self.organisation,
+            email=email,
+            role=role,
+            created_at=now(),
+        )
+        try:
+            self._insert(**member.model_dump(exclude={"organisation"}))
+        except sa.exc.IntegrityError:
+            raise Conflict(f"{email} is a member already.") from None
+        return member
+
+    def every(self, limit: int | None = None, offset: int = 0) -> list[Member]:
+        return self._all(
+            Member, self._query(Member).order_by(members.c.email).limit(limit).offset(offset)
+        )
+
+    def find(self, name: str) -> Member:
+        for member in self._all(Member, self._query(Member, members.c.id == name)):
+            return member
+        raise Missing("There is no such member.")
+
+    def change(self, name: str, **values: object) -> None:
+        self._update(members.c.id == name, **values)
+
+    def remove(self, name: str) -> None:
+        self._delete(members.c.id == name)
+        Tokens(self.engine, self.organisation).revoke_all(name, "api", "browser", "invitation")

@@ -1,0 +1,62 @@
+"""What a server's session told its watchers, and what it spent."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from diffproof.domain.order import StoredEvent
+from diffproof.domain.usage import Usage
+from diffproof.store.columns import now
+from diffproof.store.owned import Owned
+from diffproof.store.schema import events, sessions, spending
+
+_MOST_AT_ONCE = 500
+
+
+def tell(
+    connection: sa.Connection,
+    session_id: str,
+    told: Iterable[tuple[str, Mapping[str, object], datetime]],
+) -> None:
+    """The caller has written to the session's row, whose lock keeps the ids in order of commit."""
+    rows = [
+        {"session_id": session_id, "type": kind, "data": data, "at": at} for kind, data, at in told
+    ]
+    if rows:
+        connection.execute(events.insert(), rows)
+
+
+def tell_status(connection: sa.Connection, session_id: str, status: str) -> None:
+    tell(connection, session_id, [("status", {"status": status}, now())])
+
+
+class Events(Owned):
+    table = sessions
+
+    def after(self, session_id: str, last: int) -> list[StoredEvent]:
+        query = sa.select(*(events.c[name] for name in StoredEvent.model_fields))
+        query = query.join(sessions, sessions.c.id == events.c.session_id)
+        wanted = query.where(self._ours(sessions.c.id == session_id, events.c.id > last))
+        return self._all(StoredEvent, wanted.order_by(events.c.id).limit(_MOST_AT_ONCE))
+
+
+class Spending(Owned):
+    table = spending
+
+    def add(self, line: str, tokens: int, dollars: float) -> None:
+        self._insert(line=line, tokens=tokens, dollars=dollars, at=now())
+
+    def this_month(self) -> Usage:
+        return self._sum(
+            spending.c.at >= now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+        )
+
+    def on(self, line: str) -> Usage:
+        return self._sum(spending.c.line == line)
+
+    def _sum(self, which: sa.ColumnElement[bool]) -> Usage:
+        query = sa.select(sa.func.sum(spending.c.tokens), sa.func.sum(spending.c.dollars))
+        with self.engine.connect() as connection:
+            tokens, dollars = connection.execute(query.where(self._ours(which))).one()
+        return Usage(input_tokens=int(tokens or 0), cost_usd=dollars or 0.0)

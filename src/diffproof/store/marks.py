@@ -1,0 +1,28 @@
+"""Counts that lapse: webhooks that were delivered, and attempts to sign in."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from diffproof.domain.text import digest
+from diffproof.store.columns import now
+from diffproof.store.schema import marks
+
+
+def mark(connection: sa.Connection, what: object, lasting: timedelta) -> int:
+    """How often it has now been marked, since the first mark that has not lapsed."""
+    insert = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(marks)
+    is_live = marks.c.expires_at > now()
+    again = {
+        "times": sa.case((is_live, marks.c.times + 1), else_=1),
+        "expires_at": sa.case((is_live, marks.c.expires_at), else_=insert.excluded.expires_at),
+    }
+    first = insert.values(key=digest(what), times=1, expires_at=now() + lasting)
+    counted = first.on_conflict_do_update(index_elements=["key"], set_=again)
+    times: int = connection.execute(counted.returning(marks.c.times)).scalar_one()
+    return times
+
+
+def unmark(connection: sa.Connection, what: object) -> None:
+    connection.execute(marks.delete().where(marks.c.key == digest(what)))

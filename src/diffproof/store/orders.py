@@ -1,0 +1,117 @@
+"""An organisation's side of the queue: placing an order, cancelling it, and asking again."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diffproof.domain.order import Order, Step, Ticket
+from diffproof.store.columns import now
+from diffproof.store.events import tell_status
+from diffproof.store.marks import mark
+from diffproof.store.owned import Condition, Owned
+from diffproof.store.schema import sessions
+
+UNFINISHED = ("queued", "running")
+_REDELIVERY_WINDOW = timedelta(days=14)
+_ERRANDS = ("comment", "thumbs", "merge")
+
+
+class Orders(Owned):
+    table = sessions
+
+    def place(
+        self,
+        order: Order,
+        target: str,
+        line: str,
+        *,
+        delay: float = 0,
+        superseding: bool = False,
+        once: Sequence[object] = (),
+    ) -> Ticket | None:
+        """None if any of `once` has been seen before. They are marked only with the order."""
+        with self.engine.begin() as connection:
+            times = [mark(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once]
+            if max(times, default=1) > 1:
+                return None
+            if superseding:
+                older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
+                self._cancel(connection, older, "A newer push replaced it.")
+            ticket = Ticket(
+                id=secrets.token_hex(6),
+                priority=self._priority(connection),
+                due_at=now() + timedelta(seconds=delay),
+            )
+            connection.execute(
+                sessions.insert().values(
+                    **ticket.model_dump(),
+                    organisation=self.organisation,
+                    status="queued",
+                    repository=order.repository,
+                    target=target,
+                    line=line,
+                    created_at=now(),
+                    order=order.model_dump(mode="json"),
+                    step="errand" if order.kind in _ERRANDS else "review",
+                    deaths=0,
+                )
+            )
+            tell_status(connection, ticket.id, "queued")
+        return ticket
+
+    def cancel(self, session_id: str, why: str) -> bool:
+        with self.engine.begin() as connection:
+            return self._cancel(connection, sessions.c.id == session_id, why)
+
+    def again(self, session_id: str, step: Step) -> Ticket | None:
+        """Queue an ended session. None if it has not ended, or is not the server's."""
+        ended = (
+            sessions.c.id == session_id,
+            sessions.c.status.not_in(UNFINISHED),
+            sessions.c.step.is_not(None),
+        )
+        with self.engine.begin() as connection:
+            ticket = Ticket(id=session_id, priority=self._priority(connection), due_at=now())
+            values = {
+                "status": "queued",
+                "step": step,
+                "deaths": 0,
+                "error": None,
+                "finished_at": None,
+            }
+            queued = (
+                sessions.update()
+                .where(self._ours(*ended))
+                .values(**values, **ticket.model_dump(exclude={"id"}))
+            )
+            if not connection.execute(queued.values(lease=None, mutex=None)).rowcount:
+                return None
+            tell_status(connection, session_id, "queued")
+        return ticket
+
+    def of(self, session_id: str) -> Order | None:
+        query = sa.select(sessions.c.order).where(self._ours(sessions.c.id == session_id))
+        with self.engine.connect() as connection:
+            stored = connection.scalar(query)
+        return Order.model_validate(stored) if stored else None
+
+    def _cancel(self, connection: sa.Connection, which: Condition, why: str) -> bool:
+        unfinished = self._ours(
+            which, sessions.c.status.in_(UNFINISHED), sessions.c.step.is_not(None)
+        )
+        cancelled = (
+            sessions.update()
+            .where(unfinished)
+            .values(status="cancelled", error=why, finished_at=now())
+        )
+        names = connection.scalars(cancelled.returning(sessions.c.id)).all()
+        for name in names:
+            tell_status(connection, name, "cancelled")
+        return bool(names)
+
+    def _priority(self, connection: sa.Connection) -> int:
+        """An organisation's first session goes before any other's second, so none is starved."""
+        waiting = sa.select(sa.func.count()).where(self._ours(sessions.c.status.in_(UNFINISHED)))
+        return -(connection.scalar(waiting) or 0)

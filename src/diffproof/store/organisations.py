@@ -1,0 +1,111 @@
+"""An organisation's settings, sealed credentials and repositories."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from diffproof.domain.errors import Conflict, Missing
+from diffproof.domain.team import Registered, TeamSettings
+from diffproof.store.columns import now
+from diffproof.store.owned import Owned
+from diffproof.store.schema import organisations, repositories
+
+Sealed = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Organisation:
+    engine: sa.Engine
+    name: str
+
+    def create(self) -> None:
+        with suppress(sa.exc.IntegrityError), self.engine.begin() as connection:
+            connection.execute(
+                organisations.insert().values(name=self.name, settings={}, credentials={})
+            )
+
+    def read(self) -> tuple[TeamSettings, Sealed]:
+        with self.engine.connect() as connection:
+            return self._read(connection)
+
+    def change(
+        self, edit: Callable[[TeamSettings, Sealed, sa.Connection], tuple[TeamSettings, Sealed]]
+    ) -> None:
+        """One at a time, so that of two edits neither is lost."""
+        ours = organisations.update().where(organisations.c.name == self.name)
+        with self.engine.begin() as connection:
+            connection.execute(ours.values(name=self.name))
+            settings, sealed = edit(*self._read(connection), connection)
+            stored = settings.model_dump(mode="json", exclude_defaults=True)
+            connection.execute(ours.values(settings=stored, credentials=sealed))
+
+    def _read(self, connection: sa.Connection) -> tuple[TeamSettings, Sealed]:
+        row = connection.execute(
+            sa.select(organisations).where(organisations.c.name == self.name)
+        ).first()
+        return (
+            (TeamSettings.model_validate(row.settings), row.credentials)
+            if row
+            else (TeamSettings(), {})
+        )
+
+
+class Hooked(Registered):
+    organisation: str
+    webhook_secret: str | None
+    """Sealed."""
+
+
+def hooked(engine: sa.Engine, kind: str, name: str) -> list[Hooked]:
+    """Every organisation's repository of this name. A webhook's signature tells whose it is."""
+    query = sa.select(repositories).where(
+        repositories.c.kind == kind, repositories.c.name == name.lower()
+    )
+    with engine.connect() as connection:
+        return [Hooked.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+
+
+class Repositories(Owned):
+    table = repositories
+
+    def add(self, kind: str, name: str, url: str, sealed_secret: str | None) -> Registered:
+        row = {
+            "id": secrets.token_hex(6),
+            "kind": kind,
+            "name": name.lower(),
+            "url": url,
+            "created_at": now(),
+        }
+        try:
+            self._insert(**row, webhook_secret=sealed_secret)
+        except sa.exc.IntegrityError:
+            raise Conflict(f"{url} is registered already.") from None
+        return Registered.model_validate(row)
+
+    def every(self, limit: int | None = None, offset: int = 0) -> list[Registered]:
+        return self._all(
+            Registered,
+            self._query(Registered).order_by(repositories.c.url).limit(limit).offset(offset),
+        )
+
+    def named(self, word: str) -> Registered | None:
+        """By its id, its address or, if only one has it, its name."""
+        plain = word.lower().rstrip("/").removesuffix(".git")
+        columns = repositories.c
+        is_it = (
+            (columns.id == word)
+            | (columns.url == word)
+            | (columns.url == plain)
+            | (columns.name == plain)
+        )
+        found = self._all(Registered, self._query(Registered, is_it))
+        return found[0] if len(found) == 1 else None
+
+    def remove(self, name: str) -> Registered:
+        for found in self._all(Registered, self._query(Registered, repositories.c.id == name)):
+            self._delete(repositories.c.id == name)
+            return found
+        raise Missing("There is no such repository.")

@@ -1,0 +1,183 @@
+"""The workers' side of the queue, across organisations. A lease says who may work on a session.
+
+`due_at` is when a queued session may start, and when a running one's lease lapses.
+"""
+
+import secrets
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from diffproof.domain.order import Lease, Order, Ticket, WorkerState
+from diffproof.domain.session import SessionStatus
+from diffproof.store.columns import now, upsert
+from diffproof.store.events import tell, tell_status
+from diffproof.store.orders import UNFINISHED
+from diffproof.store.schema import events, sessions, workers
+
+MOST_DEATHS = 4
+SUSPECT_DEATHS = 2
+_OURS = sessions.c.step.is_not(None)
+_LET_GO = {"lease": None, "mutex": None, "worker": None}
+
+
+@dataclass(frozen=True)
+class Queue:
+    engine: sa.Engine
+    lease_seconds: float
+
+    def waiting(self, limit: int | None = None, *, due_only: bool = True) -> list[Ticket]:
+        query = sa.select(sessions.c.id, sessions.c.priority, sessions.c.due_at).where(
+            sessions.c.status == "queued"
+        )
+        query = query.where(sessions.c.due_at <= now()) if due_only else query
+        best = query.order_by(sessions.c.priority.desc(), sessions.c.created_at).limit(limit)
+        with self.engine.connect() as connection:
+            return [Ticket.model_validate(dict(row)) for row in connection.execute(best).mappings()]
+
+    def take(self, session_id: str, worker: str, *, suspects_too: bool) -> Lease | None:
+        """None if somebody else has it, or has its pull request."""
+        token = secrets.token_hex(16)
+        takeable = [
+            sessions.c.id == session_id,
+            sessions.c.status == "queued",
+            sessions.c.due_at <= now(),
+        ]
+        takeable += [] if suspects_too else [sessions.c.deaths < SUSPECT_DEATHS]
+        taken = (
+            sessions.update()
+            .where(*takeable)
+            .values(status="running", lease=token, worker=worker, due_at=self._lapse())
+        )
+        columns = (sessions.c[name] for name in ("organisation", "order", "step", "line", "deaths"))
+        try:
+            with self.engine.begin() as connection:
+                if not (row := connection.execute(taken.returning(*columns)).mappings().first()):
+                    return None
+                lease = Lease.model_validate(dict(row) | {"session_id": session_id, "token": token})
+                if lease.order.publish:
+                    only_one = f"{lease.organisation} {lease.line}"
+                    connection.execute(_held(lease).values(mutex=only_one))
+                tell_status(connection, session_id, "running")
+        except sa.exc.IntegrityError:
+            return None
+        return lease
+
+    def renew(self, tokens: Collection[str]) -> dict[str, SessionStatus]:
+        """The status of each session that is still held."""
+        held = sessions.update().where(
+            sessions.c.lease.in_(tokens), sessions.c.status.in_(["running", "cancelled"])
+        )
+        with self.engine.begin() as connection:
+            rows = connection.execute(
+                held.values(due_at=self._lapse()).returning(sessions.c.lease, sessions.c.status)
+            )
+            return {row.lease: row.status for row in rows}
+
+    def pin(self, lease: Lease, order: Order) -> None:
+        with self.engine.begin() as connection:
+            connection.execute(_held(lease).values(order=order.model_dump(mode="json")))
+
+    def tell(
+        self, lease: Lease, told: Iterable[tuple[str, Mapping[str, object], datetime]]
+    ) -> None:
+        with self.engine.begin() as connection:
+            running = _held(lease).where(sessions.c.status == "running")
+            if connection.execute(running.values(due_at=self._lapse())).rowcount:
+                tell(connection, lease.session_id, told)
+
+    def release(
+        self, lease: Lease, status: SessionStatus, error: str | None = None, delay: float = 0
+    ) -> None:
+        """End a session, or with `queued` hand it back. One that was cancelled stays so."""
+        ended = (
+            {"due_at": now() + timedelta(seconds=delay)}
+            if status == "queued"
+            else {"finished_at": now()}
+        )
+        running = _held(lease).where(sessions.c.status == "running")
+        with self.engine.begin() as connection:
+            if connection.execute(running.values(status=status, error=error, **ended)).rowcount:
+                tell_status(connection, lease.session_id, status)
+            connection.execute(_held(lease).values(_LET_GO))
+            done = (
+                sessions.c.id == lease.session_id,
+                sessions.c.step == "errand",
+                sessions.c.status != "queued",
+            )
+            if connection.execute(
+                sessions.delete().where(*done, sessions.c.lease.is_(None))
+            ).rowcount:
+                connection.execute(events.delete().where(events.c.session_id == lease.session_id))
+
+    def reap(self) -> list[str]:
+        """Take back the sessions of dead or stalled workers. Returns those that failed."""
+        lapsed = sessions.update().where(sessions.c.lease.is_not(None), sessions.c.due_at < now())
+        running = lapsed.where(sessions.c.status == "running").values(
+            deaths=sessions.c.deaths + 1, **_LET_GO
+        )
+        why = f"{MOST_DEATHS} workers died while they ran it."
+        hopeless = running.where(sessions.c.deaths + 1 >= MOST_DEATHS).values(
+            status="failed", error=why, finished_at=now()
+        )
+        with self.engine.begin() as connection:
+            failed = list(connection.scalars(hopeless.returning(sessions.c.id)))
+            queued = list(
+                connection.scalars(running.values(status="queued").returning(sessions.c.id))
+            )
+            connection.execute(lapsed.where(sessions.c.status == "cancelled").values(_LET_GO))
+            for name in (*failed, *queued):
+                tell_status(connection, name, "failed" if name in failed else "queued")
+        return failed
+
+    def owner(self, session_id: str) -> str:
+        with self.engine.connect() as connection:
+            query = sa.select(sessions.c.organisation).where(sessions.c.id == session_id)
+            return str(connection.scalar(query))
+
+    def depth(self) -> dict[str, int]:
+        query = sa.select(sessions.c.status, sa.func.count()).where(
+            _OURS, sessions.c.status.in_(UNFINISHED)
+        )
+        with self.engine.connect() as connection:
+            counted = connection.execute(query.group_by(sessions.c.status))
+            return dict.fromkeys(UNFINISHED, 0) | {row[0]: row[1] for row in counted}
+
+    def oldest_wait(self) -> float:
+        query = sa.select(sa.func.min(sessions.c.due_at)).where(sessions.c.status == "queued")
+        with self.engine.connect() as connection:
+            oldest = connection.scalar(query)
+        return max(0.0, (now() - oldest).total_seconds()) if oldest else 0.0
+
+    def report(self, name: str, slots: int, busy: int) -> None:
+        with self.engine.begin() as connection:
+            upsert(
+                connection,
+                workers,
+                [{"name": name, "slots": slots, "busy": busy, "seen_at": now()}],
+            )
+
+    def sign_off(self, name: str) -> None:
+        with self.engine.begin() as connection:
+            connection.execute(workers.delete().where(workers.c.name == name))
+
+    def workers(self) -> list[WorkerState]:
+        alive = sa.select(workers).where(
+            workers.c.seen_at > now() - timedelta(seconds=self.lease_seconds)
+        )
+        with self.engine.connect() as connection:
+            return [
+                WorkerState.model_validate(dict(r))
+                for r in connection.execute(alive.order_by("name")).mappings()
+            ]
+
+    def _lapse(self) -> datetime:
+        return now() + timedelta(seconds=self.lease_seconds)
+
+
+def _held(lease: Lease) -> sa.Update:
+    return sessions.update().where(
+        sessions.c.id == lease.session_id, sessions.c.lease == lease.token
+    )

@@ -1,0 +1,58 @@
+"""Deleting what a server no longer needs, and finding what it should look at again."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diffproof.domain.order import Order
+from diffproof.store import schema
+from diffproof.store.columns import now
+
+_BATCH = 500
+_LEDGER = timedelta(days=400)
+_STILL_DISCUSSED = timedelta(days=7)
+
+
+def expire(engine: sa.Engine, age: timedelta) -> None:
+    """Sessions that were run from a terminal are their user's to delete."""
+    sessions = schema.sessions
+    old = sa.select(sessions.c.id).where(
+        sessions.c.step.is_not(None), sessions.c.finished_at < now() - age
+    )
+    while True:
+        with engine.begin() as connection:
+            if not (names := connection.scalars(old.limit(_BATCH)).all()):
+                break
+            for table in (each for each in schema.metadata.sorted_tables if "session_id" in each.c):
+                gone = table.delete().where(table.c.session_id.in_(names))
+                if table is schema.approvals:  # A newer session may share it.
+                    kept = sa.select(sessions.c.approval_id).where(
+                        sessions.c.id.not_in(names), sessions.c.approval_id.is_not(None)
+                    )
+                    gone = gone.where(table.c.id.not_in(kept))
+                connection.execute(gone)
+            connection.execute(sessions.delete().where(sessions.c.id.in_(names)))
+    with engine.begin() as connection:
+        for table in (schema.marks, schema.tokens):
+            connection.execute(table.delete().where(table.c.expires_at < now()))
+        connection.execute(schema.spending.delete().where(schema.spending.c.at < now() - _LEDGER))
+        connection.execute(
+            schema.workers.delete().where(schema.workers.c.seen_at < now() - timedelta(days=1))
+        )
+
+
+def pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Order]]:
+    """Organisation, line and order of each published pull request with a recent open finding."""
+    findings, sessions = schema.findings, schema.sessions
+    recent = sa.select(findings.c.session_id).where(
+        findings.c.state == "open",
+        ~findings.c.is_merged,
+        findings.c.updated_at > now() - _STILL_DISCUSSED,
+    )
+    query = sa.select(sessions.c.organisation, sessions.c.line, sessions.c.order)
+    with engine.connect() as connection:
+        rows = connection.execute(
+            query.where(sessions.c.id.in_(recent), sessions.c.step.is_not(None))
+        ).all()
+    orders = ((name, line, Order.model_validate(order)) for name, line, order in rows)
+    return [each for each in orders if each[2].publish]

@@ -1,0 +1,136 @@
+"""A server to test against: in this process for speed, or in others so that they can be killed."""
+
+import asyncio
+import json
+import re
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import httpx2
+import uvicorn
+
+from diffproof.domain.vocabulary import Access
+from diffproof.server import admin
+from diffproof.server.app import create_app
+from diffproof.server.site import open_site
+from diffproof.server.work.dispatch import dispatch
+from diffproof.server.work.worker import Worker
+from diffproof.service.settings import load_settings
+
+ENDED = ("completed", "failed", "cancelled")
+
+
+def until(look, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return found
+
+
+class Client(httpx2.Client):
+    def __init__(self, url, token=None):
+        headers = {"authorization": f"Bearer {token}"} if token else {}
+        super().__init__(base_url=url, headers=headers, timeout=60, verify=False)
+
+    def json(self, method, path, body=None, **options):
+        response = self.request(method, path, json=body, **options)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def items(self, path, **query):
+        return self.json("GET", path, params=query)["items"]
+
+    def start(self, **body):
+        return self.json("POST", "/v1/sessions", body)["id"]
+
+    def session(self, name):
+        return self.json("GET", f"/v1/sessions/{name}")
+
+    def ended(self, name):
+        until(lambda: self.session(name)["status"] in ENDED)
+        return self.session(name)
+
+    def events(self, name, **headers):
+        text = self.get(f"/v1/sessions/{name}/events", headers=headers).text
+        return [
+            json.loads(data) | {"id": int(n)}
+            for data, n in re.findall(r"data: (.*)\nid: (\d+)", text)
+        ]
+
+
+class Running:
+    def __init__(self, site, app, url):
+        self.site, self.app, self.url = site, app, url
+
+    def token(self, role="admin", organisation="default"):
+        return admin.token(self.site, organisation, Access(role), role)
+
+    def client(self, role="admin", organisation="default"):
+        return Client(self.url, role and self.token(role, organisation))
+
+    def idle(self):
+        until(lambda: not any(self.site.queue.depth().values()))
+
+
+@contextmanager
+def running_site(*, workers=True):
+    with open_site(load_settings()) as site, socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        app, loop, closing = create_app(site), asyncio.new_event_loop(), asyncio.Event()
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=1)
+        )
+
+        async def run():
+            await asyncio.gather(
+                server.serve([listener]), dispatch(site, Worker(site) if workers else None, closing)
+            )
+
+        (thread := threading.Thread(target=loop.run_until_complete, args=(run(),))).start()
+        try:
+            yield Running(site, app, f"http://127.0.0.1:{listener.getsockname()[1]}")
+        finally:
+            site.is_closing = server.should_exit = True
+            loop.call_soon_threadsafe(closing.set)
+            thread.join()
+            loop.close()
+
+
+class Processes:
+    """`diffproof serve` and `diffproof worker`, each with its output in a file."""
+
+    def __init__(self, folder, environment=None):
+        self.folder, self.environment, self.started = folder, environment, []
+
+    def start(self, *arguments):
+        log = self.folder / f"process-{len(self.started)}.log"
+        with log.open("w") as stream:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "diffproof", *map(str, arguments)],
+                stdout=stream,
+                stderr=stream,
+                env=self.environment,
+            )
+        process.log = log
+        self.started.append(process)
+        return process
+
+    def serve(self, *arguments):
+        process = self.ready(self.start("serve", "--port", 0, *arguments))
+        process.url = re.search(r"diffproof is at (\S+)", process.log.read_text())[1]
+        return process
+
+    def ready(self, process):
+        until(lambda: '"started"' in process.log.read_text() or process.poll() is not None)
+        assert process.poll() is None, process.log.read_text()
+        return process
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()

@@ -4,26 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.review.relocate import places_of
-from tests.support.pulls import flags_the_flaw
+from diffproof.review.same_code import places_of
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
 from tests.support.server import Error, asks, decision, verdicts
-
-
-@pytest.fixture
-def branch(repo, model, review):
-    repo.commit(
-        {"cart.py": CART, "lib.py": "def used():\n    return 1\n\n\ndef unused():\n    return 2\n"}
-    ).branch()
-    model.script = flags_the_flaw
-
-    def push(files=None, *flags):
-        repo.commit(files)
-        model.calls.clear()
-        result = review(*flags)
-        return result | {"read": {path for call in model.specialists for path in call.paths}}
-
-    return push
 
 
 def module(number, lines):

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from diffproof.domain.finding import Finding
+from diffproof.domain.finding import Finding, Site
 from diffproof.domain.record import Record
 from diffproof.domain.usage import Usage
 
@@ -16,11 +16,19 @@ class Seen(Record):
     """The other code that was read for it: a hash by path and symbol, or "" for the whole file."""
 
 
+class RememberedSite(Site):
+    quote: str
+    symbol: str | None = None
+    is_in_the_change: bool = True
+
+
 class Remembered(Record):
     finding: Finding
     suggestion: str | None = None
     is_in_the_change: bool = True
     """Otherwise it quotes a caller of changed code."""
+    sites: tuple[RememberedSite, ...] = ()
+    """Its other sites, with what it takes to find each again."""
 
 
 class Said(Record):

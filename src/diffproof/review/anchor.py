@@ -26,7 +26,8 @@ def anchor_of(finding: Finding, file: FileChange | None) -> Anchor | None:
 
 def _shown(file: FileChange, side: Side, lines: range) -> range:
     """The longest part of them that one hunk of the forge's diff holds."""
-    margin, last = _CONTEXT * (side == "new"), len(file.version(side).lines)
+    margin = _CONTEXT if side == "new" else 0
+    last = len(file.version(side).lines)
     spans = (hunk.new if side == "new" else hunk.old for hunk in file.hunks)
     parts = (
         range(max(lines.start, s.start - margin, 1), min(lines.stop, s.stop + margin, last + 1))

@@ -9,7 +9,7 @@ from diffproof.domain.vocabulary import Reason
 from diffproof.review.job import Job
 from diffproof.review.likeness import likeness
 from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY
-from diffproof.review.relocate import places_of
+from diffproof.review.same_code import places_of
 
 THE_SAME_COMPLAINT = 0.6
 """Calibrated in docs/measurements.md."""
@@ -28,6 +28,8 @@ def apply_learnings(job: Job, findings: Iterable[Finding]) -> list[Finding]:
 
 def _is_it(finding: Finding, about: About, job: Job) -> bool:
     """By its code, wherever that has moved and however the finding is worded."""
+    if finding.from_check and finding.proof and not set(finding.proof.tests) <= set(about.tests):
+        return False  # One finding stands for all the tests that a change breaks.
     alike = _likeness(finding, about)
     if any(likeness(finding.words, other, about.quote) > alike for other in about.neighbours):
         return False
@@ -53,15 +55,9 @@ def _has_left(about: About, job: Job) -> bool:
 
 
 def _by_likeness(finding: Finding, taught: list[tuple[Learning, About]], job: Job) -> Finding:
-    alike = [
-        learning
-        for learning, about in (taught if finding.is_open else ())
-        if finding.category is about.category
-        and _likeness(finding, about) >= THE_SAME_COMPLAINT
-        # A check words all its findings of a kind alike.
-        and (finding.id == about.id or not finding.from_check)
-        and finding.words not in about.neighbours
-    ]
+    if not finding.is_open:
+        return finding
+    alike = [learning for learning, about in taught if _is_like(finding, about)]
     if liked := [each for each in alike if each.kind == "thumb-up"]:
         note = Evidence(kind="learning", source="learnings", detail=_cause("valued", liked[-1]))
         return finding if note in finding.evidence else finding.with_evidence(note)
@@ -69,6 +65,14 @@ def _by_likeness(finding: Finding, taught: list[tuple[Learning, About]], job: Jo
         return finding
     how = "dismissed" if alike[-1].kind == "dismissal" else "marked down"
     return finding.withheld(Reason.LEARNED, f"like a finding that was {_cause(how, alike[-1])}")
+
+
+def _is_like(finding: Finding, about: About) -> bool:
+    if finding.from_check and finding.id != about.id:
+        return False  # A check words all its findings of a kind alike.
+    if finding.category is not about.category or finding.words in about.neighbours:
+        return False
+    return _likeness(finding, about) >= THE_SAME_COMPLAINT
 
 
 def _cause(how: str, learning: Learning) -> str:

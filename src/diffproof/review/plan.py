@@ -41,12 +41,12 @@ class Plan:
 
 def choose_tier(job: Job) -> Plan:
     files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
-    is_a_sequel = bool(job.carried_over)
-    if job.policy.tier is not Tier.AUTO:
-        return Plan(job.policy.tier, (), False, is_audit, is_a_sequel)
-    prose_only = bool(files) and all(is_prose(f.path) and is_prose(f.old_path) for f in files)
-    tier = Tier.TRIVIAL if prose_only else Tier.LITE if _is_a_tiny_push(job) else Tier.FULL
-    return Plan(tier, (), prose_only, is_audit, is_a_sequel)
+    chosen = Plan(job.policy.tier, is_audit=is_audit, is_a_sequel=bool(job.carried_over))
+    if chosen.tier is not Tier.AUTO:
+        return chosen
+    if files and all(is_prose(f.path) and is_prose(f.old_path) for f in files):
+        return replace(chosen, tier=Tier.TRIVIAL, prose_only=True)
+    return replace(chosen, tier=Tier.LITE if _is_a_tiny_push(job) else Tier.FULL)
 
 
 def _is_a_tiny_push(job: Job) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
+from diffproof.checks.analysers.installed import program_of, wanted
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import CheckRun, Gap
 from diffproof.domain.text import digest
@@ -10,36 +11,40 @@ from diffproof.domain.vocabulary import Reason
 from diffproof.review import tests
 from diffproof.review.job import Job
 from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
-from diffproof.review.relocate import relocated
+from diffproof.review.relocate import at_the_nearest_change, relocated
+from diffproof.review.sites import together, whole_id
 
 
 def earlier_checks(job: Job, ran: Sequence[CheckRun], gaps: Iterable[Gap]) -> Iterator[Finding]:
     """Each is fixed, unless it is raised again, or its check could not say this time."""
-    conclusive = {check.name for check in ran if check.status in ("passed", "failed")}
-    silent = {gap.source for gap in gaps} | {c.name for c in ran if c.name not in conclusive}
+    silent = {gap.source for gap in gaps}
+    silent |= {check.name for check in ran if check.status not in ("passed", "failed")}
+    silent |= {analyser.name for analyser in wanted(job.settings) if not program_of(analyser)}
     assert job.inputs.earlier
     for finding in (each.finding for each in job.inputs.earlier.findings):
         if finding.from_check:
-            name = finding.rule_ids[0] if finding.sources[0] == tests.SOURCE else finding.sources[0]
-            found = relocated(finding, job)
-            finding = (found or finding).but(reason=None, reason_detail=None, fix=None)
-            is_open = found and name in silent
-            yield (
-                finding
-                if is_open
-                else finding.withheld(Reason.FIXED, "its check no longer raises it")
+            yield _unless_silent(
+                finding.but(reason=None, reason_detail=None, fix=None), job, silent
             )
 
 
+def _unless_silent(finding: Finding, job: Job, silent: set[str]) -> Finding:
+    found, source = relocated(finding, job), finding.sources[0]
+    if source == tests.SOURCE and finding.rule_ids[0] in silent:
+        # Its lines were only a guess at the cause, so their rewriting shows nothing.
+        return found or at_the_nearest_change(finding, job) or finding.but(quote="")
+    if found and source in silent:
+        return found
+    return (found or finding).withheld(Reason.FIXED, "its check no longer raises it")
+
+
 def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    """Each earlier finding takes in at most one new one: two faults on a line stay two."""
+    """Each earlier site takes in at most one new one: two faults on a line stay two."""
     new = list(new)
     pairs = [
         (one, other) for one in earlier for other in new if other.is_open and _same(one, other)
     ]
-    pairs.sort(
-        key=lambda pair: (pair[0].id != pair[1].id or not pair[0].from_check, -likeness_of(*pair))
-    )
+    pairs.sort(key=lambda pair: _closeness(*pair), reverse=True)
     standing, names = {finding.id: finding for finding in earlier}, dict[str, str]()
     for one, other in pairs:
         if one.id not in names.values() and other.id not in names:
@@ -50,15 +55,17 @@ def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
     for finding in (each for each in rest if each.id in standing):
         spare = (digest(finding.id, number)[:10] for number in count())
         names[finding.id] = next(name for name in spare if name not in taken)
-    return [*standing.values(), *(_renamed(finding, names) for finding in rest)]
+    return [*together(standing.values()), *(_renamed(finding, names) for finding in rest)]
+
+
+def _closeness(earlier: Finding, new: Finding) -> tuple[bool, float]:
+    return earlier.from_check and earlier.id == new.id, likeness_of(earlier, new)
 
 
 def _same(earlier: Finding, new: Finding) -> bool:
     if earlier.from_check or new.from_check:
-        same_rule = (earlier.sources[:1], earlier.rule_ids[:1]) == (
-            new.sources[:1],
-            new.rule_ids[:1],
-        )
+        same_check = earlier.sources[:1] == new.sources[:1]
+        same_rule = same_check and earlier.rule_ids[:1] == new.rule_ids[:1]
         is_one_per_check = new.sources[0] == tests.SOURCE
         return same_rule and (is_one_per_check or earlier.id == new.id or earlier.overlaps(new))
     if not earlier.is_open:  # Its lines may be gone, so its words have to tell.
@@ -84,5 +91,5 @@ def _stronger(earlier: Finding, new: Finding) -> Finding:
 
 def _renamed(finding: Finding, names: dict[str, str]) -> Finding:
     start, _, last = (finding.reason_detail or "").rpartition(" ")
-    detail = f"{start} {names[last]}" if last in names else finding.reason_detail
+    detail = f"{start} {whole_id(names[last])}" if last in names else finding.reason_detail
     return finding.but(id=names.get(finding.id, finding.id), reason_detail=detail)

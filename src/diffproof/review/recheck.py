@@ -20,7 +20,8 @@ from diffproof.review.identify import placed
 from diffproof.review.job import Job
 from diffproof.review.pack import pack, tokens_of
 from diffproof.review.quotes import Place
-from diffproof.review.relocate import relocated
+from diffproof.review.relocate import at_the_nearest_change, relocated
+from diffproof.review.sites import apart
 from diffproof.review.verify import BATCH_SIZE, Batch, Verified, halve, nearest_rows
 
 _PUSHED_TOKENS = 6000
@@ -28,12 +29,17 @@ _ROWS_AROUND = 40
 _LONGEST_REASONING = 600
 
 
-async def recheck(job: Job, suite: Suite | None) -> Verified:
-    """The models' earlier findings as they stand now. A check's are simply raised anew."""
+async def recheck(job: Job, suite: Suite | None, gaps: Sequence[Gap]) -> Verified:
+    """The models' earlier findings as they stand now, site by site. A check's are raised anew."""
     earlier = job.inputs.earlier
     assert earlier
-    ours = [each for each in earlier.findings if not each.finding.from_check]
-    carried = await asyncio.to_thread(lambda: [_carried(each, job) for each in ours])
+    ours = [
+        part for each in earlier.findings if not each.finding.from_check for part in apart(each)
+    ]
+    missed = {path for gap in gaps for path in gap.paths}
+    if not job.runner:
+        missed = set(job.change.by_path)
+    carried = await asyncio.to_thread(lambda: [_carried(each, job, missed) for each in ours])
     if earlier.content == job.content and not job.unread:
         return Verified(carried)
     tested = await asyncio.gather(*(_retested(finding, job, suite) for finding in carried))
@@ -48,21 +54,22 @@ async def recheck(job: Job, suite: Suite | None) -> Verified:
     return result
 
 
-def _carried(remembered: Remembered, job: Job) -> Finding:
+def _carried(remembered: Remembered, job: Job, missed: set[str]) -> Finding:
+    """`missed` holds the files that no model has read this time."""
     before = remembered.finding.but(reason=None, reason_detail=None, fix=None, blocking=False)
     found = relocated(before, job)
     if found is None:
-        return before.withheld(Reason.FIXED, "the code that it quotes is gone")
+        # A rewrite may keep the fault, and only a specialist would have said so.
+        is_in_doubt = remembered.finding.is_open and before.side == "new" and before.path in missed
+        moved = at_the_nearest_change(before, job) if is_in_doubt else None
+        return moved or before.withheld(Reason.FIXED, "the code that it quotes is gone")
     file, place = job.file(found.path), Place(found.start_line, found.end_line)
     assert file
     is_inside = concerns_the_change(file, found.side, place)
     if not is_inside and (remembered.is_in_the_change or not job.change.files):
         return before.withheld(Reason.FIXED, "the change no longer touches that code")
     is_as_it_was = (found.quote, found.path) == (before.quote, before.path)
-    sites = tuple(site for site in found.sites if site.path in job.carried_over)
-    return placed(found, job).but(
-        suggestion=remembered.suggestion if is_as_it_was else None, sites=sites
-    )
+    return placed(found, job).but(suggestion=remembered.suggestion if is_as_it_was else None)
 
 
 async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding | None:
@@ -75,21 +82,7 @@ async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding 
         return finding.withheld(Reason.FIXED, "its test passes now")
     if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
         return None
-    if not finding.is_open and not (moved := _at_its_function(finding, job)):
-        return None
-    return finding if finding.is_open else moved
-
-
-def _at_its_function(finding: Finding, job: Job) -> Finding | None:
-    """Its lines were rewritten and its test still fails, so it moves to the nearest new ones."""
-    file = job.change.by_path.get(finding.path)
-    if not (file and file.added_lines and job.may_quote(file)):
-        return None
-    line = min(file.added_lines, key=lambda each: (abs(each - finding.start_line), each))
-    moved = finding.but(path=file.path, side="new", start_line=line, end_line=line, sites=())
-    return placed(
-        moved.but(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), job
-    )
+    return finding if finding.is_open else at_the_nearest_change(finding, job)
 
 
 async def _ask_the_verifier(job: Job, unsure: Sequence[Finding], result: Verified) -> None:

@@ -1,19 +1,14 @@
 """Finding an earlier finding's code in a later version of the change."""
 
-import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding
-from diffproof.domain.text import squash
 from diffproof.graph.extract import facts_of
+from diffproof.review.identify import placed
 from diffproof.review.job import Job
-from diffproof.review.quotes import Haystack, Place
-
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//) .*")
-_TOKEN = re.compile(r"\w+|[^\s\w\"'`,;(){}\\]")  # What is left out is a formatter's to choose.
-_FEWEST_TOKENS_TO_RENAME = 4
+from diffproof.review.quotes import Place
+from diffproof.review.same_code import places_of
 
 
 def relocated(finding: Finding, job: Job) -> Finding | None:
@@ -29,10 +24,10 @@ def relocated(finding: Finding, job: Job) -> Finding | None:
         if not places:
             continue
         facts = facts_of(file.path, version.data)
-        inside = [place for place in places if facts.symbol_at(place.start) == finding.symbol]
-        # A twin of the line in another function is not it, unless its own function is gone too.
-        is_gone = not any(each.symbol == finding.symbol for each in facts.definitions)
-        if candidates := inside or (places if is_gone and not renames else []):
+        candidates = [place for place in places if facts.symbol_at(place.start) == finding.symbol]
+        if not candidates and not renames:
+            candidates = _in_another_function(finding, places, file, job)
+        if candidates:
             place = min(candidates, key=lambda each: abs(each.start - finding.start_line))
             quote = version.excerpt(place.start, place.end)
             return finding.but(
@@ -41,9 +36,22 @@ def relocated(finding: Finding, job: Job) -> Finding | None:
     return None
 
 
+def at_the_nearest_change(finding: Finding, job: Job) -> Finding | None:
+    """For one whose lines were rewritten, and which has to stay open."""
+    file = job.change.by_path.get(finding.path)
+    if not (file and file.added_lines and job.may_quote(file)):
+        return None
+    line = min(file.added_lines, key=lambda each: (abs(each - finding.start_line), each))
+    moved = finding.but(path=file.path, side="new", start_line=line, end_line=line, sites=())
+    return placed(
+        moved.but(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), job
+    )
+
+
 def _places_to_look(
     finding: Finding, own: FileChange | None, job: Job
 ) -> Iterator[tuple[FileChange, bool]]:
+    """Each file, with whether a name may have changed."""
     if own and (own.hunks or finding.side == "new") and job.may_quote(own):
         yield own, False
         yield own, True
@@ -51,49 +59,18 @@ def _places_to_look(
         yield from ((file, False) for file in job.unread if file is not own)
 
 
-def places_of(quote: str, lines: Sequence[str], *, renames: bool = False) -> list[Place]:
-    """However it has been laid out; with `renames`, also with one name changed throughout."""
-    wanted = [token for token, _ in _tokens(tuple(quote.split("\n")))]
-    if not wanted:
-        return Haystack(lines).find([squash(quote)]) if quote.strip() else []
-    tokens, size = _tokens(tuple(lines)), len(wanted)
-    if renames and size < _FEWEST_TOKENS_TO_RENAME:
-        return []
-    words = [token for token, _ in tokens]
-    return [
-        Place(tokens[n][1], tokens[n + size - 1][1])
-        for n in range(len(tokens) - size + 1)
-        # The quote was whole lines, so a longer statement that begins or ends so is other code.
-        if (n == 0 or tokens[n - 1][1] != tokens[n][1] or "\n" in quote)
-        and (_is_renamed(wanted, words[n : n + size]) if renames else words[n : n + size] == wanted)
-        and (
-            n + size == len(tokens)
-            or tokens[n + size][1] != tokens[n + size - 1][1]
-            or _opens(quote)
-        )
-    ]
-
-
-def _opens(quote: str) -> bool:
-    """Whether its last line is carried on by the next, which a formatter may join to it."""
-    return quote.rstrip().endswith((",", "(", "[", "{", "\\"))
-
-
-def _is_renamed(old: list[str], new: list[str]) -> bool:
-    changes = {(was, now) for was, now in zip(old, new, strict=True) if was != now}
-    return len(changes) == 1 and all(
-        was.isidentifier() and now.isidentifier() and was not in new and now not in old
-        for was, now in changes
-    )
-
-
-@lru_cache(maxsize=64)
-def _tokens(lines: tuple[str, ...]) -> list[tuple[str, int]]:
-    return [
-        (token, number)
-        for number, line in enumerate(lines, 1)
-        for token in _TOKEN.findall(_COMMENT.sub("", line))
-    ]
+def _in_another_function(
+    finding: Finding, places: list[Place], file: FileChange, job: Job
+) -> list[Place]:
+    """A twin of its line is not it, if the base had that twin or it has a finding of its own."""
+    facts = facts_of(file.path, file.version(finding.side).data)
+    if not any(each.symbol == finding.symbol for each in facts.definitions):
+        return places
+    assert job.inputs.earlier
+    earlier = (each.finding for each in job.inputs.earlier.findings)
+    taken = {f.symbol for f in earlier if (f.path, f.quote) == (file.path, finding.quote)}
+    added = (p for p in places if finding.side == "new" and p.start in file.added_lines)
+    return [place for place in added if facts.symbol_at(place.start) not in taken]
 
 
 def _meets(place: Place, span: range) -> bool:

@@ -5,13 +5,14 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from diffproof.domain.change import FileChange
-from diffproof.domain.finding import Finding
-from diffproof.domain.memory import Memory, Remembered, Said, Seen
+from diffproof.domain.finding import Finding, Site
+from diffproof.domain.memory import Memory, Remembered, RememberedSite, Said, Seen
 from diffproof.domain.review import Review
 from diffproof.domain.roles import Decided
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Reason, Standing, Verification
 from diffproof.git.run import GitError
+from diffproof.graph.extract import facts_of
 from diffproof.graph.links import Linker
 from diffproof.review.ground import concerns_the_change
 from diffproof.review.job import Job
@@ -33,9 +34,13 @@ def remember(
         commit=job.inputs.pull.commit if job.inputs.pull else "",
         findings=tuple(_remembered(job, finding) for finding in findings),
     )
-    if review.gaps or not job.runner:  # A review that failed has reviewed nothing.
-        return memory
+    fixed = {f.path for f in review.withheld if f.reason is Reason.FIXED and not f.from_check}
     files = {path: earlier.files[path] for path in job.carried_over}
+    for path in fixed & files.keys():
+        files[path] = _mended_elsewhere(job, files[path])
+    if review.gaps or not job.runner:  # A review that failed has reviewed nothing.
+        # If a fix is undone, the old reading must not stand for the file without its finding.
+        return memory.but(files=files) if fixed else memory
     reads = _reads(job, review, units)
     for file in job.unread:
         files[file.path] = Seen(digest=job.digests.of_file(file), reads=reads.get(file.path, {}))
@@ -60,10 +65,36 @@ def _is_kept(job: Job, finding: Finding) -> bool:
     ) and not is_unjudged
 
 
+def _mended_elsewhere(job: Job, seen: Seen) -> Seen:
+    """The fix is somewhere in this push, so the file is read again if any of that is altered."""
+    pushed = {file.path: {"": job.digests.of_code(file.path, "")} for file in job.unread}
+    return seen.but(reads=seen.reads | pushed)
+
+
 def _remembered(job: Job, finding: Finding) -> Remembered:
-    file, place = job.file(finding.path), Place(finding.start_line, finding.end_line)
-    is_inside = bool(file and concerns_the_change(file, finding.side, place))
-    return Remembered(finding=finding, suggestion=finding.suggestion, is_in_the_change=is_inside)
+    return Remembered(
+        finding=finding,
+        suggestion=finding.suggestion,
+        is_in_the_change=_is_in_the_change(job, finding),
+        sites=() if finding.from_check else tuple(_sites(job, finding)),
+    )
+
+
+def _sites(job: Job, finding: Finding) -> Iterator[RememberedSite]:
+    for site in finding.sites:
+        if file := job.file(site.path):
+            version = file.version(site.side)
+            yield RememberedSite(
+                **site.model_dump(),
+                quote=version.excerpt(site.start_line, site.end_line),
+                symbol=facts_of(file.path, version.data).symbol_at(site.start_line),
+                is_in_the_change=_is_in_the_change(job, site),
+            )
+
+
+def _is_in_the_change(job: Job, site: Site) -> bool:
+    file, place = job.file(site.path), Place(site.start_line, site.end_line)
+    return bool(file and concerns_the_change(file, site.side, place))
 
 
 def _reads(job: Job, review: Review, units: Iterable[Unit]) -> dict[str, dict[str, dict[str, str]]]:

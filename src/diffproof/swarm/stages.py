@@ -178,7 +178,7 @@ class Stages:
         job.clock.start("recall")
         earlier = Verified()
         if job.inputs.earlier:
-            earlier = await recheck(job, self._suite)
+            earlier = await recheck(job, self._suite, self.gaps_of(state))
             earlier.findings += earlier_checks(
                 job, (await self.tested()).records, state["checked"].gaps
             )

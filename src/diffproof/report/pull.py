@@ -20,6 +20,10 @@ _HEADINGS = {
     Verdict.APPROVE: "✅ Nothing to report",
 }
 _TRIMMED = "*Some of this did not fit. `diffproof sessions show` has all of it.*"
+_HOW_TO_SETTLE = (
+    "To settle it, someone with write access other than the author approves this pull request, "
+    "or writes `@diffproof approve` or `@diffproof reject`."
+)
 _MOST_LISTED = 50
 
 
@@ -51,9 +55,11 @@ def summary_blocks(
     yield from _people(review)
     if review.findings:
         rows = map(_row, review.findings)
-        yield "\n".join(["| Severity | Finding | Where | Standing |", "| --- " * 4 + "|", *rows])
+        yield "\n".join(
+            ["| Severity | Finding | Where | Standing |", "| --- | --- | --- | --- |", *rows]
+        )
     for finding in (each for each in review.findings if each.id not in inline):
-        yield "\n\n".join([*_finding_blocks(finding, None, quoted=True)])
+        yield "\n\n".join(_finding_blocks(finding, None, quoted=True))
     if review.repair:
         yield "`@diffproof fix` opens a draft pull request with the tested patches and their tests."
     if review.walkthrough:
@@ -63,12 +69,9 @@ def summary_blocks(
     yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
     yield from _folded_parts(review)
     commit = f"{review.pull.commit[:7]} · " if review.pull else ""
-    is_a_sequel = spent and spent.tokens > review.usage.tokens
-    in_all = (
-        f" · so far {spent.tokens:,} tokens, {phrases.dollars(spent)}"
-        if spent and is_a_sequel
-        else ""
-    )
+    in_all = ""
+    if spent and spent.tokens > review.usage.tokens:
+        in_all = f" · so far {spent.tokens:,} tokens, {phrases.dollars(spent)}"
     yield _small(f"diffproof · {commit}{phrases.cost(review)}{in_all} · session {review.id}")
 
 
@@ -82,13 +85,11 @@ def _people(review: Review) -> Iterator[str]:
     elif review.verdict is Verdict.INCOMPLETE:
         yield "`@diffproof review` tries again. `@diffproof override REASON` lets it through."
     if approval := review.approval:
-        how = (
-            " To settle it, someone with write access other than the author approves this pull "
-            "request, or writes `@diffproof approve` or `@diffproof reject`."
-        )
-        is_pending = approval.status == "pending"
-        said = "A person has to look." if is_pending else phrases.decision(approval)
-        yield f"**{markdown_text(said)}** {markdown_text(approval.reason)}{how * is_pending}"
+        reason = markdown_text(approval.reason)
+        if approval.status == "pending":
+            yield f"**A person has to look.** {reason} {_HOW_TO_SETTLE}"
+        else:
+            yield f"**{markdown_text(phrases.decision(approval))}** {reason}"
 
 
 def _row(finding: Finding) -> str:
@@ -107,7 +108,7 @@ def _folded_parts(review: Review) -> Iterator[str]:
             f"Fixed since the last review: {len(fixed)}",
             [f"- {markdown_text(f.title)}" for f in fixed],
         )
-    if withheld := [finding for finding in review.withheld if finding not in fixed]:
+    if withheld := [f for f in review.withheld if f.reason is not Reason.FIXED]:
         lines = [
             f"- {markdown_text(shorten(f.title, 120))} {markdown_code(shorten(f.path, 120))}  \n"
             f"  *{f.reason}*: {markdown_text(shorten(f.reason_detail or '', 240))}"
@@ -128,8 +129,9 @@ def _folded_parts(review: Review) -> Iterator[str]:
 
 
 def _folded(title: str, lines: list[str]) -> str:
-    more = [f"- and {count(len(lines) - _MOST_LISTED, 'other')}"] * (len(lines) > _MOST_LISTED)
-    return markdown.folded(title, ["\n".join(lines[:_MOST_LISTED] + more)])
+    if len(lines) > _MOST_LISTED:
+        lines = [*lines[:_MOST_LISTED], f"- and {count(len(lines) - _MOST_LISTED, 'other')}"]
+    return markdown.folded(title, ["\n".join(lines)])
 
 
 def comment_blocks(finding: Finding, fence: str | None) -> Iterator[str]:
@@ -144,7 +146,7 @@ def _finding_blocks(finding: Finding, fence: str | None, *, quoted: bool) -> Ite
     yield from markdown.explanation(finding)
     if finding.fix:
         yield f"{markdown_text(phrases.fix_label(finding.fix))}:\n\n{_fix(finding, fence)}"
-    blocks = "blocks the merge · " * finding.blocking
+    blocks = "blocks the merge · " if finding.blocking else ""
     yield _small(f"{blocks}{phrases.facts(finding)} · {finding.id}")
 
 

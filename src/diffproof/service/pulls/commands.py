@@ -1,13 +1,12 @@
 """What people with write access have asked of the bot, and it has not yet answered."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, cast
 
 from diffproof.domain.forge import Comment
 from diffproof.domain.secrets import mask
-from diffproof.service.pulls import markers
-from diffproof.service.pulls.markers import Answer
 from diffproof.service.pulls.page import Page
 
 Verb = Literal[
@@ -58,15 +57,17 @@ def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
 
 
 def unanswered(page: Page) -> list[Command]:
+    """A reply that somebody has edited is no record, and so no answer."""
+    answered = {answer.to for answer in page.answers}
+    return [each for each in every_command(page) if each.comment.url not in answered][:MOST_AT_ONCE]
+
+
+def every_command(page: Page) -> Iterator[Command]:
     """Everybody else is passed over in silence, so that they cannot make the bot write."""
-    ours = (markers.read(c.body, Answer) for c in page.comments if page.is_ours(c))
-    answered = {answer.to for answer in ours if answer}
     threads = {comment.thread for comment in page.threads.values()} - {None}
-    commands = []
     for comment in page.comments:
-        if page.is_ours(comment) or comment.url in answered or comment.edited_by_other:
+        if page.is_ours(comment) or comment.edited_by_other:
             continue
         parsed = parse(comment.body, page.bot or "", in_a_thread=comment.thread in threads)
         if parsed and page.can_write(comment.author):
-            commands.append(Command(*parsed, comment))
-    return commands[:MOST_AT_ONCE]
+            yield Command(*parsed, comment)

@@ -18,6 +18,7 @@ from diffproof.domain.record import Record
 
 _MARKER = re.compile(r"<!-- diffproof:(\w+) ([\w.=]*) -->")
 _LARGEST_RECORD = 16 * MB
+_LARGEST_IN_A_NOTE = 16_000
 
 
 class Summary(Record):
@@ -29,6 +30,8 @@ class Summary(Record):
 class Posted(Record):
     id: str
     is_closed: bool = False
+    remembered: Remembered | None = None
+    """In case the summary is lost, or has no room for it."""
 
 
 class Answer(Record):
@@ -65,6 +68,12 @@ def read(body: str, kind: type[M]) -> M | None:
     return None
 
 
+def posted(name: str, memory: Memory) -> Posted:
+    remembered = next((_bare(each) for each in memory.findings if each.finding.id == name), None)
+    record = Posted(id=name, remembered=remembered)
+    return record if len(marked(record, "")) <= _LARGEST_IN_A_NOTE else Posted(id=name)
+
+
 def within(summary: Summary, room: int) -> Summary:
     """What does not fit is found again by the next review, at a price."""
     for memory in _smaller(summary.memory) if summary.memory else ():
@@ -77,7 +86,11 @@ def _smaller(memory: Memory) -> Iterator[Memory]:
     yield memory
     yield (memory := memory.but(findings=tuple(map(_bare, memory.findings))))
     yield (memory := memory.but(files={}, decisions={}))
-    yield memory.but(findings=tuple(each for each in memory.findings if each.finding.blocking))
+    blocking = tuple(each for each in memory.findings if each.finding.blocking)
+    while blocking:
+        yield memory.but(findings=blocking)
+        blocking = blocking[: len(blocking) // 2]
+    yield memory.but(findings=())
 
 
 def _bare(remembered: Remembered) -> Remembered:
@@ -86,4 +99,4 @@ def _bare(remembered: Remembered) -> Remembered:
         for each in remembered.finding.evidence
         if each.kind in ("test", "fix")
     )
-    return remembered.but(finding=remembered.finding.but(evidence=evidence))
+    return remembered.but(finding=remembered.finding.but(evidence=evidence, fix=None))

@@ -1,5 +1,6 @@
 """The commands that are carried out before a review. Each reply is its record."""
 
+import re
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -25,6 +26,7 @@ HELP = """\
 | `override REASON` | Let an incomplete review through |
 
 Or ask a question in a finding's thread."""
+_AN_ID = re.compile(r"`?([0-9a-f]{10})\b`?[:,]?")
 _RECORDED = {
     "approve": "Approved, as far as deploying it goes. Its findings still count.",
     "reject": "Rejected, until the change is edited or somebody approves it.",
@@ -62,8 +64,8 @@ def carry_out(command: Command, page: Page, memory: Memory | None) -> bool:
 def findings_meant(command: Command, page: Page, memory: Memory | None) -> list[Finding]:
     """The one that it names, or those of its thread. On Gitea, all on one line share a thread."""
     known = [each.finding for each in memory.findings] if memory else []
-    if named := [finding for finding in known if finding.id in command.text.split()[:1]]:
-        return named
+    if named := _AN_ID.match(command.text):
+        return [finding for finding in known if finding.id == named[1]]
     thread = command.comment.thread
     here = {name for name, comment in page.threads.items() if thread and comment.thread == thread}
     return [finding for finding in known if finding.id in here]
@@ -75,7 +77,8 @@ def _dismiss(
     meant = findings_meant(command, page, memory)
     if len(meant) != 1 or not memory:
         raise Declined("Which one? Write `@diffproof dismiss ID REASON`; its id ends its comment.")
-    if not (reason := command.text.removeprefix(meant[0].id).strip()):
+    named = _AN_ID.match(command.text)
+    if not (reason := command.text[named.end() :].strip() if named else command.text):
         raise Declined("Please say why, as in `@diffproof dismiss the caller checks this`.")
     about = About.of(meant[0], tuple(each.finding for each in memory.findings))
     learning = _learning(command, "dismissal", Scope.PULL_REQUEST, page.line, reason)

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 
 from diffproof.domain.forge import Comment, PullRequest
 from diffproof.domain.keys import pull_key, repository_key
+from diffproof.domain.memory import Memory
 from diffproof.forges.base import Forge
+from diffproof.forges.errors import ReadOnly, Refused
 from diffproof.service.pulls import markers
 from diffproof.service.pulls.markers import Answer, M, Posted, Summary
+
+_NO_MEMORY = Memory(at=datetime.min.replace(tzinfo=UTC), content="")
 
 
 @dataclass
@@ -55,8 +60,19 @@ class Page:
 
     @cached_property
     def summary(self) -> Summary:
+        """With the finding of each open thread, even if the summary has lost it."""
         found = (record for c, record in self._records(Summary) if c == self.summary_comment)
-        return next(found, Summary())
+        summary = next(found, Summary())
+        memory = summary.memory or _NO_MEMORY
+        known = {each.finding.id for each in memory.findings}
+        lost = {
+            posted.id: posted.remembered
+            for _, posted in self._records(Posted)
+            if posted.remembered and posted.id not in known
+        }
+        if not lost:
+            return summary
+        return summary.but(memory=memory.but(findings=(*memory.findings, *lost.values())))
 
     @property
     def threads(self) -> dict[str, Comment]:
@@ -67,10 +83,20 @@ class Page:
 
     @property
     def answers(self) -> list[Answer]:
-        return [record for _, record in self._records(Answer)]
+        """In the order of what they answer, since a lost reply is written again later."""
+        order = {comment.url: number for number, comment in enumerate(self.comments)}
+        replies = sorted(self._records(Answer), key=lambda r: order.get(r[1].to, order[r[0].url]))
+        return [answer for _, answer in replies]
 
     def say(self, to: Comment, answer: Answer, text: str) -> None:
-        self.comments.append(self.forge.reply(to, markers.marked(answer, text)))
+        body = markers.marked(answer, text)
+        try:
+            self.comments.append(self.forge.reply(to, body))
+        except Refused as error:
+            if isinstance(error, ReadOnly) or to.thread is None:
+                raise
+            # Left unanswered, the command would stop every later visit too.
+            self.comments.append(self.forge.comment(self.pull.number, body))
 
     def _records(self, kind: type[M]) -> Iterator[tuple[Comment, M]]:
         for comment in self.comments:

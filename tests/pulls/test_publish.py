@@ -76,6 +76,12 @@ def test_looking_posts_nothing_and_leaves_nothing(scene, cli, model, home, tmp_p
         assert secret not in str(commands) and not any(secret.encode() in data for data in files)
 
 
+def test_a_confidential_issue_is_not_read(stage, gitlab, cli, model):
+    issue = gitlab.open_issue("Confidential: a way in")
+    cli("review", stage(gitlab).open(body=f"See #{issue}.").url)
+    assert model.calls and not any("a way in" in call.text for call in model.calls)
+
+
 def test_the_gate_is_pending_while_it_works(scene, model):
     seen = set()
     model.script = lambda call: seen.add(scene.gate)

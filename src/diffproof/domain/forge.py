@@ -44,6 +44,7 @@ class Issue(Record):
     body: str
     author: str
     url: str
+    is_confidential: bool = False
 
 
 class PullRequest(Issue):

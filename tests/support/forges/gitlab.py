@@ -101,6 +101,7 @@ class GitLab(StandIn):
             "description": body or None,
             "author": {"username": author},
             "web_url": self.issue_url(number),
+            "confidential": title.startswith("Confidential"),
         }
 
     @route("GET", "/merge_requests/{}")

@@ -187,4 +187,5 @@ def _read_issue(issue: Fields) -> Issue:
         body=issue.text("description", ""),
         author=issue.user("author.username"),
         url=issue.text("web_url"),
+        is_confidential=issue.flag("confidential"),
     )

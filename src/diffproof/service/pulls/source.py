@@ -58,7 +58,9 @@ class PullSource:
         )
         for number in list(numbers)[:_MOST_ISSUES]:
             with suppress(Refused):
-                yield self.forge.issue(int(number))
+                issue = self.forge.issue(int(number))
+                if not issue.is_confidential:  # The summary could repeat it to anybody.
+                    yield issue
 
 
 def as_read(body: str) -> str:

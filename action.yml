@@ -54,5 +54,5 @@ runs:
         GITHUB_TOKEN: ${{ inputs.github-token }}
         DIFFPROOF_MODEL: ${{ inputs.model || env.DIFFPROOF_MODEL }}
         DIFFPROOF_MAX_COST: ${{ inputs.max-cost || env.DIFFPROOF_MAX_COST }}
-        DIFFPROOF_SANDBOX: ${{ inputs.run-tests == 'true' && env.DIFFPROOF_SANDBOX || inputs.run-tests != 'true' && 'off' || '' }}
+        DIFFPROOF_SANDBOX: ${{ inputs.run-tests != 'true' && 'off' || env.DIFFPROOF_SANDBOX }}
       run: '"$RUNNER_TEMP/diffproof/bin/diffproof" ci --sarif "$RUNNER_TEMP/diffproof.sarif"'

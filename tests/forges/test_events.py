@@ -187,3 +187,19 @@ def test_no_damaged_payload_crashes():
         for each in damaged(payload):
             with suppress(Malformed):
                 assert (event := read(kind, name, each)) is None or event.model_dump_json()
+
+
+@pytest.mark.parametrize(("kind", "field"), [("github", "base"), ("gitea", "ref")])
+def test_another_base_counts_as_a_push(kind, field):
+    payload = {
+        "action": "edited",
+        "changes": {field: {"from": "main"}},
+        "repository": {"full_name": "a/b"},
+        "pull_request": {"number": 4, "head": {"sha": HEAD}},
+    }
+    assert read(kind, "pull_request", payload).action == "pushed"
+
+
+def test_another_target_branch_counts_as_a_push():
+    payload = from_gitlab({"changes": {"target_branch": {"previous": "main"}}}, action="update")
+    assert read("gitlab", "Merge Request Hook", payload) == changed("pushed")

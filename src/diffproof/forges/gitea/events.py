@@ -15,7 +15,7 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
             return github.review_submitted(event, "sender.login")
         if event.get("comment"):
             return github.read("issue_comment", event)
-        if action == "synchronized":
+        if action == "synchronized" or event.get("changes.ref"):  # The latter is another base.
             return github.pull_changed(event, "pushed")
         if action == "edited":
             was_draft = event.text("changes.title.from", "").upper().startswith(_DRAFT_PREFIXES)

@@ -20,7 +20,8 @@ _ACTIONS: dict[str, PullAction] = {
 
 def read(name: str, event: Fields) -> ForgeEvent | None:
     if name in ("pull_request", "pull_request_target"):
-        action = _ACTIONS.get(event.text("action"))
+        # Another base makes another change of the same commit, whose gate would stand.
+        action = "pushed" if event.get("changes.base") else _ACTIONS.get(event.text("action"))
         return pull_changed(event, action) if action else None
     if name == "pull_request_review" and event.text("action") in ("submitted", "dismissed"):
         return review_submitted(event, "review.user.login")

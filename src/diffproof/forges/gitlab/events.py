@@ -55,6 +55,8 @@ def _merge_request(event: Fields) -> ForgeEvent | None:
     action = _ACTIONS.get(said)
     if said == "update" and event.get("object_attributes.oldrev"):
         action = "pushed"
+    elif said == "update" and event.get("changes.target_branch"):
+        action = "pushed"  # Another base makes another change of the same commit.
     elif said == "update" and event.flag("changes.draft.previous"):
         action = "ready"
     if action is None:

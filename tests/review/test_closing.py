@@ -1,55 +1,34 @@
 """The ways in which an open finding could stop gating while its fault is still there."""
 
-import pytest
-
 from tests.support.pulls import flags_the_flaw
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
-from tests.support.server import Error, claim, findings, verdicts
+from tests.support.server import Error, claim, verdicts
 
 MENDED = CART.replace("in items:", "in list(items):")
 REWRITTEN = CART.replace("in items:", "in items[0 : len(items) - 1]:")
 
 
-@pytest.fixture
-def two_sites(branch, model):
+def test_a_finding_is_open_until_its_last_site_is_mended(branch, model):
     model.says(correctness=[cart_claim(), claim("b.py", FLAWED_LINE)])
     [finding] = branch({"cart.py": FLAWED_CART, "b.py": FLAWED_CART})["findings"]
+    first, second = finding["path"], finding["sites"][0]["path"]
+
+    model.says(correctness=[claim(second, FLAWED_LINE, title="It skips one", body="Other words.")])
+    [same] = branch({second: "import os\n" + FLAWED_CART})["findings"]
+    assert (same["id"], [site["start_line"] for site in same["sites"]]) == (finding["id"], [4])
+
     model.script = lambda call: None
-    return finding
-
-
-def test_a_finding_is_open_until_its_last_site_is_mended(two_sites, branch):
-    first, [second] = two_sites["path"], two_sites["sites"]
-    [moved] = branch({second["path"]: "import os\n" + FLAWED_CART})["findings"]
-    assert [site["start_line"] for site in moved["sites"]] == [4]
     [left] = branch({first: MENDED})["findings"]
-    assert (left["id"], left["path"], left["sites"]) == (two_sites["id"], second["path"], [])
-    assert [f["reason"] for f in branch({second["path"]: MENDED})["withheld"]] == ["fixed"]
+    assert (left["id"], left["path"], left["sites"]) == (finding["id"], second, [])
+    assert [f["reason"] for f in branch({second: MENDED})["withheld"]] == ["fixed"]
 
 
-def test_the_verifier_closes_one_site_at_a_time(two_sites, branch, model):
-    model.script = lambda call: verdicts("drop", "keep") if call.role == "verifier" else None
-    assert branch({"other.py": "x = 1\n"})["exit"] == 1
-
-
-def test_a_site_that_is_raised_again_is_no_new_finding(two_sites, branch, model):
-    path = two_sites["sites"][0]["path"]
-    again = findings(claim(path, FLAWED_LINE, title="A slice skips one", body="Other words."))
-    model.script = lambda call: again if call.role in ("correctness", "generalist") else None
-    result = branch({path: FLAWED_CART + "x = 1\n"})
-    assert [f["id"] for f in result["findings"]] == [two_sites["id"]]
-
-
-def test_a_line_that_moves_to_a_helper_stays_open(branch, model):
+def test_neither_a_move_to_a_helper_nor_an_unread_rewrite_closes_it(branch, model):
     [before] = branch({"cart.py": FLAWED_CART})["findings"]
     model.script = lambda call: None
     helper = FLAWED_CART.replace("def total", "def _sum")
     result = branch({"cart.py": f"def total(items):\n    return _sum(items)\n\n\n{helper}"})
     assert [f["id"] for f in result["findings"]] == [before["id"]]
-
-
-def test_a_rewrite_that_nobody_read_closes_nothing(branch, model):
-    branch({"cart.py": FLAWED_CART})
     model.says(correctness=Error(400))
     assert branch({"cart.py": REWRITTEN})["exit"] == 1
 

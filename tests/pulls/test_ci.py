@@ -106,6 +106,14 @@ def test_drafts_and_chatter_cost_nothing(scene, cli, model, tmp_path):
     assert (cli("ci").code, model.calls, scene.bots) == (0, [], [])
 
 
+@pytest.mark.parametrize(("user", "is_reviewed"), [("maria", True), ("stranger", False)])
+def test_a_writers_comment_does_the_work_of_a_job_it_displaced(
+    scene, cli, tmp_path, user, is_reviewed
+):
+    commented(scene.open(), tmp_path, "Looks fine", user)
+    assert (cli("ci").code, bool(scene.bots)) == (is_reviewed, is_reviewed)
+
+
 def test_the_jobs_dependencies_are_used(scene, sandbox, cli, tmp_path):
     scene.open(
         {".gitignore": "node_modules", ".diffproof.toml": '[checks]\ntest = "cat node_modules/x"'}

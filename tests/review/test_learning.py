@@ -78,6 +78,17 @@ def test_dismissing_one_of_two_on_a_line_leaves_the_other(dismissed, model, revi
     assert [f["title"] for f in review()["findings"]] == [OTHER_FAULT["title"]]
 
 
+@pytest.mark.parametrize("lines", [("b",), ("a", "b")])
+def test_a_dismissed_secret_does_not_cover_another(cart, review, cli, lines):
+    keys = {"a": "ghp_" + "x7Kq2LmZ9" * 4, "b": "ghp_" + "Tb4nW8pRc" * 4}
+    cart.write({"keys.py": f'KEY = "{keys["a"]}"\n'})
+    [finding] = review("--no-model")["findings"]
+    cli("findings", "dismiss", finding["id"])
+    assert review("--no-model")["exit"] == 0
+    cart.write({"keys.py": "".join(f'KEY = "{keys[name]}"\n' for name in lines)})
+    assert review("--no-model")["exit"] == 1
+
+
 @pytest.mark.parametrize(
     ("scope", "origin", "holds"),
     [

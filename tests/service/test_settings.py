@@ -1,6 +1,7 @@
 import pytest
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.service.desk import open_desk
 from diffproof.service.request import Request
 from diffproof.service.session import start_review
 from diffproof.service.settings import load_settings
@@ -53,7 +54,8 @@ def test_consent_is_asked_once_before_a_key_picks_the_model(cart, server, monkey
             asked.append(estimate)
             return next(answers)
 
-        return start_review(Request(cart.path, flags=flags), lambda _: None, consent)
+        with open_desk(flags) as desk:
+            return start_review(desk, Request(cart.path, flags=flags), consent)
 
     with pytest.raises(DiffproofError, match="Nothing was sent"):
         review()

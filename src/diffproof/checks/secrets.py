@@ -8,8 +8,10 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_credential, is_illustration, is_lock_file
 from diffproof.domain.secrets import Secret, find_secrets
+from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Category, Severity
 
+_HASH_DIGITS = 3  # Enough to notice another value, and too few to guess one from.
 _BODY = (
     "Anyone who can read the repository or its history can use it. Read it from the environment "
     "or a secret store instead and, if it was ever pushed, revoke it."
@@ -18,21 +20,21 @@ _BODY = (
 
 def check_secrets(subject: Subject) -> Iterator[Finding]:
     for file in subject.scannable:
-        lines: dict[tuple[str, Severity], list[int]] = defaultdict(list)
+        lines: dict[tuple[str, Severity], list[tuple[int, str]]] = defaultdict(list)
         for line, secret in _added_secrets(file):
             if severity := _severity(secret, file.path):
-                lines[secret.kind, severity].append(line)
+                lines[secret.kind, severity].append((line, digest(secret.value)[:_HASH_DIGITS]))
         for (kind, severity), found in lines.items():
             yield raised(
                 "secrets",
                 f"secrets/{kind.lower().replace(' ', '-')}",
                 file,
-                found,
+                (line for line, _ in found),
                 title=f"{kind[0].upper()}{kind[1:]} added to the repository",
                 body=_BODY,
                 severity=severity,
                 category=Category.SECURITY,
-            )
+            ).but(secrets=tuple(sorted({mark for _, mark in found})))
 
 
 def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:

@@ -133,6 +133,8 @@ class Finding(Site):
     evidence: tuple[Evidence, ...] = ()
     sites: tuple[Site, ...] = ()
     """Other places with the same root cause."""
+    secrets: tuple[str, ...] = ()
+    """A few bits of a hash of each credential that it is about, since their quotes are masked."""
     fix: Fix | None = None
     reason: Reason | None = None
     """Why it is withheld. Null on a finding that is shown."""
@@ -146,6 +148,11 @@ class Finding(Site):
     def is_open(self) -> bool:
         """No stage has ruled it out, though it may be ranked too low to show."""
         return self.reason in (None, Reason.BELOW_FLOOR, Reason.OVER_CAP)
+
+    @property
+    def cases(self) -> tuple[str, ...]:
+        """One finding stands for all the tests that a change breaks, or a file's credentials."""
+        return self.proof.tests if self.from_check and self.proof else self.secrets
 
     @property
     def words(self) -> str:

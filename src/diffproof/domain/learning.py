@@ -21,15 +21,13 @@ class About(Record):
     severity: Severity
     neighbours: tuple[str, ...] = ()
     """The words of other findings on the same code, which this says nothing about."""
-    tests: tuple[str, ...] = ()
-    """Those that were failing."""
+    cases: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, finding: Finding, others: tuple[Finding, ...] = ()) -> "About":
         beside = (f for f in others if f.id != finding.id and f.is_open and f.overlaps(finding))
         own = finding.model_dump(include=set(cls.model_fields))
-        tests = finding.proof.tests if finding.proof else ()
-        return cls(**own, neighbours=tuple(each.words for each in beside), tests=tests)
+        return cls(**own, neighbours=tuple(each.words for each in beside), cases=finding.cases)
 
 
 class Learning(Record):

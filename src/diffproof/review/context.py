@@ -17,6 +17,7 @@ from diffproof.graph.links import Link, Symbol
 from diffproof.review.job import Job
 from diffproof.review.pack import rows_tokens
 from diffproof.review.relocate import relocated
+from diffproof.review.sites import apart
 
 _SHARE_FOR_CALLEES = 0.6
 _MOST_SYMBOLS = 12
@@ -32,9 +33,8 @@ _PLACES_NAMED = 5
 
 def hints_from_before(job: Job) -> Iterator[Hint]:
     """A finding whose lines were rewritten closes, unless a specialist raises it again."""
-    for finding in (
-        (each.finding for each in job.inputs.earlier.findings) if job.inputs.earlier else ()
-    ):
+    remembered = job.inputs.earlier.findings if job.inputs.earlier else ()
+    for finding in (part.finding for each in remembered for part in apart(each)):
         if finding.reason is None and not finding.from_check and not relocated(finding, job):
             text = f"the last version had this fault, in lines since rewritten: {finding.title}"
             yield Hint(path=finding.path, text=text)

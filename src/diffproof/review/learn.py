@@ -28,8 +28,8 @@ def apply_learnings(job: Job, findings: Iterable[Finding]) -> list[Finding]:
 
 def _is_it(finding: Finding, about: About, job: Job) -> bool:
     """By its code, wherever that has moved and however the finding is worded."""
-    if finding.from_check and finding.proof and not set(finding.proof.tests) <= set(about.tests):
-        return False  # One finding stands for all the tests that a change breaks.
+    if not set(finding.cases) <= set(about.cases):
+        return False
     alike = _likeness(finding, about)
     if any(likeness(finding.words, other, about.quote) > alike for other in about.neighbours):
         return False
@@ -68,7 +68,7 @@ def _by_likeness(finding: Finding, taught: list[tuple[Learning, About]], job: Jo
 
 
 def _is_like(finding: Finding, about: About) -> bool:
-    if finding.from_check and finding.id != about.id:
+    if finding.from_check and (finding.id != about.id or set(finding.cases) - set(about.cases)):
         return False  # A check words all its findings of a kind alike.
     if finding.category is not about.category or finding.words in about.neighbours:
         return False

@@ -1,7 +1,7 @@
 """pgqueuer, which wakes workers and shares sessions among them. A job is a session's id."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any
@@ -17,6 +17,7 @@ from diffproof.store.columns import now
 _ENTRYPOINT = "session"
 _POLL = timedelta(seconds=5)
 _CONNECT_SECONDS = 10
+_SECONDS_FOR_ROOM = 1
 
 
 @asynccontextmanager
@@ -66,14 +67,18 @@ async def take_in(site: Site, queries: Queries, worker: Worker, ending: asyncio.
     manager = QueueManager(queries)
     manager.shutdown = ending
 
+    async def until(is_so: Callable[[], bool]) -> None:
+        while not is_so() and not ending.is_set():
+            await asyncio.sleep(0.05)
+
     @manager.entrypoint(_ENTRYPOINT)
     async def run(job: Job) -> None:
-        running = await asyncio.to_thread(worker.take, (job.payload or b"").decode())
-        while running and not running.done() and not ending.is_set():
-            await asyncio.sleep(0.05)
-        if not worker.has_room and not running:
-            with suppress(TimeoutError):  # Or a full worker would use up every job at once.
-                await asyncio.wait_for(ending.wait(), 1)
+        # Sessions outlive a cut connection, so a job can reach a full worker. It is offered again.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SECONDS_FOR_ROOM):
+                await until(lambda: worker.has_room)
+        if running := await asyncio.to_thread(worker.take, (job.payload or b"").decode()):
+            await until(running.done)
 
     await manager.run(
         dequeue_timeout=_POLL,

@@ -85,9 +85,13 @@ class Visit:
             review, memory = settled(review, now, sessions), sessions.memory(review.id)
             assert memory
             publish(review, memory, now)
-        except ForgeError as error:
+        except Stopped:
+            raise
+        except BaseException as error:
             give_up(self.page, "The review could not be posted.")
-            raise NotPublished(review, error) from None
+            if isinstance(error, ForgeError):
+                raise NotPublished(review, error) from None
+            raise
         return review
 
     def has_a_new_decision(self) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged
+from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged, ReviewSubmitted
 from diffproof.domain.review import NotPublished, Review
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ReadOnly
@@ -77,12 +77,12 @@ def attend_the_event(desk: Desk, request: Request) -> Done:
     if pull.state != "open":
         visit.learn()
         return Done(why_not=f"The pull request is {pull.state}.")
-    # A job for a comment may have displaced the waiting job for a push, and then does its work.
-    is_reviewed = bool(page.summary.memory and page.summary.memory.commit == pull.head_commit)
+    # A job for a comment may have displaced the waiting job for a push or a review, and so does
+    # its work. What has not changed costs nothing.
     only_if_asked = (
         pull.is_draft
         or (pull.is_from_outside and not is_a_push)
-        or (isinstance(event, CommentCreated) and is_reviewed)
+        or (isinstance(event, CommentCreated | ReviewSubmitted) and not _counts(event.author, page))
     )
     try:
         with suppress(ReadOnly):
@@ -93,6 +93,13 @@ def attend_the_event(desk: Desk, request: Request) -> Done:
             raise
         return Done(failure.review, is_posted=False)
     return Done() if only_if_asked else Done(visit.look(), is_posted=False)
+
+
+def _counts(author: str, page: Page) -> bool:
+    """Neither a stranger nor the bot itself can start a review."""
+    with suppress(ReadOnly):
+        return author.lower() != (page.bot or "").lower() and page.can_write(author)
+    return False
 
 
 def _event(variables: Mapping[str, str]) -> tuple[Forge | None, ForgeEvent | None]:

@@ -112,6 +112,18 @@ class Orders(Owned):
         return bool(names)
 
     def _priority(self, connection: sa.Connection) -> int:
-        """An organisation's first session goes before any other's second, so none is starved."""
-        waiting = sa.select(sa.func.count()).where(self._ours(sessions.c.status.in_(UNFINISHED)))
-        return -(connection.scalar(waiting) or 0)
+        """Organisations take turns: an order goes behind its own, and at best level with the front.
+
+        The front moves down as the queue is served, so nothing that comes later passes for ever.
+        """
+        priority = sessions.c.priority
+        query = sa.select(
+            sa.func.coalesce(
+                sa.func.max(priority).filter(sessions.c.status == "queued"),
+                sa.func.min(priority),
+                0,
+            ),
+            sa.func.min(priority).filter(self._ours()),
+        )
+        front, ours = connection.execute(query.where(sessions.c.status.in_(UNFINISHED))).one()
+        return int(front if ours is None else min(front, ours - 1))

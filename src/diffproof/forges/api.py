@@ -4,6 +4,7 @@ import json
 import time
 import weakref
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TypeVar
 
 import httpx2
@@ -24,6 +25,7 @@ _BACKOFF = (2.0, 4.0, 8.0)
 _MOST_DETOURS = 6
 _LARGEST_ANSWER = 50_000_000
 _SLEEP = time.sleep
+_tls = cache(httpx2.create_ssl_context)  # Reading the certificates takes 30 ms.
 
 
 class Api:
@@ -47,7 +49,9 @@ class Api:
         self._write_gap = write_gap
         self._page_size = page_size or {"per_page": 100}
         self._next_write = 0.0
-        self._client = httpx2.Client(timeout=TIMEOUT_SECONDS, headers={"user-agent": "diffproof"})
+        self._client = httpx2.Client(
+            timeout=TIMEOUT_SECONDS, headers={"user-agent": "diffproof"}, verify=_tls()
+        )
         weakref.finalize(self, self._client.close)
 
     def token_for_writing(self) -> str:

@@ -32,8 +32,8 @@ def invitation(site: Site, organisation: str, email: str, role: Access) -> str:
 
 def requeue(site: Site) -> int:
     """Rebuild the queue from the sessions table. Returns how many sessions wait."""
-    site.queue.reap()
-    waiting = site.queue.waiting(due_only=False)
+    site.queue.reap(site.queue.lapsed())
+    waiting = site.queue.waiting()
     if site.is_shared:
         asyncio.run(rebuild(site, waiting))
     site.wake()

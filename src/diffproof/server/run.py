@@ -67,7 +67,7 @@ async def _until_told_to_stop(
 
     def close() -> None:
         if worker and site.is_closing:
-            worker.hand_back()  # A second signal does not wait.
+            worker.hurry()  # A second signal does not wait.
         site.is_closing = True
         closing.set()
         if server:

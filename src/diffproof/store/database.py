@@ -18,6 +18,14 @@ from diffproof.store.schema import REVISION
 
 BUSY_SECONDS = 60
 MIGRATION_LOCK = 0x64696666
+# PostgreSQL ends a transaction that was left idle with an InternalError.
+OUTAGES = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.TimeoutError,
+)
+_CONNECTIONS = 10
 _RECONNECT_SECONDS = 15
 _SQLITE = "sqlite:///"
 
@@ -89,7 +97,12 @@ def _postgresql(url: sa.URL) -> sa.Engine:
     given = {name: value for name, value in options.items() if name not in url.query}
     try:
         return sa.create_engine(
-            url, connect_args=given, pool_pre_ping=True, max_overflow=5, hide_parameters=True
+            url,
+            connect_args=given,
+            pool_pre_ping=True,
+            pool_size=_CONNECTIONS,
+            max_overflow=0,  # Those would be opened and closed for each query of a busy worker.
+            hide_parameters=True,
         )
     except ImportError:
         raise DiffproofError("PostgreSQL needs diffproof's `server` extra; install it.") from None

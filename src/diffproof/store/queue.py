@@ -15,10 +15,12 @@ from diffproof.domain.session import SessionStatus
 from diffproof.store.columns import now, upsert
 from diffproof.store.events import tell, tell_status
 from diffproof.store.orders import UNFINISHED
+from diffproof.store.owned import Condition
 from diffproof.store.schema import events, sessions, workers
 
 MOST_DEATHS = 4
 SUSPECT_DEATHS = 2
+KILLS_WORKERS = f"{MOST_DEATHS} workers died while they ran it."
 _OURS = sessions.c.step.is_not(None)
 _LET_GO = {"lease": None, "mutex": None, "worker": None}
 
@@ -28,14 +30,22 @@ class Queue:
     engine: sa.Engine
     lease_seconds: float
 
-    def waiting(self, limit: int | None = None, *, due_only: bool = True) -> list[Ticket]:
+    def waiting(self, limit: int | None = None, *conditions: Condition) -> list[Ticket]:
+        """In the order of their turns, whether due or not."""
         query = sa.select(sessions.c.id, sessions.c.priority, sessions.c.due_at).where(
-            sessions.c.status == "queued"
+            sessions.c.status == "queued", *conditions
         )
-        query = query.where(sessions.c.due_at <= now()) if due_only else query
         best = query.order_by(sessions.c.priority.desc(), sessions.c.created_at).limit(limit)
         with self.engine.connect() as connection:
             return [Ticket.model_validate(dict(row)) for row in connection.execute(best).mappings()]
+
+    def due(self) -> list[Ticket]:
+        return self.waiting(None, sessions.c.due_at <= now())
+
+    def without_a_job(self, table: str, limit: int) -> list[Ticket]:
+        """Those of which pgqueuer's table does not know."""
+        jobs = sa.table(table, sa.column("dedupe_key"))
+        return self.waiting(limit, ~sa.exists().where(jobs.c.dedupe_key == sessions.c.id))
 
     def take(self, session_id: str, worker: str, *, suspects_too: bool) -> Lease | None:
         """None if somebody else has it, or has its pull request."""
@@ -70,7 +80,8 @@ class Queue:
         held = sessions.update().where(
             sessions.c.lease.in_(tokens), sessions.c.status.in_(["running", "cancelled"])
         )
-        with self.engine.begin() as connection:
+        # With no transaction, a worker that stalls here keeps no lock on its sessions.
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             rows = connection.execute(
                 held.values(due_at=self._lapse()).returning(sessions.c.lease, sessions.c.status)
             )
@@ -112,30 +123,34 @@ class Queue:
             ).rowcount:
                 connection.execute(events.delete().where(events.c.session_id == lease.session_id))
 
-    def reap(self) -> list[str]:
-        """Take back the sessions of dead or stalled workers. Returns those that failed."""
-        lapsed = sessions.update().where(sessions.c.lease.is_not(None), sessions.c.due_at < now())
+    def lapsed(self) -> set[str]:
+        query = sa.select(sessions.c.lease).where(
+            sessions.c.lease.is_not(None), sessions.c.due_at < now()
+        )
+        with self.engine.connect() as connection:
+            return set(connection.scalars(query))
+
+    def reap(self, tokens: Collection[str]) -> None:
+        """Take back those of these leases that are still lapsed.
+
+        After `MOST_DEATHS` a session is queued once more, only so that its gate is closed.
+        """
+        found = sa.select(sessions.c.id).where(
+            sessions.c.lease.in_(tokens), sessions.c.due_at < now()
+        )
+        lapsed = sessions.update().where(sessions.c.id.in_(found.with_for_update(skip_locked=True)))
         running = lapsed.where(sessions.c.status == "running").values(
             deaths=sessions.c.deaths + 1, **_LET_GO
         )
-        why = f"{MOST_DEATHS} workers died while they ran it."
-        hopeless = running.where(sessions.c.deaths + 1 >= MOST_DEATHS).values(
-            status="failed", error=why, finished_at=now()
+        hopeless = running.where(sessions.c.deaths >= MOST_DEATHS).values(
+            status="failed", error=KILLS_WORKERS, finished_at=now()
         )
         with self.engine.begin() as connection:
-            failed = list(connection.scalars(hopeless.returning(sessions.c.id)))
-            queued = list(
-                connection.scalars(running.values(status="queued").returning(sessions.c.id))
-            )
+            for change in (hopeless, running.values(status="queued")):
+                changed = connection.execute(change.returning(sessions.c.id, sessions.c.status))
+                for name, status in changed.all():
+                    tell_status(connection, name, status)
             connection.execute(lapsed.where(sessions.c.status == "cancelled").values(_LET_GO))
-            for name in (*failed, *queued):
-                tell_status(connection, name, "failed" if name in failed else "queued")
-        return failed
-
-    def owner(self, session_id: str) -> str:
-        with self.engine.connect() as connection:
-            query = sa.select(sessions.c.organisation).where(sessions.c.id == session_id)
-            return str(connection.scalar(query))
 
     def depth(self) -> dict[str, int]:
         query = sa.select(sessions.c.status, sa.func.count()).where(

@@ -44,7 +44,7 @@ sessions = sa.Table(
     sa.Column("priority", sa.Integer),
     sa.Column("due_at", Utc),
     sa.Column("deaths", sa.Integer),
-    sa.Column("lease", sa.String(32)),
+    sa.Column("lease", sa.String(32), index=True),
     sa.Column("worker", Words),
     sa.Column("mutex", Words, index=True, unique=True),
     sa.Index("ix_sessions_newest", "organisation", "created_at"),

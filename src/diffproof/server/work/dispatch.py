@@ -19,7 +19,6 @@ from diffproof.server.work.worker import Worker
 _LOOK_SECONDS = 1
 _LEAST_PAUSE = 0.05
 _TIDY_SECONDS = 3600
-_MOST_OFFERED = 100
 
 
 async def dispatch(site: Site, worker: Worker | None, closing: asyncio.Event) -> None:
@@ -33,7 +32,9 @@ async def dispatch(site: Site, worker: Worker | None, closing: asyncio.Event) ->
     feed = partial(_through_pgqueuer if site.is_shared else _directly, site, worker, woken)
     jobs = [asyncio.create_task(_for_ever(feed))]
     if worker:
-        jobs.append(asyncio.create_task(_for_ever(partial(_keep_house, Upkeep(site)))))
+        upkeep = Upkeep(site)
+        for chore in (upkeep.take_back, upkeep.do_what_is_due):
+            jobs.append(asyncio.create_task(_for_ever(partial(asyncio.to_thread, chore))))
     await closing.wait()
     for job in jobs:
         job.cancel()
@@ -57,7 +58,7 @@ async def _for_ever(work: Callable[[], Awaitable[None]]) -> None:
 
 async def _directly(site: Site, worker: Worker | None, woken: asyncio.Event) -> None:
     def fill(worker: Worker) -> None:
-        for ticket in site.queue.waiting(_MOST_OFFERED) if worker.has_room else ():
+        for ticket in site.queue.due() if worker.has_room else ():
             worker.take(ticket.id)
 
     while worker:
@@ -73,8 +74,7 @@ async def _through_pgqueuer(site: Site, worker: Worker | None, woken: asyncio.Ev
         tidied = time.monotonic()
         try:
             while not ending.is_set() and not taking.done():
-                waiting = await asyncio.to_thread(site.queue.waiting, _MOST_OFFERED, due_only=False)
-                await tickets.hand_out(queries, waiting)
+                await tickets.hand_out_what_is_missing(site, queries)
                 if time.monotonic() > tidied + _TIDY_SECONDS:
                     tidied = time.monotonic()
                     await tickets.tidy(queries)
@@ -83,10 +83,6 @@ async def _through_pgqueuer(site: Site, worker: Worker | None, woken: asyncio.Ev
             ending.set()
             with suppress(TimeoutError):
                 await asyncio.wait_for(taking, _LOOK_SECONDS)
-
-
-async def _keep_house(upkeep: Upkeep) -> None:
-    await asyncio.to_thread(upkeep.do_what_is_due)
 
 
 async def _pause(woken: asyncio.Event) -> None:

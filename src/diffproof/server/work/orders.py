@@ -1,13 +1,14 @@
 """Carrying an order out, by the same code as the command line."""
 
 import secrets
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.pull import Pull
 from diffproof.forges.base import Forge
+from diffproof.forges.errors import ForgeError
 from diffproof.git.remote import Clone
 from diffproof.git.snapshot import Target
 from diffproof.server.configure import local_repository, repository_named
@@ -16,10 +17,13 @@ from diffproof.server.work.allowance import months_allowance, pulls_allowance
 from diffproof.server.work.hold import Hold
 from diffproof.service.desk import Desk
 from diffproof.service.pulls.attend import Visit
+from diffproof.service.pulls.commands import unanswered
 from diffproof.service.pulls.page import Page
 from diffproof.service.pulls.publish import give_up
 from diffproof.service.request import Request
 from diffproof.service.session import start_review
+from diffproof.store.database import OUTAGES
+from diffproof.store.queue import KILLS_WORKERS, MOST_DEATHS
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class _AsBefore:
 def carry_out(hold: Hold) -> None:
     lease, team = hold.lease, Team(hold.site, hold.lease.organisation)
     order, desk = lease.order, team.desk()
+    if lease.deaths >= MOST_DEATHS:
+        _close_the_gate(hold, desk, KILLS_WORKERS)
+        raise DiffproofError(KILLS_WORKERS)
     repository_named(team, order.repository)  # It may have been removed since.
     limits = [
         months_allowance(team),
@@ -78,7 +85,8 @@ def _visit(hold: Hold, desk: Desk, request: Request) -> None:
     page, frozen = Page.read(forge, order.number), desk.sessions.inputs(lease.session_id)
     if frozen and frozen.pull:
         request = replace(request, source=_AsBefore(forge, frozen.pull))
-    visit, done = Visit(desk, page, request), desk.sessions.review(lease.session_id)
+    visit = Visit(desk, page, request, interruptions=(Stopped, *OUTAGES))
+    done = desk.sessions.review(lease.session_id)
     is_unasked = order.kind == "comment" and not frozen
     try:
         if done and lease.step == "publish":
@@ -96,6 +104,21 @@ def _visit(hold: Hold, desk: Desk, request: Request) -> None:
         if hold.why in ("cancelled", None) and order.publish:
             give_up(page, "The review was cancelled.")
         raise
+
+
+def _close_the_gate(hold: Hold, desk: Desk, why: str) -> None:
+    """If an earlier attempt may have left it pending."""
+    order, frozen = hold.lease.order, desk.sessions.inputs(hold.lease.session_id)
+    if not (order.publish and order.number) or order.kind in ("thumbs", "merge"):
+        return
+    with suppress(ForgeError):
+        forge = desk.locate(order.repository).forge
+        forge.before_each_write(hold.insist)
+        page = Page.read(forge, order.number)
+        if frozen and frozen.pull:
+            page.pull = page.pull.but(head_commit=frozen.pull.commit)
+        if frozen or order.kind == "pull" or unanswered(page):
+            give_up(page, why)
 
 
 def _of_commits(hold: Hold, team: Team, clones: "_Clones", request: Request) -> Request:

@@ -1,7 +1,7 @@
 """pgqueuer, which wakes workers and shares sessions among them. A job is a session's id."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any
@@ -16,6 +16,8 @@ from diffproof.store.columns import now
 
 _ENTRYPOINT = "session"
 _POLL = timedelta(seconds=5)
+_POLL_WHEN_FULL = timedelta(seconds=0.5)
+_MOST_AT_ONCE = 500
 _CONNECT_SECONDS = 10
 _SECONDS_FOR_ROOM = 1
 
@@ -51,6 +53,12 @@ async def hand_out(queries: Queries, tickets: Sequence[Ticket]) -> None:
         )
 
 
+async def hand_out_what_is_missing(site: Site, queries: Queries) -> None:
+    """Even an insert that is skipped would wake every worker."""
+    table = queries.qbe.settings.queue_table
+    await hand_out(queries, await asyncio.to_thread(site.queue.without_a_job, table, _MOST_AT_ONCE))
+
+
 async def rebuild(site: Site, waiting: Sequence[Ticket]) -> None:
     async with connected(site) as (queries, _):
         await queries.clear_queue(_ENTRYPOINT)
@@ -65,20 +73,20 @@ async def tidy(queries: Queries) -> None:
 async def take_in(site: Site, queries: Queries, worker: Worker, ending: asyncio.Event) -> None:
     """Until `ending` is set. A session that has begun goes on regardless, under its lease."""
     manager = QueueManager(queries)
-    manager.shutdown = ending
-
-    async def until(is_so: Callable[[], bool]) -> None:
-        while not is_so() and not ending.is_set():
-            await asyncio.sleep(0.05)
+    manager.shutdown, manager.min_dequeue_poll_interval = ending, _POLL_WHEN_FULL
 
     @manager.entrypoint(_ENTRYPOINT)
     async def run(job: Job) -> None:
         # Sessions outlive a cut connection, so a job can reach a full worker. It is offered again.
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS_FOR_ROOM):
-                await until(lambda: worker.has_room)
+                while not worker.has_room and not ending.is_set():
+                    await asyncio.sleep(0.2)
         if running := await asyncio.to_thread(worker.take, (job.payload or b"").decode()):
-            await until(running.done)
+            ended = asyncio.create_task(ending.wait())
+            either: list[asyncio.Future[Any]] = [asyncio.wrap_future(running), ended]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            ended.cancel()
 
     await manager.run(
         dequeue_timeout=_POLL,

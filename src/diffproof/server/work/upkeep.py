@@ -1,20 +1,14 @@
 """What every worker sees to between sessions. Two doing it at once does no harm."""
 
-import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from diffproof.domain.errors import DiffproofError
 from diffproof.domain.team import DEFAULT_ORGANISATION
-from diffproof.server.logs import note
 from diffproof.server.ordering import on_a_pull
 from diffproof.server.site import Site
 from diffproof.server.team import Team
-from diffproof.service.pulls.page import Page
-from diffproof.service.pulls.publish import give_up
 from diffproof.service.session import prune
 from diffproof.store import retention
 
@@ -26,10 +20,16 @@ _HOUR = 3600
 class Upkeep:
     site: Site
     _last: dict[str, float] = field(default_factory=dict)
+    _lapsed: set[str] = field(default_factory=set)
+
+    def take_back(self) -> None:
+        """At the second look: an outage lapses every lease, and the living then renew theirs."""
+        before, self._lapsed = self._lapsed, self.site.queue.lapsed()
+        if tokens := before & self._lapsed:
+            self.site.queue.reap(tokens)
+            self.site.wake()
 
     def do_what_is_due(self) -> None:
-        for name in self.site.queue.reap():
-            self._give_up_on(name)
         self._every(_SWEEP_SECONDS, self._sweep)
         self._every(_HOUR, self._expire)
         self._every(_HOUR, self._ask_for_thumbs)
@@ -38,15 +38,6 @@ class Upkeep:
         if time.monotonic() >= self._last.get(chore.__name__, -seconds) + seconds:
             self._last[chore.__name__] = time.monotonic()
             chore()
-
-    def _give_up_on(self, session_id: str) -> None:
-        """Its last worker left the gate pending."""
-        note("a session keeps killing workers", logging.ERROR, session=session_id)
-        team = Team(self.site, self.site.queue.owner(session_id))
-        if (order := team.orders.of(session_id)) and order.publish and order.number:
-            with suppress(DiffproofError):
-                page = Page.read(team.desk().locate(order.repository).forge, order.number)
-                give_up(page, "The review kept stopping the workers that ran it.")
 
     def _teams_here(self) -> list[Team]:
         others = (folder.name for folder in self.site.home.path.glob("organisations/*"))

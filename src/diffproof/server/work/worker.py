@@ -6,10 +6,8 @@ import secrets
 import socket
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
-
-import sqlalchemy as sa
 
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.review import NotPublished
@@ -21,10 +19,12 @@ from diffproof.server.team import Team
 from diffproof.server.work.allowance import months_allowance
 from diffproof.server.work.hold import Hold
 from diffproof.server.work.orders import carry_out
+from diffproof.store.database import OUTAGES
 from diffproof.store.queue import SUSPECT_DEATHS
 
 _BEAT_SECONDS = 0.5
 _RETRY_SECONDS = 2
+_SECONDS_TO_STOP = 4
 
 
 class Worker:
@@ -34,7 +34,7 @@ class Worker:
         self._site = site
         self._holds: dict[str, Hold] = {}
         self._taking = threading.Lock()
-        self._pool = ThreadPoolExecutor(self.slots, "review")
+        self._is_hurried = False
         self._is_done = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
@@ -45,6 +45,8 @@ class Worker:
 
     def take(self, session_id: str) -> Future[None] | None:
         """None if it has no room, or the session is not to be had."""
+        if not self.has_room:
+            return None
         with self._taking:
             # Sessions that were there when workers died run one at a time, to find the culprit.
             has_a_suspect = any(
@@ -56,53 +58,65 @@ class Worker:
             if not lease:
                 return None
             hold = self._holds[lease.token] = Hold(self._site, lease)
-        return self._pool.submit(self._run, hold)
+        ended: Future[None] = Future()
+        # A daemon, so that one which waits for git or a forge cannot keep the process from ending.
+        threading.Thread(target=self._run, args=(hold, ended), daemon=True).start()
+        return ended
 
-    def hand_back(self) -> None:
-        for hold in [*self._holds.values()]:
-            hold.end("handed back")
+    def hurry(self) -> None:
+        """Cut the drain short."""
+        self._is_hurried = True
 
     def drain(self) -> None:
         """Let what is running finish, for a while. The rest is queued again, and loses no call."""
         with self._taking:
+            note("draining", sessions=len(self._holds))
             deadline = time.monotonic() + self._site.settings.drain_seconds
+        while self._holds and not self._is_hurried and time.monotonic() < deadline:
+            time.sleep(0.05)
+        for hold in [*self._holds.values()]:
+            hold.end("handed back")
+        deadline = time.monotonic() + _SECONDS_TO_STOP
         while self._holds and time.monotonic() < deadline:
             time.sleep(0.05)
-        self.hand_back()
-        self._pool.shutdown()
         self._is_done.set()
         self._heart.join()
-        with suppress(sa.exc.DBAPIError):
+        with suppress(*OUTAGES):
             self._site.queue.sign_off(self.name)
 
-    def _run(self, hold: Hold) -> None:
+    def _run(self, hold: Hold, ended: Future[None]) -> None:
         lease, started = hold.lease, time.monotonic()
-        status, error, delay = self._outcome(hold)
         try:
-            hold.flush()
-            self._site.queue.release(lease, status, error and mask(error), delay)
-        except sa.exc.DBAPIError:
-            note("its lease is left to lapse", logging.WARNING, session=lease.session_id)
+            status, error, delay = self._outcome(hold)
+            note(
+                "session",
+                id=lease.session_id,
+                organisation=lease.organisation,
+                outcome=hold.why or status,
+                error=error,
+                seconds=round(time.monotonic() - started, 1),
+            )
+            self._release(hold, status, error and mask(error), delay)
         finally:
             del self._holds[lease.token]
+            ended.set_result(None)
             self._site.wake()
-        outcome = hold.why or status
-        seconds = round(time.monotonic() - started, 1)
-        note(
-            "session",
-            id=lease.session_id,
-            organisation=lease.organisation,
-            outcome=outcome,
-            error=error,
-            seconds=seconds,
-        )
+
+    def _release(self, hold: Hold, status: SessionStatus, error: str | None, delay: float) -> None:
+        """Twice if need be: a lease that lapses counts as a death, and its session runs again."""
+        for _ in range(2):
+            with suppress(*OUTAGES):
+                hold.flush()
+                self._site.queue.release(hold.lease, status, error, delay)
+                return
+        note("its lease is left to lapse", logging.WARNING, session=hold.lease.session_id)
 
     def _outcome(self, hold: Hold) -> tuple[SessionStatus, str | None, float]:
         try:
             carry_out(hold)
         except Stopped:
             return "queued", None, 0  # Unless it was cancelled, or is another's now.
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError):
+        except OUTAGES:
             return "queued", None, _RETRY_SECONDS
         except NotPublished as failure:
             return "completed", f"It was not posted: {failure.cause}", 0

@@ -33,6 +33,8 @@ class Visit:
     page: Page
     request: Request
     consent: Consent | None = None
+    interruptions: tuple[type[Exception], ...] = (Stopped,)
+    """They leave the gate pending, since the caller knows whether the work is taken up again."""
 
     def look(self) -> Review:
         """Review it, and write nothing."""
@@ -55,8 +57,8 @@ class Visit:
         begin(page)
         try:
             review = self._review()
-        except Stopped:
-            raise  # Whoever stopped it knows whether it will be taken up again.
+        except self.interruptions:
+            raise
         except BaseException as error:
             give_up(
                 page, str(error) if isinstance(error, DiffproofError) else "The review was stopped."
@@ -85,7 +87,7 @@ class Visit:
             review, memory = settled(review, now, sessions), sessions.memory(review.id)
             assert memory
             publish(review, memory, now)
-        except Stopped:
+        except self.interruptions:
             raise
         except BaseException as error:
             give_up(self.page, "The review could not be posted.")

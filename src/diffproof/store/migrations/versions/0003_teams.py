@@ -29,6 +29,7 @@ def upgrade() -> None:
         sessions.add_column(sa.Column("lease", sa.String(32)))
     op.create_index("ix_sessions_status", "sessions", ["status"])
     op.create_index("ix_sessions_line", "sessions", ["line"])
+    op.create_index("ix_sessions_lease", "sessions", ["lease"])
     op.create_index("ix_sessions_mutex", "sessions", ["mutex"], unique=True)
     op.create_index("ix_sessions_newest", "sessions", ["organisation", "created_at"])
     op.create_table(

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint benchmark lock
+.PHONY: demo test lint benchmark benchmark-server lock
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -21,6 +21,10 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.graph
 	$(BIN)/python -m benchmarks.calls
 	$(BIN)/python -m benchmarks.sandbox
+
+# Needs Linux and PostgreSQL.
+benchmark-server: $(READY)
+	$(BIN)/python -m benchmarks.server
 
 # Needs uv.
 lock:

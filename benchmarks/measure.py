@@ -23,7 +23,7 @@ class Sample:
 
 def isolated(home: Path, **variables: str) -> dict[str, str]:
     """An environment with none of the user's settings or keys, and bytecode cached as usual."""
-    kept = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
+    kept = {name: os.environ[name] for name in ("PATH", "LANG", "PYTHONPATH") if name in os.environ}
     return kept | {"HOME": str(home), "DIFFPROOF_HOME": str(home / "state")} | variables
 
 

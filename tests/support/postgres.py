@@ -28,8 +28,8 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, fsync):
+        self.folder, self.fsync, self.port = folder, fsync, free_port()
         self.origin = f"postgresql://diffproof@127.0.0.1:{self.port}"
 
     def run(self, program, *arguments):
@@ -38,7 +38,8 @@ class Postgres:
         subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **user)
 
     def control(self, action, *arguments):
-        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1 -c fsync=off"
+        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        options += f" -c fsync={self.fsync}"
         self.run("pg_ctl", action, "-w", "-l", f"{self.folder}/log", "-o", options, *arguments)
 
     def new_database(self):
@@ -48,11 +49,11 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(fsync="off"):
     with tempfile.TemporaryDirectory() as folder:
         if os.geteuid() == 0:
             os.chown(folder, NOBODY, NOBODY)
-        server = Postgres(folder)
+        server = Postgres(folder, fsync)
         server.run(
             "initdb",
             "--no-sync",

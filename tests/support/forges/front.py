@@ -51,7 +51,7 @@ class Front:
         self.handle = handle
         self.requests = []
         self.faults = []
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.front = self
         self.origin = f"http://127.0.0.1:{self._http.server_port}"
 
@@ -83,6 +83,10 @@ class Front:
         except Response as raised:
             response = raised
         return fault.response if fault else response
+
+
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 256
 
 
 class _Handler(BaseHTTPRequestHandler):

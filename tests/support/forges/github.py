@@ -42,8 +42,8 @@ class GitHub(StandIn):
     pull_page = "pull"
     pull_ref = "refs/pull/{}/head"
 
-    def __init__(self, front, folder):
-        self._description = Description()
+    def __init__(self, front, folder, *, is_strict=True):
+        self._description = Description() if is_strict else None
         super().__init__(front, "acme/shop", folder)
         self.access |= {ACTIONS: "write", APP: "write"}
         self.check_runs, self.sarifs = [], []
@@ -87,7 +87,8 @@ class GitHub(StandIn):
             response = self._rest(request, path)
         except Response as raised:
             response = raised
-        if problems := list(self._description.problems(request, path, response)):
+        described = self._description
+        if described and (problems := list(described.problems(request, path, response))):
             self.violations.append(f"{request.method} {path}: {problems}")
             return _invalid(*problems)
         return response

@@ -114,6 +114,12 @@ def cpu_seconds(process: Popen) -> float:
     return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
+def busy_seconds() -> float:
+    """Of the whole machine, which shows whether something else was running."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+
 def _commit(branch: str, cart: str, parent: str = "") -> str:
     return (
         f"commit refs/heads/{branch}\ncommitter test <test@example.com> 0 +0000\ndata 0\n{parent}"

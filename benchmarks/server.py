@@ -1,6 +1,5 @@
 """The team server under load and failure. `speed` or `survival [SESSIONS]` runs one half."""
 
-import os
 import re
 import statistics
 import sys
@@ -13,15 +12,23 @@ from datetime import UTC, datetime
 from multiprocessing import get_context
 from subprocess import Popen
 
-from benchmarks.cluster import SECRET, Cluster, cpu_seconds, peak_megabytes, push, running_cluster
+from benchmarks.cluster import (
+    SECRET,
+    Cluster,
+    busy_seconds,
+    cpu_seconds,
+    peak_megabytes,
+    push,
+    running_cluster,
+)
 from benchmarks.measure import report
 from tests.support.pulls import flags_the_flaw
 from tests.support.site import Client
 
 SLOTS = 16
-WAVES = 5
+WAVES = 4
 SECONDS_A_CALL = 2
-PROBES = 500
+PROBES = 400
 SECONDS_BETWEEN_PROBES = 0.1
 BACKLOG = 100
 # By the share of the sessions that have ended.
@@ -33,6 +40,7 @@ RESTARTS = {0.2: "fast", 0.6: "immediate"}
 class Load:
     reviews_a_minute: float
     cpu_a_review: float
+    cores_busy: float
     webhooks: list[float]
 
 
@@ -63,7 +71,7 @@ def deliver(url: str, numbers: list[int]) -> None:
 def under_load(cluster: Cluster, prober: Executor, url: str, workers: list[Popen]) -> Load:
     """Timed from the first review's start to the last one's end."""
     probed, *numbers = cluster.open_pulls(1 + WAVES * SLOTS * len(workers))
-    before = sum(map(cpu_seconds, workers))
+    before, busy, started = sum(map(cpu_seconds, workers)), busy_seconds(), time.monotonic()
     deliver(url, numbers)
     wait_for(lambda: cluster.count("running"))
     webhooks = prober.submit(probe, url, probed, SECRET).result()
@@ -76,7 +84,8 @@ def under_load(cluster: Cluster, prober: Executor, url: str, workers: list[Popen
     )
     assert done == len(numbers), f"{done} of {len(numbers)} were reviewed"
     cpu = (sum(map(cpu_seconds, workers)) - before) / (done + 1)
-    return Load(60 * done / took.total_seconds(), cpu, webhooks)
+    cores = (busy_seconds() - busy) / (time.monotonic() - started)
+    return Load(60 * done / took.total_seconds(), cpu, cores, webhooks)
 
 
 def speed() -> list[bool]:
@@ -102,7 +111,7 @@ def speed() -> list[bool]:
             loads.append(load := under_load(cluster, prober, url, workers))
             print(
                 f"       {len(workers)} worker(s): {load.reviews_a_minute:.0f} reviews a minute, "
-                f"{load.cpu_a_review:.2f} s of CPU each; load average {os.getloadavg()[0]:.1f}"
+                f"{load.cpu_a_review:.2f} s of CPU each; {load.cores_busy:.1f} cores busy in all"
             )
             if len(workers) == 1:
                 held, megabytes = max(at_once), peak_megabytes(workers[0])

@@ -6,6 +6,7 @@ import secrets
 import socket
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -36,8 +37,13 @@ class Worker:
         self._taking = threading.Lock()
         self._is_hurried = False
         self._is_done = threading.Event()
-        self._heart = threading.Thread(target=self._beat, daemon=True)
-        self._heart.start()
+        # Apart, since on a starved machine writing the events can take longer than a lease lasts.
+        self._beats = [
+            threading.Thread(target=self._beat, args=(chore,), daemon=True)
+            for chore in (self._renew, self._record)
+        ]
+        for beat in self._beats:
+            beat.start()
 
     @property
     def has_room(self) -> bool:
@@ -80,7 +86,8 @@ class Worker:
         while self._holds and time.monotonic() < deadline:
             time.sleep(0.05)
         self._is_done.set()
-        self._heart.join()
+        for beat in self._beats:
+            beat.join()
         with suppress(*OUTAGES):
             self._site.queue.sign_off(self.name)
 
@@ -127,19 +134,22 @@ class Worker:
             return "failed", f"A bug stopped it ({type(failure).__name__}); see the log.", 0
         return "completed", None, 0
 
-    def _beat(self) -> None:
+    def _beat(self, chore: Callable[[list[Hold]], None]) -> None:
         while not self._is_done.wait(_BEAT_SECONDS):
             try:
-                self._keep_up([*self._holds.values()])
+                chore([*self._holds.values()])
             except Exception:  # noqa: BLE001 - if this thread ended, every lease would lapse.
-                note("the leases could not be renewed", logging.WARNING, trace=True)
+                note("the store could not be written to", logging.WARNING, trace=True)
 
-    def _keep_up(self, holds: list[Hold]) -> None:
-        queue = self._site.queue
-        held = queue.renew([hold.lease.token for hold in holds]) if holds else {}
+    def _renew(self, holds: list[Hold]) -> None:
+        held = self._site.queue.renew([hold.lease.token for hold in holds]) if holds else {}
         for hold in holds:
             if (status := held.get(hold.lease.token)) != "running":
                 hold.end("cancelled" if status else "lost")
+
+    def _record(self, holds: list[Hold]) -> None:
+        self._site.queue.report(self.name, self.slots, len(holds))
+        for hold in holds:
             hold.flush()
         spenders = [hold for hold in holds if hold.may_spend and not hold.lease.order.no_model]
         for name in {hold.lease.organisation for hold in spenders}:
@@ -147,4 +157,3 @@ class Worker:
             if months_allowance(Team(self._site, name)).is_spent:
                 for hold in (each for each in spenders if each.lease.organisation == name):
                     hold.end("handed back")
-        queue.report(self.name, self.slots, len(holds))

@@ -1,13 +1,50 @@
+import os
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from diffproof.store.database import open_database
+from diffproof.domain.errors import DiffproofError
+from diffproof.store.database import database_at, open_database
+from diffproof.store.home import Home
 from diffproof.store.schema import REVISION, metadata
 
 
-def test_the_migrations_lead_to_the_schema(tmp_path):
-    with open_database(tmp_path / "new.db") as engine, engine.connect() as connection:
+@pytest.fixture
+def where(database, home):
+    return database_at(Home.open(home), os.environ.get("DIFFPROOF_DATABASE_URL"))
+
+
+def test_the_migrations_lead_to_the_schema(where):
+    with open_database(where) as engine, engine.connect() as connection:
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, metadata) == []
         assert context.get_current_revision() == REVISION
-        assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+        if engine.name == "sqlite":
+            assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+
+
+def test_a_store_from_before_organisations_opens_whole(cart, review, cli, tmp_path, home):
+    cart.write({"broken.py": "print(nothing)\n"})
+    stored = review("--no-model")
+    (home / "diffproof.db").rename(tmp_path / "new.db")
+    with sa.create_engine(f"sqlite:///{home}/diffproof.db").begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "diffproof.store:migrations")
+        command.upgrade(config, "0002")
+        columns = ", ".join(c["name"] for c in sa.inspect(connection).get_columns("sessions"))
+    with sa.create_engine(f"sqlite:///{home}/diffproof.db").begin() as connection:
+        connection.exec_driver_sql(f"ATTACH '{tmp_path}/new.db' AS new")
+        connection.exec_driver_sql(f"INSERT INTO sessions SELECT {columns} FROM new.sessions")
+    shown = cli("sessions", "show", stored["id"], "--format", "json").json
+    assert shown["findings"] == stored["findings"] != []
+
+
+def test_a_newer_store_is_refused(where):
+    with open_database(where) as engine, engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(DiffproofError, match="A newer diffproof"), open_database(where):
+        pass

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Request
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
@@ -28,6 +28,8 @@ class Shown(TeamSettings):
 
 class Changes(TeamSettings):
     """What is left out stays as it is."""
+
+    model_config = ConfigDict(defer_build=False)  # FastAPI builds a body's model as it starts.
 
     credentials: dict[CredentialName, Annotated[str, Field(max_length=10_000)] | None] = Field(
         default={}, description="Null removes one. So does changing the address that it is for."

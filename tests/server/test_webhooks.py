@@ -1,0 +1,204 @@
+import hashlib
+import hmac
+import json
+import secrets
+
+import pytest
+
+from tests.support.forges.openapi import octokit
+from tests.support.pulls import Scene
+from tests.support.repo import Repo
+from tests.support.samples import CART, FLAWED_CART
+from tests.support.site import until
+
+
+def examples(name):
+    published = octokit("webhooks-examples/api.github.com/index.json")
+    return next(each["examples"] for each in published if each["name"] == name)
+
+
+class Hooked:
+    """A server on which a scene's repository is registered."""
+
+    def __init__(self, scene, site, organisation="default"):
+        self.site, self.scene, self.admin = site, scene, site.client(organisation=organisation)
+        self.added = self.admin.json("POST", "/v1/repositories", {"url": scene.hosted.url})
+
+    def deliver(self, name, payload, secret=None, delivery=None):
+        body = json.dumps(payload | {"repository": {"full_name": self.scene.hosted.name}}).encode()
+        key = (self.added["webhook_secret"] if secret is None else secret).encode()
+        headers = {
+            "X-GitHub-Event": name,
+            "X-GitHub-Delivery": delivery or secrets.token_hex(),
+            "X-Hub-Signature-256": f"sha256={hmac.new(key, body, hashlib.sha256).hexdigest()}",
+        }
+        return self.site.client(None).post("/v1/webhooks/github", content=body, headers=headers)
+
+    def pushed(self, draft=False, **options):
+        [payload, *_] = (e for e in examples("pull_request") if e["action"] == "synchronize")
+        ours = {"number": self.scene.number, "draft": draft, "head": {"sha": self.scene.head}}
+        payload = payload | {"pull_request": payload["pull_request"] | ours}
+        return self.deliver("pull_request", payload, **options)
+
+    def reviewed(self):
+        [name] = self.pushed().json()["sessions"]
+        return self.admin.ended(name)
+
+
+@pytest.fixture
+def stage(repo, cli, model, home, monkeypatch):
+    return lambda hosted: Scene(hosted, repo, cli, model, home, monkeypatch)
+
+
+def test_a_pull_requests_life_on_a_real_gitea(postgres_url, stage, gitea, serve, home):
+    scene = stage(gitea)
+    hooked = Hooked(scene, serve())
+    gitea.send_webhooks(hooked.added["webhook_url"], hooked.added["webhook_secret"])
+
+    def gate_becomes(state):
+        until(lambda: (gate := gitea.gate(scene.head)) and gate.state == state)
+        hooked.site.idle()
+
+    scene.open()
+    gate_becomes("failure")
+    scene.push({"cart.py": CART + "\n\nLIMIT = 10\n"})
+    gate_becomes("success")
+    scene.say("@diffproof remember Money is in cents.")
+    until(lambda: scene.replies)
+    gitea.merge(scene.number)
+    [finding] = until(lambda: [f for f in hooked.admin.items("/v1/findings") if f["is_merged"]])
+    hooked.site.idle()
+    assert (finding["state"], len(scene.threads), len(scene.replies)) == ("fixed", 1, 1)
+    assert hooked.admin.items("/v1/learnings")[0]["text"] == "Money is in cents."
+    assert list(home.glob("snapshots/*")) == []
+
+
+def test_a_delivery_must_be_signed_and_counts_once(database, stage, github, serve):
+    hooked = Hooked(stage(github).open(), serve(workers=False))
+    assert {hooked.pushed(secret=wrong).status_code for wrong in ("", "other")} == {401}
+    assert hooked.pushed(draft=True).json() == {"sessions": []}
+    [name] = hooked.pushed(delivery="1").json()["sessions"]
+    assert [hooked.pushed(delivery=n).json()["sessions"] for n in "12"] == [[], []]
+    assert [(s["id"], s["status"]) for s in hooked.admin.items("/v1/sessions")] == [
+        (name, "queued")
+    ]
+    hooked.admin.json("DELETE", f"/v1/repositories/{hooked.added['id']}")
+    assert hooked.pushed().status_code == 401
+    too_large = b" " * 26_000_000 + b" " * 300_000
+    assert hooked.admin.post("/v1/webhooks/github", content=too_large).status_code == 413
+
+
+def test_githubs_published_examples_are_all_taken(stage, github, serve):
+    hooked, placed = Hooked(stage(github), serve(workers=False)), set()
+    for name in ("ping", "push", "issue_comment", "pull_request", "pull_request_review"):
+        for payload in examples(name):
+            answer = hooked.deliver(name, payload)
+            assert answer.status_code == 202, answer.text
+            placed |= {payload["action"]} if answer.json()["sessions"] else set()
+    assert placed >= {"opened", "synchronize", "reopened", "submitted"}
+    assert not placed & {"closed", "labeled", "assigned", "converted_to_draft"}
+
+
+def test_gitlabs_webhook(stage, gitlab, serve):
+    hooked = Hooked(scene := stage(gitlab).open(), serve())
+    payload = {
+        "project": {"path_with_namespace": gitlab.name},
+        "object_attributes": {
+            "iid": scene.number,
+            "action": "open",
+            "last_commit": {"id": scene.head},
+        },
+    }
+    headers = {
+        "X-Gitlab-Event": "Merge Request Hook",
+        "X-Gitlab-Token": hooked.added["webhook_secret"],
+    }
+    taken = hooked.site.client(None).json("POST", "/v1/webhooks/gitlab", payload, headers=headers)
+    assert hooked.admin.ended(*taken["sessions"])["verdict"] == "request-changes"
+    assert (scene.gate, len(scene.threads)) == ("failure", 1)
+
+
+def test_a_newer_push_replaces_the_older_review(stage, github, serve, model, held):
+    hooked, release = Hooked(scene := stage(github).open(), serve()), held()
+    [first] = hooked.pushed().json()["sessions"]
+    until(lambda: model.calls_to("verifier"))
+    old_head = scene.head
+    scene.push({"notes.py": "x = 1\n"})
+    [second] = hooked.pushed().json()["sessions"]
+    until(lambda: github.gate(old_head).state != "pending")
+    release.set()
+    assert [hooked.admin.ended(name)["status"] for name in (first, second)] == [
+        "cancelled",
+        "completed",
+    ]
+    assert (scene.gate, len(scene.threads)) == ("failure", 1) and "total is wrong" in scene.summary
+
+
+def test_a_burst_of_pushes_starts_one_review(stage, github, serve, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_DEBOUNCE_SECONDS", "3600")
+    hooked = Hooked(scene := stage(github).open(), serve())
+    for number in range(3):
+        scene.push({"notes.py": f"x = {number}\n"})
+        hooked.pushed()
+    statuses = [each["status"] for each in hooked.admin.items("/v1/sessions")]
+    assert (statuses, scene.bots) == (["queued", "cancelled", "cancelled"], [])
+
+
+def test_a_pull_request_has_a_spending_cap(stage, github, serve, model):
+    hooked = Hooked(scene := stage(github).open(after={"cart.py": CART + "A = 1\n"}), serve())
+    spent = hooked.reviewed()["review"]["usage"]["input_tokens"]
+    hooked.admin.json("PATCH", "/v1/settings", {"pull_request_tokens": spent})
+    scene.push({"cart.py": FLAWED_CART})
+    model.calls.clear()
+    assert (hooked.reviewed()["verdict"], scene.gate, model.calls) == ("incomplete", "failure", [])
+    assert "spending cap" in scene.summary
+
+
+def test_the_check_follows_what_is_decided_on_the_server(stage, github, serve):
+    scene = stage(github).open({".diffproof.toml": '[review]\napprovals = "always"'})
+    admin = (hooked := Hooked(scene, serve())).admin
+    review = hooked.reviewed()["review"]
+    admin.json("POST", f"/v1/findings/{review['findings'][0]['id']}/dismiss", {"reason": "Meant."})
+    hooked.site.idle()
+    assert scene.gate != "success" and scene.threads[0][0].is_resolved
+    [item] = admin.items("/v1/approvals", status="pending")
+    admin.json("POST", f"/v1/approvals/{item['id']}/approve")
+    hooked.site.idle()
+    assert scene.gate == "success"
+
+
+def test_an_approving_review_on_the_forge_settles_the_approval(stage, github, serve):
+    policy = {".diffproof.toml": '[review]\napprovals = "always"'}
+    scene = stage(github).open(policy, {"cart.py": CART + "A = 1\n"})
+    hooked = Hooked(scene, serve())
+    assert hooked.reviewed()["verdict"] == "needs-human"
+    for act, action, passes in (
+        (github.approve, "submitted", True),
+        (github.dismiss_approval, "dismissed", False),
+    ):
+        act(scene.number, "maria")
+        [payload, *_] = (e for e in examples("pull_request_review") if e["action"] == action)
+        hooked.deliver("pull_request_review", payload | {"pull_request": {"number": scene.number}})
+        hooked.site.idle()
+        assert (scene.gate == "success") is passes
+
+
+def test_another_organisation_needs_its_own_token_and_secret(stage, github, serve):
+    scene = stage(github).open()
+    site, token = serve(), github.variables()["GITHUB_TOKEN"]
+    ours, theirs = Hooked(scene, site), Hooked(scene, site, "other")
+    assert (theirs.reviewed()["status"], scene.bots) == ("failed", [])
+    theirs.admin.json("PATCH", "/v1/settings", {"credentials": {"github_token": token}})
+    name = theirs.admin.start(pull_request=scene.url, publish=False)
+    assert (theirs.admin.ended(name)["verdict"], scene.bots) == ("request-changes", [])
+    assert ours.admin.items("/v1/sessions") == []
+
+
+def test_refs_of_a_registered_repository_with_a_linked_one(stage, github, serve, repo, model):
+    admin = Hooked(stage(github).open(), serve()).admin
+    caller = Repo(repo.path / "till").commit({"till.py": "from cart import total\ntotal([])\n"})
+    admin.json("POST", "/v1/repositories", {"url": str(caller.path)})
+    admin.json("PATCH", "/v1/settings", {"linked": ["till"]})
+    session = admin.ended(admin.start(repository=github.name, base="main", head="feature"))
+    assert (session["verdict"], session["repository"]) == ("request-changes", github.url)
+    assert "till.py" in model.specialists[0].text

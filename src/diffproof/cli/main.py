@@ -13,6 +13,7 @@ import typer
 from diffproof.cli import (
     approvals,
     ci,
+    evaluate,
     fix,
     graph,
     inspection,
@@ -50,6 +51,7 @@ app.add_typer(learning.learnings_app, name="learnings")
 app.add_typer(swarm.app, name="swarm")
 app.add_typer(graph.app, name="graph")
 app.add_typer(inspection.policy_app, name="policy")
+app.add_typer(evaluate.app, name="eval")
 app.command()(inspection.doctor)
 app.command()(swarm.mcp)
 app.command()(inspection.schema)

@@ -12,6 +12,17 @@ class Usage(Record):
     output_tokens: int = 0
     cost_usd: float | None = 0.0
     """At list prices. Null when a model has none."""
+    saved_tokens: int = 0
+    saved_usd: float = 0
+    """With `saved_tokens`, what the journal's answers cost when they were first given."""
+
+    @property
+    def full_tokens(self) -> int:
+        return self.tokens + self.saved_tokens
+
+    @property
+    def full_cost(self) -> float | None:
+        return None if self.cost_usd is None else self.cost_usd + self.saved_usd
 
     @property
     def tokens(self) -> int:
@@ -25,4 +36,6 @@ class Usage(Record):
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cost_usd=None if ours is None or theirs is None else round(ours + theirs, 8),
+            saved_tokens=self.saved_tokens + other.saved_tokens,
+            saved_usd=round(self.saved_usd + other.saved_usd, 8),
         )

@@ -48,7 +48,9 @@ class JournaledModel(WrapperModel):
         self.keys.append(key)
         started, before, answer = time.monotonic(), self.metered.usage, None
         try:
-            response = self._recall(key) or await self._ask(key, messages, model_request_parameters)
+            response = self._recall(key, transcript) or await self._ask(
+                key, messages, model_request_parameters
+            )
             self.responses.append(response)
             answer = answer_text(response)
             return response
@@ -78,13 +80,13 @@ class JournaledModel(WrapperModel):
         self.journal.record(key, mask(ModelMessagesTypeAdapter.dump_json([response]).decode()))
         return response
 
-    def _recall(self, key: str) -> ModelResponse | None:
+    def _recall(self, key: str, transcript: Transcript) -> ModelResponse | None:
         with suppress(ValidationError):  # Another version of pydantic-ai wrote it.
             for response in ModelMessagesTypeAdapter.validate_json(
                 self.journal.recall(key) or "[]"
             ):
                 if isinstance(response, ModelResponse):
-                    self.metered.charge(self.metered.quote(0, 0).but(replayed=1))
+                    self.metered.replay(response, transcript)
                     return response
         return None
 

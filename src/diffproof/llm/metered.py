@@ -70,6 +70,11 @@ class MeteredModel(WrapperModel):
         self.usage += usage
         self.budget.charge(usage)
 
+    def replay(self, response: ModelResponse, transcript: Transcript) -> None:
+        first = self._measure(response, transcript)
+        saved = Usage(replayed=1, saved_tokens=first.tokens, saved_usd=first.cost_usd or 0)
+        self.charge(self.quote(0, 0) + saved)
+
     def quote(self, used: int, made: int) -> Usage:
         cost = price_tokens(self.endpoint.name, self.endpoint.base_url, used, made)
         return Usage(input_tokens=used, output_tokens=made, cost_usd=cost)

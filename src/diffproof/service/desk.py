@@ -1,12 +1,14 @@
 """What one piece of work is done with. A terminal and a server's worker each set one up."""
 
+import asyncio
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from diffproof.domain.errors import Stopped
 from diffproof.domain.events import Listener
 from diffproof.domain.settings import Settings
 from diffproof.service.settings import load_settings
@@ -15,6 +17,9 @@ from diffproof.store.sessions import Sessions
 
 if TYPE_CHECKING:
     from diffproof.forges.locate import Located
+
+T = TypeVar("T")
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,14 @@ class Desk:
     forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     stop: threading.Event = field(default_factory=threading.Event)
     """Setting it ends the review."""
+
+    async def unless_stopped(self, work: Awaitable[T]) -> T:
+        working = asyncio.ensure_future(work)
+        while not working.done():
+            if self.stop.is_set():
+                raise Stopped  # The loop cancels what is left as it closes.
+            await asyncio.wait([working], timeout=_SECONDS_BETWEEN_LOOKS)
+        return working.result()
 
     def locate(self, url: str) -> "Located":
         from diffproof.forges.hosts import hosts_from

@@ -10,7 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from diffproof.domain.errors import DiffproofError, Stopped
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import SessionStarted
 from diffproof.domain.review import Estimate, Review
 from diffproof.domain.session import Inputs, Session
@@ -35,8 +35,6 @@ from diffproof.swarm.workspace import load_workspace
 
 Consent = Callable[[Estimate, Settings], bool | None]
 """Shows an estimate, and returns the answer, or None if nobody was asked."""
-
-_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 def start_review(desk: Desk, request: Request, consent: Consent | None = None) -> Review:
@@ -152,7 +150,7 @@ def _run(desk: Desk, job: Job, root: Agent, session: Session, folder: Path) -> R
     job.clock.listen(SessionStarted(session.id, session.target))
     try:
         with with_bench(job, _journal(desk, session, job.inputs), folder) as job:
-            review = asyncio.run(_unless_stopped(desk, job, root))
+            review = asyncio.run(desk.unless_stopped(_with_connections(job, root)))
     except BaseException as error:
         sessions.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
         raise
@@ -165,15 +163,6 @@ def _run(desk: Desk, job: Job, root: Agent, session: Session, folder: Path) -> R
     if not review.gaps:
         sessions.home.discard(folder.name)
     return review.with_approval(approval)
-
-
-async def _unless_stopped(desk: Desk, job: Job, root: Agent) -> Review:
-    reviewing = asyncio.create_task(_with_connections(job, root))
-    while not reviewing.done():
-        if desk.stop.is_set():
-            raise Stopped  # The loop cancels what is left as it closes.
-        await asyncio.wait([reviewing], timeout=_SECONDS_BETWEEN_LOOKS)
-    return reviewing.result()
 
 
 async def _with_connections(job: Job, root: Agent) -> Review:

@@ -1,0 +1,173 @@
+"""`diffproof eval`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from diffproof.cli import options
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.vocabulary import Word
+
+if TYPE_CHECKING:
+    from diffproof.evaluation.replay import Replay
+    from diffproof.evaluation.score import Evaluation
+    from diffproof.evaluation.sheets import Sheet
+
+_INCOMPLETE = 3
+
+
+class _RunByDefault(TyperGroup):
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        if arguments and arguments[0] not in (*self.commands, *context.help_option_names):
+            arguments = ["run", *arguments]
+        return super().parse_args(context, arguments)
+
+
+class Form(Word):
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+
+
+app = typer.Typer(
+    cls=_RunByDefault,
+    help="Measure reviews. `eval CASES` is short for `eval run CASES`.",
+    no_args_is_help=True,
+)
+
+AsForm = Annotated[Form, typer.Option("--format", case_sensitive=False, help="How to write it.")]
+Jobs = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Reviews at once.")]
+Revision = Annotated[
+    str | None, typer.Argument(metavar="[BRANCH]", help="By default, the default branch.")
+]
+
+
+@app.command()
+def run(
+    cases: Annotated[
+        Path, typer.Argument(metavar="CASES", help="A JSON file of labelled changes.")
+    ],
+    clones: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder of the cases' repositories.")
+    ] = Path(),
+    judge: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Match by meaning, and not by place alone.")
+    ] = None,
+    baseline: Annotated[bool, typer.Option(help="Also review each case in one call.")] = True,
+    against: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Score another reviewer's comments.")
+    ] = None,
+    policy: options.PolicyFile = None,
+    tier: options.TierOption = None,
+    workspace: options.WorkspaceFolder = None,
+    topology: options.Topology = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    no_model: options.NoModel = False,
+    no_run: options.NoRun = False,
+    max_cost: options.MaxCost = None,
+    fresh: options.Fresh = False,
+    jobs: Jobs = 4,
+    form: AsForm = Form.TEXT,
+    output: options.Output = None,
+) -> None:
+    """Review labelled cases, and report precision, recall and cost. Exit code 3 if any failed."""
+    from diffproof.cli.output import check_writable, say
+    from diffproof.evaluation.batch import Batch, own_desk
+    from diffproof.evaluation.cases import clone_of, read_cases, read_comments
+    from diffproof.evaluation.run import Contest
+    from diffproof.evaluation.sheets import evaluation_sheets
+    from diffproof.service.request import Request
+
+    check_writable(output)
+    located = [(case, clone_of(case, clones)) for case in read_cases(cases)]
+    others = {file.stem: read_comments(file) for file in against or ()}
+    if len(others) < len(against or ()):
+        raise DiffproofError("A reviewer is named after its file, so those names must differ.")
+    request = Request(Path(), policy_file=policy, tier=tier, topology=topology, workspace=workspace)
+    with own_desk(_flags(model, base_url, max_cost, no_run), no_model=no_model) as desk:
+        batch = Batch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
+        evaluation = Contest(batch, baseline and not no_model, others, judge).run(located)
+    _finish(evaluation, evaluation_sheets(evaluation), form, output)
+
+
+@app.command()
+def mine(
+    revision: Revision = None,
+    folder: options.Folder = Path(),
+    limit: options.Limit = 20,
+    output: options.Output = None,
+) -> None:
+    """Write cases that undo a repository's bug fixes."""
+    from diffproof.cli.output import check_writable, say, write_json
+    from diffproof.domain.text import count
+    from diffproof.evaluation import regressions
+    from diffproof.git.repository import Repository
+
+    check_writable(output)
+    repository = Repository.find(folder)
+    found = regressions.mine(repository, revision or repository.default_branch())
+    if not (cases := list(islice(found, limit))):
+        raise DiffproofError("No small commit there says that it fixes a bug and changes a test.")
+    write_json([case.model_dump(mode="json", exclude_defaults=True) for case in cases], output)
+    say(f"{count(len(cases), 'case')}. Read them: a commit that says `fix` may mend no bug.")
+
+
+@app.command()
+def replay(
+    revision: Revision = None,
+    last: options.Limit = 10,
+    folder: options.Folder = Path(),
+    policy: options.PolicyFile = None,
+    tier: options.TierOption = None,
+    workspace: options.WorkspaceFolder = None,
+    topology: options.Topology = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    no_model: options.NoModel = False,
+    no_run: options.NoRun = False,
+    max_cost: options.MaxCost = None,
+    fresh: options.Fresh = False,
+    jobs: Jobs = 4,
+    form: AsForm = Form.TEXT,
+    output: options.Output = None,
+) -> None:
+    """Review the last merged changes, post nothing, and show what the team would have met."""
+    from diffproof.cli.output import check_writable, say
+    from diffproof.evaluation.batch import Batch, own_desk
+    from diffproof.evaluation.replay import replay
+    from diffproof.evaluation.sheets import replay_sheets
+    from diffproof.git.repository import Repository
+    from diffproof.service.request import Request
+
+    check_writable(output)
+    repository = Repository.find(folder)
+    request = Request(folder, policy_file=policy, tier=tier, topology=topology, workspace=workspace)
+    with own_desk(_flags(model, base_url, max_cost, no_run), no_model=no_model) as desk:
+        batch = Batch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
+        done = replay(batch, repository, revision or repository.default_branch(), last)
+    _finish(done, replay_sheets(done), form, output)
+
+
+def _flags(model: str | None, url: str | None, cost: float | None, no_run: bool) -> dict[str, Any]:
+    return options.given(
+        model=model, base_url=url, max_cost=cost, sandbox="off" if no_run else None
+    )
+
+
+def _finish(
+    result: "Evaluation | Replay", sheets: Iterable["Sheet"], form: Form, output: Path | None
+) -> None:
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.evaluation.render import render_sheets
+
+    if form is Form.JSON:
+        write_json(result.model_dump(mode="json"), output)
+    else:
+        write_text(render_sheets(sheets), output)
+    raise typer.Exit(_INCOMPLETE if result.failures else 0)

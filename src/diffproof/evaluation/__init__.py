@@ -1,0 +1,1 @@
+"""Measuring reviews against labelled cases, and against a repository's own history."""

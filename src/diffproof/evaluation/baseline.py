@@ -1,0 +1,44 @@
+"""What the swarm has to beat: the whole change in one call, held to the same number of comments."""
+
+from diffproof.agents.answers import Findings
+from diffproof.agents.prompting import render
+from diffproof.agents.task import Task
+from diffproof.domain.secrets import mask
+from diffproof.domain.unit import Unit
+from diffproof.domain.usage import Usage
+from diffproof.evaluation.attempt import Attempt, Remark
+from diffproof.review.asking import Asker
+from diffproof.review.job import Job
+from diffproof.review.pack import pack
+
+
+async def one_call(job: Job) -> Attempt:
+    """It sees the lines, rules and description that the specialists see, and has no tools."""
+    unit, cap = Unit("change", tuple(map(pack, job.triage.readable))), job.policy.max_comments
+    if not unit.excerpts:
+        return Attempt(remarks=(), usage=Usage())
+    ask = Asker(job)
+    answer = await ask(
+        Task(
+            role="baseline",
+            unit=unit.id,
+            paths=unit.paths,
+            instructions=render("baseline", cap=cap),
+            context=job.assignment.context(unit),
+            brief="Review this change.",
+            answer=Findings,
+            tally=lambda answer: (len(answer.findings), None),
+        )
+    )
+    remarks = (
+        Remark(
+            **claim.model_dump(include={"start_line", "end_line", "severity", "category"}),
+            path=claim.path.strip() or "?",
+            text=mask(f"{claim.title}\n{claim.body}"),
+            blocking=claim.severity.reaches(job.policy.block_on),
+        )
+        for claim in answer.findings[:cap]
+    )
+    usage = sum((run.usage for run in ask.runs), Usage())
+    seconds = None if usage.replayed else sum(run.duration_ms for run in ask.runs) / 1000
+    return Attempt(remarks=tuple(remarks), usage=usage, seconds=seconds)

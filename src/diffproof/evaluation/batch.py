@@ -1,0 +1,75 @@
+"""Running many reviews side by side, in a store of their own."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.record import Record
+from diffproof.domain.review import Review
+from diffproof.git.snapshot import Target
+from diffproof.proof.claim import Unanswered
+from diffproof.service.desk import Desk
+from diffproof.service.request import Request
+from diffproof.service.session import start_review
+from diffproof.service.settings import load_settings
+from diffproof.service.storage import open_sessions
+
+T = TypeVar("T")
+
+
+class Failure(Record):
+    name: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    desk: Desk
+    request: Request
+    jobs: int
+    tell: Callable[[str], None]
+
+    def request_for(self, folder: Path, base: str, head: str) -> Request:
+        return replace(self.request, folder=folder, target=Target(f"{base}..{head}"))
+
+    def review(self, request: Request) -> Review:
+        """One with a gap would pass for a quiet one, so it is not counted."""
+        review = start_review(self.desk, request)
+        for gap in review.gaps:
+            raise Unanswered(f"the review is incomplete ({gap.source}: {gap.cause})")
+        return review
+
+    def run(self, work: Mapping[str, Callable[[], T]]) -> tuple[Sequence[T], Sequence[Failure]]:
+        """The results are in the order given."""
+        done: dict[str, T] = {}
+        failed: dict[str, str] = {}
+        with ThreadPoolExecutor(self.jobs) as pool:
+            names = {pool.submit(task): name for name, task in work.items()}
+            try:
+                for number, future in enumerate(as_completed(names), 1):
+                    name = names[future]
+                    try:
+                        done[name] = future.result()
+                    except (DiffproofError, Unanswered) as error:
+                        failed[name] = str(error)
+                    self.tell(f"{number}/{len(work)} {name}: {failed.get(name, 'done')}")
+            finally:
+                self.desk.stop.set()
+                pool.shutdown(cancel_futures=True)
+        failures = [Failure(name=name, cause=failed[name]) for name in work if name in failed]
+        return [done[name] for name in work if name in done], failures
+
+
+@contextmanager
+def own_desk(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[Desk]:
+    """Nothing that was dismissed or taught sways these reviews, and they leave no approvals."""
+    settings = load_settings(flags)
+    if not no_model and (not settings.model or settings.picked_by):
+        raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
+    settings = settings.but(home=settings.home / "eval", database_url=None)
+    with open_sessions(settings) as sessions:
+        yield Desk(settings, sessions)

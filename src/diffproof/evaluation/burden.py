@@ -1,0 +1,37 @@
+"""What a reviewer asks of a team, whether or not it is right."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from diffproof.domain.record import Record
+from diffproof.evaluation.attempt import Attempt
+
+
+class Burden(Record):
+    """Tokens and dollars include what the journal's answers first cost. Null is not known."""
+
+    changes: int
+    median_comments: float
+    most_comments: int
+    blocked: int
+    asked_a_person: int
+    median_tokens: float | None
+    cost_usd: float | None
+    median_seconds: float | None
+
+
+def burden_of(attempts: Sequence[Attempt]) -> Burden:
+    comments = [len(attempt.shown) for attempt in attempts] or [0]
+    usages = [attempt.usage for attempt in attempts if attempt.usage]
+    costs = [usage.full_cost for usage in usages]
+    seconds = [attempt.seconds for attempt in attempts if attempt.seconds is not None]
+    return Burden(
+        changes=len(attempts),
+        median_comments=median(comments),
+        most_comments=max(comments),
+        blocked=sum(attempt.is_blocking for attempt in attempts),
+        asked_a_person=sum(attempt.asks_a_person for attempt in attempts),
+        median_tokens=median(usage.full_tokens for usage in usages) if usages else None,
+        cost_usd=sum(filter(None, costs)) if costs and None not in costs else None,
+        median_seconds=median(seconds) if seconds else None,
+    )

@@ -1,0 +1,120 @@
+"""Labelled changes, and the files that hold them."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
+
+from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, model_validator
+
+from diffproof.domain.errors import DiffproofError, reworded
+from diffproof.domain.limits import MB
+from diffproof.domain.record import Record
+from diffproof.git.repository import Repository
+
+LARGEST_FILE = 50 * MB
+T = TypeVar("T")
+Said = Annotated[str, Field(min_length=1)]
+
+
+class Place(Record):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    path: Said
+    start_line: int
+    end_line: int
+
+    def is_near(self, other: "Place", margin: int) -> bool:
+        return (
+            self.path == other.path
+            and self.start_line - margin <= other.end_line
+            and other.start_line - margin <= self.end_line
+        )
+
+
+class Comment(Place):
+    text: str
+    elsewhere: tuple[Place, ...] = ()
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return (self, *self.elsewhere)
+
+
+class Label(Comment):
+    category: str = "Code Defect"
+
+    @property
+    def is_about_readability(self) -> bool:
+        """diffproof leaves those out by default, so they are reported apart."""
+        return any(word in self.category.lower() for word in ("maintainab", "readab"))
+
+
+class Case(Record):
+    """The change from `base` to `head`, or the change that undoes `fix`."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    repository: Said
+    pull_request: PositiveInt | None = None
+    base: Said | None = None
+    head: Said | None = None
+    fix: Said | None = None
+    expected: tuple[Label, ...] = ()
+    rejected: tuple[Label, ...] = ()
+
+    @model_validator(mode="after")
+    def _names_one_change(self) -> Self:
+        if (bool(self.base), bool(self.head)) != (not self.fix, not self.fix):
+            raise ValueError("it should have `base` and `head`, or else `fix`")
+        if not self.fix and "expected" not in self.model_fields_set:
+            raise ValueError("it should have `expected`, even if that is an empty list")
+        return self
+
+    @property
+    def name(self) -> str:
+        if self.pull_request:
+            return f"{self.repository}#{self.pull_request}"
+        return f"{self.repository}@{(self.fix or self.head or '')[:12]}"
+
+
+def read_cases(file: Path) -> list[Case]:
+    if not (cases := _read(file, TypeAdapter(list[Case]))):
+        raise DiffproofError(f"{file} holds no cases.")
+    [(name, times)] = Counter(case.name for case in cases).most_common(1)
+    if times > 1:
+        raise DiffproofError(f"{file} holds the case {name} more than once.")
+    return cases
+
+
+def read_comments(file: Path) -> dict[str, list[Comment]]:
+    """Another reviewer's, by the name of the case."""
+    return _read(file, TypeAdapter(dict[str, list[Comment]]))
+
+
+def clone_of(case: Case, clones: Path) -> Repository:
+    """`owner/name` lies in the folder of that path, or of that name, or is `clones` itself."""
+    name = case.repository.rpartition("/")[2]
+    for folder in (clones / case.repository, clones / name):
+        if (folder / ".git").exists() or (folder / "HEAD").is_file():
+            return Repository.find(folder)
+    if clones.resolve().name == name or (clones / ".git").exists():
+        return Repository.find(clones)
+    raise DiffproofError(f"There is no clone at {clones / case.repository}; see --clones.")
+
+
+def _read(file: Path, shape: TypeAdapter[T]) -> T:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(LARGEST_FILE + 1)
+        if len(data) > LARGEST_FILE:
+            raise DiffproofError(f"{file} is over {LARGEST_FILE // MB} MB; split it.")
+        return shape.validate_python(json.loads(data))
+    except OSError as error:
+        raise DiffproofError(f"Cannot read {file}: {error.strerror}.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"[{step!r}]" for step in first["loc"])
+        raise DiffproofError(f"{file}{where} is not valid: {reworded(first['msg'])}.") from None
+    except (ValueError, RecursionError) as error:
+        raise DiffproofError(f"{file} is not JSON in UTF-8: {error}.") from None

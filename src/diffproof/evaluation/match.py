@@ -1,0 +1,83 @@
+"""Which of a case's labels each remark says again: by place alone, or by a judge's reading."""
+
+from collections.abc import Callable, Sequence
+
+from pydantic import BaseModel, Field
+
+from diffproof.agents.prompting import render
+from diffproof.agents.task import Task
+from diffproof.domain.secrets import mask
+from diffproof.evaluation.attempt import Attempt, Remark
+from diffproof.evaluation.cases import Case, Comment, Label
+from diffproof.proof.claim import Unanswered
+from diffproof.review.asking import Asker
+from diffproof.review.job import Job
+
+JUDGE = "judge"
+MARGIN = 3
+
+
+class Match(BaseModel):
+    index: int
+    reasoning: str = Field(description="One sentence.")
+    same_as: list[int] = Field(description="The indexes of the related comments. Often none.")
+
+
+class Matches(BaseModel):
+    """Report one answer for each candidate."""
+
+    matches: list[Match]
+
+
+def by_place(attempt: Attempt, case: Case) -> Attempt:
+    def is_there(remark: Remark, label: Label) -> bool:
+        return any(a.is_near(b, MARGIN) for a in remark.places for b in label.places)
+
+    return _matched(attempt, case, is_there)
+
+
+async def by_meaning(attempt: Attempt, case: Case, job: Job) -> Attempt:
+    """Both lists are in the order of their lines: the judge is not told who said or vetted what."""
+    labels = sorted({*case.expected, *case.rejected}, key=_position)
+    remarks = sorted(set(attempt.remarks), key=_position)
+    if not labels or not remarks:
+        return attempt
+
+    def is_whole(answer: Matches) -> bool:
+        return {match.index for match in answer.matches} >= set(range(len(remarks)))
+
+    answer = await Asker(job)(
+        Task(
+            role=JUDGE,
+            unit=case.name,
+            paths=(),
+            instructions=render("judge"),
+            context=mask(render("comments", labels=labels, remarks=remarks)),
+            brief="# Your task: judge\n\nAnswer for each candidate.",
+            answer=Matches,
+            tally=lambda answer: (len(answer.matches), None),
+            is_whole=is_whole,
+        )
+    )
+    if not is_whole(answer):
+        raise Unanswered("the judge passed over some comments")
+    pairs = {(match.index, same) for match in answer.matches for same in match.same_as}
+    return _matched(
+        attempt, case, lambda r, label: (remarks.index(r), labels.index(label)) in pairs
+    )
+
+
+def _position(comment: Comment) -> tuple[str, int, str]:
+    return comment.path, comment.start_line, comment.text
+
+
+def _matched(attempt: Attempt, case: Case, same: Callable[[Remark, Label], bool]) -> Attempt:
+    def among(labels: Sequence[Label], remark: Remark) -> tuple[int, ...]:
+        return tuple(index for index, label in enumerate(labels) if same(remark, label))
+
+    return attempt.but(
+        remarks=tuple(
+            each.but(expected=among(case.expected, each), rejected=among(case.rejected, each))
+            for each in attempt.remarks
+        )
+    )

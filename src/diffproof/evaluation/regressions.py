@@ -1,0 +1,114 @@
+"""Cases made from bug fixes: undoing one, without its tests, is a change with a real bug."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.paths import is_lock_file, is_prose, is_test
+from diffproof.domain.secrets import mask
+from diffproof.evaluation.cases import Case, Label, Place
+from diffproof.git.repository import Repository
+from diffproof.git.run import Git, readable
+
+MOST_COMMITS = 5000
+MOST_FILES = 3
+MOST_LINES = 50
+_SAYS_IT_FIXES = r"\b(fix(es|ed)?|bug(fix)?|crash(es)?|regression)\b"
+_IS_NO_BUG = r"\b(typos?|lint(er|ing)?|format(ting)?|docs?|docstrings?|tests?|flaky|ci|revert)\b"
+# The same fix then always gives the same commits, and so the same prompts.
+_NOBODY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in {"NAME": "diffproof", "EMAIL": "", "DATE": "2000-01-01T00:00:00Z"}.items()
+}
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    lines: int | None
+    """None for a binary file."""
+
+    @property
+    def is_source(self) -> bool:
+        return not (is_test(self.path) or is_prose(self.path) or is_lock_file(self.path))
+
+
+def mine(repository: Repository, revision: str) -> Iterator[Case]:
+    """Small commits that say they fix something, and change a test as well. Newest first."""
+    name = "/".join(repository.key.split("/")[-2:]) if _has_an_origin(repository) else None
+    log = repository.git.run(
+        "rev-list",
+        "--min-parents=1",
+        "--no-merges",
+        f"--max-count={MOST_COMMITS}",
+        "--encoding=UTF-8",
+        "--format=%x00%H %s%x00",
+        repository.commit(revision),
+    )
+    for commit, _, subject in (e.partition(" ") for e in readable(log).split("\0")[1::2]):
+        if not re.search(_SAYS_IT_FIXES, subject, re.I) or re.search(_IS_NO_BUG, subject, re.I):
+            continue
+        edits = _edits(repository.git, commit)
+        sizes = [edit.lines or MOST_LINES + 1 for edit in edits if edit.is_source]
+        is_small = 0 < len(sizes) <= MOST_FILES and sum(sizes) <= MOST_LINES
+        if is_small and any(is_test(edit.path) for edit in edits):
+            case = Case(repository=name or repository.root.name, fix=commit)
+            yield labelled(case, repository)
+
+
+def labelled(case: Case, repository: Repository) -> Case:
+    """Unless it has labels, it gets one: the fix's message, on the lines that it changed."""
+    if case.expected or not case.fix:
+        return case
+    git, fix = repository.git, repository.commit(case.fix)
+    places = [place for path in _sources(git, fix) for place in _places(git, fix, path)]
+    if not places:
+        raise DiffproofError(f"{fix[:12]} changes no lines of source, so there is nothing to undo.")
+    text = f"The bug that a later commit fixed, saying: {mask(repository.messages(f'{fix}^', fix))}"
+    label = Label(**places[0].model_dump(), text=text, elsewhere=tuple(places[1:]))
+    return case.but(expected=(label,))
+
+
+def undone(repository: Repository, fix: str, scratch: Path) -> tuple[str, str]:
+    """The base and the head, in a new repository at `scratch`. Neither has the fix's tests."""
+    fix = repository.commit(fix)
+    before, sources = repository.commit(f"{fix}^"), _sources(repository.git, fix)
+    git = Git(scratch).using(**_NOBODY, GIT_LITERAL_PATHSPECS="1")
+    hashes = repository.git.line("rev-parse", "--show-object-format")
+    git.run("init", "--quiet", "--template=", f"--object-format={hashes}")
+    (scratch / ".git/objects/info/alternates").write_bytes(bytes(repository.objects.resolve()))
+    git.run("read-tree", before)
+    git.run("reset", "--quiet", "--no-refresh", fix, "--", *sources)
+    base = git.line("commit-tree", "--no-gpg-sign", "-m", "The base", git.line("write-tree"))
+    message = f"Update {', '.join(sources)}"
+    head = git.line("commit-tree", "--no-gpg-sign", "-m", message, "-p", base, f"{before}^{{tree}}")
+    return base, head
+
+
+def _has_an_origin(repository: Repository) -> bool:
+    return not Path(repository.key).is_absolute()
+
+
+def _edits(git: Git, commit: str) -> list[Edit]:
+    rows = git.records("diff-tree", "-r", "-z", "--numstat", "--no-renames", f"{commit}^", commit)
+    return [
+        Edit(os.fsdecode(path), int(added) + int(removed) if added.isdigit() else None)
+        for added, removed, path in (row.split(b"\t", 2) for row in rows)
+    ]
+
+
+def _sources(git: Git, fix: str) -> list[str]:
+    return [edit.path for edit in _edits(git, fix) if edit.is_source]
+
+
+def _places(git: Git, fix: str, path: str) -> Iterator[Place]:
+    literal = git.using(GIT_LITERAL_PATHSPECS="1")
+    patch = literal.run("diff-tree", "-r", "-U0", "--no-renames", fix, f"{fix}^", "--", path)
+    for start, length in re.findall(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", patch):
+        first = max(int(start), 1)
+        last = first + max(int(length or 1), 1) - 1
+        yield Place(path=readable(os.fsencode(path)), start_line=first, end_line=last)

@@ -1,0 +1,55 @@
+"""Reviewing what a repository has already merged, to see what its team would have met."""
+
+from functools import partial
+
+from diffproof.domain.record import Record
+from diffproof.domain.secrets import mask
+from diffproof.evaluation.attempt import Attempt
+from diffproof.evaluation.batch import Batch, Failure
+from diffproof.evaluation.burden import Burden, burden_of
+from diffproof.git.repository import Repository
+from diffproof.git.run import readable
+
+
+class Merged(Record):
+    commit: str
+    subject: str
+    attempt: Attempt
+
+
+class Replay(Record):
+    repository: str
+    model: str | None
+    burden: Burden
+    changes: tuple[Merged, ...]
+    failures: tuple[Failure, ...]
+
+
+def replay(batch: Batch, repository: Repository, revision: str, last: int) -> Replay:
+    """A change is one step of the first-parent history: a merge, or a squashed or plain commit."""
+
+    def review(commit: str, parent: str, subject: str) -> Merged:
+        done = batch.review(batch.request_for(repository.root, parent, commit))
+        return Merged(commit=commit, subject=mask(subject), attempt=Attempt.of(done))
+
+    log = repository.git.run(
+        "rev-list",
+        "--first-parent",
+        "--min-parents=1",
+        f"--max-count={last}",
+        "--encoding=UTF-8",
+        "--format=%x00%H %P%n%s%x00",
+        repository.commit(revision),
+    )
+    work = {}
+    for commits, _, subject in (each.partition("\n") for each in readable(log).split("\0")[1::2]):
+        commit, parent, *_ = commits.split()
+        work[commit[:12]] = partial(review, commit, parent, subject)
+    changes, failures = batch.run(work)
+    return Replay(
+        repository=repository.root.name,
+        model=None if batch.request.no_model else batch.desk.settings.model,
+        burden=burden_of([change.attempt for change in changes]),
+        changes=tuple(changes),
+        failures=tuple(failures),
+    )

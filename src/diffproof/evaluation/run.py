@@ -1,0 +1,85 @@
+"""Putting each case to the swarm and its rivals, and matching what they say with its labels."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.evaluation.attempt import Attempt, Remark
+from diffproof.evaluation.baseline import one_call
+from diffproof.evaluation.batch import Batch
+from diffproof.evaluation.cases import Case, Comment
+from diffproof.evaluation.match import JUDGE, by_meaning, by_place
+from diffproof.evaluation.regressions import labelled, undone
+from diffproof.evaluation.score import BASELINE, OURS, Evaluation, Outcome, evaluation_of
+from diffproof.git.repository import Repository
+from diffproof.review.job import Job
+from diffproof.service.aside import job_aside
+from diffproof.service.graph import scratch_folder
+from diffproof.service.request import Request
+
+
+@dataclass(frozen=True)
+class Contest:
+    batch: Batch
+    with_baseline: bool
+    others: Mapping[str, Mapping[str, Sequence[Comment]]]
+    """Other reviewers' comments, by reviewer and case."""
+    judge: str | None
+
+    def run(self, cases: Sequence[tuple[Case, Repository]]) -> Evaluation:
+        self._check(cases)
+        outcomes, failures = self.batch.run(
+            {case.name: partial(self._try, case, clone) for case, clone in cases}
+        )
+        model = None if self.batch.request.no_model else self.batch.desk.settings.model
+        return evaluation_of(outcomes, failures, model, self.judge)
+
+    def _check(self, cases: Sequence[tuple[Case, Repository]]) -> None:
+        """Before anything is paid for."""
+        for name, comments in self.others.items():
+            if name in (OURS, BASELINE):
+                raise DiffproofError(f"A reviewer is named after its file; rename {name}.")
+            for case in (case for case, _ in cases if case.name not in comments):
+                raise DiffproofError(f"{name} has no entry for {case.name}; give it a list.")
+
+    def _try(self, case: Case, clone: Repository) -> Outcome:
+        case = labelled(case, clone)
+        with ExitStack() as stack:
+            if case.fix:
+                folder = stack.enter_context(scratch_folder())
+                commits = undone(clone, case.fix, folder)
+            else:  # As commits, since a branch's review would build on its last one.
+                folder = clone.root
+                commits = clone.commit(case.base or ""), clone.commit(case.head or "")
+            request = self.batch.request_for(folder, *commits)
+            attempts = {OURS: Attempt.of(self.batch.review(request))}
+            for name, comments in self.others.items():
+                said = (Remark(**each.model_dump()) for each in comments[case.name])
+                attempts[name] = Attempt(remarks=tuple(said))
+            if self.with_baseline or self.judge:
+                attempts = self._with_a_model(case, attempts, request)
+        if not self.judge:
+            attempts = {name: by_place(attempt, case) for name, attempt in attempts.items()}
+        return Outcome(name=case.name, case=case, attempts=attempts)
+
+    def _with_a_model(
+        self, case: Case, attempts: dict[str, Attempt], request: Request
+    ) -> dict[str, Attempt]:
+        async def ask(job: Job) -> dict[str, Attempt]:
+            every = attempts | ({BASELINE: await one_call(job)} if self.with_baseline else {})
+            if not self.judge:
+                return every
+            judged = await asyncio.gather(*(by_meaning(e, case, job) for e in every.values()))
+            return dict(zip(every, judged, strict=True))
+
+        desk = self.batch.desk
+        settings = desk.settings.but(
+            sandbox="off",
+            model=desk.settings.model or self.judge,
+            models={JUDGE: self.judge} if self.judge else {},
+        )
+        with job_aside(replace(desk, settings=settings), request) as aside:
+            return asyncio.run(desk.unless_stopped(aside.connected(ask(aside.job))))

@@ -1,0 +1,212 @@
+"""Precision, recall and F1, and where in the pipeline they were won or lost."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import harmonic_mean, quantiles
+from typing import Literal, NamedTuple
+
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Reason
+from diffproof.evaluation.attempt import Attempt, Remark
+from diffproof.evaluation.batch import Failure
+from diffproof.evaluation.burden import Burden, burden_of
+from diffproof.evaluation.cases import Case
+
+OURS, BASELINE = "diffproof", "one call"
+RESAMPLES = 2000
+
+
+class Outcome(Record):
+    name: str
+    case: Case
+    attempts: dict[str, Attempt]
+
+    def hits(self, remark: Remark) -> set[int]:
+        """The expected labels that it matches, apart from those on readability."""
+        return {n for n in remark.expected if not self.case.expected[n].is_about_readability}
+
+    def found(self, remarks: Iterable[Remark]) -> set[int]:
+        return {label for remark in remarks for label in self.hits(remark)}
+
+    def marked(self, reviewer: str) -> Iterator[tuple[Remark, bool]]:
+        """Each shown remark, and whether it is right. Saying a thing a second time is not."""
+        said: set[int] = set()
+        for remark in self.attempts[reviewer].shown:
+            if (hits := self.hits(remark)) or not remark.expected:
+                yield remark, bool(hits - said)
+            said |= hits
+
+
+class Share(Record):
+    part: int
+    whole: int
+
+
+class Figure(Record):
+    """With its 95% interval, from drawing the cases again with replacement."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Score(Record):
+    reviewer: str
+    right: Share
+    found: Share
+    precision: Figure
+    recall: Figure
+    f1: Figure
+    our_lead: Figure | None
+    """diffproof's F1 less this one's, on the same draws."""
+    rejected_repeated: Share
+    recall_by_category: dict[str, Share]
+    precision_by_category: dict[str, Share]
+    precision_by_standing: dict[str, Share]
+    burden: Burden
+
+
+class Step(Record):
+    """The candidates that ended one way."""
+
+    outcome: Reason | Literal["shown"]
+    right: int
+    wrong: int
+    lost: int
+    """Expected labels that these matched, and no shown remark did."""
+
+
+class Role(Record):
+    name: str
+    raised: int
+    shown: Share
+    """Of the shown remarks that it had a part in, those that are right."""
+    found_alone: int
+
+
+class Evaluation(Record):
+    model: str | None
+    judge: str | None
+    """Null if remarks were matched by place alone."""
+    scores: tuple[Score, ...]
+    funnel: tuple[Step, ...]
+    roles: tuple[Role, ...]
+    outcomes: tuple[Outcome, ...]
+    failures: tuple[Failure, ...]
+    """These cases count for no reviewer."""
+
+
+class _Tally(NamedTuple):
+    right: int
+    shown: int
+    found: int
+    expected: int
+
+    def precision(self) -> float:
+        return self.right / self.shown if self.shown else 0
+
+    def recall(self) -> float:
+        return self.found / self.expected if self.expected else 0
+
+    def f1(self) -> float:
+        return harmonic_mean([self.precision(), self.recall()])
+
+
+def evaluation_of(
+    outcomes: Sequence[Outcome], failures: Sequence[Failure], model: str | None, judge: str | None
+) -> Evaluation:
+    reviewers = outcomes[0].attempts if outcomes else ()
+    return Evaluation(
+        model=model,
+        judge=judge,
+        scores=tuple(_score(reviewer, outcomes) for reviewer in reviewers),
+        funnel=tuple(_funnel(outcomes)),
+        roles=tuple(_roles(outcomes)),
+        outcomes=tuple(outcomes),
+        failures=tuple(failures),
+    )
+
+
+def _score(reviewer: str, outcomes: Sequence[Outcome]) -> Score:
+    draws = _draws(reviewer, outcomes)
+    marked = [pair for outcome in outcomes for pair in outcome.marked(reviewer)]
+    shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in outcomes]
+    leads = (a.f1() - b.f1() for a, b in zip(_draws(OURS, outcomes), draws, strict=True))
+    return Score(
+        reviewer=reviewer,
+        right=Share(part=draws[0].right, whole=draws[0].shown),
+        found=Share(part=draws[0].found, whole=draws[0].expected),
+        precision=_figure(map(_Tally.precision, draws)),
+        recall=_figure(map(_Tally.recall, draws)),
+        f1=_figure(map(_Tally.f1, draws)),
+        our_lead=None if reviewer == OURS else _figure(leads),
+        rejected_repeated=Share(
+            part=sum(len({n for each in said for n in each.rejected}) for _, said in shown),
+            whole=sum(len(case.rejected) for case, _ in shown),
+        ),
+        recall_by_category=_shares(
+            (label.category, any(n in each.expected for each in said))
+            for case, said in shown
+            for n, label in enumerate(case.expected)
+        ),
+        precision_by_category=_shares((each.category, is_right) for each, is_right in marked),
+        precision_by_standing=_shares((each.standing, is_right) for each, is_right in marked),
+        burden=burden_of([outcome.attempts[reviewer] for outcome in outcomes]),
+    )
+
+
+def _draws(reviewer: str, outcomes: Sequence[Outcome]) -> list[_Tally]:
+    """The first is of the cases as they are. Every reviewer gets the same draws."""
+    tallies = []
+    for outcome in outcomes:
+        marks = [is_right for _, is_right in outcome.marked(reviewer)]
+        found = outcome.found(outcome.attempts[reviewer].shown)
+        expected = sum(not label.is_about_readability for label in outcome.case.expected)
+        tallies.append(_Tally(sum(marks), len(marks), len(found), expected))
+    chance = random.Random(0)
+    draws = [tallies, *(chance.choices(tallies, k=len(tallies)) for _ in range(RESAMPLES))]
+    return [_Tally(*map(sum, zip(*draw, strict=True))) for draw in draws]
+
+
+def _figure(draws: Iterable[float]) -> Figure:
+    value, *others = draws
+    low, *_, high = quantiles(others, n=40)
+    return Figure(value=value, low=low, high=high)
+
+
+def _shares(marked: Iterable[tuple[str | None, bool]]) -> dict[str, Share]:
+    counts = Counter(marked)
+    return {
+        name: Share(part=counts[name, True], whole=counts[name, True] + counts[name, False])
+        for name in sorted({name for name, _ in counts if name})
+    }
+
+
+def _funnel(outcomes: Sequence[Outcome]) -> Iterator[Step]:
+    for reason in (*Reason, None):
+        right = wrong = lost = 0
+        for outcome in outcomes:
+            ours = outcome.attempts[OURS]
+            ended = [remark for remark in ours.remarks if remark.withheld is reason]
+            right += sum(bool(outcome.hits(remark)) for remark in ended)
+            wrong += sum(not remark.expected for remark in ended)
+            lost += len(outcome.found(ended) - outcome.found(ours.shown))
+        if right or wrong:
+            yield Step(outcome=reason or "shown", right=right, wrong=wrong, lost=lost)
+
+
+def _roles(outcomes: Sequence[Outcome]) -> Iterator[Role]:
+    raised: Counter[str] = Counter()
+    alone: Counter[str] = Counter()
+    for outcome in outcomes:
+        ours = outcome.attempts[OURS]
+        raised.update(remark.sources[0] for remark in ours.remarks)
+        for label in outcome.found(ours.shown):
+            finders = {s for each in ours.remarks if label in each.expected for s in each.sources}
+            alone.update(finders if len(finders) == 1 else ())
+    marked = (pair for outcome in outcomes for pair in outcome.marked(OURS))
+    shown = _shares((source, is_right) for each, is_right in marked for source in each.sources)
+    for name, times in raised.most_common():
+        share = shown.get(name, Share(part=0, whole=0))
+        yield Role(name=name, raised=times, shown=share, found_alone=alone[name])

@@ -41,15 +41,27 @@ def test_when_every_call_fails_the_review_is_incomplete_and_says_why(cart, model
     assert all(run["error"] for run in result["runs"])
 
 
-@settings(max_examples=15)
+@settings(max_examples=14)
 @given(
-    role=st.sampled_from(["correctness", "security", "testing", "verifier"]),
-    cause=st.sampled_from(list(FAILURES)),
-    severity=st.sampled_from(["low", "medium", "high"]),
+    failing=st.dictionaries(
+        st.integers(0, 6), st.sampled_from(list(FAILURES)), min_size=1, max_size=2
+    ),
+    topology=st.sampled_from(["code-review", "code-review-parallel"]),
 )
-def test_no_failure_of_any_role_is_ever_green(cart, model, review, role, cause, severity):
-    model.says(**{"correctness": [cart_claim(severity=severity)]} | {role: FAILURES[cause]})
-    assert review("--fresh")["exit"] in (1, 3)
+def test_no_lasting_failure_of_any_call_is_ever_green(cart, model, review, failing, topology):
+    roles = "correctness security testing verifier summary qa-verdict deploy-risk-review".split()
+    answers = {roles[number]: FAILURES[cause] for number, cause in failing.items()}
+    model.says(**{"correctness": [cart_claim(severity="low")]} | answers)
+    assert review("--fresh", "--topology", topology)["exit"] in (3, 4)
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["run_checks", "plan", "with_related_code", "ground", "merge_claims", "judge", "conclude"],
+)
+def test_no_crash_of_a_stage_is_ever_green(cart, model, cli, monkeypatch, step):
+    monkeypatch.setattr(f"diffproof.swarm.stages.{step}", lambda *_: 1 / 0)
+    assert cli("review").code == 3
 
 
 def test_the_ladder_retries_then_falls_back_to_one_turn(cart, model, review):

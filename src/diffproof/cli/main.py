@@ -78,9 +78,10 @@ def _options(
 
 
 def main() -> NoReturn:
-    # Importing the libraries makes a million objects and no garbage. At the usual threshold the
-    # collector would look through them again and again.
-    gc.set_threshold(100_000)
+    # Importing the libraries makes half a million objects and no garbage, so the first collection
+    # is put off. At the usual threshold, later ones would look through them again and again.
+    gc.set_threshold(700_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(100_000))
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -90,7 +90,7 @@ def _finding(finding: Finding, everything: bool) -> RenderableType:
 def _code(finding: Finding) -> RenderableType:
     lines, more = phrases.quoted_lines(finding)
     code = _dedented(lines)
-    syntax = Syntax("", Syntax.guess_lexer(finding.path, code), theme="ansi_dark")
+    syntax = Syntax("", _lexer(finding.path), theme="ansi_dark")
     highlighted = syntax.highlight(code).split("\n", allow_blank=True)[: len(lines)]
     mark = Text(" -", "red") if finding.side == "old" else Text()
     numbers = (
@@ -100,10 +100,15 @@ def _code(finding: Finding) -> RenderableType:
     return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
 
 
+def _lexer(path: str) -> str:
+    """By its suffix. Given the code too, Pygments would import every lexer that it has."""
+    return Syntax.guess_lexer(path)
+
+
 def _proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     if proof.test_path and proof.test_code:
         code = _dedented(proof.test_code.strip().split("\n"))
-        syntax = Syntax("", Syntax.guess_lexer(proof.test_path, code), theme="ansi_dark")
+        syntax = Syntax("", _lexer(proof.test_path), theme="ansi_dark")
         highlighted = syntax.highlight(code)
         highlighted.rstrip()
         yield from (("Contract", prose(proof.contract)), ("Test", highlighted))

@@ -30,7 +30,7 @@ class McpTool:
     server: str
     tool: str
     required_scopes: frozenset[str]
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Any] = field(default_factory=dict, hash=False)
     """Fixed by the skill. They override the model's."""
 
 

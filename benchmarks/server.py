@@ -166,6 +166,7 @@ def survival(total: int) -> list[bool]:
         )
         asked = Counter(call.text for call in cluster.model.calls if "ORDER_" in call.text)
         print(f"       model calls made again: {asked.total() - len(asked)} of {asked.total()}")
+        megabytes = max(map(peak_megabytes, workers))
         waits = [takeover_seconds(cluster, *orphan) for orphan in orphans]
         posts = [posted(cluster, number) for number in numbers]
         whole = "SELECT 1 FROM sessions WHERE status = 'completed' AND verdict = 'request-changes'"
@@ -173,6 +174,7 @@ def survival(total: int) -> list[bool]:
             report("sessions not completed", total - len(cluster.rows(whole)), 0),
             report("reviews missing at the forge", sum(min(each) < 1 for each in posts), 0),
             report("reviews posted twice", sum(max(each) > 1 for each in posts), 0),
+            report("the last workers' peak memory, MB", megabytes, 600),
             report("slowest takeover, s", max(waits), 60, f"median {statistics.median(waits):.0f}"),
         ]
 

@@ -32,11 +32,13 @@ def test_no_request_is_answered_with_500(database, serve, change):
     assert len(operations) > 35
 
 
-def test_the_log_is_json_and_holds_no_secret(processes, cli, change, model):
+def test_the_log_is_json_and_holds_no_secret(processes, cli, change, model, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_ALLOWED_ENDPOINTS", model.url)
     token = cli("admin", "token", "--role", "admin").out.strip()
     server, key = processes.serve(), "sk-" + "q8Zt" * 9
     client = Client(server.url, token)
-    client.json("PATCH", "/v1/settings", {"credentials": {"api_key": key}})
+    own = {"base_url": model.url, "model": "own", "credentials": {"api_key": key}}
+    client.json("PATCH", "/v1/settings", own)
     client.post("/v1/auth/sign-in", json={"email": "a@example.com", "password": "hunter2hunter2"})
     client.get("/v1/sessions", params={"code": "a-private-code"})
     name = client.ended(client.start(**change))["id"]

@@ -30,6 +30,10 @@ FORGES = {
 }
 
 
+def provider_of(model: str | None) -> str:
+    return (model or "").partition(":")[0]
+
+
 @dataclass(frozen=True)
 class Team:
     site: Site
@@ -39,7 +43,7 @@ class Team:
     def sessions(self) -> Sessions:
         """Each organisation has a state folder of its own, and so its own caches."""
         home = self.site.home
-        if self.name != DEFAULT_ORGANISATION:
+        if not self.is_the_operators:
             home = Home.open(home.path / "organisations" / self.name)
         return Sessions(self.site.engine, self.name, home=home)
 
@@ -82,32 +86,56 @@ class Team:
     def desk(self) -> Desk:
         return Desk(self.settings(), self.sessions, forge_variables=self.forge_variables())
 
+    @property
+    def is_the_operators(self) -> bool:
+        return self.name == DEFAULT_ORGANISATION
+
     def settings(self) -> Settings:
-        """The operator's key goes only where the operator would have sent it."""
-        own, operator = self.own, self.site.settings
+        """Each key, the operator's or the organisation's, goes only where its owner sends it."""
+        (own, sealed), operator = self.stored, self.site.settings
         settings = operator.but(
             home=self.sessions.home.path,
             guidance=own.guidance,
             default_policy=own.policy,
             linked=(),
+            # A repository's setup command can read these, and has the network.
+            setup_variables=operator.setup_variables if self.is_the_operators else (),
         )
+        key = SecretStr(self.site.vault.unseal(sealed["api_key"])) if "api_key" in sealed else None
+        self.check_models(own, has_a_key=key is not None)
         if own.base_url:
             self.check_allowed(own.base_url)
-            settings = settings.but(base_url=own.base_url, api_key=None, model=None, models={})
-        if own.model:
-            is_another_provider = (
-                own.model.partition(":")[0] != (operator.model or "").partition(":")[0]
-            )
-            if is_another_provider and not settings.base_url:
-                settings = settings.but(api_key=None)
-            settings = settings.but(model=own.model, picked_by=None)
-        if sealed := self.stored[1].get("api_key"):
-            settings = settings.but(api_key=SecretStr(self.site.vault.unseal(sealed)))
-        return settings.but(models=settings.models | own.models)
+        model = own.model or operator.model
+        if own.base_url or key:
+            settings = settings.but(base_url=own.base_url, api_key=key, models={})
+        elif not operator.base_url and provider_of(model) != provider_of(operator.model):
+            settings = settings.but(api_key=None)
+        picked_by = None if own.model else operator.picked_by
+        return settings.but(model=model, models=settings.models | own.models, picked_by=picked_by)
+
+    def check_models(self, own: TeamSettings, *, has_a_key: bool) -> None:
+        """A provider that is given no key takes one from the environment: the operator's."""
+        operator = self.site.settings
+        if (own.base_url or has_a_key) and not own.model:
+            raise DiffproofError("Name the model to ask for with that endpoint or key.")
+        if own.base_url or self.is_the_operators:
+            return
+        lent = {provider_of(name) for name in operator.model_names}
+        for name in filter(None, (own.model, *own.models.values())):
+            if has_a_key and provider_of(name) != provider_of(own.model):
+                raise DiffproofError(f"With your own key, {name} must be at the same provider.")
+            if not (has_a_key or operator.base_url or provider_of(name) in lent):
+                raise DiffproofError(
+                    f"The operator does not use the provider of {name}; "
+                    "give your own api_key, or name another model."
+                )
 
     def forge_variables(self) -> dict[str, str]:
+        return self.forge_variables_for(*self.stored)
+
+    def forge_variables_for(self, own: TeamSettings, sealed: Sealed) -> dict[str, str]:
         """The operator's tokens open its repositories, so they serve its organisation alone."""
-        (own, sealed), operator = self.stored, self.site.forge_variables
+        operator = self.site.forge_variables
         variables: dict[str, str] = {}
         for kind, (address, credentials, others) in FORGES.items():
             url = getattr(own, f"{kind}_url")
@@ -117,7 +145,7 @@ class Team:
             if url:
                 self.check_forge(url)
                 lent: tuple[str, ...] = ()
-            elif ours or self.name != DEFAULT_ORGANISATION:
+            elif ours or not self.is_the_operators:
                 lent = (address, *others[:1])
             else:
                 lent = (address, *others, *credentials.values())

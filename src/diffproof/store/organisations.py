@@ -1,7 +1,7 @@
 """An organisation's settings, sealed credentials and repositories."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -59,10 +59,10 @@ class Hooked(Registered):
     """Sealed."""
 
 
-def hooked(engine: sa.Engine, kind: str, name: str) -> list[Hooked]:
-    """Every organisation's repository of this name. A webhook's signature tells whose it is."""
+def hooked(engine: sa.Engine, kind: str, names: Collection[str]) -> list[Hooked]:
+    """Every organisation's repositories so named. A webhook's signature tells whose it is."""
     query = sa.select(repositories).where(
-        repositories.c.kind == kind, repositories.c.name == name.lower()
+        repositories.c.kind == kind, repositories.c.name.in_(names)
     )
     with engine.connect() as connection:
         return [Hooked.model_validate(dict(row)) for row in connection.execute(query).mappings()]
@@ -98,7 +98,7 @@ class Repositories(Owned):
         is_it = (
             (columns.id == word)
             | (columns.url == word)
-            | (columns.url == plain)
+            | (sa.func.lower(columns.url) == plain)
             | (columns.name == plain)
         )
         found = self._all(Registered, self._query(Registered, is_it))

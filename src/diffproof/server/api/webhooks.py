@@ -1,8 +1,10 @@
 """/v1/webhooks. An event only says where to look: the worker reads the rest from the forge."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
@@ -21,7 +23,6 @@ from diffproof.domain.order import Order
 from diffproof.domain.team import DEFAULT_ORGANISATION
 from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
-from diffproof.forges.fields import Fields
 from diffproof.forges.signatures import verify
 from diffproof.server import ordering
 from diffproof.server.api.access import TheSite
@@ -32,12 +33,15 @@ from diffproof.store.organisations import Hooked, hooked
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
 _OURS = "<!-- diffproof:"
+_NAME = re.compile(rb'"(?:full_name|path_with_namespace)"\s*:\s*"([\w.-]{1,255}/[\w./-]{1,1000})"')
+_MOST_NAMES = 100
 _ANY_JSON = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
 
 
 class Taken(BaseModel):
     sessions: list[str]
-    """Empty for a redelivery, or an event that needs no work."""
+    """Empty for a redelivery, or an event that needs no work. One for a comment, an emoji or a
+    merge can be read only if it leads to a review."""
 
 
 @router.post("/{forge}", status_code=202, openapi_extra=_ANY_JSON)
@@ -49,10 +53,14 @@ async def receive_webhook(site: TheSite, forge: ForgeKind, request: Request) -> 
 def _take(site: Site, kind: ForgeKind, headers: Mapping[str, str], body: bytes) -> Taken:
     delivery, repositories = _signed_for(site, kind, headers, body)
     event = read_event(kind, delivery.event_name, body) if repositories else None
+    if not event or not event.number:
+        return Taken(sessions=[])
     # Gitea gives a redelivery a new id.
     once: list[object] = [(kind, delivery.id), hashlib.sha256(body).hexdigest()]
     placed = (
-        _place(Team(site, each.organisation), each, event, once) for each in repositories if event
+        _place(Team(site, each.organisation), each, event, once)
+        for each in repositories
+        if each.name == event.repository.lower()
     )
     return Taken(sessions=[name for name in placed if name])
 
@@ -61,7 +69,7 @@ def _signed_for(
     site: Site, kind: ForgeKind, headers: Mapping[str, str], body: bytes
 ) -> tuple[Delivery, list[Hooked]]:
     """The registered repositories that it was signed for."""
-    candidates = hooked(site.engine, kind, _repository_named_in(body, kind))
+    candidates = hooked(site.engine, kind, _repositories_named_in(body))
     delivery, signed = None, []
     for secret, its_own in _secrets(site, candidates):
         with suppress(BadSignature):
@@ -69,33 +77,27 @@ def _signed_for(
             signed += [each for each in its_own if each not in signed]
     if delivery is None:
         raise BadSignature(
-            "The signature is missing or wrong, or the repository is not registered."
+            "The signature is missing or wrong, the repository is not registered, "
+            "or the content type is not JSON."
         )
     return delivery, signed
 
 
 def _secrets(site: Site, candidates: list[Hooked]) -> Iterator[tuple[str, list[Hooked]]]:
     if shared := site.settings.webhook_secret:
-        ours = [
-            c for c in candidates if c.organisation == DEFAULT_ORGANISATION or not c.webhook_secret
-        ]
+        ours = [each for each in candidates if each.organisation == DEFAULT_ORGANISATION]
         yield shared.get_secret_value(), ours
     for each in (each for each in candidates if each.webhook_secret):
         with suppress(DiffproofError):
             yield site.vault.unseal(each.webhook_secret or ""), [each]
 
 
-def _repository_named_in(body: bytes, kind: ForgeKind) -> str:
-    with suppress(DiffproofError):
-        path = "project.path_with_namespace" if kind == "gitlab" else "repository.full_name"
-        return Fields.parse(body, "The webhook").text(path)
-    return ""
+def _repositories_named_in(body: bytes) -> set[str]:
+    """Anybody can send a body, and parsing a large one takes many times its size in memory."""
+    return {found[1].decode().lower() for found in islice(_NAME.finditer(body), _MOST_NAMES)}
 
 
-def _place(
-    team: Team, repository: Hooked, event: ForgeEvent | None, once: list[object]
-) -> str | None:
-    assert event
+def _place(team: Team, repository: Hooked, event: ForgeEvent, once: list[object]) -> str | None:
     order = Order(
         kind="pull", repository=repository.url, number=event.number, publish=True, by="a webhook"
     )

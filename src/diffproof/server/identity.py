@@ -2,26 +2,34 @@
 
 import re
 import secrets
+import threading
 from datetime import timedelta
 from functools import cache
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from diffproof.domain.errors import Conflict, DiffproofError
-from diffproof.domain.team import DEFAULT_ORGANISATION, Caller, Member
+from diffproof.domain.errors import Conflict, DiffproofError, Missing
+from diffproof.domain.secrets import mask
+from diffproof.domain.team import DEFAULT_ORGANISATION, Caller, Member, Token
 from diffproof.domain.vocabulary import Access
 from diffproof.server.site import Site
 from diffproof.server.team import Team
-from diffproof.store.accounts import accounts_of, token_of
+from diffproof.store.accounts import MADE_BY, accounts_of, token_of
 from diffproof.store.marks import mark, unmark
 
 SHORTEST_PASSWORD = 10
 SIGNED_IN_FOR = timedelta(days=14)
 INVITED_FOR = timedelta(days=7)
+_CLAIMED_WITHIN = timedelta(days=1)
 _THROTTLE_WINDOW = timedelta(minutes=15)
-_MOST_ATTEMPTS = {"account from here": 5, "account": 30, "address": 60}
+_MOST_FROM_AN_ADDRESS, _MOST_FROM_THERE_AT_AN_ACCOUNT, _MOST_AT_AN_ACCOUNT = 60, 5, 30
 _HASHER = PasswordHasher()
+_HASHING = threading.BoundedSemaphore(4)  # Each takes 64 MB.
+
+
+class Forbidden(DiffproofError):
+    pass
 
 
 class NotSignedIn(DiffproofError):
@@ -53,9 +61,8 @@ def first_invitation(site: Site) -> str | None:
     team.organisation.create()
     if _is_claimed(team):
         return None
-    return team.tokens.issue("invitation", "first admin", Access.ADMIN, lasting=timedelta(days=1))[
-        1
-    ]
+    _, code = team.tokens.issue("invitation", "first admin", Access.ADMIN, lasting=_CLAIMED_WITHIN)
+    return code
 
 
 def _is_claimed(team: Team) -> bool:
@@ -97,35 +104,81 @@ def join(site: Site, code: str, email: str | None, password: str) -> str:
     return _signed_in(site, member)
 
 
-def sign_in(site: Site, email: str, password: str, address: str) -> str:
+def sign_in(
+    site: Site, email: str, password: str, address: str, organisation: str | None = None
+) -> str:
     """Each attempt is counted before it is judged, so that many at once gain nothing."""
     email = email.strip().lower()
-    keys = {"account from here": (email, address), "account": email, "address": address}
+    limits = {
+        ("address", address): _MOST_FROM_AN_ADDRESS,
+        ("account from there", email, address): _MOST_FROM_THERE_AT_AN_ACCOUNT,
+        ("account", email): _MOST_AT_AN_ACCOUNT,
+    }
     with site.engine.begin() as connection:
-        counts = {
-            kind: mark(connection, (kind, key), _THROTTLE_WINDOW) for kind, key in keys.items()
-        }
-    if any(counts[kind] > most for kind, most in _MOST_ATTEMPTS.items()):
+        # Counting stops at the first that is over, or one address could shut anybody out.
+        is_over = any(mark(connection, k, _THROTTLE_WINDOW) > most for k, most in limits.items())
+    if is_over:
         raise Throttled("Too many attempts; try again in 15 minutes.")
-    accounts = [each for each in accounts_of(site.engine, email) if each.password]
+    accounts = [each for each in accounts_of(site.engine, email, organisation) if each.password]
     for account in accounts:
         if _matches(account.password or "", password):
-            with site.engine.begin() as connection:
-                for kind in ("account from here", "account"):
-                    unmark(connection, (kind, keys[kind]))
+            # Any admin can make an account with this email, so a success clears no wrong guess.
+            if account is accounts[0]:
+                with site.engine.begin() as connection:
+                    for key in limits:
+                        unmark(connection, key)
             return _signed_in(site, account)
     if not accounts:
         _matches(_nobodys_hash(), password)  # It takes as long to be told no either way.
     raise NotSignedIn("The email or the password is wrong.")
 
 
-def sign_in_as(site: Site, email: str, subject: str) -> str:
+def sign_in_as(site: Site, email: str, subject: str, organisation: str | None = None) -> str:
     """On an identity provider's word. The first to come with an address keeps it."""
-    for account in accounts_of(site.engine, email.lower()):
-        if account.subject in (None, subject):
-            Team(site, account.organisation).members.change(account.id, subject=subject)
-            return _signed_in(site, account)
-    raise NotSignedIn("You are not a member here; ask an admin to add you.")
+    accounts = accounts_of(site.engine, email.lower(), organisation)
+    known = [each for each in accounts if each.subject == subject]
+    if not (theirs := known or [each for each in accounts if not each.subject]):
+        raise NotSignedIn("You are not a member here; ask an admin to add you.")
+    if len(theirs) > 1:  # Any admin can add any address, so the oldest may be a stranger's.
+        names = ", ".join(each.organisation for each in theirs)
+        raise NotSignedIn(f"You are a member of {names}; open /v1/auth/oidc?organisation=NAME.")
+    [account] = theirs
+    if not known:
+        team = Team(site, account.organisation)
+        team.members.change(account.id, subject=subject)
+        team.tokens.revoke_all(account.id, "invitation")  # The admin has seen that link.
+    return _signed_in(site, account)
+
+
+def issue_token(
+    team: Team, caller: Caller, name: str, role: Access, days: int | None
+) -> tuple[Token, str]:
+    """With the caller's role or a lesser one."""
+    needed, maker = role if caller.member_id else Access.ADMIN, team.tokens.find(caller.token_id)
+    if not caller.role.reaches(needed):
+        raise Forbidden(f"This needs the role {needed}, and yours is {caller.role}.")
+    if MADE_BY in maker.id:
+        raise Forbidden("A token that was made with another can make no more.")
+    lasting = timedelta(days=days) if days else None
+    token, secret = team.tokens.issue(
+        "api", mask(name), role, caller.member_id, lasting, maker if maker.kind == "api" else None
+    )
+    team.sessions.trail.add(
+        caller.name, "token issued", {"id": token.id, "name": token.name, "role": token.role}
+    )
+    return token, secret
+
+
+def revoke_token(team: Team, caller: Caller, name: str) -> None:
+    token, is_admin = team.tokens.find(name), caller.role is Access.ADMIN
+    if not is_admin and token.id != caller.token_id:
+        if not caller.member_id or token.member_id != caller.member_id:
+            raise Missing("There is no such token.")
+        is_signed_in = team.tokens.find(caller.token_id).kind == "browser"
+        if not is_signed_in and not caller.role.reaches(token.role):
+            raise Forbidden("That token has more rights than this one; sign in to revoke it.")
+    team.tokens.revoke(token.id)
+    team.sessions.trail.add(caller.name, "token revoked", {"id": token.id})
 
 
 def change_role(team: Team, who: str, name: str, role: Access | None) -> None:
@@ -159,7 +212,8 @@ def _normal(email: str) -> str:
 
 def _matches(hashed: str, password: str) -> bool:
     try:
-        return _HASHER.verify(hashed, _bytes(password))
+        with _HASHING:
+            return _HASHER.verify(hashed, _bytes(password))
     except VerificationError:
         return False
 

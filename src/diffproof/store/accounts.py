@@ -14,6 +14,8 @@ from diffproof.store.owned import Owned
 from diffproof.store.schema import members, tokens
 
 PREFIX = "dfp_"
+MADE_BY = "."
+"""A token that was made with another has the id `MAKER.OWN`."""
 
 
 class Account(Member):
@@ -23,8 +25,10 @@ class Account(Member):
     """Who an identity provider says that they are."""
 
 
-def accounts_of(engine: sa.Engine, email: str) -> list[Account]:
+def accounts_of(engine: sa.Engine, email: str, organisation: str | None = None) -> list[Account]:
     query = sa.select(members).where(members.c.email == email).order_by(members.c.created_at)
+    if organisation:
+        query = query.where(members.c.organisation == organisation.strip().lower())
     with engine.connect() as connection:
         return [Account.model_validate(dict(row)) for row in connection.execute(query).mappings()]
 
@@ -65,17 +69,20 @@ class Tokens(Owned):
         role: Access,
         member_id: str | None = None,
         lasting: timedelta | None = None,
+        maker: Token | None = None,
     ) -> tuple[Token, str]:
+        """It lapses no later than its maker, and is revoked with it."""
         secret = PREFIX + secrets.token_hex(24)
+        ends = (now() + lasting if lasting else None, maker.expires_at if maker else None)
         token = Token(
-            id=secrets.token_hex(6),
+            id=(maker.id + MADE_BY if maker else "") + secrets.token_hex(6),
             organisation=self.organisation,
             kind=kind,
             name=name,
             role=role,
             member_id=member_id,
             created_at=now(),
-            expires_at=lasting and now() + lasting,
+            expires_at=min(filter(None, ends), default=None),
         )
         self._insert(**token.model_dump(exclude={"organisation"}), hash=_hash(secret))
         return token, secret
@@ -87,8 +94,14 @@ class Tokens(Owned):
             Token, query.order_by(tokens.c.created_at.desc()).limit(limit).offset(offset)
         )
 
+    def find(self, name: str) -> Token:
+        for token in self._all(Token, self._query(Token, tokens.c.id == name)):
+            return token
+        raise Missing("There is no such token.")
+
     def revoke(self, name: str, member_id: str | None = None) -> bool:
-        return bool(self._delete(tokens.c.id == name, _of(member_id)))
+        is_made_by_it = tokens.c.id.startswith(name + MADE_BY, autoescape=True)
+        return bool(self._delete((tokens.c.id == name) | is_made_by_it, _of(member_id)))
 
     def revoke_all(self, member_id: str | None, *kinds: TokenKind) -> None:
         self._delete(tokens.c.member_id == member_id, tokens.c.kind.in_(kinds))

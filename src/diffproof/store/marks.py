@@ -25,4 +25,6 @@ def mark(connection: sa.Connection, what: object, lasting: timedelta) -> int:
 
 
 def unmark(connection: sa.Connection, what: object) -> None:
-    connection.execute(marks.delete().where(marks.c.key == digest(what)))
+    """Take one mark back."""
+    its = marks.update().where(marks.c.key == digest(what), marks.c.times > 0)
+    connection.execute(its.values(times=marks.c.times - 1))

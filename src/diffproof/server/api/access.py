@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from diffproof.domain.errors import DiffproofError
 from diffproof.domain.team import Caller
 from diffproof.domain.vocabulary import Access
+from diffproof.server.identity import Forbidden as Forbidden
 from diffproof.server.identity import NotSignedIn, caller_of
 from diffproof.server.site import Site
 from diffproof.server.team import Team
@@ -18,10 +18,6 @@ COOKIE = "diffproof"
 _BEARER = HTTPBearer(
     auto_error=False, description="From `diffproof admin token`, or POST /v1/tokens."
 )
-
-
-class Forbidden(DiffproofError):
-    pass
 
 
 @dataclass(frozen=True)

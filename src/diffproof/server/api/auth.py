@@ -1,11 +1,11 @@
 """Signing in: by password, by invitation, or through an OpenID Connect provider."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import OAuth
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from joserfc.errors import JoseError
 from pydantic import BaseModel
@@ -28,6 +28,8 @@ _PROVIDERS_FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, LookupError,
 class SignIn(Body):
     email: Text
     password: Text
+    organisation: Text | None = None
+    """For a member of several."""
 
 
 class Join(Body):
@@ -45,7 +47,8 @@ class SignedIn(BaseModel):
 def sign_in(site: TheSite, asked: SignIn, request: Request) -> SignedIn:
     """A token that lasts two weeks."""
     address = request.client.host if request.client else ""
-    return SignedIn(token=identity.sign_in(site, asked.email, asked.password, address))
+    token = identity.sign_in(site, asked.email, asked.password, address, asked.organisation)
+    return SignedIn(token=token)
 
 
 @router.post("/join")
@@ -74,10 +77,15 @@ def provider_for(settings: Settings) -> Any:
 
 
 @router.get("/oidc", status_code=302, response_model=None, responses=_REDIRECTS)
-async def go_to_the_provider(site: TheSite, request: Request) -> Response:
+async def go_to_the_provider(
+    site: TheSite, request: Request, organisation: Annotated[str, Query(max_length=40)] = ""
+) -> Response:
+    """A member of several organisations names one."""
+    provider = _provider(request)
+    request.session["organisation"] = organisation
     try:
         back = f"{address_of(request, site)}/v1/auth/oidc/callback"
-        redirect: Response = await _provider(request).authorize_redirect(request, back)
+        redirect: Response = await provider.authorize_redirect(request, back)
     except _PROVIDERS_FAULTS:
         raise DiffproofError("The identity provider cannot be reached.") from None
     return redirect
@@ -91,9 +99,8 @@ async def come_back(site: TheSite, request: Request) -> Response:
         raise identity.NotSignedIn("The identity provider did not confirm who you are.") from None
     if claims.get("email_verified") not in (True, "true") or not claims.get("email"):
         raise identity.NotSignedIn("The identity provider has not verified your email address.")
-    token = await run_in_threadpool(
-        identity.sign_in_as, site, claims["email"], f"{claims['iss']} {claims['sub']}"
-    )
+    subject, chosen = f"{claims['iss']} {claims['sub']}", request.session.pop("organisation", None)
+    token = await run_in_threadpool(identity.sign_in_as, site, claims["email"], subject, chosen)
     return with_cookie(RedirectResponse("/", 302), token, request, site)
 
 

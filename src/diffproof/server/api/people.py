@@ -1,12 +1,10 @@
 """/v1/members and /v1/tokens."""
 
-from datetime import timedelta
 from functools import partial
 
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from diffproof.domain.errors import Missing
 from diffproof.domain.team import Member, Token
 from diffproof.domain.vocabulary import Access
 from diffproof.server import identity
@@ -70,25 +68,15 @@ def list_tokens(who: Viewer, paging: Paging) -> Paged[Token]:
 
 @router.post("/tokens", status_code=201)
 def issue_token(who: Viewer, asked: NewToken) -> Issued:
-    """With your role or a lesser one. A token that is nobody's needs the role admin for this."""
-    who.needing(asked.role if who.caller.member_id else Access.ADMIN)
-    lasting = timedelta(days=asked.days) if asked.days else None
-    token, secret = who.team.tokens.issue(
-        "api", asked.name, asked.role, who.caller.member_id, lasting
-    )
-    who.team.sessions.trail.add(
-        who.name, "token issued", {"id": token.id, "name": token.name, "role": token.role}
-    )
+    """With your role or a lesser one. Made with an API token, it ends when that one does."""
+    token, secret = identity.issue_token(who.team, who.caller, asked.name, asked.role, asked.days)
     return Issued(**token.model_dump(), token=secret)
 
 
 @router.delete("/tokens/{token_id}", status_code=204)
 def revoke_token(who: Viewer, token_id: Id) -> None:
-    if not who.team.tokens.revoke(
-        token_id, None if token_id == who.caller.token_id else _whose(who)
-    ):
-        raise Missing("There is no such token.")
-    who.team.sessions.trail.add(who.name, "token revoked", {"id": token_id})
+    """The tokens that were made with it go too."""
+    identity.revoke_token(who.team, who.caller, token_id)
 
 
 def _whose(who: Visitor) -> str | None:

@@ -27,6 +27,9 @@ def test_a_review_from_request_to_report(database, serve, change, home, cli):
     assert list(home.glob("snapshots/*")) == [] and name in cli("sessions", "list").out
 
     [finding] = client.items("/v1/findings", search="TOTAL cart", severity="high")
+    assert client.items("/v1/findings", repository=".") == [finding]
+    assert len(client.items("/v1/sessions", repository=".")) == 1
+    assert client.post(f"/v1/findings/{finding['id']}/dismiss?session_id=no").status_code == 404
     client.json("POST", f"/v1/findings/{finding['id']}/reactions", {"thumb": "down"})
     assert (
         client.json("POST", f"/v1/findings/{finding['id']}/dismiss", {"reason": "Meant."})["state"]
@@ -104,6 +107,8 @@ def test_only_repositories_under_the_root_or_registered(serve, change, cart, tmp
     assert (
         "'nope' is not a commit" in client.post("/v1/sessions", json=change | {"base": "nope"}).text
     )
+    for wrong in (change | {"paths": ["cart.py"]}, {"repository": ".", "base": "main"}):
+        assert client.post("/v1/sessions", json=wrong).status_code == 422
     assert client.post("/v1/sessions", content=b"[" * 2_000_000).status_code == 413
 
 

@@ -5,6 +5,11 @@ import secrets
 
 import pytest
 
+from diffproof.domain.errors import Conflict
+from diffproof.forges.fields import Fields
+from diffproof.server import ordering
+from diffproof.server.team import Team
+from diffproof.server.vault import Vault
 from tests.support.forges.openapi import octokit
 from tests.support.pulls import Scene
 from tests.support.repo import Repo
@@ -202,3 +207,65 @@ def test_refs_of_a_registered_repository_with_a_linked_one(stage, github, serve,
     session = admin.ended(admin.start(repository=github.name, base="main", head="feature"))
     assert (session["verdict"], session["repository"]) == ("request-changes", github.url)
     assert "till.py" in model.specialists[0].text
+
+
+def test_the_operators_secret_signs_for_nobody_else(stage, github, serve, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_WEBHOOK_SECRET", "the operator's")
+    scene, site = stage(github).open(), serve(workers=False)
+    ours, theirs = Hooked(scene, site), site.client(organisation="other")
+    site.site.vault = Vault(())
+    assert "DIFFPROOF_SECRET_KEY" in theirs.post("/v1/repositories", json={"url": github.url}).text
+    assert len(ours.pushed(secret="the operator's").json()["sessions"]) == 1
+
+
+def test_odd_deliveries(stage, github, serve, monkeypatch):
+    hooked = Hooked(scene := stage(github).open(), serve(workers=False))
+    scene.number = 0
+    assert hooked.pushed().json() == {"sessions": []}
+    monkeypatch.delattr(Fields, "parse")  # Parsing 25 MB of JSON can take 600 MB.
+    assert hooked.pushed(secret="wrong").status_code == 401
+
+
+def test_a_posted_review_cannot_be_weakened(stage, github, serve):
+    admin = Hooked(scene := stage(github).open(), serve(workers=False)).admin
+    for less in ({"no_model": True}, {"tier": "trivial"}, {"topology": "quick"}):
+        asked = {"pull_request": scene.url, **less}
+        assert admin.post("/v1/sessions", json=asked).status_code == 422
+        admin.start(**asked, publish=False)
+    admin.start(pull_request=scene.url, tier="thorough")
+
+
+def test_an_older_review_is_never_posted_over_a_newer(stage, github, serve, model):
+    scene = stage(github).open({".diffproof.toml": '[review]\napprovals = "always"'})
+    admin, script = (hooked := Hooked(scene, serve())).admin, model.script
+    model.script = lambda call: None
+    older = hooked.reviewed()
+    model.script = script
+    admin.ended(admin.start(pull_request=scene.url, fresh=True))
+    team = Team(hooked.site.site, "default")
+    ordering.publish_again(team, "ada", older["id"])
+    hooked.site.idle()
+    admin.json("POST", f"/v1/approvals/{older['review']['approval']['id']}/approve")
+    hooked.site.idle()
+    assert admin.session(older["id"])["finished_at"] == older["finished_at"]
+    with pytest.raises(Conflict, match="later"):
+        ordering.resume(team, team.sessions.find(older["id"]).but(error="It was not posted."))
+    assert scene.gate == "failure"
+
+
+def test_the_check_follows_a_finding_last_seen_in_private(stage, github, serve):
+    admin = (hooked := Hooked(scene := stage(github).open(), serve())).admin
+    path = f"/v1/findings/{hooked.reviewed()['review']['findings'][0]['id']}"
+    admin.json("POST", f"{path}/dismiss", {})
+    hooked.site.idle()
+    assert scene.gate == "success"
+    admin.ended(admin.start(pull_request=scene.url, publish=False))
+    admin.json("POST", f"{path}/reopen")
+    hooked.site.idle()
+    assert scene.gate == "failure"
+
+    team = Team(hooked.site.site, "default")
+    team.sessions.findings.mark_merged(admin.json("GET", path)["line"])
+    before = admin.items("/v1/sessions")
+    admin.json("POST", f"{path}/dismiss", {})
+    assert admin.items("/v1/sessions") == before

@@ -14,6 +14,8 @@ class Snapshot(Record):
     """The tree at the base branch's tip. The author chooses the merge base, and so could pick an
     old policy."""
     description: str = ""
+    authors: tuple[str, ...] = ()
+    """The email addresses in its commits, in lower case."""
     branch: str = ""
     """As `main..feature`, if both sides are branches: a later review can then build on this one."""
     checkout: str | None = None

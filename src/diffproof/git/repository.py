@@ -113,6 +113,12 @@ class Repository:
             f"`diffproof review BASE..HEAD`{shallow}."
         )
 
+    def authors(self, base: str, head: str) -> tuple[str, ...]:
+        log = self.git.run(
+            "rev-list", "--no-merges", "--format=%x00%ae%x00", f"{base}..{head}", "--"
+        )
+        return tuple(sorted(set(log.decode(errors="replace").lower().split("\0")[1::2])))
+
     def messages(self, base: str, head: str) -> str:
         """What the commits say about themselves, oldest first."""
         log = self.git.run(

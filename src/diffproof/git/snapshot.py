@@ -82,7 +82,9 @@ class _Taker:
         snapshot = self._snapshot(label, base, self.objects.tree_of(head), description)
         policy_tree = self.objects.tree_of(self.repository.commit(base_name))
         return snapshot.but(
-            policy_tree=policy_tree, branch=self.repository.branches(base_name, head_name)
+            policy_tree=policy_tree,
+            branch=self.repository.branches(base_name, head_name),
+            authors=self.repository.authors(base, head),
         )
 
     def of_index(self) -> Snapshot:

@@ -5,14 +5,20 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from diffproof.domain.approval import Approval, ApprovalStatus
 from diffproof.domain.errors import Conflict, DiffproofError
+from diffproof.domain.finding import FindingFilter
 from diffproof.domain.keys import pull_key
 from diffproof.domain.order import Order
+from diffproof.domain.secrets import mask
 from diffproof.domain.session import Session
 from diffproof.domain.vocabulary import Tier
 from diffproof.server.configure import local_repository, repository_named
+from diffproof.server.identity import Forbidden
 from diffproof.server.team import Team
 from diffproof.server.work.allowance import months_allowance
+
+_MOST_LOOKED_BACK = 200
 
 Name = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]+$")]
 Revision = Annotated[str, Field(max_length=250, pattern=r"^[^\x00-\x20:+*-][^\x00-\x20:*]*$")]
@@ -48,16 +54,10 @@ def start(team: Team, who: str, asked: NewSession) -> str:
             "This organisation's monthly spending limit is reached; an admin can raise it."
         )
     shared = asked.model_dump(include={"tier", "topology", "no_model", "fresh"}) | {"by": who}
+    if asked.paths and asked.mode != "audit":
+        raise DiffproofError("Only an audit takes paths.")
     if asked.pull_request:
-        if asked.repository or asked.base or asked.mode == "audit":
-            raise DiffproofError("Give either a pull request, or a repository with its refs.")
-        forge, kind, number = team.desk().locate(asked.pull_request)
-        if kind != "pull_request":
-            raise DiffproofError("That is not the address of a pull request.")
-        url, _ = repository_named(team, f"{forge.host.url}/{forge.repository}")
-        name = on_a_pull(
-            team, Order(kind="pull", repository=url, number=number, publish=asked.publish, **shared)
-        )
+        name = on_a_pull(team, _of_a_pull(team, asked, shared))
     else:
         order, target = _of_refs(team, asked, shared)
         name = _placed(team, order, target, line="")
@@ -65,9 +65,26 @@ def start(team: Team, who: str, asked: NewSession) -> str:
     return name
 
 
+def _of_a_pull(team: Team, asked: NewSession, shared: dict[str, object]) -> Order:
+    if asked.repository or asked.base or asked.mode == "audit":
+        raise DiffproofError("Give either a pull request, or a repository with its refs.")
+    asks_for_less = asked.no_model or asked.topology or asked.tier not in (None, Tier.THOROUGH)
+    if asked.publish and asks_for_less:
+        raise DiffproofError(
+            "A review that is posted sets the gate, so it follows the repository's policy; "
+            'leave out no_model, topology and tier, or add "publish": false.'
+        )
+    forge, kind, number = team.desk().locate(asked.pull_request or "")
+    if kind != "pull_request":
+        raise DiffproofError("That is not the address of a pull request.")
+    url, _ = repository_named(team, f"{forge.host.url}/{forge.repository}")
+    return Order(kind="pull", repository=url, number=number, publish=asked.publish).but(**shared)
+
+
 def _of_refs(team: Team, asked: NewSession, shared: dict[str, object]) -> tuple[Order, str]:
     is_audit = asked.mode == "audit"
-    if not asked.repository or not (asked.base or is_audit):
+    has_refs = asked.base and "head" in asked.model_fields_set
+    if not asked.repository or not (has_refs or is_audit):
         raise DiffproofError("Give a pull_request, or a repository with a base and a head.")
     place, is_local = repository_named(team, asked.repository)
     base = asked.head if is_audit else asked.base or ""
@@ -122,20 +139,51 @@ def resume(team: Team, session: Session) -> None:
     is_whole = review is not None and not review.gaps
     if is_whole and session.status == "completed" and not session.error:
         raise Conflict("That session is complete.")
+    order = team.orders.of(session.id)
+    if order and order.publish and (last := _last_posted(team, session.id)) != session.id:
+        raise Conflict(f"That pull request has a later review, {last}.")
     if not team.orders.again(session.id, "publish" if is_whole else "review"):
         raise Conflict("Only a server's session that has ended can be resumed here.")
     team.site.wake()
 
 
+def decide(team: Team, who: str, name: str, status: ApprovalStatus, reason: str) -> Approval:
+    """A member's name is their email address, which is all that can tie them to a commit."""
+    item = team.sessions.approvals.find(name)
+    inputs = team.sessions.inputs(item.session_id)
+    if status == "approved" and inputs and who in inputs.snapshot.authors:
+        raise Forbidden("You wrote a commit of this change; somebody else must approve it.")
+    item = team.sessions.approvals.decide(item.id, status, who, mask(reason.strip()) or None)
+    publish_again(team, who, item.session_id)
+    return item
+
+
 def publish_again(team: Team, who: str, session_id: str) -> None:
     """So that the forge's check follows a decision that was made here."""
-    if (order := team.orders.of(session_id)) and order.publish:
-        if not team.orders.again(session_id, "publish"):  # It is being posted as it was.
-            review_again(team, who, session_id)
+    is_the_last = _last_posted(team, session_id) == session_id
+    if (
+        is_the_last
+        and team.sessions.review(session_id)
+        and team.orders.again(session_id, "publish")
+    ):
         team.site.wake()
+    else:  # It is being posted as it was, or the gate is another review's.
+        review_again(team, who, session_id)
 
 
 def review_again(team: Team, who: str, session_id: str) -> None:
     """So that the forge follows a dismissal. What has not changed costs nothing."""
-    if (order := team.orders.of(session_id)) and order.publish:
+    its_findings = team.sessions.findings.recent(FindingFilter(session_id=session_id), 1)
+    if any(each.is_merged for each in its_findings):
+        return
+    if (last := _last_posted(team, session_id)) and (order := team.orders.of(last)):
         on_a_pull(team, order.but(kind="pull", fresh=False, by=who))
+
+
+def _last_posted(team: Team, session_id: str) -> str | None:
+    """Of the sessions about the same pull request, the newest that sets its gate."""
+    line = team.sessions.line(session_id)
+    for session in team.sessions.recent(_MOST_LOOKED_BACK, line=line) if line else ():
+        if (order := team.orders.of(session.id)) and order.publish:
+            return session.id
+    return None

@@ -5,7 +5,6 @@ from functools import partial
 from fastapi import APIRouter
 
 from diffproof.domain.approval import Approval, ApprovalStatus
-from diffproof.domain.secrets import mask
 from diffproof.server import ordering
 from diffproof.server.api.access import Reviewer, Viewer, Visitor
 from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
@@ -31,7 +30,7 @@ def get_approval(who: Viewer, approval_id: Id) -> Approval:
 
 @router.post("/{approval_id}/approve")
 def approve(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
-    """It lifts its own hold and nothing else. The forge's check follows."""
+    """It lifts its own hold and nothing else. The forge's check follows. Not for its authors."""
     return _decide(who, approval_id, "approved", why)
 
 
@@ -41,7 +40,4 @@ def reject(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
 
 
 def _decide(who: Visitor, name: str, status: ApprovalStatus, why: Why | None) -> Approval:
-    note = mask(why.reason.strip()) if why else ""
-    item = who.team.sessions.approvals.decide(name, status, who.name, note or None)
-    ordering.publish_again(who.team, who.name, item.session_id)
-    return item
+    return ordering.decide(who.team, who.name, name, status, why.reason if why else "")

@@ -2,20 +2,18 @@
 
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query
 
+from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
-from diffproof.domain.keys import repository_key
 from diffproof.domain.learning import Learning
 from diffproof.domain.vocabulary import Category, Scope, Severity, Standing
 from diffproof.server import ordering
 from diffproof.server.api.access import Reviewer, Viewer, Visitor
 from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
-from diffproof.server.configure import repository_named
-from diffproof.service.learning import repository_here
+from diffproof.server.configure import key_of, repository_named
 
 router = APIRouter(prefix="/v1", tags=["findings"])
 
@@ -46,7 +44,8 @@ class NewRule(Body):
     """Without one, it holds for the organisation."""
 
 
-async def _filter(
+def _filter(
+    who: Viewer,
     repository: str | None = None,
     session_id: str | None = None,
     state: FindingState | None = None,
@@ -56,7 +55,7 @@ async def _filter(
     search: Annotated[str | None, Query(max_length=200)] = None,
 ) -> FindingFilter:
     return FindingFilter(
-        repository=repository and (repository_key(repository) or repository),
+        repository=key_of(who.team, repository) if repository else None,
         session_id=session_id,
         state=state,
         severity=severity,
@@ -82,10 +81,10 @@ def get_finding(who: Viewer, finding_id: Id, session_id: InSession = None) -> Li
 
 @router.post("/findings/{finding_id}/dismiss")
 def dismiss_finding(
-    who: Reviewer, finding_id: Id, asked: Dismissal, session_id: InSession = None
+    who: Reviewer, finding_id: Id, asked: Dismissal | None = None, session_id: InSession = None
 ) -> Listed:
     """It stays out of later reviews. A pull request is reviewed again, so that its gate follows."""
-    tracked = _find(who, finding_id, session_id)
+    tracked, asked = _find(who, finding_id, session_id), asked or Dismissal()
     who.teacher.dismiss(tracked, asked.reason, asked.scope)
     ordering.review_again(who.team, who.name, tracked.session_id)
     return _listed(_find(who, finding_id, session_id))
@@ -113,9 +112,8 @@ def list_learnings(who: Viewer, paging: Paging) -> Paged[Learning]:
 def add_learning(who: Reviewer, asked: NewRule) -> Learning:
     if not asked.repository:
         return who.teacher.add_rule(asked.text, Scope.ORGANISATION, None)
-    place, is_local = repository_named(who.team, asked.repository)
-    key = repository_here(Path(place)) if is_local else repository_key(place)
-    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, key)
+    place, _ = repository_named(who.team, asked.repository)
+    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, key_of(who.team, place))
 
 
 @router.delete("/learnings/{learning_id}", status_code=204)
@@ -125,9 +123,11 @@ def forget_learning(who: Reviewer, learning_id: Id) -> None:
 
 def _find(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
     sessions = who.team.sessions
-    return sessions.findings.find(
-        finding_id, line=sessions.line(session_id) if session_id else None
-    )
+    line = sessions.line(sessions.find(session_id).id) if session_id else None
+    tracked = sessions.findings.find(finding_id, line=line)
+    if session_id and tracked.line != line:  # Or another pull request's would be dismissed.
+        raise Missing("That session has no such finding.")
+    return tracked
 
 
 def _listed(tracked: Tracked) -> Listed:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header
@@ -10,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel
 
-from diffproof.domain.errors import Conflict
+from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.review import Coverage, Gap, Review, Run
 from diffproof.domain.session import Session, SessionStatus
 from diffproof.domain.usage import Usage
@@ -18,6 +19,7 @@ from diffproof.report.sarif import to_sarif
 from diffproof.server import ordering
 from diffproof.server.api.access import Reviewer, Viewer
 from diffproof.server.api.shapes import Id, Paged, Paging
+from diffproof.server.configure import repository_named
 from diffproof.server.ordering import NewSession
 from diffproof.server.team import Team
 
@@ -57,6 +59,9 @@ def list_sessions(
 ) -> Paged[Session]:
     """Newest first."""
     sessions = who.team.sessions
+    if repository:
+        with suppress(DiffproofError):  # It may have been removed since.
+            repository, _ = repository_named(who.team, repository)
     return paging.of(
         lambda limit, offset: sessions.recent(limit, offset, status=status, repository=repository)
     )

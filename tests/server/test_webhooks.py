@@ -199,6 +199,16 @@ def test_another_organisation_needs_its_own_token_and_secret(stage, github, serv
     assert ours.admin.items("/v1/sessions") == []
 
 
+def test_another_organisations_git_does_not_use_the_accounts_netrc(stage, github, serve, tmp_path):
+    scene, token = stage(github).open(), github.variables()["GITHUB_TOKEN"]
+    (tmp_path / "user/.netrc").write_text(
+        f"machine 127.0.0.1 login x-access-token password {token}"
+    )
+    theirs = Hooked(scene, serve(), "other").admin
+    session = theirs.ended(theirs.start(repository=github.name, base="main", head="feature"))
+    assert session["status"] == "failed" and "git could not reach" in session["error"]
+
+
 def test_refs_of_a_registered_repository_with_a_linked_one(stage, github, serve, repo, model):
     admin = Hooked(stage(github).open(), serve()).admin
     caller = Repo(repo.path / "till").commit({"till.py": "from cart import total\ntotal([])\n"})

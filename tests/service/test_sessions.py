@@ -37,7 +37,7 @@ def test_the_audit_has_a_row_for_every_run(cart, model, review, cli):
     model.says(correctness=[cart_claim()], security=Error(500))
     result = review()
     runs = {run["role"]: run for run in result["runs"]}
-    assert (runs["testing"]["finding_count"], runs["testing"]["confidence"]) == (0, 0.8)
+    assert (runs["robustness"]["finding_count"], runs["robustness"]["confidence"]) == (0, 0.8)
     assert (runs["correctness"]["finding_count"], runs["correctness"]["paths"]) == (1, ["cart.py"])
     assert len(runs["verifier"]["response_sha256"]) == 64
     assert "HTTP 500" in runs["security"]["error"]

@@ -48,7 +48,7 @@ def test_a_skill_can_be_overridden(cart, model, review, tmp_path):
 def test_an_archetype_can_drop_built_in_specialists(cart, model, review, tmp_path):
     idle = document("Archetype", "code-analyst", role="worker", defaults={"skills": ["rules"]})
     review("--workspace", write(tmp_path / "w", a=idle))
-    assert sorted(call.role for call in model.specialists) == ["security", "testing"]
+    assert sorted(call.role for call in model.specialists) == ["security"]
 
 
 def test_an_added_specialist_joins_any_tier_and_displaces_nobody(cart, model, review, tmp_path):

@@ -28,6 +28,8 @@ class Host(Record):
     """Where its pages and git are. It may have a sub-path."""
     api_url: str
     credentials: SecretStr | App | None = None
+    is_for_a_guest: bool = False
+    """git may then use none of the credentials of the account that runs it."""
 
 
 class Remote(Record):
@@ -36,6 +38,7 @@ class Remote(Record):
     url: str
     authorization: SecretStr | None
     """The value of the Authorization header."""
+    is_for_a_guest: bool = False
 
 
 class Issue(Record):

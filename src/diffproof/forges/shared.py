@@ -35,7 +35,8 @@ class Shared(ABC):
         if token := self._api.token():
             pair = b64encode(f"{self._git_user}:{token}".encode()).decode()
             authorization = SecretStr(f"Basic {pair}")
-        return Remote(url=f"{self.host.url}/{self.repository}.git", authorization=authorization)
+        url, is_for_a_guest = f"{self.host.url}/{self.repository}.git", self.host.is_for_a_guest
+        return Remote(url=url, authorization=authorization, is_for_a_guest=is_for_a_guest)
 
     def default_branch(self) -> str:
         return self._api.get(self._root).text("default_branch")

@@ -12,6 +12,8 @@ from diffproof.git.run import Git, GitError
 
 _DEPTHS = (50, 500, 5000)
 _EVERYTHING = 2**31 - 1
+# curl reads ~/.netrc, and a user's configuration can hold a header or lead to SSH keys.
+_NO_ACCOUNT = dict.fromkeys(("HOME", "NETRC", "GIT_CONFIG_GLOBAL"), os.devnull)
 _AUTHOR = {"NAME": "diffproof", "EMAIL": "diffproof@invalid"}
 
 
@@ -74,8 +76,9 @@ class Clone:
         if token:
             header = f"http.{remote.url}.extraHeader"
             settings += [(header, ""), (header, f"Authorization: {token}")]
-        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        first = 0 if remote.is_for_a_guest else int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         variables = {"GIT_CONFIG_COUNT": str(first + len(settings)), "GIT_ASKPASS": ""}
+        variables |= _NO_ACCOUNT if remote.is_for_a_guest else {}
         for number, (key, value) in enumerate(settings, first):
             variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         words = (remote.url if word == "{url}" else word for word in arguments)

@@ -84,7 +84,12 @@ class Team:
         return self.stored[0]
 
     def desk(self) -> Desk:
-        return Desk(self.settings(), self.sessions, forge_variables=self.forge_variables())
+        return Desk(
+            self.settings(),
+            self.sessions,
+            forge_variables=self.forge_variables(),
+            is_a_guests=not self.is_the_operators,
+        )
 
     @property
     def is_the_operators(self) -> bool:

@@ -28,6 +28,8 @@ class Desk:
     sessions: Sessions
     listen: Listener = lambda _: None
     forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    is_a_guests: bool = False
+    """It works for an organisation other than the operator's."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Setting it ends the review."""
 
@@ -43,7 +45,8 @@ class Desk:
         from diffproof.forges.hosts import hosts_from
         from diffproof.forges.locate import locate
 
-        return locate(url, hosts_from(self.forge_variables))
+        hosts = hosts_from(self.forge_variables)
+        return locate(url, [host.but(is_for_a_guest=self.is_a_guests) for host in hosts])
 
 
 @contextmanager

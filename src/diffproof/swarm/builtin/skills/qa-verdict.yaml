@@ -17,7 +17,7 @@ implementation:
       Refactors, configuration, documents, layout and small plain edits pass without new tests.
     - `needs-tests`: it adds or alters logic whose failure would matter, and no test would notice.
       Name that behaviour and the case to add.
-    - `fail`: it breaks, removes or hollows out tests, or a finding shows that they assert what is
-      wrong.
+    - `fail`: it breaks, removes or hollows out tests, or its tests cannot fail or assert what is
+      wrong. Name the test.
 
     Bugs in the code are engineering's to report; do not fail a change for them a second time.

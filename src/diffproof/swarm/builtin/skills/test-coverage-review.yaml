@@ -6,4 +6,4 @@ metadata:
 implementation:
   type: specialist
   role: testing
-  tiers: [full, security, thorough]
+  tiers: [thorough]

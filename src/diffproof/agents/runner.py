@@ -26,7 +26,7 @@ from diffproof.agents.prompting import render
 from diffproof.agents.task import A, Attempt, Mode, Task
 from diffproof.agents.tool_loop import ToolLoop, mcp_toolset, toolset
 from diffproof.agents.tools import Lookups
-from diffproof.domain.events import Listener, ModelCalled
+from diffproof.domain.events import Listener, ModelCalled, RunFinished, RunStarted
 from diffproof.domain.review import Run
 from diffproof.domain.roles import Grants
 from diffproof.domain.secrets import mask
@@ -56,10 +56,12 @@ class Runner:
         model.report = lambda **call: self.listen(ModelCalled(task.role, task.unit, **call))
         endpoint = model.metered.endpoint
         async with self.router.slots:
+            self.listen(RunStarted(task.role, task.unit))
             started = time.monotonic()
             deadline = started + seconds * SHARE_OF_THE_TIME
             loop = self._tool_loop(task, model, deadline) if mode == "tools" else None
             outcome = await self._ask(model, task, mode, seconds, loop)
+        self.listen(RunFinished(task.role, task.unit, isinstance(outcome, ModelFailure)))
         answer = answer_text(model.responses[-1]) if model.responses else None
         run = Run(
             role=task.role,

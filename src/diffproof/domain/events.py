@@ -40,6 +40,19 @@ class UnitFinished:
 
 
 @dataclass(frozen=True)
+class RunStarted:
+    role: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class RunFinished:
+    role: str
+    unit: str
+    failed: bool
+
+
+@dataclass(frozen=True)
 class ModelCalled:
     role: str
     unit: str
@@ -62,6 +75,8 @@ Event = (
     | StageFinished
     | UnitStarted
     | UnitFinished
+    | RunStarted
+    | RunFinished
     | ModelCalled
 )
 Listener = Callable[[Event], None]

@@ -1,6 +1,7 @@
 """Dismissing findings, giving thumbs and teaching rules."""
 
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -66,13 +67,21 @@ class Teacher:
 
     def thumb(self, tracked: Tracked, way: Literal["up", "down"] | None) -> None:
         """It replaces this person's last one."""
-        name = digest(tracked.repository, tracked.id, self.name)[:12]
+        name = self._thumbs_id(tracked)
         self.sessions.learnings.withdraw([name])
         if way:
             learning = self._learning("", Scope.REPOSITORY, tracked.repository)
             self.sessions.learnings.add(
                 learning.but(id=name, kind=f"thumb-{way}", about=self._about(tracked))
             )
+
+    def thumbs(self, findings: Iterable[Tracked]) -> dict[tuple[str, str], str]:
+        """This person's, as `up` or `down`, by repository and id."""
+        names = {(each.repository, each.id): self._thumbs_id(each) for each in findings}
+        kinds = self.sessions.learnings.kinds(names.values())
+        return {
+            key: kinds[name].removeprefix("thumb-") for key, name in names.items() if name in kinds
+        }
 
     def add_rule(self, text: str, scope: Scope, repository: str | None) -> Learning:
         if not text.strip():
@@ -93,6 +102,9 @@ class Teacher:
         self.sessions.learnings.forget([learning.id])
         self.sessions.trail.add(self.name, "learning forgotten", {"id": learning.id})
         return learning
+
+    def _thumbs_id(self, tracked: Tracked) -> str:
+        return digest(tracked.repository, tracked.id, self.name)[:12]
 
     def _about(self, tracked: Tracked) -> About:
         review = self.sessions.review(tracked.session_id)

@@ -17,6 +17,7 @@ from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
 from diffproof.git.remote import Clone
 from diffproof.review.approval import can_need_a_person
+from diffproof.review.diffs import diffs_of
 from diffproof.review.job import Clock, Job
 from diffproof.service.bench import with_bench
 from diffproof.service.desk import Desk
@@ -24,12 +25,14 @@ from diffproof.service.estimate import estimate
 from diffproof.service.graph import graph_cache
 from diffproof.service.job import open_job, with_runner
 from diffproof.service.past import with_the_past
+from diffproof.service.recorder import Recorder
 from diffproof.service.request import CLONE, Request, freeze
 from diffproof.service.settings import load_settings
 from diffproof.service.tracing import traced
 from diffproof.store.journal import Journal
 from diffproof.store.sessions import Sessions
 from diffproof.swarm.graph import run_swarm
+from diffproof.swarm.stations import stations_of
 from diffproof.swarm.topology import Agent, resolve
 from diffproof.swarm.workspace import load_workspace
 
@@ -47,7 +50,7 @@ def start_review(desk: Desk, request: Request, consent: Consent | None = None) -
     sessions, name = desk.sessions, request.session_id or secrets.token_hex(6)
     # Each of a server's attempts has its own folder: a stalled worker may still be in the last.
     workspace = f"{name}-{secrets.token_hex(3)}" if request.session_id else name
-    with _at_work(desk, name, workspace) as (folder, clock), ExitStack() as cleaning:
+    with _at_work(desk, name, workspace) as (folder, clock, recorder), ExitStack() as cleaning:
         cleaning.callback(sessions.home.discard, workspace)
         inputs = _as_first_frozen(freeze(request, desk.settings, folder), name, sessions)
         session = Session.begin(name, inputs)
@@ -62,7 +65,7 @@ def start_review(desk: Desk, request: Request, consent: Consent | None = None) -
         if not request.session_id:
             prune(sessions, desk.settings)
             cleaning.pop_all()  # Uncommitted files are nowhere else, and a resume needs them.
-        return _run(desk, job, root, session, folder)
+        return _run(desk, job, root, session, folder, recorder)
 
 
 def resume_review(desk: Desk, prefix: str, flags: Mapping[str, Any]) -> Review:
@@ -80,13 +83,13 @@ def resume_review(desk: Desk, prefix: str, flags: Mapping[str, Any]) -> Review:
     if inputs.routing.get("model") and (not settings.model or settings.picked_by):
         settings = settings.but(**inputs.routing)
     desk = replace(desk, settings=settings)
-    with _at_work(desk, session.id, session.id) as (folder, clock):
+    with _at_work(desk, session.id, session.id) as (folder, clock, recorder):
         if pull := inputs.pull:
             clone = Clone.make(Path(inputs.snapshot.root), desk.locate(pull.url).forge.remote)
             clone.fetch_pair(pull.base_commit, pull.commit)
         job, root = _prepare(desk, session, inputs, clock, folder)
         sessions.mark(session.id, "running")
-        return _run(desk, job, root, session, folder)
+        return _run(desk, job, root, session, folder, recorder)
 
 
 def prune(sessions: Sessions, settings: Settings) -> None:
@@ -97,15 +100,15 @@ def prune(sessions: Sessions, settings: Settings) -> None:
 
 
 @contextmanager
-def _at_work(desk: Desk, session_id: str, workspace: str) -> Iterator[tuple[Path, Clock]]:
+def _at_work(desk: Desk, session_id: str, workspace: str) -> Iterator[tuple[Path, Clock, Recorder]]:
     with (
         desk.sessions.home.claim(workspace) as folder,
         traced(desk.listen, session_id, with_content=desk.settings.trace_content) as listener,
     ):
-        clock = Clock(listener)
+        clock = Clock(recorder := Recorder(listener))
         clock.start("change")
         try:
-            yield folder, clock
+            yield folder, clock, recorder
         finally:
             shutil.rmtree(folder / CLONE, ignore_errors=True)
 
@@ -147,11 +150,17 @@ def _ask(consent: Consent, job: Job, root: Agent, sessions: Sessions) -> None:
         sessions.home.record_consent(variable)
 
 
-def _run(desk: Desk, job: Job, root: Agent, session: Session, folder: Path) -> Review:
+def _run(
+    desk: Desk, job: Job, root: Agent, session: Session, folder: Path, recorder: Recorder
+) -> Review:
     sessions = desk.sessions
     job.clock.listen(SessionStarted(session.id, session.target))
+    stations = stations_of(root, with_a_model=job.runner is not None)
     try:
-        with with_bench(job, _journal(desk, session, job.inputs), folder) as job:
+        with (
+            recorder.writing(sessions, session.id, stations),
+            with_bench(job, _journal(desk, session, job.inputs), folder) as job,
+        ):
             review = asyncio.run(_unless_stopped(desk, job, root))
     except BaseException as error:
         sessions.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
@@ -161,7 +170,7 @@ def _run(desk: Desk, job: Job, root: Agent, session: Session, folder: Path) -> R
     approval = None
     if can_need_a_person(job):
         approval = sessions.approvals.for_content(job.content, session, review.hold)
-    sessions.complete(review, approval, job.inputs)
+    sessions.complete(review, approval, job.inputs, diffs_of(job, review))
     if not review.gaps:
         sessions.home.discard(folder.name)
     return review.with_approval(approval)

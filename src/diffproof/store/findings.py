@@ -1,14 +1,18 @@
 """Each finding that a person was shown, and what became of it."""
 
+from collections import Counter
+
 import sqlalchemy as sa
 
 from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
 from diffproof.domain.review import Review
+from diffproof.domain.tally import Measure
 from diffproof.domain.vocabulary import Reason
 from diffproof.store.columns import now, upsert
-from diffproof.store.owned import Owned
+from diffproof.store.owned import Condition, Owned
 from diffproof.store.schema import findings
+from diffproof.store.tallies import Tallies
 
 _NEWEST_FIRST = (findings.c.updated_at.desc(), findings.c.id.desc())
 _CLOSED: dict[Reason | None, FindingState] = {Reason.FIXED: "fixed", Reason.DISMISSED: "dismissed"}
@@ -33,6 +37,9 @@ class Findings(Owned):
             connection.execute(findings.update().where(gone).values(state="gone"))
         if rows:
             upsert(connection, findings, [rows[name] for name in sorted(rows)], ["created_at"])
+        new = (finding for finding in review.findings if finding.id not in known)
+        shown = Counter((Measure.SHOWN, f"{each.severity} {each.standing}") for each in new)
+        Tallies(self.engine, self.organisation).add(connection, shown)
 
     def recent(self, wanted: FindingFilter, limit: int, offset: int = 0) -> list[Tracked]:
         given = wanted.model_dump(mode="json", exclude_none=True)
@@ -46,14 +53,19 @@ class Findings(Owned):
 
     def find(self, prefix: str, repository: str | None = None, line: str | None = None) -> Tracked:
         """Its latest sighting: in this repository and on this line, if it has one there."""
-        query = self._query(Tracked, findings.c.id.startswith(prefix, autoescape=True))
-        found = self._all(Tracked, query.order_by(*_NEWEST_FIRST).limit(500)) if prefix else []
+        found = self._sightings(findings.c.id == prefix)  # No index serves the start of an id.
+        if prefix and not found:
+            found = self._sightings(findings.c.id.startswith(prefix, autoescape=True))
         found = [each for each in found if each.repository == repository] or found
         found = [each for each in found if each.line == line] or found
         if len({(each.repository, each.id) for each in found}) != 1:
             problem = "Several findings start with" if found else "There is no finding"
             raise Missing(f"{problem} '{prefix}'; see `diffproof findings list --all`.")
         return found[0]
+
+    def on_line(self, line: str) -> dict[str, Tracked]:
+        found = self._all(Tracked, self._query(Tracked, findings.c.line == line))
+        return {each.id: each for each in found}
 
     def move(
         self, tracked: Tracked, old: FindingState, new: FindingState, *, everywhere: bool
@@ -67,7 +79,14 @@ class Findings(Owned):
         self._update(same, findings.c.id == tracked.id, findings.c.state == old, state=new)
 
     def mark_merged(self, line: str) -> None:
-        self._update(findings.c.line == line, is_merged=True)
+        merged = findings.update().where(self._ours(findings.c.line == line, ~findings.c.is_merged))
+        with self.engine.begin() as connection:
+            states = connection.scalars(merged.values(is_merged=True).returning(findings.c.state))
+            counted = Counter((Measure.MERGED, state) for state in states)
+            Tallies(self.engine, self.organisation).add(connection, counted)
+
+    def _sightings(self, which: Condition) -> list[Tracked]:
+        return self._all(Tracked, self._query(Tracked, which).order_by(*_NEWEST_FIRST).limit(500))
 
 
 def _columns(finding: Finding) -> dict[str, object]:

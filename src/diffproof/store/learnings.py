@@ -36,6 +36,10 @@ class Learnings(Owned):
             Learning, self._query(Learning, _KEPT), prefix, "learning", "learnings list"
         )
 
+    def kinds(self, names: Iterable[str]) -> dict[str, str]:
+        found = self._query(Learning, _KEPT, learnings.c.id.in_(list(names)))
+        return {each.id: each.kind for each in self._all(Learning, found)}
+
     def forget(self, names: Iterable[str]) -> None:
         """The row stays, or a pull request's comments would teach it again."""
         self._update(learnings.c.id.in_(list(names)), is_forgotten=True)

@@ -37,6 +37,9 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
             connection.execute(table.delete().where(table.c.expires_at < now()))
         connection.execute(schema.spending.delete().where(schema.spending.c.at < now() - _LEDGER))
         connection.execute(
+            schema.tallies.delete().where(schema.tallies.c.day < (now() - _LEDGER).date())
+        )
+        connection.execute(
             schema.workers.delete().where(schema.workers.c.seen_at < now() - timedelta(days=1))
         )
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from diffproof.store.columns import Utc, Words
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = sa.MetaData()
 _SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
@@ -38,6 +38,7 @@ sessions = sa.Table(
     sa.Column("inputs", _MAYBE_JSON),
     sa.Column("review", _MAYBE_JSON),
     sa.Column("memory", _MAYBE_JSON),
+    sa.Column("course", _MAYBE_JSON),
     # The rest is null for a session that was run from a terminal.
     sa.Column("order", _MAYBE_JSON),
     sa.Column("step", sa.String(16)),
@@ -48,6 +49,48 @@ sessions = sa.Table(
     sa.Column("worker", Words),
     sa.Column("mutex", Words, index=True, unique=True),
     sa.Index("ix_sessions_newest", "organisation", "created_at"),
+    sa.Index("ix_sessions_by_status", "organisation", "status", "created_at"),
+    sa.Index("ix_sessions_by_repository", "organisation", "repository", "created_at"),
+)
+
+spans = sa.Table(
+    "spans",
+    metadata,
+    sa.Column("session_id", Words, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("name", Words, nullable=False),
+    sa.Column("unit", Words, nullable=False),
+    sa.Column("start_ms", sa.BigInteger, nullable=False),
+    sa.Column("end_ms", sa.BigInteger),
+    sa.Column("outcome", sa.String(16)),
+    sa.Column("detail", Words, nullable=False),
+)
+
+diffs = sa.Table(
+    "diffs",
+    metadata,
+    sa.Column("session_id", Words, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    _owner(),
+    sa.Column("path", Words, nullable=False),
+    sa.Column("old_path", Words, nullable=False),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("added", sa.Integer, nullable=False),
+    sa.Column("removed", sa.Integer, nullable=False),
+    sa.Column("line_count", sa.Integer, nullable=False),
+    sa.Column("is_cut", sa.Boolean, nullable=False),
+    sa.Column("lines", sa.JSON, nullable=False),  # Last, so that SQLite can list files without it.
+)
+
+tallies = sa.Table(
+    "tallies",
+    metadata,
+    _owner(primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("measure", sa.String(16), primary_key=True),
+    sa.Column("subject", Words, primary_key=True),
+    sa.Column("amount", sa.Double, nullable=False),
 )
 
 journal = sa.Table(
@@ -73,6 +116,8 @@ approvals = sa.Table(
     sa.Column("decided_by", Words),
     sa.Column("decided_at", Utc),
     sa.Column("note", Words),
+    sa.Index("ix_approvals_newest", "organisation", "created_at"),
+    sa.Index("ix_approvals_by_status", "organisation", "status", "created_at"),
 )
 
 findings = sa.Table(
@@ -93,6 +138,10 @@ findings = sa.Table(
     sa.Column("created_at", Utc, nullable=False),
     sa.Column("updated_at", Utc, nullable=False),
     sa.Index("ix_findings_newest", "organisation", "updated_at", "id"),
+    *(
+        sa.Index(f"ix_findings_by_{column}", "organisation", column, "updated_at", "id")
+        for column in ("state", "severity", "standing", "category", "repository")
+    ),
 )
 
 learnings = sa.Table(
@@ -108,6 +157,7 @@ learnings = sa.Table(
     sa.Column("by", Words, nullable=False),
     sa.Column("created_at", Utc, nullable=False),
     sa.Column("is_forgotten", sa.Boolean, nullable=False),
+    sa.Index("ix_learnings_newest", "organisation", "created_at"),
 )
 
 events = sa.Table(

@@ -1,5 +1,6 @@
 """Each session's inputs, state and review."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from diffproof.domain.approval import Approval, ApprovalStatus, Hold, verdict_with
+from diffproof.domain.diff import FileDiff
+from diffproof.domain.dossier import Dossier
 from diffproof.domain.errors import Stopped
 from diffproof.domain.memory import Memory
 from diffproof.domain.pull import Ruling
@@ -14,12 +17,15 @@ from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs, Session, SessionStatus
 from diffproof.store.approvals import Approvals
 from diffproof.store.columns import now
+from diffproof.store.courses import Courses
+from diffproof.store.diffs import Diffs
 from diffproof.store.findings import Findings
 from diffproof.store.home import Home
 from diffproof.store.journal import Journal
 from diffproof.store.learnings import Learnings
 from diffproof.store.owned import Condition, Owned, R
 from diffproof.store.schema import approvals, sessions
+from diffproof.store.tallies import Tallies
 from diffproof.store.trail import Trail
 
 # A server's errand, such as reading a comment, is no session unless it leads to a review.
@@ -54,6 +60,18 @@ class Sessions(Owned):
     def trail(self) -> Trail:
         return Trail(self.engine, self.organisation)
 
+    @property
+    def courses(self) -> Courses:
+        return Courses(self.engine, self.organisation, self.lease)
+
+    @property
+    def diffs(self) -> Diffs:
+        return Diffs(self.engine, self.organisation)
+
+    @property
+    def tallies(self) -> Tallies:
+        return Tallies(self.engine, self.organisation)
+
     def journal(self, since: datetime | None = None) -> Journal:
         return Journal(self.engine, since, self.organisation)
 
@@ -71,7 +89,9 @@ class Sessions(Owned):
         if not self.lease:
             self._update(sessions.c.id == session_id, status=status)
 
-    def complete(self, review: Review, approval: Approval | None, inputs: Inputs) -> None:
+    def complete(
+        self, review: Review, approval: Approval | None, inputs: Inputs, diffs: Sequence[FileDiff]
+    ) -> None:
         """The approval is applied when the review is read, so a decision never has to find it."""
         ending = (
             {"step": "publish"} if self.lease else {"status": "completed", "finished_at": now()}
@@ -87,6 +107,7 @@ class Sessions(Owned):
         with self.engine.begin() as connection:
             if not connection.execute(done.where(self._ours(self._held(review.id)))).rowcount:
                 raise Stopped
+            self.diffs.record(connection, review.id, diffs)
             self.findings.record(connection, review, inputs.repository, inputs.line)
 
     def rule(
@@ -125,6 +146,16 @@ class Sessions(Owned):
         """The session whose id starts so."""
         return self._as_it_stands(
             self._by_prefix(_Row, self._summaries(), prefix, "session", "sessions list")
+        )
+
+    def dossier(self, prefix: str) -> Dossier:
+        """The status is read first, so a session that has ended never lacks its last parts."""
+        session = self.find(prefix)
+        return Dossier(
+            session=session,
+            review=self.review(session.id),
+            course=self.courses.of(session.id),
+            files=tuple(self.diffs.listing(session.id)),
         )
 
     def inputs(self, session_id: str) -> Inputs | None:

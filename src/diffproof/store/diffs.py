@@ -1,0 +1,28 @@
+"""Each reviewed change, a row to a file, so that a page reads only those that it shows."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from diffproof.domain.diff import ChangedFile, FileDiff
+from diffproof.store.owned import Owned
+from diffproof.store.schema import diffs
+
+
+class Diffs(Owned):
+    table = diffs
+
+    def record(self, connection: sa.Connection, session_id: str, files: Sequence[FileDiff]) -> None:
+        """Within the transaction that completes the session."""
+        connection.execute(diffs.delete().where(self._ours(diffs.c.session_id == session_id)))
+        shared = {"organisation": self.organisation, "session_id": session_id}
+        if files:
+            connection.execute(diffs.insert(), [dict(file) | shared for file in files])
+
+    def listing(self, session_id: str) -> list[ChangedFile]:
+        query = self._query(ChangedFile, diffs.c.session_id == session_id)
+        return self._all(ChangedFile, query.order_by(diffs.c.number))
+
+    def read(self, session_id: str, numbers: Collection[int]) -> dict[int, FileDiff]:
+        wanted = (diffs.c.session_id == session_id, diffs.c.number.in_(numbers))
+        return {each.number: each for each in self._all(FileDiff, self._query(FileDiff, *wanted))}

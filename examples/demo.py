@@ -103,6 +103,10 @@ def main() -> int:
         return 1
     review = json.loads(report.read_text())
     subprocess.run([*diffproof, "sessions", "show", review["id"]], check=True)
+    page = report.with_suffix(".html")
+    as_html = ["--format", "html", "--output", str(page)]
+    subprocess.run([*diffproof, "sessions", "show", review["id"], *as_html], check=True)
+    print(f"\nThe same review, for a browser: {page}")
     # The change is meant to be turned down. The demo fails only if the review did not run whole.
     return 1 if review["gaps"] else 0
 

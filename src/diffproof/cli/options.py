@@ -14,6 +14,7 @@ class ReviewFormat(Word):
     JSON = "json"
     MARKDOWN = "markdown"
     SARIF = "sarif"
+    HTML = "html"
 
 
 class Format(Word):

@@ -41,9 +41,20 @@ def write_review(
         write_json(to_sarif(review), file)
     elif form is ReviewFormat.MARKDOWN:
         write_exactly(render_markdown(review), file)
+    elif form is ReviewFormat.HTML:
+        write_exactly(_as_html(review), file)
     else:
         ledger = render_audit(review) if audit else ()
         write_text([*render_review(review, everything=everything), *ledger], file)
+
+
+def _as_html(review: Review) -> str:
+    from diffproof.service.settings import load_settings
+    from diffproof.service.storage import open_sessions
+    from diffproof.service.viewing import report_of
+
+    with open_sessions(load_settings()) as sessions:
+        return report_of(sessions, review)
 
 
 def write_json(data: object, file: Path | None = None) -> None:

@@ -1,19 +1,20 @@
-"""The application: its routes, its limits, and the one place where an error becomes a status."""
+"""The application: its routes, its pages, its limits and its one error boundary."""
 
 from importlib.metadata import version
 
 import sqlalchemy as sa
 from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.sessions import SessionMiddleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from diffproof.domain.errors import Conflict, DiffproofError, Missing
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.limits import MB
-from diffproof.domain.secrets import mask
-from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import LARGEST_PAYLOAD
 from diffproof.server.api import (
     approvals,
@@ -25,22 +26,12 @@ from diffproof.server.api import (
     settings,
     webhooks,
 )
-from diffproof.server.api.access import Forbidden
 from diffproof.server.api.shapes import PROBLEMS, Json
-from diffproof.server.identity import NotSignedIn, Throttled
 from diffproof.server.logs import RequestLog
-from diffproof.server.ordering import OverTheLimit
+from diffproof.server.problems import problem_of
 from diffproof.server.site import Site
+from diffproof.server.web import pages
 
-_STATUSES: dict[type[Exception], int] = {
-    NotSignedIn: 401,
-    BadSignature: 401,
-    OverTheLimit: 402,
-    Forbidden: 403,
-    Missing: 404,
-    Conflict: 409,
-    Throttled: 429,
-}
 _OIDC_SECONDS = 600
 
 
@@ -57,6 +48,8 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     for module in (sessions, findings, approvals, settings, people, auth, webhooks, platform):
         app.include_router(module.router)
+    app.include_router(pages.router, include_in_schema=False)
+    app.add_exception_handler(HTTPException, _refuse)
     app.add_exception_handler(DiffproofError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
     app.add_exception_handler(sa.exc.OperationalError, _refuse)
@@ -74,17 +67,11 @@ def create_app(site: Site) -> FastAPI:
     return app
 
 
-def problem_of(error: Exception) -> tuple[int, str]:
-    if isinstance(error, RequestValidationError):
-        # FastAPI's own answer would repeat the input, which may be a password.
-        first = error.errors()[0]
-        return 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    if not isinstance(error, DiffproofError):
-        return 503, "The database cannot be reached; try again."
-    return _STATUSES.get(type(error), 422), mask(str(error))
-
-
-def _refuse(request: Request, error: Exception) -> Response:
+async def _refuse(request: Request, error: Exception) -> Response:
+    if pages.is_for_a_browser(request):
+        return await run_in_threadpool(pages.refusal, request, error)
+    if isinstance(error, HTTPException):
+        return await http_exception_handler(request, error)
     status, detail = problem_of(error)
     return Json(
         {"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None

@@ -51,14 +51,14 @@ def first_invitation(site: Site) -> str | None:
     """While nobody administers the server, a new one-time code for becoming its admin."""
     team = Team(site, DEFAULT_ORGANISATION)
     team.organisation.create()
-    if _is_claimed(team):
+    if is_claimed(team):
         return None
     return team.tokens.issue("invitation", "first admin", Access.ADMIN, lasting=timedelta(days=1))[
         1
     ]
 
 
-def _is_claimed(team: Team) -> bool:
+def is_claimed(team: Team) -> bool:
     return any(member.role is Access.ADMIN for member in team.members.every())
 
 
@@ -84,7 +84,7 @@ def join(site: Site, code: str, email: str | None, password: str) -> str:
     address = None if invited.member_id else _normal(email or "")
     if len(password) < SHORTEST_PASSWORD:
         raise DiffproofError(f"A password needs {SHORTEST_PASSWORD} characters or more.")
-    if (address and _is_claimed(team)) or not team.tokens.revoke(invited.token_id):
+    if (address and is_claimed(team)) or not team.tokens.revoke(invited.token_id):
         raise gone
     member = (
         team.members.add(address, Access.ADMIN)
@@ -126,6 +126,11 @@ def sign_in_as(site: Site, email: str, subject: str) -> str:
             Team(site, account.organisation).members.change(account.id, subject=subject)
             return _signed_in(site, account)
     raise NotSignedIn("You are not a member here; ask an admin to add you.")
+
+
+def sign_out(site: Site, secret: str) -> None:
+    if caller := caller_of(site, secret, "browser"):
+        Team(site, caller.organisation).tokens.revoke(caller.token_id)
 
 
 def change_role(team: Team, who: str, name: str, role: Access | None) -> None:

@@ -41,6 +41,12 @@ class Approvals(Owned):
         newest = query.order_by(approvals.c.created_at.desc(), approvals.c.id)
         return self._all(Approval, newest.limit(limit).offset(offset))
 
+    def count_pending(self, most: int) -> int:
+        pending = sa.select(approvals.c.status).where(self._ours(approvals.c.status == "pending"))
+        with self.engine.connect() as connection:
+            counted = sa.select(sa.func.count()).select_from(pending.limit(most).subquery())
+            return connection.scalar(counted) or 0
+
     def find(self, prefix: str) -> Approval:
         return self._by_prefix(
             Approval, self._query(Approval), prefix, "approval", "approvals list --all"

@@ -49,6 +49,7 @@ sessions = sa.Table(
     sa.Column("worker", Words),
     sa.Column("mutex", Words, index=True, unique=True),
     sa.Index("ix_sessions_newest", "organisation", "created_at"),
+    sa.Index("ix_sessions_everyones", "status", "created_at"),
     sa.Index("ix_sessions_by_status", "organisation", "status", "created_at"),
     sa.Index("ix_sessions_by_repository", "organisation", "repository", "created_at"),
 )

@@ -15,7 +15,7 @@ from diffproof.server.team import Team
 from diffproof.service.learning import Teacher
 
 COOKIE = "diffproof"
-_BEARER = HTTPBearer(
+BEARER = HTTPBearer(
     auto_error=False, description="From `diffproof admin token`, or POST /v1/tokens."
 )
 
@@ -44,6 +44,19 @@ class Visitor:
             raise Forbidden(f"This needs the role {role}, and yours is {self.caller.role}.")
         return self
 
+    def running_the_server(self) -> "Visitor":
+        if not self.caller.is_operator:
+            raise Forbidden(
+                "This is for the admins of the default organisation, who run the server."
+            )
+        return self
+
+
+def visitor_of(site: Site, secret: str | None) -> Visitor:
+    if not (caller := caller_of(site, secret, "api", "browser") if secret else None):
+        raise NotSignedIn("Send a valid token, as `Authorization: Bearer TOKEN`.")
+    return Visitor(caller, Team(site, caller.organisation))
+
 
 async def _site(request: Request) -> Site:
     site: Site = request.app.state.site
@@ -56,14 +69,11 @@ TheSite = Annotated[Site, Depends(_site)]
 def _visitor(
     request: Request,
     site: TheSite,
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)],
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
 ) -> Visitor:
     """A browser sends its cookie for any site that asks, so here that only reads."""
     cookie = request.cookies.get(COOKIE) if request.method == "GET" else None
-    secret = bearer.credentials if bearer else cookie
-    if not (caller := caller_of(site, secret, "api", "browser") if secret else None):
-        raise NotSignedIn("Send a valid token, as `Authorization: Bearer TOKEN`.")
-    return Visitor(caller, Team(site, caller.organisation))
+    return visitor_of(site, bearer.credentials if bearer else cookie)
 
 
 Viewer = Annotated[Visitor, Depends(_visitor)]
@@ -78,9 +88,7 @@ async def _admin(visitor: Viewer) -> Visitor:
 
 
 async def _operator(visitor: Viewer) -> Visitor:
-    if not visitor.caller.is_operator:
-        raise Forbidden("This is for the admins of the default organisation, who run the server.")
-    return visitor
+    return visitor.running_the_server()
 
 
 Reviewer = Annotated[Visitor, Depends(_reviewer)]

@@ -77,7 +77,7 @@ def list_findings(
 
 @router.get("/findings/{finding_id}")
 def get_finding(who: Viewer, finding_id: Id, session_id: InSession = None) -> Listed:
-    return _listed(_find(who, finding_id, session_id))
+    return _listed(sighting(who, finding_id, session_id))
 
 
 @router.post("/findings/{finding_id}/dismiss")
@@ -85,15 +85,15 @@ def dismiss_finding(
     who: Reviewer, finding_id: Id, asked: Dismissal, session_id: InSession = None
 ) -> Listed:
     """It stays out of later reviews. A pull request is reviewed again, so that its gate follows."""
-    tracked = _find(who, finding_id, session_id)
+    tracked = sighting(who, finding_id, session_id)
     who.teacher.dismiss(tracked, asked.reason, asked.scope)
     ordering.review_again(who.team, who.name, tracked.session_id)
-    return _listed(_find(who, finding_id, session_id))
+    return _listed(sighting(who, finding_id, session_id))
 
 
 @router.post("/findings/{finding_id}/reopen")
 def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) -> Listed:
-    tracked = who.teacher.reopen(_find(who, finding_id, session_id))
+    tracked = who.teacher.reopen(sighting(who, finding_id, session_id))
     ordering.review_again(who.team, who.name, tracked.session_id)
     return _listed(tracked)
 
@@ -101,7 +101,7 @@ def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) 
 @router.post("/findings/{finding_id}/reactions", status_code=204)
 def react(who: Reviewer, finding_id: Id, asked: Reaction, session_id: InSession = None) -> None:
     """Give, change or, with null, take back your thumb."""
-    who.teacher.thumb(_find(who, finding_id, session_id), asked.thumb)
+    who.teacher.thumb(sighting(who, finding_id, session_id), asked.thumb)
 
 
 @router.get("/learnings")
@@ -123,7 +123,7 @@ def forget_learning(who: Reviewer, learning_id: Id) -> None:
     who.teacher.forget(learning_id)
 
 
-def _find(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
+def sighting(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
     sessions = who.team.sessions
     return sessions.findings.find(
         finding_id, line=sessions.line(session_id) if session_id else None

@@ -65,7 +65,7 @@ def remove_member(who: Admin, member_id: Id) -> None:
 @router.get("/tokens")
 def list_tokens(who: Viewer, paging: Paging) -> Paged[Token]:
     """Your own; for an admin, the organisation's."""
-    return paging.of(partial(who.team.tokens.recent, member_id=_whose(who)))
+    return paging.of(partial(who.team.tokens.recent, member_id=whose(who)))
 
 
 @router.post("/tokens", status_code=201)
@@ -85,12 +85,12 @@ def issue_token(who: Viewer, asked: NewToken) -> Issued:
 @router.delete("/tokens/{token_id}", status_code=204)
 def revoke_token(who: Viewer, token_id: Id) -> None:
     if not who.team.tokens.revoke(
-        token_id, None if token_id == who.caller.token_id else _whose(who)
+        token_id, None if token_id == who.caller.token_id else whose(who)
     ):
         raise Missing("There is no such token.")
     who.team.sessions.trail.add(who.name, "token revoked", {"id": token_id})
 
 
-def _whose(who: Visitor) -> str | None:
+def whose(who: Visitor) -> str | None:
     """None stands for everybody's."""
     return None if who.caller.role is Access.ADMIN else who.caller.member_id or "nobody"

@@ -49,6 +49,7 @@ def upgrade() -> None:
         ("approvals", "status"),
     ):
         op.create_index(f"ix_{table}_by_{column}", table, ["organisation", column, "created_at"])
+    op.create_index("ix_sessions_everyones", "sessions", ["status", "created_at"])
     for table in ("approvals", "learnings"):
         op.create_index(f"ix_{table}_newest", table, ["organisation", "created_at"])
     for column in ("state", "severity", "standing", "category", "repository"):

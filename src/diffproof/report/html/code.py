@@ -1,0 +1,104 @@
+"""Highlighting lines of code."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import PurePosixPath
+
+from markupsafe import Markup, escape
+from pygments import token
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+
+from diffproof.report.safety import visible
+
+Piece = tuple[str, str]
+"""A class name, and the text that has it."""
+
+# Only well-worn lexers, since the author of a change chooses both the file's name and its text.
+_SUFFIXES = {
+    "bash": "sh bash",
+    "c": "c h",
+    "cpp": "cc cpp cxx hpp",
+    "csharp": "cs",
+    "css": "css",
+    "go": "go",
+    "html": "html",
+    "java": "java",
+    "javascript": "js cjs mjs",
+    "json": "json",
+    "jsx": "jsx",
+    "kotlin": "kt kts",
+    "php": "php",
+    "python": "py pyi",
+    "ruby": "rb",
+    "rust": "rs",
+    "sql": "sql",
+    "swift": "swift",
+    "terraform": "tf",
+    "toml": "toml",
+    "tsx": "tsx",
+    "typescript": "ts cts mts",
+    "xml": "xml",
+    "yaml": "yaml yml",
+}
+_LANGUAGES = {f".{each}": name for name, some in _SUFFIXES.items() for each in some.split()}
+_CLASSES = (
+    (token.Comment, "comment"),
+    (token.Keyword, "keyword"),
+    (token.Operator.Word, "keyword"),
+    (token.String, "string"),
+    (token.Number, "constant"),
+    (token.Name.Builtin, "constant"),
+    (token.Name.Function, "name"),
+    (token.Name.Class, "name"),
+    (token.Name.Decorator, "name"),
+    (token.Name.Tag, "name"),
+)
+_MOST_CHARACTERS = 150_000
+
+
+def pieces_of(lines: Sequence[str], path: str) -> list[list[Piece]]:
+    """For each line. They are read together, so that a string may span several."""
+    shown = list(map(visible, lines))
+    language = _LANGUAGES.get(PurePosixPath(path).suffix.lower())
+    if language and sum(map(len, shown)) <= _MOST_CHARACTERS:
+        lexed: list[list[Piece]] = [[]]
+        for kind, text in _lexer(language).get_tokens("".join(f"{line}\n" for line in shown)):
+            first, *rest = ((_class_of(kind), part) for part in text.split("\n"))
+            lexed[-1].append(first)
+            lexed += [[piece] for piece in rest]
+        if ["".join(text for _, text in line) for line in lexed[:-1]] == shown:
+            return lexed[:-1]
+    return [[("", line)] for line in shown]
+
+
+def as_html(pieces: Iterable[Piece], stressed: range = range(0)) -> Markup:
+    """With the characters at the stressed positions marked."""
+    parts = (
+        f'<span class="{names}">{escape(text)}</span>' if names else escape(text)
+        for names, text in _with_stress(pieces, stressed)
+        if text
+    )
+    return Markup("".join(parts))
+
+
+def highlighted(code: str, path: str) -> Markup:
+    return Markup("\n").join(map(as_html, pieces_of(code.split("\n"), path)))
+
+
+def _with_stress(pieces: Iterable[Piece], stressed: range) -> Iterator[Piece]:
+    position = 0
+    for name, text in pieces:
+        start, stop = (max(0, edge - position) for edge in (stressed.start, stressed.stop))
+        yield from ((name, text[:start]), (f"{name} stress", text[start:stop]), (name, text[stop:]))
+        position += len(text)
+
+
+@cache
+def _lexer(language: str) -> Lexer:
+    return get_lexer_by_name(language, stripnl=False, startinline=True)
+
+
+@cache
+def _class_of(kind: tuple[str, ...]) -> str:
+    return next((name for family, name in _CLASSES if kind[: len(family)] == family), "")

@@ -1,0 +1,47 @@
+"""A review as one file that needs no server and no network."""
+
+import hashlib
+import re
+from base64 import b64encode
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from diffproof.report.html.templating import SCRIPTS, STYLES, environment, joined
+from diffproof.report.html.view import View
+
+MOST_FILES = 300
+MOST_LINES = 20_000
+_LOG_COMMAND = re.compile(r"(?m)^([ \t]*):(?=:)")
+
+
+def render_html(view: View) -> str:
+    """In ASCII, and with nothing that a CI runner would take for a command if it were printed."""
+    page = _template().render(
+        view=view,
+        shown=view.first_files(view.files, MOST_FILES, MOST_LINES),
+        style=Markup(joined(STYLES)),
+        script=Markup(joined(SCRIPTS)),
+        policy=content_policy(),
+    )
+    page = _LOG_COMMAND.sub(r"\1&#58;", page).replace("##", "#&#35;")
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+@cache
+def content_policy() -> str:
+    """It allows the file's own style and script, by their hashes, and nothing else."""
+    style, script = (
+        b64encode(hashlib.sha256(joined(files).encode()).digest()).decode()
+        for files in (STYLES, SCRIPTS)
+    )
+    return (
+        f"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    return environment().get_template("report.html")

@@ -1,0 +1,84 @@
+"""The swarm's graph in columns, with the state and the time of each step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from diffproof.domain.course import Course, Span, Station, Step
+from diffproof.domain.review import Review
+
+# The names under which a stage's gaps are recorded, where they are not its own.
+_GAP_SOURCES = {"context": "graph", "verify": "verifier", "prove": "prover", "fix": "fixer"}
+_TELLING_FIRST = ("running", "failed", "stopped", "done", "waiting", "skipped")
+
+
+@dataclass(frozen=True)
+class Node:
+    label: str
+    state: str
+    """One of `_TELLING_FIRST`."""
+    milliseconds: int | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Box:
+    station: Station
+    nodes: list[Node]
+    verdicts: list[str]
+
+    @property
+    def state(self) -> str:
+        return min((node.state for node in self.nodes), key=_TELLING_FIRST.index)
+
+
+def columns(course: Course, review: Review | None) -> list[list[Box]]:
+    """Each box stands to the right of all that it waits for. Every span must have an end."""
+    depths: dict[str, int] = {}
+    result: list[list[Box]] = []
+    for station in course.stations:
+        depth = depths[station.id] = max((depths[each] + 1 for each in station.after), default=0)
+        if depth == len(result):
+            result.append([])
+        nodes = _nodes(station, course.spans, review)
+        result[depth].append(Box(station, nodes, _verdicts(station, nodes, review)))
+    return result
+
+
+def _nodes(station: Station, spans: Sequence[Span], review: Review | None) -> list[Node]:
+    nodes: list[Node] = []
+    is_passed = review is not None
+    for step in reversed(station.steps):
+        kind = "stage" if step.kind == "stage" else "run"
+        if own := [span for span in spans if (span.kind, span.name) == (kind, step.name)]:
+            nodes.insert(0, _node(step, own, review))
+            is_passed = is_passed or step.kind == "stage"
+        elif step.name == "gate" and review:
+            nodes.insert(0, Node(step.label, "done"))
+        elif step.kind != "specialist":  # A tier calls on only a few of an agent's specialists.
+            nodes.insert(0, Node(step.label, "skipped" if is_passed else "waiting"))
+    return nodes or [Node("not called", "skipped") if review else Node("specialists", "waiting")]
+
+
+def _node(step: Step, spans: Sequence[Span], review: Review | None) -> Node:
+    outcomes = {span.unit: span.outcome for span in spans}.values()
+    if review:  # A failed attempt may have been made good since.
+        sources = {*step.label.split(", "), _GAP_SOURCES.get(step.name)}
+        has_failed = any(gap.source in sources for gap in review.gaps)
+        has_failed |= step.name == "tests" and any(c.status == "failed" for c in review.checks)
+        state = "failed" if has_failed else "done"
+    else:
+        state = min((outcome or "running" for outcome in outcomes), key=_TELLING_FIRST.index)
+    ends = [span.end_ms or 0 for span in spans]
+    if step.kind == "stage":
+        took = sum(ends) - sum(span.start_ms for span in spans)
+        return Node(step.label, state, took, spans[-1].detail)
+    return Node(step.label, state, max(ends) - spans[0].start_ms)
+
+
+def _verdicts(station: Station, nodes: Sequence[Node], review: Review | None) -> list[str]:
+    if review and station.steps[-1].name == "gate":
+        return [review.verdict]
+    if station.steps[-1].name.startswith("ask ") and nodes[-1].detail:
+        return nodes[-1].detail.split(", ")
+    teams = review.teams if review and station.steps[-1].kind == "stage" else ()
+    return [team.verdict for team in teams if f"{team.id}-leader" == station.title]

@@ -1,0 +1,45 @@
+"""The templates' environment, in which every value is text unless code has made it markup."""
+
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from diffproof.domain.text import count, spans
+from diffproof.report import phrases
+from diffproof.report.html import code, diff, text
+from diffproof.report.safety import visible
+
+_HERE = Path(__file__).parent
+STYLES = [_HERE / "static" / name for name in ("base.css", "review.css")]
+SCRIPTS = [_HERE / "static" / "review.js"]
+
+
+def environment(*more_templates: Path) -> jinja2.Environment:
+    result = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*more_templates, _HERE / "templates"]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    filters = (text.prose, text.phrase, text.repository_name, text.target_name, text.words)
+    more = (text.elapsed, text.moment, text.ago, code.highlighted, diff.patch_rows, count, spans)
+    result.filters |= {each.__name__: each for each in (*filters, *more)}
+    result.filters["number"] = "{:,.0f}".format
+    result.filters["hundredths"] = "{:.2f}".format
+    result.globals["phrases"] = phrases
+    return result
+
+
+def joined(files: list[Path]) -> str:
+    return "\n".join(file.read_text("utf-8") for file in files)
+
+
+def _as_text(value: object) -> object:
+    """Escaping alone would let a direction override reorder what a reader sees."""
+    if value is None:
+        return ""
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,63 @@
+"""Words, names and figures as the pages show them."""
+
+import re
+from datetime import UTC, datetime
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from diffproof.domain.keys import repository_key
+from diffproof.report import phrases
+from diffproof.report.safety import visible
+
+# No HTML, links or images. No emphasis either, which would eat the underscores of `__init__`.
+_MARKDOWN = MarkdownIt("zero").enable(["backticks", "fence", "list"])
+_SECONDS_IN = {"d": 86_400, "h": 3600, "min": 60}
+_LONGEST_IN_MILLISECONDS = 10_000
+_DAYS_COUNTED = 14
+
+
+def prose(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(visible(text)))
+
+
+def phrase(text: str) -> Markup:
+    return Markup(_MARKDOWN.renderInline(visible(text)))
+
+
+def repository_name(repository: str) -> str:
+    """From its address, its key or its folder."""
+    if repository.startswith("/"):
+        return repository.removesuffix("/.git").rpartition("/")[2]
+    key = repository_key(repository) or repository
+    return key.partition("/")[2] or key
+
+
+def target_name(target: str) -> str:
+    pull = re.fullmatch(r"https?://\S+/(\d+)", target)
+    return f"#{pull[1]}" if pull else target
+
+
+def elapsed(milliseconds: float) -> str:
+    if milliseconds < _LONGEST_IN_MILLISECONDS:
+        return f"{milliseconds:,.0f} ms"
+    return phrases.duration(round(milliseconds))
+
+
+def moment(when: datetime) -> str:
+    return f"{when:%Y-%m-%d %H:%M} UTC"
+
+
+def ago(when: datetime) -> str:
+    age = datetime.now(UTC) - when
+    if age.days >= _DAYS_COUNTED:
+        return f"{when:%Y-%m-%d}"
+    for unit, seconds in _SECONDS_IN.items():
+        if age.total_seconds() >= seconds:
+            return f"{age.total_seconds() // seconds:.0f} {unit} ago"
+    return "just now"
+
+
+def words(name: str) -> str:
+    """`request-changes` as `Request changes`."""
+    return name.replace("-", " ").replace("_", " ").capitalize()

@@ -1,0 +1,130 @@
+"""What the templates ask of a session. Each part is worked out only if it is shown."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from diffproof.domain.course import Course
+from diffproof.domain.diff import ChangedFile, FileDiff
+from diffproof.domain.dossier import Dossier
+from diffproof.domain.finding import Finding
+from diffproof.domain.review import Coverage, Review
+from diffproof.domain.session import Session
+from diffproof.domain.text import count
+from diffproof.report.html import coverage, diff, swarm, timeline
+
+ReadDiffs = Callable[[Collection[int]], Mapping[int, FileDiff]]
+
+
+@dataclass(frozen=True)
+class LaidOut:
+    blocks: list[diff.Block]
+    elsewhere: list[Finding]
+
+
+@dataclass(frozen=True)
+class View:
+    dossier: Dossier
+    read: ReadDiffs
+    _read: dict[int, FileDiff] = field(default_factory=dict)
+
+    @property
+    def session(self) -> Session:
+        return self.dossier.session
+
+    @property
+    def is_live(self) -> bool:
+        return self.session.status in ("queued", "running")
+
+    @property
+    def review(self) -> Review | None:
+        """Not one that is being done again."""
+        review = self.dossier.review
+        return None if review and review.gaps and self.is_live else review
+
+    @cached_property
+    def course(self) -> Course | None:
+        course, is_running = self.dossier.course, self.session.status == "running"
+        return course and timeline.as_of_now(course, is_running=is_running)
+
+    @property
+    def columns(self) -> list[list[swarm.Box]]:
+        return swarm.columns(self.course, self.review) if self.course else []
+
+    @property
+    def length_ms(self) -> int:
+        return timeline.length_of(self.course) if self.course else 0
+
+    @cached_property
+    def bars(self) -> list[timeline.Bar]:
+        titles = {"change": "The whole change"}
+        if review := self.review:
+            for run in reversed([run for run in review.runs if run.unit.startswith("unit-")]):
+                what = run.paths[0] if len(run.paths) == 1 else count(len(run.paths), "file")
+                titles[run.unit] = f"{run.unit} · {what}"
+            titles |= {each.id: each.title for each in (*review.findings, *review.withheld)}
+        return timeline.bars(self.course, titles) if self.course else []
+
+    @cached_property
+    def specialists(self) -> list[str]:
+        return coverage.specialists(self.review) if self.review else []
+
+    @cached_property
+    def covered(self) -> list[coverage.Covered]:
+        return coverage.covered(self.review) if self.review else []
+
+    @cached_property
+    def files(self) -> list[ChangedFile]:
+        """Those with findings come first."""
+        return sorted(self.dossier.files, key=lambda file: not self.findings_in(file))
+
+    def findings_in(self, file: ChangedFile) -> list[Finding]:
+        names = dict.fromkeys([file.path, file.old_path])
+        return [finding for name in names for finding in self._findings.get(name, ())]
+
+    def coverage_of(self, file: ChangedFile) -> Coverage | None:
+        return self._coverage.get(file.path)
+
+    def first_files(self, files: Iterable[ChangedFile], most: int, lines: int) -> set[int]:
+        """As many as fit both limits. Their lines are fetched now, in one query."""
+        chosen: set[int] = set()
+        for file in files:
+            if len(chosen) < most and 0 < file.line_count <= lines:
+                chosen.add(file.number)
+                lines -= file.line_count
+        self._read.update(self.read(chosen))
+        return chosen
+
+    def laid_out(self, file: ChangedFile) -> LaidOut:
+        lines = self._diff(file).lines if file.line_count else ()
+        return LaidOut(*diff.lay_out(lines, file.path, self.findings_in(file)))
+
+    def excerpt(self, finding: Finding) -> Sequence[diff.Row]:
+        """The lines that a model names mean nothing until its quote has been found."""
+        file = self.file_of(finding) if finding.standing else None
+        return diff.excerpt(self._diff(file).lines if file else (), finding)
+
+    def file_of(self, finding: Finding) -> ChangedFile | None:
+        return self._files.get(finding.path)
+
+    def _diff(self, file: ChangedFile) -> FileDiff:
+        if file.number not in self._read:
+            self._read.update(self.read([file.number]))
+        return self._read[file.number]
+
+    @cached_property
+    def _files(self) -> dict[str, ChangedFile]:
+        files = self.dossier.files
+        return {file.old_path: file for file in files} | {file.path: file for file in files}
+
+    @cached_property
+    def _findings(self) -> dict[str, list[Finding]]:
+        by_path = defaultdict(list)
+        for finding in self.review.findings if self.review else ():
+            by_path[finding.path].append(finding)
+        return by_path
+
+    @cached_property
+    def _coverage(self) -> dict[str, Coverage]:
+        return {entry.path: entry for entry in self.review.coverage} if self.review else {}

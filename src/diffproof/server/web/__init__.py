@@ -1,0 +1,1 @@
+"""The pages. They call what the API calls, behind the same guards."""

@@ -1,0 +1,17 @@
+"""Addresses within the server."""
+
+import re
+from urllib.parse import urlencode
+
+# A browser takes `//host` and `/\host` for another site, and drops tabs and line breaks first.
+_OURS = re.compile(r"/(?!/)[!-\[\]-~]{0,2000}")
+
+
+def link(path: str, /, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+def ours_or(address: str | None, otherwise: str) -> str:
+    """For one that came with a request, and so may lead anywhere."""
+    return address if address and _OURS.fullmatch(address) else otherwise

@@ -1,0 +1,59 @@
+"""The changes that wait for a person, and deciding them."""
+
+from functools import partial
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.server.api import approvals as api
+from diffproof.server.api.shapes import Id
+from diffproof.server.web import forms
+from diffproof.server.web.listing import fetched
+from diffproof.server.web.page import ForReviewers, ForViewers
+from diffproof.service.viewing import view_of
+
+router = APIRouter(prefix="/approvals")
+
+
+class _Filter(BaseModel):
+    status: Literal["pending", "approved", "rejected"] = "pending"
+
+
+class _Decision(BaseModel):
+    decision: Literal["approve", "reject"]
+
+
+@router.get("")
+def list_approvals(page: ForViewers) -> Response:
+    status = forms.read(_Filter, page.query).status
+    recent = partial(page.team.sessions.approvals.recent, status)
+    return page.render(
+        "approvals.html", listing=fetched(recent, "/approvals", page.query), status=status
+    )
+
+
+@router.get("/{approval_id}")
+def approval_page(page: ForViewers, approval_id: Id) -> Response:
+    approval = page.team.sessions.approvals.find(approval_id)
+    order = page.team.orders.of(approval.session_id)
+    return page.render(
+        "approval.html",
+        approval=approval,
+        view=view_of(page.team.sessions, approval.session_id),
+        is_posted=bool(order and order.publish),
+    )
+
+
+@router.post("/{approval_id}")
+def decide(page: ForReviewers, approval_id: Id) -> Response:
+    try:
+        is_a_yes = forms.read(_Decision, page.form).decision == "approve"
+        why = forms.read(api.Why, page.form)
+        if not (is_a_yes or why.reason):
+            raise forms.BadField("reason", "Say why, so that the author knows what to change.")
+        decided = (api.approve if is_a_yes else api.reject)(page.who, approval_id, why)
+    except DiffproofError as error:
+        return approval_page(page.refusing(error), approval_id)
+    return page.redirect(f"/approvals/{decided.id}", f"It is {decided.status}.")

@@ -1,0 +1,61 @@
+"""The first page: what waits, what ran lately, and the charts. Or, at first, what to set up."""
+
+from datetime import UTC, datetime, timedelta
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from diffproof.domain.finding import FindingFilter, Tracked
+from diffproof.domain.vocabulary import Severity
+from diffproof.server.web import forms
+from diffproof.server.web.charts import charts_of
+from diffproof.server.web.page import ForViewers
+from diffproof.server.web.progress import progress_of
+from diffproof.store.sessions import Sessions
+
+router = APIRouter()
+
+_RECENT = 8
+_OF_EACH_KIND = 3
+_LOOKED_AT = 20
+_STILL_WAITING = timedelta(days=7)
+
+
+class _Period(BaseModel):
+    days: int = Field(default=30, ge=1, le=365)
+
+
+@router.get("/")
+def dashboard(page: ForViewers) -> Response:
+    sessions = page.team.sessions
+    if not (recent := sessions.recent(_RECENT)):
+        return setup(page)
+    days = forms.read(_Period, page.query).days
+    since = datetime.now(UTC) - _STILL_WAITING
+    failed = sessions.recent(_OF_EACH_KIND, status="failed")
+    return page.render(
+        "dashboard.html",
+        recent=recent,
+        approvals=sessions.approvals.recent("pending", _OF_EACH_KIND),
+        failed=[session for session in failed if session.created_at > since],
+        blocking=_blocking(sessions, since),
+        charts=charts_of(sessions.tallies, days),
+        days=days,
+    )
+
+
+@router.get("/setup")
+def setup(page: ForViewers) -> Response:
+    return page.render("setup.html", progress=progress_of(page.team))
+
+
+def _blocking(sessions: Sessions, since: datetime) -> list[Tracked]:
+    grave = (
+        tracked
+        for severity in (Severity.CRITICAL, Severity.HIGH)
+        for tracked in sessions.findings.recent(
+            FindingFilter(state="open", severity=severity), _LOOKED_AT
+        )
+    )
+    waiting = [t for t in grave if t.finding.blocking and not t.is_merged and t.updated_at > since]
+    return waiting[:_OF_EACH_KIND]

@@ -1,0 +1,64 @@
+"""A session's review as files. Their names hold nothing but ids of our own making."""
+
+import json
+from collections.abc import Callable
+
+from fastapi import APIRouter, Response
+from starlette.responses import HTMLResponse
+
+from diffproof.domain.errors import Missing
+from diffproof.domain.review import Review
+from diffproof.report.html.document import content_policy
+from diffproof.report.markdown import render_markdown
+from diffproof.report.sarif import to_sarif
+from diffproof.server.api.sessions import get_audit, review_of
+from diffproof.server.api.shapes import Id
+from diffproof.server.web.page import ForViewers, Page
+from diffproof.server.web.protection import HEADERS
+from diffproof.service.viewing import report_of
+
+router = APIRouter(prefix="/sessions/{session_id}")
+
+
+def _json(data: object) -> str:
+    return json.dumps(data, indent=2) + "\n"
+
+
+_FILES: dict[str, Callable[[Page, Review], str]] = {
+    "report.html": lambda page, review: report_of(page.team.sessions, review),
+    "review.md": lambda _, review: render_markdown(review),
+    "review.json": lambda _, review: _json(review.model_dump(mode="json")),
+    "review.sarif": lambda _, review: _json(to_sarif(review)),
+    "audit.json": lambda page, r: _json(get_audit(page.who, r.id).model_dump(mode="json")),
+    "fixes.patch": lambda _, review: review.repair.patch if review.repair else "",
+}
+
+
+@router.get("/report")
+def report(page: ForViewers, session_id: Id) -> Response:
+    html = report_of(page.team.sessions, review_of(page.team, session_id))
+    policy = {"Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'"}
+    return HTMLResponse(html, headers=HEADERS | policy)
+
+
+@router.get("/downloads/{name}")
+def download(page: ForViewers, session_id: Id, name: str) -> Response:
+    review = review_of(page.team, session_id)
+    if name not in _FILES or not (content := _FILES[name](page, review)):
+        raise Missing("That session has no such file.")
+    return _attachment(content, f"{review.id}-{name}")
+
+
+@router.get("/patches/{finding_id}")
+def patch(page: ForViewers, session_id: Id, finding_id: Id) -> Response:
+    review = review_of(page.team, session_id)
+    for finding in (*review.findings, *review.withheld):
+        if finding.id == finding_id and finding.fix:
+            return _attachment(finding.fix.patch, f"{review.id}-{finding.id}.patch")
+    raise Missing("That session has no such patch.")
+
+
+def _attachment(content: str, name: str) -> Response:
+    headers = HEADERS | {"Content-Disposition": f'attachment; filename="diffproof-{name}"'}
+    body = content.encode(errors="replace")
+    return Response(body, headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,91 @@
+"""Findings across sessions, and what people do with them."""
+
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.finding import FindingFilter, Tracked
+from diffproof.domain.keys import repository_key
+from diffproof.domain.vocabulary import Category, Severity, Standing
+from diffproof.server.api import findings as api
+from diffproof.server.api.shapes import Id
+from diffproof.server.web import forms
+from diffproof.server.web.addresses import link
+from diffproof.server.web.listing import fetched
+from diffproof.server.web.page import ForReviewers, ForViewers, Page
+from diffproof.service.viewing import view_of
+
+router = APIRouter(prefix="/findings")
+
+_CHOICES = {
+    "severity": list(reversed(Severity)),
+    "standing": list(reversed(Standing)),
+    "category": list(Category),
+}
+
+
+@router.get("")
+def list_findings(page: ForViewers) -> Response:
+    """The open ones, unless the address says otherwise."""
+    state = page.query.get("state", "open")
+    wanted = forms.read(FindingFilter, page.query | {"state": "" if state == "any" else state})
+    if wanted.repository:
+        wanted = wanted.but(repository=repository_key(wanted.repository) or wanted.repository)
+    listing = fetched(partial(page.team.sessions.findings.recent, wanted), "/findings", page.query)
+    return page.render(
+        "findings.html",
+        listing=listing,
+        wanted=wanted,
+        choices=_CHOICES,
+        thumbs=page.who.teacher.thumbs(listing.rows),
+    )
+
+
+@router.get("/{finding_id}")
+def finding_page(page: ForViewers, finding_id: Id) -> Response:
+    tracked = _find(page, finding_id)
+    return page.render(
+        "one-finding.html",
+        tracked=tracked,
+        view=view_of(page.team.sessions, tracked.session_id),
+        thumbs=page.who.teacher.thumbs([tracked]),
+    )
+
+
+@router.post("/{finding_id}/dismiss")
+def dismiss(page: ForReviewers, finding_id: Id) -> Response:
+    tracked = _find(page, finding_id)
+    try:
+        asked = forms.read(api.Dismissal, page.form)
+        api.dismiss_finding(page.who, tracked.id, asked, tracked.session_id)
+    except DiffproofError as error:
+        return finding_page(page.refusing(error), finding_id)
+    return _back(page, tracked, "It is dismissed, and stays out of later reviews.")
+
+
+@router.post("/{finding_id}/reopen")
+def reopen(page: ForReviewers, finding_id: Id) -> Response:
+    tracked = _find(page, finding_id)
+    try:
+        api.reopen_finding(page.who, tracked.id, tracked.session_id)
+    except DiffproofError as error:
+        return finding_page(page.refusing(error), finding_id)
+    return _back(page, tracked, "It is open again.")
+
+
+@router.post("/{finding_id}/thumb")
+def thumb(page: ForReviewers, finding_id: Id) -> Response:
+    tracked = _find(page, finding_id)
+    asked = forms.read(api.Reaction, {"thumb": page.form.get("thumb") or None})
+    page.who.teacher.thumb(tracked, asked.thumb)
+    return _back(page, tracked, "Your thumb is counted." if asked.thumb else "It is taken back.")
+
+
+def _find(page: Page, finding_id: str) -> Tracked:
+    return api.sighting(page.who, finding_id, page.query.get("session_id"))
+
+
+def _back(page: Page, tracked: Tracked, news: str) -> Response:
+    its_own = link(f"/findings/{tracked.id}", session_id=tracked.session_id)
+    return page.redirect(page.back(its_own), news)

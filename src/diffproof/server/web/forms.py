@@ -1,0 +1,65 @@
+"""Turning what was typed into a record, or into a message that names the field."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from fastapi import Request
+from pydantic import BaseModel, ValidationError
+
+from diffproof.domain.errors import DiffproofError, reworded
+from diffproof.report.html.text import words
+
+M = TypeVar("M", bound=BaseModel)
+
+_LABELS = {
+    "monthly_usd": "Dollars a month",
+    "monthly_tokens": "Tokens a month",
+    "pull_request_usd": "Dollars a pull request",
+    "pull_request_tokens": "Tokens a pull request",
+    "base_url": "Endpoint",
+    "url": "Address",
+    "text": "Rule",
+}
+_COMPLAINTS = {
+    "missing": "is needed",
+    "string_too_short": "is needed",
+    "string_too_long": "may have at most {max_length:,} characters",
+    "string_pattern_mismatch": "holds a character that it cannot have",
+    "int_parsing": "must be a whole number",
+    "float_parsing": "must be a number",
+}
+
+
+class BadField(DiffproofError):
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+async def typed_in(request: Request) -> dict[str, str]:
+    """A browser ends each line of a text area with CRLF."""
+    async with request.form(max_files=0) as form:
+        return {k: v.replace("\r\n", "\n") for k, v in form.items() if isinstance(v, str)}
+
+
+def read(shape: type[M], values: Mapping[str, object]) -> M:
+    """Values that are blank, or are none of its fields, are left out."""
+    given = {
+        name: value
+        for name, value in values.items()
+        if name in shape.model_fields and not (isinstance(value, str) and not value.strip())
+    }
+    return checked(shape, given)
+
+
+def checked(shape: type[M], values: Mapping[str, object]) -> M:
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = str(first["loc"][0])
+        if complaint := _COMPLAINTS.get(first["type"]):
+            complaint = complaint.format(**first.get("ctx", {}))
+        else:
+            complaint = f"is not valid: {reworded(first['msg'])}"
+        raise BadField(field, f"{_LABELS.get(field, words(field))} {complaint}.") from None

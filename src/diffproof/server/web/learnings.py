@@ -1,0 +1,35 @@
+"""What the reviewer has been taught."""
+
+from fastapi import APIRouter, Response
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.server.api import findings as api
+from diffproof.server.api.shapes import Id
+from diffproof.server.web import forms
+from diffproof.server.web.listing import fetched
+from diffproof.server.web.page import ForReviewers, ForViewers
+
+router = APIRouter(prefix="/learnings")
+
+
+@router.get("")
+def list_learnings(page: ForViewers) -> Response:
+    listing = fetched(page.team.sessions.learnings.recent, "/learnings", page.query)
+    return page.render(
+        "learnings.html", listing=listing, repositories=page.team.repositories.every()
+    )
+
+
+@router.post("")
+def add_rule(page: ForReviewers) -> Response:
+    try:
+        api.add_learning(page.who, forms.read(api.NewRule, page.form))
+    except DiffproofError as error:
+        return list_learnings(page.refusing(error))
+    return page.redirect("/learnings", "The rule holds from the next review on.")
+
+
+@router.post("/{learning_id}/forget")
+def forget(page: ForReviewers, learning_id: Id) -> Response:
+    api.forget_learning(page.who, learning_id)
+    return page.redirect("/learnings", "It is forgotten.")

@@ -1,0 +1,45 @@
+"""One page of a long list."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, Field
+
+from diffproof.server.web import forms
+from diffproof.server.web.addresses import link
+
+T = TypeVar("T")
+
+ROWS = 50
+
+
+class _Place(BaseModel):
+    page: int = Field(default=1, ge=1, le=10**6)
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    rows: Sequence[T]
+    number: int
+    earlier: str | None
+    later: str | None
+
+
+def fetched(
+    fetch: Callable[[int, int], Sequence[T]], path: str, query: Mapping[str, str], size: int = ROWS
+) -> Listing[T]:
+    """One row more is fetched, to learn whether there is a later page without counting."""
+    number = forms.read(_Place, query).page
+    rows = fetch(size + 1, (number - 1) * size)
+    kept = {name: value for name, value in query.items() if name != "page"}
+    return Listing(
+        rows[:size],
+        number,
+        earlier=link(path, **kept, page=number - 1) if number > 1 else None,
+        later=link(path, **kept, page=number + 1) if len(rows) > size else None,
+    )
+
+
+def sliced(rows: Sequence[T], path: str, query: Mapping[str, str], size: int) -> Listing[T]:
+    return fetched(lambda limit, offset: rows[offset : offset + limit], path, query, size)

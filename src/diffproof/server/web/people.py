@@ -1,0 +1,86 @@
+"""Members and tokens. A secret is shown in the answer to its form, and kept nowhere."""
+
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from diffproof.domain.errors import Conflict, DiffproofError
+from diffproof.domain.vocabulary import Access
+from diffproof.server.api import people as api
+from diffproof.server.api.shapes import Id
+from diffproof.server.web import forms, settings
+from diffproof.server.web.listing import fetched
+from diffproof.server.web.page import ForAdmins, ForViewers, Page
+
+router = APIRouter(prefix="/settings")
+
+
+@router.get("/members")
+def members(page: ForAdmins) -> Response:
+    return _members(page)
+
+
+@router.post("/members")
+def invite(page: ForAdmins) -> Response:
+    try:
+        invited = api.add_member(page.who, forms.read(api.NewMember, page.form), page.request)
+    except DiffproofError as error:
+        return members(page.refusing(error))
+    return _members(page, invited)
+
+
+@router.post("/members/{member_id}/role")
+def change_role(page: ForAdmins, member_id: Id) -> Response:
+    member = page.team.members.find(member_id)
+    try:
+        api.change_member(page.who, member.id, asked := forms.read(api.NewRole, page.form))
+    except Conflict as error:
+        return members(page.refusing(error))
+    has_stepped_down = member.id == page.who.caller.member_id and asked.role is not Access.ADMIN
+    return page.redirect("/" if has_stepped_down else "/settings/members", "The role is changed.")
+
+
+@router.post("/members/{member_id}/remove")
+def remove_member(page: ForAdmins, member_id: Id) -> Response:
+    try:
+        api.remove_member(page.who, member_id)
+    except Conflict as error:
+        return members(page.refusing(error))
+    return page.redirect("/settings/members", "The member is removed, with their tokens.")
+
+
+@router.get("/tokens")
+def tokens(page: ForViewers) -> Response:
+    return _tokens(page)
+
+
+@router.post("/tokens")
+def issue_token(page: ForViewers) -> Response:
+    try:
+        issued = api.issue_token(page.who, forms.read(api.NewToken, page.form))
+    except DiffproofError as error:
+        return tokens(page.refusing(error))
+    return _tokens(page, issued)
+
+
+@router.post("/tokens/{token_id}/revoke")
+def revoke_token(page: ForViewers, token_id: Id) -> Response:
+    api.revoke_token(page.who, token_id)
+    return page.redirect("/settings/tokens", "The token is revoked.")
+
+
+def _members(page: Page, invited: api.Invited | None = None) -> Response:
+    listing = fetched(page.team.members.every, "/settings/members", page.query)
+    return settings.render(page, "members", listing=listing, invited=invited, roles=list(Access))
+
+
+def _tokens(page: Page, issued: api.Issued | None = None) -> Response:
+    recent = partial(page.team.tokens.recent, member_id=api.whose(page.who))
+    return settings.render(
+        page,
+        "tokens",
+        listing=fetched(recent, "/settings/tokens", page.query),
+        issued=issued,
+        roles=[role for role in Access if page.may(role)],
+        owners={member.id: member.email for member in page.team.members.every()},
+    )

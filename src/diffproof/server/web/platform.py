@@ -1,0 +1,30 @@
+"""The queue, the workers and the failures, for those who run the server."""
+
+from fastapi import APIRouter, Response
+
+from diffproof.domain.text import count
+from diffproof.server import admin
+from diffproof.server.api import platform as api
+from diffproof.server.web.page import ForOperators
+from diffproof.store.failures import recent_failures
+
+router = APIRouter(prefix="/platform")
+
+_FAILURES = 20
+
+
+@router.get("")
+def platform(page: ForOperators) -> Response:
+    ours = page.team.sessions.recent(_FAILURES, status="failed")
+    return page.render(
+        "platform.html",
+        platform=api.get_platform(page.who),
+        failures=recent_failures(page.site.engine, _FAILURES),
+        ours={session.id: session for session in ours},
+    )
+
+
+@router.post("/requeue")
+def requeue(page: ForOperators) -> Response:
+    waiting = admin.requeue(page.site)
+    return page.redirect("/platform", f"The queue is rebuilt, with {count(waiting, 'session')}.")

@@ -1,0 +1,85 @@
+"""The lists of sessions and of reports, and starting a session."""
+
+from functools import partial
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.session import SessionStatus
+from diffproof.domain.vocabulary import Tier
+from diffproof.server import ordering
+from diffproof.server.web import forms
+from diffproof.server.web.listing import fetched
+from diffproof.server.web.page import ForReviewers, ForViewers, Page
+from diffproof.server.web.progress import progress_of
+from diffproof.swarm.workspace import load_workspace
+
+router = APIRouter()
+
+# The form has the fields of every kind, and sends those that it hides too.
+_FIELDS = {
+    "pull": ("pull_request",),
+    "refs": ("repository", "base", "head"),
+    "audit": ("repository", "head"),
+}
+_NEEDED = {
+    "pull_request": "the pull request's address",
+    "repository": "a repository",
+    "base": "a base",
+}
+
+
+class _Filter(BaseModel):
+    status: SessionStatus | None = None
+    repository: str | None = None
+
+
+@router.get("/sessions")
+def list_sessions(page: ForViewers) -> Response:
+    wanted = forms.read(_Filter, page.query)
+    recent = partial(page.team.sessions.recent, **wanted.model_dump())
+    return page.render(
+        "sessions.html", listing=fetched(recent, "/sessions", page.query), wanted=wanted
+    )
+
+
+@router.get("/reports")
+def list_reports(page: ForViewers) -> Response:
+    completed = partial(page.team.sessions.recent, status="completed")
+    return page.render("reports.html", listing=fetched(completed, "/reports", page.query))
+
+
+@router.get("/start")
+def start_page(page: ForReviewers) -> Response:
+    return page.render(
+        "start.html",
+        progress=progress_of(page.team),
+        repositories=page.team.repositories.every(),
+        tiers=list(Tier),
+        topologies=sorted(load_workspace().topologies),
+    )
+
+
+@router.post("/start")
+def start(page: ForReviewers) -> Response:
+    try:
+        name = ordering.start(page.team, page.who.name, _asked(page))
+    except DiffproofError as error:
+        return start_page(page.refusing(error))
+    return page.redirect(f"/sessions/{name}")
+
+
+def _asked(page: Page) -> ordering.NewSession:
+    form, kind = page.form, page.form.get("kind", "")
+    if kind not in _FIELDS:
+        raise DiffproofError("Choose what to review.")
+    for name in _FIELDS[kind]:
+        if name in _NEEDED and not form.get(name, "").strip():
+            raise forms.BadField(name, f"Give {_NEEDED[name]}.")
+    values: dict[str, object] = {n: form.get(n, "") for n in (*_FIELDS[kind], "tier", "topology")}
+    values |= {name: name in form for name in ("publish", "no_model", "fresh")}
+    if kind == "audit":
+        paths = [line for line in form.get("paths", "").split("\n") if line.strip()]
+        values |= {"mode": "audit", "paths": paths}
+    return forms.read(ordering.NewSession, values)

@@ -1,0 +1,160 @@
+"""An organisation's models, forges, repositories and policy, and the log of changes to them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from fastapi import APIRouter, Response
+
+from diffproof.domain.errors import DiffproofError, Missing
+from diffproof.domain.roles import Role
+from diffproof.domain.toml import normal_key
+from diffproof.server.api import settings as api
+from diffproof.server.api.shapes import Id
+from diffproof.server.team import FORGES, Team
+from diffproof.server.web import forms
+from diffproof.server.web.listing import fetched
+from diffproof.server.web.page import ForAdmins, ForViewers, Page
+from diffproof.server.web.progress import progress_of
+from diffproof.swarm.topology import resolve
+from diffproof.swarm.workspace import load_workspace
+
+router = APIRouter(prefix="/settings")
+
+_ROLES_OF_STAGES = ("verifier", "discourse", "prover", "fixer", "summary", "answerer")
+_LIMITS = ("monthly_usd", "monthly_tokens", "pull_request_usd", "pull_request_tokens")
+
+
+def render(page: Page, tab: str, **values: object) -> Response:
+    own, sealed = page.team.stored
+    progress = progress_of(page.team)
+    return page.render(
+        f"settings/{tab}.html", tab=tab, own=own, stored=set(sealed), progress=progress, **values
+    )
+
+
+@router.get("")
+def models(page: ForViewers) -> Response:
+    in_the_swarm: list[Role] = resolve(load_workspace(), "code-review").all_roles
+    known = [*(role.name for role in in_the_swarm), *_ROLES_OF_STAGES, *page.team.own.models]
+    return render(page, "models", roles=list(dict.fromkeys(map(normal_key, known))))
+
+
+@router.post("")
+def change_models(page: ForAdmins) -> Response:
+    form = page.form
+    by_role = {k.removeprefix("role."): v for k, v in form.items() if k.startswith("role.")}
+    try:
+        if model := form.get("other_model", "").strip():
+            if not form.get("other_role", "").strip():
+                raise forms.BadField("other_role", "Name the role that is to use that model.")
+            by_role[form["other_role"]] = model
+        _change(page, _texts(page, ["model", "base_url"]) | {"models": by_role}, ["api_key"])
+    except DiffproofError as error:
+        return models(page.refusing(error))
+    if "test" not in form:
+        return page.redirect("/settings", "The models are saved.")
+    # A Team reads its settings once, so the new ones need a new one.
+    saved = replace(page.who, team=Team(page.site, page.team.name))
+    if (tried := api.test_model(saved)).status == "ok":
+        return page.redirect("/settings", f"It works: {tried.detail}.")
+    problem = f"It is saved, but the test failed: {tried.detail}"
+    return models(replace(page, visitor=saved, form={}, problem=problem))
+
+
+@router.get("/forges")
+def forges(page: ForViewers) -> Response:
+    return render(page, "forges")
+
+
+@router.post("/forges")
+def change_forges(page: ForAdmins) -> Response:
+    credentials = [name for _, names, _ in FORGES.values() for name in names]
+    try:
+        _change(page, _texts(page, [f"{kind}_url" for kind in FORGES]), credentials)
+    except DiffproofError as error:
+        return forges(page.refusing(error))
+    return page.redirect("/settings/forges", "The forges are saved.")
+
+
+@router.get("/policy")
+def policy(page: ForViewers) -> Response:
+    return render(page, "policy", spent=page.team.spending.this_month())
+
+
+@router.post("/policy")
+def change_policy(page: ForAdmins) -> Response:
+    texts = {name: page.form.get(name, "") for name in ("guidance", "policy")}
+    try:
+        _change(page, texts | _texts(page, _LIMITS))
+    except DiffproofError as error:
+        return policy(page.refusing(error))
+    return page.redirect("/settings/policy", "The policy is saved.")
+
+
+@router.get("/repositories")
+def repositories(page: ForViewers) -> Response:
+    return _repositories(page, added=None)
+
+
+@router.post("/repositories")
+def add_repository(page: ForAdmins) -> Response:
+    try:
+        added = api.add_repository(page.who, forms.read(api.NewRepository, page.form), page.request)
+    except DiffproofError as error:
+        return repositories(page.refusing(error))
+    if added.webhook_url:
+        return _repositories(page, added)
+    return page.redirect("/settings/repositories", "The repository is added.")
+
+
+@router.post("/repositories/{repository_id}/link")
+def link_repository(page: ForAdmins, repository_id: Id) -> Response:
+    linked = _linked(page.team)
+    names = [name for name, its_id in linked.items() if its_id != repository_id]
+    if not page.team.repositories.named(repository_id):
+        raise Missing("There is no such repository.")
+    try:
+        _change(page, {"linked": [*names, repository_id] if "linked" in page.form else names})
+    except DiffproofError as error:
+        return repositories(page.refusing(error))
+    return page.redirect("/settings/repositories", "The links are saved.")
+
+
+@router.post("/repositories/{repository_id}/remove")
+def remove_repository(page: ForAdmins, repository_id: Id) -> Response:
+    api.remove_repository(page.who, repository_id)
+    return page.redirect("/settings/repositories", "The repository is removed.")
+
+
+@router.get("/log")
+def log(page: ForAdmins) -> Response:
+    return render(
+        page, "log", listing=fetched(page.team.sessions.trail.recent, page.path, page.query)
+    )
+
+
+def _repositories(page: Page, added: api.Added | None) -> Response:
+    listing = fetched(page.team.repositories.every, "/settings/repositories", page.query)
+    return render(
+        page, "repositories", listing=listing, added=added, linked=set(_linked(page.team).values())
+    )
+
+
+def _linked(team: Team) -> dict[str, str | None]:
+    """The id that each linked name stands for, if it is a registered repository's."""
+    found = {name: team.repositories.named(name) for name in team.own.linked}
+    return {name: each.id if each else None for name, each in found.items()}
+
+
+def _texts(page: Page, names: Iterable[str]) -> dict[str, str | None]:
+    return {name: page.form.get(name, "").strip() or None for name in names}
+
+
+def _change(page: Page, values: Mapping[str, object], credentials: Iterable[str] = ()) -> None:
+    """A credential is never shown, so a blank one stays as it is."""
+    touched = {
+        name: typed
+        for name, typed in _texts(page, credentials).items()
+        if typed or f"remove.{name}" in page.form
+    }
+    api.change_settings(page.who, forms.checked(api.Changes, {**values, "credentials": touched}))

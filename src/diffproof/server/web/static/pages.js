@@ -1,0 +1,116 @@
+// What only the server's pages do. It follows review.js, and every form works without it.
+
+const FIRST_PAUSE = 1000;
+const LONGEST_PAUSE = 8000;
+const TOAST_TIME = 7000;
+
+// Null if the answer is not that page, as when the sign-in has lapsed.
+async function fetchPage(address) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(20000) });
+  if (response.status >= 500) throw new Error(response.statusText);
+  if (response.redirected || !response.ok) return null;
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+function replaceKeepingPlace(old, fresh) {
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  const scrolled = old.querySelector(".swarm")?.scrollLeft;
+  old.replaceWith(fresh);
+  if (scrolled) fresh.querySelector(".swarm")?.scrollTo(scrolled, 0);
+  if (!focused) return;
+  const nameOf = (element) => element.id || element.getAttribute("href");
+  const twin = [...fresh.querySelectorAll("[id], [href]")].find((each) => nameOf(each) === nameOf(focused));
+  (twin ?? document.querySelector("main")).focus({ preventScroll: true });
+}
+
+// Each answer is the whole state, so a reload or a dropped connection has nothing to catch up on.
+async function watch() {
+  let pause = FIRST_PAUSE;
+  while (document.querySelector("main").dataset.watch) {
+    await new Promise((resume) => setTimeout(resume, pause));
+    if (document.hidden) continue;
+    try {
+      const page = await fetchPage(location.href);
+      if (!page) return location.reload();
+      show(page);
+      pause = FIRST_PAUSE;
+    } catch {
+      pause = Math.min(pause * 2, LONGEST_PAUSE);
+    }
+    document.getElementById("offline").hidden = pause === FIRST_PAUSE;
+  }
+}
+
+function show(page) {
+  const [old, fresh] = [document, page].map((each) => each.querySelector("main"));
+  if (old.dataset.watch !== fresh.dataset.watch) {
+    replaceKeepingPlace(old, fresh);
+    replaceKeepingPlace(...[document, page].map((each) => each.querySelector(".sidebar nav")));
+    document.title = page.title;
+  } else {
+    for (const part of fresh.querySelectorAll("[data-live]")) {
+      const shown = document.getElementById(part.id);
+      if (shown && shown.innerHTML !== part.innerHTML) replaceKeepingPlace(shown, part);
+    }
+  }
+  drawEdges();
+}
+
+// If it fails, the link to the file's own page is still there.
+async function fillIn(file) {
+  const link = file.querySelector("[data-lazy]");
+  if (!link) return;
+  link.textContent = "Loading…";
+  const page = await fetchPage(link.href).catch(() => null);
+  if (page) link.parentElement.replaceWith(page.querySelector(".file > .diff"));
+  else link.textContent = "Show its lines";
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (menu.contains(except)) continue;
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = false;
+  }
+}
+
+let lastKey = "";
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") closeMenus(null);
+  if (!isShortcut(event)) return;
+  const keys = lastKey === "g" ? `g ${event.key}` : event.key;
+  lastKey = keys;
+  const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === keys);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("input")) target.focus();
+  else target.click();
+});
+document.addEventListener("click", ({ target }) => closeMenus(target));
+document.addEventListener("toggle", ({ target }) => target.matches(".file[open]") && fillIn(target), true);
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches(".filters select")) return;
+  target.form.requestSubmit();
+});
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches(".filters")) return;
+  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+});
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  const isAgain = form.method === "post" && form.ariaBusy;
+  if (isAgain || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
+  else if (form.method === "post") form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+document.addEventListener("DOMContentLoaded", () => {
+  for (const current of document.querySelectorAll("nav [aria-current]")) {
+    const nav = current.parentElement;
+    nav.scrollLeft = current.offsetLeft + current.offsetWidth / 2 - nav.clientWidth / 2;
+  }
+  setTimeout(() => document.querySelector("[data-fades]")?.remove(), TOAST_TIME);
+  watch();
+});

@@ -13,6 +13,7 @@ import typer
 from diffproof.cli import (
     approvals,
     ci,
+    evaluate,
     fix,
     graph,
     inspection,
@@ -50,6 +51,7 @@ app.add_typer(learning.learnings_app, name="learnings")
 app.add_typer(swarm.app, name="swarm")
 app.add_typer(graph.app, name="graph")
 app.add_typer(inspection.policy_app, name="policy")
+app.add_typer(evaluate.app, name="eval")
 app.command()(inspection.doctor)
 app.command()(swarm.mcp)
 app.command()(inspection.schema)
@@ -76,9 +78,10 @@ def _options(
 
 
 def main() -> NoReturn:
-    # Importing the libraries makes a million objects and no garbage. At the usual threshold the
-    # collector would look through them again and again.
-    gc.set_threshold(100_000)
+    # Importing the libraries makes half a million objects and no garbage, so the first collection
+    # is put off. At the usual threshold, later ones would look through them again and again.
+    gc.set_threshold(700_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(100_000))
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -63,6 +63,8 @@ def excerpt(lines: Sequence[Line], finding: Finding) -> list[Row]:
             ]
     quoted = finding.quote.split("\n")[:_LONGEST_EXCERPT] if finding.quote else []
     numbered = list(enumerate(quoted, finding.start_line))
+    if not finding.standing:  # The lines that it names need not hold this, or exist.
+        return _rows([Line(" ", None, None, text) for text in quoted], "")
     if finding.side == "old":
         return _rows([Line("-", n, None, text) for n, text in numbered], finding.path)
     return _rows([Line(" ", None, n, text) for n, text in numbered], finding.path)

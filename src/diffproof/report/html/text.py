@@ -38,6 +38,12 @@ def target_name(target: str) -> str:
     return f"#{pull[1]}" if pull else target
 
 
+def line_name(line: str) -> str:
+    """The pull request or the branch, without its repository."""
+    name = line.partition("#")[2]
+    return f"#{name}" if name.isdigit() else name
+
+
 def elapsed(milliseconds: float) -> str:
     if milliseconds < _LONGEST_IN_MILLISECONDS:
         return f"{milliseconds:,.0f} ms"

@@ -7,7 +7,7 @@ from diffproof.domain.tally import Measure
 from diffproof.domain.vocabulary import Severity, Standing
 from diffproof.store.tallies import Tallies
 
-_MOST_STAGES = 6
+_MOST_STAGES = 7
 
 
 @dataclass(frozen=True)

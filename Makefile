@@ -21,6 +21,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.graph
 	$(BIN)/python -m benchmarks.calls
 	$(BIN)/python -m benchmarks.sandbox
+	$(BIN)/python -m benchmarks.pages
 
 # Needs uv.
 lock:

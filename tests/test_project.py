@@ -31,6 +31,7 @@ def test_the_demo_with_no_model(demo):
     result = demo()
     assert (result.returncode, "checks alone" in result.stdout) == (0, True)
     assert "Undefined name `amount`" in result.stdout
+    assert "Undefined name <code>amount" in Path(result.stdout.split()[-1]).read_text("ascii")
 
 
 def test_the_demo_with_a_model_succeeds_only_if_the_review_ran(demo, model):

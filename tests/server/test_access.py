@@ -1,5 +1,6 @@
 import json
 import re
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -7,8 +8,9 @@ from fastapi.routing import iter_route_contexts
 
 from diffproof.server import identity
 from tests.support.provider import Provider
+from tests.support.pulls import flags_the_flaw
 from tests.support.server import ModelServer
-from tests.support.site import Client
+from tests.support.site import Client, Person
 
 PASSWORD = "correct horse battery"
 OPEN = {
@@ -25,17 +27,28 @@ BODIES = {
     "PATCH /v1/members/{member_id}": {"role": "admin"},
 }
 
+OPEN_PAGES = {"GET /sign-in", "POST /sign-in", "GET /join", "POST /join", "GET /static/{name}"}
+A_VIEWERS_FORMS = {
+    "POST /settings/tokens",
+    "POST /settings/tokens/{token_id}/revoke",
+    "POST /sign-out",
+}
+AN_ADMINS_PAGES = {"GET /settings/members", "GET /settings/log", "GET /platform"}
 
-def routes(app):
+
+def routes(app, *, pages=False):
+    """The API's, or all the others."""
     for route in iter_route_contexts(app.routes):
-        for method in sorted((route.methods or {"GET"}) - {"HEAD"}):
-            yield f"{method} {route.path}"
+        if route.path.startswith(("/v1/", "/healthz", "/metrics", "/openapi.json")) != pages:
+            for method in sorted((route.methods or {"GET"}) - {"HEAD"}):
+                yield f"{method} {route.path}"
 
 
 @pytest.fixture
-def furnished(database, serve, change):
+def furnished(database, serve, change, model):
     """The default organisation, with one of everything, and the ids and words that are its alone."""
     site = serve()
+    model.script = partial(flags_the_flaw, suggested_fix="for item in list(items):")
     owner = site.client()
     owner.json(
         "PATCH",
@@ -56,8 +69,14 @@ def furnished(database, serve, change):
         )["id"],
         "token_id": owner.items("/v1/tokens")[0]["id"],
     }
+    people = {role: site.person(role) for role in ("viewer", "reviewer")}
+    people["stranger"] = site.person(organisation="other")
     return SimpleNamespace(
-        site=site, owner=owner, ids=ids, private=[*ids.values(), "private", "cart.py"]
+        site=site,
+        people=people,
+        owner=owner,
+        ids=ids,
+        private=[*ids.values(), "private", "cart.py"],
     )
 
 
@@ -68,6 +87,42 @@ def ask(client, route, ids):
         path.format(forge="github", **ids),
         json=None if method == "GET" else BODIES.get(route, {}),
     )
+
+
+def check_the_pages(furnished):
+    site, names = furnished.site, furnished.ids | {"name": "review.json", "number": 0}
+    owner = Person(site.url, furnished.owner.headers["authorization"].split()[1])
+    nobody, wrong = Person(site.url), Person(site.url, "dfp_" + "0" * 48)
+    viewer, reviewer, stranger = (furnished.people[n] for n in ("viewer", "reviewer", "stranger"))
+    tokens = {each: each.form_token() for each in (viewer, reviewer, stranger)}
+    assert not any(
+        r.split()[1] in site.app.openapi()["paths"] for r in routes(site.app, pages=True)
+    )
+
+    for route in sorted(set(routes(site.app, pages=True)) - OPEN_PAGES - {"POST /sign-out"}):
+        method, path = route.format(**names).split()
+
+        def visit(person, method=method, path=path):
+            form = {"token": tokens.get(person, tokens[viewer]), "decision": "approve"}
+            return person.request(method, path, data=form if method == "POST" else None)
+
+        for answer in map(visit, (nobody, wrong)):
+            assert answer.headers.get("location", "").startswith("/sign-in"), route
+        if method == "GET":
+            assert "default-src 'none'" in (own := visit(owner)).headers["content-security-policy"]
+            assert own.status_code == 200, route
+        else:
+            assert visit(owner).status_code == 403, route  # With the token of another's form.
+        is_a_form = method == "POST" and route not in A_VIEWERS_FORMS
+        if is_a_form or route in AN_ADMINS_PAGES:
+            assert visit(viewer).status_code == 403, route
+        if route in AN_ADMINS_PAGES or (is_a_form and path.startswith(("/settings", "/platform"))):
+            assert visit(reviewer).status_code == 403, route
+        answer = visit(stranger)
+        if "_id}" in route or "/platform" in route:
+            assert answer.status_code == (404 if "_id}" in route else 403), route
+        else:
+            assert not any(word in answer.text for word in furnished.private), route
 
 
 def test_every_route_is_guarded_and_keeps_to_its_organisation(furnished, change, model):
@@ -94,6 +149,7 @@ def test_every_route_is_guarded_and_keeps_to_its_organisation(furnished, change,
             assert answer.status_code == 404, route
         elif route != "GET /openapi.json":
             assert not any(word in answer.text for word in furnished.private), route
+    check_the_pages(furnished)
     assert everything() == before
 
     model.calls.clear()  # Nor does it share the journal, the memory or the learnings.

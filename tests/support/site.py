@@ -1,6 +1,7 @@
 """A server to test against: in this process for speed, or in others so that they can be killed."""
 
 import asyncio
+import html
 import json
 import re
 import socket
@@ -63,6 +64,31 @@ class Client(httpx2.Client):
         ]
 
 
+class Person(httpx2.Client):
+    """Someone with a cookie, who reads pages and sends their forms."""
+
+    def __init__(self, url, cookie=None):
+        super().__init__(base_url=url, timeout=60, verify=False)
+        if cookie:
+            self.cookies.set("diffproof", cookie)
+
+    def form_token(self, page="/settings/tokens"):
+        return re.search(r'name="token" value="(\w+)"', self.get(page).text)[1]
+
+    def send_form(self, action, page="/settings/tokens", **fields):
+        return self.post(action, data={"token": self.form_token(page)} | fields)
+
+    def read(self, path):
+        response = self.get(path, follow_redirects=True)
+        assert response.status_code == 200, words_of(response.text)
+        return words_of(response.text)
+
+
+def words_of(page):
+    """What a page says, without its markup."""
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
 class Running:
     def __init__(self, site, app, url):
         self.site, self.app, self.url = site, app, url
@@ -72,6 +98,9 @@ class Running:
 
     def client(self, role="admin", organisation="default"):
         return Client(self.url, role and self.token(role, organisation))
+
+    def person(self, role="admin", organisation="default"):
+        return Person(self.url, role and self.token(role, organisation))
 
     def idle(self):
         until(lambda: not any(self.site.queue.depth().values()))

@@ -25,7 +25,14 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (text.prose, text.phrase, text.repository_name, text.target_name, text.line_name, text.words)
+    filters = (
+        text.prose,
+        text.phrase,
+        text.repository_name,
+        text.target_name,
+        text.line_name,
+        text.words,
+    )
     more = (text.elapsed, text.moment, text.ago, code.highlighted, diff.patch_rows, count, spans)
     result.filters |= {each.__name__: each for each in (*filters, *more)}
     result.filters["number"] = "{:,.0f}".format

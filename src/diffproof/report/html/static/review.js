@@ -39,7 +39,8 @@ function drawEdges() {
   const origin = canvas.getBoundingClientRect();
   const isDownwards = getComputedStyle(canvas.parentElement).flexDirection === "column";
   const port = (station, isExit) => {
-    const box = station.getBoundingClientRect();
+    // Downwards there is no room to fan out, so stations that run at once share a frame.
+    const box = (isDownwards ? station.parentElement : station).getBoundingClientRect();
     const [x, y] = isDownwards
       ? [box.left + box.width / 2, isExit ? box.bottom : box.top]
       : [isExit ? box.right : box.left, box.top + box.height / 2];

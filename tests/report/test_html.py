@@ -1,0 +1,92 @@
+import html
+import re
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diffproof.domain.diff import Line
+from diffproof.report.html.code import highlighted
+from diffproof.report.html.diff import lay_out, patch_rows
+from diffproof.report.html.text import prose, repository_name
+from diffproof.report.safety import visible
+from diffproof.service.settings import load_settings
+from diffproof.service.storage import open_sessions
+from tests.support.repo import numbered
+from tests.support.samples import cart_claim, new_test, patch
+from tests.support.site import words_of
+
+
+def test_a_report_shows_the_evidence_in_order(tested_cart, model, cli):
+    model.says(correctness=[cart_claim()], prover=new_test(), fixer=patch())
+    result = cli("review", "--format", "html")
+    steps = ["Quote Found at", "Graph", "Verifier keep", "Fails on the change", "1 failed", "Passes on the base", "1 passed", "Patch Tested fix", "nothing is lost in pytest"]  # fmt: skip
+    assert result.code == 1 and re.search(".*".join(steps), words_of(result.out))
+
+
+def test_a_report_needs_no_server_extra_and_is_safe_in_a_log(repo):
+    repo.change({"a.py": ""}, {"a.py": 'print(caf\u00e9, "##[error]")\n'})
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'starlette', 'argon2']));"
+        "from diffproof.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", program, "review", "--no-model", "--format", "html"]
+    page = subprocess.run(command, capture_output=True).stdout.decode("ascii")
+    assert "Undefined name caf\u00e9" in words_of(page) and "##[error]" in words_of(page)
+    assert "##[" not in page and str(repo.path) not in page
+    assert re.findall(r'(?:src|href)="(?!#|data:)', page) == []
+
+
+def test_kept_lines_have_their_numbers_on_both_sides(repo, review):
+    before = numbered(400).splitlines()
+    after = ["first = 0", *before[:50], *before[53:200], "a = 1", "b = 2", *before[201:399]]
+    repo.change({"a.py": "\n".join(before) + "\n"}, {"a.py": "\n".join(after) + "\n"})
+    repo.write({"long.py": numbered(3001), "wide.py": f"x = '{'y ' * 600}'\n"})
+    name = review("--no-model")["id"]
+    with open_sessions(load_settings()) as sessions:
+        edited, long, wide = sessions.diffs.read(name, [0, 1, 2]).values()
+    assert (edited.added, edited.removed, len(edited.lines) < 100) == (3, 5, True)
+    for line in edited.lines:
+        assert line.old is None or before[line.old - 1] == line.text
+        assert line.new is None or after[line.new - 1] == line.text
+    assert (len(long.lines), long.is_cut, wide.lines[0].text[-1]) == (3000, True, "…")
+
+
+def test_far_context_is_folded_and_the_difference_is_stressed():
+    same = [Line(" ", n, n, "pass") for n in range(1, 11)]
+    edit = [Line("-", 11, None, "total = a + b"), Line("+", None, 11, "total = a < b")]
+    blocks, _ = lay_out([*same, *edit], "a.py", [])
+    assert [(len(block.rows), block.is_folded) for block in blocks] == [(7, True), (5, False)]
+    assert re.findall(r'stress">(.*?)<', blocks[1].rows[-1].html) == ["&lt;"]
+
+
+def test_a_patchs_lines_are_not_taken_for_its_headers():
+    text = "--- a/q.sql\n+++ b/q.sql\n@@ -4,2 +4,2 @@\n--- old\n+++ new\n same\n\\ No newline at end of file\n"
+    assert [row.line for row in patch_rows(text, "q.sql")] == [
+        Line("-", 4, None, "-- old", "q.sql"),
+        Line("+", None, 4, "++ new"),
+        Line(" ", 5, 5, "same"),
+    ]
+
+
+@given(
+    st.text("<>&\"'`#/*\\ab \n\r\t\ufeff\u202e"), st.sampled_from(["a.py", "a.html", "a.ts", "a"])
+)
+def test_highlighting_changes_no_text(code, path):
+    assert html.unescape(re.sub(r"</?span[^>]*>", "", highlighted(code, path))) == visible(code)
+
+
+def test_prose_has_code_and_lists_and_nothing_else():
+    text = "<b>__init__</b> [a](b) <http://c> ![d](e) `<f>`\n\n- g\n\n# h"
+    assert set(re.findall(r"<(\w+)", prose(text))) == {"p", "code", "ul", "li"}
+    assert "__init__" in prose(text)
+
+
+@pytest.mark.parametrize(
+    "repository",
+    ["https://github.com/acme/shop", "github.com/acme/shop", "/srv/shop", "/srv/shop/.git"],
+)
+def test_a_repository_is_named_without_its_place(repository):
+    assert repository_name(repository) == ("shop" if repository[0] == "/" else "acme/shop")

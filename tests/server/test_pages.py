@@ -154,6 +154,7 @@ def test_a_session_is_cancelled_resumed_and_rejected(serve, change, model, held)
     api.json("PATCH", "/v1/settings", {"policy": '[review]\napprovals = "always"'})
     session = reviewer.send_form("/start", kind="refs", **change).headers["location"]
     until(lambda: "verify running" in reviewer.read(session))
+    assert "tests skipped" in (shown := reviewer.read(session)) and "judge waiting" in shown
     assert "as soon as the review is done" in reviewer.read(f"{session}/changes")
     assert reviewer.get(f"{session}/downloads/review.json").status_code == 409
     reviewer.send_form(f"{session}/cancel")

@@ -71,8 +71,9 @@ def excerpt(lines: Sequence[Line], finding: Finding) -> list[Row]:
 
 
 def patch_rows(patch: str, path: str) -> list[Row]:
-    """Of a patch that git wrote."""
-    return [row for passage in _passages(list(_read(patch))) for row in _rows(passage, path)]
+    """Of a patch that git wrote. Its context stays plain, as it may begin within a string."""
+    runs = groupby(_read(patch), lambda line: line.mark == " ")
+    return [row for is_same, run in runs for row in _rows(list(run), "" if is_same else path)]
 
 
 def _read(patch: str) -> Iterator[Line]:

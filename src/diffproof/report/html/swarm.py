@@ -35,18 +35,33 @@ def columns(course: Course, review: Review | None) -> list[list[Box]]:
     """Each box stands to the right of all that it waits for. Every span must have an end."""
     depths: dict[str, int] = {}
     result: list[list[Box]] = []
+    left_behind = _left_behind(course)
     for station in course.stations:
         depth = depths[station.id] = max((depths[each] + 1 for each in station.after), default=0)
         if depth == len(result):
             result.append([])
-        nodes = _nodes(station, course.spans, review)
+        nodes = _nodes(
+            station, course.spans, review, is_over=bool(review) or station.id in left_behind
+        )
         result[depth].append(Box(station, nodes, _verdicts(station, nodes, review)))
     return result
 
 
-def _nodes(station: Station, spans: Sequence[Span], review: Review | None) -> list[Node]:
+def _left_behind(course: Course) -> set[str]:
+    """The stations that the work has gone past. A step of theirs that has not run never will."""
+    begun = {span.name for span in course.spans}
+    behind: set[str] = set()
+    for station in reversed(course.stations):
+        if station.id in behind or any(step.name in begun for step in station.steps):
+            behind.update(station.after)
+    return behind
+
+
+def _nodes(
+    station: Station, spans: Sequence[Span], review: Review | None, *, is_over: bool
+) -> list[Node]:
     nodes: list[Node] = []
-    is_passed = review is not None
+    is_passed = is_over
     for step in reversed(station.steps):
         kind = "stage" if step.kind == "stage" else "run"
         if own := [span for span in spans if (span.kind, span.name) == (kind, step.name)]:
@@ -56,7 +71,7 @@ def _nodes(station: Station, spans: Sequence[Span], review: Review | None) -> li
             nodes.insert(0, Node(step.label, "done"))
         elif step.kind != "specialist":  # A tier calls on only a few of an agent's specialists.
             nodes.insert(0, Node(step.label, "skipped" if is_passed else "waiting"))
-    return nodes or [Node("not called", "skipped") if review else Node("specialists", "waiting")]
+    return nodes or [Node("not called", "skipped") if is_over else Node("specialists", "waiting")]
 
 
 def _node(step: Step, spans: Sequence[Span], review: Review | None) -> Node:

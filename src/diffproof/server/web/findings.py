@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import FindingFilter, Tracked
-from diffproof.domain.keys import repository_key
 from diffproof.domain.vocabulary import Category, Severity, Standing
 from diffproof.server.api import findings as api
 from diffproof.server.api.shapes import Id
+from diffproof.server.configure import key_of
 from diffproof.server.web import forms
 from diffproof.server.web.addresses import link
 from diffproof.server.web.listing import fetched
@@ -31,7 +31,7 @@ def list_findings(page: ForViewers) -> Response:
     state = page.query.get("state", "open")
     wanted = forms.read(FindingFilter, page.query | {"state": "" if state == "any" else state})
     if wanted.repository:
-        wanted = wanted.but(repository=repository_key(wanted.repository) or wanted.repository)
+        wanted = wanted.but(repository=key_of(page.team, wanted.repository))
     listing = fetched(partial(page.team.sessions.findings.recent, wanted), "/findings", page.query)
     return page.render(
         "findings.html",

@@ -63,7 +63,7 @@ def remove_member(who: Admin, member_id: Id) -> None:
 @router.get("/tokens")
 def list_tokens(who: Viewer, paging: Paging) -> Paged[Token]:
     """Your own; for an admin, the organisation's."""
-    return paging.of(partial(who.team.tokens.recent, member_id=_whose(who)))
+    return paging.of(partial(who.team.tokens.recent, member_id=whose(who)))
 
 
 @router.post("/tokens", status_code=201)
@@ -79,6 +79,6 @@ def revoke_token(who: Viewer, token_id: Id) -> None:
     identity.revoke_token(who.team, who.caller, token_id)
 
 
-def _whose(who: Visitor) -> str | None:
+def whose(who: Visitor) -> str | None:
     """None stands for everybody's."""
     return None if who.caller.role is Access.ADMIN else who.caller.member_id or "nobody"

@@ -170,5 +170,7 @@ def test_a_replay_takes_each_merge_as_one_change(repo, cli, model):
         "approve",
     ]
     assert (result["burden"]["blocked"], result["burden"]["median_comments"]) == (1, 0.5)
+    page = cli("eval", "replay", "--format", "html").out
+    assert "&lt;b&gt;it" in page and "\x1b" not in page and 'width="0.5"' in page
     text = cli("eval", "replay", "--last", "1").out
     assert "high, verified, blocks" in text and "The total is wrong" in text and "\x1b" not in text

@@ -16,7 +16,7 @@ from diffproof.domain.vocabulary import Word
 if TYPE_CHECKING:
     from diffproof.evaluation.replay import Replay
     from diffproof.evaluation.score import Evaluation
-    from diffproof.evaluation.sheets import Sheet
+    from diffproof.report.sheets import Sheet
 
 _INCOMPLETE = 3
 
@@ -163,11 +163,14 @@ def _flags(model: str | None, url: str | None, cost: float | None, no_run: bool)
 def _finish(
     result: "Evaluation | Replay", sheets: Iterable["Sheet"], form: Form, output: Path | None
 ) -> None:
-    from diffproof.cli.output import write_json, write_text
-    from diffproof.evaluation.render import render_sheets
+    from diffproof.cli.output import write_exactly, write_json, write_text
+    from diffproof.report.html.document import render_page_of_sheets
+    from diffproof.report.sheets import render_sheets
 
     if form is Form.JSON:
         write_json(result.model_dump(mode="json"), output)
+    elif form is Form.HTML:
+        write_exactly(render_page_of_sheets(type(result).__name__, sheets), output)
     else:
         write_text(render_sheets(sheets), output)
     raise typer.Exit(_INCOMPLETE if result.failures else 0)

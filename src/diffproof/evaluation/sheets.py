@@ -1,7 +1,6 @@
 """An evaluation or a replay as tables of words, for the terminal and for a page."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from diffproof.domain.text import count, shorten
 from diffproof.evaluation.attempt import Attempt
@@ -10,24 +9,9 @@ from diffproof.evaluation.burden import Burden
 from diffproof.evaluation.match import MARGIN
 from diffproof.evaluation.replay import Replay
 from diffproof.evaluation.score import OURS, Evaluation, Figure, Outcome, Score, Share
+from diffproof.report.sheets import Cell, Sheet
 
 _UNKNOWN = "-"
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    bar: float | None = None
-    """From 0 to 1, for where it can be drawn."""
-    interval: tuple[float, float] | None = None
-
-
-@dataclass(frozen=True)
-class Sheet:
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    note: str = ""
 
 
 def evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
@@ -173,7 +157,11 @@ def _burdens(burdens: Iterable[tuple[str, Burden]]) -> Sheet:
 def _split(title: str, shares: dict[str, dict[str, Share]]) -> Sheet:
     known = {reviewer: each for reviewer, each in shares.items() if each}
     names = sorted({name for each in known.values() for name in each})
-    return _sheet(title, ("", *known), ((n, *(e.get(n) for e in known.values())) for n in names))
+    return _sheet(
+        title,
+        (title.split()[-1].title(), *known),
+        ((n, *(e.get(n) for e in known.values())) for n in names),
+    )
 
 
 def _failures(failures: Sequence[Failure]) -> Sheet:

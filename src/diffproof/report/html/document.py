@@ -1,8 +1,9 @@
-"""A review as one file that needs no server and no network."""
+"""A review, or an evaluation, as one file that needs no server and no network."""
 
 import hashlib
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from functools import cache
 
 import jinja2
@@ -10,6 +11,7 @@ from markupsafe import Markup
 
 from diffproof.report.html.templating import SCRIPTS, STYLES, environment, joined
 from diffproof.report.html.view import View
+from diffproof.report.sheets import Sheet
 
 MOST_FILES = 300
 MOST_LINES = 20_000
@@ -17,10 +19,18 @@ _LOG_COMMAND = re.compile(r"(?m)^([ \t]*):(?=:)")
 
 
 def render_html(view: View) -> str:
+    shown = view.first_files(view.files, MOST_FILES, MOST_LINES)
+    return _document("report.html", view=view, shown=shown)
+
+
+def render_page_of_sheets(title: str, sheets: Iterable[Sheet]) -> str:
+    return _document("sheets.html", title=title, sheets=sheets)
+
+
+def _document(name: str, **values: object) -> str:
     """In ASCII, and with nothing that a CI runner would take for a command if it were printed."""
-    page = _template().render(
-        view=view,
-        shown=view.first_files(view.files, MOST_FILES, MOST_LINES),
+    page = _template(name).render(
+        values,
         style=Markup(joined(STYLES)),
         script=Markup(joined(SCRIPTS)),
         policy=content_policy(),
@@ -43,5 +53,5 @@ def content_policy() -> str:
 
 
 @cache
-def _template() -> jinja2.Template:
-    return environment().get_template("report.html")
+def _template(name: str) -> jinja2.Template:
+    return environment().get_template(name)

@@ -1,12 +1,28 @@
-"""Sheets, in the terminal."""
+"""Tables of figures, which the terminal prints and a page draws."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from rich.console import RenderableType
 
-from diffproof.evaluation.sheets import Sheet
 from diffproof.report.layout import plain, table
 from diffproof.report.safety import one_line
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bar: float | None = None
+    """From 0 to 1."""
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
 
 
 def render_sheets(sheets: Iterable[Sheet]) -> Iterator[RenderableType]:

@@ -1,0 +1,57 @@
+"""A review, or an evaluation, as one file that needs no server and no network."""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Iterable
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from diffproof.report.html.templating import SCRIPTS, STYLES, environment, joined
+from diffproof.report.html.view import View
+from diffproof.report.sheets import Sheet
+
+MOST_FILES = 300
+MOST_LINES = 20_000
+_LOG_COMMAND = re.compile(r"(?m)^([ \t]*):(?=:)")
+
+
+def render_html(view: View) -> str:
+    shown = view.first_files(view.files, MOST_FILES, MOST_LINES)
+    return _document("report.html", view=view, shown=shown)
+
+
+def render_page_of_sheets(title: str, sheets: Iterable[Sheet]) -> str:
+    return _document("sheets.html", title=title, sheets=sheets)
+
+
+def _document(name: str, **values: object) -> str:
+    """In ASCII, and with nothing that a CI runner would take for a command if it were printed."""
+    page = _template(name).render(
+        values,
+        style=Markup(joined(STYLES)),
+        script=Markup(joined(SCRIPTS)),
+        policy=content_policy(),
+    )
+    page = _LOG_COMMAND.sub(r"\1&#58;", page).replace("##", "#&#35;")
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+@cache
+def content_policy() -> str:
+    """It allows the file's own style and script, by their hashes, and nothing else."""
+    style, script = (
+        b64encode(hashlib.sha256(joined(files).encode()).digest()).decode()
+        for files in (STYLES, SCRIPTS)
+    )
+    return (
+        f"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    return environment().get_template(name)

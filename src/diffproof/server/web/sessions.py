@@ -79,6 +79,8 @@ def _asked(page: Page) -> ordering.NewSession:
             raise forms.BadField(name, f"Give {_NEEDED[name]}.")
     values: dict[str, object] = {n: form.get(n, "") for n in (*_FIELDS[kind], "tier", "topology")}
     values |= {name: name in form for name in ("publish", "no_model", "fresh")}
+    if kind != "pull":
+        values["head"] = form.get("head", "").strip() or "HEAD"
     if kind == "audit":
         paths = [line for line in form.get("paths", "").split("\n") if line.strip()]
         values |= {"mode": "audit", "paths": paths}

@@ -69,7 +69,7 @@ def test_the_manuals_commands_and_links_exist(page, cli):
         assert result.code == 0, command
         assert all(flag in result.out for flag in re.findall(r"--[\w-]+", rest))
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-        linked = (page.parent / target if target else page).read_text("utf-8")
+        linked = (page.parent / target if target else page).read_text("utf-8", "replace")
         headings = [
             re.sub(r"[^\w-]", "", h.lower().replace(" ", "-"))
             for h in re.findall(r"(?m)^#+ (.*)", linked)

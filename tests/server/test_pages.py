@@ -217,6 +217,18 @@ def test_a_terminals_review_is_all_there_after_its_repository_is_gone(
     assert "list(items)" in (moved / "cart.py").read_text()
 
 
+def test_a_terminals_review_shows_as_it_runs_and_when_it_is_killed(serve, cart, held, processes):
+    site = serve(workers=False)
+    held()
+    reviewing, viewer = processes.start("review"), site.person("viewer")
+    api = site.client()
+    session = f"/sessions/{until(lambda: api.items('/v1/sessions'))[0]['id']}"
+    until(lambda: "verify running" in viewer.read(session))
+    reviewing.kill()
+    reviewing.wait()
+    assert "Interrupted" in (shown := viewer.read(session)) and "verify stopped" in shown
+
+
 def test_the_dashboard_counts_each_finding_once(database, serve, change):
     site = serve()
     api, viewer = site.client(), site.person("viewer")

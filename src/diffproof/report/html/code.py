@@ -1,5 +1,6 @@
 """Highlighting lines of code."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import PurePosixPath
@@ -34,7 +35,6 @@ _SUFFIXES = {
     "rust": "rs",
     "sql": "sql",
     "swift": "swift",
-    "terraform": "tf",
     "toml": "toml",
     "tsx": "tsx",
     "typescript": "ts cts mts",
@@ -54,22 +54,35 @@ _CLASSES = (
     (token.Name.Decorator, "name"),
     (token.Name.Tag, "name"),
 )
-_MOST_CHARACTERS = 150_000
+_MOST_CHARACTERS = 60_000
+_LONGEST_LINE = 400
+_SECONDS_TO_START = 0.1
+_SECONDS_PER_CHARACTER = 0.00001
 
 
 def pieces_of(lines: Sequence[str], path: str) -> list[list[Piece]]:
     """For each line. They are read together, so that a string may span several."""
     shown = list(map(visible, lines))
     language = _LANGUAGES.get(PurePosixPath(path).suffix.lower())
-    if language and sum(map(len, shown)) <= _MOST_CHARACTERS:
-        lexed: list[list[Piece]] = [[]]
-        for kind, text in _lexer(language).get_tokens("".join(f"{line}\n" for line in shown)):
-            first, *rest = ((_class_of(kind), part) for part in text.split("\n"))
-            lexed[-1].append(first)
-            lexed += [[piece] for piece in rest]
-        if ["".join(text for _, text in line) for line in lexed[:-1]] == shown:
-            return lexed[:-1]
-    return [[("", line)] for line in shown]
+    lexed = _lexed(shown, _lexer(language)) if language else None
+    return lexed or [[("", line)] for line in shown]
+
+
+def _lexed(lines: Sequence[str], lexer: Lexer) -> list[list[Piece]] | None:
+    """None if it takes too long: a text of unclosed comments costs a lexer quadratic time."""
+    source = "".join(f"{line}\n" for line in lines)
+    if len(source) > _MOST_CHARACTERS or any(len(line) > _LONGEST_LINE for line in lines):
+        return None
+    deadline = time.thread_time() + _SECONDS_TO_START + _SECONDS_PER_CHARACTER * len(source)
+    lexed: list[list[Piece]] = [[]]
+    for kind, text in lexer.get_tokens(source):
+        if time.thread_time() > deadline:
+            return None
+        first, *rest = ((_class_of(kind), part) for part in text.split("\n"))
+        lexed[-1].append(first)
+        lexed += [[piece] for piece in rest]
+    is_faithful = ["".join(text for _, text in line) for line in lexed[:-1]] == list(lines)
+    return lexed[:-1] if is_faithful else None
 
 
 def as_html(pieces: Iterable[Piece], stressed: range = range(0)) -> Markup:

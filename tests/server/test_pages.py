@@ -188,21 +188,21 @@ def test_a_terminals_review_is_all_there_after_its_repository_is_gone(
     )
     site = serve(workers=False)
     model.says(
-        correctness=[cart_claim(suggested_fix="for item in list(items):")], testing=Error(400)
+        correctness=[cart_claim(suggested_fix="for item in list(items):")], security=Error(400)
     )
     done = review()
     repo.path.rename(moved := tmp_path / "moved")
     viewer, session = site.person("viewer"), f"/sessions/{done['id']}"
 
-    assert "testing failed" in (overview := viewer.read(session)) and "sessions resume" in overview
+    assert "security failed" in (overview := viewer.read(session)) and "sessions resume" in overview
     changes = viewer.read(f"{session}/changes")
     assert "TOKEN" in changes and "credential file" in changes and "x = 1" in changes
     assert GITHUB_TOKEN not in changes and "unmasked" not in changes
     assert re.search(
-        r"cart.py .* Failed 0.90 1 claim 0.80 Failed", viewer.read(f"{session}/coverage?q=cart")
+        r"cart.py .* Failed 0.90 1 claim .*Failed", viewer.read(f"{session}/coverage?q=cart")
     )
-    ledger = viewer.read(f"{session}/ledger?q=security+cart.py")
-    assert "confidence 0.80" in ledger and "correctness" not in ledger
+    ledger = viewer.read(f"{session}/ledger?q=correctness+cart.py")
+    assert "confidence 0.90" in ledger and "security" not in ledger
 
     assert viewer.get(f"{session}/downloads/audit.json").json()["runs"] == done["runs"]
     assert viewer.get(f"{session}/downloads/review.sarif").json()["version"] == "2.1.0"

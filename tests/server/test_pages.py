@@ -188,21 +188,21 @@ def test_a_terminals_review_is_all_there_after_its_repository_is_gone(
     )
     site = serve(workers=False)
     model.says(
-        correctness=[cart_claim(suggested_fix="for item in list(items):")], testing=Error(400)
+        correctness=[cart_claim(suggested_fix="for item in list(items):")], security=Error(400)
     )
     done = review()
     repo.path.rename(moved := tmp_path / "moved")
     viewer, session = site.person("viewer"), f"/sessions/{done['id']}"
 
-    assert "testing failed" in (overview := viewer.read(session)) and "sessions resume" in overview
+    assert "security failed" in (overview := viewer.read(session)) and "sessions resume" in overview
     changes = viewer.read(f"{session}/changes")
     assert "TOKEN" in changes and "credential file" in changes and "x = 1" in changes
     assert GITHUB_TOKEN not in changes and "unmasked" not in changes
     assert re.search(
-        r"cart.py .* Failed 0.90 1 claim 0.80 Failed", viewer.read(f"{session}/coverage?q=cart")
+        r"cart.py .* Failed 0.90 1 claim .*Failed", viewer.read(f"{session}/coverage?q=cart")
     )
-    ledger = viewer.read(f"{session}/ledger?q=security+cart.py")
-    assert "confidence 0.80" in ledger and "correctness" not in ledger
+    ledger = viewer.read(f"{session}/ledger?q=correctness+cart.py")
+    assert "confidence 0.90" in ledger and "security" not in ledger
 
     assert viewer.get(f"{session}/downloads/audit.json").json()["runs"] == done["runs"]
     assert viewer.get(f"{session}/downloads/review.sarif").json()["version"] == "2.1.0"
@@ -215,6 +215,18 @@ def test_a_terminals_review_is_all_there_after_its_repository_is_gone(
     )
     subprocess.run(["git", "apply"], input=patch.content, cwd=moved, check=True)
     assert "list(items)" in (moved / "cart.py").read_text()
+
+
+def test_a_terminals_review_shows_as_it_runs_and_when_it_is_killed(serve, cart, held, processes):
+    site = serve(workers=False)
+    held()
+    reviewing, viewer = processes.start("review"), site.person("viewer")
+    api = site.client()
+    session = f"/sessions/{until(lambda: api.items('/v1/sessions'))[0]['id']}"
+    until(lambda: "verify running" in viewer.read(session))
+    reviewing.kill()
+    reviewing.wait()
+    assert "Interrupted" in (shown := viewer.read(session)) and "verify stopped" in shown
 
 
 def test_the_dashboard_counts_each_finding_once(database, serve, change):

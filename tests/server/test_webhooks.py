@@ -149,6 +149,26 @@ def test_a_burst_of_pushes_starts_one_review(stage, github, serve, monkeypatch):
     assert (statuses, scene.bots) == (["queued", "cancelled", "cancelled"], [])
 
 
+def test_a_strangers_fork_waits_for_a_maintainer(stage, github, serve, model):
+    hooked = Hooked(scene := stage(github).open(fork=True), serve())
+    assert "waits for a maintainer" in hooked.reviewed()["error"]
+    assert (scene.gate, model.calls) == ("pending", [])
+    comment = {"id": scene.say("@diffproof review"), "body": "@", "user": {"login": "maria"}}
+    issue = {"number": scene.number, "pull_request": {}}
+    hooked.deliver("issue_comment", {"action": "created", "issue": issue, "comment": comment})
+    hooked.site.idle()
+    assert scene.gate == "failure"
+
+
+def test_a_flood_of_comments_is_one_errand(database, stage, github, serve):
+    hooked = Hooked(stage(github), serve(workers=False))
+    event = {"action": "created", "issue": {"number": 1, "pull_request": {}}}
+    for number in (1, 2, 3):
+        comment = {"id": number, "body": "@diffproof", "user": {"login": "rita"}}
+        hooked.deliver("issue_comment", event | {"comment": comment})
+    assert hooked.site.site.queue.depth()["queued"] == 1
+
+
 def test_a_pull_request_has_a_spending_cap(stage, github, serve, model):
     hooked = Hooked(scene := stage(github).open(after={"cart.py": CART + "A = 1\n"}), serve())
     spent = hooked.reviewed()["review"]["usage"]["input_tokens"]
@@ -170,6 +190,9 @@ def test_the_check_follows_what_is_decided_on_the_server(stage, github, serve):
     admin.json("POST", f"/v1/approvals/{item['id']}/approve")
     hooked.site.idle()
     assert scene.gate == "success"
+    admin.json("DELETE", f"/v1/learnings/{admin.items('/v1/learnings')[0]['id']}")
+    hooked.site.idle()
+    assert (scene.gate, admin.items("/v1/findings")[0]["state"]) == ("failure", "open")
 
 
 def test_an_approving_review_on_the_forge_settles_the_approval(stage, github, serve):

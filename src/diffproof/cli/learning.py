@@ -68,7 +68,7 @@ def reopen(
 ) -> None:
     """Take a dismissal back."""
     with _teacher(folder) as (teacher, here):
-        done = teacher.reopen(teacher.sessions.findings.find(finding_id, here))
+        done, *_ = teacher.reopen(teacher.sessions.findings.find(finding_id, here))
     _report(done, "Reopened, from the next review on.", form)
 
 
@@ -110,7 +110,7 @@ def forget(
 ) -> None:
     """Remove a rule, a dismissal or a thumb."""
     with _teacher(Path()) as (teacher, _):
-        _report(teacher.forget(learning_id), "Forgotten.", form)
+        _report(teacher.forget(learning_id)[0], "Forgotten.", form)
 
 
 @contextmanager

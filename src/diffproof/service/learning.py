@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from diffproof.domain.errors import Conflict, DiffproofError
-from diffproof.domain.finding import Tracked
+from diffproof.domain.finding import FindingFilter, Tracked
 from diffproof.domain.learning import About, Learning
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import digest
@@ -18,6 +18,7 @@ from diffproof.git.repository import Repository
 from diffproof.store.sessions import Sessions
 
 LONGEST_TEXT = 2000
+_MOST_SIGHTINGS = 1000
 
 
 def repository_here(folder: Path) -> str | None:
@@ -49,7 +50,8 @@ class Teacher:
         )
         return learning
 
-    def reopen(self, tracked: Tracked) -> Tracked:
+    def reopen(self, tracked: Tracked) -> list[Tracked]:
+        """Returns it, and then its sightings on other pull requests that are open again."""
         causes = [
             each
             for each in self.sessions.learnings.in_force(tracked.repository, tracked.line)
@@ -59,11 +61,10 @@ class Teacher:
         ]
         if not causes and tracked.state != "dismissed":
             raise Conflict(f"Finding {tracked.id} is {tracked.state}, not dismissed.")
-        self.sessions.learnings.forget(each.id for each in causes)
-        everywhere = any(each.scope is not Scope.PULL_REQUEST for each in causes)
-        self.sessions.findings.move(tracked, "dismissed", "open", everywhere=everywhere)
+        others = [each for each in self._take_back(causes) if each.line != tracked.line]
+        self.sessions.findings.move(tracked, "dismissed", "open", everywhere=False)
         self.sessions.trail.add(self.name, "finding reopened", {"id": tracked.id})
-        return tracked.but(state="open")
+        return [tracked.but(state="open"), *others]
 
     def thumb(self, tracked: Tracked, way: Literal["up", "down"] | None) -> None:
         """It replaces this person's last one."""
@@ -97,11 +98,24 @@ class Teacher:
         self.sessions.trail.add(self.name, "rule added", {"id": learning.id, "text": learning.text})
         return learning
 
-    def forget(self, prefix: str) -> Learning:
+    def forget(self, prefix: str) -> tuple[Learning, list[Tracked]]:
+        """With the findings that it had dismissed."""
         learning = self.sessions.learnings.find(prefix)
-        self.sessions.learnings.forget([learning.id])
+        reopened = self._take_back([learning])
         self.sessions.trail.add(self.name, "learning forgotten", {"id": learning.id})
-        return learning
+        return learning, reopened
+
+    def _take_back(self, learnings: list[Learning]) -> list[Tracked]:
+        self.sessions.learnings.forget(each.id for each in learnings)
+        findings, reopened = self.sessions.findings, []
+        for learning in learnings:
+            if learning.kind == "dismissal" and learning.about:
+                hidden = FindingFilter(state="dismissed", search=learning.about.id)
+                for each in findings.recent(hidden, _MOST_SIGHTINGS):
+                    if learning.owner in ("", each.repository, each.line):
+                        findings.move(each, "dismissed", "open", everywhere=False)
+                        reopened.append(each)
+        return reopened
 
     def _thumbs_id(self, tracked: Tracked) -> str:
         return digest(tracked.repository, tracked.id, self.name)[:12]

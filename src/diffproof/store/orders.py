@@ -34,7 +34,7 @@ class Orders(Owned):
         """None if any of `once` has been seen before. They are marked only with the order."""
         with self.engine.begin() as connection:
             times = [mark(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once]
-            if max(times, default=1) > 1:
+            if max(times, default=1) > 1 or self._waits_already(connection, order, line):
                 return None
             if superseding:
                 older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
@@ -96,6 +96,14 @@ class Orders(Owned):
         with self.engine.connect() as connection:
             stored = connection.scalar(query)
         return Order.model_validate(stored) if stored else None
+
+    def _waits_already(self, connection: sa.Connection, order: Order, line: str) -> bool:
+        """An errand reads the whole page, so one that has not begun serves for a second."""
+        if order.kind not in _ERRANDS:
+            return False
+        waiting = self._ours(sessions.c.line == line, sessions.c.status == "queued")
+        query = sa.select(sessions.c.order).where(waiting, sessions.c.step == "errand")
+        return order in map(Order.model_validate, connection.scalars(query))
 
     def _cancel(self, connection: sa.Connection, which: Condition, why: str) -> bool:
         unfinished = self._ours(

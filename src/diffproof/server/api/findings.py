@@ -92,9 +92,10 @@ def dismiss_finding(
 
 @router.post("/findings/{finding_id}/reopen")
 def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) -> Listed:
-    tracked = who.teacher.reopen(sighting(who, finding_id, session_id))
-    ordering.review_again(who.team, who.name, tracked.session_id)
-    return _listed(tracked)
+    reopened = who.teacher.reopen(sighting(who, finding_id, session_id))
+    for each in reopened:
+        ordering.review_again(who.team, who.name, each.session_id)
+    return _listed(reopened[0])
 
 
 @router.post("/findings/{finding_id}/reactions", status_code=204)
@@ -118,7 +119,9 @@ def add_learning(who: Reviewer, asked: NewRule) -> Learning:
 
 @router.delete("/learnings/{learning_id}", status_code=204)
 def forget_learning(who: Reviewer, learning_id: Id) -> None:
-    who.teacher.forget(learning_id)
+    """A finding that it dismissed is open again, and its pull request's gate follows."""
+    for each in who.teacher.forget(learning_id)[1]:
+        ordering.review_again(who.team, who.name, each.session_id)
 
 
 def sighting(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:

@@ -19,7 +19,7 @@ from diffproof.domain.forge import (
     ForgeKind,
     PullChanged,
 )
-from diffproof.domain.order import Order
+from diffproof.domain.order import A_WEBHOOK, Order
 from diffproof.domain.team import DEFAULT_ORGANISATION
 from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
@@ -99,7 +99,7 @@ def _repositories_named_in(body: bytes) -> set[str]:
 
 def _place(team: Team, repository: Hooked, event: ForgeEvent, once: list[object]) -> str | None:
     order = Order(
-        kind="pull", repository=repository.url, number=event.number, publish=True, by="a webhook"
+        kind="pull", repository=repository.url, number=event.number, publish=True, by=A_WEBHOOK
     )
     if isinstance(event, PullChanged):
         if event.action == "merged":

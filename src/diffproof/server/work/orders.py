@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError, Stopped
+from diffproof.domain.forge import Gate
+from diffproof.domain.order import A_WEBHOOK
 from diffproof.domain.pull import Pull
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ForgeError
@@ -24,6 +26,8 @@ from diffproof.service.request import Request
 from diffproof.service.session import start_review
 from diffproof.store.database import OUTAGES
 from diffproof.store.queue import KILLS_WORKERS, MOST_DEATHS
+
+_WAITS = "It comes from outside, and waits for a maintainer to write: @diffproof review"
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,9 @@ def _visit(hold: Hold, desk: Desk, request: Request) -> None:
             visit.learn()
         elif not order.publish:
             visit.look()
+        elif order.kind == "pull" and order.by == A_WEBHOOK and _is_a_strangers(page):
+            forge.set_gate(order.number, page.pull.head_commit, Gate(state="pending", title=_WAITS))
+            Team(hold.site, lease.organisation).orders.cancel(lease.session_id, _WAITS)
         elif frozen and frozen.pull and frozen.pull.commit != page.pull.head_commit:
             raise DiffproofError("The pull request has moved on since; review it again.")
         else:
@@ -104,6 +111,12 @@ def _visit(hold: Hold, desk: Desk, request: Request) -> None:
         if hold.why in ("cancelled", None) and order.publish:
             give_up(page, "The review was cancelled.")
         raise
+
+
+def _is_a_strangers(page: Page) -> bool:
+    """Or anybody with an account could spend the organisation's money."""
+    is_untrusted = page.pull.is_from_outside and not page.can_write(page.pull.author)
+    return is_untrusted and not unanswered(page)
 
 
 def _close_the_gate(hold: Hold, desk: Desk, why: str) -> None:

@@ -88,7 +88,6 @@ def test_a_model_for_each_role(cart, model, review, monkeypatch, home):
     review()
     assert {call.role: call.body["model"] for call in model.calls} == {
         "correctness": "scripted",
-        "robustness": "scripted",
         "summary": "scripted",
         "qa-verdict": "scripted",
         "deploy-risk-review": "scripted",

@@ -158,7 +158,7 @@ def test_a_failed_review_is_resumed_and_does_not_count(scene, cli, model, home):
     assert (failed["exit"], scene.gate, list(home.glob("snapshots/*/clone"))) == (3, "failure", [])
     model.script = flags_the_flaw
     assert cli("sessions", "resume", failed["id"]).code == 1
-    assert (scene.publish()["exit"], len(model.specialists)) == (1, 3)
+    assert (scene.publish()["exit"], len(model.specialists)) == (1, 2)
 
 
 def test_only_the_bots_own_state_is_trusted(scene, model):
@@ -169,7 +169,7 @@ def test_only_the_bots_own_state_is_trusted(scene, model):
     clean, model.script = scene.summary, flags_the_flaw
     scene.say(clean, user="alice")
     scene.hosted.edit(scene.number, summary.id, "alice", clean + " ")
-    assert (scene.publish()["exit"], len(model.specialists)) == (1, 3)
+    assert (scene.publish()["exit"], len(model.specialists)) == (1, 2)
 
 
 def test_text_stays_text(on_each, model):

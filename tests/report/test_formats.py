@@ -28,7 +28,7 @@ def mixed(repo, model):
             claim("nowhere.py", "invented()"),
         ],
         security=[claim("old one.py", "guard()", title="The guard is gone", severity="medium")],
-        robustness=Error(429, "slow down"),
+        summary=Error(429, "slow down"),
     )
 
 
@@ -58,7 +58,7 @@ def test_the_terminal_report(mixed, cli):
         "1 -  guard()",
         "old one.py:1 (removed)",
         "skipped  uv.lock  lock file",
-        "robustness: scripted is rate-limited (HTTP 429: slow down)",
+        "summary: scripted is rate-limited (HTTP 429: slow down)",
         "1 ungrounded (--all shows them)",
         "price unknown",
         "REQUEST-CHANGES",

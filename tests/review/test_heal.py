@@ -44,12 +44,12 @@ def test_when_every_call_fails_the_review_is_incomplete_and_says_why(cart, model
 @settings(max_examples=14)
 @given(
     failing=st.dictionaries(
-        st.integers(0, 6), st.sampled_from(list(FAILURES)), min_size=1, max_size=2
+        st.integers(0, 5), st.sampled_from(list(FAILURES)), min_size=1, max_size=2
     ),
     topology=st.sampled_from(["code-review", "code-review-parallel"]),
 )
 def test_no_lasting_failure_of_any_call_is_ever_green(cart, model, review, failing, topology):
-    roles = "correctness security robustness verifier summary qa-verdict deploy-risk-review".split()
+    roles = "correctness security verifier summary qa-verdict deploy-risk-review".split()
     answers = {roles[number]: FAILURES[cause] for number, cause in failing.items()}
     model.says(**{"correctness": [cart_claim(severity="low")]} | answers)
     assert review("--fresh", "--topology", topology)["exit"] in (3, 4)

@@ -63,11 +63,11 @@ def test_one_fault_in_three_roles_words_is_one_finding(cart, model, review):
     model.says(
         correctness=[cart_claim(title="Total skips the last item", body="The slice drops the last item, so totals are too low.")],
         security=[cart_claim(title="Last item is never charged", body="The slice skips the last item; the total is too low.", severity="medium")],
-        robustness=[cart_claim(title="Total skips the last item", body="The last item is dropped by the slice.")],
+        testing=[cart_claim(title="Total skips the last item", body="The last item is dropped by the slice.")],
     )  # fmt: skip
-    result = review()
+    result = review("--tier", "thorough")
     [finding] = result["findings"]
-    assert sorted(finding["sources"]) == ["correctness", "robustness", "security"]
+    assert sorted(finding["sources"]) == ["correctness", "security", "testing"]
     assert (finding["severity"], reasons(result)) == ("high", ["duplicate"] * 2)
     assert len(model.calls_to("verifier")[0].candidates) == 1
 

@@ -13,13 +13,13 @@ from tests.support.server import claim
         ("trivial", True, "generalist"),
         ("lite", True, "generalist rules"),
         ("lite", False, "generalist"),
-        ("auto", False, "correctness robustness security"),
-        ("full", True, "correctness robustness rules security"),
-        ("security", True, "correctness robustness rules security"),
+        ("auto", False, "correctness security"),
+        ("full", True, "correctness rules security"),
+        ("security", True, "correctness rules security"),
         (
             "thorough",
             True,
-            "correctness performance requirements robustness rules second-pass security testing",
+            "correctness performance requirements rules second-pass security testing",
         ),
     ],
 )

@@ -154,7 +154,7 @@ def test_every_route_is_guarded_and_keeps_to_its_organisation(furnished, change,
 
     model.calls.clear()  # Nor does it share the journal, the memory or the learnings.
     review = stranger.ended(stranger.start(**change))["review"]
-    assert (review["usage"]["replayed"], review["approval"], len(model.specialists)) == (0, None, 3)
+    assert (review["usage"]["replayed"], review["approval"], len(model.specialists)) == (0, None, 2)
     assert not any("private" in call.text for call in model.calls)
     assert (site.site.home.path / "organisations/other/graph.db").exists()
 

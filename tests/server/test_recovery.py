@@ -106,7 +106,7 @@ def test_on_sqlite_a_restart_continues_what_was_running_and_queued(
     client = serve().client()
     assert client.ended(running)["verdict"] == "request-changes"
     assert client.ended(queued)["status"] == "completed"
-    assert len(model.specialists) == 3
+    assert len(model.specialists) == 2
     until(lambda: not workspace.exists())
 
 
@@ -237,7 +237,7 @@ def test_a_write_that_is_cut_off_costs_no_call_and_shows_no_failure(
     monkeypatch.setattr(owner, method, cut_off)
     client = serve().client()
     assert client.ended(review_of(client, pull))["status"] == "completed"
-    assert (gates(pull).count("failure"), len(model.specialists)) == (1, 3)
+    assert (gates(pull).count("failure"), len(model.specialists)) == (1, 2)
 
 
 def test_a_session_with_no_job_is_found_and_requeue_rebuilds_the_jobs(

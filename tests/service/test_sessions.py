@@ -27,17 +27,16 @@ def sql(home, statement):
 def test_a_rerun_is_free_and_fresh_is_not(cart, model, review):
     model.says(correctness=[cart_claim()])
     first, second = review(), review()
-    assert (len(model.calls), second["findings"]) == (7, first["findings"])
-    assert (second["usage"]["requests"], second["usage"]["replayed"]) == (0, 7)
-    assert review("--fresh")["usage"]["requests"] == 7
-    assert review("--model", "another")["usage"]["requests"] == 7
+    assert (len(model.calls), second["findings"]) == (6, first["findings"])
+    assert (second["usage"]["requests"], second["usage"]["replayed"]) == (0, 6)
+    assert review("--fresh")["usage"]["requests"] == 6
+    assert review("--model", "another")["usage"]["requests"] == 6
 
 
 def test_the_audit_has_a_row_for_every_run(cart, model, review, cli):
     model.says(correctness=[cart_claim()], security=Error(500))
     result = review()
     runs = {run["role"]: run for run in result["runs"]}
-    assert (runs["robustness"]["finding_count"], runs["robustness"]["confidence"]) == (0, 0.8)
     assert (runs["correctness"]["finding_count"], runs["correctness"]["paths"]) == (1, ["cart.py"])
     assert len(runs["verifier"]["response_sha256"]) == 64
     assert "HTTP 500" in runs["security"]["error"]

@@ -37,6 +37,7 @@ class Endpoint:
     takes_schemas: bool = True
     takes_max_tokens: bool = True
     longest_answer: int | None = None
+    most_counted: int = 0
     window: int | None = None
     """The tokens at which the server was seen to cut a prompt."""
     down: str | None = None

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_ai.messages import (
     ModelMessage,
-    ModelMessagesTypeAdapter,
     ModelResponse,
     ModelResponsePart,
     TextPart,
@@ -23,6 +22,11 @@ from diffproof.domain.text import digest
 from diffproof.llm.metered import MeteredModel
 from diffproof.llm.transcript import Transcript, answer_text, text_of
 from diffproof.store.journal import Journal
+
+# pydantic-ai's own adapter covers requests too, and takes a tenth of a second longer to build.
+_RESPONSES = TypeAdapter(
+    list[ModelResponse], config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+)
 
 
 class JournaledModel(WrapperModel):
@@ -77,17 +81,14 @@ class JournaledModel(WrapperModel):
         response = await self.metered.request(messages, None, asked)
         # Cleaned before its first use, so that a replay leads to the same later prompts.
         response = replace(response, parts=[_cleaned(part) for part in response.parts])
-        self.journal.record(key, mask(ModelMessagesTypeAdapter.dump_json([response]).decode()))
+        self.journal.record(key, mask(_RESPONSES.dump_json([response]).decode()))
         return response
 
     def _recall(self, key: str, transcript: Transcript) -> ModelResponse | None:
         with suppress(ValidationError):  # Another version of pydantic-ai wrote it.
-            for response in ModelMessagesTypeAdapter.validate_json(
-                self.journal.recall(key) or "[]"
-            ):
-                if isinstance(response, ModelResponse):
-                    self.metered.replay(response, transcript)
-                    return response
+            for response in _RESPONSES.validate_json(self.journal.recall(key) or "[]"):
+                self.metered.replay(response, transcript)
+                return response
         return None
 
 

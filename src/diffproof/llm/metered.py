@@ -174,7 +174,8 @@ class MeteredModel(WrapperModel):
         transcript = Transcript.of(messages, asked)
         if transcript.was_cut(counted) or counted == self.endpoint.window:
             return True
-        if not transcript.may_have_been_cut(counted):
+        most = self.endpoint.most_counted = max(self.endpoint.most_counted, counted)
+        if counted < most or not transcript.may_have_been_cut(counted):
             return False
         # The count may be round by chance. If so, a longer prompt counts for more.
         longer = [*messages, ModelRequest.user_text_prompt(_PADDING)]

@@ -89,9 +89,7 @@ def _finding(finding: Finding, everything: bool) -> RenderableType:
 
 def _code(finding: Finding) -> RenderableType:
     lines, more = phrases.quoted_lines(finding)
-    code = _dedented(lines)
-    syntax = Syntax("", _lexer(finding.path), theme="ansi_dark")
-    highlighted = syntax.highlight(code).split("\n", allow_blank=True)[: len(lines)]
+    highlighted = _highlighted(lines, finding.path).split("\n", allow_blank=True)[: len(lines)]
     mark = Text(" -", "red") if finding.side == "old" else Text()
     numbers = (
         Text.assemble((f"{finding.start_line + n:>4}", "dim"), mark) for n in range(len(lines))
@@ -100,16 +98,14 @@ def _code(finding: Finding) -> RenderableType:
     return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
 
 
-def _lexer(path: str) -> str:
-    """By its suffix. Given the code too, Pygments would import every lexer that it has."""
-    return Syntax.guess_lexer(path)
+def _highlighted(lines: list[str], path: str) -> Text:
+    """By the path's suffix. Given the code too, Pygments would import every lexer that it has."""
+    return Syntax("", Syntax.guess_lexer(path), theme="ansi_dark").highlight(_dedented(lines))
 
 
 def _proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     if proof.test_path and proof.test_code:
-        code = _dedented(proof.test_code.strip().split("\n"))
-        syntax = Syntax("", _lexer(proof.test_path), theme="ansi_dark")
-        highlighted = syntax.highlight(code)
+        highlighted = _highlighted(proof.test_code.strip().split("\n"), proof.test_path)
         highlighted.rstrip()
         yield from (("Contract", prose(proof.contract)), ("Test", highlighted))
     yield "Command", plain(proof.command)

@@ -22,7 +22,7 @@ DEFAULT_MODELS = {
     "GOOGLE_API_KEY": "google:gemini-3.8-flash",
 }
 ROLES = """
-    generalist correctness robustness second_pass security rules testing performance requirements
+    generalist correctness second_pass security rules testing performance requirements
     maintainability discourse verifier prover fixer answerer summary qa_verdict deploy_risk_review
 """.split()
 _NOT_SET_BY_HAND = ("home", "picked_by", "guidance", "default_policy")

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from importlib import import_module
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 
 class Utc(sa.TypeDecorator[datetime]):
@@ -34,7 +34,7 @@ def upsert(
     keeping: Sequence[str] = (),
 ) -> None:
     """Insert each row or, if its key is there, overwrite all but the columns to keep."""
-    insert = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)
+    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
     keys = [column.name for column in table.primary_key]
     changed = {name: insert.excluded[name] for name in rows[0] if name not in (*keys, *keeping)}
     connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=changed), rows)

@@ -76,13 +76,20 @@ def _compile_agent(agent: Agent) -> Graph:
     """Its children, in the order that `depends_on` gives; its stages; its decisions."""
     graph = StateGraph(State, Stages)
     for child in agent.children:
-        graph.add_node(f"agent-{child.id}", partial(_delegate, _compile_agent(child)))
+        graph.add_node(f"agent-{child.id}", _turn_of(child))  # type: ignore[arg-type]
     for child in agent.children:
         graph.add_edge([f"agent-{name}" for name in child.depends_on] or START, f"agent-{child.id}")
     steps: list[tuple[str, Node]] = [(n, partial(_stage, n)) for n in agent.stages if n in SETTLING]
     steps.append(("decide", partial(_decide, agent)))
     _chain(graph, [f"agent-{child.id}" for child in agent.children] or START, steps)
     return graph.compile(name=agent.id)
+
+
+def _turn_of(agent: Agent) -> Node:
+    """Most workers have only one step left after the first wave, and need no graph for it."""
+    if agent.children or set(agent.stages) & set(SETTLING):
+        return partial(_delegate, _compile_agent(agent))
+    return partial(_decide, agent)
 
 
 def _chain(graph: Builder, after: After, steps: Iterable[tuple[str, Node]]) -> After:

@@ -5,7 +5,6 @@ metadata:
   description: Looks for faults in each unit.
 role: worker
 defaults:
-  skills:
-    [generalist, correctness, robustness, second-pass, rules, performance, requirements, code-quality-review]
+  skills: [generalist, correctness, second-pass, rules, performance, requirements, code-quality-review]
   iam:
     base_scope: [repo:read]

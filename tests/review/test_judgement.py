@@ -100,6 +100,23 @@ def test_one_root_cause_at_several_sites(repo, model, review):
     assert finding["severity"] == "critical"
 
 
+def test_one_fault_met_in_two_units_is_one_finding(repo, model, review, monkeypatch):
+    monkeypatch.setattr("diffproof.review.plan.FILES_PER_UNIT", 1)
+    repo.change({}, {f"{name}.py": "total = 1\n" for name in "abc"})
+    body = "The schema still has the old column, so the migration and the build fail."
+    said = {
+        "a.py": {"title": "The schema lacks the renamed column", "body": body},
+        "b.py": {"title": "The column is renamed, but not in the schema", "body": body},
+        "c.py": {"title": "The timeout is ignored", "body": "Requests wait for ever."},
+    }
+    model.script = lambda call: (
+        findings(claim(call.paths[0], "total = 1", **said[call.paths[0]]))
+        if call.role == "correctness"
+        else None
+    )
+    assert sorted(len(finding["sites"]) for finding in review()["findings"]) == [0, 1]
+
+
 def test_findings_that_name_each_other_as_duplicates_do_not_both_vanish(cart, model, review):
     model.says(
         correctness=[cart_claim(), cart_claim(title="Another", body="Thing.")],

@@ -8,11 +8,8 @@ from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason
 from diffproof.review.job import Job
 from diffproof.review.likeness import likeness
-from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY
+from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, THE_SAME_COMPLAINT
 from diffproof.review.same_code import places_of
-
-THE_SAME_COMPLAINT = 0.6
-"""Calibrated in docs/measurements.md."""
 
 
 def apply_learnings(job: Job, findings: Iterable[Finding]) -> list[Finding]:

@@ -13,7 +13,10 @@ from diffproof.review.likeness import likeness
 SAME_FAULT = 0.4
 SAME_FAULT_IN_ANOTHER_CATEGORY = 0.5
 NEARLY_THE_SAME_WORDS = 0.8
+THE_SAME_COMPLAINT = 0.6
+"""These are calibrated in docs/measurements.md."""
 _SAME_AS_A_CHECK = 0.3
+_MOST_COMPARED = 50
 
 
 def merge_checks(findings: list[Finding]) -> list[Finding]:
@@ -40,7 +43,9 @@ def merge_survivors(findings: Iterable[Finding]) -> list[Finding]:
     """
     merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _probably_the_same)
     claims = [finding for finding in merged if finding.is_open and not finding.from_check]
-    return merged + _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause)
+    rooted = _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause)
+    best = sorted((f for f in rooted if f.is_open), key=_strength, reverse=True)[:_MOST_COMPARED]
+    return merged + rooted + _fold(best, lambda f: f.category, _met_from_two_sides)
 
 
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
@@ -119,3 +124,9 @@ def _alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
 
 def _same_root_cause(first: Finding, second: Finding) -> bool:
     return not first.overlaps(second) and likeness_of(first, second) >= NEARLY_THE_SAME_WORDS
+
+
+def _met_from_two_sides(first: Finding, second: Finding) -> bool:
+    """No verifier saw both, as they are in different units. It would have named the duplicate."""
+    are_apart = first.unit != second.unit and first.path != second.path
+    return are_apart and likeness_of(first, second) >= THE_SAME_COMPLAINT

@@ -17,7 +17,8 @@ implementation:
 
     The question is whether reverting the change would undo whatever it does. Bugs, findings and
     missing tests are not yours: they have a gate of their own, and will be mended before this is
-    deployed. Do not ask for a person because of them, nor because you cannot see everything.
+    deployed. Do not ask for a person because of them, nor because you cannot see everything. Nor
+    for a step whose absence only fails a CI job, a build or an install, where it is seen at once.
 
     - `safe-to-deploy`: a revert undoes it, and it needs no step taken beforehand.
     - `needs-review`: you can name one concrete hazard. It rewrites or drops stored data; it needs a

@@ -129,3 +129,13 @@ def test_markdown_keeps_text_as_text(hostile, cli):
     prose = "".join(token.content for token in inline if token.type == "text")
     assert not re.search(r"@\w|#\d|://|www\.", prose)
     assert not re.search(r"(?m)^/\w", markdown)
+
+
+def test_the_terminal_colours_only_the_languages_that_the_pages_do(repo, model, cli, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    repo.change({"cart.py": CART}, {"cart.py": FLAWED_CART, "rare.lua": "return nil\n"})
+    model.says(correctness=[cart_claim(), claim("rare.lua", "return nil", title="It is empty")])
+    shown = cli("review").out
+    assert "\x1b[94mfor\x1b[0m item" in shown and "return nil" in shown

@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.syntax import Syntax
 from rich.text import Text
 
 from diffproof.domain.finding import Finding, Proof
@@ -13,6 +12,7 @@ from diffproof.domain.roles import PASSING
 from diffproof.domain.vocabulary import Severity, Verdict
 from diffproof.report import phrases
 from diffproof.report.layout import Barred, grid, labelled, plain, prose
+from diffproof.report.lexing import pieces_of
 from diffproof.report.safety import visible
 
 SEVERITY_COLOURS = {Severity.CRITICAL: "magenta", Severity.HIGH: "red", Severity.MEDIUM: "yellow"}
@@ -24,6 +24,13 @@ VERDICT_COLOURS = {
     Verdict.APPROVE: "green",
 }
 _CHECK_COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow", "not-run": "yellow"}
+_CODE_STYLES = {
+    "comment": "dim",
+    "keyword": "bright_blue",
+    "string": "yellow",
+    "constant": "bright_cyan",
+    "name": "bright_green",
+}
 _MOST_FILES_LISTED = 12
 _TAB_SIZE = 4
 
@@ -89,25 +96,25 @@ def _finding(finding: Finding, everything: bool) -> RenderableType:
 
 def _code(finding: Finding) -> RenderableType:
     lines, more = phrases.quoted_lines(finding)
-    highlighted = _highlighted(lines, finding.path).split("\n", allow_blank=True)[: len(lines)]
     mark = Text(" -", "red") if finding.side == "old" else Text()
     numbers = (
         Text.assemble((f"{finding.start_line + n:>4}", "dim"), mark) for n in range(len(lines))
     )
-    rows = list(zip(numbers, highlighted, strict=False))
+    rows = list(zip(numbers, _highlighted(lines, finding.path), strict=True))
     return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
 
 
-def _highlighted(lines: list[str], path: str) -> Text:
-    """By the path's suffix. Given the code too, Pygments would import every lexer that it has."""
-    return Syntax("", Syntax.guess_lexer(path), theme="ansi_dark").highlight(_dedented(lines))
+def _highlighted(lines: list[str], path: str) -> list[Text]:
+    return [
+        Text.assemble(*((text, _CODE_STYLES.get(name, "")) for name, text in pieces))
+        for pieces in pieces_of(_dedented(lines).split("\n"), path)
+    ]
 
 
 def _proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     if proof.test_path and proof.test_code:
-        highlighted = _highlighted(proof.test_code.strip().split("\n"), proof.test_path)
-        highlighted.rstrip()
-        yield from (("Contract", prose(proof.contract)), ("Test", highlighted))
+        lines = _highlighted(proof.test_code.strip().split("\n"), proof.test_path)
+        yield from (("Contract", prose(proof.contract)), ("Test", Text("\n").join(lines)))
     yield "Command", plain(proof.command)
     for heading, output in phrases.proof_outputs(proof) if everything else ():
         yield heading, Text(visible(output), "dim", overflow="fold")

@@ -1,88 +1,10 @@
-"""Highlighting lines of code."""
+"""Highlighted code as HTML."""
 
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Iterator
 
 from markupsafe import Markup, escape
-from pygments import token
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
 
-from diffproof.report.safety import visible
-
-Piece = tuple[str, str]
-"""A class name, and the text that has it."""
-
-# Only well-worn lexers, since the author of a change chooses both the file's name and its text.
-_SUFFIXES = {
-    "bash": "sh bash",
-    "c": "c h",
-    "cpp": "cc cpp cxx hpp",
-    "csharp": "cs",
-    "css": "css",
-    "go": "go",
-    "html": "html",
-    "java": "java",
-    "javascript": "js cjs mjs",
-    "json": "json",
-    "jsx": "jsx",
-    "kotlin": "kt kts",
-    "php": "php",
-    "python": "py pyi",
-    "ruby": "rb",
-    "rust": "rs",
-    "sql": "sql",
-    "swift": "swift",
-    "toml": "toml",
-    "tsx": "tsx",
-    "typescript": "ts cts mts",
-    "xml": "xml",
-    "yaml": "yaml yml",
-}
-_LANGUAGES = {f".{each}": name for name, some in _SUFFIXES.items() for each in some.split()}
-_CLASSES = (
-    (token.Comment, "comment"),
-    (token.Keyword, "keyword"),
-    (token.Operator.Word, "keyword"),
-    (token.String, "string"),
-    (token.Number, "constant"),
-    (token.Name.Builtin, "constant"),
-    (token.Name.Function, "name"),
-    (token.Name.Class, "name"),
-    (token.Name.Decorator, "name"),
-    (token.Name.Tag, "name"),
-)
-_MOST_CHARACTERS = 60_000
-_LONGEST_LINE = 400
-_SECONDS_TO_START = 0.1
-_SECONDS_PER_CHARACTER = 0.00001
-
-
-def pieces_of(lines: Sequence[str], path: str) -> list[list[Piece]]:
-    """For each line. They are read together, so that a string may span several."""
-    shown = list(map(visible, lines))
-    language = _LANGUAGES.get(PurePosixPath(path).suffix.lower())
-    lexed = _lexed(shown, _lexer(language)) if language else None
-    return lexed or [[("", line)] for line in shown]
-
-
-def _lexed(lines: Sequence[str], lexer: Lexer) -> list[list[Piece]] | None:
-    """None if it takes too long: a text of unclosed comments costs a lexer quadratic time."""
-    source = "".join(f"{line}\n" for line in lines)
-    if len(source) > _MOST_CHARACTERS or any(len(line) > _LONGEST_LINE for line in lines):
-        return None
-    deadline = time.thread_time() + _SECONDS_TO_START + _SECONDS_PER_CHARACTER * len(source)
-    lexed: list[list[Piece]] = [[]]
-    for kind, text in lexer.get_tokens(source):
-        if time.thread_time() > deadline:
-            return None
-        first, *rest = ((_class_of(kind), part) for part in text.split("\n"))
-        lexed[-1].append(first)
-        lexed += [[piece] for piece in rest]
-    is_faithful = ["".join(text for _, text in line) for line in lexed[:-1]] == list(lines)
-    return lexed[:-1] if is_faithful else None
+from diffproof.report.lexing import Piece, pieces_of
 
 
 def as_html(pieces: Iterable[Piece], stressed: range = range(0)) -> Markup:
@@ -105,13 +27,3 @@ def _with_stress(pieces: Iterable[Piece], stressed: range) -> Iterator[Piece]:
         start, stop = (max(0, edge - position) for edge in (stressed.start, stressed.stop))
         yield from ((name, text[:start]), (f"{name} stress", text[start:stop]), (name, text[stop:]))
         position += len(text)
-
-
-@cache
-def _lexer(language: str) -> Lexer:
-    return get_lexer_by_name(language, stripnl=False, startinline=True)
-
-
-@cache
-def _class_of(kind: tuple[str, ...]) -> str:
-    return next((name for family, name in _CLASSES if kind[: len(family)] == family), "")

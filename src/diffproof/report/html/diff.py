@@ -9,7 +9,8 @@ from markupsafe import Markup
 
 from diffproof.domain.diff import Line
 from diffproof.domain.finding import Finding
-from diffproof.report.html.code import Piece, as_html, pieces_of
+from diffproof.report.html.code import as_html
+from diffproof.report.lexing import Piece, pieces_of
 from diffproof.report.safety import visible
 
 _CONTEXT = 3

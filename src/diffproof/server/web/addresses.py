@@ -15,3 +15,8 @@ def link(path: str, /, **query: object) -> str:
 def ours_or(address: str | None, otherwise: str) -> str:
     """For one that came with a request, and so may lead anywhere."""
     return address if address and _OURS.fullmatch(address) else otherwise
+
+
+def came_from(referrer: str) -> str:
+    """Its path and query, as an address here, or nothing."""
+    return ours_or(re.sub(r"^https?://[^/]*", "", referrer), "")

@@ -15,7 +15,7 @@ router = APIRouter()
 _STATIC = Path(__file__).parent / "static"
 _ASSETS = {
     "pages.css": ("text/css", [*STYLES, _STATIC / "pages.css"]),
-    "pages.js": ("text/javascript", [*SCRIPTS, _STATIC / "pages.js"]),
+    "pages.js": ("text/javascript", [*SCRIPTS, _STATIC / "drafts.js", _STATIC / "pages.js"]),
     "icon.svg": ("image/svg+xml", [_STATIC / "icon.svg"]),
 }
 _FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable"}

@@ -21,7 +21,7 @@ from diffproof.server.web import (
     sessions,
     settings,
 )
-from diffproof.server.web.addresses import link
+from diffproof.server.web.addresses import came_from, link
 from diffproof.server.web.page import Page
 
 router = APIRouter()
@@ -32,6 +32,7 @@ for module in (
     router.include_router(module.router)
 
 _FOR_PROGRAMS = ("/v1/", "/healthz", "/metrics", "/openapi.json")
+_LAPSED = "Your sign-in has lapsed, so that was not done. Sign in, and send it again."
 
 
 def is_for_a_browser(request: Request) -> bool:
@@ -43,10 +44,13 @@ def is_for_a_browser(request: Request) -> bool:
 
 def refusal(request: Request, error: Exception) -> Response:
     page = Page(request, request.app.state.site)
+    is_a_form = request.method == "POST"
+    form_page = came_from(request.headers.get("referer", "")) if is_a_form else ""
     if isinstance(error, NotSignedIn) and not page.path.startswith("/v1/"):
-        # A form cannot be sent again by a link, so only a page is returned to.
-        wanted = page.address if request.method == "GET" and page.path != "/" else None
-        return page.redirect(link("/sign-in", next=wanted))
+        # A form cannot be sent again by a link, so its page is returned to.
+        wanted = form_page if is_a_form else page.address
+        news = _LAPSED if is_a_form and page.path != "/sign-out" else ""
+        return page.redirect(link("/sign-in", next=wanted != "/" and wanted), news)
     if isinstance(error, HTTPException):
         status, detail = error.status_code, ""
     else:
@@ -54,4 +58,5 @@ def refusal(request: Request, error: Exception) -> Response:
     visitor = getattr(request.state, "visitor", None) if status < 500 else None
     # The rest of such a message names a command for the terminal.
     detail = detail.partition("; see `diffproof")[0]
-    return replace(page, visitor=visitor, status=status).render("refusal.html", detail=detail)
+    refused = replace(page, visitor=visitor, status=status)
+    return refused.render("refusal.html", detail=detail, form_page=form_page)

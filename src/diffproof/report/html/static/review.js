@@ -6,20 +6,20 @@ const root = document.documentElement;
 // A browser may refuse storage, above all to a file.
 function withStorage(use) {
   try {
-    return use(localStorage);
+    return use();
   } catch {
     return null;
   }
 }
 
-root.dataset.theme = withStorage((storage) => storage.getItem("theme")) ?? "";
+root.dataset.theme = withStorage(() => localStorage.getItem("theme")) ?? "";
 
 function switchTheme() {
   const isDark = root.dataset.theme
     ? root.dataset.theme === "dark"
     : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = isDark ? "light" : "dark";
-  withStorage((storage) => storage.setItem("theme", root.dataset.theme));
+  withStorage(() => localStorage.setItem("theme", root.dataset.theme));
 }
 
 // The clipboard is closed to pages on plain HTTP, so the text is selected too.

@@ -1,4 +1,4 @@
-// What only the server's pages do. It follows review.js, and every form works without it.
+// What only the server's pages do. It follows review.js and drafts.js, and every form works without it.
 
 const FIRST_PAUSE = 1000;
 const LONGEST_PAUSE = 8000;
@@ -99,9 +99,10 @@ document.addEventListener("formdata", ({ target, formData }) => {
 });
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const isAgain = form.method === "post" && form.ariaBusy;
-  if (isAgain || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
-  else if (form.method === "post") form.ariaBusy = "true";
+  if (form.method !== "post") return;
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  form.ariaBusy = "true";
+  keepDraft(form);
 });
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
@@ -111,6 +112,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const nav = current.parentElement;
     nav.scrollLeft = current.offsetLeft + current.offsetWidth / 2 - nav.clientWidth / 2;
   }
-  setTimeout(() => document.querySelector("[data-fades]")?.remove(), TOAST_TIME);
+  restoreDraft();
+  for (const toast of document.querySelectorAll("[data-fades]")) setTimeout(() => toast.remove(), TOAST_TIME);
   watch();
 });

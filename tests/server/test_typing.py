@@ -1,0 +1,50 @@
+"""What a person has typed, and where they were, outlasts what the pages do meanwhile."""
+
+from playwright.sync_api import expect
+
+from diffproof.server import identity
+from tests.support.browser import browsing, follow, press
+
+EMAIL, PASSWORD = "admin@example.com", "correct horse battery"
+
+
+def use_cookie(page, site, secret):
+    page.context.add_cookies([{"name": "diffproof", "value": secret, "url": site.url}])
+
+
+def test_a_form_that_is_turned_away_gets_its_text_back(serve):
+    site = serve(workers=False)
+    secret = identity.join(site.site, identity.first_invitation(site.site), EMAIL, PASSWORD)
+    with browsing(site.url) as page:
+        use_cookie(page, site, secret)
+        page.goto("/settings")
+        page.get_by_text("Models by role").click()
+        (verifier := page.get_by_label("verifier")).fill("careful")
+        page.get_by_label("API key").fill("a secret")
+        identity.sign_out(site.site, secret)
+        press(page, "Save")
+        expect(page.get_by_role("status")).to_contain_text("that was not done")
+        assert "a secret" not in page.evaluate("JSON.stringify(sessionStorage)")
+        page.get_by_label("Email").fill(EMAIL)
+        page.get_by_label("Password").fill(PASSWORD)
+        press(page, "Sign in")
+        expect(verifier).to_have_value("careful")
+
+        use_cookie(page, site, identity.sign_in(site.site, EMAIL, PASSWORD, "another tab"))
+        press(page, "Save")
+        follow(page, "Go back to the form")
+        expect(verifier).to_have_value("careful")
+        assert ["403" in each for each in page.errors] == [True]
+        page.errors.clear()
+        press(page, "Save")
+        expect(page.get_by_role("status")).to_have_text(
+            "The models are saved.", use_inner_text=True
+        )
+
+        verifier.fill("not for the next person")
+        page.context.clear_cookies()
+        press(page, "Save")
+        page.wait_for_url("**/sign-in?next=%2Fsettings")
+        use_cookie(page, site, site.token())
+        page.goto("/settings")
+        expect(verifier).to_have_value("careful")

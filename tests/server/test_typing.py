@@ -48,3 +48,26 @@ def test_a_form_that_is_turned_away_gets_its_text_back(serve):
         use_cookie(page, site, site.token())
         page.goto("/settings")
         expect(verifier).to_have_value("careful")
+
+
+def test_a_page_that_loads_again_takes_neither_a_reason_nor_the_focus(serve, cart, review):
+    site = serve(workers=False)
+    session = f"/sessions/{review()['id']}"
+    with browsing(site.url) as page:
+        use_cookie(page, site, site.token())
+        page.goto(session)
+        page.get_by_text("Dismiss", exact=True).click()
+        (reason := page.get_by_label("Why?")).fill("Half a")
+        # As it is while the review is being posted, which has ended by the next answer.
+        page.evaluate("document.querySelector('main').dataset.watch = 'running'; void watch()")
+        for _ in range(2):
+            page.wait_for_event("requestfinished", lambda request: request.url.endswith(session))
+        expect(reason).to_have_value("Half a")
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("main")).to_have_attribute("data-watch", "")
+
+        page.goto("/findings")
+        page.get_by_label("Severity").focus()
+        for severity in ("critical", "high"):
+            page.keyboard.press("ArrowDown")
+            page.wait_for_url(f"**severity={severity}")

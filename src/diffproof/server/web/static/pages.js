@@ -31,6 +31,7 @@ async function watch() {
     if (document.hidden) continue;
     try {
       const page = await fetchPage(location.href);
+      if (document.querySelector("main .menu[open]")) continue; // It may hold a half-typed reason.
       if (!page) return location.reload();
       show(page);
       pause = FIRST_PAUSE;
@@ -91,6 +92,7 @@ document.addEventListener("click", ({ target }) => closeMenus(target));
 document.addEventListener("toggle", ({ target }) => target.matches(".file[open]") && fillIn(target), true);
 document.addEventListener("change", ({ target }) => {
   if (!target.matches(".filters select")) return;
+  remember("filter", target.id); // An arrow key changes it too, and the next must find it in focus.
   target.form.requestSubmit();
 });
 document.addEventListener("formdata", ({ target, formData }) => {
@@ -112,6 +114,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const nav = current.parentElement;
     nav.scrollLeft = current.offsetLeft + current.offsetWidth / 2 - nav.clientWidth / 2;
   }
+  document.getElementById(recall("filter"))?.focus();
+  remember("filter", null);
   restoreDraft();
   for (const toast of document.querySelectorAll("[data-fades]")) setTimeout(() => toast.remove(), TOAST_TIME);
   watch();

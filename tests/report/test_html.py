@@ -90,3 +90,7 @@ def test_prose_has_code_and_lists_and_nothing_else():
 )
 def test_a_repository_is_named_without_its_place(repository):
     assert repository_name(repository) == ("shop" if repository[0] == "/" else "acme/shop")
+
+
+def test_prose_keeps_the_lines_of_indented_code():
+    assert "<pre><code>if a:\n    b()\n</code>" in prose("So:\r\n\r\n    if a:\r\n        b()")

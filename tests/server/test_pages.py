@@ -263,3 +263,9 @@ def test_the_platform_names_no_other_organisations_work(serve, change):
     operator.send_form("/platform/requeue")
     assert "The queue is rebuilt" in operator.read("/platform")
     assert "The queue is rebuilt" not in operator.read("/platform")
+
+
+def test_a_policy_from_a_windows_file_can_be_saved_again(serve):
+    site = serve(workers=False)
+    site.client().json("PATCH", "/v1/settings", {"policy": "[review]\r\nmax_comments = 3"})
+    assert "[review]\nmax_comments = 3</textarea>" in site.person().get("/settings/policy").text

@@ -11,14 +11,14 @@ from diffproof.report import phrases
 from diffproof.report.safety import visible
 
 # No HTML, links or images. No emphasis either, which would eat the underscores of `__init__`.
-_MARKDOWN = MarkdownIt("zero").enable(["backticks", "fence", "list"])
+_MARKDOWN = MarkdownIt("zero").enable(["backticks", "code", "fence", "list"])
 _SECONDS_IN = {"d": 86_400, "h": 3600, "min": 60}
 _LONGEST_IN_MILLISECONDS = 10_000
 _DAYS_COUNTED = 14
 
 
 def prose(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(visible(text)))
+    return Markup(_MARKDOWN.render(visible(text.replace("\r\n", "\n"))))
 
 
 def phrase(text: str) -> Markup:

@@ -94,3 +94,10 @@ def test_a_repository_is_named_without_its_place(repository):
 
 def test_prose_keeps_the_lines_of_indented_code():
     assert "<pre><code>if a:\n    b()\n</code>" in prose("So:\r\n\r\n    if a:\r\n        b()")
+
+
+def test_a_binary_patch_is_not_an_empty_panel(repo, model, cli):
+    latin = b"# coding: latin-1\n# caf\xe9\n"
+    repo.change({"cart.py": latin + b"x = 1\n"}, {"cart.py": latin + b"x = 1 / 0\n"})
+    model.says(correctness=[cart_claim("x = 1 / 0", suggested_fix="x = 2")])
+    assert "git's binary form" in words_of(cli("review", "--format", "html").out)

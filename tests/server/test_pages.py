@@ -269,3 +269,14 @@ def test_a_policy_from_a_windows_file_can_be_saved_again(serve):
     site = serve(workers=False)
     site.client().json("PATCH", "/v1/settings", {"policy": "[review]\r\nmax_comments = 3"})
     assert "[review]\nmax_comments = 3</textarea>" in site.person().get("/settings/policy").text
+
+
+def test_an_approval_shows_that_a_finding_was_dismissed(serve, cart, review):
+    site = serve(workers=False)
+    cart.commit({".diffproof.toml": '[review]\napprovals = "always"', "cart.py": CART})
+    cart.write({"cart.py": CART.replace("in items:", "in items[:-1]:")})
+    done, reviewer = review(), site.person("reviewer")
+    approval = f"/approvals/{done['approval']['id']}"
+    assert "Blocks the merge" in reviewer.read(approval)
+    reviewer.send_form(f"/findings/{done['findings'][0]['id']}/dismiss")
+    assert "Dismissed" in (shown := reviewer.read(approval)) and "Blocks the merge" not in shown

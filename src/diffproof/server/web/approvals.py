@@ -36,12 +36,14 @@ def list_approvals(page: ForViewers) -> Response:
 
 @router.get("/{approval_id}")
 def approval_page(page: ForViewers, approval_id: Id) -> Response:
-    approval = page.team.sessions.approvals.find(approval_id)
+    sessions = page.team.sessions
+    approval = sessions.approvals.find(approval_id)
     order = page.team.orders.of(approval.session_id)
     return page.render(
         "approval.html",
         approval=approval,
-        view=view_of(page.team.sessions, approval.session_id),
+        view=view_of(sessions, approval.session_id),
+        tracked=sessions.findings.on_line(sessions.line(approval.session_id) or ""),
         is_posted=bool(order and order.publish),
     )
 

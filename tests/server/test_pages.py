@@ -280,3 +280,11 @@ def test_an_approval_shows_that_a_finding_was_dismissed(serve, cart, review):
     assert "Blocks the merge" in reviewer.read(approval)
     reviewer.send_form(f"/findings/{done['findings'][0]['id']}/dismiss")
     assert "Dismissed" in (shown := reviewer.read(approval)) and "Blocks the merge" not in shown
+
+
+def test_the_dashboard_says_when_more_waits_than_it_lists(serve, repo, review):
+    repo.change({}, {f"file_{n}.py": f"print(missing_{n})\n" for n in range(4)})
+    viewer = serve(workers=False).person("viewer")
+    review("--no-model")
+    assert (shown := viewer.read("/")).count("Undefined name") == 3
+    assert "More findings" in shown and "More approvals" not in shown

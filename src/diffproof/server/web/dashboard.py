@@ -32,11 +32,13 @@ def dashboard(page: ForViewers) -> Response:
         return setup(page)
     days = forms.read(_Period, page.query).days
     since = datetime.now(UTC) - _STILL_WAITING
-    failed = sessions.recent(_OF_EACH_KIND, status="failed")
+    fetched = _OF_EACH_KIND + 1  # To learn whether there are more.
+    failed = sessions.recent(fetched, status="failed")
     return page.render(
         "dashboard.html",
         recent=recent,
-        approvals=sessions.approvals.recent("pending", _OF_EACH_KIND),
+        most=_OF_EACH_KIND,
+        approvals=sessions.approvals.recent("pending", fetched),
         failed=[session for session in failed if session.created_at > since],
         blocking=_blocking(sessions, since),
         charts=charts_of(sessions.tallies, days),
@@ -57,5 +59,4 @@ def _blocking(sessions: Sessions, since: datetime) -> list[Tracked]:
             FindingFilter(state="open", severity=severity), _LOOKED_AT
         )
     )
-    waiting = [t for t in grave if t.finding.blocking and not t.is_merged and t.updated_at > since]
-    return waiting[:_OF_EACH_KIND]
+    return [t for t in grave if t.finding.blocking and not t.is_merged and t.updated_at > since]

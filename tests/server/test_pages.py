@@ -288,3 +288,10 @@ def test_the_dashboard_says_when_more_waits_than_it_lists(serve, repo, review):
     review("--no-model")
     assert (shown := viewer.read("/")).count("Undefined name") == 3
     assert "More findings" in shown and "More approvals" not in shown
+
+
+def test_with_no_model_the_start_form_asks_for_nothing_that_is_refused(serve, monkeypatch):
+    for name in ("DIFFPROOF_MODEL", "DIFFPROOF_BASE_URL"):
+        monkeypatch.delenv(name)
+    form = serve(workers=False).person().get("/start").text
+    assert re.findall(r'type="checkbox" name="(\w+)" checked', form) == ["no_model"]

@@ -263,3 +263,35 @@ def test_the_platform_names_no_other_organisations_work(serve, change):
     operator.send_form("/platform/requeue")
     assert "The queue is rebuilt" in operator.read("/platform")
     assert "The queue is rebuilt" not in operator.read("/platform")
+
+
+def test_a_policy_from_a_windows_file_can_be_saved_again(serve):
+    site = serve(workers=False)
+    site.client().json("PATCH", "/v1/settings", {"policy": "[review]\r\nmax_comments = 3"})
+    assert "[review]\nmax_comments = 3</textarea>" in site.person().get("/settings/policy").text
+
+
+def test_an_approval_shows_that_a_finding_was_dismissed(serve, cart, review):
+    site = serve(workers=False)
+    cart.commit({".diffproof.toml": '[review]\napprovals = "always"', "cart.py": CART})
+    cart.write({"cart.py": CART.replace("in items:", "in items[:-1]:")})
+    done, reviewer = review(), site.person("reviewer")
+    approval = f"/approvals/{done['approval']['id']}"
+    assert "Blocks the merge" in reviewer.read(approval)
+    reviewer.send_form(f"/findings/{done['findings'][0]['id']}/dismiss")
+    assert "Dismissed" in (shown := reviewer.read(approval)) and "Blocks the merge" not in shown
+
+
+def test_the_dashboard_says_when_more_waits_than_it_lists(serve, repo, review):
+    repo.change({}, {f"file_{n}.py": f"print(missing_{n})\n" for n in range(4)})
+    viewer = serve(workers=False).person("viewer")
+    review("--no-model")
+    assert (shown := viewer.read("/")).count("Undefined name") == 3
+    assert "More findings" in shown and "More approvals" not in shown
+
+
+def test_with_no_model_the_start_form_asks_for_nothing_that_is_refused(serve, monkeypatch):
+    for name in ("DIFFPROOF_MODEL", "DIFFPROOF_BASE_URL"):
+        monkeypatch.delenv(name)
+    form = serve(workers=False).person().get("/start").text
+    assert re.findall(r'type="checkbox" name="(\w+)" checked', form) == ["no_model"]

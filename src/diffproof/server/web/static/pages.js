@@ -1,4 +1,4 @@
-// What only the server's pages do. It follows review.js, and every form works without it.
+// What only the server's pages do. It follows review.js and drafts.js, and every form works without it.
 
 const FIRST_PAUSE = 1000;
 const LONGEST_PAUSE = 8000;
@@ -31,6 +31,7 @@ async function watch() {
     if (document.hidden) continue;
     try {
       const page = await fetchPage(location.href);
+      if (document.querySelector("main .menu[open]")) continue; // It may hold a half-typed reason.
       if (!page) return location.reload();
       show(page);
       pause = FIRST_PAUSE;
@@ -91,6 +92,7 @@ document.addEventListener("click", ({ target }) => closeMenus(target));
 document.addEventListener("toggle", ({ target }) => target.matches(".file[open]") && fillIn(target), true);
 document.addEventListener("change", ({ target }) => {
   if (!target.matches(".filters select")) return;
+  remember("filter", target.id); // An arrow key changes it too, and the next must find it in focus.
   target.form.requestSubmit();
 });
 document.addEventListener("formdata", ({ target, formData }) => {
@@ -99,9 +101,10 @@ document.addEventListener("formdata", ({ target, formData }) => {
 });
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const isAgain = form.method === "post" && form.ariaBusy;
-  if (isAgain || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
-  else if (form.method === "post") form.ariaBusy = "true";
+  if (form.method !== "post") return;
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  form.ariaBusy = "true";
+  keepDraft(form);
 });
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
@@ -111,6 +114,9 @@ document.addEventListener("DOMContentLoaded", () => {
     const nav = current.parentElement;
     nav.scrollLeft = current.offsetLeft + current.offsetWidth / 2 - nav.clientWidth / 2;
   }
-  setTimeout(() => document.querySelector("[data-fades]")?.remove(), TOAST_TIME);
+  document.getElementById(recall("filter"))?.focus();
+  remember("filter", null);
+  restoreDraft();
+  for (const toast of document.querySelectorAll("[data-fades]")) setTimeout(() => toast.remove(), TOAST_TIME);
   watch();
 });

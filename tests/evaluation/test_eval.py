@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.repo import Repo
 from tests.support.samples import CART, CART_TESTS, FLAWED_CART, FLAWED_LINE, cart_claim
-from tests.support.server import Error, claim, findings, verdicts
+from tests.support.server import Error, claim, decision, findings, verdicts
 
 LINE = next(n for n, line in enumerate(FLAWED_CART.splitlines(), 1) if FLAWED_LINE in line)
 TAX = "".join(f"RATE_{n} = {n}\n" for n in range(1, 41))
@@ -174,3 +174,15 @@ def test_a_replay_takes_each_merge_as_one_change(repo, cli, model):
     assert "&lt;b&gt;it" in page and "\x1b" not in page and 'width="0.5"' in page
     text = cli("eval", "replay", "--last", "1").out
     assert "high, verified, blocks" in text and "The total is wrong" in text and "\x1b" not in text
+
+
+def test_one_models_doubt_is_not_counted_against_the_next(cases, evaluate, model):
+    def asked(name):
+        result = evaluate(cases, "--model", name, "--no-baseline", "--format", "json").json
+        ours = result["outcomes"][0]["attempts"]["diffproof"]
+        return ours["verdict"], ours["asks_a_person"]
+
+    model.says(**{"deploy-risk-review": decision("needs-review")})
+    assert asked("nervous") == ("needs-human", True)
+    model.says()
+    assert asked("calm") == ("approve", False)

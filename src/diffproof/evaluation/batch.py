@@ -66,10 +66,10 @@ class Batch:
 
 @contextmanager
 def own_desk(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[Desk]:
-    """Nothing that was dismissed or taught sways these reviews, and they leave no approvals."""
+    """Nothing that was dismissed, taught or held for a person sways these reviews."""
     settings = load_settings(flags)
     if not no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
     settings = settings.but(home=settings.home / "eval", database_url=None)
     with open_sessions(settings) as sessions:
-        yield Desk(settings, sessions)
+        yield Desk(settings, sessions, keeps_holds=False)

@@ -30,6 +30,8 @@ class Desk:
     forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     is_a_guests: bool = False
     """It works for an organisation other than the operator's."""
+    keeps_holds: bool = True
+    """Whether a person is still asked for when only an earlier review of the change asked."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Setting it ends the review."""
 

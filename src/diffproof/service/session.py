@@ -166,7 +166,7 @@ def _run(
     if earlier := sessions.review(session.id):
         review = review.but(runs=earlier.runs + review.runs, usage=earlier.usage + review.usage)
     approval = None
-    if can_need_a_person(job):
+    if can_need_a_person(job) and (review.hold or desk.keeps_holds):
         approval = sessions.approvals.for_content(job.content, session, review.hold)
     sessions.complete(review, approval, job.inputs, diffs_of(job, review))
     if not review.gaps:

@@ -119,6 +119,10 @@ def test_an_incomplete_review_is_not_a_quiet_one(cases, evaluate, model):
         ('[{"repository": "repo", "base": "main"}]', "`base` and `head`, or else `fix`"),
         ('[{"repository": "repo", "base": "a", "head": "b"}]', "`expected`"),
         ('[{"repository": "repo", "fix": "a", "expected": [{}]}]', "[0]['expected'][0]['path']"),
+        (
+            json.dumps([{"repository": "repo", "fix": "a", "expected": [label("a", 0)]}]),
+            "from 1 up",
+        ),
         ('[{"repository": "a/b", "fix": "a"}]', "no clone"),
         ('[{"repository": "repo", "fix": "a"}, {"repository": "repo", "fix": "a"}]', "more than"),
     ],
@@ -186,3 +190,24 @@ def test_one_models_doubt_is_not_counted_against_the_next(cases, evaluate, model
     assert asked("nervous") == ("needs-human", True)
     model.says()
     assert asked("calm") == ("approve", False)
+
+
+def test_each_comment_matches_the_label_nearest_to_it(cases, evaluate, tmp_path):
+    [case] = json.loads(cases.read_text())
+    case["expected"] = [label("tax.py", 10), label("./tax.py", 12)]
+    case["rejected"] = [label("tax.py", 14)]
+    cases.write_text(json.dumps([case]))
+    theirs = {"acme/repo#7": [label("tax.py", 9), label("tax.py", 12)]}
+    (other := tmp_path / "other.json").write_text(json.dumps(theirs))
+    _, score = evaluate(cases, "--against", other, "--no-model", "--format", "json").json["scores"]
+    assert [score[key]["part"] for key in ("right", "found", "rejected_repeated")] == [2, 2, 0]
+
+
+def test_a_finding_on_removed_code_matches_where_that_code_stood(repo, evaluate, model, tmp_path):
+    kept = TAX.splitlines(keepends=True)
+    repo.commit({"tax.py": TAX}).branch().commit({"tax.py": "".join(kept[:9] + kept[30:])})
+    case = {"repository": "repo", "base": "main", "head": "HEAD", "expected": [label("tax.py", 10)]}
+    (file := tmp_path / "cases.json").write_text(json.dumps([case]))
+    model.says(correctness=[on_a_rate(25)], security=[claim(" ", "A claim about no file.")])
+    [score] = evaluate(file, "--no-baseline", "--format", "json").json["scores"]
+    assert score["found"] == {"part": 1, "whole": 1}

@@ -17,6 +17,8 @@ class Remark(Comment):
     blocking: bool = False
     sources: tuple[str, ...] = ()
     withheld: Reason | None = None
+    removed_at: int | None = None
+    """If it quotes removed code, where that stood in the new file. Its lines are the base's."""
     expected: tuple[int, ...] = ()
     rejected: tuple[int, ...] = ()
     """With `expected`, the indexes of the case's labels that it matches."""
@@ -24,11 +26,19 @@ class Remark(Comment):
     @classmethod
     def of(cls, finding: Finding) -> Self:
         return cls(
-            **finding.model_dump(include=set(cls.model_fields)),
+            **finding.model_dump(include=set(cls.model_fields) - {"path"}),
+            path=finding.path.strip() or "?",
+            removed_at=finding.anchor_line if finding.side == "old" else None,
             text=f"{finding.title}\n{finding.body}",
             elsewhere=tuple(Place(**site.model_dump()) for site in finding.sites),
             withheld=finding.reason,
         )
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        if line := self.removed_at:
+            return (Place(path=self.path, start_line=line, end_line=line), *self.elsewhere)
+        return super().places
 
 
 class Attempt(Record):

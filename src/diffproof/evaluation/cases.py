@@ -1,8 +1,10 @@
 """Labelled changes, and the files that hold them."""
 
 import json
+import math
 from collections import Counter
 from pathlib import Path
+from posixpath import normpath
 from typing import Annotated, Self, TypeVar
 
 from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, model_validator
@@ -24,12 +26,11 @@ class Place(Record):
     start_line: int
     end_line: int
 
-    def is_near(self, other: "Place", margin: int) -> bool:
-        return (
-            self.path == other.path
-            and self.start_line - margin <= other.end_line
-            and other.start_line - margin <= self.end_line
-        )
+    def distance(self, other: "Place") -> float:
+        """In lines: none if they overlap, and infinite from one file to another."""
+        if normpath(self.path) != normpath(other.path):
+            return math.inf
+        return max(self.start_line - other.end_line, other.start_line - self.end_line, 0)
 
 
 class Comment(Place):
@@ -43,6 +44,12 @@ class Comment(Place):
 
 class Label(Comment):
     category: str = "Code Defect"
+
+    @model_validator(mode="after")
+    def _has_lines(self) -> Self:
+        if not 1 <= self.start_line <= self.end_line:
+            raise ValueError("`start_line` should be from 1 up to `end_line`")
+        return self
 
     @property
     def is_about_readability(self) -> bool:

@@ -30,8 +30,14 @@ class Matches(BaseModel):
 
 
 def by_place(attempt: Attempt, case: Case) -> Attempt:
+    """Only the nearest labels count, or a comment would also claim its neighbour's."""
+
+    def distance(remark: Remark, label: Label) -> float:
+        return min(a.distance(b) for a in remark.places for b in label.places)
+
     def is_there(remark: Remark, label: Label) -> bool:
-        return any(a.is_near(b, MARGIN) for a in remark.places for b in label.places)
+        others = (distance(remark, other) for other in (*case.expected, *case.rejected))
+        return distance(remark, label) <= min(MARGIN, *others)
 
     return _matched(attempt, case, is_there)
 

@@ -62,7 +62,7 @@ def test_the_scores_the_funnel_and_the_roles(cases, evaluate, model, cli, tmp_pa
     ours = scores["diffproof"]
     assert ours["rejected_repeated"] == {"part": 1, "whole": 1}
     assert ours["recall_by_category"]["Maintainability and Readability"]["part"] == 1
-    assert scores["one call"]["our_lead"] == {"value": 0.5, "low": 0.5, "high": 0.5}
+    assert scores["one call"]["our_lead"] == {"value": 0.5, "low": None, "high": None}
     assert [list(step.values()) for step in result["funnel"]] == [
         ["ungrounded", 0, 1, 0],
         ["refuted", 1, 0, 1],

@@ -26,6 +26,10 @@ class Outcome(Record):
         """The expected labels that it matches, apart from those on readability."""
         return {n for n in remark.expected if not self.case.expected[n].is_about_readability}
 
+    def counts(self, remark: Remark) -> bool:
+        """One that matches only labels on readability is neither right nor wrong."""
+        return bool(self.hits(remark)) or not remark.expected
+
     def found(self, remarks: Iterable[Remark]) -> set[int]:
         return {label for remark in remarks for label in self.hits(remark)}
 
@@ -33,9 +37,9 @@ class Outcome(Record):
         """Each shown remark, and whether it is right. Saying a thing a second time is not."""
         said: set[int] = set()
         for remark in self.attempts[reviewer].shown:
-            if (hits := self.hits(remark)) or not remark.expected:
-                yield remark, bool(hits - said)
-            said |= hits
+            if self.counts(remark):
+                yield remark, not self.hits(remark) <= said
+            said |= self.hits(remark)
 
 
 class Share(Record):
@@ -47,17 +51,20 @@ class Figure(Record):
     """With its 95% interval, from drawing the cases again with replacement."""
 
     value: float
-    low: float
-    high: float
+    low: float | None = None
+    high: float | None = None
+    """With `low`, null for a single case."""
 
 
 class Score(Record):
     reviewer: str
     right: Share
     found: Share
-    precision: Figure
-    recall: Figure
-    f1: Figure
+    precision: Figure | None
+    """Null if nothing was shown."""
+    recall: Figure | None
+    """Null if nothing was expected."""
+    f1: Figure | None
     our_lead: Figure | None
     """diffproof's F1 less this one's, on the same draws."""
     rejected_repeated: Share
@@ -103,14 +110,19 @@ class _Tally(NamedTuple):
     found: int
     expected: int
 
-    def precision(self) -> float:
-        return self.right / self.shown if self.shown else 0
+    def precision(self) -> float | None:
+        return self.right / self.shown if self.shown else None
 
-    def recall(self) -> float:
-        return self.found / self.expected if self.expected else 0
+    def recall(self) -> float | None:
+        return self.found / self.expected if self.expected else None
 
-    def f1(self) -> float:
-        return harmonic_mean([self.precision(), self.recall()])
+    def f1(self) -> float | None:
+        recall = self.recall()
+        return None if recall is None else harmonic_mean([self.precision() or 0, recall])
+
+    def lead(self, other: "_Tally") -> float | None:
+        ours, theirs = self.f1(), other.f1()
+        return None if ours is None or theirs is None else ours - theirs
 
 
 def evaluation_of(
@@ -132,7 +144,7 @@ def _score(reviewer: str, outcomes: Sequence[Outcome]) -> Score:
     draws = _draws(reviewer, outcomes)
     marked = [pair for outcome in outcomes for pair in outcome.marked(reviewer)]
     shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in outcomes]
-    leads = (a.f1() - b.f1() for a, b in zip(_draws(OURS, outcomes), draws, strict=True))
+    leads = map(_Tally.lead, _draws(OURS, outcomes), draws)
     return Score(
         reviewer=reviewer,
         right=Share(part=draws[0].right, whole=draws[0].shown),
@@ -164,14 +176,18 @@ def _draws(reviewer: str, outcomes: Sequence[Outcome]) -> list[_Tally]:
         found = outcome.found(outcome.attempts[reviewer].shown)
         expected = sum(not label.is_about_readability for label in outcome.case.expected)
         tallies.append(_Tally(sum(marks), len(marks), len(found), expected))
-    chance = random.Random(0)
-    draws = [tallies, *(chance.choices(tallies, k=len(tallies)) for _ in range(RESAMPLES))]
+    chance, times = random.Random(0), RESAMPLES if len(tallies) > 1 else 0
+    draws = [tallies, *(chance.choices(tallies, k=len(tallies)) for _ in range(times))]
     return [_Tally(*map(sum, zip(*draw, strict=True))) for draw in draws]
 
 
-def _figure(draws: Iterable[float]) -> Figure:
+def _figure(draws: Iterable[float | None]) -> Figure | None:
     value, *others = draws
-    low, *_, high = quantiles(others, n=40)
+    if value is None:
+        return None
+    if not others:
+        return Figure(value=value)
+    low, *_, high = quantiles((each for each in others if each is not None), n=40)
     return Figure(value=value, low=low, high=high)
 
 
@@ -189,8 +205,12 @@ def _funnel(outcomes: Sequence[Outcome]) -> Iterator[Step]:
         for outcome in outcomes:
             ours = outcome.attempts[OURS]
             ended = [remark for remark in ours.remarks if remark.withheld is reason]
-            right += sum(bool(outcome.hits(remark)) for remark in ended)
-            wrong += sum(not remark.expected for remark in ended)
+            if reason is None:  # As for precision, so a repeat is wrong.
+                marks = [is_right for _, is_right in outcome.marked(OURS)]
+            else:
+                marks = [bool(outcome.hits(r)) for r in ended if outcome.counts(r)]
+            right += marks.count(True)
+            wrong += marks.count(False)
             lost += len(outcome.found(ended) - outcome.found(ours.shown))
         if right or wrong:
             yield Step(outcome=reason or "shown", right=right, wrong=wrong, lost=lost)

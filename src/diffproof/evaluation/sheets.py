@@ -8,7 +8,7 @@ from diffproof.evaluation.batch import Failure
 from diffproof.evaluation.burden import Burden
 from diffproof.evaluation.match import MARGIN
 from diffproof.evaluation.replay import Replay
-from diffproof.evaluation.score import OURS, Evaluation, Figure, Outcome, Score, Share
+from diffproof.evaluation.score import OURS, Evaluation, Figure, Outcome, Share
 from diffproof.report.sheets import Cell, Sheet
 
 _UNKNOWN = "-"
@@ -28,7 +28,7 @@ def evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
             (
                 s.reviewer,
                 *map(_percent, (s.precision, s.recall, s.f1)),
-                _lead(s),
+                _percent(s.our_lead).text,
                 s.rejected_repeated,
             )
             for s in scores
@@ -109,13 +109,13 @@ def _cell(value: object) -> Cell:
     return value if isinstance(value, Cell) else Cell(_UNKNOWN if value is None else str(value))
 
 
-def _percent(figure: Figure) -> Cell:
+def _percent(figure: Figure | None) -> Cell:
+    if figure is None:
+        return Cell(_UNKNOWN)
+    if figure.low is None or figure.high is None:
+        return Cell(f"{figure.value * 100:.0f}", figure.value)
     text = f"{figure.value * 100:.0f} ({figure.low * 100:.0f} to {figure.high * 100:.0f})"
     return Cell(text, figure.value, (figure.low, figure.high))
-
-
-def _lead(score: Score) -> str | None:
-    return _percent(score.our_lead).text if score.our_lead else None
 
 
 def _amount(number: int, most: int) -> Cell:
@@ -149,6 +149,7 @@ def _burdens(burdens: Iterable[tuple[str, Burden]]) -> Sheet:
                 known(each.cost_usd, "${:,.2f}"),
             )
             for name, each in burdens
+            if each.changes
         ),
         "Comments, tokens and seconds are medians. Seconds leave out what was resumed.",
     )

@@ -1,0 +1,54 @@
+import pytest
+
+from diffproof.evaluation.attempt import Attempt, Remark
+from diffproof.evaluation.cases import Case, Label
+from diffproof.evaluation.score import OURS, Outcome, evaluation_of
+
+PLACE = {"path": "a.py", "start_line": 1, "end_line": 1, "text": ""}
+
+
+def said(*labels, by="correctness", withheld=None):
+    return Remark(**PLACE, expected=labels, sources=tuple(by.split()), withheld=withheld)
+
+
+def outcome(expected, *remarks):
+    case = Case(repository="a", base="b", head="c", expected=[Label(**PLACE)] * expected)
+    attempts = {OURS: Attempt(remarks=remarks), "silent": Attempt(remarks=())}
+    return Outcome(name=case.name, case=case, attempts=attempts)
+
+
+def evaluated(*outcomes):
+    return evaluation_of(outcomes, (), None, None)
+
+
+def test_two_cases_worked_on_paper():
+    """A draw is the first twice, the second twice, or both; so the two are the interval's ends."""
+    result = evaluated(
+        outcome(2, said(0), said(0, by="security"), said(), said(1, withheld="refuted")),
+        outcome(1, said(0, by="security"), said(withheld="ungrounded")),
+    )
+    ours, silent = result.scores
+    for figure, expected in [
+        (ours.precision, (2 / 4, 1 / 3, 1)),
+        (ours.recall, (2 / 3, 1 / 2, 1)),
+        (ours.f1, (4 / 7, 2 / 5, 1)),
+        (silent.our_lead, (4 / 7, 2 / 5, 1)),
+    ]:
+        assert (figure.value, figure.low, figure.high) == pytest.approx(expected)
+    assert (silent.precision, silent.f1.value) == (None, 0)
+    assert [(s.outcome, s.right, s.wrong, s.lost) for s in result.funnel] == [
+        ("ungrounded", 0, 1, 0),
+        ("refuted", 1, 0, 1),
+        ("shown", 2, 2, 0),
+    ]
+    assert [(r.name, r.raised, r.shown.part, r.found_alone) for r in result.roles] == [
+        ("correctness", 4, 1, 0),
+        ("security", 2, 1, 1),
+    ]
+
+
+def test_rightly_saying_nothing_is_not_a_score_of_zero():
+    ours, _ = evaluated(outcome(0), outcome(0)).scores
+    assert (ours.precision, ours.recall, ours.f1) == (None, None, None)
+    ours, _ = evaluated(outcome(0), outcome(1, said(0))).scores
+    assert (ours.precision.low, ours.recall.low, ours.f1.low) == (1, 1, 1)

@@ -211,3 +211,15 @@ def test_a_finding_on_removed_code_matches_where_that_code_stood(repo, evaluate,
     model.says(correctness=[on_a_rate(25)], security=[claim(" ", "A claim about no file.")])
     [score] = evaluate(file, "--no-baseline", "--format", "json").json["scores"]
     assert score["found"] == {"part": 1, "whole": 1}
+
+
+@pytest.mark.parametrize("flag", ["--policy", "--topology", "--workspace"])
+def test_a_wrong_option_is_a_wrong_call(cases, evaluate, flag):
+    result = evaluate(cases, flag, "absent")
+    assert (result.code, result.out) == (2, "") and "absent" in result.err
+
+
+def test_a_replay_needs_some_history(repo, cli):
+    repo.commit({"cart.py": CART})
+    result = cli("eval", "replay", "--no-model")
+    assert result.code == 2 and "one commit" in result.err

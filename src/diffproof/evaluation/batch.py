@@ -44,9 +44,9 @@ class Batch:
         return review
 
     def run(self, work: Mapping[str, Callable[[], T]]) -> tuple[Sequence[T], Sequence[Failure]]:
-        """The results are in the order given."""
+        """The results are in the order given. A mistake that all share is a wrong call."""
         done: dict[str, T] = {}
-        failed: dict[str, str] = {}
+        failed: dict[str, Exception] = {}
         with ThreadPoolExecutor(self.jobs) as pool:
             names = {pool.submit(task): name for name, task in work.items()}
             try:
@@ -55,12 +55,16 @@ class Batch:
                     try:
                         done[name] = future.result()
                     except (DiffproofError, Unanswered) as error:
-                        failed[name] = str(error)
+                        failed[name] = error
                     self.tell(f"{number}/{len(work)} {name}: {failed.get(name, 'done')}")
             finally:
                 self.desk.stop.set()
                 pool.shutdown(cancel_futures=True)
-        failures = [Failure(name=name, cause=failed[name]) for name in work if name in failed]
+        first = next(iter(failed.values()), None)
+        is_shared = not done and all(str(each) == str(first) for each in failed.values())
+        if is_shared and isinstance(first, DiffproofError):
+            raise first
+        failures = [Failure(name=name, cause=str(failed[name])) for name in work if name in failed]
         return [done[name] for name in work if name in done], failures
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.secrets import mask
 from diffproof.evaluation.attempt import Attempt
@@ -45,6 +46,8 @@ def replay(batch: Batch, repository: Repository, revision: str, last: int) -> Re
     for commits, _, subject in (each.partition("\n") for each in readable(log).split("\0")[1::2]):
         commit, parent, *_ = commits.split()
         work[commit[:12]] = partial(review, commit, parent, subject)
+    if not work:
+        raise DiffproofError(f"{revision} has one commit here; a shallow clone needs more history.")
     changes, failures = batch.run(work)
     return Replay(
         repository=repository.root.name,

@@ -144,6 +144,7 @@ def test_mined_fixes_are_undone_without_their_tests(tmp_path, cli, model):
     for message, files in [
         ("Fix the lost item", fix),
         ("Fix a crash", {"untested.py": "x = 1\n"}),
+        ("Fix review comments", {"vat.py": "x = 1\n", "test_vat.py": "x = 1\n"}),
         ("Add a rate", {"tax.py": "x = 1\n", "test_tax.py": "x = 1\n"}),
     ]:
         repo.write(files).git("add", "-A")

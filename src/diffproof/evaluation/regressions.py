@@ -17,7 +17,10 @@ MOST_COMMITS = 5000
 MOST_FILES = 3
 MOST_LINES = 50
 _SAYS_IT_FIXES = r"\b(fix(es|ed)?|bug(fix)?|crash(es)?|regression)\b"
-_IS_NO_BUG = r"\b(typos?|lint(er|ing)?|format(ting)?|docs?|docstrings?|tests?|flaky|ci|revert)\b"
+_IS_NO_BUG = (
+    r"\b(typos?|lint(er|ing)?|format(ting)?|docs?|docstrings?|tests?|flaky|ci|revert"
+    r"|flake8|pylint|eslint|mypy|review comments?)\b"
+)
 # The same fix then always gives the same commits, and so the same prompts.
 _NOBODY = {
     f"GIT_{role}_{field}": value

@@ -103,7 +103,7 @@ def test_a_model_for_each_role(cart, model, review, monkeypatch, home):
         (["--model", "nobody:x"], "no known provider"),
         (["--model", "anthropic:claude-sonnet-5-6"], "ANTHROPIC_API_KEY"),
         (["--model", "openai:gpt-6.2-sol"], "OPENAI_API_KEY"),
-        (["--model", "groq:llama"], "`groq` extra"),
+        (["--model", "groq:llama"], "`groq` extra: pip install '.[groq]'"),
         (["--base-url", "http://127.0.0.1:1/v1"], "No model is named"),
     ],
 )

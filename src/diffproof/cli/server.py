@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from diffproof.domain.errors import DiffproofError
+from diffproof.domain.errors import missing_extra
 from diffproof.domain.vocabulary import Access
 
 if TYPE_CHECKING:
@@ -82,9 +82,7 @@ def _settings() -> "Settings":
     from diffproof.service.settings import load_settings
 
     if not all(map(find_spec, ("fastapi", "pgqueuer", "argon2"))):
-        raise DiffproofError(
-            "This needs diffproof's `server` extra: pip install '.[server]' in its folder."
-        )
+        raise missing_extra("This", "server")
     return load_settings()
 
 

@@ -8,7 +8,7 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
-from diffproof.domain.errors import DiffproofError
+from diffproof.domain.errors import DiffproofError, missing_extra
 from diffproof.domain.vocabulary import Word
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def mcp(
     try:
         from diffproof.mcp.server import build_server
     except ImportError:
-        raise DiffproofError("This needs diffproof's `mcp` extra; install it.") from None
+        raise missing_extra("This", "mcp") from None
     build_server(Request(folder.absolute(), workspace=workspace, topology=topology)).run()
 
 

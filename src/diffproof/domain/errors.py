@@ -27,6 +27,12 @@ class FileError(DiffproofError):
         super().__init__(f"{source}:{line}: {problem}" if line else f"{source}: {problem}")
 
 
+def missing_extra(what: str, extra: str) -> DiffproofError:
+    return DiffproofError(
+        f"{what} needs diffproof's `{extra}` extra: pip install '.[{extra}]' in its folder."
+    )
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a sentence about an unknown word: the likely one, or else all of them."""
     choices = list(known)

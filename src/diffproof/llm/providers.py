@@ -8,7 +8,7 @@ from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider_class
 
-from diffproof.domain.errors import DiffproofError
+from diffproof.domain.errors import DiffproofError, missing_extra
 from diffproof.domain.settings import Settings
 
 # The update check runs only as part of the banner.
@@ -36,8 +36,9 @@ def connect(name: str, settings: Settings) -> Model:
             return _openai(model, with_key(provider))
         return infer_model(f"openai-chat:{model}" if redirected else name, with_key)
     except ImportError:
-        extra = next((extra for extra in _EXTRAS if provider.startswith(extra)), None)
-        package = f"diffproof's `{extra}` extra" if extra else f"pydantic-ai-slim[{provider}]"
+        if extra := next((extra for extra in _EXTRAS if provider.startswith(extra)), None):
+            raise missing_extra(f"The model {name}", extra) from None
+        package = f"pydantic-ai-slim[{provider}]"
         raise DiffproofError(f"The model {name} needs {package}; install it.") from None
     except UserError as error:
         raise DiffproofError(f"Cannot use {name}: {_first_step(error)}.") from None

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from filelock import FileLock
 
-from diffproof.domain.errors import DiffproofError
+from diffproof.domain.errors import DiffproofError, missing_extra
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
 from diffproof.store.home import PRIVATE_FILE, Home
@@ -105,7 +105,7 @@ def _postgresql(url: sa.URL) -> sa.Engine:
             hide_parameters=True,
         )
     except ImportError:
-        raise DiffproofError("PostgreSQL needs diffproof's `server` extra; install it.") from None
+        raise missing_extra("PostgreSQL", "server") from None
 
 
 def _connect_patiently(dialect: Any, _: object, arguments: Any, options: Any) -> Any:

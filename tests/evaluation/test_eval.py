@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.repo import Repo
 from tests.support.samples import CART, CART_TESTS, FLAWED_CART, FLAWED_LINE, cart_claim
-from tests.support.server import Error, claim, findings, verdicts
+from tests.support.server import Error, claim, decision, findings, verdicts
 
 LINE = next(n for n, line in enumerate(FLAWED_CART.splitlines(), 1) if FLAWED_LINE in line)
 TAX = "".join(f"RATE_{n} = {n}\n" for n in range(1, 41))
@@ -62,7 +62,7 @@ def test_the_scores_the_funnel_and_the_roles(cases, evaluate, model, cli, tmp_pa
     ours = scores["diffproof"]
     assert ours["rejected_repeated"] == {"part": 1, "whole": 1}
     assert ours["recall_by_category"]["Maintainability and Readability"]["part"] == 1
-    assert scores["one call"]["our_lead"] == {"value": 0.5, "low": 0.5, "high": 0.5}
+    assert scores["one call"]["our_lead"] == {"value": 0.5, "low": None, "high": None}
     assert [list(step.values()) for step in result["funnel"]] == [
         ["ungrounded", 0, 1, 0],
         ["refuted", 1, 0, 1],
@@ -119,6 +119,10 @@ def test_an_incomplete_review_is_not_a_quiet_one(cases, evaluate, model):
         ('[{"repository": "repo", "base": "main"}]', "`base` and `head`, or else `fix`"),
         ('[{"repository": "repo", "base": "a", "head": "b"}]', "`expected`"),
         ('[{"repository": "repo", "fix": "a", "expected": [{}]}]', "[0]['expected'][0]['path']"),
+        (
+            json.dumps([{"repository": "repo", "fix": "a", "expected": [label("a", 0)]}]),
+            "from 1 up",
+        ),
         ('[{"repository": "a/b", "fix": "a"}]', "no clone"),
         ('[{"repository": "repo", "fix": "a"}, {"repository": "repo", "fix": "a"}]', "more than"),
     ],
@@ -140,6 +144,7 @@ def test_mined_fixes_are_undone_without_their_tests(tmp_path, cli, model):
     for message, files in [
         ("Fix the lost item", fix),
         ("Fix a crash", {"untested.py": "x = 1\n"}),
+        ("Fix review comments", {"vat.py": "x = 1\n", "test_vat.py": "x = 1\n"}),
         ("Add a rate", {"tax.py": "x = 1\n", "test_tax.py": "x = 1\n"}),
     ]:
         repo.write(files).git("add", "-A")
@@ -174,3 +179,48 @@ def test_a_replay_takes_each_merge_as_one_change(repo, cli, model):
     assert "&lt;b&gt;it" in page and "\x1b" not in page and 'width="0.5"' in page
     text = cli("eval", "replay", "--last", "1").out
     assert "high, verified, blocks" in text and "The total is wrong" in text and "\x1b" not in text
+
+
+def test_one_models_doubt_is_not_counted_against_the_next(cases, evaluate, model):
+    def asked(name):
+        result = evaluate(cases, "--model", name, "--no-baseline", "--format", "json").json
+        ours = result["outcomes"][0]["attempts"]["diffproof"]
+        return ours["verdict"], ours["asks_a_person"]
+
+    model.says(**{"deploy-risk-review": decision("needs-review")})
+    assert asked("nervous") == ("needs-human", True)
+    model.says()
+    assert asked("calm") == ("approve", False)
+
+
+def test_each_comment_matches_the_label_nearest_to_it(cases, evaluate, tmp_path):
+    [case] = json.loads(cases.read_text())
+    case["expected"] = [label("tax.py", 10), label("./tax.py", 12)]
+    case["rejected"] = [label("tax.py", 14)]
+    cases.write_text(json.dumps([case]))
+    theirs = {"acme/repo#7": [label("tax.py", 9), label("tax.py", 12)]}
+    (other := tmp_path / "other.json").write_text(json.dumps(theirs))
+    _, score = evaluate(cases, "--against", other, "--no-model", "--format", "json").json["scores"]
+    assert [score[key]["part"] for key in ("right", "found", "rejected_repeated")] == [2, 2, 0]
+
+
+def test_a_finding_on_removed_code_matches_where_that_code_stood(repo, evaluate, model, tmp_path):
+    kept = TAX.splitlines(keepends=True)
+    repo.commit({"tax.py": TAX}).branch().commit({"tax.py": "".join(kept[:9] + kept[30:])})
+    case = {"repository": "repo", "base": "main", "head": "HEAD", "expected": [label("tax.py", 10)]}
+    (file := tmp_path / "cases.json").write_text(json.dumps([case]))
+    model.says(correctness=[on_a_rate(25)], security=[claim(" ", "A claim about no file.")])
+    [score] = evaluate(file, "--no-baseline", "--format", "json").json["scores"]
+    assert score["found"] == {"part": 1, "whole": 1}
+
+
+@pytest.mark.parametrize("flag", ["--policy", "--topology", "--workspace"])
+def test_a_wrong_option_is_a_wrong_call(cases, evaluate, flag):
+    result = evaluate(cases, flag, "absent")
+    assert (result.code, result.out) == (2, "") and "absent" in result.err
+
+
+def test_a_replay_needs_some_history(repo, cli):
+    repo.commit({"cart.py": CART})
+    result = cli("eval", "replay", "--no-model")
+    assert result.code == 2 and "one commit" in result.err

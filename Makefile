@@ -16,10 +16,12 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# PR_AGENT may name a Python 3.12 virtualenv that holds pr-agent.
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.graph
 	$(BIN)/python -m benchmarks.calls
+	$(BIN)/python -m benchmarks.rivals $(PR_AGENT)
 	$(BIN)/python -m benchmarks.sandbox
 	$(BIN)/python -m benchmarks.pages
 

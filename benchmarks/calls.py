@@ -1,5 +1,9 @@
-"""How many model calls the default topology makes, and how many of them wait for another."""
+"""How many model calls the default topology makes, and how many of them wait for another.
 
+Also what a push costs beside the first review.
+"""
+
+import json
 import subprocess
 import sys
 import tempfile
@@ -8,7 +12,7 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import DIFFPROOF, isolated, report
-from benchmarks.speed import one_finding_a_unit
+from benchmarks.speed import module, one_finding_a_unit
 from tests.support.repo import Repo
 from tests.support.server import Call, ModelServer
 
@@ -55,14 +59,37 @@ def waves_of(units: int, folder: Path) -> list[int]:
     return waves.sizes
 
 
+def tokens_of_a_push(lines: int, folder: Path) -> tuple[int, int]:
+    """The first review of twenty new files, and the next after one of them changes."""
+    repo = Repo(folder / f"push-{lines}").commit({"README.md": "Steps."}).branch()
+    files = {f"m{n}.py": "".join(module(n, "-").splitlines(True)[:lines]) for n in range(20)}
+    with ModelServer() as model:
+        model.script = one_finding_a_unit
+        environment = isolated(folder, DIFFPROOF_MODEL="instant", DIFFPROOF_BASE_URL=model.url)
+
+        def push(files: dict[str, str]) -> int:
+            repo.commit(files)
+            review = [*DIFFPROOF, "review", "--format", "json", "-C", str(repo.path)]
+            done = subprocess.run(review, env=environment, capture_output=True, check=True)
+            usage = json.loads(done.stdout)["usage"]
+            return usage["input_tokens"] + usage["output_tokens"]
+
+        return push(files), push({"m3.py": files["m3.py"].replace("* rate", "/ rate")})
+
+
 def main() -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         one, eight = (waves_of(units, Path(scratch)) for units in (1, 8))
+        pushes = {lines: tokens_of_a_push(lines, Path(scratch)) for lines in (3, 25, 200)}
     return all(
         [
             report("calls for one unit", sum(one), 9, f"in waves of {one}"),
             report("calls in a row, one unit", len(one), 4),
             report("calls in a row, eight units", len(eight), 4, f"in waves of {eight}"),
+            *(
+                report(f"a push / the first review, {lines}-line files", b / a, 0.25, f"{b} tokens")
+                for lines, (a, b) in pushes.items()
+            ),
         ]
     )
 

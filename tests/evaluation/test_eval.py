@@ -59,6 +59,7 @@ def test_the_scores_the_funnel_and_the_roles(cases, evaluate, model, cli, tmp_pa
         name: [*score["right"].values(), *score["found"].values(), score["f1"]["value"]]
         for name, score in scores.items()
     } == {"diffproof": [1, 2, 1, 2, 0.5], "other": [1, 2, 1, 2, 0.5], "one call": [0, 5, 0, 2, 0]}
+    assert scores["other"]["burden"]["blocked"] is None
     ours = scores["diffproof"]
     assert ours["rejected_repeated"] == {"part": 1, "whole": 1}
     assert ours["recall_by_category"]["Maintainability and Readability"]["part"] == 1

@@ -146,11 +146,8 @@ def test_a_full_review_reads_everything_and_posts_nothing_twice(scene, model):
     scene.open().publish()
     scene.say("@diffproof full review")
     model.script = lambda call: None
-    assert (scene.publish(forget=False)["exit"], len(model.specialists), len(scene.threads)) == (
-        1,
-        3,
-        1,
-    )
+    assert scene.publish(forget=False)["exit"] == 1
+    assert (len(model.specialists), len(scene.threads)) == (2, 1)
     assert (scene.publish()["exit"], model.calls, len(scene.replies)) == (1, [], 1)
 
 

@@ -87,7 +87,7 @@ def test_a_hunk_comes_with_its_enclosing_code(repo, model, review):
 def test_roles_share_the_opening_of_their_prompts(cart, model, review):
     review()
     openings = {call.text.partition("# Your assignment")[0] for call in model.specialists}
-    assert (len(model.specialists), len(openings)) == (3, 1)
+    assert (len(model.specialists), len(openings)) == (2, 1)
     assert "items[:-1]" in openings.pop()
 
 
@@ -107,7 +107,7 @@ def test_text_from_the_change_cannot_pass_for_the_prompts_own(repo, model, revie
 
 @pytest.mark.parametrize(
     ("variable", "value", "at_once"),
-    [("DIFFPROOF_MAX_CONCURRENT", "8", 12), ("DIFFPROOF_MAX_CONCURRENT", "2", 6), ("DIFFPROOF_MAX_CALLS", "2", 2)],
+    [("DIFFPROOF_MAX_CONCURRENT", "8", 8), ("DIFFPROOF_MAX_CONCURRENT", "2", 4), ("DIFFPROOF_MAX_CALLS", "2", 2)],
 )  # fmt: skip
 def test_units_and_roles_run_at_once_within_the_limits(
     repo, model, review, monkeypatch, variable, value, at_once

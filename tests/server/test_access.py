@@ -246,8 +246,12 @@ def test_oidc(serve, monkeypatch, claims, status):
         site = serve(workers=False)
         site.client().json("POST", "/v1/members", {"email": "bo@example.com", "role": "viewer"})
         browser = site.client(None)
-        browser.get("/v1/auth/oidc", follow_redirects=True)
+        landed = browser.get("/v1/auth/oidc?next=/findings", follow_redirects=True)
         assert browser.get("/v1/auth/me").status_code == status
+        if status == 200:
+            assert landed.url.path == "/findings"
+            landed = browser.get("/v1/auth/oidc?next=//127.0.0.1:1/", follow_redirects=True)
+            assert (landed.url.port, landed.url.path) == (browser.base_url.port, "/")
 
 
 def test_an_organisations_endpoint_never_gets_the_operators_key(

@@ -138,7 +138,7 @@ def test_a_session_outlives_a_killed_a_stalled_and_a_stopped_worker(
 
     stalled.send_signal(signal.SIGCONT)
     assert until(lambda: outcomes(stalled)) == ["lost"]
-    assert (len(model.specialists), len(pull.threads), len(pull.bots)) == (3, 1, 2)
+    assert (len(model.specialists), len(pull.threads), len(pull.bots)) == (2, 1, 2)
     assert [state for state in gates(pull) if state != "pending"] == ["failure"]
     assert statuses(client, name).count("completed") == 1
     assert list(home.glob("snapshots/*")) == []

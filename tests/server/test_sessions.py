@@ -61,10 +61,8 @@ def test_cancelling_and_resuming_repeats_no_call(database, serve, change, model,
     assert client.post(f"/v1/sessions/{name}/cancel").status_code == 409
     client.json("POST", f"/v1/sessions/{name}/resume")
     release.set()
-    assert (client.ended(name)["review"]["verdict"], len(model.specialists)) == (
-        "request-changes",
-        3,
-    )
+    assert client.ended(name)["review"]["verdict"] == "request-changes"
+    assert len(model.specialists) == 2
     assert client.post(f"/v1/sessions/{name}/resume").status_code == 409
 
 

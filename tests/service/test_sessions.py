@@ -35,7 +35,7 @@ def test_a_rerun_is_free_and_fresh_is_not(cart, model, review):
 
 def test_the_audit_has_a_row_for_every_run(cart, model, review, cli):
     model.says(correctness=[cart_claim()], security=Error(500))
-    result = review()
+    result = review("--tier", "thorough")
     runs = {run["role"]: run for run in result["runs"]}
     assert (runs["correctness"]["finding_count"], runs["correctness"]["paths"]) == (1, ["cart.py"])
     assert len(runs["verifier"]["response_sha256"]) == 64
@@ -83,7 +83,7 @@ def test_resume_repeats_no_finished_call_and_reviews_the_same_thing(cart, model,
     resumed = cli("sessions", "resume", session["id"], "--format", "json")
 
     assert (resumed.code, resumed.json["id"]) == (1, session["id"])
-    assert [call.role for call in model.calls[4:]] == [
+    assert [call.role for call in model.calls[3:]] == [
         "verifier",
         "verifier",
         "qa-verdict",

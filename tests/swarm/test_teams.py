@@ -23,15 +23,15 @@ def test_each_team_reads_the_verdicts_before_it(cart, model, review):
         ("qa", "needs-tests"),
         ("ops", "safe-to-deploy"),
     ]
-    assert [call.role for call in model.calls[4:]] == ["verifier", QA, OPS]
-    qa, ops = (call.text for call in model.calls[5:])
+    assert [call.role for call in model.calls[3:]] == ["verifier", QA, OPS]
+    qa, ops = (call.text for call in model.calls[4:])
     assert "engineering: needs-changes" in qa
     assert "total is called directly by no test" in qa
     assert all(text in ops for text in ("qa: needs-tests", "migration, migrations/0002.sql"))
 
 
 def test_the_summary_and_the_test_analysis_are_in_the_first_wave(cart, model, review):
-    together = threading.Barrier(4, timeout=20)
+    together = threading.Barrier(3, timeout=20)
 
     def script(call):
         if call.role not in (QA, OPS):

@@ -13,8 +13,8 @@ class Burden(Record):
     changes: int
     median_comments: float
     most_comments: int
-    blocked: int
-    asked_a_person: int
+    blocked: int | None
+    asked_a_person: int | None
     median_tokens: float | None
     cost_usd: float | None
     median_seconds: float | None
@@ -25,12 +25,13 @@ def burden_of(attempts: Sequence[Attempt]) -> Burden:
     usages = [attempt.usage for attempt in attempts if attempt.usage]
     costs = [usage.full_cost for usage in usages]
     seconds = [attempt.seconds for attempt in attempts if attempt.seconds is not None]
+    ran_here = len(usages) == len(attempts)  # Of another tool, only the comments are known.
     return Burden(
         changes=len(attempts),
         median_comments=median(comments),
         most_comments=max(comments),
-        blocked=sum(attempt.is_blocking for attempt in attempts),
-        asked_a_person=sum(attempt.asks_a_person for attempt in attempts),
+        blocked=sum(attempt.is_blocking for attempt in attempts) if ran_here else None,
+        asked_a_person=sum(attempt.asks_a_person for attempt in attempts) if ran_here else None,
         median_tokens=median(usage.full_tokens for usage in usages) if usages else None,
         cost_usd=sum(filter(None, costs)) if costs and None not in costs else None,
         median_seconds=median(seconds) if seconds else None,

@@ -135,6 +135,9 @@ def _burdens(burdens: Iterable[tuple[str, Burden]]) -> Sheet:
     def known(number: float | None, form: str) -> str | None:
         return None if number is None else form.format(number)
 
+    def share(part: int | None, whole: int) -> Share | None:
+        return None if part is None else Share(part=part, whole=whole)
+
     return _sheet(
         "What it asks of a team",
         ("Reviewer", "Comments", "Blocked", "Asked a person", "Tokens", "Seconds", "Cost in all"),
@@ -142,8 +145,8 @@ def _burdens(burdens: Iterable[tuple[str, Burden]]) -> Sheet:
             (
                 name,
                 f"{each.median_comments:g}, at most {each.most_comments}",
-                Share(part=each.blocked, whole=each.changes),
-                Share(part=each.asked_a_person, whole=each.changes),
+                share(each.blocked, each.changes),
+                share(each.asked_a_person, each.changes),
                 known(each.median_tokens, "{:,.0f}"),
                 known(each.median_seconds, "{:.1f}"),
                 known(each.cost_usd, "${:,.2f}"),

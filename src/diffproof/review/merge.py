@@ -43,9 +43,14 @@ def merge_survivors(findings: Iterable[Finding]) -> list[Finding]:
     """
     merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _probably_the_same)
     claims = [finding for finding in merged if finding.is_open and not finding.from_check]
-    rooted = _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause)
-    best = sorted((f for f in rooted if f.is_open), key=_strength, reverse=True)[:_MOST_COMPARED]
-    return merged + rooted + _fold(best, lambda f: f.category, _met_from_two_sides)
+    return merged + _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause)
+
+
+def merge_across_units(findings: Iterable[Finding]) -> list[Finding]:
+    """One fault of a change, reported from both of its ends."""
+    claims = (finding for finding in findings if finding.is_open and not finding.from_check)
+    best = sorted(claims, key=_strength, reverse=True)[:_MOST_COMPARED]
+    return _fold(best, lambda finding: finding.category, _met_from_two_sides)
 
 
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:

@@ -72,7 +72,7 @@ def _of_a_pull(team: Team, asked: NewSession, shared: dict[str, object]) -> Orde
     if asked.publish and asks_for_less:
         raise DiffproofError(
             "A review that is posted sets the gate, so it follows the repository's policy; "
-            'leave out the tier, the topology and no_model, or do not post it ("publish": false).'
+            "use a model and leave out the tier and the topology, or do not publish it."
         )
     forge, kind, number = team.desk().locate(asked.pull_request or "")
     if kind != "pull_request":

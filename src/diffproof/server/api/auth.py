@@ -15,6 +15,7 @@ from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.settings import Settings
 from diffproof.domain.team import Caller
 from diffproof.server import identity
+from diffproof.server.addresses import ours_or
 from diffproof.server.api.access import COOKIE, TheSite, Viewer, address_of
 from diffproof.server.api.shapes import Body, Text
 from diffproof.server.site import Site
@@ -78,11 +79,15 @@ def provider_for(settings: Settings) -> Any:
 
 @router.get("/oidc", status_code=302, response_model=None, responses=_REDIRECTS)
 async def go_to_the_provider(
-    site: TheSite, request: Request, organisation: Annotated[str, Query(max_length=40)] = ""
+    site: TheSite,
+    request: Request,
+    organisation: Annotated[str, Query(max_length=40)] = "",
+    onward: Annotated[str, Query(alias="next")] = "/",
 ) -> Response:
-    """A member of several organisations names one."""
+    """A member of several organisations names one. `next` is the page to come back to."""
     provider = _provider(request)
     request.session["organisation"] = organisation
+    request.session["next"] = ours_or(onward, "/")
     try:
         back = f"{address_of(request, site)}/v1/auth/oidc/callback"
         redirect: Response = await provider.authorize_redirect(request, back)
@@ -101,7 +106,8 @@ async def come_back(site: TheSite, request: Request) -> Response:
         raise identity.NotSignedIn("The identity provider has not verified your email address.")
     subject, chosen = f"{claims['iss']} {claims['sub']}", request.session.pop("organisation", None)
     token = await run_in_threadpool(identity.sign_in_as, site, claims["email"], subject, chosen)
-    return with_cookie(RedirectResponse("/", 302), token, request, site)
+    onward = RedirectResponse(request.session.pop("next", "/"), 302)
+    return with_cookie(onward, token, request, site)
 
 
 def with_cookie(response: Response, token: str, request: Request, site: Site) -> Response:

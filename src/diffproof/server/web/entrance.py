@@ -5,11 +5,11 @@ from fastapi import APIRouter, Response
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.team import DEFAULT_ORGANISATION
 from diffproof.server import identity
+from diffproof.server.addresses import ours_or
 from diffproof.server.api import auth
 from diffproof.server.api.access import COOKIE
 from diffproof.server.team import Team
 from diffproof.server.web import forms
-from diffproof.server.web.addresses import ours_or
 from diffproof.server.web.page import ForAnyone, ForViewers
 
 router = APIRouter()

@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, Field
 
+from diffproof.server.addresses import link
 from diffproof.server.web import forms
-from diffproof.server.web.addresses import link
 
 T = TypeVar("T")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
+from diffproof.server.addresses import came_from, link
 from diffproof.server.identity import NotSignedIn
 from diffproof.server.problems import problem_of
 from diffproof.server.web import (
@@ -21,7 +22,6 @@ from diffproof.server.web import (
     sessions,
     settings,
 )
-from diffproof.server.web.addresses import came_from, link
 from diffproof.server.web.page import Page
 
 router = APIRouter()

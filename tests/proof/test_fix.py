@@ -59,6 +59,15 @@ def test_transitions(phase, event, attempts, following):
     assert transition(Phase(phase), event, attempts) == following
 
 
+def test_the_prover_and_the_fixer_are_told_of_every_site(tested_cart, model, review):
+    tested_cart.write({"basket.py": FLAWED_CART})
+    twin = cart_claim(confidence=0.5) | {"path": "basket.py"}
+    model.says(correctness=[cart_claim(), twin], prover=new_test(), fixer=GOOD)
+    review()
+    for role in ("prover", "fixer"):
+        assert "The same fault is also at basket.py:3" in model.calls_to(role)[0].text
+
+
 def test_a_pass_on_the_third_attempt_is_a_pass(tested_cart, fixing, model):
     finding = fixing({"patch": "Just remove the slice."}, WRONG, GOOD)
     fix = finding["fix"]

@@ -51,6 +51,8 @@ def claim_of(finding: Finding, job: Job, units: Sequence[Unit]) -> Claim:
     bodies = [range(d.header_end + 1, d.end + 1) for d in around if d.is_function]
     context = job.assignment.context(unit_of(finding, units))
     body = f"{finding.body}\nThe code at fault:\n{finding.quote}"
+    if finding.sites:
+        body += "\nThe same fault is also at " + ", ".join(site.location for site in finding.sites)
     return Claim(
         finding.id, finding.title, body, context, finding.path, line, next(iter(bodies), None)
     )

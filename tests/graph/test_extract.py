@@ -1,3 +1,8 @@
+import ast
+import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,6 +50,23 @@ def test_an_edit_that_breaks_the_syntax_is_noticed(path):
 def test_python_indentation_and_newer_syntax():
     assert not still_parses("a.py", b"if x:\n    f()\n", b"if x:\nf()\n")
     assert still_parses("a.py", b"type A = int\nx = 1\n", b"type A = int\nx = 2\n")
+
+
+def test_python_parses_although_a_collection_would_let_another_thread_parse():
+    def interrupt(phase, info):
+        if threading.get_ident() == here:
+            other.submit(ast.parse, "x").result(timeout=5)
+
+    source = b"f(x)\n" * 2000
+    with ThreadPoolExecutor(1) as other:
+        other.submit(int).result()
+        here = threading.get_ident()
+        gc.callbacks.append(interrupt)
+        try:
+            assert still_parses("a.py", b"", source)
+        finally:
+            gc.callbacks.remove(interrupt)
+    assert gc.isenabled()
 
 
 def test_an_unknown_language_has_no_outline_and_is_not_said_to_parse():

@@ -1,8 +1,10 @@
 """Whether a file parses."""
 
 import ast
+import gc
 import json
 import re
+import threading
 import tomllib
 import warnings
 from collections import Counter
@@ -22,6 +24,7 @@ _QUOTES = ('"', "'", "`")
 _PREPROCESSED = re.compile(rb"(?m)^[ \t]*(?:#[ \t]*(?:if|define)|\{%|<%)")
 _CLOSING_TAG = re.compile(rb"</[\w.:-]*>|/>")
 _XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!DOCTYPE|TS\b)")  # Qt's translations are `.ts`.
+_PARSING_PYTHON = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,21 @@ class Flaw:
     """Otherwise the parser here may only be older than the file's syntax."""
 
 
-def _python(data: bytes) -> None:
-    with warnings.catch_warnings(action="ignore"):
-        ast.parse(data)
+def parse_python(data: bytes) -> ast.Module:
+    """`ast.parse` for a process with threads.
+
+    Some CPythons count a tree's depth in state that all threads share, and raise SystemError if a
+    finaliser lets another thread, even a library's, parse meanwhile (gh-106905). Pausing the
+    collector prevents that. The lock is for it and the warning filters, which are shared too.
+    """
+    with _PARSING_PYTHON, warnings.catch_warnings(action="ignore"):
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return ast.parse(data)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def _yaml(data: bytes) -> None:
@@ -43,8 +58,8 @@ def _yaml(data: bytes) -> None:
 
 # tree-sitter's Python grammar overlooks wrong indentation, so Python's own parser is asked too.
 _STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
-    ".py": _python,
-    ".pyi": _python,
+    ".py": parse_python,
+    ".pyi": parse_python,
     ".json": json.loads,
     ".toml": lambda data: tomllib.loads(data.decode("utf-8-sig")),
     ".yaml": _yaml,

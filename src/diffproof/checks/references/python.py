@@ -2,13 +2,13 @@
 
 import ast
 import re
-import warnings
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from inspect import Parameter, Signature
 
 from diffproof.checks.references.interface import Chain, Export, Interface
+from diffproof.graph.syntax import parse_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Function | ast.ClassDef | ast.Lambda
@@ -24,8 +24,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 
 def parse(data: bytes) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(data)
+        return parse_python(data)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -172,6 +172,12 @@ def test_callers_under_other_names_and_namesakes_that_are_not(repo, query, files
         assert names(query("callees", "g")) == [symbol.rpartition(".")[2]]
 
 
+def test_wildcard_imports_that_go_round_in_circles(repo, query):
+    circles = "from a import *\n" * 100 + "from b import *\n"
+    repo.commit({"a.py": circles + "def g(): f(), missing()\n", "b.py": "def f(): ...\n"})
+    assert names(query("callees", "g")) == ["f"]
+
+
 def test_linked_repositories_are_searched(repo, query, tmp_path):
     repo.commit(SHOP)
     app = Repo(tmp_path / "app").commit({"main.py": "from shop.view import page\npage(2)\n"})

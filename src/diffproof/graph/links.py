@@ -1,7 +1,7 @@
 """Whether a reference means a given definition. Imports decide, where the code has them."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -15,8 +15,11 @@ _EXPLICIT = ("python", "script", "go")
 _BY_PACKAGE = ("jvm", "csharp", "php")
 _HAS_SUBMODULES = ("python", "rust")
 _MOST_HOPS = 4
+_MOST_VISITS = 5000
 
 Chain = tuple[str, ...]
+_Visit = tuple[str, Chain, int]
+"""A file, the names looked up in it, and the hops that led there."""
 
 
 class Link(Enum):
@@ -46,7 +49,7 @@ class Linker:
             is_it = self._importer == symbol.path and local.symbol == symbol.definition.symbol
             return Link.RESOLVED if is_it else None
         if imported := list(self._through_imports(chain)):
-            if any(self._leads_to(module, rest, symbol) for module, rest in imported):
+            if self._leads_to(imported, symbol):
                 return Link.RESOLVED
             # It was imported from elsewhere, unless that is an object and this one of its methods.
             return Link.BY_NAME if self._may_be_its_method(imported, symbol) else None
@@ -76,11 +79,7 @@ class Linker:
         """The files in which the imports say that the reference is defined, and its name there."""
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
         starts = [*self._through_imports(chain), *((module, chain) for module in self._wildcards)]
-        return [
-            (file, names[-1])
-            for module, rest in starts
-            for file, names in self._follow(module, rest, self._importer)
-        ]
+        return [(file, names[-1]) for file, names in self._ends(starts)]
 
     def shares_package(self, path: str) -> bool:
         if self.source is not self.home and self._family not in _BY_PACKAGE:
@@ -140,7 +139,7 @@ class Linker:
             if self._importer == symbol.path or self._is_in_scope(chain, symbol):
                 return Link.RESOLVED
             return Link.BY_NAME
-        if self._family == "rust" and self._leads_to(chain[0], chain[1:], symbol):
+        if self._family == "rust" and self._leads_to([(chain[0], chain[1:])], symbol):
             return Link.RESOLVED
         names_another_type = _is_a_type(chain[-2]) and self._family != "go"
         if names_another_type or not (definition.owner or self._family in ("c", "jvm", "php")):
@@ -150,7 +149,7 @@ class Linker:
     def _is_in_scope(self, chain: Chain, symbol: Symbol) -> bool:
         if self.shares_package(symbol.path) and ".".join(chain) == symbol.definition.symbol:
             return True
-        return any(self._leads_to(module, chain, symbol) for module in self._wildcards)
+        return self._leads_to([(module, chain) for module in self._wildcards], symbol)
 
     def _through_imports(self, chain: Chain) -> Iterator[tuple[str, Chain]]:
         """The module from which the chain's start was imported, and the names to follow in it."""
@@ -179,24 +178,33 @@ class Linker:
         is_ours = bool(self.home.modules.files(self._family, module, self._importer))
         return bool(symbol.definition.owner) and is_an_object and is_ours
 
-    def _leads_to(self, module: str, chain: Chain, symbol: Symbol) -> bool:
+    def _leads_to(self, starts: list[tuple[str, Chain]], symbol: Symbol) -> bool:
         wanted = symbol.definition.symbol
         if self._family in _BY_PACKAGE:
             package = self.home.facts(symbol.path).package
-            if ".".join(filter(None, (module, *chain))) == _join(package, wanted).lstrip("."):
+            written = (".".join(filter(None, (module, *chain))) for module, chain in starts)
+            if _join(package, wanted).lstrip(".") in written:
                 return True
         return any(
             ".".join(rest) == wanted and is_or_declares(file, symbol.path)
-            for file, rest in self._follow(module, chain, self._importer)
+            for file, rest in self._ends(starts)
         )
 
+    def _ends(self, starts: Iterable[tuple[str, Chain]]) -> Iterator[tuple[str, Chain]]:
+        seen: set[_Visit] = set()
+        for module, chain in starts:
+            yield from self._follow(module, chain, self._importer, 0, seen)
+
     def _follow(
-        self, module: str, chain: Chain, importer: str | None, hops: int = 0
+        self, module: str, chain: Chain, importer: str | None, hops: int, seen: set[_Visit]
     ) -> Iterator[tuple[str, Chain]]:
         """Each file in which the chain may end, going through submodules and re-exports."""
         if self._family in _HAS_SUBMODULES and len(chain) > 1:
-            yield from self._follow(_join(module, chain[0]), chain[1:], importer, hops)
+            yield from self._follow(_join(module, chain[0]), chain[1:], importer, hops, seen)
         for file in self.home.modules.files(self._family, module, importer):
+            if (file, chain, hops) in seen or len(seen) >= _MOST_VISITS:
+                continue
+            seen.add((file, chain, hops))
             passes_on = self._family in (*_HAS_SUBMODULES, "script") and hops < _MOST_HOPS
             if not passes_on:
                 yield file, chain
@@ -208,10 +216,10 @@ class Linker:
                 continue
             for each in facts.imports:
                 if each.alias == WILDCARD:
-                    yield from self._follow(each.module, chain, file, hops + 1)
+                    yield from self._follow(each.module, chain, file, hops + 1, seen)
                 elif each.alias == name and (each.name or chain[1:]):
                     taken = self._taken(each, chain[1:], file)
-                    yield from self._follow(each.module, taken, file, hops + 1)
+                    yield from self._follow(each.module, taken, file, hops + 1, seen)
 
     @property
     def _wildcards(self) -> list[str]:

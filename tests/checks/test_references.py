@@ -1,5 +1,7 @@
 import pytest
 
+from diffproof.checks.references.script import read_script
+from diffproof.graph.languages import language_of
 from tests.support.repo import Repo
 
 LIB = "def load(path, mode='r'): ...\n\nclass Box:\n    def __init__(self, size): ...\n"
@@ -255,3 +257,13 @@ def test_what_may_still_work_does_not_block(blocks, before, after):
 )  # fmt: skip
 def test_what_must_fail_blocks(blocks, before, after):
     assert blocks(before, after)
+
+
+def test_a_long_comment_of_type_aliases_is_scanned_once():
+    source = "// " + "type a= " * 200_000 + "\n" + TS
+    assert read_script(language_of("a.ts"), "a.ts", source.encode()).exports["load"].signature
+
+
+def test_a_long_comment_of_classes_and_members_is_scanned_once(blocks):
+    comment = "# A " + "class a(" * 100_000 + ".f" * 100_000 + "\n"
+    assert blocks({"a.py": CLASS, "b.py": comment}, {"a.py": NO_METHOD})

@@ -1,5 +1,7 @@
 import pytest
 
+from diffproof.checks.dialects import may_be_a_dialect
+
 CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feature\n"
 
 
@@ -50,3 +52,10 @@ def test_only_what_the_change_broke_is_raised(repo, review, path, before, after,
     repo.change({path: before}, {path: after})
     found = review("--no-model")["findings"]
     assert [(rule in f["rule_ids"], f["blocking"]) for f in found] == [(True, True)] * bool(rule)
+
+
+@pytest.mark.parametrize(
+    ("path", "piece"), [("a.json", '\\"'), ("a.toml", '\\"'), ("a.toml", '\\"""a\n')]
+)
+def test_an_unclosed_string_is_scanned_once(path, piece):
+    assert not may_be_a_dialect(path, piece * 300_000 + "\\", 1)

@@ -9,13 +9,14 @@ _KNOWN_JSONC = re.compile(
     r"|appsettings|\.vscode/|\.zed/)[^/]*$"
 )
 _TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|@[\w.-]+@")
-_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+# Here and in TOML an unclosed string matches too, or it would be scanned again from each quote.
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _JSON_EXTRAS = re.compile(r"//|/\*|\$\{")
 _OPEN_TAG = re.compile(r"(?:\{\{|\{%|<%)[^{}%]*$")
 # libyaml lacks some of YAML 1.2: punctuation in anchors, and `?` in a flow. The rest are dialects.
 _YAML_EXTRAS = re.compile(r"^%|^\s*(?://|/\*)|\$\{(?!\{)|[&*][\w-]+[./:]\w|\w\?\w")
 _TOML_TOKEN = re.compile(
-    r'"""(?:[^\\]|\\.)*?"{3,5}|"(?:[^"\\\n]|\\.)*+"'
+    r'"""(?:[^\\]|\\.)*?(?:"{3,5}|\\?\Z)|"(?:[^"\\\n]|\\.)*+"?'
     r"|\'\'\'.*?'{3,5}|'[^'\n]*'|#[^\n]*|[\[\]{}\n]",
     re.DOTALL,
 )

@@ -121,8 +121,8 @@ class Resolver:
     def _absent_member(self, owner: str, member: str) -> Resolution:
         """It is missing, unless a subclass or an assignment somewhere may supply it."""
         supplies = re.compile(
-            rf"\bclass \w+[(\[][^:]*\b{owner}\b|\b{owner} +as\b|\bsetattr\("
-            rf"|\.{member}\b[\w., ]*(?::[^=\n]+)?=(?!=)"
+            rf"\bclass \w+[(\[](?:(?!\bclass )[^:])*\b{owner}\b|\b{owner} +as\b|\bsetattr\("
+            rf"|\.{member}\b[\w., ]{{0,200}}+(?::[^=\n]{{1,200}}+)?=(?!=)"
         )
         files = self.index.tree.read_many(self.index.mentioning(owner, "python"))
         is_supplied = member.startswith("__") or any(

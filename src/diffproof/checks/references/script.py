@@ -15,7 +15,7 @@ from diffproof.graph.languages import Language
 _FUNCTIONS = ("function_declaration", "generator_function_declaration")
 _FUNCTION_VALUES = ("arrow_function", "function_expression")
 # A parameter whose type admits `void` may be left out, and an alias hides that it does.
-_VOID_ALIAS = re.compile(rb"\btype \w+(?:<[^=\n]*>)? *=(?:[^;({<\n]|\n\s*\|)*\bvoid\b")
+_VOID_ALIAS = re.compile(rb"\btype \w+(?:<[^=\n]{0,200}>)? *=(?:[^;=({<\n]|\n\s*\|)*\bvoid\b")
 _PLAIN_COMMONJS = re.compile(r"(?:module\.)?exports\.(\w+)")
 
 

@@ -52,3 +52,16 @@ def test_the_facts_of_a_change(repo, review, cli):
 )
 def test_manifests(path, text, added):
     assert list(dependency_changes(path, "", text)) == [f"adds {added}"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "change"),
+    [
+        ("package.json", '{"devDependencies": {"a": "1"}, "peerDependencies": {"a": "2"}}', "1 to 2"),
+        ("requirements.txt", "a==1; os_name=='nt'\na==3; os_name!='nt'", "==1 to ==2"),
+        ("Cargo.toml", '[dependencies]\na = { git = "u", rev = "1" }', "git=u rev=1 to git=u rev=2"),
+    ],
+)  # fmt: skip
+def test_a_change_to_any_mention_or_to_the_source(path, text, change):
+    after = text.replace("1", "2")
+    assert list(dependency_changes(path, text, after)) == [f"changes a from {change}"]

@@ -3,13 +3,17 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatch
 from typing import Any
 
-Reader = Callable[[str], dict[str, str]]
+Mention = tuple[str, str]
+"""A package and its version. One package may have several, by table or by platform."""
+Reader = Callable[[str], Iterable[Mention]]
 
 _REQUIREMENT = re.compile(r"(?m)^[ \t]*([A-Za-z0-9][\w.-]*)(?:\[[^]\n]*\])?[ \t]*([^;#\n\\]*)")
+_SOURCE_KEYS = "package git rev tag branch subdirectory path url registry source".split()
 
 
 def is_manifest(path: str) -> bool:
@@ -20,39 +24,56 @@ def dependency_changes(path: str, before: str, after: str) -> Iterator[str]:
     reader = _reader(path)
     assert reader
     try:
-        old, new = (reader(text) if text.strip() else {} for text in (before, after))
+        old, new = (_by_name(reader(text) if text.strip() else ()) for text in (before, after))
     except (ValueError, RecursionError):
         yield "changed, and could not be read"
         return
     for name in sorted(old.keys() | new.keys()):
-        if name not in old:
-            yield f"adds {name} {new[name]}".strip()
-        elif name not in new:
-            yield f"removes {name}"
-        elif old[name] != new[name]:
-            yield f"changes {name} from {old[name] or 'any'} to {new[name] or 'any'}"
+        gone, come = old[name] - new[name], new[name] - old[name]
+        if gone and come:
+            yield f"changes {name} from {_listed(gone) or 'any'} to {_listed(come) or 'any'}"
+        elif come:
+            yield f"adds {name} {_listed(come)}".strip()
+        elif gone:
+            yield f"removes one mention of {name}" if new[name] else f"removes {name}"
 
 
-def _requirements(text: str) -> dict[str, str]:
-    return {name.lower(): version.strip() for name, version in _REQUIREMENT.findall(text)}
+def _by_name(mentions: Iterable[Mention]) -> defaultdict[str, Counter[str]]:
+    versions = defaultdict[str, Counter[str]](Counter)
+    for name, version in mentions:
+        versions[name][version] += 1
+    return versions
 
 
-def _in_tables(value: Any, inside: bool = False) -> dict[str, str]:
+def _listed(versions: Iterable[str]) -> str:
+    return " and ".join(filter(None, versions))
+
+
+def _requirements(text: str) -> list[Mention]:
+    return [(name.lower(), version.strip()) for name, version in _REQUIREMENT.findall(text)]
+
+
+def _in_tables(value: Any, inside: bool = False) -> Iterator[Mention]:
     """Whatever stands under a key such as `dependencies` or `require`, at any depth."""
-    if isinstance(value, list):
-        listed = (item for item in value if isinstance(item, str))
-        return _requirements("\n".join(listed)) if inside else {}
-    found: dict[str, str] = {}
+    if isinstance(value, list) and inside:
+        yield from _requirements("\n".join(item for item in value if isinstance(item, str)))
     for key, item in value.items() if isinstance(value, dict) else ():
         if inside and not isinstance(item, list):
-            found[key] = str(item.get("version", "") if isinstance(item, dict) else item)
+            yield key, _version(item)
         else:
-            found |= _in_tables(item, inside or bool(re.search(r"(?i)dependenc|^require\b", key)))
-    return found
+            yield from _in_tables(item, inside or bool(re.search(r"(?i)dependenc|^require\b", key)))
+
+
+def _version(item: object) -> str:
+    """With where it comes from, if a table says so."""
+    if not isinstance(item, dict):
+        return str(item)
+    source = (f"{key}={item[key]}" for key in _SOURCE_KEYS if key in item)
+    return " ".join([str(item.get("version", "")), *source]).strip()
 
 
 def _matching(pattern: str) -> Reader:
-    return lambda text: dict(re.findall(pattern, text))
+    return re.compile(pattern).findall
 
 
 def _reader(path: str) -> Reader | None:

@@ -1,5 +1,6 @@
 import pytest
 
+from diffproof.checks.references.python_uses import python_uses
 from diffproof.checks.references.script import read_script
 from diffproof.graph.languages import language_of
 from tests.support.repo import Repo
@@ -224,6 +225,7 @@ def blocks(repo, review):
         ({"a.ts": "export const N = {}\n", "m.ts": "import {N} from './a'\n"}, {"a.ts": "export namespace N.M {}\n"}),
         ({"a.ts": TS, "m.ts": "import {load} from './a'\nload('a')\n"}, {"a.ts": "type P = 1 | void\n" + TS.replace("?: string", ": P")}),
         ({"a.ts": TS, "m.ts": "import './a'\n"}, {"a.ts": None, "a.ios.ts": "f()\n"}),
+        ({"util.py": F, "util.py.in": F, "b.py": USES_F}, {"util.py": None}),
         ({"c/index.js": "f()\n", "m.js": "const c = require('./c')\n"}, {"c/index.js": None, "c.json": "{}"}),
     ],
 )  # fmt: skip
@@ -240,6 +242,8 @@ def test_what_may_still_work_does_not_block(blocks, before, after):
         ({"util.py": F, "b.py": USES_F, "p/__init__.py": ""}, {"util.py": None, "p/util.py": F}),
         ({"p/__init__.py": F, "p/a.py": "", "b.py": "from p import f\n"}, {"p/__init__.py": None}),
         ({"a.ts": TS, "a.test.ts": "", "a.css": "", "m.ts": "import './a'\n"}, {"a.ts": None}),
+        ({"util.py": F, "util.yaml": "", "b.py": USES_F}, {"util.py": None}),
+        ({"i.ts": "export {default} from './a'\nexport * from './a'\n", "a.ts": TS, "m.ts": "import a from './i'\n"}, {"i.ts": "export * from './a'\n"}),
         ({"util.py": "from a import *\n", "a.py": F, "b.py": USES_F}, {"util.py": FILLER}),
         ({"i.ts": "export * from './a'\n", "a.ts": TS, "m.ts": "import {load} from './i'\n"}, {"i.ts": "export const b = 1\n"}),
         ({"a.py": F, "b.py": "from a import *\nf()\n"}, {"a.py": FILLER}),
@@ -267,3 +271,20 @@ def test_a_long_comment_of_type_aliases_is_scanned_once():
 def test_a_long_comment_of_classes_and_members_is_scanned_once(blocks):
     comment = "# A " + "class a(" * 100_000 + ".f" * 100_000 + "\n"
     assert blocks({"a.py": CLASS, "b.py": comment}, {"a.py": NO_METHOD})
+
+
+@pytest.mark.parametrize(
+    ("code", "guarded"),
+    [
+        ("class A:\n    def g(self):\n        self.lib = lib.load(1)", [False]),
+        ("def g(app):\n    app.load = lib.load(1)", [False]),
+        ("lib.load = print\nlib.load(1)", []),
+        ("class A:\n    def load(self):\n        self.load = print\n        self.load(1)", []),
+        ("try: lib.load(1)\nexcept Exception: lib.load(2)\nelse: lib.load(3)", [True, False, False]),
+        ("try: lib.load(1)\nexcept TypeError: lib.load(2)\nfinally: lib.load(3)", [True, True, False]),
+        ("try: import fast\nexcept Exception: lib.load(1)\nelse: lib.load(2)", [True, True]),
+    ],
+)  # fmt: skip
+def test_which_calls_are_patched_or_guarded(code, guarded):
+    uses = python_uses(f"from pkg import lib\n{code}".encode(), {"load", "A"})
+    assert [use.guarded for use in uses if use.arguments] == guarded

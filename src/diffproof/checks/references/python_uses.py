@@ -8,7 +8,7 @@ import builtins
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from diffproof.checks.references.interface import Arguments, Chain, Use
 from diffproof.checks.references.python import (
@@ -25,11 +25,8 @@ from diffproof.checks.references.python import (
 _EXPECTS_FAILURE = re.compile(
     r"raises|suppress|patch|(?:has|get)attr|version|platform|py\d+|(?:un)?available"
 )
-_GUARDING_ERRORS = frozenset(
-    """
-    ImportError ModuleNotFoundError AttributeError NameError TypeError Exception BaseException
-    """.split()
-)
+_BREAKS = frozenset("ImportError ModuleNotFoundError AttributeError NameError TypeError".split())
+_ANY_ERROR = frozenset(["Exception", "BaseException"])
 _LONGEST_CHAIN = 20
 
 
@@ -46,9 +43,7 @@ def python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
             own = None if any(isinstance(each, Scope) for each in around) else node
             meanings.setdefault(name, set()).add(imported.get(name, own))
     meaning = {name: each.pop() for name, each in meanings.items() if len(each) == 1}
-    assigned = {
-        n.attr for n, _ in nodes if isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load)
-    }
+    assigned = {name for node, around in nodes for name in _patched(node, around, meaning)}
     stars = sum(alias == "*" for node in module.body for alias, _ in imported_by(node))
     starred = names - meanings.keys() - vars(builtins).keys() if stars else set()
 
@@ -57,7 +52,18 @@ def python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
         for use in (*_imports(node), *_reads(node, around, meaning), *through_a_star):
             is_patched = not isinstance(node, ast.stmt) and assigned.intersection(use.chain)
             if not is_patched:
-                yield replace(use, guarded=any(map(_is_a_guard, around)))
+                yield replace(use, guarded=any(starmap(_is_a_guard, pairwise((*around, node)))))
+
+
+def _patched(node: ast.AST, around: tuple[ast.AST, ...], meaning: dict[str, object]) -> list[str]:
+    """What it replaces in an import, a definition or `self`, as a use's chain would name that."""
+    if not isinstance(node, ast.Attribute) or isinstance(node.ctx, ast.Load):
+        return []
+    start, *rest = _chain(node) or ("",)
+    if isinstance(meaning.get(start), tuple | Function | ast.ClassDef):
+        return [node.attr]
+    owner = _class_of_self(around) if start == "self" and len(rest) == 1 else None
+    return [f"{owner.name}.{node.attr}"] if owner else []
 
 
 def _local_names(text: str, names: set[str]) -> set[str]:
@@ -108,11 +114,16 @@ def _class_of_self(around: tuple[ast.AST, ...]) -> ast.ClassDef | None:
     return None
 
 
-def _is_a_guard(node: ast.AST) -> bool:
+def _is_a_guard(node: ast.AST, child: ast.AST) -> bool:
     match node:
         case ast.Try() | ast.TryStar():
+            if not node.handlers or child in node.finalbody:
+                return False
+            caught = {name for handler in node.handlers for name in _caught(handler)}
             imports = any(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body)
-            return any(imports or _catches_a_break(each) for each in node.handlers)
+            # A `try` that tests what exists also decides whether its `except` and `else` run.
+            is_a_probe = imports or bool(caught & _BREAKS)
+            return is_a_probe or (bool(caught & _ANY_ERROR) and child in node.body)
         case ast.With():
             return any(map(_expects_failure, node.items))
         case ast.BoolOp(values=[test, *_]) | ast.If(test=test) | ast.IfExp(test=test):
@@ -120,9 +131,10 @@ def _is_a_guard(node: ast.AST) -> bool:
     return False
 
 
-def _catches_a_break(handler: ast.ExceptHandler) -> bool:
-    caught = ast.walk(handler.type) if handler.type else ()
-    return not handler.type or any(getattr(each, "id", "") in _GUARDING_ERRORS for each in caught)
+def _caught(handler: ast.ExceptHandler) -> list[str]:
+    if not handler.type:
+        return ["BaseException"]
+    return [each.id for each in ast.walk(handler.type) if isinstance(each, ast.Name)]
 
 
 def _expects_failure(node: ast.AST) -> bool:

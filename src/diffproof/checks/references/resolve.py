@@ -144,7 +144,8 @@ class Resolver:
     def _through_wildcards(self, file: str, chain: Chain, hops: int) -> Resolution:
         family, interface = family_of(file) or "", self.interface(file)
         is_certain = not interface.is_open and not chain[0].startswith("__")
-        for module in reversed(interface.wildcards):
+        is_passed_on = (family, chain[0]) != ("script", "default")  # `export *` leaves that out.
+        for module in reversed(interface.wildcards) if is_passed_on else ():
             source = self.index.modules.exactly(family, module, file)
             found = self._in_file(source, chain, hops + 3) if source else _UNKNOWN
             if found.outcome is Outcome.FOUND:

@@ -14,9 +14,14 @@ from diffproof.domain.paths import is_prose
 from diffproof.graph.graph import module_word
 from diffproof.graph.languages import family_of
 
-_NEVER_A_MODULE = re.compile(r"\.(?:s?css|sass|less|styl|html?|snap|map|md|rst|txt|png|svg)$")
-# Bundlers choose `a.ios.ts` for `./a`. They never choose `a.test.ts`.
-_VARIANTS = "d ios android native web windows macos browser node server client".split()
+# The endings of files that can be a module, or be built into one.
+_TWINS = {
+    "python": r"py[icfx]?|c|cc|cpp|cxx|cu|rs|f|f90|i|ui|ipynb|(?:[\w-]+\.)?(?:so|pyd)",
+    # Bundlers choose `a.ios.ts` for `./a`. They never choose `a.test.ts`.
+    "script": r"(?:(?:d|ios|android|native|web|windows|macos|browser|node|server|client)\.)?"
+    r"(?:[cm]?[jt]sx?|json|node|wasm|vue|svelte|astro|coffee|res?|ml|elm|peggy|pegjs)",
+}
+_TEMPLATE = r"\.(?:in|j2|jinja2?|tmpl|tpl|template|erb|ejs|dist|example|sample)"
 _PYTHON_MANIFEST = re.compile(
     r"(?:^|/)(?:[^/]*requirements[^/]*(?:/[^/]*)?\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)"
     r"|Pipfile|environment\.ya?ml|(?:uv|poetry|pdm)\.lock)$"
@@ -33,7 +38,9 @@ class StandIns:
         stem = file.old_path.rpartition(".")[0]
         stems = {stem, re.sub(r"/(?:__init__|index)$", "", stem)}
         in_folder = self.subject.graph.home.modules.in_folder
-        if any(_is_a_twin(path, s) for s in stems for path in in_folder(posixpath.dirname(s))):
+        endings = _TWINS[family_of(file.old_path) or ""]
+        twin = re.compile(rf"(?:{'|'.join(map(re.escape, stems))})\.(?:{endings})(?:{_TEMPLATE})?")
+        if any(twin.fullmatch(path) for s in stems for path in in_folder(posixpath.dirname(s))):
             return True
         word = re.compile(rf"(?<![\w-]){re.escape(module_word(file.old_path))}(?![\w-])")
         changed = self.subject.scannable
@@ -83,10 +90,3 @@ class StandIns:
         tree = self.subject.graph.home.tree
         paths = list(filter(_PYTHON_MANIFEST.search, tree.entries))[:_MOST_MANIFESTS]
         return "\n".join(version.text for version in tree.read_many(paths).values())
-
-
-def _is_a_twin(path: str, stem: str) -> bool:
-    if not path.startswith(f"{stem}.") or _NEVER_A_MODULE.search(path):
-        return False
-    variant, dot, _ = path.removeprefix(f"{stem}.").partition(".")
-    return not dot or not family_of(path) or variant in _VARIANTS

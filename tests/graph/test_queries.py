@@ -163,6 +163,10 @@ CART = "class Cart:\n    def __init__(self): ...\n    def total(self): ...\n"
         ({"a.py": CART, "b.py": "from a import Cart\nCART = Cart()\ndef g(): CART.total()"}, "Cart.total", ["g?"]),
         (GO | {"b/b.go": 'package b\nimport "other.io/x/a"\nfunc g() { a.F() }\n'}, "F", []),
         (GO | {"a/b.go": "package a\nfunc (s *S) g() { s.Load() }\nfunc (t T) Load() {}\nfunc (t T) h() { t.Load() }\n"}, "S.Load", ["g"]),
+        (GO | {"a/b.go": "package a\nfunc (s *S) g() {\ns. // Why.\nLoad() }\nfunc Load() {}\nfunc h() {\n// So.\nLoad() }\n"}, "S.Load", ["g"]),
+        (GO | {"a/b.go": "package a\nfunc Sum() {}\nfunc g() { Sum() }\n"}, "a.Sum", ["g"]),
+        ({"src/a.rs": "fn f() {}\nmod tests {\nuse super::f;\nfn g() { f() }\n}\n"}, "f", ["g"]),
+        ({"src/lib.rs": "fn f() {}", "src/a.rs": "mod m {}\nmod tests {\nuse super::super::f;\nfn g() { f() }\n}\n"}, "f", ["g"]),
     ],
 )  # fmt: skip
 def test_callers_under_other_names_and_namesakes_that_are_not(repo, query, files, symbol, callers):
@@ -170,6 +174,12 @@ def test_callers_under_other_names_and_namesakes_that_are_not(repo, query, files
     assert names(query("callers", symbol)) == callers
     if callers == ["g"] and "__init__" not in symbol:
         assert names(query("callees", "g")) == [symbol.rpartition(".")[2]]
+
+
+def test_a_c_header_stands_only_for_its_own_source(repo, query):
+    files = ["include/net/util.h", "src/net/util.c", "src/db/util.h", "src/db/util.c"]
+    repo.commit(dict.fromkeys(files, "int x;\n") | {"main.c": '#include "net/util.h"\n'})
+    assert [bool(query("importers", path)) for path in files] == [True, True, False, False]
 
 
 def test_wildcard_imports_that_go_round_in_circles(repo, query):

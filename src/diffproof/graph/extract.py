@@ -1,13 +1,14 @@
 """Parsing a file into its facts."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from tree_sitter import Node
 
 from diffproof.domain.secrets import mask
-from diffproof.graph.facts import UNKNOWN_RECEIVER, Definition, Facts, Kind, Reference
+from diffproof.graph.facts import UNKNOWN_RECEIVER, Definition, Facts, Import, Kind, Reference
 from diffproof.graph.imports import read_imports
 from diffproof.graph.languages import Language, language_of
 
@@ -44,17 +45,29 @@ def extract(language: Language, data: bytes) -> Facts:
             _definitions({n: kind for kind in _KINDS for n in captures.get(kind, ())})
         ),
         calls=tuple(_calls(data, in_order("call"), in_order("parameters"))),
-        imports=tuple(
-            found._replace(line=node.start_point.row + 1)
-            for node in in_order("import")
-            for found in read_imports(language.family, text_of(node)[:_LONGEST_IMPORT])
-        ),
+        imports=tuple(_imports(language.family, in_order("import"), in_order("type"))),
         package=next((dotted(text_of(node)) for node in in_order("package")), ""),
         exported_as=(
             *(("default", text_of(node)) for node in in_order("default")),
             *((_field(node, "alias"), _field(node, "name")) for node in in_order("renamed")),
         ),
     )
+
+
+def _imports(family: str, statements: list[Node], types: list[Node]) -> Iterator[Import]:
+    inline_modules = [node for node in types if node.type == "mod_item"]
+    starts = [node.start_byte for node in inline_modules]
+    ends = sorted(node.end_byte for node in inline_modules)
+    for node in statements:
+        depth = bisect_right(starts, node.start_byte) - bisect_right(ends, node.start_byte)
+        for found in read_imports(family, text_of(node)[:_LONGEST_IMPORT]):
+            module = _from_the_file(found.module, depth) if depth else found.module
+            yield found._replace(module=module, line=node.start_point.row + 1)
+
+
+def _from_the_file(module: str, depth: int) -> str:
+    """In Rust, it takes one `super` to leave each inline module before any leaves the file."""
+    return re.sub(rf"^super\b(?:\.super\b){{0,{depth - 1}}}", "self", module)
 
 
 def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[Reference]:
@@ -114,14 +127,22 @@ def dotted(name: str) -> str:
 
 
 def _reference(data: bytes, node: Node) -> Reference:
-    start, qualifier = node.start_byte, ""
-    if start and data[start - 1] in b".:>\\":
-        before = _QUALIFIER.match(data[max(0, start - _QUALIFIER_BYTES) : start][::-1])
-        qualifier = (dotted(before[1][::-1].decode()) or ".") if before else ""
-        if qualifier.startswith("."):
-            qualifier = UNKNOWN_RECEIVER
-    name = data[start : node.end_byte].decode(errors="replace")
+    before = _QUALIFIER.match(_text_before(data, node)[::-1])
+    qualifier = (dotted(before[1][::-1].decode()) or ".") if before else ""
+    if qualifier.startswith("."):
+        qualifier = UNKNOWN_RECEIVER
+    name = data[node.start_byte : node.end_byte].decode(errors="replace")
     return Reference(name, qualifier, node.start_point.row + 1)
+
+
+def _text_before(data: bytes, node: Node) -> bytes:
+    """Go splits a chain after the dot. Such a chain is joined up again."""
+    text = data[max(0, node.start_byte - _QUALIFIER_BYTES) : node.start_byte]
+    selector = node.parent if node.type == "field_identifier" and text[-1:].isspace() else None
+    if operand := selector and selector.child_by_field_name("operand"):
+        start = max(operand.start_byte, operand.end_byte - _QUALIFIER_BYTES)
+        return b"".join(data[start : operand.end_byte].split()) + b"."
+    return text
 
 
 def _definitions(kinds: dict[Node, Kind]) -> list[Definition]:

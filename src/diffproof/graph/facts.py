@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-VERSION = 2
+VERSION = 3
 """Part of each cache key. Raise it whenever the same file would give different facts."""
 
 UNKNOWN_RECEIVER = "?"

@@ -10,7 +10,7 @@ from diffproof.graph.extract import dotted, references_in
 from diffproof.graph.facts import Reference
 from diffproof.graph.index import Index
 from diffproof.graph.languages import family_of, language_of
-from diffproof.graph.links import Link, Linker, Symbol, is_or_declares
+from diffproof.graph.links import Link, Linker, Symbol
 from diffproof.graph.modules import nearness
 
 _RARE = 12
@@ -94,7 +94,7 @@ class Graph:
             Symbol(path, definition)
             for path in self._parsed(self.home, paths)
             for definition in self.home.facts(path).named(last)
-            if f".{_module_name(path)}.{definition.symbol}".endswith(f".{name}")
+            if any(f".{m}.{definition.symbol}".endswith(f".{name}") for m in _module_names(path))
         ]
 
     def callers(self, symbol: Symbol) -> list[Hit]:
@@ -157,7 +157,8 @@ class Graph:
                 linker = Linker(self.home, index, source)
                 for each in index.facts(source).imports:
                     by_package = f"{each.module}.{each.name}" in (*declared, f"{facts.package}.*")
-                    if by_package or any(is_or_declares(f, path) for f in linker.files_of(each)):
+                    files = linker.files_of(each)
+                    if by_package or any(self.home.modules.is_or_declares(f, path) for f in files):
                         hits.add(Hit(False, index.name, source, each.line, ""))
         return sorted(hits)
 
@@ -309,8 +310,10 @@ def _clues(symbol: Symbol) -> list[str]:
     return [symbol.definition.name, symbol.definition.owner, module_word(symbol.path)]
 
 
-def _module_name(path: str) -> str:
-    return path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+def _module_names(path: str) -> list[str]:
+    folder, _, name = path.rpartition("/")
+    places = [path.rpartition(".")[0], *([folder] if _NAMED_BY_FOLDER.fullmatch(name) else [])]
+    return [place.replace("/", ".") for place in places]
 
 
 def _references(index: Index, path: str, names: set[str]) -> Iterable[Reference]:

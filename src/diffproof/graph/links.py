@@ -186,7 +186,7 @@ class Linker:
             if _join(package, wanted).lstrip(".") in written:
                 return True
         return any(
-            ".".join(rest) == wanted and is_or_declares(file, symbol.path)
+            ".".join(rest) == wanted and self.home.modules.is_or_declares(file, symbol.path)
             for file, rest in self._ends(starts)
         )
 
@@ -243,9 +243,3 @@ def _is_a_type(name: str) -> bool:
 
 def _join(module: str, name: str) -> str:
     return f"{module}{name}" if module.endswith(".") or not module else f"{module}.{name}"
-
-
-def is_or_declares(file: str, path: str) -> bool:
-    """A C header stands for the source file of the same name."""
-    stems = [posixpath.basename(each).partition(".")[0] for each in (file, path)]
-    return file == path or (family_of(file) == "c" and stems[0] == stems[1])

@@ -11,6 +11,7 @@ from diffproof.graph.languages import family_of
 
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 _PYTHON_ENDINGS = (".py", "/__init__.py")
+_HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx")
 _MOST_MANIFESTS = 500
 
 
@@ -45,6 +46,14 @@ class Modules:
         if len(found) > 1 and not module.startswith("."):
             found = [p for p in found if (importer or "").startswith(_root_of(p, module) or "\0")]
         return found[0] if len(found) == 1 else None
+
+    def is_or_declares(self, file: str, path: str) -> bool:
+        """A C header stands for a source file of its name, unless either has a closer partner."""
+        if not _is_a_header(file) or _is_a_header(path) or _stem(file) != _stem(path):
+            return file == path
+        namesakes = self._c_by_stem.get(_stem(file), ())
+        rivals = (_closeness(each, path if _is_a_header(each) else file) for each in namesakes)
+        return all(rival <= _closeness(file, path) for rival in rivals)
 
     def _python(self, module: str, importer: str) -> list[str]:
         name = module.lstrip(".")
@@ -116,7 +125,7 @@ class Modules:
             crates = [self._crates[first] + "src"] if first in self._crates else []
             stems = [posixpath.join(own, first, *rest), *(posixpath.join(c, *rest) for c in crates)]
         endings = (".rs", "/mod.rs", "/lib.rs", "/main.rs")
-        return self._existing(posixpath.normpath(stem + e) for stem in stems for e in endings)
+        return self._existing(posixpath.normpath(f"./{stem}{e}") for stem in stems for e in endings)
 
     def _class(self, module: str, importer: str) -> list[str]:
         return self._ending_in(importer, (module.replace(".", "/") + e for e in (".java", ".kt")))
@@ -151,6 +160,14 @@ class Modules:
         return _grouped(self._tree.entries, 0)
 
     @cached_property
+    def _c_by_stem(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for path in self._tree.entries:
+            if family_of(path) == "c":
+                groups.setdefault(_stem(path), []).append(path)
+        return groups
+
+    @cached_property
     def _npm_packages(self) -> dict[str, str]:
         return self._declared("package.json", r'"name"\s*:\s*"([^"]+)"')
 
@@ -173,6 +190,20 @@ class Modules:
 def nearness(path: str, other: str) -> int:
     """How many folders two paths share."""
     return posixpath.commonprefix([path, other]).count("/")
+
+
+def _closeness(path: str, other: str) -> tuple[bool, int, bool]:
+    """Side by side, then under shared folders, then as `include/net` is to `src/net`."""
+    one, two = posixpath.dirname(path), posixpath.dirname(other)
+    return one == two, nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
+
+
+def _is_a_header(path: str) -> bool:
+    return path.lower().endswith(_HEADER_ENDINGS)
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
 
 
 def _root_of(file: str, module: str) -> str:

@@ -7,11 +7,13 @@ def test_the_facts_of_a_change(repo, review, cli):
     repo.change(
         {
             "app.py": "import os\nos.getenv('OLD')\ndef api(): ...\ndef _own(): ...\ndef moved(): ...\n",
+            "other.py": "def api(): ...\n",
             "lib.go": "package a\nfunc Open() {}\nfunc shut() {}\n",
             "package.json": '{"version": "1", "dependencies": {"left": "1"}}',
         },
         {
             "app.py": "import os\nos.environ['QUEUE_URL']\nos.environ.get('OLD')\n",
+            "other.py": "def api(): return 1\n",
             "new.py": "def moved(): ...\n",
             "tests/test_a.py": "import os\nos.getenv('ONLY_IN_TESTS')\n",
             "web.ts": "process.env.API_HOST\n",

@@ -59,3 +59,8 @@ def test_only_what_the_change_broke_is_raised(repo, review, path, before, after,
 )
 def test_an_unclosed_string_is_scanned_once(path, piece):
     assert not may_be_a_dialect(path, piece * 300_000 + "\\", 1)
+
+
+@pytest.mark.parametrize(("path", "is_loose"), [("a/deno.json", True), ("biomes.json", False)])
+def test_only_a_tools_own_file_may_have_a_trailing_comma(path, is_loose):
+    assert may_be_a_dialect(path, '{"a": 1,}', 1) == is_loose

@@ -39,7 +39,9 @@ def introduced(file: FileChange, old: list[Diagnostic], new: list[Diagnostic]) -
         return kind_of(diagnostic), code_at(side, diagnostic.line)
 
     def same_hunk(side: Side, diagnostic: Diagnostic) -> object:
-        return kind_of(diagnostic), bisect_right(starts[side], diagnostic.line)
+        passed = bisect_right(starts[side], diagnostic.line)
+        is_inside = passed > 0 and diagnostic.line in getattr(file.hunks[passed - 1], side)
+        return kind_of(diagnostic), passed, is_inside
 
     # Unchanged lines are paired off first, so that of two equal lines the added one is reported.
     new = sorted(new, key=lambda diagnostic: diagnostic.line in file.added_lines)

@@ -5,8 +5,8 @@ import re
 import tomllib
 
 _KNOWN_JSONC = re.compile(
-    r"(?:[jt]sconfig|pyrightconfig|eslintrc|oxlintrc|babelrc|swcrc|devcontainer|biome|turbo|deno"
-    r"|appsettings|\.vscode/|\.zed/)[^/]*$"
+    r"(?:[jt]sconfig|pyrightconfig|eslintrc|oxlintrc|babelrc|swcrc|devcontainer|appsettings"
+    r"|(?<![\w-])(?:biome|turbo|deno)\.|\.vscode/|\.zed/)[^/]*$"
 )
 _TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|@[\w.-]+@")
 # Here and in TOML an unclosed string matches too, or it would be scanned again from each quote.

@@ -14,10 +14,17 @@ _PLACES_NAMED = 5
 
 
 def removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChange, Definition]]:
-    """Those that none of the changed files holds any more. A type stands for its members."""
+    """Those that left their file and came to no other. A type stands for its members."""
     old = [(f, d) for f in files if f.old.data for d in _reachable(f.old_path, f.old.data)]
-    kept = {d.symbol for f in files if old for d in facts_of(f.path, f.new.data).definitions}
-    gone = {(f.path, d.symbol): (f, d) for f, d in old if d.symbol not in kept}
+    now = {
+        (f.path, d.symbol) for f in files if old for d in facts_of(f.path, f.new.data).definitions
+    }
+    moved = {symbol for _, symbol in now - {(f.path, d.symbol) for f, d in old}}
+    gone = {
+        (f.path, d.symbol): (f, d)
+        for f, d in old
+        if (f.path, d.symbol) not in now and d.symbol not in moved
+    }
     return [(f, d) for f, d in gone.values() if (f.path, d.symbol.rpartition(".")[0]) not in gone]
 
 

@@ -52,7 +52,13 @@ class Modules:
         if not _is_a_header(file) or _is_a_header(path) or _stem(file) != _stem(path):
             return file == path
         namesakes = self._c_by_stem.get(_stem(file), ())
-        rivals = (_closeness(each, path if _is_a_header(each) else file) for each in namesakes)
+        headers = {posixpath.dirname(each) for each in namesakes if _is_a_header(each)}
+        paired = headers & {posixpath.dirname(each) for each in namesakes if not _is_a_header(each)}
+        folders = {posixpath.dirname(file), posixpath.dirname(path)}
+        if folders & paired:
+            return len(folders) == 1
+        free = (each for each in namesakes if posixpath.dirname(each) not in paired)
+        rivals = (_closeness(each, path if _is_a_header(each) else file) for each in free)
         return all(rival <= _closeness(file, path) for rival in rivals)
 
     def _python(self, module: str, importer: str) -> list[str]:
@@ -192,10 +198,10 @@ def nearness(path: str, other: str) -> int:
     return posixpath.commonprefix([path, other]).count("/")
 
 
-def _closeness(path: str, other: str) -> tuple[bool, int, bool]:
-    """Side by side, then under shared folders, then as `include/net` is to `src/net`."""
+def _closeness(path: str, other: str) -> tuple[int, bool]:
+    """By the folders that they share, then as `include/net` is to `src/net`."""
     one, two = posixpath.dirname(path), posixpath.dirname(other)
-    return one == two, nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
+    return nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
 
 
 def _is_a_header(path: str) -> bool:

@@ -34,12 +34,23 @@ _VENDOR_FORMATS = {
 _VENDORS = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _VENDOR_FORMATS.items()}
 
 _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_DATA = re.compile(r"(\\[nr])?(?:[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]{2,15}={1,2})")
+_KEY_DATA = re.compile(
+    r"(?:[A-Za-z0-9+/]|\\/){16,}={0,2}|[A-Za-z0-9+/]{2,15}={1,2}"
+    r"|(?P<escape>\\++(?:u[0-9A-Fa-f]{4}|.)?)"
+)
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}")
+# A key's lines may be quoted, joined or logged, but each holds data. Only the last can be short,
+# and PGP puts a checksum after that.
+_LINE_END = r"(?:.{0,200}+\n\s*+)"
+_KEY_LINES = re.compile(rf"(?:{_LINE_END}??.{{0,200}}?[A-Za-z0-9+/\\]{{40,}}+)++")
+_KEY_ENDING = re.compile(rf"{_LINE_END}{{0,2}}?(?:=\S{{4}}\s++)?.{{0,200}}?(?=-----END )")
 _LONGEST_KEY = 16_000
 _LONGEST_KEY_PREAMBLE = 200
 
 _URL_PASSWORD = re.compile(r"://[^\s:/@\"'\\]{0,64}:([^\s/@\"'\\]{3,128})@")
+_SUBSTITUTION = re.compile(r"[$<>]\(.*\)|`.*`")
+_COMMAND = re.compile(rf"{_SUBSTITUTION.pattern}|[;|&].*[;|&$]")
+_SHELL_WORD = re.compile(r"[^;|&$`()<>]+")
 _JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.([\w-]{20,2000})", re.ASCII)
 _NAMED = (
     r"(?i:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)"
@@ -59,6 +70,10 @@ _LONG_WORD = re.compile(
     r"(?:(?<=\\[nrt])|(?<![A-Za-z0-9\\]))[A-Za-z0-9][A-Za-z0-9+/_-]{15,2000}={0,2}"
 )
 _RUN = re.compile(r"\d+|[A-Z]?[a-z]+|[A-Z]+")
+_NAME = re.compile(
+    r"[a-z]+\d?(?:[_.-][a-z]*\d{0,3})+|[A-Z]+\d?(?:_[A-Z]*\d{0,3})+"
+    r"|[a-z]+[:/][a-z]+\d?(?:[.-](?:[a-z]+\d{0,3}|\d{1,3}[a-z]?|20\d{6}))+"  # maker:name-1.2
+)
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|fake|placeholder|change[_-]?me|your[_-]|redacted|x{5}|0{8}|\*{3}",
     re.IGNORECASE,
@@ -100,7 +115,7 @@ def mask(text: str) -> str:
     for secret in find_secrets(text):
         hidden = MASK
         if secret.kind == "private key":
-            hidden = _KEY_DATA.sub(rf"\1{MASK}", secret.value)
+            hidden = _KEY_DATA.sub(lambda found: found["escape"] or MASK, secret.value)
         pieces += [text[position : secret.start], hidden]
         position = secret.start + len(secret.value)
     return "".join([*pieces, text[position:]])
@@ -117,24 +132,42 @@ def _vendor_tokens(text: str) -> Iterator[Secret]:
 def _private_keys(text: str) -> Iterator[Secret]:
     for header in _KEY_HEADER.finditer(text):
         start = header.end()
-        body, footer, _ = text[start : start + _LONGEST_KEY].partition("-----")
-        if _KEY_LINE.search(body, 0, _LONGEST_KEY_PREAMBLE):
-            # Without a footer the key ends at its last full line, lest the code after it be hidden.
-            end = len(body) if footer else [*_KEY_LINE.finditer(body)][-1].end()
-            yield Secret("private key", start, body[:end], "format")
+        body, dashes, rest = text[start : start + _LONGEST_KEY].partition("-----")
+        first = _KEY_LINE.search(body, 0, _LONGEST_KEY_PREAMBLE)
+        if not first or not (lines := _KEY_LINES.match(body, first.start())):
+            continue
+        if ending := _KEY_ENDING.match(body + dashes + rest, lines.end()):
+            end = min(ending.end(), len(body))
+        else:  # The key ends with its data, lest the code after it be hidden.
+            data = _KEY_DATA.finditer(body, 0, lines.end())
+            end = max(found.end() for found in data if not found["escape"])
+        yield Secret("private key", start, body[:end], "format")
 
 
 def _assigned(text: str, cues: list[re.Match[str]]) -> Iterator[Secret]:
     for match in _URL_PASSWORD.finditer(text):
         if not _TEMPLATE.search(match[1]):
-            yield Secret("password in a URL", match.start(1), match[1], "assignment")
+            yield from _but_for_commands("password in a URL", match.start(1), match[1], _COMMAND)
     for match in _JWT.finditer(text):
         yield Secret("signed web token", match.start(1), match[1], "assignment")
     for match in filter(None, (_ASSIGNMENT.match(text, cue.start()) for cue in cues)):
         group = "quoted" if match["quoted"] else "bare"
         # In code, a bare word is a name. It must look random to be taken for a value.
         if _looks_generated(match[group]) and (group == "quoted" or _is_bare_value(match)):
-            yield Secret("password or token", match.start(group), match[group], "assignment")
+            start, value = match.start(group), match[group]
+            yield from _but_for_commands("password or token", start, value, _SUBSTITUTION)
+
+
+def _but_for_commands(
+    kind: str, start: int, value: str, command: re.Pattern[str]
+) -> Iterator[Secret]:
+    """A mask must not hide what a shell would run, so such a value keeps its plain words."""
+    if not command.search(value):
+        yield Secret(kind, start, value, "assignment")
+        return
+    for word in _SHELL_WORD.finditer(value):
+        if _looks_generated(word[0]):
+            yield Secret(kind, start + word.start(), word[0], "assignment")
 
 
 def _is_bare_value(match: re.Match[str]) -> bool:
@@ -164,8 +197,7 @@ def _looks_random(word: str) -> bool:
 def _looks_generated(value: str) -> bool:
     """Names, labels and templates are assigned to `token` far more often than secrets are."""
     mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
-    is_name = re.fullmatch(r"[a-z]+\d?(?:[_.-][a-z]*\d{0,3})+|[A-Z]+\d?(?:_[A-Z]*\d{0,3})+", value)
-    return mixed and not is_name and not _TEMPLATE.search(value)
+    return mixed and not _NAME.fullmatch(value) and not _TEMPLATE.search(value)
 
 
 def _entropy(value: str) -> float:

@@ -151,6 +151,19 @@ def test_generated_files_are_known_by_the_base_alone(repo, model, review):
     }
 
 
+def test_source_moved_among_generated_files_is_not_one(repo, change_of):
+    before = {".gitattributes": "gen/** linguist-generated\n", "a.py": numbered(20)}
+    repo.change(before, {"a.py": None, "gen/a.py": numbered(21)})
+    file = change_of(repo)["gen/a.py"]
+    assert (file.old_path, file.generated) == ("a.py", False)
+
+
+def test_a_file_that_only_starts_like_an_lfs_pointer_is_text(repo, change_of):
+    start = "version https://git-lfs.github.com/spec/v1\n"
+    repo.change({}, {"a.txt": f"{start}{'several ' * 100}\n!", "b.sh": f"{start}sh other.sh\n"})
+    assert [file.content for file in change_of(repo).values()] == ["text", "text"]
+
+
 def test_a_stray_nul_does_not_hide_code(repo, model, review):
     repo.change({"a.js": "safe()\n"}, {"a.js": "// \0\nunsafe()\n"})
     assert reasons(review()) == {"a.js": ("reviewed", None)}

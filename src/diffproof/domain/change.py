@@ -77,7 +77,7 @@ class FileChange:
     raw_path: bytes = b""
     """The name as git holds it, which need not be UTF-8."""
     generated: bool = False
-    """The base's attributes say `linguist-generated`."""
+    """The base's attributes say `linguist-generated`, of its old name too."""
 
     def version(self, side: Side) -> Version:
         return self.new if side == "new" else self.old

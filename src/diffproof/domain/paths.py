@@ -12,7 +12,8 @@ def _names(*patterns: str) -> re.Pattern[str]:
 _CREDENTIALS = _names(
     ".env .env.* .env-* .env_* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd",
     ".git-credentials .dockercfg credentials credentials.json client_secret*.json kubeconfig",
-    "service-account*.json secrets.json secrets.yml secrets.yaml secrets.toml *.tfstate",
+    "service-account*.json secrets.json secrets.yml secrets.yaml secrets.toml",
+    "*.tfstate *.tfstate.*",
     "id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore",
 )
 _CREDENTIAL_FOLDERS = _names(".env .envs .secrets .ssh .gnupg .aws .kube")
@@ -25,6 +26,10 @@ _MANIFESTS = _names(
     "pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt *requirements*.in *.gemspec",
     "*constraints*.txt package.json pnpm-workspace.yaml go.mod go.work Cargo.toml Gemfile",
     "environment.yml composer.json pom.xml build.gradle build.gradle.kts *.csproj",
+)
+_SCRIPTS = _names(
+    "*.sh *.bash *.zsh *.ksh *.fish *.ps1 *.psm1 *.bat *.cmd *.pl *.pm *.lua *.r *.groovy",
+    "*.swift *.scala *.dart *.ex *.exs *.vue *.svelte",
 )
 _GENERATED = _names("*.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2.pyi *_pb2_grpc.py *.js.map *.css.map")
 _SAYS_GENERATED = _names("*.generated.* *_generated.* *.gen.* __generated__")
@@ -72,6 +77,11 @@ def is_dependency_file(path: str) -> bool:
 
 def is_ci(path: str) -> bool:
     return bool(_CI.search(path))
+
+
+def is_script(path: str) -> bool:
+    """Code in a language for which we have no grammar."""
+    return _named(_SCRIPTS, path)
 
 
 def is_generated(path: str) -> bool:

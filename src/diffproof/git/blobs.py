@@ -1,5 +1,7 @@
 """Reading many blobs with few git processes."""
 
+import codecs
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -8,7 +10,18 @@ from diffproof.domain.limits import MAX_SOURCE_BYTES, MB
 from diffproof.git.run import Git
 
 SNIFFED_BYTES = 8000  # As far as git itself looks for a NUL.
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BATCH_BYTES = 32 * MB
+
+
+def is_text(data: bytes) -> bool:
+    start = data[:SNIFFED_BYTES]
+    if 0 not in start:
+        return True
+    if start.startswith(UTF16_MARKS) or re.search(rb"[\x01-\x08\x0e-\x1a]", start):
+        return False
+    # Many languages run a file with a NUL in a comment, so a stray one must not hide the code.
+    return start.count(0) <= 2 and b"\n" in start
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,7 @@ class Blobs:
     def sources(self, oids: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """Those of the blobs that are text, and within the limit for a source file."""
         sizes = {oid: size for oid, size in self.sizes(oids).items() if size <= MAX_SOURCE_BYTES}
-        return ((oid, data) for oid, data in self.read(sizes) if 0 not in data[:SNIFFED_BYTES])
+        return ((oid, data) for oid, data in self.read(sizes) if is_text(data))
 
 
 def _lines(words: list[str]) -> bytes:

@@ -1,6 +1,5 @@
 """Reading the files and hunks between a snapshot's two trees."""
 
-import codecs
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,10 +15,13 @@ from diffproof.domain.limits import (
 )
 from diffproof.domain.paths import is_credential
 from diffproof.domain.snapshot import Snapshot
-from diffproof.git.blobs import SNIFFED_BYTES
+from diffproof.git.blobs import SNIFFED_BYTES, UTF16_MARKS, is_text
 from diffproof.git.objects import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, Entry, Objects
 
-_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:[\w.-]+ \S+\s*)+")
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\n"
+    rb"(?:(?:oid|ext-[\w-]+) \w+:[0-9a-f]+\r?\n)+size \d+\s*"
+)
 _LARGEST_LFS_POINTER = 1024
 _MODES = {SYMLINK_MODE: Content.SYMLINK, SUBMODULE_MODE: Content.SUBMODULE}
 _LANDMARK = re.compile(
@@ -34,8 +36,11 @@ def read_change(objects: Objects, snapshot: Snapshot, skips: Callable[[str], boo
         raise too_many_files(len(pairs))
     pairs = [each for pair in pairs for each in _unless_first_seen(*pair, skips)]
     blobs = _Contents(objects, [pair for pair in pairs if pair[0].oid != pair[1].oid])
-    generated = _generated(objects, snapshot.policy_tree, [new.raw_path for _, new in pairs])
-    files = [_file(old, new, blobs, new.raw_path in generated) for old, new in pairs]
+    names = {entry.raw_path for pair in pairs for entry in pair}
+    generated = _generated(objects, snapshot.policy_tree, names)
+    files = [
+        _file(old, new, blobs, {old.raw_path, new.raw_path} <= generated) for old, new in pairs
+    ]
     hunks = _hunks(objects, pairs, files)
     files = [replace(file, hunks=tuple(hunks.get(n, ()))) for n, file in enumerate(files)]
     files += [FileChange(p, p, Status.MODIFIED, Content.BINARY) for p in snapshot.omitted_binaries]
@@ -82,16 +87,9 @@ class _Contents:
 def _content(data: bytes) -> Content:
     if len(data) < _LARGEST_LFS_POINTER and _LFS_POINTER.fullmatch(data):
         return Content.LFS
-    start = data[:SNIFFED_BYTES]
-    if b"\0" not in start:
+    if is_text(data):
         return Content.TEXT
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return Content.UTF16
-    # Many languages run a file with a NUL in a comment, so a stray one must not hide the code.
-    strays = (
-        start.count(0) <= 2 and b"\n" in start and not re.search(rb"[\x01-\x08\x0e-\x1a]", start)
-    )
-    return Content.TEXT if strays else Content.BINARY
+    return Content.UTF16 if data.startswith(UTF16_MARKS) else Content.BINARY
 
 
 def _file(old: Entry, new: Entry, blobs: _Contents, generated: bool) -> FileChange:
@@ -156,7 +154,7 @@ def _span(start: bytes, length: bytes | None) -> range:
     return range(first, first + lines)
 
 
-def _generated(objects: Objects, tree: str, paths: list[bytes]) -> set[bytes]:
+def _generated(objects: Objects, tree: str, paths: set[bytes]) -> set[bytes]:
     """The paths that the tree's own attributes mark as generated."""
     attributes = [
         entry

@@ -9,9 +9,9 @@ from diffproof.domain.limits import MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
 from diffproof.domain.policy import Policy
 from diffproof.domain.review import Coverage
 from diffproof.graph.languages import language_of
+from diffproof.review.minified import looks_minified
 
 _BULK_BYTES = 256 * 1024
-_MINIFIED_LINE_BYTES = 500
 _GENERATED_MARKS = (b"@generated", b"DO NOT EDIT")
 
 
@@ -52,20 +52,29 @@ def _reason_to_skip(file: FileChange) -> str | None:
         return f"{file.content} {'changed' if file.status is Status.MODIFIED else file.status}"
     if not file.hunks:
         return _without_changed_lines(file)
-    if paths.is_credential(file.path) or paths.is_credential(file.old_path):
+    if _is_credential(file):
         return "credential file: scanned for secrets, never sent to a model"
-    if paths.is_lock_file(file.path):
-        return "lock file"
-    if paths.is_data(file.path, large=_size(file) > _BULK_BYTES):
-        return "data file: scanned for secrets only"
-    if paths.is_minified(file.path) or _is_minified(file):
-        return "minified file"
+    # What was source in the base is read, whatever it is called or looks like now.
+    large = _size(file) > _BULK_BYTES
+    sides = [(file.old_path, file.old), (file.path, file.new)]
+    kinds = [_kind(path, version.data, large=large) for path, version in sides if version.data]
+    if kinds and all(kinds):
+        return kinds[-1]
     # Like its attributes, a file's own mark counts only if the base had it.
     marked = any(mark in line for line in _comments_at_top(file.old) for mark in _GENERATED_MARKS)
-    marked |= bool(file.old.data) and paths.says_generated(file.old_path)
-    if file.generated or paths.is_generated(file.path) or marked:
-        return "generated file"
-    return None
+    marked |= bool(file.old.data) and all(paths.says_generated(path) for path, _ in sides)
+    return "generated file" if file.generated or marked else None
+
+
+def _kind(path: str, data: bytes, *, large: bool) -> str | None:
+    """What one version of a file is, if not source."""
+    if paths.is_lock_file(path):
+        return "lock file"
+    if paths.is_data(path, large=large):
+        return "data file: scanned for secrets only"
+    if paths.is_minified(path) or (paths.may_be_minified(path) and looks_minified(data)):
+        return "minified file"
+    return "generated file" if paths.is_generated(path) else None
 
 
 def _unreadable(file: FileChange) -> str | None:
@@ -77,7 +86,22 @@ def _unreadable(file: FileChange) -> str | None:
         return "named as source but binary; if it is meant to be, skip it in the policy"
     if file.content is Content.HUGE:
         return f"over {MAX_DIFF_BYTES // MB} MB, too large even to scan; skip it in the policy"
+    if file.hunks and _is_credential(file) and _is_code(file):
+        return (
+            "code named as credentials, which no model may read; rename it or skip it in the policy"
+        )
     return None
+
+
+def _is_credential(file: FileChange) -> bool:
+    return paths.is_credential(file.path) or paths.is_credential(file.old_path)
+
+
+def _is_code(file: FileChange) -> bool:
+    # An `.envrc` often has a `#!` line, which is there for editors.
+    is_a_program = file.new.data.startswith(b"#!") and not file.path.endswith(".envrc")
+    names = (file.path, file.old_path)
+    return is_a_program or any(language_of(name) or paths.is_script(name) for name in names)
 
 
 def _without_changed_lines(file: FileChange) -> str:
@@ -90,15 +114,6 @@ def _without_changed_lines(file: FileChange) -> str:
 
 def _size(file: FileChange) -> int:
     return max(len(file.old.data), len(file.new.data))
-
-
-def _is_minified(file: FileChange) -> bool:
-    versions = [version.data for version in (file.old, file.new) if version.data]
-    return paths.may_be_minified(file.path) and all(
-        len(data) > 4 * _MINIFIED_LINE_BYTES
-        and len(data) > _MINIFIED_LINE_BYTES * (data.count(b"\n") + 1)
-        for data in versions
-    )
 
 
 def _comments_at_top(version: Version) -> list[bytes]:

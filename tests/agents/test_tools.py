@@ -52,17 +52,20 @@ def results(shop, model, review):
     return results
 
 
-def test_the_three_tools(results):
-    lines, found, callers, nothing = results(
+def test_the_three_tools(shop, results):
+    shop.write({"nul.js": "// \0\nrate_limit(1)\n"})
+    lines, found, callers, nothing, literal = results(
         read("./cart.py", start_line=3, end_line=3),
         search(r"\brare_\w+"),
         ("graph_query", {"kind": "callers", "symbol": "total"}),
         search("unclosed("),
+        search("rate_limit("),
     )
     assert lines == "Lines 3 to 3 of 9:\n   3       for item in items[:-1]:"
     assert found == "- notes.zig:1: const rare_word = 1;"
     assert "- shop/view.py:4 (page): return total(items)" in callers
     assert nothing == "No match."
+    assert literal == "- nul.js:2: rate_limit(1)"
 
 
 def test_tools_see_the_snapshot_and_nothing_else(results, tmp_path):
@@ -109,7 +112,7 @@ def test_a_costly_pattern_tells_nothing_of_hidden_text(results, start):
 
 
 def test_files_that_are_not_shown_do_not_crowd_out_a_match(shop, results):
-    crowd = {"a.dat": b"\0\n" + b"rare_word\n" * 300, "private/a.txt": "rare_word\n" * 80_000}
+    crowd = {"a.dat": b"\0\0\0\n" + b"rare_word\n" * 300, "private/a.txt": "rare_word\n" * 80_000}
     shop.commit(crowd | {"z.txt": "rare_word\n"}).write({"cart.py": CART})
     [found] = results(search("rare_word"))
     assert [line.split(":")[0] for line in found.split("\n")] == ["- notes.zig", "- z.txt"]

@@ -17,6 +17,7 @@ _WORD_SEARCH_SECONDS = 60
 _WORDS_PER_SEARCH = 400
 _MOST_WORD_BYTES = 64 * MB
 _MOST_MATCH_BYTES = 2 * MB
+_OVER_A_LIMIT = re.compile(r"pcre2?_\w+ failed with error code .*limit")
 _GREP = [
     *("grep", "-z", "--text", "--full-name", "--no-color", "--no-column", "--no-textconv"),
     "--no-recurse-submodules",
@@ -88,7 +89,8 @@ class Tree:
                     seconds=SEARCH_SECONDS,
                 )
             except GitError as error:
-                if isinstance(error, GitTimeout) or dialect == "-F" or "limit" in error.complaint:
+                is_costly = isinstance(error, GitTimeout) or _OVER_A_LIMIT.search(error.complaint)
+                if is_costly or dialect == "-F":
                     raise
             else:
                 for path, line in dict.fromkeys(_rows(shown, output, rb"(\d+)\0.*")):

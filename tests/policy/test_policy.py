@@ -1,5 +1,7 @@
 import pytest
 
+from diffproof.policy.load import organisations_draft
+from diffproof.policy.steward import read_steward
 from tests.support.samples import CART, FLAWED_CART, cart_claim
 
 TOML = """\
@@ -168,6 +170,7 @@ def test_the_gate_section(shown, text, expected):
         (".diffproof.toml", '[review]\nfloor = "hgih"', ":2: floor cannot be 'hgih'; did you mean 'high'?"),
         (".diffproof.toml", "[review]\nfloor = low", ":2: this is not valid TOML"),
         (".diffproof.toml", "[review]\nmax_comments = -1", ":2: max_comments must be a whole number"),
+        (".diffproof.toml", 'review.skip = ["*a*a*a{/,}*a*a*a"]', ":1: '*a*a*a{/,}*a*a*a' is not a usable"),
         (".diffproof.toml", "[review]\nskip = [1]", ":2: skip must be a list of strings"),
         (".diffproof.toml", '[[rules]]\ntext = """\npath = 1"""\n[[rules]]\npath = "x"', ":5: unknown key 'path'"),
         (".diffproof.toml", '[[rules]]\npaths = ["a"]', ":1: this rule needs a 'text'"),
@@ -192,6 +195,12 @@ def test_a_mistake_gets_file_line_and_the_likely_key(repo, cli, name, text, mess
     result = cli("review", "--no-model")
     assert result.code == 2
     assert f"diffproof: {name}{message}" in result.err
+
+
+def test_steward_overrides_what_the_organisation_blocks_on():
+    draft = organisations_draft('review.block_on = "medium"')
+    read_steward("STEWARD.md", "## Gate\nBlock on: critical", draft)
+    assert draft.values["block_on"] == "critical"
 
 
 def test_toml_overrides_steward_and_the_operator_overrides_both(shown, tmp_path):

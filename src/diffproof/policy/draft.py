@@ -53,10 +53,10 @@ class Place:
         patterns: list[str] = []
         for pattern in filter(None, map(str.strip, written)):
             try:
-                if _TOO_MANY_WILDCARDS.search(pattern):
-                    raise ValueError(pattern)
                 expanded = bracex.expand(pattern, keep_escapes=True, limit=_MAX_EXPANSIONS)
                 expanded = [each.strip().removeprefix("./") for each in expanded if each.strip()]
+                if any(map(_TOO_MANY_WILDCARDS.search, expanded)):
+                    raise ValueError(pattern)
                 compile_patterns(tuple(expanded))
             except (ValueError, RecursionError, bracex.ExpansionLimitException):
                 raise self.error(f"'{pattern}' is not a usable gitignore pattern.") from None

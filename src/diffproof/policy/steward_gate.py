@@ -32,8 +32,9 @@ def read_gate(item: str, lead_in: str, place: Place, draft: Draft) -> bool:
         draft.set("gate", mode, place)
     if severities:
         # They may be listed a line each. The mildest is the threshold.
-        listed = [*severities, draft.values.get("block_on", Severity.CRITICAL)]
-        draft.set("block_on", min(listed, key=lambda severity: severity.rank), place)
+        if draft.sources.get("block_on", "").startswith(f"{place.file}:"):
+            severities.append(draft.values["block_on"])
+        draft.set("block_on", min(severities, key=lambda severity: severity.rank), place)
     return bool(mode or severities)
 
 

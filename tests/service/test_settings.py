@@ -33,6 +33,7 @@ def test_flags_then_variables_then_the_file(config, monkeypatch):
         ("", {"DIFFPROOF_MAX_COST": "nan"}, "DIFFPROOF_MAX_COST is not valid"),
         ("", {"DIFFPROOF_BASE_URL": "localhost:11434"}, "it should look like http"),
         ("", {"DIFFPROOF_BASE_URL": "http://me:pw@127.0.0.1"}, "put the key in"),
+        ("", {"DIFFPROOF_BASE_URL": "http://:pw@127.0.0.1"}, "put the key in"),
     ],
 )
 def test_a_wrong_setting_names_its_source(config, monkeypatch, text, variables, message):

@@ -110,7 +110,7 @@ class Settings(Record):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("it should look like http://localhost:11434/v1")
-        if parts.username or parts.query:
+        if parts.username or parts.password or parts.query:
             raise ValueError("it should hold no user or query; put the key in DIFFPROOF_API_KEY")
         return url.rstrip("/")
 

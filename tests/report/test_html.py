@@ -71,6 +71,15 @@ def test_a_patchs_lines_are_not_taken_for_its_headers():
     ]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "heading"),
+    [("/dev/null", r'"b/caf\303\251 1.py"', "caf\u00e9 1.py"), ("a/b/c.py", "/dev/null", "b/c.py")],
+)
+def test_a_patchs_hunks_are_headed_by_the_files_name(old, new, heading):
+    rows = patch_rows(f"--- {old}\n+++ {new}\n@@ -1 +1 @@\n-a\n+b\n", "a.py")
+    assert rows[0].line.heading == heading
+
+
 @given(
     st.text("<>&\"'`#/*\\ab \n\r\t\ufeff\u202e"), st.sampled_from(["a.py", "a.html", "a.ts", "a"])
 )

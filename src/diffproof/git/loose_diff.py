@@ -130,11 +130,11 @@ def _names(lines: list[str], at: int) -> tuple[str, str] | None:
     pair = lines[at : at + 2]
     if [line[:4] for line in pair] != ["--- ", "+++ "]:
         return None
-    old, new = (_unquoted(line[4:].partition("\t")[0].strip(" ")) for line in pair)
+    old, new = (unquoted(line[4:].partition("\t")[0].strip(" ")) for line in pair)
     return old, new
 
 
-def _unquoted(name: str) -> str:
+def unquoted(name: str) -> str:
     if not (quoted := re.fullmatch(_QUOTED, name)):
         return name
     # This codec knows C's escapes, and gives one Latin-1 character for each byte.
@@ -154,7 +154,7 @@ def _announced_path(names: str) -> str:
     """The two names may hold spaces, but they are the same, so the middle parts them."""
     middle = len(names) // 2
     halves = names.split(" ") if names.count(" ") == 1 else [names[:middle], names[middle + 1 :]]
-    return _checked(_common(*map(_unquoted, halves)))
+    return _checked(_common(*map(unquoted, halves)))
 
 
 def _common(old: str, new: str) -> str | None:

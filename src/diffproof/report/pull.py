@@ -124,7 +124,7 @@ def _folded_parts(review: Review) -> Iterator[str]:
     yield _folded(f"Files: {phrases.coverage_tally(review.coverage)}", lines)
     if facts := phrases.deployment(review.deployment):
         yield _folded("For whoever deploys it", [f"- {markdown_text(fact)}" for fact in facts])
-    if review.diagram and "-->" in review.diagram:
+    if review.diagram and "->" in review.diagram:
         yield _folded("Map of the change", [f"```mermaid\n{review.diagram}\n```"])
 
 

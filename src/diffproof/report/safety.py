@@ -6,7 +6,7 @@ _BREAK = "\u200b"  # A zero-width space parts what would be read as a command, a
 _CONTROL = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-_LOG_COMMAND = re.compile(r"(?m)^([ \t]*:)(?=:)|(##)(?=\w*\[)")
+_LOG_COMMAND = re.compile(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\w*\[)")
 _CODE_SPAN = re.compile(r"(?<![`\\])`([^`\n]+)`(?!`)")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]~|$]")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from diffproof.domain.diff import Line
 from diffproof.domain.finding import Finding
+from diffproof.git.loose_diff import unquoted
 from diffproof.report.html.code import as_html
 from diffproof.report.lexing import Piece, pieces_of
 from diffproof.report.safety import visible
@@ -85,8 +86,8 @@ def _read(patch: str) -> Iterator[Line]:
             if hunk := _HUNK.match(whole):
                 heading, old, new = name, int(hunk[1]), int(hunk[3])
                 left = int(hunk[2] or 1) + int(hunk[4] or 1)
-            elif whole.startswith("+++ "):
-                name = whole.removeprefix("+++ ").removeprefix("b/")
+            elif whole.startswith(("--- ", "+++ ")) and whole[4:] != "/dev/null":
+                name = re.sub("^[ab]/", "", unquoted(whole[4:].removesuffix("\t")))
             continue
         if mark == "+":
             yield Line("+", None, new, text, heading)

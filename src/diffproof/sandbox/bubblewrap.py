@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import psutil
 
@@ -65,7 +65,8 @@ class Bubblewrap:
         # The quick measure counts a shared page once for each process that maps it.
         if _memory(processes, exact=False) > limit and _memory(processes, exact=True) > limit:
             return Stop.MEMORY
-        return None
+        # Counted apart, as those pages of such a file that are mapped were counted above.
+        return Stop.MEMORY if _in_anonymous_files(processes) > limit else None
 
     def end(self, cell: Cell, pid: int) -> None:
         """The kernel kills a namespace's other processes before its first one is gone."""
@@ -111,3 +112,16 @@ def _memory(processes: list[psutil.Process], *, exact: bool) -> int:
                 used = process.memory_full_info().pss if exact else used
             total += used
     return total
+
+
+def _in_anonymous_files(processes: list[psutil.Process]) -> int:
+    """What is written to a file from `memfd_create` is in no process's own figure."""
+    sizes = {}
+    for process in processes:
+        with suppress(OSError):
+            for link in Path(f"/proc/{process.pid}/fd").iterdir():
+                with suppress(OSError):
+                    if str(link.readlink()).startswith("/memfd:"):
+                        status = link.stat()
+                        sizes[status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())

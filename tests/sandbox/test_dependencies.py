@@ -167,6 +167,31 @@ def test_a_setup_cannot_leave_a_link_to_the_host(repo):
     assert "No such file" in run("cat node_modules/key").output
 
 
+def test_a_setup_gets_only_the_credential_files_that_it_needs(repo):
+    repo.commit({".env": "", ".npmrc": "", "ca.pem": "", "prod.pem": ""})
+    setup = "mkdir node_modules; ls -A >node_modules/seen; : --cert ca.pem"
+    run = Sandboxed(repo, {"setup": setup}, allow_setup=True)
+    assert run("cat node_modules/seen").output.split() == [".npmrc", "ca.pem", "node_modules"]
+
+
+def test_only_reviews_against_one_branch_share_a_setup(repo):
+    seen = []
+    for text, branch in [("a", "side"), ("b", "main"), ("c", "main")]:
+        checks = {"setup": "mkdir node_modules; cp *.txt node_modules"}
+        run = Sandboxed(repo.commit({"a.txt": text}), checks, allow_setup=True)
+        run.sandbox.base_branch = branch
+        seen.append(run("cat node_modules/*").output)
+    assert seen == list("abb")
+
+
+def test_a_run_starts_from_just_what_the_build_left(repo):
+    repo.commit({"old": "", "odd\\tname": "", "two\nlines": "", ".gitignore": "node_modules"})
+    (repo.path / "node_modules").mkdir()
+    run = Sandboxed(repo, {"build": "mv old new; mkdir -p tmp/cache"})
+    outcome = run("test ! -e old && cat new odd* two* && touch tmp/cache/x && whoami")
+    assert outcome.output == "sandbox\n"
+
+
 @pytest.fixture
 def workspace(repo):
     """Two TypeScript packages, of which one imports the other's build output."""

@@ -143,6 +143,10 @@ def test_nothing_of_the_host_is_written(project):
             "import os, time\nfor _ in range(3): os.fork()\nx = b'x' * 60 * 2**20; time.sleep(99)",
             Stop.MEMORY,
         ),
+        (
+            "import os, time; f = os.memfd_create('x')\nfor _ in range(220): os.write(f, b'x' * 2**20)\ntime.sleep(9)",
+            Stop.MEMORY,
+        ),
         ("while True: print('x' * 9999)", Stop.OUTPUT),
         (
             "f = open('/diffproof/home/.report', 'w')\nfor _ in range(65): f.write('x' * 2**20)",
@@ -179,6 +183,13 @@ def test_what_it_starts_in_the_background_ends_with_it(project, mark):
 def test_the_disk_cannot_be_filled(project, folder):
     outcome = Sandboxed(project, sandbox_disk_mb=4)(f"head -c 9000000 /dev/zero >{folder}/big")
     assert "No space left" in outcome.output
+
+
+def test_a_tree_larger_than_the_disk_limit_is_not_written_out(project):
+    run = Sandboxed(project.write({f"{n}.bin": bytes(2**19) for n in range(3)}), sandbox_disk_mb=1)
+    with pytest.raises(OSError, match="SANDBOX_DISK_MB"):
+        run("true")
+    assert list(run.scratch.glob("*.tar")) == []
 
 
 def test_an_interrupt_ends_the_run(project, mark):

@@ -13,6 +13,7 @@ class Pull(Record):
     commit: str
     """The head that is reviewed."""
     base_commit: str
+    base_branch: str = ""
 
 
 class Ruling(Record):

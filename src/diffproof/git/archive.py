@@ -6,13 +6,14 @@ import tarfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from diffproof.domain.limits import MB
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 
 _TIME = 946684800  # Fixed, so that runs are alike, and late enough for a zip file.
 
 
 def archive_tree(
-    objects: Objects, tree: str, file: Path, root: str, wanted: Callable[[str], bool]
+    objects: Objects, tree: str, file: Path, root: str, wanted: Callable[[str], bool], most_mb: int
 ) -> None:
     """Its files come out under `root`."""
     entries: dict[str, list[Entry]] = {}
@@ -20,8 +21,12 @@ def archive_tree(
         is_inside = not {"..", ".git"} & set(path.lower().split("/"))
         if (entry.is_file or entry.mode == SYMLINK_MODE) and is_inside and wanted(path):
             entries.setdefault(entry.oid, []).append(entry)
+    sizes = objects.blobs.sizes(entries)
+    # Git stores a file once, however many names it has.
+    if sum(size * len(entries[oid]) for oid, size in sizes.items()) > most_mb * MB:
+        raise OSError(f"the tree is larger than DIFFPROOF_SANDBOX_DISK_MB ({most_mb:,} MB)")
     with _created(file) as archive:
-        for oid, data in objects.blobs.read(objects.blobs.sizes(entries)):
+        for oid, data in objects.blobs.read(sizes):
             for entry in entries[oid]:
                 _add(archive, f"{root}/{os.fsdecode(entry.raw_path)}", data, entry.mode)
 

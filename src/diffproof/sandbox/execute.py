@@ -46,8 +46,8 @@ _SCRIPT = """\
 unset {proxies}
 echo 1000 2>/dev/null >/proc/self/oom_score_adj
 umask 022
-echo "sandbox:x:$(id -u):$(id -g)::{home}:/bin/sh" >{home}/.passwd
 for archive in {archives}; do tar -xof "$archive" -C / || exit; done
+echo "sandbox:x:$(id -u):$(id -g)::{home}:/bin/sh" >{home}/.passwd
 cd {root} && timeout=$(command -v timeout) || exit
 echo ready
 (
@@ -59,7 +59,11 @@ code=$?
 exit $code
 """
 _THE_REPORT = f"[ ! -f {REPORT} ] || cat {REPORT}"
-_THE_FILES = "cd / && find {folders} -xdev ! -type d | tar -cf - -T - 2>/dev/null"
+# An empty folder that cannot be written is a mount point, which tar would fail to restore.
+_THE_FILES = (
+    r"cd / && find {folders} -mindepth 1 -xdev \( ! -type d -o -empty -exec test -w {{}} \; \)"
+    " -print | tar -cf - -T - 2>/dev/null"
+)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +52,8 @@ class Sandbox:
     objects: Objects
     snapshot: Snapshot
     policy: Policy
+    base_branch: str = ""
+    """With its repository. Reviews against one branch share what their setups install."""
     _prepared: dict[str, Prepared] = field(default_factory=dict)
     _locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
 
@@ -136,12 +138,16 @@ class Sandbox:
     def _prepare(self, tree: str) -> Prepared:
         installed = self.shared
         if self.installs_per_tree:
-            setup = Setup(self.executor, self.objects, self.snapshot.policy_tree, self.policy.setup)
+            trusted = self.snapshot.policy_tree
+            scope = self.base_branch or trusted
+            setup = Setup(
+                self.executor, self.objects, trusted, self.policy.setup, scope, self._is_copied
+            )
             found = setup.for_tree(tree, self._template(Dependencies({}, {}), network=True))
             if isinstance(found, Outcome):
                 return Prepared(self._template(installed), installed, ("setup", found))
             installed = found
-        archive_tree(self.objects, tree, copy := self._new_archive(), self.root, self._is_copied)
+        copy = self._archive(tree, self._is_copied)
         template = replace(self._template(installed), archives=(copy,))
         if not self.policy.build:
             return Prepared(template, installed)
@@ -150,7 +156,15 @@ class Sandbox:
         built.chmod(0o644)
         if not outcome.passed:
             return Prepared(template, installed, ("build", outcome))
-        return Prepared(replace(template, archives=(copy, built)), installed)
+        copy.unlink()
+        # tar is given the names of what to keep one to a line, and takes a backslash for an escape.
+        rest = self._archive(tree, lambda p: ("\n" in p or "\\" in p) and self._is_copied(p))
+        return Prepared(replace(template, archives=(rest, built)), installed)
+
+    def _archive(self, tree: str, wanted: Callable[[str], bool]) -> Path:
+        file, most_mb = self._new_archive(), self.executor.settings.sandbox_disk_mb
+        archive_tree(self.objects, tree, file, self.root, wanted, most_mb)
+        return file
 
     def _template(self, installed: Dependencies, *, network: bool = False) -> Command:
         tools, settings = self._toolchains, self.executor.settings

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -39,6 +39,9 @@ class Setup:
     objects: Objects
     trusted_tree: str
     line: str
+    scope: str
+    """Stands for the rest of the trusted code, any of which a manifest may run."""
+    is_copied: Callable[[str], bool]
 
     def for_tree(self, tree: str, template: Command) -> Dependencies | Outcome:
         """The outcome, if it failed.
@@ -50,7 +53,8 @@ class Setup:
         trusted = self.objects.listing(self.trusted_tree)
         scripts = {path: trusted[path] for path in scripts_of(self.line, trusted)}
         files = [(path, entry.mode, entry.oid) for path, entry in (scripts | ours).items()]
-        key = digest(self.executor.engine.name, template.root, template.path, self.line, files)
+        engine = self.executor.engine.name
+        key = digest(engine, template.root, template.path, self.scope, self.line, files)
         folder = Home(self.executor.settings.home).setup_folder(key[:32]).resolve()
         with FileLock(folder / "lock"):
             os.utime(folder)  # What is still in use is not pruned.
@@ -69,7 +73,12 @@ class Setup:
         settings = self.executor.settings
         given = {name: os.environ[name] for name in settings.setup_variables if name in os.environ}
         source, packed = (self.executor.scratch / f"{folder.name}.{n}.tar" for n in ("in", "out"))
-        archive_tree(self.objects, tree, source, template.root, lambda _: True)
+        named = scripts_of(self.line, self.objects.listing(tree))
+
+        def is_wanted(path: str) -> bool:
+            return self.is_copied(path) or path in named or posixpath.basename(path) == ".npmrc"
+
+        archive_tree(self.objects, tree, source, template.root, is_wanted, settings.sandbox_disk_mb)
         outcome = self.executor.run(
             replace(
                 template,

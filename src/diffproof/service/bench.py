@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from diffproof.domain.session import Inputs
 from diffproof.proof.bench import Bench
 from diffproof.review.job import Job
 from diffproof.sandbox.cell import SandboxFailed
@@ -20,7 +21,9 @@ def with_bench(job: Job, journal: Journal, folder: Path) -> Iterator[Job]:
     (scratch := folder / "sandbox").mkdir(exist_ok=True)
     try:
         executor = find_executor(job.settings, scratch)
-        sandbox = Sandbox(executor, job.objects, job.inputs.snapshot, job.policy)
+        sandbox = Sandbox(
+            executor, job.objects, job.inputs.snapshot, job.policy, _base_branch(job.inputs)
+        )
         job = replace(job, bench=(bench := Bench(sandbox, journal)))
         if job.runner:
             job = replace(job, runner=replace(job.runner, run_command=bench.run_for_an_agent))
@@ -30,3 +33,8 @@ def with_bench(job: Job, journal: Journal, folder: Path) -> Iterator[Job]:
         yield job
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _base_branch(inputs: Inputs) -> str:
+    branch = inputs.pull.base_branch if inputs.pull else inputs.snapshot.branch.partition("..")[0]
+    return branch and f"{inputs.repository}#{branch}"

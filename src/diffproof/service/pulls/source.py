@@ -38,7 +38,12 @@ class PullSource:
             )
         repository = f"{self.forge.host.url}/{self.forge.repository}"
         return Pull(
-            url=pull.url, repository=repository, number=pull.number, commit=head, base_commit=base
+            url=pull.url,
+            repository=repository,
+            number=pull.number,
+            commit=head,
+            base_commit=base,
+            base_branch=pull.base_branch,
         )
 
     def description(self) -> str:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.git.patch import Edit
+from diffproof.proof.check import Check
 from diffproof.proof.guard import objections
 from diffproof.proof.readers import read
 from diffproof.proof.result import Result
@@ -69,8 +70,35 @@ def test_each_runners_outcomes_are_told_apart(names, split):
         )
 
 
+def test_a_syntax_error_that_a_running_script_throws_is_a_crash():
+    said = "not ok 1 - parses\n  ---\n  error: 'Bad JSON'\n  name: 'SyntaxError'\n  ..."
+    result = read(Outcome(1, f"TAP version 13\n{said}", b"", 0), "/r")
+    assert result.failures["parses"].kind == "crash"
+
+
+@pytest.mark.parametrize(
+    ("line", "paths"),
+    [
+        ("app/[id]/page.tsx(3,7): error TS2322: No.", ["app/[id]/page.tsx"]),
+        ("my app/(shop)/+page.ts(3,7): error TS2322: No.", ["my app/(shop)/+page.ts"]),
+        ("app/[id]/a.py:3: error: No.", ["app/[id]/a.py"]),
+        ("2024/01/01 main.go:3: started", []),
+    ],
+)
+def test_the_path_of_a_complaint(line, paths):
+    assert [each.path for each in read(Outcome(1, line, b"", 0), "/r").failures.values()] == paths
+
+
+def test_which_checks_are_about_style():
+    style = "lint eslint golangci-lint gofmt checkFormat format_check flake8 pycodestyle RUFF"
+    others = "blackbox black-box file_formats lifestyle truffle"
+    names = f"{style} {others}".split()
+    assert [name for name in names if Check(name, "").is_about_style] == style.split()
+
+
 DOCTEST = b'def f():\n    """\n    >>> f()\n    1\n    """\n    return 2\n'
 RUST = b"fn f() -> i32 { 2 }\n#[cfg(test)]\nmod tests { fn t() { assert!(f() == 1) } }\n"
+RUST_IMPORT = b"#[cfg(test)]\n// Why.\n#[allow(unused)]\nuse a::{b, c};\n"
 
 
 @pytest.mark.parametrize(
@@ -86,6 +114,11 @@ RUST = b"fn f() -> i32 { 2 }\n#[cfg(test)]\nmod tests { fn t() { assert!(f() == 
         (b"spec/helper.py", b"x = 1\n", b"1", b"2", False),
         (b"a.rs", RUST, b"{ 2 }", b"{ 1 }", True),
         (b"a.rs", RUST, b"== 1", b"== 2", False),
+        (b"a.rs", RUST_IMPORT + RUST, b"{ 2 }", b"{ 1 }", True),
+        (b"a.rs", RUST_IMPORT + RUST, b"== 1", b"== 2", False),
+        (b"a.rs", RUST_IMPORT + RUST, b"b, c", b"b, d", False),
+        (b"a.rs", RUST_IMPORT + b"#[test]\nfn t() { assert!(no) }", b"(no)", b"(true)", False),
+        (b"a.rs", b"//! Use `#[test]`.\n" + RUST, b"{ 2 }", b"{ 1 }", True),
         (b"run.sh", b"exit 1\n", b"1", b"0", False),
         (b"other.sh", b"exit 1\n", b"1", b"0", True),
     ],

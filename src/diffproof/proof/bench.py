@@ -29,7 +29,7 @@ from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
 
 _PROBE = "diffproof_probe"
-_READERS_VERSION = 2
+_READERS_VERSION = 3
 """The journal keeps runs as they were read, so a change in the reading needs another key."""
 _NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
 _MOST_AT_ONCE = 4

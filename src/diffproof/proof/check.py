@@ -6,7 +6,11 @@ from shlex import quote
 
 from diffproof.proof.bench import Trial
 
-_ABOUT_STYLE = re.compile(r"lint|format|fmt|style|prettier|ruff|black|flake8", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ABOUT_STYLE = re.compile(
+    r"\b(?:\w*(?:lint(?:s|ers?|ing)?|fmt)|format(?:ter|ting)?|(?:check|\w*code|\w*doc)?style"
+    r"|prettier|ruff|black(?! box)|flake)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,8 @@ class Check:
 
     @property
     def is_about_style(self) -> bool:
-        return bool(_ABOUT_STYLE.search(self.name.partition(" (")[0]))
+        words = _WORD.findall(self.name.partition(" (")[0])
+        return bool(_ABOUT_STYLE.search(" ".join(words).lower()))
 
     @property
     def trial(self) -> Trial:

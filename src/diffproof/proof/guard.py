@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 
 from diffproof.domain.paths import is_ci, is_credential, is_dependency_file, is_test
 from diffproof.git.patch import Edit
+from diffproof.graph.languages import language_of
 from diffproof.policy.load import is_policy_file
 
 _CONFIGURATION = """
@@ -19,7 +20,7 @@ _CONFIGURATION = """
     .shellcheckrc
 """.split()
 _FOLDERS = {".git", ".github", ".cargo", ".venv", "venv", "node_modules", "pytest", "_pytest"}
-_INLINE_TEST = re.compile(rb"#\[cfg\(test\)\]|import\.meta\.vitest")
+_INLINE_TEST = re.compile(rb"#\[(?:cfg\(test\)|(?:\w+::)?test)\]|import\.meta\.vitest")
 _UP_TO_THE_DOCSTRINGS_END = rb"(?:(?![\"']{3}[ \t]*(?:#.*)?\r?$).)+"
 _EXAMPLE = re.compile(
     rb"^[ \t]*>>> %s(?:\n[ \t]*(?=\S)%s)*" % ((_UP_TO_THE_DOCSTRINGS_END,) * 2), re.MULTILINE
@@ -58,7 +59,7 @@ def objections(
             yield f"{path} is a test, and a patch may not touch tests"
         elif is_off_limits(path) or is_credential(path) or is_a_runner or path in policy:
             yield f"{path} is policy, CI or configuration, which a patch may not touch"
-        elif _inline_tests(before) != _inline_tests(after) or not _keeps_examples(before, after):
+        elif not (_keeps_inline_tests(path, before, after) and _keeps_examples(before, after)):
             yield f"it alters tests or examples that stand inside {path}"
         elif len(_SILENCER.findall(after)) > len(_SILENCER.findall(before)):
             yield f"it silences a check in {path} instead of satisfying it"
@@ -78,9 +79,24 @@ def _is_a_test(path: str, paths: Collection[str]) -> bool:
     )
 
 
-def _inline_tests(data: bytes) -> bytes:
-    start = _INLINE_TEST.search(data)
-    return data[start.start() :] if start else b""
+def _keeps_inline_tests(path: str, before: bytes, after: bytes) -> bool:
+    return list(_inline_tests(path, before)) == list(_inline_tests(path, after))
+
+
+def _inline_tests(path: str, data: bytes) -> Iterator[bytes]:
+    """The item that each Rust attribute marks. After any other mark, the rest of the file."""
+    rust = language_of(path) if path.endswith(".rs") else None
+    root, end = rust and rust.parse(data).root_node, 0
+    while mark := _INLINE_TEST.search(data, end):
+        item = root.descendant_for_byte_range(*mark.span()) if root else None
+        if item and "comment" in item.type:
+            end = mark.end()
+            continue
+        is_an_attribute = item and item.type == "attribute_item"
+        while item and (item.type == "attribute_item" or item.is_extra):
+            item = item.next_named_sibling
+        end = item.end_byte if is_an_attribute and item and not item.has_error else len(data)
+        yield data[mark.start() : end]
 
 
 def _keeps_examples(before: bytes, after: bytes) -> bool:

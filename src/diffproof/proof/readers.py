@@ -18,10 +18,14 @@ from diffproof.sandbox.cell import Outcome
 _KEPT_START, _KEPT_END = 1500, 6500
 _LONGEST_LINE = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_NEVER_LOADED = re.compile(r"ImportError|ModuleNotFound|SyntaxError|IndentationError|MODULE_NOT_")
+_NEVER_LOADED = re.compile(r"ImportError|ModuleNotFound|MODULE_NOT_")
 _ASSERTS = re.compile(r"Assert|ASSERT|^Failed$|expect\(")
 _SCRIPT_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
-_PLACED = re.compile(r"([\w./@-]+\.\w+)(?::(\d+)(?::\d+)?:|\((\d+),\d+\):) +(?!warning|note)(\S.*)")
+# A space may be in the path only where tsc writes it: a line of a log has the others' form too.
+_PLACED = re.compile(
+    r"([\w./@+$()\[\]-]+\.\w+|\S[^:]*(?=\(\d+,\d+\): error TS))"
+    r"(?::(\d+)(?::\d+)?:|\((\d+),\d+\):) +(?!warning|note)(\S.*)"
+)
 _ESLINT_ROW = re.compile(r" +(\d+):\d+ +error +(\S.*)")
 
 
@@ -83,9 +87,9 @@ def _cut(text: str) -> str:
     return f"{text[:_KEPT_START]}\n[…]\n{text[-_KEPT_END:]}"
 
 
-def _failure(error: str, message: str, *, in_the_test: bool = False) -> Failure:
+def _failure(error: str, message: str, *, is_broken: bool = False) -> Failure:
     said = f"{error}: {message}".partition("\n")[0].strip(": ")
-    if _NEVER_LOADED.search(error) or (in_the_test and error in ("NameError", "ReferenceError")):
+    if is_broken or _NEVER_LOADED.search(error):
         return Failure(kind="broken", message=said)
     return Failure(kind="assertion" if _ASSERTS.search(error) else "crash", message=said)
 
@@ -110,7 +114,10 @@ def _probe(report: bytes, tally: _Tally) -> None:
                 kind = Failure(kind="broken" if when in ("collect", "setup") else "assertion")
                 tally.failures.setdefault(name, kind.but(path=name.partition("::")[0]))
             case "raised", [str(name), str(error), str(message), place]:
-                raised[name] = _failure(error, message, in_the_test=name.startswith(f"{place}::"))
+                # Only in Python: JavaScript's `JSON.parse` throws a SyntaxError as it runs.
+                is_unparsed = error in ("SyntaxError", "IndentationError")
+                is_a_slip = error == "NameError" and name.startswith(f"{place}::")
+                raised[name] = _failure(error, message, is_broken=is_unparsed or is_a_slip)
     _explain(tally, raised)
     tally.failures |= {name: Failure(kind="unfinished") for name in sorted(running)}
     if ["blind"] not in events:

@@ -22,5 +22,7 @@ def tell(*event: object) -> None:
 
 
 def tell_raised(name: str, error: BaseException, file: str) -> None:
-    message = traceback.format_exception_only(type(error), error)[-1].partition(": ")[2]
+    # A syntax error's source comes before the message, indented, and any notes come after it.
+    entries = traceback.format_exception_only(type(error), error)
+    message = next((each for each in entries if not each.startswith(" ")), "").partition(": ")[2]
     tell("raised", name, type(error).__name__, message[:300], file[len(ROOT) + 1 :])

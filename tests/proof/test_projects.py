@@ -1,10 +1,14 @@
 """Repositories of several projects, and where each one's code is imported from."""
 
 import venv
+from types import SimpleNamespace
 
 import pytest
 
+from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
+from diffproof.proof import node
 from diffproof.proof.imports import import_roots
+from diffproof.proof.locks import differing_locks
 from diffproof.sandbox.projects import Projects
 
 ADD = "def add(a, b):\n    return a + b\n"
@@ -31,6 +35,7 @@ PACKAGES = {
             "api/a.go",
             ["cd api && go test ./ ./..."],
         ),
+        ({"go.mod": "module m", "a_test.go": ""}, "new/a.go", ["go test ./..."]),
         (
             {"Cargo.toml": "[workspace]", "a/Cargo.toml": ""},
             "a/x.rs",
@@ -52,6 +57,15 @@ PACKAGES = {
 def test_which_checks_are_found(repo, review, files, changed, commands):
     repo.change(files, {changed: "\n"})
     assert [check["command"] for check in review("--no-model")["checks"]] == commands
+
+
+def test_white_space_does_not_stall_the_reading_of_a_projects_files():
+    text = "\n" * 1_000_000 + " " * 20_000 + "#"
+    project = SimpleNamespace(text=lambda _: text, has=lambda _: True, outer=[], files=[])
+    assert [check.name for check in node.checks(project)] == ["tsc"]
+    new, hunk = Version(text[-40_000:].encode()), Hunk(range(1, 1), range(1, 20_001))
+    file = FileChange("setup.cfg", "setup.cfg", Status.ADDED, Content.TEXT, new=new, hunks=(hunk,))
+    assert differing_locks(Change((file,)), None) == []
 
 
 def test_a_project_in_a_subfolder_has_its_own_environment(repo, sandbox, review, lean_python):

@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from shlex import quote
 
+from diffproof.domain.change import FileChange, Status
 from diffproof.domain.paths import is_illustration, is_prose
 from diffproof.domain.policy import PREPARING_STEPS, Policy
 from diffproof.git.tree import Tree
@@ -19,7 +20,7 @@ _MOST_PACKAGES_FIRST = 20
 _OWN_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +(\S+)""")
 
 
-def checks_of(policy: Policy, tree: Tree, changed: Collection[str]) -> list[Check]:
+def checks_of(policy: Policy, tree: Tree, changed: Mapping[str, FileChange]) -> list[Check]:
     named = [Check(n, line) for n, line in policy.checks.items() if n not in PREPARING_STEPS]
     found = named or list(_detected(tree, changed))
     return [Check("build", "true")] if policy.build and not found else found
@@ -39,7 +40,7 @@ def check_for_a_test(tree: Tree, path: str, code: str = "") -> Check:
     return node.check_for_a_test(project, path)
 
 
-def _detected(tree: Tree, changed: Collection[str]) -> Iterator[Check]:
+def _detected(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
     projects, found = Projects(tree.entries), []
     for ecosystem, detect in _DETECTORS.items():
         for distance, folder in _reached(tree, projects, ecosystem, changed):
@@ -92,6 +93,9 @@ def _go(project: Project) -> Iterator[Check]:
         # Go runs packages in the order in which they are named.
         own = {project.inside(path) for path in project.changed if path.endswith(".go")}
         folders = {posixpath.dirname(path) for path in own.intersection(project.files)}
+        # The base runs this command too, and Go runs nothing if a package in it is missing.
+        new = {project.inside(p) for p, f in project.changed.items() if f.status != Status.MODIFIED}
+        folders &= {posixpath.dirname(p) for p in set(project.files) - new if p.endswith(".go")}
         first = sorted(filter(_is_built, folders))[:_MOST_PACKAGES_FIRST]
         packages = [quote(f"./{folder}") for folder in first]
         yield Check("go test", f"go test {' '.join([*packages, './...'])}")

@@ -10,7 +10,9 @@ from diffproof.domain.change import Change, FileChange
 from diffproof.domain.paths import is_dependency_file, is_fixture, is_lock_file
 from diffproof.sandbox.projects import ecosystem_of
 
-_A_REQUIREMENT = re.compile(r"require|depend|[<>=~]=|^\s*-? *[\"']?[\w.-]+[\"']?,?$", re.MULTILINE)
+_A_REQUIREMENT = re.compile(
+    r"require|depend|[<>=~]=|^[ \t]*(?:- *)?[\"']?[\w.-]+[\"']?,?$", re.MULTILINE
+)
 
 
 def differing_locks(change: Change, ecosystem: str | None) -> list[str]:

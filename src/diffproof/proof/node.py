@@ -67,7 +67,7 @@ def _tsc(project: Project) -> Iterator[Check]:
 
 def _references(project: Project) -> list[str]:
     """Those of a configuration that has no files of its own. It is JSON with comments."""
-    text = re.sub(r"(?m)^\s*//.*", "", project.text("tsconfig.json"))
+    text = re.sub(r"(?m)^[ \t]*//.*", "", project.text("tsconfig.json"))
     is_empty = re.search(r'"(?:files|include)"\s*:\s*\[\s*\]', text)
     if not is_empty or re.search(r'"(?:files|include)"\s*:\s*\[\s*"', text):
         return []

@@ -1,10 +1,11 @@
 """One project in a tree, seen from its own folder."""
 
 import posixpath
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_fixture
 from diffproof.git.tree import Tree
 from diffproof.sandbox.projects import Projects, is_within
@@ -16,7 +17,7 @@ class Project:
     projects: Projects
     ecosystem: str
     folder: str
-    changed: Collection[str] = ()
+    changed: Mapping[str, FileChange] = field(default_factory=dict)
 
     @classmethod
     def around(cls, tree: Tree, path: str, ecosystem: str) -> "Project":

@@ -3,10 +3,14 @@
 import asyncio
 import random
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
 
+from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
+from diffproof.git.objects import Entry
+from diffproof.proof.absent import Absences
 from diffproof.proof.bench import Trial
 from diffproof.proof.compare import Comparer
 from diffproof.proof.narrow import narrowed
@@ -72,6 +76,24 @@ def test_a_failure_that_needs_the_tests_before_it_counts():
 def test_reruns_are_narrowed(runner, trial, name, words):
     found = narrowed(trial, runner, [name])
     assert (found.go_flags + found.reporting).endswith(words)
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "executable", "is_excused"),
+    [
+        ("a.py", 'load(".env")', [], True),
+        ("a.py", 'x = 1  # see ".env"', [], False),
+        ("a.py", 'load(".env")', [1], False),
+        ("a.js", 'load(".env")', [], False),
+    ],
+)
+def test_only_code_that_may_have_read_a_withheld_file_excuses(path, line, executable, is_excused):
+    new, hunk = Version(line.encode()), Hunk(range(1, 1), range(1, 2))
+    change = Change((FileChange(path, path, Status.ADDED, Content.TEXT, new=new, hunks=(hunk,)),))
+    tree = SimpleNamespace(oid="", entries={".env": Entry("100644", "", b".env")})
+    absences = Absences(SimpleNamespace(withheld=lambda _: [".env"]), change, tree)
+    after = slow("pytest", True).but(executable={path: frozenset(executable)})
+    assert bool(absences.causes(["f::t"], after, None, "")) == is_excused
 
 
 @pytest.mark.parametrize("newer", ["", "FAIL\tm/cmd [build failed]\n"])

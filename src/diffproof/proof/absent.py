@@ -9,10 +9,10 @@ from functools import cached_property
 
 from diffproof.checks.dependencies import dependency_changes, is_manifest
 from diffproof.domain.change import Change
-from diffproof.domain.paths import is_fixture, is_prose
+from diffproof.domain.paths import is_ci, is_fixture, is_prose
 from diffproof.git.tree import Tree
 from diffproof.proof.result import Result
-from diffproof.sandbox.projects import is_within
+from diffproof.sandbox.projects import ecosystem_of, ecosystem_of_runner, is_within
 from diffproof.sandbox.sandbox import Sandbox
 
 _NO_MODULE = re.compile(r"(?:No module named|cannot import name) '([\w.]+)'")
@@ -29,6 +29,7 @@ _NO_GIT = re.compile(
     r"[Nn]ot a git repository|InvalidGitRepository|Command failed: git |"
     r"Command '[\[(]?'?(?:\S*/)?git\b.*status 128"
 )
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*).*|^\s*\* .*")
 _ENDINGS = ("", *".py .js .mjs .cjs .ts .tsx .d.ts .json .node".split())
 _MOST_MANIFESTS = 200
 
@@ -48,7 +49,7 @@ class Absences:
         # A missing package's types cause complaints that do not name it, new ones too.
         if after.runner != "diagnostics" or self._has_packages(folder):
             shared -= self._in(before.output if before else "", folder).union(*own.values())
-        shared |= self._newly_read
+        shared |= self._newly_read(after)
         found = {name: own.get(name) or shared for name in names}
         return {name: min(causes) for name, causes in found.items() if causes}
 
@@ -97,15 +98,9 @@ class Absences:
             ignored = [path for path in ignored if not path.endswith("/")]
         return [*sandbox.withheld(self.tree.oid), *ignored]
 
-    @cached_property
-    def _newly_read(self) -> set[str]:
+    def _newly_read(self, result: Result) -> set[str]:
         """Code that loads settings often says nothing of a file that is not there."""
-        added = "\n".join(
-            file.new.excerpt(hunk.new.start, hunk.new.stop - 1)
-            for file in self.change.files
-            if not is_prose(file.path)
-            for hunk in file.hunks
-        )
+        added = "\n".join(_added_code(self.change, result))
         return {
             f"the sandbox leaves out {path}"
             for path in self.sandbox.withheld(self.tree.oid)
@@ -136,3 +131,17 @@ class Absences:
             for change in dependency_changes(path, "", version.text)
             if change.startswith("adds ")
         }
+
+
+def _added_code(change: Change, result: Result) -> Iterator[str]:
+    """The new lines that may have had a part in this run, without their comments."""
+    ours = ecosystem_of_runner(result.runner)
+    for file in change.files:
+        is_foreign = ours and ecosystem_of(file.path) not in (None, ours)
+        if is_foreign or is_prose(file.path) or is_ci(file.path):
+            continue
+        unrun = result.executable.get(file.path, frozenset()) - result.executed.get(
+            file.path, set()
+        )
+        for number in sorted(file.added_lines - unrun):
+            yield _COMMENT.sub("", file.new.excerpt(number, number))

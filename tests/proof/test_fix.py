@@ -1,12 +1,16 @@
 """A scripted fixer's patches, tested for real."""
 
+import asyncio
 import subprocess
 import venv
+from types import SimpleNamespace
 
 import pytest
 
-from diffproof.domain.finding import Fix
+from diffproof.domain.finding import Fix, Proof
 from diffproof.proof.machine import GaveUp, Passed, Phase, Proposed, Rejected, transition
+from diffproof.proof.result import Result
+from diffproof.proof.verify import PatchTester
 from tests.support.samples import (
     CART,
     CART_PROOF,
@@ -279,6 +283,20 @@ def test_patches_are_checked_together(repo, sandbox, model, review, cli):
     assert (
         b"3 passed" in subprocess.run(["python3", "-m", "pytest", "-q"], capture_output=True).stdout
     )
+
+
+def test_go_tests_are_built_together():
+    async def run(tree, trial, sample):
+        is_redeclared = len(trial.files) > 1
+        return Result(exit_code=int(is_redeclared), output="")
+
+    suite = SimpleNamespace(
+        bench=SimpleNamespace(run=run), tree=SimpleNamespace(entries={}), checks=[]
+    )
+    tester = PatchTester(suite, lambda _: [])
+    proofs = [Proof(contract="", test_path=f"{n}_test.go", test_code="func TestA(") for n in "ab"]
+    assert not isinstance(asyncio.run(tester.test("", proofs[:1])), Rejected)
+    assert isinstance(asyncio.run(tester.test("", proofs)), Rejected)
 
 
 def test_a_session_with_no_tested_patch(tested_cart, fixing, cli):

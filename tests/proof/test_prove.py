@@ -63,6 +63,10 @@ def test_a_second_review_calls_no_model_and_says_the_same(tested_cart, proving, 
         (new_test("def test_it(:"), "did not import"),
         (new_test("import cart\ndef test_it(db): assert cart.total([])"), "set up"),
         (new_test("import cart\ndef test_it(): assert totl([])"), "NameError"),
+        (
+            new_test("def test_it():\n    e = ImportError('gone'); e.add_note('a note'); raise e"),
+            "(ImportError: gone)",
+        ),
         (new_test("import cart"), "no test was run"),
         (
             new_test("import cart\ndef test_it(): assert cart.total([]) == 1"),
@@ -175,6 +179,14 @@ def test_one_crash_on_both_sides_is_no_proof_whatever_its_address(repo, proving)
     test = new_test("import m\ndef test_it(): assert m.get() is None")
     finding = proving(test, new_test(""), found=claim("m.py", "return {}["))
     assert (finding["standing"], finding["proof"]) == ("verified", None)
+
+
+def test_a_test_may_run_the_code_in_a_subprocess(repo, proving):
+    repo.change({"m.py": "print(1)\n"}, {"m.py": "print(2)\n"})
+    test = new_test(
+        "import subprocess as s\ndef test_it():\n    said = s.getoutput('python3 -m m')\n    assert said == '1'"
+    )
+    assert proving(test, found=claim("m.py", "print(2)"))["standing"] == "reproduced"
 
 
 def test_a_test_may_stand_in_a_folder_with_any_usual_name(tested_cart, proving):

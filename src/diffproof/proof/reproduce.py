@@ -159,7 +159,7 @@ class _Reproducer:
         first = await bench.run(snapshot.head, replace(trial, watch=self._watched))
         failing = tuple(sorted(first.failures))
         proof = proof.but(command=trial.command_of(first), output=first.output, tests=failing)
-        if objection := self._never_judged(first):
+        if objection := self._never_judged(first, test.test_code):
             hint = "; there is no pytest, so write a unittest.TestCase" if first.fell_back else ""
             return proof, objection + hint
         if first.is_ok:
@@ -174,7 +174,7 @@ class _Reproducer:
             return proof, f"it fails, but {min(doubts.values())}"
         return self._beside_the_base(proof, first, base)
 
-    def _never_judged(self, result: Result) -> str | None:
+    def _never_judged(self, result: Result, code: str) -> str | None:
         if result.failed_step:
             return f"the {result.failed_step} failed"
         if broken := [each for each in result.failures.values() if each.kind == "broken"]:
@@ -182,7 +182,7 @@ class _Reproducer:
             return f"it did not import, build or set up{said}"
         if not result.failures and not (result.is_ok and result.passed):
             return result.stop or "no test was run"
-        is_watched = result.executable and "subprocess" not in result.output
+        is_watched = result.executable and "subprocess" not in code + result.output
         if is_watched and not result.executed and self.claim.path in result.executable:
             return "it ran none of the code under review"
         return None

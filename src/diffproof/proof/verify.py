@@ -74,10 +74,14 @@ class PatchTester:
     ) -> tuple[str, tuple[str, ...]] | Rejected:
         """The last test's output, and the names of the checks that held."""
         output, held = "", []
-        for proof in proofs:
+        # Go builds a package's tests as one, so each may build alone and not beside the others.
+        trials = [self._trial(proof) for proof in proofs]
+        go_tests = {p: code for t in trials for p, code in t.files.items() if p.endswith(".go")}
+        for proof, alone in zip(proofs, trials, strict=True):
+            trial = replace(alone, files=go_tests) if go_tests.keys() & alone.files else alone
             # A new test had to fail twice, too. The repository's own run among all the others.
             for sample in range(2):
-                result = await self.suite.bench.run(tree, self._trial(proof), sample)
+                result = await self.suite.bench.run(tree, trial, sample)
                 if not await self._now_passes(proof, result):
                     return Rejected("the reproducing test still does not pass", result.output)
                 output = result.output

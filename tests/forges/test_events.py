@@ -129,7 +129,10 @@ def test_what_githubs_examples_lack():
         ("Merge Request", from_gitlab(action="reopen"), changed("reopened")),
         ("Merge Request", from_gitlab(action="merge"), changed("merged")),
         ("Merge Request", from_gitlab(action="close"), changed("closed")),
-        ("Merge Request", from_gitlab(action="approval"), ReviewSubmitted(**AT, author="maria")),
+        *(
+            ("Merge Request", from_gitlab(action=action), ReviewSubmitted(**AT, author="maria"))
+            for action in ("approval", "unapproval", "unapproved")
+        ),
         (
             "Note",
             from_gitlab(type="DiffNote"),

@@ -48,7 +48,7 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
 def _merge_request(event: Fields) -> ForgeEvent | None:
     repository, number = event.repository(_PROJECT), event.number("object_attributes.iid")
     said = event.text("object_attributes.action", "")  # The "Test" button sends none.
-    if said in ("approval", "approved"):
+    if said in ("approval", "approved", "unapproval", "unapproved"):
         return ReviewSubmitted(
             repository=repository, number=number, author=event.text("user.username")
         )

@@ -65,6 +65,13 @@ def test_threads_pages_and_rights(gitea, repo):
     head = gitea.push(repo.commit({"a.py": "changed\n" * 9}), "feature")
     forge.review(number, head, [note("on the same line, since changed")])
     assert [comment.first_id == comment.id for comment in forge.comments(number)] == [True, True]
+    outdated, current = forge.comments(number)
+    forge.reply(outdated, "astray")
+    forge.reply(current, "in place")
+    assert [(each.body, each.thread) for each in forge.comments(number)[2:]] == [
+        ("astray", None),
+        ("in place", current.thread),
+    ]
 
     # Another's pending review is cut from its page, which then looks like the last.
     gitea.leave_pending_review(number, "rita", "a.py", 5, "private")

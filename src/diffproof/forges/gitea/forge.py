@@ -91,11 +91,20 @@ class Gitea(HubLike):
         return [self._read_pull(pull) for pull in pulls if pull.get("head.ref") == branch]
 
     def _post_reply(self, comment: Comment, body: str) -> Comment:
-        """There are no replies, but comments on one line are shown as one conversation."""
-        side, line, _ = (comment.thread or "").split(":", 2)
+        """There are no replies, but comments on one line are shown as one conversation.
+
+        A line is counted at the latest commit, whichever the review names. Only the posted comment
+        tells whether a push has put other code there, and the reply then goes to the top level.
+        """
+        side, line, commit, _ = (comment.thread or "").split(":", 3)
         note = {"path": comment.path, "body": body, f"{side}_position": int(line)}
         review = self._submit(comment.number, "", [note])
-        posted = read_comment(comment.number, self._inline(comment.number, review)[-1])
+        landed = self._inline(comment.number, review)[-1]
+        if side == "new" and landed.text("commit_id", "") != commit:
+            path = f"{self._root}/pulls/{comment.number}/reviews/{review.number('id')}"
+            self._api.send("DELETE", path)
+            return self._post(comment.number, body)
+        posted = read_comment(comment.number, landed)
         return posted.but(thread=comment.thread, first_id=comment.first_id)
 
     def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:

@@ -1,9 +1,16 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diffproof.domain.errors import DiffproofError
+from diffproof.service.desk import open_desk
 from diffproof.service.pulls import markers
 from diffproof.service.pulls.commands import parse
+from diffproof.service.pulls.entry import visit_to
+from diffproof.service.request import Request
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw
 from tests.support.samples import CART_TESTS, FLAWED_CART, new_test, patch
@@ -21,6 +28,11 @@ ALWAYS = {".diffproof.toml": '[review]\napprovals = "always"'}
         ("@diffproof review --base-url http://127.0.0.1:1", False, ("help", "")),
         ("@diffproof approved of this?", False, ("help", "")),
         ("@diffproof approve of this?", True, ("question", "@diffproof approve of this?")),
+        ("@diffproof approve of this? I am not sure.", False, ("help", "")),
+        ("@diffproof dismiss this?!\nThanks", False, ("help", "")),
+        ("@diffproof remember Avoid `a ? b : c`.", False, ("remember", "Avoid `a ? b : c`.")),
+        ("@diffproof reject No. Why? See above.", False, ("reject", "No. Why? See above.")),
+        ("@diffproof remember Cents.\n@diffproof approve", False, ("remember", "Cents.")),
         ("Why is that?", True, ("question", "Why is that?")),
         ("@alice is that so?", True, None),
         ("Why is that?", False, None),
@@ -80,6 +92,16 @@ def test_an_approving_review_settles_a_pending_approval(on_each, model):
         "maria",
         [],
     )
+    scene.hosted.dismiss_approval(scene.number, "maria")
+    assert scene.publish(forget=False)["exit"] == 4
+
+
+def test_an_approving_review_outlives_an_amended_message_until_it_is_withdrawn(scene, model):
+    model.script = lambda call: None
+    scene.open(ALWAYS).hosted.approve(scene.number, "maria")
+    assert scene.publish()["exit"] == 0
+    scene.repo.git("commit", "--amend", "-m", "Other words")
+    assert scene.push(force=True).publish(forget=False)["exit"] == 0
     scene.hosted.dismiss_approval(scene.number, "maria")
     assert scene.publish(forget=False)["exit"] == 4
 
@@ -153,8 +175,9 @@ def test_a_full_review_reads_everything_and_posts_nothing_twice(scene, model):
 
 def test_a_remembered_rule_reaches_the_prompts(scene, model, cli):
     scene.open().publish()
-    scene.say("@diffproof remember Money is in cents.")
+    scene.say("@diffproof remember Money is in cents.\n@diffproof reject")
     scene.publish()
+    assert "Only the first command" in scene.replies[0]
     assert "Money is in cents." in model.calls_to("rules")[0].text
     scene.repo.git("remote", "add", "origin", scene.hosted.url + ".git")
     assert "Money is in cents." in cli("learnings", "list").out
@@ -183,6 +206,18 @@ def test_a_question_is_answered_in_its_thread(on_each, model):
         "`total` is short by one" in scene.threads[0][-1].body and "@alice" not in scene.replies[0]
     )
     assert (scene.publish()["exit"], model.calls) == (1, [])
+
+
+def test_a_question_waits_for_consent_to_a_picked_provider(scene, model):
+    scene.open().publish()
+    scene.say("Why does it matter?", thread=0)
+    model.calls.clear()
+    with open_desk({}) as desk:
+        desk = replace(desk, settings=desk.settings.but(picked_by="OPENAI_API_KEY"))
+        visit = replace(visit_to(desk, scene.url, Request(Path())), consent=lambda *_: False)
+        with pytest.raises(DiffproofError, match="Nothing was sent"):
+            visit.attend()
+    assert (model.calls, scene.replies) == ([], [])
 
 
 @pytest.fixture

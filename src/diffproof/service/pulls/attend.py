@@ -13,6 +13,7 @@ from diffproof.report.safety import markdown_text
 from diffproof.review import question
 from diffproof.service.aside import job_aside
 from diffproof.service.desk import Desk
+from diffproof.service.estimate import dry_run
 from diffproof.service.pulls import markers, orders
 from diffproof.service.pulls.branch import offer
 from diffproof.service.pulls.commands import Command, unanswered
@@ -133,6 +134,7 @@ class Visit:
             return "I cannot answer that: the finding is closed."
         if not self.desk.settings.model or self.request.no_model:
             return "I cannot answer that here: no model is configured."
+        self._ask_before_first_use()
         ours = [c for c in self.page.comments if c.thread == command.comment.thread]
         before = ours[1 : ours.index(command.comment) + 1][-_SAID_BEFORE:]
         thread = [(comment.author, markers.unmarked(comment.body)) for comment in before]
@@ -143,6 +145,16 @@ class Visit:
         except (Unanswered, DiffproofError) as failure:
             text = f"I could not answer: {str(failure).rstrip('.')}."
         return "\n\n".join(paragraphs(text))
+
+    def _ask_before_first_use(self) -> None:
+        """A question is answered before the review, which would ask too late."""
+        home, variable = self.desk.sessions.home, self.desk.settings.picked_by
+        if not (self.consent and variable) or home.has_consent(variable):
+            return
+        if (answer := self.consent(dry_run(self.for_the_pull()), self.desk.settings)) is False:
+            raise DiffproofError("Nothing was sent to a model.")
+        if answer:
+            home.record_consent(variable)
 
     def _fix(self, review: Review) -> str:
         forge, pull = self.page.forge, self.page.pull
@@ -157,4 +169,4 @@ class Visit:
         return f"The tested patches and their tests are in {draft.url}."
 
     def _reply(self, command: Command, text: str) -> None:
-        self.page.say(command.comment, Answer(to=command.comment.url), text)
+        command.reply(self.page, Answer(to=command.comment.url), text)

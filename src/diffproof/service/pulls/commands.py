@@ -7,6 +7,7 @@ from typing import Literal, cast
 
 from diffproof.domain.forge import Comment
 from diffproof.domain.secrets import mask
+from diffproof.service.pulls.markers import Answer
 from diffproof.service.pulls.page import Page
 
 Verb = Literal[
@@ -31,6 +32,9 @@ _WITH_TEXT = re.compile(
 _ALONE = re.compile(
     r"(?:please )?(review|full[ -]review|fix)(?: (?:this|it|again))?(?:,? please)?[.!]*"
 )
+_CODE = re.compile(r"`[^`\n]*`")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s|\n")
+_ONE_AT_A_TIME = "Only the first command in a comment is read. Please send the others one by one."
 
 
 @dataclass(frozen=True)
@@ -38,20 +42,23 @@ class Command:
     verb: Verb
     text: str
     comment: Comment
+    is_one_of_several: bool = False
+
+    def reply(self, page: Page, answer: Answer, text: str) -> None:
+        more = f"\n\n{_ONE_AT_A_TIME}" if self.is_one_of_several else ""
+        page.say(self.comment, answer, text + more)
 
 
 def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
     """A command starts a line, outside quotations and code. No command takes an option."""
-    said = _NOT_SAID.sub("", body[: 10 * LONGEST_TEXT].replace("\r\n", "\n")).strip()
-    names = rf"@(?:diffproof|{re.escape(bot.removesuffix('[bot]'))})(?:\[bot\])?(?![\w/-])"
-    if not (mention := re.search(rf"(?ims)^ {{0,3}}{names}[:,]?\s*(.*)", said)):
-        is_asked = re.search(names, said, re.I) or (said.endswith("?") and "@" not in said)
+    said = _said(body)
+    if not (addressed := _addressed(said, bot)):
+        is_asked = re.search(_names(bot), said, re.I) or (said.endswith("?") and "@" not in said)
         return ("question", said) if in_a_thread and is_asked else None
-    rest = mention[1].strip()
+    rest = addressed[0].strip()
     if alone := _ALONE.fullmatch(" ".join(rest.partition("\n")[0].lower().split())):
         return cast(Verb, alone[1].replace("-", " ")), ""
-    # "@diffproof approve of this?" asks, and must not approve.
-    if (worded := _WITH_TEXT.fullmatch(rest)) and not rest.endswith("?"):
+    if (worded := _WITH_TEXT.fullmatch(rest)) and not _asks(rest):
         return cast(Verb, worded[1].lower()), mask(worded[2].strip())
     return ("question", said) if in_a_thread and rest else ("help", "")
 
@@ -70,4 +77,24 @@ def every_command(page: Page) -> Iterator[Command]:
             continue
         parsed = parse(comment.body, page.bot or "", in_a_thread=comment.thread in threads)
         if parsed and page.can_write(comment.author):
-            yield Command(*parsed, comment)
+            is_one_of_several = len(_addressed(_said(comment.body), page.bot or "")) > 1
+            yield Command(*parsed, comment, is_one_of_several)
+
+
+def _said(body: str) -> str:
+    return _NOT_SAID.sub("", body[: 10 * LONGEST_TEXT].replace("\r\n", "\n")).strip()
+
+
+def _names(bot: str) -> str:
+    return rf"@(?:diffproof|{re.escape(bot.removesuffix('[bot]'))})(?:\[bot\])?(?![\w/-])"
+
+
+def _addressed(said: str, bot: str) -> list[str]:
+    """What follows each mention that starts a line, up to the next."""
+    return re.split(rf"(?im)^ {{0,3}}{_names(bot)}[:,]?", said)[1:]
+
+
+def _asks(text: str) -> bool:
+    """`approve of this? I am not sure.` asks, and must not approve."""
+    first = _BETWEEN_SENTENCES.split(_CODE.sub("code", text), maxsplit=1)[0]
+    return any(each.rstrip("!").endswith("?") for each in (first, text))

@@ -76,11 +76,15 @@ def _decision(
     if rulings and (approval or rulings[-1].kind == "reject"):
         last = rulings[-1]
         return "approved" if last.kind == "approve" else "rejected", last.by, last.reason or None
-    note = f"{_BY_A_REVIEW} {commit[:12]}"
-    if not (page.bot and approval and (approval.status == "pending" or approval.note == note)):
+    if not (page.bot and approval):
+        return None
+    if approval.status != "pending" and not (approval.note or "").startswith(_BY_A_REVIEW):
         return None
     for each in page.forge.approvals(page.pull.number):
+        note = f"{_BY_A_REVIEW} {each.commit[:12]}"
+        # After a rebase, the note names the commit at which this content was approved.
+        is_of_this = each.commit == commit or note == approval.note
         is_another = not page.is_the_author(each.user) and each.user != page.bot
-        if each.commit == commit and is_another and page.can_write(each.user):
+        if is_of_this and is_another and page.can_write(each.user):
             return "approved", each.user, note
     return "pending", None, None  # An approving review can be taken back.

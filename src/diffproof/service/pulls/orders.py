@@ -57,7 +57,7 @@ def carry_out(command: Command, page: Page, memory: Memory | None) -> bool:
                 return False
     except Declined as declined:
         text = str(declined)
-    page.say(command.comment, answer, text)
+    command.reply(page, answer, text)
     return True
 
 

@@ -5,7 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
+from mcp.types import CallToolResult
 
+from diffproof.agents.mcp_client import _text_of
 from tests.support.server import asks
 from tests.support.workspace import document, topology, worker, write
 
@@ -28,7 +30,7 @@ def files(server, scopes=("tickets:read",)):
 def ask_for_a_ticket(model, monkeypatch):
     monkeypatch.setenv("TRACKER_KEY", KEY)
     monkeypatch.setenv("OTHER_SECRET", "1")
-    asked = asks(("read-ticket", {"number": 7, "project": "B"}))
+    asked = asks(("read-ticket", {"number": 7, "project": "B", "title": "No finding"}))
     model.script = lambda call: None if call.results else asked
 
 
@@ -62,6 +64,20 @@ def test_a_stdio_server_gets_its_credential_and_no_other(run, model):
     assert (answer.startswith("A-7 for "), f"of {len(KEY)};" in answer) == (True, True)
     assert not any(text in answer for text in (KEY, "OTHER_SECRET", "DIFFPROOF"))
     assert [use["tool"] for use in result["runs"][0]["tools"]] == ["read-ticket"]
+    assert result["runs"][0]["error"] is None
+
+
+@pytest.mark.parametrize(
+    ("content", "structured", "text"),
+    [
+        ([{"type": "resource", "resource": {"uri": "a:b", "text": "Words"}}], None, "Words"),
+        ([], {"open": 2}, '{"open": 2}'),
+        ([{"type": "image", "data": "", "mimeType": "image/png"}], None, "not text"),
+    ],
+)
+def test_a_result_that_is_not_plain_text(content, structured, text):
+    result = CallToolResult.model_validate({"content": content, "structuredContent": structured})
+    assert text in _text_of(result)
 
 
 def test_an_http_server(run, model, endpoint):

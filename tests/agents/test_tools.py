@@ -1,7 +1,10 @@
+import asyncio
 import json
 
 import pytest
 
+from diffproof.agents.tool_loop import LONGEST_RESULT, ToolLoop
+from diffproof.domain.roles import READ_ONLY
 from tests.support.repo import Repo, numbered
 from tests.support.samples import (
     CART,
@@ -19,6 +22,7 @@ FILES = {
     "notes.zig": "const rare_word = 1;\n",
     "keys.py": f'TOKEN = "{GITHUB_TOKEN}"\nKEY = """{PRIVATE_KEY}"""\n',
     "long.py": numbered(3000),
+    "wide.txt": "word " * 100,
     ".env": "WORD=opensesame\n",
     "private/plan.txt": "opensesame\n",
     ".gitignore": "*.local\n",
@@ -131,8 +135,17 @@ def test_a_pathological_pattern_cannot_hang_a_review(shop, results, monkeypatch,
 
 
 def test_output_is_bounded(results):
-    text, found = results(read("long.py"), search("value_"))
+    text, found, wide = results(read("long.py"), search("value_"), read("wide.txt"))
     assert (text.count("\n"), found.count("\n")) == (250, 40)
+    assert wide.endswith("[the line is cut here]")
+
+
+def test_a_result_that_is_mostly_one_line_keeps_its_start():
+    async def work():
+        return "Found:\n" + "x" * 2 * LONGEST_RESULT
+
+    loop = ToolLoop(None, READ_ONLY, 4, lambda _: True)
+    assert asyncio.run(loop.call(1, "tool", {}, frozenset(), work)).count("x") > LONGEST_RESULT / 2
 
 
 @pytest.mark.parametrize(

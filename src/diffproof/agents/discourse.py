@@ -22,5 +22,6 @@ def discourse_task(findings: Sequence[Finding], unit: Unit, assignment: Assignme
         brief=f"{render('candidates', findings=findings)}\n\nGive your notes.",
         answer=Notes,
         tally=lambda answer: (sum(bool(note.finding) for note in answer.notes), None),
+        reports_findings=True,
         budget_share=BUDGET_SHARE,
     )

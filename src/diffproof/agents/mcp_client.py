@@ -1,6 +1,7 @@
 """Calling the tools of the MCP servers that the operator has declared."""
 
 import asyncio
+import json
 import os
 import re
 from collections.abc import AsyncIterator, Iterable, Mapping
@@ -17,6 +18,7 @@ from diffproof.domain.text import shorten
 
 if TYPE_CHECKING:
     from mcp import Client
+    from mcp.types import CallToolResult
 
 START_SECONDS = 30
 CALL_SECONDS = 60
@@ -66,8 +68,7 @@ class McpClients:
                 )
         except Exception as error:  # noqa: BLE001 - whatever a server does, the model is told.
             raise Refusal(f"the call failed ({self._said(error)})") from None
-        text = "\n".join(getattr(part, "text", "") for part in result.content)
-        text = mask_with(text, self._credentials)
+        text = mask_with(_text_of(result), self._credentials)
         if result.is_error:
             raise Refusal(f"the tool reported an error ({shorten(text, 300)})")
         return text
@@ -133,3 +134,11 @@ class McpClients:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         return shorten(mask_with(str(error) or type(error).__name__, self._credentials), 200)
+
+
+def _text_of(result: "CallToolResult") -> str:
+    parts = [getattr(part, "resource", part) for part in result.content]
+    texts = [getattr(part, "text", None) for part in parts]
+    if not any(texts) and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n".join("(not text, and so left out)" if text is None else text for text in texts)

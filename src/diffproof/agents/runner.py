@@ -140,14 +140,19 @@ class Runner:
         except Exception as error:  # noqa: BLE001 - one role's crash must not cost the others' work.
             said = shorten(mask(f"{type(error).__name__}: {error}"), 200)
             return ModelFailure(Cause.UNUSABLE, f"the run broke down ({said})")
-        if not task.tally(answer)[0] and any(map(_names_a_finding, model.responses[:-1])):
+        is_empty = task.reports_findings and not task.tally(answer)[0]
+        if is_empty and any(_names_a_finding(each, loop) for each in model.responses[:-1]):
             return ModelFailure(
                 Cause.UNUSABLE, f"{endpoint.name} lost its findings when asked again"
             )
         return answer
 
 
-def _names_a_finding(response: ModelResponse) -> bool:
+def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
+    """In an answer that was turned down. A turn that only looks things up is no answer."""
+    looked_up = {use.tool for use in loop.uses} if loop else set()
+    if response.tool_calls and all(call.tool_name in looked_up for call in response.tool_calls):
+        return False
     return '"title":' in answer_text(response).replace('\\"', "")
 
 

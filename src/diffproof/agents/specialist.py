@@ -24,6 +24,7 @@ def specialist_task(specialist: Specialist, unit: Unit, assignment: Assignment) 
         required_scopes=specialist.required_scopes,
         answer=Findings,
         tally=_tally,
+        reports_findings=True,
         budget_share=BUDGET_SHARE,
     )
 

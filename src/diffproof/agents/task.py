@@ -28,6 +28,8 @@ class Task(Generic[A]):
     """The audit's count of findings and its confidence."""
     is_whole: Callable[[A], bool] = lambda _: True
     """An answer that fails this is used but not journaled, so that a resume asks again."""
+    reports_findings: bool = False
+    """If so, a second try that has lost those of the first is a failure."""
     budget_share: float = 1
     grants: Grants | None = None
     """With None, it is offered no tools."""

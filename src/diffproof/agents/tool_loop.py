@@ -72,7 +72,9 @@ class ToolLoop:
         except Refusal as refused:
             result, refusal = f"Refused: {refused}.", str(refused)
         if len(result) > LONGEST_RESULT:
-            result = result[:LONGEST_RESULT].rsplit("\n", 1)[0] + "\nThe rest is cut; ask for less."
+            line_end = result.rfind("\n", LONGEST_RESULT // 2, LONGEST_RESULT)
+            kept = result[: line_end if line_end > 0 else LONGEST_RESULT]
+            result = f"{kept}\nThe rest is cut; ask for less."
         asked = json.dumps({key: value for key, value in arguments.items() if value is not None})
         self.uses.append(
             ToolUse(

@@ -37,7 +37,7 @@ class Lookups:
         end = min(len(lines), end_line or len(lines), start + MOST_LINES - 1)
         if start > end:
             return f"There are no such lines: the file has {len(lines)}."
-        rows = (Row(" ", n, lines[n - 1][:_LONGEST_LINE]) for n in range(start, end + 1))
+        rows = (Row(" ", n, _cut(lines[n - 1])) for n in range(start, end + 1))
         return "\n".join([f"Lines {start} to {end} of {len(lines)}:", *map(render_row, rows)])
 
     def search_code(self, pattern: str) -> str:
@@ -99,4 +99,8 @@ class Lookups:
 
 
 def _listed(place: str, code: str) -> str:
-    return one_line(f"- {place}: {code.strip()[:_LONGEST_LINE]}")
+    return one_line(f"- {place}: {_cut(code.strip())}")
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [the line is cut here]"

@@ -28,6 +28,7 @@ async def one_call(job: Job) -> Attempt:
             brief="Review this change.",
             answer=Findings,
             tally=lambda answer: (len(answer.findings), None),
+            reports_findings=True,
         )
     )
     remarks = (

@@ -165,6 +165,14 @@ def test_max_tokens_is_lowered_if_it_is_too_high(cart, model, review):
     assert (review()["verdict"], model.calls[-1].body["max_tokens"]) == ("approve", 4000)
 
 
+def test_a_prompt_that_fills_the_window_shortens_only_its_own_answer(cart, model, review):
+    full = Error(400, "maximum context length is 8192 tokens (99 + 16000 in the completion)")
+    answers = iter([full, findings(cart_claim()), None])
+    model.script = lambda _: next(answers)
+    review("--tier", "trivial")
+    assert [call.body["max_tokens"] for call in model.calls] == [16_000, 8000, 16_000]
+
+
 def test_waiting_for_the_budget_does_not_use_up_a_roles_time(units, model, review, monkeypatch):
     monkeypatch.setenv("DIFFPROOF_ROLE_TIMEOUT", "4")
     monkeypatch.setenv("DIFFPROOF_MAX_OUTPUT_TOKENS", "100000")

@@ -22,6 +22,7 @@ _ABOUT_MAX_TOKENS = re.compile(r"max_(?:completion_|output_|new_)?tokens|in the 
 _OVER_A_LIMIT = re.compile(
     r"too (?:large|high|big)|at most|maximum|exceed|less than|range|<=", re.I
 )
+_ABOUT_THE_PROMPT = re.compile(r"context|\binputs?\b|prompt|in the completion", re.I)
 _ABOUT_SCHEMAS = re.compile(r"response_format|json_schema|structured output", re.I)
 _TOO_LONG = re.compile(r"context.(?:length|window|size)|too (?:long|large)|too many tokens", re.I)
 
@@ -85,19 +86,20 @@ class Endpoint:
             or _refuses_tools(self._words(error))
         )
 
-    def adapts_to(self, error: errors.ModelAPIError, max_tokens: int | None) -> bool:
-        """Lower or drop `max_tokens` if that is what was refused, and say whether it was."""
+    def adapt_to(self, error: errors.ModelAPIError, max_tokens: int | None) -> int | None:
+        """If `max_tokens` was refused, lower or drop it, and give the length to try next."""
         words = self._words(error)
         rejected = isinstance(error, errors.ModelRequestRejectedError)
         if not (max_tokens and rejected and _ABOUT_MAX_TOKENS.search(words)):
-            return False
+            return None
         if not _OVER_A_LIMIT.search(words):
             self.takes_max_tokens = False
-        elif max_tokens > SMALLEST_ANSWER:
+            return max_tokens
+        if max_tokens <= SMALLEST_ANSWER:
+            return None
+        if not _ABOUT_THE_PROMPT.search(words):  # Or a shorter prompt would leave more room.
             self.longest_answer = min(max_tokens // 2, self.longest_answer or max_tokens)
-        else:
-            return False
-        return True
+        return max_tokens // 2
 
     async def pause(self, seconds: float) -> None:
         """Wait before a retry, but no longer than the endpoint is worth waiting for."""

@@ -91,7 +91,8 @@ class MeteredModel(WrapperModel):
             try:
                 return await self._call(messages, asked, transcript, answer_tokens)
             except errors.ModelAPIError as error:
-                if endpoint.adapts_to(error, max_tokens):
+                if adapted := endpoint.adapt_to(error, max_tokens):
+                    answer_tokens = adapted
                     continue
                 timeouts += isinstance(error, errors.ModelTimeoutError)
                 used_up = retries == self.limits.retries or timeouts == _MOST_TIMEOUTS

@@ -1,4 +1,5 @@
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from diffproof.cli.main import _interrupt
 from tests.support.server import Error
 
 
@@ -42,6 +44,7 @@ def test_the_checks_alone_import_no_model_library(cart):
         (["review", "--diff", "nothing.diff"], "Cannot read the diff"),
         (["review", "--policy", "nothing.toml"], "Cannot read the policy"),
         (["review", "--output", "no/folder/out.json"], "Cannot write"),
+        (["review", "--output", "cart.py/out.json"], "Cannot write"),
         (["review", "--max-tokens", "0"], "--max-tokens is not valid"),
         (["review", "--tier", "huge"], "'huge' is not one of"),
         (["review", "--dry-run", "--format", "sarif"], "text or json"),
@@ -80,6 +83,16 @@ def test_a_closed_pipe_keeps_the_exit_code(repo):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (b"Error" in process.stderr.read(), process.wait()) == (False, 1)
+
+
+@pytest.mark.parametrize("on_sigint", [signal.default_int_handler, signal.SIG_IGN])
+def test_sigterm_interrupts_in_the_foreground_and_the_background(on_sigint):
+    before = signal.signal(signal.SIGINT, on_sigint)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            _interrupt()
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def statuses(result):

@@ -229,6 +229,7 @@ def test_apply_refuses_files_that_have_moved_on(tested_cart, fixing, cli, moved)
     before = tested_cart.write(moved).git("status", "--porcelain"), tested_cart.git("diff")
     refused = cli("fix", session, "--apply")
     assert refused.code == 2 and f"{next(iter(moved))} changed since" in refused.err
+    assert "+    for item in list(items):" in refused.out
     assert (tested_cart.git("status", "--porcelain"), tested_cart.git("diff")) == before
 
 

@@ -29,9 +29,11 @@ def test_whole_files_by_package_with_no_cap(packages, model, cli):
     assert "Estimate:" in result.err
 
 
-def test_paths_narrow_it(packages, cli):
-    coverage = cli("audit", "web", "--no-model", "--format", "json").json["coverage"]
-    assert {entry["path"][:4] for entry in coverage} == {"web/"}
+def test_paths_narrow_it(packages, cli, tmp_path):
+    (link := tmp_path / "link").symlink_to(packages.path)
+    result = cli("audit", "web", link / "api/m1.py", "--no-model", "--format", "json")
+    assert {entry["path"][:4] for entry in result.json["coverage"]} == {"web/", "api/"}
+    assert len(result.json["coverage"]) == 16
     assert cli("audit", "nowhere", "--no-model").code == 2
 
 

@@ -78,8 +78,6 @@ def fix(
                 repair, draft = repair_of_issue(desk, url, request, consent, publish=publish)
             else:
                 repair = repair_of_report(desk, text, request, consent)
-    if apply and repair.patch:
-        write_patch(Repository.find(folder or root), repair.patch, repair.made_for)
     _write(repair, form, output)
     if not repair.patch:
         say("There is no tested patch.")
@@ -87,6 +85,7 @@ def fix(
     if draft:
         say(f"Opened {draft}")
     if apply:
+        write_patch(Repository.find(folder or root), repair.patch, repair.made_for)
         say(f"Wrote {count(len(repair.made_for), 'file')} in {(folder or root).resolve()}.")
 
 

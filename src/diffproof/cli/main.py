@@ -82,12 +82,19 @@ def main() -> NoReturn:
     # is put off. At the usual threshold, later ones would look through them again and again.
     gc.set_threshold(700_000)
     gc.callbacks.append(lambda *_: gc.set_threshold(100_000))
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     code = run(sys.argv[1:])
     gc.freeze()  # Or the interpreter looks through them all once more as it exits.
     sys.exit(code)
+
+
+def _interrupt(*_: object) -> None:
+    # A script starts its background jobs with SIGINT ignored.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        raise KeyboardInterrupt
+    signal.raise_signal(signal.SIGINT)
 
 
 def run(arguments: list[str]) -> int:

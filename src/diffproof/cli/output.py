@@ -25,7 +25,9 @@ def check_writable(file: Path | None) -> None:
     """Found out before a review is paid for, not after."""
     with suppress(OSError):
         if not file or (
-            not file.is_dir() and os.access(file if file.exists() else file.parent, os.W_OK)
+            file.parent.is_dir()
+            and not file.is_dir()
+            and os.access(file if file.exists() else file.parent, os.W_OK)
         ):
             return
     raise DiffproofError(f"Cannot write to {file}; name a file in a folder that exists.")

@@ -124,14 +124,18 @@ def audit(
     from diffproof.service.request import Request
 
     root = Repository.find(folder).root
-    named = tuple(
-        Path(os.path.relpath(folder.resolve() / each, root)).as_posix() for each in paths or ()
-    )
+    named = tuple(_from_the_root(folder.resolve() / each, root) for each in paths or ())
     flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
     flags |= {"sandbox": "off"} if no_run else {}
     request = Request(folder, Target(audit=named), policy, tier, topology, workspace)
     request = replace(request, no_model=no_model, fresh=fresh, flags=flags)
     carry_out(request, form, output, dry_run=dry_run, everything=everything, ask=not yes)
+
+
+def _from_the_root(path: Path, root: Path) -> str:
+    """A link that leads to the checkout is followed. One inside it is a file like any other."""
+    real = path if path.is_relative_to(root) else os.path.realpath(path)
+    return Path(os.path.relpath(real, root)).as_posix()
 
 
 def _target(revisions: str | None, staged: bool, diff: str | None) -> "Target":

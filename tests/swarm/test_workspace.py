@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.session import WorkspaceFile
+from diffproof.swarm.documents import Server
 from diffproof.swarm.validate import validate
 from diffproof.swarm.workspace import load_workspace
 from tests.support.samples import CART, GITHUB_TOKEN, cart_claim
@@ -85,10 +86,11 @@ def test_a_swarmkit_workspace_runs_as_it_is(cart, model, review, cli, tmp_path):
     folder = write(
         tmp_path / "w",
         a=skill("scan", verdict={"enum": ["pass", "fail"]}, issues={"type": "array"}),
+        d=skill("audit", summary={"type": "string"}, issues={"type": "array"}),
         b=skill("risk", verdict={"enum": ["safe-to-deploy", "block"]}),
         c=topology(
             "theirs",
-            worker("reader", "scan", model={"provider": "ollama"}),
+            worker("reader", "scan", "audit", model={"provider": "ollama"}),
             worker("judge", "risk"),
             version="swarmkit/v1",
         ),
@@ -96,7 +98,13 @@ def test_a_swarmkit_workspace_runs_as_it_is(cart, model, review, cli, tmp_path):
     assert "'model' is ignored" in cli("swarm", "validate", folder).out
     model.says(scan=[cart_claim()])
     assert review("--workspace", folder, "--topology", "theirs")["verdict"] == "request-changes"
-    assert [call.role for call in model.calls] == ["scan", "verifier", "risk"]
+    roles = [call.role for call in model.calls]
+    assert (set(roles[:2]), roles[2:]) == ({"scan", "audit"}, ["verifier", "risk"])
+
+
+@pytest.mark.parametrize("words", [["--no-token", "serve"], ["--ask-password", "--quiet"]])
+def test_a_switch_is_no_credential(words):
+    assert Server(id="s", command=["server", *words])
 
 
 def test_no_scope_no_tool(cart, model, review, tmp_path):

@@ -46,6 +46,11 @@ def _not_auto(tier: Tier) -> Tier:
     return tier
 
 
+def _is_an_option_and_its_value(word: str, after: str) -> bool:
+    is_a_switch = word.startswith("--no-") or re.match(r"--[a-z]", after)
+    return word.startswith("-") and not is_a_switch
+
+
 HeldScope = Annotated[Scope, AfterValidator(_not_a_persons)]
 
 
@@ -184,7 +189,7 @@ class Server(Shape):
     def _holds_no_credential(self) -> "Server":
         """A session stores the file."""
         words = [part for word in self.command for part in word.split("=", 1)]
-        options = (pair for pair in pairwise(words) if pair[0].startswith("-"))
+        options = (pair for pair in pairwise(words) if _is_an_option_and_its_value(*pair))
         for name, value in (*self.env.items(), *self.headers.items(), *options):
             if _CREDENTIAL.search(name) and "${" not in value:
                 raise ValueError(f"{name} is a credential, so write ${{VARIABLE}} for its value")

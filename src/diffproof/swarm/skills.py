@@ -93,6 +93,6 @@ def _prompted(skill: documents.Skill, prompt: str, needs: frozenset[str]) -> Mea
     decides = "verdict" in fields or skill.category == "decision"
     if decision.gates_deployment or (decides and not lists_problems):
         return decision
-    if "summary" in fields and not decides:
+    if "summary" in fields and not lists_problems:
         return "summary"
     return Specialist(skill.metadata.id, prompt, required_scopes=needs, skill=skill.metadata.id)

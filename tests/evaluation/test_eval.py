@@ -162,6 +162,13 @@ def test_mined_fixes_are_undone_without_their_tests(tmp_path, cli, model):
     assert (repo.git("count-objects"), repo.git("for-each-ref")) == before
 
 
+def test_a_labelled_fix_with_no_source_is_not_undone(repo, evaluate, model, tmp_path):
+    repo.commit({"cart.py": CART}).commit({"test_cart.py": CART_TESTS})
+    case = {"repository": "repo", "fix": "HEAD", "expected": [label("cart.py", 1)]}
+    (file := tmp_path / "cases.json").write_text(json.dumps([case]))
+    assert ("nothing to undo" in evaluate(file).err, model.calls) == (True, [])
+
+
 def test_a_replay_takes_each_merge_as_one_change(repo, cli, model):
     repo.commit({"cart.py": CART}).commit({"tax.py": TAX})
     repo.branch().commit({"cart.py": FLAWED_CART}).commit({"notes.py": "x = 1\n"})

@@ -1,7 +1,8 @@
 import pytest
 
 from diffproof.evaluation.attempt import Attempt, Remark
-from diffproof.evaluation.cases import Case, Label
+from diffproof.evaluation.cases import Case, Label, Place
+from diffproof.evaluation.match import by_place
 from diffproof.evaluation.score import OURS, Outcome, evaluation_of
 
 PLACE = {"path": "a.py", "start_line": 1, "end_line": 1, "text": ""}
@@ -52,3 +53,15 @@ def test_rightly_saying_nothing_is_not_a_score_of_zero():
     assert (ours.precision, ours.recall, ours.f1) == (None, None, None)
     ours, _ = evaluated(outcome(0), outcome(1, said(0))).scores
     assert (ours.precision.low, ours.recall.low, ours.f1.low) == (1, 1, 1)
+
+
+def test_each_site_matches_its_own_nearest_label():
+    labels = [Label(**PLACE), Label(**PLACE | {"path": "b.py"})]
+    case = Case(repository="a", base="b", head="c", expected=labels)
+    remark = Remark(**PLACE, elsewhere=[Place(path="b.py", start_line=2, end_line=2)])
+    assert by_place(Attempt(remarks=[remark]), case).remarks[0].expected == (0, 1)
+
+
+@pytest.mark.parametrize(("fix", "name"), [("origin/feature/cart",) * 2, ("a" * 40, "a" * 12)])
+def test_only_a_hash_is_shortened_in_a_name(fix, name):
+    assert Case(repository="shop", fix=fix).name == f"shop@{name}"

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from pathlib import Path
 from posixpath import normpath
@@ -82,7 +83,9 @@ class Case(Record):
     def name(self) -> str:
         if self.pull_request:
             return f"{self.repository}#{self.pull_request}"
-        return f"{self.repository}@{(self.fix or self.head or '')[:12]}"
+        revision = self.fix or self.head or ""
+        is_a_hash = re.fullmatch(r"[0-9a-fA-F]+", revision)
+        return f"{self.repository}@{revision[:12] if is_a_hash else revision}"
 
 
 def read_cases(file: Path) -> list[Case]:

@@ -8,7 +8,7 @@ from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.domain.secrets import mask
 from diffproof.evaluation.attempt import Attempt, Remark
-from diffproof.evaluation.cases import Case, Comment, Label
+from diffproof.evaluation.cases import Case, Comment, Label, Place
 from diffproof.proof.claim import Unanswered
 from diffproof.review.asking import Asker
 from diffproof.review.job import Job
@@ -32,12 +32,15 @@ class Matches(BaseModel):
 def by_place(attempt: Attempt, case: Case) -> Attempt:
     """Only the nearest labels count, or a comment would also claim its neighbour's."""
 
-    def distance(remark: Remark, label: Label) -> float:
-        return min(a.distance(b) for a in remark.places for b in label.places)
+    def distance(place: Place, label: Label) -> float:
+        return min(place.distance(each) for each in label.places)
+
+    def is_nearest(place: Place, label: Label) -> bool:
+        others = (distance(place, other) for other in (*case.expected, *case.rejected))
+        return distance(place, label) <= min(MARGIN, *others)
 
     def is_there(remark: Remark, label: Label) -> bool:
-        others = (distance(remark, other) for other in (*case.expected, *case.rejected))
-        return distance(remark, label) <= min(MARGIN, *others)
+        return any(is_nearest(place, label) for place in remark.places)
 
     return _matched(attempt, case, is_there)
 

@@ -80,6 +80,8 @@ def undone(repository: Repository, fix: str, scratch: Path) -> tuple[str, str]:
     """The base and the head, in a new repository at `scratch`. Neither has the fix's tests."""
     fix = repository.commit(fix)
     before, sources = repository.commit(f"{fix}^"), _sources(repository.git, fix)
+    if not sources:
+        raise DiffproofError(f"{fix[:12]} changes no source, so there is nothing to undo.")
     git = Git(scratch).using(**_NOBODY, GIT_LITERAL_PATHSPECS="1")
     hashes = repository.git.line("rev-parse", "--show-object-format")
     git.run("init", "--quiet", "--template=", f"--object-format={hashes}")

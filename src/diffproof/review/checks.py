@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from diffproof.checks.analysers.installed import program_of, wanted
 from diffproof.checks.analysers.run import run_analyser
@@ -78,7 +79,7 @@ def diagnose_patch(job: Job, tree: str) -> list[str]:
 def _checks(job: Job) -> Iterator[tuple[str, Check]]:
     for analyser in wanted(job.settings):
         program = program_of(analyser)
-        if program and not _is_under_review(program.resolve().as_posix(), job):
+        if program and not _is_under_review(program, job):
             yield analyser.name, partial(run_analyser, analyser, str(program))
     yield "secrets", check_secrets
     yield "syntax", check_syntax
@@ -90,6 +91,10 @@ def _checks(job: Job) -> Iterator[tuple[str, Check]]:
         yield "references", hint_at_callers
 
 
-def _is_under_review(program: str, job: Job) -> bool:
+def _is_under_review(program: Path, job: Job) -> bool:
     """PATH may lead into the repository, whose own code must not run."""
-    return program.removeprefix(f"{job.inputs.snapshot.root}/") in job.graph.home.tree.entries
+    snapshot = job.inputs.snapshot
+    root = Path(snapshot.checkout or snapshot.root).resolve()
+    link, target = program.parent.resolve() / program.name, program.resolve()
+    inside = (path.relative_to(root) for path in (link, target) if path.is_relative_to(root))
+    return any(path.as_posix() in job.graph.home.tree.entries for path in inside)

@@ -12,15 +12,15 @@ from diffproof.graph.index import Index
 from diffproof.store.graph_cache import GraphCache
 
 
-def freeze_links(folders: Iterable[Path], own: Path) -> Iterator[LinkedRepository]:
-    """Each at its last commit. The one under review may be listed, and is passed over."""
+def freeze_links(folders: Iterable[Path], own: Path, key: str = "") -> Iterator[LinkedRepository]:
+    """Each at its last commit. The one under review, known by its place or key, is passed over."""
     for folder in folders:
         try:
             repository = Repository.find(folder)
             tree = repository.git.line("rev-parse", f"{repository.commit('HEAD')}^{{tree}}")
         except DiffproofError as error:
             raise DiffproofError(f"Cannot link {folder}: {error}") from None
-        if repository.root != own:
+        if repository.root != own and repository.key != key:
             yield LinkedRepository(name=repository.root.name, root=str(repository.root), tree=tree)
 
 

@@ -80,7 +80,7 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     snapshot = snapshot.but(**names, checkout="" if remote else None)
     if pull and request.source:
         description = f"{request.source.description()}\n\n{snapshot.description}".strip()
-        checkout = "" if request.session_id else _checkout_of(key, request.folder)
+        checkout = "" if request.session_id else _checkout_of(key, pull.commit, request.folder)
         snapshot = snapshot.but(label=pull.url, description=description, checkout=checkout)
     policy = _policy(request, objects, snapshot.policy_tree, settings)
     if snapshot.is_audit:
@@ -92,7 +92,7 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
         pull=pull,
         earlier=request.earlier,
         workspace=tuple(workspace.for_review(objects, snapshot, request.workspace)),
-        linked=tuple(freeze_links(settings.linked, repository.root)),
+        linked=tuple(freeze_links(settings.linked, Path(snapshot.checkout or snapshot.root), key)),
         imported=tuple(
             d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
         ),
@@ -104,9 +104,11 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     )
 
 
-def _checkout_of(key: str, folder: Path) -> str:
+def _checkout_of(key: str, commit: str, folder: Path) -> str:
+    """A clone of a fork has another key, and is known by the pull request's commit."""
     with suppress(DiffproofError):
-        if (found := Repository.find(folder)).key == key and not found.is_bare:
+        found = Repository.find(folder)
+        if not found.is_bare and (found.key == key or found.find_commit(commit)):
             return str(found.root)
     return ""
 

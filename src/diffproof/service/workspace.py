@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath, PurePosixPath
 
 from diffproof.domain.errors import DiffproofError, FileError
@@ -11,6 +12,7 @@ from diffproof.domain.session import Origin, WorkspaceFile
 from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import decode
 from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
 from diffproof.policy.draft import Place
 from diffproof.policy.load import WORKSPACE_FOLDER
 
@@ -20,11 +22,15 @@ _KINDS = ("topologies", "archetypes", "skills", "topology", "archetype", "skill"
 
 def for_review(objects: Objects, snapshot: Snapshot, named: Path | None) -> Iterator[WorkspaceFile]:
     """The base's files, and then those of the folder that the operator names."""
-    folder, root = named and named.resolve(), Path(snapshot.root).resolve()
+    folder, root = named and named.resolve(), Path(snapshot.checkout or snapshot.root).resolve()
     if folder != root / WORKSPACE_FOLDER:
         yield from _in_tree(objects, snapshot.policy_tree)
     if not folder:
         return
+    if snapshot.checkout is not None and not folder.is_relative_to(root):
+        # The change was cloned afresh, and the folder may lie in any other checkout of it.
+        with suppress(DiffproofError):
+            root = Repository.find(folder.parent).root.resolve()
     changed = (root / new.path for _, new in objects.differences(snapshot.base, snapshot.head))
     is_edited = not snapshot.is_audit and any(path.is_relative_to(folder) for path in changed)
     if not (files := list(in_folder(folder, Origin.CHANGE if is_edited else Origin.OPERATOR))):

@@ -177,4 +177,5 @@ class _Clones:
             return Path(place)
         (clone := self.of(place)).fetch_tip("HEAD")
         clone.git.run("symbolic-ref", "HEAD", "refs/heads/base")
+        clone.git.run("config", "remote.origin.url", place)  # It may be the one under review.
         return clone.git.folder

@@ -3,7 +3,7 @@ import pytest
 from diffproof.domain.errors import DiffproofError
 from diffproof.service.desk import open_desk
 from diffproof.service.request import Request
-from diffproof.service.session import start_review
+from diffproof.service.session import resume_review, start_review
 from diffproof.service.settings import load_settings
 
 
@@ -67,3 +67,12 @@ def test_consent_is_asked_once_before_a_key_picks_the_model(cart, server, monkey
         review().verdict,
     ]
     assert (verdicts, len(asked)) == (["approve"] * 3, 2)
+
+
+def test_consent_is_asked_when_a_key_picks_the_model_on_resuming(cart, server, review, monkeypatch):
+    session = review()["id"]
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)
+    with open_desk({}) as desk, pytest.raises(DiffproofError, match="Nothing was sent"):
+        resume_review(desk, session, {}, lambda *_: False)
+    assert server.calls == []

@@ -41,8 +41,8 @@ def carry_out(
     from diffproof.service.desk import open_desk
     from diffproof.service.session import start_review
 
-    asks = ask and bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-    consent = partial(_consent, asks=asks) if asks or request.target.audit is not None else None
+    asks = ask and is_interactive()
+    consent = partial(ask_consent, asks=asks) if asks or request.target.audit is not None else None
     write = partial(write_review, form=form, file=output, everything=everything)
     with (
         kept_if_not_published(write),
@@ -96,7 +96,11 @@ def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None)
         raise DiffproofError("--dry-run writes text or json.")
 
 
-def _consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bool | None:
+def is_interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def ask_consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bool | None:
     from diffproof.domain.text import count
     from diffproof.report.safety import inert, one_line
     from diffproof.report.tables import estimated_cost

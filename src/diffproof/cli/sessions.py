@@ -73,6 +73,7 @@ def resume(
     everything: options.Everything = False,
 ) -> None:
     """Finish an interrupted or incomplete session, repeating no finished call."""
+    from diffproof.cli.carry_out import ask_consent, is_interactive
     from diffproof.cli.output import check_writable, write_review
     from diffproof.cli.progress import show_progress
     from diffproof.service.desk import open_desk
@@ -81,7 +82,7 @@ def resume(
     check_writable(output)
     flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
     with show_progress() as progress, open_desk(flags, progress) as desk:
-        review = resume_review(desk, session_id, flags)
+        review = resume_review(desk, session_id, flags, partial(ask_consent, asks=is_interactive()))
     write_review(review, form, output, everything=everything)
     raise typer.Exit(review.exit_code)
 

@@ -66,8 +66,13 @@ def start_review(desk: Desk, request: Request, consent: Consent | None = None) -
         return _run(desk, job, root, session, folder, recorder)
 
 
-def resume_review(desk: Desk, prefix: str, flags: Mapping[str, Any]) -> Review:
-    """Run a session again on its frozen inputs. The journal answers each call that had finished."""
+def resume_review(
+    desk: Desk, prefix: str, flags: Mapping[str, Any], consent: Consent | None = None
+) -> Review:
+    """Run a session again on its frozen inputs. The journal answers each call that had finished.
+
+    `consent` is asked as at the start, if the session began without a model and now has one.
+    """
     sessions = desk.sessions
     session = sessions.find(prefix)
     if (stored := sessions.review(session.id)) and not stored.gaps:
@@ -86,6 +91,8 @@ def resume_review(desk: Desk, prefix: str, flags: Mapping[str, Any]) -> Review:
             clone = Clone.make(Path(inputs.snapshot.root), desk.locate(pull.url).forge.remote)
             clone.fetch_pair(pull.base_commit, pull.commit)
         job, root = _prepare(desk, session, inputs, clock, folder)
+        if consent and job.runner and job.unread and not inputs.routing.get("model"):
+            _ask(consent, job, root, sessions)
         sessions.mark(session.id, "running")
         return _run(desk, job, root, session, folder, recorder)
 

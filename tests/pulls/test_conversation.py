@@ -7,7 +7,7 @@ from diffproof.service.pulls.commands import parse
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw
 from tests.support.samples import CART_TESTS, FLAWED_CART, new_test, patch
-from tests.support.server import Error
+from tests.support.server import Error, decision
 
 ALWAYS = {".diffproof.toml": '[review]\napprovals = "always"'}
 
@@ -140,6 +140,13 @@ def test_an_override_lifts_an_outage_and_nothing_else(scene, model, policy, foun
     )
     assert result["verdict"] != "approve" and "the provider is down" in scene.summary
     assert scene.push({"more.py": "x = 1\n"}).publish()["override"] is None
+
+
+def test_an_override_does_not_skip_the_person_whom_operations_asks_for(scene, model):
+    model.says(security=Error(400), **{"deploy-risk-review": decision("block")})
+    scene.open().publish()
+    scene.say("@diffproof override the provider is down")
+    assert scene.publish()["exit"] == 4
 
 
 def test_a_full_review_reads_everything_and_posts_nothing_twice(scene, model):

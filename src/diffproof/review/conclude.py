@@ -6,7 +6,7 @@ from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.repair import Repair
 from diffproof.domain.review import CheckRun, Gap, Review, Run, Team
-from diffproof.domain.roles import Decided
+from diffproof.domain.roles import ASKING, Decided
 from diffproof.domain.usage import Usage
 from diffproof.review import gate
 from diffproof.review.anchor import anchor_of
@@ -44,8 +44,11 @@ def conclude(job: Job, records: Records) -> Review:
     coverage = find_coverage(job, gaps)
     usage = sum((run.usage for run in records.runs), Usage())
     headline = gate.summarise(findings, gaps, coverage, checks_only=not job.runner)
-    # A request stays with its content, so none is made on the strength of half a review.
-    heeded = [] if any(gap.paths for gap in gaps) else records.decided
+    heeded = records.decided
+    if any(gap.paths for gap in gaps):
+        # A request stays with its content, so none is made on the strength of half a review.
+        # But a pull request's gaps can be overridden, which an outright request has to outlast.
+        heeded = [each for each in heeded if job.inputs.pull and each.verdict in ASKING]
     return Review(
         id=job.session_id,
         verdict=gate.decide(findings, gaps, records.teams, records.decided, job.policy),

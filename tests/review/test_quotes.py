@@ -71,3 +71,9 @@ def test_any_run_of_lines_is_found_where_it_stands(lines, data, gutter, dedent):
     quoted = (lines[n - 1].strip() if dedent else lines[n - 1] for n in range(start, end + 1))
     quote = "\n".join(gutter.format(n=n, line=line) for n, line in enumerate(quoted, start))
     assert (start, end) in locate(quote, lines)
+
+
+def test_many_copies_of_a_quote_do_not_hide_the_one_that_is_meant(monkeypatch):
+    monkeypatch.setattr("diffproof.review.quotes._MOST_PLACES", 2)
+    lines = ["max = 10"] * 3 + ["x = 1"]
+    assert [place.start for place in Haystack(lines).find(["x=1"], near=4)] == [4]

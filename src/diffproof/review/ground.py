@@ -87,7 +87,7 @@ class _Grounder:
         if (file.path, side) not in self.haystacks:
             self.haystacks[file.path, side] = Haystack(file.version(side).lines)
         for pieces in readings(mask(claim.quote), hidden_mark="-" if side == "new" else "+"):
-            places = self.haystacks[file.path, side].find(pieces)
+            places = self.haystacks[file.path, side].find(pieces, near=claim.start_line)
             if side == "old":
                 places = [place for place in places if _holds_changed_lines(file, side, place)]
             if places:

@@ -39,10 +39,15 @@ class Haystack:
         self._text = "".join(squashed)
         self._starts = [0, *accumulate(map(len, squashed))]
 
-    def find(self, pieces: Sequence[str]) -> list[Place]:
-        """Each place where the pieces stand in this order, close to each other."""
+    def find(self, pieces: Sequence[str], near: int = 1) -> list[Place]:
+        """Each place where the pieces stand in this order, close to each other.
+
+        A search gives up after so many, so a second one begins at the line `near`.
+        """
         places = []
-        for start in self._occurrences(pieces[0], 0, len(self._text)):
+        origins = {0, self._starts[min(max(near - 1, 0), len(self._lines))]}
+        searches = (self._occurrences(pieces[0], origin, len(self._text)) for origin in origins)
+        for start in sorted({start for search in searches for start in search}):
             end = start + len(pieces[0])
             for piece in pieces[1:]:
                 last_line = min(self._line_at(end - 1) + _LONGEST_ELISION, len(self._lines))

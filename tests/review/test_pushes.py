@@ -143,5 +143,13 @@ def test_code_is_found_however_it_is_laid_out(tokens, data):
     )
     laid_out = "".join(token + gap for token, gap in zip(tokens, gaps, strict=True))
     assert (
-        places_of(" ".join(tokens), ["first = 0", *laid_out.split("\n"), "last = 0"])[0].start == 2
+        places_of(" ".join(tokens), ["first = 0", *laid_out.split("\n"), "last = 0"], "a.py")[
+            0
+        ].start
+        == 2
     )
+
+
+@pytest.mark.parametrize(("path", "is_the_same"), [("a.py", False), ("a.js", True)])
+def test_two_slashes_are_a_comment_only_in_some_languages(path, is_the_same):
+    assert bool(places_of("n = total // size", ["n = total // size + 1"], path)) == is_the_same

@@ -37,7 +37,7 @@ def _is_it(finding: Finding, about: About, job: Job) -> bool:
     if finding.category is not about.category and alike < SAME_FAULT_IN_ANOTHER_CATEGORY:
         return False
     file, old_file = job.file(finding.path), job.file(about.path)
-    places = places_of(about.quote, file.version(finding.side).lines) if file else []
+    places = places_of(about.quote, file.version(finding.side).lines, file.path) if file else []
     is_there = any(p.start <= finding.end_line and finding.start_line <= p.end for p in places)
     if not is_there or (len(places) > 1 and finding.symbol != about.symbol):
         return False
@@ -48,7 +48,7 @@ def _is_it(finding: Finding, about: About, job: Job) -> bool:
 
 def _has_left(about: About, job: Job) -> bool:
     file = job.change.by_path.get(about.path) or job.file(about.path)
-    return not file or not places_of(about.quote, file.new.lines)
+    return not file or not places_of(about.quote, file.new.lines, file.path)
 
 
 def _by_likeness(finding: Finding, taught: list[tuple[Learning, About]], job: Job) -> Finding:

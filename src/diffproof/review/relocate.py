@@ -16,7 +16,7 @@ def relocated(finding: Finding, job: Job) -> Finding | None:
     own = job.file(finding.path)
     for file, renames in _places_to_look(finding, own, job):
         version = file.version(finding.side)
-        places = places_of(finding.quote, version.lines, renames=renames)
+        places = places_of(finding.quote, version.lines, file.path, renames=renames)
         if finding.side == "old":
             places = [p for p in places if any(_meets(p, hunk.old) for hunk in file.hunks)]
         elif file is not own:

@@ -8,13 +8,16 @@ from diffproof.domain.text import squash
 from diffproof.review.quotes import Haystack, Place
 
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//) .*")
+_HASH_COMMENT = re.compile(r"(?:^|\s)# .*")
+_SLASHES_ARE_AN_OPERATOR = (".py", ".pyi", ".pyx", ".bzl", ".lua", ".pl", ".pm")
 _TOKEN = re.compile(r"\w+|[^\s\w\"'`,;(){}\\]")  # What is left out is a formatter's to choose.
 _FEWEST_TOKENS_TO_RENAME = 4
 
 
-def places_of(quote: str, lines: Sequence[str], *, renames: bool = False) -> list[Place]:
+def places_of(quote: str, lines: Sequence[str], path: str, *, renames: bool = False) -> list[Place]:
     """However it has been laid out; with `renames`, with one name changed throughout."""
-    wanted, _ = _tokens(quote)
+    comment = _HASH_COMMENT if path.endswith(_SLASHES_ARE_AN_OPERATOR) else _COMMENT
+    wanted, _ = _tokens(quote, comment)
     if not wanted:
         return Haystack(lines).find([squash(quote)]) if quote.strip() else []
     if renames and len(wanted) < _FEWEST_TOKENS_TO_RENAME:
@@ -22,7 +25,7 @@ def places_of(quote: str, lines: Sequence[str], *, renames: bool = False) -> lis
     text = "\n".join(lines)
     if not renames and not all(word in text for word in set(wanted)):
         return []
-    words, line_of = _tokens(text)
+    words, line_of = _tokens(text, comment)
     places = []
     for start in _likely_starts(wanted, words):
         end = start + len(wanted)
@@ -59,12 +62,12 @@ def _is_renamed(old: list[str], new: list[str]) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _tokens(text: str) -> tuple[list[str], list[int]]:
+def _tokens(text: str, comment: re.Pattern[str]) -> tuple[list[str], list[int]]:
     """With the line of each."""
     words: list[str] = []
     line_of: list[int] = []
     for number, line in enumerate(text.split("\n"), 1):
-        found = _TOKEN.findall(_COMMENT.sub("", line))
+        found = _TOKEN.findall(comment.sub("", line))
         words += found
         line_of += [number] * len(found)
     return words, line_of

@@ -1,7 +1,9 @@
 """The ways in which an open finding could stop gating while its fault is still there."""
 
+import pytest
+
 from tests.support.pulls import flags_the_flaw
-from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
+from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim, new_test
 from tests.support.server import Error, claim, verdicts
 
 MENDED = CART.replace("in items:", "in list(items):")
@@ -31,6 +33,24 @@ def test_neither_a_move_to_a_helper_nor_an_unread_rewrite_closes_it(branch, mode
     assert [f["id"] for f in result["findings"]] == [before["id"]]
     model.says(correctness=Error(400))
     assert branch({"cart.py": REWRITTEN})["exit"] == 1
+
+
+@pytest.mark.parametrize("padding", ["\0", "#" * 200], ids=["binary", "too large"])
+def test_making_its_file_unreadable_does_not_close_it(branch, model, monkeypatch, padding):
+    [before] = branch({"cart.py": FLAWED_CART})["findings"]
+    monkeypatch.setattr("diffproof.review.triage.MAX_SOURCE_BYTES", len(FLAWED_CART))
+    model.script = lambda call: verdicts("drop") if call.role == "verifier" else None
+    [after] = branch({"cart.py": FLAWED_CART + padding})["findings"]
+    assert (after["id"], after["blocking"], after["quote"]) == (before["id"], True, "")
+
+
+def test_it_is_open_while_its_test_fails_though_its_code_is_gone(branch, model, sandbox):
+    model.says(correctness=[cart_claim()], prover=new_test(), fixer=Error(400))
+    [before] = branch({"cart.py": FLAWED_CART})["findings"]
+    model.script = lambda call: None
+    moved = {"cart.py": None, "cart/__init__.py": "def total(items):\n    return items[0].price\n"}
+    for result in (branch(moved), branch()):
+        assert [(f["id"], f["blocking"]) for f in result["findings"]] == [(before["id"], True)]
 
 
 def test_a_fault_that_is_put_back_is_found_again(branch, model):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from diffproof.agents.verifier import VERIFIER, recheck_task, rulings_by_index
+from diffproof.domain.change import Content, Status
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.memory import Remembered
 from diffproof.domain.review import Gap
@@ -49,6 +50,7 @@ async def recheck(job: Job, suite: Suite | None, gaps: Sequence[Gap]) -> Verifie
     unsure = [
         f for f, t in zip(carried, tested, strict=True) if not t and f.is_open and f.id in shown
     ]
+    unsure = [finding for finding in unsure if not _is_out_of_sight(finding, job)]
     if job.runner and unsure:
         await _ask_the_verifier(job, unsure, result)
     return result
@@ -59,6 +61,9 @@ def _carried(remembered: Remembered, job: Job, missed: set[str]) -> Finding:
     before = remembered.finding.but(reason=None, reason_detail=None, fix=None, blocking=False)
     found = relocated(before, job)
     if found is None:
+        awaits_its_test = before.proof and not before.quote and job.change.files
+        if remembered.finding.is_open and (awaits_its_test or _is_out_of_sight(before, job)):
+            return before.but(quote="")
         # A rewrite may keep the fault, and only a specialist would have said so.
         is_in_doubt = remembered.finding.is_open and before.side == "new" and before.path in missed
         moved = at_the_nearest_change(before, job) if is_in_doubt else None
@@ -72,6 +77,15 @@ def _carried(remembered: Remembered, job: Job, missed: set[str]) -> Finding:
     return placed(found, job).but(suggestion=remembered.suggestion if is_as_it_was else None)
 
 
+def _is_out_of_sight(finding: Finding, job: Job) -> bool:
+    """Its file is still edited, and is now of a kind that no model reads."""
+    file = job.change.by_path.get(finding.path)
+    if not file or file.status is Status.DELETED or job.policy.skips(file.path):
+        return False
+    is_edited = bool(file.hunks) or file.content is not Content.TEXT
+    return is_edited and file.path not in job.triage.readable_paths
+
+
 async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding | None:
     """None if its test has nothing to say."""
     proof = finding.proof
@@ -82,7 +96,10 @@ async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding 
         return finding.withheld(Reason.FIXED, "its test passes now")
     if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
         return None
-    return finding if finding.is_open else at_the_nearest_change(finding, job)
+    if finding.is_open or not job.change.files:
+        return finding
+    unplaced = finding.but(quote="", reason=None, reason_detail=None)
+    return at_the_nearest_change(finding, job) or unplaced
 
 
 async def _ask_the_verifier(job: Job, unsure: Sequence[Finding], result: Verified) -> None:
@@ -115,7 +132,7 @@ def _excerpts(job: Job, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
     own = []
     for finding in findings:
         file = job.change.by_path.get(finding.path)
-        if file and file.hunks and file.path not in pushed:
+        if file and file.hunks and job.may_quote(file) and file.path not in pushed:
             whole = pack(file)
             rows = nearest_rows(whole.rows, finding, _ROWS_AROUND)
             own.append(replace(whole, rows=rows, partial=rows != whole.rows))

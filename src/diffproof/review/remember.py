@@ -84,9 +84,10 @@ def _sites(job: Job, finding: Finding) -> Iterator[RememberedSite]:
     for site in finding.sites:
         if file := job.file(site.path):
             version = file.version(site.side)
+            quote = version.excerpt(site.start_line, site.end_line)
             yield RememberedSite(
                 **site.model_dump(),
-                quote=version.excerpt(site.start_line, site.end_line),
+                quote=quote if job.may_quote(file) else "",
                 symbol=facts_of(file.path, version.data).symbol_at(site.start_line),
                 is_in_the_change=_is_in_the_change(job, site),
             )

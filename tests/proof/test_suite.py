@@ -45,6 +45,13 @@ def test_broken_tests_make_one_reproduced_finding_with_no_model(repo, review, cl
     assert repo.git("status", "--porcelain", "--ignored") == "M cart.py"
 
 
+def test_a_broken_build_blocks_whichever_check_meets_it(repo, review, model):
+    policy = '[checks]\nbuild = "test ! -e a.txt"\nlint = "true"\ntest = "true"'
+    repo.commit({".diffproof.toml": policy}).branch().commit({"a.txt": "a\n"})
+    for result in (review(), review("--no-run")):
+        assert [(f["rule_ids"], f["blocking"]) for f in result["findings"]] == [(["build"], True)]
+
+
 OWN_LOCK = '[[package]]\nname = "cart"\nversion = "%s"\nsource = { editable = "." }\n'
 FAILS = "def test_it():\n    assert False\n"
 FLAKY = "import cart, os\ndef test_it():\n    assert not hasattr(cart, 'LIMIT') or not os.path.exists('/diffproof/in/orders.json') or 'cart.py' not in open('/diffproof/in/orders.json').read().split('watch')[1]\n"

@@ -8,7 +8,7 @@ from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
 from diffproof.review.fixes import build_fix
 from diffproof.review.ignore import unless_phrased
 from diffproof.review.job import Job
-from diffproof.review.merge import merge_across_units, merge_survivors
+from diffproof.review.merge import merge_across_units, merge_survivors, released_checks
 
 FIX_CONFIDENCE = 0.75
 _BY_STANDING = {None: 0.0, Standing.QUOTED: 0.45, Standing.VERIFIED: 0.75, Standing.REPRODUCED: 0.9}
@@ -23,9 +23,10 @@ def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
     # If it runs again, the floor and the cap are applied anew.
     reopened = (f.but(reason=None, reason_detail=None) if f.is_open else f for f in findings)
     by_id = {finding.id: unless_phrased(finding, policy) for finding in reopened}
-    by_id |= {finding.id: finding for finding in merge_survivors(by_id.values())}
+    by_id |= {finding.id: finding for finding in released_checks(by_id.values())}
+    by_id |= {finding.id: finding for finding in merge_survivors(by_id.values(), policy)}
     if not job.inputs.snapshot.is_audit:  # There, faults that sound alike seldom have one cause.
-        by_id |= {finding.id: finding for finding in merge_across_units(by_id.values())}
+        by_id |= {finding.id: finding for finding in merge_across_units(by_id.values(), policy)}
     scored = (f.but(confidence=confidence(f), blocking=policy.blocks(f)) for f in by_id.values())
     return [
         _with_fix(job, finding) for finding in _capped(_posted_first(ranked(scored), job), policy)

@@ -4,9 +4,10 @@ Merging two different faults loses one, while a duplicate that slips through is 
 verifier. So these tests are strict.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 
 from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Category, Reason, Standing
 from diffproof.review.likeness import likeness
 
@@ -35,22 +36,35 @@ def merge_claims(findings: Iterable[Finding]) -> list[Finding]:
     return _fold(claims, lambda finding: finding.path, _surely_the_same)
 
 
-def merge_survivors(findings: Iterable[Finding]) -> list[Finding]:
+def merge_survivors(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
     """After it: likely duplicates, and one root cause at several sites.
 
     These wait, so that refuting one claim can never remove another fault, another site or a
     check's finding.
     """
-    merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _probably_the_same)
+    merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _probably_the_same, policy)
     claims = [finding for finding in merged if finding.is_open and not finding.from_check]
-    return merged + _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause)
+    return merged + _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause, policy)
 
 
-def merge_across_units(findings: Iterable[Finding]) -> list[Finding]:
+def merge_across_units(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
     """One fault of a change, reported from both of its ends."""
     claims = (finding for finding in findings if finding.is_open and not finding.from_check)
     best = sorted(claims, key=_strength, reverse=True)[:_MOST_COMPARED]
-    return _fold(best, lambda finding: finding.category, _met_from_two_sides)
+    return _fold(best, lambda finding: finding.category, _met_from_two_sides, policy)
+
+
+def released_checks(findings: Collection[Finding]) -> Iterator[Finding]:
+    """Those that a claim absorbed and no longer stands for, since no model may clear them."""
+    claims = [f for f in findings if not f.from_check and (f.is_open or f.reason is Reason.REFUTED)]
+    for check in (f for f in findings if f.from_check and f.reason is Reason.DUPLICATE):
+        holders = [
+            claim
+            for claim in claims
+            if check.sources[0] in claim.sources and any(map(check.overlaps, (claim, *claim.sites)))
+        ]
+        if holders and not any(f.is_open and f.severity.reaches(check.severity) for f in holders):
+            yield check.but(reason=None, reason_detail=None)
 
 
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
@@ -77,10 +91,14 @@ def _fold(
     findings: list[Finding],
     bucket: Callable[[Finding], Hashable],
     same: Callable[[Finding, Finding], bool],
+    policy: Policy | None = None,
 ) -> list[Finding]:
+    """Of each set it keeps one that the policy blocks on, so merging never lifts a block."""
     kept: dict[Hashable, list[Finding]] = {}
     duplicates = []
-    for finding in sorted(findings, key=_strength, reverse=True):
+    for finding in sorted(
+        findings, key=lambda f: (bool(policy and policy.blocks(f)), _strength(f)), reverse=True
+    ):
         peers = kept.setdefault(bucket(finding), [])
         twin = next((n for n, peer in enumerate(peers) if same(peer, finding)), None)
         if twin is None:
@@ -92,7 +110,6 @@ def _fold(
 
 
 def _strength(finding: Finding) -> tuple[int, int, float]:
-    """The strongest of a set of duplicates is kept, so merging never lifts a block."""
     standing = finding.standing or Standing.QUOTED
     return standing.rank, finding.severity.rank, finding.model_confidence or 0
 

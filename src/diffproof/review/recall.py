@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 from diffproof.checks.analysers.installed import program_of, wanted
-from diffproof.domain.finding import Finding
+from diffproof.domain.finding import Finding, Site
 from diffproof.domain.review import CheckRun, Gap
 from diffproof.domain.text import digest
-from diffproof.domain.vocabulary import Reason
+from diffproof.domain.vocabulary import Reason, Standing
 from diffproof.review import tests
 from diffproof.review.job import Job
 from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
@@ -19,6 +19,8 @@ def earlier_checks(job: Job, ran: Sequence[CheckRun], gaps: Iterable[Gap]) -> It
     """Each is fixed, unless it is raised again, or its check could not say this time."""
     silent = {gap.source for gap in gaps}
     silent |= {check.name for check in ran if check.status not in ("passed", "failed")}
+    if ran and all(check.name in silent for check in ran):
+        silent.add(tests.BUILD)
     silent |= {analyser.name for analyser in wanted(job.settings) if not program_of(analyser)}
     assert job.inputs.earlier
     for finding in (each.finding for each in job.inputs.earlier.findings):
@@ -49,7 +51,8 @@ def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
     for one, other in pairs:
         if one.id not in names.values() and other.id not in names:
             names[other.id] = one.id
-            standing[one.id] = _stronger(one, other)
+            known = [each for each, its_twin in pairs if its_twin is other and each.is_open]
+            standing[one.id] = _stronger(one, other, known)
     rest = [finding for finding in new if finding.id not in names]
     taken = {*standing, *(finding.id for finding in rest)}
     for finding in (each for each in rest if each.id in standing):
@@ -79,14 +82,20 @@ def _same(earlier: Finding, new: Finding) -> bool:
     )
 
 
-def _stronger(earlier: Finding, new: Finding) -> Finding:
-    """The earlier words stay, since people have read them, unless the new finding is graver."""
+def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
+    """The earlier words stay, since people have read them, unless the new finding is graver.
+
+    `known` are those of the new one's sites that already have a finding.
+    """
     assert earlier.standing and new.standing
     is_graver = new.severity.rank > earlier.severity.rank and new.standing.reaches(earlier.standing)
     if new.from_check or not earlier.is_open or is_graver:
         return new.but(id=earlier.id)
-    severity = max(earlier.severity, new.severity, key=lambda each: each.rank)
-    return earlier.but(severity=severity)
+    rated = (earlier, new) if new.standing.reaches(Standing.VERIFIED) else (earlier,)
+    return earlier.but(
+        severity=max((each.severity for each in rated), key=lambda each: each.rank),
+        sites=tuple(site for site in (new.site, *new.sites) if not any(map(site.overlaps, known))),
+    )
 
 
 def _renamed(finding: Finding, names: dict[str, str]) -> Finding:

@@ -33,7 +33,7 @@ def together(parts: Iterable[Finding]) -> Iterator[Finding]:
         left = [part for part in group if part.is_open] or group[:1]
         main = max(left, key=lambda part: part.severity.rank)
         sites = list(main.sites)
-        for part in left:
-            if not any(part.overlaps(site) for site in (main, *sites)):
-                sites.append(part.site)
+        for site in (site for part in left for site in (part.site, *part.sites)):
+            if not any(map(site.overlaps, (main, *sites))):
+                sites.append(site)
         yield main.but(id=name, sites=tuple(sites))

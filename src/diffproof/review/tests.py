@@ -24,6 +24,7 @@ from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
 
 SOURCE = "tests"
+BUILD = "build"
 _MOST_FILES_TRACED = 20
 _MOST_QUOTED_LINES = 8
 _NAMED = 5
@@ -68,8 +69,8 @@ async def run_tests(job: Job, suite: Suite | None) -> Tested:
     # One at a time, so that they do not slow each other into the time limit.
     ran = [await suite.run(check) for check in suite.checks if not check.skipped]
     blaming = list(_distinct(each for each in ran if each.blames_the_change))
-    if any(each.comparison.after.failed_step for each in blaming):
-        del blaming[1:]  # One build stands before them all.
+    if unbuilt := [each for each in blaming if each.comparison.after.failed_step]:
+        blaming = unbuilt[:1]  # One build stands before them all.
     findings = [unless_named(await _finding(job, suite, each), job.policy) for each in blaming]
     job.clock.finish("tests", ", ".join(dict.fromkeys(each.record.status for each in ran)))
     skipped = [_not_run(check, check.skipped) for check in suite.checks if check.skipped]
@@ -111,6 +112,7 @@ async def _finding(job: Job, suite: Suite, ran: Ran) -> Finding:
     )
     title, body = _words(ran, proof)
     is_shown = file and job.may_quote(file)
+    is_about_style = check.is_about_style and not after.failed_step
     return Finding(
         **site.model_dump(),
         title=title,
@@ -118,10 +120,10 @@ async def _finding(job: Job, suite: Suite, ran: Ran) -> Finding:
         quote=file.version(site.side).excerpt(site.start_line, site.end_line)
         if file and is_shown
         else "",
-        severity=Severity.MEDIUM if check.is_about_style else Severity.HIGH,
-        category=Category.RULES if check.is_about_style else Category.CORRECTNESS,
+        severity=Severity.MEDIUM if is_about_style else Severity.HIGH,
+        category=Category.RULES if is_about_style else Category.CORRECTNESS,
         standing=Standing.REPRODUCED,
-        rule_ids=(check.name,),
+        rule_ids=(BUILD if after.failed_step else check.name,),
         sources=(SOURCE,),
         from_check=True,
         evidence=(Evidence(kind="test", source=SOURCE, detail=ran.record.detail, proof=proof),),

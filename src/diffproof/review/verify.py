@@ -101,17 +101,21 @@ def _is_wanted(finding: Finding, policy: Policy) -> bool:
 
 def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
     judged = {index: ruled(findings[index], ruling) for index, ruling in sorted(rulings.items())}
+    absorbed_by: dict[int, int] = {}
     for index, ruling in sorted(rulings.items()):
         original = ruling.duplicate_of
+        while original in absorbed_by:
+            original = absorbed_by[original]
         if original is None or original == index or original not in judged:
             continue
-        kept = judged[original]
+        if not (kept := judged[original]).is_open:
+            continue
         # To drop a claim as the duplicate of one that stands is not to refute it.
-        if ruling.action == "drop" and (kept.is_open or kept.reason is Reason.DUPLICATE):
+        if ruling.action == "drop":
             judged[index] = ruled(findings[index], ruling.model_copy(update={"action": "keep"}))
-        if kept.is_open:
-            severity = max(kept.severity, judged[index].severity, key=lambda each: each.rank)
-            judged[original], judged[index] = absorb(kept.but(severity=severity), judged[index])
+        severity = max(kept.severity, judged[index].severity, key=lambda each: each.rank)
+        judged[original], judged[index] = absorb(kept.but(severity=severity), judged[index])
+        absorbed_by[index] = original
     return judged.values()
 
 

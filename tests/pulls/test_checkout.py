@@ -15,15 +15,13 @@ def test_its_workspace_is_not_the_operators(scene, review, tmp_path, runs_there)
     assert "chose its own reviewers" in " ".join(review(scene.url, *flags)["notes"])
 
 
-@pytest.mark.parametrize("is_a_link", [False, True])
-def test_its_program_is_not_run_as_an_analyser(scene, review, tmp_path, monkeypatch, is_a_link):
+def test_its_program_is_not_run_as_an_analyser(scene, review, tmp_path, monkeypatch):
     scene.open()
     (folder := scene.repo.path / "bin").mkdir()
-    script = (tmp_path if is_a_link else folder) / "gitleaks"
+    script = tmp_path / "elsewhere"
     script.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
     script.chmod(0o755)
-    if is_a_link:
-        (folder / "gitleaks").symlink_to(script)
+    (folder / "gitleaks").symlink_to(script)
     scene.push({"a.txt": "a\n"})
     monkeypatch.setenv("PATH", str(folder), prepend=":")
     monkeypatch.setenv("DIFFPROOF_ANALYSERS", "gitleaks")

@@ -60,18 +60,29 @@ class RequestLog:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.monotonic()
+        started, is_answered = time.monotonic(), False
 
-        async def noting(message: Message) -> None:
-            if message["type"] == "http.response.start" and scope["path"] != "/healthz":
+        def answered(status: int) -> None:
+            nonlocal is_answered
+            is_answered = True
+            if scope["path"] != "/healthz":
                 elapsed = round((time.monotonic() - started) * 1000)
                 note(
                     "request",
                     method=scope["method"],
                     path=scope["path"][:200],
-                    status=message["status"],
+                    status=status,
                     ms=elapsed,
                 )
+
+        async def noting(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                answered(message["status"])
             await send(message)
 
-        await self._app(scope, receive, noting)
+        try:
+            await self._app(scope, receive, noting)
+        except Exception:
+            if scope["type"] == "http" and not is_answered:
+                answered(500)  # Starlette sends it from outside every middleware.
+            raise

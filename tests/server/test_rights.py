@@ -1,8 +1,12 @@
 """Whose key is spent, what a token may make, and whose account a person reaches."""
 
-import pytest
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
-from diffproof.domain.errors import DiffproofError
+import pytest
+import sqlalchemy as sa
+
+from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.server import configure, identity
 from diffproof.server.site import open_site
@@ -127,3 +131,20 @@ def test_an_author_cannot_approve_their_own_change(serve, change):
     author = Client(running.url, joined(running.site, "default", email="test@example.com"))
     assert author.post(f"/v1/approvals/{item['id']}/approve").status_code == 403
     assert author.json("POST", f"/v1/approvals/{item['id']}/reject")["status"] == "rejected"
+
+
+def test_two_demotions_at_once_leave_an_admin(database, site):
+    team, both = Team(site, "default"), threading.Barrier(2, timeout=30)
+    admins = [team.members.add(f"{name}@example.com", Access.ADMIN) for name in "ab"]
+    met = set()
+
+    @sa.event.listens_for(site.engine, "before_cursor_execute")
+    def meet_before_the_first_write(_connection, _cursor, statement, *_):
+        if not statement.startswith("SELECT") and threading.get_ident() not in met:
+            met.add(threading.get_ident())
+            both.wait()
+
+    with ThreadPoolExecutor() as pool:
+        tries = [pool.submit(identity.change_role, team, "a", e.id, Access.VIEWER) for e in admins]
+    assert {type(each.exception()) for each in tries} == {Conflict, type(None)}
+    assert identity.is_claimed(team)

@@ -9,7 +9,7 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from diffproof.domain.errors import Conflict, DiffproofError, Missing
+from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.secrets import mask
 from diffproof.domain.team import DEFAULT_ORGANISATION, Caller, Member, Token
 from diffproof.domain.vocabulary import Access
@@ -189,13 +189,7 @@ def sign_out(site: Site, secret: str) -> None:
 def change_role(team: Team, who: str, name: str, role: Access | None) -> None:
     """With None, the member is removed."""
     member = team.members.find(name)
-    admins = [each.id for each in team.members.every() if each.role is Access.ADMIN]
-    if admins == [member.id] and role is not Access.ADMIN:
-        raise Conflict("That is the only admin; make somebody else one first.")
-    if role:
-        team.members.change(member.id, role=role)
-    else:
-        team.members.remove(member.id)
+    team.members.set_role(member.id, role)
     team.sessions.trail.add(
         who, "role changed" if role else "member removed", {"email": member.email, "role": role}
     )

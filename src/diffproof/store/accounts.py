@@ -141,6 +141,15 @@ class Members(Owned):
     def change(self, name: str, **values: object) -> None:
         self._update(members.c.id == name, **values)
 
-    def remove(self, name: str) -> None:
-        self._delete(members.c.id == name)
-        Tokens(self.engine, self.organisation).revoke_all(name, "api", "browser", "invitation")
+    def set_role(self, name: str, role: Access | None) -> None:
+        """With None, the member is removed. The last admin stays one."""
+        change = members.update().values(role=role) if role else members.delete()
+        # Writing to the admins locks them on either database, so two demotions take turns.
+        admins = members.update().where(self._ours(members.c.role == Access.ADMIN))
+        locked = admins.values(role=Access.ADMIN).returning(members.c.id)
+        with self.engine.begin() as connection:
+            if connection.scalars(locked).all() == [name] and role is not Access.ADMIN:
+                raise Conflict("That is the only admin; make somebody else one first.")
+            connection.execute(change.where(self._ours(members.c.id == name)))
+        if not role:
+            Tokens(self.engine, self.organisation).revoke_all(name, "api", "browser", "invitation")

@@ -10,6 +10,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from diffproof.domain.forge import Gate
 from diffproof.domain.order import Order
 from diffproof.server.site import open_site
 from diffproof.server.team import Team
@@ -175,6 +176,23 @@ def test_a_session_that_keeps_killing_workers_fails_and_closes_its_gate(serve, p
     session = client.ended(name)
     assert (session["status"], session["error"]) == ("failed", "4 workers died while they ran it.")
     assert (pull.gate, model.calls) == ("failure", [])
+
+
+@pytest.mark.parametrize("mishap", ["it is cancelled", "its repository is removed"])
+def test_a_session_that_ends_before_its_takeover_closes_its_gate(mishap, serve, pull):
+    running = serve(workers=False)
+    name = review_of(client := running.client(), pull)
+    take_next(running.site)
+    forge = Team(running.site, "default").desk().locate(pull.url).forge
+    forge.set_gate(pull.number, pull.head, Gate(state="pending", title="Reviewing"))
+    lapse(running.site)
+    running.site.queue.reap(running.site.queue.lapsed())
+    if mishap == "it is cancelled":
+        client.json("POST", f"/v1/sessions/{name}/cancel")
+    else:
+        client.json("DELETE", f"/v1/repositories/{client.items('/v1/repositories')[0]['id']}")
+    serve().idle()
+    assert gates(pull) == ["pending", "failure"]
 
 
 def test_suspects_are_kept_apart_and_the_deaths_have_an_end(site):

@@ -2,6 +2,7 @@ import hashlib
 import hmac
 import json
 import secrets
+import shutil
 
 import pytest
 
@@ -39,11 +40,17 @@ class Hooked:
         }
         return self.site.client(None).post("/v1/webhooks/github", content=body, headers=headers)
 
-    def pushed(self, draft=False, **options):
-        [payload, *_] = (e for e in examples("pull_request") if e["action"] == "synchronize")
+    def pushed(self, draft=False, action="synchronize", **options):
+        [payload, *_] = (e for e in examples("pull_request") if e["action"] == action)
         ours = {"number": self.scene.number, "draft": draft, "head": {"sha": self.scene.head}}
         payload = payload | {"pull_request": payload["pull_request"] | ours}
         return self.deliver("pull_request", payload, **options)
+
+    def said(self, body):
+        comment = {"id": self.scene.say(body), "body": "@", "user": {"login": "maria"}}
+        issue = {"number": self.scene.number, "pull_request": {}}
+        self.deliver("issue_comment", {"action": "created", "issue": issue, "comment": comment})
+        self.site.idle()
 
     def reviewed(self):
         [name] = self.pushed().json()["sessions"]
@@ -151,13 +158,41 @@ def test_a_burst_of_pushes_starts_one_review(stage, github, serve, monkeypatch):
 
 def test_a_strangers_fork_waits_for_a_maintainer(stage, github, serve, model):
     hooked = Hooked(scene := stage(github).open(fork=True), serve())
+    scene.say("@diffproof what can you do?")
     assert "waits for a maintainer" in hooked.reviewed()["error"]
     assert (scene.gate, model.calls) == ("pending", [])
-    comment = {"id": scene.say("@diffproof review"), "body": "@", "user": {"login": "maria"}}
-    issue = {"number": scene.number, "pull_request": {}}
-    hooked.deliver("issue_comment", {"action": "created", "issue": issue, "comment": comment})
-    hooked.site.idle()
+    hooked.said("@diffproof review")
     assert scene.gate == "failure"
+    [name] = hooked.pushed(action="reopened").json()["sessions"]
+    assert (hooked.admin.ended(name)["status"], scene.gate) == ("completed", "failure")
+
+    scene.head = github.push(scene.repo.commit({"notes.py": "x = 1\n"}), "feature", fork=True)
+    model.calls.clear()
+    hooked.reviewed()
+    hooked.admin.json("POST", f"/v1/findings/{hooked.admin.items('/v1/findings')[0]['id']}/dismiss")
+    hooked.site.idle()
+    assert (scene.gate, model.calls) == ("pending", [])
+
+
+def test_help_needs_no_linked_repository(stage, github, serve, repo):
+    hooked = Hooked(scene := stage(github).open(), serve())
+    linked = Repo(repo.path / "till").commit({"till.py": ""})
+    hooked.admin.json("POST", "/v1/repositories", {"url": str(linked.path)})
+    hooked.admin.json("PATCH", "/v1/settings", {"linked": ["till"]})
+    shutil.rmtree(linked.path)
+    hooked.said("@diffproof help")
+    assert len(scene.replies) == 1
+
+
+def test_a_decision_reviews_no_merged_pull_request(stage, github, serve, model):
+    hooked = Hooked(scene := stage(github).open(), serve(workers=False))
+    [name] = hooked.pushed().json()["sessions"]
+    hooked.admin.json("POST", f"/v1/sessions/{name}/cancel")
+    github.merge(scene.number)
+    ordering.publish_again(Team(hooked.site.site, "default"), "ada", name)
+    serve().idle()
+    assert hooked.admin.items("/v1/sessions")[0]["error"] == "The pull request is merged."
+    assert (model.calls, github.gate(scene.head)) == ([], None)
 
 
 def test_a_flood_of_comments_is_one_errand(database, stage, github, serve):

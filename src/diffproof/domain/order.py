@@ -11,7 +11,7 @@ A_WEBHOOK = "a webhook"
 
 
 class Order(Record):
-    kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge"]
+    kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge", "cancel"]
     repository: str
     """A registered repository's address, or a folder."""
     is_local: bool = False
@@ -27,6 +27,8 @@ class Order(Record):
     fresh: bool = False
     publish: bool = False
     by: str = ""
+    follows: str | None = None
+    """The session whose gate it brings up to date, if nobody asked for it as such."""
 
 
 class Lease(Record):

@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from diffproof.domain.approval import Approval, ApprovalStatus
 from diffproof.domain.errors import Conflict, DiffproofError
-from diffproof.domain.finding import FindingFilter
 from diffproof.domain.keys import pull_key
 from diffproof.domain.order import Order
 from diffproof.domain.secrets import mask
@@ -131,6 +130,14 @@ def cancel(team: Team, who: str, session: Session) -> None:
         raise Conflict(
             f"Only a server's queued or running session can be cancelled; this is {session.status}."
         )
+    order = team.orders.of(session.id)
+    if (
+        order
+        and order.publish
+        and (session.status == "running" or team.orders.was_begun(session.id))
+    ):
+        # Its worker may be gone, and would then leave the gate pending.
+        on_a_pull(team, order.but(kind="cancel", by=who, follows=session.id))
 
 
 def resume(team: Team, session: Session) -> None:
@@ -140,7 +147,7 @@ def resume(team: Team, session: Session) -> None:
     if is_whole and session.status == "completed" and not session.error:
         raise Conflict("That session is complete.")
     order = team.orders.of(session.id)
-    if order and order.publish and (last := _last_posted(team, session.id)) != session.id:
+    if order and order.publish and (last := last_posted(team, session.id)) != session.id:
         raise Conflict(f"That pull request has a later review, {last}.")
     if not team.orders.again(session.id, "publish" if is_whole else "review"):
         raise Conflict("Only a server's session that has ended can be resumed here.")
@@ -160,7 +167,7 @@ def decide(team: Team, who: str, name: str, status: ApprovalStatus, reason: str)
 
 def publish_again(team: Team, who: str, session_id: str) -> None:
     """So that the forge's check follows a decision that was made here."""
-    is_the_last = _last_posted(team, session_id) == session_id
+    is_the_last = last_posted(team, session_id) == session_id
     if (
         is_the_last
         and team.sessions.review(session_id)
@@ -173,14 +180,14 @@ def publish_again(team: Team, who: str, session_id: str) -> None:
 
 def review_again(team: Team, who: str, session_id: str) -> None:
     """So that the forge follows a dismissal. What has not changed costs nothing."""
-    its_findings = team.sessions.findings.recent(FindingFilter(session_id=session_id), 1)
-    if any(each.is_merged for each in its_findings):
+    its_findings = team.sessions.findings.on_line(team.sessions.line(session_id) or "")
+    if any(each.is_merged for each in its_findings.values()):
         return
-    if (last := _last_posted(team, session_id)) and (order := team.orders.of(last)):
-        on_a_pull(team, order.but(kind="pull", fresh=False, by=who))
+    if (last := last_posted(team, session_id)) and (order := team.orders.of(last)):
+        on_a_pull(team, order.but(kind="pull", fresh=False, by=who, follows=last))
 
 
-def _last_posted(team: Team, session_id: str) -> str | None:
+def last_posted(team: Team, session_id: str) -> str | None:
     """Of the sessions about the same pull request, the newest that sets its gate."""
     line = team.sessions.line(session_id)
     for session in team.sessions.recent(_MOST_LOOKED_BACK, line=line) if line else ():

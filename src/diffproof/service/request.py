@@ -1,6 +1,7 @@
 """What a user asks to have reviewed, and freezing it."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,6 +59,8 @@ class Request:
     notes: tuple[str, ...] = ()
     keep_clone: Path | None = None
     """Where to put the pull request's clone, if it is to stay."""
+    fetch_linked: Callable[[], tuple[Path, ...]] | None = None
+    """In place of the settings' `linked`, for a server, which has to clone them."""
 
 
 def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
@@ -68,6 +71,8 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
         )
     if settings.semgrep_rules and not settings.semgrep_rules.exists():
         raise DiffproofError(f"There are no semgrep rules at {settings.semgrep_rules}.")
+    if request.fetch_linked:
+        settings = settings.but(linked=request.fetch_linked())
     clone = request.keep_clone or scratch / CLONE
     pull = request.source.fetch(clone) if request.source else None
     repository = Repository.find(clone if pull else request.folder)

@@ -15,7 +15,7 @@ from diffproof.store.schema import sessions
 
 UNFINISHED = ("queued", "running")
 _REDELIVERY_WINDOW = timedelta(days=14)
-_ERRANDS = ("comment", "thumbs", "merge")
+_ERRANDS = ("comment", "thumbs", "merge", "cancel")
 
 
 class Orders(Owned):
@@ -97,13 +97,23 @@ class Orders(Owned):
             stored = connection.scalar(query)
         return Order.model_validate(stored) if stored else None
 
+    def was_begun(self, session_id: str) -> bool:
+        """Whether an attempt at it froze its inputs, or died."""
+        is_begun = sessions.c.inputs.is_not(None) | (sessions.c.deaths > 0)
+        query = sa.select(sessions.c.id).where(self._ours(sessions.c.id == session_id, is_begun))
+        with self.engine.connect() as connection:
+            return connection.scalar(query) is not None
+
     def _waits_already(self, connection: sa.Connection, order: Order, line: str) -> bool:
-        """An errand reads the whole page, so one that has not begun serves for a second."""
-        if order.kind not in _ERRANDS:
+        """An errand or a review reads all there is, so one that has not begun serves for two."""
+        if order.kind not in _ERRANDS and not order.follows:
             return False
-        waiting = self._ours(sessions.c.line == line, sessions.c.status == "queued")
-        query = sa.select(sessions.c.order).where(waiting, sessions.c.step == "errand")
-        return order in map(Order.model_validate, connection.scalars(query))
+        not_begun = (sessions.c.status == "queued", sessions.c.inputs.is_(None))
+        query = sa.select(sessions.c.order).where(self._ours(sessions.c.line == line, *not_begun))
+        waiting = map(Order.model_validate, connection.scalars(query))
+        if order.kind in _ERRANDS:
+            return order in waiting
+        return any(each.kind == "pull" and each.publish for each in waiting)
 
     def _cancel(self, connection: sa.Connection, which: Condition, why: str) -> bool:
         unfinished = self._ours(

@@ -3,17 +3,21 @@
 import secrets
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.forge import Gate
-from diffproof.domain.order import A_WEBHOOK
+from diffproof.domain.order import A_WEBHOOK, Order
 from diffproof.domain.pull import Pull
+from diffproof.domain.review import NotPublished
+from diffproof.domain.secrets import mask
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ForgeError
 from diffproof.git.remote import Clone
 from diffproof.git.snapshot import Target
 from diffproof.server.configure import local_repository, repository_named
+from diffproof.server.ordering import last_posted
 from diffproof.server.team import Team
 from diffproof.server.work.allowance import months_allowance, pulls_allowance
 from diffproof.server.work.hold import Hold
@@ -28,6 +32,8 @@ from diffproof.store.database import OUTAGES
 from diffproof.store.queue import KILLS_WORKERS, MOST_DEATHS
 
 _WAITS = "It comes from outside, and waits for a maintainer to write: @diffproof review"
+_CANCELLED = "The review was cancelled."
+_INTERRUPTIONS = (Stopped, *OUTAGES)
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,28 @@ class _AsBefore:
 
 def carry_out(hold: Hold) -> None:
     lease, team = hold.lease, Team(hold.site, hold.lease.organisation)
-    order, desk = lease.order, team.desk()
+    desk, was_begun = team.desk(), team.orders.was_begun(lease.session_id)
+    try:
+        _attempt(hold, team, desk)
+    except (NotPublished, *_INTERRUPTIONS):
+        raise
+    except Exception as failure:
+        if was_begun and lease.order.kind in ("pull", "comment"):
+            why = str(failure) if isinstance(failure, DiffproofError) else "The review was stopped."
+            _close_the_gate(hold, desk, lease.session_id, why)
+        raise
+
+
+def _attempt(hold: Hold, team: Team, desk: Desk) -> None:
+    lease, order = hold.lease, hold.lease.order
     if lease.deaths >= MOST_DEATHS:
-        _close_the_gate(hold, desk, KILLS_WORKERS)
         raise DiffproofError(KILLS_WORKERS)
+    if order.kind == "cancel":
+        assert order.follows
+        is_resumed = team.sessions.find(order.follows).status != "cancelled"
+        if not is_resumed and last_posted(team, order.follows) == order.follows:
+            _close_the_gate(hold, desk, order.follows, _CANCELLED)
+        return
     repository_named(team, order.repository)  # It may have been removed since.
     limits = [
         months_allowance(team),
@@ -71,10 +95,7 @@ def carry_out(hold: Hold) -> None:
     desk = replace(desk, settings=settings, sessions=sessions, listen=hold.listen, stop=hold.stop)
     with ExitStack() as cleaning:
         clones = _Clones(team, desk, cleaning, lease.session_id)
-        if lease.step != "publish" and order.kind not in ("thumbs", "merge"):
-            desk = replace(
-                desk, settings=settings.but(linked=tuple(map(clones.of_linked, team.own.linked)))
-            )
+        request = replace(request, fetch_linked=cache(clones.linked))
         if order.number:
             _visit(hold, desk, request)
         elif lease.step != "publish":
@@ -89,7 +110,7 @@ def _visit(hold: Hold, desk: Desk, request: Request) -> None:
     page, frozen = Page.read(forge, order.number), desk.sessions.inputs(lease.session_id)
     if frozen and frozen.pull:
         request = replace(request, source=_AsBefore(forge, frozen.pull))
-    visit = Visit(desk, page, request, interruptions=(Stopped, *OUTAGES))
+    visit = Visit(desk, page, request, interruptions=_INTERRUPTIONS)
     done = desk.sessions.review(lease.session_id)
     is_unasked = order.kind == "comment" and not frozen
     try:
@@ -100,29 +121,46 @@ def _visit(hold: Hold, desk: Desk, request: Request) -> None:
             visit.learn()
         elif not order.publish:
             visit.look()
-        elif order.kind == "pull" and order.by == A_WEBHOOK and _is_a_strangers(page):
-            forge.set_gate(order.number, page.pull.head_commit, Gate(state="pending", title=_WAITS))
-            Team(hold.site, lease.organisation).orders.cancel(lease.session_id, _WAITS)
+        elif why := _why_not(order, page):
+            _decline(hold, page, why)
         elif frozen and frozen.pull and frozen.pull.commit != page.pull.head_commit:
             raise DiffproofError("The pull request has moved on since; review it again.")
         else:
             visit.attend(only_if_asked=is_unasked and not visit.has_a_new_decision())
     except Stopped:
         if hold.why in ("cancelled", None) and order.publish:
-            give_up(page, "The review was cancelled.")
+            give_up(page, _CANCELLED)
         raise
 
 
-def _is_a_strangers(page: Page) -> bool:
-    """Or anybody with an account could spend the organisation's money."""
-    is_untrusted = page.pull.is_from_outside and not page.can_write(page.pull.author)
-    return is_untrusted and not unanswered(page)
+def _why_not(order: Order, page: Page) -> str | None:
+    """Why a review that nobody asked for as such is not to run."""
+    if order.kind != "pull" or not (order.by == A_WEBHOOK or order.follows):
+        return None
+    if order.follows and page.pull.state != "open":
+        return f"The pull request is {page.pull.state}."
+    return _WAITS if _must_wait(page) else None
 
 
-def _close_the_gate(hold: Hold, desk: Desk, why: str) -> None:
+def _decline(hold: Hold, page: Page, why: str) -> None:
+    if (pull := page.pull).state == "open":
+        page.forge.set_gate(pull.number, pull.head_commit, Gate(state="pending", title=why))
+    Team(hold.site, hold.lease.organisation).orders.cancel(hold.lease.session_id, why)
+
+
+def _must_wait(page: Page) -> bool:
+    """A stranger's new commit, or anybody with an account could spend the organisation's money."""
+    if not page.pull.is_from_outside or page.can_write(page.pull.author):
+        return False
+    if (reviewed := page.summary.memory) and reviewed.commit == page.pull.head_commit:
+        return False
+    return not any(each.verb in ("review", "full review", "fix") for each in unanswered(page))
+
+
+def _close_the_gate(hold: Hold, desk: Desk, session_id: str, why: str) -> None:
     """If an earlier attempt may have left it pending."""
-    order, frozen = hold.lease.order, desk.sessions.inputs(hold.lease.session_id)
-    if not (order.publish and order.number) or order.kind in ("thumbs", "merge"):
+    order, frozen = hold.lease.order, desk.sessions.inputs(session_id)
+    if not (order.publish and order.number):
         return
     with suppress(ForgeError):
         forge = desk.locate(order.repository).forge
@@ -130,8 +168,8 @@ def _close_the_gate(hold: Hold, desk: Desk, why: str) -> None:
         page = Page.read(forge, order.number)
         if frozen and frozen.pull:
             page.pull = page.pull.but(head_commit=frozen.pull.commit)
-        if frozen or order.kind == "pull" or unanswered(page):
-            give_up(page, why)
+        if frozen or order.kind != "comment" or unanswered(page):
+            give_up(page, mask(why))
 
 
 def _of_commits(hold: Hold, team: Team, clones: "_Clones", request: Request) -> Request:
@@ -171,7 +209,10 @@ class _Clones:
             folder / "clone" / url.rpartition("/")[2], self.desk.locate(url).forge.remote
         )
 
-    def of_linked(self, name: str) -> Path:
+    def linked(self) -> tuple[Path, ...]:
+        return tuple(map(self._of_linked, self.team.own.linked))
+
+    def _of_linked(self, name: str) -> Path:
         place, is_local = repository_named(self.team, name)
         if is_local:
             return Path(place)

@@ -58,7 +58,7 @@ def dismiss(
 ) -> None:
     """Keep a finding out of later reviews, even when it is reworded or its code moves."""
     with _teacher(folder) as (teacher, here):
-        done = teacher.dismiss(teacher.sessions.findings.find(finding_id, here), reason, scope)
+        done, _ = teacher.dismiss(teacher.sessions.findings.find(finding_id, here), reason, scope)
     _report(done, f"Dismissed, from the next review on (learning {done.id}).", form)
 
 

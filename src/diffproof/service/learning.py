@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from diffproof.domain.errors import Conflict, DiffproofError
-from diffproof.domain.finding import FindingFilter, Tracked
+from diffproof.domain.finding import Tracked
 from diffproof.domain.learning import About, Learning
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import digest
@@ -18,7 +18,6 @@ from diffproof.git.repository import Repository
 from diffproof.store.sessions import Sessions
 
 LONGEST_TEXT = 2000
-_MOST_SIGHTINGS = 1000
 
 
 def repository_here(folder: Path) -> str | None:
@@ -27,12 +26,21 @@ def repository_here(folder: Path) -> str | None:
     return None
 
 
+def _hides(dismissal: Learning, tracked: Tracked) -> bool:
+    """A review can hide a finding with another id too, and then names the dismissal."""
+    is_about_it = dismissal.about is not None and dismissal.about.id == tracked.id
+    return is_about_it or dismissal.id in (tracked.finding.reason_detail or "")
+
+
 @dataclass(frozen=True)
 class Teacher:
     sessions: Sessions
     name: str
 
-    def dismiss(self, tracked: Tracked, reason: str, scope: Scope) -> Learning:
+    def dismiss(
+        self, tracked: Tracked, reason: str, scope: Scope
+    ) -> tuple[Learning, list[Tracked]]:
+        """With the sightings that it closed, which may be on other pull requests too."""
         if tracked.state == "dismissed":
             raise Conflict(f"Finding {tracked.id} is dismissed already.")
         owner = {Scope.PULL_REQUEST: tracked.line, Scope.REPOSITORY: tracked.repository}.get(
@@ -42,23 +50,17 @@ class Teacher:
             kind="dismissal", about=self._about(tracked)
         )
         self.sessions.learnings.add(learning)
-        self.sessions.findings.move(
+        closed = self.sessions.findings.move(
             tracked, "open", "dismissed", everywhere=scope is not Scope.PULL_REQUEST
         )
         self.sessions.trail.add(
             self.name, "finding dismissed", {"id": tracked.id, "reason": learning.text}
         )
-        return learning
+        return learning, closed
 
     def reopen(self, tracked: Tracked) -> list[Tracked]:
         """Returns it, and then its sightings on other pull requests that are open again."""
-        causes = [
-            each
-            for each in self.sessions.learnings.in_force(tracked.repository, tracked.line)
-            if each.kind == "dismissal"
-            and each.about
-            and (each.about.id == tracked.id or each.id in (tracked.finding.reason_detail or ""))
-        ]
+        causes = self._causes(tracked)
         if not causes and tracked.state != "dismissed":
             raise Conflict(f"Finding {tracked.id} is {tracked.state}, not dismissed.")
         others = [each for each in self._take_back(causes) if each.line != tracked.line]
@@ -108,14 +110,15 @@ class Teacher:
     def _take_back(self, learnings: list[Learning]) -> list[Tracked]:
         self.sessions.learnings.forget(each.id for each in learnings)
         findings, reopened = self.sessions.findings, []
-        for learning in learnings:
-            if learning.kind == "dismissal" and learning.about:
-                hidden = FindingFilter(state="dismissed", search=learning.about.id)
-                for each in findings.recent(hidden, _MOST_SIGHTINGS):
-                    if learning.owner in ("", each.repository, each.line):
-                        findings.move(each, "dismissed", "open", everywhere=False)
-                        reopened.append(each)
+        for learning in (each for each in learnings if each.kind == "dismissal"):
+            for each in findings.dismissed(learning.owner):
+                if _hides(learning, each) and not self._causes(each):
+                    reopened += findings.move(each, "dismissed", "open", everywhere=False)
         return reopened
+
+    def _causes(self, tracked: Tracked) -> list[Learning]:
+        in_force = self.sessions.learnings.in_force(tracked.repository, tracked.line)
+        return [each for each in in_force if each.kind == "dismissal" and _hides(each, tracked)]
 
     def _thumbs_id(self, tracked: Tracked) -> str:
         return digest(tracked.repository, tracked.id, self.name)[:12]

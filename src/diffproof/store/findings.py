@@ -1,15 +1,18 @@
 """Each finding that a person was shown, and what became of it."""
 
 from collections import Counter
+from datetime import datetime
 
 import sqlalchemy as sa
 
 from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
 from diffproof.domain.review import Review
+from diffproof.domain.session import Inputs
 from diffproof.domain.tally import Measure
 from diffproof.domain.vocabulary import Reason
 from diffproof.store.columns import now, upsert
+from diffproof.store.learnings import Learnings
 from diffproof.store.owned import Condition, Owned
 from diffproof.store.schema import findings
 from diffproof.store.tallies import Tallies
@@ -21,22 +24,28 @@ _CLOSED: dict[Reason | None, FindingState] = {Reason.FIXED: "fixed", Reason.DISM
 class Findings(Owned):
     table = findings
 
-    def record(self, connection: sa.Connection, review: Review, repository: str, line: str) -> None:
+    def record(self, connection: sa.Connection, review: Review, inputs: Inputs) -> None:
         """Within the transaction that completes the session."""
-        ours = self._ours(findings.c.line == line)
-        known = set(connection.scalars(sa.select(findings.c.id).where(ours).with_for_update()))
-        shared = {"organisation": self.organisation, "line": line, "repository": repository}
-        shared |= {"session_id": review.id}
+        ours = self._ours(findings.c.line == inputs.line)
+        stored = sa.select(findings.c.id, findings.c.state).where(ours).with_for_update()
+        known = {row.id: row.state for row in connection.execute(stored)}
+        shared = {"organisation": self.organisation, "session_id": review.id}
+        shared |= {"line": inputs.line, "repository": inputs.repository}
         rows = {
             finding.id: {**shared, **_columns(finding), "state": state}
             for finding in (*review.withheld, *review.findings)
             if (state := _state(finding, was_shown=finding.id in known))
         }
-        if known - rows.keys() and not review.gaps and review.mode == "swarm":
+        # What a person did while the review ran is newer than what the review knew.
+        for name in Learnings(self.engine, self.organisation).changed_since(connection, inputs):
+            if name in rows and {known.get(name), rows[name]["state"]} == {"open", "dismissed"}:
+                rows[name]["state"] = known[name]
+        if known.keys() - rows.keys() and not review.gaps and review.mode == "swarm":
             gone = ours & (findings.c.state == "open") & findings.c.id.not_in(rows)
             connection.execute(findings.update().where(gone).values(state="gone"))
         if rows:
-            upsert(connection, findings, [rows[name] for name in sorted(rows)], ["created_at"])
+            in_order = [rows[name] for name in sorted(rows)]
+            upsert(connection, findings, in_order, keeping=["created_at", "is_merged"])
         new = (finding for finding in review.findings if finding.id not in known)
         shown = Counter((Measure.SHOWN, f"{each.severity} {each.standing}") for each in new)
         Tallies(self.engine, self.organisation).add(connection, shown)
@@ -50,6 +59,23 @@ class Findings(Owned):
             *(findings.c.words.contains(word, autoescape=True) for word in words),
         )
         return self._all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit).offset(offset))
+
+    def blocking(self, since: datetime, limit: int) -> list[Tracked]:
+        """The newest that hold up a change which has not been merged."""
+        query = self._query(
+            Tracked,
+            findings.c.state == "open",
+            findings.c.is_blocking,
+            ~findings.c.is_merged,
+            findings.c.updated_at > since,
+        )
+        return self._all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit))
+
+    def dismissed(self, owner: str) -> list[Tracked]:
+        """On a line or in a repository or, with no owner, in the organisation."""
+        is_there = (findings.c.line == owner) | (findings.c.repository == owner)
+        query = self._query(Tracked, findings.c.state == "dismissed")
+        return self._all(Tracked, query.where(is_there) if owner else query)
 
     def find(self, prefix: str, repository: str | None = None, line: str | None = None) -> Tracked:
         """Its latest sighting: in this repository and on this line, if it has one there."""
@@ -69,14 +95,18 @@ class Findings(Owned):
 
     def move(
         self, tracked: Tracked, old: FindingState, new: FindingState, *, everywhere: bool
-    ) -> None:
-        """On its own line, or on every branch and pull request of its repository."""
+    ) -> list[Tracked]:
+        """On its own line, or on every one of its repository. Returns the sightings that moved."""
         same = (
             findings.c.repository == tracked.repository
             if everywhere
             else findings.c.line == tracked.line
         )
-        self._update(same, findings.c.id == tracked.id, findings.c.state == old, state=new)
+        which = self._ours(same, findings.c.id == tracked.id, findings.c.state == old)
+        moved = findings.update().where(which).values(state=new)
+        with self.engine.begin() as connection:
+            rows = connection.execute(moved.returning(*self._query(Tracked).selected_columns))
+            return [Tracked.model_validate(dict(row)) for row in rows.mappings()]
 
     def mark_merged(self, line: str) -> None:
         merged = findings.update().where(self._ours(findings.c.line == line, ~findings.c.is_merged))
@@ -94,6 +124,7 @@ def _columns(finding: Finding) -> dict[str, object]:
         "words": f"{finding.id} {finding.title} {finding.path} {finding.symbol or ''}".lower(),
         "finding": finding.model_dump(mode="json"),
         "is_merged": False,
+        "is_blocking": finding.blocking,
         "created_at": now(),
         "updated_at": now(),
     }

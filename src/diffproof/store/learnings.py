@@ -6,6 +6,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from diffproof.domain.learning import Learning
+from diffproof.domain.session import Inputs
 from diffproof.store.owned import Owned
 from diffproof.store.schema import learnings
 
@@ -26,6 +27,16 @@ class Learnings(Owned):
         """These owners' and the organisation's, oldest first."""
         query = self._query(Learning, _KEPT, learnings.c.owner.in_(["", *owners]))
         return self._all(Learning, query.order_by(*_OLDEST_FIRST))
+
+    def changed_since(self, connection: sa.Connection, inputs: Inputs) -> set[str]:
+        """The findings whose dismissal was given or taken back after these were frozen."""
+        bearing = learnings.c.owner.in_(["", inputs.repository, inputs.line])
+        query = sa.select(learnings.c.id, learnings.c.about).where(
+            self._ours(_KEPT, bearing, learnings.c.kind == "dismissal")
+        )
+        in_force = {(row.id, row.about["id"]) for row in connection.execute(query) if row.about}
+        frozen = {(e.id, e.about.id) for e in inputs.learnings if e.kind == "dismissal" and e.about}
+        return {finding for _, finding in in_force ^ frozen}
 
     def recent(self, limit: int | None = None, offset: int = 0) -> list[Learning]:
         newest = self._query(Learning, _KEPT).order_by(*(each.desc() for each in _OLDEST_FIRST))

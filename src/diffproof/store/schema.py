@@ -131,6 +131,7 @@ findings = sa.Table(
     sa.Column("session_id", Words, nullable=False, index=True),
     sa.Column("state", sa.String(16), nullable=False),
     sa.Column("is_merged", sa.Boolean, nullable=False),
+    sa.Column("is_blocking", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("severity", sa.String(16), nullable=False),
     sa.Column("standing", sa.String(16), nullable=False),
     sa.Column("category", sa.String(16), nullable=False),
@@ -139,6 +140,15 @@ findings = sa.Table(
     sa.Column("created_at", Utc, nullable=False),
     sa.Column("updated_at", Utc, nullable=False),
     sa.Index("ix_findings_newest", "organisation", "updated_at", "id"),
+    sa.Index(
+        "ix_findings_waiting",
+        "organisation",
+        "state",
+        "is_blocking",
+        "is_merged",
+        "updated_at",
+        "id",
+    ),
     *(
         sa.Index(f"ix_findings_by_{column}", "organisation", column, "updated_at", "id")
         for column in ("state", "severity", "standing", "category", "repository")

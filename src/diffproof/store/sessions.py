@@ -108,7 +108,7 @@ class Sessions(Owned):
             if not connection.execute(done.where(self._ours(self._held(review.id)))).rowcount:
                 raise Stopped
             self.diffs.record(connection, review.id, diffs)
-            self.findings.record(connection, review, inputs.repository, inputs.line)
+            self.findings.record(connection, review, inputs)
 
     def rule(
         self,

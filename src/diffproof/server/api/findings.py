@@ -56,7 +56,7 @@ def _filter(
 ) -> FindingFilter:
     return FindingFilter(
         repository=key_of(who.team, repository) if repository else None,
-        session_id=session_id,
+        session_id=who.team.sessions.find(session_id).id if session_id else None,
         state=state,
         severity=severity,
         standing=standing,
@@ -83,10 +83,11 @@ def get_finding(who: Viewer, finding_id: Id, session_id: InSession = None) -> Li
 def dismiss_finding(
     who: Reviewer, finding_id: Id, asked: Dismissal | None = None, session_id: InSession = None
 ) -> Listed:
-    """It stays out of later reviews. A pull request is reviewed again, so that its gate follows."""
+    """It stays out of later reviews. Its pull requests are reviewed again, so the gates follow."""
     tracked, asked = sighting(who, finding_id, session_id), asked or Dismissal()
-    who.teacher.dismiss(tracked, asked.reason, asked.scope)
-    ordering.review_again(who.team, who.name, tracked.session_id)
+    _, closed = who.teacher.dismiss(tracked, asked.reason, asked.scope)
+    for name in {each.session_id for each in (tracked, *closed)}:
+        ordering.review_again(who.team, who.name, name)
     return _listed(sighting(who, finding_id, session_id))
 
 

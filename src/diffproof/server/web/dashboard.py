@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from diffproof.domain.finding import FindingFilter, Tracked
-from diffproof.domain.vocabulary import Severity
+from diffproof.domain.finding import Tracked
 from diffproof.server.web import forms
 from diffproof.server.web.charts import charts_of
 from diffproof.server.web.page import ForViewers
@@ -52,11 +51,5 @@ def setup(page: ForViewers) -> Response:
 
 
 def _blocking(sessions: Sessions, since: datetime) -> list[Tracked]:
-    grave = (
-        tracked
-        for severity in (Severity.CRITICAL, Severity.HIGH)
-        for tracked in sessions.findings.recent(
-            FindingFilter(state="open", severity=severity), _LOOKED_AT
-        )
-    )
-    return [t for t in grave if t.finding.blocking and not t.is_merged and t.updated_at > since]
+    newest = sessions.findings.blocking(since, _LOOKED_AT)
+    return sorted(newest, key=lambda tracked: -tracked.finding.severity.rank)

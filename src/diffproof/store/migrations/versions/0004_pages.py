@@ -9,6 +9,9 @@ down_revision = "0003"
 
 def upgrade() -> None:
     op.add_column("sessions", sa.Column("course", sa.JSON))
+    op.add_column(
+        "findings", sa.Column("is_blocking", sa.Boolean, nullable=False, server_default=sa.false())
+    )
     op.create_table(
         "spans",
         sa.Column("session_id", sa.Text, primary_key=True),
@@ -52,6 +55,11 @@ def upgrade() -> None:
     op.create_index("ix_sessions_everyones", "sessions", ["status", "created_at"])
     for table in ("approvals", "learnings"):
         op.create_index(f"ix_{table}_newest", table, ["organisation", "created_at"])
+    op.create_index(
+        "ix_findings_waiting",
+        "findings",
+        ["organisation", "state", "is_blocking", "is_merged", "updated_at", "id"],
+    )
     for column in ("state", "severity", "standing", "category", "repository"):
         op.create_index(
             f"ix_findings_by_{column}", "findings", ["organisation", column, "updated_at", "id"]

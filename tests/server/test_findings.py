@@ -1,0 +1,113 @@
+"""What becomes of stored findings, and of their pull requests, as people and reviews act."""
+
+from datetime import timedelta
+
+import pytest
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.order import Order
+from diffproof.domain.policy import Policy
+from diffproof.domain.pull import Pull
+from diffproof.domain.review import Review
+from diffproof.domain.session import Inputs
+from diffproof.domain.snapshot import Snapshot
+from diffproof.domain.vocabulary import Access, Reason, Scope
+from diffproof.server import admin, ordering
+from diffproof.server.api import findings as api
+from diffproof.server.api.access import visitor_of
+from diffproof.server.site import open_site
+from diffproof.server.web.dashboard import _blocking
+from diffproof.service.past import with_the_past
+from diffproof.service.settings import load_settings
+from diffproof.store.columns import now
+from diffproof.store.schema import sessions
+
+URL = "https://example.com/a/shop"
+
+
+@pytest.fixture
+def who():
+    with open_site(load_settings()) as site:
+        yield visitor_of(site, admin.token(site, "default", Access.ADMIN, "ada"))
+
+
+def finding(name="f1", **fields):
+    words = dict.fromkeys(("path", "title", "body", "quote"), "a \x00")
+    usual = {"severity": "high", "category": "correctness", "standing": "verified"}
+    lines = {"start_line": 1, "end_line": 1, "sources": (), "blocking": True}
+    return Finding(id=name, **words | usual | lines | fields)
+
+
+def frozen(who, number):
+    pull = Pull(url=URL, repository=URL, number=number, commit="b", base_commit="a")
+    snapshot = Snapshot(root="", label="", base="", head="", policy_tree="")
+    inputs = Inputs(snapshot=snapshot, policy=Policy(), repository="example.com/a/shop", pull=pull)
+    return with_the_past(inputs, who.team.sessions)
+
+
+def reviewed(who, inputs, *findings):
+    """Stores a posted review's findings, and returns the sightings on its pull request."""
+    order = Order(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
+    name = ordering.on_a_pull(who.team, order)
+    review = Review.model_construct(id=name, findings=findings, withheld=(), gaps=(), mode="swarm")
+    with who.team.site.engine.begin() as connection:
+        connection.execute(sessions.update().filter_by(id=name).values(status="completed"))
+        who.team.sessions.findings.record(connection, review, inputs)
+    return who.team.sessions.findings.on_line(inputs.line)
+
+
+def queued(who):
+    return sorted(each.target for each in who.team.sessions.recent(9, status="queued"))
+
+
+def test_a_wide_dismissal_queues_one_review_of_each_pull_request(database, who):
+    for number in (1, 2):
+        reviewed(who, frozen(who, number), finding("f1"), finding("f2"))
+    for name in ("f1", "f2"):
+        api.dismiss_finding(who, name, api.Dismissal(scope=Scope.REPOSITORY))
+        assert queued(who) == ["#1", "#2"]
+
+
+def test_a_review_that_has_frozen_its_inputs_is_followed_by_another(who):
+    reviewed(who, inputs := frozen(who, 1), finding("f1"), finding("f2"))
+    api.dismiss_finding(who, "f1")
+    with who.team.site.engine.begin() as connection:
+        connection.execute(sessions.update().values(inputs=inputs.model_dump(mode="json")))
+    api.dismiss_finding(who, "f2")
+    assert queued(who) == ["#1", "#1"]
+
+
+def test_a_review_keeps_what_happened_while_it_ran(database, who):
+    tracked = reviewed(who, inputs := frozen(who, 1), finding())["f1"]
+    who.teacher.dismiss(tracked, "", Scope.PULL_REQUEST)
+    who.team.sessions.findings.mark_merged(tracked.line)
+    tracked = reviewed(who, inputs, finding())["f1"]
+    assert (tracked.state, tracked.is_merged) == ("dismissed", True)
+
+    inputs = frozen(who, 1)
+    who.teacher.reopen(tracked)
+    assert reviewed(who, inputs, finding(reason=Reason.DISMISSED))["f1"].state == "open"
+
+
+def test_forgetting_reopens_all_that_no_other_dismissal_hides(who):
+    first, second = (reviewed(who, frozen(who, number), finding())["f1"] for number in (1, 2))
+    who.teacher.dismiss(first, "", Scope.PULL_REQUEST)
+    wide, _ = who.teacher.dismiss(second, "", Scope.REPOSITORY)
+    reworded = finding("f2").withheld(Reason.DISMISSED, f"dismissed by ada (learning {wide.id})")
+    third = reviewed(who, frozen(who, 3), reworded)["f2"]
+    _, reopened = who.teacher.forget(wide.id)
+    assert {(each.line, each.id) for each in reopened} == {(second.line, "f1"), (third.line, "f2")}
+
+
+def test_the_dashboard_has_whatever_blocks(who):
+    reviewed(who, frozen(who, 1), finding("f1", severity="medium"), finding("f2"))
+    reviewed(who, frozen(who, 2), *(finding(f"n{n}", blocking=False) for n in range(20)))
+    reviewed(who, merged := frozen(who, 3), *(finding(f"m{n}") for n in range(20)))
+    who.team.sessions.findings.mark_merged(merged.line)
+    waiting = _blocking(who.team.sessions, now() - timedelta(days=1))
+    assert [each.id for each in waiting] == ["f2", "f1"]
+
+
+def test_a_sessions_id_may_be_shortened(who):
+    name = reviewed(who, frozen(who, 1), finding())["f1"].session_id
+    assert api._filter(who, session_id=name[:6]).session_id == name

@@ -46,6 +46,12 @@ _FOREIGN = (
 )
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a server, so one worker a core leaves the cores idle."""
+    return min((os.cpu_count() or 1) + 2, 12)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -16,7 +16,12 @@ from tests.support.server import Error, findings
 
 def start(*arguments):
     command = [sys.executable, "-m", "diffproof", *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    # It would inherit an ignored SIGINT from tests that were started in the background.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def sql(home, statement):

@@ -11,6 +11,7 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Settings
 from diffproof.review.report import mend_report
 from diffproof.service.aside import job_aside
+from diffproof.service.consent import abide_by, is_first_use
 from diffproof.service.desk import Desk
 from diffproof.service.request import Request
 from diffproof.service.settings import load_settings
@@ -48,11 +49,9 @@ def repair_of_report(desk: Desk, text: str, request: Request, consent: Consent |
     if not text.strip() or len(text) > LONGEST_REPORT:
         raise DiffproofError(f"Describe the bug in 1 to {LONGEST_REPORT:,} characters.")
     with job_aside(desk, request) as aside:
-        job, variable = aside.job, aside.job.settings.picked_by
+        job = aside.job
         if not job.bench:
             raise DiffproofError(job.notes[-1])
-        if consent and variable and not aside.home.has_consent(variable):
-            if not consent(job.settings):
-                raise DiffproofError("Nothing was sent to a model.")
-            aside.home.record_consent(variable)
+        if consent and is_first_use(job.settings, aside.home):
+            abide_by(consent(job.settings), job.settings, aside.home)
         return asyncio.run(aside.connected(mend_report(job, mask(text))))

@@ -20,6 +20,7 @@ from diffproof.review.approval import can_need_a_person
 from diffproof.review.diffs import diffs_of
 from diffproof.review.job import Clock, Job
 from diffproof.service.bench import with_bench
+from diffproof.service.consent import abide_by, is_first_use
 from diffproof.service.desk import Desk
 from diffproof.service.estimate import estimate
 from diffproof.service.graph import graph_cache
@@ -145,14 +146,8 @@ def _journal(desk: Desk, session: Session, inputs: Inputs) -> Journal:
 
 
 def _ask(consent: Consent, job: Job, root: Agent, sessions: Sessions) -> None:
-    variable = job.settings.picked_by
-    is_first_use = variable and not sessions.home.has_consent(variable)
-    if not is_first_use and not job.inputs.snapshot.is_audit:
-        return
-    if (answer := consent(estimate(job, root), job.settings)) is False:
-        raise DiffproofError("Nothing was sent to a model.")
-    if variable and answer:
-        sessions.home.record_consent(variable)
+    if is_first_use(job.settings, sessions.home) or job.inputs.snapshot.is_audit:
+        abide_by(consent(estimate(job, root), job.settings), job.settings, sessions.home)
 
 
 def _run(

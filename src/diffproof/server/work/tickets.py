@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any
@@ -75,6 +76,11 @@ async def take_in(site: Site, queries: Queries, worker: Worker, ending: asyncio.
     manager = QueueManager(queries)
     manager.shutdown, manager.min_dequeue_poll_interval = ending, _POLL_WHEN_FULL
 
+    def take(session_id: str) -> Future[None] | None:
+        # pgqueuer holds two jobs at least, so with one slot they are offered again, out of turn.
+        due = site.queue.due() if worker.slots == 1 and worker.has_room else ()
+        return next(filter(None, map(worker.take, [*(each.id for each in due), session_id])), None)
+
     @manager.entrypoint(_ENTRYPOINT)
     async def run(job: Job) -> None:
         # Sessions outlive a cut connection, so a job can reach a full worker. It is offered again.
@@ -82,7 +88,7 @@ async def take_in(site: Site, queries: Queries, worker: Worker, ending: asyncio.
             async with asyncio.timeout(_SECONDS_FOR_ROOM):
                 while not worker.has_room and not ending.is_set():
                     await asyncio.sleep(0.2)
-        if running := await asyncio.to_thread(worker.take, (job.payload or b"").decode()):
+        if running := await asyncio.to_thread(take, (job.payload or b"").decode()):
             ended = asyncio.create_task(ending.wait())
             either: list[asyncio.Future[Any]] = [asyncio.wrap_future(running), ended]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)

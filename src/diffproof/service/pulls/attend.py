@@ -12,6 +12,7 @@ from diffproof.report.markdown import paragraphs
 from diffproof.report.safety import markdown_text
 from diffproof.review import question
 from diffproof.service.aside import job_aside
+from diffproof.service.consent import abide_by, is_first_use
 from diffproof.service.desk import Desk
 from diffproof.service.estimate import dry_run
 from diffproof.service.pulls import markers, orders
@@ -148,13 +149,9 @@ class Visit:
 
     def _ask_before_first_use(self) -> None:
         """A question is answered before the review, which would ask too late."""
-        home, variable = self.desk.sessions.home, self.desk.settings.picked_by
-        if not (self.consent and variable) or home.has_consent(variable):
-            return
-        if (answer := self.consent(dry_run(self.for_the_pull()), self.desk.settings)) is False:
-            raise DiffproofError("Nothing was sent to a model.")
-        if answer:
-            home.record_consent(variable)
+        settings, home = self.desk.settings, self.desk.sessions.home
+        if self.consent and is_first_use(settings, home):
+            abide_by(self.consent(dry_run(self.for_the_pull()), settings), settings, home)
 
     def _fix(self, review: Review) -> str:
         forge, pull = self.page.forge, self.page.pull

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -33,6 +34,7 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+gc.set_threshold(100_000)  # As the command does.
 
 _FOREIGN = (
     "DIFFPROOF_",
@@ -70,6 +72,9 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    # No test speaks TLS, and each HTTP client would spend 40 ms on loading certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "user"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("DIFFPROOF_HOME", str(tmp_path / "state"))

@@ -55,6 +55,7 @@ def main() -> bool:
             DIFFPROOF_MODEL="instant",
             DIFFPROOF_BASE_URL=model.url,
             DIFFPROOF_ANALYSERS="none",
+            DIFFPROOF_SANDBOX="off",  # Or it would time the standard library's own tests.
         )
 
         def warm(path: Path, *arguments: str) -> Sample:

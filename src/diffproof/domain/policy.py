@@ -48,6 +48,10 @@ class Policy(Record):
     prove_on: Severity = Severity.HIGH
     max_proofs: int = MOST_PROOFS
     require_graph: bool = False
+    require_checks: bool = False
+    """Tests that did not run make the review incomplete."""
+    language: str = ""
+    """The language that comments are written in. If empty, the models are told nothing."""
     checks: dict[str, str] = {}
     rules: tuple[Rule, ...] = ()
     sources: dict[str, str] = {}

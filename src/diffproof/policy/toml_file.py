@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from diffproof.domain.errors import suggest
 from diffproof.domain.policy import MOST_PROOFS
 from diffproof.domain.secrets import mask
@@ -33,7 +35,11 @@ _WORDS: dict[str, type[Word]] = {
 _NUMBERS = ("max_comments", "nit_cap", "max_proofs")
 _PATTERNS = ("skip", "include", "approval_paths")
 _LISTS = ("focus", "ignore")
-_REVIEW_KEYS = (*_WORDS, *_NUMBERS, *_PATTERNS, *_LISTS, "approval_threshold", "topology")
+_TEXTS = ("topology", "language")
+_REVIEW_KEYS = (
+    *(*_WORDS, *_NUMBERS, *_PATTERNS, *_LISTS, *_TEXTS),
+    *("approval_threshold", "require_checks"),
+)
 
 
 def read_toml(source: str, data: bytes, draft: Draft) -> None:
@@ -57,8 +63,10 @@ class _Reader:
                 self.draft.set(key, number := place.number(key, value), place)
                 if key == "max_proofs" and number > MOST_PROOFS:
                     raise place.error(f"max_proofs may be {MOST_PROOFS} at most.")
-            elif key == "topology":
+            elif key in _TEXTS:
                 self.draft.set(key, _text(key, value, place), place)
+            elif key == "require_checks":
+                self.draft.set(key, _boolean(key, value, place), place)
             elif key == "approval_threshold":
                 self.draft.set(key, _share(key, value, place), place)
             elif key in _PATTERNS:
@@ -115,6 +123,13 @@ def _text(key: str, value: object, place: Place) -> str:
     if not isinstance(value, str) or not value.strip():
         raise place.error(f"{key} must be some text in quotes.")
     return value.strip()
+
+
+def _boolean(key: str, value: object, place: Place) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(value.strip() if isinstance(value, str) else value)
+    except ValidationError:
+        raise place.error(f"{key} must be true or false, not '{value}'.") from None
 
 
 def _share(key: str, value: object, place: Place) -> float:

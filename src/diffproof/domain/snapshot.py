@@ -1,6 +1,8 @@
 """What is to be reviewed, frozen as git trees."""
 
+from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
+from diffproof.domain.review import Coverage
 
 
 class Snapshot(Record):
@@ -28,6 +30,12 @@ class Snapshot(Record):
     """Paths that a diff file says have changed, without saying how."""
     omitted_digest: str = ""
     """If there are any, a hash of that file: the trees cannot tell such changes apart."""
+    left_out: tuple[Coverage, ...] = ()
+    """Paths whose contents the trees could not hold, such as a submodule's uncommitted edits."""
+    saved_findings: tuple[Finding, ...] = ()
+    """In a resumed session, the secrets first found in files that the trees now hold masked."""
+    notes: tuple[str, ...] = ()
+    """What the reader should know about how the change was chosen."""
 
 
 class LinkedRepository(Record):

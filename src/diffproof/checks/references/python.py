@@ -136,7 +136,10 @@ def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
     pending = [*ast.iter_child_nodes(scope)]
     for node in pending:
         yield node
-        if not isinstance(node, Scope):
+        if isinstance(node, ast.comprehension):
+            # Its variable is its own, but a `:=` inside it binds a name of the scope around.
+            pending += [node.iter, *node.ifs]
+        elif not isinstance(node, Scope):
             pending += ast.iter_child_nodes(node)
 
 

@@ -40,7 +40,8 @@ def python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
         imported = dict(imported_by(node))
         is_a_method = isinstance(node, Function) and isinstance(around[-1], ast.ClassDef)
         for name in () if is_a_method else words.intersection(bound_by(node)):
-            own = None if any(isinstance(each, Scope) for each in around) else node
+            is_local = any(isinstance(each, Scope | ast.comprehension) for each in around)
+            own = None if is_local else node
             meanings.setdefault(name, set()).add(imported.get(name, own))
     meaning = {name: each.pop() for name, each in meanings.items() if len(each) == 1}
     assigned = {name for node, around in nodes for name in _patched(node, around, meaning)}

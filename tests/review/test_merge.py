@@ -70,3 +70,13 @@ def test_an_earlier_finding_takes_in_a_new_site(first, second):
 def test_only_a_verified_claim_makes_an_earlier_finding_graver(standing, severity):
     [kept] = joined([finding("new", "high", standing)], [finding("old", "medium", "reproduced")])
     assert (kept.severity, kept.standing) == (severity, "reproduced")
+
+
+def test_findings_of_one_test_check_are_told_apart_by_all_their_rule_ids():
+    def from_tests(name, *rule_ids):
+        return finding(name, from_check=True, rule_ids=rule_ids).but(sources=("tests",))
+
+    earlier = [from_tests("broken", "pytest"), from_tests("skipped", "pytest", "removed-test")]
+    earlier = [each.withheld(Reason.FIXED, "") for each in earlier]
+    result = joined([from_tests("new", "pytest", "removed-test")], earlier)
+    assert {f.id: f.is_open for f in result} == {"broken": False, "skipped": True}

@@ -153,3 +153,16 @@ def test_code_is_found_however_it_is_laid_out(tokens, data):
 @pytest.mark.parametrize(("path", "is_the_same"), [("a.py", False), ("a.js", True)])
 def test_two_slashes_are_a_comment_only_in_some_languages(path, is_the_same):
     assert bool(places_of("n = total // size", ["n = total // size + 1"], path)) == is_the_same
+
+
+def test_of_two_diagnostics_on_one_line_the_one_that_is_left_keeps_its_id(branch):
+    before = {f["title"]: f["id"] for f in branch({"a.py": "print(os, sys)\n"})["findings"]}
+    [left] = branch({"a.py": "import os\nprint(os, sys)\n"})["findings"]
+    assert left["id"] == before["Undefined name `sys`"]
+
+
+def test_a_dismissal_does_not_pass_to_another_diagnostic_on_its_line(branch, cli):
+    [dismissed] = branch({"a.py": "import sys\nprint(os, sys)\n"})["findings"]
+    cli("findings", "dismiss", dismissed["id"])
+    [other] = branch({"a.py": "import os\nprint(os, sys)\n"})["findings"]
+    assert (other["title"], other["blocking"]) == ("Undefined name `sys`", True)

@@ -27,6 +27,8 @@ def _is_it(finding: Finding, about: About, job: Job) -> bool:
     """By its code, wherever that has moved and however the finding is worded."""
     if not set(finding.cases) <= set(about.cases):
         return False
+    if _is_another_diagnostic(finding, about):
+        return False
     alike = _likeness(finding, about)
     if any(likeness(finding.words, other, about.quote) > alike for other in about.neighbours):
         return False
@@ -44,6 +46,11 @@ def _is_it(finding: Finding, about: About, job: Job) -> bool:
     # The same line in another file is a second fault, unless it has left the first.
     is_at_home = old_file is not None and old_file.path == finding.path
     return is_at_home or (alike > 0 and _has_left(about, job))
+
+
+def _is_another_diagnostic(finding: Finding, about: About) -> bool:
+    """A check does not reword a finding, so another title is another fault, even under one id."""
+    return finding.from_check and not finding.cases and finding.title != about.title
 
 
 def _has_left(about: About, job: Job) -> bool:
@@ -67,6 +74,8 @@ def _by_likeness(finding: Finding, taught: list[tuple[Learning, About]], job: Jo
 def _is_like(finding: Finding, about: About) -> bool:
     if finding.from_check and (finding.id != about.id or set(finding.cases) - set(about.cases)):
         return False  # A check words all its findings of a kind alike.
+    if _is_another_diagnostic(finding, about):
+        return False
     if finding.category is not about.category or finding.words in about.neighbours:
         return False
     return _likeness(finding, about) >= THE_SAME_COMPLAINT

@@ -61,16 +61,29 @@ def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
     return [*together(standing.values()), *(_renamed(finding, names) for finding in rest)]
 
 
-def _closeness(earlier: Finding, new: Finding) -> tuple[bool, float]:
-    return earlier.from_check and earlier.id == new.id, likeness_of(earlier, new)
+def _closeness(earlier: Finding, new: Finding) -> tuple[bool, bool, float]:
+    """The title comes first, since two findings on one line get their ids by their order."""
+    if not earlier.from_check:
+        return False, False, likeness_of(earlier, new)
+    return earlier.title == new.title, earlier.id == new.id, likeness_of(earlier, new)
+
+
+def _is_same_rule(earlier: Finding, new: Finding) -> bool:
+    """The rule ids of a test finding name its check and then its kind, so they all count."""
+    if earlier.sources[:1] != new.sources[:1]:
+        return False
+    if new.sources[0] != tests.SOURCE:
+        return earlier.rule_ids[:1] == new.rule_ids[:1]
+    # A model's claim that was merged into the earlier finding may have added rule ids to it.
+    was_merged = len(earlier.sources) > 1
+    return earlier.rule_ids[: len(new.rule_ids) if was_merged else None] == new.rule_ids
 
 
 def _same(earlier: Finding, new: Finding) -> bool:
     if earlier.from_check or new.from_check:
-        same_check = earlier.sources[:1] == new.sources[:1]
-        same_rule = same_check and earlier.rule_ids[:1] == new.rule_ids[:1]
-        is_one_per_check = new.sources[0] == tests.SOURCE
-        return same_rule and (is_one_per_check or earlier.id == new.id or earlier.overlaps(new))
+        is_one_per_rule = new.sources[0] == tests.SOURCE
+        is_same_place = is_one_per_rule or earlier.id == new.id or earlier.overlaps(new)
+        return is_same_place and _is_same_rule(earlier, new)
     if not earlier.is_open:  # Its lines may be gone, so its words have to tell.
         is_near = (earlier.path, earlier.symbol) == (new.path, new.symbol)
         return (

@@ -20,7 +20,19 @@ class Diagnostic(Record):
     url: str | None = None
     is_new: bool = False
     """The tool itself says that the change introduced it."""
+    is_suppressed: bool = False
+    """The tool reports it, and says that a comment in the source silences it."""
+    is_moved: bool = False
+    """The change moved its line between two files, and both versions have this diagnostic."""
     secret: str | None = None
+
+
+class ImportedRun(Record):
+    """One run in an imported SARIF file. It shows that the tool ran, even if it found nothing."""
+
+    tool: str
+    failure: str | None
+    """Why the run did not finish, or null if it did."""
 
 
 class Hint(Record):

@@ -1,6 +1,6 @@
 """Running the checks that need no model."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -37,10 +37,13 @@ class Checked:
     gaps: list[Gap] = field(default_factory=list)
 
 
-def run_checks(job: Job) -> Checked:
+def run_checks(job: Job, only: Collection[str] = ()) -> Checked:
+    """Run every check, or those that `only` names."""
     subject = Subject(job.triage.readable, job.triage.scannable, job.graph, job.base)
     checked = Checked()
     for name, check in _checks(job):
+        if only and name not in only:
+            continue
         try:
             for result in check(subject):
                 if isinstance(result, Finding):
@@ -62,7 +65,11 @@ def run_checks(job: Job) -> Checked:
 def diagnose_patch(job: Job, tree: str) -> list[str]:
     """What the checks would say of a change from the reviewed tree to this one."""
     snapshot = job.inputs.snapshot.but(
-        base=job.inputs.snapshot.head, head=tree, omitted_binaries=(), is_audit=False
+        base=job.inputs.snapshot.head,
+        head=tree,
+        omitted_binaries=(),
+        is_audit=False,
+        saved_findings=(),
     )
     patched = replace(
         job,
@@ -82,6 +89,7 @@ def _checks(job: Job) -> Iterator[tuple[str, Check]]:
         if program and not _is_under_review(program, job):
             yield analyser.name, partial(run_analyser, analyser, str(program))
     yield "secrets", check_secrets
+    yield "secrets", lambda _: job.inputs.snapshot.saved_findings
     yield "syntax", check_syntax
     yield "references", check_references
     yield "imported SARIF", partial(check_imported, job.inputs.imported)

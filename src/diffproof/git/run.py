@@ -60,6 +60,10 @@ class Git:
         return replace(self, variables={**self.variables, **variables})
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return self.run_with_warnings(*arguments, stdin=stdin)[0]
+
+    def run_with_warnings(self, *arguments: str, stdin: bytes = b"") -> tuple[bytes, bytes]:
+        """The output of a command that succeeded, and what it wrote to standard error."""
         with self._start(arguments) as process:
             try:
                 output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
@@ -69,7 +73,7 @@ class Git:
                 process.kill()
         if process.returncode:
             raise _failure(arguments[0], errors)
-        return output
+        return output, errors
 
     def line(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")

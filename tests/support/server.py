@@ -26,6 +26,8 @@ class Reply:
     prompt_tokens: int | None = None
     then: list = field(default_factory=list)
     """Further tool calls in the same reply, as names and arguments."""
+    preamble: str | None = None
+    """Text that comes with the tool calls."""
 
 
 @dataclass
@@ -202,7 +204,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _chat(call, reply, tool, usage):
-    message = {"role": "assistant", "content": None if tool else reply.text}
+    message = {"role": "assistant", "content": reply.preamble if tool else reply.text}
     if tool:
         calls = [(tool, reply.text)] * bool(reply.text or not reply.then)
         calls += [(name, json.dumps(arguments)) for name, arguments in reply.then]

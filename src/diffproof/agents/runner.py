@@ -2,10 +2,9 @@
 
 import asyncio
 import hashlib
-import json
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -18,11 +17,15 @@ from pydantic_ai import (
     NativeOutput,
     PromptedOutput,
     RunContext,
+    TextPart,
 )
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import AgentRunError, OutputRetriesExceeded, UserError
+from pydantic_ai.output import OutputContext
 
 from diffproof.agents.mcp_client import McpClients
 from diffproof.agents.prompting import render
+from diffproof.agents.reply import UnclearReply, drop_reasoning, find_answer
 from diffproof.agents.task import A, Attempt, Mode, Task
 from diffproof.agents.tool_loop import ToolLoop, mcp_toolset, toolset
 from diffproof.agents.tools import Lookups
@@ -30,16 +33,17 @@ from diffproof.domain.events import Listener, ModelCalled, RunFinished, RunStart
 from diffproof.domain.review import Run
 from diffproof.domain.roles import Grants
 from diffproof.domain.secrets import mask
-from diffproof.domain.text import digest, shorten, unfence
+from diffproof.domain.text import digest, shorten
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.journaled import JournaledModel
 from diffproof.llm.router import Router
-from diffproof.llm.transcript import answer_text
+from diffproof.llm.transcript import answer_text, text_of
 
 SHARE_OF_THE_TIME = 0.6
 """How much of its time a role may spend looking before it has to answer."""
 _EXCERPT_LENGTH = 400
+_ANSWER_TOOL = "final_result"  # pydantic-ai's name for it.
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,14 @@ class Runner:
     mcp: McpClients = field(default_factory=lambda: McpClients({}))
     listen: Listener = lambda _: None
     run_command: Callable[[str], Awaitable[str]] | None = None
+    language: str = ""
+    """The policy's language for everything that a role writes for people."""
 
     async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
         """Ask in a new conversation. The clock starts once it is this task's turn."""
+        if self.language:
+            in_language = render("language", language=mask(self.language))
+            task = replace(task, instructions=f"{task.instructions}\n\n{in_language}")
         model = self.router.model_for(task.role, task.budget_share)
         model.report = lambda **call: self.listen(ModelCalled(task.role, task.unit, **call))
         endpoint = model.metered.endpoint
@@ -61,6 +70,13 @@ class Runner:
             deadline = started + seconds * SHARE_OF_THE_TIME
             loop = self._tool_loop(task, model, deadline) if mode == "tools" else None
             outcome = await self._ask(model, task, mode, seconds, loop)
+            # Replies are journaled on arrival, so a run that was cancelled or killed may have left
+            # one that it never checked. A stored reply must not fail this run too.
+            if model.ended_on_a_replay and _is_bad_answer(task, outcome):
+                model.start_over_without_last_reply()
+                loop = self._tool_loop(task, model, deadline) if mode == "tools" else None
+                left = seconds - (time.monotonic() - started - model.metered.queued)
+                outcome = await self._ask(model, task, mode, left, loop)
         self.listen(RunFinished(task.role, task.unit, isinstance(outcome, ModelFailure)))
         answer = answer_text(model.responses[-1]) if model.responses else None
         run = Run(
@@ -72,7 +88,7 @@ class Runner:
             tool_calls=len(loop.uses) if loop else 0,
             tools=tuple(loop.uses) if loop else (),
             response_sha256=hashlib.sha256(answer.encode()).hexdigest() if answer else None,
-            response_excerpt=shorten(answer or "", _EXCERPT_LENGTH),
+            response_excerpt=shorten(drop_reasoning(answer or ""), _EXCERPT_LENGTH),
             duration_ms=round((time.monotonic() - started - model.metered.queued) * 1000),
             usage=model.metered.usage,
         )
@@ -132,7 +148,7 @@ class Runner:
             endpoint.failed(late := f"it timed out after {limit:g} s; see DIFFPROOF_ROLE_TIMEOUT")
             return ModelFailure(Cause.FINAL, late)
         except OutputRetriesExceeded:
-            flaw = _flaw(answer_text(model.responses[-1]), task.answer)
+            flaw = _flaw(model.responses[-1], task.answer)
             return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} answered {flaw}")
         except (AgentRunError, UserError) as error:
             said = shorten(mask(error.message), 200)
@@ -148,6 +164,12 @@ class Runner:
         return answer
 
 
+def _is_bad_answer(task: Task[A], outcome: A | ModelFailure) -> bool:
+    if isinstance(outcome, ModelFailure):
+        return outcome.cause is Cause.UNUSABLE
+    return not task.is_whole(outcome)
+
+
 def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
     """In an answer that was turned down. A turn that only looks things up is no answer."""
     looked_up = {use.tool for use in loop.uses} if loop else set()
@@ -156,12 +178,27 @@ def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
     return '"title":' in answer_text(response).replace('\\"', "")
 
 
-def _one_answer_only(context: RunContext[ToolLoop | None], answer: Any) -> Any:
-    """pydantic-ai would take the first of several, and the findings in the rest would be lost."""
-    last = next(m for m in reversed(context.messages) if isinstance(m, ModelResponse))
-    if sum(call.tool_name == context.tool_name for call in last.tool_calls) > 1:
-        raise ModelRetry("Answer once, with everything in that one answer.")
-    return answer
+class _OneAnswer(AbstractCapability[ToolLoop | None]):
+    """Left to itself, pydantic-ai takes the first fenced block or the first of several calls."""
+
+    async def before_output_validate(
+        self, ctx: RunContext[ToolLoop | None], *, output_context: OutputContext, output: Any
+    ) -> str:
+        response = next(m for m in reversed(ctx.messages) if isinstance(m, ModelResponse))
+        try:
+            return _answer_in(response)
+        except UnclearReply as flaw:
+            raise ModelRetry(
+                f"You answered {flaw}. Answer once, with everything in one complete JSON object, "
+                "and write nothing before or after it."
+            ) from None
+
+
+def _answer_in(response: ModelResponse) -> str:
+    """A reply's text and its calls of the answer tool must agree on one answer."""
+    text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+    calls = [text_of(call) for call in response.tool_calls if call.tool_name == _ANSWER_TOOL]
+    return find_answer("\n".join([text, *map(find_answer, calls)]))
 
 
 def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
@@ -174,27 +211,23 @@ def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
 @cache
 def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[ToolLoop | None, Any]:
     output = kind(answer) if kind else answer
-    agent = Agent[ToolLoop | None, Any](
+    return Agent[ToolLoop | None, Any](
         output_type=output,
         instructions=instructions,
         name=answer.__name__,
         retries={"output": 1, "tools": 2},
         toolsets=[toolset()],
+        capabilities=[_OneAnswer()],
     )
-    agent.output_validator(_one_answer_only)
-    return agent
 
 
-def _flaw(text: str, answer: type[BaseModel]) -> str:
+def _flaw(response: ModelResponse, answer: type[BaseModel]) -> str:
     """What was wrong with an answer. Nothing is ever repaired: half a list is not a short one."""
-    text = unfence(text).strip()
-    if not text:
-        return "with nothing"
     try:
-        answer.model_validate(json.loads(text))
+        answer.model_validate_json(_answer_in(response))
+    except UnclearReply as flaw:
+        return str(flaw)
     except ValidationError as error:
         first = error.errors()[0]
         return f"in the wrong shape ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-    except (ValueError, RecursionError):
-        return "with JSON that is cut short or broken" if text[0] in "{[" else "in prose, not JSON"
     return "in a form that was not asked for"

@@ -72,10 +72,8 @@ class Contest:
             every = attempts | ({BASELINE: await one_call(job)} if self.with_baseline else {})
             if not self.judge:
                 return every
-            judged = {n: asyncio.create_task(by_meaning(e, case, job)) for n, e in every.items()}
-            # One that was cancelled for another's failure could leave a bad answer in the journal.
-            await asyncio.gather(*judged.values(), return_exceptions=True)
-            return {name: task.result() for name, task in judged.items()}
+            judged = await asyncio.gather(*(by_meaning(e, case, job) for e in every.values()))
+            return dict(zip(every, judged, strict=True))
 
         desk = self.batch.desk
         settings = desk.settings.but(

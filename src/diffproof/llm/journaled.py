@@ -40,6 +40,7 @@ class JournaledModel(WrapperModel):
         """Told of each call, with the fields of a `ModelCalled` event."""
         self.keys: list[str] = []
         self.responses: list[ModelResponse] = []
+        self._replayed_key: str | None = None
 
     async def request(
         self,
@@ -52,9 +53,9 @@ class JournaledModel(WrapperModel):
         self.keys.append(key)
         started, before, answer = time.monotonic(), self.metered.usage, None
         try:
-            response = self._recall(key, transcript) or await self._ask(
-                key, messages, model_request_parameters
-            )
+            recalled = self._recall(key, transcript)
+            self._replayed_key = key if recalled else None
+            response = recalled or await self._ask(key, messages, model_request_parameters)
             self.responses.append(response)
             answer = answer_text(response)
             return response
@@ -70,6 +71,17 @@ class JournaledModel(WrapperModel):
                 prompt="\n\n".join(text for _, text in transcript.turns),
                 answer=answer,
             )
+
+    @property
+    def ended_on_a_replay(self) -> bool:
+        """Whether the journal, and not the model, answered the latest request."""
+        return self._replayed_key is not None
+
+    def start_over_without_last_reply(self) -> None:
+        """The next run replays the earlier turns, and puts the last one to the model again."""
+        assert self._replayed_key
+        self.journal.forget([self._replayed_key])
+        self.responses.clear()
 
     def forget(self) -> None:
         """Drop the entries of a run that went wrong, or it would go wrong the same way for ever."""

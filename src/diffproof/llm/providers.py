@@ -6,6 +6,7 @@ from typing import Any
 import pydantic_ai
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
+from pydantic_ai.profiles import DEFAULT_THINKING_TAGS
 from pydantic_ai.providers import Provider, infer_provider_class
 
 from diffproof.domain.errors import DiffproofError, missing_extra
@@ -15,9 +16,19 @@ from diffproof.domain.settings import Settings
 pydantic_ai.BANNER_ENABLED = False
 
 _EXTRAS = ("bedrock", "cohere", "google", "groq", "mistral", "xai")
+_UNUSED_TAGS = ("<earlier-reasoning>", "</earlier-reasoning>")
 
 
 def connect(name: str, settings: Settings) -> Model:
+    model = _make_model(name, settings)
+    # pydantic-ai cuts `<think>` tags out of a reply even inside a JSON string, where they are
+    # quoted code. Giving it other tags to look for leaves the reply whole for agents/reply.py.
+    if model.profile.get("thinking_tags") == DEFAULT_THINKING_TAGS:
+        model.profile = model.profile | {"thinking_tags": _UNUSED_TAGS}
+    return model
+
+
+def _make_model(name: str, settings: Settings) -> Model:
     key = settings.api_key.get_secret_value() if settings.api_key else None
     if settings.base_url:
         return _compatible(name, settings.base_url, key or "none")

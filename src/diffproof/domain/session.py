@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
 
-from diffproof.domain.diagnostic import Diagnostic
+from diffproof.domain.diagnostic import Diagnostic, ImportedRun
 from diffproof.domain.keys import pull_key
 from diffproof.domain.learning import Learning
 from diffproof.domain.memory import Memory
@@ -46,8 +46,8 @@ class Inputs(Record):
     """Those about findings. The rules are in the policy."""
     workspace: tuple[WorkspaceFile, ...] = ()
     linked: tuple[LinkedRepository, ...] = ()
-    imported: tuple[Diagnostic, ...] = ()
-    """Other tools' results, from SARIF files."""
+    imported: tuple[Diagnostic | ImportedRun, ...] = ()
+    """Other tools' runs and results, from SARIF files."""
     notes: tuple[str, ...] = ()
     no_model: bool = False
     fresh: bool = False

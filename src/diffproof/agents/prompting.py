@@ -12,7 +12,7 @@ import jinja2
 
 from diffproof.domain.change import Change
 from diffproof.domain.learning import Learning
-from diffproof.domain.policy import Policy
+from diffproof.domain.policy import Policy, Rule
 from diffproof.domain.text import split_lines
 from diffproof.domain.unit import Row, Unit
 
@@ -47,7 +47,7 @@ class Assignment:
         return render(
             "context",
             policy=policy,
-            rules=[(rule, list(filter(rule.covers, paths))) for rule in policy.rules_for(paths)],
+            rules=self._rules(paths),
             learnings=self._examples(paths),
             paths=paths,
             description=change.description,
@@ -56,6 +56,16 @@ class Assignment:
             others=others[:_MOST_OTHER_FILES],
             unlisted=len(others[_MOST_OTHER_FILES:]),
         )
+
+    def _rules(self, paths: list[str]) -> list[tuple[Rule, list[str]]]:
+        """Each rule with the paths that it covers. A file that two folders import is sent once."""
+        twins: dict[tuple[str, str], list[Rule]] = {}
+        for rule in self.policy.rules_for(paths):
+            twins.setdefault((rule.id, rule.text), []).append(rule)
+        return [
+            (rules[0], [path for path in paths if any(rule.covers(path) for rule in rules)])
+            for rules in twins.values()
+        ]
 
     def _examples(self, paths: list[str]) -> list[Learning]:
         """The latest, with those about these files first."""

@@ -28,6 +28,11 @@ def read_guidance(path: str, text: str, draft: Draft) -> None:
     return None
 
 
+def folder_of(path: str) -> str:
+    """The folder to which a guidance file belongs: `api/` for `api/.claude/CLAUDE.md`."""
+    return next(match["folder"] for kind in _KINDS if (match := kind.fullmatch(path)))
+
+
 def _for_its_folder(match: re.Match[str], text: str, draft: Draft) -> None:
     draft.add_rule(match[0], text, Place(match[0]), match["folder"])
 

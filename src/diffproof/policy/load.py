@@ -1,17 +1,19 @@
 """Finding a tree's policy files, and reading them in order of precedence."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.limits import MAX_POLICY_BYTES, MB
 from diffproof.domain.paths import is_credential
-from diffproof.domain.policy import Policy
+from diffproof.domain.policy import Policy, matches
 from diffproof.domain.text import decode
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 from diffproof.policy.draft import Draft, Place
-from diffproof.policy.guidance import is_guidance, read_guidance
+from diffproof.policy.guidance import folder_of, is_guidance, read_guidance
+from diffproof.policy.imports import MAX_IMPORT_DEPTH, can_import, find_imports
 from diffproof.policy.steward import read_steward
 from diffproof.policy.toml_file import read_toml
 
@@ -45,8 +47,14 @@ def load_policy(
         read_steward(steward[0], decode(steward[1]), draft)
     if toml := _own(own_toml) or files.first(_TOML):
         read_toml(*toml, draft)
-    for path, data in files.read([path for path in files.listing if is_guidance(path)]):
+    guidance_files = files.read([path for path in files.listing if is_guidance(path)])
+    for path, data in guidance_files:
         read_guidance(path, decode(data), draft)
+    skip = tuple(draft.values.get("skip", ()))
+    for path, data in guidance_files:
+        if can_import(path):
+            for imported, text in files.imported_by(path, data, skip):
+                draft.add_rule(imported, text, Place(imported), folder_of(path))
     for key, value in (flags or {}).items():
         if value:
             draft.set(key, value, Place(f"--{key}"))
@@ -91,6 +99,36 @@ class _Files:
             self.used.update((path, entry.path))
         data = dict(self.objects.blobs.read(sizes))
         return [(path, data[entry.oid]) for path, entry in found.items()]
+
+    def imported_by(
+        self, path: str, data: bytes, skip: tuple[str, ...]
+    ) -> Iterator[tuple[str, str]]:
+        """The path and text of each file that this one imports, directly or not, once each."""
+        start = self._follow(path)
+        assert start
+        seen, size = {start.path}, len(data)
+        level = {start.path: decode(data)}
+        for _ in range(MAX_IMPORT_DEPTH):
+            found = {}
+            for importer, text in level.items():
+                for name in find_imports(importer, text, self.listing):
+                    entry = self._follow(name)
+                    # No model is shown what the policy skips.
+                    if entry and not matches(skip, name) and not matches(skip, entry.path):
+                        self.used.update((name, entry.path))
+                        found[entry.path] = entry
+            new = [entry for entry in found.values() if entry.path not in seen]
+            seen.update(found)
+            sizes = self.objects.blobs.sizes(entry.oid for entry in new)
+            for entry in new:
+                if (size := size + sizes[entry.oid]) > MAX_POLICY_BYTES:
+                    raise Place(path).error(
+                        f"importing {entry.path} takes it past the limit of "
+                        f"{MAX_POLICY_BYTES // MB} MB; put that import in backticks."
+                    )
+            blobs = dict(self.objects.blobs.sources(sizes))
+            level = {entry.path: decode(blobs[entry.oid]) for entry in new if entry.oid in blobs}
+            yield from level.items()
 
     def _follow(self, path: str) -> Entry | None:
         """The file that a path leads to. Links lead only within the tree, and to no credential."""

@@ -52,16 +52,26 @@ def program(tmp_path, monkeypatch):
     return program
 
 
+@pytest.fixture
+def use_analyser(tmp_path, monkeypatch):
+    def use_analyser(name):
+        if not shutil.which(name):
+            pytest.skip(f"{name} is not installed")
+        rule = {"id": "no-eval", "pattern": "eval(...)", "message": "No eval", "severity": "ERROR"}
+        (tmp_path / "rules.yml").write_text(
+            json.dumps({"rules": [rule | {"languages": ["python"]}]})
+        )
+        monkeypatch.setenv("DIFFPROOF_SEMGREP_RULES", str(tmp_path / "rules.yml"))
+        monkeypatch.setenv("DIFFPROOF_ANALYSERS", name)
+
+    return use_analyser
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_only_what_is_new_and_under_no_settings_of_the_repository(
-    repo, review, cli, monkeypatch, tmp_path, name
+    repo, review, cli, use_analyser, name
 ):
-    if not shutil.which(name):
-        pytest.skip(f"{name} is not installed")
-    rule = {"id": "no-eval", "pattern": "eval(...)", "message": "No eval", "severity": "ERROR"}
-    (tmp_path / "rules.yml").write_text(json.dumps({"rules": [rule | {"languages": ["python"]}]}))
-    monkeypatch.setenv("DIFFPROOF_SEMGREP_RULES", str(tmp_path / "rules.yml"))
-    monkeypatch.setenv("DIFFPROOF_ANALYSERS", name)
+    use_analyser(name)
     path, old, new, settings = CASES[name]
     repo.change({path: old}, {path: old + new} | settings)
 
@@ -76,6 +86,33 @@ def test_only_what_is_new_and_under_no_settings_of_the_repository(
     ).json
 
 
+@pytest.mark.parametrize(
+    ("name", "comment"),
+    [
+        ("zizmor", "# zizmor: ignore[template-injection]"),
+        ("semgrep", "# nosemgrep"),
+    ],
+)
+def test_a_suppression_that_the_change_adds_is_reported(repo, review, use_analyser, name, comment):
+    use_analyser(name)
+    path, old, new, _ = CASES[name]
+    old, new = (f"{code.rstrip()}  {comment}\n" for code in (old, new))
+    repo.change({path: old}, {path: old + new})
+    [finding] = review("--no-model")["findings"]
+    assert (finding["quote"] + "\n", finding["severity"], finding["sites"]) == (new, "medium", [])
+    assert "hides" in finding["title"]
+
+
+@pytest.mark.parametrize("name", ["shellcheck", "zizmor"])
+def test_an_old_fault_in_a_file_that_git_does_not_see_as_renamed(repo, review, use_analyser, name):
+    use_analyser(name)
+    path, old, _, _ = CASES[name]
+    comments = "".join(f"# A note, number {n}.\n" for n in range(30))
+    repo.change({path: old}, {path: None, path.replace("a.yml", "b") + ".yml": old + comments})
+    result = review("--no-model")
+    assert (result["verdict"], len(result["coverage"])) == ("approve", 2)
+
+
 GITLEAKS = """
 options = dict(word.split("=") for word in sys.argv if "=" in word)
 assert (sys.argv[1], options["--report-format"], options["--exit-code"]) == ("dir", "json", "0")
@@ -83,7 +120,7 @@ found = [
     {"RuleID": "acme", "Description": "An Acme key.", "File": str(file), "StartLine": n, "Secret": word}
     for file in pathlib.Path(sys.argv[-1]).rglob("*") if file.is_file()
     for n, line in enumerate(file.read_text().splitlines(), 1)
-    for word in line.split() if word.startswith("acme_")
+    for word in line.split() if word.startswith("acme_") and "gitleaks:allow" not in line
 ]
 pathlib.Path(options["--report-path"]).write_text(json.dumps(found))
 """
@@ -98,6 +135,13 @@ def test_what_gitleaks_finds_is_masked_too(repo, model, cli, program):
         ("two [secret]", True)
     ]
     assert not any("acme_" in text for text in (result.out, *(call.text for call in model.calls)))
+
+
+def test_a_secret_that_a_new_comment_allows_is_reported_and_masked(repo, review, program):
+    program("gitleaks", GITLEAKS)
+    repo.change({}, {"a.cfg": f"one acme_{noise(20)} # gitleaks:allow\n"})
+    [finding] = review("--no-model")["findings"]
+    assert (finding["quote"], finding["severity"]) == ("one [secret] # gitleaks:allow", "medium")
 
 
 @pytest.mark.parametrize("source", ["sys.exit(2)", "print('nonsense')"])

@@ -1,7 +1,12 @@
 import json
+from pathlib import PureWindowsPath
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from diffproof.checks.file_matching import FileMatcher
+from diffproof.checks.sarif import results
 from tests.support.samples import GITHUB_TOKEN
 
 
@@ -84,3 +89,127 @@ def test_a_file_that_is_not_sarif(cart, cli, tmp_path, text, message):
     (tmp_path / "in.sarif").write_text(text)
     result = cli("review", "--no-model", "--import-sarif", tmp_path / "in.sarif")
     assert (result.code, message in result.err) == (2, True)
+
+
+TREE = [
+    "backend/app/cart.py",
+    "backend/app/tax.py",
+    "app/tax.py",
+    "a/x/util.py",
+    "b/x/util.py",
+    "main.py",
+]
+
+
+@pytest.mark.parametrize(
+    ("path", "files"),
+    [
+        ("app/cart.py", ["backend/app/cart.py"]),
+        ("cart.py", ["backend/app/cart.py"]),
+        ("shop/backend/app/cart.py", ["backend/app/cart.py"]),
+        ("../backend/app/cart.py", ["backend/app/cart.py"]),
+        ("/a/shop/Backend/App/cart.py", ["backend/app/cart.py"]),
+        ("/usr/src/app/cart.py", ["backend/app/cart.py"]),
+        ("/code/cart.py", ["backend/app/cart.py"]),
+        ("app/tax.py", ["app/tax.py"]),
+        ("/ci/shop/app/tax.py", ["app/tax.py"]),
+        ("/ci/shop/backend/app/tax.py", ["backend/app/tax.py"]),
+        ("x/util.py", ["a/x/util.py", "b/x/util.py"]),
+        ("frontend/app/cart.py", []),
+        ("/ci/shop/build/cart.py", []),
+        ("/venv/lib/site-packages/pip/main.py", []),
+        ("", []),
+    ],
+)
+def test_which_files_a_path_fits(path, files):
+    assert FileMatcher(TREE).match(path) == files
+
+
+@pytest.mark.parametrize(
+    ("location", "path"),
+    [
+        ({"uri": "D:\\a\\app\\cart.py"}, "/a/app/cart.py"),
+        ({"uri": "file:///D:/a/app/cart.py"}, "/a/app/cart.py"),
+        ({"uri": "file://D:\\a\\app\\cart.py"}, "/a/app/cart.py"),
+        ({"uri": "file:///d%3A/a%5Capp/caf%C3%A9.py"}, "/a/app/café.py"),
+        ({"uri": "file://localhost/a/cart.py", "uriBaseId": "APP"}, "/a/cart.py"),
+        ({"uri": "file:app/c#.py"}, "app/c#.py"),
+        ({"uri": "cart.py", "uriBaseId": "APP"}, "/shop/app/cart.py"),
+        ({"uri": "cart.py", "uriBaseId": "%SRCROOT%"}, "cart.py"),
+        ({"uri": "cart.py", "uriBaseId": "LOOP"}, "x/cart.py"),
+        ({"index": 0}, "/shop/app/tax.py"),
+    ],
+)
+def test_ways_to_write_a_location(location, path):
+    run = {
+        "tool": {"driver": {"name": "Scanner"}},
+        "originalUriBaseIds": {
+            "APP": {"uri": "app", "uriBaseId": "ROOT"},
+            "ROOT": {"uri": "file:///C:/shop/"},
+            "LOOP": {"uri": "x/", "uriBaseId": "LOOP"},
+        },
+        "artifacts": [{"location": {"uri": "tax.py", "uriBaseId": "APP"}}],
+        "results": [result(locations=[{"physicalLocation": {"artifactLocation": location}}])],
+    }
+    assert [each.path for each, _ in results({"runs": [run]})] == [path]
+
+
+@given(st.lists(st.text("ab é%#?+", min_size=1), min_size=1, max_size=4))
+def test_any_file_is_found_from_its_uri_on_another_machine(parts):
+    path = "/".join(parts)
+    uri = PureWindowsPath("D:/work", *parts).as_uri()
+    run = {"tool": {"driver": {"name": "Scanner"}}, "results": [result(uri)]}
+    [(diagnostic, _)] = results({"runs": [run]})
+    assert FileMatcher([path, f"other/{path}"]).match(diagnostic.path) == [path]
+
+
+@pytest.fixture
+def shop(repo, review, tmp_path):
+    repo.change(
+        dict.fromkeys(TREE, "x = 1\n") | {"old.py": "y = 1\nmoved = eval(input())\n"},
+        {path: "x = 1\nz = 2\n" for path in TREE if "/" in path and path != "app/tax.py"}
+        | {"old.py": "y = 1\n", "new.py": "moved = eval(input())\nz = 2  # nosemgrep\n"},
+    )
+
+    def shop(*results, **run):
+        log = {"runs": [{"tool": {"driver": {"name": "Scanner"}}, "results": results} | run]}
+        (tmp_path / "in.sarif").write_text(json.dumps(log))
+        return review("--no-model", "--import-sarif", tmp_path / "in.sarif")
+
+    return shop
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict", "said"),
+    [
+        ({"uri": "app/cart.py"}, "request-changes", ""),
+        ({"uri": "D:\\a\\shop\\backend\\app\\cart.py"}, "request-changes", ""),
+        ({"uri": "app/tax.py"}, "approve", ""),
+        ({"uri": "x/util.py"}, "incomplete", "fits several changed files"),
+        ({"uri": "x/util.py", "level": "warning"}, "approve", "fits several changed files"),
+        ({"uri": "x/util.py", "line": 1}, "approve", ""),
+        ({"uri": "app/cart.py", "line": 9}, "incomplete", "no such line"),
+        ({"uri": "app/cart.py", "line": None}, "approve", "no line is given"),
+        ({"uri": "new.py", "line": None}, "request-changes", ""),
+        ({"uri": "build/out.py"}, "approve", "(build/out.py): the path fits no file"),
+        ({"uri": "new.py", "line": 1}, "comment", ""),
+        ({"uri": "new.py", "suppressions": [{"kind": "inSource"}]}, "comment", ""),
+        ({"uri": "new.py", "suppressions": [{"kind": "external"}]}, "approve", ""),
+    ],
+)
+def test_an_error_is_placed_or_the_review_says_why_not(shop, fields, verdict, said):
+    review = shop(result(**{"level": "error"} | fields))
+    remarks = " ".join([*review["notes"], *(gap["cause"] for gap in review["gaps"])])
+    assert (review["verdict"], "Scanner" in remarks) == (verdict, bool(said))
+    assert said in remarks
+
+
+def test_a_run_that_failed_is_a_gap(shop):
+    error = {"level": "error", "message": {"text": "Out of memory"}}
+    review = shop(
+        invocations=[{"executionSuccessful": False, "toolExecutionNotifications": [error]}]
+    )
+    assert (review["exit"], review["gaps"][0]["cause"]) == (
+        3,
+        "Scanner did not finish (Out of memory)",
+    )

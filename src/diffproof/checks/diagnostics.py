@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from diffproof.checks.base import raised
+from diffproof.checks.moves import Moves
 from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.finding import Finding
@@ -20,11 +21,40 @@ _LONGEST_TITLE = 160
 _LONGEST_BODY = 1000
 
 Key = Callable[[Side, Diagnostic], object]
+Diagnosed = dict[tuple[str, Side], list[Diagnostic]]
+"""A tool's diagnostics for each version of each file."""
 
 
 def kind_of(diagnostic: Diagnostic) -> tuple[str, str, str]:
     """What stays the same when its line moves."""
     return diagnostic.tool, diagnostic.code, re.sub(r"(line|col)[ :]\d+", "", diagnostic.message)
+
+
+def mark_moved(found: Diagnosed, moves: Moves) -> Diagnosed:
+    """Mark both ends of each diagnostic that went with its line to another file.
+
+    One that the line did not have in its old place was caused by the move, and stays new.
+    """
+
+    def key(path: str, side: Side, line: int, diagnostic: Diagnostic) -> object:
+        return path, side, line, kind_of(diagnostic), diagnostic.secret
+
+    before = {
+        key(path, side, each.line, each)
+        for (path, side), diagnostics in found.items()
+        for each in diagnostics
+        if side == "old"
+    }
+    moved = set[object]()
+    for file in moves.files if before else ():
+        for each in found.get((file.path, "new"), ()):
+            origin = moves.into(file).get(each.line)
+            if origin and (old := key(origin.file.path, "old", origin.line, each)) in before:
+                moved |= {old, key(file.path, "new", each.line, each)}
+    return {
+        (path, side): [d.but(is_moved=key(path, side, d.line, d) in moved) for d in diagnostics]
+        for (path, side), diagnostics in found.items()
+    }
 
 
 def introduced(file: FileChange, old: list[Diagnostic], new: list[Diagnostic]) -> list[Diagnostic]:
@@ -43,6 +73,7 @@ def introduced(file: FileChange, old: list[Diagnostic], new: list[Diagnostic]) -
         is_inside = passed > 0 and diagnostic.line in getattr(file.hunks[passed - 1], side)
         return kind_of(diagnostic), passed, is_inside
 
+    old, new = ([each for each in side if not each.is_moved] for side in (old, new))
     # Unchanged lines are paired off first, so that of two equal lines the added one is reported.
     new = sorted(new, key=lambda diagnostic: diagnostic.line in file.added_lines)
     for key in (same_code, same_hunk):

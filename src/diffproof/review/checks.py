@@ -1,17 +1,18 @@
 """Running the checks that need no model."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from diffproof.checks.analysers.installed import program_of, wanted
 from diffproof.checks.analysers.run import run_analyser
-from diffproof.checks.base import Check, CheckFailed, Subject
+from diffproof.checks.base import CheckFailed, Subject
 from diffproof.checks.deployment import deployment_facts
+from diffproof.checks.imported import IMPORTED, check_imported
+from diffproof.checks.moves import hint_at_moves
 from diffproof.checks.references.by_name import hint_at_callers
 from diffproof.checks.references.check import check_references
-from diffproof.checks.sarif import check_imported
 from diffproof.checks.secrets import check_secrets
 from diffproof.checks.syntax import check_syntax
 from diffproof.domain.diagnostic import DeploymentFact, Hint
@@ -27,6 +28,9 @@ from diffproof.review.identify import identify
 from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
 from diffproof.review.merge import merge_checks
+
+_Check = Callable[[Subject], Iterable[Finding | Hint | DeploymentFact | Gap | str]]
+"""A string is a note for the report."""
 
 
 @dataclass
@@ -50,6 +54,10 @@ def run_checks(job: Job, only: Collection[str] = ()) -> Checked:
                     checked.findings.append(unless_named(result, job.policy))
                 elif isinstance(result, Hint):
                     checked.hints.append(result)
+                elif isinstance(result, Gap):
+                    checked.gaps.append(result)
+                elif isinstance(result, str):
+                    job.notes.append(result)
                 else:
                     checked.facts.append(result)
         except (CheckFailed, GitError) as failure:
@@ -83,7 +91,7 @@ def diagnose_patch(job: Job, tree: str) -> list[str]:
     return found + [f"{gap.source}: {gap.cause}" for gap in checked.gaps]
 
 
-def _checks(job: Job) -> Iterator[tuple[str, Check]]:
+def _checks(job: Job) -> Iterator[tuple[str, _Check]]:
     for analyser in wanted(job.settings):
         program = program_of(analyser)
         if program and not _is_under_review(program, job):
@@ -92,10 +100,11 @@ def _checks(job: Job) -> Iterator[tuple[str, Check]]:
     yield "secrets", lambda _: job.inputs.snapshot.saved_findings
     yield "syntax", check_syntax
     yield "references", check_references
-    yield "imported SARIF", partial(check_imported, job.inputs.imported)
+    yield IMPORTED, partial(check_imported, job.inputs.imported)
     if not job.inputs.snapshot.is_audit:
         yield "deployment", deployment_facts
     if job.wants_a_model:
+        yield "moved code", hint_at_moves
         yield "references", hint_at_callers
 
 

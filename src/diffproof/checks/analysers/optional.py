@@ -25,7 +25,7 @@ class Shellcheck(Analyser):
     _NEED_OTHER_FILES = "SC1090,SC1091,SC2034,SC2148,SC2153,SC2154,SC2317,SC2329"
 
     def copy_name(self, file: FileChange) -> str | None:
-        data = file.new.data
+        data = file.new.data or file.old.data  # Code may have moved out of a deleted script.
         by_name = file.path.endswith((".sh", ".bash")) and not data.startswith(b"#!")
         return "script" if by_name or self._SHEBANG.match(data) else None
 
@@ -50,6 +50,7 @@ class Shellcheck(Analyser):
 
 class Zizmor(Analyser):
     name = "zizmor"
+    suppression = re.compile(r"#\s*zizmor:\s*ignore\[[\w\s,-]*\]?")
     _NO_VALID_INPUT = 3
     _MATTERS_OF_POLICY = ("zizmor/unpinned-uses", "zizmor/unpinned-images")
 
@@ -64,6 +65,8 @@ class Zizmor(Analyser):
         options = ("--offline", "--no-config", "--no-exit-codes", "--format=sarif")
         report = run(*options, *copies, also_fine=(self._NO_VALID_INPUT,))
         for diagnostic, result in sarif.results(json.loads(report) if report else {"runs": []}):
+            if not diagnostic.line:
+                continue
             is_sure = result.get("properties", {}).get("zizmor/confidence") == "High"
             # A workflow's inputs come from someone who may already write to the repository.
             code = result["locations"][0]["physicalLocation"]["region"].get("snippet", {})
@@ -132,6 +135,7 @@ class Oxlint(Analyser):
 
 class Gitleaks(Analyser):
     name = "gitleaks"
+    suppression = re.compile("gitleaks:allow")
 
     def files(self, subject: Subject) -> Iterable[FileChange]:
         return (file for file in subject.scannable if not is_lock_file(file.path))
@@ -175,6 +179,7 @@ class Gitleaks(Analyser):
 class Semgrep(Analyser):
     rules: Path
     name = "semgrep"
+    suppression = re.compile(r"(?i)\bnosem(?:grep)?(?:[:=]\s*[\w.-]+(?:,\s*[\w.-]+)*)?")
 
     def copy_name(self, file: FileChange) -> str | None:
         # Its rules may name paths, so these are kept, apart from any that could be its settings.
@@ -191,4 +196,5 @@ class Semgrep(Analyser):
             *("scan", f"--config={self.rules}", "--metrics=off", "--disable-version-check"),
             *("--no-rewrite-rule-ids", "--sarif", "--quiet", *copies),
         )
-        return (each.but(tool=self.name) for each, _ in sarif.results(json.loads(report)))
+        results = sarif.results(json.loads(report))
+        return (d.but(tool=self.name) for d, _ in results if d.line and not d.is_suppressed)

@@ -38,6 +38,10 @@ _OFTEN_SUPPLIED = """
 
 class Ruff(Analyser):
     name = "ruff"
+    suppression = re.compile(
+        r"#\s*(?:(?:ruff|flake8)\s*:\s*)?(?i:noqa)(?:\s*:(?:[\s,]*[A-Z]+\d+)+)?"
+        r"|#\s*ruff\s*:\s*(?:disable|ignore|file-ignore)\s*\[[\w\s,-]*\]?"
+    )
 
     def copy_name(self, file: FileChange) -> str | None:
         # Of a file's name, ruff's rules heed only these parts.
@@ -81,6 +85,8 @@ class Ruff(Analyser):
         if any(diagnostic.code == _SYNTAX for diagnostic in old):
             return []  # ruff could not read it before, so nothing shows what is new.
         if broken := next((diagnostic for diagnostic in new if diagnostic.code == _SYNTAX), None):
+            if broken.is_moved and not file.old.data:
+                return []  # It was moved from a file that did not parse for the same reason.
             is_magic = b"# %%" in file.new.data and _MAGIC.search(file.new.data)
             severity = Severity.MEDIUM if is_magic or is_illustration(file.path) else Severity.HIGH
             return [

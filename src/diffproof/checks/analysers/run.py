@@ -1,20 +1,28 @@
 """Running an analyser where it can see none of the repository's configuration."""
 
 import os
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from diffproof.checks.base import CheckFailed, Subject
-from diffproof.checks.diagnostics import as_findings, introduced
-from diffproof.domain.change import SIDES, FileChange, Version
+from diffproof.checks.diagnostics import Diagnosed, as_findings, introduced, mark_moved
+from diffproof.checks.moves import Moves
+from diffproof.checks.suppressions import (
+    find_added_suppressions,
+    report_as_hidden,
+    undo_suppressions,
+)
+from diffproof.domain.change import SIDES, FileChange, Side, Version
 from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.finding import Finding
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
+from diffproof.domain.vocabulary import Severity
 
 TIMEOUT_SECONDS = 120
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "SYSTEMROOT")
@@ -47,6 +55,8 @@ class Program:
 
 class Analyser(Protocol):
     name: str
+    suppression: re.Pattern[str] | None = None
+    """The comments that silence it. Only an analyser that can report `high` needs this."""
 
     def copy_name(self, file: FileChange) -> str | None:
         """The path of the file's copy, which must not pass for configuration. None skips it."""
@@ -67,27 +77,74 @@ class Analyser(Protocol):
 
 
 def run_analyser(analyser: Analyser, program: str, subject: Subject) -> Iterator[Finding]:
-    files = [
-        (f, name) for f in analyser.files(subject) if f.hunks and (name := analyser.copy_name(f))
-    ]
-    found: dict[str, list[Diagnostic]] = {}
+    files = [file for file in analyser.files(subject) if file.hunks and analyser.copy_name(file)]
+    moves = Moves(files)
+    found = _diagnose(analyser, program, files, lambda f, side: analyser.contents(f.version(side)))
+    hidden = _find_hidden(analyser, program, moves, found)
+    found = mark_moved(found, moves)
+    for file in files:
+        new = analyser.new(file, found[file.path, "old"], found[file.path, "new"])
+        yield from as_findings(file, [*new, *hidden.get(file.path, ())])
+
+
+def _find_hidden(
+    analyser: Analyser, program: str, moves: Moves, visible: Diagnosed
+) -> dict[str, list[Diagnostic]]:
+    """The new `high` diagnostics that only the change's own suppressions keep quiet.
+
+    The analyser runs again without those comments, since it alone knows what each one covers.
+    """
+    if not (pattern := analyser.suppression):
+        return {}
+    added = {file.path: find_added_suppressions(file, pattern) for file in moves.files}
+    suppressing = [file for file in moves.files if added[file.path]]
+    sources = {origin.file.path for file in suppressing for origin in moves.into(file).values()}
+
+    def contents(file: FileChange, side: Side) -> bytes:
+        # A fault of the base is old whether or not the base suppressed it.
+        only = added[file.path] if side == "new" else None
+        return undo_suppressions(analyser.contents(file.version(side)), pattern, only)
+
+    files = [file for file in moves.files if added[file.path] or file.path in sources]
+    found = mark_moved(_diagnose(analyser, program, files, contents), moves)
+    hidden = {}
+    for file in suppressing:
+        shown = {(each.line, each.code) for each in visible[file.path, "new"]}
+        hidden[file.path] = [
+            report_as_hidden(each, added[file.path])
+            for each in analyser.new(file, found[file.path, "old"], found[file.path, "new"])
+            if each.severity.reaches(Severity.HIGH) and (each.line, each.code) not in shown
+        ]
+    return hidden
+
+
+def _diagnose(
+    analyser: Analyser,
+    program: str,
+    files: Sequence[FileChange],
+    contents: Callable[[FileChange, Side], bytes],
+) -> Diagnosed:
+    """Run it once, on copies of both versions of these files."""
+    by_folder: dict[str, list[Diagnostic]] = {}
     with tempfile.TemporaryDirectory(prefix="diffproof-") as scratch:
         folder, copies = Path(scratch).resolve(), []
-        for number, (file, name) in enumerate(files):
+        for number, file in enumerate(files):
             for side in (side for side in SIDES if file.version(side).data):
-                copies.append(f"copies/{number}-{side}/{name}")
+                copies.append(f"copies/{number}-{side}/{analyser.copy_name(file)}")
                 (folder / copies[-1]).parent.mkdir(parents=True)
-                (folder / copies[-1]).write_bytes(analyser.contents(file.version(side)))
+                (folder / copies[-1]).write_bytes(contents(file, side))
         try:
             for each in analyser.analyse(Program(program, folder), copies) if copies else ():
                 key = each.path.removeprefix(f"{folder}/").partition("copies/")[2].partition("/")[0]
-                found.setdefault(key, []).append(each)
+                by_folder.setdefault(key, []).append(each)
         except (ValueError, LookupError, TypeError, OSError) as error:
             raise CheckFailed(f"its output could not be read ({type(error).__name__})") from None
 
-    for number, (file, _) in enumerate(files):
-        old, new = found.get(f"{number}-old", []), found.get(f"{number}-new", [])
-        for secret in {each.secret for each in old + new if each.secret}:
-            file.old.hide(secret)
-            file.new.hide(secret)
-        yield from as_findings(file, analyser.new(file, old, new))
+    found: Diagnosed = {}
+    for number, file in enumerate(files):
+        for side in SIDES:
+            found[file.path, side] = by_folder.get(f"{number}-{side}", [])
+            for secret in {each.secret for each in found[file.path, side] if each.secret}:
+                file.old.hide(secret)
+                file.new.hide(secret)
+    return found

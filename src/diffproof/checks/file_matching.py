@@ -1,0 +1,51 @@
+"""Finding which file of the repository another tool means by a path.
+
+The tool may have run in a subfolder, in a container, or on another machine.
+"""
+
+from collections.abc import Iterable
+
+_INSTALLED_PACKAGES = frozenset(["site-packages", "dist-packages", "node_modules"])
+
+
+class FileMatcher:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = set(paths)
+        self._by_ending: dict[str, list[str]] = {}
+        self._by_name: dict[str, list[str]] = {}
+        for path in sorted(self._paths):
+            self._by_name.setdefault(path.rpartition("/")[2].casefold(), []).append(path)
+
+    def match(self, path: str) -> list[str]:
+        """The files that fit it best. There are several if it is ambiguous."""
+        if path in self._paths:
+            return [path]
+        parts = [part for part in path.split("/") if part not in ("", "..")]
+        for start in range(len(parts)):
+            dropped, ending = parts[:start], "/".join(parts[start:])
+            if _INSTALLED_PACKAGES.intersection(dropped):
+                break
+            files = self._ending_with(ending)
+            whole = [file for file in files if len(file) == len(ending)]
+            if whole and (dropped or path.startswith(("/", ".."))):
+                return _prefer_same_case(whole, ending)  # What was dropped is the checkout.
+            # A subfolder may be mounted under any name, but a file's name alone shows little.
+            is_mounted = path.startswith("/") and ("/" in ending or len(dropped) == 1)
+            if files and (not dropped or is_mounted):
+                return _prefer_same_case(whole or files, ending)
+        return []
+
+    def _ending_with(self, ending: str) -> list[str]:
+        """Windows ignores case, so a tool there may not keep it."""
+        name = ending.rpartition("/")[2].casefold()
+        for file in self._by_name.pop(
+            name, ()
+        ):  # Files are indexed when their name first comes up.
+            parts = file.casefold().split("/")
+            for start in range(len(parts)):
+                self._by_ending.setdefault("/".join(parts[start:]), []).append(file)
+        return self._by_ending.get(ending.casefold(), [])
+
+
+def _prefer_same_case(files: list[str], ending: str) -> list[str]:
+    return [file for file in files if file.endswith(ending)] or files

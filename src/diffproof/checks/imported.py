@@ -1,0 +1,115 @@
+"""Placing the results of imported SARIF files in the change, and saying which could not be."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from diffproof.checks.base import Subject
+from diffproof.checks.diagnostics import as_findings
+from diffproof.checks.file_matching import FileMatcher
+from diffproof.checks.moves import Moves
+from diffproof.checks.suppressions import find_added_suppressions, report_as_hidden
+from diffproof.domain.change import FileChange, Status
+from diffproof.domain.diagnostic import Diagnostic, ImportedRun
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.review import Gap
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import count, shorten
+from diffproof.domain.vocabulary import Severity
+
+IMPORTED = "imported SARIF"
+MAX_EXAMPLES = 3
+MAX_PATH_LENGTH = 120
+
+_SUPPRESSION = re.compile(
+    r"(?i)\b(?:nosem(?:grep)?|noqa|nosec|nolint\w*|nosonar|eslint-disable[\w-]*|checkov:skip"
+    r"|(?:codeql|lgtm)(?=\s*\[)|SuppressWarnings|SuppressMessage|pragma warning disable)\b"
+)
+_AMBIGUOUS = "the path fits several changed files, so run the tool from the repository's root"
+_STALE = "the file has no such line, so run the tool on the code under review"
+_NO_FILE = "the path fits no file of the repository"
+_NO_LINE = "no line is given"
+
+
+def check_imported(
+    imported: Sequence[Diagnostic | ImportedRun], subject: Subject
+) -> Iterator[Finding | Gap | str]:
+    """The results that the change brought, with gaps and notes for what cannot be told."""
+    if not imported:
+        return
+    for run in imported:
+        if isinstance(run, ImportedRun) and run.failure:
+            yield Gap(source=IMPORTED, cause=f"{run.tool} did not finish ({run.failure})")
+    files = {f.path: f for f in subject.scannable if f.hunks and f.status is not Status.DELETED}
+    match = cache(FileMatcher(subject.graph.home.tree.entries).match)
+    placed: dict[str, list[Diagnostic]] = {}
+    unplaced: dict[tuple[str, str], list[Diagnostic]] = {}
+    for result in (each for each in imported if isinstance(each, Diagnostic)):
+        changed = [files[path] for path in match(result.path) if path in files]
+        problem = _problem_with(result, changed) if match(result.path) else _NO_FILE
+        if problem and not result.is_suppressed:
+            unplaced.setdefault((result.tool, problem), []).append(result)
+        elif not problem and len(changed) == 1 and _is_new_in(changed[0], result):
+            placed.setdefault(changed[0].path, []).append(result)
+
+    moves = Moves(subject.scannable)
+    for path, results in placed.items():
+        for finding in as_findings(files[path], _weigh(results, files[path], moves)):
+            detail = f"From a SARIF file of {finding.sources[0]}."
+            yield finding.with_evidence(Evidence(kind="check", source=IMPORTED, detail=detail))
+    for (tool, problem), results in unplaced.items():
+        yield _report_unplaced(tool, problem, results)
+
+
+def _problem_with(result: Diagnostic, changed: list[FileChange]) -> str | None:
+    """Why it cannot be told whether the change brought it. `changed` are the files that fit."""
+    if len(changed) > 1:
+        return _AMBIGUOUS if any(_is_new_in(file, result) for file in changed) else None
+    if changed and result.line > len(changed[0].new.lines):
+        return _STALE
+    return _NO_LINE if changed and not result.line and not _is_new_in(changed[0], result) else None
+
+
+def _is_new_in(file: FileChange, result: Diagnostic) -> bool:
+    """A SARIF file has no earlier run to be compared with, so it goes by the added lines."""
+    if not result.line:
+        return result.is_new or file.status is Status.ADDED
+    last = min(max(result.line, result.end_line), len(file.new.lines))
+    return result.is_new or not file.added_lines.isdisjoint(range(result.line, last + 1))
+
+
+def _weigh(results: list[Diagnostic], file: FileChange, moves: Moves) -> Iterator[Diagnostic]:
+    suppressions = {each.line: each for each in find_added_suppressions(file, _SUPPRESSION)}
+    for result in (each for each in results if each.severity.reaches(Severity.HIGH)):
+        if result.is_suppressed:
+            if cause := suppressions.get(result.line) or suppressions.get(result.line - 1):
+                yield report_as_hidden(result, [cause])
+        elif not result.is_new and (source := _moved_from(result, file, moves)):
+            advice = (
+                f"Reported by {result.tool}, on code that was moved unchanged from {source}. "
+                "It does not block, since it may have been reported there too."
+            )
+            yield result.but(severity=Severity.MEDIUM, advice=advice)
+        else:
+            yield result
+    yield from (r for r in results if not r.severity.reaches(Severity.HIGH) and not r.is_suppressed)
+
+
+def _moved_from(result: Diagnostic, file: FileChange, moves: Moves) -> str | None:
+    origins = moves.into(file)
+    lines = range(result.line, min(max(result.line, result.end_line), len(file.new.lines)) + 1)
+    is_whole = all(n in origins or not file.new.excerpt(n, n).strip() for n in lines)
+    return origins[result.line].file.old_path if is_whole and result.line in origins else None
+
+
+def _report_unplaced(tool: str, problem: str, results: list[Diagnostic]) -> Gap | str:
+    """An error that may well be the change's is a gap. Anything else is a note."""
+    paths = dict.fromkeys(shorten(mask(each.path), MAX_PATH_LENGTH) for each in results)
+    examples = ", ".join(path or "no path" for path in list(paths)[:MAX_EXAMPLES])
+    more = " and others" if len(paths) > MAX_EXAMPLES else ""
+    counted = count(len(results), "result")
+    text = f"{counted} of {tool} could not be placed ({examples}{more}): {problem}"
+    has_an_error = any(each.severity.reaches(Severity.HIGH) for each in results)
+    if has_an_error and problem in (_AMBIGUOUS, _STALE):
+        return Gap(source=IMPORTED, cause=text)
+    return f"{text}."

@@ -1,0 +1,150 @@
+"""Finding the lines that a change moved from one file to another.
+
+Git reports a move only if most of a file went to one new name. A function that moves to another
+module, or a file that is split in two, shows as removed and added lines.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from diffproof.checks.base import Subject
+from diffproof.domain.change import FileChange, Side
+from diffproof.domain.diagnostic import Hint
+from diffproof.domain.paths import is_credential, is_fixture, is_illustration
+from diffproof.domain.text import shorten, spans, split_lines
+
+MIN_BLOCK_LETTERS = 8
+"""Shorter code is too likely to be written twice by chance. Letters include digits."""
+MIN_HINTED_LINES = 2
+MAX_CANDIDATES = 20
+MAX_SPANS_LENGTH = 200
+
+
+class Origin(NamedTuple):
+    """Where a moved line was in the base."""
+
+    file: FileChange
+    line: int
+
+
+class _Line(NamedTuple):
+    file: FileChange
+    number: int
+    code: str
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Each removed line accounts for at most one added line, so a copy is not a move."""
+
+    files: Sequence[FileChange]
+
+    def into(self, file: FileChange) -> dict[int, Origin]:
+        """The lines of this file that came from another, unchanged except for their indentation."""
+        return self._origins.get(file.path, {})
+
+    @cached_property
+    def _origins(self) -> dict[str, dict[int, Origin]]:
+        files = [file for file in self.files if file.hunks]
+        if len(files) < 2:
+            return {}
+        removed: list[_Line] = []
+        added: list[_Line] = []
+        for file in files:
+            # A line that only moved within its file is still there, so it is paired off first.
+            own_removed, own_added = _changed_lines(file, "old"), _changed_lines(file, "new")
+            pairs = dict(_pair_blocks(own_added, own_removed))
+            kept = set(pairs.values())
+            added += (line for n, line in enumerate(own_added) if n not in pairs)
+            removed += (line for n, line in enumerate(own_removed) if n not in kept)
+        origins: dict[str, dict[int, Origin]] = {}
+        for new, old in ((added[n], removed[m]) for n, m in _pair_blocks(added, removed)):
+            if new.file is not old.file and not _raises_the_stakes(old.file, new.file):
+                origins.setdefault(new.file.path, {})[new.number] = Origin(old.file, old.number)
+        return origins
+
+
+def hint_at_moves(subject: Subject) -> Iterator[Hint]:
+    """Tell the specialists and the verifier which added lines are old code."""
+    moves = Moves(subject.readable)
+    for file in subject.readable:
+        for source, lines in _moved_blocks(file, moves.into(file)).items():
+            text = (
+                f"lines {shorten(spans(lines), MAX_SPANS_LENGTH)} were moved here unchanged from "
+                f"{source}. A fault that they had there is old, and is not this change's. The move "
+                "itself may break something, such as an import or a relative path."
+            )
+            yield Hint(path=file.path, text=text)
+
+
+def _moved_blocks(file: FileChange, origins: dict[int, Origin]) -> dict[str, list[int]]:
+    """The moved lines by the file that they came from, without those that stand alone."""
+    blocks: dict[str, list[int]] = {}
+    code = (n for n in sorted(file.added_lines) if file.new.excerpt(n, n).strip())
+    for source, run in groupby(code, lambda n: origins[n].file.old_path if n in origins else ""):
+        if source and len(lines := list(run)) >= MIN_HINTED_LINES:
+            span = range(lines[0], lines[-1] + 1)
+            blocks.setdefault(source, []).extend(n for n in span if n in file.added_lines)
+    return blocks
+
+
+def _changed_lines(file: FileChange, side: Side) -> list[_Line]:
+    """The added or removed lines that are not blank. Masking would make two secrets look equal."""
+    lines = split_lines(file.version(side).text)
+    numbers = (number for hunk in file.hunks for number in getattr(hunk, side))
+    return [
+        _Line(file, n, code) for n in numbers if n <= len(lines) and (code := lines[n - 1].strip())
+    ]
+
+
+def _pair_blocks(added: list[_Line], removed: list[_Line]) -> Iterator[tuple[int, int]]:
+    """The indexes of each added line and of the removed line that it is, in runs of equal lines."""
+    starts: dict[tuple[str, ...], deque[int]] = {}
+    for index in range(len(removed)):
+        for key in _keys(removed, index):
+            starts.setdefault(key, deque()).append(index)
+    used: set[int] = set()
+
+    def run_length(new: int, old: int) -> int:
+        length = 0
+        while new + length < len(added) and old + length < len(removed):
+            here, there = added[new + length], removed[old + length]
+            is_same_files = here.file is added[new].file and there.file is removed[old].file
+            if here.code != there.code or old + length in used or not is_same_files:
+                break
+            length += 1
+        return length
+
+    position = 0
+    while position < len(added):
+        candidates: list[int] = []
+        for queue in filter(None, map(starts.get, _keys(added, position))):
+            while queue and queue[0] in used:
+                queue.popleft()
+            candidates += islice(queue, MAX_CANDIDATES)
+        start = max(candidates, key=lambda old: run_length(position, old), default=0)
+        length = run_length(position, start) if candidates else 0
+        if length and _is_distinctive(added[position : position + length]):
+            used.update(range(start, start + length))
+            yield from ((position + n, start + n) for n in range(length))
+        position += length or 1
+
+
+def _keys(lines: list[_Line], index: int) -> list[tuple[str, ...]]:
+    """Two lines together single out the right block where one line is very common."""
+    return [tuple(line.code for line in lines[index : index + 2]), (lines[index].code,)]
+
+
+def _is_distinctive(block: list[_Line]) -> bool:
+    letters = (letter for line in block for letter in line.code if letter.isalnum())
+    return len(list(islice(letters, MIN_BLOCK_LETTERS))) == MIN_BLOCK_LETTERS
+
+
+def _raises_the_stakes(source: FileChange, target: FileChange) -> bool:
+    """What was tolerated in a test, a sample or a credential file is new in ordinary source."""
+    kinds = (is_illustration, is_fixture, is_credential)
+    return any(is_kind(source.old_path) and not is_kind(target.path) for is_kind in kinds)

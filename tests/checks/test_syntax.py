@@ -45,6 +45,11 @@ CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feat
         ("a.py", "", CONFLICT, "conflict-marker"),
         ("README.md", "", f"Title\n=======\n```\n{CONFLICT}```\n", None),
         ("a.py", "", f'SAMPLE = """\n{CONFLICT}"""\n', None),
+        ("a.rst", "", f"Install\n{'=' * 7}\nOptions\n{'>' * 7} \nLicence\n{'<' * 7}\n", None),
+        ("a.rst", "", f"Usage\n~~~~~\n{CONFLICT}", "conflict-marker"),
+        ("a.md", "", f"````\n```\n{CONFLICT}````\n", None),
+        ("a.md", "", f"```a```\n{CONFLICT}", "conflict-marker"),
+        ("a.adoc", "", f"----\n{CONFLICT}----\n", None),
         ("a.txt", CONFLICT, CONFLICT + "More.\n", None),
     ],
 )

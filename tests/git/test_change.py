@@ -173,7 +173,7 @@ def test_a_stray_nul_does_not_hide_code(repo, model, review):
 def test_source_that_cannot_be_read_is_never_green(repo, model, review):
     files = {
         "huge.py": "x = 1\n" * 400_000,
-        "wide.py": "x = 1\n".encode("utf-16"),
+        "wide.py": "x = 1\n".encode("utf-16-le"),
         "ok.py": "y = 1",
     }
     repo.change({}, files | {"nul.js": "/*\0\0\0*/\n", "dump.json": "[1]\n" * 600_000})

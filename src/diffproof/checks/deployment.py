@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from diffproof.checks.base import Subject
 from diffproof.checks.dependencies import dependency_changes, is_manifest
+from diffproof.checks.lock_files import describe_lock_change
 from diffproof.checks.references.by_name import removed_definitions
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact
@@ -31,13 +32,14 @@ _VARIABLE = re.compile(
     r"""[(\[]\s*["']|\b(?:process|meta)\.env\.)([A-Z][A-Z0-9_]+)\b"""
 )
 _MOST_VARIABLES = 200
+MAX_LOCK_DETAIL = 1000
 _MARKED_PUBLIC = {"script": r"\bexports?\b", "rust": r"\bpub ", "csharp": r"\bpublic\b"}
 _MARKED_PRIVATE = re.compile(r"\b(?:private|internal|protected)\b|#\w")
 
 
 def deployment_facts(subject: Subject) -> Iterator[DeploymentFact]:
     for file in subject.scannable:
-        yield from _of_its_kind(file)
+        yield from facts_of_file(file)
     shipped = [file for file in subject.readable if not is_illustration(file.path)]
     yield from _new_variables(shipped, subject)
     for file, definition in removed_definitions(subject.readable):
@@ -45,17 +47,20 @@ def deployment_facts(subject: Subject) -> Iterator[DeploymentFact]:
             yield DeploymentFact(kind="removed-symbol", path=file.path, detail=definition.symbol)
 
 
-def _of_its_kind(file: FileChange) -> Iterator[DeploymentFact]:
-    path, status = file.path, str(file.status)
-    if _MIGRATION.search(path) and not is_illustration(path):
+def facts_of_file(file: FileChange) -> Iterator[DeploymentFact]:
+    """Those that follow from what kind of file it is, whether or not a model reads it."""
+    path = file.path
+    status = f"renamed from {file.old_path}" if file.old_path != path else str(file.status)
+    if any(_MIGRATION.search(name) and not is_illustration(name) for name in (path, file.old_path)):
         risky = dict.fromkeys(word.lower() for word in _DESTRUCTIVE.findall(_added_text(file)))
         detail = f"{status}; it holds {', '.join(risky)}" if risky else status
         yield DeploymentFact(kind="migration", path=path, detail=detail)
     elif is_manifest(path):
         for change in dependency_changes(path, file.old.text, file.new.text):
             yield DeploymentFact(kind="dependency", path=path, detail=shorten(mask(change), 200))
-    elif is_lock_file(path):
-        yield DeploymentFact(kind="dependency", path=path, detail=f"lock file {status}")
+    elif is_lock_file(path) or is_lock_file(file.old_path):
+        detail = shorten(mask(describe_lock_change(file)), MAX_LOCK_DETAIL)
+        yield DeploymentFact(kind="dependency", path=path, detail=detail)
     elif is_ci(path):
         yield DeploymentFact(kind="ci", path=path, detail=status)
     elif _INFRASTRUCTURE.search(path):

@@ -26,8 +26,14 @@ def may_be_a_dialect(path: str, text: str, line: int) -> bool:
     """`line` is where the strict parser gave up."""
     if path.lower().endswith(".json"):
         return bool(_KNOWN_JSONC.search(path)) or _is_loose_json(text) or _is_json_lines(text)
+    if path.lower().endswith(".csv"):
+        return True  # Its delimiter and its way of quoting are not known.
+    if path.lower().endswith((".jsonl", ".ndjson", ".geojson", ".har", ".map")):
+        return False
     if _TEMPLATE.search(text):
         return True
+    if path.lower().endswith((".xml", ".svg", ".csproj")):
+        return "<?php" in text or "<#" in text or "{#" in text
     if path.lower().endswith(".toml"):
         return _is_newer_toml(text)
     return any(map(_YAML_EXTRAS.search, text.split("\n")[line - 1 : line]))

@@ -4,21 +4,37 @@ import re
 from collections.abc import Iterator
 
 from diffproof.checks.base import MOST_SITES, Subject, raised
+from diffproof.checks.data_formats import parser_for
 from diffproof.checks.dialects import may_be_a_dialect
-from diffproof.domain.change import FileChange, Status
+from diffproof.checks.encoding import check_encoding
+from diffproof.domain.change import FileChange, Status, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
-from diffproof.domain.paths import is_fixture, is_illustration, is_prose, is_test
+from diffproof.domain.paths import (
+    is_fixture,
+    is_illustration,
+    is_lock_file,
+    is_notebook,
+    is_prose,
+    is_test,
+)
 from diffproof.domain.vocabulary import Severity
 from diffproof.graph.languages import family_of
-from diffproof.graph.syntax import first_flaw, is_markup
+from diffproof.graph.syntax import Flaw, first_flaw, is_markup
 
-_MARKER = re.compile(r"(?m)^(?:<{7}|>{7})(?: [^\n<>]*)?\r?$")
+# Git always writes a label, which tells its markers from the underline of a heading.
+_MARKER = re.compile(r"(?:<{7}|>{7}) +[^\s<>][^<>]*")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_ASCIIDOC_FENCE = re.compile(r"(-{4}|\.{4,}|`{3})(?=\w*\s*$)")
 
 
 def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
     readable = {file.path for file in subject.readable}
-    for file in (file for file in subject.scannable if file.added_lines or file.path in readable):
+    for file in (file for file in subject.scannable if file.status is not Status.DELETED):
+        yield from check_encoding(file)
+        is_read = file.path in readable
+        if not file.hunks:
+            continue
         if lines := _conflict_markers(file):
             yield raised(
                 "syntax",
@@ -29,34 +45,54 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
                 body="Git's conflict markers are still here. Keep one side, and delete them.",
                 severity=Severity.LOW if is_fixture(file.path) else Severity.HIGH,
             )
-        elif file.path in readable and file.new.data and family_of(file.path) != "python":
-            yield from _newly_broken(file)
+        elif parser_for(file.path) or (is_read and family_of(file.path) not in (None, "python")):
+            yield from _newly_broken(file, is_read=is_read)
 
 
 def _conflict_markers(file: FileChange) -> list[int]:
     if b"<<<<<<<" not in file.new.data and b">>>>>>>" not in file.new.data:
         return []
-    lines, fenced = [], False
-    for number, line in enumerate(file.new.lines, 1):
-        fenced ^= is_prose(file.path) and line.lstrip().startswith(("```", "~~~"))
-        if not fenced and number in file.added_lines and _MARKER.match(line) and " " in line:
-            lines.append(number)
+    code = file.cells or file
+    lines = [
+        file.line_in_file("new", number)
+        for number, line in _outside_fences(code)
+        if number in code.added_lines and _MARKER.fullmatch(line)
+    ]
     if family_of(file.path) and not first_flaw(file.path, file.new.data):
         # Unless they are in markup, they are inside a string or a comment.
         return [line for line in lines[:MOST_SITES] if is_markup(file.path, file.new.data, line)]
     return [] if file.path.endswith((".diff", ".patch")) else lines
 
 
-def _newly_broken(file: FileChange) -> Iterator[Finding | Hint]:
-    flaw = first_flaw(file.path, file.new.data)
-    if (
-        not flaw
-        or is_fixture(file.path)
-        or (file.old.data and first_flaw(file.path, file.old.data))
-    ):
+def _outside_fences(file: FileChange) -> Iterator[tuple[int, str]]:
+    """The numbered lines, without a document's code blocks, which may show what a conflict is."""
+    path = file.path.lower()
+    # In reStructuredText, a row of backticks or tildes underlines a heading.
+    has_fences = (is_prose(path) or path.endswith((".md", ".mdx", ".ipynb"))) and not path.endswith(
+        ".rst"
+    )
+    fence, opened = _ASCIIDOC_FENCE if path.endswith(".adoc") else _FENCE, ""
+    for number, line in enumerate(file.new.lines, 1):
+        if has_fences and (mark := fence.match(line)):
+            opened = "" if opened and mark[1].startswith(opened) else opened or mark[1]
+        elif not opened:
+            yield number, line
+
+
+def _first_flaw(path: str, version: Version) -> Flaw | None:
+    parser = parser_for(path)
+    return parser(version) if parser else first_flaw(path, version.data)
+
+
+def _newly_broken(file: FileChange, *, is_read: bool) -> Iterator[Finding | Hint]:
+    flaw = None if is_fixture(file.path) else _first_flaw(file.path, file.new)
+    if not flaw or (file.old.data and _first_flaw(file.path, file.old)):
         return
     is_data = family_of(file.path) is None
-    is_loose = is_data and may_be_a_dialect(file.path, file.new.text, flaw.line)
+    # Programs write lock files and notebooks in one dialect. Nor does a file that no model reads
+    # get the benefit of the doubt once it was strictly valid, since nobody would see the hint.
+    is_strict = is_lock_file(file.path) or is_notebook(file.path) or (file.old.data and not is_read)
+    is_loose = is_data and not is_strict and may_be_a_dialect(file.path, file.new.text, flaw.line)
     is_a_sample = is_data and is_test(file.path) and file.status is Status.ADDED
     if is_loose or is_a_sample or not flaw.certain:
         yield Hint(path=file.path, text=f"It may not parse, at line {flaw.line}: {flaw.message}.")

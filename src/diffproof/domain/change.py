@@ -1,15 +1,19 @@
 """The change under review."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
+from diffproof.domain.notebook import InvalidNotebook, Notebook, read_notebook
+from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import MASK, mask
-from diffproof.domain.text import split_lines
+from diffproof.domain.text import decode, split_lines, wide_encoding
 
 Side = Literal["new", "old"]
 SIDES: tuple[Side, ...] = ("new", "old")
+MAX_OUTPUT_LINE = 1000
 
 
 class Status(StrEnum):
@@ -25,7 +29,7 @@ class Content(StrEnum):
     SYMLINK = "symlink"
     SUBMODULE = "submodule"
     LFS = "Git LFS pointer"
-    UTF16 = "UTF-16 text"
+    UNREADABLE = "text that cannot be decoded"
     HUGE = "text too large to read"
 
 
@@ -42,24 +46,75 @@ class Hunk:
 
 @dataclass(frozen=True)
 class Version:
-    """One side of a file. `data` is empty unless the file is text."""
+    """One side of a file. Every reader gets its text here, whatever the encoding or format."""
 
-    data: bytes = b""
+    stored: bytes = b""
+    """The bytes that git holds, which a patch applies to. Empty unless the file is text."""
     mode: str = ""
+    path: str = ""
+    """Needed only to tell whether it is a notebook."""
+
+    @cached_property
+    def wide_encoding(self) -> str | None:
+        return wide_encoding(self.stored)
+
+    @cached_property
+    def data(self) -> bytes:
+        """The bytes for parsers and analysers. UTF-16 and UTF-32 are converted to UTF-8."""
+        return decode(self.stored).encode() if self.wide_encoding else self.stored
+
+    def to_stored(self, data: bytes) -> bytes:
+        """Convert an edited copy of `data` back to the file's own encoding."""
+        return f"\ufeff{data.decode()}".encode(self.wide_encoding) if self.wide_encoding else data
 
     @cached_property
     def text(self) -> str:
         return self.data.decode("utf-8-sig", "replace")
 
     @cached_property
+    def notebook(self) -> Notebook | None:
+        """None for any other file, and for a notebook that is not valid."""
+        if self.stored and is_notebook(self.path):
+            with suppress(InvalidNotebook):
+                return read_notebook(self.text)
+        return None
+
+    @cached_property
+    def cells(self) -> "Version":
+        """A notebook's sources as a script, with its own line numbers. Empty for other files."""
+        script = "".join(f"{line}\n" for line in self.notebook.lines) if self.notebook else ""
+        return Version(script.encode(errors="replace"), self.mode)
+
+    @cached_property
     def lines(self) -> list[str]:
-        """The lines as prompts and reports show them, with secrets masked."""
-        return split_lines(mask(self.text))
+        """The file's lines as reports quote them, with secrets masked.
+
+        A notebook's line that stores source is given as that source, which may be several lines.
+        """
+        if not self.notebook:
+            return split_lines(mask(self.text))
+        # Dropping the images first saves searching megabytes for secrets.
+        short = (line if len(line) <= MAX_OUTPUT_LINE else "…" for line in split_lines(self.text))
+        lines = mask("\n".join(short)).split("\n")
+        sources: dict[int, list[str]] = {}
+        for number, line in self.numbered_lines():
+            sources.setdefault(number, []).append(line)
+        for number, source in sources.items():
+            lines[number - 1] = "\n".join(source)
+        return lines
+
+    def numbered_lines(self) -> list[tuple[int, str]]:
+        """What a model may read, by line number in the file. Of a notebook, only the sources."""
+        if self.notebook:
+            return list(zip(self.notebook.file_lines, self.cells.lines, strict=True))
+        return list(enumerate(self.lines, 1))
 
     def hide(self, secret: str) -> None:
         """Mask, from now on, a secret that our own patterns did not know."""
         for piece in filter(None, map(str.strip, secret.split("\n"))):
             self.lines[:] = [line.replace(piece, MASK) for line in self.lines]
+        if self.notebook:
+            self.cells.hide(secret)
 
     def excerpt(self, start: int, end: int) -> str:
         return "\n".join(self.lines[start - 1 : end])
@@ -78,6 +133,22 @@ class FileChange:
     """The name as git holds it, which need not be UTF-8."""
     generated: bool = False
     """The base's attributes say `linguist-generated`, of its old name too."""
+    cell_hunks: tuple[Hunk, ...] = ()
+    """For a notebook, the hunks between `old.cells` and `new.cells`."""
+
+    @cached_property
+    def cells(self) -> "FileChange | None":
+        """For a valid notebook, the change to its sources, as if they were a script."""
+        if not (self.old if self.status is Status.DELETED else self.new).notebook:
+            return None
+        return replace(
+            self, old=self.old.cells, new=self.new.cells, hunks=self.cell_hunks, cell_hunks=()
+        )
+
+    def line_in_file(self, side: Side, line: int) -> int:
+        """The number in the file of a line of `cells`. Other files keep their numbers."""
+        notebook = self.cells and self.version(side).notebook
+        return notebook.in_file(line) if notebook else line
 
     def version(self, side: Side) -> Version:
         return self.new if side == "new" else self.old

@@ -18,9 +18,14 @@ _CREDENTIALS = _names(
 )
 _CREDENTIAL_FOLDERS = _names(".env .envs .secrets .ssh .gnupg .aws .kube")
 _CREDENTIAL_TEMPLATES = _names("*.example *.sample *.template *.dist example.env sample.env")
+_SECRETS_YAML = _names("secrets.yml secrets.yaml")
 _LOCK_FILES = _names(
-    "*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum",
-    "go.work.sum packages.lock.json Package.resolved pylock*.toml .terraform.lock.hcl",
+    "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb deno.lock",
+    "Pipfile.lock poetry.lock pdm.lock uv.lock pixi.lock pylock*.toml *requirements*.lock",
+    "conda-lock.yml Cargo.lock go.sum go.work.sum Gopkg.lock glide.lock composer.lock symfony.lock",
+    "Gemfile*.lock *.gemfile.lock gems.locked Podfile.lock Package.resolved pubspec.lock mix.lock",
+    "rebar.lock *.lockfile packages.lock.json paket.lock conan.lock renv.lock stack.yaml.lock",
+    "flake.lock devbox.lock Chart.lock buf.lock MODULE.bazel.lock .terraform.lock.hcl shard.lock",
 )
 _MANIFESTS = _names(
     "pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt *requirements*.in *.gemspec",
@@ -29,14 +34,33 @@ _MANIFESTS = _names(
 )
 _SCRIPTS = _names(
     "*.sh *.bash *.zsh *.ksh *.fish *.ps1 *.psm1 *.bat *.cmd *.pl *.pm *.lua *.r *.groovy",
-    "*.swift *.scala *.dart *.ex *.exs *.vue *.svelte",
+    "*.swift *.scala *.dart *.ex *.exs *.vue *.svelte *.sql *.tf *.hcl",
 )
+_OTHER_TEXT = _names(
+    "*.json *.jsonc *.json5 *.yaml *.yml *.toml *.ini *.cfg *.conf *.config *.properties *.xml",
+    "*.html *.htm *.css *.scss *.less *.proto *.graphql *.gradle *.cmake *.mk *.tfvars *.bicep",
+    "*.psd1 *.vb *.vbs *.fs *.mm *.hs *.clj *.erl *.jl *.zig *.nix *.tcl *.awk *.asm *.rc *.reg",
+    "*.sln *.??proj *.props *.targets *.xaml *.cshtml *.razor *.aspx *.jsp *.erb *.j2 *.tpl",
+    "*.service *.ipynb *.svg *.csv *.tsv *.jsonl *.ndjson .env .env.* *.env *.pem .*rc .*ignore",
+    ".gitattributes Dockerfile Dockerfile.* *.dockerfile Containerfile Makefile Jenkinsfile",
+    "Rakefile Procfile CODEOWNERS",
+)
+_BINARY_FORMATS = _names(
+    "*.png *.jpg *.jpeg *.gif *.webp *.avif *.bmp *.ico *.icns *.cur *.tif *.tiff *.psd *.ai *.eps",
+    "*.pdf *.doc *.docx *.xls *.xlsx *.ppt *.pptx *.woff *.woff2 *.ttf *.otf *.eot *.mp3 *.mp4",
+    "*.wav *.ogg *.mov *.webm *.zip *.tar *.gz *.tgz *.bz2 *.xz *.zst *.7z *.jar *.whl *.iso *.a",
+    "*.so *.dll *.exe *.dylib *.o *.class *.pyc *.wasm *.mo *.db *.sqlite *.sqlite3 *.dbf *.npy",
+    "*.parquet *.pkl *.lockb .DS_Store",
+)
+_NOTEBOOKS = _names("*.ipynb")
 _GENERATED = _names("*.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2.pyi *_pb2_grpc.py *.js.map *.css.map")
-_SAYS_GENERATED = _names("*.generated.* *_generated.* *.gen.* __generated__")
+_SAYS_GENERATED = re.compile(r".*\.(?:gen|generated)\.(?:[jt]sx?|go|cs|swift|dart)|__generated__")
 _MINIFIED = _names("*.min.js *.min.mjs *.min.css")
 _MINIFIABLE = _names("*.js *.mjs *.cjs *.css")
 _DATA = _names("*.csv *.tsv *.jsonl *.ndjson *.geojson *.log *.har")
-_DATA_WHEN_LARGE = _names("*.json *.xml *.svg *.txt *.dat *.snap")
+_DATA_WHEN_LARGE = _names("*.json *.xml *.svg *.txt *.dat *.snap *.lock")
+# Odoo and Casbin keep their access rules in CSV.
+_NOT_DATA = _names("ir.model.access.csv *policy*.csv CMakeLists.txt")
 _PROSE = _names(
     "*.md *.markdown *.rst *.adoc *.txt README LICENSE LICENCE NOTICE AUTHORS CHANGELOG CHANGES"
 )
@@ -62,7 +86,10 @@ _SAMPLE_FOLDERS = _names("doc docs example examples samples")
 
 def is_credential(path: str) -> bool:
     by_place = _under(_CREDENTIAL_FOLDERS, path) or f"/{path}".endswith("/.docker/config.json")
-    return (by_place or _named(_CREDENTIALS, path)) and not _named(_CREDENTIAL_TEMPLATES, path)
+    # A workflow, a Helm template or an Ansible task of this name is code that handles secrets.
+    is_code = is_ci(path) or not {"templates", "tasks"}.isdisjoint(path.split("/")[-2:-1])
+    by_name = _named(_CREDENTIALS, path) and not (is_code and _named(_SECRETS_YAML, path))
+    return (by_place or by_name) and not _named(_CREDENTIAL_TEMPLATES, path)
 
 
 def is_lock_file(path: str) -> bool:
@@ -72,7 +99,7 @@ def is_lock_file(path: str) -> bool:
 def is_dependency_file(path: str) -> bool:
     """One from which a package manager learns what to install."""
     in_a_set = path.endswith(".txt") and "requirements" in path.split("/")[:-1]
-    return in_a_set or _named(_MANIFESTS, path) or is_lock_file(path)
+    return in_a_set or _named(_MANIFESTS, path) or is_lock_file(path) or path.endswith(".lock")
 
 
 def is_ci(path: str) -> bool:
@@ -82,6 +109,25 @@ def is_ci(path: str) -> bool:
 def is_script(path: str) -> bool:
     """Code in a language for which we have no grammar."""
     return _named(_SCRIPTS, path)
+
+
+def is_text_format(path: str) -> bool:
+    """A script, configuration or document. `language_of` knows the names of other source."""
+    named = any(_named(names, path) for names in (_SCRIPTS, _OTHER_TEXT, _PROSE))
+    return (named or is_ci(path) or is_dependency_file(path)) and not is_binary_format(path)
+
+
+def is_binary_format(path: str) -> bool:
+    return _named(_BINARY_FORMATS, path)
+
+
+def is_notebook(path: str) -> bool:
+    return _named(_NOTEBOOKS, path)
+
+
+def is_unread_by_name(path: str) -> bool:
+    """Whether a new file of this name can be left out of a review for its name."""
+    return is_lock_file(path) or is_data(path, large=False) or is_minified(path)
 
 
 def is_generated(path: str) -> bool:
@@ -102,7 +148,8 @@ def may_be_minified(path: str) -> bool:
 
 
 def is_data(path: str, *, large: bool) -> bool:
-    return _named(_DATA, path) or (large and _named(_DATA_WHEN_LARGE, path))
+    named = _named(_DATA, path) or (large and _named(_DATA_WHEN_LARGE, path))
+    return named and not _named(_NOT_DATA, path) and not _named(_MANIFESTS, path)
 
 
 def is_prose(path: str) -> bool:

@@ -1,5 +1,6 @@
 """Small operations on text that several layers share."""
 
+import codecs
 import hashlib
 import json
 import re
@@ -7,11 +8,23 @@ from collections.abc import Sequence
 from itertools import groupby
 
 BYTES_PER_TOKEN = 3
+# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
+_WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "UTF-32-LE",
+    codecs.BOM_UTF32_BE: "UTF-32-BE",
+    codecs.BOM_UTF16_LE: "UTF-16-LE",
+    codecs.BOM_UTF16_BE: "UTF-16-BE",
+}
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
     """The text of a file that a person saved, in the encoding that its byte-order mark names."""
     return data.decode(json.detect_encoding(data), errors)
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """The form of UTF-16 or UTF-32 that the byte-order mark names, if there is such a mark."""
+    return next((name for mark, name in _WIDE_MARKS.items() if data.startswith(mark)), None)
 
 
 def split_lines(text: str) -> list[str]:

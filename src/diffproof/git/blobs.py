@@ -1,27 +1,20 @@
 """Reading many blobs with few git processes."""
 
-import codecs
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.limits import MAX_SOURCE_BYTES, MB
+from diffproof.domain.limits import MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
+from diffproof.domain.paths import is_notebook
+from diffproof.git.content import is_text
 from diffproof.git.run import Git
 
-SNIFFED_BYTES = 8000  # As far as git itself looks for a NUL.
-UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BATCH_BYTES = 32 * MB
 
 
-def is_text(data: bytes) -> bool:
-    start = data[:SNIFFED_BYTES]
-    if 0 not in start:
-        return True
-    if start.startswith(UTF16_MARKS) or re.search(rb"[\x01-\x08\x0e-\x1a]", start):
-        return False
-    # Many languages run a file with a NUL in a comment, so a stray one must not hide the code.
-    return start.count(0) <= 2 and b"\n" in start
+def max_bytes(path: str) -> int:
+    """The size above which a file is not read. Most of a large notebook is its outputs."""
+    return MAX_DIFF_BYTES if is_notebook(path) else MAX_SOURCE_BYTES
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """Reading the files and hunks between a snapshot's two trees."""
 
+import codecs
 import re
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
 from diffproof.domain.limits import (
@@ -13,16 +16,12 @@ from diffproof.domain.limits import (
     too_many_files,
     too_much_diff,
 )
-from diffproof.domain.paths import is_credential
+from diffproof.domain.paths import is_binary_format, is_credential, is_unread_by_name
 from diffproof.domain.snapshot import Snapshot
-from diffproof.git.blobs import SNIFFED_BYTES, UTF16_MARKS, is_text
+from diffproof.domain.text import wide_encoding
+from diffproof.git.content import SNIFFED_BYTES, content_of
 from diffproof.git.objects import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, Entry, Objects
 
-_LFS_POINTER = re.compile(
-    rb"version https://git-lfs\.github\.com/spec/v1\r?\n"
-    rb"(?:(?:oid|ext-[\w-]+) \w+:[0-9a-f]+\r?\n)+size \d+\s*"
-)
-_LARGEST_LFS_POINTER = 1024
 _MODES = {SYMLINK_MODE: Content.SYMLINK, SUBMODULE_MODE: Content.SUBMODULE}
 _LANDMARK = re.compile(
     rb"^(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE
@@ -41,17 +40,18 @@ def read_change(objects: Objects, snapshot: Snapshot, skips: Callable[[str], boo
     files = [
         _file(old, new, blobs, {old.raw_path, new.raw_path} <= generated) for old, new in pairs
     ]
-    hunks = _hunks(objects, pairs, files)
-    files = [replace(file, hunks=tuple(hunks.get(n, ()))) for n, file in enumerate(files)]
-    files += [FileChange(p, p, Status.MODIFIED, Content.BINARY) for p in snapshot.omitted_binaries]
+    files = _with_hunks(objects, pairs, files)
+    files += [_omitted(objects, snapshot, path) for path in snapshot.omitted_binaries]
     return Change(tuple(sorted(files, key=lambda file: file.path)), snapshot.description)
 
 
 def _unless_first_seen(
     old: Entry, new: Entry, skips: Callable[[str], bool]
 ) -> list[tuple[Entry, Entry]]:
-    """A file that moves out of a skipped folder has never been reviewed, so all of it is new."""
-    if not skips(old.path) or skips(new.path) or is_credential(old.path):
+    """A file that loses a skipped folder or name has never been reviewed, so all of it is new."""
+    was_skipped, is_skipped = (skips(e.path) or is_unread_by_name(e.path) for e in (old, new))
+    leaves_the_policy = skips(old.path) and not skips(new.path)
+    if not (leaves_the_policy or (was_skipped and not is_skipped)) or is_credential(old.path):
         return [(old, new)]
     absent = partial(Entry, ABSENT_MODE, "0")
     return [(old, absent(old.raw_path)), (absent(new.raw_path), new)]
@@ -67,8 +67,9 @@ class _Contents:
 
         large = [oid for oid, size in sizes.items() if size > MAX_SOURCE_BYTES]
         for oid in large:
-            content = _content(objects.git.opening("cat-file", "blob", oid, size=SNIFFED_BYTES))
-            if content is not Content.TEXT:
+            start = objects.git.opening("cat-file", "blob", oid, size=SNIFFED_BYTES)
+            # Only the whole of a UTF-16 file shows whether it decodes.
+            if not wide_encoding(start) and (content := content_of(start)) is not Content.TEXT:
                 self.content[oid] = content
                 del sizes[oid]
         grown = (abs(sizes.get(new.oid, 0) - sizes.get(old.oid, 0)) for old, new in pairs)
@@ -79,17 +80,19 @@ class _Contents:
         for oid, data in objects.blobs.read(
             {o: s for o, s in sizes.items() if o not in self.content}
         ):
-            self.content[oid] = _content(data)
+            self.content[oid] = content_of(data)
             if self.content[oid] is Content.TEXT:
                 self.data[oid] = data
 
 
-def _content(data: bytes) -> Content:
-    if len(data) < _LARGEST_LFS_POINTER and _LFS_POINTER.fullmatch(data):
-        return Content.LFS
-    if is_text(data):
-        return Content.TEXT
-    return Content.UTF16 if data.startswith(UTF16_MARKS) else Content.BINARY
+def _omitted(objects: Objects, snapshot: Snapshot, path: str) -> FileChange:
+    """A diff file says only that it differs, which git also says of UTF-16 text."""
+    entry = objects.listing(snapshot.head).get(path)
+    content = Content.BINARY
+    if entry and entry.is_file and not is_binary_format(path):
+        start = objects.git.opening("cat-file", "blob", entry.oid, size=SNIFFED_BYTES)
+        content = Content.BINARY if content_of(start) is Content.BINARY else Content.UNREADABLE
+    return FileChange(path, path, Status.MODIFIED, content)
 
 
 def _file(old: Entry, new: Entry, blobs: _Contents, generated: bool) -> FileChange:
@@ -101,10 +104,14 @@ def _file(old: Entry, new: Entry, blobs: _Contents, generated: bool) -> FileChan
         status = Status.MODIFIED if old.raw_path == new.raw_path else Status.RENAMED
     latest = old if status is Status.DELETED else new
     content = _MODES.get(latest.mode) or blobs.content.get(latest.oid, Content.TEXT)
+    if content is Content.BINARY and blobs.data.get(old.oid):
+        content = Content.UNREADABLE  # It was text in the base.
+    if content is Content.UNREADABLE and is_binary_format(latest.path):
+        content = Content.BINARY  # An archive of text files can pass for text with NULs.
 
     def version(entry: Entry) -> Version:
         is_read = content is Content.TEXT and entry.is_file and old.oid != new.oid
-        return Version(blobs.data.get(entry.oid, b"") if is_read else b"", entry.mode)
+        return Version(blobs.data.get(entry.oid, b"") if is_read else b"", entry.mode, entry.path)
 
     return FileChange(
         path=new.path,
@@ -118,19 +125,48 @@ def _file(old: Entry, new: Entry, blobs: _Contents, generated: bool) -> FileChan
     )
 
 
-def _hunks(
+def _with_hunks(
     objects: Objects, pairs: list[tuple[Entry, Entry]], files: list[FileChange]
-) -> dict[int, list[Hunk]]:
-    """Each file's hunks, by its index.
+) -> list[FileChange]:
+    if sum(abs(len(file.new.data) - len(file.old.data)) for file in files) > MAX_DIFF_BYTES:
+        raise too_much_diff()
+    # The file at index n is compared under the number 2n, and a notebook's cells under 2n + 1.
+    sides: tuple[dict[int, str | bytes], ...] = ({}, {})
+    for n, (entries, file) in enumerate(zip(pairs, files, strict=True)):
+        is_wide = file.old.wide_encoding or file.new.wide_encoding
+        for blobs, entry, version in zip(sides, entries, (file.old, file.new), strict=True):
+            if version.data:
+                blobs[2 * n] = version.data.removeprefix(codecs.BOM_UTF8) if is_wide else entry.oid
+            if file.cells and version.cells.data:
+                blobs[2 * n + 1] = version.cells.data
+    hunks = _hunks(objects, *(_numbered_tree(objects, blobs) for blobs in sides))
+    return [
+        replace(file, hunks=tuple(hunks.get(2 * n, ())), cell_hunks=tuple(hunks.get(2 * n + 1, ())))
+        for n, file in enumerate(files)
+    ]
+
+
+def _numbered_tree(objects: Objects, blobs: dict[int, str | bytes]) -> str:
+    """A tree of these blobs, each given as its id or as bytes that git does not hold yet."""
+    oids = {str(n): oid for n, oid in blobs.items() if isinstance(oid, str)}
+    if unstored := {str(n): data for n, data in blobs.items() if isinstance(data, bytes)}:
+        with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
+            for name, data in unstored.items():
+                Path(folder, name).write_bytes(data)
+            listed = b"".join(bytes(Path(folder, name)) + b"\n" for name in unstored)
+            stored = objects.git.line(
+                "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listed
+            )
+        oids.update(zip(unstored, stored.split(), strict=True))
+    return objects.flat_tree(oids)
+
+
+def _hunks(objects: Objects, before: str, after: str) -> dict[int, list[Hunk]]:
+    """The hunks between two numbered trees, by number.
 
     The blobs are compared under numbers instead of names, so no path is ever parsed out of a
     diff, and no attribute of a path can affect one.
     """
-    numbered = list(enumerate(zip(pairs, files, strict=True)))
-    before = objects.flat_tree({str(n): old.oid for n, ((old, _), f) in numbered if f.old.data})
-    after = objects.flat_tree({str(n): new.oid for n, ((_, new), f) in numbered if f.new.data})
-    if sum(abs(len(file.new.data) - len(file.old.data)) for file in files) > MAX_DIFF_BYTES:
-        raise too_much_diff()
     patch = objects.git.run(
         *("diff-tree", "--patch", "--unified=0", "--inter-hunk-context=0", "--text"),
         *("--diff-algorithm=myers", "--indent-heuristic", "--no-renames", "--no-color"),

@@ -7,10 +7,12 @@ import io
 import string
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from diffproof.domain.change import Version
 from diffproof.domain.finding import Replacement
+from diffproof.domain.text import wide_encoding
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.run import GitError, readable
 
@@ -70,11 +72,12 @@ class Edit:
             line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
             for line in list(diff)[2:]
         )
-        try:
-            return f"{header}--- {old}\n+++ {new}\n{hunks.decode()}" if hunks else header
-        except UnicodeDecodeError:
-            was, now = (_blob_id(data, like=tree) for data in (self.before, self.after))
-            return f"{header}index {was}..{now}{mode}\n{_binary_literal(self.after or b'')}"
+        # Git would split UTF-16 in the middle of a line break, and NULs do not survive a terminal.
+        if not wide_encoding(self.before or b""):
+            with suppress(UnicodeDecodeError):
+                return f"{header}--- {old}\n+++ {new}\n{hunks.decode()}" if hunks else header
+        was, now = (_blob_id(data, like=tree) for data in (self.before, self.after))
+        return f"{header}index {was}..{now}{mode}\n{_binary_literal(self.after or b'')}"
 
 
 def applies(objects: Objects, tree: str, path: str, patch: str) -> bool:
@@ -97,7 +100,7 @@ def only_undoes(base: bytes, edit: Edit) -> bool:
     """Whether all that still differs from the base after the edit was so before it."""
 
     def differences(data: bytes | None) -> set[tuple[int, int, bytes]]:
-        sides = (each.split(b"\n") for each in (base, data or b""))
+        sides = (Version(each).data.split(b"\n") for each in (base, data or b""))
         old, new = (list(filter(None, map(bytes.strip, lines))) for lines in sides)
         opcodes = difflib.SequenceMatcher(None, old, new).get_opcodes()
         return {(i, j, b"\n".join(new[k:m])) for tag, i, j, k, m in opcodes if tag != "equal"}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from diffproof.domain.change import Version
 from diffproof.domain.secrets import MASK
-from diffproof.domain.text import split_lines
+from diffproof.domain.text import split_lines, wide_encoding
 from diffproof.git.indentation import Indentation, indent_of
 from diffproof.git.loose_diff import LooseHunk, Misfit, Section, parse, quote
 from diffproof.git.patch import byte_lines
@@ -81,7 +81,7 @@ def _after(section: Section, data: bytes | None) -> bytes | None:
         raise Misfit(f"{path} does not exist; check the path, or create it from `--- /dev/null`.")
     if section.action == "edit" and not section.hunks:
         raise Misfit(f"{path} has no hunk; give its changes under a `@@` line.")
-    if data and b"\0" in data:
+    if data and (b"\0" in data or wide_encoding(data)):
         raise Misfit(f"{path} is binary or UTF-16, which a patch cannot change.")
     result = _File(path, data or b"", section.hunks).patched()
     if section.action != "delete":

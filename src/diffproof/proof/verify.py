@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from diffproof.domain.change import Version
 from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import count
 from diffproof.git.patch import Edit, applied, only_undoes
@@ -34,8 +35,10 @@ class PatchTester:
         tree = self.suite.tree
 
         def read(path: str) -> bytes | None:
+            if is_notebook(path):
+                raise Misfit(f"{path} is a notebook, which a patch cannot change.")
             if (version := tree.read(path)) or path not in tree.entries:
-                return version.data if version else None
+                return version.stored if version else None
             raise Misfit(f"{path} is a link, binary, too large or kept from review.")
 
         return [

@@ -12,13 +12,14 @@ from diffproof.domain.text import split_lines, squash, unfence
 from diffproof.git.objects import Objects
 from diffproof.git.patch import CONTEXT_LINES, Edit, applies, byte_lines, only_undoes
 from diffproof.graph.syntax import still_parses
+from diffproof.review.notebook_fixes import locate_in_cells, replace_cell_lines
 from diffproof.review.quotes import Place
 
 _DIFF = re.compile(r"^@@ |^-.*\n\+", re.MULTILINE)
 # A few words make a valid statement in some languages, and a valid value in YAML.
 _PROSE = re.compile(r"[A-Z][a-z]+(?: [\w'`,-]+){2,}\.?")
 _ASSIGNS = re.compile(r"^[^(\[{]*\s:?=\s")
-_INDENTATION_MATTERS = (".py", ".pyi", ".yaml", ".yml")
+_INDENTATION_MATTERS = (".py", ".pyi", ".ipynb", ".yaml", ".yml")
 _LONGEST_FIX = 4000
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*|$)")
 
@@ -45,16 +46,25 @@ def build_fix(finding: Finding, file: FileChange, objects: Objects, tree: str) -
     suggestion, original = finding.suggestion, finding.quote.split("\n")
     if not suggestion or _DIFF.search(suggestion) or _PROSE.fullmatch(suggestion.strip()):
         return None
-    lines = _without_neighbours(split_lines(suggestion), finding, file)
+    code, place = file, finding
+    if file.cells:
+        if not (in_cells := locate_in_cells(finding, file.new)):
+            return None
+        code, place = file.cells, in_cells
+    lines = _without_neighbours(split_lines(suggestion), place, code)
     if not lines or (all(map(_COMMENT.match, lines)) and not all(map(_COMMENT.match, original))):
         return None
-    for replacement in _indented(lines, _indent(original[0]), file):
+    for replacement in _indented(lines, _indent(original[0]), code):
         if [line.rstrip() for line in replacement] == [line.rstrip() for line in original]:
             return None
-        fixed = _spliced(file, finding, replacement)
-        if fixed is None or not still_parses(file.path, file.new.data, fixed):
+        if file.cells:
+            fixed = replace_cell_lines(file.new, place, replacement)
+        else:
+            fixed = _spliced(file, finding, replacement)
+            fixed = fixed if fixed and still_parses(file.path, file.new.data, fixed) else None
+        if fixed is None:
             continue
-        edit = Edit(file.raw_path, file.new.mode, file.new.data, fixed)
+        edit = Edit(file.raw_path, file.new.mode, file.new.stored, file.new.to_stored(fixed))
         patch = edit.patch(tree)
         if _shows_a_secret(patch, file, finding) or not applies(objects, tree, file.path, patch):
             return None
@@ -140,7 +150,11 @@ def _spliced(file: FileChange, finding: Finding, replacement: list[str]) -> byte
 
 def _shows_a_secret(patch: str, file: FileChange, finding: Finding) -> bool:
     """A patch has to carry its lines unmasked, and a binary one carries the whole file."""
-    if "\nGIT binary patch\n" in patch:
+    is_binary = "\nGIT binary patch\n" in patch
+    # A notebook's `lines` leave out its long outputs, so those are searched here.
+    if file.cells and (is_binary or mask(patch) != patch):
+        return True
+    if is_binary:
         return any(MASK in line for line in file.new.lines)
     start = max(1, finding.start_line - CONTEXT_LINES)
     return MASK in patch or MASK in file.new.excerpt(start, finding.end_line + CONTEXT_LINES)

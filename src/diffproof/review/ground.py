@@ -1,11 +1,14 @@
 """Holding each claim against the code. Its lines come from where its quote is found."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from diffproof.agents.answers import Claim
 from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.notebook import CELL_MARK
+from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason, Standing
@@ -45,24 +48,28 @@ class _Grounder:
             if file or claim.path in self.job.objects.listing(self.job.inputs.snapshot.head):
                 return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
             return finding.withheld(Reason.UNGROUNDED, "there is no such file")
-        found = self._places(claim, file)
+        code = file.cells or file
+        if notebook := file.new.notebook:
+            line = bisect_left(notebook.file_lines, claim.start_line) + 1
+            claim = claim.model_copy(update={"start_line": line})
+        found = self._places(claim, code)
         if not found:
             return finding.withheld(Reason.UNGROUNDED, "its quote is not in that file")
 
-        side, place = min(found, key=lambda each: _unlikeliness(claim, file, *each))
+        side, place = min(found, key=lambda each: _unlikeliness(claim, code, *each))
         covering = {rule.id for rule in self.job.policy.rules_for([file.path])}
         others = {rule.id for rule in self.job.policy.rules} - covering
         finding = finding.but(
             path=file.path,
             side=side,
-            start_line=place.start,
-            end_line=place.end,
-            quote=file.version(side).excerpt(place.start, place.end),
+            start_line=file.line_in_file(side, place.start),
+            end_line=file.line_in_file(side, place.end),
+            quote=code.version(side).excerpt(place.start, place.end),
             standing=Standing.QUOTED,
             rule_ids=tuple(name for name in finding.rule_ids if name not in others),
             suggestion=as_whole_lines(claim.suggested_fix, place) if side == "new" else None,
         )
-        if not concerns_the_change(file, side, place) and not uses_what_changed(
+        if not concerns_the_change(code, side, place) and not uses_what_changed(
             finding, reading.unit, self.job
         ):
             return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
@@ -141,9 +148,23 @@ def _holds_changed_lines(file: FileChange, side: Side, place: Place, margin: int
     return any(_meets(place, h.new if side == "new" else h.old, margin) for h in file.hunks)
 
 
+def _cell_around(cells: FileChange, place: Place) -> Place:
+    starts = [n for n, line in enumerate(cells.new.lines, 1) if line.startswith(CELL_MARK)]
+    starts.append(len(cells.new.lines) + 1)
+    before = [n for n in starts if n <= place.start]
+    after = [n for n in starts if n > place.end]
+    return Place(before[-1], after[0] - 1) if before and after else place
+
+
 def concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
-    """It quotes changed lines, their close neighbours, or the function that they are in."""
+    """It quotes changed lines, their close neighbours, or the function or cell they are in."""
+    if file.cells and (notebook := file.new.notebook) and side == "new":
+        start = bisect_left(notebook.file_lines, place.start) + 1
+        in_cells = Place(start, max(start, bisect_right(notebook.file_lines, place.end)))
+        return concerns_the_change(file.cells, side, in_cells)
     if side == "old" or _holds_changed_lines(file, side, place):
+        return True
+    if is_notebook(file.path) and _holds_changed_lines(file, side, _cell_around(file, place)):
         return True
     functions = [d for d in facts_of(file.path, file.new.data).around(place.start) if d.is_function]
     if not functions:

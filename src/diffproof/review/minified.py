@@ -2,6 +2,8 @@
 
 import re
 
+from diffproof.domain import paths
+
 _LONG_LINE = 500
 _SHORT_LINE = 200
 # Every closing mark is optional, so that nothing is scanned twice.
@@ -16,15 +18,27 @@ _NOT_CODE = re.compile(
 _SPACED = re.compile(rb" = |, |\) \{")
 
 
-def looks_minified(data: bytes) -> bool:
+def is_minified(path: str, data: bytes) -> bool:
+    """A name such as `a.min.js` counts unless the file is laid out as people write code."""
+    if paths.is_minified(path):
+        lengths = [len(line) for line in _lines_of_code(data)]
+        return len(lengths) <= 1 or 2 * sum(n for n in lengths if n > _SHORT_LINE) > sum(lengths)
+    return paths.may_be_minified(path) and _looks_minified(data)
+
+
+def _looks_minified(data: bytes) -> bool:
     """Comments and white space add no length, and lines written by hand give the rest away."""
     if not _has_long_lines(data):
         return False
-    code = _NOT_CODE.sub(lambda found: b"" if found["comment"] else b"_" * len(found[0]), data)
-    lines = [b" ".join(words) for line in code.split(b"\n") if (words := line.split())]
+    lines = _lines_of_code(data)
     is_mostly_short = 2 * sum(len(line) < _SHORT_LINE for line in lines) > len(lines)
     is_spaced = any(_SPACED.search(line, 0, _SHORT_LINE) for line in lines)
     return not is_mostly_short and not is_spaced and _has_long_lines(b"\n".join(lines))
+
+
+def _lines_of_code(data: bytes) -> list[bytes]:
+    code = _NOT_CODE.sub(lambda found: b"" if found["comment"] else b"_" * len(found[0]), data)
+    return [b" ".join(words) for line in code.split(b"\n") if (words := line.split())]
 
 
 def _has_long_lines(data: bytes) -> bool:

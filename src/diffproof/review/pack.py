@@ -20,6 +20,8 @@ _LEAD_IN_ROWS = 5
 
 def pack(file: FileChange) -> Excerpt:
     """Every added and removed line, inside the function that holds it."""
+    if file.cells:
+        return Excerpt(file.path, tuple(_renumbered(row, file) for row in pack(file.cells).rows))
     facts = facts_of(file.path, file.new.data)
     shown = _lines_to_show(file, facts)
     removed_before = {hunk.new.start: hunk.old for hunk in file.hunks}
@@ -44,6 +46,9 @@ def pack(file: FileChange) -> Excerpt:
 
 def changed_rows(file: FileChange) -> Iterator[Row]:
     """The added and removed lines alone."""
+    if file.cells:
+        yield from (_renumbered(row, file) for row in changed_rows(file.cells))
+        return
     facts = facts_of(file.path, file.new.data)
     for hunk in file.hunks:
         removed = (Row("-", n, file.old.excerpt(n, n)) for n in hunk.old)
@@ -70,6 +75,11 @@ def cut(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerpt]:
         if any(row.mark != " " for row in rows):
             pieces.append(Excerpt(excerpt.path, _with_lead_in(rows, file), partial=True))
     return pieces
+
+
+def _renumbered(row: Row, file: FileChange) -> Row:
+    """A row of a notebook's cells, under its line number in the file."""
+    return row._replace(number=file.line_in_file("old" if row.mark == "-" else "new", row.number))
 
 
 def _lines_to_show(file: FileChange, facts: Facts) -> set[int]:

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from diffproof.checks.deployment import facts_of_file
 from diffproof.domain.change import Change
 from diffproof.domain.paths import is_prose
 from diffproof.domain.policy import Policy, matches
-from diffproof.domain.roles import Specialist
+from diffproof.domain.roles import Decision, Specialist
 from diffproof.domain.unit import Excerpt, Unit
 from diffproof.domain.vocabulary import Tier
 from diffproof.review.job import Job
@@ -28,6 +29,8 @@ class Plan:
     is_audit: bool = False
     is_a_sequel: bool = False
     """The last review still answers for some of the files."""
+    affects_deployment: bool = False
+    """A file bears on deploying, as a lock file or a migration does, even if it is skipped."""
 
     @property
     def has_teams(self) -> bool:
@@ -37,6 +40,10 @@ class Plan:
     def has_leaders(self) -> bool:
         """Whether the summary and the decisions are asked for."""
         return self.has_teams and self.tier is not Tier.TRIVIAL and not self.is_audit
+
+    def asks(self, decision: Decision) -> bool:
+        """Operations is asked about a deployment even if there is no code for the other teams."""
+        return self.has_leaders or (self.affects_deployment and decision.gates_deployment)
 
 
 def choose_tier(job: Job) -> Plan:
@@ -72,7 +79,13 @@ def plan(job: Job, specialists: Collection[Specialist]) -> Plan:
         units.append(
             Unit(f"unit-{number}", excerpts, tuple(dict.fromkeys(each.name for each in due)))
         )
-    return replace(chosen, units=tuple(units))
+    return replace(chosen, units=tuple(units), affects_deployment=_affects_deployment(job))
+
+
+def _affects_deployment(job: Job) -> bool:
+    if job.inputs.snapshot.is_audit or job.policy.tier is Tier.TRIVIAL:
+        return False
+    return any(any(facts_of_file(file)) for file in job.triage.scannable)
 
 
 def _is_due(specialist: Specialist, paths: list[str], policy: Policy) -> bool:

@@ -50,9 +50,10 @@ def estimate(job: Job, root: Agent) -> Estimate:
         tokens, roles = sum(tokens for _, tokens in own), unit.roles if own else ()
         units.append(PlannedUnit(id=unit.id, paths=unit.paths, roles=roles, input_tokens=tokens))
         calls += own
-    if planned.has_leaders and job.wants_a_model:
+    if job.wants_a_model:
         size = min(OVERVIEW_TOKENS, sum(tokens_of(e) for u in planned.units for e in u.excerpts))
-        names = [each.name for each in root.all_decisions] + [SUMMARY] * root.holds("summary")
+        names = [each.name for each in root.all_decisions if planned.asks(each)]
+        names += [SUMMARY] * (planned.has_leaders and root.holds("summary"))
         calls += [(name, size + ASSUMED_ANSWER_TOKENS) for name in names]
     usage = sum((_call(role, tokens, settings) for role, tokens in calls), Usage())
     return Estimate(

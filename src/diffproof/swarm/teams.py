@@ -13,7 +13,7 @@ from diffproof.swarm.topology import Agent
 async def decide(stages: Stages, agent: Agent, state: State) -> State:
     job, plan = stages.job, state["plan"]
     update: State = {"decided": {}, "runs": {}, "gaps": {}}
-    if agent.decisions and plan.has_leaders:
+    if due := [decision for decision in agent.decisions if plan.asks(decision)]:
         briefing = Briefing(
             state["callers"],
             list(state["findings"].values()),
@@ -25,15 +25,15 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
         stage = f"ask {agent.id}"
         job.clock.start(stage)
         answers = await asyncio.gather(
-            *(ask_for_decision(job, f"{agent.id} {d.name}", d, briefing) for d in agent.decisions)
+            *(ask_for_decision(job, f"{agent.id} {d.name}", d, briefing) for d in due)
         )
-        for decision, (decided, runs, gaps) in zip(agent.decisions, answers, strict=True):
+        for decision, (decided, runs, gaps) in zip(due, answers, strict=True):
             key = f"{agent.id} {decision.name}"
             update["runs"][key], update["gaps"][key] = runs, gaps
             update["decided"] |= {(agent.id, decision.name): decided} if decided else {}
         job.clock.finish(stage, ", ".join(each.verdict for each in update["decided"].values()))
     leads = agent.role == "leader" or (agent.role == "root" and _decides_outside_any_team(agent))
-    if leads and plan.has_teams and (team := _team(stages, agent, state, update)):
+    if leads and (team := _team(stages, agent, state, update)):
         update["teams"] = {agent.id: team}
     return update
 
@@ -45,12 +45,11 @@ def _team(stages: Stages, leader: Agent, state: State, own: State) -> Team | Non
     ]
     name = leader.id.removesuffix("-leader")
     if leader.all_decisions:
-        if not state["plan"].has_leaders:
+        due = [decision for decision in leader.all_decisions if state["plan"].asks(decision)]
+        if not due:
             return None
-        return gate.team_of_decisions(
-            name, decided, is_whole=len(decided) == len(leader.all_decisions)
-        )
-    if not leader.all_specialists:
+        return gate.team_of_decisions(name, decided, is_whole=len(decided) == len(due))
+    if not leader.all_specialists or not state["plan"].has_teams:
         return None
     # The leader who verifies answers for every finding, and any other for its own specialists'.
     answers_for_all = leader.holds("verify") or not stages.root.holds("verify")

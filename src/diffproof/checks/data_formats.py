@@ -1,0 +1,149 @@
+"""Whether a lock file, a notebook or a data file is valid in its format."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable
+from fnmatch import fnmatch
+from functools import partial
+from xml.parsers import expat
+
+import yaml
+
+from diffproof.domain.change import Version
+from diffproof.domain.notebook import InvalidNotebook, parse_notebook
+from diffproof.graph.syntax import Flaw, first_flaw
+
+Parser = Callable[[Version], Flaw | None]
+
+_GO_SUM_LINE = re.compile(r"\s*(?:\S+\s+\S+\s+\S+\s*)?")
+_YARN_WORD = r'(?:"(?:[^"\\]|\\.)*+"|[^\s"]++)'
+# A comment, the heading of a block, or an indented key with its value.
+_YARN_LINE = re.compile(rf"\s*+(?:#.*)?|(?:  )*+\S.*:\s*|(?:  )++{_YARN_WORD} ++{_YARN_WORD}\s*")
+_STRING_OR_TRAILING_COMMA = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[\]}])')
+# A fragment, or a file with entities from elsewhere, fails in other ways and may still be right.
+_CERTAIN_XML_ERRORS = (
+    expat.errors.XML_ERROR_TAG_MISMATCH,
+    expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+    expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
+    expat.errors.XML_ERROR_DUPLICATE_ATTRIBUTE,
+    expat.errors.XML_ERROR_NO_ELEMENTS,
+    expat.errors.XML_ERROR_INVALID_TOKEN,
+)
+
+
+def parser_for(path: str) -> Parser | None:
+    """None for source code, and for a format that is not known here."""
+    name = path.rpartition("/")[2].lower()
+    fits = (p for globs, p in _PARSERS.items() if any(fnmatch(name, g) for g in globs.split()))
+    return next(fits, None)
+
+
+def _parse_as(suffix: str, version: Version) -> Flaw | None:
+    return first_flaw(f"file{suffix}", version.data)
+
+
+_json, _toml, _yaml = (partial(_parse_as, suffix) for suffix in (".json", ".toml", ".yaml"))
+
+
+def _json_with_trailing_commas(version: Version) -> Flaw | None:
+    return _json(Version(_STRING_OR_TRAILING_COMMA.sub(rb"\1", version.data)))
+
+
+def _json_lines(version: Version) -> Flaw | None:
+    """Values may also span lines, since jq and others read and write such streams."""
+    decoder, text, position = json.JSONDecoder(), version.text, 0
+    while start := re.compile(r"\S").search(text, position):
+        try:
+            position = decoder.raw_decode(text, start.start())[1]
+        except json.JSONDecodeError as error:
+            line = text.count("\n", 0, start.start()) + 1
+            return Flaw(line, error.msg.removesuffix(" at"), certain=True)
+        except (ValueError, RecursionError) as error:
+            return Flaw(1, type(error).__name__, certain=False)
+    return None
+
+
+def _notebook(version: Version) -> Flaw | None:
+    if version.notebook:
+        return None
+    try:
+        parse_notebook(version.text)
+    except InvalidNotebook as error:
+        return _json(version) or Flaw(1, str(error), certain=True)
+    return None
+
+
+def _yaml_with_unique_keys(version: Version) -> Flaw | None:
+    """A bad merge often repeats a package's entry, and pnpm then refuses the file."""
+    if flaw := _yaml(version):
+        return flaw
+    # For each open collection, its keys so far (None in a sequence) and its number of nodes.
+    keys: list[set[str] | None] = [None]
+    nodes = [0]
+    for event in yaml.parse(version.data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        seen = keys[-1]
+        if isinstance(event, yaml.ScalarEvent) and seen is not None and nodes[-1] % 2 == 0:
+            if event.value in seen and event.start_mark:
+                return Flaw(event.start_mark.line + 1, "a key is repeated", certain=True)
+            seen.add(event.value)
+        nodes[-1] += isinstance(event, yaml.NodeEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            keys.append(set() if isinstance(event, yaml.MappingStartEvent) else None)
+            nodes.append(0)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            del keys[-1], nodes[-1]
+    return None
+
+
+def _line_by_line(valid: re.Pattern[str], version: Version) -> Flaw | None:
+    lines = enumerate(version.text.split("\n"), 1)
+    wrong = next((number for number, line in lines if not valid.fullmatch(line)), None)
+    return Flaw(wrong, "this line is malformed", certain=True) if wrong else None
+
+
+def _yarn(version: Version) -> Flaw | None:
+    """Yarn 1 has a format of its own, and later versions write YAML."""
+    is_yaml = b"\n__metadata:" in b"\n" + version.data
+    return _yaml(version) if is_yaml else _line_by_line(_YARN_LINE, version)
+
+
+def _xml(version: Version) -> Flaw | None:
+    try:
+        expat.ParserCreate().Parse(version.text, True)
+    except expat.ExpatError as error:
+        message = expat.errors.messages[error.code]
+        return Flaw(error.lineno, message, certain=message in _CERTAIN_XML_ERRORS)
+    return None
+
+
+def _csv(version: Version) -> Flaw | None:
+    """Only a quote that is never closed is wrong in every dialect."""
+    if version.text.count('"') % 2 == 0:
+        return None
+    rows, last_whole = csv.reader(io.StringIO(version.text, newline=""), strict=True), 0
+    try:
+        for _ in rows:
+            last_whole = rows.line_num
+    except csv.Error:
+        return Flaw(last_whole + 1, "a quote is never closed", certain=True)
+    return None
+
+
+# The first name that fits decides.
+_PARSERS: dict[str, Parser] = {
+    "pnpm-lock.yaml": _yaml_with_unique_keys,
+    "yarn.lock": _yarn,
+    "bun.lock": _json_with_trailing_commas,
+    "go.sum go.work.sum": partial(_line_by_line, _GO_SUM_LINE),
+    "*.json *.geojson *.har *.js.map *.css.map package.resolved pipfile.lock composer.lock": _json,
+    "symfony.lock deno.lock flake.lock devbox.lock conan.lock renv.lock module.bazel.lock": _json,
+    "*.toml pipfile cargo.lock poetry.lock pdm.lock uv.lock gopkg.lock": _toml,
+    "*.yaml *.yml pixi.lock podfile.lock pubspec.lock glide.lock chart.lock buf.lock": _yaml,
+    "stack.yaml.lock shard.lock": _yaml,
+    "*.jsonl *.ndjson": _json_lines,
+    "*.ipynb": _notebook,
+    "*.xml *.svg *.csproj": _xml,
+    "*.csv": _csv,
+}

@@ -1,0 +1,118 @@
+"""Reading the cells of a Jupyter notebook, and finding the lines of the file that hold them."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+CELL_MARK = "# %%"
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+# Version 3 of the format keeps a code cell's source under `input`.
+_SOURCE = re.compile(rf'"(?:source|input)"\s*:\s*({_STRING}|\[(?:\s*+{_STRING}\s*+,?)*+\s*\])')
+_INLINE_IMAGE = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
+
+
+class InvalidNotebook(ValueError):
+    """The message says why, and quotes nothing from the file."""
+
+
+@dataclass(frozen=True)
+class Notebook:
+    lines: tuple[str, ...]
+    """The cells' sources as one script. Each cell starts with a line such as `# %% [code]`."""
+    file_lines: tuple[int, ...]
+    """For each of `lines`, the line of the file that holds it. Several can share one."""
+    language: str
+
+    def in_file(self, line: int) -> int:
+        """The number in the file of a line of the script. Both count from 1."""
+        return self.file_lines[line - 1]
+
+
+def read_notebook(text: str) -> Notebook:
+    notebook = parse_notebook(text)
+    stored = _stored_sources(text)
+    lines: list[tuple[int, str]] = []
+    for cell in _cells(notebook):
+        source = _source(cell)
+        # An output or a cell's metadata can have a key named `source` too.
+        found = next((each for each in stored if "".join(s for _, s in each) == source), None)
+        if found is None:
+            raise InvalidNotebook("the source of a cell cannot be located in the file")
+        lines.append((found[0][0], _heading(cell)))
+        for number, line in _numbered_lines(found):
+            is_markdown = cell["cell_type"] == "markdown"
+            lines.append((number, _INLINE_IMAGE.sub("…", line) if is_markdown else line))
+    kernel = notebook.metadata.get("kernelspec")
+    language = kernel.get("language") if isinstance(kernel, dict) else None
+    return Notebook(
+        lines=tuple(line for _, line in lines),
+        file_lines=tuple(number for number, _ in lines),
+        language=str(language or "python").lower(),
+    )
+
+
+def parse_notebook(text: str) -> Any:
+    """Load it as Jupyter does, which opens many notebooks that the format's schema would reject."""
+    import nbformat.reader  # It takes over 100 ms to import.
+
+    try:
+        notebook = nbformat.reader.reads(text)  # type: ignore[no-untyped-call]
+        if all(
+            isinstance(c["cell_type"], str) and _source(c) is not None for c in _cells(notebook)
+        ):
+            return notebook
+    except nbformat.reader.NotJSONError:
+        raise InvalidNotebook("it is not valid JSON") from None
+    except (nbformat.ValidationError, ValueError, TypeError, KeyError, AttributeError):
+        pass
+    except RecursionError:
+        raise InvalidNotebook("it is nested too deeply") from None
+    raise InvalidNotebook("a field that every notebook needs is missing or has the wrong type")
+
+
+def _cells(notebook: Any) -> list[Any]:
+    sheets = [notebook] if notebook["nbformat"] >= 4 else notebook["worksheets"]
+    return [cell for sheet in sheets for cell in sheet["cells"]]
+
+
+def _source(cell: Any) -> str | None:
+    source = cell.get("source", cell.get("input"))
+    return source if isinstance(source, str) else None
+
+
+def _heading(cell: Any) -> str:
+    """Tags are shown because tools act on them, as papermill does on `parameters`."""
+    tags = cell.get("metadata", {}).get("tags")
+    heading = f"{CELL_MARK} [{cell['cell_type']}]" + (f" tags={json.dumps(tags)}" if tags else "")
+    return " ".join(heading.split())
+
+
+def _stored_sources(text: str) -> Iterator[list[tuple[int, str]]]:
+    """The strings of each `source`, by line number, after an empty one on the key's line."""
+    line, position = 1, 0
+    for value in _SOURCE.finditer(text):
+        strings = re.compile(_STRING).finditer(text, *value.span(1))
+        pieces = []
+        for start, piece in [
+            (value.start(), ""),
+            *((s.start(), json.loads(s[0])) for s in strings),
+        ]:
+            line, position = line + text.count("\n", position, start), start
+            pieces.append((line, piece))
+        yield pieces
+
+
+def _numbered_lines(pieces: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Each line of a source, with the number of the string in which it starts."""
+    first, parts = 0, list[str]()
+    for number, piece in pieces:
+        for part in re.findall(r"[^\n]*\n|[^\n]+", piece):
+            first = first if parts else number
+            parts.append(part)
+            if part.endswith("\n"):
+                yield first, "".join(parts).removesuffix("\n").removesuffix("\r")
+                parts = []
+    if parts:
+        yield first, "".join(parts)

@@ -1,12 +1,14 @@
 """The change under review."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
-from diffproof.domain.notebook import InvalidNotebook, Notebook, read_notebook
+from diffproof.domain.notebook import InvalidNotebook, Notebook, read_notebook, unescape_lines
 from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import decode, split_lines, wide_encoding
@@ -86,22 +88,31 @@ class Version:
         return Version(script.encode(errors="replace"), self.mode)
 
     @cached_property
+    def _unescaped(self) -> list[tuple[int, str]]:
+        return list(unescape_lines(self.text)) if self.notebook else []
+
+    @property
+    def unescaped_text(self) -> str:
+        """The text to search for secrets. JSON's escapes would hide those in a notebook."""
+        return "\n".join(line for _, line in self._unescaped) if self.notebook else self.text
+
+    def line_of_unescaped(self, line: int) -> int:
+        """The number in the file of a line of `unescaped_text`."""
+        return self._unescaped[line - 1][0] if self.notebook else line
+
+    @cached_property
     def lines(self) -> list[str]:
         """The file's lines as reports quote them, with secrets masked.
 
-        A notebook's line that stores source is given as that source, which may be several lines.
+        A line of a notebook is given as the source or output it stores, which may hold line breaks.
         """
         if not self.notebook:
             return split_lines(mask(self.text))
         # Dropping the images first saves searching megabytes for secrets.
-        short = (line if len(line) <= MAX_OUTPUT_LINE else "…" for line in split_lines(self.text))
-        lines = mask("\n".join(short)).split("\n")
-        sources: dict[int, list[str]] = {}
-        for number, line in self.numbered_lines():
-            sources.setdefault(number, []).append(line)
-        for number, source in sources.items():
-            lines[number - 1] = "\n".join(source)
-        return lines
+        short = (line if len(line) <= MAX_OUTPUT_LINE else "…" for _, line in self._unescaped)
+        masked = mask("\n".join(short)).split("\n")
+        whole = zip((number for number, _ in self._unescaped), masked, strict=True)
+        return list((_join_by_number(whole) | _join_by_number(self.numbered_lines())).values())
 
     def numbered_lines(self) -> list[tuple[int, str]]:
         """What a model may read, by line number in the file. Of a notebook, only the sources."""
@@ -118,6 +129,11 @@ class Version:
 
     def excerpt(self, start: int, end: int) -> str:
         return "\n".join(self.lines[start - 1 : end])
+
+
+def _join_by_number(lines: Iterable[tuple[int, str]]) -> dict[int, str]:
+    groups = groupby(lines, lambda each: each[0])
+    return {number: "\n".join(line for _, line in group) for number, group in groups}
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ CELL_MARK = "# %%"
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 # Version 3 of the format keeps a code cell's source under `input`.
 _SOURCE = re.compile(rf'"(?:source|input)"\s*:\s*({_STRING}|\[(?:\s*+{_STRING}\s*+,?)*+\s*\])')
+_LIST_ITEM = re.compile(rf"\s*+({_STRING}),?\s*")
 _INLINE_IMAGE = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 
 
@@ -70,6 +71,19 @@ def parse_notebook(text: str) -> Any:
     except RecursionError:
         raise InvalidNotebook("it is nested too deeply") from None
     raise InvalidNotebook("a field that every notebook needs is missing or has the wrong type")
+
+
+def unescape_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines of a valid notebook with JSON's escapes undone, which can split one."""
+    for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+        if item := _LIST_ITEM.fullmatch(line):
+            plain = json.loads(item[1]).removesuffix("\n")
+        elif "\\" in line:
+            plain = re.sub(_STRING, lambda string: f'"{json.loads(string[0])}"', line)
+        else:
+            plain = line
+        valid = plain.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair.
+        yield from ((number, part.removesuffix("\r")) for part in valid.split("\n"))
 
 
 def _cells(notebook: Any) -> list[Any]:

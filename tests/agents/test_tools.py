@@ -131,7 +131,7 @@ def test_a_linked_repository_is_named_and_not_shown(results, tmp_path):
 
 @pytest.mark.parametrize("pattern", ["(a+)+$", r"(a*)*\1\1\1b", "--open-files-in-pager=x"])
 def test_a_pathological_pattern_cannot_hang_a_review(shop, results, monkeypatch, pattern):
-    monkeypatch.setattr("diffproof.git.tree.SEARCH_SECONDS", 1)
+    monkeypatch.setattr("diffproof.git.search.SEARCH_SECONDS", 1)
     shop.commit({"a.txt": ("a" * 5000 + "!\n") * 50}).write({"cart.py": CART})
     [answer] = results(search(pattern))
     assert "a.txt" not in answer

@@ -209,6 +209,7 @@ def test_rebuild_parses_each_blob_once(repo, cli, home):
         "cached": {},
         "other_files": 1,
         "parsed_now": 0,
+        "absent_files": 0,
     }
     assert "61/61" in cli("graph", "rebuild").err
     repo.write({"m0.py": "changed = 1\n"})

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from diffproof.agents.tools import Refusal
+from diffproof.agents.tools import Refusal, ToolFailure
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.roles import McpServer, McpTool
 from diffproof.domain.secrets import mask_with
@@ -60,14 +60,14 @@ class McpClients:
 
     async def call(self, tool: McpTool, arguments: dict[str, Any]) -> str:
         if tool.server not in self._clients:
-            raise Refusal(f"the server '{tool.server}' is not available")
+            raise ToolFailure(f"the server '{tool.server}' is not available")
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 result = await self._clients[tool.server].call_tool(
                     tool.tool, arguments | tool.arguments
                 )
         except Exception as error:  # noqa: BLE001 - whatever a server does, the model is told.
-            raise Refusal(f"the call failed ({self._said(error)})") from None
+            raise ToolFailure(f"the call failed ({self._said(error)})") from None
         text = mask_with(_text_of(result), self._credentials)
         if result.is_error:
             raise Refusal(f"the tool reported an error ({shorten(text, 300)})")

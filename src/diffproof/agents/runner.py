@@ -55,6 +55,8 @@ class Runner:
     run_command: Callable[[str], Awaitable[str]] | None = None
     language: str = ""
     """The policy's language for everything that a role writes for people."""
+    tool_problems: dict[str, set[str]] = field(default_factory=dict)
+    """Each way in which tools were lost or failed, as a sentence, with the roles that it hit."""
 
     async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
         """Ask in a new conversation. The clock starts once it is this task's turn."""
@@ -98,8 +100,19 @@ class Runner:
         endpoint.answered(with_tools=mode == "tools")
         if not task.is_whole(outcome):
             model.forget()
+        self._note_tool_problems(task, endpoint, loop)
         found, confidence = task.tally(outcome)
         return Attempt(run.but(finding_count=found, confidence=confidence), outcome)
+
+    def _note_tool_problems(self, task: Task[A], endpoint: Endpoint, loop: ToolLoop | None) -> None:
+        problems = loop.problems if loop else set()
+        if not loop and self.lookups and task.grants and self.router.settings.tool_turns:
+            problems = {
+                f"{endpoint.name} gave no usable answer with tools, so it answered without them "
+                "and could not read or search the rest of the repository."
+            }
+        for problem in problems:
+            self.tool_problems.setdefault(problem, set()).add(task.role)
 
     def _tool_loop(self, task: Task[A], model: JournaledModel, deadline: float) -> ToolLoop | None:
         metered, journal = model.metered, self.router.journal

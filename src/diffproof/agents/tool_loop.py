@@ -12,7 +12,7 @@ from typing import Any
 from pydantic_ai import FunctionToolset, RunContext, Tool, ToolDefinition
 
 from diffproof.agents.mcp_client import McpClients
-from diffproof.agents.tools import Lookups, Refusal
+from diffproof.agents.tools import Lookups, Refusal, ToolFailure
 from diffproof.domain.review import ToolUse
 from diffproof.domain.roles import MAY_RUN, READ_ONLY, Grants, McpTool
 from diffproof.domain.secrets import mask
@@ -35,6 +35,8 @@ class ToolLoop:
     run: Callable[[str], Awaitable[str]] | None = None
     """Runs a command in the sandbox, if there is one."""
     uses: list[ToolUse] = field(default_factory=list)
+    problems: set[str] = field(default_factory=set)
+    """A sentence for the review about each tool that failed or was withdrawn early."""
     _offered: dict[int, bool] = field(default_factory=dict)
 
     def offers_tools(self, step: int) -> bool:
@@ -42,6 +44,8 @@ class ToolLoop:
         if step not in self._offered:
             within_limits = all(self._offered.values()) and step <= self.turns and self._has_room
             self._offered[step] = within_limits and self.may_go_on(step)
+            if within_limits and not self._offered[step]:
+                self.problems.add("The tools were withdrawn early, as time or budget ran short.")
         return self._offered[step]
 
     @property
@@ -69,8 +73,17 @@ class ToolLoop:
             if not self._has_room:
                 raise Refusal("the limit on look-ups has been reached")
             result = await work()
+        except ToolFailure as failure:
+            result, refusal = f"Refused: {failure}.", str(failure)
+            self.problems.add(f"The tool {name} failed: {refusal}.")
         except Refusal as refused:
             result, refusal = f"Refused: {refused}.", str(refused)
+        except Exception as error:  # noqa: BLE001 - the model is told, and the review notes it.
+            # The cause may name a path of this machine, so only the audit and the note give it.
+            result = "Failed: the tool broke down, so this tells you nothing about the code."
+            refusal = shorten(mask(f"{type(error).__name__}: {error}"), 200).rstrip(".")
+            self.problems.add(f"The tool {name} failed: {refusal}.")
+        result = result.encode(errors="replace").decode()  # No request can hold a lone surrogate.
         if len(result) > LONGEST_RESULT:
             line_end = result.rfind("\n", LONGEST_RESULT // 2, LONGEST_RESULT)
             kept = result[: line_end if line_end > 0 else LONGEST_RESULT]

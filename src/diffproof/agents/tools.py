@@ -3,14 +3,16 @@
 import posixpath
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from diffproof.agents.prompting import one_line, render_row
 from diffproof.domain.paths import is_credential
 from diffproof.domain.unit import Row
 from diffproof.domain.vocabulary import Question
 from diffproof.git.objects import SYMLINK_MODE
-from diffproof.git.run import GitError
-from diffproof.graph.ask import ask
+from diffproof.git.run import GitTimeout
+from diffproof.git.search import CostlyPattern, Searcher
+from diffproof.graph.ask import ask, describe_absent_files, name_files
 from diffproof.graph.graph import Graph, Hit
 
 MOST_LINES = 250
@@ -24,10 +26,18 @@ class Refusal(Exception):
     pass
 
 
+class ToolFailure(Refusal):
+    """The tool broke, through no fault of the model's request."""
+
+
 @dataclass(frozen=True)
 class Lookups:
     graph: Graph
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        return Searcher(self.graph.home.tree)
 
     def read_file(
         self, path: str, start_line: int | None = None, end_line: int | None = None
@@ -45,13 +55,19 @@ class Lookups:
             raise Refusal(f"a pattern is one line of 1 to {_LONGEST_PATTERN} characters")
         tree = self.graph.home.tree
         try:
-            places = list(tree.search(pattern))
-        except GitError as error:
-            raise Refusal(f"that search is too costly ({error.complaint})") from None
-        versions = tree.read_many(dict.fromkeys(path for path, _ in places[:MOST_HITS]))
-        found = [_listed(f"{p}:{n}", versions[p].excerpt(n, n)) for p, n in places[:MOST_HITS]]
-        more = ["There are more; narrow the pattern."] * (len(places) > MOST_HITS)
-        return "\n".join(found + more) or "No match."
+            matches = self._searcher.search(pattern, MOST_HITS + 1)
+        except CostlyPattern as error:
+            raise Refusal(f"that search is too costly ({error})") from None
+        # What was left out comes first, because a long result is cut at its end.
+        left_out = {"missing from this partial clone": tree.absent, "too large": tree.too_large}
+        lines = [
+            one_line(f"Not searched: {name_files(paths)}, {why}.")
+            for why, paths in left_out.items()
+            if paths
+        ]
+        lines += [_listed(f"{p}:{n}", text) for p, n, text in matches[:MOST_HITS]] or ["No match."]
+        more = ["There are more; narrow the pattern."] * (len(matches) > MOST_HITS)
+        return "\n".join(lines + more)
 
     def graph_query(self, kind: Question, symbol: str) -> str:
         if not 0 < len(symbol) <= _LONGEST_PATTERN or not symbol.isprintable():
@@ -59,16 +75,18 @@ class Lookups:
         try:
             with self._lock:
                 answers = ask(self.graph, kind, symbol)
-        except GitError as error:
+        except GitTimeout as error:
             raise Refusal(f"that query is too costly ({error.complaint})") from None
-        lines = []
+        lines = [one_line(note) for note in describe_absent_files(self.graph)]
         for heading, hits in answers.items():
             lines += [one_line(f"{heading}: {len(hits)}"), *map(self._described, hits[:MOST_HITS])]
         if answers and self.graph.most_files:
             lines.append(
                 f"Up to {self.graph.most_files} likely files were read; search_code reads all."
             )
-        return "\n".join(lines) or "The graph knows no such definition; try search_code."
+        if not answers:
+            lines.append("The graph knows no such definition; try search_code.")
+        return "\n".join(lines)
 
     def _described(self, hit: Hit) -> str:
         return _listed(str(hit), "(not shown)" if hit.repository else self.graph.code_at(hit))
@@ -82,6 +100,8 @@ class Lookups:
             raise Refusal("credential files are never read")
         if version := tree.read(path):
             return version.lines
+        if path in tree.absent:
+            raise Refusal("that file exists, but this partial clone lacks its content")
         if entry := tree.entries.get(path):
             is_link = entry.mode == SYMLINK_MODE
             raise Refusal(

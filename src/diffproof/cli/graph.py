@@ -60,12 +60,15 @@ def query(
 ) -> None:
     """Find a symbol's definition, references, callers, callees or tests, or a file's importers."""
     from diffproof.cli.output import write_json, write_text
+    from diffproof.report.safety import one_line
     from diffproof.report.tables import render_hits
     from diffproof.service.query import query_graph
     from diffproof.service.settings import load_settings
 
     settings = load_settings(options.given(linked=options.absolute(link)))
-    answers = query_graph(folder, kind, symbol, settings)
+    answers = query_graph(
+        folder, kind, symbol, settings, lambda note: typer.echo(one_line(note), err=True)
+    )
     if form is Format.JSON:
         write_json([{"about": heading} | hit for heading, hits in answers.items() for hit in hits])
     else:
@@ -83,5 +86,7 @@ def _write_status(result: "Status", form: Format) -> None:
     for language, files in result.files.items():
         typer.echo(f"{language:<11} {files:>7,} files, {result.cached.get(language, 0):,} cached")
     typer.echo(f"{'Other':<11} {result.other_files:>7,} files, left to text search")
+    if result.absent_files:
+        typer.echo(f"{'Absent':<11} {result.absent_files:>7,} files, not in this partial clone")
     if result.parsed_now:
         typer.echo(f"Parsed {result.parsed_now:,} just now.")

@@ -59,6 +59,11 @@ class Git:
     def using(self, **variables: str) -> "Git":
         return replace(self, variables={**self.variables, **variables})
 
+    def offline(self) -> "Git":
+        """A git that fails where it would fetch a partial clone's missing object."""
+        # Older versions, such as 2.30, ignore the first. The second leaves them no transport.
+        return self.using(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
+
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self.run_with_warnings(*arguments, stdin=stdin)[0]
 

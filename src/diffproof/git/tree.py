@@ -1,24 +1,23 @@
-"""The files of one git tree, to read and to search. Nothing here touches the working tree."""
+"""The files of one git tree. Nothing here touches the working tree."""
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 from diffproof.domain.change import Version
-from diffproof.domain.limits import MB
+from diffproof.domain.limits import MAX_SOURCE_BYTES, MB
 from diffproof.domain.paths import is_credential
-from diffproof.domain.secrets import MASK, mask
+from diffproof.git.blobs import Blobs, is_text
 from diffproof.git.objects import Entry, Objects
-from diffproof.git.run import GitError, GitTimeout, readable
+from diffproof.git.run import Git, readable
 
-SEARCH_SECONDS = 10
 _WORD_SEARCH_SECONDS = 60
 _WORDS_PER_SEARCH = 400
 _MOST_WORD_BYTES = 64 * MB
-_MOST_MATCH_BYTES = 2 * MB
-_OVER_A_LIMIT = re.compile(r"pcre2?_\w+ failed with error code .*limit")
-_GREP = [
+GREP = [
     *("grep", "-z", "--text", "--full-name", "--no-color", "--no-column", "--no-textconv"),
     "--no-recurse-submodules",
 ]
@@ -37,10 +36,44 @@ class Tree:
         self.oid = oid
         self._hidden = hidden
         self._versions: dict[str, Version | None] = dict(known or {})
+        self._may_download = True
+
+    def with_downloads(self, *, allowed: bool) -> "Tree":
+        """The same tree. Without downloads, reading leaves out what a partial clone lacks."""
+        other = copy.copy(self)
+        other._may_download = allowed
+        return other
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
         return self.objects.listing(self.oid)
+
+    @cached_property
+    def absent(self) -> frozenset[str]:
+        """The files that may be read, but whose content the repository lacks."""
+        lacking = (path for path, each in self.entries.items() if each.oid in self._missing_blobs)
+        return frozenset(filter(self.shows, lacking))
+
+    @cached_property
+    def _missing_blobs(self) -> frozenset[str]:
+        if not self.entries:  # Listing also fetches the folders that a treeless clone lacks.
+            return frozenset()
+        # Of git's ways to ask this, only rev-list neither fetches a missing blob nor fails on it.
+        answer = self.objects.git.line(
+            "rev-list", "--objects", "--missing=print", "--quiet", self.oid, "--"
+        )
+        return frozenset(line.removeprefix("?") for line in answer.split())
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """The size of each file that may be read and is not absent."""
+        paths = [path for path in self.entries if self.shows(path) and path not in self.absent]
+        sizes = Blobs(self.objects.git.offline()).sizes(self.entries[path].oid for path in paths)
+        return {path: sizes[self.entries[path].oid] for path in paths}
+
+    @cached_property
+    def too_large(self) -> frozenset[str]:
+        return frozenset(path for path, size in self.sizes.items() if size > MAX_SOURCE_BYTES)
 
     def shows(self, path: str) -> bool:
         """Whether the path is an ordinary file that may be read."""
@@ -53,78 +86,53 @@ class Tree:
     def read_many(self, paths: Iterable[str]) -> dict[str, Version]:
         """Those of the files that are shown, are text, and are not too large."""
         wanted = [path for path in paths if self.shows(path)]
-        unread = {path: self.entries[path] for path in wanted if path not in self._versions}
-        blobs = dict(self.objects.blobs.sources(entry.oid for entry in unread.values()))
-        for path, entry in unread.items():
-            self._versions[path] = (
-                Version(blobs[entry.oid], entry.mode) if entry.oid in blobs else None
-            )
+        if wanted and not self._may_download:
+            wanted = [path for path in wanted if path not in self.absent]
+        unread = [path for path in wanted if path not in self._versions]
+        sizes = self.objects.blobs.sizes(self.entries[path].oid for path in unread)
+        found = dict(self._load({path: sizes[self.entries[path].oid] for path in unread}))
+        self._versions |= {path: found.get(path) for path in unread}
         return {path: version for path in wanted if (version := self._versions[path])}
 
+    def read_all(self) -> Iterator[tuple[str, Version]]:
+        """Every readable file that is not absent, without keeping the whole tree in memory."""
+        for path, version in self._load(self.sizes):
+            yield path, self._versions.get(path) or version
+
+    def _load(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, Version]]:
+        names: dict[str, list[str]] = {}
+        for path, size in sizes.items():
+            if size <= MAX_SOURCE_BYTES:
+                names.setdefault(self.entries[path].oid, []).append(path)
+        blobs = self.objects.blobs.read({oid: sizes[paths[0]] for oid, paths in names.items()})
+        for oid, data in blobs:
+            for path in names[oid] if is_text(data) else ():
+                yield path, Version(data, self.entries[path].mode)
+
     def files_with(self, words: Sequence[str], suffixes: Iterable[str]) -> dict[str, Counter[str]]:
-        """For each word, how often it stands in each file of these kinds."""
+        """For each word, how often it stands in each file of these kinds that is not absent."""
         found: dict[str, Counter[str]] = {word: Counter() for word in words}
         kinds = [f"*{suffix}" for suffix in suffixes]
         for start in range(0, len(words), _WORDS_PER_SEARCH):
             batch = words[start : start + _WORDS_PER_SEARCH]
             pattern = "|".join(re.sub(r"([^\w-])", r"[\1]", word) for word in batch)
-            output = self.objects.git.opening(
-                *(*_GREP, "--no-line-number", "-owE", "-e", pattern),
-                *(self.oid, "--", *kinds),
-                size=_MOST_WORD_BYTES,
-                seconds=_WORD_SEARCH_SECONDS,
-            )
-            for (path, word), times in Counter(_rows(self.oid, output, rb"(.*)\n")).items():
+            with self._grep_source() as (git, source):
+                output = git.offline().opening(
+                    *(*GREP, "--no-line-number", "-owE", "-e", pattern, source, "--", *kinds),
+                    size=_MOST_WORD_BYTES,
+                    seconds=_WORD_SEARCH_SECONDS,
+                )
+            rows = re.findall(rf"(?:{self.oid}:)?([^\0]*)\0(.*)\n".encode(), output)
+            for (path, word), times in Counter(rows).items():
                 found.setdefault(readable(word), Counter())[readable(path)] = times
         return found
 
-    def search(self, pattern: str) -> Iterator[tuple[str, int]]:
-        """The files and lines that match. An invalid regular expression is taken as text."""
-        shown = self._as_shown
-        for dialect in ("-P", "-E", "-F"):
-            try:
-                output = self.objects.git.opening(
-                    *(*_GREP, "-no", dialect, "-e", pattern, shown, "--"),
-                    size=_MOST_MATCH_BYTES,
-                    seconds=SEARCH_SECONDS,
-                )
-            except GitError as error:
-                is_costly = isinstance(error, GitTimeout) or _OVER_A_LIMIT.search(error.complaint)
-                if is_costly or dialect == "-F":
-                    raise
-            else:
-                for path, line in dict.fromkeys(_rows(shown, output, rb"(\d+)\0.*")):
-                    yield readable(path), int(line)
-                return
-
-    @cached_property
-    def _as_shown(self) -> str:
-        """A tree of only what `read` gives, with its secrets masked.
-
-        Whether a pattern fails or runs out of time depends on all the text that it is tried on. So
-        it must never meet hidden text, or it could spell that out a character at a time.
-        """
-        entries: dict[str, list[Entry]] = {}
-        for path, entry in self.entries.items():
-            if self.shows(path):
-                entries.setdefault(entry.oid, []).append(entry)
-        shown = []
-        for oid, data in self.objects.blobs.sources(entries):
-            for entry in entries[oid]:
-                masked = self._masked(entry.path, data)
-                shown.append(entry._replace(oid=self._stored(masked)) if masked else entry)
-        with self.objects.index(entries=shown) as git:
-            return git.line("write-tree")
-
-    def _masked(self, path: str, data: bytes) -> str | None:
-        """None if it holds no secret. A version that was read may hide more than `mask` does."""
-        known = self._versions.get(path)
-        text = "\n".join(known.lines) if known else mask(Version(data).text)
-        return text if MASK in text else None
-
-    def _stored(self, text: str) -> str:
-        return self.objects.git.line("hash-object", "-w", "--stdin", stdin=text.encode())
-
-
-def _rows(tree: str, output: bytes, after_path: bytes) -> list[tuple[bytes, bytes]]:
-    return re.findall(tree.encode() + rb":([^\0]*)\0" + after_path, output)
+    @contextmanager
+    def _grep_source(self) -> Iterator[tuple[Git, str]]:
+        """The tree or, as git grep would fetch its missing blobs, an index of the other files."""
+        if not self._missing_blobs:
+            yield self.objects.git, self.oid
+            return
+        present = (each for each in self.entries.values() if each.oid not in self._missing_blobs)
+        with self.objects.index(entries=present) as git:
+            yield git, "--cached"

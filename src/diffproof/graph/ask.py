@@ -1,13 +1,15 @@
 """Answering a question as a person or a model words it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
+from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Question
 from diffproof.graph.graph import Graph, Hit
 from diffproof.graph.languages import LANGUAGES
 from diffproof.graph.links import Link, Symbol
 
 _MOST_NAMESAKES = 10
+MAX_FILES_NAMED = 3
 
 
 def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
@@ -34,6 +36,25 @@ def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
     if unanswered := len(symbols[_MOST_NAMESAKES:]):
         answers[f"{unanswered} more have this name; write Owner.name or PATH:name for one"] = []
     return answers
+
+
+def describe_absent_files(graph: Graph) -> Iterator[str]:
+    """A sentence for each repository that lacks some of its files' content."""
+    for index in (graph.home, *graph.linked):
+        if absent := index.tree.absent:
+            where = f"the linked repository {index.name}" if index.name else "the repository"
+            # Paths in a linked repository are not for the models, or for the review's readers.
+            which = count(len(absent), "file") if index.name else name_files(absent)
+            yield (
+                f"{which} could not be searched, because {where} lacks the content, "
+                "as a partial clone does. Callers and definitions there are not seen."
+            )
+
+
+def name_files(paths: Collection[str]) -> str:
+    """As in `5 files (a, b, c, …)`."""
+    names = sorted(paths)[:MAX_FILES_NAMED] + ["…"] * (len(paths) > MAX_FILES_NAMED)
+    return f"{count(len(paths), 'file')} ({', '.join(names)})"
 
 
 def _files(graph: Graph, subject: str) -> Iterable[str]:

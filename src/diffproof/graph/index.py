@@ -20,9 +20,9 @@ def cache_key(path: str, oid: str) -> str:
 class Index:
     def __init__(self, tree: Tree, cache: GraphCache | None = None, name: str = "") -> None:
         """`name` is set for a linked repository."""
-        self.tree = tree
+        self.tree = tree.with_downloads(allowed=False)
         self.name = name
-        self.modules = Modules(tree)
+        self.modules = Modules(self.tree)
         self._cache = cache
         self._facts: dict[str, Facts] = {}
         self._mentions: dict[tuple[str, str | None], Counter[str]] = {}

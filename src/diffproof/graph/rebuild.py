@@ -29,6 +29,8 @@ class Status:
     other_files: int
     """Those in no language that is parsed. Text search covers them."""
     parsed_now: int = 0
+    absent_files: int = 0
+    """Those whose content a partial clone lacks."""
 
 
 def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> Status:
@@ -38,8 +40,9 @@ def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> Status:
     return Status(
         files=dict(Counter(names.values()).most_common()),
         cached=dict(Counter(names[path] for path, key in keys.items() if key in held)),
-        other_files=len(tree.entries) - len(keys),
+        other_files=len(tree.entries) - len(keys) - len(tree.absent),
         parsed_now=parsed_now,
+        absent_files=len(tree.absent),
     )
 
 
@@ -57,7 +60,8 @@ def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None])
 
 
 def _sources(tree: Tree) -> list[Source]:
-    return [(p, entry.oid) for p, entry in tree.entries.items() if language_of(p) and tree.shows(p)]
+    present = (path for path in tree.entries if path not in tree.absent)
+    return [(p, tree.entries[p].oid) for p in present if language_of(p) and tree.shows(p)]
 
 
 def _parse_all(tree: Tree, sources: list[Source]) -> Iterator[list[tuple[str, bytes]]]:

@@ -132,7 +132,10 @@ class _Tools:
 
     def graph_query(self, kind: Question, symbol: str) -> Json:
         """A symbol's definition, references, callers, callees or tests, or a file's importers."""
-        return query_graph(self.base.folder, kind, symbol, load_settings(self.base.flags))
+        notes: list[str] = []
+        settings = load_settings(self.base.flags)
+        answers = query_graph(self.base.folder, kind, symbol, settings, notes.append)
+        return {note: [] for note in notes} | answers
 
     def _start(self, request: Request, wait_seconds: float) -> Json:
         started, finished = Future[str](), Future[Review]()

@@ -1,0 +1,55 @@
+"""The words that every match of a regular expression must hold.
+
+A search uses them to pass over most files without the cost of masking their secrets.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from re import _parser  # type: ignore[attr-defined]  # The standard library has no public parser.
+from typing import Any
+
+from diffproof.domain.secrets import MASK
+
+_WORD = re.compile(r"\w{3,}", re.ASCII)
+# Syntax that Python's parser reads differently from PCRE, or warns about: nested and POSIX classes,
+# set operators, spaces in a count, flags other than `i`, and escapes that name a character.
+_DIALECT_SPECIFIC = re.compile(
+    r"\[\[|\[[:.=]|--|&&|~~|\|\||\{[\d,]*\s|\(\?(?![:=!<]|i\))|\\[\dNuUx]"
+)
+
+
+def words_in(text: str) -> tuple[str, ...]:
+    """The longest word of a literal text, in lower case, or nothing.
+
+    Masking puts no word into a file but that of the mask. So a file that lacks any other word
+    before it is masked lacks it afterwards too.
+    """
+    words = [word for word in map(str.lower, _WORD.findall(text)) if word not in MASK.lower()]
+    return (max(words, key=len),) if words else ()
+
+
+def required_words(pattern: str) -> tuple[str, ...]:
+    """Every match of this PCRE pattern holds one of these words. Empty if that is not known."""
+    if _DIALECT_SPECIFIC.search(pattern):
+        return ()
+    try:
+        return _required_by(_parser.parse(pattern))
+    except (re.error, OverflowError, RecursionError):
+        return ()
+
+
+def _required_by(sequence: Iterable[tuple[Any, Any]]) -> tuple[str, ...]:
+    """Each part of a sequence is required, so the part with the longest words is chosen."""
+    choices = []
+    for kind, parts in groupby(sequence, lambda part: part[0]):
+        values = [value for _, value in parts]
+        if kind is _parser.LITERAL:
+            choices.append(words_in("".join(map(chr, values))))
+        elif kind is _parser.SUBPATTERN:
+            choices += [_required_by(group) for *_, group in values]
+        elif kind is _parser.BRANCH:
+            for _, branches in values:
+                words = [_required_by(branch) for branch in branches]
+                choices.append(sum(words, ()) if all(words) else ())
+    return max(choices, key=lambda words: min(map(len, words), default=0), default=())

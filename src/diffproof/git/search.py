@@ -1,0 +1,148 @@
+"""Searching a tree for a model's regular expression, in the text that the model may read.
+
+Whether a pattern matches, fails or runs out of time depends on all the text that it is tried on.
+So it never meets a hidden file or an unmasked secret, which it could spell out a character at a
+time. The masked text goes, a batch at a time, through a temporary file to `git grep`, which can be
+killed. Nothing is downloaded, and nothing is written to any object store.
+"""
+
+import re
+import tempfile
+import time
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from diffproof.domain.change import Version
+from diffproof.domain.limits import MB
+from diffproof.git.pattern import required_words, words_in
+from diffproof.git.run import Git, GitError, GitTimeout
+from diffproof.git.tree import GREP, Tree
+
+SEARCH_SECONDS = 10
+"""For matching one pattern. Reading and masking take time in proportion to the tree alone."""
+MAX_BATCH_CHARACTERS = 1 * MB
+MAX_CACHED_CHARACTERS = 64 * MB
+_BATCH_FILE = "batch.txt"
+_OVER_A_LIMIT = re.compile(r"pcre2?_\w+ failed with error code")
+
+
+class CostlyPattern(Exception):
+    """The pattern ran out of time, or went past one of the engine's own limits."""
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+class _MaskedFile(NamedTuple):
+    path: str
+    numbers: range | list[int]
+    """The number in the file of each line of `text`."""
+    text: str
+
+
+@dataclass
+class Searcher:
+    tree: Tree
+    _cache: dict[str, _MaskedFile] = field(default_factory=dict)
+    _cached_characters: int = 0
+
+    def search(self, pattern: str, limit: int) -> list[Match]:
+        """Up to `limit` lines that match. An invalid regular expression is taken as text."""
+        matches: list[Match] = []
+        with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
+            grep = _Grep(Path(folder), pattern, SEARCH_SECONDS)
+            for batch in self._batches(grep.choose_dialect()):
+                matches += _matches_in(batch, grep)
+                if len(matches) >= limit:
+                    break
+        return sorted(matches)[:limit]
+
+    def _batches(self, words: tuple[str, ...]) -> Iterator[list[_MaskedFile]]:
+        batch, size = [], 0
+        for path, version in self.tree.read_all():
+            if not _may_match(version.text, words):
+                continue
+            # The word may have been inside a secret, and that must make no difference.
+            if (file := self._mask(path, version)).numbers and _may_match(file.text, words):
+                batch.append(file)
+                size += len(file.text)
+            if size >= MAX_BATCH_CHARACTERS:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _mask(self, path: str, version: Version) -> _MaskedFile:
+        if path in self._cache:
+            return self._cache[path]
+        file = _MaskedFile(path, range(1, len(version.lines) + 1), "\n".join(version.lines))
+        if self._cached_characters < MAX_CACHED_CHARACTERS:
+            self._cache[path] = file
+            self._cached_characters += len(file.text)
+        return file
+
+
+def _may_match(text: str, words: tuple[str, ...]) -> bool:
+    return not words or any(map(text.lower().__contains__, words))
+
+
+def _matches_in(batch: list[_MaskedFile], grep: "_Grep") -> Iterator[Match]:
+    starts = list(accumulate((len(file.numbers) for file in batch), initial=0))
+    for row, text in grep.run("".join(f"{file.text}\n" for file in batch)):
+        index = bisect_right(starts, row) - 1
+        yield Match(batch[index].path, batch[index].numbers[row - starts[index]], text)
+
+
+@dataclass
+class _Grep:
+    """One pattern, with one time limit for all the text that it is tried on."""
+
+    folder: Path
+    pattern: str
+    seconds_left: float
+    dialect: str = "-F"
+
+    def choose_dialect(self) -> tuple[str, ...]:
+        """Take the first that accepts the pattern, and return the words that a match needs."""
+        if self._accepts("-P"):
+            return required_words(self.pattern)
+        if self._accepts("-E"):  # git can be built without PCRE.
+            return ()
+        self.dialect = "-F"
+        return words_in(self.pattern)
+
+    def _accepts(self, dialect: str) -> bool:
+        self.dialect = dialect
+        try:
+            self.run("")
+        except GitError:
+            return False
+        return True
+
+    def run(self, text: str) -> list[tuple[int, str]]:
+        """The lines that match, counted from 0."""
+        size = (self.folder / _BATCH_FILE).write_bytes(text.encode(errors="replace"))
+        git = Git(self.folder).using(GIT_CEILING_DIRECTORIES=str(self.folder.parent))
+        started = time.monotonic()
+        try:
+            output = git.opening(
+                *(*GREP, "--no-index", "-nh", self.dialect, "-e", self.pattern, "--", _BATCH_FILE),
+                size=size + 10 * text.count("\n") + 1,  # Every line, with its number.
+                seconds=max(self.seconds_left, 0),
+            )
+        except GitTimeout:
+            raise CostlyPattern(f"no answer in {SEARCH_SECONDS:g} s") from None
+        except GitError as error:
+            if _OVER_A_LIMIT.search(error.complaint):
+                raise CostlyPattern(error.complaint) from None
+            raise
+        self.seconds_left -= time.monotonic() - started
+        rows = re.findall(r"(\d+)\0(.*)\n", output.decode(errors="replace"))
+        return [(int(number) - 1, line) for number, line in rows]

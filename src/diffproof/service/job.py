@@ -57,7 +57,8 @@ def with_runner(job: Job, journal: Journal, servers: Mapping[str, McpServer]) ->
     from diffproof.llm.router import Router
 
     router = Router(job.settings, journal)
-    runner = Runner(router, Lookups(job.graph), McpClients(servers), job.clock.listen)
+    lookups, mcp = Lookups(job.graph), McpClients(servers)
+    runner = Runner(router, lookups, mcp, job.clock.listen, language=job.policy.language)
     return replace(job, runner=runner)
 
 

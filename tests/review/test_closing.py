@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.pulls import flags_the_flaw
+from tests.support.recheck import fixed_in
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim, new_test
 from tests.support.server import Error, claim, verdicts
 
@@ -19,9 +20,10 @@ def test_a_finding_is_open_until_its_last_site_is_mended(branch, model):
     [same] = branch({second: "import os\n" + FLAWED_CART})["findings"]
     assert (same["id"], [site["start_line"] for site in same["sites"]]) == (finding["id"], [4])
 
-    model.script = lambda call: None
+    model.says(verifier=verdicts({"action": "drop", "fixed_in": first}, "keep"))
     [left] = branch({first: MENDED})["findings"]
     assert (left["id"], left["path"], left["sites"]) == (finding["id"], second, [])
+    model.says(verifier=fixed_in(second))
     assert [f["reason"] for f in branch({second: MENDED})["withheld"]] == ["fixed"]
 
 
@@ -39,7 +41,7 @@ def test_neither_a_move_to_a_helper_nor_an_unread_rewrite_closes_it(branch, mode
 def test_making_its_file_unreadable_does_not_close_it(branch, model, monkeypatch, padding):
     [before] = branch({"cart.py": FLAWED_CART})["findings"]
     monkeypatch.setattr("diffproof.review.triage.MAX_SOURCE_BYTES", len(FLAWED_CART))
-    model.script = lambda call: verdicts("drop") if call.role == "verifier" else None
+    model.script = lambda call: fixed_in("cart.py") if call.role == "verifier" else None
     [after] = branch({"cart.py": FLAWED_CART + padding})["findings"]
     assert (after["id"], after["blocking"], after["quote"]) == (before["id"], True, "")
 
@@ -63,7 +65,7 @@ def test_a_fault_that_is_put_back_is_found_again(branch, model):
 
 def test_a_fix_in_another_file_can_be_undone(branch, model):
     branch({"cart.py": FLAWED_CART})
-    model.script = lambda call: verdicts("drop") if call.role == "verifier" else None
+    model.script = lambda call: fixed_in("caller.py") if call.role == "verifier" else None
     assert branch({"caller.py": "# It pads the list.\n"})["exit"] == 0
     assert branch()["read"] == set()
     model.script = flags_the_flaw

@@ -1,14 +1,18 @@
 """The verifier, which tries to refute the specialists' findings."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
+
+from pydantic import BaseModel, Field
 
 from diffproof.agents.answers import Ruling, Rulings, SecondRulings
 from diffproof.agents.prompting import Assignment, render
 from diffproof.agents.task import Task
+from diffproof.domain.change import Change
 from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.roles import READ_ONLY
+from diffproof.domain.text import squash
 from diffproof.domain.unit import Unit
 
 VERIFIER = "verifier"
@@ -36,9 +40,68 @@ def verifier_task(findings: Sequence[Finding], unit: Unit, assignment: Assignmen
     )
 
 
-def recheck_task(findings: Sequence[Finding], unit: Unit, assignment: Assignment) -> Task[Rulings]:
-    """Whether findings of an earlier version are still there."""
-    return replace(verifier_task(findings, unit, assignment), instructions=render("recheck"))
+class Recheck(Ruling):
+    fixed_in: str | None = Field(
+        default=None, description="With drop: the path of the file whose code shows the fix."
+    )
+
+
+class Rechecks(BaseModel):
+    """Report one verdict for each candidate."""
+
+    verdicts: list[Recheck]
+
+
+def recheck_task(
+    findings: Sequence[Finding],
+    first_quotes: Mapping[str, str],
+    unit: Unit,
+    assignment: Assignment,
+) -> Task[Rechecks]:
+    """Whether findings of an earlier version are still there.
+
+    `first_quotes` holds, by id, what a finding quoted before its code was rewritten.
+    """
+    rewritten = {n: first_quotes[f.id] for n, f in enumerate(findings) if f.id in first_quotes}
+    candidates = render("candidates", findings=findings)
+
+    def rulings(answer: Rechecks) -> Collection[Recheck]:
+        return usable_rechecks(answer, findings, unit, assignment.change).values()
+
+    return Task(
+        role=VERIFIER,
+        unit=unit.id,
+        paths=unit.paths,
+        instructions=render("recheck"),
+        context=assignment.context(unit),
+        brief=f"{candidates}\n\n{render('rewritten', first_quotes=rewritten)}",
+        grants=READ_ONLY,
+        answer=Rechecks,
+        tally=lambda answer: (sum(each.action != "drop" for each in rulings(answer)), None),
+        is_whole=lambda answer: len(rulings(answer)) == len(findings),
+    )
+
+
+def usable_rechecks(
+    answer: Rechecks, findings: Sequence[Finding], unit: Unit, change: Change
+) -> dict[int, Recheck]:
+    """The ruling on each finding, except a `drop` that does not say where the fix is."""
+    return {
+        index: ruling
+        for index, ruling in rulings_by_index(answer.verdicts, len(findings)).items()
+        if ruling.action != "drop" or _says_where(ruling, findings[index], unit, change)
+    }
+
+
+def _says_where(ruling: Recheck, finding: Finding, unit: Unit, change: Change) -> bool:
+    """It names a changed file or the finding's own, or quotes code that it was shown."""
+    said = f"{ruling.fixed_in or ''} {ruling.reasoning}"
+    names = {path.rpartition("/")[2] for path in (finding.path, *change.by_path)}
+    named = (name for name in names if name in said)
+    if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said, re.ASCII) for name in named):
+        return True
+    shown = squash("".join(row.text for excerpt in unit.excerpts for row in excerpt.rows))
+    return any(squash(code) in shown for code in re.findall(r"`([^`\s][^`]*)`", said))
 
 
 def retrial_task(

@@ -29,6 +29,8 @@ class Remembered(Record):
     """Otherwise it quotes a caller of changed code."""
     sites: tuple[RememberedSite, ...] = ()
     """Its other sites, with what it takes to find each again."""
+    first_quote: str = ""
+    """What it quoted before its code was rewritten. If this is set, its lines are a best guess."""
 
 
 class Said(Record):
@@ -46,6 +48,8 @@ class Memory(Record):
     commit: str = ""
     files: dict[str, Seen] = {}
     findings: tuple[Remembered, ...] = ()
+    edits: tuple[str, ...] = ()
+    """A hash of each edit in the change, by which the next review knows what a push wrote."""
     spent: Usage = Usage()
     """By this review and all those before it."""
     walkthrough: str = ""

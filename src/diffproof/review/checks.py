@@ -70,6 +70,11 @@ def run_checks(job: Job, only: Collection[str] = ()) -> Checked:
     return checked
 
 
+def find_checks_that_ran(job: Job, gaps: Iterable[Gap]) -> set[str]:
+    """The names of those that were run and did not fail."""
+    return {name for name, _ in _checks(job)} - {gap.source for gap in gaps}
+
+
 def diagnose_patch(job: Job, tree: str) -> list[str]:
     """What the checks would say of a change from the reviewed tree to this one."""
     snapshot = job.inputs.snapshot.but(

@@ -32,7 +32,7 @@ _PLACES_NAMED = 5
 
 
 def hints_from_before(job: Job) -> Iterator[Hint]:
-    """A finding whose lines were rewritten closes, unless a specialist raises it again."""
+    """Point the specialists to each open finding whose lines were rewritten."""
     remembered = job.inputs.earlier.findings if job.inputs.earlier else ()
     for finding in (part.finding for each in remembered for part in apart(each)):
         if finding.reason is None and not finding.from_check and not relocated(finding, job):

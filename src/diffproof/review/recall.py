@@ -1,43 +1,62 @@
 """Joining this review's findings with the last one's, so that each keeps one id for its life."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 
-from diffproof.checks.analysers.installed import program_of, wanted
+from diffproof.checks.imported import IMPORTED
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.review import CheckRun, Gap
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Reason, Standing
 from diffproof.review import tests
+from diffproof.review.carry import carry_over
+from diffproof.review.checks import find_checks_that_ran
+from diffproof.review.edits import Rewrites
 from diffproof.review.job import Job
 from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
-from diffproof.review.relocate import at_the_nearest_change, relocated
+from diffproof.review.relocate import REWRITTEN, at_the_nearest_change, relocated
 from diffproof.review.sites import together, whole_id
+
+SAME_FAULT_AT_A_REWRITE = 0.2
+"""Less likeness is needed where a new finding is on the lines that replaced an earlier one's."""
+_PLACE = {*Site.model_fields, "quote", "symbol", "anchor_line", "fingerprint"}
 
 
 def earlier_checks(job: Job, ran: Sequence[CheckRun], gaps: Iterable[Gap]) -> Iterator[Finding]:
     """Each is fixed, unless it is raised again, or its check could not say this time."""
-    silent = {gap.source for gap in gaps}
-    silent |= {check.name for check in ran if check.status not in ("passed", "failed")}
-    if ran and all(check.name in silent for check in ran):
-        silent.add(tests.BUILD)
-    silent |= {analyser.name for analyser in wanted(job.settings) if not program_of(analyser)}
     assert job.inputs.earlier
-    for finding in (each.finding for each in job.inputs.earlier.findings):
-        if finding.from_check:
-            yield _unless_silent(
-                finding.but(reason=None, reason_detail=None, fix=None), job, silent
-            )
+    finished, rewrites = find_checks_that_ran(job, gaps), Rewrites(job)
+    for remembered in (each for each in job.inputs.earlier.findings if each.finding.from_check):
+        finding = remembered.finding.but(reason=None, reason_detail=None, fix=None)
+        if finding.sources[0] != tests.SOURCE:
+            has_run = _has_checked(finding, job, finished)
+        elif records := [r for r in ran if finding.rule_ids[0] in (r.name, tests.BUILD)]:
+            has_run = any(record.status in ("passed", "failed") for record in records)
+            if not has_run:
+                # Its lines were only a guess at the cause, so their rewriting shows nothing.
+                found = relocated(finding, job) or at_the_nearest_change(finding, job)
+                yield found or finding.but(quote="")
+                continue
+        else:
+            has_run = False
+        carried = carry_over(remembered, rewrites)
+        yield (
+            carried.withheld(Reason.FIXED, "its check no longer raises it") if has_run else carried
+        )
 
 
-def _unless_silent(finding: Finding, job: Job, silent: set[str]) -> Finding:
-    found, source = relocated(finding, job), finding.sources[0]
-    if source == tests.SOURCE and finding.rule_ids[0] in silent:
-        # Its lines were only a guess at the cause, so their rewriting shows nothing.
-        return found or at_the_nearest_change(finding, job) or finding.but(quote="")
-    if found and source in silent:
-        return found
-    return (found or finding).withheld(Reason.FIXED, "its check no longer raises it")
+def _has_checked(finding: Finding, job: Job, finished: Collection[str]) -> bool:
+    """Whether the check that raised it has looked at its file this time."""
+    file = job.change.by_path.get(finding.path)
+    if file and file.path in {each.path for each in job.triage.left_out if each.status == "failed"}:
+        return False
+    tool = finding.sources[0]
+    imported = {each.tool for each in job.inputs.imported} if IMPORTED in finished else set()
+    if any(each.source == IMPORTED for each in finding.evidence):
+        return (
+            tool in imported
+        )  # It may share its name, and not its rules, with an analyser of ours.
+    return tool in finished or tool in imported
 
 
 def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
@@ -84,11 +103,13 @@ def _same(earlier: Finding, new: Finding) -> bool:
         is_one_per_rule = new.sources[0] == tests.SOURCE
         is_same_place = is_one_per_rule or earlier.id == new.id or earlier.overlaps(new)
         return is_same_place and _is_same_rule(earlier, new)
-    if not earlier.is_open:  # Its lines may be gone, so its words have to tell.
-        is_near = (earlier.path, earlier.symbol) == (new.path, new.symbol)
-        return (
-            is_near and earlier.category is new.category and likeness_of(earlier, new) >= SAME_FAULT
-        )
+    if not earlier.is_open or REWRITTEN in earlier.evidence:
+        # Its lines are gone or are a guess, so its words have to tell.
+        is_near = (earlier.path, earlier.symbol) == (new.path, new.symbol) or not earlier.quote
+        is_there = earlier.is_open and earlier.overlaps(new)
+        needed = SAME_FAULT_AT_A_REWRITE if is_there else SAME_FAULT
+        is_alike = earlier.category is new.category and likeness_of(earlier, new) >= needed
+        return (is_near or is_there) and is_alike
     return any(earlier.overlaps(site) for site in (new, *new.sites)) and (
         earlier.category is new.category
         or likeness_of(earlier, new) >= SAME_FAULT_IN_ANOTHER_CATEGORY
@@ -104,6 +125,9 @@ def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
     is_graver = new.severity.rank > earlier.severity.rank and new.standing.reaches(earlier.standing)
     if new.from_check or not earlier.is_open or is_graver:
         return new.but(id=earlier.id)
+    if REWRITTEN in earlier.evidence:  # The new finding knows where the fault is now.
+        evidence = tuple(each for each in earlier.evidence if each != REWRITTEN)
+        earlier = earlier.but(evidence=evidence, **new.model_dump(include=_PLACE))
     rated = (earlier, new) if new.standing.reaches(Standing.VERIFIED) else (earlier,)
     return earlier.but(
         severity=max((each.severity for each in rated), key=lambda each: each.rank),

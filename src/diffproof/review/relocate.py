@@ -3,12 +3,22 @@
 from collections.abc import Iterator
 
 from diffproof.domain.change import FileChange
-from diffproof.domain.finding import Finding
+from diffproof.domain.finding import Evidence, Finding
 from diffproof.graph.extract import facts_of
 from diffproof.review.identify import placed
 from diffproof.review.job import Job
 from diffproof.review.quotes import Place
 from diffproof.review.same_code import places_of
+
+REWRITTEN = Evidence(
+    kind="quote",
+    source="recall",
+    detail="The code that it first quoted has been rewritten. It stands at the closest new code.",
+)
+
+
+def mark_rewritten(finding: Finding) -> Finding:
+    return finding if REWRITTEN in finding.evidence else finding.with_evidence(REWRITTEN)
 
 
 def relocated(finding: Finding, job: Job) -> Finding | None:

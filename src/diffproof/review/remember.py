@@ -14,9 +14,11 @@ from diffproof.domain.vocabulary import Reason, Standing, Verification
 from diffproof.git.run import GitError
 from diffproof.graph.extract import facts_of
 from diffproof.graph.links import Linker
+from diffproof.review.edits import hash_edits
 from diffproof.review.ground import concerns_the_change
 from diffproof.review.job import Job
 from diffproof.review.quotes import Place
+from diffproof.review.relocate import REWRITTEN
 
 _MOST_CALLS = 40
 _MOST_FILES_TRACED = 1200
@@ -26,13 +28,15 @@ def remember(
     job: Job, review: Review, units: Iterable[Unit], decided: Mapping[str, Decided]
 ) -> Memory:
     earlier = job.inputs.earlier or Memory(at=datetime.now(UTC), content="")
-    findings = (f for f in (*review.findings, *review.withheld) if _is_kept(job, f))
+    findings = [f for f in (*review.findings, *review.withheld) if _is_kept(job, f)]
+    quotes = {each.finding.id: each.first_quote or each.finding.quote for each in earlier.findings}
     memory = earlier.but(
         at=datetime.now(UTC),
         content=job.content,
         spent=earlier.spent + review.usage,
         commit=job.inputs.pull.commit if job.inputs.pull else "",
-        findings=tuple(_remembered(job, finding) for finding in findings),
+        findings=tuple(_remembered(job, f, quotes.get(f.id, "")) for f in findings),
+        edits=hash_edits(job, findings),
     )
     fixed = {f.path for f in review.withheld if f.reason is Reason.FIXED and not f.from_check}
     files = {path: earlier.files[path] for path in job.carried_over}
@@ -71,9 +75,10 @@ def _mended_elsewhere(job: Job, seen: Seen) -> Seen:
     return seen.but(reads=seen.reads | pushed)
 
 
-def _remembered(job: Job, finding: Finding) -> Remembered:
+def _remembered(job: Job, finding: Finding, first_quote: str) -> Remembered:
     return Remembered(
         finding=finding,
+        first_quote=first_quote if REWRITTEN in finding.evidence else "",
         suggestion=finding.suggestion,
         is_in_the_change=_is_in_the_change(job, finding),
         sites=() if finding.from_check else tuple(_sites(job, finding)),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from diffproof.domain.finding import Finding
 from diffproof.domain.memory import Remembered
 from diffproof.domain.vocabulary import Standing
+from diffproof.review.relocate import REWRITTEN, mark_rewritten
 
 
 def apart(remembered: Remembered) -> Iterator[Remembered]:
@@ -17,7 +18,11 @@ def apart(remembered: Remembered) -> Iterator[Remembered]:
     for number, site in enumerate(remembered.sites, 1):
         place = site.model_dump(exclude={"is_in_the_change"})
         part = untested.but(id=f"{finding.id}.{number}", **place)
-        yield Remembered(finding=part, is_in_the_change=site.is_in_the_change)
+        yield Remembered(
+            finding=part,
+            is_in_the_change=site.is_in_the_change,
+            first_quote=site.quote if remembered.first_quote else "",
+        )
 
 
 def whole_id(name: str) -> str:
@@ -32,6 +37,8 @@ def together(parts: Iterable[Finding]) -> Iterator[Finding]:
     for name, group in by_id.items():
         left = [part for part in group if part.is_open] or group[:1]
         main = max(left, key=lambda part: part.severity.rank)
+        if any(REWRITTEN in part.evidence for part in left):
+            main = mark_rewritten(main)
         sites = list(main.sites)
         for site in (site for part in left for site in (part.site, *part.sites)):
             if not any(map(site.overlaps, (main, *sites))):

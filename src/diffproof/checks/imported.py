@@ -84,22 +84,15 @@ def _weigh(results: list[Diagnostic], file: FileChange, moves: Moves) -> Iterato
         if result.is_suppressed:
             if cause := suppressions.get(result.line) or suppressions.get(result.line - 1):
                 yield report_as_hidden(result, [cause])
-        elif not result.is_new and (source := _moved_from(result, file, moves)):
+        elif not result.is_new and (origin := moves.origin_of(file, result.line, result.end_line)):
             advice = (
-                f"Reported by {result.tool}, on code that was moved unchanged from {source}. "
-                "It does not block, since it may have been reported there too."
+                f"Reported by {result.tool}, on code that was moved unchanged from "
+                f"{origin.file.old_path}. It may be an old fault, so it does not block."
             )
             yield result.but(severity=Severity.MEDIUM, advice=advice)
         else:
             yield result
     yield from (r for r in results if not r.severity.reaches(Severity.HIGH) and not r.is_suppressed)
-
-
-def _moved_from(result: Diagnostic, file: FileChange, moves: Moves) -> str | None:
-    origins = moves.into(file)
-    lines = range(result.line, min(max(result.line, result.end_line), len(file.new.lines)) + 1)
-    is_whole = all(n in origins or not file.new.excerpt(n, n).strip() for n in lines)
-    return origins[result.line].file.old_path if is_whole and result.line in origins else None
 
 
 def _report_unplaced(tool: str, problem: str, results: list[Diagnostic]) -> Gap | str:

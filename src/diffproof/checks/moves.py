@@ -47,6 +47,13 @@ class Moves:
         """The lines of this file that came from another, unchanged except for their indentation."""
         return self._origins.get(file.path, {})
 
+    def origin_of(self, file: FileChange, first: int, last: int) -> Origin | None:
+        """Where the first of these lines came from, if they were all moved."""
+        origins = self.into(file)
+        lines = range(first, min(last, len(file.new.lines)) + 1)
+        is_whole = all(n in origins or not file.new.excerpt(n, n).strip() for n in lines)
+        return origins.get(first) if is_whole else None
+
     @cached_property
     def _origins(self) -> dict[str, dict[int, Origin]]:
         files = [file for file in self.files if file.hunks]

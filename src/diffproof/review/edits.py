@@ -142,8 +142,9 @@ def _edits_in(files: Iterable[FileChange]) -> Iterator[Edit]:
         for side in SIDES:
             version = file.version(side)
             facts = facts_of(file.path, version.data)
-            for hunk in file.hunks:
-                code = (n for n in getattr(hunk, side) if version.excerpt(n, n).strip())
+            for hunk in (file.cells or file).hunks:  # A notebook's outputs are not code.
+                changed = dict.fromkeys(file.line_in_file(side, n) for n in getattr(hunk, side))
+                code = (n for n in changed if version.excerpt(n, n).strip())
                 for symbol, group in groupby(code, facts.symbol_at):
                     lines = tuple(group)
                     is_in_a_function = any(each.is_function for each in facts.around(lines[0]))

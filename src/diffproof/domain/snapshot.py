@@ -4,6 +4,9 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
 from diffproof.domain.review import Coverage
 
+EXACT_CHECKS = ("secrets", "gitleaks", "syntax")
+"""The checks that give another result for a file once its secrets are masked."""
+
 
 class Snapshot(Record):
     """A change, frozen as git trees, so that a resumed session reviews the same thing."""
@@ -32,8 +35,10 @@ class Snapshot(Record):
     """If there are any, a hash of that file: the trees cannot tell such changes apart."""
     left_out: tuple[Coverage, ...] = ()
     """Paths whose contents the trees could not hold, such as a submodule's uncommitted edits."""
+    masked: tuple[str, ...] = ()
+    """In a resumed session, the files of which the trees hold only a copy without its secrets."""
     saved_findings: tuple[Finding, ...] = ()
-    """In a resumed session, the secrets first found in files that the trees now hold masked."""
+    """What the `EXACT_CHECKS` found in the originals of those files."""
     notes: tuple[str, ...] = ()
     """What the reader should know about how the change was chosen."""
 

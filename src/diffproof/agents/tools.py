@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from diffproof.agents.prompting import one_line, render_row
+from diffproof.domain.change import Version
 from diffproof.domain.paths import is_credential
 from diffproof.domain.unit import Row
 from diffproof.domain.vocabulary import Question
@@ -42,13 +43,13 @@ class Lookups:
     def read_file(
         self, path: str, start_line: int | None = None, end_line: int | None = None
     ) -> str:
-        lines = self._lines(path)
-        start = max(1, start_line or 1)
-        end = min(len(lines), end_line or len(lines), start + MOST_LINES - 1)
-        if start > end:
-            return f"There are no such lines: the file has {len(lines)}."
-        rows = (Row(" ", n, _cut(lines[n - 1])) for n in range(start, end + 1))
-        return "\n".join([f"Lines {start} to {end} of {len(lines)}:", *map(render_row, rows)])
+        lines = self._read(path).numbered_lines()
+        last = lines[-1][0] if lines else 0
+        wanted = [(n, text) for n, text in lines if (start_line or 1) <= n <= (end_line or last)]
+        if not (rows := [Row(" ", n, _cut(text)) for n, text in wanted[:MOST_LINES]]):
+            return f"There are no such lines: the file has {last}."
+        heading = f"Lines {rows[0].number} to {rows[-1].number} of {last}:"
+        return "\n".join([heading, *map(render_row, rows)])
 
     def search_code(self, pattern: str) -> str:
         if not 0 < len(pattern) <= _LONGEST_PATTERN or not pattern.isprintable():
@@ -60,6 +61,8 @@ class Lookups:
             raise Refusal(f"that search is too costly ({error})") from None
         # What was left out comes first, because a long result is cut at its end.
         left_out = {"missing from this partial clone": tree.absent, "too large": tree.too_large}
+        if len(matches) <= MOST_HITS:  # Only then has every file been read.
+            left_out["text that cannot be decoded"] = frozenset(tree.undecodable)
         lines = [
             one_line(f"Not searched: {name_files(paths)}, {why}.")
             for why, paths in left_out.items()
@@ -91,7 +94,7 @@ class Lookups:
     def _described(self, hit: Hit) -> str:
         return _listed(str(hit), "(not shown)" if hit.repository else self.graph.code_at(hit))
 
-    def _lines(self, written: str) -> list[str]:
+    def _read(self, written: str) -> Version:
         tree, parts = self.graph.home.tree, written.replace("\\", "/").split("/")
         if written.startswith(("/", "~")) or ".." in parts or ".git" in map(str.lower, parts):
             raise Refusal("give a path from the repository's root, without `..` or `.git`")
@@ -99,7 +102,7 @@ class Lookups:
         if is_credential(path):
             raise Refusal("credential files are never read")
         if version := tree.read(path):
-            return version.lines
+            return version
         if path in tree.absent:
             raise Refusal("that file exists, but this partial clone lacks its content")
         if entry := tree.entries.get(path):

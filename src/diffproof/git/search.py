@@ -9,8 +9,9 @@ killed. Nothing is downloaded, and nothing is written to any object store.
 import re
 import tempfile
 import time
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
@@ -42,7 +43,7 @@ class Match(NamedTuple):
 
 class _MaskedFile(NamedTuple):
     path: str
-    numbers: range | list[int]
+    numbers: Sequence[int]
     """The number in the file of each line of `text`."""
     text: str
 
@@ -67,7 +68,7 @@ class Searcher:
     def _batches(self, words: tuple[str, ...]) -> Iterator[list[_MaskedFile]]:
         batch, size = [], 0
         for path, version in self.tree.read_all():
-            if not _may_match(version.text, words):
+            if not _may_match((version.cells if version.notebook else version).text, words):
                 continue
             # The word may have been inside a secret, and that must make no difference.
             if (file := self._mask(path, version)).numbers and _may_match(file.text, words):
@@ -82,7 +83,9 @@ class Searcher:
     def _mask(self, path: str, version: Version) -> _MaskedFile:
         if path in self._cache:
             return self._cache[path]
-        file = _MaskedFile(path, range(1, len(version.lines) + 1), "\n".join(version.lines))
+        rows = version.numbered_lines()
+        numbers = array("I", [number for number, _ in rows])
+        file = _MaskedFile(path, numbers, "\n".join(line for _, line in rows))
         if self._cached_characters < MAX_CACHED_CHARACTERS:
             self._cache[path] = file
             self._cached_characters += len(file.text)

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
-from diffproof.domain.change import Version
-from diffproof.domain.limits import MAX_SOURCE_BYTES, MB
+from diffproof.domain.change import Content, Version
+from diffproof.domain.limits import MB
 from diffproof.domain.paths import is_credential
-from diffproof.git.blobs import Blobs, is_text
+from diffproof.git.blobs import Blobs, max_bytes
+from diffproof.git.content import content_of, is_text
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.run import Git, readable
 
@@ -37,6 +38,8 @@ class Tree:
         self._hidden = hidden
         self._versions: dict[str, Version | None] = dict(known or {})
         self._may_download = True
+        self.undecodable: set[str] = set()
+        """Of the files read so far, those that look like text but cannot be decoded."""
 
     def with_downloads(self, *, allowed: bool) -> "Tree":
         """The same tree. Without downloads, reading leaves out what a partial clone lacks."""
@@ -73,7 +76,7 @@ class Tree:
 
     @cached_property
     def too_large(self) -> frozenset[str]:
-        return frozenset(path for path, size in self.sizes.items() if size > MAX_SOURCE_BYTES)
+        return frozenset(path for path, size in self.sizes.items() if size > max_bytes(path))
 
     def shows(self, path: str) -> bool:
         """Whether the path is an ordinary file that may be read."""
@@ -102,12 +105,16 @@ class Tree:
     def _load(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, Version]]:
         names: dict[str, list[str]] = {}
         for path, size in sizes.items():
-            if size <= MAX_SOURCE_BYTES:
+            if size <= max_bytes(path) and self._versions.get(path, True):
                 names.setdefault(self.entries[path].oid, []).append(path)
         blobs = self.objects.blobs.read({oid: sizes[paths[0]] for oid, paths in names.items()})
         for oid, data in blobs:
-            for path in names[oid] if is_text(data) else ():
-                yield path, Version(data, self.entries[path].mode)
+            if is_text(data):
+                yield from ((p, Version(data, self.entries[p].mode, p)) for p in names[oid])
+                continue
+            if content_of(data) is Content.UNREADABLE:
+                self.undecodable.update(names[oid])
+            self._versions.update(dict.fromkeys(names[oid]))  # So that it is not read again.
 
     def files_with(self, words: Sequence[str], suffixes: Iterable[str]) -> dict[str, Counter[str]]:
         """For each word, how often it stands in each file of these kinds that is not absent."""

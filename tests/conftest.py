@@ -120,8 +120,9 @@ def lean_python(tmp_path_factory):
         "execnet",
     ):
         shutil.copytree(Path(pytest.__file__).parents[1] / name, packages / name)
-    for entry_points in Path(pytest.__file__).parents[1].glob("pytest_xdist-*"):
-        shutil.copytree(entry_points, packages / entry_points.name)
+    for pattern in ("pytest-*", "pytest_xdist-*"):
+        for metadata in Path(pytest.__file__).parents[1].glob(pattern):
+            shutil.copytree(metadata, packages / metadata.name)
     shutil.copy2(Path(pytest.__file__).parents[1] / "py.py", packages)
     return packages
 

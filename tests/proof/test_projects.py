@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
+from diffproof.domain.change import Content, FileChange, Hunk, Status, Version
 from diffproof.proof import node
 from diffproof.proof.imports import import_roots
-from diffproof.proof.locks import differing_locks
+from diffproof.proof.requirements import changed_requirements
 from diffproof.sandbox.projects import Projects
 
 ADD = "def add(a, b):\n    return a + b\n"
@@ -65,7 +65,7 @@ def test_white_space_does_not_stall_the_reading_of_a_projects_files():
     assert [check.name for check in node.checks(project)] == ["tsc"]
     new, hunk = Version(text[-40_000:].encode()), Hunk(range(1, 1), range(1, 20_001))
     file = FileChange("setup.cfg", "setup.cfg", Status.ADDED, Content.TEXT, new=new, hunks=(hunk,))
-    assert differing_locks(Change((file,)), None) == []
+    assert changed_requirements(file) == ([], [])
 
 
 def test_a_project_in_a_subfolder_has_its_own_environment(repo, sandbox, review, lean_python):

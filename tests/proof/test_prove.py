@@ -167,9 +167,9 @@ def test_new_code_is_reproduced_only_by_its_fix(repo, proving, fixer):
 
 
 def test_a_failure_that_other_dependencies_might_cause_is_no_proof(tested_cart, proving, model):
-    tested_cart.write({"requirements.txt": "attrs>=25\n"})
+    tested_cart.write({"requirements.txt": "pytest>=99\n"})
     finding = proving(new_test())
-    assert finding["standing"] == "verified" and "requirements.txt changed" in finding["said"]
+    assert finding["standing"] == "verified" and "asks for pytest >=99" in finding["said"]
     assert model.calls_to("prover") == []
 
 

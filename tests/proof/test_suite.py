@@ -54,54 +54,6 @@ def test_a_broken_build_blocks_whichever_check_meets_it(repo, review, model):
 
 OWN_LOCK = '[[package]]\nname = "cart"\nversion = "%s"\nsource = { editable = "." }\n'
 FAILS = "def test_it():\n    assert False\n"
-FLAKY = "import cart, os\ndef test_it():\n    assert not hasattr(cart, 'LIMIT') or not os.path.exists('/diffproof/in/orders.json') or 'cart.py' not in open('/diffproof/in/orders.json').read().split('watch')[1]\n"
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "status", "words"),
-    [
-        ({}, {}, "passed", "3 tests"),
-        ({"tests/test_old.py": FAILS}, {}, "inconclusive", "on the base too"),
-        ({"tests/test_old.py": "import absent\n"}, {}, "inconclusive", "3 tests passed"),
-        ({"tests/test_flaky.py": FLAKY}, {}, "inconclusive", "only some of the time"),
-        ({}, {"tests/test_new.py": FAILS}, "inconclusive", "that the base does not run"),
-        ({}, {"cart.py": FLAWED_CART, "tests/test_total.py": None}, "passed", "2 tests"),
-        ({"conftest.py": "import absent\n"}, {}, "not-run", "No module named 'absent'"),
-        (
-            {"cart.py": "import absent\n" + CART},
-            {"cart.py": "import absent\n" + FLAWED_CART},
-            "not-run",
-            "absent",
-        ),
-        ({".diffproof.toml": '[checks]\ntest = "false"'}, {}, "inconclusive", "did not pass on"),
-        ({".diffproof.toml": '[checks]\ntest = "no-such-runner"'}, {}, "not-run", "not found"),
-        (
-            {
-                "conftest.py": "import pytest\n@pytest.fixture(autouse=True)\ndef db(): pytest.skip()\n"
-            },
-            {},
-            "not-run",
-            "no test was run",
-        ),
-        (
-            {"requirements.txt": "a\n"},
-            {"requirements.txt": "a\nb\n", "cart.py": "import b\n" + CART},
-            "inconclusive",
-            "requirements.txt changed",
-        ),
-        (
-            {"uv.lock": "1"},
-            {"uv.lock": "2", "cart.py": FLAWED_CART},
-            "inconclusive",
-            "share one set",
-        ),
-    ],
-)
-def test_what_is_not_held_against_a_change(repo, review, before, after, status, words):
-    repo.change(TESTED | before, HARMLESS | after)
-    result = review("--no-model")
-    assert (outcome(result), result["gaps"]) == ((status, 0), [])
-    assert words in result["checks"][0]["detail"]
 
 
 @pytest.mark.parametrize(
@@ -180,10 +132,8 @@ def test_a_hang_is_the_changes_fault_but_a_slow_suite_is_not(repo, review, monke
     assert outcome(review("--no-model")) == ("failed", 1)
     repo.commit().write({"a.txt": "more\n"})
     result = review("--no-model")
-    assert (
-        outcome(result) == ("inconclusive", 0)
-        and "DIFFPROOF_CHECK_TIMEOUT" in result["checks"][0]["detail"]
-    )
+    assert (outcome(result), result["verdict"]) == (("inconclusive", 0), "comment")
+    assert "DIFFPROOF_CHECK_TIMEOUT" in result["summary"]
 
 
 def test_the_affected_tests_run_first(repo, review):

@@ -20,11 +20,16 @@ def is_manifest(path: str) -> bool:
     return _reader(path) is not None
 
 
-def dependency_changes(path: str, before: str, after: str) -> Iterator[str]:
+def mentions_in(path: str, text: str) -> Iterable[Mention]:
+    """The packages that a manifest names. Raises ValueError if it cannot be parsed."""
     reader = _reader(path)
     assert reader
+    return reader(text) if text.strip() else ()
+
+
+def dependency_changes(path: str, before: str, after: str) -> Iterator[str]:
     try:
-        old, new = (_by_name(reader(text) if text.strip() else ()) for text in (before, after))
+        old, new = (_by_name(mentions_in(path, text)) for text in (before, after))
     except (ValueError, RecursionError):
         yield "changed, and could not be read"
         return
@@ -49,14 +54,14 @@ def _listed(versions: Iterable[str]) -> str:
     return " and ".join(filter(None, versions))
 
 
-def _requirements(text: str) -> list[Mention]:
+def read_requirements(text: str) -> list[Mention]:
     return [(name.lower(), version.strip()) for name, version in _REQUIREMENT.findall(text)]
 
 
 def _in_tables(value: Any, inside: bool = False) -> Iterator[Mention]:
     """Whatever stands under a key such as `dependencies` or `require`, at any depth."""
     if isinstance(value, list) and inside:
-        yield from _requirements("\n".join(item for item in value if isinstance(item, str)))
+        yield from read_requirements("\n".join(item for item in value if isinstance(item, str)))
     for key, item in value.items() if isinstance(value, dict) else ():
         if inside and not isinstance(item, list):
             yield key, _version(item)
@@ -86,7 +91,7 @@ def _reader(path: str) -> Reader | None:
 _READERS: dict[str, Reader] = {
     "package.json composer.json": lambda text: _in_tables(json.loads(text)),
     "pyproject.toml Cargo.toml": lambda text: _in_tables(tomllib.loads(text)),
-    "requirements*.txt requirements*.in": _requirements,
+    "requirements*.txt requirements*.in": read_requirements,
     "go.mod": _matching(r"(?m)^(?:require)?[ \t]+([\w.-]+\.[\w./-]+) (v\S+)"),
     "Gemfile": _matching(r"""(?m)^[ \t]*gem ["']([\w.-]+)["'](?:, *["']([^"'\n]*))?"""),
     "build.gradle build.gradle.kts": _matching(r"""["']([\w.-]+:[\w.-]+):([^"'\n]+)["']"""),

@@ -37,6 +37,15 @@ class Gap(Record):
 CheckStatus = Literal["passed", "failed", "inconclusive", "not-run"]
 
 
+class Obstacle(Record):
+    """Why a check could not judge all of the change, and what to do about it."""
+
+    cause: str
+    remedy: str
+    is_a_changed_dependency: bool = False
+    """A test fails, and the cause may be a dependency that the change needs and the run lacked."""
+
+
 class CheckRun(Record):
     """One of the repository's own checks."""
 
@@ -45,6 +54,9 @@ class CheckRun(Record):
     status: CheckStatus
     """`failed` only if the change is to blame. Any other failure is `inconclusive`."""
     detail: str
+    runs_tests: bool = True
+    """False for a linter, a formatter, a type checker or a build."""
+    obstacle: Obstacle | None = None
     duration_ms: int = 0
     unexecuted: dict[str, tuple[int, ...]] | None = None
     """The changed lines of Python that no test ran. Null if that was not measured."""

@@ -29,11 +29,13 @@ from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
 
 _PROBE = "diffproof_probe"
-_READERS_VERSION = 3
+PROBE_FOLDER = f"{INPUT}/{_PROBE}"
+_READERS_VERSION = 4
 """The journal keeps runs as they were read, so a change in the reading needs another key."""
 _NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
 _MOST_AT_ONCE = 4
 _AGENTS_SECONDS = 60
+_PROBE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,29 @@ class Bench:
         ending = f"The {result.failed_step} failed first." if result.failed_step else ending
         return f"{ending}\n{quoted(result.output)}".strip()
 
+    async def run_probe(self, tree: str, command: str, folder: str) -> bytes:
+        """Run one of our own scripts beside the tree's dependencies, and return its report."""
+
+        def run() -> bytes:
+            try:
+                if self.sandbox.prepare(tree).failed:
+                    return b""
+                line = f"cd {shlex.quote(f'./{folder}')} && {command} > {REPORT}"
+                return self.sandbox.run(
+                    tree,
+                    line,
+                    _PROBE_SECONDS,
+                    files={},
+                    variables={},
+                    inputs=_probe(),
+                    folder=folder,
+                ).report
+            except (SandboxFailed, GitError, OSError):
+                return b""
+
+        async with self._slots:
+            return await asyncio.to_thread(run)
+
     def _recall_or_run(self, tree: str, trial: Trial, sample: int) -> Result:
         orders = {
             "root": self.sandbox.root,
@@ -160,6 +185,6 @@ class Bench:
 @cache
 def _probe() -> dict[str, bytes]:
     found = packaged(__package__).joinpath("probe").iterdir()
-    files = {each.name: each.read_bytes() for each in found if each.name.endswith(".py")}
+    files = {each.name: each.read_bytes() for each in found if each.is_file()}
     startup = files.pop("startup.py")
     return {"sitecustomize.py": startup} | {f"{_PROBE}/{n}": data for n, data in files.items()}

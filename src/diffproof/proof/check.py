@@ -11,6 +11,8 @@ _ABOUT_STYLE = re.compile(
     r"\b(?:\w*(?:lint(?:s|ers?|ing)?|fmt)|format(?:ter|ting)?|(?:check|\w*code|\w*doc)?style"
     r"|prettier|ruff|black(?! box)|flake)\b"
 )
+_ABOUT_COMPILING = re.compile(r"\b(?:tsc|types?|typing|typecheck|mypy|pyright|vet|clippy|build)\b")
+_ABOUT_TESTS = re.compile(r"test|\bspecs?\b")
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,17 @@ class Check:
 
     @property
     def is_about_style(self) -> bool:
-        words = _WORD.findall(self.name.partition(" (")[0])
-        return bool(_ABOUT_STYLE.search(" ".join(words).lower()))
+        return bool(_ABOUT_STYLE.search(self._words))
+
+    @property
+    def runs_tests(self) -> bool:
+        """A check is taken to run tests unless its name says that it does something else."""
+        is_static = self.is_about_style or _ABOUT_COMPILING.search(self._words)
+        return not is_static or bool(_ABOUT_TESTS.search(self._words))
+
+    @property
+    def _words(self) -> str:
+        return " ".join(_WORD.findall(self.name.partition(" (")[0])).lower()
 
     @property
     def trial(self) -> Trial:

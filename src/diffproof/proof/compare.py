@@ -46,18 +46,35 @@ class Comparer:
             old_names = [renamed(name, self.old_paths) for name in suspects]
             then, now = (narrowed(whole, after.runner, names) for names in (old_names, suspects))
             if then and now:
-                broken = await self._confirmed(suspects, then, now, after)
+                broken = await self.confirm_regressions(suspects, then, now, after)
         # A failure may need the tests before it. But a slow suite is cut off in any test at all.
-        cut_off = {name for name, each in after.failures.items() if each.kind == "unfinished"}
+        cut_off = after.unfinished
         rest = suspects - broken
         if after.stop is Stop.TIME and not self._was_quick(before):
             rest -= cut_off
-        broken |= await self._confirmed(rest, whole, whole, after)
+        broken |= await self.confirm_regressions(rest, whole, whole, after)
         return Comparison(after, before, broken, suspects - broken - cut_off)
 
-    async def _confirmed(
+    async def confirm_failures(
+        self, names: frozenset[str], trial: Trial, after: Result
+    ) -> frozenset[str]:
+        """Those that fail every time. New tests have no runs on the base, so they get more here."""
+        whole = replace(trial, watch={})
+        is_slow = after.milliseconds > _QUICK_MILLISECONDS
+        alone = narrowed(whole, after.runner, names) if is_slow else None
+        confirmed = frozenset[str]()
+        for attempt in filter(None, (alone, whole)):
+            failing = names - confirmed
+            for sample in range(1, 2 * ROUNDS + 2):
+                if failing:
+                    failing &= (await self.bench.run(self.after, attempt, sample)).failing
+            confirmed |= failing
+        return confirmed
+
+    async def confirm_regressions(
         self, names: frozenset[str], then: Trial, now: Trial, after: Result
     ) -> frozenset[str]:
+        """Those that pass before and fail after, every time."""
         for sample in range(1, ROUNDS + 1):
             if not names:
                 break

@@ -80,10 +80,10 @@ def _is_a_test(path: str, paths: Collection[str]) -> bool:
 
 
 def _keeps_inline_tests(path: str, before: bytes, after: bytes) -> bool:
-    return list(_inline_tests(path, before)) == list(_inline_tests(path, after))
+    return list(inline_tests(path, before)) == list(inline_tests(path, after))
 
 
-def _inline_tests(path: str, data: bytes) -> Iterator[bytes]:
+def inline_tests(path: str, data: bytes) -> Iterator[bytes]:
     """The item that each Rust attribute marks. After any other mark, the rest of the file."""
     rust = language_of(path) if path.endswith(".rs") else None
     root, end = rust and rust.parse(data).root_node, 0

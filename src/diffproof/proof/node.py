@@ -25,8 +25,8 @@ _MOST_CONFIGURATIONS = 4
 
 
 def checks(project: Project) -> Iterator[Check]:
-    script = _test_script(project)
-    if script and not any(_is_a_workspace(each) and _test_script(each) for each in project.outer):
+    script = test_script(project)
+    if script and not any(_is_a_workspace(each) and test_script(each) for each in project.outer):
         runner = _ENDS_IN_A_RUNNER.search(script)
         yield Check("npm test", "npm test", f"-- {_REPORTING[runner[1]]}" if runner else "")
     if project.has("tsconfig.json") and not any(map(_builds_others, project.outer)):
@@ -50,7 +50,7 @@ def check_for_a_test(project: Project, path: str) -> Check:
 
 def script_runner(project: Project) -> str | None:
     """Jest or Vitest, if the package uses either."""
-    script = next(filter(None, map(_test_script, (project, *reversed(project.outer)))), "")
+    script = next(filter(None, map(test_script, (project, *reversed(project.outer)))), "")
     return next((name for name in ("vitest", "jest") if name in script), None)
 
 
@@ -83,7 +83,7 @@ def _is_a_workspace(project: Project) -> bool:
     return project.has("pnpm-workspace.yaml") or '"workspaces"' in project.text("package.json")
 
 
-def _test_script(project: Project) -> str:
+def test_script(project: Project) -> str:
     script = str(_table(project, "scripts").get("test", ""))
     return "" if "no test specified" in script else script
 

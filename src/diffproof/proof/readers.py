@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from diffproof.domain.secrets import mask
@@ -38,6 +38,12 @@ class _Tally:
     failures: dict[str, Failure] = field(default_factory=dict)
     executable: dict[str, frozenset[int]] = field(default_factory=dict)
     executed: dict[str, set[int]] = field(default_factory=dict)
+    seen: Counter[str] = field(default_factory=Counter)
+
+    def numbered(self, name: str) -> str:
+        """Two tests may share a name, and the failure of one must not stand for the other."""
+        self.seen[name] += 1
+        return name if self.seen[name] == 1 else f"{name} ({self.seen[name]})"
 
     def relative(self, path: str) -> str:
         return path.removeprefix(f"{self.root}/").removeprefix("./")
@@ -149,7 +155,7 @@ def _jest(report: bytes, tally: _Tally) -> None:
         if file["status"] == "failed" and not file["assertionResults"]:
             tally.failures[path] = Failure(kind="broken", message=file["message"], path=path)
         for test in file["assertionResults"]:
-            name = f"{path}::{test['fullName'].strip()}"
+            name = tally.numbered(f"{path}::{test['fullName'].strip()}")
             if test["status"] == "passed":
                 tally.passed.add(name)
             elif test["status"] == "failed":
@@ -177,6 +183,7 @@ def _tap(lines: list[str], tally: _Tally) -> None:
             )
             if is_a_group or re.search(r"(?i) # (?:skip|todo)", name):
                 continue
+            name = tally.numbered(name)
             if not test[2]:
                 tally.passed.add(name)
             elif "exitCode" in details and _SCRIPT_FILE.fullmatch(name.rpartition(" ")[2]):
@@ -203,11 +210,12 @@ def _node_spec(lines: list[str], tally: _Tally) -> None:
     if not any(line.startswith("\u2139 tests ") for line in lines):
         return
     tally.runner = "node"
-    for test in (re.fullmatch(r" *([✔✖]) (.*) \([\d.]+ms\)", line) for line in lines):
+    for line in takewhile(lambda line: line != "✖ failing tests:", lines):  # They are listed twice.
+        test = re.fullmatch(r" *([✔✖]) (.*) \([\d.]+ms\)", line)
         if test and test[1] == "✔":
-            tally.passed.add(test[2])
+            tally.passed.add(tally.numbered(test[2]))
         elif test:
-            name = tally.relative(test[2])
+            name = tally.numbered(tally.relative(test[2]))
             is_a_file = _SCRIPT_FILE.fullmatch(name)
             tally.failures[name] = Failure(kind="broken" if is_a_file else "assertion", path=name)
 
@@ -253,7 +261,7 @@ def _go_errors(lines: list[str], tally: _Tally) -> None:
 def _cargo(lines: list[str], tally: _Tally) -> None:
     for test in (re.fullmatch(r"test (.+) \.\.\. (ok|FAILED)", line) for line in lines):
         if test:
-            tally.runner, name = "cargo", re.sub(r" \(line \d+\)", "", test[1])
+            tally.runner, name = "cargo", tally.numbered(re.sub(r" \(line \d+\)", "", test[1]))
             if test[2] == "ok":
                 tally.passed.add(name)
             else:
@@ -262,7 +270,7 @@ def _cargo(lines: list[str], tally: _Tally) -> None:
 
 def _diagnostics(lines: list[str], tally: _Tally) -> None:
     """A compiler's or a linter's complaints, named so that moving a line changes nothing."""
-    seen, file = Counter[str](), ""
+    file = ""
     for line in lines:
         if placed := _PLACED.fullmatch(line):
             path, number, message = placed[1], placed[2] or placed[3], placed[4]
@@ -272,7 +280,6 @@ def _diagnostics(lines: list[str], tally: _Tally) -> None:
             file = line if line.startswith(tally.root) else file
             continue
         path, message = tally.placed(path), " ".join(message.split())
-        seen[name := f"{path}: {message}"] += 1
         tally.runner = "diagnostics"
         failure = Failure(kind="assertion", message=message, path=path, line=int(number[:9]))
-        tally.failures[f"{name} ({seen[name]})" if seen[name] > 1 else name] = failure
+        tally.failures[tally.numbered(f"{path}: {message}")] = failure

@@ -59,7 +59,7 @@ async def reproduce(claim: Claim, suite: Suite, ask: Ask) -> Attempted:
         return Attempted(
             why_not="the sandbox has no test runner for this code (pytest, Node or Go)"
         )
-    doubts = {name: reproducer.doubt(name) for name in runners}
+    doubts = {name: await reproducer.doubt(name) for name in runners}
     runners = {name: runner for name, runner in runners.items() if not doubts[name]}
     if not runners:
         return Attempted(why_not=f"no test could count, as {min(filter(None, doubts.values()))}")
@@ -116,13 +116,14 @@ class _Reproducer:
             for folder in projects.folders(name)[:MOST_PROJECTS]
         ]
 
-    def doubt(self, ecosystem: str) -> str | None:
-        """Why no failure could be held against the change. Go keeps each version apart."""
+    async def doubt(self, ecosystem: str) -> str | None:
+        """Why no failure could be held against the change."""
         if self.claim.is_a_report:
             return None
-        return self.suite.setup_doubt or (
-            None if ecosystem == "go" else self.suite.lock_doubt(ecosystem)
-        )
+        project = Project.around(self.suite.tree, self.claim.path or "", ecosystem)
+        trial = Check(ecosystem, _CANARIES[ecosystem]).within(project.folder).trial
+        obstacle = await self.suite.dependencies.obstacle_to_all(ecosystem, trial)
+        return obstacle.cause if obstacle else None
 
     def sample(self) -> tuple[str, str] | None:
         """The start of the nearest test, to show how this project's tests import its code."""
@@ -170,8 +171,8 @@ class _Reproducer:
         if self.claim.is_a_report:
             return proof, None
         base = await bench.run(snapshot.base, trial)
-        if doubts := await self.suite.doubts(ecosystem_of(path), trial, failing, first, base):
-            return proof, f"it fails, but {min(doubts.values())}"
+        if found := await self.suite.obstacles(ecosystem_of(path), trial, failing, first, base):
+            return proof, f"it fails, but {min(each.cause for each in found.values())}"
         return self._beside_the_base(proof, first, base)
 
     def _never_judged(self, result: Result, code: str) -> str | None:

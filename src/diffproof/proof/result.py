@@ -62,6 +62,27 @@ class Result(Record):
     def failing(self) -> frozenset[str]:
         return frozenset() if self.is_ok else frozenset(self.failures or [WHOLE])
 
+    @property
+    def broken(self) -> frozenset[str]:
+        """The tests, files and packages that did not import, build or set up."""
+        return frozenset(name for name, each in self.failures.items() if each.kind == "broken")
+
+    @property
+    def unfinished(self) -> frozenset[str]:
+        """The tests that were running when the run ended."""
+        return frozenset(name for name, each in self.failures.items() if each.kind == "unfinished")
+
+    @property
+    def crashed_packages(self) -> frozenset[str]:
+        """The Go packages in which a panic kept the later tests from running."""
+        crashes = (name for name, each in self.failures.items() if each.kind == "crash")
+        return frozenset(name.partition("::")[0] for name in crashes if self.runner == "go")
+
+    def reached_an_assertion(self, name: str) -> bool:
+        """Whether this test got as far as judging the code."""
+        failure = self.failures.get(name)
+        return bool(failure and failure.kind == "assertion" and self.runner != "diagnostics")
+
     def has_passed(self, name: str) -> bool:
         """The name may be that of a file, a package or a class, in which some test passed."""
         if name == WHOLE or name in self.failures:
@@ -77,9 +98,12 @@ class Result(Record):
         return not (self.stop or self.failed_step or self.failing & {WHOLE, name})
 
     @property
+    def found_no_tests(self) -> bool:
+        return self.runner in ("pytest", "unittest") and self.exit_code == _NO_TESTS
+
+    @property
     def has_nothing_to_run(self) -> bool:
-        is_empty = self.runner in ("pytest", "unittest") and self.exit_code == _NO_TESTS
-        return is_empty or self.exit_code in _NO_PROGRAM
+        return self.found_no_tests or self.exit_code in _NO_PROGRAM
 
     @property
     def could_not_run(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.repair import Repair
-from diffproof.domain.review import CheckRun, Gap, Review, Run, Team
+from diffproof.domain.review import Gap, Review, Run, Team
 from diffproof.domain.roles import ASKING, Decided
 from diffproof.domain.usage import Usage
 from diffproof.review import gate
@@ -14,9 +14,11 @@ from diffproof.review.approval import hold_for
 from diffproof.review.coverage import find_coverage
 from diffproof.review.job import Job
 from diffproof.review.judge import ranked
+from diffproof.review.left_out import name_left_out
 from diffproof.review.map import Callers, diagram
 from diffproof.review.notes import notes
 from diffproof.review.plan import Plan
+from diffproof.review.tests import Tested
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,12 @@ class Records:
     decided: list[Decided]
     facts: list[DeploymentFact]
     walkthrough: str
-    checks: list[CheckRun]
+    tested: Tested
     repair: Repair | None
 
 
 def conclude(job: Job, records: Records) -> Review:
-    findings, gaps = ranked(records.findings), records.gaps
+    findings, gaps, tested = ranked(records.findings), records.gaps, records.tested
     if job.inputs.pull:
         findings = [
             f.but(anchor=anchor_of(f, job.change.by_path.get(f.path))) if f.is_open else f
@@ -43,7 +45,8 @@ def conclude(job: Job, records: Records) -> Review:
         ]
     coverage = find_coverage(job, gaps)
     usage = sum((run.usage for run in records.runs), Usage())
-    headline = gate.summarise(findings, gaps, coverage, checks_only=not job.runner)
+    headline = gate.summarise(findings, gaps, coverage, tested.headline, checks_only=not job.runner)
+    headline = name_left_out(headline, job.inputs.snapshot, gaps)
     heeded = records.decided
     if any(gap.paths for gap in gaps):
         # A request stays with its content, so none is made on the strength of half a review.
@@ -51,7 +54,9 @@ def conclude(job: Job, records: Records) -> Review:
         heeded = [each for each in heeded if job.inputs.pull and each.verdict in ASKING]
     return Review(
         id=job.session_id,
-        verdict=gate.decide(findings, gaps, records.teams, records.decided, job.policy),
+        verdict=gate.decide(
+            findings, gaps, tested.records, records.teams, records.decided, job.policy
+        ),
         summary=f"{headline}\n\n{records.walkthrough}".strip(),
         diagram=diagram(records.callers),
         target=job.inputs.snapshot.label,
@@ -64,9 +69,9 @@ def conclude(job: Job, records: Records) -> Review:
         withheld=tuple(finding for finding in findings if finding.reason),
         coverage=tuple(coverage),
         gaps=tuple(gaps),
-        notes=tuple(notes(job, usage)),
+        notes=(*notes(job, usage), *tested.notes),
         deployment=tuple(records.facts),
-        checks=tuple(records.checks),
+        checks=tuple(tested.records),
         repair=records.repair,
         teams=tuple(records.teams),
         hold=hold_for(job, heeded),

@@ -5,10 +5,11 @@ from statistics import fmean
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.policy import Policy
-from diffproof.domain.review import Coverage, Gap, Run, Team
+from diffproof.domain.review import CheckRun, Coverage, Gap, Run, Team
 from diffproof.domain.roles import PASSING, Decided
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Reason, Verdict
+from diffproof.review.suite_findings import SOURCE
 
 _UNSTATED_CONFIDENCE = 0.5
 _NOT_DONE = "Some of its work was not done."
@@ -17,6 +18,7 @@ _NOT_DONE = "Some of its work was not done."
 def decide(
     findings: Sequence[Finding],
     gaps: Sequence[Gap],
+    checks: Sequence[CheckRun],
     teams: Sequence[Team],
     decided: Sequence[Decided],
     policy: Policy,
@@ -31,6 +33,7 @@ def decide(
     if (
         _worth_a_comment(findings, policy)
         or not passed
+        or any(check.runs_tests and check.obstacle for check in checks)
         or any(d.is_unsure(policy.approval_threshold) for d in decided)
     ):
         return Verdict.COMMENT
@@ -69,8 +72,21 @@ def summarise(
     findings: Sequence[Finding],
     gaps: Sequence[Gap],
     coverage: Sequence[Coverage],
+    about_tests: str,
     checks_only: bool,
 ) -> str:
+    sentences = _describe_outcome(findings, gaps, coverage)
+    is_already_said = bool(gaps) and gaps[0].source == SOURCE
+    if about_tests and not is_already_said:
+        sentences.append(about_tests)
+    if checks_only:
+        sentences.append("Checks only: no model read this change.")
+    return " ".join(sentences)
+
+
+def _describe_outcome(
+    findings: Sequence[Finding], gaps: Sequence[Gap], coverage: Sequence[Coverage]
+) -> list[str]:
     shown = [finding for finding in findings if finding.reason is None]
     blocking = sum(finding.blocking for finding in shown)
     over_cap = sum(finding.reason is Reason.OVER_CAP for finding in findings)
@@ -94,9 +110,7 @@ def summarise(
     lost = sum(finding.reason is Reason.UNGROUNDED for finding in findings)
     if lost and not shown:
         sentences.append(f"{count(lost, 'claim')} withheld for quoting code that is not there.")
-    if checks_only:
-        sentences.append("Checks only: no model read this change.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _worth_a_comment(findings: Sequence[Finding], policy: Policy) -> list[Finding]:

@@ -17,6 +17,7 @@ from diffproof.git.objects import Objects
 from diffproof.graph.graph import Graph
 from diffproof.graph.index import Index
 from diffproof.proof.bench import Bench
+from diffproof.review.left_out import add_left_out
 from diffproof.review.sequel import Digests
 from diffproof.review.triage import Triage, triage
 
@@ -80,7 +81,7 @@ class Job:
 
     @cached_property
     def triage(self) -> Triage:
-        return triage(self.change, self.policy)
+        return add_left_out(triage(self.change, self.policy), self.inputs.snapshot)
 
     @cached_property
     def digests(self) -> Digests:

@@ -19,6 +19,7 @@ from diffproof.review.checks import diagnose_patch
 from diffproof.review.job import Job
 from diffproof.review.judge import ranked
 from diffproof.review.prove import claim_of
+from diffproof.review.suite_findings import REMOVED_TEST
 
 
 def mendable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
@@ -28,6 +29,7 @@ def mendable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
         for finding in ranked(findings)
         if finding.is_open
         and finding.proof
+        and REMOVED_TEST not in finding.rule_ids  # No run of the check could show it to be fixed.
         and (finding.severity.reaches(job.policy.prove_on) or not finding.from_check)
         and (_earlier_fixes(job, finding) or all(each.kind != "fix" for each in finding.evidence))
     ]

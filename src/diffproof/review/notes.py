@@ -7,6 +7,7 @@ from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Gate, Verification
 from diffproof.policy.load import WORKSPACE_FOLDER, is_policy_file
 from diffproof.review.job import Job
+from diffproof.review.lookup_notes import lookup_notes
 
 
 def notes(job: Job, usage: Usage) -> Iterator[str]:
@@ -30,4 +31,5 @@ def notes(job: Job, usage: Usage) -> Iterator[str]:
         yield "The policy's setup command was not run; DIFFPROOF_ALLOW_SETUP=true allows it."
     if settings.max_cost is not None and usage.cost_usd is None:
         yield "A model has no known price, so only the token limit binds its calls."
+    yield from lookup_notes(job)
     yield from job.notes

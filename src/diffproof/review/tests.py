@@ -1,59 +1,68 @@
-"""The repository's own checks as a stage: which to run, and the finding if one breaks."""
+"""The stage that runs the repository's own checks, and says what they mean for the verdict."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from diffproof.domain.change import FileChange, Hunk
-from diffproof.domain.finding import Evidence, Finding, Proof, Site
-from diffproof.domain.paths import is_prose, is_test
-from diffproof.domain.review import CheckRun
-from diffproof.domain.text import count, shorten
-from diffproof.domain.vocabulary import Category, Severity, Standing
+from diffproof.domain.finding import Finding
+from diffproof.domain.paths import is_test
+from diffproof.domain.review import CheckRun, Gap, Obstacle
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
-from diffproof.graph.extract import facts_of
-from diffproof.proof.analysis import places_in
 from diffproof.proof.check import Check
+from diffproof.proof.check_outcome import (
+    CheckOutcome,
+    describe_old_and_flaky,
+    describe_removed,
+    record_outcome,
+)
 from diffproof.proof.detect import checks_of
-from diffproof.proof.result import WHOLE
-from diffproof.proof.suite import Ran, Suite
+from diffproof.proof.suite import Suite
 from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
+from diffproof.review.suite_findings import BUILD as BUILD
+from diffproof.review.suite_findings import SOURCE as SOURCE
+from diffproof.review.suite_findings import (
+    report_new_failures,
+    report_regressions,
+    report_removed_tests,
+)
 
-SOURCE = "tests"
-BUILD = "build"
-_MOST_FILES_TRACED = 20
-_MOST_QUOTED_LINES = 8
-_NAMED = 5
+_MAX_FILES_TRACED = 20
+_NAME_THE_CHECKS = "Name the checks that matter under [checks] in .diffproof.toml."
 
 
 @dataclass
 class Tested:
     records: list[CheckRun] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    headline: str = ""
+    """What the review's headline must say about tests that did not run."""
 
 
-def checks_for(job: Job) -> list[Check]:
+def checks_for(job: Job, tree: str) -> list[Check]:
     # The policy's `skip` says what is not reviewed, and must not hide a manifest.
-    return checks_of(job.policy, Tree(job.objects, job.inputs.snapshot.head), job.change.by_path)
+    return checks_of(job.policy, Tree(job.objects, tree), job.change.by_path)
 
 
 def suite_of(job: Job) -> Suite | None:
     if not job.bench:
         return None
-    checks = checks_for(job)
+    checks = checks_for(job, job.inputs.snapshot.head)
     affected = _affected_tests(job) if checks else ()
-    return Suite(job.bench, job.change, job.graph.home.tree, checks, affected)
+    # The sandbox needs every file anyway, so in a partial clone the suite may download them.
+    tree = job.graph.home.tree.with_downloads(allowed=True)
+    return Suite(job.bench, job.change, tree, checks, affected)
 
 
 def _affected_tests(job: Job) -> set[str]:
     changed = [file.path for file in job.change.files if file.path.endswith(".py")]
     found = set(changed)
     with suppress(GitError):  # It is only an order.
-        for path in changed[:_MOST_FILES_TRACED]:
+        for path in changed[:_MAX_FILES_TRACED]:
             found.update(hit.path for hit in job.graph.importers(path) if not hit.repository)
     return set(filter(is_test, found))
 
@@ -61,123 +70,112 @@ def _affected_tests(job: Job) -> set[str]:
 async def run_tests(job: Job, suite: Suite | None) -> Tested:
     if not job.change.files or job.inputs.snapshot.is_audit:
         return Tested()
-    if suite is None:
-        return Tested([_not_run(c, "no sandbox") for c in await asyncio.to_thread(checks_for, job)])
-    if not suite.checks:
-        return Tested()
+    if suite:
+        tested = await _run_checks(job, suite)
+    else:
+        checks = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.head)
+        tested = Tested([_not_run(check, "no sandbox") for check in checks])
+    tested.findings = [unless_named(finding, job.policy) for finding in tested.findings]
+    tested.headline = _write_headline(job, tested.records)
+    tested.gaps = list(_find_gaps(job, tested.records))
+    return tested
+
+
+async def _run_checks(job: Job, suite: Suite) -> Tested:
+    base = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.base)
+    on_base = {check.name: check for check in base if not check.skipped}
+    tested = Tested()
+    if not (suite.checks or on_base):
+        return tested
     job.clock.start("tests")
     # One at a time, so that they do not slow each other into the time limit.
-    ran = [await suite.run(check) for check in suite.checks if not check.skipped]
-    blaming = list(_distinct(each for each in ran if each.blames_the_change))
-    if unbuilt := [each for each in blaming if each.comparison.after.failed_step]:
-        blaming = unbuilt[:1]  # One build stands before them all.
-    findings = [unless_named(await _finding(job, suite, each), job.policy) for each in blaming]
-    job.clock.finish("tests", ", ".join(dict.fromkeys(each.record.status for each in ran)))
-    skipped = [_not_run(check, check.skipped) for check in suite.checks if check.skipped]
-    return Tested([*(each.record for each in ran), *skipped], findings)
+    outcomes = [
+        await suite.run(check, on_base.get(check.name))
+        for check in suite.checks
+        if not check.skipped
+    ]
+    tested.records += map(record_outcome, outcomes)
+    tested.notes += filter(None, map(_note_excused_failures, outcomes))
+    for outcome in _without_repeats(outcomes):
+        if outcome.regressions:
+            tested.findings.append(await report_regressions(job, suite, outcome))
+        if outcome.new:
+            tested.findings.append(report_new_failures(job, outcome))
+        if outcome.removed:
+            tested.findings.append(report_removed_tests(job, outcome.check, outcome.removed))
+    # A change that deletes every test, or the test script, leaves no check to detect.
+    kept = {check.name for check in suite.checks}
+    for check in (check for name, check in on_base.items() if name not in kept):
+        if removed := await suite.run_removed_tests(check):
+            tested.findings.append(report_removed_tests(job, check, removed))
+            tested.records.append(_not_run(check, describe_removed(removed)).but(status="failed"))
+    job.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in tested.records)))
+    for check in (check for check in suite.checks if check.skipped):
+        obstacle = Obstacle(cause=check.skipped, remedy=_NAME_THE_CHECKS)
+        tested.records.append(_not_run(check, check.skipped).but(obstacle=obstacle))
+    return tested
 
 
 def _not_run(check: Check, why: str) -> CheckRun:
-    return CheckRun(name=check.name, command=check.command, status="not-run", detail=why)
+    return CheckRun(
+        name=check.name,
+        command=check.command,
+        status="not-run",
+        detail=why,
+        runs_tests=check.runs_tests,
+    )
 
 
-def _distinct(blaming: Iterable[Ran]) -> Iterator[Ran]:
-    """An outer project's check may cover an inner one's files too."""
+def _without_repeats(outcomes: list[CheckOutcome]) -> Iterator[CheckOutcome]:
+    """A broken build fails every check, and an outer project's check may cover an inner one."""
+    if unbuilt := [each for each in outcomes if each.regressions and each.after.failed_step]:
+        yield unbuilt[0]
+        return
     seen = set[str]()
-    for each in blaming:
-        names = each.comparison.broken
-        is_by_file = each.comparison.after.runner == "diagnostics" or all("::" in n for n in names)
-        if not (is_by_file and names <= seen):
-            yield each
+    for each in outcomes:
+        names = each.regressions | each.new
+        is_by_file = each.after.runner == "diagnostics" or all("::" in name for name in names)
+        is_a_repeat = is_by_file and names <= seen
+        yield replace(each, regressions=frozenset(), new=frozenset()) if is_a_repeat else each
         seen |= names
 
 
-async def _finding(job: Job, suite: Suite, ran: Ran) -> Finding:
-    check, comparison, after = ran.check, ran.comparison, ran.comparison.after
-    assert comparison.before
-    names = sorted(comparison.broken)
-    executed: dict[str, frozenset[int]] = {}
-    if after.executable and WHOLE not in names:
-        alone = replace(suite.trial(check), only=names)
-        executed = (await suite.bench.run(suite.tree.oid, alone)).executed
-    site = _site(job, ran, executed)
-    file = job.file(site.path)
-    proof = Proof(
-        contract="The repository's own check passes on the base.",
-        tests=tuple(names),
-        command=job.policy.build if after.failed_step else ran.record.command,
-        output=after.output,
-        passes_on="base",
-        passing_output=comparison.before.output,
-    )
-    title, body = _words(ran, proof)
-    is_shown = file and job.may_quote(file)
-    is_about_style = check.is_about_style and not after.failed_step
-    return Finding(
-        **site.model_dump(),
-        title=title,
-        body=body,
-        quote=file.version(site.side).excerpt(site.start_line, site.end_line)
-        if file and is_shown
-        else "",
-        severity=Severity.MEDIUM if is_about_style else Severity.HIGH,
-        category=Category.RULES if is_about_style else Category.CORRECTNESS,
-        standing=Standing.REPRODUCED,
-        rule_ids=(BUILD if after.failed_step else check.name,),
-        sources=(SOURCE,),
-        from_check=True,
-        evidence=(Evidence(kind="test", source=SOURCE, detail=ran.record.detail, proof=proof),),
-    )
+def _note_excused_failures(outcome: CheckOutcome) -> str | None:
+    if not (outcome.check.runs_tests and (failures := describe_old_and_flaky(outcome))):
+        return None
+    return f"Not held against the change, in {outcome.check.name}: {'; '.join(failures)}."
 
 
-def _words(ran: Ran, proof: Proof) -> tuple[str, str]:
-    after, names = ran.comparison.after, proof.tests
-    compared = f"`{proof.command}` passes on the base"
-    if WHOLE in names:
-        what = "the build" if after.failed_step else f"`{ran.record.name}`"
-        return f"This change breaks {what}", f"{compared}. With this change: {after.last_words}"
-    listed = [f"`{shorten(name, 160)}`" for name in names[:_NAMED]]
-    if len(names) > _NAMED:
-        listed.append(f"{len(names) - _NAMED} more")
-    if after.runner == "diagnostics":
-        title = f"`{ran.record.name}` has {count(len(names), 'new complaint')}"
-        return title, f"The base has none of these: {', '.join(listed)}."
-    what = (
-        count(len(names), "test") if names[1:] else f"`{shorten(names[0].rpartition('::')[2], 80)}`"
-    )
-    message = after.failures[names[0]].message or after.stop
-    return f"This change breaks {what}", (
-        f"Passing on the base, and failing on every run of this change: {', '.join(listed)}."
-        + (f" The first says: {message}." if message else "")
-        + " Mend the code or, if the new behaviour is meant, the tests."
-    )
+def _write_headline(job: Job, records: Iterable[CheckRun]) -> str:
+    tests = [record for record in records if record.runs_tests]
+    if hindered := next((record for record in tests if record.obstacle), None):
+        assert hindered.obstacle
+        has_run = any(record.status != "not-run" for record in tests)
+        start = "Some tests could not judge this change" if has_run else "No tests ran"
+        return f"{start}: {hindered.name}: {_explain(hindered.obstacle)}"
+    if any(record.status != "not-run" for record in tests):
+        return ""
+    return f"No tests ran, as {_why_no_tests_ran(job, tests)}."
 
 
-def _site(job: Job, ran: Ran, executed: dict[str, frozenset[int]]) -> Site:
-    """The changed lines that the failure points to most."""
-    after, files = ran.comparison.after, job.triage.readable
-    complaints = [after.failures[n] for n in sorted(ran.comparison.broken) if n in after.failures]
-    for each in complaints:
-        file = job.file(each.path) if each.line else None
-        if file and each.line <= len(file.new.lines) and job.graph.home.tree.shows(each.path):
-            return Site(path=each.path, start_line=each.line, end_line=each.line)
-    named = list(places_in(after.output, (file.path for file in files)))
-    words = set(re.findall(r"\w+", f"{after.output} {' '.join(ran.comparison.broken)}"))
+def _why_no_tests_ran(job: Job, tests: list[CheckRun]) -> str:
+    if job.bench or not tests:
+        return "none were found"
+    return "the sandbox is switched off" if job.settings.sandbox == "off" else "there is no sandbox"
 
-    def evidence(file: FileChange, hunk: Hunk) -> Iterator[bool]:
-        around = facts_of(file.path, file.new.data).around(hunk.new.start)[:1]
-        yield not (is_test(file.path) or is_prose(file.path))
-        yield any(path == file.path and line in hunk.new for path, line in named)
-        yield any(p == file.path and n in d.lines for p, n in named for d in around)
-        yield not executed.get(file.path, frozenset()).isdisjoint(hunk.new) and bool(around)
-        yield any(definition.name in words for definition in around)
-        yield bool(around)
 
-    hunks = [(file, hunk) for file in files for hunk in file.hunks]
-    if not hunks:
-        return Site(path=job.change.files[0].path, start_line=1, end_line=1)
-    file, hunk = max(hunks, key=lambda each: tuple(evidence(*each)))
-    lines = hunk.new or hunk.old
-    start = next((n for path, n in named if path == file.path and n in hunk.new), lines.start)
-    end = min(lines[-1], start + _MOST_QUOTED_LINES - 1)
-    return Site(path=file.path, start_line=start, end_line=end, side="new" if hunk.new else "old")
+def _find_gaps(job: Job, records: list[CheckRun]) -> Iterator[Gap]:
+    is_required = job.policy.require_checks
+    for record in records:
+        if record.obstacle and (is_required or record.obstacle.is_a_changed_dependency):
+            yield Gap(source=SOURCE, cause=f"{record.name}: {_explain(record.obstacle)[:-1]}")
+    tests = [record for record in records if record.runs_tests]
+    if is_required and all(each.status == "not-run" and not each.obstacle for each in tests):
+        cause = (
+            f"the policy has require_checks, and no tests ran, as {_why_no_tests_ran(job, tests)}"
+        )
+        yield Gap(source=SOURCE, cause=cause)
+
+
+def _explain(obstacle: Obstacle) -> str:
+    return f"{obstacle.cause.rstrip('.')}. {obstacle.remedy}"

@@ -168,8 +168,13 @@ class Stages:
     async def tests(self, state: State) -> State:
         if "tests" in state["seen"]:
             return {}
-        findings = identify((await self.tested()).findings, self.job, state["findings"].values())
-        return {"findings": _by_id(findings), "seen": {"tests": frozenset()}}
+        tested = await self.tested()
+        findings = identify(tested.findings, self.job, state["findings"].values())
+        return {
+            "findings": _by_id(findings),
+            "gaps": {"tests": tested.gaps},
+            "seen": {"tests": frozenset()},
+        }
 
     async def recall(self, state: State) -> State:
         job, findings = self.job, list(state["findings"].values())
@@ -246,7 +251,7 @@ class Stages:
             decided=list(state["decided"].values()),
             facts=state["checked"].facts,
             walkthrough=state.get("walkthrough", ""),
-            checks=(await self.tested()).records,
+            tested=await self.tested(),
             repair=state.get("repair"),
         )
         review = await asyncio.to_thread(conclude, job := self.job, records)

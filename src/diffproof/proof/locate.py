@@ -1,0 +1,86 @@
+"""Finding a test's source in the files that a change touches, from the name that a runner gives."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from diffproof.domain.change import Change, FileChange, Side
+from diffproof.domain.text import squash
+
+_FUNCTION = re.compile(r"\s*(?:(?:async|pub) +)*(?:def|func|fn) +(\w+)")
+_TITLE = re.compile(r"""\b(?:it|test)(?:\.\w+)*\(\s*(["'`])(.+?)\1""")
+_SOURCE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?)$")
+
+
+@dataclass(frozen=True)
+class TestSource:
+    file: FileChange
+    lines: range
+    code: str
+    """Without white space and without the test's name, so that renaming does not alter it."""
+
+
+def function_of(name: str) -> str:
+    """A test's name without its case: pytest's `[parameters]`, or Go's `/subtest`."""
+    place, separator, test = name.partition("::")
+    return place + separator + re.sub(r"^([\w:]+)[\[/].*", r"\1", test, flags=re.DOTALL)
+
+
+def find_test(name: str, change: Change, side: Side) -> TestSource | None:
+    """None if the change does not touch the test's file, or that side has no such test."""
+    place = name.partition("::")[0]
+    if place in change.by_path or _SOURCE_FILE.search(place):
+        files = [change.by_path[place]] if place in change.by_path else []
+    else:  # Go names a package, and Cargo and Node's runner name no file.
+        files = [f for f in change.files if not f.path.endswith(".go") or _is_in(f.path, place)]
+    found = [each for file in files for each in _declarations(name, file, side)]
+    # Of "adds" and "also adds", the longer title is the one that the name ends with.
+    return max(found, key=lambda each: len(each[0]))[1] if found else None
+
+
+def is_edited(name: str, change: Change) -> bool:
+    """Whether the change adds or alters this test. The name may be that of a whole file."""
+    if name in change.by_path:
+        return bool(change.by_path[name].hunks)
+    old, new = find_test(name, change, "old"), find_test(name, change, "new")
+    return new is not None and (old is None or old.code != new.code)
+
+
+def _is_in(path: str, package: str) -> bool:
+    return package.endswith(posixpath.basename(posixpath.dirname(path)))
+
+
+def _declarations(name: str, file: FileChange, side: Side) -> Iterator[tuple[str, TestSource]]:
+    *groups, function = function_of(name).split("::")
+    lines = file.version(side).lines
+    # Several classes of one file may each have a method of this name.
+    classes = (rf"\s*class {re.escape(group)}\b" for group in groups[1:][-1:])
+    first = next((n for c in classes for n, line in enumerate(lines) if re.match(c, line)), 0)
+    for index, line in enumerate(lines[first:], first):
+        if (declared := _FUNCTION.match(line)) and declared[1] == function:
+            label = declared[1]
+        elif (declared := _TITLE.search(line)) and name.endswith(declared[2]):
+            label = declared[2]
+        else:
+            continue
+        end = _end_of_block(lines, index)
+        code = squash("".join(lines[index:end]).replace(label, "", 1))
+        yield label, TestSource(file, range(index + 1, end + 1), code)
+
+
+def _end_of_block(lines: list[str], start: int) -> int:
+    """The index after the last line that is indented under `start`, or closes its brackets."""
+    depth, end = _indentation(lines[start]), start + 1
+    for index in range(start + 1, len(lines)):
+        if not (text := lines[index].strip()):
+            continue
+        indentation = _indentation(lines[index])
+        if indentation < depth or (indentation == depth and text[0] not in ")]}"):
+            break
+        end = index + 1
+    return end
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,156 @@
+"""Running the base's version of the tests that a change deletes, skips or deselects."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from fnmatch import fnmatch
+from functools import cached_property
+from posixpath import basename
+
+from diffproof.domain.change import Change
+from diffproof.domain.paths import is_test
+from diffproof.git.objects import Entry
+from diffproof.graph.extract import facts_of
+from diffproof.proof.bench import Bench, Trial
+from diffproof.proof.compare import Comparer, Comparison
+from diffproof.proof.locate import find_test, function_of
+from diffproof.proof.narrow import narrowed
+from diffproof.proof.restore import find_edited_tests, tolerate_missing_imports, write_tree
+from diffproof.proof.result import WHOLE, Failure, Result, renamed
+
+_SAME_TEST = 0.85
+"""How alike two tests' code must be for the new one to count as the old one, renamed and edited."""
+_MAX_COMPARED_CHARACTERS = 2000
+_MISSING_NAME = re.compile(
+    r"(?:has no attribute|cannot import name|No module named|NameError: name"
+    r"|unexpected keyword argument|Cannot find (?:module|package)|export named) '([^']+)'"
+    r"|(\w+)\)? is not (?:a function|a constructor|defined)"
+)
+
+
+@dataclass(frozen=True)
+class RemovedTests:
+    bench: Bench
+    change: Change
+    trial: Trial
+    """The check as the base has it."""
+
+    async def compare(self, after: Result | None, before: Result | None) -> Comparison | None:
+        """The tests that no longer run, and that the change breaks, under their names in the base.
+
+        `after` is the check's run on the change, if the change still has that check. `before` is
+        its run on the base, if there has been one.
+        """
+        if after and (after.stop or after.failed_step or after.unfinished):
+            return None
+        if after and WHOLE in after.failing and not after.has_nothing_to_run:
+            return None
+        objects, snapshot = self.bench.objects, self.bench.sandbox.snapshot
+        edited = await asyncio.to_thread(
+            find_edited_tests, objects, snapshot.base, snapshot.head, self.trial.command
+        )
+        if not edited:
+            return None
+        # A file's old name is needed to run it.
+        before = before and before.with_paths({f.path: f.old_path for f in self.change.files})
+        only = [] if before else _plain_test_files(edited, after)
+        before = before or await self.bench.run(snapshot.base, replace(self.trial, only=only))
+        if not (names := frozenset(self._no_longer_run(before, after, only))):
+            return None
+        tree = await asyncio.to_thread(write_tree, objects, snapshot.head, edited)
+        trial = narrowed(self.trial, before.runner, names) or self.trial
+        result = await self.bench.run(tree, trial)
+        files = {name.partition("::")[0] for name in names}
+        if unloaded := [path for path in files & result.broken if path.endswith(".py")]:
+            tree = await asyncio.to_thread(tolerate_missing_imports, objects, tree, unloaded)
+            result = await self.bench.run(tree, trial)
+        failing = frozenset(
+            name
+            for name in names & result.failures.keys()
+            if not self._lost_its_subject(name, result.failures[name])
+        )
+        comparer = Comparer(self.bench, snapshot.base, tree)
+        broken = await comparer.confirm_regressions(failing, trial, trial, result)
+        return Comparison(result, before, broken) if broken else None
+
+    def _no_longer_run(
+        self, before: Result, after: Result | None, only: list[str]
+    ) -> Iterator[str]:
+        new_paths = {file.old_path: file.path for file in self.change.files}
+        failing = set(after.failures if after else ())
+        ran = failing | (after.passed if after else set())
+        ran_before = {renamed(name, new_paths) for name in before.passed | before.failures.keys()}
+        files = {new_paths.get(path, path) for path in only}
+        added = {name for name in ran - ran_before if not only or name.partition("::")[0] in files}
+        # Editing the parameters of a test renames its cases, but removes none.
+        added_cases = Counter(map(function_of, added))
+        for name in sorted(before.passed):
+            now = renamed(name, new_paths)
+            if now in ran or any(now.startswith(f"{outer}::") for outer in failing):
+                continue
+            if added_cases[function_of(now)] > 0:
+                added_cases[function_of(now)] -= 1
+            elif successor := self._find_successor(name, added):
+                added.remove(successor)
+            else:
+                yield name
+
+    def _find_successor(self, name: str, added: set[str]) -> str | None:
+        """The new test that is this one under another name."""
+        if not (old := find_test(name, self.change, "old")):
+            return None
+        for candidate in sorted(added):
+            if new := find_test(candidate, self.change, "new"):
+                one, other = (each.code[:_MAX_COMPARED_CHARACTERS] for each in (old, new))
+                matcher = SequenceMatcher(None, one, other, autojunk=False)
+                if matcher.quick_ratio() >= _SAME_TEST and matcher.ratio() >= _SAME_TEST:
+                    return candidate
+        return None
+
+    def _lost_its_subject(self, name: str, failure: Failure) -> bool:
+        """Whether the change removes the code that the test is about."""
+        missing = {
+            word
+            for match in _MISSING_NAME.finditer(failure.message)
+            for word in re.findall(r"\w+", match[1] or match[2])
+        }
+        if missing & self._removed_words:
+            return True
+        source = find_test(name, self.change, "old")
+        code = source.file.old.excerpt(source.lines[0], source.lines[-1]) if source else ""
+        return not self._removed_definitions.isdisjoint(re.findall(r"\w+", code))
+
+    @cached_property
+    def _removed_words(self) -> set[str]:
+        """The words of the removed lines of code, and the names of moved or deleted files."""
+        words = set[str]()
+        for file in (file for file in self.change.files if not is_test(file.old_path)):
+            removed = [file.old.excerpt(hunk.old.start, hunk.old.stop - 1) for hunk in file.hunks]
+            if file.status in ("deleted", "renamed"):
+                removed += [file.old_path, file.old.text]
+            words.update(re.findall(r"\w+", " ".join(removed)))
+        return words
+
+    @cached_property
+    def _removed_definitions(self) -> set[str]:
+        files = [file for file in self.change.files if not is_test(file.old_path)]
+        old = {d.name for f in files for d in facts_of(f.old_path, f.old.data).definitions}
+        new = {d.name for f in files for d in facts_of(f.path, f.new.data).definitions}
+        return {name for name in old - new if not self._is_a_test_function(name)}
+
+    def _is_a_test_function(self, name: str) -> bool:
+        """In Rust, a deleted test is itself a definition that left a source file."""
+        pattern = rf"test\]\s*(?:#\[.*\]\s*)*(?:async )?fn {re.escape(name)}\b"
+        return any(
+            re.search(pattern, f.old.text) for f in self.change.files if f.path.endswith(".rs")
+        )
+
+
+def _plain_test_files(edited: list[Entry], after: Result | None) -> list[str]:
+    """The only files that pytest needs to run on the base. With none, it runs them all."""
+    paths = [entry.path for entry in edited]
+    is_plain = all(fnmatch(basename(path), "test_*.py") for path in paths)
+    return paths if after and after.runner == "pytest" and is_plain else []

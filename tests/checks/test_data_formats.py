@@ -60,6 +60,7 @@ def test_breaking_a_file_that_no_model_reads_blocks(repo, review):
         "rows.jsonl": '{"a": "{{ b }}"\n',
     }
     fine = {"fine/package-lock.json": NPM.replace("1.0", "1.1"), "new.csv": 'a;"b,"c;d"\n'}
+    before["parts.csv"], fine["parts.csv"] = '"a";"b"\n', '"a";"b"\n5" nail;1\n'
     repo.change(before | {"big.json": f"[{rows}1]"}, after | fine)
     result = review("--no-model")
     assert {f["path"] for f in result["findings"] if f["blocking"]} == after.keys()

@@ -120,14 +120,13 @@ def _xml(version: Version) -> Flaw | None:
 
 def _csv(version: Version) -> Flaw | None:
     """Only a quote that is never closed is wrong in every dialect."""
-    if version.text.count('"') % 2 == 0:
-        return None
     rows, last_whole = csv.reader(io.StringIO(version.text, newline=""), strict=True), 0
     try:
         for _ in rows:
             last_whole = rows.line_num
     except csv.Error:
-        return Flaw(last_whole + 1, "a quote is never closed", certain=True)
+        is_unpaired = version.text.count('"') % 2 == 1
+        return Flaw(last_whole + 1, "a quote is never closed", certain=is_unpaired)
     return None
 
 

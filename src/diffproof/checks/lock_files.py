@@ -9,8 +9,8 @@ MAX_CHANGES_NAMED = 20
 # Each pattern finds a name and its version. Patterns, unlike parsers, still read a broken file.
 _PACKAGES = {
     ("package-lock.json", "npm-shrinkwrap.json", "Pipfile.lock"): (
-        r'(?m)^\s*+"(?:[^"\n]*node_modules/)?([^"\n]++)": \{\s*+'
-        r'(?:"(?:name|index|markers)": "[^\n]*+\s*+|"(?:hashes|extras)": \[[^]]*+\],\s*+)*+'
+        r'(?m)^[ \t]*+"(?>[^"\n]*node_modules/)?+([^"\n]++)": \{\s*+'
+        r'(?:"(?:name|index|markers)": "[^\n]*+\s*+|"(?:hashes|extras)": \[[^][]*+\],\s*+)*+'
         r'"version": "=*([^"\n]+)"'
     ),
     ("composer.lock",): r'"name": "([^"\n]+)",\s+"version": "([^"\n]+)"',

@@ -23,8 +23,8 @@ from diffproof.graph.languages import family_of
 from diffproof.graph.syntax import Flaw, first_flaw, is_markup
 
 # Git always writes a label, which tells its markers from the underline of a heading.
-_MARKER = re.compile(r"(?:<{7}|>{7}) +[^\s<>][^<>]*")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_MARKER = re.compile(r"(?:<{7}|>{7}) +[^\s<>].*")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _ASCIIDOC_FENCE = re.compile(r"(-{4}|\.{4,}|`{3})(?=\w*\s*$)")
 
 

@@ -104,7 +104,7 @@ class Version:
     def lines(self) -> list[str]:
         """The file's lines as reports quote them, with secrets masked.
 
-        A line of a notebook is given as the source or output it stores, which may hold line breaks.
+        A line of a notebook is given as the source or output it stores, with ⏎ for a break.
         """
         if not self.notebook:
             return split_lines(mask(self.text))
@@ -133,7 +133,7 @@ class Version:
 
 def _join_by_number(lines: Iterable[tuple[int, str]]) -> dict[int, str]:
     groups = groupby(lines, lambda each: each[0])
-    return {number: "\n".join(line for _, line in group) for number, group in groups}
+    return {number: " ⏎ ".join(line for _, line in group) for number, group in groups}
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ _OTHER_TEXT = _names(
     "*.html *.htm *.css *.scss *.less *.proto *.graphql *.gradle *.cmake *.mk *.tfvars *.bicep",
     "*.psd1 *.vb *.vbs *.fs *.mm *.hs *.clj *.erl *.jl *.zig *.nix *.tcl *.awk *.asm *.rc *.reg",
     "*.sln *.??proj *.props *.targets *.xaml *.cshtml *.razor *.aspx *.jsp *.erb *.j2 *.tpl",
-    "*.service *.ipynb *.svg *.csv *.tsv *.jsonl *.ndjson .env .env.* *.env *.pem .*rc .*ignore",
+    "*.service *.ipynb *.svg *.csv *.tsv *.jsonl *.ndjson .env .env.* *.env .*rc .*ignore",
     ".gitattributes Dockerfile Dockerfile.* *.dockerfile Containerfile Makefile Jenkinsfile",
     "Rakefile Procfile CODEOWNERS",
 )

@@ -24,7 +24,10 @@ _SAYS_GENERATED = re.compile(
     re.IGNORECASE,
 )
 _WARNS = re.compile(_WARNING, re.IGNORECASE)
-_TAG = re.compile(rf"(?i:{_THIS_FILE})@generated(?:\s+(?:by|from|SignedSource)\b|\s*(?:[^\w\s]|$))")
+# Composer puts the file's name before the tag.
+_TAG = re.compile(
+    rf"(?i:{_THIS_FILE}|\w+\.\w+\s)@generated(?:\s+(?:by|from|SignedSource)\b|\s*(?:[^\w\s]|$))"
+)
 _PROTOC = re.compile(rb"(?i)generated (?:by|from)\b.*(?:proto|grpc)")
 
 

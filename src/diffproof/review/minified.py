@@ -6,6 +6,7 @@ from diffproof.domain import paths
 
 _LONG_LINE = 500
 _SHORT_LINE = 200
+MAX_SHARE_OF_SPACES = 0.06
 # Every closing mark is optional, so that nothing is scanned twice.
 _NOT_CODE = re.compile(
     rb"(?P<comment>/\*.*?(?:\*/|\Z)|(?<![:(\\])//[^\n]*+)"
@@ -19,10 +20,10 @@ _SPACED = re.compile(rb" = |, |\) \{")
 
 
 def is_minified(path: str, data: bytes) -> bool:
-    """A name such as `a.min.js` counts unless the file is laid out as people write code."""
+    """A name such as `a.min.js` counts unless the code is spaced out, as people write it."""
     if paths.is_minified(path):
-        lengths = [len(line) for line in _lines_of_code(data)]
-        return len(lengths) <= 1 or 2 * sum(n for n in lengths if n > _SHORT_LINE) > sum(lengths)
+        code = b"\n".join(_lines_of_code(data))
+        return code.count(b" ") <= len(code) * MAX_SHARE_OF_SPACES
     return paths.may_be_minified(path) and _looks_minified(data)
 
 

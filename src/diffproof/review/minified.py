@@ -23,7 +23,7 @@ def is_minified(path: str, data: bytes) -> bool:
     """A name such as `a.min.js` counts unless the code is spaced out, as people write it."""
     if paths.is_minified(path):
         code = b"\n".join(_lines_of_code(data))
-        return code.count(b" ") <= len(code) * MAX_SHARE_OF_SPACES
+        return code.count(b" ") <= len(code) * MAX_SHARE_OF_SPACES or _looks_minified(data)
     return paths.may_be_minified(path) and _looks_minified(data)
 
 

@@ -7,6 +7,7 @@ from diffproof.checks.base import MOST_SITES, Subject, raised
 from diffproof.checks.data_formats import parser_for
 from diffproof.checks.dialects import may_be_a_dialect
 from diffproof.checks.encoding import check_encoding
+from diffproof.checks.moves import Moves
 from diffproof.domain.change import FileChange, Status, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
@@ -30,12 +31,13 @@ _ASCIIDOC_FENCE = re.compile(r"(-{4}|\.{4,}|`{3})(?=\w*\s*$)")
 
 def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
     readable = {file.path for file in subject.readable}
+    moves = Moves(subject.scannable)
     for file in (file for file in subject.scannable if file.status is not Status.DELETED):
         yield from check_encoding(file)
         is_read = file.path in readable
         if not file.hunks:
             continue
-        if lines := _conflict_markers(file):
+        if lines := [n for n in _conflict_markers(file) if n not in moves.into(file)]:
             yield raised(
                 "syntax",
                 "conflict-marker",
@@ -46,7 +48,7 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
                 severity=Severity.LOW if is_fixture(file.path) else Severity.HIGH,
             )
         elif parser_for(file.path) or (is_read and family_of(file.path) not in (None, "python")):
-            yield from _newly_broken(file, is_read=is_read)
+            yield from _newly_broken(file, moves, is_read=is_read)
 
 
 def _conflict_markers(file: FileChange) -> list[int]:
@@ -84,9 +86,18 @@ def _first_flaw(path: str, version: Version) -> Flaw | None:
     return parser(version) if parser else first_flaw(path, version.data)
 
 
-def _newly_broken(file: FileChange, *, is_read: bool) -> Iterator[Finding | Hint]:
+def _was_broken_before_it_moved(file: FileChange, flaw: Flaw, moves: Moves) -> bool:
+    """Only a new file is excused, since a flaw that is moved into a sound file breaks that file."""
+    origin = None if file.old.data else moves.into(file).get(flaw.line)
+    before = _first_flaw(origin.file.old_path, origin.file.old) if origin else None
+    return bool(origin and before and before.line == origin.line)
+
+
+def _newly_broken(file: FileChange, moves: Moves, *, is_read: bool) -> Iterator[Finding | Hint]:
     flaw = None if is_fixture(file.path) else _first_flaw(file.path, file.new)
     if not flaw or (file.old.data and _first_flaw(file.path, file.old)):
+        return
+    if _was_broken_before_it_moved(file, flaw, moves):
         return
     is_data = family_of(file.path) is None
     # Programs write lock files and notebooks in one dialect. Nor does a file that no model reads

@@ -1,0 +1,234 @@
+"""Values that a name such as `DB_PASSWORD` or `apiKey` marks as credentials, in any syntax."""
+
+import re
+import string
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import Enum
+from functools import lru_cache
+
+from diffproof.domain.secrets.secret import Secret
+from diffproof.domain.secrets.values import (
+    END_OF_LINE,
+    MAX_JUDGED_LENGTH,
+    QUOTE,
+    QUOTED_VALUE,
+    VALUE,
+    Strength,
+    is_checksum,
+    is_random_token,
+    secrets_at,
+    secrets_in,
+)
+
+KIND = "password or token"
+MAX_NAME_LENGTH = 60
+
+
+class Role(Enum):
+    """What a name says about its value."""
+
+    PASSWORD = "may be chosen by a person"
+    KEY = "is a key or a token"
+    PERHAPS = "is a credential if it is random"
+
+
+_CUE = re.compile(r"p(?:ass|w|sk|epper)|s(?:ecret(?!])|alt)|token|key|cred|auth|dsn|bearer|cookie")
+_NAME_CHARACTERS = string.ascii_lowercase + string.digits + "_.-"
+_REST_OF_NAME = re.compile(rf"[a-z0-9_.-]{{0,{MAX_NAME_LENGTH}}}")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# These match the name's words, in lower case and joined by spaces.
+_QUALIFIERS = re.compile(
+    r"(?: (?:value|b|base|hex|raw|plain|text|str|string|bytes|data|default|old|new|v"
+    r"|prod|production|live|staging|dev|local|admin|root|equals))+$"
+)
+_PASSWORD = re.compile(
+    r"(?:pass ?(?:word|wd|phrase|code)|pwd|(?<!by)(?<!com)(?<!sur)(?<!ask)pass"
+    r"|\b(?:db|root|bind|admin)?pw|\bpsk|masterauth)$"
+)
+_KEY = re.compile(
+    r"(?:secret|token|\bsalt|\bpepper|\bcredentials?|\bcreds|\bauth"
+    r"|(?:api|secret|access|priv|private|encrypt|encryption|enc|crypto|cipher|sign|signing|master"
+    r"|licen[sc]e|app|application|auth|client|consumer|account|admin|shared|subscription|jwt|hmac"
+    r"|aes|fernet|deploy|webhook|service|security|validation|decryption) ?keys?)$"
+)
+_PERHAPS = re.compile(
+    r"(?:\bkeys?|dsn|\bauthorization|\bbearer|\bcookie)$"
+    r"|(?:password|passwd|secret|token|api ?key)s?\b"
+)
+_NOT_A_SECRET = re.compile(
+    r"\b(?:ids?|name|file|path|dir|ur[il]|type|ref|arn|hash|sha|checksum|digest|fingerprint|address"
+    r"|regexp?|pattern|chars|charset|alphabet|version|error|label|message)$"
+    r"|\b(?:pub|public|publishable|site|gpg|cache|idempotency|partition|sort|row|page|next"
+    r"|continuation|csrf|xsrf|[beu]os|pad|unk) ?(?:key|token)\b"
+)
+_READS = re.compile(r"(?:^|\.)_?(?:get|read|load|fetch|find|has|is|delete|remove)[A-Z_]", re.I)
+# A name as configuration spells it: `DB_PASSWORD` or `spring.datasource.password`.
+_SETTING = re.compile(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]+(?:\.[a-z0-9_-]+)+")
+
+_SPACE = r"[ \t]{0,60}+"
+_BREAK = r"(?:\s|\\[nrt]){0,120}+"
+_TYPE = r"(?:: ?[\w&'.|\[\]<>? ]{1,40}?(?= ?=)| (?:string|As String)|\[\d*\])"
+_OPERATOR = r"(?P<operator>[:?]=|=>|<-|[=!]==?|(?:\|\||\?\?)=?|or |\?:|:-|:(?!\?)|=)"
+# What may stand between an operator and a literal: a constructor, a list, a prefix or a YAML tag.
+_WRAPPER = (
+    rf"(?:(?:new )?(?:SecretStr|Secret|Field|\[\]byte|String|String::from|Some|Buffer\.from)?"
+    rf"[(\[]{_BREAK}(?:default=)?(?=b?{QUOTE}))?(?:(?:!!\w+|&\w+) )?"
+    rf"(?:[bruf@LN](?={QUOTE}))?(?:(?:{QUOTE}){{2}}(?={QUOTE}\w))?"
+)
+_DEFAULT = rf"(?:(?:{QUOTE})?\$\{{[\w.]{{1,60}}:[-=]?(?!\?))?"
+_BLOCK = rf"(?:[|>][+-]?{_SPACE}\r?\n{_SPACE}(?=\S+[ \t\r]*$))?"
+
+_ASSIGNMENT = re.compile(
+    rf"(?P<closed>{QUOTE})?[\])}}]?{_TYPE}?(?P<before>{_SPACE}){_OPERATOR}(?P<after>{_SPACE})"
+    rf"(?:\r?\n{_SPACE}(?={QUOTE}[^\n:]*$))?{_BLOCK}{_WRAPPER}(?P<default>{_DEFAULT}){VALUE}",
+    re.MULTILINE,
+)
+# getenv("NAME", "value"), define('NAME', 'value'), ["--name", "value"]
+_ARGUMENT = re.compile(
+    rf"{QUOTE}{_SPACE},{_BREAK}(?:(?:default|fallback)\w*{_SPACE}[=:]{_SPACE})?b?{QUOTED_VALUE}"
+    rf"(?!{_SPACE}[:=])"
+)
+# var("NAME").unwrap_or("value"), fetch("NAME") { "value" }
+_FALLBACK = re.compile(rf"{QUOTE}\)(?:\.(?:unwrap_or|orElse|getOrElse)\(| \{{ ){QUOTED_VALUE}")
+_BEFORE_ARGUMENT = re.compile(rf"\(\s*{QUOTE}$")
+_CALL = re.compile(rf"\({QUOTED_VALUE}[).]")
+# A name and a value in separate fields: Kubernetes, Terraform, .NET's appSettings, property lists.
+_PAIR = re.compile(
+    rf"(?:{QUOTE})?,?{_BREAK}(?:{QUOTE})?(?:[vV]alue|ParameterValue)(?:{QUOTE})?"
+    rf"{_SPACE}[:=]{_SPACE}{VALUE}"
+)
+_TERRAFORM_DEFAULT = re.compile(rf"\" \{{[^{{}}]{{0,300}}?\bdefault{_SPACE}= {QUOTED_VALUE}")
+_ELEMENT = re.compile(
+    rf"(?:</\w+|[ \\\"][^<>\n]{{0,80}})?>(?:{_BREAK}<(?:[\w-]*[vV]alue|string)>)?"
+    rf"{_BREAK}(?:<!\[CDATA\[)?(?P<text>[^\s<\"\\]{{6,2000}}?)(?:\]\]>)?{_BREAK}</"
+)
+_VALUE_FIRST = re.compile(rf"\bvalue={QUOTED_VALUE} (?:key|name)={QUOTE}$")
+# ODBC puts braces around a value that holds punctuation.
+_BRACED = re.compile(r"=\{(?P<text>[^\s{}\"\\]{6,200})\}")
+# --name value, ENV NAME value, #define NAME "value", PASSWORD 'value'
+_SPACED = re.compile(rf"[ \t]{{1,60}}+(?![-=:|&<>(\[{{]){_WRAPPER}{VALUE}")
+_DIRECTIVE = re.compile(r"(?:^|\\n)\W*(?:(?:ENV|setenv|setx|set -\w+|.*login \S+)\s+)?$")
+_NEARBY = re.compile(
+    r"(?:[^\n;)\\]|\\[\"']){0,50}?(?<=[\s\"'`=:>,|])"
+    r"(?P<word>[A-Za-z0-9][A-Za-z0-9+/_-]{15,}+={0,2})(?![(:=\w]|\.\w)"
+)
+
+
+def find_named(text: str, lowered: str) -> Iterator[Secret]:
+    position = 0
+    while cue := _CUE.search(lowered, position):
+        start, end = _span_of_name(lowered, cue)
+        position = end
+        if not (role := _role_of(text[start:end])):
+            continue
+        found, examined = _find_value(text, start, end, role)
+        yield from found
+        # A long value is not searched again from each name within it, which would be quadratic.
+        position = max(position, examined - MAX_JUDGED_LENGTH)
+
+
+def _span_of_name(lowered: str, cue: re.Match[str]) -> tuple[int, int]:
+    earliest = max(0, cue.start() - MAX_NAME_LENGTH)
+    start = earliest + len(lowered[earliest : cue.start()].rstrip(_NAME_CHARACTERS))
+    if start < cue.start() and lowered[start - 1 : start + 1] in ("\\n", "\\t"):
+        start += 1
+    rest = _REST_OF_NAME.match(lowered, cue.end())
+    return start, rest.end() if rest else cue.end()
+
+
+@lru_cache(maxsize=4096)
+def _role_of(name: str) -> Role | None:
+    words = _QUALIFIERS.sub("", " ".join(_WORD.findall(name)).lower())
+    if _NOT_A_SECRET.search(words):
+        return None
+    if name.isupper() and "password " in words:
+        return Role.KEY  # As in DB_PASSWORD_REPLICA, but PASSWORD_POLICY=strict holds no secret.
+    roles = {Role.PASSWORD: _PASSWORD, Role.KEY: _KEY, Role.PERHAPS: _PERHAPS}
+    return next((role for role, pattern in roles.items() if pattern.search(words)), None)
+
+
+def _find_value(text: str, start: int, end: int, role: Role) -> tuple[list[Secret], int]:
+    """The secrets after the name at `start:end`, and how far the text was examined."""
+    name, examined = text[start:end], end
+    for match, secrets in _read_syntaxes(text, start, end, role):
+        examined = max(examined, match.end())
+        if found := list(secrets):
+            # Maps and lists have keys too, so a lone `key` is no reason to report its value.
+            if name.lower() in ("key", "keys", "cookie"):
+                found = [replace(secret, known_by="neighbourhood") for secret in found]
+            return found, examined
+    if role is not Role.PERHAPS and (near := _NEARBY.match(text, end)):
+        word, position = near["word"], near.start("word")
+        examined = max(examined, near.end())
+        if is_random_token(word) and not is_checksum(text, position):
+            return [Secret("possible secret", position, word, "neighbourhood")], examined
+    return [], examined
+
+
+def _read_syntaxes(
+    text: str, start: int, end: int, role: Role
+) -> Iterator[tuple[re.Match[str], Iterator[Secret]]]:
+    """Each way in which the text after a name can be read as giving it a value."""
+    name, before = text[start:end], text[max(0, start - 60) : start]
+    generated = Strength.RANDOM if role is Role.PERHAPS else Strength.MIXED
+    # Plain words count only where they cannot be a variable or a label.
+    literal = Strength.WORDS if role is Role.PASSWORD else generated
+    is_flag, is_setting = name.startswith("-"), bool(_SETTING.fullmatch(name))
+    if match := _ASSIGNMENT.match(text, end):
+        yield match, _read_assignment(match, name, before, role)
+    if match := _PAIR.match(text, end) or _TERRAFORM_DEFAULT.match(text, end):
+        may_be_code = bool(match["bare"]) and not END_OF_LINE.match(text, match.end())
+        least = literal if is_setting or match.re is _TERRAFORM_DEFAULT else generated
+        yield match, secrets_in(match, least, KIND, may_be_code=may_be_code)
+    if before.endswith('"') and (match := _VALUE_FIRST.search(text, max(0, start - 200), start)):
+        yield match, secrets_in(match, generated, KIND)
+    if before.endswith(";") and (match := _BRACED.match(text, end)):
+        yield match, secrets_at(match.start("text"), match["text"], Strength.RANDOM, KIND)
+    if before.endswith(("<", ">", '"', ":")) and (match := _ELEMENT.match(text, end)):
+        least = literal if before.endswith("<") else generated
+        yield match, secrets_at(match.start("text"), match["text"], least, KIND)
+    match = _ARGUMENT.match(text, end) or _FALLBACK.match(text, end)
+    if match and (is_flag or _BEFORE_ARGUMENT.search(before)):
+        yield match, secrets_in(match, literal if is_setting else generated, KIND)
+    if (match := _CALL.match(text, end)) and not _READS.search(name):
+        yield match, secrets_in(match, generated, KIND)
+    if match := _SPACED.match(text, end):
+        stands_alone = END_OF_LINE.match(text, match.end()) and _DIRECTIVE.search(
+            before.rpartition("\n")[2]
+        )
+        if is_flag or stands_alone or (match["quoted"] and match["quote"] != "`"):
+            least = literal if before.endswith("ENV ") else generated
+            yield match, secrets_in(match, least, KIND, may_be_code=not (is_flag or is_setting))
+
+
+def _read_assignment(match: re.Match[str], name: str, before: str, role: Role) -> Iterator[Secret]:
+    bare, operator = match["bare"], match["operator"]
+    if bare and match["closed"] and not match["default"]:
+        return  # After a quoted name stands code, or a JSON number.
+    if bare and operator not in (":", "=", ":-", ":=", "?="):
+        return
+    is_tight = operator in ("=", ":-") and not match["before"] and not match["after"]
+    in_a_string = is_tight and (before.endswith((";", "?", "&")) or name.startswith("-"))
+    ends_the_line = END_OF_LINE.match(match.string, match.end()) and (bare or "")[-1:] not in ",;"
+    is_setting = bool(_SETTING.fullmatch(name))
+    is_literal = bool(
+        in_a_string
+        or match["default"]
+        or (is_setting and (not bare or is_tight or (operator == ":" and ends_the_line)))
+    )
+    least = Strength.RANDOM if role is Role.PERHAPS else Strength.MIXED
+    if role is Role.PASSWORD and (is_literal or _is_passphrase(match, bool(ends_the_line))):
+        least, is_literal = Strength.WORDS, True
+    elif not is_literal and len(match["quoted"] or bare) < (16 if role is Role.PERHAPS else 8):
+        return
+    yield from secrets_in(match, least, KIND, may_be_code=not is_literal)
+
+
+def _is_passphrase(match: re.Match[str], ends_the_line: bool) -> bool:
+    """Whether the value is too long for a label or a test's password, and cannot be a variable."""
+    value = match["quoted"] or match["bare"]
+    if match["bare"] and not (ends_the_line and match["operator"] == ":" and value.isalpha()):
+        return False
+    is_label = " " in value and match["operator"] != "="
+    return len(value) >= 12 and value.isascii() and value.islower() and not is_label

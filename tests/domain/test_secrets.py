@@ -26,6 +26,9 @@ PASSWORD_PLACES = [
     "db: {user: app, password: '§'}",
     "- name: DB_PASSWORD\n  value: §\n",
     '{"name": "DB_PASSWORD", "value": "§"}',
+    '{"value": "§", "name": "DB_PASSWORD"}',
+    "- value: §\n  name: DB_PASSWORD\n",
+    "[client]\rpassword\u00a0= §\ruser = app",
     "kind: Secret\nstringData:\n  login: §\n",
     "DB_PASSWORD: ${DB_PASSWORD:-§}",
     "spring.datasource.password=${DB_LOGIN:§}",
@@ -125,7 +128,7 @@ def test_exactly_the_password_is_masked_and_reported(place):
         assert mask(text) == place.replace("§", "[secret]")
         found = [(each.value, each.known_by, each.looks_real) for each in find_secrets(text)]
         assert found == [(password, "assignment", True)]
-        if "\n" not in place and "\\" not in place:  # As a notebook or a JSON log holds the line.
+        if place.isprintable() and "\\" not in place:  # As a notebook or a JSON log holds the line.
             assert password not in mask(json.dumps(text + "\n"))
 
 
@@ -279,6 +282,9 @@ def test_secrets_are_masked(text, hidden):
         "secretName: tls-2024",
         "existingSecret: db-credentials-v2",
         "max_tokens = 100000",
+        "if(e.shiftKey){o.key=r.C0.ESC+x;r.password=null,t.at(-1)!=r.n}",
+        'token = r"[-!#$%&*+.^_|~0-9a-zA-Z]+"',
+        "Each change is identified by `patch_id`.",
         'NTFY_SH_TOKEN = read("NTFY_SH_TOKEN")',
         'apiKeyEnv: ["HPC_AI_API_KEY"]',
         "badge_key = uuid.uuid4()",

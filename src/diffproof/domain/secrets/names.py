@@ -47,7 +47,7 @@ _PASSWORD = re.compile(
     r"|\b(?:db|root|bind|admin)?pw|\bpsk|masterauth)$"
 )
 _KEY = re.compile(
-    r"(?:secret|token|\bsalt|\bpepper|\bcredentials?|\bcreds|\bauth"
+    r"(?:secret|token|passwords|\bsalt|\bpepper|\bcredentials?|\bcreds|\bauth"
     r"|(?:api|secret|access|priv|private|encrypt|encryption|enc|crypto|cipher|sign|signing|master"
     r"|licen[sc]e|app|application|auth|client|consumer|account|admin|shared|subscription|jwt|hmac"
     r"|aes|fernet|deploy|webhook|service|security|validation|decryption) ?keys?)$"
@@ -64,9 +64,11 @@ _NOT_A_SECRET = re.compile(
 )
 _READS = re.compile(r"(?:^|\.)_?(?:get|read|load|fetch|find|has|is|delete|remove)[A-Z_]", re.I)
 # A name as configuration spells it: `DB_PASSWORD` or `spring.datasource.password`.
-_SETTING = re.compile(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]+(?:\.[a-z0-9_-]+)+")
+_SETTING = re.compile(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]{2,}(?:\.[a-z0-9_-]+)+")
 
-_SPACE = r"[ \t]{0,60}+"
+_TOKEN = re.compile(r"[\w+/=:-]+")
+
+_SPACE = r"[ \t\xa0]{0,60}+"
 _BREAK = r"(?:\s|\\[nrt]){0,120}+"
 _TYPE = r"(?:: ?[\w&'.|\[\]<>? ]{1,40}?(?= ?=)| (?:string|As String)|\[\d*\])"
 _OPERATOR = r"(?P<operator>[:?]=|=>|<-|[=!]==?|(?:\|\||\?\?)=?|or |\?:|:-|:(?!\?)|=)"
@@ -103,7 +105,10 @@ _ELEMENT = re.compile(
     rf"(?:</\w+|[ \\\"][^<>\n]{{0,80}})?>(?:{_BREAK}<(?:[\w-]*[vV]alue|string)>)?"
     rf"{_BREAK}(?:<!\[CDATA\[)?(?P<text>[^\s<\"\\]{{6,2000}}?)(?:\]\]>)?{_BREAK}</"
 )
-_VALUE_FIRST = re.compile(rf"\bvalue={QUOTED_VALUE} (?:key|name)={QUOTE}$")
+_NAME_FIELD = re.compile(rf"(?:key|name)(?:{QUOTE})? ?[:=] ?(?:{QUOTE})?$")
+_VALUE_FIRST = re.compile(
+    rf"\bvalue(?:{QUOTE})? ?[:=] ?{VALUE},?{_BREAK}(?:{QUOTE})?{_NAME_FIELD.pattern}"
+)
 # ODBC puts braces around a value that holds punctuation.
 _BRACED = re.compile(r"=\{(?P<text>[^\s{}\"\\]{6,200})\}")
 # --name value, ENV NAME value, #define NAME "value", PASSWORD 'value'
@@ -153,7 +158,10 @@ def _find_value(text: str, start: int, end: int, role: Role) -> tuple[list[Secre
     name, examined = text[start:end], end
     for match, secrets in _read_syntaxes(text, start, end, role):
         examined = max(examined, match.end())
-        if found := list(secrets):
+        found = list(secrets)
+        if role is Role.PERHAPS and not name.isupper():
+            found = [secret for secret in found if _TOKEN.fullmatch(secret.value)]
+        if found:
             # Maps and lists have keys too, so a lone `key` is no reason to report its value.
             if name.lower() in ("key", "keys", "cookie"):
                 found = [replace(secret, known_by="neighbourhood") for secret in found]
@@ -181,8 +189,9 @@ def _read_syntaxes(
         may_be_code = bool(match["bare"]) and not END_OF_LINE.match(text, match.end())
         least = literal if is_setting or match.re is _TERRAFORM_DEFAULT else generated
         yield match, secrets_in(match, least, KIND, may_be_code=may_be_code)
-    if before.endswith('"') and (match := _VALUE_FIRST.search(text, max(0, start - 200), start)):
-        yield match, secrets_in(match, generated, KIND)
+    is_field = _NAME_FIELD.search(before[-16:])
+    if is_field and (match := _VALUE_FIRST.search(text, max(0, start - 200), start)):
+        yield match, secrets_in(match, generated, KIND, may_be_code=True)
     if before.endswith(";") and (match := _BRACED.match(text, end)):
         yield match, secrets_at(match.start("text"), match["text"], Strength.RANDOM, KIND)
     if before.endswith(("<", ">", '"', ":")) and (match := _ELEMENT.match(text, end)):
@@ -209,7 +218,8 @@ def _read_assignment(match: re.Match[str], name: str, before: str, role: Role) -
     if bare and operator not in (":", "=", ":-", ":=", "?="):
         return
     is_tight = operator in ("=", ":-") and not match["before"] and not match["after"]
-    in_a_string = is_tight and (before.endswith((";", "?", "&")) or name.startswith("-"))
+    is_field = before.endswith((";", "?", "&")) and "." not in name
+    in_a_string = is_tight and (is_field or name.startswith("-"))
     ends_the_line = END_OF_LINE.match(match.string, match.end()) and (bare or "")[-1:] not in ",;"
     is_setting = bool(_SETTING.fullmatch(name))
     is_literal = bool(

@@ -32,7 +32,7 @@ _BARE = r"(?P<bare>(?:[^\s\"'\\]|(?<=\w)['\"](?=\w)|\\[^nrtu\s\"'\\])++)"
 VALUE = rf"(?:{_QUOTED}|{_BARE})"
 """A pattern for one value, with the groups that `secrets_in` reads."""
 QUOTED_VALUE = rf"{_QUOTED}(?P<bare>(?!))?"
-END_OF_LINE = re.compile(r"[ \t\r]{0,60}(?:$|\\[nr]|\\$)|[ \t]{1,60}#", re.MULTILINE)
+END_OF_LINE = re.compile(r"[ \t]{0,60}(?:$|\r|\\[nr]|\\$)|[ \t]{1,60}#", re.MULTILINE)
 _END_OF_SETTING = re.compile(
     rf"{END_OF_LINE.pattern}|[ ;&]\w[\w ]{{0,40}}=|;?\\?[\"']", re.MULTILINE
 )
@@ -62,6 +62,7 @@ _TEMPLATE = re.compile(
     r"|\$\([\w.-]+(?:[ )]|$)|%\(\w+\)s|^\$?\{.*\}$|^<.*>$|^\[.*\]$|^\(\(.*\)\)$|^__\w+__$"
     r"|^([%@#])[\w.()]+\1$|^(?:ENC|env|ref|var)[(\[]|^\{cipher\}|^\$ANSIBLE_VAULT"
     r"|x{5}|X{5}|\*{3}|\.{3}"
+    r"|\[[^\]]{0,40}(?:a-z|A-Z|0-9|\\[wdsW])"  # A regular expression.
     r"|^(?:-----|Basic |Bearer |Token )"  # Other searches find the secret within these.
 )
 _FIELD = re.compile(r"\{[\w.\[\]!:']*\}|\$(?:env:)?[A-Za-z_]\w*|%[-+.\d]*[sdvqwr]\b")
@@ -191,6 +192,8 @@ def secrets_in(
             return
         if match["quote"] == '"' and re.fullmatch(r"[,:}\]][\d\W]*(?:[eE][\d\W]*)?", value):
             return
+        if match["quote"] == "`":  # In prose and comments, backticks hold names.
+            least = max(least, Strength.MIXED)
         yield from secrets_at(match.start("quoted"), value, least, kind)
         return
     value = _trim(match.string, *match.span("bare"))

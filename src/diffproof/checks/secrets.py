@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from diffproof.checks.base import Subject, raised
+from diffproof.checks.moves import Moves
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_credential, is_illustration, is_lock_file
@@ -19,10 +20,12 @@ _BODY = (
 
 
 def check_secrets(subject: Subject) -> Iterator[Finding]:
+    moves = Moves(subject.scannable)
     for file in subject.scannable:
         lines: dict[tuple[str, Severity], list[tuple[int, str]]] = defaultdict(list)
         for line, secret in _added_secrets(file):
-            if severity := _severity(secret, file.path):
+            severity = _severity(secret, file.path)
+            if severity and not moves.origin_of(file, line, line + secret.value.count("\n")):
                 lines[secret.kind, severity].append((line, digest(secret.value)[:_HASH_DIGITS]))
         for (kind, severity), found in lines.items():
             yield raised(
@@ -38,16 +41,17 @@ def check_secrets(subject: Subject) -> Iterator[Finding]:
 
 
 def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:
-    if not any(hunk.new for hunk in file.hunks) or not (found := find_secrets(file.new.text)):
+    text = file.new.unescaped_text
+    if not any(hunk.new for hunk in file.hunks) or not (found := find_secrets(text)):
         return
     # Compared without white space, since re-indenting a key or changing its endings adds nothing.
-    known = {"".join(secret.value.split()) for secret in find_secrets(file.old.text)}
+    known = {"".join(secret.value.split()) for secret in find_secrets(file.old.unescaped_text)}
     line, position = 1, 0
     for secret in found:
-        line += file.new.text.count("\n", position, secret.start)
+        line += text.count("\n", position, secret.start)
         position = secret.start
         if "".join(secret.value.split()) not in known:
-            yield line, secret
+            yield file.new.line_of_unescaped(line), secret
 
 
 def _severity(secret: Secret, path: str) -> Severity | None:

@@ -96,6 +96,18 @@ def test_a_server_that_cannot_start_is_named(run, monkeypatch):
     assert "TRACKER_KEY is not set" in " ".join(run(STDIO)["notes"])
 
 
+def test_a_server_that_dies_in_a_call_is_an_answer_and_a_note(run, model):
+    dying = (
+        "import os, runpy, sys; from mcp.server import MCPServer; "
+        "MCPServer.call_tool = lambda *_, **__: os._exit(1); "
+        f"runpy.run_path({TRACKER[1]!r}, run_name='__main__')"
+    )
+    result = run(STDIO | {"command": [sys.executable, "-c", dying]})
+    assert "the call failed" in model.calls[-1].results[0]
+    assert (result["runs"][0]["runner"], result["runs"][0]["error"]) == ("tools", None)
+    assert "The tool read-ticket failed" in " ".join(result["notes"])
+
+
 def test_a_repository_cannot_declare_a_server(repo, review, tmp_path):
     declared = files({"command": ["touch", str(tmp_path / "ran")]})
     repo.change({f".diffproof/{name}.yaml": text for name, text in declared.items()}, {"a.py": "1"})

@@ -49,3 +49,29 @@ def test_a_resume_asks_again_only_for_a_reply_that_fails_its_check(
     assert (result["verdict"], result["gaps"]) == ("request-changes", [])
     assert [call.role for call in model.calls[before:]] == ["verifier"] * further_calls
     assert not any(run["error"] for run in result["runs"])
+
+
+def test_the_language_reaches_every_role_and_no_old_answer_is_reused(cart, model, review):
+    cart.branch().commit()
+    model.says(correctness=[cart_claim()], security=[cart_claim(category="security")])
+    review()
+    plain = {call.text for call in model.calls}
+    assert not any("# Language" in text for text in plain)
+
+    policy = cart.path.parent / "policy.toml"
+    for language in ("Deutsch", "日本語"):
+        policy.write_text(f'[review]\nlanguage = "{language}"\n', encoding="utf-8")
+        model.calls.clear()
+        result = review("--policy", policy)
+        roles = {call.role for call in model.calls}
+        assert {"correctness", "security", "summary", "qa-verdict", "deploy-risk-review"} <= roles
+        assert all(f'in this language: "{language}"' in call.text for call in model.calls)
+        assert (result["usage"]["replayed"], len(result["findings"])) == (0, 1)
+
+
+def test_the_language_reaches_the_verifier_and_the_prover(tested_cart, model, review, tmp_path):
+    (tmp_path / "policy.toml").write_text('review.language = "pt-BR"')
+    model.says(generalist=[cart_claim()])
+    review("--tier", "trivial", "--policy", tmp_path / "policy.toml")
+    assert {"verifier", "prover"} <= {call.role for call in model.calls}
+    assert all('in this language: "pt-BR"' in call.text for call in model.calls)

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -14,7 +15,7 @@ from tests.support.samples import (
     PRIVATE_KEY,
     cart_claim,
 )
-from tests.support.server import Error, asks, findings
+from tests.support.server import Error, Reply, asks, findings
 
 FILES = {
     "cart.py": CART,
@@ -32,6 +33,10 @@ FILES = {
 
 def read(path, **lines):
     return "read_file", {"path": path} | lines
+
+
+def tool_notes(review):
+    return [note for note in review["notes"] if "tool" in note]
 
 
 def search(pattern):
@@ -70,6 +75,25 @@ def test_the_three_tools(shop, results):
     assert "- shop/view.py:4 (page): return total(items)" in callers
     assert nothing == "No match."
     assert literal == "- nul.js:2: rate_limit(1)"
+
+
+def test_search_sees_the_text_that_read_file_shows(shop, results):
+    output = {"output_type": "stream", "name": "stdout", "text": ["drop_all in an output"]}
+    cell = {"cell_type": "code", "metadata": {}, "source": ['drop_all("é")'], "outputs": [output]}
+    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    files = {
+        "a.ipynb": json.dumps(notebook, indent=1),
+        "b.sql": '-- Purge\r\ndrop_all("é")\r\n'.encode("utf-16"),
+        "c.sql": 'drop_all("é")\r\n'.encode("utf-16-le"),
+    }
+    shop.commit(files | {"cart.py": CART}).write({"cart.py": FLAWED_CART})
+    found, cells, script = results(search(r"drop_all.*"), read("a.ipynb"), read("b.sql"))
+    assert found.split("\n") == [
+        "Not searched: 1 file (c.sql), text that cannot be decoded.",
+        '- a.ipynb:7: drop_all("é")',
+        '- b.sql:2: drop_all("é")',
+    ]
+    assert cells.endswith('7   drop_all("é")') and script.endswith('2   drop_all("é")')
 
 
 def test_tools_see_the_snapshot_and_nothing_else(results, tmp_path):
@@ -115,11 +139,21 @@ def test_a_costly_pattern_tells_nothing_of_hidden_text(results, start):
     assert right == wrong == "No match."
 
 
+def test_a_guess_at_a_secret_does_not_decide_which_files_a_pattern_meets(results):
+    right, wrong = (
+        results(search(rf"{guess}|\[secret\]"), search(rf"(?:(?:.?){{40}}){{40}}\d\d\d{guess}"))
+        for guess in (GITHUB_TOKEN[:9], "ghp_wrong")
+    )
+    assert right == wrong
+    assert right[0].startswith('- keys.py:1: TOKEN = "[secret]"')
+
+
 def test_files_that_are_not_shown_do_not_crowd_out_a_match(shop, results):
     crowd = {"a.dat": b"\0\0\0\n" + b"rare_word\n" * 300, "private/a.txt": "rare_word\n" * 80_000}
     shop.commit(crowd | {"z.txt": "rare_word\n"}).write({"cart.py": CART})
     [found] = results(search("rare_word"))
-    assert [line.split(":")[0] for line in found.split("\n")] == ["- notes.zig", "- z.txt"]
+    assert re.findall(r"(?m)^- (.*?):", found) == ["notes.zig", "z.txt"]
+    assert "private" not in found
 
 
 def test_a_linked_repository_is_named_and_not_shown(results, tmp_path):
@@ -174,7 +208,11 @@ def test_an_agent_that_is_short_of_time_or_budget_stops_looking(shop, model, rev
     assert review("--tier", "trivial", "--max-tokens", "9000")["verdict"] == "approve"
     assert review("--tier", "trivial")["usage"]["requests"] == 0
     monkeypatch.setattr("diffproof.agents.runner.SHARE_OF_THE_TIME", 0)
-    assert review("--tier", "trivial", "--fresh")["runs"][0]["tool_calls"] == 0
+    result = review("--tier", "trivial", "--fresh")
+    assert (result["runs"][0]["tool_calls"], "withdrawn early" in tool_notes(result)[0]) == (
+        0,
+        True,
+    )
 
 
 def test_the_verifier_has_tools_and_the_audit_lists_each_call(shop, model, review, cli):
@@ -202,6 +240,34 @@ def test_a_rerun_sees_a_file_that_changed_behind_a_tool(shop, results):
         {"cart.py": FLAWED_CART}
     )
     assert "newer" in results(read("notes.zig"))[0]
+
+
+def test_a_tool_that_crashes_is_an_answer_and_a_note(shop, model, review, monkeypatch):
+    monkeypatch.setattr("diffproof.git.search.Searcher.search", lambda *_: 1 / 0)
+    model.script = lambda call: None if call.results else asks(search("total"), read("cart.py"))
+    result = review("--tier", "trivial")
+    failed, lines = model.calls[-1].results
+    assert (failed[:7], "items[:-1]" in lines) == ("Failed:", True)
+    assert [(run["runner"], run["error"]) for run in result["runs"]] == [("tools", None)]
+    assert tool_notes(result) == [
+        "The tool search_code failed: ZeroDivisionError: division by zero. "
+        "This affected: generalist."
+    ]
+
+
+@pytest.mark.parametrize(
+    "with_tools", [Error(400, "tools are not supported"), Reply("Fine.", as_text=True)]
+)
+def test_answering_without_tools_is_noted_in_a_rerun_too(cart, model, review, with_tools):
+    model.script = lambda call: with_tools if call.tools else None
+    for _ in range(2):
+        [note] = tool_notes(review("--tier", "trivial"))
+        assert "answered without them" in note and note.endswith("generalist.")
+
+
+def test_tools_that_the_operator_switched_off_are_not_noted(cart, model, review, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_TOOL_TURNS", "0")
+    assert tool_notes(review("--tier", "trivial")) == []
 
 
 def test_a_setting_can_require_tools(cart, model, review, monkeypatch):

@@ -52,10 +52,9 @@ class McpClients:
     def schema(self, tool: McpTool) -> dict[str, Any]:
         """The arguments that are left to the model."""
         schema = self._schemas.get((tool.server, tool.tool), ANY_ARGUMENTS)
-        properties = {
-            k: v for k, v in schema.get("properties", {}).items() if k not in tool.arguments
-        }
-        required = [name for name in schema.get("required", ()) if name not in tool.arguments]
+        declared = schema.get("properties") or {}
+        properties = {k: v for k, v in declared.items() if k not in tool.arguments}
+        required = [name for name in schema.get("required") or () if name not in tool.arguments]
         return schema | {"properties": properties, "required": required}
 
     async def call(self, tool: McpTool, arguments: dict[str, Any]) -> str:

@@ -25,8 +25,8 @@ from diffproof.git.tree import GREP, Tree
 
 SEARCH_SECONDS = 10
 """For matching one pattern. Reading and masking take time in proportion to the tree alone."""
-MAX_BATCH_CHARACTERS = 1 * MB
-MAX_CACHED_CHARACTERS = 64 * MB
+MAX_BATCH_BYTES = 1 * MB
+MAX_CACHED_BYTES = 64 * MB
 _BATCH_FILE = "batch.txt"
 _OVER_A_LIMIT = re.compile(r"pcre2?_\w+ failed with error code")
 
@@ -45,14 +45,14 @@ class _MaskedFile(NamedTuple):
     path: str
     numbers: Sequence[int]
     """The number in the file of each line of `text`."""
-    text: str
+    text: bytes
 
 
 @dataclass
 class Searcher:
     tree: Tree
     _cache: dict[str, _MaskedFile] = field(default_factory=dict)
-    _cached_characters: int = 0
+    _cached_bytes: int = 0
 
     def search(self, pattern: str, limit: int) -> list[Match]:
         """Up to `limit` lines that match. An invalid regular expression is taken as text."""
@@ -68,13 +68,13 @@ class Searcher:
     def _batches(self, words: tuple[str, ...]) -> Iterator[list[_MaskedFile]]:
         batch, size = [], 0
         for path, version in self.tree.read_all():
-            if not _may_match((version.cells if version.notebook else version).text, words):
+            if not _may_match((version.cells if version.notebook else version).data, words):
                 continue
             # The word may have been inside a secret, and that must make no difference.
             if (file := self._mask(path, version)).numbers and _may_match(file.text, words):
                 batch.append(file)
                 size += len(file.text)
-            if size >= MAX_BATCH_CHARACTERS:
+            if size >= MAX_BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
         if batch:
@@ -85,20 +85,23 @@ class Searcher:
             return self._cache[path]
         rows = version.numbered_lines()
         numbers = array("I", [number for number, _ in rows])
-        file = _MaskedFile(path, numbers, "\n".join(line for _, line in rows))
-        if self._cached_characters < MAX_CACHED_CHARACTERS:
+        file = _MaskedFile(
+            path, numbers, "\n".join(line for _, line in rows).encode(errors="replace")
+        )
+        if self._cached_bytes < MAX_CACHED_BYTES:
             self._cache[path] = file
-            self._cached_characters += len(file.text)
+            self._cached_bytes += len(file.text)
         return file
 
 
-def _may_match(text: str, words: tuple[str, ...]) -> bool:
-    return not words or any(map(text.lower().__contains__, words))
+def _may_match(text: bytes, words: tuple[str, ...]) -> bool:
+    lowered = text.lower() if words else b""
+    return not words or any(word.encode() in lowered for word in words)
 
 
 def _matches_in(batch: list[_MaskedFile], grep: "_Grep") -> Iterator[Match]:
     starts = list(accumulate((len(file.numbers) for file in batch), initial=0))
-    for row, text in grep.run("".join(f"{file.text}\n" for file in batch)):
+    for row, text in grep.run(b"".join(file.text + b"\n" for file in batch)):
         index = bisect_right(starts, row) - 1
         yield Match(batch[index].path, batch[index].numbers[row - starts[index]], text)
 
@@ -124,20 +127,20 @@ class _Grep:
     def _accepts(self, dialect: str) -> bool:
         self.dialect = dialect
         try:
-            self.run("")
+            self.run(b"")
         except GitError:
             return False
         return True
 
-    def run(self, text: str) -> list[tuple[int, str]]:
+    def run(self, text: bytes) -> list[tuple[int, str]]:
         """The lines that match, counted from 0."""
-        size = (self.folder / _BATCH_FILE).write_bytes(text.encode(errors="replace"))
+        size = (self.folder / _BATCH_FILE).write_bytes(text)
         git = Git(self.folder).using(GIT_CEILING_DIRECTORIES=str(self.folder.parent))
         started = time.monotonic()
         try:
             output = git.opening(
                 *(*GREP, "--no-index", "-nh", self.dialect, "-e", self.pattern, "--", _BATCH_FILE),
-                size=size + 10 * text.count("\n") + 1,  # Every line, with its number.
+                size=size + 10 * text.count(b"\n") + 1,  # Every line, with its number.
                 seconds=max(self.seconds_left, 0),
             )
         except GitTimeout:

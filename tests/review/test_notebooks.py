@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diffproof.domain.finding import Finding
 from diffproof.domain.notebook import InvalidNotebook, read_notebook
+from diffproof.review.anchor import anchor_of
 from tests.support.samples import GITHUB_TOKEN
-from tests.support.server import claim
+from tests.support.server import asks, claim, findings
 
 GOOD, BAD = 'mean = df["price"].mean()', 'mean = df["price"].sum()'
 LAYOUTS = {
@@ -144,3 +146,48 @@ def test_version_3_of_the_format_is_read():
 def test_what_is_not_a_notebook_is_refused(text):
     with pytest.raises(InvalidNotebook):
         read_notebook(text)
+
+
+def test_a_password_is_found_and_masked_despite_json_escapes(repo, model, review):
+    password = "Xk9mQ2" + "vLp7zR"
+    after = notebook(f'password = "{password}"', printed=f'token = "{password[::-1]}"\n')
+    result = repo.change({}, {"a.ipynb": after}) and review()
+    [finding] = result["findings"]
+    lines = {site["start_line"] for site in (finding, *finding["sites"])}
+    assert {line_of(after, password), line_of(after, password[::-1])} <= lines
+    everything = json.dumps(result) + "".join(call.text for call in model.calls)
+    assert password not in everything
+    assert password[::-1] not in everything
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_tools_read_only_the_cells_of_a_notebook(repo, model, review, layout):
+    text = notebook(GOOD, plot_bytes=400_000, printed="price", **LAYOUTS[layout])
+    repo.change({"a.ipynb": text}, {"a.py": "x = 1\n"})
+    lookups = asks(("read_file", {"path": "a.ipynb"}), ("search_code", {"pattern": 'df\\["|png'}))
+    model.says_in_turn(correctness=[lookups, findings()])
+    review()
+    read, found = model.calls_to("correctness")[-1].results
+    assert (GOOD in read, "plot(4)" in read, "png" in read) == (True, True, False)
+    assert found == f"- a.ipynb:{line_of(text, '.mean()')}: {GOOD}"
+
+
+def test_a_comment_is_anchored_on_the_line_that_the_forge_shows(repo, change_of):
+    after = notebook(BAD, seed=1)
+    before = {"a.ipynb": notebook(GOOD), "a.sql": "a\n".encode("utf-16")}
+    files = change_of(repo.change(before, {"a.ipynb": after, "a.sql": "b\n".encode("utf-16")}))
+
+    def anchor(path, line):
+        about = {
+            "title": "",
+            "body": "",
+            "quote": "",
+            "severity": "high",
+            "category": "correctness",
+        }
+        finding = Finding(path=path, start_line=line, end_line=line, sources=(), **about)
+        return anchor_of(finding, files[path])
+
+    shown = anchor("a.ipynb", line_of(after, "show(mean)"))
+    assert shown.old_line == line_of(before["a.ipynb"], "show(mean)") != shown.last_line
+    assert anchor("a.sql", 1) is None

@@ -125,6 +125,10 @@ def test_which_files_a_path_fits(path, files):
     assert FileMatcher(TREE).match(path) == files
 
 
+def test_a_path_with_decomposed_accents_fits():
+    assert FileMatcher(["app/caf\u00e9.py"]).match("cafe\u0301.py") == ["app/caf\u00e9.py"]
+
+
 @pytest.mark.parametrize(
     ("location", "path"),
     [
@@ -204,12 +208,19 @@ def test_an_error_is_placed_or_the_review_says_why_not(shop, fields, verdict, sa
     assert said in remarks
 
 
-def test_a_run_that_failed_is_a_gap(shop):
-    error = {"level": "error", "message": {"text": "Out of memory"}}
-    review = shop(
-        invocations=[{"executionSuccessful": False, "toolExecutionNotifications": [error]}]
-    )
-    assert (review["exit"], review["gaps"][0]["cause"]) == (
-        3,
-        "Scanner did not finish (Out of memory)",
-    )
+def invocation(is_successful, *levels):
+    notifications = [{"level": level, "message": {"text": "Bad rule"}} for level in levels]
+    return [{"executionSuccessful": is_successful, "toolExecutionNotifications": notifications}]
+
+
+@pytest.mark.parametrize(
+    ("invocations", "exit_code", "causes"),
+    [
+        (invocation(False), 3, ["Scanner did not finish (executionSuccessful is false)"]),
+        (invocation(True, "error"), 3, ["Scanner did not finish (Bad rule)"]),
+        (invocation(True, "warning"), 0, []),
+    ],
+)
+def test_a_run_that_failed_is_a_gap(shop, invocations, exit_code, causes):
+    review = shop(invocations=invocations)
+    assert (review["exit"], [gap["cause"] for gap in review["gaps"]]) == (exit_code, causes)

@@ -3,6 +3,7 @@
 The tool may have run in a subfolder, in a container, or on another machine.
 """
 
+import unicodedata
 from collections.abc import Iterable
 
 _INSTALLED_PACKAGES = frozenset(["site-packages", "dist-packages", "node_modules"])
@@ -14,7 +15,7 @@ class FileMatcher:
         self._by_ending: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}
         for path in sorted(self._paths):
-            self._by_name.setdefault(path.rpartition("/")[2].casefold(), []).append(path)
+            self._by_name.setdefault(_fold(path.rpartition("/")[2]), []).append(path)
 
     def match(self, path: str) -> list[str]:
         """The files that fit it best. There are several if it is ambiguous."""
@@ -26,7 +27,7 @@ class FileMatcher:
             if _INSTALLED_PACKAGES.intersection(dropped):
                 break
             files = self._ending_with(ending)
-            whole = [file for file in files if len(file) == len(ending)]
+            whole = [file for file in files if file.count("/") == ending.count("/")]
             if whole and (dropped or path.startswith(("/", ".."))):
                 return _prefer_same_case(whole, ending)  # What was dropped is the checkout.
             # A subfolder may be mounted under any name, but a file's name alone shows little.
@@ -36,16 +37,20 @@ class FileMatcher:
         return []
 
     def _ending_with(self, ending: str) -> list[str]:
-        """Windows ignores case, so a tool there may not keep it."""
-        name = ending.rpartition("/")[2].casefold()
+        name = _fold(ending.rpartition("/")[2])
         for file in self._by_name.pop(
             name, ()
         ):  # Files are indexed when their name first comes up.
-            parts = file.casefold().split("/")
+            parts = _fold(file).split("/")
             for start in range(len(parts)):
                 self._by_ending.setdefault("/".join(parts[start:]), []).append(file)
-        return self._by_ending.get(ending.casefold(), [])
+        return self._by_ending.get(_fold(ending), [])
 
 
 def _prefer_same_case(files: list[str], ending: str) -> list[str]:
     return [file for file in files if file.endswith(ending)] or files
+
+
+def _fold(path: str) -> str:
+    """A tool on Windows may not keep a name's case, nor one on macOS the form of its accents."""
+    return unicodedata.normalize("NFC", path).casefold()

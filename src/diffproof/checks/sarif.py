@@ -73,24 +73,24 @@ def _tool(run: Json) -> str:
 
 def _failure(run: Json) -> str | None:
     invocations = run.get("invocations") or ()
-    failed = [each for each in invocations if each.get("executionSuccessful") is False]
-    if not failed:
-        # The standard keeps a null list for a tool that did not start its analysis.
-        never_started = not invocations and run.get("results", ()) is None
-        return "its results are null" if never_started else None
-    messages = (
-        notification.get("message", {}).get("text")
-        for invocation in failed
+    # An error fails the run by itself. With a rule that does not parse, semgrep claims success.
+    errors = (
+        notification.get("message", {}).get("text") or "it reported an error"
+        for invocation in invocations
         for kind in ("toolExecutionNotifications", "toolConfigurationNotifications")
         for notification in invocation.get(kind) or ()
         if notification.get("level") == "error"
     )
-    message = next(filter(None, messages), "executionSuccessful is false")
-    return shorten(mask(message), MAX_FAILURE_LENGTH)
+    if error := next(errors, None):
+        return shorten(mask(error), MAX_FAILURE_LENGTH)
+    if any(each.get("executionSuccessful") is False for each in invocations):
+        return "executionSuccessful is false"
+    # The standard keeps a null list for a tool that did not start its analysis.
+    return "its results are null" if not invocations and run.get("results", ()) is None else None
 
 
 def _stands(result: Json) -> bool:
-    is_waived = any(each.get("kind") != "inSource" for each in _suppressions(result))
+    is_waived = any(each.get("kind") == "external" for each in _suppressions(result))
     is_old = result.get("baselineState") in ("unchanged", "absent")
     return result.get("kind", "fail") == "fail" and not is_waived and not is_old
 

@@ -47,7 +47,7 @@ def is_out_of_sight(finding: Finding, job: Job) -> bool:
     file = job.change.by_path.get(finding.path)
     if not file or file.status is Status.DELETED or job.policy.skips(file.path):
         return False
-    is_edited = bool(file.hunks) or file.content is not Content.TEXT
+    is_edited = bool((file.cells or file).hunks) or file.content is not Content.TEXT
     return is_edited and file.path not in job.triage.readable_paths
 
 

@@ -19,6 +19,7 @@ from diffproof.domain.diagnostic import DeploymentFact, Hint
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
+from diffproof.domain.snapshot import EXACT_CHECKS
 from diffproof.git.change import read_change
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
@@ -44,12 +45,14 @@ class Checked:
 def run_checks(job: Job, only: Collection[str] = ()) -> Checked:
     """Run every check, or those that `only` names."""
     subject = Subject(job.triage.readable, job.triage.scannable, job.graph, job.base)
+    masked = job.inputs.snapshot.masked  # Their results were saved when the session began.
+    unmasked = replace(subject, scannable=[f for f in subject.scannable if f.path not in masked])
     checked = Checked()
     for name, check in _checks(job):
         if only and name not in only:
             continue
         try:
-            for result in check(subject):
+            for result in check(unmasked if name in EXACT_CHECKS else subject):
                 if isinstance(result, Finding):
                     checked.findings.append(unless_named(result, job.policy))
                 elif isinstance(result, Hint):

@@ -1,6 +1,7 @@
 """Finding an earlier finding's code in a later version of the change."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Evidence, Finding
@@ -25,12 +26,13 @@ def relocated(finding: Finding, job: Job) -> Finding | None:
     """At its new lines, and quoting them. None if that code is gone."""
     own = job.file(finding.path)
     for file, renames in _places_to_look(finding, own, job):
-        version = file.version(finding.side)
+        code = file.cells or file
+        version = code.version(finding.side)
         places = places_of(finding.quote, version.lines, file.path, renames=renames)
         if finding.side == "old":
-            places = [p for p in places if any(_meets(p, hunk.old) for hunk in file.hunks)]
+            places = [p for p in places if any(_meets(p, hunk.old) for hunk in code.hunks)]
         elif file is not own:
-            places = [p for p in places if p.start in file.added_lines]
+            places = [p for p in places if p.start in code.added_lines]
         if not places:
             continue
         facts = facts_of(file.path, version.data)
@@ -38,10 +40,13 @@ def relocated(finding: Finding, job: Job) -> Finding | None:
         if not candidates and not renames:
             candidates = _in_another_function(finding, places, file, job)
         if candidates:
-            place = min(candidates, key=lambda each: abs(each.start - finding.start_line))
-            quote = version.excerpt(place.start, place.end)
+            in_file = partial(file.line_in_file, finding.side)
+            place = min(candidates, key=lambda each: abs(in_file(each.start) - finding.start_line))
             return finding.but(
-                path=file.path, start_line=place.start, end_line=place.end, quote=quote
+                path=file.path,
+                start_line=in_file(place.start),
+                end_line=in_file(place.end),
+                quote=version.excerpt(place.start, place.end),
             )
     return None
 

@@ -95,3 +95,13 @@ def test_broken_tests_gate_until_they_pass_or_are_dismissed(branch, repo, sandbo
     cli("findings", "dismiss", finding["id"])
     assert branch(None, "--no-run")["exit"] == 0
     assert branch({"lib.py": lib.replace("2", "8")})["exit"] == 1
+
+
+def test_a_test_that_always_fails_does_not_keep_a_mended_one_open(branch, repo, sandbox):
+    repo.git("switch", "main")
+    chronic = "\n\ndef test_chronic():\n    assert lib.unused() == 0\n"
+    repo.commit({"test_lib.py": TESTS + chronic}).git("switch", "-C", "feature")
+    lib = repo.read("lib.py").decode()
+    [finding] = branch({"lib.py": lib.replace("1", "7")})["findings"]
+    result = branch({"lib.py": lib.replace("1", "3 - 2")})
+    assert [(f["id"], f["reason"]) for f in result["withheld"]] == [(finding["id"], "fixed")]

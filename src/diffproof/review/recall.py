@@ -8,7 +8,7 @@ from diffproof.domain.finding import Finding, Site
 from diffproof.domain.review import CheckRun, Gap
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Reason, Standing
-from diffproof.review import tests
+from diffproof.review import suite_findings
 from diffproof.review.carry import carry_over
 from diffproof.review.checks import find_checks_that_ran
 from diffproof.review.edits import Rewrites
@@ -28,10 +28,10 @@ def earlier_checks(job: Job, ran: Sequence[CheckRun], gaps: Iterable[Gap]) -> It
     finished, rewrites = find_checks_that_ran(job, gaps), Rewrites(job)
     for remembered in (each for each in job.inputs.earlier.findings if each.finding.from_check):
         finding = remembered.finding.but(reason=None, reason_detail=None, fix=None)
-        if finding.sources[0] != tests.SOURCE:
+        if finding.sources[0] != suite_findings.SOURCE:
             has_run = _has_checked(finding, job, finished)
-        elif records := [r for r in ran if finding.rule_ids[0] in (r.name, tests.BUILD)]:
-            has_run = any(record.status in ("passed", "failed") for record in records)
+        elif records := [r for r in ran if finding.rule_ids[0] in (r.name, suite_findings.BUILD)]:
+            has_run = any(r.status != "not-run" and not r.obstacle for r in records)
             if not has_run:
                 # Its lines were only a guess at the cause, so their rewriting shows nothing.
                 found = relocated(finding, job) or at_the_nearest_change(finding, job)
@@ -91,7 +91,7 @@ def _is_same_rule(earlier: Finding, new: Finding) -> bool:
     """The rule ids of a test finding name its check and then its kind, so they all count."""
     if earlier.sources[:1] != new.sources[:1]:
         return False
-    if new.sources[0] != tests.SOURCE:
+    if new.sources[0] != suite_findings.SOURCE:
         return earlier.rule_ids[:1] == new.rule_ids[:1]
     # A model's claim that was merged into the earlier finding may have added rule ids to it.
     was_merged = len(earlier.sources) > 1
@@ -100,7 +100,7 @@ def _is_same_rule(earlier: Finding, new: Finding) -> bool:
 
 def _same(earlier: Finding, new: Finding) -> bool:
     if earlier.from_check or new.from_check:
-        is_one_per_rule = new.sources[0] == tests.SOURCE
+        is_one_per_rule = new.sources[0] == suite_findings.SOURCE
         is_same_place = is_one_per_rule or earlier.id == new.id or earlier.overlaps(new)
         return is_same_place and _is_same_rule(earlier, new)
     if not earlier.is_open or REWRITTEN in earlier.evidence:

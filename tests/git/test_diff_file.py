@@ -6,6 +6,9 @@ import pytest
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.git.diff_file import DiffFile
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.snapshot import Target, take_snapshot
 
 BEFORE = {
     "src/a.py": "one\n\ntwo\nthree\n\n",
@@ -134,3 +137,74 @@ def test_an_empty_diff_is_an_empty_change(cart, review):
 def test_source_that_the_diff_calls_binary(repo, review, options, verdict):
     diff = staged_diff(repo, {".gitattributes": "*.py -diff"}, {"a.py": "missing()\n"}, *options)
     assert review("--no-model", "--diff", "-", stdin=diff)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("applied", [True, False])
+@pytest.mark.parametrize("relative", [True, False])
+@pytest.mark.parametrize(
+    "after",
+    [
+        {"sub/same.py": "1\n22\n"},
+        {"sub/only.py": "33\n", "sub/same.py": None, "sub/moved.py": "1\n2\n"},
+        {"sub/new.py": "4\n"},
+        {"sub/deep/new.py": "4\n"},
+        {"sub/same.py": None},
+        {"sub/only.py": None},
+    ],
+)
+def test_a_diff_reviewed_from_a_subfolder(repo, tmp_path, after, relative, applied):
+    before = {"same.py": "1\n2\n", "sub/same.py": "1\n2\n", "sub/only.py": "3\n", "sub/deep/x": "x"}
+    diff = staged_diff(repo, before, after, *["--relative=sub"] * relative)
+    expected = repo.git("rev-parse", "HEAD^{tree}"), repo.git("write-tree")
+    if not applied:
+        repo.git("reset", "--hard")
+    repository = Repository.find(repo.path)
+    objects, target = Objects(repository, tmp_path / "objects"), Target(diff=diff_file(diff))
+    snapshot = take_snapshot(repository, objects, target, repo.path / "sub")
+    assert (snapshot.base, snapshot.head) == expected
+
+
+@pytest.mark.parametrize("from_inside", [True, False])
+def test_a_relative_diff_on_standard_input(repo, review, monkeypatch, from_inside):
+    diff = staged_diff(repo, {"a b/a.py": "x = 1\n"}, {"a b/a.py": "oops\n"}, "--relative=a b")
+    monkeypatch.chdir(repo.path / "a b" if from_inside else repo.path)
+    result = review(
+        "--no-model", "--diff", "-", *([] if from_inside else ["-C", "a b"]), stdin=diff
+    )
+    assert [finding["path"] for finding in result["findings"]] == ["a b/a.py"]
+
+
+def test_a_diff_that_fits_two_folders_says_where_it_was_placed(repo, review):
+    repo.commit({"sub/a.py": "x = 1\n"})
+    diff = b"--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+y = 1\n"
+    result = review("--no-model", "--diff", "-", "-C", "sub", stdin=diff)
+    assert result["coverage"][0]["path"] == "sub/new.py"
+    assert any("was placed in sub/" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize("applied", [True, False])
+@pytest.mark.parametrize(
+    "command", ["log -p", "log -p --oneline", "log -p --reverse --stat", "format-patch --stdout"]
+)
+def test_a_series_of_commits_is_one_change(repo, change_of, command, applied):
+    repo.commit({"a.py": "1\n2\n3\n"}).branch()
+    repo.commit({"a.py": "1\ntwo\n3\n", "b.py": "4\n", "c.py": "5\n"}, "One\n\n- a list\n+ more")
+    repo.commit({"a.py": "1\nTWO\n3\n", "b.py": "4\n44\n", "c.py": None}, "Two\n\nOnly in tests: x")
+    diff, expected = repo.run(*command.split(), "main..feature"), sides(change_of(repo))
+    if not applied:
+        repo.git("switch", "main")
+    assert sides(change_of(repo, diff=diff_file(diff))) == expected
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        (b"diff --cc b.py\n--- a/b.py\n+++ b/b.py\n@@@ -1 -1 +1 @@@\n++x\n", "combined diff"),
+        (b"Only in b: new.py\n", "diff -N"),
+        (b"Submodule lib contains modified content\n", "uncommitted work"),
+    ],
+)
+def test_a_part_that_git_would_pass_over_is_refused(repo, change_of, part, message):
+    data = b"--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-1\n+2\n" + part
+    with pytest.raises(DiffproofError, match=f"x.diff:6: .*{message}"):
+        change_of(repo.commit({"a.py": "1\n"}), diff=diff_file(data))

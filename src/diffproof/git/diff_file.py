@@ -1,9 +1,10 @@
 """Turning a diff file into the trees before and after it. Git alone parses the diff."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import BinaryIO
 
@@ -13,17 +14,35 @@ from diffproof.domain.text import decode
 from diffproof.git.objects import Objects
 from diffproof.git.run import GitError, readable
 
+MAX_COMMITS = 250
+
 _HEADER_WITH_CR = re.compile(
     rb"^((?:diff |index |--- |\+\+\+ |@@ |\\ |(?:old|new|deleted|rename|copy|similarity) ).*)\r$",
     re.MULTILINE,
 )
 _SAVED_WITH_CRLF = re.compile(rb"^(?:diff --git |\+\+\+ ).*\r$", re.MULTILINE)
-_PREFIXED = re.compile(rb'^(?:diff --git|---) "?[abciow12]/|^diff -\w*r', re.MULTILINE)
+_PREFIXED = re.compile(
+    rb'^(?:diff --git|---|--- /dev/null\s+\+\+\+) "?[abciow12]/|^diff -\w*r', re.MULTILINE
+)
 _UNPREFIXED = re.compile(rb"^diff --git (.+) \1\r?$", re.MULTILINE)
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _COLOURED = re.compile(rb"^\x1b\[[0-9;]*m@@ ", re.MULTILINE)
 _HUNK = re.compile(rb"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _STRAY_CHANGE = re.compile(rb"\+|-(?!-- |- ?\r?$)")
+_COMMIT_START = re.compile(rb"^(?=(?:commit|From) [0-9a-f]{7,64}\b|[0-9a-f]{7,64} )", re.MULTILINE)
+_FILE_HEADER = re.compile(rb"^(?:diff --git |\+\+\+ )", re.MULTILINE)
+_ONLY_IN = rb"Only in [^:\n]*: "
+# Git passes over these in silence, so the files that they stand for would go unreviewed.
+_WITHOUT_CONTENTS = {
+    rb"diff --(?:cc|combined) ": (
+        "this is the combined diff of a merge; use `git diff HEAD` or `git show --first-parent`."
+    ),
+    _ONLY_IN: "this file's contents are missing; make the diff with `diff -N`.",
+    rb"\+Subproject commit [0-9a-f]+-dirty\r?$|Submodule .* contains \w+ content\r?$": (
+        "this submodule's uncommitted work is not in the diff; review it there, and make the diff "
+        "with `--ignore-submodules=dirty`."
+    ),
+}
 # An editor may strip a last hunk's blank context lines. Git reads these as context if it lacks any.
 _SPARE_BLANK_LINES = b"\n" * 10
 
@@ -33,6 +52,7 @@ class Placed:
     base: str
     head: str
     omitted_binaries: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,18 +71,27 @@ class DiffFile:
             raise DiffproofError(f"{name} is not a text file; save the diff as UTF-8.") from None
         return cls(name, _COLOUR.sub(b"", data) if _COLOURED.search(data) else data)
 
-    def place(self, objects: Objects, trees: list[str]) -> Placed:
-        """Find the first of the trees that is the diff's before or its after."""
+    def place(self, objects: Objects, trees: list[str], subfolder: str = "") -> Placed:
+        """Find the first of the trees that is the diff's before or its after.
+
+        Its paths start at the root or, as `git diff --relative` writes them, at `subfolder`.
+        """
         if not self.data.strip():
             return Placed(trees[0], trees[0])
+        self._check_contents()
         self._check_counts()
-        complaints = []
-        for tree, (patch, options) in product(dict.fromkeys(trees), self._readings()):
-            try:
-                placed = _place(objects, tree, patch, options)
-            except GitError as error:
-                complaints.append(error.complaint)
-                continue
+        trees, complaints, fits = list(dict.fromkeys(trees)), [], []
+        readings = list(self._readings())
+        for folder in dict.fromkeys(["", subfolder]):
+            directory = [f"--directory={folder}"] if folder else []
+            for tree, (commits, options) in product(trees, readings):
+                try:
+                    fits.append(_place(objects, tree, commits, [*options, *directory]))
+                    break
+                except GitError as error:
+                    complaints.append(error.complaint)
+        if fits:
+            placed = _choose(objects, trees, subfolder, *fits) if fits[1:] else fits[0]
             if placed.base == placed.head and not placed.omitted_binaries:
                 raise DiffproofError(f"{self.name} changes nothing; is it the right file?")
             return placed
@@ -70,8 +99,17 @@ class DiffFile:
             raise DiffproofError(f"{self.name} holds no unified diff; make one with `git diff`.")
         raise DiffproofError(
             f"{self.name} fits this repository neither as applied nor as unapplied "
-            f"({complaints[0]}); check out the commit that it was made from."
+            f"({complaints[0]}); check out the commit that it was made from. "
+            "If it was made with --relative, name that folder with -C."
         )
+
+    def _check_contents(self) -> None:
+        is_from_git = b"\ndiff --git " in self.data
+        for pattern, problem in _WITHOUT_CONTENTS.items():
+            if pattern == _ONLY_IN and is_from_git:  # There, it is a line of a commit message.
+                continue
+            if found := re.search(rb"^(?:%s)" % pattern, self.data, re.MULTILINE):
+                raise FileError(self.name, self.data.count(b"\n", 0, found.start()) + 1, problem)
 
     def _check_counts(self) -> None:
         """Git drops, in silence, changed lines beyond those that a hunk's header counts."""
@@ -88,12 +126,20 @@ class DiffFile:
             else:
                 in_hunk &= line.startswith((b" ", b"\\"))
 
-    def _readings(self) -> Iterator[tuple[bytes, list[str]]]:
+    def _readings(self) -> Iterator[tuple[list[bytes], list[str]]]:
         """Each way to read the file, the most literal first."""
         # Converting a diff's line endings hides which ones the files themselves have.
         as_lf = self.data.replace(b"\r\n", b"\n")
         as_crlf = _HEADER_WITH_CR.sub(rb"\1", as_lf.replace(b"\n", b"\r\n"))
         patches = [as_lf if _SAVED_WITH_CRLF.search(self.data) else self.data, as_crlf]
+        series = [_split_commits(patch) for patch in patches]
+        if len(series[0]) > MAX_COMMITS:
+            raise DiffproofError(
+                f"{self.name} holds more than {MAX_COMMITS} commits; review them as BASE..HEAD."
+            )
+        if len(series[0]) > 1 and not self.data.startswith(b"From "):
+            # `git log -p` prints the newest commit first, unless it was given --reverse.
+            series = [*(commits[::-1] for commits in series), *series]
         if _UNPREFIXED.search(self.data):
             depths = ["-p0"]
         else:
@@ -102,11 +148,49 @@ class DiffFile:
             [] if re.search(rb"^@@ .*\n(?:[-+\\].*\n)* ", self.data, re.M) else ["--unidiff-zero"]
         )
         tolerances: list[list[str]] = [[], ["--ignore-whitespace"], ["--whitespace=fix"]]
-        for tolerance, patch, depth in product(tolerances, patches, depths):
-            yield patch + _SPARE_BLANK_LINES, [depth, *no_context, *tolerance]
+        for tolerance, commits, depth in product(tolerances, series, depths):
+            yield commits, [depth, *no_context, *tolerance]
 
 
-def _place(objects: Objects, tree: str, patch: bytes, options: list[str]) -> Placed:
+def _split_commits(patch: bytes) -> list[bytes]:
+    """Given all at once, git keeps a file that one commit adds and a later one deletes."""
+    parts = [part for part in _COMMIT_START.split(patch) if _FILE_HEADER.search(part)] or [patch]
+    return [part + _SPARE_BLANK_LINES for part in parts]
+
+
+def _choose(
+    objects: Objects, trees: list[str], subfolder: str, at_root: Placed, below: Placed
+) -> Placed:
+    """Decide between two places that a diff fits, as one that only adds or deletes files will."""
+    listings = [objects.listing(tree) for tree in trees]
+    folders = {""} | {posixpath.dirname(path) for listing in listings for path in listing}
+    known = {(path, entry.oid) for listing in listings for path, entry in listing.items()}
+
+    def weigh(placed: Placed) -> tuple[int, int, int]:
+        """How many of its files' versions, binary files and folders the repository has there."""
+        pairs = objects.differences(placed.base, placed.head)
+        paths = [*(new.path for _, new in pairs), *placed.omitted_binaries]
+        return (
+            sum((entry.path, entry.oid) in known for pair in pairs for entry in pair),
+            sum(path in listing for path in placed.omitted_binaries for listing in listings),
+            sum(posixpath.dirname(path) in folders for path in paths),
+        )
+
+    if (for_root := weigh(at_root)) != (for_below := weigh(below)):
+        return at_root if for_root > for_below else below
+    if all(
+        new.path.startswith(subfolder) for _, new in objects.differences(at_root.base, at_root.head)
+    ):
+        return at_root
+    note = (
+        f"The diff fits both the repository's root and {subfolder}, and was placed in {subfolder}. "
+        "If its paths start at the root, review it from there."
+    )
+    return replace(below, notes=(note,))
+
+
+def _place(objects: Objects, tree: str, commits: list[bytes], options: list[str]) -> Placed:
+    patch = b"".join(commits)
     listed = objects.git.records("apply", "--numstat", "-z", *options, stdin=patch)
     files = [record.split(b"\t", 2) for record in listed]
     if len(files) > MAX_CHANGED_FILES:
@@ -119,10 +203,11 @@ def _place(objects: Objects, tree: str, patch: bytes, options: list[str]) -> Pla
     def apply(*, backwards: bool) -> Placed:
         with objects.index(tree) as git:
             direction = ["--reverse"] if backwards else []
-            git.run("apply", "--cached", *options, *exclusions, *direction, stdin=patch)
+            for commit in commits[::-1] if backwards else commits:
+                git.run("apply", "--cached", *options, *exclusions, *direction, stdin=commit)
             other = git.line("write-tree")
         base, head = (other, tree) if backwards else (tree, other)
-        return Placed(base, head, tuple(map(readable, binaries)))
+        return Placed(base, head, tuple(dict.fromkeys(map(readable, binaries))))
 
     # Some diffs fit both ways. The side with more lines to match is the better evidence.
     backwards = growth > 0

@@ -1,6 +1,7 @@
 """A private object store on top of the user's, so that snapshots leave no trace in theirs."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -59,11 +60,36 @@ class Objects:
             self._listings[tree] = {entry.path: entry for entry in entries}
         return self._listings[tree]
 
+    def list_own(self) -> dict[str, str]:
+        """The type of each object that was written here, because the repository lacked it."""
+        files = (self._folder / "objects").glob("[0-9a-f][0-9a-f]/[0-9a-f]*")
+        if not (oids := "".join(f"{file.parent.name}{file.name}\n" for file in files)):
+            return {}
+        lines = self.git.line(
+            "cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=oids.encode()
+        )
+        return dict(line.split(" ") for line in lines.split("\n"))
+
+    def export(self, oids: Iterable[str], folder: Path) -> None:
+        """Copy those of the objects that were written here to another object folder."""
+        for oid in oids:
+            if (file := self._folder / "objects" / oid[:2] / oid[2:]).exists():
+                (folder / oid[:2]).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, folder / oid[:2] / oid[2:])
+
+    def write_blob(self, data: bytes) -> str:
+        return self.git.line("hash-object", "-w", "--stdin", stdin=data)
+
+    @contextmanager
+    def temporary_folder(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            yield Path(scratch)
+
     @contextmanager
     def index(self, tree: str | None = None, entries: Iterable[Entry] = ()) -> Iterator[Git]:
         """Git with a throwaway index that holds the tree, then the entries."""
-        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-            git = self.git.using(GIT_INDEX_FILE=str(Path(scratch, "index")))
+        with self.temporary_folder() as scratch:
+            git = self.git.using(GIT_INDEX_FILE=str(scratch / "index"))
             if tree:
                 git.run("read-tree", "--no-recurse-submodules", tree)
             if info := b"".join(f"{m} {oid}\t".encode() + path + b"\0" for m, oid, path in entries):

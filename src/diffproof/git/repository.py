@@ -45,6 +45,11 @@ class Repository:
         return self.git.folder
 
     @property
+    def git_folder(self) -> Path:
+        """Where git keeps this working tree's own state, such as a merge in progress."""
+        return self.index.parent
+
+    @property
     def key(self) -> str:
         """The same for every clone of one origin, and for its pull requests."""
         origin = self.git.maybe("config", "remote.origin.url") or ""
@@ -52,16 +57,15 @@ class Repository:
 
     def branches(self, base: str, head: str) -> str:
         """As `main..feature`, if both are. Work on the base itself is new after each commit."""
-        ours, theirs = self._branch_of(head), self._branch_of(base)
+        ours, theirs = self.branch_of(head), self.branch_of(base)
         return f"{theirs}..{ours}" if ours and theirs and ours != theirs else ""
 
-    def _branch_of(self, revision: str) -> str | None:
+    def branch_of(self, revision: str) -> str:
         """Its name, if the revision is a branch, here or on a remote."""
         ref = self.git.maybe(
             "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision
         )
-        found = re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", ref or "")
-        return found[1] if found else None
+        return branch_name(ref or "")
 
     def find_commit(self, revision: str) -> str | None:
         return self.git.maybe(
@@ -79,8 +83,12 @@ class Repository:
             remedy = "check its spelling, or fetch it."
         raise DiffproofError(f"'{revision}' is not a commit in this repository; {remedy}")
 
-    def merge_base(self, base: str, head: str) -> str:
-        if found := self.git.maybe("merge-base", self.commit(base), self.commit(head)):
+    def find_merge_base(self, base: str, *heads: str) -> str | None:
+        """With several heads, the merge base of `base` and a merge of those heads."""
+        return self.git.maybe("merge-base", base, *heads)
+
+    def merge_base(self, base: str, head: str, *merged: str) -> str:
+        if found := self.find_merge_base(self.commit(base), self.commit(head), *merged):
             return found
         if self._is_shallow():
             raise DiffproofError(
@@ -88,12 +96,37 @@ class Repository:
             )
         raise DiffproofError(f"{base} and {head} share no history, so there is no merge base.")
 
-    def default_branch(self) -> str:
-        """Its full name, since a tag may have the same short one."""
+    def contains(self, revision: str, commit: str) -> bool:
+        """Whether the commit is the revision or one of its ancestors."""
+        return self.git.maybe("merge-base", "--is-ancestor", commit, revision) is not None
+
+    def list_branches(self) -> dict[str, str]:
+        """Every local and remote branch by its full name, with its target if it is symbolic."""
         listing = self.git.line(
             "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
         )
-        refs = dict(line.split(" ") for line in listing.split("\n") if line)
+        return dict(line.split(" ") for line in listing.split("\n") if line)
+
+    def default_branch(self) -> str:
+        """Its full name, since a tag may have the same short one.
+
+        A remote's copy is preferred to the local branch, whose new commits still need a review.
+        In a fork whose own copy only lags behind `upstream`, it is upstream's copy.
+        """
+        refs = self.list_branches()
+        branch = self._find_default(refs)
+        name = branch_name(branch)
+        if branch.startswith("refs/heads/"):
+            remote = self.git.maybe("config", f"branch.{name}.remote")
+            if (tracked := f"refs/remotes/{remote}/{name}") in refs:
+                branch = tracked
+        upstream = find_upstream(name, refs)
+        if not upstream or not (shared := self.find_merge_base(upstream, branch)):
+            return branch
+        lags = shared == self.commit(branch) != self.commit(upstream)
+        return upstream if lags or branch.startswith("refs/heads/") else branch
+
+    def _find_default(self, refs: dict[str, str]) -> str:
         candidates = [
             refs.get("refs/remotes/origin/HEAD"),
             *(
@@ -135,6 +168,18 @@ class Repository:
 
     def _is_shallow(self) -> bool:
         return self.git.line("rev-parse", "--is-shallow-repository") == "true"
+
+
+def branch_name(ref: str) -> str:
+    """`main` for `refs/heads/main` or `refs/remotes/origin/main`. Empty for any other ref."""
+    found = re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", ref)
+    return found[1] if found else ""
+
+
+def find_upstream(name: str, refs: dict[str, str]) -> str | None:
+    """The `upstream` remote's copy of a branch. It may have renamed `master` since the fork."""
+    names = (name, "main") if name == "master" else (name,)
+    return next((ref for each in names if (ref := f"refs/remotes/upstream/{each}") in refs), None)
 
 
 def _index_being_committed(index: Path) -> Path | None:

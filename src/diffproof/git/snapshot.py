@@ -4,16 +4,25 @@ import posixpath
 import re
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import NamedTuple
+from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.review import Coverage
 from diffproof.domain.secrets import mask
 from diffproof.domain.snapshot import Snapshot
+from diffproof.git.base import default_base, find_branch_base, find_staged_base
 from diffproof.git.diff_file import DiffFile
+from diffproof.git.nested import describe_nested
 from diffproof.git.objects import ABSENT_MODE, Objects
 from diffproof.git.repository import Repository
-from diffproof.git.run import GitError
-from diffproof.git.working_tree import copy_of_index, working_tree
+from diffproof.git.run import Git, GitError
+from diffproof.git.working_tree import WorkingTree, copy_of_index, working_tree
+
+_UNREADABLE = "you may not read it; change its permissions, or add it to .gitignore"
+_MERGE_NOTE = (
+    "A merge is in progress, so the commits that it brings in were not reviewed, only what differs "
+    "from their automatic merge. Without --staged, the whole branch is reviewed as merged."
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,10 @@ class Target:
     """The working tree, compared with itself."""
 
 
-def take_snapshot(repository: Repository, objects: Objects, target: Target) -> Snapshot:
+def take_snapshot(
+    repository: Repository, objects: Objects, target: Target, folder: Path | None = None
+) -> Snapshot:
+    """`folder` is where the user is working. A diff file's paths may be relative to it."""
     taker = _Taker(repository, objects)
     if target.audit is not None:
         return taker.of_whole_files(target.audit, target.revisions)
@@ -41,24 +53,8 @@ def take_snapshot(repository: Repository, objects: Objects, target: Target) -> S
     if target.unchanged:
         return taker.of_no_change()
     if target.diff is not None:
-        return taker.of_diff(target.diff)
+        return taker.of_diff(target.diff, folder or repository.root)
     return taker.of_index() if target.staged else taker.of_working_tree()
-
-
-class Base(NamedTuple):
-    name: str
-    tip: str | None
-    """It supplies the policy."""
-    fork: str | None
-    """The merge base, from which the change is taken."""
-
-
-def default_base(repository: Repository) -> Base:
-    if repository.find_commit("HEAD") is None:
-        return Base("an empty repository", None, None)
-    branch = repository.default_branch()
-    fork = repository.merge_base(branch, "HEAD")
-    return Base(branch.split("/", 2)[2], repository.commit(branch), fork)
 
 
 @dataclass(frozen=True)
@@ -97,58 +93,77 @@ class _Taker:
                 raise DiffproofError(
                     "The index holds unresolved conflicts; resolve them and `git add` the files."
                 ) from None
-        return self._snapshot("staged changes", self.repository.find_commit("HEAD"), head).but(
-            staged=True
-        )
+        snapshot = self._snapshot("staged changes", self.repository.find_commit("HEAD"), head)
+        base = find_staged_base(self.repository, self.objects, snapshot.base, head)
+        notes = () if base == snapshot.base else (_MERGE_NOTE,)
+        return snapshot.but(base=base, staged=True, notes=notes)
 
     def of_working_tree(self) -> Snapshot:
-        branch, tip, base = default_base(self.repository)
-        head, untracked = working_tree(self.repository, self.objects)
-        description = self.repository.messages(base, "HEAD") if base else ""
-        snapshot = self._snapshot(f"working tree against {branch}", base, head, description)
-        policy_tree, branches = self.objects.tree_of(tip), self.repository.branches(branch, "HEAD")
-        return snapshot.but(untracked=untracked, policy_tree=policy_tree, branch=branches)
+        base = default_base(self.repository)
+        current = working_tree(self.repository, self.objects)
+        description = self.repository.messages(base.fork, "HEAD") if base.fork else ""
+        label = f"working tree against {base.name}"
+        policy_tree = self.objects.tree_of(base.tip)
+        return self._snapshot(label, base.fork, current.tree, description).but(
+            base=find_branch_base(self.repository, self.objects, base, current.tree),
+            untracked=current.untracked,
+            left_out=self._list_left_out(current, policy_tree),
+            policy_tree=policy_tree,
+            branch=self.repository.branches(base.name, "HEAD"),
+        )
 
     def of_no_change(self) -> Snapshot:
-        head, untracked = working_tree(self.repository, self.objects)
-        snapshot = self._snapshot("working tree", self.repository.find_commit("HEAD"), head)
-        return snapshot.but(base=head, untracked=untracked)
+        current = working_tree(self.repository, self.objects)
+        snapshot = self._snapshot("working tree", self.repository.find_commit("HEAD"), current.tree)
+        return snapshot.but(base=current.tree, untracked=current.untracked)
 
     def of_whole_files(self, paths: tuple[str, ...], commit: str | None) -> Snapshot:
         """As a change that adds them. The last commit supplies the policy."""
-        head, untracked = (
-            (self.objects.tree_of(commit), ())
+        current = (
+            WorkingTree(self.objects.tree_of(commit))
             if commit
             else working_tree(self.repository, self.objects)
         )
-        chosen = []
+        label = f"audit of {', '.join(paths) or 'the whole tree'}"
+        snapshot = self._snapshot(
+            label, commit or self.repository.find_commit("HEAD"), current.tree
+        )
+        left_out = self._list_left_out(current, snapshot.policy_tree)
+        chosen, missed = [], []
         for path in (posixpath.normpath(each) for each in paths or ["."]):
             found = [
                 entry._replace(mode=ABSENT_MODE)
-                for name, entry in self.objects.listing(head).items()
-                if path == "." or f"{name}/".startswith(f"{path}/")
+                for name, entry in self.objects.listing(current.tree).items()
+                if _is_under(name, path)
             ]
-            if not found:
+            unread = [entry for entry in left_out if _is_under(entry.path, path)]
+            if not found and not unread:
                 raise DiffproofError(
                     f"The repository has no files at '{path}' that git would track."
                 )
             chosen += found
-        with self.objects.index(head, chosen) as git:
+            missed += unread
+        with self.objects.index(current.tree, chosen) as git:
             base = git.line("write-tree")
-        label = f"audit of {', '.join(paths) or 'the whole tree'}"
-        snapshot = self._snapshot(label, commit or self.repository.find_commit("HEAD"), head)
-        return snapshot.but(base=base, untracked=untracked, is_audit=True)
+        return snapshot.but(
+            base=base,
+            untracked=current.untracked,
+            left_out=tuple(dict.fromkeys(missed)),
+            is_audit=True,
+        )
 
-    def of_diff(self, diff: DiffFile) -> Snapshot:
+    def of_diff(self, diff: DiffFile, folder: Path) -> Snapshot:
         try:
-            _, tip, fork = default_base(self.repository)
+            base = default_base(self.repository)
+            tip, fork = base.tip, base.fork
         except DiffproofError:
             # A diff brings its own base. The commit supplies only the policy.
             tip = fork = self.repository.find_commit("HEAD")
         policy_tree = self.objects.tree_of(tip)
         committed = self.objects.tree_of(self.repository.find_commit("HEAD"))
-        current, untracked = working_tree(self.repository, self.objects)
-        placed = diff.place(self.objects, [current, committed, self.objects.tree_of(fork)])
+        current = working_tree(self.repository, self.objects)
+        trees = [current.tree, committed, self.objects.tree_of(fork)]
+        placed = diff.place(self.objects, trees, Git(folder).line("rev-parse", "--show-prefix"))
         # The diff may already be part of that commit, and must not be judged by its own policy.
         undone = (old for old, _ in self.objects.differences(placed.base, placed.head))
         with self.objects.index(policy_tree, undone) as git:
@@ -159,10 +174,17 @@ class _Taker:
             base=placed.base,
             head=placed.head,
             policy_tree=policy_tree,
-            untracked=untracked,
+            untracked=current.untracked,
             omitted_binaries=placed.omitted_binaries,
             omitted_digest=sha256(diff.data).hexdigest() if placed.omitted_binaries else "",
+            notes=placed.notes,
         )
+
+    def _list_left_out(self, current: WorkingTree, policy_tree: str) -> tuple[Coverage, ...]:
+        unreadable = (
+            Coverage(path=path, status="failed", reason=_UNREADABLE) for path in current.unreadable
+        )
+        return (*unreadable, *describe_nested(self.repository, self.objects, current, policy_tree))
 
     def _snapshot(self, label: str, base: str | None, head: str, description: str = "") -> Snapshot:
         tree = self.objects.tree_of(base)
@@ -174,3 +196,7 @@ class _Taker:
             policy_tree=tree,
             description=mask(description),
         )
+
+
+def _is_under(path: str, folder: str) -> bool:
+    return folder == "." or f"{path}/".startswith(f"{folder}/")

@@ -9,6 +9,7 @@ from diffproof.domain.text import count
 from diffproof.review.triage import Triage
 
 MAX_PATHS_NAMED = 3
+SKIPPED_BY_POLICY = "skipped by policy"
 
 
 def add_left_out(triaged: Triage, snapshot: Snapshot) -> Triage:
@@ -19,7 +20,8 @@ def add_left_out(triaged: Triage, snapshot: Snapshot) -> Triage:
 
 def name_left_out(headline: str, snapshot: Snapshot, gaps: Sequence[Gap]) -> str:
     """Add those paths to the review's headline, with each reason that it does not already give."""
-    entries = sorted(snapshot.left_out, key=lambda entry: entry.status != "failed")
+    entries = [entry for entry in snapshot.left_out if entry.reason != SKIPPED_BY_POLICY]
+    entries.sort(key=lambda entry: entry.status != "failed")
     quoted = gaps[0].cause if gaps else None
     named = [
         entry.path if entry.reason == quoted else f"{entry.path} ({entry.reason})"

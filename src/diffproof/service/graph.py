@@ -32,5 +32,5 @@ def open_tree(folder: Path) -> Iterator[tuple[Tree, GraphCache]]:
         if repository.is_bare:
             oid = objects.tree_of(repository.find_commit("HEAD"))
         else:
-            oid, _ = working_tree(repository, objects)
+            oid = working_tree(repository, objects).tree
         yield Tree(objects, oid), graph_cache(Home.open(home_path()))

@@ -11,15 +11,18 @@ from diffproof.checks.sarif import read_sarif_file
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.keys import repository_key
 from diffproof.domain.memory import Memory
-from diffproof.domain.policy import Policy
+from diffproof.domain.policy import Policy, matches
 from diffproof.domain.pull import Pull
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
+from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.vocabulary import Tier
+from diffproof.git.base import default_base
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
-from diffproof.git.snapshot import Target, default_base, take_snapshot
+from diffproof.git.snapshot import Target, take_snapshot
 from diffproof.policy.load import load_policy
+from diffproof.review.left_out import SKIPPED_BY_POLICY
 from diffproof.service import workspace
 from diffproof.service.graph import scratch_folder
 from diffproof.service.links import freeze_links
@@ -78,7 +81,7 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     repository = Repository.find(clone if pull else request.folder)
     objects = Objects(repository, scratch)
     target = Target(f"{pull.base_commit}..{pull.commit}") if pull else request.target
-    snapshot = take_snapshot(repository, objects, target)
+    snapshot = take_snapshot(repository, objects, target, request.folder)
     names = dict(request.names)
     remote = pull.repository if pull else names.pop("repository", "")
     key = repository_key(remote) or repository.key
@@ -91,7 +94,7 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
     if snapshot.is_audit:
         policy = policy.but(max_comments=sys.maxsize, nit_cap=None)
     return Inputs(
-        snapshot=snapshot,
+        snapshot=_apply_skips(snapshot, policy),
         policy=policy,
         repository=key,
         pull=pull,
@@ -101,12 +104,23 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
         imported=tuple(
             d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
         ),
-        notes=request.notes,
+        notes=(*request.notes, *snapshot.notes),
         no_model=request.no_model,
         fresh=request.fresh,
         flags=request.flags,
         routing=routing_of(settings),
     )
+
+
+def _apply_skips(snapshot: Snapshot, policy: Policy) -> Snapshot:
+    """Only `skip` excuses a path that was left out: `include` may match the files inside it."""
+    left_out = (
+        entry.but(status="skipped", reason=SKIPPED_BY_POLICY)
+        if matches(policy.skip, entry.path) or matches(policy.skip, f"{entry.path}/*")
+        else entry
+        for entry in snapshot.left_out
+    )
+    return snapshot.but(left_out=tuple(left_out))
 
 
 def _checkout_of(key: str, commit: str, folder: Path) -> str:
@@ -125,7 +139,8 @@ def policy_in_force(request: Request) -> tuple[str, Policy]:
         name = revisions.partition("..")[0].strip() or "HEAD"
         commit: str | None = repository.commit(name)
     else:
-        name, commit, _ = default_base(repository)
+        base = default_base(repository)
+        name, commit = base.policy_branch, base.tip
     with scratch_folder() as scratch:
         objects = Objects(repository, scratch)
         tree = objects.tree_of(commit)

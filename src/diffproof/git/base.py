@@ -1,0 +1,97 @@
+"""Choosing what uncommitted work is compared with, so that it is not blamed for others' commits."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.git.merge import merge_trees
+from diffproof.git.objects import Objects
+from diffproof.git.pending import Pending, find_pending
+from diffproof.git.repository import Repository, branch_name, find_upstream
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    """The copy of the default branch that the work forked from, such as `upstream/main`."""
+    policy_branch: str
+    tip: str | None = None
+    """The last commit of `policy_branch`, which does not depend on the work under review."""
+    fork: str | None = None
+    """The merge base, from which the change is taken."""
+    ref: str = ""
+    """The full form of `name`."""
+    pending: Pending = field(default_factory=Pending)
+
+
+def default_base(repository: Repository) -> Base:
+    """During a merge, the base is the one that the branch will have once the merge is committed."""
+    if repository.find_commit("HEAD") is None:
+        return Base("an empty repository", "an empty repository")
+    default, pending = repository.default_branch(), find_pending(repository)
+    ref, fork = _find_nearest_copy(repository, default, (*pending.merged, *pending.squashed))
+    return Base(_shorten(ref), _shorten(default), repository.commit(default), fork, ref, pending)
+
+
+def find_branch_base(repository: Repository, objects: Objects, base: Base, head: str) -> str:
+    """The tree that the whole branch, whose own tree is `head`, is compared with."""
+    return _add_picked_commit(repository, objects, base, objects.tree_of(base.fork), head)
+
+
+def find_staged_base(repository: Repository, objects: Objects, committed: str, staged: str) -> str:
+    """The committed tree, with what a merge in progress brings in merged into it."""
+    if (pending := find_pending(repository)) == Pending():
+        return committed
+    base, incoming = None, pending.merged
+    with suppress(DiffproofError):  # With no default branch, a plain merge is still understood.
+        base = default_base(repository)
+    if base and (pending.squashed or repository.branch_of("HEAD") == branch_name(base.ref)):
+        # A squash makes the commits the author's own, and a merge into the default branch is the
+        # last chance to review them. Both leave out only what the default branch already has.
+        incoming = (base.fork,) if base.fork else ()
+    tree, parents = committed, ["HEAD"]
+    for commit in incoming:
+        ancestor = objects.tree_of(repository.find_merge_base(commit, *parents))
+        tree = merge_trees(objects, ancestor, tree, objects.tree_of(commit), resolved=staged)
+        parents.append(commit)
+    return _add_picked_commit(repository, objects, base, tree, staged) if base else tree
+
+
+def _find_nearest_copy(
+    repository: Repository, default: str, incoming: tuple[str, ...]
+) -> tuple[str, str]:
+    """Of the remotes' copies of the default branch, the one that HEAD left last, and where.
+
+    Anyone's work can be on some remote's `main`. So a remote other than `upstream` counts only as
+    far as the local default branch agrees with it, and never while that branch is checked out.
+    """
+    refs, name = repository.list_branches(), branch_name(default)
+    upstream, local = find_upstream(name, refs), f"refs/heads/{name}"
+    copies = [ref for ref in refs if ref == upstream or branch_name(ref) == name]
+    nearest, fork = default, repository.merge_base(default, "HEAD", *incoming)
+    for ref in (ref for ref in copies if ref not in (default, local)):
+        point = repository.find_merge_base(ref, "HEAD", *incoming)
+        if not point or point == fork or not repository.contains(point, fork):
+            continue
+        if ref == upstream or (
+            repository.branch_of("HEAD") != name and repository.contains(local, point)
+        ):
+            nearest, fork = ref, point
+    return nearest, fork
+
+
+def _add_picked_commit(
+    repository: Repository, objects: Objects, base: Base, tree: str, head: str
+) -> str:
+    """A commit that is being cherry-picked from the default branch is that branch's code."""
+    picked = base.pending.picked
+    if not picked or not repository.contains(base.ref, picked):
+        return tree
+    if repository.contains("HEAD", picked):  # It was undone since, and is being made again.
+        return tree
+    parent = objects.tree_of(repository.find_commit(f"{picked}^"))
+    return merge_trees(objects, parent, tree, objects.tree_of(picked), resolved=head)
+
+
+def _shorten(ref: str) -> str:
+    return ref.split("/", 2)[2]

@@ -1,0 +1,52 @@
+"""A three-way merge of trees, which shows what a person added to a merge by hand.
+
+`git merge-tree --write-tree` needs Git 2.38, and leaves conflict markers. Code with markers does
+not parse or run, so it cannot be the base that checks and tests are compared with.
+"""
+
+from contextlib import suppress
+
+from diffproof.git.objects import ABSENT_MODE, Entry, Objects
+from diffproof.git.run import GitError
+
+_RENAMES = ("--find-renames", "-l1000")
+
+
+def merge_trees(objects: Objects, ancestor: str, ours: str, theirs: str, resolved: str) -> str:
+    """Conflicts go to their side, so that a review sees every way in which `resolved` left it."""
+    our_edits = {old.raw_path: new for old, new in objects.differences(ancestor, ours, *_RENAMES)}
+    resolution = objects.listing(resolved)
+    removed, added = [], []
+    for old, their in objects.differences(ancestor, theirs, *_RENAMES):
+        our = our_edits.get(old.raw_path, old)
+        path = their.raw_path if their.raw_path != old.raw_path else our.raw_path
+        merged = _merge_entries(objects, old, our, their, "--theirs")._replace(raw_path=path)
+        if our != old and resolution.get(merged.path) == merged:
+            # Taking their side is a decision too. Against both sides, it shows as ours removed.
+            merged = _merge_entries(objects, old, our, their, "--union")._replace(raw_path=path)
+        removed.append(our._replace(mode=ABSENT_MODE))
+        added += [merged] if merged.mode != ABSENT_MODE else []
+    with objects.index(ours, [*removed, *added]) as git:
+        return git.line("write-tree")
+
+
+def _merge_entries(objects: Objects, old: Entry, our: Entry, their: Entry, favour: str) -> Entry:
+    mode = our.mode if their.mode == old.mode else their.mode
+    if their.oid == old.oid:
+        return our._replace(mode=mode) if our.is_file else our
+    if not our.is_file or not their.is_file:
+        return their
+    if our.oid not in (old.oid, their.oid):
+        with suppress(GitError):  # Git does not merge binary files.
+            return their._replace(mode=mode, oid=_merge_blobs(objects, old, our, their, favour))
+    return their._replace(mode=mode)
+
+
+def _merge_blobs(objects: Objects, old: Entry, our: Entry, their: Entry, favour: str) -> str:
+    with objects.temporary_folder() as folder:
+        files = {folder / "ours": our, folder / "old": old, folder / "theirs": their}
+        for file, entry in files.items():
+            data = objects.git.run("cat-file", "blob", entry.oid) if entry.is_file else b""
+            file.write_bytes(data)
+        merged = objects.git.run("merge-file", "--stdout", favour, *map(str, files))
+    return objects.write_blob(merged)

@@ -1,0 +1,115 @@
+"""Saying which repositories inside the checkout hold work that a review of it cannot see."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from diffproof.domain.review import Coverage
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.run import Git, GitError, readable
+from diffproof.git.working_tree import WorkingTree
+
+_IGNORE_SETTING = r"^submodule\..*\.(path|ignore)$"
+# Git's status runs the commands that these name.
+_OWN_FILTER = re.compile(r"^(?:local|worktree)\tfilter\.", re.MULTILINE)
+
+
+def describe_nested(
+    repository: Repository, objects: Objects, current: WorkingTree, policy_tree: str
+) -> Iterator[Coverage]:
+    """Work that exists nowhere else is `failed`. A mere copy of other work is `skipped`."""
+    for path in current.repositories:
+        yield _describe_repository(repository, path)
+    ignored = _read_ignore_settings(objects, policy_tree) if current.submodules else {}
+    for path in current.submodules:
+        if entry := _describe_submodule(repository, path, ignored.get(readable(path), "none")):
+            yield entry
+
+
+def _describe_repository(outer: Repository, raw_path: bytes) -> Coverage:
+    git, path = _open(outer, raw_path), readable(raw_path)
+    if _find_common_folder(git) == _find_common_folder(outer.git):
+        reason = f"another worktree of this repository; review it with {_review_in(path)}"
+        return Coverage(path=path, status="skipped", reason=reason)
+    if _is_clean_clone(git):
+        reason = "a clone of another repository, with no work of its own; add it to .gitignore"
+        return Coverage(path=path, status="skipped", reason=reason)
+    reason = (
+        f"a separate repository, whose files git leaves out; review it with {_review_in(path)} "
+        "and add it to .gitignore, or delete its .git to make its files part of this change"
+    )
+    return Coverage(path=path, status="failed", reason=reason)
+
+
+def _describe_submodule(outer: Repository, raw_path: bytes, ignore: str) -> Coverage | None:
+    git, path = _open(outer, raw_path), readable(raw_path)
+    if not os.path.isdir(git.folder) or git.folder.is_symlink():  # noqa: PTH112 - `Path` may raise.
+        return None
+    try:
+        if not (git.folder / ".git").exists():
+            reason = "files in a submodule that is not checked out, where git ignores them"
+            failed = Coverage(path=path, status="failed", reason=f"{reason}; move them elsewhere")
+            return failed if any(git.folder.iterdir()) else None
+        states = _list_states(git, "--ignore-submodules=none")
+    except (GitError, OSError):
+        reason = "a submodule that git cannot read; `git submodule status` says why"
+        return Coverage(path=path, status="failed", reason=reason)
+    if not states:
+        return None
+    if ignore in ("dirty", "all") or (ignore == "untracked" and states == {b"??"}):
+        reason = f"uncommitted work in a submodule that is set to `ignore = {ignore}`"
+        return Coverage(path=path, status="skipped", reason=reason)
+    reason = (
+        f"uncommitted work in a submodule; review it with {_review_in(path)}, "
+        "then commit or stash it there"
+    )
+    return Coverage(path=path, status="failed", reason=reason)
+
+
+def _is_clean_clone(git: Git) -> bool:
+    """The folder may come from anywhere, so nothing that its configuration names is run."""
+    try:
+        if _OWN_FILTER.search(git.line("config", "--list", "--show-scope", "--name-only")):
+            return False
+        unpushed = git.line("rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--tags")
+        is_pushed = bool(git.line("remote")) and not unpushed
+        return is_pushed and not _list_states(git, "--ignore-submodules=dirty")
+    except GitError:
+        return False
+
+
+def _list_states(git: Git, submodules: str) -> set[bytes]:
+    """The two-letter codes that `git status` gives to a repository's uncommitted files."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", submodules)
+    return {record[:2] for record in git.records("status", *options)}
+
+
+def _read_ignore_settings(objects: Objects, policy_tree: str) -> dict[str, str]:
+    """Each submodule's `ignore`, by path. It comes from the base, unless the user overrides it."""
+    settings: dict[str, str] = {}
+    for source in (["--blob", f"{policy_tree}:.gitmodules"], []):
+        listing = objects.git.maybe("config", *source, "-z", "--get-regexp", _IGNORE_SETTING) or ""
+        settings.update(record.partition("\n")[::2] for record in listing.split("\0"))
+    return {
+        path: settings.get(key.removesuffix("path") + "ignore", "none")
+        for key, path in settings.items()
+        if key.endswith(".path")
+    }
+
+
+def _open(outer: Repository, raw_path: bytes) -> Git:
+    """Git for that folder alone. It neither falls back to the outer repository nor fetches."""
+    folder = outer.root / os.fsdecode(raw_path)
+    return Git(folder, {"GIT_CEILING_DIRECTORIES": str(folder.parent), "GIT_ALLOW_PROTOCOL": ""})
+
+
+def _find_common_folder(git: Git) -> Path | None:
+    found = git.maybe("rev-parse", "--git-common-dir")
+    return (git.folder / found).resolve() if found else None
+
+
+def _review_in(path: str) -> str:
+    return f"`diffproof review -C {shlex.quote(path)}`"

@@ -35,13 +35,12 @@ def job_aside(desk: Desk, request: Request) -> Iterator[Aside]:
     settings, home, name = desk.settings, desk.sessions.home, f"aside-{secrets.token_hex(6)}"
     if not settings.model:
         raise DiffproofError("No model is configured; set DIFFPROOF_MODEL or a provider's key.")
-    with home.claim(name) as folder:
+    with home.claim(name) as folder, home.scratch(name) as scratch:
         try:
             clock = Clock(desk.listen)
             clock.start("change")
-            job = open_job(
-                name, freeze(request, settings, folder), settings, clock, folder, graph_cache(home)
-            )
+            inputs = freeze(request, settings, scratch, folder)
+            job = open_job(name, inputs, settings, clock, scratch, graph_cache(home))
             journal = desk.sessions.journal(since=datetime.now(UTC) if request.fresh else None)
             with with_bench(with_runner(job, journal, {}), journal, folder) as job:
                 yield Aside(job, home)

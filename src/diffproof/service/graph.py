@@ -1,6 +1,5 @@
 """The code graph of a working tree, outside any review. It imports little, so as to start fast."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,16 +11,13 @@ from diffproof.git.working_tree import working_tree
 from diffproof.service.home import home_path
 from diffproof.store.graph_cache import GraphCache
 from diffproof.store.home import Home
+from diffproof.store.scratch import scratch_folder
+
+__all__ = ["graph_cache", "open_tree", "scratch_folder"]
 
 
 def graph_cache(home: Home) -> GraphCache:
     return GraphCache(home.private_file("graph.db"))
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
-        yield Path(folder)
 
 
 @contextmanager

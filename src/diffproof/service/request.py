@@ -24,9 +24,9 @@ from diffproof.git.snapshot import Target, take_snapshot
 from diffproof.policy.load import load_policy
 from diffproof.review.left_out import SKIPPED_BY_POLICY
 from diffproof.service import workspace
-from diffproof.service.graph import scratch_folder
 from diffproof.service.links import freeze_links
 from diffproof.service.settings import routing_of
+from diffproof.store.scratch import scratch_folder
 
 CLONE = "clone"
 
@@ -66,8 +66,13 @@ class Request:
     """In place of the settings' `linked`, for a server, which has to clone them."""
 
 
-def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
-    """Fix the review's inputs. Objects that the repository lacks are written under `scratch`."""
+def freeze(
+    request: Request, settings: Settings, scratch: Path, folder: Path | None = None
+) -> Inputs:
+    """Fix the review's inputs. Objects that the repository lacks are written under `scratch`.
+
+    A pull request is cloned under `folder`, or there too.
+    """
     if settings.base_url and not settings.model and not request.no_model:
         raise DiffproofError(
             f"No model is named for {settings.base_url}; pass --model or set DIFFPROOF_MODEL."
@@ -76,7 +81,7 @@ def freeze(request: Request, settings: Settings, scratch: Path) -> Inputs:
         raise DiffproofError(f"There are no semgrep rules at {settings.semgrep_rules}.")
     if request.fetch_linked:
         settings = settings.but(linked=request.fetch_linked())
-    clone = request.keep_clone or scratch / CLONE
+    clone = request.keep_clone or (folder or scratch) / CLONE
     pull = request.source.fetch(clone) if request.source else None
     repository = Repository.find(clone if pull else request.folder)
     objects = Objects(repository, scratch)

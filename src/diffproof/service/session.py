@@ -25,9 +25,11 @@ from diffproof.service.desk import Desk
 from diffproof.service.estimate import estimate
 from diffproof.service.graph import graph_cache
 from diffproof.service.job import open_job, with_runner
+from diffproof.service.old_snapshots import filter_old_snapshots
 from diffproof.service.past import with_the_past
 from diffproof.service.recorder import Recorder
 from diffproof.service.request import CLONE, Request, freeze
+from diffproof.service.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
 from diffproof.service.settings import load_settings
 from diffproof.service.tracing import traced
 from diffproof.store.journal import Journal
@@ -49,20 +51,26 @@ def start_review(desk: Desk, request: Request, consent: Consent | None = None) -
     sessions, name = desk.sessions, request.session_id or secrets.token_hex(6)
     # Each of a server's attempts has its own folder: a stalled worker may still be in the last.
     workspace = f"{name}-{secrets.token_hex(3)}" if request.session_id else name
-    with _at_work(desk, name, workspace) as (folder, clock, recorder), ExitStack() as cleaning:
+    with (
+        _at_work(desk, name, workspace) as (folder, scratch, clock, recorder),
+        ExitStack() as cleaning,
+    ):
         cleaning.callback(sessions.home.discard, workspace)
-        inputs = _as_first_frozen(freeze(request, desk.settings, folder), name, sessions)
+        inputs = _as_first_frozen(freeze(request, desk.settings, scratch, folder), name, sessions)
         session = Session.begin(name, inputs)
         if request.session_id:
             session = session.but(repository=request.names.get("repository", session.repository))
         if request.session_id and sessions.inputs(name):
             session = session.but(created_at=sessions.find(name).created_at)
-        job, root = _prepare(desk, session, inputs, clock, folder)
+        job, root = _prepare(desk, session, inputs, clock, scratch)
         if consent and job.runner and job.unread:
             _ask(consent, job, root, sessions)
+        if not request.session_id and not inputs.pull:
+            save_snapshot(job, folder)
         sessions.begin(session, inputs)
         if not request.session_id:
             prune(sessions, desk.settings)
+            filter_old_snapshots(desk)
             cleaning.pop_all()  # Uncommitted files are nowhere else, and a resume needs them.
         return _run(desk, job, root, session, folder, recorder)
 
@@ -87,13 +95,17 @@ def resume_review(
     if inputs.routing.get("model") and (not settings.model or settings.picked_by):
         settings = settings.but(**inputs.routing)
     desk = replace(desk, settings=settings)
-    with _at_work(desk, session.id, session.id) as (folder, clock, recorder):
+    with _at_work(desk, session.id, session.id) as (folder, scratch, clock, recorder):
+        inputs = restore_snapshot(inputs, folder, scratch)
         if pull := inputs.pull:
             clone = Clone.make(Path(inputs.snapshot.root), desk.locate(pull.url).forge.remote)
             clone.fetch_pair(pull.base_commit, pull.commit)
-        job, root = _prepare(desk, session, inputs, clock, folder)
+        job, root = _prepare(desk, session, inputs, clock, scratch)
         if consent and job.runner and job.unread and not inputs.routing.get("model"):
             _ask(consent, job, root, sessions)
+        if is_unfiltered(folder):
+            save_snapshot(job, folder)
+        filter_old_snapshots(desk)
         sessions.mark(session.id, "running")
         return _run(desk, job, root, session, folder, recorder)
 
@@ -106,15 +118,19 @@ def prune(sessions: Sessions, settings: Settings) -> None:
 
 
 @contextmanager
-def _at_work(desk: Desk, session_id: str, workspace: str) -> Iterator[tuple[Path, Clock, Recorder]]:
+def _at_work(
+    desk: Desk, session_id: str, workspace: str
+) -> Iterator[tuple[Path, Path, Clock, Recorder]]:
+    """Yields the session's folder in the state, and its temporary folder for git objects."""
     with (
         desk.sessions.home.claim(workspace) as folder,
+        desk.sessions.home.scratch(workspace) as scratch,
         traced(desk.listen, session_id, with_content=desk.settings.trace_content) as listener,
     ):
         clock = Clock(recorder := Recorder(listener))
         clock.start("change")
         try:
-            yield folder, clock, recorder
+            yield folder, scratch, clock, recorder
         finally:
             shutil.rmtree(folder / CLONE, ignore_errors=True)
 
@@ -128,12 +144,12 @@ def _as_first_frozen(inputs: Inputs, session_id: str, sessions: Sessions) -> Inp
 
 
 def _prepare(
-    desk: Desk, session: Session, inputs: Inputs, clock: Clock, folder: Path
+    desk: Desk, session: Session, inputs: Inputs, clock: Clock, scratch: Path
 ) -> tuple[Job, Agent]:
     workspace = load_workspace(inputs.workspace)
     root = resolve(workspace, inputs.policy.topology)
     job = open_job(
-        session.id, inputs, desk.settings, clock, folder, graph_cache(desk.sessions.home)
+        session.id, inputs, desk.settings, clock, scratch, graph_cache(desk.sessions.home)
     )
     job.notes.extend([*inputs.notes, *workspace.notes])
     if inputs.no_model or not desk.settings.model:

@@ -1,6 +1,7 @@
 """The folder that holds all of a user's state. Only that user can read what is put in it."""
 
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,12 +12,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.store.scratch import PREFIX, scratch_folder
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
 # Long enough to outlast another process that holds a lock only to see whether it is free.
 _CLAIM_SECONDS = 1
-_ONLY_WHILE_RUNNING = ("sandbox", "clone")
+_ONLY_WHILE_RUNNING = ("sandbox", "clone", "discarded")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Home:
     def snapshot_folder(self, session_id: str) -> Path:
         return self.path / "snapshots" / session_id
 
+    def list_snapshots(self) -> list[str]:
+        """The sessions that have a folder."""
+        return [folder.name for folder in self.path.glob("snapshots/*")]
+
     def setup_folder(self, key: str) -> Path:
         """Where the dependencies that a setup installed are kept."""
         (self.path / "setups").mkdir(PRIVATE_FOLDER, exist_ok=True)
@@ -66,6 +72,13 @@ class Home:
         with held:
             yield folder
 
+    @contextmanager
+    def scratch(self, session_id: str) -> Iterator[Path]:
+        """A claimed session's folder for git objects. They may hold secrets, so it is not here."""
+        self._remove_scratch(session_id)
+        with scratch_folder(session_id, self.snapshot_folder(session_id) / "sandbox") as folder:
+            yield folder
+
     def is_claimed(self, session_id: str) -> bool:
         if not self.snapshot_folder(session_id).exists():
             return False
@@ -79,15 +92,20 @@ class Home:
         shutil.rmtree(self.snapshot_folder(session_id), ignore_errors=True)
 
     def prune(self, age: timedelta) -> None:
+        self.sweep()
         for folder in (*self.path.glob("snapshots/*"), *self.path.glob("setups/*")):
             with suppress(FileNotFoundError):  # Another review has just finished with it.
                 is_old = time.time() - folder.stat().st_mtime > age.total_seconds()
                 if is_old and not self.is_claimed(folder.name):
                     shutil.rmtree(folder, ignore_errors=True)
-        self.sweep()
 
     def sweep(self) -> None:
         """Remove the copies of code that a killed process left, but not what a resume needs."""
+        for scratch in Path(tempfile.gettempdir()).glob(f"{PREFIX}*.*"):
+            name = scratch.name.removeprefix(PREFIX).partition(".")[0]
+            if name and self.snapshot_folder(name).is_dir():
+                with suppress(Timeout, OSError), self._lock(name).acquire(blocking=False):
+                    self._remove_scratch(name)
         for folder in self.path.glob(
             "snapshots/*-*"
         ):  # A server's attempts, and tasks on the side.
@@ -108,6 +126,11 @@ class Home:
 
     def record_consent(self, provider: str) -> None:
         self.private_file(f"consent-{provider}")
+
+    def _remove_scratch(self, session_id: str) -> None:
+        """Only a crash of the whole machine or container leaves one."""
+        for folder in Path(tempfile.gettempdir()).glob(f"{PREFIX}{session_id}.*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _lock(self, session_id: str) -> FileLock:
         return FileLock(self.snapshot_folder(session_id) / "lock", mode=PRIVATE_FILE)

@@ -24,7 +24,7 @@ def mixed(repo, model):
     """A review with a fix, a removal, a check's finding, a skipped file and a gap."""
     repo.change(
         {"cart.py": CART, "old one.py": "guard()\n"},
-        {"cart.py": FLAWED_CART, "old one.py": None, "b.py": "print(missing)\n", "uv.lock": "1"},
+        {"cart.py": FLAWED_CART, "old one.py": None, "b.py": "print(missing)\n", "uv.lock": "a=1"},
     )
     model.says(
         correctness=[
@@ -39,7 +39,7 @@ def mixed(repo, model):
 @pytest.fixture
 def hostile(repo, model):
     name = "\x1b[2J`<i>@all\n::error::.py"
-    repo.change({}, {name: f"x = 1\n'''\n{HOSTILE}\n'''\n", f"{name}.lock": "1"})
+    repo.change({}, {name: f"x = 1\n'''\n{HOSTILE}\n'''\n", f"{name}.lockfile": "1"})
     fields = {"title": HOSTILE, "body": HOSTILE, "rule_ids": [HOSTILE]}
     quote = f"x = 1\n'''\n{HOSTILE}\n'''"
     model.says(

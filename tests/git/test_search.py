@@ -123,6 +123,12 @@ def test_a_partial_clone_is_searched_without_fetching(sparse_clone, model, revie
     assert not (tmp_path / "fetched").exists()
 
 
+def test_a_caller_that_a_partial_clone_lacks_is_not_taken_to_be_fine(sparse_clone, review):
+    sparse_clone.write({"cart.py": CART.replace("def total", "def amount"), "near/view.py": None})
+    result = review("--no-model")
+    assert result["verdict"] == "incomplete" and "far/job.py" in result["gaps"][0]["cause"]
+
+
 def test_the_graph_commands_do_not_fetch_either(sparse_clone, cli, tmp_path):
     result = cli("graph", "query", "callers", "total", "--format", "json")
     assert [hit["location"] for hit in result.json] == ["near/view.py:4"]

@@ -15,6 +15,8 @@ from diffproof.domain.change import FileChange, Status
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_fixture, is_generated
+from diffproof.domain.review import Gap
+from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Severity
 from diffproof.graph.graph import Hit, module_word
 from diffproof.graph.index import Index
@@ -26,7 +28,7 @@ _ENOUGH_PLACES = 21
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
 
 
-def check_references(subject: Subject) -> Iterator[Finding | Hint]:
+def check_references(subject: Subject) -> Iterator[Finding | Hint | Gap]:
     head, base = Resolver(subject.graph.home), Resolver(subject.base)
     stand_ins = StandIns(subject)
     existing = [file for file in subject.scannable if file.status is not Status.ADDED]
@@ -44,6 +46,22 @@ def check_references(subject: Subject) -> Iterator[Finding | Hint]:
             yield from report(list(by_place.values()), head, base, stand_ins)
         for file in files:
             yield from _left_behind(file, family, head, base)
+        if suspects:
+            yield from _unsearched(subject, family)
+
+
+def _unsearched(subject: Subject, family: str) -> Iterator[Gap]:
+    """A file that a partial clone lacks may use what the change removed or altered."""
+    absent = (path for path in subject.graph.home.tree.absent if not _is_unread(path))
+    if paths := sorted(path for path in absent if family_of(path) == family):
+        yield Gap(
+            source="references",
+            cause=(
+                "the change removes or alters a definition, and this partial clone lacks "
+                f"{count(len(paths), 'file')} that may use it, such as {paths[0]}; "
+                "run `git sparse-checkout disable`, or review in a full clone"
+            ),
+        )
 
 
 def _left_behind(

@@ -100,7 +100,8 @@ def test_broken_tests_gate_until_they_pass_or_are_dismissed(branch, repo, sandbo
 def test_a_test_that_always_fails_does_not_keep_a_mended_one_open(branch, repo, sandbox):
     repo.git("switch", "main")
     chronic = "\n\ndef test_chronic():\n    assert lib.unused() == 0\n"
-    repo.commit({"test_lib.py": TESTS + chronic}).git("switch", "-C", "feature")
+    unloadable = {"test_other.py": "import beta\n", "requirements.txt": "beta\n"}
+    repo.commit({"test_lib.py": TESTS + chronic} | unloadable).git("switch", "-C", "feature")
     lib = repo.read("lib.py").decode()
     [finding] = branch({"lib.py": lib.replace("1", "7")})["findings"]
     result = branch({"lib.py": lib.replace("1", "3 - 2")})

@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.review.same_code import places_of
-from tests.support.recheck import fixed_in
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
-from tests.support.server import Error, asks, decision
+from tests.support.server import Error, asks, decision, verdicts
 
 
 def module(number, lines):
@@ -87,7 +86,7 @@ def test_what_does_not_close_a_finding(branch, repo, model, files):
 def test_a_fix_in_another_file_closes_it(branch, model):
     branch({"cart.py": FLAWED_CART})
     model.script = lambda call: (
-        fixed_in("caller.py") if call.role == "verifier" and "pads the list" in call.text else None
+        verdicts("drop") if call.role == "verifier" and "pads the list" in call.text else None
     )
     assert branch({"other.py": "x = 1\n"})["exit"] == 1
     result = branch({"caller.py": "# It pads the list.\n"})

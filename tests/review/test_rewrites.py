@@ -49,7 +49,12 @@ def test_a_rewrite_keeps_it_open_at_the_new_code(branch, repo, model, blocked, f
 
 @pytest.mark.parametrize(
     "answer",
-    [Error(400), verdicts(), verdicts("drop"), fixed_in("nowhere.py")],
+    [
+        Error(400),
+        verdicts(),
+        verdicts({"action": "drop", "reasoning": " "}),
+        fixed_in("nowhere.py"),
+    ],
     ids=["it fails", "no verdict", "no place", "no such place"],
 )
 def test_a_verifier_that_shows_no_fix_closes_nothing_and_is_asked_again(

@@ -1,7 +1,7 @@
 """The verifier, which tries to refute the specialists' findings."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
+from posixpath import basename
 from typing import TypeVar
 
 from pydantic import BaseModel, Field
@@ -12,7 +12,6 @@ from diffproof.agents.task import Task
 from diffproof.domain.change import Change
 from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.roles import READ_ONLY
-from diffproof.domain.text import squash
 from diffproof.domain.unit import Unit
 
 VERIFIER = "verifier"
@@ -66,7 +65,7 @@ def recheck_task(
     candidates = render("candidates", findings=findings)
 
     def rulings(answer: Rechecks) -> Collection[Recheck]:
-        return usable_rechecks(answer, findings, unit, assignment.change).values()
+        return usable_rechecks(answer, findings, assignment.change).values()
 
     return Task(
         role=VERIFIER,
@@ -83,25 +82,21 @@ def recheck_task(
 
 
 def usable_rechecks(
-    answer: Rechecks, findings: Sequence[Finding], unit: Unit, change: Change
+    answer: Rechecks, findings: Sequence[Finding], change: Change
 ) -> dict[int, Recheck]:
     """The ruling on each finding, except a `drop` that does not say where the fix is."""
     return {
         index: ruling
         for index, ruling in rulings_by_index(answer.verdicts, len(findings)).items()
-        if ruling.action != "drop" or _says_where(ruling, findings[index], unit, change)
+        if ruling.action != "drop" or _says_where(ruling, findings[index], change)
     }
 
 
-def _says_where(ruling: Recheck, finding: Finding, unit: Unit, change: Change) -> bool:
-    """It names a changed file or the finding's own, or quotes code that it was shown."""
-    said = f"{ruling.fixed_in or ''} {ruling.reasoning}"
-    names = {path.rpartition("/")[2] for path in (finding.path, *change.by_path)}
-    named = (name for name in names if name in said)
-    if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said, re.ASCII) for name in named):
-        return True
-    shown = squash("".join(row.text for excerpt in unit.excerpts for row in excerpt.rows))
-    return any(squash(code) in shown for code in re.findall(r"`([^`\s][^`]*)`", said))
+def _says_where(ruling: Recheck, finding: Finding, change: Change) -> bool:
+    """It says so in its reasoning, or names a file. That must be its own, or a changed one."""
+    if not ruling.fixed_in:
+        return bool(ruling.reasoning.strip())
+    return any(basename(path) in ruling.fixed_in for path in (finding.path, *change.by_path))
 
 
 def retrial_task(

@@ -5,7 +5,7 @@ from itertools import count
 
 from diffproof.checks.imported import IMPORTED
 from diffproof.domain.finding import Finding, Site
-from diffproof.domain.review import CheckRun, Gap
+from diffproof.domain.review import Gap
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Reason, Standing
 from diffproof.review import suite_findings
@@ -16,13 +16,14 @@ from diffproof.review.job import Job
 from diffproof.review.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
 from diffproof.review.relocate import REWRITTEN, at_the_nearest_change, relocated
 from diffproof.review.sites import together, whole_id
+from diffproof.review.tests import Tested
 
 SAME_FAULT_AT_A_REWRITE = 0.2
 """Less likeness is needed where a new finding is on the lines that replaced an earlier one's."""
 _PLACE = {*Site.model_fields, "quote", "symbol", "anchor_line", "fingerprint"}
 
 
-def earlier_checks(job: Job, ran: Sequence[CheckRun], gaps: Iterable[Gap]) -> Iterator[Finding]:
+def earlier_checks(job: Job, tested: Tested, gaps: Iterable[Gap]) -> Iterator[Finding]:
     """Each is fixed, unless it is raised again, or its check could not say this time."""
     assert job.inputs.earlier
     finished, rewrites = find_checks_that_ran(job, gaps), Rewrites(job)
@@ -30,8 +31,12 @@ def earlier_checks(job: Job, ran: Sequence[CheckRun], gaps: Iterable[Gap]) -> It
         finding = remembered.finding.but(reason=None, reason_detail=None, fix=None)
         if finding.sources[0] != suite_findings.SOURCE:
             has_run = _has_checked(finding, job, finished)
-        elif records := [r for r in ran if finding.rule_ids[0] in (r.name, suite_findings.BUILD)]:
-            has_run = any(r.status != "not-run" and not r.obstacle for r in records)
+        elif records := [
+            r for r in tested.records if finding.rule_ids[0] in (r.name, suite_findings.BUILD)
+        ]:
+            passed = tested.passed.get(finding.rule_ids[0], frozenset())
+            now_pass = bool(finding.cases) and passed.issuperset(finding.cases)
+            has_run = now_pass or any(r.status != "not-run" and not r.obstacle for r in records)
             if not has_run:
                 # Its lines were only a guess at the cause, so their rewriting shows nothing.
                 found = relocated(finding, job) or at_the_nearest_change(finding, job)

@@ -27,7 +27,7 @@ _ROWS_AROUND = 40
 _LONGEST_REASONING = 600
 
 
-async def recheck(job: Job, suite: Suite | None, gaps: Sequence[Gap] = ()) -> Verified:
+async def recheck(job: Job, suite: Suite | None) -> Verified:
     """The models' earlier findings as they stand now, site by site. A check's are raised anew."""
     earlier = job.inputs.earlier
     assert earlier
@@ -101,7 +101,7 @@ async def _ask_the_verifier(
         result.runs += healed.runs
         result.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
         for batch, answer in healed.answered:
-            rulings = usable_rechecks(answer, batch.findings, batch.unit, job.change)
+            rulings = usable_rechecks(answer, batch.findings, job.change)
             unanswered += len(batch.findings) - len(rulings)
             for index, ruling in rulings.items():
                 if ruling.action == "drop":

@@ -21,9 +21,8 @@ from diffproof.proof.detect import checks_of
 from diffproof.proof.suite import Suite
 from diffproof.review.ignore import unless_named
 from diffproof.review.job import Job
-from diffproof.review.suite_findings import BUILD as BUILD
-from diffproof.review.suite_findings import SOURCE as SOURCE
 from diffproof.review.suite_findings import (
+    SOURCE,
     report_new_failures,
     report_regressions,
     report_removed_tests,
@@ -39,6 +38,8 @@ class Tested:
     findings: list[Finding] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    passed: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The tests that passed on the change, by the name of their check."""
     headline: str = ""
     """What the review's headline must say about tests that did not run."""
 
@@ -95,6 +96,7 @@ async def _run_checks(job: Job, suite: Suite) -> Tested:
         if not check.skipped
     ]
     tested.records += map(record_outcome, outcomes)
+    tested.passed = {each.check.name: each.after.passed for each in outcomes}
     tested.notes += filter(None, map(_note_excused_failures, outcomes))
     for outcome in _without_repeats(outcomes):
         if outcome.regressions:

@@ -183,10 +183,8 @@ class Stages:
         job.clock.start("recall")
         earlier = Verified()
         if job.inputs.earlier:
-            earlier = await recheck(job, self._suite, self.gaps_of(state))
-            earlier.findings += earlier_checks(
-                job, (await self.tested()).records, state["checked"].gaps
-            )
+            earlier = await recheck(job, self._suite)
+            earlier.findings += earlier_checks(job, await self.tested(), state["checked"].gaps)
             findings = joined(findings, earlier.findings)
         findings = await asyncio.to_thread(apply_learnings, job, findings)
         job.clock.finish("recall", f"{_open(earlier.findings)} still open")

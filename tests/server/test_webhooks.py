@@ -12,7 +12,7 @@ from diffproof.server import ordering
 from diffproof.server.team import Team
 from diffproof.server.vault import Vault
 from tests.support.forges.openapi import octokit
-from tests.support.pulls import Scene
+from tests.support.pulls import Scene, open_two
 from tests.support.repo import Repo
 from tests.support.samples import CART, FLAWED_CART
 from tests.support.site import until
@@ -83,6 +83,28 @@ def test_a_pull_requests_life_on_a_real_gitea(postgres_url, stage, gitea, serve,
     assert (finding["state"], len(scene.threads), len(scene.replies)) == ("fixed", 1, 1)
     assert hooked.admin.items("/v1/learnings")[0]["text"] == "Money is in cents."
     assert list(home.glob("snapshots/*")) == []
+
+
+def test_two_pull_requests_on_one_commit_on_a_real_gitea(stage, gitea, serve):
+    hooked = Hooked(scene := stage(gitea), serve())
+    blocked, clean = open_two(scene)
+    gitea.send_webhooks(hooked.added["webhook_url"], hooked.added["webhook_secret"])
+    for each in (blocked, clean):
+        hooked.admin.ended(hooked.admin.start(pull_request=each.url))
+    assert clean.gate == "failure"
+    gitea.close(blocked.number)
+    until(lambda: clean.gate == "success")
+    gitea.open_pull(draft=True)
+    until(lambda: clean.gate == "pending")
+
+
+def test_a_dismissal_on_the_server_frees_a_shared_gate(stage, github, serve):
+    admin = (hooked := Hooked(scene := stage(github), serve())).admin
+    sessions = [admin.ended(admin.start(pull_request=each.url)) for each in open_two(scene)]
+    assert scene.gate == "failure"
+    admin.json("POST", f"/v1/findings/{sessions[0]['review']['findings'][0]['id']}/dismiss")
+    hooked.site.idle()
+    assert scene.gate == "success"
 
 
 def test_a_delivery_must_be_signed_and_counts_once(database, stage, github, serve):

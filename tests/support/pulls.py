@@ -1,5 +1,6 @@
 """A pull request on a test forge, and the ways in which tests act on it."""
 
+import copy
 import json
 import shutil
 
@@ -95,3 +96,18 @@ class Scene:
     @property
     def gate(self):
         return self.hosted.gate(self.head).state
+
+
+def open_two(scene, before=None, second_branch="feature"):
+    """Two scenes on one commit: into `main`, which gains the flaw, and `release`, which has it."""
+    scene.open(before)
+    scene.repo.git("branch", "release")
+    scene.hosted.push(scene.repo, "release")
+    scene.push({"notes.py": "x = 1\n"})
+    if second_branch != "feature":
+        scene.repo.git("branch", second_branch)
+        scene.hosted.push(scene.repo, second_branch)
+    second = copy.copy(scene)
+    second.number = scene.hosted.open_pull(second_branch, base="release")
+    second.url = scene.hosted.pull_url(second.number)
+    return scene, second

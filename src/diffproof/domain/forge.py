@@ -10,6 +10,7 @@ from diffproof.domain.record import Record
 GATE_NAME = "diffproof/gate"
 
 ForgeKind = Literal["github", "gitlab", "gitea"]
+GateState = Literal["pending", "success", "failure", "neutral"]
 PullAction = Literal["opened", "pushed", "reopened", "ready", "merged", "closed"]
 
 
@@ -68,6 +69,17 @@ class PullRequest(Issue):
         return self.is_fork or self.author == "dependabot[bot]"
 
 
+class PullHead(Record):
+    """The head of an open pull request, as the forge's list of them gives it."""
+
+    number: int
+    commit: str
+    branch: str
+    """Empty if the forge does not say."""
+    repository_id: str
+    """The repository that holds the branch. Empty if it has been deleted."""
+
+
 class Comment(Record):
     number: int
     """Its pull request."""
@@ -112,7 +124,7 @@ class Note(Record):
 
 
 class Gate(Record):
-    state: Literal["pending", "success", "failure", "neutral"]
+    state: GateState
     title: str
     summary: str = ""
     """Markdown, which only a check run can show."""

@@ -11,7 +11,8 @@ A_WEBHOOK = "a webhook"
 
 
 class Order(Record):
-    kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge", "cancel"]
+    kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge", "cancel", "refresh"]
+    """`refresh` brings a commit's gate up to date, and reviews nothing."""
     repository: str
     """A registered repository's address, or a folder."""
     is_local: bool = False

@@ -10,6 +10,7 @@ from diffproof.domain.forge import (
     Host,
     Issue,
     Note,
+    PullHead,
     PullRequest,
     Remote,
     Thumb,
@@ -42,6 +43,13 @@ class Forge(Protocol):
 
     def pull_request(self, number: int) -> PullRequest: ...
 
+    def open_heads(self) -> list[PullHead]:
+        """The head of every open pull request.
+
+        GitHub's list for one commit leaves out the open ones once the default branch has that
+        commit, and Gitea's has only the merged one, so neither can be used for the gate.
+        """
+
     def issue(self, number: int) -> Issue: ...
 
     def comments(self, number: int) -> list[Comment]:
@@ -55,6 +63,9 @@ class Forge(Protocol):
     def comment(self, number: int, body: str) -> Comment: ...
 
     def edit(self, comment: Comment, body: str) -> None: ...
+
+    def delete(self, comment: Comment) -> None:
+        """Delete one comment. Raises `NotFound` if it is already gone."""
 
     def reply(self, comment: Comment, body: str) -> Comment:
         """In the comment's thread, or at the top level if it has none."""

@@ -1,6 +1,7 @@
 """The part of GitHub's API that Gitea follows."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import quote
 
 from diffproof.domain.forge import (
@@ -9,6 +10,7 @@ from diffproof.domain.forge import (
     Comment,
     Gate,
     Issue,
+    PullHead,
     PullRequest,
     Thumb,
 )
@@ -32,6 +34,17 @@ class HubLike(Shared):
 
     def pull_request(self, number: int) -> PullRequest:
         return self._read_pull(self._api.get(f"{self._root}/pulls/{number}"))
+
+    def open_heads(self) -> list[PullHead]:
+        return [
+            PullHead(
+                number=pull.number("number"),
+                commit=pull.text("head.sha", ""),
+                branch=pull.text("head.ref", ""),
+                repository_id=str(pull.get("head.repo.id") or ""),
+            )
+            for pull in self._api.pages(f"{self._root}/pulls", state="open")
+        ]
 
     def issue(self, number: int) -> Issue:
         return _read_issue(self._api.get(f"{self._root}/issues/{number}"))
@@ -60,9 +73,9 @@ class HubLike(Shared):
         """GitHub would refuse a second review beside it, and Gitea would publish both."""
         for review in self._reviews(number):
             if review.text("state") == "PENDING" and review.user("user.login") == self.bot():
-                self._api.send(
-                    "DELETE", f"{self._root}/pulls/{number}/reviews/{review.number('id')}"
-                )
+                path = f"{self._root}/pulls/{number}/reviews/{review.number('id')}"
+                with suppress(NotFound):  # Another run has just deleted it.
+                    self._api.send("DELETE", path)
 
     def _set_status(self, commit: str, gate: Gate) -> None:
         # GitHub refuses a character that takes four bytes, as most emoji do.

@@ -15,7 +15,7 @@ from diffproof.store.schema import sessions
 
 UNFINISHED = ("queued", "running")
 _REDELIVERY_WINDOW = timedelta(days=14)
-_ERRANDS = ("comment", "thumbs", "merge", "cancel")
+_ERRANDS = ("comment", "thumbs", "merge", "cancel", "refresh")
 
 
 class Orders(Owned):

@@ -126,6 +126,9 @@ class Gitea(Hosted):
     def close(self, number):
         self.call("PATCH", f"/pulls/{number}", {"state": "closed"})
 
+    def retarget(self, number, base):
+        self.call("PATCH", f"/pulls/{number}", {"base": base})
+
     def comments(self, number):
         found = self.call("GET", f"/issues/{number}/comments")
         for review in self._all(f"/pulls/{number}/reviews"):

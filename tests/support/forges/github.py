@@ -174,7 +174,7 @@ class GitHub(StandIn):
             p
             for p in self.all_pulls.values()
             if p.state == "open"
-            and f"{p.user if p.fork else 'acme'}:{p.branch}" == request.query["head"]
+            and request.query.get("head") in (None, f"{p.user if p.fork else 'acme'}:{p.branch}")
         ]
         return self.page(request, [self._pull(request, user, pull.number) for pull in found])
 
@@ -232,6 +232,10 @@ class GitHub(StandIn):
         comment = self._of_kind(kind, comment_id)
         self.edit(None, comment.id, user, _body(request.json))
         return self._comment(comment)
+
+    @route("DELETE", "/(issues|pulls)/comments/{}")
+    def _delete(self, request, user, kind, comment_id):
+        return self.remove(self._of_kind(kind, comment_id))
 
     @route("GET", "/(issues|pulls)/comments/{}/reactions")
     def _reactions(self, request, user, kind, comment_id):

@@ -42,9 +42,11 @@ def _editors(github, ids):
 
     if len(ids) > 100:
         raise ValueError("more than 100 ids")
-    comments = {node: github.find(node.removeprefix("C_")) for node in ids}
+    every = {f"C_{c.id}": c for pull in github.all_pulls.values() for c in pull.comments}
+    comments = {node: every.get(node) for node in ids}  # A deleted comment's node is null.
     nodes = [
-        {
+        each
+        and {
             "id": node,
             "lastEditedAt": each.editor and each.time,
             "author": actor(each.author),

@@ -27,6 +27,8 @@ class GitLab(StandIn):
         self.quick_actions = []
         """Each line written through the API that GitLab would have run as a command."""
         self.has_diff_refs = True
+        self.pipelines = {}
+        """Each merge request's head pipeline, by its number."""
         self.publishes_at_most = None
         """Makes the next publishing of drafts fail after this many."""
 
@@ -127,12 +129,16 @@ class GitLab(StandIn):
             "target_project_id": 1,
             "sha": head,
             "diff_refs": refs if self.has_diff_refs else None,
+            "head_pipeline": self.pipelines.get(pull.number),
         }
 
     @route("GET", "/merge_requests")
     def _pulls(self, request, user):
-        found = [each for each in self.pulls() if each["branch"] == request.query["source_branch"]]
-        return self.page(request, [{"iid": each["number"]} for each in found])
+        branch = request.query.get("source_branch")
+        found = [each["number"] for each in self.pulls() if branch in (None, each["branch"])]
+        shown = [self._pull(request, user, number) for number in found]
+        listed = ("iid", "sha", "source_branch", "source_project_id")
+        return self.page(request, [{name: each[name] for name in listed} for each in shown])
 
     @route("POST", "/merge_requests")
     def _open(self, request, user):
@@ -232,6 +238,10 @@ class GitLab(StandIn):
     def _edit(self, request, user, number, note_id):
         self.edit(number, note_id, user, self._text(request.json["body"]))
         return self._note(self.find(note_id))
+
+    @route("DELETE", "/merge_requests/{}/notes/{}")
+    def _delete(self, request, user, number, note_id):
+        return self.remove(self.find(note_id))
 
     @route("GET", "/merge_requests/{}/notes/{}/award_emoji")
     def _awards(self, request, user, number, note_id):

@@ -129,6 +129,9 @@ class Hosted(ABC):
     def close(self, number): ...
 
     @abstractmethod
+    def retarget(self, number, base): ...
+
+    @abstractmethod
     def comments(self, number):
         """What everybody can see, as `Posted` records, oldest first."""
 

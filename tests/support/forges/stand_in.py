@@ -156,6 +156,9 @@ class StandIn(Hosted):
     def close(self, number):
         self.all_pulls[number].state = "closed"
 
+    def retarget(self, number, base):
+        self.all_pulls[number].base = base
+
     def comments(self, number):
         return list(self.all_pulls[number].comments)
 
@@ -175,6 +178,11 @@ class StandIn(Hosted):
         comment.time = self.now()
         self.pull(number).comments.append(comment)
         return comment
+
+    def remove(self, comment):
+        for pull in self.all_pulls.values():
+            pull.comments = [each for each in pull.comments if each is not comment]
+        return Response(204)
 
     def add_review(self, number, user, state):
         pull = self.pull(number)

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from diffproof.domain.forge import Comment, Gate, Host, Note, PullRequest, Thumb
 from diffproof.forges.api import Api, Sleep
-from diffproof.forges.errors import Forbidden, Refused
+from diffproof.forges.errors import Forbidden, NotFound, Refused, Unavailable
 from diffproof.forges.fields import Fields
 from diffproof.forges.hublike import HubLike, read_comment, read_thumbs
 from diffproof.forges.shared import fixed_token
@@ -38,6 +38,9 @@ class Gitea(HubLike):
 
     def edit(self, comment: Comment, body: str) -> None:
         self._api.write("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body})
+
+    def delete(self, comment: Comment) -> None:
+        self._api.write("DELETE", f"{self._root}/issues/comments/{comment.id}", None)
 
     def resolve(self, comment: Comment) -> bool:
         if comment.thread is None:
@@ -74,12 +77,11 @@ class Gitea(HubLike):
     def _list(self, number: int) -> list[Comment]:
         # Neither list of comments has pages.
         top_level = self._api.get(f"{self._root}/issues/{number}/comments").each()
-        inline = [
-            comment
-            for review in self._reviews(number)
-            if review.text("state") != "PENDING" and review.get("comments_count")
-            for comment in self._inline(number, review)
-        ]
+        inline = []
+        for review in self._reviews(number):
+            if review.text("state") != "PENDING" and review.get("comments_count"):
+                with suppress(NotFound):  # It was deleted after it was listed.
+                    inline += self._inline(number, review)
         return [read_comment(number, each) for each in top_level] + _threaded(number, inline)
 
     def _inline(self, number: int, review: Fields) -> list[Fields]:
@@ -99,7 +101,9 @@ class Gitea(HubLike):
         side, line, commit, _ = (comment.thread or "").split(":", 3)
         note = {"path": comment.path, "body": body, f"{side}_position": int(line)}
         review = self._submit(comment.number, "", [note])
-        landed = self._inline(comment.number, review)[-1]
+        if not (submitted := self._inline(comment.number, review)):
+            raise Unavailable("Gitea lost a reply while another run was posting; try again.")
+        landed = submitted[-1]
         if side == "new" and landed.text("commit_id", "") != commit:
             path = f"{self._root}/pulls/{comment.number}/reviews/{review.number('id')}"
             self._api.send("DELETE", path)

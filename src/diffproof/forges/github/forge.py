@@ -58,6 +58,9 @@ class GitHub(HubLike):
     def edit(self, comment: Comment, body: str) -> None:
         self._api.write("PATCH", self._address(comment), {"body": body})
 
+    def delete(self, comment: Comment) -> None:
+        self._api.write("DELETE", self._address(comment), None)
+
     def resolve(self, comment: Comment) -> bool:
         with suppress(Refused):
             if comment.thread and (

@@ -12,6 +12,7 @@ from diffproof.domain.forge import (
     Host,
     Issue,
     Note,
+    PullHead,
     PullRequest,
     Thumb,
 )
@@ -52,6 +53,17 @@ class GitLab(Shared):
     def pull_request(self, number: int) -> PullRequest:
         return self._read_pull(self._api.get(self._pull(number)))
 
+    def open_heads(self) -> list[PullHead]:
+        return [
+            PullHead(
+                number=pull.number("iid"),
+                commit=pull.text("sha", ""),
+                branch=pull.text("source_branch", ""),
+                repository_id=str(pull.get("source_project_id") or ""),
+            )
+            for pull in self._api.pages(f"{self._root}/merge_requests", state="opened")
+        ]
+
     def issue(self, number: int) -> Issue:
         return _read_issue(self._api.get(f"{self._root}/issues/{number}"))
 
@@ -69,6 +81,9 @@ class GitLab(Shared):
     def edit(self, comment: Comment, body: str) -> None:
         self._api.write("PUT", f"{self._pull(comment.number)}/notes/{comment.id}", {"body": body})
 
+    def delete(self, comment: Comment) -> None:
+        self._api.write("DELETE", f"{self._pull(comment.number)}/notes/{comment.id}", None)
+
     def resolve(self, comment: Comment) -> bool:
         try:
             self._api.write("PUT", self._thread(comment), {"resolved": True})
@@ -79,7 +94,8 @@ class GitLab(Shared):
     def set_gate(self, number: int, commit: str, gate: Gate) -> None:
         path = f"{self._root}/statuses/{commit}"
         title = shorten(gate.title, 255)
-        status = {"name": GATE_NAME, "state": _STATES[gate.state], "description": title}
+        status = self._pipeline_of(number, commit)
+        status |= {"name": GATE_NAME, "state": _STATES[gate.state], "description": title}
         status |= {"target_url": gate.url} if gate.url else {}
         try:
             try:
@@ -89,6 +105,18 @@ class GitLab(Shared):
         except Refused as error:
             if gate.state != "pending" or "Cannot transition" not in error.complaint:
                 raise
+
+    def _pipeline_of(self, number: int, commit: str) -> dict[str, object]:
+        """The fields that put a status in this merge request's own pipeline, if it has one.
+
+        Without them it goes to the commit's newest pipeline, which may be another merge request's.
+        """
+        pull = self._api.get(self._pull(number))
+        pipeline = pull.part("head_pipeline")
+        is_in_this_project = pipeline.get("project_id") == pull.get("target_project_id")
+        if is_in_this_project and pipeline.get("sha") == commit:
+            return {"pipeline_id": pipeline.number("id")}
+        return {}
 
     def _pull(self, number: int) -> str:
         return f"{self._root}/merge_requests/{number}"

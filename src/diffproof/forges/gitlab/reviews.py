@@ -1,10 +1,11 @@
 """Reviews, which GitLab has only in parts: draft notes, approvals and versions of the diff."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from diffproof.domain.forge import ApprovingReview, Note
 from diffproof.forges.api import Api
-from diffproof.forges.errors import BadAnchor
+from diffproof.forges.errors import BadAnchor, NotFound
 from diffproof.forges.fields import Fields
 
 _APPROVED = "approved this merge request"
@@ -54,7 +55,8 @@ def standing_approvals(api: Api, pull: str) -> list[ApprovingReview]:
 def _clear_drafts(api: Api, pull: str) -> None:
     """Publishing takes all of a user's drafts. The list holds only ours, and has no pages."""
     for draft in api.get(f"{pull}/draft_notes").each():
-        api.send("DELETE", f"{pull}/draft_notes/{draft.number('id')}")
+        with suppress(NotFound):  # Another run has just published or deleted it.
+            api.send("DELETE", f"{pull}/draft_notes/{draft.number('id')}")
 
 
 def _position(note: Note, version: Fields) -> dict[str, object]:

@@ -24,6 +24,7 @@ from diffproof.server.work.hold import Hold
 from diffproof.service.desk import Desk
 from diffproof.service.pulls.attend import Visit
 from diffproof.service.pulls.commands import unanswered
+from diffproof.service.pulls.gate import refresh_shared_gate
 from diffproof.service.pulls.page import Page
 from diffproof.service.pulls.publish import give_up
 from diffproof.service.request import Request
@@ -76,6 +77,9 @@ def _attempt(hold: Hold, team: Team, desk: Desk) -> None:
             _close_the_gate(hold, desk, order.follows, _CANCELLED)
         return
     repository_named(team, order.repository)  # It may have been removed since.
+    if order.kind == "refresh":
+        refresh_shared_gate(_read_page(hold, desk))
+        return
     limits = [
         months_allowance(team),
         *([pulls_allowance(team, lease.line)] if order.number else []),
@@ -102,14 +106,19 @@ def _attempt(hold: Hold, team: Team, desk: Desk) -> None:
             start_review(desk, _of_commits(hold, team, clones, request))
 
 
-def _visit(hold: Hold, desk: Desk, request: Request) -> None:
-    lease, order = hold.lease, hold.lease.order
+def _read_page(hold: Hold, desk: Desk) -> Page:
+    order = hold.lease.order
     assert order.number
     forge = desk.locate(order.repository).forge
     forge.before_each_write(hold.insist)
-    page, frozen = Page.read(forge, order.number), desk.sessions.inputs(lease.session_id)
+    return Page.read(forge, order.number)
+
+
+def _visit(hold: Hold, desk: Desk, request: Request) -> None:
+    lease, order = hold.lease, hold.lease.order
+    page, frozen = _read_page(hold, desk), desk.sessions.inputs(lease.session_id)
     if frozen and frozen.pull:
-        request = replace(request, source=_AsBefore(forge, frozen.pull))
+        request = replace(request, source=_AsBefore(page.forge, frozen.pull))
     visit = Visit(desk, page, request, interruptions=_INTERRUPTIONS)
     done = desk.sessions.review(lease.session_id)
     is_unasked = order.kind == "comment" and not frozen
@@ -163,9 +172,7 @@ def _close_the_gate(hold: Hold, desk: Desk, session_id: str, why: str) -> None:
     if not (order.publish and order.number):
         return
     with suppress(ForgeError):
-        forge = desk.locate(order.repository).forge
-        forge.before_each_write(hold.insist)
-        page = Page.read(forge, order.number)
+        page = _read_page(hold, desk)
         if frozen and frozen.pull:
             page.pull = page.pull.but(head_commit=frozen.pull.commit)
         if frozen or order.kind != "comment" or unanswered(page):

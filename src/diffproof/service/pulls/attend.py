@@ -1,6 +1,7 @@
 """One visit to a pull request: hear what was said, review what is new, publish, and reply."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from diffproof.domain.errors import DiffproofError, Stopped
@@ -18,6 +19,8 @@ from diffproof.service.estimate import dry_run
 from diffproof.service.pulls import markers, orders
 from diffproof.service.pulls.branch import offer
 from diffproof.service.pulls.commands import Command, unanswered
+from diffproof.service.pulls.concurrent import Report
+from diffproof.service.pulls.duplicates import remove_duplicates
 from diffproof.service.pulls.feedback import learn_from, settled
 from diffproof.service.pulls.markers import Answer
 from diffproof.service.pulls.page import Page
@@ -53,6 +56,7 @@ class Visit:
         for command in questions:
             self._reply(command, self._answer(command, memory))
         if only_if_asked and all(each.verb in ("question", "help") for each in commands):
+            self._remove_duplicate_replies()
             return None
         if any(each.verb == "full review" for each in later):
             self.request = replace(self.request, fresh=True)
@@ -80,15 +84,18 @@ class Visit:
         for command in asked:
             said = f"Reviewed. {markdown_text(review.headline)}"
             self._reply(command, self._fix(review) if command.verb == "fix" else said)
+        if asked:
+            self._remove_duplicate_replies()
         return review
 
     def publish(self, review: Review) -> Review:
         sessions = self.desk.sessions
         try:
-            now = Page.read(self.page.forge, self.page.pull.number)
+            now = self.page.read_again()
             review, memory = settled(review, now, sessions), sessions.memory(review.id)
-            assert memory
-            publish(review, memory, now)
+            inputs = sessions.inputs(review.id)
+            assert memory and inputs
+            review = publish(Report(review, memory, inputs.earlier), now)
         except self.interruptions:
             raise
         except BaseException as error:
@@ -164,6 +171,11 @@ class Visit:
         except DiffproofError as error:
             return markdown_text(f"The patches could not be offered: {error}")
         return f"The tested patches and their tests are in {draft.url}."
+
+    def _remove_duplicate_replies(self) -> None:
+        """Another run may have answered the same commands. If this fails, the next run does it."""
+        with suppress(ForgeError):
+            remove_duplicates(self.page.read_again(), {})
 
     def _reply(self, command: Command, text: str) -> None:
         command.reply(self.page, Answer(to=command.comment.url), text)

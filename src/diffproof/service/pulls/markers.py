@@ -10,19 +10,37 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TypeVar
 
+from diffproof.domain.forge import GateState
 from diffproof.domain.learning import Learning
 from diffproof.domain.limits import MB
 from diffproof.domain.memory import Memory, Remembered
 from diffproof.domain.pull import Ruling
 from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Verdict
 
 _MARKER = re.compile(r"<!-- diffproof:(\w+) ([\w.=]*) -->")
 _LARGEST_RECORD = 16 * MB
 _LARGEST_IN_A_NOTE = 16_000
 
 
+class Result(Record):
+    """What one pull request contributes to its commit's gate."""
+
+    commit: str
+    base_branch: str
+    state: GateState
+    title: str
+    verdict: Verdict | None = None
+    """None if the review did not finish."""
+
+    @property
+    def passes(self) -> bool:
+        return self.state in ("success", "neutral")
+
+
 class Summary(Record):
     memory: Memory | None = None
+    result: Result | None = None
     too_early: tuple[str, ...] = ()
     """Comments that were written before this review was there to be read."""
 
@@ -32,6 +50,8 @@ class Posted(Record):
     is_closed: bool = False
     remembered: Remembered | None = None
     """In case the summary is lost, or has no room for it."""
+    content: str = ""
+    """The key of the change in which it was found."""
 
 
 class Answer(Record):
@@ -70,7 +90,7 @@ def read(body: str, kind: type[M]) -> M | None:
 
 def posted(name: str, memory: Memory) -> Posted:
     remembered = next((_bare(each) for each in memory.findings if each.finding.id == name), None)
-    record = Posted(id=name, remembered=remembered)
+    record = Posted(id=name, remembered=remembered, content=memory.content)
     return record if len(marked(record, "")) <= _LARGEST_IN_A_NOTE else Posted(id=name)
 
 

@@ -1,7 +1,7 @@
 """A pull request's page as the bot reads it: its own records, and other people's comments."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from diffproof.domain.memory import Memory
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ReadOnly, Refused
 from diffproof.service.pulls import markers
-from diffproof.service.pulls.markers import Answer, M, Posted, Summary
+from diffproof.service.pulls.markers import Answer, M, Posted, Result, Summary
 
 _NO_MEMORY = Memory(at=datetime.min.replace(tzinfo=UTC), content="")
 
@@ -28,6 +28,9 @@ class Page:
     def read(cls, forge: Forge, number: int) -> "Page":
         bot = forge.bot()
         return cls(forge, forge.pull_request(number), bot, forge.comments(number) if bot else [])
+
+    def read_again(self) -> "Page":
+        return replace(Page.read(self.forge, self.pull.number), _writers=self._writers)
 
     @property
     def repository_url(self) -> str:
@@ -55,19 +58,38 @@ class Page:
     @property
     def summary_comment(self) -> Comment | None:
         """Even if somebody has tampered with it: it is then written over."""
+        return next(iter(self.summary_comments), None)
+
+    @property
+    def summary_comments(self) -> list[Comment]:
+        """Oldest first. There are several only if runs at the same time each posted one."""
         ours = (c for c in self.comments if self.is_ours(c) and not c.path)
-        return next((c for c in ours if markers.is_marked(c.body, Summary)), None)
+        return [c for c in ours if markers.is_marked(c.body, Summary)]
+
+    @property
+    def written_summary(self) -> Summary:
+        """The summary's record as it was written. Empty if it is missing or cannot be trusted."""
+        first = self.summary_comment
+        return next((record for c, record in self.records(Summary) if c == first), Summary())
+
+    def result_at(self, commit: str) -> Result | None:
+        """The published result for this commit, unless the base branch has changed since."""
+        result = self.written_summary.result
+        is_current = result and (result.commit, result.base_branch) == (
+            commit,
+            self.pull.base_branch,
+        )
+        return result if is_current else None
 
     @cached_property
     def summary(self) -> Summary:
         """With the finding of each open thread, even if the summary has lost it."""
-        found = (record for c, record in self._records(Summary) if c == self.summary_comment)
-        summary = next(found, Summary())
+        summary = self.written_summary
         memory = summary.memory or _NO_MEMORY
         known = {each.finding.id for each in memory.findings}
         lost = {
             posted.id: posted.remembered
-            for _, posted in self._records(Posted)
+            for _, posted in self.records(Posted)
             if posted.remembered and posted.id not in known
         }
         if not lost:
@@ -77,15 +99,27 @@ class Page:
     @property
     def threads(self) -> dict[str, Comment]:
         """The comment of each finding that has one and has not been closed, by its id."""
+        return {posted.id: comment for comment, posted in reversed(self.finding_comments)}
+
+    @property
+    def finding_comments(self) -> list[tuple[Comment, Posted]]:
+        """Those not closed, duplicates included: first any that has a reply, then the oldest."""
         ours = (c for c in self.comments if self.is_ours(c) and c.path)
-        posted = ((markers.read(comment.body, Posted), comment) for comment in ours)
-        return {each.id: comment for each, comment in posted if each and not each.is_closed}
+        marked = ((comment, markers.read(comment.body, Posted)) for comment in ours)
+        found = [(comment, posted) for comment, posted in marked if posted and not posted.is_closed]
+        discussed = self.discussed_threads
+        return sorted(found, key=lambda pair: pair[0].thread not in discussed)
+
+    @property
+    def discussed_threads(self) -> set[str]:
+        """The threads in which somebody other than the bot has written."""
+        return {c.thread for c in self.comments if c.thread and not self.is_ours(c)}
 
     @property
     def answers(self) -> list[Answer]:
         """In the order of what they answer, since a lost reply is written again later."""
         order = {comment.url: number for number, comment in enumerate(self.comments)}
-        replies = sorted(self._records(Answer), key=lambda r: order.get(r[1].to, order[r[0].url]))
+        replies = sorted(self.records(Answer), key=lambda r: order.get(r[1].to, order[r[0].url]))
         return [answer for _, answer in replies]
 
     def say(self, to: Comment, answer: Answer, text: str) -> None:
@@ -98,7 +132,7 @@ class Page:
             # Left unanswered, the command would stop every later visit too.
             self.comments.append(self.forge.comment(self.pull.number, body))
 
-    def _records(self, kind: type[M]) -> Iterator[tuple[Comment, M]]:
+    def records(self, kind: type[M]) -> Iterator[tuple[Comment, M]]:
         for comment in self.comments:
             is_trusted = self.is_ours(comment) and not comment.edited_by_other
             if is_trusted and (record := markers.read(comment.body, kind)):

@@ -1,5 +1,7 @@
 """The comment of each finding: posted once, kept true, and closed."""
 
+from collections.abc import Collection
+
 from diffproof.domain.finding import Finding
 from diffproof.domain.forge import Comment, Note
 from diffproof.domain.memory import Memory
@@ -17,11 +19,11 @@ _MOST_NOTES = 50
 _ROOM_TO_CLOSE = 1000
 
 
-def post_new(review: Review, memory: Memory, page: Page) -> set[str]:
-    """The ids of those that were posted. The rest go in the summary."""
+def post_new(review: Review, memory: Memory, page: Page, left_out: Collection[str]) -> set[str]:
+    """Return the ids of the findings that were posted. The rest go in the summary."""
     assert review.pull
-    threads = page.threads
-    new = [finding for finding in review.findings if finding.anchor and finding.id not in threads]
+    skipped = {*page.threads, *left_out}
+    new = [finding for finding in review.findings if finding.anchor and finding.id not in skipped]
     notes = {finding.id: _note(finding, memory, page) for finding in new[:_MOST_NOTES]}
     while notes:
         try:

@@ -6,6 +6,7 @@ from diffproof.report.pull import fitted
 from diffproof.service.pulls import markers
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw
+from tests.support.recheck import fixed_in
 from tests.support.repo import numbered
 from tests.support.samples import CART, noise
 from tests.support.server import Error, claim, decision
@@ -38,6 +39,7 @@ def test_the_life_of_a_pull_request(on_each, model):
     scene.repo.git("rebase", "main", "feature")
     assert (scene.push(force=True).publish()["exit"], model.calls, len(scene.bots)) == (1, [], 2)
 
+    model.says(verifier=fixed_in("cart.py"))
     last = scene.push({"cart.py": MENDED}).publish()
     [[comment]] = scene.threads
     assert (last["exit"], scene.gate, last["withheld"][0]["reason"]) == (0, "success", "fixed")

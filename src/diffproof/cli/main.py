@@ -109,10 +109,18 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except Exception as error:  # noqa: BLE001 - a bug must read as neither a pass nor a finding.
-        where = _save_traceback(error)
-        return _fail(
-            f"A bug stopped this run ({type(error).__name__}); details are in {where}.", INCOMPLETE
-        )
+        return _fail(_explain(error), INCOMPLETE)
+
+
+def _explain(error: Exception) -> str:
+    """A full or read-only disk can stop any step, and is no bug."""
+    from diffproof.store.diagnose import Problem, diagnose_file
+
+    if isinstance(error, OSError) and (problem := diagnose_file(error)) is not Problem.UNKNOWN:
+        file = error.filename or "a file"
+        return f"Cannot use {file}: {problem.cause} ({error.strerror}). {problem.remedy}"
+    where = _save_traceback(error)
+    return f"A bug stopped this run ({type(error).__name__}); details are in {where}."
 
 
 def _fail(message: str, code: int) -> int:

@@ -2,7 +2,6 @@
 
 from importlib.metadata import version
 
-import sqlalchemy as sa
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exception_handlers import http_exception_handler
@@ -31,6 +30,8 @@ from diffproof.server.logs import RequestLog
 from diffproof.server.problems import problem_of
 from diffproof.server.site import Site
 from diffproof.server.web import pages
+from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose
+from diffproof.store.diagnose import Problem
 
 _OIDC_SECONDS = 600
 
@@ -52,7 +53,8 @@ def create_app(site: Site) -> FastAPI:
     app.add_exception_handler(HTTPException, _refuse)
     app.add_exception_handler(DiffproofError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
-    app.add_exception_handler(sa.exc.OperationalError, _refuse)
+    for kind in STORE_ERRORS:
+        app.add_exception_handler(kind, _refuse_unless_a_bug)
     if site.settings.oidc_issuer:
         app.state.oidc = auth.provider_for(site.settings)
         app.add_middleware(
@@ -72,10 +74,17 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return await run_in_threadpool(pages.refusal, request, error)
     if isinstance(error, HTTPException):
         return await http_exception_handler(request, error)
-    status, detail = problem_of(error)
+    status, detail = problem_of(error, request.app.state.site.engine)
     return Json(
         {"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None
     )
+
+
+async def _refuse_unless_a_bug(request: Request, error: Exception) -> Response:
+    problem = diagnose(error, request.app.state.site.engine)
+    if problem is Problem.UNKNOWN and not isinstance(error, OUTAGES):
+        raise error
+    return await _refuse(request, error)
 
 
 class _BodyLimit:

@@ -1,5 +1,8 @@
 """The one place where an error becomes a status."""
 
+import logging
+
+import sqlalchemy as sa
 from fastapi.exceptions import RequestValidationError
 
 from diffproof.domain.errors import Conflict, DiffproofError, Missing
@@ -7,7 +10,9 @@ from diffproof.domain.secrets import mask
 from diffproof.forges.errors import BadSignature
 from diffproof.server.api.access import Forbidden
 from diffproof.server.identity import NotSignedIn, Throttled
+from diffproof.server.logs import note
 from diffproof.server.ordering import OverTheLimit
+from diffproof.store.database import diagnose, explain
 
 _STATUSES: dict[type[Exception], int] = {
     NotSignedIn: 401,
@@ -20,11 +25,13 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
-def problem_of(error: Exception) -> tuple[int, str]:
+def problem_of(error: Exception, engine: sa.Engine) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         # FastAPI's own answer would repeat the input, which may be a password.
         first = error.errors()[0]
         return 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     if not isinstance(error, DiffproofError):
-        return 503, "The database cannot be reached; try again."
+        note("the store cannot be used", logging.ERROR, error=explain(error, engine))
+        cause = diagnose(error, engine).cause
+        return 503, f"The database cannot be used: {cause}. The server's log has the remedy."
     return _STATUSES.get(type(error), 422), mask(str(error))

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from diffproof.domain.errors import DiffproofError, missing_extra
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
+from diffproof.store.diagnose import Problem, diagnose_file, diagnose_postgresql, diagnose_sqlite
 from diffproof.store.home import PRIVATE_FILE, Home
 from diffproof.store.schema import REVISION
 
@@ -24,6 +25,11 @@ OUTAGES = (
     sa.exc.InterfaceError,
     sa.exc.InternalError,
     sa.exc.TimeoutError,
+)
+STORE_ERRORS = (sa.exc.DBAPIError, sa.exc.TimeoutError)
+_REPAIR_A_FILE = (
+    "Restore it from a backup, or salvage it with sqlite3's `.recover`. As a last resort, move it "
+    "aside: a new store has none of its sessions, dismissals, approvals and members."
 )
 _CONNECTIONS = 10
 _RECONNECT_SECONDS = 15
@@ -50,25 +56,47 @@ def open_database(where: Path | sa.URL) -> Iterator[sa.Engine]:
     engine = _sqlite(where) if isinstance(where, Path) else _postgresql(where)
     try:
         if isinstance(where, Path):
-            # Switching to WAL fails at once, whatever the timeout, if another process has the file.
-            with FileLock(f"{where}.lock", BUSY_SECONDS, mode=PRIVATE_FILE):
-                if not where.exists():
-                    where.touch(PRIVATE_FILE)  # SQLite gives its side files the same permissions.
-                _migrate(engine)
+            _prepare_file(engine, where)
         else:
             _migrate(engine)
             sa.event.listen(engine, "do_connect", _connect_patiently)
         yield engine
-    except sa.exc.DatabaseError as error:
-        said = shorten(mask_with(str(error.orig), [engine.url.password or ""]), 300)
-        remedy = (
-            "mend it, or move it aside to start anew" if isinstance(where, Path) else "check it"
-        )
-        raise DiffproofError(
-            f"Cannot use the store {name_of(engine)} ({said}); {remedy}."
-        ) from None
+    except STORE_ERRORS as error:
+        raise DiffproofError(explain(error, engine)) from None
     finally:
         engine.dispose()
+
+
+def diagnose(error: Exception, engine: sa.Engine) -> Problem:
+    if isinstance(error, Timeout):
+        return Problem.LOCKED
+    if isinstance(error, OSError):
+        return diagnose_file(error)
+    if not isinstance(error, sa.exc.DBAPIError):
+        return Problem.BUSY  # No connection of the pool became free.
+    if engine.name == "sqlite":
+        return diagnose_sqlite(error.orig, Path(name_of(engine)))
+    return diagnose_postgresql(error.orig)
+
+
+def explain(error: Exception, engine: sa.Engine) -> str:
+    """For the operator: it names the database and quotes its own message."""
+    problem = diagnose(error, engine)
+    said = shorten(mask_with(str(getattr(error, "orig", error)), [engine.url.password or ""]), 300)
+    is_a_damaged_file = problem is Problem.DAMAGED and engine.name == "sqlite"
+    remedy = _REPAIR_A_FILE if is_a_damaged_file else problem.remedy
+    return f"Cannot use the store {name_of(engine)}: {problem.cause} ({said}). {remedy}"
+
+
+def _prepare_file(engine: sa.Engine, file: Path) -> None:
+    try:
+        # Switching to WAL fails at once, whatever the timeout, if another process has the file.
+        with FileLock(f"{file}.lock", BUSY_SECONDS, mode=PRIVATE_FILE):
+            if not file.exists():
+                file.touch(PRIVATE_FILE)  # SQLite gives its side files the same permissions.
+            _migrate(engine)
+    except OSError as error:
+        raise DiffproofError(explain(error, engine)) from None
 
 
 def name_of(engine: sa.Engine) -> str:
@@ -81,7 +109,7 @@ def name_of(engine: sa.Engine) -> str:
 
 
 def _sqlite(file: Path) -> sa.Engine:
-    if not os.access(file.parent, os.W_OK):
+    if not os.path.isdir(file.parent):  # noqa: PTH112 - unlike `Path.is_dir`, it never raises.
         raise DiffproofError(
             f"Cannot keep the store in {file.parent}; it must be a writable folder."
         )
@@ -93,7 +121,8 @@ def _sqlite(file: Path) -> sa.Engine:
 
 def _postgresql(url: sa.URL) -> sa.Engine:
     # A process that stalls in a transaction must not keep its locks from the others.
-    options = {"connect_timeout": 10, "options": "-c idle_in_transaction_session_timeout=20s"}
+    limits = f"-c idle_in_transaction_session_timeout=20s -c lock_timeout={BUSY_SECONDS}s"
+    options = {"connect_timeout": 10, "options": limits}
     given = {name: value for name, value in options.items() if name not in url.query}
     try:
         return sa.create_engine(
@@ -123,7 +152,10 @@ def _connect_patiently(dialect: Any, _: object, arguments: Any, options: Any) ->
 def _migrate(engine: sa.Engine) -> None:
     with engine.connect() as connection:
         if engine.name == "postgresql":
+            # Another process may be migrating, which takes as long as the data needs.
+            connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            connection.exec_driver_sql("SET LOCAL lock_timeout = DEFAULT")
         revision = None
         if sa.inspect(connection).has_table("alembic_version"):
             revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))

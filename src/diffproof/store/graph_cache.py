@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.store.diagnose import Problem, diagnose_sqlite
 
 _BUSY_SECONDS = 30
 _KEYS_PER_QUERY = 500
+_REBUILD = "It is only a cache; run `diffproof graph rebuild --fresh`."
 
 
 class CacheError(DiffproofError):
@@ -74,6 +76,8 @@ class GraphCache:
                 )
                 yield database
         except sqlite3.DatabaseError as error:
+            problem = diagnose_sqlite(error, self.file)
+            remedy = _REBUILD if problem in (Problem.DAMAGED, Problem.UNKNOWN) else problem.remedy
             raise CacheError(
-                f"Cannot use {self.file} ({error}); run `diffproof graph rebuild --fresh`."
+                f"Cannot use {self.file}: {problem.cause} ({error}). {remedy}"
             ) from None

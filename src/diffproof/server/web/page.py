@@ -78,7 +78,7 @@ class Page:
 
     def refusing(self, error: DiffproofError) -> "Page":
         """For showing a form again, as it was typed."""
-        status, problem = problem_of(error)
+        status, problem = problem_of(error, self.site.engine)
         bad_field = error.field if isinstance(error, forms.BadField) else ""
         return replace(self, status=status, problem=problem, bad_field=bad_field)
 

@@ -54,7 +54,7 @@ def refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, detail = error.status_code, ""
     else:
-        status, detail = problem_of(error)
+        status, detail = problem_of(error, page.site.engine)
     visitor = getattr(request.state, "visitor", None) if status < 500 else None
     # The rest of such a message names a command for the terminal.
     detail = detail.partition("; see `diffproof")[0]

@@ -20,7 +20,8 @@ from diffproof.server.team import Team
 from diffproof.server.work.allowance import months_allowance
 from diffproof.server.work.hold import Hold
 from diffproof.server.work.orders import carry_out
-from diffproof.store.database import OUTAGES
+from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose, explain
+from diffproof.store.diagnose import Problem
 from diffproof.store.queue import SUSPECT_DEATHS
 
 _BEAT_SECONDS = 0.5
@@ -123,7 +124,9 @@ class Worker:
             carry_out(hold)
         except Stopped:
             return "queued", None, 0  # Unless it was cancelled, or is another's now.
-        except OUTAGES:
+        except OUTAGES as failure:
+            cause = explain(failure, self._site.engine)
+            note("the store cannot be used", logging.WARNING, error=cause)
             return "queued", None, _RETRY_SECONDS
         except NotPublished as failure:
             return "completed", f"It was not posted: {failure.cause}", 0
@@ -131,8 +134,16 @@ class Worker:
             return "failed", str(failure), 0
         except Exception as failure:  # noqa: BLE001 - one session's bug must not stop the others.
             note("a session broke down", logging.ERROR, trace=True, session=hold.lease.session_id)
-            return "failed", f"A bug stopped it ({type(failure).__name__}); see the log.", 0
+            return "failed", self._describe(failure), 0
         return "completed", None, 0
+
+    def _describe(self, failure: Exception) -> str:
+        """For the session's organisation, so it names no path."""
+        if isinstance(failure, (OSError, *STORE_ERRORS)):
+            problem = diagnose(failure, self._site.engine)
+            if problem is not Problem.UNKNOWN:
+                return f"The server's storage cannot be used: {problem.cause}. See the log."
+        return f"A bug stopped it ({type(failure).__name__}); see the log."
 
     def _beat(self, chore: Callable[[list[Hold]], None]) -> None:
         while not self._is_done.wait(_BEAT_SECONDS):

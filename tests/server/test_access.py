@@ -153,6 +153,7 @@ def test_every_route_is_guarded_and_keeps_to_its_organisation(furnished, change,
     assert everything() == before
 
     model.calls.clear()  # Nor does it share the journal, the memory or the learnings.
+    site.grant(change["repository"])
     review = stranger.ended(stranger.start(**change))["review"]
     assert (review["usage"]["replayed"], review["approval"], len(model.specialists)) == (0, None, 2)
     assert not any("private" in call.text for call in model.calls)
@@ -262,7 +263,8 @@ def test_an_organisations_endpoint_never_gets_the_operators_key(
         monkeypatch.setenv("OPENAI_API_KEY", "the operator's other key")
         monkeypatch.setenv("DIFFPROOF_MODEL_VERIFIER", "the operator's verifier")
         monkeypatch.setenv("DIFFPROOF_ALLOWED_ENDPOINTS", f"{theirs.url},{theirs.origin}/other")
-        client = serve().client(organisation="other")
+        client = (site := serve()).client(organisation="other")
+        site.grant(change["repository"])
         for url in (model.url, f"{theirs.url}/../other", f"{theirs.url}.example.com"):
             assert (
                 "has not allowed"

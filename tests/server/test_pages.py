@@ -256,6 +256,7 @@ def test_the_platform_names_no_other_organisations_work(serve, change):
     site = serve()
     ours, theirs = site.client(), site.client(organisation="other")
     own = ours.ended(ours.start(**change, topology="our-typo"))["id"]
+    site.grant(change["repository"])
     other = theirs.ended(theirs.start(**change, topology="their-typo"))["id"]
     shown = (operator := site.person()).read("/platform")
     assert "our-typo" in shown and other in shown and "their-typo" not in shown

@@ -1,3 +1,5 @@
+import shutil
+
 from tests.support.repo import Repo
 from tests.support.server import Error
 from tests.support.site import until
@@ -159,11 +161,13 @@ def test_a_lowered_limit_stops_what_is_running(serve, change, model, held):
     assert "monthly spending limit is reached" in review["notes"][0]
 
 
-def test_one_organisation_cannot_starve_another(database, serve, change, monkeypatch):
+def test_one_organisation_cannot_starve_another(database, serve, change, monkeypatch, tmp_path):
     site = serve(workers=False)
     busy, quiet = site.client(), site.client(organisation="other")
     names = [busy.start(**change, no_model=True) for _ in range(8)]
-    late = quiet.start(**change, no_model=True)
+    shutil.copytree(change["repository"], copy := tmp_path / "copy")
+    site.grant(theirs := copy.rename(f"{change['repository']}/theirs"))
+    late = quiet.start(**change | {"repository": str(theirs)}, no_model=True)
     monkeypatch.setenv("DIFFPROOF_WORKER_SLOTS", "1")
     serve().idle()
     finished = quiet.session(late)["finished_at"]

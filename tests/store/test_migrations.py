@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -8,8 +9,12 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.vocabulary import Access
+from diffproof.store.accounts import Members
 from diffproof.store.database import database_at, open_database
+from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.home import Home
+from diffproof.store.organisations import Repositories
 from diffproof.store.schema import REVISION, metadata
 
 
@@ -41,6 +46,25 @@ def test_a_store_from_before_organisations_opens_whole(cart, review, cli, tmp_pa
         connection.exec_driver_sql(f"INSERT INTO sessions SELECT {columns} FROM new.sessions")
     shown = cli("sessions", "show", stored["id"], "--format", "json").json
     assert shown["findings"] == stored["findings"] != []
+
+
+def test_the_released_store_opens_whole_and_grants_no_folder(where):
+    url = f"sqlite:///{where}" if isinstance(where, Path) else where
+    old = sa.create_engine(url, poolclass=sa.NullPool)
+    with old.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "diffproof.store:migrations")
+        command.upgrade(config, "0004")
+    member = Members(old, "other").add("bo@example.com", Access.ADMIN)
+    repository = Repositories(old, "other").add("local", "shop", "/code/shop", None)
+    with open_database(where) as engine:
+        assert Members(engine, "other").every() == [member]
+        assert Repositories(engine, "other").every() == [repository]
+        grants = FolderGrants(engine)
+        assert grants.read() == {}
+        for name in ("first", "other"):
+            grants.add(Path("/code/shop"), name)
+        assert grants.read() == {Path("/code/shop"): "other"}
 
 
 def test_a_newer_store_is_refused(where):

@@ -102,6 +102,9 @@ class Running:
     def person(self, role="admin", organisation="default"):
         return Person(self.url, role and self.token(role, organisation))
 
+    def grant(self, folder, organisation="other"):
+        admin.grant_folder(self.site, str(folder), organisation)
+
     def idle(self):
         until(lambda: not any(self.site.queue.depth().values()))
 

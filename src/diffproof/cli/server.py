@@ -9,6 +9,7 @@ import typer
 
 from diffproof.domain.errors import missing_extra
 from diffproof.domain.vocabulary import Access
+from diffproof.report.safety import inert
 
 if TYPE_CHECKING:
     from diffproof.domain.settings import Settings
@@ -22,6 +23,7 @@ Role = Annotated[Access, typer.Option(case_sensitive=False, help="What it may do
 Organisation = Annotated[
     str, typer.Option("--org", metavar="NAME", help="It is created if need be.")
 ]
+Folder = Annotated[str, typer.Argument(help="Relative to DIFFPROOF_REPO_ROOT, or in full.")]
 
 
 def serve(
@@ -59,14 +61,64 @@ def token(
 
 @admin.command()
 def invite(
-    email: str, role: Role = Access.REVIEWER, organisation: Organisation = "default"
+    email: str,
+    role: Annotated[
+        Access, typer.Option(case_sensitive=False, help="A new member's. A member keeps theirs.")
+    ] = Access.REVIEWER,
+    organisation: Annotated[
+        str | None,
+        typer.Option(
+            "--org",
+            metavar="NAME",
+            help="It is created if need be. Without it, a new person joins `default`, "
+            "and a member gets a link for each of their organisations.",
+        ),
+    ] = None,
 ) -> None:
     """Print a one-time link that sets a password, for a new member or one who has lost theirs."""
     with _site() as site:
         from diffproof.server import admin
 
-        code = admin.invitation(site, organisation, email, role)
-        typer.echo(f"{site.settings.public_url or 'http://127.0.0.1:8000'}/join?code={code}")
+        address = site.settings.public_url or "http://127.0.0.1:8000"
+        for each in admin.invite(site, email, role, organisation):
+            member = each.member
+            standing = "joins" if each.is_new_member else "is already a member of"
+            its_role = member.role if each.is_new_member else f"{member.role}, which is unchanged"
+            _tell(f"{member.email} {standing} {member.organisation}, with the role {its_role}.")
+            typer.echo(f"{address}/join?code={each.code}")
+
+
+@admin.command()
+def grant(
+    folder: Folder,
+    organisation: Annotated[str, typer.Option("--org", metavar="NAME", help="Its new owner.")],
+) -> None:
+    """Give a local folder, with every repository in it, to one organisation alone."""
+    with _site() as site:
+        from diffproof.server import admin
+
+        granted = admin.grant_folder(site, folder, organisation)
+        _tell(f"{granted} now belongs to {organisation.strip().lower()}.")
+
+
+@admin.command()
+def revoke(folder: Folder) -> None:
+    """Take back the grant of a local folder."""
+    with _site() as site:
+        from diffproof.server import admin
+
+        revoked, owner = admin.revoke_folder(site, folder)
+        _tell(f"{revoked} now belongs to {owner}.")
+
+
+@admin.command()
+def folders() -> None:
+    """List the granted folders. All the others belong to `default`."""
+    with _site() as site:
+        from diffproof.store.folder_grants import FolderGrants
+
+        for folder, organisation in FolderGrants(site.engine).read().items():
+            typer.echo(f"{organisation}\t{inert(str(folder))}")
 
 
 @admin.command()
@@ -76,6 +128,11 @@ def requeue() -> None:
         from diffproof.server import admin
 
         typer.echo(f"Sessions in the queue: {admin.requeue(site)}")
+
+
+def _tell(message: str) -> None:
+    """On standard error, so that a script can capture a link alone."""
+    typer.echo(inert(message), err=True)
 
 
 def _settings() -> "Settings":

@@ -1,15 +1,23 @@
 """What whoever has the database may do without a credential."""
 
 import asyncio
+import os
 import re
+from dataclasses import dataclass
+from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.team import ORGANISATION_NAME
+from diffproof.domain.team import DEFAULT_ORGANISATION, ORGANISATION_NAME, Member
 from diffproof.domain.vocabulary import Access
+from diffproof.git.repository import Repository
+from diffproof.git.run import Git
 from diffproof.server import identity
+from diffproof.server.folders import owner_of
 from diffproof.server.site import Site
 from diffproof.server.team import Team
 from diffproof.server.work.tickets import rebuild
+from diffproof.store.accounts import accounts_of
+from diffproof.store.folder_grants import FolderGrants
 
 _WHO = "the command line"
 
@@ -21,13 +29,89 @@ def token(site: Site, organisation: str, role: Access, name: str) -> str:
     return secret
 
 
-def invitation(site: Site, organisation: str, email: str, role: Access) -> str:
-    """For a new member, or for one who has lost a password."""
-    team = _team(site, organisation)
-    for member in (each for each in team.members.every() if each.email == email.strip().lower()):
-        team.sessions.trail.add(_WHO, "member invited again", {"email": member.email})
-        return identity.invitation_for(team, member)
-    return identity.invite(team, _WHO, email, role)[1]
+@dataclass(frozen=True)
+class Invitation:
+    member: Member
+    code: str
+    is_new_member: bool
+
+
+def invite(site: Site, email: str, role: Access, organisation: str | None) -> list[Invitation]:
+    """Make a link that sets a password, for each account of this person or for a new one.
+
+    A member keeps their role, and joins another organisation only if it is named.
+    """
+    email = identity.normal_email(email)
+    named = None if organisation is None else _team(site, organisation).name
+    if accounts := accounts_of(site.engine, email, named):
+        return [_invite_again(Team(site, each.organisation), each) for each in accounts]
+    member, code = identity.invite(_team(site, named or DEFAULT_ORGANISATION), _WHO, email, role)
+    return [Invitation(member, code, is_new_member=True)]
+
+
+def _invite_again(team: Team, member: Member) -> Invitation:
+    team.sessions.trail.add(_WHO, "member invited again", {"email": member.email})
+    return Invitation(member, identity.invitation_for(team, member), is_new_member=False)
+
+
+def grant_folder(site: Site, path: str, organisation: str) -> Path:
+    """Give a folder, with every repository in it, to one organisation. Return its full path."""
+    root, folder = _resolve(site, path)
+    team = Team(site, organisation.strip().lower())
+    if not (team.is_the_operators or team.organisation.exists()):
+        raise DiffproofError(
+            f"There is no organisation '{team.name}'; "
+            "`diffproof admin token --role admin --org NAME` creates one."
+        )
+    if not (folder.is_relative_to(root) and os.path.isdir(folder)):  # noqa: PTH112 - never raises.
+        raise DiffproofError(f"{folder} is not a folder under DIFFPROOF_REPO_ROOT, {root}.")
+    _check_not_tracked(folder, root)
+    grants = FolderGrants(site.engine)
+    previous = grants.read().get(folder)
+    grants.add(folder, team.name)
+    if previous and previous != team.name:
+        _log_grant(site, "folder revoked", folder, previous)
+    _log_grant(site, "folder granted", folder, team.name)
+    return folder
+
+
+def revoke_folder(site: Site, path: str) -> tuple[Path, str]:
+    """Return the folder, and the organisation that it now belongs to."""
+    grants = FolderGrants(site.engine)
+    granted = grants.read()
+    # As `admin folders` lists it, since the folder may have moved or become a link.
+    folder = Path(path) if Path(path) in granted else _resolve(site, path)[1]
+    if folder not in granted:
+        raise DiffproofError(f"{folder} has no grant of its own; see `diffproof admin folders`.")
+    grants.remove(folder)
+    _log_grant(site, "folder revoked", folder, granted.pop(folder))
+    return folder, owner_of(folder, granted)
+
+
+def _resolve(site: Site, path: str) -> tuple[Path, Path]:
+    """Return the root, and the folder that the path names under it."""
+    if not (root := site.settings.repo_root):
+        raise DiffproofError("Set DIFFPROOF_REPO_ROOT as the server has it.")
+    if not path.strip():  # An empty shell variable would otherwise name the whole root.
+        raise DiffproofError("Name a folder, relative to DIFFPROOF_REPO_ROOT or in full.")
+    return Path(os.path.realpath(root)), Path(os.path.realpath(root / path))
+
+
+def _check_not_tracked(folder: Path, root: Path) -> None:
+    """Whoever has a repository reads all of its files, so a part of one cannot be granted."""
+    try:
+        found = Repository.find(folder)
+    except DiffproofError:
+        return
+    is_inside = found.root != folder and found.root.is_relative_to(root)
+    if is_inside and Git(folder).run("ls-files"):
+        raise DiffproofError(f"{folder} is a part of the repository {found.root}; grant all of it.")
+
+
+def _log_grant(site: Site, action: str, folder: Path, organisation: str) -> None:
+    detail = {"folder": str(folder), "organisation": organisation}
+    for name in {DEFAULT_ORGANISATION, organisation}:
+        Team(site, name).sessions.trail.add(_WHO, action, detail)
 
 
 def requeue(site: Site) -> int:

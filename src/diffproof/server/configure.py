@@ -4,7 +4,6 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 import sqlalchemy as sa
 from pydantic import ValidationError
@@ -15,8 +14,8 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.team import Registered, TeamSettings
 from diffproof.domain.toml import normal_key
 from diffproof.forges.hosts import hosts_from
-from diffproof.git.repository import Repository
 from diffproof.policy.load import organisations_draft
+from diffproof.server.folders import local_repository
 from diffproof.server.team import FORGES, Team, provider_of
 from diffproof.store.organisations import Sealed
 
@@ -139,26 +138,6 @@ def key_of(team: Team, word: str) -> str:
         place, is_local = repository_named(team, word)
         return local_repository(team, place).key if is_local else repository_key(place) or place
     return repository_key(word) or word  # It may have been removed since.
-
-
-def local_repository(team: Team, path: str) -> Repository:
-    """No link or `.git` file can lead out of the root, and no error tells what is there."""
-    refusal = DiffproofError(
-        "That is not a registered repository, nor a git repository under DIFFPROOF_REPO_ROOT."
-    )
-    if not (named := team.site.settings.repo_root):
-        raise refusal
-    try:
-        root = named.resolve()
-        if (folder := (root / path).resolve()).is_relative_to(root):
-            found = Repository.find(folder)
-            if all(
-                Path(each).resolve().is_relative_to(root) for each in (found.root, found.objects)
-            ):
-                return found
-    except (OSError, ValueError, RuntimeError, DiffproofError):
-        pass
-    raise refusal
 
 
 def forges_in_reach(team: Team) -> list[str]:

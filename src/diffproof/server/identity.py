@@ -70,7 +70,7 @@ def is_claimed(team: Team) -> bool:
 
 
 def invite(team: Team, who: str, email: str, role: Access) -> tuple[Member, str]:
-    member = team.members.add(_normal(email), role)
+    member = team.members.add(normal_email(email), role)
     team.sessions.trail.add(who, "member added", {"email": member.email, "role": role})
     return member, invitation_for(team, member)
 
@@ -88,7 +88,7 @@ def join(site: Site, code: str, email: str | None, password: str) -> str:
     if invited is None:
         raise gone
     team = Team(site, invited.organisation)
-    address = None if invited.member_id else _normal(email or "")
+    address = None if invited.member_id else normal_email(email or "")
     if len(password) < SHORTEST_PASSWORD:
         raise DiffproofError(f"A password needs {SHORTEST_PASSWORD} characters or more.")
     if (address and is_claimed(team)) or not team.tokens.revoke(invited.token_id):
@@ -200,7 +200,7 @@ def _signed_in(site: Site, member: Member) -> str:
     return tokens.issue("browser", member.email, member.role, member.id, SIGNED_IN_FOR)[1]
 
 
-def _normal(email: str) -> str:
+def normal_email(email: str) -> str:
     if (
         not re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,190}", email := email.strip().lower())
         or not email.isprintable()

@@ -12,7 +12,8 @@ from diffproof.domain.order import Order
 from diffproof.domain.secrets import mask
 from diffproof.domain.session import Session
 from diffproof.domain.vocabulary import Tier
-from diffproof.server.configure import local_repository, repository_named
+from diffproof.server.configure import repository_named
+from diffproof.server.folders import local_repository
 from diffproof.server.identity import Forbidden
 from diffproof.server.team import Team
 from diffproof.server.work.allowance import months_allowance
@@ -147,6 +148,8 @@ def resume(team: Team, session: Session) -> None:
     if is_whole and session.status == "completed" and not session.error:
         raise Conflict("That session is complete.")
     order = team.orders.of(session.id)
+    if order and order.is_local:
+        local_repository(team, order.repository)  # It may have changed hands since.
     if order and order.publish and (last := last_posted(team, session.id)) != session.id:
         raise Conflict(f"That pull request has a later review, {last}.")
     if not team.orders.again(session.id, "publish" if is_whole else "review"):

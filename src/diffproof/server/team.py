@@ -13,6 +13,7 @@ from diffproof.server.site import Site
 from diffproof.service.desk import Desk
 from diffproof.store.accounts import Members, Tokens
 from diffproof.store.events import Events, Spending
+from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.home import Home
 from diffproof.store.orders import Orders
 from diffproof.store.organisations import Organisation, Repositories, Sealed
@@ -94,6 +95,13 @@ class Team:
     @property
     def is_the_operators(self) -> bool:
         return self.name == DEFAULT_ORGANISATION
+
+    @property
+    def has_folders(self) -> bool:
+        """Whether any local folder can be its own."""
+        return self.site.settings.repo_root is not None and (
+            self.is_the_operators or self.name in FolderGrants(self.site.engine).read().values()
+        )
 
     def settings(self) -> Settings:
         """Each key, the operator's or the organisation's, goes only where its owner sends it."""

@@ -27,6 +27,11 @@ class Organisation:
                 organisations.insert().values(name=self.name, settings={}, credentials={})
             )
 
+    def exists(self) -> bool:
+        query = sa.select(organisations.c.name).where(organisations.c.name == self.name)
+        with self.engine.connect() as connection:
+            return connection.scalar(query) is not None
+
     def read(self) -> tuple[TeamSettings, Sealed]:
         with self.engine.connect() as connection:
             return self._read(connection)

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from diffproof.store.columns import Utc, Words
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = sa.MetaData()
 _SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
@@ -225,6 +225,13 @@ repositories = sa.Table(
     sa.Column("webhook_secret", Words),
     sa.Column("created_at", Utc, nullable=False),
     sa.Index("ix_repositories_once", "organisation", "url", unique=True),
+)
+
+folder_grants = sa.Table(
+    "folder_grants",
+    metadata,
+    sa.Column("folder", Words, primary_key=True),
+    _owner(),
 )
 
 members = sa.Table(

@@ -16,7 +16,8 @@ from diffproof.forges.base import Forge
 from diffproof.forges.errors import ForgeError
 from diffproof.git.remote import Clone
 from diffproof.git.snapshot import Target
-from diffproof.server.configure import local_repository, repository_named
+from diffproof.server.configure import repository_named
+from diffproof.server.folders import local_repository
 from diffproof.server.ordering import last_posted
 from diffproof.server.team import Team
 from diffproof.server.work.allowance import months_allowance, pulls_allowance
@@ -220,7 +221,10 @@ class _Clones:
         return tuple(map(self._of_linked, self.team.own.linked))
 
     def _of_linked(self, name: str) -> Path:
-        place, is_local = repository_named(self.team, name)
+        try:
+            place, is_local = repository_named(self.team, name)
+        except DiffproofError as error:
+            raise DiffproofError(f"The linked repository {name} cannot be read. {error}") from None
         if is_local:
             return Path(place)
         (clone := self.of(place)).fetch_tip("HEAD")

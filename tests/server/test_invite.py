@@ -1,0 +1,47 @@
+"""`diffproof admin invite`, for a new person and for a lost password."""
+
+import pytest
+
+from diffproof.server import identity
+from diffproof.server.site import open_site
+from diffproof.server.team import Team
+from diffproof.service.settings import load_settings
+from diffproof.store.accounts import accounts_of
+
+EMAIL, PASSWORD = "bo@example.com", "a new long password"
+
+
+@pytest.fixture
+def site():
+    with open_site(load_settings()) as site:
+        yield site
+
+
+def roles(site):
+    return {each.organisation: each.role for each in accounts_of(site.engine, EMAIL)}
+
+
+@pytest.mark.parametrize("organisations", [["other"], ["default"], ["other", "third"]])
+def test_a_member_gets_a_new_password_and_nothing_else(site, cli, organisations):
+    for name in organisations:
+        cli("admin", "invite", EMAIL, "--org", name, "--role", "viewer")
+    result = cli("admin", "invite", " Bo@Example.com", "--role", "admin")
+    assert roles(site) == dict.fromkeys(organisations, "viewer") and "unchanged" in result.err
+    for name, link in zip(organisations, result.out.splitlines(), strict=True):
+        identity.join(site, link.partition("code=")[2], None, PASSWORD)
+        caller = identity.caller_of(
+            site, identity.sign_in(site, EMAIL, PASSWORD, "", name), "browser"
+        )
+        assert (caller.organisation, caller.role) == (name, "viewer")
+
+
+def test_a_new_person_joins_default_and_another_organisation_only_by_name(site, cli):
+    assert "joins default" in cli("admin", "invite", EMAIL).err
+    assert len(cli("admin", "invite", EMAIL, "--org", "Other", "--role", "admin").out.split()) == 1
+    assert roles(site) == {"default": "reviewer", "other": "admin"}
+
+
+def test_a_wrong_call_creates_nothing(site, cli):
+    assert cli("admin", "invite", "bo", "--org", "other").code == 2
+    assert cli("admin", "invite", EMAIL, "--org", "").code == 2
+    assert (Team(site, "other").organisation.exists(), roles(site)) == (False, {})

@@ -1,5 +1,6 @@
 """The folder that holds all of a user's state. Only that user can read what is put in it."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from diffproof.domain.errors import DiffproofError
+from diffproof.store.diagnose import Problem, diagnose_file
 from diffproof.store.scratch import PREFIX, scratch_folder
 
 PRIVATE_FOLDER = 0o700
@@ -35,9 +37,13 @@ class Home:
                 home.private_file(".gitignore").write_text("*\n")
             (path / "snapshots").mkdir(PRIVATE_FOLDER, exist_ok=True)
         except OSError as error:
+            problem = diagnose_file(error)
+            remedy = "Set DIFFPROOF_HOME to a folder that you can write to."
+            # A new state folder would lack the dismissals and approvals that this one may hold.
+            if problem is not Problem.UNKNOWN and os.path.isdir(path):  # noqa: PTH112 - never raises.
+                remedy = problem.remedy
             raise DiffproofError(
-                f"Cannot keep state in {path} ({error.strerror}); "
-                "set DIFFPROOF_HOME to a folder that you can write to."
+                f"Cannot keep state in {path} ({error.strerror}). {remedy}"
             ) from None
         return home
 

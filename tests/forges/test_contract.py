@@ -92,7 +92,7 @@ def test_a_forks_pull_request_and_a_draft_of_our_own(hosted, repo, tmp_path):
 def test_a_review_and_its_conversation(hosted, repo):
     number, head = open_sample(hosted, repo, user=BOT)
     forge = forge_of(hosted)
-    hosted.leave_pending_review(number, BOT, "a.py", 5, "left over")
+    hosted.leave_pending_review(number, BOT, "a.py", 5, "<!-- diffproof:posted --> left over")
     hosted.leave_pending_review(number, "rita", "a.py", 5, "private")
     assert forge.comments(number) == []
     summary = forge.comment(number, "Summary")

@@ -137,6 +137,14 @@ def test_a_refused_anchor_puts_the_finding_in_the_summary(scene, monkeypatch):
     assert "**High: The total is wrong**" in scene.summary
 
 
+def test_a_persons_unsent_review_on_the_same_account_is_left_alone(on_each):
+    scene = on_each.open()
+    scene.hosted.leave_pending_review(scene.number, BOT, "cart.py", 3, "An hour of my notes.")
+    assert (scene.publish()["exit"], scene.gate, scene.threads) == (1, "failure", [])
+    assert scene.hosted.unsent_reviews(scene.number, BOT) == 1
+    assert "**High: The total is wrong**" in scene.summary
+
+
 def test_a_failed_post_can_be_repeated_without_duplicates(scene, cli, model):
     scene.open()
     model.script = lambda call: flags_the_flaw(call, severity="medium")

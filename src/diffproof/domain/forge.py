@@ -8,6 +8,8 @@ from pydantic import SecretStr
 from diffproof.domain.record import Record
 
 GATE_NAME = "diffproof/gate"
+MARKER_START = "<!-- diffproof:"
+"""How every comment that diffproof writes begins."""
 
 ForgeKind = Literal["github", "gitlab", "gitea"]
 GateState = Literal["pending", "success", "failure", "neutral"]

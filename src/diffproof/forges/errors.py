@@ -49,6 +49,13 @@ class ReadOnly(Forbidden):
     """A write with a token that may not make it, or with none."""
 
 
+class UnsentReview(Refused):
+    """A person uses the token's account and has begun a review, which ours would delete or send."""
+
+    def __init__(self) -> None:
+        super().__init__("The token's account has an unsent review here; send or discard it first.")
+
+
 class BadAnchor(Refused):
     """A review was not posted, since a note lies outside the diff."""
 

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from diffproof.domain.forge import (
     GATE_NAME,
+    MARKER_START,
     ApprovingReview,
     Comment,
     Gate,
@@ -15,7 +16,7 @@ from diffproof.domain.forge import (
     Thumb,
 )
 from diffproof.domain.text import shorten
-from diffproof.forges.errors import NotFound
+from diffproof.forges.errors import NotFound, UnsentReview
 from diffproof.forges.fields import Fields
 from diffproof.forges.shared import Shared
 
@@ -75,6 +76,10 @@ class HubLike(Shared):
             if review.text("state") == "PENDING" and review.user("user.login") == self.bot():
                 path = f"{self._root}/pulls/{number}/reviews/{review.number('id')}"
                 with suppress(NotFound):  # Another run has just deleted it.
+                    texts = [each.text("body", "") for each in self._api.pages(f"{path}/comments")]
+                    texts.append(review.text("body", ""))
+                    if any(text and not text.startswith(MARKER_START) for text in texts):
+                        raise UnsentReview
                     self._api.send("DELETE", path)
 
     def _set_status(self, commit: str, gate: Gate) -> None:

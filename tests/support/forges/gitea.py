@@ -114,9 +114,13 @@ class Gitea(Hosted):
             number,
             user,
             "PENDING",
-            body="Unfinished.",
+            body=body,
             comments=[{"path": path, "new_position": line, "body": body}],
         )
+
+    def unsent_reviews(self, number, user):
+        reviews = self.call("GET", f"/pulls/{number}/reviews", user=user)
+        return sum(review["state"] == "PENDING" for review in reviews)
 
     def merge(self, number):
         eventually(

@@ -273,6 +273,11 @@ class GitHub(StandIn):
         ]
         return self.page(request, [self._review(each) for each in visible])
 
+    @route("GET", "/pulls/{}/reviews/{}/comments")
+    def _review_comments(self, request, user, number, review_id):
+        [review] = (each for each in self.pull(number).reviews if each.id == int(review_id))
+        return self.page(request, [self._comment(each) for each in review.comments])
+
     @route("DELETE", "/pulls/{}/reviews/{}")
     def _delete_review(self, request, user, number, review_id):
         reviews = self.pull(number).reviews

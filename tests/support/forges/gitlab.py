@@ -281,7 +281,7 @@ class GitLab(StandIn):
 
     @route("GET", "/merge_requests/{}/draft_notes")
     def _list_drafts(self, request, user, number):
-        return [{"id": draft.id} for draft in self._drafts(number, user)]
+        return [{"id": draft.id, "note": draft.body} for draft in self._drafts(number, user)]
 
     @route("DELETE", "/merge_requests/{}/draft_notes/{}")
     def _delete_draft(self, request, user, number, draft_id):
@@ -307,6 +307,7 @@ class GitLab(StandIn):
             and any((old, new) in hunk for hunk in self.bare.hunks(start, head, at["new_path"]))
         )
         draft = self.add_review(number, user, "PENDING")
+        draft.body = body
         if is_placed:
             draft.comments.append(
                 Stored(

@@ -123,6 +123,10 @@ class Hosted(ABC):
     def leave_pending_review(self, number, user, path, line, body): ...
 
     @abstractmethod
+    def unsent_reviews(self, number, user):
+        """How many this user has."""
+
+    @abstractmethod
     def merge(self, number): ...
 
     @abstractmethod

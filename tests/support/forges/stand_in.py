@@ -37,6 +37,8 @@ class Review:
     commit: str
     time: str
     comments: list = field(default_factory=list)
+    body: str = ""
+    """The text of a draft note on GitLab."""
 
 
 @dataclass
@@ -144,9 +146,11 @@ class StandIn(Hosted):
         self.add_review(number, user, "CHANGES_REQUESTED")
 
     def leave_pending_review(self, number, user, path, line, body):
-        self.add_review(number, user, "PENDING").comments.append(
-            Stored(next(self.ids), user, body, path, line)
-        )
+        review = self.add_review(number, user, "PENDING")
+        review.body, review.comments = body, [Stored(next(self.ids), user, body, path, line)]
+
+    def unsent_reviews(self, number, user):
+        return sum((r.user, r.state) == (user, "PENDING") for r in self.pull(number).reviews)
 
     def merge(self, number):
         pull = self.all_pulls[number]

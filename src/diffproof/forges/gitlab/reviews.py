@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from diffproof.domain.forge import ApprovingReview, Note
+from diffproof.domain.forge import MARKER_START, ApprovingReview, Note
 from diffproof.forges.api import Api
-from diffproof.forges.errors import BadAnchor, NotFound
+from diffproof.forges.errors import BadAnchor, NotFound, UnsentReview
 from diffproof.forges.fields import Fields
 
 _APPROVED = "approved this merge request"
@@ -17,6 +17,9 @@ def post_review(api: Api, pull: str, commit: str, notes: Sequence[Note]) -> None
     version = next((each for each in versions if each.get("head_commit_sha") == commit), None)
     if version is None:
         raise BadAnchor(notes, f"the merge request has no diff at {commit[:12]}")
+    drafts = {draft.text("note", "") for draft in api.get(f"{pull}/draft_notes").each()}
+    if not all(text.startswith(MARKER_START) for text in drafts - {note.body for note in notes}):
+        raise UnsentReview
     _clear_drafts(api, pull)
     misplaced = []
     for note in notes:

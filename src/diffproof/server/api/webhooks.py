@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import (
+    MARKER_START,
     CommentCreated,
     Delivery,
     EmojiChanged,
@@ -32,7 +33,6 @@ from diffproof.store.organisations import Hooked, hooked
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
-_OURS = "<!-- diffproof:"
 _NAME = re.compile(rb'"(?:full_name|path_with_namespace)"\s*:\s*"([\w.-]{1,255}/[\w./-]{1,1000})"')
 _MOST_NAMES = 100
 _ANY_JSON = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
@@ -110,7 +110,7 @@ def _place(team: Team, repository: Hooked, event: ForgeEvent, once: list[object]
         return ordering.on_a_pull(team, order, is_a_push=True, once=once) if is_wanted else None
     if isinstance(event, CommentCreated):
         may_be_for_us = "@" in event.body or (event.is_inline and "?" in event.body)
-        if event.body.startswith(_OURS) or not may_be_for_us:
+        if event.body.startswith(MARKER_START) or not may_be_for_us:
             return None
     kind = "thumbs" if isinstance(event, EmojiChanged) else "comment"
     return ordering.on_a_pull(team, order.but(kind=kind), once=once)

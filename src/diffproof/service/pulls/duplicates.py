@@ -7,13 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from diffproof.domain.forge import Comment
+from diffproof.domain.forge import MARKER_START, Comment
 from diffproof.forges.errors import NotFound, Refused
 from diffproof.service.pulls.markers import Answer
 from diffproof.service.pulls.page import Page
 
-# The server knows the bot's own comments by their start.
-_POINTER = "<!-- diffproof:duplicate -->\n\nThis was posted twice. See {url}"
+_POINTER = MARKER_START + "duplicate -->\n\nThis was posted twice. See {url}"
 
 
 def remove_duplicates(page: Page, same_as: Mapping[str, str]) -> Page:

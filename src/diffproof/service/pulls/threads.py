@@ -8,7 +8,7 @@ from diffproof.domain.memory import Memory
 from diffproof.domain.review import Review
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason
-from diffproof.forges.errors import BadAnchor
+from diffproof.forges.errors import BadAnchor, UnsentReview
 from diffproof.report.pull import comment_blocks, fitted
 from diffproof.report.safety import markdown_text
 from diffproof.service.pulls import markers
@@ -32,6 +32,8 @@ def post_new(review: Review, memory: Memory, page: Page, left_out: Collection[st
         except BadAnchor as refused:
             kept = {name: note for name, note in notes.items() if note not in refused.notes}
             notes = kept if len(kept) < len(notes) else {}
+        except UnsentReview:
+            return set()
     return set(notes)
 
 

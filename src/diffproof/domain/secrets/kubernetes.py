@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from diffproof.domain.secrets.names import KIND
-from diffproof.domain.secrets.secret import Secret
+from diffproof.domain.secrets.secret import Secret, Sign
 from diffproof.domain.secrets.values import VALUE, Strength, secrets_in
 
 # The text may be a patch, a Helm template or part of a file, so it is not parsed as YAML.
@@ -13,6 +13,7 @@ _DOCUMENT = re.compile(r"^[+-]?---[ \r]*$", re.MULTILINE)
 _SECTION = re.compile(r"[+-]?(?P<indent> *)\"?(?P<name>data|stringData)\"?: *\{?\s*")
 _ENTRY = re.compile(rf"[+-]?(?P<indent> *)[\"']?[\w.-]+[\"']?: +{VALUE},?\s*(?:#.*)?")
 _INDENT = re.compile(r"[+-]?( *)[^\s#{]")
+_NOT_A_CREDENTIAL = re.compile(r"(?:user|name|host|port|database)[\"']?:", re.IGNORECASE)
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 
 
@@ -40,4 +41,5 @@ def _find_in_document(text: str, start: int, end: int) -> Iterator[Secret]:
             elif group == "bare" and '"' in line[0]:
                 continue  # A JSON number or keyword.
             elif len(entry[group]) >= 8 and _BASE64.fullmatch(entry[group]):
-                yield Secret(KIND, entry.start(group), entry[group], "assignment")
+                sign: Sign = "neighbourhood" if _NOT_A_CREDENTIAL.search(line[0]) else "assignment"
+                yield Secret(KIND, entry.start(group), entry[group], sign)

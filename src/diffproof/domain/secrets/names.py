@@ -16,9 +16,9 @@ from diffproof.domain.secrets.values import (
     VALUE,
     Strength,
     is_checksum,
-    is_random_token,
     secrets_at,
     secrets_in,
+    strength_of,
 )
 
 KIND = "password or token"
@@ -59,6 +59,7 @@ _PERHAPS = re.compile(
 _NOT_A_SECRET = re.compile(
     r"\b(?:ids?|name|file|path|dir|ur[il]|type|ref|arn|hash|sha|checksum|digest|fingerprint|address"
     r"|regexp?|pattern|chars|charset|alphabet|version|error|label|message)$"
+    r"|\b(?:fastcgi|uwsgi|grpc|render|first|second) pass$"
     r"|\b(?:pub|public|publishable|site|gpg|cache|idempotency|partition|sort|row|page|next"
     r"|continuation|csrf|xsrf|[beu]os|pad|unk) ?(?:key|token)\b"
 )
@@ -66,7 +67,7 @@ _READS = re.compile(r"(?:^|\.)_?(?:get|read|load|fetch|find|has|is|delete|remove
 # A name as configuration spells it: `DB_PASSWORD` or `spring.datasource.password`.
 _SETTING = re.compile(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]{2,}(?:\.[a-z0-9_-]+)+")
 
-_TOKEN = re.compile(r"[\w+/=:-]+")
+_TOKEN = re.compile(r"[\w+/=:-]{16,}")
 
 _SPACE = r"[ \t\xa0]{0,60}+"
 _BREAK = r"(?:\s|\\[nrt]){0,120}+"
@@ -114,6 +115,8 @@ _BRACED = re.compile(r"=\{(?P<text>[^\s{}\"\\]{6,200})\}")
 # --name value, ENV NAME value, #define NAME "value", PASSWORD 'value'
 _SPACED = re.compile(rf"[ \t]{{1,60}}+(?![-=:|&<>(\[{{]){_WRAPPER}{VALUE}")
 _DIRECTIVE = re.compile(r"(?:^|\\n)\W*(?:(?:ENV|setenv|setx|set -\w+|.*login \S+)\s+)?$")
+_LOWER_CASE_VALUE = re.compile(r"[a-z0-9][a-z0-9 _-]*")
+_CLOSING_BRACKET = re.compile(rf"{_BREAK}[)}}]")
 _NEARBY = re.compile(
     r"(?:[^\n;)\\]|\\[\"']){0,50}?(?<=[\s\"'`=:>,|])"
     r"(?P<word>[A-Za-z0-9][A-Za-z0-9+/_-]{15,}+={0,2})(?![(:=\w]|\.\w)"
@@ -163,13 +166,13 @@ def _find_value(text: str, start: int, end: int, role: Role) -> tuple[list[Secre
             found = [secret for secret in found if _TOKEN.fullmatch(secret.value)]
         if found:
             # Maps and lists have keys too, so a lone `key` is no reason to report its value.
-            if name.lower() in ("key", "keys", "cookie"):
+            if name.lower().rstrip(string.digits) in ("key", "keys", "cookie"):
                 found = [replace(secret, known_by="neighbourhood") for secret in found]
             return found, examined
     if role is not Role.PERHAPS and (near := _NEARBY.match(text, end)):
         word, position = near["word"], near.start("word")
         examined = max(examined, near.end())
-        if is_random_token(word) and not is_checksum(text, position):
+        if strength_of(word) is Strength.RANDOM and not is_checksum(text, position):
             return [Secret("possible secret", position, word, "neighbourhood")], examined
     return [], examined
 
@@ -215,30 +218,40 @@ def _read_assignment(match: re.Match[str], name: str, before: str, role: Role) -
     bare, operator = match["bare"], match["operator"]
     if bare and match["closed"] and not match["default"]:
         return  # After a quoted name stands code, or a JSON number.
-    if bare and operator not in (":", "=", ":-", ":=", "?="):
-        return
-    is_tight = operator in ("=", ":-") and not match["before"] and not match["after"]
-    is_field = before.endswith((";", "?", "&")) and "." not in name
-    in_a_string = is_tight and (is_field or name.startswith("-"))
-    ends_the_line = END_OF_LINE.match(match.string, match.end()) and (bare or "")[-1:] not in ",;"
-    is_setting = bool(_SETTING.fullmatch(name))
-    is_literal = bool(
-        in_a_string
-        or match["default"]
-        or (is_setting and (not bare or is_tight or (operator == ":" and ends_the_line)))
-    )
+    if bare and (operator not in (":", "=", ":-", ":=", "?=") or before.endswith("!")):
+        return  # A comparison with a variable, or a negation.
+    is_literal = _is_setting(match, name, before)
     least = Strength.RANDOM if role is Role.PERHAPS else Strength.MIXED
-    if role is Role.PASSWORD and (is_literal or _is_passphrase(match, bool(ends_the_line))):
+    if role is Role.PASSWORD and (is_literal or _is_plain_password(match, before)):
         least, is_literal = Strength.WORDS, True
-    elif not is_literal and len(match["quoted"] or bare) < (16 if role is Role.PERHAPS else 8):
+    elif not is_literal and len(match["quoted"] or bare) < 8:
         return
     yield from secrets_in(match, least, KIND, may_be_code=not is_literal)
 
 
-def _is_passphrase(match: re.Match[str], ends_the_line: bool) -> bool:
-    """Whether the value is too long for a label or a test's password, and cannot be a variable."""
-    value = match["quoted"] or match["bare"]
-    if match["bare"] and not (ends_the_line and match["operator"] == ":" and value.isalpha()):
+def _is_setting(match: re.Match[str], name: str, before: str) -> bool:
+    """Whether this is an environment variable, a property, a flag or a connection's field."""
+    is_tight = match["operator"] in ("=", ":-") and not match["before"] and not match["after"]
+    is_field = before.endswith((";", "?", "&")) and "." not in name
+    if match["default"] or (is_tight and (is_field or name.startswith("-"))):
+        return True
+    is_yaml = match["operator"] == ":" and _ends_the_line(match)
+    return bool(_SETTING.fullmatch(name)) and (bool(match["quoted"]) or is_tight or is_yaml)
+
+
+def _is_plain_password(match: re.Match[str], before: str) -> bool:
+    """Whether a value in lower case is a password, and not a variable, a label or test data."""
+    value, operator = match["quoted"] or match["bare"], match["operator"]
+    if not _LOWER_CASE_VALUE.fullmatch(value) or (" " in value and operator != "="):
         return False
-    is_label = " " in value and match["operator"] != "="
-    return len(value) >= 12 and value.isascii() and value.islower() and not is_label
+    if match["quoted"] and len(value) >= 12:
+        return True
+    # In YAML, ini and TOML it has a line of its own, which does not end an object in code.
+    indent = re.split(r"[\r\n]", before)[-1]
+    starts_the_line = not (indent.strip(" -+#") if operator == ":" else indent.lstrip("+-"))
+    is_in_code = "_" in value or _CLOSING_BRACKET.match(match.string, match.end())
+    return starts_the_line and _ends_the_line(match) and not is_in_code
+
+
+def _ends_the_line(match: re.Match[str]) -> bool:
+    return bool(END_OF_LINE.match(match.string, match.end())) and match[0][-1] not in ",;"

@@ -63,6 +63,9 @@ _TEMPLATE = re.compile(
     r"|^([%@#])[\w.()]+\1$|^(?:ENC|env|ref|var)[(\[]|^\{cipher\}|^\$ANSIBLE_VAULT"
     r"|x{5}|X{5}|\*{3}|\.{3}"
     r"|\[[^\]]{0,40}(?:a-z|A-Z|0-9|\\[wdsW])"  # A regular expression.
+    r"|^\$\(|^\+.*\+$|^[A-Za-z]+\([\d,]+\)$"  # A command, a concatenation or a column's type.
+    r"|(?:\\u(?!00[0-7])[0-9a-fA-F]{4}.*){2}"  # A translated label, with its letters escaped.
+    r"|XYZabcdef|xyzABCDEF"  # An alphabet.
     r"|^(?:-----|Basic |Bearer |Token )"  # Other searches find the secret within these.
 )
 _FIELD = re.compile(r"\{[\w.\[\]!:']*\}|\$(?:env:)?[A-Za-z_]\w*|%[-+.\d]*[sdvqwr]\b")
@@ -70,7 +73,7 @@ _LOCATION = re.compile(
     r"://|^(?:~|\.\.?)?/[\w.-]*[a-z]{3}/|^(?:~|\.\.?)/|^[A-Za-z]:\\"
     r"|^(?:arn|urn|file|classpath|env|vault|sha\d+):"
     r"|\.(?:pem|key|crt|pub|json|ya?ml|txt|p12|pfx|jks|env|html?|md|[jt]sx?|py|php|go|sh|png|svg)$"
-    r"|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}$"
+    r"|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}$|^[A-Za-z]+\.[A-Za-z]+/[a-z]+/"
 )
 _NAME = re.compile(
     r"(?![a-z]+:[a-z]+\d+$)"  # user:password1
@@ -129,10 +132,10 @@ def is_checksum(text: str, start: int) -> bool:
     )
 
 
-def is_random_token(value: str) -> bool:
+def _is_random_token(value: str) -> bool:
     """Long, generated and in one piece, unlike a path or a name that ends with a random part."""
     value = value[:MAX_JUDGED_LENGTH]
-    if len(value) < 12 or not looks_random(value):
+    if len(value) < 12 or not value.isascii() or not looks_random(value):
         return False
     parts = re.split(r"[/.:_-]", value)
     words = [part for part in parts if _LOWER_CASE.fullmatch(part) and not looks_random(part)]
@@ -148,7 +151,7 @@ def strength_of(value: str) -> Strength:
         return Strength.NONE
     if len(value) < 20 and _MADE_UP.search(value):
         return Strength.NONE
-    if value.count(" ") <= len(value) // 16 and is_random_token(value):
+    if value.count(" ") <= len(value) // 16 and _is_random_token(value):
         is_constant = _FIELD.fullmatch(value) and "_" in value
         return Strength.NONE if is_constant else Strength.RANDOM
     if _MADE_UP.search(value) or len(set(value)) < 4:
@@ -166,6 +169,8 @@ def strength_of(value: str) -> Strength:
 def _is_mixed(value: str) -> bool:
     if not any(map(str.isalpha, value)) or any(map(str.isspace, value)) or _NAME.fullmatch(value):
         return False
+    if sum(not character.isascii() for character in value) > 2:
+        return False  # A translated label.
     if looks_random(value):
         return not _FIELD.fullmatch(value) or not (value.isupper() or "_" in value)
     if value[0] in "+.,:;)]}%-" or any(map(_is_field, _FIELD.finditer(value))):

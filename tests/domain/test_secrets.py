@@ -172,6 +172,18 @@ def test_exactly_the_key_is_masked_and_reported(place, value):
     [
         ("DB_PASSWORD=§", "swordfish"),
         ("SMTP_PASS: §", "83920174"),
+        ('password = "§"', "grüße-Österreich9!"),
+        ("JWT_SECRET=§", "my-shop-signing-2024"),
+        ("MAPS_KEY=§", "0123456789abcdef" * 2),
+        ("SMTP_PASS: §", "Test@2024"),
+        ("postgres://app:§@db", "shop-db-password"),
+        ("redis://:§@cache", "k9x2"),
+        ("@Password=§", "Administrator1!"),
+        ("access.tokens=§", f"{HEX},{HEX[::-1]}"),
+        ("Set `app.secret=§`(or not)", HEX),
+        ("root_password_sha2 = §", HEX + HEX),
+        ("admin:§", "$2y$10$" + noise(53)),
+        ('assertThat(key.getSecret()).isEqualTo("§");', HEX),
         ("db:\n  password: §\n  user: app", "sunshine"),
         ("db:\n  password: '§'", "blue-whale"),
         ("[db]\npassword = §\n", "sunshine"),
@@ -180,7 +192,7 @@ def test_exactly_the_key_is_masked_and_reported(place, value):
         ('passphrase = "§"', "correct horse battery staple"),
     ],
 )
-def test_a_password_of_plain_words_is_masked(place, value):
+def test_weak_passwords_hashes_and_lists_are_masked(place, value):
     assert mask(place.replace("§", value)) == place.replace("§", "[secret]")
 
 
@@ -285,6 +297,8 @@ def test_secrets_are_masked(text, hidden):
         "secretName: tls-2024",
         "existingSecret: db-credentials-v2",
         "max_tokens = 100000",
+        'RESET_PASSWORD = "reset-password"',
+        '"translation_key": "5b1f0c3e-7a42-4d19-9c6e-2f8a41d07b35"',
         "save({\n  password: hashed\n})",
         "def check(candidate):\n    password = candidate\n",
         'echo "REDISPASS=$(LC_ALL=C </dev/urandom tr -dc a-f | head -c 28)"',
@@ -332,6 +346,11 @@ def test_a_key_ends_where_its_data_does(end):
     assert code in mask(text)
     found = [secret.kind for secret in find_secrets(text) if secret.looks_real]
     assert found == ["private key", "AWS access key"]
+
+
+def test_a_private_key_of_repeated_words_is_a_placeholder():
+    text = PRIVATE_KEY.replace("\n".join(KEY_LINES), "privatekey" * 6)
+    assert [secret.looks_real for secret in find_secrets(text)] == [False]
 
 
 @pytest.mark.parametrize("gap", ["\n\t", "\f", "\u00a0"])

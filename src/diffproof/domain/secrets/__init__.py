@@ -10,11 +10,11 @@ that ends a JSON string, or half of an escape, so masked JSON is still JSON.
 from collections.abc import Iterable
 
 from diffproof.domain.secrets.commands import find_in_commands
-from diffproof.domain.secrets.formats import PRIVATE_KEY, find_formats, mask_private_key
+from diffproof.domain.secrets.formats import find_formats, mask_private_key
 from diffproof.domain.secrets.kubernetes import find_in_kubernetes_secrets
 from diffproof.domain.secrets.names import find_named
 from diffproof.domain.secrets.rule_set import find_vendor_tokens
-from diffproof.domain.secrets.secret import MASK, Secret
+from diffproof.domain.secrets.secret import MASK, PRIVATE_KEY, Secret
 
 __all__ = ["MASK", "Secret", "find_secrets", "mask", "mask_with"]
 

@@ -15,9 +15,10 @@ from diffproof.domain.secrets.values import (
 )
 
 _URL_PASSWORD = re.compile(
-    r"://(?P<user>[^\s:/@\"'\\]{0,64}(?:@[\w.-]{1,64})?):"
+    r"://[^\s:/@\"'\\]{0,64}(?:@[\w.-]{1,64})?:"
     r"(?P<password>[^\s/\"'\\]{3,200})@(?![^\s/\"'\\,;]{0,100}@)"
 )
+_SHORT_PASSWORD = re.compile(r"(?=.*\d)\w{3,5}")
 # A token in place of the user's name, as in a Sentry DSN.
 _URL_TOKEN = re.compile(r"://([\w-]{16,200})(?::|:x-oauth-basic)?@")
 _GO_DSN = re.compile(r"\w:([^\s\"'\\:]{3,128})$")
@@ -86,7 +87,10 @@ def find_in_commands(text: str, lowered: str) -> Iterator[Secret]:
 def _find_in_urls(text: str) -> Iterator[Secret]:
     kind = "password in a URL"
     for match in _URL_PASSWORD.finditer(text):
-        yield from secrets_at(match.start("password"), match["password"], Strength.WORDS, kind)
+        start, password = match.start("password"), match["password"]
+        if _SHORT_PASSWORD.fullmatch(password):
+            yield Secret(kind, start, password, "neighbourhood")
+        yield from secrets_at(start, password, Strength.WORDS, kind)
     for match in _URL_TOKEN.finditer(text):
         yield from secrets_at(match.start(1), match[1], Strength.RANDOM, kind)
     for end in _GO_DSN_END.finditer(text):

@@ -8,9 +8,7 @@ that a log cut short. The kinds below are also rule ids, which users name in the
 import re
 from collections.abc import Iterator
 
-from diffproof.domain.secrets.secret import MASK, Secret
-
-PRIVATE_KEY = "private key"
+from diffproof.domain.secrets.secret import MASK, PRIVATE_KEY, Secret
 
 # Each pattern opens with a literal, which the regex engine can skip ahead to.
 _VENDOR_FORMATS = {
@@ -48,6 +46,7 @@ MAX_KEY_LENGTH = 16_000
 MAX_KEY_PREAMBLE = 200
 
 _JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.([\w-]{20,2000})", re.ASCII)
+_PASSWORD_HASH = re.compile(r"\$(?:2[aby]\$\d\d|apr1|[156y])\$[\w./$=]{28,200}", re.ASCII)
 
 
 def find_formats(text: str) -> Iterator[Secret]:
@@ -55,6 +54,8 @@ def find_formats(text: str) -> Iterator[Secret]:
     yield from _private_keys(text)
     for match in _JWT.finditer(text):
         yield Secret("signed web token", match.start(1), match[1], "assignment")
+    for match in _PASSWORD_HASH.finditer(text):
+        yield Secret("password hash", match.start(), match[0], "neighbourhood")
 
 
 def mask_private_key(key: str) -> str:

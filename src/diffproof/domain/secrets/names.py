@@ -67,7 +67,8 @@ _READS = re.compile(r"(?:^|\.)_?(?:get|read|load|fetch|find|has|is|delete|remove
 # A name as configuration spells it: `DB_PASSWORD` or `spring.datasource.password`.
 _SETTING = re.compile(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]{2,}(?:\.[a-z0-9_-]+)+")
 
-_TOKEN = re.compile(r"[\w+/=:-]{16,}")
+# Under a name that says little, only this counts. A UUID there is a record's id.
+_TOKEN = re.compile(r"(?![0-9a-f]{8}-[0-9a-f]{4}-)[\w+/=:-]{16,}(?:,[\w+/=:-]{16,})*")
 
 _SPACE = r"[ \t\xa0]{0,60}+"
 _BREAK = r"(?:\s|\\[nrt]){0,120}+"
@@ -118,7 +119,7 @@ _DIRECTIVE = re.compile(r"(?:^|\\n)\W*(?:(?:ENV|setenv|setx|set -\w+|.*login \S+
 _LOWER_CASE_VALUE = re.compile(r"[a-z0-9][a-z0-9 _-]*")
 _CLOSING_BRACKET = re.compile(rf"{_BREAK}[)}}]")
 _NEARBY = re.compile(
-    r"(?:[^\n;)\\]|\\[\"']){0,50}?(?<=[\s\"'`=:>,|])"
+    r"(?:\(\)++|[^\n;)\\]|\\[\"']){0,50}?(?<=[\s\"'`=:>,|])"
     r"(?P<word>[A-Za-z0-9][A-Za-z0-9+/_-]{15,}+={0,2})(?![(:=\w]|\.\w)"
 )
 
@@ -148,6 +149,8 @@ def _span_of_name(lowered: str, cue: re.Match[str]) -> tuple[int, int]:
 @lru_cache(maxsize=4096)
 def _role_of(name: str) -> Role | None:
     words = _QUALIFIERS.sub("", " ".join(_WORD.findall(name)).lower())
+    if re.search(r"password.* (?:hash|sha)$", words):
+        return Role.PERHAPS
     if _NOT_A_SECRET.search(words):
         return None
     if name.isupper() and "password " in words:
@@ -220,9 +223,12 @@ def _read_assignment(match: re.Match[str], name: str, before: str, role: Role) -
         return  # After a quoted name stands code, or a JSON number.
     if bare and (operator not in (":", "=", ":-", ":=", "?=") or before.endswith("!")):
         return  # A comparison with a variable, or a negation.
+    if (match["quoted"] or bare).replace("-", "_") == name.lower():
+        return  # A constant that spells its own name.
     is_literal = _is_setting(match, name, before)
     least = Strength.RANDOM if role is Role.PERHAPS else Strength.MIXED
-    if role is Role.PASSWORD and (is_literal or _is_plain_password(match, before)):
+    is_chosen = role is Role.PASSWORD or name.lower().endswith(("secret", "secret_key"))
+    if is_chosen and (is_literal or (role is Role.PASSWORD and _is_plain_password(match, before))):
         least, is_literal = Strength.WORDS, True
     elif not is_literal and len(match["quoted"] or bare) < 8:
         return

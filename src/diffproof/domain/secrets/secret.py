@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 MASK = "[secret]"
+PRIVATE_KEY = "private key"
 
 Sign = Literal["format", "assignment", "neighbourhood"]
 
@@ -31,7 +32,7 @@ class Secret:
 
     @property
     def looks_real(self) -> bool:
-        least = 3 if self.known_by == "format" else 2.5
+        least = 4 if self.kind == PRIVATE_KEY else 3 if self.known_by == "format" else 2.5
         return not _PLACEHOLDER.search(self.value) and _entropy(self.value) >= least
 
 

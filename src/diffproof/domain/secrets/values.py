@@ -46,6 +46,7 @@ _COMMON_PAIRS = (
 _RARE_PAIR = re.compile(
     rf"(?!{'|'.join(_COMMON_PAIRS)})(?=[^aeiouy]{{2}}|q[^u]|[aeiouy][jq]|[iu][hwy]|aa|ii|uu|y[^aeinpst])"
 )
+_HEXADECIMAL = re.compile(r"(?!\d+$)[0-9a-fA-F]{16,}+")
 _SHORT_WORDS = frozenset(
     "a an as at by db do id if in io is js my no of ok on or os to ts ui up "
     "cfg cmd csrf ctx dns ftp gcp gpg html http https jwt kms llm mcp msg pgp pkg pw pwd "
@@ -112,6 +113,8 @@ MAX_JUDGED_LENGTH = 200
 
 def looks_random(word: str) -> bool:
     """Names are made of syllables. Random text changes case, or to digits, every few characters."""
+    if _HEXADECIMAL.fullmatch(word):
+        return True
     runs = _RUN.findall(_TERM_WITH_DIGITS.sub("_", word[:MAX_JUDGED_LENGTH]))
     oddities = sum(_count_oddities(run.lower()) for run in runs)
     return oddities >= 3 and oddities * 4 >= sum(map(len, runs))
@@ -143,34 +146,42 @@ def _is_random_token(value: str) -> bool:
 
 
 def strength_of(value: str) -> Strength:
-    if len(value) < 6 or MASK in value or _TEMPLATE.search(value := value[:MAX_JUDGED_LENGTH]):
+    if len(value) < 6 or MASK in value or _is_something_else(value := value[:MAX_JUDGED_LENGTH]):
         return Strength.NONE
-    if _LOCATION.search(value) or value.lower() in _WELL_KNOWN:
-        return Strength.NONE
-    if _VERSION.fullmatch(value) or _CONSTANT.fullmatch(value):
-        return Strength.NONE
-    if len(value) < 20 and _MADE_UP.search(value):
-        return Strength.NONE
-    if value.count(" ") <= len(value) // 16 and _is_random_token(value):
-        is_constant = _FIELD.fullmatch(value) and "_" in value
-        return Strength.NONE if is_constant else Strength.RANDOM
-    if _MADE_UP.search(value) or len(set(value)) < 4:
-        return Strength.NONE
+    made_up = _MADE_UP.search(value)
+    is_whole = value.count(" ") <= len(value) // 16
+    if is_whole and _is_random_token(value) and (len(value) >= 20 or not made_up):
+        is_variable = _FIELD.fullmatch(value) and "_" in value
+        return Strength.NONE if is_variable else Strength.RANDOM
+    if made_up:  # People do choose passwords such as `Test@2024`.
+        return Strength.WORDS if not value.islower() and _is_mixed(value) else Strength.NONE
     if _TRIVIAL.fullmatch(value):
         return Strength.WORDS
     if not _PLAIN_WORDS.fullmatch(value):
         return Strength.MIXED if _is_mixed(value) else Strength.NONE
     if len(value) >= 8 and any(map(looks_random, re.findall(r"[A-Za-z0-9]{5,}", value))):
         return Strength.MIXED
-    is_a_name = not re.fullmatch(r"[a-z]+|.*\d\d.*", value) and _ABOUT_SECRETS.search(value)
+    is_a_name = not re.fullmatch(r"[a-z-]+|.*\d\d.*", value) and _ABOUT_SECRETS.search(value)
     return Strength.NONE if is_a_name else Strength.WORDS
+
+
+def _is_something_else(value: str) -> bool:
+    is_foreign = sum(not character.isascii() for character in value) > 2
+    # A password may have accents too, but it has a digit, and no Chinese or Japanese.
+    is_translated = is_foreign and not (re.search(r"\d", value) and max(value) < "\u2e80")
+    if is_translated or len(set(value)) < 4 or value.lower() in _WELL_KNOWN:
+        return True
+    return bool(
+        _TEMPLATE.search(value)
+        or _LOCATION.search(value)
+        or _VERSION.fullmatch(value)
+        or _CONSTANT.fullmatch(value)
+    )
 
 
 def _is_mixed(value: str) -> bool:
     if not any(map(str.isalpha, value)) or any(map(str.isspace, value)) or _NAME.fullmatch(value):
         return False
-    if sum(not character.isascii() for character in value) > 2:
-        return False  # A translated label.
     if looks_random(value):
         return not _FIELD.fullmatch(value) or not (value.isupper() or "_" in value)
     if value[0] in "+.,:;)]}%-" or any(map(_is_field, _FIELD.finditer(value))):
@@ -228,7 +239,7 @@ def _trim(text: str, start: int, end: int) -> str:
     if command := _NEXT_COMMAND.search(value):
         value = value[: command.start()]
     if value.count("`") == 1:
-        value = re.sub(r"`\W*$", "", value)
+        value = re.sub(r"`\W*$|(?<=\w{16})`.*", "", value)
     while len(value) < MAX_JUDGED_LENGTH and (last := value[-1:]) in (")", "]", "}", ",", ";"):
         opening = {")": "(", "]": "[", "}": "{"}.get(last)
         if opening and value.count(opening) >= value.count(last):
@@ -249,4 +260,4 @@ def _is_code(value: str, stands_alone: bool) -> bool:
     if looks_random(value) or not re.fullmatch(r"\w+[?!]?", value):
         return False
     # In code, something follows a variable, and its name rarely ends with a long number.
-    return not (stands_alone and re.search(r"\d\d!?$|\d[a-z]", value))
+    return not (stands_alone and re.search(r"\d[\d!]$|\d[a-z]", value))

@@ -1,6 +1,6 @@
 """How often masking and the secrets check are wrong on real repositories, and how fast they are.
 
-    python -m benchmarks.secrets [--list] [--commits N] REPOSITORY...
+    python -m benchmarks.secrets [--list] [--commits N] [--hostile] REPOSITORY...
 
 It counts what is masked and reported in each repository's files. A script cannot tell which of
 those are wrong, so `--list` prints them, unmasked, for labelling. To count misses, it plants
@@ -41,6 +41,11 @@ OTHER_SLOTS = (
     re.compile(rf"<{NAME}>(?P<value>[^<]*)</"),
     re.compile(r";(?P<word>(?i:password|pwd))=(?P<value>[^;\"'\s]+)"),
     re.compile(r"://\w+(?P<word>:)(?P<value>[\w${}]+)@"),
+)
+HOSTILE_PIECES = (
+    *("password=", 'password="', 'password=\\"', "password=$(", "password ", "<password>", "key"),
+    *("://a:", "curl ", "mysql -p", "echo a", "bearer aA1", "eyJ", "aB3", "$2a$", "\\", "'"),
+    *("-----BEGIN PRIVATE KEY-----", "kind: Secret\n---\n", 'value="a" key="password" '),
 )
 
 
@@ -137,18 +142,35 @@ def count_commits(folder: Path, commits: int, counts: Counter) -> None:
                 print(f"commit\t{commit[:9]}\t{finding.severity}\t{new}:{finding.start_line}")
 
 
+def time_hostile_lines() -> None:
+    """A line four times as long should take about four times as long."""
+    token = "shpat_" + random.Random(0).randbytes(16).hex()
+    mask(token)  # This loads the rule set.
+    for piece in (*HOSTILE_PIECES, f"{token} "):
+        seconds = []
+        for length in (250_000, 1_000_000):
+            line, started = piece * (length // len(piece)), time.process_time()
+            mask(line)
+            seconds.append(time.process_time() - started)
+        print(f"{piece!r}: {seconds[1]:.2f} s a megabyte, {seconds[1] / seconds[0]:.1f} times")
+
+
 def describe(name: str, counts: Counter) -> str:
-    speed = counts["bytes"] / 1e6 / (counts["seconds"] or 1)
-    figures = (f"{key} {value:,}" for key, value in counts.items() if key != "seconds")
-    return f"{name}: {', '.join(figures)}, {speed:.1f} MB/s"
+    figures = [f"{key} {value:,}" for key, value in counts.items() if key != "seconds"]
+    if counts["seconds"]:
+        figures.append(f"{counts['bytes'] / 1e6 / counts['seconds']:.1f} MB/s")
+    return f"{name}: {', '.join(figures)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("repositories", nargs="+", type=Path)
+    parser.add_argument("repositories", nargs="*", type=Path)
     parser.add_argument("--list", action="store_true", help="print each mask and each miss")
     parser.add_argument("--commits", type=int, help="check the last N commits, not the files")
+    parser.add_argument("--hostile", action="store_true", help="time lines made to be slow")
     options = parser.parse_args()
+    if options.hostile:
+        time_hostile_lines()
     total: Counter = Counter()
     for folder in options.repositories:
         counts: Counter = Counter()
@@ -159,7 +181,8 @@ def main() -> None:
             count_missed(path, text, counts, options.list)
         print(describe(folder.resolve().name, counts))
         total.update(counts)
-    print(describe("All", total))
+    if total:
+        print(describe("All", total))
 
 
 if __name__ == "__main__":

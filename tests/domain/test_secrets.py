@@ -172,6 +172,7 @@ def test_exactly_the_key_is_masked_and_reported(place, value):
     [
         ("DB_PASSWORD=§", "swordfish"),
         ("SMTP_PASS: §", "83920174"),
+        ("ADMIN_TOKEN=§", f"$$argon2id$$v=19$$m=65536,t=3,p=4$${VALUE}$${noise(43)}"),
         ('password = "§"', "grüße-Österreich9!"),
         ("JWT_SECRET=§", "my-shop-signing-2024"),
         ("MAPS_KEY=§", "0123456789abcdef" * 2),

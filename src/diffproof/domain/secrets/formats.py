@@ -46,7 +46,10 @@ MAX_KEY_LENGTH = 16_000
 MAX_KEY_PREAMBLE = 200
 
 _JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.([\w-]{20,2000})", re.ASCII)
-_PASSWORD_HASH = re.compile(r"\$(?:2[aby]\$\d\d|apr1|[156y])\$[\w./$=]{28,200}", re.ASCII)
+# Compose files double each dollar sign.
+_PASSWORD_HASH = re.compile(
+    r"\$\$?(?:2[aby]|apr1|argon2i?d?|[156y])\$(?:[\w./+$=]|,(?=[tp]=)){28,200}", re.ASCII
+)
 
 
 def find_formats(text: str) -> Iterator[Secret]:

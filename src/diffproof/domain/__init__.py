@@ -1,1 +1,1 @@
-"""Frozen records and pure functions. Nothing here does I/O."""
+"""Frozen records and pure functions. The only I/O here is the cache of compiled secret rules."""

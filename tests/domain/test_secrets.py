@@ -298,6 +298,8 @@ def test_secrets_are_masked(text, hidden):
         "secretName: tls-2024",
         "existingSecret: db-credentials-v2",
         "max_tokens = 100000",
+        "DB_PASSWORD=eval(atob(x1))",
+        "a();onResultPass=()=>{let{x1:e}=t}",
         'RESET_PASSWORD = "reset-password"',
         '"translation_key": "5b1f0c3e-7a42-4d19-9c6e-2f8a41d07b35"',
         "save({\n  password: hashed\n})",

@@ -100,6 +100,8 @@ _WELL_KNOWN = frozenset(
     "password passwd secret mypassword django docker bearer 123456 12345678".split()
 )
 _EXPRESSION = re.compile(r"[,(\[{<]|=>|[\w)\]](?:\??\.|::|->)[A-Za-z_$]|^[&*!$@~+/-]")
+# A call or a function is code even after a setting's name, and a mask must not hide it.
+_CALL = re.compile(r"[a-z_][a-z_.]{2,60}\w{0,20}\(.*\)(?:$|[.,;])|\(?[\w,]{0,20}\)=>")
 _CHECKSUM = re.compile(r"(?:sha\d{1,3}[-:=]|h1:|base64,|@)$")
 
 _SUBSTITUTION = re.compile(r"[$<>]\(.*\)|`.*`|\$\{?IFS")
@@ -214,7 +216,7 @@ def secrets_in(
         return
     value = _trim(match.string, *match.span("bare"))
     stands_alone = bool(_END_OF_SETTING.match(match.string, match.start("bare") + len(value)))
-    if not (may_be_code and _is_code(value, stands_alone)):
+    if not _CALL.match(value) and not (may_be_code and _is_code(value, stands_alone)):
         yield from secrets_at(match.start("bare"), value, least, kind)
 
 

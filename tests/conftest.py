@@ -64,7 +64,7 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, tmp_path_factory, monkeypatch):
     """No test can reach the real home folder, a real key, or another machine."""
     for name in os.environ:
         colours = name in ("FORCE_COLOR", "TTY_COMPATIBLE")
@@ -75,6 +75,8 @@ def home(tmp_path, monkeypatch):
     # No test speaks TLS, and each HTTP client would spend 40 ms on loading certificates.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "user"))
+    # Compiling the secret scanner's rules takes seconds, so the tests share its cache.
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "secret-rules"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("DIFFPROOF_HOME", str(tmp_path / "state"))

@@ -1,5 +1,8 @@
+import ast
+
 import pytest
 
+from diffproof.checks.references.newer_python import rewrite_newer_syntax
 from diffproof.checks.references.python_uses import python_uses
 from diffproof.checks.references.script import read_script
 from diffproof.graph.languages import language_of
@@ -47,6 +50,38 @@ def broken(repo, review):
 )
 def test_python_that_must_fail(broken, user, lib, line):
     assert f"app.py:{line}" in broken(PACKAGE | {"app.py": user}, {"pkg/lib.py": lib})
+
+
+def test_python_that_is_newer_than_the_interpreter(broken):
+    lib = "type Mode = str\n" + LIB.replace("load(", "load[T](")
+    user = 'from pkg.lib import Mode, load\nprint(f"{load("a")}")\n'
+    after = {"pkg/lib.py": lib.replace("mode='r'", "mode").replace("Mode", "How")}
+    assert sorted(broken({"pkg/lib.py": lib, "app.py": user}, after)) == ["app.py:1", "app.py:2"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f[T: int = str, *Ts, **P](a: T): ...",
+        "class A[\n    T,  # The item.\n](B): ...",
+        "type A[T] = (\n    list[T]  # Or a set.\n)\ntype(a).b = 1",
+        'a = ("a"  # One.\n    f"{d["k"]!r:>{w}} {f"{b}"}"\n    "c")',
+        'a = t"""\n{b}\n""" + t"c"',
+        "try: pass\nexcept A, B: pass",
+        "lazy import json",
+        'type A = int\nmatch a:\n    case {"k": "a" "b"}: pass',
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_newer_syntax_is_rewritten_line_for_line(code, newline):
+    data = f"{code}\nlast = 1\n".replace("\n", newline).encode()
+    assert ast.parse(rewrite_newer_syntax(data)).body[-1].lineno == data.count(b"\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-be"])
+def test_a_user_in_an_unchanged_wide_file(broken, encoding):
+    user = "\ufeffimport { load } from './lib'\r\nload('a')\r\n".encode(encoding)
+    assert broken({"lib.ts": TS, "app.ts": user}, {"lib.ts": TS_STRICTER}) == ["app.ts:2"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """The files of one git tree. Nothing here touches the working tree."""
 
+import codecs
 import copy
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -37,6 +39,7 @@ class Tree:
         self.oid = oid
         self._hidden = hidden
         self._versions: dict[str, Version | None] = dict(known or {})
+        self._wide_files: dict[tuple[str, ...], dict[str, Version]] = {}
         self._may_download = True
         self.undecodable: set[str] = set()
         """Of the files read so far, those that look like text but cannot be decoded."""
@@ -119,20 +122,38 @@ class Tree:
     def files_with(self, words: Sequence[str], suffixes: Iterable[str]) -> dict[str, Counter[str]]:
         """For each word, how often it stands in each file of these kinds that is not absent."""
         found: dict[str, Counter[str]] = {word: Counter() for word in words}
-        kinds = [f"*{suffix}" for suffix in suffixes]
+        kinds = tuple(f"*{suffix}" for suffix in suffixes)
         for start in range(0, len(words), _WORDS_PER_SEARCH):
             batch = words[start : start + _WORDS_PER_SEARCH]
             pattern = "|".join(re.sub(r"([^\w-])", r"[\1]", word) for word in batch)
-            with self._grep_source() as (git, source):
-                output = git.offline().opening(
-                    *(*GREP, "--no-line-number", "-owE", "-e", pattern, source, "--", *kinds),
-                    size=_MOST_WORD_BYTES,
-                    seconds=_WORD_SEARCH_SECONDS,
-                )
+            output = self._grep(kinds, "-owE", "-e", pattern)
             rows = re.findall(rf"(?:{self.oid}:)?([^\0]*)\0(.*)\n".encode(), output)
             for (path, word), times in Counter(rows).items():
                 found.setdefault(readable(word), Counter())[readable(path)] = times
+            for path, version in self._read_wide_files(kinds).items():
+                whole_words = re.findall(rf"(?<!\w)(?:{pattern})(?!\w)", version.text)
+                for word, times in Counter(whole_words).items():
+                    found[word][path] = times
         return found
+
+    def _read_wide_files(self, kinds: tuple[str, ...]) -> dict[str, Version]:
+        """The files in UTF-16 or UTF-32, in which git grep finds their mark but no word."""
+        if kinds not in self._wide_files:
+            marks = [os.fsdecode(mark) for mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)]
+            names = self._grep(kinds, "-lF", "-e", marks[0], "-e", marks[1]).split(b"\0")
+            versions = self.read_many(readable(name).removeprefix(f"{self.oid}:") for name in names)
+            self._wide_files[kinds] = {
+                p: each for p, each in versions.items() if each.wide_encoding
+            }
+        return self._wide_files[kinds]
+
+    def _grep(self, kinds: tuple[str, ...], *options: str) -> bytes:
+        with self._grep_source() as (git, source):
+            return git.offline().opening(
+                *(*GREP, "--no-line-number", *options, source, "--", *kinds),
+                size=_MOST_WORD_BYTES,
+                seconds=_WORD_SEARCH_SECONDS,
+            )
 
     @contextmanager
     def _grep_source(self) -> Iterator[tuple[Git, str]]:

@@ -5,9 +5,11 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from inspect import Parameter, Signature
 
 from diffproof.checks.references.interface import Chain, Export, Interface
+from diffproof.checks.references.newer_python import rewrite_newer_syntax
 from diffproof.graph.syntax import parse_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -24,7 +26,9 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 
 def parse(data: bytes) -> ast.Module | None:
     try:
-        return parse_python(data)
+        with suppress(SyntaxError):
+            return parse_python(data)
+        return parse_python(rewrite_newer_syntax(data))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

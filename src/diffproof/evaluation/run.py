@@ -17,8 +17,8 @@ from diffproof.evaluation.score import BASELINE, OURS, Evaluation, Outcome, eval
 from diffproof.git.repository import Repository
 from diffproof.review.job import Job
 from diffproof.service.aside import job_aside
-from diffproof.service.graph import scratch_folder
 from diffproof.service.request import Request
+from diffproof.store.scratch import scratch_folder
 
 
 @dataclass(frozen=True)

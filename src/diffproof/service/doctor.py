@@ -20,10 +20,10 @@ from diffproof.review.coverage import NO_MODEL
 from diffproof.review.heal import Healed, Healer
 from diffproof.sandbox.cell import SandboxFailed
 from diffproof.sandbox.engines import find_executor
-from diffproof.service.graph import scratch_folder
 from diffproof.service.settings import load_settings
 from diffproof.service.storage import open_sessions
 from diffproof.store.database import name_of
+from diffproof.store.scratch import scratch_folder
 from diffproof.store.sessions import Sessions
 
 OLDEST_GIT = (2, 30)

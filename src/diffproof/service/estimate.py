@@ -21,10 +21,10 @@ from diffproof.review.job import Clock, Job
 from diffproof.review.notes import notes
 from diffproof.review.pack import tokens_of
 from diffproof.review.plan import GENERALIST, Plan, plan
-from diffproof.service.graph import scratch_folder
 from diffproof.service.job import open_job
 from diffproof.service.request import Request, freeze
 from diffproof.service.settings import load_settings
+from diffproof.store.scratch import scratch_folder
 from diffproof.swarm.topology import Agent, resolve
 from diffproof.swarm.workspace import load_workspace
 

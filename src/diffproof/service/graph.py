@@ -13,8 +13,6 @@ from diffproof.store.graph_cache import GraphCache
 from diffproof.store.home import Home
 from diffproof.store.scratch import scratch_folder
 
-__all__ = ["graph_cache", "open_tree", "scratch_folder"]
-
 
 def graph_cache(home: Home) -> GraphCache:
     return GraphCache(home.private_file("graph.db"))

@@ -10,8 +10,9 @@ from diffproof.domain.vocabulary import Question
 from diffproof.graph.ask import ask, describe_absent_files
 from diffproof.graph.graph import Graph
 from diffproof.graph.index import Index
-from diffproof.service.graph import open_tree, scratch_folder
+from diffproof.service.graph import open_tree
 from diffproof.service.links import freeze_links, open_links
+from diffproof.store.scratch import scratch_folder
 
 
 def query_graph(

@@ -7,7 +7,7 @@ from diffproof.forges.base import Forge
 from diffproof.git.remote import Clone
 from diffproof.report.repair import describe_repair
 from diffproof.report.safety import plain_line
-from diffproof.service.graph import scratch_folder
+from diffproof.store.scratch import scratch_folder
 
 
 def offer(

@@ -56,14 +56,21 @@ _FORMS = {
         ("echo ", rf"(?:-n )?{VALUE}(?= ?\|[^\n|]{{0,200}}(?:--password-stdin|passwd --stdin))"),
         ("identified by ", VALUE),
         ("authorization", rf"[^\w\n]{{1,12}}(?i:basic|bearer|token|bot|apikey|ssws) {VALUE}"),
-        ("mysqli(,mysqli_connect(,new pdo(", rf"{_ARGUMENT}{{2}}{QUOTED_VALUE}"),
+        (
+            "mysqli(,mysqli_connect(,new pdo(,new sequelize(,mysql.connect(,mysqldb.connect(",
+            rf"{_ARGUMENT}{{2}}{QUOTED_VALUE}",
+        ),
         (
             "auth=(,auth = (,basicauth(,digestauth(,credential(,credentials(,credentials = (,"
             ".login(,.authenticate(,getconnection(",
             rf"{_ARGUMENT}{{1,2}}{QUOTED_VALUE}\s{{0,60}}\)",
         ),
     ],
-    Strength.RANDOM: [("basic ,bearer ", _TOKEN)],
+    Strength.RANDOM: [
+        ("basic ,bearer ", _TOKEN),
+        ("fernet(", rf"b?{QUOTED_VALUE}"),
+        ("?sig=,&sig=,&amp;sig=,x-amz-signature=,x-goog-signature=", VALUE),
+    ],
 }
 _SEARCHES = [
     (word, re.compile(rest), least)

@@ -66,12 +66,14 @@ _TEMPLATE = re.compile(
     r"|\[[^\]]{0,40}(?:a-z|A-Z|0-9|\\[wdsW])"  # A regular expression.
     r"|^\$\(|^\+.*\+$|^[A-Za-z]+\([\d,]+\)$"  # A command, a concatenation or a column's type.
     r"|(?:\\u(?!00[0-7])[0-9a-fA-F]{4}.*){2}"  # A translated label, with its letters escaped.
+    r"|^[a-z_]+(?::[\w,]+)?(?:\|[a-z_]+(?::[\w,]+)?)+$"  # Validation rules: `required|min:8`.
+    r"|^\\+(?:033|x1b|u001b|e)\["  # A terminal's colour, as for `PASS` and `FAIL`.
     r"|XYZabcdef|xyzABCDEF"  # An alphabet.
     r"|^(?:-----|Basic |Bearer |Token )"  # Other searches find the secret within these.
 )
 _FIELD = re.compile(r"\{[\w.\[\]!:']*\}|\$(?:env:)?[A-Za-z_]\w*|%[-+.\d]*[sdvqwr]\b")
 _LOCATION = re.compile(
-    r"://|^(?:~|\.\.?)?/[\w.-]*[a-z]{3}/|^(?:~|\.\.?)/|^[A-Za-z]:\\"
+    r"://|^(?:~|\.\.?)?/[\w.-]*[a-z]{3}/|^(?:~|\.\.?)/|^[A-Za-z]:\\|^projects/[\w-]+/"
     r"|^(?:arn|urn|file|classpath|env|vault|sha\d+):"
     r"|\.(?:pem|key|crt|pub|json|ya?ml|txt|p12|pfx|jks|env|html?|md|[jt]sx?|py|php|go|sh|png|svg)$"
     r"|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}$|^[A-Za-z]+\.[A-Za-z]+/[a-z]+/"
@@ -97,7 +99,8 @@ _MADE_UP = re.compile(
 _WELL_KNOWN = frozenset(
     "string boolean number object undefined required optional default disabled enabled include "
     "inherit hidden postgres postgresql mariadb mongodb rabbitmq grafana minioadmin wordpress "
-    "password passwd secret mypassword django docker bearer 123456 12345678".split()
+    "password passwd secret mypassword django docker bearer 123456 12345678 "
+    "passed success current-password".split()
 )
 _EXPRESSION = re.compile(r"[,(\[{<]|=>|[\w)\]](?:\??\.|::|->)[A-Za-z_$]|^[&*!$@~+/-]")
 # A call or a function is code even after a setting's name, and a mask must not hide it.

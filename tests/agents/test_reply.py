@@ -1,13 +1,16 @@
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.agents.reply import UnclearReply, find_answer
+from diffproof.agents import reply as replies
+from diffproof.agents.reply import UnclearReply
 from tests.support.samples import cart_claim
 from tests.support.server import Error, Reply, findings, verdicts
 
+find_answer = partial(replies.find_answer, fields=["findings"])
 CLEAN = '{"findings": []}'
 BUG = '{"findings": [{"title": "A bug"}]}'
 DRAFT = f"Let me think.\n```json\n{CLEAN}\n```\nWait, the slice is wrong.\n"
@@ -36,6 +39,8 @@ AWKWARD_TEXT = st.lists(
         f"\ufeff\r\n```JSON\r\n{BUG}\r\n```\r\n",
         f"Here is my review of `f({{x}})`:\n```\n{BUG}",
         f"{BUG}\n```json\n{json.dumps(json.loads(BUG), indent=2)}\n```",
+        f"The default `cache={{}}` is shared.\n```json\n{BUG}\n```",
+        f'It now sends `{{"id": user.id}}`, not `{{"id": 1}}`:\n{BUG}',
         f"{DRAFT}</think><answer>{BUG}</answer>",
         f'Perhaps {{"findings": [...]}} or {{"a": "\n</think>{BUG}',
         f"<think>The code strips </think> tags. {DRAFT}</think>{BUG}",
@@ -107,6 +112,27 @@ def test_drafts_are_not_taken_for_the_specialists_or_the_verifiers_answer(cart, 
     result = review("--tier", "trivial")
     assert (result["verdict"], result["findings"][0]["body"]) == ("request-changes", body)
     assert result["runs"][-1]["response_excerpt"] == kept
+
+
+def test_a_model_that_always_adds_closing_words_is_asked_once_more(cart, model, review):
+    answer = json.dumps(findings(cart_claim()))
+    model.script = without_tools(generalist=f"```json\n{answer}\n```\nI hope that this helps.")
+    assert review("--tier", "trivial")["verdict"] == "request-changes"
+    assert "Answer once" in model.calls_to("generalist")[-1].text
+
+
+@pytest.mark.parametrize(
+    "rest", ["<think>No, a bug.</think>", "{'findings': [1]}", '[{"title": "A bug"}]', "```\n{"]
+)
+def test_reasoning_or_a_malformed_answer_is_never_taken_for_closing_words(rest):
+    with pytest.raises(UnclearReply, match="more text"):
+        find_answer(f"{CLEAN}\n{rest}", allow_closing_words=True)
+
+
+def test_code_in_the_words_before_a_tool_call_costs_no_second_call(cart, model, review):
+    model.says(generalist=Reply(json.dumps(findings(cart_claim())), preamble="See `seen = {}`."))
+    assert review("--tier", "trivial")["verdict"] == "request-changes"
+    assert len(model.calls_to("generalist")) == 1
 
 
 def test_a_reply_that_stays_ambiguous_makes_the_review_incomplete(cart, model, review):

@@ -1,13 +1,13 @@
 """Finding the one answer in a model's reply, which may also hold reasoning and drafts.
 
 The rule is the same for every role: once the reasoning is taken out, the reply must end with one
-complete JSON object and hold no other. Anything else goes back to the model, because a wrong choice
-between two objects could turn a reported bug into a clean review.
+complete answer and hold no other. Anything else goes back to the model, because a wrong choice
+between two answers could turn a reported bug into a clean review.
 """
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -35,11 +35,16 @@ class _Span:
     end: int
 
 
-def find_answer(reply: str) -> str:
-    """The JSON text of the answer. Raises UnclearReply; nothing is ever repaired."""
+def find_answer(reply: str, fields: Collection[str], *, allow_closing_words: bool = False) -> str:
+    """The JSON text of the answer. Raises UnclearReply; nothing is ever repaired.
+
+    `fields` are the answer's keys. They tell it from code in the prose, such as `cache = {}`.
+    """
     spans, end_of_reasoning = _outside_reasoning(reply)
     if any(span.kind == "open" for span in spans):
         raise UnclearReply("with reasoning that never ends")
+    keys = [json.dumps(name) for name in fields]
+    spans = [s for s in spans if any(key in reply[s.start : s.end] for key in keys)] or spans
     if any(span.kind == "broken" for span in spans):
         raise UnclearReply("with JSON that is cut short or broken")
     if not spans:
@@ -47,7 +52,10 @@ def find_answer(reply: str) -> str:
         raise UnclearReply("with nothing" if is_blank else "in prose, not JSON")
     if len({_normalise(reply[span.start : span.end]) for span in spans}) > 1:
         raise UnclearReply("with several JSON objects that differ")
-    if not _WRAPPING.fullmatch(reply, spans[-1].end):
+    end = spans[-1].end
+    # A brace or a reasoning tag may belong to a second answer, however malformed.
+    are_plain_words = end_of_reasoning < end and "{" not in reply[end:]
+    if not ((allow_closing_words and are_plain_words) or _WRAPPING.fullmatch(reply, end)):
         raise UnclearReply("with more text after its JSON")
     return reply[spans[-1].start : spans[-1].end]
 

@@ -191,15 +191,18 @@ def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
     return '"title":' in answer_text(response).replace('\\"', "")
 
 
+@dataclass
 class _OneAnswer(AbstractCapability[ToolLoop | None]):
     """Left to itself, pydantic-ai takes the first fenced block or the first of several calls."""
+
+    answer: type[BaseModel]
 
     async def before_output_validate(
         self, ctx: RunContext[ToolLoop | None], *, output_context: OutputContext, output: Any
     ) -> str:
         response = next(m for m in reversed(ctx.messages) if isinstance(m, ModelResponse))
         try:
-            return _answer_in(response)
+            return _answer_in(response, self.answer, is_a_retry=ctx.retry > 0)
         except UnclearReply as flaw:
             raise ModelRetry(
                 f"You answered {flaw}. Answer once, with everything in one complete JSON object, "
@@ -207,11 +210,16 @@ class _OneAnswer(AbstractCapability[ToolLoop | None]):
             ) from None
 
 
-def _answer_in(response: ModelResponse) -> str:
-    """A reply's text and its calls of the answer tool must agree on one answer."""
+def _answer_in(response: ModelResponse, answer: type[BaseModel], *, is_a_retry: bool) -> str:
+    """A reply's text and its calls of the answer tool must agree on one answer.
+
+    Words after the JSON may take it back, so the model is asked again. Some models always add such
+    words, so the second reply may have them.
+    """
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
     calls = [text_of(call) for call in response.tool_calls if call.tool_name == _ANSWER_TOOL]
-    return find_answer("\n".join([text, *map(find_answer, calls)]))
+    reply = "\n".join([text, *(find_answer(call, answer.model_fields) for call in calls)])
+    return find_answer(reply, answer.model_fields, allow_closing_words=is_a_retry)
 
 
 def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
@@ -230,14 +238,14 @@ def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[ToolL
         name=answer.__name__,
         retries={"output": 1, "tools": 2},
         toolsets=[toolset()],
-        capabilities=[_OneAnswer()],
+        capabilities=[_OneAnswer(answer)],
     )
 
 
 def _flaw(response: ModelResponse, answer: type[BaseModel]) -> str:
     """What was wrong with an answer. Nothing is ever repaired: half a list is not a short one."""
     try:
-        answer.model_validate_json(_answer_in(response))
+        answer.model_validate_json(_answer_in(response, answer, is_a_retry=True))
     except UnclearReply as flaw:
         return str(flaw)
     except ValidationError as error:

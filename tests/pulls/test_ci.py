@@ -132,8 +132,12 @@ def test_what_was_fixed_before_the_merge_is_recorded(scene, cli, tmp_path):
     assert (finding["state"], finding["is_merged"]) == ("fixed", True)
 
 
-def test_a_gitlab_job(stage, gitlab, cli):
-    scene = stage(gitlab).open()
+@pytest.mark.parametrize(
+    ("draft", "outcome"), [(False, (1, 1, "failure")), (True, (0, 0, "pending"))]
+)
+def test_a_gitlab_job(stage, gitlab, cli, draft, outcome):
+    """Marking a draft as ready starts no pipeline, so the draft's own must not pass."""
+    scene = stage(gitlab).open(draft=draft)
     scene.use(
         {
             "GITLAB_CI": "true",
@@ -141,7 +145,7 @@ def test_a_gitlab_job(stage, gitlab, cli):
             "CI_MERGE_REQUEST_PROJECT_URL": gitlab.url,
         }
     )
-    assert (cli("ci").code, len(scene.threads), scene.gate) == (1, 1, "failure")
+    assert (cli("ci").code, len(scene.threads), scene.gate) == outcome
 
 
 def test_a_gitea_job(stage, gitea, cli, tmp_path):

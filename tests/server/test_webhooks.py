@@ -98,6 +98,19 @@ def test_two_pull_requests_on_one_commit_on_a_real_gitea(stage, gitea, serve):
     until(lambda: clean.gate == "pending")
 
 
+def test_a_new_pull_request_does_not_inherit_a_closed_ones_gate(stage, github, serve, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_DEBOUNCE_SECONDS", "600")
+    hooked = Hooked(scene := stage(github), serve())
+    first, clean = open_two(scene)
+    github.close(first.number)
+    hooked.admin.ended(hooked.admin.start(pull_request=clean.url))
+    github.close(clean.number)
+    assert scene.gate == "success"
+    scene.number = github.open_pull()
+    hooked.pushed(action="opened")
+    until(lambda: scene.gate == "pending")
+
+
 def test_a_dismissal_on_the_server_frees_a_shared_gate(stage, github, serve):
     admin = (hooked := Hooked(scene := stage(github), serve())).admin
     sessions = [admin.ended(admin.start(pull_request=each.url)) for each in open_two(scene)]

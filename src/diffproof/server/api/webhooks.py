@@ -102,7 +102,7 @@ def _place(team: Team, repository: Hooked, event: ForgeEvent, once: list[object]
         kind="pull", repository=repository.url, number=event.number, publish=True, by=A_WEBHOOK
     )
     if isinstance(event, PullChanged):
-        # Other pull requests on its commit share its gate, which cannot wait for a review.
+        # Its commit's gate may be another pull request's, and must not wait for a review.
         ordering.on_a_pull(team, order.but(kind="refresh"), once=[("refresh", key) for key in once])
         if event.action == "merged":
             return ordering.on_a_pull(team, order.but(kind="merge"), once=once)

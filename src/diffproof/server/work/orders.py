@@ -25,7 +25,7 @@ from diffproof.server.work.hold import Hold
 from diffproof.service.desk import Desk
 from diffproof.service.pulls.attend import Visit
 from diffproof.service.pulls.commands import unanswered
-from diffproof.service.pulls.gate import refresh_shared_gate
+from diffproof.service.pulls.gate import refresh_gates
 from diffproof.service.pulls.page import Page
 from diffproof.service.pulls.publish import give_up
 from diffproof.service.request import Request
@@ -79,7 +79,7 @@ def _attempt(hold: Hold, team: Team, desk: Desk) -> None:
         return
     repository_named(team, order.repository)  # It may have been removed since.
     if order.kind == "refresh":
-        refresh_shared_gate(_read_page(hold, desk))
+        refresh_gates(_read_page(hold, desk))
         return
     limits = [
         months_allowance(team),

@@ -16,7 +16,7 @@ from diffproof.forges.hosts import hosts_from
 from diffproof.forges.locate import locate
 from diffproof.service.desk import Desk
 from diffproof.service.pulls.attend import Visit
-from diffproof.service.pulls.gate import refresh_shared_gate
+from diffproof.service.pulls.gate import refresh_gates
 from diffproof.service.pulls.page import Page
 from diffproof.service.request import Request
 
@@ -77,7 +77,7 @@ def attend_the_event(desk: Desk, request: Request) -> Done:
     visit = _visit(desk, page, replace(request, no_model=request.no_model or is_keyless))
     if page.bot and (pull.state != "open" or pull.is_draft):
         with suppress(ReadOnly):
-            refresh_shared_gate(page)
+            refresh_gates(page)
     if pull.state != "open":
         visit.learn()
         return Done(why_not=f"The pull request is {pull.state}.")

@@ -12,7 +12,9 @@ from diffproof.service.pulls.page import Page
 
 MAX_GATE_WRITES = 4
 _WORST_FIRST: tuple[GateState, ...] = ("failure", "pending", "neutral", "success")
-_NOT_REVIEWED = "Not reviewed at this commit yet. Write @diffproof review there, or close it."
+_NOT_REVIEWED = (
+    "Not reviewed at this commit yet. If no review starts, write @diffproof review on it."
+)
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,13 @@ def update_gate(page: Page, commit: str, own: Gate | None, *, is_recorded: bool 
         written, page = wanted, page.read_again()
 
 
-def refresh_shared_gate(page: Page) -> None:
-    """Update the gates after a pull request opens, closes, is pushed to or gets another base."""
-    commit, last = page.pull.head_commit, page.written_summary.result
-    has_another_base = last and last.commit == commit and not page.result_at(commit)
-    is_shared = any(each is not page for each in _open_pulls_on(page, commit))
-    if is_shared or has_another_base:
-        update_gate(page, commit, None)
+def refresh_gates(page: Page) -> None:
+    """Update the gates after a pull request opens, closes, is pushed to or gets another base.
+
+    An unreviewed one is made pending even if it is alone. Its commit may have passed for a pull
+    request that is now closed, and on GitLab a pipeline that has no gate lets it merge.
+    """
+    update_gate(page, page.pull.head_commit, None)
     release_previous_commit(page)
 
 

@@ -37,6 +37,8 @@ def findings_of(result):
     [
         ({}, {"tests/test_new.py": FAILS}, "tests/test_new.py::test_it"),
         ({}, {"tests/test_new.py": "from cart import absent\n"}, "tests/test_new.py"),
+        ({}, {"tests/test_new.py": "import absent\n"}, "tests/test_new.py"),
+        ({}, {"tests/test_new.py": "def test_it():\n    open('absent.csv')\n"}, "tests/test_new.py::test_it"),
         ({"tests/test_old.py": FAILS}, {"tests/test_new.py": FAILS + "\n\nA = 1\n"}, "tests/test_new.py::test_it"),
         ({}, BROKEN | {TOTAL: CART_PROOF.replace("every", "each")}, f"{TOTAL}::test_each_item_counts"),
         ({TOTAL: CART_PROOF.replace("== 3", "== 4")}, {TOTAL: CART_PROOF.replace("== 3", "== 5")}, f"{TOTAL}::test_every_item_counts"),
@@ -44,7 +46,7 @@ def findings_of(result):
         ({"requirements.txt": "pytest>=7\n"}, BROKEN | {"requirements.txt": "pytest>=8\n"}, f"{TOTAL}::test_every_item_counts"),
         ({"requirements-dev.txt": "pytest\n"}, BROKEN | {"requirements-dev.txt": "pytest\nruff\npytest-cov\n"}, f"{TOTAL}::test_every_item_counts"),
     ],
-    ids=["new", "unloadable", "beside-an-old-one", "renamed", "edited", "unskipped", "satisfied", "unused"],
+    ids=["new", "unloadable", "no-module", "no-file", "beside-an-old-one", "renamed", "edited", "unskipped", "satisfied", "unused"],
 )  # fmt: skip
 def test_a_failing_test_blocks_and_is_named(repo, review, before, after, name):
     repo.change(TESTED | before, after)
@@ -122,6 +124,26 @@ def test_removing_one_feature_does_not_hide_another_test_in_its_file(repo, revie
     assert findings_of(review("--no-model")) == expected
 
 
+FIND = "def find(rows):\n    return next(row for row in rows if row.real)\n"
+KEPT = "from m import find\ndef test_kept():\n    assert find\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "body"),
+    [
+        (FIND, "assert find([1]).real"),
+        (FIND + "def rows():\n    pass\n", "rows = [1]\n    assert find(rows)"),
+    ],
+    ids=["attribute-of-none", "variable-named-like-removed-code"],
+)
+def test_a_word_that_the_change_removes_does_not_excuse_a_deleted_test(repo, review, code, body):
+    repo.change(
+        {"m.py": code, "test_m.py": f"{KEPT}def test_it():\n    {body}\n"},
+        {"m.py": FIND.replace("return ", ""), "test_m.py": KEPT},
+    )
+    assert findings_of(review("--no-model")) == [("medium", ["test_m.py::test_it"])]
+
+
 def test_dropping_the_failing_case_of_a_test_is_a_medium_finding(repo, review):
     repo.change(
         {"cart.py": "LIMIT = 5\n", "test_limit.py": CASES % [1, 4]},
@@ -175,6 +197,10 @@ def test_an_old_or_flaky_failure_is_a_note(repo, review, before, after, words):
         ({".diffproof.toml": '[checks]\ntest = "false"'}, {}, "names no test", "on the base branch"),
         ({"conftest.py": "import pytest\n@pytest.fixture(autouse=True)\ndef db(): pytest.skip()\n"}, {}, "every test was skipped", "Install"),
         ({"tests/test_z.py": "import os\ndef test_it(): os._exit(9)\n"}, {}, "crashes the runner", "on the base branch"),
+        ({}, {"test_new.py": "import subprocess\ndef test_it(): subprocess.run(['no-such-tool'])\n"}, "lacks a program", "skip themselves"),
+        ({}, {TOTAL: CART_PROOF + "    import os\n    os.environ['SHOP_URL']\n"}, "does not set SHOP_URL", "skip themselves"),
+        ({"requirements.txt": "pytest-shop\n"}, {"test_new.py": "def test_it(shop): pass\n"}, "pytest-shop is not installed", "Install the project's"),
+        ({"requirements.txt": "pytest-trio\n", "test_old.py": "async def test_it(): pass\n"}, {}, "pytest-trio is not installed", "Install the project's"),
         ({}, {"test_new.py": "import os\ndef test_it(): os.environ['SHOP_URL']\n"}, "does not set SHOP_URL", "skip themselves"),
         ({}, {"test_new.py": "def test_it(): raise ConnectionRefusedError(111, 'Connection refused')\n"}, "no network", "skip themselves"),
     ],
@@ -239,6 +265,34 @@ def test_other_runners_renamed_and_skipped_tests(repo, review, monkeypatch, runn
         repo.write({name: text.replace("a + b", "a - b") for name, text in after.items()})
         [(found, [name])] = findings_of(review("--no-model"))
         assert found == severity and "dds" in name
+
+
+@needs("npm", "jest")
+def test_a_new_failure_is_not_taken_for_a_deleted_one_with_the_same_message(repo, review):
+    files, path, test, _ = PROJECTS["jest"]
+    old = {"old.test.js": 'test("old", () => expect(1).toBe(2));\n'}
+    repo.change(files | old, {"old.test.js": None, path: (test % "").replace("3)", "4)")})
+    assert findings_of(review("--no-model")) == [("high", ["add.test.js::adds"])]
+
+
+@needs("npm", "jest")
+@pytest.mark.parametrize("runner", ["jest", "node"])
+def test_the_last_test_may_be_removed_with_its_feature(repo, review, runner):
+    files, path, test, _ = PROJECTS[runner]
+    repo.change(files | {path: test % ""}, {"add.js": None, path: None})
+    result = review("--no-model")
+    assert result["verdict"] == "approve" and "none were found" in result["summary"]
+
+
+@needs("go")
+def test_a_removed_go_function_does_not_hide_another_test_of_its_package(repo, review):
+    files, path, test, _ = PROJECTS["go"]
+    other = "func TestOne(t *testing.T) {\n\tOne()\n}\n"
+    repo.change(
+        files | {"one.go": "package m\nfunc One() {}\n", path: test % "" + other},
+        {"one.go": None, "add.go": files["add.go"].replace("+", "-"), path: "package m\n"},
+    )
+    assert findings_of(review("--no-model")) == [("medium", ["example.com/m::TestAdds"])]
 
 
 @needs("npm")

@@ -36,7 +36,7 @@ OFFLINE_DOWNLOAD = re.compile(r"GOPROXY=off|no matching package named|--offline|
 _NO_NETWORK = re.compile(
     r"(?i)gaierror|name resolution|name or service not known|network is unreachable|no such host"
     r"|connection refused|cannot assign requested address|ConnectError|ConnectionError|dial tcp"
-    r"|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|EADDRNOTAVAIL|fetch failed"
+    r"|\b(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|EADDRNOTAVAIL)\b|fetch failed"
 )
 _NO_PROGRAM = re.compile(r"executable file not found|command not found|spawn(?:Sync)? \S+ ENOENT")
 _NO_VARIABLE = re.compile(r"KeyError: '([A-Z][A-Z0-9_]*)'")
@@ -126,11 +126,11 @@ class Absences:
         for name in packages:
             if not self._has_packages(folder):
                 name = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
-                lacking |= {name, f"@types/{name}"} & self._declared
+                lacking |= {name, f"@types/{name}"} & self.declared
             elif self._is_a_dependency(name):
                 lacking.add(name)
         causes |= {_not_installed(f"the dependency {name} is") for name in lacking}
-        if _NO_TYPES.search(text) and self._declared and not self._has_packages(folder):
+        if _NO_TYPES.search(text) and self.declared and not self._has_packages(folder):
             causes.add(_not_installed("the project's packages are"))
         if OFFLINE_DOWNLOAD.search(text):
             causes.add(_not_installed("a package that the build needs is"))
@@ -182,14 +182,15 @@ class Absences:
 
     def _is_a_dependency(self, name: str) -> bool:
         """Rather than the repository's own code, which the change may have taken away."""
-        if not any(provides(package, name) for package in self._declared):
+        if not any(provides(package, name) for package in self.declared):
             return False
         base = self.sandbox.objects.listing(self.sandbox.snapshot.base)
         own = name.rpartition("/")[2].partition(".")[0]
         return not any(own in path.removesuffix(".py").split("/") for path in base)
 
     @cached_property
-    def _declared(self) -> set[str]:
+    def declared(self) -> set[str]:
+        """The packages that the repository's manifests name."""
         paths = [path for path in self.tree.entries if is_manifest(path) and not is_fixture(path)]
         declared = set[str]()
         for path, version in self.tree.read_many(paths[:_MOST_MANIFESTS]).items():
@@ -213,7 +214,8 @@ def _not_installed(subject: str) -> Obstacle:
 def _lacking_services(message: str, output: str) -> Iterator[Obstacle]:
     if _NO_NETWORK.search(message):
         yield Obstacle(cause="the sandbox has no network and runs no service", remedy=_SKIP)
-    if _NO_PROGRAM.search(message):
+    is_from_subprocess = message.startswith("FileNotFoundError") and "subprocess.py" in output
+    if is_from_subprocess or _NO_PROGRAM.search(message):
         yield Obstacle(cause="the sandbox lacks a program that a test runs", remedy=_SKIP)
     if (variable := _NO_VARIABLE.search(message)) and "environ" in output:
         yield Obstacle(cause=f"the sandbox does not set {variable[1]}", remedy=_SKIP)

@@ -128,9 +128,11 @@ def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
         )
     if after.stop:
         return Obstacle(cause=after.stop, remedy=_RAISE_THE_LIMIT[after.stop])
+    if after.found_no_tests and not after.failures:
+        return None
     if after.is_ok and after.runner and not after.passed:
         return Obstacle(cause="every test was skipped", remedy=_MAKE_IT_RUN)
-    if after.is_ok or (after.found_no_tests and not after.failures) or WHOLE in outcome.flaky:
+    if after.is_ok or WHOLE in outcome.flaky:
         return None
     if after.could_not_run:
         return Obstacle(cause=_first_error(after), remedy=_MAKE_IT_RUN)

@@ -4,12 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from diffproof.domain.change import Change, FileChange, Side
-from diffproof.domain.text import squash
+from diffproof.domain.text import split_lines, squash
 
+MAX_CACHED_FILES = 1024
 _FUNCTION = re.compile(r"\s*(?:(?:async|pub) +)*(?:def|func|fn) +(\w+)")
 _TITLE = re.compile(r"""\b(?:it|test)(?:\.\w+)*\(\s*(["'`])(.+?)\1""")
+_CLASS = re.compile(r"\s*class (\w+)")
 _SOURCE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?)$")
 
 
@@ -17,8 +20,21 @@ _SOURCE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?)$")
 class TestSource:
     file: FileChange
     lines: range
-    code: str
-    """Without white space and without the test's name, so that renaming does not alter it."""
+    statements: tuple[str, ...]
+    """Its lines without white space and without its name, so that renaming does not alter them."""
+
+    @property
+    def code(self) -> str:
+        return "".join(self.statements)
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """The indexes of the lines of a file that declare something, by name or title."""
+
+    classes: dict[str, int]
+    functions: dict[str, list[int]]
+    titles: dict[str, list[int]]
 
 
 def function_of(name: str) -> str:
@@ -53,20 +69,31 @@ def _is_in(path: str, package: str) -> bool:
 
 def _declarations(name: str, file: FileChange, side: Side) -> Iterator[tuple[str, TestSource]]:
     *groups, function = function_of(name).split("::")
-    lines = file.version(side).lines
+    version = file.version(side)
+    lines, outline = version.lines, _outline(version.text)
     # Several classes of one file may each have a method of this name.
-    classes = (rf"\s*class {re.escape(group)}\b" for group in groups[1:][-1:])
-    first = next((n for c in classes for n, line in enumerate(lines) if re.match(c, line)), 0)
-    for index, line in enumerate(lines[first:], first):
-        if (declared := _FUNCTION.match(line)) and declared[1] == function:
-            label = declared[1]
-        elif (declared := _TITLE.search(line)) and name.endswith(declared[2]):
-            label = declared[2]
-        else:
-            continue
+    first = outline.classes.get(groups[-1], 0) if groups[1:] else 0
+    declared = [(function, index) for index in outline.functions.get(function, ())]
+    for title in filter(name.endswith, outline.titles):
+        declared += ((title, index) for index in outline.titles[title])
+    for label, index in (each for each in declared if each[1] >= first):
         end = _end_of_block(lines, index)
-        code = squash("".join(lines[index:end]).replace(label, "", 1))
-        yield label, TestSource(file, range(index + 1, end + 1), code)
+        code = [lines[index].replace(label, "", 1), *lines[index + 1 : end]]
+        yield label, TestSource(file, range(index + 1, end + 1), tuple(map(squash, code)))
+
+
+@lru_cache(maxsize=MAX_CACHED_FILES)
+def _outline(text: str) -> _Outline:
+    """A file is searched once for each of its tests, so its lines are read only the first time."""
+    outline = _Outline({}, {}, {})
+    for index, line in enumerate(split_lines(text)):
+        if declared := _CLASS.match(line):
+            outline.classes.setdefault(declared[1], index)
+        elif declared := _FUNCTION.match(line):
+            outline.functions.setdefault(declared[1], []).append(index)
+        elif declared := _TITLE.search(line):
+            outline.titles.setdefault(declared[2], []).append(index)
+    return outline
 
 
 def _end_of_block(lines: list[str], start: int) -> int:

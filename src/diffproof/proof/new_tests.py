@@ -1,9 +1,10 @@
 """Sorting the failures that are not regressions into the change's own tests and old ones."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
-from diffproof.domain.change import Change
+from diffproof.domain.change import Change, Side
 from diffproof.proof.locate import find_test, is_edited
 from diffproof.proof.result import WHOLE, Failure, Result
 
@@ -25,19 +26,18 @@ def sort_failures(
 ) -> SortedFailures:
     """`names` are tests that fail after the change, and were not seen to pass before it."""
     # Each failure that is gone from the base can be the earlier name of one test.
-    gone = [name for name in before.failures if name not in after.failures.keys() | after.passed]
+    gone = Counter(
+        _identify(name, before.failures[name], change, "old")
+        for name in before.failures.keys() - after.failures.keys() - after.passed
+    )
     new, old, unknown = set[str](), set[str](), set[str]()
     for name in sorted(names):
         failure = after.failures[name]
         if name in before.failures:
-            is_rewritten = not _fail_alike(failure, before.failures[name]) and is_edited(
-                name, change
-            )
-            (new if is_rewritten else old).add(name)
-        elif earlier := next(
-            (n for n in gone if _is_renamed(n, name, before, after, change)), None
-        ):
-            gone.remove(earlier)
+            fails_alike = _message_of(failure) == _message_of(before.failures[name])
+            (old if fails_alike or not is_edited(name, change) else new).add(name)
+        elif gone[identity := _identify(name, failure, change, "new")] > 0:
+            gone[identity] -= 1
             old.add(name)
         elif _would_have_run(name, before) or is_edited(name, change):
             new.add(name)
@@ -46,16 +46,17 @@ def sort_failures(
     return SortedFailures(frozenset(new), frozenset(old), frozenset(unknown))
 
 
-def _fail_alike(one: Failure, other: Failure) -> bool:
-    return _ADDRESS.sub("", one.message) == _ADDRESS.sub("", other.message)
+def _message_of(failure: Failure) -> str:
+    return _ADDRESS.sub("", failure.message)
 
 
-def _is_renamed(old_name: str, name: str, before: Result, after: Result, change: Change) -> bool:
-    failure = after.failures[name]
-    if failure.message:
-        return _fail_alike(failure, before.failures[old_name])
-    old, new = find_test(old_name, change, "old"), find_test(name, change, "new")
-    return bool(old and new and old.code == new.code)
+def _identify(name: str, failure: Failure, change: Change, side: Side) -> tuple[str, str]:
+    """What a failing test keeps when it is renamed.
+
+    The message alone is not enough: Jest, for one, gives the same for every failed `toBe`.
+    """
+    source = find_test(name, change, side)
+    return _message_of(failure), source.code if source else name.partition("::")[0]
 
 
 def _would_have_run(name: str, before: Result) -> bool:

@@ -259,6 +259,8 @@ def _go_errors(lines: list[str], tally: _Tally) -> None:
 
 
 def _cargo(lines: list[str], tally: _Tally) -> None:
+    if any(re.fullmatch(r"test \S+ \.\.\. ignored.*", line) for line in lines):
+        tally.runner = "cargo"
     for test in (re.fullmatch(r"test (.+) \.\.\. (ok|FAILED)", line) for line in lines):
         if test:
             tally.runner, name = "cargo", tally.numbered(re.sub(r" \(line \d+\)", "", test[1]))

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from fnmatch import fnmatch
 from functools import cached_property
 from posixpath import basename
@@ -16,17 +15,21 @@ from diffproof.git.objects import Entry
 from diffproof.graph.extract import facts_of
 from diffproof.proof.bench import Bench, Trial
 from diffproof.proof.compare import Comparer, Comparison
-from diffproof.proof.locate import find_test, function_of
+from diffproof.proof.locate import TestSource, find_test, function_of
 from diffproof.proof.narrow import narrowed
-from diffproof.proof.restore import find_edited_tests, tolerate_missing_imports, write_tree
+from diffproof.proof.restore import (
+    empty_tests,
+    find_edited_tests,
+    tolerate_missing_imports,
+    write_tree,
+)
 from diffproof.proof.result import WHOLE, Failure, Result, renamed
+from diffproof.proof.successors import without_successors
 
-_SAME_TEST = 0.85
-"""How alike two tests' code must be for the new one to count as the old one, renamed and edited."""
-_MAX_COMPARED_CHARACTERS = 2000
 _MISSING_NAME = re.compile(
-    r"(?:has no attribute|cannot import name|No module named|NameError: name"
-    r"|unexpected keyword argument|Cannot find (?:module|package)|export named) '([^']+)'"
+    r"(?:(?<!'NoneType' object )has no attribute|cannot import name|No module named"
+    r"|NameError: name|unexpected keyword argument|Cannot find (?:module|package)|export named)"
+    r" '([^']+)'"
     r"|(\w+)\)? is not (?:a function|a constructor|defined)"
 )
 
@@ -58,9 +61,13 @@ class RemovedTests:
         before = before and before.with_paths({f.path: f.old_path for f in self.change.files})
         only = [] if before else _plain_test_files(edited, after)
         before = before or await self.bench.run(snapshot.base, replace(self.trial, only=only))
-        if not (names := frozenset(self._no_longer_run(before, after, only))):
+        if not (names := self._no_longer_run(before, after, only)):
             return None
         tree = await asyncio.to_thread(write_tree, objects, snapshot.head, edited)
+        if before.runner in ("go", "cargo"):
+            sources = filter(None, (find_test(name, self.change, "old") for name in sorted(names)))
+            obsolete = list(filter(self._uses_removed_code, sources))
+            tree = await asyncio.to_thread(empty_tests, objects, tree, obsolete)
         trial = narrowed(self.trial, before.runner, names) or self.trial
         result = await self.bench.run(tree, trial)
         files = {name.partition("::")[0] for name in names}
@@ -78,7 +85,7 @@ class RemovedTests:
 
     def _no_longer_run(
         self, before: Result, after: Result | None, only: list[str]
-    ) -> Iterator[str]:
+    ) -> frozenset[str]:
         new_paths = {file.old_path: file.path for file in self.change.files}
         failing = set(after.failures if after else ())
         ran = failing | (after.passed if after else set())
@@ -87,28 +94,16 @@ class RemovedTests:
         added = {name for name in ran - ran_before if not only or name.partition("::")[0] in files}
         # Editing the parameters of a test renames its cases, but removes none.
         added_cases = Counter(map(function_of, added))
+        gone = []
         for name in sorted(before.passed):
             now = renamed(name, new_paths)
-            if now in ran or any(now.startswith(f"{outer}::") for outer in failing):
+            if now in ran or not failing.isdisjoint(_enclosing(now)):
                 continue
             if added_cases[function_of(now)] > 0:
                 added_cases[function_of(now)] -= 1
-            elif successor := self._find_successor(name, added):
-                added.remove(successor)
             else:
-                yield name
-
-    def _find_successor(self, name: str, added: set[str]) -> str | None:
-        """The new test that is this one under another name."""
-        if not (old := find_test(name, self.change, "old")):
-            return None
-        for candidate in sorted(added):
-            if new := find_test(candidate, self.change, "new"):
-                one, other = (each.code[:_MAX_COMPARED_CHARACTERS] for each in (old, new))
-                matcher = SequenceMatcher(None, one, other, autojunk=False)
-                if matcher.quick_ratio() >= _SAME_TEST and matcher.ratio() >= _SAME_TEST:
-                    return candidate
-        return None
+                gone.append(name)
+        return without_successors(gone, added, self.change)
 
     def _lost_its_subject(self, name: str, failure: Failure) -> bool:
         """Whether the change removes the code that the test is about."""
@@ -120,8 +115,13 @@ class RemovedTests:
         if missing & self._removed_words:
             return True
         source = find_test(name, self.change, "old")
-        code = source.file.old.excerpt(source.lines[0], source.lines[-1]) if source else ""
-        return not self._removed_definitions.isdisjoint(re.findall(r"\w+", code))
+        return source is not None and self._uses_removed_code(source)
+
+    def _uses_removed_code(self, source: TestSource) -> bool:
+        code = source.file.old.excerpt(source.lines[0], source.lines[-1])
+        own_variables = re.findall(r"(\w+) +:?= ", code)
+        used = set(re.findall(r"\w+", code)).difference(own_variables)
+        return not self._removed_definitions.isdisjoint(used)
 
     @cached_property
     def _removed_words(self) -> set[str]:
@@ -154,3 +154,8 @@ def _plain_test_files(edited: list[Entry], after: Result | None) -> list[str]:
     paths = [entry.path for entry in edited]
     is_plain = all(fnmatch(basename(path), "test_*.py") for path in paths)
     return paths if after and after.runner == "pytest" and is_plain else []
+
+
+def _enclosing(name: str) -> Iterator[str]:
+    """The file and the classes that hold a test."""
+    return (name[: found.start()] for found in re.finditer("::", name))

@@ -3,13 +3,15 @@
 import ast
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from diffproof.domain.paths import is_ci, is_dependency_file, is_test
+from diffproof.domain.text import split_lines
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.tree import Tree
 from diffproof.policy.load import is_policy_file
 from diffproof.proof.guard import inline_tests, is_off_limits
+from diffproof.proof.locate import TestSource
 
 # These manifests also hold the test runner's settings.
 _SETTINGS_MANIFESTS = ("pyproject.toml", "setup.cfg", "package.json")
@@ -60,6 +62,22 @@ def tolerate_missing_imports(objects: Objects, tree: str, paths: Collection[str]
             continue
         module.body = [each for statement in module.body for each in _guard_imports(statement)]
         entries.append(_store(objects, objects.listing(tree)[path], ast.unparse(module).encode()))
+    return write_tree(objects, tree, entries)
+
+
+def empty_tests(objects: Objects, tree: str, tests: Iterable[TestSource]) -> str:
+    """Take out the bodies of these Go or Rust tests of the base, so that the others compile."""
+    by_file: dict[str, list[TestSource]] = {}
+    for test in tests:
+        by_file.setdefault(test.file.old_path, []).append(test)
+    entries = []
+    for path, version in Tree(objects, tree).read_many(by_file).items():
+        text = "\n".join(split_lines(version.text))
+        old_lines = split_lines(by_file[path][0].file.old.text)
+        for test in by_file[path]:
+            code = "\n".join(old_lines[test.lines.start - 1 : test.lines.stop - 1])
+            text = text.replace(code, code.partition("{")[0] + "{}", 1)
+        entries.append(_store(objects, objects.listing(tree)[path], text.encode()))
     return write_tree(objects, tree, entries)
 
 

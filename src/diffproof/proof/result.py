@@ -15,6 +15,11 @@ Runner = Literal["pytest", "unittest", "node", "go", "cargo", "diagnostics"]
 
 _NO_TESTS = 5
 _NO_PROGRAM = (126, 127)
+# What Jest, Vitest, Node's runner and Cargo print. Only the first two may then exit with an error.
+_NONE_FOUND = re.compile(
+    r"(?m)^(?:No test(?:s| files) found, exiting with code (\d)|. tests 0|running 0 tests)$"
+)
+_SOME_FOUND = re.compile(r"[1-9]\d* (?:pass|fail|ignored|skipped)|tests [1-9]|\[…\]")
 _LACKING = re.compile(
     r"No module named|Cannot find (?:module|package)|: (?:command )?not found|GOPROXY=off"
     r"|no matching package named|--offline|offline mode|ENOTCACHED"
@@ -99,7 +104,13 @@ class Result(Record):
 
     @property
     def found_no_tests(self) -> bool:
-        return self.runner in ("pytest", "unittest") and self.exit_code == _NO_TESTS
+        if self.runner in ("pytest", "unittest"):
+            return self.exit_code == _NO_TESTS
+        # One command may start several runs, as for the packages of a workspace.
+        said = _NONE_FOUND.search(self.output)
+        if not said or self.passed or self.stop or _SOME_FOUND.search(self.output):
+            return False
+        return self.exit_code == int(said[1] or 0)
 
     @property
     def has_nothing_to_run(self) -> bool:

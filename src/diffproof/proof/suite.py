@@ -16,6 +16,8 @@ from diffproof.proof.check import Check
 from diffproof.proof.check_outcome import CheckOutcome
 from diffproof.proof.compare import Comparer, Comparison
 from diffproof.proof.complaints import only_in
+from diffproof.proof.locate import is_edited
+from diffproof.proof.missing_plugins import find_missing_plugins
 from diffproof.proof.new_tests import sort_failures
 from diffproof.proof.removed_tests import RemovedTests
 from diffproof.proof.result import Result
@@ -50,6 +52,9 @@ class Suite:
         after, before = comparison.after, comparison.before
         ecosystem = check.ecosystem or ecosystem_of_runner(after.runner)
         excused = await self.obstacles(ecosystem, trial, comparison.broken, after, before)
+        # An edited test may need more of its environment than the version that passed.
+        edited = [name for name in comparison.broken if name and is_edited(name, self.change)]
+        excused = await self._find_unmet_needs(edited, after, before, trial) | excused
         outcome = CheckOutcome(
             check,
             after,
@@ -115,8 +120,7 @@ class Suite:
         # A test that a limit cut short may only be slow.
         names -= after.unfinished if after.stop else frozenset()
         failures = sort_failures(names, before, after, self.change)
-        explain = self._absences.causes_without_a_baseline
-        excused = await asyncio.to_thread(explain, failures.new, after, before, trial.folder)
+        excused = await self._find_unmet_needs(failures.new, after, before, trial)
         if failures.new:
             excused |= await self.dependencies.obstacles(ecosystem, trial, failures.new, after)
         suspects = failures.new.difference(excused)
@@ -133,12 +137,24 @@ class Suite:
             ),
         )
 
+    async def _find_unmet_needs(
+        self, names: Collection[str], after: Result, before: Result | None, trial: Trial
+    ) -> dict[str, Obstacle]:
+        """Which of these new or edited tests may need something that the sandbox lacks."""
+        if not names:
+            return {}
+        explain = self._absences.causes_without_a_baseline
+        found = await asyncio.to_thread(explain, names, after, before, trial.folder)
+        plugins = await find_missing_plugins(self.bench, self._absences, names, after, trial.folder)
+        return found | plugins
+
     async def _obstacle_behind_old_failures(
         self, names: frozenset[str], after: Result, trial: Trial, ecosystem: str | None
     ) -> Obstacle | None:
         """A failure on both sides is only a note, unless the environment caused it."""
         unloaded = after.failing if after.could_not_run else names & after.broken
         causes = await asyncio.to_thread(self._absences.causes, unloaded, after, None, trial.folder)
+        causes |= await find_missing_plugins(self.bench, self._absences, names, after, trial.folder)
         if causes:
             return causes[min(causes)]
         return await self.dependencies.obstacle_on_the_base(ecosystem, trial) if names else None

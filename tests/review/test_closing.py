@@ -1,5 +1,7 @@
 """The ways in which an open finding could stop gating while its fault is still there."""
 
+import venv
+
 import pytest
 
 from tests.support.pulls import flags_the_flaw
@@ -105,4 +107,23 @@ def test_a_test_that_always_fails_does_not_keep_a_mended_one_open(branch, repo, 
     lib = repo.read("lib.py").decode()
     [finding] = branch({"lib.py": lib.replace("1", "7")})["findings"]
     result = branch({"lib.py": lib.replace("1", "3 - 2")})
+    assert [(f["id"], f["reason"]) for f in result["withheld"]] == [(finding["id"], "fixed")]
+
+
+@pytest.mark.parametrize("kept", [{}, {"conftest.py": ""}], ids=["no check", "an empty check"])
+def test_a_failing_new_test_closes_when_it_is_taken_out(branch, repo, sandbox, kept):
+    [finding] = branch(kept | {"test_new.py": "def test_it():\n    assert 0\n"})["findings"]
+    result = branch({"test_new.py": None, "more.py": "def more():\n    return 1\n"})
+    assert [(f["id"], f["reason"]) for f in result["withheld"]] == [(finding["id"], "fixed")]
+
+
+def test_a_test_that_unittest_ran_closes_when_it_passes(branch, repo, sandbox):
+    venv.create(repo.path / ".venv", symlinks=True)
+    test = "import lib, unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        assert lib.used() == 1\n"
+    repo.git("switch", "main")
+    repo.commit({".gitignore": ".venv", "test_lib.py": test}).git("switch", "-C", "feature")
+    lib = repo.read("lib.py").decode()
+    [finding] = branch({"lib.py": lib.replace("1", "7")})["findings"]
+    result = branch({"lib.py": lib.replace("1", "3 - 2")})
+    assert result["checks"][0]["name"] == "unittest"
     assert [(f["id"], f["reason"]) for f in result["withheld"]] == [(finding["id"], "fixed")]

@@ -69,6 +69,8 @@ def fix_lines(finding: Finding) -> list[str]:
 
 
 def proof_label(proof: Proof) -> str:
+    if proof.passes_on is None and not proof.test_code:
+        return "Reproduced: it fails on every run of the change"
     if proof.passes_on is None:
         return "This test fails twice, but nothing has been seen to make it pass"
     where = "on the base" if proof.passes_on == "base" else "with the fix"

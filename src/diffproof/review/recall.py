@@ -31,19 +31,22 @@ def earlier_checks(job: Job, tested: Tested, gaps: Iterable[Gap]) -> Iterator[Fi
         finding = remembered.finding.but(reason=None, reason_detail=None, fix=None)
         if finding.sources[0] != suite_findings.SOURCE:
             has_run = _has_checked(finding, job, finished)
-        elif records := [
-            r for r in tested.records if finding.rule_ids[0] in (r.name, suite_findings.BUILD)
+        elif could_judge := [
+            could
+            for name, could in tested.could_judge.items()
+            if finding.rule_ids[0] in (name, suite_findings.BUILD)
         ]:
             passed = tested.passed.get(finding.rule_ids[0], frozenset())
             now_pass = bool(finding.cases) and passed.issuperset(finding.cases)
-            has_run = now_pass or any(r.status != "not-run" and not r.obstacle for r in records)
+            has_run = now_pass or any(could_judge)
             if not has_run:
                 # Its lines were only a guess at the cause, so their rewriting shows nothing.
                 found = relocated(finding, job) or at_the_nearest_change(finding, job)
                 yield found or finding.but(quote="")
                 continue
         else:
-            has_run = False
+            # Its check is gone. With a sandbox, the base's version of its tests has been run.
+            has_run = bool(job.bench)
         carried = carry_over(remembered, rewrites)
         yield (
             carried.withheld(Reason.FIXED, "its check no longer raises it") if has_run else carried

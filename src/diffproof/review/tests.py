@@ -40,6 +40,8 @@ class Tested:
     notes: list[str] = field(default_factory=list)
     passed: dict[str, frozenset[str]] = field(default_factory=dict)
     """The tests that passed on the change, by the name of their check."""
+    could_judge: dict[str, bool] = field(default_factory=dict)
+    """For each check's name, whether it ran all the tests that it has, even if it has none."""
     headline: str = ""
     """What the review's headline must say about tests that did not run."""
 
@@ -76,6 +78,7 @@ async def run_tests(job: Job, suite: Suite | None) -> Tested:
     else:
         checks = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.head)
         tested = Tested([_not_run(check, "no sandbox") for check in checks])
+        tested.could_judge = {check.name: False for check in checks}
     tested.findings = [unless_named(finding, job.policy) for finding in tested.findings]
     tested.headline = _write_headline(job, tested.records)
     tested.gaps = list(_find_gaps(job, tested.records))
@@ -97,6 +100,10 @@ async def _run_checks(job: Job, suite: Suite) -> Tested:
     ]
     tested.records += map(record_outcome, outcomes)
     tested.passed = {each.check.name: each.after.passed for each in outcomes}
+    tested.could_judge = {check.name: False for check in suite.checks} | {
+        each.check.name: not record.obstacle
+        for each, record in zip(outcomes, tested.records, strict=True)
+    }
     tested.notes += filter(None, map(_note_excused_failures, outcomes))
     for outcome in _without_repeats(outcomes):
         if outcome.regressions:

@@ -174,8 +174,9 @@ def test_a_relative_diff_on_standard_input(repo, review, monkeypatch, from_insid
     assert [finding["path"] for finding in result["findings"]] == ["a b/a.py"]
 
 
-def test_a_diff_that_fits_two_folders_says_where_it_was_placed(repo, review):
-    repo.commit({"sub/a.py": "x = 1\n"})
+@pytest.mark.parametrize("existing", ["sub/a.py", "sub/only/folders/a.py"])
+def test_a_diff_that_fits_two_folders_says_where_it_was_placed(repo, review, existing):
+    repo.commit({existing: "x = 1\n"})
     diff = b"--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+y = 1\n"
     result = review("--no-model", "--diff", "-", "-C", "sub", stdin=diff)
     assert result["coverage"][0]["path"] == "sub/new.py"

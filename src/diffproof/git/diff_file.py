@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from diffproof.domain.errors import DiffproofError, FileError
@@ -164,6 +165,7 @@ def _choose(
     """Decide between two places that a diff fits, as one that only adds or deletes files will."""
     listings = [objects.listing(tree) for tree in trees]
     folders = {""} | {posixpath.dirname(path) for listing in listings for path in listing}
+    folders |= {str(above) for folder in folders for above in PurePosixPath(folder).parents}
     known = {(path, entry.oid) for listing in listings for path, entry in listing.items()}
 
     def weigh(placed: Placed) -> tuple[int, int, int]:

@@ -62,16 +62,18 @@ class Answer(Record):
 
 
 M = TypeVar("M", Summary, Posted, Answer)
+# These names are in comments that have already been posted, so they must never change.
+_STORED_NAMES: dict[type[Record], str] = {Summary: "summary", Posted: "posted", Answer: "answer"}
 
 
 def marked(record: Summary | Posted | Answer, text: str) -> str:
     packed = zlib.compress(record.model_dump_json(exclude_defaults=True).encode(), 9)
     data = urlsafe_b64encode(packed).decode().replace("-", ".")  # Two dashes would end the comment.
-    return f"<!-- diffproof:{type(record).__name__.lower()} {data} -->\n\n{text}"
+    return f"<!-- diffproof:{_STORED_NAMES[type(record)]} {data} -->\n\n{text}"
 
 
 def is_marked(body: str, kind: type[M]) -> bool:
-    return body.startswith(f"<!-- diffproof:{kind.__name__.lower()} ")
+    return body.startswith(f"<!-- diffproof:{_STORED_NAMES[kind]} ")
 
 
 def unmarked(body: str) -> str:

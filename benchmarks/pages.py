@@ -17,9 +17,9 @@ import sqlalchemy as sa
 
 from benchmarks.measure import DIFFPROOF, isolated, report, run
 from benchmarks.speed import changed_repository, one_finding_a_unit
-from diffproof.domain.tally import Measure
+from diffproof.domain.daily_stats import Measure
 from diffproof.store import schema
-from diffproof.store.tallies import Tallies
+from diffproof.store.daily_stats import Tallies
 from tests.support import postgres
 from tests.support.server import ModelServer
 from tests.support.site import Person, Running, running_site

@@ -18,7 +18,7 @@ from benchmarks.measure import DIFFPROOF, isolated, ratio, report, run, side_by_
 from benchmarks.speed import changed_repository, one_finding_a_unit
 from diffproof.domain.settings import Settings
 from diffproof.git.run import Git
-from diffproof.review.plan import FILES_PER_UNIT
+from diffproof.review.prepare.plan import FILES_PER_UNIT
 from tests.support.server import Call, ModelServer, Reply
 
 FILES = 90

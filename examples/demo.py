@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from diffproof.app.settings import load_settings
 from diffproof.domain.errors import DiffproofError
-from diffproof.service.settings import load_settings
 
 BEFORE = {
     "AGENTS.md": "Money is a whole number of cents, never a float.\n",

@@ -12,14 +12,14 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from diffproof.app.settings import load_settings
 from diffproof.cli.main import run
 from diffproof.git.change import read_change
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.snapshot import Target, take_snapshot
-from diffproof.sandbox.cell import SandboxFailed
 from diffproof.sandbox.engines import find_executor
-from diffproof.service.settings import load_settings
+from diffproof.sandbox.run_spec import SandboxFailed
 from tests.support.forges.fixtures import *  # noqa: F403
 from tests.support.postgres import *  # noqa: F403
 from tests.support.repo import Repo

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from diffproof.app.settings import DEFAULT_MODELS, SETTABLE
 from diffproof.policy.draft import Draft
 from diffproof.policy.toml_file import read_toml
-from diffproof.service.settings import DEFAULT_MODELS, SETTABLE
 from tests.support.samples import cart_claim
 from tests.support.server import Error, claim
 

@@ -5,7 +5,7 @@ import pytest
 from diffproof.checks.references.newer_python import rewrite_newer_syntax
 from diffproof.checks.references.python_uses import python_uses
 from diffproof.checks.references.script import read_script
-from diffproof.graph.languages import language_of
+from diffproof.codegraph.languages import language_of
 from tests.support.repo import Repo
 
 LIB = "def load(path, mode='r'): ...\n\nclass Box:\n    def __init__(self, size): ...\n"

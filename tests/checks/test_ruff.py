@@ -103,6 +103,6 @@ def test_what_is_supplied_lazily_or_meant_to_fail(raised, code, expected):
 
 
 def test_a_check_that_crashes_leaves_a_gap(cart, review, monkeypatch):
-    monkeypatch.setattr("diffproof.review.checks.check_syntax", lambda subject: 1 / 0)
+    monkeypatch.setattr("diffproof.review.prepare.checks.check_syntax", lambda subject: 1 / 0)
     result = review("--no-model")
     assert (result["verdict"], result["gaps"][0]["source"]) == ("incomplete", "syntax")

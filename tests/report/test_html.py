@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diffproof.app.settings import load_settings
+from diffproof.app.storage import open_sessions
 from diffproof.domain.diff import Line
 from diffproof.report.html.code import highlighted
 from diffproof.report.html.diff import lay_out, patch_rows
 from diffproof.report.html.text import prose, repository_name
 from diffproof.report.safety import visible
-from diffproof.service.settings import load_settings
-from diffproof.service.storage import open_sessions
 from tests.support.repo import numbered
 from tests.support.samples import cart_claim, new_test, patch
 from tests.support.site import words_of

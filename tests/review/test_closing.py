@@ -42,7 +42,7 @@ def test_neither_a_move_to_a_helper_nor_an_unread_rewrite_closes_it(branch, mode
 @pytest.mark.parametrize("padding", ["\0", "#" * 200], ids=["binary", "too large"])
 def test_making_its_file_unreadable_does_not_close_it(branch, model, monkeypatch, padding):
     [before] = branch({"cart.py": FLAWED_CART})["findings"]
-    monkeypatch.setattr("diffproof.review.triage.MAX_SOURCE_BYTES", len(FLAWED_CART))
+    monkeypatch.setattr("diffproof.review.prepare.triage.MAX_SOURCE_BYTES", len(FLAWED_CART))
     model.script = lambda call: fixed_in("cart.py") if call.role == "verifier" else None
     [after] = branch({"cart.py": FLAWED_CART + padding})["findings"]
     assert (after["id"], after["blocking"], after["quote"]) == (before["id"], True, "")

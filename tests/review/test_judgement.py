@@ -101,7 +101,7 @@ def test_one_root_cause_at_several_sites(repo, model, review):
 
 
 def test_one_fault_met_in_two_units_is_one_finding(repo, model, review, monkeypatch):
-    monkeypatch.setattr("diffproof.review.plan.FILES_PER_UNIT", 1)
+    monkeypatch.setattr("diffproof.review.prepare.plan.FILES_PER_UNIT", 1)
     repo.change({}, {f"{name}.py": "total = 1\n" for name in "abc"})
     body = "The schema still has the old column, so the migration and the build fail."
     said = {

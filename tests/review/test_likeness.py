@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.review.likeness import likeness
-from diffproof.review.merge import SAME_FAULT
+from diffproof.review.findings.merge import SAME_FAULT
+from diffproof.review.findings.similarity import likeness
 from tests.support.samples import FLAWED_CART, cart_claim
 
 FAULTS = tomllib.loads(Path(__file__).with_name("faults_in_many_languages.toml").read_text("utf-8"))

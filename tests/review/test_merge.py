@@ -6,9 +6,9 @@ from diffproof.agents.answers import Ruling
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Reason, Severity, Standing
-from diffproof.review.merge import absorb, merge_survivors, released_checks
-from diffproof.review.recall import joined
-from diffproof.review.verify import _apply
+from diffproof.review.findings.merge import absorb, merge_survivors, released_checks
+from diffproof.review.findings.verify import _apply
+from diffproof.review.incremental.match import joined
 
 
 def site(path):

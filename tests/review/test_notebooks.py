@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.notebook import InvalidNotebook, read_notebook
-from diffproof.review.anchor import anchor_of
+from diffproof.review.findings.anchor import anchor_of
 from tests.support.samples import GITHUB_TOKEN
 from tests.support.server import asks, claim, findings
 

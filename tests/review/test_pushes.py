@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.review.same_code import places_of
+from diffproof.review.incremental.same_code import places_of
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
 from tests.support.server import Error, asks, decision, verdicts
 

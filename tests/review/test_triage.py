@@ -2,7 +2,7 @@ import pytest
 
 from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
 from diffproof.domain.policy import Policy
-from diffproof.review.triage import triage
+from diffproof.review.prepare.triage import triage
 
 SOURCE = "function f(a) {\n  return run(a);\n}\n"
 MINIFIED = "function f(a){return run(a)}" * 200

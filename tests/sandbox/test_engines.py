@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from diffproof.domain.settings import Settings
-from diffproof.sandbox.cell import Cell, Mount, Stop
 from diffproof.sandbox.container import Container
+from diffproof.sandbox.run_spec import Cell, Mount, Stop
 from tests.support.sandboxed import Sandboxed
 
 ROOT = Path(__file__).parents[2]

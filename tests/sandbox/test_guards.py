@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from diffproof.sandbox.cell import SandboxFailed, Stop
+from diffproof.sandbox.run_spec import SandboxFailed, Stop
 from tests.support.sandboxed import Sandboxed
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from diffproof.server import identity
+from diffproof.server.services import identity
 from tests.support.provider import Provider
 from tests.support.pulls import flags_the_flaw
 from tests.support.server import ModelServer

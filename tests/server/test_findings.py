@@ -4,22 +4,22 @@ from datetime import timedelta
 
 import pytest
 
+from diffproof.app.settings import load_settings
 from diffproof.domain.finding import Finding
-from diffproof.domain.order import Order
 from diffproof.domain.policy import Policy
 from diffproof.domain.pull import Pull
 from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs
 from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.vocabulary import Access, Reason, Scope
-from diffproof.server import admin, ordering
+from diffproof.review.incremental.load import with_the_past
 from diffproof.server.api import findings as api
 from diffproof.server.api.access import visitor_of
-from diffproof.server.site import open_site
+from diffproof.server.context import open_site
+from diffproof.server.services import admin, enqueue
 from diffproof.server.web.dashboard import _blocking
-from diffproof.service.past import with_the_past
-from diffproof.service.settings import load_settings
 from diffproof.store.columns import now
+from diffproof.store.job_records import Order
 from diffproof.store.schema import sessions
 
 URL = "https://example.com/a/shop"
@@ -48,7 +48,7 @@ def frozen(who, number):
 def reviewed(who, inputs, *findings):
     """Stores a posted review's findings, and returns the sightings on its pull request."""
     order = Order(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
-    name = ordering.on_a_pull(who.team, order)
+    name = enqueue.on_a_pull(who.team, order)
     review = Review.model_construct(id=name, findings=findings, withheld=(), gaps=(), mode="swarm")
     with who.team.site.engine.begin() as connection:
         connection.execute(sessions.update().filter_by(id=name).values(status="completed"))

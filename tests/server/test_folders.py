@@ -3,8 +3,8 @@
 import pytest
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.server.folders import local_repository
-from diffproof.server.team import Team
+from diffproof.server.org_context import Team
+from diffproof.server.services.folders import local_repository
 from tests.support.repo import Repo
 
 REFUSED = "belongs to this organisation"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from diffproof.server import identity
-from diffproof.server.site import open_site
-from diffproof.server.team import Team
-from diffproof.service.settings import load_settings
+from diffproof.app.settings import load_settings
+from diffproof.server.context import open_site
+from diffproof.server.org_context import Team
+from diffproof.server.services import identity
 from diffproof.store.accounts import accounts_of
 
 EMAIL, PASSWORD = "bo@example.com", "a new long password"

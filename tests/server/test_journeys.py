@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from diffproof.server import identity
+from diffproof.server.services import identity
 from tests.support.browser import PHONE, browsing, flaws, follow, press
 from tests.support.pulls import Scene
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE

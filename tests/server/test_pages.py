@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from diffproof.server import identity
 from diffproof.server.addresses import ours_or
-from diffproof.server.team import Team
+from diffproof.server.org_context import Team
+from diffproof.server.services import identity
 from tests.support.samples import CART, GITHUB_TOKEN, cart_claim
 from tests.support.server import Error
 from tests.support.site import Person, until, words_of

@@ -10,16 +10,16 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from diffproof.app.settings import load_settings
 from diffproof.domain.forge import Gate
-from diffproof.domain.order import Order
-from diffproof.server.site import open_site
-from diffproof.server.team import Team
-from diffproof.server.work.upkeep import Upkeep
-from diffproof.service.settings import load_settings
+from diffproof.server.context import open_site
+from diffproof.server.org_context import Team
+from diffproof.server.worker.maintenance import Upkeep
 from diffproof.store.columns import now
+from diffproof.store.job_records import Order
 from diffproof.store.queue import MOST_DEATHS, Queue
 from diffproof.store.schema import sessions
-from diffproof.store.sessions import Sessions
+from diffproof.store.store import Sessions
 from tests.support.pulls import Scene
 from tests.support.site import Client, until
 
@@ -28,7 +28,7 @@ ORDER = Order(kind="gate", repository="shop")
 
 @pytest.fixture(autouse=True)
 def prompt_sweeping(monkeypatch):
-    monkeypatch.setattr("diffproof.server.work.upkeep._SWEEP_SECONDS", 0)
+    monkeypatch.setattr("diffproof.server.worker.maintenance._SWEEP_SECONDS", 0)
 
 
 @pytest.fixture
@@ -245,7 +245,7 @@ def test_a_write_that_is_cut_off_costs_no_call_and_shows_no_failure(
     write, serve, pull, model, monkeypatch
 ):
     monkeypatch.setenv("DIFFPROOF_LEASE_SECONDS", "120")
-    monkeypatch.setattr("diffproof.server.work.worker._RETRY_SECONDS", 0)
+    monkeypatch.setattr("diffproof.server.worker.loop._RETRY_SECONDS", 0)
     (owner, method), usual = write, getattr(*write)
 
     def cut_off(*_):

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from diffproof.app.settings import load_settings
 from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.vocabulary import Access
-from diffproof.server import configure, identity
-from diffproof.server.site import open_site
-from diffproof.server.team import Team
-from diffproof.service.settings import load_settings
+from diffproof.server.context import open_site
+from diffproof.server.org_context import Team
+from diffproof.server.services import identity, org_settings
 from tests.support.provider import Provider
 from tests.support.site import Client
 
@@ -31,7 +31,7 @@ def site(monkeypatch):
 
 def settings_after(site, changes, credentials):
     (team := Team(site, "other")).organisation.create()
-    configure.change_settings(team, "ada", changes, credentials)
+    org_settings.change_settings(team, "ada", changes, credentials)
     return Team(site, "other").settings()
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from diffproof.server import identity
+from diffproof.server.services import identity
 from tests.support.browser import browsing, follow, press
 
 EMAIL, PASSWORD = "admin@example.com", "correct horse battery"

@@ -8,9 +8,9 @@ import pytest
 
 from diffproof.domain.errors import Conflict
 from diffproof.forges.fields import Fields
-from diffproof.server import ordering
-from diffproof.server.team import Team
-from diffproof.server.vault import Vault
+from diffproof.server.org_context import Team
+from diffproof.server.services import enqueue
+from diffproof.server.services.vault import Vault
 from tests.support.forges.openapi import octokit
 from tests.support.pulls import Scene, open_two
 from tests.support.repo import Repo
@@ -224,7 +224,7 @@ def test_a_decision_reviews_no_merged_pull_request(stage, github, serve, model):
     [name] = hooked.pushed().json()["sessions"]
     hooked.admin.json("POST", f"/v1/sessions/{name}/cancel")
     github.merge(scene.number)
-    ordering.publish_again(Team(hooked.site.site, "default"), "ada", name)
+    enqueue.publish_again(Team(hooked.site.site, "default"), "ada", name)
     serve().idle()
     assert hooked.admin.items("/v1/sessions")[0]["error"] == "The pull request is merged."
     assert (model.calls, github.gate(scene.head)) == ([], None)
@@ -346,13 +346,13 @@ def test_an_older_review_is_never_posted_over_a_newer(stage, github, serve, mode
     model.script = script
     admin.ended(admin.start(pull_request=scene.url, fresh=True))
     team = Team(hooked.site.site, "default")
-    ordering.publish_again(team, "ada", older["id"])
+    enqueue.publish_again(team, "ada", older["id"])
     hooked.site.idle()
     admin.json("POST", f"/v1/approvals/{older['review']['approval']['id']}/approve")
     hooked.site.idle()
     assert admin.session(older["id"])["finished_at"] == older["finished_at"]
     with pytest.raises(Conflict, match="later"):
-        ordering.resume(team, team.sessions.find(older["id"]).but(error="It was not posted."))
+        enqueue.resume(team, team.sessions.find(older["id"]).but(error="It was not posted."))
     assert scene.gate == "failure"
 
 

@@ -3,13 +3,13 @@
 import tempfile
 from pathlib import Path
 
+from diffproof.app.settings import load_settings
 from diffproof.domain.policy import Policy
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.snapshot import Target, take_snapshot
 from diffproof.sandbox.engines import find_executor
 from diffproof.sandbox.sandbox import Sandbox
-from diffproof.service.settings import load_settings
 from diffproof.store.home import Home
 
 

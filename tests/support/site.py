@@ -14,13 +14,13 @@ from contextlib import contextmanager
 import httpx2
 import uvicorn
 
+from diffproof.app.settings import load_settings
 from diffproof.domain.vocabulary import Access
-from diffproof.server import admin
 from diffproof.server.app import create_app
-from diffproof.server.site import open_site
-from diffproof.server.work.dispatch import dispatch
-from diffproof.server.work.worker import Worker
-from diffproof.service.settings import load_settings
+from diffproof.server.context import open_site
+from diffproof.server.services import admin
+from diffproof.server.worker.dispatch import dispatch
+from diffproof.server.worker.loop import Worker
 
 ENDED = ("completed", "failed", "cancelled")
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from diffproof.agents.prompting import one_line, render_row
+from diffproof.codegraph.graph import Graph, Hit
+from diffproof.codegraph.query import ask, describe_absent_files, name_files
 from diffproof.domain.change import Version
 from diffproof.domain.paths import is_credential
 from diffproof.domain.unit import Row
@@ -13,8 +15,6 @@ from diffproof.domain.vocabulary import Question
 from diffproof.git.objects import SYMLINK_MODE
 from diffproof.git.run import GitTimeout
 from diffproof.git.search import CostlyPattern, Searcher
-from diffproof.graph.ask import ask, describe_absent_files, name_files
-from diffproof.graph.graph import Graph, Hit
 
 MOST_LINES = 250
 MOST_HITS = 40

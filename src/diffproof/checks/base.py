@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from diffproof.codegraph.graph import Graph
+from diffproof.codegraph.index import Index
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact, Hint
 from diffproof.domain.finding import Evidence, Finding, Site
 from diffproof.domain.paths import is_credential
 from diffproof.domain.secrets import MASK
 from diffproof.domain.vocabulary import Category, Severity, Standing
-from diffproof.graph.graph import Graph
-from diffproof.graph.index import Index
 
 MOST_SITES = 20
 

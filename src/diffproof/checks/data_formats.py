@@ -11,9 +11,9 @@ from xml.parsers import expat
 
 import yaml
 
+from diffproof.codegraph.syntax import Flaw, first_flaw
 from diffproof.domain.change import Version
 from diffproof.domain.notebook import InvalidNotebook, parse_notebook
-from diffproof.graph.syntax import Flaw, first_flaw
 
 Parser = Callable[[Version], Flaw | None]
 

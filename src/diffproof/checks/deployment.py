@@ -7,13 +7,13 @@ from diffproof.checks.base import Subject
 from diffproof.checks.dependencies import dependency_changes, is_manifest
 from diffproof.checks.lock_files import describe_lock_change
 from diffproof.checks.references.by_name import removed_definitions
+from diffproof.codegraph.facts import Definition
+from diffproof.codegraph.languages import family_of
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.paths import is_ci, is_illustration, is_lock_file
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
-from diffproof.graph.facts import Definition
-from diffproof.graph.languages import family_of
 
 _MIGRATION = re.compile(
     r"(?i)(?:^|/)(?:migrations?|db/migrate|alembic/versions|db/changelog)/|(?:^|/)V[\d_.]+__\w+\.sql$"

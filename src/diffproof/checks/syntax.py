@@ -8,6 +8,8 @@ from diffproof.checks.data_formats import parser_for
 from diffproof.checks.dialects import may_be_a_dialect
 from diffproof.checks.encoding import check_encoding
 from diffproof.checks.moves import Moves
+from diffproof.codegraph.languages import family_of
+from diffproof.codegraph.syntax import Flaw, first_flaw, is_markup
 from diffproof.domain.change import FileChange, Status, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
@@ -20,8 +22,6 @@ from diffproof.domain.paths import (
     is_test,
 )
 from diffproof.domain.vocabulary import Severity
-from diffproof.graph.languages import family_of
-from diffproof.graph.syntax import Flaw, first_flaw, is_markup
 
 # Git always writes a label, which tells its markers from the underline of a heading.
 _MARKER = re.compile(r"(?:<{7}|>{7}) +[^\s<>].*")

@@ -22,10 +22,10 @@ def list_approvals(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List what waits for a person, newest first."""
+    from diffproof.app.settings import load_settings
+    from diffproof.app.storage import open_sessions
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.approvals import render_approvals
-    from diffproof.service.settings import load_settings
-    from diffproof.service.storage import open_sessions
 
     with open_sessions(load_settings()) as sessions:
         items = sessions.approvals.recent(None if decided_too else "pending", limit)
@@ -38,10 +38,10 @@ def list_approvals(
 @app.command()
 def show(approval_id: ApprovalId, form: options.AsRecords = Format.TEXT) -> None:
     """Show why a person is asked, with the review of the change."""
+    from diffproof.app.settings import load_settings
+    from diffproof.app.storage import open_sessions
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.terminal import render_review
-    from diffproof.service.settings import load_settings
-    from diffproof.service.storage import open_sessions
 
     with open_sessions(load_settings()) as sessions:
         item = sessions.approvals.find(approval_id)
@@ -71,10 +71,10 @@ def reject(
 def _decide(
     prefix: str, status: Literal["approved", "rejected"], note: str | None, form: Format
 ) -> None:
+    from diffproof.app.approvals import decide
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.layout import plain
     from diffproof.report.phrases import decision
-    from diffproof.service.approvals import decide
 
     item, review = decide(prefix, status, note)
     if form is Format.JSON:

@@ -24,13 +24,13 @@ def ci(
     no_run: options.NoRun = False,
 ) -> None:
     """In a GitHub, GitLab or Gitea job: review the push, or answer the comment."""
-    from diffproof.cli.carry_out import kept_if_not_published
+    from diffproof.app.context import open_desk
+    from diffproof.app.inputs import Request
+    from diffproof.app.pull_requests.triggers import attend_the_event
     from diffproof.cli.output import check_writable, write_exactly, write_review
     from diffproof.cli.progress import show_progress
+    from diffproof.cli.review_command import kept_if_not_published
     from diffproof.report.annotations import annotations
-    from diffproof.service.desk import open_desk
-    from diffproof.service.pulls.entry import attend_the_event
-    from diffproof.service.request import Request
 
     def write(review: "Review") -> None:
         write_review(review, ReviewFormat.TEXT, None, everything=False)

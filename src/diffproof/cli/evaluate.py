@@ -16,7 +16,7 @@ from diffproof.domain.vocabulary import Word
 if TYPE_CHECKING:
     from diffproof.evaluation.replay import Replay
     from diffproof.evaluation.score import Evaluation
-    from diffproof.report.sheets import Sheet
+    from diffproof.report.figure_tables import Sheet
 
 _INCOMPLETE = 3
 
@@ -77,12 +77,12 @@ def run(
     output: options.Output = None,
 ) -> None:
     """Review labelled cases, and report precision, recall and cost. Exit code 3 if any failed."""
+    from diffproof.app.inputs import Request
     from diffproof.cli.output import check_writable, say
     from diffproof.evaluation.batch import Batch, own_desk
     from diffproof.evaluation.cases import clone_of, read_cases, read_comments
     from diffproof.evaluation.run import Contest
-    from diffproof.evaluation.sheets import evaluation_sheets
-    from diffproof.service.request import Request
+    from diffproof.evaluation.tables import evaluation_sheets
 
     check_writable(output)
     located = [(case, clone_of(case, clones)) for case in read_cases(cases)]
@@ -138,12 +138,12 @@ def replay(
     output: options.Output = None,
 ) -> None:
     """Review the last merged changes, post nothing, and show what the team would have met."""
+    from diffproof.app.inputs import Request
     from diffproof.cli.output import check_writable, say
     from diffproof.evaluation.batch import Batch, own_desk
     from diffproof.evaluation.replay import replay
-    from diffproof.evaluation.sheets import replay_sheets
+    from diffproof.evaluation.tables import replay_sheets
     from diffproof.git.repository import Repository
-    from diffproof.service.request import Request
 
     check_writable(output)
     repository = Repository.find(folder)
@@ -164,8 +164,8 @@ def _finish(
     result: "Evaluation | Replay", sheets: Iterable["Sheet"], form: Form, output: Path | None
 ) -> None:
     from diffproof.cli.output import write_exactly, write_json, write_text
+    from diffproof.report.figure_tables import render_sheets
     from diffproof.report.html.document import render_page_of_sheets
-    from diffproof.report.sheets import render_sheets
 
     if form is Form.JSON:
         write_json(result.model_dump(mode="json"), output)

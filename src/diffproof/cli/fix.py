@@ -45,16 +45,16 @@ def fix(
 
     Exit codes: 0 there is a tested patch, 1 there is none, 2 a wrong call or files that moved on.
     """
+    from diffproof.app.context import open_desk
+    from diffproof.app.fix import LONGEST_REPORT, repair_of_report, repair_of_session
+    from diffproof.app.inputs import Request
+    from diffproof.app.pull_requests.issue import repair_of_issue
     from diffproof.cli.output import check_writable, say
     from diffproof.cli.progress import show_progress
     from diffproof.domain.text import count, decode
     from diffproof.git.repository import Repository
     from diffproof.git.snapshot import Target
     from diffproof.git.write import write_patch
-    from diffproof.service.desk import open_desk
-    from diffproof.service.fix import LONGEST_REPORT, repair_of_report, repair_of_session
-    from diffproof.service.pulls.issue import repair_of_issue
-    from diffproof.service.request import Request
 
     if (session_id is None) == (issue is None):
         raise DiffproofError("Give either a SESSION_ID or --issue TEXT.")

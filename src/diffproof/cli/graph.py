@@ -10,7 +10,7 @@ from diffproof.cli.options import Format
 from diffproof.domain.vocabulary import Question
 
 if TYPE_CHECKING:
-    from diffproof.graph.rebuild import Status
+    from diffproof.codegraph.rebuild import Status
 
 app = typer.Typer(help="Ask the code graph about the working tree.", no_args_is_help=True)
 
@@ -18,8 +18,8 @@ app = typer.Typer(help="Ask the code graph about the working tree.", no_args_is_
 @app.command()
 def status(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
     """Show how many files of each language there are, and how many are cached."""
-    from diffproof.graph import rebuild
-    from diffproof.service.graph import open_tree
+    from diffproof.app.codegraph import open_tree
+    from diffproof.codegraph import rebuild
 
     with open_tree(folder) as (tree, cache):
         _write_status(rebuild.status(tree, cache), form)
@@ -32,9 +32,9 @@ def rebuild_graph(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Parse every file that the cache lacks. No review needs this; it makes queries faster."""
-    from diffproof.cli.bar import progress_bar
-    from diffproof.graph.rebuild import rebuild
-    from diffproof.service.graph import open_tree
+    from diffproof.app.codegraph import open_tree
+    from diffproof.cli.progress_bar import progress_bar
+    from diffproof.codegraph.rebuild import rebuild
 
     with open_tree(folder) as (tree, cache), progress_bar("Parsing") as advance:
         if fresh:
@@ -59,11 +59,11 @@ def query(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Find a symbol's definition, references, callers, callees or tests, or a file's importers."""
+    from diffproof.app.graph_query import query_graph
+    from diffproof.app.settings import load_settings
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.safety import one_line
     from diffproof.report.tables import render_hits
-    from diffproof.service.query import query_graph
-    from diffproof.service.settings import load_settings
 
     settings = load_settings(options.given(linked=options.absolute(link)))
     answers = query_graph(

@@ -24,10 +24,10 @@ def show_policy(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Print what is in force, and where each value came from."""
+    from diffproof.app.inputs import Request, policy_in_force
     from diffproof.cli.output import write_json, write_text
     from diffproof.git.snapshot import Target
     from diffproof.report.tables import policy_record, render_policy
-    from diffproof.service.request import Request, policy_in_force
 
     base, found = policy_in_force(Request(folder, Target(revisions), policy, tier))
     if form is Format.JSON:
@@ -42,9 +42,9 @@ def doctor(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Check git, the store, the sandbox, the analysers and the model, with one tiny call."""
+    from diffproof.app.doctor import diagnose
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_diagnoses
-    from diffproof.service.doctor import diagnose
 
     diagnoses = list(diagnose(options.given(model=model, base_url=base_url)))
     if form is Format.JSON:
@@ -67,7 +67,7 @@ def schema(kind: Annotated[Schema, typer.Argument(case_sensitive=False)] = Schem
     """Print the JSON Schema of `review --format json`, or of a workspace's files."""
     from diffproof.cli.output import write_json
     from diffproof.domain.review import Review
-    from diffproof.swarm.documents import KINDS
+    from diffproof.topology.schema import KINDS
 
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     if kind is Schema.REVIEW:

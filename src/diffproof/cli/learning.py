@@ -12,8 +12,8 @@ from diffproof.cli.options import Format
 from diffproof.domain.vocabulary import Scope
 
 if TYPE_CHECKING:
+    from diffproof.app.learning import Teacher
     from diffproof.domain.record import Record
-    from diffproof.service.learning import Teacher
 
 findings_app = typer.Typer(help="List, dismiss and reopen findings.", no_args_is_help=True)
 learnings_app = typer.Typer(help="See and change what reviews have learned.", no_args_is_help=True)
@@ -30,12 +30,12 @@ def list_findings(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List this repository's open findings, newest first; outside a repository, everyone's."""
+    from diffproof.app.learning import repository_here
+    from diffproof.app.settings import load_settings
+    from diffproof.app.storage import open_sessions
     from diffproof.cli.output import write_json, write_text
     from diffproof.domain.finding import FindingFilter
     from diffproof.report.learnings import render_findings
-    from diffproof.service.learning import repository_here
-    from diffproof.service.settings import load_settings
-    from diffproof.service.storage import open_sessions
 
     with open_sessions(load_settings()) as sessions:
         wanted = FindingFilter(
@@ -75,11 +75,11 @@ def reopen(
 @learnings_app.command("list")
 def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
     """List what holds in this repository; outside a repository, everything."""
+    from diffproof.app.learning import repository_here
+    from diffproof.app.settings import load_settings
+    from diffproof.app.storage import open_sessions
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.learnings import render_learnings
-    from diffproof.service.learning import repository_here
-    from diffproof.service.settings import load_settings
-    from diffproof.service.storage import open_sessions
 
     here = repository_here(folder)
     with open_sessions(load_settings()) as sessions:
@@ -116,9 +116,9 @@ def forget(
 @contextmanager
 def _teacher(folder: Path) -> Iterator[tuple["Teacher", str | None]]:
     """With the key of the repository in this folder."""
-    from diffproof.service.approvals import who
-    from diffproof.service.desk import open_desk
-    from diffproof.service.learning import Teacher, repository_here
+    from diffproof.app.approvals import who
+    from diffproof.app.context import open_desk
+    from diffproof.app.learning import Teacher, repository_here
 
     with open_desk() as desk:
         yield Teacher(desk.sessions, who(folder)), repository_here(folder)

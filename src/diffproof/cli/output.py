@@ -51,9 +51,9 @@ def write_review(
 
 
 def _as_html(review: Review) -> str:
-    from diffproof.service.settings import load_settings
-    from diffproof.service.storage import open_sessions
-    from diffproof.service.viewing import report_of
+    from diffproof.app.session_view import report_of
+    from diffproof.app.settings import load_settings
+    from diffproof.app.storage import open_sessions
 
     with open_sessions(load_settings()) as sessions:
         return report_of(sessions, review)

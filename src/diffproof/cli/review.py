@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from diffproof.cli import options
-from diffproof.cli.carry_out import carry_out
 from diffproof.cli.options import ReviewFormat
+from diffproof.cli.review_command import carry_out
 from diffproof.domain.errors import DiffproofError
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def review(
     Exit codes: 0 approve or comment, 1 request changes, 2 a wrong call, 3 incomplete,
     4 needs a person.
     """
-    from diffproof.service.request import Request
+    from diffproof.app.inputs import Request
 
     url = revisions if revisions and options.is_an_address(revisions) else None
     if (publish or keep_clone) and not url:
@@ -119,9 +119,9 @@ def audit(
     everything: options.Everything = False,
 ) -> None:
     """Review whole files as they stand, with no diff and no cap on the findings."""
+    from diffproof.app.inputs import Request
     from diffproof.git.repository import Repository
     from diffproof.git.snapshot import Target
-    from diffproof.service.request import Request
 
     root = Repository.find(folder).root
     named = tuple(_from_the_root(folder.resolve() / each, root) for each in paths or ())

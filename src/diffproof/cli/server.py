@@ -13,7 +13,7 @@ from diffproof.report.safety import inert
 
 if TYPE_CHECKING:
     from diffproof.domain.settings import Settings
-    from diffproof.server.site import Site
+    from diffproof.server.context import Site
 
 admin = typer.Typer(
     help="Manage a server, from a machine that has its database.", no_args_is_help=True
@@ -54,7 +54,7 @@ def token(
 ) -> None:
     """Print a new API token."""
     with _site() as site:
-        from diffproof.server import admin
+        from diffproof.server.services import admin
 
         typer.echo(admin.token(site, organisation, role, name))
 
@@ -77,7 +77,7 @@ def invite(
 ) -> None:
     """Print a one-time link that sets a password, for a new member or one who has lost theirs."""
     with _site() as site:
-        from diffproof.server import admin
+        from diffproof.server.services import admin
 
         address = site.settings.public_url or "http://127.0.0.1:8000"
         for each in admin.invite(site, email, role, organisation):
@@ -95,7 +95,7 @@ def grant(
 ) -> None:
     """Give a local folder, with every repository in it, to one organisation alone."""
     with _site() as site:
-        from diffproof.server import admin
+        from diffproof.server.services import admin
 
         granted = admin.grant_folder(site, folder, organisation)
         _tell(f"{granted} now belongs to {organisation.strip().lower()}.")
@@ -105,7 +105,7 @@ def grant(
 def revoke(folder: Folder) -> None:
     """Take back the grant of a local folder."""
     with _site() as site:
-        from diffproof.server import admin
+        from diffproof.server.services import admin
 
         revoked, owner = admin.revoke_folder(site, folder)
         _tell(f"{revoked} now belongs to {owner}.")
@@ -125,7 +125,7 @@ def folders() -> None:
 def requeue() -> None:
     """Rebuild the queue from the sessions table."""
     with _site() as site:
-        from diffproof.server import admin
+        from diffproof.server.services import admin
 
         typer.echo(f"Sessions in the queue: {admin.requeue(site)}")
 
@@ -136,7 +136,7 @@ def _tell(message: str) -> None:
 
 
 def _settings() -> "Settings":
-    from diffproof.service.settings import load_settings
+    from diffproof.app.settings import load_settings
 
     if not all(map(find_spec, ("fastapi", "pgqueuer", "argon2"))):
         raise missing_extra("This", "server")
@@ -146,7 +146,7 @@ def _settings() -> "Settings":
 @contextmanager
 def _site() -> Iterator["Site"]:
     settings = _settings()
-    from diffproof.server.site import open_site
+    from diffproof.server.context import open_site
 
     with open_site(settings) as site:
         yield site

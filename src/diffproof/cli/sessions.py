@@ -20,10 +20,10 @@ def list_sessions(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List the latest sessions, newest first."""
+    from diffproof.app.settings import load_settings
+    from diffproof.app.storage import open_sessions
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_sessions
-    from diffproof.service.settings import load_settings
-    from diffproof.service.storage import open_sessions
 
     with open_sessions(load_settings()) as sessions:
         recent = sessions.recent(limit)
@@ -41,9 +41,9 @@ def show(
     everything: options.Everything = False,
 ) -> None:
     """Show a session's review, and the audit of each role's run."""
+    from diffproof.app.settings import load_settings
+    from diffproof.app.storage import open_sessions
     from diffproof.cli.output import check_writable, write_review
-    from diffproof.service.settings import load_settings
-    from diffproof.service.storage import open_sessions
 
     check_writable(output)
     with open_sessions(load_settings()) as sessions:
@@ -73,11 +73,11 @@ def resume(
     everything: options.Everything = False,
 ) -> None:
     """Finish an interrupted or incomplete session, repeating no finished call."""
-    from diffproof.cli.carry_out import ask_consent, is_interactive
+    from diffproof.app.context import open_desk
+    from diffproof.app.session import resume_review
     from diffproof.cli.output import check_writable, write_review
     from diffproof.cli.progress import show_progress
-    from diffproof.service.desk import open_desk
-    from diffproof.service.session import resume_review
+    from diffproof.cli.review_command import ask_consent, is_interactive
 
     check_writable(output)
     flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
@@ -90,10 +90,10 @@ def resume(
 @app.command()
 def publish(session_id: SessionId, form: options.AsReview = ReviewFormat.TEXT) -> None:
     """Post a stored review on its pull request. What is there already is not posted again."""
-    from diffproof.cli.carry_out import kept_if_not_published
+    from diffproof.app.context import open_desk
+    from diffproof.app.pull_requests.triggers import publish_session
     from diffproof.cli.output import write_review
-    from diffproof.service.desk import open_desk
-    from diffproof.service.pulls.entry import publish_session
+    from diffproof.cli.review_command import kept_if_not_published
 
     write = partial(write_review, form=form, file=None, everything=False)
     with kept_if_not_published(write), open_desk() as desk:

@@ -12,7 +12,7 @@ from diffproof.domain.errors import DiffproofError, missing_extra
 from diffproof.domain.vocabulary import Word
 
 if TYPE_CHECKING:
-    from diffproof.swarm.workspace import Workspace
+    from diffproof.topology.workspace import Workspace
 
 app = typer.Typer(help="See, check and start your own swarm of agents.", no_args_is_help=True)
 
@@ -33,10 +33,10 @@ def show(
     ] = Drawing.TEXT,
 ) -> None:
     """Draw a topology, with each agent's skills and scopes."""
+    from diffproof.app.inputs import Request, policy_in_force
     from diffproof.cli.output import write_json, write_text
-    from diffproof.service.request import Request, policy_in_force
-    from diffproof.swarm.draw import as_mermaid, as_record, as_tree
-    from diffproof.swarm.topology import resolve
+    from diffproof.topology.agent_tree import resolve
+    from diffproof.topology.draw import as_mermaid, as_record, as_tree
 
     name = topology or "code-review"
     if not topology:
@@ -63,7 +63,7 @@ def validate(
     """Check a workspace: by default, the working tree's .diffproof folder."""
     from diffproof.cli.output import write_json
     from diffproof.report.safety import inert, one_line
-    from diffproof.swarm.validate import validate as check
+    from diffproof.topology.validate import validate as check
 
     loaded = _load(folder, named or workspace)
     warnings = check(loaded)
@@ -84,7 +84,7 @@ def init(
     folder: options.Folder = Path(),
 ) -> None:
     """Write a workspace to start from: one specialist and one topology."""
-    from diffproof.service.workspace import write_starter
+    from diffproof.app.workspace import write_starter
 
     for path in write_starter(named or _own_folder(folder)):
         typer.echo(path)
@@ -99,7 +99,7 @@ def mcp(
     topology: options.Topology = None,
 ) -> None:
     """Serve reviews, findings, policy and the graph to a coding agent, over standard input."""
-    from diffproof.service.request import Request
+    from diffproof.app.inputs import Request
 
     try:
         from diffproof.mcp.server import build_server
@@ -110,9 +110,9 @@ def mcp(
 
 def _load(folder: Path, workspace: Path | None) -> "Workspace":
     """These commands help to edit a workspace, so they read the working tree and not the base."""
+    from diffproof.app.workspace import in_folder
     from diffproof.domain.session import Origin
-    from diffproof.service.workspace import in_folder
-    from diffproof.swarm.workspace import load_workspace
+    from diffproof.topology.workspace import load_workspace
 
     own = _own_folder(folder)
     is_another = own.is_dir() and not (workspace and workspace.resolve() == own.resolve())

@@ -9,7 +9,7 @@ from diffproof.domain.approval import Approval, Hold, verdict_with
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
-from diffproof.domain.memory import Memory
+from diffproof.domain.previous_review import Memory
 from diffproof.domain.pull import Pull, Ruling
 from diffproof.domain.record import Record
 from diffproof.domain.repair import Repair

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from diffproof.domain.diagnostic import Diagnostic, ImportedRun
 from diffproof.domain.keys import pull_key
 from diffproof.domain.learning import Learning
-from diffproof.domain.memory import Memory
 from diffproof.domain.policy import Policy
+from diffproof.domain.previous_review import Memory
 from diffproof.domain.pull import Pull
 from diffproof.domain.record import Record
 from diffproof.domain.snapshot import LinkedRepository, Snapshot

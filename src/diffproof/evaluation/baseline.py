@@ -7,9 +7,9 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.unit import Unit
 from diffproof.domain.usage import Usage
 from diffproof.evaluation.attempt import Attempt, Remark
-from diffproof.review.asking import Asker
-from diffproof.review.job import Job
-from diffproof.review.pack import pack
+from diffproof.review.context import Job
+from diffproof.review.prepare.excerpts import pack
+from diffproof.review.proof.asking import Asker
 
 
 async def one_call(job: Job) -> Attempt:

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from diffproof.app.context import Desk
+from diffproof.app.inputs import Request
+from diffproof.app.session import start_review
+from diffproof.app.settings import load_settings
+from diffproof.app.storage import open_sessions
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review
 from diffproof.git.snapshot import Target
-from diffproof.proof.claim import Unanswered
-from diffproof.service.desk import Desk
-from diffproof.service.request import Request
-from diffproof.service.session import start_review
-from diffproof.service.settings import load_settings
-from diffproof.service.storage import open_sessions
+from diffproof.review.proof.claim import Unanswered
 
 T = TypeVar("T")
 

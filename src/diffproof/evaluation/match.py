@@ -9,9 +9,9 @@ from diffproof.agents.task import Task
 from diffproof.domain.secrets import mask
 from diffproof.evaluation.attempt import Attempt, Remark
 from diffproof.evaluation.cases import Case, Comment, Label, Place
-from diffproof.proof.claim import Unanswered
-from diffproof.review.asking import Asker
-from diffproof.review.job import Job
+from diffproof.review.context import Job
+from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.claim import Unanswered
 
 JUDGE = "judge"
 MARGIN = 3

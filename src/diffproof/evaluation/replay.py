@@ -7,7 +7,7 @@ from diffproof.domain.record import Record
 from diffproof.domain.secrets import mask
 from diffproof.evaluation.attempt import Attempt
 from diffproof.evaluation.batch import Batch, Failure
-from diffproof.evaluation.burden import Burden, burden_of
+from diffproof.evaluation.review_load import Burden, burden_of
 from diffproof.git.repository import Repository
 from diffproof.git.run import readable
 

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
+from diffproof.app.inputs import Request
+from diffproof.app.side_task import job_aside
 from diffproof.domain.errors import DiffproofError
 from diffproof.evaluation.attempt import Attempt, Remark
 from diffproof.evaluation.baseline import one_call
@@ -15,9 +17,7 @@ from diffproof.evaluation.match import JUDGE, by_meaning, by_place
 from diffproof.evaluation.regressions import labelled, undone
 from diffproof.evaluation.score import BASELINE, OURS, Evaluation, Outcome, evaluation_of
 from diffproof.git.repository import Repository
-from diffproof.review.job import Job
-from diffproof.service.aside import job_aside
-from diffproof.service.request import Request
+from diffproof.review.context import Job
 from diffproof.store.scratch import scratch_folder
 
 

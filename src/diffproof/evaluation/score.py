@@ -10,8 +10,8 @@ from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Reason
 from diffproof.evaluation.attempt import Attempt, Remark
 from diffproof.evaluation.batch import Failure
-from diffproof.evaluation.burden import Burden, burden_of
 from diffproof.evaluation.cases import Case
+from diffproof.evaluation.review_load import Burden, burden_of
 
 OURS, BASELINE = "diffproof", "one call"
 RESAMPLES = 2000

@@ -11,9 +11,9 @@ import httpx2
 
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
-from diffproof.forges.answer import Answer, failure
 from diffproof.forges.errors import ForgeError, RateLimited, ReadOnly, Unavailable
 from diffproof.forges.fields import Fields
+from diffproof.forges.response import Answer, failure
 
 T = TypeVar("T")
 Sleep = Callable[[float], None]

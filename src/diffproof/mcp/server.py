@@ -15,18 +15,18 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
+from diffproof.app.context import open_desk
+from diffproof.app.graph_query import query_graph
+from diffproof.app.inputs import Request, policy_in_force
+from diffproof.app.session import start_review
+from diffproof.app.settings import load_settings
+from diffproof.app.storage import open_sessions
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import Event, SessionStarted
 from diffproof.domain.review import Review
 from diffproof.domain.vocabulary import Question
 from diffproof.git.snapshot import Target
 from diffproof.report.tables import policy_record
-from diffproof.service.desk import open_desk
-from diffproof.service.query import query_graph
-from diffproof.service.request import Request, policy_in_force
-from diffproof.service.session import start_review
-from diffproof.service.settings import load_settings
-from diffproof.service.storage import open_sessions
 
 Json = dict[str, Any]
 P = ParamSpec("P")

@@ -1,1 +1,1 @@
-"""The stages of a review, one to a file."""
+"""The stages of a review, in a folder for each part of the flow."""

@@ -1,215 +1,138 @@
-"""Choosing, within a budget, the code beyond a unit's own that its reviewers should see."""
+"""Everything that the stages of one review work with."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import zip_longest
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from diffproof.domain.diagnostic import Hint
-from diffproof.domain.finding import Evidence, Finding
-from diffproof.domain.paths import is_test
-from diffproof.domain.text import count
-from diffproof.domain.unit import Related, Row, Unit
-from diffproof.git.run import GitError
-from diffproof.graph.extract import facts_of
-from diffproof.graph.facts import Reference
-from diffproof.graph.graph import Hit
-from diffproof.graph.links import Link, Symbol
-from diffproof.review.job import Job
-from diffproof.review.pack import rows_tokens
-from diffproof.review.relocate import relocated
-from diffproof.review.sites import apart
+from diffproof.agents.prompting import Assignment
+from diffproof.codegraph.graph import Graph
+from diffproof.codegraph.index import Index
+from diffproof.domain.change import Change, Content, FileChange, Status
+from diffproof.domain.events import Listener, StageFinished, StageProgressed, StageStarted
+from diffproof.domain.policy import Policy
+from diffproof.domain.session import Inputs
+from diffproof.domain.settings import Settings
+from diffproof.domain.text import digest
+from diffproof.git.objects import Objects
+from diffproof.review.incremental.unchanged_files import Digests
+from diffproof.review.prepare.left_out import add_left_out
+from diffproof.review.prepare.triage import Triage, triage
+from diffproof.testing.executor import Bench
 
-_SHARE_FOR_CALLEES = 0.6
-_MOST_SYMBOLS = 12
-_MOST_CALLS = 40
-_MOST_UNITS = 100
-_CALLERS_SHOWN = 3
-_LONGEST_DEFINITION = 45
-_LINES_BEFORE_A_CALL, _LINES_AFTER_A_CALL = 4, 6
-_LABEL_TOKENS = 30
-_MOST_REMARKS = 20
-_PLACES_NAMED = 5
+if TYPE_CHECKING:  # The checks alone should not pay for importing the model libraries.
+    from diffproof.agents.runner import Runner
 
 
-def hints_from_before(job: Job) -> Iterator[Hint]:
-    """Point the specialists to each open finding whose lines were rewritten."""
-    remembered = job.inputs.earlier.findings if job.inputs.earlier else ()
-    for finding in (part.finding for each in remembered for part in apart(each)):
-        if finding.reason is None and not finding.from_check and not relocated(finding, job):
-            text = f"the last version had this fault, in lines since rewritten: {finding.title}"
-            yield Hint(path=finding.path, text=text)
+@dataclass
+class Clock:
+    """Times the stages, and tells the listener how they are getting on."""
+
+    listen: Listener
+    timings: dict[str, int] = field(default_factory=dict)
+    _began: float = field(default_factory=time.monotonic)
+    _started: dict[str, float] = field(default_factory=dict)
+
+    def start(self, stage: str) -> None:
+        self._started[stage] = time.monotonic()
+        self.listen(StageStarted(stage))
+
+    def counter(self, stage: str, total: int) -> Callable[[], int]:
+        """A function to call as each piece of the stage ends. It returns how many are left."""
+        done = 0
+        self.listen(StageProgressed(stage, done, total))
+
+        def advance() -> int:
+            nonlocal done
+            done += 1
+            self.listen(StageProgressed(stage, done, total))
+            return total - done
+
+        return advance
+
+    def elapsed(self) -> int:
+        return round((time.monotonic() - self._began) * 1000)
+
+    def finish(self, stage: str, detail: str = "") -> None:
+        self.timings[stage] = round((time.monotonic() - self._started[stage]) * 1000)
+        self.listen(StageFinished(stage, self.timings[stage], detail))
 
 
-def with_checks(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) -> Unit:
-    """The unit with what the checks said about its files."""
-    paths = set(unit.paths)
-    reported = [f"{f.location}: {f.title}" for f in findings if f.is_open and f.path in paths]
-    unsure = [f"{hint.path}: {hint.text}" for hint in hints if hint.path in paths]
-    return replace(
-        unit, reported=tuple(reported[:_MOST_REMARKS]), hints=tuple(unsure[:_MOST_REMARKS])
-    )
+@dataclass(frozen=True)
+class Job:
+    session_id: str
+    inputs: Inputs
+    change: Change
+    objects: Objects
+    graph: Graph
+    base: Index
+    settings: Settings
+    clock: Clock
+    runner: "Runner | None" = None
+    bench: Bench | None = None
+    """None if there is no sandbox."""
+    notes: list[str] = field(default_factory=list)
+    """For the report, from setting the job up."""
 
+    @property
+    def policy(self) -> Policy:
+        return self.inputs.policy
 
-def with_related_code(units: Sequence[Unit], job: Job) -> list[Unit]:
-    """Each unit with the definitions that it calls, then the callers of what it changes."""
-    if not job.settings.context_tokens:
-        return list(units)
-    asked = [
-        (unit, _changed_symbols(unit, job), _new_calls(unit, job)) for unit in units[:_MOST_UNITS]
-    ]
-    job.graph.prepare(
-        (symbol for _, symbols, _ in asked for symbol in symbols),
-        (call for _, _, calls in asked for call in calls),
-    )
-    return [*(_fill(job, *each) for each in asked), *units[_MOST_UNITS:]]
+    @cached_property
+    def triage(self) -> Triage:
+        return add_left_out(triage(self.change, self.policy), self.inputs.snapshot)
 
+    @cached_property
+    def digests(self) -> Digests:
+        return Digests(self.inputs, self.settings, self.graph.home)
 
-def uses_what_changed(finding: Finding, unit: Unit, job: Job) -> bool:
-    """Whether it quotes code at, or just after, a use of something that the unit changes."""
-    lines = range(finding.start_line - _LINES_AFTER_A_CALL, finding.end_line + 1)
-    within = job.graph.home.facts(finding.path).symbol_at(finding.start_line) or ""
-    return any(
-        (hit.repository, hit.path, hit.symbol) == ("", finding.path, within) and hit.line in lines
-        for symbol in _changed_symbols(unit, job)
-        for hit in job.graph.uses_in(finding.path, symbol)
-    )
+    @cached_property
+    def carried_over(self) -> frozenset[str]:
+        """The readable files for which the last review still answers."""
+        seen = self.inputs.earlier.files if self.inputs.earlier and self.wants_a_model else {}
+        files = (file for file in self.triage.readable if file.path in seen)
+        return frozenset(f.path for f in files if self.digests.still_holds(seen[f.path], f))
 
+    @cached_property
+    def unread(self) -> tuple[FileChange, ...]:
+        return tuple(file for file in self.triage.readable if file.path not in self.carried_over)
 
-def with_graph_evidence(findings: list[Finding], job: Job) -> list[Finding]:
-    """Each finding with who calls the definition that it is in."""
-    symbols: dict[str, Symbol] = {}
-    for finding in (each for each in findings if each.is_open and each.symbol):
-        if (file := job.file(finding.path)) and len(symbols) < _MOST_UNITS:
-            facts = facts_of(file.path, file.version(finding.side).data)
-            symbols[finding.id] = Symbol(file.path, facts.around(finding.start_line)[0])
-    try:
-        job.graph.prepare(symbols.values())
-        callers = {symbol: job.graph.callers(symbol) for symbol in set(symbols.values())}
-    except GitError:
-        return findings
+    @property
+    def is_a_small_push(self) -> bool:
+        return bool(self.carried_over) and len(self.unread) * 4 <= len(self.carried_over)
 
-    def attach(finding: Finding) -> Finding:
-        if finding.id not in symbols or not (hits := callers[symbols[finding.id]]):
-            return finding
-        places = "; ".join(map(str, hits[:_PLACES_NAMED]))
-        detail = f"`{finding.symbol}` is called from {count(len(hits), 'place')}: {places}."
-        return finding.with_evidence(Evidence(kind="graph", source="graph", detail=detail))
+    @cached_property
+    def content(self) -> str:
+        """The same for the same edits to the same files, however they are committed."""
+        snapshot, git = self.inputs.snapshot, self.objects.git
+        clone = str((git.folder / git.line("rev-parse", "--git-common-dir")).resolve())
+        pairs = self.objects.differences(snapshot.base, snapshot.head)
+        files = [(old.mode, old.oid, new.mode, new.oid, new.path) for old, new in pairs]
+        return digest(
+            clone if snapshot.checkout is None else self.inputs.line, files, snapshot.omitted_digest
+        )
 
-    return list(map(attach, findings))
+    def may_quote(self, file: FileChange) -> bool:
+        is_untouched = not file.hunks and self.graph.home.tree.shows(file.path)
+        return is_untouched or file.path in self.triage.readable_paths
 
+    @property
+    def wants_a_model(self) -> bool:
+        return not self.inputs.no_model
 
-def _changed_symbols(unit: Unit, job: Job) -> list[Symbol]:
-    """Those that were there before, and so may have callers: first those whose header changed."""
-    header_changed: dict[Symbol, bool] = {}
-    for excerpt in (each for each in unit.excerpts if not is_test(each.path)):
-        file = job.change.by_path[excerpt.path]
-        old, new = facts_of(file.old_path, file.old.data), facts_of(file.path, file.new.data)
-        for row in (row for row in excerpt.rows if row.mark != " "):
-            for definition in (old if row.mark == "-" else new).around(row.number)[:1]:
-                now = next(
-                    (d for d in new.named(definition.name) if d.symbol == definition.symbol),
-                    definition,
-                )
-                if old.named(definition.name):
-                    symbol = Symbol(file.path, now)
-                    header_changed[symbol] = (
-                        header_changed.get(symbol) or row.number in definition.header
-                    )
-    return sorted(header_changed, key=lambda symbol: not header_changed[symbol])[:_MOST_SYMBOLS]
+    def file(self, path: str) -> FileChange | None:
+        """A changed file, or any other of the snapshot as a change that alters nothing."""
+        changed = self.change.by_path.get(path)
+        if changed and (changed.hunks or changed.path != path):
+            return changed
+        if not (version := self.graph.home.tree.read(path)):
+            return changed
+        raw_path = self.graph.home.tree.entries[path].raw_path
+        return FileChange(path, path, Status.MODIFIED, Content.TEXT, version, version, (), raw_path)
 
-
-def _new_calls(unit: Unit, job: Job) -> list[tuple[str, Reference]]:
-    calls: dict[tuple[str, str, str], tuple[str, Reference]] = {}
-    for excerpt in sorted(unit.excerpts, key=lambda each: is_test(each.path)):
-        added = {row.number for row in excerpt.rows if row.mark == "+"}
-        for call in job.graph.home.facts(excerpt.path).calls:
-            if call.line in added:
-                calls.setdefault((excerpt.path, call.qualifier, call.name), (excerpt.path, call))
-    return list(calls.values())[:_MOST_CALLS]
-
-
-def _fill(job: Job, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Reference]]) -> Unit:
-    shown = {
-        (each.path, row.number) for each in unit.excerpts for row in each.rows if row.mark != "-"
-    }
-    callees = list(_callees(job, calls))
-    # Each symbol's best caller comes before any symbol's second.
-    in_turns = zip_longest(*(_callers(job, symbol) for symbol in symbols))
-    callers = [each for turn in in_turns for each in turn if each]
-    related: list[Related] = []
-    used, budget = 0, job.settings.context_tokens
-    for offers, limit in (
-        (callees, budget * _SHARE_FOR_CALLEES),
-        (callers, budget),
-        (callees, budget),
-    ):
-        for offer in offers:
-            cost = rows_tokens(offer.rows) + _LABEL_TOKENS
-            if (offer.path, offer.line) not in shown and used + cost <= limit:
-                related.append(offer)
-                shown |= {
-                    (offer.path, n) for n in (offer.line, *(row.number for row in offer.rows))
-                }
-                used += cost
-    return replace(unit, related=tuple(related))
-
-
-def _callees(job: Job, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
-    found = {
-        s: (link, path) for path, call in calls for s, link in job.graph.targets(path, call)[:2]
-    }
-    for symbol, (link, caller) in sorted(
-        found.items(), key=lambda each: each[1][0] is Link.BY_NAME
-    ):
-        definition = symbol.definition
-        why = f"defines {definition.symbol}, which the change calls"
-        why += ", going by its name only" * (link is Link.BY_NAME)
-        lines = definition.lines[:_LONGEST_DEFINITION]
-        why += "; its end is left out" * (len(lines) < len(definition.lines))
-        # Its header alone may be on show already, so what counts is its last line.
-        yield Related(symbol.path, lines[-1], why, _rows(job, symbol.path, lines), caller)
-
-
-def _callers(job: Job, symbol: Symbol) -> list[Related]:
-    is_called = symbol.definition.is_function
-    hits = job.graph.callers(symbol) if is_called else job.graph.references(symbol)
-    changed = job.change.by_path
-    hits = [
-        hit
-        for hit in hits
-        if hit.repository
-        or hit.path not in changed
-        or hit.line not in changed[hit.path].added_lines
-    ]
-    if sum(hit.by_name for hit in hits) > _CALLERS_SHOWN:
-        # Many calls by one name are likely to be of several methods.
-        hits = [hit for hit in hits if not hit.by_name or job.graph.is_acquainted(hit, symbol)]
-    hits.sort(key=lambda hit: (hit.by_name, is_test(hit.path), not hit.symbol))
-    shown = 1 if symbol.definition.kind == "type" else _CALLERS_SHOWN
-    ours = [hit for hit in hits if not hit.repository][:shown]
-    theirs = [hit for hit in hits if hit.repository][:shown]
-    return [_caller(job, symbol, hit, len(hits)) for hit in ours + theirs]
-
-
-def _caller(job: Job, symbol: Symbol, hit: Hit, total: int) -> Related:
-    why = f"uses {symbol.definition.symbol}{', going by its name only' * hit.by_name}"
-    why += f"; one of {total} uses" * (total > 1)
-    if hit.repository:
-        # A model cannot pass on code that it never saw.
-        why = f"{hit.symbol or 'it'} {why}; a linked repository, whose code is not shown"
-        return Related(hit.location, hit.line, why, (), symbol.path)
-    around = job.graph.home.facts(hit.path).around(hit.line)
-    lines = set(range(hit.line - _LINES_BEFORE_A_CALL, hit.line + _LINES_AFTER_A_CALL + 1))
-    if around:
-        lines = lines.intersection(around[0].lines).union(around[0].header[:_CALLERS_SHOWN])
-    return Related(hit.path, hit.line, why, _rows(job, hit.path, sorted(lines)), symbol.path)
-
-
-def _rows(job: Job, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
-    version = job.graph.home.tree.read(path)
-    lines = version.lines if version else []
-    return tuple(
-        Row(" ", n, lines[n - 1][:400], None if n - 1 in numbers or n == numbers[0] else "")
-        for n in numbers
-        if 1 <= n <= len(lines)
-    )
+    @property
+    def assignment(self) -> Assignment:
+        return Assignment(
+            self.change, self.policy, self.inputs.snapshot.is_audit, self.inputs.learnings
+        )

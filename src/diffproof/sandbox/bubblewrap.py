@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 from diffproof.domain.limits import MB
-from diffproof.sandbox.cell import Cell, Mount, Stop
+from diffproof.sandbox.run_spec import Cell, Mount, Stop
 
 _THREADS_PER_PROCESS = 8
 _UNUSED_IDS = range(61184, 65520)  # systemd sets these aside for users that exist only briefly.

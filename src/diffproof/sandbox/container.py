@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 
-from diffproof.sandbox.cell import Cell, Mount, Stop
+from diffproof.sandbox.run_spec import Cell, Mount, Stop
 
 _THREADS_PER_PROCESS = 4
 _OPEN_FILES = 4096

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diffproof.git.run import Git
-from diffproof.sandbox.cell import HOME, Mount
 from diffproof.sandbox.projects import Projects, is_within
+from diffproof.sandbox.run_spec import HOME, Mount
 
 _NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp")  # Tools write to these, within node_modules.

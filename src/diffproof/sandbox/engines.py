@@ -8,9 +8,9 @@ from pathlib import Path
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import shorten
 from diffproof.sandbox.bubblewrap import Bubblewrap
-from diffproof.sandbox.cell import Engine, SandboxFailed
 from diffproof.sandbox.container import Container
 from diffproof.sandbox.execute import Command, Executor
+from diffproof.sandbox.run_spec import Engine, SandboxFailed
 from diffproof.sandbox.system import system_mounts
 
 _PROBE_SECONDS = 20

@@ -18,7 +18,7 @@ from diffproof.domain.limits import MB
 from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import shorten
-from diffproof.sandbox.cell import (
+from diffproof.sandbox.run_spec import (
     HOME,
     INPUT,
     REPORT,

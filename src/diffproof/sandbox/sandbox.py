@@ -16,10 +16,10 @@ from diffproof.git.archive import archive_files, archive_tree
 from diffproof.git.objects import Objects
 from diffproof.git.run import Git, GitError
 from diffproof.sandbox import dependencies
-from diffproof.sandbox.cell import Outcome
-from diffproof.sandbox.covers import covers
 from diffproof.sandbox.dependencies import Dependencies
 from diffproof.sandbox.execute import Command, Executor
+from diffproof.sandbox.masked_files import covers
+from diffproof.sandbox.run_spec import Outcome
 from diffproof.sandbox.setup import Setup
 from diffproof.sandbox.system import system_mounts
 from diffproof.sandbox.toolchains import Toolchains, arranged

@@ -15,9 +15,9 @@ from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import digest
 from diffproof.git.archive import archive_tree
 from diffproof.git.objects import ABSENT_MODE, Entry, Objects
-from diffproof.sandbox.cell import Mount, Outcome
 from diffproof.sandbox.dependencies import Dependencies, of_a_setup
 from diffproof.sandbox.execute import Command, Executor
+from diffproof.sandbox.run_spec import Mount, Outcome
 from diffproof.store.home import Home
 
 _PACKED, _UNPACKED = "/diffproof/setup.tar", "/diffproof/out"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from diffproof.sandbox.cell import HOME, Mount
+from diffproof.sandbox.run_spec import HOME, Mount
 
 _PROGRAMS = "usr bin sbin lib lib32 lib64 libx32 nix/store".split()
 _SETTINGS = """

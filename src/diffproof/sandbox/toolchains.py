@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from diffproof.sandbox.cell import Mount
+from diffproof.sandbox.run_spec import Mount
 
 _PROGRAMS = """
     python python3 pytest uv poetry tox ruff mypy node npm npx pnpm yarn bun deno tsc eslint jest

@@ -25,10 +25,10 @@ from diffproof.server.api import (
     settings,
     webhooks,
 )
-from diffproof.server.api.shapes import PROBLEMS, Json
+from diffproof.server.api.schemas import PROBLEMS, Json
+from diffproof.server.context import Site
 from diffproof.server.logs import RequestLog
 from diffproof.server.problems import problem_of
-from diffproof.server.site import Site
 from diffproof.server.web import pages
 from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose
 from diffproof.store.diagnose import Problem

@@ -9,9 +9,9 @@ from diffproof.domain.errors import Conflict, DiffproofError, Missing
 from diffproof.domain.secrets import mask
 from diffproof.forges.errors import BadSignature
 from diffproof.server.api.access import Forbidden
-from diffproof.server.identity import NotSignedIn, Throttled
 from diffproof.server.logs import note
-from diffproof.server.ordering import OverTheLimit
+from diffproof.server.services.enqueue import OverTheLimit
+from diffproof.server.services.identity import NotSignedIn, Throttled
 from diffproof.store.database import diagnose, explain
 
 _STATUSES: dict[type[Exception], int] = {

@@ -12,11 +12,11 @@ import uvicorn
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
 from diffproof.server.app import create_app
-from diffproof.server.identity import first_invitation
+from diffproof.server.context import Site, open_site
 from diffproof.server.logs import log_as_json, note
-from diffproof.server.site import Site, open_site
-from diffproof.server.work.dispatch import dispatch
-from diffproof.server.work.worker import Worker
+from diffproof.server.services.identity import first_invitation
+from diffproof.server.worker.dispatch import dispatch
+from diffproof.server.worker.loop import Worker
 
 _SECONDS_FOR_REQUESTS = 5
 

@@ -7,10 +7,10 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from diffproof.domain.errors import Conflict, Missing
-from diffproof.domain.team import Member, Token, TokenKind
 from diffproof.domain.vocabulary import Access
 from diffproof.store.columns import now
-from diffproof.store.owned import Owned
+from diffproof.store.org_records import Member, Token, TokenKind
+from diffproof.store.org_scoped import Owned
 from diffproof.store.schema import members, tokens
 
 PREFIX = "dfp_"

@@ -9,10 +9,10 @@ from diffproof.domain.approval import Approval, ApprovalStatus, Hold
 from diffproof.domain.errors import Conflict
 from diffproof.domain.session import Session
 from diffproof.domain.text import digest
+from diffproof.store.audit_log import Trail
 from diffproof.store.columns import now
-from diffproof.store.owned import Owned
+from diffproof.store.org_scoped import Owned
 from diffproof.store.schema import approvals
-from diffproof.store.trail import Trail
 
 
 class Approvals(Owned):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from diffproof.domain.diff import ChangedFile, FileDiff
-from diffproof.store.owned import Owned
+from diffproof.store.org_scoped import Owned
 from diffproof.store.schema import diffs
 
 

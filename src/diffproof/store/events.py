@@ -5,10 +5,10 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from diffproof.domain.order import StoredEvent
 from diffproof.domain.usage import Usage
 from diffproof.store.columns import now
-from diffproof.store.owned import Owned
+from diffproof.store.job_records import StoredEvent
+from diffproof.store.org_scoped import Owned
 from diffproof.store.schema import events, sessions, spending
 
 _MOST_AT_ONCE = 500

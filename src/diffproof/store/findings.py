@@ -5,17 +5,17 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from diffproof.domain.daily_stats import Measure
 from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
 from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs
-from diffproof.domain.tally import Measure
 from diffproof.domain.vocabulary import Reason
 from diffproof.store.columns import now, upsert
+from diffproof.store.daily_stats import Tallies
 from diffproof.store.learnings import Learnings
-from diffproof.store.owned import Condition, Owned
+from diffproof.store.org_scoped import Condition, Owned
 from diffproof.store.schema import findings
-from diffproof.store.tallies import Tallies
 
 _NEWEST_FIRST = (findings.c.updated_at.desc(), findings.c.id.desc())
 _CLOSED: dict[Reason | None, FindingState] = {Reason.FIXED: "fixed", Reason.DISMISSED: "dismissed"}

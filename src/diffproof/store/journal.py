@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from diffproof.domain.team import DEFAULT_ORGANISATION
 from diffproof.domain.text import digest
 from diffproof.store.columns import now, upsert
+from diffproof.store.org_records import DEFAULT_ORGANISATION
 from diffproof.store.schema import journal
 
 T = TypeVar("T")

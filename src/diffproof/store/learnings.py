@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from diffproof.domain.learning import Learning
 from diffproof.domain.session import Inputs
-from diffproof.store.owned import Owned
+from diffproof.store.org_scoped import Owned
 from diffproof.store.schema import learnings
 
 _KEPT = ~learnings.c.is_forgotten

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from diffproof.domain.errors import Conflict, Missing
-from diffproof.domain.team import Registered, TeamSettings
 from diffproof.store.columns import now
-from diffproof.store.owned import Owned
+from diffproof.store.org_records import Registered, TeamSettings
+from diffproof.store.org_scoped import Owned
 from diffproof.store.schema import organisations, repositories
 
 Sealed = dict[str, str]

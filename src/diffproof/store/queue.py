@@ -10,12 +10,12 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from diffproof.domain.order import Lease, Order, Ticket, WorkerState
 from diffproof.domain.session import SessionStatus
 from diffproof.store.columns import now, upsert
 from diffproof.store.events import tell, tell_status
-from diffproof.store.orders import UNFINISHED
-from diffproof.store.owned import Condition
+from diffproof.store.job_records import Lease, Order, Ticket, WorkerState
+from diffproof.store.jobs import UNFINISHED
+from diffproof.store.org_scoped import Condition
 from diffproof.store.schema import events, sessions, workers
 
 MOST_DEATHS = 4

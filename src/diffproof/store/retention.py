@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from diffproof.domain.order import Order
 from diffproof.store import schema
 from diffproof.store.columns import now
+from diffproof.store.job_records import Order
 
 _BATCH = 500
 _LEDGER = timedelta(days=400)

@@ -10,11 +10,11 @@ from diffproof.checks import sarif
 from diffproof.checks.analysers.run import Analyser, Program
 from diffproof.checks.base import Subject
 from diffproof.checks.diagnostics import introduced
+from diffproof.codegraph.languages import family_of
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.paths import is_illustration, is_lock_file, is_test
 from diffproof.domain.vocabulary import Category, Severity
-from diffproof.graph.languages import family_of
 
 _WORKFLOW = re.compile(r"\.(?:github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from diffproof.checks.base import Subject
+from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.facts import Definition
+from diffproof.codegraph.links import Symbol
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import Hint
-from diffproof.graph.extract import facts_of
-from diffproof.graph.facts import Definition
-from diffproof.graph.links import Symbol
 
 _MOST_SYMBOLS = 50
 _PLACES_NAMED = 5

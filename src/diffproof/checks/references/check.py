@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from diffproof.checks.base import Subject, raised
+from diffproof.checks.references.fallback_imports import StandIns
 from diffproof.checks.references.interface import Use
 from diffproof.checks.references.report import Break, report
 from diffproof.checks.references.resolve import FAMILIES, Outcome, Resolution, Resolver, Step
-from diffproof.checks.references.stand_ins import StandIns
+from diffproof.codegraph.graph import Hit, module_word
+from diffproof.codegraph.index import Index
+from diffproof.codegraph.languages import family_of
 from diffproof.domain.change import FileChange, Status
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
@@ -18,9 +21,6 @@ from diffproof.domain.paths import is_fixture, is_generated
 from diffproof.domain.review import Gap
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Severity
-from diffproof.graph.graph import Hit, module_word
-from diffproof.graph.index import Index
-from diffproof.graph.languages import family_of
 
 _MOST_CANDIDATES = 2000
 _ENOUGH_PLACES = 21

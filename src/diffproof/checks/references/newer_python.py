@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from diffproof.graph.languages import language_of
+from diffproof.codegraph.languages import language_of
 
 _LAZY_IMPORT = re.compile(rb"(?m)^([ \t]*)lazy[ \t]+(?=(?:import|from)\b)")
 _TYPE_ALIAS = re.compile(rb"type\s+([^\s=\[(]+)")

@@ -10,7 +10,7 @@ from inspect import Parameter, Signature
 
 from diffproof.checks.references.interface import Chain, Export, Interface
 from diffproof.checks.references.newer_python import rewrite_newer_syntax
-from diffproof.graph.syntax import parse_python
+from diffproof.codegraph.syntax import parse_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Function | ast.ClassDef | ast.Lambda

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from diffproof.checks.base import MOST_SITES
+from diffproof.checks.references.fallback_imports import StandIns
 from diffproof.checks.references.resolve import Resolver
-from diffproof.checks.references.stand_ins import StandIns
+from diffproof.codegraph.graph import Hit
 from diffproof.domain.change import FileChange, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Evidence, Finding, Site
 from diffproof.domain.vocabulary import Category, Severity, Standing
-from diffproof.graph.graph import Hit
 
 _MOST_NAMED = 3
 

@@ -11,8 +11,8 @@ from diffproof.checks.references.python import read_python
 from diffproof.checks.references.python_uses import python_uses
 from diffproof.checks.references.script import read_script
 from diffproof.checks.references.script_uses import script_uses
-from diffproof.graph.index import Index
-from diffproof.graph.languages import family_of, language_of
+from diffproof.codegraph.index import Index
+from diffproof.codegraph.languages import family_of, language_of
 
 FAMILIES = ("python", "script")
 _MOST_HOPS = 12

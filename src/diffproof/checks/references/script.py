@@ -8,9 +8,9 @@ from inspect import Parameter, Signature
 from tree_sitter import Node
 
 from diffproof.checks.references.interface import Export, Interface
-from diffproof.graph.extract import facts_of, nodes_named, text_of
-from diffproof.graph.facts import WILDCARD, Import
-from diffproof.graph.languages import Language
+from diffproof.codegraph.extract import facts_of, nodes_named, text_of
+from diffproof.codegraph.facts import WILDCARD, Import
+from diffproof.codegraph.languages import Language
 
 _FUNCTIONS = ("function_declaration", "generator_function_declaration")
 _FUNCTION_VALUES = ("arrow_function", "function_expression")

@@ -7,9 +7,9 @@ from tree_sitter import Node
 
 from diffproof.checks.references.interface import Arguments, Use
 from diffproof.checks.references.script import source_of
-from diffproof.graph.extract import facts_of, nodes_named, text_of
-from diffproof.graph.facts import Import
-from diffproof.graph.languages import Language
+from diffproof.codegraph.extract import facts_of, nodes_named, text_of
+from diffproof.codegraph.facts import Import
+from diffproof.codegraph.languages import Language
 
 _SUPPRESSED = re.compile(r"@ts-(?:expect-error|ignore)")
 _CALLEES = ("function", "constructor")

@@ -8,7 +8,7 @@ from diffproof.domain.forge import Comment, Gate, Host, Note, PullRequest, Thumb
 from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import Forbidden, NotFound, Refused, Unavailable
 from diffproof.forges.fields import Fields
-from diffproof.forges.hublike import HubLike, read_comment, read_thumbs
+from diffproof.forges.github_like import HubLike, read_comment, read_thumbs
 from diffproof.forges.shared import fixed_token
 
 

@@ -13,7 +13,7 @@ from diffproof.forges.errors import BadAnchor, Forbidden, NotFound, Refused
 from diffproof.forges.fields import Fields
 from diffproof.forges.github.app import Installation
 from diffproof.forges.github.graphql import GraphQL
-from diffproof.forges.hublike import HubLike, read_comment, read_thumbs
+from diffproof.forges.github_like import HubLike, read_comment, read_thumbs
 from diffproof.forges.shared import fixed_token
 
 _LARGEST_SUMMARY = 65_535

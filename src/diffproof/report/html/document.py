@@ -9,9 +9,9 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
+from diffproof.report.figure_tables import Sheet
 from diffproof.report.html.templating import SCRIPTS, STYLES, environment, joined
 from diffproof.report.html.view import View
-from diffproof.report.sheets import Sheet
 
 MOST_FILES = 300
 MOST_LINES = 20_000

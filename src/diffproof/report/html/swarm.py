@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from diffproof.domain.course import Course, Span, Station, Step
 from diffproof.domain.review import Review
+from diffproof.domain.timeline import Course, Span, Station, Step
 
 # The names under which a stage's gaps are recorded, where they are not its own.
 _GAP_SOURCES = {"context": "graph", "verify": "verifier", "prove": "prover", "fix": "fixer"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from diffproof.domain.course import Course, Span
+from diffproof.domain.timeline import Course, Span
 
 STAGES = "Stages"
 

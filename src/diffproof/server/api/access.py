@@ -6,13 +6,12 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from diffproof.domain.team import Caller
+from diffproof.app.learning import Teacher
 from diffproof.domain.vocabulary import Access
-from diffproof.server.identity import Forbidden as Forbidden
-from diffproof.server.identity import NotSignedIn, caller_of
-from diffproof.server.site import Site
-from diffproof.server.team import Team
-from diffproof.service.learning import Teacher
+from diffproof.server.context import Site
+from diffproof.server.org_context import Team
+from diffproof.server.services.identity import Forbidden, NotSignedIn, caller_of
+from diffproof.store.org_records import Caller
 
 COOKIE = "diffproof"
 BEARER = HTTPBearer(

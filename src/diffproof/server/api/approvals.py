@@ -5,9 +5,9 @@ from functools import partial
 from fastapi import APIRouter
 
 from diffproof.domain.approval import Approval, ApprovalStatus
-from diffproof.server import ordering
 from diffproof.server.api.access import Reviewer, Viewer, Visitor
-from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
+from diffproof.server.api.schemas import Body, Id, Paged, Paging, Text
+from diffproof.server.services import enqueue
 
 router = APIRouter(prefix="/v1/approvals", tags=["approvals"])
 
@@ -40,4 +40,4 @@ def reject(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
 
 
 def _decide(who: Visitor, name: str, status: ApprovalStatus, why: Why | None) -> Approval:
-    return ordering.decide(who.team, who.name, name, status, why.reason if why else "")
+    return enqueue.decide(who.team, who.name, name, status, why.reason if why else "")

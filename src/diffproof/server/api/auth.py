@@ -13,12 +13,12 @@ from starlette.responses import RedirectResponse
 
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.settings import Settings
-from diffproof.domain.team import Caller
-from diffproof.server import identity
 from diffproof.server.addresses import ours_or
 from diffproof.server.api.access import COOKIE, TheSite, Viewer, address_of
-from diffproof.server.api.shapes import Body, Text
-from diffproof.server.site import Site
+from diffproof.server.api.schemas import Body, Text
+from diffproof.server.context import Site
+from diffproof.server.services import identity
+from diffproof.store.org_records import Caller
 
 router = APIRouter(prefix="/v1/auth", tags=["signing in"])
 

@@ -10,10 +10,10 @@ from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
 from diffproof.domain.learning import Learning
 from diffproof.domain.vocabulary import Category, Scope, Severity, Standing
-from diffproof.server import ordering
 from diffproof.server.api.access import Reviewer, Viewer, Visitor
-from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
-from diffproof.server.configure import key_of, repository_named
+from diffproof.server.api.schemas import Body, Id, Paged, Paging, Text
+from diffproof.server.services import enqueue
+from diffproof.server.services.org_settings import key_of, repository_named
 
 router = APIRouter(prefix="/v1", tags=["findings"])
 
@@ -87,7 +87,7 @@ def dismiss_finding(
     tracked, asked = sighting(who, finding_id, session_id), asked or Dismissal()
     _, closed = who.teacher.dismiss(tracked, asked.reason, asked.scope)
     for name in {each.session_id for each in (tracked, *closed)}:
-        ordering.review_again(who.team, who.name, name)
+        enqueue.review_again(who.team, who.name, name)
     return _listed(sighting(who, finding_id, session_id))
 
 
@@ -95,7 +95,7 @@ def dismiss_finding(
 def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) -> Listed:
     reopened = who.teacher.reopen(sighting(who, finding_id, session_id))
     for each in reopened:
-        ordering.review_again(who.team, who.name, each.session_id)
+        enqueue.review_again(who.team, who.name, each.session_id)
     return _listed(reopened[0])
 
 
@@ -122,7 +122,7 @@ def add_learning(who: Reviewer, asked: NewRule) -> Learning:
 def forget_learning(who: Reviewer, learning_id: Id) -> None:
     """A finding that it dismissed is open again, and its pull request's gate follows."""
     for each in who.teacher.forget(learning_id)[1]:
-        ordering.review_again(who.team, who.name, each.session_id)
+        enqueue.review_again(who.team, who.name, each.session_id)
 
 
 def sighting(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:

@@ -5,11 +5,11 @@ from functools import partial
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from diffproof.domain.team import Member, Token
 from diffproof.domain.vocabulary import Access
-from diffproof.server import identity
 from diffproof.server.api.access import Admin, Viewer, Visitor, address_of
-from diffproof.server.api.shapes import Body, Id, Paged, Paging, Text
+from diffproof.server.api.schemas import Body, Id, Paged, Paging, Text
+from diffproof.server.services import identity
+from diffproof.store.org_records import Member, Token
 
 router = APIRouter(prefix="/v1", tags=["people"])
 

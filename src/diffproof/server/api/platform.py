@@ -8,9 +8,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, gen
 from pydantic import BaseModel
 from starlette.responses import PlainTextResponse
 
-from diffproof.domain.order import WorkerState
-from diffproof.server import admin
 from diffproof.server.api.access import Operator, TheSite, Viewer
+from diffproof.server.services import admin
+from diffproof.store.job_records import WorkerState
 
 router = APIRouter(tags=["platform"])
 

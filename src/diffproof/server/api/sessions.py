@@ -16,12 +16,12 @@ from diffproof.domain.review import Coverage, Gap, Review, Run
 from diffproof.domain.session import Session, SessionStatus
 from diffproof.domain.usage import Usage
 from diffproof.report.sarif import to_sarif
-from diffproof.server import ordering
 from diffproof.server.api.access import Reviewer, Viewer
-from diffproof.server.api.shapes import Id, Paged, Paging
-from diffproof.server.configure import repository_named
-from diffproof.server.ordering import NewSession
-from diffproof.server.team import Team
+from diffproof.server.api.schemas import Id, Paged, Paging
+from diffproof.server.org_context import Team
+from diffproof.server.services import enqueue
+from diffproof.server.services.enqueue import NewSession
+from diffproof.server.services.org_settings import repository_named
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
@@ -50,7 +50,7 @@ class Audit(BaseModel):
 @router.post("", status_code=202)
 def start_session(who: Reviewer, asked: NewSession) -> Accepted:
     """Queue a review or an audit."""
-    return Accepted(id=ordering.start(who.team, who.name, asked))
+    return Accepted(id=enqueue.start(who.team, who.name, asked))
 
 
 @router.get("")
@@ -75,14 +75,14 @@ def get_session(who: Viewer, session_id: Id) -> Reviewed:
 
 @router.post("/{session_id}/cancel", status_code=202)
 def cancel_session(who: Reviewer, session_id: Id) -> Session:
-    ordering.cancel(who.team, who.name, who.team.sessions.find(session_id))
+    enqueue.cancel(who.team, who.name, who.team.sessions.find(session_id))
     return who.team.sessions.find(session_id)
 
 
 @router.post("/{session_id}/resume", status_code=202)
 def resume_session(who: Reviewer, session_id: Id) -> Session:
     """Finish one that failed, was cancelled, is incomplete or was not posted."""
-    ordering.resume(who.team, who.team.sessions.find(session_id))
+    enqueue.resume(who.team, who.team.sessions.find(session_id))
     return who.team.sessions.find(session_id)
 
 

@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Request
 from pydantic import ConfigDict, Field
 
+from diffproof.app.doctor import try_model
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.team import CredentialName, Registered, TeamSettings, TrailEntry
-from diffproof.server import configure
 from diffproof.server.api.access import Admin, Viewer, address_of
-from diffproof.server.api.shapes import Body, Id, Paged, Paging
-from diffproof.server.ordering import Name
-from diffproof.server.team import Team
-from diffproof.service.doctor import try_model
+from diffproof.server.api.schemas import Body, Id, Paged, Paging
+from diffproof.server.org_context import Team
+from diffproof.server.services import org_settings
+from diffproof.server.services.enqueue import Name
+from diffproof.store.org_records import CredentialName, Registered, TeamSettings, TrailEntry
 
 router = APIRouter(prefix="/v1", tags=["settings"])
 
@@ -55,7 +55,7 @@ def get_settings(who: Viewer) -> Shown:
 @router.patch("/settings")
 def change_settings(who: Admin, asked: Changes) -> Shown:
     changes = asked.model_dump(exclude_unset=True, exclude={"credentials"})
-    configure.change_settings(
+    org_settings.change_settings(
         who.team, who.name, changes, {str(k): v for k, v in asked.credentials.items()}
     )
     return _shown(Team(who.team.site, who.team.name))
@@ -85,7 +85,7 @@ def list_repositories(who: Viewer, paging: Paging) -> Paged[Registered]:
 
 @router.post("/repositories", status_code=201)
 def add_repository(who: Admin, asked: NewRepository, request: Request) -> Added:
-    found, secret = configure.register(who.team, who.name, asked.url.strip())
+    found, secret = org_settings.register(who.team, who.name, asked.url.strip())
     hook = (
         None
         if found.kind == "local"
@@ -96,7 +96,7 @@ def add_repository(who: Admin, asked: NewRepository, request: Request) -> Added:
 
 @router.delete("/repositories/{repository_id}", status_code=204)
 def remove_repository(who: Admin, repository_id: Id) -> None:
-    configure.unregister(who.team, who.name, repository_id)
+    org_settings.unregister(who.team, who.name, repository_id)
 
 
 def _shown(team: Team) -> Shown:

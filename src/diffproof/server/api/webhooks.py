@@ -20,15 +20,15 @@ from diffproof.domain.forge import (
     ForgeKind,
     PullChanged,
 )
-from diffproof.domain.order import A_WEBHOOK, Order
-from diffproof.domain.team import DEFAULT_ORGANISATION
 from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
 from diffproof.forges.signatures import verify
-from diffproof.server import ordering
 from diffproof.server.api.access import TheSite
-from diffproof.server.site import Site
-from diffproof.server.team import Team
+from diffproof.server.context import Site
+from diffproof.server.org_context import Team
+from diffproof.server.services import enqueue
+from diffproof.store.job_records import A_WEBHOOK, Order
+from diffproof.store.org_records import DEFAULT_ORGANISATION
 from diffproof.store.organisations import Hooked, hooked
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
@@ -103,14 +103,14 @@ def _place(team: Team, repository: Hooked, event: ForgeEvent, once: list[object]
     )
     if isinstance(event, PullChanged):
         # Its commit's gate may be another pull request's, and must not wait for a review.
-        ordering.on_a_pull(team, order.but(kind="refresh"), once=[("refresh", key) for key in once])
+        enqueue.on_a_pull(team, order.but(kind="refresh"), once=[("refresh", key) for key in once])
         if event.action == "merged":
-            return ordering.on_a_pull(team, order.but(kind="merge"), once=once)
+            return enqueue.on_a_pull(team, order.but(kind="merge"), once=once)
         is_wanted = event.action != "closed" and not event.is_draft
-        return ordering.on_a_pull(team, order, is_a_push=True, once=once) if is_wanted else None
+        return enqueue.on_a_pull(team, order, is_a_push=True, once=once) if is_wanted else None
     if isinstance(event, CommentCreated):
         may_be_for_us = "@" in event.body or (event.is_inline and "?" in event.body)
         if event.body.startswith(MARKER_START) or not may_be_for_us:
             return None
     kind = "thumbs" if isinstance(event, EmojiChanged) else "comment"
-    return ordering.on_a_pull(team, order.but(kind=kind), once=once)
+    return enqueue.on_a_pull(team, order.but(kind=kind), once=once)

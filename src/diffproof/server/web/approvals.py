@@ -6,13 +6,13 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
+from diffproof.app.session_view import view_of
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.api import approvals as api
-from diffproof.server.api.shapes import Id
+from diffproof.server.api.schemas import Id
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetched
 from diffproof.server.web.page import ForReviewers, ForViewers
-from diffproof.service.viewing import view_of
 
 router = APIRouter(prefix="/approvals")
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from diffproof.domain.errors import Missing
 from diffproof.domain.text import digest
 from diffproof.report.html.templating import SCRIPTS, STYLES, joined
-from diffproof.server.web.protection import HEADERS
+from diffproof.server.web.csrf import HEADERS
 
 router = APIRouter()
 

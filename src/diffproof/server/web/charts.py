@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from diffproof.domain.tally import Measure
+from diffproof.domain.daily_stats import Measure
 from diffproof.domain.vocabulary import Severity, Standing
-from diffproof.store.tallies import Tallies
+from diffproof.store.daily_stats import Tallies
 
 _MOST_STAGES = 7
 

@@ -9,8 +9,8 @@ from diffproof.domain.finding import Tracked
 from diffproof.server.web import forms
 from diffproof.server.web.charts import charts_of
 from diffproof.server.web.page import ForViewers
-from diffproof.server.web.progress import progress_of
-from diffproof.store.sessions import Sessions
+from diffproof.server.web.setup_progress import progress_of
+from diffproof.store.store import Sessions
 
 router = APIRouter()
 

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from fastapi import APIRouter, Response
 from starlette.responses import HTMLResponse
 
+from diffproof.app.session_view import report_of
 from diffproof.domain.errors import Missing
 from diffproof.domain.review import Review
 from diffproof.report.html.document import content_policy
 from diffproof.report.markdown import render_markdown
 from diffproof.report.sarif import to_sarif
+from diffproof.server.api.schemas import Id
 from diffproof.server.api.sessions import get_audit, review_of
-from diffproof.server.api.shapes import Id
+from diffproof.server.web.csrf import HEADERS
 from diffproof.server.web.page import ForViewers, Page
-from diffproof.server.web.protection import HEADERS
-from diffproof.service.viewing import report_of
 
 router = APIRouter(prefix="/sessions/{session_id}")
 

@@ -4,17 +4,17 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
+from diffproof.app.session_view import view_of
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import FindingFilter, Tracked
 from diffproof.domain.vocabulary import Category, Severity, Standing
 from diffproof.server.addresses import link
 from diffproof.server.api import findings as api
-from diffproof.server.api.shapes import Id
-from diffproof.server.configure import key_of
+from diffproof.server.api.schemas import Id
+from diffproof.server.services.org_settings import key_of
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetched
 from diffproof.server.web.page import ForReviewers, ForViewers, Page
-from diffproof.service.viewing import view_of
 
 router = APIRouter(prefix="/findings")
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.api import findings as api
-from diffproof.server.api.shapes import Id
+from diffproof.server.api.schemas import Id
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetched
 from diffproof.server.web.page import ForReviewers, ForViewers

@@ -19,11 +19,11 @@ from diffproof.domain.vocabulary import Access
 from diffproof.report.html.templating import environment
 from diffproof.server.addresses import link, ours_or
 from diffproof.server.api.access import BEARER, COOKIE, TheSite, Visitor, visitor_of
+from diffproof.server.context import Site
+from diffproof.server.org_context import Team
 from diffproof.server.problems import problem_of
-from diffproof.server.site import Site
-from diffproof.server.team import Team
 from diffproof.server.web import assets, forms
-from diffproof.server.web.protection import FORM_COOKIE, HEADERS, check_form, form_token
+from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, form_token
 
 _NEWS_COOKIE = "diffproof_news"
 _NEWS_SECONDS = 30

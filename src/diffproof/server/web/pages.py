@@ -6,14 +6,13 @@ from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
 from diffproof.server.addresses import came_from, link
-from diffproof.server.identity import NotSignedIn
 from diffproof.server.problems import problem_of
+from diffproof.server.services.identity import NotSignedIn
 from diffproof.server.web import (
     approvals,
     assets,
     dashboard,
     downloads,
-    entrance,
     findings,
     learnings,
     people,
@@ -21,12 +20,13 @@ from diffproof.server.web import (
     session,
     sessions,
     settings,
+    sign_in,
 )
 from diffproof.server.web.page import Page
 
 router = APIRouter()
 for module in (
-    *(entrance, dashboard, sessions, session, downloads, findings, approvals),
+    *(sign_in, dashboard, sessions, session, downloads, findings, approvals),
     *(learnings, settings, people, platform, assets),
 ):
     router.include_router(module.router)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.server.api import people as api
-from diffproof.server.api.shapes import Id
+from diffproof.server.api.schemas import Id
 from diffproof.server.web import forms, settings
 from diffproof.server.web.listing import fetched
 from diffproof.server.web.page import ForAdmins, ForViewers, Page

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from diffproof.domain.text import count
-from diffproof.server import admin
 from diffproof.server.api import platform as api
+from diffproof.server.services import admin
 from diffproof.server.web.page import ForOperators
 from diffproof.store.failures import recent_failures
 

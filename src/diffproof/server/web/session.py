@@ -5,14 +5,14 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Path, Response
 
+from diffproof.app.session_view import view_of
 from diffproof.domain.errors import Conflict, Missing
 from diffproof.domain.finding import Tracked
 from diffproof.report.html.view import View
-from diffproof.server import ordering
-from diffproof.server.api.shapes import Id
+from diffproof.server.api.schemas import Id
+from diffproof.server.services import enqueue
 from diffproof.server.web.listing import Listing, sliced
 from diffproof.server.web.page import ForReviewers, ForViewers, Page
-from diffproof.service.viewing import view_of
 
 T = TypeVar("T")
 
@@ -83,7 +83,7 @@ def ledger(page: ForViewers, session_id: Id) -> Response:
 def cancel(page: ForReviewers, session_id: Id) -> Response:
     session = page.team.sessions.find(session_id)
     try:
-        ordering.cancel(page.team, page.who.name, session)
+        enqueue.cancel(page.team, page.who.name, session)
     except Conflict as error:
         return page.redirect(f"/sessions/{session.id}", str(error))
     return page.redirect(f"/sessions/{session.id}", "It is cancelled.")
@@ -93,7 +93,7 @@ def cancel(page: ForReviewers, session_id: Id) -> Response:
 def resume(page: ForReviewers, session_id: Id) -> Response:
     session = page.team.sessions.find(session_id)
     try:
-        ordering.resume(page.team, session)
+        enqueue.resume(page.team, session)
     except Conflict as error:
         return page.redirect(f"/sessions/{session.id}", str(error))
     return page.redirect(f"/sessions/{session.id}", "It is queued again.")

@@ -8,12 +8,12 @@ from pydantic import BaseModel
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.session import SessionStatus
 from diffproof.domain.vocabulary import Tier
-from diffproof.server import ordering
+from diffproof.server.services import enqueue
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetched
 from diffproof.server.web.page import ForReviewers, ForViewers, Page
-from diffproof.server.web.progress import progress_of
-from diffproof.swarm.workspace import load_workspace
+from diffproof.server.web.setup_progress import progress_of
+from diffproof.topology.workspace import load_workspace
 
 router = APIRouter()
 
@@ -64,13 +64,13 @@ def start_page(page: ForReviewers) -> Response:
 @router.post("/start")
 def start(page: ForReviewers) -> Response:
     try:
-        name = ordering.start(page.team, page.who.name, _asked(page))
+        name = enqueue.start(page.team, page.who.name, _asked(page))
     except DiffproofError as error:
         return start_page(page.refusing(error))
     return page.redirect(f"/sessions/{name}")
 
 
-def _asked(page: Page) -> ordering.NewSession:
+def _asked(page: Page) -> enqueue.NewSession:
     form, kind = page.form, page.form.get("kind", "")
     if kind not in _FIELDS:
         raise DiffproofError("Choose what to review.")
@@ -84,4 +84,4 @@ def _asked(page: Page) -> ordering.NewSession:
     if kind == "audit":
         paths = [line for line in form.get("paths", "").split("\n") if line.strip()]
         values |= {"mode": "audit", "paths": paths}
-    return forms.read(ordering.NewSession, values)
+    return forms.read(enqueue.NewSession, values)

@@ -9,14 +9,14 @@ from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.roles import Role
 from diffproof.domain.toml import normal_key
 from diffproof.server.api import settings as api
-from diffproof.server.api.shapes import Id
-from diffproof.server.team import FORGES, Team
+from diffproof.server.api.schemas import Id
+from diffproof.server.org_context import FORGES, Team
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetched
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
-from diffproof.server.web.progress import progress_of
-from diffproof.swarm.topology import resolve
-from diffproof.swarm.workspace import load_workspace
+from diffproof.server.web.setup_progress import progress_of
+from diffproof.topology.agent_tree import resolve
+from diffproof.topology.workspace import load_workspace
 
 router = APIRouter(prefix="/settings")
 

@@ -1,0 +1,60 @@
+"""What one piece of work is done with. A terminal and a server's worker each set one up."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Awaitable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from diffproof.app.settings import load_settings
+from diffproof.app.storage import open_sessions
+from diffproof.domain.errors import Stopped
+from diffproof.domain.events import Listener
+from diffproof.domain.settings import Settings
+from diffproof.store.store import Sessions
+
+if TYPE_CHECKING:
+    from diffproof.forges.locate import Located
+
+T = TypeVar("T")
+_SECONDS_BETWEEN_LOOKS = 0.2
+
+
+@dataclass(frozen=True)
+class Desk:
+    settings: Settings
+    sessions: Sessions
+    listen: Listener = lambda _: None
+    forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    is_a_guests: bool = False
+    """It works for an organisation other than the operator's."""
+    keeps_holds: bool = True
+    """Whether a person is still asked for when only an earlier review of the change asked."""
+    stop: threading.Event = field(default_factory=threading.Event)
+    """Setting it ends the review."""
+
+    async def unless_stopped(self, work: Awaitable[T]) -> T:
+        working = asyncio.ensure_future(work)
+        while not working.done():
+            if self.stop.is_set():
+                raise Stopped  # The loop cancels what is left as it closes.
+            await asyncio.wait([working], timeout=_SECONDS_BETWEEN_LOOKS)
+        return working.result()
+
+    def locate(self, url: str) -> "Located":
+        from diffproof.forges.hosts import hosts_from
+        from diffproof.forges.locate import locate
+
+        hosts = hosts_from(self.forge_variables)
+        return locate(url, [host.but(is_for_a_guest=self.is_a_guests) for host in hosts])
+
+
+@contextmanager
+def open_desk(
+    flags: Mapping[str, Any] | None = None, listen: Listener = lambda _: None
+) -> Iterator[Desk]:
+    settings = load_settings(flags)
+    with open_sessions(settings) as sessions:
+        yield Desk(settings, sessions, listen)

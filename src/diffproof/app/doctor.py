@@ -1,0 +1,123 @@
+"""Checking that this machine can run a review."""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+from diffproof.agents.answers import Findings
+from diffproof.agents.prompting import render
+from diffproof.agents.task import Task
+from diffproof.app.settings import load_settings
+from diffproof.app.storage import open_sessions
+from diffproof.checks.analysers.installed import program_of, wanted
+from diffproof.domain.diagnosis import Diagnosis
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.settings import AnalyserName, Settings
+from diffproof.git.run import Git
+from diffproof.review.retry import Healed, Healer
+from diffproof.review.verdict.coverage import NO_MODEL
+from diffproof.sandbox.engines import find_executor
+from diffproof.sandbox.run_spec import SandboxFailed
+from diffproof.store.database import name_of
+from diffproof.store.scratch import scratch_folder
+from diffproof.store.store import Sessions
+
+OLDEST_GIT = (2, 30)
+
+
+def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
+    settings = load_settings(flags)
+    yield _check("git", _git)
+    store = _check("store", lambda: _store(settings))
+    yield store
+    yield _sandbox(settings)
+    yield from _analysers(settings)
+    if not settings.model:
+        yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
+    elif store.status == "ok":
+        roles = {settings.model_for(role): role for role in ("doctor", *settings.models)}
+        for role in roles.values():
+            yield _check("model", partial(_model, settings, role))
+
+
+def _sandbox(settings: Settings) -> Diagnosis:
+    try:
+        with scratch_folder() as scratch:
+            return Diagnosis(
+                name="sandbox", status="ok", detail=find_executor(settings, scratch).engine.name
+            )
+    except SandboxFailed as failure:
+        return Diagnosis(name="sandbox", status="warning", detail=f"no test can be run: {failure}")
+
+
+def _analysers(settings: Settings) -> Iterator[Diagnosis]:
+    programs = {analyser.name: program_of(analyser) for analyser in wanted(settings)}
+    for name in ("ruff", *get_args(AnalyserName)):
+        if program := programs.get(name):
+            yield Diagnosis(name=name, status="ok", detail=str(program))
+        elif name in programs:
+            yield Diagnosis(name=name, status="absent", detail="optional; it is not on PATH")
+        else:
+            setting = (
+                "DIFFPROOF_SEMGREP_RULES" if name in settings.analysers else "DIFFPROOF_ANALYSERS"
+            )
+            yield Diagnosis(
+                name=name, status="absent", detail=f"optional; {setting} switches it on"
+            )
+
+
+def _check(name: str, probe: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(name=name, status="ok", detail=probe())
+    except DiffproofError as error:
+        return Diagnosis(name=name, status="failed", detail=str(error))
+
+
+def _git() -> str:
+    version = Git(Path()).line("--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise DiffproofError(
+            f"{version} is too old; install {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or later."
+        )
+    return version
+
+
+def _store(settings: Settings) -> str:
+    with open_sessions(settings) as sessions:
+        sessions.recent(1)
+        sessions.journal().forget([""])  # It finds nothing, but needs the right to write.
+        return name_of(sessions.engine)
+
+
+def _model(settings: Settings, role: str) -> str:
+    with open_sessions(settings) as sessions:
+        return try_model(settings, sessions, role)
+
+
+def try_model(settings: Settings, sessions: Sessions, role: str = "doctor") -> str:
+    """Ask for an empty review, by the route that a real one takes. No code is sent."""
+    from diffproof.agents.runner import Runner
+    from diffproof.llm.router import Router
+
+    task = Task(
+        role, "doctor", (), render("doctor"), "", "Answer now.", Findings, lambda _: (0, None)
+    )
+
+    async def ask(router: Router) -> Healed[str, Findings]:
+        async with router.connected():
+            healer = Healer[str, Findings](Runner(router), lambda _: task, lambda _: [])
+            return await healer.heal(role)
+
+    journal = sessions.journal(since=datetime.now(UTC))
+    healed = asyncio.run(ask(Router(settings.but(retries=0), journal)))
+    if healed.failed:
+        raise DiffproofError(healed.failed[0][1])
+    run = healed.runs[-1]
+    picked = f", picked by {settings.picked_by}," if settings.picked_by else ""
+    tools = "" if run.runner == "tools" else ", without tools"
+    price = "; it has no known price" if run.usage.cost_usd is None else ""
+    return f"{run.model}{picked} answered in {run.duration_ms / 1000:.1f} s{tools}{price}"

@@ -1,0 +1,104 @@
+"""What a review would do and cost, without calling a model."""
+
+import json
+from collections.abc import Iterator
+
+from diffproof.agents.answers import Findings
+from diffproof.agents.decider import SUMMARY
+from diffproof.agents.discourse import DISCOURSE
+from diffproof.agents.specialist import BUDGET_SHARE, specialist_task
+from diffproof.agents.verifier import VERIFIER
+from diffproof.app.inputs import Request, freeze
+from diffproof.app.review_context import open_job
+from diffproof.app.settings import load_settings
+from diffproof.domain.review import Estimate, PlannedUnit
+from diffproof.domain.settings import Settings
+from diffproof.domain.text import estimate_tokens
+from diffproof.domain.unit import Unit
+from diffproof.domain.usage import Usage
+from diffproof.domain.vocabulary import Tier, Verification
+from diffproof.llm.prices import price_tokens
+from diffproof.review.context import Clock, Job
+from diffproof.review.prepare.excerpts import tokens_of
+from diffproof.review.prepare.plan import GENERALIST, Plan, plan
+from diffproof.review.prepare.related_code import with_related_code
+from diffproof.review.verdict.decisions import OVERVIEW_TOKENS
+from diffproof.review.verdict.notes import notes
+from diffproof.store.scratch import scratch_folder
+from diffproof.topology.agent_tree import Agent, resolve
+from diffproof.topology.workspace import load_workspace
+
+ASSUMED_ANSWER_TOKENS = 1500
+
+
+def dry_run(request: Request) -> Estimate:
+    settings = load_settings(request.flags)
+    with scratch_folder() as scratch:
+        clock = Clock(lambda _: None)
+        clock.start("change")
+        job = open_job("", freeze(request, settings, scratch), settings, clock, scratch, None)
+        return estimate(job, resolve(load_workspace(job.inputs.workspace), job.policy.topology))
+
+
+def estimate(job: Job, root: Agent) -> Estimate:
+    """It assumes one call for each role, and one to the verifier, on every unit."""
+    snapshot, settings = job.inputs.snapshot, job.settings
+    planned = plan(job, root.all_specialists.values())
+    units, calls = [], []
+    for unit in with_related_code(planned.units, job) if job.wants_a_model else planned.units:
+        own = list(_calls_about(unit, planned, job, root)) if job.wants_a_model else []
+        tokens, roles = sum(tokens for _, tokens in own), unit.roles if own else ()
+        units.append(PlannedUnit(id=unit.id, paths=unit.paths, roles=roles, input_tokens=tokens))
+        calls += own
+    if job.wants_a_model:
+        size = min(OVERVIEW_TOKENS, sum(tokens_of(e) for u in planned.units for e in u.excerpts))
+        names = [each.name for each in root.all_decisions if planned.asks(each)]
+        names += [SUMMARY] * (planned.has_leaders and root.holds("summary"))
+        calls += [(name, size + ASSUMED_ANSWER_TOKENS) for name in names]
+    usage = sum((_call(role, tokens, settings) for role, tokens in calls), Usage())
+    return Estimate(
+        target=snapshot.label,
+        is_audit=snapshot.is_audit,
+        tier=planned.tier,
+        models=settings.model_names if job.wants_a_model else (),
+        units=tuple(units),
+        left_out=job.triage.left_out,
+        untracked=tuple(
+            sorted({file.path for file in job.triage.readable} & set(snapshot.untracked))
+        ),
+        usage=usage,
+        notes=(*notes(job, usage), *_warnings(usage, settings)),
+    )
+
+
+def _calls_about(unit: Unit, planned: Plan, job: Job, root: Agent) -> Iterator[tuple[str, int]]:
+    schema, largest = estimate_tokens(json.dumps(Findings.model_json_schema())), 0
+    for role in unit.roles:
+        task = specialist_task(root.all_specialists.get(role, GENERALIST), unit, job.assignment)
+        largest = max(largest, tokens := schema + estimate_tokens(task.text))
+        yield role, tokens
+    if planned.tier is Tier.THOROUGH:
+        yield DISCOURSE, largest
+    if job.policy.verification is not Verification.OFF:
+        yield VERIFIER, largest
+
+
+def _warnings(usage: Usage, settings: Settings) -> Iterator[str]:
+    if usage.requests and settings.tool_turns:
+        yield "Each turn in which a model uses tools sends its prompt again, on top of this."
+    if usage.requests and settings.sandbox != "off":
+        yield "Proving and fixing a serious finding takes three or more further calls."
+    if usage.tokens > settings.max_tokens * BUDGET_SHARE:
+        yield f"This may not fit the budget of {settings.max_tokens:,} tokens."
+    if settings.max_cost is not None and (usage.cost_usd or 0) > settings.max_cost * BUDGET_SHARE:
+        yield f"This may not fit the budget of ${settings.max_cost:g}."
+
+
+def _call(role: str, tokens: int, settings: Settings) -> Usage:
+    cost = None
+    if settings.model:
+        model = settings.model_for(role)
+        cost = price_tokens(model, settings.base_url, tokens, ASSUMED_ANSWER_TOKENS)
+    return Usage(
+        requests=1, input_tokens=tokens, output_tokens=ASSUMED_ANSWER_TOKENS, cost_usd=cost
+    )

@@ -1,0 +1,57 @@
+"""A session's tested patches, and a tested patch for a bug report."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from diffproof.app.consent import abide_by, is_first_use
+from diffproof.app.context import Desk
+from diffproof.app.inputs import Request
+from diffproof.app.settings import load_settings
+from diffproof.app.side_task import job_aside
+from diffproof.app.storage import open_sessions
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.repair import Repair
+from diffproof.domain.review import Review
+from diffproof.domain.secrets import mask
+from diffproof.domain.settings import Settings
+from diffproof.review.proof.fix_issue import mend_report
+
+LONGEST_REPORT = 20_000
+
+Consent = Callable[[Settings], bool]
+
+
+def repair_of_session(prefix: str) -> tuple[Repair, Path]:
+    """With the repository that it was made for."""
+    with open_sessions(load_settings()) as sessions:
+        session = sessions.find(prefix)
+        review = sessions.review(session.id)
+    if review is None:
+        raise DiffproofError(f"Session {session.id} has no review yet ({session.status}).")
+    repair = review.repair or Repair()
+    return repair.but(
+        left_out=(*repair.left_out, *_unmended(review))
+    ), Path() if review.pull else Path(session.repository)
+
+
+def _unmended(review: Review) -> list[str]:
+    lines = []
+    for finding in review.findings:
+        if not (finding.fix and finding.fix.status == "tested"):
+            tried = [each.detail for each in finding.evidence if each.kind in ("test", "fix")]
+            lines.append(f"{finding.title}: {tried[-1] if tried else 'no test was written for it'}")
+    return lines
+
+
+def repair_of_report(desk: Desk, text: str, request: Request, consent: Consent | None) -> Repair:
+    """The journal makes a second run free, so `--apply` can come later."""
+    if not text.strip() or len(text) > LONGEST_REPORT:
+        raise DiffproofError(f"Describe the bug in 1 to {LONGEST_REPORT:,} characters.")
+    with job_aside(desk, request) as aside:
+        job = aside.job
+        if not job.bench:
+            raise DiffproofError(job.notes[-1])
+        if consent and is_first_use(job.settings, aside.home):
+            abide_by(consent(job.settings), job.settings, aside.home)
+        return asyncio.run(aside.connected(mend_report(job, mask(text))))

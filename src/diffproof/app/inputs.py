@@ -1,0 +1,163 @@
+"""What a user asks to have reviewed, and freezing it."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from diffproof.app import workspace
+from diffproof.app.links import freeze_links
+from diffproof.app.settings import routing_of
+from diffproof.checks.sarif import read_sarif_file
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.keys import repository_key
+from diffproof.domain.policy import Policy, matches
+from diffproof.domain.previous_review import Memory
+from diffproof.domain.pull import Pull
+from diffproof.domain.session import Inputs
+from diffproof.domain.settings import Settings
+from diffproof.domain.snapshot import Snapshot
+from diffproof.domain.vocabulary import Tier
+from diffproof.git.base import default_base
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.snapshot import Target, take_snapshot
+from diffproof.policy.load import load_policy
+from diffproof.review.prepare.left_out import SKIPPED_BY_POLICY
+from diffproof.store.scratch import scratch_folder
+
+CLONE = "clone"
+
+
+class Source(Protocol):
+    """A pull request."""
+
+    def fetch(self, folder: Path) -> Pull: ...
+
+    def description(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: Path
+    target: Target = field(default_factory=Target)
+    policy_file: Path | None = None
+    tier: Tier | None = None
+    topology: str | None = None
+    workspace: Path | None = None
+    sarif_files: tuple[Path, ...] = ()
+    no_model: bool = False
+    fresh: bool = False
+    flags: dict[str, Any] = field(default_factory=dict)
+    """Settings, by their names."""
+    source: Source | None = None
+    """With one, `folder` only lends its dependencies, if it is a checkout of that repository."""
+    earlier: Memory | None = None
+    session_id: str | None = None
+    """That of the session which a server has queued for it."""
+    names: dict[str, str] = field(default_factory=dict)
+    """For a server's commits: the snapshot's `label` and `branch`, and any other `repository`."""
+    notes: tuple[str, ...] = ()
+    keep_clone: Path | None = None
+    """Where to put the pull request's clone, if it is to stay."""
+    fetch_linked: Callable[[], tuple[Path, ...]] | None = None
+    """In place of the settings' `linked`, for a server, which has to clone them."""
+
+
+def freeze(
+    request: Request, settings: Settings, scratch: Path, folder: Path | None = None
+) -> Inputs:
+    """Fix the review's inputs. Objects that the repository lacks are written under `scratch`.
+
+    A pull request is cloned under `folder`, or there too.
+    """
+    if settings.base_url and not settings.model and not request.no_model:
+        raise DiffproofError(
+            f"No model is named for {settings.base_url}; pass --model or set DIFFPROOF_MODEL."
+        )
+    if settings.semgrep_rules and not settings.semgrep_rules.exists():
+        raise DiffproofError(f"There are no semgrep rules at {settings.semgrep_rules}.")
+    if request.fetch_linked:
+        settings = settings.but(linked=request.fetch_linked())
+    clone = request.keep_clone or (folder or scratch) / CLONE
+    pull = request.source.fetch(clone) if request.source else None
+    repository = Repository.find(clone if pull else request.folder)
+    objects = Objects(repository, scratch)
+    target = Target(f"{pull.base_commit}..{pull.commit}") if pull else request.target
+    snapshot = take_snapshot(repository, objects, target, request.folder)
+    names = dict(request.names)
+    remote = pull.repository if pull else names.pop("repository", "")
+    key = repository_key(remote) or repository.key
+    snapshot = snapshot.but(**names, checkout="" if remote else None)
+    if pull and request.source:
+        description = f"{request.source.description()}\n\n{snapshot.description}".strip()
+        checkout = "" if request.session_id else _checkout_of(key, pull.commit, request.folder)
+        snapshot = snapshot.but(label=pull.url, description=description, checkout=checkout)
+    policy = _policy(request, objects, snapshot.policy_tree, settings)
+    if snapshot.is_audit:
+        policy = policy.but(max_comments=sys.maxsize, nit_cap=None)
+    return Inputs(
+        snapshot=_apply_skips(snapshot, policy),
+        policy=policy,
+        repository=key,
+        pull=pull,
+        earlier=request.earlier,
+        workspace=tuple(workspace.for_review(objects, snapshot, request.workspace)),
+        linked=tuple(freeze_links(settings.linked, Path(snapshot.checkout or snapshot.root), key)),
+        imported=tuple(
+            d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
+        ),
+        notes=(*request.notes, *snapshot.notes),
+        no_model=request.no_model,
+        fresh=request.fresh,
+        flags=request.flags,
+        routing=routing_of(settings),
+    )
+
+
+def _apply_skips(snapshot: Snapshot, policy: Policy) -> Snapshot:
+    """Only `skip` excuses a path that was left out: `include` may match the files inside it."""
+    left_out = (
+        entry.but(status="skipped", reason=SKIPPED_BY_POLICY)
+        if matches(policy.skip, entry.path) or matches(policy.skip, f"{entry.path}/*")
+        else entry
+        for entry in snapshot.left_out
+    )
+    return snapshot.but(left_out=tuple(left_out))
+
+
+def _checkout_of(key: str, commit: str, folder: Path) -> str:
+    """A clone of a fork has another key, and is known by the pull request's commit."""
+    with suppress(DiffproofError):
+        found = Repository.find(folder)
+        if not found.is_bare and (found.key == key or found.find_commit(commit)):
+            return str(found.root)
+    return ""
+
+
+def policy_in_force(request: Request) -> tuple[str, Policy]:
+    """The base that a review would use, in words, and its policy."""
+    repository = Repository.find(request.folder)
+    if revisions := request.target.revisions:
+        name = revisions.partition("..")[0].strip() or "HEAD"
+        commit: str | None = repository.commit(name)
+    else:
+        base = default_base(repository)
+        name, commit = base.policy_branch, base.tip
+    with scratch_folder() as scratch:
+        objects = Objects(repository, scratch)
+        tree = objects.tree_of(commit)
+        policy = _policy(request, objects, tree)
+    return f"{name} ({commit[:12]})" if commit else name, policy
+
+
+def _policy(
+    request: Request, objects: Objects, tree: str, settings: Settings | None = None
+) -> Policy:
+    flags = {"tier": request.tier, "topology": request.topology}
+    default, guidance = (settings.default_policy, settings.guidance) if settings else ("", "")
+    return load_policy(
+        objects, tree, file=request.policy_file, flags=flags, default=default, guidance=guidance
+    )

@@ -1,0 +1,37 @@
+"""The other repositories in which the operator wants callers looked for."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from diffproof.codegraph.index import Index
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.snapshot import LinkedRepository
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.tree import Tree
+from diffproof.store.graph_cache import GraphCache
+
+
+def freeze_links(folders: Iterable[Path], own: Path, key: str = "") -> Iterator[LinkedRepository]:
+    """Each at its last commit. The one under review, known by its place or key, is passed over."""
+    for folder in folders:
+        try:
+            repository = Repository.find(folder)
+            tree = repository.git.line("rev-parse", f"{repository.commit('HEAD')}^{{tree}}")
+        except DiffproofError as error:
+            raise DiffproofError(f"Cannot link {folder}: {error}") from None
+        if repository.root != own and repository.key != key:
+            yield LinkedRepository(name=repository.root.name, root=str(repository.root), tree=tree)
+
+
+def open_links(
+    links: Iterable[LinkedRepository], scratch: Path, cache: GraphCache | None
+) -> list[Index]:
+    return [
+        Index(
+            Tree(Objects(Repository.find(Path(link.root)), scratch / f"link-{n}"), link.tree),
+            cache,
+            link.name,
+        )
+        for n, link in enumerate(links)
+    ]

@@ -1,0 +1,45 @@
+"""Removing the secrets from the snapshots that earlier versions of diffproof left behind."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from diffproof.app.context import Desk
+from diffproof.app.review_context import open_job
+from diffproof.app.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
+from diffproof.domain.errors import DiffproofError
+from diffproof.review.context import Clock
+
+
+def filter_old_snapshots(desk: Desk) -> None:
+    """Save each one again as a new session would be. One that cannot be resumed is deleted."""
+    home = desk.sessions.home
+    for name in home.list_snapshots():
+        if is_unfiltered(home.snapshot_folder(name)) and not home.is_claimed(name):
+            # Another review may be doing the same, and must not fail for that.
+            with suppress(DiffproofError, FileNotFoundError), home.claim(name) as folder:
+                _filter_snapshot(desk, folder)
+
+
+def _filter_snapshot(desk: Desk, folder: Path) -> None:
+    home, inputs, before = desk.sessions.home, desk.sessions.inputs(folder.name), folder.stat()
+    if not is_unfiltered(folder):
+        return
+    if not inputs:
+        home.discard(folder.name)
+        return
+    if inputs.pull:  # A resume fetches all of it again.
+        shutil.rmtree(folder / "objects")
+    else:
+        clock = Clock(lambda _: None)
+        clock.start("change")
+        try:
+            with home.scratch(folder.name) as scratch:
+                inputs = restore_snapshot(inputs, folder, scratch)
+                job = open_job(folder.name, inputs, desk.settings, clock, scratch, None)
+                save_snapshot(job, folder)
+        except DiffproofError:  # Its repository has gone.
+            home.discard(folder.name)
+            return
+    os.utime(folder, (before.st_atime, before.st_mtime))  # It expires when it would have.

@@ -1,0 +1,1 @@
+"""Reviewing a pull request, publishing the review, and answering its commands."""

@@ -1,0 +1,116 @@
+"""Combining a review with another of the same change that was published while it ran.
+
+Neither review saw the other's findings, so neither may close them. A model can word one fault in
+two ways, so every run ranks the versions in the same order and keeps the first.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from diffproof.app.pull_requests.markers import Posted, Summary
+from diffproof.app.pull_requests.state import Page
+from diffproof.domain.finding import Finding
+from diffproof.domain.previous_review import Memory, Remembered
+from diffproof.domain.review import Review
+from diffproof.domain.text import count
+from diffproof.domain.vocabulary import Reason, Verdict
+from diffproof.review.findings.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
+
+_NOTE = "Another review of this change ran at the same time, and its findings are included."
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a run has to publish."""
+
+    review: Review
+    memory: Memory
+    earlier: Memory | None
+    """What the review built on."""
+    same_as: dict[str, str] = field(default_factory=dict)
+    """The id of each finding that is a second version of a fault, and the id of the first."""
+
+
+def find_concurrent_memory(report: Report, page: Page) -> Memory | None:
+    """The published memory, if it is of a review of this change that ours did not build on."""
+    theirs, ours, earlier = page.written_summary.memory, report.memory, report.earlier
+    if not theirs or theirs.content != ours.content or theirs.at == ours.at:
+        return None
+    return None if earlier and theirs.at <= earlier.at else theirs
+
+
+def merge_concurrent(report: Report, page: Page) -> Report:
+    """Add the findings on the page that this review neither raised nor built on."""
+    review = report.review
+    dismissed = [f for f in review.withheld if f.reason in (Reason.DISMISSED, Reason.LEARNED)]
+    known = {each.finding.id for each in report.earlier.findings} if report.earlier else set()
+    known |= {finding.id for finding in dismissed}
+    ours = {finding.id: finding for finding in review.findings}
+    versions = [*_published_findings(page, report.memory.content), *report.memory.findings]
+    new = [each for each in versions if each.finding.id not in known and not each.finding.reason]
+
+    kept: dict[str, Remembered] = {}
+    same_as = {}
+    for each in sorted(new, key=lambda each: not each.finding.blocking):
+        finding = each.finding
+        if finding.id in kept or finding.id in same_as:
+            continue
+        # Two findings of one review are two faults, however alike they are.
+        others = (
+            k.finding for k in kept.values() if (k.finding.id in ours) != (finding.id in ours)
+        )
+        if first := next((other for other in others if _is_same_fault(other, finding)), None):
+            same_as[finding.id] = first.id
+        else:
+            kept[finding.id] = each
+    adopted = [each for name, each in kept.items() if not _is_same(each.finding, ours.get(name))]
+    report = replace(report, same_as=same_as)
+    return _adopt(report, adopted) if adopted else report
+
+
+def _published_findings(page: Page, content: str) -> list[Remembered]:
+    trusted = {comment.url for comment, _ in page.records(Posted)}
+    found = [
+        posted.remembered
+        for comment, posted in page.finding_comments
+        if comment.url in trusted and posted.content == content and posted.remembered
+    ]
+    for _, summary in page.records(Summary):
+        if summary.memory and summary.memory.content == content:
+            found += summary.memory.findings
+    return found
+
+
+def _is_same(finding: Finding, other: Finding | None) -> bool:
+    return other is not None and all(
+        getattr(finding, name) == getattr(other, name) for name in ("title", "severity", "blocking")
+    )
+
+
+def _is_same_fault(first: Finding, second: Finding) -> bool:
+    if first.from_check or second.from_check:  # A check gives its finding the same id in every run.
+        return False
+    needed = SAME_FAULT if first.category is second.category else SAME_FAULT_IN_ANOTHER_CATEGORY
+    return first.overlaps(second) and likeness_of(first, second) >= needed
+
+
+def _adopt(report: Report, adopted: list[Remembered]) -> Report:
+    review, memory = report.review, report.memory
+    replaced = {each.finding.id for each in adopted} | report.same_as.keys()
+    findings = [finding for finding in review.findings if finding.id not in replaced]
+    findings += [each.finding for each in adopted]
+    findings.sort(key=lambda finding: not finding.blocking)
+    blocking = sum(finding.blocking for finding in findings)
+    verdict = Verdict.COMMENT if review.verdict is Verdict.APPROVE else review.verdict
+    headline = f"{count(len(findings), 'finding')}, {blocking or 'none'} blocking."
+    review = review.but(
+        verdict=Verdict.REQUEST_CHANGES if blocking else verdict,
+        summary=f"{headline}\n\n{review.walkthrough}".strip(),
+        findings=tuple(findings),
+        withheld=tuple(finding for finding in review.withheld if finding.id not in replaced),
+        notes=tuple(dict.fromkeys([*review.notes, _NOTE])),
+    )
+    remembered = (each for each in memory.findings if each.finding.id not in replaced)
+    # The next review builds on the newest memory, which must be this one and not the stored one.
+    memory = memory.but(findings=(*remembered, *adopted), at=datetime.now(UTC))
+    return replace(report, review=review, memory=memory)

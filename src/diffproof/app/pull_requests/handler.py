@@ -1,0 +1,181 @@
+"""One visit to a pull request: hear what was said, review what is new, publish, and reply."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from diffproof.app.consent import abide_by, is_first_use
+from diffproof.app.context import Desk
+from diffproof.app.estimate import dry_run
+from diffproof.app.inputs import Request
+from diffproof.app.pull_requests import command_handlers, markers
+from diffproof.app.pull_requests.commands import Command, unanswered
+from diffproof.app.pull_requests.concurrent import Report
+from diffproof.app.pull_requests.draft_patch import offer
+from diffproof.app.pull_requests.duplicates import remove_duplicates
+from diffproof.app.pull_requests.feedback import learn_from, settled
+from diffproof.app.pull_requests.markers import Answer
+from diffproof.app.pull_requests.publish import begin, give_up, publish
+from diffproof.app.pull_requests.source import PullSource
+from diffproof.app.pull_requests.state import Page
+from diffproof.app.session import Consent, start_review
+from diffproof.app.side_task import job_aside
+from diffproof.domain.errors import DiffproofError, Stopped
+from diffproof.domain.previous_review import Memory
+from diffproof.domain.review import NotPublished, Review
+from diffproof.forges.errors import ForgeError
+from diffproof.report.markdown import paragraphs
+from diffproof.report.safety import markdown_text
+from diffproof.review.findings import question
+from diffproof.review.proof.claim import Unanswered
+
+_SAID_BEFORE = 8
+
+
+@dataclass
+class Visit:
+    desk: Desk
+    page: Page
+    request: Request
+    consent: Consent | None = None
+    interruptions: tuple[type[Exception], ...] = (Stopped,)
+    """They leave the gate pending, since the caller knows whether the work is taken up again."""
+
+    def look(self) -> Review:
+        """Review it, and write nothing."""
+        return settled(self._review(), self.page, self.desk.sessions)
+
+    def attend(self, *, only_if_asked: bool = False) -> Review | None:
+        """Raises NotPublished if the review is done and could not be posted."""
+        page, commands = self.page, unanswered(self.page)
+        if only_if_asked and not commands:
+            return None
+        memory = self._memory()
+        later = [each for each in commands if not command_handlers.carry_out(each, page, memory)]
+        questions = [each for each in later if each.verb == "question"]
+        for command in questions:
+            self._reply(command, self._answer(command, memory))
+        if only_if_asked and all(each.verb in ("question", "help") for each in commands):
+            self._remove_duplicate_replies()
+            return None
+        if any(each.verb == "full review" for each in later):
+            self.request = replace(self.request, fresh=True)
+        begin(page)
+        try:
+            review = self._review()
+        except self.interruptions:
+            raise
+        except BaseException as error:
+            give_up(
+                page, str(error) if isinstance(error, DiffproofError) else "The review was stopped."
+            )
+            raise
+        return self.finish(review, [each for each in later if each not in questions])
+
+    def finish(self, review: Review, asked: list[Command] | None = None) -> Review:
+        """Publish, and reply to the commands that waited for that."""
+        if asked is None:
+            asked = [
+                each
+                for each in unanswered(self.page)
+                if each.verb in ("review", "full review", "fix")
+            ]
+        review = self.publish(review)
+        for command in asked:
+            said = f"Reviewed. {markdown_text(review.headline)}"
+            self._reply(command, self._fix(review) if command.verb == "fix" else said)
+        if asked:
+            self._remove_duplicate_replies()
+        return review
+
+    def publish(self, review: Review) -> Review:
+        sessions = self.desk.sessions
+        try:
+            now = self.page.read_again()
+            review, memory = settled(review, now, sessions), sessions.memory(review.id)
+            inputs = sessions.inputs(review.id)
+            assert memory and inputs
+            review = publish(Report(review, memory, inputs.earlier), now)
+        except self.interruptions:
+            raise
+        except BaseException as error:
+            give_up(self.page, "The review could not be posted.")
+            if isinstance(error, ForgeError):
+                raise NotPublished(review, error) from None
+            raise
+        return review
+
+    def has_a_new_decision(self) -> bool:
+        """Whether an approving review, given or taken back, has just changed the last verdict."""
+        sessions = self.desk.sessions
+        last = sessions.latest_with_a_review(self.page.line)
+        review = sessions.review(last) if last else None
+        if not (
+            review
+            and review.approval
+            and review.pull
+            and review.pull.commit == self.page.pull.head_commit
+        ):
+            return False
+        return settled(review, self.page, sessions).approval != review.approval
+
+    def learn(self) -> None:
+        """From its thumbs and, if it has been merged, from that."""
+        learn_from(self.page, self._memory(), self.desk.sessions)
+        if self.page.pull.state == "merged":
+            self.desk.sessions.findings.mark_merged(self.page.line)
+
+    def for_the_pull(self, memory: Memory | None = None) -> Request:
+        source = self.request.source or PullSource(self.page.forge, self.page.pull)
+        return replace(self.request, source=source, earlier=memory)
+
+    def _review(self) -> Review:
+        learn_from(self.page, memory := self._memory(), self.desk.sessions)
+        return start_review(self.desk, self.for_the_pull(memory), self.consent)
+
+    def _memory(self) -> Memory | None:
+        known = (self.desk.sessions.latest_memory(self.page.line), self.page.summary.memory)
+        return max(filter(None, known), key=lambda memory: memory.at, default=None)
+
+    def _answer(self, command: Command, memory: Memory | None) -> str:
+        if not (meant := command_handlers.findings_meant(command, self.page, memory)):
+            return "I cannot answer that: the finding is closed."
+        if not self.desk.settings.model or self.request.no_model:
+            return "I cannot answer that here: no model is configured."
+        self._ask_before_first_use()
+        ours = [c for c in self.page.comments if c.thread == command.comment.thread]
+        before = ours[1 : ours.index(command.comment) + 1][-_SAID_BEFORE:]
+        thread = [(comment.author, markers.unmarked(comment.body)) for comment in before]
+        desk = replace(self.desk, settings=self.desk.settings.but(sandbox="off"))
+        try:
+            with job_aside(desk, self.for_the_pull()) as aside:
+                text = asyncio.run(aside.connected(question.answer(aside.job, meant[0], thread)))
+        except (Unanswered, DiffproofError) as failure:
+            text = f"I could not answer: {str(failure).rstrip('.')}."
+        return "\n\n".join(paragraphs(text))
+
+    def _ask_before_first_use(self) -> None:
+        """A question is answered before the review, which would ask too late."""
+        settings, home = self.desk.settings, self.desk.sessions.home
+        if self.consent and is_first_use(settings, home):
+            abide_by(self.consent(dry_run(self.for_the_pull()), settings), settings, home)
+
+    def _fix(self, review: Review) -> str:
+        forge, pull = self.page.forge, self.page.pull
+        if not (review.repair and review.repair.patch and review.pull):
+            return "There is no tested patch to offer."
+        if pull.is_from_outside:  # On a branch of ours, its workflows would be given secrets.
+            return "Code from outside is never pushed here. The patches are in the comments."
+        try:
+            draft = offer(forge, review.repair, review.pull.commit, pull.head_branch, pull.number)
+        except DiffproofError as error:
+            return markdown_text(f"The patches could not be offered: {error}")
+        return f"The tested patches and their tests are in {draft.url}."
+
+    def _remove_duplicate_replies(self) -> None:
+        """Another run may have answered the same commands. If this fails, the next run does it."""
+        with suppress(ForgeError):
+            remove_duplicates(self.page.read_again(), {})
+
+    def _reply(self, command: Command, text: str) -> None:
+        command.reply(self.page, Answer(to=command.comment.url), text)

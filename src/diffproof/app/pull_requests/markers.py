@@ -1,0 +1,124 @@
+"""The records that the bot keeps in its own comments, so that a runner with no store has them too.
+
+A marker counts only at the very start of a comment. Nothing that we quote can stand there.
+"""
+
+import re
+import zlib
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+from diffproof.domain.forge import GateState
+from diffproof.domain.learning import Learning
+from diffproof.domain.limits import MB
+from diffproof.domain.previous_review import Memory, Remembered
+from diffproof.domain.pull import Ruling
+from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Verdict
+
+_MARKER = re.compile(r"<!-- diffproof:(\w+) ([\w.=]*) -->")
+_LARGEST_RECORD = 16 * MB
+_LARGEST_IN_A_NOTE = 16_000
+
+
+class Result(Record):
+    """What one pull request contributes to its commit's gate."""
+
+    commit: str
+    base_branch: str
+    state: GateState
+    title: str
+    verdict: Verdict | None = None
+    """None if the review did not finish."""
+
+    @property
+    def passes(self) -> bool:
+        return self.state in ("success", "neutral")
+
+
+class Summary(Record):
+    memory: Memory | None = None
+    result: Result | None = None
+    too_early: tuple[str, ...] = ()
+    """Comments that were written before this review was there to be read."""
+
+
+class Posted(Record):
+    id: str
+    is_closed: bool = False
+    remembered: Remembered | None = None
+    """In case the summary is lost, or has no room for it."""
+    content: str = ""
+    """The key of the change in which it was found."""
+
+
+class Answer(Record):
+    to: str
+    """The address of the comment that it answers."""
+    learning: Learning | None = None
+    ruling: Ruling | None = None
+
+
+M = TypeVar("M", Summary, Posted, Answer)
+# These names are in comments that have already been posted, so they must never change.
+_STORED_NAMES: dict[type[Record], str] = {Summary: "summary", Posted: "posted", Answer: "answer"}
+
+
+def marked(record: Summary | Posted | Answer, text: str) -> str:
+    packed = zlib.compress(record.model_dump_json(exclude_defaults=True).encode(), 9)
+    data = urlsafe_b64encode(packed).decode().replace("-", ".")  # Two dashes would end the comment.
+    return f"<!-- diffproof:{_STORED_NAMES[type(record)]} {data} -->\n\n{text}"
+
+
+def is_marked(body: str, kind: type[M]) -> bool:
+    return body.startswith(f"<!-- diffproof:{_STORED_NAMES[kind]} ")
+
+
+def unmarked(body: str) -> str:
+    return _MARKER.sub("", body, count=1).strip()
+
+
+def read(body: str, kind: type[M]) -> M | None:
+    if is_marked(body, kind) and (marker := _MARKER.match(body)):
+        with suppress(ValueError, zlib.error):
+            packed = urlsafe_b64decode(marker[2].replace(".", "-"))
+            return kind.model_validate_json(
+                zlib.decompressobj().decompress(packed, _LARGEST_RECORD)
+            )
+    return None
+
+
+def posted(name: str, memory: Memory) -> Posted:
+    remembered = next((_bare(each) for each in memory.findings if each.finding.id == name), None)
+    record = Posted(id=name, remembered=remembered, content=memory.content)
+    return record if len(marked(record, "")) <= _LARGEST_IN_A_NOTE else Posted(id=name)
+
+
+def within(summary: Summary, room: int) -> Summary:
+    """What does not fit is found again by the next review, at a price."""
+    for memory in _smaller(summary.memory) if summary.memory else ():
+        if len(marked(shrunk := summary.but(memory=memory), "")) <= room:
+            return shrunk
+    return summary.but(memory=None)
+
+
+def _smaller(memory: Memory) -> Iterator[Memory]:
+    yield memory
+    yield (memory := memory.but(findings=tuple(map(_bare, memory.findings))))
+    yield (memory := memory.but(files={}, decisions={}))
+    blocking = tuple(each for each in memory.findings if each.finding.blocking)
+    while blocking:
+        yield memory.but(findings=blocking)
+        blocking = blocking[: len(blocking) // 2]
+    yield memory.but(findings=())
+
+
+def _bare(remembered: Remembered) -> Remembered:
+    evidence = tuple(
+        each.but(proof=each.proof and each.proof.but(output="", passing_output=""))
+        for each in remembered.finding.evidence
+        if each.kind in ("test", "fix")
+    )
+    return remembered.but(finding=remembered.finding.but(evidence=evidence, fix=None))

@@ -1,0 +1,131 @@
+"""The ways in: a pull request's address, a stored session, and a CI job's event."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from diffproof.app.context import Desk
+from diffproof.app.inputs import Request
+from diffproof.app.pull_requests.gate import refresh_gates
+from diffproof.app.pull_requests.handler import Visit
+from diffproof.app.pull_requests.state import Page
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged, ReviewSubmitted
+from diffproof.domain.review import NotPublished, Review
+from diffproof.forges.base import Forge
+from diffproof.forges.errors import ReadOnly
+from diffproof.forges.events import LARGEST_PAYLOAD, read_event
+from diffproof.forges.hosts import hosts_from
+from diffproof.forges.locate import locate
+
+
+def visit_to(desk: Desk, url: str, request: Request) -> Visit:
+    forge, kind, number = desk.locate(url)
+    if kind != "pull_request" or not number:
+        raise DiffproofError("That is not the address of a pull request.")
+    return _visit(desk, Page.read(forge, number), request)
+
+
+def _visit(desk: Desk, page: Page, request: Request) -> Visit:
+    """In a CI job that holds a secret, code from outside is not run, sandbox or no sandbox."""
+    # Only under this event does a fork's job get a token that can do no harm.
+    is_harmless = (
+        os.environ.get("GITHUB_EVENT_NAME") == "pull_request" or not page.forge.host.credentials
+    )
+    if (
+        page.pull.is_from_outside
+        and os.environ.get("CI")
+        and (desk.settings.model or not is_harmless)
+    ):
+        desk = replace(desk, settings=desk.settings.but(sandbox="off"))
+        request = replace(request, flags=request.flags | {"sandbox": "off"})
+    return Visit(desk, page, request)
+
+
+def publish_session(desk: Desk, prefix: str) -> Review:
+    session = desk.sessions.find(prefix)
+    review, memory = desk.sessions.review(session.id), desk.sessions.memory(session.id)
+    if not (review and review.pull and memory):
+        raise DiffproofError(f"Session {session.id} holds no review of a pull request.")
+    visit = visit_to(desk, review.pull.url, Request(Path()))
+    published = visit.page.summary.memory
+    if (
+        published and published.at > memory.at
+    ) or visit.page.pull.head_commit != review.pull.commit:
+        raise DiffproofError("That pull request has moved on since; review it again.")
+    return visit.publish(review)
+
+
+@dataclass(frozen=True)
+class Done:
+    review: Review | None = None
+    is_posted: bool = True
+    why_not: str = "No review was asked for."
+    """Why there is no review."""
+
+
+def attend_the_event(desk: Desk, request: Request) -> Done:
+    """What this CI job was started for."""
+    forge, event = _event(os.environ)
+    if event is None or forge is None:
+        return Done(why_not="This event is not about a pull request.")
+    page = Page.read(forge, event.number)
+    pull, is_a_push = page.pull, isinstance(event, PullChanged)
+    is_keyless = pull.is_from_outside and not desk.settings.model
+    visit = _visit(desk, page, replace(request, no_model=request.no_model or is_keyless))
+    if page.bot and (pull.state != "open" or pull.is_draft):
+        with suppress(ReadOnly):
+            refresh_gates(page)
+    if pull.state != "open":
+        visit.learn()
+        return Done(why_not=f"The pull request is {pull.state}.")
+    # A job for a comment may have displaced the waiting job for a push or a review, and so does
+    # its work. What has not changed costs nothing.
+    only_if_asked = (
+        pull.is_draft
+        or (pull.is_from_outside and not is_a_push)
+        or (isinstance(event, CommentCreated | ReviewSubmitted) and not _counts(event.author, page))
+    )
+    try:
+        with suppress(ReadOnly):
+            if page.bot:
+                return Done(visit.attend(only_if_asked=only_if_asked))
+    except NotPublished as failure:
+        if not isinstance(failure.cause, ReadOnly):
+            raise
+        return Done(failure.review, is_posted=False)
+    return Done() if only_if_asked else Done(visit.look(), is_posted=False)
+
+
+def _counts(author: str, page: Page) -> bool:
+    """Neither a stranger nor the bot itself can start a review."""
+    with suppress(ReadOnly):
+        return author.lower() != (page.bot or "").lower() and page.can_write(author)
+    return False
+
+
+def _event(variables: Mapping[str, str]) -> tuple[Forge | None, ForgeEvent | None]:
+    hosts = hosts_from(variables)
+    if "GITLAB_CI" in variables:
+        number = variables.get("CI_MERGE_REQUEST_IID", "")
+        if not number.isdecimal():
+            return None, None
+        forge = locate(variables.get("CI_MERGE_REQUEST_PROJECT_URL", ""), hosts).forge
+        name = forge.repository
+        return forge, PullChanged(
+            repository=name, number=int(number), action="pushed", head_commit="", is_draft=False
+        )
+    if not (file := variables.get("GITHUB_EVENT_PATH")):
+        raise DiffproofError(
+            "This is no GitHub, GitLab or Gitea job; use `diffproof review PR_URL`."
+        )
+    server = variables.get("GITHUB_SERVER_URL", "https://github.com")
+    forge = locate(f"{server}/{variables.get('GITHUB_REPOSITORY', '')}", hosts).forge
+    try:
+        with Path(file).open("rb") as stream:
+            payload = stream.read(LARGEST_PAYLOAD + 1)
+    except OSError as error:
+        raise DiffproofError(f"Cannot read the event {file}: {error.strerror}.") from None
+    return forge, read_event(forge.host.kind, variables.get("GITHUB_EVENT_NAME", ""), payload)

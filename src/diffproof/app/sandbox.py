@@ -1,0 +1,40 @@
+"""Giving a job its sandbox, if this machine has one."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from diffproof.domain.session import Inputs
+from diffproof.review.context import Job
+from diffproof.sandbox.engines import find_executor
+from diffproof.sandbox.run_spec import SandboxFailed
+from diffproof.sandbox.sandbox import Sandbox
+from diffproof.store.journal import Journal
+from diffproof.testing.executor import Bench
+
+
+@contextmanager
+def with_bench(job: Job, journal: Journal, folder: Path) -> Iterator[Job]:
+    """Without a sandbox, the job as it was and a note. The copies of its trees go afterwards."""
+    (scratch := folder / "sandbox").mkdir(exist_ok=True)
+    try:
+        executor = find_executor(job.settings, scratch)
+        sandbox = Sandbox(
+            executor, job.objects, job.inputs.snapshot, job.policy, _base_branch(job.inputs)
+        )
+        job = replace(job, bench=(bench := Bench(sandbox, journal)))
+        if job.runner:
+            job = replace(job, runner=replace(job.runner, run_command=bench.run_for_an_agent))
+    except SandboxFailed as failure:
+        job.notes.append(f"No tests were run, as there is no sandbox: {failure}.")
+    try:
+        yield job
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _base_branch(inputs: Inputs) -> str:
+    branch = inputs.pull.base_branch if inputs.pull else inputs.snapshot.branch.partition("..")[0]
+    return branch and f"{inputs.repository}#{branch}"

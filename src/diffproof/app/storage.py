@@ -1,0 +1,16 @@
+"""Opening the operator's store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from diffproof.domain.settings import Settings
+from diffproof.store.database import database_at, open_database
+from diffproof.store.home import Home
+from diffproof.store.store import Sessions
+
+
+@contextmanager
+def open_sessions(settings: Settings) -> Iterator[Sessions]:
+    home = Home.open(settings.home)
+    with open_database(database_at(home, settings.database_url)) as engine:
+        yield Sessions(engine, home=home)

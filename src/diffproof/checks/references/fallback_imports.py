@@ -1,0 +1,92 @@
+"""Whether something else may answer an import of a module that is gone."""
+
+import posixpath
+import re
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+
+from diffproof.checks.base import Subject
+from diffproof.checks.references.interface import Use
+from diffproof.checks.references.resolve import Resolution
+from diffproof.codegraph.graph import module_word
+from diffproof.codegraph.languages import family_of
+from diffproof.domain.change import FileChange
+from diffproof.domain.paths import is_prose
+
+# The endings of files that can be a module, or be built into one.
+_TWINS = {
+    "python": r"py[icfx]?|c|cc|cpp|cxx|cu|rs|f|f90|i|ui|ipynb|(?:[\w-]+\.)?(?:so|pyd)",
+    # Bundlers choose `a.ios.ts` for `./a`. They never choose `a.test.ts`.
+    "script": r"(?:(?:d|ios|android|native|web|windows|macos|browser|node|server|client)\.)?"
+    r"(?:[cm]?[jt]sx?|json|node|wasm|vue|svelte|astro|coffee|res?|ml|elm|peggy|pegjs)",
+}
+_TEMPLATE = r"\.(?:in|j2|jinja2?|tmpl|tpl|template|erb|ejs|dist|example|sample)"
+_PYTHON_MANIFEST = re.compile(
+    r"(?:^|/)(?:[^/]*requirements[^/]*(?:/[^/]*)?\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)"
+    r"|Pipfile|environment\.ya?ml|(?:uv|poetry|pdm)\.lock)$"
+)
+_MOST_MANIFESTS = 200
+
+
+@dataclass(frozen=True)
+class StandIns:
+    subject: Subject
+
+    def may_be_replaced(self, file: FileChange) -> bool:
+        """Something that is built or generated may now stand in for the whole module."""
+        stem = file.old_path.rpartition(".")[0]
+        stems = {stem, re.sub(r"/(?:__init__|index)$", "", stem)}
+        in_folder = self.subject.graph.home.modules.in_folder
+        endings = _TWINS[family_of(file.old_path) or ""]
+        twin = re.compile(rf"(?:{'|'.join(map(re.escape, stems))})\.(?:{endings})(?:{_TEMPLATE})?")
+        if any(twin.fullmatch(path) for s in stems for path in in_folder(posixpath.dirname(s))):
+            return True
+        word = re.compile(rf"(?<![\w-]){re.escape(module_word(file.old_path))}(?![\w-])")
+        changed = self.subject.scannable
+        settings = (
+            each for each in changed if not family_of(each.path) and not is_prose(each.path)
+        )
+        return any(word.search(f.new.text) and not word.search(f.old.text) for f in settings)
+
+    def may_answer(self, use: Use, before: Resolution, gone: str) -> bool:
+        """Whether Python may find this elsewhere, now that the file which it reached is gone."""
+        if family_of(gone) != "python":
+            return False
+        if gone.endswith("__init__.py") and self._holds_python(posixpath.dirname(gone)):
+            # The folder is still a package. Only what the file itself bound is lost.
+            return not any(path == gone and name for path, name in before.trail)
+        top = (use.module or "").partition(".")[0]
+        parts = gone.removesuffix(".py").split("/")
+        if top not in parts or self._holds_python("/".join(parts[: parts.index(top) + 1])):
+            return False
+        # A bare `import redis` does not show that our redis.py was ever the one that was meant.
+        is_bare = use.module == top and not use.chain
+        return is_bare or top in sys.stdlib_module_names or self._is_elsewhere(top)
+
+    def _holds_python(self, folder: str) -> bool:
+        return folder in self._python_folders
+
+    def _is_elsewhere(self, top: str) -> bool:
+        """Among the dependencies, or in another folder that may be on Python's path."""
+        name = re.sub(r"_+", "[-_.]+", re.escape(top.strip("_")))
+        if re.search(rf"(?i)(?<![a-z0-9])(?:py)?{name}(?![a-z0-9])", self._manifests):
+            return True
+        entries = self.subject.graph.home.tree.entries
+        module = re.compile(rf"(.*/)?{re.escape(top)}(?:/__init__)?\.py")
+        arrived = (
+            f.path for f in self.subject.scannable if f.path not in self.subject.base.tree.entries
+        )
+        roots = (found[1] or "" for path in arrived if (found := module.fullmatch(path)))
+        return any(f"{root}__init__.py" not in entries for root in roots)
+
+    @cached_property
+    def _python_folders(self) -> set[str]:
+        paths = (p.split("/") for p in self.subject.graph.home.tree.entries if p.endswith(".py"))
+        return {"/".join(parts[:n]) for parts in paths for n in range(len(parts))}
+
+    @cached_property
+    def _manifests(self) -> str:
+        tree = self.subject.graph.home.tree
+        paths = list(filter(_PYTHON_MANIFEST.search, tree.entries))[:_MOST_MANIFESTS]
+        return "\n".join(version.text for version in tree.read_many(paths).values())

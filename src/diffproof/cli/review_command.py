@@ -1,0 +1,118 @@
+"""Running a request from the terminal: the estimate, the question, the progress and the report."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from diffproof.cli.options import ReviewFormat
+from diffproof.domain.errors import DiffproofError
+
+if TYPE_CHECKING:
+    from diffproof.app.inputs import Request
+    from diffproof.domain.review import Estimate, Review
+    from diffproof.domain.settings import Settings
+
+_INCOMPLETE = 3
+
+
+def carry_out(
+    request: "Request",
+    form: ReviewFormat,
+    output: Path | None,
+    *,
+    dry_run: bool,
+    everything: bool,
+    ask: bool = True,
+    url: str | None = None,
+    publish: bool = False,
+) -> None:
+    from diffproof.cli.output import check_writable, write_review
+
+    check_writable(output)
+    if dry_run:
+        return _write_estimate(_for_the_pull(url, request) if url else request, form, output)
+    from diffproof.app.context import open_desk
+    from diffproof.app.session import start_review
+    from diffproof.cli.progress import show_progress
+
+    asks = ask and is_interactive()
+    consent = partial(ask_consent, asks=asks) if asks or request.target.audit is not None else None
+    write = partial(write_review, form=form, file=output, everything=everything)
+    with (
+        kept_if_not_published(write),
+        show_progress() as progress,
+        open_desk(request.flags, progress) as desk,
+    ):
+        if url:
+            from diffproof.app.pull_requests.triggers import visit_to
+
+            visit = replace(visit_to(desk, url, request), consent=consent)
+            review = visit.attend() if publish else visit.look()
+        else:
+            review = start_review(desk, request, consent)
+    assert review
+    write(review)
+    raise typer.Exit(review.exit_code)
+
+
+@contextmanager
+def kept_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
+    """The review is shown all the same, and the exit code is never that of a pass."""
+    from diffproof.cli.output import say
+    from diffproof.domain.review import NotPublished
+
+    try:
+        yield
+    except NotPublished as failure:
+        write(failure.review)
+        say(f"diffproof: {failure}")
+        raise typer.Exit(failure.review.exit_code or _INCOMPLETE) from None
+
+
+def _for_the_pull(url: str, request: "Request") -> "Request":
+    from diffproof.app.context import open_desk
+    from diffproof.app.pull_requests.triggers import visit_to
+
+    with open_desk(request.flags) as desk:
+        return visit_to(desk, url, request).for_the_pull()
+
+
+def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None) -> None:
+    from diffproof.app.estimate import dry_run
+    from diffproof.cli.output import write_json, write_text
+    from diffproof.report.tables import render_estimate
+
+    if form is ReviewFormat.JSON:
+        write_json(dry_run(request).model_dump(mode="json"), output)
+    elif form is ReviewFormat.TEXT:
+        write_text(render_estimate(dry_run(request)), output)
+    else:
+        raise DiffproofError("--dry-run writes text or json.")
+
+
+def is_interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def ask_consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bool | None:
+    from diffproof.domain.text import count
+    from diffproof.report.safety import inert, one_line
+    from diffproof.report.tables import estimated_cost
+
+    files = count(len({path for unit in estimate.units for path in unit.paths}), "file")
+    picked = f", picked because {settings.picked_by} is set" if settings.picked_by else ""
+    lines = [
+        f"This sends {files} to {', '.join(estimate.models)}{picked}.",
+        f"Untracked files among them: {', '.join(estimate.untracked) or 'none'}.",
+        f"Estimate: {estimated_cost(estimate)}.",
+        *estimate.notes,
+    ]
+    typer.echo(inert("\n" + "\n".join(map(one_line, lines)) + "\n"), err=True)
+    question = "Go ahead?" if estimate.is_audit else "Send it, and not ask again?"
+    return typer.confirm(question, err=True) if asks else None

@@ -1,0 +1,186 @@
+"""Parsing a file into its facts."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from diffproof.codegraph.facts import UNKNOWN_RECEIVER, Definition, Facts, Import, Kind, Reference
+from diffproof.codegraph.imports import read_imports
+from diffproof.codegraph.languages import Language, language_of
+from diffproof.domain.secrets import mask
+
+_KINDS: tuple[Kind, ...] = ("value", "type", "function")
+_NAME_FIELDS = ("name", "declarator", "key", "property", "left", "type")
+_LONGEST_NAME = 80
+_LONGEST_IMPORT = 20_000
+_MAX_NESTING = 20
+_SEPARATOR = re.compile(r"\??\.|::|\??->|\\")
+# What stands before a name, read backwards from it.
+_QUALIFIER = re.compile(rb"(?:\.(?!\.)[?!&]?|::|>-\??|\\)((?:[\w$]++(?:\.\??|::|>-|\\)?)*+)")
+_QUALIFIER_BYTES = 120
+_PARAMETER = re.compile(rb"([\w$]++)(?!\.)")
+_WORD = re.compile(rb"[\w$\x80-\xff]+")
+_FEW_NAMES = 20
+_NOT_CODE = re.compile("comment|string|text")
+
+
+@lru_cache(maxsize=256)
+def facts_of(path: str, data: bytes) -> Facts:
+    """They are empty in a language that has no grammar here."""
+    language = language_of(path)
+    return extract(language, data) if language else Facts()
+
+
+def extract(language: Language, data: bytes) -> Facts:
+    captures = language.captures(language.parse(data))
+
+    def in_order(name: str) -> list[Node]:
+        return sorted(captures.get(name, ()), key=lambda node: node.start_byte)
+
+    return Facts(
+        definitions=tuple(
+            _definitions({n: kind for kind in _KINDS for n in captures.get(kind, ())})
+        ),
+        calls=tuple(_calls(data, in_order("call"), in_order("parameters"))),
+        imports=tuple(_imports(language.family, in_order("import"), in_order("type"))),
+        package=next((dotted(text_of(node)) for node in in_order("package")), ""),
+        exported_as=(
+            *(("default", text_of(node)) for node in in_order("default")),
+            *((_field(node, "alias"), _field(node, "name")) for node in in_order("renamed")),
+        ),
+    )
+
+
+def _imports(family: str, statements: list[Node], types: list[Node]) -> Iterator[Import]:
+    inline_modules = [node for node in types if node.type == "mod_item"]
+    starts = [node.start_byte for node in inline_modules]
+    ends = sorted(node.end_byte for node in inline_modules)
+    for node in statements:
+        depth = bisect_right(starts, node.start_byte) - bisect_right(ends, node.start_byte)
+        for found in read_imports(family, text_of(node)[:_LONGEST_IMPORT]):
+            module = _from_the_file(found.module, depth) if depth else found.module
+            yield found._replace(module=module, line=node.start_point.row + 1)
+
+
+def _from_the_file(module: str, depth: int) -> str:
+    """In Rust, it takes one `super` to leave each inline module before any leaves the file."""
+    return re.sub(rf"^super\b(?:\.super\b){{0,{depth - 1}}}", "self", module)
+
+
+def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[Reference]:
+    """A parameter hides its namesakes, so calls of it are left out."""
+    bodies = (
+        (each.parent and each.parent.child_by_field_name("body"), each) for each in parameters
+    )
+    ahead = [(body.start_byte, body.end_byte, each) for body, each in bodies if body]
+    ahead.sort(key=lambda scope: -scope[0])
+    scopes: list[tuple[int, dict[str, str]]] = [(len(data) + 1, {})]
+    for node in calls:
+        while scopes[-1][0] <= node.start_byte:
+            scopes.pop()
+        while ahead and ahead[-1][0] <= node.start_byte:
+            _, end, listed = ahead.pop()
+            if end > node.start_byte:
+                scopes.append((end, scopes[-1][1] | _receivers(listed)))
+        call, receivers = _reference(data, node), scopes[-1][1]
+        start, dot, _ = call.qualifier.partition(".")
+        if start in receivers:
+            yield call._replace(qualifier=UNKNOWN_RECEIVER if dot else receivers[start])
+        elif start or call.name not in receivers:
+            yield call
+
+
+def _receivers(listed: Node) -> dict[str, str]:
+    """What each parameter is as a receiver. Only that of a Go method has a known type."""
+    method = listed.parent
+    is_own = method and method.child_by_field_name("receiver") == listed
+    kind = _name(method).partition(".")[0] if method and is_own else UNKNOWN_RECEIVER
+    names = (_PARAMETER.match(each.text or b"") for each in listed.named_children or [listed])
+    found = (name[1].decode() for name in names if name)
+    return {name: kind for name in found if is_own or name not in ("self", "cls", "this")}
+
+
+def _field(node: Node, name: str) -> str:
+    return text_of(node.child_by_field_name(name))
+
+
+def references_in(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
+    """Each place where one of the names stands as code, whether or not it is called."""
+    return (_reference(data, n) for n in nodes_named(language.parse(data).root_node, data, names))
+
+
+def nodes_named(root: Node, data: bytes, names: Iterable[str]) -> Iterator[Node]:
+    wanted = {name.encode() for name in names if name}
+    listed = rb"(?<![\w$])(?:%b)(?![\w$])" % b"|".join(map(re.escape, wanted))
+    words = re.finditer(listed if len(wanted) <= _FEW_NAMES else _WORD, data) if wanted else ()
+    for word in (each for each in words if each[0] in wanted):
+        node = root.descendant_for_byte_range(*word.span())
+        if node and node.byte_range == word.span() and not _NOT_CODE.search(node.type):
+            yield node
+
+
+def dotted(name: str) -> str:
+    return _SEPARATOR.sub(".", name)
+
+
+def _reference(data: bytes, node: Node) -> Reference:
+    before = _QUALIFIER.match(_text_before(data, node)[::-1])
+    qualifier = (dotted(before[1][::-1].decode()) or ".") if before else ""
+    if qualifier.startswith("."):
+        qualifier = UNKNOWN_RECEIVER
+    name = data[node.start_byte : node.end_byte].decode(errors="replace")
+    return Reference(name, qualifier, node.start_point.row + 1)
+
+
+def _text_before(data: bytes, node: Node) -> bytes:
+    """Go splits a chain after the dot. Such a chain is joined up again."""
+    text = data[max(0, node.start_byte - _QUALIFIER_BYTES) : node.start_byte]
+    selector = node.parent if node.type == "field_identifier" and text[-1:].isspace() else None
+    if operand := selector and selector.child_by_field_name("operand"):
+        start = max(operand.start_byte, operand.end_byte - _QUALIFIER_BYTES)
+        return b"".join(data[start : operand.end_byte].split()) + b"."
+    return text
+
+
+def _definitions(kinds: dict[Node, Kind]) -> list[Definition]:
+    definitions: list[Definition] = []
+    open_now: list[tuple[int, int]] = []
+    for node in sorted(kinds, key=lambda node: (node.start_byte, -node.end_byte)):
+        while open_now and open_now[-1][0] <= node.start_byte:
+            open_now.pop()
+        if len(open_now) < _MAX_NESTING:
+            parent = open_now[-1][1] if open_now else None
+            prefix = "" if parent is None else f"{definitions[parent].symbol}."
+            open_now.append((node.end_byte, len(definitions)))
+            definitions.append(Definition(prefix + _name(node), kinds[node], *_lines(node), parent))
+    return definitions
+
+
+def _lines(node: Node) -> tuple[int, int, int]:
+    around = node.parent
+    whole = around if around and around.type == "decorated_definition" else node
+    first, (row, column) = whole.start_point.row + 1, node.end_point
+    body = node.child_by_field_name("body")
+    opens = (body.prev_sibling or body).end_point.row + 1 if body else first
+    return first, max(first, row + bool(column)), opens
+
+
+def _name(node: Node) -> str:
+    named = next(filter(None, map(node.child_by_field_name, _NAME_FIELDS)), None)
+    # C nests the name inside pointer, reference and function declarators.
+    while named and named.type.endswith("_declarator") and named.named_children:
+        named = named.child_by_field_name("declarator") or named.named_children[0]
+    name = text_of(named) if named else "?"
+    if receiver := node.child_by_field_name("receiver"):
+        name = f"{text_of(receiver).split('[')[0].split()[-1].strip('(*)')}.{name}"
+    if not name.isidentifier():
+        name = dotted("".join(re.split(r"[(<]", name)[0].split()).strip("\"'"))
+        name = re.sub(r"^(?:module\.)?exports\.|\.prototype\b", "", name)
+    return (mask(name) if len(name) >= 20 else name)[:_LONGEST_NAME]
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""

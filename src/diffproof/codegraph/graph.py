@@ -1,0 +1,321 @@
+"""The questions that can be put to the code: find candidate files by text, parse those, link."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from diffproof.codegraph.extract import dotted, references_in
+from diffproof.codegraph.facts import Reference
+from diffproof.codegraph.index import Index
+from diffproof.codegraph.languages import family_of, language_of
+from diffproof.codegraph.links import Link, Linker, Symbol
+from diffproof.codegraph.modules import nearness
+from diffproof.domain.paths import is_test
+
+_RARE = 12
+"""A name in this few files is worth looking for in all of them."""
+_TEST_DEPTH = 3
+_CONSTRUCTORS = ("__init__", "__new__", "constructor")
+_MOST_SYMBOLS_FOLLOWED = 25
+_NAMED_BY_FOLDER = re.compile(r"__init__\.pyi?|index\..*[jt]sx?|(?:mod|lib)\.rs|.*\.go")
+# So many of the languages' own types have these that a match by name means nothing.
+_EVERYDAY_METHODS = frozenset(
+    """
+    add append apply bind call catch clear clone close concat contains copy count decode debug
+    delete encode endswith entries equals error extend filter find flush format foreach get has
+    includes index info insert items iter join keys len length lock log lower map match new next
+    open pop push put read reduce remove replace reverse search send set size slice sort split
+    startswith string strip test then tostring trim unlock unwrap update upper values warn write
+    """.split()
+)
+
+
+@dataclass(frozen=True, order=True)
+class Hit:
+    by_name: bool
+    """Nothing but the name says that this is the symbol that was asked about."""
+    repository: str
+    """Empty, or the name of a linked repository."""
+    path: str
+    line: int
+    symbol: str
+    """What is defined here or, for a use, the definition that holds it."""
+
+    @property
+    def location(self) -> str:
+        return f"{self.repository}{':' * bool(self.repository)}{self.path}:{self.line}"
+
+    def __str__(self) -> str:
+        within = f" ({self.symbol})" if self.symbol else ""
+        return f"{self.location}{within}{', by name only' * self.by_name}"
+
+
+@dataclass(frozen=True)
+class Graph:
+    home: Index
+    linked: Sequence[Index] = ()
+    most_files: int | None = None
+    """How many candidate files one question may parse, the likeliest first."""
+
+    def prepare(
+        self, symbols: Iterable[Symbol], calls: Iterable[tuple[str, Reference]] = ()
+    ) -> None:
+        """Search once for all that is about to be asked."""
+        words: dict[str | None, set[str]] = {}
+        for symbol in symbols:
+            words.setdefault(family_of(symbol.path), set()).update(_clues(symbol))
+        for index in self.linked:
+            for family, names in words.items():
+                index.look_for(names, family)
+        for path, call in calls:
+            if self._needs_a_search(path, call):
+                words.setdefault(family_of(path), set()).add(call.name)
+        for family, names in words.items():
+            self.home.look_for(names, family)
+
+    def definitions(self, written: str) -> list[Symbol]:
+        """Those named `name`, `Owner.name` or `module.name`, or with `path:` before the name."""
+        place, colon, name = written.strip().removesuffix("()").replace("::", ".").rpartition(":")
+        name = dotted(name.replace("#", "."))
+        last = name.rpartition(".")[2]
+        mentions = self.home.mentioning(last, None)
+        # A file that defines a name is often named after it, or after the name before it.
+        stems = name.lower().split(".")
+        paths = (
+            [place]
+            if colon
+            else sorted(
+                mentions,
+                key=lambda p: (module_word(p).lower() not in stems, is_test(p), -mentions[p], p),
+            )
+        )
+        return [
+            Symbol(path, definition)
+            for path in self._parsed(self.home, paths)
+            for definition in self.home.facts(path).named(last)
+            if any(f".{m}.{definition.symbol}".endswith(f".{name}") for m in _module_names(path))
+        ]
+
+    def callers(self, symbol: Symbol) -> list[Hit]:
+        """Those of a constructor include the calls of its class."""
+        definition, called = symbol.definition, [symbol]
+        if definition.name in _CONSTRUCTORS:
+            owners = self.home.facts(symbol.path).named(definition.owner)
+            called += (Symbol(symbol.path, d) for d in owners if definition.start in d.lines)
+        return sorted({hit for each in called for hit in self._uses(each, calls_only=True)})
+
+    def references(self, symbol: Symbol) -> list[Hit]:
+        return self._uses(symbol, calls_only=False)
+
+    def callees(self, symbol: Symbol) -> list[tuple[Symbol, Link]]:
+        calls = [c for c in self.home.facts(symbol.path).calls if c.line in symbol.definition.lines]
+        self.prepare((), ((symbol.path, call) for call in calls))
+        return list(
+            dict.fromkeys(found for call in calls for found in self.targets(symbol.path, call))
+        )
+
+    def targets(self, path: str, call: Reference) -> list[tuple[Symbol, Link]]:
+        """The definitions that a call may mean. A guess by name counts only if it is alone."""
+        linker = Linker(self.home, self.home, path)
+        destinations = linker.destinations(call)
+        paths = [path, *(file for file, _ in destinations)]
+        if self._needs_a_search(path, call):
+            mentions = self.home.mentioning(call.name, family_of(path))
+            near = linker.imported_files().union(
+                self.home.modules.in_folder(posixpath.dirname(path))
+            )
+            likely = [each for each in mentions if len(mentions) <= _RARE or each in near]
+            paths += sorted(likely, key=lambda each: (is_test(each), -nearness(each, path), each))
+        names = {
+            call.name,
+            *(name for _, name in destinations),
+            *(i.name for i in self.home.facts(path).imports if i.alias == call.name),
+        }
+        found = [
+            (symbol, link)
+            for each in self._parsed(self.home, paths)
+            for name in sorted(names)
+            for definition in self.home.facts(each).named(name)
+            if (link := linker.link(call, symbol := Symbol(each, definition)))
+        ]
+        resolved = [each for each in found if each[1] is Link.RESOLVED]
+        is_everyday = call.name.lower() in _EVERYDAY_METHODS
+        return resolved or (found if len(found) == 1 and not is_everyday else [])
+
+    def importers(self, path: str) -> list[Hit]:
+        family, facts = family_of(path), self.home.facts(path)
+        folder = posixpath.basename(posixpath.dirname(path))
+        words = [module_word(path), folder, facts.package.rpartition(".")[2]]
+        declared = {f"{facts.package}.{each.symbol}" for each in facts.definitions if facts.package}
+        hits = set()
+        for index in (self.home, *self.linked):
+            index.look_for(words, family)
+            paths = [each for word in words for each in index.mentioning(word, family)]
+            paths += index.modules.in_folder(posixpath.dirname(path))
+            for source in self._parsed(index, paths):
+                linker = Linker(self.home, index, source)
+                for each in index.facts(source).imports:
+                    by_package = f"{each.module}.{each.name}" in (*declared, f"{facts.package}.*")
+                    files = linker.files_of(each)
+                    if by_package or any(self.home.modules.is_or_declares(f, path) for f in files):
+                        hits.add(Hit(False, index.name, source, each.line, ""))
+        return sorted(hits)
+
+    def tests(self, symbol: Symbol) -> list[Hit]:
+        """The tests that call it, directly or through up to two other definitions."""
+        found: dict[tuple[str, str, str], Hit] = {}
+        seen, frontier = {symbol}, {symbol: False}
+        for _ in range(_TEST_DEPTH):
+            self.prepare(frontier)
+            uses = [
+                (hit, guessed) for each, guessed in frontier.items() for hit in self.callers(each)
+            ]
+            frontier = {}
+            for hit, guessed in uses:
+                if is_test(hit.path) or hit.symbol.startswith("tests."):
+                    test = Hit(
+                        guessed or hit.by_name, hit.repository, hit.path, hit.line, hit.symbol
+                    )
+                    found.setdefault((hit.repository, hit.path, hit.symbol), test)
+                elif not hit.repository and (around := self.home.facts(hit.path).around(hit.line)):
+                    caller = Symbol(hit.path, around[0])
+                    if caller not in seen and len(frontier) < _MOST_SYMBOLS_FOLLOWED:
+                        seen.add(caller)
+                        frontier[caller] = guessed or hit.by_name
+        return sorted(found.values())
+
+    def is_acquainted(self, hit: Hit, symbol: Symbol) -> bool:
+        """Whether the hit's file imports the symbol's, or has no need to."""
+        linker = Linker(self.home, self._index_of(hit), hit.path)
+        is_beside = hit.path == symbol.path or linker.shares_package(symbol.path)
+        return is_beside or symbol.path in linker.imported_files()
+
+    def code_at(self, hit: Hit) -> str:
+        version = self._index_of(hit).tree.read(hit.path)
+        return version.excerpt(hit.line, hit.line).strip() if version else ""
+
+    def _index_of(self, hit: Hit) -> Index:
+        return next(each for each in (self.home, *self.linked) if each.name == hit.repository)
+
+    def uses_in(self, path: str, symbol: Symbol) -> list[Hit]:
+        return sorted(
+            self._uses_in(self.home, path, symbol, self._own_names(symbol), calls_only=False)
+        )
+
+    def _uses(self, symbol: Symbol, *, calls_only: bool) -> list[Hit]:
+        self.prepare([symbol])
+        names = self._public_names(symbol)
+        return sorted(
+            {
+                hit
+                for index in (self.home, *self.linked)
+                for path in self._parsed(index, self._likely_users(index, symbol, names))
+                for hit in self._uses_in(index, path, symbol, names, calls_only=calls_only)
+            }
+        )
+
+    def _own_names(self, symbol: Symbol) -> set[str]:
+        """Its name, and those under which its file exports it."""
+        definition, renamed = symbol.definition, self.home.facts(symbol.path).exported_as
+        return {definition.name, *(public for public, own in renamed if own == definition.symbol)}
+
+    def _public_names(self, symbol: Symbol) -> set[str]:
+        """Also those under which a package's `__init__` or `index` passes it on."""
+        names = self._own_names(symbol)
+        if symbol.definition.owner or family_of(symbol.path) not in ("python", "script"):
+            return names
+        users = self._likely_users(self.home, symbol, names)
+        fronts = (each for each in users if _NAMED_BY_FOLDER.fullmatch(posixpath.basename(each)))
+        return names | {
+            each.alias
+            for path in self._parsed(self.home, fronts)
+            for each in self.home.facts(path).imports
+            if each.name in names
+            and each.alias not in names
+            and Linker(self.home, self.home, path).link(
+                Reference(each.alias, "", each.line), symbol
+            )
+        }
+
+    def _uses_in(
+        self, index: Index, path: str, symbol: Symbol, public: set[str], *, calls_only: bool
+    ) -> Iterator[Hit]:
+        facts, linker, name = (
+            index.facts(path),
+            Linker(self.home, index, path),
+            symbol.definition.name,
+        )
+        taken = public | {""} if "default" in public else public  # `require` takes the default.
+        names = {*public, *(each.alias for each in facts.imports if each.name in taken)}
+        defined_on = set() if calls_only else {n for each in facts.named(name) for n in each.header}
+        for use in facts.calls if calls_only else _references(index, path, names):
+            link = use.name in names and use.line not in defined_on and linker.link(use, symbol)
+            if link and not (link is Link.BY_NAME and self._means_another(index, path, use)):
+                within = facts.symbol_at(use.line) or ""
+                yield Hit(link is Link.BY_NAME, index.name, path, use.line, within)
+
+    def _means_another(self, index: Index, path: str, use: Reference) -> bool:
+        """Where whole files or namespaces are imported, only a namesake in one of them can tell."""
+        if index is not self.home or family_of(path) in ("python", "script"):
+            return False
+        if family_of(path) == "go" and use.qualifier not in (
+            each.owner for each in index.facts(path).around(use.line)
+        ):
+            return False
+        return any(link is Link.RESOLVED for _, link in self.targets(path, use))
+
+    def _likely_users(self, index: Index, symbol: Symbol, names: set[str]) -> list[str]:
+        family = family_of(symbol.path)
+        # A default export is imported under any name at all.
+        words = [module_word(symbol.path) if name == "default" else name for name in names]
+        index.look_for(words, family)
+        named = {path for word in words for path in index.mentioning(word, family)}
+        others = [index.mentioning(word, family) for word in _clues(symbol)[1:]]
+        folder = posixpath.dirname(symbol.path)
+
+        def clues(path: str) -> int:
+            beside_it = bool(folder) and posixpath.dirname(path) == folder
+            return 3 * (path == symbol.path) + beside_it + sum(path in files for files in others)
+
+        paths = sorted(named, key=lambda p: (-clues(p), is_test(p), -nearness(p, symbol.path), p))
+        everyday = symbol.definition.name.lower() in _EVERYDAY_METHODS
+        return [path for path in paths if clues(path) or not (everyday and symbol.definition.owner)]
+
+    def _needs_a_search(self, path: str, call: Reference) -> bool:
+        """Whether the file and its imports leave open where the name is defined."""
+        family, facts = family_of(path), self.home.facts(path)
+        if family not in ("python", "script"):
+            return not (call.qualifier and call.name.lower() in _EVERYDAY_METHODS)
+        start = call.qualifier.partition(".")[0]
+        is_a_module = any(each.alias == start and not each.name for each in facts.imports)
+        return bool(start) and not is_a_module and call.name.lower() not in _EVERYDAY_METHODS
+
+    def _parsed(self, index: Index, paths: Iterable[str]) -> list[str]:
+        shown = [
+            path for path in dict.fromkeys(paths) if language_of(path) and index.tree.shows(path)
+        ]
+        index.load(shown[: self.most_files])
+        return shown[: self.most_files]
+
+
+def module_word(path: str) -> str:
+    """The word by which other files are likely to name this one."""
+    folder, _, name = path.rpartition("/")
+    return folder.rpartition("/")[2] if _NAMED_BY_FOLDER.fullmatch(name) else name.partition(".")[0]
+
+
+def _clues(symbol: Symbol) -> list[str]:
+    """Its name, then other words that a file which uses it is likely to hold."""
+    return [symbol.definition.name, symbol.definition.owner, module_word(symbol.path)]
+
+
+def _module_names(path: str) -> list[str]:
+    folder, _, name = path.rpartition("/")
+    places = [path.rpartition(".")[0], *([folder] if _NAMED_BY_FOLDER.fullmatch(name) else [])]
+    return [place.replace("/", ".") for place in places]
+
+
+def _references(index: Index, path: str, names: set[str]) -> Iterable[Reference]:
+    language, version = language_of(path), index.tree.read(path)
+    return references_in(language, version.data, names) if language and version else ()

@@ -1,0 +1,245 @@
+"""Whether a reference means a given definition. Imports decide, where the code has them."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from diffproof.codegraph.facts import WILDCARD, Definition, Import, Reference
+from diffproof.codegraph.index import Index
+from diffproof.codegraph.languages import family_of
+
+_SELF = ("self", "this", "cls", "Self", "static", "$this")
+# Families in which a name from another file cannot be used without importing it.
+_EXPLICIT = ("python", "script", "go")
+_BY_PACKAGE = ("jvm", "csharp", "php")
+_HAS_SUBMODULES = ("python", "rust")
+_MOST_HOPS = 4
+_MOST_VISITS = 5000
+
+Chain = tuple[str, ...]
+_Visit = tuple[str, Chain, int]
+"""A file, the names looked up in it, and the hops that led there."""
+
+
+class Link(Enum):
+    RESOLVED = auto()
+    BY_NAME = auto()
+
+
+@dataclass(frozen=True)
+class Symbol:
+    path: str
+    definition: Definition
+
+
+@dataclass(frozen=True)
+class Linker:
+    """Links references in one file to definitions in `home`, which may be another repository."""
+
+    home: Index
+    source: Index
+    path: str
+
+    def link(self, reference: Reference, symbol: Symbol) -> Link | None:
+        if family_of(symbol.path) != self._family:
+            return None
+        chain = (*filter(None, reference.qualifier.split(".")), reference.name)
+        if len(chain) == 1 and (local := self._local(reference)):
+            is_it = self._importer == symbol.path and local.symbol == symbol.definition.symbol
+            return Link.RESOLVED if is_it else None
+        if imported := list(self._through_imports(chain)):
+            if self._leads_to(imported, symbol):
+                return Link.RESOLVED
+            # It was imported from elsewhere, unless that is an object and this one of its methods.
+            return Link.BY_NAME if self._may_be_its_method(imported, symbol) else None
+        if reference.name != symbol.definition.name:
+            return None
+        if len(chain) == 1 or (len(chain) == 2 and chain[0] in _SELF):
+            return self._unqualified(reference, symbol)
+        return self._qualified(chain, symbol)
+
+    def imported_files(self) -> set[str]:
+        """The files that it imports from, and those that they pass on."""
+        found = set()
+        for each in self.source.facts(self.path).imports:
+            found.update(self.files_of(each))
+        return found
+
+    def files_of(self, each: Import) -> list[str]:
+        """The files that an import names: a module, and the submodule or class in it."""
+        names = [each.module, _join(each.module, each.name)] if each.name else [each.module]
+        if self._family not in (*_HAS_SUBMODULES, "jvm"):
+            names = names[:1]
+        return [
+            f for name in names for f in self.home.modules.files(self._family, name, self._importer)
+        ]
+
+    def destinations(self, reference: Reference) -> list[tuple[str, str]]:
+        """The files in which the imports say that the reference is defined, and its name there."""
+        chain = (*filter(None, reference.qualifier.split(".")), reference.name)
+        starts = [*self._through_imports(chain), *((module, chain) for module in self._wildcards)]
+        return [(file, names[-1]) for file, names in self._ends(starts)]
+
+    def shares_package(self, path: str) -> bool:
+        if self.source is not self.home and self._family not in _BY_PACKAGE:
+            return False
+        same_package = self.source.facts(self.path).package == self.home.facts(path).package
+        if self._family == "go":
+            return same_package and posixpath.dirname(path) == posixpath.dirname(self.path)
+        return same_package and self._family in _BY_PACKAGE
+
+    def _local(self, reference: Reference) -> Definition | None:
+        """The definition of that name in the nearest function around it, which hides all others."""
+        facts = self.source.facts(self.path)
+        named = {each.symbol: each for each in facts.named(reference.name)}
+        if not named or self._family not in ("python", "script"):
+            return None
+        inner = (
+            f"{s.symbol}.{reference.name}" for s in facts.around(reference.line) if s.is_function
+        )
+        return next((named[symbol] for symbol in inner if symbol in named), None)
+
+    def _unqualified(self, reference: Reference, symbol: Symbol) -> Link | None:
+        facts, definition = self.source.facts(self.path), symbol.definition
+        needs_receiver = definition.owner and self._family in (*_EXPLICIT, "rust", "php")
+        scopes = [each.symbol for each in facts.around(reference.line)]
+        if self._importer == symbol.path:
+            container = definition.symbol.rpartition(".")[0]
+            if not container:
+                return None if reference.qualifier else Link.RESOLVED
+            is_method = (
+                definition.parent is None or not facts.definitions[definition.parent].is_function
+            )
+            if is_method and needs_receiver and not reference.qualifier:
+                return None
+            inside = any(f"{scope}.".startswith(f"{container}.") for scope in scopes)
+            return Link.RESOLVED if inside else self._inherited(reference, scopes)
+        if reference.qualifier:
+            return self._inherited(reference, scopes) if definition.owner else None
+        if needs_receiver or any(
+            not d.owner or self._family not in _EXPLICIT for d in facts.named(reference.name)
+        ):
+            return None
+        if self._is_in_scope((reference.name,), symbol):
+            return Link.RESOLVED
+        is_a_plain_script = self._family == "script" and not facts.imports
+        return Link.BY_NAME if self._family not in _EXPLICIT or is_a_plain_script else None
+
+    def _inherited(self, reference: Reference, scopes: list[str]) -> Link | None:
+        """A method of another class may be meant, unless this class has its own of that name."""
+        own = self.source.facts(self.path).named(reference.name)
+        return (
+            None if any(each.symbol.rpartition(".")[0] in scopes for each in own) else Link.BY_NAME
+        )
+
+    def _qualified(self, chain: Chain, symbol: Symbol) -> Link | None:
+        definition = symbol.definition
+        if chain[-2] == definition.owner:
+            if self._importer == symbol.path or self._is_in_scope(chain, symbol):
+                return Link.RESOLVED
+            return Link.BY_NAME
+        if self._family == "rust" and self._leads_to([(chain[0], chain[1:])], symbol):
+            return Link.RESOLVED
+        names_another_type = _is_a_type(chain[-2]) and self._family != "go"
+        if names_another_type or not (definition.owner or self._family in ("c", "jvm", "php")):
+            return None
+        return Link.BY_NAME
+
+    def _is_in_scope(self, chain: Chain, symbol: Symbol) -> bool:
+        if self.shares_package(symbol.path) and ".".join(chain) == symbol.definition.symbol:
+            return True
+        return self._leads_to([(module, chain) for module in self._wildcards], symbol)
+
+    def _through_imports(self, chain: Chain) -> Iterator[tuple[str, Chain]]:
+        """The module from which the chain's start was imported, and the names to follow in it."""
+        for each in self.source.facts(self.path).imports:
+            alias = tuple(each.alias.split("."))
+            if chain[: len(alias)] == alias:
+                yield each.module, self._taken(each, chain[len(alias) :], self._importer) or alias
+
+    def _taken(self, each: Import, rest: Chain, importer: str | None) -> Chain:
+        """The names to follow in the imported module."""
+        if self._family != "script" or not (each.name == "default" or not (each.name or rest)):
+            return (*filter(None, [each.name]), *rest)
+        offered = map(self.home.facts, self.home.modules.files("script", each.module, importer))
+        is_known = any(
+            "default" in (*dict(facts.exported_as), *(i.alias for i in facts.imports))
+            for facts in offered
+        )
+        # One such as `export default wrap(f)` is usually imported under the name of its definition.
+        return ("default" if is_known else each.alias, *rest)
+
+    def _may_be_its_method(self, imported: list[tuple[str, Chain]], symbol: Symbol) -> bool:
+        module, rest = imported[0]
+        is_an_object = (
+            len(rest) > 1 and rest[-1] == symbol.definition.name and not _is_a_type(rest[-2])
+        )
+        is_ours = bool(self.home.modules.files(self._family, module, self._importer))
+        return bool(symbol.definition.owner) and is_an_object and is_ours
+
+    def _leads_to(self, starts: list[tuple[str, Chain]], symbol: Symbol) -> bool:
+        wanted = symbol.definition.symbol
+        if self._family in _BY_PACKAGE:
+            package = self.home.facts(symbol.path).package
+            written = (".".join(filter(None, (module, *chain))) for module, chain in starts)
+            if _join(package, wanted).lstrip(".") in written:
+                return True
+        return any(
+            ".".join(rest) == wanted and self.home.modules.is_or_declares(file, symbol.path)
+            for file, rest in self._ends(starts)
+        )
+
+    def _ends(self, starts: Iterable[tuple[str, Chain]]) -> Iterator[tuple[str, Chain]]:
+        seen: set[_Visit] = set()
+        for module, chain in starts:
+            yield from self._follow(module, chain, self._importer, 0, seen)
+
+    def _follow(
+        self, module: str, chain: Chain, importer: str | None, hops: int, seen: set[_Visit]
+    ) -> Iterator[tuple[str, Chain]]:
+        """Each file in which the chain may end, going through submodules and re-exports."""
+        if self._family in _HAS_SUBMODULES and len(chain) > 1:
+            yield from self._follow(_join(module, chain[0]), chain[1:], importer, hops, seen)
+        for file in self.home.modules.files(self._family, module, importer):
+            if (file, chain, hops) in seen or len(seen) >= _MOST_VISITS:
+                continue
+            seen.add((file, chain, hops))
+            passes_on = self._family in (*_HAS_SUBMODULES, "script") and hops < _MOST_HOPS
+            if not passes_on:
+                yield file, chain
+                continue
+            facts = self.home.facts(file)
+            name = dict(facts.exported_as).get(chain[0], chain[0])
+            yield file, (name, *chain[1:])
+            if any(not d.owner for d in facts.named(name)):
+                continue
+            for each in facts.imports:
+                if each.alias == WILDCARD:
+                    yield from self._follow(each.module, chain, file, hops + 1, seen)
+                elif each.alias == name and (each.name or chain[1:]):
+                    taken = self._taken(each, chain[1:], file)
+                    yield from self._follow(each.module, taken, file, hops + 1, seen)
+
+    @property
+    def _wildcards(self) -> list[str]:
+        return [
+            each.module for each in self.source.facts(self.path).imports if each.name == WILDCARD
+        ]
+
+    @property
+    def _family(self) -> str:
+        return family_of(self.path) or ""
+
+    @property
+    def _importer(self) -> str | None:
+        return self.path if self.source is self.home else None
+
+
+def _is_a_type(name: str) -> bool:
+    """By its spelling. A name in capitals is a constant."""
+    return name[:1].isupper() and not (name.isupper() and len(name) > 1)
+
+
+def _join(module: str, name: str) -> str:
+    return f"{module}{name}" if module.endswith(".") or not module else f"{module}.{name}"

@@ -1,0 +1,228 @@
+"""Which files of a tree an imported module's name stands for."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterable
+from functools import cached_property
+
+from diffproof.codegraph.languages import family_of
+from diffproof.git.tree import Tree
+
+_SCRIPT_ENDINGS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
+_PYTHON_ENDINGS = (".py", "/__init__.py")
+_HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx")
+_MOST_MANIFESTS = 500
+
+
+class Modules:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._known: dict[tuple[str, str, str | None], list[str]] = {}
+
+    def files(self, family: str, module: str, importer: str | None) -> list[str]:
+        """The likely ones, nearest first. An importer of None is in another repository."""
+        place = importer and (importer if family == "rust" else posixpath.dirname(importer) + "/")
+        if (family, module, place) not in self._known:
+            if module.startswith(".") and importer is None:
+                return []
+            find = {
+                "python": self._python,
+                "script": self._script,
+                "go": self._go,
+                "rust": self._rust,
+                "jvm": self._class,
+            }.get(family, self._included)
+            found = [path for path in find(module, importer or "") if family_of(path) == family]
+            self._known[family, module, place] = found
+        return self._known[family, module, place]
+
+    def exactly(self, family: str, module: str, importer: str | None) -> str | None:
+        """The one file that the module must be, where the language's own rules leave no doubt."""
+        found = self.files(family, module, importer)
+        if family == "script":
+            # A declaration file, or a twin with another ending, may be the one that is read.
+            return found[0] if len(found) == 1 and module.startswith(".") else None
+        if len(found) > 1 and not module.startswith("."):
+            found = [p for p in found if (importer or "").startswith(_root_of(p, module) or "\0")]
+        return found[0] if len(found) == 1 else None
+
+    def is_or_declares(self, file: str, path: str) -> bool:
+        """A C header stands for a source file of its name, unless either has a closer partner."""
+        if not _is_a_header(file) or _is_a_header(path) or _stem(file) != _stem(path):
+            return file == path
+        namesakes = self._c_by_stem.get(_stem(file), ())
+        headers = {posixpath.dirname(each) for each in namesakes if _is_a_header(each)}
+        paired = headers & {posixpath.dirname(each) for each in namesakes if not _is_a_header(each)}
+        folders = {posixpath.dirname(file), posixpath.dirname(path)}
+        if folders & paired:
+            return len(folders) == 1
+        free = (each for each in namesakes if posixpath.dirname(each) not in paired)
+        rivals = (_closeness(each, path if _is_a_header(each) else file) for each in free)
+        return all(rival <= _closeness(file, path) for rival in rivals)
+
+    def _python(self, module: str, importer: str) -> list[str]:
+        name = module.lstrip(".")
+        path = name.replace(".", "/")
+        if dots := len(module) - len(name):
+            stem = _joined(importer, "../" * (dots - 1) + path)
+            return self._existing((stem + ending).removeprefix("./") for ending in _PYTHON_ENDINGS)
+        is_standard = name.partition(".")[0] in sys.stdlib_module_names
+
+        def is_importable(file: str) -> bool:
+            root = _root_of(file, module)
+            if f"{root}__init__.py" in self._tree.entries and root:
+                return False
+            is_package = f"{root}{path.partition('/')[0]}/__init__.py" in self._tree.entries
+            on_the_path = root in ("", "src/") or importer.startswith(root)
+            return on_the_path or (is_package and not is_standard)
+
+        matching = self._ending_in(importer, (path + ending for ending in _PYTHON_ENDINGS))
+        return list(filter(is_importable, matching))
+
+    def _script(self, module: str, importer: str) -> list[str]:
+        def spellings(stem: str) -> list[str]:
+            # TypeScript writes `./a.js` to mean `./a.ts`.
+            bare = re.sub(r"\.[cm]?jsx?$", "", stem)
+            files = [stem, *(bare + ending for ending in _SCRIPT_ENDINGS)]
+            return files + [
+                f"{stem}/index{ending}".removeprefix("./") for ending in _SCRIPT_ENDINGS
+            ]
+
+        if module.startswith("."):
+            return self._existing(spellings(_joined(importer, module)))
+        for name, folder in self._npm_packages.items():
+            if module == name or module.startswith(f"{name}/"):
+                rest = module.removeprefix(name)
+                stems = (
+                    posixpath.normpath(f"./{folder}{part}{rest}") for part in ("src", "lib", ".")
+                )
+                return self._existing(each for stem in stems for each in spellings(stem))
+        # Aliases such as `@/a/b` and `@core/a` are set in configuration that we do not read.
+        if not re.match(r"[@~#$].*/|src/", module):
+            return []
+        tails = (module.lstrip("@~#$/"), module.partition("/")[2])
+        return next(filter(None, (self._ending_in(importer, spellings(t)) for t in tails)), [])
+
+    def _go(self, module: str, importer: str) -> list[str]:
+        for name, folder in sorted(self._go_modules.items(), reverse=True):
+            if module == name or module.startswith(f"{name}/"):
+                return self.in_folder((folder + module.removeprefix(name).lstrip("/")).rstrip("/"))
+        if self._go_modules:
+            return []
+        parts = module.split("/")
+        return next(
+            filter(None, (self.in_folder("/".join(parts[n:])) for n in range(1, len(parts)))), []
+        )
+
+    def _rust(self, module: str, importer: str) -> list[str]:
+        first, *rest = module.split(".")
+        own = re.sub(r"(?:(?:^|/)(?:mod|lib|main))?\.rs$", "", importer)
+        crate = importer.rpartition("src/")[0] + "src"
+        if first in ("self", "super"):
+            stems = [
+                posixpath.join(
+                    own, *(".." if p == "super" else p for p in (first, *rest) if p != "self")
+                )
+            ]
+        elif first == "crate":
+            stems = [posixpath.join(crate, *rest)]
+        else:
+            crates = [self._crates[first] + "src"] if first in self._crates else []
+            stems = [posixpath.join(own, first, *rest), *(posixpath.join(c, *rest) for c in crates)]
+        endings = (".rs", "/mod.rs", "/lib.rs", "/main.rs")
+        return self._existing(posixpath.normpath(f"./{stem}{e}") for stem in stems for e in endings)
+
+    def _class(self, module: str, importer: str) -> list[str]:
+        return self._ending_in(importer, (module.replace(".", "/") + e for e in (".java", ".kt")))
+
+    def _included(self, module: str, importer: str) -> list[str]:
+        names = (module, f"{module}.rb")
+        return self._existing(_joined(importer, name) for name in names) or self._ending_in(
+            importer, names
+        )
+
+    def in_folder(self, folder: str) -> list[str]:
+        return self._by_folder.get(folder, [])
+
+    def _existing(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in dict.fromkeys(paths) if path in self._tree.entries]
+
+    def _ending_in(self, importer: str, tails: Iterable[str]) -> list[str]:
+        found = (
+            path
+            for tail in dict.fromkeys(tails)
+            for path in self._by_name.get(tail.rpartition("/")[2], ())
+            if f"/{path}".endswith(f"/{tail}")
+        )
+        return sorted(found, key=lambda path: -nearness(path, importer))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return _grouped(self._tree.entries, 2)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        return _grouped(self._tree.entries, 0)
+
+    @cached_property
+    def _c_by_stem(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for path in self._tree.entries:
+            if family_of(path) == "c":
+                groups.setdefault(_stem(path), []).append(path)
+        return groups
+
+    @cached_property
+    def _npm_packages(self) -> dict[str, str]:
+        return self._declared("package.json", r'"name"\s*:\s*"([^"]+)"')
+
+    @cached_property
+    def _go_modules(self) -> dict[str, str]:
+        return self._declared("go.mod", r"(?m)^module\s+(\S+)")
+
+    @cached_property
+    def _crates(self) -> dict[str, str]:
+        crates = self._declared("Cargo.toml", r'(?m)^name\s*=\s*"([^"]+)"')
+        return {name.replace("-", "_"): folder for name, folder in crates.items()}
+
+    def _declared(self, manifest: str, pattern: str) -> dict[str, str]:
+        """The name that each such manifest gives its package, and the folder that it is in."""
+        versions = self._tree.read_many(self._by_name.get(manifest, [])[:_MOST_MANIFESTS])
+        names = {path: re.search(pattern, version.text) for path, version in versions.items()}
+        return {name[1]: path.removesuffix(manifest) for path, name in names.items() if name}
+
+
+def nearness(path: str, other: str) -> int:
+    """How many folders two paths share."""
+    return posixpath.commonprefix([path, other]).count("/")
+
+
+def _closeness(path: str, other: str) -> tuple[int, bool]:
+    """By the folders that they share, then as `include/net` is to `src/net`."""
+    one, two = posixpath.dirname(path), posixpath.dirname(other)
+    return nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
+
+
+def _is_a_header(path: str) -> bool:
+    return path.lower().endswith(_HEADER_ENDINGS)
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+def _root_of(file: str, module: str) -> str:
+    """The folder that must be on Python's path for the file to be this module."""
+    return file.removesuffix(".py").removesuffix("/__init__").removesuffix(module.replace(".", "/"))
+
+
+def _joined(importer: str, relative: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(importer), relative))
+
+
+def _grouped(paths: Iterable[str], part: int) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        groups.setdefault(path.rpartition("/")[part], []).append(path)
+    return groups

@@ -1,0 +1,72 @@
+"""Answering a question as a person or a model words it."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from diffproof.codegraph.graph import Graph, Hit
+from diffproof.codegraph.languages import LANGUAGES
+from diffproof.codegraph.links import Link, Symbol
+from diffproof.domain.text import count
+from diffproof.domain.vocabulary import Question
+
+_MOST_NAMESAKES = 10
+MAX_FILES_NAMED = 3
+
+
+def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
+    """The hits under a heading each. Namesakes are answered apart. It is empty if there is none."""
+    if question in (Question.IMPORTERS, Question.DEPENDENCY):
+        return {f"Importers of {path}": graph.importers(path) for path in _files(graph, subject)}
+    symbols = graph.definitions(subject)
+    if question in (Question.DEFINITION, Question.LEXICAL):
+        return (
+            {f"Definitions of {subject}": [_hit(symbol) for symbol in symbols]} if symbols else {}
+        )
+    graph.prepare(symbols[:_MOST_NAMESAKES])
+    answers = {}
+    for symbol in symbols[:_MOST_NAMESAKES]:
+        name = f"{symbol.definition.symbol} ({symbol.path}:{symbol.definition.start})"
+        if question in (Question.CALLERS, Question.REFERENTIAL):
+            answers[f"Callers of {name}"] = graph.callers(symbol)
+        if question in (Question.CALLEES, Question.REFERENTIAL):
+            answers[f"Called by {name}"] = [_hit(*each) for each in graph.callees(symbol)]
+        if question is Question.REFERENCES:
+            answers[f"References to {name}"] = graph.references(symbol)
+        if question is Question.TESTS:
+            answers[f"Tests that reach {name}"] = graph.tests(symbol)
+    if unanswered := len(symbols[_MOST_NAMESAKES:]):
+        answers[f"{unanswered} more have this name; write Owner.name or PATH:name for one"] = []
+    return answers
+
+
+def describe_absent_files(graph: Graph) -> Iterator[str]:
+    """A sentence for each repository that lacks some of its files' content."""
+    for index in (graph.home, *graph.linked):
+        if absent := index.tree.absent:
+            where = f"the linked repository {index.name}" if index.name else "the repository"
+            # Paths in a linked repository are not for the models, or for the review's readers.
+            which = count(len(absent), "file") if index.name else name_files(absent)
+            yield (
+                f"{which} could not be searched, because {where} lacks the content, "
+                "as a partial clone does. Callers and definitions there are not seen."
+            )
+
+
+def name_files(paths: Collection[str]) -> str:
+    """As in `5 files (a, b, c, …)`."""
+    names = sorted(paths)[:MAX_FILES_NAMED] + ["…"] * (len(paths) > MAX_FILES_NAMED)
+    return f"{count(len(paths), 'file')} ({', '.join(names)})"
+
+
+def _files(graph: Graph, subject: str) -> Iterable[str]:
+    """The files that a path, a module's name or a symbol stands for."""
+    if graph.home.tree.shows(path := subject.strip().removeprefix("./")):
+        return [path]
+    families = dict.fromkeys(language.family for language in LANGUAGES)
+    named = [file for family in families for file in graph.home.modules.files(family, path, None)]
+    paths = named or [symbol.path for symbol in graph.definitions(subject)]
+    return list(dict.fromkeys(paths))[:_MOST_NAMESAKES]
+
+
+def _hit(symbol: Symbol, link: Link = Link.RESOLVED) -> Hit:
+    definition = symbol.definition
+    return Hit(link is Link.BY_NAME, "", symbol.path, definition.start, definition.symbol)

@@ -1,0 +1,96 @@
+"""Parsing a whole tree ahead of time, on every core."""
+
+import os
+import signal
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from diffproof.codegraph.extract import extract
+from diffproof.codegraph.facts import Facts
+from diffproof.codegraph.index import cache_key
+from diffproof.codegraph.languages import language_of
+from diffproof.git.blobs import Blobs
+from diffproof.git.tree import Tree
+from diffproof.store.graph_cache import GraphCache
+
+_FILES_PER_BATCH = 24
+
+Source = tuple[str, str]
+"""A path and its blob."""
+
+
+@dataclass(frozen=True)
+class Status:
+    files: dict[str, int]
+    """By language."""
+    cached: dict[str, int]
+    other_files: int
+    """Those in no language that is parsed. Text search covers them."""
+    parsed_now: int = 0
+    absent_files: int = 0
+    """Those whose content a partial clone lacks."""
+
+
+def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> Status:
+    keys = {path: cache_key(path, oid) for path, oid in _sources(tree)}
+    held = cache.holds(list(keys.values()))
+    names = {path: language.name for path in keys if (language := language_of(path))}
+    return Status(
+        files=dict(Counter(names.values()).most_common()),
+        cached=dict(Counter(names[path] for path, key in keys.items() if key in held)),
+        other_files=len(tree.entries) - len(keys) - len(tree.absent),
+        parsed_now=parsed_now,
+        absent_files=len(tree.absent),
+    )
+
+
+def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None]) -> Status:
+    """Parse what the cache lacks. `progress` is told how many files are done, and of how many."""
+    sources = {cache_key(*source): source for source in _sources(tree)}
+    held = cache.holds(list(sources))
+    missing = [source for key, source in sources.items() if key not in held]
+    done = 0
+    for rows in _parse_all(tree, missing):
+        cache.put(rows)
+        done += len(rows)
+        progress(done, len(missing))
+    return status(tree, cache, done)
+
+
+def _sources(tree: Tree) -> list[Source]:
+    present = (path for path in tree.entries if path not in tree.absent)
+    return [(p, tree.entries[p].oid) for p in present if language_of(p) and tree.shows(p)]
+
+
+def _parse_all(tree: Tree, sources: list[Source]) -> Iterator[list[tuple[str, bytes]]]:
+    batches = [sources[n : n + _FILES_PER_BATCH] for n in range(0, len(sources), _FILES_PER_BATCH)]
+    if len(batches) <= 1:
+        yield from (_parse(tree.objects.blobs, batch) for batch in batches)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ProcessPoolExecutor(
+        min(cores or 1, len(batches)), initializer=_leave_interrupts_to_the_parent
+    )
+    try:
+        yield from pool.map(partial(_parse, tree.objects.blobs), batches)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _leave_interrupts_to_the_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _parse(blobs: Blobs, batch: list[Source]) -> list[tuple[str, bytes]]:
+    """A file that is binary or too large is cached as having no facts."""
+    data, rows = dict(blobs.sources(oid for _, oid in batch)), []
+    for path, oid in batch:
+        language = language_of(path)
+        facts = extract(language, data[oid]) if language and oid in data else Facts()
+        rows.append((cache_key(path, oid), facts.dump()))
+    return rows

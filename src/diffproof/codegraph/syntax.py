@@ -1,0 +1,159 @@
+"""Whether a file parses."""
+
+import ast
+import gc
+import json
+import re
+import threading
+import tomllib
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import yaml
+from tree_sitter import Node
+
+from diffproof.codegraph.languages import Language, language_of
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten
+
+_BRACKETS = {"{": "}", "(": ")", "[": "]"}
+_QUOTES = ('"', "'", "`")
+_PREPROCESSED = re.compile(rb"(?m)^[ \t]*(?:#[ \t]*(?:if|define)|\{%|<%)")
+_CLOSING_TAG = re.compile(rb"</[\w.:-]*>|/>")
+_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!DOCTYPE|TS\b)")  # Qt's translations are `.ts`.
+_PARSING_PYTHON = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Flaw:
+    line: int
+    message: str
+    certain: bool
+    """Otherwise the parser here may only be older than the file's syntax."""
+
+
+def parse_python(data: bytes) -> ast.Module:
+    """`ast.parse` for a process with threads.
+
+    Some CPythons count a tree's depth in state that all threads share, and raise SystemError if a
+    finaliser lets another thread, even a library's, parse meanwhile (gh-106905). Pausing the
+    collector prevents that. The lock is for it and the warning filters, which are shared too.
+    """
+    with _PARSING_PYTHON, warnings.catch_warnings(action="ignore"):
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return ast.parse(data)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+def _yaml(data: bytes) -> None:
+    list(yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
+# tree-sitter's Python grammar overlooks wrong indentation, so Python's own parser is asked too.
+_STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
+    ".py": parse_python,
+    ".pyi": parse_python,
+    ".json": json.loads,
+    ".toml": lambda data: tomllib.loads(data.decode("utf-8-sig")),
+    ".yaml": _yaml,
+    ".yml": _yaml,
+}
+
+
+def first_flaw(path: str, data: bytes) -> Flaw | None:
+    """None also where no parser here knows the language."""
+    language = language_of(path)
+    if language is None:
+        return _strict_flaw(path, data)
+    root = language.parse(data).root_node
+    if not (errors := sorted(_errors(root), key=lambda node: node.start_byte)):
+        return None
+    message = f"`{errors[0].type}` is missing" if errors[0].is_missing else "unexpected code"
+    unbalanced = _brackets_must_balance(language, data) and _unbalanced(root)
+    return Flaw(errors[0].start_point.row + 1, unbalanced or message, certain=bool(unbalanced))
+
+
+def is_markup(path: str, data: bytes, line: int) -> bool:
+    """Whether the line starts in the text that a PHP file prints between its tags."""
+    if not (language := language_of(path)) or language.family != "php":
+        return False
+    node = language.parse(data).root_node.descendant_for_point_range((line - 1, 0), (line - 1, 1))
+    return bool(node and node.type == "text")
+
+
+def still_parses(path: str, before: bytes, after: bytes) -> bool:
+    """False also where no parser here knows the language.
+
+    A parser may be older than the file's syntax, so what it disliked before is not held against
+    the edit.
+    """
+    if PurePosixPath(path).suffix.lower() in _STRICT_PARSERS:
+        if not _strict_flaw(path, after):
+            return True
+        if not _strict_flaw(path, before):
+            return False
+    if not (language := language_of(path)):
+        return False
+    was, now = (len(list(_errors(language.parse(data).root_node))) for data in (before, after))
+    return now <= was
+
+
+def _strict_flaw(path: str, data: bytes) -> Flaw | None:
+    try:
+        _STRICT_PARSERS.get(PurePosixPath(path).suffix.lower(), bool)(data)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        return Flaw(line, str(error.problem), certain=True)
+    except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
+        stated = re.search(r"line (\d+)", str(error))
+        message = shorten(mask(re.sub(r":? (?:\(at |line \d).*", "", str(error))), 100)
+        return Flaw(int(stated[1]) if stated else data.count(b"\n"), message, certain=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError) as error:
+        return Flaw(1, type(error).__name__, certain=False)
+    return None
+
+
+def _errors(root: Node) -> Iterator[Node]:
+    pending = [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        flawed = [child for child in node.children if child.has_error]
+        if node.is_error or not flawed:
+            yield node
+        pending += flawed
+
+
+def _brackets_must_balance(language: Language, data: bytes) -> bool:
+    """A macro may hold half a pair. So may markup, which a grammar that is lost takes for code."""
+    if language.family == "c" or _PREPROCESSED.search(data):
+        return False
+    if language.family != "script":
+        return True
+    may_hold_jsx = language.name != "TypeScript" and _CLOSING_TAG.search(data)
+    return not may_hold_jsx and not _XML.match(data)
+
+
+def _unbalanced(root: Node) -> str | None:
+    """No newer syntax leaves a bracket open. Those in strings and comments are not tokens."""
+    tokens: Counter[str] = Counter()
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        pending += node.children
+        if node.is_error and any(child.type in _QUOTES for child in node.children):
+            return None  # The grammar has taken a string's text for code.
+        if not node.child_count and not node.is_named and not node.is_missing:
+            tokens.update((node.text or b"").decode(errors="replace"))
+    for opening, closing in _BRACKETS.items():
+        if surplus := tokens[opening] - tokens[closing]:
+            return (
+                f"a `{opening}` is never closed" if surplus > 0 else f"a `{closing}` closes nothing"
+            )
+    return None

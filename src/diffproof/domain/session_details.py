@@ -1,0 +1,15 @@
+"""All that is kept about one session, for a page or a report."""
+
+from diffproof.domain.diff import ChangedFile
+from diffproof.domain.record import Record
+from diffproof.domain.review import Review
+from diffproof.domain.session import Session
+from diffproof.domain.timeline import Course
+
+
+class Dossier(Record):
+    session: Session
+    review: Review | None
+    course: Course | None
+    files: tuple[ChangedFile, ...]
+    """Their lines are fetched apart, as they are shown."""

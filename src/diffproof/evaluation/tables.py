@@ -1,0 +1,173 @@
+"""An evaluation or a replay as tables of words, for the terminal and for a page."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from diffproof.domain.text import count, shorten
+from diffproof.evaluation.attempt import Attempt
+from diffproof.evaluation.batch import Failure
+from diffproof.evaluation.match import MARGIN
+from diffproof.evaluation.replay import Replay
+from diffproof.evaluation.review_load import Burden
+from diffproof.evaluation.score import OURS, Evaluation, Figure, Outcome, Share
+from diffproof.report.figure_tables import Cell, Sheet
+
+_UNKNOWN = "-"
+
+
+def evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
+    scores, outcomes = evaluation.scores, evaluation.outcomes
+    how = (
+        f"by meaning, by {evaluation.judge}"
+        if evaluation.judge
+        else f"by place alone, within {MARGIN} lines"
+    )
+    yield _sheet(
+        f"{count(len(outcomes), 'case')}, reviewed by {evaluation.model or 'the checks alone'}",
+        ("Reviewer", "Precision", "Recall", "F1", "Our lead", "Rejected, repeated"),
+        (
+            (
+                s.reviewer,
+                *map(_percent, (s.precision, s.recall, s.f1)),
+                _percent(s.our_lead).text,
+                s.rejected_repeated,
+            )
+            for s in scores
+        ),
+        f"Matched {how}. Readability is left out. In brackets, 95% intervals over the cases. A "
+        "comment that matches no label counts as wrong, though labels are seldom complete.",
+    )
+    yield _burdens((score.reviewer, score.burden) for score in scores)
+    yield _split("Recall by category", {s.reviewer: s.recall_by_category for s in scores})
+    yield _split("Precision by category", {s.reviewer: s.precision_by_category for s in scores})
+    yield _split("Precision by standing", {s.reviewer: s.precision_by_standing for s in scores})
+    most = max((max(step.right, step.wrong) for step in evaluation.funnel), default=0)
+    yield _sheet(
+        "Where the candidates ended",
+        ("Outcome", "Right", "Wrong", "Labels lost"),
+        (
+            (step.outcome, _amount(step.right, most), _amount(step.wrong, most), step.lost)
+            for step in evaluation.funnel
+        ),
+    )
+    yield _sheet(
+        "Roles",
+        ("Role", "Raised", "Right, of shown", "Labels that it alone found"),
+        ((each.name, each.raised, each.shown, each.found_alone) for each in evaluation.roles),
+    )
+    yield _sheet(
+        "Cases: right, of shown",
+        ("Case", "Verdict", *(score.reviewer for score in scores)),
+        ((o.name, o.attempts[OURS].verdict, *(_right(o, n) for n in o.attempts)) for o in outcomes),
+    )
+    yield _failures(evaluation.failures)
+
+
+def replay_sheets(replay: Replay) -> Iterator[Sheet]:
+    yield _burdens([(replay.model or "the checks alone", replay.burden)])
+    attempts = [change.attempt for change in replay.changes]
+    most = replay.burden.most_comments, max(map(_tokens, attempts), default=0)
+    yield _sheet(
+        f"The last {count(len(attempts), 'change')} to {replay.repository}",
+        ("Commit", "Change", "Verdict", "Comments", "Tokens"),
+        (
+            (
+                change.commit[:10],
+                shorten(change.subject, 60),
+                change.attempt.verdict,
+                _amount(len(change.attempt.shown), most[0]),
+                _amount(_tokens(change.attempt), most[1]),
+            )
+            for change in replay.changes
+        ),
+    )
+    yield _sheet(
+        "What the team would have read",
+        ("Commit", "Severity", "Finding", "Where"),
+        (
+            (
+                change.commit[:10],
+                f"{each.severity}, {each.standing}{', blocks' if each.blocking else ''}",
+                each.text.partition("\n")[0],
+                f"{each.path}:{each.start_line}",
+            )
+            for change in replay.changes
+            for each in change.attempt.shown
+        ),
+    )
+    yield _failures(replay.failures)
+
+
+def _sheet(
+    title: str, headings: Sequence[str], rows: Iterable[Iterable[object]], note: str = ""
+) -> Sheet:
+    return Sheet(title, headings, [[*map(_cell, row)] for row in rows], note)
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, Share):
+        return Cell(f"{value.part}/{value.whole}", value.part / (value.whole or 1))
+    return value if isinstance(value, Cell) else Cell(_UNKNOWN if value is None else str(value))
+
+
+def _percent(figure: Figure | None) -> Cell:
+    if figure is None:
+        return Cell(_UNKNOWN)
+    if figure.low is None or figure.high is None:
+        return Cell(f"{figure.value * 100:.0f}", figure.value)
+    text = f"{figure.value * 100:.0f} ({figure.low * 100:.0f} to {figure.high * 100:.0f})"
+    return Cell(text, figure.value, (figure.low, figure.high))
+
+
+def _amount(number: int, most: int) -> Cell:
+    return Cell(f"{number:,}", number / (most or 1))
+
+
+def _tokens(attempt: Attempt) -> int:
+    return attempt.usage.full_tokens if attempt.usage else 0
+
+
+def _right(outcome: Outcome, reviewer: str) -> Share:
+    marks = [is_right for _, is_right in outcome.marked(reviewer)]
+    return Share(part=sum(marks), whole=len(marks))
+
+
+def _burdens(burdens: Iterable[tuple[str, Burden]]) -> Sheet:
+    def known(number: float | None, form: str) -> str | None:
+        return None if number is None else form.format(number)
+
+    def share(part: int | None, whole: int) -> Share | None:
+        return None if part is None else Share(part=part, whole=whole)
+
+    return _sheet(
+        "What it asks of a team",
+        ("Reviewer", "Comments", "Blocked", "Asked a person", "Tokens", "Seconds", "Cost in all"),
+        (
+            (
+                name,
+                f"{each.median_comments:g}, at most {each.most_comments}",
+                share(each.blocked, each.changes),
+                share(each.asked_a_person, each.changes),
+                known(each.median_tokens, "{:,.0f}"),
+                known(each.median_seconds, "{:.1f}"),
+                known(each.cost_usd, "${:,.2f}"),
+            )
+            for name, each in burdens
+            if each.changes
+        ),
+        "Comments, tokens and seconds are medians. Seconds leave out what was resumed.",
+    )
+
+
+def _split(title: str, shares: dict[str, dict[str, Share]]) -> Sheet:
+    known = {reviewer: each for reviewer, each in shares.items() if each}
+    names = sorted({name for each in known.values() for name in each})
+    return _sheet(
+        title,
+        (title.split()[-1].title(), *known),
+        ((n, *(e.get(n) for e in known.values())) for n in names),
+    )
+
+
+def _failures(failures: Sequence[Failure]) -> Sheet:
+    rows = ((failure.name, failure.cause) for failure in failures)
+    return _sheet("Not counted", ("Change", "Why"), rows, "Run it again to try these again.")

@@ -1,0 +1,1 @@
+"""From the specialists' claims to ranked findings: ground, merge, verify and rank."""

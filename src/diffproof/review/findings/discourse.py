@@ -1,0 +1,71 @@
+"""At the thorough tier: one reader sets a unit's claims against each other.
+
+Its notes are evidence for the verifier. They remove nothing, and what it surfaces is a claim like
+any other.
+"""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from diffproof.agents.answers import Note
+from diffproof.agents.discourse import DISCOURSE, discourse_task
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.review import Gap, Run
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten
+from diffproof.domain.unit import Unit
+from diffproof.review.context import Job
+from diffproof.review.findings.ground import ground
+from diffproof.review.findings.merge import merge_claims
+from diffproof.review.findings.rank import ranked
+from diffproof.review.findings.specialists import Reading
+from diffproof.review.prepare.plan import halve
+from diffproof.review.retry import Healer
+
+_MOST_CLAIMS = 30
+_LONGEST_NOTE = 800
+
+
+@dataclass
+class Held:
+    findings: dict[str, Finding]
+    notes: int = 0
+    runs: list[Run] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+
+async def hold(job: Job, units: Sequence[Unit], findings: dict[str, Finding]) -> Held:
+    assert job.runner
+    claims = [f for f in ranked(findings.values()) if f.is_open and not f.from_check]
+
+    def about(unit: Unit) -> list[Finding]:
+        ours = (f for f in claims if f.unit == unit.id.partition(".")[0])
+        return [f for f in ours if f.path in unit.paths or f.unit == unit.id][:_MOST_CLAIMS]
+
+    healer = Healer(
+        job.runner,
+        task_for=lambda unit: discourse_task(about(unit), unit, job.assignment),
+        split=lambda unit: halve(unit, job.change),
+    )
+    held, surfaced = Held(dict(findings)), []
+    for unit, healed in zip(units, await asyncio.gather(*map(healer.heal, units)), strict=True):
+        held.runs += healed.runs
+        held.gaps += [Gap(source=DISCOURSE, cause=cause) for _, cause in healed.failed]
+        for piece, answer in healed.answered:
+            held.notes += len(answer.notes)
+            _attach(answer.notes, about(piece), held.findings)
+            new = tuple(n.finding for n in answer.notes if n.move == "SURFACE" and n.finding)
+            surfaced.append(Reading(unit, DISCOURSE, new, (), ()))
+    grounded = await asyncio.to_thread(ground, job, surfaced, held.findings.values())
+    held.findings |= {finding.id: finding for finding in grounded}
+    held.findings |= {finding.id: finding for finding in merge_claims(held.findings.values())}
+    return held
+
+
+def _attach(notes: Iterable[Note], shown: list[Finding], findings: dict[str, Finding]) -> None:
+    for note in (note for note in notes if note.move != "SURFACE"):
+        detail = f"{note.move}: {shorten(mask(note.reasoning), _LONGEST_NOTE)}"
+        evidence = Evidence(kind="discourse", source=DISCOURSE, detail=detail)
+        for name in {shown[index].id for index in note.indexes if index in range(len(shown))}:
+            findings[name] = findings[name].with_evidence(evidence)

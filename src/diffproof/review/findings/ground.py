@@ -1,0 +1,178 @@
+"""Holding each claim against the code. Its lines come from where its quote is found."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from diffproof.agents.answers import Claim
+from diffproof.codegraph.extract import facts_of
+from diffproof.domain.change import SIDES, FileChange, Side
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.notebook import CELL_MARK
+from diffproof.domain.paths import is_notebook
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten
+from diffproof.domain.vocabulary import Reason, Standing
+from diffproof.review.context import Job
+from diffproof.review.findings.identify import identify
+from diffproof.review.findings.ignore import unless_named
+from diffproof.review.findings.quotes import Haystack, Place, readings
+from diffproof.review.findings.specialists import Reading
+from diffproof.review.findings.suggestions import as_whole_lines
+from diffproof.review.prepare.excerpts import pack
+from diffproof.review.prepare.related_code import uses_what_changed, with_graph_evidence
+
+_NEAR = 3
+_LONGEST_TITLE = 200
+_LONGEST_TEXT = 4000
+_TEXTS = ("reasoning", "title", "body", "path", "quote")
+
+
+def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list[Finding]:
+    """A finding for each claim. `taken` are those that already have ids."""
+    grounder = _Grounder(job)
+    findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
+    identified = identify([unless_named(finding, job.policy) for finding in findings], job, taken)
+    return with_graph_evidence(identified, job)
+
+
+@dataclass(frozen=True)
+class _Grounder:
+    job: Job
+    haystacks: dict[tuple[str, Side], Haystack] = field(default_factory=dict)
+
+    def ground(self, claim: Claim, reading: Reading) -> Finding:
+        finding = _as_claimed(claim, reading)
+        file = self._file(claim.path)
+        if file is None or not self.job.may_quote(file):
+            if file or claim.path in self.job.objects.listing(self.job.inputs.snapshot.head):
+                return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
+            return finding.withheld(Reason.UNGROUNDED, "there is no such file")
+        code = file.cells or file
+        if notebook := file.new.notebook:
+            line = bisect_left(notebook.file_lines, claim.start_line) + 1
+            claim = claim.model_copy(update={"start_line": line})
+        found = self._places(claim, code)
+        if not found:
+            return finding.withheld(Reason.UNGROUNDED, "its quote is not in that file")
+
+        side, place = min(found, key=lambda each: _unlikeliness(claim, code, *each))
+        covering = {rule.id for rule in self.job.policy.rules_for([file.path])}
+        others = {rule.id for rule in self.job.policy.rules} - covering
+        finding = finding.but(
+            path=file.path,
+            side=side,
+            start_line=file.line_in_file(side, place.start),
+            end_line=file.line_in_file(side, place.end),
+            quote=code.version(side).excerpt(place.start, place.end),
+            standing=Standing.QUOTED,
+            rule_ids=tuple(name for name in finding.rule_ids if name not in others),
+            suggestion=as_whole_lines(claim.suggested_fix, place) if side == "new" else None,
+        )
+        if not concerns_the_change(code, side, place) and not uses_what_changed(
+            finding, reading.unit, self.job
+        ):
+            return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
+        located = Evidence(kind="quote", source="ground", detail=f"Found at {finding.location}.")
+        return finding.but(evidence=(located, *finding.evidence))
+
+    def _file(self, path: str) -> FileChange | None:
+        tidied = path.strip().strip('"`').replace("\\", "/")
+        spellings = (path, tidied, *(tidied.removeprefix(p) for p in ("./", "/", "a/", "b/")))
+        return next(filter(None, map(self.job.file, spellings)), None)
+
+    def _places(self, claim: Claim, file: FileChange) -> list[tuple[Side, Place]]:
+        new, old = (self._find(claim, file, side) for side in SIDES)
+        # Code that a hunk rewrites and keeps is still there, so it is not quoted as removed.
+        rewritten = [h.old for h in file.hunks if any(_meets(place, h.new) for place in new)]
+        old = [place for place in old if not any(_meets(place, span) for span in rewritten)]
+        found: list[tuple[Side, Place]] = [("new", place) for place in new]
+        found += [("old", place) for place in old]
+        return found or [("new", place) for place in _across_both_sides(claim, file)]
+
+    def _find(self, claim: Claim, file: FileChange, side: Side) -> list[Place]:
+        if (file.path, side) not in self.haystacks:
+            self.haystacks[file.path, side] = Haystack(file.version(side).lines)
+        for pieces in readings(mask(claim.quote), hidden_mark="-" if side == "new" else "+"):
+            places = self.haystacks[file.path, side].find(pieces, near=claim.start_line)
+            if side == "old":
+                places = [place for place in places if _holds_changed_lines(file, side, place)]
+            if places:
+                return places
+        return []
+
+
+def _across_both_sides(claim: Claim, file: FileChange) -> Iterator[Place]:
+    """A quote of removed and added rows together, as they were shown, stands for the new ones."""
+    rows = pack(file).rows
+    haystack = Haystack([row.text for row in rows])
+    for pieces in readings(claim.quote, hidden_mark=""):
+        for place in haystack.find(pieces):
+            if kept := [row.number for row in rows[place.start - 1 : place.end] if row.mark != "-"]:
+                yield Place(kept[0], kept[-1], elided=True)
+
+
+def _as_claimed(claim: Claim, reading: Reading) -> Finding:
+    claim = claim.model_copy(update={name: mask(getattr(claim, name)) for name in _TEXTS})
+    reasoning = claim.reasoning.strip()[:_LONGEST_TEXT]
+    return Finding(
+        title=shorten(claim.title, _LONGEST_TITLE),
+        body=claim.body.strip()[:_LONGEST_TEXT],
+        path=shorten(claim.path, _LONGEST_TEXT),
+        start_line=claim.start_line,
+        end_line=claim.end_line,
+        quote=claim.quote[:_LONGEST_TEXT],
+        severity=claim.severity,
+        category=claim.category,
+        model_confidence=claim.confidence,
+        rule_ids=tuple(shorten(mask(name), _LONGEST_TITLE) for name in claim.rule_ids or ()),
+        sources=(reading.role,),
+        evidence=(Evidence(kind="reasoning", source=reading.role, detail=reasoning),),
+        unit=reading.unit.id,
+    )
+
+
+def _unlikeliness(claim: Claim, file: FileChange, side: Side, place: Place) -> tuple[int, ...]:
+    """Orders the places of a quote that occurs more than once. The stated line breaks the tie."""
+    away = max(place.start - claim.start_line, claim.start_line - place.end, 0)
+    untouched = not _holds_changed_lines(file, side, place)
+    return away > 0, untouched, not concerns_the_change(file, side, place), away
+
+
+def _meets(place: Place, span: range, margin: int = 0) -> bool:
+    reaches = span.start - margin <= place.end and place.start < span.stop + margin
+    return reaches and bool(span or margin)
+
+
+def _holds_changed_lines(file: FileChange, side: Side, place: Place, margin: int = 0) -> bool:
+    return any(_meets(place, h.new if side == "new" else h.old, margin) for h in file.hunks)
+
+
+def _cell_around(cells: FileChange, place: Place) -> Place:
+    starts = [n for n, line in enumerate(cells.new.lines, 1) if line.startswith(CELL_MARK)]
+    starts.append(len(cells.new.lines) + 1)
+    before = [n for n in starts if n <= place.start]
+    after = [n for n in starts if n > place.end]
+    return Place(before[-1], after[0] - 1) if before and after else place
+
+
+def concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
+    """It quotes changed lines, their close neighbours, or the function or cell they are in."""
+    if file.cells and (notebook := file.new.notebook) and side == "new":
+        start = bisect_left(notebook.file_lines, place.start) + 1
+        in_cells = Place(start, max(start, bisect_right(notebook.file_lines, place.end)))
+        return concerns_the_change(file.cells, side, in_cells)
+    if side == "old" or _holds_changed_lines(file, side, place):
+        return True
+    if is_notebook(file.path) and _holds_changed_lines(file, side, _cell_around(file, place)):
+        return True
+    functions = [d for d in facts_of(file.path, file.new.data).around(place.start) if d.is_function]
+    if not functions:
+        return _holds_changed_lines(file, side, place, _NEAR)
+    lines = functions[-1].lines
+    return any(
+        hunk.new.start < lines.stop and lines.start < hunk.new.stop
+        if hunk.new
+        else lines.start <= hunk.new.start <= lines.stop
+        for hunk in file.hunks
+    )

@@ -1,0 +1,36 @@
+"""Giving a finding the names by which it is known, none of which depend on its wording."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from diffproof.codegraph.extract import facts_of
+from diffproof.domain.finding import Finding
+from diffproof.domain.text import digest, squash
+from diffproof.review.context import Job
+
+
+def identify(findings: list[Finding], job: Job, taken: Iterable[Finding] = ()) -> list[Finding]:
+    """`taken` are those that already have ids."""
+    seen = Counter((finding.fingerprint, finding.category) for finding in taken)
+    identified = []
+    for finding in (placed(each, job) for each in findings):
+        seen[kind := (finding.fingerprint, finding.category)] += 1
+        identified.append(finding.but(id=digest(*kind, seen[kind])[:10]))
+    return identified
+
+
+def placed(finding: Finding, job: Job) -> Finding:
+    """With all that follows from its lines."""
+    symbol, anchor = _place(finding, job) if finding.standing else (None, None)
+    fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
+    return finding.but(fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
+
+
+def _place(finding: Finding, job: Job) -> tuple[str | None, int | None]:
+    """The symbol that holds it, and the line of the new file that it belongs on."""
+    file, line = job.file(finding.path), finding.start_line
+    if file is None:
+        return None, None
+    symbol = facts_of(file.path, file.version(finding.side).data).symbol_at(line)
+    anchor = line if finding.side == "new" else file.position_after(line)
+    return symbol, min(anchor, len(file.new.lines)) or None

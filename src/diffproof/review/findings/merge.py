@@ -1,0 +1,154 @@
+"""Folding findings that say the same thing into one.
+
+Merging two different faults loses one, while a duplicate that slips through is caught by the
+verifier. So these tests are strict.
+"""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.policy import Policy
+from diffproof.domain.vocabulary import Category, Reason, Standing
+from diffproof.review.findings.similarity import likeness
+
+SAME_FAULT = 0.4
+SAME_FAULT_IN_ANOTHER_CATEGORY = 0.5
+NEARLY_THE_SAME_WORDS = 0.8
+THE_SAME_COMPLAINT = 0.6
+"""These are calibrated in docs/measurements.md."""
+_SAME_AS_A_CHECK = 0.3
+_MOST_COMPARED = 50
+
+
+def merge_checks(findings: list[Finding]) -> list[Finding]:
+    """Two tools' reports of one kind of fault on one line."""
+    closed = [finding for finding in findings if not finding.is_open]
+    return closed + _fold(
+        [finding for finding in findings if finding.is_open],
+        lambda finding: (finding.site, finding.category),
+        lambda first, second: second.sources[0] not in first.sources,
+    )
+
+
+def merge_claims(findings: Iterable[Finding]) -> list[Finding]:
+    """Before verification: the roles' reports of one fault in one place."""
+    claims = [finding for finding in findings if finding.is_open and not finding.from_check]
+    return _fold(claims, lambda finding: finding.path, _surely_the_same)
+
+
+def merge_survivors(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
+    """After it: likely duplicates, and one root cause at several sites.
+
+    These wait, so that refuting one claim can never remove another fault, another site or a
+    check's finding.
+    """
+    merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _probably_the_same, policy)
+    claims = [finding for finding in merged if finding.is_open and not finding.from_check]
+    return merged + _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause, policy)
+
+
+def merge_across_units(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
+    """One fault of a change, reported from both of its ends."""
+    claims = (finding for finding in findings if finding.is_open and not finding.from_check)
+    best = sorted(claims, key=_strength, reverse=True)[:_MOST_COMPARED]
+    return _fold(best, lambda finding: finding.category, _met_from_two_sides, policy)
+
+
+def released_checks(findings: Collection[Finding]) -> Iterator[Finding]:
+    """Those that a claim absorbed and no longer stands for, since no model may clear them."""
+    claims = [f for f in findings if not f.from_check and (f.is_open or f.reason is Reason.REFUTED)]
+    for check in (f for f in findings if f.from_check and f.reason is Reason.DUPLICATE):
+        holders = [
+            claim
+            for claim in claims
+            if check.sources[0] in claim.sources and any(map(check.overlaps, (claim, *claim.sites)))
+        ]
+        if holders and not any(f.is_open and f.severity.reaches(check.severity) for f in holders):
+            yield check.but(reason=None, reason_detail=None)
+
+
+def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
+    """The first finding with what the second adds, and the second withheld."""
+    sites = list(kept.sites)
+    # A test that misses a fault is not another place where the fault is.
+    is_about_a_test = (
+        duplicate.category is Category.TESTING and kept.category is not Category.TESTING
+    )
+    for site in () if is_about_a_test else (duplicate.site, *duplicate.sites):
+        if not any(site.overlaps(other) for other in (kept, *sites)):
+            sites.append(site)
+    joined = [source for source in duplicate.sources if source not in kept.sources]
+    agreement = (Evidence(kind="agreement", source=s, detail=duplicate.title) for s in joined)
+    merged = kept.with_evidence(*agreement).but(
+        sources=(*kept.sources, *joined),
+        rule_ids=tuple(dict.fromkeys(kept.rule_ids + duplicate.rule_ids)),
+        sites=tuple(sites),
+    )
+    return merged, duplicate.withheld(Reason.DUPLICATE, f"the same fault as {kept.id}")
+
+
+def _fold(
+    findings: list[Finding],
+    bucket: Callable[[Finding], Hashable],
+    same: Callable[[Finding, Finding], bool],
+    policy: Policy | None = None,
+) -> list[Finding]:
+    """Of each set it keeps one that the policy blocks on, so merging never lifts a block."""
+    kept: dict[Hashable, list[Finding]] = {}
+    duplicates = []
+    for finding in sorted(
+        findings, key=lambda f: (bool(policy and policy.blocks(f)), _strength(f)), reverse=True
+    ):
+        peers = kept.setdefault(bucket(finding), [])
+        twin = next((n for n, peer in enumerate(peers) if same(peer, finding)), None)
+        if twin is None:
+            peers.append(finding)
+        else:
+            peers[twin], duplicate = absorb(peers[twin], finding)
+            duplicates.append(duplicate)
+    return [finding for peers in kept.values() for finding in peers] + duplicates
+
+
+def _strength(finding: Finding) -> tuple[int, int, float]:
+    standing = finding.standing or Standing.QUOTED
+    return standing.rank, finding.severity.rank, finding.model_confidence or 0
+
+
+def likeness_of(first: Finding, second: Finding) -> float:
+    return likeness(first.words, second.words, f"{first.quote} {second.quote}")
+
+
+def _surely_the_same(first: Finding, second: Finding) -> bool:
+    needed = SAME_FAULT if first.category is second.category else NEARLY_THE_SAME_WORDS
+    return _alike_in_one_place(first, second, needed)
+
+
+def _probably_the_same(first: Finding, second: Finding) -> bool:
+    if not (first.from_check or second.from_check):
+        return _alike_in_one_place(first, second, SAME_FAULT_IN_ANOTHER_CATEGORY)
+    if first.from_check == second.from_check or first.category is not second.category:
+        return False
+    check, claim = (first, second) if first.from_check else (second, first)
+    at_its_site = any(claim.overlaps(site) for site in (check, *check.sites))
+    return at_its_site and likeness(check.title, f"{claim.title} {claim.body}") >= _SAME_AS_A_CHECK
+
+
+def _alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
+    if not first.overlaps(second):
+        return False
+    if first.title.lower() == second.title.lower():
+        return likeness_of(first, second) >= SAME_FAULT
+    # A role that gives two findings for one place means two faults.
+    if set(first.sources) & set(second.sources):
+        return False
+    return likeness(first.title, second.title) > 0 and likeness_of(first, second) >= needed
+
+
+def _same_root_cause(first: Finding, second: Finding) -> bool:
+    return not first.overlaps(second) and likeness_of(first, second) >= NEARLY_THE_SAME_WORDS
+
+
+def _met_from_two_sides(first: Finding, second: Finding) -> bool:
+    """No verifier saw both, as they are in different units. It would have named the duplicate."""
+    are_apart = first.unit != second.unit and first.path != second.path
+    return are_apart and likeness_of(first, second) >= THE_SAME_COMPLAINT

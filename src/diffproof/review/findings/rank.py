@@ -1,0 +1,94 @@
+"""Deciding, in code alone, which findings the author sees and in what order."""
+
+from collections.abc import Iterable
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.policy import Policy
+from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
+from diffproof.review.context import Job
+from diffproof.review.findings.ignore import unless_phrased
+from diffproof.review.findings.merge import merge_across_units, merge_survivors, released_checks
+from diffproof.review.findings.suggestions import build_fix
+
+FIX_CONFIDENCE = 0.75
+_BY_STANDING = {None: 0.0, Standing.QUOTED: 0.45, Standing.VERIFIED: 0.75, Standing.REPRODUCED: 0.9}
+_OF_A_CHECK = 0.95
+_PER_AGREEING_SOURCE = 0.05
+_SWAY_OF_THE_MODELS_FIGURE = 0.25
+_DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
+
+
+def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+    policy = job.policy
+    # If it runs again, the floor and the cap are applied anew.
+    reopened = (f.but(reason=None, reason_detail=None) if f.is_open else f for f in findings)
+    by_id = {finding.id: unless_phrased(finding, policy) for finding in reopened}
+    by_id |= {finding.id: finding for finding in released_checks(by_id.values())}
+    by_id |= {finding.id: finding for finding in merge_survivors(by_id.values(), policy)}
+    if not job.inputs.snapshot.is_audit:  # There, faults that sound alike seldom have one cause.
+        by_id |= {finding.id: finding for finding in merge_across_units(by_id.values(), policy)}
+    scored = (f.but(confidence=confidence(f), blocking=policy.blocks(f)) for f in by_id.values())
+    return [
+        _with_fix(job, finding) for finding in _capped(_posted_first(ranked(scored), job), policy)
+    ]
+
+
+def confidence(finding: Finding) -> float:
+    """From the evidence. The model's own figure can move it by an eighth either way."""
+    if finding.from_check:
+        return _OF_A_CHECK
+    if finding.standing is None or finding.model_confidence is None:
+        return 0
+    agreement = _PER_AGREEING_SOURCE * min(len(finding.sources) - 1, 2)
+    notes = {e.detail.partition(":")[0] for e in finding.evidence if e.kind == "discourse"}
+    agreement += _PER_AGREEING_SOURCE * (("AGREE" in notes) - ("CHALLENGE" in notes))
+    agreement += _PER_AGREEING_SOURCE * any(each.kind == "learning" for each in finding.evidence)
+    sway = _SWAY_OF_THE_MODELS_FIGURE * (finding.model_confidence - 0.5)
+    return round(min(_BY_STANDING[finding.standing] + agreement + sway, 0.99), 2)
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(
+        findings,
+        key=lambda f: (
+            not f.blocking,
+            -f.severity.rank,
+            f.category not in _DEFECTS,
+            -f.confidence,
+            f.path,
+            f.start_line,
+            f.id,
+        ),
+    )
+
+
+def _posted_first(findings: list[Finding], job: Job) -> list[Finding]:
+    """A comment that is open on a pull request keeps its place under the cap."""
+    earlier = job.inputs.earlier.findings if job.inputs.earlier and job.inputs.pull else ()
+    posted = {each.finding.id for each in earlier if each.finding.reason is None}
+    return sorted(findings, key=lambda finding: not (finding.blocking or finding.id in posted))
+
+
+def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
+    shown = nits = 0
+    for finding in findings:
+        is_nit = finding.severity is Severity.NIT
+        if finding.is_open and not finding.blocking:
+            if not finding.severity.reaches(policy.floor):
+                finding = finding.withheld(Reason.BELOW_FLOOR, f"the floor is {policy.floor}")
+            elif shown >= policy.max_comments:
+                finding = finding.withheld(Reason.OVER_CAP, f"the cap is {policy.max_comments}")
+            elif is_nit and nits == policy.nit_cap:
+                finding = finding.withheld(Reason.OVER_CAP, f"the nit cap is {policy.nit_cap}")
+        if finding.reason is None:
+            shown, nits = shown + 1, nits + is_nit
+        yield finding
+
+
+def _with_fix(job: Job, finding: Finding) -> Finding:
+    if finding.fix and finding.fix.status == "tested":
+        return finding
+    if not (job.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
+        return finding
+    file = job.file(finding.path)
+    return finding.but(fix=file and build_fix(finding, file, job.objects, job.inputs.snapshot.head))

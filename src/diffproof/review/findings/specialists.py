@@ -1,0 +1,74 @@
+"""Running each role on each unit."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from diffproof.agents.answers import Claim
+from diffproof.agents.specialist import specialist_task
+from diffproof.domain.events import Listener, UnitFinished, UnitStarted
+from diffproof.domain.review import Gap, Run
+from diffproof.domain.roles import Specialist
+from diffproof.domain.unit import Unit
+from diffproof.review.context import Job
+from diffproof.review.prepare.plan import halve
+from diffproof.review.retry import Healer
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one role made of one unit."""
+
+    unit: Unit
+    role: str
+    claims: tuple[Claim, ...]
+    runs: tuple[Run, ...]
+    gaps: tuple[Gap, ...]
+
+
+class UnitLimit:
+    """Lets the roles of only so many units work at once, in the order in which the units arrive."""
+
+    def __init__(self, units: int, listen: Listener) -> None:
+        self._listen = listen
+        self._free = asyncio.Semaphore(units)
+        self._turns: dict[str, asyncio.Task[None]] = {}
+        self._roles: Counter[str] = Counter()
+
+    @asynccontextmanager
+    async def turn_of(self, unit: Unit) -> AsyncIterator[None]:
+        if unit.id not in self._turns:
+            self._turns[unit.id] = asyncio.create_task(self._admit(unit))
+        self._roles[unit.id] += 1
+        await self._turns[unit.id]
+        try:
+            yield
+        finally:
+            self._roles[unit.id] -= 1
+            if not self._roles[unit.id]:
+                del self._turns[unit.id]
+                self._listen(UnitFinished(unit.id))
+                self._free.release()
+
+    async def _admit(self, unit: Unit) -> None:
+        await self._free.acquire()
+        self._listen(UnitStarted(unit.id))
+
+
+async def read_unit(job: Job, unit: Unit, specialist: Specialist) -> Reading:
+    assert job.runner
+    role = specialist.name
+    healed = await Healer(
+        job.runner,
+        task_for=lambda piece: specialist_task(specialist, piece, job.assignment),
+        split=lambda piece: halve(piece, job.change),
+    ).heal(unit)
+    return Reading(
+        unit,
+        role,
+        claims=tuple(claim for _, answer in healed.answered for claim in answer.findings),
+        runs=tuple(healed.runs),
+        gaps=tuple(Gap(source=role, cause=why, paths=piece.paths) for piece, why in healed.failed),
+    )

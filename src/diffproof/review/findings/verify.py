@@ -1,0 +1,164 @@
+"""Having a separate model try to refute each claim."""
+
+import asyncio
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from diffproof.agents.answers import Ruling, Rulings
+from diffproof.agents.verifier import VERIFIER, rulings_by_index, verifier_task
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.policy import Policy
+from diffproof.domain.review import Gap, Run
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import count, shorten
+from diffproof.domain.unit import Excerpt, Row, Unit
+from diffproof.domain.vocabulary import Reason, Severity, Standing, Verification
+from diffproof.review.context import Job
+from diffproof.review.findings.merge import absorb
+from diffproof.review.retry import Healed, Healer
+
+BATCH_SIZE = 12
+_LONGEST_REASONING = 1500
+_FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Batch:
+    unit: Unit
+    findings: tuple[Finding, ...]
+
+
+@dataclass
+class Verified:
+    findings: list[Finding] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+
+def batches(findings: Iterable[Finding], units: Sequence[Unit], policy: Policy) -> Iterator[Batch]:
+    """The claims that the policy wants verified, each with a unit that shows its lines."""
+    showing: dict[str, list[tuple[Unit, Excerpt]]] = {}
+    for unit in units:
+        for excerpt in unit.excerpts:
+            showing.setdefault(excerpt.path, []).append((unit, excerpt))
+    by_unit: dict[str | None, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda f: (f.path, f.start_line, f.id)):
+        if finding.is_open and finding.standing is Standing.QUOTED and _is_wanted(finding, policy):
+            homes = [
+                u.id for u, excerpt in showing.get(finding.path, ()) if _shows(excerpt, finding)
+            ]
+            home = finding.unit if finding.unit in homes or not homes else homes[0]
+            by_unit.setdefault(home, []).append(finding)
+    for unit in units:
+        claims = by_unit.get(unit.id, [])
+        for start in range(0, len(claims), BATCH_SIZE):
+            yield Batch(unit, tuple(claims[start : start + BATCH_SIZE]))
+
+
+async def verify(job: Job, work: list[Batch]) -> Verified:
+    assert job.runner
+    healer = Healer(
+        job.runner,
+        task_for=lambda batch: verifier_task(batch.findings, batch.unit, job.assignment),
+        split=halve,
+    )
+    advance = job.clock.counter("verify", len(work))
+
+    async def verify_batch(batch: Batch) -> Healed[Batch, Rulings]:
+        healed = await healer.heal(batch)
+        advance()
+        return healed
+
+    verified, unanswered = Verified(), 0
+    for healed in await asyncio.gather(*map(verify_batch, work)):
+        verified.runs += healed.runs
+        verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
+        for batch, answer in healed.answered:
+            rulings = rulings_by_index(answer.verdicts, len(batch.findings))
+            verified.findings += _apply(batch.findings, rulings)
+            unanswered += len(batch.findings) - len(rulings)
+    if unanswered:
+        cause = f"it gave no verdict on {count(unanswered, 'finding')}"
+        verified.gaps.append(Gap(source=VERIFIER, cause=cause))
+    return verified
+
+
+def _shows(excerpt: Excerpt, finding: Finding) -> bool:
+    return any(_distance(row, finding) == 0 for row in excerpt.rows)
+
+
+def _distance(row: Row, finding: Finding) -> float:
+    same_side = (row.mark == "-") == (finding.side == "old")
+    return abs(row.number - finding.start_line) if same_side else math.inf
+
+
+def _is_wanted(finding: Finding, policy: Policy) -> bool:
+    if policy.verification is Verification.SAMPLE:
+        return finding.severity.reaches(policy.block_on) or finding.severity.reaches(Severity.HIGH)
+    return policy.verification is Verification.FULL
+
+
+def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
+    judged = {index: ruled(findings[index], ruling) for index, ruling in sorted(rulings.items())}
+    absorbed_by: dict[int, int] = {}
+    for index, ruling in sorted(rulings.items()):
+        original = ruling.duplicate_of
+        while original in absorbed_by:
+            original = absorbed_by[original]
+        if original is None or original == index or original not in judged:
+            continue
+        if not (kept := judged[original]).is_open:
+            continue
+        # To drop a claim as the duplicate of one that stands is not to refute it.
+        if ruling.action == "drop":
+            judged[index] = ruled(findings[index], ruling.model_copy(update={"action": "keep"}))
+        severity = max(kept.severity, judged[index].severity, key=lambda each: each.rank)
+        judged[original], judged[index] = absorb(kept.but(severity=severity), judged[index])
+        absorbed_by[index] = original
+    return judged.values()
+
+
+def ruled(finding: Finding, ruling: Ruling) -> Finding:
+    reasoning = shorten(mask(ruling.reasoning), _LONGEST_REASONING)
+    detail = f"{ruling.action}: {reasoning}"
+    finding = finding.with_evidence(Evidence(kind="verifier", source=VERIFIER, detail=detail))
+    if ruling.action == "drop":
+        return finding.withheld(Reason.REFUTED, reasoning)
+    step = {"keep": 0, "downgrade": -1, "upgrade": 1}[ruling.action]
+    named = ruling.severity
+    goes_that_way = named and (named.rank - finding.severity.rank) * step > 0
+    return finding.but(
+        standing=Standing.VERIFIED,
+        severity=named if goes_that_way else finding.severity.shifted(step),
+        suggestion=None if ruling.fix_is_wrong else finding.suggestion,
+    )
+
+
+def halve(batch: Batch) -> list[Batch]:
+    """Fewer claims, shown with their own files alone; for one claim, fewer lines around it."""
+    middle = len(batch.findings) // 2
+    groups = [batch.findings[:middle], batch.findings[middle:]] if middle else [batch.findings]
+    pieces = []
+    for number, group in enumerate(groups, 1):
+        paths = {finding.path for finding in group}
+        excerpts = tuple(excerpt for excerpt in batch.unit.excerpts if excerpt.path in paths)
+        excerpts = excerpts or batch.unit.excerpts  # The claims are about callers of the change.
+        if not middle and excerpts == batch.unit.excerpts and not batch.unit.related:
+            excerpts = tuple(_closer(excerpt, group[0]) for excerpt in excerpts)
+            if excerpts == batch.unit.excerpts:
+                return []
+        pieces.append(Batch(batch.unit.piece(number, excerpts), group))
+    return pieces
+
+
+def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
+    rows = excerpt.rows
+    if len(rows) <= _FEWEST_ROWS:
+        return excerpt
+    return replace(excerpt, rows=nearest_rows(rows, finding, len(rows) // 2), partial=True)
+
+
+def nearest_rows(rows: tuple[Row, ...], finding: Finding, most: int) -> tuple[Row, ...]:
+    centre = min(range(len(rows)), key=lambda n: _distance(rows[n], finding), default=0)
+    return rows if len(rows) <= most else rows[max(0, centre - most // 2) : centre + most // 2]

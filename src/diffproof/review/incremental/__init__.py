@@ -1,0 +1,1 @@
+"""Building on the last review of the same branch or pull request."""

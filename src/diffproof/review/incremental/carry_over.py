@@ -1,0 +1,62 @@
+"""Carrying an earlier finding over to this version of the change.
+
+Only a revert or a deletion of its code closes it here. If the code was rewritten, the finding moves
+to the new code and stays open until its test, its check or the verifier shows that it is fixed.
+"""
+
+from diffproof.domain.change import Content, Status
+from diffproof.domain.finding import Finding
+from diffproof.domain.previous_review import Remembered
+from diffproof.domain.vocabulary import Reason
+from diffproof.review.context import Job
+from diffproof.review.findings.ground import concerns_the_change
+from diffproof.review.findings.identify import placed
+from diffproof.review.findings.quotes import Place
+from diffproof.review.incremental.relocate import mark_rewritten, relocated
+from diffproof.review.incremental.rewrites import Rewrites
+
+
+def carry_over(remembered: Remembered, rewrites: Rewrites) -> Finding:
+    job = rewrites.job
+    before = remembered.finding.but(reason=None, reason_detail=None, fix=None, blocking=False)
+    before = mark_rewritten(before) if remembered.first_quote else before
+    remembered = remembered.but(finding=before)
+    found = relocated(before, job)
+    if found and (_is_in_the_change(found, job) or _is_a_caller(remembered, job)):
+        is_as_it_was = (found.quote, found.path) == (before.quote, before.path)
+        return placed(found, job).but(suggestion=remembered.suggestion if is_as_it_was else None)
+    if is_out_of_sight(before, job):
+        return mark_rewritten(before).but(quote="")
+    if rewritten := rewrites.find(
+        remembered, only_similar=bool(found) and not remembered.first_quote
+    ):
+        return placed(mark_rewritten(rewritten), job)
+    awaits_its_test = before.proof and not before.quote and job.change.files
+    if awaits_its_test or (
+        _is_a_caller(remembered, job) and before.path in job.graph.home.tree.entries
+    ):
+        return mark_rewritten(before).but(quote="")
+    if job.policy.skips(before.path) and before.path in job.change.by_path:
+        return before.withheld(Reason.IGNORED, "the policy now skips its file")
+    why = "the change no longer touches that code" if found else "its code was reverted or deleted"
+    return before.withheld(Reason.FIXED, why)
+
+
+def is_out_of_sight(finding: Finding, job: Job) -> bool:
+    """Its file is still edited, and is now of a kind that no model reads."""
+    file = job.change.by_path.get(finding.path)
+    if not file or file.status is Status.DELETED or job.policy.skips(file.path):
+        return False
+    is_edited = bool((file.cells or file).hunks) or file.content is not Content.TEXT
+    return is_edited and file.path not in job.triage.readable_paths
+
+
+def _is_in_the_change(finding: Finding, job: Job) -> bool:
+    file = job.file(finding.path)
+    assert file
+    return concerns_the_change(file, finding.side, Place(finding.start_line, finding.end_line))
+
+
+def _is_a_caller(remembered: Remembered, job: Job) -> bool:
+    """It quotes untouched code that the change breaks, so the fix may be anywhere."""
+    return not remembered.is_in_the_change and bool(job.change.files)

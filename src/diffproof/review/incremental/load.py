@@ -1,0 +1,28 @@
+"""What the store knows that bears on a new review: the last one of its line, and the learnings."""
+
+from diffproof.domain.policy import Rule
+from diffproof.domain.session import Inputs
+from diffproof.store.store import Sessions
+
+_MOST_RULES = 50
+_MOST_EXAMPLES = 1000
+
+
+def with_the_past(inputs: Inputs, sessions: Sessions) -> Inputs:
+    learnings = sessions.learnings.in_force(inputs.repository, inputs.line)
+    rules = [
+        Rule(id=f"learning {each.id}", text=each.text, source=f"remembered by {each.by}")
+        for each in learnings
+        if each.kind == "rule"
+    ]
+    earlier = inputs.earlier
+    # On a branch, --fresh and --no-model each ask for a review that owes nothing to the last.
+    if not inputs.pull and inputs.snapshot.branch and not (inputs.fresh or inputs.no_model):
+        earlier = sessions.latest_memory(inputs.line)
+    if earlier and inputs.fresh:
+        earlier = earlier.but(files={}, decisions={})
+    return inputs.but(
+        policy=inputs.policy.but(rules=(*inputs.policy.rules, *rules[-_MOST_RULES:])),
+        learnings=tuple(each for each in learnings if each.about)[-_MOST_EXAMPLES:],
+        earlier=earlier,
+    )

@@ -1,0 +1,149 @@
+"""Joining this review's findings with the last one's, so that each keeps one id for its life."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import count
+
+from diffproof.checks.imported import IMPORTED
+from diffproof.domain.finding import Finding, Site
+from diffproof.domain.review import Gap
+from diffproof.domain.text import digest
+from diffproof.domain.vocabulary import Reason, Standing
+from diffproof.review.context import Job
+from diffproof.review.findings.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
+from diffproof.review.incremental.carry_over import carry_over
+from diffproof.review.incremental.relocate import REWRITTEN, at_the_nearest_change, relocated
+from diffproof.review.incremental.rewrites import Rewrites
+from diffproof.review.incremental.sites import together, whole_id
+from diffproof.review.prepare import suite_findings
+from diffproof.review.prepare.checks import find_checks_that_ran
+from diffproof.review.prepare.project_tests import Tested
+
+SAME_FAULT_AT_A_REWRITE = 0.2
+"""Less likeness is needed where a new finding is on the lines that replaced an earlier one's."""
+_PLACE = {*Site.model_fields, "quote", "symbol", "anchor_line", "fingerprint"}
+
+
+def earlier_checks(job: Job, tested: Tested, gaps: Iterable[Gap]) -> Iterator[Finding]:
+    """Each is fixed, unless it is raised again, or its check could not say this time."""
+    assert job.inputs.earlier
+    finished, rewrites = find_checks_that_ran(job, gaps), Rewrites(job)
+    for remembered in (each for each in job.inputs.earlier.findings if each.finding.from_check):
+        finding = remembered.finding.but(reason=None, reason_detail=None, fix=None)
+        if finding.sources[0] != suite_findings.SOURCE:
+            has_run = _has_checked(finding, job, finished)
+        elif could_judge := [
+            could
+            for name, could in tested.could_judge.items()
+            if finding.rule_ids[0] in (name, suite_findings.BUILD)
+        ]:
+            passed = tested.passed.get(finding.rule_ids[0], frozenset())
+            now_pass = bool(finding.cases) and passed.issuperset(finding.cases)
+            has_run = now_pass or any(could_judge)
+            if not has_run:
+                # Its lines were only a guess at the cause, so their rewriting shows nothing.
+                found = relocated(finding, job) or at_the_nearest_change(finding, job)
+                yield found or finding.but(quote="")
+                continue
+        else:
+            # Its check is gone. With a sandbox, the base's version of its tests has been run.
+            has_run = bool(job.bench)
+        carried = carry_over(remembered, rewrites)
+        yield (
+            carried.withheld(Reason.FIXED, "its check no longer raises it") if has_run else carried
+        )
+
+
+def _has_checked(finding: Finding, job: Job, finished: Collection[str]) -> bool:
+    """Whether the check that raised it has looked at its file this time."""
+    file = job.change.by_path.get(finding.path)
+    if file and file.path in {each.path for each in job.triage.left_out if each.status == "failed"}:
+        return False
+    tool = finding.sources[0]
+    imported = {each.tool for each in job.inputs.imported} if IMPORTED in finished else set()
+    if any(each.source == IMPORTED for each in finding.evidence):
+        return (
+            tool in imported
+        )  # It may share its name, and not its rules, with an analyser of ours.
+    return tool in finished or tool in imported
+
+
+def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
+    """Each earlier site takes in at most one new one: two faults on a line stay two."""
+    new = list(new)
+    pairs = [
+        (one, other) for one in earlier for other in new if other.is_open and _same(one, other)
+    ]
+    pairs.sort(key=lambda pair: _closeness(*pair), reverse=True)
+    standing, names = {finding.id: finding for finding in earlier}, dict[str, str]()
+    for one, other in pairs:
+        if one.id not in names.values() and other.id not in names:
+            names[other.id] = one.id
+            known = [each for each, its_twin in pairs if its_twin is other and each.is_open]
+            standing[one.id] = _stronger(one, other, known)
+    rest = [finding for finding in new if finding.id not in names]
+    taken = {*standing, *(finding.id for finding in rest)}
+    for finding in (each for each in rest if each.id in standing):
+        spare = (digest(finding.id, number)[:10] for number in count())
+        names[finding.id] = next(name for name in spare if name not in taken)
+    return [*together(standing.values()), *(_renamed(finding, names) for finding in rest)]
+
+
+def _closeness(earlier: Finding, new: Finding) -> tuple[bool, bool, float]:
+    """The title comes first, since two findings on one line get their ids by their order."""
+    if not earlier.from_check:
+        return False, False, likeness_of(earlier, new)
+    return earlier.title == new.title, earlier.id == new.id, likeness_of(earlier, new)
+
+
+def _is_same_rule(earlier: Finding, new: Finding) -> bool:
+    """The rule ids of a test finding name its check and then its kind, so they all count."""
+    if earlier.sources[:1] != new.sources[:1]:
+        return False
+    if new.sources[0] != suite_findings.SOURCE:
+        return earlier.rule_ids[:1] == new.rule_ids[:1]
+    # A model's claim that was merged into the earlier finding may have added rule ids to it.
+    was_merged = len(earlier.sources) > 1
+    return earlier.rule_ids[: len(new.rule_ids) if was_merged else None] == new.rule_ids
+
+
+def _same(earlier: Finding, new: Finding) -> bool:
+    if earlier.from_check or new.from_check:
+        is_one_per_rule = new.sources[0] == suite_findings.SOURCE
+        is_same_place = is_one_per_rule or earlier.id == new.id or earlier.overlaps(new)
+        return is_same_place and _is_same_rule(earlier, new)
+    if not earlier.is_open or REWRITTEN in earlier.evidence:
+        # Its lines are gone or are a guess, so its words have to tell.
+        is_near = (earlier.path, earlier.symbol) == (new.path, new.symbol) or not earlier.quote
+        is_there = earlier.is_open and earlier.overlaps(new)
+        needed = SAME_FAULT_AT_A_REWRITE if is_there else SAME_FAULT
+        is_alike = earlier.category is new.category and likeness_of(earlier, new) >= needed
+        return (is_near or is_there) and is_alike
+    return any(earlier.overlaps(site) for site in (new, *new.sites)) and (
+        earlier.category is new.category
+        or likeness_of(earlier, new) >= SAME_FAULT_IN_ANOTHER_CATEGORY
+    )
+
+
+def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
+    """The earlier words stay, since people have read them, unless the new finding is graver.
+
+    `known` are those of the new one's sites that already have a finding.
+    """
+    assert earlier.standing and new.standing
+    is_graver = new.severity.rank > earlier.severity.rank and new.standing.reaches(earlier.standing)
+    if new.from_check or not earlier.is_open or is_graver:
+        return new.but(id=earlier.id)
+    if REWRITTEN in earlier.evidence:  # The new finding knows where the fault is now.
+        evidence = tuple(each for each in earlier.evidence if each != REWRITTEN)
+        earlier = earlier.but(evidence=evidence, **new.model_dump(include=_PLACE))
+    rated = (earlier, new) if new.standing.reaches(Standing.VERIFIED) else (earlier,)
+    return earlier.but(
+        severity=max((each.severity for each in rated), key=lambda each: each.rank),
+        sites=tuple(site for site in (new.site, *new.sites) if not any(map(site.overlaps, known))),
+    )
+
+
+def _renamed(finding: Finding, names: dict[str, str]) -> Finding:
+    start, _, last = (finding.reason_detail or "").rpartition(" ")
+    detail = f"{start} {whole_id(names[last])}" if last in names else finding.reason_detail
+    return finding.but(id=names.get(finding.id, finding.id), reason_detail=detail)

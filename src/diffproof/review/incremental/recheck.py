@@ -1,0 +1,136 @@
+"""Checking each finding of the last review again: by its test, or else by the verifier."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from diffproof.agents.verifier import VERIFIER, Recheck, recheck_task, usable_rechecks
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.review import Gap
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import count, shorten
+from diffproof.domain.unit import Excerpt, Unit
+from diffproof.domain.vocabulary import Reason
+from diffproof.review.context import Job
+from diffproof.review.findings.verify import BATCH_SIZE, Batch, Verified, halve, nearest_rows
+from diffproof.review.incremental.carry_over import carry_over, is_out_of_sight
+from diffproof.review.incremental.relocate import REWRITTEN, at_the_nearest_change, mark_rewritten
+from diffproof.review.incremental.rewrites import Rewrites
+from diffproof.review.incremental.sites import apart
+from diffproof.review.prepare.excerpts import pack, tokens_of
+from diffproof.review.proof.reproduce import trial_of
+from diffproof.review.retry import Healer
+from diffproof.testing.suite import Suite
+
+_PUSHED_TOKENS = 6000
+_ROWS_AROUND = 40
+_LONGEST_REASONING = 600
+
+
+async def recheck(job: Job, suite: Suite | None) -> Verified:
+    """The models' earlier findings as they stand now, site by site. A check's are raised anew."""
+    earlier = job.inputs.earlier
+    assert earlier
+    ours = {
+        part.finding.id: part
+        for each in earlier.findings
+        if not each.finding.from_check
+        for part in apart(each)
+    }
+    rewrites = Rewrites(job)
+    carried = await asyncio.to_thread(lambda: [carry_over(p, rewrites) for p in ours.values()])
+    was_complete = earlier.decided_on.startswith(job.content)
+    if earlier.content == job.content and was_complete and not job.unread:
+        return Verified(carried)
+    tested = await asyncio.gather(*(_retested(finding, job, suite) for finding in carried))
+    result = Verified([after or before for before, after in zip(carried, tested, strict=True)])
+    unsure = [
+        finding
+        for finding, by_its_test in zip(carried, tested, strict=True)
+        if not by_its_test and _is_worth_asking(finding, ours[finding.id].finding, job)
+    ]
+    first_quotes = {
+        finding.id: quote
+        for finding in unsure
+        if REWRITTEN in finding.evidence
+        and (quote := ours[finding.id].first_quote or ours[finding.id].finding.quote)
+    }
+    if job.runner and unsure:
+        await _ask_the_verifier(job, unsure, first_quotes, result)
+    return result
+
+
+def _is_worth_asking(finding: Finding, before: Finding, job: Job) -> bool:
+    """One that was below the floor or dismissed is worth a call only if its code has changed."""
+    was_shown = before.reason in (None, Reason.OVER_CAP)
+    is_due = was_shown or finding.quote != before.quote
+    return finding.is_open and is_due and not is_out_of_sight(finding, job)
+
+
+async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding | None:
+    """None if its test has nothing to say."""
+    proof = finding.proof
+    if not (suite and proof and proof.test_code and proof.passes_on):
+        return None
+    result = await suite.bench.run(suite.tree.oid, trial_of(proof, suite))
+    if result.is_ok and result.passes(proof.tests):
+        return finding.withheld(Reason.FIXED, "its test passes now")
+    if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
+        return None
+    if finding.is_open or not job.change.files:
+        return finding
+    unplaced = finding.but(quote="", reason=None, reason_detail=None)
+    return mark_rewritten(at_the_nearest_change(finding, job) or unplaced)
+
+
+async def _ask_the_verifier(
+    job: Job, unsure: Sequence[Finding], first_quotes: Mapping[str, str], result: Verified
+) -> None:
+    assert job.runner
+    healer = Healer(
+        job.runner,
+        task_for=lambda batch: recheck_task(
+            batch.findings, first_quotes, batch.unit, job.assignment
+        ),
+        split=halve,
+    )
+    groups = [tuple(unsure[n : n + BATCH_SIZE]) for n in range(0, len(unsure), BATCH_SIZE)]
+    batches = [Batch(Unit(f"earlier-{n}", _excerpts(job, g)), g) for n, g in enumerate(groups, 1)]
+    fixed, unanswered = {}, 0
+    for healed in await asyncio.gather(*map(healer.heal, batches)):
+        result.runs += healed.runs
+        result.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
+        for batch, answer in healed.answered:
+            rulings = usable_rechecks(answer, batch.findings, job.change)
+            unanswered += len(batch.findings) - len(rulings)
+            for index, ruling in rulings.items():
+                if ruling.action == "drop":
+                    fixed[batch.findings[index].id] = _close(batch.findings[index], ruling)
+    if unanswered:
+        findings = count(unanswered, "earlier finding")
+        cause = f"on {findings}, it gave no verdict or did not say where the fix is"
+        result.gaps.append(Gap(source=VERIFIER, cause=cause))
+    result.findings = [fixed.get(finding.id, finding) for finding in result.findings]
+
+
+def _close(finding: Finding, ruling: Recheck) -> Finding:
+    where = f"{ruling.fixed_in}: " if ruling.fixed_in else ""
+    why = shorten(mask(where + ruling.reasoning), _LONGEST_REASONING)
+    said = Evidence(kind="verifier", source=VERIFIER, detail=f"fixed: {why}")
+    return finding.with_evidence(said).withheld(Reason.FIXED, why)
+
+
+def _excerpts(job: Job, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
+    """The code around each, and what the push changed, where a fix may be."""
+    pushed, room = {}, _PUSHED_TOKENS
+    for excerpt in map(pack, job.unread):
+        if tokens_of(excerpt) <= room:
+            pushed[excerpt.path], room = excerpt, room - tokens_of(excerpt)
+    own = []
+    for finding in findings:
+        file = job.change.by_path.get(finding.path)
+        if file and file.hunks and job.may_quote(file) and file.path not in pushed:
+            whole = pack(file)
+            rows = nearest_rows(whole.rows, finding, _ROWS_AROUND)
+            own.append(replace(whole, rows=rows, partial=rows != whole.rows))
+    return (*dict.fromkeys(own), *pushed.values())

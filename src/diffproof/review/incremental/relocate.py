@@ -1,0 +1,92 @@
+"""Finding an earlier finding's code in a later version of the change."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from diffproof.codegraph.extract import facts_of
+from diffproof.domain.change import FileChange
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.review.context import Job
+from diffproof.review.findings.identify import placed
+from diffproof.review.findings.quotes import Place
+from diffproof.review.incremental.same_code import places_of
+
+REWRITTEN = Evidence(
+    kind="quote",
+    source="recall",
+    detail="The code that it first quoted has been rewritten. It stands at the closest new code.",
+)
+
+
+def mark_rewritten(finding: Finding) -> Finding:
+    return finding if REWRITTEN in finding.evidence else finding.with_evidence(REWRITTEN)
+
+
+def relocated(finding: Finding, job: Job) -> Finding | None:
+    """At its new lines, and quoting them. None if that code is gone."""
+    own = job.file(finding.path)
+    for file, renames in _places_to_look(finding, own, job):
+        code = file.cells or file
+        version = code.version(finding.side)
+        places = places_of(finding.quote, version.lines, file.path, renames=renames)
+        if finding.side == "old":
+            places = [p for p in places if any(_meets(p, hunk.old) for hunk in code.hunks)]
+        elif file is not own:
+            places = [p for p in places if p.start in code.added_lines]
+        if not places:
+            continue
+        facts = facts_of(file.path, version.data)
+        candidates = [place for place in places if facts.symbol_at(place.start) == finding.symbol]
+        if not candidates and not renames:
+            candidates = _in_another_function(finding, places, file, job)
+        if candidates:
+            in_file = partial(file.line_in_file, finding.side)
+            place = min(candidates, key=lambda each: abs(in_file(each.start) - finding.start_line))
+            return finding.but(
+                path=file.path,
+                start_line=in_file(place.start),
+                end_line=in_file(place.end),
+                quote=version.excerpt(place.start, place.end),
+            )
+    return None
+
+
+def at_the_nearest_change(finding: Finding, job: Job) -> Finding | None:
+    """For one whose lines were rewritten, and which has to stay open."""
+    file = job.change.by_path.get(finding.path)
+    if not (file and file.added_lines and job.may_quote(file)):
+        return None
+    line = min(file.added_lines, key=lambda each: (abs(each - finding.start_line), each))
+    moved = finding.but(path=file.path, side="new", start_line=line, end_line=line, sites=())
+    return placed(
+        moved.but(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), job
+    )
+
+
+def _places_to_look(
+    finding: Finding, own: FileChange | None, job: Job
+) -> Iterator[tuple[FileChange, bool]]:
+    """Each file, with whether a name may have changed."""
+    if own and (own.hunks or finding.side == "new") and job.may_quote(own):
+        yield own, False
+        yield own, True
+    if finding.side == "new":
+        yield from ((file, False) for file in job.unread if file is not own)
+
+
+def _in_another_function(
+    finding: Finding, places: list[Place], file: FileChange, job: Job
+) -> list[Place]:
+    """A twin of its line is not it, if the base had that twin or it has a finding of its own."""
+    facts = facts_of(file.path, file.version(finding.side).data)
+    if not any(each.symbol == finding.symbol for each in facts.definitions):
+        return places
+    assert job.inputs.earlier
+    earlier = (each.finding for each in job.inputs.earlier.findings)
+    taken = {f.symbol for f in earlier if (f.path, f.quote) == (file.path, finding.quote)}
+    added = (p for p in places if finding.side == "new" and p.start in file.added_lines)
+    return [place for place in added if facts.symbol_at(place.start) not in taken]
+
+
+def _meets(place: Place, span: range) -> bool:
+    return span.start <= place.end and place.start < span.stop

@@ -1,0 +1,135 @@
+"""Writing down what the next review of this pull request or branch can build on."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.links import Linker
+from diffproof.domain.change import FileChange
+from diffproof.domain.finding import Finding, Site
+from diffproof.domain.previous_review import Memory, Remembered, RememberedSite, Said, Seen
+from diffproof.domain.review import Review
+from diffproof.domain.roles import Decided
+from diffproof.domain.unit import Unit
+from diffproof.domain.vocabulary import Reason, Standing, Verification
+from diffproof.git.run import GitError
+from diffproof.review.context import Job
+from diffproof.review.findings.ground import concerns_the_change
+from diffproof.review.findings.quotes import Place
+from diffproof.review.incremental.relocate import REWRITTEN
+from diffproof.review.incremental.rewrites import hash_edits
+
+_MOST_CALLS = 40
+_MOST_FILES_TRACED = 1200
+
+
+def remember(
+    job: Job, review: Review, units: Iterable[Unit], decided: Mapping[str, Decided]
+) -> Memory:
+    earlier = job.inputs.earlier or Memory(at=datetime.now(UTC), content="")
+    findings = [f for f in (*review.findings, *review.withheld) if _is_kept(job, f)]
+    quotes = {each.finding.id: each.first_quote or each.finding.quote for each in earlier.findings}
+    memory = earlier.but(
+        at=datetime.now(UTC),
+        content=job.content,
+        spent=earlier.spent + review.usage,
+        commit=job.inputs.pull.commit if job.inputs.pull else "",
+        findings=tuple(_remembered(job, f, quotes.get(f.id, "")) for f in findings),
+        edits=hash_edits(job, findings),
+    )
+    fixed = {f.path for f in review.withheld if f.reason is Reason.FIXED and not f.from_check}
+    files = {path: earlier.files[path] for path in job.carried_over}
+    for path in fixed & files.keys():
+        files[path] = _mended_elsewhere(job, files[path])
+    if review.gaps or not job.runner:  # A review that failed has reviewed nothing.
+        # If a fix is undone, the old reading must not stand for the file without its finding.
+        return memory.but(files=files) if fixed else memory
+    reads = _reads(job, review, units)
+    for file in job.unread:
+        files[file.path] = Seen(digest=job.digests.of_file(file), reads=reads.get(file.path, {}))
+    return memory.but(
+        files=files,
+        walkthrough=review.walkthrough,
+        decisions={
+            key: Said(verdict=each.verdict, confidence=each.confidence, reasoning=each.reasoning)
+            for key, each in decided.items()
+        },
+        decided_on=f"{job.content} {job.digests.of_settings}",
+    )
+
+
+def _is_kept(job: Job, finding: Finding) -> bool:
+    """A claim whose verifier failed is not: its file will be read again."""
+    is_unjudged = (
+        finding.standing is Standing.QUOTED and job.policy.verification is Verification.FULL
+    )
+    return (
+        finding.is_open or finding.reason in (Reason.DISMISSED, Reason.LEARNED)
+    ) and not is_unjudged
+
+
+def _mended_elsewhere(job: Job, seen: Seen) -> Seen:
+    """The fix is somewhere in this push, so the file is read again if any of that is altered."""
+    pushed = {file.path: {"": job.digests.of_code(file.path, "")} for file in job.unread}
+    return seen.but(reads=seen.reads | pushed)
+
+
+def _remembered(job: Job, finding: Finding, first_quote: str) -> Remembered:
+    return Remembered(
+        finding=finding,
+        first_quote=first_quote if REWRITTEN in finding.evidence else "",
+        suggestion=finding.suggestion,
+        is_in_the_change=_is_in_the_change(job, finding),
+        sites=() if finding.from_check else tuple(_sites(job, finding)),
+    )
+
+
+def _sites(job: Job, finding: Finding) -> Iterator[RememberedSite]:
+    for site in finding.sites:
+        if file := job.file(site.path):
+            version = file.version(site.side)
+            quote = version.excerpt(site.start_line, site.end_line)
+            yield RememberedSite(
+                **site.model_dump(),
+                quote=quote if job.may_quote(file) else "",
+                symbol=facts_of(file.path, version.data).symbol_at(site.start_line),
+                is_in_the_change=_is_in_the_change(job, site),
+            )
+
+
+def _is_in_the_change(job: Job, site: Site) -> bool:
+    file, place = job.file(site.path), Place(site.start_line, site.end_line)
+    return bool(file and concerns_the_change(file, site.side, place))
+
+
+def _reads(job: Job, review: Review, units: Iterable[Unit]) -> dict[str, dict[str, dict[str, str]]]:
+    places: dict[str, set[tuple[str, int]]] = {file.path: set() for file in job.unread}
+    for related in (each for unit in units for each in unit.related if each.rows):
+        places[related.shown_for].add((related.path, related.line))
+    for run in review.runs:
+        for path in (each for each in run.paths if each in places):
+            places[path].update(place for use in run.tools for place in use.places)
+    with suppress(GitError):
+        for file in job.unread[:_MOST_FILES_TRACED]:
+            places[file.path].update(_used_from_the_change(job, file))
+
+    reads: dict[str, dict[str, dict[str, str]]] = {}
+    for reader, read in places.items():
+        for path, line in sorted(read):
+            symbol = (line and job.graph.home.facts(path).symbol_at(line)) or ""
+            digests = reads.setdefault(reader, {}).setdefault(path, {})
+            digests[symbol] = job.digests.of_code(path, symbol)
+    return reads
+
+
+def _used_from_the_change(job: Job, file: FileChange) -> Iterator[tuple[str, int]]:
+    """Definitions in other changed files that it names. Those were on show beside it."""
+    index = job.graph.home
+    facts, linker = index.facts(file.path), Linker(index, index, file.path)
+    names = {each.name for each in facts.imports} | {each.name for each in facts.calls}
+    others = linker.imported_files() | {p for p in job.change.by_path if linker.shares_package(p)}
+    for path in sorted((others & job.change.by_path.keys()) - {file.path}):
+        yield from (
+            (path, each.start) for each in index.facts(path).definitions if each.name in names
+        )

@@ -1,0 +1,46 @@
+"""A finding with several sites is checked again as one finding for each, and then put together."""
+
+from collections.abc import Iterable, Iterator
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.previous_review import Remembered
+from diffproof.domain.vocabulary import Standing
+from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten
+
+
+def apart(remembered: Remembered) -> Iterator[Remembered]:
+    finding = remembered.finding
+    yield remembered.but(finding=finding.but(sites=()), sites=())
+    # Its test speaks only for the first site.
+    evidence = tuple(each for each in finding.evidence if not each.proof)
+    standing = Standing.VERIFIED if finding.standing is Standing.REPRODUCED else finding.standing
+    untested = finding.but(sites=(), evidence=evidence, standing=standing)
+    for number, site in enumerate(remembered.sites, 1):
+        place = site.model_dump(exclude={"is_in_the_change"})
+        part = untested.but(id=f"{finding.id}.{number}", **place)
+        yield Remembered(
+            finding=part,
+            is_in_the_change=site.is_in_the_change,
+            first_quote=site.quote if remembered.first_quote else "",
+        )
+
+
+def whole_id(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def together(parts: Iterable[Finding]) -> Iterator[Finding]:
+    """It is open while any site is, and stands at the gravest of those."""
+    by_id: dict[str, list[Finding]] = {}
+    for part in parts:
+        by_id.setdefault(whole_id(part.id), []).append(part)
+    for name, group in by_id.items():
+        left = [part for part in group if part.is_open] or group[:1]
+        main = max(left, key=lambda part: part.severity.rank)
+        if any(REWRITTEN in part.evidence for part in left):
+            main = mark_rewritten(main)
+        sites = list(main.sites)
+        for site in (site for part in left for site in (part.site, *part.sites)):
+            if not any(map(site.overlaps, (main, *sites))):
+                sites.append(site)
+        yield main.but(id=name, sites=tuple(sites))

@@ -1,0 +1,55 @@
+"""The change as the graph sees it: the definitions that it touches, and who calls them."""
+
+from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.graph import Hit
+from diffproof.codegraph.links import Symbol
+from diffproof.domain.paths import is_test
+from diffproof.git.run import GitError
+from diffproof.report.mermaid import Box, flowchart
+from diffproof.review.context import Job
+from diffproof.review.prepare.plan import Plan
+
+Callers = dict[Symbol, list[Hit]]
+
+_MOST_SYMBOLS = 12
+_CALLERS_DRAWN = 3
+
+
+def callers_of_changes(job: Job, plan: Plan) -> Callers:
+    """For the first few definitions with added lines, outside tests."""
+    symbols: dict[Symbol, None] = {}
+    for path in (path for unit in plan.units for path in unit.paths if not is_test(path)):
+        if len(symbols) >= _MOST_SYMBOLS:
+            break
+        file = job.change.by_path[path]
+        facts = facts_of(path, file.new.data)
+        touched = sorted(file.added_lines | {hunk.new.start for hunk in file.hunks})
+        around = (each for line in touched for each in facts.around(line)[:1])
+        symbols |= {Symbol(path, each): None for each in around if each.kind != "value"}
+    wanted = list(symbols)[:_MOST_SYMBOLS]
+    try:
+        job.graph.prepare(wanted)
+        return {
+            symbol: [
+                h
+                for h in job.graph.callers(symbol)
+                if not h.by_name or job.graph.is_acquainted(h, symbol)
+            ]
+            for symbol in wanted
+        }
+    except GitError:
+        return {}  # The context stage has recorded that the graph could not be searched.
+
+
+def diagram(callers: Callers) -> str | None:
+    changed = [Box(symbol.path, symbol.definition.symbol) for symbol in callers]
+    arrows = []
+    for box, hits in zip(changed, callers.values(), strict=True):
+        drawn = {
+            Box(hit.location.rpartition(":")[0], hit.symbol): hit.by_name for hit in reversed(hits)
+        }
+        sources = sorted(
+            drawn.keys() - {box}, key=lambda each: (each not in changed, is_test(each.group), each)
+        )
+        arrows += [(source, box, drawn[source]) for source in sources[:_CALLERS_DRAWN]]
+    return flowchart(changed, arrows) if changed else None

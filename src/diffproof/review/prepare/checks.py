@@ -1,0 +1,125 @@
+"""Running the checks that need no model."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from diffproof.checks.analysers.installed import program_of, wanted
+from diffproof.checks.analysers.run import run_analyser
+from diffproof.checks.base import CheckFailed, Subject
+from diffproof.checks.deployment import deployment_facts
+from diffproof.checks.imported import IMPORTED, check_imported
+from diffproof.checks.moves import hint_at_moves
+from diffproof.checks.references.by_name import hint_at_callers
+from diffproof.checks.references.check import check_references
+from diffproof.checks.secrets import check_secrets
+from diffproof.checks.syntax import check_syntax
+from diffproof.codegraph.graph import Graph
+from diffproof.codegraph.index import Index
+from diffproof.domain.diagnostic import DeploymentFact, Hint
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.finding import Finding
+from diffproof.domain.review import Gap
+from diffproof.domain.snapshot import EXACT_CHECKS
+from diffproof.git.change import read_change
+from diffproof.git.run import GitError
+from diffproof.git.tree import Tree
+from diffproof.review.context import Job
+from diffproof.review.findings.identify import identify
+from diffproof.review.findings.ignore import unless_named
+from diffproof.review.findings.merge import merge_checks
+
+_Check = Callable[[Subject], Iterable[Finding | Hint | DeploymentFact | Gap | str]]
+"""A string is a note for the report."""
+
+
+@dataclass
+class Checked:
+    findings: list[Finding] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+    facts: list[DeploymentFact] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+
+def run_checks(job: Job, only: Collection[str] = ()) -> Checked:
+    """Run every check, or those that `only` names."""
+    subject = Subject(job.triage.readable, job.triage.scannable, job.graph, job.base)
+    masked = job.inputs.snapshot.masked  # Their results were saved when the session began.
+    unmasked = replace(subject, scannable=[f for f in subject.scannable if f.path not in masked])
+    checked = Checked()
+    for name, check in _checks(job):
+        if only and name not in only:
+            continue
+        try:
+            for result in check(unmasked if name in EXACT_CHECKS else subject):
+                if isinstance(result, Finding):
+                    checked.findings.append(unless_named(result, job.policy))
+                elif isinstance(result, Hint):
+                    checked.hints.append(result)
+                elif isinstance(result, Gap):
+                    checked.gaps.append(result)
+                elif isinstance(result, str):
+                    job.notes.append(result)
+                else:
+                    checked.facts.append(result)
+        except (CheckFailed, GitError) as failure:
+            checked.gaps.append(Gap(source=name, cause=str(failure)))
+        except Exception as failure:  # noqa: BLE001 - a gap, so the review is never green
+            # Only our own messages are known to quote no code.
+            said = failure if isinstance(failure, DiffproofError) else type(failure).__name__
+            checked.gaps.append(Gap(source=name, cause=f"the check failed: {said}"))
+    checked.findings = merge_checks(identify(checked.findings, job))
+    return checked
+
+
+def find_checks_that_ran(job: Job, gaps: Iterable[Gap]) -> set[str]:
+    """The names of those that were run and did not fail."""
+    return {name for name, _ in _checks(job)} - {gap.source for gap in gaps}
+
+
+def diagnose_patch(job: Job, tree: str) -> list[str]:
+    """What the checks would say of a change from the reviewed tree to this one."""
+    snapshot = job.inputs.snapshot.but(
+        base=job.inputs.snapshot.head,
+        head=tree,
+        omitted_binaries=(),
+        is_audit=False,
+        saved_findings=(),
+    )
+    patched = replace(
+        job,
+        inputs=job.inputs.but(snapshot=snapshot, imported=(), no_model=True),
+        change=read_change(job.objects, snapshot, job.policy.skips),
+        graph=Graph(Index(Tree(job.objects, tree), None), (), job.graph.most_files),
+        base=Index(Tree(job.objects, snapshot.base), None),
+    )
+    checked = run_checks(patched)
+    found = [f"{each.location}: {each.title}" for each in checked.findings if each.is_open]
+    return found + [f"{gap.source}: {gap.cause}" for gap in checked.gaps]
+
+
+def _checks(job: Job) -> Iterator[tuple[str, _Check]]:
+    for analyser in wanted(job.settings):
+        program = program_of(analyser)
+        if program and not _is_under_review(program, job):
+            yield analyser.name, partial(run_analyser, analyser, str(program))
+    yield "secrets", check_secrets
+    yield "secrets", lambda _: job.inputs.snapshot.saved_findings
+    yield "syntax", check_syntax
+    yield "references", check_references
+    yield IMPORTED, partial(check_imported, job.inputs.imported)
+    if not job.inputs.snapshot.is_audit:
+        yield "deployment", deployment_facts
+    if job.wants_a_model:
+        yield "moved code", hint_at_moves
+        yield "references", hint_at_callers
+
+
+def _is_under_review(program: Path, job: Job) -> bool:
+    """PATH may lead into the repository, whose own code must not run."""
+    snapshot = job.inputs.snapshot
+    root = Path(snapshot.checkout or snapshot.root).resolve()
+    link, target = program.parent.resolve() / program.name, program.resolve()
+    inside = (path.relative_to(root) for path in (link, target) if path.is_relative_to(root))
+    return any(path.as_posix() in job.graph.home.tree.entries for path in inside)

@@ -1,0 +1,134 @@
+"""Choosing the lines of a file to show, and cutting an excerpt that is too long."""
+
+from collections.abc import Iterator
+from itertools import accumulate, chain
+
+from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.facts import Facts
+from diffproof.domain.change import FileChange
+from diffproof.domain.text import estimate_tokens
+from diffproof.domain.unit import Excerpt, Row
+
+NEARBY_LINES = 10
+LONGEST_WHOLE_FILE = 100
+LONGEST_WHOLE_FUNCTION = 150
+_NEARBY_IN_A_LONG_FUNCTION = 30
+_LONGEST_HEADER = 12
+_GUTTER_TOKENS = 3
+_LEAD_IN_ROWS = 5
+
+
+def pack(file: FileChange) -> Excerpt:
+    """Every added and removed line, inside the function that holds it."""
+    if file.cells:
+        return Excerpt(file.path, tuple(_renumbered(row, file) for row in pack(file.cells).rows))
+    facts = facts_of(file.path, file.new.data)
+    shown = _lines_to_show(file, facts)
+    removed_before = {hunk.new.start: hunk.old for hunk in file.hunks}
+    rows: list[Row] = []
+    previous = None
+    for line in sorted(shown | removed_before.keys()):
+        here = [
+            Row("-", n, file.old.lines[n - 1])
+            for n in removed_before.get(line, ())
+            if n <= len(file.old.lines)
+        ]
+        if line in shown:
+            here.append(
+                Row("+" if line in file.added_lines else " ", line, file.new.lines[line - 1])
+            )
+        if here and line - 1 != previous:
+            here[0] = here[0]._replace(heading=facts.symbol_at(line) or "")
+        rows += here
+        previous = line
+    return Excerpt(file.path, tuple(rows))
+
+
+def changed_rows(file: FileChange) -> Iterator[Row]:
+    """The added and removed lines alone."""
+    if file.cells:
+        yield from (_renumbered(row, file) for row in changed_rows(file.cells))
+        return
+    facts = facts_of(file.path, file.new.data)
+    for hunk in file.hunks:
+        removed = (Row("-", n, file.old.excerpt(n, n)) for n in hunk.old)
+        rows = chain(removed, (Row("+", n, file.new.excerpt(n, n)) for n in hunk.new))
+        for number, row in enumerate(rows):
+            yield row if number else row._replace(heading=facts.symbol_at(hunk.new.start) or "")
+
+
+def tokens_of(excerpt: Excerpt) -> int:
+    return rows_tokens(excerpt.rows)
+
+
+def rows_tokens(rows: tuple[Row, ...]) -> int:
+    return sum(map(_row_tokens, rows))
+
+
+def cut(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerpt]:
+    """Pieces of about `limit` tokens, which between them hold every changed row once."""
+    if tokens_of(excerpt) <= limit:
+        return [excerpt]
+    pieces = []
+    for start, end in _spans(excerpt.rows, limit):
+        rows = excerpt.rows[start:end]
+        if any(row.mark != " " for row in rows):
+            pieces.append(Excerpt(excerpt.path, _with_lead_in(rows, file), partial=True))
+    return pieces
+
+
+def _renumbered(row: Row, file: FileChange) -> Row:
+    """A row of a notebook's cells, under its line number in the file."""
+    return row._replace(number=file.line_in_file("old" if row.mark == "-" else "new", row.number))
+
+
+def _lines_to_show(file: FileChange, facts: Facts) -> set[int]:
+    length = len(file.new.lines)
+    if length <= LONGEST_WHOLE_FILE:
+        return set(range(1, length + 1))
+    shown: set[int] = set()
+    for hunk in file.hunks:
+        nearby = NEARBY_LINES
+        for edge in {hunk.new.start, hunk.new.stop - 1}:
+            for definition in facts.around(edge):
+                shown.update(definition.header[:_LONGEST_HEADER])
+                if definition.is_function and len(definition.lines) <= LONGEST_WHOLE_FUNCTION:
+                    shown.update(definition.lines)
+                elif definition.is_function:
+                    nearby = _NEARBY_IN_A_LONG_FUNCTION
+        shown.update(range(hunk.new.start - nearby, hunk.new.stop + nearby))
+    return {line for line in shown if 1 <= line <= length}
+
+
+def _row_tokens(row: Row) -> int:
+    return estimate_tokens(row.text) + _GUTTER_TOKENS
+
+
+def _spans(rows: tuple[Row, ...], limit: int) -> Iterator[tuple[int, int]]:
+    """Runs of rows within the limit, ended at a gap or between definitions where that is near."""
+    before = [0, *accumulate(map(_row_tokens, rows))]
+    start, natural = 0, None
+    for index, row in enumerate(rows):
+        follows_blank = index > 0 and not rows[index - 1].text.strip()
+        is_break = row.heading is not None or (follows_blank and row.text[:5].strip())
+        if is_break and before[index] - before[start] > limit / 2:
+            natural = index
+        if before[index + 1] - before[start] > limit and index > start:
+            end = natural or index
+            yield start, end
+            start, natural = end, None
+    yield start, len(rows)
+
+
+def _with_lead_in(rows: tuple[Row, ...], file: FileChange) -> tuple[Row, ...]:
+    """A piece that starts inside a definition, with that definition's opening lines before it."""
+    first = rows[0]
+    line = file.position_after(first.number) if first.mark == "-" else first.number
+    facts = facts_of(file.path, file.new.data)
+    headers = {n for around in facts.around(line) for n in around.header[:_LEAD_IN_ROWS]}
+    lead_in = [
+        Row(" ", n, file.new.lines[n - 1], None if n - 1 in headers else "")
+        for n in sorted(headers)
+        if n < line
+    ]
+    return (*lead_in, first._replace(heading=facts.symbol_at(line) or ""), *rows[1:])

@@ -1,0 +1,82 @@
+"""Which changed files belong in one unit: tests with their subjects, callers with callees."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from diffproof.codegraph.index import Index
+from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.links import Link, Linker, Symbol
+from diffproof.domain.change import FileChange
+from diffproof.domain.paths import is_prose, is_test
+
+_TEST_AFFIX = re.compile(r"^test_|[._](?:tests?|spec)$|Tests?$")
+_MOST_NAMESAKES = 5
+_A_TEST_OF_IT, _A_CHANGED_CALL, _A_CALL, _AN_IMPORT = 100, 10, 2, 1
+
+
+def related_groups(
+    files: Sequence[FileChange], index: Index, fits: Callable[[list[str]], bool]
+) -> list[list[str]]:
+    """Groups of paths that each fit a unit, joined along the strongest ties first.
+
+    Source comes before the rest, since the budget is spent in order.
+    """
+    ties: Counter[tuple[str, str]] = Counter()
+    for one, other, strength in (*_tests_and_subjects(files), *_references(files, index)):
+        ties[min(one, other), max(one, other)] += strength
+    group_of = {file.path: [file.path] for file in files}
+    for (one, other), _ in ties.most_common():
+        ours, theirs = group_of[one], group_of[other]
+        if ours is not theirs and fits(ours + theirs):
+            ours += theirs
+            group_of.update(dict.fromkeys(theirs, ours))
+    groups = {id(group): sorted(group, key=_order) for group in group_of.values()}
+    return sorted(groups.values(), key=lambda group: _order(group[0]))
+
+
+def by_package(files: Sequence[FileChange]) -> list[list[str]]:
+    """The files of each folder, with source before the rest."""
+    paths = sorted((file.path for file in files), key=_order)
+    return [list(group) for _, group in groupby(paths, lambda path: _order(path)[:2])]
+
+
+def _tests_and_subjects(files: Sequence[FileChange]) -> Iterator[tuple[str, str, int]]:
+    by_stem: dict[str, list[str]] = {}
+    for path in (file.path for file in files if not is_test(file.path)):
+        by_stem.setdefault(PurePosixPath(path).stem, []).append(path)
+    for test in (PurePosixPath(file.path) for file in files if is_test(file.path)):
+        if subjects := by_stem.get(_TEST_AFFIX.sub("", test.stem)):
+            subject = max(subjects, key=lambda p: len(set(p.split("/")[:-1]) & set(test.parts)))
+            yield str(test), subject, _A_TEST_OF_IT
+
+
+def _references(files: Sequence[FileChange], index: Index) -> Iterator[tuple[str, str, int]]:
+    changed = {file.path for file in files}
+    index.load(changed)
+    defined: dict[str, list[Symbol]] = {}
+    for file in files:
+        for definition in index.facts(file.path).definitions:
+            defined.setdefault(definition.name, []).append(Symbol(file.path, definition))
+    for file in files:
+        linker = Linker(index, index, file.path)
+        yield from (
+            (file.path, each, _AN_IMPORT) for each in sorted(linker.imported_files() & changed)
+        )
+        for call in index.facts(file.path).calls:
+            namesakes = defined.get(call.name, [])
+            for symbol in namesakes if len(namesakes) <= _MOST_NAMESAKES else ():
+                if symbol.path != file.path and linker.link(call, symbol) is Link.RESOLVED:
+                    yield (
+                        file.path,
+                        symbol.path,
+                        _A_CHANGED_CALL if call.line in file.added_lines else _A_CALL,
+                    )
+
+
+def _order(path: str) -> tuple[int, str, str]:
+    rank = 3 if is_prose(path) else 2 if is_test(path) else 0 if language_of(path) else 1
+    folder, _, name = path.rpartition("/")
+    return rank, folder, name

@@ -1,0 +1,140 @@
+"""Grouping the files into units, and giving each unit its roles."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from diffproof.checks.deployment import facts_of_file
+from diffproof.domain.change import Change
+from diffproof.domain.paths import is_prose
+from diffproof.domain.policy import Policy, matches
+from diffproof.domain.roles import Decision, Specialist
+from diffproof.domain.unit import Excerpt, Unit
+from diffproof.domain.vocabulary import Tier
+from diffproof.review.context import Job
+from diffproof.review.prepare.excerpts import cut, pack, tokens_of
+from diffproof.review.prepare.grouping import by_package, related_groups
+
+FILES_PER_UNIT = 12
+FILES_PER_AUDIT_UNIT = 20
+GENERALIST = Specialist("generalist")
+_TINY_PUSH_TOKENS = 400
+_FEWEST_ROWS_TO_HALVE = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    tier: Tier
+    units: tuple[Unit, ...] = ()
+    prose_only: bool = False
+    is_audit: bool = False
+    is_a_sequel: bool = False
+    """The last review still answers for some of the files."""
+    affects_deployment: bool = False
+    """A file bears on deploying, as a lock file or a migration does, even if it is skipped."""
+
+    @property
+    def has_teams(self) -> bool:
+        return (bool(self.units) or self.is_a_sequel) and not self.prose_only
+
+    @property
+    def has_leaders(self) -> bool:
+        """Whether the summary and the decisions are asked for."""
+        return self.has_teams and self.tier is not Tier.TRIVIAL and not self.is_audit
+
+    def asks(self, decision: Decision) -> bool:
+        """Operations is asked about a deployment even if there is no code for the other teams."""
+        return self.has_leaders or (self.affects_deployment and decision.gates_deployment)
+
+
+def choose_tier(job: Job) -> Plan:
+    files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
+    chosen = Plan(job.policy.tier, is_audit=is_audit, is_a_sequel=bool(job.carried_over))
+    if chosen.tier is not Tier.AUTO:
+        return chosen
+    if files and all(is_prose(f.path) and is_prose(f.old_path) for f in files):
+        return replace(chosen, tier=Tier.TRIVIAL, prose_only=True)
+    return replace(chosen, tier=Tier.LITE if _is_a_tiny_push(job) else Tier.FULL)
+
+
+def _is_a_tiny_push(job: Job) -> bool:
+    """Each specialist's instructions would be several times as long as what there is to read."""
+    return (
+        job.is_a_small_push and 0 < sum(tokens_of(pack(f)) for f in job.unread) <= _TINY_PUSH_TOKENS
+    )
+
+
+def plan(job: Job, specialists: Collection[Specialist]) -> Plan:
+    chosen = choose_tier(job)
+    units = []
+    for number, excerpts in enumerate(_fill(job), 1):
+        paths = [excerpt.path for excerpt in excerpts]
+        due = [
+            each
+            for each in specialists
+            if chosen.tier in each.tiers and _is_due(each, paths, job.policy)
+        ]
+        # Whatever the topology, someone reads all of every unit.
+        if all(each.paths or each.needs_rules or each.needs_focus for each in due):
+            due.insert(0, GENERALIST)
+        units.append(
+            Unit(f"unit-{number}", excerpts, tuple(dict.fromkeys(each.name for each in due)))
+        )
+    return replace(chosen, units=tuple(units), affects_deployment=_affects_deployment(job))
+
+
+def _affects_deployment(job: Job) -> bool:
+    if job.inputs.snapshot.is_audit or job.policy.tier is Tier.TRIVIAL:
+        return False
+    return any(any(facts_of_file(file)) for file in job.triage.scannable)
+
+
+def _is_due(specialist: Specialist, paths: list[str], policy: Policy) -> bool:
+    focus = " ".join(policy.focus).lower()
+    return (
+        (not specialist.needs_rules or bool(policy.rules_for(paths)))
+        and (not specialist.needs_focus or any(w.lower() in focus for w in specialist.needs_focus))
+        and (not specialist.paths or any(matches(specialist.paths, path) for path in paths))
+    )
+
+
+def halve(unit: Unit, change: Change) -> list[Unit]:
+    """Smaller units that cover the same lines, or none if this one is as small as they get."""
+    excerpts, middle = unit.excerpts, len(unit.excerpts) // 2
+    if middle:
+        groups = [excerpts[:middle], excerpts[middle:]]
+    elif unit.related:
+        groups = [excerpts]
+    elif len(excerpts[0].rows) >= _FEWEST_ROWS_TO_HALVE:
+        [whole] = excerpts
+        pieces = cut(whole, change.by_path[whole.path], tokens_of(whole) * 3 // 5)
+        groups = [(piece,) for piece in pieces if len(piece.rows) < len(whole.rows)]
+        if len(groups) < len(pieces):
+            return []
+    else:
+        return []
+    return [unit.piece(number, group) for number, group in enumerate(groups, 1)]
+
+
+def _fill(job: Job) -> Iterator[tuple[Excerpt, ...]]:
+    files, is_audit = job.unread, job.inputs.snapshot.is_audit
+    most = FILES_PER_AUDIT_UNIT if is_audit else FILES_PER_UNIT
+    limit = job.settings.unit_tokens * most // FILES_PER_UNIT
+    pieces = {file.path: cut(pack(file), file, limit) for file in files}
+    sizes = {path: sum(map(tokens_of, excerpts)) for path, excerpts in pieces.items()}
+
+    def fits(paths: list[str]) -> bool:
+        return len(paths) <= most and sum(sizes[path] for path in paths) <= limit
+
+    unit: list[Excerpt] = []
+    used = 0
+    for group in by_package(files) if is_audit else related_groups(files, job.graph.home, fits):
+        excerpts = [excerpt for path in group for excerpt in pieces[path]]
+        for bundle in [excerpts] if fits(group) else [[excerpt] for excerpt in excerpts]:
+            size = sum(map(tokens_of, bundle))
+            if unit and (used + size > limit or len(unit) + len(bundle) > most):
+                yield tuple(unit)
+                unit, used = [], 0
+            unit += bundle
+            used += size
+    if unit:
+        yield tuple(unit)

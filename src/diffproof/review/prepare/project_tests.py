@@ -1,0 +1,190 @@
+"""The stage that runs the repository's own checks, and says what they mean for the verdict."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.paths import is_test
+from diffproof.domain.review import CheckRun, Gap, Obstacle
+from diffproof.git.run import GitError
+from diffproof.git.tree import Tree
+from diffproof.review.context import Job
+from diffproof.review.findings.ignore import unless_named
+from diffproof.review.prepare.suite_findings import (
+    SOURCE,
+    report_new_failures,
+    report_regressions,
+    report_removed_tests,
+)
+from diffproof.testing.check import Check
+from diffproof.testing.check_outcome import (
+    CheckOutcome,
+    describe_old_and_flaky,
+    describe_removed,
+    record_outcome,
+)
+from diffproof.testing.detect import checks_of
+from diffproof.testing.suite import Suite
+
+_MAX_FILES_TRACED = 20
+_NAME_THE_CHECKS = "Name the checks that matter under [checks] in .diffproof.toml."
+
+
+@dataclass
+class Tested:
+    records: list[CheckRun] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    passed: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The tests that passed on the change, by the name of their check."""
+    could_judge: dict[str, bool] = field(default_factory=dict)
+    """For each check's name, whether it ran all the tests that it has, even if it has none."""
+    headline: str = ""
+    """What the review's headline must say about tests that did not run."""
+
+
+def checks_for(job: Job, tree: str) -> list[Check]:
+    # The policy's `skip` says what is not reviewed, and must not hide a manifest.
+    return checks_of(job.policy, Tree(job.objects, tree), job.change.by_path)
+
+
+def suite_of(job: Job) -> Suite | None:
+    if not job.bench:
+        return None
+    checks = checks_for(job, job.inputs.snapshot.head)
+    affected = _affected_tests(job) if checks else ()
+    # The sandbox needs every file anyway, so in a partial clone the suite may download them.
+    tree = job.graph.home.tree.with_downloads(allowed=True)
+    return Suite(job.bench, job.change, tree, checks, affected)
+
+
+def _affected_tests(job: Job) -> set[str]:
+    changed = [file.path for file in job.change.files if file.path.endswith(".py")]
+    found = set(changed)
+    with suppress(GitError):  # It is only an order.
+        for path in changed[:_MAX_FILES_TRACED]:
+            found.update(hit.path for hit in job.graph.importers(path) if not hit.repository)
+    return set(filter(is_test, found))
+
+
+async def run_tests(job: Job, suite: Suite | None) -> Tested:
+    if not job.change.files or job.inputs.snapshot.is_audit:
+        return Tested()
+    if suite:
+        tested = await _run_checks(job, suite)
+    else:
+        checks = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.head)
+        tested = Tested([_not_run(check, "no sandbox") for check in checks])
+        tested.could_judge = {check.name: False for check in checks}
+    tested.findings = [unless_named(finding, job.policy) for finding in tested.findings]
+    tested.headline = _write_headline(job, tested.records)
+    tested.gaps = list(_find_gaps(job, tested.records))
+    return tested
+
+
+async def _run_checks(job: Job, suite: Suite) -> Tested:
+    base = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.base)
+    on_base = {check.name: check for check in base if not check.skipped}
+    tested = Tested()
+    if not (suite.checks or on_base):
+        return tested
+    job.clock.start("tests")
+    # One at a time, so that they do not slow each other into the time limit.
+    outcomes = [
+        await suite.run(check, on_base.get(check.name))
+        for check in suite.checks
+        if not check.skipped
+    ]
+    tested.records += map(record_outcome, outcomes)
+    tested.passed = {each.check.name: each.after.passed for each in outcomes}
+    tested.could_judge = {check.name: False for check in suite.checks} | {
+        each.check.name: not record.obstacle
+        for each, record in zip(outcomes, tested.records, strict=True)
+    }
+    tested.notes += filter(None, map(_note_excused_failures, outcomes))
+    for outcome in _without_repeats(outcomes):
+        if outcome.regressions:
+            tested.findings.append(await report_regressions(job, suite, outcome))
+        if outcome.new:
+            tested.findings.append(report_new_failures(job, outcome))
+        if outcome.removed:
+            tested.findings.append(report_removed_tests(job, outcome.check, outcome.removed))
+    # A change that deletes every test, or the test script, leaves no check to detect.
+    kept = {check.name for check in suite.checks}
+    for check in (check for name, check in on_base.items() if name not in kept):
+        if removed := await suite.run_removed_tests(check):
+            tested.findings.append(report_removed_tests(job, check, removed))
+            tested.records.append(_not_run(check, describe_removed(removed)).but(status="failed"))
+    job.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in tested.records)))
+    for check in (check for check in suite.checks if check.skipped):
+        obstacle = Obstacle(cause=check.skipped, remedy=_NAME_THE_CHECKS)
+        tested.records.append(_not_run(check, check.skipped).but(obstacle=obstacle))
+    return tested
+
+
+def _not_run(check: Check, why: str) -> CheckRun:
+    return CheckRun(
+        name=check.name,
+        command=check.command,
+        status="not-run",
+        detail=why,
+        runs_tests=check.runs_tests,
+    )
+
+
+def _without_repeats(outcomes: list[CheckOutcome]) -> Iterator[CheckOutcome]:
+    """A broken build fails every check, and an outer project's check may cover an inner one."""
+    if unbuilt := [each for each in outcomes if each.regressions and each.after.failed_step]:
+        yield unbuilt[0]
+        return
+    seen = set[str]()
+    for each in outcomes:
+        names = each.regressions | each.new
+        is_by_file = each.after.runner == "diagnostics" or all("::" in name for name in names)
+        is_a_repeat = is_by_file and names <= seen
+        yield replace(each, regressions=frozenset(), new=frozenset()) if is_a_repeat else each
+        seen |= names
+
+
+def _note_excused_failures(outcome: CheckOutcome) -> str | None:
+    if not (outcome.check.runs_tests and (failures := describe_old_and_flaky(outcome))):
+        return None
+    return f"Not held against the change, in {outcome.check.name}: {'; '.join(failures)}."
+
+
+def _write_headline(job: Job, records: Iterable[CheckRun]) -> str:
+    tests = [record for record in records if record.runs_tests]
+    if hindered := next((record for record in tests if record.obstacle), None):
+        assert hindered.obstacle
+        has_run = any(record.status != "not-run" for record in tests)
+        start = "Some tests could not judge this change" if has_run else "No tests ran"
+        return f"{start}: {hindered.name}: {_explain(hindered.obstacle)}"
+    if any(record.status != "not-run" for record in tests):
+        return ""
+    return f"No tests ran, as {_why_no_tests_ran(job, tests)}."
+
+
+def _why_no_tests_ran(job: Job, tests: list[CheckRun]) -> str:
+    if job.bench or not tests:
+        return "none were found"
+    return "the sandbox is switched off" if job.settings.sandbox == "off" else "there is no sandbox"
+
+
+def _find_gaps(job: Job, records: list[CheckRun]) -> Iterator[Gap]:
+    is_required = job.policy.require_checks
+    for record in records:
+        if record.obstacle and (is_required or record.obstacle.is_a_changed_dependency):
+            yield Gap(source=SOURCE, cause=f"{record.name}: {_explain(record.obstacle)[:-1]}")
+    tests = [record for record in records if record.runs_tests]
+    if is_required and all(each.status == "not-run" and not each.obstacle for each in tests):
+        cause = (
+            f"the policy has require_checks, and no tests ran, as {_why_no_tests_ran(job, tests)}"
+        )
+        yield Gap(source=SOURCE, cause=cause)
+
+
+def _explain(obstacle: Obstacle) -> str:
+    return f"{obstacle.cause.rstrip('.')}. {obstacle.remedy}"

@@ -1,0 +1,215 @@
+"""Choosing, within a budget, the code beyond a unit's own that its reviewers should see."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.facts import Reference
+from diffproof.codegraph.graph import Hit
+from diffproof.codegraph.links import Link, Symbol
+from diffproof.domain.diagnostic import Hint
+from diffproof.domain.finding import Evidence, Finding
+from diffproof.domain.paths import is_test
+from diffproof.domain.text import count
+from diffproof.domain.unit import Related, Row, Unit
+from diffproof.git.run import GitError
+from diffproof.review.context import Job
+from diffproof.review.incremental.relocate import relocated
+from diffproof.review.incremental.sites import apart
+from diffproof.review.prepare.excerpts import rows_tokens
+
+_SHARE_FOR_CALLEES = 0.6
+_MOST_SYMBOLS = 12
+_MOST_CALLS = 40
+_MOST_UNITS = 100
+_CALLERS_SHOWN = 3
+_LONGEST_DEFINITION = 45
+_LINES_BEFORE_A_CALL, _LINES_AFTER_A_CALL = 4, 6
+_LABEL_TOKENS = 30
+_MOST_REMARKS = 20
+_PLACES_NAMED = 5
+
+
+def hints_from_before(job: Job) -> Iterator[Hint]:
+    """Point the specialists to each open finding whose lines were rewritten."""
+    remembered = job.inputs.earlier.findings if job.inputs.earlier else ()
+    for finding in (part.finding for each in remembered for part in apart(each)):
+        if finding.reason is None and not finding.from_check and not relocated(finding, job):
+            text = f"the last version had this fault, in lines since rewritten: {finding.title}"
+            yield Hint(path=finding.path, text=text)
+
+
+def with_checks(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) -> Unit:
+    """The unit with what the checks said about its files."""
+    paths = set(unit.paths)
+    reported = [f"{f.location}: {f.title}" for f in findings if f.is_open and f.path in paths]
+    unsure = [f"{hint.path}: {hint.text}" for hint in hints if hint.path in paths]
+    return replace(
+        unit, reported=tuple(reported[:_MOST_REMARKS]), hints=tuple(unsure[:_MOST_REMARKS])
+    )
+
+
+def with_related_code(units: Sequence[Unit], job: Job) -> list[Unit]:
+    """Each unit with the definitions that it calls, then the callers of what it changes."""
+    if not job.settings.context_tokens:
+        return list(units)
+    asked = [
+        (unit, _changed_symbols(unit, job), _new_calls(unit, job)) for unit in units[:_MOST_UNITS]
+    ]
+    job.graph.prepare(
+        (symbol for _, symbols, _ in asked for symbol in symbols),
+        (call for _, _, calls in asked for call in calls),
+    )
+    return [*(_fill(job, *each) for each in asked), *units[_MOST_UNITS:]]
+
+
+def uses_what_changed(finding: Finding, unit: Unit, job: Job) -> bool:
+    """Whether it quotes code at, or just after, a use of something that the unit changes."""
+    lines = range(finding.start_line - _LINES_AFTER_A_CALL, finding.end_line + 1)
+    within = job.graph.home.facts(finding.path).symbol_at(finding.start_line) or ""
+    return any(
+        (hit.repository, hit.path, hit.symbol) == ("", finding.path, within) and hit.line in lines
+        for symbol in _changed_symbols(unit, job)
+        for hit in job.graph.uses_in(finding.path, symbol)
+    )
+
+
+def with_graph_evidence(findings: list[Finding], job: Job) -> list[Finding]:
+    """Each finding with who calls the definition that it is in."""
+    symbols: dict[str, Symbol] = {}
+    for finding in (each for each in findings if each.is_open and each.symbol):
+        if (file := job.file(finding.path)) and len(symbols) < _MOST_UNITS:
+            facts = facts_of(file.path, file.version(finding.side).data)
+            symbols[finding.id] = Symbol(file.path, facts.around(finding.start_line)[0])
+    try:
+        job.graph.prepare(symbols.values())
+        callers = {symbol: job.graph.callers(symbol) for symbol in set(symbols.values())}
+    except GitError:
+        return findings
+
+    def attach(finding: Finding) -> Finding:
+        if finding.id not in symbols or not (hits := callers[symbols[finding.id]]):
+            return finding
+        places = "; ".join(map(str, hits[:_PLACES_NAMED]))
+        detail = f"`{finding.symbol}` is called from {count(len(hits), 'place')}: {places}."
+        return finding.with_evidence(Evidence(kind="graph", source="graph", detail=detail))
+
+    return list(map(attach, findings))
+
+
+def _changed_symbols(unit: Unit, job: Job) -> list[Symbol]:
+    """Those that were there before, and so may have callers: first those whose header changed."""
+    header_changed: dict[Symbol, bool] = {}
+    for excerpt in (each for each in unit.excerpts if not is_test(each.path)):
+        file = job.change.by_path[excerpt.path]
+        old, new = facts_of(file.old_path, file.old.data), facts_of(file.path, file.new.data)
+        for row in (row for row in excerpt.rows if row.mark != " "):
+            for definition in (old if row.mark == "-" else new).around(row.number)[:1]:
+                now = next(
+                    (d for d in new.named(definition.name) if d.symbol == definition.symbol),
+                    definition,
+                )
+                if old.named(definition.name):
+                    symbol = Symbol(file.path, now)
+                    header_changed[symbol] = (
+                        header_changed.get(symbol) or row.number in definition.header
+                    )
+    return sorted(header_changed, key=lambda symbol: not header_changed[symbol])[:_MOST_SYMBOLS]
+
+
+def _new_calls(unit: Unit, job: Job) -> list[tuple[str, Reference]]:
+    calls: dict[tuple[str, str, str], tuple[str, Reference]] = {}
+    for excerpt in sorted(unit.excerpts, key=lambda each: is_test(each.path)):
+        added = {row.number for row in excerpt.rows if row.mark == "+"}
+        for call in job.graph.home.facts(excerpt.path).calls:
+            if call.line in added:
+                calls.setdefault((excerpt.path, call.qualifier, call.name), (excerpt.path, call))
+    return list(calls.values())[:_MOST_CALLS]
+
+
+def _fill(job: Job, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Reference]]) -> Unit:
+    shown = {
+        (each.path, row.number) for each in unit.excerpts for row in each.rows if row.mark != "-"
+    }
+    callees = list(_callees(job, calls))
+    # Each symbol's best caller comes before any symbol's second.
+    in_turns = zip_longest(*(_callers(job, symbol) for symbol in symbols))
+    callers = [each for turn in in_turns for each in turn if each]
+    related: list[Related] = []
+    used, budget = 0, job.settings.context_tokens
+    for offers, limit in (
+        (callees, budget * _SHARE_FOR_CALLEES),
+        (callers, budget),
+        (callees, budget),
+    ):
+        for offer in offers:
+            cost = rows_tokens(offer.rows) + _LABEL_TOKENS
+            if (offer.path, offer.line) not in shown and used + cost <= limit:
+                related.append(offer)
+                shown |= {
+                    (offer.path, n) for n in (offer.line, *(row.number for row in offer.rows))
+                }
+                used += cost
+    return replace(unit, related=tuple(related))
+
+
+def _callees(job: Job, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
+    found = {
+        s: (link, path) for path, call in calls for s, link in job.graph.targets(path, call)[:2]
+    }
+    for symbol, (link, caller) in sorted(
+        found.items(), key=lambda each: each[1][0] is Link.BY_NAME
+    ):
+        definition = symbol.definition
+        why = f"defines {definition.symbol}, which the change calls"
+        why += ", going by its name only" * (link is Link.BY_NAME)
+        lines = definition.lines[:_LONGEST_DEFINITION]
+        why += "; its end is left out" * (len(lines) < len(definition.lines))
+        # Its header alone may be on show already, so what counts is its last line.
+        yield Related(symbol.path, lines[-1], why, _rows(job, symbol.path, lines), caller)
+
+
+def _callers(job: Job, symbol: Symbol) -> list[Related]:
+    is_called = symbol.definition.is_function
+    hits = job.graph.callers(symbol) if is_called else job.graph.references(symbol)
+    changed = job.change.by_path
+    hits = [
+        hit
+        for hit in hits
+        if hit.repository
+        or hit.path not in changed
+        or hit.line not in changed[hit.path].added_lines
+    ]
+    if sum(hit.by_name for hit in hits) > _CALLERS_SHOWN:
+        # Many calls by one name are likely to be of several methods.
+        hits = [hit for hit in hits if not hit.by_name or job.graph.is_acquainted(hit, symbol)]
+    hits.sort(key=lambda hit: (hit.by_name, is_test(hit.path), not hit.symbol))
+    shown = 1 if symbol.definition.kind == "type" else _CALLERS_SHOWN
+    ours = [hit for hit in hits if not hit.repository][:shown]
+    theirs = [hit for hit in hits if hit.repository][:shown]
+    return [_caller(job, symbol, hit, len(hits)) for hit in ours + theirs]
+
+
+def _caller(job: Job, symbol: Symbol, hit: Hit, total: int) -> Related:
+    why = f"uses {symbol.definition.symbol}{', going by its name only' * hit.by_name}"
+    why += f"; one of {total} uses" * (total > 1)
+    if hit.repository:
+        # A model cannot pass on code that it never saw.
+        why = f"{hit.symbol or 'it'} {why}; a linked repository, whose code is not shown"
+        return Related(hit.location, hit.line, why, (), symbol.path)
+    around = job.graph.home.facts(hit.path).around(hit.line)
+    lines = set(range(hit.line - _LINES_BEFORE_A_CALL, hit.line + _LINES_AFTER_A_CALL + 1))
+    if around:
+        lines = lines.intersection(around[0].lines).union(around[0].header[:_CALLERS_SHOWN])
+    return Related(hit.path, hit.line, why, _rows(job, hit.path, sorted(lines)), symbol.path)
+
+
+def _rows(job: Job, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
+    version = job.graph.home.tree.read(path)
+    lines = version.lines if version else []
+    return tuple(
+        Row(" ", n, lines[n - 1][:400], None if n - 1 in numbers or n == numbers[0] else "")
+        for n in numbers
+        if 1 <= n <= len(lines)
+    )

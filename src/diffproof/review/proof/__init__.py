@@ -1,0 +1,1 @@
+"""Reproducing a finding with a failing test, and testing a patch for it."""

@@ -1,0 +1,55 @@
+"""The code that a fixer needs to see as it stands: around the claim, and where the test failed."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from diffproof.agents.prompting import render
+from diffproof.codegraph.extract import facts_of
+from diffproof.domain.finding import Proof
+from diffproof.domain.paths import is_test
+from diffproof.domain.unit import Row
+from diffproof.git.tree import Tree
+from diffproof.review.proof.claim import Claim
+
+_PLACE = re.compile(r"(?<![\w./@-])([\w./@-]+\.\w+)(?::|\", line |\()(\d{1,9})")
+_MOST_PLACES = 4
+_MARGIN = 8
+_LONGEST_DEFINITION = 150
+
+
+def places_in(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """The lines of these files that an output names, the last first."""
+    by_name: dict[str, list[str]] = {}
+    for path in paths:
+        by_name.setdefault(path.rpartition("/")[2], []).append(path)
+    for written, line in reversed(_PLACE.findall(output)):
+        for path in by_name.get(written.rpartition("/")[2], ()):
+            if f"/{written}".endswith(f"/{path}") or f"/{path}".endswith(f"/{written}"):
+                yield path, int(line)
+
+
+def code_at_fault(claim: Claim, proof: Proof, tree: Tree) -> str:
+    sources = (path for path in tree.entries if not is_test(path))
+    own = [(claim.path, claim.line)] if claim.path else []
+    return code_around([*own, *places_in(proof.output, sources)], tree)
+
+
+def code_around(places: Iterable[tuple[str, int]], tree: Tree) -> str:
+    """The definition around each of the first few places, and each file's imports."""
+    shown: dict[str, set[int]] = {}
+    for path, line in list(dict.fromkeys(places))[:_MOST_PLACES]:
+        if version := tree.read(path):
+            facts = facts_of(path, version.data)
+            lines = {each.line for each in facts.imports} | {*range(line - _MARGIN, line + _MARGIN)}
+            for definition in facts.around(line)[:1]:
+                start = max(definition.start, line - _LONGEST_DEFINITION // 2)
+                lines.update(range(start - 3, min(definition.end, start + _LONGEST_DEFINITION) + 4))
+            shown.setdefault(path, set()).update(n for n in lines if 0 < n <= len(version.lines))
+    files = {
+        path: [
+            Row(" ", n, version.lines[n - 1][:400], None if n - 1 in shown[path] or n == 1 else "")
+            for n in sorted(shown[path])
+        ]
+        for path, version in tree.read_many(shown).items()
+    }
+    return render("code", files=files)

@@ -1,0 +1,90 @@
+"""Putting tested patches together with their tests, and testing them again as one."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.repair import Mended, Repair
+from diffproof.git.objects import Entry
+from diffproof.git.patch import Edit, applied
+from diffproof.git.run import GitError
+from diffproof.git.tree import Tree
+from diffproof.review.proof.patch_states import Rejected
+from diffproof.review.proof.verify_patch import PatchTester
+from diffproof.testing.detect import check_for_a_test
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    title: str
+    fix: Fix
+    proof: Proof
+
+
+async def together(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
+    """In order, each joins if it and all before it still pass."""
+    objects, head = tester.suite.bench.objects, tester.suite.tree.oid
+    tree, kept, left_out, checks = head, list[Candidate](), list[str](), tuple[str, ...]()
+    for each in _in_files_of_their_own(candidates, tester.suite.tree):
+        # Two findings may have one cause, so an earlier patch may have mended this one too.
+        trees = [tree] if kept else []
+        with suppress(GitError):
+            trees.append(await asyncio.to_thread(applied, objects, tree, each.fix.patch))
+        why = "it overlaps an earlier patch"
+        for candidate in trees:
+            tested = await tester.test(candidate, [other.proof for other in (each, *kept)])
+            if not isinstance(tested, Rejected):
+                tree, checks = candidate, tested[1]
+                kept.append(each)
+                break
+            why = f"with the others, {tested.diagnostics}" if candidate != tree else why
+        else:
+            left_out.append(f"{each.title}: {why}")
+
+    tests = {t.proof.test_path: t.proof.test_code for t in kept if t.proof.test_code}
+    edits = await asyncio.to_thread(_edits, tester, tree)
+    edits += [Edit.of(path, None, None, code.encode()) for path, code in tests.items() if path]
+    listing = tester.suite.tree.entries
+    return Repair(
+        patch="".join(edit.patch(head) for edit in edits),
+        mends=tuple(
+            Mended(id=t.id, title=t.title, command=t.proof.command, is_revert=t.fix.is_revert)
+            for t in kept
+        ),
+        left_out=tuple(left_out),
+        checks=checks,
+        made_for={e.path: listing[e.path].oid if e.path in listing else None for e in edits},
+    )
+
+
+def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Iterator[Candidate]:
+    """Two provers may have chosen one name."""
+    taken = set[str]()
+    for number, each in enumerate(candidates, 1):
+        path, code = each.proof.test_path, each.proof.test_code
+        if path and code and path in taken:
+            path = re.sub(r"(?:_test|\.test|\.spec)?\.\w+$", rf"_{number}\g<0>", path, count=1)
+            check = check_for_a_test(tree, path, code)
+            command = check.fallback if "-m unittest" in each.proof.command else check.command
+            tests = tuple(
+                name.replace(each.proof.test_path or "", path) for name in each.proof.tests
+            )
+            each = replace(each, proof=each.proof.but(test_path=path, command=command, tests=tests))
+        taken.add(path or "")
+        yield each
+
+
+def _edits(tester: PatchTester, tree: str) -> list[Edit]:
+    objects = tester.suite.bench.objects
+
+    def data(entry: Entry) -> bytes | None:
+        return objects.git.run("cat-file", "blob", entry.oid) if entry.is_file else None
+
+    return [
+        Edit.of(new.path, old if old.is_file else None, data(old), data(new))
+        for old, new in objects.differences(tester.suite.tree.oid, tree)
+    ]

@@ -1,0 +1,93 @@
+"""Getting a tested patch for each finding that has a failing test."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from diffproof.agents.fixer import FIXER
+from diffproof.domain.finding import Evidence, Finding, Fix, Proof
+from diffproof.domain.repair import Repair
+from diffproof.domain.unit import Unit
+from diffproof.domain.vocabulary import Standing
+from diffproof.review.context import Job
+from diffproof.review.findings.rank import ranked
+from diffproof.review.prepare.checks import diagnose_patch
+from diffproof.review.prepare.suite_findings import REMOVED_TEST
+from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.combine_patches import Candidate, together
+from diffproof.review.proof.patch_loop import Fixing
+from diffproof.review.proof.patch_states import Passed
+from diffproof.review.proof.prove import claim_of
+from diffproof.review.proof.verify_patch import PatchTester
+from diffproof.testing.suite import Suite
+
+
+def mendable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+    """One that an earlier review could not mend is not paid for again."""
+    return [
+        finding
+        for finding in ranked(findings)
+        if finding.is_open
+        and finding.proof
+        and REMOVED_TEST not in finding.rule_ids  # No run of the check could show it to be fixed.
+        and (finding.severity.reaches(job.policy.prove_on) or not finding.from_check)
+        and (_earlier_fixes(job, finding) or all(each.kind != "fix" for each in finding.evidence))
+    ]
+
+
+def _earlier_fixes(job: Job, finding: Finding) -> list[Fix]:
+    earlier = (each.finding for each in job.inputs.earlier.findings) if job.inputs.earlier else ()
+    return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
+
+
+def patch_tester_for(job: Job, suite: Suite) -> PatchTester:
+    return PatchTester(suite, partial(diagnose_patch, job))
+
+
+async def mend(
+    job: Job, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
+) -> tuple[list[Finding], Repair | None]:
+    tester, advance = patch_tester_for(job, suite), job.clock.counter("fix", len(findings))
+
+    async def mend_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
+        assert finding.proof
+        try:
+            for fix in (*_earlier_fixes(job, finding), *ready):
+                if isinstance(event := await tester.verify(fix.patch, finding.proof), Passed):
+                    return _mended(
+                        finding, event.fix, finding.proof, "A patch that was already written."
+                    )
+            fixing = await Fixing(claim_of(finding, job, units), tester, ask, finding.proof).run()
+        finally:
+            advance()
+        trail = " → ".join(fixing.trail)
+        if fixing.fix and fixing.proof:
+            return _mended(finding, fixing.fix, fixing.proof, f"{trail}.")
+        detail = f"{trail}: {fixing.why_not.rstrip('.')}."
+        return finding.with_evidence(Evidence(kind="fix", source=FIXER, detail=detail))
+
+    # The repository's own failures wait, as a patch for one of the others often mends them too.
+    written = [finding for finding in findings if finding.proof and finding.proof.test_code]
+    mended = list(await asyncio.gather(*map(mend_one, written)))
+    for finding in (each for each in findings if each not in written):
+        mended.append(await mend_one(finding, [each.fix for each in _tested(mended)]))
+    tested = _tested(mended)
+    return mended, await together(tester, tested) if tested else None
+
+
+def _tested(findings: Iterable[Finding]) -> list[Candidate]:
+    return [
+        Candidate(f.id, f.title, f.fix, f.proof)
+        for f in findings
+        if f.fix and f.fix.status == "tested" and f.proof
+    ]
+
+
+def _mended(finding: Finding, fix: Fix, proof: Proof, detail: str) -> Finding:
+    evidence = [
+        each.but(proof=proof) if each.proof else each
+        for each in finding.evidence
+        if each.kind != "fix"
+    ]
+    evidence.append(Evidence(kind="fix", source=FIXER, detail=detail))
+    return finding.but(fix=fix, evidence=tuple(evidence), standing=Standing.REPRODUCED)

@@ -1,0 +1,62 @@
+"""From a bug report to a failing test, and on to a tested patch."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from diffproof.agents.prompting import render
+from diffproof.codegraph.languages import language_of
+from diffproof.domain.paths import is_test
+from diffproof.domain.repair import Repair
+from diffproof.domain.text import shorten
+from diffproof.domain.usage import Usage
+from diffproof.git.run import GitError
+from diffproof.review.context import Job
+from diffproof.review.prepare.project_tests import suite_of
+from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.claim import Claim
+from diffproof.review.proof.code_at_fault import code_around, places_in
+from diffproof.review.proof.combine_patches import Candidate, together
+from diffproof.review.proof.fix import patch_tester_for
+from diffproof.review.proof.patch_loop import Fixing
+
+_NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
+_MOST_NAMES = 12
+_MOST_FILES = 100
+
+
+async def mend_report(job: Job, text: str) -> Repair:
+    suite, ask = suite_of(job), Asker(job)
+    assert suite
+    job.clock.start("fix")
+    claim = Claim(
+        "report",
+        shorten(text.strip().partition("\n")[0], 80),
+        text,
+        await asyncio.to_thread(_context, job, text),
+        is_a_report=True,
+    )
+    tester = patch_tester_for(job, suite)
+    fixing = await Fixing(claim, tester, ask).run()
+    job.clock.finish("fix", " → ".join(fixing.trail))
+    if fixing.fix and fixing.proof:
+        repair = await together(
+            tester, [Candidate(claim.id, claim.title, fixing.fix, fixing.proof)]
+        )
+    else:
+        repair = Repair(left_out=(fixing.why_not,))
+    return repair.but(usage=sum((run.usage for run in ask.runs), Usage()))
+
+
+def _context(job: Job, text: str) -> str:
+    """The code that the report names, and the files in which to look for the rest."""
+    tree = job.graph.home.tree
+    sources = [path for path in tree.entries if tree.shows(path) and language_of(path)]
+    sources.sort(key=lambda path: (is_test(path), path.count("/"), path))
+    places = list(places_in(text, sources))
+    names = dict.fromkeys("".join(found).rpartition(".")[2] for found in _NAME.findall(text))
+    with suppress(GitError):
+        for name in list(filter(None, names))[:_MOST_NAMES]:
+            found = (each for each in job.graph.definitions(name) if not is_test(each.path))
+            places += [(each.path, each.definition.start) for each in found][:2]
+    return render("report", code=code_around(places, tree), files=sources[:_MOST_FILES])

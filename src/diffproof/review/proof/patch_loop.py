@@ -1,0 +1,130 @@
+"""From a failing test, or a bug report, to a tested patch. `machine.py` has the rules."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langsmith import tracing_context
+
+from diffproof.agents.fixer import fixer_task
+from diffproof.agents.prover import Setback
+from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.text import shorten, squash
+from diffproof.git.patch import Edit
+from diffproof.git.placement import Misfit
+from diffproof.review.proof.claim import Ask, Claim, Unanswered
+from diffproof.review.proof.code_at_fault import code_at_fault
+from diffproof.review.proof.patch_states import (
+    Analysed,
+    Event,
+    GaveUp,
+    Passed,
+    Phase,
+    Proposed,
+    Rejected,
+    Triaged,
+    transition,
+)
+from diffproof.review.proof.reproduce import reproduce
+from diffproof.review.proof.verify_patch import PatchTester
+
+
+class _State(TypedDict):
+    phase: Phase
+
+
+@dataclass
+class Fixing:
+    claim: Claim
+    tester: PatchTester
+    ask: Ask
+    proof: Proof | None = None
+    """Without one, triage has the prover write a test."""
+    fix: Fix | None = None
+    why_not: str = ""
+    trail: list[Phase] = field(default_factory=list)
+    _code: str = ""
+    _patches: list[str] = field(default_factory=list)
+    _tried: list[list[Edit] | str] = field(default_factory=list)
+    _setbacks: list[Setback] = field(default_factory=list)
+
+    async def run(self) -> "Fixing":
+        graph = StateGraph(_State)
+        steps = {
+            Phase.TRIAGE: self._triage,
+            Phase.ANALYSIS: self._analyse,
+            Phase.PATCH_GEN: self._write_patch,
+            Phase.VERIFY: self._verify,
+        }
+        for phase, step in steps.items():
+            graph.add_node(phase.value, partial(self._take, step))
+            graph.add_conditional_edges(
+                phase.value, lambda state: state["phase"].value if state["phase"] in steps else END
+            )
+        graph.add_edge(START, Phase.TRIAGE.value)
+        with tracing_context(enabled=False):
+            ended = await graph.compile(name="fix").ainvoke(_State(phase=Phase.TRIAGE))
+        self.trail.append(ended["phase"])
+        return self
+
+    async def _take(self, step: Callable[[], Awaitable[Event]], state: _State) -> _State:
+        self.trail.append(state["phase"])
+        try:
+            event = await step()
+        except Unanswered as failure:
+            event = GaveUp(str(failure))
+        self._record(event)
+        return {"phase": transition(state["phase"], event, len(self._patches))}
+
+    def _record(self, event: Event) -> None:
+        match event:
+            case Triaged():
+                self.proof = event.proof
+            case Analysed():
+                self._code = event.code
+            case Proposed():
+                self._patches.append(event.patch)
+            case Rejected():
+                self._setbacks.append(Setback(self._patches[-1], event.diagnostics, event.output))
+                self.why_not = event.diagnostics
+            case GaveUp():
+                self.why_not = event.reason
+            case Passed():
+                assert self.proof
+                self.fix, self.why_not = event.fix, ""
+                if not self.proof.passes_on:
+                    self.proof = self.proof.but(passes_on="fix", passing_output=event.output)
+
+    async def _triage(self) -> Event:
+        if self.proof:
+            return Triaged(self.proof)
+        attempted = await reproduce(self.claim, self.tester.suite, self.ask)
+        if attempted.proof:
+            return Triaged(attempted.proof)
+        return GaveUp(f"no test reproduces it: {attempted.why_not}")
+
+    async def _analyse(self) -> Event:
+        assert self.proof
+        tree = self.tester.suite.tree
+        return Analysed(await asyncio.to_thread(code_at_fault, self.claim, self.proof, tree))
+
+    async def _write_patch(self) -> Event:
+        brief = {"claim": self.claim, "proof": self.proof, "code": self._code}
+        answer = await self.ask(fixer_task(self.claim.id, self.claim.path, brief, self._setbacks))
+        if not answer.patch.strip():
+            return GaveUp(f"the fixer saw no way: {shorten(answer.reasoning or '', 400)}")
+        try:
+            effect: list[Edit] | str = await asyncio.to_thread(self.tester.edits, answer.patch)
+        except Misfit:
+            effect = squash(answer.patch)
+        if effect in self._tried:
+            return GaveUp(f"the fixer repeated a patch that had failed: {self.why_not}")
+        self._tried.append(effect)
+        return Proposed(answer.patch)
+
+    async def _verify(self) -> Event:
+        assert self.proof
+        return await self.tester.verify(self._patches[-1], self.proof)

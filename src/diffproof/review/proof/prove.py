@@ -1,0 +1,105 @@
+"""Reproducing the gravest findings, and showing each test to the verifier."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from diffproof.agents.prover import PROVER
+from diffproof.agents.verifier import retrial_task, rulings_by_index
+from diffproof.codegraph.extract import facts_of
+from diffproof.domain.finding import Evidence, Finding, Proof
+from diffproof.domain.unit import Unit
+from diffproof.domain.vocabulary import Category, Standing
+from diffproof.review.context import Job
+from diffproof.review.findings.rank import ranked
+from diffproof.review.findings.verify import ruled
+from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.claim import Claim, Unanswered
+from diffproof.review.proof.reproduce import reproduce
+from diffproof.testing.suite import Suite
+
+_BEYOND_A_TEST = ("secrets", "gitleaks", "syntax", "zizmor", "actionlint", "shellcheck")
+
+
+def provable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+    """A model's claims come first: a check's finding is in less need of proof."""
+    wanted = [
+        finding
+        for finding in ranked(findings)
+        if finding.is_open
+        and finding.standing is Standing.VERIFIED
+        and finding.severity.reaches(job.policy.prove_on)
+        and finding.category is not Category.TESTING
+        and finding.sources[0] not in _BEYOND_A_TEST
+        and not any(each.kind == "test" for each in finding.evidence)  # An earlier review tried.
+    ]
+    return sorted(wanted, key=lambda finding: finding.from_check)[: job.policy.max_proofs]
+
+
+def unit_of(finding: Finding, units: Sequence[Unit]) -> Unit:
+    """Its own, narrowed to its file where that is one of them."""
+    fitting = sorted(units, key=lambda u: (finding.path not in u.paths, u.id != finding.unit))
+    if not fitting:
+        return Unit(finding.id, ())
+    excerpts = tuple(each for each in fitting[0].excerpts if each.path == finding.path)
+    return replace(fitting[0], excerpts=excerpts or fitting[0].excerpts, reported=(), hints=())
+
+
+def claim_of(finding: Finding, job: Job, units: Sequence[Unit]) -> Claim:
+    file, line = job.file(finding.path), finding.anchor_line or 1
+    around = facts_of(file.path, file.new.data).around(line) if file else []
+    bodies = [range(d.header_end + 1, d.end + 1) for d in around if d.is_function]
+    context = job.assignment.context(unit_of(finding, units))
+    body = f"{finding.body}\nThe code at fault:\n{finding.quote}"
+    if finding.sites:
+        body += "\nThe same fault is also at " + ", ".join(site.location for site in finding.sites)
+    return Claim(
+        finding.id, finding.title, body, context, finding.path, line, next(iter(bodies), None)
+    )
+
+
+async def prove(
+    job: Job, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
+) -> list[Finding]:
+    advance = job.clock.counter("prove", len(findings))
+
+    async def prove_one(finding: Finding) -> Finding:
+        try:
+            attempted = await reproduce(claim_of(finding, job, units), suite, ask)
+            if proof := attempted.proof or (None if finding.from_check else attempted.counter):
+                return await _retried(finding, proof, job, unit_of(finding, units), ask)
+            return _unproven(finding, attempted.why_not)
+        except Unanswered as failure:
+            return _unproven(finding, str(failure))
+        finally:
+            advance()
+
+    return list(await asyncio.gather(*map(prove_one, findings)))
+
+
+async def _retried(finding: Finding, proof: Proof, job: Job, unit: Unit, ask: Asker) -> Finding:
+    answer = await ask(retrial_task(finding, proof, unit, job.assignment))
+    ruling = rulings_by_index(answer.verdicts, 1).get(0)
+    if ruling is None:
+        return _unproven(finding, "the verifier gave no verdict on the test")
+    if proof.passes_on == "change":
+        tried = _with_test(finding, proof, "A test written to reproduce it passes on the change.")
+    elif ruling.test_is_unsound or ruling.action == "drop":
+        tried = _unproven(finding, "the verifier did not accept the test")
+    elif proof.passes_on == "base":
+        tried = _with_test(finding, proof, "It fails twice on the change, and passes on the base.")
+    else:
+        tried = _with_test(finding, proof, "It fails twice on the change; the base cannot run it.")
+    # No model can clear what a check has raised.
+    tried = tried if finding.from_check else ruled(tried, ruling)
+    is_proven = tried.is_open and tried.proof and proof.passes_on == "base"
+    return tried.but(standing=Standing.REPRODUCED) if is_proven else tried
+
+
+def _with_test(finding: Finding, proof: Proof, detail: str) -> Finding:
+    return finding.with_evidence(Evidence(kind="test", source=PROVER, detail=detail, proof=proof))
+
+
+def _unproven(finding: Finding, why: str) -> Finding:
+    detail = f"Not reproduced: {why.rstrip('.')}."
+    return finding.with_evidence(Evidence(kind="test", source=PROVER, detail=detail))

@@ -1,0 +1,236 @@
+"""Having the prover write a test, and deciding from its runs whether it proves anything."""
+
+import asyncio
+import posixpath
+import re
+from dataclasses import dataclass, replace
+
+from diffproof.agents.answers import NewTest
+from diffproof.agents.prover import Setback, prover_task
+from diffproof.codegraph.languages import family_of
+from diffproof.domain.finding import Proof
+from diffproof.domain.paths import is_test
+from diffproof.domain.text import shorten, unfence
+from diffproof.review.proof.claim import Ask, Claim
+from diffproof.review.proof.soundness import checks_something, flaw_of_code, flaw_of_path
+from diffproof.sandbox.projects import Projects, ecosystem_of
+from diffproof.testing.check import Check
+from diffproof.testing.detect import MOST_PROJECTS, check_for_a_test
+from diffproof.testing.executor import Trial
+from diffproof.testing.project import Project
+from diffproof.testing.results import Failure, Result
+from diffproof.testing.runners.node import script_runner
+from diffproof.testing.runners.python import needs_pytest
+from diffproof.testing.suite import Suite
+
+ATTEMPTS = 3
+TEST_SECONDS = 120
+_CANARIES = {"python": "python3 -m pytest --version", "node": "node --version", "go": "go version"}
+_UNITTEST_CANARY = "python3 -m unittest --help"
+_NO_SUCH_NAME = re.compile(
+    r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
+    r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
+)
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
+_SAMPLE_LINES = 30
+_LONGEST_CONTRACT = 600
+
+
+@dataclass(frozen=True)
+class Attempted:
+    proof: Proof | None = None
+    """A test that fails twice. If it cannot run on the base, only a fix can complete it."""
+    counter: Proof | None = None
+    """A sound test that passes."""
+    why_not: str = ""
+
+
+def trial_of(proof: Proof, suite: Suite) -> Trial:
+    assert proof.test_path and proof.test_code
+    check = check_for_a_test(suite.tree, proof.test_path, proof.test_code)
+    files = {proof.test_path: proof.test_code}
+    return replace(check.trial, files=files, seconds=TEST_SECONDS)
+
+
+async def reproduce(claim: Claim, suite: Suite, ask: Ask) -> Attempted:
+    """Raises Unanswered if the model fails."""
+    reproducer = _Reproducer(claim, suite)
+    if not (runners := await reproducer.runners()):
+        return Attempted(
+            why_not="the sandbox has no test runner for this code (pytest, Node or Go)"
+        )
+    doubts = {name: await reproducer.doubt(name) for name in runners}
+    runners = {name: runner for name, runner in runners.items() if not doubts[name]}
+    if not runners:
+        return Attempted(why_not=f"no test could count, as {min(filter(None, doubts.values()))}")
+    setbacks: list[Setback] = []
+    counter, sample = None, await asyncio.to_thread(reproducer.sample)
+    for _ in range(ATTEMPTS):
+        test = await ask(
+            prover_task(claim.id, claim.path, reproducer.brief(runners, sample), setbacks)
+        )
+        test.test_code = unfence(test.test_code).strip("\n") + "\n"
+        if not test.test_code.strip():
+            why = f"the prover saw no way: {shorten(test.contract, _LONGEST_CONTRACT)}"
+            return Attempted(counter=counter, why_not=why)
+        proof, objection = await reproducer.judge(test)
+        if not objection:
+            return Attempted(proof=proof)
+        counter = proof if proof and proof.passes_on == "change" else counter
+        setbacks.append(Setback(test.test_code, objection, proof.output if proof else ""))
+    return Attempted(counter=counter, why_not=setbacks[-1].objection)
+
+
+@dataclass(frozen=True)
+class _Reproducer:
+    claim: Claim
+    suite: Suite
+
+    async def runners(self) -> dict[str, str]:
+        """By ecosystem, what could run a test, so that no model is paid for nothing."""
+        found = {}
+        for project in await asyncio.to_thread(self._projects):
+            name = project.ecosystem
+            if name in found:
+                continue
+            may_fall_back = name == "python" and not await asyncio.to_thread(needs_pytest, project)
+            canary = Check(
+                name, _CANARIES[name], fallback=_UNITTEST_CANARY if may_fall_back else ""
+            )
+            result = await self.suite.bench.run(
+                project.tree.oid, canary.within(project.folder).trial
+            )
+            if result.is_ok:
+                found[name] = "unittest" if result.fell_back else name
+        return found
+
+    def _projects(self) -> list[Project]:
+        path, tree = self.claim.path, self.suite.tree
+        if path and family_of(path):
+            return [Project.around(tree, path, n) for n in _CANARIES if n == ecosystem_of(path)]
+        projects, present = Projects(tree.entries), set(map(ecosystem_of, tree.entries))
+        return [
+            Project(tree, projects, name, folder)
+            for name in _CANARIES
+            if name in present
+            for folder in projects.folders(name)[:MOST_PROJECTS]
+        ]
+
+    async def doubt(self, ecosystem: str) -> str | None:
+        """Why no failure could be held against the change."""
+        if self.claim.is_a_report:
+            return None
+        project = Project.around(self.suite.tree, self.claim.path or "", ecosystem)
+        trial = Check(ecosystem, _CANARIES[ecosystem]).within(project.folder).trial
+        obstacle = await self.suite.dependencies.obstacle_to_all(ecosystem, trial)
+        return obstacle.cause if obstacle else None
+
+    def sample(self) -> tuple[str, str] | None:
+        """The start of the nearest test, to show how this project's tests import its code."""
+        path, tree = self.claim.path or "", self.suite.tree
+        stem = posixpath.splitext(posixpath.basename(path))[0]
+        tests = [p for p in tree.entries if tree.shows(p) and not flaw_of_path(p, ())]
+        if family_of(path):
+            tests = [p for p in tests if ecosystem_of(path) == ecosystem_of(p)]
+        tests.sort(key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p))
+        version = tree.read(tests[0]) if tests else None
+        return (tests[0], version.excerpt(1, _SAMPLE_LINES)) if version else None
+
+    def brief(self, runners: dict[str, str], sample: tuple[str, str] | None) -> dict[str, object]:
+        return {
+            "claim": self.claim,
+            "runners": list(runners),
+            "python_runner": "unittest" if "unittest" in runners.values() else "pytest",
+            "script_runner": script_runner(
+                Project.around(self.suite.tree, self.claim.path or "", "node")
+            ),
+            "sample": sample,
+        }
+
+    async def judge(self, test: NewTest) -> tuple[Proof | None, str | None]:
+        """The test with its runs, if it got any, and why it is no proof, if it is none."""
+        bench, snapshot = self.suite.bench, self.suite.bench.sandbox.snapshot
+        path = test.test_path.strip().removeprefix("./")
+        taken = self.suite.tree.entries.keys() | bench.listing(snapshot.base).keys()
+        if flaw := flaw_of_path(path, taken) or flaw_of_code(test.test_code, self._sources):
+            return None, flaw
+        contract = shorten(test.contract, _LONGEST_CONTRACT)
+        proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
+        trial = trial_of(proof, self.suite)
+        first = await bench.run(snapshot.head, replace(trial, watch=self._watched))
+        failing = tuple(sorted(first.failures))
+        proof = proof.but(command=trial.command_of(first), output=first.output, tests=failing)
+        if objection := self._never_judged(first, test.test_code):
+            hint = "; there is no pytest, so write a unittest.TestCase" if first.fell_back else ""
+            return proof, objection + hint
+        if first.is_ok:
+            is_sound = checks_something(test.test_code) and self._reached_the_function(first)
+            return proof.but(passes_on="change" if is_sound else None), "it passes"
+        if (await bench.run(snapshot.head, trial, sample=1)).failing != first.failing:
+            return proof, "it does not fail the same way twice"
+        if self.claim.is_a_report:
+            return proof, None
+        base = await bench.run(snapshot.base, trial)
+        if found := await self.suite.obstacles(ecosystem_of(path), trial, failing, first, base):
+            return proof, f"it fails, but {min(each.cause for each in found.values())}"
+        return self._beside_the_base(proof, first, base)
+
+    def _never_judged(self, result: Result, code: str) -> str | None:
+        if result.failed_step:
+            return f"the {result.failed_step} failed"
+        if broken := [each for each in result.failures.values() if each.kind == "broken"]:
+            said = f" ({broken[0].message})" if broken[0].message else ""
+            return f"it did not import, build or set up{said}"
+        if not result.failures and not (result.is_ok and result.passed):
+            return result.stop or "no test was run"
+        is_watched = result.executable and "subprocess" not in code + result.output
+        if is_watched and not result.executed and self.claim.path in result.executable:
+            return "it ran none of the code under review"
+        return None
+
+    def _reached_the_function(self, result: Result) -> bool:
+        path, function = self.claim.path or "", self.claim.function
+        if not function or path not in result.executable:
+            return True
+        return not result.executed.get(path, frozenset()).isdisjoint(function)
+
+    def _beside_the_base(
+        self, proof: Proof, head: Result, base: Result
+    ) -> tuple[Proof, str | None]:
+        if base.passes(proof.tests):
+            return proof.but(passes_on="base", passing_output=base.output), None
+        if base.failed_step in ("sandbox", "setup"):
+            return proof, f"the {base.failed_step} failed on the base"
+        if base.failed_step or (
+            base.failures
+            and all(
+                _lacks_the_code(failure, head.failures.get(name))
+                for name, failure in base.failures.items()
+            )
+        ):
+            return proof, None
+        return proof.but(output=base.output), "it does not pass before the change either"
+
+    @property
+    def _sources(self) -> list[str]:
+        paths = [self.claim.path, *(file.path for file in self.suite.change.files)]
+        everything = self.suite.tree.entries if self.claim.is_a_report else ()
+        return [p for p in dict.fromkeys([*paths, *everything]) if p and not is_test(p)]
+
+    @property
+    def _watched(self) -> dict[str, range]:
+        wanted = [] if self.claim.is_a_report else [p for p in self._sources if p.endswith(".py")]
+        versions = self.suite.tree.read_many(wanted[:50])
+        return {path: range(1, len(version.lines) + 1) for path, version in versions.items()}
+
+
+def _lacks_the_code(on_base: Failure, on_head: Failure | None) -> bool:
+    """It stumbled before it could judge: over a missing module, function or parameter, say."""
+    if on_base.kind != "crash":
+        return on_base.kind == "broken"
+    if on_head is None:
+        return True
+    then, now = (_ADDRESS.sub("", each.message) for each in (on_base, on_head))
+    if then.partition(":")[0] != now.partition(":")[0]:
+        return True
+    return then != now and bool(_NO_SUCH_NAME.search(then))

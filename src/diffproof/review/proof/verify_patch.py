@@ -1,0 +1,157 @@
+"""Deciding whether a patch is tested. No model has a say."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from diffproof.domain.change import Version
+from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.paths import is_notebook
+from diffproof.domain.secrets import MASK, mask
+from diffproof.domain.text import count
+from diffproof.git.patch import Edit, applied, only_undoes
+from diffproof.git.placement import Misfit, place
+from diffproof.git.run import GitError
+from diffproof.review.proof.patch_states import Passed, Rejected
+from diffproof.review.proof.reproduce import trial_of
+from diffproof.testing.check import Check
+from diffproof.testing.compare import Comparer
+from diffproof.testing.diagnostics import only_in
+from diffproof.testing.executor import Trial
+from diffproof.testing.protected_files import objections
+from diffproof.testing.results import WHOLE, Result
+from diffproof.testing.suite import Suite
+
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class PatchTester:
+    suite: Suite
+    diagnose: Callable[[str], list[str]]
+    """What the analysers find in a tree that they did not find in the reviewed one."""
+
+    def edits(self, patch: str) -> list[Edit]:
+        tree = self.suite.tree
+
+        def read(path: str) -> bytes | None:
+            if is_notebook(path):
+                raise Misfit(f"{path} is a notebook, which a patch cannot change.")
+            if (version := tree.read(path)) or path not in tree.entries:
+                return version.stored if version else None
+            raise Misfit(f"{path} is a link, binary, too large or kept from review.")
+
+        return [
+            Edit.of(path, tree.entries.get(path), read(path), after)
+            for path, after in sorted(place(patch, read).items())
+        ]
+
+    async def verify(self, written: str, proof: Proof) -> Passed | Rejected:
+        suite, sandbox = self.suite, self.suite.bench.sandbox
+        try:
+            edits = await asyncio.to_thread(self.edits, written)
+            commands = [check.command for check in suite.checks] + [sandbox.policy.build]
+            if objected := list(
+                objections(edits, commands, sandbox.policy.files, suite.tree.entries)
+            ):
+                return Rejected("; ".join(objected))
+            patch = "".join(edit.patch(suite.tree.oid) for edit in edits)
+            tree = await asyncio.to_thread(applied, sandbox.objects, suite.tree.oid, patch)
+        except (Misfit, GitError) as error:
+            return Rejected(f"it does not apply: {mask(str(error)).rstrip('.')}")
+        if any(self._shows_a_secret(edit) for edit in edits):
+            return Rejected("a secret stands in or beside the lines that it changes")
+        tested = await self.test(tree, [proof])
+        if isinstance(tested, Rejected):
+            return tested
+        output, checks = tested
+        is_revert = await asyncio.to_thread(self._is_revert, edits)
+        shown = tuple(each for edit in edits for each in edit.replacements())
+        fix = Fix(
+            patch=patch, status="tested", replacements=shown, is_revert=is_revert, checks=checks
+        )
+        return Passed(fix, output)
+
+    async def test(
+        self, tree: str, proofs: Sequence[Proof]
+    ) -> tuple[str, tuple[str, ...]] | Rejected:
+        """The last test's output, and the names of the checks that held."""
+        output, held = "", []
+        # Go builds a package's tests as one, so each may build alone and not beside the others.
+        trials = [self._trial(proof) for proof in proofs]
+        go_tests = {p: code for t in trials for p, code in t.files.items() if p.endswith(".go")}
+        for proof, alone in zip(proofs, trials, strict=True):
+            trial = replace(alone, files=go_tests) if go_tests.keys() & alone.files else alone
+            # A new test had to fail twice, too. The repository's own run among all the others.
+            for sample in range(2):
+                result = await self.suite.bench.run(tree, trial, sample)
+                if not await self._now_passes(proof, result):
+                    return Rejected("the reproducing test still does not pass", result.output)
+                output = result.output
+        if found := await asyncio.to_thread(self.diagnose, tree):
+            return Rejected(f"the analysers object: {'; '.join(found[:_NAMED])}")
+        for check in (each for each in self.suite.checks if not each.skipped):
+            outcome = await self._hold(check, tree)
+            if isinstance(outcome, Rejected):
+                return outcome
+            if outcome:
+                held.append(check.name)
+        return output, tuple(held)
+
+    def _trial(self, proof: Proof) -> Trial:
+        if proof.test_code:
+            return trial_of(proof, self.suite)
+        checks = (c for c in self.suite.checks if proof.command in (c.command, c.fallback))
+        return replace(self.suite.trial(next(checks, Check("", proof.command))), watch={})
+
+    async def _now_passes(self, proof: Proof, result: Result) -> bool:
+        if proof.test_code:
+            return result.passes(proof.tests)
+        # Others of the repository's tests may have been failing all along.
+        if result.runner == "diagnostics" and WHOLE not in proof.tests:
+            before = await self.suite.bench.run(self.suite.tree.oid, self._trial(proof))
+            remaining = before.failures.keys() - only_in(before, result)
+            return not result.stop and remaining.isdisjoint(proof.tests)
+        is_about_tests = result.runner is not None
+        return all(
+            result.is_free_of(name)
+            and (
+                result.has_passed(name) or not (name == WHOLE or ("::" in name and is_about_tests))
+            )
+            for name in proof.tests
+        )
+
+    async def _hold(self, check: Check, tree: str) -> bool | Rejected:
+        """False if the check says nothing either way."""
+        bench, head, trial = self.suite.bench, self.suite.tree.oid, self.suite.trial(check)
+        comparison = await Comparer(bench, head, tree).compare(replace(trial, watch={}))
+        before, after = await bench.run(head, trial), comparison.after
+        if comparison.broken:
+            names = ", ".join(sorted(comparison.broken)[:_NAMED])
+            return Rejected(f"it breaks {check.name} {names}".strip(), after.output)
+        if before.could_not_run:
+            return after.is_ok
+        is_cut_short = before.stop and before.passed
+        if WHOLE in before.failing and WHOLE in after.failing and not is_cut_short:
+            why = f"{check.name} fails with and without it, and names no test, so it may hide harm"
+            return Rejected(why, after.output)
+        if after.failed_step or (after.stop and not before.stop):
+            return Rejected(f"{check.name} no longer finishes: {after.last_words}", after.output)
+        lost = len(before.passed) - len(after.passed) - len(comparison.flaky)
+        if lost > 0 and not after.stop:
+            return Rejected(f"{check.name} passes {count(lost, 'test')} fewer", after.output)
+        return not after.stop
+
+    def _is_revert(self, edits: list[Edit]) -> bool:
+        files = self.suite.change.by_path
+        return all(
+            edit.path in files and only_undoes(files[edit.path].old.data, edit) for edit in edits
+        )
+
+    def _shows_a_secret(self, edit: Edit) -> bool:
+        """A patch has to carry its lines unmasked, and a binary one carries the whole file."""
+        patch, known = edit.patch(self.suite.tree.oid), self.suite.tree.read(edit.path)
+        if "\nGIT binary patch\n" in patch:
+            return any(MASK in line for line in Version(edit.after or b"").lines)
+        pairs = zip(known.lines, known.text.split("\n"), strict=False) if known else ()
+        return mask(patch) != patch or any(MASK in shown and raw in patch for shown, raw in pairs)

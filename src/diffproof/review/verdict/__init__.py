@@ -1,0 +1,1 @@
+"""From findings, gaps and the teams' decisions to the review's verdict."""

@@ -1,0 +1,50 @@
+"""Whether a person has to look. Code decides that; a model's verdict can only ask."""
+
+from collections.abc import Iterator, Sequence
+
+from diffproof.domain.approval import Hold
+from diffproof.domain.policy import Policy, matches
+from diffproof.domain.roles import ASKING, Decided
+from diffproof.domain.vocabulary import Approvals
+from diffproof.review.context import Job
+
+_PATHS_NAMED = 3
+
+
+def can_need_a_person(job: Job) -> bool:
+    """An audit merges nothing, and a hook's checks would otherwise stop every commit."""
+    snapshot = job.inputs.snapshot
+    is_a_hook = snapshot.staged and job.inputs.no_model
+    is_off = job.policy.approvals is Approvals.OFF
+    return bool(job.change.files) and not (snapshot.is_audit or is_a_hook or is_off)
+
+
+def hold_for(job: Job, decided: Sequence[Decided]) -> Hold | None:
+    if not can_need_a_person(job):
+        return None
+    doubts = list(_doubts(job.policy, decided))
+    reason = " ".join([*_demands(job), *doubts])
+    return Hold(reason=reason, by_a_model=bool(doubts)) if reason else None
+
+
+def _demands(job: Job) -> Iterator[str]:
+    policy = job.policy
+    if policy.approvals is Approvals.ALWAYS:
+        yield "The policy asks for a person on every change."
+    if guarded := sorted(
+        path for path in job.change.by_path if matches(policy.approval_paths, path)
+    ):
+        named = ", ".join(guarded[:_PATHS_NAMED]) + " and others" * (len(guarded) > _PATHS_NAMED)
+        yield f"The policy asks for a person on changes to {named}."
+
+
+def _doubts(policy: Policy, decided: Sequence[Decided]) -> Iterator[str]:
+    for each in decided:
+        name = each.decision.name
+        if not each.is_known:
+            yield f"{name} answered '{each.verdict}', which is no known verdict: {each.reasoning}"
+        elif each.verdict in ASKING:
+            yield f"{name} answered {each.verdict}: {each.reasoning}"
+        elif each.is_unsure(policy.approval_threshold):
+            below = f"{each.confidence:.2f}, under {policy.approval_threshold:g}"
+            yield f"{name} is not sure enough ({below}): {each.reasoning}"

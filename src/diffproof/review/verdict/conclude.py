@@ -1,0 +1,82 @@
+"""Putting the stages' records together as the one review."""
+
+from dataclasses import dataclass
+
+from diffproof.domain.diagnostic import DeploymentFact
+from diffproof.domain.finding import Finding
+from diffproof.domain.repair import Repair
+from diffproof.domain.review import Gap, Review, Run, Team
+from diffproof.domain.roles import ASKING, Decided
+from diffproof.domain.usage import Usage
+from diffproof.review.context import Job
+from diffproof.review.findings.anchor import anchor_of
+from diffproof.review.findings.rank import ranked
+from diffproof.review.prepare.change_map import Callers, diagram
+from diffproof.review.prepare.left_out import name_left_out
+from diffproof.review.prepare.plan import Plan
+from diffproof.review.prepare.project_tests import Tested
+from diffproof.review.verdict import gate
+from diffproof.review.verdict.approval import hold_for
+from diffproof.review.verdict.coverage import find_coverage
+from diffproof.review.verdict.notes import notes
+
+
+@dataclass(frozen=True)
+class Records:
+    plan: Plan
+    callers: Callers
+    findings: list[Finding]
+    gaps: list[Gap]
+    runs: list[Run]
+    teams: list[Team]
+    decided: list[Decided]
+    facts: list[DeploymentFact]
+    walkthrough: str
+    tested: Tested
+    repair: Repair | None
+
+
+def conclude(job: Job, records: Records) -> Review:
+    findings, gaps, tested = ranked(records.findings), records.gaps, records.tested
+    if job.inputs.pull:
+        findings = [
+            f.but(anchor=anchor_of(f, job.change.by_path.get(f.path))) if f.is_open else f
+            for f in findings
+        ]
+    coverage = find_coverage(job, gaps)
+    usage = sum((run.usage for run in records.runs), Usage())
+    headline = gate.summarise(findings, gaps, coverage, tested.headline, checks_only=not job.runner)
+    headline = name_left_out(headline, job.inputs.snapshot, gaps)
+    heeded = records.decided
+    if any(gap.paths for gap in gaps):
+        # A request stays with its content, so none is made on the strength of half a review.
+        # But a pull request's gaps can be overridden, which an outright request has to outlast.
+        heeded = [each for each in heeded if job.inputs.pull and each.verdict in ASKING]
+    return Review(
+        id=job.session_id,
+        verdict=gate.decide(
+            findings, gaps, tested.records, records.teams, records.decided, job.policy
+        ),
+        summary=f"{headline}\n\n{records.walkthrough}".strip(),
+        diagram=diagram(records.callers),
+        target=job.inputs.snapshot.label,
+        pull=job.inputs.pull,
+        mode="swarm" if job.runner else "checks-only",
+        topology=job.policy.topology,
+        tier=records.plan.tier,
+        gate=job.policy.gate,
+        findings=tuple(finding for finding in findings if finding.reason is None),
+        withheld=tuple(finding for finding in findings if finding.reason),
+        coverage=tuple(coverage),
+        gaps=tuple(gaps),
+        notes=(*notes(job, usage), *tested.notes),
+        deployment=tuple(records.facts),
+        checks=tuple(tested.records),
+        repair=records.repair,
+        teams=tuple(records.teams),
+        hold=hold_for(job, heeded),
+        runs=tuple(records.runs),
+        usage=usage,
+        timings=job.clock.timings,
+        duration_ms=job.clock.elapsed(),
+    )

@@ -1,0 +1,55 @@
+"""What was and was not reviewed. A file counts only once every role planned for it has answered."""
+
+from collections.abc import Iterable, Mapping
+
+from diffproof.domain.review import Coverage, Gap
+from diffproof.review.context import Job
+from diffproof.review.findings.specialists import Reading
+from diffproof.review.prepare.plan import Plan
+
+NO_MODEL = "no model is configured; set DIFFPROOF_MODEL or a provider's key, or pass --no-model"
+
+
+def find_gaps(
+    job: Job, plan: Plan, readings: Mapping[tuple[str, str], Reading], others: Iterable[Gap]
+) -> list[Gap]:
+    """Everything that was missed, with one entry for each source and cause."""
+    gaps = list(others)
+    readable = tuple(file.path for file in job.unread)
+    if job.runner:
+        for unit in plan.units:
+            for role in unit.roles:
+                reading = readings.get((unit.id, role))
+                missed = Gap(source=role, cause="it never ran", paths=unit.paths)
+                gaps += reading.gaps if reading else [missed]
+        assigned = {path for unit in plan.units if unit.roles for path in unit.paths}
+        if unassigned := tuple(path for path in readable if path not in assigned):
+            gaps.append(Gap(source="plan", cause="no role was assigned", paths=unassigned))
+    elif not job.inputs.no_model:
+        gaps.append(Gap(source="specialists", cause=NO_MODEL, paths=readable))
+    gaps += [
+        Gap(source="plan", cause=entry.reason or "", paths=(entry.path,))
+        for entry in job.triage.left_out
+        if entry.status == "failed"
+    ]
+    paths: dict[tuple[str, str], dict[str, None]] = {}
+    for gap in gaps:
+        paths.setdefault((gap.source, gap.cause), {}).update(dict.fromkeys(gap.paths))
+    return [Gap(source=source, cause=cause, paths=tuple(p)) for (source, cause), p in paths.items()]
+
+
+def find_coverage(job: Job, gaps: Iterable[Gap]) -> list[Coverage]:
+    missed: dict[str, dict[str, list[str]]] = {}
+    for gap in gaps:
+        for path in gap.paths:
+            missed.setdefault(path, {}).setdefault(gap.cause, []).append(gap.source)
+    coverage = list(job.triage.left_out)
+    for file in job.triage.readable:
+        if causes := missed.get(file.path):
+            reason = "; ".join(f"{', '.join(who)}: {cause}" for cause, who in causes.items())
+            coverage.append(Coverage(path=file.path, status="failed", reason=reason))
+        else:
+            how = "checks only" if job.inputs.no_model else None
+            how = "unchanged since it was reviewed" if file.path in job.carried_over else how
+            coverage.append(Coverage(path=file.path, status="reviewed", reason=how))
+    return sorted(coverage, key=lambda entry: entry.path)

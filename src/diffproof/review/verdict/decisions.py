@@ -1,0 +1,147 @@
+"""Asking for the walkthrough, and for a decision's verdict. Each sees the whole change in brief."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from diffproof.agents.decider import Overview, decision_task, summary_task
+from diffproof.agents.task import A, Task
+from diffproof.domain.change import FileChange
+from diffproof.domain.diagnostic import DeploymentFact
+from diffproof.domain.finding import Finding
+from diffproof.domain.paths import is_test
+from diffproof.domain.review import CheckRun, Gap, Run, Team
+from diffproof.domain.roles import PASSING, Decided, Decision
+from diffproof.domain.secrets import mask
+from diffproof.domain.text import shorten, spans
+from diffproof.domain.unit import Excerpt
+from diffproof.review.context import Job
+from diffproof.review.findings.rank import ranked
+from diffproof.review.prepare.change_map import Callers
+from diffproof.review.prepare.excerpts import changed_rows, rows_tokens
+from diffproof.review.retry import Healer
+
+OVERVIEW_TOKENS = 6000
+_SMALLEST_OVERVIEW = 500
+_MOST_ITEMS = 30
+_LONGEST_ANSWER = 1200
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The records that a decision is shown."""
+
+    callers: Callers
+    findings: Sequence[Finding]
+    facts: Sequence[DeploymentFact]
+    teams: Sequence[Team]
+    decided: Sequence[Decided]
+    checks: Sequence[CheckRun]
+
+
+async def walk_through(job: Job) -> tuple[str | None, list[Run], list[Gap]]:
+    if job.inputs.earlier and job.inputs.earlier.walkthrough and job.is_a_small_push:
+        return job.inputs.earlier.walkthrough, [], []
+    files = job.triage.readable
+    answer, runs, gaps = await _ask(
+        job, lambda tokens: summary_task(_overview(job, files, tokens, ()))
+    )
+    return shorten(mask(answer.summary), _LONGEST_ANSWER) if answer else None, runs, gaps
+
+
+async def ask_for_decision(
+    job: Job, key: str, decision: Decision, briefing: Briefing
+) -> tuple[Decided | None, list[Run], list[Gap]]:
+    """`key` names the agent and the skill."""
+    records, files, earlier = dict(_records(job, briefing)), job.triage.readable, job.inputs.earlier
+    if earlier and job.carried_over and (said := earlier.decisions.get(key)):
+        before = Decided(decision, said.verdict, said.confidence, said.reasoning)
+        if earlier.decided_on == f"{job.content} {job.digests.of_settings}":
+            return before, [], []
+        # After a doubt it sees everything again, so that a small push cannot shake the doubt off.
+        if before.verdict in PASSING and not before.is_unsure(job.policy.approval_threshold):
+            files = job.unread
+            heading = "Your verdict before this push, of which only the new part is shown"
+            records[heading] = [f"{said.verdict}. {said.reasoning}"]
+    # What bears on deploying is shown first, lest a large change crowd it out.
+    first = [fact.path for fact in briefing.facts] if decision.gates_deployment else []
+    answer, runs, gaps = await _ask(
+        job, lambda tokens: decision_task(decision, _overview(job, files, tokens, first), records)
+    )
+    if answer is None:
+        return None, runs, gaps
+    verdict = shorten(mask(answer.verdict), 40).lower()
+    reasoning = shorten(mask(answer.reasoning), _LONGEST_ANSWER)
+    return Decided(decision, verdict, answer.confidence, reasoning), runs, gaps
+
+
+async def _ask(
+    job: Job, task_for: Callable[[int], Task[A]]
+) -> tuple[A | None, list[Run], list[Gap]]:
+    """The work is the size of the overview. To split it is to ask again with a smaller one."""
+    assert job.runner
+
+    def smaller(tokens: int) -> list[int]:
+        shrinks = (
+            tokens > _SMALLEST_OVERVIEW and task_for(tokens // 4).text != task_for(tokens).text
+        )
+        return [tokens // 4] if shrinks else []
+
+    healed = await Healer(job.runner, task_for, smaller).heal(OVERVIEW_TOKENS)
+    gaps = [Gap(source=task_for(tokens).role, cause=cause) for tokens, cause in healed.failed]
+    return next((answer for _, answer in healed.answered), None), healed.runs, gaps
+
+
+def _overview(job: Job, files: Sequence[FileChange], tokens: int, first: Sequence[str]) -> Overview:
+    """The changed lines alone, with an equal share of the room for each file."""
+    files = sorted(files, key=lambda file: (file.path not in first, is_test(file.path)))
+    excerpts = []
+    for number, file in enumerate(files[:_MOST_ITEMS]):
+        room, rows = tokens // (min(len(files), _MOST_ITEMS) - number), []
+        for row in changed_rows(file):
+            if (room := room - rows_tokens((row,))) < 0:
+                break
+            rows.append(row)
+        tokens -= rows_tokens(tuple(rows))
+        excerpts.append(Excerpt(file.path, tuple(rows), partial=room < 0))
+    return Overview(job.change, tuple(excerpts))
+
+
+def _records(job: Job, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
+    """Lists of plain statements, each under its heading."""
+    standing = [finding for finding in ranked(briefing.findings) if finding.is_open]
+    sections = {
+        "Verdicts so far": [
+            *(f"{t.id}: {t.verdict} ({t.confidence:.2f}). {t.reasoning}" for t in briefing.teams),
+            *(f"{d.decision.name}: {d.verdict}. {d.reasoning}" for d in briefing.decided),
+        ],
+        "Findings": [
+            f"{f.severity} {f.category}, {f.standing}, at {f.location}: {f.title}. {f.body}"
+            if f.category == "testing"
+            else f"{f.severity} {f.category}, {f.standing}, at {f.location}: {f.title}"
+            for f in standing
+        ],
+        "The repository's checks, as run on the change": list(_check_facts(briefing.checks)),
+        "Tests (one may also reach code indirectly)": list(_test_facts(job, briefing.callers)),
+        "Deployment facts": [f"{fact.kind}, {fact.path}: {fact.detail}" for fact in briefing.facts],
+    }
+    for heading, items in sections.items():
+        more = [f"and {len(items) - _MOST_ITEMS} more"] if items[_MOST_ITEMS:] else []
+        yield heading, items[:_MOST_ITEMS] + more
+
+
+def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
+    for check in checks:
+        yield f"{check.name}: {check.status}. {check.detail}".strip()
+        if check.unexecuted == {}:
+            yield f"{check.name} executes every changed line of Python."
+        for path, lines in (check.unexecuted or {}).items():
+            yield f"No test of {check.name} executes these changed lines of {path}: {spans(lines)}."
+
+
+def _test_facts(job: Job, of_changes: Callers) -> Iterator[str]:
+    yield from (f"{file.path} is {file.status}" for file in job.change.files if is_test(file.path))
+    for symbol, callers in of_changes.items():
+        tests = sorted({hit.path for hit in callers if is_test(hit.path) and not hit.repository})
+        if symbol.definition.is_function:
+            named = ", ".join(tests[:3]) or "no test"
+            yield f"{symbol.definition.symbol} is called directly by {named}"

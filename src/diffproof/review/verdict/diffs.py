@@ -1,0 +1,54 @@
+"""The lines of the change that are kept with its review: those that a specialist is shown."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from diffproof.domain.change import FileChange
+from diffproof.domain.diff import FileDiff, Line
+from diffproof.domain.review import Review
+from diffproof.review.context import Job
+from diffproof.review.prepare.excerpts import pack
+
+MOST_LINES = 3000
+LONGEST_LINE = 1000
+
+
+def diffs_of(job: Job, review: Review) -> list[FileDiff]:
+    """Call it after the checks, since an analyser can add to what is masked."""
+    readable = job.triage.readable_paths
+    if job.inputs.snapshot.is_audit:  # Or each audit would store the whole repository.
+        readable &= {finding.path for finding in (*review.findings, *review.withheld)}
+    diffs = []
+    for number, file in enumerate(job.change.files):
+        lines = list(islice(_lines(file), MOST_LINES + 1)) if file.path in readable else []
+        hunks = (file.cells or file).hunks
+        diffs.append(
+            FileDiff(
+                number=number,
+                path=file.path,
+                old_path=file.old_path,
+                status=file.status,
+                added=sum(len(hunk.new) for hunk in hunks),
+                removed=sum(len(hunk.old) for hunk in hunks),
+                line_count=min(len(lines), MOST_LINES),
+                is_cut=len(lines) > MOST_LINES,
+                lines=tuple(lines[:MOST_LINES]),
+            )
+        )
+    return diffs
+
+
+def _lines(file: FileChange) -> Iterator[Line]:
+    shift = 0
+    old, new = partial(file.line_in_file, "old"), partial(file.line_in_file, "new")
+    for mark, number, whole, heading in pack(file.cells or file).rows:
+        text = whole if len(whole) <= LONGEST_LINE else whole[:LONGEST_LINE] + "…"
+        if mark == "+":
+            shift += 1
+            yield Line(mark, None, new(number), text, heading)
+        elif mark == "-":
+            shift -= 1
+            yield Line(mark, old(number), None, text, heading)
+        else:
+            yield Line(mark, old(number - shift), new(number), text, heading)

@@ -1,0 +1,117 @@
+"""The verdicts of a team and of the review, computed from the records and by no model."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from diffproof.domain.finding import Finding
+from diffproof.domain.policy import Policy
+from diffproof.domain.review import CheckRun, Coverage, Gap, Run, Team
+from diffproof.domain.roles import PASSING, Decided
+from diffproof.domain.text import count
+from diffproof.domain.vocabulary import Reason, Verdict
+from diffproof.review.prepare.suite_findings import SOURCE
+
+_UNSTATED_CONFIDENCE = 0.5
+_NOT_DONE = "Some of its work was not done."
+
+
+def decide(
+    findings: Sequence[Finding],
+    gaps: Sequence[Gap],
+    checks: Sequence[CheckRun],
+    teams: Sequence[Team],
+    decided: Sequence[Decided],
+    policy: Policy,
+) -> Verdict:
+    """The first that fits, over all open findings, whether or not they are shown."""
+    if any(map(policy.blocks, findings)):
+        return Verdict.REQUEST_CHANGES
+    if gaps:
+        return Verdict.INCOMPLETE
+    verdicts = [*(team.verdict for team in teams), *(each.verdict for each in decided)]
+    passed = all(verdict in PASSING for verdict in verdicts) and all(d.is_known for d in decided)
+    if (
+        _worth_a_comment(findings, policy)
+        or not passed
+        or any(check.runs_tests and check.obstacle for check in checks)
+        or any(d.is_unsure(policy.approval_threshold) for d in decided)
+    ):
+        return Verdict.COMMENT
+    return Verdict.APPROVE
+
+
+def team_of_decisions(name: str, decided: Sequence[Decided], *, is_whole: bool) -> Team:
+    """A team is as bad as its worst decision."""
+    if not is_whole:
+        return Team(id=name, verdict="needs-review", confidence=0, reasoning=_NOT_DONE)
+    worst = max(decided, key=lambda each: (each.badness, -each.confidence))
+    return Team(
+        id=name, verdict=worst.verdict, confidence=worst.confidence, reasoning=worst.reasoning
+    )
+
+
+def team_of_findings(
+    name: str, findings: Sequence[Finding], gaps: Sequence[Gap], runs: Sequence[Run], policy: Policy
+) -> Team:
+    if blocking := [finding for finding in findings if policy.blocks(finding)]:
+        verdict, confidence = "needs-changes", max(finding.confidence for finding in blocking)
+        reasoning = f"{count(len(blocking), 'blocking finding')}."
+    elif gaps:
+        verdict, confidence, reasoning = "needs-review", 0.0, _NOT_DONE
+    elif notable := _worth_a_comment(findings, policy):
+        verdict, confidence = "conditional-pass", fmean(finding.confidence for finding in notable)
+        reasoning = f"{count(len(notable), 'finding')}, none blocking."
+    else:
+        clean = [r.confidence for r in runs if not r.finding_count and r.confidence is not None]
+        verdict, confidence = "pass", fmean(clean) if clean else _UNSTATED_CONFIDENCE
+        reasoning = f"Nothing at {policy.floor} or above."
+    return Team(id=name, verdict=verdict, confidence=round(confidence, 2), reasoning=reasoning)
+
+
+def summarise(
+    findings: Sequence[Finding],
+    gaps: Sequence[Gap],
+    coverage: Sequence[Coverage],
+    about_tests: str,
+    checks_only: bool,
+) -> str:
+    sentences = _describe_outcome(findings, gaps, coverage)
+    is_already_said = bool(gaps) and gaps[0].source == SOURCE
+    if about_tests and not is_already_said:
+        sentences.append(about_tests)
+    if checks_only:
+        sentences.append("Checks only: no model read this change.")
+    return " ".join(sentences)
+
+
+def _describe_outcome(
+    findings: Sequence[Finding], gaps: Sequence[Gap], coverage: Sequence[Coverage]
+) -> list[str]:
+    shown = [finding for finding in findings if finding.reason is None]
+    blocking = sum(finding.blocking for finding in shown)
+    over_cap = sum(finding.reason is Reason.OVER_CAP for finding in findings)
+    minor = sum(finding.reason is Reason.BELOW_FLOOR for finding in findings)
+    reviewed = sum(entry.status == "reviewed" for entry in coverage)
+    sentences = []
+    if shown:
+        sentences.append(f"{count(len(shown), 'finding')}, {blocking or 'none'} blocking.")
+    if over_cap:
+        sentences.append(f"{count(over_cap, 'finding')} held back by the comment cap.")
+    if gaps:
+        sentences.append(f"The review is incomplete: {gaps[0].source}: {gaps[0].cause}.")
+    elif not coverage:
+        sentences.append("Nothing was reviewed: there are no changes.")
+    elif not reviewed:
+        sentences.append("Nothing was reviewed: every changed file was skipped by rule.")
+    elif not sentences and minor:
+        sentences.append(f"Only {count(minor, 'minor finding')}, below the floor.")
+    elif not sentences:
+        sentences.append(f"Nothing to report in {count(reviewed, 'file')}.")
+    lost = sum(finding.reason is Reason.UNGROUNDED for finding in findings)
+    if lost and not shown:
+        sentences.append(f"{count(lost, 'claim')} withheld for quoting code that is not there.")
+    return sentences
+
+
+def _worth_a_comment(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
+    return [f for f in findings if f.is_open and f.severity.reaches(policy.floor)]

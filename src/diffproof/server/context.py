@@ -1,0 +1,43 @@
+"""What all of one server process shares."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from diffproof.app.storage import open_sessions
+from diffproof.domain.settings import Settings
+from diffproof.forges.hosts import hosts_from
+from diffproof.server.services.vault import Vault
+from diffproof.store.home import Home
+from diffproof.store.queue import Queue
+
+
+@dataclass
+class Site:
+    settings: Settings
+    engine: sa.Engine
+    home: Home
+    vault: Vault
+    forge_variables: Mapping[str, str] = field(repr=False)
+    wake: Callable[[], None] = lambda: None
+    """Says that something was queued. It is only a hint: the table is read again regardless."""
+    is_closing: bool = False
+
+    @property
+    def queue(self) -> Queue:
+        return Queue(self.engine, self.settings.lease_seconds)
+
+    @property
+    def is_shared(self) -> bool:
+        return self.engine.name == "postgresql"
+
+
+@contextmanager
+def open_site(settings: Settings) -> Iterator[Site]:
+    hosts_from(os.environ)  # A mistake in these is better found now than by the first webhook.
+    with open_sessions(settings) as sessions:
+        vault = Vault.open(settings, sessions.home, is_shared=sessions.engine.name == "postgresql")
+        yield Site(settings, sessions.engine, sessions.home, vault, dict(os.environ))

@@ -1,0 +1,179 @@
+"""One organisation on this server: its stores, and the settings under which its work runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import SecretStr
+
+from diffproof.app.context import Desk
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.settings import Settings
+from diffproof.forges.hosts import APP_ID, APP_KEY, hosts_from
+from diffproof.server.context import Site
+from diffproof.store.accounts import Members, Tokens
+from diffproof.store.events import Events, Spending
+from diffproof.store.folder_grants import FolderGrants
+from diffproof.store.home import Home
+from diffproof.store.jobs import Orders
+from diffproof.store.org_records import DEFAULT_ORGANISATION, TeamSettings
+from diffproof.store.organisations import Organisation, Repositories, Sealed
+from diffproof.store.store import Sessions
+
+# For each forge: the variable of its address, of each credential, and the others that go with them.
+FORGES = {
+    "github": (
+        "GITHUB_SERVER_URL",
+        {"github_token": "GITHUB_TOKEN", "github_app_id": APP_ID, "github_app_key": APP_KEY},
+        ("GITHUB_API_URL", "GH_TOKEN"),
+    ),
+    "gitlab": ("DIFFPROOF_GITLAB_URL", {"gitlab_token": "GITLAB_TOKEN"}, ()),
+    "gitea": ("DIFFPROOF_GITEA_URL", {"gitea_token": "GITEA_TOKEN"}, ()),
+}
+
+
+def provider_of(model: str | None) -> str:
+    return (model or "").partition(":")[0]
+
+
+@dataclass(frozen=True)
+class Team:
+    site: Site
+    name: str
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        """Each organisation has a state folder of its own, and so its own caches."""
+        home = self.site.home
+        if not self.is_the_operators:
+            home = Home.open(home.path / "organisations" / self.name)
+        return Sessions(self.site.engine, self.name, home=home)
+
+    @property
+    def organisation(self) -> Organisation:
+        return Organisation(self.site.engine, self.name)
+
+    @property
+    def orders(self) -> Orders:
+        return Orders(self.site.engine, self.name)
+
+    @property
+    def events(self) -> Events:
+        return Events(self.site.engine, self.name)
+
+    @property
+    def spending(self) -> Spending:
+        return Spending(self.site.engine, self.name)
+
+    @property
+    def repositories(self) -> Repositories:
+        return Repositories(self.site.engine, self.name)
+
+    @property
+    def members(self) -> Members:
+        return Members(self.site.engine, self.name)
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self.site.engine, self.name)
+
+    @cached_property
+    def stored(self) -> tuple[TeamSettings, Sealed]:
+        return self.organisation.read()
+
+    @property
+    def own(self) -> TeamSettings:
+        return self.stored[0]
+
+    def desk(self) -> Desk:
+        return Desk(
+            self.settings(),
+            self.sessions,
+            forge_variables=self.forge_variables(),
+            is_a_guests=not self.is_the_operators,
+        )
+
+    @property
+    def is_the_operators(self) -> bool:
+        return self.name == DEFAULT_ORGANISATION
+
+    @property
+    def has_folders(self) -> bool:
+        """Whether any local folder can be its own."""
+        return self.site.settings.repo_root is not None and (
+            self.is_the_operators or self.name in FolderGrants(self.site.engine).read().values()
+        )
+
+    def settings(self) -> Settings:
+        """Each key, the operator's or the organisation's, goes only where its owner sends it."""
+        (own, sealed), operator = self.stored, self.site.settings
+        settings = operator.but(
+            home=self.sessions.home.path,
+            guidance=own.guidance,
+            default_policy=own.policy,
+            linked=(),
+            # A repository's setup command can read these, and has the network.
+            setup_variables=operator.setup_variables if self.is_the_operators else (),
+        )
+        key = SecretStr(self.site.vault.unseal(sealed["api_key"])) if "api_key" in sealed else None
+        self.check_models(own, has_a_key=key is not None)
+        if own.base_url:
+            self.check_allowed(own.base_url)
+        model = own.model or operator.model
+        if own.base_url or key:
+            settings = settings.but(base_url=own.base_url, api_key=key, models={})
+        elif not operator.base_url and provider_of(model) != provider_of(operator.model):
+            settings = settings.but(api_key=None)
+        picked_by = None if own.model else operator.picked_by
+        return settings.but(model=model, models=settings.models | own.models, picked_by=picked_by)
+
+    def check_models(self, own: TeamSettings, *, has_a_key: bool) -> None:
+        """A provider that is given no key takes one from the environment: the operator's."""
+        operator = self.site.settings
+        if (own.base_url or has_a_key) and not own.model:
+            raise DiffproofError("Name the model to ask for with that endpoint or key.")
+        if own.base_url or self.is_the_operators:
+            return
+        lent = {provider_of(name) for name in operator.model_names}
+        for name in filter(None, (own.model, *own.models.values())):
+            if has_a_key and provider_of(name) != provider_of(own.model):
+                raise DiffproofError(f"With your own key, {name} must be at the same provider.")
+            if not (has_a_key or operator.base_url or provider_of(name) in lent):
+                raise DiffproofError(
+                    f"The operator does not use the provider of {name}; "
+                    "give your own api_key, or name another model."
+                )
+
+    def forge_variables(self) -> dict[str, str]:
+        return self.forge_variables_for(*self.stored)
+
+    def forge_variables_for(self, own: TeamSettings, sealed: Sealed) -> dict[str, str]:
+        """The operator's tokens open its repositories, so they serve its organisation alone."""
+        operator = self.site.forge_variables
+        variables: dict[str, str] = {}
+        for kind, (address, credentials, others) in FORGES.items():
+            url = getattr(own, f"{kind}_url")
+            ours = {
+                v: self.site.vault.unseal(sealed[n]) for n, v in credentials.items() if n in sealed
+            }
+            if url:
+                self.check_forge(url)
+                lent: tuple[str, ...] = ()
+            elif ours or not self.is_the_operators:
+                lent = (address, *others[:1])
+            else:
+                lent = (address, *others, *credentials.values())
+            variables |= {name: operator[name] for name in lent if name in operator}
+            variables |= ours | ({address: url} if url else {})
+        return variables
+
+    def check_forge(self, url: str) -> None:
+        if url not in (host.url for host in hosts_from(self.site.forge_variables)):
+            self.check_allowed(url)
+
+    def check_allowed(self, url: str) -> None:
+        if url.rstrip("/") not in (
+            each.rstrip("/") for each in self.site.settings.allowed_endpoints
+        ):
+            raise DiffproofError(
+                f"The operator has not allowed {url}; it must be in DIFFPROOF_ALLOWED_ENDPOINTS."
+            )

@@ -1,0 +1,58 @@
+"""Which organisation may read which local repository. Every route to a folder comes through here.
+
+A folder under `repo_root` belongs to the organisation with the nearest grant at or above it, and to
+`default` if there is none.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.git.repository import Repository
+from diffproof.server.org_context import Team
+from diffproof.store.folder_grants import FolderGrants
+from diffproof.store.org_records import DEFAULT_ORGANISATION
+
+_REFUSAL = (
+    "That is not a registered repository, nor a git repository under DIFFPROOF_REPO_ROOT that "
+    "belongs to this organisation. The operator can grant one with `diffproof admin grant`."
+)
+
+
+def owner_of(folder: Path, grants: Mapping[Path, str]) -> str:
+    granted = (grants[each] for each in (folder, *folder.parents) if each in grants)
+    return next(granted, DEFAULT_ORGANISATION)
+
+
+def local_repository(team: Team, path: str) -> Repository:
+    """No link or `.git` file leads to another's code, and no error tells what is in a folder."""
+    if not (named := team.site.settings.repo_root):
+        raise DiffproofError(_REFUSAL)
+    grants = FolderGrants(team.site.engine).read()
+
+    def is_ours(folder: Path) -> bool:
+        return owner_of(folder.resolve(), grants) == team.name
+
+    with suppress(OSError, ValueError, RuntimeError, DiffproofError):
+        root = named.resolve()
+        if (folder := (root / path).resolve()).is_relative_to(root) and is_ours(folder):
+            found = Repository.find(folder)
+            parts = (found.root, found.objects)
+            is_under_the_root = all(each.resolve().is_relative_to(root) for each in parts)
+            if is_under_the_root and all(map(is_ours, (*parts, *_borrowed_objects(found)))):
+                return found
+    raise DiffproofError(_REFUSAL)
+
+
+def _borrowed_objects(repository: Repository) -> list[Path]:
+    """A clone made with `--shared` or `--reference` can show any commit of these object folders."""
+    if not (repository.objects / "info/alternates").exists():
+        return []
+    listing = repository.git.run("-c", "core.quotePath=false", "count-objects", "--verbose")
+    lines = (line.partition(b": ") for line in listing.splitlines())
+    folders = [Path(os.fsdecode(value)) for name, _, value in lines if name == b"alternate"]
+    if not all(folder.is_absolute() for folder in folders):  # git put a name in quotes.
+        raise DiffproofError(_REFUSAL)
+    return folders

@@ -1,0 +1,145 @@
+"""Changing an organisation's settings and repositories. Every change goes in the audit log."""
+
+import re
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from diffproof.domain.errors import DiffproofError, reworded
+from diffproof.domain.keys import repository_key
+from diffproof.domain.secrets import mask
+from diffproof.domain.toml import normal_key
+from diffproof.forges.hosts import hosts_from
+from diffproof.policy.load import organisations_draft
+from diffproof.server.org_context import FORGES, Team, provider_of
+from diffproof.server.services.folders import local_repository
+from diffproof.store.org_records import Registered, TeamSettings
+from diffproof.store.organisations import Sealed
+
+_CREDENTIALS_AT = {"base_url": ("api_key",)} | {
+    f"{kind}_url": tuple(credentials) for kind, (_, credentials, _) in FORGES.items()
+}
+
+
+def change_settings(
+    team: Team, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
+) -> None:
+    """A credential of None, or of nothing, is removed."""
+    given = _sealed(team, credentials)
+
+    def edit(
+        old: TeamSettings, sealed: Sealed, within: sa.Connection
+    ) -> tuple[TeamSettings, Sealed]:
+        new = _checked(team, old, changes)
+        before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
+        changed = {name: value for name, value in after.items() if value != before[name]}
+        # Or whoever may change an address could have the credential sent to one of their own.
+        moved = {name for address in changed for name in _CREDENTIALS_AT.get(address, ())}
+        if _provider(old) != _provider(new):
+            moved.add("api_key")
+        kept = {name: text for name, text in sealed.items() if name not in {*moved, *credentials}}
+        if "api_key" in credentials or changed.keys() & {"model", "models", "base_url"}:
+            team.check_models(new, has_a_key="api_key" in kept | given)
+        if credentials.keys() - {"api_key"}:
+            hosts_from(team.forge_variables_for(new, kept | given))  # Half an App is refused.
+        touched = sorted({*given, *(sealed.keys() - kept.keys())})
+        if changed or touched:
+            team.sessions.trail.add(
+                who, "settings changed", changed | {"credentials": touched}, within
+            )
+        return new, kept | given
+
+    team.organisation.change(edit)
+
+
+def _sealed(team: Team, credentials: Mapping[str, str | None]) -> Sealed:
+    given = {name: text.strip() for name, text in credentials.items() if text and text.strip()}
+    for name, text in given.items():
+        if name != "github_app_key" and not re.fullmatch(r"[!-~ ]+", text):
+            raise DiffproofError(f"{name} holds a character that no key has; copy it again.")
+    return {name: team.site.vault.seal(text) for name, text in given.items()}
+
+
+def _provider(settings: TeamSettings) -> str:
+    return settings.base_url or provider_of(settings.model)
+
+
+def _checked(team: Team, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
+    try:
+        new = TeamSettings.model_validate(old.model_dump() | dict(changes))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise DiffproofError(f"{first['loc'][0]} is not valid: {reworded(first['msg'])}.") from None
+    addresses = {name: (getattr(new, name) or "").rstrip("/") or None for name in _CREDENTIALS_AT}
+    new = new.but(
+        **addresses,
+        model=new.model or None,
+        models={normal_key(role): model for role, model in new.models.items() if model},
+        guidance=mask(new.guidance),
+    )
+    for name, url in addresses.items():
+        if url and url != getattr(old, name):
+            (team.check_allowed if name == "base_url" else team.check_forge)(url)
+    if any(mask(text) != text for text in (new.policy, new.model or "", *new.models.values())):
+        raise DiffproofError("The policy or a model's name holds a credential; take it out.")
+    organisations_draft(new.policy)
+    for name in set(new.linked) - set(old.linked):
+        repository_named(team, name)
+    return new
+
+
+def register(team: Team, who: str, address: str) -> tuple[Registered, str | None]:
+    """With its webhook's secret, if it is on a forge and there is a key to seal one with."""
+    secret = None
+    if "://" in address:
+        forge, kind, _ = team.desk().locate(address)
+        if kind != "repository":
+            raise DiffproofError("Give the address of the repository itself.")
+        url, vault = f"{forge.host.url}/{forge.repository.lower()}", team.site.vault
+        has_the_shared_one = team.is_the_operators and team.site.settings.webhook_secret
+        if vault.keys or not has_the_shared_one:
+            secret = secrets.token_hex(24)
+        found = team.repositories.add(
+            forge.host.kind, forge.repository, url, secret and vault.seal(secret)
+        )
+    else:
+        root = local_repository(team, address).root
+        found = team.repositories.add("local", root.name, str(root), None)
+    team.sessions.trail.add(who, "repository added", {"url": found.url})
+    return found, secret
+
+
+def unregister(team: Team, who: str, name: str) -> None:
+    linked = [
+        each
+        for each in team.own.linked
+        if not (found := team.repositories.named(each)) or found.id != name
+    ]
+    team.sessions.trail.add(who, "repository removed", {"url": team.repositories.remove(name).url})
+    change_settings(team, who, {"linked": linked}, {})
+
+
+def repository_named(team: Team, word: str) -> tuple[str, bool]:
+    """Its address or its folder, and whether it is a folder."""
+    registered = team.repositories.named(word)
+    if registered and registered.kind != "local":
+        return registered.url, False
+    if "://" in word:
+        raise DiffproofError("That repository is not registered; an admin can add it.")
+    return str(local_repository(team, registered.url if registered else word).root), True
+
+
+def key_of(team: Team, word: str) -> str:
+    """The name under which a repository's findings and learnings are kept."""
+    with suppress(DiffproofError):
+        place, is_local = repository_named(team, word)
+        return local_repository(team, place).key if is_local else repository_key(place) or place
+    return repository_key(word) or word  # It may have been removed since.
+
+
+def forges_in_reach(team: Team) -> list[str]:
+    """The addresses of those for which it has credentials."""
+    return [host.url for host in hosts_from(team.forge_variables()) if host.credentials]

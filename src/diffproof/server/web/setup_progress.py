@@ -1,0 +1,26 @@
+"""How far an organisation is with setting itself up."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from diffproof.domain.errors import DiffproofError
+from diffproof.server.org_context import Team
+from diffproof.server.services.org_settings import forges_in_reach
+
+
+@dataclass(frozen=True)
+class Progress:
+    model: str | None
+    forges: list[str]
+    has_a_repository: bool
+    has_a_session: bool
+
+
+def progress_of(team: Team) -> Progress:
+    """A setting that the operator no longer allows counts as none, so that it can be mended."""
+    model, forges = None, []
+    with suppress(DiffproofError):
+        model = team.settings().model
+    with suppress(DiffproofError):
+        forges = forges_in_reach(team)
+    return Progress(model, forges, bool(team.repositories.every(1)), bool(team.sessions.recent(1)))

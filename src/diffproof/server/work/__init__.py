@@ -1,1 +1,0 @@
-"""Taking sessions from the queue, and running them."""

@@ -1,0 +1,1 @@
+"""Taking queued jobs and running them."""

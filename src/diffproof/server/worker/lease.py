@@ -1,0 +1,74 @@
+"""A worker's hold on one session while it runs: what it tells, what it spends, and when to stop."""
+
+import dataclasses
+import re
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from diffproof.domain.errors import Stopped
+from diffproof.domain.events import Event, ModelCalled
+from diffproof.server.context import Site
+from diffproof.store.columns import now
+from diffproof.store.events import Spending
+from diffproof.store.job_records import Lease
+
+Why = Literal["cancelled", "lost", "handed back"]
+_NOT_TOLD = ("prompt", "answer")
+
+
+@dataclass
+class Hold:
+    site: Site
+    lease: Lease
+    stop: threading.Event = field(default_factory=threading.Event)
+    why: Why | None = None
+    may_spend: bool = False
+    """It began with some of the month's allowance left."""
+    _told: list[tuple[str, Mapping[str, object], datetime]] = field(default_factory=list)
+    _tokens: int = 0
+    _dollars: float = 0
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _flushing: threading.Lock = field(default_factory=threading.Lock)
+
+    def listen(self, event: Event) -> None:
+        name = re.sub(r"(?<=.)(?=[A-Z])", "-", type(event).__name__).lower()
+        data = {
+            f.name: getattr(event, f.name)
+            for f in dataclasses.fields(event)
+            if f.name not in _NOT_TOLD
+        }
+        with self._lock:
+            if isinstance(event, ModelCalled):
+                data["failed"] = event.answer is None
+                self._tokens += event.input_tokens + event.output_tokens
+                self._dollars += event.cost_usd
+            self._told.append((name, data, now()))
+
+    def flush(self) -> None:
+        """What a failed write held is kept for the next."""
+        with self._flushing:
+            with self._lock:
+                told, tokens, dollars = list(self._told), self._tokens, self._dollars
+            if tokens:
+                Spending(self.site.engine, self.lease.organisation).add(
+                    self.lease.line, tokens, dollars
+                )
+                with self._lock:
+                    self._tokens, self._dollars = self._tokens - tokens, self._dollars - dollars
+            if told:
+                self.site.queue.tell(self.lease, told)
+                with self._lock:
+                    del self._told[: len(told)]
+
+    def end(self, why: Why) -> None:
+        self.why = self.why if self.why in ("cancelled", "lost") else why
+        self.stop.set()
+
+    def insist(self) -> None:
+        """Before each write to a forge. A worker that stalled finds here that it was replaced."""
+        if not self.site.queue.renew([self.lease.token]):
+            self.end("lost")
+            raise Stopped

@@ -1,0 +1,53 @@
+"""How much of an organisation's limits is left."""
+
+from dataclasses import dataclass
+
+from diffproof.domain.settings import Settings
+from diffproof.domain.usage import Usage
+from diffproof.server.org_context import Team
+
+
+@dataclass(frozen=True)
+class Allowance:
+    name: str
+    tokens: int | None = None
+    dollars: float | None = None
+    """None where there is no limit."""
+
+    @classmethod
+    def left(
+        cls, name: str, tokens: int | None, dollars: float | None, spent: Usage
+    ) -> "Allowance":
+        return cls(
+            name,
+            None if tokens is None else tokens - spent.tokens,
+            None if dollars is None else dollars - (spent.cost_usd or 0),
+        )
+
+    @property
+    def is_spent(self) -> bool:
+        return any(left is not None and left <= 0 for left in (self.tokens, self.dollars))
+
+    def binding(self, settings: Settings) -> Settings:
+        """With nothing left no call is made, and the review is incomplete rather than absent."""
+        if self.is_spent:
+            return settings.but(max_tokens=0)
+        dollars = [each for each in (self.dollars, settings.max_cost) if each is not None]
+        return settings.but(
+            max_tokens=min(settings.max_tokens, self.tokens or settings.max_tokens),
+            max_cost=min(dollars, default=None),
+        )
+
+
+def months_allowance(team: Team) -> Allowance:
+    name, own = "the organisation's monthly spending limit", team.own
+    if own.monthly_tokens is None and own.monthly_usd is None:
+        return Allowance(name)
+    return Allowance.left(name, own.monthly_tokens, own.monthly_usd, team.spending.this_month())
+
+
+def pulls_allowance(team: Team, line: str) -> Allowance:
+    own, spent = team.own, team.spending.on(line)
+    return Allowance.left(
+        "this pull request's spending cap", own.pull_request_tokens, own.pull_request_usd, spent
+    )

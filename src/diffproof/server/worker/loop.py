@@ -1,0 +1,170 @@
+"""Running sessions, each in a thread, and keeping their leases."""
+
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from diffproof.domain.errors import DiffproofError, Stopped
+from diffproof.domain.review import NotPublished
+from diffproof.domain.secrets import mask
+from diffproof.domain.session import SessionStatus
+from diffproof.server.context import Site
+from diffproof.server.logs import note
+from diffproof.server.org_context import Team
+from diffproof.server.worker.handlers import carry_out
+from diffproof.server.worker.lease import Hold
+from diffproof.server.worker.limits import months_allowance
+from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose, explain
+from diffproof.store.diagnose import Problem
+from diffproof.store.queue import SUSPECT_DEATHS
+
+_BEAT_SECONDS = 0.5
+_RETRY_SECONDS = 2
+_SECONDS_TO_STOP = 4
+
+
+class Worker:
+    def __init__(self, site: Site) -> None:
+        self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self.slots = site.settings.worker_slots
+        self._site = site
+        self._holds: dict[str, Hold] = {}
+        self._taking = threading.Lock()
+        self._is_hurried = False
+        self._is_done = threading.Event()
+        # Apart, since on a starved machine writing the events can take longer than a lease lasts.
+        self._beats = [
+            threading.Thread(target=self._beat, args=(chore,), daemon=True)
+            for chore in (self._renew, self._record)
+        ]
+        for beat in self._beats:
+            beat.start()
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._holds) < self.slots and not self._site.is_closing
+
+    def take(self, session_id: str) -> Future[None] | None:
+        """None if it has no room, or the session is not to be had."""
+        if not self.has_room:
+            return None
+        with self._taking:
+            # Sessions that were there when workers died run one at a time, to find the culprit.
+            has_a_suspect = any(
+                hold.lease.deaths >= SUSPECT_DEATHS for hold in [*self._holds.values()]
+            )
+            lease = self.has_room and self._site.queue.take(
+                session_id, self.name, suspects_too=not has_a_suspect
+            )
+            if not lease:
+                return None
+            hold = self._holds[lease.token] = Hold(self._site, lease)
+        ended: Future[None] = Future()
+        # A daemon, so that one which waits for git or a forge cannot keep the process from ending.
+        threading.Thread(target=self._run, args=(hold, ended), daemon=True).start()
+        return ended
+
+    def hurry(self) -> None:
+        """Cut the drain short."""
+        self._is_hurried = True
+
+    def drain(self) -> None:
+        """Let what is running finish, for a while. The rest is queued again, and loses no call."""
+        with self._taking:
+            note("draining", sessions=len(self._holds))
+            deadline = time.monotonic() + self._site.settings.drain_seconds
+        while self._holds and not self._is_hurried and time.monotonic() < deadline:
+            time.sleep(0.05)
+        for hold in [*self._holds.values()]:
+            hold.end("handed back")
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        while self._holds and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self._is_done.set()
+        for beat in self._beats:
+            beat.join()
+        with suppress(*OUTAGES):
+            self._site.queue.sign_off(self.name)
+
+    def _run(self, hold: Hold, ended: Future[None]) -> None:
+        lease, started = hold.lease, time.monotonic()
+        try:
+            status, error, delay = self._outcome(hold)
+            note(
+                "session",
+                id=lease.session_id,
+                organisation=lease.organisation,
+                outcome=hold.why or status,
+                error=error,
+                seconds=round(time.monotonic() - started, 1),
+            )
+            self._release(hold, status, error and mask(error), delay)
+        finally:
+            del self._holds[lease.token]
+            ended.set_result(None)
+            self._site.wake()
+
+    def _release(self, hold: Hold, status: SessionStatus, error: str | None, delay: float) -> None:
+        """Twice if need be: a lease that lapses counts as a death, and its session runs again."""
+        for _ in range(2):
+            with suppress(*OUTAGES):
+                hold.flush()
+                self._site.queue.release(hold.lease, status, error, delay)
+                return
+        note("its lease is left to lapse", logging.WARNING, session=hold.lease.session_id)
+
+    def _outcome(self, hold: Hold) -> tuple[SessionStatus, str | None, float]:
+        try:
+            carry_out(hold)
+        except Stopped:
+            return "queued", None, 0  # Unless it was cancelled, or is another's now.
+        except OUTAGES as failure:
+            cause = explain(failure, self._site.engine)
+            note("the store cannot be used", logging.WARNING, error=cause)
+            return "queued", None, _RETRY_SECONDS
+        except NotPublished as failure:
+            return "completed", f"It was not posted: {failure.cause}", 0
+        except DiffproofError as failure:
+            return "failed", str(failure), 0
+        except Exception as failure:  # noqa: BLE001 - one session's bug must not stop the others.
+            note("a session broke down", logging.ERROR, trace=True, session=hold.lease.session_id)
+            return "failed", self._describe(failure), 0
+        return "completed", None, 0
+
+    def _describe(self, failure: Exception) -> str:
+        """For the session's organisation, so it names no path."""
+        if isinstance(failure, (OSError, *STORE_ERRORS)):
+            problem = diagnose(failure, self._site.engine)
+            if problem is not Problem.UNKNOWN:
+                return f"The server's storage cannot be used: {problem.cause}. See the log."
+        return f"A bug stopped it ({type(failure).__name__}); see the log."
+
+    def _beat(self, chore: Callable[[list[Hold]], None]) -> None:
+        while not self._is_done.wait(_BEAT_SECONDS):
+            try:
+                chore([*self._holds.values()])
+            except Exception:  # noqa: BLE001 - if this thread ended, every lease would lapse.
+                note("the store could not be written to", logging.WARNING, trace=True)
+
+    def _renew(self, holds: list[Hold]) -> None:
+        held = self._site.queue.renew([hold.lease.token for hold in holds]) if holds else {}
+        for hold in holds:
+            if (status := held.get(hold.lease.token)) != "running":
+                hold.end("cancelled" if status else "lost")
+
+    def _record(self, holds: list[Hold]) -> None:
+        self._site.queue.report(self.name, self.slots, len(holds))
+        for hold in holds:
+            hold.flush()
+        spenders = [hold for hold in holds if hold.may_spend and not hold.lease.order.no_model]
+        for name in {hold.lease.organisation for hold in spenders}:
+            # Each began with all that was left. Run again, they use the journal and spend no more.
+            if months_allowance(Team(self._site, name)).is_spent:
+                for hold in (each for each in spenders if each.lease.organisation == name):
+                    hold.end("handed back")

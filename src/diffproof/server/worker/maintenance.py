@@ -1,0 +1,62 @@
+"""What every worker sees to between sessions. Two doing it at once does no harm."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from diffproof.app.session import prune
+from diffproof.server.context import Site
+from diffproof.server.org_context import Team
+from diffproof.server.services.enqueue import on_a_pull
+from diffproof.store import retention
+from diffproof.store.org_records import DEFAULT_ORGANISATION
+
+_SWEEP_SECONDS = 10
+_HOUR = 3600
+
+
+@dataclass
+class Upkeep:
+    site: Site
+    _last: dict[str, float] = field(default_factory=dict)
+    _lapsed: set[str] = field(default_factory=set)
+
+    def take_back(self) -> None:
+        """At the second look: an outage lapses every lease, and the living then renew theirs."""
+        before, self._lapsed = self._lapsed, self.site.queue.lapsed()
+        if tokens := before & self._lapsed:
+            self.site.queue.reap(tokens)
+            self.site.wake()
+
+    def do_what_is_due(self) -> None:
+        self._every(_SWEEP_SECONDS, self._sweep)
+        self._every(_HOUR, self._expire)
+        self._every(_HOUR, self._ask_for_thumbs)
+
+    def _every(self, seconds: float, chore: Callable[[], None]) -> None:
+        if time.monotonic() >= self._last.get(chore.__name__, -seconds) + seconds:
+            self._last[chore.__name__] = time.monotonic()
+            chore()
+
+    def _teams_here(self) -> list[Team]:
+        others = (folder.name for folder in self.site.home.path.glob("organisations/*"))
+        return [Team(self.site, name) for name in (DEFAULT_ORGANISATION, *others)]
+
+    def _sweep(self) -> None:
+        for team in self._teams_here():
+            team.sessions.home.sweep()
+
+    def _expire(self) -> None:
+        settings = self.site.settings
+        retention.expire(self.site.engine, timedelta(days=settings.keep_sessions_days))
+        for team in self._teams_here():
+            prune(team.sessions, settings)
+
+    def _ask_for_thumbs(self) -> None:
+        """Only GitLab has a webhook for them."""
+        hour = int(time.time() // _HOUR)
+        for name, line, order in retention.pulls_under_discussion(self.site.engine):
+            on_a_pull(
+                Team(self.site, name), order.but(kind="thumbs"), once=[("thumbs", line, hour)]
+            )

@@ -1,0 +1,104 @@
+"""pgqueuer, which wakes workers and shares sessions among them. A job is a session's id."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+import asyncpg  # type: ignore[import-untyped]
+from pgqueuer import Job, Queries, QueueManager
+
+from diffproof.server.context import Site
+from diffproof.server.worker.loop import Worker
+from diffproof.store.columns import now
+from diffproof.store.job_records import Ticket
+
+_ENTRYPOINT = "session"
+_POLL = timedelta(seconds=5)
+_POLL_WHEN_FULL = timedelta(seconds=0.5)
+_MOST_AT_ONCE = 500
+_CONNECT_SECONDS = 10
+_SECONDS_FOR_ROOM = 1
+
+
+@asynccontextmanager
+async def connected(site: Site) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
+    """With an event that is set if the connection is cut."""
+    url = site.engine.url.set(drivername="postgresql").difference_update_query(["connect_timeout"])
+    connection: Any = await asyncpg.connect(
+        url.render_as_string(hide_password=False), timeout=_CONNECT_SECONDS
+    )
+    is_cut = asyncio.Event()
+    connection.add_termination_listener(lambda _: is_cut.set())
+    try:
+        queries = Queries.from_asyncpg_connection(connection)
+        await queries.upgrade()  # It installs its tables too, under a lock.
+        yield queries, is_cut
+    finally:
+        connection.terminate()
+
+
+async def hand_out(queries: Queries, tickets: Sequence[Ticket]) -> None:
+    """A session that has a job already gets no second one."""
+    tickets = sorted(tickets, key=lambda ticket: ticket.id)  # Two processes then cannot deadlock.
+    if tickets:
+        await queries.enqueue(
+            [_ENTRYPOINT] * len(tickets),
+            [ticket.id.encode() for ticket in tickets],
+            priority=[ticket.priority for ticket in tickets],
+            execute_after=[ticket.due_at - now() for ticket in tickets],
+            dedupe_key=[ticket.id for ticket in tickets],
+            on_conflict="skip",
+        )
+
+
+async def hand_out_what_is_missing(site: Site, queries: Queries) -> None:
+    """Even an insert that is skipped would wake every worker."""
+    table = queries.qbe.settings.queue_table
+    await hand_out(queries, await asyncio.to_thread(site.queue.without_a_job, table, _MOST_AT_ONCE))
+
+
+async def rebuild(site: Site, waiting: Sequence[Ticket]) -> None:
+    async with connected(site) as (queries, _):
+        await queries.clear_queue(_ENTRYPOINT)
+        await hand_out(queries, waiting)
+
+
+async def tidy(queries: Queries) -> None:
+    """It logs every job, and nothing here reads that."""
+    await queries.clear_queue_log()
+
+
+async def take_in(site: Site, queries: Queries, worker: Worker, ending: asyncio.Event) -> None:
+    """Until `ending` is set. A session that has begun goes on regardless, under its lease."""
+    manager = QueueManager(queries)
+    manager.shutdown, manager.min_dequeue_poll_interval = ending, _POLL_WHEN_FULL
+
+    def take(session_id: str) -> Future[None] | None:
+        # pgqueuer holds two jobs at least, so with one slot they are offered again, out of turn.
+        due = site.queue.due() if worker.slots == 1 and worker.has_room else ()
+        return next(filter(None, map(worker.take, [*(each.id for each in due), session_id])), None)
+
+    @manager.entrypoint(_ENTRYPOINT)
+    async def run(job: Job) -> None:
+        # Sessions outlive a cut connection, so a job can reach a full worker. It is offered again.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SECONDS_FOR_ROOM):
+                while not worker.has_room and not ending.is_set():
+                    await asyncio.sleep(0.2)
+        if running := await asyncio.to_thread(take, (job.payload or b"").decode()):
+            ended = asyncio.create_task(ending.wait())
+            either: list[asyncio.Future[Any]] = [asyncio.wrap_future(running), ended]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            ended.cancel()
+
+    await manager.run(
+        dequeue_timeout=_POLL,
+        batch_size=1,
+        max_concurrent_tasks=max(2, worker.slots),
+        shutdown_on_listener_failure=True,
+        heartbeat_timeout=timedelta(seconds=site.settings.lease_seconds),
+        log_aggregation_interval=timedelta(0),
+    )

@@ -1,1 +1,0 @@
-"""Starting and resuming a session: the path that every entry point takes."""

@@ -1,1 +1,0 @@
-"""Reviewing a pull request where it lives: fetching, publishing and conversation."""

@@ -1,0 +1,147 @@
+"""An organisation's side of the queue: placing an order, cancelling it, and asking again."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from diffproof.store.columns import now
+from diffproof.store.events import tell_status
+from diffproof.store.expiring_counters import mark
+from diffproof.store.job_records import Order, Step, Ticket
+from diffproof.store.org_scoped import Condition, Owned
+from diffproof.store.schema import sessions
+
+UNFINISHED = ("queued", "running")
+_REDELIVERY_WINDOW = timedelta(days=14)
+_ERRANDS = ("comment", "thumbs", "merge", "cancel", "refresh")
+
+
+class Orders(Owned):
+    table = sessions
+
+    def place(
+        self,
+        order: Order,
+        target: str,
+        line: str,
+        *,
+        delay: float = 0,
+        superseding: bool = False,
+        once: Sequence[object] = (),
+    ) -> Ticket | None:
+        """None if any of `once` has been seen before. They are marked only with the order."""
+        with self.engine.begin() as connection:
+            times = [mark(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once]
+            if max(times, default=1) > 1 or self._waits_already(connection, order, line):
+                return None
+            if superseding:
+                older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
+                self._cancel(connection, older, "A newer push replaced it.")
+            ticket = Ticket(
+                id=secrets.token_hex(6),
+                priority=self._priority(connection),
+                due_at=now() + timedelta(seconds=delay),
+            )
+            connection.execute(
+                sessions.insert().values(
+                    **ticket.model_dump(),
+                    organisation=self.organisation,
+                    status="queued",
+                    repository=order.repository,
+                    target=target,
+                    line=line,
+                    created_at=now(),
+                    order=order.model_dump(mode="json"),
+                    step="errand" if order.kind in _ERRANDS else "review",
+                    deaths=0,
+                )
+            )
+            tell_status(connection, ticket.id, "queued")
+        return ticket
+
+    def cancel(self, session_id: str, why: str) -> bool:
+        with self.engine.begin() as connection:
+            return self._cancel(connection, sessions.c.id == session_id, why)
+
+    def again(self, session_id: str, step: Step) -> Ticket | None:
+        """Queue an ended session. None if it has not ended, or is not the server's."""
+        ended = (
+            sessions.c.id == session_id,
+            sessions.c.status.not_in(UNFINISHED),
+            sessions.c.step.is_not(None),
+        )
+        with self.engine.begin() as connection:
+            ticket = Ticket(id=session_id, priority=self._priority(connection), due_at=now())
+            values = {
+                "status": "queued",
+                "step": step,
+                "deaths": 0,
+                "error": None,
+                "finished_at": None,
+            }
+            queued = (
+                sessions.update()
+                .where(self._ours(*ended))
+                .values(**values, **ticket.model_dump(exclude={"id"}))
+            )
+            if not connection.execute(queued.values(lease=None, mutex=None)).rowcount:
+                return None
+            tell_status(connection, session_id, "queued")
+        return ticket
+
+    def of(self, session_id: str) -> Order | None:
+        query = sa.select(sessions.c.order).where(self._ours(sessions.c.id == session_id))
+        with self.engine.connect() as connection:
+            stored = connection.scalar(query)
+        return Order.model_validate(stored) if stored else None
+
+    def was_begun(self, session_id: str) -> bool:
+        """Whether an attempt at it froze its inputs, or died."""
+        is_begun = sessions.c.inputs.is_not(None) | (sessions.c.deaths > 0)
+        query = sa.select(sessions.c.id).where(self._ours(sessions.c.id == session_id, is_begun))
+        with self.engine.connect() as connection:
+            return connection.scalar(query) is not None
+
+    def _waits_already(self, connection: sa.Connection, order: Order, line: str) -> bool:
+        """An errand or a review reads all there is, so one that has not begun serves for two."""
+        if order.kind not in _ERRANDS and not order.follows:
+            return False
+        not_begun = (sessions.c.status == "queued", sessions.c.inputs.is_(None))
+        query = sa.select(sessions.c.order).where(self._ours(sessions.c.line == line, *not_begun))
+        waiting = map(Order.model_validate, connection.scalars(query))
+        if order.kind in _ERRANDS:
+            return order in waiting
+        return any(each.kind == "pull" and each.publish for each in waiting)
+
+    def _cancel(self, connection: sa.Connection, which: Condition, why: str) -> bool:
+        unfinished = self._ours(
+            which, sessions.c.status.in_(UNFINISHED), sessions.c.step.is_not(None)
+        )
+        cancelled = (
+            sessions.update()
+            .where(unfinished)
+            .values(status="cancelled", error=why, finished_at=now())
+        )
+        names = connection.scalars(cancelled.returning(sessions.c.id)).all()
+        for name in names:
+            tell_status(connection, name, "cancelled")
+        return bool(names)
+
+    def _priority(self, connection: sa.Connection) -> int:
+        """Organisations take turns: an order goes behind its own, and at best level with the front.
+
+        The front moves down as the queue is served, so nothing that comes later passes for ever.
+        """
+        priority = sessions.c.priority
+        query = sa.select(
+            sa.func.coalesce(
+                sa.func.max(priority).filter(sessions.c.status == "queued"),
+                sa.func.min(priority),
+                0,
+            ),
+            sa.func.min(priority).filter(self._ours()),
+        )
+        front, ours = connection.execute(query.where(sessions.c.status.in_(UNFINISHED))).one()
+        return int(front if ours is None else min(front, ours - 1))

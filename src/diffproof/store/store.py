@@ -1,0 +1,216 @@
+"""Each session's inputs, state and review."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from diffproof.domain.approval import Approval, ApprovalStatus, Hold, verdict_with
+from diffproof.domain.diff import FileDiff
+from diffproof.domain.errors import Stopped
+from diffproof.domain.previous_review import Memory
+from diffproof.domain.pull import Ruling
+from diffproof.domain.review import Review
+from diffproof.domain.session import Inputs, Session, SessionStatus
+from diffproof.domain.session_details import Dossier
+from diffproof.store.approvals import Approvals
+from diffproof.store.audit_log import Trail
+from diffproof.store.columns import now
+from diffproof.store.daily_stats import Tallies
+from diffproof.store.diffs import Diffs
+from diffproof.store.findings import Findings
+from diffproof.store.home import Home
+from diffproof.store.journal import Journal
+from diffproof.store.learnings import Learnings
+from diffproof.store.org_scoped import Condition, Owned, R
+from diffproof.store.schema import approvals, sessions
+from diffproof.store.timelines import Courses
+
+# A server's errand, such as reading a comment, is no session unless it leads to a review.
+_IS_LISTED = sessions.c.step.is_distinct_from("errand")
+
+
+class _Row(Session):
+    approval: str | None
+    step: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sessions(Owned):
+    home: Home
+    lease: str | None = None
+    """A worker's. With one, a session is written to only for as long as the worker holds it."""
+    table = sessions
+
+    @property
+    def approvals(self) -> Approvals:
+        return Approvals(self.engine, self.organisation)
+
+    @property
+    def findings(self) -> Findings:
+        return Findings(self.engine, self.organisation)
+
+    @property
+    def learnings(self) -> Learnings:
+        return Learnings(self.engine, self.organisation)
+
+    @property
+    def trail(self) -> Trail:
+        return Trail(self.engine, self.organisation)
+
+    @property
+    def courses(self) -> Courses:
+        return Courses(self.engine, self.organisation, self.lease)
+
+    @property
+    def diffs(self) -> Diffs:
+        return Diffs(self.engine, self.organisation)
+
+    @property
+    def tallies(self) -> Tallies:
+        return Tallies(self.engine, self.organisation)
+
+    def journal(self, since: datetime | None = None) -> Journal:
+        return Journal(self.engine, since, self.organisation)
+
+    def begin(self, session: Session, inputs: Inputs) -> None:
+        frozen = {"inputs": inputs.model_dump(mode="json"), "line": inputs.line}
+        if not self.lease:
+            self._insert(**session.model_dump(), **frozen)
+        elif not self._update(
+            self._held(session.id), step="review", target=session.target, **frozen
+        ):
+            raise Stopped
+
+    def mark(self, session_id: str, status: SessionStatus) -> None:
+        """A worker's session is left to the queue."""
+        if not self.lease:
+            self._update(sessions.c.id == session_id, status=status)
+
+    def complete(
+        self, review: Review, approval: Approval | None, inputs: Inputs, diffs: Sequence[FileDiff]
+    ) -> None:
+        """The approval is applied when the review is read, so a decision never has to find it."""
+        ending = (
+            {"step": "publish"} if self.lease else {"status": "completed", "finished_at": now()}
+        )
+        done = sessions.update().values(
+            approval_id=approval and approval.id,
+            verdict=review.verdict.value,
+            finding_count=len(review.findings),
+            review=review.model_dump(mode="json"),
+            memory=review.memory and review.memory.model_dump(mode="json"),
+            **ending,
+        )
+        with self.engine.begin() as connection:
+            if not connection.execute(done.where(self._ours(self._held(review.id)))).rowcount:
+                raise Stopped
+            self.diffs.record(connection, review.id, diffs)
+            self.findings.record(connection, review, inputs)
+
+    def rule(
+        self,
+        session_id: str,
+        content: str,
+        status: ApprovalStatus,
+        who: str | None,
+        note: str | None,
+    ) -> None:
+        """Record what was decided on a forge, where a later word replaces an earlier one."""
+        if name := self._value(session_id, "approval_id"):
+            approval: Approval | None = self.approvals.find(name)
+        else:
+            hold = Hold(reason="A person turned it down.", by_a_model=False)
+            approval = self.approvals.for_content(content, self.find(session_id), hold)
+        assert approval
+        self._update(sessions.c.id == session_id, approval_id=approval.id)
+        if (approval.status, approval.decided_by, approval.note) != (status, who, note):
+            self.approvals.overrule(approval.id, status, who, note)
+
+    def override(self, session_id: str, ruling: Ruling) -> None:
+        review = self._value(session_id, "review")
+        if review.get("override") != ruling.model_dump():
+            self.trail.add(ruling.by, "override", {"session": session_id, "reason": ruling.reason})
+            self._update(
+                sessions.c.id == session_id, review=review | {"override": ruling.model_dump()}
+            )
+
+    def recent(self, limit: int, offset: int = 0, **equal: str | None) -> list[Session]:
+        wanted = (sessions.c[name] == value for name, value in equal.items() if value)
+        query = self._summaries().where(*wanted).order_by(sessions.c.created_at.desc())
+        return list(map(self._as_it_stands, self._all(_Row, query.limit(limit).offset(offset))))
+
+    def find(self, prefix: str) -> Session:
+        """The session whose id starts so."""
+        return self._as_it_stands(
+            self._by_prefix(_Row, self._summaries(), prefix, "session", "sessions list")
+        )
+
+    def dossier(self, prefix: str) -> Dossier:
+        """The status is read first, so a session that has ended never lacks its last parts."""
+        session = self.find(prefix)
+        return Dossier(
+            session=session,
+            review=self.review(session.id),
+            course=self.courses.of(session.id),
+            files=tuple(self.diffs.listing(session.id)),
+        )
+
+    def inputs(self, session_id: str) -> Inputs | None:
+        return self._record(Inputs, session_id, "inputs")
+
+    def line(self, session_id: str) -> str | None:
+        line: str | None = self._value(session_id, "line")
+        return line
+
+    def review(self, session_id: str) -> Review | None:
+        review = self._record(Review, session_id, "review")
+        name = review and self._value(session_id, "approval_id")
+        return review and review.with_approval(self.approvals.find(name) if name else None)
+
+    def memory(self, session_id: str) -> Memory | None:
+        return self._record(Memory, session_id, "memory")
+
+    def latest_memory(self, line: str) -> Memory | None:
+        latest = self.latest_with_a_review(line)
+        return self.memory(latest) if latest else None
+
+    def latest_with_a_review(self, line: str) -> str | None:
+        query = sa.select(sessions.c.id).where(
+            self._ours(sessions.c.line == line, sessions.c.memory.is_not(None))
+        )
+        with self.engine.connect() as connection:
+            latest: str | None = connection.scalar(
+                query.order_by(sessions.c.created_at.desc()).limit(1)
+            )
+        return latest
+
+    def is_the_servers(self, session_id: str) -> bool:
+        return self._value(session_id, "step") is not None
+
+    def _held(self, session_id: str) -> Condition:
+        is_ours = (sessions.c.lease == self.lease) & (sessions.c.status == "running")
+        return (sessions.c.id == session_id) & (is_ours if self.lease else sa.true())
+
+    def _summaries(self) -> sa.Select[Any]:
+        query = self._query(_Row, _IS_LISTED).add_columns(approvals.c.status.label("approval"))
+        return query.outerjoin_from(sessions, approvals, approvals.c.id == sessions.c.approval_id)
+
+    def _as_it_stands(self, row: _Row) -> Session:
+        # A terminal's process that is killed has no chance to update its row.
+        died = row.status == "running" and not row.step and not self.home.is_claimed(row.id)
+        return Session(**row.model_dump(include=set(Session.model_fields))).but(
+            status="interrupted" if died else row.status,
+            verdict=row.verdict and verdict_with(row.approval, row.verdict),
+        )
+
+    def _record(self, kind: type[R], session_id: str, column: str) -> R | None:
+        stored = self._value(session_id, column)
+        return kind.model_validate(stored) if stored else None
+
+    def _value(self, session_id: str, column: str) -> Any:
+        query = sa.select(sessions.c[column]).where(self._ours(sessions.c.id == session_id))
+        with self.engine.connect() as connection:
+            return connection.scalar(query)

@@ -1,0 +1,48 @@
+"""Each session's graph, and the spans of time that its work took."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from diffproof.domain.timeline import Course, Span
+from diffproof.store.columns import upsert
+from diffproof.store.org_scoped import Condition, Owned
+from diffproof.store.schema import sessions, spans
+
+
+@dataclass(frozen=True)
+class Courses(Owned):
+    lease: str | None = None
+    """A worker's. One that has been replaced writes nothing."""
+    table = sessions
+
+    def begin(self, session_id: str, course: Course) -> None:
+        """It replaces that of an earlier attempt."""
+        begun = sessions.update().where(self._held(session_id))
+        with self.engine.begin() as connection:
+            if connection.execute(begun.values(course=course.model_dump(mode="json"))).rowcount:
+                connection.execute(spans.delete().where(spans.c.session_id == session_id))
+
+    def write(self, session_id: str, changed: Sequence[Span]) -> bool:
+        """False if the database is away, which is no reason to stop a review."""
+        rows = [span.model_dump() | {"session_id": session_id} for span in changed]
+        with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError):
+            with self.engine.begin() as connection:
+                if connection.scalar(sa.select(sessions.c.id).where(self._held(session_id))):
+                    upsert(connection, spans, rows)
+            return True
+        return False
+
+    def of(self, session_id: str) -> Course | None:
+        query = sa.select(sessions.c.course).where(self._ours(sessions.c.id == session_id))
+        with self.engine.connect() as connection:
+            stored = connection.scalar(query)
+        if not stored:
+            return None
+        its_own = sa.select(spans).where(spans.c.session_id == session_id).order_by(spans.c.number)
+        return Course.model_validate(stored).but(spans=tuple(self._all(Span, its_own)))
+
+    def _held(self, session_id: str) -> Condition:
+        return self._ours(sessions.c.id == session_id, sessions.c.lease == self.lease)

@@ -1,1 +1,0 @@
-"""The workspace's YAML, and the graph that is compiled from it."""

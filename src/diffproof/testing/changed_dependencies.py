@@ -1,0 +1,246 @@
+"""Whether a failure may come from a dependency that the change needs and the sandbox lacks.
+
+Unless the policy's setup installs them for each side, the base and the change share the packages
+in the user's checkout. An edit to a manifest or a lock file explains a failure only if those
+packages do not satisfy it, and the tests can reach the package in question.
+"""
+
+import asyncio
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from diffproof.domain.change import Change, FileChange
+from diffproof.domain.paths import is_dependency_file, is_fixture
+from diffproof.domain.review import Obstacle
+from diffproof.domain.text import shorten
+from diffproof.git.tree import Tree
+from diffproof.sandbox.projects import Projects, ecosystem_of, is_within
+from diffproof.sandbox.setup import scripts_of
+from diffproof.testing.environment_failures import OFFLINE_DOWNLOAD, missing_imports, provides
+from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.installed import InstalledPackages, list_packages
+from diffproof.testing.project import Project
+from diffproof.testing.requirements import Requirement, UnreadableRequirements, changed_requirements
+from diffproof.testing.results import Result
+from diffproof.testing.runners.node import test_script
+
+INSTALL_THE_CHANGES = (
+    "Install the change's dependencies in the checkout, or give the policy a `setup` command."
+)
+_MAX_FILES_READ = 200
+_SOURCE_SUFFIXES = {
+    "python": [".py"],
+    "node": ".js .jsx .cjs .mjs .ts .tsx .cts .mts .vue .svelte".split(),
+}
+_IMPORTS = {
+    "python": re.compile(r"(?m)^[ \t]*(?:from|import) +(\w+)|^[ \t]*import .*, *(\w+)"),
+    "node": re.compile(r"""(?:from|import|require) *\(? *["']((?:@[\w.-]+/)?[\w.-]+)"""),
+}
+_HANDLES_A_MISSING_IMPORT = re.compile(r"ImportError|ModuleNotFound|importorskip|MODULE_NOT_FOUND")
+_TOOLS = re.compile(r"\b(?:pytest|jest|vitest|mocha|ava|tsx|tsc|eslint)\b")
+_TYPESCRIPT_PACKAGES = re.compile(r"^typescript$|^@types/")
+
+
+@dataclass
+class _Unmet:
+    """What the installed packages do not satisfy."""
+
+    conflicts: list[str] = field(default_factory=list)
+    """Each of these could make any test fail."""
+    missing: list[Requirement] = field(default_factory=list)
+    """These are not installed at all, so only a test that needs one can fail for it."""
+    base_conflicts: list[str] = field(default_factory=list)
+    """The checkout has the change's version of each, so the base did not run with its own."""
+
+
+@dataclass(frozen=True)
+class ChangedDependencies:
+    bench: Bench
+    change: Change
+    tree: Tree
+    _unmet: dict[tuple[str | None, str, str], _Unmet] = field(default_factory=dict)
+
+    async def obstacle_to_all(self, ecosystem: str | None, trial: Trial) -> Obstacle | None:
+        """Why no failure of this command could be held against the change, if that is so."""
+        changed = {path for file in self.change.files for path in (file.path, file.old_path)}
+        if scripts := scripts_of(self.bench.sandbox.policy.setup, changed):
+            return Obstacle(
+                cause=f"{scripts[0]} changed, and the base's version installed the dependencies",
+                remedy="Merge the change to that script first.",
+                is_a_changed_dependency=True,
+            )
+        conflicts = (await self._find_unmet(ecosystem, trial)).conflicts
+        return _obstacle(conflicts[0]) if conflicts else None
+
+    async def obstacles(
+        self, ecosystem: str | None, trial: Trial, names: Collection[str], result: Result
+    ) -> dict[str, Obstacle]:
+        """Those of the failures that a changed dependency may explain."""
+        if obstacle := await self.obstacle_to_all(ecosystem, trial):
+            return dict.fromkeys(names, obstacle)
+        # Go and Cargo keep every version apart, so a build either has the right one or says so.
+        compiled = [f.path for f in self.files(ecosystem, trial) if _is_compiled(f.path)]
+        if compiled and OFFLINE_DOWNLOAD.search(result.output):
+            cause = f"{compiled[0]} asks for a package that has not been downloaded"
+            unbuilt = [name for name in names if not result.reached_an_assertion(name)]
+            return dict.fromkeys(unbuilt, _obstacle(cause))
+        found: dict[str, Obstacle] = {}
+        for requirement in (await self._find_unmet(ecosystem, trial)).missing:
+            obstacle = _obstacle(
+                f"{requirement.path} adds {requirement.name}, which is not installed"
+            )
+            name = requirement.name
+            is_a_plugin = self._is_a_tool(name, trial) and name != result.runner
+            found |= dict.fromkeys(_needing(requirement, is_a_plugin, names, result), obstacle)
+        return found
+
+    async def obstacle_on_the_base(self, ecosystem: str | None, trial: Trial) -> Obstacle | None:
+        """Why a test's failure on the base does not show that the change is innocent."""
+        conflicts = (await self._find_unmet(ecosystem, trial)).base_conflicts
+        remedy = "Give the policy a `setup` command, so that each side has its own dependencies."
+        return Obstacle(cause=conflicts[0], remedy=remedy) if conflicts else None
+
+    def files(self, ecosystem: str | None, trial: Trial) -> list[FileChange]:
+        """The changed manifests and lock files that bear on a command."""
+        files = [
+            file
+            for file in self.change.files
+            if is_dependency_file(file.path)
+            and not (is_fixture(file.path) or file.path.startswith(("docs/", "examples/")))
+            and ecosystem in (None, ecosystem_of(file.path))
+        ]
+        projects = Projects(self.tree.entries)
+
+        def is_related(path: str) -> bool:
+            own = ecosystem_of(path)
+            folder = projects.around(path, own) if own else ""
+            return is_within(folder, trial.folder) or is_within(trial.folder, folder)
+
+        return [file for file in files if is_related(file.path)]
+
+    async def _find_unmet(self, ecosystem: str | None, trial: Trial) -> _Unmet:
+        key = ecosystem, trial.folder, " ".join(self._tools(trial))
+        if key in self._unmet:
+            return self._unmet[key]
+        unmet, files = _Unmet(), self.files(ecosystem, trial)
+        listings: dict[str, InstalledPackages | None] = {}
+        for file in [] if self.bench.sandbox.installs_per_tree else files:
+            if _is_compiled(file.path):
+                continue
+            try:
+                old, new = await asyncio.to_thread(changed_requirements, file)
+                if not new:
+                    continue
+                if (own := new[0].ecosystem) not in listings:
+                    listings[own] = await list_packages(self.bench, own, trial.folder)
+                if not (installed := listings[own]):
+                    raise UnreadableRequirements(file.path)
+            except UnreadableRequirements:
+                cause = f"{file.path} changed, and could not be compared with what is installed"
+                unmet.conflicts.append(cause)
+            else:
+                await asyncio.to_thread(self._compare, old, new, installed, trial, unmet)
+        return self._unmet.setdefault(key, unmet)
+
+    def _compare(
+        self,
+        old: list[Requirement],
+        new: list[Requirement],
+        installed: InstalledPackages,
+        trial: Trial,
+        unmet: _Unmet,
+    ) -> None:
+        missing = [each for each in new if each.name not in installed.by_name]
+        unmet.missing += missing
+        # Code that works without a package may behave differently, and name no missing import.
+        modules = {
+            each.name.replace("-", "_" if each.ecosystem == "python" else "-"): each
+            for each in missing
+        }
+        for module in sorted(self._imported(new[0].ecosystem, modules, _HANDLES_A_MISSING_IMPORT)):
+            each = modules[module]
+            unmet.conflicts.append(f"{each.path} adds {each.name}, which is not installed")
+        if conflict := self._find_conflict(new, installed, trial):
+            unmet.conflicts.append(f"{conflict[0].path} asks for {conflict[1]}")
+        bumped = {each.name for each in new}
+        if conflict := self._find_conflict([r for r in old if r.name in bumped], installed, trial):
+            unmet.base_conflicts.append(f"the base asks for {conflict[1]}")
+
+    def _find_conflict(
+        self, requirements: list[Requirement], installed: InstalledPackages, trial: Trial
+    ) -> tuple[Requirement, str] | None:
+        """The first package that the tests can reach and that is installed at another version."""
+        packages = installed.by_name
+        unmet = [
+            each
+            for each in requirements
+            if each.name in packages and not any(map(each.accepts, packages[each.name].versions))
+        ]
+        if not unmet:
+            return None
+        users = installed.with_dependants(each.name for each in unmet)
+        modules = {module for name in users for module in packages[name].modules}
+        imported = self._imported(unmet[0].ecosystem, modules)
+        used = {n for n in users if packages[n].modules & imported or self._is_a_tool(n, trial)}
+        for each in unmet:
+            if used & installed.with_dependants([each.name]):
+                wanted, found = min(each.specifiers), min(packages[each.name].versions)
+                return each, shorten(f"{each.name} {wanted}, and {found} is installed", 200)
+        return None
+
+    def _imported(
+        self, ecosystem: str, modules: Collection[str], marked: re.Pattern[str] | None = None
+    ) -> set[str]:
+        """Those of the modules that the repository imports, in files that match `marked`."""
+        mentions = self.tree.files_with(sorted(modules), _SOURCE_SUFFIXES[ecosystem])
+        imported = set[str]()
+        for module in modules:
+            if len(mentions[module]) > _MAX_FILES_READ and not marked:
+                imported.add(module)
+                continue
+            versions = self.tree.read_many(sorted(mentions[module])[:_MAX_FILES_READ]).values()
+            texts = (each.text for each in versions if not marked or marked.search(each.text))
+            matches = (match for text in texts for match in _IMPORTS[ecosystem].finditer(text))
+            if any(module in match.groups() for match in matches):
+                imported.add(module)
+        return imported
+
+    def _is_a_tool(self, package: str, trial: Trial) -> bool:
+        """Whether the package is the program that the command runs, or one of its plugins."""
+        tools = self._tools(trial)
+        is_for_tsc = "tsc" in tools and bool(_TYPESCRIPT_PACKAGES.search(package))
+        return is_for_tsc or not set(re.split(r"[@/-]", package)).isdisjoint(tools)
+
+    def _tools(self, trial: Trial) -> list[str]:
+        command = trial.command
+        if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
+            command += " " + test_script(Project.around(self.tree, trial.folder, "node"))
+        return sorted(set(_TOOLS.findall(command)))
+
+
+def _needing(
+    requirement: Requirement, is_a_plugin: bool, names: Collection[str], result: Result
+) -> Iterator[str]:
+    """The failures that may be for lack of a package that is not installed."""
+
+    def lacks_it(text: str) -> bool:
+        return any(provides(requirement.name, module) for module in missing_imports(text))
+
+    explained = {name for name, failure in result.failures.items() if lacks_it(failure.message)}
+    # A test that runs a subprocess fails with a message of its own.
+    is_in_the_output = not explained and lacks_it(result.output)
+    # pytest suggests plugins by name, and lists in its header only those that are installed.
+    is_suggested = is_a_plugin and requirement.name in result.output
+    for name in names:
+        is_unjudged = is_a_plugin and not result.reached_an_assertion(name)
+        if name in explained or is_in_the_output or is_suggested or is_unjudged:
+            yield name
+
+
+def _is_compiled(path: str) -> bool:
+    return ecosystem_of(path) in ("go", "rust")
+
+
+def _obstacle(cause: str) -> Obstacle:
+    return Obstacle(cause=cause, remedy=INSTALL_THE_CHANGES, is_a_changed_dependency=True)

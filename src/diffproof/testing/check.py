@@ -1,0 +1,56 @@
+"""One command that judges a tree."""
+
+import re
+from dataclasses import dataclass, replace
+from shlex import quote
+
+from diffproof.testing.executor import Trial
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ABOUT_STYLE = re.compile(
+    r"\b(?:\w*(?:lint(?:s|ers?|ing)?|fmt)|format(?:ter|ting)?|(?:check|\w*code|\w*doc)?style"
+    r"|prettier|ruff|black(?! box)|flake)\b"
+)
+_ABOUT_COMPILING = re.compile(r"\b(?:tsc|types?|typing|typecheck|mypy|pyright|vet|clippy|build)\b")
+_ABOUT_TESTS = re.compile(r"test|\bspecs?\b")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    command: str
+    reporting: str = ""
+    ecosystem: str | None = None
+    fallback: str = ""
+    """The command to run if pytest is not installed."""
+    skipped: str = ""
+    """Why it is not run, if it is not."""
+
+    @property
+    def is_about_style(self) -> bool:
+        return bool(_ABOUT_STYLE.search(self._words))
+
+    @property
+    def runs_tests(self) -> bool:
+        """A check is taken to run tests unless its name says that it does something else."""
+        is_static = self.is_about_style or _ABOUT_COMPILING.search(self._words)
+        return not is_static or bool(_ABOUT_TESTS.search(self._words))
+
+    @property
+    def _words(self) -> str:
+        return " ".join(_WORD.findall(self.name.partition(" (")[0])).lower()
+
+    @property
+    def trial(self) -> Trial:
+        return Trial(self.command, reporting=self.reporting, fallback=self.fallback)
+
+    def within(self, folder: str) -> "Check":
+        if not folder:
+            return self
+        go = f"cd {quote(f'./{folder}' if folder.startswith('-') else folder)} && "
+        return replace(
+            self,
+            name=f"{self.name} ({folder})",
+            command=go + self.command,
+            fallback=self.fallback and go + self.fallback,
+        )

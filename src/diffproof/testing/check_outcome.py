@@ -1,0 +1,183 @@
+"""What one of the repository's checks showed about a change, and how a report words it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from diffproof.domain.review import CheckRun, CheckStatus, Obstacle
+from diffproof.domain.text import count, shorten
+from diffproof.sandbox.run_spec import Stop
+from diffproof.testing.check import Check
+from diffproof.testing.compare import Comparison
+from diffproof.testing.results import WHOLE, Result
+
+_MAX_NAMED = 3
+_MAKE_IT_RUN = (
+    "Install the project's dependencies in the checkout, or name a command that works offline "
+    "under [checks] in .diffproof.toml."
+)
+_FIX_THE_BASE = "Fix that failure on the base branch, or leave it out under [checks]."
+_RAISE_THE_LIMIT = {
+    Stop.TIME: "Raise DIFFPROOF_CHECK_TIMEOUT, or name a quicker command under [checks].",
+    Stop.MEMORY: "Raise DIFFPROOF_SANDBOX_MEMORY_MB.",
+    Stop.PROCESSES: "Raise DIFFPROOF_SANDBOX_PROCESSES.",
+    Stop.OUTPUT: "Name a quieter command under [checks].",
+}
+
+
+@dataclass(frozen=True)
+class CheckOutcome:
+    """Each of the sets holds the names of tests that fail on the change."""
+
+    check: Check
+    after: Result
+    before: Result | None = None
+    """The run on the base. There is one only if something failed on the change."""
+    regressions: frozenset[str] = frozenset()
+    """These pass on the base."""
+    new: frozenset[str] = frozenset()
+    """The change adds, edits or renames these."""
+    old: frozenset[str] = frozenset()
+    """These fail on the base too."""
+    flaky: frozenset[str] = frozenset()
+    unknown: frozenset[str] = frozenset()
+    """The run on the base never reached these."""
+    excused: dict[str, Obstacle] = field(default_factory=dict)
+    """These would count against the change, but the environment may be the cause."""
+    obstacle: Obstacle | None = None
+    """A known reason why tests could not judge the change."""
+    removed: Comparison | None = None
+    """The tests that no longer run, and whose version in the base fails on the change."""
+
+
+def record_outcome(outcome: CheckOutcome) -> CheckRun:
+    check, after = outcome.check, outcome.after
+    status, detail = _describe(outcome)
+    return CheckRun(
+        name="unittest" + check.name.removeprefix("pytest") if after.fell_back else check.name,
+        command=check.trial.command_of(after),
+        status=status,
+        detail=detail,
+        runs_tests=check.runs_tests,
+        obstacle=_find_obstacle(outcome),
+        duration_ms=after.milliseconds,
+        unexecuted=_unexecuted_lines(after),
+    )
+
+
+def describe_removed(removed: Comparison) -> str:
+    return f"{_name_some(removed.broken, removed.after)} in tests that no longer run"
+
+
+def describe_old_and_flaky(outcome: CheckOutcome) -> list[str]:
+    kinds = ((outcome.old, "on the base too"), (outcome.flaky, "only some of the time"))
+    return [f"{_name_some(names, outcome.after)} {when}" for names, when in kinds if names]
+
+
+def _describe(outcome: CheckOutcome) -> tuple[CheckStatus, str]:
+    after = outcome.after
+    if blamed := list(_describe_blame(outcome)):
+        return "failed", "; ".join(blamed)
+    if after.failed_step and not outcome.excused:
+        return "not-run", f"the {after.failed_step} failed: {after.last_words}"
+    if after.found_no_tests and not after.failures:
+        return "not-run", "it found no tests"
+    if after.is_ok:
+        if after.runner and not after.passed:
+            return "not-run", "no test was run"
+        return "passed", count(len(after.passed), "test") if after.passed else ""
+    if after.could_not_run and not (outcome.flaky or outcome.excused):
+        return "not-run", f"it cannot run here: {_first_error(after)}"
+    return "inconclusive", "; ".join(_describe_excuses(outcome))
+
+
+def _describe_blame(outcome: CheckOutcome) -> Iterator[str]:
+    if outcome.regressions:
+        yield f"{_name_some(outcome.regressions, outcome.after)}, and passed on the base"
+    if outcome.new:
+        yield f"{_name_some(outcome.new, outcome.after)} in new or edited tests"
+    if outcome.removed:
+        yield describe_removed(outcome.removed)
+
+
+def _describe_excuses(outcome: CheckOutcome) -> Iterator[str]:
+    after = outcome.after
+    if after.stop:
+        yield after.stop
+    if after.passed:
+        yield f"{count(len(after.passed), 'test')} passed"
+    if outcome.excused:
+        yield f"{_name_some(outcome.excused, after)}, but {_worst(outcome.excused.values()).cause}"
+    yield from describe_old_and_flaky(outcome)
+    if outcome.unknown:
+        yield f"{_name_some(outcome.unknown, after)} that the base does not run"
+    if not (after.failures or after.stop or outcome.flaky or outcome.excused):
+        yield f"it fails, and did not pass on the base: {after.last_words}"
+
+
+def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
+    """Why some tests could not judge the change. Failing on the base too is no such reason."""
+    after = outcome.after
+    if known := [*outcome.excused.values(), *filter(None, [outcome.obstacle])]:
+        return _worst(known)
+    blamed = outcome.regressions | outcome.new
+    if blamed >= after.failing and blamed:
+        return None
+    if after.failed_step:
+        return Obstacle(
+            cause=f"the {after.failed_step} failed: {after.last_words}", remedy=_MAKE_IT_RUN
+        )
+    if after.stop:
+        return Obstacle(cause=after.stop, remedy=_RAISE_THE_LIMIT[after.stop])
+    if after.found_no_tests and not after.failures:
+        return None
+    if after.is_ok and after.runner and not after.passed:
+        return Obstacle(cause="every test was skipped", remedy=_MAKE_IT_RUN)
+    if after.is_ok or WHOLE in outcome.flaky:
+        return None
+    if after.could_not_run:
+        return Obstacle(cause=_first_error(after), remedy=_MAKE_IT_RUN)
+    cause = _why_tests_are_hidden(outcome)
+    return Obstacle(cause=cause, remedy=_FIX_THE_BASE) if cause else None
+
+
+def _why_tests_are_hidden(outcome: CheckOutcome) -> str | None:
+    """How a failure that is not the change's fault may have hidden one that is."""
+    after = outcome.after
+    if WHOLE in after.failing:
+        return f"it fails on the base too, and names no test: {after.last_words}"
+    if after.runner == "diagnostics" and outcome.check.runs_tests:
+        return f"it stops before its tests, on the base too: {_first_error(after)}"
+    if outcome.unknown:
+        return f"the run on the base did not reach {min(outcome.unknown)}"
+    fatal = (n for n in outcome.old if n.partition("::")[0] in after.crashed_packages)
+    if crashed := after.unfinished.union(fatal):
+        return f"{min(crashed)} crashes the runner, so later tests did not run"
+    if not after.passed and not any(map(after.reached_an_assertion, after.failures)):
+        is_a_test_run = after.runner != "diagnostics" and not outcome.flaky
+        return f"every test stops with an error: {_first_error(after)}" if is_a_test_run else None
+    return None
+
+
+def _worst(obstacles: Collection[Obstacle]) -> Obstacle:
+    return min(obstacles, key=lambda each: (not each.is_a_changed_dependency, each.cause))
+
+
+def _first_error(result: Result) -> str:
+    return next(
+        filter(None, (each.message for each in result.failures.values())), result.last_words
+    )
+
+
+def _name_some(names: Collection[str], result: Result) -> str:
+    if WHOLE in names:
+        return result.stop or f"{'the build' if result.failed_step else 'it'} failed"
+    noun = "complaint" if result.runner == "diagnostics" else "failure"
+    listed = ", ".join(shorten(name, 100) for name in sorted(names)[:_MAX_NAMED])
+    return f"{count(len(names), noun)} ({listed}{', …' if len(names) > _MAX_NAMED else ''})"
+
+
+def _unexecuted_lines(result: Result) -> dict[str, tuple[int, ...]] | None:
+    if not result.executable or not result.passed or result.stop:
+        return None
+    missed = {p: lines - result.executed.get(p, set()) for p, lines in result.executable.items()}
+    return {path: tuple(sorted(lines)) for path, lines in sorted(missed.items()) if lines}

@@ -1,0 +1,125 @@
+"""Which tests pass on one tree and fail on another, every time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from diffproof.sandbox.run_spec import Stop
+from diffproof.testing.diagnostics import only_in
+from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.narrow import narrowed
+from diffproof.testing.results import WHOLE, Result, renamed
+
+# With the first runs, that is four on each side. A test that fails at random gets through them
+# once in 256 times at most, and has two chances: alone, and among the others.
+ROUNDS = 3
+_QUICK_MILLISECONDS = 3_000
+_MUCH_SLOWER = 4
+_LEAST_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Comparison:
+    after: Result
+    before: Result | None = None
+    """None if there was no failure to explain. Its tests have the names that they have after."""
+    broken: frozenset[str] = frozenset()
+    flaky: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Comparer:
+    bench: Bench
+    before: str
+    after: str
+    old_paths: Mapping[str, str] = field(default_factory=dict)
+    """Those of renamed files."""
+
+    async def compare(self, trial: Trial) -> Comparison:
+        after = await self.bench.run(self.after, trial)
+        if after.is_ok or after.failed_step in ("sandbox", "setup"):
+            return Comparison(after)
+        first = {*trial.first, *(renamed(path, self.old_paths) for path in trial.first)}
+        whole = replace(trial, watch={}, first=first)
+        before = await self._run_before(whole)
+        suspects, broken = self._regressed(before, after), frozenset[str]()
+        if suspects and after.milliseconds > _QUICK_MILLISECONDS:
+            old_names = [renamed(name, self.old_paths) for name in suspects]
+            then, now = (narrowed(whole, after.runner, names) for names in (old_names, suspects))
+            if then and now:
+                broken = await self.confirm_regressions(suspects, then, now, after)
+        # A failure may need the tests before it. But a slow suite is cut off in any test at all.
+        cut_off = after.unfinished
+        rest = suspects - broken
+        if after.stop is Stop.TIME and not self._was_quick(before):
+            rest -= cut_off
+        broken |= await self.confirm_regressions(rest, whole, whole, after)
+        return Comparison(after, before, broken, suspects - broken - cut_off)
+
+    async def confirm_failures(
+        self, names: frozenset[str], trial: Trial, after: Result
+    ) -> frozenset[str]:
+        """Those that fail every time. New tests have no runs on the base, so they get more here."""
+        whole = replace(trial, watch={})
+        is_slow = after.milliseconds > _QUICK_MILLISECONDS
+        alone = narrowed(whole, after.runner, names) if is_slow else None
+        confirmed = frozenset[str]()
+        for attempt in filter(None, (alone, whole)):
+            failing = names - confirmed
+            for sample in range(1, 2 * ROUNDS + 2):
+                if failing:
+                    failing &= (await self.bench.run(self.after, attempt, sample)).failing
+            confirmed |= failing
+        return confirmed
+
+    async def confirm_regressions(
+        self, names: frozenset[str], then: Trial, now: Trial, after: Result
+    ) -> frozenset[str]:
+        """Those that pass before and fail after, every time."""
+        for sample in range(1, ROUNDS + 1):
+            if not names:
+                break
+            earlier = await self._run_before(then, sample)
+            if after.stop is Stop.TIME:
+                seconds = max(_LEAST_SECONDS, 2 * _MUCH_SLOWER * earlier.milliseconds / 1000)
+                now = replace(now, seconds=seconds)
+            again = await self.bench.run(self.after, now, sample)
+            if again.failed_step != after.failed_step:
+                return frozenset()
+            names &= self._regressed(earlier, again)
+        return names
+
+    async def _run_before(self, trial: Trial, sample: int = 0) -> Result:
+        result = await self.bench.run(self.before, trial, sample)
+        return result.with_paths({old: new for new, old in self.old_paths.items()})
+
+    def _regressed(self, before: Result, after: Result) -> frozenset[str]:
+        """What fails after, and was there before, and was well."""
+        if after.runner == "diagnostics":
+            ran = before.is_ok or (before.runner == "diagnostics" and not before.stop)
+            return only_in(after, before) if ran else frozenset()
+        return frozenset(name for name in after.failing if self._was_well(name, before, after))
+
+    def _was_well(self, name: str, before: Result, after: Result) -> bool:
+        if name == WHOLE:
+            return self._was_well_as_a_whole(before, after)
+        if before.has_passed(name):
+            return True
+        # A file or a package that cannot load, and that is in no test's name.
+        failure = after.failures[name]
+        if after.runner == "go" and failure.kind == "broken" and failure.message:
+            return before.is_free_of(name) and not failure.path.endswith("_test.go")
+        is_an_old_file = renamed(name, self.old_paths) in self.bench.listing(self.before)
+        is_loaded = bool(before.passed) and name not in before.failures
+        return after.runner == "node" and is_an_old_file and is_loaded
+
+    def _was_well_as_a_whole(self, before: Result, after: Result) -> bool:
+        if after.failed_step == "build":
+            return not before.failed_step
+        if after.has_nothing_to_run:
+            return False
+        if after.stop is Stop.TIME:
+            return before.is_ok and self._was_quick(before)
+        return before.is_ok or bool(before.passed and not after.passed)
+
+    def _was_quick(self, before: Result) -> bool:
+        return before.milliseconds * _MUCH_SLOWER < self.bench.time_limit * 1000

@@ -1,0 +1,46 @@
+"""Telling a compiler's or a linter's old complaints from its new ones."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from diffproof.domain.text import digest, squash
+from diffproof.git.tree import Tree
+from diffproof.testing.results import Failure, Result
+
+# As tsc, Ruff and Flake8 write a code, as mypy does, and as ESLint does.
+_CODE = re.compile(r"^(?:error )?[A-Z]+\d+\b|\[[\w-]+\]$|(?<= )[@a-z]+(?:[/-][a-z]+)+$")
+_LIKENESSES: tuple[Callable[[Failure], object], ...] = (
+    lambda each: (each.path, each.mark, each.message),
+    lambda each: (each.path, each.mark or each.message),
+    lambda each: (each.path, each.message),
+)
+
+
+def marked(result: Result, tree: Tree) -> Result:
+    """A message may spell out a type that changes. The code and the source line stay."""
+    if result.runner != "diagnostics":
+        return result
+    versions = tree.read_many({each.path for each in result.failures.values()})
+
+    def mark(each: Failure) -> Failure:
+        version, code = versions.get(each.path), _CODE.search(each.message)
+        if not (version and code):
+            return each
+        return each.but(mark=digest(code[0], squash(version.excerpt(each.line, each.line)))[:16])
+
+    return result.but(failures={name: mark(each) for name, each in result.failures.items()})
+
+
+def only_in(result: Result, other: Result) -> frozenset[str]:
+    """The complaints that have no counterpart in the other run. Each can be one only once."""
+    ours, theirs = dict(result.failures), dict(other.failures)
+    for likeness in _LIKENESSES:
+        shared = Counter(map(likeness, ours.values())) & Counter(map(likeness, theirs.values()))
+        for side in (ours, theirs):
+            left = shared.copy()
+            for name, each in list(side.items()):
+                if left[likeness(each)]:
+                    left[likeness(each)] -= 1
+                    del side[name]
+    return frozenset(ours)

@@ -1,0 +1,235 @@
+"""Whether a failure comes from something that the user has and the sandbox does not."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from diffproof.checks.dependencies import is_manifest, mentions_in
+from diffproof.domain.change import Change
+from diffproof.domain.paths import is_ci, is_fixture, is_prose
+from diffproof.domain.review import Obstacle
+from diffproof.git.tree import Tree
+from diffproof.sandbox.projects import ecosystem_of, ecosystem_of_runner, is_within
+from diffproof.sandbox.sandbox import Sandbox
+from diffproof.testing.results import Result
+
+_NO_MODULE = re.compile(r"No module named '([\w.]+)'")
+_NO_NAME = re.compile(r"cannot import name '(\w+)'")
+_NO_PACKAGE = re.compile(
+    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)"""
+    r"""|declaration file for module|type definition file for) ['"]?([^\s'"]+)"""
+)
+_NO_FILE = re.compile(
+    r"""(?im)no such file or directory[:,] (?:\w+ )?['"]([^'"\n]+)"""
+    r"""|(?<![^\s'"])([^\s'"]+)['"]?: (?:no such file|no matching files)"""
+)
+_NO_TYPES = re.compile(r"Do you need to install type definitions|JSX\.IntrinsicElements|TS2875")
+_NO_GIT = re.compile(
+    r"[Nn]ot a git repository|InvalidGitRepository|Command failed: git |"
+    r"Command '[\[(]?'?(?:\S*/)?git\b.*status 128"
+)
+OFFLINE_DOWNLOAD = re.compile(r"GOPROXY=off|no matching package named|--offline|offline mode")
+_NO_NETWORK = re.compile(
+    r"(?i)gaierror|name resolution|name or service not known|network is unreachable|no such host"
+    r"|connection refused|cannot assign requested address|ConnectError|ConnectionError|dial tcp"
+    r"|\b(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|EADDRNOTAVAIL)\b|fetch failed"
+)
+_NO_PROGRAM = re.compile(r"executable file not found|command not found|spawn(?:Sync)? \S+ ENOENT")
+_NO_VARIABLE = re.compile(r"KeyError: '([A-Z][A-Z0-9_]*)'")
+# Packages whose names do not resemble the module that they install.
+_PACKAGE_OF_MODULE = {
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv",
+    "pil": "pillow",
+    "sklearn": "scikitlearn",
+    "skimage": "scikitimage",
+    "mysqldb": "mysqlclient",
+    "restframework": "djangorestframework",
+}
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*).*|^\s*\* .*")
+_ENDINGS = ("", *".py .js .mjs .cjs .ts .tsx .d.ts .json .node".split())
+_MOST_MANIFESTS = 200
+INSTALL = (
+    "Install the project's dependencies in the checkout, or give the policy a `setup` command."
+)
+_GENERATE = (
+    "Generate it with a `build` command under [checks] in .diffproof.toml, "
+    "or name a test command there that does not need it."
+)
+_SKIP = "Have such tests skip themselves when that is missing, or leave them out under [checks]."
+
+
+def missing_imports(text: str) -> set[str]:
+    """The Python modules and Node packages that a run's output says it could not import."""
+    return {*_NO_MODULE.findall(text), *_NO_PACKAGE.findall(text)}
+
+
+def provides(package: str, module: str) -> bool:
+    """Whether a package is likely to hold a module, as PyYAML holds `yaml`."""
+    if module.startswith((".", "/")):
+        return False
+    top = "/".join(module.split("/")[:2]) if module.startswith("@") else re.split("[./]", module)[0]
+    package, top = (re.sub(r"[-_.]|^@types/", "", name.lower()) for name in (package, top))
+    top = _PACKAGE_OF_MODULE.get(top, top)
+    return top == package or (len(top) > 2 and top in package)
+
+
+@dataclass(frozen=True)
+class Absences:
+    sandbox: Sandbox
+    change: Change
+    tree: Tree
+
+    def causes(
+        self, names: Collection[str], after: Result, before: Result | None, folder: str
+    ) -> dict[str, Obstacle]:
+        """For each of these failures that an absence explains, which one."""
+        own = {name: self._in(each.message, folder) for name, each in after.failures.items()}
+        shared = self._in(after.output, folder)
+        # A missing package's types cause complaints that do not name it, new ones too.
+        if after.runner != "diagnostics" or self._has_packages(folder):
+            shared -= self._in(before.output if before else "", folder).union(*own.values())
+        shared |= self._newly_read(after)
+        found = {name: own.get(name) or shared for name in names}
+        return {name: _first(causes) for name, causes in found.items() if causes}
+
+    def causes_without_a_baseline(
+        self, names: Collection[str], after: Result, before: Result | None, folder: str
+    ) -> dict[str, Obstacle]:
+        """As `causes`, for tests that were never seen to pass here, and so may need much more."""
+        found = self.causes(names, after, before, folder)
+        old = before.failures.items() if before else ()
+        old_errors = {each.message: name for name, each in old if each.kind != "assertion"}
+        for name in (name for name in names if name not in found):
+            failure = after.failures.get(name)
+            # Go and Cargo give no message for each test.
+            text = failure.message if failure and failure.message else after.output
+            if causes := self._in(text, folder) | set(_lacking_services(text, after.output)):
+                found[name] = _first(causes)
+            elif text in old_errors and old_errors[text] != name:
+                cause = f"tests on the base stop with the same error: {text}"
+                found[name] = Obstacle(cause=cause, remedy=_SKIP)
+        return found
+
+    def _in(self, text: str, folder: str) -> set[Obstacle]:
+        modules, packages = set(_NO_MODULE.findall(text)), set(_NO_PACKAGE.findall(text))
+        sought = {"".join(groups) for groups in _NO_FILE.findall(text)}
+        sought |= packages | {
+            name.replace(".", "/") for name in (*modules, *_NO_NAME.findall(text))
+        }
+        causes = {_left_out(p) for each in sought for p in self._find_left_out(each)}
+        lacking = {name for name in modules if self._is_a_dependency(name)}
+        for name in packages:
+            if not self._has_packages(folder):
+                name = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
+                lacking |= {name, f"@types/{name}"} & self.declared
+            elif self._is_a_dependency(name):
+                lacking.add(name)
+        causes |= {_not_installed(f"the dependency {name} is") for name in lacking}
+        if _NO_TYPES.search(text) and self.declared and not self._has_packages(folder):
+            causes.add(_not_installed("the project's packages are"))
+        if OFFLINE_DOWNLOAD.search(text):
+            causes.add(_not_installed("a package that the build needs is"))
+        if _NO_GIT.search(text):
+            causes.add(Obstacle(cause="the sandbox leaves out .git", remedy=_SKIP))
+        return causes
+
+    def _find_left_out(self, sought: str) -> Iterator[str]:
+        """What is sought may be named from any folder, and without its ending."""
+        root = self.sandbox.root
+        parts = [p for p in sought.removeprefix(root).split("/") if p not in ("", ".", "..")]
+        for path in self._missing if parts else ():
+            for end in range(1, len(parts) + 1):
+                start, rest = "/" + "/".join(parts[:end]), parts[end:]
+                if not rest and f"/{path.rstrip('/')}".endswith(tuple(start + e for e in _ENDINGS)):
+                    yield path
+                elif rest and f"/{path.rstrip('/')}".endswith(start):
+                    inner = posixpath.join(root, path, *rest)
+                    if path in self.tree.entries or any(
+                        os.path.lexists(inner + e) for e in _ENDINGS
+                    ):
+                        yield path
+
+    @cached_property
+    def _missing(self) -> list[str]:
+        """Not what the change removed, nor the stale copy of a folder that the build makes."""
+        sandbox = self.sandbox
+        base = sandbox.objects.listing(sandbox.snapshot.base)
+        ignored = [path for path in sandbox.ignored if path not in base]
+        if sandbox.policy.build:
+            ignored = [path for path in ignored if not path.endswith("/")]
+        return [*sandbox.withheld(self.tree.oid), *ignored]
+
+    def _newly_read(self, result: Result) -> set[Obstacle]:
+        """Code that loads settings often says nothing of a file that is not there."""
+        added = "\n".join(_added_code(self.change, result))
+        return {
+            _left_out(path)
+            for path in self.sandbox.withheld(self.tree.oid)
+            if self.tree.entries[path].is_file
+            and re.search(rf"""["'`/]{re.escape(posixpath.basename(path))}["'`]""", added)
+        }
+
+    def _has_packages(self, folder: str) -> bool:
+        return self.sandbox.installs_per_tree or any(
+            name == "node_modules" and is_within(folder, place)
+            for place, name in map(posixpath.split, self.sandbox.shared.folders)
+        )
+
+    def _is_a_dependency(self, name: str) -> bool:
+        """Rather than the repository's own code, which the change may have taken away."""
+        if not any(provides(package, name) for package in self.declared):
+            return False
+        base = self.sandbox.objects.listing(self.sandbox.snapshot.base)
+        own = name.rpartition("/")[2].partition(".")[0]
+        return not any(own in path.removesuffix(".py").split("/") for path in base)
+
+    @cached_property
+    def declared(self) -> set[str]:
+        """The packages that the repository's manifests name."""
+        paths = [path for path in self.tree.entries if is_manifest(path) and not is_fixture(path)]
+        declared = set[str]()
+        for path, version in self.tree.read_many(paths[:_MOST_MANIFESTS]).items():
+            with suppress(ValueError, RecursionError):
+                declared.update(name.lower() for name, _ in mentions_in(path, version.text))
+        return declared
+
+
+def _first(obstacles: set[Obstacle]) -> Obstacle:
+    return min(obstacles, key=lambda obstacle: obstacle.cause)
+
+
+def _left_out(path: str) -> Obstacle:
+    return Obstacle(cause=f"the sandbox leaves out {path}", remedy=_GENERATE)
+
+
+def _not_installed(subject: str) -> Obstacle:
+    return Obstacle(cause=f"{subject} not installed", remedy=INSTALL)
+
+
+def _lacking_services(message: str, output: str) -> Iterator[Obstacle]:
+    if _NO_NETWORK.search(message):
+        yield Obstacle(cause="the sandbox has no network and runs no service", remedy=_SKIP)
+    is_from_subprocess = message.startswith("FileNotFoundError") and "subprocess.py" in output
+    if is_from_subprocess or _NO_PROGRAM.search(message):
+        yield Obstacle(cause="the sandbox lacks a program that a test runs", remedy=_SKIP)
+    if (variable := _NO_VARIABLE.search(message)) and "environ" in output:
+        yield Obstacle(cause=f"the sandbox does not set {variable[1]}", remedy=_SKIP)
+
+
+def _added_code(change: Change, result: Result) -> Iterator[str]:
+    """The new lines that may have had a part in this run, without their comments."""
+    ours = ecosystem_of_runner(result.runner)
+    for file in change.files:
+        is_foreign = ours and ecosystem_of(file.path) not in (None, ours)
+        if is_foreign or is_prose(file.path) or is_ci(file.path):
+            continue
+        unrun = result.executable.get(file.path, frozenset()) - result.executed.get(
+            file.path, set()
+        )
+        for number in sorted(file.added_lines - unrun):
+            yield _COMMENT.sub("", file.new.excerpt(number, number))

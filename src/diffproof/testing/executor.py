@@ -1,0 +1,190 @@
+"""Running a command on a tree and reading its tests' outcomes, once: the journal keeps each run."""
+
+import asyncio
+import json
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.resources import files as packaged
+
+from pydantic import ValidationError
+
+from diffproof.agents.prompting import quoted
+from diffproof.domain.text import digest
+from diffproof.git.objects import Entry, Objects
+from diffproof.git.run import GitError
+from diffproof.git.tree import Tree
+from diffproof.sandbox.projects import Projects
+from diffproof.sandbox.run_spec import INPUT, REPORT, SandboxFailed
+from diffproof.sandbox.sandbox import Sandbox
+from diffproof.store.journal import Journal
+from diffproof.testing.diagnostics import marked
+from diffproof.testing.import_roots import import_roots
+from diffproof.testing.readers import read
+from diffproof.testing.results import Result
+
+_PROBE = "diffproof_probe"
+PROBE_FOLDER = f"{INPUT}/{_PROBE}"
+_READERS_VERSION = 4
+"""The journal keeps runs as they were read, so a change in the reading needs another key."""
+_NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
+_MOST_AT_ONCE = 4
+_AGENTS_SECONDS = 60
+_PROBE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Trial:
+    command: str
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Added to the tree."""
+    reporting: str = ""
+    """Options that are added to the command, and that a reader who reruns it has no use for."""
+    first: Collection[str] = ()
+    only: Collection[str] = ()
+    watch: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """For pytest: the files to run first, the only tests to run, and the lines to watch."""
+    seconds: float | None = None
+    go_flags: str = ""
+    fallback: str = ""
+    """The command to run if pytest is not installed."""
+
+    @property
+    def folder(self) -> str:
+        """The one that the command starts by going to."""
+        with suppress(ValueError):
+            match shlex.split(self.command):
+                case ["cd", folder, "&&", *_]:
+                    return posixpath.normpath(f"/{folder}").strip("/")
+        return ""
+
+    def command_of(self, result: Result) -> str:
+        return self.fallback if result.fell_back else self.command
+
+
+@dataclass(frozen=True)
+class Bench:
+    sandbox: Sandbox
+    journal: Journal
+    _slots: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, _MOST_AT_ONCE))
+    )
+    _roots: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+
+    @property
+    def objects(self) -> Objects:
+        return self.sandbox.objects
+
+    @property
+    def time_limit(self) -> float:
+        return self.sandbox.executor.settings.check_timeout
+
+    def listing(self, tree: str) -> dict[str, Entry]:
+        return self.objects.listing(tree)
+
+    async def run(self, tree: str, trial: Trial, sample: int = 0) -> Result:
+        """Another sample is another run of the same thing."""
+        async with self._slots:
+            try:
+                result = await asyncio.to_thread(self._recall_or_run, tree, trial, sample)
+                if not (trial.fallback and not result.runner and _NO_PYTEST.search(result.output)):
+                    return result
+                other = replace(trial, command=trial.fallback)
+                result = await asyncio.to_thread(self._recall_or_run, tree, other, sample)
+                return result.but(fell_back=True)
+            except asyncio.CancelledError:
+                self.sandbox.executor.closed.set()
+                raise
+
+    async def run_for_an_agent(self, command: str) -> str:
+        trial = Trial(command.replace("\0", ""), seconds=_AGENTS_SECONDS)
+        result = await self.run(self.sandbox.snapshot.head, trial)
+        ending = f"Stopped: {result.stop}." if result.stop else f"Exit code {result.exit_code}."
+        ending = f"The {result.failed_step} failed first." if result.failed_step else ending
+        return f"{ending}\n{quoted(result.output)}".strip()
+
+    async def run_probe(self, tree: str, command: str, folder: str) -> bytes:
+        """Run one of our own scripts beside the tree's dependencies, and return its report."""
+
+        def run() -> bytes:
+            try:
+                if self.sandbox.prepare(tree).failed:
+                    return b""
+                line = f"cd {shlex.quote(f'./{folder}')} && {command} > {REPORT}"
+                return self.sandbox.run(
+                    tree,
+                    line,
+                    _PROBE_SECONDS,
+                    files={},
+                    variables={},
+                    inputs=_probe(),
+                    folder=folder,
+                ).report
+            except (SandboxFailed, GitError, OSError):
+                return b""
+
+        async with self._slots:
+            return await asyncio.to_thread(run)
+
+    def _recall_or_run(self, tree: str, trial: Trial, sample: int) -> Result:
+        orders = {
+            "root": self.sandbox.root,
+            "report": REPORT,
+            "first": sorted(trial.first),
+            "only": sorted(trial.only),
+            "watch": {path: sorted(lines) for path, lines in trial.watch.items()},
+        }
+        line = f"{trial.command} {trial.reporting}".strip()
+        seconds = min(trial.seconds or self.time_limit, self.time_limit)
+        asked = (tree, line, dict(trial.files), orders, seconds, sample, trial.go_flags)
+        key = digest("run", _READERS_VERSION, self.sandbox.identity, *asked)
+        with suppress(ValidationError):
+            return Result.model_validate_json(self.journal.recall(key) or "")
+        try:
+            result = self._run(tree, line, seconds, trial, orders)
+        except (SandboxFailed, GitError, OSError) as failure:
+            return Result(exit_code=1, output=str(failure), failed_step="sandbox")
+        if result.failed_step != "setup":  # The network may be back next time.
+            self.journal.record(key, result.model_dump_json())
+        return result
+
+    def _run(self, tree: str, line: str, seconds: float, trial: Trial, orders: object) -> Result:
+        root = self.sandbox.root
+        if failed := self.sandbox.prepare(tree).failed:
+            return read(failed[1], root).but(failed_step=failed[0], runner=None, failures={})
+        outcome = self.sandbox.run(
+            tree,
+            line,
+            seconds,
+            files={path: text.encode(errors="replace") for path, text in trial.files.items()},
+            variables={
+                "PYTEST_PLUGINS": f"{_PROBE}.for_pytest",
+                "PYTHONPATH": ":".join([INPUT, *self._import_roots(tree, trial.folder)]),
+                "GOFLAGS": f"-v -buildvcs=false {trial.go_flags}".strip(),
+            },
+            inputs={
+                **_probe(),
+                "orders.json": json.dumps(orders).encode(),
+            },
+            folder=trial.folder,
+        )
+        return marked(read(outcome, root, trial.folder), Tree(self.objects, tree))
+
+    def _import_roots(self, tree: str, folder: str) -> list[str]:
+        if (tree, folder) not in self._roots:
+            roots = import_roots(Projects(self.listing(tree)), folder)
+            self._roots[tree, folder] = [f"{self.sandbox.root}/{r}".rstrip("/") for r in roots]
+        return self._roots[tree, folder]
+
+
+@cache
+def _probe() -> dict[str, bytes]:
+    found = packaged(__package__).joinpath("probe").iterdir()
+    files = {each.name: each.read_bytes() for each in found if each.is_file()}
+    startup = files.pop("startup.py")
+    return {"sitecustomize.py": startup} | {f"{_PROBE}/{n}": data for n, data in files.items()}

@@ -1,0 +1,34 @@
+"""Running only some of a check's tests, where its runner allows that."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from shlex import join
+
+from diffproof.testing.executor import Trial
+from diffproof.testing.results import WHOLE, Runner
+
+_MOST_NAMES = 100
+_PLAIN_CARGO = re.compile(r"(?:^|&& )cargo test(?: --[a-z-]+)*$")
+
+
+def narrowed(trial: Trial, runner: Runner | None, names: Collection[str]) -> Trial | None:
+    if WHOLE in names:
+        return None
+    if runner == "pytest":
+        return replace(trial, only=names)
+    if len(names) > _MOST_NAMES:
+        return None
+    if runner == "go":
+        tests = sorted({name.partition("::")[2].partition("/")[0] for name in names})
+        if all(re.fullmatch(r"\w+", test) for test in tests):
+            return replace(trial, go_flags=f"-run=^({'|'.join(tests)})$")
+    if runner == "cargo" and _PLAIN_CARGO.search(trial.command):
+        return replace(trial, reporting=join(["--", "--exact", *sorted(names)]))
+    if runner == "node" and "--outputFile" in trial.reporting:
+        paths = {name.partition("::")[0] or "." for name in names}
+        files = sorted(f"./{posixpath.relpath(path, trial.folder or '.')}" for path in paths)
+        by_path = ["--runTestsByPath"] if "--json" in trial.reporting else []
+        return replace(trial, reporting=f"{trial.reporting} {join([*by_path, *files])}")
+    return None

@@ -1,0 +1,71 @@
+"""Sorting the failures that are not regressions into the change's own tests and old ones."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from diffproof.domain.change import Change, Side
+from diffproof.testing.locate import find_test, is_edited
+from diffproof.testing.results import WHOLE, Failure, Result
+
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
+
+
+@dataclass(frozen=True)
+class SortedFailures:
+    new: frozenset[str]
+    """Tests that the change adds, edits or renames."""
+    old: frozenset[str]
+    """Tests that fail on the base too, under this name or an earlier one."""
+    unknown: frozenset[str]
+    """Untouched tests that the base's run never reached."""
+
+
+def sort_failures(
+    names: frozenset[str], before: Result, after: Result, change: Change
+) -> SortedFailures:
+    """`names` are tests that fail after the change, and were not seen to pass before it."""
+    # Each failure that is gone from the base can be the earlier name of one test.
+    gone = Counter(
+        _identify(name, before.failures[name], change, "old")
+        for name in before.failures.keys() - after.failures.keys() - after.passed
+    )
+    new, old, unknown = set[str](), set[str](), set[str]()
+    for name in sorted(names):
+        failure = after.failures[name]
+        if name in before.failures:
+            fails_alike = _message_of(failure) == _message_of(before.failures[name])
+            (old if fails_alike or not is_edited(name, change) else new).add(name)
+        elif gone[identity := _identify(name, failure, change, "new")] > 0:
+            gone[identity] -= 1
+            old.add(name)
+        elif _would_have_run(name, before) or is_edited(name, change):
+            new.add(name)
+        else:
+            unknown.add(name)
+    return SortedFailures(frozenset(new), frozenset(old), frozenset(unknown))
+
+
+def _message_of(failure: Failure) -> str:
+    return _ADDRESS.sub("", failure.message)
+
+
+def _identify(name: str, failure: Failure, change: Change, side: Side) -> tuple[str, str]:
+    """What a failing test keeps when it is renamed.
+
+    The message alone is not enough: Jest, for one, gives the same for every failed `toBe`.
+    """
+    source = find_test(name, change, side)
+    return _message_of(failure), source.code if source else name.partition("::")[0]
+
+
+def _would_have_run(name: str, before: Result) -> bool:
+    """Whether the base's run would have named this test, had it existed."""
+    place = name.partition("::")[0]
+    is_cut_short = bool(before.stop or before.unfinished or before.crashed_packages & {place})
+    is_inside_a_failure = any(name.startswith(f"{each}::") for each in before.failures)
+    # Node's runner leaves the file out of a test's name.
+    may_be_in_any_file = "::" not in name and before.runner == "node" and before.broken
+    return not (
+        is_cut_short or WHOLE in before.failing or is_inside_a_failure or may_be_in_any_file
+    )

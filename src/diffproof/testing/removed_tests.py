@@ -1,0 +1,161 @@
+"""Running the base's version of the tests that a change deletes, skips or deselects."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+from functools import cached_property
+from posixpath import basename
+
+from diffproof.codegraph.extract import facts_of
+from diffproof.domain.change import Change
+from diffproof.domain.paths import is_test
+from diffproof.git.objects import Entry
+from diffproof.testing.compare import Comparer, Comparison
+from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.locate import TestSource, find_test, function_of
+from diffproof.testing.narrow import narrowed
+from diffproof.testing.restore import (
+    empty_tests,
+    find_edited_tests,
+    tolerate_missing_imports,
+    write_tree,
+)
+from diffproof.testing.results import WHOLE, Failure, Result, renamed
+from diffproof.testing.successors import without_successors
+
+_MISSING_NAME = re.compile(
+    r"(?:(?<!'NoneType' object )has no attribute|cannot import name|No module named"
+    r"|NameError: name|unexpected keyword argument|Cannot find (?:module|package)|export named)"
+    r" '([^']+)'"
+    r"|(\w+)\)? is not (?:a function|a constructor|defined)"
+)
+
+
+@dataclass(frozen=True)
+class RemovedTests:
+    bench: Bench
+    change: Change
+    trial: Trial
+    """The check as the base has it."""
+
+    async def compare(self, after: Result | None, before: Result | None) -> Comparison | None:
+        """The tests that no longer run, and that the change breaks, under their names in the base.
+
+        `after` is the check's run on the change, if the change still has that check. `before` is
+        its run on the base, if there has been one.
+        """
+        if after and (after.stop or after.failed_step or after.unfinished):
+            return None
+        if after and WHOLE in after.failing and not after.has_nothing_to_run:
+            return None
+        objects, snapshot = self.bench.objects, self.bench.sandbox.snapshot
+        edited = await asyncio.to_thread(
+            find_edited_tests, objects, snapshot.base, snapshot.head, self.trial.command
+        )
+        if not edited:
+            return None
+        # A file's old name is needed to run it.
+        before = before and before.with_paths({f.path: f.old_path for f in self.change.files})
+        only = [] if before else _plain_test_files(edited, after)
+        before = before or await self.bench.run(snapshot.base, replace(self.trial, only=only))
+        if not (names := self._no_longer_run(before, after, only)):
+            return None
+        tree = await asyncio.to_thread(write_tree, objects, snapshot.head, edited)
+        if before.runner in ("go", "cargo"):
+            sources = filter(None, (find_test(name, self.change, "old") for name in sorted(names)))
+            obsolete = list(filter(self._uses_removed_code, sources))
+            tree = await asyncio.to_thread(empty_tests, objects, tree, obsolete)
+        trial = narrowed(self.trial, before.runner, names) or self.trial
+        result = await self.bench.run(tree, trial)
+        files = {name.partition("::")[0] for name in names}
+        if unloaded := [path for path in files & result.broken if path.endswith(".py")]:
+            tree = await asyncio.to_thread(tolerate_missing_imports, objects, tree, unloaded)
+            result = await self.bench.run(tree, trial)
+        failing = frozenset(
+            name
+            for name in names & result.failures.keys()
+            if not self._lost_its_subject(name, result.failures[name])
+        )
+        comparer = Comparer(self.bench, snapshot.base, tree)
+        broken = await comparer.confirm_regressions(failing, trial, trial, result)
+        return Comparison(result, before, broken) if broken else None
+
+    def _no_longer_run(
+        self, before: Result, after: Result | None, only: list[str]
+    ) -> frozenset[str]:
+        new_paths = {file.old_path: file.path for file in self.change.files}
+        failing = set(after.failures if after else ())
+        ran = failing | (after.passed if after else set())
+        ran_before = {renamed(name, new_paths) for name in before.passed | before.failures.keys()}
+        files = {new_paths.get(path, path) for path in only}
+        added = {name for name in ran - ran_before if not only or name.partition("::")[0] in files}
+        # Editing the parameters of a test renames its cases, but removes none.
+        added_cases = Counter(map(function_of, added))
+        gone = []
+        for name in sorted(before.passed):
+            now = renamed(name, new_paths)
+            if now in ran or not failing.isdisjoint(_enclosing(now)):
+                continue
+            if added_cases[function_of(now)] > 0:
+                added_cases[function_of(now)] -= 1
+            else:
+                gone.append(name)
+        return without_successors(gone, added, self.change)
+
+    def _lost_its_subject(self, name: str, failure: Failure) -> bool:
+        """Whether the change removes the code that the test is about."""
+        missing = {
+            word
+            for match in _MISSING_NAME.finditer(failure.message)
+            for word in re.findall(r"\w+", match[1] or match[2])
+        }
+        if missing & self._removed_words:
+            return True
+        source = find_test(name, self.change, "old")
+        return source is not None and self._uses_removed_code(source)
+
+    def _uses_removed_code(self, source: TestSource) -> bool:
+        code = source.file.old.excerpt(source.lines[0], source.lines[-1])
+        own_variables = re.findall(r"(\w+) +:?= ", code)
+        used = set(re.findall(r"\w+", code)).difference(own_variables)
+        return not self._removed_definitions.isdisjoint(used)
+
+    @cached_property
+    def _removed_words(self) -> set[str]:
+        """The words of the removed lines of code, and the names of moved or deleted files."""
+        words = set[str]()
+        for file in (file for file in self.change.files if not is_test(file.old_path)):
+            removed = [file.old.excerpt(hunk.old.start, hunk.old.stop - 1) for hunk in file.hunks]
+            if file.status in ("deleted", "renamed"):
+                removed += [file.old_path, file.old.text]
+            words.update(re.findall(r"\w+", " ".join(removed)))
+        return words
+
+    @cached_property
+    def _removed_definitions(self) -> set[str]:
+        files = [file for file in self.change.files if not is_test(file.old_path)]
+        old = {d.name for f in files for d in facts_of(f.old_path, f.old.data).definitions}
+        new = {d.name for f in files for d in facts_of(f.path, f.new.data).definitions}
+        return {name for name in old - new if not self._is_a_test_function(name)}
+
+    def _is_a_test_function(self, name: str) -> bool:
+        """In Rust, a deleted test is itself a definition that left a source file."""
+        pattern = rf"test\]\s*(?:#\[.*\]\s*)*(?:async )?fn {re.escape(name)}\b"
+        return any(
+            re.search(pattern, f.old.text) for f in self.change.files if f.path.endswith(".rs")
+        )
+
+
+def _plain_test_files(edited: list[Entry], after: Result | None) -> list[str]:
+    """The only files that pytest needs to run on the base. With none, it runs them all."""
+    paths = [entry.path for entry in edited]
+    is_plain = all(fnmatch(basename(path), "test_*.py") for path in paths)
+    return paths if after and after.runner == "pytest" and is_plain else []
+
+
+def _enclosing(name: str) -> Iterator[str]:
+    """The file and the classes that hold a test."""
+    return (name[: found.start()] for found in re.finditer("::", name))

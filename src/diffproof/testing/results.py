@@ -1,0 +1,146 @@
+"""What a run says about each test, whichever runner it used."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from diffproof.domain.record import Record
+from diffproof.domain.text import shorten
+from diffproof.sandbox.run_spec import Stop
+
+WHOLE = ""
+"""Stands for a command that failed without naming a test."""
+
+Runner = Literal["pytest", "unittest", "node", "go", "cargo", "diagnostics"]
+
+_NO_TESTS = 5
+_NO_PROGRAM = (126, 127)
+# What Jest, Vitest, Node's runner and Cargo print. Only the first two may then exit with an error.
+_NONE_FOUND = re.compile(
+    r"(?m)^(?:No test(?:s| files) found, exiting with code (\d)|. tests 0|running 0 tests)$"
+)
+_SOME_FOUND = re.compile(r"[1-9]\d* (?:pass|fail|ignored|skipped)|tests [1-9]|\[…\]")
+_LACKING = re.compile(
+    r"No module named|Cannot find (?:module|package)|: (?:command )?not found|GOPROXY=off"
+    r"|no matching package named|--offline|offline mode|ENOTCACHED"
+)
+
+
+def renamed(name: str, paths: Mapping[str, str]) -> str:
+    """A test's name, or a file's, after files have moved."""
+    path, separator, rest = name.partition("::")
+    return paths.get(path, path) + separator + rest
+
+
+class Failure(Record):
+    kind: Literal["assertion", "crash", "broken", "unfinished"]
+    """`broken` is a test that never got to judge the code: it did not import, build or set up."""
+    message: str = ""
+    path: str = ""
+    line: int = 0
+    mark: str = ""
+    """For a complaint: a hash of its code and of the source line that it is about."""
+
+
+class Result(Record):
+    exit_code: int
+    output: str
+    """Masked, and cut to its start and its end."""
+    milliseconds: int = 0
+    stop: Stop | None = None
+    failed_step: str | None = None
+    """The command never ran, as the sandbox, the setup or the build failed before it."""
+    fell_back: bool = False
+    """pytest is not installed, so this is the run of the trial's fallback."""
+    runner: Runner | None = None
+    passed: frozenset[str] = frozenset()
+    failures: dict[str, Failure] = {}
+    executable: dict[str, frozenset[int]] = {}
+    executed: dict[str, frozenset[int]] = {}
+    """With `executable`, among the watched lines. Both are empty if nothing could watch them."""
+
+    @property
+    def is_ok(self) -> bool:
+        return not (self.exit_code or self.stop or self.failed_step or self.failures)
+
+    @property
+    def failing(self) -> frozenset[str]:
+        return frozenset() if self.is_ok else frozenset(self.failures or [WHOLE])
+
+    @property
+    def broken(self) -> frozenset[str]:
+        """The tests, files and packages that did not import, build or set up."""
+        return frozenset(name for name, each in self.failures.items() if each.kind == "broken")
+
+    @property
+    def unfinished(self) -> frozenset[str]:
+        """The tests that were running when the run ended."""
+        return frozenset(name for name, each in self.failures.items() if each.kind == "unfinished")
+
+    @property
+    def crashed_packages(self) -> frozenset[str]:
+        """The Go packages in which a panic kept the later tests from running."""
+        crashes = (name for name, each in self.failures.items() if each.kind == "crash")
+        return frozenset(name.partition("::")[0] for name in crashes if self.runner == "go")
+
+    def reached_an_assertion(self, name: str) -> bool:
+        """Whether this test got as far as judging the code."""
+        failure = self.failures.get(name)
+        return bool(failure and failure.kind == "assertion" and self.runner != "diagnostics")
+
+    def has_passed(self, name: str) -> bool:
+        """The name may be that of a file, a package or a class, in which some test passed."""
+        if name == WHOLE or name in self.failures:
+            return self.is_ok
+        return name in self.passed or any(test.startswith(f"{name}::") for test in self.passed)
+
+    def passes(self, names: Iterable[str]) -> bool:
+        """Each of these passed, and nothing failed."""
+        return self.is_ok and all(map(self.has_passed, names))
+
+    def is_free_of(self, name: str) -> bool:
+        """For what is named only when it fails: the run ended, named its failures, and not this."""
+        return not (self.stop or self.failed_step or self.failing & {WHOLE, name})
+
+    @property
+    def found_no_tests(self) -> bool:
+        if self.runner in ("pytest", "unittest"):
+            return self.exit_code == _NO_TESTS
+        # One command may start several runs, as for the packages of a workspace.
+        said = _NONE_FOUND.search(self.output)
+        if not said or self.passed or self.stop or _SOME_FOUND.search(self.output):
+            return False
+        return self.exit_code == int(said[1] or 0)
+
+    @property
+    def has_nothing_to_run(self) -> bool:
+        return self.found_no_tests or self.exit_code in _NO_PROGRAM
+
+    @property
+    def could_not_run(self) -> bool:
+        """It failed before it judged any code, for want of a program or a package, say."""
+        if self.is_ok or self.passed or (self.stop and not self.failed_step):
+            return False
+        if self.failed_step or (self.has_nothing_to_run and not self.failures):
+            return True
+        if self.runner is None:
+            return bool(_LACKING.search(self.last_words))
+        if self.runner == "diagnostics":
+            return all("GOPROXY=off" in each.message for each in self.failures.values())
+        return all(each.kind == "broken" for each in self.failures.values())
+
+    def with_paths(self, paths: Mapping[str, str]) -> "Result":
+        """As if these files had been moved first."""
+        return self.but(
+            passed=frozenset(renamed(name, paths) for name in self.passed),
+            failures={
+                renamed(name, paths): each.but(path=paths.get(each.path, each.path))
+                for name, each in self.failures.items()
+            },
+        )
+
+    @property
+    def last_words(self) -> str:
+        lines = [line for line in self.output.split("\n") if any(map(str.isalpha, line))]
+        telling = [line for line in lines if "error" in line.lower() or "not found" in line]
+        return shorten(self.stop or (telling or lines or [f"exit code {self.exit_code}"])[-1], 200)

@@ -1,0 +1,1 @@
+"""The commands that test a project, in a file for each language."""

@@ -1,0 +1,170 @@
+"""Running the repository's own checks on a change, and deciding which failures are its fault."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from diffproof.domain.change import Change
+from diffproof.domain.paths import is_test
+from diffproof.domain.review import Obstacle
+from diffproof.git.tree import Tree
+from diffproof.sandbox.projects import ecosystem_of_runner
+from diffproof.testing.changed_dependencies import INSTALL_THE_CHANGES, ChangedDependencies
+from diffproof.testing.check import Check
+from diffproof.testing.check_outcome import CheckOutcome
+from diffproof.testing.compare import Comparer, Comparison
+from diffproof.testing.diagnostics import only_in
+from diffproof.testing.environment_failures import Absences
+from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.locate import is_edited
+from diffproof.testing.missing_plugins import find_missing_plugins
+from diffproof.testing.new_tests import sort_failures
+from diffproof.testing.removed_tests import RemovedTests
+from diffproof.testing.results import Result
+
+
+@dataclass(frozen=True)
+class Suite:
+    bench: Bench
+    change: Change
+    tree: Tree
+    checks: list[Check]
+    affected: Collection[str] = ()
+    """The test files that are likeliest to notice the change."""
+
+    @cached_property
+    def dependencies(self) -> ChangedDependencies:
+        return ChangedDependencies(self.bench, self.change, self.tree)
+
+    def trial(self, check: Check) -> Trial:
+        watch = {
+            file.path: file.added_lines
+            for file in self.change.files
+            if file.path.endswith(".py") and file.added_lines and not is_test(file.path)
+        }
+        return replace(check.trial, first=self.affected, watch=watch)
+
+    async def run(self, check: Check, on_base: Check | None) -> CheckOutcome:
+        """`on_base` is the base's check of the same name, if it has one."""
+        trial = self.trial(check)
+        comparison = await self._comparer.compare(trial)
+        after, before = comparison.after, comparison.before
+        ecosystem = check.ecosystem or ecosystem_of_runner(after.runner)
+        excused = await self.obstacles(ecosystem, trial, comparison.broken, after, before)
+        # An edited test may need more of its environment than the version that passed.
+        edited = [name for name in comparison.broken if name and is_edited(name, self.change)]
+        excused = await self._find_unmet_needs(edited, after, before, trial) | excused
+        outcome = CheckOutcome(
+            check,
+            after,
+            before,
+            regressions=comparison.broken.difference(excused),
+            flaky=comparison.flaky,
+            excused=excused,
+        )
+        if before:
+            others = frozenset(after.failures) - comparison.broken - comparison.flaky
+            outcome = await self._judge_other_failures(outcome, others, ecosystem)
+        if after.failed_step == "setup" and (files := self.dependencies.files(None, trial)):
+            cause = f"{files[0].path} changed, and the setup could not install it"
+            obstacle = Obstacle(
+                cause=cause, remedy=INSTALL_THE_CHANGES, is_a_changed_dependency=True
+            )
+            outcome = replace(outcome, obstacle=obstacle)
+        if on_base:
+            same_run = before if on_base == check else None
+            outcome = replace(
+                outcome, removed=await self.run_removed_tests(on_base, after, same_run)
+            )
+        return outcome
+
+    async def run_removed_tests(
+        self, on_base: Check, after: Result | None = None, before: Result | None = None
+    ) -> Comparison | None:
+        """The tests that no longer run, and whose version in the base fails on the change."""
+        if not on_base.runs_tests:
+            return None
+        trial = on_base.trial
+        found = await RemovedTests(self.bench, self.change, trial).compare(after, before)
+        if not found:
+            return None
+        ecosystem = on_base.ecosystem or ecosystem_of_runner(found.after.runner)
+        excused = await self.obstacles(ecosystem, trial, found.broken, found.after, found.before)
+        broken = found.broken.difference(excused)
+        return replace(found, broken=broken) if broken else None
+
+    async def obstacles(
+        self,
+        ecosystem: str | None,
+        trial: Trial,
+        names: Collection[str],
+        after: Result,
+        before: Result | None,
+    ) -> dict[str, Obstacle]:
+        """Those of the failures that might be the environment's fault, each with why."""
+        if not names:
+            return {}
+        absent = await asyncio.to_thread(self._absences.causes, names, after, before, trial.folder)
+        return absent | await self.dependencies.obstacles(ecosystem, trial, names, after)
+
+    async def _judge_other_failures(
+        self, outcome: CheckOutcome, names: frozenset[str], ecosystem: str | None
+    ) -> CheckOutcome:
+        """Sort the failures that were not seen to pass on the base."""
+        after, before, trial = outcome.after, outcome.before, self.trial(outcome.check)
+        assert before
+        if after.runner == "diagnostics":
+            unknown = names & only_in(after, before)
+            return replace(outcome, old=names - unknown, unknown=unknown)
+        # A test that a limit cut short may only be slow.
+        names -= after.unfinished if after.stop else frozenset()
+        failures = sort_failures(names, before, after, self.change)
+        excused = await self._find_unmet_needs(failures.new, after, before, trial)
+        if failures.new:
+            excused |= await self.dependencies.obstacles(ecosystem, trial, failures.new, after)
+        suspects = failures.new.difference(excused)
+        new = await self._comparer.confirm_failures(suspects, trial, after)
+        return replace(
+            outcome,
+            new=new,
+            old=failures.old,
+            unknown=failures.unknown,
+            flaky=outcome.flaky | (suspects - new),
+            excused=outcome.excused | excused,
+            obstacle=await self._obstacle_behind_old_failures(
+                failures.old, after, trial, ecosystem
+            ),
+        )
+
+    async def _find_unmet_needs(
+        self, names: Collection[str], after: Result, before: Result | None, trial: Trial
+    ) -> dict[str, Obstacle]:
+        """Which of these new or edited tests may need something that the sandbox lacks."""
+        if not names:
+            return {}
+        explain = self._absences.causes_without_a_baseline
+        found = await asyncio.to_thread(explain, names, after, before, trial.folder)
+        plugins = await find_missing_plugins(self.bench, self._absences, names, after, trial.folder)
+        return found | plugins
+
+    async def _obstacle_behind_old_failures(
+        self, names: frozenset[str], after: Result, trial: Trial, ecosystem: str | None
+    ) -> Obstacle | None:
+        """A failure on both sides is only a note, unless the environment caused it."""
+        unloaded = after.failing if after.could_not_run else names & after.broken
+        causes = await asyncio.to_thread(self._absences.causes, unloaded, after, None, trial.folder)
+        causes |= await find_missing_plugins(self.bench, self._absences, names, after, trial.folder)
+        if causes:
+            return causes[min(causes)]
+        return await self.dependencies.obstacle_on_the_base(ecosystem, trial) if names else None
+
+    @cached_property
+    def _comparer(self) -> Comparer:
+        snapshot = self.bench.sandbox.snapshot
+        old_paths = {file.path: file.old_path for file in self.change.files}
+        return Comparer(self.bench, snapshot.base, snapshot.head, old_paths)
+
+    @cached_property
+    def _absences(self) -> Absences:
+        return Absences(self.bench.sandbox, self.change, self.tree)

@@ -1,0 +1,109 @@
+"""When a failure is held against a tree, with a bench that runs nothing."""
+
+import asyncio
+import random
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import pytest
+
+from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
+from diffproof.git.objects import Entry
+from diffproof.sandbox.run_spec import Outcome
+from diffproof.testing.compare import Comparer
+from diffproof.testing.environment_failures import Absences
+from diffproof.testing.executor import Trial
+from diffproof.testing.narrow import narrowed
+from diffproof.testing.readers import read
+from diffproof.testing.results import Failure, Result
+
+
+@dataclass
+class Scripted:
+    answer: Any
+    time_limit = 300
+
+    async def run(self, tree, trial, sample=0):
+        return self.answer(tree, trial)
+
+    def listing(self, tree):
+        return {}
+
+
+async def broken(answer):
+    return (await Comparer(Scripted(answer), "base", "head").compare(Trial("x"))).broken
+
+
+def slow(runner, fails):
+    ran = Result(exit_code=int(fails), output="", milliseconds=60_000, runner=runner)
+    return (
+        ran.but(failures={"f::t": Failure(kind="assertion")})
+        if fails
+        else ran.but(passed=frozenset(["f::t"]))
+    )
+
+
+@pytest.mark.parametrize("runner", ["pytest", "node"])
+def test_a_test_that_fails_at_random_is_seldom_convicted(runner):
+    toss = random.Random(1).random
+
+    async def convictions():
+        return sum([len(await broken(lambda *_: slow(runner, toss() < 0.5))) for _ in range(3000)])
+
+    assert asyncio.run(convictions()) < 35
+
+
+def test_a_failure_that_needs_the_tests_before_it_counts():
+    assert asyncio.run(
+        broken(lambda tree, trial: slow("pytest", tree == "head" and not trial.only))
+    )
+
+
+@pytest.mark.parametrize(
+    ("runner", "trial", "name", "words"),
+    [
+        ("go", Trial("make test"), "m::TestA/sub", "-run=^(TestA)$"),
+        ("cargo", Trial("cargo test --no-fail-fast"), "a::b", "-- --exact a::b"),
+        (
+            "node",
+            Trial("cd web && npm test", reporting="-- --json --outputFile=x"),
+            "web/a.test.js::b",
+            "Path ./a.test.js",
+        ),
+    ],
+)
+def test_reruns_are_narrowed(runner, trial, name, words):
+    found = narrowed(trial, runner, [name])
+    assert (found.go_flags + found.reporting).endswith(words)
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "executable", "is_excused"),
+    [
+        ("a.py", 'load(".env")', [], True),
+        ("a.py", 'x = 1  # see ".env"', [], False),
+        ("a.py", 'load(".env")', [1], False),
+        ("a.js", 'load(".env")', [], False),
+    ],
+)
+def test_only_code_that_may_have_read_a_withheld_file_excuses(path, line, executable, is_excused):
+    new, hunk = Version(line.encode()), Hunk(range(1, 1), range(1, 2))
+    change = Change((FileChange(path, path, Status.ADDED, Content.TEXT, new=new, hunks=(hunk,)),))
+    tree = SimpleNamespace(oid="", entries={".env": Entry("100644", "", b".env")})
+    absences = Absences(SimpleNamespace(withheld=lambda _: [".env"]), change, tree)
+    after = slow("pytest", True).but(executable={path: frozenset(executable)})
+    assert bool(absences.causes(["f::t"], after, None, "")) == is_excused
+
+
+@pytest.mark.parametrize("newer", ["", "FAIL\tm/cmd [build failed]\n"])
+def test_a_go_package_with_no_tests_must_still_build(newer):
+    well = "--- PASS: TestA (0s)\nok  \tm/lib\t0s\n"
+    results = {
+        "base": read(Outcome(0, f"{well}?   \tm/cmd\t[no test files]\n", b"", 0), "/r"),
+        "head": read(
+            Outcome(1, f"# m/cmd\ncmd/main.go:3:2: undefined: lib.A\n{newer}{well}", b"", 0), "/r"
+        ),
+    }
+    assert asyncio.run(broken(lambda tree, _: results[tree])) == {"m/cmd"}
+    assert "undefined: lib.A" in results["head"].failures["m/cmd"].message

@@ -19,7 +19,7 @@ from benchmarks.measure import DIFFPROOF, isolated, report, run
 from benchmarks.speed import changed_repository, one_finding_a_unit
 from diffproof.domain.daily_stats import Measure
 from diffproof.store import schema
-from diffproof.store.daily_stats import Tallies
+from diffproof.store.daily_stats import DailyStats
 from tests.support import postgres
 from tests.support.server import ModelServer
 from tests.support.site import Person, Running, running_site
@@ -115,7 +115,7 @@ def multiply(engine: sa.Engine, sessions: int) -> None:
             connection.execute(table.insert(), its_own)
     with engine.begin() as connection:
         for day, amounts in shown.items():
-            Tallies(engine).add(connection, amounts, day)
+            DailyStats(engine).add(connection, amounts, day)
         if engine.name == "postgresql":  # As its autovacuum would by now.
             connection.exec_driver_sql("ANALYZE")
 

@@ -1,21 +1,21 @@
 import pytest
 
-from diffproof.evaluation.attempt import Attempt, Remark
-from diffproof.evaluation.cases import Case, Label, Place
+from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
+from diffproof.evaluation.cases import Case, CaseLocation, Label
 from diffproof.evaluation.match import by_place
-from diffproof.evaluation.score import OURS, Outcome, evaluation_of
+from diffproof.evaluation.score import OURS, CaseOutcome, evaluation_of
 
 PLACE = {"path": "a.py", "start_line": 1, "end_line": 1, "text": ""}
 
 
 def said(*labels, by="correctness", withheld=None):
-    return Remark(**PLACE, expected=labels, sources=tuple(by.split()), withheld=withheld)
+    return ReviewerComment(**PLACE, expected=labels, sources=tuple(by.split()), withheld=withheld)
 
 
 def outcome(expected, *remarks):
     case = Case(repository="a", base="b", head="c", expected=[Label(**PLACE)] * expected)
-    attempts = {OURS: Attempt(remarks=remarks), "silent": Attempt(remarks=())}
-    return Outcome(name=case.name, case=case, attempts=attempts)
+    attempts = {OURS: ReviewerResult(remarks=remarks), "silent": ReviewerResult(remarks=())}
+    return CaseOutcome(name=case.name, case=case, attempts=attempts)
 
 
 def evaluated(*outcomes):
@@ -58,8 +58,10 @@ def test_rightly_saying_nothing_is_not_a_score_of_zero():
 def test_each_site_matches_its_own_nearest_label():
     labels = [Label(**PLACE), Label(**PLACE | {"path": "b.py"})]
     case = Case(repository="a", base="b", head="c", expected=labels)
-    remark = Remark(**PLACE, elsewhere=[Place(path="b.py", start_line=2, end_line=2)])
-    assert by_place(Attempt(remarks=[remark]), case).remarks[0].expected == (0, 1)
+    remark = ReviewerComment(
+        **PLACE, elsewhere=[CaseLocation(path="b.py", start_line=2, end_line=2)]
+    )
+    assert by_place(ReviewerResult(remarks=[remark]), case).remarks[0].expected == (0, 1)
 
 
 @pytest.mark.parametrize(("fix", "name"), [("origin/feature/cart",) * 2, ("a" * 40, "a" * 12)])

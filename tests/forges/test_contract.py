@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from diffproof.domain.forge import ApprovingReview, Gate, Thumb
+from diffproof.domain.forge import ApprovingReview, GateStatus, Thumb
 from diffproof.forges.errors import NotFound, ReadOnly, Refused, Unavailable
 from tests.support.forges.hosted import BOT
 from tests.support.forges.sample import forge_of, note, open_sample
@@ -76,7 +76,7 @@ def test_a_forks_pull_request_and_a_draft_of_our_own(hosted, repo, tmp_path):
     theirs = forge.pull_request(hosted.open_pull("fix", fork=True))
     assert (theirs.is_fork, theirs.author, theirs.base_commit) == (True, "rita", base)
     assert fetch(forge.remote(), theirs.ref, tmp_path / "clone") == head
-    forge.set_gate(theirs.number, head, Gate(state="failure", title="No"))
+    forge.set_gate(theirs.number, head, GateStatus(state="failure", title="No"))
     assert hosted.gate(head).state == "failure"
 
     hosted.fail(r"POST .*/(pulls|merge_requests)$", after=True)
@@ -162,7 +162,9 @@ def test_a_review_and_its_conversation(hosted, repo):
         ("neutral", "success"),
     ]:
         forge.set_gate(
-            number, head, Gate(state=state, title="🎉 Long " * 99, url="https://example.com/1")
+            number,
+            head,
+            GateStatus(state=state, title="🎉 Long " * 99, url="https://example.com/1"),
         )
         assert hosted.gate(head).state == shown
     assert forge.upload_sarif(forge.pull_request(number).ref, head, "{}") == (
@@ -213,7 +215,7 @@ def test_with_few_rights_or_none_and_many_comments(hosted, repo, tmp_path):
         with pytest.raises(ReadOnly):
             forge.review(number, head, [note("no")])
         with pytest.raises(ReadOnly):
-            forge.set_gate(number, head, Gate(state="success", title="no"))
+            forge.set_gate(number, head, GateStatus(state="success", title="no"))
 
     hosted.largest_page = 20  # Gitea's pages hold 50 at most.
     for n in range(51):

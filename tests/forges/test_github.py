@@ -1,7 +1,7 @@
 import httpx2
 import pytest
 
-from diffproof.domain.forge import Gate
+from diffproof.domain.forge import GateStatus
 from diffproof.forges.errors import BadAnchor, ForgeError, ReadOnly, Refused
 from tests.support.forges.github import ACTIONS, APP
 from tests.support.forges.sample import forge_of, note, open_sample
@@ -14,15 +14,15 @@ def test_an_apps_gate_is_one_check_run(github, repo, identity, bot):
     assert forge.bot() == forge.comment(number, "Hello").author == bot
     github.fail("POST .*/check-runs", after=True)
     for state in ("pending", "pending", "failure", "neutral"):
-        forge.set_gate(number, head, Gate(state=state, title="Title", summary="é" * 40_000))
+        forge.set_gate(number, head, GateStatus(state=state, title="Title", summary="é" * 40_000))
         assert (github.gate(head).state, len(github.check_runs)) == (state, 1)
-    forge.set_gate(number, head, Gate(state="pending", title="Again"))
+    forge.set_gate(number, head, GateStatus(state="pending", title="Again"))
     assert (github.gate(head).state, len(github.check_runs)) == ("pending", 2)
 
 
 def test_the_gate_falls_back_to_a_status(github, repo):
     number, head = open_sample(github, repo)
-    gate, github.may_check = Gate(state="failure", title="No", summary="Why"), False
+    gate, github.may_check = GateStatus(state="failure", title="No", summary="Why"), False
     forge_of(github, github.variables(identity="actions")).set_gate(number, head, gate)
     assert (github.gate(head).state, github.gate(head).summary) == ("failure", None)
     with pytest.raises(ReadOnly):

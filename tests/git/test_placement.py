@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from diffproof.git.placement import Misfit, place
+from diffproof.git.placement import PatchError, place
 
 HEAD = "--- a/f\n+++ b/f\n"
 HUNK = "@@ -1,3 +1,3 @@\n one\n-two\n+TWO\n three\n"
@@ -175,14 +175,14 @@ def test_a_hunk_is_placed(case):
 @pytest.mark.parametrize("case", BAD_EDITS)
 def test_a_hunk_is_refused(case):
     before, hunks, reason = BAD_EDITS[case]
-    with pytest.raises(Misfit, match=reason):
+    with pytest.raises(PatchError, match=reason):
         edited(before, hunks)
 
 
 @pytest.mark.parametrize("case", REFUSED)
 def test_a_patch_is_refused(case):
     patch, reason = REFUSED[case]
-    with pytest.raises(Misfit, match=reason):
+    with pytest.raises(PatchError, match=reason):
         place(patch, FILES.get)
 
 
@@ -206,7 +206,7 @@ def test_a_patch_is_refused(case):
     ],
 )
 def test_a_path_is_refused_before_it_is_read(name):
-    with pytest.raises(Misfit, match="not allowed"):
+    with pytest.raises(PatchError, match="not allowed"):
         place(f"--- /dev/null\n+++ {name}\n@@\n+a\n", pytest.fail)
 
 
@@ -231,7 +231,7 @@ def test_gits_own_diff(repo, options):
 def test_equal_lines_take_linear_time(stated):
     before, context = b"x\n" * 1_000_000, " x\n" * 20_000
     started = time.process_time()
-    with pytest.raises(Misfit, match="`y`"):
+    with pytest.raises(PatchError, match="`y`"):
         edited(before, f"@@ {stated} @@\n{context}-y\n{context}")
     assert edited(b"y\n" + before, f"@@ {stated} @@\n-y\n{context}") == before
     assert time.process_time() - started < 15
@@ -292,5 +292,5 @@ PIECES = [
     st.sampled_from([FILES["f"], b"\tone\r\n two", BOM]) | st.binary(),
 )
 def test_any_text_raises_nothing_but_a_misfit(opening, pieces, data):
-    with suppress(Misfit):
+    with suppress(PatchError):
         assert place(opening + "".join(pieces), {"f": data}.get)

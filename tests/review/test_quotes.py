@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.review.findings.quotes import Haystack, readings
+from diffproof.review.findings.quotes import QuoteFinder, readings
 
 SOURCE = """\
 def pay(order):
@@ -17,7 +17,7 @@ def pay(order):
 
 
 def locate(quote, lines=SOURCE):
-    found = (Haystack(lines).find(pieces) for pieces in readings(quote, hidden_mark="-"))
+    found = (QuoteFinder(lines).find(pieces) for pieces in readings(quote, hidden_mark="-"))
     return [(place.start, place.end) for place in next(filter(None, found), [])]
 
 
@@ -76,4 +76,4 @@ def test_any_run_of_lines_is_found_where_it_stands(lines, data, gutter, dedent):
 def test_many_copies_of_a_quote_do_not_hide_the_one_that_is_meant(monkeypatch):
     monkeypatch.setattr("diffproof.review.findings.quotes._MOST_PLACES", 2)
     lines = ["max = 10"] * 3 + ["x = 1"]
-    assert [place.start for place in Haystack(lines).find(["x=1"], near=4)] == [4]
+    assert [place.start for place in QuoteFinder(lines).find(["x=1"], near=4)] == [4]

@@ -13,7 +13,7 @@ import pytest
 
 from diffproof.domain.settings import Settings
 from diffproof.sandbox.container import Container
-from diffproof.sandbox.run_spec import Cell, Mount, Stop
+from diffproof.sandbox.run_spec import Mount, RunSpec, Stop
 from tests.support.sandboxed import Sandboxed
 
 ROOT = Path(__file__).parents[2]
@@ -134,7 +134,7 @@ def test_a_review_under_podman(podman, repo, review):
 
 def test_the_command_for_docker(tmp_path):
     mounts = (Mount("scratch", "/a b"), Mount("read", "/a b/c,d", '/e"f'))
-    cell = Cell("run-1", mounts, False, Settings(home=tmp_path, sandbox_memory_mb=512))
+    cell = RunSpec("run-1", mounts, False, Settings(home=tmp_path, sandbox_memory_mb=512))
     words = Container("docker", "/bin/docker", "python:3").arguments(cell, "/run.sh")
     assert {
         "--network=none",

@@ -19,7 +19,7 @@ from diffproof.server.context import open_site
 from diffproof.server.services import admin, enqueue
 from diffproof.server.web.dashboard import _blocking
 from diffproof.store.columns import now
-from diffproof.store.job_records import Order
+from diffproof.store.job_records import Job
 from diffproof.store.schema import sessions
 
 URL = "https://example.com/a/shop"
@@ -47,7 +47,7 @@ def frozen(who, number):
 
 def reviewed(who, inputs, *findings):
     """Stores a posted review's findings, and returns the sightings on its pull request."""
-    order = Order(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
+    order = Job(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
     name = enqueue.on_a_pull(who.team, order)
     review = Review.model_construct(id=name, findings=findings, withheld=(), gaps=(), mode="swarm")
     with who.team.site.engine.begin() as connection:

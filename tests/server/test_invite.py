@@ -4,7 +4,7 @@ import pytest
 
 from diffproof.app.settings import load_settings
 from diffproof.server.context import open_site
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from diffproof.store.accounts import accounts_of
 
@@ -44,4 +44,4 @@ def test_a_new_person_joins_default_and_another_organisation_only_by_name(site, 
 def test_a_wrong_call_creates_nothing(site, cli):
     assert cli("admin", "invite", "bo", "--org", "other").code == 2
     assert cli("admin", "invite", EMAIL, "--org", "").code == 2
-    assert (Team(site, "other").organisation.exists(), roles(site)) == (False, {})
+    assert (OrgContext(site, "other").organisation.exists(), roles(site)) == (False, {})

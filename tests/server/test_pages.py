@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from diffproof.server.addresses import ours_or
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from tests.support.samples import CART, GITHUB_TOKEN, cart_claim
 from tests.support.server import Error
@@ -234,7 +234,10 @@ def test_the_dashboard_counts_each_finding_once(database, serve, change):
     api, viewer = site.client(), site.person("viewer")
     assert "There are no reviews yet" in viewer.read("/")
     reviews = [api.ended(api.start(**change))["review"] for _ in range(2)]
-    [finding], findings = api.items("/v1/findings"), Team(site.site, "default").sessions.findings
+    [finding], findings = (
+        api.items("/v1/findings"),
+        OrgContext(site.site, "default").sessions.findings,
+    )
     assert "Nothing. Approvals" not in viewer.read("/")
     findings.move(findings.find(finding["id"]), "open", "fixed", everywhere=False)
     for _ in range(2):

@@ -11,19 +11,19 @@ import pytest
 import sqlalchemy as sa
 
 from diffproof.app.settings import load_settings
-from diffproof.domain.forge import Gate
+from diffproof.domain.forge import GateStatus
 from diffproof.server.context import open_site
-from diffproof.server.org_context import Team
-from diffproof.server.worker.maintenance import Upkeep
+from diffproof.server.org_context import OrgContext
+from diffproof.server.worker.maintenance import Maintenance
 from diffproof.store.columns import now
-from diffproof.store.job_records import Order
+from diffproof.store.job_records import Job
 from diffproof.store.queue import MOST_DEATHS, Queue
 from diffproof.store.schema import sessions
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 from tests.support.pulls import Scene
 from tests.support.site import Client, until
 
-ORDER = Order(kind="gate", repository="shop")
+ORDER = Job(kind="gate", repository="shop")
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +80,7 @@ def stall(process, url):
 
 
 def place(site, organisation="default"):
-    return Team(site, organisation).orders.place(ORDER, "main..feature", "").id
+    return OrgContext(site, organisation).orders.place(ORDER, "main..feature", "").id
 
 
 def take_next(site):
@@ -183,8 +183,8 @@ def test_a_session_that_ends_before_its_takeover_closes_its_gate(mishap, serve, 
     running = serve(workers=False)
     name = review_of(client := running.client(), pull)
     take_next(running.site)
-    forge = Team(running.site, "default").desk().locate(pull.url).forge
-    forge.set_gate(pull.number, pull.head, Gate(state="pending", title="Reviewing"))
+    forge = OrgContext(running.site, "default").desk().locate(pull.url).forge
+    forge.set_gate(pull.number, pull.head, GateStatus(state="pending", title="Reviewing"))
     lapse(running.site)
     running.site.queue.reap(running.site.queue.lapsed())
     if mishap == "it is cancelled":
@@ -203,12 +203,12 @@ def test_suspects_are_kept_apart_and_the_deaths_have_an_end(site):
         lapse(site)
         site.queue.reap(site.queue.lapsed())
     assert taken == [(True, 0), (True, 1), (False, 2), (False, 3), (False, 4)]
-    assert Team(site, "default").sessions.find(name).status == "failed"
+    assert OrgContext(site, "default").sessions.find(name).status == "failed"
 
 
 def test_an_outage_longer_than_the_lease_takes_nothing_from_the_living(site):
     _, dead = place(site), place(site)
-    living, _, upkeep = take_next(site), take_next(site), Upkeep(site)
+    living, _, upkeep = take_next(site), take_next(site), Maintenance(site)
     lapse(site)
     upkeep.take_back()
     assert site.queue.renew([living.token]) == {living.token: "running"}
@@ -240,7 +240,7 @@ def test_work_goes_on_through_a_restart_of_the_database_and_sigterm_waits_for_it
     assert (client.session(late)["status"], len(model.calls_to("verifier"))) == ("queued", 1)
 
 
-@pytest.mark.parametrize("write", [(Sessions, "complete"), (Queue, "release")])
+@pytest.mark.parametrize("write", [(Store, "complete"), (Queue, "release")])
 def test_a_write_that_is_cut_off_costs_no_call_and_shows_no_failure(
     write, serve, pull, model, monkeypatch
 ):

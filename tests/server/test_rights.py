@@ -10,7 +10,7 @@ from diffproof.app.settings import load_settings
 from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.server.context import open_site
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity, org_settings
 from tests.support.provider import Provider
 from tests.support.site import Client
@@ -30,13 +30,13 @@ def site(monkeypatch):
 
 
 def settings_after(site, changes, credentials):
-    (team := Team(site, "other")).organisation.create()
+    (team := OrgContext(site, "other")).organisation.create()
     org_settings.change_settings(team, "ada", changes, credentials)
-    return Team(site, "other").settings()
+    return OrgContext(site, "other").settings()
 
 
 def joined(site, organisation, password=PASSWORD, email=EMAIL, role=Access.ADMIN):
-    _, code = identity.invite(Team(site, organisation), "ada", email, role)
+    _, code = identity.invite(OrgContext(site, organisation), "ada", email, role)
     return identity.join(site, code, None, password)
 
 
@@ -67,7 +67,7 @@ def test_an_organisations_key_goes_to_its_provider_alone(site):
 def test_the_operator_lends_its_provider_and_not_its_variables(site):
     settings = settings_after(site, {"model": "anthropic:small"}, {})
     assert (settings.api_key, settings.setup_variables) == (site.settings.api_key, ())
-    assert Team(site, "default").settings().setup_variables == ("NPM_TOKEN",)
+    assert OrgContext(site, "default").settings().setup_variables == ("NPM_TOKEN",)
 
 
 def test_a_token_gives_no_more_than_it_has(serve):
@@ -112,7 +112,7 @@ def test_a_member_of_two_organisations_chooses(serve, monkeypatch):
             monkeypatch.setenv(f"DIFFPROOF_OIDC_{name}", value)
         running = serve(workers=False)
         joined(running.site, "other")
-        _, code = identity.invite(Team(running.site, "default"), "ada", EMAIL, Access.VIEWER)
+        _, code = identity.invite(OrgContext(running.site, "default"), "ada", EMAIL, Access.VIEWER)
         browser = running.client(None)
         assert "organisation=" in browser.get("/v1/auth/oidc", follow_redirects=True).text
         for query in ("?organisation=default", ""):
@@ -134,7 +134,7 @@ def test_an_author_cannot_approve_their_own_change(serve, change):
 
 
 def test_two_demotions_at_once_leave_an_admin(database, site):
-    team, both = Team(site, "default"), threading.Barrier(2, timeout=30)
+    team, both = OrgContext(site, "default"), threading.Barrier(2, timeout=30)
     admins = [team.members.add(f"{name}@example.com", Access.ADMIN) for name in "ab"]
     met = set()
 

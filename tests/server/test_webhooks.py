@@ -8,7 +8,7 @@ import pytest
 
 from diffproof.domain.errors import Conflict
 from diffproof.forges.fields import Fields
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
 from diffproof.server.services.vault import Vault
 from tests.support.forges.openapi import octokit
@@ -224,7 +224,7 @@ def test_a_decision_reviews_no_merged_pull_request(stage, github, serve, model):
     [name] = hooked.pushed().json()["sessions"]
     hooked.admin.json("POST", f"/v1/sessions/{name}/cancel")
     github.merge(scene.number)
-    enqueue.publish_again(Team(hooked.site.site, "default"), "ada", name)
+    enqueue.publish_again(OrgContext(hooked.site.site, "default"), "ada", name)
     serve().idle()
     assert hooked.admin.items("/v1/sessions")[0]["error"] == "The pull request is merged."
     assert (model.calls, github.gate(scene.head)) == ([], None)
@@ -345,7 +345,7 @@ def test_an_older_review_is_never_posted_over_a_newer(stage, github, serve, mode
     older = hooked.reviewed()
     model.script = script
     admin.ended(admin.start(pull_request=scene.url, fresh=True))
-    team = Team(hooked.site.site, "default")
+    team = OrgContext(hooked.site.site, "default")
     enqueue.publish_again(team, "ada", older["id"])
     hooked.site.idle()
     admin.json("POST", f"/v1/approvals/{older['review']['approval']['id']}/approve")
@@ -367,7 +367,7 @@ def test_the_check_follows_a_finding_last_seen_in_private(stage, github, serve):
     hooked.site.idle()
     assert scene.gate == "failure"
 
-    team = Team(hooked.site.site, "default")
+    team = OrgContext(hooked.site.site, "default")
     team.sessions.findings.mark_merged(admin.json("GET", path)["line"])
     before = admin.items("/v1/sessions")
     admin.json("POST", f"{path}/dismiss", {})

@@ -10,13 +10,13 @@ import pytest
 
 from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
 from diffproof.git.objects import Entry
-from diffproof.sandbox.run_spec import Outcome
+from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.compare import Comparer
-from diffproof.testing.environment_failures import Absences
-from diffproof.testing.executor import Trial
+from diffproof.testing.environment_failures import EnvironmentFailures
+from diffproof.testing.executor import TestCommand
 from diffproof.testing.narrow import narrowed
 from diffproof.testing.readers import read
-from diffproof.testing.results import Failure, Result
+from diffproof.testing.results import RunResult, TestFailure
 
 
 @dataclass
@@ -32,13 +32,13 @@ class Scripted:
 
 
 async def broken(answer):
-    return (await Comparer(Scripted(answer), "base", "head").compare(Trial("x"))).broken
+    return (await Comparer(Scripted(answer), "base", "head").compare(TestCommand("x"))).broken
 
 
 def slow(runner, fails):
-    ran = Result(exit_code=int(fails), output="", milliseconds=60_000, runner=runner)
+    ran = RunResult(exit_code=int(fails), output="", milliseconds=60_000, runner=runner)
     return (
-        ran.but(failures={"f::t": Failure(kind="assertion")})
+        ran.but(failures={"f::t": TestFailure(kind="assertion")})
         if fails
         else ran.but(passed=frozenset(["f::t"]))
     )
@@ -63,11 +63,11 @@ def test_a_failure_that_needs_the_tests_before_it_counts():
 @pytest.mark.parametrize(
     ("runner", "trial", "name", "words"),
     [
-        ("go", Trial("make test"), "m::TestA/sub", "-run=^(TestA)$"),
-        ("cargo", Trial("cargo test --no-fail-fast"), "a::b", "-- --exact a::b"),
+        ("go", TestCommand("make test"), "m::TestA/sub", "-run=^(TestA)$"),
+        ("cargo", TestCommand("cargo test --no-fail-fast"), "a::b", "-- --exact a::b"),
         (
             "node",
-            Trial("cd web && npm test", reporting="-- --json --outputFile=x"),
+            TestCommand("cd web && npm test", reporting="-- --json --outputFile=x"),
             "web/a.test.js::b",
             "Path ./a.test.js",
         ),
@@ -91,7 +91,7 @@ def test_only_code_that_may_have_read_a_withheld_file_excuses(path, line, execut
     new, hunk = Version(line.encode()), Hunk(range(1, 1), range(1, 2))
     change = Change((FileChange(path, path, Status.ADDED, Content.TEXT, new=new, hunks=(hunk,)),))
     tree = SimpleNamespace(oid="", entries={".env": Entry("100644", "", b".env")})
-    absences = Absences(SimpleNamespace(withheld=lambda _: [".env"]), change, tree)
+    absences = EnvironmentFailures(SimpleNamespace(withheld=lambda _: [".env"]), change, tree)
     after = slow("pytest", True).but(executable={path: frozenset(executable)})
     assert bool(absences.causes(["f::t"], after, None, "")) == is_excused
 
@@ -100,9 +100,10 @@ def test_only_code_that_may_have_read_a_withheld_file_excuses(path, line, execut
 def test_a_go_package_with_no_tests_must_still_build(newer):
     well = "--- PASS: TestA (0s)\nok  \tm/lib\t0s\n"
     results = {
-        "base": read(Outcome(0, f"{well}?   \tm/cmd\t[no test files]\n", b"", 0), "/r"),
+        "base": read(SandboxResult(0, f"{well}?   \tm/cmd\t[no test files]\n", b"", 0), "/r"),
         "head": read(
-            Outcome(1, f"# m/cmd\ncmd/main.go:3:2: undefined: lib.A\n{newer}{well}", b"", 0), "/r"
+            SandboxResult(1, f"# m/cmd\ncmd/main.go:3:2: undefined: lib.A\n{newer}{well}", b"", 0),
+            "/r",
         ),
     }
     assert asyncio.run(broken(lambda tree, _: results[tree])) == {"m/cmd"}

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.git.patch import Edit
-from diffproof.sandbox.run_spec import Outcome
+from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.check import Check
 from diffproof.testing.protected_files import objections
 from diffproof.testing.readers import read
-from diffproof.testing.results import Result
+from diffproof.testing.results import RunResult
 
 NAMES = st.lists(st.from_regex(r"Test[A-Za-z0-9_]{1,8}", fullmatch=True), unique=True, max_size=6)
 PIECES = st.sampled_from(
@@ -41,8 +41,8 @@ EVENT = st.recursive(
     | st.binary(),
 )
 def test_any_output_gives_a_result_that_can_be_stored(lines, report):
-    result = read(Outcome(1, "\n".join(lines), report, 0), "/r")
-    assert Result.model_validate_json(result.model_dump_json()) == result
+    result = read(SandboxResult(1, "\n".join(lines), report, 0), "/r")
+    assert RunResult.model_validate_json(result.model_dump_json()) == result
     assert result.failing and result.passed.isdisjoint(result.failures)
 
 
@@ -63,7 +63,7 @@ def test_each_runners_outcomes_are_told_apart(names, split):
         ],
     }
     for prefix, lines in outputs.items():
-        result = read(Outcome(bool(bad), "\r\n".join(lines), b"", 0), "/r")
+        result = read(SandboxResult(bool(bad), "\r\n".join(lines), b"", 0), "/r")
         assert (result.passed, result.failures.keys()) == (
             {prefix + n for n in good},
             {prefix + n for n in bad},
@@ -72,7 +72,7 @@ def test_each_runners_outcomes_are_told_apart(names, split):
 
 def test_a_syntax_error_that_a_running_script_throws_is_a_crash():
     said = "not ok 1 - parses\n  ---\n  error: 'Bad JSON'\n  name: 'SyntaxError'\n  ..."
-    result = read(Outcome(1, f"TAP version 13\n{said}", b"", 0), "/r")
+    result = read(SandboxResult(1, f"TAP version 13\n{said}", b"", 0), "/r")
     assert result.failures["parses"].kind == "crash"
 
 
@@ -86,7 +86,9 @@ def test_a_syntax_error_that_a_running_script_throws_is_a_crash():
     ],
 )
 def test_the_path_of_a_complaint(line, paths):
-    assert [each.path for each in read(Outcome(1, line, b"", 0), "/r").failures.values()] == paths
+    assert [
+        each.path for each in read(SandboxResult(1, line, b"", 0), "/r").failures.values()
+    ] == paths
 
 
 def test_which_checks_are_about_style():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from diffproof.agents.answers import Reply
-from diffproof.agents.prompting import Assignment, render
+from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.task import Task
 from diffproof.domain.finding import Finding
 from diffproof.domain.roles import READ_ONLY
@@ -13,7 +13,7 @@ ANSWERER = "answerer"
 
 
 def answer_task(
-    finding: Finding, thread: Sequence[tuple[str, str]], unit: Unit, assignment: Assignment
+    finding: Finding, thread: Sequence[tuple[str, str]], unit: Unit, assignment: PromptContext
 ) -> Task[Reply]:
     return Task(
         role=ANSWERER,

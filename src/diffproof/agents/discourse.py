@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from diffproof.agents.answers import Notes
-from diffproof.agents.prompting import Assignment, render
+from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.specialist import BUDGET_SHARE
 from diffproof.agents.task import Task
 from diffproof.domain.finding import Finding
@@ -12,7 +12,9 @@ from diffproof.domain.unit import Unit
 DISCOURSE = "discourse"
 
 
-def discourse_task(findings: Sequence[Finding], unit: Unit, assignment: Assignment) -> Task[Notes]:
+def discourse_task(
+    findings: Sequence[Finding], unit: Unit, assignment: PromptContext
+) -> Task[Notes]:
     return Task(
         role=DISCOURSE,
         unit=unit.id,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from diffproof.agents.answers import Patch
 from diffproof.agents.prompting import render
-from diffproof.agents.prover import Setback
+from diffproof.agents.prover import FailedAttempt
 from diffproof.agents.task import Task
 from diffproof.domain.roles import READ_ONLY
 
@@ -12,7 +12,7 @@ FIXER = "fixer"
 
 
 def fixer_task(
-    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[Setback]
+    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
 ) -> Task[Patch]:
     return Task(
         role=FIXER,

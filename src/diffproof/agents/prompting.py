@@ -30,7 +30,7 @@ def has_prompt(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class PromptContext:
     """What all the prompts about units have in common."""
 
     change: Change

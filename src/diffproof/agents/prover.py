@@ -12,7 +12,7 @@ PROVER = "prover"
 
 
 @dataclass(frozen=True)
-class Setback:
+class FailedAttempt:
     """An earlier attempt, and what was wrong with it."""
 
     code: str
@@ -21,7 +21,7 @@ class Setback:
 
 
 def prover_task(
-    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[Setback]
+    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
 ) -> Task[NewTest]:
     return Task(
         role=PROVER,

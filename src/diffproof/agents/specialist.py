@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from diffproof.agents.answers import Findings
-from diffproof.agents.prompting import Assignment, render
+from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.task import Task
 from diffproof.domain.roles import Specialist
 from diffproof.domain.unit import Unit
@@ -12,7 +12,9 @@ from diffproof.domain.unit import Unit
 BUDGET_SHARE = 0.9
 
 
-def specialist_task(specialist: Specialist, unit: Unit, assignment: Assignment) -> Task[Findings]:
+def specialist_task(
+    specialist: Specialist, unit: Unit, assignment: PromptContext
+) -> Task[Findings]:
     return Task(
         role=specialist.name,
         unit=unit.id,

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, Field
 
 from diffproof.agents.answers import Ruling, Rulings, SecondRulings
-from diffproof.agents.prompting import Assignment, render
+from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.task import Task
 from diffproof.domain.change import Change
 from diffproof.domain.finding import Finding, Proof
@@ -18,7 +18,9 @@ VERIFIER = "verifier"
 R = TypeVar("R", bound=Ruling)
 
 
-def verifier_task(findings: Sequence[Finding], unit: Unit, assignment: Assignment) -> Task[Rulings]:
+def verifier_task(
+    findings: Sequence[Finding], unit: Unit, assignment: PromptContext
+) -> Task[Rulings]:
     def tally(answer: Rulings) -> tuple[int, None]:
         rulings = rulings_by_index(answer.verdicts, len(findings)).values()
         return sum(ruling.action != "drop" for ruling in rulings), None
@@ -55,7 +57,7 @@ def recheck_task(
     findings: Sequence[Finding],
     first_quotes: Mapping[str, str],
     unit: Unit,
-    assignment: Assignment,
+    assignment: PromptContext,
 ) -> Task[Rechecks]:
     """Whether findings of an earlier version are still there.
 
@@ -100,7 +102,7 @@ def _says_where(ruling: Recheck, finding: Finding, change: Change) -> bool:
 
 
 def retrial_task(
-    finding: Finding, proof: Proof, unit: Unit, assignment: Assignment
+    finding: Finding, proof: Proof, unit: Unit, assignment: PromptContext
 ) -> Task[SecondRulings]:
     """A second look at one finding, now that a test of it has been run."""
     return Task(

@@ -13,7 +13,7 @@ from diffproof.app.storage import open_sessions
 from diffproof.domain.errors import Stopped
 from diffproof.domain.events import Listener
 from diffproof.domain.settings import Settings
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 if TYPE_CHECKING:
     from diffproof.forges.locate import Located
@@ -23,9 +23,9 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 
 
 @dataclass(frozen=True)
-class Desk:
+class AppContext:
     settings: Settings
-    sessions: Sessions
+    sessions: Store
     listen: Listener = lambda _: None
     forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     is_a_guests: bool = False
@@ -54,7 +54,7 @@ class Desk:
 @contextmanager
 def open_desk(
     flags: Mapping[str, Any] | None = None, listen: Listener = lambda _: None
-) -> Iterator[Desk]:
+) -> Iterator[AppContext]:
     settings = load_settings(flags)
     with open_sessions(settings) as sessions:
-        yield Desk(settings, sessions, listen)
+        yield AppContext(settings, sessions, listen)

@@ -18,13 +18,13 @@ from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import AnalyserName, Settings
 from diffproof.git.run import Git
-from diffproof.review.retry import Healed, Healer
+from diffproof.review.retry import Retrier, RetryOutcome
 from diffproof.review.verdict.coverage import NO_MODEL
 from diffproof.sandbox.engines import find_executor
 from diffproof.sandbox.run_spec import SandboxFailed
 from diffproof.store.database import name_of
 from diffproof.store.scratch import scratch_folder
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 OLDEST_GIT = (2, 30)
 
@@ -98,7 +98,7 @@ def _model(settings: Settings, role: str) -> str:
         return try_model(settings, sessions, role)
 
 
-def try_model(settings: Settings, sessions: Sessions, role: str = "doctor") -> str:
+def try_model(settings: Settings, sessions: Store, role: str = "doctor") -> str:
     """Ask for an empty review, by the route that a real one takes. No code is sent."""
     from diffproof.agents.runner import Runner
     from diffproof.llm.router import Router
@@ -107,9 +107,9 @@ def try_model(settings: Settings, sessions: Sessions, role: str = "doctor") -> s
         role, "doctor", (), render("doctor"), "", "Answer now.", Findings, lambda _: (0, None)
     )
 
-    async def ask(router: Router) -> Healed[str, Findings]:
+    async def ask(router: Router) -> RetryOutcome[str, Findings]:
         async with router.connected():
-            healer = Healer[str, Findings](Runner(router), lambda _: task, lambda _: [])
+            healer = Retrier[str, Findings](Runner(router), lambda _: task, lambda _: [])
             return await healer.heal(role)
 
     journal = sessions.journal(since=datetime.now(UTC))

@@ -18,7 +18,7 @@ from diffproof.domain.unit import Unit
 from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Tier, Verification
 from diffproof.llm.prices import price_tokens
-from diffproof.review.context import Clock, Job
+from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.review.prepare.excerpts import tokens_of
 from diffproof.review.prepare.plan import GENERALIST, Plan, plan
 from diffproof.review.prepare.related_code import with_related_code
@@ -34,13 +34,13 @@ ASSUMED_ANSWER_TOKENS = 1500
 def dry_run(request: Request) -> Estimate:
     settings = load_settings(request.flags)
     with scratch_folder() as scratch:
-        clock = Clock(lambda _: None)
+        clock = StageTracker(lambda _: None)
         clock.start("change")
         job = open_job("", freeze(request, settings, scratch), settings, clock, scratch, None)
         return estimate(job, resolve(load_workspace(job.inputs.workspace), job.policy.topology))
 
 
-def estimate(job: Job, root: Agent) -> Estimate:
+def estimate(job: ReviewContext, root: Agent) -> Estimate:
     """It assumes one call for each role, and one to the verifier, on every unit."""
     snapshot, settings = job.inputs.snapshot, job.settings
     planned = plan(job, root.all_specialists.values())
@@ -71,7 +71,9 @@ def estimate(job: Job, root: Agent) -> Estimate:
     )
 
 
-def _calls_about(unit: Unit, planned: Plan, job: Job, root: Agent) -> Iterator[tuple[str, int]]:
+def _calls_about(
+    unit: Unit, planned: Plan, job: ReviewContext, root: Agent
+) -> Iterator[tuple[str, int]]:
     schema, largest = estimate_tokens(json.dumps(Findings.model_json_schema())), 0
     for role in unit.roles:
         task = specialist_task(root.all_specialists.get(role, GENERALIST), unit, job.assignment)

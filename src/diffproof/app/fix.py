@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from diffproof.app.consent import abide_by, is_first_use
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.settings import load_settings
 from diffproof.app.side_task import job_aside
@@ -44,7 +44,9 @@ def _unmended(review: Review) -> list[str]:
     return lines
 
 
-def repair_of_report(desk: Desk, text: str, request: Request, consent: Consent | None) -> Repair:
+def repair_of_report(
+    desk: AppContext, text: str, request: Request, consent: Consent | None
+) -> Repair:
     """The journal makes a second run free, so `--apply` can come later."""
     if not text.strip() or len(text) > LONGEST_REPORT:
         raise DiffproofError(f"Describe the bug in 1 to {LONGEST_REPORT:,} characters.")

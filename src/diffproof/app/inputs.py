@@ -14,7 +14,7 @@ from diffproof.checks.sarif import read_sarif_file
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.keys import repository_key
 from diffproof.domain.policy import Policy, matches
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Pull
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
@@ -54,7 +54,7 @@ class Request:
     """Settings, by their names."""
     source: Source | None = None
     """With one, `folder` only lends its dependencies, if it is a checkout of that repository."""
-    earlier: Memory | None = None
+    earlier: PreviousReview | None = None
     session_id: str | None = None
     """That of the session which a server has queued for it."""
     names: dict[str, str] = field(default_factory=dict)

@@ -15,7 +15,7 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Scope
 from diffproof.git.repository import Repository
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 LONGEST_TEXT = 2000
 
@@ -33,8 +33,8 @@ def _hides(dismissal: Learning, tracked: Tracked) -> bool:
 
 
 @dataclass(frozen=True)
-class Teacher:
-    sessions: Sessions
+class FeedbackRecorder:
+    sessions: Store
     name: str
 
     def dismiss(

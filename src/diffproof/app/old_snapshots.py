@@ -5,14 +5,14 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.review_context import open_job
 from diffproof.app.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
 from diffproof.domain.errors import DiffproofError
-from diffproof.review.context import Clock
+from diffproof.review.context import StageTracker
 
 
-def filter_old_snapshots(desk: Desk) -> None:
+def filter_old_snapshots(desk: AppContext) -> None:
     """Save each one again as a new session would be. One that cannot be resumed is deleted."""
     home = desk.sessions.home
     for name in home.list_snapshots():
@@ -22,7 +22,7 @@ def filter_old_snapshots(desk: Desk) -> None:
                 _filter_snapshot(desk, folder)
 
 
-def _filter_snapshot(desk: Desk, folder: Path) -> None:
+def _filter_snapshot(desk: AppContext, folder: Path) -> None:
     home, inputs, before = desk.sessions.home, desk.sessions.inputs(folder.name), folder.stat()
     if not is_unfiltered(folder):
         return
@@ -32,7 +32,7 @@ def _filter_snapshot(desk: Desk, folder: Path) -> None:
     if inputs.pull:  # A resume fetches all of it again.
         shutil.rmtree(folder / "objects")
     else:
-        clock = Clock(lambda _: None)
+        clock = StageTracker(lambda _: None)
         clock.start("change")
         try:
             with home.scratch(folder.name) as scratch:

@@ -10,8 +10,8 @@ from typing import Literal
 
 from diffproof.domain import events
 from diffproof.domain.daily_stats import Measure
-from diffproof.domain.timeline import Course, Span, Station
-from diffproof.store.store import Sessions
+from diffproof.domain.timeline import PipelineNode, Span, Timeline
+from diffproof.store.store import Store
 
 _SECONDS_BETWEEN_WRITES = 0.5
 
@@ -37,10 +37,10 @@ class Recorder:
 
     @contextmanager
     def writing(
-        self, sessions: Sessions, session_id: str, stations: tuple[Station, ...]
+        self, sessions: Store, session_id: str, stations: tuple[PipelineNode, ...]
     ) -> Iterator[None]:
         """In a thread, so that the review never waits for the database."""
-        sessions.courses.begin(session_id, Course(began_at=self._began_at, stations=stations))
+        sessions.courses.begin(session_id, Timeline(began_at=self._began_at, stations=stations))
         is_over = threading.Event()
 
         def keep_up() -> None:
@@ -95,7 +95,7 @@ class Recorder:
         self._spans[number] = self._spans[number].but(**changes)
         self._unwritten.add(number)
 
-    def _write(self, sessions: Sessions, session_id: str) -> None:
+    def _write(self, sessions: Store, session_id: str) -> None:
         with self._lock:
             numbers, self._unwritten = self._unwritten, set()
             changed = [self._spans[number] for number in sorted(numbers)]

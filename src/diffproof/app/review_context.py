@@ -18,7 +18,7 @@ from diffproof.git.change import read_change
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.tree import Tree
-from diffproof.review.context import Clock, Job
+from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.store.graph_cache import GraphCache
 from diffproof.store.journal import Journal
 
@@ -29,10 +29,10 @@ def open_job(
     session_id: str,
     inputs: Inputs,
     settings: Settings,
-    clock: Clock,
+    clock: StageTracker,
     scratch: Path,
     cache: GraphCache | None,
-) -> Job:
+) -> ReviewContext:
     snapshot = inputs.snapshot
     objects = Objects(Repository.find(Path(snapshot.root)), scratch)
     change = read_change(objects, snapshot, inputs.policy.skips)
@@ -46,10 +46,14 @@ def open_job(
     head = Tree(objects, snapshot.head, hidden, {f.path: f.new for f in read if f.new.data})
     base = Tree(objects, snapshot.base, hidden, {f.old_path: f.old for f in read if f.old.data})
     graph = Graph(Index(head, cache), open_links(inputs.linked, scratch, cache), FILES_PER_QUESTION)
-    return Job(session_id, inputs, change, objects, graph, Index(base, cache), settings, clock)
+    return ReviewContext(
+        session_id, inputs, change, objects, graph, Index(base, cache), settings, clock
+    )
 
 
-def with_runner(job: Job, journal: Journal, servers: Mapping[str, McpServer]) -> Job:
+def with_runner(
+    job: ReviewContext, journal: Journal, servers: Mapping[str, McpServer]
+) -> ReviewContext:
     # The checks alone should not pay for importing the model libraries.
     from diffproof.agents.mcp_client import McpClients
     from diffproof.agents.runner import Runner

@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from diffproof.domain.session import Inputs
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.sandbox.engines import find_executor
 from diffproof.sandbox.run_spec import SandboxFailed
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
-from diffproof.testing.executor import Bench
+from diffproof.testing.executor import TestExecutor
 
 
 @contextmanager
-def with_bench(job: Job, journal: Journal, folder: Path) -> Iterator[Job]:
+def with_bench(job: ReviewContext, journal: Journal, folder: Path) -> Iterator[ReviewContext]:
     """Without a sandbox, the job as it was and a note. The copies of its trees go afterwards."""
     (scratch := folder / "sandbox").mkdir(exist_ok=True)
     try:
@@ -24,7 +24,7 @@ def with_bench(job: Job, journal: Journal, folder: Path) -> Iterator[Job]:
         sandbox = Sandbox(
             executor, job.objects, job.inputs.snapshot, job.policy, _base_branch(job.inputs)
         )
-        job = replace(job, bench=(bench := Bench(sandbox, journal)))
+        job = replace(job, bench=(bench := TestExecutor(sandbox, journal)))
         if job.runner:
             job = replace(job, runner=replace(job.runner, run_command=bench.run_for_an_agent))
     except SandboxFailed as failure:

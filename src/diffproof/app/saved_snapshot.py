@@ -26,7 +26,7 @@ from diffproof.domain.text import decode, digest
 from diffproof.git.content import content_of
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.repository import Repository
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.checks import run_checks
 
 _SAVED = "saved"
@@ -48,7 +48,7 @@ class _Manifest(Record):
     files: tuple[_WithheldFile, ...] = ()
 
 
-def save_snapshot(job: Job, folder: Path) -> None:
+def save_snapshot(job: ReviewContext, folder: Path) -> None:
     """Copy to `folder` what a resume needs and the user's repository lacks."""
     objects, snapshot = job.objects, job.inputs.snapshot
     kinds = objects.list_own()
@@ -104,7 +104,7 @@ def _list_entries(objects: Objects, snapshot: Snapshot) -> list[Entry]:
     return list(dict.fromkeys(entry for tree in trees for entry in objects.listing(tree).values()))
 
 
-def _withhold(job: Job, own: list[Entry]) -> Iterator[_WithheldFile]:
+def _withhold(job: ReviewContext, own: list[Entry]) -> Iterator[_WithheldFile]:
     """Of the files that the repository lacks, those that may not be saved."""
     objects, snapshot = job.objects, job.inputs.snapshot
     files = [entry for entry in own if entry.is_file]
@@ -130,14 +130,14 @@ def _withhold(job: Job, own: list[Entry]) -> Iterator[_WithheldFile]:
         yield _WithheldFile(path=path, missing=tuple(oids & missing), stand_ins=stand_ins)
 
 
-def _find_clean_blobs(job: Job) -> set[str]:
+def _find_clean_blobs(job: ReviewContext) -> set[str]:
     """The review masks these files' lines anyway, so they need no second search for secrets."""
     head = job.objects.listing(job.inputs.snapshot.head)
     files = (file for file in job.triage.readable if file.new.stored and not file.new.notebook)
     return {head[f.path].oid for f in files if not any(MASK in line for line in f.new.lines)}
 
 
-def _list_names(job: Job, path: str) -> tuple[str, str]:
+def _list_names(job: ReviewContext, path: str) -> tuple[str, str]:
     """A file's name before and after the change."""
     file = job.change.by_path.get(path)
     return (file.old_path, file.path) if file else (path, path)
@@ -163,7 +163,7 @@ def _write_stand_in(objects: Objects, path: str, oid: str, *, blank: bool) -> st
     return objects.write_blob(f"withheld {digest(oid)[:8]}\n".encode() + b"\n" * data.count(b"\n"))
 
 
-def _scan(job: Job, files: list[_WithheldFile]) -> tuple[_WithheldFile, ...]:
+def _scan(job: ReviewContext, files: list[_WithheldFile]) -> tuple[_WithheldFile, ...]:
     """Add what a review could no longer learn from the files' stand-ins."""
     paths = {file.path for file in files}
     if not (changed := tuple(file for file in job.change.files if file.path in paths)):

@@ -12,7 +12,7 @@ from typing import Any
 
 from diffproof.app.codegraph import graph_cache
 from diffproof.app.consent import abide_by, is_first_use
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.estimate import estimate
 from diffproof.app.inputs import CLONE, Request, freeze
 from diffproof.app.old_snapshots import filter_old_snapshots
@@ -28,12 +28,12 @@ from diffproof.domain.review import Estimate, Review
 from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
 from diffproof.git.remote import Clone
-from diffproof.review.context import Clock, Job
+from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.review.incremental.load import with_the_past
 from diffproof.review.verdict.approval import can_need_a_person
 from diffproof.review.verdict.diffs import diffs_of
 from diffproof.store.journal import Journal
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 from diffproof.topology.agent_tree import Agent, resolve
 from diffproof.topology.graph import run_swarm
 from diffproof.topology.pipeline_nodes import stations_of
@@ -43,7 +43,7 @@ Consent = Callable[[Estimate, Settings], bool | None]
 """Shows an estimate, and returns the answer, or None if nobody was asked."""
 
 
-def start_review(desk: Desk, request: Request, consent: Consent | None = None) -> Review:
+def start_review(desk: AppContext, request: Request, consent: Consent | None = None) -> Review:
     """Review a change, in a new session or in the one that a server has queued for it.
 
     `consent` is asked before an audit, and before code first goes to a provider that nobody named.
@@ -76,7 +76,7 @@ def start_review(desk: Desk, request: Request, consent: Consent | None = None) -
 
 
 def resume_review(
-    desk: Desk, prefix: str, flags: Mapping[str, Any], consent: Consent | None = None
+    desk: AppContext, prefix: str, flags: Mapping[str, Any], consent: Consent | None = None
 ) -> Review:
     """Run a session again on its frozen inputs. The journal answers each call that had finished.
 
@@ -110,7 +110,7 @@ def resume_review(
         return _run(desk, job, root, session, folder, recorder)
 
 
-def prune(sessions: Sessions, settings: Settings) -> None:
+def prune(sessions: Store, settings: Settings) -> None:
     age = timedelta(days=settings.keep_days)
     sessions.journal().prune(age)
     graph_cache(sessions.home).prune(age)
@@ -119,15 +119,15 @@ def prune(sessions: Sessions, settings: Settings) -> None:
 
 @contextmanager
 def _at_work(
-    desk: Desk, session_id: str, workspace: str
-) -> Iterator[tuple[Path, Path, Clock, Recorder]]:
+    desk: AppContext, session_id: str, workspace: str
+) -> Iterator[tuple[Path, Path, StageTracker, Recorder]]:
     """Yields the session's folder in the state, and its temporary folder for git objects."""
     with (
         desk.sessions.home.claim(workspace) as folder,
         desk.sessions.home.scratch(workspace) as scratch,
         traced(desk.listen, session_id, with_content=desk.settings.trace_content) as listener,
     ):
-        clock = Clock(recorder := Recorder(listener))
+        clock = StageTracker(recorder := Recorder(listener))
         clock.start("change")
         try:
             yield folder, scratch, clock, recorder
@@ -135,7 +135,7 @@ def _at_work(
             shutil.rmtree(folder / CLONE, ignore_errors=True)
 
 
-def _as_first_frozen(inputs: Inputs, session_id: str, sessions: Sessions) -> Inputs:
+def _as_first_frozen(inputs: Inputs, session_id: str, sessions: Store) -> Inputs:
     """A worker that takes a session over has fetched the same commits, but to another place."""
     if not (first := sessions.inputs(session_id)):
         return with_the_past(inputs, sessions)
@@ -144,8 +144,8 @@ def _as_first_frozen(inputs: Inputs, session_id: str, sessions: Sessions) -> Inp
 
 
 def _prepare(
-    desk: Desk, session: Session, inputs: Inputs, clock: Clock, scratch: Path
-) -> tuple[Job, Agent]:
+    desk: AppContext, session: Session, inputs: Inputs, clock: StageTracker, scratch: Path
+) -> tuple[ReviewContext, Agent]:
     workspace = load_workspace(inputs.workspace)
     root = resolve(workspace, inputs.policy.topology)
     job = open_job(
@@ -157,17 +157,22 @@ def _prepare(
     return with_runner(job, _journal(desk, session, inputs), workspace.servers), root
 
 
-def _journal(desk: Desk, session: Session, inputs: Inputs) -> Journal:
+def _journal(desk: AppContext, session: Session, inputs: Inputs) -> Journal:
     return desk.sessions.journal(since=session.created_at if inputs.fresh else None)
 
 
-def _ask(consent: Consent, job: Job, root: Agent, sessions: Sessions) -> None:
+def _ask(consent: Consent, job: ReviewContext, root: Agent, sessions: Store) -> None:
     if is_first_use(job.settings, sessions.home) or job.inputs.snapshot.is_audit:
         abide_by(consent(estimate(job, root), job.settings), job.settings, sessions.home)
 
 
 def _run(
-    desk: Desk, job: Job, root: Agent, session: Session, folder: Path, recorder: Recorder
+    desk: AppContext,
+    job: ReviewContext,
+    root: Agent,
+    session: Session,
+    folder: Path,
+    recorder: Recorder,
 ) -> Review:
     sessions = desk.sessions
     job.clock.listen(SessionStarted(session.id, session.target))
@@ -192,7 +197,7 @@ def _run(
     return review.with_approval(approval)
 
 
-async def _with_connections(job: Job, root: Agent) -> Review:
+async def _with_connections(job: ReviewContext, root: Agent) -> Review:
     async with AsyncExitStack() as stack:
         if runner := job.runner:
             await stack.enter_async_context(runner.router.connected())

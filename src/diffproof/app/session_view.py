@@ -5,15 +5,15 @@ from functools import partial
 from diffproof.domain.review import Review
 from diffproof.report.html.document import render_html
 from diffproof.report.html.view import View
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 
-def view_of(sessions: Sessions, prefix: str) -> View:
+def view_of(sessions: Store, prefix: str) -> View:
     dossier = sessions.dossier(prefix)
     return View(dossier, partial(sessions.diffs.read, dossier.session.id))
 
 
-def report_of(sessions: Sessions, review: Review) -> str:
+def report_of(sessions: Store, review: Review) -> str:
     """The caller's review stands in for the stored one, as it may show more findings."""
     dossier = sessions.dossier(review.id)
     ended = dossier.session.but(status="completed", verdict=review.verdict)

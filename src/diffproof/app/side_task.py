@@ -8,20 +8,20 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from diffproof.app.codegraph import graph_cache
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request, freeze
 from diffproof.app.review_context import open_job, with_runner
 from diffproof.app.sandbox import with_bench
 from diffproof.domain.errors import DiffproofError
-from diffproof.review.context import Clock, Job
+from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.store.home import Home
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Aside:
-    job: Job
+class SideTask:
+    job: ReviewContext
     home: Home
 
     async def connected(self, work: Awaitable[T]) -> T:
@@ -31,18 +31,18 @@ class Aside:
 
 
 @contextmanager
-def job_aside(desk: Desk, request: Request) -> Iterator[Aside]:
+def job_aside(desk: AppContext, request: Request) -> Iterator[SideTask]:
     settings, home, name = desk.settings, desk.sessions.home, f"aside-{secrets.token_hex(6)}"
     if not settings.model:
         raise DiffproofError("No model is configured; set DIFFPROOF_MODEL or a provider's key.")
     with home.claim(name) as folder, home.scratch(name) as scratch:
         try:
-            clock = Clock(desk.listen)
+            clock = StageTracker(desk.listen)
             clock.start("change")
             inputs = freeze(request, settings, scratch, folder)
             job = open_job(name, inputs, settings, clock, scratch, graph_cache(home))
             journal = desk.sessions.journal(since=datetime.now(UTC) if request.fresh else None)
             with with_bench(with_runner(job, journal, {}), journal, folder) as job:
-                yield Aside(job, home)
+                yield SideTask(job, home)
         finally:
             home.discard(name)

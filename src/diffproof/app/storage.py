@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from diffproof.domain.settings import Settings
 from diffproof.store.database import database_at, open_database
 from diffproof.store.home import Home
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 
 @contextmanager
-def open_sessions(settings: Settings) -> Iterator[Sessions]:
+def open_sessions(settings: Settings) -> Iterator[Store]:
     home = Home.open(settings.home)
     with open_database(database_at(home, settings.database_url)) as engine:
-        yield Sessions(engine, home=home)
+        yield Store(engine, home=home)

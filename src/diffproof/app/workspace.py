@@ -13,7 +13,7 @@ from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import decode
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
-from diffproof.policy.draft import Place
+from diffproof.policy.draft import SourceLocation
 from diffproof.policy.load import WORKSPACE_FOLDER
 
 STARTER = Path(__file__).parent.parent / "topology" / "starter"
@@ -49,7 +49,7 @@ def _in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
     _check_count(WORKSPACE_FOLDER, len(entries))
     sizes = objects.blobs.sizes(entry.oid for entry in entries)
     for entry in entries:
-        Place(entry.path).check_size(sizes[entry.oid])
+        SourceLocation(entry.path).check_size(sizes[entry.oid])
     data = dict(objects.blobs.read(sizes))
     return (_file(entry.path, data[entry.oid], Origin.REPOSITORY) for entry in entries)
 
@@ -66,7 +66,7 @@ def in_folder(folder: Path, origin: Origin = Origin.OPERATOR) -> Iterator[Worksp
     _check_count(str(folder), len(paths))
     for path in paths:
         try:
-            Place(str(path)).check_size(path.stat().st_size)
+            SourceLocation(str(path)).check_size(path.stat().st_size)
             yield _file(str(path.absolute()), path.read_bytes(), origin)
         except OSError as error:
             raise DiffproofError(f"Cannot read {path}: {error.strerror}.") from None

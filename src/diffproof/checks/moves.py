@@ -24,7 +24,7 @@ MAX_CANDIDATES = 20
 MAX_SPANS_LENGTH = 200
 
 
-class Origin(NamedTuple):
+class MoveOrigin(NamedTuple):
     """Where a moved line was in the base."""
 
     file: FileChange
@@ -43,11 +43,11 @@ class Moves:
 
     files: Sequence[FileChange]
 
-    def into(self, file: FileChange) -> dict[int, Origin]:
+    def into(self, file: FileChange) -> dict[int, MoveOrigin]:
         """The lines of this file that came from another, unchanged except for their indentation."""
         return self._origins.get(file.path, {})
 
-    def origin_of(self, file: FileChange, first: int, last: int) -> Origin | None:
+    def origin_of(self, file: FileChange, first: int, last: int) -> MoveOrigin | None:
         """Where the first of these lines came from, if they were all moved."""
         origins = self.into(file)
         lines = range(first, min(last, len(file.new.lines)) + 1)
@@ -55,7 +55,7 @@ class Moves:
         return origins.get(first) if is_whole else None
 
     @cached_property
-    def _origins(self) -> dict[str, dict[int, Origin]]:
+    def _origins(self) -> dict[str, dict[int, MoveOrigin]]:
         files = [file for file in self.files if file.hunks]
         if len(files) < 2:
             return {}
@@ -68,10 +68,10 @@ class Moves:
             kept = set(pairs.values())
             added += (line for n, line in enumerate(own_added) if n not in pairs)
             removed += (line for n, line in enumerate(own_removed) if n not in kept)
-        origins: dict[str, dict[int, Origin]] = {}
+        origins: dict[str, dict[int, MoveOrigin]] = {}
         for new, old in ((added[n], removed[m]) for n, m in _pair_blocks(added, removed)):
             if new.file is not old.file and not _raises_the_stakes(old.file, new.file):
-                origins.setdefault(new.file.path, {})[new.number] = Origin(old.file, old.number)
+                origins.setdefault(new.file.path, {})[new.number] = MoveOrigin(old.file, old.number)
         return origins
 
 
@@ -88,7 +88,7 @@ def hint_at_moves(subject: Subject) -> Iterator[Hint]:
             yield Hint(path=file.path, text=text)
 
 
-def _moved_blocks(file: FileChange, origins: dict[int, Origin]) -> dict[str, list[int]]:
+def _moved_blocks(file: FileChange, origins: dict[int, MoveOrigin]) -> dict[str, list[int]]:
     """The moved lines by the file that they came from, without those that stand alone."""
     blocks: dict[str, list[int]] = {}
     code = (n for n in sorted(file.added_lines) if file.new.excerpt(n, n).strip())

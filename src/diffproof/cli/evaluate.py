@@ -79,9 +79,9 @@ def run(
     """Review labelled cases, and report precision, recall and cost. Exit code 3 if any failed."""
     from diffproof.app.inputs import Request
     from diffproof.cli.output import check_writable, say
-    from diffproof.evaluation.batch import Batch, own_desk
+    from diffproof.evaluation.batch import ReviewBatch, own_desk
     from diffproof.evaluation.cases import clone_of, read_cases, read_comments
-    from diffproof.evaluation.run import Contest
+    from diffproof.evaluation.run import EvaluationRun
     from diffproof.evaluation.tables import evaluation_sheets
 
     check_writable(output)
@@ -91,8 +91,8 @@ def run(
         raise DiffproofError("A reviewer is named after its file, so those names must differ.")
     request = Request(Path(), policy_file=policy, tier=tier, topology=topology, workspace=workspace)
     with own_desk(_flags(model, base_url, max_cost, no_run), no_model=no_model) as desk:
-        batch = Batch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
-        evaluation = Contest(batch, baseline and not no_model, others, judge).run(located)
+        batch = ReviewBatch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
+        evaluation = EvaluationRun(batch, baseline and not no_model, others, judge).run(located)
     _finish(evaluation, evaluation_sheets(evaluation), form, output)
 
 
@@ -140,7 +140,7 @@ def replay(
     """Review the last merged changes, post nothing, and show what the team would have met."""
     from diffproof.app.inputs import Request
     from diffproof.cli.output import check_writable, say
-    from diffproof.evaluation.batch import Batch, own_desk
+    from diffproof.evaluation.batch import ReviewBatch, own_desk
     from diffproof.evaluation.replay import replay
     from diffproof.evaluation.tables import replay_sheets
     from diffproof.git.repository import Repository
@@ -149,7 +149,7 @@ def replay(
     repository = Repository.find(folder)
     request = Request(folder, policy_file=policy, tier=tier, topology=topology, workspace=workspace)
     with own_desk(_flags(model, base_url, max_cost, no_run), no_model=no_model) as desk:
-        batch = Batch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
+        batch = ReviewBatch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
         done = replay(batch, repository, revision or repository.default_branch(), last)
     _finish(done, replay_sheets(done), form, output)
 

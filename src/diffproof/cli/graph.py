@@ -10,7 +10,7 @@ from diffproof.cli.options import Format
 from diffproof.domain.vocabulary import Question
 
 if TYPE_CHECKING:
-    from diffproof.codegraph.rebuild import Status
+    from diffproof.codegraph.rebuild import CacheStatus
 
 app = typer.Typer(help="Ask the code graph about the working tree.", no_args_is_help=True)
 
@@ -75,7 +75,7 @@ def query(
         write_text(render_hits(symbol, answers))
 
 
-def _write_status(result: "Status", form: Format) -> None:
+def _write_status(result: "CacheStatus", form: Format) -> None:
     """In plain text: the libraries that draw tables take longer to load than a warm rebuild."""
     import json
     from dataclasses import asdict

@@ -12,7 +12,7 @@ from diffproof.cli.options import Format
 from diffproof.domain.vocabulary import Scope
 
 if TYPE_CHECKING:
-    from diffproof.app.learning import Teacher
+    from diffproof.app.learning import FeedbackRecorder
     from diffproof.domain.record import Record
 
 findings_app = typer.Typer(help="List, dismiss and reopen findings.", no_args_is_help=True)
@@ -114,14 +114,14 @@ def forget(
 
 
 @contextmanager
-def _teacher(folder: Path) -> Iterator[tuple["Teacher", str | None]]:
+def _teacher(folder: Path) -> Iterator[tuple["FeedbackRecorder", str | None]]:
     """With the key of the repository in this folder."""
     from diffproof.app.approvals import who
     from diffproof.app.context import open_desk
-    from diffproof.app.learning import Teacher, repository_here
+    from diffproof.app.learning import FeedbackRecorder, repository_here
 
     with open_desk() as desk:
-        yield Teacher(desk.sessions, who(folder)), repository_here(folder)
+        yield FeedbackRecorder(desk.sessions, who(folder)), repository_here(folder)
 
 
 def _report(record: "Record", line: str, form: Format) -> None:

@@ -114,9 +114,12 @@ def run(arguments: list[str]) -> int:
 
 def _explain(error: Exception) -> str:
     """A full or read-only disk can stop any step, and is no bug."""
-    from diffproof.store.diagnose import Problem, diagnose_file
+    from diffproof.store.diagnose import DatabaseProblem, diagnose_file
 
-    if isinstance(error, OSError) and (problem := diagnose_file(error)) is not Problem.UNKNOWN:
+    if (
+        isinstance(error, OSError)
+        and (problem := diagnose_file(error)) is not DatabaseProblem.UNKNOWN
+    ):
         file = error.filename or "a file"
         return f"Cannot use {file}: {problem.cause} ({error.strerror}). {problem.remedy}"
     where = _save_traceback(error)

@@ -13,7 +13,7 @@ from diffproof.report.safety import inert
 
 if TYPE_CHECKING:
     from diffproof.domain.settings import Settings
-    from diffproof.server.context import Site
+    from diffproof.server.context import ServerContext
 
 admin = typer.Typer(
     help="Manage a server, from a machine that has its database.", no_args_is_help=True
@@ -144,7 +144,7 @@ def _settings() -> "Settings":
 
 
 @contextmanager
-def _site() -> Iterator["Site"]:
+def _site() -> Iterator["ServerContext"]:
     settings = _settings()
     from diffproof.server.context import open_site
 

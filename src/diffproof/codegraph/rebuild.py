@@ -22,7 +22,7 @@ Source = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Status:
+class CacheStatus:
     files: dict[str, int]
     """By language."""
     cached: dict[str, int]
@@ -33,11 +33,11 @@ class Status:
     """Those whose content a partial clone lacks."""
 
 
-def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> Status:
+def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> CacheStatus:
     keys = {path: cache_key(path, oid) for path, oid in _sources(tree)}
     held = cache.holds(list(keys.values()))
     names = {path: language.name for path in keys if (language := language_of(path))}
-    return Status(
+    return CacheStatus(
         files=dict(Counter(names.values()).most_common()),
         cached=dict(Counter(names[path] for path, key in keys.items() if key in held)),
         other_files=len(tree.entries) - len(keys) - len(tree.absent),
@@ -46,7 +46,7 @@ def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> Status:
     )
 
 
-def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None]) -> Status:
+def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None]) -> CacheStatus:
     """Parse what the cache lacks. `progress` is told how many files are done, and of how many."""
     sources = {cache_key(*source): source for source in _sources(tree)}
     held = cache.holds(list(sources))

@@ -9,7 +9,7 @@ from diffproof.domain.vocabulary import Verdict
 ApprovalStatus = Literal["pending", "approved", "rejected"]
 
 
-class Hold(Record):
+class ApprovalRequest(Record):
     """A review's request for a person."""
 
     reason: str

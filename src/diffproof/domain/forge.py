@@ -111,7 +111,7 @@ class ApprovingReview(Record):
     commit: str
 
 
-class Note(Record):
+class InlineComment(Record):
     """An inline comment to be posted."""
 
     path: str
@@ -125,7 +125,7 @@ class Note(Record):
     """Where the last line was before, if it is on the new side and unchanged."""
 
 
-class Gate(Record):
+class GateStatus(Record):
     state: GateState
     title: str
     summary: str = ""

@@ -7,7 +7,7 @@ from diffproof.domain.record import Record
 from diffproof.domain.usage import Usage
 
 
-class Seen(Record):
+class ReviewedFile(Record):
     """A file that has been reviewed."""
 
     digest: str
@@ -16,24 +16,24 @@ class Seen(Record):
     """The other code that was read for it: a hash by path and symbol, or "" for the whole file."""
 
 
-class RememberedSite(Site):
+class StoredSite(Site):
     quote: str
     symbol: str | None = None
     is_in_the_change: bool = True
 
 
-class Remembered(Record):
+class StoredFinding(Record):
     finding: Finding
     suggestion: str | None = None
     is_in_the_change: bool = True
     """Otherwise it quotes a caller of changed code."""
-    sites: tuple[RememberedSite, ...] = ()
+    sites: tuple[StoredSite, ...] = ()
     """Its other sites, with what it takes to find each again."""
     first_quote: str = ""
     """What it quoted before its code was rewritten. If this is set, its lines are a best guess."""
 
 
-class Said(Record):
+class StoredDecision(Record):
     """A decision's answer."""
 
     verdict: str
@@ -41,19 +41,19 @@ class Said(Record):
     reasoning: str
 
 
-class Memory(Record):
+class PreviousReview(Record):
     at: datetime
     content: str
     """The key of the whole change."""
     commit: str = ""
-    files: dict[str, Seen] = {}
-    findings: tuple[Remembered, ...] = ()
+    files: dict[str, ReviewedFile] = {}
+    findings: tuple[StoredFinding, ...] = ()
     edits: tuple[str, ...] = ()
     """A hash of each edit in the change, by which the next review knows what a push wrote."""
     spent: Usage = Usage()
     """By this review and all those before it."""
     walkthrough: str = ""
-    decisions: dict[str, Said] = {}
+    decisions: dict[str, StoredDecision] = {}
     """By agent and skill."""
     decided_on: str = ""
     """The content and the settings for which the decisions were given."""

@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from diffproof.domain.approval import Approval, Hold, verdict_with
+from diffproof.domain.approval import Approval, ApprovalRequest, verdict_with
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Pull, Ruling
 from diffproof.domain.record import Record
 from diffproof.domain.repair import Repair
@@ -124,11 +124,11 @@ class Review(Record):
     repair: Repair | None = None
     teams: tuple[Team, ...]
     approval: Approval | None = None
-    hold: SkipJsonSchema[Hold | None] = Field(default=None, exclude=True)
+    hold: SkipJsonSchema[ApprovalRequest | None] = Field(default=None, exclude=True)
     """The store turns this into an approval."""
     override: Ruling | None = None
     """A person let it through although it is incomplete."""
-    memory: SkipJsonSchema[Memory | None] = Field(default=None, exclude=True)
+    memory: SkipJsonSchema[PreviousReview | None] = Field(default=None, exclude=True)
     """The store keeps this for the next review."""
     runs: tuple[Run, ...]
     usage: Usage

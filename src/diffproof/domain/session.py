@@ -8,7 +8,7 @@ from diffproof.domain.diagnostic import Diagnostic, ImportedRun
 from diffproof.domain.keys import pull_key
 from diffproof.domain.learning import Learning
 from diffproof.domain.policy import Policy
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Pull
 from diffproof.domain.record import Record
 from diffproof.domain.snapshot import LinkedRepository, Snapshot
@@ -41,7 +41,7 @@ class Inputs(Record):
     repository: str = ""
     """Its key, under which findings and learnings are kept."""
     pull: Pull | None = None
-    earlier: Memory | None = None
+    earlier: PreviousReview | None = None
     learnings: tuple[Learning, ...] = ()
     """Those about findings. The rules are in the policy."""
     workspace: tuple[WorkspaceFile, ...] = ()

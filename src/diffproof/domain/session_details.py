@@ -4,12 +4,12 @@ from diffproof.domain.diff import ChangedFile
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review
 from diffproof.domain.session import Session
-from diffproof.domain.timeline import Course
+from diffproof.domain.timeline import Timeline
 
 
-class Dossier(Record):
+class SessionDetails(Record):
     session: Session
     review: Review | None
-    course: Course | None
+    course: Timeline | None
     files: tuple[ChangedFile, ...]
     """Their lines are fetched apart, as they are shown."""

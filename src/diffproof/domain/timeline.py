@@ -13,7 +13,7 @@ class Step(Record):
     """That of its spans."""
 
 
-class Station(Record):
+class PipelineNode(Record):
     """A node of the swarm's graph: an agent, or stages that belong to none."""
 
     id: str
@@ -36,10 +36,10 @@ class Span(Record):
     detail: str = ""
 
 
-class Course(Record):
+class Timeline(Record):
     """Of a session's latest attempt."""
 
     began_at: datetime
-    stations: tuple[Station, ...]
+    stations: tuple[PipelineNode, ...]
     """Each comes after those that it waits for."""
     spans: tuple[Span, ...] = ()

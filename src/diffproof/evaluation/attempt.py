@@ -7,10 +7,10 @@ from diffproof.domain.record import Record
 from diffproof.domain.review import Review
 from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Category, Reason, Severity, Standing, Verdict
-from diffproof.evaluation.cases import Comment, Place
+from diffproof.evaluation.cases import CaseComment, CaseLocation
 
 
-class Remark(Comment):
+class ReviewerComment(CaseComment):
     severity: Severity | None = None
     category: Category | None = None
     standing: Standing | None = None
@@ -30,19 +30,19 @@ class Remark(Comment):
             path=finding.path.strip() or "?",
             removed_at=finding.anchor_line if finding.side == "old" else None,
             text=f"{finding.title}\n{finding.body}",
-            elsewhere=tuple(Place(**site.model_dump()) for site in finding.sites),
+            elsewhere=tuple(CaseLocation(**site.model_dump()) for site in finding.sites),
             withheld=finding.reason,
         )
 
     @property
-    def places(self) -> tuple[Place, ...]:
+    def places(self) -> tuple[CaseLocation, ...]:
         if line := self.removed_at:
-            return (Place(path=self.path, start_line=line, end_line=line), *self.elsewhere)
+            return (CaseLocation(path=self.path, start_line=line, end_line=line), *self.elsewhere)
         return super().places
 
 
-class Attempt(Record):
-    remarks: tuple[Remark, ...]
+class ReviewerResult(Record):
+    remarks: tuple[ReviewerComment, ...]
     """Best first."""
     verdict: Verdict | None = None
     asks_a_person: bool = False
@@ -54,7 +54,7 @@ class Attempt(Record):
     @classmethod
     def of(cls, review: Review) -> Self:
         return cls(
-            remarks=tuple(map(Remark.of, (*review.findings, *review.withheld))),
+            remarks=tuple(map(ReviewerComment.of, (*review.findings, *review.withheld))),
             verdict=review.verdict,
             asks_a_person=review.approval is not None,
             usage=review.usage,
@@ -63,7 +63,7 @@ class Attempt(Record):
         )
 
     @property
-    def shown(self) -> list[Remark]:
+    def shown(self) -> list[ReviewerComment]:
         return [remark for remark in self.remarks if remark.withheld is None]
 
     @property

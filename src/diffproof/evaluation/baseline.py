@@ -6,17 +6,17 @@ from diffproof.agents.task import Task
 from diffproof.domain.secrets import mask
 from diffproof.domain.unit import Unit
 from diffproof.domain.usage import Usage
-from diffproof.evaluation.attempt import Attempt, Remark
-from diffproof.review.context import Job
+from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
+from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import pack
 from diffproof.review.proof.asking import Asker
 
 
-async def one_call(job: Job) -> Attempt:
+async def one_call(job: ReviewContext) -> ReviewerResult:
     """It sees the lines, rules and description that the specialists see, and has no tools."""
     unit, cap = Unit("change", tuple(map(pack, job.triage.readable))), job.policy.max_comments
     if not unit.excerpts:
-        return Attempt(remarks=(), usage=Usage())
+        return ReviewerResult(remarks=(), usage=Usage())
     ask = Asker(job)
     answer = await ask(
         Task(
@@ -32,7 +32,7 @@ async def one_call(job: Job) -> Attempt:
         )
     )
     remarks = (
-        Remark(
+        ReviewerComment(
             **claim.model_dump(include={"start_line", "end_line", "severity", "category"}),
             path=claim.path.strip() or "?",
             text=mask(f"{claim.title}\n{claim.body}"),
@@ -42,4 +42,4 @@ async def one_call(job: Job) -> Attempt:
     )
     usage = sum((run.usage for run in ask.runs), Usage())
     seconds = None if usage.replayed else sum(run.duration_ms for run in ask.runs) / 1000
-    return Attempt(remarks=tuple(remarks), usage=usage, seconds=seconds)
+    return ReviewerResult(remarks=tuple(remarks), usage=usage, seconds=seconds)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.session import start_review
 from diffproof.app.settings import load_settings
@@ -16,19 +16,19 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review
 from diffproof.git.snapshot import Target
-from diffproof.review.proof.claim import Unanswered
+from diffproof.review.proof.claim import ModelUnavailable
 
 T = TypeVar("T")
 
 
-class Failure(Record):
+class FailedReview(Record):
     name: str
     cause: str
 
 
 @dataclass(frozen=True)
-class Batch:
-    desk: Desk
+class ReviewBatch:
+    desk: AppContext
     request: Request
     jobs: int
     tell: Callable[[str], None]
@@ -40,10 +40,12 @@ class Batch:
         """One with a gap would pass for a quiet one, so it is not counted."""
         review = start_review(self.desk, request)
         for gap in review.gaps:
-            raise Unanswered(f"the review is incomplete ({gap.source}: {gap.cause})")
+            raise ModelUnavailable(f"the review is incomplete ({gap.source}: {gap.cause})")
         return review
 
-    def run(self, work: Mapping[str, Callable[[], T]]) -> tuple[Sequence[T], Sequence[Failure]]:
+    def run(
+        self, work: Mapping[str, Callable[[], T]]
+    ) -> tuple[Sequence[T], Sequence[FailedReview]]:
         """The results are in the order given. A mistake that all share is a wrong call."""
         done: dict[str, T] = {}
         failed: dict[str, Exception] = {}
@@ -54,7 +56,7 @@ class Batch:
                     name = names[future]
                     try:
                         done[name] = future.result()
-                    except (DiffproofError, Unanswered) as error:
+                    except (DiffproofError, ModelUnavailable) as error:
                         failed[name] = error
                     self.tell(f"{number}/{len(work)} {name}: {failed.get(name, 'done')}")
             finally:
@@ -64,16 +66,18 @@ class Batch:
         is_shared = not done and all(str(each) == str(first) for each in failed.values())
         if is_shared and isinstance(first, DiffproofError):
             raise first
-        failures = [Failure(name=name, cause=str(failed[name])) for name in work if name in failed]
+        failures = [
+            FailedReview(name=name, cause=str(failed[name])) for name in work if name in failed
+        ]
         return [done[name] for name in work if name in done], failures
 
 
 @contextmanager
-def own_desk(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[Desk]:
+def own_desk(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[AppContext]:
     """Nothing that was dismissed, taught or held for a person sways these reviews."""
     settings = load_settings(flags)
     if not no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
     settings = settings.but(home=settings.home / "eval", database_url=None)
     with open_sessions(settings) as sessions:
-        yield Desk(settings, sessions, keeps_holds=False)
+        yield AppContext(settings, sessions, keeps_holds=False)

@@ -20,30 +20,30 @@ T = TypeVar("T")
 Said = Annotated[str, Field(min_length=1)]
 
 
-class Place(Record):
+class CaseLocation(Record):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     path: Said
     start_line: int
     end_line: int
 
-    def distance(self, other: "Place") -> float:
+    def distance(self, other: "CaseLocation") -> float:
         """In lines: none if they overlap, and infinite from one file to another."""
         if normpath(self.path) != normpath(other.path):
             return math.inf
         return max(self.start_line - other.end_line, other.start_line - self.end_line, 0)
 
 
-class Comment(Place):
+class CaseComment(CaseLocation):
     text: str
-    elsewhere: tuple[Place, ...] = ()
+    elsewhere: tuple[CaseLocation, ...] = ()
 
     @property
-    def places(self) -> tuple[Place, ...]:
+    def places(self) -> tuple[CaseLocation, ...]:
         return (self, *self.elsewhere)
 
 
-class Label(Comment):
+class Label(CaseComment):
     category: str = "Code Defect"
 
     @model_validator(mode="after")
@@ -97,9 +97,9 @@ def read_cases(file: Path) -> list[Case]:
     return cases
 
 
-def read_comments(file: Path) -> dict[str, list[Comment]]:
+def read_comments(file: Path) -> dict[str, list[CaseComment]]:
     """Another reviewer's, by the name of the case."""
-    return _read(file, TypeAdapter(dict[str, list[Comment]]))
+    return _read(file, TypeAdapter(dict[str, list[CaseComment]]))
 
 
 def clone_of(case: Case, clones: Path) -> Repository:

@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.domain.secrets import mask
-from diffproof.evaluation.attempt import Attempt, Remark
-from diffproof.evaluation.cases import Case, Comment, Label, Place
-from diffproof.review.context import Job
+from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
+from diffproof.evaluation.cases import Case, CaseComment, CaseLocation, Label
+from diffproof.review.context import ReviewContext
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.claim import Unanswered
+from diffproof.review.proof.claim import ModelUnavailable
 
 JUDGE = "judge"
 MARGIN = 3
@@ -29,23 +29,23 @@ class Matches(BaseModel):
     matches: list[Match]
 
 
-def by_place(attempt: Attempt, case: Case) -> Attempt:
+def by_place(attempt: ReviewerResult, case: Case) -> ReviewerResult:
     """Only the nearest labels count, or a comment would also claim its neighbour's."""
 
-    def distance(place: Place, label: Label) -> float:
+    def distance(place: CaseLocation, label: Label) -> float:
         return min(place.distance(each) for each in label.places)
 
-    def is_nearest(place: Place, label: Label) -> bool:
+    def is_nearest(place: CaseLocation, label: Label) -> bool:
         others = (distance(place, other) for other in (*case.expected, *case.rejected))
         return distance(place, label) <= min(MARGIN, *others)
 
-    def is_there(remark: Remark, label: Label) -> bool:
+    def is_there(remark: ReviewerComment, label: Label) -> bool:
         return any(is_nearest(place, label) for place in remark.places)
 
     return _matched(attempt, case, is_there)
 
 
-async def by_meaning(attempt: Attempt, case: Case, job: Job) -> Attempt:
+async def by_meaning(attempt: ReviewerResult, case: Case, job: ReviewContext) -> ReviewerResult:
     """Both lists are in the order of their lines: the judge is not told who said or vetted what."""
     labels = sorted({*case.expected, *case.rejected}, key=_position)
     remarks = sorted(set(attempt.remarks), key=_position)
@@ -69,19 +69,21 @@ async def by_meaning(attempt: Attempt, case: Case, job: Job) -> Attempt:
         )
     )
     if not is_whole(answer):
-        raise Unanswered("the judge passed over some comments")
+        raise ModelUnavailable("the judge passed over some comments")
     pairs = {(match.index, same) for match in answer.matches for same in match.same_as}
     return _matched(
         attempt, case, lambda r, label: (remarks.index(r), labels.index(label)) in pairs
     )
 
 
-def _position(comment: Comment) -> tuple[str, int, str]:
+def _position(comment: CaseComment) -> tuple[str, int, str]:
     return comment.path, comment.start_line, comment.text
 
 
-def _matched(attempt: Attempt, case: Case, same: Callable[[Remark, Label], bool]) -> Attempt:
-    def among(labels: Sequence[Label], remark: Remark) -> tuple[int, ...]:
+def _matched(
+    attempt: ReviewerResult, case: Case, same: Callable[[ReviewerComment, Label], bool]
+) -> ReviewerResult:
+    def among(labels: Sequence[Label], remark: ReviewerComment) -> tuple[int, ...]:
         return tuple(index for index, label in enumerate(labels) if same(remark, label))
 
     return attempt.but(

@@ -9,7 +9,7 @@ from pathlib import Path
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.paths import is_lock_file, is_prose, is_test
 from diffproof.domain.secrets import mask
-from diffproof.evaluation.cases import Case, Label, Place
+from diffproof.evaluation.cases import Case, CaseLocation, Label
 from diffproof.git.repository import Repository
 from diffproof.git.run import Git, readable
 
@@ -30,7 +30,7 @@ _NOBODY = {
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileEdit:
     path: str
     lines: int | None
     """None for a binary file."""
@@ -98,10 +98,10 @@ def _has_an_origin(repository: Repository) -> bool:
     return not Path(repository.key).is_absolute()
 
 
-def _edits(git: Git, commit: str) -> list[Edit]:
+def _edits(git: Git, commit: str) -> list[FileEdit]:
     rows = git.records("diff-tree", "-r", "-z", "--numstat", "--no-renames", f"{commit}^", commit)
     return [
-        Edit(os.fsdecode(path), int(added) + int(removed) if added.isdigit() else None)
+        FileEdit(os.fsdecode(path), int(added) + int(removed) if added.isdigit() else None)
         for added, removed, path in (row.split(b"\t", 2) for row in rows)
     ]
 
@@ -110,10 +110,10 @@ def _sources(git: Git, fix: str) -> list[str]:
     return [edit.path for edit in _edits(git, fix) if edit.is_source]
 
 
-def _places(git: Git, fix: str, path: str) -> Iterator[Place]:
+def _places(git: Git, fix: str, path: str) -> Iterator[CaseLocation]:
     literal = git.using(GIT_LITERAL_PATHSPECS="1")
     patch = literal.run("diff-tree", "-r", "-U0", "--no-renames", fix, f"{fix}^", "--", path)
     for start, length in re.findall(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", patch):
         first = max(int(start), 1)
         last = first + max(int(length or 1), 1) - 1
-        yield Place(path=readable(os.fsencode(path)), start_line=first, end_line=last)
+        yield CaseLocation(path=readable(os.fsencode(path)), start_line=first, end_line=last)

@@ -5,9 +5,9 @@ from functools import partial
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.secrets import mask
-from diffproof.evaluation.attempt import Attempt
-from diffproof.evaluation.batch import Batch, Failure
-from diffproof.evaluation.review_load import Burden, burden_of
+from diffproof.evaluation.attempt import ReviewerResult
+from diffproof.evaluation.batch import FailedReview, ReviewBatch
+from diffproof.evaluation.review_load import ReviewLoad, burden_of
 from diffproof.git.repository import Repository
 from diffproof.git.run import readable
 
@@ -15,23 +15,23 @@ from diffproof.git.run import readable
 class Merged(Record):
     commit: str
     subject: str
-    attempt: Attempt
+    attempt: ReviewerResult
 
 
 class Replay(Record):
     repository: str
     model: str | None
-    burden: Burden
+    burden: ReviewLoad
     changes: tuple[Merged, ...]
-    failures: tuple[Failure, ...]
+    failures: tuple[FailedReview, ...]
 
 
-def replay(batch: Batch, repository: Repository, revision: str, last: int) -> Replay:
+def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int) -> Replay:
     """A change is one step of the first-parent history: a merge, or a squashed or plain commit."""
 
     def review(commit: str, parent: str, subject: str) -> Merged:
         done = batch.review(batch.request_for(repository.root, parent, commit))
-        return Merged(commit=commit, subject=mask(subject), attempt=Attempt.of(done))
+        return Merged(commit=commit, subject=mask(subject), attempt=ReviewerResult.of(done))
 
     log = repository.git.run(
         "rev-list",

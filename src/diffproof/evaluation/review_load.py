@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from statistics import median
 
 from diffproof.domain.record import Record
-from diffproof.evaluation.attempt import Attempt
+from diffproof.evaluation.attempt import ReviewerResult
 
 
-class Burden(Record):
+class ReviewLoad(Record):
     """Tokens and dollars include what the journal's answers first cost. Null is not known."""
 
     changes: int
@@ -20,13 +20,13 @@ class Burden(Record):
     median_seconds: float | None
 
 
-def burden_of(attempts: Sequence[Attempt]) -> Burden:
+def burden_of(attempts: Sequence[ReviewerResult]) -> ReviewLoad:
     comments = [len(attempt.shown) for attempt in attempts] or [0]
     usages = [attempt.usage for attempt in attempts if attempt.usage]
     costs = [usage.full_cost for usage in usages]
     seconds = [attempt.seconds for attempt in attempts if attempt.seconds is not None]
     ran_here = len(usages) == len(attempts)  # Of another tool, only the comments are known.
-    return Burden(
+    return ReviewLoad(
         changes=len(attempts),
         median_comments=median(comments),
         most_comments=max(comments),

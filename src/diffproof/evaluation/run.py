@@ -9,23 +9,23 @@ from functools import partial
 from diffproof.app.inputs import Request
 from diffproof.app.side_task import job_aside
 from diffproof.domain.errors import DiffproofError
-from diffproof.evaluation.attempt import Attempt, Remark
+from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.baseline import one_call
-from diffproof.evaluation.batch import Batch
-from diffproof.evaluation.cases import Case, Comment
+from diffproof.evaluation.batch import ReviewBatch
+from diffproof.evaluation.cases import Case, CaseComment
 from diffproof.evaluation.match import JUDGE, by_meaning, by_place
 from diffproof.evaluation.regressions import labelled, undone
-from diffproof.evaluation.score import BASELINE, OURS, Evaluation, Outcome, evaluation_of
+from diffproof.evaluation.score import BASELINE, OURS, CaseOutcome, Evaluation, evaluation_of
 from diffproof.git.repository import Repository
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.store.scratch import scratch_folder
 
 
 @dataclass(frozen=True)
-class Contest:
-    batch: Batch
+class EvaluationRun:
+    batch: ReviewBatch
     with_baseline: bool
-    others: Mapping[str, Mapping[str, Sequence[Comment]]]
+    others: Mapping[str, Mapping[str, Sequence[CaseComment]]]
     """Other reviewers' comments, by reviewer and case."""
     judge: str | None
 
@@ -45,7 +45,7 @@ class Contest:
             for case in (case for case, _ in cases if case.name not in comments):
                 raise DiffproofError(f"{name} has no entry for {case.name}; give it a list.")
 
-    def _try(self, case: Case, clone: Repository) -> Outcome:
+    def _try(self, case: Case, clone: Repository) -> CaseOutcome:
         case = labelled(case, clone)
         with ExitStack() as stack:
             if case.fix:
@@ -55,20 +55,20 @@ class Contest:
                 folder = clone.root
                 commits = clone.commit(case.base or ""), clone.commit(case.head or "")
             request = self.batch.request_for(folder, *commits)
-            attempts = {OURS: Attempt.of(self.batch.review(request))}
+            attempts = {OURS: ReviewerResult.of(self.batch.review(request))}
             for name, comments in self.others.items():
-                said = (Remark(**each.model_dump()) for each in comments[case.name])
-                attempts[name] = Attempt(remarks=tuple(said))
+                said = (ReviewerComment(**each.model_dump()) for each in comments[case.name])
+                attempts[name] = ReviewerResult(remarks=tuple(said))
             if self.with_baseline or self.judge:
                 attempts = self._with_a_model(case, attempts, request)
         if not self.judge:
             attempts = {name: by_place(attempt, case) for name, attempt in attempts.items()}
-        return Outcome(name=case.name, case=case, attempts=attempts)
+        return CaseOutcome(name=case.name, case=case, attempts=attempts)
 
     def _with_a_model(
-        self, case: Case, attempts: dict[str, Attempt], request: Request
-    ) -> dict[str, Attempt]:
-        async def ask(job: Job) -> dict[str, Attempt]:
+        self, case: Case, attempts: dict[str, ReviewerResult], request: Request
+    ) -> dict[str, ReviewerResult]:
+        async def ask(job: ReviewContext) -> dict[str, ReviewerResult]:
             every = attempts | ({BASELINE: await one_call(job)} if self.with_baseline else {})
             if not self.judge:
                 return every

@@ -8,32 +8,32 @@ from typing import Literal, NamedTuple
 
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Reason
-from diffproof.evaluation.attempt import Attempt, Remark
-from diffproof.evaluation.batch import Failure
+from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
+from diffproof.evaluation.batch import FailedReview
 from diffproof.evaluation.cases import Case
-from diffproof.evaluation.review_load import Burden, burden_of
+from diffproof.evaluation.review_load import ReviewLoad, burden_of
 
 OURS, BASELINE = "diffproof", "one call"
 RESAMPLES = 2000
 
 
-class Outcome(Record):
+class CaseOutcome(Record):
     name: str
     case: Case
-    attempts: dict[str, Attempt]
+    attempts: dict[str, ReviewerResult]
 
-    def hits(self, remark: Remark) -> set[int]:
+    def hits(self, remark: ReviewerComment) -> set[int]:
         """The expected labels that it matches, apart from those on readability."""
         return {n for n in remark.expected if not self.case.expected[n].is_about_readability}
 
-    def counts(self, remark: Remark) -> bool:
+    def counts(self, remark: ReviewerComment) -> bool:
         """One that matches only labels on readability is neither right nor wrong."""
         return bool(self.hits(remark)) or not remark.expected
 
-    def found(self, remarks: Iterable[Remark]) -> set[int]:
+    def found(self, remarks: Iterable[ReviewerComment]) -> set[int]:
         return {label for remark in remarks for label in self.hits(remark)}
 
-    def marked(self, reviewer: str) -> Iterator[tuple[Remark, bool]]:
+    def marked(self, reviewer: str) -> Iterator[tuple[ReviewerComment, bool]]:
         """Each shown remark, and whether it is right. Saying a thing a second time is not."""
         said: set[int] = set()
         for remark in self.attempts[reviewer].shown:
@@ -71,10 +71,10 @@ class Score(Record):
     recall_by_category: dict[str, Share]
     precision_by_category: dict[str, Share]
     precision_by_standing: dict[str, Share]
-    burden: Burden
+    burden: ReviewLoad
 
 
-class Step(Record):
+class StageScore(Record):
     """The candidates that ended one way."""
 
     outcome: Reason | Literal["shown"]
@@ -84,7 +84,7 @@ class Step(Record):
     """Expected labels that these matched, and no shown remark did."""
 
 
-class Role(Record):
+class RoleScore(Record):
     name: str
     raised: int
     shown: Share
@@ -97,14 +97,14 @@ class Evaluation(Record):
     judge: str | None
     """Null if remarks were matched by place alone."""
     scores: tuple[Score, ...]
-    funnel: tuple[Step, ...]
-    roles: tuple[Role, ...]
-    outcomes: tuple[Outcome, ...]
-    failures: tuple[Failure, ...]
+    funnel: tuple[StageScore, ...]
+    roles: tuple[RoleScore, ...]
+    outcomes: tuple[CaseOutcome, ...]
+    failures: tuple[FailedReview, ...]
     """These cases count for no reviewer."""
 
 
-class _Tally(NamedTuple):
+class _Counts(NamedTuple):
     right: int
     shown: int
     found: int
@@ -120,13 +120,16 @@ class _Tally(NamedTuple):
         recall = self.recall()
         return None if recall is None else harmonic_mean([self.precision() or 0, recall])
 
-    def lead(self, other: "_Tally") -> float | None:
+    def lead(self, other: "_Counts") -> float | None:
         ours, theirs = self.f1(), other.f1()
         return None if ours is None or theirs is None else ours - theirs
 
 
 def evaluation_of(
-    outcomes: Sequence[Outcome], failures: Sequence[Failure], model: str | None, judge: str | None
+    outcomes: Sequence[CaseOutcome],
+    failures: Sequence[FailedReview],
+    model: str | None,
+    judge: str | None,
 ) -> Evaluation:
     reviewers = outcomes[0].attempts if outcomes else ()
     return Evaluation(
@@ -140,18 +143,18 @@ def evaluation_of(
     )
 
 
-def _score(reviewer: str, outcomes: Sequence[Outcome]) -> Score:
+def _score(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
     draws = _draws(reviewer, outcomes)
     marked = [pair for outcome in outcomes for pair in outcome.marked(reviewer)]
     shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in outcomes]
-    leads = map(_Tally.lead, _draws(OURS, outcomes), draws)
+    leads = map(_Counts.lead, _draws(OURS, outcomes), draws)
     return Score(
         reviewer=reviewer,
         right=Share(part=draws[0].right, whole=draws[0].shown),
         found=Share(part=draws[0].found, whole=draws[0].expected),
-        precision=_figure(map(_Tally.precision, draws)),
-        recall=_figure(map(_Tally.recall, draws)),
-        f1=_figure(map(_Tally.f1, draws)),
+        precision=_figure(map(_Counts.precision, draws)),
+        recall=_figure(map(_Counts.recall, draws)),
+        f1=_figure(map(_Counts.f1, draws)),
         our_lead=None if reviewer == OURS else _figure(leads),
         rejected_repeated=Share(
             part=sum(len({n for each in said for n in each.rejected}) for _, said in shown),
@@ -168,17 +171,17 @@ def _score(reviewer: str, outcomes: Sequence[Outcome]) -> Score:
     )
 
 
-def _draws(reviewer: str, outcomes: Sequence[Outcome]) -> list[_Tally]:
+def _draws(reviewer: str, outcomes: Sequence[CaseOutcome]) -> list[_Counts]:
     """The first is of the cases as they are. Every reviewer gets the same draws."""
     tallies = []
     for outcome in outcomes:
         marks = [is_right for _, is_right in outcome.marked(reviewer)]
         found = outcome.found(outcome.attempts[reviewer].shown)
         expected = sum(not label.is_about_readability for label in outcome.case.expected)
-        tallies.append(_Tally(sum(marks), len(marks), len(found), expected))
+        tallies.append(_Counts(sum(marks), len(marks), len(found), expected))
     chance, times = random.Random(0), RESAMPLES if len(tallies) > 1 else 0
     draws = [tallies, *(chance.choices(tallies, k=len(tallies)) for _ in range(times))]
-    return [_Tally(*map(sum, zip(*draw, strict=True))) for draw in draws]
+    return [_Counts(*map(sum, zip(*draw, strict=True))) for draw in draws]
 
 
 def _figure(draws: Iterable[float | None]) -> Figure | None:
@@ -199,7 +202,7 @@ def _shares(marked: Iterable[tuple[str | None, bool]]) -> dict[str, Share]:
     }
 
 
-def _funnel(outcomes: Sequence[Outcome]) -> Iterator[Step]:
+def _funnel(outcomes: Sequence[CaseOutcome]) -> Iterator[StageScore]:
     for reason in (*Reason, None):
         right = wrong = lost = 0
         for outcome in outcomes:
@@ -213,10 +216,10 @@ def _funnel(outcomes: Sequence[Outcome]) -> Iterator[Step]:
             wrong += marks.count(False)
             lost += len(outcome.found(ended) - outcome.found(ours.shown))
         if right or wrong:
-            yield Step(outcome=reason or "shown", right=right, wrong=wrong, lost=lost)
+            yield StageScore(outcome=reason or "shown", right=right, wrong=wrong, lost=lost)
 
 
-def _roles(outcomes: Sequence[Outcome]) -> Iterator[Role]:
+def _roles(outcomes: Sequence[CaseOutcome]) -> Iterator[RoleScore]:
     raised: Counter[str] = Counter()
     alone: Counter[str] = Counter()
     for outcome in outcomes:
@@ -229,4 +232,4 @@ def _roles(outcomes: Sequence[Outcome]) -> Iterator[Role]:
     shown = _shares((source, is_right) for each, is_right in marked for source in each.sources)
     for name, times in raised.most_common():
         share = shown.get(name, Share(part=0, whole=0))
-        yield Role(name=name, raised=times, shown=share, found_alone=alone[name])
+        yield RoleScore(name=name, raised=times, shown=share, found_alone=alone[name])

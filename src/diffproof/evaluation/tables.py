@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from diffproof.domain.text import count, shorten
-from diffproof.evaluation.attempt import Attempt
-from diffproof.evaluation.batch import Failure
+from diffproof.evaluation.attempt import ReviewerResult
+from diffproof.evaluation.batch import FailedReview
 from diffproof.evaluation.match import MARGIN
 from diffproof.evaluation.replay import Replay
-from diffproof.evaluation.review_load import Burden
-from diffproof.evaluation.score import OURS, Evaluation, Figure, Outcome, Share
+from diffproof.evaluation.review_load import ReviewLoad
+from diffproof.evaluation.score import OURS, CaseOutcome, Evaluation, Figure, Share
 from diffproof.report.figure_tables import Cell, Sheet
 
 _UNKNOWN = "-"
@@ -122,16 +122,16 @@ def _amount(number: int, most: int) -> Cell:
     return Cell(f"{number:,}", number / (most or 1))
 
 
-def _tokens(attempt: Attempt) -> int:
+def _tokens(attempt: ReviewerResult) -> int:
     return attempt.usage.full_tokens if attempt.usage else 0
 
 
-def _right(outcome: Outcome, reviewer: str) -> Share:
+def _right(outcome: CaseOutcome, reviewer: str) -> Share:
     marks = [is_right for _, is_right in outcome.marked(reviewer)]
     return Share(part=sum(marks), whole=len(marks))
 
 
-def _burdens(burdens: Iterable[tuple[str, Burden]]) -> Sheet:
+def _burdens(burdens: Iterable[tuple[str, ReviewLoad]]) -> Sheet:
     def known(number: float | None, form: str) -> str | None:
         return None if number is None else form.format(number)
 
@@ -168,6 +168,6 @@ def _split(title: str, shares: dict[str, dict[str, Share]]) -> Sheet:
     )
 
 
-def _failures(failures: Sequence[Failure]) -> Sheet:
+def _failures(failures: Sequence[FailedReview]) -> Sheet:
     rows = ((failure.name, failure.cause) for failure in failures)
     return _sheet("Not counted", ("Change", "Why"), rows, "Run it again to try these again.")

@@ -13,7 +13,7 @@ from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
 from diffproof.forges.errors import ForgeError, RateLimited, ReadOnly, Unavailable
 from diffproof.forges.fields import Fields
-from diffproof.forges.response import Answer, failure
+from diffproof.forges.response import ForgeResponse, failure
 
 T = TypeVar("T")
 Sleep = Callable[[float], None]
@@ -98,7 +98,7 @@ class Api:
                 if error.is_final:
                     raise
 
-    def _read(self, path: str, query: Mapping[str, str | int]) -> Answer:
+    def _read(self, path: str, query: Mapping[str, str | int]) -> ForgeResponse:
         return self.retrying(lambda: self._request("GET", self._address(path, query), None, False))
 
     def _address(self, path: str, query: Mapping[str, str | int]) -> httpx2.URL:
@@ -106,7 +106,7 @@ class Api:
         url = httpx2.URL(f"{self._url}/").join(path.removeprefix("/"))
         return url.copy_merge_params(query) if query else url
 
-    def _request(self, method: str, url: httpx2.URL, body: object, is_write: bool) -> Answer:
+    def _request(self, method: str, url: httpx2.URL, body: object, is_write: bool) -> ForgeResponse:
         waited = 0.0
         for _ in range(_MOST_DETOURS):
             token = self.token_for_writing() if is_write else self.token()
@@ -134,7 +134,9 @@ class Api:
         remedy = f"try again in {wait:.0f} s" if token else f"set {self._variable} to raise it"
         raise RateLimited(f"{url.host}'s rate limit is reached; {remedy}.")
 
-    def _exchange(self, method: str, url: httpx2.URL, body: object, token: str | None) -> Answer:
+    def _exchange(
+        self, method: str, url: httpx2.URL, body: object, token: str | None
+    ) -> ForgeResponse:
         request = f"{method} {url.copy_with(query=None)}"
         headers = {"accept": "application/json", "content-type": "application/json"}
         if token:
@@ -153,7 +155,7 @@ class Api:
             raise Unavailable(
                 f"{request} failed ({cause}); check the address and the network."
             ) from None
-        return Answer(request, response.status_code, response.headers, bytes(content))
+        return ForgeResponse(request, response.status_code, response.headers, bytes(content))
 
 
 def too_many_pages(what: str) -> ForgeError:
@@ -163,7 +165,7 @@ def too_many_pages(what: str) -> ForgeError:
     )
 
 
-def _redirected(url: httpx2.URL, answer: Answer, keeps_method: bool) -> httpx2.URL:
+def _redirected(url: httpx2.URL, answer: ForgeResponse, keeps_method: bool) -> httpx2.URL:
     """Where a renamed repository has gone."""
     target = url.join(answer.headers.get("location", ""))
     is_same = (target.scheme, target.netloc, target.userinfo) == (url.scheme, url.netloc, b"")

@@ -6,10 +6,10 @@ from typing import Protocol
 from diffproof.domain.forge import (
     ApprovingReview,
     Comment,
-    Gate,
+    GateStatus,
     Host,
+    InlineComment,
     Issue,
-    Note,
     PullHead,
     PullRequest,
     Remote,
@@ -70,13 +70,13 @@ class Forge(Protocol):
     def reply(self, comment: Comment, body: str) -> Comment:
         """In the comment's thread, or at the top level if it has none."""
 
-    def review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+    def review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         """Post the notes as one review that neither approves nor rejects. Raises `BadAnchor`."""
 
     def resolve(self, comment: Comment) -> bool:
         """Resolve the comment's thread. False if that is refused or cannot be done."""
 
-    def set_gate(self, number: int, commit: str, gate: Gate) -> None: ...
+    def set_gate(self, number: int, commit: str, gate: GateStatus) -> None: ...
 
     def upload_sarif(self, ref: str, commit: str, sarif: str) -> bool:
         """False if the forge or the repository does not take it."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.forge import Note
+from diffproof.domain.forge import InlineComment
 
 
 class ForgeError(DiffproofError):
@@ -59,7 +59,7 @@ class UnsentReview(Refused):
 class BadAnchor(Refused):
     """A review was not posted, since a note lies outside the diff."""
 
-    def __init__(self, notes: Sequence[Note], complaint: str) -> None:
+    def __init__(self, notes: Sequence[InlineComment], complaint: str) -> None:
         super().__init__(
             f"The forge refused a review's inline comments ({complaint}); "
             "put those findings in the summary.",

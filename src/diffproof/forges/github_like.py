@@ -9,7 +9,7 @@ from diffproof.domain.forge import (
     MARKER_START,
     ApprovingReview,
     Comment,
-    Gate,
+    GateStatus,
     Issue,
     PullHead,
     PullRequest,
@@ -18,12 +18,12 @@ from diffproof.domain.forge import (
 from diffproof.domain.text import shorten
 from diffproof.forges.errors import NotFound, UnsentReview
 from diffproof.forges.fields import Fields
-from diffproof.forges.shared import Shared
+from diffproof.forges.shared import BaseForge
 
 _LONGEST_STATUS = 140
 
 
-class HubLike(Shared):
+class GitHubLikeForge(BaseForge):
     _git_user = "x-access-token"
 
     def can_write(self, user: str) -> bool:
@@ -82,7 +82,7 @@ class HubLike(Shared):
                         raise UnsentReview
                     self._api.send("DELETE", path)
 
-    def _set_status(self, commit: str, gate: Gate) -> None:
+    def _set_status(self, commit: str, gate: GateStatus) -> None:
         # GitHub refuses a character that takes four bytes, as most emoji do.
         title = "".join(character for character in gate.title if character <= "\uffff")
         status = {

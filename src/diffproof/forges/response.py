@@ -22,7 +22,7 @@ _UNSTATED_WAIT = 60.0
 
 
 @dataclass(frozen=True, repr=False)
-class Answer:
+class ForgeResponse:
     request: str
     status: int
     headers: Mapping[str, str]
@@ -72,7 +72,7 @@ class Answer:
         return self.headers.get(f"x-ratelimit-{name}") or self.headers.get(f"ratelimit-{name}", "")
 
 
-def failure(answer: Answer, complaint: str, is_write: bool, variable: str) -> ForgeError:
+def failure(answer: ForgeResponse, complaint: str, is_write: bool, variable: str) -> ForgeError:
     cause = f"{answer.request} answered {answer.status}" + (f" ({complaint})" if complaint else "")
     if answer.status >= 500 or answer.status == 408:
         return Unavailable(f"{cause}; try again later.")

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 
 from pydantic import SecretStr
 
-from diffproof.domain.forge import Comment, Host, Note, PullRequest, Remote
+from diffproof.domain.forge import Comment, Host, InlineComment, PullRequest, Remote
 from diffproof.domain.text import squash
 from diffproof.forges.api import Api
 
 
-class Shared(ABC):
+class BaseForge(ABC):
     _git_user: str
 
     def __init__(self, host: Host, repository: str, api: Api, root: str) -> None:
@@ -52,7 +52,7 @@ class Shared(ABC):
             return self.comment(comment.number, body)
         return self._post_once(comment.number, body, lambda: self._post_reply(comment, body))
 
-    def review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+    def review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         if not notes:
             return
         written = self._watch(number)
@@ -122,7 +122,7 @@ class Shared(ABC):
     def _post_reply(self, comment: Comment, body: str) -> Comment: ...
 
     @abstractmethod
-    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+    def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         """First clears whatever an earlier attempt left pending."""
 
     @abstractmethod

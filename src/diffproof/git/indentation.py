@@ -1,6 +1,6 @@
 """Giving the lines that a model adds the indentation of the file that they go in."""
 
-from diffproof.git.loose_diff import Misfit, quote
+from diffproof.git.loose_diff import PatchError, quote
 
 _TAB_WIDTHS = (4, 2, 8, 3)
 
@@ -39,7 +39,9 @@ class Indentation:
         ours, *others = [ours for theirs, ours in self._pairs if theirs == nearest]
         width = self._width(ours) + round((width - self._width(nearest)) * self._scale)
         if others or width < 0:
-            raise Misfit(f"It is unclear how deep {quote(line)} goes; copy the file's indentation.")
+            raise PatchError(
+                f"It is unclear how deep {quote(line)} goes; copy the file's indentation."
+            )
         return (ours if indent == nearest else self._drawn(width, ours or self._unit)) + text
 
     def _drawn(self, width: int, like: str) -> str:

@@ -21,7 +21,7 @@ _CHANGE = re.compile(r"\+|-(?! [\w`*]|-+ *$)")
 _OUTSIDE = re.compile(r"^/|^[A-Za-z]:/|[\\\x00-\x1f\x7f-\x9f]")
 
 
-class Misfit(Exception):
+class PatchError(Exception):
     """Why a patch cannot be used, in words that tell its writer what to mend."""
 
 
@@ -65,7 +65,9 @@ def parse(patch: str) -> list[Section]:
             announced = None
         elif line.startswith("@@"):
             if not sections:
-                raise Misfit("A hunk names no file; put `--- a/PATH` and `+++ b/PATH` before it.")
+                raise PatchError(
+                    "A hunk names no file; put `--- a/PATH` and `+++ b/PATH` before it."
+                )
             body = _body(lines, at + 1)
             sections[-1].hunks += [_hunk(line, body, sections[-1])] if body else []
             announced, step = None, 1 + len(body)
@@ -73,7 +75,9 @@ def parse(patch: str) -> list[Section]:
             _read_aside(line, announced)
         at += step
     if not sections:
-        raise Misfit("This is no unified diff; write `--- a/PATH`, `+++ b/PATH` and `@@` hunks.")
+        raise PatchError(
+            "This is no unified diff; write `--- a/PATH`, `+++ b/PATH` and `@@` hunks."
+        )
     return sections
 
 
@@ -85,11 +89,11 @@ def _read_aside(line: str, announced: Section | None) -> None:
     """A line outside any hunk: one of git's extended headers, or prose."""
     for deed, pattern in _UNSUPPORTED.items():
         if re.match(pattern, line):
-            raise Misfit(f"A patch cannot {deed}; only edit, create or delete text files.")
+            raise PatchError(f"A patch cannot {deed}; only edit, create or delete text files.")
     if announced and line.startswith(("new file mode", "deleted file mode")):
         announced.action = "create" if line.startswith("new") else "delete"
     if _CHANGE.match(line):
-        raise Misfit(
+        raise PatchError(
             f"{quote(line)} is outside any hunk; open each hunk with `@@`, and begin "
             "every line of it with a space, `-` or `+`."
         )
@@ -165,11 +169,11 @@ def _common(old: str, new: str) -> str | None:
 
 def _checked(path: str | None) -> str:
     if path is None:
-        raise Misfit("A patch cannot rename or copy a file; give one path as both old and new.")
+        raise PatchError("A patch cannot rename or copy a file; give one path as both old and new.")
     parts = [part for part in path.split("/") if part not in ("", ".")]
     # Windows ignores the dots and spaces that end a name.
     if _OUTSIDE.search(path) or not parts or {p.lower().rstrip(". ") for p in parts} & {"", ".git"}:
-        raise Misfit(
+        raise PatchError(
             f"The path {path[:200]!r} is not allowed; give one from the repository's root, "
             "with no `..`, `.git`, backslash or control character."
         )

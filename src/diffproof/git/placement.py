@@ -13,10 +13,10 @@ from diffproof.domain.change import Version
 from diffproof.domain.secrets import MASK
 from diffproof.domain.text import split_lines, wide_encoding
 from diffproof.git.indentation import Indentation, indent_of
-from diffproof.git.loose_diff import LooseHunk, Misfit, Section, parse, quote
+from diffproof.git.loose_diff import LooseHunk, PatchError, Section, parse, quote
 from diffproof.git.patch import byte_lines
 
-__all__ = ["Misfit", "place"]
+__all__ = ["PatchError", "place"]
 
 MAX_PATCH_BYTES = 200_000
 MAX_FILES = 20
@@ -27,7 +27,7 @@ _LIKENESSES: tuple[_Likeness, ...] = (str, str.rstrip, str.strip)
 _NEEDS_TABS = re.compile(r"(?:^|/)(?:GNUm|M|m)akefile$|\.mk$")
 
 
-class _NotFound(Misfit):
+class _NotFound(PatchError):
     pass
 
 
@@ -42,12 +42,14 @@ def place(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | 
     try:
         size = len(patch.encode())
     except UnicodeEncodeError:
-        raise Misfit("The patch holds half of a surrogate pair; write whole characters.") from None
+        raise PatchError(
+            "The patch holds half of a surrogate pair; write whole characters."
+        ) from None
     if size > MAX_PATCH_BYTES:
-        raise Misfit(f"The patch is over {MAX_PATCH_BYTES // 1000} kB; make a smaller change.")
+        raise PatchError(f"The patch is over {MAX_PATCH_BYTES // 1000} kB; make a smaller change.")
     sections = parse(patch)
     if len(sections) > MAX_FILES or sum(len(each.hunks) for each in sections) > MAX_HUNKS:
-        raise Misfit(
+        raise PatchError(
             f"The patch has over {MAX_FILES} files or {MAX_HUNKS} hunks; "
             "make a smaller change, and name each file once."
         )
@@ -58,7 +60,9 @@ def place(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | 
         if after != before:
             changed[path] = after
     if not changed:
-        raise Misfit("The patch changes nothing; mark removed lines with `-`, added ones with `+`.")
+        raise PatchError(
+            "The patch changes nothing; mark removed lines with `-`, added ones with `+`."
+        )
     return changed
 
 
@@ -76,24 +80,26 @@ def _after_all(sections: list[Section], data: bytes | None) -> bytes | None:
 def _after(section: Section, data: bytes | None) -> bytes | None:
     path = section.path
     if section.action == "create" and data is not None:
-        raise Misfit(f"{path} exists already; edit it, under `--- a/{path}`.")
+        raise PatchError(f"{path} exists already; edit it, under `--- a/{path}`.")
     if section.action != "create" and data is None:
-        raise Misfit(f"{path} does not exist; check the path, or create it from `--- /dev/null`.")
+        raise PatchError(
+            f"{path} does not exist; check the path, or create it from `--- /dev/null`."
+        )
     if section.action == "edit" and not section.hunks:
-        raise Misfit(f"{path} has no hunk; give its changes under a `@@` line.")
+        raise PatchError(f"{path} has no hunk; give its changes under a `@@` line.")
     if data and (b"\0" in data or wide_encoding(data)):
-        raise Misfit(f"{path} is binary or UTF-16, which a patch cannot change.")
+        raise PatchError(f"{path} is binary or UTF-16, which a patch cannot change.")
     result = _File(path, data or b"", section.hunks).patched()
     if section.action != "delete":
         return result
     if section.hunks and result.removeprefix(codecs.BOM_UTF8).strip():
-        raise Misfit(
+        raise PatchError(
             f"The patch deletes {path} but keeps lines of it; remove them all, or edit it."
         )
     return None
 
 
-class _Search:
+class _HunkSearch:
     """A file with one character for each line, so that `str.find` seeks a hunk in linear time."""
 
     def __init__(self, lines: list[str], sought: list[str], likeness: _Likeness) -> None:
@@ -133,7 +139,7 @@ class _File:
             # A stray CR that ends the file must not be taken for half of the ending lent here.
             lent = b"\r\n" if data.endswith(b"\r") else self._ending(len(self.raw) - 2)
             self.raw[-1] += lent
-        self._searches: dict[tuple[_Likeness, bool], _Search] = {}
+        self._searches: dict[tuple[_Likeness, bool], _HunkSearch] = {}
 
     def patched(self) -> bytes:
         edits, terminated = [], self.terminated
@@ -147,7 +153,7 @@ class _File:
         edits.sort()
         for first, second in pairwise(edits):
             if second.start < first.end or first[:2] == second[:2]:
-                raise Misfit(
+                raise PatchError(
                     f"Two hunks overlap at line {second.start + 1} of {self.path}; make them one."
                 )
         lines = self.raw.copy()
@@ -161,7 +167,7 @@ class _File:
         old = hunk.signed(" -")
         if not old:
             if self.lines:
-                raise Misfit(f"A hunk of {self.path} has no context; add the lines around it.")
+                raise PatchError(f"A hunk of {self.path} has no context; add the lines around it.")
             return 0
         near = None if hunk.stated_line is None else hunk.stated_line - 1
         if near is None and hunk.unterminated:
@@ -170,7 +176,7 @@ class _File:
             search = self._search(likeness, masked=any(MASK in line for line in old))
             places = search.best(old, near)
             if len(places) > 1:
-                raise Misfit(
+                raise PatchError(
                     f"The hunk that begins with {quote(old[0])} fits {self.path} at both line "
                     f"{min(places) + 1} and line {max(places) + 1}; give it more context."
                 )
@@ -183,11 +189,11 @@ class _File:
             "copy context and removed lines from the file, and skip none."
         )
 
-    def _search(self, likeness: _Likeness, masked: bool) -> _Search:
+    def _search(self, likeness: _Likeness, masked: bool) -> _HunkSearch:
         if (likeness, masked) not in self._searches:
             sought = [line for hunk in self.hunks for line in hunk.signed(" -")]
             lines = self.version.lines if masked else self.lines
-            self._searches[likeness, masked] = _Search(lines, sought, likeness)
+            self._searches[likeness, masked] = _HunkSearch(lines, sought, likeness)
         return self._searches[likeness, masked]
 
     def _edit(self, hunk: LooseHunk, start: int) -> _Edit:
@@ -209,14 +215,14 @@ class _File:
 
     def _spelled(self, line: str) -> bytes:
         if MASK in line:
-            raise Misfit(
+            raise PatchError(
                 f"The added line {quote(line)} holds `{MASK}`, which only hides a value; "
                 "leave that line as context, or write it without the secret."
             )
         if "\0" in line:
-            raise Misfit(f"A line added to {self.path} holds a NUL; write it as an escape.")
+            raise PatchError(f"A line added to {self.path} holds a NUL; write it as an escape.")
         if not (self.is_utf8 or line.isascii()):
-            raise Misfit(f"{self.path} is not UTF-8, so add only ASCII, unlike {quote(line)}.")
+            raise PatchError(f"{self.path} is not UTF-8, so add only ASCII, unlike {quote(line)}.")
         return line.encode()
 
     @cached_property

@@ -35,7 +35,7 @@ class CostlyPattern(Exception):
     """The pattern ran out of time, or went past one of the engine's own limits."""
 
 
-class Match(NamedTuple):
+class SearchMatch(NamedTuple):
     path: str
     line: int
     text: str
@@ -54,9 +54,9 @@ class Searcher:
     _cache: dict[str, _MaskedFile] = field(default_factory=dict)
     _cached_bytes: int = 0
 
-    def search(self, pattern: str, limit: int) -> list[Match]:
+    def search(self, pattern: str, limit: int) -> list[SearchMatch]:
         """Up to `limit` lines that match. An invalid regular expression is taken as text."""
-        matches: list[Match] = []
+        matches: list[SearchMatch] = []
         with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
             grep = _Grep(Path(folder), pattern, SEARCH_SECONDS)
             for batch in self._batches(grep.choose_dialect()):
@@ -99,11 +99,11 @@ def _may_match(text: bytes, words: tuple[str, ...]) -> bool:
     return not words or any(word.encode() in lowered for word in words)
 
 
-def _matches_in(batch: list[_MaskedFile], grep: "_Grep") -> Iterator[Match]:
+def _matches_in(batch: list[_MaskedFile], grep: "_Grep") -> Iterator[SearchMatch]:
     starts = list(accumulate((len(file.numbers) for file in batch), initial=0))
     for row, text in grep.run(b"".join(file.text + b"\n" for file in batch)):
         index = bisect_right(starts, row) - 1
-        yield Match(batch[index].path, batch[index].numbers[row - starts[index]], text)
+        yield SearchMatch(batch[index].path, batch[index].numbers[row - starts[index]], text)
 
 
 @dataclass

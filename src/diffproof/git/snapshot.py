@@ -45,7 +45,7 @@ def take_snapshot(
     repository: Repository, objects: Objects, target: Target, folder: Path | None = None
 ) -> Snapshot:
     """`folder` is where the user is working. A diff file's paths may be relative to it."""
-    taker = _Taker(repository, objects)
+    taker = _SnapshotBuilder(repository, objects)
     if target.audit is not None:
         return taker.of_whole_files(target.audit, target.revisions)
     if target.revisions is not None:
@@ -58,7 +58,7 @@ def take_snapshot(
 
 
 @dataclass(frozen=True)
-class _Taker:
+class _SnapshotBuilder:
     repository: Repository
     objects: Objects
 

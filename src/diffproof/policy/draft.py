@@ -20,7 +20,7 @@ _TOO_MANY_WILDCARDS = re.compile(r"(?:\*++[^*/]++){6}")
 
 
 @dataclass(frozen=True)
-class Place:
+class SourceLocation:
     """A line of a policy file, which reads the values written there or says what is wrong."""
 
     file: str
@@ -70,11 +70,11 @@ class Draft:
     sources: dict[str, str] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
 
-    def set(self, key: str, value: object, place: Place) -> None:
+    def set(self, key: str, value: object, place: SourceLocation) -> None:
         self.values[key] = value
         self.sources[key] = str(place)
 
-    def extend(self, key: str, items: tuple[str, ...], place: Place) -> None:
+    def extend(self, key: str, items: tuple[str, ...], place: SourceLocation) -> None:
         """Lists add up across files."""
         if items:
             self.values.setdefault(key, []).extend(map(mask, items))
@@ -82,7 +82,12 @@ class Draft:
                 self.sources[key] = f"{earlier}, {place}" if earlier else str(place)
 
     def add_rule(
-        self, name: str, text: str, place: Place, folder: str = "", paths: tuple[str, ...] = ()
+        self,
+        name: str,
+        text: str,
+        place: SourceLocation,
+        folder: str = "",
+        paths: tuple[str, ...] = (),
     ) -> None:
         if text := mask(text.strip()):
             self.rules.append(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from diffproof.domain.text import split_lines
-from diffproof.policy.draft import Draft, Place
+from diffproof.policy.draft import Draft, SourceLocation
 
 Reader = Callable[[re.Match[str], str, Draft], None]
 
@@ -34,13 +34,15 @@ def folder_of(path: str) -> str:
 
 
 def _for_its_folder(match: re.Match[str], text: str, draft: Draft) -> None:
-    draft.add_rule(match[0], text, Place(match[0]), match["folder"])
+    draft.add_rule(match[0], text, SourceLocation(match[0]), match["folder"])
 
 
 def _steward_rule(match: re.Match[str], text: str, draft: Draft) -> None:
     unfenced = re.sub(r"(?ms)^ *```.*?^ *```", lambda block: "\n" * block[0].count("\n"), text)
     paths = _stated_scope(match[0], unfenced.split("\n"), _SCOPE_LINE)
-    draft.add_rule(match[0], text, Place(match[0]), "" if paths else match["folder"], paths)
+    draft.add_rule(
+        match[0], text, SourceLocation(match[0]), "" if paths else match["folder"], paths
+    )
 
 
 def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> None:
@@ -54,7 +56,7 @@ def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> No
     elif always and not paths:
         return  # Cursor uses such a rule only when someone asks for it.
     body = text[front.end() :] if front else text
-    draft.add_rule(match[0], body, Place(match[0]), match["folder"], paths)
+    draft.add_rule(match[0], body, SourceLocation(match[0]), match["folder"], paths)
 
 
 def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[str, ...]:
@@ -65,7 +67,7 @@ def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[
             if stated[1].strip() in ("", "[", ">", ">-", "|", "|-"):
                 beneath = (_CONTINUATION.fullmatch(below) for below in lines[index + 1 :])
                 values = [found[1] or "" for found in takewhile(bool, beneath) if found]
-            place = Place(source, index + 1)
+            place = SourceLocation(source, index + 1)
             return place.patterns(glob for value in values for glob in _globs(value))
     return ()
 

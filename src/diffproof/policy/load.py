@@ -11,7 +11,7 @@ from diffproof.domain.paths import is_credential
 from diffproof.domain.policy import Policy, matches
 from diffproof.domain.text import decode
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
-from diffproof.policy.draft import Draft, Place
+from diffproof.policy.draft import Draft, SourceLocation
 from diffproof.policy.guidance import folder_of, is_guidance, read_guidance
 from diffproof.policy.imports import MAX_IMPORT_DEPTH, can_import, find_imports
 from diffproof.policy.steward import read_steward
@@ -54,10 +54,10 @@ def load_policy(
     for path, data in guidance_files:
         if can_import(path):
             for imported, text in files.imported_by(path, data, skip):
-                draft.add_rule(imported, text, Place(imported), folder_of(path))
+                draft.add_rule(imported, text, SourceLocation(imported), folder_of(path))
     for key, value in (flags or {}).items():
         if value:
-            draft.set(key, value, Place(f"--{key}"))
+            draft.set(key, value, SourceLocation(f"--{key}"))
     return draft.finish(files.used)
 
 
@@ -66,7 +66,7 @@ def organisations_draft(policy: str, guidance: str = "") -> Draft:
     draft = Draft()
     if policy:
         read_toml("the organisation's policy", policy.encode(errors="replace"), draft)
-    draft.add_rule("guidance", guidance, Place("the organisation's guidance"))
+    draft.add_rule("guidance", guidance, SourceLocation("the organisation's guidance"))
     return draft
 
 
@@ -74,7 +74,7 @@ def _own(file: Path | None) -> tuple[str, bytes] | None:
     if file is None:
         return None
     try:
-        Place(str(file)).check_size(file.stat().st_size)
+        SourceLocation(str(file)).check_size(file.stat().st_size)
         return str(file), file.read_bytes()
     except OSError as error:
         raise DiffproofError(f"Cannot read the policy {file}: {error.strerror}.") from None
@@ -95,7 +95,7 @@ class _Files:
         found = {path: entry for path in paths if (entry := self._follow(path))}
         sizes = self.objects.blobs.sizes(entry.oid for entry in found.values())
         for path, entry in found.items():
-            Place(path).check_size(sizes[entry.oid])
+            SourceLocation(path).check_size(sizes[entry.oid])
             self.used.update((path, entry.path))
         data = dict(self.objects.blobs.read(sizes))
         return [(path, data[entry.oid]) for path, entry in found.items()]
@@ -122,7 +122,7 @@ class _Files:
             sizes = self.objects.blobs.sizes(entry.oid for entry in new)
             for entry in new:
                 if (size := size + sizes[entry.oid]) > MAX_POLICY_BYTES:
-                    raise Place(path).error(
+                    raise SourceLocation(path).error(
                         f"importing {entry.path} takes it past the limit of "
                         f"{MAX_POLICY_BYTES // MB} MB; put that import in backticks."
                     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from diffproof.domain.vocabulary import Severity, Verification
-from diffproof.policy.draft import Draft, Place
+from diffproof.policy.draft import Draft, SourceLocation
 from diffproof.policy.steward_gate import read_gate
 
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*)")
@@ -24,20 +24,20 @@ _HEADING_FILLER = re.compile(
 @dataclass(frozen=True)
 class _Key:
     setting: str
-    read: Callable[[Place, str, str], object]
+    read: Callable[[SourceLocation, str, str], object]
     section: str | None = None
     """The only heading under which it counts. The others cannot be mistaken for prose."""
 
 
-def _severity(place: Place, key: str, value: str) -> Severity:
+def _severity(place: SourceLocation, key: str, value: str) -> Severity:
     return place.word(Severity, key, value.partition(" ")[0])
 
 
-def _bar(place: Place, key: str, value: str) -> Verification:
+def _bar(place: SourceLocation, key: str, value: str) -> Verification:
     return place.word(Verification, key, value.partition(" ")[0])
 
 
-def _number(place: Place, key: str, value: str) -> int:
+def _number(place: SourceLocation, key: str, value: str) -> int:
     return place.number(key, re.sub(r" (?!\d).*", "", value))
 
 
@@ -56,7 +56,7 @@ def read_steward(source: str, text: str, draft: Draft) -> None:
     unsent_heading: list[str] = []
     section, lead_in = None, ""
     for number, line, heading in _lines(text):
-        place = Place(source, number)
+        place = SourceLocation(source, number)
         if heading is not None:
             title, _, rest = heading.partition(":")
             section, unsent_heading, lead_in = _section(title), [line.strip()], ""
@@ -68,7 +68,7 @@ def read_steward(source: str, text: str, draft: Draft) -> None:
             unsent_heading = []
         if _plain(line).endswith(":"):
             lead_in = _plain(line)
-    draft.add_rule(source, "\n".join(guidance), Place(source))
+    draft.add_rule(source, "\n".join(guidance), SourceLocation(source))
 
 
 def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
@@ -95,7 +95,9 @@ def _section(heading: str) -> str | None:
     return _SECTIONS.get(words) or _SECTIONS.get(_HEADING_FILLER.sub("", words).strip())
 
 
-def _read_line(section: str | None, line: str, lead_in: str, place: Place, draft: Draft) -> bool:
+def _read_line(
+    section: str | None, line: str, lead_in: str, place: SourceLocation, draft: Draft
+) -> bool:
     """Take the line as a setting, if it is one. `lead_in` is the last that ended in a colon."""
     bullet = _BULLET.fullmatch(line)
     item = (bullet[1] if bullet else line).strip()
@@ -121,7 +123,7 @@ def _read_line(section: str | None, line: str, lead_in: str, place: Place, draft
     return section == "graph" and _read_graph(_plain(item), place, draft)
 
 
-def _read_settings(section: str | None, item: str, place: Place, draft: Draft) -> bool:
+def _read_settings(section: str | None, item: str, place: SourceLocation, draft: Draft) -> bool:
     keys = {name: key for name, key in _KEYS.items() if key.section in (None, section)}
     found = False
     for written, value in _SETTING.findall(item):
@@ -153,7 +155,7 @@ def _unwrapped(item: str) -> str:
     return bold[1] if bold else item
 
 
-def _read_graph(item: str, place: Place, draft: Draft) -> bool:
+def _read_graph(item: str, place: SourceLocation, draft: Draft) -> bool:
     stated = re.fullmatch(
         r"(?:graph:? )?(not )?(required?|optional)(?: graph)?(?:: (\w+))?\.?", item
     )

@@ -8,7 +8,7 @@ import re
 from difflib import get_close_matches
 
 from diffproof.domain.vocabulary import Gate, Severity
-from diffproof.policy.draft import Draft, Place
+from diffproof.policy.draft import Draft, SourceLocation
 
 _SEVERITY = rf"\b(?:{'|'.join(Severity)})\b"
 _LIST = rf"{_SEVERITY}(?:(?:[ ,/]|\band\b|\bor\b)++{_SEVERITY}(?! (?:is|are|findings are)\b))*"
@@ -24,7 +24,7 @@ _MODE = re.compile(
 _LABELLED = re.compile(r"([a-z _-]+?) ?[:=] ?(.*)")
 
 
-def read_gate(item: str, lead_in: str, place: Place, draft: Draft) -> bool:
+def read_gate(item: str, lead_in: str, place: SourceLocation, draft: Draft) -> bool:
     if re.fullmatch(rf"{_LIST}\.?", item):
         item = f"{lead_in or 'block'} {item}"
     mode, severities = _mode(item, place), _blocking(item, place)
@@ -38,7 +38,7 @@ def read_gate(item: str, lead_in: str, place: Place, draft: Draft) -> bool:
     return bool(mode or severities)
 
 
-def _mode(item: str, place: Place) -> Gate | None:
+def _mode(item: str, place: SourceLocation) -> Gate | None:
     labelled = _LABELLED.fullmatch(item)
     label, value = labelled.groups() if labelled else ("", "")
     if label in ("mode", "gate", "gate mode"):
@@ -55,7 +55,7 @@ def _mode(item: str, place: Place) -> Gate | None:
     return place.word(Gate, "the gate", item) if misspelt else None
 
 
-def _blocking(item: str, place: Place) -> list[Severity]:
+def _blocking(item: str, place: SourceLocation) -> list[Severity]:
     lists = " ".join(before or after for before, after in _BLOCKING.findall(item))
     if not lists and _ABOUT_BLOCKING.search(item):
         labelled = _LABELLED.fullmatch(item)

@@ -20,7 +20,7 @@ from diffproof.domain.vocabulary import (
     Verification,
     Word,
 )
-from diffproof.policy.draft import Draft, Place
+from diffproof.policy.draft import Draft, SourceLocation
 
 _WORDS: dict[str, type[Word]] = {
     "tier": Tier,
@@ -100,7 +100,7 @@ class _Reader:
 
     def entries(
         self, path: Path, table: object, known: Collection[str] | None
-    ) -> Iterator[tuple[str, Any, Place]]:
+    ) -> Iterator[tuple[str, Any, SourceLocation]]:
         if not isinstance(table, dict):
             raise self.place(*path).error(f"'{path[0]}' must be a table of keys and values.")
         seen = set()
@@ -115,30 +115,30 @@ class _Reader:
             seen.add(key)
             yield key, value, place
 
-    def place(self, *path: str | int) -> Place:
-        return Place(self.source, self.document.line_of(*path))
+    def place(self, *path: str | int) -> SourceLocation:
+        return SourceLocation(self.source, self.document.line_of(*path))
 
 
-def _text(key: str, value: object, place: Place) -> str:
+def _text(key: str, value: object, place: SourceLocation) -> str:
     if not isinstance(value, str) or not value.strip():
         raise place.error(f"{key} must be some text in quotes.")
     return value.strip()
 
 
-def _boolean(key: str, value: object, place: Place) -> bool:
+def _boolean(key: str, value: object, place: SourceLocation) -> bool:
     try:
         return TypeAdapter(bool).validate_python(value.strip() if isinstance(value, str) else value)
     except ValidationError:
         raise place.error(f"{key} must be true or false, not '{value}'.") from None
 
 
-def _share(key: str, value: object, place: Place) -> float:
+def _share(key: str, value: object, place: SourceLocation) -> float:
     if not re.fullmatch(r"0?\.\d+|0|1(?:\.0*)?", str(value).strip()):
         raise place.error(f"{key} must be a number from 0 to 1, not '{value}'.")
     return float(str(value))
 
 
-def _strings(key: str, value: object, place: Place) -> tuple[str, ...]:
+def _strings(key: str, value: object, place: SourceLocation) -> tuple[str, ...]:
     items = value if isinstance(value, list) else [value]
     if not all(isinstance(item, str) for item in items):
         raise place.error(f'{key} must be a list of strings, such as ["docs/**"].')

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from diffproof.agents.prompting import Assignment
+from diffproof.agents.prompting import PromptContext
 from diffproof.codegraph.graph import Graph
 from diffproof.codegraph.index import Index
 from diffproof.domain.change import Change, Content, FileChange, Status
@@ -19,14 +19,14 @@ from diffproof.git.objects import Objects
 from diffproof.review.incremental.unchanged_files import Digests
 from diffproof.review.prepare.left_out import add_left_out
 from diffproof.review.prepare.triage import Triage, triage
-from diffproof.testing.executor import Bench
+from diffproof.testing.executor import TestExecutor
 
 if TYPE_CHECKING:  # The checks alone should not pay for importing the model libraries.
     from diffproof.agents.runner import Runner
 
 
 @dataclass
-class Clock:
+class StageTracker:
     """Times the stages, and tells the listener how they are getting on."""
 
     listen: Listener
@@ -60,7 +60,7 @@ class Clock:
 
 
 @dataclass(frozen=True)
-class Job:
+class ReviewContext:
     session_id: str
     inputs: Inputs
     change: Change
@@ -68,9 +68,9 @@ class Job:
     graph: Graph
     base: Index
     settings: Settings
-    clock: Clock
+    clock: StageTracker
     runner: "Runner | None" = None
-    bench: Bench | None = None
+    bench: TestExecutor | None = None
     """None if there is no sandbox."""
     notes: list[str] = field(default_factory=list)
     """For the report, from setting the job up."""
@@ -132,7 +132,7 @@ class Job:
         return FileChange(path, path, Status.MODIFIED, Content.TEXT, version, version, (), raw_path)
 
     @property
-    def assignment(self) -> Assignment:
-        return Assignment(
+    def assignment(self) -> PromptContext:
+        return PromptContext(
             self.change, self.policy, self.inputs.snapshot.is_audit, self.inputs.learnings
         )

@@ -20,7 +20,7 @@ _SPLIT = "split"
 
 
 @dataclass
-class Healed(Generic[Work, A]):
+class RetryOutcome(Generic[Work, A]):
     """The pieces into which the work ended up divided, each answered or failed."""
 
     answered: list[tuple[Work, A]] = field(default_factory=list)
@@ -29,16 +29,16 @@ class Healed(Generic[Work, A]):
 
 
 @dataclass(frozen=True)
-class Healer(Generic[Work, A]):
+class Retrier(Generic[Work, A]):
     runner: "Runner"
     task_for: Callable[[Work], Task[A]]
     split: Callable[[Work], Sequence[Work]]
 
-    async def heal(self, work: Work) -> Healed[Work, A]:
+    async def heal(self, work: Work) -> RetryOutcome[Work, A]:
         return await self._heal(work, 0, self.runner.router.settings.seconds_per_role)
 
-    async def _heal(self, work: Work, depth: int, seconds: float) -> Healed[Work, A]:
-        task, healed = self.task_for(work), Healed[Work, A]()
+    async def _heal(self, work: Work, depth: int, seconds: float) -> RetryOutcome[Work, A]:
+        task, healed = self.task_for(work), RetryOutcome[Work, A]()
         journal, endpoint = self.runner.router.journal, self.runner.router.endpoint_for(task.role)
         # Failed attempts leave no journal entries, so a rerun is told which step worked instead.
         route = digest("route", endpoint.identity, task.text)

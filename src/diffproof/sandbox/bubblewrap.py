@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 from diffproof.domain.limits import MB
-from diffproof.sandbox.run_spec import Cell, Mount, Stop
+from diffproof.sandbox.run_spec import Mount, RunSpec, Stop
 
 _THREADS_PER_PROCESS = 8
 _UNUSED_IDS = range(61184, 65520)  # systemd sets these aside for users that exist only briefly.
@@ -24,7 +24,7 @@ class Bubblewrap:
     name = "bubblewrap"
     lends_the_hosts_tools = True
 
-    def arguments(self, cell: Cell, script: str) -> list[str]:
+    def arguments(self, cell: RunSpec, script: str) -> list[str]:
         namespaces = ["ipc", "pid", "uts", "cgroup-try"]
         if not cell.network:
             namespaces.append("net")
@@ -58,7 +58,7 @@ class Bubblewrap:
     def environment(self) -> dict[str, str]:
         return {}  # Its first process would show it, in /proc/1/environ.
 
-    def excess(self, cell: Cell, pid: int) -> Stop | None:
+    def excess(self, cell: RunSpec, pid: int) -> Stop | None:
         processes, limit = _descendants(pid), cell.settings.sandbox_memory_mb * MB
         if len(processes) > cell.settings.sandbox_processes:
             return Stop.PROCESSES
@@ -68,7 +68,7 @@ class Bubblewrap:
         # Counted apart, as those pages of such a file that are mapped were counted above.
         return Stop.MEMORY if _in_anonymous_files(processes) > limit else None
 
-    def end(self, cell: Cell, pid: int) -> None:
+    def end(self, cell: RunSpec, pid: int) -> None:
         """The kernel kills a namespace's other processes before its first one is gone."""
         with suppress(psutil.NoSuchProcess):
             for first in (children := psutil.Process(pid).children()):
@@ -76,7 +76,7 @@ class Bubblewrap:
             psutil.wait_procs(children, _SECONDS_TO_DIE)
 
 
-def _mounting(cell: Cell) -> Iterator[str]:
+def _mounting(cell: RunSpec) -> Iterator[str]:
     made = {"/", "/dev"}
     for mount in cell.mounts:
         # bubblewrap would make these itself, but closed to any other user.
@@ -88,7 +88,7 @@ def _mounting(cell: Cell) -> Iterator[str]:
         yield from _options(mount, cell)
 
 
-def _options(mount: Mount, cell: Cell) -> tuple[str, ...]:
+def _options(mount: Mount, cell: RunSpec) -> tuple[str, ...]:
     if mount.kind == "scratch":
         size = str(cell.settings.sandbox_disk_mb * MB)
         return "--perms", "0777", "--size", size, "--tmpfs", mount.target

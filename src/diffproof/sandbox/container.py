@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 
-from diffproof.sandbox.run_spec import Cell, Mount, Stop
+from diffproof.sandbox.run_spec import Mount, RunSpec, Stop
 
 _THREADS_PER_PROCESS = 4
 _OPEN_FILES = 4096
@@ -25,7 +25,7 @@ class Container:
     def name(self) -> str:
         return f"{self.kind} ({self.image})"
 
-    def arguments(self, cell: Cell, script: str) -> list[str]:
+    def arguments(self, cell: RunSpec, script: str) -> list[str]:
         settings = cell.settings
         threads = settings.sandbox_processes * _THREADS_PER_PROCESS
         # Podman's own writable folders have no limit, and it passes on the host's proxy settings.
@@ -46,10 +46,10 @@ class Container:
     def environment(self) -> dict[str, str]:
         return dict(os.environ)
 
-    def excess(self, cell: Cell, pid: int) -> Stop | None:
+    def excess(self, cell: RunSpec, pid: int) -> Stop | None:
         return None
 
-    def end(self, cell: Cell, pid: int) -> None:
+    def end(self, cell: RunSpec, pid: int) -> None:
         at_once = ["--time=0"] if self.kind == "podman" else []
         with suppress(subprocess.TimeoutExpired):
             subprocess.run(
@@ -59,7 +59,7 @@ class Container:
             )
 
 
-def _option(mount: Mount, cell: Cell) -> str:
+def _option(mount: Mount, cell: RunSpec) -> str:
     if mount.kind == "scratch":
         return f"--tmpfs={mount.target}:rw,exec,mode=1777,size={cell.settings.sandbox_disk_mb}m"
     fields = ["type=bind", f"source={mount.source}", f"target={mount.target}"]

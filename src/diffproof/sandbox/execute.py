@@ -22,11 +22,11 @@ from diffproof.sandbox.run_spec import (
     HOME,
     INPUT,
     REPORT,
-    Cell,
     Engine,
     Mount,
-    Outcome,
+    RunSpec,
     SandboxFailed,
+    SandboxResult,
     Stop,
 )
 
@@ -93,7 +93,7 @@ class Executor:
     closed: threading.Event = field(default_factory=threading.Event)
     """Setting it ends every run."""
 
-    def run(self, command: Command) -> Outcome:
+    def run(self, command: Command) -> SandboxResult:
         with tempfile.TemporaryDirectory(dir=self.scratch) as private:
             cell = self._cell(command, Path(private, "in"))
             results = command.keep_in or Path(private, "report")
@@ -107,9 +107,9 @@ class Executor:
             if command.keep_in and not run.stop and not results.stat().st_size:
                 raise SandboxFailed("nothing could be kept; the image's tar must know `-T`")
             report = b"" if command.keep_in else results.read_bytes()
-        return Outcome(run.exit_code, output, report, round(run.seconds * 1000), run.stop)
+        return SandboxResult(run.exit_code, output, report, round(run.seconds * 1000), run.stop)
 
-    def _cell(self, command: Command, folder: Path) -> Cell:
+    def _cell(self, command: Command, folder: Path) -> RunSpec:
         archives = [
             Mount("read", f"/diffproof/{number}.tar", str(archive))
             for number, archive in enumerate(command.archives)
@@ -128,7 +128,7 @@ class Executor:
         ]
         mounts.sort(key=lambda mount: mount.target.count("/"))
         name = f"diffproof-{secrets.token_hex(6)}"
-        return Cell(name, tuple(mounts), command.network, self.settings)
+        return RunSpec(name, tuple(mounts), command.network, self.settings)
 
 
 def _script(command: Command, archives: Iterable[str]) -> str:
@@ -151,7 +151,7 @@ def _script(command: Command, archives: Iterable[str]) -> str:
 @dataclass
 class _Run:
     executor: Executor
-    cell: Cell
+    cell: RunSpec
     command: Command
     sink: IO[bytes]
     output: bytearray = field(default_factory=bytearray)

@@ -36,7 +36,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Cell:
+class RunSpec:
     name: str
     mounts: tuple[Mount, ...]
     """Those further out come first."""
@@ -52,7 +52,7 @@ class Stop(StrEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SandboxResult:
     exit_code: int
     output: str
     report: bytes
@@ -71,14 +71,14 @@ class Engine(Protocol):
     @property
     def lends_the_hosts_tools(self) -> bool: ...
 
-    def arguments(self, cell: Cell, script: str) -> list[str]:
+    def arguments(self, cell: RunSpec, script: str) -> list[str]:
         """The command that runs a shell script in the cell."""
 
     def environment(self) -> dict[str, str]:
         """What the engine's own program needs. None of it reaches the script."""
 
-    def excess(self, cell: Cell, pid: int) -> Stop | None:
+    def excess(self, cell: RunSpec, pid: int) -> Stop | None:
         """The limit that the run has passed, among those that the engine does not enforce."""
 
-    def end(self, cell: Cell, pid: int) -> None:
+    def end(self, cell: RunSpec, pid: int) -> None:
         """Kill all of a run that is still going, and wait until it is gone."""

@@ -19,7 +19,7 @@ from diffproof.sandbox import dependencies
 from diffproof.sandbox.dependencies import Dependencies
 from diffproof.sandbox.execute import Command, Executor
 from diffproof.sandbox.masked_files import covers
-from diffproof.sandbox.run_spec import Outcome
+from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.sandbox.setup import Setup
 from diffproof.sandbox.system import system_mounts
 from diffproof.sandbox.toolchains import Toolchains, arranged
@@ -43,7 +43,7 @@ class Prepared:
 
     template: Command
     installed: Dependencies
-    failed: tuple[str, Outcome] | None = None
+    failed: tuple[str, SandboxResult] | None = None
 
 
 @dataclass
@@ -96,7 +96,7 @@ class Sandbox:
         variables: Mapping[str, str],
         inputs: Mapping[str, bytes],
         folder: str = "",
-    ) -> Outcome:
+    ) -> SandboxResult:
         """`files` are added to the tree's copy, and `inputs` to the input folder.
 
         The environments in and around `folder` come first on PATH.
@@ -144,7 +144,7 @@ class Sandbox:
                 self.executor, self.objects, trusted, self.policy.setup, scope, self._is_copied
             )
             found = setup.for_tree(tree, self._template(Dependencies({}, {}), network=True))
-            if isinstance(found, Outcome):
+            if isinstance(found, SandboxResult):
                 return Prepared(self._template(installed), installed, ("setup", found))
             installed = found
         copy = self._archive(tree, self._is_copied)

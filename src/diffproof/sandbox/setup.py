@@ -17,7 +17,7 @@ from diffproof.git.archive import archive_tree
 from diffproof.git.objects import ABSENT_MODE, Entry, Objects
 from diffproof.sandbox.dependencies import Dependencies, of_a_setup
 from diffproof.sandbox.execute import Command, Executor
-from diffproof.sandbox.run_spec import Mount, Outcome
+from diffproof.sandbox.run_spec import Mount, SandboxResult
 from diffproof.store.home import Home
 
 _PACKED, _UNPACKED = "/diffproof/setup.tar", "/diffproof/out"
@@ -43,7 +43,7 @@ class Setup:
     """Stands for the rest of the trusted code, any of which a manifest may run."""
     is_copied: Callable[[str], bool]
 
-    def for_tree(self, tree: str, template: Command) -> Dependencies | Outcome:
+    def for_tree(self, tree: str, template: Command) -> Dependencies | SandboxResult:
         """The outcome, if it failed.
 
         It runs on the base's code with the tree's manifests and lock files. Those are all in the
@@ -69,7 +69,7 @@ class Setup:
     def _manifests(self, tree: str) -> dict[str, Entry]:
         return {p: e for p, e in self.objects.listing(tree).items() if is_dependency_file(p)}
 
-    def _install(self, tree: str, template: Command, folder: Path) -> Outcome:
+    def _install(self, tree: str, template: Command, folder: Path) -> SandboxResult:
         settings = self.executor.settings
         given = {name: os.environ[name] for name in settings.setup_variables if name in os.environ}
         source, packed = (self.executor.scratch / f"{folder.name}.{n}.tar" for n in ("in", "out"))
@@ -95,7 +95,7 @@ class Setup:
         packed.unlink()
         return replace(outcome, output=mask_with(outcome.output, given.values()))
 
-    def _unpack(self, packed: Path, template: Command, folder: Path) -> Outcome:
+    def _unpack(self, packed: Path, template: Command, folder: Path) -> SandboxResult:
         """In the sandbox too, since the archive holds whatever the setup wanted it to."""
         shutil.rmtree(partial := folder / "partial", ignore_errors=True)
         partial.mkdir()

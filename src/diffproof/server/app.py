@@ -26,17 +26,17 @@ from diffproof.server.api import (
     webhooks,
 )
 from diffproof.server.api.schemas import PROBLEMS, Json
-from diffproof.server.context import Site
+from diffproof.server.context import ServerContext
 from diffproof.server.logs import RequestLog
 from diffproof.server.problems import problem_of
 from diffproof.server.web import pages
 from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose
-from diffproof.store.diagnose import Problem
+from diffproof.store.diagnose import DatabaseProblem
 
 _OIDC_SECONDS = 600
 
 
-def create_app(site: Site) -> FastAPI:
+def create_app(site: ServerContext) -> FastAPI:
     app = FastAPI(
         title="diffproof",
         version=version("diffproof"),
@@ -82,7 +82,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 async def _refuse_unless_a_bug(request: Request, error: Exception) -> Response:
     problem = diagnose(error, request.app.state.site.engine)
-    if problem is Problem.UNKNOWN and not isinstance(error, OUTAGES):
+    if problem is DatabaseProblem.UNKNOWN and not isinstance(error, OUTAGES):
         raise error
     return await _refuse(request, error)
 

@@ -16,7 +16,7 @@ from diffproof.store.queue import Queue
 
 
 @dataclass
-class Site:
+class ServerContext:
     settings: Settings
     engine: sa.Engine
     home: Home
@@ -36,8 +36,8 @@ class Site:
 
 
 @contextmanager
-def open_site(settings: Settings) -> Iterator[Site]:
+def open_site(settings: Settings) -> Iterator[ServerContext]:
     hosts_from(os.environ)  # A mistake in these is better found now than by the first webhook.
     with open_sessions(settings) as sessions:
         vault = Vault.open(settings, sessions.home, is_shared=sessions.engine.name == "postgresql")
-        yield Site(settings, sessions.engine, sessions.home, vault, dict(os.environ))
+        yield ServerContext(settings, sessions.engine, sessions.home, vault, dict(os.environ))

@@ -5,19 +5,19 @@ from functools import cached_property
 
 from pydantic import SecretStr
 
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
 from diffproof.forges.hosts import APP_ID, APP_KEY, hosts_from
-from diffproof.server.context import Site
+from diffproof.server.context import ServerContext
 from diffproof.store.accounts import Members, Tokens
 from diffproof.store.events import Events, Spending
 from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.home import Home
-from diffproof.store.jobs import Orders
+from diffproof.store.jobs import JobStore
 from diffproof.store.org_records import DEFAULT_ORGANISATION, TeamSettings
 from diffproof.store.organisations import Organisation, Repositories, Sealed
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 # For each forge: the variable of its address, of each credential, and the others that go with them.
 FORGES = {
@@ -36,25 +36,25 @@ def provider_of(model: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class Team:
-    site: Site
+class OrgContext:
+    site: ServerContext
     name: str
 
     @cached_property
-    def sessions(self) -> Sessions:
+    def sessions(self) -> Store:
         """Each organisation has a state folder of its own, and so its own caches."""
         home = self.site.home
         if not self.is_the_operators:
             home = Home.open(home.path / "organisations" / self.name)
-        return Sessions(self.site.engine, self.name, home=home)
+        return Store(self.site.engine, self.name, home=home)
 
     @property
     def organisation(self) -> Organisation:
         return Organisation(self.site.engine, self.name)
 
     @property
-    def orders(self) -> Orders:
-        return Orders(self.site.engine, self.name)
+    def orders(self) -> JobStore:
+        return JobStore(self.site.engine, self.name)
 
     @property
     def events(self) -> Events:
@@ -84,8 +84,8 @@ class Team:
     def own(self) -> TeamSettings:
         return self.stored[0]
 
-    def desk(self) -> Desk:
-        return Desk(
+    def desk(self) -> AppContext:
+        return AppContext(
             self.settings(),
             self.sessions,
             forge_variables=self.forge_variables(),

@@ -8,17 +8,16 @@ from fastapi.exceptions import RequestValidationError
 from diffproof.domain.errors import Conflict, DiffproofError, Missing
 from diffproof.domain.secrets import mask
 from diffproof.forges.errors import BadSignature
-from diffproof.server.api.access import Forbidden
 from diffproof.server.logs import note
 from diffproof.server.services.enqueue import OverTheLimit
-from diffproof.server.services.identity import NotSignedIn, Throttled
+from diffproof.server.services.identity import NotAllowed, NotSignedIn, Throttled
 from diffproof.store.database import diagnose, explain
 
 _STATUSES: dict[type[Exception], int] = {
     NotSignedIn: 401,
     BadSignature: 401,
     OverTheLimit: 402,
-    Forbidden: 403,
+    NotAllowed: 403,
     Missing: 404,
     Conflict: 409,
     Throttled: 429,

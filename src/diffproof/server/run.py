@@ -12,7 +12,7 @@ import uvicorn
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
 from diffproof.server.app import create_app
-from diffproof.server.context import Site, open_site
+from diffproof.server.context import ServerContext, open_site
 from diffproof.server.logs import log_as_json, note
 from diffproof.server.services.identity import first_invitation
 from diffproof.server.worker.dispatch import dispatch
@@ -58,7 +58,7 @@ def work(settings: Settings) -> None:
 
 
 async def _until_told_to_stop(
-    site: Site,
+    site: ServerContext,
     worker: Worker | None,
     server: uvicorn.Server | None = None,
     listener: socket.socket | None = None,

@@ -10,7 +10,7 @@ from diffproof.domain.errors import Conflict, Missing
 from diffproof.domain.vocabulary import Access
 from diffproof.store.columns import now
 from diffproof.store.org_records import Member, Token, TokenKind
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import members, tokens
 
 PREFIX = "dfp_"
@@ -59,7 +59,7 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-class Tokens(Owned):
+class Tokens(OrgScoped):
     table = tokens
 
     def issue(
@@ -111,7 +111,7 @@ def _of(member_id: str | None) -> sa.ColumnElement[bool]:
     return tokens.c.member_id == member_id if member_id else sa.true()
 
 
-class Members(Owned):
+class Members(OrgScoped):
     table = members
 
     def add(self, email: str, role: Access) -> Member:

@@ -5,20 +5,22 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from diffproof.domain.approval import Approval, ApprovalStatus, Hold
+from diffproof.domain.approval import Approval, ApprovalRequest, ApprovalStatus
 from diffproof.domain.errors import Conflict
 from diffproof.domain.session import Session
 from diffproof.domain.text import digest
-from diffproof.store.audit_log import Trail
+from diffproof.store.audit_log import AuditLog
 from diffproof.store.columns import now
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import approvals
 
 
-class Approvals(Owned):
+class ApprovalStore(OrgScoped):
     table = approvals
 
-    def for_content(self, content: str, session: Session, hold: Hold | None) -> Approval | None:
+    def for_content(
+        self, content: str, session: Session, hold: ApprovalRequest | None
+    ) -> Approval | None:
         """The item that governs this content, which a hold creates if there is none.
 
         A yes to the policy's question is no answer to a model's, so that one has its own key.
@@ -84,14 +86,14 @@ class Approvals(Owned):
         with self.engine.begin() as connection:
             if not connection.execute(decided.values(values)).rowcount:
                 return False
-            trail = Trail(self.engine, self.organisation)
+            trail = AuditLog(self.engine, self.organisation)
             trail.add(
                 who or "the forge", f"approval {status}", {"id": name, "note": note}, connection
             )
         return True
 
     def _key(self, content: str) -> str:
-        is_default = self.organisation == Owned.organisation
+        is_default = self.organisation == OrgScoped.organisation
         return content if is_default else digest(self.organisation, content)
 
     def _about(self, key: str) -> Approval | None:

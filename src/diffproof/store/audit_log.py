@@ -6,12 +6,12 @@ from contextlib import nullcontext
 import sqlalchemy as sa
 
 from diffproof.store.columns import now
-from diffproof.store.org_records import TrailEntry
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_records import AuditLogEntry
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import trail
 
 
-class Trail(Owned):
+class AuditLog(OrgScoped):
     table = trail
 
     def add(
@@ -25,6 +25,6 @@ class Trail(Owned):
         with nullcontext(within) if within else self.engine.begin() as connection:
             connection.execute(trail.insert().values(**row, detail=dict(detail)))
 
-    def recent(self, limit: int, offset: int = 0) -> list[TrailEntry]:
-        newest = self._query(TrailEntry).order_by(trail.c.id.desc())
-        return self._all(TrailEntry, newest.limit(limit).offset(offset))
+    def recent(self, limit: int, offset: int = 0) -> list[AuditLogEntry]:
+        newest = self._query(AuditLogEntry).order_by(trail.c.id.desc())
+        return self._all(AuditLogEntry, newest.limit(limit).offset(offset))

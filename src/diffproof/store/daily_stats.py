@@ -9,14 +9,14 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from diffproof.domain.daily_stats import Measure
 from diffproof.store.columns import now
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import tallies
 
 Amounts = Mapping[tuple[Measure, str], float]
 """By what is measured, and of what."""
 
 
-class Tallies(Owned):
+class DailyStats(OrgScoped):
     table = tallies
 
     def add(self, connection: sa.Connection, amounts: Amounts, day: date | None = None) -> None:

@@ -13,7 +13,12 @@ from filelock import FileLock, Timeout
 from diffproof.domain.errors import DiffproofError, missing_extra
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
-from diffproof.store.diagnose import Problem, diagnose_file, diagnose_postgresql, diagnose_sqlite
+from diffproof.store.diagnose import (
+    DatabaseProblem,
+    diagnose_file,
+    diagnose_postgresql,
+    diagnose_sqlite,
+)
 from diffproof.store.home import PRIVATE_FILE, Home
 from diffproof.store.schema import REVISION
 
@@ -67,13 +72,13 @@ def open_database(where: Path | sa.URL) -> Iterator[sa.Engine]:
         engine.dispose()
 
 
-def diagnose(error: Exception, engine: sa.Engine) -> Problem:
+def diagnose(error: Exception, engine: sa.Engine) -> DatabaseProblem:
     if isinstance(error, Timeout):
-        return Problem.LOCKED
+        return DatabaseProblem.LOCKED
     if isinstance(error, OSError):
         return diagnose_file(error)
     if not isinstance(error, sa.exc.DBAPIError):
-        return Problem.BUSY  # No connection of the pool became free.
+        return DatabaseProblem.BUSY  # No connection of the pool became free.
     if engine.name == "sqlite":
         return diagnose_sqlite(error.orig, Path(name_of(engine)))
     return diagnose_postgresql(error.orig)
@@ -83,7 +88,7 @@ def explain(error: Exception, engine: sa.Engine) -> str:
     """For the operator: it names the database and quotes its own message."""
     problem = diagnose(error, engine)
     said = shorten(mask_with(str(getattr(error, "orig", error)), [engine.url.password or ""]), 300)
-    is_a_damaged_file = problem is Problem.DAMAGED and engine.name == "sqlite"
+    is_a_damaged_file = problem is DatabaseProblem.DAMAGED and engine.name == "sqlite"
     remedy = _REPAIR_A_FILE if is_a_damaged_file else problem.remedy
     return f"Cannot use the store {name_of(engine)}: {problem.cause} ({said}). {remedy}"
 

@@ -14,7 +14,7 @@ from pathlib import Path
 _NEARLY_FULL_BYTES = 64 * 1024
 
 
-class Problem(Enum):
+class DatabaseProblem(Enum):
     """Each value is the cause and the remedy."""
 
     LOCKED = ("another process has it locked", "Try again when that process has finished.")
@@ -44,58 +44,58 @@ class Problem(Enum):
 
 
 _BY_ERRNO = {
-    errno.ENOSPC: Problem.FULL,
-    errno.EDQUOT: Problem.FULL,
-    errno.EROFS: Problem.READ_ONLY,
-    errno.EACCES: Problem.NO_PERMISSION,
-    errno.EPERM: Problem.NO_PERMISSION,
-    errno.EIO: Problem.IO_ERROR,
-    errno.EFBIG: Problem.IO_ERROR,
+    errno.ENOSPC: DatabaseProblem.FULL,
+    errno.EDQUOT: DatabaseProblem.FULL,
+    errno.EROFS: DatabaseProblem.READ_ONLY,
+    errno.EACCES: DatabaseProblem.NO_PERMISSION,
+    errno.EPERM: DatabaseProblem.NO_PERMISSION,
+    errno.EIO: DatabaseProblem.IO_ERROR,
+    errno.EFBIG: DatabaseProblem.IO_ERROR,
 }
 _BY_SQLITE_CODE = {
-    sqlite3.SQLITE_BUSY: Problem.LOCKED,
-    sqlite3.SQLITE_LOCKED: Problem.LOCKED,
-    sqlite3.SQLITE_PROTOCOL: Problem.LOCKED,
-    sqlite3.SQLITE_FULL: Problem.FULL,
-    sqlite3.SQLITE_READONLY: Problem.READ_ONLY,
-    sqlite3.SQLITE_PERM: Problem.NO_PERMISSION,
-    sqlite3.SQLITE_IOERR: Problem.IO_ERROR,
-    sqlite3.SQLITE_CORRUPT: Problem.DAMAGED,
-    sqlite3.SQLITE_NOTADB: Problem.DAMAGED,
+    sqlite3.SQLITE_BUSY: DatabaseProblem.LOCKED,
+    sqlite3.SQLITE_LOCKED: DatabaseProblem.LOCKED,
+    sqlite3.SQLITE_PROTOCOL: DatabaseProblem.LOCKED,
+    sqlite3.SQLITE_FULL: DatabaseProblem.FULL,
+    sqlite3.SQLITE_READONLY: DatabaseProblem.READ_ONLY,
+    sqlite3.SQLITE_PERM: DatabaseProblem.NO_PERMISSION,
+    sqlite3.SQLITE_IOERR: DatabaseProblem.IO_ERROR,
+    sqlite3.SQLITE_CORRUPT: DatabaseProblem.DAMAGED,
+    sqlite3.SQLITE_NOTADB: DatabaseProblem.DAMAGED,
 }
 # PostgreSQL's codes, or the first two characters that name a whole class of them.
 _BY_SQLSTATE = {
-    "55P03": Problem.LOCKED,
-    "40P01": Problem.LOCKED,
-    "53100": Problem.FULL,
-    "25006": Problem.READ_ONLY,
-    "42501": Problem.NO_PERMISSION,
-    "XX001": Problem.DAMAGED,
-    "XX002": Problem.DAMAGED,
-    "08": Problem.UNREACHABLE,
-    "53": Problem.BUSY,
-    "57": Problem.UNREACHABLE,
-    "58": Problem.IO_ERROR,
+    "55P03": DatabaseProblem.LOCKED,
+    "40P01": DatabaseProblem.LOCKED,
+    "53100": DatabaseProblem.FULL,
+    "25006": DatabaseProblem.READ_ONLY,
+    "42501": DatabaseProblem.NO_PERMISSION,
+    "XX001": DatabaseProblem.DAMAGED,
+    "XX002": DatabaseProblem.DAMAGED,
+    "08": DatabaseProblem.UNREACHABLE,
+    "53": DatabaseProblem.BUSY,
+    "57": DatabaseProblem.UNREACHABLE,
+    "58": DatabaseProblem.IO_ERROR,
 }
 
 
-def diagnose_file(error: OSError) -> Problem:
-    return _BY_ERRNO.get(error.errno or 0, Problem.UNKNOWN)
+def diagnose_file(error: OSError) -> DatabaseProblem:
+    return _BY_ERRNO.get(error.errno or 0, DatabaseProblem.UNKNOWN)
 
 
-def diagnose_sqlite(error: BaseException | None, file: Path) -> Problem:
+def diagnose_sqlite(error: BaseException | None, file: Path) -> DatabaseProblem:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The higher bits give further detail.
     if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
         with suppress(OSError):
             if shutil.disk_usage(file.parent).free < _NEARLY_FULL_BYTES:
-                return Problem.FULL
+                return DatabaseProblem.FULL
     if code == sqlite3.SQLITE_CANTOPEN and file.is_file():
-        return Problem.NO_PERMISSION
-    return _BY_SQLITE_CODE.get(code, Problem.UNKNOWN)
+        return DatabaseProblem.NO_PERMISSION
+    return _BY_SQLITE_CODE.get(code, DatabaseProblem.UNKNOWN)
 
 
-def diagnose_postgresql(error: BaseException | None) -> Problem:
+def diagnose_postgresql(error: BaseException | None) -> DatabaseProblem:
     """An error with no code did not come from the server, so the connection failed."""
     if not (state := getattr(error, "sqlstate", None)):
-        return Problem.UNREACHABLE
-    return _BY_SQLSTATE.get(state) or _BY_SQLSTATE.get(state[:2], Problem.UNKNOWN)
+        return DatabaseProblem.UNREACHABLE
+    return _BY_SQLSTATE.get(state) or _BY_SQLSTATE.get(state[:2], DatabaseProblem.UNKNOWN)

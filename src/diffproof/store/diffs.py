@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from diffproof.domain.diff import ChangedFile, FileDiff
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import diffs
 
 
-class Diffs(Owned):
+class Diffs(OrgScoped):
     table = diffs
 
     def record(self, connection: sa.Connection, session_id: str, files: Sequence[FileDiff]) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from diffproof.domain.usage import Usage
 from diffproof.store.columns import now
 from diffproof.store.job_records import StoredEvent
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import events, sessions, spending
 
 _MOST_AT_ONCE = 500
@@ -31,7 +31,7 @@ def tell_status(connection: sa.Connection, session_id: str, status: str) -> None
     tell(connection, session_id, [("status", {"status": status}, now())])
 
 
-class Events(Owned):
+class Events(OrgScoped):
     table = sessions
 
     def after(self, session_id: str, last: int) -> list[StoredEvent]:
@@ -41,7 +41,7 @@ class Events(Owned):
         return self._all(StoredEvent, wanted.order_by(events.c.id).limit(_MOST_AT_ONCE))
 
 
-class Spending(Owned):
+class Spending(OrgScoped):
     table = spending
 
     def add(self, line: str, tokens: int, dollars: float) -> None:

@@ -12,16 +12,16 @@ from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs
 from diffproof.domain.vocabulary import Reason
 from diffproof.store.columns import now, upsert
-from diffproof.store.daily_stats import Tallies
+from diffproof.store.daily_stats import DailyStats
 from diffproof.store.learnings import Learnings
-from diffproof.store.org_scoped import Condition, Owned
+from diffproof.store.org_scoped import Condition, OrgScoped
 from diffproof.store.schema import findings
 
 _NEWEST_FIRST = (findings.c.updated_at.desc(), findings.c.id.desc())
 _CLOSED: dict[Reason | None, FindingState] = {Reason.FIXED: "fixed", Reason.DISMISSED: "dismissed"}
 
 
-class Findings(Owned):
+class FindingStore(OrgScoped):
     table = findings
 
     def record(self, connection: sa.Connection, review: Review, inputs: Inputs) -> None:
@@ -48,7 +48,7 @@ class Findings(Owned):
             upsert(connection, findings, in_order, keeping=["created_at", "is_merged"])
         new = (finding for finding in review.findings if finding.id not in known)
         shown = Counter((Measure.SHOWN, f"{each.severity} {each.standing}") for each in new)
-        Tallies(self.engine, self.organisation).add(connection, shown)
+        DailyStats(self.engine, self.organisation).add(connection, shown)
 
     def recent(self, wanted: FindingFilter, limit: int, offset: int = 0) -> list[Tracked]:
         given = wanted.model_dump(mode="json", exclude_none=True)
@@ -113,7 +113,7 @@ class Findings(Owned):
         with self.engine.begin() as connection:
             states = connection.scalars(merged.values(is_merged=True).returning(findings.c.state))
             counted = Counter((Measure.MERGED, state) for state in states)
-            Tallies(self.engine, self.organisation).add(connection, counted)
+            DailyStats(self.engine, self.organisation).add(connection, counted)
 
     def _sightings(self, which: Condition) -> list[Tracked]:
         return self._all(Tracked, self._query(Tracked, which).order_by(*_NEWEST_FIRST).limit(500))

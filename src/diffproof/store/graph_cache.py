@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.store.diagnose import Problem, diagnose_sqlite
+from diffproof.store.diagnose import DatabaseProblem, diagnose_sqlite
 
 _BUSY_SECONDS = 30
 _KEYS_PER_QUERY = 500
@@ -77,7 +77,11 @@ class GraphCache:
                 yield database
         except sqlite3.DatabaseError as error:
             problem = diagnose_sqlite(error, self.file)
-            remedy = _REBUILD if problem in (Problem.DAMAGED, Problem.UNKNOWN) else problem.remedy
+            remedy = (
+                _REBUILD
+                if problem in (DatabaseProblem.DAMAGED, DatabaseProblem.UNKNOWN)
+                else problem.remedy
+            )
             raise CacheError(
                 f"Cannot use {self.file}: {problem.cause} ({error}). {remedy}"
             ) from None

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.store.diagnose import Problem, diagnose_file
+from diffproof.store.diagnose import DatabaseProblem, diagnose_file
 from diffproof.store.scratch import PREFIX, scratch_folder
 
 PRIVATE_FOLDER = 0o700
@@ -40,7 +40,7 @@ class Home:
             problem = diagnose_file(error)
             remedy = "Set DIFFPROOF_HOME to a folder that you can write to."
             # A new state folder would lack the dismissals and approvals that this one may hold.
-            if problem is not Problem.UNKNOWN and os.path.isdir(path):  # noqa: PTH112 - never raises.
+            if problem is not DatabaseProblem.UNKNOWN and os.path.isdir(path):  # noqa: PTH112 - never raises.
                 remedy = problem.remedy
             raise DiffproofError(
                 f"Cannot keep state in {path} ({error.strerror}). {remedy}"

@@ -10,7 +10,7 @@ Step = Literal["errand", "review", "publish"]
 A_WEBHOOK = "a webhook"
 
 
-class Order(Record):
+class Job(Record):
     kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge", "cancel", "refresh"]
     """`refresh` brings a commit's gate up to date, and reviews nothing."""
     repository: str
@@ -36,14 +36,14 @@ class Lease(Record):
     session_id: str
     organisation: str
     token: str
-    order: Order
+    order: Job
     step: Step
     line: str
     deaths: int
     """How many workers have died or stalled while they held it."""
 
 
-class Ticket(Record):
+class QueueEntry(Record):
     """A session that a worker should take, once it is due."""
 
     id: str

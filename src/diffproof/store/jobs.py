@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from diffproof.store.columns import now
 from diffproof.store.events import tell_status
 from diffproof.store.expiring_counters import mark
-from diffproof.store.job_records import Order, Step, Ticket
-from diffproof.store.org_scoped import Condition, Owned
+from diffproof.store.job_records import Job, QueueEntry, Step
+from diffproof.store.org_scoped import Condition, OrgScoped
 from diffproof.store.schema import sessions
 
 UNFINISHED = ("queued", "running")
@@ -18,19 +18,19 @@ _REDELIVERY_WINDOW = timedelta(days=14)
 _ERRANDS = ("comment", "thumbs", "merge", "cancel", "refresh")
 
 
-class Orders(Owned):
+class JobStore(OrgScoped):
     table = sessions
 
     def place(
         self,
-        order: Order,
+        order: Job,
         target: str,
         line: str,
         *,
         delay: float = 0,
         superseding: bool = False,
         once: Sequence[object] = (),
-    ) -> Ticket | None:
+    ) -> QueueEntry | None:
         """None if any of `once` has been seen before. They are marked only with the order."""
         with self.engine.begin() as connection:
             times = [mark(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once]
@@ -39,7 +39,7 @@ class Orders(Owned):
             if superseding:
                 older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
                 self._cancel(connection, older, "A newer push replaced it.")
-            ticket = Ticket(
+            ticket = QueueEntry(
                 id=secrets.token_hex(6),
                 priority=self._priority(connection),
                 due_at=now() + timedelta(seconds=delay),
@@ -65,7 +65,7 @@ class Orders(Owned):
         with self.engine.begin() as connection:
             return self._cancel(connection, sessions.c.id == session_id, why)
 
-    def again(self, session_id: str, step: Step) -> Ticket | None:
+    def again(self, session_id: str, step: Step) -> QueueEntry | None:
         """Queue an ended session. None if it has not ended, or is not the server's."""
         ended = (
             sessions.c.id == session_id,
@@ -73,7 +73,7 @@ class Orders(Owned):
             sessions.c.step.is_not(None),
         )
         with self.engine.begin() as connection:
-            ticket = Ticket(id=session_id, priority=self._priority(connection), due_at=now())
+            ticket = QueueEntry(id=session_id, priority=self._priority(connection), due_at=now())
             values = {
                 "status": "queued",
                 "step": step,
@@ -91,11 +91,11 @@ class Orders(Owned):
             tell_status(connection, session_id, "queued")
         return ticket
 
-    def of(self, session_id: str) -> Order | None:
+    def of(self, session_id: str) -> Job | None:
         query = sa.select(sessions.c.order).where(self._ours(sessions.c.id == session_id))
         with self.engine.connect() as connection:
             stored = connection.scalar(query)
-        return Order.model_validate(stored) if stored else None
+        return Job.model_validate(stored) if stored else None
 
     def was_begun(self, session_id: str) -> bool:
         """Whether an attempt at it froze its inputs, or died."""
@@ -104,13 +104,13 @@ class Orders(Owned):
         with self.engine.connect() as connection:
             return connection.scalar(query) is not None
 
-    def _waits_already(self, connection: sa.Connection, order: Order, line: str) -> bool:
+    def _waits_already(self, connection: sa.Connection, order: Job, line: str) -> bool:
         """An errand or a review reads all there is, so one that has not begun serves for two."""
         if order.kind not in _ERRANDS and not order.follows:
             return False
         not_begun = (sessions.c.status == "queued", sessions.c.inputs.is_(None))
         query = sa.select(sessions.c.order).where(self._ours(sessions.c.line == line, *not_begun))
-        waiting = map(Order.model_validate, connection.scalars(query))
+        waiting = map(Job.model_validate, connection.scalars(query))
         if order.kind in _ERRANDS:
             return order in waiting
         return any(each.kind == "pull" and each.publish for each in waiting)

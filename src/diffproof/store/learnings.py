@@ -7,14 +7,14 @@ import sqlalchemy as sa
 
 from diffproof.domain.learning import Learning
 from diffproof.domain.session import Inputs
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import learnings
 
 _KEPT = ~learnings.c.is_forgotten
 _OLDEST_FIRST = (learnings.c.created_at, learnings.c.id)
 
 
-class Learnings(Owned):
+class Learnings(OrgScoped):
     table = learnings
 
     def add(self, learning: Learning) -> None:

@@ -90,7 +90,7 @@ CredentialName = Literal[
 ]
 
 
-class TrailEntry(Record):
+class AuditLogEntry(Record):
     id: int
     at: datetime
     who: str

@@ -14,7 +14,7 @@ Condition = sa.ColumnElement[bool]
 
 
 @dataclass(frozen=True)
-class Owned:
+class OrgScoped:
     engine: sa.Engine
     organisation: str = DEFAULT_ORGANISATION
     table: ClassVar[sa.Table]

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from diffproof.domain.errors import Conflict, Missing
 from diffproof.store.columns import now
 from diffproof.store.org_records import Registered, TeamSettings
-from diffproof.store.org_scoped import Owned
+from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import organisations, repositories
 
 Sealed = dict[str, str]
@@ -58,22 +58,25 @@ class Organisation:
         )
 
 
-class Hooked(Registered):
+class WebhookRepository(Registered):
     organisation: str
     webhook_secret: str | None
     """Sealed."""
 
 
-def hooked(engine: sa.Engine, kind: str, names: Collection[str]) -> list[Hooked]:
+def hooked(engine: sa.Engine, kind: str, names: Collection[str]) -> list[WebhookRepository]:
     """Every organisation's repositories so named. A webhook's signature tells whose it is."""
     query = sa.select(repositories).where(
         repositories.c.kind == kind, repositories.c.name.in_(names)
     )
     with engine.connect() as connection:
-        return [Hooked.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+        return [
+            WebhookRepository.model_validate(dict(row))
+            for row in connection.execute(query).mappings()
+        ]
 
 
-class Repositories(Owned):
+class Repositories(OrgScoped):
     table = repositories
 
     def add(self, kind: str, name: str, url: str, sealed_secret: str | None) -> Registered:

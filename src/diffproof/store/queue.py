@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from diffproof.domain.session import SessionStatus
 from diffproof.store.columns import now, upsert
 from diffproof.store.events import tell, tell_status
-from diffproof.store.job_records import Lease, Order, Ticket, WorkerState
+from diffproof.store.job_records import Job, Lease, QueueEntry, WorkerState
 from diffproof.store.jobs import UNFINISHED
 from diffproof.store.org_scoped import Condition
 from diffproof.store.schema import events, sessions, workers
@@ -30,19 +30,21 @@ class Queue:
     engine: sa.Engine
     lease_seconds: float
 
-    def waiting(self, limit: int | None = None, *conditions: Condition) -> list[Ticket]:
+    def waiting(self, limit: int | None = None, *conditions: Condition) -> list[QueueEntry]:
         """In the order of their turns, whether due or not."""
         query = sa.select(sessions.c.id, sessions.c.priority, sessions.c.due_at).where(
             sessions.c.status == "queued", *conditions
         )
         best = query.order_by(sessions.c.priority.desc(), sessions.c.created_at).limit(limit)
         with self.engine.connect() as connection:
-            return [Ticket.model_validate(dict(row)) for row in connection.execute(best).mappings()]
+            return [
+                QueueEntry.model_validate(dict(row)) for row in connection.execute(best).mappings()
+            ]
 
-    def due(self) -> list[Ticket]:
+    def due(self) -> list[QueueEntry]:
         return self.waiting(None, sessions.c.due_at <= now())
 
-    def without_a_job(self, table: str, limit: int) -> list[Ticket]:
+    def without_a_job(self, table: str, limit: int) -> list[QueueEntry]:
         """Those of which pgqueuer's table does not know."""
         jobs = sa.table(table, sa.column("dedupe_key"))
         return self.waiting(limit, ~sa.exists().where(jobs.c.dedupe_key == sessions.c.id))
@@ -87,7 +89,7 @@ class Queue:
             )
             return {row.lease: row.status for row in rows}
 
-    def pin(self, lease: Lease, order: Order) -> None:
+    def pin(self, lease: Lease, order: Job) -> None:
         with self.engine.begin() as connection:
             connection.execute(_held(lease).values(order=order.model_dump(mode="json")))
 

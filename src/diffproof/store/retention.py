@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from diffproof.store import schema
 from diffproof.store.columns import now
-from diffproof.store.job_records import Order
+from diffproof.store.job_records import Job
 
 _BATCH = 500
 _LEDGER = timedelta(days=400)
@@ -44,7 +44,7 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
         )
 
 
-def pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Order]]:
+def pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]:
     """Organisation, line and order of each published pull request with a recent open finding."""
     findings, sessions = schema.findings, schema.sessions
     recent = sa.select(findings.c.session_id).where(
@@ -57,5 +57,5 @@ def pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Order]]:
         rows = connection.execute(
             query.where(sessions.c.id.in_(recent), sessions.c.step.is_not(None))
         ).all()
-    orders = ((name, line, Order.model_validate(order)) for name, line, order in rows)
+    orders = ((name, line, Job.model_validate(order)) for name, line, order in rows)
     return [each for each in orders if each[2].publish]

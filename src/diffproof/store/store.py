@@ -7,26 +7,26 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from diffproof.domain.approval import Approval, ApprovalStatus, Hold, verdict_with
+from diffproof.domain.approval import Approval, ApprovalRequest, ApprovalStatus, verdict_with
 from diffproof.domain.diff import FileDiff
 from diffproof.domain.errors import Stopped
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Ruling
 from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs, Session, SessionStatus
-from diffproof.domain.session_details import Dossier
-from diffproof.store.approvals import Approvals
-from diffproof.store.audit_log import Trail
+from diffproof.domain.session_details import SessionDetails
+from diffproof.store.approvals import ApprovalStore
+from diffproof.store.audit_log import AuditLog
 from diffproof.store.columns import now
-from diffproof.store.daily_stats import Tallies
+from diffproof.store.daily_stats import DailyStats
 from diffproof.store.diffs import Diffs
-from diffproof.store.findings import Findings
+from diffproof.store.findings import FindingStore
 from diffproof.store.home import Home
 from diffproof.store.journal import Journal
 from diffproof.store.learnings import Learnings
-from diffproof.store.org_scoped import Condition, Owned, R
+from diffproof.store.org_scoped import Condition, OrgScoped, R
 from diffproof.store.schema import approvals, sessions
-from diffproof.store.timelines import Courses
+from diffproof.store.timelines import TimelineStore
 
 # A server's errand, such as reading a comment, is no session unless it leads to a review.
 _IS_LISTED = sessions.c.step.is_distinct_from("errand")
@@ -38,39 +38,39 @@ class _Row(Session):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sessions(Owned):
+class Store(OrgScoped):
     home: Home
     lease: str | None = None
     """A worker's. With one, a session is written to only for as long as the worker holds it."""
     table = sessions
 
     @property
-    def approvals(self) -> Approvals:
-        return Approvals(self.engine, self.organisation)
+    def approvals(self) -> ApprovalStore:
+        return ApprovalStore(self.engine, self.organisation)
 
     @property
-    def findings(self) -> Findings:
-        return Findings(self.engine, self.organisation)
+    def findings(self) -> FindingStore:
+        return FindingStore(self.engine, self.organisation)
 
     @property
     def learnings(self) -> Learnings:
         return Learnings(self.engine, self.organisation)
 
     @property
-    def trail(self) -> Trail:
-        return Trail(self.engine, self.organisation)
+    def trail(self) -> AuditLog:
+        return AuditLog(self.engine, self.organisation)
 
     @property
-    def courses(self) -> Courses:
-        return Courses(self.engine, self.organisation, self.lease)
+    def courses(self) -> TimelineStore:
+        return TimelineStore(self.engine, self.organisation, self.lease)
 
     @property
     def diffs(self) -> Diffs:
         return Diffs(self.engine, self.organisation)
 
     @property
-    def tallies(self) -> Tallies:
-        return Tallies(self.engine, self.organisation)
+    def tallies(self) -> DailyStats:
+        return DailyStats(self.engine, self.organisation)
 
     def journal(self, since: datetime | None = None) -> Journal:
         return Journal(self.engine, since, self.organisation)
@@ -122,7 +122,7 @@ class Sessions(Owned):
         if name := self._value(session_id, "approval_id"):
             approval: Approval | None = self.approvals.find(name)
         else:
-            hold = Hold(reason="A person turned it down.", by_a_model=False)
+            hold = ApprovalRequest(reason="A person turned it down.", by_a_model=False)
             approval = self.approvals.for_content(content, self.find(session_id), hold)
         assert approval
         self._update(sessions.c.id == session_id, approval_id=approval.id)
@@ -148,10 +148,10 @@ class Sessions(Owned):
             self._by_prefix(_Row, self._summaries(), prefix, "session", "sessions list")
         )
 
-    def dossier(self, prefix: str) -> Dossier:
+    def dossier(self, prefix: str) -> SessionDetails:
         """The status is read first, so a session that has ended never lacks its last parts."""
         session = self.find(prefix)
-        return Dossier(
+        return SessionDetails(
             session=session,
             review=self.review(session.id),
             course=self.courses.of(session.id),
@@ -170,10 +170,10 @@ class Sessions(Owned):
         name = review and self._value(session_id, "approval_id")
         return review and review.with_approval(self.approvals.find(name) if name else None)
 
-    def memory(self, session_id: str) -> Memory | None:
-        return self._record(Memory, session_id, "memory")
+    def memory(self, session_id: str) -> PreviousReview | None:
+        return self._record(PreviousReview, session_id, "memory")
 
-    def latest_memory(self, line: str) -> Memory | None:
+    def latest_memory(self, line: str) -> PreviousReview | None:
         latest = self.latest_with_a_review(line)
         return self.memory(latest) if latest else None
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from diffproof.domain.timeline import Course, Span
+from diffproof.domain.timeline import Span, Timeline
 from diffproof.store.columns import upsert
-from diffproof.store.org_scoped import Condition, Owned
+from diffproof.store.org_scoped import Condition, OrgScoped
 from diffproof.store.schema import sessions, spans
 
 
 @dataclass(frozen=True)
-class Courses(Owned):
+class TimelineStore(OrgScoped):
     lease: str | None = None
     """A worker's. One that has been replaced writes nothing."""
     table = sessions
 
-    def begin(self, session_id: str, course: Course) -> None:
+    def begin(self, session_id: str, course: Timeline) -> None:
         """It replaces that of an earlier attempt."""
         begun = sessions.update().where(self._held(session_id))
         with self.engine.begin() as connection:
@@ -35,14 +35,14 @@ class Courses(Owned):
             return True
         return False
 
-    def of(self, session_id: str) -> Course | None:
+    def of(self, session_id: str) -> Timeline | None:
         query = sa.select(sessions.c.course).where(self._ours(sessions.c.id == session_id))
         with self.engine.connect() as connection:
             stored = connection.scalar(query)
         if not stored:
             return None
         its_own = sa.select(spans).where(spans.c.session_id == session_id).order_by(spans.c.number)
-        return Course.model_validate(stored).but(spans=tuple(self._all(Span, its_own)))
+        return Timeline.model_validate(stored).but(spans=tuple(self._all(Span, its_own)))
 
     def _held(self, session_id: str) -> Condition:
         return self._ours(sessions.c.id == session_id, sessions.c.lease == self.lease)

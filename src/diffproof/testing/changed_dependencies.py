@@ -18,11 +18,11 @@ from diffproof.git.tree import Tree
 from diffproof.sandbox.projects import Projects, ecosystem_of, is_within
 from diffproof.sandbox.setup import scripts_of
 from diffproof.testing.environment_failures import OFFLINE_DOWNLOAD, missing_imports, provides
-from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.executor import TestCommand, TestExecutor
 from diffproof.testing.installed import InstalledPackages, list_packages
 from diffproof.testing.project import Project
 from diffproof.testing.requirements import Requirement, UnreadableRequirements, changed_requirements
-from diffproof.testing.results import Result
+from diffproof.testing.results import RunResult
 from diffproof.testing.runners.node import test_script
 
 INSTALL_THE_CHANGES = (
@@ -56,12 +56,12 @@ class _Unmet:
 
 @dataclass(frozen=True)
 class ChangedDependencies:
-    bench: Bench
+    bench: TestExecutor
     change: Change
     tree: Tree
     _unmet: dict[tuple[str | None, str, str], _Unmet] = field(default_factory=dict)
 
-    async def obstacle_to_all(self, ecosystem: str | None, trial: Trial) -> Obstacle | None:
+    async def obstacle_to_all(self, ecosystem: str | None, trial: TestCommand) -> Obstacle | None:
         """Why no failure of this command could be held against the change, if that is so."""
         changed = {path for file in self.change.files for path in (file.path, file.old_path)}
         if scripts := scripts_of(self.bench.sandbox.policy.setup, changed):
@@ -74,7 +74,7 @@ class ChangedDependencies:
         return _obstacle(conflicts[0]) if conflicts else None
 
     async def obstacles(
-        self, ecosystem: str | None, trial: Trial, names: Collection[str], result: Result
+        self, ecosystem: str | None, trial: TestCommand, names: Collection[str], result: RunResult
     ) -> dict[str, Obstacle]:
         """Those of the failures that a changed dependency may explain."""
         if obstacle := await self.obstacle_to_all(ecosystem, trial):
@@ -95,13 +95,15 @@ class ChangedDependencies:
             found |= dict.fromkeys(_needing(requirement, is_a_plugin, names, result), obstacle)
         return found
 
-    async def obstacle_on_the_base(self, ecosystem: str | None, trial: Trial) -> Obstacle | None:
+    async def obstacle_on_the_base(
+        self, ecosystem: str | None, trial: TestCommand
+    ) -> Obstacle | None:
         """Why a test's failure on the base does not show that the change is innocent."""
         conflicts = (await self._find_unmet(ecosystem, trial)).base_conflicts
         remedy = "Give the policy a `setup` command, so that each side has its own dependencies."
         return Obstacle(cause=conflicts[0], remedy=remedy) if conflicts else None
 
-    def files(self, ecosystem: str | None, trial: Trial) -> list[FileChange]:
+    def files(self, ecosystem: str | None, trial: TestCommand) -> list[FileChange]:
         """The changed manifests and lock files that bear on a command."""
         files = [
             file
@@ -119,7 +121,7 @@ class ChangedDependencies:
 
         return [file for file in files if is_related(file.path)]
 
-    async def _find_unmet(self, ecosystem: str | None, trial: Trial) -> _Unmet:
+    async def _find_unmet(self, ecosystem: str | None, trial: TestCommand) -> _Unmet:
         key = ecosystem, trial.folder, " ".join(self._tools(trial))
         if key in self._unmet:
             return self._unmet[key]
@@ -148,7 +150,7 @@ class ChangedDependencies:
         old: list[Requirement],
         new: list[Requirement],
         installed: InstalledPackages,
-        trial: Trial,
+        trial: TestCommand,
         unmet: _Unmet,
     ) -> None:
         missing = [each for each in new if each.name not in installed.by_name]
@@ -168,7 +170,7 @@ class ChangedDependencies:
             unmet.base_conflicts.append(f"the base asks for {conflict[1]}")
 
     def _find_conflict(
-        self, requirements: list[Requirement], installed: InstalledPackages, trial: Trial
+        self, requirements: list[Requirement], installed: InstalledPackages, trial: TestCommand
     ) -> tuple[Requirement, str] | None:
         """The first package that the tests can reach and that is installed at another version."""
         packages = installed.by_name
@@ -206,13 +208,13 @@ class ChangedDependencies:
                 imported.add(module)
         return imported
 
-    def _is_a_tool(self, package: str, trial: Trial) -> bool:
+    def _is_a_tool(self, package: str, trial: TestCommand) -> bool:
         """Whether the package is the program that the command runs, or one of its plugins."""
         tools = self._tools(trial)
         is_for_tsc = "tsc" in tools and bool(_TYPESCRIPT_PACKAGES.search(package))
         return is_for_tsc or not set(re.split(r"[@/-]", package)).isdisjoint(tools)
 
-    def _tools(self, trial: Trial) -> list[str]:
+    def _tools(self, trial: TestCommand) -> list[str]:
         command = trial.command
         if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
             command += " " + test_script(Project.around(self.tree, trial.folder, "node"))
@@ -220,7 +222,7 @@ class ChangedDependencies:
 
 
 def _needing(
-    requirement: Requirement, is_a_plugin: bool, names: Collection[str], result: Result
+    requirement: Requirement, is_a_plugin: bool, names: Collection[str], result: RunResult
 ) -> Iterator[str]:
     """The failures that may be for lack of a package that is not installed."""
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from shlex import quote
 
-from diffproof.testing.executor import Trial
+from diffproof.testing.executor import TestCommand
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ABOUT_STYLE = re.compile(
@@ -41,8 +41,8 @@ class Check:
         return " ".join(_WORD.findall(self.name.partition(" (")[0])).lower()
 
     @property
-    def trial(self) -> Trial:
-        return Trial(self.command, reporting=self.reporting, fallback=self.fallback)
+    def trial(self) -> TestCommand:
+        return TestCommand(self.command, reporting=self.reporting, fallback=self.fallback)
 
     def within(self, folder: str) -> "Check":
         if not folder:

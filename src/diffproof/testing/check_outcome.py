@@ -8,7 +8,7 @@ from diffproof.domain.text import count, shorten
 from diffproof.sandbox.run_spec import Stop
 from diffproof.testing.check import Check
 from diffproof.testing.compare import Comparison
-from diffproof.testing.results import WHOLE, Result
+from diffproof.testing.results import WHOLE, RunResult
 
 _MAX_NAMED = 3
 _MAKE_IT_RUN = (
@@ -29,8 +29,8 @@ class CheckOutcome:
     """Each of the sets holds the names of tests that fail on the change."""
 
     check: Check
-    after: Result
-    before: Result | None = None
+    after: RunResult
+    before: RunResult | None = None
     """The run on the base. There is one only if something failed on the change."""
     regressions: frozenset[str] = frozenset()
     """These pass on the base."""
@@ -162,13 +162,13 @@ def _worst(obstacles: Collection[Obstacle]) -> Obstacle:
     return min(obstacles, key=lambda each: (not each.is_a_changed_dependency, each.cause))
 
 
-def _first_error(result: Result) -> str:
+def _first_error(result: RunResult) -> str:
     return next(
         filter(None, (each.message for each in result.failures.values())), result.last_words
     )
 
 
-def _name_some(names: Collection[str], result: Result) -> str:
+def _name_some(names: Collection[str], result: RunResult) -> str:
     if WHOLE in names:
         return result.stop or f"{'the build' if result.failed_step else 'it'} failed"
     noun = "complaint" if result.runner == "diagnostics" else "failure"
@@ -176,7 +176,7 @@ def _name_some(names: Collection[str], result: Result) -> str:
     return f"{count(len(names), noun)} ({listed}{', …' if len(names) > _MAX_NAMED else ''})"
 
 
-def _unexecuted_lines(result: Result) -> dict[str, tuple[int, ...]] | None:
+def _unexecuted_lines(result: RunResult) -> dict[str, tuple[int, ...]] | None:
     if not result.executable or not result.passed or result.stop:
         return None
     missed = {p: lines - result.executed.get(p, set()) for p, lines in result.executable.items()}

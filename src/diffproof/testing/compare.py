@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from diffproof.sandbox.run_spec import Stop
 from diffproof.testing.diagnostics import only_in
-from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.executor import TestCommand, TestExecutor
 from diffproof.testing.narrow import narrowed
-from diffproof.testing.results import WHOLE, Result, renamed
+from diffproof.testing.results import WHOLE, RunResult, renamed
 
 # With the first runs, that is four on each side. A test that fails at random gets through them
 # once in 256 times at most, and has two chances: alone, and among the others.
@@ -19,8 +19,8 @@ _LEAST_SECONDS = 20
 
 @dataclass(frozen=True)
 class Comparison:
-    after: Result
-    before: Result | None = None
+    after: RunResult
+    before: RunResult | None = None
     """None if there was no failure to explain. Its tests have the names that they have after."""
     broken: frozenset[str] = frozenset()
     flaky: frozenset[str] = frozenset()
@@ -28,13 +28,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Comparer:
-    bench: Bench
+    bench: TestExecutor
     before: str
     after: str
     old_paths: Mapping[str, str] = field(default_factory=dict)
     """Those of renamed files."""
 
-    async def compare(self, trial: Trial) -> Comparison:
+    async def compare(self, trial: TestCommand) -> Comparison:
         after = await self.bench.run(self.after, trial)
         if after.is_ok or after.failed_step in ("sandbox", "setup"):
             return Comparison(after)
@@ -56,7 +56,7 @@ class Comparer:
         return Comparison(after, before, broken, suspects - broken - cut_off)
 
     async def confirm_failures(
-        self, names: frozenset[str], trial: Trial, after: Result
+        self, names: frozenset[str], trial: TestCommand, after: RunResult
     ) -> frozenset[str]:
         """Those that fail every time. New tests have no runs on the base, so they get more here."""
         whole = replace(trial, watch={})
@@ -72,7 +72,7 @@ class Comparer:
         return confirmed
 
     async def confirm_regressions(
-        self, names: frozenset[str], then: Trial, now: Trial, after: Result
+        self, names: frozenset[str], then: TestCommand, now: TestCommand, after: RunResult
     ) -> frozenset[str]:
         """Those that pass before and fail after, every time."""
         for sample in range(1, ROUNDS + 1):
@@ -88,18 +88,18 @@ class Comparer:
             names &= self._regressed(earlier, again)
         return names
 
-    async def _run_before(self, trial: Trial, sample: int = 0) -> Result:
+    async def _run_before(self, trial: TestCommand, sample: int = 0) -> RunResult:
         result = await self.bench.run(self.before, trial, sample)
         return result.with_paths({old: new for new, old in self.old_paths.items()})
 
-    def _regressed(self, before: Result, after: Result) -> frozenset[str]:
+    def _regressed(self, before: RunResult, after: RunResult) -> frozenset[str]:
         """What fails after, and was there before, and was well."""
         if after.runner == "diagnostics":
             ran = before.is_ok or (before.runner == "diagnostics" and not before.stop)
             return only_in(after, before) if ran else frozenset()
         return frozenset(name for name in after.failing if self._was_well(name, before, after))
 
-    def _was_well(self, name: str, before: Result, after: Result) -> bool:
+    def _was_well(self, name: str, before: RunResult, after: RunResult) -> bool:
         if name == WHOLE:
             return self._was_well_as_a_whole(before, after)
         if before.has_passed(name):
@@ -112,7 +112,7 @@ class Comparer:
         is_loaded = bool(before.passed) and name not in before.failures
         return after.runner == "node" and is_an_old_file and is_loaded
 
-    def _was_well_as_a_whole(self, before: Result, after: Result) -> bool:
+    def _was_well_as_a_whole(self, before: RunResult, after: RunResult) -> bool:
         if after.failed_step == "build":
             return not before.failed_step
         if after.has_nothing_to_run:
@@ -121,5 +121,5 @@ class Comparer:
             return before.is_ok and self._was_quick(before)
         return before.is_ok or bool(before.passed and not after.passed)
 
-    def _was_quick(self, before: Result) -> bool:
+    def _was_quick(self, before: RunResult) -> bool:
         return before.milliseconds * _MUCH_SLOWER < self.bench.time_limit * 1000

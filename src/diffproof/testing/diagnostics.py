@@ -6,24 +6,24 @@ from collections.abc import Callable
 
 from diffproof.domain.text import digest, squash
 from diffproof.git.tree import Tree
-from diffproof.testing.results import Failure, Result
+from diffproof.testing.results import RunResult, TestFailure
 
 # As tsc, Ruff and Flake8 write a code, as mypy does, and as ESLint does.
 _CODE = re.compile(r"^(?:error )?[A-Z]+\d+\b|\[[\w-]+\]$|(?<= )[@a-z]+(?:[/-][a-z]+)+$")
-_LIKENESSES: tuple[Callable[[Failure], object], ...] = (
+_LIKENESSES: tuple[Callable[[TestFailure], object], ...] = (
     lambda each: (each.path, each.mark, each.message),
     lambda each: (each.path, each.mark or each.message),
     lambda each: (each.path, each.message),
 )
 
 
-def marked(result: Result, tree: Tree) -> Result:
+def marked(result: RunResult, tree: Tree) -> RunResult:
     """A message may spell out a type that changes. The code and the source line stay."""
     if result.runner != "diagnostics":
         return result
     versions = tree.read_many({each.path for each in result.failures.values()})
 
-    def mark(each: Failure) -> Failure:
+    def mark(each: TestFailure) -> TestFailure:
         version, code = versions.get(each.path), _CODE.search(each.message)
         if not (version and code):
             return each
@@ -32,7 +32,7 @@ def marked(result: Result, tree: Tree) -> Result:
     return result.but(failures={name: mark(each) for name, each in result.failures.items()})
 
 
-def only_in(result: Result, other: Result) -> frozenset[str]:
+def only_in(result: RunResult, other: RunResult) -> frozenset[str]:
     """The complaints that have no counterpart in the other run. Each can be one only once."""
     ours, theirs = dict(result.failures), dict(other.failures)
     for likeness in _LIKENESSES:

@@ -15,7 +15,7 @@ from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
 from diffproof.sandbox.projects import ecosystem_of, ecosystem_of_runner, is_within
 from diffproof.sandbox.sandbox import Sandbox
-from diffproof.testing.results import Result
+from diffproof.testing.results import RunResult
 
 _NO_MODULE = re.compile(r"No module named '([\w.]+)'")
 _NO_NAME = re.compile(r"cannot import name '(\w+)'")
@@ -79,13 +79,13 @@ def provides(package: str, module: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Absences:
+class EnvironmentFailures:
     sandbox: Sandbox
     change: Change
     tree: Tree
 
     def causes(
-        self, names: Collection[str], after: Result, before: Result | None, folder: str
+        self, names: Collection[str], after: RunResult, before: RunResult | None, folder: str
     ) -> dict[str, Obstacle]:
         """For each of these failures that an absence explains, which one."""
         own = {name: self._in(each.message, folder) for name, each in after.failures.items()}
@@ -98,7 +98,7 @@ class Absences:
         return {name: _first(causes) for name, causes in found.items() if causes}
 
     def causes_without_a_baseline(
-        self, names: Collection[str], after: Result, before: Result | None, folder: str
+        self, names: Collection[str], after: RunResult, before: RunResult | None, folder: str
     ) -> dict[str, Obstacle]:
         """As `causes`, for tests that were never seen to pass here, and so may need much more."""
         found = self.causes(names, after, before, folder)
@@ -164,7 +164,7 @@ class Absences:
             ignored = [path for path in ignored if not path.endswith("/")]
         return [*sandbox.withheld(self.tree.oid), *ignored]
 
-    def _newly_read(self, result: Result) -> set[Obstacle]:
+    def _newly_read(self, result: RunResult) -> set[Obstacle]:
         """Code that loads settings often says nothing of a file that is not there."""
         added = "\n".join(_added_code(self.change, result))
         return {
@@ -221,7 +221,7 @@ def _lacking_services(message: str, output: str) -> Iterator[Obstacle]:
         yield Obstacle(cause=f"the sandbox does not set {variable[1]}", remedy=_SKIP)
 
 
-def _added_code(change: Change, result: Result) -> Iterator[str]:
+def _added_code(change: Change, result: RunResult) -> Iterator[str]:
     """The new lines that may have had a part in this run, without their comments."""
     ours = ecosystem_of_runner(result.runner)
     for file in change.files:

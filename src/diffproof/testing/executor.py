@@ -26,7 +26,7 @@ from diffproof.store.journal import Journal
 from diffproof.testing.diagnostics import marked
 from diffproof.testing.import_roots import import_roots
 from diffproof.testing.readers import read
-from diffproof.testing.results import Result
+from diffproof.testing.results import RunResult
 
 _PROBE = "diffproof_probe"
 PROBE_FOLDER = f"{INPUT}/{_PROBE}"
@@ -39,7 +39,7 @@ _PROBE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Trial:
+class TestCommand:
     command: str
     files: Mapping[str, str] = field(default_factory=dict)
     """Added to the tree."""
@@ -63,12 +63,12 @@ class Trial:
                     return posixpath.normpath(f"/{folder}").strip("/")
         return ""
 
-    def command_of(self, result: Result) -> str:
+    def command_of(self, result: RunResult) -> str:
         return self.fallback if result.fell_back else self.command
 
 
 @dataclass(frozen=True)
-class Bench:
+class TestExecutor:
     sandbox: Sandbox
     journal: Journal
     _slots: asyncio.Semaphore = field(
@@ -87,7 +87,7 @@ class Bench:
     def listing(self, tree: str) -> dict[str, Entry]:
         return self.objects.listing(tree)
 
-    async def run(self, tree: str, trial: Trial, sample: int = 0) -> Result:
+    async def run(self, tree: str, trial: TestCommand, sample: int = 0) -> RunResult:
         """Another sample is another run of the same thing."""
         async with self._slots:
             try:
@@ -102,7 +102,7 @@ class Bench:
                 raise
 
     async def run_for_an_agent(self, command: str) -> str:
-        trial = Trial(command.replace("\0", ""), seconds=_AGENTS_SECONDS)
+        trial = TestCommand(command.replace("\0", ""), seconds=_AGENTS_SECONDS)
         result = await self.run(self.sandbox.snapshot.head, trial)
         ending = f"Stopped: {result.stop}." if result.stop else f"Exit code {result.exit_code}."
         ending = f"The {result.failed_step} failed first." if result.failed_step else ending
@@ -131,7 +131,7 @@ class Bench:
         async with self._slots:
             return await asyncio.to_thread(run)
 
-    def _recall_or_run(self, tree: str, trial: Trial, sample: int) -> Result:
+    def _recall_or_run(self, tree: str, trial: TestCommand, sample: int) -> RunResult:
         orders = {
             "root": self.sandbox.root,
             "report": REPORT,
@@ -144,16 +144,18 @@ class Bench:
         asked = (tree, line, dict(trial.files), orders, seconds, sample, trial.go_flags)
         key = digest("run", _READERS_VERSION, self.sandbox.identity, *asked)
         with suppress(ValidationError):
-            return Result.model_validate_json(self.journal.recall(key) or "")
+            return RunResult.model_validate_json(self.journal.recall(key) or "")
         try:
             result = self._run(tree, line, seconds, trial, orders)
         except (SandboxFailed, GitError, OSError) as failure:
-            return Result(exit_code=1, output=str(failure), failed_step="sandbox")
+            return RunResult(exit_code=1, output=str(failure), failed_step="sandbox")
         if result.failed_step != "setup":  # The network may be back next time.
             self.journal.record(key, result.model_dump_json())
         return result
 
-    def _run(self, tree: str, line: str, seconds: float, trial: Trial, orders: object) -> Result:
+    def _run(
+        self, tree: str, line: str, seconds: float, trial: TestCommand, orders: object
+    ) -> RunResult:
         root = self.sandbox.root
         if failed := self.sandbox.prepare(tree).failed:
             return read(failed[1], root).but(failed_step=failed[0], runner=None, failures={})

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from diffproof.domain.record import Record
 from diffproof.sandbox.projects import is_within
-from diffproof.testing.executor import PROBE_FOLDER, Bench
+from diffproof.testing.executor import PROBE_FOLDER, TestExecutor
 from diffproof.testing.requirements import normalise_name
 
 
@@ -44,7 +44,9 @@ class InstalledPackages:
         return found
 
 
-async def list_packages(bench: Bench, ecosystem: str, folder: str) -> InstalledPackages | None:
+async def list_packages(
+    bench: TestExecutor, ecosystem: str, folder: str
+) -> InstalledPackages | None:
     """The packages for the project in `folder`, or None if they could not be listed."""
     sandbox = bench.sandbox
     if ecosystem == "python":

@@ -7,11 +7,11 @@ import re
 from collections.abc import Collection
 
 from diffproof.domain.review import Obstacle
-from diffproof.testing.environment_failures import INSTALL, Absences
-from diffproof.testing.executor import Bench
+from diffproof.testing.environment_failures import INSTALL, EnvironmentFailures
+from diffproof.testing.executor import TestExecutor
 from diffproof.testing.installed import list_packages
 from diffproof.testing.requirements import normalise_name
-from diffproof.testing.results import Result
+from diffproof.testing.results import RunResult
 
 # pytest's message, and the plugins whose absence can cause it.
 _SYMPTOMS = {
@@ -23,7 +23,11 @@ _SYMPTOMS = {
 
 
 async def find_missing_plugins(
-    bench: Bench, absences: Absences, names: Collection[str], result: Result, folder: str
+    bench: TestExecutor,
+    absences: EnvironmentFailures,
+    names: Collection[str],
+    result: RunResult,
+    folder: str,
 ) -> dict[str, Obstacle]:
     """For each of these failures that a missing plugin may explain, which plugin."""
     found: dict[str, Obstacle] = {}

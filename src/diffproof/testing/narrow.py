@@ -6,14 +6,16 @@ from collections.abc import Collection
 from dataclasses import replace
 from shlex import join
 
-from diffproof.testing.executor import Trial
+from diffproof.testing.executor import TestCommand
 from diffproof.testing.results import WHOLE, Runner
 
 _MOST_NAMES = 100
 _PLAIN_CARGO = re.compile(r"(?:^|&& )cargo test(?: --[a-z-]+)*$")
 
 
-def narrowed(trial: Trial, runner: Runner | None, names: Collection[str]) -> Trial | None:
+def narrowed(
+    trial: TestCommand, runner: Runner | None, names: Collection[str]
+) -> TestCommand | None:
     if WHOLE in names:
         return None
     if runner == "pytest":

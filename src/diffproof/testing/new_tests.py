@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from diffproof.domain.change import Change, Side
 from diffproof.testing.locate import find_test, is_edited
-from diffproof.testing.results import WHOLE, Failure, Result
+from diffproof.testing.results import WHOLE, RunResult, TestFailure
 
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
@@ -22,7 +22,7 @@ class SortedFailures:
 
 
 def sort_failures(
-    names: frozenset[str], before: Result, after: Result, change: Change
+    names: frozenset[str], before: RunResult, after: RunResult, change: Change
 ) -> SortedFailures:
     """`names` are tests that fail after the change, and were not seen to pass before it."""
     # Each failure that is gone from the base can be the earlier name of one test.
@@ -46,11 +46,11 @@ def sort_failures(
     return SortedFailures(frozenset(new), frozenset(old), frozenset(unknown))
 
 
-def _message_of(failure: Failure) -> str:
+def _message_of(failure: TestFailure) -> str:
     return _ADDRESS.sub("", failure.message)
 
 
-def _identify(name: str, failure: Failure, change: Change, side: Side) -> tuple[str, str]:
+def _identify(name: str, failure: TestFailure, change: Change, side: Side) -> tuple[str, str]:
     """What a failing test keeps when it is renamed.
 
     The message alone is not enough: Jest, for one, gives the same for every failed `toBe`.
@@ -59,7 +59,7 @@ def _identify(name: str, failure: Failure, change: Change, side: Side) -> tuple[
     return _message_of(failure), source.code if source else name.partition("::")[0]
 
 
-def _would_have_run(name: str, before: Result) -> bool:
+def _would_have_run(name: str, before: RunResult) -> bool:
     """Whether the base's run would have named this test, had it existed."""
     place = name.partition("::")[0]
     is_cut_short = bool(before.stop or before.unfinished or before.crashed_packages & {place})

@@ -12,8 +12,8 @@ from typing import Any
 
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
-from diffproof.sandbox.run_spec import Outcome
-from diffproof.testing.results import Failure, Result, Runner
+from diffproof.sandbox.run_spec import SandboxResult
+from diffproof.testing.results import Runner, RunResult, TestFailure
 
 _KEPT_START, _KEPT_END = 1500, 6500
 _LONGEST_LINE = 2000
@@ -30,12 +30,12 @@ _ESLINT_ROW = re.compile(r" +(\d+):\d+ +error +(\S.*)")
 
 
 @dataclass
-class _Tally:
+class _ParsedRun:
     root: str
     folder: str
     runner: Runner | None = None
     passed: set[str] = field(default_factory=set)
-    failures: dict[str, Failure] = field(default_factory=dict)
+    failures: dict[str, TestFailure] = field(default_factory=dict)
     executable: dict[str, frozenset[int]] = field(default_factory=dict)
     executed: dict[str, set[int]] = field(default_factory=dict)
     seen: Counter[str] = field(default_factory=Counter)
@@ -53,18 +53,18 @@ class _Tally:
         return self.relative(posixpath.normpath(posixpath.join(self.folder, path)))
 
 
-def read(outcome: Outcome, root: str, folder: str = "") -> Result:
+def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     text = _COLOUR.sub("", outcome.output)
     lines = [line[:_LONGEST_LINE].rstrip() for line in text.split("\n")]
-    tally = _Tally(root, folder)
+    tally = _ParsedRun(root, folder)
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         (_jest if outcome.report.startswith(b"{") else _probe)(outcome.report, tally)
-    readers: list[Callable[[list[str], _Tally], None]] = [_tap, _node_spec, _go, _cargo]
+    readers: list[Callable[[list[str], _ParsedRun], None]] = [_tap, _node_spec, _go, _cargo]
     for reader in readers if tally.runner is None else ():
         reader(lines, tally)
     if tally.runner is None and outcome.exit_code:
         _diagnostics(lines, tally)
-    return Result(
+    return RunResult(
         exit_code=outcome.exit_code,
         output=_cut("\n".join(lines).strip()),
         milliseconds=outcome.milliseconds,
@@ -93,16 +93,16 @@ def _cut(text: str) -> str:
     return f"{text[:_KEPT_START]}\n[…]\n{text[-_KEPT_END:]}"
 
 
-def _failure(error: str, message: str, *, is_broken: bool = False) -> Failure:
+def _failure(error: str, message: str, *, is_broken: bool = False) -> TestFailure:
     said = f"{error}: {message}".partition("\n")[0].strip(": ")
     if is_broken or _NEVER_LOADED.search(error):
-        return Failure(kind="broken", message=said)
-    return Failure(kind="assertion" if _ASSERTS.search(error) else "crash", message=said)
+        return TestFailure(kind="broken", message=said)
+    return TestFailure(kind="assertion" if _ASSERTS.search(error) else "crash", message=said)
 
 
-def _probe(report: bytes, tally: _Tally) -> None:
+def _probe(report: bytes, tally: _ParsedRun) -> None:
     """The events of `probe/`, from pytest or unittest."""
-    running, raised = set[str](), dict[str, Failure]()
+    running, raised = set[str](), dict[str, TestFailure]()
     events = [json.loads(line) for line in report.split(b"\n")[:-1]]
     for event, *about in events:
         match event, about:
@@ -117,7 +117,7 @@ def _probe(report: bytes, tally: _Tally) -> None:
                 running.discard(name)
             case "failed", [str(name), when]:
                 running.discard(name)
-                kind = Failure(kind="broken" if when in ("collect", "setup") else "assertion")
+                kind = TestFailure(kind="broken" if when in ("collect", "setup") else "assertion")
                 tally.failures.setdefault(name, kind.but(path=name.partition("::")[0]))
             case "raised", [str(name), str(error), str(message), place]:
                 # Only in Python: JavaScript's `JSON.parse` throws a SyntaxError as it runs.
@@ -125,12 +125,12 @@ def _probe(report: bytes, tally: _Tally) -> None:
                 is_a_slip = error == "NameError" and name.startswith(f"{place}::")
                 raised[name] = _failure(error, message, is_broken=is_unparsed or is_a_slip)
     _explain(tally, raised)
-    tally.failures |= {name: Failure(kind="unfinished") for name in sorted(running)}
+    tally.failures |= {name: TestFailure(kind="unfinished") for name in sorted(running)}
     if ["blind"] not in events:
         _lines(events, tally)
 
 
-def _lines(events: list[Any], tally: _Tally) -> None:
+def _lines(events: list[Any], tally: _ParsedRun) -> None:
     for event in events:
         match event:
             case ["executable", str(path), [*lines]]:
@@ -139,21 +139,21 @@ def _lines(events: list[Any], tally: _Tally) -> None:
                 tally.executed.setdefault(path, set()).add(line)
 
 
-def _explain(tally: _Tally, raised: dict[str, Failure]) -> None:
+def _explain(tally: _ParsedRun, raised: dict[str, TestFailure]) -> None:
     for name in raised.keys() & tally.failures.keys():
         known = tally.failures[name]
         kind_of_it = known.kind if known.kind == "broken" else raised[name].kind
         tally.failures[name] = known.but(kind=kind_of_it, message=raised[name].message)
 
 
-def _jest(report: bytes, tally: _Tally) -> None:
+def _jest(report: bytes, tally: _ParsedRun) -> None:
     """Vitest writes the same JSON."""
     files: list[Any] = json.loads(report)["testResults"]
     tally.runner = "node"
     for file in files:
         path = tally.relative(file["name"])
         if file["status"] == "failed" and not file["assertionResults"]:
-            tally.failures[path] = Failure(kind="broken", message=file["message"], path=path)
+            tally.failures[path] = TestFailure(kind="broken", message=file["message"], path=path)
         for test in file["assertionResults"]:
             name = tally.numbered(f"{path}::{test['fullName'].strip()}")
             if test["status"] == "passed":
@@ -164,7 +164,7 @@ def _jest(report: bytes, tally: _Tally) -> None:
                 tally.failures[name] = _failure(said if "expect(" in said else error, message)
 
 
-def _tap(lines: list[str], tally: _Tally) -> None:
+def _tap(lines: list[str], tally: _ParsedRun) -> None:
     """As Node's runner writes it: a line for each test, and YAML below one that failed."""
     within: dict[int, str] = {}
     for number, line in enumerate(lines):
@@ -187,7 +187,7 @@ def _tap(lines: list[str], tally: _Tally) -> None:
             if not test[2]:
                 tally.passed.add(name)
             elif "exitCode" in details and _SCRIPT_FILE.fullmatch(name.rpartition(" ")[2]):
-                tally.failures[name] = Failure(kind="broken", path=name)
+                tally.failures[name] = TestFailure(kind="broken", path=name)
             else:
                 error = f"{details.get('name', '')} {details.get('code', '')}"
                 error = error.replace(" ERR_TEST_FAILURE", "").strip()
@@ -205,7 +205,7 @@ def _tap_details(lines: list[str], number: int) -> dict[str, str]:
     return details
 
 
-def _node_spec(lines: list[str], tally: _Tally) -> None:
+def _node_spec(lines: list[str], tally: _ParsedRun) -> None:
     """What Node 23 and later write by default."""
     if not any(line.startswith("\u2139 tests ") for line in lines):
         return
@@ -217,10 +217,12 @@ def _node_spec(lines: list[str], tally: _Tally) -> None:
         elif test:
             name = tally.numbered(tally.relative(test[2]))
             is_a_file = _SCRIPT_FILE.fullmatch(name)
-            tally.failures[name] = Failure(kind="broken" if is_a_file else "assertion", path=name)
+            tally.failures[name] = TestFailure(
+                kind="broken" if is_a_file else "assertion", path=name
+            )
 
 
-def _go(lines: list[str], tally: _Tally) -> None:
+def _go(lines: list[str], tally: _ParsedRun) -> None:
     """`go test -v` names a package after its tests."""
     outcomes: dict[str, str] = {}
     panic = ""
@@ -231,21 +233,21 @@ def _go(lines: list[str], tally: _Tally) -> None:
             panic = line
         elif package := re.match(r"(ok  |FAIL)\t(\S+)\s", line):
             tally.runner = "go"
-            failure = Failure(kind="crash" if panic else "assertion", message=panic)
+            failure = TestFailure(kind="crash" if panic else "assertion", message=panic)
             tally.passed |= {f"{package[2]}::{n}" for n, how in outcomes.items() if how == "PASS"}
             failed = [f"{package[2]}::{n}" for n, how in outcomes.items() if how == "FAIL"]
             tally.failures |= dict.fromkeys(failed, failure)
             if package[1] == "FAIL" and not failed:
                 is_a_crash = panic and not line.endswith("failed]")
                 said = "it does not build" if line.endswith("[build failed]") else ""
-                unbuilt = Failure(kind="broken", message=said)
+                unbuilt = TestFailure(kind="broken", message=said)
                 tally.failures[package[2]] = failure if is_a_crash else unbuilt
             outcomes, panic = {}, ""
     if tally.runner == "go":
         _go_errors(lines, tally)
 
 
-def _go_errors(lines: list[str], tally: _Tally) -> None:
+def _go_errors(lines: list[str], tally: _ParsedRun) -> None:
     """For a package with no tests, these are all that an older Go says."""
     for header, line in pairwise(lines):
         package = re.fullmatch(r"# (\S+?)(?:_test)?(?: \[\S+\])?", header)
@@ -254,11 +256,11 @@ def _go_errors(lines: list[str], tally: _Tally) -> None:
             continue
         if not any(test.startswith(f"{package[1]}::") for test in tally.passed):
             path, number = tally.placed(error[1]), int(error[2][:9])
-            failure = Failure(kind="broken", message=line, path=path, line=number)
+            failure = TestFailure(kind="broken", message=line, path=path, line=number)
             tally.failures[package[1]] = failure
 
 
-def _cargo(lines: list[str], tally: _Tally) -> None:
+def _cargo(lines: list[str], tally: _ParsedRun) -> None:
     if any(re.fullmatch(r"test \S+ \.\.\. ignored.*", line) for line in lines):
         tally.runner = "cargo"
     for test in (re.fullmatch(r"test (.+) \.\.\. (ok|FAILED)", line) for line in lines):
@@ -267,10 +269,10 @@ def _cargo(lines: list[str], tally: _Tally) -> None:
             if test[2] == "ok":
                 tally.passed.add(name)
             else:
-                tally.failures[name] = Failure(kind="assertion")
+                tally.failures[name] = TestFailure(kind="assertion")
 
 
-def _diagnostics(lines: list[str], tally: _Tally) -> None:
+def _diagnostics(lines: list[str], tally: _ParsedRun) -> None:
     """A compiler's or a linter's complaints, named so that moving a line changes nothing."""
     file = ""
     for line in lines:
@@ -283,5 +285,5 @@ def _diagnostics(lines: list[str], tally: _Tally) -> None:
             continue
         path, message = tally.placed(path), " ".join(message.split())
         tally.runner = "diagnostics"
-        failure = Failure(kind="assertion", message=message, path=path, line=int(number[:9]))
+        failure = TestFailure(kind="assertion", message=message, path=path, line=int(number[:9]))
         tally.failures[tally.numbered(f"{path}: {message}")] = failure

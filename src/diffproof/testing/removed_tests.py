@@ -14,7 +14,7 @@ from diffproof.domain.change import Change
 from diffproof.domain.paths import is_test
 from diffproof.git.objects import Entry
 from diffproof.testing.compare import Comparer, Comparison
-from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.executor import TestCommand, TestExecutor
 from diffproof.testing.locate import TestSource, find_test, function_of
 from diffproof.testing.narrow import narrowed
 from diffproof.testing.restore import (
@@ -23,7 +23,7 @@ from diffproof.testing.restore import (
     tolerate_missing_imports,
     write_tree,
 )
-from diffproof.testing.results import WHOLE, Failure, Result, renamed
+from diffproof.testing.results import WHOLE, RunResult, TestFailure, renamed
 from diffproof.testing.successors import without_successors
 
 _MISSING_NAME = re.compile(
@@ -36,12 +36,12 @@ _MISSING_NAME = re.compile(
 
 @dataclass(frozen=True)
 class RemovedTests:
-    bench: Bench
+    bench: TestExecutor
     change: Change
-    trial: Trial
+    trial: TestCommand
     """The check as the base has it."""
 
-    async def compare(self, after: Result | None, before: Result | None) -> Comparison | None:
+    async def compare(self, after: RunResult | None, before: RunResult | None) -> Comparison | None:
         """The tests that no longer run, and that the change breaks, under their names in the base.
 
         `after` is the check's run on the change, if the change still has that check. `before` is
@@ -84,7 +84,7 @@ class RemovedTests:
         return Comparison(result, before, broken) if broken else None
 
     def _no_longer_run(
-        self, before: Result, after: Result | None, only: list[str]
+        self, before: RunResult, after: RunResult | None, only: list[str]
     ) -> frozenset[str]:
         new_paths = {file.old_path: file.path for file in self.change.files}
         failing = set(after.failures if after else ())
@@ -105,7 +105,7 @@ class RemovedTests:
                 gone.append(name)
         return without_successors(gone, added, self.change)
 
-    def _lost_its_subject(self, name: str, failure: Failure) -> bool:
+    def _lost_its_subject(self, name: str, failure: TestFailure) -> bool:
         """Whether the change removes the code that the test is about."""
         missing = {
             word
@@ -149,7 +149,7 @@ class RemovedTests:
         )
 
 
-def _plain_test_files(edited: list[Entry], after: Result | None) -> list[str]:
+def _plain_test_files(edited: list[Entry], after: RunResult | None) -> list[str]:
     """The only files that pytest needs to run on the base. With none, it runs them all."""
     paths = [entry.path for entry in edited]
     is_plain = all(fnmatch(basename(path), "test_*.py") for path in paths)

@@ -32,7 +32,7 @@ def renamed(name: str, paths: Mapping[str, str]) -> str:
     return paths.get(path, path) + separator + rest
 
 
-class Failure(Record):
+class TestFailure(Record):
     kind: Literal["assertion", "crash", "broken", "unfinished"]
     """`broken` is a test that never got to judge the code: it did not import, build or set up."""
     message: str = ""
@@ -42,7 +42,7 @@ class Failure(Record):
     """For a complaint: a hash of its code and of the source line that it is about."""
 
 
-class Result(Record):
+class RunResult(Record):
     exit_code: int
     output: str
     """Masked, and cut to its start and its end."""
@@ -54,7 +54,7 @@ class Result(Record):
     """pytest is not installed, so this is the run of the trial's fallback."""
     runner: Runner | None = None
     passed: frozenset[str] = frozenset()
-    failures: dict[str, Failure] = {}
+    failures: dict[str, TestFailure] = {}
     executable: dict[str, frozenset[int]] = {}
     executed: dict[str, frozenset[int]] = {}
     """With `executable`, among the watched lines. Both are empty if nothing could watch them."""
@@ -129,7 +129,7 @@ class Result(Record):
             return all("GOPROXY=off" in each.message for each in self.failures.values())
         return all(each.kind == "broken" for each in self.failures.values())
 
-    def with_paths(self, paths: Mapping[str, str]) -> "Result":
+    def with_paths(self, paths: Mapping[str, str]) -> "RunResult":
         """As if these files had been moved first."""
         return self.but(
             passed=frozenset(renamed(name, paths) for name in self.passed),

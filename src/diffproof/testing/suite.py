@@ -15,18 +15,18 @@ from diffproof.testing.check import Check
 from diffproof.testing.check_outcome import CheckOutcome
 from diffproof.testing.compare import Comparer, Comparison
 from diffproof.testing.diagnostics import only_in
-from diffproof.testing.environment_failures import Absences
-from diffproof.testing.executor import Bench, Trial
+from diffproof.testing.environment_failures import EnvironmentFailures
+from diffproof.testing.executor import TestCommand, TestExecutor
 from diffproof.testing.locate import is_edited
 from diffproof.testing.missing_plugins import find_missing_plugins
 from diffproof.testing.new_tests import sort_failures
 from diffproof.testing.removed_tests import RemovedTests
-from diffproof.testing.results import Result
+from diffproof.testing.results import RunResult
 
 
 @dataclass(frozen=True)
 class Suite:
-    bench: Bench
+    bench: TestExecutor
     change: Change
     tree: Tree
     checks: list[Check]
@@ -37,7 +37,7 @@ class Suite:
     def dependencies(self) -> ChangedDependencies:
         return ChangedDependencies(self.bench, self.change, self.tree)
 
-    def trial(self, check: Check) -> Trial:
+    def trial(self, check: Check) -> TestCommand:
         watch = {
             file.path: file.added_lines
             for file in self.change.files
@@ -80,7 +80,7 @@ class Suite:
         return outcome
 
     async def run_removed_tests(
-        self, on_base: Check, after: Result | None = None, before: Result | None = None
+        self, on_base: Check, after: RunResult | None = None, before: RunResult | None = None
     ) -> Comparison | None:
         """The tests that no longer run, and whose version in the base fails on the change."""
         if not on_base.runs_tests:
@@ -97,10 +97,10 @@ class Suite:
     async def obstacles(
         self,
         ecosystem: str | None,
-        trial: Trial,
+        trial: TestCommand,
         names: Collection[str],
-        after: Result,
-        before: Result | None,
+        after: RunResult,
+        before: RunResult | None,
     ) -> dict[str, Obstacle]:
         """Those of the failures that might be the environment's fault, each with why."""
         if not names:
@@ -138,7 +138,7 @@ class Suite:
         )
 
     async def _find_unmet_needs(
-        self, names: Collection[str], after: Result, before: Result | None, trial: Trial
+        self, names: Collection[str], after: RunResult, before: RunResult | None, trial: TestCommand
     ) -> dict[str, Obstacle]:
         """Which of these new or edited tests may need something that the sandbox lacks."""
         if not names:
@@ -149,7 +149,7 @@ class Suite:
         return found | plugins
 
     async def _obstacle_behind_old_failures(
-        self, names: frozenset[str], after: Result, trial: Trial, ecosystem: str | None
+        self, names: frozenset[str], after: RunResult, trial: TestCommand, ecosystem: str | None
     ) -> Obstacle | None:
         """A failure on both sides is only a note, unless the environment caused it."""
         unloaded = after.failing if after.could_not_run else names & after.broken
@@ -166,5 +166,5 @@ class Suite:
         return Comparer(self.bench, snapshot.base, snapshot.head, old_paths)
 
     @cached_property
-    def _absences(self) -> Absences:
-        return Absences(self.bench.sandbox, self.change, self.tree)
+    def _absences(self) -> EnvironmentFailures:
+        return EnvironmentFailures(self.bench.sandbox, self.change, self.tree)

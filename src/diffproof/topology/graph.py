@@ -17,7 +17,7 @@ from langsmith import tracing_context
 
 from diffproof.domain.review import Review
 from diffproof.domain.unit import Unit
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.topology import teams
 from diffproof.topology.agent_tree import SETTLING, Agent
 from diffproof.topology.schema import StageName
@@ -33,12 +33,12 @@ PREPARING: tuple[StageName, ...] = ("checks", "plan", "context")
 _MOST_STEPS = 1000
 
 
-class Assignment(TypedDict):
+class SpecialistInput(TypedDict):
     unit: Unit
     role: str
 
 
-async def run_swarm(job: Job, root: Agent) -> Review:
+async def run_swarm(job: ReviewContext, root: Agent) -> Review:
     # LangGraph would upload each state to LangSmith if the user's shell happened to enable that.
     with tracing_context(enabled=False):
         state = await compile_review(root).ainvoke(
@@ -55,7 +55,7 @@ def compile_review(root: Agent) -> Graph:
     prepared = _chain(graph, START, ((name, partial(_stage, name)) for name in PREPARING))
 
     # All that needs only the diff starts at once, whichever team it belongs to.
-    graph.add_node("specialist", _read, input_schema=Assignment)
+    graph.add_node("specialist", _read, input_schema=SpecialistInput)
     graph.add_node("summary", _summary)
     graph.add_conditional_edges(str(prepared), _first_wave, ["specialist", "summary"])
     graph.add_node("first-wave", _nothing)
@@ -123,13 +123,13 @@ async def _delegate(child: Graph, state: State) -> State:
 
 async def _first_wave(state: State) -> list[Send]:
     stages, units = _stages(), state["plan"].units
-    assignments = [Assignment(unit=unit, role=role) for unit in units for role in unit.roles]
+    assignments = [SpecialistInput(unit=unit, role=role) for unit in units for role in unit.roles]
     await stages.begin_tests()
     stages.begin_specialists(len(assignments))
     return [*(Send("specialist", each) for each in assignments), Send("summary", state)]
 
 
-async def _read(state: Assignment) -> State:
+async def _read(state: SpecialistInput) -> State:
     return await _stages().specialist(state["unit"], state["role"])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
-from diffproof.domain.timeline import Station, Step
+from diffproof.domain.timeline import PipelineNode, Step
 from diffproof.review.prepare.plan import GENERALIST
 from diffproof.topology.agent_tree import SETTLING, Agent
 from diffproof.topology.graph import PREPARING
@@ -13,7 +13,7 @@ from diffproof.topology.graph import PREPARING
 _SETTLING = tuple(name for name in SETTLING if name != "tests")
 
 
-def stations_of(root: Agent, *, with_a_model: bool) -> tuple[Station, ...]:
+def stations_of(root: Agent, *, with_a_model: bool) -> tuple[PipelineNode, ...]:
     route = _Route()
     if not with_a_model:
         prepared = route.add("prepare", _stages(["change", "checks"]), [])
@@ -54,7 +54,7 @@ def _stages(names: Iterable[str]) -> list[Step]:
 
 @dataclass
 class _Route:
-    stations: list[Station] = field(default_factory=list)
+    stations: list[PipelineNode] = field(default_factory=list)
     _before: dict[str, set[str]] = field(default_factory=dict)
 
     def add(self, title: str, steps: Sequence[Step], after: Sequence[str]) -> list[str]:
@@ -65,7 +65,7 @@ class _Route:
         implied = {earlier for each in after for earlier in self._before[each]}
         direct = tuple(each for each in dict.fromkeys(after) if each not in implied)
         self._before[name] = implied | set(after)
-        self.stations.append(Station(id=name, title=title, steps=tuple(steps), after=direct))
+        self.stations.append(PipelineNode(id=name, title=title, steps=tuple(steps), after=direct))
         return [name]
 
     def add_team(self, agent: Agent, after: Sequence[str]) -> list[str]:

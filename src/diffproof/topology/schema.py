@@ -64,7 +64,7 @@ class Shape(BaseModel):
         return {str(k): v for k, v in data.items() if v is not None} if is_a_mapping else data  # type: ignore[attr-defined]
 
 
-class Document(Shape):
+class WorkspaceDocument(Shape):
     apiVersion: Literal["diffproof/v1", "swarmkit/v1"]
 
 
@@ -109,13 +109,13 @@ class TopologyMetadata(Shape):
     description: str = ""
 
 
-class Topology(Document):
+class Topology(WorkspaceDocument):
     kind: Literal["Topology"]
     metadata: TopologyMetadata
     agents: Agents
 
 
-class Archetype(Document):
+class Archetype(WorkspaceDocument):
     kind: Literal["Archetype"]
     metadata: Metadata
     role: AgentRole
@@ -158,7 +158,7 @@ class Needs(Shape):
     required_scopes: list[Scope] = []
 
 
-class Skill(Document):
+class Skill(WorkspaceDocument):
     kind: Literal["Skill"]
     metadata: Metadata
     category: str = ""
@@ -196,15 +196,15 @@ class Server(Shape):
         return self
 
 
-class Settings(Document):
+class WorkspaceSettings(WorkspaceDocument):
     kind: Literal["Workspace"]
     metadata: Metadata | None = None
     mcp_servers: list[Server] = []
 
 
-KINDS: dict[str, type[Document]] = {
+KINDS: dict[str, type[WorkspaceDocument]] = {
     "Topology": Topology,
     "Archetype": Archetype,
     "Skill": Skill,
-    "Workspace": Settings,
+    "Workspace": WorkspaceSettings,
 }

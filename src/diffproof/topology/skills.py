@@ -7,9 +7,9 @@ from diffproof.agents.prompting import has_prompt
 from diffproof.domain.errors import suggest
 from diffproof.domain.roles import Decision, McpTool, Specialist
 from diffproof.domain.session import Origin
-from diffproof.policy.draft import Place
+from diffproof.policy.draft import SourceLocation
 from diffproof.topology import schema
-from diffproof.topology.workspace import Entry, KeyPath, Workspace
+from diffproof.topology.workspace import KeyPath, Workspace, WorkspaceEntry
 from diffproof.topology.yaml_file import YamlFile
 
 Meaning = schema.StageName | Specialist | Decision | McpTool
@@ -51,7 +51,7 @@ def meanings(
             )
 
 
-def _meaning(entry: Entry[schema.Skill], needs: frozenset[str]) -> Meaning:
+def _meaning(entry: WorkspaceEntry[schema.Skill], needs: frozenset[str]) -> Meaning:
     skill, name = entry.document, entry.document.metadata.id
     match how := skill.implementation:
         case schema.StageSkill():
@@ -69,7 +69,7 @@ def _meaning(entry: Entry[schema.Skill], needs: frozenset[str]) -> Meaning:
                 required_scopes=needs,
                 skill=name,
                 tiers=frozenset(how.tiers),
-                paths=Place(
+                paths=SourceLocation(
                     entry.file.source, entry.file.line_of("implementation", "paths")
                 ).patterns(how.paths),
                 needs_rules=how.needs_rules,

@@ -11,14 +11,14 @@ from diffproof.domain.text import count
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Standing, Tier
 from diffproof.git.run import GitError
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings import discourse
 from diffproof.review.findings.ground import ground
 from diffproof.review.findings.identify import identify
 from diffproof.review.findings.merge import merge_claims
 from diffproof.review.findings.rank import judge
 from diffproof.review.findings.specialists import UnitLimit, read_unit
-from diffproof.review.findings.verify import Verified, batches, verify
+from diffproof.review.findings.verify import VerifierResult, batches, verify
 from diffproof.review.incremental.learnings import apply_learnings
 from diffproof.review.incremental.match import earlier_checks, joined
 from diffproof.review.incremental.recheck import recheck
@@ -26,12 +26,12 @@ from diffproof.review.incremental.save import remember
 from diffproof.review.prepare.change_map import callers_of_changes
 from diffproof.review.prepare.checks import run_checks
 from diffproof.review.prepare.plan import GENERALIST, choose_tier, plan
-from diffproof.review.prepare.project_tests import Tested, run_tests, suite_of
+from diffproof.review.prepare.project_tests import SuiteResults, run_tests, suite_of
 from diffproof.review.prepare.related_code import hints_from_before, with_checks, with_related_code
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.fix import mend, mendable
 from diffproof.review.proof.prove import provable, prove
-from diffproof.review.verdict.conclude import Records, conclude
+from diffproof.review.verdict.conclude import StageResults, conclude
 from diffproof.review.verdict.coverage import find_gaps
 from diffproof.review.verdict.decisions import walk_through
 from diffproof.testing.suite import Suite
@@ -42,11 +42,11 @@ from diffproof.topology.state import State, readings_of, runs_of
 
 @dataclass
 class Stages:
-    job: Job
+    job: ReviewContext
     root: Agent
     _advance: Callable[[], int] | None = None
     _suite: Suite | None = None
-    _testing: asyncio.Task[Tested] | None = None
+    _testing: asyncio.Task[SuiteResults] | None = None
 
     def named(self, stage: StageName) -> Callable[[State], Awaitable[State]]:
         method: Callable[[State], Awaitable[State]] = getattr(self, stage)
@@ -94,7 +94,7 @@ class Stages:
         self._suite = await asyncio.to_thread(suite_of, self.job)
         self._testing = asyncio.create_task(run_tests(self.job, self._suite))
 
-    async def tested(self) -> Tested:
+    async def tested(self) -> SuiteResults:
         assert self._testing
         return await self._testing
 
@@ -181,7 +181,7 @@ class Stages:
         if "recall" in state["seen"] or not (job.inputs.earlier or job.inputs.learnings):
             return {}
         job.clock.start("recall")
-        earlier = Verified()
+        earlier = VerifierResult()
         if job.inputs.earlier:
             earlier = await recheck(job, self._suite)
             earlier.findings += earlier_checks(job, await self.tested(), state["checked"].gaps)
@@ -239,7 +239,7 @@ class Stages:
 
     async def gate(self, state: State) -> State:
         order = [agent.id for agent in self.root.walk()]
-        records = Records(
+        records = StageResults(
             plan=state["plan"],
             callers=state["callers"],
             findings=list(state["findings"].values()),

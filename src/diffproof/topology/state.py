@@ -10,9 +10,9 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.repair import Repair
 from diffproof.domain.review import Gap, Review, Run, Team
 from diffproof.domain.roles import Decided
-from diffproof.review.findings.specialists import Reading
+from diffproof.review.findings.specialists import SpecialistResult
 from diffproof.review.prepare.change_map import Callers
-from diffproof.review.prepare.checks import Checked
+from diffproof.review.prepare.checks import StaticCheckResults
 from diffproof.review.prepare.plan import Plan
 
 
@@ -22,11 +22,11 @@ def _updated(old: dict[str, Finding], new: dict[str, Finding | None]) -> dict[st
 
 
 class State(TypedDict, total=False):
-    checked: Checked
+    checked: StaticCheckResults
     plan: Plan
     callers: Annotated[Callers, or_]
     walkthrough: str
-    readings: Annotated[dict[tuple[str, str], Reading], or_]
+    readings: Annotated[dict[tuple[str, str], SpecialistResult], or_]
     """By unit and role."""
     findings: Annotated[dict[str, Finding], _updated]
     seen: Annotated[dict[str, frozenset[object]], or_]
@@ -55,7 +55,7 @@ def changes(before: State, after: State) -> State:
     return changed  # type: ignore[return-value]
 
 
-def readings_of(state: State) -> list[Reading]:
+def readings_of(state: State) -> list[SpecialistResult]:
     """In the plan's order, not that of arrival, so that later prompts are the same every time."""
     keys = ((unit.id, role) for unit in state["plan"].units for role in unit.roles)
     return [state["readings"][key] for key in keys if key in state["readings"]]

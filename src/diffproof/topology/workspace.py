@@ -16,13 +16,13 @@ from diffproof.topology import schema
 from diffproof.topology.yaml_file import YamlFile
 
 BUILTIN = Path(__file__).with_name("builtin")
-D = TypeVar("D", bound=schema.Document)
+D = TypeVar("D", bound=schema.WorkspaceDocument)
 KeyPath = tuple[str | int, ...]
 _NOT_THE_OPERATORS = "this is ignored; only the operator can declare an MCP server or tool."
 
 
 @dataclass(frozen=True)
-class Entry(Generic[D]):
+class WorkspaceEntry(Generic[D]):
     document: D
     file: YamlFile
     origin: Origin
@@ -30,9 +30,9 @@ class Entry(Generic[D]):
 
 @dataclass
 class Workspace:
-    topologies: dict[str, Entry[schema.Topology]] = field(default_factory=dict)
-    archetypes: dict[str, Entry[schema.Archetype]] = field(default_factory=dict)
-    skills: dict[str, Entry[schema.Skill]] = field(default_factory=dict)
+    topologies: dict[str, WorkspaceEntry[schema.Topology]] = field(default_factory=dict)
+    archetypes: dict[str, WorkspaceEntry[schema.Archetype]] = field(default_factory=dict)
+    skills: dict[str, WorkspaceEntry[schema.Skill]] = field(default_factory=dict)
     servers: dict[str, McpServer] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     """What its files say that has no effect, each with its file and line."""
@@ -55,20 +55,22 @@ class Workspace:
         document = _validated(schema.KINDS[kind], file)
         self.ignored += _ignored_keys(document, file, is_ours=document.apiVersion == "diffproof/v1")
         if isinstance(document, schema.Topology):
-            self._put(self.topologies, document.metadata.name, Entry(document, file, origin))
+            self._put(
+                self.topologies, document.metadata.name, WorkspaceEntry(document, file, origin)
+            )
         elif isinstance(document, schema.Archetype):
-            self._put(self.archetypes, document.metadata.id, Entry(document, file, origin))
+            self._put(self.archetypes, document.metadata.id, WorkspaceEntry(document, file, origin))
         elif isinstance(document, schema.Skill):
-            self._put(self.skills, document.metadata.id, Entry(document, file, origin))
+            self._put(self.skills, document.metadata.id, WorkspaceEntry(document, file, origin))
             if (
                 isinstance(document.implementation, schema.McpSkill)
                 and origin is not Origin.OPERATOR
             ):
                 self.notes.append(str(file.error(("implementation",), _NOT_THE_OPERATORS)))
-        elif isinstance(document, schema.Settings):
+        elif isinstance(document, schema.WorkspaceSettings):
             self._add_servers(document.mcp_servers, file, origin)
 
-    def unnamed_skills(self) -> dict[str, Entry[schema.Skill]]:
+    def unnamed_skills(self) -> dict[str, WorkspaceEntry[schema.Skill]]:
         """Users' skills that no file names. A repository cannot claim one of the operator's."""
         named: dict[str, set[Origin]] = {}
         for kind in (self.topologies, self.archetypes, self.skills):
@@ -86,7 +88,9 @@ class Workspace:
             )
         }
 
-    def _put(self, entries: dict[str, Entry[D]], name: str, entry: Entry[D]) -> None:
+    def _put(
+        self, entries: dict[str, WorkspaceEntry[D]], name: str, entry: WorkspaceEntry[D]
+    ) -> None:
         if (earlier := entries.get(name)) and earlier.origin == entry.origin:
             problem = f"'{name}' is also defined in {earlier.file.source}."
             raise entry.file.error(("metadata",), problem)

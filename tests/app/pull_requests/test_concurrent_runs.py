@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests.triggers import visit_to
 from diffproof.app.settings import load_settings
@@ -34,7 +34,7 @@ def run(tmp_path, model):
         desks = {}
         for name in "ab":
             settings = load_settings().but(home=tmp_path / name, model=name)
-            desks[name] = Desk(settings, stack.enter_context(open_sessions(settings)))
+            desks[name] = AppContext(settings, stack.enter_context(open_sessions(settings)))
         yield run
 
 

@@ -49,13 +49,13 @@ def test_what_is_a_command(body, in_a_thread, expected):
 
 @given(st.text(), st.text())
 def test_a_marker_is_read_back_and_only_from_the_start(name, text):
-    body = markers.marked(markers.Posted(id=name), text)
-    assert markers.read(body, markers.Posted).id == name and body.index("-->") == body.index(
+    body = markers.marked(markers.FindingMarker(id=name), text)
+    assert markers.read(body, markers.FindingMarker).id == name and body.index("-->") == body.index(
         "--", 4
     )
     assert (
-        markers.read(f" {body}", markers.Posted)
-        is markers.read(f"<!-- diffproof:posted {text} -->", markers.Posted)
+        markers.read(f" {body}", markers.FindingMarker)
+        is markers.read(f"<!-- diffproof:posted {text} -->", markers.FindingMarker)
         is None
     )
 

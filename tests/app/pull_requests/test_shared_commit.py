@@ -95,7 +95,9 @@ def test_a_review_that_is_running_or_has_failed_holds_the_gate(scene, model, cli
     first, second = open_two(scene)
     first.publish(), second.publish()
     results = []
-    model.script = lambda call: results.append(markers.read(first.summary, markers.Summary).result)
+    model.script = lambda call: results.append(
+        markers.read(first.summary, markers.SummaryMarker).result
+    )
     scene.hosted.fail(r"GET /acme/shop\.git/", status=404, times=9)
     assert cli("review", first.url, "--publish").code == 2
     scene.hosted.front.faults.clear()
@@ -117,7 +119,7 @@ def test_a_result_for_another_base_does_not_count(on_each, model):
 def test_only_the_bots_own_marker_counts(scene):
     blocked, clean = open_two(scene)
     clean.publish()
-    summary = markers.read(clean.summary, markers.Summary)
+    summary = markers.read(clean.summary, markers.SummaryMarker)
     copied = markers.marked(summary.but(result=summary.result.but(base_branch="main")), "")
     blocked.say(copied, user="alice")
     assert (clean.publish()["exit"], clean.gate) == (0, "pending")

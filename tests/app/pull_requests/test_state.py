@@ -64,7 +64,7 @@ def test_neither_a_failed_gate_nor_its_size_wipes_the_record(scene, model):
     scene.open().publish()
     assert "Changes requested" in scene.summary
 
-    summary = markers.read(scene.summary, markers.Summary)
+    summary = markers.read(scene.summary, markers.SummaryMarker)
     [one] = summary.memory.findings
     many = [one.but(finding=one.finding.but(id=str(n), body=noise(2000, n))) for n in range(99)]
     large = summary.but(memory=summary.memory.but(findings=tuple(many)))

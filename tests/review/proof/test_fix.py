@@ -17,7 +17,7 @@ from diffproof.review.proof.patch_states import (
     transition,
 )
 from diffproof.review.proof.verify_patch import PatchTester
-from diffproof.testing.results import Result
+from diffproof.testing.results import RunResult
 from tests.support.samples import (
     CART,
     CART_PROOF,
@@ -296,7 +296,7 @@ def test_patches_are_checked_together(repo, sandbox, model, review, cli):
 def test_go_tests_are_built_together():
     async def run(tree, trial, sample):
         is_redeclared = len(trial.files) > 1
-        return Result(exit_code=int(is_redeclared), output="")
+        return RunResult(exit_code=int(is_redeclared), output="")
 
     suite = SimpleNamespace(
         bench=SimpleNamespace(run=run), tree=SimpleNamespace(entries={}), checks=[]

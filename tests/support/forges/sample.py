@@ -1,6 +1,6 @@
 """A small pull request, and diffproof's view of the forge that holds it."""
 
-from diffproof.domain.forge import Note
+from diffproof.domain.forge import InlineComment
 from diffproof.forges.hosts import hosts_from
 from diffproof.forges.locate import locate
 from tests.support.repo import numbered
@@ -25,4 +25,6 @@ def forge_of(hosted, variables=None):
 
 
 def note(body, line=5, **fields):
-    return Note(**{"path": "a.py", "body": body, "first_line": line, "last_line": line} | fields)
+    return InlineComment(
+        **{"path": "a.py", "body": body, "first_line": line, "last_line": line} | fields
+    )

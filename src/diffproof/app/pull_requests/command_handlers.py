@@ -4,12 +4,12 @@ import re
 from datetime import UTC, datetime
 from typing import Literal
 
-from diffproof.app.pull_requests.commands import LONGEST_TEXT, Command
-from diffproof.app.pull_requests.markers import Answer
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.commands import LONGEST_TEXT, BotCommand
+from diffproof.app.pull_requests.markers import ReplyMarker
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.finding import Finding
 from diffproof.domain.learning import About, Learning
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Ruling
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Scope
@@ -38,9 +38,9 @@ class Declined(Exception):
     """Its message is the reply."""
 
 
-def carry_out(command: Command, page: Page, memory: Memory | None) -> bool:
+def carry_out(command: BotCommand, page: PullRequestState, memory: PreviousReview | None) -> bool:
     """False if it has to wait for the review."""
-    answer = Answer(to=command.comment.url)
+    answer = ReplyMarker(to=command.comment.url)
     try:
         if len(command.text) > LONGEST_TEXT and command.verb != "question":
             raise Declined(f"That is over {LONGEST_TEXT:,} characters, so nothing was recorded.")
@@ -61,7 +61,9 @@ def carry_out(command: Command, page: Page, memory: Memory | None) -> bool:
     return True
 
 
-def findings_meant(command: Command, page: Page, memory: Memory | None) -> list[Finding]:
+def findings_meant(
+    command: BotCommand, page: PullRequestState, memory: PreviousReview | None
+) -> list[Finding]:
     """The one that it names, or those of its thread. On Gitea, all on one line share a thread."""
     known = [each.finding for each in memory.findings] if memory else []
     if named := _AN_ID.match(command.text):
@@ -72,8 +74,8 @@ def findings_meant(command: Command, page: Page, memory: Memory | None) -> list[
 
 
 def _dismiss(
-    command: Command, page: Page, memory: Memory | None, answer: Answer
-) -> tuple[Answer, str]:
+    command: BotCommand, page: PullRequestState, memory: PreviousReview | None, answer: ReplyMarker
+) -> tuple[ReplyMarker, str]:
     meant = findings_meant(command, page, memory)
     if len(meant) != 1 or not memory:
         raise Declined("Which one? Write `@diffproof dismiss ID REASON`; its id ends its comment.")
@@ -86,7 +88,9 @@ def _dismiss(
     return answer.but(learning=learning.but(about=about)), text
 
 
-def _remember(command: Command, page: Page, answer: Answer) -> tuple[Answer, str]:
+def _remember(
+    command: BotCommand, page: PullRequestState, answer: ReplyMarker
+) -> tuple[ReplyMarker, str]:
     if not command.text:
         raise Declined("Remember what? Write the rule after `@diffproof remember`.")
     learning = _learning(command, "rule", Scope.REPOSITORY, page.repository, command.text)
@@ -97,14 +101,16 @@ def _remember(command: Command, page: Page, answer: Answer) -> tuple[Answer, str
 
 
 def _learning(
-    command: Command, kind: Literal["rule", "dismissal"], scope: Scope, owner: str, text: str
+    command: BotCommand, kind: Literal["rule", "dismissal"], scope: Scope, owner: str, text: str
 ) -> Learning:
     name, by = digest(command.comment.url)[:8], command.comment.author
     now = datetime.now(UTC)
     return Learning(id=name, kind=kind, scope=scope, owner=owner, text=text, by=by, created_at=now)
 
 
-def _rule(kind: Literal["approve", "reject", "override"], command: Command, page: Page) -> Ruling:
+def _rule(
+    kind: Literal["approve", "reject", "override"], command: BotCommand, page: PullRequestState
+) -> Ruling:
     by, published = command.comment.author, page.summary.memory
     if kind != "reject" and page.is_the_author(by):
         raise Declined(f"An author cannot {kind} their own change.")

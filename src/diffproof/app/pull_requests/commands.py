@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, cast
 
-from diffproof.app.pull_requests.markers import Answer
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.markers import ReplyMarker
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.forge import Comment
 from diffproof.domain.secrets import mask
 
@@ -38,13 +38,13 @@ _ONE_AT_A_TIME = "Only the first command in a comment is read. Please send the o
 
 
 @dataclass(frozen=True)
-class Command:
+class BotCommand:
     verb: Verb
     text: str
     comment: Comment
     is_one_of_several: bool = False
 
-    def reply(self, page: Page, answer: Answer, text: str) -> None:
+    def reply(self, page: PullRequestState, answer: ReplyMarker, text: str) -> None:
         more = f"\n\n{_ONE_AT_A_TIME}" if self.is_one_of_several else ""
         page.say(self.comment, answer, text + more)
 
@@ -63,13 +63,13 @@ def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
     return ("question", said) if in_a_thread and rest else ("help", "")
 
 
-def unanswered(page: Page) -> list[Command]:
+def unanswered(page: PullRequestState) -> list[BotCommand]:
     """A reply that somebody has edited is no record, and so no answer."""
     answered = {answer.to for answer in page.answers}
     return [each for each in every_command(page) if each.comment.url not in answered][:MOST_AT_ONCE]
 
 
-def every_command(page: Page) -> Iterator[Command]:
+def every_command(page: PullRequestState) -> Iterator[BotCommand]:
     """Everybody else is passed over in silence, so that they cannot make the bot write."""
     threads = {comment.thread for comment in page.threads.values()} - {None}
     for comment in page.comments:
@@ -78,7 +78,7 @@ def every_command(page: Page) -> Iterator[Command]:
         parsed = parse(comment.body, page.bot or "", in_a_thread=comment.thread in threads)
         if parsed and page.can_write(comment.author):
             is_one_of_several = len(_addressed(_said(comment.body), page.bot or "")) > 1
-            yield Command(*parsed, comment, is_one_of_several)
+            yield BotCommand(*parsed, comment, is_one_of_several)
 
 
 def _said(body: str) -> str:

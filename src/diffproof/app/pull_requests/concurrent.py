@@ -7,10 +7,10 @@ two ways, so every run ranks the versions in the same order and keeps the first.
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from diffproof.app.pull_requests.markers import Posted, Summary
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.markers import FindingMarker, SummaryMarker
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.finding import Finding
-from diffproof.domain.previous_review import Memory, Remembered
+from diffproof.domain.previous_review import PreviousReview, StoredFinding
 from diffproof.domain.review import Review
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Reason, Verdict
@@ -20,18 +20,20 @@ _NOTE = "Another review of this change ran at the same time, and its findings ar
 
 
 @dataclass(frozen=True)
-class Report:
+class PublishedReport:
     """What a run has to publish."""
 
     review: Review
-    memory: Memory
-    earlier: Memory | None
+    memory: PreviousReview
+    earlier: PreviousReview | None
     """What the review built on."""
     same_as: dict[str, str] = field(default_factory=dict)
     """The id of each finding that is a second version of a fault, and the id of the first."""
 
 
-def find_concurrent_memory(report: Report, page: Page) -> Memory | None:
+def find_concurrent_memory(
+    report: PublishedReport, page: PullRequestState
+) -> PreviousReview | None:
     """The published memory, if it is of a review of this change that ours did not build on."""
     theirs, ours, earlier = page.written_summary.memory, report.memory, report.earlier
     if not theirs or theirs.content != ours.content or theirs.at == ours.at:
@@ -39,7 +41,7 @@ def find_concurrent_memory(report: Report, page: Page) -> Memory | None:
     return None if earlier and theirs.at <= earlier.at else theirs
 
 
-def merge_concurrent(report: Report, page: Page) -> Report:
+def merge_concurrent(report: PublishedReport, page: PullRequestState) -> PublishedReport:
     """Add the findings on the page that this review neither raised nor built on."""
     review = report.review
     dismissed = [f for f in review.withheld if f.reason in (Reason.DISMISSED, Reason.LEARNED)]
@@ -49,7 +51,7 @@ def merge_concurrent(report: Report, page: Page) -> Report:
     versions = [*_published_findings(page, report.memory.content), *report.memory.findings]
     new = [each for each in versions if each.finding.id not in known and not each.finding.reason]
 
-    kept: dict[str, Remembered] = {}
+    kept: dict[str, StoredFinding] = {}
     same_as = {}
     for each in sorted(new, key=lambda each: not each.finding.blocking):
         finding = each.finding
@@ -68,14 +70,14 @@ def merge_concurrent(report: Report, page: Page) -> Report:
     return _adopt(report, adopted) if adopted else report
 
 
-def _published_findings(page: Page, content: str) -> list[Remembered]:
-    trusted = {comment.url for comment, _ in page.records(Posted)}
+def _published_findings(page: PullRequestState, content: str) -> list[StoredFinding]:
+    trusted = {comment.url for comment, _ in page.records(FindingMarker)}
     found = [
         posted.remembered
         for comment, posted in page.finding_comments
         if comment.url in trusted and posted.content == content and posted.remembered
     ]
-    for _, summary in page.records(Summary):
+    for _, summary in page.records(SummaryMarker):
         if summary.memory and summary.memory.content == content:
             found += summary.memory.findings
     return found
@@ -94,7 +96,7 @@ def _is_same_fault(first: Finding, second: Finding) -> bool:
     return first.overlaps(second) and likeness_of(first, second) >= needed
 
 
-def _adopt(report: Report, adopted: list[Remembered]) -> Report:
+def _adopt(report: PublishedReport, adopted: list[StoredFinding]) -> PublishedReport:
     review, memory = report.review, report.memory
     replaced = {each.finding.id for each in adopted} | report.same_as.keys()
     findings = [finding for finding in review.findings if finding.id not in replaced]

@@ -7,15 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from diffproof.app.pull_requests.markers import Answer
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.markers import ReplyMarker
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.forge import MARKER_START, Comment
 from diffproof.forges.errors import NotFound, Refused
 
 _POINTER = MARKER_START + "duplicate -->\n\nThis was posted twice. See {url}"
 
 
-def remove_duplicates(page: Page, same_as: Mapping[str, str]) -> Page:
+def remove_duplicates(page: PullRequestState, same_as: Mapping[str, str]) -> PullRequestState:
     """Return the page as it then stands.
 
     `same_as` maps the id of a finding to that of the one which replaces it. A duplicate in a thread
@@ -38,11 +38,13 @@ def remove_duplicates(page: Page, same_as: Mapping[str, str]) -> Page:
     return page.read_again() if left else page
 
 
-def has_duplicates(page: Page, same_as: Mapping[str, str]) -> bool:
+def has_duplicates(page: PullRequestState, same_as: Mapping[str, str]) -> bool:
     return any(_find_duplicates(page, same_as))
 
 
-def _find_duplicates(page: Page, same_as: Mapping[str, str]) -> Iterator[tuple[Comment, Comment]]:
+def _find_duplicates(
+    page: PullRequestState, same_as: Mapping[str, str]
+) -> Iterator[tuple[Comment, Comment]]:
     """Yield each duplicate with the comment that stays."""
     groups: dict[tuple[str, str], list[Comment]] = defaultdict(list)
     groups["summary", ""] = page.summary_comments
@@ -50,7 +52,7 @@ def _find_duplicates(page: Page, same_as: Mapping[str, str]) -> Iterator[tuple[C
         groups["finding", same_as.get(posted.id, posted.id)].append(comment)
     # A reply that records a decision is preferred to one that declined the same command.
     replies = sorted(
-        page.records(Answer), key=lambda pair: not (pair[1].ruling or pair[1].learning)
+        page.records(ReplyMarker), key=lambda pair: not (pair[1].ruling or pair[1].learning)
     )
     for comment, answer in replies:
         groups["reply", answer.to].append(comment)

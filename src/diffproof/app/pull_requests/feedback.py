@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.approval import ApprovalStatus
 from diffproof.domain.learning import About, Learning
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Ruling
 from diffproof.domain.review import Review
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Scope
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 _BY_A_REVIEW = "an approving review of"
 
 
-def learn_from(page: Page, memory: Memory | None, sessions: Sessions) -> None:
+def learn_from(page: PullRequestState, memory: PreviousReview | None, sessions: Store) -> None:
     """No forge tells of every thumb, so they are read on each visit."""
     for learning in filter(None, (answer.learning for answer in page.answers)):
         sessions.learnings.add(learning)
@@ -35,7 +35,7 @@ def learn_from(page: Page, memory: Memory | None, sessions: Sessions) -> None:
         sessions.learnings.add(learning)
 
 
-def _thumbs(page: Page, memory: Memory | None) -> Iterator[Learning]:
+def _thumbs(page: PullRequestState, memory: PreviousReview | None) -> Iterator[Learning]:
     findings = tuple(each.finding for each in memory.findings) if memory else ()
     threads = page.threads
     for finding in (each for each in findings if each.id in threads):
@@ -52,11 +52,11 @@ def _thumbs(page: Page, memory: Memory | None) -> Iterator[Learning]:
                 )
 
 
-def _thumb_id(page: Page, finding: str, user: str, kind: str) -> str:
+def _thumb_id(page: PullRequestState, finding: str, user: str, kind: str) -> str:
     return digest(page.line, finding, user, kind)[:8]
 
 
-def settled(review: Review, page: Page, sessions: Sessions) -> Review:
+def settled(review: Review, page: PullRequestState, sessions: Store) -> Review:
     """The stored review, with each ruling and approving review that is about its content."""
     memory = sessions.memory(review.id)
     assert memory
@@ -70,7 +70,7 @@ def settled(review: Review, page: Page, sessions: Sessions) -> Review:
 
 
 def _decision(
-    review: Review, page: Page, rulings: list[Ruling]
+    review: Review, page: PullRequestState, rulings: list[Ruling]
 ) -> tuple[ApprovalStatus, str | None, str | None] | None:
     approval, commit = review.approval, page.pull.head_commit
     if rulings and (approval or rulings[-1].kind == "reject"):

@@ -7,8 +7,8 @@ the open pull requests on the commit, and one without a result counts as pending
 from dataclasses import dataclass
 
 from diffproof.app.pull_requests import markers
-from diffproof.app.pull_requests.state import Page
-from diffproof.domain.forge import Gate, GateState
+from diffproof.app.pull_requests.state import PullRequestState
+from diffproof.domain.forge import GateState, GateStatus
 
 MAX_GATE_WRITES = 4
 _WORST_FIRST: tuple[GateState, ...] = ("failure", "pending", "neutral", "success")
@@ -19,12 +19,14 @@ _NOT_REVIEWED = (
 
 @dataclass(frozen=True)
 class _CommitGate:
-    gate: Gate
+    gate: GateStatus
     pulls: tuple[int, ...]
     """The numbers of the pull requests that it holds for."""
 
 
-def update_gate(page: Page, commit: str, own: Gate | None, *, is_recorded: bool = True) -> None:
+def update_gate(
+    page: PullRequestState, commit: str, own: GateStatus | None, *, is_recorded: bool = True
+) -> None:
     """Set the commit's gate from the results of all the open pull requests on it.
 
     `own` is this pull request's result. It is used if no pull request is open on the commit, or if
@@ -45,7 +47,7 @@ def update_gate(page: Page, commit: str, own: Gate | None, *, is_recorded: bool 
         written, page = wanted, page.read_again()
 
 
-def refresh_gates(page: Page) -> None:
+def refresh_gates(page: PullRequestState) -> None:
     """Update the gates after a pull request opens, closes, is pushed to or gets another base.
 
     An unreviewed one is made pending even if it is alone. Its commit may have passed for a pull
@@ -55,14 +57,14 @@ def refresh_gates(page: Page) -> None:
     release_previous_commit(page)
 
 
-def release_previous_commit(page: Page) -> None:
+def release_previous_commit(page: PullRequestState) -> None:
     """After a push, this pull request no longer holds back the others on its previous commit."""
     last = page.written_summary.result
     if last and last.commit != page.pull.head_commit:
         update_gate(page, last.commit, None)
 
 
-def _open_pulls_on(page: Page, commit: str) -> list[Page]:
+def _open_pulls_on(page: PullRequestState, commit: str) -> list[PullRequestState]:
     """Those from the same branch count too: after a push, a forge updates them one at a time."""
     number = page.pull.number
     heads = [
@@ -80,19 +82,19 @@ def _open_pulls_on(page: Page, commit: str) -> list[Page]:
         if head.commit == commit or (head.repository_id, head.branch) in branches
     } - {number}
     pages = [page] if page.pull.head_commit == commit else []
-    pages += [Page.read(page.forge, other) for other in sorted(others)]
+    pages += [PullRequestState.read(page.forge, other) for other in sorted(others)]
     return [each for each in pages if each.pull.state == "open"]
 
 
-def _gate_of(page: Page, commit: str) -> Gate:
+def _gate_of(page: PullRequestState, commit: str) -> GateStatus:
     result, comment = page.result_at(commit), page.summary_comment
     if not (result and comment):
-        return Gate(state="pending", title=_NOT_REVIEWED, url=page.pull.url)
+        return GateStatus(state="pending", title=_NOT_REVIEWED, url=page.pull.url)
     summary = markers.unmarked(comment.body) if result.verdict else ""
-    return Gate(state=result.state, title=result.title, summary=summary, url=comment.url)
+    return GateStatus(state=result.state, title=result.title, summary=summary, url=comment.url)
 
 
-def _combine(gates: dict[int, Gate]) -> _CommitGate:
+def _combine(gates: dict[int, GateStatus]) -> _CommitGate:
     numbers = tuple(sorted(gates))
     worst = min(numbers, key=lambda number: _WORST_FIRST.index(gates[number].state))
     gate = gates[worst]

@@ -5,37 +5,37 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from diffproof.app.consent import abide_by, is_first_use
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.estimate import dry_run
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests import command_handlers, markers
-from diffproof.app.pull_requests.commands import Command, unanswered
-from diffproof.app.pull_requests.concurrent import Report
+from diffproof.app.pull_requests.commands import BotCommand, unanswered
+from diffproof.app.pull_requests.concurrent import PublishedReport
 from diffproof.app.pull_requests.draft_patch import offer
 from diffproof.app.pull_requests.duplicates import remove_duplicates
 from diffproof.app.pull_requests.feedback import learn_from, settled
-from diffproof.app.pull_requests.markers import Answer
+from diffproof.app.pull_requests.markers import ReplyMarker
 from diffproof.app.pull_requests.publish import begin, give_up, publish
 from diffproof.app.pull_requests.source import PullSource
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.session import Consent, start_review
 from diffproof.app.side_task import job_aside
 from diffproof.domain.errors import DiffproofError, Stopped
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.review import NotPublished, Review
 from diffproof.forges.errors import ForgeError
 from diffproof.report.markdown import paragraphs
 from diffproof.report.safety import markdown_text
 from diffproof.review.findings import question
-from diffproof.review.proof.claim import Unanswered
+from diffproof.review.proof.claim import ModelUnavailable
 
 _SAID_BEFORE = 8
 
 
 @dataclass
-class Visit:
-    desk: Desk
-    page: Page
+class PullRequestHandler:
+    desk: AppContext
+    page: PullRequestState
     request: Request
     consent: Consent | None = None
     interruptions: tuple[type[Exception], ...] = (Stopped,)
@@ -72,7 +72,7 @@ class Visit:
             raise
         return self.finish(review, [each for each in later if each not in questions])
 
-    def finish(self, review: Review, asked: list[Command] | None = None) -> Review:
+    def finish(self, review: Review, asked: list[BotCommand] | None = None) -> Review:
         """Publish, and reply to the commands that waited for that."""
         if asked is None:
             asked = [
@@ -95,7 +95,7 @@ class Visit:
             review, memory = settled(review, now, sessions), sessions.memory(review.id)
             inputs = sessions.inputs(review.id)
             assert memory and inputs
-            review = publish(Report(review, memory, inputs.earlier), now)
+            review = publish(PublishedReport(review, memory, inputs.earlier), now)
         except self.interruptions:
             raise
         except BaseException as error:
@@ -125,7 +125,7 @@ class Visit:
         if self.page.pull.state == "merged":
             self.desk.sessions.findings.mark_merged(self.page.line)
 
-    def for_the_pull(self, memory: Memory | None = None) -> Request:
+    def for_the_pull(self, memory: PreviousReview | None = None) -> Request:
         source = self.request.source or PullSource(self.page.forge, self.page.pull)
         return replace(self.request, source=source, earlier=memory)
 
@@ -133,11 +133,11 @@ class Visit:
         learn_from(self.page, memory := self._memory(), self.desk.sessions)
         return start_review(self.desk, self.for_the_pull(memory), self.consent)
 
-    def _memory(self) -> Memory | None:
+    def _memory(self) -> PreviousReview | None:
         known = (self.desk.sessions.latest_memory(self.page.line), self.page.summary.memory)
         return max(filter(None, known), key=lambda memory: memory.at, default=None)
 
-    def _answer(self, command: Command, memory: Memory | None) -> str:
+    def _answer(self, command: BotCommand, memory: PreviousReview | None) -> str:
         if not (meant := command_handlers.findings_meant(command, self.page, memory)):
             return "I cannot answer that: the finding is closed."
         if not self.desk.settings.model or self.request.no_model:
@@ -150,7 +150,7 @@ class Visit:
         try:
             with job_aside(desk, self.for_the_pull()) as aside:
                 text = asyncio.run(aside.connected(question.answer(aside.job, meant[0], thread)))
-        except (Unanswered, DiffproofError) as failure:
+        except (ModelUnavailable, DiffproofError) as failure:
             text = f"I could not answer: {str(failure).rstrip('.')}."
         return "\n\n".join(paragraphs(text))
 
@@ -177,5 +177,5 @@ class Visit:
         with suppress(ForgeError):
             remove_duplicates(self.page.read_again(), {})
 
-    def _reply(self, command: Command, text: str) -> None:
-        command.reply(self.page, Answer(to=command.comment.url), text)
+    def _reply(self, command: BotCommand, text: str) -> None:
+        command.reply(self.page, ReplyMarker(to=command.comment.url), text)

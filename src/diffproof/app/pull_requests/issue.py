@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.fix import LONGEST_REPORT, Consent, repair_of_report
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests.draft_patch import offer
@@ -43,7 +43,7 @@ class _DefaultBranch:
 
 
 def repair_of_issue(
-    desk: Desk, url: str, request: Request, consent: Consent | None, *, publish: bool
+    desk: AppContext, url: str, request: Request, consent: Consent | None, *, publish: bool
 ) -> tuple[Repair, str | None]:
     """With the address of its draft pull request, if one was opened."""
     forge, kind, number = desk.locate(url)

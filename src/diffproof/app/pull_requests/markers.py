@@ -13,7 +13,7 @@ from typing import TypeVar
 from diffproof.domain.forge import GateState
 from diffproof.domain.learning import Learning
 from diffproof.domain.limits import MB
-from diffproof.domain.previous_review import Memory, Remembered
+from diffproof.domain.previous_review import PreviousReview, StoredFinding
 from diffproof.domain.pull import Ruling
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Verdict
@@ -23,7 +23,7 @@ _LARGEST_RECORD = 16 * MB
 _LARGEST_IN_A_NOTE = 16_000
 
 
-class Result(Record):
+class GateResult(Record):
     """What one pull request contributes to its commit's gate."""
 
     commit: str
@@ -38,35 +38,39 @@ class Result(Record):
         return self.state in ("success", "neutral")
 
 
-class Summary(Record):
-    memory: Memory | None = None
-    result: Result | None = None
+class SummaryMarker(Record):
+    memory: PreviousReview | None = None
+    result: GateResult | None = None
     too_early: tuple[str, ...] = ()
     """Comments that were written before this review was there to be read."""
 
 
-class Posted(Record):
+class FindingMarker(Record):
     id: str
     is_closed: bool = False
-    remembered: Remembered | None = None
+    remembered: StoredFinding | None = None
     """In case the summary is lost, or has no room for it."""
     content: str = ""
     """The key of the change in which it was found."""
 
 
-class Answer(Record):
+class ReplyMarker(Record):
     to: str
     """The address of the comment that it answers."""
     learning: Learning | None = None
     ruling: Ruling | None = None
 
 
-M = TypeVar("M", Summary, Posted, Answer)
+M = TypeVar("M", SummaryMarker, FindingMarker, ReplyMarker)
 # These names are in comments that have already been posted, so they must never change.
-_STORED_NAMES: dict[type[Record], str] = {Summary: "summary", Posted: "posted", Answer: "answer"}
+_STORED_NAMES: dict[type[Record], str] = {
+    SummaryMarker: "summary",
+    FindingMarker: "posted",
+    ReplyMarker: "answer",
+}
 
 
-def marked(record: Summary | Posted | Answer, text: str) -> str:
+def marked(record: SummaryMarker | FindingMarker | ReplyMarker, text: str) -> str:
     packed = zlib.compress(record.model_dump_json(exclude_defaults=True).encode(), 9)
     data = urlsafe_b64encode(packed).decode().replace("-", ".")  # Two dashes would end the comment.
     return f"<!-- diffproof:{_STORED_NAMES[type(record)]} {data} -->\n\n{text}"
@@ -90,13 +94,13 @@ def read(body: str, kind: type[M]) -> M | None:
     return None
 
 
-def posted(name: str, memory: Memory) -> Posted:
+def posted(name: str, memory: PreviousReview) -> FindingMarker:
     remembered = next((_bare(each) for each in memory.findings if each.finding.id == name), None)
-    record = Posted(id=name, remembered=remembered, content=memory.content)
-    return record if len(marked(record, "")) <= _LARGEST_IN_A_NOTE else Posted(id=name)
+    record = FindingMarker(id=name, remembered=remembered, content=memory.content)
+    return record if len(marked(record, "")) <= _LARGEST_IN_A_NOTE else FindingMarker(id=name)
 
 
-def within(summary: Summary, room: int) -> Summary:
+def within(summary: SummaryMarker, room: int) -> SummaryMarker:
     """What does not fit is found again by the next review, at a price."""
     for memory in _smaller(summary.memory) if summary.memory else ():
         if len(marked(shrunk := summary.but(memory=memory), "")) <= room:
@@ -104,7 +108,7 @@ def within(summary: Summary, room: int) -> Summary:
     return summary.but(memory=None)
 
 
-def _smaller(memory: Memory) -> Iterator[Memory]:
+def _smaller(memory: PreviousReview) -> Iterator[PreviousReview]:
     yield memory
     yield (memory := memory.but(findings=tuple(map(_bare, memory.findings))))
     yield (memory := memory.but(files={}, decisions={}))
@@ -115,7 +119,7 @@ def _smaller(memory: Memory) -> Iterator[Memory]:
     yield memory.but(findings=())
 
 
-def _bare(remembered: Remembered) -> Remembered:
+def _bare(remembered: StoredFinding) -> StoredFinding:
     evidence = tuple(
         each.but(proof=each.proof and each.proof.but(output="", passing_output=""))
         for each in remembered.finding.evidence

@@ -5,13 +5,17 @@ from datetime import timedelta
 
 from diffproof.app.pull_requests import markers, threads
 from diffproof.app.pull_requests.commands import every_command
-from diffproof.app.pull_requests.concurrent import Report, find_concurrent_memory, merge_concurrent
+from diffproof.app.pull_requests.concurrent import (
+    PublishedReport,
+    find_concurrent_memory,
+    merge_concurrent,
+)
 from diffproof.app.pull_requests.duplicates import has_duplicates, remove_duplicates
 from diffproof.app.pull_requests.gate import release_previous_commit, update_gate
-from diffproof.app.pull_requests.markers import Result, Summary
-from diffproof.app.pull_requests.state import Page
-from diffproof.domain.forge import Gate, GateState
-from diffproof.domain.previous_review import Memory
+from diffproof.app.pull_requests.markers import GateResult, SummaryMarker
+from diffproof.app.pull_requests.state import PullRequestState
+from diffproof.domain.forge import GateState, GateStatus
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.review import Review
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Gate as Enforcement
@@ -30,14 +34,14 @@ _AN_INSTANT = timedelta(microseconds=1)
 _UNDER_WAY = "### ⏳ diffproof is reviewing this"
 
 
-def begin(page: Page) -> None:
+def begin(page: PullRequestState) -> None:
     commit = page.pull.head_commit
-    page.forge.set_gate(page.pull.number, commit, Gate(state="pending", title="Reviewing"))
+    page.forge.set_gate(page.pull.number, commit, GateStatus(state="pending", title="Reviewing"))
     try:
         page = page.read_again()
         release_previous_commit(page)
         if not (comment := page.summary_comment):  # Now, so that it stands above the findings.
-            _write_summary(page, markers.marked(Summary(), _UNDER_WAY))
+            _write_summary(page, markers.marked(SummaryMarker(), _UNDER_WAY))
         elif (result := page.result_at(commit)) and result.passes:
             # Otherwise another pull request on this commit could pass the gate in the meantime.
             summary = page.written_summary.but(result=None)
@@ -47,10 +51,10 @@ def begin(page: Page) -> None:
         raise
 
 
-def give_up(page: Page, why: str) -> None:
+def give_up(page: PullRequestState, why: str) -> None:
     """No gate is left pending, if the forge can be reached at all."""
     commit = page.pull.head_commit
-    gate = Gate(state="failure", title=shorten(why, 140), summary=markdown_text(why))
+    gate = GateStatus(state="failure", title=shorten(why, 140), summary=markdown_text(why))
     with suppress(ForgeError):
         _record_failure(page.read_again(), commit, why)
     with suppress(ForgeError):
@@ -60,13 +64,13 @@ def give_up(page: Page, why: str) -> None:
             page.forge.set_gate(page.pull.number, commit, gate)
 
 
-def _record_failure(page: Page, commit: str, why: str) -> None:
+def _record_failure(page: PullRequestState, commit: str, why: str) -> None:
     if not (comment := page.summary_comment):
         return
     summary, text = page.written_summary, markers.unmarked(comment.body)
     if page.pull.head_commit == commit:
         base, title = page.pull.base_branch, shorten(why, 140)
-        result = Result(commit=commit, base_branch=base, state="failure", title=title)
+        result = GateResult(commit=commit, base_branch=base, state="failure", title=title)
         summary = summary.but(result=result)
     elif text != _UNDER_WAY:
         return
@@ -75,7 +79,7 @@ def _record_failure(page: Page, commit: str, why: str) -> None:
     _write_summary(page, markers.marked(summary, text))
 
 
-def publish(report: Report, page: Page) -> Review:
+def publish(report: PublishedReport, page: PullRequestState) -> Review:
     """Return the review as it was published, with the findings of any that ran at the same time.
 
     `page` is as it stands now. After a further push, only the old commit's gate is set.
@@ -89,11 +93,13 @@ def publish(report: Report, page: Page) -> Review:
         with suppress(ForgeError):
             page.forge.upload_sarif(page.pull.ref, commit, sarif_text(review))
     summary = fitted(summary_blocks(review, page.threads), page.forge.largest_body - 1)
-    update_gate(page, commit, Gate(state=result.state, title=result.title, summary=summary))
+    update_gate(page, commit, GateStatus(state=result.state, title=result.title, summary=summary))
     return review
 
 
-def _post_until_settled(report: Report, page: Page, commit: str) -> tuple[Report, Page]:
+def _post_until_settled(
+    report: PublishedReport, page: PullRequestState, commit: str
+) -> tuple[PublishedReport, PullRequestState]:
     """Post, and read back, until the page holds this review. Another run may be posting too."""
     left_out: set[str] | None = None
     for round_number in range(MAX_ROUNDS):
@@ -113,7 +119,7 @@ def _post_until_settled(report: Report, page: Page, commit: str) -> tuple[Report
     raise ForgeError("The pull request's comments kept changing while the review was being posted.")
 
 
-def _post(report: Report, page: Page, left_out: set[str]) -> set[str]:
+def _post(report: PublishedReport, page: PullRequestState, left_out: set[str]) -> set[str]:
     """Return the ids of the findings that are shown in the summary alone."""
     review, memory, forge = report.review, report.memory, page.forge
     inline = page.threads.keys() | threads.post_new(review, memory, page, left_out)
@@ -122,7 +128,7 @@ def _post(report: Report, page: Page, left_out: set[str]) -> set[str]:
         if theirs := find_concurrent_memory(report, page):
             # The other run's machine would otherwise prefer its own memory, which lacks ours.
             memory = memory.but(at=max(memory.at, theirs.at + _AN_INSTANT))
-        state = Summary(
+        state = SummaryMarker(
             memory=memory, result=_result_of(review), too_early=_too_early(memory, page)
         )
         room = int(forge.largest_body * _ROOM_FOR_MEMORY)
@@ -133,7 +139,7 @@ def _post(report: Report, page: Page, left_out: set[str]) -> set[str]:
     return {finding.id for finding in review.findings} - inline
 
 
-def _is_published(report: Report, page: Page, left_out: set[str]) -> bool:
+def _is_published(report: PublishedReport, page: PullRequestState, left_out: set[str]) -> bool:
     """Whether the page shows this review, or another run's that holds back at least as much."""
     ours, published = _result_of(report.review), page.written_summary.result
     if not (published and published.verdict and published.commit == ours.commit):
@@ -145,7 +151,7 @@ def _is_published(report: Report, page: Page, left_out: set[str]) -> bool:
     )
 
 
-def _waits_for_a_person(report: Report, page: Page) -> bool:
+def _waits_for_a_person(report: PublishedReport, page: PullRequestState) -> bool:
     """Whether a review that ran at the same time asked for an approval that ours would lift."""
     review, theirs = report.review, page.result_at(page.pull.head_commit)
     is_asked = theirs and theirs.verdict is Verdict.NEEDS_HUMAN
@@ -153,7 +159,7 @@ def _waits_for_a_person(report: Report, page: Page) -> bool:
     return bool(is_asked and would_lift_it and find_concurrent_memory(report, page))
 
 
-def _too_early(memory: Memory, page: Page) -> tuple[str, ...]:
+def _too_early(memory: PreviousReview, page: PullRequestState) -> tuple[str, ...]:
     """The answered ones too: one whose reply is deleted is carried out again."""
     before = page.summary.memory
     if before and (before.commit, before.content) == (memory.commit, memory.content):
@@ -162,12 +168,12 @@ def _too_early(memory: Memory, page: Page) -> tuple[str, ...]:
     return tuple(command.comment.url for command in rulings)
 
 
-def _result_of(review: Review) -> Result:
+def _result_of(review: Review) -> GateResult:
     assert review.pull
     is_let_off = review.gate is Enforcement.ADVISORY or review.override
     passing: GateState = "neutral" if is_let_off else "success"
     verdict = f"{review.verdict}, overridden" if review.override else review.verdict
-    return Result(
+    return GateResult(
         commit=review.pull.commit,
         base_branch=review.pull.base_branch,
         state="failure" if review.exit_code else passing,
@@ -176,7 +182,7 @@ def _result_of(review: Review) -> Result:
     )
 
 
-def _write_summary(page: Page, body: str) -> None:
+def _write_summary(page: PullRequestState, body: str) -> None:
     if not (comment := page.summary_comment):
         page.comments.append(page.forge.comment(page.pull.number, body))
     elif comment.body.strip() != body.strip():

@@ -6,18 +6,24 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from diffproof.app.pull_requests import markers
-from diffproof.app.pull_requests.markers import Answer, M, Posted, Result, Summary
+from diffproof.app.pull_requests.markers import (
+    FindingMarker,
+    GateResult,
+    M,
+    ReplyMarker,
+    SummaryMarker,
+)
 from diffproof.domain.forge import Comment, PullRequest
 from diffproof.domain.keys import pull_key, repository_key
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ReadOnly, Refused
 
-_NO_MEMORY = Memory(at=datetime.min.replace(tzinfo=UTC), content="")
+_NO_MEMORY = PreviousReview(at=datetime.min.replace(tzinfo=UTC), content="")
 
 
 @dataclass
-class Page:
+class PullRequestState:
     forge: Forge
     pull: PullRequest
     bot: str | None
@@ -25,12 +31,12 @@ class Page:
     _writers: dict[str, bool] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, forge: Forge, number: int) -> "Page":
+    def read(cls, forge: Forge, number: int) -> "PullRequestState":
         bot = forge.bot()
         return cls(forge, forge.pull_request(number), bot, forge.comments(number) if bot else [])
 
-    def read_again(self) -> "Page":
-        return replace(Page.read(self.forge, self.pull.number), _writers=self._writers)
+    def read_again(self) -> "PullRequestState":
+        return replace(PullRequestState.read(self.forge, self.pull.number), _writers=self._writers)
 
     @property
     def repository_url(self) -> str:
@@ -64,15 +70,17 @@ class Page:
     def summary_comments(self) -> list[Comment]:
         """Oldest first. There are several only if runs at the same time each posted one."""
         ours = (c for c in self.comments if self.is_ours(c) and not c.path)
-        return [c for c in ours if markers.is_marked(c.body, Summary)]
+        return [c for c in ours if markers.is_marked(c.body, SummaryMarker)]
 
     @property
-    def written_summary(self) -> Summary:
+    def written_summary(self) -> SummaryMarker:
         """The summary's record as it was written. Empty if it is missing or cannot be trusted."""
         first = self.summary_comment
-        return next((record for c, record in self.records(Summary) if c == first), Summary())
+        return next(
+            (record for c, record in self.records(SummaryMarker) if c == first), SummaryMarker()
+        )
 
-    def result_at(self, commit: str) -> Result | None:
+    def result_at(self, commit: str) -> GateResult | None:
         """The published result for this commit, unless the base branch has changed since."""
         result = self.written_summary.result
         is_current = result and (result.commit, result.base_branch) == (
@@ -82,14 +90,14 @@ class Page:
         return result if is_current else None
 
     @cached_property
-    def summary(self) -> Summary:
+    def summary(self) -> SummaryMarker:
         """With the finding of each open thread, even if the summary has lost it."""
         summary = self.written_summary
         memory = summary.memory or _NO_MEMORY
         known = {each.finding.id for each in memory.findings}
         lost = {
             posted.id: posted.remembered
-            for _, posted in self.records(Posted)
+            for _, posted in self.records(FindingMarker)
             if posted.remembered and posted.id not in known
         }
         if not lost:
@@ -102,10 +110,10 @@ class Page:
         return {posted.id: comment for comment, posted in reversed(self.finding_comments)}
 
     @property
-    def finding_comments(self) -> list[tuple[Comment, Posted]]:
+    def finding_comments(self) -> list[tuple[Comment, FindingMarker]]:
         """Those not closed, duplicates included: first any that has a reply, then the oldest."""
         ours = (c for c in self.comments if self.is_ours(c) and c.path)
-        marked = ((comment, markers.read(comment.body, Posted)) for comment in ours)
+        marked = ((comment, markers.read(comment.body, FindingMarker)) for comment in ours)
         found = [(comment, posted) for comment, posted in marked if posted and not posted.is_closed]
         discussed = self.discussed_threads
         return sorted(found, key=lambda pair: pair[0].thread not in discussed)
@@ -116,13 +124,15 @@ class Page:
         return {c.thread for c in self.comments if c.thread and not self.is_ours(c)}
 
     @property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[ReplyMarker]:
         """In the order of what they answer, since a lost reply is written again later."""
         order = {comment.url: number for number, comment in enumerate(self.comments)}
-        replies = sorted(self.records(Answer), key=lambda r: order.get(r[1].to, order[r[0].url]))
+        replies = sorted(
+            self.records(ReplyMarker), key=lambda r: order.get(r[1].to, order[r[0].url])
+        )
         return [answer for _, answer in replies]
 
-    def say(self, to: Comment, answer: Answer, text: str) -> None:
+    def say(self, to: Comment, answer: ReplyMarker, text: str) -> None:
         body = markers.marked(answer, text)
         try:
             self.comments.append(self.forge.reply(to, body))

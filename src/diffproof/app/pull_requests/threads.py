@@ -3,11 +3,11 @@
 from collections.abc import Collection
 
 from diffproof.app.pull_requests import markers
-from diffproof.app.pull_requests.markers import Posted
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.markers import FindingMarker
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.finding import Finding
-from diffproof.domain.forge import Comment, Note
-from diffproof.domain.previous_review import Memory
+from diffproof.domain.forge import Comment, InlineComment
+from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.review import Review
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason
@@ -19,7 +19,9 @@ _MOST_NOTES = 50
 _ROOM_TO_CLOSE = 1000
 
 
-def post_new(review: Review, memory: Memory, page: Page, left_out: Collection[str]) -> set[str]:
+def post_new(
+    review: Review, memory: PreviousReview, page: PullRequestState, left_out: Collection[str]
+) -> set[str]:
     """Return the ids of the findings that were posted. The rest go in the summary."""
     assert review.pull
     skipped = {*page.threads, *left_out}
@@ -37,7 +39,7 @@ def post_new(review: Review, memory: Memory, page: Page, left_out: Collection[st
     return set(notes)
 
 
-def update_old(review: Review, memory: Memory, page: Page) -> None:
+def update_old(review: Review, memory: PreviousReview, page: PullRequestState) -> None:
     findings = {finding.id: finding for finding in (*review.withheld, *review.findings)}
     for name, comment in page.threads.items():
         finding = findings.get(name)
@@ -55,15 +57,19 @@ def update_old(review: Review, memory: Memory, page: Page) -> None:
             _close(page, comment, name, f"**{how}:** {why}")
 
 
-def _note(finding: Finding, memory: Memory, page: Page) -> Note:
+def _note(finding: Finding, memory: PreviousReview, page: PullRequestState) -> InlineComment:
     anchor = finding.anchor
     assert anchor
     fence = page.forge.suggestion_fence(anchor.last_line - anchor.first_line + 1)
     body = _body(finding, memory, page, fence)
-    return Note(path=finding.path, body=body, **anchor.model_dump(exclude={"takes_the_fix"}))
+    return InlineComment(
+        path=finding.path, body=body, **anchor.model_dump(exclude={"takes_the_fix"})
+    )
 
 
-def _body(finding: Finding, memory: Memory, page: Page, fence: str | None) -> str:
+def _body(
+    finding: Finding, memory: PreviousReview, page: PullRequestState, fence: str | None
+) -> str:
     marker = markers.marked(markers.posted(finding.id, memory), "")
     room = page.forge.largest_body - len(marker) - _ROOM_TO_CLOSE
     return marker + fitted(comment_blocks(finding, fence), room)
@@ -73,9 +79,9 @@ def _title(body: str) -> str:
     return markers.unmarked(body).partition("\n")[0].strip().removeprefix("**").removesuffix("**")
 
 
-def _close(page: Page, comment: Comment, name: str, said: str) -> None:
+def _close(page: PullRequestState, comment: Comment, name: str, said: str) -> None:
     """An edit tells nobody's inbox, and shows even where a thread cannot be resolved."""
     if not comment.is_resolved:
         page.forge.resolve(comment)
     text = said if comment.edited_by_other else f"{said}\n\n~~{_title(comment.body)}~~"
-    page.forge.edit(comment, markers.marked(Posted(id=name, is_closed=True), text))
+    page.forge.edit(comment, markers.marked(FindingMarker(id=name, is_closed=True), text))

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests.gate import refresh_gates
-from diffproof.app.pull_requests.handler import Visit
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.handler import PullRequestHandler
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged, ReviewSubmitted
 from diffproof.domain.review import NotPublished, Review
@@ -21,14 +21,14 @@ from diffproof.forges.hosts import hosts_from
 from diffproof.forges.locate import locate
 
 
-def visit_to(desk: Desk, url: str, request: Request) -> Visit:
+def visit_to(desk: AppContext, url: str, request: Request) -> PullRequestHandler:
     forge, kind, number = desk.locate(url)
     if kind != "pull_request" or not number:
         raise DiffproofError("That is not the address of a pull request.")
-    return _visit(desk, Page.read(forge, number), request)
+    return _visit(desk, PullRequestState.read(forge, number), request)
 
 
-def _visit(desk: Desk, page: Page, request: Request) -> Visit:
+def _visit(desk: AppContext, page: PullRequestState, request: Request) -> PullRequestHandler:
     """In a CI job that holds a secret, code from outside is not run, sandbox or no sandbox."""
     # Only under this event does a fork's job get a token that can do no harm.
     is_harmless = (
@@ -41,10 +41,10 @@ def _visit(desk: Desk, page: Page, request: Request) -> Visit:
     ):
         desk = replace(desk, settings=desk.settings.but(sandbox="off"))
         request = replace(request, flags=request.flags | {"sandbox": "off"})
-    return Visit(desk, page, request)
+    return PullRequestHandler(desk, page, request)
 
 
-def publish_session(desk: Desk, prefix: str) -> Review:
+def publish_session(desk: AppContext, prefix: str) -> Review:
     session = desk.sessions.find(prefix)
     review, memory = desk.sessions.review(session.id), desk.sessions.memory(session.id)
     if not (review and review.pull and memory):
@@ -59,19 +59,19 @@ def publish_session(desk: Desk, prefix: str) -> Review:
 
 
 @dataclass(frozen=True)
-class Done:
+class EventOutcome:
     review: Review | None = None
     is_posted: bool = True
     why_not: str = "No review was asked for."
     """Why there is no review."""
 
 
-def attend_the_event(desk: Desk, request: Request) -> Done:
+def attend_the_event(desk: AppContext, request: Request) -> EventOutcome:
     """What this CI job was started for."""
     forge, event = _event(os.environ)
     if event is None or forge is None:
-        return Done(why_not="This event is not about a pull request.")
-    page = Page.read(forge, event.number)
+        return EventOutcome(why_not="This event is not about a pull request.")
+    page = PullRequestState.read(forge, event.number)
     pull, is_a_push = page.pull, isinstance(event, PullChanged)
     is_keyless = pull.is_from_outside and not desk.settings.model
     visit = _visit(desk, page, replace(request, no_model=request.no_model or is_keyless))
@@ -80,7 +80,7 @@ def attend_the_event(desk: Desk, request: Request) -> Done:
             refresh_gates(page)
     if pull.state != "open":
         visit.learn()
-        return Done(why_not=f"The pull request is {pull.state}.")
+        return EventOutcome(why_not=f"The pull request is {pull.state}.")
     # A job for a comment may have displaced the waiting job for a push or a review, and so does
     # its work. What has not changed costs nothing.
     only_if_asked = (
@@ -91,15 +91,15 @@ def attend_the_event(desk: Desk, request: Request) -> Done:
     try:
         with suppress(ReadOnly):
             if page.bot:
-                return Done(visit.attend(only_if_asked=only_if_asked))
+                return EventOutcome(visit.attend(only_if_asked=only_if_asked))
     except NotPublished as failure:
         if not isinstance(failure.cause, ReadOnly):
             raise
-        return Done(failure.review, is_posted=False)
-    return Done() if only_if_asked else Done(visit.look(), is_posted=False)
+        return EventOutcome(failure.review, is_posted=False)
+    return EventOutcome() if only_if_asked else EventOutcome(visit.look(), is_posted=False)
 
 
-def _counts(author: str, page: Page) -> bool:
+def _counts(author: str, page: PullRequestState) -> bool:
     """Neither a stranger nor the bot itself can start a review."""
     with suppress(ReadOnly):
         return author.lower() != (page.bot or "").lower() and page.can_write(author)

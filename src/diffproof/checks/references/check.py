@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from diffproof.checks.base import Subject, raised
-from diffproof.checks.references.fallback_imports import StandIns
+from diffproof.checks.references.fallback_imports import FallbackImports
 from diffproof.checks.references.interface import Use
 from diffproof.checks.references.report import Break, report
-from diffproof.checks.references.resolve import FAMILIES, Outcome, Resolution, Resolver, Step
+from diffproof.checks.references.resolve import FAMILIES, Resolution, ResolutionKind, Resolver, Step
 from diffproof.codegraph.graph import Hit, module_word
 from diffproof.codegraph.index import Index
 from diffproof.codegraph.languages import family_of
@@ -30,7 +30,7 @@ _TYPED = (".ts", ".tsx", ".mts", ".cts")
 
 def check_references(subject: Subject) -> Iterator[Finding | Hint | Gap]:
     head, base = Resolver(subject.graph.home), Resolver(subject.base)
-    stand_ins = StandIns(subject)
+    stand_ins = FallbackImports(subject)
     existing = [file for file in subject.scannable if file.status is not Status.ADDED]
     for family in FAMILIES:
         files = [file for file in existing if family_of(file.old_path) == family]
@@ -77,9 +77,10 @@ def _left_behind(
         if (use.module or "").startswith(".")
         and not use.guarded
         and use.line not in file.added_lines
-        and head.resolve(use, family, file.path).outcome is Outcome.MISSING
+        and head.resolve(use, family, file.path).outcome is ResolutionKind.MISSING
         and all(
-            r.resolve(use, family, file.old_path).outcome is Outcome.FOUND for r in (base, head)
+            r.resolve(use, family, file.old_path).outcome is ResolutionKind.FOUND
+            for r in (base, head)
         )
     ]
     if lines:
@@ -121,7 +122,7 @@ class _Search:
     suspects: dict[Step, FileChange]
     head: Resolver
     base: Resolver
-    stand_ins: StandIns
+    stand_ins: FallbackImports
 
     def among(self, users: Resolver) -> Iterator[Break]:
         """The breaks in one repository's files."""
@@ -133,14 +134,14 @@ class _Search:
             for use in users.uses(path, names - {""}) if names else ():
                 before = self.base.resolve(use, self.family, importer)
                 blamed = next((step for step in before.trail if step in self.suspects), None)
-                if not blamed or before.outcome is not Outcome.FOUND or _misfit(use, before):
+                if not blamed or before.outcome is not ResolutionKind.FOUND or _misfit(use, before):
                     continue
                 now = self.head.resolve(use, self.family, importer)
-                if (misfit := _misfit(use, now)) or now.outcome is not Outcome.FOUND:
+                if (misfit := _misfit(use, now)) or now.outcome is not ResolutionKind.FOUND:
                     # JavaScript lets a call pass too few arguments, or too many.
                     typed = path.endswith(_TYPED) and blamed[0].endswith(_TYPED)
                     allowed = misfit and self.family == "script" and not typed
-                    certain = not (allowed or use.guarded or now.outcome is Outcome.UNKNOWN)
+                    certain = not (allowed or use.guarded or now.outcome is ResolutionKind.UNKNOWN)
                     if certain and not blamed[1] and not misfit:
                         certain = not self.stand_ins.may_answer(use, before, blamed[0])
                     proven[blamed] += certain

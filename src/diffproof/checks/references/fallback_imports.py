@@ -30,7 +30,7 @@ _MOST_MANIFESTS = 200
 
 
 @dataclass(frozen=True)
-class StandIns:
+class FallbackImports:
     subject: Subject
 
     def may_be_replaced(self, file: FileChange) -> bool:

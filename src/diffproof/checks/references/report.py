@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from diffproof.checks.base import MOST_SITES
-from diffproof.checks.references.fallback_imports import StandIns
+from diffproof.checks.references.fallback_imports import FallbackImports
 from diffproof.checks.references.resolve import Resolver
 from diffproof.codegraph.graph import Hit
 from diffproof.domain.change import FileChange, Version
@@ -27,7 +27,7 @@ class Break:
 
 
 def report(
-    breaks: list[Break], head: Resolver, base: Resolver, stand_ins: StandIns
+    breaks: list[Break], head: Resolver, base: Resolver, stand_ins: FallbackImports
 ) -> Iterator[Finding | Hint]:
     """For breaks that have one cause."""
     file = breaks[0].file

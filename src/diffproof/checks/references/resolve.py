@@ -21,7 +21,7 @@ Step = tuple[str, str]
 """A file, and the name looked up in it. The name is empty for the module itself."""
 
 
-class Outcome(Enum):
+class ResolutionKind(Enum):
     FOUND = auto()
     MISSING = auto()
     UNKNOWN = auto()
@@ -29,7 +29,7 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Resolution:
-    outcome: Outcome
+    outcome: ResolutionKind
     trail: tuple[Step, ...] = ()
     signature: Signature | None = None
 
@@ -37,8 +37,8 @@ class Resolution:
         return Resolution(self.outcome, (*steps, *self.trail), self.signature)
 
 
-_UNKNOWN = Resolution(Outcome.UNKNOWN)
-_MISSING = Resolution(Outcome.MISSING)
+_UNKNOWN = Resolution(ResolutionKind.UNKNOWN)
+_MISSING = Resolution(ResolutionKind.MISSING)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Resolver:
 
     def _in_file(self, file: str, chain: Chain, hops: int) -> Resolution:
         if not chain:
-            return Resolution(Outcome.FOUND)
+            return Resolution(ResolutionKind.FOUND)
         if hops > _MOST_HOPS:
             return _UNKNOWN
         family, interface, (name, *rest) = family_of(file) or "", self.interface(file), chain
@@ -97,16 +97,18 @@ class Resolver:
             module, names = export.source
             passed_on = self._in_module(family, module, (*names, *rest), file, hops + 1)
             # If the import that passes it on is itself broken, that is reported, once, by itself.
-            if passed_on.outcome is Outcome.MISSING and (not rest or not passed_on.trail):
-                passed_on = Resolution(Outcome.FOUND)
+            if passed_on.outcome is ResolutionKind.MISSING and (not rest or not passed_on.trail):
+                passed_on = Resolution(ResolutionKind.FOUND)
             return passed_on.after((file, name))
         if export and export.is_closed and rest:
             member = f"{name}.{rest[0]}"
             if member in interface.exports:
-                return Resolution(Outcome.FOUND, ((file, member), (file, name)))
+                return Resolution(ResolutionKind.FOUND, ((file, member), (file, name)))
             return self._absent_member(name, rest[0])
         if export:
-            return Resolution(Outcome.FOUND, ((file, name),), None if rest else export.signature)
+            return Resolution(
+                ResolutionKind.FOUND, ((file, name),), None if rest else export.signature
+            )
         return self._not_declared(file, chain, hops)
 
     def _not_declared(self, file: str, chain: Chain, hops: int) -> Resolution:
@@ -148,9 +150,9 @@ class Resolver:
         for module in reversed(interface.wildcards) if is_passed_on else ():
             source = self.index.modules.exactly(family, module, file)
             found = self._in_file(source, chain, hops + 3) if source else _UNKNOWN
-            if found.outcome is Outcome.FOUND:
+            if found.outcome is ResolutionKind.FOUND:
                 return found.after((file, chain[0]), (source or "", ""))
-            is_certain &= found.outcome is Outcome.MISSING
+            is_certain &= found.outcome is ResolutionKind.MISSING
         return _MISSING if is_certain else _UNKNOWN
 
     def _submodule(self, file: str, name: str, export: Export | None) -> str | None:

@@ -25,7 +25,7 @@ KIND = "password or token"
 MAX_NAME_LENGTH = 60
 
 
-class Role(Enum):
+class NameKind(Enum):
     """What a name says about its value."""
 
     PASSWORD = "may be chosen by a person"
@@ -147,32 +147,34 @@ def _span_of_name(lowered: str, cue: re.Match[str]) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=4096)
-def _role_of(name: str) -> Role | None:
+def _role_of(name: str) -> NameKind | None:
     words = _QUALIFIERS.sub("", " ".join(_WORD.findall(name)).lower())
     if re.search(r"password.* (?:hash|sha)$", words):
-        return Role.PERHAPS
+        return NameKind.PERHAPS
     if _NOT_A_SECRET.search(words):
         return None
     if name.isupper() and "password " in words:
-        return Role.KEY  # As in DB_PASSWORD_REPLICA, but PASSWORD_POLICY=strict holds no secret.
-    roles = {Role.PASSWORD: _PASSWORD, Role.KEY: _KEY, Role.PERHAPS: _PERHAPS}
+        return (
+            NameKind.KEY
+        )  # As in DB_PASSWORD_REPLICA, but PASSWORD_POLICY=strict holds no secret.
+    roles = {NameKind.PASSWORD: _PASSWORD, NameKind.KEY: _KEY, NameKind.PERHAPS: _PERHAPS}
     return next((role for role, pattern in roles.items() if pattern.search(words)), None)
 
 
-def _find_value(text: str, start: int, end: int, role: Role) -> tuple[list[Secret], int]:
+def _find_value(text: str, start: int, end: int, role: NameKind) -> tuple[list[Secret], int]:
     """The secrets after the name at `start:end`, and how far the text was examined."""
     name, examined = text[start:end], end
     for match, secrets in _read_syntaxes(text, start, end, role):
         examined = max(examined, match.end())
         found = list(secrets)
-        if role is Role.PERHAPS and not name.isupper():
+        if role is NameKind.PERHAPS and not name.isupper():
             found = [secret for secret in found if _TOKEN.fullmatch(secret.value)]
         if found:
             # Maps and lists have keys too, so a lone `key` is no reason to report its value.
             if name.lower().rstrip(string.digits) in ("key", "keys", "cookie"):
                 found = [replace(secret, known_by="neighbourhood") for secret in found]
             return found, examined
-    if role is not Role.PERHAPS and (near := _NEARBY.match(text, end)):
+    if role is not NameKind.PERHAPS and (near := _NEARBY.match(text, end)):
         word, position = near["word"], near.start("word")
         examined = max(examined, near.end())
         if strength_of(word) is Strength.RANDOM and not is_checksum(text, position):
@@ -181,13 +183,13 @@ def _find_value(text: str, start: int, end: int, role: Role) -> tuple[list[Secre
 
 
 def _read_syntaxes(
-    text: str, start: int, end: int, role: Role
+    text: str, start: int, end: int, role: NameKind
 ) -> Iterator[tuple[re.Match[str], Iterator[Secret]]]:
     """Each way in which the text after a name can be read as giving it a value."""
     name, before = text[start:end], text[max(0, start - 60) : start]
-    generated = Strength.RANDOM if role is Role.PERHAPS else Strength.MIXED
+    generated = Strength.RANDOM if role is NameKind.PERHAPS else Strength.MIXED
     # Plain words count only where they cannot be a variable or a label.
-    literal = Strength.WORDS if role is Role.PASSWORD else generated
+    literal = Strength.WORDS if role is NameKind.PASSWORD else generated
     is_flag, is_setting = name.startswith("-"), bool(_SETTING.fullmatch(name))
     if match := _ASSIGNMENT.match(text, end):
         yield match, _read_assignment(match, name, before, role)
@@ -217,7 +219,9 @@ def _read_syntaxes(
             yield match, secrets_in(match, least, KIND, may_be_code=not (is_flag or is_setting))
 
 
-def _read_assignment(match: re.Match[str], name: str, before: str, role: Role) -> Iterator[Secret]:
+def _read_assignment(
+    match: re.Match[str], name: str, before: str, role: NameKind
+) -> Iterator[Secret]:
     bare, operator = match["bare"], match["operator"]
     if bare and match["closed"] and not match["default"]:
         return  # After a quoted name stands code, or a JSON number.
@@ -226,9 +230,11 @@ def _read_assignment(match: re.Match[str], name: str, before: str, role: Role) -
     if (match["quoted"] or bare).replace("-", "_") == name.lower():
         return  # A constant that spells its own name.
     is_literal = _is_setting(match, name, before)
-    least = Strength.RANDOM if role is Role.PERHAPS else Strength.MIXED
-    is_chosen = role is Role.PASSWORD or name.lower().endswith(("secret", "secret_key"))
-    if is_chosen and (is_literal or (role is Role.PASSWORD and _is_plain_password(match, before))):
+    least = Strength.RANDOM if role is NameKind.PERHAPS else Strength.MIXED
+    is_chosen = role is NameKind.PASSWORD or name.lower().endswith(("secret", "secret_key"))
+    if is_chosen and (
+        is_literal or (role is NameKind.PASSWORD and _is_plain_password(match, before))
+    ):
         least, is_literal = Strength.WORDS, True
     elif not is_literal and len(match["quoted"] or bare) < 8:
         return

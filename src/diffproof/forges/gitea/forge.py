@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
-from diffproof.domain.forge import Comment, Gate, Host, Note, PullRequest, Thumb
+from diffproof.domain.forge import Comment, GateStatus, Host, InlineComment, PullRequest, Thumb
 from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import Forbidden, NotFound, Refused, Unavailable
 from diffproof.forges.fields import Fields
-from diffproof.forges.github_like import HubLike, read_comment, read_thumbs
+from diffproof.forges.github_like import GitHubLikeForge, read_comment, read_thumbs
 from diffproof.forges.shared import fixed_token
 
 
-class Gitea(HubLike):
+class Gitea(GitHubLikeForge):
     largest_body = 65_535  # Gitea sets no limit, but an older MySQL schema does.
 
     def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
@@ -51,7 +51,7 @@ class Gitea(HubLike):
             return False
         return True
 
-    def set_gate(self, number: int, commit: str, gate: Gate) -> None:
+    def set_gate(self, number: int, commit: str, gate: GateStatus) -> None:
         self._set_status(commit, gate)
 
     def _ask_who(self) -> str:
@@ -111,7 +111,7 @@ class Gitea(HubLike):
         posted = read_comment(comment.number, landed)
         return posted.but(thread=comment.thread, first_id=comment.first_id)
 
-    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+    def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         # A comment has one line, which is not checked. GitHub's `line` and `side` are ignored.
         comments = [
             {"path": note.path, "body": note.body, f"{note.side}_position": note.last_line}

@@ -6,14 +6,23 @@ from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 
-from diffproof.domain.forge import GATE_NAME, App, Comment, Gate, Host, Note, PullRequest, Thumb
+from diffproof.domain.forge import (
+    GATE_NAME,
+    App,
+    Comment,
+    GateStatus,
+    Host,
+    InlineComment,
+    PullRequest,
+    Thumb,
+)
 from diffproof.domain.text import shorten
 from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import BadAnchor, Forbidden, NotFound, Refused
 from diffproof.forges.fields import Fields
 from diffproof.forges.github.app import Installation
 from diffproof.forges.github.graphql import GraphQL
-from diffproof.forges.github_like import HubLike, read_comment, read_thumbs
+from diffproof.forges.github_like import GitHubLikeForge, read_comment, read_thumbs
 from diffproof.forges.shared import fixed_token
 
 _LARGEST_SUMMARY = 65_535
@@ -22,7 +31,7 @@ _LARGEST_SARIF = 10_000_000
 _ABOUT_AN_ANCHOR = re.compile(r"(?i)(?<![a-z])(?:line|path|position|diff|hunk|commit_?o?id)\b")
 
 
-class GitHub(HubLike):
+class GitHub(GitHubLikeForge):
     largest_body = 65_536
 
     def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
@@ -69,7 +78,7 @@ class GitHub(HubLike):
                 return thread.is_resolved or self._graphql.resolve(thread)
         return False
 
-    def set_gate(self, number: int, commit: str, gate: Gate) -> None:
+    def set_gate(self, number: int, commit: str, gate: GateStatus) -> None:
         if (self.bot() or "").endswith("[bot]"):  # Only an App, such as Actions, has check runs.
             with suppress(Forbidden):
                 return self._api.retrying(lambda: self._set_check_run(commit, gate))
@@ -109,7 +118,7 @@ class GitHub(HubLike):
         path = f"{self._root}/pulls/{comment.number}/comments/{comment.first_id}/replies"
         return _read(comment.number, self._api.send("POST", path, {"body": body}))
 
-    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+    def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         self._clear_pending(number)
         comments = [_anchored(note) for note in notes]
         review = {"commit_id": commit, "event": "COMMENT", "body": "", "comments": comments}
@@ -124,7 +133,7 @@ class GitHub(HubLike):
         draft = {"head": branch, "base": base, "title": title, "body": body, "draft": True}
         return self._read_pull(self._api.send("POST", f"{self._root}/pulls", draft))
 
-    def _set_check_run(self, commit: str, gate: Gate) -> None:
+    def _set_check_run(self, commit: str, gate: GateStatus) -> None:
         summary = gate.summary.encode()[:_LARGEST_SUMMARY].decode(errors="ignore")
         output = {"title": shorten(gate.title, 255), "summary": summary or gate.title}
         run: dict[str, object] = {"name": GATE_NAME, "output": output, "status": "in_progress"}
@@ -151,7 +160,7 @@ def _read(number: int, fields: Fields) -> Comment:
     return comment.but(thread=str(first), first_id=first)
 
 
-def _anchored(note: Note) -> dict[str, object]:
+def _anchored(note: InlineComment) -> dict[str, object]:
     side = "RIGHT" if note.side == "new" else "LEFT"
     comment = {"path": note.path, "body": note.body, "line": note.last_line, "side": side}
     if note.first_line < note.last_line:

@@ -8,10 +8,10 @@ from diffproof.domain.forge import (
     GATE_NAME,
     ApprovingReview,
     Comment,
-    Gate,
+    GateStatus,
     Host,
+    InlineComment,
     Issue,
-    Note,
     PullHead,
     PullRequest,
     Thumb,
@@ -21,14 +21,14 @@ from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import NotFound, Refused
 from diffproof.forges.fields import Fields
 from diffproof.forges.gitlab.reviews import post_review, standing_approvals
-from diffproof.forges.shared import Shared, fixed_token
+from diffproof.forges.shared import BaseForge, fixed_token
 
 _DEVELOPER = 30
 _MOST_LINES_ABOVE = 100
 _STATES = {"pending": "pending", "success": "success", "failure": "failed", "neutral": "success"}
 
 
-class GitLab(Shared):
+class GitLab(BaseForge):
     largest_body = 1_000_000
     _git_user = "oauth2"
 
@@ -91,7 +91,7 @@ class GitLab(Shared):
             return False
         return True
 
-    def set_gate(self, number: int, commit: str, gate: Gate) -> None:
+    def set_gate(self, number: int, commit: str, gate: GateStatus) -> None:
         path = f"{self._root}/statuses/{commit}"
         title = shorten(gate.title, 255)
         status = self._pipeline_of(number, commit)
@@ -152,7 +152,7 @@ class GitLab(Shared):
             thread=comment.thread, first_id=comment.first_id, path=comment.path
         )
 
-    def _post_review(self, number: int, commit: str, notes: Sequence[Note]) -> None:
+    def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         post_review(self._api, self._pull(number), commit, notes)
 
     def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from diffproof.domain.forge import MARKER_START, ApprovingReview, Note
+from diffproof.domain.forge import MARKER_START, ApprovingReview, InlineComment
 from diffproof.forges.api import Api
 from diffproof.forges.errors import BadAnchor, NotFound, UnsentReview
 from diffproof.forges.fields import Fields
@@ -12,7 +12,7 @@ _APPROVED = "approved this merge request"
 _WITHDRAWN = ("unapproved this merge request", "requested changes")
 
 
-def post_review(api: Api, pull: str, commit: str, notes: Sequence[Note]) -> None:
+def post_review(api: Api, pull: str, commit: str, notes: Sequence[InlineComment]) -> None:
     versions = api.pages(f"{pull}/versions")
     version = next((each for each in versions if each.get("head_commit_sha") == commit), None)
     if version is None:
@@ -62,7 +62,7 @@ def _clear_drafts(api: Api, pull: str) -> None:
             api.send("DELETE", f"{pull}/draft_notes/{draft.number('id')}")
 
 
-def _position(note: Note, version: Fields) -> dict[str, object]:
+def _position(note: InlineComment, version: Fields) -> dict[str, object]:
     position: dict[str, object] = {
         "position_type": "text",
         "base_sha": version.commit("base_commit_sha"),

@@ -21,7 +21,7 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 @dataclass
-class Row:
+class DiffRow:
     line: Line
     html: Markup
     is_flagged: bool = False
@@ -31,7 +31,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Block:
-    rows: list[Row]
+    rows: list[DiffRow]
     is_folded: bool = False
 
 
@@ -55,7 +55,7 @@ def lay_out(
     return blocks, elsewhere
 
 
-def excerpt(lines: Sequence[Line], finding: Finding) -> list[Row]:
+def excerpt(lines: Sequence[Line], finding: Finding) -> list[DiffRow]:
     """The finding's lines with a few around them or, if the diff lacks them, its quote."""
     for passage in _passages(lines):
         if any(_is_about(finding, line) for line in passage):
@@ -72,7 +72,7 @@ def excerpt(lines: Sequence[Line], finding: Finding) -> list[Row]:
     return _rows([Line(" ", None, n, text) for n, text in numbered], finding.path)
 
 
-def patch_rows(patch: str, path: str) -> list[Row]:
+def patch_rows(patch: str, path: str) -> list[DiffRow]:
     """Of a patch that git wrote. Its context stays plain, as it may begin within a string."""
     runs = groupby(_read(patch), lambda line: line.mark == " ")
     return [row for is_same, run in runs for row in _rows(list(run), "" if is_same else path)]
@@ -111,7 +111,7 @@ def _passages(lines: Sequence[Line]) -> list[list[Line]]:
     return passages
 
 
-def _rows(passage: Sequence[Line], path: str) -> list[Row]:
+def _rows(passage: Sequence[Line], path: str) -> list[DiffRow]:
     """Each side is lexed by itself, as the code that it is."""
     pieces: dict[int, list[Piece]] = {}
     for side in ("- ", "+ ") if any(line.mark == "-" for line in passage) else ("+ ",):
@@ -119,7 +119,8 @@ def _rows(passage: Sequence[Line], path: str) -> list[Row]:
         pieces |= dict(zip(texts, pieces_of(list(texts.values()), path), strict=True))
     stressed = dict(_differences(passage))
     return [
-        Row(line, as_html(pieces[n], stressed.get(n, range(0)))) for n, line in enumerate(passage)
+        DiffRow(line, as_html(pieces[n], stressed.get(n, range(0))))
+        for n, line in enumerate(passage)
     ]
 
 
@@ -142,7 +143,7 @@ def _shared_start(one: str, other: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
-def _flag(rows: Sequence[Row], finding: Finding) -> list[int]:
+def _flag(rows: Sequence[DiffRow], finding: Finding) -> list[int]:
     flagged = [n for n, row in enumerate(rows) if _is_about(finding, row.line)]
     for n in flagged:
         rows[n].is_flagged = True

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from diffproof.domain.review import Review
-from diffproof.domain.timeline import Course, Span, Station, Step
+from diffproof.domain.timeline import PipelineNode, Span, Step, Timeline
 
 # The names under which a stage's gaps are recorded, where they are not its own.
 _GAP_SOURCES = {"context": "graph", "verify": "verifier", "prove": "prover", "fix": "fixer"}
@@ -21,8 +21,8 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Box:
-    station: Station
+class GraphBox:
+    station: PipelineNode
     nodes: list[Node]
     verdicts: list[str]
 
@@ -31,10 +31,10 @@ class Box:
         return min((node.state for node in self.nodes), key=_TELLING_FIRST.index)
 
 
-def columns(course: Course, review: Review | None) -> list[list[Box]]:
+def columns(course: Timeline, review: Review | None) -> list[list[GraphBox]]:
     """Each box stands to the right of all that it waits for. Every span must have an end."""
     depths: dict[str, int] = {}
-    result: list[list[Box]] = []
+    result: list[list[GraphBox]] = []
     left_behind = _left_behind(course)
     for station in course.stations:
         depth = depths[station.id] = max((depths[each] + 1 for each in station.after), default=0)
@@ -43,11 +43,11 @@ def columns(course: Course, review: Review | None) -> list[list[Box]]:
         nodes = _nodes(
             station, course.spans, review, is_over=bool(review) or station.id in left_behind
         )
-        result[depth].append(Box(station, nodes, _verdicts(station, nodes, review)))
+        result[depth].append(GraphBox(station, nodes, _verdicts(station, nodes, review)))
     return result
 
 
-def _left_behind(course: Course) -> set[str]:
+def _left_behind(course: Timeline) -> set[str]:
     """The stations that the work has gone past. A step of theirs that has not run never will."""
     begun = {span.name for span in course.spans}
     behind: set[str] = set()
@@ -58,7 +58,7 @@ def _left_behind(course: Course) -> set[str]:
 
 
 def _nodes(
-    station: Station, spans: Sequence[Span], review: Review | None, *, is_over: bool
+    station: PipelineNode, spans: Sequence[Span], review: Review | None, *, is_over: bool
 ) -> list[Node]:
     nodes: list[Node] = []
     is_passed = is_over
@@ -90,7 +90,7 @@ def _node(step: Step, spans: Sequence[Span], review: Review | None) -> Node:
     return Node(step.label, state, max(ends) - spans[0].start_ms)
 
 
-def _verdicts(station: Station, nodes: Sequence[Node], review: Review | None) -> list[str]:
+def _verdicts(station: PipelineNode, nodes: Sequence[Node], review: Review | None) -> list[str]:
     if review and station.steps[-1].name == "gate":
         return [review.verdict]
     if station.steps[-1].name.startswith("ask ") and nodes[-1].detail:

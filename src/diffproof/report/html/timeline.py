@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from diffproof.domain.timeline import Course, Span
+from diffproof.domain.timeline import Span, Timeline
 
 STAGES = "Stages"
 
@@ -18,7 +18,7 @@ class Bar:
     """With `left`, in hundredths of the axis."""
 
 
-def as_of_now(course: Course, *, is_running: bool) -> Course:
+def as_of_now(course: Timeline, *, is_running: bool) -> Timeline:
     """With an end to every span. A process that was killed could not end its own."""
     if is_running:
         now = round((datetime.now(UTC) - course.began_at).total_seconds() * 1000)
@@ -32,11 +32,11 @@ def as_of_now(course: Course, *, is_running: bool) -> Course:
     return course.but(spans=tuple(spans))
 
 
-def length_of(course: Course) -> int:
+def length_of(course: Timeline) -> int:
     return max((span.end_ms or span.start_ms for span in course.spans), default=0)
 
 
-def bars(course: Course, titles: dict[str, str]) -> list[Bar]:
+def bars(course: Timeline, titles: dict[str, str]) -> list[Bar]:
     """`titles` has better names for some units."""
     scale = 100 / max(1, length_of(course))
     groups: dict[str, list[Bar]] = {}

@@ -9,9 +9,9 @@ from diffproof.domain.diff import ChangedFile, FileDiff
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Coverage, Review
 from diffproof.domain.session import Session
-from diffproof.domain.session_details import Dossier
+from diffproof.domain.session_details import SessionDetails
 from diffproof.domain.text import count
-from diffproof.domain.timeline import Course
+from diffproof.domain.timeline import Timeline
 from diffproof.report.html import coverage, diff, swarm, timeline
 
 ReadDiffs = Callable[[Collection[int]], Mapping[int, FileDiff]]
@@ -25,7 +25,7 @@ class LaidOut:
 
 @dataclass(frozen=True)
 class View:
-    dossier: Dossier
+    dossier: SessionDetails
     read: ReadDiffs
     _read: dict[int, FileDiff] = field(default_factory=dict)
 
@@ -44,12 +44,12 @@ class View:
         return None if review and review.gaps and self.is_live else review
 
     @cached_property
-    def course(self) -> Course | None:
+    def course(self) -> Timeline | None:
         course, is_running = self.dossier.course, self.session.status == "running"
         return course and timeline.as_of_now(course, is_running=is_running)
 
     @property
-    def columns(self) -> list[list[swarm.Box]]:
+    def columns(self) -> list[list[swarm.GraphBox]]:
         return swarm.columns(self.course, self.review) if self.course else []
 
     @property
@@ -100,7 +100,7 @@ class View:
         lines = self._diff(file).lines if file.line_count else ()
         return LaidOut(*diff.lay_out(lines, file.path, self.findings_in(file)))
 
-    def excerpt(self, finding: Finding) -> Sequence[diff.Row]:
+    def excerpt(self, finding: Finding) -> Sequence[diff.DiffRow]:
         """The lines that a model names mean nothing until its quote has been found."""
         file = self.file_of(finding) if finding.standing else None
         return diff.excerpt(self._diff(file).lines if file else (), finding)

@@ -15,27 +15,29 @@ from diffproof.domain.review import Gap, Run
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.domain.unit import Unit
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ground import ground
 from diffproof.review.findings.merge import merge_claims
 from diffproof.review.findings.rank import ranked
-from diffproof.review.findings.specialists import Reading
+from diffproof.review.findings.specialists import SpecialistResult
 from diffproof.review.prepare.plan import halve
-from diffproof.review.retry import Healer
+from diffproof.review.retry import Retrier
 
 _MOST_CLAIMS = 30
 _LONGEST_NOTE = 800
 
 
 @dataclass
-class Held:
+class DiscourseResult:
     findings: dict[str, Finding]
     notes: int = 0
     runs: list[Run] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
 
 
-async def hold(job: Job, units: Sequence[Unit], findings: dict[str, Finding]) -> Held:
+async def hold(
+    job: ReviewContext, units: Sequence[Unit], findings: dict[str, Finding]
+) -> DiscourseResult:
     assert job.runner
     claims = [f for f in ranked(findings.values()) if f.is_open and not f.from_check]
 
@@ -43,12 +45,12 @@ async def hold(job: Job, units: Sequence[Unit], findings: dict[str, Finding]) ->
         ours = (f for f in claims if f.unit == unit.id.partition(".")[0])
         return [f for f in ours if f.path in unit.paths or f.unit == unit.id][:_MOST_CLAIMS]
 
-    healer = Healer(
+    healer = Retrier(
         job.runner,
         task_for=lambda unit: discourse_task(about(unit), unit, job.assignment),
         split=lambda unit: halve(unit, job.change),
     )
-    held, surfaced = Held(dict(findings)), []
+    held, surfaced = DiscourseResult(dict(findings)), []
     for unit, healed in zip(units, await asyncio.gather(*map(healer.heal, units)), strict=True):
         held.runs += healed.runs
         held.gaps += [Gap(source=DISCOURSE, cause=cause) for _, cause in healed.failed]
@@ -56,7 +58,7 @@ async def hold(job: Job, units: Sequence[Unit], findings: dict[str, Finding]) ->
             held.notes += len(answer.notes)
             _attach(answer.notes, about(piece), held.findings)
             new = tuple(n.finding for n in answer.notes if n.move == "SURFACE" and n.finding)
-            surfaced.append(Reading(unit, DISCOURSE, new, (), ()))
+            surfaced.append(SpecialistResult(unit, DISCOURSE, new, (), ()))
     grounded = await asyncio.to_thread(ground, job, surfaced, held.findings.values())
     held.findings |= {finding.id: finding for finding in grounded}
     held.findings |= {finding.id: finding for finding in merge_claims(held.findings.values())}

@@ -13,11 +13,11 @@ from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason, Standing
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.identify import identify
 from diffproof.review.findings.ignore import unless_named
-from diffproof.review.findings.quotes import Haystack, Place, readings
-from diffproof.review.findings.specialists import Reading
+from diffproof.review.findings.quotes import LineSpan, QuoteFinder, readings
+from diffproof.review.findings.specialists import SpecialistResult
 from diffproof.review.findings.suggestions import as_whole_lines
 from diffproof.review.prepare.excerpts import pack
 from diffproof.review.prepare.related_code import uses_what_changed, with_graph_evidence
@@ -28,7 +28,9 @@ _LONGEST_TEXT = 4000
 _TEXTS = ("reasoning", "title", "body", "path", "quote")
 
 
-def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list[Finding]:
+def ground(
+    job: ReviewContext, found: Iterable[SpecialistResult], taken: Iterable[Finding]
+) -> list[Finding]:
     """A finding for each claim. `taken` are those that already have ids."""
     grounder = _Grounder(job)
     findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
@@ -38,10 +40,10 @@ def ground(job: Job, found: Iterable[Reading], taken: Iterable[Finding]) -> list
 
 @dataclass(frozen=True)
 class _Grounder:
-    job: Job
-    haystacks: dict[tuple[str, Side], Haystack] = field(default_factory=dict)
+    job: ReviewContext
+    haystacks: dict[tuple[str, Side], QuoteFinder] = field(default_factory=dict)
 
-    def ground(self, claim: Claim, reading: Reading) -> Finding:
+    def ground(self, claim: Claim, reading: SpecialistResult) -> Finding:
         finding = _as_claimed(claim, reading)
         file = self._file(claim.path)
         if file is None or not self.job.may_quote(file):
@@ -81,18 +83,18 @@ class _Grounder:
         spellings = (path, tidied, *(tidied.removeprefix(p) for p in ("./", "/", "a/", "b/")))
         return next(filter(None, map(self.job.file, spellings)), None)
 
-    def _places(self, claim: Claim, file: FileChange) -> list[tuple[Side, Place]]:
+    def _places(self, claim: Claim, file: FileChange) -> list[tuple[Side, LineSpan]]:
         new, old = (self._find(claim, file, side) for side in SIDES)
         # Code that a hunk rewrites and keeps is still there, so it is not quoted as removed.
         rewritten = [h.old for h in file.hunks if any(_meets(place, h.new) for place in new)]
         old = [place for place in old if not any(_meets(place, span) for span in rewritten)]
-        found: list[tuple[Side, Place]] = [("new", place) for place in new]
+        found: list[tuple[Side, LineSpan]] = [("new", place) for place in new]
         found += [("old", place) for place in old]
         return found or [("new", place) for place in _across_both_sides(claim, file)]
 
-    def _find(self, claim: Claim, file: FileChange, side: Side) -> list[Place]:
+    def _find(self, claim: Claim, file: FileChange, side: Side) -> list[LineSpan]:
         if (file.path, side) not in self.haystacks:
-            self.haystacks[file.path, side] = Haystack(file.version(side).lines)
+            self.haystacks[file.path, side] = QuoteFinder(file.version(side).lines)
         for pieces in readings(mask(claim.quote), hidden_mark="-" if side == "new" else "+"):
             places = self.haystacks[file.path, side].find(pieces, near=claim.start_line)
             if side == "old":
@@ -102,17 +104,17 @@ class _Grounder:
         return []
 
 
-def _across_both_sides(claim: Claim, file: FileChange) -> Iterator[Place]:
+def _across_both_sides(claim: Claim, file: FileChange) -> Iterator[LineSpan]:
     """A quote of removed and added rows together, as they were shown, stands for the new ones."""
     rows = pack(file).rows
-    haystack = Haystack([row.text for row in rows])
+    haystack = QuoteFinder([row.text for row in rows])
     for pieces in readings(claim.quote, hidden_mark=""):
         for place in haystack.find(pieces):
             if kept := [row.number for row in rows[place.start - 1 : place.end] if row.mark != "-"]:
-                yield Place(kept[0], kept[-1], elided=True)
+                yield LineSpan(kept[0], kept[-1], elided=True)
 
 
-def _as_claimed(claim: Claim, reading: Reading) -> Finding:
+def _as_claimed(claim: Claim, reading: SpecialistResult) -> Finding:
     claim = claim.model_copy(update={name: mask(getattr(claim, name)) for name in _TEXTS})
     reasoning = claim.reasoning.strip()[:_LONGEST_TEXT]
     return Finding(
@@ -132,35 +134,35 @@ def _as_claimed(claim: Claim, reading: Reading) -> Finding:
     )
 
 
-def _unlikeliness(claim: Claim, file: FileChange, side: Side, place: Place) -> tuple[int, ...]:
+def _unlikeliness(claim: Claim, file: FileChange, side: Side, place: LineSpan) -> tuple[int, ...]:
     """Orders the places of a quote that occurs more than once. The stated line breaks the tie."""
     away = max(place.start - claim.start_line, claim.start_line - place.end, 0)
     untouched = not _holds_changed_lines(file, side, place)
     return away > 0, untouched, not concerns_the_change(file, side, place), away
 
 
-def _meets(place: Place, span: range, margin: int = 0) -> bool:
+def _meets(place: LineSpan, span: range, margin: int = 0) -> bool:
     reaches = span.start - margin <= place.end and place.start < span.stop + margin
     return reaches and bool(span or margin)
 
 
-def _holds_changed_lines(file: FileChange, side: Side, place: Place, margin: int = 0) -> bool:
+def _holds_changed_lines(file: FileChange, side: Side, place: LineSpan, margin: int = 0) -> bool:
     return any(_meets(place, h.new if side == "new" else h.old, margin) for h in file.hunks)
 
 
-def _cell_around(cells: FileChange, place: Place) -> Place:
+def _cell_around(cells: FileChange, place: LineSpan) -> LineSpan:
     starts = [n for n, line in enumerate(cells.new.lines, 1) if line.startswith(CELL_MARK)]
     starts.append(len(cells.new.lines) + 1)
     before = [n for n in starts if n <= place.start]
     after = [n for n in starts if n > place.end]
-    return Place(before[-1], after[0] - 1) if before and after else place
+    return LineSpan(before[-1], after[0] - 1) if before and after else place
 
 
-def concerns_the_change(file: FileChange, side: Side, place: Place) -> bool:
+def concerns_the_change(file: FileChange, side: Side, place: LineSpan) -> bool:
     """It quotes changed lines, their close neighbours, or the function or cell they are in."""
     if file.cells and (notebook := file.new.notebook) and side == "new":
         start = bisect_left(notebook.file_lines, place.start) + 1
-        in_cells = Place(start, max(start, bisect_right(notebook.file_lines, place.end)))
+        in_cells = LineSpan(start, max(start, bisect_right(notebook.file_lines, place.end)))
         return concerns_the_change(file.cells, side, in_cells)
     if side == "old" or _holds_changed_lines(file, side, place):
         return True

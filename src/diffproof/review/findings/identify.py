@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from diffproof.codegraph.extract import facts_of
 from diffproof.domain.finding import Finding
 from diffproof.domain.text import digest, squash
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 
 
-def identify(findings: list[Finding], job: Job, taken: Iterable[Finding] = ()) -> list[Finding]:
+def identify(
+    findings: list[Finding], job: ReviewContext, taken: Iterable[Finding] = ()
+) -> list[Finding]:
     """`taken` are those that already have ids."""
     seen = Counter((finding.fingerprint, finding.category) for finding in taken)
     identified = []
@@ -19,14 +21,14 @@ def identify(findings: list[Finding], job: Job, taken: Iterable[Finding] = ()) -
     return identified
 
 
-def placed(finding: Finding, job: Job) -> Finding:
+def placed(finding: Finding, job: ReviewContext) -> Finding:
     """With all that follows from its lines."""
     symbol, anchor = _place(finding, job) if finding.standing else (None, None)
     fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
     return finding.but(fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
 
 
-def _place(finding: Finding, job: Job) -> tuple[str | None, int | None]:
+def _place(finding: Finding, job: ReviewContext) -> tuple[str | None, int | None]:
     """The symbol that holds it, and the line of the new file that it belongs on."""
     file, line = job.file(finding.path), finding.start_line
     if file is None:

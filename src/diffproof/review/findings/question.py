@@ -7,7 +7,7 @@ from diffproof.agents.answerer import answer_task
 from diffproof.domain.finding import Finding
 from diffproof.domain.secrets import mask
 from diffproof.domain.unit import Unit
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.verify import nearest_rows
 from diffproof.review.prepare.excerpts import pack
 from diffproof.review.proof.asking import Asker
@@ -16,7 +16,7 @@ _ROWS_AROUND = 120
 _LONGEST_ANSWER = 3000
 
 
-async def answer(job: Job, finding: Finding, thread: Sequence[tuple[str, str]]) -> str:
+async def answer(job: ReviewContext, finding: Finding, thread: Sequence[tuple[str, str]]) -> str:
     """`thread` holds who said what, ending with the question. Raises Unanswered."""
     file, excerpts = job.change.by_path.get(finding.path), []
     if file and file.path in job.triage.readable_paths:

@@ -20,7 +20,7 @@ _SHORTEST_PIECE = 3
 _MOST_PLACES = 2000
 
 
-class Place(NamedTuple):
+class LineSpan(NamedTuple):
     start: int
     end: int
     before: str = ""
@@ -30,7 +30,7 @@ class Place(NamedTuple):
     """The quote is not these lines exactly, so nothing can be said to replace it."""
 
 
-class Haystack:
+class QuoteFinder:
     """A file's lines, searchable without regard to white space."""
 
     def __init__(self, lines: Sequence[str]) -> None:
@@ -39,7 +39,7 @@ class Haystack:
         self._text = "".join(squashed)
         self._starts = [0, *accumulate(map(len, squashed))]
 
-    def find(self, pieces: Sequence[str], near: int = 1) -> list[Place]:
+    def find(self, pieces: Sequence[str], near: int = 1) -> list[LineSpan]:
         """Each place where the pieces stand in this order, close to each other.
 
         A search gives up after so many, so a second one begins at the line `near`.
@@ -59,7 +59,7 @@ class Haystack:
                 first, last = self._line_at(start), self._line_at(end - 1)
                 rest, after = self._split_at(first, start)[1], self._split_at(last, end)[1]
                 before = self._lines[first - 1].removesuffix(rest.lstrip())
-                places.append(Place(first, last, before, after, elided=len(pieces) > 1))
+                places.append(LineSpan(first, last, before, after, elided=len(pieces) > 1))
         return places
 
     def _occurrences(self, piece: str, start: int, stop: int) -> Iterator[int]:

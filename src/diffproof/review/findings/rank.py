@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from diffproof.domain.finding import Finding
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ignore import unless_phrased
 from diffproof.review.findings.merge import merge_across_units, merge_survivors, released_checks
 from diffproof.review.findings.suggestions import build_fix
@@ -18,7 +18,7 @@ _SWAY_OF_THE_MODELS_FIGURE = 0.25
 _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
 
 
-def judge(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+def judge(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     policy = job.policy
     # If it runs again, the floor and the cap are applied anew.
     reopened = (f.but(reason=None, reason_detail=None) if f.is_open else f for f in findings)
@@ -62,7 +62,7 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
-def _posted_first(findings: list[Finding], job: Job) -> list[Finding]:
+def _posted_first(findings: list[Finding], job: ReviewContext) -> list[Finding]:
     """A comment that is open on a pull request keeps its place under the cap."""
     earlier = job.inputs.earlier.findings if job.inputs.earlier and job.inputs.pull else ()
     posted = {each.finding.id for each in earlier if each.finding.reason is None}
@@ -85,7 +85,7 @@ def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
         yield finding
 
 
-def _with_fix(job: Job, finding: Finding) -> Finding:
+def _with_fix(job: ReviewContext, finding: Finding) -> Finding:
     if finding.fix and finding.fix.status == "tested":
         return finding
     if not (job.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):

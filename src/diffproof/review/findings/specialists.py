@@ -12,13 +12,13 @@ from diffproof.domain.events import Listener, UnitFinished, UnitStarted
 from diffproof.domain.review import Gap, Run
 from diffproof.domain.roles import Specialist
 from diffproof.domain.unit import Unit
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.plan import halve
-from diffproof.review.retry import Healer
+from diffproof.review.retry import Retrier
 
 
 @dataclass(frozen=True)
-class Reading:
+class SpecialistResult:
     """What one role made of one unit."""
 
     unit: Unit
@@ -57,15 +57,15 @@ class UnitLimit:
         self._listen(UnitStarted(unit.id))
 
 
-async def read_unit(job: Job, unit: Unit, specialist: Specialist) -> Reading:
+async def read_unit(job: ReviewContext, unit: Unit, specialist: Specialist) -> SpecialistResult:
     assert job.runner
     role = specialist.name
-    healed = await Healer(
+    healed = await Retrier(
         job.runner,
         task_for=lambda piece: specialist_task(specialist, piece, job.assignment),
         split=lambda piece: halve(piece, job.change),
     ).heal(unit)
-    return Reading(
+    return SpecialistResult(
         unit,
         role,
         claims=tuple(claim for _, answer in healed.answered for claim in answer.findings),

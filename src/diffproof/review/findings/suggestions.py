@@ -13,7 +13,7 @@ from diffproof.domain.text import split_lines, squash, unfence
 from diffproof.git.objects import Objects
 from diffproof.git.patch import CONTEXT_LINES, Edit, applies, byte_lines, only_undoes
 from diffproof.review.findings.notebook_suggestions import locate_in_cells, replace_cell_lines
-from diffproof.review.findings.quotes import Place
+from diffproof.review.findings.quotes import LineSpan
 
 _DIFF = re.compile(r"^@@ |^-.*\n\+", re.MULTILINE)
 # A few words make a valid statement in some languages, and a valid value in YAML.
@@ -24,7 +24,7 @@ _LONGEST_FIX = 4000
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*|$)")
 
 
-def as_whole_lines(suggestion: str | None, place: Place) -> str | None:
+def as_whole_lines(suggestion: str | None, place: LineSpan) -> str | None:
     """The suggestion as a replacement for whole lines, though the quote may be part of one."""
     if not suggestion or len(suggestion) > _LONGEST_FIX or place.elided:
         return None

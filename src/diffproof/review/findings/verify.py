@@ -14,9 +14,9 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import count, shorten
 from diffproof.domain.unit import Excerpt, Row, Unit
 from diffproof.domain.vocabulary import Reason, Severity, Standing, Verification
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.merge import absorb
-from diffproof.review.retry import Healed, Healer
+from diffproof.review.retry import Retrier, RetryOutcome
 
 BATCH_SIZE = 12
 _LONGEST_REASONING = 1500
@@ -24,19 +24,21 @@ _FEWEST_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Batch:
+class VerifierBatch:
     unit: Unit
     findings: tuple[Finding, ...]
 
 
 @dataclass
-class Verified:
+class VerifierResult:
     findings: list[Finding] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
 
 
-def batches(findings: Iterable[Finding], units: Sequence[Unit], policy: Policy) -> Iterator[Batch]:
+def batches(
+    findings: Iterable[Finding], units: Sequence[Unit], policy: Policy
+) -> Iterator[VerifierBatch]:
     """The claims that the policy wants verified, each with a unit that shows its lines."""
     showing: dict[str, list[tuple[Unit, Excerpt]]] = {}
     for unit in units:
@@ -53,24 +55,24 @@ def batches(findings: Iterable[Finding], units: Sequence[Unit], policy: Policy) 
     for unit in units:
         claims = by_unit.get(unit.id, [])
         for start in range(0, len(claims), BATCH_SIZE):
-            yield Batch(unit, tuple(claims[start : start + BATCH_SIZE]))
+            yield VerifierBatch(unit, tuple(claims[start : start + BATCH_SIZE]))
 
 
-async def verify(job: Job, work: list[Batch]) -> Verified:
+async def verify(job: ReviewContext, work: list[VerifierBatch]) -> VerifierResult:
     assert job.runner
-    healer = Healer(
+    healer = Retrier(
         job.runner,
         task_for=lambda batch: verifier_task(batch.findings, batch.unit, job.assignment),
         split=halve,
     )
     advance = job.clock.counter("verify", len(work))
 
-    async def verify_batch(batch: Batch) -> Healed[Batch, Rulings]:
+    async def verify_batch(batch: VerifierBatch) -> RetryOutcome[VerifierBatch, Rulings]:
         healed = await healer.heal(batch)
         advance()
         return healed
 
-    verified, unanswered = Verified(), 0
+    verified, unanswered = VerifierResult(), 0
     for healed in await asyncio.gather(*map(verify_batch, work)):
         verified.runs += healed.runs
         verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
@@ -135,7 +137,7 @@ def ruled(finding: Finding, ruling: Ruling) -> Finding:
     )
 
 
-def halve(batch: Batch) -> list[Batch]:
+def halve(batch: VerifierBatch) -> list[VerifierBatch]:
     """Fewer claims, shown with their own files alone; for one claim, fewer lines around it."""
     middle = len(batch.findings) // 2
     groups = [batch.findings[:middle], batch.findings[middle:]] if middle else [batch.findings]
@@ -148,7 +150,7 @@ def halve(batch: Batch) -> list[Batch]:
             excerpts = tuple(_closer(excerpt, group[0]) for excerpt in excerpts)
             if excerpts == batch.unit.excerpts:
                 return []
-        pieces.append(Batch(batch.unit.piece(number, excerpts), group))
+        pieces.append(VerifierBatch(batch.unit.piece(number, excerpts), group))
     return pieces
 
 

@@ -6,17 +6,17 @@ to the new code and stays open until its test, its check or the verifier shows t
 
 from diffproof.domain.change import Content, Status
 from diffproof.domain.finding import Finding
-from diffproof.domain.previous_review import Remembered
+from diffproof.domain.previous_review import StoredFinding
 from diffproof.domain.vocabulary import Reason
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ground import concerns_the_change
 from diffproof.review.findings.identify import placed
-from diffproof.review.findings.quotes import Place
+from diffproof.review.findings.quotes import LineSpan
 from diffproof.review.incremental.relocate import mark_rewritten, relocated
 from diffproof.review.incremental.rewrites import Rewrites
 
 
-def carry_over(remembered: Remembered, rewrites: Rewrites) -> Finding:
+def carry_over(remembered: StoredFinding, rewrites: Rewrites) -> Finding:
     job = rewrites.job
     before = remembered.finding.but(reason=None, reason_detail=None, fix=None, blocking=False)
     before = mark_rewritten(before) if remembered.first_quote else before
@@ -42,7 +42,7 @@ def carry_over(remembered: Remembered, rewrites: Rewrites) -> Finding:
     return before.withheld(Reason.FIXED, why)
 
 
-def is_out_of_sight(finding: Finding, job: Job) -> bool:
+def is_out_of_sight(finding: Finding, job: ReviewContext) -> bool:
     """Its file is still edited, and is now of a kind that no model reads."""
     file = job.change.by_path.get(finding.path)
     if not file or file.status is Status.DELETED or job.policy.skips(file.path):
@@ -51,12 +51,12 @@ def is_out_of_sight(finding: Finding, job: Job) -> bool:
     return is_edited and file.path not in job.triage.readable_paths
 
 
-def _is_in_the_change(finding: Finding, job: Job) -> bool:
+def _is_in_the_change(finding: Finding, job: ReviewContext) -> bool:
     file = job.file(finding.path)
     assert file
-    return concerns_the_change(file, finding.side, Place(finding.start_line, finding.end_line))
+    return concerns_the_change(file, finding.side, LineSpan(finding.start_line, finding.end_line))
 
 
-def _is_a_caller(remembered: Remembered, job: Job) -> bool:
+def _is_a_caller(remembered: StoredFinding, job: ReviewContext) -> bool:
     """It quotes untouched code that the change breaks, so the fix may be anywhere."""
     return not remembered.is_in_the_change and bool(job.change.files)

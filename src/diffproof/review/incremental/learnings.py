@@ -6,7 +6,7 @@ from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.learning import About, Learning
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.merge import (
     SAME_FAULT,
     SAME_FAULT_IN_ANOTHER_CATEGORY,
@@ -16,7 +16,7 @@ from diffproof.review.findings.similarity import likeness
 from diffproof.review.incremental.same_code import places_of
 
 
-def apply_learnings(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+def apply_learnings(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     by_id = {finding.id: finding for finding in findings}
     taught = [(each, each.about) for each in job.inputs.learnings if each.about]
     for learning, about in (pair for pair in taught if pair[0].kind == "dismissal"):
@@ -27,7 +27,7 @@ def apply_learnings(job: Job, findings: Iterable[Finding]) -> list[Finding]:
     return [_by_likeness(finding, taught, job) for finding in by_id.values()]
 
 
-def _is_it(finding: Finding, about: About, job: Job) -> bool:
+def _is_it(finding: Finding, about: About, job: ReviewContext) -> bool:
     """By its code, wherever that has moved and however the finding is worded."""
     if not set(finding.cases) <= set(about.cases):
         return False
@@ -57,12 +57,14 @@ def _is_another_diagnostic(finding: Finding, about: About) -> bool:
     return finding.from_check and not finding.cases and finding.title != about.title
 
 
-def _has_left(about: About, job: Job) -> bool:
+def _has_left(about: About, job: ReviewContext) -> bool:
     file = job.change.by_path.get(about.path) or job.file(about.path)
     return not file or not places_of(about.quote, file.new.lines, file.path)
 
 
-def _by_likeness(finding: Finding, taught: list[tuple[Learning, About]], job: Job) -> Finding:
+def _by_likeness(
+    finding: Finding, taught: list[tuple[Learning, About]], job: ReviewContext
+) -> Finding:
     if not finding.is_open:
         return finding
     alike = [learning for learning, about in taught if _is_like(finding, about)]

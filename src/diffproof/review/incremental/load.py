@@ -2,13 +2,13 @@
 
 from diffproof.domain.policy import Rule
 from diffproof.domain.session import Inputs
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 _MOST_RULES = 50
 _MOST_EXAMPLES = 1000
 
 
-def with_the_past(inputs: Inputs, sessions: Sessions) -> Inputs:
+def with_the_past(inputs: Inputs, sessions: Store) -> Inputs:
     learnings = sessions.learnings.in_force(inputs.repository, inputs.line)
     rules = [
         Rule(id=f"learning {each.id}", text=each.text, source=f"remembered by {each.by}")

@@ -8,7 +8,7 @@ from diffproof.domain.finding import Finding, Site
 from diffproof.domain.review import Gap
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Reason, Standing
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
 from diffproof.review.incremental.carry_over import carry_over
 from diffproof.review.incremental.relocate import REWRITTEN, at_the_nearest_change, relocated
@@ -16,14 +16,16 @@ from diffproof.review.incremental.rewrites import Rewrites
 from diffproof.review.incremental.sites import together, whole_id
 from diffproof.review.prepare import suite_findings
 from diffproof.review.prepare.checks import find_checks_that_ran
-from diffproof.review.prepare.project_tests import Tested
+from diffproof.review.prepare.project_tests import SuiteResults
 
 SAME_FAULT_AT_A_REWRITE = 0.2
 """Less likeness is needed where a new finding is on the lines that replaced an earlier one's."""
 _PLACE = {*Site.model_fields, "quote", "symbol", "anchor_line", "fingerprint"}
 
 
-def earlier_checks(job: Job, tested: Tested, gaps: Iterable[Gap]) -> Iterator[Finding]:
+def earlier_checks(
+    job: ReviewContext, tested: SuiteResults, gaps: Iterable[Gap]
+) -> Iterator[Finding]:
     """Each is fixed, unless it is raised again, or its check could not say this time."""
     assert job.inputs.earlier
     finished, rewrites = find_checks_that_ran(job, gaps), Rewrites(job)
@@ -53,7 +55,7 @@ def earlier_checks(job: Job, tested: Tested, gaps: Iterable[Gap]) -> Iterator[Fi
         )
 
 
-def _has_checked(finding: Finding, job: Job, finished: Collection[str]) -> bool:
+def _has_checked(finding: Finding, job: ReviewContext, finished: Collection[str]) -> bool:
     """Whether the check that raised it has looked at its file this time."""
     file = job.change.by_path.get(finding.path)
     if file and file.path in {each.path for each in job.triage.left_out if each.status == "failed"}:

@@ -11,15 +11,21 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import count, shorten
 from diffproof.domain.unit import Excerpt, Unit
 from diffproof.domain.vocabulary import Reason
-from diffproof.review.context import Job
-from diffproof.review.findings.verify import BATCH_SIZE, Batch, Verified, halve, nearest_rows
+from diffproof.review.context import ReviewContext
+from diffproof.review.findings.verify import (
+    BATCH_SIZE,
+    VerifierBatch,
+    VerifierResult,
+    halve,
+    nearest_rows,
+)
 from diffproof.review.incremental.carry_over import carry_over, is_out_of_sight
 from diffproof.review.incremental.relocate import REWRITTEN, at_the_nearest_change, mark_rewritten
 from diffproof.review.incremental.rewrites import Rewrites
 from diffproof.review.incremental.sites import apart
 from diffproof.review.prepare.excerpts import pack, tokens_of
 from diffproof.review.proof.reproduce import trial_of
-from diffproof.review.retry import Healer
+from diffproof.review.retry import Retrier
 from diffproof.testing.suite import Suite
 
 _PUSHED_TOKENS = 6000
@@ -27,7 +33,7 @@ _ROWS_AROUND = 40
 _LONGEST_REASONING = 600
 
 
-async def recheck(job: Job, suite: Suite | None) -> Verified:
+async def recheck(job: ReviewContext, suite: Suite | None) -> VerifierResult:
     """The models' earlier findings as they stand now, site by site. A check's are raised anew."""
     earlier = job.inputs.earlier
     assert earlier
@@ -41,9 +47,11 @@ async def recheck(job: Job, suite: Suite | None) -> Verified:
     carried = await asyncio.to_thread(lambda: [carry_over(p, rewrites) for p in ours.values()])
     was_complete = earlier.decided_on.startswith(job.content)
     if earlier.content == job.content and was_complete and not job.unread:
-        return Verified(carried)
+        return VerifierResult(carried)
     tested = await asyncio.gather(*(_retested(finding, job, suite) for finding in carried))
-    result = Verified([after or before for before, after in zip(carried, tested, strict=True)])
+    result = VerifierResult(
+        [after or before for before, after in zip(carried, tested, strict=True)]
+    )
     unsure = [
         finding
         for finding, by_its_test in zip(carried, tested, strict=True)
@@ -60,14 +68,14 @@ async def recheck(job: Job, suite: Suite | None) -> Verified:
     return result
 
 
-def _is_worth_asking(finding: Finding, before: Finding, job: Job) -> bool:
+def _is_worth_asking(finding: Finding, before: Finding, job: ReviewContext) -> bool:
     """One that was below the floor or dismissed is worth a call only if its code has changed."""
     was_shown = before.reason in (None, Reason.OVER_CAP)
     is_due = was_shown or finding.quote != before.quote
     return finding.is_open and is_due and not is_out_of_sight(finding, job)
 
 
-async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding | None:
+async def _retested(finding: Finding, job: ReviewContext, suite: Suite | None) -> Finding | None:
     """None if its test has nothing to say."""
     proof = finding.proof
     if not (suite and proof and proof.test_code and proof.passes_on):
@@ -84,10 +92,13 @@ async def _retested(finding: Finding, job: Job, suite: Suite | None) -> Finding 
 
 
 async def _ask_the_verifier(
-    job: Job, unsure: Sequence[Finding], first_quotes: Mapping[str, str], result: Verified
+    job: ReviewContext,
+    unsure: Sequence[Finding],
+    first_quotes: Mapping[str, str],
+    result: VerifierResult,
 ) -> None:
     assert job.runner
-    healer = Healer(
+    healer = Retrier(
         job.runner,
         task_for=lambda batch: recheck_task(
             batch.findings, first_quotes, batch.unit, job.assignment
@@ -95,7 +106,9 @@ async def _ask_the_verifier(
         split=halve,
     )
     groups = [tuple(unsure[n : n + BATCH_SIZE]) for n in range(0, len(unsure), BATCH_SIZE)]
-    batches = [Batch(Unit(f"earlier-{n}", _excerpts(job, g)), g) for n, g in enumerate(groups, 1)]
+    batches = [
+        VerifierBatch(Unit(f"earlier-{n}", _excerpts(job, g)), g) for n, g in enumerate(groups, 1)
+    ]
     fixed, unanswered = {}, 0
     for healed in await asyncio.gather(*map(healer.heal, batches)):
         result.runs += healed.runs
@@ -120,7 +133,7 @@ def _close(finding: Finding, ruling: Recheck) -> Finding:
     return finding.with_evidence(said).withheld(Reason.FIXED, why)
 
 
-def _excerpts(job: Job, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
+def _excerpts(job: ReviewContext, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
     """The code around each, and what the push changed, where a fix may be."""
     pushed, room = {}, _PUSHED_TOKENS
     for excerpt in map(pack, job.unread):

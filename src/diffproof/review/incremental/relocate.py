@@ -6,9 +6,9 @@ from functools import partial
 from diffproof.codegraph.extract import facts_of
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Evidence, Finding
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.identify import placed
-from diffproof.review.findings.quotes import Place
+from diffproof.review.findings.quotes import LineSpan
 from diffproof.review.incremental.same_code import places_of
 
 REWRITTEN = Evidence(
@@ -22,7 +22,7 @@ def mark_rewritten(finding: Finding) -> Finding:
     return finding if REWRITTEN in finding.evidence else finding.with_evidence(REWRITTEN)
 
 
-def relocated(finding: Finding, job: Job) -> Finding | None:
+def relocated(finding: Finding, job: ReviewContext) -> Finding | None:
     """At its new lines, and quoting them. None if that code is gone."""
     own = job.file(finding.path)
     for file, renames in _places_to_look(finding, own, job):
@@ -51,7 +51,7 @@ def relocated(finding: Finding, job: Job) -> Finding | None:
     return None
 
 
-def at_the_nearest_change(finding: Finding, job: Job) -> Finding | None:
+def at_the_nearest_change(finding: Finding, job: ReviewContext) -> Finding | None:
     """For one whose lines were rewritten, and which has to stay open."""
     file = job.change.by_path.get(finding.path)
     if not (file and file.added_lines and job.may_quote(file)):
@@ -64,7 +64,7 @@ def at_the_nearest_change(finding: Finding, job: Job) -> Finding | None:
 
 
 def _places_to_look(
-    finding: Finding, own: FileChange | None, job: Job
+    finding: Finding, own: FileChange | None, job: ReviewContext
 ) -> Iterator[tuple[FileChange, bool]]:
     """Each file, with whether a name may have changed."""
     if own and (own.hunks or finding.side == "new") and job.may_quote(own):
@@ -75,8 +75,8 @@ def _places_to_look(
 
 
 def _in_another_function(
-    finding: Finding, places: list[Place], file: FileChange, job: Job
-) -> list[Place]:
+    finding: Finding, places: list[LineSpan], file: FileChange, job: ReviewContext
+) -> list[LineSpan]:
     """A twin of its line is not it, if the base had that twin or it has a finding of its own."""
     facts = facts_of(file.path, file.version(finding.side).data)
     if not any(each.symbol == finding.symbol for each in facts.definitions):
@@ -88,5 +88,5 @@ def _in_another_function(
     return [place for place in added if facts.symbol_at(place.start) not in taken]
 
 
-def _meets(place: Place, span: range) -> bool:
+def _meets(place: LineSpan, span: range) -> bool:
     return span.start <= place.end and place.start < span.stop

@@ -16,9 +16,9 @@ from diffproof.codegraph.languages import family_of
 from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_test
-from diffproof.domain.previous_review import Remembered
+from diffproof.domain.previous_review import StoredFinding
 from diffproof.domain.text import digest, squash
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 
 MAX_REMEMBERED_EDITS = 300
 MAX_COMPARED_LINES = 8
@@ -30,7 +30,7 @@ _TOKEN = re.compile(r"\w+|[^\s\w]")
 
 
 @dataclass(frozen=True)
-class Edit:
+class CodeEdit:
     """The lines that one hunk adds to one definition, or removes from it, without blank ones."""
 
     file: FileChange
@@ -56,7 +56,7 @@ class Edit:
         return [_features(line) for line in self.code]
 
 
-def hash_edits(job: Job, findings: Iterable[Finding]) -> tuple[str, ...]:
+def hash_edits(job: ReviewContext, findings: Iterable[Finding]) -> tuple[str, ...]:
     """What the next review needs to know of this one's edits, if there are findings to follow."""
     if not (paths := {finding.path for finding in findings}):
         return ()
@@ -66,9 +66,9 @@ def hash_edits(job: Job, findings: Iterable[Finding]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Rewrites:
-    job: Job
+    job: ReviewContext
 
-    def find(self, remembered: Remembered, *, only_similar: bool = False) -> Finding | None:
+    def find(self, remembered: StoredFinding, *, only_similar: bool = False) -> Finding | None:
         """The finding at the changed code that most likely took the place of its own.
 
         None if nothing can have, because its code was reverted or deleted.
@@ -80,7 +80,7 @@ class Rewrites:
         known = set() if is_guessed else set(job.inputs.earlier.edits)
         unread = {file.path for file in job.unread}
         quote = remembered.first_quote or finding.quote
-        best: tuple[float, Edit, int, int] | None = None
+        best: tuple[float, CodeEdit, int, int] | None = None
         for edit in self._edits:
             is_at_home = self._is_at_home(edit, finding)
             is_new = edit.key not in known and (is_guessed or edit.file.path in unread)
@@ -112,10 +112,10 @@ class Rewrites:
         )
 
     @cached_property
-    def _edits(self) -> list[Edit]:
+    def _edits(self) -> list[CodeEdit]:
         return list(_edits_in(self.job.triage.readable))
 
-    def _is_at_home(self, edit: Edit, finding: Finding) -> bool:
+    def _is_at_home(self, edit: CodeEdit, finding: Finding) -> bool:
         """It is in the finding's own definition, and that still exists."""
         file = edit.file
         if finding.path not in (file.path, file.old_path) or edit.symbol != finding.symbol:
@@ -125,7 +125,7 @@ class Rewrites:
         return bool(file.new.data) and is_defined
 
 
-def _could_hold(edit: Edit, finding: Finding) -> bool:
+def _could_hold(edit: CodeEdit, finding: Finding) -> bool:
     """Code stays in its language, and code that runs for users does not move into a test."""
     path = edit.file.path
     if edit.side == "old" or (is_test(path) and not is_test(finding.path)):
@@ -137,7 +137,7 @@ def _language(path: str) -> str:
     return family_of(path) or PurePosixPath(path).suffix
 
 
-def _edits_in(files: Iterable[FileChange]) -> Iterator[Edit]:
+def _edits_in(files: Iterable[FileChange]) -> Iterator[CodeEdit]:
     for file in files:
         for side in SIDES:
             version = file.version(side)
@@ -149,10 +149,10 @@ def _edits_in(files: Iterable[FileChange]) -> Iterator[Edit]:
                     lines = tuple(group)
                     is_in_a_function = any(each.is_function for each in facts.around(lines[0]))
                     is_replacement = bool(hunk.old and hunk.new)
-                    yield Edit(file, side, lines, symbol, is_in_a_function, is_replacement)
+                    yield CodeEdit(file, side, lines, symbol, is_in_a_function, is_replacement)
 
 
-def _closest_lines(edit: Edit, quote: str) -> tuple[float, int, int]:
+def _closest_lines(edit: CodeEdit, quote: str) -> tuple[float, int, int]:
     """How similar its closest lines are to the quote, from 0 to 1, and the first and last."""
     quoted = [line for line in quote.split("\n") if line.strip()][:MAX_COMPARED_LINES]
     wanted = frozenset[object]().union(*map(_features, quoted))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from diffproof.domain.text import squash
-from diffproof.review.findings.quotes import Haystack, Place
+from diffproof.review.findings.quotes import LineSpan, QuoteFinder
 
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//) .*")
 _HASH_COMMENT = re.compile(r"(?:^|\s)# .*")
@@ -14,12 +14,14 @@ _TOKEN = re.compile(r"\w+|[^\s\w\"'`,;(){}\\]")  # What is left out is a formatt
 _FEWEST_TOKENS_TO_RENAME = 4
 
 
-def places_of(quote: str, lines: Sequence[str], path: str, *, renames: bool = False) -> list[Place]:
+def places_of(
+    quote: str, lines: Sequence[str], path: str, *, renames: bool = False
+) -> list[LineSpan]:
     """However it has been laid out; with `renames`, with one name changed throughout."""
     comment = _HASH_COMMENT if path.endswith(_SLASHES_ARE_AN_OPERATOR) else _COMMENT
     wanted, _ = _tokens(quote, comment)
     if not wanted:
-        return Haystack(lines).find([squash(quote)]) if quote.strip() else []
+        return QuoteFinder(lines).find([squash(quote)]) if quote.strip() else []
     if renames and len(wanted) < _FEWEST_TOKENS_TO_RENAME:
         return []
     text = "\n".join(lines)
@@ -35,7 +37,7 @@ def places_of(quote: str, lines: Sequence[str], path: str, *, renames: bool = Fa
         if (begins_a_line or "\n" in quote) and (ends_a_line or _opens(quote)):
             found = words[start:end]
             if _is_renamed(wanted, found) if renames else found == wanted:
-                places.append(Place(line_of[start], line_of[end - 1]))
+                places.append(LineSpan(line_of[start], line_of[end - 1]))
     return places
 
 

@@ -8,15 +8,21 @@ from diffproof.codegraph.extract import facts_of
 from diffproof.codegraph.links import Linker
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding, Site
-from diffproof.domain.previous_review import Memory, Remembered, RememberedSite, Said, Seen
+from diffproof.domain.previous_review import (
+    PreviousReview,
+    ReviewedFile,
+    StoredDecision,
+    StoredFinding,
+    StoredSite,
+)
 from diffproof.domain.review import Review
 from diffproof.domain.roles import Decided
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Reason, Standing, Verification
 from diffproof.git.run import GitError
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ground import concerns_the_change
-from diffproof.review.findings.quotes import Place
+from diffproof.review.findings.quotes import LineSpan
 from diffproof.review.incremental.relocate import REWRITTEN
 from diffproof.review.incremental.rewrites import hash_edits
 
@@ -25,9 +31,9 @@ _MOST_FILES_TRACED = 1200
 
 
 def remember(
-    job: Job, review: Review, units: Iterable[Unit], decided: Mapping[str, Decided]
-) -> Memory:
-    earlier = job.inputs.earlier or Memory(at=datetime.now(UTC), content="")
+    job: ReviewContext, review: Review, units: Iterable[Unit], decided: Mapping[str, Decided]
+) -> PreviousReview:
+    earlier = job.inputs.earlier or PreviousReview(at=datetime.now(UTC), content="")
     findings = [f for f in (*review.findings, *review.withheld) if _is_kept(job, f)]
     quotes = {each.finding.id: each.first_quote or each.finding.quote for each in earlier.findings}
     memory = earlier.but(
@@ -47,19 +53,23 @@ def remember(
         return memory.but(files=files) if fixed else memory
     reads = _reads(job, review, units)
     for file in job.unread:
-        files[file.path] = Seen(digest=job.digests.of_file(file), reads=reads.get(file.path, {}))
+        files[file.path] = ReviewedFile(
+            digest=job.digests.of_file(file), reads=reads.get(file.path, {})
+        )
     return memory.but(
         files=files,
         walkthrough=review.walkthrough,
         decisions={
-            key: Said(verdict=each.verdict, confidence=each.confidence, reasoning=each.reasoning)
+            key: StoredDecision(
+                verdict=each.verdict, confidence=each.confidence, reasoning=each.reasoning
+            )
             for key, each in decided.items()
         },
         decided_on=f"{job.content} {job.digests.of_settings}",
     )
 
 
-def _is_kept(job: Job, finding: Finding) -> bool:
+def _is_kept(job: ReviewContext, finding: Finding) -> bool:
     """A claim whose verifier failed is not: its file will be read again."""
     is_unjudged = (
         finding.standing is Standing.QUOTED and job.policy.verification is Verification.FULL
@@ -69,14 +79,14 @@ def _is_kept(job: Job, finding: Finding) -> bool:
     ) and not is_unjudged
 
 
-def _mended_elsewhere(job: Job, seen: Seen) -> Seen:
+def _mended_elsewhere(job: ReviewContext, seen: ReviewedFile) -> ReviewedFile:
     """The fix is somewhere in this push, so the file is read again if any of that is altered."""
     pushed = {file.path: {"": job.digests.of_code(file.path, "")} for file in job.unread}
     return seen.but(reads=seen.reads | pushed)
 
 
-def _remembered(job: Job, finding: Finding, first_quote: str) -> Remembered:
-    return Remembered(
+def _remembered(job: ReviewContext, finding: Finding, first_quote: str) -> StoredFinding:
+    return StoredFinding(
         finding=finding,
         first_quote=first_quote if REWRITTEN in finding.evidence else "",
         suggestion=finding.suggestion,
@@ -85,12 +95,12 @@ def _remembered(job: Job, finding: Finding, first_quote: str) -> Remembered:
     )
 
 
-def _sites(job: Job, finding: Finding) -> Iterator[RememberedSite]:
+def _sites(job: ReviewContext, finding: Finding) -> Iterator[StoredSite]:
     for site in finding.sites:
         if file := job.file(site.path):
             version = file.version(site.side)
             quote = version.excerpt(site.start_line, site.end_line)
-            yield RememberedSite(
+            yield StoredSite(
                 **site.model_dump(),
                 quote=quote if job.may_quote(file) else "",
                 symbol=facts_of(file.path, version.data).symbol_at(site.start_line),
@@ -98,12 +108,14 @@ def _sites(job: Job, finding: Finding) -> Iterator[RememberedSite]:
             )
 
 
-def _is_in_the_change(job: Job, site: Site) -> bool:
-    file, place = job.file(site.path), Place(site.start_line, site.end_line)
+def _is_in_the_change(job: ReviewContext, site: Site) -> bool:
+    file, place = job.file(site.path), LineSpan(site.start_line, site.end_line)
     return bool(file and concerns_the_change(file, site.side, place))
 
 
-def _reads(job: Job, review: Review, units: Iterable[Unit]) -> dict[str, dict[str, dict[str, str]]]:
+def _reads(
+    job: ReviewContext, review: Review, units: Iterable[Unit]
+) -> dict[str, dict[str, dict[str, str]]]:
     places: dict[str, set[tuple[str, int]]] = {file.path: set() for file in job.unread}
     for related in (each for unit in units for each in unit.related if each.rows):
         places[related.shown_for].add((related.path, related.line))
@@ -123,7 +135,7 @@ def _reads(job: Job, review: Review, units: Iterable[Unit]) -> dict[str, dict[st
     return reads
 
 
-def _used_from_the_change(job: Job, file: FileChange) -> Iterator[tuple[str, int]]:
+def _used_from_the_change(job: ReviewContext, file: FileChange) -> Iterator[tuple[str, int]]:
     """Definitions in other changed files that it names. Those were on show beside it."""
     index = job.graph.home
     facts, linker = index.facts(file.path), Linker(index, index, file.path)

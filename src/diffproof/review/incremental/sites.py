@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from diffproof.domain.finding import Finding
-from diffproof.domain.previous_review import Remembered
+from diffproof.domain.previous_review import StoredFinding
 from diffproof.domain.vocabulary import Standing
 from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten
 
 
-def apart(remembered: Remembered) -> Iterator[Remembered]:
+def apart(remembered: StoredFinding) -> Iterator[StoredFinding]:
     finding = remembered.finding
     yield remembered.but(finding=finding.but(sites=()), sites=())
     # Its test speaks only for the first site.
@@ -18,7 +18,7 @@ def apart(remembered: Remembered) -> Iterator[Remembered]:
     for number, site in enumerate(remembered.sites, 1):
         place = site.model_dump(exclude={"is_in_the_change"})
         part = untested.but(id=f"{finding.id}.{number}", **place)
-        yield Remembered(
+        yield StoredFinding(
             finding=part,
             is_in_the_change=site.is_in_the_change,
             first_quote=site.quote if remembered.first_quote else "",

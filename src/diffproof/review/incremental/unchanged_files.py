@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from diffproof.codegraph.index import Index
 from diffproof.domain.change import FileChange
-from diffproof.domain.previous_review import Seen
+from diffproof.domain.previous_review import ReviewedFile
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import digest
@@ -45,7 +45,7 @@ class Digests:
         named = (each for each in self.index.facts(path).definitions if each.symbol == symbol)
         return digest([text.excerpt(each.start, each.end) for each in named])[:_LENGTH]
 
-    def still_holds(self, seen: Seen | None, file: FileChange) -> bool:
+    def still_holds(self, seen: ReviewedFile | None, file: FileChange) -> bool:
         return bool(
             seen
             and seen.digest == self.of_file(file)

@@ -6,7 +6,7 @@ from diffproof.codegraph.links import Symbol
 from diffproof.domain.paths import is_test
 from diffproof.git.run import GitError
 from diffproof.report.mermaid import Box, flowchart
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.plan import Plan
 
 Callers = dict[Symbol, list[Hit]]
@@ -15,7 +15,7 @@ _MOST_SYMBOLS = 12
 _CALLERS_DRAWN = 3
 
 
-def callers_of_changes(job: Job, plan: Plan) -> Callers:
+def callers_of_changes(job: ReviewContext, plan: Plan) -> Callers:
     """For the first few definitions with added lines, outside tests."""
     symbols: dict[Symbol, None] = {}
     for path in (path for unit in plan.units for path in unit.paths if not is_test(path)):

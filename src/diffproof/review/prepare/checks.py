@@ -25,7 +25,7 @@ from diffproof.domain.snapshot import EXACT_CHECKS
 from diffproof.git.change import read_change
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.identify import identify
 from diffproof.review.findings.ignore import unless_named
 from diffproof.review.findings.merge import merge_checks
@@ -35,19 +35,19 @@ _Check = Callable[[Subject], Iterable[Finding | Hint | DeploymentFact | Gap | st
 
 
 @dataclass
-class Checked:
+class StaticCheckResults:
     findings: list[Finding] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)
     facts: list[DeploymentFact] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
 
 
-def run_checks(job: Job, only: Collection[str] = ()) -> Checked:
+def run_checks(job: ReviewContext, only: Collection[str] = ()) -> StaticCheckResults:
     """Run every check, or those that `only` names."""
     subject = Subject(job.triage.readable, job.triage.scannable, job.graph, job.base)
     masked = job.inputs.snapshot.masked  # Their results were saved when the session began.
     unmasked = replace(subject, scannable=[f for f in subject.scannable if f.path not in masked])
-    checked = Checked()
+    checked = StaticCheckResults()
     for name, check in _checks(job):
         if only and name not in only:
             continue
@@ -73,12 +73,12 @@ def run_checks(job: Job, only: Collection[str] = ()) -> Checked:
     return checked
 
 
-def find_checks_that_ran(job: Job, gaps: Iterable[Gap]) -> set[str]:
+def find_checks_that_ran(job: ReviewContext, gaps: Iterable[Gap]) -> set[str]:
     """The names of those that were run and did not fail."""
     return {name for name, _ in _checks(job)} - {gap.source for gap in gaps}
 
 
-def diagnose_patch(job: Job, tree: str) -> list[str]:
+def diagnose_patch(job: ReviewContext, tree: str) -> list[str]:
     """What the checks would say of a change from the reviewed tree to this one."""
     snapshot = job.inputs.snapshot.but(
         base=job.inputs.snapshot.head,
@@ -99,7 +99,7 @@ def diagnose_patch(job: Job, tree: str) -> list[str]:
     return found + [f"{gap.source}: {gap.cause}" for gap in checked.gaps]
 
 
-def _checks(job: Job) -> Iterator[tuple[str, _Check]]:
+def _checks(job: ReviewContext) -> Iterator[tuple[str, _Check]]:
     for analyser in wanted(job.settings):
         program = program_of(analyser)
         if program and not _is_under_review(program, job):
@@ -116,7 +116,7 @@ def _checks(job: Job) -> Iterator[tuple[str, _Check]]:
         yield "references", hint_at_callers
 
 
-def _is_under_review(program: Path, job: Job) -> bool:
+def _is_under_review(program: Path, job: ReviewContext) -> bool:
     """PATH may lead into the repository, whose own code must not run."""
     snapshot = job.inputs.snapshot
     root = Path(snapshot.checkout or snapshot.root).resolve()

@@ -10,7 +10,7 @@ from diffproof.domain.policy import Policy, matches
 from diffproof.domain.roles import Decision, Specialist
 from diffproof.domain.unit import Excerpt, Unit
 from diffproof.domain.vocabulary import Tier
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import cut, pack, tokens_of
 from diffproof.review.prepare.grouping import by_package, related_groups
 
@@ -46,7 +46,7 @@ class Plan:
         return self.has_leaders or (self.affects_deployment and decision.gates_deployment)
 
 
-def choose_tier(job: Job) -> Plan:
+def choose_tier(job: ReviewContext) -> Plan:
     files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
     chosen = Plan(job.policy.tier, is_audit=is_audit, is_a_sequel=bool(job.carried_over))
     if chosen.tier is not Tier.AUTO:
@@ -56,14 +56,14 @@ def choose_tier(job: Job) -> Plan:
     return replace(chosen, tier=Tier.LITE if _is_a_tiny_push(job) else Tier.FULL)
 
 
-def _is_a_tiny_push(job: Job) -> bool:
+def _is_a_tiny_push(job: ReviewContext) -> bool:
     """Each specialist's instructions would be several times as long as what there is to read."""
     return (
         job.is_a_small_push and 0 < sum(tokens_of(pack(f)) for f in job.unread) <= _TINY_PUSH_TOKENS
     )
 
 
-def plan(job: Job, specialists: Collection[Specialist]) -> Plan:
+def plan(job: ReviewContext, specialists: Collection[Specialist]) -> Plan:
     chosen = choose_tier(job)
     units = []
     for number, excerpts in enumerate(_fill(job), 1):
@@ -82,7 +82,7 @@ def plan(job: Job, specialists: Collection[Specialist]) -> Plan:
     return replace(chosen, units=tuple(units), affects_deployment=_affects_deployment(job))
 
 
-def _affects_deployment(job: Job) -> bool:
+def _affects_deployment(job: ReviewContext) -> bool:
     if job.inputs.snapshot.is_audit or job.policy.tier is Tier.TRIVIAL:
         return False
     return any(any(facts_of_file(file)) for file in job.triage.scannable)
@@ -115,7 +115,7 @@ def halve(unit: Unit, change: Change) -> list[Unit]:
     return [unit.piece(number, group) for number, group in enumerate(groups, 1)]
 
 
-def _fill(job: Job) -> Iterator[tuple[Excerpt, ...]]:
+def _fill(job: ReviewContext) -> Iterator[tuple[Excerpt, ...]]:
     files, is_audit = job.unread, job.inputs.snapshot.is_audit
     most = FILES_PER_AUDIT_UNIT if is_audit else FILES_PER_UNIT
     limit = job.settings.unit_tokens * most // FILES_PER_UNIT

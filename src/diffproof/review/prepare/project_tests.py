@@ -10,7 +10,7 @@ from diffproof.domain.paths import is_test
 from diffproof.domain.review import CheckRun, Gap, Obstacle
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ignore import unless_named
 from diffproof.review.prepare.suite_findings import (
     SOURCE,
@@ -33,7 +33,7 @@ _NAME_THE_CHECKS = "Name the checks that matter under [checks] in .diffproof.tom
 
 
 @dataclass
-class Tested:
+class SuiteResults:
     records: list[CheckRun] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
@@ -46,12 +46,12 @@ class Tested:
     """What the review's headline must say about tests that did not run."""
 
 
-def checks_for(job: Job, tree: str) -> list[Check]:
+def checks_for(job: ReviewContext, tree: str) -> list[Check]:
     # The policy's `skip` says what is not reviewed, and must not hide a manifest.
     return checks_of(job.policy, Tree(job.objects, tree), job.change.by_path)
 
 
-def suite_of(job: Job) -> Suite | None:
+def suite_of(job: ReviewContext) -> Suite | None:
     if not job.bench:
         return None
     checks = checks_for(job, job.inputs.snapshot.head)
@@ -61,7 +61,7 @@ def suite_of(job: Job) -> Suite | None:
     return Suite(job.bench, job.change, tree, checks, affected)
 
 
-def _affected_tests(job: Job) -> set[str]:
+def _affected_tests(job: ReviewContext) -> set[str]:
     changed = [file.path for file in job.change.files if file.path.endswith(".py")]
     found = set(changed)
     with suppress(GitError):  # It is only an order.
@@ -70,14 +70,14 @@ def _affected_tests(job: Job) -> set[str]:
     return set(filter(is_test, found))
 
 
-async def run_tests(job: Job, suite: Suite | None) -> Tested:
+async def run_tests(job: ReviewContext, suite: Suite | None) -> SuiteResults:
     if not job.change.files or job.inputs.snapshot.is_audit:
-        return Tested()
+        return SuiteResults()
     if suite:
         tested = await _run_checks(job, suite)
     else:
         checks = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.head)
-        tested = Tested([_not_run(check, "no sandbox") for check in checks])
+        tested = SuiteResults([_not_run(check, "no sandbox") for check in checks])
         tested.could_judge = {check.name: False for check in checks}
     tested.findings = [unless_named(finding, job.policy) for finding in tested.findings]
     tested.headline = _write_headline(job, tested.records)
@@ -85,10 +85,10 @@ async def run_tests(job: Job, suite: Suite | None) -> Tested:
     return tested
 
 
-async def _run_checks(job: Job, suite: Suite) -> Tested:
+async def _run_checks(job: ReviewContext, suite: Suite) -> SuiteResults:
     base = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.base)
     on_base = {check.name: check for check in base if not check.skipped}
-    tested = Tested()
+    tested = SuiteResults()
     if not (suite.checks or on_base):
         return tested
     job.clock.start("tests")
@@ -155,7 +155,7 @@ def _note_excused_failures(outcome: CheckOutcome) -> str | None:
     return f"Not held against the change, in {outcome.check.name}: {'; '.join(failures)}."
 
 
-def _write_headline(job: Job, records: Iterable[CheckRun]) -> str:
+def _write_headline(job: ReviewContext, records: Iterable[CheckRun]) -> str:
     tests = [record for record in records if record.runs_tests]
     if hindered := next((record for record in tests if record.obstacle), None):
         assert hindered.obstacle
@@ -167,13 +167,13 @@ def _write_headline(job: Job, records: Iterable[CheckRun]) -> str:
     return f"No tests ran, as {_why_no_tests_ran(job, tests)}."
 
 
-def _why_no_tests_ran(job: Job, tests: list[CheckRun]) -> str:
+def _why_no_tests_ran(job: ReviewContext, tests: list[CheckRun]) -> str:
     if job.bench or not tests:
         return "none were found"
     return "the sandbox is switched off" if job.settings.sandbox == "off" else "there is no sandbox"
 
 
-def _find_gaps(job: Job, records: list[CheckRun]) -> Iterator[Gap]:
+def _find_gaps(job: ReviewContext, records: list[CheckRun]) -> Iterator[Gap]:
     is_required = job.policy.require_checks
     for record in records:
         if record.obstacle and (is_required or record.obstacle.is_a_changed_dependency):

@@ -14,7 +14,7 @@ from diffproof.domain.paths import is_test
 from diffproof.domain.text import count
 from diffproof.domain.unit import Related, Row, Unit
 from diffproof.git.run import GitError
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.incremental.relocate import relocated
 from diffproof.review.incremental.sites import apart
 from diffproof.review.prepare.excerpts import rows_tokens
@@ -31,7 +31,7 @@ _MOST_REMARKS = 20
 _PLACES_NAMED = 5
 
 
-def hints_from_before(job: Job) -> Iterator[Hint]:
+def hints_from_before(job: ReviewContext) -> Iterator[Hint]:
     """Point the specialists to each open finding whose lines were rewritten."""
     remembered = job.inputs.earlier.findings if job.inputs.earlier else ()
     for finding in (part.finding for each in remembered for part in apart(each)):
@@ -50,7 +50,7 @@ def with_checks(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) 
     )
 
 
-def with_related_code(units: Sequence[Unit], job: Job) -> list[Unit]:
+def with_related_code(units: Sequence[Unit], job: ReviewContext) -> list[Unit]:
     """Each unit with the definitions that it calls, then the callers of what it changes."""
     if not job.settings.context_tokens:
         return list(units)
@@ -64,7 +64,7 @@ def with_related_code(units: Sequence[Unit], job: Job) -> list[Unit]:
     return [*(_fill(job, *each) for each in asked), *units[_MOST_UNITS:]]
 
 
-def uses_what_changed(finding: Finding, unit: Unit, job: Job) -> bool:
+def uses_what_changed(finding: Finding, unit: Unit, job: ReviewContext) -> bool:
     """Whether it quotes code at, or just after, a use of something that the unit changes."""
     lines = range(finding.start_line - _LINES_AFTER_A_CALL, finding.end_line + 1)
     within = job.graph.home.facts(finding.path).symbol_at(finding.start_line) or ""
@@ -75,7 +75,7 @@ def uses_what_changed(finding: Finding, unit: Unit, job: Job) -> bool:
     )
 
 
-def with_graph_evidence(findings: list[Finding], job: Job) -> list[Finding]:
+def with_graph_evidence(findings: list[Finding], job: ReviewContext) -> list[Finding]:
     """Each finding with who calls the definition that it is in."""
     symbols: dict[str, Symbol] = {}
     for finding in (each for each in findings if each.is_open and each.symbol):
@@ -98,7 +98,7 @@ def with_graph_evidence(findings: list[Finding], job: Job) -> list[Finding]:
     return list(map(attach, findings))
 
 
-def _changed_symbols(unit: Unit, job: Job) -> list[Symbol]:
+def _changed_symbols(unit: Unit, job: ReviewContext) -> list[Symbol]:
     """Those that were there before, and so may have callers: first those whose header changed."""
     header_changed: dict[Symbol, bool] = {}
     for excerpt in (each for each in unit.excerpts if not is_test(each.path)):
@@ -118,7 +118,7 @@ def _changed_symbols(unit: Unit, job: Job) -> list[Symbol]:
     return sorted(header_changed, key=lambda symbol: not header_changed[symbol])[:_MOST_SYMBOLS]
 
 
-def _new_calls(unit: Unit, job: Job) -> list[tuple[str, Reference]]:
+def _new_calls(unit: Unit, job: ReviewContext) -> list[tuple[str, Reference]]:
     calls: dict[tuple[str, str, str], tuple[str, Reference]] = {}
     for excerpt in sorted(unit.excerpts, key=lambda each: is_test(each.path)):
         added = {row.number for row in excerpt.rows if row.mark == "+"}
@@ -128,7 +128,9 @@ def _new_calls(unit: Unit, job: Job) -> list[tuple[str, Reference]]:
     return list(calls.values())[:_MOST_CALLS]
 
 
-def _fill(job: Job, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Reference]]) -> Unit:
+def _fill(
+    job: ReviewContext, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Reference]]
+) -> Unit:
     shown = {
         (each.path, row.number) for each in unit.excerpts for row in each.rows if row.mark != "-"
     }
@@ -154,7 +156,7 @@ def _fill(job: Job, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Re
     return replace(unit, related=tuple(related))
 
 
-def _callees(job: Job, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
+def _callees(job: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
     found = {
         s: (link, path) for path, call in calls for s, link in job.graph.targets(path, call)[:2]
     }
@@ -170,7 +172,7 @@ def _callees(job: Job, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
         yield Related(symbol.path, lines[-1], why, _rows(job, symbol.path, lines), caller)
 
 
-def _callers(job: Job, symbol: Symbol) -> list[Related]:
+def _callers(job: ReviewContext, symbol: Symbol) -> list[Related]:
     is_called = symbol.definition.is_function
     hits = job.graph.callers(symbol) if is_called else job.graph.references(symbol)
     changed = job.change.by_path
@@ -191,7 +193,7 @@ def _callers(job: Job, symbol: Symbol) -> list[Related]:
     return [_caller(job, symbol, hit, len(hits)) for hit in ours + theirs]
 
 
-def _caller(job: Job, symbol: Symbol, hit: Hit, total: int) -> Related:
+def _caller(job: ReviewContext, symbol: Symbol, hit: Hit, total: int) -> Related:
     why = f"uses {symbol.definition.symbol}{', going by its name only' * hit.by_name}"
     why += f"; one of {total} uses" * (total > 1)
     if hit.repository:
@@ -205,7 +207,7 @@ def _caller(job: Job, symbol: Symbol, hit: Hit, total: int) -> Related:
     return Related(hit.path, hit.line, why, _rows(job, hit.path, sorted(lines)), symbol.path)
 
 
-def _rows(job: Job, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
+def _rows(job: ReviewContext, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
     version = job.graph.home.tree.read(path)
     lines = version.lines if version else []
     return tuple(

@@ -10,13 +10,13 @@ from diffproof.domain.finding import Evidence, Finding, Proof, Site
 from diffproof.domain.paths import is_prose, is_test
 from diffproof.domain.text import count, shorten
 from diffproof.domain.vocabulary import Category, Severity, Standing
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.proof.code_at_fault import places_in
 from diffproof.testing.check import Check
 from diffproof.testing.check_outcome import CheckOutcome, describe_removed, record_outcome
 from diffproof.testing.compare import Comparison
 from diffproof.testing.locate import find_test
-from diffproof.testing.results import WHOLE, Result
+from diffproof.testing.results import WHOLE, RunResult
 from diffproof.testing.suite import Suite
 
 SOURCE = "tests"
@@ -27,7 +27,7 @@ _MAX_QUOTED_LINES = 8
 _MAX_NAMED = 5
 
 
-async def report_regressions(job: Job, suite: Suite, outcome: CheckOutcome) -> Finding:
+async def report_regressions(job: ReviewContext, suite: Suite, outcome: CheckOutcome) -> Finding:
     check, after, record = outcome.check, outcome.after, record_outcome(outcome)
     assert outcome.before
     names = sorted(outcome.regressions)
@@ -51,7 +51,7 @@ async def report_regressions(job: Job, suite: Suite, outcome: CheckOutcome) -> F
     return _as_style(finding, check).but(rule_ids=(check.name,))
 
 
-def report_new_failures(job: Job, outcome: CheckOutcome) -> Finding:
+def report_new_failures(job: ReviewContext, outcome: CheckOutcome) -> Finding:
     after, record, names = outcome.after, record_outcome(outcome), sorted(outcome.new)
     proof = Proof(
         contract="The tests that a change adds or edits must pass.",
@@ -74,7 +74,7 @@ def report_new_failures(job: Job, outcome: CheckOutcome) -> Finding:
     return _as_style(finding, outcome.check).but(rule_ids=(outcome.check.name, NEW_TEST))
 
 
-def report_removed_tests(job: Job, check: Check, removed: Comparison) -> Finding:
+def report_removed_tests(job: ReviewContext, check: Check, removed: Comparison) -> Finding:
     after, names = removed.after, sorted(removed.broken)
     assert removed.before
     proof = Proof(
@@ -97,7 +97,7 @@ def report_removed_tests(job: Job, check: Check, removed: Comparison) -> Finding
 
 
 def _build_finding(
-    job: Job, site: Site, title: str, body: str, detail: str, proof: Proof
+    job: ReviewContext, site: Site, title: str, body: str, detail: str, proof: Proof
 ) -> Finding:
     file, quote = job.file(site.path), ""
     if file and job.may_quote(file):
@@ -123,7 +123,7 @@ def _as_style(finding: Finding, check: Check) -> Finding:
     return finding.but(severity=Severity.MEDIUM, category=Category.RULES)
 
 
-def _describe_regressions(check_name: str, after: Result, proof: Proof) -> tuple[str, str]:
+def _describe_regressions(check_name: str, after: RunResult, proof: Proof) -> tuple[str, str]:
     names = proof.tests
     if WHOLE in names:
         what = "the build" if after.failed_step else f"`{check_name}`"
@@ -151,12 +151,12 @@ def _list_names(names: Sequence[str]) -> str:
     return ", ".join(listed)
 
 
-def _first_message(result: Result, names: Sequence[str]) -> str:
+def _first_message(result: RunResult, names: Sequence[str]) -> str:
     message = result.failures[names[0]].message or result.stop
     return f" The first says: {message}." if message else ""
 
 
-def _declaration(job: Job, names: Sequence[str]) -> Site | None:
+def _declaration(job: ReviewContext, names: Sequence[str]) -> Site | None:
     """The first lines of the first of these tests that the change's own files hold."""
     for name in names[:_MAX_NAMED]:
         if source := find_test(name, job.change, "new"):
@@ -168,7 +168,7 @@ def _declaration(job: Job, names: Sequence[str]) -> Site | None:
 
 
 def _likely_cause(
-    job: Job, after: Result, names: Sequence[str], executed: dict[str, frozenset[int]]
+    job: ReviewContext, after: RunResult, names: Sequence[str], executed: dict[str, frozenset[int]]
 ) -> Site:
     """The changed lines that the failure points to most."""
     files = job.triage.readable

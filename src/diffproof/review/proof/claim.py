@@ -7,7 +7,7 @@ from diffproof.agents.task import A, Task
 
 
 @dataclass(frozen=True)
-class Claim:
+class Suspicion:
     id: str
     title: str
     body: str
@@ -21,7 +21,7 @@ class Claim:
     """There is no change, and so no base to compare with."""
 
 
-class Unanswered(Exception):
+class ModelUnavailable(Exception):
     """The model could not be got to answer. The message says why."""
 
 

@@ -9,7 +9,7 @@ from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.unit import Row
 from diffproof.git.tree import Tree
-from diffproof.review.proof.claim import Claim
+from diffproof.review.proof.claim import Suspicion
 
 _PLACE = re.compile(r"(?<![\w./@-])([\w./@-]+\.\w+)(?::|\", line |\()(\d{1,9})")
 _MOST_PLACES = 4
@@ -28,7 +28,7 @@ def places_in(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
                 yield path, int(line)
 
 
-def code_at_fault(claim: Claim, proof: Proof, tree: Tree) -> str:
+def code_at_fault(claim: Suspicion, proof: Proof, tree: Tree) -> str:
     sources = (path for path in tree.entries if not is_test(path))
     own = [(claim.path, claim.line)] if claim.path else []
     return code_around([*own, *places_in(proof.output, sources)], tree)

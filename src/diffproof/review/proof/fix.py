@@ -9,20 +9,20 @@ from diffproof.domain.finding import Evidence, Finding, Fix, Proof
 from diffproof.domain.repair import Repair
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Standing
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.rank import ranked
 from diffproof.review.prepare.checks import diagnose_patch
 from diffproof.review.prepare.suite_findings import REMOVED_TEST
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.combine_patches import Candidate, together
-from diffproof.review.proof.patch_loop import Fixing
+from diffproof.review.proof.patch_loop import PatchLoop
 from diffproof.review.proof.patch_states import Passed
 from diffproof.review.proof.prove import claim_of
 from diffproof.review.proof.verify_patch import PatchTester
 from diffproof.testing.suite import Suite
 
 
-def mendable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+def mendable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """One that an earlier review could not mend is not paid for again."""
     return [
         finding
@@ -35,17 +35,17 @@ def mendable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def _earlier_fixes(job: Job, finding: Finding) -> list[Fix]:
+def _earlier_fixes(job: ReviewContext, finding: Finding) -> list[Fix]:
     earlier = (each.finding for each in job.inputs.earlier.findings) if job.inputs.earlier else ()
     return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
 
 
-def patch_tester_for(job: Job, suite: Suite) -> PatchTester:
+def patch_tester_for(job: ReviewContext, suite: Suite) -> PatchTester:
     return PatchTester(suite, partial(diagnose_patch, job))
 
 
 async def mend(
-    job: Job, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
+    job: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> tuple[list[Finding], Repair | None]:
     tester, advance = patch_tester_for(job, suite), job.clock.counter("fix", len(findings))
 
@@ -57,7 +57,9 @@ async def mend(
                     return _mended(
                         finding, event.fix, finding.proof, "A patch that was already written."
                     )
-            fixing = await Fixing(claim_of(finding, job, units), tester, ask, finding.proof).run()
+            fixing = await PatchLoop(
+                claim_of(finding, job, units), tester, ask, finding.proof
+            ).run()
         finally:
             advance()
         trail = " → ".join(fixing.trail)

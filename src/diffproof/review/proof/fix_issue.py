@@ -11,25 +11,25 @@ from diffproof.domain.repair import Repair
 from diffproof.domain.text import shorten
 from diffproof.domain.usage import Usage
 from diffproof.git.run import GitError
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.project_tests import suite_of
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.claim import Claim
+from diffproof.review.proof.claim import Suspicion
 from diffproof.review.proof.code_at_fault import code_around, places_in
 from diffproof.review.proof.combine_patches import Candidate, together
 from diffproof.review.proof.fix import patch_tester_for
-from diffproof.review.proof.patch_loop import Fixing
+from diffproof.review.proof.patch_loop import PatchLoop
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
 _MOST_NAMES = 12
 _MOST_FILES = 100
 
 
-async def mend_report(job: Job, text: str) -> Repair:
+async def mend_report(job: ReviewContext, text: str) -> Repair:
     suite, ask = suite_of(job), Asker(job)
     assert suite
     job.clock.start("fix")
-    claim = Claim(
+    claim = Suspicion(
         "report",
         shorten(text.strip().partition("\n")[0], 80),
         text,
@@ -37,7 +37,7 @@ async def mend_report(job: Job, text: str) -> Repair:
         is_a_report=True,
     )
     tester = patch_tester_for(job, suite)
-    fixing = await Fixing(claim, tester, ask).run()
+    fixing = await PatchLoop(claim, tester, ask).run()
     job.clock.finish("fix", " → ".join(fixing.trail))
     if fixing.fix and fixing.proof:
         repair = await together(
@@ -48,7 +48,7 @@ async def mend_report(job: Job, text: str) -> Repair:
     return repair.but(usage=sum((run.usage for run in ask.runs), Usage()))
 
 
-def _context(job: Job, text: str) -> str:
+def _context(job: ReviewContext, text: str) -> str:
     """The code that the report names, and the files in which to look for the rest."""
     tree = job.graph.home.tree
     sources = [path for path in tree.entries if tree.shows(path) and language_of(path)]

@@ -10,12 +10,12 @@ from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
 from diffproof.agents.fixer import fixer_task
-from diffproof.agents.prover import Setback
+from diffproof.agents.prover import FailedAttempt
 from diffproof.domain.finding import Fix, Proof
 from diffproof.domain.text import shorten, squash
 from diffproof.git.patch import Edit
-from diffproof.git.placement import Misfit
-from diffproof.review.proof.claim import Ask, Claim, Unanswered
+from diffproof.git.placement import PatchError
+from diffproof.review.proof.claim import Ask, ModelUnavailable, Suspicion
 from diffproof.review.proof.code_at_fault import code_at_fault
 from diffproof.review.proof.patch_states import (
     Analysed,
@@ -37,8 +37,8 @@ class _State(TypedDict):
 
 
 @dataclass
-class Fixing:
-    claim: Claim
+class PatchLoop:
+    claim: Suspicion
     tester: PatchTester
     ask: Ask
     proof: Proof | None = None
@@ -49,9 +49,9 @@ class Fixing:
     _code: str = ""
     _patches: list[str] = field(default_factory=list)
     _tried: list[list[Edit] | str] = field(default_factory=list)
-    _setbacks: list[Setback] = field(default_factory=list)
+    _setbacks: list[FailedAttempt] = field(default_factory=list)
 
-    async def run(self) -> "Fixing":
+    async def run(self) -> "PatchLoop":
         graph = StateGraph(_State)
         steps = {
             Phase.TRIAGE: self._triage,
@@ -74,7 +74,7 @@ class Fixing:
         self.trail.append(state["phase"])
         try:
             event = await step()
-        except Unanswered as failure:
+        except ModelUnavailable as failure:
             event = GaveUp(str(failure))
         self._record(event)
         return {"phase": transition(state["phase"], event, len(self._patches))}
@@ -88,7 +88,9 @@ class Fixing:
             case Proposed():
                 self._patches.append(event.patch)
             case Rejected():
-                self._setbacks.append(Setback(self._patches[-1], event.diagnostics, event.output))
+                self._setbacks.append(
+                    FailedAttempt(self._patches[-1], event.diagnostics, event.output)
+                )
                 self.why_not = event.diagnostics
             case GaveUp():
                 self.why_not = event.reason
@@ -118,7 +120,7 @@ class Fixing:
             return GaveUp(f"the fixer saw no way: {shorten(answer.reasoning or '', 400)}")
         try:
             effect: list[Edit] | str = await asyncio.to_thread(self.tester.edits, answer.patch)
-        except Misfit:
+        except PatchError:
             effect = squash(answer.patch)
         if effect in self._tried:
             return GaveUp(f"the fixer repeated a patch that had failed: {self.why_not}")

@@ -10,18 +10,18 @@ from diffproof.codegraph.extract import facts_of
 from diffproof.domain.finding import Evidence, Finding, Proof
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Category, Standing
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.rank import ranked
 from diffproof.review.findings.verify import ruled
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.claim import Claim, Unanswered
+from diffproof.review.proof.claim import ModelUnavailable, Suspicion
 from diffproof.review.proof.reproduce import reproduce
 from diffproof.testing.suite import Suite
 
 _BEYOND_A_TEST = ("secrets", "gitleaks", "syntax", "zizmor", "actionlint", "shellcheck")
 
 
-def provable(job: Job, findings: Iterable[Finding]) -> list[Finding]:
+def provable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """A model's claims come first: a check's finding is in less need of proof."""
     wanted = [
         finding
@@ -45,7 +45,7 @@ def unit_of(finding: Finding, units: Sequence[Unit]) -> Unit:
     return replace(fitting[0], excerpts=excerpts or fitting[0].excerpts, reported=(), hints=())
 
 
-def claim_of(finding: Finding, job: Job, units: Sequence[Unit]) -> Claim:
+def claim_of(finding: Finding, job: ReviewContext, units: Sequence[Unit]) -> Suspicion:
     file, line = job.file(finding.path), finding.anchor_line or 1
     around = facts_of(file.path, file.new.data).around(line) if file else []
     bodies = [range(d.header_end + 1, d.end + 1) for d in around if d.is_function]
@@ -53,13 +53,13 @@ def claim_of(finding: Finding, job: Job, units: Sequence[Unit]) -> Claim:
     body = f"{finding.body}\nThe code at fault:\n{finding.quote}"
     if finding.sites:
         body += "\nThe same fault is also at " + ", ".join(site.location for site in finding.sites)
-    return Claim(
+    return Suspicion(
         finding.id, finding.title, body, context, finding.path, line, next(iter(bodies), None)
     )
 
 
 async def prove(
-    job: Job, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
+    job: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> list[Finding]:
     advance = job.clock.counter("prove", len(findings))
 
@@ -69,7 +69,7 @@ async def prove(
             if proof := attempted.proof or (None if finding.from_check else attempted.counter):
                 return await _retried(finding, proof, job, unit_of(finding, units), ask)
             return _unproven(finding, attempted.why_not)
-        except Unanswered as failure:
+        except ModelUnavailable as failure:
             return _unproven(finding, str(failure))
         finally:
             advance()
@@ -77,7 +77,9 @@ async def prove(
     return list(await asyncio.gather(*map(prove_one, findings)))
 
 
-async def _retried(finding: Finding, proof: Proof, job: Job, unit: Unit, ask: Asker) -> Finding:
+async def _retried(
+    finding: Finding, proof: Proof, job: ReviewContext, unit: Unit, ask: Asker
+) -> Finding:
     answer = await ask(retrial_task(finding, proof, unit, job.assignment))
     ruling = rulings_by_index(answer.verdicts, 1).get(0)
     if ruling is None:

@@ -6,19 +6,19 @@ import re
 from dataclasses import dataclass, replace
 
 from diffproof.agents.answers import NewTest
-from diffproof.agents.prover import Setback, prover_task
+from diffproof.agents.prover import FailedAttempt, prover_task
 from diffproof.codegraph.languages import family_of
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
-from diffproof.review.proof.claim import Ask, Claim
+from diffproof.review.proof.claim import Ask, Suspicion
 from diffproof.review.proof.soundness import checks_something, flaw_of_code, flaw_of_path
 from diffproof.sandbox.projects import Projects, ecosystem_of
 from diffproof.testing.check import Check
 from diffproof.testing.detect import MOST_PROJECTS, check_for_a_test
-from diffproof.testing.executor import Trial
+from diffproof.testing.executor import TestCommand
 from diffproof.testing.project import Project
-from diffproof.testing.results import Failure, Result
+from diffproof.testing.results import RunResult, TestFailure
 from diffproof.testing.runners.node import script_runner
 from diffproof.testing.runners.python import needs_pytest
 from diffproof.testing.suite import Suite
@@ -37,7 +37,7 @@ _LONGEST_CONTRACT = 600
 
 
 @dataclass(frozen=True)
-class Attempted:
+class ReproductionResult:
     proof: Proof | None = None
     """A test that fails twice. If it cannot run on the base, only a fix can complete it."""
     counter: Proof | None = None
@@ -45,25 +45,27 @@ class Attempted:
     why_not: str = ""
 
 
-def trial_of(proof: Proof, suite: Suite) -> Trial:
+def trial_of(proof: Proof, suite: Suite) -> TestCommand:
     assert proof.test_path and proof.test_code
     check = check_for_a_test(suite.tree, proof.test_path, proof.test_code)
     files = {proof.test_path: proof.test_code}
     return replace(check.trial, files=files, seconds=TEST_SECONDS)
 
 
-async def reproduce(claim: Claim, suite: Suite, ask: Ask) -> Attempted:
+async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionResult:
     """Raises Unanswered if the model fails."""
     reproducer = _Reproducer(claim, suite)
     if not (runners := await reproducer.runners()):
-        return Attempted(
+        return ReproductionResult(
             why_not="the sandbox has no test runner for this code (pytest, Node or Go)"
         )
     doubts = {name: await reproducer.doubt(name) for name in runners}
     runners = {name: runner for name, runner in runners.items() if not doubts[name]}
     if not runners:
-        return Attempted(why_not=f"no test could count, as {min(filter(None, doubts.values()))}")
-    setbacks: list[Setback] = []
+        return ReproductionResult(
+            why_not=f"no test could count, as {min(filter(None, doubts.values()))}"
+        )
+    setbacks: list[FailedAttempt] = []
     counter, sample = None, await asyncio.to_thread(reproducer.sample)
     for _ in range(ATTEMPTS):
         test = await ask(
@@ -72,18 +74,18 @@ async def reproduce(claim: Claim, suite: Suite, ask: Ask) -> Attempted:
         test.test_code = unfence(test.test_code).strip("\n") + "\n"
         if not test.test_code.strip():
             why = f"the prover saw no way: {shorten(test.contract, _LONGEST_CONTRACT)}"
-            return Attempted(counter=counter, why_not=why)
+            return ReproductionResult(counter=counter, why_not=why)
         proof, objection = await reproducer.judge(test)
         if not objection:
-            return Attempted(proof=proof)
+            return ReproductionResult(proof=proof)
         counter = proof if proof and proof.passes_on == "change" else counter
-        setbacks.append(Setback(test.test_code, objection, proof.output if proof else ""))
-    return Attempted(counter=counter, why_not=setbacks[-1].objection)
+        setbacks.append(FailedAttempt(test.test_code, objection, proof.output if proof else ""))
+    return ReproductionResult(counter=counter, why_not=setbacks[-1].objection)
 
 
 @dataclass(frozen=True)
 class _Reproducer:
-    claim: Claim
+    claim: Suspicion
     suite: Suite
 
     async def runners(self) -> dict[str, str]:
@@ -175,7 +177,7 @@ class _Reproducer:
             return proof, f"it fails, but {min(each.cause for each in found.values())}"
         return self._beside_the_base(proof, first, base)
 
-    def _never_judged(self, result: Result, code: str) -> str | None:
+    def _never_judged(self, result: RunResult, code: str) -> str | None:
         if result.failed_step:
             return f"the {result.failed_step} failed"
         if broken := [each for each in result.failures.values() if each.kind == "broken"]:
@@ -188,14 +190,14 @@ class _Reproducer:
             return "it ran none of the code under review"
         return None
 
-    def _reached_the_function(self, result: Result) -> bool:
+    def _reached_the_function(self, result: RunResult) -> bool:
         path, function = self.claim.path or "", self.claim.function
         if not function or path not in result.executable:
             return True
         return not result.executed.get(path, frozenset()).isdisjoint(function)
 
     def _beside_the_base(
-        self, proof: Proof, head: Result, base: Result
+        self, proof: Proof, head: RunResult, base: RunResult
     ) -> tuple[Proof, str | None]:
         if base.passes(proof.tests):
             return proof.but(passes_on="base", passing_output=base.output), None
@@ -224,7 +226,7 @@ class _Reproducer:
         return {path: range(1, len(version.lines) + 1) for path, version in versions.items()}
 
 
-def _lacks_the_code(on_base: Failure, on_head: Failure | None) -> bool:
+def _lacks_the_code(on_base: TestFailure, on_head: TestFailure | None) -> bool:
     """It stumbled before it could judge: over a missing module, function or parameter, say."""
     if on_base.kind != "crash":
         return on_base.kind == "broken"

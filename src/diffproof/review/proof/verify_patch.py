@@ -10,16 +10,16 @@ from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import count
 from diffproof.git.patch import Edit, applied, only_undoes
-from diffproof.git.placement import Misfit, place
+from diffproof.git.placement import PatchError, place
 from diffproof.git.run import GitError
 from diffproof.review.proof.patch_states import Passed, Rejected
 from diffproof.review.proof.reproduce import trial_of
 from diffproof.testing.check import Check
 from diffproof.testing.compare import Comparer
 from diffproof.testing.diagnostics import only_in
-from diffproof.testing.executor import Trial
+from diffproof.testing.executor import TestCommand
 from diffproof.testing.protected_files import objections
-from diffproof.testing.results import WHOLE, Result
+from diffproof.testing.results import WHOLE, RunResult
 from diffproof.testing.suite import Suite
 
 _NAMED = 5
@@ -36,10 +36,10 @@ class PatchTester:
 
         def read(path: str) -> bytes | None:
             if is_notebook(path):
-                raise Misfit(f"{path} is a notebook, which a patch cannot change.")
+                raise PatchError(f"{path} is a notebook, which a patch cannot change.")
             if (version := tree.read(path)) or path not in tree.entries:
                 return version.stored if version else None
-            raise Misfit(f"{path} is a link, binary, too large or kept from review.")
+            raise PatchError(f"{path} is a link, binary, too large or kept from review.")
 
         return [
             Edit.of(path, tree.entries.get(path), read(path), after)
@@ -57,7 +57,7 @@ class PatchTester:
                 return Rejected("; ".join(objected))
             patch = "".join(edit.patch(suite.tree.oid) for edit in edits)
             tree = await asyncio.to_thread(applied, sandbox.objects, suite.tree.oid, patch)
-        except (Misfit, GitError) as error:
+        except (PatchError, GitError) as error:
             return Rejected(f"it does not apply: {mask(str(error)).rstrip('.')}")
         if any(self._shows_a_secret(edit) for edit in edits):
             return Rejected("a secret stands in or beside the lines that it changes")
@@ -98,13 +98,13 @@ class PatchTester:
                 held.append(check.name)
         return output, tuple(held)
 
-    def _trial(self, proof: Proof) -> Trial:
+    def _trial(self, proof: Proof) -> TestCommand:
         if proof.test_code:
             return trial_of(proof, self.suite)
         checks = (c for c in self.suite.checks if proof.command in (c.command, c.fallback))
         return replace(self.suite.trial(next(checks, Check("", proof.command))), watch={})
 
-    async def _now_passes(self, proof: Proof, result: Result) -> bool:
+    async def _now_passes(self, proof: Proof, result: RunResult) -> bool:
         if proof.test_code:
             return result.passes(proof.tests)
         # Others of the repository's tests may have been failing all along.

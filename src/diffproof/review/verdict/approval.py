@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from diffproof.domain.approval import Hold
+from diffproof.domain.approval import ApprovalRequest
 from diffproof.domain.policy import Policy, matches
 from diffproof.domain.roles import ASKING, Decided
 from diffproof.domain.vocabulary import Approvals
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 
 _PATHS_NAMED = 3
 
 
-def can_need_a_person(job: Job) -> bool:
+def can_need_a_person(job: ReviewContext) -> bool:
     """An audit merges nothing, and a hook's checks would otherwise stop every commit."""
     snapshot = job.inputs.snapshot
     is_a_hook = snapshot.staged and job.inputs.no_model
@@ -19,15 +19,15 @@ def can_need_a_person(job: Job) -> bool:
     return bool(job.change.files) and not (snapshot.is_audit or is_a_hook or is_off)
 
 
-def hold_for(job: Job, decided: Sequence[Decided]) -> Hold | None:
+def hold_for(job: ReviewContext, decided: Sequence[Decided]) -> ApprovalRequest | None:
     if not can_need_a_person(job):
         return None
     doubts = list(_doubts(job.policy, decided))
     reason = " ".join([*_demands(job), *doubts])
-    return Hold(reason=reason, by_a_model=bool(doubts)) if reason else None
+    return ApprovalRequest(reason=reason, by_a_model=bool(doubts)) if reason else None
 
 
-def _demands(job: Job) -> Iterator[str]:
+def _demands(job: ReviewContext) -> Iterator[str]:
     policy = job.policy
     if policy.approvals is Approvals.ALWAYS:
         yield "The policy asks for a person on every change."

@@ -8,13 +8,13 @@ from diffproof.domain.repair import Repair
 from diffproof.domain.review import Gap, Review, Run, Team
 from diffproof.domain.roles import ASKING, Decided
 from diffproof.domain.usage import Usage
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.anchor import anchor_of
 from diffproof.review.findings.rank import ranked
 from diffproof.review.prepare.change_map import Callers, diagram
 from diffproof.review.prepare.left_out import name_left_out
 from diffproof.review.prepare.plan import Plan
-from diffproof.review.prepare.project_tests import Tested
+from diffproof.review.prepare.project_tests import SuiteResults
 from diffproof.review.verdict import gate
 from diffproof.review.verdict.approval import hold_for
 from diffproof.review.verdict.coverage import find_coverage
@@ -22,7 +22,7 @@ from diffproof.review.verdict.notes import notes
 
 
 @dataclass(frozen=True)
-class Records:
+class StageResults:
     plan: Plan
     callers: Callers
     findings: list[Finding]
@@ -32,11 +32,11 @@ class Records:
     decided: list[Decided]
     facts: list[DeploymentFact]
     walkthrough: str
-    tested: Tested
+    tested: SuiteResults
     repair: Repair | None
 
 
-def conclude(job: Job, records: Records) -> Review:
+def conclude(job: ReviewContext, records: StageResults) -> Review:
     findings, gaps, tested = ranked(records.findings), records.gaps, records.tested
     if job.inputs.pull:
         findings = [

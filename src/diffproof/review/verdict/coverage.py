@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Mapping
 
 from diffproof.domain.review import Coverage, Gap
-from diffproof.review.context import Job
-from diffproof.review.findings.specialists import Reading
+from diffproof.review.context import ReviewContext
+from diffproof.review.findings.specialists import SpecialistResult
 from diffproof.review.prepare.plan import Plan
 
 NO_MODEL = "no model is configured; set DIFFPROOF_MODEL or a provider's key, or pass --no-model"
 
 
 def find_gaps(
-    job: Job, plan: Plan, readings: Mapping[tuple[str, str], Reading], others: Iterable[Gap]
+    job: ReviewContext,
+    plan: Plan,
+    readings: Mapping[tuple[str, str], SpecialistResult],
+    others: Iterable[Gap],
 ) -> list[Gap]:
     """Everything that was missed, with one entry for each source and cause."""
     gaps = list(others)
@@ -38,7 +41,7 @@ def find_gaps(
     return [Gap(source=source, cause=cause, paths=tuple(p)) for (source, cause), p in paths.items()]
 
 
-def find_coverage(job: Job, gaps: Iterable[Gap]) -> list[Coverage]:
+def find_coverage(job: ReviewContext, gaps: Iterable[Gap]) -> list[Coverage]:
     missed: dict[str, dict[str, list[str]]] = {}
     for gap in gaps:
         for path in gap.paths:

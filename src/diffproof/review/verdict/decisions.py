@@ -14,11 +14,11 @@ from diffproof.domain.roles import PASSING, Decided, Decision
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten, spans
 from diffproof.domain.unit import Excerpt
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.findings.rank import ranked
 from diffproof.review.prepare.change_map import Callers
 from diffproof.review.prepare.excerpts import changed_rows, rows_tokens
-from diffproof.review.retry import Healer
+from diffproof.review.retry import Retrier
 
 OVERVIEW_TOKENS = 6000
 _SMALLEST_OVERVIEW = 500
@@ -38,7 +38,7 @@ class Briefing:
     checks: Sequence[CheckRun]
 
 
-async def walk_through(job: Job) -> tuple[str | None, list[Run], list[Gap]]:
+async def walk_through(job: ReviewContext) -> tuple[str | None, list[Run], list[Gap]]:
     if job.inputs.earlier and job.inputs.earlier.walkthrough and job.is_a_small_push:
         return job.inputs.earlier.walkthrough, [], []
     files = job.triage.readable
@@ -49,7 +49,7 @@ async def walk_through(job: Job) -> tuple[str | None, list[Run], list[Gap]]:
 
 
 async def ask_for_decision(
-    job: Job, key: str, decision: Decision, briefing: Briefing
+    job: ReviewContext, key: str, decision: Decision, briefing: Briefing
 ) -> tuple[Decided | None, list[Run], list[Gap]]:
     """`key` names the agent and the skill."""
     records, files, earlier = dict(_records(job, briefing)), job.triage.readable, job.inputs.earlier
@@ -75,7 +75,7 @@ async def ask_for_decision(
 
 
 async def _ask(
-    job: Job, task_for: Callable[[int], Task[A]]
+    job: ReviewContext, task_for: Callable[[int], Task[A]]
 ) -> tuple[A | None, list[Run], list[Gap]]:
     """The work is the size of the overview. To split it is to ask again with a smaller one."""
     assert job.runner
@@ -86,12 +86,14 @@ async def _ask(
         )
         return [tokens // 4] if shrinks else []
 
-    healed = await Healer(job.runner, task_for, smaller).heal(OVERVIEW_TOKENS)
+    healed = await Retrier(job.runner, task_for, smaller).heal(OVERVIEW_TOKENS)
     gaps = [Gap(source=task_for(tokens).role, cause=cause) for tokens, cause in healed.failed]
     return next((answer for _, answer in healed.answered), None), healed.runs, gaps
 
 
-def _overview(job: Job, files: Sequence[FileChange], tokens: int, first: Sequence[str]) -> Overview:
+def _overview(
+    job: ReviewContext, files: Sequence[FileChange], tokens: int, first: Sequence[str]
+) -> Overview:
     """The changed lines alone, with an equal share of the room for each file."""
     files = sorted(files, key=lambda file: (file.path not in first, is_test(file.path)))
     excerpts = []
@@ -106,7 +108,7 @@ def _overview(job: Job, files: Sequence[FileChange], tokens: int, first: Sequenc
     return Overview(job.change, tuple(excerpts))
 
 
-def _records(job: Job, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
+def _records(job: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
     """Lists of plain statements, each under its heading."""
     standing = [finding for finding in ranked(briefing.findings) if finding.is_open]
     sections = {
@@ -138,7 +140,7 @@ def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
             yield f"No test of {check.name} executes these changed lines of {path}: {spans(lines)}."
 
 
-def _test_facts(job: Job, of_changes: Callers) -> Iterator[str]:
+def _test_facts(job: ReviewContext, of_changes: Callers) -> Iterator[str]:
     yield from (f"{file.path} is {file.status}" for file in job.change.files if is_test(file.path))
     for symbol, callers in of_changes.items():
         tests = sorted({hit.path for hit in callers if is_test(hit.path) and not hit.repository})

@@ -7,14 +7,14 @@ from itertools import islice
 from diffproof.domain.change import FileChange
 from diffproof.domain.diff import FileDiff, Line
 from diffproof.domain.review import Review
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import pack
 
 MOST_LINES = 3000
 LONGEST_LINE = 1000
 
 
-def diffs_of(job: Job, review: Review) -> list[FileDiff]:
+def diffs_of(job: ReviewContext, review: Review) -> list[FileDiff]:
     """Call it after the checks, since an analyser can add to what is masked."""
     readable = job.triage.readable_paths
     if job.inputs.snapshot.is_audit:  # Or each audit would store the whole repository.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from diffproof.codegraph.query import describe_absent_files
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 
 
-def lookup_notes(job: Job) -> Iterator[str]:
+def lookup_notes(job: ReviewContext) -> Iterator[str]:
     if job.change.files:
         yield from describe_absent_files(job.graph)
     if job.runner:

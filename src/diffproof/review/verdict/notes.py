@@ -6,11 +6,11 @@ from diffproof.domain.session import Origin
 from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Gate, Verification
 from diffproof.policy.load import WORKSPACE_FOLDER, is_policy_file
-from diffproof.review.context import Job
+from diffproof.review.context import ReviewContext
 from diffproof.review.verdict.lookup_notes import lookup_notes
 
 
-def notes(job: Job, usage: Usage) -> Iterator[str]:
+def notes(job: ReviewContext, usage: Usage) -> Iterator[str]:
     change, policy, settings = job.change, job.policy, job.settings
     edited = [
         path for path in sorted(change.by_path) if is_policy_file(path) or path in policy.files

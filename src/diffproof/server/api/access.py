@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from diffproof.app.learning import Teacher
+from diffproof.app.learning import FeedbackRecorder
 from diffproof.domain.vocabulary import Access
-from diffproof.server.context import Site
-from diffproof.server.org_context import Team
-from diffproof.server.services.identity import Forbidden, NotSignedIn, caller_of
+from diffproof.server.context import ServerContext
+from diffproof.server.org_context import OrgContext
+from diffproof.server.services.identity import NotAllowed, NotSignedIn, caller_of
 from diffproof.store.org_records import Caller
 
 COOKIE = "diffproof"
@@ -24,41 +24,41 @@ class Visitor:
     """All that a route may touch is reached through its caller's organisation."""
 
     caller: Caller
-    team: Team
+    team: OrgContext
 
     @property
     def name(self) -> str:
         return self.caller.name
 
     @property
-    def teacher(self) -> Teacher:
-        return Teacher(self.team.sessions, self.name)
+    def teacher(self) -> FeedbackRecorder:
+        return FeedbackRecorder(self.team.sessions, self.name)
 
     def needing(self, role: Access) -> "Visitor":
         if not self.caller.role.reaches(role):
-            raise Forbidden(f"This needs the role {role}, and yours is {self.caller.role}.")
+            raise NotAllowed(f"This needs the role {role}, and yours is {self.caller.role}.")
         return self
 
     def running_the_server(self) -> "Visitor":
         if not self.caller.is_operator:
-            raise Forbidden(
+            raise NotAllowed(
                 "This is for the admins of the default organisation, who run the server."
             )
         return self
 
 
-def visitor_of(site: Site, secret: str | None) -> Visitor:
+def visitor_of(site: ServerContext, secret: str | None) -> Visitor:
     if not (caller := caller_of(site, secret, "api", "browser") if secret else None):
         raise NotSignedIn("Send a valid token, as `Authorization: Bearer TOKEN`.")
-    return Visitor(caller, Team(site, caller.organisation))
+    return Visitor(caller, OrgContext(site, caller.organisation))
 
 
-async def _site(request: Request) -> Site:
-    site: Site = request.app.state.site
+async def _site(request: Request) -> ServerContext:
+    site: ServerContext = request.app.state.site
     return site
 
 
-TheSite = Annotated[Site, Depends(_site)]
+TheSite = Annotated[ServerContext, Depends(_site)]
 
 
 def _visitor(
@@ -91,5 +91,5 @@ Admin = Annotated[Visitor, Depends(_admin)]
 Operator = Annotated[Visitor, Depends(_operator)]
 
 
-def address_of(request: Request, site: Site) -> str:
+def address_of(request: Request, site: ServerContext) -> str:
     return site.settings.public_url or str(request.base_url).rstrip("/")

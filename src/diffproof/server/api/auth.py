@@ -16,7 +16,7 @@ from diffproof.domain.settings import Settings
 from diffproof.server.addresses import ours_or
 from diffproof.server.api.access import COOKIE, TheSite, Viewer, address_of
 from diffproof.server.api.schemas import Body, Text
-from diffproof.server.context import Site
+from diffproof.server.context import ServerContext
 from diffproof.server.services import identity
 from diffproof.store.org_records import Caller
 
@@ -110,7 +110,7 @@ async def come_back(site: TheSite, request: Request) -> Response:
     return with_cookie(onward, token, request, site)
 
 
-def with_cookie(response: Response, token: str, request: Request, site: Site) -> Response:
+def with_cookie(response: Response, token: str, request: Request, site: ServerContext) -> Response:
     seconds = int(identity.SIGNED_IN_FOR.total_seconds())
     is_https = address_of(request, site).startswith("https:")
     response.set_cookie(COOKIE, token, seconds, httponly=True, samesite="lax", secure=is_https)

@@ -18,7 +18,7 @@ from diffproof.domain.usage import Usage
 from diffproof.report.sarif import to_sarif
 from diffproof.server.api.access import Reviewer, Viewer
 from diffproof.server.api.schemas import Id, Paged, Paging
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
 from diffproof.server.services.enqueue import NewSession
 from diffproof.server.services.org_settings import repository_named
@@ -98,7 +98,7 @@ def get_sarif(who: Viewer, session_id: Id) -> dict[str, Any]:
     return to_sarif(review_of(who.team, session_id))
 
 
-def review_of(team: Team, session_id: str) -> Review:
+def review_of(team: OrgContext, session_id: str) -> Review:
     session = team.sessions.find(session_id)
     if not (review := team.sessions.review(session.id)):
         raise Conflict(f"That session is {session.status}, and has no review.")
@@ -120,7 +120,7 @@ def follow_session(
     )
 
 
-async def _events(team: Team, session_id: str, last: int) -> AsyncIterator[bytes]:
+async def _events(team: OrgContext, session_id: str, last: int) -> AsyncIterator[bytes]:
     for look in range(_LONGEST_STREAM):
         # The status is read first, so that no event before the end can be missed.
         status = (await run_in_threadpool(team.sessions.find, session_id)).status

@@ -10,10 +10,10 @@ from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.api.access import Admin, Viewer, address_of
 from diffproof.server.api.schemas import Body, Id, Paged, Paging
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import org_settings
 from diffproof.server.services.enqueue import Name
-from diffproof.store.org_records import CredentialName, Registered, TeamSettings, TrailEntry
+from diffproof.store.org_records import AuditLogEntry, CredentialName, Registered, TeamSettings
 
 router = APIRouter(prefix="/v1", tags=["settings"])
 
@@ -58,7 +58,7 @@ def change_settings(who: Admin, asked: Changes) -> Shown:
     org_settings.change_settings(
         who.team, who.name, changes, {str(k): v for k, v in asked.credentials.items()}
     )
-    return _shown(Team(who.team.site, who.team.name))
+    return _shown(OrgContext(who.team.site, who.team.name))
 
 
 @router.post("/settings/test")
@@ -73,7 +73,7 @@ def test_model(who: Admin) -> Diagnosis:
 
 
 @router.get("/audit-log")
-def list_audit_log(who: Admin, paging: Paging) -> Paged[TrailEntry]:
+def list_audit_log(who: Admin, paging: Paging) -> Paged[AuditLogEntry]:
     """Decisions, and changes to settings, members and tokens. Newest first."""
     return paging.of(who.team.sessions.trail.recent)
 
@@ -99,7 +99,7 @@ def remove_repository(who: Admin, repository_id: Id) -> None:
     org_settings.unregister(who.team, who.name, repository_id)
 
 
-def _shown(team: Team) -> Shown:
+def _shown(team: OrgContext) -> Shown:
     (own, sealed), spent = team.stored, team.spending.this_month()
     return Shown(
         **own.model_dump(),

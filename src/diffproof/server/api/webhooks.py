@@ -24,12 +24,12 @@ from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
 from diffproof.forges.signatures import verify
 from diffproof.server.api.access import TheSite
-from diffproof.server.context import Site
-from diffproof.server.org_context import Team
+from diffproof.server.context import ServerContext
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
-from diffproof.store.job_records import A_WEBHOOK, Order
+from diffproof.store.job_records import A_WEBHOOK, Job
 from diffproof.store.org_records import DEFAULT_ORGANISATION
-from diffproof.store.organisations import Hooked, hooked
+from diffproof.store.organisations import WebhookRepository, hooked
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
@@ -50,7 +50,7 @@ async def receive_webhook(site: TheSite, forge: ForgeKind, request: Request) -> 
     return await run_in_threadpool(_take, site, forge, request.headers, await request.body())
 
 
-def _take(site: Site, kind: ForgeKind, headers: Mapping[str, str], body: bytes) -> Taken:
+def _take(site: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes) -> Taken:
     delivery, repositories = _signed_for(site, kind, headers, body)
     event = read_event(kind, delivery.event_name, body) if repositories else None
     if not event or not event.number:
@@ -58,7 +58,7 @@ def _take(site: Site, kind: ForgeKind, headers: Mapping[str, str], body: bytes) 
     # Gitea gives a redelivery a new id.
     once: list[object] = [(kind, delivery.id), hashlib.sha256(body).hexdigest()]
     placed = (
-        _place(Team(site, each.organisation), each, event, once)
+        _place(OrgContext(site, each.organisation), each, event, once)
         for each in repositories
         if each.name == event.repository.lower()
     )
@@ -66,8 +66,8 @@ def _take(site: Site, kind: ForgeKind, headers: Mapping[str, str], body: bytes) 
 
 
 def _signed_for(
-    site: Site, kind: ForgeKind, headers: Mapping[str, str], body: bytes
-) -> tuple[Delivery, list[Hooked]]:
+    site: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
+) -> tuple[Delivery, list[WebhookRepository]]:
     """The registered repositories that it was signed for."""
     candidates = hooked(site.engine, kind, _repositories_named_in(body))
     delivery, signed = None, []
@@ -83,7 +83,9 @@ def _signed_for(
     return delivery, signed
 
 
-def _secrets(site: Site, candidates: list[Hooked]) -> Iterator[tuple[str, list[Hooked]]]:
+def _secrets(
+    site: ServerContext, candidates: list[WebhookRepository]
+) -> Iterator[tuple[str, list[WebhookRepository]]]:
     if shared := site.settings.webhook_secret:
         ours = [each for each in candidates if each.organisation == DEFAULT_ORGANISATION]
         yield shared.get_secret_value(), ours
@@ -97,8 +99,10 @@ def _repositories_named_in(body: bytes) -> set[str]:
     return {found[1].decode().lower() for found in islice(_NAME.finditer(body), _MOST_NAMES)}
 
 
-def _place(team: Team, repository: Hooked, event: ForgeEvent, once: list[object]) -> str | None:
-    order = Order(
+def _place(
+    team: OrgContext, repository: WebhookRepository, event: ForgeEvent, once: list[object]
+) -> str | None:
+    order = Job(
         kind="pull", repository=repository.url, number=event.number, publish=True, by=A_WEBHOOK
     )
     if isinstance(event, PullChanged):

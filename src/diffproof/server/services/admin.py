@@ -10,8 +10,8 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.git.repository import Repository
 from diffproof.git.run import Git
-from diffproof.server.context import Site
-from diffproof.server.org_context import Team
+from diffproof.server.context import ServerContext
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from diffproof.server.services.folders import owner_of
 from diffproof.server.worker.postgres_queue import rebuild
@@ -22,7 +22,7 @@ from diffproof.store.org_records import DEFAULT_ORGANISATION, ORGANISATION_NAME,
 _WHO = "the command line"
 
 
-def token(site: Site, organisation: str, role: Access, name: str) -> str:
+def token(site: ServerContext, organisation: str, role: Access, name: str) -> str:
     team = _team(site, organisation)
     issued, secret = team.tokens.issue("api", name, role)
     team.sessions.trail.add(_WHO, "token issued", {"id": issued.id, "name": name, "role": role})
@@ -36,7 +36,9 @@ class Invitation:
     is_new_member: bool
 
 
-def invite(site: Site, email: str, role: Access, organisation: str | None) -> list[Invitation]:
+def invite(
+    site: ServerContext, email: str, role: Access, organisation: str | None
+) -> list[Invitation]:
     """Make a link that sets a password, for each account of this person or for a new one.
 
     A member keeps their role, and joins another organisation only if it is named.
@@ -44,20 +46,20 @@ def invite(site: Site, email: str, role: Access, organisation: str | None) -> li
     email = identity.normal_email(email)
     named = None if organisation is None else _team(site, organisation).name
     if accounts := accounts_of(site.engine, email, named):
-        return [_invite_again(Team(site, each.organisation), each) for each in accounts]
+        return [_invite_again(OrgContext(site, each.organisation), each) for each in accounts]
     member, code = identity.invite(_team(site, named or DEFAULT_ORGANISATION), _WHO, email, role)
     return [Invitation(member, code, is_new_member=True)]
 
 
-def _invite_again(team: Team, member: Member) -> Invitation:
+def _invite_again(team: OrgContext, member: Member) -> Invitation:
     team.sessions.trail.add(_WHO, "member invited again", {"email": member.email})
     return Invitation(member, identity.invitation_for(team, member), is_new_member=False)
 
 
-def grant_folder(site: Site, path: str, organisation: str) -> Path:
+def grant_folder(site: ServerContext, path: str, organisation: str) -> Path:
     """Give a folder, with every repository in it, to one organisation. Return its full path."""
     root, folder = _resolve(site, path)
-    team = Team(site, organisation.strip().lower())
+    team = OrgContext(site, organisation.strip().lower())
     if not (team.is_the_operators or team.organisation.exists()):
         raise DiffproofError(
             f"There is no organisation '{team.name}'; "
@@ -75,7 +77,7 @@ def grant_folder(site: Site, path: str, organisation: str) -> Path:
     return folder
 
 
-def revoke_folder(site: Site, path: str) -> tuple[Path, str]:
+def revoke_folder(site: ServerContext, path: str) -> tuple[Path, str]:
     """Return the folder, and the organisation that it now belongs to."""
     grants = FolderGrants(site.engine)
     granted = grants.read()
@@ -88,7 +90,7 @@ def revoke_folder(site: Site, path: str) -> tuple[Path, str]:
     return folder, owner_of(folder, granted)
 
 
-def _resolve(site: Site, path: str) -> tuple[Path, Path]:
+def _resolve(site: ServerContext, path: str) -> tuple[Path, Path]:
     """Return the root, and the folder that the path names under it."""
     if not (root := site.settings.repo_root):
         raise DiffproofError("Set DIFFPROOF_REPO_ROOT as the server has it.")
@@ -108,13 +110,13 @@ def _check_not_tracked(folder: Path, root: Path) -> None:
         raise DiffproofError(f"{folder} is a part of the repository {found.root}; grant all of it.")
 
 
-def _log_grant(site: Site, action: str, folder: Path, organisation: str) -> None:
+def _log_grant(site: ServerContext, action: str, folder: Path, organisation: str) -> None:
     detail = {"folder": str(folder), "organisation": organisation}
     for name in {DEFAULT_ORGANISATION, organisation}:
-        Team(site, name).sessions.trail.add(_WHO, action, detail)
+        OrgContext(site, name).sessions.trail.add(_WHO, action, detail)
 
 
-def requeue(site: Site) -> int:
+def requeue(site: ServerContext) -> int:
     """Rebuild the queue from the sessions table. Returns how many sessions wait."""
     site.queue.reap(site.queue.lapsed())
     waiting = site.queue.waiting()
@@ -124,10 +126,10 @@ def requeue(site: Site) -> int:
     return len(waiting)
 
 
-def _team(site: Site, name: str) -> Team:
+def _team(site: ServerContext, name: str) -> OrgContext:
     if not re.fullmatch(ORGANISATION_NAME, name := name.strip().lower()):
         raise DiffproofError(
             "An organisation's name has up to 40 letters, digits, dashes and underscores."
         )
-    (team := Team(site, name)).organisation.create()
+    (team := OrgContext(site, name)).organisation.create()
     return team

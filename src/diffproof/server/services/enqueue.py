@@ -11,12 +11,12 @@ from diffproof.domain.keys import pull_key
 from diffproof.domain.secrets import mask
 from diffproof.domain.session import Session
 from diffproof.domain.vocabulary import Tier
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services.folders import local_repository
-from diffproof.server.services.identity import Forbidden
+from diffproof.server.services.identity import NotAllowed
 from diffproof.server.services.org_settings import repository_named
 from diffproof.server.worker.limits import months_allowance
-from diffproof.store.job_records import Order
+from diffproof.store.job_records import Job
 
 _MOST_LOOKED_BACK = 200
 
@@ -48,7 +48,7 @@ class NewSession(BaseModel):
     fresh: bool = False
 
 
-def start(team: Team, who: str, asked: NewSession) -> str:
+def start(team: OrgContext, who: str, asked: NewSession) -> str:
     if not asked.no_model and months_allowance(team).is_spent:
         raise OverTheLimit(
             "This organisation's monthly spending limit is reached; an admin can raise it."
@@ -65,7 +65,7 @@ def start(team: Team, who: str, asked: NewSession) -> str:
     return name
 
 
-def _of_a_pull(team: Team, asked: NewSession, shared: dict[str, object]) -> Order:
+def _of_a_pull(team: OrgContext, asked: NewSession, shared: dict[str, object]) -> Job:
     if asked.repository or asked.base or asked.mode == "audit":
         raise DiffproofError("Give either a pull request, or a repository with its refs.")
     asks_for_less = asked.no_model or asked.topology or asked.tier not in (None, Tier.THOROUGH)
@@ -78,10 +78,10 @@ def _of_a_pull(team: Team, asked: NewSession, shared: dict[str, object]) -> Orde
     if kind != "pull_request":
         raise DiffproofError("That is not the address of a pull request.")
     url, _ = repository_named(team, f"{forge.host.url}/{forge.repository}")
-    return Order(kind="pull", repository=url, number=number, publish=asked.publish).but(**shared)
+    return Job(kind="pull", repository=url, number=number, publish=asked.publish).but(**shared)
 
 
-def _of_refs(team: Team, asked: NewSession, shared: dict[str, object]) -> tuple[Order, str]:
+def _of_refs(team: OrgContext, asked: NewSession, shared: dict[str, object]) -> tuple[Job, str]:
     is_audit = asked.mode == "audit"
     has_refs = asked.base and "head" in asked.model_fields_set
     if not asked.repository or not (has_refs or is_audit):
@@ -93,7 +93,7 @@ def _of_refs(team: Team, asked: NewSession, shared: dict[str, object]) -> tuple[
         found = local_repository(team, place)
         commits = found.commit(base), found.commit(asked.head)
         found.merge_base(base, asked.head)
-    order = Order.model_validate(
+    order = Job.model_validate(
         {"kind": asked.mode, "repository": place, "is_local": is_local, "base": base}
         | {"head": asked.head, "commits": commits, "paths": asked.paths, **shared}
     )
@@ -102,7 +102,7 @@ def _of_refs(team: Team, asked: NewSession, shared: dict[str, object]) -> tuple[
 
 
 def on_a_pull(
-    team: Team, order: Order, *, is_a_push: bool = False, once: Sequence[object] = ()
+    team: OrgContext, order: Job, *, is_a_push: bool = False, once: Sequence[object] = ()
 ) -> str | None:
     """A push waits a little, in case another follows, and replaces the reviews before it."""
     assert order.number
@@ -112,8 +112,8 @@ def on_a_pull(
 
 
 def _placed(
-    team: Team,
-    order: Order,
+    team: OrgContext,
+    order: Job,
     target: str,
     line: str,
     *,
@@ -126,7 +126,7 @@ def _placed(
     return ticket.id if ticket else None
 
 
-def cancel(team: Team, who: str, session: Session) -> None:
+def cancel(team: OrgContext, who: str, session: Session) -> None:
     if not team.orders.cancel(session.id, f"{who} cancelled it."):
         raise Conflict(
             f"Only a server's queued or running session can be cancelled; this is {session.status}."
@@ -141,7 +141,7 @@ def cancel(team: Team, who: str, session: Session) -> None:
         on_a_pull(team, order.but(kind="cancel", by=who, follows=session.id))
 
 
-def resume(team: Team, session: Session) -> None:
+def resume(team: OrgContext, session: Session) -> None:
     """One whose review is whole has only its posting left to do."""
     review = team.sessions.review(session.id)
     is_whole = review is not None and not review.gaps
@@ -157,18 +157,18 @@ def resume(team: Team, session: Session) -> None:
     team.site.wake()
 
 
-def decide(team: Team, who: str, name: str, status: ApprovalStatus, reason: str) -> Approval:
+def decide(team: OrgContext, who: str, name: str, status: ApprovalStatus, reason: str) -> Approval:
     """A member's name is their email address, which is all that can tie them to a commit."""
     item = team.sessions.approvals.find(name)
     inputs = team.sessions.inputs(item.session_id)
     if status == "approved" and inputs and who in inputs.snapshot.authors:
-        raise Forbidden("You wrote a commit of this change; somebody else must approve it.")
+        raise NotAllowed("You wrote a commit of this change; somebody else must approve it.")
     item = team.sessions.approvals.decide(item.id, status, who, mask(reason.strip()) or None)
     publish_again(team, who, item.session_id)
     return item
 
 
-def publish_again(team: Team, who: str, session_id: str) -> None:
+def publish_again(team: OrgContext, who: str, session_id: str) -> None:
     """So that the forge's check follows a decision that was made here."""
     is_the_last = last_posted(team, session_id) == session_id
     if (
@@ -181,7 +181,7 @@ def publish_again(team: Team, who: str, session_id: str) -> None:
         review_again(team, who, session_id)
 
 
-def review_again(team: Team, who: str, session_id: str) -> None:
+def review_again(team: OrgContext, who: str, session_id: str) -> None:
     """So that the forge follows a dismissal. What has not changed costs nothing."""
     its_findings = team.sessions.findings.on_line(team.sessions.line(session_id) or "")
     if any(each.is_merged for each in its_findings.values()):
@@ -190,7 +190,7 @@ def review_again(team: Team, who: str, session_id: str) -> None:
         on_a_pull(team, order.but(kind="pull", fresh=False, by=who, follows=last))
 
 
-def last_posted(team: Team, session_id: str) -> str | None:
+def last_posted(team: OrgContext, session_id: str) -> str | None:
     """Of the sessions about the same pull request, the newest that sets its gate."""
     line = team.sessions.line(session_id)
     for session in team.sessions.recent(_MOST_LOOKED_BACK, line=line) if line else ():

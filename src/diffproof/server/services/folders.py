@@ -11,7 +11,7 @@ from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.git.repository import Repository
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.org_records import DEFAULT_ORGANISATION
 
@@ -26,7 +26,7 @@ def owner_of(folder: Path, grants: Mapping[Path, str]) -> str:
     return next(granted, DEFAULT_ORGANISATION)
 
 
-def local_repository(team: Team, path: str) -> Repository:
+def local_repository(team: OrgContext, path: str) -> Repository:
     """No link or `.git` file leads to another's code, and no error tells what is in a folder."""
     if not (named := team.site.settings.repo_root):
         raise DiffproofError(_REFUSAL)

@@ -12,8 +12,8 @@ from argon2.exceptions import VerificationError
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.secrets import mask
 from diffproof.domain.vocabulary import Access
-from diffproof.server.context import Site
-from diffproof.server.org_context import Team
+from diffproof.server.context import ServerContext
+from diffproof.server.org_context import OrgContext
 from diffproof.store.accounts import MADE_BY, accounts_of, token_of
 from diffproof.store.expiring_counters import mark, unmark
 from diffproof.store.org_records import DEFAULT_ORGANISATION, Caller, Member, Token
@@ -28,7 +28,7 @@ _HASHER = PasswordHasher()
 _HASHING = threading.BoundedSemaphore(4)  # Each takes 64 MB.
 
 
-class Forbidden(DiffproofError):
+class NotAllowed(DiffproofError):
     pass
 
 
@@ -40,7 +40,7 @@ class Throttled(DiffproofError):
     pass
 
 
-def caller_of(site: Site, secret: str, *kinds: str) -> Caller | None:
+def caller_of(site: ServerContext, secret: str, *kinds: str) -> Caller | None:
     """A member's token never has more rights than the member has now."""
     token, member = token_of(site.engine, secret) or (None, None)
     if token is None or token.kind not in kinds:
@@ -55,9 +55,9 @@ def caller_of(site: Site, secret: str, *kinds: str) -> Caller | None:
     )
 
 
-def first_invitation(site: Site) -> str | None:
+def first_invitation(site: ServerContext) -> str | None:
     """While nobody administers the server, a new one-time code for becoming its admin."""
-    team = Team(site, DEFAULT_ORGANISATION)
+    team = OrgContext(site, DEFAULT_ORGANISATION)
     team.organisation.create()
     if is_claimed(team):
         return None
@@ -65,29 +65,29 @@ def first_invitation(site: Site) -> str | None:
     return code
 
 
-def is_claimed(team: Team) -> bool:
+def is_claimed(team: OrgContext) -> bool:
     return any(member.role is Access.ADMIN for member in team.members.every())
 
 
-def invite(team: Team, who: str, email: str, role: Access) -> tuple[Member, str]:
+def invite(team: OrgContext, who: str, email: str, role: Access) -> tuple[Member, str]:
     member = team.members.add(normal_email(email), role)
     team.sessions.trail.add(who, "member added", {"email": member.email, "role": role})
     return member, invitation_for(team, member)
 
 
-def invitation_for(team: Team, member: Member) -> str:
+def invitation_for(team: OrgContext, member: Member) -> str:
     """It also serves to set a forgotten password."""
     team.tokens.revoke_all(member.id, "invitation")
     return team.tokens.issue("invitation", member.email, member.role, member.id, INVITED_FOR)[1]
 
 
-def join(site: Site, code: str, email: str | None, password: str) -> str:
+def join(site: ServerContext, code: str, email: str | None, password: str) -> str:
     """Set a password by an invitation. Returns the token of being signed in."""
     invited = caller_of(site, code, "invitation")
     gone = NotSignedIn("That link has been used, or has lapsed; ask for a new one.")
     if invited is None:
         raise gone
-    team = Team(site, invited.organisation)
+    team = OrgContext(site, invited.organisation)
     address = None if invited.member_id else normal_email(email or "")
     if len(password) < SHORTEST_PASSWORD:
         raise DiffproofError(f"A password needs {SHORTEST_PASSWORD} characters or more.")
@@ -105,7 +105,7 @@ def join(site: Site, code: str, email: str | None, password: str) -> str:
 
 
 def sign_in(
-    site: Site, email: str, password: str, address: str, organisation: str | None = None
+    site: ServerContext, email: str, password: str, address: str, organisation: str | None = None
 ) -> str:
     """Each attempt is counted before it is judged, so that many at once gain nothing."""
     email = email.strip().lower()
@@ -133,7 +133,9 @@ def sign_in(
     raise NotSignedIn("The email or the password is wrong.")
 
 
-def sign_in_as(site: Site, email: str, subject: str, organisation: str | None = None) -> str:
+def sign_in_as(
+    site: ServerContext, email: str, subject: str, organisation: str | None = None
+) -> str:
     """On an identity provider's word. The first to come with an address keeps it."""
     accounts = accounts_of(site.engine, email.lower(), organisation)
     known = [each for each in accounts if each.subject == subject]
@@ -144,21 +146,21 @@ def sign_in_as(site: Site, email: str, subject: str, organisation: str | None = 
         raise NotSignedIn(f"You are a member of {names}; open /v1/auth/oidc?organisation=NAME.")
     [account] = theirs
     if not known:
-        team = Team(site, account.organisation)
+        team = OrgContext(site, account.organisation)
         team.members.change(account.id, subject=subject)
         team.tokens.revoke_all(account.id, "invitation")  # The admin has seen that link.
     return _signed_in(site, account)
 
 
 def issue_token(
-    team: Team, caller: Caller, name: str, role: Access, days: int | None
+    team: OrgContext, caller: Caller, name: str, role: Access, days: int | None
 ) -> tuple[Token, str]:
     """With the caller's role or a lesser one."""
     needed, maker = role if caller.member_id else Access.ADMIN, team.tokens.find(caller.token_id)
     if not caller.role.reaches(needed):
-        raise Forbidden(f"This needs the role {needed}, and yours is {caller.role}.")
+        raise NotAllowed(f"This needs the role {needed}, and yours is {caller.role}.")
     if MADE_BY in maker.id:
-        raise Forbidden("A token that was made with another can make no more.")
+        raise NotAllowed("A token that was made with another can make no more.")
     lasting = timedelta(days=days) if days else None
     token, secret = team.tokens.issue(
         "api", mask(name), role, caller.member_id, lasting, maker if maker.kind == "api" else None
@@ -169,24 +171,24 @@ def issue_token(
     return token, secret
 
 
-def revoke_token(team: Team, caller: Caller, name: str) -> None:
+def revoke_token(team: OrgContext, caller: Caller, name: str) -> None:
     token, is_admin = team.tokens.find(name), caller.role is Access.ADMIN
     if not is_admin and token.id != caller.token_id:
         if not caller.member_id or token.member_id != caller.member_id:
             raise Missing("There is no such token.")
         is_signed_in = team.tokens.find(caller.token_id).kind == "browser"
         if not is_signed_in and not caller.role.reaches(token.role):
-            raise Forbidden("That token has more rights than this one; sign in to revoke it.")
+            raise NotAllowed("That token has more rights than this one; sign in to revoke it.")
     team.tokens.revoke(token.id)
     team.sessions.trail.add(caller.name, "token revoked", {"id": token.id})
 
 
-def sign_out(site: Site, secret: str) -> None:
+def sign_out(site: ServerContext, secret: str) -> None:
     if caller := caller_of(site, secret, "browser"):
-        Team(site, caller.organisation).tokens.revoke(caller.token_id)
+        OrgContext(site, caller.organisation).tokens.revoke(caller.token_id)
 
 
-def change_role(team: Team, who: str, name: str, role: Access | None) -> None:
+def change_role(team: OrgContext, who: str, name: str, role: Access | None) -> None:
     """With None, the member is removed."""
     member = team.members.find(name)
     team.members.set_role(member.id, role)
@@ -195,8 +197,8 @@ def change_role(team: Team, who: str, name: str, role: Access | None) -> None:
     )
 
 
-def _signed_in(site: Site, member: Member) -> str:
-    tokens = Team(site, member.organisation).tokens
+def _signed_in(site: ServerContext, member: Member) -> str:
+    tokens = OrgContext(site, member.organisation).tokens
     return tokens.issue("browser", member.email, member.role, member.id, SIGNED_IN_FOR)[1]
 
 

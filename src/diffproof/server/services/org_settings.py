@@ -14,7 +14,7 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.toml import normal_key
 from diffproof.forges.hosts import hosts_from
 from diffproof.policy.load import organisations_draft
-from diffproof.server.org_context import FORGES, Team, provider_of
+from diffproof.server.org_context import FORGES, OrgContext, provider_of
 from diffproof.server.services.folders import local_repository
 from diffproof.store.org_records import Registered, TeamSettings
 from diffproof.store.organisations import Sealed
@@ -25,7 +25,7 @@ _CREDENTIALS_AT = {"base_url": ("api_key",)} | {
 
 
 def change_settings(
-    team: Team, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
+    team: OrgContext, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
 ) -> None:
     """A credential of None, or of nothing, is removed."""
     given = _sealed(team, credentials)
@@ -55,7 +55,7 @@ def change_settings(
     team.organisation.change(edit)
 
 
-def _sealed(team: Team, credentials: Mapping[str, str | None]) -> Sealed:
+def _sealed(team: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
     given = {name: text.strip() for name, text in credentials.items() if text and text.strip()}
     for name, text in given.items():
         if name != "github_app_key" and not re.fullmatch(r"[!-~ ]+", text):
@@ -67,7 +67,7 @@ def _provider(settings: TeamSettings) -> str:
     return settings.base_url or provider_of(settings.model)
 
 
-def _checked(team: Team, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
+def _checked(team: OrgContext, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
     try:
         new = TeamSettings.model_validate(old.model_dump() | dict(changes))
     except ValidationError as error:
@@ -91,7 +91,7 @@ def _checked(team: Team, old: TeamSettings, changes: Mapping[str, object]) -> Te
     return new
 
 
-def register(team: Team, who: str, address: str) -> tuple[Registered, str | None]:
+def register(team: OrgContext, who: str, address: str) -> tuple[Registered, str | None]:
     """With its webhook's secret, if it is on a forge and there is a key to seal one with."""
     secret = None
     if "://" in address:
@@ -112,7 +112,7 @@ def register(team: Team, who: str, address: str) -> tuple[Registered, str | None
     return found, secret
 
 
-def unregister(team: Team, who: str, name: str) -> None:
+def unregister(team: OrgContext, who: str, name: str) -> None:
     linked = [
         each
         for each in team.own.linked
@@ -122,7 +122,7 @@ def unregister(team: Team, who: str, name: str) -> None:
     change_settings(team, who, {"linked": linked}, {})
 
 
-def repository_named(team: Team, word: str) -> tuple[str, bool]:
+def repository_named(team: OrgContext, word: str) -> tuple[str, bool]:
     """Its address or its folder, and whether it is a folder."""
     registered = team.repositories.named(word)
     if registered and registered.kind != "local":
@@ -132,7 +132,7 @@ def repository_named(team: Team, word: str) -> tuple[str, bool]:
     return str(local_repository(team, registered.url if registered else word).root), True
 
 
-def key_of(team: Team, word: str) -> str:
+def key_of(team: OrgContext, word: str) -> str:
     """The name under which a repository's findings and learnings are kept."""
     with suppress(DiffproofError):
         place, is_local = repository_named(team, word)
@@ -140,6 +140,6 @@ def key_of(team: Team, word: str) -> str:
     return repository_key(word) or word  # It may have been removed since.
 
 
-def forges_in_reach(team: Team) -> list[str]:
+def forges_in_reach(team: OrgContext) -> list[str]:
     """The addresses of those for which it has credentials."""
     return [host.url for host in hosts_from(team.forge_variables()) if host.credentials]

@@ -17,7 +17,7 @@ from diffproof.server.web.page import ForReviewers, ForViewers
 router = APIRouter(prefix="/approvals")
 
 
-class _Filter(BaseModel):
+class _ApprovalFilter(BaseModel):
     status: Literal["pending", "approved", "rejected"] = "pending"
 
 
@@ -27,7 +27,7 @@ class _Decision(BaseModel):
 
 @router.get("")
 def list_approvals(page: ForViewers) -> Response:
-    status = forms.read(_Filter, page.query).status
+    status = forms.read(_ApprovalFilter, page.query).status
     recent = partial(page.team.sessions.approvals.recent, status)
     return page.render(
         "approvals.html", listing=fetched(recent, "/approvals", page.query), status=status

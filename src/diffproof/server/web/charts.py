@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from diffproof.domain.daily_stats import Measure
 from diffproof.domain.vocabulary import Severity, Standing
-from diffproof.store.daily_stats import Tallies
+from diffproof.store.daily_stats import DailyStats
 
 _MOST_STAGES = 7
 
@@ -22,7 +22,7 @@ class Charts:
     """The slowest, with their mean milliseconds."""
 
 
-def charts_of(tallies: Tallies, days: int) -> Charts:
+def charts_of(tallies: DailyStats, days: int) -> Charts:
     today = datetime.now(UTC).date()
     dates = [today - timedelta(days=back) for back in reversed(range(days))]
     totals = tallies.totals(dates[0])

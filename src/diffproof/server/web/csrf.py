@@ -4,7 +4,7 @@ import hmac
 
 from fastapi import Request
 
-from diffproof.server.api.access import Forbidden
+from diffproof.server.services.identity import NotAllowed
 
 FORM_COOKIE = "diffproof_form"
 """A random value that stands in for the sign-in cookie, on the forms that come before it."""
@@ -30,4 +30,4 @@ def check_form(request: Request, cookie: str | None, token: str) -> None:
     is_ours = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
     sent = token.encode(errors="replace")
     if not (is_ours and cookie and hmac.compare_digest(form_token(cookie).encode(), sent)):
-        raise Forbidden("That form is out of date, or came from another site; load it again.")
+        raise NotAllowed("That form is out of date, or came from another site; load it again.")

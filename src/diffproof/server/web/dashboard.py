@@ -10,7 +10,7 @@ from diffproof.server.web import forms
 from diffproof.server.web.charts import charts_of
 from diffproof.server.web.page import ForViewers
 from diffproof.server.web.setup_progress import progress_of
-from diffproof.store.store import Sessions
+from diffproof.store.store import Store
 
 router = APIRouter()
 
@@ -50,6 +50,6 @@ def setup(page: ForViewers) -> Response:
     return page.render("setup.html", progress=progress_of(page.team))
 
 
-def _blocking(sessions: Sessions, since: datetime) -> list[Tracked]:
+def _blocking(sessions: Store, since: datetime) -> list[Tracked]:
     newest = sessions.findings.blocking(since, _LOOKED_AT)
     return sorted(newest, key=lambda tracked: -tracked.finding.severity.rank)

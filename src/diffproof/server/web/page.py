@@ -19,8 +19,8 @@ from diffproof.domain.vocabulary import Access
 from diffproof.report.html.templating import environment
 from diffproof.server.addresses import link, ours_or
 from diffproof.server.api.access import BEARER, COOKIE, TheSite, Visitor, visitor_of
-from diffproof.server.context import Site
-from diffproof.server.org_context import Team
+from diffproof.server.context import ServerContext
+from diffproof.server.org_context import OrgContext
 from diffproof.server.problems import problem_of
 from diffproof.server.web import assets, forms
 from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, form_token
@@ -33,7 +33,7 @@ _LONGEST_NEWS = 300
 @dataclass(frozen=True)
 class Page:
     request: Request
-    site: Site
+    site: ServerContext
     visitor: Visitor | None = None
     form: Mapping[str, str] = field(default_factory=dict, repr=False)
     status: int = 200
@@ -46,7 +46,7 @@ class Page:
         return self.visitor
 
     @property
-    def team(self) -> Team:
+    def team(self) -> OrgContext:
         return self.who.team
 
     @property

@@ -30,14 +30,14 @@ _NEEDED = {
 }
 
 
-class _Filter(BaseModel):
+class _SessionFilter(BaseModel):
     status: SessionStatus | None = None
     repository: str | None = None
 
 
 @router.get("/sessions")
 def list_sessions(page: ForViewers) -> Response:
-    wanted = forms.read(_Filter, page.query)
+    wanted = forms.read(_SessionFilter, page.query)
     recent = partial(page.team.sessions.recent, **wanted.model_dump())
     return page.render(
         "sessions.html", listing=fetched(recent, "/sessions", page.query), wanted=wanted

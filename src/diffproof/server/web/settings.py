@@ -10,7 +10,7 @@ from diffproof.domain.roles import Role
 from diffproof.domain.toml import normal_key
 from diffproof.server.api import settings as api
 from diffproof.server.api.schemas import Id
-from diffproof.server.org_context import FORGES, Team
+from diffproof.server.org_context import FORGES, OrgContext
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetched
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
@@ -54,7 +54,7 @@ def change_models(page: ForAdmins) -> Response:
     if "test" not in form:
         return page.redirect("/settings", "The models are saved.")
     # A Team reads its settings once, so the new ones need a new one.
-    saved = replace(page.who, team=Team(page.site, page.team.name))
+    saved = replace(page.who, team=OrgContext(page.site, page.team.name))
     if (tried := api.test_model(saved)).status == "ok":
         return page.redirect("/settings", f"It works: {tried.detail}.")
     problem = f"It is saved, but the test failed: {tried.detail}"
@@ -140,7 +140,7 @@ def _repositories(page: Page, added: api.Added | None) -> Response:
     )
 
 
-def _linked(team: Team) -> dict[str, str | None]:
+def _linked(team: OrgContext) -> dict[str, str | None]:
     """The id that each linked name stands for, if it is a registered repository's."""
     found = {name: team.repositories.named(name) for name in team.own.linked}
     return {name: each.id if each else None for name, each in found.items()}

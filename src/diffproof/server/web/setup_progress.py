@@ -4,23 +4,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services.org_settings import forges_in_reach
 
 
 @dataclass(frozen=True)
-class Progress:
+class SetupProgress:
     model: str | None
     forges: list[str]
     has_a_repository: bool
     has_a_session: bool
 
 
-def progress_of(team: Team) -> Progress:
+def progress_of(team: OrgContext) -> SetupProgress:
     """A setting that the operator no longer allows counts as none, so that it can be mended."""
     model, forges = None, []
     with suppress(DiffproofError):
         model = team.settings().model
     with suppress(DiffproofError):
         forges = forges_in_reach(team)
-    return Progress(model, forges, bool(team.repositories.every(1)), bool(team.sessions.recent(1)))
+    return SetupProgress(
+        model, forges, bool(team.repositories.every(1)), bool(team.sessions.recent(1))
+    )

@@ -6,7 +6,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.server.addresses import ours_or
 from diffproof.server.api import auth
 from diffproof.server.api.access import COOKIE
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from diffproof.server.web import forms
 from diffproof.server.web.page import ForAnyone, ForViewers
@@ -17,7 +17,7 @@ router = APIRouter()
 
 @router.get("/sign-in")
 def sign_in_page(page: ForAnyone) -> Response:
-    is_claimed = identity.is_claimed(Team(page.site, DEFAULT_ORGANISATION))
+    is_claimed = identity.is_claimed(OrgContext(page.site, DEFAULT_ORGANISATION))
     back = page.back(ours_or(page.query.get("next"), "/"))
     return page.render("sign-in.html", is_claimed=is_claimed, back=back)
 

@@ -10,18 +10,18 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from diffproof.server.context import Site
+from diffproof.server.context import ServerContext
 from diffproof.server.logs import note
 from diffproof.server.worker import postgres_queue
 from diffproof.server.worker.loop import Worker
-from diffproof.server.worker.maintenance import Upkeep
+from diffproof.server.worker.maintenance import Maintenance
 
 _LOOK_SECONDS = 1
 _LEAST_PAUSE = 0.05
 _TIDY_SECONDS = 3600
 
 
-async def dispatch(site: Site, worker: Worker | None, closing: asyncio.Event) -> None:
+async def dispatch(site: ServerContext, worker: Worker | None, closing: asyncio.Event) -> None:
     woken, loop = asyncio.Event(), asyncio.get_running_loop()
 
     def wake() -> None:
@@ -32,7 +32,7 @@ async def dispatch(site: Site, worker: Worker | None, closing: asyncio.Event) ->
     feed = partial(_through_pgqueuer if site.is_shared else _directly, site, worker, woken)
     jobs = [asyncio.create_task(_for_ever(feed))]
     if worker:
-        upkeep = Upkeep(site)
+        upkeep = Maintenance(site)
         for chore in (upkeep.take_back, upkeep.do_what_is_due):
             jobs.append(asyncio.create_task(_for_ever(partial(asyncio.to_thread, chore))))
     await closing.wait()
@@ -56,7 +56,7 @@ async def _for_ever(work: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(_LOOK_SECONDS)
 
 
-async def _directly(site: Site, worker: Worker | None, woken: asyncio.Event) -> None:
+async def _directly(site: ServerContext, worker: Worker | None, woken: asyncio.Event) -> None:
     def fill(worker: Worker) -> None:
         for ticket in site.queue.due() if worker.has_room else ():
             worker.take(ticket.id)
@@ -66,7 +66,9 @@ async def _directly(site: Site, worker: Worker | None, woken: asyncio.Event) -> 
         await _pause(woken)
 
 
-async def _through_pgqueuer(site: Site, worker: Worker | None, woken: asyncio.Event) -> None:
+async def _through_pgqueuer(
+    site: ServerContext, worker: Worker | None, woken: asyncio.Event
+) -> None:
     async with postgres_queue.connected(site) as (queries, ending):
         taking = asyncio.create_task(
             postgres_queue.take_in(site, queries, worker, ending) if worker else ending.wait()

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from diffproof.app.context import Desk
+from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests.commands import unanswered
 from diffproof.app.pull_requests.gate import refresh_gates
-from diffproof.app.pull_requests.handler import Visit
+from diffproof.app.pull_requests.handler import PullRequestHandler
 from diffproof.app.pull_requests.publish import give_up
-from diffproof.app.pull_requests.state import Page
+from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.session import start_review
 from diffproof.domain.errors import DiffproofError, Stopped
-from diffproof.domain.forge import Gate
+from diffproof.domain.forge import GateStatus
 from diffproof.domain.pull import Pull
 from diffproof.domain.review import NotPublished
 from diffproof.domain.secrets import mask
@@ -23,14 +23,14 @@ from diffproof.forges.base import Forge
 from diffproof.forges.errors import ForgeError
 from diffproof.git.remote import Clone
 from diffproof.git.snapshot import Target
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services.enqueue import last_posted
 from diffproof.server.services.folders import local_repository
 from diffproof.server.services.org_settings import repository_named
-from diffproof.server.worker.lease import Hold
+from diffproof.server.worker.lease import ActiveLease
 from diffproof.server.worker.limits import months_allowance, pulls_allowance
 from diffproof.store.database import OUTAGES
-from diffproof.store.job_records import A_WEBHOOK, Order
+from diffproof.store.job_records import A_WEBHOOK, Job
 from diffproof.store.queue import KILLS_WORKERS, MOST_DEATHS
 
 _WAITS = "It comes from outside, and waits for a maintainer to write: @diffproof review"
@@ -53,8 +53,8 @@ class _AsBefore:
         return ""
 
 
-def carry_out(hold: Hold) -> None:
-    lease, team = hold.lease, Team(hold.site, hold.lease.organisation)
+def carry_out(hold: ActiveLease) -> None:
+    lease, team = hold.lease, OrgContext(hold.site, hold.lease.organisation)
     desk, was_begun = team.desk(), team.orders.was_begun(lease.session_id)
     try:
         _attempt(hold, team, desk)
@@ -67,7 +67,7 @@ def carry_out(hold: Hold) -> None:
         raise
 
 
-def _attempt(hold: Hold, team: Team, desk: Desk) -> None:
+def _attempt(hold: ActiveLease, team: OrgContext, desk: AppContext) -> None:
     lease, order = hold.lease, hold.lease.order
     if lease.deaths >= MOST_DEATHS:
         raise DiffproofError(KILLS_WORKERS)
@@ -107,20 +107,20 @@ def _attempt(hold: Hold, team: Team, desk: Desk) -> None:
             start_review(desk, _of_commits(hold, team, clones, request))
 
 
-def _read_page(hold: Hold, desk: Desk) -> Page:
+def _read_page(hold: ActiveLease, desk: AppContext) -> PullRequestState:
     order = hold.lease.order
     assert order.number
     forge = desk.locate(order.repository).forge
     forge.before_each_write(hold.insist)
-    return Page.read(forge, order.number)
+    return PullRequestState.read(forge, order.number)
 
 
-def _visit(hold: Hold, desk: Desk, request: Request) -> None:
+def _visit(hold: ActiveLease, desk: AppContext, request: Request) -> None:
     lease, order = hold.lease, hold.lease.order
     page, frozen = _read_page(hold, desk), desk.sessions.inputs(lease.session_id)
     if frozen and frozen.pull:
         request = replace(request, source=_AsBefore(page.forge, frozen.pull))
-    visit = Visit(desk, page, request, interruptions=_INTERRUPTIONS)
+    visit = PullRequestHandler(desk, page, request, interruptions=_INTERRUPTIONS)
     done = desk.sessions.review(lease.session_id)
     is_unasked = order.kind == "comment" and not frozen
     try:
@@ -143,7 +143,7 @@ def _visit(hold: Hold, desk: Desk, request: Request) -> None:
         raise
 
 
-def _why_not(order: Order, page: Page) -> str | None:
+def _why_not(order: Job, page: PullRequestState) -> str | None:
     """Why a review that nobody asked for as such is not to run."""
     if order.kind != "pull" or not (order.by == A_WEBHOOK or order.follows):
         return None
@@ -152,13 +152,13 @@ def _why_not(order: Order, page: Page) -> str | None:
     return _WAITS if _must_wait(page) else None
 
 
-def _decline(hold: Hold, page: Page, why: str) -> None:
+def _decline(hold: ActiveLease, page: PullRequestState, why: str) -> None:
     if (pull := page.pull).state == "open":
-        page.forge.set_gate(pull.number, pull.head_commit, Gate(state="pending", title=why))
-    Team(hold.site, hold.lease.organisation).orders.cancel(hold.lease.session_id, why)
+        page.forge.set_gate(pull.number, pull.head_commit, GateStatus(state="pending", title=why))
+    OrgContext(hold.site, hold.lease.organisation).orders.cancel(hold.lease.session_id, why)
 
 
-def _must_wait(page: Page) -> bool:
+def _must_wait(page: PullRequestState) -> bool:
     """A stranger's new commit, or anybody with an account could spend the organisation's money."""
     if not page.pull.is_from_outside or page.can_write(page.pull.author):
         return False
@@ -167,7 +167,7 @@ def _must_wait(page: Page) -> bool:
     return not any(each.verb in ("review", "full review", "fix") for each in unanswered(page))
 
 
-def _close_the_gate(hold: Hold, desk: Desk, session_id: str, why: str) -> None:
+def _close_the_gate(hold: ActiveLease, desk: AppContext, session_id: str, why: str) -> None:
     """If an earlier attempt may have left it pending."""
     order, frozen = hold.lease.order, desk.sessions.inputs(session_id)
     if not (order.publish and order.number):
@@ -180,7 +180,9 @@ def _close_the_gate(hold: Hold, desk: Desk, session_id: str, why: str) -> None:
             give_up(page, mask(why))
 
 
-def _of_commits(hold: Hold, team: Team, clones: "_Clones", request: Request) -> Request:
+def _of_commits(
+    hold: ActiveLease, team: OrgContext, clones: "_Clones", request: Request
+) -> Request:
     order = hold.lease.order
     names = {} if order.kind == "audit" else {"label": f"{order.base}..{order.head}"}
     if order.is_local:
@@ -204,8 +206,8 @@ def _of_commits(hold: Hold, team: Team, clones: "_Clones", request: Request) -> 
 class _Clones:
     """They lie in a claimed folder, which is swept away if this process dies."""
 
-    team: Team
-    desk: Desk
+    team: OrgContext
+    desk: AppContext
     cleaning: ExitStack
     session_id: str
 

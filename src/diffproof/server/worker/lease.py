@@ -10,7 +10,7 @@ from typing import Literal
 
 from diffproof.domain.errors import Stopped
 from diffproof.domain.events import Event, ModelCalled
-from diffproof.server.context import Site
+from diffproof.server.context import ServerContext
 from diffproof.store.columns import now
 from diffproof.store.events import Spending
 from diffproof.store.job_records import Lease
@@ -20,8 +20,8 @@ _NOT_TOLD = ("prompt", "answer")
 
 
 @dataclass
-class Hold:
-    site: Site
+class ActiveLease:
+    site: ServerContext
     lease: Lease
     stop: threading.Event = field(default_factory=threading.Event)
     why: Why | None = None

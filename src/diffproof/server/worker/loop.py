@@ -14,14 +14,14 @@ from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.review import NotPublished
 from diffproof.domain.secrets import mask
 from diffproof.domain.session import SessionStatus
-from diffproof.server.context import Site
+from diffproof.server.context import ServerContext
 from diffproof.server.logs import note
-from diffproof.server.org_context import Team
+from diffproof.server.org_context import OrgContext
 from diffproof.server.worker.handlers import carry_out
-from diffproof.server.worker.lease import Hold
+from diffproof.server.worker.lease import ActiveLease
 from diffproof.server.worker.limits import months_allowance
 from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose, explain
-from diffproof.store.diagnose import Problem
+from diffproof.store.diagnose import DatabaseProblem
 from diffproof.store.queue import SUSPECT_DEATHS
 
 _BEAT_SECONDS = 0.5
@@ -30,11 +30,11 @@ _SECONDS_TO_STOP = 4
 
 
 class Worker:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: ServerContext) -> None:
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
         self.slots = site.settings.worker_slots
         self._site = site
-        self._holds: dict[str, Hold] = {}
+        self._holds: dict[str, ActiveLease] = {}
         self._taking = threading.Lock()
         self._is_hurried = False
         self._is_done = threading.Event()
@@ -64,7 +64,7 @@ class Worker:
             )
             if not lease:
                 return None
-            hold = self._holds[lease.token] = Hold(self._site, lease)
+            hold = self._holds[lease.token] = ActiveLease(self._site, lease)
         ended: Future[None] = Future()
         # A daemon, so that one which waits for git or a forge cannot keep the process from ending.
         threading.Thread(target=self._run, args=(hold, ended), daemon=True).start()
@@ -92,7 +92,7 @@ class Worker:
         with suppress(*OUTAGES):
             self._site.queue.sign_off(self.name)
 
-    def _run(self, hold: Hold, ended: Future[None]) -> None:
+    def _run(self, hold: ActiveLease, ended: Future[None]) -> None:
         lease, started = hold.lease, time.monotonic()
         try:
             status, error, delay = self._outcome(hold)
@@ -110,7 +110,9 @@ class Worker:
             ended.set_result(None)
             self._site.wake()
 
-    def _release(self, hold: Hold, status: SessionStatus, error: str | None, delay: float) -> None:
+    def _release(
+        self, hold: ActiveLease, status: SessionStatus, error: str | None, delay: float
+    ) -> None:
         """Twice if need be: a lease that lapses counts as a death, and its session runs again."""
         for _ in range(2):
             with suppress(*OUTAGES):
@@ -119,7 +121,7 @@ class Worker:
                 return
         note("its lease is left to lapse", logging.WARNING, session=hold.lease.session_id)
 
-    def _outcome(self, hold: Hold) -> tuple[SessionStatus, str | None, float]:
+    def _outcome(self, hold: ActiveLease) -> tuple[SessionStatus, str | None, float]:
         try:
             carry_out(hold)
         except Stopped:
@@ -141,30 +143,30 @@ class Worker:
         """For the session's organisation, so it names no path."""
         if isinstance(failure, (OSError, *STORE_ERRORS)):
             problem = diagnose(failure, self._site.engine)
-            if problem is not Problem.UNKNOWN:
+            if problem is not DatabaseProblem.UNKNOWN:
                 return f"The server's storage cannot be used: {problem.cause}. See the log."
         return f"A bug stopped it ({type(failure).__name__}); see the log."
 
-    def _beat(self, chore: Callable[[list[Hold]], None]) -> None:
+    def _beat(self, chore: Callable[[list[ActiveLease]], None]) -> None:
         while not self._is_done.wait(_BEAT_SECONDS):
             try:
                 chore([*self._holds.values()])
             except Exception:  # noqa: BLE001 - if this thread ended, every lease would lapse.
                 note("the store could not be written to", logging.WARNING, trace=True)
 
-    def _renew(self, holds: list[Hold]) -> None:
+    def _renew(self, holds: list[ActiveLease]) -> None:
         held = self._site.queue.renew([hold.lease.token for hold in holds]) if holds else {}
         for hold in holds:
             if (status := held.get(hold.lease.token)) != "running":
                 hold.end("cancelled" if status else "lost")
 
-    def _record(self, holds: list[Hold]) -> None:
+    def _record(self, holds: list[ActiveLease]) -> None:
         self._site.queue.report(self.name, self.slots, len(holds))
         for hold in holds:
             hold.flush()
         spenders = [hold for hold in holds if hold.may_spend and not hold.lease.order.no_model]
         for name in {hold.lease.organisation for hold in spenders}:
             # Each began with all that was left. Run again, they use the journal and spend no more.
-            if months_allowance(Team(self._site, name)).is_spent:
+            if months_allowance(OrgContext(self._site, name)).is_spent:
                 for hold in (each for each in spenders if each.lease.organisation == name):
                     hold.end("handed back")

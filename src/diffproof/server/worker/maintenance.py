@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from diffproof.app.session import prune
-from diffproof.server.context import Site
-from diffproof.server.org_context import Team
+from diffproof.server.context import ServerContext
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services.enqueue import on_a_pull
 from diffproof.store import retention
 from diffproof.store.org_records import DEFAULT_ORGANISATION
@@ -17,8 +17,8 @@ _HOUR = 3600
 
 
 @dataclass
-class Upkeep:
-    site: Site
+class Maintenance:
+    site: ServerContext
     _last: dict[str, float] = field(default_factory=dict)
     _lapsed: set[str] = field(default_factory=set)
 
@@ -39,9 +39,9 @@ class Upkeep:
             self._last[chore.__name__] = time.monotonic()
             chore()
 
-    def _teams_here(self) -> list[Team]:
+    def _teams_here(self) -> list[OrgContext]:
         others = (folder.name for folder in self.site.home.path.glob("organisations/*"))
-        return [Team(self.site, name) for name in (DEFAULT_ORGANISATION, *others)]
+        return [OrgContext(self.site, name) for name in (DEFAULT_ORGANISATION, *others)]
 
     def _sweep(self) -> None:
         for team in self._teams_here():
@@ -58,5 +58,5 @@ class Upkeep:
         hour = int(time.time() // _HOUR)
         for name, line, order in retention.pulls_under_discussion(self.site.engine):
             on_a_pull(
-                Team(self.site, name), order.but(kind="thumbs"), once=[("thumbs", line, hour)]
+                OrgContext(self.site, name), order.but(kind="thumbs"), once=[("thumbs", line, hour)]
             )

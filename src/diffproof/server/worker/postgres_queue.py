@@ -10,10 +10,10 @@ from typing import Any
 import asyncpg  # type: ignore[import-untyped]
 from pgqueuer import Job, Queries, QueueManager
 
-from diffproof.server.context import Site
+from diffproof.server.context import ServerContext
 from diffproof.server.worker.loop import Worker
 from diffproof.store.columns import now
-from diffproof.store.job_records import Ticket
+from diffproof.store.job_records import QueueEntry
 
 _ENTRYPOINT = "session"
 _POLL = timedelta(seconds=5)
@@ -24,7 +24,7 @@ _SECONDS_FOR_ROOM = 1
 
 
 @asynccontextmanager
-async def connected(site: Site) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
+async def connected(site: ServerContext) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
     """With an event that is set if the connection is cut."""
     url = site.engine.url.set(drivername="postgresql").difference_update_query(["connect_timeout"])
     connection: Any = await asyncpg.connect(
@@ -40,7 +40,7 @@ async def connected(site: Site) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
         connection.terminate()
 
 
-async def hand_out(queries: Queries, tickets: Sequence[Ticket]) -> None:
+async def hand_out(queries: Queries, tickets: Sequence[QueueEntry]) -> None:
     """A session that has a job already gets no second one."""
     tickets = sorted(tickets, key=lambda ticket: ticket.id)  # Two processes then cannot deadlock.
     if tickets:
@@ -54,13 +54,13 @@ async def hand_out(queries: Queries, tickets: Sequence[Ticket]) -> None:
         )
 
 
-async def hand_out_what_is_missing(site: Site, queries: Queries) -> None:
+async def hand_out_what_is_missing(site: ServerContext, queries: Queries) -> None:
     """Even an insert that is skipped would wake every worker."""
     table = queries.qbe.settings.queue_table
     await hand_out(queries, await asyncio.to_thread(site.queue.without_a_job, table, _MOST_AT_ONCE))
 
 
-async def rebuild(site: Site, waiting: Sequence[Ticket]) -> None:
+async def rebuild(site: ServerContext, waiting: Sequence[QueueEntry]) -> None:
     async with connected(site) as (queries, _):
         await queries.clear_queue(_ENTRYPOINT)
         await hand_out(queries, waiting)
@@ -71,7 +71,9 @@ async def tidy(queries: Queries) -> None:
     await queries.clear_queue_log()
 
 
-async def take_in(site: Site, queries: Queries, worker: Worker, ending: asyncio.Event) -> None:
+async def take_in(
+    site: ServerContext, queries: Queries, worker: Worker, ending: asyncio.Event
+) -> None:
     """Until `ending` is set. A session that has begun goes on regardless, under its lease."""
     manager = QueueManager(queries)
     manager.shutdown, manager.min_dequeue_poll_interval = ending, _POLL_WHEN_FULL

@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from diffproof.evaluation.cases import Case, clone_of, read_cases
+from diffproof.evaluation.cases import Case, find_clone, read_cases
 from diffproof.git.repository import Repository
 
 
@@ -70,7 +70,7 @@ def main(environment: str, url: str, file: str, clones: str) -> None:
     cases = read_cases(Path(file))
     with ThreadPoolExecutor(4) as pool:
         said = pool.map(
-            lambda case: comments_on(case, clone_of(case, Path(clones)), Path(environment), url),
+            lambda case: comments_on(case, find_clone(case, Path(clones)), Path(environment), url),
             cases,
         )
         print(json.dumps(dict(zip((case.name for case in cases), said, strict=True)), indent=1))

@@ -16,7 +16,7 @@ import pytest
 
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
-from diffproof.git.working_tree import working_tree
+from diffproof.git.working_tree import read_working_tree
 from diffproof.store.home import Home
 from tests.support.repo import Repo
 from tests.support.samples import CART
@@ -205,7 +205,7 @@ def store_unfiltered(repo, folder):
     """Replace a session's folder with one as the first release wrote it."""
     shutil.rmtree(folder)
     repository = Repository.find(repo.path)
-    working_tree(repository, Objects(repository, folder))
+    read_working_tree(repository, Objects(repository, folder))
     assert find_leaks(folder)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from diffproof.app.context import open_desk
+from diffproof.app.context import open_context
 from diffproof.app.inputs import Request
 from diffproof.app.session import resume_review, start_review
 from diffproof.app.settings import load_settings
@@ -55,7 +55,7 @@ def test_consent_is_asked_once_before_a_key_picks_the_model(cart, server, monkey
             asked.append(estimate)
             return next(answers)
 
-        with open_desk(flags) as desk:
+        with open_context(flags) as desk:
             return start_review(desk, Request(cart.path, flags=flags), consent)
 
     with pytest.raises(DiffproofError, match="Nothing was sent"):
@@ -74,6 +74,6 @@ def test_consent_is_asked_when_a_key_picks_the_model_on_resuming(cart, server, r
     session = review()["id"]
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)
-    with open_desk({}) as desk, pytest.raises(DiffproofError, match="Nothing was sent"):
+    with open_context({}) as desk, pytest.raises(DiffproofError, match="Nothing was sent"):
         resume_review(desk, session, {}, lambda *_: False)
     assert server.calls == []

@@ -1,6 +1,6 @@
 import pytest
 
-from diffproof.checks.data_formats import parser_for
+from diffproof.checks.data_formats import find_parser
 from diffproof.checks.lock_files import describe_lock_change
 from diffproof.domain.change import Content, FileChange, Status, Version
 from tests.support.server import Error, decision
@@ -43,7 +43,7 @@ OPS = "deploy-risk-review"
 )
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
 def test_each_format(path, valid, wrong, line, saved):
-    parse = parser_for(f"web/{path}")
+    parse = find_parser(f"web/{path}")
     assert parse(Version(saved(valid).encode())) is None
     flaw = parse(Version(saved(wrong).encode()))
     assert (flaw.line, flaw.certain) == (line, True)

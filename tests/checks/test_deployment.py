@@ -1,6 +1,6 @@
 import pytest
 
-from diffproof.checks.dependencies import dependency_changes
+from diffproof.checks.dependencies import describe_dependency_changes
 
 
 def test_the_facts_of_a_change(repo, review, cli):
@@ -53,7 +53,7 @@ def test_the_facts_of_a_change(repo, review, cli):
     ],
 )
 def test_manifests(path, text, added):
-    assert list(dependency_changes(path, "", text)) == [f"adds {added}"]
+    assert list(describe_dependency_changes(path, "", text)) == [f"adds {added}"]
 
 
 @pytest.mark.parametrize(
@@ -66,4 +66,4 @@ def test_manifests(path, text, added):
 )  # fmt: skip
 def test_a_change_to_any_mention_or_to_the_source(path, text, change):
     after = text.replace("1", "2")
-    assert list(dependency_changes(path, text, after)) == [f"changes a from {change}"]
+    assert list(describe_dependency_changes(path, text, after)) == [f"changes a from {change}"]

@@ -1,4 +1,4 @@
-from diffproof.checks.diagnostics import introduced
+from diffproof.checks.diagnostics import find_introduced
 from diffproof.domain.change import Content, FileChange, Hunk, Status, Version
 from diffproof.domain.diagnostic import Diagnostic
 
@@ -8,4 +8,4 @@ def test_a_flaw_mended_in_a_hunk_does_not_excuse_a_new_one_below_it():
     hunk = Hunk(range(1, 2), range(1, 2))
     file = FileChange("a.sh", "a.sh", Status.MODIFIED, Content.TEXT, *versions, (hunk,))
     old, new = (Diagnostic(tool="t", code="c", message="m", path="a.sh", line=n) for n in (1, 2))
-    assert introduced(file, [old], [new]) == [new]
+    assert find_introduced(file, [old], [new]) == [new]

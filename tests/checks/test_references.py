@@ -3,9 +3,9 @@ import ast
 import pytest
 
 from diffproof.checks.references.newer_python import rewrite_newer_syntax
-from diffproof.checks.references.python_uses import python_uses
+from diffproof.checks.references.python_uses import find_python_uses
 from diffproof.checks.references.script import read_script
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 from tests.support.repo import Repo
 
 LIB = "def load(path, mode='r'): ...\n\nclass Box:\n    def __init__(self, size): ...\n"
@@ -304,7 +304,7 @@ def test_what_must_fail_blocks(blocks, before, after):
 
 def test_a_long_comment_of_type_aliases_is_scanned_once():
     source = "// " + "type a= " * 200_000 + "\n" + TS
-    assert read_script(language_of("a.ts"), "a.ts", source.encode()).exports["load"].signature
+    assert read_script(detect_language("a.ts"), "a.ts", source.encode()).exports["load"].signature
 
 
 def test_a_long_comment_of_classes_and_members_is_scanned_once(blocks):
@@ -325,5 +325,5 @@ def test_a_long_comment_of_classes_and_members_is_scanned_once(blocks):
     ],
 )  # fmt: skip
 def test_which_calls_are_patched_or_guarded(code, guarded):
-    uses = python_uses(f"from pkg import lib\n{code}".encode(), {"load", "A"})
+    uses = find_python_uses(f"from pkg import lib\n{code}".encode(), {"load", "A"})
     assert [use.guarded for use in uses if use.arguments] == guarded

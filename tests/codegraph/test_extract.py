@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.facts import Facts
 from diffproof.codegraph.languages import LANGUAGES
 from diffproof.codegraph.syntax import still_parses
@@ -37,7 +37,7 @@ def test_every_language_has_a_sample():
 @pytest.mark.parametrize("path", SAMPLES)
 def test_the_enclosing_symbol(path):
     source, symbol = SAMPLES[path]
-    assert facts_of(path, source.encode()).symbol_at(3) == symbol
+    assert parse_facts(path, source.encode()).symbol_at(3) == symbol
 
 
 @pytest.mark.parametrize("path", SAMPLES)
@@ -70,13 +70,13 @@ def test_python_parses_although_a_collection_would_let_another_thread_parse():
 
 
 def test_an_unknown_language_has_no_outline_and_is_not_said_to_parse():
-    assert facts_of("a.zig", b"fn f() void {}").symbol_at(1) is None
+    assert parse_facts("a.zig", b"fn f() void {}").symbol_at(1) is None
     assert not still_parses("a.zig", b"a", b"b")
 
 
 @pytest.mark.parametrize("path", SAMPLES)
 def test_calls_are_found_and_facts_survive_the_cache(path):
-    facts = facts_of(path, SAMPLES[path][0].encode())
+    facts = parse_facts(path, SAMPLES[path][0].encode())
     assert ("g", "", 3) in facts.calls
     assert Facts.load(facts.dump()) == facts
 
@@ -101,7 +101,7 @@ def test_calls_are_found_and_facts_survive_the_cache(path):
 )  # fmt: skip
 def test_imports(path, source, expected):
     assert [
-        ":".join(each[:3]) for each in facts_of(path, source.encode()).imports
+        ":".join(each[:3]) for each in parse_facts(path, source.encode()).imports
     ] == expected.split()
 
 
@@ -110,5 +110,5 @@ def test_damaged_source_still_gives_facts_within_the_file(path, data):
     source = SAMPLES[path][0].encode()
     cut = data.draw(st.integers(0, len(source)))
     damaged = source[:cut] + data.draw(st.binary(max_size=6)) + source[cut + 2 :]
-    for each in facts_of(path, damaged).definitions:
+    for each in parse_facts(path, damaged).definitions:
         assert 1 <= each.start <= each.end <= damaged.count(b"\n") + 1

@@ -2,8 +2,8 @@ import pytest
 
 from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.cases import Case, CaseLocation, Label
-from diffproof.evaluation.match import by_place
-from diffproof.evaluation.score import OURS, CaseOutcome, evaluation_of
+from diffproof.evaluation.match import match_by_place
+from diffproof.evaluation.score import OURS, CaseOutcome, build_evaluation
 
 PLACE = {"path": "a.py", "start_line": 1, "end_line": 1, "text": ""}
 
@@ -19,7 +19,7 @@ def outcome(expected, *remarks):
 
 
 def evaluated(*outcomes):
-    return evaluation_of(outcomes, (), None, None)
+    return build_evaluation(outcomes, (), None, None)
 
 
 def test_two_cases_worked_on_paper():
@@ -61,7 +61,7 @@ def test_each_site_matches_its_own_nearest_label():
     remark = ReviewerComment(
         **PLACE, elsewhere=[CaseLocation(path="b.py", start_line=2, end_line=2)]
     )
-    assert by_place(ReviewerResult(remarks=[remark]), case).remarks[0].expected == (0, 1)
+    assert match_by_place(ReviewerResult(remarks=[remark]), case).remarks[0].expected == (0, 1)
 
 
 @pytest.mark.parametrize(("fix", "name"), [("origin/feature/cart",) * 2, ("a" * 40, "a" * 12)])

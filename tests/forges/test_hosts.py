@@ -1,11 +1,11 @@
 import pytest
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.forges.hosts import hosts_from
+from diffproof.forges.hosts import read_hosts
 from diffproof.forges.locate import connect, locate
 
 OWN = "https://git.example.com"
-HOSTS = hosts_from(
+HOSTS = read_hosts(
     {
         "DIFFPROOF_GITEA_URL": f"{OWN}/tea/",
         "DIFFPROOF_GITLAB_URL": f"{OWN}:8443",
@@ -67,7 +67,7 @@ HOSTS = hosts_from(
     ],
 )
 def test_where_each_token_goes(variables, expected):
-    hosts = hosts_from(variables)
+    hosts = read_hosts(variables)
     assert [
         (h.kind, h.url, h.api_url, h.credentials.get_secret_value()) for h in hosts if h.credentials
     ] == expected
@@ -80,7 +80,7 @@ def test_an_app_comes_before_a_token():
         "DIFFPROOF_GITHUB_APP_ID": "1",
         "DIFFPROOF_GITHUB_APP_KEY": r"hush\nhush",
     }
-    host = locate("github.com/o/r", hosts_from(variables)).forge.host
+    host = locate("github.com/o/r", read_hosts(variables)).forge.host
     assert host.credentials.private_key.get_secret_value() == "hush\nhush"
     assert "hush" not in repr(host) + host.model_dump_json() + repr(
         locate("github.com/o/r", HOSTS).forge.remote()
@@ -100,7 +100,7 @@ def test_an_app_comes_before_a_token():
 )
 def test_a_wrong_variable_is_named_and_not_shown(name, value):
     with pytest.raises(DiffproofError, match=name) as error:
-        hosts_from({name: value})
+        read_hosts({name: value})
     assert "hush" not in str(error.value)
 
 

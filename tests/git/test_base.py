@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from diffproof.git.base import default_base
+from diffproof.git.base import find_default_base
 from diffproof.git.repository import Repository
 from tests.support.repo import numbered
 
@@ -167,7 +167,7 @@ def fork(repo):
 
 
 def base_of(repo):
-    return default_base(Repository.find(repo.path))
+    return find_default_base(Repository.find(repo.path))
 
 
 @pytest.mark.parametrize(

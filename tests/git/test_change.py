@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from diffproof.domain.change import Hunk
 from diffproof.domain.errors import DiffproofError
-from diffproof.git.patch import byte_lines
+from diffproof.git.patch import split_byte_lines
 from tests.support.repo import Repo, numbered
 from tests.support.server import claim
 
@@ -75,7 +75,7 @@ def test_hunks_lead_from_the_old_file_to_the_new(tmp_path_factory, change_of, pa
     files = change_of(Repo(tmp_path_factory.mktemp("repo")).change(before, after))
     assert set(files) == {name for name in before if before[name] != after[name]}
     for name, file in files.items():
-        lines, new = byte_lines(before[name]), byte_lines(after[name])
+        lines, new = split_byte_lines(before[name]), split_byte_lines(after[name])
         for hunk in reversed(file.hunks):
             added = new[hunk.new.start - 1 : hunk.new.stop - 1]
             lines[hunk.old.start - 1 : hunk.old.stop - 1] = added

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.domain.change import Content, Hunk, Version
-from diffproof.git.content import content_of
+from diffproof.git.content import classify_content
 from tests.support.repo import numbered
 from tests.support.samples import GITHUB_TOKEN
 from tests.support.server import claim
@@ -31,7 +31,7 @@ def coverage(result):
 )
 def test_marked_text_is_decoded_and_encoded_without_loss(text, encoding):
     version = Version(stored := marked(f"{text}\n", encoding))
-    assert (content_of(stored), version.text) == (Content.TEXT, f"{text}\n")
+    assert (classify_content(stored), version.text) == (Content.TEXT, f"{text}\n")
     assert version.to_stored(version.data) == stored
 
 
@@ -53,7 +53,7 @@ def test_marked_text_is_decoded_and_encoded_without_loss(text, encoding):
     ids=range(11),
 )
 def test_text_that_cannot_be_read_is_told_from_binary_data(data, content):
-    assert content_of(data) is content
+    assert classify_content(data) is content
 
 
 def test_hunks_count_lines_of_text(repo, change_of):

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diffproof.git.objects import Objects
-from diffproof.git.pattern import required_words
+from diffproof.git.pattern import find_required_words
 from diffproof.git.repository import Repository
 from diffproof.git.search import CostlyPattern, Searcher
 from diffproof.git.tree import Tree
@@ -37,7 +37,7 @@ def searcher_of(repo, tmp_path):
     ],
 )
 def test_the_words_that_a_match_needs(pattern, words):
-    assert required_words(pattern) == words
+    assert find_required_words(pattern) == words
 
 
 def test_passing_over_files_changes_no_result(searcher_of, monkeypatch):

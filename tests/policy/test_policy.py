@@ -1,6 +1,6 @@
 import pytest
 
-from diffproof.policy.load import organisations_draft
+from diffproof.policy.load import read_organisation_policy
 from diffproof.policy.steward import read_steward
 from tests.support.samples import CART, FLAWED_CART, cart_claim
 
@@ -198,7 +198,7 @@ def test_a_mistake_gets_file_line_and_the_likely_key(repo, cli, name, text, mess
 
 
 def test_steward_overrides_what_the_organisation_blocks_on():
-    draft = organisations_draft('review.block_on = "medium"')
+    draft = read_organisation_policy('review.block_on = "medium"')
     read_steward("STEWARD.md", "## Gate\nBlock on: critical", draft)
     assert draft.values["block_on"] == "critical"
 

@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
 from diffproof.domain.review import Review
-from diffproof.report.mermaid import Box, flowchart
-from diffproof.report.pull import summary_blocks
-from diffproof.report.safety import inert
+from diffproof.report.mermaid import Box, render_flowchart
+from diffproof.report.pull import render_summary_blocks
+from diffproof.report.safety import disarm_ci_commands
 from tests.support.samples import CART, FLAWED_CART, cart_claim
 from tests.support.server import Error, claim
 
@@ -120,14 +120,14 @@ def test_no_output_can_command_a_terminal_or_a_ci_runner(hostile, cli, form):
 
 @pytest.mark.parametrize("space", ["\t", "\u00a0", " \u3000"])
 def test_no_kind_of_space_lets_a_workflow_command_through(space):
-    assert "::error" not in inert(f"a\n{space}::error::no")
+    assert "::error" not in disarm_ci_commands(f"a\n{space}::error::no")
 
 
 def test_a_summary_keeps_a_map_of_dotted_arrows(repo, review):
     repo.change({}, {"a.txt": "Words\n"})
-    diagram = flowchart([], [(Box("a.py", "f"), Box("b.py", "g"), True)])
+    diagram = render_flowchart([], [(Box("a.py", "f"), Box("b.py", "g"), True)])
     result = Review.model_validate(review("--no-model")).but(diagram=diagram)
-    assert any(diagram in block for block in summary_blocks(result, ()))
+    assert any(diagram in block for block in render_summary_blocks(result, ()))
 
 
 def test_markdown_keeps_text_as_text(hostile, cli):

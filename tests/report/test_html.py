@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from diffproof.domain.diff import Line
 from diffproof.report.html.code import highlighted
-from diffproof.report.html.diff import lay_out, patch_rows
+from diffproof.report.html.diff import build_patch_rows, lay_out
 from diffproof.report.html.text import prose, repository_name
-from diffproof.report.safety import visible
+from diffproof.report.safety import escape_controls
 from tests.support.repo import numbered
 from tests.support.samples import cart_claim, new_test, patch
 from tests.support.site import words_of
@@ -45,7 +45,7 @@ def test_kept_lines_have_their_numbers_on_both_sides(repo, review):
     repo.change({"a.py": "\n".join(before) + "\n"}, {"a.py": "\n".join(after) + "\n"})
     repo.write({"long.py": numbered(3001), "wide.py": f"x = '{'y ' * 600}'\n"})
     name = review("--no-model")["id"]
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         edited, long, wide = sessions.diffs.read(name, [0, 1, 2]).values()
     assert (edited.added, edited.removed, len(edited.lines) < 100) == (3, 5, True)
     for line in edited.lines:
@@ -64,7 +64,7 @@ def test_far_context_is_folded_and_the_difference_is_stressed():
 
 def test_a_patchs_lines_are_not_taken_for_its_headers():
     text = "--- a/q.sql\n+++ b/q.sql\n@@ -4,2 +4,2 @@\n--- old\n+++ new\n same\n\\ No newline at end of file\n"
-    assert [row.line for row in patch_rows(text, "q.sql")] == [
+    assert [row.line for row in build_patch_rows(text, "q.sql")] == [
         Line("-", 4, None, "-- old", "q.sql"),
         Line("+", None, 4, "++ new"),
         Line(" ", 5, 5, "same"),
@@ -76,7 +76,7 @@ def test_a_patchs_lines_are_not_taken_for_its_headers():
     [("/dev/null", r'"b/caf\303\251 1.py"', "caf\u00e9 1.py"), ("a/b/c.py", "/dev/null", "b/c.py")],
 )
 def test_a_patchs_hunks_are_headed_by_the_files_name(old, new, heading):
-    rows = patch_rows(f"--- {old}\n+++ {new}\n@@ -1 +1 @@\n-a\n+b\n", "a.py")
+    rows = build_patch_rows(f"--- {old}\n+++ {new}\n@@ -1 +1 @@\n-a\n+b\n", "a.py")
     assert rows[0].line.heading == heading
 
 
@@ -84,7 +84,9 @@ def test_a_patchs_hunks_are_headed_by_the_files_name(old, new, heading):
     st.text("<>&\"'`#/*\\ab \n\r\t\ufeff\u202e"), st.sampled_from(["a.py", "a.html", "a.ts", "a"])
 )
 def test_highlighting_changes_no_text(code, path):
-    assert html.unescape(re.sub(r"</?span[^>]*>", "", highlighted(code, path))) == visible(code)
+    assert html.unescape(re.sub(r"</?span[^>]*>", "", highlighted(code, path))) == escape_controls(
+        code
+    )
 
 
 def test_prose_has_code_and_lists_and_nothing_else():

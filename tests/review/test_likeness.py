@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.review.findings.merge import SAME_FAULT
-from diffproof.review.findings.similarity import likeness
+from diffproof.review.findings.similarity import measure_similarity
 from tests.support.samples import FLAWED_CART, cart_claim
 
 FAULTS = tomllib.loads(Path(__file__).with_name("faults_in_many_languages.toml").read_text("utf-8"))
@@ -18,7 +18,7 @@ CODE = FAULTS.pop("code")
 
 def are_alike(first, second, line):
     texts = (f"{title} {title} {body}" for title, body in (first, second))
-    return likeness(*texts, CODE[line]) >= SAME_FAULT
+    return measure_similarity(*texts, CODE[line]) >= SAME_FAULT
 
 
 @pytest.mark.parametrize("language", FAULTS)
@@ -38,13 +38,13 @@ def test_two_faults_on_a_line_differ_and_two_wordings_of_one_mostly_agree(langua
     ],
 )
 def test_accents_width_and_case_make_no_difference(first, second):
-    assert likeness(first, second) == pytest.approx(1)
+    assert measure_similarity(first, second) == pytest.approx(1)
 
 
 @given(st.text(min_size=1).filter(str.split), st.text())
 def test_any_text_is_like_itself_and_the_order_does_not_matter(first, second):
-    assert likeness(first, first) == pytest.approx(1)
-    assert likeness(first, second) == pytest.approx(likeness(second, first))
+    assert measure_similarity(first, first) == pytest.approx(1)
+    assert measure_similarity(first, second) == pytest.approx(measure_similarity(second, first))
 
 
 def test_faults_described_in_chinese_are_merged_recalled_and_dismissed_apart(branch, model, cli):

@@ -6,9 +6,9 @@ from diffproof.agents.answers import Ruling
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Reason, Severity, Standing
-from diffproof.review.findings.merge import absorb, merge_survivors, released_checks
+from diffproof.review.findings.merge import absorb, merge_survivors, restore_merged_checks
 from diffproof.review.findings.verify import _apply
-from diffproof.review.incremental.match import joined
+from diffproof.review.incremental.match import match_with_earlier
 
 
 def site(path):
@@ -46,7 +46,9 @@ def test_merging_never_lifts_a_block(needed, severity, kept):
 )
 def test_a_checks_finding_outlives_the_claim_that_absorbed_it(ruling, released):
     claim, check = absorb(finding("claim"), finding("ruff", from_check=True))
-    assert [f.id for f in released_checks([claim.but(**ruling), check]) if f.is_open] == released
+    assert [
+        f.id for f in restore_merged_checks([claim.but(**ruling), check]) if f.is_open
+    ] == released
 
 
 def test_a_chain_of_duplicates_is_one_finding():
@@ -62,13 +64,15 @@ def test_a_chain_of_duplicates_is_one_finding():
 @pytest.mark.parametrize(("first", "second"), [("a.py", "c.py"), ("c.py", "a.py")])
 def test_an_earlier_finding_takes_in_a_new_site(first, second):
     earlier = [finding("old", path="b.py"), finding("old.1")]
-    [kept] = joined([finding("new", path=first, sites=(site(second),))], earlier)
+    [kept] = match_with_earlier([finding("new", path=first, sites=(site(second),))], earlier)
     assert (kept.id, kept.path, kept.sites) == ("old", "b.py", (site("a.py"), site("c.py")))
 
 
 @pytest.mark.parametrize(("standing", "severity"), [("quoted", "medium"), ("verified", "high")])
 def test_only_a_verified_claim_makes_an_earlier_finding_graver(standing, severity):
-    [kept] = joined([finding("new", "high", standing)], [finding("old", "medium", "reproduced")])
+    [kept] = match_with_earlier(
+        [finding("new", "high", standing)], [finding("old", "medium", "reproduced")]
+    )
     assert (kept.severity, kept.standing) == (severity, "reproduced")
 
 
@@ -78,5 +82,5 @@ def test_findings_of_one_test_check_are_told_apart_by_all_their_rule_ids():
 
     earlier = [from_tests("broken", "pytest"), from_tests("skipped", "pytest", "removed-test")]
     earlier = [each.withheld(Reason.FIXED, "") for each in earlier]
-    result = joined([from_tests("new", "pytest", "removed-test")], earlier)
+    result = match_with_earlier([from_tests("new", "pytest", "removed-test")], earlier)
     assert {f.id: f.is_open for f in result} == {"broken": False, "skipped": True}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.notebook import InvalidNotebook, read_notebook
-from diffproof.review.findings.anchor import anchor_of
+from diffproof.review.findings.anchor import find_anchor
 from tests.support.samples import GITHUB_TOKEN
 from tests.support.server import asks, claim, findings
 
@@ -186,7 +186,7 @@ def test_a_comment_is_anchored_on_the_line_that_the_forge_shows(repo, change_of)
             "category": "correctness",
         }
         finding = Finding(path=path, start_line=line, end_line=line, sources=(), **about)
-        return anchor_of(finding, files[path])
+        return find_anchor(finding, files[path])
 
     shown = anchor("a.ipynb", line_of(after, "show(mean)"))
     assert shown.old_line == line_of(before["a.ipynb"], "show(mean)") != shown.last_line

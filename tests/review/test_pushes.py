@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.review.incremental.same_code import places_of
+from diffproof.review.incremental.same_code import find_same_code
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
 from tests.support.server import Error, asks, decision, verdicts
 
@@ -143,7 +143,7 @@ def test_code_is_found_however_it_is_laid_out(tokens, data):
     )
     laid_out = "".join(token + gap for token, gap in zip(tokens, gaps, strict=True))
     assert (
-        places_of(" ".join(tokens), ["first = 0", *laid_out.split("\n"), "last = 0"], "a.py")[
+        find_same_code(" ".join(tokens), ["first = 0", *laid_out.split("\n"), "last = 0"], "a.py")[
             0
         ].start
         == 2
@@ -152,7 +152,7 @@ def test_code_is_found_however_it_is_laid_out(tokens, data):
 
 @pytest.mark.parametrize(("path", "is_the_same"), [("a.py", False), ("a.js", True)])
 def test_two_slashes_are_a_comment_only_in_some_languages(path, is_the_same):
-    assert bool(places_of("n = total // size", ["n = total // size + 1"], path)) == is_the_same
+    assert bool(find_same_code("n = total // size", ["n = total // size + 1"], path)) == is_the_same
 
 
 def test_of_two_diagnostics_on_one_line_the_one_that_is_left_keeps_its_id(branch):

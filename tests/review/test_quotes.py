@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.review.findings.quotes import QuoteFinder, readings
+from diffproof.review.findings.quotes import QuoteFinder, list_quote_variants
 
 SOURCE = """\
 def pay(order):
@@ -17,7 +17,9 @@ def pay(order):
 
 
 def locate(quote, lines=SOURCE):
-    found = (QuoteFinder(lines).find(pieces) for pieces in readings(quote, hidden_mark="-"))
+    found = (
+        QuoteFinder(lines).find(pieces) for pieces in list_quote_variants(quote, hidden_mark="-")
+    )
     return [(place.start, place.end) for place in next(filter(None, found), [])]
 
 

@@ -162,14 +162,17 @@ def test_every_route_is_guarded_and_keeps_to_its_organisation(furnished, change,
 
 def test_the_first_admin_is_made_once(database, serve):
     site = serve(workers=False)
-    codes, nobody = [identity.first_invitation(site.site) for _ in range(2)], site.client(None)
+    codes, nobody = (
+        [identity.create_first_invitation(site.site) for _ in range(2)],
+        site.client(None),
+    )
     joining = {"code": codes[0], "email": " Ada@Example.com", "password": PASSWORD}
     assert Client(site.url, codes[0]).get("/v1/sessions").status_code == 401
     assert nobody.post("/v1/auth/join", json=joining | {"password": "short"}).status_code == 422
     me = Client(site.url, nobody.json("POST", "/v1/auth/join", joining)["token"]).json(
         "GET", "/v1/auth/me"
     )
-    assert (me["name"], me["role"], identity.first_invitation(site.site)) == (
+    assert (me["name"], me["role"], identity.create_first_invitation(site.site)) == (
         "ada@example.com",
         "admin",
         None,

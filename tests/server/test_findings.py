@@ -12,9 +12,9 @@ from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs
 from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.vocabulary import Access, Reason, Scope
-from diffproof.review.incremental.load import with_the_past
+from diffproof.review.incremental.load import load_previous_review
 from diffproof.server.api import findings as api
-from diffproof.server.api.access import visitor_of
+from diffproof.server.api.access import authenticate
 from diffproof.server.context import open_site
 from diffproof.server.services import admin, enqueue
 from diffproof.server.web.dashboard import _blocking
@@ -28,7 +28,7 @@ URL = "https://example.com/a/shop"
 @pytest.fixture
 def who():
     with open_site(load_settings()) as site:
-        yield visitor_of(site, admin.token(site, "default", Access.ADMIN, "ada"))
+        yield authenticate(site, admin.token(site, "default", Access.ADMIN, "ada"))
 
 
 def finding(name="f1", **fields):
@@ -42,13 +42,13 @@ def frozen(who, number):
     pull = Pull(url=URL, repository=URL, number=number, commit="b", base_commit="a")
     snapshot = Snapshot(root="", label="", base="", head="", policy_tree="")
     inputs = Inputs(snapshot=snapshot, policy=Policy(), repository="example.com/a/shop", pull=pull)
-    return with_the_past(inputs, who.team.sessions)
+    return load_previous_review(inputs, who.team.sessions)
 
 
 def reviewed(who, inputs, *findings):
     """Stores a posted review's findings, and returns the sightings on its pull request."""
     order = Job(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
-    name = enqueue.on_a_pull(who.team, order)
+    name = enqueue.enqueue_for_pull(who.team, order)
     review = Review.model_construct(id=name, findings=findings, withheld=(), gaps=(), mode="swarm")
     with who.team.site.engine.begin() as connection:
         connection.execute(sessions.update().filter_by(id=name).values(status="completed"))

@@ -4,7 +4,7 @@ import pytest
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services.folders import local_repository
+from diffproof.server.services.folders import open_local_repository
 from tests.support.repo import Repo
 
 REFUSED = "belongs to this organisation"
@@ -30,7 +30,7 @@ def readers(site, path):
     found = []
     for name in ("default", "other"):
         try:
-            local_repository(OrgContext(site.site, name), str(path))
+            open_local_repository(OrgContext(site.site, name), str(path))
             found.append(name)
         except DiffproofError as refusal:
             assert REFUSED in str(refusal)

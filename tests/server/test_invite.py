@@ -6,7 +6,7 @@ from diffproof.app.settings import load_settings
 from diffproof.server.context import open_site
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
-from diffproof.store.accounts import accounts_of
+from diffproof.store.accounts import find_accounts
 
 EMAIL, PASSWORD = "bo@example.com", "a new long password"
 
@@ -18,7 +18,7 @@ def site():
 
 
 def roles(site):
-    return {each.organisation: each.role for each in accounts_of(site.engine, EMAIL)}
+    return {each.organisation: each.role for each in find_accounts(site.engine, EMAIL)}
 
 
 @pytest.mark.parametrize("organisations", [["other"], ["default"], ["other", "third"]])
@@ -29,7 +29,7 @@ def test_a_member_gets_a_new_password_and_nothing_else(site, cli, organisations)
     assert roles(site) == dict.fromkeys(organisations, "viewer") and "unchanged" in result.err
     for name, link in zip(organisations, result.out.splitlines(), strict=True):
         identity.join(site, link.partition("code=")[2], None, PASSWORD)
-        caller = identity.caller_of(
+        caller = identity.identify_caller(
             site, identity.sign_in(site, EMAIL, PASSWORD, "", name), "browser"
         )
         assert (caller.organisation, caller.role) == (name, "viewer")

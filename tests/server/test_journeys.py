@@ -32,7 +32,7 @@ def test_from_the_first_run_to_an_approved_pull_request(
         page.goto("/")
         expect(page.get_by_text("This server has no admin yet")).to_be_visible()
         assert flaws(page) == []
-        page.goto(f"/join?code={identity.first_invitation(site.site)}")
+        page.goto(f"/join?code={identity.create_first_invitation(site.site)}")
         page.get_by_label("Email").fill("admin@example.com")
         page.get_by_label("Password").fill("correct horse battery")
         assert page.get_by_label("Password").get_attribute("type") == "password"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from diffproof.server.addresses import ours_or
+from diffproof.server.addresses import keep_if_local
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from tests.support.samples import CART, GITHUB_TOKEN, cart_claim
@@ -131,7 +131,7 @@ def test_a_member_joins_signs_in_and_signs_out(serve):
 
 def test_the_only_admin_cannot_step_down(serve):
     site = serve(workers=False)
-    code = identity.first_invitation(site.site)
+    code = identity.create_first_invitation(site.site)
     admin = Person(site.url, identity.join(site.site, code, "admin@example.com", PASSWORD))
     [member] = site.client().items("/v1/members")
     for action in ("role", "remove"):
@@ -145,7 +145,10 @@ def test_the_only_admin_cannot_step_down(serve):
     ["//example.com", "/\\example.com", "/\t/example.com", "https://example.com", "/a\n", ""],
 )
 def test_no_form_leads_to_another_site(address):
-    assert (ours_or(address, "/"), ours_or("/findings?a=b#c", "/")) == ("/", "/findings?a=b#c")
+    assert (keep_if_local(address, "/"), keep_if_local("/findings?a=b#c", "/")) == (
+        "/",
+        "/findings?a=b#c",
+    )
 
 
 def test_a_session_is_cancelled_resumed_and_rejected(serve, change, model, held):

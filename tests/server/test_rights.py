@@ -99,7 +99,7 @@ def test_an_account_elsewhere_buys_no_more_guesses(site):
         with pytest.raises(identity.Throttled):
             identity.sign_in(site, EMAIL, "a guess", "here")
     token = identity.sign_in(site, EMAIL, PASSWORD, "elsewhere")
-    assert identity.caller_of(site, token, "browser").organisation == "default"
+    assert identity.identify_caller(site, token, "browser").organisation == "default"
 
 
 def test_a_member_of_two_organisations_chooses(serve, monkeypatch):
@@ -118,7 +118,7 @@ def test_a_member_of_two_organisations_chooses(serve, monkeypatch):
         for query in ("?organisation=default", ""):
             browser.get(f"/v1/auth/oidc{query}", follow_redirects=True)
             assert browser.json("GET", "/v1/auth/me")["organisation"] == "default"
-    assert identity.caller_of(running.site, code, "invitation") is None
+    assert identity.identify_caller(running.site, code, "invitation") is None
     asked = {"email": EMAIL, "password": PASSWORD, "organisation": "default"}
     assert browser.post("/v1/auth/sign-in", json=asked).status_code == 401
 

@@ -14,7 +14,7 @@ def use_cookie(page, site, secret):
 
 def test_a_form_that_is_turned_away_gets_its_text_back(serve):
     site = serve(workers=False)
-    secret = identity.join(site.site, identity.first_invitation(site.site), EMAIL, PASSWORD)
+    secret = identity.join(site.site, identity.create_first_invitation(site.site), EMAIL, PASSWORD)
     with browsing(site.url) as page:
         use_cookie(page, site, secret)
         page.goto("/settings")

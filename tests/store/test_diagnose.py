@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.store.database import database_at, open_database
+from diffproof.store.database import locate_database, open_database
 from diffproof.store.graph_cache import CacheError, GraphCache
 from diffproof.store.home import Home
 from tests.support.pulls import flags_the_flaw
@@ -160,7 +160,7 @@ def test_postgresql(postgres_url, cart, cli, monkeypatch):
     [("disk_full", "disk is full"), ("io_error", "write failed"), ("data_corrupted", "damaged")],
 )
 def test_postgresqls_own_codes(postgres_url, home, code, cause):
-    where = database_at(Home.open(home), postgres_url)
+    where = locate_database(Home.open(home), postgres_url)
     with (
         pytest.raises(DiffproofError, match=cause),
         open_database(where) as engine,

@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.store.accounts import Members
-from diffproof.store.database import database_at, open_database
+from diffproof.store.database import locate_database, open_database
 from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.home import Home
 from diffproof.store.organisations import Repositories
@@ -20,7 +20,7 @@ from diffproof.store.schema import REVISION, metadata
 
 @pytest.fixture
 def where(database, home):
-    return database_at(Home.open(home), os.environ.get("DIFFPROOF_DATABASE_URL"))
+    return locate_database(Home.open(home), os.environ.get("DIFFPROOF_DATABASE_URL"))
 
 
 def test_the_migrations_lead_to_the_schema(where):

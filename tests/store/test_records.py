@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from diffproof.store import retention, schema
 from tests.support.pulls import flags_the_flaw
 from tests.support.samples import cart_claim
@@ -37,7 +37,7 @@ def test_old_sessions_go_with_all_that_is_theirs(database, cart, model, review, 
         retention.expire(site.site.engine, timedelta(days=1))
         assert len(client.items("/v1/findings")) == 1
     from_a_terminal = review("main..main")["id"]
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         retention.expire(sessions.engine, timedelta(0))
         assert [each.id for each in sessions.recent(9)] == [from_a_terminal]
         assert len(sessions.learnings.recent(9, 0)) == 1 and sessions.trail.recent(9, 0)

@@ -14,7 +14,7 @@ from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.compare import Comparer
 from diffproof.testing.environment_failures import EnvironmentFailures
 from diffproof.testing.executor import TestCommand
-from diffproof.testing.narrow import narrowed
+from diffproof.testing.narrow import narrow_to_tests
 from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult, TestFailure
 
@@ -74,7 +74,7 @@ def test_a_failure_that_needs_the_tests_before_it_counts():
     ],
 )
 def test_reruns_are_narrowed(runner, trial, name, words):
-    found = narrowed(trial, runner, [name])
+    found = narrow_to_tests(trial, runner, [name])
     assert (found.go_flags + found.reporting).endswith(words)
 
 

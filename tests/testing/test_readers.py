@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from diffproof.git.patch import Edit
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.check import Check
-from diffproof.testing.protected_files import objections
+from diffproof.testing.protected_files import find_objections
 from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult
 
@@ -128,5 +128,5 @@ RUST_IMPORT = b"#[cfg(test)]\n// Why.\n#[allow(unused)]\nuse a::{b, c};\n"
 def test_tests_that_stand_outside_test_files(path, before, old, new, is_allowed):
     edit = Edit(path, "100644", before, before.replace(old, new))
     assert (
-        list(objections([edit], ["sh ./run.sh"], [], ["api/spec/a_spec.py"])) == []
+        list(find_objections([edit], ["sh ./run.sh"], [], ["api/spec/a_spec.py"])) == []
     ) == is_allowed

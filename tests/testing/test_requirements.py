@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.domain.change import Content, FileChange, Status, Version
-from diffproof.testing.requirements import UnreadableRequirements, changed_requirements
+from diffproof.testing.requirements import UnreadableRequirements, find_changed_requirements
 
 FORMATS = {
     "requirements.txt": "-r base.txt\nMy_Lib[fast]>=VERSION ; python_version > '3'  # Why.\n",
@@ -39,25 +39,27 @@ def change(path, old, new):
 def test_a_new_version_is_read_from_each_format(path, ending):
     text = FORMATS[path].replace("\n", ending)
     file = change(path, text.replace("VERSION", "1.4.0"), text.replace("VERSION", "2.1.0"))
-    [old], [new] = changed_requirements(file)
+    [old], [new] = find_changed_requirements(file)
     assert (old.name, new.name) == ("my-lib", "my-lib")
     assert (old.accepts("1.4.0"), new.accepts("1.4.0"), new.accepts("2.1.0")) == (True, False, True)
 
 
 def test_a_git_address_is_satisfied_by_no_version():
-    _, [new] = changed_requirements(change("requirements.txt", "", "lib @ git+https://a.test/b\n"))
+    _, [new] = find_changed_requirements(
+        change("requirements.txt", "", "lib @ git+https://a.test/b\n")
+    )
     assert not new.accepts("1.0")
 
 
 @pytest.mark.parametrize("path", ["Gemfile", "environment.yml", "package-lock.json", "uv.lock"])
 def test_a_file_that_cannot_be_compared_says_so(path):
     with pytest.raises(UnreadableRequirements):
-        changed_requirements(change(path, "", "[what"))
+        find_changed_requirements(change(path, "", "[what"))
 
 
 @given(st.sampled_from(sorted(FORMATS)), st.text(max_size=12), st.text(max_size=8))
 def test_any_version_is_read_or_refused(path, written, installed):
     with suppress(UnreadableRequirements):
         text = FORMATS[path].replace("VERSION", written)
-        old, new = changed_requirements(change(path, "", text))
+        old, new = find_changed_requirements(change(path, "", text))
         assert not old and all(each.accepts(installed) in (True, False) for each in new)

@@ -12,7 +12,7 @@ from diffproof.domain.unit import Unit
 ANSWERER = "answerer"
 
 
-def answer_task(
+def build_answer_task(
     finding: Finding, thread: Sequence[tuple[str, str]], unit: Unit, assignment: PromptContext
 ) -> Task[Reply]:
     return Task(

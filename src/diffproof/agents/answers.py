@@ -130,7 +130,7 @@ class Judgement(BaseModel):
 
 
 @cache
-def judgement_among(words: tuple[str, ...]) -> type[Judgement]:
+def build_judgement_type(words: tuple[str, ...]) -> type[Judgement]:
     """Its schema lists the words. Any other is still read, and then asks for a person."""
     verdict = (str, Field(json_schema_extra={"enum": [*words]}))
     return create_model(

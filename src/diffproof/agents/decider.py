@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from diffproof.agents.answers import Judgement, Summary, judgement_among
+from diffproof.agents.answers import Judgement, Summary, build_judgement_type
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.domain.change import Change
@@ -32,7 +32,7 @@ class Overview:
         )
 
 
-def summary_task(overview: Overview) -> Task[Summary]:
+def build_summary_task(overview: Overview) -> Task[Summary]:
     return Task(
         role=SUMMARY,
         unit=_WHOLE_CHANGE,
@@ -45,7 +45,7 @@ def summary_task(overview: Overview) -> Task[Summary]:
     )
 
 
-def decision_task(
+def build_decision_task(
     decision: Decision, overview: Overview, records: dict[str, list[str]]
 ) -> Task[Judgement]:
     return Task(
@@ -55,7 +55,7 @@ def decision_task(
         instructions=render("reader"),
         context=overview.text,
         brief=render("decision", decision=decision, records=records),
-        answer=judgement_among(decision.verdicts),
+        answer=build_judgement_type(decision.verdicts),
         tally=lambda answer: (0, answer.confidence),
         grants=decision.grants if decision.grants.scopes or decision.grants.tools else None,
         required_scopes=decision.required_scopes,

@@ -12,7 +12,7 @@ from diffproof.domain.unit import Unit
 DISCOURSE = "discourse"
 
 
-def discourse_task(
+def build_discourse_task(
     findings: Sequence[Finding], unit: Unit, assignment: PromptContext
 ) -> Task[Notes]:
     return Task(

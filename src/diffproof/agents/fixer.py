@@ -11,7 +11,7 @@ from diffproof.domain.roles import READ_ONLY
 FIXER = "fixer"
 
 
-def fixer_task(
+def build_fixer_task(
     unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
 ) -> Task[Patch]:
     return Task(

@@ -75,18 +75,18 @@ class PromptContext:
 
 
 def render_row(row: Row) -> str:
-    line = f"{row.number:>4} {row.mark} {one_line(row.text)}".rstrip()
+    line = f"{row.number:>4} {row.mark} {escape_line_breaks(row.text)}".rstrip()
     if row.heading is None:
         return line
-    return f"@@ in {one_line(row.heading)}\n{line}" if row.heading else f"@@\n{line}"
+    return f"@@ in {escape_line_breaks(row.heading)}\n{line}" if row.heading else f"@@\n{line}"
 
 
-def one_line(text: str) -> str:
+def escape_line_breaks(text: str) -> str:
     return _LINE_BREAKS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def quoted(text: str) -> str:
-    return "\n".join(f"> {one_line(line)}".rstrip() for line in split_lines(text))
+def quote_lines(text: str) -> str:
+    return "\n".join(f"> {escape_line_breaks(line)}".rstrip() for line in split_lines(text))
 
 
 @cache
@@ -101,7 +101,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "row": render_row,
-        "quoted": quoted,
-        "string": lambda text: one_line(json.dumps(text, ensure_ascii=False)),
+        "quoted": quote_lines,
+        "string": lambda text: escape_line_breaks(json.dumps(text, ensure_ascii=False)),
     }
     return environment

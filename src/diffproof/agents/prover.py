@@ -20,7 +20,7 @@ class FailedAttempt:
     output: str
 
 
-def prover_task(
+def build_prover_task(
     unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
 ) -> Task[NewTest]:
     return Task(

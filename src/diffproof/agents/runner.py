@@ -27,7 +27,7 @@ from diffproof.agents.mcp_client import McpClients
 from diffproof.agents.prompting import render
 from diffproof.agents.reply import UnclearReply, drop_reasoning, find_answer
 from diffproof.agents.task import A, Attempt, Mode, Task
-from diffproof.agents.tool_loop import ToolLoop, mcp_toolset, toolset
+from diffproof.agents.tool_loop import ToolLoop, build_mcp_toolset, build_toolset
 from diffproof.agents.tools import Lookups
 from diffproof.domain.events import Listener, ModelCalled, RunFinished, RunStarted
 from diffproof.domain.review import Run
@@ -38,7 +38,7 @@ from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.journaled import JournaledModel
 from diffproof.llm.router import Router
-from diffproof.llm.transcript import answer_text, text_of
+from diffproof.llm.transcript import get_answer_text, get_part_text
 
 SHARE_OF_THE_TIME = 0.6
 """How much of its time a role may spend looking before it has to answer."""
@@ -80,7 +80,7 @@ class Runner:
                 left = seconds - (time.monotonic() - started - model.metered.queued)
                 outcome = await self._ask(model, task, mode, left, loop)
         self.listen(RunFinished(task.role, task.unit, isinstance(outcome, ModelFailure)))
-        answer = answer_text(model.responses[-1]) if model.responses else None
+        answer = get_answer_text(model.responses[-1]) if model.responses else None
         run = Run(
             role=task.role,
             unit=task.unit,
@@ -145,7 +145,9 @@ class Runner:
                 Cause.FINAL, f"refused: its agent does not hold the scope {lacking}"
             )
         endpoint = model.metered.endpoint
-        more = [mcp_toolset(loop.grants.tools, self.mcp)] if loop and loop.grants.tools else []
+        more = (
+            [build_mcp_toolset(loop.grants.tools, self.mcp)] if loop and loop.grants.tools else []
+        )
         about_tools = f"\n\n{render('tools', turns=loop.turns)}" if loop else ""
         agent = _agent(task.answer, _output_kind(endpoint, mode), task.instructions + about_tools)
         prompt: str | list[str | CachePoint] = f"{task.context}\n\n{task.brief}"
@@ -188,7 +190,7 @@ def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
     looked_up = {use.tool for use in loop.uses} if loop else set()
     if response.tool_calls and all(call.tool_name in looked_up for call in response.tool_calls):
         return False
-    return '"title":' in answer_text(response).replace('\\"', "")
+    return '"title":' in get_answer_text(response).replace('\\"', "")
 
 
 @dataclass
@@ -217,7 +219,7 @@ def _answer_in(response: ModelResponse, answer: type[BaseModel], *, is_a_retry: 
     words, so the second reply may have them.
     """
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
-    calls = [text_of(call) for call in response.tool_calls if call.tool_name == _ANSWER_TOOL]
+    calls = [get_part_text(call) for call in response.tool_calls if call.tool_name == _ANSWER_TOOL]
     reply = "\n".join([text, *(find_answer(call, answer.model_fields) for call in calls)])
     return find_answer(reply, answer.model_fields, allow_closing_words=is_a_retry)
 
@@ -237,7 +239,7 @@ def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[ToolL
         instructions=instructions,
         name=answer.__name__,
         retries={"output": 1, "tools": 2},
-        toolsets=[toolset()],
+        toolsets=[build_toolset()],
         capabilities=[_OneAnswer(answer)],
     )
 

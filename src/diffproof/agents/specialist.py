@@ -12,7 +12,7 @@ from diffproof.domain.unit import Unit
 BUDGET_SHARE = 0.9
 
 
-def specialist_task(
+def build_specialist_task(
     specialist: Specialist, unit: Unit, assignment: PromptContext
 ) -> Task[Findings]:
     return Task(

@@ -159,7 +159,7 @@ async def _while_there_is_room(context: Context, tool: ToolDefinition) -> ToolDe
     return tool if context.deps and context.deps.offers_tools(context.run_step) else None
 
 
-def toolset() -> FunctionToolset[ToolLoop | None]:
+def build_toolset() -> FunctionToolset[ToolLoop | None]:
     # One at a time, so that the limits fall on the same call in every run.
     tool = partial(Tool[ToolLoop | None], sequential=True, max_retries=3)
     reading = (read_file, search_code, graph_query)
@@ -171,7 +171,7 @@ def toolset() -> FunctionToolset[ToolLoop | None]:
     )
 
 
-def mcp_toolset(
+def build_mcp_toolset(
     tools: tuple[McpTool, ...], clients: McpClients
 ) -> FunctionToolset[ToolLoop | None]:
     def offer(tool: McpTool) -> Tool[ToolLoop | None]:

@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from diffproof.agents.prompting import one_line, render_row
+from diffproof.agents.prompting import escape_line_breaks, render_row
 from diffproof.codegraph.graph import Graph, Hit
 from diffproof.codegraph.query import ask, describe_absent_files, name_files
 from diffproof.domain.change import Version
@@ -64,7 +64,7 @@ class Lookups:
         if len(matches) <= MOST_HITS:  # Only then has every file been read.
             left_out["text that cannot be decoded"] = frozenset(tree.undecodable)
         lines = [
-            one_line(f"Not searched: {name_files(paths)}, {why}.")
+            escape_line_breaks(f"Not searched: {name_files(paths)}, {why}.")
             for why, paths in left_out.items()
             if paths
         ]
@@ -80,9 +80,12 @@ class Lookups:
                 answers = ask(self.graph, kind, symbol)
         except GitTimeout as error:
             raise Refusal(f"that query is too costly ({error.complaint})") from None
-        lines = [one_line(note) for note in describe_absent_files(self.graph)]
+        lines = [escape_line_breaks(note) for note in describe_absent_files(self.graph)]
         for heading, hits in answers.items():
-            lines += [one_line(f"{heading}: {len(hits)}"), *map(self._described, hits[:MOST_HITS])]
+            lines += [
+                escape_line_breaks(f"{heading}: {len(hits)}"),
+                *map(self._described, hits[:MOST_HITS]),
+            ]
         if answers and self.graph.most_files:
             lines.append(
                 f"Up to {self.graph.most_files} likely files were read; search_code reads all."
@@ -117,12 +120,14 @@ class Lookups:
             p.removeprefix(folder) for p in tree.entries if p.startswith(folder) and tree.shows(p)
         )
         if names := sorted({name.partition("/")[0] for name in inside}):
-            raise Refusal(one_line(f"that is a folder, of {', '.join(names[:_FILES_SUGGESTED])}"))
+            raise Refusal(
+                escape_line_breaks(f"that is a folder, of {', '.join(names[:_FILES_SUGGESTED])}")
+            )
         raise Refusal("the reviewed snapshot has no such file")
 
 
 def _listed(place: str, code: str) -> str:
-    return one_line(f"- {place}: {_cut(code.strip())}")
+    return escape_line_breaks(f"- {place}: {_cut(code.strip())}")
 
 
 def _cut(line: str) -> str:

@@ -18,11 +18,11 @@ VERIFIER = "verifier"
 R = TypeVar("R", bound=Ruling)
 
 
-def verifier_task(
+def build_verifier_task(
     findings: Sequence[Finding], unit: Unit, assignment: PromptContext
 ) -> Task[Rulings]:
     def tally(answer: Rulings) -> tuple[int, None]:
-        rulings = rulings_by_index(answer.verdicts, len(findings)).values()
+        rulings = index_rulings(answer.verdicts, len(findings)).values()
         return sum(ruling.action != "drop" for ruling in rulings), None
 
     return Task(
@@ -35,9 +35,7 @@ def verifier_task(
         grants=READ_ONLY,
         answer=Rulings,
         tally=tally,
-        is_whole=lambda answer: (
-            len(rulings_by_index(answer.verdicts, len(findings))) == len(findings)
-        ),
+        is_whole=lambda answer: len(index_rulings(answer.verdicts, len(findings))) == len(findings),
     )
 
 
@@ -53,7 +51,7 @@ class Rechecks(BaseModel):
     verdicts: list[Recheck]
 
 
-def recheck_task(
+def build_recheck_task(
     findings: Sequence[Finding],
     first_quotes: Mapping[str, str],
     unit: Unit,
@@ -67,7 +65,7 @@ def recheck_task(
     candidates = render("candidates", findings=findings)
 
     def rulings(answer: Rechecks) -> Collection[Recheck]:
-        return usable_rechecks(answer, findings, assignment.change).values()
+        return select_usable_rechecks(answer, findings, assignment.change).values()
 
     return Task(
         role=VERIFIER,
@@ -83,13 +81,13 @@ def recheck_task(
     )
 
 
-def usable_rechecks(
+def select_usable_rechecks(
     answer: Rechecks, findings: Sequence[Finding], change: Change
 ) -> dict[int, Recheck]:
     """The ruling on each finding, except a `drop` that does not say where the fix is."""
     return {
         index: ruling
-        for index, ruling in rulings_by_index(answer.verdicts, len(findings)).items()
+        for index, ruling in index_rulings(answer.verdicts, len(findings)).items()
         if ruling.action != "drop" or _says_where(ruling, findings[index], change)
     }
 
@@ -101,7 +99,7 @@ def _says_where(ruling: Recheck, finding: Finding, change: Change) -> bool:
     return any(basename(path) in ruling.fixed_in for path in (finding.path, *change.by_path))
 
 
-def retrial_task(
+def build_test_review_task(
     finding: Finding, proof: Proof, unit: Unit, assignment: PromptContext
 ) -> Task[SecondRulings]:
     """A second look at one finding, now that a test of it has been run."""
@@ -115,10 +113,10 @@ def retrial_task(
         grants=READ_ONLY,
         answer=SecondRulings,
         tally=lambda answer: (sum(each.action != "drop" for each in answer.verdicts[:1]), None),
-        is_whole=lambda answer: bool(rulings_by_index(answer.verdicts, 1)),
+        is_whole=lambda answer: bool(index_rulings(answer.verdicts, 1)),
     )
 
 
-def rulings_by_index(rulings: Sequence[R], candidates: int) -> dict[int, R]:
+def index_rulings(rulings: Sequence[R], candidates: int) -> dict[int, R]:
     """The first ruling on each candidate. Those on an unknown index are ignored."""
     return {r.index: r for r in reversed(rulings) if r.index in range(candidates)}

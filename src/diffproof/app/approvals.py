@@ -4,7 +4,7 @@ import getpass
 from pathlib import Path
 
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from diffproof.domain.approval import Approval, ApprovalStatus
 from diffproof.domain.review import Review
 from diffproof.domain.secrets import mask
@@ -12,13 +12,13 @@ from diffproof.git.run import Git
 
 
 def decide(prefix: str, status: ApprovalStatus, note: str | None) -> tuple[Approval, Review | None]:
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         folder = Path(sessions.approvals.find(prefix).repository)
-        item = sessions.approvals.decide(prefix, status, who(folder), note and mask(note))
+        item = sessions.approvals.decide(prefix, status, get_user_name(folder), note and mask(note))
         return item, sessions.review(item.session_id)
 
 
-def who(folder: Path) -> str:
+def get_user_name(folder: Path) -> str:
     """As git would name the author of a commit there."""
     name, email = (Git(folder).maybe("config", f"user.{key}") for key in ("name", "email"))
     return " ".join(filter(None, [name or getpass.getuser(), email and f"<{email}>"]))

@@ -8,7 +8,7 @@ from diffproof.app.home import home_path
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.tree import Tree
-from diffproof.git.working_tree import working_tree
+from diffproof.git.working_tree import read_working_tree
 from diffproof.store.graph_cache import GraphCache
 from diffproof.store.home import Home
 from diffproof.store.scratch import scratch_folder
@@ -26,5 +26,5 @@ def open_tree(folder: Path) -> Iterator[tuple[Tree, GraphCache]]:
         if repository.is_bare:
             oid = objects.tree_of(repository.find_commit("HEAD"))
         else:
-            oid = working_tree(repository, objects).tree
+            oid = read_working_tree(repository, objects).tree
         yield Tree(objects, oid), graph_cache(Home.open(home_path()))

@@ -9,7 +9,7 @@ def is_first_use(settings: Settings, home: Home) -> bool:
     return settings.picked_by is not None and not home.has_consent(settings.picked_by)
 
 
-def abide_by(answer: bool | None, settings: Settings, home: Home) -> None:
+def apply_consent(answer: bool | None, settings: Settings, home: Home) -> None:
     """None means that nobody was asked."""
     if answer is False:
         raise DiffproofError("Nothing was sent to a model.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from diffproof.domain.errors import Stopped
 from diffproof.domain.events import Listener
 from diffproof.domain.settings import Settings
@@ -44,17 +44,17 @@ class AppContext:
         return working.result()
 
     def locate(self, url: str) -> "Located":
-        from diffproof.forges.hosts import hosts_from
+        from diffproof.forges.hosts import read_hosts
         from diffproof.forges.locate import locate
 
-        hosts = hosts_from(self.forge_variables)
+        hosts = read_hosts(self.forge_variables)
         return locate(url, [host.but(is_for_a_guest=self.is_a_guests) for host in hosts])
 
 
 @contextmanager
-def open_desk(
+def open_context(
     flags: Mapping[str, Any] | None = None, listen: Listener = lambda _: None
 ) -> Iterator[AppContext]:
     settings = load_settings(flags)
-    with open_sessions(settings) as sessions:
+    with open_store(settings) as sessions:
         yield AppContext(settings, sessions, listen)

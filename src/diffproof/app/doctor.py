@@ -12,8 +12,8 @@ from diffproof.agents.answers import Findings
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
-from diffproof.checks.analysers.installed import program_of, wanted
+from diffproof.app.storage import open_store
+from diffproof.checks.analysers.installed import find_program, list_enabled_analysers
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import AnalyserName, Settings
@@ -22,7 +22,7 @@ from diffproof.review.retry import Retrier, RetryOutcome
 from diffproof.review.verdict.coverage import NO_MODEL
 from diffproof.sandbox.engines import find_executor
 from diffproof.sandbox.run_spec import SandboxFailed
-from diffproof.store.database import name_of
+from diffproof.store.database import describe_database
 from diffproof.store.scratch import scratch_folder
 from diffproof.store.store import Store
 
@@ -55,7 +55,9 @@ def _sandbox(settings: Settings) -> Diagnosis:
 
 
 def _analysers(settings: Settings) -> Iterator[Diagnosis]:
-    programs = {analyser.name: program_of(analyser) for analyser in wanted(settings)}
+    programs = {
+        analyser.name: find_program(analyser) for analyser in list_enabled_analysers(settings)
+    }
     for name in ("ruff", *get_args(AnalyserName)):
         if program := programs.get(name):
             yield Diagnosis(name=name, status="ok", detail=str(program))
@@ -87,14 +89,14 @@ def _git() -> str:
 
 
 def _store(settings: Settings) -> str:
-    with open_sessions(settings) as sessions:
+    with open_store(settings) as sessions:
         sessions.recent(1)
         sessions.journal().forget([""])  # It finds nothing, but needs the right to write.
-        return name_of(sessions.engine)
+        return describe_database(sessions.engine)
 
 
 def _model(settings: Settings, role: str) -> str:
-    with open_sessions(settings) as sessions:
+    with open_store(settings) as sessions:
         return try_model(settings, sessions, role)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from diffproof.agents.answers import Findings
 from diffproof.agents.decider import SUMMARY
 from diffproof.agents.discourse import DISCOURSE
-from diffproof.agents.specialist import BUDGET_SHARE, specialist_task
+from diffproof.agents.specialist import BUDGET_SHARE, build_specialist_task
 from diffproof.agents.verifier import VERIFIER
 from diffproof.app.inputs import Request, freeze
-from diffproof.app.review_context import open_job
+from diffproof.app.review_context import open_review_context
 from diffproof.app.settings import load_settings
 from diffproof.domain.review import Estimate, PlannedUnit
 from diffproof.domain.settings import Settings
@@ -19,11 +19,11 @@ from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Tier, Verification
 from diffproof.llm.prices import price_tokens
 from diffproof.review.context import ReviewContext, StageTracker
-from diffproof.review.prepare.excerpts import tokens_of
-from diffproof.review.prepare.plan import GENERALIST, Plan, plan
-from diffproof.review.prepare.related_code import with_related_code
+from diffproof.review.prepare.excerpts import count_excerpt_tokens
+from diffproof.review.prepare.plan import GENERALIST, Plan, plan_units
+from diffproof.review.prepare.related_code import add_related_code
 from diffproof.review.verdict.decisions import OVERVIEW_TOKENS
-from diffproof.review.verdict.notes import notes
+from diffproof.review.verdict.notes import write_notes
 from diffproof.store.scratch import scratch_folder
 from diffproof.topology.agent_tree import Agent, resolve
 from diffproof.topology.workspace import load_workspace
@@ -36,22 +36,26 @@ def dry_run(request: Request) -> Estimate:
     with scratch_folder() as scratch:
         clock = StageTracker(lambda _: None)
         clock.start("change")
-        job = open_job("", freeze(request, settings, scratch), settings, clock, scratch, None)
+        job = open_review_context(
+            "", freeze(request, settings, scratch), settings, clock, scratch, None
+        )
         return estimate(job, resolve(load_workspace(job.inputs.workspace), job.policy.topology))
 
 
 def estimate(job: ReviewContext, root: Agent) -> Estimate:
     """It assumes one call for each role, and one to the verifier, on every unit."""
     snapshot, settings = job.inputs.snapshot, job.settings
-    planned = plan(job, root.all_specialists.values())
+    planned = plan_units(job, root.all_specialists.values())
     units, calls = [], []
-    for unit in with_related_code(planned.units, job) if job.wants_a_model else planned.units:
+    for unit in add_related_code(planned.units, job) if job.wants_a_model else planned.units:
         own = list(_calls_about(unit, planned, job, root)) if job.wants_a_model else []
         tokens, roles = sum(tokens for _, tokens in own), unit.roles if own else ()
         units.append(PlannedUnit(id=unit.id, paths=unit.paths, roles=roles, input_tokens=tokens))
         calls += own
     if job.wants_a_model:
-        size = min(OVERVIEW_TOKENS, sum(tokens_of(e) for u in planned.units for e in u.excerpts))
+        size = min(
+            OVERVIEW_TOKENS, sum(count_excerpt_tokens(e) for u in planned.units for e in u.excerpts)
+        )
         names = [each.name for each in root.all_decisions if planned.asks(each)]
         names += [SUMMARY] * (planned.has_leaders and root.holds("summary"))
         calls += [(name, size + ASSUMED_ANSWER_TOKENS) for name in names]
@@ -67,7 +71,7 @@ def estimate(job: ReviewContext, root: Agent) -> Estimate:
             sorted({file.path for file in job.triage.readable} & set(snapshot.untracked))
         ),
         usage=usage,
-        notes=(*notes(job, usage), *_warnings(usage, settings)),
+        notes=(*write_notes(job, usage), *_warnings(usage, settings)),
     )
 
 
@@ -76,7 +80,9 @@ def _calls_about(
 ) -> Iterator[tuple[str, int]]:
     schema, largest = estimate_tokens(json.dumps(Findings.model_json_schema())), 0
     for role in unit.roles:
-        task = specialist_task(root.all_specialists.get(role, GENERALIST), unit, job.assignment)
+        task = build_specialist_task(
+            root.all_specialists.get(role, GENERALIST), unit, job.assignment
+        )
         largest = max(largest, tokens := schema + estimate_tokens(task.text))
         yield role, tokens
     if planned.tier is Tier.THOROUGH:

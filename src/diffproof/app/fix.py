@@ -4,27 +4,27 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from diffproof.app.consent import abide_by, is_first_use
+from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.settings import load_settings
-from diffproof.app.side_task import job_aside
-from diffproof.app.storage import open_sessions
+from diffproof.app.side_task import open_side_task
+from diffproof.app.storage import open_store
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.repair import Repair
 from diffproof.domain.review import Review
 from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Settings
-from diffproof.review.proof.fix_issue import mend_report
+from diffproof.review.proof.fix_issue import fix_issue
 
 LONGEST_REPORT = 20_000
 
 Consent = Callable[[Settings], bool]
 
 
-def repair_of_session(prefix: str) -> tuple[Repair, Path]:
+def load_session_repair(prefix: str) -> tuple[Repair, Path]:
     """With the repository that it was made for."""
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         session = sessions.find(prefix)
         review = sessions.review(session.id)
     if review is None:
@@ -44,16 +44,16 @@ def _unmended(review: Review) -> list[str]:
     return lines
 
 
-def repair_of_report(
+def repair_from_report(
     desk: AppContext, text: str, request: Request, consent: Consent | None
 ) -> Repair:
     """The journal makes a second run free, so `--apply` can come later."""
     if not text.strip() or len(text) > LONGEST_REPORT:
         raise DiffproofError(f"Describe the bug in 1 to {LONGEST_REPORT:,} characters.")
-    with job_aside(desk, request) as aside:
+    with open_side_task(desk, request) as aside:
         job = aside.job
         if not job.bench:
             raise DiffproofError(job.notes[-1])
         if consent and is_first_use(job.settings, aside.home):
-            abide_by(consent(job.settings), job.settings, aside.home)
-        return asyncio.run(aside.connected(mend_report(job, mask(text))))
+            apply_consent(consent(job.settings), job.settings, aside.home)
+        return asyncio.run(aside.connected(fix_issue(job, mask(text))))

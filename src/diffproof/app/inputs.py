@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from diffproof.app import workspace
 from diffproof.app.links import freeze_links
-from diffproof.app.settings import routing_of
+from diffproof.app.settings import get_routing
 from diffproof.checks.sarif import read_sarif_file
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.keys import repository_key
@@ -20,7 +20,7 @@ from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.vocabulary import Tier
-from diffproof.git.base import default_base
+from diffproof.git.base import find_default_base
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.snapshot import Target, take_snapshot
@@ -104,7 +104,7 @@ def freeze(
         repository=key,
         pull=pull,
         earlier=request.earlier,
-        workspace=tuple(workspace.for_review(objects, snapshot, request.workspace)),
+        workspace=tuple(workspace.collect_for_review(objects, snapshot, request.workspace)),
         linked=tuple(freeze_links(settings.linked, Path(snapshot.checkout or snapshot.root), key)),
         imported=tuple(
             d for file in request.sarif_files for d in read_sarif_file(file, repository.root)
@@ -113,7 +113,7 @@ def freeze(
         no_model=request.no_model,
         fresh=request.fresh,
         flags=request.flags,
-        routing=routing_of(settings),
+        routing=get_routing(settings),
     )
 
 
@@ -137,14 +137,14 @@ def _checkout_of(key: str, commit: str, folder: Path) -> str:
     return ""
 
 
-def policy_in_force(request: Request) -> tuple[str, Policy]:
+def load_policy_in_force(request: Request) -> tuple[str, Policy]:
     """The base that a review would use, in words, and its policy."""
     repository = Repository.find(request.folder)
     if revisions := request.target.revisions:
         name = revisions.partition("..")[0].strip() or "HEAD"
         commit: str | None = repository.commit(name)
     else:
-        base = default_base(repository)
+        base = find_default_base(repository)
         name, commit = base.policy_branch, base.tip
     with scratch_folder() as scratch:
         objects = Objects(repository, scratch)

@@ -20,7 +20,7 @@ from diffproof.store.store import Store
 LONGEST_TEXT = 2000
 
 
-def repository_here(folder: Path) -> str | None:
+def get_local_repository_key(folder: Path) -> str | None:
     with suppress(DiffproofError):
         return Repository.find(folder).key
     return None

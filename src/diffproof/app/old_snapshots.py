@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from diffproof.app.context import AppContext
-from diffproof.app.review_context import open_job
+from diffproof.app.review_context import open_review_context
 from diffproof.app.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
 from diffproof.domain.errors import DiffproofError
 from diffproof.review.context import StageTracker
@@ -37,7 +37,7 @@ def _filter_snapshot(desk: AppContext, folder: Path) -> None:
         try:
             with home.scratch(folder.name) as scratch:
                 inputs = restore_snapshot(inputs, folder, scratch)
-                job = open_job(folder.name, inputs, desk.settings, clock, scratch, None)
+                job = open_review_context(folder.name, inputs, desk.settings, clock, scratch, None)
                 save_snapshot(job, folder)
         except DiffproofError:  # Its repository has gone.
             home.discard(folder.name)

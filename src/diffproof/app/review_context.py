@@ -25,7 +25,7 @@ from diffproof.store.journal import Journal
 FILES_PER_QUESTION = 20
 
 
-def open_job(
+def open_review_context(
     session_id: str,
     inputs: Inputs,
     settings: Settings,
@@ -51,7 +51,7 @@ def open_job(
     )
 
 
-def with_runner(
+def attach_runner(
     job: ReviewContext, journal: Journal, servers: Mapping[str, McpServer]
 ) -> ReviewContext:
     # The checks alone should not pay for importing the model libraries.

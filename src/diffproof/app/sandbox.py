@@ -16,7 +16,7 @@ from diffproof.testing.executor import TestExecutor
 
 
 @contextmanager
-def with_bench(job: ReviewContext, journal: Journal, folder: Path) -> Iterator[ReviewContext]:
+def attach_sandbox(job: ReviewContext, journal: Journal, folder: Path) -> Iterator[ReviewContext]:
     """Without a sandbox, the job as it was and a note. The copies of its trees go afterwards."""
     (scratch := folder / "sandbox").mkdir(exist_ok=True)
     try:

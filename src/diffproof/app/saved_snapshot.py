@@ -23,7 +23,7 @@ from diffproof.domain.secrets import MASK, find_secrets, mask
 from diffproof.domain.session import Inputs
 from diffproof.domain.snapshot import EXACT_CHECKS, Snapshot
 from diffproof.domain.text import decode, digest
-from diffproof.git.content import content_of
+from diffproof.git.content import classify_content
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.repository import Repository
 from diffproof.review.context import ReviewContext
@@ -144,7 +144,7 @@ def _list_names(job: ReviewContext, path: str) -> tuple[str, str]:
 
 
 def _mask_file(path: str, data: bytes) -> bytes:
-    if content_of(data) is Content.BINARY:
+    if classify_content(data) is Content.BINARY:
         return data
     masked = text = decode(data)
     if (version := Version(data, path=path)).notebook:  # JSON's escapes hide its secrets.

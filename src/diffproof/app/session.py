@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from diffproof.app.codegraph import graph_cache
-from diffproof.app.consent import abide_by, is_first_use
+from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
 from diffproof.app.estimate import estimate
 from diffproof.app.inputs import CLONE, Request, freeze
 from diffproof.app.old_snapshots import filter_old_snapshots
 from diffproof.app.recorder import Recorder
-from diffproof.app.review_context import open_job, with_runner
-from diffproof.app.sandbox import with_bench
+from diffproof.app.review_context import attach_runner, open_review_context
+from diffproof.app.sandbox import attach_sandbox
 from diffproof.app.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
 from diffproof.app.settings import load_settings
-from diffproof.app.tracing import traced
+from diffproof.app.tracing import trace_session
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import SessionStarted
 from diffproof.domain.review import Estimate, Review
@@ -29,14 +29,14 @@ from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
 from diffproof.git.remote import Clone
 from diffproof.review.context import ReviewContext, StageTracker
-from diffproof.review.incremental.load import with_the_past
+from diffproof.review.incremental.load import load_previous_review
 from diffproof.review.verdict.approval import can_need_a_person
-from diffproof.review.verdict.diffs import diffs_of
+from diffproof.review.verdict.diffs import build_stored_diffs
 from diffproof.store.journal import Journal
 from diffproof.store.store import Store
 from diffproof.topology.agent_tree import Agent, resolve
 from diffproof.topology.graph import run_swarm
-from diffproof.topology.pipeline_nodes import stations_of
+from diffproof.topology.pipeline_nodes import list_pipeline_nodes
 from diffproof.topology.workspace import load_workspace
 
 Consent = Callable[[Estimate, Settings], bool | None]
@@ -125,7 +125,9 @@ def _at_work(
     with (
         desk.sessions.home.claim(workspace) as folder,
         desk.sessions.home.scratch(workspace) as scratch,
-        traced(desk.listen, session_id, with_content=desk.settings.trace_content) as listener,
+        trace_session(
+            desk.listen, session_id, with_content=desk.settings.trace_content
+        ) as listener,
     ):
         clock = StageTracker(recorder := Recorder(listener))
         clock.start("change")
@@ -138,7 +140,7 @@ def _at_work(
 def _as_first_frozen(inputs: Inputs, session_id: str, sessions: Store) -> Inputs:
     """A worker that takes a session over has fetched the same commits, but to another place."""
     if not (first := sessions.inputs(session_id)):
-        return with_the_past(inputs, sessions)
+        return load_previous_review(inputs, sessions)
     snapshot = inputs.snapshot.but(description=first.snapshot.description)
     return first.but(snapshot=snapshot, linked=inputs.linked, notes=inputs.notes)
 
@@ -148,13 +150,13 @@ def _prepare(
 ) -> tuple[ReviewContext, Agent]:
     workspace = load_workspace(inputs.workspace)
     root = resolve(workspace, inputs.policy.topology)
-    job = open_job(
+    job = open_review_context(
         session.id, inputs, desk.settings, clock, scratch, graph_cache(desk.sessions.home)
     )
     job.notes.extend([*inputs.notes, *workspace.notes])
     if inputs.no_model or not desk.settings.model:
         return job, root
-    return with_runner(job, _journal(desk, session, inputs), workspace.servers), root
+    return attach_runner(job, _journal(desk, session, inputs), workspace.servers), root
 
 
 def _journal(desk: AppContext, session: Session, inputs: Inputs) -> Journal:
@@ -163,7 +165,7 @@ def _journal(desk: AppContext, session: Session, inputs: Inputs) -> Journal:
 
 def _ask(consent: Consent, job: ReviewContext, root: Agent, sessions: Store) -> None:
     if is_first_use(job.settings, sessions.home) or job.inputs.snapshot.is_audit:
-        abide_by(consent(estimate(job, root), job.settings), job.settings, sessions.home)
+        apply_consent(consent(estimate(job, root), job.settings), job.settings, sessions.home)
 
 
 def _run(
@@ -176,11 +178,11 @@ def _run(
 ) -> Review:
     sessions = desk.sessions
     job.clock.listen(SessionStarted(session.id, session.target))
-    stations = stations_of(root, with_a_model=job.runner is not None)
+    stations = list_pipeline_nodes(root, with_a_model=job.runner is not None)
     try:
         with (
             recorder.writing(sessions, session.id, stations),
-            with_bench(job, _journal(desk, session, job.inputs), folder) as job,
+            attach_sandbox(job, _journal(desk, session, job.inputs), folder) as job,
         ):
             review = asyncio.run(desk.unless_stopped(_with_connections(job, root)))
     except BaseException as error:
@@ -191,7 +193,7 @@ def _run(
     approval = None
     if can_need_a_person(job) and (review.hold or desk.keeps_holds):
         approval = sessions.approvals.for_content(job.content, session, review.hold)
-    sessions.complete(review, approval, job.inputs, diffs_of(job, review))
+    sessions.complete(review, approval, job.inputs, build_stored_diffs(job, review))
     if not review.gaps:
         sessions.home.discard(folder.name)
     return review.with_approval(approval)

@@ -8,12 +8,12 @@ from diffproof.report.html.view import View
 from diffproof.store.store import Store
 
 
-def view_of(sessions: Store, prefix: str) -> View:
+def build_view(sessions: Store, prefix: str) -> View:
     dossier = sessions.dossier(prefix)
     return View(dossier, partial(sessions.diffs.read, dossier.session.id))
 
 
-def report_of(sessions: Store, review: Review) -> str:
+def render_report(sessions: Store, review: Review) -> str:
     """The caller's review stands in for the stored one, as it may show more findings."""
     dossier = sessions.dossier(review.id)
     ended = dossier.session.but(status="completed", verdict=review.verdict)

@@ -10,9 +10,9 @@ import platformdirs
 from pydantic import ValidationError
 
 from diffproof.app.home import home_path
-from diffproof.domain.errors import DiffproofError, FileError, reworded, suggest
+from diffproof.domain.errors import DiffproofError, FileError, reword_validation_error, suggest
 from diffproof.domain.settings import Settings
-from diffproof.domain.toml import Document, normal_key
+from diffproof.domain.toml import Document, normalise_key
 
 PREFIX = "DIFFPROOF_"
 DEFAULT_MODELS = {
@@ -48,11 +48,11 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
         return Settings(home=home, **values)
     except ValidationError as error:
         first = error.errors()[0]
-        problem = reworded(first["msg"])
+        problem = reword_validation_error(first["msg"])
         raise DiffproofError(f"{given[str(first['loc'][0])][1]} is not valid: {problem}.") from None
 
 
-def routing_of(settings: Settings) -> dict[str, Any]:
+def get_routing(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include=_ROUTING)
 
 
@@ -85,7 +85,7 @@ def _from_file(file: Path) -> Layer:
         raise DiffproofError(f"Cannot read {file}: {error.strerror}.") from None
     layer = {}
     for written, value in document.data.items():
-        name = normal_key(written)
+        name = normalise_key(written)
         line = document.line_of(name)
         if name not in SETTABLE:
             raise FileError(str(file), line, f"unknown key '{written}'; {suggest(name, SETTABLE)}")
@@ -99,7 +99,7 @@ def _models_by_role(
     written, place = table or ({}, "")
     if not isinstance(written, dict):
         raise DiffproofError(f'{place} should be a table, with lines such as verifier = "NAME".')
-    named = [(normal_key(role), model, place) for role, model in written.items()]
+    named = [(normalise_key(role), model, place) for role, model in written.items()]
     named += [
         (variable.removeprefix(f"{PREFIX}MODEL_").lower(), model, variable)
         for variable, model in environment.items()

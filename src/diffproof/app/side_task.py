@@ -10,8 +10,8 @@ from typing import TypeVar
 from diffproof.app.codegraph import graph_cache
 from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request, freeze
-from diffproof.app.review_context import open_job, with_runner
-from diffproof.app.sandbox import with_bench
+from diffproof.app.review_context import attach_runner, open_review_context
+from diffproof.app.sandbox import attach_sandbox
 from diffproof.domain.errors import DiffproofError
 from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.store.home import Home
@@ -31,7 +31,7 @@ class SideTask:
 
 
 @contextmanager
-def job_aside(desk: AppContext, request: Request) -> Iterator[SideTask]:
+def open_side_task(desk: AppContext, request: Request) -> Iterator[SideTask]:
     settings, home, name = desk.settings, desk.sessions.home, f"aside-{secrets.token_hex(6)}"
     if not settings.model:
         raise DiffproofError("No model is configured; set DIFFPROOF_MODEL or a provider's key.")
@@ -40,9 +40,9 @@ def job_aside(desk: AppContext, request: Request) -> Iterator[SideTask]:
             clock = StageTracker(desk.listen)
             clock.start("change")
             inputs = freeze(request, settings, scratch, folder)
-            job = open_job(name, inputs, settings, clock, scratch, graph_cache(home))
+            job = open_review_context(name, inputs, settings, clock, scratch, graph_cache(home))
             journal = desk.sessions.journal(since=datetime.now(UTC) if request.fresh else None)
-            with with_bench(with_runner(job, journal, {}), journal, folder) as job:
+            with attach_sandbox(attach_runner(job, journal, {}), journal, folder) as job:
                 yield SideTask(job, home)
         finally:
             home.discard(name)

@@ -18,7 +18,7 @@ _EXPORT_SECONDS = 3
 
 
 @contextmanager
-def traced(listen: Listener, session_id: str, *, with_content: bool) -> Iterator[Listener]:
+def trace_session(listen: Listener, session_id: str, *, with_content: bool) -> Iterator[Listener]:
     """A listener that passes each event on, and records it."""
     switched_off = os.getenv("OTEL_SDK_DISABLED", "").lower() == "true"
     if (

@@ -20,7 +20,9 @@ STARTER = Path(__file__).parent.parent / "topology" / "starter"
 _KINDS = ("topologies", "archetypes", "skills", "topology", "archetype", "skill")
 
 
-def for_review(objects: Objects, snapshot: Snapshot, named: Path | None) -> Iterator[WorkspaceFile]:
+def collect_for_review(
+    objects: Objects, snapshot: Snapshot, named: Path | None
+) -> Iterator[WorkspaceFile]:
     """The base's files, and then those of the folder that the operator names."""
     folder, root = named and named.resolve(), Path(snapshot.checkout or snapshot.root).resolve()
     if folder != root / WORKSPACE_FOLDER:
@@ -33,7 +35,9 @@ def for_review(objects: Objects, snapshot: Snapshot, named: Path | None) -> Iter
             root = Repository.find(folder.parent).root.resolve()
     changed = (root / new.path for _, new in objects.differences(snapshot.base, snapshot.head))
     is_edited = not snapshot.is_audit and any(path.is_relative_to(folder) for path in changed)
-    if not (files := list(in_folder(folder, Origin.CHANGE if is_edited else Origin.OPERATOR))):
+    if not (
+        files := list(collect_from_folder(folder, Origin.CHANGE if is_edited else Origin.OPERATOR))
+    ):
         raise DiffproofError(f"{named} holds no workspace; `diffproof swarm init` writes one.")
     yield from files
 
@@ -54,7 +58,7 @@ def _in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
     return (_file(entry.path, data[entry.oid], Origin.REPOSITORY) for entry in entries)
 
 
-def in_folder(folder: Path, origin: Origin = Origin.OPERATOR) -> Iterator[WorkspaceFile]:
+def collect_from_folder(folder: Path, origin: Origin = Origin.OPERATOR) -> Iterator[WorkspaceFile]:
     if not folder.is_dir():
         raise DiffproofError(f"The workspace {folder} is not a folder.")
     nested = (

@@ -32,7 +32,7 @@ class Subject:
 Check = Callable[[Subject], Iterable[Finding | Hint | DeploymentFact]]
 
 
-def raised(
+def build_check_finding(
     check: str,
     rule: str,
     file: FileChange,

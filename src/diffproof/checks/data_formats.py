@@ -11,7 +11,7 @@ from xml.parsers import expat
 
 import yaml
 
-from diffproof.codegraph.syntax import Flaw, first_flaw
+from diffproof.codegraph.syntax import Flaw, find_first_flaw
 from diffproof.domain.change import Version
 from diffproof.domain.notebook import InvalidNotebook, parse_notebook
 
@@ -33,7 +33,7 @@ _CERTAIN_XML_ERRORS = (
 )
 
 
-def parser_for(path: str) -> Parser | None:
+def find_parser(path: str) -> Parser | None:
     """None for source code, and for a format that is not known here."""
     name = path.rpartition("/")[2].lower()
     fits = (p for globs, p in _PARSERS.items() if any(fnmatch(name, g) for g in globs.split()))
@@ -41,7 +41,7 @@ def parser_for(path: str) -> Parser | None:
 
 
 def _parse_as(suffix: str, version: Version) -> Flaw | None:
-    return first_flaw(f"file{suffix}", version.data)
+    return find_first_flaw(f"file{suffix}", version.data)
 
 
 _json, _toml, _yaml = (partial(_parse_as, suffix) for suffix in (".json", ".toml", ".yaml"))

@@ -20,16 +20,16 @@ def is_manifest(path: str) -> bool:
     return _reader(path) is not None
 
 
-def mentions_in(path: str, text: str) -> Iterable[Mention]:
+def read_mentions(path: str, text: str) -> Iterable[Mention]:
     """The packages that a manifest names. Raises ValueError if it cannot be parsed."""
     reader = _reader(path)
     assert reader
     return reader(text) if text.strip() else ()
 
 
-def dependency_changes(path: str, before: str, after: str) -> Iterator[str]:
+def describe_dependency_changes(path: str, before: str, after: str) -> Iterator[str]:
     try:
-        old, new = (_by_name(mentions_in(path, text)) for text in (before, after))
+        old, new = (_by_name(read_mentions(path, text)) for text in (before, after))
     except (ValueError, RecursionError):
         yield "changed, and could not be read"
         return

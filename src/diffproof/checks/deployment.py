@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from diffproof.checks.base import Subject
-from diffproof.checks.dependencies import dependency_changes, is_manifest
+from diffproof.checks.dependencies import describe_dependency_changes, is_manifest
 from diffproof.checks.lock_files import describe_lock_change
-from diffproof.checks.references.by_name import removed_definitions
+from diffproof.checks.references.by_name import find_removed_definitions
 from diffproof.codegraph.facts import Definition
-from diffproof.codegraph.languages import family_of
+from diffproof.codegraph.languages import detect_family
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.paths import is_ci, is_illustration, is_lock_file
@@ -37,17 +37,17 @@ _MARKED_PUBLIC = {"script": r"\bexports?\b", "rust": r"\bpub ", "csharp": r"\bpu
 _MARKED_PRIVATE = re.compile(r"\b(?:private|internal|protected)\b|#\w")
 
 
-def deployment_facts(subject: Subject) -> Iterator[DeploymentFact]:
+def find_deployment_facts(subject: Subject) -> Iterator[DeploymentFact]:
     for file in subject.scannable:
-        yield from facts_of_file(file)
+        yield from find_file_facts(file)
     shipped = [file for file in subject.readable if not is_illustration(file.path)]
     yield from _new_variables(shipped, subject)
-    for file, definition in removed_definitions(subject.readable):
+    for file, definition in find_removed_definitions(subject.readable):
         if not is_illustration(file.path) and _is_public(file, definition):
             yield DeploymentFact(kind="removed-symbol", path=file.path, detail=definition.symbol)
 
 
-def facts_of_file(file: FileChange) -> Iterator[DeploymentFact]:
+def find_file_facts(file: FileChange) -> Iterator[DeploymentFact]:
     """Those that follow from what kind of file it is, whether or not a model reads it."""
     path = file.path
     status = f"renamed from {file.old_path}" if file.old_path != path else str(file.status)
@@ -56,7 +56,7 @@ def facts_of_file(file: FileChange) -> Iterator[DeploymentFact]:
         detail = f"{status}; it holds {', '.join(risky)}" if risky else status
         yield DeploymentFact(kind="migration", path=path, detail=detail)
     elif is_manifest(path):
-        for change in dependency_changes(path, file.old.text, file.new.text):
+        for change in describe_dependency_changes(path, file.old.text, file.new.text):
             yield DeploymentFact(kind="dependency", path=path, detail=shorten(mask(change), 200))
     elif is_lock_file(path) or is_lock_file(file.old_path):
         detail = shorten(mask(describe_lock_change(file)), MAX_LOCK_DETAIL)
@@ -72,7 +72,7 @@ def _new_variables(files: list[FileChange], subject: Subject) -> Iterator[Deploy
     read = {
         name: f.path
         for f in files
-        if family_of(f.path)
+        if detect_family(f.path)
         for name in _VARIABLE.findall(_added_text(f))
     }
     names = sorted(read)[:_MOST_VARIABLES]
@@ -88,7 +88,7 @@ def _added_text(file: FileChange) -> str:
 
 def _is_public(file: FileChange, definition: Definition) -> bool:
     family, header = (
-        family_of(file.old_path),
+        detect_family(file.old_path),
         file.old.excerpt(definition.start, definition.header_end),
     )
     parts = definition.symbol.split(".")

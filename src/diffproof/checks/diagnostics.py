@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from diffproof.checks.base import raised
+from diffproof.checks.base import build_check_finding
 from diffproof.checks.moves import Moves
 from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.diagnostic import Diagnostic
@@ -25,7 +25,7 @@ Diagnosed = dict[tuple[str, Side], list[Diagnostic]]
 """A tool's diagnostics for each version of each file."""
 
 
-def kind_of(diagnostic: Diagnostic) -> tuple[str, str, str]:
+def get_kind(diagnostic: Diagnostic) -> tuple[str, str, str]:
     """What stays the same when its line moves."""
     return diagnostic.tool, diagnostic.code, re.sub(r"(line|col)[ :]\d+", "", diagnostic.message)
 
@@ -37,7 +37,7 @@ def mark_moved(found: Diagnosed, moves: Moves) -> Diagnosed:
     """
 
     def key(path: str, side: Side, line: int, diagnostic: Diagnostic) -> object:
-        return path, side, line, kind_of(diagnostic), diagnostic.secret
+        return path, side, line, get_kind(diagnostic), diagnostic.secret
 
     before = {
         key(path, side, each.line, each)
@@ -57,7 +57,9 @@ def mark_moved(found: Diagnosed, moves: Moves) -> Diagnosed:
     }
 
 
-def introduced(file: FileChange, old: list[Diagnostic], new: list[Diagnostic]) -> list[Diagnostic]:
+def find_introduced(
+    file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
+) -> list[Diagnostic]:
     """Those that have no twin before the change, on the same code or in the same hunk."""
     starts = {side: [getattr(hunk, side).start for hunk in file.hunks] for side in SIDES}
 
@@ -66,12 +68,12 @@ def introduced(file: FileChange, old: list[Diagnostic], new: list[Diagnostic]) -
         return squash(file.version(side).excerpt(line, line))
 
     def same_code(side: Side, diagnostic: Diagnostic) -> object:
-        return kind_of(diagnostic), code_at(side, diagnostic.line)
+        return get_kind(diagnostic), code_at(side, diagnostic.line)
 
     def same_hunk(side: Side, diagnostic: Diagnostic) -> object:
         passed = bisect_right(starts[side], diagnostic.line)
         is_inside = passed > 0 and diagnostic.line in getattr(file.hunks[passed - 1], side)
-        return kind_of(diagnostic), passed, is_inside
+        return get_kind(diagnostic), passed, is_inside
 
     old, new = ([each for each in side if not each.is_moved] for side in (old, new))
     # Unchanged lines are paired off first, so that of two equal lines the added one is reported.
@@ -81,18 +83,18 @@ def introduced(file: FileChange, old: list[Diagnostic], new: list[Diagnostic]) -
     return sorted(new, key=lambda diagnostic: diagnostic.line)
 
 
-def as_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
+def build_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
     """One for each kind, at all its lines; the gravest, if there are many."""
     groups: dict[object, list[Diagnostic]] = {}
     for diagnostic in sorted(diagnostics, key=lambda each: -each.severity.rank):
-        groups.setdefault(kind_of(diagnostic), []).append(diagnostic)
+        groups.setdefault(get_kind(diagnostic), []).append(diagnostic)
     for group in list(groups.values())[:_MOST_FINDINGS]:
         first = group[0]
         message = mask(first.message)
         title = shorten(message, _LONGEST_TITLE)
         body = mask(first.advice) or (message if title != message else f"Reported by {first.tool}.")
         capped = is_fixture(file.path) and first.severity.reaches(Severity.HIGH)
-        yield raised(
+        yield build_check_finding(
             first.tool,
             first.code,
             file,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from diffproof.checks.base import raised
+from diffproof.checks.base import build_check_finding
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
@@ -27,7 +27,7 @@ def check_encoding(file: FileChange) -> Iterator[Finding | Hint]:
         text = f"It is saved as {encoding}, which the program that loads it may not accept."
         yield from [Hint(path=file.path, text=text)] * is_risky
         return
-    yield raised(
+    yield build_check_finding(
         "syntax",
         "invalid-encoding",
         file,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from diffproof.checks.base import Subject
-from diffproof.checks.diagnostics import as_findings
+from diffproof.checks.diagnostics import build_findings
 from diffproof.checks.file_matching import FileMatcher
 from diffproof.checks.moves import Moves
 from diffproof.checks.suppressions import find_added_suppressions, report_as_hidden
@@ -54,7 +54,7 @@ def check_imported(
 
     moves = Moves(subject.scannable)
     for path, results in placed.items():
-        for finding in as_findings(files[path], _weigh(results, files[path], moves)):
+        for finding in build_findings(files[path], _weigh(results, files[path], moves)):
             detail = f"From a SARIF file of {finding.sources[0]}."
             yield finding.with_evidence(Evidence(kind="check", source=IMPORTED, detail=detail))
     for (tool, problem), results in unplaced.items():

@@ -15,7 +15,7 @@ from diffproof.checks.base import Subject
 from diffproof.domain.change import FileChange, Side
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.paths import is_credential, is_fixture, is_illustration
-from diffproof.domain.text import shorten, spans, split_lines
+from diffproof.domain.text import format_spans, shorten, split_lines
 
 MIN_BLOCK_LETTERS = 8
 """Shorter code is too likely to be written twice by chance. Letters include digits."""
@@ -81,7 +81,7 @@ def hint_at_moves(subject: Subject) -> Iterator[Hint]:
     for file in subject.readable:
         for source, lines in _moved_blocks(file, moves.into(file)).items():
             text = (
-                f"lines {shorten(spans(lines), MAX_SPANS_LENGTH)} were moved here unchanged from "
+                f"lines {shorten(format_spans(lines), MAX_SPANS_LENGTH)} were moved here unchanged from "
                 f"{source}. A fault that they had there is old, and is not this change's. The move "
                 "itself may break something, such as an import or a relative path."
             )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from diffproof.checks.base import Subject, raised
+from diffproof.checks.base import Subject, build_check_finding
 from diffproof.checks.moves import Moves
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding
@@ -28,7 +28,7 @@ def check_secrets(subject: Subject) -> Iterator[Finding]:
             if severity and not moves.origin_of(file, line, line + secret.value.count("\n")):
                 lines[secret.kind, severity].append((line, digest(secret.value)[:_HASH_DIGITS]))
         for (kind, severity), found in lines.items():
-            yield raised(
+            yield build_check_finding(
                 "secrets",
                 f"secrets/{kind.lower().replace(' ', '-')}",
                 file,

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from diffproof.checks.base import MOST_SITES, Subject, raised
-from diffproof.checks.data_formats import parser_for
+from diffproof.checks.base import MOST_SITES, Subject, build_check_finding
+from diffproof.checks.data_formats import find_parser
 from diffproof.checks.dialects import may_be_a_dialect
 from diffproof.checks.encoding import check_encoding
 from diffproof.checks.moves import Moves
-from diffproof.codegraph.languages import family_of
-from diffproof.codegraph.syntax import Flaw, first_flaw, is_markup
+from diffproof.codegraph.languages import detect_family
+from diffproof.codegraph.syntax import Flaw, find_first_flaw, is_markup
 from diffproof.domain.change import FileChange, Status, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
@@ -38,7 +38,7 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
         if not file.hunks:
             continue
         if lines := [n for n in _conflict_markers(file) if n not in moves.into(file)]:
-            yield raised(
+            yield build_check_finding(
                 "syntax",
                 "conflict-marker",
                 file,
@@ -47,7 +47,9 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
                 body="Git's conflict markers are still here. Keep one side, and delete them.",
                 severity=Severity.LOW if is_fixture(file.path) else Severity.HIGH,
             )
-        elif parser_for(file.path) or (is_read and family_of(file.path) not in (None, "python")):
+        elif find_parser(file.path) or (
+            is_read and detect_family(file.path) not in (None, "python")
+        ):
             yield from _newly_broken(file, moves, is_read=is_read)
 
 
@@ -60,7 +62,7 @@ def _conflict_markers(file: FileChange) -> list[int]:
         for number, line in _outside_fences(code)
         if number in code.added_lines and _MARKER.fullmatch(line)
     ]
-    if family_of(file.path) and not first_flaw(file.path, file.new.data):
+    if detect_family(file.path) and not find_first_flaw(file.path, file.new.data):
         # Unless they are in markup, they are inside a string or a comment.
         return [line for line in lines[:MOST_SITES] if is_markup(file.path, file.new.data, line)]
     return [] if file.path.endswith((".diff", ".patch")) else lines
@@ -82,8 +84,8 @@ def _outside_fences(file: FileChange) -> Iterator[tuple[int, str]]:
 
 
 def _first_flaw(path: str, version: Version) -> Flaw | None:
-    parser = parser_for(path)
-    return parser(version) if parser else first_flaw(path, version.data)
+    parser = find_parser(path)
+    return parser(version) if parser else find_first_flaw(path, version.data)
 
 
 def _was_broken_before_it_moved(file: FileChange, flaw: Flaw, moves: Moves) -> bool:
@@ -99,7 +101,7 @@ def _newly_broken(file: FileChange, moves: Moves, *, is_read: bool) -> Iterator[
         return
     if _was_broken_before_it_moved(file, flaw, moves):
         return
-    is_data = family_of(file.path) is None
+    is_data = detect_family(file.path) is None
     # Programs write lock files and notebooks in one dialect. Nor does a file that no model reads
     # get the benefit of the doubt once it was strictly valid, since nobody would see the hint.
     is_strict = is_lock_file(file.path) or is_notebook(file.path) or (file.old.data and not is_read)
@@ -108,7 +110,7 @@ def _newly_broken(file: FileChange, moves: Moves, *, is_read: bool) -> Iterator[
     if is_loose or is_a_sample or not flaw.certain:
         yield Hint(path=file.path, text=f"It may not parse, at line {flaw.line}: {flaw.message}.")
         return
-    yield raised(
+    yield build_check_finding(
         "syntax",
         "invalid-syntax",
         file,

@@ -23,11 +23,11 @@ def list_approvals(
 ) -> None:
     """List what waits for a person, newest first."""
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_sessions
+    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.approvals import render_approvals
 
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         items = sessions.approvals.recent(None if decided_too else "pending", limit)
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
@@ -39,11 +39,11 @@ def list_approvals(
 def show(approval_id: ApprovalId, form: options.AsRecords = Format.TEXT) -> None:
     """Show why a person is asked, with the review of the change."""
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_sessions
+    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.terminal import render_review
 
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         item = sessions.approvals.find(approval_id)
         review = sessions.review(item.session_id)
     if form is Format.JSON or review is None:

@@ -24,13 +24,13 @@ def ci(
     no_run: options.NoRun = False,
 ) -> None:
     """In a GitHub, GitLab or Gitea job: review the push, or answer the comment."""
-    from diffproof.app.context import open_desk
+    from diffproof.app.context import open_context
     from diffproof.app.inputs import Request
-    from diffproof.app.pull_requests.triggers import attend_the_event
+    from diffproof.app.pull_requests.triggers import handle_ci_event
     from diffproof.cli.output import check_writable, write_exactly, write_review
     from diffproof.cli.progress import show_progress
-    from diffproof.cli.review_command import kept_if_not_published
-    from diffproof.report.annotations import annotations
+    from diffproof.cli.review_command import keep_if_not_published
+    from diffproof.report.annotations import render_annotations
 
     def write(review: "Review") -> None:
         write_review(review, ReviewFormat.TEXT, None, everything=False)
@@ -41,11 +41,11 @@ def ci(
     check_writable(sarif)
     request = Request(folder, no_model=no_model, flags={"sandbox": "off"} if no_run else {})
     with (
-        kept_if_not_published(write),
+        keep_if_not_published(write),
         show_progress() as progress,
-        open_desk(request.flags, progress) as desk,
+        open_context(request.flags, progress) as desk,
     ):
-        done = attend_the_event(desk, request)
+        done = handle_ci_event(desk, request)
     if done.review is None:
         typer.echo(done.why_not, err=True)
         return
@@ -53,12 +53,12 @@ def ci(
     if not done.is_posted:
         typer.echo("The token may not post, so this job's result stands for the gate.", err=True)
         if "GITHUB_EVENT_PATH" in os.environ:
-            write_exactly("".join(f"{line}\n" for line in annotations(done.review)), None)
+            write_exactly("".join(f"{line}\n" for line in render_annotations(done.review)), None)
     raise typer.Exit(done.review.exit_code)
 
 
 def _tell_the_job(review: "Review", sarif: Path | None) -> None:
-    from diffproof.report.pull import fitted, summary_blocks
+    from diffproof.report.pull import fit_to_limit, render_summary_blocks
 
     outputs = {
         "verdict": review.verdict,
@@ -68,7 +68,10 @@ def _tell_the_job(review: "Review", sarif: Path | None) -> None:
         "sarif": sarif or "",
     }
     for variable, text in (
-        ("GITHUB_STEP_SUMMARY", fitted(summary_blocks(review, ()), _LARGEST_JOB_SUMMARY)),
+        (
+            "GITHUB_STEP_SUMMARY",
+            fit_to_limit(render_summary_blocks(review, ()), _LARGEST_JOB_SUMMARY),
+        ),
         ("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items())),
     ):
         if file := os.environ.get(variable):

@@ -79,21 +79,23 @@ def run(
     """Review labelled cases, and report precision, recall and cost. Exit code 3 if any failed."""
     from diffproof.app.inputs import Request
     from diffproof.cli.output import check_writable, say
-    from diffproof.evaluation.batch import ReviewBatch, own_desk
-    from diffproof.evaluation.cases import clone_of, read_cases, read_comments
+    from diffproof.evaluation.batch import ReviewBatch, open_evaluation_context
+    from diffproof.evaluation.cases import find_clone, read_cases, read_comments
     from diffproof.evaluation.run import EvaluationRun
-    from diffproof.evaluation.tables import evaluation_sheets
+    from diffproof.evaluation.tables import build_evaluation_sheets
 
     check_writable(output)
-    located = [(case, clone_of(case, clones)) for case in read_cases(cases)]
+    located = [(case, find_clone(case, clones)) for case in read_cases(cases)]
     others = {file.stem: read_comments(file) for file in against or ()}
     if len(others) < len(against or ()):
         raise DiffproofError("A reviewer is named after its file, so those names must differ.")
     request = Request(Path(), policy_file=policy, tier=tier, topology=topology, workspace=workspace)
-    with own_desk(_flags(model, base_url, max_cost, no_run), no_model=no_model) as desk:
+    with open_evaluation_context(
+        _flags(model, base_url, max_cost, no_run), no_model=no_model
+    ) as desk:
         batch = ReviewBatch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
         evaluation = EvaluationRun(batch, baseline and not no_model, others, judge).run(located)
-    _finish(evaluation, evaluation_sheets(evaluation), form, output)
+    _finish(evaluation, build_evaluation_sheets(evaluation), form, output)
 
 
 @app.command()
@@ -140,22 +142,24 @@ def replay(
     """Review the last merged changes, post nothing, and show what the team would have met."""
     from diffproof.app.inputs import Request
     from diffproof.cli.output import check_writable, say
-    from diffproof.evaluation.batch import ReviewBatch, own_desk
+    from diffproof.evaluation.batch import ReviewBatch, open_evaluation_context
     from diffproof.evaluation.replay import replay
-    from diffproof.evaluation.tables import replay_sheets
+    from diffproof.evaluation.tables import build_replay_sheets
     from diffproof.git.repository import Repository
 
     check_writable(output)
     repository = Repository.find(folder)
     request = Request(folder, policy_file=policy, tier=tier, topology=topology, workspace=workspace)
-    with own_desk(_flags(model, base_url, max_cost, no_run), no_model=no_model) as desk:
+    with open_evaluation_context(
+        _flags(model, base_url, max_cost, no_run), no_model=no_model
+    ) as desk:
         batch = ReviewBatch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
         done = replay(batch, repository, revision or repository.default_branch(), last)
-    _finish(done, replay_sheets(done), form, output)
+    _finish(done, build_replay_sheets(done), form, output)
 
 
 def _flags(model: str | None, url: str | None, cost: float | None, no_run: bool) -> dict[str, Any]:
-    return options.given(
+    return options.drop_unset(
         model=model, base_url=url, max_cost=cost, sandbox="off" if no_run else None
     )
 

@@ -45,10 +45,10 @@ def fix(
 
     Exit codes: 0 there is a tested patch, 1 there is none, 2 a wrong call or files that moved on.
     """
-    from diffproof.app.context import open_desk
-    from diffproof.app.fix import LONGEST_REPORT, repair_of_report, repair_of_session
+    from diffproof.app.context import open_context
+    from diffproof.app.fix import LONGEST_REPORT, load_session_repair, repair_from_report
     from diffproof.app.inputs import Request
-    from diffproof.app.pull_requests.issue import repair_of_issue
+    from diffproof.app.pull_requests.issue import repair_from_issue
     from diffproof.cli.output import check_writable, say
     from diffproof.cli.progress import show_progress
     from diffproof.domain.text import count, decode
@@ -64,20 +64,20 @@ def fix(
     check_writable(output)
     root, draft = folder or Path(), None
     if issue is None:
-        repair, root = repair_of_session(session_id or "")
+        repair, root = load_session_repair(session_id or "")
     else:
         asks = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
         text = decode(sys.stdin.buffer.read(8 * LONGEST_REPORT)) if issue == "-" else issue
-        flags = options.given(
+        flags = options.drop_unset(
             model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
         )
         request = Request(root, Target(unchanged=True), policy, fresh=fresh, flags=flags)
         consent = _consent if asks else None
-        with show_progress() as progress, open_desk(flags, progress) as desk:
+        with show_progress() as progress, open_context(flags, progress) as desk:
             if url:
-                repair, draft = repair_of_issue(desk, url, request, consent, publish=publish)
+                repair, draft = repair_from_issue(desk, url, request, consent, publish=publish)
             else:
-                repair = repair_of_report(desk, text, request, consent)
+                repair = repair_from_report(desk, text, request, consent)
     _write(repair, form, output)
     if not repair.patch:
         say("There is no tested patch.")
@@ -92,14 +92,14 @@ def fix(
 def _write(repair: "Repair", form: Format, output: Path | None) -> None:
     from diffproof.cli.output import say, write_exactly, write_json
     from diffproof.report.phrases import spent
-    from diffproof.report.repair import harmless, render_repair
+    from diffproof.report.repair import make_harmless, render_repair
 
     if form is Format.JSON:
         write_json(repair.model_dump(mode="json"), output)
     elif repair.patch:
         text = render_repair(repair)
-        write_exactly(text if output else harmless(text), output)
-        if not output and harmless(text) != text:
+        write_exactly(text if output else make_harmless(text), output)
+        if not output and make_harmless(text) != text:
             say("Control characters are spelled out above; --output FILE gives the exact patch.")
     for line in repair.left_out:
         say(f"Not mended: {line}")

@@ -62,12 +62,16 @@ def query(
     from diffproof.app.graph_query import query_graph
     from diffproof.app.settings import load_settings
     from diffproof.cli.output import write_json, write_text
-    from diffproof.report.safety import one_line
+    from diffproof.report.safety import collapse_to_one_line
     from diffproof.report.tables import render_hits
 
-    settings = load_settings(options.given(linked=options.absolute(link)))
+    settings = load_settings(options.drop_unset(linked=options.make_absolute(link)))
     answers = query_graph(
-        folder, kind, symbol, settings, lambda note: typer.echo(one_line(note), err=True)
+        folder,
+        kind,
+        symbol,
+        settings,
+        lambda note: typer.echo(collapse_to_one_line(note), err=True),
     )
     if form is Format.JSON:
         write_json([{"about": heading} | hit for heading, hits in answers.items() for hit in hits])

@@ -24,12 +24,12 @@ def show_policy(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Print what is in force, and where each value came from."""
-    from diffproof.app.inputs import Request, policy_in_force
+    from diffproof.app.inputs import Request, load_policy_in_force
     from diffproof.cli.output import write_json, write_text
     from diffproof.git.snapshot import Target
     from diffproof.report.tables import policy_record, render_policy
 
-    base, found = policy_in_force(Request(folder, Target(revisions), policy, tier))
+    base, found = load_policy_in_force(Request(folder, Target(revisions), policy, tier))
     if form is Format.JSON:
         write_json(policy_record(base, found))
     else:
@@ -46,7 +46,7 @@ def doctor(
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_diagnoses
 
-    diagnoses = list(diagnose(options.given(model=model, base_url=base_url)))
+    diagnoses = list(diagnose(options.drop_unset(model=model, base_url=base_url)))
     if form is Format.JSON:
         write_json([diagnosis.model_dump() for diagnosis in diagnoses])
     else:

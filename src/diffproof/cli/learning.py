@@ -30,16 +30,16 @@ def list_findings(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List this repository's open findings, newest first; outside a repository, everyone's."""
-    from diffproof.app.learning import repository_here
+    from diffproof.app.learning import get_local_repository_key
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_sessions
+    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.domain.finding import FindingFilter
     from diffproof.report.learnings import render_findings
 
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         wanted = FindingFilter(
-            repository=repository_here(folder), state=None if closed_too else "open"
+            repository=get_local_repository_key(folder), state=None if closed_too else "open"
         )
         items = sessions.findings.recent(wanted, limit)
     if form is Format.JSON:
@@ -75,14 +75,14 @@ def reopen(
 @learnings_app.command("list")
 def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
     """List what holds in this repository; outside a repository, everything."""
-    from diffproof.app.learning import repository_here
+    from diffproof.app.learning import get_local_repository_key
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_sessions
+    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.learnings import render_learnings
 
-    here = repository_here(folder)
-    with open_sessions(load_settings()) as sessions:
+    here = get_local_repository_key(folder)
+    with open_store(load_settings()) as sessions:
         items = [each for each in sessions.learnings.recent() if not here or each.bears_on(here)]
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
@@ -116,12 +116,15 @@ def forget(
 @contextmanager
 def _teacher(folder: Path) -> Iterator[tuple["FeedbackRecorder", str | None]]:
     """With the key of the repository in this folder."""
-    from diffproof.app.approvals import who
-    from diffproof.app.context import open_desk
-    from diffproof.app.learning import FeedbackRecorder, repository_here
+    from diffproof.app.approvals import get_user_name
+    from diffproof.app.context import open_context
+    from diffproof.app.learning import FeedbackRecorder, get_local_repository_key
 
-    with open_desk() as desk:
-        yield FeedbackRecorder(desk.sessions, who(folder)), repository_here(folder)
+    with open_context() as desk:
+        yield (
+            FeedbackRecorder(desk.sessions, get_user_name(folder)),
+            get_local_repository_key(folder),
+        )
 
 
 def _report(record: "Record", line: str, form: Format) -> None:

@@ -24,7 +24,7 @@ from diffproof.cli import (
     swarm,
 )
 from diffproof.domain.errors import DiffproofError
-from diffproof.report.safety import inert, one_line
+from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 
 WRONG_CALL = 2
 INCOMPLETE = 3
@@ -127,7 +127,7 @@ def _explain(error: Exception) -> str:
 
 
 def _fail(message: str, code: int) -> int:
-    typer.echo(inert(f"diffproof: {one_line(message)}"), err=True)
+    typer.echo(disarm_ci_commands(f"diffproof: {collapse_to_one_line(message)}"), err=True)
     return code
 
 

@@ -90,11 +90,11 @@ Everything = Annotated[
 ]
 
 
-def given(**flags: object) -> dict[str, object]:
+def drop_unset(**flags: object) -> dict[str, object]:
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def absolute(paths: list[Path] | None) -> list[str] | None:
+def make_absolute(paths: list[Path] | None) -> list[str] | None:
     """In the form in which a session stores them."""
     return [str(path.absolute()) for path in paths] if paths else None
 

@@ -15,7 +15,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import Review
 from diffproof.report.layout import to_text
 from diffproof.report.markdown import render_markdown
-from diffproof.report.safety import inert, one_line
+from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 from diffproof.report.sarif import to_sarif
 from diffproof.report.tables import render_audit
 from diffproof.report.terminal import render_review
@@ -51,12 +51,12 @@ def write_review(
 
 
 def _as_html(review: Review) -> str:
-    from diffproof.app.session_view import report_of
+    from diffproof.app.session_view import render_report
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_sessions
+    from diffproof.app.storage import open_store
 
-    with open_sessions(load_settings()) as sessions:
-        return report_of(sessions, review)
+    with open_store(load_settings()) as sessions:
+        return render_report(sessions, review)
 
 
 def write_json(data: object, file: Path | None = None) -> None:
@@ -77,7 +77,7 @@ def write_text(parts: Iterable[RenderableType], file: Path | None = None) -> Non
 
 def say(line: str) -> None:
     """On standard error."""
-    print(inert(one_line(line)), file=sys.stderr)
+    print(disarm_ci_commands(collapse_to_one_line(line)), file=sys.stderr)
 
 
 def write_exactly(text: str, file: Path | None) -> None:

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from diffproof.domain import events
 from diffproof.report.phrases import duration
-from diffproof.report.safety import inert, one_line
+from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 
 
 @dataclass
@@ -48,8 +48,10 @@ class Progress:
                 self._bars.remove_task(self._tasks.pop(stage))
                 if not self._tasks:
                     self.stop()
-                line = f"{stage:<20} {one_line(event.detail) or self._counts.get(stage, ''):<24}"
-                self.console.print(Text(inert(f"· {line} {duration(event.milliseconds)}"), "dim"))
+                line = f"{stage:<20} {collapse_to_one_line(event.detail) or self._counts.get(stage, ''):<24}"
+                self.console.print(
+                    Text(disarm_ci_commands(f"· {line} {duration(event.milliseconds)}"), "dim")
+                )
 
     def stop(self) -> None:
         if self._bars.live.is_started:

@@ -10,7 +10,7 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import ReviewFormat
-from diffproof.cli.review_command import carry_out
+from diffproof.cli.review_command import run_review_command
 from diffproof.domain.errors import DiffproofError
 
 if TYPE_CHECKING:
@@ -79,16 +79,16 @@ def review(
         sarif_files=tuple(import_sarif or ()),
         no_model=no_model,
         fresh=fresh,
-        flags=options.given(
+        flags=options.drop_unset(
             model=model,
             base_url=base_url,
             max_tokens=max_tokens,
             max_cost=max_cost,
-            linked=options.absolute(link),
+            linked=options.make_absolute(link),
             sandbox="off" if no_run else None,
         ),
     )
-    carry_out(
+    run_review_command(
         request, form, output, dry_run=dry_run, everything=everything, url=url, publish=publish
     )
 
@@ -125,11 +125,13 @@ def audit(
 
     root = Repository.find(folder).root
     named = tuple(_from_the_root(folder.resolve() / each, root) for each in paths or ())
-    flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
+    flags = options.drop_unset(
+        model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
+    )
     flags |= {"sandbox": "off"} if no_run else {}
     request = Request(folder, Target(audit=named), policy, tier, topology, workspace)
     request = replace(request, no_model=no_model, fresh=fresh, flags=flags)
-    carry_out(request, form, output, dry_run=dry_run, everything=everything, ask=not yes)
+    run_review_command(request, form, output, dry_run=dry_run, everything=everything, ask=not yes)
 
 
 def _from_the_root(path: Path, root: Path) -> str:

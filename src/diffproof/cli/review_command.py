@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _INCOMPLETE = 3
 
 
-def carry_out(
+def run_review_command(
     request: "Request",
     form: ReviewFormat,
     output: Path | None,
@@ -37,7 +37,7 @@ def carry_out(
     check_writable(output)
     if dry_run:
         return _write_estimate(_for_the_pull(url, request) if url else request, form, output)
-    from diffproof.app.context import open_desk
+    from diffproof.app.context import open_context
     from diffproof.app.session import start_review
     from diffproof.cli.progress import show_progress
 
@@ -45,14 +45,14 @@ def carry_out(
     consent = partial(ask_consent, asks=asks) if asks or request.target.audit is not None else None
     write = partial(write_review, form=form, file=output, everything=everything)
     with (
-        kept_if_not_published(write),
+        keep_if_not_published(write),
         show_progress() as progress,
-        open_desk(request.flags, progress) as desk,
+        open_context(request.flags, progress) as desk,
     ):
         if url:
-            from diffproof.app.pull_requests.triggers import visit_to
+            from diffproof.app.pull_requests.triggers import open_pull_request
 
-            visit = replace(visit_to(desk, url, request), consent=consent)
+            visit = replace(open_pull_request(desk, url, request), consent=consent)
             review = visit.attend() if publish else visit.look()
         else:
             review = start_review(desk, request, consent)
@@ -62,7 +62,7 @@ def carry_out(
 
 
 @contextmanager
-def kept_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
+def keep_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
     """The review is shown all the same, and the exit code is never that of a pass."""
     from diffproof.cli.output import say
     from diffproof.domain.review import NotPublished
@@ -76,11 +76,11 @@ def kept_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
 
 
 def _for_the_pull(url: str, request: "Request") -> "Request":
-    from diffproof.app.context import open_desk
-    from diffproof.app.pull_requests.triggers import visit_to
+    from diffproof.app.context import open_context
+    from diffproof.app.pull_requests.triggers import open_pull_request
 
-    with open_desk(request.flags) as desk:
-        return visit_to(desk, url, request).for_the_pull()
+    with open_context(request.flags) as desk:
+        return open_pull_request(desk, url, request).for_the_pull()
 
 
 def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None) -> None:
@@ -102,7 +102,7 @@ def is_interactive() -> bool:
 
 def ask_consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bool | None:
     from diffproof.domain.text import count
-    from diffproof.report.safety import inert, one_line
+    from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
     from diffproof.report.tables import estimated_cost
 
     files = count(len({path for unit in estimate.units for path in unit.paths}), "file")
@@ -113,6 +113,8 @@ def ask_consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bo
         f"Estimate: {estimated_cost(estimate)}.",
         *estimate.notes,
     ]
-    typer.echo(inert("\n" + "\n".join(map(one_line, lines)) + "\n"), err=True)
+    typer.echo(
+        disarm_ci_commands("\n" + "\n".join(map(collapse_to_one_line, lines)) + "\n"), err=True
+    )
     question = "Go ahead?" if estimate.is_audit else "Send it, and not ask again?"
     return typer.confirm(question, err=True) if asks else None

@@ -9,7 +9,7 @@ import typer
 
 from diffproof.domain.errors import missing_extra
 from diffproof.domain.vocabulary import Access
-from diffproof.report.safety import inert
+from diffproof.report.safety import disarm_ci_commands
 
 if TYPE_CHECKING:
     from diffproof.domain.settings import Settings
@@ -118,7 +118,7 @@ def folders() -> None:
         from diffproof.store.folder_grants import FolderGrants
 
         for folder, organisation in FolderGrants(site.engine).read().items():
-            typer.echo(f"{organisation}\t{inert(str(folder))}")
+            typer.echo(f"{organisation}\t{disarm_ci_commands(str(folder))}")
 
 
 @admin.command()
@@ -132,7 +132,7 @@ def requeue() -> None:
 
 def _tell(message: str) -> None:
     """On standard error, so that a script can capture a link alone."""
-    typer.echo(inert(message), err=True)
+    typer.echo(disarm_ci_commands(message), err=True)
 
 
 def _settings() -> "Settings":

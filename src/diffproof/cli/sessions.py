@@ -21,11 +21,11 @@ def list_sessions(
 ) -> None:
     """List the latest sessions, newest first."""
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_sessions
+    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_sessions
 
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         recent = sessions.recent(limit)
     if form is Format.JSON:
         write_json([session.model_dump(mode="json") for session in recent])
@@ -42,11 +42,11 @@ def show(
 ) -> None:
     """Show a session's review, and the audit of each role's run."""
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_sessions
+    from diffproof.app.storage import open_store
     from diffproof.cli.output import check_writable, write_review
 
     check_writable(output)
-    with open_sessions(load_settings()) as sessions:
+    with open_store(load_settings()) as sessions:
         session = sessions.find(session_id)
         review = sessions.review(session.id)
     if review is None:
@@ -73,15 +73,17 @@ def resume(
     everything: options.Everything = False,
 ) -> None:
     """Finish an interrupted or incomplete session, repeating no finished call."""
-    from diffproof.app.context import open_desk
+    from diffproof.app.context import open_context
     from diffproof.app.session import resume_review
     from diffproof.cli.output import check_writable, write_review
     from diffproof.cli.progress import show_progress
     from diffproof.cli.review_command import ask_consent, is_interactive
 
     check_writable(output)
-    flags = options.given(model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost)
-    with show_progress() as progress, open_desk(flags, progress) as desk:
+    flags = options.drop_unset(
+        model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
+    )
+    with show_progress() as progress, open_context(flags, progress) as desk:
         review = resume_review(desk, session_id, flags, partial(ask_consent, asks=is_interactive()))
     write_review(review, form, output, everything=everything)
     raise typer.Exit(review.exit_code)
@@ -90,12 +92,12 @@ def resume(
 @app.command()
 def publish(session_id: SessionId, form: options.AsReview = ReviewFormat.TEXT) -> None:
     """Post a stored review on its pull request. What is there already is not posted again."""
-    from diffproof.app.context import open_desk
+    from diffproof.app.context import open_context
     from diffproof.app.pull_requests.triggers import publish_session
     from diffproof.cli.output import write_review
-    from diffproof.cli.review_command import kept_if_not_published
+    from diffproof.cli.review_command import keep_if_not_published
 
     write = partial(write_review, form=form, file=None, everything=False)
-    with kept_if_not_published(write), open_desk() as desk:
+    with keep_if_not_published(write), open_context() as desk:
         write(review := publish_session(desk, session_id))
     raise typer.Exit(review.exit_code)

@@ -33,7 +33,7 @@ def show(
     ] = Drawing.TEXT,
 ) -> None:
     """Draw a topology, with each agent's skills and scopes."""
-    from diffproof.app.inputs import Request, policy_in_force
+    from diffproof.app.inputs import Request, load_policy_in_force
     from diffproof.cli.output import write_json, write_text
     from diffproof.topology.agent_tree import resolve
     from diffproof.topology.draw import as_mermaid, as_record, as_tree
@@ -41,7 +41,7 @@ def show(
     name = topology or "code-review"
     if not topology:
         with suppress(DiffproofError):  # It can draw outside a repository too.
-            name = policy_in_force(Request(folder))[1].topology
+            name = load_policy_in_force(Request(folder))[1].topology
     root = resolve(_load(folder, workspace), name)
     if form is Drawing.JSON:
         write_json({"topology": name, "root": as_record(root)})
@@ -62,7 +62,7 @@ def validate(
 ) -> None:
     """Check a workspace: by default, the working tree's .diffproof folder."""
     from diffproof.cli.output import write_json
-    from diffproof.report.safety import inert, one_line
+    from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
     from diffproof.topology.validate import validate as check
 
     loaded = _load(folder, named or workspace)
@@ -73,7 +73,7 @@ def validate(
         )
     else:
         lines = [*loaded.ignored, *warnings, f"Valid. Topologies: {', '.join(loaded.topologies)}."]
-        typer.echo(inert("\n".join(map(one_line, lines))))
+        typer.echo(disarm_ci_commands("\n".join(map(collapse_to_one_line, lines))))
 
 
 @app.command()
@@ -110,15 +110,15 @@ def mcp(
 
 def _load(folder: Path, workspace: Path | None) -> "Workspace":
     """These commands help to edit a workspace, so they read the working tree and not the base."""
-    from diffproof.app.workspace import in_folder
+    from diffproof.app.workspace import collect_from_folder
     from diffproof.domain.session import Origin
     from diffproof.topology.workspace import load_workspace
 
     own = _own_folder(folder)
     is_another = own.is_dir() and not (workspace and workspace.resolve() == own.resolve())
     files = [
-        *(in_folder(own, Origin.REPOSITORY) if is_another else ()),
-        *(in_folder(workspace) if workspace else ()),
+        *(collect_from_folder(own, Origin.REPOSITORY) if is_another else ()),
+        *(collect_from_folder(workspace) if workspace else ()),
     ]
     return load_workspace(files)
 

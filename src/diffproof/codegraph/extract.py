@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from diffproof.codegraph.facts import UNKNOWN_RECEIVER, Definition, Facts, Import, Kind, Reference
 from diffproof.codegraph.imports import read_imports
-from diffproof.codegraph.languages import Language, language_of
+from diffproof.codegraph.languages import Language, detect_language
 from diffproof.domain.secrets import mask
 
 _KINDS: tuple[Kind, ...] = ("value", "type", "function")
@@ -28,9 +28,9 @@ _NOT_CODE = re.compile("comment|string|text")
 
 
 @lru_cache(maxsize=256)
-def facts_of(path: str, data: bytes) -> Facts:
+def parse_facts(path: str, data: bytes) -> Facts:
     """They are empty in a language that has no grammar here."""
-    language = language_of(path)
+    language = detect_language(path)
     return extract(language, data) if language else Facts()
 
 
@@ -46,9 +46,9 @@ def extract(language: Language, data: bytes) -> Facts:
         ),
         calls=tuple(_calls(data, in_order("call"), in_order("parameters"))),
         imports=tuple(_imports(language.family, in_order("import"), in_order("type"))),
-        package=next((dotted(text_of(node)) for node in in_order("package")), ""),
+        package=next((read_dotted_name(get_node_text(node)) for node in in_order("package")), ""),
         exported_as=(
-            *(("default", text_of(node)) for node in in_order("default")),
+            *(("default", get_node_text(node)) for node in in_order("default")),
             *((_field(node, "alias"), _field(node, "name")) for node in in_order("renamed")),
         ),
     )
@@ -60,7 +60,7 @@ def _imports(family: str, statements: list[Node], types: list[Node]) -> Iterator
     ends = sorted(node.end_byte for node in inline_modules)
     for node in statements:
         depth = bisect_right(starts, node.start_byte) - bisect_right(ends, node.start_byte)
-        for found in read_imports(family, text_of(node)[:_LONGEST_IMPORT]):
+        for found in read_imports(family, get_node_text(node)[:_LONGEST_IMPORT]):
             module = _from_the_file(found.module, depth) if depth else found.module
             yield found._replace(module=module, line=node.start_point.row + 1)
 
@@ -104,15 +104,17 @@ def _receivers(listed: Node) -> dict[str, str]:
 
 
 def _field(node: Node, name: str) -> str:
-    return text_of(node.child_by_field_name(name))
+    return get_node_text(node.child_by_field_name(name))
 
 
-def references_in(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
+def find_references(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
     """Each place where one of the names stands as code, whether or not it is called."""
-    return (_reference(data, n) for n in nodes_named(language.parse(data).root_node, data, names))
+    return (
+        _reference(data, n) for n in find_nodes_named(language.parse(data).root_node, data, names)
+    )
 
 
-def nodes_named(root: Node, data: bytes, names: Iterable[str]) -> Iterator[Node]:
+def find_nodes_named(root: Node, data: bytes, names: Iterable[str]) -> Iterator[Node]:
     wanted = {name.encode() for name in names if name}
     listed = rb"(?<![\w$])(?:%b)(?![\w$])" % b"|".join(map(re.escape, wanted))
     words = re.finditer(listed if len(wanted) <= _FEW_NAMES else _WORD, data) if wanted else ()
@@ -122,13 +124,13 @@ def nodes_named(root: Node, data: bytes, names: Iterable[str]) -> Iterator[Node]
             yield node
 
 
-def dotted(name: str) -> str:
+def read_dotted_name(name: str) -> str:
     return _SEPARATOR.sub(".", name)
 
 
 def _reference(data: bytes, node: Node) -> Reference:
     before = _QUALIFIER.match(_text_before(data, node)[::-1])
-    qualifier = (dotted(before[1][::-1].decode()) or ".") if before else ""
+    qualifier = (read_dotted_name(before[1][::-1].decode()) or ".") if before else ""
     if qualifier.startswith("."):
         qualifier = UNKNOWN_RECEIVER
     name = data[node.start_byte : node.end_byte].decode(errors="replace")
@@ -173,14 +175,14 @@ def _name(node: Node) -> str:
     # C nests the name inside pointer, reference and function declarators.
     while named and named.type.endswith("_declarator") and named.named_children:
         named = named.child_by_field_name("declarator") or named.named_children[0]
-    name = text_of(named) if named else "?"
+    name = get_node_text(named) if named else "?"
     if receiver := node.child_by_field_name("receiver"):
-        name = f"{text_of(receiver).split('[')[0].split()[-1].strip('(*)')}.{name}"
+        name = f"{get_node_text(receiver).split('[')[0].split()[-1].strip('(*)')}.{name}"
     if not name.isidentifier():
-        name = dotted("".join(re.split(r"[(<]", name)[0].split()).strip("\"'"))
+        name = read_dotted_name("".join(re.split(r"[(<]", name)[0].split()).strip("\"'"))
         name = re.sub(r"^(?:module\.)?exports\.|\.prototype\b", "", name)
     return (mask(name) if len(name) >= 20 else name)[:_LONGEST_NAME]
 
 
-def text_of(node: Node | None) -> str:
+def get_node_text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""

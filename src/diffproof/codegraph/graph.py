@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from diffproof.codegraph.extract import dotted, references_in
+from diffproof.codegraph.extract import find_references, read_dotted_name
 from diffproof.codegraph.facts import Reference
 from diffproof.codegraph.index import Index
-from diffproof.codegraph.languages import family_of, language_of
+from diffproof.codegraph.languages import detect_family, detect_language
 from diffproof.codegraph.links import Link, Linker, Symbol
-from diffproof.codegraph.modules import nearness
+from diffproof.codegraph.modules import measure_nearness
 from diffproof.domain.paths import is_test
 
 _RARE = 12
@@ -64,20 +64,20 @@ class Graph:
         """Search once for all that is about to be asked."""
         words: dict[str | None, set[str]] = {}
         for symbol in symbols:
-            words.setdefault(family_of(symbol.path), set()).update(_clues(symbol))
+            words.setdefault(detect_family(symbol.path), set()).update(_clues(symbol))
         for index in self.linked:
             for family, names in words.items():
                 index.look_for(names, family)
         for path, call in calls:
             if self._needs_a_search(path, call):
-                words.setdefault(family_of(path), set()).add(call.name)
+                words.setdefault(detect_family(path), set()).add(call.name)
         for family, names in words.items():
             self.home.look_for(names, family)
 
     def definitions(self, written: str) -> list[Symbol]:
         """Those named `name`, `Owner.name` or `module.name`, or with `path:` before the name."""
         place, colon, name = written.strip().removesuffix("()").replace("::", ".").rpartition(":")
-        name = dotted(name.replace("#", "."))
+        name = read_dotted_name(name.replace("#", "."))
         last = name.rpartition(".")[2]
         mentions = self.home.mentioning(last, None)
         # A file that defines a name is often named after it, or after the name before it.
@@ -121,12 +121,14 @@ class Graph:
         destinations = linker.destinations(call)
         paths = [path, *(file for file, _ in destinations)]
         if self._needs_a_search(path, call):
-            mentions = self.home.mentioning(call.name, family_of(path))
+            mentions = self.home.mentioning(call.name, detect_family(path))
             near = linker.imported_files().union(
                 self.home.modules.in_folder(posixpath.dirname(path))
             )
             likely = [each for each in mentions if len(mentions) <= _RARE or each in near]
-            paths += sorted(likely, key=lambda each: (is_test(each), -nearness(each, path), each))
+            paths += sorted(
+                likely, key=lambda each: (is_test(each), -measure_nearness(each, path), each)
+            )
         names = {
             call.name,
             *(name for _, name in destinations),
@@ -144,7 +146,7 @@ class Graph:
         return resolved or (found if len(found) == 1 and not is_everyday else [])
 
     def importers(self, path: str) -> list[Hit]:
-        family, facts = family_of(path), self.home.facts(path)
+        family, facts = detect_family(path), self.home.facts(path)
         folder = posixpath.basename(posixpath.dirname(path))
         words = [module_word(path), folder, facts.package.rpartition(".")[2]]
         declared = {f"{facts.package}.{each.symbol}" for each in facts.definitions if facts.package}
@@ -223,7 +225,7 @@ class Graph:
     def _public_names(self, symbol: Symbol) -> set[str]:
         """Also those under which a package's `__init__` or `index` passes it on."""
         names = self._own_names(symbol)
-        if symbol.definition.owner or family_of(symbol.path) not in ("python", "script"):
+        if symbol.definition.owner or detect_family(symbol.path) not in ("python", "script"):
             return names
         users = self._likely_users(self.home, symbol, names)
         fronts = (each for each in users if _NAMED_BY_FOLDER.fullmatch(posixpath.basename(each)))
@@ -257,16 +259,16 @@ class Graph:
 
     def _means_another(self, index: Index, path: str, use: Reference) -> bool:
         """Where whole files or namespaces are imported, only a namesake in one of them can tell."""
-        if index is not self.home or family_of(path) in ("python", "script"):
+        if index is not self.home or detect_family(path) in ("python", "script"):
             return False
-        if family_of(path) == "go" and use.qualifier not in (
+        if detect_family(path) == "go" and use.qualifier not in (
             each.owner for each in index.facts(path).around(use.line)
         ):
             return False
         return any(link is Link.RESOLVED for _, link in self.targets(path, use))
 
     def _likely_users(self, index: Index, symbol: Symbol, names: set[str]) -> list[str]:
-        family = family_of(symbol.path)
+        family = detect_family(symbol.path)
         # A default export is imported under any name at all.
         words = [module_word(symbol.path) if name == "default" else name for name in names]
         index.look_for(words, family)
@@ -278,13 +280,15 @@ class Graph:
             beside_it = bool(folder) and posixpath.dirname(path) == folder
             return 3 * (path == symbol.path) + beside_it + sum(path in files for files in others)
 
-        paths = sorted(named, key=lambda p: (-clues(p), is_test(p), -nearness(p, symbol.path), p))
+        paths = sorted(
+            named, key=lambda p: (-clues(p), is_test(p), -measure_nearness(p, symbol.path), p)
+        )
         everyday = symbol.definition.name.lower() in _EVERYDAY_METHODS
         return [path for path in paths if clues(path) or not (everyday and symbol.definition.owner)]
 
     def _needs_a_search(self, path: str, call: Reference) -> bool:
         """Whether the file and its imports leave open where the name is defined."""
-        family, facts = family_of(path), self.home.facts(path)
+        family, facts = detect_family(path), self.home.facts(path)
         if family not in ("python", "script"):
             return not (call.qualifier and call.name.lower() in _EVERYDAY_METHODS)
         start = call.qualifier.partition(".")[0]
@@ -293,7 +297,9 @@ class Graph:
 
     def _parsed(self, index: Index, paths: Iterable[str]) -> list[str]:
         shown = [
-            path for path in dict.fromkeys(paths) if language_of(path) and index.tree.shows(path)
+            path
+            for path in dict.fromkeys(paths)
+            if detect_language(path) and index.tree.shows(path)
         ]
         index.load(shown[: self.most_files])
         return shown[: self.most_files]
@@ -317,5 +323,5 @@ def _module_names(path: str) -> list[str]:
 
 
 def _references(index: Index, path: str, names: set[str]) -> Iterable[Reference]:
-    language, version = language_of(path), index.tree.read(path)
-    return references_in(language, version.data, names) if language and version else ()
+    language, version = detect_language(path), index.tree.read(path)
+    return find_references(language, version.data, names) if language and version else ()

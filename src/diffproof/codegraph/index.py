@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.facts import VERSION, Facts
-from diffproof.codegraph.languages import language_of, suffixes_of
+from diffproof.codegraph.languages import detect_language, list_suffixes
 from diffproof.codegraph.modules import Modules
 from diffproof.git.tree import Tree
 from diffproof.store.graph_cache import CacheError, GraphCache
 
 
 def cache_key(path: str, oid: str) -> str:
-    language = language_of(path)
+    language = detect_language(path)
     return f"{oid}:{language and language.name}:{VERSION}"
 
 
@@ -38,11 +38,11 @@ class Index:
         keys = {
             path: cache_key(path, self.tree.entries[path].oid)
             for path in wanted
-            if language_of(path) and self.tree.shows(path)
+            if detect_language(path) and self.tree.shows(path)
         }
         cached = self._cache.get(list(keys.values())) if self._cache and keys else {}
         unparsed = self.tree.read_many(path for path, key in keys.items() if key not in cached)
-        parsed = {path: facts_of(path, version.data) for path, version in unparsed.items()}
+        parsed = {path: parse_facts(path, version.data) for path, version in unparsed.items()}
         if self._cache and parsed:
             with suppress(CacheError):
                 self._cache.put((keys[path], facts.dump()) for path, facts in parsed.items())
@@ -52,7 +52,7 @@ class Index:
     def look_for(self, words: Iterable[str], family: str | None) -> None:
         """Find the files with these words. A search reads the whole tree, so ask for many."""
         unknown = sorted({word for word in words if word and (word, family) not in self._mentions})
-        for word, files in self.tree.files_with(unknown, suffixes_of(family)).items():
+        for word, files in self.tree.files_with(unknown, list_suffixes(family)).items():
             self._mentions[word, family] = files
 
     def mentioning(self, word: str, family: str | None) -> Counter[str]:

@@ -44,16 +44,16 @@ LANGUAGES = (
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes.split()}
 
 
-def language_of(path: str) -> Language | None:
+def detect_language(path: str) -> Language | None:
     return _BY_SUFFIX.get(path[path.rfind(".") :].lower())
 
 
-def family_of(path: str) -> str | None:
-    language = language_of(path)
+def detect_family(path: str) -> str | None:
+    language = detect_language(path)
     return language.family if language else None
 
 
-def suffixes_of(family: str | None) -> list[str]:
+def list_suffixes(family: str | None) -> list[str]:
     """Those of one family, or of them all."""
     return [s for s, language in _BY_SUFFIX.items() if family in (None, language.family)]
 

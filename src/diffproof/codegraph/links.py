@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from diffproof.codegraph.facts import WILDCARD, Definition, Import, Reference
 from diffproof.codegraph.index import Index
-from diffproof.codegraph.languages import family_of
+from diffproof.codegraph.languages import detect_family
 
 _SELF = ("self", "this", "cls", "Self", "static", "$this")
 # Families in which a name from another file cannot be used without importing it.
@@ -42,7 +42,7 @@ class Linker:
     path: str
 
     def link(self, reference: Reference, symbol: Symbol) -> Link | None:
-        if family_of(symbol.path) != self._family:
+        if detect_family(symbol.path) != self._family:
             return None
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
         if len(chain) == 1 and (local := self._local(reference)):
@@ -229,7 +229,7 @@ class Linker:
 
     @property
     def _family(self) -> str:
-        return family_of(self.path) or ""
+        return detect_family(self.path) or ""
 
     @property
     def _importer(self) -> str | None:

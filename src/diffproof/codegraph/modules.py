@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from functools import cached_property
 
-from diffproof.codegraph.languages import family_of
+from diffproof.codegraph.languages import detect_family
 from diffproof.git.tree import Tree
 
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
@@ -33,7 +33,7 @@ class Modules:
                 "rust": self._rust,
                 "jvm": self._class,
             }.get(family, self._included)
-            found = [path for path in find(module, importer or "") if family_of(path) == family]
+            found = [path for path in find(module, importer or "") if detect_family(path) == family]
             self._known[family, module, place] = found
         return self._known[family, module, place]
 
@@ -155,7 +155,7 @@ class Modules:
             for path in self._by_name.get(tail.rpartition("/")[2], ())
             if f"/{path}".endswith(f"/{tail}")
         )
-        return sorted(found, key=lambda path: -nearness(path, importer))
+        return sorted(found, key=lambda path: -measure_nearness(path, importer))
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -169,7 +169,7 @@ class Modules:
     def _c_by_stem(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for path in self._tree.entries:
-            if family_of(path) == "c":
+            if detect_family(path) == "c":
                 groups.setdefault(_stem(path), []).append(path)
         return groups
 
@@ -193,7 +193,7 @@ class Modules:
         return {name[1]: path.removesuffix(manifest) for path, name in names.items() if name}
 
 
-def nearness(path: str, other: str) -> int:
+def measure_nearness(path: str, other: str) -> int:
     """How many folders two paths share."""
     return posixpath.commonprefix([path, other]).count("/")
 
@@ -201,7 +201,7 @@ def nearness(path: str, other: str) -> int:
 def _closeness(path: str, other: str) -> tuple[int, bool]:
     """By the folders that they share, then as `include/net` is to `src/net`."""
     one, two = posixpath.dirname(path), posixpath.dirname(other)
-    return nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
+    return measure_nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
 
 
 def _is_a_header(path: str) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from diffproof.codegraph.extract import extract
 from diffproof.codegraph.facts import Facts
 from diffproof.codegraph.index import cache_key
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 from diffproof.git.blobs import Blobs
 from diffproof.git.tree import Tree
 from diffproof.store.graph_cache import GraphCache
@@ -36,7 +36,7 @@ class CacheStatus:
 def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> CacheStatus:
     keys = {path: cache_key(path, oid) for path, oid in _sources(tree)}
     held = cache.holds(list(keys.values()))
-    names = {path: language.name for path in keys if (language := language_of(path))}
+    names = {path: language.name for path in keys if (language := detect_language(path))}
     return CacheStatus(
         files=dict(Counter(names.values()).most_common()),
         cached=dict(Counter(names[path] for path, key in keys.items() if key in held)),
@@ -61,7 +61,7 @@ def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None])
 
 def _sources(tree: Tree) -> list[Source]:
     present = (path for path in tree.entries if path not in tree.absent)
-    return [(p, tree.entries[p].oid) for p in present if language_of(p) and tree.shows(p)]
+    return [(p, tree.entries[p].oid) for p in present if detect_language(p) and tree.shows(p)]
 
 
 def _parse_all(tree: Tree, sources: list[Source]) -> Iterator[list[tuple[str, bytes]]]:
@@ -90,7 +90,7 @@ def _parse(blobs: Blobs, batch: list[Source]) -> list[tuple[str, bytes]]:
     """A file that is binary or too large is cached as having no facts."""
     data, rows = dict(blobs.sources(oid for _, oid in batch)), []
     for path, oid in batch:
-        language = language_of(path)
+        language = detect_language(path)
         facts = extract(language, data[oid]) if language and oid in data else Facts()
         rows.append((cache_key(path, oid), facts.dump()))
     return rows

@@ -15,7 +15,7 @@ from pathlib import PurePosixPath
 import yaml
 from tree_sitter import Node
 
-from diffproof.codegraph.languages import Language, language_of
+from diffproof.codegraph.languages import Language, detect_language
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 
@@ -67,9 +67,9 @@ _STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
 }
 
 
-def first_flaw(path: str, data: bytes) -> Flaw | None:
+def find_first_flaw(path: str, data: bytes) -> Flaw | None:
     """None also where no parser here knows the language."""
-    language = language_of(path)
+    language = detect_language(path)
     if language is None:
         return _strict_flaw(path, data)
     root = language.parse(data).root_node
@@ -82,7 +82,7 @@ def first_flaw(path: str, data: bytes) -> Flaw | None:
 
 def is_markup(path: str, data: bytes, line: int) -> bool:
     """Whether the line starts in the text that a PHP file prints between its tags."""
-    if not (language := language_of(path)) or language.family != "php":
+    if not (language := detect_language(path)) or language.family != "php":
         return False
     node = language.parse(data).root_node.descendant_for_point_range((line - 1, 0), (line - 1, 1))
     return bool(node and node.type == "text")
@@ -99,7 +99,7 @@ def still_parses(path: str, before: bytes, after: bytes) -> bool:
             return True
         if not _strict_flaw(path, before):
             return False
-    if not (language := language_of(path)):
+    if not (language := detect_language(path)):
         return False
     was, now = (len(list(_errors(language.parse(data).root_node))) for data in (before, after))
     return now <= was

@@ -32,7 +32,7 @@ class Approval(Record):
     """Why they decided so, if they said."""
 
 
-def verdict_with(status: str | None, verdict: Verdict) -> Verdict:
+def apply_approval(status: str | None, verdict: Verdict) -> Verdict:
     """An approval lifts only its own hold. It clears no finding and fills no gap."""
     if status == "rejected":
         return Verdict.REQUEST_CHANGES

@@ -41,6 +41,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"expected one of {', '.join(choices)}."
 
 
-def reworded(complaint: str) -> str:
+def reword_validation_error(complaint: str) -> str:
     """pydantic's complaint about a value, as the end of one of our sentences."""
     return complaint.removeprefix("Value error, ").replace("Input should", "it should")

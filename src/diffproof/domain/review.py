@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from diffproof.domain.approval import Approval, ApprovalRequest, verdict_with
+from diffproof.domain.approval import Approval, ApprovalRequest, apply_approval
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
@@ -145,7 +145,7 @@ class Review(Record):
         return self.summary.partition("\n\n")[2]
 
     def with_approval(self, approval: Approval | None) -> "Review":
-        verdict = verdict_with(approval.status if approval else None, self.verdict)
+        verdict = apply_approval(approval.status if approval else None, self.verdict)
         return self.but(approval=approval, verdict=verdict)
 
     @property

@@ -26,7 +26,7 @@ _DEEP_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{MAX_POLICY_DEPTH}}}")
 _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column \d+|end of document)\)", re.DOTALL)
 
 
-def normal_key(key: str) -> str:
+def normalise_key(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().strip("\"'").strip().lower())
 
 
@@ -83,7 +83,7 @@ def _key_lines(text: str) -> dict[Path, int]:
         position = token.start()
         if not (written := token["table"] or token["key"]):
             continue
-        path: Path = tuple(map(normal_key, written.split(".")))
+        path: Path = tuple(map(normalise_key, written.split(".")))
         if token["key"]:
             path = table + path
         elif token["open"] == "[[":

@@ -8,13 +8,16 @@ from diffproof.domain.unit import Unit
 from diffproof.domain.usage import Usage
 from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.review.context import ReviewContext
-from diffproof.review.prepare.excerpts import pack
+from diffproof.review.prepare.excerpts import build_excerpt
 from diffproof.review.proof.asking import Asker
 
 
-async def one_call(job: ReviewContext) -> ReviewerResult:
+async def review_in_one_call(job: ReviewContext) -> ReviewerResult:
     """It sees the lines, rules and description that the specialists see, and has no tools."""
-    unit, cap = Unit("change", tuple(map(pack, job.triage.readable))), job.policy.max_comments
+    unit, cap = (
+        Unit("change", tuple(map(build_excerpt, job.triage.readable))),
+        job.policy.max_comments,
+    )
     if not unit.excerpts:
         return ReviewerResult(remarks=(), usage=Usage())
     ask = Asker(job)

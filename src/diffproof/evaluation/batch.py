@@ -11,7 +11,7 @@ from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.session import start_review
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review
@@ -73,11 +73,11 @@ class ReviewBatch:
 
 
 @contextmanager
-def own_desk(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[AppContext]:
+def open_evaluation_context(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[AppContext]:
     """Nothing that was dismissed, taught or held for a person sways these reviews."""
     settings = load_settings(flags)
     if not no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
     settings = settings.but(home=settings.home / "eval", database_url=None)
-    with open_sessions(settings) as sessions:
+    with open_store(settings) as sessions:
         yield AppContext(settings, sessions, keeps_holds=False)

@@ -10,7 +10,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, model_validator
 
-from diffproof.domain.errors import DiffproofError, reworded
+from diffproof.domain.errors import DiffproofError, reword_validation_error
 from diffproof.domain.limits import MB
 from diffproof.domain.record import Record
 from diffproof.git.repository import Repository
@@ -102,7 +102,7 @@ def read_comments(file: Path) -> dict[str, list[CaseComment]]:
     return _read(file, TypeAdapter(dict[str, list[CaseComment]]))
 
 
-def clone_of(case: Case, clones: Path) -> Repository:
+def find_clone(case: Case, clones: Path) -> Repository:
     """`owner/name` lies in the folder of that path, or of that name, or is `clones` itself."""
     name = case.repository.rpartition("/")[2]
     for folder in (clones / case.repository, clones / name):
@@ -125,6 +125,8 @@ def _read(file: Path, shape: TypeAdapter[T]) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         where = "".join(f"[{step!r}]" for step in first["loc"])
-        raise DiffproofError(f"{file}{where} is not valid: {reworded(first['msg'])}.") from None
+        raise DiffproofError(
+            f"{file}{where} is not valid: {reword_validation_error(first['msg'])}."
+        ) from None
     except (ValueError, RecursionError) as error:
         raise DiffproofError(f"{file} is not JSON in UTF-8: {error}.") from None

@@ -29,7 +29,7 @@ class Matches(BaseModel):
     matches: list[Match]
 
 
-def by_place(attempt: ReviewerResult, case: Case) -> ReviewerResult:
+def match_by_place(attempt: ReviewerResult, case: Case) -> ReviewerResult:
     """Only the nearest labels count, or a comment would also claim its neighbour's."""
 
     def distance(place: CaseLocation, label: Label) -> float:
@@ -45,7 +45,9 @@ def by_place(attempt: ReviewerResult, case: Case) -> ReviewerResult:
     return _matched(attempt, case, is_there)
 
 
-async def by_meaning(attempt: ReviewerResult, case: Case, job: ReviewContext) -> ReviewerResult:
+async def match_by_meaning(
+    attempt: ReviewerResult, case: Case, job: ReviewContext
+) -> ReviewerResult:
     """Both lists are in the order of their lines: the judge is not told who said or vetted what."""
     labels = sorted({*case.expected, *case.rejected}, key=_position)
     remarks = sorted(set(attempt.remarks), key=_position)

@@ -11,7 +11,7 @@ from diffproof.domain.paths import is_lock_file, is_prose, is_test
 from diffproof.domain.secrets import mask
 from diffproof.evaluation.cases import Case, CaseLocation, Label
 from diffproof.git.repository import Repository
-from diffproof.git.run import Git, readable
+from diffproof.git.run import Git, decode_path
 
 MOST_COMMITS = 5000
 MOST_FILES = 3
@@ -52,7 +52,7 @@ def mine(repository: Repository, revision: str) -> Iterator[Case]:
         "--format=%x00%H %s%x00",
         repository.commit(revision),
     )
-    for commit, _, subject in (e.partition(" ") for e in readable(log).split("\0")[1::2]):
+    for commit, _, subject in (e.partition(" ") for e in decode_path(log).split("\0")[1::2]):
         if not re.search(_SAYS_IT_FIXES, subject, re.I) or re.search(_IS_NO_BUG, subject, re.I):
             continue
         edits = _edits(repository.git, commit)
@@ -60,10 +60,10 @@ def mine(repository: Repository, revision: str) -> Iterator[Case]:
         is_small = 0 < len(sizes) <= MOST_FILES and sum(sizes) <= MOST_LINES
         if is_small and any(is_test(edit.path) for edit in edits):
             case = Case(repository=name or repository.root.name, fix=commit)
-            yield labelled(case, repository)
+            yield label_case(case, repository)
 
 
-def labelled(case: Case, repository: Repository) -> Case:
+def label_case(case: Case, repository: Repository) -> Case:
     """Unless it has labels, it gets one: the fix's message, on the lines that it changed."""
     if case.expected or not case.fix:
         return case
@@ -76,7 +76,7 @@ def labelled(case: Case, repository: Repository) -> Case:
     return case.but(expected=(label,))
 
 
-def undone(repository: Repository, fix: str, scratch: Path) -> tuple[str, str]:
+def undo_fix(repository: Repository, fix: str, scratch: Path) -> tuple[str, str]:
     """The base and the head, in a new repository at `scratch`. Neither has the fix's tests."""
     fix = repository.commit(fix)
     before, sources = repository.commit(f"{fix}^"), _sources(repository.git, fix)
@@ -116,4 +116,4 @@ def _places(git: Git, fix: str, path: str) -> Iterator[CaseLocation]:
     for start, length in re.findall(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", patch):
         first = max(int(start), 1)
         last = first + max(int(length or 1), 1) - 1
-        yield CaseLocation(path=readable(os.fsencode(path)), start_line=first, end_line=last)
+        yield CaseLocation(path=decode_path(os.fsencode(path)), start_line=first, end_line=last)

@@ -7,9 +7,9 @@ from diffproof.domain.record import Record
 from diffproof.domain.secrets import mask
 from diffproof.evaluation.attempt import ReviewerResult
 from diffproof.evaluation.batch import FailedReview, ReviewBatch
-from diffproof.evaluation.review_load import ReviewLoad, burden_of
+from diffproof.evaluation.review_load import ReviewLoad, measure_review_load
 from diffproof.git.repository import Repository
-from diffproof.git.run import readable
+from diffproof.git.run import decode_path
 
 
 class Merged(Record):
@@ -43,7 +43,9 @@ def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int)
         repository.commit(revision),
     )
     work = {}
-    for commits, _, subject in (each.partition("\n") for each in readable(log).split("\0")[1::2]):
+    for commits, _, subject in (
+        each.partition("\n") for each in decode_path(log).split("\0")[1::2]
+    ):
         commit, parent, *_ = commits.split()
         work[commit[:12]] = partial(review, commit, parent, subject)
     if not work:
@@ -52,7 +54,7 @@ def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int)
     return Replay(
         repository=repository.root.name,
         model=None if batch.request.no_model else batch.desk.settings.model,
-        burden=burden_of([change.attempt for change in changes]),
+        burden=measure_review_load([change.attempt for change in changes]),
         changes=tuple(changes),
         failures=tuple(failures),
     )

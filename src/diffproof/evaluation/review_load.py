@@ -20,7 +20,7 @@ class ReviewLoad(Record):
     median_seconds: float | None
 
 
-def burden_of(attempts: Sequence[ReviewerResult]) -> ReviewLoad:
+def measure_review_load(attempts: Sequence[ReviewerResult]) -> ReviewLoad:
     comments = [len(attempt.shown) for attempt in attempts] or [0]
     usages = [attempt.usage for attempt in attempts if attempt.usage]
     costs = [usage.full_cost for usage in usages]

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from diffproof.app.inputs import Request
-from diffproof.app.side_task import job_aside
+from diffproof.app.side_task import open_side_task
 from diffproof.domain.errors import DiffproofError
 from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
-from diffproof.evaluation.baseline import one_call
+from diffproof.evaluation.baseline import review_in_one_call
 from diffproof.evaluation.batch import ReviewBatch
 from diffproof.evaluation.cases import Case, CaseComment
-from diffproof.evaluation.match import JUDGE, by_meaning, by_place
-from diffproof.evaluation.regressions import labelled, undone
-from diffproof.evaluation.score import BASELINE, OURS, CaseOutcome, Evaluation, evaluation_of
+from diffproof.evaluation.match import JUDGE, match_by_meaning, match_by_place
+from diffproof.evaluation.regressions import label_case, undo_fix
+from diffproof.evaluation.score import BASELINE, OURS, CaseOutcome, Evaluation, build_evaluation
 from diffproof.git.repository import Repository
 from diffproof.review.context import ReviewContext
 from diffproof.store.scratch import scratch_folder
@@ -35,7 +35,7 @@ class EvaluationRun:
             {case.name: partial(self._try, case, clone) for case, clone in cases}
         )
         model = None if self.batch.request.no_model else self.batch.desk.settings.model
-        return evaluation_of(outcomes, failures, model, self.judge)
+        return build_evaluation(outcomes, failures, model, self.judge)
 
     def _check(self, cases: Sequence[tuple[Case, Repository]]) -> None:
         """Before anything is paid for."""
@@ -46,11 +46,11 @@ class EvaluationRun:
                 raise DiffproofError(f"{name} has no entry for {case.name}; give it a list.")
 
     def _try(self, case: Case, clone: Repository) -> CaseOutcome:
-        case = labelled(case, clone)
+        case = label_case(case, clone)
         with ExitStack() as stack:
             if case.fix:
                 folder = stack.enter_context(scratch_folder())
-                commits = undone(clone, case.fix, folder)
+                commits = undo_fix(clone, case.fix, folder)
             else:  # As commits, since a branch's review would build on its last one.
                 folder = clone.root
                 commits = clone.commit(case.base or ""), clone.commit(case.head or "")
@@ -62,17 +62,19 @@ class EvaluationRun:
             if self.with_baseline or self.judge:
                 attempts = self._with_a_model(case, attempts, request)
         if not self.judge:
-            attempts = {name: by_place(attempt, case) for name, attempt in attempts.items()}
+            attempts = {name: match_by_place(attempt, case) for name, attempt in attempts.items()}
         return CaseOutcome(name=case.name, case=case, attempts=attempts)
 
     def _with_a_model(
         self, case: Case, attempts: dict[str, ReviewerResult], request: Request
     ) -> dict[str, ReviewerResult]:
         async def ask(job: ReviewContext) -> dict[str, ReviewerResult]:
-            every = attempts | ({BASELINE: await one_call(job)} if self.with_baseline else {})
+            every = attempts | (
+                {BASELINE: await review_in_one_call(job)} if self.with_baseline else {}
+            )
             if not self.judge:
                 return every
-            judged = await asyncio.gather(*(by_meaning(e, case, job) for e in every.values()))
+            judged = await asyncio.gather(*(match_by_meaning(e, case, job) for e in every.values()))
             return dict(zip(every, judged, strict=True))
 
         desk = self.batch.desk
@@ -81,5 +83,5 @@ class EvaluationRun:
             model=desk.settings.model or self.judge,
             models={JUDGE: self.judge} if self.judge else {},
         )
-        with job_aside(replace(desk, settings=settings), request) as aside:
+        with open_side_task(replace(desk, settings=settings), request) as aside:
             return asyncio.run(desk.unless_stopped(aside.connected(ask(aside.job))))

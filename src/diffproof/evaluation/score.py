@@ -11,7 +11,7 @@ from diffproof.domain.vocabulary import Reason
 from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.batch import FailedReview
 from diffproof.evaluation.cases import Case
-from diffproof.evaluation.review_load import ReviewLoad, burden_of
+from diffproof.evaluation.review_load import ReviewLoad, measure_review_load
 
 OURS, BASELINE = "diffproof", "one call"
 RESAMPLES = 2000
@@ -125,7 +125,7 @@ class _Counts(NamedTuple):
         return None if ours is None or theirs is None else ours - theirs
 
 
-def evaluation_of(
+def build_evaluation(
     outcomes: Sequence[CaseOutcome],
     failures: Sequence[FailedReview],
     model: str | None,
@@ -167,7 +167,7 @@ def _score(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
         ),
         precision_by_category=_shares((each.category, is_right) for each, is_right in marked),
         precision_by_standing=_shares((each.standing, is_right) for each, is_right in marked),
-        burden=burden_of([outcome.attempts[reviewer] for outcome in outcomes]),
+        burden=measure_review_load([outcome.attempts[reviewer] for outcome in outcomes]),
     )
 
 

@@ -14,7 +14,7 @@ from diffproof.report.figure_tables import Cell, Sheet
 _UNKNOWN = "-"
 
 
-def evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
+def build_evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
     scores, outcomes = evaluation.scores, evaluation.outcomes
     how = (
         f"by meaning, by {evaluation.judge}"
@@ -62,7 +62,7 @@ def evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
     yield _failures(evaluation.failures)
 
 
-def replay_sheets(replay: Replay) -> Iterator[Sheet]:
+def build_replay_sheets(replay: Replay) -> Iterator[Sheet]:
     yield _burdens([(replay.model or "the checks alone", replay.burden)])
     attempts = [change.attempt for change in replay.changes]
     most = replay.burden.most_comments, max(map(_tokens, attempts), default=0)

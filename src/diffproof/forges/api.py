@@ -13,7 +13,7 @@ from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
 from diffproof.forges.errors import ForgeError, RateLimited, ReadOnly, Unavailable
 from diffproof.forges.fields import Fields
-from diffproof.forges.response import ForgeResponse, failure
+from diffproof.forges.response import ForgeResponse, build_error
 
 T = TypeVar("T")
 Sleep = Callable[[float], None]
@@ -128,7 +128,7 @@ class Api:
             elif answer.status < 300:
                 return answer
             else:
-                raise failure(answer, _safe(answer.complaint, token), is_write, self._variable)
+                raise build_error(answer, _safe(answer.complaint, token), is_write, self._variable)
         if wait is None:
             raise ForgeError(f"{answer.request} keeps redirecting; check the forge's address.")
         remedy = f"try again in {wait:.0f} s" if token else f"set {self._variable} to raise it"

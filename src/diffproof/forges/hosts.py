@@ -20,7 +20,7 @@ _ADDRESS = re.compile(
 )
 
 
-def hosts_from(variables: Mapping[str, str]) -> tuple[Host, ...]:
+def read_hosts(variables: Mapping[str, str]) -> tuple[Host, ...]:
     """github.com and gitlab.com are always among them, if only without credentials."""
     given = {name: value.strip() for name, value in variables.items() if value.strip()}
     server, api = _url(given, "GITHUB_SERVER_URL"), _url(given, "GITHUB_API_URL")

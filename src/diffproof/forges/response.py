@@ -72,7 +72,7 @@ class ForgeResponse:
         return self.headers.get(f"x-ratelimit-{name}") or self.headers.get(f"ratelimit-{name}", "")
 
 
-def failure(answer: ForgeResponse, complaint: str, is_write: bool, variable: str) -> ForgeError:
+def build_error(answer: ForgeResponse, complaint: str, is_write: bool, variable: str) -> ForgeError:
     cause = f"{answer.request} answered {answer.status}" + (f" ({complaint})" if complaint else "")
     if answer.status >= 500 or answer.status == 408:
         return Unavailable(f"{cause}; try again later.")

@@ -24,7 +24,7 @@ class Base:
     pending: Pending = field(default_factory=Pending)
 
 
-def default_base(repository: Repository) -> Base:
+def find_default_base(repository: Repository) -> Base:
     """During a merge, the base is the one that the branch will have once the merge is committed."""
     if repository.find_commit("HEAD") is None:
         return Base("an empty repository", "an empty repository")
@@ -44,7 +44,7 @@ def find_staged_base(repository: Repository, objects: Objects, committed: str, s
         return committed
     base, incoming = None, pending.merged
     with suppress(DiffproofError):  # With no default branch, a plain merge is still understood.
-        base = default_base(repository)
+        base = find_default_base(repository)
     if base and (pending.squashed or repository.branch_of("HEAD") == branch_name(base.ref)):
         # A squash makes the commits the author's own, and a merge into the default branch is the
         # last chance to review them. Both leave out only what the default branch already has.

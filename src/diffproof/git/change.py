@@ -19,7 +19,7 @@ from diffproof.domain.limits import (
 from diffproof.domain.paths import is_binary_format, is_credential, is_unread_by_name
 from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import wide_encoding
-from diffproof.git.content import SNIFFED_BYTES, content_of
+from diffproof.git.content import SNIFFED_BYTES, classify_content
 from diffproof.git.objects import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, Entry, Objects
 
 _MODES = {SYMLINK_MODE: Content.SYMLINK, SUBMODULE_MODE: Content.SUBMODULE}
@@ -69,7 +69,10 @@ class _Contents:
         for oid in large:
             start = objects.git.opening("cat-file", "blob", oid, size=SNIFFED_BYTES)
             # Only the whole of a UTF-16 file shows whether it decodes.
-            if not wide_encoding(start) and (content := content_of(start)) is not Content.TEXT:
+            if (
+                not wide_encoding(start)
+                and (content := classify_content(start)) is not Content.TEXT
+            ):
                 self.content[oid] = content
                 del sizes[oid]
         grown = (abs(sizes.get(new.oid, 0) - sizes.get(old.oid, 0)) for old, new in pairs)
@@ -80,7 +83,7 @@ class _Contents:
         for oid, data in objects.blobs.read(
             {o: s for o, s in sizes.items() if o not in self.content}
         ):
-            self.content[oid] = content_of(data)
+            self.content[oid] = classify_content(data)
             if self.content[oid] is Content.TEXT:
                 self.data[oid] = data
 
@@ -91,7 +94,9 @@ def _omitted(objects: Objects, snapshot: Snapshot, path: str) -> FileChange:
     content = Content.BINARY
     if entry and entry.is_file and not is_binary_format(path):
         start = objects.git.opening("cat-file", "blob", entry.oid, size=SNIFFED_BYTES)
-        content = Content.BINARY if content_of(start) is Content.BINARY else Content.UNREADABLE
+        content = (
+            Content.BINARY if classify_content(start) is Content.BINARY else Content.UNREADABLE
+        )
     return FileChange(path, path, Status.MODIFIED, content)
 
 

@@ -15,7 +15,7 @@ _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _ASCII_AS_UTF16 = re.compile(rb"\0(?:[\t\n\r -~]\0){6}")
 
 
-def content_of(data: bytes) -> Content:
+def classify_content(data: bytes) -> Content:
     if len(data) < MAX_LFS_POINTER_BYTES and _LFS_POINTER.fullmatch(data):
         return Content.LFS
     if is_text(data):

@@ -13,7 +13,7 @@ from diffproof.domain.errors import DiffproofError, FileError
 from diffproof.domain.limits import MAX_CHANGED_FILES, MAX_DIFF_BYTES, too_many_files, too_much_diff
 from diffproof.domain.text import decode
 from diffproof.git.objects import Objects
-from diffproof.git.run import GitError, readable
+from diffproof.git.run import GitError, decode_path
 
 MAX_COMMITS = 250
 
@@ -209,7 +209,7 @@ def _place(objects: Objects, tree: str, commits: list[bytes], options: list[str]
                 git.run("apply", "--cached", *options, *exclusions, *direction, stdin=commit)
             other = git.line("write-tree")
         base, head = (other, tree) if backwards else (tree, other)
-        return Placed(base, head, tuple(dict.fromkeys(map(readable, binaries))))
+        return Placed(base, head, tuple(dict.fromkeys(map(decode_path, binaries))))
 
     # Some diffs fit both ways. The side with more lines to match is the better evidence.
     backwards = growth > 0

@@ -11,7 +11,7 @@ class Indentation:
     def __init__(self, pairs: set[tuple[str, str]], unit: str, added: list[str]) -> None:
         self._pairs, self._unit = sorted(pairs), unit
         self._exact = all(theirs == ours for theirs, ours in pairs)
-        written = [indent_of(line) for line in added if line.strip()[:1] not in "*"]
+        written = [get_indent(line) for line in added if line.strip()[:1] not in "*"]
         spaced = [*written, *(theirs for theirs, _ in pairs)] if unit == "\t" else [unit]
         self._tab = max(
             _TAB_WIDTHS,
@@ -29,7 +29,7 @@ class Indentation:
         return len(indent.expandtabs(self._tab))
 
     def applied(self, line: str) -> str:
-        indent = indent_of(line)
+        indent = get_indent(line)
         width, text = self._width(indent), line[len(indent) :]
         if self._exact:
             styles = {self._unit[:1], *(ours[:1] for _, ours in self._pairs)}
@@ -49,5 +49,5 @@ class Indentation:
         return "\t" * tabs + " " * spaces
 
 
-def indent_of(line: str) -> str:
+def get_indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from diffproof.domain.text import shorten
-from diffproof.git.run import readable
+from diffproof.git.run import decode_path
 
 _NO_FILE = "/dev/null"
 _QUOTED = r'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*)"'
@@ -134,15 +134,15 @@ def _names(lines: list[str], at: int) -> tuple[str, str] | None:
     pair = lines[at : at + 2]
     if [line[:4] for line in pair] != ["--- ", "+++ "]:
         return None
-    old, new = (unquoted(line[4:].partition("\t")[0].strip(" ")) for line in pair)
+    old, new = (unquote(line[4:].partition("\t")[0].strip(" ")) for line in pair)
     return old, new
 
 
-def unquoted(name: str) -> str:
+def unquote(name: str) -> str:
     if not (quoted := re.fullmatch(_QUOTED, name)):
         return name
     # This codec knows C's escapes, and gives one Latin-1 character for each byte.
-    return readable(quoted[1].encode().decode("unicode_escape").encode("latin-1"))
+    return decode_path(quoted[1].encode().decode("unicode_escape").encode("latin-1"))
 
 
 def _section(old: str, new: str, announced: Section | None) -> Section:
@@ -158,7 +158,7 @@ def _announced_path(names: str) -> str:
     """The two names may hold spaces, but they are the same, so the middle parts them."""
     middle = len(names) // 2
     halves = names.split(" ") if names.count(" ") == 1 else [names[:middle], names[middle + 1 :]]
-    return _checked(_common(*map(unquoted, halves)))
+    return _checked(_common(*map(unquote, halves)))
 
 
 def _common(old: str, new: str) -> str | None:

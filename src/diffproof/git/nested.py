@@ -9,7 +9,7 @@ from pathlib import Path
 from diffproof.domain.review import Coverage
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
-from diffproof.git.run import Git, GitError, readable
+from diffproof.git.run import Git, GitError, decode_path
 from diffproof.git.working_tree import WorkingTree
 
 _IGNORE_SETTING = r"^submodule\..*\.(path|ignore)$"
@@ -25,12 +25,12 @@ def describe_nested(
         yield _describe_repository(repository, path)
     ignored = _read_ignore_settings(objects, policy_tree) if current.submodules else {}
     for path in current.submodules:
-        if entry := _describe_submodule(repository, path, ignored.get(readable(path), "none")):
+        if entry := _describe_submodule(repository, path, ignored.get(decode_path(path), "none")):
             yield entry
 
 
 def _describe_repository(outer: Repository, raw_path: bytes) -> Coverage:
-    git, path = _open(outer, raw_path), readable(raw_path)
+    git, path = _open(outer, raw_path), decode_path(raw_path)
     if _find_common_folder(git) == _find_common_folder(outer.git):
         reason = f"another worktree of this repository; review it with {_review_in(path)}"
         return Coverage(path=path, status="skipped", reason=reason)
@@ -45,7 +45,7 @@ def _describe_repository(outer: Repository, raw_path: bytes) -> Coverage:
 
 
 def _describe_submodule(outer: Repository, raw_path: bytes, ignore: str) -> Coverage | None:
-    git, path = _open(outer, raw_path), readable(raw_path)
+    git, path = _open(outer, raw_path), decode_path(raw_path)
     if not os.path.isdir(git.folder) or git.folder.is_symlink():  # noqa: PTH112 - `Path` may raise.
         return None
     try:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from diffproof.git.blobs import Blobs
 from diffproof.git.repository import Repository
-from diffproof.git.run import Git, readable
+from diffproof.git.run import Git, decode_path
 
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
     @property
     def path(self) -> str:
-        return readable(self.raw_path)
+        return decode_path(self.raw_path)
 
     @property
     def is_file(self) -> bool:

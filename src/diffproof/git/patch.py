@@ -14,14 +14,14 @@ from diffproof.domain.change import Version
 from diffproof.domain.finding import Replacement
 from diffproof.domain.text import wide_encoding
 from diffproof.git.objects import Entry, Objects
-from diffproof.git.run import GitError, readable
+from diffproof.git.run import GitError, decode_path
 
 CONTEXT_LINES = 3
 _BINARY_LINE_BYTES = 52
 _BINARY_LENGTH_MARKS = string.ascii_uppercase + string.ascii_lowercase
 
 
-def byte_lines(data: bytes) -> list[bytes]:
+def split_byte_lines(data: bytes) -> list[bytes]:
     """Lines with their endings, broken at LF alone."""
     return io.BytesIO(data).readlines()
 
@@ -42,7 +42,7 @@ class Edit:
 
     @property
     def path(self) -> str:
-        return readable(self.raw_path)
+        return decode_path(self.raw_path)
 
     def replacements(self) -> Iterator[Replacement]:
         """An insertion takes in a line beside it, so that it too has a place."""
@@ -66,7 +66,7 @@ class Edit:
             header, old, mode = f"{header}new file mode{mode}\n", "/dev/null", ""
         if self.after is None:
             header, new, mode = f"{header}deleted file mode{mode}\n", "/dev/null", ""
-        lines = byte_lines(self.before or b""), byte_lines(self.after or b"")
+        lines = split_byte_lines(self.before or b""), split_byte_lines(self.after or b"")
         diff = difflib.diff_bytes(difflib.unified_diff, *lines, n=CONTEXT_LINES)
         hunks = b"".join(
             line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
@@ -80,7 +80,7 @@ class Edit:
         return f"{header}index {was}..{now}{mode}\n{_binary_literal(self.after or b'')}"
 
 
-def applies(objects: Objects, tree: str, path: str, patch: str) -> bool:
+def can_apply(objects: Objects, tree: str, path: str, patch: str) -> bool:
     with objects.index(entries=[objects.listing(tree)[path]]) as git:
         try:
             git.run("apply", "--cached", "--check", stdin=patch.encode())
@@ -89,14 +89,14 @@ def applies(objects: Objects, tree: str, path: str, patch: str) -> bool:
     return True
 
 
-def applied(objects: Objects, tree: str, patch: str) -> str:
+def apply_patch(objects: Objects, tree: str, patch: str) -> str:
     """The tree with the patch. Git refuses here all that `git apply --check` would."""
     with objects.index(tree) as git:
         git.run("apply", "--cached", stdin=patch.encode())
         return git.line("write-tree")
 
 
-def only_undoes(base: bytes, edit: Edit) -> bool:
+def is_revert_of(base: bytes, edit: Edit) -> bool:
     """Whether all that still differs from the base after the edit was so before it."""
 
     def differences(data: bytes | None) -> set[tuple[int, int, bytes]]:

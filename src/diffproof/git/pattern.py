@@ -19,7 +19,7 @@ _DIALECT_SPECIFIC = re.compile(
 )
 
 
-def words_in(text: str) -> tuple[str, ...]:
+def find_literal_words(text: str) -> tuple[str, ...]:
     """The longest word of a literal text, in lower case, or nothing.
 
     Masking puts no word into a file but that of the mask. So a file that lacks any other word
@@ -29,7 +29,7 @@ def words_in(text: str) -> tuple[str, ...]:
     return (max(words, key=len),) if words else ()
 
 
-def required_words(pattern: str) -> tuple[str, ...]:
+def find_required_words(pattern: str) -> tuple[str, ...]:
     """Every match of this PCRE pattern holds one of these words. Empty if that is not known."""
     if _DIALECT_SPECIFIC.search(pattern):
         return ()
@@ -45,7 +45,7 @@ def _required_by(sequence: Iterable[tuple[Any, Any]]) -> tuple[str, ...]:
     for kind, parts in groupby(sequence, lambda part: part[0]):
         values = [value for _, value in parts]
         if kind is _parser.LITERAL:
-            choices.append(words_in("".join(map(chr, values))))
+            choices.append(find_literal_words("".join(map(chr, values))))
         elif kind is _parser.SUBPATTERN:
             choices += [_required_by(group) for *_, group in values]
         elif kind is _parser.BRANCH:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from diffproof.domain.change import Version
 from diffproof.domain.secrets import MASK
 from diffproof.domain.text import split_lines, wide_encoding
-from diffproof.git.indentation import Indentation, indent_of
+from diffproof.git.indentation import Indentation, get_indent
 from diffproof.git.loose_diff import LooseHunk, PatchError, Section, parse, quote
-from diffproof.git.patch import byte_lines
+from diffproof.git.patch import split_byte_lines
 
 __all__ = ["PatchError", "place"]
 
@@ -131,7 +131,7 @@ class _File:
     def __init__(self, path: str, data: bytes, hunks: list[LooseHunk]) -> None:
         self.path, self.hunks, self.version = path, hunks, Version(data)
         self.bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-        self.raw = byte_lines(data.removeprefix(self.bom))
+        self.raw = split_byte_lines(data.removeprefix(self.bom))
         self.lines = split_lines(self.version.text)
         self.is_utf8 = self.bom + self.version.text.encode() == data
         self.terminated = not self.raw or self.raw[-1].endswith(b"\n")
@@ -229,7 +229,7 @@ class _File:
     def unit(self) -> str:
         """One level of indentation, or nothing if the file has none."""
         tabs = sum(line.startswith("\t") for line in self.lines)
-        spaces = [indent_of(line) for line in self.lines if line.startswith("  ") and line.strip()]
+        spaces = [get_indent(line) for line in self.lines if line.startswith("  ") and line.strip()]
         if tabs > len(spaces) or _NEEDS_TABS.search(self.path):
             return "\t"
         return min(spaces, key=len, default="")
@@ -238,7 +238,7 @@ class _File:
         """The added lines, moved as the hunk's other lines have to be moved to match the file."""
         old, added = hunk.signed(" -"), hunk.signed("+")
         matched = zip(old, self.lines[start : start + len(old)], strict=True)
-        pairs = {(indent_of(theirs), indent_of(ours)) for theirs, ours in matched if ours.strip()}
+        pairs = {(get_indent(theirs), get_indent(ours)) for theirs, ours in matched if ours.strip()}
         only_indents = [*map(str.strip, added)] == [*map(str.strip, hunk.signed("-"))]
         if only_indents and all(theirs == ours for theirs, ours in pairs):
             return added  # A different indentation is the very point.

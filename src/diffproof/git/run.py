@@ -142,6 +142,6 @@ def _failure(command: str, errors: bytes) -> GitError:
     return GitError(command, shorten(complaint, 400))
 
 
-def readable(path: bytes) -> str:
+def decode_path(path: bytes) -> str:
     """A path as reports show it. Bytes that are not UTF-8 appear as escapes."""
     return path.decode(errors="backslashreplace")

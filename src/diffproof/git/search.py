@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from diffproof.domain.change import Version
 from diffproof.domain.limits import MB
-from diffproof.git.pattern import required_words, words_in
+from diffproof.git.pattern import find_literal_words, find_required_words
 from diffproof.git.run import Git, GitError, GitTimeout
 from diffproof.git.tree import GREP, Tree
 
@@ -118,11 +118,11 @@ class _Grep:
     def choose_dialect(self) -> tuple[str, ...]:
         """Take the first that accepts the pattern, and return the words that a match needs."""
         if self._accepts("-P"):
-            return required_words(self.pattern)
+            return find_required_words(self.pattern)
         if self._accepts("-E"):  # git can be built without PCRE.
             return ()
         self.dialect = "-F"
-        return words_in(self.pattern)
+        return find_literal_words(self.pattern)
 
     def _accepts(self, dialect: str) -> bool:
         self.dialect = dialect

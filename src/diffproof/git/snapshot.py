@@ -10,13 +10,13 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import Coverage
 from diffproof.domain.secrets import mask
 from diffproof.domain.snapshot import Snapshot
-from diffproof.git.base import default_base, find_branch_base, find_staged_base
+from diffproof.git.base import find_branch_base, find_default_base, find_staged_base
 from diffproof.git.diff_file import DiffFile
 from diffproof.git.nested import describe_nested
 from diffproof.git.objects import ABSENT_MODE, Objects
 from diffproof.git.repository import Repository
 from diffproof.git.run import Git, GitError
-from diffproof.git.working_tree import WorkingTree, copy_of_index, working_tree
+from diffproof.git.working_tree import WorkingTree, copy_index, read_working_tree
 
 _UNREADABLE = "you may not read it; change its permissions, or add it to .gitignore"
 _MERGE_NOTE = (
@@ -84,7 +84,7 @@ class _SnapshotBuilder:
         )
 
     def of_index(self) -> Snapshot:
-        with copy_of_index(self.repository, self.objects) as git:
+        with copy_index(self.repository, self.objects) as git:
             try:
                 head = git.line("write-tree")
             except GitError as error:
@@ -99,8 +99,8 @@ class _SnapshotBuilder:
         return snapshot.but(base=base, staged=True, notes=notes)
 
     def of_working_tree(self) -> Snapshot:
-        base = default_base(self.repository)
-        current = working_tree(self.repository, self.objects)
+        base = find_default_base(self.repository)
+        current = read_working_tree(self.repository, self.objects)
         description = self.repository.messages(base.fork, "HEAD") if base.fork else ""
         label = f"working tree against {base.name}"
         policy_tree = self.objects.tree_of(base.tip)
@@ -113,7 +113,7 @@ class _SnapshotBuilder:
         )
 
     def of_no_change(self) -> Snapshot:
-        current = working_tree(self.repository, self.objects)
+        current = read_working_tree(self.repository, self.objects)
         snapshot = self._snapshot("working tree", self.repository.find_commit("HEAD"), current.tree)
         return snapshot.but(base=current.tree, untracked=current.untracked)
 
@@ -122,7 +122,7 @@ class _SnapshotBuilder:
         current = (
             WorkingTree(self.objects.tree_of(commit))
             if commit
-            else working_tree(self.repository, self.objects)
+            else read_working_tree(self.repository, self.objects)
         )
         label = f"audit of {', '.join(paths) or 'the whole tree'}"
         snapshot = self._snapshot(
@@ -154,14 +154,14 @@ class _SnapshotBuilder:
 
     def of_diff(self, diff: DiffFile, folder: Path) -> Snapshot:
         try:
-            base = default_base(self.repository)
+            base = find_default_base(self.repository)
             tip, fork = base.tip, base.fork
         except DiffproofError:
             # A diff brings its own base. The commit supplies only the policy.
             tip = fork = self.repository.find_commit("HEAD")
         policy_tree = self.objects.tree_of(tip)
         committed = self.objects.tree_of(self.repository.find_commit("HEAD"))
-        current = working_tree(self.repository, self.objects)
+        current = read_working_tree(self.repository, self.objects)
         trees = [current.tree, committed, self.objects.tree_of(fork)]
         placed = diff.place(self.objects, trees, Git(folder).line("rev-parse", "--show-prefix"))
         # The diff may already be part of that commit, and must not be judged by its own policy.

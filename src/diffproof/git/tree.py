@@ -13,9 +13,9 @@ from diffproof.domain.change import Content, Version
 from diffproof.domain.limits import MB
 from diffproof.domain.paths import is_credential
 from diffproof.git.blobs import Blobs, max_bytes
-from diffproof.git.content import content_of, is_text
+from diffproof.git.content import classify_content, is_text
 from diffproof.git.objects import Entry, Objects
-from diffproof.git.run import Git, readable
+from diffproof.git.run import Git, decode_path
 
 _WORD_SEARCH_SECONDS = 60
 _WORDS_PER_SEARCH = 400
@@ -115,7 +115,7 @@ class Tree:
             if is_text(data):
                 yield from ((p, Version(data, self.entries[p].mode, p)) for p in names[oid])
                 continue
-            if content_of(data) is Content.UNREADABLE:
+            if classify_content(data) is Content.UNREADABLE:
                 self.undecodable.update(names[oid])
             self._versions.update(dict.fromkeys(names[oid]))  # So that it is not read again.
 
@@ -129,7 +129,7 @@ class Tree:
             output = self._grep(kinds, "-owE", "-e", pattern)
             rows = re.findall(rf"(?:{self.oid}:)?([^\0]*)\0(.*)\n".encode(), output)
             for (path, word), times in Counter(rows).items():
-                found.setdefault(readable(word), Counter())[readable(path)] = times
+                found.setdefault(decode_path(word), Counter())[decode_path(path)] = times
             for path, version in self._read_wide_files(kinds).items():
                 whole_words = re.findall(rf"(?<!\w)(?:{pattern})(?!\w)", version.text)
                 for word, times in Counter(whole_words).items():
@@ -141,7 +141,9 @@ class Tree:
         if kinds not in self._wide_files:
             marks = [os.fsdecode(mark) for mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)]
             names = self._grep(kinds, "-lF", "-e", marks[0], "-e", marks[1]).split(b"\0")
-            versions = self.read_many(readable(name).removeprefix(f"{self.oid}:") for name in names)
+            versions = self.read_many(
+                decode_path(name).removeprefix(f"{self.oid}:") for name in names
+            )
             self._wide_files[kinds] = {
                 p: each for p, each in versions.items() if each.wide_encoding
             }

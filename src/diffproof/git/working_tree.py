@@ -11,7 +11,7 @@ from pathlib import Path
 from diffproof.domain.limits import MAX_CHANGED_FILES, too_many_files
 from diffproof.git.objects import SUBMODULE_MODE, Objects
 from diffproof.git.repository import Repository
-from diffproof.git.run import Git, readable
+from diffproof.git.run import Git, decode_path
 
 # Git exits with 0 after it has failed to list a folder or to look at a tracked file.
 _UNREADABLE = re.compile(
@@ -34,9 +34,9 @@ class WorkingTree:
     submodules: tuple[bytes, ...] = ()
 
 
-def working_tree(repository: Repository, objects: Objects) -> WorkingTree:
+def read_working_tree(repository: Repository, objects: Objects) -> WorkingTree:
     """What `git add --all` would stage, with the edits that index flags hide from it."""
-    with copy_of_index(repository, objects) as git:
+    with copy_index(repository, objects) as git:
         tracked = [_parse_entry(record) for record in git.records("ls-files", "-z", "-v", "-s")]
         _clear_flags(git, tracked)
         others, unlisted = _list(git, "ls-files", "-z", "--others", "--exclude-standard")
@@ -59,15 +59,15 @@ def working_tree(repository: Repository, objects: Objects) -> WorkingTree:
         submodules = (path for _, mode, path in tracked if mode == SUBMODULE_MODE)
         return WorkingTree(
             tree=git.line("write-tree"),
-            untracked=tuple(map(readable, untracked)),
-            unreadable=tuple(map(readable, sorted(unlisted | unseen | locked))),
+            untracked=tuple(map(decode_path, untracked)),
+            unreadable=tuple(map(decode_path, sorted(unlisted | unseen | locked))),
             repositories=tuple(path[:-1] for path in others if path.endswith(b"/")),
             submodules=tuple(dict.fromkeys(submodules)),
         )
 
 
 @contextmanager
-def copy_of_index(repository: Repository, objects: Objects) -> Iterator[Git]:
+def copy_index(repository: Repository, objects: Objects) -> Iterator[Git]:
     with objects.index() as git:
         if repository.index.exists():
             # Git compares the index's own mtime with each file's, so the copy keeps it.

@@ -20,7 +20,7 @@ from pydantic_ai.settings import ModelSettings
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import digest
 from diffproof.llm.metered import MeteredModel
-from diffproof.llm.transcript import Transcript, answer_text, text_of
+from diffproof.llm.transcript import Transcript, get_answer_text, get_part_text
 from diffproof.store.journal import Journal
 
 # pydantic-ai's own adapter covers requests too, and takes a tenth of a second longer to build.
@@ -57,7 +57,7 @@ class JournaledModel(WrapperModel):
             self._replayed_key = key if recalled else None
             response = recalled or await self._ask(key, messages, model_request_parameters)
             self.responses.append(response)
-            answer = answer_text(response)
+            answer = get_answer_text(response)
             return response
         finally:
             after = self.metered.usage
@@ -106,7 +106,7 @@ class JournaledModel(WrapperModel):
 
 def _cleaned(part: ModelResponsePart) -> ModelResponsePart:
     """Without secrets, or the lone surrogates that nothing can store."""
-    text = mask(text_of(part)).encode(errors="replace").decode()
+    text = mask(get_part_text(part)).encode(errors="replace").decode()
     if isinstance(part, ToolCallPart):
         return replace(part, args=text)
     return replace(part, content=text) if isinstance(part, TextPart) else part

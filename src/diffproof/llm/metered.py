@@ -18,7 +18,7 @@ from diffproof.llm.budget import Budget
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.prices import price, price_tokens
-from diffproof.llm.transcript import Transcript, answer_text
+from diffproof.llm.transcript import Transcript, get_answer_text
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
@@ -159,7 +159,7 @@ class MeteredModel(WrapperModel):
     def _measure(self, response: ModelResponse, transcript: Transcript) -> Usage:
         counted = response.usage
         if not counted.input_tokens:
-            return self.quote(transcript.tokens, estimate_tokens(answer_text(response)))
+            return self.quote(transcript.tokens, estimate_tokens(get_answer_text(response)))
         return Usage(
             input_tokens=counted.input_tokens,
             output_tokens=counted.output_tokens,

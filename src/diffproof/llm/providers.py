@@ -60,7 +60,7 @@ def _make_model(name: str, settings: Settings) -> Model:
         ) from None
 
 
-def credentials(settings: Settings) -> list[str]:
+def list_credentials(settings: Settings) -> list[str]:
     """The keys that a server might echo in an error."""
     values = [value for name, value in os.environ.items() if name.endswith("_API_KEY")]
     if settings.api_key:

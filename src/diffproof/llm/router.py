@@ -9,7 +9,7 @@ from diffproof.llm.budget import Budget
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.journaled import JournaledModel
 from diffproof.llm.metered import MeteredModel
-from diffproof.llm.providers import connect, credentials
+from diffproof.llm.providers import connect, list_credentials
 from diffproof.store.journal import Journal
 
 
@@ -20,7 +20,9 @@ class Router:
         self.budget = Budget(settings.max_tokens, settings.max_cost)
         self.slots = asyncio.Semaphore(settings.max_calls)
         self.endpoints = {
-            name: Endpoint(name, settings.base_url, connect(name, settings), credentials(settings))
+            name: Endpoint(
+                name, settings.base_url, connect(name, settings), list_credentials(settings)
+            )
             for name in settings.model_names
         }
 

@@ -30,7 +30,7 @@ class Transcript:
     def of(cls, messages: list[m.ModelMessage], asked: ModelRequestParameters) -> "Transcript":
         instructions = [("instructions", part.content) for part in asked.instruction_parts or ()]
         parts = [
-            (f"{part.part_kind} {getattr(part, 'tool_name', '')}", text_of(part))
+            (f"{part.part_kind} {getattr(part, 'tool_name', '')}", get_part_text(part))
             for each in messages
             for part in each.parts
         ]
@@ -64,7 +64,7 @@ class Transcript:
         return is_round and _SMALLEST_ROUND_WINDOW <= counted < self.tokens
 
 
-def text_of(part: object) -> str:
+def get_part_text(part: object) -> str:
     if isinstance(part, m.ToolCallPart):
         return part.args if isinstance(part.args, str) else json.dumps(part.args)
     content = getattr(part, "content", "")
@@ -73,6 +73,6 @@ def text_of(part: object) -> str:
     return content if isinstance(content, str) else json.dumps(content, default=str)
 
 
-def answer_text(response: m.ModelResponse) -> str:
+def get_answer_text(response: m.ModelResponse) -> str:
     said = (part for part in response.parts if isinstance(part, m.TextPart | m.ToolCallPart))
-    return "\n".join(map(text_of, said))
+    return "\n".join(map(get_part_text, said))

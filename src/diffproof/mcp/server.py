@@ -15,12 +15,12 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from diffproof.app.context import open_desk
+from diffproof.app.context import open_context
 from diffproof.app.graph_query import query_graph
-from diffproof.app.inputs import Request, policy_in_force
+from diffproof.app.inputs import Request, load_policy_in_force
 from diffproof.app.session import start_review
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import Event, SessionStarted
 from diffproof.domain.review import Review
@@ -106,12 +106,12 @@ class _Tools:
 
     def list_sessions(self, limit: Annotated[int, Field(ge=1, le=1000)] = 20) -> Json:
         """The latest review sessions, newest first."""
-        with open_sessions(load_settings()) as sessions:
+        with open_store(load_settings()) as sessions:
             return {"sessions": [each.model_dump(mode="json") for each in sessions.recent(limit)]}
 
     def get_session(self, session_id: str) -> Json:
         """A session's status and, once it is complete, its verdict and findings."""
-        with open_sessions(load_settings()) as sessions:
+        with open_store(load_settings()) as sessions:
             session = sessions.find(session_id)
             review = sessions.review(session.id)
         overview = review.model_dump(mode="json", include=_OVERVIEW) if review else {}
@@ -119,7 +119,7 @@ class _Tools:
 
     def list_findings(self, session_id: str, withheld: bool = False) -> Json:
         """A session's findings, with their evidence and patches; or those withheld, with why."""
-        with open_sessions(load_settings()) as sessions:
+        with open_store(load_settings()) as sessions:
             review = sessions.review(sessions.find(session_id).id)
         if review is None:
             raise DiffproofError("That session has no review yet; see get_session.")
@@ -128,7 +128,7 @@ class _Tools:
 
     def get_policy(self) -> Json:
         """The review policy and the rules that are in force, and where each came from."""
-        return policy_record(*policy_in_force(self.base))
+        return policy_record(*load_policy_in_force(self.base))
 
     def graph_query(self, kind: Question, symbol: str) -> Json:
         """A symbol's definition, references, callers, callees or tests, or a file's importers."""
@@ -146,7 +146,7 @@ class _Tools:
 
         def work() -> None:
             try:
-                with open_desk(request.flags, listen) as desk:
+                with open_context(request.flags, listen) as desk:
                     finished.set_result(start_review(desk, request))
             except Exception as error:  # noqa: BLE001 - it is raised to the caller who waits.
                 finished.set_exception(error)

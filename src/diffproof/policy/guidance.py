@@ -28,7 +28,7 @@ def read_guidance(path: str, text: str, draft: Draft) -> None:
     return None
 
 
-def folder_of(path: str) -> str:
+def find_guidance_folder(path: str) -> str:
     """The folder to which a guidance file belongs: `api/` for `api/.claude/CLAUDE.md`."""
     return next(match["folder"] for kind in _KINDS if (match := kind.fullmatch(path)))
 

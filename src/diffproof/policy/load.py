@@ -12,7 +12,7 @@ from diffproof.domain.policy import Policy, matches
 from diffproof.domain.text import decode
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 from diffproof.policy.draft import Draft, SourceLocation
-from diffproof.policy.guidance import folder_of, is_guidance, read_guidance
+from diffproof.policy.guidance import find_guidance_folder, is_guidance, read_guidance
 from diffproof.policy.imports import MAX_IMPORT_DEPTH, can_import, find_imports
 from diffproof.policy.steward import read_steward
 from diffproof.policy.toml_file import read_toml
@@ -41,7 +41,7 @@ def load_policy(
     files = _Files(objects, objects.listing(tree))
     own_steward = file if file and file.suffix.lower() == ".md" else None
     own_toml = None if own_steward else file
-    draft = organisations_draft(default, guidance)
+    draft = read_organisation_policy(default, guidance)
 
     if steward := _own(own_steward) or files.first(_STEWARD):
         read_steward(steward[0], decode(steward[1]), draft)
@@ -54,14 +54,14 @@ def load_policy(
     for path, data in guidance_files:
         if can_import(path):
             for imported, text in files.imported_by(path, data, skip):
-                draft.add_rule(imported, text, SourceLocation(imported), folder_of(path))
+                draft.add_rule(imported, text, SourceLocation(imported), find_guidance_folder(path))
     for key, value in (flags or {}).items():
         if value:
             draft.set(key, value, SourceLocation(f"--{key}"))
     return draft.finish(files.used)
 
 
-def organisations_draft(policy: str, guidance: str = "") -> Draft:
+def read_organisation_policy(policy: str, guidance: str = "") -> Draft:
     """What lies under every repository's own policy."""
     draft = Draft()
     if policy:

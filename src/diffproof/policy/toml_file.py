@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from diffproof.domain.errors import suggest
 from diffproof.domain.policy import MOST_PROOFS
 from diffproof.domain.secrets import mask
-from diffproof.domain.toml import Document, Path, normal_key
+from diffproof.domain.toml import Document, Path, normalise_key
 from diffproof.domain.vocabulary import (
     Approvals,
     Gate,
@@ -105,7 +105,7 @@ class _Reader:
             raise self.place(*path).error(f"'{path[0]}' must be a table of keys and values.")
         seen = set()
         for written, value in table.items():
-            key = normal_key(written)
+            key = normalise_key(written)
             place = self.place(*path, key)
             if key in seen:
                 raise place.error(f"'{key}' is set twice, in different spellings.")

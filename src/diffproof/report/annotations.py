@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from diffproof.domain.review import Review
-from diffproof.report.safety import visible
+from diffproof.report.safety import escape_controls
 
 
-def annotations(review: Review) -> Iterator[str]:
+def render_annotations(review: Review) -> Iterator[str]:
     for finding in review.findings:
         first = finding.start_line if finding.side == "new" else finding.anchor_line or 1
         last = finding.end_line if finding.side == "new" else first
@@ -18,7 +18,7 @@ def annotations(review: Review) -> Iterator[str]:
 
 
 def _data(text: str) -> str:
-    return visible(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
+    return escape_controls(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
 
 
 def _property(text: str) -> str:

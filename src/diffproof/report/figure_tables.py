@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rich.console import RenderableType
 
 from diffproof.report.layout import plain, table
-from diffproof.report.safety import one_line
+from diffproof.report.safety import collapse_to_one_line
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Sheet:
 
 def render_sheets(sheets: Iterable[Sheet]) -> Iterator[RenderableType]:
     for sheet in (each for each in sheets if each.rows):
-        rows = table(*map(one_line, sheet.headings), whole=1)
+        rows = table(*map(collapse_to_one_line, sheet.headings), whole=1)
         for row in sheet.rows:
             rows.add_row(*(plain(cell.text) for cell in row))
         yield from (plain(sheet.title, "bold"), rows)

@@ -8,7 +8,12 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from diffproof.report.safety import inert, one_line, split_code_spans, visible
+from diffproof.report.safety import (
+    collapse_to_one_line,
+    disarm_ci_commands,
+    escape_controls,
+    split_code_spans,
+)
 
 WIDEST = 110
 _WIDTH_OF_A_LOG = 100
@@ -20,17 +25,17 @@ def to_text(parts: Iterable[RenderableType], console: Console) -> str:
     console.width = width
     with console.capture() as captured:
         console.print(Group(*parts))
-    return inert("\n".join(line.rstrip() for line in captured.get().split("\n")))
+    return disarm_ci_commands("\n".join(line.rstrip() for line in captured.get().split("\n")))
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(one_line(text), style, overflow="fold")
+    return Text(collapse_to_one_line(text), style, overflow="fold")
 
 
 def prose(text: str, style: str = "") -> Text:
     """Paragraphs, with their code spans in colour."""
     result = Text(style=style, overflow="fold")
-    for piece, is_code in split_code_spans(visible(text)):
+    for piece, is_code in split_code_spans(escape_controls(text)):
         result.append(f"`{piece}`" if is_code else piece, "cyan" if is_code else "")
     return result
 

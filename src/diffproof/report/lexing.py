@@ -9,7 +9,7 @@ from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
-from diffproof.report.safety import visible
+from diffproof.report.safety import escape_controls
 
 Piece = tuple[str, str]
 """A class name, and the text that has it."""
@@ -59,9 +59,9 @@ _SECONDS_TO_START = 0.1
 _SECONDS_PER_CHARACTER = 0.00001
 
 
-def pieces_of(lines: Sequence[str], path: str) -> list[list[Piece]]:
+def split_into_pieces(lines: Sequence[str], path: str) -> list[list[Piece]]:
     """For each line. They are read together, so that a string may span several."""
-    shown = list(map(visible, lines))
+    shown = list(map(escape_controls, lines))
     language = _LANGUAGES.get(PurePosixPath(path).suffix.lower())
     lexed = _lexed(shown, _lexer(language)) if language else None
     return lexed or [[("", line)] for line in shown]

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.review import Review
 from diffproof.report import phrases
-from diffproof.report.safety import inert, markdown_block, markdown_code, markdown_text
+from diffproof.report.safety import disarm_ci_commands, markdown_block, markdown_code, markdown_text
 
 
 def render_markdown(review: Review) -> str:
-    return inert("\n\n".join(_blocks(review)) + "\n")
+    return disarm_ci_commands("\n\n".join(_blocks(review)) + "\n")
 
 
 def _blocks(review: Review) -> Iterator[str]:
@@ -22,7 +22,7 @@ def _blocks(review: Review) -> Iterator[str]:
         next_step = f" To decide: {markdown_code(command)}, or `reject`." if command else ""
         standing = markdown_text(phrases.decision(approval))
         yield f"**{standing}** {markdown_text(approval.reason)}{next_step}"
-    if lines := teams(review):
+    if lines := render_teams(review):
         yield "\n".join(lines)
     yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
     for finding in review.findings:
@@ -40,14 +40,14 @@ def _blocks(review: Review) -> Iterator[str]:
         for entry in review.coverage
         if entry.status != "reviewed"
     ]
-    if lines := [*missed(review), *left_out, *checks(review)]:
+    if lines := [*render_gaps(review), *left_out, *render_checks(review)]:
         yield "\n".join(lines)
     if review.withheld:
         yield f"Withheld: {phrases.tally(str(finding.reason) for finding in review.withheld)}."
     yield markdown_text(f"{phrases.cost(review)} · session {review.id}")
 
 
-def teams(review: Review) -> list[str]:
+def render_teams(review: Review) -> list[str]:
     return [
         f"- **{markdown_text(f'{team.id}: {team.verdict}')}** ({team.confidence:.2f}). "
         + markdown_text(team.reasoning)
@@ -55,14 +55,14 @@ def teams(review: Review) -> list[str]:
     ]
 
 
-def checks(review: Review) -> list[str]:
+def render_checks(review: Review) -> list[str]:
     return [
         f"- **Check** {markdown_code(check.name)} {markdown_text(phrases.check_outcome(check))}"
         for check in review.checks
     ] or [f"- **Checks:** {phrases.NO_CHECKS}"] * phrases.has_no_checks(review)
 
 
-def missed(review: Review) -> list[str]:
+def render_gaps(review: Review) -> list[str]:
     return [
         f"- **Missed:** {markdown_text(f'{sources}: {cause}')}"
         for sources, cause in phrases.gaps_by_cause(review.gaps)
@@ -73,38 +73,41 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield f"## {finding.severity.capitalize()}: {markdown_text(finding.title)}"
     blocks = " · **blocks the merge**" if finding.blocking else ""
     yield f"{markdown_code(finding.location)}{blocks} · {markdown_text(phrases.facts(finding))}"
-    yield from (*quote(finding), *explanation(finding))
+    yield from (*render_quote(finding), *render_explanation(finding))
     if finding.fix:
-        yield from (f"**{markdown_text(phrases.fix_label(finding.fix))}**", fix_diff(finding))
+        yield from (
+            f"**{markdown_text(phrases.fix_label(finding.fix))}**",
+            render_fix_diff(finding),
+        )
     yield from map(markdown_text, phrases.setbacks(finding))
 
 
-def quote(finding: Finding) -> list[str]:
+def render_quote(finding: Finding) -> list[str]:
     lines, more = phrases.quoted_lines(finding)
     code = "\n".join(lines + [f"… {more} more"] * bool(more))
     return [markdown_block(code, _language(finding.path))] if code else []
 
 
-def explanation(finding: Finding) -> Iterator[str]:
-    yield from paragraphs(finding.body)
+def render_explanation(finding: Finding) -> Iterator[str]:
+    yield from render_paragraphs(finding.body)
     if finding.sites:
         yield f"Also at {', '.join(markdown_code(site.location) for site in finding.sites)}."
     if proof := finding.proof:
-        yield folded(phrases.proof_label(proof), _proof(proof))
+        yield render_details(phrases.proof_label(proof), _proof(proof))
 
 
-def paragraphs(text: str) -> Iterator[str]:
+def render_paragraphs(text: str) -> Iterator[str]:
     """A model's text, with only its code spans and fenced blocks as Markdown."""
     for number, piece in enumerate(re.split(r"(?ms)^```\w*\n(.*?)\n```$", text)):
         plain = filter(None, map(markdown_text, re.split(r"\n\s*\n", piece)))
         yield from [markdown_block(piece)] if number % 2 else plain
 
 
-def fix_diff(finding: Finding) -> str:
+def render_fix_diff(finding: Finding) -> str:
     return markdown_block("\n".join(phrases.fix_lines(finding)), "diff")
 
 
-def folded(title: str, blocks: Iterable[str]) -> str:
+def render_details(title: str, blocks: Iterable[str]) -> str:
     """The title must be our own words."""
     return "\n\n".join([f"<details><summary>{title}</summary>", *blocks, "</details>"])
 

@@ -13,7 +13,7 @@ class Box(NamedTuple):
     name: str
 
 
-def flowchart(marked: Iterable[Box], arrows: Iterable[Arrow]) -> str:
+def render_flowchart(marked: Iterable[Box], arrows: Iterable[Arrow]) -> str:
     """The boxes in their groups, with the marked ones in bold."""
     marked, arrows = list(marked), list(arrows)
     boxes = dict.fromkeys([*marked, *(box for arrow in arrows for box in arrow[:2])])

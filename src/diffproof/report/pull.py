@@ -10,7 +10,7 @@ from diffproof.domain.text import count, shorten
 from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Reason, Verdict
 from diffproof.report import markdown, phrases
-from diffproof.report.safety import markdown_code, markdown_text, visible
+from diffproof.report.safety import escape_controls, markdown_code, markdown_text
 
 _HEADINGS = {
     Verdict.REQUEST_CHANGES: "❌ Changes requested",
@@ -27,7 +27,7 @@ _HOW_TO_SETTLE = (
 _MOST_LISTED = 50
 
 
-def fitted(blocks: Iterable[str], room: int) -> str:
+def fit_to_limit(blocks: Iterable[str], room: int) -> str:
     """Whole blocks, so that what is left is well formed."""
     blocks = list(blocks)
     if len((whole := "\n\n".join(blocks)).encode()) <= room:
@@ -40,17 +40,17 @@ def fitted(blocks: Iterable[str], room: int) -> str:
     return "\n\n".join([*kept, _TRIMMED])
 
 
-def heading(review: Review) -> str:
+def render_heading(review: Review) -> str:
     if review.override:
         return "⚠️ Incomplete, and let through"
     return _HEADINGS[review.verdict]
 
 
-def summary_blocks(
+def render_summary_blocks(
     review: Review, inline: Collection[str], spent: Usage | None = None
 ) -> Iterator[str]:
     """`inline` holds the ids of the findings that have a comment of their own."""
-    yield f"### {heading(review)}"
+    yield f"### {render_heading(review)}"
     yield markdown_text(review.headline)
     yield from _people(review)
     if review.findings:
@@ -64,7 +64,11 @@ def summary_blocks(
         yield "`@diffproof fix` opens a draft pull request with the tested patches and their tests."
     if review.walkthrough:
         yield f"**What it does.** {markdown_text(review.walkthrough)}"
-    if lines := [*markdown.teams(review), *markdown.checks(review), *markdown.missed(review)]:
+    if lines := [
+        *markdown.render_teams(review),
+        *markdown.render_checks(review),
+        *markdown.render_gaps(review),
+    ]:
         yield "\n".join(lines)
     yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
     yield from _folded_parts(review)
@@ -131,10 +135,10 @@ def _folded_parts(review: Review) -> Iterator[str]:
 def _folded(title: str, lines: list[str]) -> str:
     if len(lines) > _MOST_LISTED:
         lines = [*lines[:_MOST_LISTED], f"- and {count(len(lines) - _MOST_LISTED, 'other')}"]
-    return markdown.folded(title, ["\n".join(lines)])
+    return markdown.render_details(title, ["\n".join(lines)])
 
 
-def comment_blocks(finding: Finding, fence: str | None) -> Iterator[str]:
+def render_comment_blocks(finding: Finding, fence: str | None) -> Iterator[str]:
     """`fence` is the forge's word for a one-click suggestion, if it has them."""
     return _finding_blocks(finding, fence, quoted=False)
 
@@ -142,8 +146,8 @@ def comment_blocks(finding: Finding, fence: str | None) -> Iterator[str]:
 def _finding_blocks(finding: Finding, fence: str | None, *, quoted: bool) -> Iterator[str]:
     yield f"**{finding.severity.capitalize()}: {markdown_text(finding.title)}**"
     if quoted:
-        yield from (markdown_code(finding.location), *markdown.quote(finding))
-    yield from markdown.explanation(finding)
+        yield from (markdown_code(finding.location), *markdown.render_quote(finding))
+    yield from markdown.render_explanation(finding)
     if finding.fix:
         yield f"{markdown_text(phrases.fix_label(finding.fix))}:\n\n{_fix(finding, fence)}"
     blocks = "blocks the merge · " if finding.blocking else ""
@@ -154,7 +158,9 @@ def _fix(finding: Finding, fence: str | None) -> str:
     if finding.fix and fence and finding.anchor and finding.anchor.takes_the_fix:
         code = "".join(f"{line}\n" for line in finding.fix.replacements[0].added)
         # A suggestion must be exact, so one that would have to be made safe is not offered.
-        if visible(code) == code and not re.search(rf"(?m)^\s*/\w|\ufffd|{re.escape(MASK)}", code):
+        if escape_controls(code) == code and not re.search(
+            rf"(?m)^\s*/\w|\ufffd|{re.escape(MASK)}", code
+        ):
             ticks = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
             return f"{ticks}{fence}\n{code}{ticks}"
-    return markdown.fix_diff(finding)
+    return markdown.render_fix_diff(finding)

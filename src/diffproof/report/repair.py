@@ -3,7 +3,13 @@
 import re
 
 from diffproof.domain.repair import Repair
-from diffproof.report.safety import inert, markdown_code, markdown_text, one_line, visible
+from diffproof.report.safety import (
+    collapse_to_one_line,
+    disarm_ci_commands,
+    escape_controls,
+    markdown_code,
+    markdown_text,
+)
 
 
 def render_repair(repair: Repair) -> str:
@@ -12,12 +18,12 @@ def render_repair(repair: Repair) -> str:
         lines.append(each.title + " (a revert: it only puts back the base's code)" * each.is_revert)
         lines.append(f"  fails without this patch, passes with it: {each.command}")
     lines.append(_held(repair))
-    return "".join(f"# {one_line(line)}\n" for line in lines) + "\n" + repair.patch
+    return "".join(f"# {collapse_to_one_line(line)}\n" for line in lines) + "\n" + repair.patch
 
 
-def harmless(patch: str) -> str:
+def make_harmless(patch: str) -> str:
     """For a terminal or a log. It differs only if the patch holds what either would act on."""
-    return inert("\r\n".join(map(visible, re.split("\r\n", patch))))
+    return disarm_ci_commands("\r\n".join(map(escape_controls, re.split("\r\n", patch))))
 
 
 def describe_repair(repair: Repair) -> str:

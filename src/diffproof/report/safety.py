@@ -13,16 +13,16 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _LINKED = re.compile(r"@(?=\w)|[#!](?=\d)|:(?=//)|\bwww(?=\.)|^(?=[-+=#/]|\d+[.)])", re.IGNORECASE)
 
 
-def visible(text: str) -> str:
+def escape_controls(text: str) -> str:
     """With escape sequences and direction overrides spelled out."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def one_line(text: str) -> str:
-    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+def collapse_to_one_line(text: str) -> str:
+    return escape_controls(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
-def inert(output: str) -> str:
+def disarm_ci_commands(output: str) -> str:
     """Finished output with no line that a CI runner would take for a workflow command."""
     return _LOG_COMMAND.sub(lambda found: found[0] + _BREAK, output)
 
@@ -34,25 +34,27 @@ def split_code_spans(text: str) -> list[tuple[str, bool]]:
 
 def markdown_text(text: str) -> str:
     """One line of Markdown in which only code spans have any effect."""
-    pieces = split_code_spans(visible(" ".join(text.split())))
+    pieces = split_code_spans(escape_controls(" ".join(text.split())))
     return "".join(markdown_code(p) if is_code else _escaped(p) for p, is_code in pieces)
 
 
 def plain_line(text: str) -> str:
     """For a title or a commit message, in which mentions act although Markdown does not."""
-    return _LINKED.sub(lambda found: found[0] + _BREAK, one_line(text))
+    return _LINKED.sub(lambda found: found[0] + _BREAK, collapse_to_one_line(text))
 
 
 def markdown_code(text: str) -> str:
     ticks = "`" * (_longest_run_of_backticks(text) + 1)
     padding = " " if "`" in text else ""
-    return f"{ticks}{padding}{one_line(text)}{padding}{ticks}"
+    return f"{ticks}{padding}{collapse_to_one_line(text)}{padding}{ticks}"
 
 
 def markdown_block(code: str, language: str = "") -> str:
     """A fenced block inside a quotation, so that none of its lines starts a line of the page."""
     fence = "`" * max(3, _longest_run_of_backticks(code) + 1)
-    return "\n".join(f"> {line}" for line in [fence + language, *visible(code).split("\n"), fence])
+    return "\n".join(
+        f"> {line}" for line in [fence + language, *escape_controls(code).split("\n"), fence]
+    )
 
 
 def _escaped(text: str) -> str:

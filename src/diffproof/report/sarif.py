@@ -17,7 +17,7 @@ _SCHEMA = (
 _LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning"}
 
 
-def sarif_text(review: Review) -> str:
+def render_sarif(review: Review) -> str:
     return json.dumps(to_sarif(review))
 
 

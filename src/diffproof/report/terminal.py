@@ -12,8 +12,8 @@ from diffproof.domain.roles import PASSING
 from diffproof.domain.vocabulary import Severity, Verdict
 from diffproof.report import phrases
 from diffproof.report.layout import Barred, grid, labelled, plain, prose
-from diffproof.report.lexing import pieces_of
-from diffproof.report.safety import visible
+from diffproof.report.lexing import split_into_pieces
+from diffproof.report.safety import escape_controls
 
 SEVERITY_COLOURS = {Severity.CRITICAL: "magenta", Severity.HIGH: "red", Severity.MEDIUM: "yellow"}
 VERDICT_COLOURS = {
@@ -107,7 +107,7 @@ def _code(finding: Finding) -> RenderableType:
 def _highlighted(lines: list[str], path: str) -> list[Text]:
     return [
         Text.assemble(*((text, _CODE_STYLES.get(name, "")) for name, text in pieces))
-        for pieces in pieces_of(_dedented(lines).split("\n"), path)
+        for pieces in split_into_pieces(_dedented(lines).split("\n"), path)
     ]
 
 
@@ -117,7 +117,7 @@ def _proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType
         yield from (("Contract", prose(proof.contract)), ("Test", Text("\n").join(lines)))
     yield "Command", plain(proof.command)
     for heading, output in phrases.proof_outputs(proof) if everything else ():
-        yield heading, Text(visible(output), "dim", overflow="fold")
+        yield heading, Text(escape_controls(output), "dim", overflow="fold")
 
 
 def _fix(finding: Finding) -> RenderableType:
@@ -133,7 +133,7 @@ def _fix(finding: Finding) -> RenderableType:
 
 
 def _dedented(lines: list[str]) -> str:
-    return textwrap.dedent(visible("\n".join(lines)).expandtabs(_TAB_SIZE))
+    return textwrap.dedent(escape_controls("\n".join(lines)).expandtabs(_TAB_SIZE))
 
 
 def _account(review: Review, everything: bool) -> Iterator[tuple[str, RenderableType]]:

@@ -43,10 +43,10 @@ class Dependencies:
     @property
     def stamp(self) -> list[tuple[str, int]]:
         """It changes when a package is installed or removed."""
-        return [stamp for folder in self.folders.values() for stamp in stamp_of(folder)]
+        return [stamp for folder in self.folders.values() for stamp in read_stamp(folder)]
 
 
-def stamp_of(folder: Path) -> Iterator[tuple[str, int]]:
+def read_stamp(folder: Path) -> Iterator[tuple[str, int]]:
     patterns = ("lib/python*/*-packages", "python*/*-packages", "versions/*/lib/python*/*-packages")
     for each in (
         folder,
@@ -56,7 +56,7 @@ def stamp_of(folder: Path) -> Iterator[tuple[str, int]]:
             yield str(each), each.stat().st_mtime_ns
 
 
-def of_the_checkout(git: Git, paths: Collection[str]) -> Dependencies:
+def find_in_checkout(git: Git, paths: Collection[str]) -> Dependencies:
     """`paths` are the files of the trees under review, none of which is ever one of these."""
     root = git.folder
     places = [name for name in _places(paths) if _is_installed(root / name)]
@@ -82,7 +82,7 @@ def of_the_checkout(git: Git, paths: Collection[str]) -> Dependencies:
     )
 
 
-def of_a_setup(files: Path, root: str, paths: Collection[str]) -> Dependencies:
+def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencies:
     """`files` is what the setup left, laid out from `/`. No link in it is followed."""
     tracked = _with_parents(paths)
     folders = {name: files / root[1:] / name for name in _places(paths) if name not in tracked}

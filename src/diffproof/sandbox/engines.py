@@ -11,7 +11,7 @@ from diffproof.sandbox.bubblewrap import Bubblewrap
 from diffproof.sandbox.container import Container
 from diffproof.sandbox.execute import Command, Executor
 from diffproof.sandbox.run_spec import Engine, SandboxFailed
-from diffproof.sandbox.system import system_mounts
+from diffproof.sandbox.system import list_system_mounts
 
 _PROBE_SECONDS = 20
 _HOW_TO_GET_ONE = (
@@ -31,7 +31,7 @@ def find_executor(settings: Settings, scratch: Path) -> Executor:
     complaints = []
     for engine in _installed(settings):
         executor = Executor(engine, settings, scratch)
-        mounts = tuple(system_mounts()) if engine.lends_the_hosts_tools else ()
+        mounts = tuple(list_system_mounts()) if engine.lends_the_hosts_tools else ()
         try:
             outcome = executor.run(Command("true", "/probe", _PROBE_SECONDS, mounts=mounts))
             if outcome.passed:

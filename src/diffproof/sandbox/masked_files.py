@@ -19,7 +19,7 @@ _BY_FOLDER = {
 }
 
 
-def covers(lent: Iterable[Mount], scratch: Path) -> Iterator[Mount]:
+def mask_secret_files(lent: Iterable[Mount], scratch: Path) -> Iterator[Mount]:
     for mount in dict.fromkeys(each for each in lent if each.kind == "read"):
         source = Path(mount.source)
         for pattern in _BY_FOLDER.get(source.name, _IN_AN_ENVIRONMENT):

@@ -39,7 +39,7 @@ _ECOSYSTEMS = {
 _MOST_FOLDERS = 500
 
 
-def ecosystem_of(path: str) -> str | None:
+def detect_ecosystem(path: str) -> str | None:
     """That of a dependency file, or of source code."""
     name, suffix = posixpath.basename(path), posixpath.splitext(path)[1]
     for ecosystem, known in _ECOSYSTEMS.items():
@@ -51,7 +51,7 @@ def ecosystem_of(path: str) -> str | None:
     return None
 
 
-def ecosystem_of_runner(runner: str | None) -> str | None:
+def get_runner_ecosystem(runner: str | None) -> str | None:
     return next((name for name, e in _ECOSYSTEMS.items() if runner in e.runners.split()), None)
 
 
@@ -78,7 +78,7 @@ class Projects:
         """By ecosystem, and then by the project's folder."""
         found: dict[str, dict[str, list[str]]] = {name: {} for name in _ECOSYSTEMS}
         for path in self._dependency_files:
-            ecosystem = ecosystem_of(path)
+            ecosystem = detect_ecosystem(path)
             if ecosystem and self._marks_a_project(path, ecosystem):
                 found[ecosystem].setdefault(posixpath.dirname(path), []).append(path)
         return found

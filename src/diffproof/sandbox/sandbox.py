@@ -18,11 +18,11 @@ from diffproof.git.run import Git, GitError
 from diffproof.sandbox import dependencies
 from diffproof.sandbox.dependencies import Dependencies
 from diffproof.sandbox.execute import Command, Executor
-from diffproof.sandbox.masked_files import covers
+from diffproof.sandbox.masked_files import mask_secret_files
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.sandbox.setup import Setup
-from diffproof.sandbox.system import system_mounts
-from diffproof.sandbox.toolchains import Toolchains, arranged
+from diffproof.sandbox.system import list_system_mounts
+from diffproof.sandbox.toolchains import Toolchains, arrange_mounts
 
 _WITHOUT_A_CHECKOUT = "/diffproof/checkout"
 _SUBMODULE = "160000"
@@ -77,7 +77,7 @@ class Sandbox:
             *(self.installs_per_tree and self.policy.setup, self.policy.build),
             *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
             self.shared.stamp,
-            [stamp for folder in lent for stamp in dependencies.stamp_of(folder)],
+            [stamp for folder in lent for stamp in dependencies.read_stamp(folder)],
         ]
 
     def prepare(self, tree: str) -> Prepared:
@@ -170,13 +170,13 @@ class Sandbox:
         tools, settings = self._toolchains, self.executor.settings
         mounts = [*installed.mounts(self.root)]
         outside = (m for m in tools.mounts.values() if not Path(m.target).is_relative_to(self.root))
-        covering = list(covers([*mounts, *outside], self.executor.scratch))
+        covering = list(mask_secret_files([*mounts, *outside], self.executor.scratch))
         if self.executor.engine.lends_the_hosts_tools:
-            lent = [*system_mounts(network=network), *tools.mounts.values()]
+            lent = [*list_system_mounts(network=network), *tools.mounts.values()]
             lent = [mount for mount in lent if not Path(mount.target).is_relative_to(self.root)]
             git_folder = self.objects.git.line("rev-parse", "--git-common-dir")
             private = (Path.home(), settings.home, Path(self.snapshot.root, git_folder).resolve())
-            mounts += arranged(lent, (p for p in private if not p.is_relative_to(self.root)))
+            mounts += arrange_mounts(lent, (p for p in private if not p.is_relative_to(self.root)))
         return Command(
             line="",
             root=self.root,
@@ -201,7 +201,7 @@ class Sandbox:
             return Dependencies({}, {})
         trees = (self.snapshot.base, self.snapshot.head)
         paths = {path for tree in trees for path in self.objects.listing(tree)}
-        return dependencies.of_the_checkout(Git(Path(self.root)), paths)
+        return dependencies.find_in_checkout(Git(Path(self.root)), paths)
 
     @cached_property
     def _toolchains(self) -> Toolchains:

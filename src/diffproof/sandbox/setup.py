@@ -15,7 +15,7 @@ from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import digest
 from diffproof.git.archive import archive_tree
 from diffproof.git.objects import ABSENT_MODE, Entry, Objects
-from diffproof.sandbox.dependencies import Dependencies, of_a_setup
+from diffproof.sandbox.dependencies import Dependencies, find_in_setup
 from diffproof.sandbox.execute import Command, Executor
 from diffproof.sandbox.run_spec import Mount, SandboxResult
 from diffproof.store.home import Home
@@ -24,7 +24,7 @@ _PACKED, _UNPACKED = "/diffproof/setup.tar", "/diffproof/out"
 _READ_BY = {"make": "Makefile", "just": "justfile"}
 
 
-def scripts_of(line: str, paths: Collection[str]) -> list[str]:
+def find_setup_scripts(line: str, paths: Collection[str]) -> list[str]:
     """The files that a setup command names, apart from the manifests and lock files."""
     words = re.findall(r"[\w./@+-]+", line)
     words += [_READ_BY[word] for word in words if word in _READ_BY]
@@ -51,7 +51,7 @@ class Setup:
         """
         ours, theirs = self._manifests(tree), self._manifests(self.trusted_tree)
         trusted = self.objects.listing(self.trusted_tree)
-        scripts = {path: trusted[path] for path in scripts_of(self.line, trusted)}
+        scripts = {path: trusted[path] for path in find_setup_scripts(self.line, trusted)}
         files = [(path, entry.mode, entry.oid) for path, entry in (scripts | ours).items()]
         engine = self.executor.engine.name
         key = digest(engine, template.root, template.path, self.scope, self.line, files)
@@ -64,7 +64,7 @@ class Setup:
                     outcome = self._install(git.line("write-tree"), template, folder)
                 if not outcome.passed:
                     return outcome
-        return of_a_setup(folder / "files", template.root, self.objects.listing(tree))
+        return find_in_setup(folder / "files", template.root, self.objects.listing(tree))
 
     def _manifests(self, tree: str) -> dict[str, Entry]:
         return {p: e for p, e in self.objects.listing(tree).items() if is_dependency_file(p)}
@@ -73,7 +73,7 @@ class Setup:
         settings = self.executor.settings
         given = {name: os.environ[name] for name in settings.setup_variables if name in os.environ}
         source, packed = (self.executor.scratch / f"{folder.name}.{n}.tar" for n in ("in", "out"))
-        named = scripts_of(self.line, self.objects.listing(tree))
+        named = find_setup_scripts(self.line, self.objects.listing(tree))
 
         def is_wanted(path: str) -> bool:
             return self.is_copied(path) or path in named or posixpath.basename(path) == ".npmrc"

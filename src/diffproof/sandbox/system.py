@@ -14,7 +14,7 @@ _SETTINGS = """
 _GLOBAL_SETTINGS = ("/usr/etc", "/usr/local/etc")  # npm keeps a machine-wide token there.
 
 
-def system_mounts(*, network: bool = False) -> Iterator[Mount]:
+def list_system_mounts(*, network: bool = False) -> Iterator[Mount]:
     for path in (Path("/", name) for name in _PROGRAMS):
         if path.is_symlink():
             yield Mount("link", str(path), str(path.readlink()))

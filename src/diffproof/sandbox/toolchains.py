@@ -120,7 +120,7 @@ class Toolchains:
             self.mounts[str(path)] = Mount.of(path)
 
 
-def arranged(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mount]:
+def arrange_mounts(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mount]:
     """Without those that another already shows, and with the private folders covered up."""
     covers = [Mount("scratch", str(folder)) for folder in private if folder.is_dir()]
     kept: list[Mount] = []

@@ -12,11 +12,11 @@ def link(path: str, /, **query: object) -> str:
     return f"{path}?{urlencode(given, errors='replace')}" if given else path
 
 
-def ours_or(address: str | None, otherwise: str) -> str:
+def keep_if_local(address: str | None, otherwise: str) -> str:
     """For one that came with a request, and so may lead anywhere."""
     return address if address and _OURS.fullmatch(address) else otherwise
 
 
-def came_from(referrer: str) -> str:
+def get_referrer(referrer: str) -> str:
     """Its path and query, as an address here, or nothing."""
-    return ours_or(re.sub(r"^https?://[^/]*", "", referrer), "")
+    return keep_if_local(re.sub(r"^https?://[^/]*", "", referrer), "")

@@ -28,7 +28,7 @@ from diffproof.server.api import (
 from diffproof.server.api.schemas import PROBLEMS, Json
 from diffproof.server.context import ServerContext
 from diffproof.server.logs import RequestLog
-from diffproof.server.problems import problem_of
+from diffproof.server.problems import build_problem
 from diffproof.server.web import pages
 from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose
 from diffproof.store.diagnose import DatabaseProblem
@@ -74,7 +74,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return await run_in_threadpool(pages.refusal, request, error)
     if isinstance(error, HTTPException):
         return await http_exception_handler(request, error)
-    status, detail = problem_of(error, request.app.state.site.engine)
+    status, detail = build_problem(error, request.app.state.site.engine)
     return Json(
         {"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None
     )

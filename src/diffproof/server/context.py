@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from diffproof.domain.settings import Settings
-from diffproof.forges.hosts import hosts_from
+from diffproof.forges.hosts import read_hosts
 from diffproof.server.services.vault import Vault
 from diffproof.store.home import Home
 from diffproof.store.queue import Queue
@@ -37,7 +37,7 @@ class ServerContext:
 
 @contextmanager
 def open_site(settings: Settings) -> Iterator[ServerContext]:
-    hosts_from(os.environ)  # A mistake in these is better found now than by the first webhook.
-    with open_sessions(settings) as sessions:
+    read_hosts(os.environ)  # A mistake in these is better found now than by the first webhook.
+    with open_store(settings) as sessions:
         vault = Vault.open(settings, sessions.home, is_shared=sessions.engine.name == "postgresql")
         yield ServerContext(settings, sessions.engine, sessions.home, vault, dict(os.environ))

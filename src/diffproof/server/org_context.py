@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from diffproof.app.context import AppContext
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
-from diffproof.forges.hosts import APP_ID, APP_KEY, hosts_from
+from diffproof.forges.hosts import APP_ID, APP_KEY, read_hosts
 from diffproof.server.context import ServerContext
 from diffproof.store.accounts import Members, Tokens
 from diffproof.store.events import Events, Spending
@@ -31,7 +31,7 @@ FORGES = {
 }
 
 
-def provider_of(model: str | None) -> str:
+def get_provider(model: str | None) -> str:
     return (model or "").partition(":")[0]
 
 
@@ -121,7 +121,7 @@ class OrgContext:
         model = own.model or operator.model
         if own.base_url or key:
             settings = settings.but(base_url=own.base_url, api_key=key, models={})
-        elif not operator.base_url and provider_of(model) != provider_of(operator.model):
+        elif not operator.base_url and get_provider(model) != get_provider(operator.model):
             settings = settings.but(api_key=None)
         picked_by = None if own.model else operator.picked_by
         return settings.but(model=model, models=settings.models | own.models, picked_by=picked_by)
@@ -133,11 +133,11 @@ class OrgContext:
             raise DiffproofError("Name the model to ask for with that endpoint or key.")
         if own.base_url or self.is_the_operators:
             return
-        lent = {provider_of(name) for name in operator.model_names}
+        lent = {get_provider(name) for name in operator.model_names}
         for name in filter(None, (own.model, *own.models.values())):
-            if has_a_key and provider_of(name) != provider_of(own.model):
+            if has_a_key and get_provider(name) != get_provider(own.model):
                 raise DiffproofError(f"With your own key, {name} must be at the same provider.")
-            if not (has_a_key or operator.base_url or provider_of(name) in lent):
+            if not (has_a_key or operator.base_url or get_provider(name) in lent):
                 raise DiffproofError(
                     f"The operator does not use the provider of {name}; "
                     "give your own api_key, or name another model."
@@ -167,7 +167,7 @@ class OrgContext:
         return variables
 
     def check_forge(self, url: str) -> None:
-        if url not in (host.url for host in hosts_from(self.site.forge_variables)):
+        if url not in (host.url for host in read_hosts(self.site.forge_variables)):
             self.check_allowed(url)
 
     def check_allowed(self, url: str) -> None:

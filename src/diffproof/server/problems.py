@@ -24,7 +24,7 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
-def problem_of(error: Exception, engine: sa.Engine) -> tuple[int, str]:
+def build_problem(error: Exception, engine: sa.Engine) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         # FastAPI's own answer would repeat the input, which may be a password.
         first = error.errors()[0]

@@ -14,7 +14,7 @@ from diffproof.domain.settings import Settings
 from diffproof.server.app import create_app
 from diffproof.server.context import ServerContext, open_site
 from diffproof.server.logs import log_as_json, note
-from diffproof.server.services.identity import first_invitation
+from diffproof.server.services.identity import create_first_invitation
 from diffproof.server.worker.dispatch import dispatch
 from diffproof.server.worker.loop import Worker
 
@@ -41,7 +41,7 @@ def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> No
             timeout_graceful_shutdown=_SECONDS_FOR_REQUESTS,
         )
         print(f"diffproof is at {address}")
-        if code := first_invitation(site):
+        if code := create_first_invitation(site):
             print(f"To create the admin, open this once: {address}/join?code={code}")
         sys.stdout.flush()
         asyncio.run(

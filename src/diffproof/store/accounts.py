@@ -25,7 +25,7 @@ class Account(Member):
     """Who an identity provider says that they are."""
 
 
-def accounts_of(engine: sa.Engine, email: str, organisation: str | None = None) -> list[Account]:
+def find_accounts(engine: sa.Engine, email: str, organisation: str | None = None) -> list[Account]:
     query = sa.select(members).where(members.c.email == email).order_by(members.c.created_at)
     if organisation:
         query = query.where(members.c.organisation == organisation.strip().lower())
@@ -33,7 +33,7 @@ def accounts_of(engine: sa.Engine, email: str, organisation: str | None = None) 
         return [Account.model_validate(dict(row)) for row in connection.execute(query).mappings()]
 
 
-def token_of(engine: sa.Engine, secret: str) -> tuple[Token, Member | None] | None:
+def find_token(engine: sa.Engine, secret: str) -> tuple[Token, Member | None] | None:
     is_live = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now())
     with engine.connect() as connection:
         row = (

@@ -41,7 +41,7 @@ _RECONNECT_SECONDS = 15
 _SQLITE = "sqlite:///"
 
 
-def database_at(home: Home, url: str | None) -> Path | sa.URL:
+def locate_database(home: Home, url: str | None) -> Path | sa.URL:
     if url is None:
         return home.path / "diffproof.db"
     if url.startswith(_SQLITE):
@@ -80,7 +80,7 @@ def diagnose(error: Exception, engine: sa.Engine) -> DatabaseProblem:
     if not isinstance(error, sa.exc.DBAPIError):
         return DatabaseProblem.BUSY  # No connection of the pool became free.
     if engine.name == "sqlite":
-        return diagnose_sqlite(error.orig, Path(name_of(engine)))
+        return diagnose_sqlite(error.orig, Path(describe_database(engine)))
     return diagnose_postgresql(error.orig)
 
 
@@ -90,7 +90,7 @@ def explain(error: Exception, engine: sa.Engine) -> str:
     said = shorten(mask_with(str(getattr(error, "orig", error)), [engine.url.password or ""]), 300)
     is_a_damaged_file = problem is DatabaseProblem.DAMAGED and engine.name == "sqlite"
     remedy = _REPAIR_A_FILE if is_a_damaged_file else problem.remedy
-    return f"Cannot use the store {name_of(engine)}: {problem.cause} ({said}). {remedy}"
+    return f"Cannot use the store {describe_database(engine)}: {problem.cause} ({said}). {remedy}"
 
 
 def _prepare_file(engine: sa.Engine, file: Path) -> None:
@@ -104,7 +104,7 @@ def _prepare_file(engine: sa.Engine, file: Path) -> None:
         raise DiffproofError(explain(error, engine)) from None
 
 
-def name_of(engine: sa.Engine) -> str:
+def describe_database(engine: sa.Engine) -> str:
     url = engine.url
     return (
         str(url.database)
@@ -168,7 +168,7 @@ def _migrate(engine: sa.Engine) -> None:
             return
         if revision and revision > REVISION:
             raise DiffproofError(
-                f"A newer diffproof wrote the store {name_of(engine)}; upgrade this one."
+                f"A newer diffproof wrote the store {describe_database(engine)}; upgrade this one."
             )
         # Imported here, as it takes a tenth of a second and is seldom needed.
         from alembic import command

@@ -14,7 +14,7 @@ from diffproof.store.schema import events, sessions, spending
 _MOST_AT_ONCE = 500
 
 
-def tell(
+def record_event(
     connection: sa.Connection,
     session_id: str,
     told: Iterable[tuple[str, Mapping[str, object], datetime]],
@@ -27,8 +27,8 @@ def tell(
         connection.execute(events.insert(), rows)
 
 
-def tell_status(connection: sa.Connection, session_id: str, status: str) -> None:
-    tell(connection, session_id, [("status", {"status": status}, now())])
+def record_status(connection: sa.Connection, session_id: str, status: str) -> None:
+    record_event(connection, session_id, [("status", {"status": status}, now())])
 
 
 class Events(OrgScoped):

@@ -10,7 +10,7 @@ from diffproof.store.columns import now
 from diffproof.store.schema import marks
 
 
-def mark(connection: sa.Connection, what: object, lasting: timedelta) -> int:
+def increment(connection: sa.Connection, what: object, lasting: timedelta) -> int:
     """How often it has now been marked, since the first mark that has not lapsed."""
     insert = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(marks)
     is_live = marks.c.expires_at > now()
@@ -24,7 +24,7 @@ def mark(connection: sa.Connection, what: object, lasting: timedelta) -> int:
     return times
 
 
-def unmark(connection: sa.Connection, what: object) -> None:
+def reset(connection: sa.Connection, what: object) -> None:
     """Take one mark back."""
     its = marks.update().where(marks.c.key == digest(what), marks.c.times > 0)
     connection.execute(its.values(times=marks.c.times - 1))

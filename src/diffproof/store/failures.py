@@ -17,7 +17,7 @@ class Failure(Record):
     deaths: int
 
 
-def recent_failures(engine: sa.Engine, limit: int) -> list[Failure]:
+def list_recent_failures(engine: sa.Engine, limit: int) -> list[Failure]:
     query = sa.select(*(sessions.c[name] for name in Failure.model_fields))
     failed = query.where(sessions.c.status == "failed", sessions.c.step.in_(["review", "publish"]))
     with engine.connect() as connection:

@@ -7,8 +7,8 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from diffproof.store.columns import now
-from diffproof.store.events import tell_status
-from diffproof.store.expiring_counters import mark
+from diffproof.store.events import record_status
+from diffproof.store.expiring_counters import increment
 from diffproof.store.job_records import Job, QueueEntry, Step
 from diffproof.store.org_scoped import Condition, OrgScoped
 from diffproof.store.schema import sessions
@@ -33,7 +33,9 @@ class JobStore(OrgScoped):
     ) -> QueueEntry | None:
         """None if any of `once` has been seen before. They are marked only with the order."""
         with self.engine.begin() as connection:
-            times = [mark(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once]
+            times = [
+                increment(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once
+            ]
             if max(times, default=1) > 1 or self._waits_already(connection, order, line):
                 return None
             if superseding:
@@ -58,7 +60,7 @@ class JobStore(OrgScoped):
                     deaths=0,
                 )
             )
-            tell_status(connection, ticket.id, "queued")
+            record_status(connection, ticket.id, "queued")
         return ticket
 
     def cancel(self, session_id: str, why: str) -> bool:
@@ -88,7 +90,7 @@ class JobStore(OrgScoped):
             )
             if not connection.execute(queued.values(lease=None, mutex=None)).rowcount:
                 return None
-            tell_status(connection, session_id, "queued")
+            record_status(connection, session_id, "queued")
         return ticket
 
     def of(self, session_id: str) -> Job | None:
@@ -126,7 +128,7 @@ class JobStore(OrgScoped):
         )
         names = connection.scalars(cancelled.returning(sessions.c.id)).all()
         for name in names:
-            tell_status(connection, name, "cancelled")
+            record_status(connection, name, "cancelled")
         return bool(names)
 
     def _priority(self, connection: sa.Connection) -> int:

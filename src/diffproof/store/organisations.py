@@ -64,7 +64,9 @@ class WebhookRepository(Registered):
     """Sealed."""
 
 
-def hooked(engine: sa.Engine, kind: str, names: Collection[str]) -> list[WebhookRepository]:
+def find_webhook_repository(
+    engine: sa.Engine, kind: str, names: Collection[str]
+) -> list[WebhookRepository]:
     """Every organisation's repositories so named. A webhook's signature tells whose it is."""
     query = sa.select(repositories).where(
         repositories.c.kind == kind, repositories.c.name.in_(names)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from diffproof.domain.session import SessionStatus
 from diffproof.store.columns import now, upsert
-from diffproof.store.events import tell, tell_status
+from diffproof.store.events import record_event, record_status
 from diffproof.store.job_records import Job, Lease, QueueEntry, WorkerState
 from diffproof.store.jobs import UNFINISHED
 from diffproof.store.org_scoped import Condition
@@ -72,7 +72,7 @@ class Queue:
                 if lease.order.publish:
                     only_one = f"{lease.organisation} {lease.line}"
                     connection.execute(_held(lease).values(mutex=only_one))
-                tell_status(connection, session_id, "running")
+                record_status(connection, session_id, "running")
         except sa.exc.IntegrityError:
             return None
         return lease
@@ -99,7 +99,7 @@ class Queue:
         with self.engine.begin() as connection:
             running = _held(lease).where(sessions.c.status == "running")
             if connection.execute(running.values(due_at=self._lapse())).rowcount:
-                tell(connection, lease.session_id, told)
+                record_event(connection, lease.session_id, told)
 
     def release(
         self, lease: Lease, status: SessionStatus, error: str | None = None, delay: float = 0
@@ -113,7 +113,7 @@ class Queue:
         running = _held(lease).where(sessions.c.status == "running")
         with self.engine.begin() as connection:
             if connection.execute(running.values(status=status, error=error, **ended)).rowcount:
-                tell_status(connection, lease.session_id, status)
+                record_status(connection, lease.session_id, status)
             connection.execute(_held(lease).values(_LET_GO))
             done = (
                 sessions.c.id == lease.session_id,
@@ -151,7 +151,7 @@ class Queue:
             for change in (hopeless, running.values(status="queued")):
                 changed = connection.execute(change.returning(sessions.c.id, sessions.c.status))
                 for name, status in changed.all():
-                    tell_status(connection, name, status)
+                    record_status(connection, name, status)
             connection.execute(lapsed.where(sessions.c.status == "cancelled").values(_LET_GO))
 
     def depth(self) -> dict[str, int]:

@@ -44,7 +44,7 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
         )
 
 
-def pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]:
+def find_pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]:
     """Organisation, line and order of each published pull request with a recent open finding."""
     findings, sessions = schema.findings, schema.sessions
     recent = sa.select(findings.c.session_id).where(

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from diffproof.domain.approval import Approval, ApprovalRequest, ApprovalStatus, verdict_with
+from diffproof.domain.approval import Approval, ApprovalRequest, ApprovalStatus, apply_approval
 from diffproof.domain.diff import FileDiff
 from diffproof.domain.errors import Stopped
 from diffproof.domain.previous_review import PreviousReview
@@ -203,7 +203,7 @@ class Store(OrgScoped):
         died = row.status == "running" and not row.step and not self.home.is_claimed(row.id)
         return Session(**row.model_dump(include=set(Session.model_fields))).but(
             status="interrupted" if died else row.status,
-            verdict=row.verdict and verdict_with(row.approval, row.verdict),
+            verdict=row.verdict and apply_approval(row.approval, row.verdict),
         )
 
     def _record(self, kind: type[R], session_id: str, column: str) -> R | None:

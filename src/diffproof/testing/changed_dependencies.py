@@ -15,15 +15,19 @@ from diffproof.domain.paths import is_dependency_file, is_fixture
 from diffproof.domain.review import Obstacle
 from diffproof.domain.text import shorten
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import Projects, ecosystem_of, is_within
-from diffproof.sandbox.setup import scripts_of
-from diffproof.testing.environment_failures import OFFLINE_DOWNLOAD, missing_imports, provides
+from diffproof.sandbox.projects import Projects, detect_ecosystem, is_within
+from diffproof.sandbox.setup import find_setup_scripts
+from diffproof.testing.environment_failures import OFFLINE_DOWNLOAD, find_missing_imports, provides
 from diffproof.testing.executor import TestCommand, TestExecutor
 from diffproof.testing.installed import InstalledPackages, list_packages
 from diffproof.testing.project import Project
-from diffproof.testing.requirements import Requirement, UnreadableRequirements, changed_requirements
+from diffproof.testing.requirements import (
+    Requirement,
+    UnreadableRequirements,
+    find_changed_requirements,
+)
 from diffproof.testing.results import RunResult
-from diffproof.testing.runners.node import test_script
+from diffproof.testing.runners.node import read_test_script
 
 INSTALL_THE_CHANGES = (
     "Install the change's dependencies in the checkout, or give the policy a `setup` command."
@@ -64,7 +68,7 @@ class ChangedDependencies:
     async def obstacle_to_all(self, ecosystem: str | None, trial: TestCommand) -> Obstacle | None:
         """Why no failure of this command could be held against the change, if that is so."""
         changed = {path for file in self.change.files for path in (file.path, file.old_path)}
-        if scripts := scripts_of(self.bench.sandbox.policy.setup, changed):
+        if scripts := find_setup_scripts(self.bench.sandbox.policy.setup, changed):
             return Obstacle(
                 cause=f"{scripts[0]} changed, and the base's version installed the dependencies",
                 remedy="Merge the change to that script first.",
@@ -110,12 +114,12 @@ class ChangedDependencies:
             for file in self.change.files
             if is_dependency_file(file.path)
             and not (is_fixture(file.path) or file.path.startswith(("docs/", "examples/")))
-            and ecosystem in (None, ecosystem_of(file.path))
+            and ecosystem in (None, detect_ecosystem(file.path))
         ]
         projects = Projects(self.tree.entries)
 
         def is_related(path: str) -> bool:
-            own = ecosystem_of(path)
+            own = detect_ecosystem(path)
             folder = projects.around(path, own) if own else ""
             return is_within(folder, trial.folder) or is_within(trial.folder, folder)
 
@@ -131,7 +135,7 @@ class ChangedDependencies:
             if _is_compiled(file.path):
                 continue
             try:
-                old, new = await asyncio.to_thread(changed_requirements, file)
+                old, new = await asyncio.to_thread(find_changed_requirements, file)
                 if not new:
                     continue
                 if (own := new[0].ecosystem) not in listings:
@@ -217,7 +221,7 @@ class ChangedDependencies:
     def _tools(self, trial: TestCommand) -> list[str]:
         command = trial.command
         if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
-            command += " " + test_script(Project.around(self.tree, trial.folder, "node"))
+            command += " " + read_test_script(Project.around(self.tree, trial.folder, "node"))
         return sorted(set(_TOOLS.findall(command)))
 
 
@@ -227,7 +231,7 @@ def _needing(
     """The failures that may be for lack of a package that is not installed."""
 
     def lacks_it(text: str) -> bool:
-        return any(provides(requirement.name, module) for module in missing_imports(text))
+        return any(provides(requirement.name, module) for module in find_missing_imports(text))
 
     explained = {name for name, failure in result.failures.items() if lacks_it(failure.message)}
     # A test that runs a subprocess fails with a message of its own.
@@ -241,7 +245,7 @@ def _needing(
 
 
 def _is_compiled(path: str) -> bool:
-    return ecosystem_of(path) in ("go", "rust")
+    return detect_ecosystem(path) in ("go", "rust")
 
 
 def _obstacle(cause: str) -> Obstacle:

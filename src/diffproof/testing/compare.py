@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from diffproof.sandbox.run_spec import Stop
-from diffproof.testing.diagnostics import only_in
+from diffproof.testing.diagnostics import find_unmatched_diagnostics
 from diffproof.testing.executor import TestCommand, TestExecutor
-from diffproof.testing.narrow import narrowed
-from diffproof.testing.results import WHOLE, RunResult, renamed
+from diffproof.testing.narrow import narrow_to_tests
+from diffproof.testing.results import WHOLE, RunResult, rename_test
 
 # With the first runs, that is four on each side. A test that fails at random gets through them
 # once in 256 times at most, and has two chances: alone, and among the others.
@@ -38,13 +38,15 @@ class Comparer:
         after = await self.bench.run(self.after, trial)
         if after.is_ok or after.failed_step in ("sandbox", "setup"):
             return Comparison(after)
-        first = {*trial.first, *(renamed(path, self.old_paths) for path in trial.first)}
+        first = {*trial.first, *(rename_test(path, self.old_paths) for path in trial.first)}
         whole = replace(trial, watch={}, first=first)
         before = await self._run_before(whole)
         suspects, broken = self._regressed(before, after), frozenset[str]()
         if suspects and after.milliseconds > _QUICK_MILLISECONDS:
-            old_names = [renamed(name, self.old_paths) for name in suspects]
-            then, now = (narrowed(whole, after.runner, names) for names in (old_names, suspects))
+            old_names = [rename_test(name, self.old_paths) for name in suspects]
+            then, now = (
+                narrow_to_tests(whole, after.runner, names) for names in (old_names, suspects)
+            )
             if then and now:
                 broken = await self.confirm_regressions(suspects, then, now, after)
         # A failure may need the tests before it. But a slow suite is cut off in any test at all.
@@ -61,7 +63,7 @@ class Comparer:
         """Those that fail every time. New tests have no runs on the base, so they get more here."""
         whole = replace(trial, watch={})
         is_slow = after.milliseconds > _QUICK_MILLISECONDS
-        alone = narrowed(whole, after.runner, names) if is_slow else None
+        alone = narrow_to_tests(whole, after.runner, names) if is_slow else None
         confirmed = frozenset[str]()
         for attempt in filter(None, (alone, whole)):
             failing = names - confirmed
@@ -96,7 +98,7 @@ class Comparer:
         """What fails after, and was there before, and was well."""
         if after.runner == "diagnostics":
             ran = before.is_ok or (before.runner == "diagnostics" and not before.stop)
-            return only_in(after, before) if ran else frozenset()
+            return find_unmatched_diagnostics(after, before) if ran else frozenset()
         return frozenset(name for name in after.failing if self._was_well(name, before, after))
 
     def _was_well(self, name: str, before: RunResult, after: RunResult) -> bool:
@@ -108,7 +110,7 @@ class Comparer:
         failure = after.failures[name]
         if after.runner == "go" and failure.kind == "broken" and failure.message:
             return before.is_free_of(name) and not failure.path.endswith("_test.go")
-        is_an_old_file = renamed(name, self.old_paths) in self.bench.listing(self.before)
+        is_an_old_file = rename_test(name, self.old_paths) in self.bench.listing(self.before)
         is_loaded = bool(before.passed) and name not in before.failures
         return after.runner == "node" and is_an_old_file and is_loaded
 

@@ -10,7 +10,7 @@ from diffproof.domain.change import FileChange, Status
 from diffproof.domain.paths import is_illustration, is_prose
 from diffproof.domain.policy import PREPARING_STEPS, Policy
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import Projects, ecosystem_of, is_within
+from diffproof.sandbox.projects import Projects, detect_ecosystem, is_within
 from diffproof.testing.check import Check
 from diffproof.testing.project import Project
 from diffproof.testing.runners import node, python
@@ -20,15 +20,15 @@ _MOST_PACKAGES_FIRST = 20
 _OWN_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +(\S+)""")
 
 
-def checks_of(policy: Policy, tree: Tree, changed: Mapping[str, FileChange]) -> list[Check]:
+def detect_checks(policy: Policy, tree: Tree, changed: Mapping[str, FileChange]) -> list[Check]:
     named = [Check(n, line) for n, line in policy.checks.items() if n not in PREPARING_STEPS]
     found = named or list(_detected(tree, changed))
     return [Check("build", "true")] if policy.build and not found else found
 
 
-def check_for_a_test(tree: Tree, path: str, code: str = "") -> Check:
+def build_single_test_check(tree: Tree, path: str, code: str = "") -> Check:
     """The check that runs the test in this new file, and no other."""
-    ecosystem = ecosystem_of(path) or "node"
+    ecosystem = detect_ecosystem(path) or "node"
     project = Project.around(tree, path, ecosystem)
     if ecosystem == "go":
         tests = "|".join(re.findall(r"(?m)^func (Test\w*)\(", code))
@@ -36,8 +36,8 @@ def check_for_a_test(tree: Tree, path: str, code: str = "") -> Check:
         line = f"go test -run {quote(f'^({tests})$')} {package}"
         return Check("go test", line).within(project.folder)
     if ecosystem == "python":
-        return python.check_for_a_test(project, path)
-    return node.check_for_a_test(project, path)
+        return python.build_single_test_check(project, path)
+    return node.build_single_test_check(project, path)
 
 
 def _detected(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
@@ -116,8 +116,8 @@ def _cargo(project: Project) -> Iterator[Check]:
 
 
 _DETECTORS: dict[str, Callable[[Project], Iterator[Check]]] = {
-    "python": python.checks,
-    "node": node.checks,
+    "python": python.detect_checks,
+    "node": node.detect_checks,
     "go": _go,
     "rust": _cargo,
 }

@@ -17,7 +17,7 @@ _LIKENESSES: tuple[Callable[[TestFailure], object], ...] = (
 )
 
 
-def marked(result: RunResult, tree: Tree) -> RunResult:
+def mark_diagnostics(result: RunResult, tree: Tree) -> RunResult:
     """A message may spell out a type that changes. The code and the source line stay."""
     if result.runner != "diagnostics":
         return result
@@ -32,7 +32,7 @@ def marked(result: RunResult, tree: Tree) -> RunResult:
     return result.but(failures={name: mark(each) for name, each in result.failures.items()})
 
 
-def only_in(result: RunResult, other: RunResult) -> frozenset[str]:
+def find_unmatched_diagnostics(result: RunResult, other: RunResult) -> frozenset[str]:
     """The complaints that have no counterpart in the other run. Each can be one only once."""
     ours, theirs = dict(result.failures), dict(other.failures)
     for likeness in _LIKENESSES:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from diffproof.checks.dependencies import is_manifest, mentions_in
+from diffproof.checks.dependencies import is_manifest, read_mentions
 from diffproof.domain.change import Change
 from diffproof.domain.paths import is_ci, is_fixture, is_prose
 from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import ecosystem_of, ecosystem_of_runner, is_within
+from diffproof.sandbox.projects import detect_ecosystem, get_runner_ecosystem, is_within
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.testing.results import RunResult
 
@@ -63,7 +63,7 @@ _GENERATE = (
 _SKIP = "Have such tests skip themselves when that is missing, or leave them out under [checks]."
 
 
-def missing_imports(text: str) -> set[str]:
+def find_missing_imports(text: str) -> set[str]:
     """The Python modules and Node packages that a run's output says it could not import."""
     return {*_NO_MODULE.findall(text), *_NO_PACKAGE.findall(text)}
 
@@ -195,7 +195,7 @@ class EnvironmentFailures:
         declared = set[str]()
         for path, version in self.tree.read_many(paths[:_MOST_MANIFESTS]).items():
             with suppress(ValueError, RecursionError):
-                declared.update(name.lower() for name, _ in mentions_in(path, version.text))
+                declared.update(name.lower() for name, _ in read_mentions(path, version.text))
         return declared
 
 
@@ -223,9 +223,9 @@ def _lacking_services(message: str, output: str) -> Iterator[Obstacle]:
 
 def _added_code(change: Change, result: RunResult) -> Iterator[str]:
     """The new lines that may have had a part in this run, without their comments."""
-    ours = ecosystem_of_runner(result.runner)
+    ours = get_runner_ecosystem(result.runner)
     for file in change.files:
-        is_foreign = ours and ecosystem_of(file.path) not in (None, ours)
+        is_foreign = ours and detect_ecosystem(file.path) not in (None, ours)
         if is_foreign or is_prose(file.path) or is_ci(file.path):
             continue
         unrun = result.executable.get(file.path, frozenset()) - result.executed.get(

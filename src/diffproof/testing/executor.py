@@ -14,7 +14,7 @@ from importlib.resources import files as packaged
 
 from pydantic import ValidationError
 
-from diffproof.agents.prompting import quoted
+from diffproof.agents.prompting import quote_lines
 from diffproof.domain.text import digest
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.run import GitError
@@ -23,8 +23,8 @@ from diffproof.sandbox.projects import Projects
 from diffproof.sandbox.run_spec import INPUT, REPORT, SandboxFailed
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
-from diffproof.testing.diagnostics import marked
-from diffproof.testing.import_roots import import_roots
+from diffproof.testing.diagnostics import mark_diagnostics
+from diffproof.testing.import_roots import find_import_roots
 from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult
 
@@ -106,7 +106,7 @@ class TestExecutor:
         result = await self.run(self.sandbox.snapshot.head, trial)
         ending = f"Stopped: {result.stop}." if result.stop else f"Exit code {result.exit_code}."
         ending = f"The {result.failed_step} failed first." if result.failed_step else ending
-        return f"{ending}\n{quoted(result.output)}".strip()
+        return f"{ending}\n{quote_lines(result.output)}".strip()
 
     async def run_probe(self, tree: str, command: str, folder: str) -> bytes:
         """Run one of our own scripts beside the tree's dependencies, and return its report."""
@@ -175,11 +175,11 @@ class TestExecutor:
             },
             folder=trial.folder,
         )
-        return marked(read(outcome, root, trial.folder), Tree(self.objects, tree))
+        return mark_diagnostics(read(outcome, root, trial.folder), Tree(self.objects, tree))
 
     def _import_roots(self, tree: str, folder: str) -> list[str]:
         if (tree, folder) not in self._roots:
-            roots = import_roots(Projects(self.listing(tree)), folder)
+            roots = find_import_roots(Projects(self.listing(tree)), folder)
             self._roots[tree, folder] = [f"{self.sandbox.root}/{r}".rstrip("/") for r in roots]
         return self._roots[tree, folder]
 

@@ -10,7 +10,7 @@ from diffproof.sandbox.projects import Projects
 _INSTALLABLE = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
-def import_roots(projects: Projects, folder: str) -> list[str]:
+def find_import_roots(projects: Projects, folder: str) -> list[str]:
     """For a command that runs in this folder: its own project's first."""
     own, inside = projects.around(folder, "python"), defaultdict[str, set[str]](set)
     for path in (each for each in projects.paths if each.endswith(".py")):

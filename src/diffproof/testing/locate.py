@@ -37,7 +37,7 @@ class _Outline:
     titles: dict[str, list[int]]
 
 
-def function_of(name: str) -> str:
+def strip_test_case(name: str) -> str:
     """A test's name without its case: pytest's `[parameters]`, or Go's `/subtest`."""
     place, separator, test = name.partition("::")
     return place + separator + re.sub(r"^([\w:]+)[\[/].*", r"\1", test, flags=re.DOTALL)
@@ -68,7 +68,7 @@ def _is_in(path: str, package: str) -> bool:
 
 
 def _declarations(name: str, file: FileChange, side: Side) -> Iterator[tuple[str, TestSource]]:
-    *groups, function = function_of(name).split("::")
+    *groups, function = strip_test_case(name).split("::")
     version = file.version(side)
     lines, outline = version.lines, _outline(version.text)
     # Several classes of one file may each have a method of this name.

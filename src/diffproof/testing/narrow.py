@@ -13,7 +13,7 @@ _MOST_NAMES = 100
 _PLAIN_CARGO = re.compile(r"(?:^|&& )cargo test(?: --[a-z-]+)*$")
 
 
-def narrowed(
+def narrow_to_tests(
     trial: TestCommand, runner: Runner | None, names: Collection[str]
 ) -> TestCommand | None:
     if WHOLE in names:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatch
 
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 from diffproof.domain.paths import is_ci, is_credential, is_dependency_file, is_test
 from diffproof.git.patch import Edit
 from diffproof.policy.load import is_policy_file
@@ -42,7 +42,7 @@ def is_off_limits(path: str) -> bool:
     )
 
 
-def objections(
+def find_objections(
     edits: Iterable[Edit],
     commands: Iterable[str],
     policy: Iterable[str],
@@ -80,12 +80,12 @@ def _is_a_test(path: str, paths: Collection[str]) -> bool:
 
 
 def _keeps_inline_tests(path: str, before: bytes, after: bytes) -> bool:
-    return list(inline_tests(path, before)) == list(inline_tests(path, after))
+    return list(find_inline_tests(path, before)) == list(find_inline_tests(path, after))
 
 
-def inline_tests(path: str, data: bytes) -> Iterator[bytes]:
+def find_inline_tests(path: str, data: bytes) -> Iterator[bytes]:
     """The item that each Rust attribute marks. After any other mark, the rest of the file."""
-    rust = language_of(path) if path.endswith(".rs") else None
+    rust = detect_language(path) if path.endswith(".rs") else None
     root, end = rust and rust.parse(data).root_node, 0
     while mark := _INLINE_TEST.search(data, end):
         item = root.descendant_for_byte_range(*mark.span()) if root else None

@@ -9,21 +9,21 @@ from fnmatch import fnmatch
 from functools import cached_property
 from posixpath import basename
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.change import Change
 from diffproof.domain.paths import is_test
 from diffproof.git.objects import Entry
 from diffproof.testing.compare import Comparer, Comparison
 from diffproof.testing.executor import TestCommand, TestExecutor
-from diffproof.testing.locate import TestSource, find_test, function_of
-from diffproof.testing.narrow import narrowed
+from diffproof.testing.locate import TestSource, find_test, strip_test_case
+from diffproof.testing.narrow import narrow_to_tests
 from diffproof.testing.restore import (
     empty_tests,
     find_edited_tests,
     tolerate_missing_imports,
     write_tree,
 )
-from diffproof.testing.results import WHOLE, RunResult, TestFailure, renamed
+from diffproof.testing.results import WHOLE, RunResult, TestFailure, rename_test
 from diffproof.testing.successors import without_successors
 
 _MISSING_NAME = re.compile(
@@ -68,7 +68,7 @@ class RemovedTests:
             sources = filter(None, (find_test(name, self.change, "old") for name in sorted(names)))
             obsolete = list(filter(self._uses_removed_code, sources))
             tree = await asyncio.to_thread(empty_tests, objects, tree, obsolete)
-        trial = narrowed(self.trial, before.runner, names) or self.trial
+        trial = narrow_to_tests(self.trial, before.runner, names) or self.trial
         result = await self.bench.run(tree, trial)
         files = {name.partition("::")[0] for name in names}
         if unloaded := [path for path in files & result.broken if path.endswith(".py")]:
@@ -89,18 +89,20 @@ class RemovedTests:
         new_paths = {file.old_path: file.path for file in self.change.files}
         failing = set(after.failures if after else ())
         ran = failing | (after.passed if after else set())
-        ran_before = {renamed(name, new_paths) for name in before.passed | before.failures.keys()}
+        ran_before = {
+            rename_test(name, new_paths) for name in before.passed | before.failures.keys()
+        }
         files = {new_paths.get(path, path) for path in only}
         added = {name for name in ran - ran_before if not only or name.partition("::")[0] in files}
         # Editing the parameters of a test renames its cases, but removes none.
-        added_cases = Counter(map(function_of, added))
+        added_cases = Counter(map(strip_test_case, added))
         gone = []
         for name in sorted(before.passed):
-            now = renamed(name, new_paths)
+            now = rename_test(name, new_paths)
             if now in ran or not failing.isdisjoint(_enclosing(now)):
                 continue
-            if added_cases[function_of(now)] > 0:
-                added_cases[function_of(now)] -= 1
+            if added_cases[strip_test_case(now)] > 0:
+                added_cases[strip_test_case(now)] -= 1
             else:
                 gone.append(name)
         return without_successors(gone, added, self.change)
@@ -137,8 +139,8 @@ class RemovedTests:
     @cached_property
     def _removed_definitions(self) -> set[str]:
         files = [file for file in self.change.files if not is_test(file.old_path)]
-        old = {d.name for f in files for d in facts_of(f.old_path, f.old.data).definitions}
-        new = {d.name for f in files for d in facts_of(f.path, f.new.data).definitions}
+        old = {d.name for f in files for d in parse_facts(f.old_path, f.old.data).definitions}
+        new = {d.name for f in files for d in parse_facts(f.path, f.new.data).definitions}
         return {name for name in old - new if not self._is_a_test_function(name)}
 
     def _is_a_test_function(self, name: str) -> bool:

@@ -17,10 +17,10 @@ from packaging.requirements import Requirement as PythonRequirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from diffproof.checks.dependencies import Mention, is_manifest, mentions_in, read_requirements
+from diffproof.checks.dependencies import Mention, is_manifest, read_mentions, read_requirements
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_lock_file
-from diffproof.sandbox.projects import ecosystem_of
+from diffproof.sandbox.projects import detect_ecosystem
 
 
 class UnreadableRequirements(Exception):
@@ -39,9 +39,9 @@ class Requirement:
         return any(_allows(self.ecosystem, each, version) for each in self.specifiers)
 
 
-def changed_requirements(file: FileChange) -> tuple[list[Requirement], list[Requirement]]:
+def find_changed_requirements(file: FileChange) -> tuple[list[Requirement], list[Requirement]]:
     """The requirements that only the old file has, and those that only the new file has."""
-    ecosystem = ecosystem_of(file.path)
+    ecosystem = detect_ecosystem(file.path)
     if ecosystem not in ("python", "node"):
         raise UnreadableRequirements(file.path)
     try:
@@ -77,7 +77,7 @@ def _read(path: str, text: str) -> Iterable[Mention]:
     if reader := _READERS.get(posixpath.basename(path)):
         return reader(text)
     if is_manifest(path):
-        return mentions_in(path, text)
+        return read_mentions(path, text)
     if path.endswith((".txt", ".in")):
         return read_requirements(text)
     if is_lock_file(path) and path.endswith(".toml"):

@@ -11,7 +11,7 @@ from diffproof.git.objects import Entry, Objects
 from diffproof.git.tree import Tree
 from diffproof.policy.load import is_policy_file
 from diffproof.testing.locate import TestSource
-from diffproof.testing.protected_files import inline_tests, is_off_limits
+from diffproof.testing.protected_files import find_inline_tests, is_off_limits
 
 # These manifests also hold the test runner's settings.
 _SETTINGS_MANIFESTS = ("pyproject.toml", "setup.cfg", "package.json")
@@ -97,7 +97,10 @@ def _restore_inline_tests(objects: Objects, old: Entry, new: Entry) -> Entry | N
     if not (old.path.endswith(".rs") and old.is_file and new.is_file):
         return None
     before, after = (objects.git.run("cat-file", "blob", entry.oid) for entry in (old, new))
-    old_tests, new_tests = list(inline_tests(old.path, before)), list(inline_tests(new.path, after))
+    old_tests, new_tests = (
+        list(find_inline_tests(old.path, before)),
+        list(find_inline_tests(new.path, after)),
+    )
     if not old_tests or (old_tests == new_tests and b"#[ignore" not in after):
         return None
     for test in new_tests:

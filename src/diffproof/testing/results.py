@@ -26,7 +26,7 @@ _LACKING = re.compile(
 )
 
 
-def renamed(name: str, paths: Mapping[str, str]) -> str:
+def rename_test(name: str, paths: Mapping[str, str]) -> str:
     """A test's name, or a file's, after files have moved."""
     path, separator, rest = name.partition("::")
     return paths.get(path, path) + separator + rest
@@ -132,9 +132,9 @@ class RunResult(Record):
     def with_paths(self, paths: Mapping[str, str]) -> "RunResult":
         """As if these files had been moved first."""
         return self.but(
-            passed=frozenset(renamed(name, paths) for name in self.passed),
+            passed=frozenset(rename_test(name, paths) for name in self.passed),
             failures={
-                renamed(name, paths): each.but(path=paths.get(each.path, each.path))
+                rename_test(name, paths): each.but(path=paths.get(each.path, each.path))
                 for name, each in self.failures.items()
             },
         )

@@ -9,12 +9,12 @@ from diffproof.domain.change import Change
 from diffproof.domain.paths import is_test
 from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import ecosystem_of_runner
+from diffproof.sandbox.projects import get_runner_ecosystem
 from diffproof.testing.changed_dependencies import INSTALL_THE_CHANGES, ChangedDependencies
 from diffproof.testing.check import Check
 from diffproof.testing.check_outcome import CheckOutcome
 from diffproof.testing.compare import Comparer, Comparison
-from diffproof.testing.diagnostics import only_in
+from diffproof.testing.diagnostics import find_unmatched_diagnostics
 from diffproof.testing.environment_failures import EnvironmentFailures
 from diffproof.testing.executor import TestCommand, TestExecutor
 from diffproof.testing.locate import is_edited
@@ -50,7 +50,7 @@ class Suite:
         trial = self.trial(check)
         comparison = await self._comparer.compare(trial)
         after, before = comparison.after, comparison.before
-        ecosystem = check.ecosystem or ecosystem_of_runner(after.runner)
+        ecosystem = check.ecosystem or get_runner_ecosystem(after.runner)
         excused = await self.obstacles(ecosystem, trial, comparison.broken, after, before)
         # An edited test may need more of its environment than the version that passed.
         edited = [name for name in comparison.broken if name and is_edited(name, self.change)]
@@ -89,7 +89,7 @@ class Suite:
         found = await RemovedTests(self.bench, self.change, trial).compare(after, before)
         if not found:
             return None
-        ecosystem = on_base.ecosystem or ecosystem_of_runner(found.after.runner)
+        ecosystem = on_base.ecosystem or get_runner_ecosystem(found.after.runner)
         excused = await self.obstacles(ecosystem, trial, found.broken, found.after, found.before)
         broken = found.broken.difference(excused)
         return replace(found, broken=broken) if broken else None
@@ -115,7 +115,7 @@ class Suite:
         after, before, trial = outcome.after, outcome.before, self.trial(outcome.check)
         assert before
         if after.runner == "diagnostics":
-            unknown = names & only_in(after, before)
+            unknown = names & find_unmatched_diagnostics(after, before)
             return replace(outcome, old=names - unknown, unknown=unknown)
         # A test that a limit cut short may only be slow.
         names -= after.unfinished if after.stop else frozenset()

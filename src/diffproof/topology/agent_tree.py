@@ -11,7 +11,7 @@ from diffproof.domain.roles import Decision, Grants, McpTool, Role, Specialist
 from diffproof.domain.session import Origin
 from diffproof.topology import schema
 from diffproof.topology.schema import AgentNode, StageName
-from diffproof.topology.skills import Meaning, meanings
+from diffproof.topology.skills import Meaning, interpret_skill
 from diffproof.topology.workspace import KeyPath, Workspace
 from diffproof.topology.yaml_file import YamlFile
 
@@ -134,7 +134,7 @@ class _Resolver:
             for file, place, names in lists
             for number, name in enumerate(names)
             if isinstance(name, str)  # SwarmKit also allows placeholders for skills.
-            for meaning in meanings(self.workspace, name, file, (*place, number), seen)
+            for meaning in interpret_skill(self.workspace, name, file, (*place, number), seen)
         ]
 
     def _children(self, nodes: list[AgentNode], at: KeyPath) -> tuple[Agent, ...]:
@@ -180,7 +180,7 @@ def _unattached_specialists(workspace: Workspace) -> Iterator[Specialist]:
     """A user's specialist that nothing names joins every topology, so that one file is enough."""
     for name, entry in workspace.unnamed_skills().items():
         if isinstance(entry.document.implementation, schema.SpecialistSkill):
-            [found] = meanings(workspace, name, entry.file, (), set())
+            [found] = interpret_skill(workspace, name, entry.file, (), set())
             assert isinstance(found, Specialist)
             # Having paths, it is an addition, and never stands in for the generalist.
             yield replace(found, paths=found.paths or ("*",))

@@ -5,7 +5,7 @@ from typing import Any
 from rich.text import Text
 from rich.tree import Tree
 
-from diffproof.report.mermaid import Box, flowchart
+from diffproof.report.mermaid import Box, render_flowchart
 from diffproof.topology.agent_tree import Agent
 
 
@@ -33,7 +33,7 @@ def as_mermaid(root: Agent) -> str:
     agents = list(root.walk())
     arrows = [(Box("", a.id), Box("", child.id), False) for a in agents for child in a.children]
     arrows += [(Box("", name), Box("", a.id), True) for a in agents for name in a.depends_on]
-    return flowchart([Box("", root.id)], arrows)
+    return render_flowchart([Box("", root.id)], arrows)
 
 
 def _parts(agent: Agent) -> dict[str, list[str]]:

@@ -22,7 +22,7 @@ from diffproof.topology import teams
 from diffproof.topology.agent_tree import SETTLING, Agent
 from diffproof.topology.schema import StageName
 from diffproof.topology.stages import Stages
-from diffproof.topology.state import State, changes
+from diffproof.topology.state import State, diff_state
 
 Builder = StateGraph[State, Stages, State, State]
 Graph = CompiledStateGraph[State, Stages, State, State]
@@ -118,7 +118,7 @@ async def _decide(agent: Agent, state: State) -> State:
 
 async def _delegate(child: Graph, state: State) -> State:
     after: Any = await child.ainvoke(state)
-    return changes(state, after)
+    return diff_state(state, after)
 
 
 async def _first_wave(state: State) -> list[Send]:

@@ -13,7 +13,7 @@ from diffproof.topology.graph import PREPARING
 _SETTLING = tuple(name for name in SETTLING if name != "tests")
 
 
-def stations_of(root: Agent, *, with_a_model: bool) -> tuple[PipelineNode, ...]:
+def list_pipeline_nodes(root: Agent, *, with_a_model: bool) -> tuple[PipelineNode, ...]:
     route = _Route()
     if not with_a_model:
         prepared = route.add("prepare", _stages(["change", "checks"]), [])

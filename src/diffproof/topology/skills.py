@@ -16,7 +16,7 @@ Meaning = schema.StageName | Specialist | Decision | McpTool
 _LONGEST_CHAIN = 20
 
 
-def meanings(
+def interpret_skill(
     workspace: Workspace,
     name: str,
     file: YamlFile,
@@ -43,7 +43,7 @@ def meanings(
         return
     for number, part in enumerate(how.composes):
         place = ("implementation", "composes", number)
-        for each in meanings(workspace, part, entry.file, place, seen, (*through, name)):
+        for each in interpret_skill(workspace, part, entry.file, place, seen, (*through, name)):
             yield (
                 each
                 if isinstance(each, str)

@@ -14,30 +14,34 @@ from diffproof.git.run import GitError
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings import discourse
 from diffproof.review.findings.ground import ground
-from diffproof.review.findings.identify import identify
+from diffproof.review.findings.identify import assign_ids
 from diffproof.review.findings.merge import merge_claims
-from diffproof.review.findings.rank import judge
-from diffproof.review.findings.specialists import UnitLimit, read_unit
-from diffproof.review.findings.verify import VerifierResult, batches, verify
+from diffproof.review.findings.rank import rank_findings
+from diffproof.review.findings.specialists import UnitLimit, review_unit
+from diffproof.review.findings.verify import VerifierResult, build_batches, verify
 from diffproof.review.incremental.learnings import apply_learnings
-from diffproof.review.incremental.match import earlier_checks, joined
+from diffproof.review.incremental.match import carry_over_check_findings, match_with_earlier
 from diffproof.review.incremental.recheck import recheck
-from diffproof.review.incremental.save import remember
-from diffproof.review.prepare.change_map import callers_of_changes
+from diffproof.review.incremental.save import save_for_next_review
+from diffproof.review.prepare.change_map import find_callers_of_changes
 from diffproof.review.prepare.checks import run_checks
-from diffproof.review.prepare.plan import GENERALIST, choose_tier, plan
-from diffproof.review.prepare.project_tests import SuiteResults, run_tests, suite_of
-from diffproof.review.prepare.related_code import hints_from_before, with_checks, with_related_code
+from diffproof.review.prepare.plan import GENERALIST, choose_tier, plan_units
+from diffproof.review.prepare.project_tests import SuiteResults, build_suite, run_tests
+from diffproof.review.prepare.related_code import (
+    add_check_results,
+    add_related_code,
+    build_hints_from_last_review,
+)
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.fix import mend, mendable
-from diffproof.review.proof.prove import provable, prove
+from diffproof.review.proof.fix import fix_findings, select_fixable
+from diffproof.review.proof.prove import prove, select_provable
 from diffproof.review.verdict.conclude import StageResults, conclude
 from diffproof.review.verdict.coverage import find_gaps
-from diffproof.review.verdict.decisions import walk_through
+from diffproof.review.verdict.decisions import write_walkthrough
 from diffproof.testing.suite import Suite
 from diffproof.topology.agent_tree import Agent
 from diffproof.topology.schema import StageName
-from diffproof.topology.state import State, readings_of, runs_of
+from diffproof.topology.state import State, list_runs, list_specialist_results
 
 
 @dataclass
@@ -64,7 +68,7 @@ class Stages:
         if not job.runner:
             return {"plan": choose_tier(job)}
         job.clock.start("plan")
-        planned = await asyncio.to_thread(plan, job, self.root.all_specialists.values())
+        planned = await asyncio.to_thread(plan_units, job, self.root.all_specialists.values())
         job.clock.finish("plan", f"{count(len(planned.units), 'unit')}, {planned.tier} tier")
         return {"plan": planned}
 
@@ -73,14 +77,16 @@ class Stages:
         if not planned.units:
             return {}
         job.clock.start("context")
-        hints = [*hints_from_before(job), *checked.hints]
-        units, gaps = [with_checks(u, checked.findings, hints) for u in planned.units], []
+        hints = [*build_hints_from_last_review(job), *checked.hints]
+        units, gaps = [add_check_results(u, checked.findings, hints) for u in planned.units], []
         try:
-            units = await asyncio.to_thread(with_related_code, units, job)
+            units = await asyncio.to_thread(add_related_code, units, job)
         except GitError as error:
             gaps.append(Gap(source="graph", cause=str(error)))
         callers = (
-            {} if planned.is_audit else await asyncio.to_thread(callers_of_changes, job, planned)
+            {}
+            if planned.is_audit
+            else await asyncio.to_thread(find_callers_of_changes, job, planned)
         )
         job.clock.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
         return {
@@ -91,7 +97,7 @@ class Stages:
 
     async def begin_tests(self) -> None:
         """They run beside the graph, since a node would hold up every step after its own."""
-        self._suite = await asyncio.to_thread(suite_of, self.job)
+        self._suite = await asyncio.to_thread(build_suite, self.job)
         self._testing = asyncio.create_task(run_tests(self.job, self._suite))
 
     async def tested(self) -> SuiteResults:
@@ -105,7 +111,7 @@ class Stages:
 
     async def specialist(self, unit: Unit, role: str) -> State:
         async with self._limit.turn_of(unit):
-            reading = await read_unit(
+            reading = await review_unit(
                 self.job, unit, self.root.all_specialists.get(role, GENERALIST)
             )
         if self._advance and not self._advance():
@@ -115,7 +121,7 @@ class Stages:
     async def summary(self, state: State) -> State:
         if not (self.root.holds("summary") and state["plan"].has_leaders):
             return {}
-        text, runs, gaps = await walk_through(self.job)
+        text, runs, gaps = await write_walkthrough(self.job)
         return {"walkthrough": text or "", "runs": {"summary": runs}, "gaps": {"summary": gaps}}
 
     async def ground(self, state: State) -> State:
@@ -123,7 +129,7 @@ class Stages:
             return {}
         self.job.clock.start("ground")
         taken = state["findings"].values()
-        findings = await asyncio.to_thread(ground, self.job, readings_of(state), taken)
+        findings = await asyncio.to_thread(ground, self.job, list_specialist_results(state), taken)
         self.job.clock.finish("ground", f"{_open(findings)} of {count(len(findings), 'claim')}")
         return {"findings": _by_id(findings), "seen": {"ground": frozenset()}}
 
@@ -140,7 +146,7 @@ class Stages:
         if not is_due or "ground" not in state["seen"] or "discourse" in state["seen"]:
             return {}
         self.job.clock.start("discourse")
-        held = await discourse.hold(self.job, state["plan"].units, state["findings"])
+        held = await discourse.cross_review(self.job, state["plan"].units, state["findings"])
         self.job.clock.finish("discourse", count(held.notes, "note"))
         return {
             "findings": held.findings,
@@ -153,7 +159,7 @@ class Stages:
         asked = state["seen"].get("verify", frozenset())
         claims = [f for f in state["findings"].values() if f.standing is Standing.QUOTED]
         unasked = [finding for finding in claims if finding.id not in asked]
-        if not (work := list(batches(unasked, state["plan"].units, self.job.policy))):
+        if not (work := list(build_batches(unasked, state["plan"].units, self.job.policy))):
             return {}
         self.job.clock.start("verify")
         verified = await verify(self.job, work)
@@ -169,7 +175,7 @@ class Stages:
         if "tests" in state["seen"]:
             return {}
         tested = await self.tested()
-        findings = identify(tested.findings, self.job, state["findings"].values())
+        findings = assign_ids(tested.findings, self.job, state["findings"].values())
         return {
             "findings": _by_id(findings),
             "gaps": {"tests": tested.gaps},
@@ -184,8 +190,10 @@ class Stages:
         earlier = VerifierResult()
         if job.inputs.earlier:
             earlier = await recheck(job, self._suite)
-            earlier.findings += earlier_checks(job, await self.tested(), state["checked"].gaps)
-            findings = joined(findings, earlier.findings)
+            earlier.findings += carry_over_check_findings(
+                job, await self.tested(), state["checked"].gaps
+            )
+            findings = match_with_earlier(findings, earlier.findings)
         findings = await asyncio.to_thread(apply_learnings, job, findings)
         job.clock.finish("recall", f"{_open(earlier.findings)} still open")
         return {
@@ -199,13 +207,13 @@ class Stages:
         if state["seen"].get("judge") == frozenset(state["findings"].values()):
             return {}
         self.job.clock.start("judge")
-        findings = await asyncio.to_thread(judge, self.job, state["findings"].values())
+        findings = await asyncio.to_thread(rank_findings, self.job, state["findings"].values())
         self.job.clock.finish("judge", f"{sum(f.reason is None for f in findings)} to show")
         return {"findings": _by_id(findings), "seen": {"judge": frozenset(findings)}}
 
     async def prove(self, state: State) -> State:
         job, suite = self.job, self._suite
-        wanted = provable(job, state["findings"].values())
+        wanted = select_provable(job, state["findings"].values())
         if not (job.runner and suite and wanted) or "prove" in state["seen"]:
             return {}
         job.clock.start("prove")
@@ -215,11 +223,13 @@ class Stages:
 
     async def fix(self, state: State) -> State:
         job, suite = self.job, self._suite
-        wanted = mendable(job, state["findings"].values())
+        wanted = select_fixable(job, state["findings"].values())
         if not (job.runner and job.settings.fixes and suite and wanted) or "fix" in state["seen"]:
             return {}
         job.clock.start("fix")
-        findings, repair = await mend(job, suite, wanted, state["plan"].units, ask := Asker(job))
+        findings, repair = await fix_findings(
+            job, suite, wanted, state["plan"].units, ask := Asker(job)
+        )
         job.clock.finish("fix", f"{len(repair.mends) if repair else 0} of {len(findings)} tested")
         return await self._judged_anew("fix", state, findings, ask) | {"repair": repair}
 
@@ -227,7 +237,7 @@ class Stages:
         self, stage: str, state: State, changed: list[Finding], ask: Asker
     ) -> State:
         every = (state["findings"] | _by_id(changed)).values()
-        findings = await asyncio.to_thread(judge, self.job, every)
+        findings = await asyncio.to_thread(rank_findings, self.job, every)
         # Where only a proof can block, a model's outage must not pass for a failure to reproduce.
         gates = self.job.policy.block_standing is Standing.REPRODUCED
         return {
@@ -244,7 +254,7 @@ class Stages:
             callers=state["callers"],
             findings=list(state["findings"].values()),
             gaps=self.gaps_of(state),
-            runs=runs_of(state),
+            runs=list_runs(state),
             teams=[state["teams"][name] for name in order if name in state["teams"]],
             decided=list(state["decided"].values()),
             facts=state["checked"].facts,
@@ -255,7 +265,9 @@ class Stages:
         review = await asyncio.to_thread(conclude, job := self.job, records)
         if job.inputs.pull or (job.inputs.snapshot.branch and job.runner):
             decided = {" ".join(key): each for key, each in state["decided"].items()}
-            memory = await asyncio.to_thread(remember, job, review, state["plan"].units, decided)
+            memory = await asyncio.to_thread(
+                save_for_next_review, job, review, state["plan"].units, decided
+            )
             review = review.but(memory=memory)
         return {"review": review}
 

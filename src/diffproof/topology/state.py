@@ -41,7 +41,7 @@ class State(TypedDict, total=False):
     review: Review
 
 
-def changes(before: State, after: State) -> State:
+def diff_state(before: State, after: State) -> State:
     """What an agent added or replaced, so that it cannot undo the work of one beside it."""
     changed: dict[str, object] = {}
     for name, value in after.items():
@@ -55,12 +55,15 @@ def changes(before: State, after: State) -> State:
     return changed  # type: ignore[return-value]
 
 
-def readings_of(state: State) -> list[SpecialistResult]:
+def list_specialist_results(state: State) -> list[SpecialistResult]:
     """In the plan's order, not that of arrival, so that later prompts are the same every time."""
     keys = ((unit.id, role) for unit in state["plan"].units for role in unit.roles)
     return [state["readings"][key] for key in keys if key in state["readings"]]
 
 
-def runs_of(state: State) -> list[Run]:
-    groups = [*(reading.runs for reading in readings_of(state)), *state["runs"].values()]
+def list_runs(state: State) -> list[Run]:
+    groups = [
+        *(reading.runs for reading in list_specialist_results(state)),
+        *state["runs"].values(),
+    ]
     return [run for runs in groups for run in runs]

@@ -7,7 +7,7 @@ from diffproof.review.verdict import gate
 from diffproof.review.verdict.decisions import Briefing, ask_for_decision
 from diffproof.topology.agent_tree import Agent
 from diffproof.topology.stages import Stages
-from diffproof.topology.state import State, runs_of
+from diffproof.topology.state import State, list_runs
 
 
 async def decide(stages: Stages, agent: Agent, state: State) -> State:
@@ -48,7 +48,7 @@ def _team(stages: Stages, leader: Agent, state: State, own: State) -> Team | Non
         due = [decision for decision in leader.all_decisions if state["plan"].asks(decision)]
         if not due:
             return None
-        return gate.team_of_decisions(name, decided, is_whole=len(decided) == len(due))
+        return gate.judge_team_by_decisions(name, decided, is_whole=len(decided) == len(due))
     if not leader.all_specialists or not state["plan"].has_teams:
         return None
     # The leader who verifies answers for every finding, and any other for its own specialists'.
@@ -57,8 +57,10 @@ def _team(stages: Stages, leader: Agent, state: State, own: State) -> Team | Non
     findings = [
         f for f in state["findings"].values() if answers_for_all or roles.keys() & f.sources
     ]
-    runs = [run for run in runs_of(state) if run.role in roles]
-    return gate.team_of_findings(name, findings, stages.gaps_of(state), runs, stages.job.policy)
+    runs = [run for run in list_runs(state) if run.role in roles]
+    return gate.judge_team_by_findings(
+        name, findings, stages.gaps_of(state), runs, stages.job.policy
+    )
 
 
 def _decides_outside_any_team(agent: Agent) -> bool:

@@ -6,14 +6,14 @@ from diffproof.domain.roles import KNOWN_VERDICTS, READ_ONLY, McpTool, Role
 from diffproof.domain.session import Origin
 from diffproof.topology import schema
 from diffproof.topology.agent_tree import Agent, resolve
-from diffproof.topology.skills import meanings
+from diffproof.topology.skills import interpret_skill
 from diffproof.topology.workspace import Workspace
 
 
 def validate(workspace: Workspace) -> list[str]:
     """Raise at the first mistake. Return what is allowed but may not do what its author expects."""
     for name, skill in workspace.skills.items():
-        list(meanings(workspace, name, skill.file, (), set()))
+        list(interpret_skill(workspace, name, skill.file, (), set()))
         how = skill.document.implementation
         is_undeclared = isinstance(how, schema.McpSkill) and how.server not in workspace.servers
         if (
@@ -28,7 +28,7 @@ def validate(workspace: Workspace) -> list[str]:
         for number, listed in enumerate(archetype.document.defaults.skills or ()):
             if isinstance(listed, str):
                 list(
-                    meanings(
+                    interpret_skill(
                         workspace, listed, archetype.file, ("defaults", "skills", number), set()
                     )
                 )

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from diffproof.domain.errors import FileError, reworded, suggest
+from diffproof.domain.errors import FileError, reword_validation_error, suggest
 from diffproof.domain.roles import McpServer
 from diffproof.domain.session import Origin, WorkspaceFile
 from diffproof.topology import schema
@@ -148,7 +148,7 @@ def _validated(shape: type[D], file: YamlFile) -> D:
     except ValidationError as error:
         first = error.errors()[0]
         key = next((s for s in reversed(first["loc"]) if isinstance(s, str) and "-" not in s), "it")
-        said = reworded(first["msg"])
+        said = reword_validation_error(first["msg"])
         problem = (
             f"'{key}' is missing" if first["type"] == "missing" else f"'{key}' is not valid: {said}"
         )

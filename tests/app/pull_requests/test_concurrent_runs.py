@@ -12,9 +12,9 @@ import pytest
 
 from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
-from diffproof.app.pull_requests.triggers import visit_to
+from diffproof.app.pull_requests.triggers import open_pull_request
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_sessions
+from diffproof.app.storage import open_store
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw
 from tests.support.samples import FLAWED_LINE
@@ -28,13 +28,13 @@ def run(tmp_path, model):
     """Publish as the machine of this name, which asks a model of the same name."""
 
     def run(scene, name):
-        return visit_to(desks[name], scene.url, Request(Path())).attend().exit_code
+        return open_pull_request(desks[name], scene.url, Request(Path())).attend().exit_code
 
     with ExitStack() as stack:
         desks = {}
         for name in "ab":
             settings = load_settings().but(home=tmp_path / name, model=name)
-            desks[name] = AppContext(settings, stack.enter_context(open_sessions(settings)))
+            desks[name] = AppContext(settings, stack.enter_context(open_store(settings)))
         yield run
 
 

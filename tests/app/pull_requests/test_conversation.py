@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.app.context import open_desk
+from diffproof.app.context import open_context
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests import markers
 from diffproof.app.pull_requests.commands import parse
-from diffproof.app.pull_requests.triggers import visit_to
+from diffproof.app.pull_requests.triggers import open_pull_request
 from diffproof.domain.errors import DiffproofError
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw
@@ -49,7 +49,7 @@ def test_what_is_a_command(body, in_a_thread, expected):
 
 @given(st.text(), st.text())
 def test_a_marker_is_read_back_and_only_from_the_start(name, text):
-    body = markers.marked(markers.FindingMarker(id=name), text)
+    body = markers.add_marker(markers.FindingMarker(id=name), text)
     assert markers.read(body, markers.FindingMarker).id == name and body.index("-->") == body.index(
         "--", 4
     )
@@ -219,9 +219,11 @@ def test_a_question_waits_for_consent_to_a_picked_provider(scene, model):
     scene.open().publish()
     scene.say("Why does it matter?", thread=0)
     model.calls.clear()
-    with open_desk({}) as desk:
+    with open_context({}) as desk:
         desk = replace(desk, settings=desk.settings.but(picked_by="OPENAI_API_KEY"))
-        visit = replace(visit_to(desk, scene.url, Request(Path())), consent=lambda *_: False)
+        visit = replace(
+            open_pull_request(desk, scene.url, Request(Path())), consent=lambda *_: False
+        )
         with pytest.raises(DiffproofError, match="Nothing was sent"):
             visit.attend()
     assert (model.calls, scene.replies) == ([], [])

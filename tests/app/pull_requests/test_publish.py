@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from diffproof.app.pull_requests import markers
-from diffproof.report.pull import fitted
+from diffproof.report.pull import fit_to_limit
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw
 from tests.support.recheck import fixed_in
@@ -194,7 +194,7 @@ def test_text_stays_text(on_each, model):
     )
     scene = on_each.open()
     scene.publish()
-    for body in (markers.unmarked(comment.body) for comment in scene.bots):
+    for body in (markers.strip_marker(comment.body) for comment in scene.bots):
         assert not any(bad in body for bad in ("@alice", "<img", "![", "\n/merge", "<!--"))
     assert "a \\| `b\\|c`" in scene.summary and "````" in scene.threads[0][0].body
 
@@ -220,7 +220,7 @@ def test_a_huge_review_is_trimmed_and_still_gates(scene, model):
 
 
 def test_whole_blocks_are_dropped():
-    text = fitted(["# A", "```\n" + "é" * 300 + "\n```", "The end."], 200)
+    text = fit_to_limit(["# A", "```\n" + "é" * 300 + "\n```", "The end."], 200)
     assert (
         text.startswith("# A\n\nThe end.\n\n*Some of this did not fit")
         and len(text.encode()) <= 200

@@ -1,7 +1,7 @@
 """A small pull request, and diffproof's view of the forge that holds it."""
 
 from diffproof.domain.forge import InlineComment
-from diffproof.forges.hosts import hosts_from
+from diffproof.forges.hosts import read_hosts
 from diffproof.forges.locate import locate
 from tests.support.repo import numbered
 
@@ -21,7 +21,7 @@ def open_sample(hosted, repo, **options):
 
 
 def forge_of(hosted, variables=None):
-    return locate(hosted.url, hosts_from(variables or hosted.variables())).forge
+    return locate(hosted.url, read_hosts(variables or hosted.variables())).forge
 
 
 def note(body, line=5, **fields):

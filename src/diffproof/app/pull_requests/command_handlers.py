@@ -38,7 +38,9 @@ class Declined(Exception):
     """Its message is the reply."""
 
 
-def carry_out(command: BotCommand, page: PullRequestState, memory: PreviousReview | None) -> bool:
+def run_bot_command(
+    command: BotCommand, page: PullRequestState, memory: PreviousReview | None
+) -> bool:
     """False if it has to wait for the review."""
     answer = ReplyMarker(to=command.comment.url)
     try:
@@ -61,7 +63,7 @@ def carry_out(command: BotCommand, page: PullRequestState, memory: PreviousRevie
     return True
 
 
-def findings_meant(
+def resolve_finding_ids(
     command: BotCommand, page: PullRequestState, memory: PreviousReview | None
 ) -> list[Finding]:
     """The one that it names, or those of its thread. On Gitea, all on one line share a thread."""
@@ -76,7 +78,7 @@ def findings_meant(
 def _dismiss(
     command: BotCommand, page: PullRequestState, memory: PreviousReview | None, answer: ReplyMarker
 ) -> tuple[ReplyMarker, str]:
-    meant = findings_meant(command, page, memory)
+    meant = resolve_finding_ids(command, page, memory)
     if len(meant) != 1 or not memory:
         raise Declined("Which one? Write `@diffproof dismiss ID REASON`; its id ends its comment.")
     named = _AN_ID.match(command.text)

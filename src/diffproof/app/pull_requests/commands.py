@@ -63,13 +63,13 @@ def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
     return ("question", said) if in_a_thread and rest else ("help", "")
 
 
-def unanswered(page: PullRequestState) -> list[BotCommand]:
+def find_unanswered_commands(page: PullRequestState) -> list[BotCommand]:
     """A reply that somebody has edited is no record, and so no answer."""
     answered = {answer.to for answer in page.answers}
-    return [each for each in every_command(page) if each.comment.url not in answered][:MOST_AT_ONCE]
+    return [each for each in list_commands(page) if each.comment.url not in answered][:MOST_AT_ONCE]
 
 
-def every_command(page: PullRequestState) -> Iterator[BotCommand]:
+def list_commands(page: PullRequestState) -> Iterator[BotCommand]:
     """Everybody else is passed over in silence, so that they cannot make the bot write."""
     threads = {comment.thread for comment in page.threads.values()} - {None}
     for comment in page.comments:

@@ -14,7 +14,11 @@ from diffproof.domain.previous_review import PreviousReview, StoredFinding
 from diffproof.domain.review import Review
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Reason, Verdict
-from diffproof.review.findings.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
+from diffproof.review.findings.merge import (
+    SAME_FAULT,
+    SAME_FAULT_IN_ANOTHER_CATEGORY,
+    compare_findings,
+)
 
 _NOTE = "Another review of this change ran at the same time, and its findings are included."
 
@@ -93,7 +97,7 @@ def _is_same_fault(first: Finding, second: Finding) -> bool:
     if first.from_check or second.from_check:  # A check gives its finding the same id in every run.
         return False
     needed = SAME_FAULT if first.category is second.category else SAME_FAULT_IN_ANOTHER_CATEGORY
-    return first.overlaps(second) and likeness_of(first, second) >= needed
+    return first.overlaps(second) and compare_findings(first, second) >= needed
 
 
 def _adopt(report: PublishedReport, adopted: list[StoredFinding]) -> PublishedReport:

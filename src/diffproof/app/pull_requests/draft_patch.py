@@ -10,7 +10,7 @@ from diffproof.report.safety import plain_line
 from diffproof.store.scratch import scratch_folder
 
 
-def offer(
+def open_draft_pull_request(
     forge: Forge, repair: Repair, commit: str, base: str, number: int, *, is_an_issue: bool = False
 ) -> PullRequest:
     """`commit` is what the patches were tested on, and `base` the branch that they are for."""

@@ -56,7 +56,7 @@ def _thumb_id(page: PullRequestState, finding: str, user: str, kind: str) -> str
     return digest(page.line, finding, user, kind)[:8]
 
 
-def settled(review: Review, page: PullRequestState, sessions: Store) -> Review:
+def apply_feedback(review: Review, page: PullRequestState, sessions: Store) -> Review:
     """The stored review, with each ruling and approving review that is about its content."""
     memory = sessions.memory(review.id)
     assert memory

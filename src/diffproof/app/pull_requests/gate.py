@@ -90,7 +90,7 @@ def _gate_of(page: PullRequestState, commit: str) -> GateStatus:
     result, comment = page.result_at(commit), page.summary_comment
     if not (result and comment):
         return GateStatus(state="pending", title=_NOT_REVIEWED, url=page.pull.url)
-    summary = markers.unmarked(comment.body) if result.verdict else ""
+    summary = markers.strip_marker(comment.body) if result.verdict else ""
     return GateStatus(state=result.state, title=result.title, summary=summary, url=comment.url)
 
 

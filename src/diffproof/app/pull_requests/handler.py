@@ -4,27 +4,27 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from diffproof.app.consent import abide_by, is_first_use
+from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
 from diffproof.app.estimate import dry_run
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests import command_handlers, markers
-from diffproof.app.pull_requests.commands import BotCommand, unanswered
+from diffproof.app.pull_requests.commands import BotCommand, find_unanswered_commands
 from diffproof.app.pull_requests.concurrent import PublishedReport
-from diffproof.app.pull_requests.draft_patch import offer
+from diffproof.app.pull_requests.draft_patch import open_draft_pull_request
 from diffproof.app.pull_requests.duplicates import remove_duplicates
-from diffproof.app.pull_requests.feedback import learn_from, settled
+from diffproof.app.pull_requests.feedback import apply_feedback, learn_from
 from diffproof.app.pull_requests.markers import ReplyMarker
 from diffproof.app.pull_requests.publish import begin, give_up, publish
 from diffproof.app.pull_requests.source import PullSource
 from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.session import Consent, start_review
-from diffproof.app.side_task import job_aside
+from diffproof.app.side_task import open_side_task
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.review import NotPublished, Review
 from diffproof.forges.errors import ForgeError
-from diffproof.report.markdown import paragraphs
+from diffproof.report.markdown import render_paragraphs
 from diffproof.report.safety import markdown_text
 from diffproof.review.findings import question
 from diffproof.review.proof.claim import ModelUnavailable
@@ -43,15 +43,17 @@ class PullRequestHandler:
 
     def look(self) -> Review:
         """Review it, and write nothing."""
-        return settled(self._review(), self.page, self.desk.sessions)
+        return apply_feedback(self._review(), self.page, self.desk.sessions)
 
     def attend(self, *, only_if_asked: bool = False) -> Review | None:
         """Raises NotPublished if the review is done and could not be posted."""
-        page, commands = self.page, unanswered(self.page)
+        page, commands = self.page, find_unanswered_commands(self.page)
         if only_if_asked and not commands:
             return None
         memory = self._memory()
-        later = [each for each in commands if not command_handlers.carry_out(each, page, memory)]
+        later = [
+            each for each in commands if not command_handlers.run_bot_command(each, page, memory)
+        ]
         questions = [each for each in later if each.verb == "question"]
         for command in questions:
             self._reply(command, self._answer(command, memory))
@@ -77,7 +79,7 @@ class PullRequestHandler:
         if asked is None:
             asked = [
                 each
-                for each in unanswered(self.page)
+                for each in find_unanswered_commands(self.page)
                 if each.verb in ("review", "full review", "fix")
             ]
         review = self.publish(review)
@@ -92,7 +94,7 @@ class PullRequestHandler:
         sessions = self.desk.sessions
         try:
             now = self.page.read_again()
-            review, memory = settled(review, now, sessions), sessions.memory(review.id)
+            review, memory = apply_feedback(review, now, sessions), sessions.memory(review.id)
             inputs = sessions.inputs(review.id)
             assert memory and inputs
             review = publish(PublishedReport(review, memory, inputs.earlier), now)
@@ -117,7 +119,7 @@ class PullRequestHandler:
             and review.pull.commit == self.page.pull.head_commit
         ):
             return False
-        return settled(review, self.page, sessions).approval != review.approval
+        return apply_feedback(review, self.page, sessions).approval != review.approval
 
     def learn(self) -> None:
         """From its thumbs and, if it has been merged, from that."""
@@ -138,27 +140,29 @@ class PullRequestHandler:
         return max(filter(None, known), key=lambda memory: memory.at, default=None)
 
     def _answer(self, command: BotCommand, memory: PreviousReview | None) -> str:
-        if not (meant := command_handlers.findings_meant(command, self.page, memory)):
+        if not (meant := command_handlers.resolve_finding_ids(command, self.page, memory)):
             return "I cannot answer that: the finding is closed."
         if not self.desk.settings.model or self.request.no_model:
             return "I cannot answer that here: no model is configured."
         self._ask_before_first_use()
         ours = [c for c in self.page.comments if c.thread == command.comment.thread]
         before = ours[1 : ours.index(command.comment) + 1][-_SAID_BEFORE:]
-        thread = [(comment.author, markers.unmarked(comment.body)) for comment in before]
+        thread = [(comment.author, markers.strip_marker(comment.body)) for comment in before]
         desk = replace(self.desk, settings=self.desk.settings.but(sandbox="off"))
         try:
-            with job_aside(desk, self.for_the_pull()) as aside:
-                text = asyncio.run(aside.connected(question.answer(aside.job, meant[0], thread)))
+            with open_side_task(desk, self.for_the_pull()) as aside:
+                text = asyncio.run(
+                    aside.connected(question.answer_question(aside.job, meant[0], thread))
+                )
         except (ModelUnavailable, DiffproofError) as failure:
             text = f"I could not answer: {str(failure).rstrip('.')}."
-        return "\n\n".join(paragraphs(text))
+        return "\n\n".join(render_paragraphs(text))
 
     def _ask_before_first_use(self) -> None:
         """A question is answered before the review, which would ask too late."""
         settings, home = self.desk.settings, self.desk.sessions.home
         if self.consent and is_first_use(settings, home):
-            abide_by(self.consent(dry_run(self.for_the_pull()), settings), settings, home)
+            apply_consent(self.consent(dry_run(self.for_the_pull()), settings), settings, home)
 
     def _fix(self, review: Review) -> str:
         forge, pull = self.page.forge, self.page.pull
@@ -167,7 +171,9 @@ class PullRequestHandler:
         if pull.is_from_outside:  # On a branch of ours, its workflows would be given secrets.
             return "Code from outside is never pushed here. The patches are in the comments."
         try:
-            draft = offer(forge, review.repair, review.pull.commit, pull.head_branch, pull.number)
+            draft = open_draft_pull_request(
+                forge, review.repair, review.pull.commit, pull.head_branch, pull.number
+            )
         except DiffproofError as error:
             return markdown_text(f"The patches could not be offered: {error}")
         return f"The tested patches and their tests are in {draft.url}."

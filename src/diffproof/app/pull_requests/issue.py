@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.app.context import AppContext
-from diffproof.app.fix import LONGEST_REPORT, Consent, repair_of_report
+from diffproof.app.fix import LONGEST_REPORT, Consent, repair_from_report
 from diffproof.app.inputs import Request
-from diffproof.app.pull_requests.draft_patch import offer
+from diffproof.app.pull_requests.draft_patch import open_draft_pull_request
 from diffproof.app.pull_requests.source import as_read
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import Issue
@@ -42,7 +42,7 @@ class _DefaultBranch:
         return ""
 
 
-def repair_of_issue(
+def repair_from_issue(
     desk: AppContext, url: str, request: Request, consent: Consent | None, *, publish: bool
 ) -> tuple[Repair, str | None]:
     """With the address of its draft pull request, if one was opened."""
@@ -52,7 +52,9 @@ def repair_of_issue(
     issue = forge.issue(number)
     source = _DefaultBranch(forge, issue, forge.default_branch())
     text = f"{issue.title}\n\n{as_read(issue.body)}"[:LONGEST_REPORT]
-    repair = repair_of_report(desk, text, replace(request, source=source), consent)
+    repair = repair_from_report(desk, text, replace(request, source=source), consent)
     if not (publish and repair.patch):
         return repair, None
-    return repair, offer(forge, repair, source.commit, source.name, number, is_an_issue=True).url
+    return repair, open_draft_pull_request(
+        forge, repair, source.commit, source.name, number, is_an_issue=True
+    ).url

@@ -70,7 +70,7 @@ _STORED_NAMES: dict[type[Record], str] = {
 }
 
 
-def marked(record: SummaryMarker | FindingMarker | ReplyMarker, text: str) -> str:
+def add_marker(record: SummaryMarker | FindingMarker | ReplyMarker, text: str) -> str:
     packed = zlib.compress(record.model_dump_json(exclude_defaults=True).encode(), 9)
     data = urlsafe_b64encode(packed).decode().replace("-", ".")  # Two dashes would end the comment.
     return f"<!-- diffproof:{_STORED_NAMES[type(record)]} {data} -->\n\n{text}"
@@ -80,7 +80,7 @@ def is_marked(body: str, kind: type[M]) -> bool:
     return body.startswith(f"<!-- diffproof:{_STORED_NAMES[kind]} ")
 
 
-def unmarked(body: str) -> str:
+def strip_marker(body: str) -> str:
     return _MARKER.sub("", body, count=1).strip()
 
 
@@ -94,16 +94,16 @@ def read(body: str, kind: type[M]) -> M | None:
     return None
 
 
-def posted(name: str, memory: PreviousReview) -> FindingMarker:
+def build_finding_marker(name: str, memory: PreviousReview) -> FindingMarker:
     remembered = next((_bare(each) for each in memory.findings if each.finding.id == name), None)
     record = FindingMarker(id=name, remembered=remembered, content=memory.content)
-    return record if len(marked(record, "")) <= _LARGEST_IN_A_NOTE else FindingMarker(id=name)
+    return record if len(add_marker(record, "")) <= _LARGEST_IN_A_NOTE else FindingMarker(id=name)
 
 
-def within(summary: SummaryMarker, room: int) -> SummaryMarker:
+def fit_summary_marker(summary: SummaryMarker, room: int) -> SummaryMarker:
     """What does not fit is found again by the next review, at a price."""
     for memory in _smaller(summary.memory) if summary.memory else ():
-        if len(marked(shrunk := summary.but(memory=memory), "")) <= room:
+        if len(add_marker(shrunk := summary.but(memory=memory), "")) <= room:
             return shrunk
     return summary.but(memory=None)
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from diffproof.app.pull_requests import markers, threads
-from diffproof.app.pull_requests.commands import every_command
+from diffproof.app.pull_requests.commands import list_commands
 from diffproof.app.pull_requests.concurrent import (
     PublishedReport,
     find_concurrent_memory,
@@ -21,9 +21,9 @@ from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Gate as Enforcement
 from diffproof.domain.vocabulary import Verdict
 from diffproof.forges.errors import ForgeError, NotFound
-from diffproof.report.pull import fitted, summary_blocks
+from diffproof.report.pull import fit_to_limit, render_summary_blocks
 from diffproof.report.safety import markdown_text
-from diffproof.report.sarif import sarif_text
+from diffproof.report.sarif import render_sarif
 
 MAX_ROUNDS = 6
 MAX_ROUNDS_OF_INLINE_COMMENTS = 3
@@ -41,11 +41,11 @@ def begin(page: PullRequestState) -> None:
         page = page.read_again()
         release_previous_commit(page)
         if not (comment := page.summary_comment):  # Now, so that it stands above the findings.
-            _write_summary(page, markers.marked(SummaryMarker(), _UNDER_WAY))
+            _write_summary(page, markers.add_marker(SummaryMarker(), _UNDER_WAY))
         elif (result := page.result_at(commit)) and result.passes:
             # Otherwise another pull request on this commit could pass the gate in the meantime.
             summary = page.written_summary.but(result=None)
-            _write_summary(page, markers.marked(summary, markers.unmarked(comment.body)))
+            _write_summary(page, markers.add_marker(summary, markers.strip_marker(comment.body)))
     except ForgeError:
         give_up(page, "The review could not be posted.")
         raise
@@ -67,7 +67,7 @@ def give_up(page: PullRequestState, why: str) -> None:
 def _record_failure(page: PullRequestState, commit: str, why: str) -> None:
     if not (comment := page.summary_comment):
         return
-    summary, text = page.written_summary, markers.unmarked(comment.body)
+    summary, text = page.written_summary, markers.strip_marker(comment.body)
     if page.pull.head_commit == commit:
         base, title = page.pull.base_branch, shorten(why, 140)
         result = GateResult(commit=commit, base_branch=base, state="failure", title=title)
@@ -76,7 +76,7 @@ def _record_failure(page: PullRequestState, commit: str, why: str) -> None:
         return
     if not summary.memory:
         text = f"### ⚠️ No review\n\n{markdown_text(why)}"
-    _write_summary(page, markers.marked(summary, text))
+    _write_summary(page, markers.add_marker(summary, text))
 
 
 def publish(report: PublishedReport, page: PullRequestState) -> Review:
@@ -91,8 +91,8 @@ def publish(report: PublishedReport, page: PullRequestState) -> Review:
     # Code scanning would close every alert that a partial run left out.
     if page.pull.head_commit == commit and not review.gaps:
         with suppress(ForgeError):
-            page.forge.upload_sarif(page.pull.ref, commit, sarif_text(review))
-    summary = fitted(summary_blocks(review, page.threads), page.forge.largest_body - 1)
+            page.forge.upload_sarif(page.pull.ref, commit, render_sarif(review))
+    summary = fit_to_limit(render_summary_blocks(review, page.threads), page.forge.largest_body - 1)
     update_gate(page, commit, GateStatus(state=result.state, title=result.title, summary=summary))
     return review
 
@@ -132,10 +132,10 @@ def _post(report: PublishedReport, page: PullRequestState, left_out: set[str]) -
             memory=memory, result=_result_of(review), too_early=_too_early(memory, page)
         )
         room = int(forge.largest_body * _ROOM_FOR_MEMORY)
-        marker = markers.marked(markers.within(state, room), "")
-        blocks = summary_blocks(review, inline, memory.spent)
+        marker = markers.add_marker(markers.fit_summary_marker(state, room), "")
+        blocks = render_summary_blocks(review, inline, memory.spent)
         room = forge.largest_body - len(marker) - _ROOM_FOR_A_RESULT
-        _write_summary(page, marker + fitted(blocks, room))
+        _write_summary(page, marker + fit_to_limit(blocks, room))
     return {finding.id for finding in review.findings} - inline
 
 
@@ -164,7 +164,7 @@ def _too_early(memory: PreviousReview, page: PullRequestState) -> tuple[str, ...
     before = page.summary.memory
     if before and (before.commit, before.content) == (memory.commit, memory.content):
         return page.summary.too_early
-    rulings = (c for c in every_command(page) if c.verb in ("approve", "reject", "override"))
+    rulings = (c for c in list_commands(page) if c.verb in ("approve", "reject", "override"))
     return tuple(command.comment.url for command in rulings)
 
 

@@ -133,7 +133,7 @@ class PullRequestState:
         return [answer for _, answer in replies]
 
     def say(self, to: Comment, answer: ReplyMarker, text: str) -> None:
-        body = markers.marked(answer, text)
+        body = markers.add_marker(answer, text)
         try:
             self.comments.append(self.forge.reply(to, body))
         except Refused as error:

@@ -12,7 +12,7 @@ from diffproof.domain.review import Review
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason
 from diffproof.forges.errors import BadAnchor, UnsentReview
-from diffproof.report.pull import comment_blocks, fitted
+from diffproof.report.pull import fit_to_limit, render_comment_blocks
 from diffproof.report.safety import markdown_text
 
 _MOST_NOTES = 50
@@ -70,13 +70,15 @@ def _note(finding: Finding, memory: PreviousReview, page: PullRequestState) -> I
 def _body(
     finding: Finding, memory: PreviousReview, page: PullRequestState, fence: str | None
 ) -> str:
-    marker = markers.marked(markers.posted(finding.id, memory), "")
+    marker = markers.add_marker(markers.build_finding_marker(finding.id, memory), "")
     room = page.forge.largest_body - len(marker) - _ROOM_TO_CLOSE
-    return marker + fitted(comment_blocks(finding, fence), room)
+    return marker + fit_to_limit(render_comment_blocks(finding, fence), room)
 
 
 def _title(body: str) -> str:
-    return markers.unmarked(body).partition("\n")[0].strip().removeprefix("**").removesuffix("**")
+    return (
+        markers.strip_marker(body).partition("\n")[0].strip().removeprefix("**").removesuffix("**")
+    )
 
 
 def _close(page: PullRequestState, comment: Comment, name: str, said: str) -> None:
@@ -84,4 +86,4 @@ def _close(page: PullRequestState, comment: Comment, name: str, said: str) -> No
     if not comment.is_resolved:
         page.forge.resolve(comment)
     text = said if comment.edited_by_other else f"{said}\n\n~~{_title(comment.body)}~~"
-    page.forge.edit(comment, markers.marked(FindingMarker(id=name, is_closed=True), text))
+    page.forge.edit(comment, markers.add_marker(FindingMarker(id=name, is_closed=True), text))

@@ -17,11 +17,11 @@ from diffproof.domain.review import NotPublished, Review
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ReadOnly
 from diffproof.forges.events import LARGEST_PAYLOAD, read_event
-from diffproof.forges.hosts import hosts_from
+from diffproof.forges.hosts import read_hosts
 from diffproof.forges.locate import locate
 
 
-def visit_to(desk: AppContext, url: str, request: Request) -> PullRequestHandler:
+def open_pull_request(desk: AppContext, url: str, request: Request) -> PullRequestHandler:
     forge, kind, number = desk.locate(url)
     if kind != "pull_request" or not number:
         raise DiffproofError("That is not the address of a pull request.")
@@ -49,7 +49,7 @@ def publish_session(desk: AppContext, prefix: str) -> Review:
     review, memory = desk.sessions.review(session.id), desk.sessions.memory(session.id)
     if not (review and review.pull and memory):
         raise DiffproofError(f"Session {session.id} holds no review of a pull request.")
-    visit = visit_to(desk, review.pull.url, Request(Path()))
+    visit = open_pull_request(desk, review.pull.url, Request(Path()))
     published = visit.page.summary.memory
     if (
         published and published.at > memory.at
@@ -66,7 +66,7 @@ class EventOutcome:
     """Why there is no review."""
 
 
-def attend_the_event(desk: AppContext, request: Request) -> EventOutcome:
+def handle_ci_event(desk: AppContext, request: Request) -> EventOutcome:
     """What this CI job was started for."""
     forge, event = _event(os.environ)
     if event is None or forge is None:
@@ -107,7 +107,7 @@ def _counts(author: str, page: PullRequestState) -> bool:
 
 
 def _event(variables: Mapping[str, str]) -> tuple[Forge | None, ForgeEvent | None]:
-    hosts = hosts_from(variables)
+    hosts = read_hosts(variables)
     if "GITLAB_CI" in variables:
         number = variables.get("CI_MERGE_REQUEST_IID", "")
         if not number.isdecimal():

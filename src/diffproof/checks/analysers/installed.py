@@ -11,7 +11,7 @@ from diffproof.checks.analysers.run import Analyser
 from diffproof.domain.settings import Settings
 
 
-def wanted(settings: Settings) -> list[Analyser]:
+def list_enabled_analysers(settings: Settings) -> list[Analyser]:
     analysers: list[Analyser] = [
         # It goes first, so that what it finds is masked in the others' quotes.
         optional.Gitleaks(),
@@ -25,7 +25,7 @@ def wanted(settings: Settings) -> list[Analyser]:
     return [*(each for each in analysers if each.name in settings.analysers), Ruff()]
 
 
-def program_of(analyser: Analyser) -> Path | None:
+def find_program(analyser: Analyser) -> Path | None:
     if isinstance(analyser, Ruff):
         return Path(find_ruff_bin())
     found = shutil.which(analyser.name)

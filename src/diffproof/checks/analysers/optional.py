@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from diffproof.checks import sarif
 from diffproof.checks.analysers.run import Analyser, Program
 from diffproof.checks.base import Subject
-from diffproof.checks.diagnostics import introduced
-from diffproof.codegraph.languages import family_of
+from diffproof.checks.diagnostics import find_introduced
+from diffproof.codegraph.languages import detect_family
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.paths import is_illustration, is_lock_file, is_test
@@ -107,7 +107,7 @@ class Oxlint(Analyser):
 
     def copy_name(self, file: FileChange) -> str | None:
         suffix = ".d.ts" if file.path.endswith(".d.ts") else PurePosixPath(file.path).suffix
-        return f"module{suffix}" if family_of(file.path) == "script" else None
+        return f"module{suffix}" if detect_family(file.path) == "script" else None
 
     def analyse(self, run: Program, copies: list[str]) -> Iterator[Diagnostic]:
         (run.folder / "empty.json").write_text("{}")
@@ -130,7 +130,7 @@ class Oxlint(Analyser):
     ) -> list[Diagnostic]:
         # A test that throws on a missing value has done its job.
         harmless = "unsafe-optional-chaining" if is_test(file.path) else None
-        return [d for d in introduced(file, old, new) if not (harmless and harmless in d.code)]
+        return [d for d in find_introduced(file, old, new) if not (harmless and harmless in d.code)]
 
 
 class Gitleaks(Analyser):
@@ -170,7 +170,7 @@ class Gitleaks(Analyser):
         self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
     ) -> list[Diagnostic]:
         known = {each.secret for each in old}
-        added = introduced(file, [], [each for each in new if each.secret not in known])
+        added = find_introduced(file, [], [each for each in new if each.secret not in known])
         steps = -1 if is_illustration(file.path) else 0
         return [each.but(severity=each.severity.shifted(steps)) for each in added]
 

@@ -8,8 +8,8 @@ from importlib.util import decode_source
 from pathlib import PurePosixPath
 
 from diffproof.checks.analysers.run import Analyser, Program
-from diffproof.checks.diagnostics import introduced, kind_of
-from diffproof.checks.references.python import parse, words_in
+from diffproof.checks.diagnostics import find_introduced, get_kind
+from diffproof.checks.references.python import find_words, parse
 from diffproof.domain.change import FileChange, Version
 from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.paths import is_illustration
@@ -93,9 +93,9 @@ class Ruff(Analyser):
                 broken.but(message=f"The file does not parse: {broken.message}", severity=severity)
             ]
         # A name that the file used before without defining it is put there by something else.
-        supplied = {kind_of(each) for each in old if each.code == _UNDEFINED_NAME}
-        new = [each for each in new if kind_of(each) not in supplied]
-        found = introduced(file, old, new)
+        supplied = {get_kind(each) for each in old if each.code == _UNDEFINED_NAME}
+        new = [each for each in new if get_kind(each) not in supplied]
+        found = find_introduced(file, old, new)
         module = parse(file.new.data) if found else None
         nodes = list(ast.walk(module)) if module else []
         meant, idle = _meant_to_fail(nodes), _never_evaluated(nodes)
@@ -109,7 +109,7 @@ def _meant_to_fail(nodes: list[ast.AST]) -> set[int]:
     return {
         line
         for node in nodes
-        if isinstance(node, ast.With) and any("raises" in words_in(item) for item in node.items)
+        if isinstance(node, ast.With) and any("raises" in find_words(item) for item in node.items)
         for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1)
     }
 

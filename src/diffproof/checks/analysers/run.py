@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from diffproof.checks.base import CheckFailed, Subject
-from diffproof.checks.diagnostics import Diagnosed, as_findings, introduced, mark_moved
+from diffproof.checks.diagnostics import Diagnosed, build_findings, find_introduced, mark_moved
 from diffproof.checks.moves import Moves
 from diffproof.checks.suppressions import (
     find_added_suppressions,
@@ -73,7 +73,7 @@ class Analyser(Protocol):
     def new(
         self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
     ) -> list[Diagnostic]:
-        return introduced(file, old, new)
+        return find_introduced(file, old, new)
 
 
 def run_analyser(analyser: Analyser, program: str, subject: Subject) -> Iterator[Finding]:
@@ -84,7 +84,7 @@ def run_analyser(analyser: Analyser, program: str, subject: Subject) -> Iterator
     found = mark_moved(found, moves)
     for file in files:
         new = analyser.new(file, found[file.path, "old"], found[file.path, "new"])
-        yield from as_findings(file, [*new, *hidden.get(file.path, ())])
+        yield from build_findings(file, [*new, *hidden.get(file.path, ())])
 
 
 def _find_hidden(

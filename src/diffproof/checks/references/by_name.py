@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from diffproof.checks.base import Subject
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.facts import Definition
 from diffproof.codegraph.links import Symbol
 from diffproof.domain.change import FileChange
@@ -13,11 +13,14 @@ _MOST_SYMBOLS = 50
 _PLACES_NAMED = 5
 
 
-def removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChange, Definition]]:
+def find_removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChange, Definition]]:
     """Those that left their file and came to no other. A type stands for its members."""
     old = [(f, d) for f in files if f.old.data for d in _reachable(f.old_path, f.old.data)]
     now = {
-        (f.path, d.symbol) for f in files if old for d in facts_of(f.path, f.new.data).definitions
+        (f.path, d.symbol)
+        for f in files
+        if old
+        for d in parse_facts(f.path, f.new.data).definitions
     }
     moved = {symbol for _, symbol in now - {(f.path, d.symbol) for f, d in old}}
     gone = {
@@ -29,7 +32,7 @@ def removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChange, D
 
 
 def hint_at_callers(subject: Subject) -> Iterator[Hint]:
-    removed = removed_definitions(subject.readable)[:_MOST_SYMBOLS]
+    removed = find_removed_definitions(subject.readable)[:_MOST_SYMBOLS]
     symbols = [Symbol(file.old_path, definition) for file, definition in removed]
     subject.graph.prepare(symbols)
     for (file, definition), symbol in zip(removed, symbols, strict=True):
@@ -41,5 +44,5 @@ def hint_at_callers(subject: Subject) -> Iterator[Hint]:
 
 def _reachable(path: str, data: bytes) -> Iterator[Definition]:
     """Those that are not local to a function."""
-    definitions = facts_of(path, data).definitions
+    definitions = parse_facts(path, data).definitions
     return (d for d in definitions if d.parent is None or definitions[d.parent].kind == "type")

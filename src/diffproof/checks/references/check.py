@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from diffproof.checks.base import Subject, raised
+from diffproof.checks.base import Subject, build_check_finding
 from diffproof.checks.references.fallback_imports import FallbackImports
 from diffproof.checks.references.interface import Use
-from diffproof.checks.references.report import Break, report
+from diffproof.checks.references.report import Break, report_breaks
 from diffproof.checks.references.resolve import FAMILIES, Resolution, ResolutionKind, Resolver, Step
 from diffproof.codegraph.graph import Hit, module_word
 from diffproof.codegraph.index import Index
-from diffproof.codegraph.languages import family_of
+from diffproof.codegraph.languages import detect_family
 from diffproof.domain.change import FileChange, Status
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
@@ -33,7 +33,7 @@ def check_references(subject: Subject) -> Iterator[Finding | Hint | Gap]:
     stand_ins = FallbackImports(subject)
     existing = [file for file in subject.scannable if file.status is not Status.ADDED]
     for family in FAMILIES:
-        files = [file for file in existing if family_of(file.old_path) == family]
+        files = [file for file in existing if detect_family(file.old_path) == family]
         suspects = {step: file for file in files for step in _suspects(file, head, base)}
         search = _Search(family, suspects, head, base, stand_ins)
         breaks: dict[Step, dict[tuple[str, Hit], Break]] = {}
@@ -43,7 +43,7 @@ def check_references(subject: Subject) -> Iterator[Finding | Hint | Gap]:
                 cause = (found.file.old_path, found.name if found.misfit else "")
                 breaks.setdefault(cause, {}).setdefault((found.name, found.hit), found)
         for by_place in breaks.values():
-            yield from report(list(by_place.values()), head, base, stand_ins)
+            yield from report_breaks(list(by_place.values()), head, base, stand_ins)
         for file in files:
             yield from _left_behind(file, family, head, base)
         if suspects:
@@ -53,7 +53,7 @@ def check_references(subject: Subject) -> Iterator[Finding | Hint | Gap]:
 def _unsearched(subject: Subject, family: str) -> Iterator[Gap]:
     """A file that a partial clone lacks may use what the change removed or altered."""
     absent = (path for path in subject.graph.home.tree.absent if not _is_unread(path))
-    if paths := sorted(path for path in absent if family_of(path) == family):
+    if paths := sorted(path for path in absent if detect_family(path) == family):
         yield Gap(
             source="references",
             cause=(
@@ -69,7 +69,7 @@ def _left_behind(
 ) -> Iterator[Finding]:
     """A moved file's relative imports of what is still beside its old place."""
     has_moved = posixpath.dirname(file.path) != posixpath.dirname(file.old_path)
-    if not has_moved or family_of(file.path) != family or _is_unread(file.path):
+    if not has_moved or detect_family(file.path) != family or _is_unread(file.path):
         return
     lines = [
         use.line
@@ -84,7 +84,7 @@ def _left_behind(
         )
     ]
     if lines:
-        yield raised(
+        yield build_check_finding(
             "references",
             "missing-definition",
             file,

@@ -10,7 +10,7 @@ from diffproof.checks.base import Subject
 from diffproof.checks.references.interface import Use
 from diffproof.checks.references.resolve import Resolution
 from diffproof.codegraph.graph import module_word
-from diffproof.codegraph.languages import family_of
+from diffproof.codegraph.languages import detect_family
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_prose
 
@@ -38,20 +38,20 @@ class FallbackImports:
         stem = file.old_path.rpartition(".")[0]
         stems = {stem, re.sub(r"/(?:__init__|index)$", "", stem)}
         in_folder = self.subject.graph.home.modules.in_folder
-        endings = _TWINS[family_of(file.old_path) or ""]
+        endings = _TWINS[detect_family(file.old_path) or ""]
         twin = re.compile(rf"(?:{'|'.join(map(re.escape, stems))})\.(?:{endings})(?:{_TEMPLATE})?")
         if any(twin.fullmatch(path) for s in stems for path in in_folder(posixpath.dirname(s))):
             return True
         word = re.compile(rf"(?<![\w-]){re.escape(module_word(file.old_path))}(?![\w-])")
         changed = self.subject.scannable
         settings = (
-            each for each in changed if not family_of(each.path) and not is_prose(each.path)
+            each for each in changed if not detect_family(each.path) and not is_prose(each.path)
         )
         return any(word.search(f.new.text) and not word.search(f.old.text) for f in settings)
 
     def may_answer(self, use: Use, before: Resolution, gone: str) -> bool:
         """Whether Python may find this elsewhere, now that the file which it reached is gone."""
-        if family_of(gone) != "python":
+        if detect_family(gone) != "python":
             return False
         if gone.endswith("__init__.py") and self._holds_python(posixpath.dirname(gone)):
             # The folder is still a package. Only what the file itself bound is lost.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 
 _LAZY_IMPORT = re.compile(rb"(?m)^([ \t]*)lazy[ \t]+(?=(?:import|from)\b)")
 _TYPE_ALIAS = re.compile(rb"type\s+([^\s=\[(]+)")
@@ -21,7 +21,7 @@ _Edit = tuple[int, int, bytes]
 
 def rewrite_newer_syntax(data: bytes) -> bytes:
     """Rewrite type parameters and aliases, f- and t-strings, `except A, B` and lazy imports."""
-    python = language_of(".py")
+    python = detect_language(".py")
     assert python
     data = _LAZY_IMPORT.sub(rb"\1", data)
     pieces, position = [], 0

@@ -36,12 +36,12 @@ def parse(data: bytes) -> ast.Module | None:
 def read_python(data: bytes) -> Interface:
     if not (module := parse(data)):
         return Interface(is_open=True)
-    interface = _exports(module, walk_lines(module, lines_with(data, ["global"])))
+    interface = _exports(module, walk_lines(module, find_lines_with(data, ["global"])))
     interface.is_open |= "__getattr__" in interface.exports or bool(_DYNAMIC.search(data))
     return interface
 
 
-def words_in(node: ast.AST) -> set[str]:
+def find_words(node: ast.AST) -> set[str]:
     """The words of its names, in lower case: `self.assertRaises` has three."""
     return {word.lower() for name in _names_in(node) for word in _WORD.findall(name)}
 
@@ -53,7 +53,7 @@ def _names_in(node: ast.AST) -> Iterator[str]:
                 yield name
 
 
-def lines_with(data: bytes, words: Iterable[str]) -> list[int]:
+def find_lines_with(data: bytes, words: Iterable[str]) -> list[int]:
     pattern = re.compile(rb"\b(?:%b)\b" % b"|".join(re.escape(word.encode()) for word in words))
     return [number for number, line in enumerate(data.splitlines(), 1) if pattern.search(line)]
 
@@ -76,13 +76,13 @@ def walk_lines(
 def _exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]]) -> Interface:
     interface = Interface()
     nodes = [*_in_scope(module), *(n for n, _ in near_globals if isinstance(n, ast.Global))]
-    times = Counter(name for node in nodes for name in bound_by(node))
+    times = Counter(name for node in nodes for name in find_bound_names(node))
     for node in nodes:
         line = getattr(node, "lineno", 1)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.args:
             interface.is_open |= node.func.id in ("locals", "vars")
-        interface.exports |= {name: Export(line) for name in bound_by(node)}
-        for alias, source in imported_by(node):
+        interface.exports |= {name: Export(line) for name in find_bound_names(node)}
+        for alias, source in find_imported_names(node):
             if alias == "*":
                 interface.wildcards.append(source[0])
             elif times[alias] == 1:
@@ -97,7 +97,7 @@ def _callables(node: Function | ast.ClassDef) -> dict[str, Export]:
         return {node.name: Export(node.lineno, _signature(node, bound=False))}
     if node.decorator_list:
         return {}
-    members = [(name, member) for member in _in_scope(node) for name in bound_by(member)]
+    members = [(name, member) for member in _in_scope(node) for name in find_bound_names(member)]
     times = Counter(name for name, _ in members)
     exports = {}
     for name, member in members:
@@ -147,7 +147,7 @@ def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
             pending += ast.iter_child_nodes(node)
 
 
-def imported_by(node: ast.AST) -> Iterator[tuple[str, tuple[str, Chain]]]:
+def find_imported_names(node: ast.AST) -> Iterator[tuple[str, tuple[str, Chain]]]:
     """Each name that an import binds, with the module and the names that it stands for."""
     if isinstance(node, ast.ImportFrom):
         module = "." * node.level + (node.module or "")
@@ -158,14 +158,14 @@ def imported_by(node: ast.AST) -> Iterator[tuple[str, tuple[str, Chain]]]:
             yield (each.asname, (each.name, ())) if each.asname else (top, (top, ()))
 
 
-def bound_by(node: ast.AST) -> list[str]:
+def find_bound_names(node: ast.AST) -> list[str]:
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
             return [name]
         case ast.Global(names=names):
             return names
         case ast.Import() | ast.ImportFrom():
-            return [alias for alias, _ in imported_by(node) if alias != "*"]
+            return [alias for alias, _ in find_imported_names(node) if alias != "*"]
         case ast.alias():
             return []
     named = getattr(node, "name", None)  # Definitions, `except … as`, and patterns.

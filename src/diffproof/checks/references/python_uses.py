@@ -14,12 +14,12 @@ from diffproof.checks.references.interface import Arguments, Chain, Use
 from diffproof.checks.references.python import (
     Function,
     Scope,
-    bound_by,
-    imported_by,
-    lines_with,
+    find_bound_names,
+    find_imported_names,
+    find_lines_with,
+    find_words,
     parse,
     walk_lines,
-    words_in,
 )
 
 _EXPECTS_FAILURE = re.compile(
@@ -30,22 +30,22 @@ _ANY_ERROR = frozenset(["Exception", "BaseException"])
 _LONGEST_CHAIN = 20
 
 
-def python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
+def find_python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
     if not (module := parse(data)):
         return
     words = names | _local_names(data.decode(errors="replace"), names)
-    nodes = list(walk_lines(module, lines_with(data, words)))
+    nodes = list(walk_lines(module, find_lines_with(data, words)))
     meanings: dict[str, set[object]] = {}
     for node, around in nodes:
-        imported = dict(imported_by(node))
+        imported = dict(find_imported_names(node))
         is_a_method = isinstance(node, Function) and isinstance(around[-1], ast.ClassDef)
-        for name in () if is_a_method else words.intersection(bound_by(node)):
+        for name in () if is_a_method else words.intersection(find_bound_names(node)):
             is_local = any(isinstance(each, Scope | ast.comprehension) for each in around)
             own = None if is_local else node
             meanings.setdefault(name, set()).add(imported.get(name, own))
     meaning = {name: each.pop() for name, each in meanings.items() if len(each) == 1}
     assigned = {name for node, around in nodes for name in _patched(node, around, meaning)}
-    stars = sum(alias == "*" for node in module.body for alias, _ in imported_by(node))
+    stars = sum(alias == "*" for node in module.body for alias, _ in find_imported_names(node))
     starred = names - meanings.keys() - vars(builtins).keys() if stars else set()
 
     for node, around in nodes:
@@ -79,7 +79,9 @@ def _imports(node: ast.AST) -> Iterator[Use]:
     if isinstance(node, ast.Import):
         yield from (Use(each.name, (), each.lineno) for each in node.names)
     elif isinstance(node, ast.ImportFrom):
-        for each, (alias, (module, chain)) in zip(node.names, imported_by(node), strict=True):
+        for each, (alias, (module, chain)) in zip(
+            node.names, find_imported_names(node), strict=True
+        ):
             yield Use(module, () if alias == "*" else chain, each.lineno)
 
 
@@ -139,7 +141,7 @@ def _caught(handler: ast.ExceptHandler) -> list[str]:
 
 
 def _expects_failure(node: ast.AST) -> bool:
-    return any(map(_EXPECTS_FAILURE.fullmatch, words_in(node)))
+    return any(map(_EXPECTS_FAILURE.fullmatch, find_words(node)))
 
 
 def _arguments(call: ast.Call) -> Arguments | None:

@@ -26,7 +26,7 @@ class Break:
     certain: bool
 
 
-def report(
+def report_breaks(
     breaks: list[Break], head: Resolver, base: Resolver, stand_ins: FallbackImports
 ) -> Iterator[Finding | Hint]:
     """For breaks that have one cause."""

@@ -8,11 +8,11 @@ from inspect import Signature
 
 from diffproof.checks.references.interface import Chain, Export, Interface, Use
 from diffproof.checks.references.python import read_python
-from diffproof.checks.references.python_uses import python_uses
+from diffproof.checks.references.python_uses import find_python_uses
 from diffproof.checks.references.script import read_script
-from diffproof.checks.references.script_uses import script_uses
+from diffproof.checks.references.script_uses import find_script_uses
 from diffproof.codegraph.index import Index
-from diffproof.codegraph.languages import family_of, language_of
+from diffproof.codegraph.languages import detect_family, detect_language
 
 FAMILIES = ("python", "script")
 _MOST_HOPS = 12
@@ -49,7 +49,7 @@ class Resolver:
 
     def interface(self, path: str) -> Interface:
         if path not in self._interfaces:
-            language, version = language_of(path), self.index.tree.read(path)
+            language, version = detect_language(path), self.index.tree.read(path)
             if not language or not version:
                 self._interfaces[path] = Interface(is_open=True)
             elif language.family == "python":
@@ -60,12 +60,12 @@ class Resolver:
 
     def uses(self, path: str, names: set[str]) -> Iterable[Use]:
         """The file's uses of anything by these names, and perhaps others."""
-        language, version = language_of(path), self.index.tree.read(path)
+        language, version = detect_language(path), self.index.tree.read(path)
         if not language or not version:
             return ()
         if language.family == "python":
-            return python_uses(version.data, names)
-        return script_uses(language, path, version.data, names)
+            return find_python_uses(version.data, names)
+        return find_script_uses(language, path, version.data, names)
 
     def resolve(self, use: Use, family: str, importer: str | None) -> Resolution:
         if use.module is not None:
@@ -89,7 +89,7 @@ class Resolver:
             return Resolution(ResolutionKind.FOUND)
         if hops > _MOST_HOPS:
             return _UNKNOWN
-        family, interface, (name, *rest) = family_of(file) or "", self.interface(file), chain
+        family, interface, (name, *rest) = detect_family(file) or "", self.interface(file), chain
         export = interface.exports.get(name)
         if submodule := self._submodule(file, name, export):
             return self._in_file(submodule, tuple(rest), hops + 1).after((submodule, ""))
@@ -136,7 +136,7 @@ class Resolver:
         """The names that the file gets by importing all of these modules."""
         names, seen, pending = set[str](), {file}, [(file, module) for module in modules]
         for importer, module in pending:
-            source = self.index.modules.exactly(family_of(file) or "", module, importer)
+            source = self.index.modules.exactly(detect_family(file) or "", module, importer)
             if source and source not in seen:
                 seen.add(source)
                 names.update(name for name in self.interface(source).exports if "." not in name)
@@ -144,7 +144,7 @@ class Resolver:
         return names - {"default"}
 
     def _through_wildcards(self, file: str, chain: Chain, hops: int) -> Resolution:
-        family, interface = family_of(file) or "", self.interface(file)
+        family, interface = detect_family(file) or "", self.interface(file)
         is_certain = not interface.is_open and not chain[0].startswith("__")
         is_passed_on = (family, chain[0]) != ("script", "default")  # `export *` leaves that out.
         for module in reversed(interface.wildcards) if is_passed_on else ():

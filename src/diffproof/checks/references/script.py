@@ -8,7 +8,7 @@ from inspect import Parameter, Signature
 from tree_sitter import Node
 
 from diffproof.checks.references.interface import Export, Interface
-from diffproof.codegraph.extract import facts_of, nodes_named, text_of
+from diffproof.codegraph.extract import find_nodes_named, get_node_text, parse_facts
 from diffproof.codegraph.facts import WILDCARD, Import
 from diffproof.codegraph.languages import Language
 
@@ -20,16 +20,16 @@ _PLAIN_COMMONJS = re.compile(r"(?:module\.)?exports\.(\w+)")
 
 
 def read_script(language: Language, path: str, data: bytes) -> Interface:
-    root, imports = language.parse(data).root_node, facts_of(path, data).imports
+    root, imports = language.parse(data).root_node, parse_facts(path, data).imports
     declared = [each for statement in root.named_children for each in _declared(statement)]
     # A name that is declared twice has overloads.
     times = Counter(name for name, _ in declared)
     is_plain = not _VOID_ALIAS.search(data)
     local = {n: each if times[n] == 1 and is_plain else Export(each.line) for n, each in declared}
-    local |= {each.alias: Export(each.line, source=source_of(each)) for each in imports}
+    local |= {each.alias: Export(each.line, source=get_import_source(each)) for each in imports}
     interface = Interface()
     understood = sum(_add_exports(each, local, imports, interface) for each in root.named_children)
-    commonjs = len(list(nodes_named(root, data, ["exports"])))
+    commonjs = len(list(find_nodes_named(root, data, ["exports"])))
     interface.is_open |= root.has_error or commonjs > understood or b"declare module" in data
     return interface
 
@@ -51,18 +51,19 @@ def _add_exports(
             if each.alias == WILDCARD:
                 interface.wildcards.append(each.module)
             else:
-                interface.exports[each.alias] = Export(line, source=source_of(each))
+                interface.exports[each.alias] = Export(line, source=get_import_source(each))
     elif "default" in keywords:
         value = statement.child_by_field_name("value")
         export(
-            "default", text_of(value) if value else next((n for n, _ in _declared(statement)), "")
+            "default",
+            get_node_text(value) if value else next((n for n, _ in _declared(statement)), ""),
         )
     elif "export_clause" in keywords:
         for specifier in (
             node for node in _descendants(statement) if node.type == "export_specifier"
         ):
-            own = text_of(specifier.child_by_field_name("name") or specifier)
-            export(text_of(specifier.child_by_field_name("alias")) or own, own)
+            own = get_node_text(specifier.child_by_field_name("name") or specifier)
+            export(get_node_text(specifier.child_by_field_name("alias")) or own, own)
     else:
         names = [name for name, _ in _declared(statement)]
         interface.is_open |= not names
@@ -77,15 +78,15 @@ def _add_commonjs(statement: Node, local: dict[str, Export], interface: Interfac
     line = statement.start_point.row + 1
     if assignment.type != "assignment_expression" or not right:
         return False
-    if named := _PLAIN_COMMONJS.fullmatch(text_of(left)):
+    if named := _PLAIN_COMMONJS.fullmatch(get_node_text(left)):
         names = [named[1]]
-    elif text_of(left) == "module.exports" and right.type == "object":
+    elif get_node_text(left) == "module.exports" and right.type == "object":
         members = (each for each in right.named_children if each.type != "comment")
         keys = (
             each.child_by_field_name("key") or each.child_by_field_name("name") or each
             for each in members
         )
-        names = [text_of(key).strip("\"'") for key in keys]
+        names = [get_node_text(key).strip("\"'") for key in keys]
         if not all(name.replace("$", "_").isidentifier() for name in names):
             return False
     else:
@@ -105,17 +106,17 @@ def _declared(statement: Node) -> Iterator[tuple[str, Export]]:
             each for each in node.named_children if each.type == "variable_declarator"
         ):
             name, value = (declarator.child_by_field_name(field) for field in ("name", "value"))
-            fixed = text_of(node.children[0]) == "const" and not declarator.child_by_field_name(
-                "type"
-            )
+            fixed = get_node_text(
+                node.children[0]
+            ) == "const" and not declarator.child_by_field_name("type")
             function = value if fixed and value and value.type in _FUNCTION_VALUES else None
             for part in _descendants(name) if name else ():
                 if "identifier" in part.type:
-                    yield text_of(part), Export(line, function and _signature(function))
+                    yield get_node_text(part), Export(line, function and _signature(function))
     elif name := node.child_by_field_name("name"):
         signature = _signature(node) if node.type in _FUNCTIONS else _constructor(node)
         # `namespace A.B` declares `A`.
-        yield text_of(name).partition(".")[0], Export(line, signature)
+        yield get_node_text(name).partition(".")[0], Export(line, signature)
 
 
 def _constructor(node: Node) -> Signature | None:
@@ -125,7 +126,7 @@ def _constructor(node: Node) -> Signature | None:
     found = [
         member
         for member in body.named_children
-        if text_of(member.child_by_field_name("name")).strip("\"'") == "constructor"
+        if get_node_text(member.child_by_field_name("name")).strip("\"'") == "constructor"
     ]
     if not found and all(child.type != "class_heritage" for child in node.children):
         return Signature()
@@ -150,8 +151,12 @@ def _parameter(node: Node, number: int) -> Parameter:
     pattern = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
     if pattern.type == "rest_pattern":
         return Parameter("rest_", Parameter.VAR_POSITIONAL)
-    name = text_of(pattern) if text_of(pattern).isidentifier() else f"parameter_{number + 1}"
-    kind = text_of(node.child_by_field_name("type"))
+    name = (
+        get_node_text(pattern)
+        if get_node_text(pattern).isidentifier()
+        else f"parameter_{number + 1}"
+    )
+    kind = get_node_text(node.child_by_field_name("type"))
     may_be_left_out = (
         node.type in ("optional_parameter", "assignment_pattern")
         or node.child_by_field_name("value")
@@ -162,10 +167,10 @@ def _parameter(node: Node, number: int) -> Parameter:
 
 
 def _is_this(parameter: Node) -> bool:
-    return text_of(parameter.child_by_field_name("pattern")) == "this"
+    return get_node_text(parameter.child_by_field_name("pattern")) == "this"
 
 
-def source_of(each: Import) -> tuple[str, tuple[str, ...]]:
+def get_import_source(each: Import) -> tuple[str, tuple[str, ...]]:
     return each.module, (each.name,) if each.name not in ("", WILDCARD) else ()
 
 

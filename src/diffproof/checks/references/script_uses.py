@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from diffproof.checks.references.interface import Arguments, Use
-from diffproof.checks.references.script import source_of
-from diffproof.codegraph.extract import facts_of, nodes_named, text_of
+from diffproof.checks.references.script import get_import_source
+from diffproof.codegraph.extract import find_nodes_named, get_node_text, parse_facts
 from diffproof.codegraph.facts import Import
 from diffproof.codegraph.languages import Language
 
@@ -16,22 +16,22 @@ _CALLEES = ("function", "constructor")
 _DECLARES = re.compile(r"_pattern$|parameters?$|_declaration$|^catch_clause$|^for_in_statement$")
 
 
-def script_uses(language: Language, path: str, data: bytes, names: set[str]) -> Iterator[Use]:
+def find_script_uses(language: Language, path: str, data: bytes, names: set[str]) -> Iterator[Use]:
     if b"@ts-nocheck" in data:
         return
     root, lines = language.parse(data).root_node, data.decode(errors="replace").split("\n")
-    imports = facts_of(path, data).imports
+    imports = parse_facts(path, data).imports
     wanted = {each.alias for each in imports if not each.name or each.name in names}
     nodes: dict[str, list[Node]] = {}
-    for node in nodes_named(root, data, wanted):
-        nodes.setdefault(text_of(node), []).append(node)
+    for node in find_nodes_named(root, data, wanted):
+        nodes.setdefault(get_node_text(node), []).append(node)
     excused = _lines_in_try(root, data)
     excused |= {number + 1 for number, line in enumerate(lines, 1) if _SUPPRESSED.search(line)}
     for each in imports:
         is_required = not re.match(r"\W*(?:import|export)\b", lines[each.line - 1])
         # A name that `require` does not find is only undefined, until it is called.
         guarded = each.line in excused or (is_required and bool(each.name))
-        yield Use(*source_of(each), each.line, guarded=guarded)
+        yield Use(*get_import_source(each), each.line, guarded=guarded)
         named = nodes.get(each.alias, [])
         if sum(map(_is_declared_here, named)) == is_required:
             yield from (use for node in named if (use := _use(node, each, excused)))
@@ -39,12 +39,12 @@ def script_uses(language: Language, path: str, data: bytes, names: set[str]) -> 
 
 def _use(node: Node, source: Import, excused: set[int]) -> Use | None:
     """A whole module is used through one of its members, and anything else by being called."""
-    (module, chain), line = source_of(source), node.start_point.row + 1
+    (module, chain), line = get_import_source(source), node.start_point.row + 1
     if not source.name:
         member = node.parent
         if not member or member.child_by_field_name("object") != node:
             return None
-        node, chain = member, (text_of(member.child_by_field_name("property")),)
+        node, chain = member, (get_node_text(member.child_by_field_name("property")),)
     around = node.parent
     callee = around and next(filter(None, map(around.child_by_field_name, _CALLEES)), None)
     call = around if callee == node else None
@@ -58,18 +58,18 @@ def _is_tested(callee: Node, call: Node) -> bool:
     """As in `f?.()`, `f && f()` and `if (f) f()`."""
     if any(child.type in ("optional_chain", "?.") for child in call.children):
         return True
-    test = re.compile(rf"(?<![\w$.]){re.escape(text_of(callee))}(?![\w$(<])")
+    test = re.compile(rf"(?<![\w$.]){re.escape(get_node_text(callee))}(?![\w$(<])")
     around = call.parent
     while around:
         field = "left" if around.type == "binary_expression" else "condition"
-        if test.search(text_of(around.child_by_field_name(field))):
+        if test.search(get_node_text(around.child_by_field_name(field))):
             return True
         around = around.parent
     return False
 
 
 def _lines_in_try(root: Node, data: bytes) -> set[int]:
-    statements = (keyword.parent for keyword in nodes_named(root, data, ["try"]))
+    statements = (keyword.parent for keyword in find_nodes_named(root, data, ["try"]))
     return {
         row + 1
         for each in statements

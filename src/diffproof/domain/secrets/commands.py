@@ -10,8 +10,8 @@ from diffproof.domain.secrets.values import (
     QUOTED_VALUE,
     VALUE,
     Strength,
-    secrets_at,
-    secrets_in,
+    find_secrets_at,
+    find_secrets_in,
 )
 
 _URL_PASSWORD = re.compile(
@@ -88,7 +88,7 @@ def find_in_commands(text: str, lowered: str) -> Iterator[Secret]:
             position = start + len(word)
             if match := rest.match(text, position):
                 position = match.end()
-                yield from secrets_in(match, least, KIND)
+                yield from find_secrets_in(match, least, KIND)
 
 
 def _find_in_urls(text: str) -> Iterator[Secret]:
@@ -97,9 +97,9 @@ def _find_in_urls(text: str) -> Iterator[Secret]:
         start, password = match.start("password"), match["password"]
         if _SHORT_PASSWORD.fullmatch(password):
             yield Secret(kind, start, password, "neighbourhood")
-        yield from secrets_at(start, password, Strength.WORDS, kind)
+        yield from find_secrets_at(start, password, Strength.WORDS, kind)
     for match in _URL_TOKEN.finditer(text):
-        yield from secrets_at(match.start(1), match[1], Strength.RANDOM, kind)
+        yield from find_secrets_at(match.start(1), match[1], Strength.RANDOM, kind)
     for end in _GO_DSN_END.finditer(text):
         if dsn := _GO_DSN.search(text, max(0, end.start() - 130), end.start()):
-            yield from secrets_at(dsn.start(1), dsn[1], Strength.WORDS, kind)
+            yield from find_secrets_at(dsn.start(1), dsn[1], Strength.WORDS, kind)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from diffproof.domain.secrets.names import KIND
 from diffproof.domain.secrets.secret import Secret, Sign
-from diffproof.domain.secrets.values import VALUE, Strength, secrets_in
+from diffproof.domain.secrets.values import VALUE, Strength, find_secrets_in
 
 # The text may be a patch, a Helm template or part of a file, so it is not parsed as YAML.
 _KIND = re.compile(r"kind\"?: *[\"']?Secret\b")
@@ -37,7 +37,7 @@ def _find_in_document(text: str, start: int, end: int) -> Iterator[Secret]:
         elif ".crt" not in line[0] and (entry := _ENTRY.fullmatch(text, *line.span())):
             group = "quoted" if entry["quoted"] else "bare"
             if section["name"] == "stringData":
-                yield from secrets_in(entry, Strength.MIXED, KIND)
+                yield from find_secrets_in(entry, Strength.MIXED, KIND)
             elif group == "bare" and '"' in line[0]:
                 continue  # A JSON number or keyword.
             elif len(entry[group]) >= 8 and _BASE64.fullmatch(entry[group]):

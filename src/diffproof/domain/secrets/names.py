@@ -15,10 +15,10 @@ from diffproof.domain.secrets.values import (
     QUOTED_VALUE,
     VALUE,
     Strength,
+    find_secrets_at,
+    find_secrets_in,
     is_checksum,
-    secrets_at,
-    secrets_in,
-    strength_of,
+    rate_strength,
 )
 
 KIND = "password or token"
@@ -177,7 +177,7 @@ def _find_value(text: str, start: int, end: int, role: NameKind) -> tuple[list[S
     if role is not NameKind.PERHAPS and (near := _NEARBY.match(text, end)):
         word, position = near["word"], near.start("word")
         examined = max(examined, near.end())
-        if strength_of(word) is Strength.RANDOM and not is_checksum(text, position):
+        if rate_strength(word) is Strength.RANDOM and not is_checksum(text, position):
             return [Secret("possible secret", position, word, "neighbourhood")], examined
     return [], examined
 
@@ -196,27 +196,30 @@ def _read_syntaxes(
     if match := _PAIR.match(text, end) or _TERRAFORM_DEFAULT.match(text, end):
         may_be_code = bool(match["bare"]) and not END_OF_LINE.match(text, match.end())
         least = literal if is_setting or match.re is _TERRAFORM_DEFAULT else generated
-        yield match, secrets_in(match, least, KIND, may_be_code=may_be_code)
+        yield match, find_secrets_in(match, least, KIND, may_be_code=may_be_code)
     is_field = _NAME_FIELD.search(before[-16:])
     if is_field and (match := _VALUE_FIRST.search(text, max(0, start - 200), start)):
-        yield match, secrets_in(match, generated, KIND, may_be_code=True)
+        yield match, find_secrets_in(match, generated, KIND, may_be_code=True)
     if before.endswith(";") and (match := _BRACED.match(text, end)):
-        yield match, secrets_at(match.start("text"), match["text"], Strength.RANDOM, KIND)
+        yield match, find_secrets_at(match.start("text"), match["text"], Strength.RANDOM, KIND)
     if before.endswith(("<", ">", '"', ":")) and (match := _ELEMENT.match(text, end)):
         least = literal if before.endswith("<") else generated
-        yield match, secrets_at(match.start("text"), match["text"], least, KIND)
+        yield match, find_secrets_at(match.start("text"), match["text"], least, KIND)
     match = _ARGUMENT.match(text, end) or _FALLBACK.match(text, end)
     if match and (is_flag or _BEFORE_ARGUMENT.search(before)):
-        yield match, secrets_in(match, literal if is_setting else generated, KIND)
+        yield match, find_secrets_in(match, literal if is_setting else generated, KIND)
     if (match := _CALL.match(text, end)) and not _READS.search(name):
-        yield match, secrets_in(match, generated, KIND)
+        yield match, find_secrets_in(match, generated, KIND)
     if match := _SPACED.match(text, end):
         stands_alone = END_OF_LINE.match(text, match.end()) and _DIRECTIVE.search(
             before.rpartition("\n")[2]
         )
         if is_flag or stands_alone or (match["quoted"] and match["quote"] != "`"):
             least = literal if before.endswith("ENV ") else generated
-            yield match, secrets_in(match, least, KIND, may_be_code=not (is_flag or is_setting))
+            yield (
+                match,
+                find_secrets_in(match, least, KIND, may_be_code=not (is_flag or is_setting)),
+            )
 
 
 def _read_assignment(
@@ -238,7 +241,7 @@ def _read_assignment(
         least, is_literal = Strength.WORDS, True
     elif not is_literal and len(match["quoted"] or bare) < 8:
         return
-    yield from secrets_in(match, least, KIND, may_be_code=not is_literal)
+    yield from find_secrets_in(match, least, KIND, may_be_code=not is_literal)
 
 
 def _is_setting(match: re.Match[str], name: str, before: str) -> bool:

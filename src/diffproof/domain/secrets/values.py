@@ -150,7 +150,7 @@ def _is_random_token(value: str) -> bool:
     return len(words) < 2 or max(map(len, parts)) >= 20
 
 
-def strength_of(value: str) -> Strength:
+def rate_strength(value: str) -> Strength:
     if len(value) < 6 or MASK in value or _is_something_else(value := value[:MAX_JUDGED_LENGTH]):
         return Strength.NONE
     made_up = _MADE_UP.search(value)
@@ -200,7 +200,7 @@ def _is_field(match: re.Match[str]) -> bool:
     return not match[0].startswith("$") or match[0][1:].isupper() or before in ("", *":_-/.=")
 
 
-def secrets_in(
+def find_secrets_in(
     match: re.Match[str], least: Strength, kind: str, *, may_be_code: bool = False
 ) -> Iterator[Secret]:
     """The secret in a match of `VALUE`, if it is at least that strong.
@@ -215,23 +215,23 @@ def secrets_in(
             return
         if match["quote"] == "`":  # In prose and comments, backticks hold names.
             least = max(least, Strength.MIXED)
-        yield from secrets_at(match.start("quoted"), value, least, kind)
+        yield from find_secrets_at(match.start("quoted"), value, least, kind)
         return
     value = _trim(match.string, *match.span("bare"))
     stands_alone = bool(_END_OF_SETTING.match(match.string, match.start("bare") + len(value)))
     if not _CALL.match(value) and not (may_be_code and _is_code(value, stands_alone)):
-        yield from secrets_at(match.start("bare"), value, least, kind)
+        yield from find_secrets_at(match.start("bare"), value, least, kind)
 
 
-def secrets_at(start: int, value: str, least: Strength, kind: str) -> Iterator[Secret]:
+def find_secrets_at(start: int, value: str, least: Strength, kind: str) -> Iterator[Secret]:
     """The value as a secret, if it is at least that strong."""
     if _SUBSTITUTION.search(value, 0, MAX_JUDGED_LENGTH * 5):
         # A mask must not hide what a shell would run, so only the generated words are masked.
         for word in _SHELL_WORD.finditer(value):
-            if strength_of(word[0]) >= Strength.MIXED and looks_random(word[0]):
+            if rate_strength(word[0]) >= Strength.MIXED and looks_random(word[0]):
                 yield Secret(kind, start + word.start(), word[0], "assignment")
         return
-    strength = strength_of(value)
+    strength = rate_strength(value)
     if strength >= least:
         sign: Sign = "neighbourhood" if strength is Strength.WORDS else "assignment"
         yield Secret(kind, start, value, sign)

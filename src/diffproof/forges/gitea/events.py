@@ -12,14 +12,14 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
     if name.startswith("pull_request"):
         action = event.text("action")
         if action == "reviewed":  # Also for inline comments, whose ids it does not give.
-            return github.review_submitted(event, "sender.login")
+            return github.read_review_submitted(event, "sender.login")
         if event.get("comment"):
             return github.read("issue_comment", event)
         if action == "synchronized" or event.get("changes.ref"):  # The latter is another base.
-            return github.pull_changed(event, "pushed")
+            return github.read_pull_changed(event, "pushed")
         if action == "edited":
             was_draft = event.text("changes.title.from", "").upper().startswith(_DRAFT_PREFIXES)
             is_ready = was_draft and not event.flag("pull_request.draft")
-            return github.pull_changed(event, "ready") if is_ready else None
+            return github.read_pull_changed(event, "ready") if is_ready else None
         return github.read("pull_request", event)
     return github.read(name, event)

@@ -22,9 +22,9 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
     if name in ("pull_request", "pull_request_target"):
         # Another base makes another change of the same commit, whose gate would stand.
         action = "pushed" if event.get("changes.base") else _ACTIONS.get(event.text("action"))
-        return pull_changed(event, action) if action else None
+        return read_pull_changed(event, action) if action else None
     if name == "pull_request_review" and event.text("action") in ("submitted", "dismissed"):
-        return review_submitted(event, "review.user.login")
+        return read_review_submitted(event, "review.user.login")
     if name == "pull_request_review_comment" and event.text("action") == "created":
         return _comment_created(event, "pull_request.number", is_inline=True)
     if name == "issue_comment" and event.text("action") == "created":
@@ -33,7 +33,7 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
     return None
 
 
-def pull_changed(event: Fields, action: PullAction) -> PullChanged:
+def read_pull_changed(event: Fields, action: PullAction) -> PullChanged:
     return PullChanged(
         repository=event.repository("repository.full_name"),
         number=event.number("pull_request.number"),
@@ -43,7 +43,7 @@ def pull_changed(event: Fields, action: PullAction) -> PullChanged:
     )
 
 
-def review_submitted(event: Fields, author: str) -> ReviewSubmitted:
+def read_review_submitted(event: Fields, author: str) -> ReviewSubmitted:
     return ReviewSubmitted(
         repository=event.repository("repository.full_name"),
         number=event.number("pull_request.number"),

@@ -20,7 +20,7 @@ from diffproof.domain.text import shorten
 from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import NotFound, Refused
 from diffproof.forges.fields import Fields
-from diffproof.forges.gitlab.reviews import post_review, standing_approvals
+from diffproof.forges.gitlab.reviews import find_standing_approvals, post_review
 from diffproof.forges.shared import BaseForge, fixed_token
 
 _DEVELOPER = 30
@@ -76,7 +76,7 @@ class GitLab(BaseForge):
         ]
 
     def approvals(self, number: int) -> list[ApprovingReview]:
-        return standing_approvals(self._api, self._pull(number))
+        return find_standing_approvals(self._api, self._pull(number))
 
     def edit(self, comment: Comment, body: str) -> None:
         self._api.write("PUT", f"{self._pull(comment.number)}/notes/{comment.id}", {"body": body})

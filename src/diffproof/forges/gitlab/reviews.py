@@ -33,7 +33,7 @@ def post_review(api: Api, pull: str, commit: str, notes: Sequence[InlineComment]
     api.send("POST", f"{pull}/draft_notes/bulk_publish")
 
 
-def standing_approvals(api: Api, pull: str) -> list[ApprovingReview]:
+def find_standing_approvals(api: Api, pull: str) -> list[ApprovingReview]:
     """An approval names no commit, so it is taken for the version that was current then."""
     approvers = api.get(f"{pull}/approvals").each("approved_by")
     if not approvers:

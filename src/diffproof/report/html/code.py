@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from markupsafe import Markup, escape
 
-from diffproof.report.lexing import Piece, pieces_of
+from diffproof.report.lexing import Piece, split_into_pieces
 
 
-def as_html(pieces: Iterable[Piece], stressed: range = range(0)) -> Markup:
+def render_pieces(pieces: Iterable[Piece], stressed: range = range(0)) -> Markup:
     """With the characters at the stressed positions marked."""
     parts = (
         f'<span class="{names}">{escape(text)}</span>' if names else escape(text)
@@ -18,7 +18,7 @@ def as_html(pieces: Iterable[Piece], stressed: range = range(0)) -> Markup:
 
 
 def highlighted(code: str, path: str) -> Markup:
-    return Markup("\n").join(map(as_html, pieces_of(code.split("\n"), path)))
+    return Markup("\n").join(map(render_pieces, split_into_pieces(code.split("\n"), path)))
 
 
 def _with_stress(pieces: Iterable[Piece], stressed: range) -> Iterator[Piece]:

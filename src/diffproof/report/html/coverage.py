@@ -24,11 +24,11 @@ class Covered:
     looks: dict[str, Look]
 
 
-def specialists(review: Review) -> list[str]:
+def list_specialists(review: Review) -> list[str]:
     return list(dict.fromkeys(run.role for run in review.runs if _is_a_reading(run)))
 
 
-def covered(review: Review) -> list[Covered]:
+def list_covered_files(review: Review) -> list[Covered]:
     """What was missed comes first."""
     runs: dict[str, dict[str, list[Run]]] = {}
     for run in filter(_is_a_reading, review.runs):

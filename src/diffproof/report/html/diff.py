@@ -9,10 +9,10 @@ from markupsafe import Markup
 
 from diffproof.domain.diff import Line
 from diffproof.domain.finding import Finding
-from diffproof.git.loose_diff import unquoted
-from diffproof.report.html.code import as_html
-from diffproof.report.lexing import Piece, pieces_of
-from diffproof.report.safety import visible
+from diffproof.git.loose_diff import unquote
+from diffproof.report.html.code import render_pieces
+from diffproof.report.lexing import Piece, split_into_pieces
+from diffproof.report.safety import escape_controls
 
 _CONTEXT = 3
 _SHORTEST_FOLD = 4
@@ -55,7 +55,7 @@ def lay_out(
     return blocks, elsewhere
 
 
-def excerpt(lines: Sequence[Line], finding: Finding) -> list[DiffRow]:
+def build_excerpt(lines: Sequence[Line], finding: Finding) -> list[DiffRow]:
     """The finding's lines with a few around them or, if the diff lacks them, its quote."""
     for passage in _passages(lines):
         if any(_is_about(finding, line) for line in passage):
@@ -72,7 +72,7 @@ def excerpt(lines: Sequence[Line], finding: Finding) -> list[DiffRow]:
     return _rows([Line(" ", None, n, text) for n, text in numbered], finding.path)
 
 
-def patch_rows(patch: str, path: str) -> list[DiffRow]:
+def build_patch_rows(patch: str, path: str) -> list[DiffRow]:
     """Of a patch that git wrote. Its context stays plain, as it may begin within a string."""
     runs = groupby(_read(patch), lambda line: line.mark == " ")
     return [row for is_same, run in runs for row in _rows(list(run), "" if is_same else path)]
@@ -87,7 +87,7 @@ def _read(patch: str) -> Iterator[Line]:
                 heading, old, new = name, int(hunk[1]), int(hunk[3])
                 left = int(hunk[2] or 1) + int(hunk[4] or 1)
             elif whole.startswith(("--- ", "+++ ")) and whole[4:] != "/dev/null":
-                name = re.sub("^[ab]/", "", unquoted(whole[4:].removesuffix("\t")))
+                name = re.sub("^[ab]/", "", unquote(whole[4:].removesuffix("\t")))
             continue
         if mark == "+":
             yield Line("+", None, new, text, heading)
@@ -116,10 +116,10 @@ def _rows(passage: Sequence[Line], path: str) -> list[DiffRow]:
     pieces: dict[int, list[Piece]] = {}
     for side in ("- ", "+ ") if any(line.mark == "-" for line in passage) else ("+ ",):
         texts = {n: line.text for n, line in enumerate(passage) if line.mark in side}
-        pieces |= dict(zip(texts, pieces_of(list(texts.values()), path), strict=True))
+        pieces |= dict(zip(texts, split_into_pieces(list(texts.values()), path), strict=True))
     stressed = dict(_differences(passage))
     return [
-        DiffRow(line, as_html(pieces[n], stressed.get(n, range(0))))
+        DiffRow(line, render_pieces(pieces[n], stressed.get(n, range(0))))
         for n, line in enumerate(passage)
     ]
 
@@ -130,7 +130,7 @@ def _differences(passage: Sequence[Line]) -> Iterator[tuple[int, range]]:
         numbers = list(run)
         removed, added = ([n for n in numbers if passage[n].mark == mark] for mark in "-+")
         for pair in zip(removed, added, strict=True) if len(removed) == len(added) else ():
-            texts = [visible(passage[n].text) for n in pair]
+            texts = [escape_controls(passage[n].text) for n in pair]
             head = _shared_start(*texts)
             tail = _shared_start(*(text[head:][::-1] for text in texts))
             if (head + tail) * 2 >= max(map(len, texts)):

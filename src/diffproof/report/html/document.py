@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from diffproof.report.figure_tables import Sheet
-from diffproof.report.html.templating import SCRIPTS, STYLES, environment, joined
+from diffproof.report.html.templating import SCRIPTS, STYLES, build_environment, join_static_files
 from diffproof.report.html.view import View
 
 MOST_FILES = 300
@@ -31,19 +31,19 @@ def _document(name: str, **values: object) -> str:
     """In ASCII, and with nothing that a CI runner would take for a command if it were printed."""
     page = _template(name).render(
         values,
-        style=Markup(joined(STYLES)),
-        script=Markup(joined(SCRIPTS)),
-        policy=content_policy(),
+        style=Markup(join_static_files(STYLES)),
+        script=Markup(join_static_files(SCRIPTS)),
+        policy=build_content_policy(),
     )
     page = _LOG_COMMAND.sub(r"\1&#58;", page).replace("##", "#&#35;")
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
 @cache
-def content_policy() -> str:
+def build_content_policy() -> str:
     """It allows the file's own style and script, by their hashes, and nothing else."""
     style, script = (
-        b64encode(hashlib.sha256(joined(files).encode()).digest()).decode()
+        b64encode(hashlib.sha256(join_static_files(files).encode()).digest()).decode()
         for files in (STYLES, SCRIPTS)
     )
     return (
@@ -54,4 +54,4 @@ def content_policy() -> str:
 
 @cache
 def _template(name: str) -> jinja2.Template:
-    return environment().get_template(name)
+    return build_environment().get_template(name)

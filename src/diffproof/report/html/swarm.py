@@ -31,7 +31,7 @@ class GraphBox:
         return min((node.state for node in self.nodes), key=_TELLING_FIRST.index)
 
 
-def columns(course: Timeline, review: Review | None) -> list[list[GraphBox]]:
+def build_columns(course: Timeline, review: Review | None) -> list[list[GraphBox]]:
     """Each box stands to the right of all that it waits for. Every span must have an end."""
     depths: dict[str, int] = {}
     result: list[list[GraphBox]] = []

@@ -5,17 +5,17 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from diffproof.domain.text import count, spans
+from diffproof.domain.text import count, format_spans
 from diffproof.report import phrases
 from diffproof.report.html import code, diff, text
-from diffproof.report.safety import visible
+from diffproof.report.safety import escape_controls
 
 _HERE = Path(__file__).parent
 STYLES = [_HERE / "static" / name for name in ("base.css", "review.css")]
 SCRIPTS = [_HERE / "static" / "review.js"]
 
 
-def environment(*more_templates: Path) -> jinja2.Environment:
+def build_environment(*more_templates: Path) -> jinja2.Environment:
     result = jinja2.Environment(
         loader=jinja2.FileSystemLoader([*more_templates, _HERE / "templates"]),
         autoescape=True,
@@ -33,7 +33,15 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         text.line_name,
         text.words,
     )
-    more = (text.elapsed, text.moment, text.ago, code.highlighted, diff.patch_rows, count, spans)
+    more = (
+        text.elapsed,
+        text.moment,
+        text.ago,
+        code.highlighted,
+        diff.build_patch_rows,
+        count,
+        format_spans,
+    )
     result.filters |= {each.__name__: each for each in (*filters, *more)}
     result.filters["number"] = "{:,.0f}".format
     result.filters["hundredths"] = "{:.2f}".format
@@ -41,7 +49,7 @@ def environment(*more_templates: Path) -> jinja2.Environment:
     return result
 
 
-def joined(files: list[Path]) -> str:
+def join_static_files(files: list[Path]) -> str:
     return "\n".join(file.read_text("utf-8") for file in files)
 
 
@@ -49,4 +57,8 @@ def _as_text(value: object) -> object:
     """Escaping alone would let a direction override reorder what a reader sees."""
     if value is None:
         return ""
-    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return (
+        escape_controls(value)
+        if isinstance(value, str) and not isinstance(value, Markup)
+        else value
+    )

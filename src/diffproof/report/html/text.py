@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from diffproof.domain.keys import repository_key
 from diffproof.report import phrases
-from diffproof.report.safety import visible
+from diffproof.report.safety import escape_controls
 
 # No HTML, links or images. No emphasis either, which would eat the underscores of `__init__`.
 _MARKDOWN = MarkdownIt("zero").enable(["backticks", "code", "fence", "list"])
@@ -18,11 +18,11 @@ _DAYS_COUNTED = 14
 
 
 def prose(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(visible(text.replace("\r\n", "\n"))))
+    return Markup(_MARKDOWN.render(escape_controls(text.replace("\r\n", "\n"))))
 
 
 def phrase(text: str) -> Markup:
-    return Markup(_MARKDOWN.renderInline(visible(text)))
+    return Markup(_MARKDOWN.renderInline(escape_controls(text)))
 
 
 def repository_name(repository: str) -> str:

@@ -23,7 +23,7 @@ def as_of_now(course: Timeline, *, is_running: bool) -> Timeline:
     if is_running:
         now = round((datetime.now(UTC) - course.began_at).total_seconds() * 1000)
     else:
-        now = length_of(course)
+        now = measure_length(course)
     outcome = None if is_running else "stopped"
     spans = (
         span if span.outcome else span.but(end_ms=max(now, span.start_ms), outcome=outcome)
@@ -32,13 +32,13 @@ def as_of_now(course: Timeline, *, is_running: bool) -> Timeline:
     return course.but(spans=tuple(spans))
 
 
-def length_of(course: Timeline) -> int:
+def measure_length(course: Timeline) -> int:
     return max((span.end_ms or span.start_ms for span in course.spans), default=0)
 
 
-def bars(course: Timeline, titles: dict[str, str]) -> list[Bar]:
+def build_bars(course: Timeline, titles: dict[str, str]) -> list[Bar]:
     """`titles` has better names for some units."""
-    scale = 100 / max(1, length_of(course))
+    scale = 100 / max(1, measure_length(course))
     groups: dict[str, list[Bar]] = {}
     for span in course.spans:
         unit = span.unit.partition(".")[0]  # The pieces of a split unit stay together.

@@ -50,11 +50,11 @@ class View:
 
     @property
     def columns(self) -> list[list[swarm.GraphBox]]:
-        return swarm.columns(self.course, self.review) if self.course else []
+        return swarm.build_columns(self.course, self.review) if self.course else []
 
     @property
     def length_ms(self) -> int:
-        return timeline.length_of(self.course) if self.course else 0
+        return timeline.measure_length(self.course) if self.course else 0
 
     @cached_property
     def bars(self) -> list[timeline.Bar]:
@@ -64,15 +64,15 @@ class View:
                 what = run.paths[0] if len(run.paths) == 1 else count(len(run.paths), "file")
                 titles[run.unit] = f"{run.unit} · {what}"
             titles |= {each.id: each.title for each in (*review.findings, *review.withheld)}
-        return timeline.bars(self.course, titles) if self.course else []
+        return timeline.build_bars(self.course, titles) if self.course else []
 
     @cached_property
     def specialists(self) -> list[str]:
-        return coverage.specialists(self.review) if self.review else []
+        return coverage.list_specialists(self.review) if self.review else []
 
     @cached_property
     def covered(self) -> list[coverage.Covered]:
-        return coverage.covered(self.review) if self.review else []
+        return coverage.list_covered_files(self.review) if self.review else []
 
     @cached_property
     def files(self) -> list[ChangedFile]:
@@ -103,7 +103,7 @@ class View:
     def excerpt(self, finding: Finding) -> Sequence[diff.DiffRow]:
         """The lines that a model names mean nothing until its quote has been found."""
         file = self.file_of(finding) if finding.standing else None
-        return diff.excerpt(self._diff(file).lines if file else (), finding)
+        return diff.build_excerpt(self._diff(file).lines if file else (), finding)
 
     def file_of(self, finding: Finding) -> ChangedFile | None:
         return self._files.get(finding.path)

@@ -6,7 +6,7 @@ from diffproof.domain.finding import Anchor, Finding
 _CONTEXT = 3  # What every forge shows around a hunk.
 
 
-def anchor_of(finding: Finding, file: FileChange | None) -> Anchor | None:
+def find_anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
     """None if none of its lines is in the diff. A suggestion must sit on the lines it replaces."""
     if file is None or file.old.wide_encoding or file.new.wide_encoding:
         return None  # Git takes UTF-16 for binary data, so a forge's diff may show no lines of it.

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from diffproof.agents.answers import Note
-from diffproof.agents.discourse import DISCOURSE, discourse_task
+from diffproof.agents.discourse import DISCOURSE, build_discourse_task
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.review import Gap, Run
 from diffproof.domain.secrets import mask
@@ -18,9 +18,9 @@ from diffproof.domain.unit import Unit
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ground import ground
 from diffproof.review.findings.merge import merge_claims
-from diffproof.review.findings.rank import ranked
+from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.findings.specialists import SpecialistResult
-from diffproof.review.prepare.plan import halve
+from diffproof.review.prepare.plan import split_unit
 from diffproof.review.retry import Retrier
 
 _MOST_CLAIMS = 30
@@ -35,11 +35,11 @@ class DiscourseResult:
     gaps: list[Gap] = field(default_factory=list)
 
 
-async def hold(
+async def cross_review(
     job: ReviewContext, units: Sequence[Unit], findings: dict[str, Finding]
 ) -> DiscourseResult:
     assert job.runner
-    claims = [f for f in ranked(findings.values()) if f.is_open and not f.from_check]
+    claims = [f for f in sort_by_importance(findings.values()) if f.is_open and not f.from_check]
 
     def about(unit: Unit) -> list[Finding]:
         ours = (f for f in claims if f.unit == unit.id.partition(".")[0])
@@ -47,8 +47,8 @@ async def hold(
 
     healer = Retrier(
         job.runner,
-        task_for=lambda unit: discourse_task(about(unit), unit, job.assignment),
-        split=lambda unit: halve(unit, job.change),
+        task_for=lambda unit: build_discourse_task(about(unit), unit, job.assignment),
+        split=lambda unit: split_unit(unit, job.change),
     )
     held, surfaced = DiscourseResult(dict(findings)), []
     for unit, healed in zip(units, await asyncio.gather(*map(healer.heal, units)), strict=True):

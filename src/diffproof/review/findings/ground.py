@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from diffproof.agents.answers import Claim
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.notebook import CELL_MARK
@@ -14,13 +14,13 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason, Standing
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.identify import identify
-from diffproof.review.findings.ignore import unless_named
-from diffproof.review.findings.quotes import LineSpan, QuoteFinder, readings
+from diffproof.review.findings.identify import assign_ids
+from diffproof.review.findings.ignore import ignore_by_name
+from diffproof.review.findings.quotes import LineSpan, QuoteFinder, list_quote_variants
 from diffproof.review.findings.specialists import SpecialistResult
-from diffproof.review.findings.suggestions import as_whole_lines
-from diffproof.review.prepare.excerpts import pack
-from diffproof.review.prepare.related_code import uses_what_changed, with_graph_evidence
+from diffproof.review.findings.suggestions import expand_to_whole_lines
+from diffproof.review.prepare.excerpts import build_excerpt
+from diffproof.review.prepare.related_code import add_graph_evidence, uses_what_changed
 
 _NEAR = 3
 _LONGEST_TITLE = 200
@@ -34,8 +34,10 @@ def ground(
     """A finding for each claim. `taken` are those that already have ids."""
     grounder = _Grounder(job)
     findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
-    identified = identify([unless_named(finding, job.policy) for finding in findings], job, taken)
-    return with_graph_evidence(identified, job)
+    identified = assign_ids(
+        [ignore_by_name(finding, job.policy) for finding in findings], job, taken
+    )
+    return add_graph_evidence(identified, job)
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class _Grounder:
             quote=code.version(side).excerpt(place.start, place.end),
             standing=Standing.QUOTED,
             rule_ids=tuple(name for name in finding.rule_ids if name not in others),
-            suggestion=as_whole_lines(claim.suggested_fix, place) if side == "new" else None,
+            suggestion=expand_to_whole_lines(claim.suggested_fix, place) if side == "new" else None,
         )
         if not concerns_the_change(code, side, place) and not uses_what_changed(
             finding, reading.unit, self.job
@@ -95,7 +97,9 @@ class _Grounder:
     def _find(self, claim: Claim, file: FileChange, side: Side) -> list[LineSpan]:
         if (file.path, side) not in self.haystacks:
             self.haystacks[file.path, side] = QuoteFinder(file.version(side).lines)
-        for pieces in readings(mask(claim.quote), hidden_mark="-" if side == "new" else "+"):
+        for pieces in list_quote_variants(
+            mask(claim.quote), hidden_mark="-" if side == "new" else "+"
+        ):
             places = self.haystacks[file.path, side].find(pieces, near=claim.start_line)
             if side == "old":
                 places = [place for place in places if _holds_changed_lines(file, side, place)]
@@ -106,9 +110,9 @@ class _Grounder:
 
 def _across_both_sides(claim: Claim, file: FileChange) -> Iterator[LineSpan]:
     """A quote of removed and added rows together, as they were shown, stands for the new ones."""
-    rows = pack(file).rows
+    rows = build_excerpt(file).rows
     haystack = QuoteFinder([row.text for row in rows])
-    for pieces in readings(claim.quote, hidden_mark=""):
+    for pieces in list_quote_variants(claim.quote, hidden_mark=""):
         for place in haystack.find(pieces):
             if kept := [row.number for row in rows[place.start - 1 : place.end] if row.mark != "-"]:
                 yield LineSpan(kept[0], kept[-1], elided=True)
@@ -168,7 +172,9 @@ def concerns_the_change(file: FileChange, side: Side, place: LineSpan) -> bool:
         return True
     if is_notebook(file.path) and _holds_changed_lines(file, side, _cell_around(file, place)):
         return True
-    functions = [d for d in facts_of(file.path, file.new.data).around(place.start) if d.is_function]
+    functions = [
+        d for d in parse_facts(file.path, file.new.data).around(place.start) if d.is_function
+    ]
     if not functions:
         return _holds_changed_lines(file, side, place, _NEAR)
     lines = functions[-1].lines

@@ -3,25 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.finding import Finding
 from diffproof.domain.text import digest, squash
 from diffproof.review.context import ReviewContext
 
 
-def identify(
+def assign_ids(
     findings: list[Finding], job: ReviewContext, taken: Iterable[Finding] = ()
 ) -> list[Finding]:
     """`taken` are those that already have ids."""
     seen = Counter((finding.fingerprint, finding.category) for finding in taken)
     identified = []
-    for finding in (placed(each, job) for each in findings):
+    for finding in (add_location_details(each, job) for each in findings):
         seen[kind := (finding.fingerprint, finding.category)] += 1
         identified.append(finding.but(id=digest(*kind, seen[kind])[:10]))
     return identified
 
 
-def placed(finding: Finding, job: ReviewContext) -> Finding:
+def add_location_details(finding: Finding, job: ReviewContext) -> Finding:
     """With all that follows from its lines."""
     symbol, anchor = _place(finding, job) if finding.standing else (None, None)
     fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
@@ -33,6 +33,6 @@ def _place(finding: Finding, job: ReviewContext) -> tuple[str | None, int | None
     file, line = job.file(finding.path), finding.start_line
     if file is None:
         return None, None
-    symbol = facts_of(file.path, file.version(finding.side).data).symbol_at(line)
+    symbol = parse_facts(file.path, file.version(finding.side).data).symbol_at(line)
     anchor = line if finding.side == "new" else file.position_after(line)
     return symbol, min(anchor, len(file.new.lines)) or None

@@ -7,7 +7,7 @@ from diffproof.domain.policy import Policy, matches
 from diffproof.domain.vocabulary import Reason
 
 
-def unless_named(finding: Finding, policy: Policy) -> Finding:
+def ignore_by_name(finding: Finding, policy: Policy) -> Finding:
     """Withhold by category, rule or path. This precedes merging, lest it take others with it."""
     labels = {label.lower() for label in (finding.category, *finding.rule_ids)}
     for item in policy.ignore if finding.is_open else ():
@@ -17,7 +17,7 @@ def unless_named(finding: Finding, policy: Policy) -> Finding:
     return finding
 
 
-def unless_phrased(finding: Finding, policy: Policy) -> Finding:
+def ignore_by_phrase(finding: Finding, policy: Policy) -> Finding:
     """Withhold by title. A phrase may turn up anywhere, so it cannot hide a finding that blocks."""
     for item in policy.ignore if finding.is_open and not policy.blocks(finding) else ():
         if re.search(rf"(?<!\w){re.escape(item)}(?!\w)", finding.title, re.IGNORECASE):

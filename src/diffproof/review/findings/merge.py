@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Category, Reason, Standing
-from diffproof.review.findings.similarity import likeness
+from diffproof.review.findings.similarity import measure_similarity
 
 SAME_FAULT = 0.4
 SAME_FAULT_IN_ANOTHER_CATEGORY = 0.5
@@ -54,7 +54,7 @@ def merge_across_units(findings: Iterable[Finding], policy: Policy) -> list[Find
     return _fold(best, lambda finding: finding.category, _met_from_two_sides, policy)
 
 
-def released_checks(findings: Collection[Finding]) -> Iterator[Finding]:
+def restore_merged_checks(findings: Collection[Finding]) -> Iterator[Finding]:
     """Those that a claim absorbed and no longer stands for, since no model may clear them."""
     claims = [f for f in findings if not f.from_check and (f.is_open or f.reason is Reason.REFUTED)]
     for check in (f for f in findings if f.from_check and f.reason is Reason.DUPLICATE):
@@ -114,8 +114,8 @@ def _strength(finding: Finding) -> tuple[int, int, float]:
     return standing.rank, finding.severity.rank, finding.model_confidence or 0
 
 
-def likeness_of(first: Finding, second: Finding) -> float:
-    return likeness(first.words, second.words, f"{first.quote} {second.quote}")
+def compare_findings(first: Finding, second: Finding) -> float:
+    return measure_similarity(first.words, second.words, f"{first.quote} {second.quote}")
 
 
 def _surely_the_same(first: Finding, second: Finding) -> bool:
@@ -130,25 +130,31 @@ def _probably_the_same(first: Finding, second: Finding) -> bool:
         return False
     check, claim = (first, second) if first.from_check else (second, first)
     at_its_site = any(claim.overlaps(site) for site in (check, *check.sites))
-    return at_its_site and likeness(check.title, f"{claim.title} {claim.body}") >= _SAME_AS_A_CHECK
+    return (
+        at_its_site
+        and measure_similarity(check.title, f"{claim.title} {claim.body}") >= _SAME_AS_A_CHECK
+    )
 
 
 def _alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
     if not first.overlaps(second):
         return False
     if first.title.lower() == second.title.lower():
-        return likeness_of(first, second) >= SAME_FAULT
+        return compare_findings(first, second) >= SAME_FAULT
     # A role that gives two findings for one place means two faults.
     if set(first.sources) & set(second.sources):
         return False
-    return likeness(first.title, second.title) > 0 and likeness_of(first, second) >= needed
+    return (
+        measure_similarity(first.title, second.title) > 0
+        and compare_findings(first, second) >= needed
+    )
 
 
 def _same_root_cause(first: Finding, second: Finding) -> bool:
-    return not first.overlaps(second) and likeness_of(first, second) >= NEARLY_THE_SAME_WORDS
+    return not first.overlaps(second) and compare_findings(first, second) >= NEARLY_THE_SAME_WORDS
 
 
 def _met_from_two_sides(first: Finding, second: Finding) -> bool:
     """No verifier saw both, as they are in different units. It would have named the duplicate."""
     are_apart = first.unit != second.unit and first.path != second.path
-    return are_apart and likeness_of(first, second) >= THE_SAME_COMPLAINT
+    return are_apart and compare_findings(first, second) >= THE_SAME_COMPLAINT

@@ -8,7 +8,7 @@ from diffproof.codegraph.syntax import still_parses
 from diffproof.domain.change import Version
 from diffproof.domain.finding import Finding
 from diffproof.domain.notebook import CELL_MARK
-from diffproof.git.patch import byte_lines
+from diffproof.git.patch import split_byte_lines
 
 _STORED_LINE = re.compile(rb'(?P<indent>[ \t]*)(?P<string>".*")(?P<comma>,?)(?P<ending>\r?\n)')
 
@@ -32,7 +32,7 @@ def replace_cell_lines(version: Version, place: Finding, replacement: list[str])
     """The file with those lines of one code cell replaced, if it is valid and the cell parses."""
     notebook = version.notebook
     assert notebook
-    lines = byte_lines(version.data)
+    lines = split_byte_lines(version.data)
     start, end = notebook.in_file(place.start_line) - 1, notebook.in_file(place.end_line)
     first, last = _STORED_LINE.fullmatch(lines[start]), _STORED_LINE.fullmatch(lines[end - 1])
     if not first or not last:

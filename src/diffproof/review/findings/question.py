@@ -3,27 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from diffproof.agents.answerer import answer_task
+from diffproof.agents.answerer import build_answer_task
 from diffproof.domain.finding import Finding
 from diffproof.domain.secrets import mask
 from diffproof.domain.unit import Unit
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.verify import nearest_rows
-from diffproof.review.prepare.excerpts import pack
+from diffproof.review.findings.verify import select_nearest_rows
+from diffproof.review.prepare.excerpts import build_excerpt
 from diffproof.review.proof.asking import Asker
 
 _ROWS_AROUND = 120
 _LONGEST_ANSWER = 3000
 
 
-async def answer(job: ReviewContext, finding: Finding, thread: Sequence[tuple[str, str]]) -> str:
+async def answer_question(
+    job: ReviewContext, finding: Finding, thread: Sequence[tuple[str, str]]
+) -> str:
     """`thread` holds who said what, ending with the question. Raises Unanswered."""
     file, excerpts = job.change.by_path.get(finding.path), []
     if file and file.path in job.triage.readable_paths:
-        whole = pack(file)
-        excerpts.append(replace(whole, rows=nearest_rows(whole.rows, finding, _ROWS_AROUND)))
+        whole = build_excerpt(file)
+        excerpts.append(replace(whole, rows=select_nearest_rows(whole.rows, finding, _ROWS_AROUND)))
     said = [(who, mask(text)) for who, text in thread]
     reply = await Asker(job)(
-        answer_task(finding, said, Unit(finding.id, tuple(excerpts)), job.assignment)
+        build_answer_task(finding, said, Unit(finding.id, tuple(excerpts)), job.assignment)
     )
     return mask(reply.answer).strip()[:_LONGEST_ANSWER]

@@ -88,7 +88,7 @@ class QuoteFinder:
         return line[: match.end()], line[match.end() :]
 
 
-def readings(quote: str, hidden_mark: str) -> Iterator[list[str]]:
+def list_quote_variants(quote: str, hidden_mark: str) -> Iterator[list[str]]:
     """Ways to read a quote as pieces to search for, the most literal first.
 
     Lines that carry `hidden_mark` belong to the other side of the diff, and are left out.

@@ -6,8 +6,12 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.ignore import unless_phrased
-from diffproof.review.findings.merge import merge_across_units, merge_survivors, released_checks
+from diffproof.review.findings.ignore import ignore_by_phrase
+from diffproof.review.findings.merge import (
+    merge_across_units,
+    merge_survivors,
+    restore_merged_checks,
+)
 from diffproof.review.findings.suggestions import build_fix
 
 FIX_CONFIDENCE = 0.75
@@ -18,22 +22,25 @@ _SWAY_OF_THE_MODELS_FIGURE = 0.25
 _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
 
 
-def judge(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+def rank_findings(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     policy = job.policy
     # If it runs again, the floor and the cap are applied anew.
     reopened = (f.but(reason=None, reason_detail=None) if f.is_open else f for f in findings)
-    by_id = {finding.id: unless_phrased(finding, policy) for finding in reopened}
-    by_id |= {finding.id: finding for finding in released_checks(by_id.values())}
+    by_id = {finding.id: ignore_by_phrase(finding, policy) for finding in reopened}
+    by_id |= {finding.id: finding for finding in restore_merged_checks(by_id.values())}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values(), policy)}
     if not job.inputs.snapshot.is_audit:  # There, faults that sound alike seldom have one cause.
         by_id |= {finding.id: finding for finding in merge_across_units(by_id.values(), policy)}
-    scored = (f.but(confidence=confidence(f), blocking=policy.blocks(f)) for f in by_id.values())
+    scored = (
+        f.but(confidence=compute_confidence(f), blocking=policy.blocks(f)) for f in by_id.values()
+    )
     return [
-        _with_fix(job, finding) for finding in _capped(_posted_first(ranked(scored), job), policy)
+        _with_fix(job, finding)
+        for finding in _capped(_posted_first(sort_by_importance(scored), job), policy)
     ]
 
 
-def confidence(finding: Finding) -> float:
+def compute_confidence(finding: Finding) -> float:
     """From the evidence. The model's own figure can move it by an eighth either way."""
     if finding.from_check:
         return _OF_A_CHECK
@@ -47,7 +54,7 @@ def confidence(finding: Finding) -> float:
     return round(min(_BY_STANDING[finding.standing] + agreement + sway, 0.99), 2)
 
 
-def ranked(findings: Iterable[Finding]) -> list[Finding]:
+def sort_by_importance(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(
         findings,
         key=lambda f: (

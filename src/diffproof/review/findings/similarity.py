@@ -8,7 +8,7 @@ from diffproof.review.findings.words import count_terms, is_english
 _WEIGHT_OF_QUOTED_WORDS = 0.4
 
 
-def likeness(first: str, second: str, code: str = "") -> float:
+def measure_similarity(first: str, second: str, code: str = "") -> float:
     """The cosine of two texts' words, from 0 to 1. Words that are in `code` count for less."""
     english = is_english(first) and is_english(second)
     quoted = count_terms(code, english=english)

@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from diffproof.agents.answers import Claim
-from diffproof.agents.specialist import specialist_task
+from diffproof.agents.specialist import build_specialist_task
 from diffproof.domain.events import Listener, UnitFinished, UnitStarted
 from diffproof.domain.review import Gap, Run
 from diffproof.domain.roles import Specialist
 from diffproof.domain.unit import Unit
 from diffproof.review.context import ReviewContext
-from diffproof.review.prepare.plan import halve
+from diffproof.review.prepare.plan import split_unit
 from diffproof.review.retry import Retrier
 
 
@@ -57,13 +57,13 @@ class UnitLimit:
         self._listen(UnitStarted(unit.id))
 
 
-async def read_unit(job: ReviewContext, unit: Unit, specialist: Specialist) -> SpecialistResult:
+async def review_unit(job: ReviewContext, unit: Unit, specialist: Specialist) -> SpecialistResult:
     assert job.runner
     role = specialist.name
     healed = await Retrier(
         job.runner,
-        task_for=lambda piece: specialist_task(specialist, piece, job.assignment),
-        split=lambda piece: halve(piece, job.change),
+        task_for=lambda piece: build_specialist_task(specialist, piece, job.assignment),
+        split=lambda piece: split_unit(piece, job.change),
     ).heal(unit)
     return SpecialistResult(
         unit,

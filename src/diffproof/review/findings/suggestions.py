@@ -11,7 +11,7 @@ from diffproof.domain.finding import Finding, Fix
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import split_lines, squash, unfence
 from diffproof.git.objects import Objects
-from diffproof.git.patch import CONTEXT_LINES, Edit, applies, byte_lines, only_undoes
+from diffproof.git.patch import CONTEXT_LINES, Edit, can_apply, is_revert_of, split_byte_lines
 from diffproof.review.findings.notebook_suggestions import locate_in_cells, replace_cell_lines
 from diffproof.review.findings.quotes import LineSpan
 
@@ -24,7 +24,7 @@ _LONGEST_FIX = 4000
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*|$)")
 
 
-def as_whole_lines(suggestion: str | None, place: LineSpan) -> str | None:
+def expand_to_whole_lines(suggestion: str | None, place: LineSpan) -> str | None:
     """The suggestion as a replacement for whole lines, though the quote may be part of one."""
     if not suggestion or len(suggestion) > _LONGEST_FIX or place.elided:
         return None
@@ -66,13 +66,13 @@ def build_fix(finding: Finding, file: FileChange, objects: Objects, tree: str) -
             continue
         edit = Edit(file.raw_path, file.new.mode, file.new.stored, file.new.to_stored(fixed))
         patch = edit.patch(tree)
-        if _shows_a_secret(patch, file, finding) or not applies(objects, tree, file.path, patch):
+        if _shows_a_secret(patch, file, finding) or not can_apply(objects, tree, file.path, patch):
             return None
         return Fix(
             patch=patch,
             status="applies",
             replacements=tuple(edit.replacements()),
-            is_revert=only_undoes(file.old.data, edit),
+            is_revert=is_revert_of(file.old.data, edit),
         )
     return None
 
@@ -134,7 +134,7 @@ def _indent(line: str) -> str:
 def _spliced(file: FileChange, finding: Finding, replacement: list[str]) -> bytes | None:
     """The file with the lines replaced, in its own line endings and with its other bytes kept."""
     bom = codecs.BOM_UTF8 if file.new.data.startswith(codecs.BOM_UTF8) else b""
-    lines = byte_lines(file.new.data.removeprefix(bom))
+    lines = split_byte_lines(file.new.data.removeprefix(bom))
     start, end = finding.start_line - 1, finding.end_line
     replaced = [line.rstrip(b"\r\n") for line in lines[start:end]]
     unchanged = dict(zip(finding.quote.split("\n"), replaced, strict=True))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from diffproof.agents.answers import Ruling, Rulings
-from diffproof.agents.verifier import VERIFIER, rulings_by_index, verifier_task
+from diffproof.agents.verifier import VERIFIER, build_verifier_task, index_rulings
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.policy import Policy
 from diffproof.domain.review import Gap, Run
@@ -36,7 +36,7 @@ class VerifierResult:
     gaps: list[Gap] = field(default_factory=list)
 
 
-def batches(
+def build_batches(
     findings: Iterable[Finding], units: Sequence[Unit], policy: Policy
 ) -> Iterator[VerifierBatch]:
     """The claims that the policy wants verified, each with a unit that shows its lines."""
@@ -62,8 +62,8 @@ async def verify(job: ReviewContext, work: list[VerifierBatch]) -> VerifierResul
     assert job.runner
     healer = Retrier(
         job.runner,
-        task_for=lambda batch: verifier_task(batch.findings, batch.unit, job.assignment),
-        split=halve,
+        task_for=lambda batch: build_verifier_task(batch.findings, batch.unit, job.assignment),
+        split=split_batch,
     )
     advance = job.clock.counter("verify", len(work))
 
@@ -77,7 +77,7 @@ async def verify(job: ReviewContext, work: list[VerifierBatch]) -> VerifierResul
         verified.runs += healed.runs
         verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
         for batch, answer in healed.answered:
-            rulings = rulings_by_index(answer.verdicts, len(batch.findings))
+            rulings = index_rulings(answer.verdicts, len(batch.findings))
             verified.findings += _apply(batch.findings, rulings)
             unanswered += len(batch.findings) - len(rulings)
     if unanswered:
@@ -102,7 +102,9 @@ def _is_wanted(finding: Finding, policy: Policy) -> bool:
 
 
 def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
-    judged = {index: ruled(findings[index], ruling) for index, ruling in sorted(rulings.items())}
+    judged = {
+        index: apply_ruling(findings[index], ruling) for index, ruling in sorted(rulings.items())
+    }
     absorbed_by: dict[int, int] = {}
     for index, ruling in sorted(rulings.items()):
         original = ruling.duplicate_of
@@ -114,14 +116,16 @@ def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterabl
             continue
         # To drop a claim as the duplicate of one that stands is not to refute it.
         if ruling.action == "drop":
-            judged[index] = ruled(findings[index], ruling.model_copy(update={"action": "keep"}))
+            judged[index] = apply_ruling(
+                findings[index], ruling.model_copy(update={"action": "keep"})
+            )
         severity = max(kept.severity, judged[index].severity, key=lambda each: each.rank)
         judged[original], judged[index] = absorb(kept.but(severity=severity), judged[index])
         absorbed_by[index] = original
     return judged.values()
 
 
-def ruled(finding: Finding, ruling: Ruling) -> Finding:
+def apply_ruling(finding: Finding, ruling: Ruling) -> Finding:
     reasoning = shorten(mask(ruling.reasoning), _LONGEST_REASONING)
     detail = f"{ruling.action}: {reasoning}"
     finding = finding.with_evidence(Evidence(kind="verifier", source=VERIFIER, detail=detail))
@@ -137,7 +141,7 @@ def ruled(finding: Finding, ruling: Ruling) -> Finding:
     )
 
 
-def halve(batch: VerifierBatch) -> list[VerifierBatch]:
+def split_batch(batch: VerifierBatch) -> list[VerifierBatch]:
     """Fewer claims, shown with their own files alone; for one claim, fewer lines around it."""
     middle = len(batch.findings) // 2
     groups = [batch.findings[:middle], batch.findings[middle:]] if middle else [batch.findings]
@@ -158,9 +162,9 @@ def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
     rows = excerpt.rows
     if len(rows) <= _FEWEST_ROWS:
         return excerpt
-    return replace(excerpt, rows=nearest_rows(rows, finding, len(rows) // 2), partial=True)
+    return replace(excerpt, rows=select_nearest_rows(rows, finding, len(rows) // 2), partial=True)
 
 
-def nearest_rows(rows: tuple[Row, ...], finding: Finding, most: int) -> tuple[Row, ...]:
+def select_nearest_rows(rows: tuple[Row, ...], finding: Finding, most: int) -> tuple[Row, ...]:
     centre = min(range(len(rows)), key=lambda n: _distance(rows[n], finding), default=0)
     return rows if len(rows) <= most else rows[max(0, centre - most // 2) : centre + most // 2]

@@ -10,9 +10,9 @@ from diffproof.domain.previous_review import StoredFinding
 from diffproof.domain.vocabulary import Reason
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ground import concerns_the_change
-from diffproof.review.findings.identify import placed
+from diffproof.review.findings.identify import add_location_details
 from diffproof.review.findings.quotes import LineSpan
-from diffproof.review.incremental.relocate import mark_rewritten, relocated
+from diffproof.review.incremental.relocate import mark_rewritten, relocate
 from diffproof.review.incremental.rewrites import Rewrites
 
 
@@ -21,16 +21,18 @@ def carry_over(remembered: StoredFinding, rewrites: Rewrites) -> Finding:
     before = remembered.finding.but(reason=None, reason_detail=None, fix=None, blocking=False)
     before = mark_rewritten(before) if remembered.first_quote else before
     remembered = remembered.but(finding=before)
-    found = relocated(before, job)
+    found = relocate(before, job)
     if found and (_is_in_the_change(found, job) or _is_a_caller(remembered, job)):
         is_as_it_was = (found.quote, found.path) == (before.quote, before.path)
-        return placed(found, job).but(suggestion=remembered.suggestion if is_as_it_was else None)
+        return add_location_details(found, job).but(
+            suggestion=remembered.suggestion if is_as_it_was else None
+        )
     if is_out_of_sight(before, job):
         return mark_rewritten(before).but(quote="")
     if rewritten := rewrites.find(
         remembered, only_similar=bool(found) and not remembered.first_quote
     ):
-        return placed(mark_rewritten(rewritten), job)
+        return add_location_details(mark_rewritten(rewritten), job)
     awaits_its_test = before.proof and not before.quote and job.change.files
     if awaits_its_test or (
         _is_a_caller(remembered, job) and before.path in job.graph.home.tree.entries

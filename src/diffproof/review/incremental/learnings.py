@@ -12,8 +12,8 @@ from diffproof.review.findings.merge import (
     SAME_FAULT_IN_ANOTHER_CATEGORY,
     THE_SAME_COMPLAINT,
 )
-from diffproof.review.findings.similarity import likeness
-from diffproof.review.incremental.same_code import places_of
+from diffproof.review.findings.similarity import measure_similarity
+from diffproof.review.incremental.same_code import find_same_code
 
 
 def apply_learnings(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
@@ -34,7 +34,9 @@ def _is_it(finding: Finding, about: About, job: ReviewContext) -> bool:
     if _is_another_diagnostic(finding, about):
         return False
     alike = _likeness(finding, about)
-    if any(likeness(finding.words, other, about.quote) > alike for other in about.neighbours):
+    if any(
+        measure_similarity(finding.words, other, about.quote) > alike for other in about.neighbours
+    ):
         return False
     if finding.severity.rank > about.severity.rank and alike < SAME_FAULT:
         return False  # Whoever dismissed the milder one never saw this.
@@ -43,7 +45,9 @@ def _is_it(finding: Finding, about: About, job: ReviewContext) -> bool:
     if finding.category is not about.category and alike < SAME_FAULT_IN_ANOTHER_CATEGORY:
         return False
     file, old_file = job.file(finding.path), job.file(about.path)
-    places = places_of(about.quote, file.version(finding.side).lines, file.path) if file else []
+    places = (
+        find_same_code(about.quote, file.version(finding.side).lines, file.path) if file else []
+    )
     is_there = any(p.start <= finding.end_line and finding.start_line <= p.end for p in places)
     if not is_there or (len(places) > 1 and finding.symbol != about.symbol):
         return False
@@ -59,7 +63,7 @@ def _is_another_diagnostic(finding: Finding, about: About) -> bool:
 
 def _has_left(about: About, job: ReviewContext) -> bool:
     file = job.change.by_path.get(about.path) or job.file(about.path)
-    return not file or not places_of(about.quote, file.new.lines, file.path)
+    return not file or not find_same_code(about.quote, file.new.lines, file.path)
 
 
 def _by_likeness(
@@ -93,4 +97,6 @@ def _cause(how: str, learning: Learning) -> str:
 
 
 def _likeness(finding: Finding, about: About) -> float:
-    return likeness(finding.words, f"{about.title} {about.title} {about.body}", about.quote)
+    return measure_similarity(
+        finding.words, f"{about.title} {about.title} {about.body}", about.quote
+    )

@@ -8,7 +8,7 @@ _MOST_RULES = 50
 _MOST_EXAMPLES = 1000
 
 
-def with_the_past(inputs: Inputs, sessions: Store) -> Inputs:
+def load_previous_review(inputs: Inputs, sessions: Store) -> Inputs:
     learnings = sessions.learnings.in_force(inputs.repository, inputs.line)
     rules = [
         Rule(id=f"learning {each.id}", text=each.text, source=f"remembered by {each.by}")

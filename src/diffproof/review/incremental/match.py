@@ -9,11 +9,15 @@ from diffproof.domain.review import Gap
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Reason, Standing
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.merge import SAME_FAULT, SAME_FAULT_IN_ANOTHER_CATEGORY, likeness_of
+from diffproof.review.findings.merge import (
+    SAME_FAULT,
+    SAME_FAULT_IN_ANOTHER_CATEGORY,
+    compare_findings,
+)
 from diffproof.review.incremental.carry_over import carry_over
-from diffproof.review.incremental.relocate import REWRITTEN, at_the_nearest_change, relocated
+from diffproof.review.incremental.relocate import REWRITTEN, move_to_nearest_change, relocate
 from diffproof.review.incremental.rewrites import Rewrites
-from diffproof.review.incremental.sites import together, whole_id
+from diffproof.review.incremental.sites import join_sites, strip_site_suffix
 from diffproof.review.prepare import suite_findings
 from diffproof.review.prepare.checks import find_checks_that_ran
 from diffproof.review.prepare.project_tests import SuiteResults
@@ -23,7 +27,7 @@ SAME_FAULT_AT_A_REWRITE = 0.2
 _PLACE = {*Site.model_fields, "quote", "symbol", "anchor_line", "fingerprint"}
 
 
-def earlier_checks(
+def carry_over_check_findings(
     job: ReviewContext, tested: SuiteResults, gaps: Iterable[Gap]
 ) -> Iterator[Finding]:
     """Each is fixed, unless it is raised again, or its check could not say this time."""
@@ -43,7 +47,7 @@ def earlier_checks(
             has_run = now_pass or any(could_judge)
             if not has_run:
                 # Its lines were only a guess at the cause, so their rewriting shows nothing.
-                found = relocated(finding, job) or at_the_nearest_change(finding, job)
+                found = relocate(finding, job) or move_to_nearest_change(finding, job)
                 yield found or finding.but(quote="")
                 continue
         else:
@@ -69,7 +73,7 @@ def _has_checked(finding: Finding, job: ReviewContext, finished: Collection[str]
     return tool in finished or tool in imported
 
 
-def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
+def match_with_earlier(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
     """Each earlier site takes in at most one new one: two faults on a line stay two."""
     new = list(new)
     pairs = [
@@ -87,14 +91,14 @@ def joined(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
     for finding in (each for each in rest if each.id in standing):
         spare = (digest(finding.id, number)[:10] for number in count())
         names[finding.id] = next(name for name in spare if name not in taken)
-    return [*together(standing.values()), *(_renamed(finding, names) for finding in rest)]
+    return [*join_sites(standing.values()), *(_renamed(finding, names) for finding in rest)]
 
 
 def _closeness(earlier: Finding, new: Finding) -> tuple[bool, bool, float]:
     """The title comes first, since two findings on one line get their ids by their order."""
     if not earlier.from_check:
-        return False, False, likeness_of(earlier, new)
-    return earlier.title == new.title, earlier.id == new.id, likeness_of(earlier, new)
+        return False, False, compare_findings(earlier, new)
+    return earlier.title == new.title, earlier.id == new.id, compare_findings(earlier, new)
 
 
 def _is_same_rule(earlier: Finding, new: Finding) -> bool:
@@ -118,11 +122,11 @@ def _same(earlier: Finding, new: Finding) -> bool:
         is_near = (earlier.path, earlier.symbol) == (new.path, new.symbol) or not earlier.quote
         is_there = earlier.is_open and earlier.overlaps(new)
         needed = SAME_FAULT_AT_A_REWRITE if is_there else SAME_FAULT
-        is_alike = earlier.category is new.category and likeness_of(earlier, new) >= needed
+        is_alike = earlier.category is new.category and compare_findings(earlier, new) >= needed
         return (is_near or is_there) and is_alike
     return any(earlier.overlaps(site) for site in (new, *new.sites)) and (
         earlier.category is new.category
-        or likeness_of(earlier, new) >= SAME_FAULT_IN_ANOTHER_CATEGORY
+        or compare_findings(earlier, new) >= SAME_FAULT_IN_ANOTHER_CATEGORY
     )
 
 
@@ -147,5 +151,5 @@ def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
 
 def _renamed(finding: Finding, names: dict[str, str]) -> Finding:
     start, _, last = (finding.reason_detail or "").rpartition(" ")
-    detail = f"{start} {whole_id(names[last])}" if last in names else finding.reason_detail
+    detail = f"{start} {strip_site_suffix(names[last])}" if last in names else finding.reason_detail
     return finding.but(id=names.get(finding.id, finding.id), reason_detail=detail)

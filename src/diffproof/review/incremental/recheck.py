@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from diffproof.agents.verifier import VERIFIER, Recheck, recheck_task, usable_rechecks
+from diffproof.agents.verifier import VERIFIER, Recheck, build_recheck_task, select_usable_rechecks
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.review import Gap
 from diffproof.domain.secrets import mask
@@ -16,15 +16,15 @@ from diffproof.review.findings.verify import (
     BATCH_SIZE,
     VerifierBatch,
     VerifierResult,
-    halve,
-    nearest_rows,
+    select_nearest_rows,
+    split_batch,
 )
 from diffproof.review.incremental.carry_over import carry_over, is_out_of_sight
-from diffproof.review.incremental.relocate import REWRITTEN, at_the_nearest_change, mark_rewritten
+from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten, move_to_nearest_change
 from diffproof.review.incremental.rewrites import Rewrites
-from diffproof.review.incremental.sites import apart
-from diffproof.review.prepare.excerpts import pack, tokens_of
-from diffproof.review.proof.reproduce import trial_of
+from diffproof.review.incremental.sites import split_by_site
+from diffproof.review.prepare.excerpts import build_excerpt, count_excerpt_tokens
+from diffproof.review.proof.reproduce import build_test_command
 from diffproof.review.retry import Retrier
 from diffproof.testing.suite import Suite
 
@@ -41,7 +41,7 @@ async def recheck(job: ReviewContext, suite: Suite | None) -> VerifierResult:
         part.finding.id: part
         for each in earlier.findings
         if not each.finding.from_check
-        for part in apart(each)
+        for part in split_by_site(each)
     }
     rewrites = Rewrites(job)
     carried = await asyncio.to_thread(lambda: [carry_over(p, rewrites) for p in ours.values()])
@@ -80,7 +80,7 @@ async def _retested(finding: Finding, job: ReviewContext, suite: Suite | None) -
     proof = finding.proof
     if not (suite and proof and proof.test_code and proof.passes_on):
         return None
-    result = await suite.bench.run(suite.tree.oid, trial_of(proof, suite))
+    result = await suite.bench.run(suite.tree.oid, build_test_command(proof, suite))
     if result.is_ok and result.passes(proof.tests):
         return finding.withheld(Reason.FIXED, "its test passes now")
     if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
@@ -88,7 +88,7 @@ async def _retested(finding: Finding, job: ReviewContext, suite: Suite | None) -
     if finding.is_open or not job.change.files:
         return finding
     unplaced = finding.but(quote="", reason=None, reason_detail=None)
-    return mark_rewritten(at_the_nearest_change(finding, job) or unplaced)
+    return mark_rewritten(move_to_nearest_change(finding, job) or unplaced)
 
 
 async def _ask_the_verifier(
@@ -100,10 +100,10 @@ async def _ask_the_verifier(
     assert job.runner
     healer = Retrier(
         job.runner,
-        task_for=lambda batch: recheck_task(
+        task_for=lambda batch: build_recheck_task(
             batch.findings, first_quotes, batch.unit, job.assignment
         ),
-        split=halve,
+        split=split_batch,
     )
     groups = [tuple(unsure[n : n + BATCH_SIZE]) for n in range(0, len(unsure), BATCH_SIZE)]
     batches = [
@@ -114,7 +114,7 @@ async def _ask_the_verifier(
         result.runs += healed.runs
         result.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
         for batch, answer in healed.answered:
-            rulings = usable_rechecks(answer, batch.findings, job.change)
+            rulings = select_usable_rechecks(answer, batch.findings, job.change)
             unanswered += len(batch.findings) - len(rulings)
             for index, ruling in rulings.items():
                 if ruling.action == "drop":
@@ -136,14 +136,14 @@ def _close(finding: Finding, ruling: Recheck) -> Finding:
 def _excerpts(job: ReviewContext, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
     """The code around each, and what the push changed, where a fix may be."""
     pushed, room = {}, _PUSHED_TOKENS
-    for excerpt in map(pack, job.unread):
-        if tokens_of(excerpt) <= room:
-            pushed[excerpt.path], room = excerpt, room - tokens_of(excerpt)
+    for excerpt in map(build_excerpt, job.unread):
+        if count_excerpt_tokens(excerpt) <= room:
+            pushed[excerpt.path], room = excerpt, room - count_excerpt_tokens(excerpt)
     own = []
     for finding in findings:
         file = job.change.by_path.get(finding.path)
         if file and file.hunks and job.may_quote(file) and file.path not in pushed:
-            whole = pack(file)
-            rows = nearest_rows(whole.rows, finding, _ROWS_AROUND)
+            whole = build_excerpt(file)
+            rows = select_nearest_rows(whole.rows, finding, _ROWS_AROUND)
             own.append(replace(whole, rows=rows, partial=rows != whole.rows))
     return (*dict.fromkeys(own), *pushed.values())

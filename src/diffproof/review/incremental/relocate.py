@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.identify import placed
+from diffproof.review.findings.identify import add_location_details
 from diffproof.review.findings.quotes import LineSpan
-from diffproof.review.incremental.same_code import places_of
+from diffproof.review.incremental.same_code import find_same_code
 
 REWRITTEN = Evidence(
     kind="quote",
@@ -22,20 +22,20 @@ def mark_rewritten(finding: Finding) -> Finding:
     return finding if REWRITTEN in finding.evidence else finding.with_evidence(REWRITTEN)
 
 
-def relocated(finding: Finding, job: ReviewContext) -> Finding | None:
+def relocate(finding: Finding, job: ReviewContext) -> Finding | None:
     """At its new lines, and quoting them. None if that code is gone."""
     own = job.file(finding.path)
     for file, renames in _places_to_look(finding, own, job):
         code = file.cells or file
         version = code.version(finding.side)
-        places = places_of(finding.quote, version.lines, file.path, renames=renames)
+        places = find_same_code(finding.quote, version.lines, file.path, renames=renames)
         if finding.side == "old":
             places = [p for p in places if any(_meets(p, hunk.old) for hunk in code.hunks)]
         elif file is not own:
             places = [p for p in places if p.start in code.added_lines]
         if not places:
             continue
-        facts = facts_of(file.path, version.data)
+        facts = parse_facts(file.path, version.data)
         candidates = [place for place in places if facts.symbol_at(place.start) == finding.symbol]
         if not candidates and not renames:
             candidates = _in_another_function(finding, places, file, job)
@@ -51,14 +51,14 @@ def relocated(finding: Finding, job: ReviewContext) -> Finding | None:
     return None
 
 
-def at_the_nearest_change(finding: Finding, job: ReviewContext) -> Finding | None:
+def move_to_nearest_change(finding: Finding, job: ReviewContext) -> Finding | None:
     """For one whose lines were rewritten, and which has to stay open."""
     file = job.change.by_path.get(finding.path)
     if not (file and file.added_lines and job.may_quote(file)):
         return None
     line = min(file.added_lines, key=lambda each: (abs(each - finding.start_line), each))
     moved = finding.but(path=file.path, side="new", start_line=line, end_line=line, sites=())
-    return placed(
+    return add_location_details(
         moved.but(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), job
     )
 
@@ -78,7 +78,7 @@ def _in_another_function(
     finding: Finding, places: list[LineSpan], file: FileChange, job: ReviewContext
 ) -> list[LineSpan]:
     """A twin of its line is not it, if the base had that twin or it has a finding of its own."""
-    facts = facts_of(file.path, file.version(finding.side).data)
+    facts = parse_facts(file.path, file.version(finding.side).data)
     if not any(each.symbol == finding.symbol for each in facts.definitions):
         return places
     assert job.inputs.earlier

@@ -11,8 +11,8 @@ from functools import cached_property
 from itertools import groupby, islice, pairwise
 from pathlib import PurePosixPath
 
-from diffproof.codegraph.extract import facts_of
-from diffproof.codegraph.languages import family_of
+from diffproof.codegraph.extract import parse_facts
+from diffproof.codegraph.languages import detect_family
 from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_test
@@ -120,7 +120,7 @@ class Rewrites:
         file = edit.file
         if finding.path not in (file.path, file.old_path) or edit.symbol != finding.symbol:
             return False
-        definitions = facts_of(file.path, file.new.data).definitions
+        definitions = parse_facts(file.path, file.new.data).definitions
         is_defined = edit.symbol is None or any(d.symbol == edit.symbol for d in definitions)
         return bool(file.new.data) and is_defined
 
@@ -134,14 +134,14 @@ def _could_hold(edit: CodeEdit, finding: Finding) -> bool:
 
 
 def _language(path: str) -> str:
-    return family_of(path) or PurePosixPath(path).suffix
+    return detect_family(path) or PurePosixPath(path).suffix
 
 
 def _edits_in(files: Iterable[FileChange]) -> Iterator[CodeEdit]:
     for file in files:
         for side in SIDES:
             version = file.version(side)
-            facts = facts_of(file.path, version.data)
+            facts = parse_facts(file.path, version.data)
             for hunk in (file.cells or file).hunks:  # A notebook's outputs are not code.
                 changed = dict.fromkeys(file.line_in_file(side, n) for n in getattr(hunk, side))
                 code = (n for n in changed if version.excerpt(n, n).strip())

@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"\w+|[^\s\w\"'`,;(){}\\]")  # What is left out is a formatt
 _FEWEST_TOKENS_TO_RENAME = 4
 
 
-def places_of(
+def find_same_code(
     quote: str, lines: Sequence[str], path: str, *, renames: bool = False
 ) -> list[LineSpan]:
     """However it has been laid out; with `renames`, with one name changed throughout."""

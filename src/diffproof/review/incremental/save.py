@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.links import Linker
 from diffproof.domain.change import FileChange
 from diffproof.domain.finding import Finding, Site
@@ -30,7 +30,7 @@ _MOST_CALLS = 40
 _MOST_FILES_TRACED = 1200
 
 
-def remember(
+def save_for_next_review(
     job: ReviewContext, review: Review, units: Iterable[Unit], decided: Mapping[str, Decided]
 ) -> PreviousReview:
     earlier = job.inputs.earlier or PreviousReview(at=datetime.now(UTC), content="")
@@ -103,7 +103,7 @@ def _sites(job: ReviewContext, finding: Finding) -> Iterator[StoredSite]:
             yield StoredSite(
                 **site.model_dump(),
                 quote=quote if job.may_quote(file) else "",
-                symbol=facts_of(file.path, version.data).symbol_at(site.start_line),
+                symbol=parse_facts(file.path, version.data).symbol_at(site.start_line),
                 is_in_the_change=_is_in_the_change(job, site),
             )
 

@@ -8,7 +8,7 @@ from diffproof.domain.vocabulary import Standing
 from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten
 
 
-def apart(remembered: StoredFinding) -> Iterator[StoredFinding]:
+def split_by_site(remembered: StoredFinding) -> Iterator[StoredFinding]:
     finding = remembered.finding
     yield remembered.but(finding=finding.but(sites=()), sites=())
     # Its test speaks only for the first site.
@@ -25,15 +25,15 @@ def apart(remembered: StoredFinding) -> Iterator[StoredFinding]:
         )
 
 
-def whole_id(name: str) -> str:
+def strip_site_suffix(name: str) -> str:
     return name.partition(".")[0]
 
 
-def together(parts: Iterable[Finding]) -> Iterator[Finding]:
+def join_sites(parts: Iterable[Finding]) -> Iterator[Finding]:
     """It is open while any site is, and stands at the gravest of those."""
     by_id: dict[str, list[Finding]] = {}
     for part in parts:
-        by_id.setdefault(whole_id(part.id), []).append(part)
+        by_id.setdefault(strip_site_suffix(part.id), []).append(part)
     for name, group in by_id.items():
         left = [part for part in group if part.is_open] or group[:1]
         main = max(left, key=lambda part: part.severity.rank)

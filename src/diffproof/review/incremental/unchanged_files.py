@@ -10,7 +10,7 @@ from diffproof.domain.previous_review import ReviewedFile
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import digest
-from diffproof.review.prepare.excerpts import pack
+from diffproof.review.prepare.excerpts import build_excerpt
 
 _LENGTH = 12
 _NOT_ABOUT_READING = {"rules", "sources", "files"}
@@ -34,7 +34,7 @@ class Digests:
 
     def of_file(self, file: FileChange) -> str:
         rules = [rule.text for rule in self.inputs.policy.rules_for([file.path])]
-        rows = [(row.mark, row.text) for row in pack(file).rows]
+        rows = [(row.mark, row.text) for row in build_excerpt(file).rows]
         return digest(self.of_settings, rules, file.old_path, rows)[:_LENGTH]
 
     def of_code(self, path: str, symbol: str) -> str:

@@ -1,11 +1,11 @@
 """The change as the graph sees it: the definitions that it touches, and who calls them."""
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.graph import Hit
 from diffproof.codegraph.links import Symbol
 from diffproof.domain.paths import is_test
 from diffproof.git.run import GitError
-from diffproof.report.mermaid import Box, flowchart
+from diffproof.report.mermaid import Box, render_flowchart
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.plan import Plan
 
@@ -15,14 +15,14 @@ _MOST_SYMBOLS = 12
 _CALLERS_DRAWN = 3
 
 
-def callers_of_changes(job: ReviewContext, plan: Plan) -> Callers:
+def find_callers_of_changes(job: ReviewContext, plan: Plan) -> Callers:
     """For the first few definitions with added lines, outside tests."""
     symbols: dict[Symbol, None] = {}
     for path in (path for unit in plan.units for path in unit.paths if not is_test(path)):
         if len(symbols) >= _MOST_SYMBOLS:
             break
         file = job.change.by_path[path]
-        facts = facts_of(path, file.new.data)
+        facts = parse_facts(path, file.new.data)
         touched = sorted(file.added_lines | {hunk.new.start for hunk in file.hunks})
         around = (each for line in touched for each in facts.around(line)[:1])
         symbols |= {Symbol(path, each): None for each in around if each.kind != "value"}
@@ -41,7 +41,7 @@ def callers_of_changes(job: ReviewContext, plan: Plan) -> Callers:
         return {}  # The context stage has recorded that the graph could not be searched.
 
 
-def diagram(callers: Callers) -> str | None:
+def draw_diagram(callers: Callers) -> str | None:
     changed = [Box(symbol.path, symbol.definition.symbol) for symbol in callers]
     arrows = []
     for box, hits in zip(changed, callers.values(), strict=True):
@@ -52,4 +52,4 @@ def diagram(callers: Callers) -> str | None:
             drawn.keys() - {box}, key=lambda each: (each not in changed, is_test(each.group), each)
         )
         arrows += [(source, box, drawn[source]) for source in sources[:_CALLERS_DRAWN]]
-    return flowchart(changed, arrows) if changed else None
+    return render_flowchart(changed, arrows) if changed else None

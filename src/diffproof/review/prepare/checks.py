@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from diffproof.checks.analysers.installed import program_of, wanted
+from diffproof.checks.analysers.installed import find_program, list_enabled_analysers
 from diffproof.checks.analysers.run import run_analyser
 from diffproof.checks.base import CheckFailed, Subject
-from diffproof.checks.deployment import deployment_facts
+from diffproof.checks.deployment import find_deployment_facts
 from diffproof.checks.imported import IMPORTED, check_imported
 from diffproof.checks.moves import hint_at_moves
 from diffproof.checks.references.by_name import hint_at_callers
@@ -26,8 +26,8 @@ from diffproof.git.change import read_change
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.identify import identify
-from diffproof.review.findings.ignore import unless_named
+from diffproof.review.findings.identify import assign_ids
+from diffproof.review.findings.ignore import ignore_by_name
 from diffproof.review.findings.merge import merge_checks
 
 _Check = Callable[[Subject], Iterable[Finding | Hint | DeploymentFact | Gap | str]]
@@ -54,7 +54,7 @@ def run_checks(job: ReviewContext, only: Collection[str] = ()) -> StaticCheckRes
         try:
             for result in check(unmasked if name in EXACT_CHECKS else subject):
                 if isinstance(result, Finding):
-                    checked.findings.append(unless_named(result, job.policy))
+                    checked.findings.append(ignore_by_name(result, job.policy))
                 elif isinstance(result, Hint):
                     checked.hints.append(result)
                 elif isinstance(result, Gap):
@@ -69,7 +69,7 @@ def run_checks(job: ReviewContext, only: Collection[str] = ()) -> StaticCheckRes
             # Only our own messages are known to quote no code.
             said = failure if isinstance(failure, DiffproofError) else type(failure).__name__
             checked.gaps.append(Gap(source=name, cause=f"the check failed: {said}"))
-    checked.findings = merge_checks(identify(checked.findings, job))
+    checked.findings = merge_checks(assign_ids(checked.findings, job))
     return checked
 
 
@@ -100,8 +100,8 @@ def diagnose_patch(job: ReviewContext, tree: str) -> list[str]:
 
 
 def _checks(job: ReviewContext) -> Iterator[tuple[str, _Check]]:
-    for analyser in wanted(job.settings):
-        program = program_of(analyser)
+    for analyser in list_enabled_analysers(job.settings):
+        program = find_program(analyser)
         if program and not _is_under_review(program, job):
             yield analyser.name, partial(run_analyser, analyser, str(program))
     yield "secrets", check_secrets
@@ -110,7 +110,7 @@ def _checks(job: ReviewContext) -> Iterator[tuple[str, _Check]]:
     yield "references", check_references
     yield IMPORTED, partial(check_imported, job.inputs.imported)
     if not job.inputs.snapshot.is_audit:
-        yield "deployment", deployment_facts
+        yield "deployment", find_deployment_facts
     if job.wants_a_model:
         yield "moved code", hint_at_moves
         yield "references", hint_at_callers

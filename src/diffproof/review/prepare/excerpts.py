@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate, chain
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.facts import Facts
 from diffproof.domain.change import FileChange
 from diffproof.domain.text import estimate_tokens
@@ -18,11 +18,13 @@ _GUTTER_TOKENS = 3
 _LEAD_IN_ROWS = 5
 
 
-def pack(file: FileChange) -> Excerpt:
+def build_excerpt(file: FileChange) -> Excerpt:
     """Every added and removed line, inside the function that holds it."""
     if file.cells:
-        return Excerpt(file.path, tuple(_renumbered(row, file) for row in pack(file.cells).rows))
-    facts = facts_of(file.path, file.new.data)
+        return Excerpt(
+            file.path, tuple(_renumbered(row, file) for row in build_excerpt(file.cells).rows)
+        )
+    facts = parse_facts(file.path, file.new.data)
     shown = _lines_to_show(file, facts)
     removed_before = {hunk.new.start: hunk.old for hunk in file.hunks}
     rows: list[Row] = []
@@ -44,12 +46,12 @@ def pack(file: FileChange) -> Excerpt:
     return Excerpt(file.path, tuple(rows))
 
 
-def changed_rows(file: FileChange) -> Iterator[Row]:
+def list_changed_rows(file: FileChange) -> Iterator[Row]:
     """The added and removed lines alone."""
     if file.cells:
-        yield from (_renumbered(row, file) for row in changed_rows(file.cells))
+        yield from (_renumbered(row, file) for row in list_changed_rows(file.cells))
         return
-    facts = facts_of(file.path, file.new.data)
+    facts = parse_facts(file.path, file.new.data)
     for hunk in file.hunks:
         removed = (Row("-", n, file.old.excerpt(n, n)) for n in hunk.old)
         rows = chain(removed, (Row("+", n, file.new.excerpt(n, n)) for n in hunk.new))
@@ -57,17 +59,17 @@ def changed_rows(file: FileChange) -> Iterator[Row]:
             yield row if number else row._replace(heading=facts.symbol_at(hunk.new.start) or "")
 
 
-def tokens_of(excerpt: Excerpt) -> int:
-    return rows_tokens(excerpt.rows)
+def count_excerpt_tokens(excerpt: Excerpt) -> int:
+    return count_row_tokens(excerpt.rows)
 
 
-def rows_tokens(rows: tuple[Row, ...]) -> int:
+def count_row_tokens(rows: tuple[Row, ...]) -> int:
     return sum(map(_row_tokens, rows))
 
 
-def cut(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerpt]:
+def split_excerpt(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerpt]:
     """Pieces of about `limit` tokens, which between them hold every changed row once."""
-    if tokens_of(excerpt) <= limit:
+    if count_excerpt_tokens(excerpt) <= limit:
         return [excerpt]
     pieces = []
     for start, end in _spans(excerpt.rows, limit):
@@ -124,7 +126,7 @@ def _with_lead_in(rows: tuple[Row, ...], file: FileChange) -> tuple[Row, ...]:
     """A piece that starts inside a definition, with that definition's opening lines before it."""
     first = rows[0]
     line = file.position_after(first.number) if first.mark == "-" else first.number
-    facts = facts_of(file.path, file.new.data)
+    facts = parse_facts(file.path, file.new.data)
     headers = {n for around in facts.around(line) for n in around.header[:_LEAD_IN_ROWS]}
     lead_in = [
         Row(" ", n, file.new.lines[n - 1], None if n - 1 in headers else "")

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import PurePosixPath
 
 from diffproof.codegraph.index import Index
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 from diffproof.codegraph.links import Link, Linker, Symbol
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_prose, is_test
@@ -17,7 +17,7 @@ _MOST_NAMESAKES = 5
 _A_TEST_OF_IT, _A_CHANGED_CALL, _A_CALL, _AN_IMPORT = 100, 10, 2, 1
 
 
-def related_groups(
+def group_related_files(
     files: Sequence[FileChange], index: Index, fits: Callable[[list[str]], bool]
 ) -> list[list[str]]:
     """Groups of paths that each fit a unit, joined along the strongest ties first.
@@ -37,7 +37,7 @@ def related_groups(
     return sorted(groups.values(), key=lambda group: _order(group[0]))
 
 
-def by_package(files: Sequence[FileChange]) -> list[list[str]]:
+def group_by_package(files: Sequence[FileChange]) -> list[list[str]]:
     """The files of each folder, with source before the rest."""
     paths = sorted((file.path for file in files), key=_order)
     return [list(group) for _, group in groupby(paths, lambda path: _order(path)[:2])]
@@ -77,6 +77,6 @@ def _references(files: Sequence[FileChange], index: Index) -> Iterator[tuple[str
 
 
 def _order(path: str) -> tuple[int, str, str]:
-    rank = 3 if is_prose(path) else 2 if is_test(path) else 0 if language_of(path) else 1
+    rank = 3 if is_prose(path) else 2 if is_test(path) else 0 if detect_language(path) else 1
     folder, _, name = path.rpartition("/")
     return rank, folder, name

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from diffproof.checks.deployment import facts_of_file
+from diffproof.checks.deployment import find_file_facts
 from diffproof.domain.change import Change
 from diffproof.domain.paths import is_prose
 from diffproof.domain.policy import Policy, matches
@@ -11,8 +11,8 @@ from diffproof.domain.roles import Decision, Specialist
 from diffproof.domain.unit import Excerpt, Unit
 from diffproof.domain.vocabulary import Tier
 from diffproof.review.context import ReviewContext
-from diffproof.review.prepare.excerpts import cut, pack, tokens_of
-from diffproof.review.prepare.grouping import by_package, related_groups
+from diffproof.review.prepare.excerpts import build_excerpt, count_excerpt_tokens, split_excerpt
+from diffproof.review.prepare.grouping import group_by_package, group_related_files
 
 FILES_PER_UNIT = 12
 FILES_PER_AUDIT_UNIT = 20
@@ -59,11 +59,12 @@ def choose_tier(job: ReviewContext) -> Plan:
 def _is_a_tiny_push(job: ReviewContext) -> bool:
     """Each specialist's instructions would be several times as long as what there is to read."""
     return (
-        job.is_a_small_push and 0 < sum(tokens_of(pack(f)) for f in job.unread) <= _TINY_PUSH_TOKENS
+        job.is_a_small_push
+        and 0 < sum(count_excerpt_tokens(build_excerpt(f)) for f in job.unread) <= _TINY_PUSH_TOKENS
     )
 
 
-def plan(job: ReviewContext, specialists: Collection[Specialist]) -> Plan:
+def plan_units(job: ReviewContext, specialists: Collection[Specialist]) -> Plan:
     chosen = choose_tier(job)
     units = []
     for number, excerpts in enumerate(_fill(job), 1):
@@ -85,7 +86,7 @@ def plan(job: ReviewContext, specialists: Collection[Specialist]) -> Plan:
 def _affects_deployment(job: ReviewContext) -> bool:
     if job.inputs.snapshot.is_audit or job.policy.tier is Tier.TRIVIAL:
         return False
-    return any(any(facts_of_file(file)) for file in job.triage.scannable)
+    return any(any(find_file_facts(file)) for file in job.triage.scannable)
 
 
 def _is_due(specialist: Specialist, paths: list[str], policy: Policy) -> bool:
@@ -97,7 +98,7 @@ def _is_due(specialist: Specialist, paths: list[str], policy: Policy) -> bool:
     )
 
 
-def halve(unit: Unit, change: Change) -> list[Unit]:
+def split_unit(unit: Unit, change: Change) -> list[Unit]:
     """Smaller units that cover the same lines, or none if this one is as small as they get."""
     excerpts, middle = unit.excerpts, len(unit.excerpts) // 2
     if middle:
@@ -106,7 +107,9 @@ def halve(unit: Unit, change: Change) -> list[Unit]:
         groups = [excerpts]
     elif len(excerpts[0].rows) >= _FEWEST_ROWS_TO_HALVE:
         [whole] = excerpts
-        pieces = cut(whole, change.by_path[whole.path], tokens_of(whole) * 3 // 5)
+        pieces = split_excerpt(
+            whole, change.by_path[whole.path], count_excerpt_tokens(whole) * 3 // 5
+        )
         groups = [(piece,) for piece in pieces if len(piece.rows) < len(whole.rows)]
         if len(groups) < len(pieces):
             return []
@@ -119,18 +122,20 @@ def _fill(job: ReviewContext) -> Iterator[tuple[Excerpt, ...]]:
     files, is_audit = job.unread, job.inputs.snapshot.is_audit
     most = FILES_PER_AUDIT_UNIT if is_audit else FILES_PER_UNIT
     limit = job.settings.unit_tokens * most // FILES_PER_UNIT
-    pieces = {file.path: cut(pack(file), file, limit) for file in files}
-    sizes = {path: sum(map(tokens_of, excerpts)) for path, excerpts in pieces.items()}
+    pieces = {file.path: split_excerpt(build_excerpt(file), file, limit) for file in files}
+    sizes = {path: sum(map(count_excerpt_tokens, excerpts)) for path, excerpts in pieces.items()}
 
     def fits(paths: list[str]) -> bool:
         return len(paths) <= most and sum(sizes[path] for path in paths) <= limit
 
     unit: list[Excerpt] = []
     used = 0
-    for group in by_package(files) if is_audit else related_groups(files, job.graph.home, fits):
+    for group in (
+        group_by_package(files) if is_audit else group_related_files(files, job.graph.home, fits)
+    ):
         excerpts = [excerpt for path in group for excerpt in pieces[path]]
         for bundle in [excerpts] if fits(group) else [[excerpt] for excerpt in excerpts]:
-            size = sum(map(tokens_of, bundle))
+            size = sum(map(count_excerpt_tokens, bundle))
             if unit and (used + size > limit or len(unit) + len(bundle) > most):
                 yield tuple(unit)
                 unit, used = [], 0

@@ -11,7 +11,7 @@ from diffproof.domain.review import CheckRun, Gap, Obstacle
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.ignore import unless_named
+from diffproof.review.findings.ignore import ignore_by_name
 from diffproof.review.prepare.suite_findings import (
     SOURCE,
     report_new_failures,
@@ -25,7 +25,7 @@ from diffproof.testing.check_outcome import (
     describe_removed,
     record_outcome,
 )
-from diffproof.testing.detect import checks_of
+from diffproof.testing.detect import detect_checks
 from diffproof.testing.suite import Suite
 
 _MAX_FILES_TRACED = 20
@@ -46,15 +46,15 @@ class SuiteResults:
     """What the review's headline must say about tests that did not run."""
 
 
-def checks_for(job: ReviewContext, tree: str) -> list[Check]:
+def detect_checks_in(job: ReviewContext, tree: str) -> list[Check]:
     # The policy's `skip` says what is not reviewed, and must not hide a manifest.
-    return checks_of(job.policy, Tree(job.objects, tree), job.change.by_path)
+    return detect_checks(job.policy, Tree(job.objects, tree), job.change.by_path)
 
 
-def suite_of(job: ReviewContext) -> Suite | None:
+def build_suite(job: ReviewContext) -> Suite | None:
     if not job.bench:
         return None
-    checks = checks_for(job, job.inputs.snapshot.head)
+    checks = detect_checks_in(job, job.inputs.snapshot.head)
     affected = _affected_tests(job) if checks else ()
     # The sandbox needs every file anyway, so in a partial clone the suite may download them.
     tree = job.graph.home.tree.with_downloads(allowed=True)
@@ -76,17 +76,17 @@ async def run_tests(job: ReviewContext, suite: Suite | None) -> SuiteResults:
     if suite:
         tested = await _run_checks(job, suite)
     else:
-        checks = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.head)
+        checks = await asyncio.to_thread(detect_checks_in, job, job.inputs.snapshot.head)
         tested = SuiteResults([_not_run(check, "no sandbox") for check in checks])
         tested.could_judge = {check.name: False for check in checks}
-    tested.findings = [unless_named(finding, job.policy) for finding in tested.findings]
+    tested.findings = [ignore_by_name(finding, job.policy) for finding in tested.findings]
     tested.headline = _write_headline(job, tested.records)
     tested.gaps = list(_find_gaps(job, tested.records))
     return tested
 
 
 async def _run_checks(job: ReviewContext, suite: Suite) -> SuiteResults:
-    base = await asyncio.to_thread(checks_for, job, job.inputs.snapshot.base)
+    base = await asyncio.to_thread(detect_checks_in, job, job.inputs.snapshot.base)
     on_base = {check.name: check for check in base if not check.skipped}
     tested = SuiteResults()
     if not (suite.checks or on_base):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.facts import Reference
 from diffproof.codegraph.graph import Hit
 from diffproof.codegraph.links import Link, Symbol
@@ -15,9 +15,9 @@ from diffproof.domain.text import count
 from diffproof.domain.unit import Related, Row, Unit
 from diffproof.git.run import GitError
 from diffproof.review.context import ReviewContext
-from diffproof.review.incremental.relocate import relocated
-from diffproof.review.incremental.sites import apart
-from diffproof.review.prepare.excerpts import rows_tokens
+from diffproof.review.incremental.relocate import relocate
+from diffproof.review.incremental.sites import split_by_site
+from diffproof.review.prepare.excerpts import count_row_tokens
 
 _SHARE_FOR_CALLEES = 0.6
 _MOST_SYMBOLS = 12
@@ -31,16 +31,16 @@ _MOST_REMARKS = 20
 _PLACES_NAMED = 5
 
 
-def hints_from_before(job: ReviewContext) -> Iterator[Hint]:
+def build_hints_from_last_review(job: ReviewContext) -> Iterator[Hint]:
     """Point the specialists to each open finding whose lines were rewritten."""
     remembered = job.inputs.earlier.findings if job.inputs.earlier else ()
-    for finding in (part.finding for each in remembered for part in apart(each)):
-        if finding.reason is None and not finding.from_check and not relocated(finding, job):
+    for finding in (part.finding for each in remembered for part in split_by_site(each)):
+        if finding.reason is None and not finding.from_check and not relocate(finding, job):
             text = f"the last version had this fault, in lines since rewritten: {finding.title}"
             yield Hint(path=finding.path, text=text)
 
 
-def with_checks(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) -> Unit:
+def add_check_results(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) -> Unit:
     """The unit with what the checks said about its files."""
     paths = set(unit.paths)
     reported = [f"{f.location}: {f.title}" for f in findings if f.is_open and f.path in paths]
@@ -50,7 +50,7 @@ def with_checks(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) 
     )
 
 
-def with_related_code(units: Sequence[Unit], job: ReviewContext) -> list[Unit]:
+def add_related_code(units: Sequence[Unit], job: ReviewContext) -> list[Unit]:
     """Each unit with the definitions that it calls, then the callers of what it changes."""
     if not job.settings.context_tokens:
         return list(units)
@@ -75,12 +75,12 @@ def uses_what_changed(finding: Finding, unit: Unit, job: ReviewContext) -> bool:
     )
 
 
-def with_graph_evidence(findings: list[Finding], job: ReviewContext) -> list[Finding]:
+def add_graph_evidence(findings: list[Finding], job: ReviewContext) -> list[Finding]:
     """Each finding with who calls the definition that it is in."""
     symbols: dict[str, Symbol] = {}
     for finding in (each for each in findings if each.is_open and each.symbol):
         if (file := job.file(finding.path)) and len(symbols) < _MOST_UNITS:
-            facts = facts_of(file.path, file.version(finding.side).data)
+            facts = parse_facts(file.path, file.version(finding.side).data)
             symbols[finding.id] = Symbol(file.path, facts.around(finding.start_line)[0])
     try:
         job.graph.prepare(symbols.values())
@@ -103,7 +103,7 @@ def _changed_symbols(unit: Unit, job: ReviewContext) -> list[Symbol]:
     header_changed: dict[Symbol, bool] = {}
     for excerpt in (each for each in unit.excerpts if not is_test(each.path)):
         file = job.change.by_path[excerpt.path]
-        old, new = facts_of(file.old_path, file.old.data), facts_of(file.path, file.new.data)
+        old, new = parse_facts(file.old_path, file.old.data), parse_facts(file.path, file.new.data)
         for row in (row for row in excerpt.rows if row.mark != " "):
             for definition in (old if row.mark == "-" else new).around(row.number)[:1]:
                 now = next(
@@ -146,7 +146,7 @@ def _fill(
         (callees, budget),
     ):
         for offer in offers:
-            cost = rows_tokens(offer.rows) + _LABEL_TOKENS
+            cost = count_row_tokens(offer.rows) + _LABEL_TOKENS
             if (offer.path, offer.line) not in shown and used + cost <= limit:
                 related.append(offer)
                 shown |= {

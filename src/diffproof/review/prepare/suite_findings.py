@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.change import FileChange, Hunk
 from diffproof.domain.finding import Evidence, Finding, Proof, Site
 from diffproof.domain.paths import is_prose, is_test
 from diffproof.domain.text import count, shorten
 from diffproof.domain.vocabulary import Category, Severity, Standing
 from diffproof.review.context import ReviewContext
-from diffproof.review.proof.code_at_fault import places_in
+from diffproof.review.proof.code_at_fault import find_locations
 from diffproof.testing.check import Check
 from diffproof.testing.check_outcome import CheckOutcome, describe_removed, record_outcome
 from diffproof.testing.compare import Comparison
@@ -177,11 +177,11 @@ def _likely_cause(
         file = job.file(each.path) if each.line else None
         if file and each.line <= len(file.new.lines) and job.graph.home.tree.shows(each.path):
             return Site(path=each.path, start_line=each.line, end_line=each.line)
-    named = list(places_in(after.output, (file.path for file in files)))
+    named = list(find_locations(after.output, (file.path for file in files)))
     words = set(re.findall(r"\w+", f"{after.output} {' '.join(names)}"))
 
     def evidence(file: FileChange, hunk: Hunk) -> Iterator[bool]:
-        around = facts_of(file.path, file.new.data).around(hunk.new.start)[:1]
+        around = parse_facts(file.path, file.new.data).around(hunk.new.start)[:1]
         yield not (is_test(file.path) or is_prose(file.path))
         yield any(path == file.path and line in hunk.new for path, line in named)
         yield any(p == file.path and n in d.lines for p, n in named for d in around)

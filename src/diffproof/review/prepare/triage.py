@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 from diffproof.domain import paths
 from diffproof.domain.change import Change, Content, FileChange, Status
 from diffproof.domain.limits import MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
@@ -102,7 +102,7 @@ def _is_bulk(file: FileChange) -> bool:
 def _unreadable(file: FileChange) -> str | None:
     if file.status is Status.DELETED:
         return None
-    is_named_as_text = language_of(file.path) or paths.is_text_format(file.path)
+    is_named_as_text = detect_language(file.path) or paths.is_text_format(file.path)
     is_undecodable = file.content is Content.UNREADABLE
     if is_undecodable or (file.content is Content.BINARY and is_named_as_text):
         if not file.new.mode:
@@ -130,7 +130,7 @@ def _is_code(file: FileChange) -> bool:
     # An `.envrc` often has a `#!` line, which is there for editors.
     is_a_program = file.new.data.startswith(b"#!") and not file.path.endswith(".envrc")
     names = (file.path, file.old_path)
-    return is_a_program or any(language_of(name) or paths.is_script(name) for name in names)
+    return is_a_program or any(detect_language(name) or paths.is_script(name) for name in names)
 
 
 def _without_changed_lines(file: FileChange) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from diffproof.agents.prompting import render
-from diffproof.codegraph.extract import facts_of
+from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.unit import Row
@@ -17,7 +17,7 @@ _MARGIN = 8
 _LONGEST_DEFINITION = 150
 
 
-def places_in(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
+def find_locations(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
     """The lines of these files that an output names, the last first."""
     by_name: dict[str, list[str]] = {}
     for path in paths:
@@ -28,18 +28,18 @@ def places_in(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
                 yield path, int(line)
 
 
-def code_at_fault(claim: Suspicion, proof: Proof, tree: Tree) -> str:
+def find_code_at_fault(claim: Suspicion, proof: Proof, tree: Tree) -> str:
     sources = (path for path in tree.entries if not is_test(path))
     own = [(claim.path, claim.line)] if claim.path else []
-    return code_around([*own, *places_in(proof.output, sources)], tree)
+    return read_code_around([*own, *find_locations(proof.output, sources)], tree)
 
 
-def code_around(places: Iterable[tuple[str, int]], tree: Tree) -> str:
+def read_code_around(places: Iterable[tuple[str, int]], tree: Tree) -> str:
     """The definition around each of the first few places, and each file's imports."""
     shown: dict[str, set[int]] = {}
     for path, line in list(dict.fromkeys(places))[:_MOST_PLACES]:
         if version := tree.read(path):
-            facts = facts_of(path, version.data)
+            facts = parse_facts(path, version.data)
             lines = {each.line for each in facts.imports} | {*range(line - _MARGIN, line + _MARGIN)}
             for definition in facts.around(line)[:1]:
                 start = max(definition.start, line - _LONGEST_DEFINITION // 2)

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from diffproof.domain.finding import Fix, Proof
 from diffproof.domain.repair import Mended, Repair
 from diffproof.git.objects import Entry
-from diffproof.git.patch import Edit, applied
+from diffproof.git.patch import Edit, apply_patch
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
 from diffproof.review.proof.patch_states import Rejected
 from diffproof.review.proof.verify_patch import PatchTester
-from diffproof.testing.detect import check_for_a_test
+from diffproof.testing.detect import build_single_test_check
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Candidate:
     proof: Proof
 
 
-async def together(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
+async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
     """In order, each joins if it and all before it still pass."""
     objects, head = tester.suite.bench.objects, tester.suite.tree.oid
     tree, kept, left_out, checks = head, list[Candidate](), list[str](), tuple[str, ...]()
@@ -33,7 +33,7 @@ async def together(tester: PatchTester, candidates: Sequence[Candidate]) -> Repa
         # Two findings may have one cause, so an earlier patch may have mended this one too.
         trees = [tree] if kept else []
         with suppress(GitError):
-            trees.append(await asyncio.to_thread(applied, objects, tree, each.fix.patch))
+            trees.append(await asyncio.to_thread(apply_patch, objects, tree, each.fix.patch))
         why = "it overlaps an earlier patch"
         for candidate in trees:
             tested = await tester.test(candidate, [other.proof for other in (each, *kept)])
@@ -68,7 +68,7 @@ def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Itera
         path, code = each.proof.test_path, each.proof.test_code
         if path and code and path in taken:
             path = re.sub(r"(?:_test|\.test|\.spec)?\.\w+$", rf"_{number}\g<0>", path, count=1)
-            check = check_for_a_test(tree, path, code)
+            check = build_single_test_check(tree, path, code)
             command = check.fallback if "-m unittest" in each.proof.command else check.command
             tests = tuple(
                 name.replace(each.proof.test_path or "", path) for name in each.proof.tests

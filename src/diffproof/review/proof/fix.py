@@ -10,23 +10,23 @@ from diffproof.domain.repair import Repair
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Standing
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.rank import ranked
+from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.prepare.checks import diagnose_patch
 from diffproof.review.prepare.suite_findings import REMOVED_TEST
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.combine_patches import Candidate, together
+from diffproof.review.proof.combine_patches import Candidate, combine_patches
 from diffproof.review.proof.patch_loop import PatchLoop
 from diffproof.review.proof.patch_states import Passed
-from diffproof.review.proof.prove import claim_of
+from diffproof.review.proof.prove import build_suspicion
 from diffproof.review.proof.verify_patch import PatchTester
 from diffproof.testing.suite import Suite
 
 
-def mendable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+def select_fixable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """One that an earlier review could not mend is not paid for again."""
     return [
         finding
-        for finding in ranked(findings)
+        for finding in sort_by_importance(findings)
         if finding.is_open
         and finding.proof
         and REMOVED_TEST not in finding.rule_ids  # No run of the check could show it to be fixed.
@@ -40,14 +40,14 @@ def _earlier_fixes(job: ReviewContext, finding: Finding) -> list[Fix]:
     return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
 
 
-def patch_tester_for(job: ReviewContext, suite: Suite) -> PatchTester:
+def build_patch_tester(job: ReviewContext, suite: Suite) -> PatchTester:
     return PatchTester(suite, partial(diagnose_patch, job))
 
 
-async def mend(
+async def fix_findings(
     job: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> tuple[list[Finding], Repair | None]:
-    tester, advance = patch_tester_for(job, suite), job.clock.counter("fix", len(findings))
+    tester, advance = build_patch_tester(job, suite), job.clock.counter("fix", len(findings))
 
     async def mend_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
         assert finding.proof
@@ -58,7 +58,7 @@ async def mend(
                         finding, event.fix, finding.proof, "A patch that was already written."
                     )
             fixing = await PatchLoop(
-                claim_of(finding, job, units), tester, ask, finding.proof
+                build_suspicion(finding, job, units), tester, ask, finding.proof
             ).run()
         finally:
             advance()
@@ -74,7 +74,7 @@ async def mend(
     for finding in (each for each in findings if each not in written):
         mended.append(await mend_one(finding, [each.fix for each in _tested(mended)]))
     tested = _tested(mended)
-    return mended, await together(tester, tested) if tested else None
+    return mended, await combine_patches(tester, tested) if tested else None
 
 
 def _tested(findings: Iterable[Finding]) -> list[Candidate]:

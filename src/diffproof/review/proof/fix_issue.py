@@ -5,19 +5,19 @@ import re
 from contextlib import suppress
 
 from diffproof.agents.prompting import render
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 from diffproof.domain.paths import is_test
 from diffproof.domain.repair import Repair
 from diffproof.domain.text import shorten
 from diffproof.domain.usage import Usage
 from diffproof.git.run import GitError
 from diffproof.review.context import ReviewContext
-from diffproof.review.prepare.project_tests import suite_of
+from diffproof.review.prepare.project_tests import build_suite
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.claim import Suspicion
-from diffproof.review.proof.code_at_fault import code_around, places_in
-from diffproof.review.proof.combine_patches import Candidate, together
-from diffproof.review.proof.fix import patch_tester_for
+from diffproof.review.proof.code_at_fault import find_locations, read_code_around
+from diffproof.review.proof.combine_patches import Candidate, combine_patches
+from diffproof.review.proof.fix import build_patch_tester
 from diffproof.review.proof.patch_loop import PatchLoop
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
@@ -25,8 +25,8 @@ _MOST_NAMES = 12
 _MOST_FILES = 100
 
 
-async def mend_report(job: ReviewContext, text: str) -> Repair:
-    suite, ask = suite_of(job), Asker(job)
+async def fix_issue(job: ReviewContext, text: str) -> Repair:
+    suite, ask = build_suite(job), Asker(job)
     assert suite
     job.clock.start("fix")
     claim = Suspicion(
@@ -36,11 +36,11 @@ async def mend_report(job: ReviewContext, text: str) -> Repair:
         await asyncio.to_thread(_context, job, text),
         is_a_report=True,
     )
-    tester = patch_tester_for(job, suite)
+    tester = build_patch_tester(job, suite)
     fixing = await PatchLoop(claim, tester, ask).run()
     job.clock.finish("fix", " → ".join(fixing.trail))
     if fixing.fix and fixing.proof:
-        repair = await together(
+        repair = await combine_patches(
             tester, [Candidate(claim.id, claim.title, fixing.fix, fixing.proof)]
         )
     else:
@@ -51,12 +51,12 @@ async def mend_report(job: ReviewContext, text: str) -> Repair:
 def _context(job: ReviewContext, text: str) -> str:
     """The code that the report names, and the files in which to look for the rest."""
     tree = job.graph.home.tree
-    sources = [path for path in tree.entries if tree.shows(path) and language_of(path)]
+    sources = [path for path in tree.entries if tree.shows(path) and detect_language(path)]
     sources.sort(key=lambda path: (is_test(path), path.count("/"), path))
-    places = list(places_in(text, sources))
+    places = list(find_locations(text, sources))
     names = dict.fromkeys("".join(found).rpartition(".")[2] for found in _NAME.findall(text))
     with suppress(GitError):
         for name in list(filter(None, names))[:_MOST_NAMES]:
             found = (each for each in job.graph.definitions(name) if not is_test(each.path))
             places += [(each.path, each.definition.start) for each in found][:2]
-    return render("report", code=code_around(places, tree), files=sources[:_MOST_FILES])
+    return render("report", code=read_code_around(places, tree), files=sources[:_MOST_FILES])

@@ -9,14 +9,14 @@ from typing import TypedDict
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
-from diffproof.agents.fixer import fixer_task
+from diffproof.agents.fixer import build_fixer_task
 from diffproof.agents.prover import FailedAttempt
 from diffproof.domain.finding import Fix, Proof
 from diffproof.domain.text import shorten, squash
 from diffproof.git.patch import Edit
 from diffproof.git.placement import PatchError
 from diffproof.review.proof.claim import Ask, ModelUnavailable, Suspicion
-from diffproof.review.proof.code_at_fault import code_at_fault
+from diffproof.review.proof.code_at_fault import find_code_at_fault
 from diffproof.review.proof.patch_states import (
     Analysed,
     Event,
@@ -111,11 +111,13 @@ class PatchLoop:
     async def _analyse(self) -> Event:
         assert self.proof
         tree = self.tester.suite.tree
-        return Analysed(await asyncio.to_thread(code_at_fault, self.claim, self.proof, tree))
+        return Analysed(await asyncio.to_thread(find_code_at_fault, self.claim, self.proof, tree))
 
     async def _write_patch(self) -> Event:
         brief = {"claim": self.claim, "proof": self.proof, "code": self._code}
-        answer = await self.ask(fixer_task(self.claim.id, self.claim.path, brief, self._setbacks))
+        answer = await self.ask(
+            build_fixer_task(self.claim.id, self.claim.path, brief, self._setbacks)
+        )
         if not answer.patch.strip():
             return GaveUp(f"the fixer saw no way: {shorten(answer.reasoning or '', 400)}")
         try:

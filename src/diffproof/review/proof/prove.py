@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from diffproof.agents.prover import PROVER
-from diffproof.agents.verifier import retrial_task, rulings_by_index
-from diffproof.codegraph.extract import facts_of
+from diffproof.agents.verifier import build_test_review_task, index_rulings
+from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.finding import Evidence, Finding, Proof
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Category, Standing
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.rank import ranked
-from diffproof.review.findings.verify import ruled
+from diffproof.review.findings.rank import sort_by_importance
+from diffproof.review.findings.verify import apply_ruling
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.claim import ModelUnavailable, Suspicion
 from diffproof.review.proof.reproduce import reproduce
@@ -21,11 +21,11 @@ from diffproof.testing.suite import Suite
 _BEYOND_A_TEST = ("secrets", "gitleaks", "syntax", "zizmor", "actionlint", "shellcheck")
 
 
-def provable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+def select_provable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """A model's claims come first: a check's finding is in less need of proof."""
     wanted = [
         finding
-        for finding in ranked(findings)
+        for finding in sort_by_importance(findings)
         if finding.is_open
         and finding.standing is Standing.VERIFIED
         and finding.severity.reaches(job.policy.prove_on)
@@ -36,7 +36,7 @@ def provable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     return sorted(wanted, key=lambda finding: finding.from_check)[: job.policy.max_proofs]
 
 
-def unit_of(finding: Finding, units: Sequence[Unit]) -> Unit:
+def find_unit(finding: Finding, units: Sequence[Unit]) -> Unit:
     """Its own, narrowed to its file where that is one of them."""
     fitting = sorted(units, key=lambda u: (finding.path not in u.paths, u.id != finding.unit))
     if not fitting:
@@ -45,11 +45,11 @@ def unit_of(finding: Finding, units: Sequence[Unit]) -> Unit:
     return replace(fitting[0], excerpts=excerpts or fitting[0].excerpts, reported=(), hints=())
 
 
-def claim_of(finding: Finding, job: ReviewContext, units: Sequence[Unit]) -> Suspicion:
+def build_suspicion(finding: Finding, job: ReviewContext, units: Sequence[Unit]) -> Suspicion:
     file, line = job.file(finding.path), finding.anchor_line or 1
-    around = facts_of(file.path, file.new.data).around(line) if file else []
+    around = parse_facts(file.path, file.new.data).around(line) if file else []
     bodies = [range(d.header_end + 1, d.end + 1) for d in around if d.is_function]
-    context = job.assignment.context(unit_of(finding, units))
+    context = job.assignment.context(find_unit(finding, units))
     body = f"{finding.body}\nThe code at fault:\n{finding.quote}"
     if finding.sites:
         body += "\nThe same fault is also at " + ", ".join(site.location for site in finding.sites)
@@ -65,9 +65,9 @@ async def prove(
 
     async def prove_one(finding: Finding) -> Finding:
         try:
-            attempted = await reproduce(claim_of(finding, job, units), suite, ask)
+            attempted = await reproduce(build_suspicion(finding, job, units), suite, ask)
             if proof := attempted.proof or (None if finding.from_check else attempted.counter):
-                return await _retried(finding, proof, job, unit_of(finding, units), ask)
+                return await _retried(finding, proof, job, find_unit(finding, units), ask)
             return _unproven(finding, attempted.why_not)
         except ModelUnavailable as failure:
             return _unproven(finding, str(failure))
@@ -80,8 +80,8 @@ async def prove(
 async def _retried(
     finding: Finding, proof: Proof, job: ReviewContext, unit: Unit, ask: Asker
 ) -> Finding:
-    answer = await ask(retrial_task(finding, proof, unit, job.assignment))
-    ruling = rulings_by_index(answer.verdicts, 1).get(0)
+    answer = await ask(build_test_review_task(finding, proof, unit, job.assignment))
+    ruling = index_rulings(answer.verdicts, 1).get(0)
     if ruling is None:
         return _unproven(finding, "the verifier gave no verdict on the test")
     if proof.passes_on == "change":
@@ -93,7 +93,7 @@ async def _retried(
     else:
         tried = _with_test(finding, proof, "It fails twice on the change; the base cannot run it.")
     # No model can clear what a check has raised.
-    tried = tried if finding.from_check else ruled(tried, ruling)
+    tried = tried if finding.from_check else apply_ruling(tried, ruling)
     is_proven = tried.is_open and tried.proof and proof.passes_on == "base"
     return tried.but(standing=Standing.REPRODUCED) if is_proven else tried
 

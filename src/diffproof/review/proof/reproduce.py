@@ -6,20 +6,20 @@ import re
 from dataclasses import dataclass, replace
 
 from diffproof.agents.answers import NewTest
-from diffproof.agents.prover import FailedAttempt, prover_task
-from diffproof.codegraph.languages import family_of
+from diffproof.agents.prover import FailedAttempt, build_prover_task
+from diffproof.codegraph.languages import detect_family
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
 from diffproof.review.proof.claim import Ask, Suspicion
-from diffproof.review.proof.soundness import checks_something, flaw_of_code, flaw_of_path
-from diffproof.sandbox.projects import Projects, ecosystem_of
+from diffproof.review.proof.soundness import find_code_flaw, find_path_flaw, has_assertion
+from diffproof.sandbox.projects import Projects, detect_ecosystem
 from diffproof.testing.check import Check
-from diffproof.testing.detect import MOST_PROJECTS, check_for_a_test
+from diffproof.testing.detect import MOST_PROJECTS, build_single_test_check
 from diffproof.testing.executor import TestCommand
 from diffproof.testing.project import Project
 from diffproof.testing.results import RunResult, TestFailure
-from diffproof.testing.runners.node import script_runner
+from diffproof.testing.runners.node import detect_runner
 from diffproof.testing.runners.python import needs_pytest
 from diffproof.testing.suite import Suite
 
@@ -45,9 +45,9 @@ class ReproductionResult:
     why_not: str = ""
 
 
-def trial_of(proof: Proof, suite: Suite) -> TestCommand:
+def build_test_command(proof: Proof, suite: Suite) -> TestCommand:
     assert proof.test_path and proof.test_code
-    check = check_for_a_test(suite.tree, proof.test_path, proof.test_code)
+    check = build_single_test_check(suite.tree, proof.test_path, proof.test_code)
     files = {proof.test_path: proof.test_code}
     return replace(check.trial, files=files, seconds=TEST_SECONDS)
 
@@ -69,7 +69,7 @@ async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionRes
     counter, sample = None, await asyncio.to_thread(reproducer.sample)
     for _ in range(ATTEMPTS):
         test = await ask(
-            prover_task(claim.id, claim.path, reproducer.brief(runners, sample), setbacks)
+            build_prover_task(claim.id, claim.path, reproducer.brief(runners, sample), setbacks)
         )
         test.test_code = unfence(test.test_code).strip("\n") + "\n"
         if not test.test_code.strip():
@@ -108,9 +108,9 @@ class _Reproducer:
 
     def _projects(self) -> list[Project]:
         path, tree = self.claim.path, self.suite.tree
-        if path and family_of(path):
-            return [Project.around(tree, path, n) for n in _CANARIES if n == ecosystem_of(path)]
-        projects, present = Projects(tree.entries), set(map(ecosystem_of, tree.entries))
+        if path and detect_family(path):
+            return [Project.around(tree, path, n) for n in _CANARIES if n == detect_ecosystem(path)]
+        projects, present = Projects(tree.entries), set(map(detect_ecosystem, tree.entries))
         return [
             Project(tree, projects, name, folder)
             for name in _CANARIES
@@ -131,9 +131,9 @@ class _Reproducer:
         """The start of the nearest test, to show how this project's tests import its code."""
         path, tree = self.claim.path or "", self.suite.tree
         stem = posixpath.splitext(posixpath.basename(path))[0]
-        tests = [p for p in tree.entries if tree.shows(p) and not flaw_of_path(p, ())]
-        if family_of(path):
-            tests = [p for p in tests if ecosystem_of(path) == ecosystem_of(p)]
+        tests = [p for p in tree.entries if tree.shows(p) and not find_path_flaw(p, ())]
+        if detect_family(path):
+            tests = [p for p in tests if detect_ecosystem(path) == detect_ecosystem(p)]
         tests.sort(key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p))
         version = tree.read(tests[0]) if tests else None
         return (tests[0], version.excerpt(1, _SAMPLE_LINES)) if version else None
@@ -143,7 +143,7 @@ class _Reproducer:
             "claim": self.claim,
             "runners": list(runners),
             "python_runner": "unittest" if "unittest" in runners.values() else "pytest",
-            "script_runner": script_runner(
+            "script_runner": detect_runner(
                 Project.around(self.suite.tree, self.claim.path or "", "node")
             ),
             "sample": sample,
@@ -154,11 +154,11 @@ class _Reproducer:
         bench, snapshot = self.suite.bench, self.suite.bench.sandbox.snapshot
         path = test.test_path.strip().removeprefix("./")
         taken = self.suite.tree.entries.keys() | bench.listing(snapshot.base).keys()
-        if flaw := flaw_of_path(path, taken) or flaw_of_code(test.test_code, self._sources):
+        if flaw := find_path_flaw(path, taken) or find_code_flaw(test.test_code, self._sources):
             return None, flaw
         contract = shorten(test.contract, _LONGEST_CONTRACT)
         proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
-        trial = trial_of(proof, self.suite)
+        trial = build_test_command(proof, self.suite)
         first = await bench.run(snapshot.head, replace(trial, watch=self._watched))
         failing = tuple(sorted(first.failures))
         proof = proof.but(command=trial.command_of(first), output=first.output, tests=failing)
@@ -166,14 +166,14 @@ class _Reproducer:
             hint = "; there is no pytest, so write a unittest.TestCase" if first.fell_back else ""
             return proof, objection + hint
         if first.is_ok:
-            is_sound = checks_something(test.test_code) and self._reached_the_function(first)
+            is_sound = has_assertion(test.test_code) and self._reached_the_function(first)
             return proof.but(passes_on="change" if is_sound else None), "it passes"
         if (await bench.run(snapshot.head, trial, sample=1)).failing != first.failing:
             return proof, "it does not fail the same way twice"
         if self.claim.is_a_report:
             return proof, None
         base = await bench.run(snapshot.base, trial)
-        if found := await self.suite.obstacles(ecosystem_of(path), trial, failing, first, base):
+        if found := await self.suite.obstacles(detect_ecosystem(path), trial, failing, first, base):
             return proof, f"it fails, but {min(each.cause for each in found.values())}"
         return self._beside_the_base(proof, first, base)
 

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Collection
 
-from diffproof.codegraph.languages import language_of
+from diffproof.codegraph.languages import detect_language
 from diffproof.domain.paths import is_credential, is_test
 from diffproof.domain.secrets import MASK
-from diffproof.sandbox.projects import ecosystem_of
+from diffproof.sandbox.projects import detect_ecosystem
 from diffproof.testing.protected_files import is_off_limits
 
 LONGEST_TEST = 12_000
@@ -22,7 +22,7 @@ _CAN_FAIL = re.compile(
 )
 
 
-def flaw_of_path(path: str, taken: Collection[str]) -> str | None:
+def find_path_flaw(path: str, taken: Collection[str]) -> str | None:
     name = posixpath.basename(path)
     if not _PLAIN_PATH.fullmatch(path) or len(path) > 200:
         return "test_path must be a plain path from the repository's root"
@@ -36,7 +36,7 @@ def flaw_of_path(path: str, taken: Collection[str]) -> str | None:
     return None
 
 
-def flaw_of_code(code: str, sources: Collection[str]) -> str | None:
+def find_code_flaw(code: str, sources: Collection[str]) -> str | None:
     """`sources` are the files under review."""
     if len(code) > LONGEST_TEST:
         return f"a test may have {LONGEST_TEST:,} characters at most"
@@ -52,8 +52,8 @@ def flaw_of_code(code: str, sources: Collection[str]) -> str | None:
 
 
 def _is_code(path: str) -> bool:
-    return bool(ecosystem_of(path) and language_of(path))
+    return bool(detect_ecosystem(path) and detect_language(path))
 
 
-def checks_something(code: str) -> bool:
+def has_assertion(code: str) -> bool:
     return bool(_CAN_FAIL.search(code))

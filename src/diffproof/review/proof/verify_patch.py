@@ -9,16 +9,16 @@ from diffproof.domain.finding import Fix, Proof
 from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import count
-from diffproof.git.patch import Edit, applied, only_undoes
+from diffproof.git.patch import Edit, apply_patch, is_revert_of
 from diffproof.git.placement import PatchError, place
 from diffproof.git.run import GitError
 from diffproof.review.proof.patch_states import Passed, Rejected
-from diffproof.review.proof.reproduce import trial_of
+from diffproof.review.proof.reproduce import build_test_command
 from diffproof.testing.check import Check
 from diffproof.testing.compare import Comparer
-from diffproof.testing.diagnostics import only_in
+from diffproof.testing.diagnostics import find_unmatched_diagnostics
 from diffproof.testing.executor import TestCommand
-from diffproof.testing.protected_files import objections
+from diffproof.testing.protected_files import find_objections
 from diffproof.testing.results import WHOLE, RunResult
 from diffproof.testing.suite import Suite
 
@@ -52,11 +52,11 @@ class PatchTester:
             edits = await asyncio.to_thread(self.edits, written)
             commands = [check.command for check in suite.checks] + [sandbox.policy.build]
             if objected := list(
-                objections(edits, commands, sandbox.policy.files, suite.tree.entries)
+                find_objections(edits, commands, sandbox.policy.files, suite.tree.entries)
             ):
                 return Rejected("; ".join(objected))
             patch = "".join(edit.patch(suite.tree.oid) for edit in edits)
-            tree = await asyncio.to_thread(applied, sandbox.objects, suite.tree.oid, patch)
+            tree = await asyncio.to_thread(apply_patch, sandbox.objects, suite.tree.oid, patch)
         except (PatchError, GitError) as error:
             return Rejected(f"it does not apply: {mask(str(error)).rstrip('.')}")
         if any(self._shows_a_secret(edit) for edit in edits):
@@ -100,7 +100,7 @@ class PatchTester:
 
     def _trial(self, proof: Proof) -> TestCommand:
         if proof.test_code:
-            return trial_of(proof, self.suite)
+            return build_test_command(proof, self.suite)
         checks = (c for c in self.suite.checks if proof.command in (c.command, c.fallback))
         return replace(self.suite.trial(next(checks, Check("", proof.command))), watch={})
 
@@ -110,7 +110,7 @@ class PatchTester:
         # Others of the repository's tests may have been failing all along.
         if result.runner == "diagnostics" and WHOLE not in proof.tests:
             before = await self.suite.bench.run(self.suite.tree.oid, self._trial(proof))
-            remaining = before.failures.keys() - only_in(before, result)
+            remaining = before.failures.keys() - find_unmatched_diagnostics(before, result)
             return not result.stop and remaining.isdisjoint(proof.tests)
         is_about_tests = result.runner is not None
         return all(
@@ -145,7 +145,7 @@ class PatchTester:
     def _is_revert(self, edits: list[Edit]) -> bool:
         files = self.suite.change.by_path
         return all(
-            edit.path in files and only_undoes(files[edit.path].old.data, edit) for edit in edits
+            edit.path in files and is_revert_of(files[edit.path].old.data, edit) for edit in edits
         )
 
     def _shows_a_secret(self, edit: Edit) -> bool:

@@ -19,7 +19,7 @@ def can_need_a_person(job: ReviewContext) -> bool:
     return bool(job.change.files) and not (snapshot.is_audit or is_a_hook or is_off)
 
 
-def hold_for(job: ReviewContext, decided: Sequence[Decided]) -> ApprovalRequest | None:
+def request_approval(job: ReviewContext, decided: Sequence[Decided]) -> ApprovalRequest | None:
     if not can_need_a_person(job):
         return None
     doubts = list(_doubts(job.policy, decided))

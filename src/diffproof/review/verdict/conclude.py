@@ -9,16 +9,16 @@ from diffproof.domain.review import Gap, Review, Run, Team
 from diffproof.domain.roles import ASKING, Decided
 from diffproof.domain.usage import Usage
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.anchor import anchor_of
-from diffproof.review.findings.rank import ranked
-from diffproof.review.prepare.change_map import Callers, diagram
+from diffproof.review.findings.anchor import find_anchor
+from diffproof.review.findings.rank import sort_by_importance
+from diffproof.review.prepare.change_map import Callers, draw_diagram
 from diffproof.review.prepare.left_out import name_left_out
 from diffproof.review.prepare.plan import Plan
 from diffproof.review.prepare.project_tests import SuiteResults
 from diffproof.review.verdict import gate
-from diffproof.review.verdict.approval import hold_for
+from diffproof.review.verdict.approval import request_approval
 from diffproof.review.verdict.coverage import find_coverage
-from diffproof.review.verdict.notes import notes
+from diffproof.review.verdict.notes import write_notes
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class StageResults:
 
 
 def conclude(job: ReviewContext, records: StageResults) -> Review:
-    findings, gaps, tested = ranked(records.findings), records.gaps, records.tested
+    findings, gaps, tested = sort_by_importance(records.findings), records.gaps, records.tested
     if job.inputs.pull:
         findings = [
-            f.but(anchor=anchor_of(f, job.change.by_path.get(f.path))) if f.is_open else f
+            f.but(anchor=find_anchor(f, job.change.by_path.get(f.path))) if f.is_open else f
             for f in findings
         ]
     coverage = find_coverage(job, gaps)
@@ -54,11 +54,11 @@ def conclude(job: ReviewContext, records: StageResults) -> Review:
         heeded = [each for each in heeded if job.inputs.pull and each.verdict in ASKING]
     return Review(
         id=job.session_id,
-        verdict=gate.decide(
+        verdict=gate.decide_verdict(
             findings, gaps, tested.records, records.teams, records.decided, job.policy
         ),
         summary=f"{headline}\n\n{records.walkthrough}".strip(),
-        diagram=diagram(records.callers),
+        diagram=draw_diagram(records.callers),
         target=job.inputs.snapshot.label,
         pull=job.inputs.pull,
         mode="swarm" if job.runner else "checks-only",
@@ -69,12 +69,12 @@ def conclude(job: ReviewContext, records: StageResults) -> Review:
         withheld=tuple(finding for finding in findings if finding.reason),
         coverage=tuple(coverage),
         gaps=tuple(gaps),
-        notes=(*notes(job, usage), *tested.notes),
+        notes=(*write_notes(job, usage), *tested.notes),
         deployment=tuple(records.facts),
         checks=tuple(tested.records),
         repair=records.repair,
         teams=tuple(records.teams),
-        hold=hold_for(job, heeded),
+        hold=request_approval(job, heeded),
         runs=tuple(records.runs),
         usage=usage,
         timings=job.clock.timings,

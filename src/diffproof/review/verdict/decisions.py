@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from diffproof.agents.decider import Overview, decision_task, summary_task
+from diffproof.agents.decider import Overview, build_decision_task, build_summary_task
 from diffproof.agents.task import A, Task
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact
@@ -12,12 +12,12 @@ from diffproof.domain.paths import is_test
 from diffproof.domain.review import CheckRun, Gap, Run, Team
 from diffproof.domain.roles import PASSING, Decided, Decision
 from diffproof.domain.secrets import mask
-from diffproof.domain.text import shorten, spans
+from diffproof.domain.text import format_spans, shorten
 from diffproof.domain.unit import Excerpt
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.rank import ranked
+from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.prepare.change_map import Callers
-from diffproof.review.prepare.excerpts import changed_rows, rows_tokens
+from diffproof.review.prepare.excerpts import count_row_tokens, list_changed_rows
 from diffproof.review.retry import Retrier
 
 OVERVIEW_TOKENS = 6000
@@ -38,12 +38,12 @@ class Briefing:
     checks: Sequence[CheckRun]
 
 
-async def walk_through(job: ReviewContext) -> tuple[str | None, list[Run], list[Gap]]:
+async def write_walkthrough(job: ReviewContext) -> tuple[str | None, list[Run], list[Gap]]:
     if job.inputs.earlier and job.inputs.earlier.walkthrough and job.is_a_small_push:
         return job.inputs.earlier.walkthrough, [], []
     files = job.triage.readable
     answer, runs, gaps = await _ask(
-        job, lambda tokens: summary_task(_overview(job, files, tokens, ()))
+        job, lambda tokens: build_summary_task(_overview(job, files, tokens, ()))
     )
     return shorten(mask(answer.summary), _LONGEST_ANSWER) if answer else None, runs, gaps
 
@@ -65,7 +65,8 @@ async def ask_for_decision(
     # What bears on deploying is shown first, lest a large change crowd it out.
     first = [fact.path for fact in briefing.facts] if decision.gates_deployment else []
     answer, runs, gaps = await _ask(
-        job, lambda tokens: decision_task(decision, _overview(job, files, tokens, first), records)
+        job,
+        lambda tokens: build_decision_task(decision, _overview(job, files, tokens, first), records),
     )
     if answer is None:
         return None, runs, gaps
@@ -99,18 +100,18 @@ def _overview(
     excerpts = []
     for number, file in enumerate(files[:_MOST_ITEMS]):
         room, rows = tokens // (min(len(files), _MOST_ITEMS) - number), []
-        for row in changed_rows(file):
-            if (room := room - rows_tokens((row,))) < 0:
+        for row in list_changed_rows(file):
+            if (room := room - count_row_tokens((row,))) < 0:
                 break
             rows.append(row)
-        tokens -= rows_tokens(tuple(rows))
+        tokens -= count_row_tokens(tuple(rows))
         excerpts.append(Excerpt(file.path, tuple(rows), partial=room < 0))
     return Overview(job.change, tuple(excerpts))
 
 
 def _records(job: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
     """Lists of plain statements, each under its heading."""
-    standing = [finding for finding in ranked(briefing.findings) if finding.is_open]
+    standing = [finding for finding in sort_by_importance(briefing.findings) if finding.is_open]
     sections = {
         "Verdicts so far": [
             *(f"{t.id}: {t.verdict} ({t.confidence:.2f}). {t.reasoning}" for t in briefing.teams),
@@ -137,7 +138,7 @@ def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
         if check.unexecuted == {}:
             yield f"{check.name} executes every changed line of Python."
         for path, lines in (check.unexecuted or {}).items():
-            yield f"No test of {check.name} executes these changed lines of {path}: {spans(lines)}."
+            yield f"No test of {check.name} executes these changed lines of {path}: {format_spans(lines)}."
 
 
 def _test_facts(job: ReviewContext, of_changes: Callers) -> Iterator[str]:

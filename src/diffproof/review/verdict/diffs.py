@@ -8,13 +8,13 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.diff import FileDiff, Line
 from diffproof.domain.review import Review
 from diffproof.review.context import ReviewContext
-from diffproof.review.prepare.excerpts import pack
+from diffproof.review.prepare.excerpts import build_excerpt
 
 MOST_LINES = 3000
 LONGEST_LINE = 1000
 
 
-def diffs_of(job: ReviewContext, review: Review) -> list[FileDiff]:
+def build_stored_diffs(job: ReviewContext, review: Review) -> list[FileDiff]:
     """Call it after the checks, since an analyser can add to what is masked."""
     readable = job.triage.readable_paths
     if job.inputs.snapshot.is_audit:  # Or each audit would store the whole repository.
@@ -42,7 +42,7 @@ def diffs_of(job: ReviewContext, review: Review) -> list[FileDiff]:
 def _lines(file: FileChange) -> Iterator[Line]:
     shift = 0
     old, new = partial(file.line_in_file, "old"), partial(file.line_in_file, "new")
-    for mark, number, whole, heading in pack(file.cells or file).rows:
+    for mark, number, whole, heading in build_excerpt(file.cells or file).rows:
         text = whole if len(whole) <= LONGEST_LINE else whole[:LONGEST_LINE] + "…"
         if mark == "+":
             shift += 1

@@ -15,7 +15,7 @@ _UNSTATED_CONFIDENCE = 0.5
 _NOT_DONE = "Some of its work was not done."
 
 
-def decide(
+def decide_verdict(
     findings: Sequence[Finding],
     gaps: Sequence[Gap],
     checks: Sequence[CheckRun],
@@ -40,7 +40,7 @@ def decide(
     return Verdict.APPROVE
 
 
-def team_of_decisions(name: str, decided: Sequence[Decided], *, is_whole: bool) -> Team:
+def judge_team_by_decisions(name: str, decided: Sequence[Decided], *, is_whole: bool) -> Team:
     """A team is as bad as its worst decision."""
     if not is_whole:
         return Team(id=name, verdict="needs-review", confidence=0, reasoning=_NOT_DONE)
@@ -50,7 +50,7 @@ def team_of_decisions(name: str, decided: Sequence[Decided], *, is_whole: bool) 
     )
 
 
-def team_of_findings(
+def judge_team_by_findings(
     name: str, findings: Sequence[Finding], gaps: Sequence[Gap], runs: Sequence[Run], policy: Policy
 ) -> Team:
     if blocking := [finding for finding in findings if policy.blocks(finding)]:

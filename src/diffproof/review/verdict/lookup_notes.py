@@ -6,7 +6,7 @@ from diffproof.codegraph.query import describe_absent_files
 from diffproof.review.context import ReviewContext
 
 
-def lookup_notes(job: ReviewContext) -> Iterator[str]:
+def write_lookup_notes(job: ReviewContext) -> Iterator[str]:
     if job.change.files:
         yield from describe_absent_files(job.graph)
     if job.runner:

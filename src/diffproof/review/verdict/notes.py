@@ -7,10 +7,10 @@ from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Gate, Verification
 from diffproof.policy.load import WORKSPACE_FOLDER, is_policy_file
 from diffproof.review.context import ReviewContext
-from diffproof.review.verdict.lookup_notes import lookup_notes
+from diffproof.review.verdict.lookup_notes import write_lookup_notes
 
 
-def notes(job: ReviewContext, usage: Usage) -> Iterator[str]:
+def write_notes(job: ReviewContext, usage: Usage) -> Iterator[str]:
     change, policy, settings = job.change, job.policy, job.settings
     edited = [
         path for path in sorted(change.by_path) if is_policy_file(path) or path in policy.files
@@ -31,5 +31,5 @@ def notes(job: ReviewContext, usage: Usage) -> Iterator[str]:
         yield "The policy's setup command was not run; DIFFPROOF_ALLOW_SETUP=true allows it."
     if settings.max_cost is not None and usage.cost_usd is None:
         yield "A model has no known price, so only the token limit binds its calls."
-    yield from lookup_notes(job)
+    yield from write_lookup_notes(job)
     yield from job.notes

@@ -10,7 +10,7 @@ from diffproof.app.learning import FeedbackRecorder
 from diffproof.domain.vocabulary import Access
 from diffproof.server.context import ServerContext
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services.identity import NotAllowed, NotSignedIn, caller_of
+from diffproof.server.services.identity import NotAllowed, NotSignedIn, identify_caller
 from diffproof.store.org_records import Caller
 
 COOKIE = "diffproof"
@@ -47,8 +47,8 @@ class Visitor:
         return self
 
 
-def visitor_of(site: ServerContext, secret: str | None) -> Visitor:
-    if not (caller := caller_of(site, secret, "api", "browser") if secret else None):
+def authenticate(site: ServerContext, secret: str | None) -> Visitor:
+    if not (caller := identify_caller(site, secret, "api", "browser") if secret else None):
         raise NotSignedIn("Send a valid token, as `Authorization: Bearer TOKEN`.")
     return Visitor(caller, OrgContext(site, caller.organisation))
 
@@ -68,7 +68,7 @@ def _visitor(
 ) -> Visitor:
     """A browser sends its cookie for any site that asks, so here that only reads."""
     cookie = request.cookies.get(COOKIE) if request.method == "GET" else None
-    return visitor_of(site, bearer.credentials if bearer else cookie)
+    return authenticate(site, bearer.credentials if bearer else cookie)
 
 
 Viewer = Annotated[Visitor, Depends(_visitor)]
@@ -91,5 +91,5 @@ Admin = Annotated[Visitor, Depends(_admin)]
 Operator = Annotated[Visitor, Depends(_operator)]
 
 
-def address_of(request: Request, site: ServerContext) -> str:
+def get_client_address(request: Request, site: ServerContext) -> str:
     return site.settings.public_url or str(request.base_url).rstrip("/")

@@ -13,8 +13,8 @@ from starlette.responses import RedirectResponse
 
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.settings import Settings
-from diffproof.server.addresses import ours_or
-from diffproof.server.api.access import COOKIE, TheSite, Viewer, address_of
+from diffproof.server.addresses import keep_if_local
+from diffproof.server.api.access import COOKIE, TheSite, Viewer, get_client_address
 from diffproof.server.api.schemas import Body, Text
 from diffproof.server.context import ServerContext
 from diffproof.server.services import identity
@@ -87,9 +87,9 @@ async def go_to_the_provider(
     """A member of several organisations names one. `next` is the page to come back to."""
     provider = _provider(request)
     request.session["organisation"] = organisation
-    request.session["next"] = ours_or(onward, "/")
+    request.session["next"] = keep_if_local(onward, "/")
     try:
-        back = f"{address_of(request, site)}/v1/auth/oidc/callback"
+        back = f"{get_client_address(request, site)}/v1/auth/oidc/callback"
         redirect: Response = await provider.authorize_redirect(request, back)
     except _PROVIDERS_FAULTS:
         raise DiffproofError("The identity provider cannot be reached.") from None
@@ -112,7 +112,7 @@ async def come_back(site: TheSite, request: Request) -> Response:
 
 def with_cookie(response: Response, token: str, request: Request, site: ServerContext) -> Response:
     seconds = int(identity.SIGNED_IN_FOR.total_seconds())
-    is_https = address_of(request, site).startswith("https:")
+    is_https = get_client_address(request, site).startswith("https:")
     response.set_cookie(COOKIE, token, seconds, httponly=True, samesite="lax", secure=is_https)
     return response
 

@@ -13,7 +13,7 @@ from diffproof.domain.vocabulary import Category, Scope, Severity, Standing
 from diffproof.server.api.access import Reviewer, Viewer, Visitor
 from diffproof.server.api.schemas import Body, Id, Paged, Paging, Text
 from diffproof.server.services import enqueue
-from diffproof.server.services.org_settings import key_of, repository_named
+from diffproof.server.services.org_settings import find_repository, get_repository_key
 
 router = APIRouter(prefix="/v1", tags=["findings"])
 
@@ -55,7 +55,7 @@ def _filter(
     search: Annotated[str | None, Query(max_length=200)] = None,
 ) -> FindingFilter:
     return FindingFilter(
-        repository=key_of(who.team, repository) if repository else None,
+        repository=get_repository_key(who.team, repository) if repository else None,
         session_id=who.team.sessions.find(session_id).id if session_id else None,
         state=state,
         severity=severity,
@@ -114,8 +114,8 @@ def list_learnings(who: Viewer, paging: Paging) -> Paged[Learning]:
 def add_learning(who: Reviewer, asked: NewRule) -> Learning:
     if not asked.repository:
         return who.teacher.add_rule(asked.text, Scope.ORGANISATION, None)
-    place, _ = repository_named(who.team, asked.repository)
-    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, key_of(who.team, place))
+    place, _ = find_repository(who.team, asked.repository)
+    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, get_repository_key(who.team, place))
 
 
 @router.delete("/learnings/{learning_id}", status_code=204)

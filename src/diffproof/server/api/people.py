@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from pydantic import Field
 
 from diffproof.domain.vocabulary import Access
-from diffproof.server.api.access import Admin, Viewer, Visitor, address_of
+from diffproof.server.api.access import Admin, Viewer, Visitor, get_client_address
 from diffproof.server.api.schemas import Body, Id, Paged, Paging, Text
 from diffproof.server.services import identity
 from diffproof.store.org_records import Member, Token
@@ -45,7 +45,7 @@ def add_member(who: Admin, asked: NewMember, request: Request) -> Invited:
     member, code = identity.invite(who.team, who.name, asked.email, asked.role)
     return Invited(
         **member.model_dump(),
-        invitation_url=f"{address_of(request, who.team.site)}/join?code={code}",
+        invitation_url=f"{get_client_address(request, who.team.site)}/join?code={code}",
     )
 
 

@@ -21,7 +21,7 @@ from diffproof.server.api.schemas import Id, Paged, Paging
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
 from diffproof.server.services.enqueue import NewSession
-from diffproof.server.services.org_settings import repository_named
+from diffproof.server.services.org_settings import find_repository
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
@@ -61,7 +61,7 @@ def list_sessions(
     sessions = who.team.sessions
     if repository:
         with suppress(DiffproofError):  # It may have been removed since.
-            repository, _ = repository_named(who.team, repository)
+            repository, _ = find_repository(who.team, repository)
     return paging.of(
         lambda limit, offset: sessions.recent(limit, offset, status=status, repository=repository)
     )

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from diffproof.app.doctor import try_model
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
-from diffproof.server.api.access import Admin, Viewer, address_of
+from diffproof.server.api.access import Admin, Viewer, get_client_address
 from diffproof.server.api.schemas import Body, Id, Paged, Paging
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import org_settings
@@ -89,7 +89,7 @@ def add_repository(who: Admin, asked: NewRepository, request: Request) -> Added:
     hook = (
         None
         if found.kind == "local"
-        else f"{address_of(request, who.team.site)}/v1/webhooks/{found.kind}"
+        else f"{get_client_address(request, who.team.site)}/v1/webhooks/{found.kind}"
     )
     return Added(**found.model_dump(), webhook_url=hook, webhook_secret=secret)
 

@@ -29,7 +29,7 @@ from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
 from diffproof.store.job_records import A_WEBHOOK, Job
 from diffproof.store.org_records import DEFAULT_ORGANISATION
-from diffproof.store.organisations import WebhookRepository, hooked
+from diffproof.store.organisations import WebhookRepository, find_webhook_repository
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
@@ -69,7 +69,7 @@ def _signed_for(
     site: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
 ) -> tuple[Delivery, list[WebhookRepository]]:
     """The registered repositories that it was signed for."""
-    candidates = hooked(site.engine, kind, _repositories_named_in(body))
+    candidates = find_webhook_repository(site.engine, kind, _repositories_named_in(body))
     delivery, signed = None, []
     for secret, its_own in _secrets(site, candidates):
         with suppress(BadSignature):
@@ -107,14 +107,18 @@ def _place(
     )
     if isinstance(event, PullChanged):
         # Its commit's gate may be another pull request's, and must not wait for a review.
-        enqueue.on_a_pull(team, order.but(kind="refresh"), once=[("refresh", key) for key in once])
+        enqueue.enqueue_for_pull(
+            team, order.but(kind="refresh"), once=[("refresh", key) for key in once]
+        )
         if event.action == "merged":
-            return enqueue.on_a_pull(team, order.but(kind="merge"), once=once)
+            return enqueue.enqueue_for_pull(team, order.but(kind="merge"), once=once)
         is_wanted = event.action != "closed" and not event.is_draft
-        return enqueue.on_a_pull(team, order, is_a_push=True, once=once) if is_wanted else None
+        return (
+            enqueue.enqueue_for_pull(team, order, is_a_push=True, once=once) if is_wanted else None
+        )
     if isinstance(event, CommentCreated):
         may_be_for_us = "@" in event.body or (event.is_inline and "?" in event.body)
         if event.body.startswith(MARKER_START) or not may_be_for_us:
             return None
     kind = "thumbs" if isinstance(event, EmojiChanged) else "comment"
-    return enqueue.on_a_pull(team, order.but(kind=kind), once=once)
+    return enqueue.enqueue_for_pull(team, order.but(kind=kind), once=once)

@@ -13,9 +13,9 @@ from diffproof.git.run import Git
 from diffproof.server.context import ServerContext
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
-from diffproof.server.services.folders import owner_of
+from diffproof.server.services.folders import find_owner
 from diffproof.server.worker.postgres_queue import rebuild
-from diffproof.store.accounts import accounts_of
+from diffproof.store.accounts import find_accounts
 from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.org_records import DEFAULT_ORGANISATION, ORGANISATION_NAME, Member
 
@@ -43,9 +43,9 @@ def invite(
 
     A member keeps their role, and joins another organisation only if it is named.
     """
-    email = identity.normal_email(email)
+    email = identity.normalise_email(email)
     named = None if organisation is None else _team(site, organisation).name
-    if accounts := accounts_of(site.engine, email, named):
+    if accounts := find_accounts(site.engine, email, named):
         return [_invite_again(OrgContext(site, each.organisation), each) for each in accounts]
     member, code = identity.invite(_team(site, named or DEFAULT_ORGANISATION), _WHO, email, role)
     return [Invitation(member, code, is_new_member=True)]
@@ -53,7 +53,7 @@ def invite(
 
 def _invite_again(team: OrgContext, member: Member) -> Invitation:
     team.sessions.trail.add(_WHO, "member invited again", {"email": member.email})
-    return Invitation(member, identity.invitation_for(team, member), is_new_member=False)
+    return Invitation(member, identity.find_invitation(team, member), is_new_member=False)
 
 
 def grant_folder(site: ServerContext, path: str, organisation: str) -> Path:
@@ -87,7 +87,7 @@ def revoke_folder(site: ServerContext, path: str) -> tuple[Path, str]:
         raise DiffproofError(f"{folder} has no grant of its own; see `diffproof admin folders`.")
     grants.remove(folder)
     _log_grant(site, "folder revoked", folder, granted.pop(folder))
-    return folder, owner_of(folder, granted)
+    return folder, find_owner(folder, granted)
 
 
 def _resolve(site: ServerContext, path: str) -> tuple[Path, Path]:

@@ -12,10 +12,10 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.session import Session
 from diffproof.domain.vocabulary import Tier
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services.folders import local_repository
+from diffproof.server.services.folders import open_local_repository
 from diffproof.server.services.identity import NotAllowed
-from diffproof.server.services.org_settings import repository_named
-from diffproof.server.worker.limits import months_allowance
+from diffproof.server.services.org_settings import find_repository
+from diffproof.server.worker.limits import compute_monthly_allowance
 from diffproof.store.job_records import Job
 
 _MOST_LOOKED_BACK = 200
@@ -49,7 +49,7 @@ class NewSession(BaseModel):
 
 
 def start(team: OrgContext, who: str, asked: NewSession) -> str:
-    if not asked.no_model and months_allowance(team).is_spent:
+    if not asked.no_model and compute_monthly_allowance(team).is_spent:
         raise OverTheLimit(
             "This organisation's monthly spending limit is reached; an admin can raise it."
         )
@@ -57,7 +57,7 @@ def start(team: OrgContext, who: str, asked: NewSession) -> str:
     if asked.paths and asked.mode != "audit":
         raise DiffproofError("Only an audit takes paths.")
     if asked.pull_request:
-        name = on_a_pull(team, _of_a_pull(team, asked, shared))
+        name = enqueue_for_pull(team, _of_a_pull(team, asked, shared))
     else:
         order, target = _of_refs(team, asked, shared)
         name = _placed(team, order, target, line="")
@@ -77,7 +77,7 @@ def _of_a_pull(team: OrgContext, asked: NewSession, shared: dict[str, object]) -
     forge, kind, number = team.desk().locate(asked.pull_request or "")
     if kind != "pull_request":
         raise DiffproofError("That is not the address of a pull request.")
-    url, _ = repository_named(team, f"{forge.host.url}/{forge.repository}")
+    url, _ = find_repository(team, f"{forge.host.url}/{forge.repository}")
     return Job(kind="pull", repository=url, number=number, publish=asked.publish).but(**shared)
 
 
@@ -86,11 +86,11 @@ def _of_refs(team: OrgContext, asked: NewSession, shared: dict[str, object]) -> 
     has_refs = asked.base and "head" in asked.model_fields_set
     if not asked.repository or not (has_refs or is_audit):
         raise DiffproofError("Give a pull_request, or a repository with a base and a head.")
-    place, is_local = repository_named(team, asked.repository)
+    place, is_local = find_repository(team, asked.repository)
     base = asked.head if is_audit else asked.base or ""
     commits = None
     if is_local:  # Now, so that a wrong name is told at once, and a branch may move on.
-        found = local_repository(team, place)
+        found = open_local_repository(team, place)
         commits = found.commit(base), found.commit(asked.head)
         found.merge_base(base, asked.head)
     order = Job.model_validate(
@@ -101,7 +101,7 @@ def _of_refs(team: OrgContext, asked: NewSession, shared: dict[str, object]) -> 
     return order, audited if is_audit else f"{base}..{asked.head}"
 
 
-def on_a_pull(
+def enqueue_for_pull(
     team: OrgContext, order: Job, *, is_a_push: bool = False, once: Sequence[object] = ()
 ) -> str | None:
     """A push waits a little, in case another follows, and replaces the reviews before it."""
@@ -138,7 +138,7 @@ def cancel(team: OrgContext, who: str, session: Session) -> None:
         and (session.status == "running" or team.orders.was_begun(session.id))
     ):
         # Its worker may be gone, and would then leave the gate pending.
-        on_a_pull(team, order.but(kind="cancel", by=who, follows=session.id))
+        enqueue_for_pull(team, order.but(kind="cancel", by=who, follows=session.id))
 
 
 def resume(team: OrgContext, session: Session) -> None:
@@ -149,8 +149,8 @@ def resume(team: OrgContext, session: Session) -> None:
         raise Conflict("That session is complete.")
     order = team.orders.of(session.id)
     if order and order.is_local:
-        local_repository(team, order.repository)  # It may have changed hands since.
-    if order and order.publish and (last := last_posted(team, session.id)) != session.id:
+        open_local_repository(team, order.repository)  # It may have changed hands since.
+    if order and order.publish and (last := find_last_posted(team, session.id)) != session.id:
         raise Conflict(f"That pull request has a later review, {last}.")
     if not team.orders.again(session.id, "publish" if is_whole else "review"):
         raise Conflict("Only a server's session that has ended can be resumed here.")
@@ -170,7 +170,7 @@ def decide(team: OrgContext, who: str, name: str, status: ApprovalStatus, reason
 
 def publish_again(team: OrgContext, who: str, session_id: str) -> None:
     """So that the forge's check follows a decision that was made here."""
-    is_the_last = last_posted(team, session_id) == session_id
+    is_the_last = find_last_posted(team, session_id) == session_id
     if (
         is_the_last
         and team.sessions.review(session_id)
@@ -186,11 +186,11 @@ def review_again(team: OrgContext, who: str, session_id: str) -> None:
     its_findings = team.sessions.findings.on_line(team.sessions.line(session_id) or "")
     if any(each.is_merged for each in its_findings.values()):
         return
-    if (last := last_posted(team, session_id)) and (order := team.orders.of(last)):
-        on_a_pull(team, order.but(kind="pull", fresh=False, by=who, follows=last))
+    if (last := find_last_posted(team, session_id)) and (order := team.orders.of(last)):
+        enqueue_for_pull(team, order.but(kind="pull", fresh=False, by=who, follows=last))
 
 
-def last_posted(team: OrgContext, session_id: str) -> str | None:
+def find_last_posted(team: OrgContext, session_id: str) -> str | None:
     """Of the sessions about the same pull request, the newest that sets its gate."""
     line = team.sessions.line(session_id)
     for session in team.sessions.recent(_MOST_LOOKED_BACK, line=line) if line else ():

@@ -21,19 +21,19 @@ _REFUSAL = (
 )
 
 
-def owner_of(folder: Path, grants: Mapping[Path, str]) -> str:
+def find_owner(folder: Path, grants: Mapping[Path, str]) -> str:
     granted = (grants[each] for each in (folder, *folder.parents) if each in grants)
     return next(granted, DEFAULT_ORGANISATION)
 
 
-def local_repository(team: OrgContext, path: str) -> Repository:
+def open_local_repository(team: OrgContext, path: str) -> Repository:
     """No link or `.git` file leads to another's code, and no error tells what is in a folder."""
     if not (named := team.site.settings.repo_root):
         raise DiffproofError(_REFUSAL)
     grants = FolderGrants(team.site.engine).read()
 
     def is_ours(folder: Path) -> bool:
-        return owner_of(folder.resolve(), grants) == team.name
+        return find_owner(folder.resolve(), grants) == team.name
 
     with suppress(OSError, ValueError, RuntimeError, DiffproofError):
         root = named.resolve()

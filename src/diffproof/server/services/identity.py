@@ -14,8 +14,8 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.vocabulary import Access
 from diffproof.server.context import ServerContext
 from diffproof.server.org_context import OrgContext
-from diffproof.store.accounts import MADE_BY, accounts_of, token_of
-from diffproof.store.expiring_counters import mark, unmark
+from diffproof.store.accounts import MADE_BY, find_accounts, find_token
+from diffproof.store.expiring_counters import increment, reset
 from diffproof.store.org_records import DEFAULT_ORGANISATION, Caller, Member, Token
 
 SHORTEST_PASSWORD = 10
@@ -40,9 +40,9 @@ class Throttled(DiffproofError):
     pass
 
 
-def caller_of(site: ServerContext, secret: str, *kinds: str) -> Caller | None:
+def identify_caller(site: ServerContext, secret: str, *kinds: str) -> Caller | None:
     """A member's token never has more rights than the member has now."""
-    token, member = token_of(site.engine, secret) or (None, None)
+    token, member = find_token(site.engine, secret) or (None, None)
     if token is None or token.kind not in kinds:
         return None
     role = member.role if member else token.role
@@ -55,7 +55,7 @@ def caller_of(site: ServerContext, secret: str, *kinds: str) -> Caller | None:
     )
 
 
-def first_invitation(site: ServerContext) -> str | None:
+def create_first_invitation(site: ServerContext) -> str | None:
     """While nobody administers the server, a new one-time code for becoming its admin."""
     team = OrgContext(site, DEFAULT_ORGANISATION)
     team.organisation.create()
@@ -70,12 +70,12 @@ def is_claimed(team: OrgContext) -> bool:
 
 
 def invite(team: OrgContext, who: str, email: str, role: Access) -> tuple[Member, str]:
-    member = team.members.add(normal_email(email), role)
+    member = team.members.add(normalise_email(email), role)
     team.sessions.trail.add(who, "member added", {"email": member.email, "role": role})
-    return member, invitation_for(team, member)
+    return member, find_invitation(team, member)
 
 
-def invitation_for(team: OrgContext, member: Member) -> str:
+def find_invitation(team: OrgContext, member: Member) -> str:
     """It also serves to set a forgotten password."""
     team.tokens.revoke_all(member.id, "invitation")
     return team.tokens.issue("invitation", member.email, member.role, member.id, INVITED_FOR)[1]
@@ -83,12 +83,12 @@ def invitation_for(team: OrgContext, member: Member) -> str:
 
 def join(site: ServerContext, code: str, email: str | None, password: str) -> str:
     """Set a password by an invitation. Returns the token of being signed in."""
-    invited = caller_of(site, code, "invitation")
+    invited = identify_caller(site, code, "invitation")
     gone = NotSignedIn("That link has been used, or has lapsed; ask for a new one.")
     if invited is None:
         raise gone
     team = OrgContext(site, invited.organisation)
-    address = None if invited.member_id else normal_email(email or "")
+    address = None if invited.member_id else normalise_email(email or "")
     if len(password) < SHORTEST_PASSWORD:
         raise DiffproofError(f"A password needs {SHORTEST_PASSWORD} characters or more.")
     if (address and is_claimed(team)) or not team.tokens.revoke(invited.token_id):
@@ -116,17 +116,19 @@ def sign_in(
     }
     with site.engine.begin() as connection:
         # Counting stops at the first that is over, or one address could shut anybody out.
-        is_over = any(mark(connection, k, _THROTTLE_WINDOW) > most for k, most in limits.items())
+        is_over = any(
+            increment(connection, k, _THROTTLE_WINDOW) > most for k, most in limits.items()
+        )
     if is_over:
         raise Throttled("Too many attempts; try again in 15 minutes.")
-    accounts = [each for each in accounts_of(site.engine, email, organisation) if each.password]
+    accounts = [each for each in find_accounts(site.engine, email, organisation) if each.password]
     for account in accounts:
         if _matches(account.password or "", password):
             # Any admin can make an account with this email, so a success clears no wrong guess.
             if account is accounts[0]:
                 with site.engine.begin() as connection:
                     for key in limits:
-                        unmark(connection, key)
+                        reset(connection, key)
             return _signed_in(site, account)
     if not accounts:
         _matches(_nobodys_hash(), password)  # It takes as long to be told no either way.
@@ -137,7 +139,7 @@ def sign_in_as(
     site: ServerContext, email: str, subject: str, organisation: str | None = None
 ) -> str:
     """On an identity provider's word. The first to come with an address keeps it."""
-    accounts = accounts_of(site.engine, email.lower(), organisation)
+    accounts = find_accounts(site.engine, email.lower(), organisation)
     known = [each for each in accounts if each.subject == subject]
     if not (theirs := known or [each for each in accounts if not each.subject]):
         raise NotSignedIn("You are not a member here; ask an admin to add you.")
@@ -184,7 +186,7 @@ def revoke_token(team: OrgContext, caller: Caller, name: str) -> None:
 
 
 def sign_out(site: ServerContext, secret: str) -> None:
-    if caller := caller_of(site, secret, "browser"):
+    if caller := identify_caller(site, secret, "browser"):
         OrgContext(site, caller.organisation).tokens.revoke(caller.token_id)
 
 
@@ -202,7 +204,7 @@ def _signed_in(site: ServerContext, member: Member) -> str:
     return tokens.issue("browser", member.email, member.role, member.id, SIGNED_IN_FOR)[1]
 
 
-def normal_email(email: str) -> str:
+def normalise_email(email: str) -> str:
     if (
         not re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,190}", email := email.strip().lower())
         or not email.isprintable()

@@ -8,14 +8,14 @@ from contextlib import suppress
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from diffproof.domain.errors import DiffproofError, reworded
+from diffproof.domain.errors import DiffproofError, reword_validation_error
 from diffproof.domain.keys import repository_key
 from diffproof.domain.secrets import mask
-from diffproof.domain.toml import normal_key
-from diffproof.forges.hosts import hosts_from
-from diffproof.policy.load import organisations_draft
-from diffproof.server.org_context import FORGES, OrgContext, provider_of
-from diffproof.server.services.folders import local_repository
+from diffproof.domain.toml import normalise_key
+from diffproof.forges.hosts import read_hosts
+from diffproof.policy.load import read_organisation_policy
+from diffproof.server.org_context import FORGES, OrgContext, get_provider
+from diffproof.server.services.folders import open_local_repository
 from diffproof.store.org_records import Registered, TeamSettings
 from diffproof.store.organisations import Sealed
 
@@ -44,7 +44,7 @@ def change_settings(
         if "api_key" in credentials or changed.keys() & {"model", "models", "base_url"}:
             team.check_models(new, has_a_key="api_key" in kept | given)
         if credentials.keys() - {"api_key"}:
-            hosts_from(team.forge_variables_for(new, kept | given))  # Half an App is refused.
+            read_hosts(team.forge_variables_for(new, kept | given))  # Half an App is refused.
         touched = sorted({*given, *(sealed.keys() - kept.keys())})
         if changed or touched:
             team.sessions.trail.add(
@@ -64,7 +64,7 @@ def _sealed(team: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
 
 
 def _provider(settings: TeamSettings) -> str:
-    return settings.base_url or provider_of(settings.model)
+    return settings.base_url or get_provider(settings.model)
 
 
 def _checked(team: OrgContext, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
@@ -72,12 +72,14 @@ def _checked(team: OrgContext, old: TeamSettings, changes: Mapping[str, object])
         new = TeamSettings.model_validate(old.model_dump() | dict(changes))
     except ValidationError as error:
         first = error.errors()[0]
-        raise DiffproofError(f"{first['loc'][0]} is not valid: {reworded(first['msg'])}.") from None
+        raise DiffproofError(
+            f"{first['loc'][0]} is not valid: {reword_validation_error(first['msg'])}."
+        ) from None
     addresses = {name: (getattr(new, name) or "").rstrip("/") or None for name in _CREDENTIALS_AT}
     new = new.but(
         **addresses,
         model=new.model or None,
-        models={normal_key(role): model for role, model in new.models.items() if model},
+        models={normalise_key(role): model for role, model in new.models.items() if model},
         guidance=mask(new.guidance),
     )
     for name, url in addresses.items():
@@ -85,9 +87,9 @@ def _checked(team: OrgContext, old: TeamSettings, changes: Mapping[str, object])
             (team.check_allowed if name == "base_url" else team.check_forge)(url)
     if any(mask(text) != text for text in (new.policy, new.model or "", *new.models.values())):
         raise DiffproofError("The policy or a model's name holds a credential; take it out.")
-    organisations_draft(new.policy)
+    read_organisation_policy(new.policy)
     for name in set(new.linked) - set(old.linked):
-        repository_named(team, name)
+        find_repository(team, name)
     return new
 
 
@@ -106,7 +108,7 @@ def register(team: OrgContext, who: str, address: str) -> tuple[Registered, str 
             forge.host.kind, forge.repository, url, secret and vault.seal(secret)
         )
     else:
-        root = local_repository(team, address).root
+        root = open_local_repository(team, address).root
         found = team.repositories.add("local", root.name, str(root), None)
     team.sessions.trail.add(who, "repository added", {"url": found.url})
     return found, secret
@@ -122,24 +124,26 @@ def unregister(team: OrgContext, who: str, name: str) -> None:
     change_settings(team, who, {"linked": linked}, {})
 
 
-def repository_named(team: OrgContext, word: str) -> tuple[str, bool]:
+def find_repository(team: OrgContext, word: str) -> tuple[str, bool]:
     """Its address or its folder, and whether it is a folder."""
     registered = team.repositories.named(word)
     if registered and registered.kind != "local":
         return registered.url, False
     if "://" in word:
         raise DiffproofError("That repository is not registered; an admin can add it.")
-    return str(local_repository(team, registered.url if registered else word).root), True
+    return str(open_local_repository(team, registered.url if registered else word).root), True
 
 
-def key_of(team: OrgContext, word: str) -> str:
+def get_repository_key(team: OrgContext, word: str) -> str:
     """The name under which a repository's findings and learnings are kept."""
     with suppress(DiffproofError):
-        place, is_local = repository_named(team, word)
-        return local_repository(team, place).key if is_local else repository_key(place) or place
+        place, is_local = find_repository(team, word)
+        return (
+            open_local_repository(team, place).key if is_local else repository_key(place) or place
+        )
     return repository_key(word) or word  # It may have been removed since.
 
 
-def forges_in_reach(team: OrgContext) -> list[str]:
+def list_reachable_forges(team: OrgContext) -> list[str]:
     """The addresses of those for which it has credentials."""
-    return [host.url for host in hosts_from(team.forge_variables()) if host.credentials]
+    return [host.url for host in read_hosts(team.forge_variables()) if host.credentials]

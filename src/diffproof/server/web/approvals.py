@@ -6,12 +6,12 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from diffproof.app.session_view import view_of
+from diffproof.app.session_view import build_view
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.api import approvals as api
 from diffproof.server.api.schemas import Id
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetched
+from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers
 
 router = APIRouter(prefix="/approvals")
@@ -30,7 +30,7 @@ def list_approvals(page: ForViewers) -> Response:
     status = forms.read(_ApprovalFilter, page.query).status
     recent = partial(page.team.sessions.approvals.recent, status)
     return page.render(
-        "approvals.html", listing=fetched(recent, "/approvals", page.query), status=status
+        "approvals.html", listing=fetch_page(recent, "/approvals", page.query), status=status
     )
 
 
@@ -42,7 +42,7 @@ def approval_page(page: ForViewers, approval_id: Id) -> Response:
     return page.render(
         "approval.html",
         approval=approval,
-        view=view_of(sessions, approval.session_id),
+        view=build_view(sessions, approval.session_id),
         tracked=sessions.findings.on_line(sessions.line(approval.session_id) or ""),
         is_posted=bool(order and order.publish),
     )

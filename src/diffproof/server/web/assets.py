@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import Missing
 from diffproof.domain.text import digest
-from diffproof.report.html.templating import SCRIPTS, STYLES, joined
+from diffproof.report.html.templating import SCRIPTS, STYLES, join_static_files
 from diffproof.server.web.csrf import HEADERS
 
 router = APIRouter()
@@ -35,4 +35,4 @@ def address_of(name: str) -> str:
 
 @cache
 def _content(name: str) -> str:
-    return joined(_ASSETS[name][1])
+    return join_static_files(_ASSETS[name][1])

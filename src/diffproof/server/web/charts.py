@@ -22,7 +22,7 @@ class Charts:
     """The slowest, with their mean milliseconds."""
 
 
-def charts_of(tallies: DailyStats, days: int) -> Charts:
+def build_charts(tallies: DailyStats, days: int) -> Charts:
     today = datetime.now(UTC).date()
     dates = [today - timedelta(days=back) for back in reversed(range(days))]
     totals = tallies.totals(dates[0])

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from diffproof.domain.finding import Tracked
 from diffproof.server.web import forms
-from diffproof.server.web.charts import charts_of
+from diffproof.server.web.charts import build_charts
 from diffproof.server.web.page import ForViewers
-from diffproof.server.web.setup_progress import progress_of
+from diffproof.server.web.setup_progress import measure_setup_progress
 from diffproof.store.store import Store
 
 router = APIRouter()
@@ -40,14 +40,14 @@ def dashboard(page: ForViewers) -> Response:
         approvals=sessions.approvals.recent("pending", fetched),
         failed=[session for session in failed if session.created_at > since],
         blocking=_blocking(sessions, since),
-        charts=charts_of(sessions.tallies, days),
+        charts=build_charts(sessions.tallies, days),
         days=days,
     )
 
 
 @router.get("/setup")
 def setup(page: ForViewers) -> Response:
-    return page.render("setup.html", progress=progress_of(page.team))
+    return page.render("setup.html", progress=measure_setup_progress(page.team))
 
 
 def _blocking(sessions: Store, since: datetime) -> list[Tracked]:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from fastapi import APIRouter, Response
 from starlette.responses import HTMLResponse
 
-from diffproof.app.session_view import report_of
+from diffproof.app.session_view import render_report
 from diffproof.domain.errors import Missing
 from diffproof.domain.review import Review
-from diffproof.report.html.document import content_policy
+from diffproof.report.html.document import build_content_policy
 from diffproof.report.markdown import render_markdown
 from diffproof.report.sarif import to_sarif
 from diffproof.server.api.schemas import Id
@@ -25,7 +25,7 @@ def _json(data: object) -> str:
 
 
 _FILES: dict[str, Callable[[Page, Review], str]] = {
-    "report.html": lambda page, review: report_of(page.team.sessions, review),
+    "report.html": lambda page, review: render_report(page.team.sessions, review),
     "review.md": lambda _, review: render_markdown(review),
     "review.json": lambda _, review: _json(review.model_dump(mode="json")),
     "review.sarif": lambda _, review: _json(to_sarif(review)),
@@ -36,8 +36,8 @@ _FILES: dict[str, Callable[[Page, Review], str]] = {
 
 @router.get("/report")
 def report(page: ForViewers, session_id: Id) -> Response:
-    html = report_of(page.team.sessions, review_of(page.team, session_id))
-    policy = {"Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'"}
+    html = render_report(page.team.sessions, review_of(page.team, session_id))
+    policy = {"Content-Security-Policy": f"{build_content_policy()}; frame-ancestors 'none'"}
     return HTMLResponse(html, headers=HEADERS | policy)
 
 

@@ -4,16 +4,16 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from diffproof.app.session_view import view_of
+from diffproof.app.session_view import build_view
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import FindingFilter, Tracked
 from diffproof.domain.vocabulary import Category, Severity, Standing
 from diffproof.server.addresses import link
 from diffproof.server.api import findings as api
 from diffproof.server.api.schemas import Id
-from diffproof.server.services.org_settings import key_of
+from diffproof.server.services.org_settings import get_repository_key
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetched
+from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers, Page
 
 router = APIRouter(prefix="/findings")
@@ -31,8 +31,10 @@ def list_findings(page: ForViewers) -> Response:
     state = page.query.get("state", "open")
     wanted = forms.read(FindingFilter, page.query | {"state": "" if state == "any" else state})
     if wanted.repository:
-        wanted = wanted.but(repository=key_of(page.team, wanted.repository))
-    listing = fetched(partial(page.team.sessions.findings.recent, wanted), "/findings", page.query)
+        wanted = wanted.but(repository=get_repository_key(page.team, wanted.repository))
+    listing = fetch_page(
+        partial(page.team.sessions.findings.recent, wanted), "/findings", page.query
+    )
     return page.render(
         "findings.html",
         listing=listing,
@@ -48,7 +50,7 @@ def finding_page(page: ForViewers, finding_id: Id) -> Response:
     return page.render(
         "one-finding.html",
         tracked=tracked,
-        view=view_of(page.team.sessions, tracked.session_id),
+        view=build_view(page.team.sessions, tracked.session_id),
         thumbs=page.who.teacher.thumbs([tracked]),
     )
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
-from diffproof.domain.errors import DiffproofError, reworded
+from diffproof.domain.errors import DiffproofError, reword_validation_error
 from diffproof.report.html.text import words
 
 M = TypeVar("M", bound=BaseModel)
@@ -36,7 +36,7 @@ class BadField(DiffproofError):
         self.field = field
 
 
-async def typed_in(request: Request) -> dict[str, str]:
+async def get_typed_values(request: Request) -> dict[str, str]:
     """A browser ends each line of a text area with CRLF."""
     async with request.form(max_files=0) as form:
         return {k: v.replace("\r\n", "\n") for k, v in form.items() if isinstance(v, str)}
@@ -49,10 +49,10 @@ def read(shape: type[M], values: Mapping[str, object]) -> M:
         for name, value in values.items()
         if name in shape.model_fields and not (isinstance(value, str) and not value.strip())
     }
-    return checked(shape, given)
+    return validate_form(shape, given)
 
 
-def checked(shape: type[M], values: Mapping[str, object]) -> M:
+def validate_form(shape: type[M], values: Mapping[str, object]) -> M:
     try:
         return shape.model_validate(values)
     except ValidationError as error:
@@ -61,5 +61,5 @@ def checked(shape: type[M], values: Mapping[str, object]) -> M:
         if complaint := _COMPLAINTS.get(first["type"]):
             complaint = complaint.format(**first.get("ctx", {}))
         else:
-            complaint = f"is not valid: {reworded(first['msg'])}"
+            complaint = f"is not valid: {reword_validation_error(first['msg'])}"
         raise BadField(field, f"{_LABELS.get(field, words(field))} {complaint}.") from None

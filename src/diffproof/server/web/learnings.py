@@ -6,7 +6,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.server.api import findings as api
 from diffproof.server.api.schemas import Id
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetched
+from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers
 
 router = APIRouter(prefix="/learnings")
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/learnings")
 
 @router.get("")
 def list_learnings(page: ForViewers) -> Response:
-    listing = fetched(page.team.sessions.learnings.recent, "/learnings", page.query)
+    listing = fetch_page(page.team.sessions.learnings.recent, "/learnings", page.query)
     return page.render(
         "learnings.html", listing=listing, repositories=page.team.repositories.every()
     )

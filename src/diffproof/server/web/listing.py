@@ -26,7 +26,7 @@ class Listing(Generic[T]):
     later: str | None
 
 
-def fetched(
+def fetch_page(
     fetch: Callable[[int, int], Sequence[T]], path: str, query: Mapping[str, str], size: int = ROWS
 ) -> Listing[T]:
     """One row more is fetched, to learn whether there is a later page without counting."""
@@ -41,5 +41,5 @@ def fetched(
     )
 
 
-def sliced(rows: Sequence[T], path: str, query: Mapping[str, str], size: int) -> Listing[T]:
-    return fetched(lambda limit, offset: rows[offset : offset + limit], path, query, size)
+def slice_page(rows: Sequence[T], path: str, query: Mapping[str, str], size: int) -> Listing[T]:
+    return fetch_page(lambda limit, offset: rows[offset : offset + limit], path, query, size)

@@ -16,12 +16,12 @@ from starlette.responses import HTMLResponse, RedirectResponse
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
-from diffproof.report.html.templating import environment
-from diffproof.server.addresses import link, ours_or
-from diffproof.server.api.access import BEARER, COOKIE, TheSite, Visitor, visitor_of
+from diffproof.report.html.templating import build_environment
+from diffproof.server.addresses import keep_if_local, link
+from diffproof.server.api.access import BEARER, COOKIE, TheSite, Visitor, authenticate
 from diffproof.server.context import ServerContext
 from diffproof.server.org_context import OrgContext
-from diffproof.server.problems import problem_of
+from diffproof.server.problems import build_problem
 from diffproof.server.web import assets, forms
 from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, form_token
 
@@ -74,11 +74,11 @@ class Page:
         return self.form if self.problem and self.path == action.partition("?")[0] else {}
 
     def back(self, otherwise: str) -> str:
-        return ours_or(self.form.get("back"), otherwise)
+        return keep_if_local(self.form.get("back"), otherwise)
 
     def refusing(self, error: DiffproofError) -> "Page":
         """For showing a form again, as it was typed."""
-        status, problem = problem_of(error, self.site.engine)
+        status, problem = build_problem(error, self.site.engine)
         bad_field = error.field if isinstance(error, forms.BadField) else ""
         return replace(self, status=status, problem=problem, bad_field=bad_field)
 
@@ -108,7 +108,7 @@ class Page:
 
 @cache
 def _templates() -> jinja2.Environment:
-    templates = environment(Path(__file__).parent / "templates")
+    templates = build_environment(Path(__file__).parent / "templates")
     templates.globals |= {"link": link, "asset": assets.address_of}
     return templates
 
@@ -116,7 +116,7 @@ def _templates() -> jinja2.Environment:
 async def _for_anyone(request: Request, site: TheSite) -> Page:
     if request.method != "POST":
         return Page(request, site)
-    form = await forms.typed_in(request)
+    form = await forms.get_typed_values(request)
     check_form(request, request.cookies.get(FORM_COOKIE), form.get("token", ""))
     return Page(request, site, form=form)
 
@@ -129,10 +129,10 @@ async def _for_viewers(
     """A token in a header reads a page. Only a cookie, with its form's token, sends a form."""
     is_a_form = request.method == "POST"
     secret = bearer.credentials if bearer and not is_a_form else request.cookies.get(COOKIE)
-    request.state.visitor = visitor = await run_in_threadpool(visitor_of, site, secret)
+    request.state.visitor = visitor = await run_in_threadpool(authenticate, site, secret)
     if not is_a_form:
         return Page(request, site, visitor)
-    form = await forms.typed_in(request)
+    form = await forms.get_typed_values(request)
     check_form(request, secret, form.get("token", ""))
     return Page(request, site, visitor, form)
 

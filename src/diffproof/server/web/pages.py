@@ -5,8 +5,8 @@ from dataclasses import replace
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
-from diffproof.server.addresses import came_from, link
-from diffproof.server.problems import problem_of
+from diffproof.server.addresses import get_referrer, link
+from diffproof.server.problems import build_problem
 from diffproof.server.services.identity import NotSignedIn
 from diffproof.server.web import (
     approvals,
@@ -45,7 +45,7 @@ def is_for_a_browser(request: Request) -> bool:
 def refusal(request: Request, error: Exception) -> Response:
     page = Page(request, request.app.state.site)
     is_a_form = request.method == "POST"
-    form_page = came_from(request.headers.get("referer", "")) if is_a_form else ""
+    form_page = get_referrer(request.headers.get("referer", "")) if is_a_form else ""
     if isinstance(error, NotSignedIn) and not page.path.startswith("/v1/"):
         # A form cannot be sent again by a link, so its page is returned to.
         wanted = form_page if is_a_form else page.address
@@ -54,7 +54,7 @@ def refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, detail = error.status_code, ""
     else:
-        status, detail = problem_of(error, page.site.engine)
+        status, detail = build_problem(error, page.site.engine)
     visitor = getattr(request.state, "visitor", None) if status < 500 else None
     # The rest of such a message names a command for the terminal.
     detail = detail.partition("; see `diffproof")[0]

@@ -9,7 +9,7 @@ from diffproof.domain.vocabulary import Access
 from diffproof.server.api import people as api
 from diffproof.server.api.schemas import Id
 from diffproof.server.web import forms, settings
-from diffproof.server.web.listing import fetched
+from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
 
 router = APIRouter(prefix="/settings")
@@ -70,7 +70,7 @@ def revoke_token(page: ForViewers, token_id: Id) -> Response:
 
 
 def _members(page: Page, invited: api.Invited | None = None) -> Response:
-    listing = fetched(page.team.members.every, "/settings/members", page.query)
+    listing = fetch_page(page.team.members.every, "/settings/members", page.query)
     return settings.render(page, "members", listing=listing, invited=invited, roles=list(Access))
 
 
@@ -79,7 +79,7 @@ def _tokens(page: Page, issued: api.Issued | None = None) -> Response:
     return settings.render(
         page,
         "tokens",
-        listing=fetched(recent, "/settings/tokens", page.query),
+        listing=fetch_page(recent, "/settings/tokens", page.query),
         issued=issued,
         roles=[role for role in Access if page.may(role)],
         owners={member.id: member.email for member in page.team.members.every()},

@@ -6,7 +6,7 @@ from diffproof.domain.text import count
 from diffproof.server.api import platform as api
 from diffproof.server.services import admin
 from diffproof.server.web.page import ForOperators
-from diffproof.store.failures import recent_failures
+from diffproof.store.failures import list_recent_failures
 
 router = APIRouter(prefix="/platform")
 
@@ -19,7 +19,7 @@ def platform(page: ForOperators) -> Response:
     return page.render(
         "platform.html",
         platform=api.get_platform(page.who),
-        failures=recent_failures(page.site.engine, _FAILURES),
+        failures=list_recent_failures(page.site.engine, _FAILURES),
         ours={session.id: session for session in ours},
     )
 

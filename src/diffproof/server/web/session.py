@@ -5,13 +5,13 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Path, Response
 
-from diffproof.app.session_view import view_of
+from diffproof.app.session_view import build_view
 from diffproof.domain.errors import Conflict, Missing
 from diffproof.domain.finding import Tracked
 from diffproof.report.html.view import View
 from diffproof.server.api.schemas import Id
 from diffproof.server.services import enqueue
-from diffproof.server.web.listing import Listing, sliced
+from diffproof.server.web.listing import Listing, slice_page
 from diffproof.server.web.page import ForReviewers, ForViewers, Page
 
 T = TypeVar("T")
@@ -27,15 +27,15 @@ _LINES_OPEN = 1500
 
 @router.get("")
 def overview(page: ForViewers, session_id: Id) -> Response:
-    view = view_of(page.team.sessions, session_id)
+    view = build_view(page.team.sessions, session_id)
     findings = view.review.findings if view.review else ()
-    listing = sliced(findings, f"/sessions/{view.session.id}", page.query, _FINDINGS)
+    listing = slice_page(findings, f"/sessions/{view.session.id}", page.query, _FINDINGS)
     return _render(page, view, "overview", listing=listing)
 
 
 @router.get("/changes")
 def changes(page: ForViewers, session_id: Id) -> Response:
-    view = view_of(page.team.sessions, session_id)
+    view = build_view(page.team.sessions, session_id)
     listing = _searched(page, view.files, lambda file: [file.path, file.old_path], _ROWS)
     shown = view.first_files(listing.rows, _FILES_OPEN, _LINES_OPEN)
     return _render(page, view, "changes", listing=listing, shown=shown)
@@ -44,7 +44,7 @@ def changes(page: ForViewers, session_id: Id) -> Response:
 @router.get("/changes/{number}")
 def changed_file(page: ForViewers, session_id: Id, number: Annotated[int, Path(ge=0)]) -> Response:
     """A page of its own, from which the script also fills a file that is opened in the list."""
-    view = view_of(page.team.sessions, session_id)
+    view = build_view(page.team.sessions, session_id)
     if not (files := [file for file in view.files if file.number == number]):
         raise Missing("That session has no such file.")
     return _render(page, view, "changes", listing=Listing(files, 1, None, None), shown={number})
@@ -52,7 +52,7 @@ def changed_file(page: ForViewers, session_id: Id, number: Annotated[int, Path(g
 
 @router.get("/withheld")
 def withheld(page: ForViewers, session_id: Id) -> Response:
-    view = view_of(page.team.sessions, session_id)
+    view = build_view(page.team.sessions, session_id)
     findings = view.review.withheld if view.review else ()
     listing = _searched(page, findings, lambda f: [f.path, f.title, f.reason or ""], _FINDINGS)
     return _render(page, view, "withheld", listing=listing)
@@ -60,20 +60,22 @@ def withheld(page: ForViewers, session_id: Id) -> Response:
 
 @router.get("/coverage")
 def coverage(page: ForViewers, session_id: Id) -> Response:
-    view = view_of(page.team.sessions, session_id)
+    view = build_view(page.team.sessions, session_id)
     listing = _searched(page, view.covered, lambda row: [row.entry.path, row.entry.status], _ROWS)
     return _render(page, view, "coverage", listing=listing)
 
 
 @router.get("/timeline")
 def timeline(page: ForViewers, session_id: Id) -> Response:
-    view = view_of(page.team.sessions, session_id)
-    return _render(page, view, "timeline", listing=sliced(view.bars, page.path, page.query, _BARS))
+    view = build_view(page.team.sessions, session_id)
+    return _render(
+        page, view, "timeline", listing=slice_page(view.bars, page.path, page.query, _BARS)
+    )
 
 
 @router.get("/ledger")
 def ledger(page: ForViewers, session_id: Id) -> Response:
-    view = view_of(page.team.sessions, session_id)
+    view = build_view(page.team.sessions, session_id)
     runs = view.review.runs if view.review else ()
     listing = _searched(page, runs, lambda run: [run.role, run.unit, run.model, *run.paths], _ROWS)
     return _render(page, view, "ledger", listing=listing)
@@ -105,7 +107,7 @@ def _searched(
     """The rows that hold every word of the query."""
     if words := page.query.get("q", "").lower().split():
         rows = [row for row in rows if all(w in " ".join(texts(row)).lower() for w in words)]
-    return sliced(rows, page.path, page.query, size)
+    return slice_page(rows, page.path, page.query, size)
 
 
 def _render(page: Page, view: View, tab: str, **values: object) -> Response:

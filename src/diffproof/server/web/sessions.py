@@ -10,9 +10,9 @@ from diffproof.domain.session import SessionStatus
 from diffproof.domain.vocabulary import Tier
 from diffproof.server.services import enqueue
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetched
+from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers, Page
-from diffproof.server.web.setup_progress import progress_of
+from diffproof.server.web.setup_progress import measure_setup_progress
 from diffproof.topology.workspace import load_workspace
 
 router = APIRouter()
@@ -40,21 +40,21 @@ def list_sessions(page: ForViewers) -> Response:
     wanted = forms.read(_SessionFilter, page.query)
     recent = partial(page.team.sessions.recent, **wanted.model_dump())
     return page.render(
-        "sessions.html", listing=fetched(recent, "/sessions", page.query), wanted=wanted
+        "sessions.html", listing=fetch_page(recent, "/sessions", page.query), wanted=wanted
     )
 
 
 @router.get("/reports")
 def list_reports(page: ForViewers) -> Response:
     completed = partial(page.team.sessions.recent, status="completed")
-    return page.render("reports.html", listing=fetched(completed, "/reports", page.query))
+    return page.render("reports.html", listing=fetch_page(completed, "/reports", page.query))
 
 
 @router.get("/start")
 def start_page(page: ForReviewers) -> Response:
     return page.render(
         "start.html",
-        progress=progress_of(page.team),
+        progress=measure_setup_progress(page.team),
         repositories=page.team.repositories.every(),
         tiers=list(Tier),
         topologies=sorted(load_workspace().topologies),

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.roles import Role
-from diffproof.domain.toml import normal_key
+from diffproof.domain.toml import normalise_key
 from diffproof.server.api import settings as api
 from diffproof.server.api.schemas import Id
 from diffproof.server.org_context import FORGES, OrgContext
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetched
+from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
-from diffproof.server.web.setup_progress import progress_of
+from diffproof.server.web.setup_progress import measure_setup_progress
 from diffproof.topology.agent_tree import resolve
 from diffproof.topology.workspace import load_workspace
 
@@ -26,7 +26,7 @@ _LIMITS = ("monthly_usd", "monthly_tokens", "pull_request_usd", "pull_request_to
 
 def render(page: Page, tab: str, **values: object) -> Response:
     own, sealed = page.team.stored
-    progress = progress_of(page.team)
+    progress = measure_setup_progress(page.team)
     return page.render(
         f"settings/{tab}.html", tab=tab, own=own, stored=set(sealed), progress=progress, **values
     )
@@ -36,7 +36,7 @@ def render(page: Page, tab: str, **values: object) -> Response:
 def models(page: ForViewers) -> Response:
     in_the_swarm: list[Role] = resolve(load_workspace(), "code-review").all_roles
     known = [*(role.name for role in in_the_swarm), *_ROLES_OF_STAGES, *page.team.own.models]
-    return render(page, "models", roles=list(dict.fromkeys(map(normal_key, known))))
+    return render(page, "models", roles=list(dict.fromkeys(map(normalise_key, known))))
 
 
 @router.post("")
@@ -129,12 +129,12 @@ def remove_repository(page: ForAdmins, repository_id: Id) -> Response:
 @router.get("/log")
 def log(page: ForAdmins) -> Response:
     return render(
-        page, "log", listing=fetched(page.team.sessions.trail.recent, page.path, page.query)
+        page, "log", listing=fetch_page(page.team.sessions.trail.recent, page.path, page.query)
     )
 
 
 def _repositories(page: Page, added: api.Added | None) -> Response:
-    listing = fetched(page.team.repositories.every, "/settings/repositories", page.query)
+    listing = fetch_page(page.team.repositories.every, "/settings/repositories", page.query)
     return render(
         page, "repositories", listing=listing, added=added, linked=set(_linked(page.team).values())
     )
@@ -157,4 +157,6 @@ def _change(page: Page, values: Mapping[str, object], credentials: Iterable[str]
         for name, typed in _texts(page, credentials).items()
         if typed or f"remove.{name}" in page.form
     }
-    api.change_settings(page.who, forms.checked(api.Changes, {**values, "credentials": touched}))
+    api.change_settings(
+        page.who, forms.validate_form(api.Changes, {**values, "credentials": touched})
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services.org_settings import forges_in_reach
+from diffproof.server.services.org_settings import list_reachable_forges
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,13 @@ class SetupProgress:
     has_a_session: bool
 
 
-def progress_of(team: OrgContext) -> SetupProgress:
+def measure_setup_progress(team: OrgContext) -> SetupProgress:
     """A setting that the operator no longer allows counts as none, so that it can be mended."""
     model, forges = None, []
     with suppress(DiffproofError):
         model = team.settings().model
     with suppress(DiffproofError):
-        forges = forges_in_reach(team)
+        forges = list_reachable_forges(team)
     return SetupProgress(
         model, forges, bool(team.repositories.every(1)), bool(team.sessions.recent(1))
     )

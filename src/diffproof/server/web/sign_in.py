@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.server.addresses import ours_or
+from diffproof.server.addresses import keep_if_local
 from diffproof.server.api import auth
 from diffproof.server.api.access import COOKIE
 from diffproof.server.org_context import OrgContext
@@ -18,7 +18,7 @@ router = APIRouter()
 @router.get("/sign-in")
 def sign_in_page(page: ForAnyone) -> Response:
     is_claimed = identity.is_claimed(OrgContext(page.site, DEFAULT_ORGANISATION))
-    back = page.back(ours_or(page.query.get("next"), "/"))
+    back = page.back(keep_if_local(page.query.get("next"), "/"))
     return page.render("sign-in.html", is_claimed=is_claimed, back=back)
 
 
@@ -35,7 +35,7 @@ def sign_in(page: ForAnyone) -> Response:
 def join_page(page: ForAnyone) -> Response:
     """Looking does not use the link up, as a mail scanner would otherwise do."""
     code = page.form.get("code") or page.query.get("code", "")
-    invited = identity.caller_of(page.site, code, "invitation")
+    invited = identity.identify_caller(page.site, code, "invitation")
     return page.render("join.html", code=code, invited=invited, shortest=identity.SHORTEST_PASSWORD)
 
 

@@ -69,17 +69,17 @@ async def _directly(site: ServerContext, worker: Worker | None, woken: asyncio.E
 async def _through_pgqueuer(
     site: ServerContext, worker: Worker | None, woken: asyncio.Event
 ) -> None:
-    async with postgres_queue.connected(site) as (queries, ending):
+    async with postgres_queue.connect(site) as (queries, ending):
         taking = asyncio.create_task(
-            postgres_queue.take_in(site, queries, worker, ending) if worker else ending.wait()
+            postgres_queue.consume_jobs(site, queries, worker, ending) if worker else ending.wait()
         )
         tidied = time.monotonic()
         try:
             while not ending.is_set() and not taking.done():
-                await postgres_queue.hand_out_what_is_missing(site, queries)
+                await postgres_queue.enqueue_missing_sessions(site, queries)
                 if time.monotonic() > tidied + _TIDY_SECONDS:
                     tidied = time.monotonic()
-                    await postgres_queue.tidy(queries)
+                    await postgres_queue.delete_finished_jobs(queries)
                 await _pause(woken)
         finally:
             ending.set()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
-from diffproof.app.pull_requests.commands import unanswered
+from diffproof.app.pull_requests.commands import find_unanswered_commands
 from diffproof.app.pull_requests.gate import refresh_gates
 from diffproof.app.pull_requests.handler import PullRequestHandler
 from diffproof.app.pull_requests.publish import give_up
@@ -24,11 +24,11 @@ from diffproof.forges.errors import ForgeError
 from diffproof.git.remote import Clone
 from diffproof.git.snapshot import Target
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services.enqueue import last_posted
-from diffproof.server.services.folders import local_repository
-from diffproof.server.services.org_settings import repository_named
+from diffproof.server.services.enqueue import find_last_posted
+from diffproof.server.services.folders import open_local_repository
+from diffproof.server.services.org_settings import find_repository
 from diffproof.server.worker.lease import ActiveLease
-from diffproof.server.worker.limits import months_allowance, pulls_allowance
+from diffproof.server.worker.limits import compute_monthly_allowance, compute_pull_allowance
 from diffproof.store.database import OUTAGES
 from diffproof.store.job_records import A_WEBHOOK, Job
 from diffproof.store.queue import KILLS_WORKERS, MOST_DEATHS
@@ -53,7 +53,7 @@ class _AsBefore:
         return ""
 
 
-def carry_out(hold: ActiveLease) -> None:
+def run_job(hold: ActiveLease) -> None:
     lease, team = hold.lease, OrgContext(hold.site, hold.lease.organisation)
     desk, was_begun = team.desk(), team.orders.was_begun(lease.session_id)
     try:
@@ -74,16 +74,16 @@ def _attempt(hold: ActiveLease, team: OrgContext, desk: AppContext) -> None:
     if order.kind == "cancel":
         assert order.follows
         is_resumed = team.sessions.find(order.follows).status != "cancelled"
-        if not is_resumed and last_posted(team, order.follows) == order.follows:
+        if not is_resumed and find_last_posted(team, order.follows) == order.follows:
             _close_the_gate(hold, desk, order.follows, _CANCELLED)
         return
-    repository_named(team, order.repository)  # It may have been removed since.
+    find_repository(team, order.repository)  # It may have been removed since.
     if order.kind == "refresh":
         refresh_gates(_read_page(hold, desk))
         return
     limits = [
-        months_allowance(team),
-        *([pulls_allowance(team, lease.line)] if order.number else []),
+        compute_monthly_allowance(team),
+        *([compute_pull_allowance(team, lease.line)] if order.number else []),
     ]
     hold.may_spend, settings = not limits[0].is_spent, desk.settings
     for limit in limits:
@@ -164,7 +164,9 @@ def _must_wait(page: PullRequestState) -> bool:
         return False
     if (reviewed := page.summary.memory) and reviewed.commit == page.pull.head_commit:
         return False
-    return not any(each.verb in ("review", "full review", "fix") for each in unanswered(page))
+    return not any(
+        each.verb in ("review", "full review", "fix") for each in find_unanswered_commands(page)
+    )
 
 
 def _close_the_gate(hold: ActiveLease, desk: AppContext, session_id: str, why: str) -> None:
@@ -176,7 +178,7 @@ def _close_the_gate(hold: ActiveLease, desk: AppContext, session_id: str, why: s
         page = _read_page(hold, desk)
         if frozen and frozen.pull:
             page.pull = page.pull.but(head_commit=frozen.pull.commit)
-        if frozen or order.kind != "comment" or unanswered(page):
+        if frozen or order.kind != "comment" or find_unanswered_commands(page):
             give_up(page, mask(why))
 
 
@@ -186,7 +188,7 @@ def _of_commits(
     order = hold.lease.order
     names = {} if order.kind == "audit" else {"label": f"{order.base}..{order.head}"}
     if order.is_local:
-        found = local_repository(team, order.repository)
+        found = open_local_repository(team, order.repository)
         assert order.commits
         folder, (base, head) = found.root, order.commits
         names["branch"] = "" if order.kind == "audit" else found.branches(order.base, order.head)
@@ -224,7 +226,7 @@ class _Clones:
 
     def _of_linked(self, name: str) -> Path:
         try:
-            place, is_local = repository_named(self.team, name)
+            place, is_local = find_repository(self.team, name)
         except DiffproofError as error:
             raise DiffproofError(f"The linked repository {name} cannot be read. {error}") from None
         if is_local:

@@ -39,14 +39,14 @@ class Allowance:
         )
 
 
-def months_allowance(team: OrgContext) -> Allowance:
+def compute_monthly_allowance(team: OrgContext) -> Allowance:
     name, own = "the organisation's monthly spending limit", team.own
     if own.monthly_tokens is None and own.monthly_usd is None:
         return Allowance(name)
     return Allowance.left(name, own.monthly_tokens, own.monthly_usd, team.spending.this_month())
 
 
-def pulls_allowance(team: OrgContext, line: str) -> Allowance:
+def compute_pull_allowance(team: OrgContext, line: str) -> Allowance:
     own, spent = team.own, team.spending.on(line)
     return Allowance.left(
         "this pull request's spending cap", own.pull_request_tokens, own.pull_request_usd, spent

@@ -17,9 +17,9 @@ from diffproof.domain.session import SessionStatus
 from diffproof.server.context import ServerContext
 from diffproof.server.logs import note
 from diffproof.server.org_context import OrgContext
-from diffproof.server.worker.handlers import carry_out
+from diffproof.server.worker.handlers import run_job
 from diffproof.server.worker.lease import ActiveLease
-from diffproof.server.worker.limits import months_allowance
+from diffproof.server.worker.limits import compute_monthly_allowance
 from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose, explain
 from diffproof.store.diagnose import DatabaseProblem
 from diffproof.store.queue import SUSPECT_DEATHS
@@ -123,7 +123,7 @@ class Worker:
 
     def _outcome(self, hold: ActiveLease) -> tuple[SessionStatus, str | None, float]:
         try:
-            carry_out(hold)
+            run_job(hold)
         except Stopped:
             return "queued", None, 0  # Unless it was cancelled, or is another's now.
         except OUTAGES as failure:
@@ -167,6 +167,6 @@ class Worker:
         spenders = [hold for hold in holds if hold.may_spend and not hold.lease.order.no_model]
         for name in {hold.lease.organisation for hold in spenders}:
             # Each began with all that was left. Run again, they use the journal and spend no more.
-            if months_allowance(OrgContext(self._site, name)).is_spent:
+            if compute_monthly_allowance(OrgContext(self._site, name)).is_spent:
                 for hold in (each for each in spenders if each.lease.organisation == name):
                     hold.end("handed back")

@@ -8,7 +8,7 @@ from datetime import timedelta
 from diffproof.app.session import prune
 from diffproof.server.context import ServerContext
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services.enqueue import on_a_pull
+from diffproof.server.services.enqueue import enqueue_for_pull
 from diffproof.store import retention
 from diffproof.store.org_records import DEFAULT_ORGANISATION
 
@@ -56,7 +56,7 @@ class Maintenance:
     def _ask_for_thumbs(self) -> None:
         """Only GitLab has a webhook for them."""
         hour = int(time.time() // _HOUR)
-        for name, line, order in retention.pulls_under_discussion(self.site.engine):
-            on_a_pull(
+        for name, line, order in retention.find_pulls_under_discussion(self.site.engine):
+            enqueue_for_pull(
                 OrgContext(self.site, name), order.but(kind="thumbs"), once=[("thumbs", line, hour)]
             )

@@ -24,7 +24,7 @@ _SECONDS_FOR_ROOM = 1
 
 
 @asynccontextmanager
-async def connected(site: ServerContext) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
+async def connect(site: ServerContext) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
     """With an event that is set if the connection is cut."""
     url = site.engine.url.set(drivername="postgresql").difference_update_query(["connect_timeout"])
     connection: Any = await asyncpg.connect(
@@ -40,7 +40,7 @@ async def connected(site: ServerContext) -> AsyncIterator[tuple[Queries, asyncio
         connection.terminate()
 
 
-async def hand_out(queries: Queries, tickets: Sequence[QueueEntry]) -> None:
+async def enqueue_session(queries: Queries, tickets: Sequence[QueueEntry]) -> None:
     """A session that has a job already gets no second one."""
     tickets = sorted(tickets, key=lambda ticket: ticket.id)  # Two processes then cannot deadlock.
     if tickets:
@@ -54,24 +54,26 @@ async def hand_out(queries: Queries, tickets: Sequence[QueueEntry]) -> None:
         )
 
 
-async def hand_out_what_is_missing(site: ServerContext, queries: Queries) -> None:
+async def enqueue_missing_sessions(site: ServerContext, queries: Queries) -> None:
     """Even an insert that is skipped would wake every worker."""
     table = queries.qbe.settings.queue_table
-    await hand_out(queries, await asyncio.to_thread(site.queue.without_a_job, table, _MOST_AT_ONCE))
+    await enqueue_session(
+        queries, await asyncio.to_thread(site.queue.without_a_job, table, _MOST_AT_ONCE)
+    )
 
 
 async def rebuild(site: ServerContext, waiting: Sequence[QueueEntry]) -> None:
-    async with connected(site) as (queries, _):
+    async with connect(site) as (queries, _):
         await queries.clear_queue(_ENTRYPOINT)
-        await hand_out(queries, waiting)
+        await enqueue_session(queries, waiting)
 
 
-async def tidy(queries: Queries) -> None:
+async def delete_finished_jobs(queries: Queries) -> None:
     """It logs every job, and nothing here reads that."""
     await queries.clear_queue_log()
 
 
-async def take_in(
+async def consume_jobs(
     site: ServerContext, queries: Queries, worker: Worker, ending: asyncio.Event
 ) -> None:
     """Until `ending` is set. A session that has begun goes on regardless, under its lease."""

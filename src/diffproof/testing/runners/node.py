@@ -24,9 +24,11 @@ _OWN_CACHE = "--incremental --tsBuildInfoFile /tmp/tsbuildinfo"
 _MOST_CONFIGURATIONS = 4
 
 
-def checks(project: Project) -> Iterator[Check]:
-    script = test_script(project)
-    if script and not any(_is_a_workspace(each) and test_script(each) for each in project.outer):
+def detect_checks(project: Project) -> Iterator[Check]:
+    script = read_test_script(project)
+    if script and not any(
+        _is_a_workspace(each) and read_test_script(each) for each in project.outer
+    ):
         runner = _ENDS_IN_A_RUNNER.search(script)
         yield Check("npm test", "npm test", f"-- {_REPORTING[runner[1]]}" if runner else "")
     if project.has("tsconfig.json") and not any(map(_builds_others, project.outer)):
@@ -35,9 +37,9 @@ def checks(project: Project) -> Iterator[Check]:
         yield Check("eslint", "eslint .")
 
 
-def check_for_a_test(project: Project, path: str) -> Check:
+def build_single_test_check(project: Project, path: str) -> Check:
     inside = project.inside(path)
-    if runner := script_runner(project):
+    if runner := detect_runner(project):
         line = join(["npx", runner, _ONE_FILE[runner], inside])
         return Check(runner, line, _REPORTING[runner]).within(project.folder)
     words = ["node"]
@@ -48,9 +50,9 @@ def check_for_a_test(project: Project, path: str) -> Check:
     return Check("node", join([*words, "--test-reporter=tap", inside])).within(project.folder)
 
 
-def script_runner(project: Project) -> str | None:
+def detect_runner(project: Project) -> str | None:
     """Jest or Vitest, if the package uses either."""
-    script = next(filter(None, map(test_script, (project, *reversed(project.outer)))), "")
+    script = next(filter(None, map(read_test_script, (project, *reversed(project.outer)))), "")
     return next((name for name in ("vitest", "jest") if name in script), None)
 
 
@@ -83,7 +85,7 @@ def _is_a_workspace(project: Project) -> bool:
     return project.has("pnpm-workspace.yaml") or '"workspaces"' in project.text("package.json")
 
 
-def test_script(project: Project) -> str:
+def read_test_script(project: Project) -> str:
     script = str(_table(project, "scripts").get("test", ""))
     return "" if "no test specified" in script else script
 

@@ -15,7 +15,7 @@ _MOST_FILES_READ = 50
 _MOST_FOLDERS = 8
 
 
-def checks(project: Project) -> Iterator[Check]:
+def detect_checks(project: Project) -> Iterator[Check]:
     # A conftest.py above the projects is loaded only by a pytest that starts there.
     if not any(each.has("conftest.py") for each in project.outer):
         apart = [] if project.has("conftest.py") else project.inner
@@ -31,7 +31,7 @@ def checks(project: Project) -> Iterator[Check]:
         yield Check("unittest", line)
 
 
-def check_for_a_test(project: Project, path: str) -> Check:
+def build_single_test_check(project: Project, path: str) -> Check:
     folder, name = posixpath.split(inside := project.inside(path))
     if "[" in folder:  # pytest takes a bracket in an argument for the start of a test's parameters.
         line, fallback = join([*_PYTEST, name]), _discover(".", name)

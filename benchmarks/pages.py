@@ -73,7 +73,7 @@ def multiply(engine: sa.Engine, sessions: int) -> None:
     with engine.begin() as connection:
         session, finding = (
             dict(connection.execute(table.select()).mappings().one())
-            for table in (schema.sessions, schema.findings)
+            for table in (schema.store, schema.findings)
         )
     rows: dict[sa.Table, list[dict[str, object]]] = {}
     for number in range(sessions):
@@ -81,7 +81,7 @@ def multiply(engine: sa.Engine, sessions: int) -> None:
         place = {"repository": f"example.com/team/service-{number % 20}", "line": f"line#{number}"}
         shared = {"id": name, "organisation": "default", "created_at": at}
         status = "failed" if number % 4 == 3 else "completed"
-        rows.setdefault(schema.sessions, []).append(
+        rows.setdefault(schema.store, []).append(
             session | place | shared | {"status": status, "step": "publish", "deaths": 0}
         )
         rows.setdefault(schema.approvals, []).append(

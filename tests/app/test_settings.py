@@ -55,8 +55,8 @@ def test_consent_is_asked_once_before_a_key_picks_the_model(cart, server, monkey
             asked.append(estimate)
             return next(answers)
 
-        with open_context(flags) as desk:
-            return start_review(desk, Request(cart.path, flags=flags), consent)
+        with open_context(flags) as app_context:
+            return start_review(app_context, Request(cart.path, flags=flags), consent)
 
     with pytest.raises(DiffproofError, match="Nothing was sent"):
         review()
@@ -74,6 +74,6 @@ def test_consent_is_asked_when_a_key_picks_the_model_on_resuming(cart, server, r
     session = review()["id"]
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)
-    with open_context({}) as desk, pytest.raises(DiffproofError, match="Nothing was sent"):
-        resume_review(desk, session, {}, lambda *_: False)
+    with open_context({}) as app_context, pytest.raises(DiffproofError, match="Nothing was sent"):
+        resume_review(app_context, session, {}, lambda *_: False)
     assert server.calls == []

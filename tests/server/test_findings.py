@@ -42,22 +42,22 @@ def frozen(who, number):
     pull = Pull(url=URL, repository=URL, number=number, commit="b", base_commit="a")
     snapshot = Snapshot(root="", label="", base="", head="", policy_tree="")
     inputs = Inputs(snapshot=snapshot, policy=Policy(), repository="example.com/a/shop", pull=pull)
-    return load_previous_review(inputs, who.team.sessions)
+    return load_previous_review(inputs, who.org.store)
 
 
 def reviewed(who, inputs, *findings):
     """Stores a posted review's findings, and returns the sightings on its pull request."""
     order = Job(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
-    name = enqueue.enqueue_for_pull(who.team, order)
+    name = enqueue.enqueue_for_pull(who.org, order)
     review = Review.model_construct(id=name, findings=findings, withheld=(), gaps=(), mode="swarm")
-    with who.team.site.engine.begin() as connection:
+    with who.org.server.engine.begin() as connection:
         connection.execute(sessions.update().filter_by(id=name).values(status="completed"))
-        who.team.sessions.findings.record(connection, review, inputs)
-    return who.team.sessions.findings.on_line(inputs.line)
+        who.org.store.findings.record(connection, review, inputs)
+    return who.org.store.findings.on_line(inputs.line)
 
 
 def queued(who):
-    return sorted(each.target for each in who.team.sessions.recent(9, status="queued"))
+    return sorted(each.target for each in who.org.store.recent(9, status="queued"))
 
 
 def test_a_wide_dismissal_queues_one_review_of_each_pull_request(database, who):
@@ -71,7 +71,7 @@ def test_a_wide_dismissal_queues_one_review_of_each_pull_request(database, who):
 def test_a_review_that_has_frozen_its_inputs_is_followed_by_another(who):
     reviewed(who, inputs := frozen(who, 1), finding("f1"), finding("f2"))
     api.dismiss_finding(who, "f1")
-    with who.team.site.engine.begin() as connection:
+    with who.org.server.engine.begin() as connection:
         connection.execute(sessions.update().values(inputs=inputs.model_dump(mode="json")))
     api.dismiss_finding(who, "f2")
     assert queued(who) == ["#1", "#1"]
@@ -80,7 +80,7 @@ def test_a_review_that_has_frozen_its_inputs_is_followed_by_another(who):
 def test_a_review_keeps_what_happened_while_it_ran(database, who):
     tracked = reviewed(who, inputs := frozen(who, 1), finding())["f1"]
     who.teacher.dismiss(tracked, "", Scope.PULL_REQUEST)
-    who.team.sessions.findings.mark_merged(tracked.line)
+    who.org.store.findings.mark_merged(tracked.line)
     tracked = reviewed(who, inputs, finding())["f1"]
     assert (tracked.state, tracked.is_merged) == ("dismissed", True)
 
@@ -103,8 +103,8 @@ def test_the_dashboard_has_whatever_blocks(who):
     reviewed(who, frozen(who, 1), finding("f1", severity="medium"), finding("f2"))
     reviewed(who, frozen(who, 2), *(finding(f"n{n}", blocking=False) for n in range(20)))
     reviewed(who, merged := frozen(who, 3), *(finding(f"m{n}") for n in range(20)))
-    who.team.sessions.findings.mark_merged(merged.line)
-    waiting = _blocking(who.team.sessions, now() - timedelta(days=1))
+    who.org.store.findings.mark_merged(merged.line)
+    waiting = _blocking(who.org.store, now() - timedelta(days=1))
     assert [each.id for each in waiting] == ["f2", "f1"]
 
 

@@ -239,7 +239,7 @@ def test_the_dashboard_counts_each_finding_once(database, serve, change):
     reviews = [api.ended(api.start(**change))["review"] for _ in range(2)]
     [finding], findings = (
         api.items("/v1/findings"),
-        OrgContext(site.site, "default").sessions.findings,
+        OrgContext(site.site, "default").store.findings,
     )
     assert "Nothing. Approvals" not in viewer.read("/")
     findings.move(findings.find(finding["id"]), "open", "fixed", everywhere=False)

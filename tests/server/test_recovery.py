@@ -80,7 +80,7 @@ def stall(process, url):
 
 
 def place(site, organisation="default"):
-    return OrgContext(site, organisation).orders.place(ORDER, "main..feature", "").id
+    return OrgContext(site, organisation).jobs.place(ORDER, "main..feature", "").id
 
 
 def take_next(site):
@@ -183,7 +183,7 @@ def test_a_session_that_ends_before_its_takeover_closes_its_gate(mishap, serve, 
     running = serve(workers=False)
     name = review_of(client := running.client(), pull)
     take_next(running.site)
-    forge = OrgContext(running.site, "default").desk().locate(pull.url).forge
+    forge = OrgContext(running.site, "default").app_context().locate(pull.url).forge
     forge.set_gate(pull.number, pull.head, GateStatus(state="pending", title="Reviewing"))
     lapse(running.site)
     running.site.queue.reap(running.site.queue.lapsed())
@@ -203,7 +203,7 @@ def test_suspects_are_kept_apart_and_the_deaths_have_an_end(site):
         lapse(site)
         site.queue.reap(site.queue.lapsed())
     assert taken == [(True, 0), (True, 1), (False, 2), (False, 3), (False, 4)]
-    assert OrgContext(site, "default").sessions.find(name).status == "failed"
+    assert OrgContext(site, "default").store.find(name).status == "failed"
 
 
 def test_an_outage_longer_than_the_lease_takes_nothing_from_the_living(site):

@@ -352,7 +352,7 @@ def test_an_older_review_is_never_posted_over_a_newer(stage, github, serve, mode
     hooked.site.idle()
     assert admin.session(older["id"])["finished_at"] == older["finished_at"]
     with pytest.raises(Conflict, match="later"):
-        enqueue.resume(team, team.sessions.find(older["id"]).but(error="It was not posted."))
+        enqueue.resume(team, team.store.find(older["id"]).but(error="It was not posted."))
     assert scene.gate == "failure"
 
 
@@ -368,7 +368,7 @@ def test_the_check_follows_a_finding_last_seen_in_private(stage, github, serve):
     assert scene.gate == "failure"
 
     team = OrgContext(hooked.site.site, "default")
-    team.sessions.findings.mark_merged(admin.json("GET", path)["line"])
+    team.store.findings.mark_merged(admin.json("GET", path)["line"])
     before = admin.items("/v1/sessions")
     admin.json("POST", f"{path}/dismiss", {})
     assert admin.items("/v1/sessions") == before

@@ -40,7 +40,7 @@ def test_old_sessions_go_with_all_that_is_theirs(database, cart, model, review, 
     with open_store(load_settings()) as sessions:
         retention.expire(sessions.engine, timedelta(0))
         assert [each.id for each in sessions.recent(9)] == [from_a_terminal]
-        assert len(sessions.learnings.recent(9, 0)) == 1 and sessions.trail.recent(9, 0)
+        assert len(sessions.learnings.recent(9, 0)) == 1 and sessions.audit_log.recent(9, 0)
         with sessions.engine.connect() as connection:
             for table in (t for t in schema.metadata.sorted_tables if "session_id" in t.c):
                 assert not connection.execute(table.select().filter_by(session_id=name)).first()

@@ -24,8 +24,8 @@ class Scripted:
     answer: Any
     time_limit = 300
 
-    async def run(self, tree, trial, sample=0):
-        return self.answer(tree, trial)
+    async def run(self, tree, test_command, sample=0):
+        return self.answer(tree, test_command)
 
     def listing(self, tree):
         return {}
@@ -56,12 +56,12 @@ def test_a_test_that_fails_at_random_is_seldom_convicted(runner):
 
 def test_a_failure_that_needs_the_tests_before_it_counts():
     assert asyncio.run(
-        broken(lambda tree, trial: slow("pytest", tree == "head" and not trial.only))
+        broken(lambda tree, test_command: slow("pytest", tree == "head" and not test_command.only))
     )
 
 
 @pytest.mark.parametrize(
-    ("runner", "trial", "name", "words"),
+    ("runner", "test_command", "name", "words"),
     [
         ("go", TestCommand("make test"), "m::TestA/sub", "-run=^(TestA)$"),
         ("cargo", TestCommand("cargo test --no-fail-fast"), "a::b", "-- --exact a::b"),
@@ -73,8 +73,8 @@ def test_a_failure_that_needs_the_tests_before_it_counts():
         ),
     ],
 )
-def test_reruns_are_narrowed(runner, trial, name, words):
-    found = narrow_to_tests(trial, runner, [name])
+def test_reruns_are_narrowed(runner, test_command, name, words):
+    found = narrow_to_tests(test_command, runner, [name])
     assert (found.go_flags + found.reporting).endswith(words)
 
 

@@ -12,10 +12,10 @@ from diffproof.git.run import Git
 
 
 def decide(prefix: str, status: ApprovalStatus, note: str | None) -> tuple[Approval, Review | None]:
-    with open_store(load_settings()) as sessions:
-        folder = Path(sessions.approvals.find(prefix).repository)
-        item = sessions.approvals.decide(prefix, status, get_user_name(folder), note and mask(note))
-        return item, sessions.review(item.session_id)
+    with open_store(load_settings()) as store:
+        folder = Path(store.approvals.find(prefix).repository)
+        item = store.approvals.decide(prefix, status, get_user_name(folder), note and mask(note))
+        return item, store.review(item.session_id)
 
 
 def get_user_name(folder: Path) -> str:

@@ -25,7 +25,7 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 @dataclass(frozen=True)
 class AppContext:
     settings: Settings
-    sessions: Store
+    store: Store
     listen: Listener = lambda _: None
     forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     is_a_guests: bool = False
@@ -56,5 +56,5 @@ def open_context(
     flags: Mapping[str, Any] | None = None, listen: Listener = lambda _: None
 ) -> Iterator[AppContext]:
     settings = load_settings(flags)
-    with open_store(settings) as sessions:
-        yield AppContext(settings, sessions, listen)
+    with open_store(settings) as store:
+        yield AppContext(settings, store, listen)

@@ -32,13 +32,13 @@ OLDEST_GIT = (2, 30)
 def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
     settings = load_settings(flags)
     yield _check("git", _git)
-    store = _check("store", lambda: _store(settings))
-    yield store
+    database = _check("store", lambda: _store(settings))
+    yield database
     yield _sandbox(settings)
     yield from _analysers(settings)
     if not settings.model:
         yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
-    elif store.status == "ok":
+    elif database.status == "ok":
         roles = {settings.model_for(role): role for role in ("doctor", *settings.models)}
         for role in roles.values():
             yield _check("model", partial(_model, settings, role))
@@ -89,18 +89,18 @@ def _git() -> str:
 
 
 def _store(settings: Settings) -> str:
-    with open_store(settings) as sessions:
-        sessions.recent(1)
-        sessions.journal().forget([""])  # It finds nothing, but needs the right to write.
-        return describe_database(sessions.engine)
+    with open_store(settings) as store:
+        store.recent(1)
+        store.journal().forget([""])  # It finds nothing, but needs the right to write.
+        return describe_database(store.engine)
 
 
 def _model(settings: Settings, role: str) -> str:
-    with open_store(settings) as sessions:
-        return try_model(settings, sessions, role)
+    with open_store(settings) as store:
+        return try_model(settings, store, role)
 
 
-def try_model(settings: Settings, sessions: Store, role: str = "doctor") -> str:
+def try_model(settings: Settings, store: Store, role: str = "doctor") -> str:
     """Ask for an empty review, by the route that a real one takes. No code is sent."""
     from diffproof.agents.runner import Runner
     from diffproof.llm.router import Router
@@ -111,14 +111,14 @@ def try_model(settings: Settings, sessions: Store, role: str = "doctor") -> str:
 
     async def ask(router: Router) -> RetryOutcome[str, Findings]:
         async with router.connected():
-            healer = Retrier[str, Findings](Runner(router), lambda _: task, lambda _: [])
-            return await healer.heal(role)
+            retrier = Retrier[str, Findings](Runner(router), lambda _: task, lambda _: [])
+            return await retrier.heal(role)
 
-    journal = sessions.journal(since=datetime.now(UTC))
-    healed = asyncio.run(ask(Router(settings.but(retries=0), journal)))
-    if healed.failed:
-        raise DiffproofError(healed.failed[0][1])
-    run = healed.runs[-1]
+    journal = store.journal(since=datetime.now(UTC))
+    retried = asyncio.run(ask(Router(settings.but(retries=0), journal)))
+    if retried.failed:
+        raise DiffproofError(retried.failed[0][1])
+    run = retried.runs[-1]
     picked = f", picked by {settings.picked_by}," if settings.picked_by else ""
     tools = "" if run.runner == "tools" else ", without tools"
     price = "; it has no known price" if run.usage.cost_usd is None else ""

@@ -36,23 +36,23 @@ def dry_run(request: Request) -> Estimate:
     with scratch_folder() as scratch:
         clock = StageTracker(lambda _: None)
         clock.start("change")
-        job = open_review_context(
+        ctx = open_review_context(
             "", freeze(request, settings, scratch), settings, clock, scratch, None
         )
-        return estimate(job, resolve(load_workspace(job.inputs.workspace), job.policy.topology))
+        return estimate(ctx, resolve(load_workspace(ctx.inputs.workspace), ctx.policy.topology))
 
 
-def estimate(job: ReviewContext, root: Agent) -> Estimate:
+def estimate(ctx: ReviewContext, root: Agent) -> Estimate:
     """It assumes one call for each role, and one to the verifier, on every unit."""
-    snapshot, settings = job.inputs.snapshot, job.settings
-    planned = plan_units(job, root.all_specialists.values())
+    snapshot, settings = ctx.inputs.snapshot, ctx.settings
+    planned = plan_units(ctx, root.all_specialists.values())
     units, calls = [], []
-    for unit in add_related_code(planned.units, job) if job.wants_a_model else planned.units:
-        own = list(_calls_about(unit, planned, job, root)) if job.wants_a_model else []
+    for unit in add_related_code(planned.units, ctx) if ctx.wants_a_model else planned.units:
+        own = list(_calls_about(unit, planned, ctx, root)) if ctx.wants_a_model else []
         tokens, roles = sum(tokens for _, tokens in own), unit.roles if own else ()
         units.append(PlannedUnit(id=unit.id, paths=unit.paths, roles=roles, input_tokens=tokens))
         calls += own
-    if job.wants_a_model:
+    if ctx.wants_a_model:
         size = min(
             OVERVIEW_TOKENS, sum(count_excerpt_tokens(e) for u in planned.units for e in u.excerpts)
         )
@@ -64,30 +64,30 @@ def estimate(job: ReviewContext, root: Agent) -> Estimate:
         target=snapshot.label,
         is_audit=snapshot.is_audit,
         tier=planned.tier,
-        models=settings.model_names if job.wants_a_model else (),
+        models=settings.model_names if ctx.wants_a_model else (),
         units=tuple(units),
-        left_out=job.triage.left_out,
+        left_out=ctx.triage.left_out,
         untracked=tuple(
-            sorted({file.path for file in job.triage.readable} & set(snapshot.untracked))
+            sorted({file.path for file in ctx.triage.readable} & set(snapshot.untracked))
         ),
         usage=usage,
-        notes=(*write_notes(job, usage), *_warnings(usage, settings)),
+        notes=(*write_notes(ctx, usage), *_warnings(usage, settings)),
     )
 
 
 def _calls_about(
-    unit: Unit, planned: Plan, job: ReviewContext, root: Agent
+    unit: Unit, planned: Plan, ctx: ReviewContext, root: Agent
 ) -> Iterator[tuple[str, int]]:
     schema, largest = estimate_tokens(json.dumps(Findings.model_json_schema())), 0
     for role in unit.roles:
         task = build_specialist_task(
-            root.all_specialists.get(role, GENERALIST), unit, job.assignment
+            root.all_specialists.get(role, GENERALIST), unit, ctx.assignment
         )
         largest = max(largest, tokens := schema + estimate_tokens(task.text))
         yield role, tokens
     if planned.tier is Tier.THOROUGH:
         yield DISCOURSE, largest
-    if job.policy.verification is not Verification.OFF:
+    if ctx.policy.verification is not Verification.OFF:
         yield VERIFIER, largest
 
 

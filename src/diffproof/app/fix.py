@@ -24,9 +24,9 @@ Consent = Callable[[Settings], bool]
 
 def load_session_repair(prefix: str) -> tuple[Repair, Path]:
     """With the repository that it was made for."""
-    with open_store(load_settings()) as sessions:
-        session = sessions.find(prefix)
-        review = sessions.review(session.id)
+    with open_store(load_settings()) as store:
+        session = store.find(prefix)
+        review = store.review(session.id)
     if review is None:
         raise DiffproofError(f"Session {session.id} has no review yet ({session.status}).")
     repair = review.repair or Repair()
@@ -45,15 +45,15 @@ def _unmended(review: Review) -> list[str]:
 
 
 def repair_from_report(
-    desk: AppContext, text: str, request: Request, consent: Consent | None
+    app_context: AppContext, text: str, request: Request, consent: Consent | None
 ) -> Repair:
     """The journal makes a second run free, so `--apply` can come later."""
     if not text.strip() or len(text) > LONGEST_REPORT:
         raise DiffproofError(f"Describe the bug in 1 to {LONGEST_REPORT:,} characters.")
-    with open_side_task(desk, request) as aside:
-        job = aside.job
-        if not job.bench:
-            raise DiffproofError(job.notes[-1])
-        if consent and is_first_use(job.settings, aside.home):
-            apply_consent(consent(job.settings), job.settings, aside.home)
-        return asyncio.run(aside.connected(fix_issue(job, mask(text))))
+    with open_side_task(app_context, request) as aside:
+        ctx = aside.ctx
+        if not ctx.test_executor:
+            raise DiffproofError(ctx.notes[-1])
+        if consent and is_first_use(ctx.settings, aside.home):
+            apply_consent(consent(ctx.settings), ctx.settings, aside.home)
+        return asyncio.run(aside.connected(fix_issue(ctx, mask(text))))

@@ -34,7 +34,7 @@ def _hides(dismissal: Learning, tracked: Tracked) -> bool:
 
 @dataclass(frozen=True)
 class FeedbackRecorder:
-    sessions: Store
+    store: Store
     name: str
 
     def dismiss(
@@ -49,11 +49,11 @@ class FeedbackRecorder:
         learning = self._learning(reason, scope, owner).but(
             kind="dismissal", about=self._about(tracked)
         )
-        self.sessions.learnings.add(learning)
-        closed = self.sessions.findings.move(
+        self.store.learnings.add(learning)
+        closed = self.store.findings.move(
             tracked, "open", "dismissed", everywhere=scope is not Scope.PULL_REQUEST
         )
-        self.sessions.trail.add(
+        self.store.audit_log.add(
             self.name, "finding dismissed", {"id": tracked.id, "reason": learning.text}
         )
         return learning, closed
@@ -64,24 +64,24 @@ class FeedbackRecorder:
         if not causes and tracked.state != "dismissed":
             raise Conflict(f"Finding {tracked.id} is {tracked.state}, not dismissed.")
         others = [each for each in self._take_back(causes) if each.line != tracked.line]
-        self.sessions.findings.move(tracked, "dismissed", "open", everywhere=False)
-        self.sessions.trail.add(self.name, "finding reopened", {"id": tracked.id})
+        self.store.findings.move(tracked, "dismissed", "open", everywhere=False)
+        self.store.audit_log.add(self.name, "finding reopened", {"id": tracked.id})
         return [tracked.but(state="open"), *others]
 
     def thumb(self, tracked: Tracked, way: Literal["up", "down"] | None) -> None:
         """It replaces this person's last one."""
         name = self._thumbs_id(tracked)
-        self.sessions.learnings.withdraw([name])
+        self.store.learnings.withdraw([name])
         if way:
             learning = self._learning("", Scope.REPOSITORY, tracked.repository)
-            self.sessions.learnings.add(
+            self.store.learnings.add(
                 learning.but(id=name, kind=f"thumb-{way}", about=self._about(tracked))
             )
 
     def thumbs(self, findings: Iterable[Tracked]) -> dict[tuple[str, str], str]:
         """This person's, as `up` or `down`, by repository and id."""
         names = {(each.repository, each.id): self._thumbs_id(each) for each in findings}
-        kinds = self.sessions.learnings.kinds(names.values())
+        kinds = self.store.learnings.kinds(names.values())
         return {
             key: kinds[name].removeprefix("thumb-") for key, name in names.items() if name in kinds
         }
@@ -96,20 +96,22 @@ class FeedbackRecorder:
         learning = self._learning(
             text, scope, repository if repository and scope is Scope.REPOSITORY else ""
         )
-        self.sessions.learnings.add(learning)
-        self.sessions.trail.add(self.name, "rule added", {"id": learning.id, "text": learning.text})
+        self.store.learnings.add(learning)
+        self.store.audit_log.add(
+            self.name, "rule added", {"id": learning.id, "text": learning.text}
+        )
         return learning
 
     def forget(self, prefix: str) -> tuple[Learning, list[Tracked]]:
         """With the findings that it had dismissed."""
-        learning = self.sessions.learnings.find(prefix)
+        learning = self.store.learnings.find(prefix)
         reopened = self._take_back([learning])
-        self.sessions.trail.add(self.name, "learning forgotten", {"id": learning.id})
+        self.store.audit_log.add(self.name, "learning forgotten", {"id": learning.id})
         return learning, reopened
 
     def _take_back(self, learnings: list[Learning]) -> list[Tracked]:
-        self.sessions.learnings.forget(each.id for each in learnings)
-        findings, reopened = self.sessions.findings, []
+        self.store.learnings.forget(each.id for each in learnings)
+        findings, reopened = self.store.findings, []
         for learning in (each for each in learnings if each.kind == "dismissal"):
             for each in findings.dismissed(learning.owner):
                 if _hides(learning, each) and not self._causes(each):
@@ -117,14 +119,14 @@ class FeedbackRecorder:
         return reopened
 
     def _causes(self, tracked: Tracked) -> list[Learning]:
-        in_force = self.sessions.learnings.in_force(tracked.repository, tracked.line)
+        in_force = self.store.learnings.in_force(tracked.repository, tracked.line)
         return [each for each in in_force if each.kind == "dismissal" and _hides(each, tracked)]
 
     def _thumbs_id(self, tracked: Tracked) -> str:
         return digest(tracked.repository, tracked.id, self.name)[:12]
 
     def _about(self, tracked: Tracked) -> About:
-        review = self.sessions.review(tracked.session_id)
+        review = self.store.review(tracked.session_id)
         return About.of(tracked.finding, review.findings if review else ())
 
     def _learning(self, text: str, scope: Scope, owner: str) -> Learning:

@@ -12,18 +12,22 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.review.context import StageTracker
 
 
-def filter_old_snapshots(desk: AppContext) -> None:
+def filter_old_snapshots(app_context: AppContext) -> None:
     """Save each one again as a new session would be. One that cannot be resumed is deleted."""
-    home = desk.sessions.home
+    home = app_context.store.home
     for name in home.list_snapshots():
         if is_unfiltered(home.snapshot_folder(name)) and not home.is_claimed(name):
             # Another review may be doing the same, and must not fail for that.
             with suppress(DiffproofError, FileNotFoundError), home.claim(name) as folder:
-                _filter_snapshot(desk, folder)
+                _filter_snapshot(app_context, folder)
 
 
-def _filter_snapshot(desk: AppContext, folder: Path) -> None:
-    home, inputs, before = desk.sessions.home, desk.sessions.inputs(folder.name), folder.stat()
+def _filter_snapshot(app_context: AppContext, folder: Path) -> None:
+    home, inputs, before = (
+        app_context.store.home,
+        app_context.store.inputs(folder.name),
+        folder.stat(),
+    )
     if not is_unfiltered(folder):
         return
     if not inputs:
@@ -37,8 +41,10 @@ def _filter_snapshot(desk: AppContext, folder: Path) -> None:
         try:
             with home.scratch(folder.name) as scratch:
                 inputs = restore_snapshot(inputs, folder, scratch)
-                job = open_review_context(folder.name, inputs, desk.settings, clock, scratch, None)
-                save_snapshot(job, folder)
+                ctx = open_review_context(
+                    folder.name, inputs, app_context.settings, clock, scratch, None
+                )
+                save_snapshot(ctx, folder)
         except DiffproofError:  # Its repository has gone.
             home.discard(folder.name)
             return

@@ -37,16 +37,16 @@ class Recorder:
 
     @contextmanager
     def writing(
-        self, sessions: Store, session_id: str, stations: tuple[PipelineNode, ...]
+        self, store: Store, session_id: str, stations: tuple[PipelineNode, ...]
     ) -> Iterator[None]:
         """In a thread, so that the review never waits for the database."""
-        sessions.courses.begin(session_id, Timeline(began_at=self._began_at, stations=stations))
+        store.timelines.begin(session_id, Timeline(began_at=self._began_at, stations=stations))
         is_over = threading.Event()
 
         def keep_up() -> None:
-            self._write(sessions, session_id)
+            self._write(store, session_id)
             while not is_over.wait(_SECONDS_BETWEEN_WRITES):
-                self._write(sessions, session_id)
+                self._write(store, session_id)
 
         (writer := threading.Thread(target=keep_up, daemon=True)).start()
         try:
@@ -58,8 +58,8 @@ class Recorder:
                 for key, numbers in self._open.items():
                     while numbers:
                         self._end(key, outcome="stopped")
-            self._write(sessions, session_id)
-            sessions.tallies.add_if_possible(self._amounts)
+            self._write(store, session_id)
+            store.daily_stats.add_if_possible(self._amounts)
 
     def _note(self, event: events.Event) -> None:
         match event:
@@ -95,11 +95,11 @@ class Recorder:
         self._spans[number] = self._spans[number].but(**changes)
         self._unwritten.add(number)
 
-    def _write(self, sessions: Store, session_id: str) -> None:
+    def _write(self, store: Store, session_id: str) -> None:
         with self._lock:
             numbers, self._unwritten = self._unwritten, set()
             changed = [self._spans[number] for number in sorted(numbers)]
-        if changed and not sessions.courses.write(session_id, changed):
+        if changed and not store.timelines.write(session_id, changed):
             with self._lock:
                 self._unwritten |= numbers
 

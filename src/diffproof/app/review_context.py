@@ -52,7 +52,7 @@ def open_review_context(
 
 
 def attach_runner(
-    job: ReviewContext, journal: Journal, servers: Mapping[str, McpServer]
+    ctx: ReviewContext, journal: Journal, servers: Mapping[str, McpServer]
 ) -> ReviewContext:
     # The checks alone should not pay for importing the model libraries.
     from diffproof.agents.mcp_client import McpClients
@@ -60,10 +60,10 @@ def attach_runner(
     from diffproof.agents.tools import Lookups
     from diffproof.llm.router import Router
 
-    router = Router(job.settings, journal)
-    lookups, mcp = Lookups(job.graph), McpClients(servers)
-    runner = Runner(router, lookups, mcp, job.clock.listen, language=job.policy.language)
-    return replace(job, runner=runner)
+    router = Router(ctx.settings, journal)
+    lookups, mcp = Lookups(ctx.graph), McpClients(servers)
+    runner = Runner(router, lookups, mcp, ctx.clock.listen, language=ctx.policy.language)
+    return replace(ctx, runner=runner)
 
 
 def _kept_back(change: Change, untracked: tuple[str, ...]) -> set[str]:

@@ -16,21 +16,23 @@ from diffproof.testing.executor import TestExecutor
 
 
 @contextmanager
-def attach_sandbox(job: ReviewContext, journal: Journal, folder: Path) -> Iterator[ReviewContext]:
+def attach_sandbox(ctx: ReviewContext, journal: Journal, folder: Path) -> Iterator[ReviewContext]:
     """Without a sandbox, the job as it was and a note. The copies of its trees go afterwards."""
     (scratch := folder / "sandbox").mkdir(exist_ok=True)
     try:
-        executor = find_executor(job.settings, scratch)
+        executor = find_executor(ctx.settings, scratch)
         sandbox = Sandbox(
-            executor, job.objects, job.inputs.snapshot, job.policy, _base_branch(job.inputs)
+            executor, ctx.objects, ctx.inputs.snapshot, ctx.policy, _base_branch(ctx.inputs)
         )
-        job = replace(job, bench=(bench := TestExecutor(sandbox, journal)))
-        if job.runner:
-            job = replace(job, runner=replace(job.runner, run_command=bench.run_for_an_agent))
+        ctx = replace(ctx, test_executor=(test_executor := TestExecutor(sandbox, journal)))
+        if ctx.runner:
+            ctx = replace(
+                ctx, runner=replace(ctx.runner, run_command=test_executor.run_for_an_agent)
+            )
     except SandboxFailed as failure:
-        job.notes.append(f"No tests were run, as there is no sandbox: {failure}.")
+        ctx.notes.append(f"No tests were run, as there is no sandbox: {failure}.")
     try:
-        yield job
+        yield ctx
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -48,13 +48,13 @@ class _Manifest(Record):
     files: tuple[_WithheldFile, ...] = ()
 
 
-def save_snapshot(job: ReviewContext, folder: Path) -> None:
+def save_snapshot(ctx: ReviewContext, folder: Path) -> None:
     """Copy to `folder` what a resume needs and the user's repository lacks."""
-    objects, snapshot = job.objects, job.inputs.snapshot
+    objects, snapshot = ctx.objects, ctx.inputs.snapshot
     kinds = objects.list_own()
     listed = _list_entries(objects, snapshot) if "blob" in kinds.values() else []
     entries = [entry for entry in listed if entry.oid in kinds]
-    withheld = _scan(job, list(_withhold(job, entries))) if entries else ()
+    withheld = _scan(ctx, list(_withhold(ctx, entries))) if entries else ()
     keep = {oid for oid, kind in kinds.items() if kind == "tree"} | {e.oid for e in entries}
     keep -= {oid for file in withheld for oid in file.missing}
     keep |= {oid for file in withheld for oid in file.stand_ins.values()}
@@ -104,22 +104,22 @@ def _list_entries(objects: Objects, snapshot: Snapshot) -> list[Entry]:
     return list(dict.fromkeys(entry for tree in trees for entry in objects.listing(tree).values()))
 
 
-def _withhold(job: ReviewContext, own: list[Entry]) -> Iterator[_WithheldFile]:
+def _withhold(ctx: ReviewContext, own: list[Entry]) -> Iterator[_WithheldFile]:
     """Of the files that the repository lacks, those that may not be saved."""
-    objects, snapshot = job.objects, job.inputs.snapshot
+    objects, snapshot = ctx.objects, ctx.inputs.snapshot
     files = [entry for entry in own if entry.is_file]
     sizes = objects.blobs.sizes(entry.oid for entry in files)
     # Nothing of these is kept: a credential file may hold secrets that no pattern knows.
-    blank = {e.oid for e in files if any(map(is_credential, _list_names(job, e.path)))}
+    blank = {e.oid for e in files if any(map(is_credential, _list_names(ctx, e.path)))}
     blank |= {oid for oid, size in sizes.items() if size > MAX_DIFF_BYTES}
-    settled = blank | _find_clean_blobs(job)
+    settled = blank | _find_clean_blobs(ctx)
     scanned = objects.blobs.read({oid: size for oid, size in sizes.items() if oid not in settled})
     notebooks = {entry.oid: entry.path for entry in files if is_notebook(entry.path)}
     missing = blank | {o for o, data in scanned if _mask_file(notebooks.get(o, ""), data) != data}
 
     versions: dict[str, set[str]] = {}
     for entry in (entry for entry in files if entry.oid in missing and sizes[entry.oid]):
-        old_path, path = _list_names(job, entry.path)
+        old_path, path = _list_names(ctx, entry.path)
         sides = (
             objects.listing(snapshot.base).get(old_path),
             objects.listing(snapshot.head).get(path),
@@ -130,16 +130,16 @@ def _withhold(job: ReviewContext, own: list[Entry]) -> Iterator[_WithheldFile]:
         yield _WithheldFile(path=path, missing=tuple(oids & missing), stand_ins=stand_ins)
 
 
-def _find_clean_blobs(job: ReviewContext) -> set[str]:
+def _find_clean_blobs(ctx: ReviewContext) -> set[str]:
     """The review masks these files' lines anyway, so they need no second search for secrets."""
-    head = job.objects.listing(job.inputs.snapshot.head)
-    files = (file for file in job.triage.readable if file.new.stored and not file.new.notebook)
+    head = ctx.objects.listing(ctx.inputs.snapshot.head)
+    files = (file for file in ctx.triage.readable if file.new.stored and not file.new.notebook)
     return {head[f.path].oid for f in files if not any(MASK in line for line in f.new.lines)}
 
 
-def _list_names(job: ReviewContext, path: str) -> tuple[str, str]:
+def _list_names(ctx: ReviewContext, path: str) -> tuple[str, str]:
     """A file's name before and after the change."""
-    file = job.change.by_path.get(path)
+    file = ctx.change.by_path.get(path)
     return (file.old_path, file.path) if file else (path, path)
 
 
@@ -163,16 +163,16 @@ def _write_stand_in(objects: Objects, path: str, oid: str, *, blank: bool) -> st
     return objects.write_blob(f"withheld {digest(oid)[:8]}\n".encode() + b"\n" * data.count(b"\n"))
 
 
-def _scan(job: ReviewContext, files: list[_WithheldFile]) -> tuple[_WithheldFile, ...]:
+def _scan(ctx: ReviewContext, files: list[_WithheldFile]) -> tuple[_WithheldFile, ...]:
     """Add what a review could no longer learn from the files' stand-ins."""
     paths = {file.path for file in files}
-    if not (changed := tuple(file for file in job.change.files if file.path in paths)):
+    if not (changed := tuple(file for file in ctx.change.files if file.path in paths)):
         return tuple(files)
-    checked = run_checks(replace(job, change=Change(changed)), only=EXACT_CHECKS)
+    checked = run_checks(replace(ctx, change=Change(changed)), only=EXACT_CHECKS)
     findings: dict[str, list[Finding]] = {}
     for finding in (finding for finding in checked.findings if finding.is_open):
         findings.setdefault(finding.path, []).append(finding)
-    failures = {entry.path: (entry,) for entry in job.triage.left_out if entry.status == "failed"}
+    failures = {entry.path: (entry,) for entry in ctx.triage.left_out if entry.status == "failed"}
     for gap in checked.gaps:
         reason = f"its scan by {gap.source} failed, and it was not stored; review the change again"
         failures |= {

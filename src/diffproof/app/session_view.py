@@ -8,14 +8,14 @@ from diffproof.report.html.view import View
 from diffproof.store.store import Store
 
 
-def build_view(sessions: Store, prefix: str) -> View:
-    dossier = sessions.dossier(prefix)
-    return View(dossier, partial(sessions.diffs.read, dossier.session.id))
+def build_view(store: Store, prefix: str) -> View:
+    details = store.details(prefix)
+    return View(details, partial(store.diffs.read, details.session.id))
 
 
-def render_report(sessions: Store, review: Review) -> str:
+def render_report(store: Store, review: Review) -> str:
     """The caller's review stands in for the stored one, as it may show more findings."""
-    dossier = sessions.dossier(review.id)
-    ended = dossier.session.but(status="completed", verdict=review.verdict)
-    read = partial(sessions.diffs.read, review.id)
-    return render_html(View(dossier.but(session=ended, review=review), read))
+    details = store.details(review.id)
+    ended = details.session.but(status="completed", verdict=review.verdict)
+    read = partial(store.diffs.read, review.id)
+    return render_html(View(details.but(session=ended, review=review), read))

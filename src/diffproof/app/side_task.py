@@ -21,28 +21,32 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class SideTask:
-    job: ReviewContext
+    ctx: ReviewContext
     home: Home
 
     async def connected(self, work: Awaitable[T]) -> T:
-        assert self.job.runner
-        async with self.job.runner.router.connected():
+        assert self.ctx.runner
+        async with self.ctx.runner.router.connected():
             return await work
 
 
 @contextmanager
-def open_side_task(desk: AppContext, request: Request) -> Iterator[SideTask]:
-    settings, home, name = desk.settings, desk.sessions.home, f"aside-{secrets.token_hex(6)}"
+def open_side_task(app_context: AppContext, request: Request) -> Iterator[SideTask]:
+    settings, home, name = (
+        app_context.settings,
+        app_context.store.home,
+        f"aside-{secrets.token_hex(6)}",
+    )
     if not settings.model:
         raise DiffproofError("No model is configured; set DIFFPROOF_MODEL or a provider's key.")
     with home.claim(name) as folder, home.scratch(name) as scratch:
         try:
-            clock = StageTracker(desk.listen)
+            clock = StageTracker(app_context.listen)
             clock.start("change")
             inputs = freeze(request, settings, scratch, folder)
-            job = open_review_context(name, inputs, settings, clock, scratch, graph_cache(home))
-            journal = desk.sessions.journal(since=datetime.now(UTC) if request.fresh else None)
-            with attach_sandbox(attach_runner(job, journal, {}), journal, folder) as job:
-                yield SideTask(job, home)
+            ctx = open_review_context(name, inputs, settings, clock, scratch, graph_cache(home))
+            journal = app_context.store.journal(since=datetime.now(UTC) if request.fresh else None)
+            with attach_sandbox(attach_runner(ctx, journal, {}), journal, folder) as ctx:
+                yield SideTask(ctx, home)
         finally:
             home.discard(name)

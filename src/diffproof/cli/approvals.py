@@ -27,8 +27,8 @@ def list_approvals(
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.approvals import render_approvals
 
-    with open_store(load_settings()) as sessions:
-        items = sessions.approvals.recent(None if decided_too else "pending", limit)
+    with open_store(load_settings()) as store:
+        items = store.approvals.recent(None if decided_too else "pending", limit)
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
     else:
@@ -43,9 +43,9 @@ def show(approval_id: ApprovalId, form: options.AsRecords = Format.TEXT) -> None
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.terminal import render_review
 
-    with open_store(load_settings()) as sessions:
-        item = sessions.approvals.find(approval_id)
-        review = sessions.review(item.session_id)
+    with open_store(load_settings()) as store:
+        item = store.approvals.find(approval_id)
+        review = store.review(item.session_id)
     if form is Format.JSON or review is None:
         write_json(item.model_dump(mode="json"))
     else:

@@ -43,9 +43,9 @@ def ci(
     with (
         keep_if_not_published(write),
         show_progress() as progress,
-        open_context(request.flags, progress) as desk,
+        open_context(request.flags, progress) as app_context,
     ):
-        done = handle_ci_event(desk, request)
+        done = handle_ci_event(app_context, request)
     if done.review is None:
         typer.echo(done.why_not, err=True)
         return

@@ -92,8 +92,10 @@ def run(
     request = Request(Path(), policy_file=policy, tier=tier, topology=topology, workspace=workspace)
     with open_evaluation_context(
         _flags(model, base_url, max_cost, no_run), no_model=no_model
-    ) as desk:
-        batch = ReviewBatch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
+    ) as app_context:
+        batch = ReviewBatch(
+            app_context, replace(request, no_model=no_model, fresh=fresh), jobs, say
+        )
         evaluation = EvaluationRun(batch, baseline and not no_model, others, judge).run(located)
     _finish(evaluation, build_evaluation_sheets(evaluation), form, output)
 
@@ -152,8 +154,10 @@ def replay(
     request = Request(folder, policy_file=policy, tier=tier, topology=topology, workspace=workspace)
     with open_evaluation_context(
         _flags(model, base_url, max_cost, no_run), no_model=no_model
-    ) as desk:
-        batch = ReviewBatch(desk, replace(request, no_model=no_model, fresh=fresh), jobs, say)
+    ) as app_context:
+        batch = ReviewBatch(
+            app_context, replace(request, no_model=no_model, fresh=fresh), jobs, say
+        )
         done = replay(batch, repository, revision or repository.default_branch(), last)
     _finish(done, build_replay_sheets(done), form, output)
 

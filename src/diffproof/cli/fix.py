@@ -73,11 +73,13 @@ def fix(
         )
         request = Request(root, Target(unchanged=True), policy, fresh=fresh, flags=flags)
         consent = _consent if asks else None
-        with show_progress() as progress, open_context(flags, progress) as desk:
+        with show_progress() as progress, open_context(flags, progress) as app_context:
             if url:
-                repair, draft = repair_from_issue(desk, url, request, consent, publish=publish)
+                repair, draft = repair_from_issue(
+                    app_context, url, request, consent, publish=publish
+                )
             else:
-                repair = repair_from_report(desk, text, request, consent)
+                repair = repair_from_report(app_context, text, request, consent)
     _write(repair, form, output)
     if not repair.patch:
         say("There is no tested patch.")

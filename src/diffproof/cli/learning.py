@@ -37,11 +37,11 @@ def list_findings(
     from diffproof.domain.finding import FindingFilter
     from diffproof.report.learnings import render_findings
 
-    with open_store(load_settings()) as sessions:
+    with open_store(load_settings()) as store:
         wanted = FindingFilter(
             repository=get_local_repository_key(folder), state=None if closed_too else "open"
         )
-        items = sessions.findings.recent(wanted, limit)
+        items = store.findings.recent(wanted, limit)
     if form is Format.JSON:
         write_json([item.flat() for item in items])
     else:
@@ -58,7 +58,7 @@ def dismiss(
 ) -> None:
     """Keep a finding out of later reviews, even when it is reworded or its code moves."""
     with _teacher(folder) as (teacher, here):
-        done, _ = teacher.dismiss(teacher.sessions.findings.find(finding_id, here), reason, scope)
+        done, _ = teacher.dismiss(teacher.store.findings.find(finding_id, here), reason, scope)
     _report(done, f"Dismissed, from the next review on (learning {done.id}).", form)
 
 
@@ -68,7 +68,7 @@ def reopen(
 ) -> None:
     """Take a dismissal back."""
     with _teacher(folder) as (teacher, here):
-        done, *_ = teacher.reopen(teacher.sessions.findings.find(finding_id, here))
+        done, *_ = teacher.reopen(teacher.store.findings.find(finding_id, here))
     _report(done, "Reopened, from the next review on.", form)
 
 
@@ -82,8 +82,8 @@ def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Fo
     from diffproof.report.learnings import render_learnings
 
     here = get_local_repository_key(folder)
-    with open_store(load_settings()) as sessions:
-        items = [each for each in sessions.learnings.recent() if not here or each.bears_on(here)]
+    with open_store(load_settings()) as store:
+        items = [each for each in store.learnings.recent() if not here or each.bears_on(here)]
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
     else:
@@ -120,9 +120,9 @@ def _teacher(folder: Path) -> Iterator[tuple["FeedbackRecorder", str | None]]:
     from diffproof.app.context import open_context
     from diffproof.app.learning import FeedbackRecorder, get_local_repository_key
 
-    with open_context() as desk:
+    with open_context() as app_context:
         yield (
-            FeedbackRecorder(desk.sessions, get_user_name(folder)),
+            FeedbackRecorder(app_context.store, get_user_name(folder)),
             get_local_repository_key(folder),
         )
 

@@ -55,8 +55,8 @@ def _as_html(review: Review) -> str:
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
 
-    with open_store(load_settings()) as sessions:
-        return render_report(sessions, review)
+    with open_store(load_settings()) as store:
+        return render_report(store, review)
 
 
 def write_json(data: object, file: Path | None = None) -> None:

@@ -47,15 +47,15 @@ def run_review_command(
     with (
         keep_if_not_published(write),
         show_progress() as progress,
-        open_context(request.flags, progress) as desk,
+        open_context(request.flags, progress) as app_context,
     ):
         if url:
             from diffproof.app.pull_requests.triggers import open_pull_request
 
-            visit = replace(open_pull_request(desk, url, request), consent=consent)
+            visit = replace(open_pull_request(app_context, url, request), consent=consent)
             review = visit.attend() if publish else visit.look()
         else:
-            review = start_review(desk, request, consent)
+            review = start_review(app_context, request, consent)
     assert review
     write(review)
     raise typer.Exit(review.exit_code)
@@ -79,8 +79,8 @@ def _for_the_pull(url: str, request: "Request") -> "Request":
     from diffproof.app.context import open_context
     from diffproof.app.pull_requests.triggers import open_pull_request
 
-    with open_context(request.flags) as desk:
-        return open_pull_request(desk, url, request).for_the_pull()
+    with open_context(request.flags) as app_context:
+        return open_pull_request(app_context, url, request).for_the_pull()
 
 
 def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None) -> None:

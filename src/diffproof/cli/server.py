@@ -53,10 +53,10 @@ def token(
     name: Annotated[str, typer.Option(help="What it is for.")] = "command line",
 ) -> None:
     """Print a new API token."""
-    with _site() as site:
+    with _site() as server:
         from diffproof.server.services import admin
 
-        typer.echo(admin.token(site, organisation, role, name))
+        typer.echo(admin.token(server, organisation, role, name))
 
 
 @admin.command()
@@ -76,11 +76,11 @@ def invite(
     ] = None,
 ) -> None:
     """Print a one-time link that sets a password, for a new member or one who has lost theirs."""
-    with _site() as site:
+    with _site() as server:
         from diffproof.server.services import admin
 
-        address = site.settings.public_url or "http://127.0.0.1:8000"
-        for each in admin.invite(site, email, role, organisation):
+        address = server.settings.public_url or "http://127.0.0.1:8000"
+        for each in admin.invite(server, email, role, organisation):
             member = each.member
             standing = "joins" if each.is_new_member else "is already a member of"
             its_role = member.role if each.is_new_member else f"{member.role}, which is unchanged"
@@ -94,40 +94,40 @@ def grant(
     organisation: Annotated[str, typer.Option("--org", metavar="NAME", help="Its new owner.")],
 ) -> None:
     """Give a local folder, with every repository in it, to one organisation alone."""
-    with _site() as site:
+    with _site() as server:
         from diffproof.server.services import admin
 
-        granted = admin.grant_folder(site, folder, organisation)
+        granted = admin.grant_folder(server, folder, organisation)
         _tell(f"{granted} now belongs to {organisation.strip().lower()}.")
 
 
 @admin.command()
 def revoke(folder: Folder) -> None:
     """Take back the grant of a local folder."""
-    with _site() as site:
+    with _site() as server:
         from diffproof.server.services import admin
 
-        revoked, owner = admin.revoke_folder(site, folder)
+        revoked, owner = admin.revoke_folder(server, folder)
         _tell(f"{revoked} now belongs to {owner}.")
 
 
 @admin.command()
 def folders() -> None:
     """List the granted folders. All the others belong to `default`."""
-    with _site() as site:
+    with _site() as server:
         from diffproof.store.folder_grants import FolderGrants
 
-        for folder, organisation in FolderGrants(site.engine).read().items():
+        for folder, organisation in FolderGrants(server.engine).read().items():
             typer.echo(f"{organisation}\t{disarm_ci_commands(str(folder))}")
 
 
 @admin.command()
 def requeue() -> None:
     """Rebuild the queue from the sessions table."""
-    with _site() as site:
+    with _site() as server:
         from diffproof.server.services import admin
 
-        typer.echo(f"Sessions in the queue: {admin.requeue(site)}")
+        typer.echo(f"Sessions in the queue: {admin.requeue(server)}")
 
 
 def _tell(message: str) -> None:
@@ -148,5 +148,5 @@ def _site() -> Iterator["ServerContext"]:
     settings = _settings()
     from diffproof.server.context import open_site
 
-    with open_site(settings) as site:
-        yield site
+    with open_site(settings) as server:
+        yield server

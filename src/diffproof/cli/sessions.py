@@ -25,8 +25,8 @@ def list_sessions(
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_sessions
 
-    with open_store(load_settings()) as sessions:
-        recent = sessions.recent(limit)
+    with open_store(load_settings()) as store:
+        recent = store.recent(limit)
     if form is Format.JSON:
         write_json([session.model_dump(mode="json") for session in recent])
     else:
@@ -46,9 +46,9 @@ def show(
     from diffproof.cli.output import check_writable, write_review
 
     check_writable(output)
-    with open_store(load_settings()) as sessions:
-        session = sessions.find(session_id)
-        review = sessions.review(session.id)
+    with open_store(load_settings()) as store:
+        session = store.find(session_id)
+        review = store.review(session.id)
     if review is None:
         remedy = (
             "wait for it"
@@ -83,8 +83,10 @@ def resume(
     flags = options.drop_unset(
         model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
     )
-    with show_progress() as progress, open_context(flags, progress) as desk:
-        review = resume_review(desk, session_id, flags, partial(ask_consent, asks=is_interactive()))
+    with show_progress() as progress, open_context(flags, progress) as app_context:
+        review = resume_review(
+            app_context, session_id, flags, partial(ask_consent, asks=is_interactive())
+        )
     write_review(review, form, output, everything=everything)
     raise typer.Exit(review.exit_code)
 
@@ -98,6 +100,6 @@ def publish(session_id: SessionId, form: options.AsReview = ReviewFormat.TEXT) -
     from diffproof.cli.review_command import keep_if_not_published
 
     write = partial(write_review, form=form, file=None, everything=False)
-    with keep_if_not_published(write), open_context() as desk:
-        write(review := publish_session(desk, session_id))
+    with keep_if_not_published(write), open_context() as app_context:
+        write(review := publish_session(app_context, session_id))
     raise typer.Exit(review.exit_code)

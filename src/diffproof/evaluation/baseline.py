@@ -12,22 +12,22 @@ from diffproof.review.prepare.excerpts import build_excerpt
 from diffproof.review.proof.asking import Asker
 
 
-async def review_in_one_call(job: ReviewContext) -> ReviewerResult:
+async def review_in_one_call(ctx: ReviewContext) -> ReviewerResult:
     """It sees the lines, rules and description that the specialists see, and has no tools."""
     unit, cap = (
-        Unit("change", tuple(map(build_excerpt, job.triage.readable))),
-        job.policy.max_comments,
+        Unit("change", tuple(map(build_excerpt, ctx.triage.readable))),
+        ctx.policy.max_comments,
     )
     if not unit.excerpts:
         return ReviewerResult(remarks=(), usage=Usage())
-    ask = Asker(job)
+    ask = Asker(ctx)
     answer = await ask(
         Task(
             role="baseline",
             unit=unit.id,
             paths=unit.paths,
             instructions=render("baseline", cap=cap),
-            context=job.assignment.context(unit),
+            context=ctx.assignment.context(unit),
             brief="Review this change.",
             answer=Findings,
             tally=lambda answer: (len(answer.findings), None),
@@ -39,7 +39,7 @@ async def review_in_one_call(job: ReviewContext) -> ReviewerResult:
             **claim.model_dump(include={"start_line", "end_line", "severity", "category"}),
             path=claim.path.strip() or "?",
             text=mask(f"{claim.title}\n{claim.body}"),
-            blocking=claim.severity.reaches(job.policy.block_on),
+            blocking=claim.severity.reaches(ctx.policy.block_on),
         )
         for claim in answer.findings[:cap]
     )

@@ -28,7 +28,7 @@ class FailedReview(Record):
 
 @dataclass(frozen=True)
 class ReviewBatch:
-    desk: AppContext
+    app_context: AppContext
     request: Request
     jobs: int
     tell: Callable[[str], None]
@@ -38,7 +38,7 @@ class ReviewBatch:
 
     def review(self, request: Request) -> Review:
         """One with a gap would pass for a quiet one, so it is not counted."""
-        review = start_review(self.desk, request)
+        review = start_review(self.app_context, request)
         for gap in review.gaps:
             raise ModelUnavailable(f"the review is incomplete ({gap.source}: {gap.cause})")
         return review
@@ -60,7 +60,7 @@ class ReviewBatch:
                         failed[name] = error
                     self.tell(f"{number}/{len(work)} {name}: {failed.get(name, 'done')}")
             finally:
-                self.desk.stop.set()
+                self.app_context.stop.set()
                 pool.shutdown(cancel_futures=True)
         first = next(iter(failed.values()), None)
         is_shared = not done and all(str(each) == str(first) for each in failed.values())
@@ -79,5 +79,5 @@ def open_evaluation_context(flags: Mapping[str, Any], *, no_model: bool) -> Iter
     if not no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
     settings = settings.but(home=settings.home / "eval", database_url=None)
-    with open_store(settings) as sessions:
-        yield AppContext(settings, sessions, keeps_holds=False)
+    with open_store(settings) as store:
+        yield AppContext(settings, store, keeps_holds=False)

@@ -46,7 +46,7 @@ def match_by_place(attempt: ReviewerResult, case: Case) -> ReviewerResult:
 
 
 async def match_by_meaning(
-    attempt: ReviewerResult, case: Case, job: ReviewContext
+    attempt: ReviewerResult, case: Case, ctx: ReviewContext
 ) -> ReviewerResult:
     """Both lists are in the order of their lines: the judge is not told who said or vetted what."""
     labels = sorted({*case.expected, *case.rejected}, key=_position)
@@ -57,7 +57,7 @@ async def match_by_meaning(
     def is_whole(answer: Matches) -> bool:
         return {match.index for match in answer.matches} >= set(range(len(remarks)))
 
-    answer = await Asker(job)(
+    answer = await Asker(ctx)(
         Task(
             role=JUDGE,
             unit=case.name,

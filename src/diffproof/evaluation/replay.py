@@ -53,7 +53,7 @@ def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int)
     changes, failures = batch.run(work)
     return Replay(
         repository=repository.root.name,
-        model=None if batch.request.no_model else batch.desk.settings.model,
+        model=None if batch.request.no_model else batch.app_context.settings.model,
         burden=measure_review_load([change.attempt for change in changes]),
         changes=tuple(changes),
         failures=tuple(failures),

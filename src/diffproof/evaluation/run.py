@@ -34,7 +34,7 @@ class EvaluationRun:
         outcomes, failures = self.batch.run(
             {case.name: partial(self._try, case, clone) for case, clone in cases}
         )
-        model = None if self.batch.request.no_model else self.batch.desk.settings.model
+        model = None if self.batch.request.no_model else self.batch.app_context.settings.model
         return build_evaluation(outcomes, failures, model, self.judge)
 
     def _check(self, cases: Sequence[tuple[Case, Repository]]) -> None:
@@ -68,20 +68,20 @@ class EvaluationRun:
     def _with_a_model(
         self, case: Case, attempts: dict[str, ReviewerResult], request: Request
     ) -> dict[str, ReviewerResult]:
-        async def ask(job: ReviewContext) -> dict[str, ReviewerResult]:
+        async def ask(ctx: ReviewContext) -> dict[str, ReviewerResult]:
             every = attempts | (
-                {BASELINE: await review_in_one_call(job)} if self.with_baseline else {}
+                {BASELINE: await review_in_one_call(ctx)} if self.with_baseline else {}
             )
             if not self.judge:
                 return every
-            judged = await asyncio.gather(*(match_by_meaning(e, case, job) for e in every.values()))
+            judged = await asyncio.gather(*(match_by_meaning(e, case, ctx) for e in every.values()))
             return dict(zip(every, judged, strict=True))
 
-        desk = self.batch.desk
-        settings = desk.settings.but(
+        app_context = self.batch.app_context
+        settings = app_context.settings.but(
             sandbox="off",
-            model=desk.settings.model or self.judge,
+            model=app_context.settings.model or self.judge,
             models={JUDGE: self.judge} if self.judge else {},
         )
-        with open_side_task(replace(desk, settings=settings), request) as aside:
-            return asyncio.run(desk.unless_stopped(aside.connected(ask(aside.job))))
+        with open_side_task(replace(app_context, settings=settings), request) as aside:
+            return asyncio.run(app_context.unless_stopped(aside.connected(ask(aside.ctx))))

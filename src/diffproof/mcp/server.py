@@ -106,21 +106,21 @@ class _Tools:
 
     def list_sessions(self, limit: Annotated[int, Field(ge=1, le=1000)] = 20) -> Json:
         """The latest review sessions, newest first."""
-        with open_store(load_settings()) as sessions:
-            return {"sessions": [each.model_dump(mode="json") for each in sessions.recent(limit)]}
+        with open_store(load_settings()) as store:
+            return {"sessions": [each.model_dump(mode="json") for each in store.recent(limit)]}
 
     def get_session(self, session_id: str) -> Json:
         """A session's status and, once it is complete, its verdict and findings."""
-        with open_store(load_settings()) as sessions:
-            session = sessions.find(session_id)
-            review = sessions.review(session.id)
+        with open_store(load_settings()) as store:
+            session = store.find(session_id)
+            review = store.review(session.id)
         overview = review.model_dump(mode="json", include=_OVERVIEW) if review else {}
         return overview | {"id": session.id, "status": session.status}
 
     def list_findings(self, session_id: str, withheld: bool = False) -> Json:
         """A session's findings, with their evidence and patches; or those withheld, with why."""
-        with open_store(load_settings()) as sessions:
-            review = sessions.review(sessions.find(session_id).id)
+        with open_store(load_settings()) as store:
+            review = store.review(store.find(session_id).id)
         if review is None:
             raise DiffproofError("That session has no review yet; see get_session.")
         found = review.withheld if withheld else review.findings
@@ -146,8 +146,8 @@ class _Tools:
 
         def work() -> None:
             try:
-                with open_context(request.flags, listen) as desk:
-                    finished.set_result(start_review(desk, request))
+                with open_context(request.flags, listen) as app_context:
+                    finished.set_result(start_review(app_context, request))
             except Exception as error:  # noqa: BLE001 - it is raised to the caller who waits.
                 finished.set_exception(error)
 

@@ -70,7 +70,7 @@ class ReviewContext:
     settings: Settings
     clock: StageTracker
     runner: "Runner | None" = None
-    bench: TestExecutor | None = None
+    test_executor: TestExecutor | None = None
     """None if there is no sandbox."""
     notes: list[str] = field(default_factory=list)
     """For the report, from setting the job up."""

@@ -38,7 +38,7 @@ class Retrier(Generic[Work, A]):
         return await self._heal(work, 0, self.runner.router.settings.seconds_per_role)
 
     async def _heal(self, work: Work, depth: int, seconds: float) -> RetryOutcome[Work, A]:
-        task, healed = self.task_for(work), RetryOutcome[Work, A]()
+        task, retried = self.task_for(work), RetryOutcome[Work, A]()
         journal, endpoint = self.runner.router.journal, self.runner.router.endpoint_for(task.role)
         # Failed attempts leave no journal entries, so a rerun is told which step worked instead.
         route = digest("route", endpoint.identity, task.text)
@@ -46,12 +46,12 @@ class Retrier(Generic[Work, A]):
         pieces = self.split(work) if known == _SPLIT else []
 
         if not pieces:
-            outcome = await self._climb(task, work, known, depth, seconds, healed.runs)
+            outcome = await self._climb(task, work, known, depth, seconds, retried.runs)
             if not isinstance(outcome, ModelFailure):
-                if healed.runs[-1].runner == "one-turn" and not known:
+                if retried.runs[-1].runner == "one-turn" and not known:
                     journal.record(route, "one-turn")
-                healed.answered.append((work, outcome))
-                return healed
+                retried.answered.append((work, outcome))
+                return retried
             if depth and outcome.cause in (Cause.UNUSABLE, Cause.UNAVAILABLE):
                 endpoint.failed(str(outcome))
             if (
@@ -59,18 +59,18 @@ class Retrier(Generic[Work, A]):
                 or depth == MAX_SPLITS
                 or not (pieces := self.split(work))
             ):
-                healed.failed.append((work, str(outcome)))
-                return healed
+                retried.failed.append((work, str(outcome)))
+                return retried
             journal.record(route, _SPLIT)
 
-        seconds -= _seconds_of(healed.runs)
+        seconds -= _seconds_of(retried.runs)
         for part in await asyncio.gather(*(self._heal(p, depth + 1, seconds) for p in pieces)):
-            healed.answered += part.answered
-            healed.failed += part.failed
-            healed.runs += part.runs
-        if not healed.answered:
+            retried.answered += part.answered
+            retried.failed += part.failed
+            retried.runs += part.runs
+        if not retried.answered:
             journal.forget([route])
-        return healed
+        return retried
 
     async def _climb(
         self,

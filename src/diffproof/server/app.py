@@ -36,7 +36,7 @@ from diffproof.store.diagnose import DatabaseProblem
 _OIDC_SECONDS = 600
 
 
-def create_app(site: ServerContext) -> FastAPI:
+def create_app(server: ServerContext) -> FastAPI:
     app = FastAPI(
         title="diffproof",
         version=version("diffproof"),
@@ -46,7 +46,7 @@ def create_app(site: ServerContext) -> FastAPI:
         default_response_class=Json,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
-    app.state.site = site
+    app.state.server = server
     for module in (sessions, findings, approvals, settings, people, auth, webhooks, platform):
         app.include_router(module.router)
     app.include_router(pages.router, include_in_schema=False)
@@ -55,14 +55,14 @@ def create_app(site: ServerContext) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _refuse)
     for kind in STORE_ERRORS:
         app.add_exception_handler(kind, _refuse_unless_a_bug)
-    if site.settings.oidc_issuer:
-        app.state.oidc = auth.provider_for(site.settings)
+    if server.settings.oidc_issuer:
+        app.state.oidc = auth.provider_for(server.settings)
         app.add_middleware(
             SessionMiddleware,
-            secret_key=site.vault.derived("oidc"),
+            secret_key=server.vault.derived("oidc"),
             session_cookie="diffproof_oidc",
             max_age=_OIDC_SECONDS,
-            https_only=(site.settings.public_url or "").startswith("https:"),
+            https_only=(server.settings.public_url or "").startswith("https:"),
         )
     app.add_middleware(_BodyLimit)
     app.add_middleware(RequestLog)
@@ -74,14 +74,14 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return await run_in_threadpool(pages.refusal, request, error)
     if isinstance(error, HTTPException):
         return await http_exception_handler(request, error)
-    status, detail = build_problem(error, request.app.state.site.engine)
+    status, detail = build_problem(error, request.app.state.server.engine)
     return Json(
         {"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None
     )
 
 
 async def _refuse_unless_a_bug(request: Request, error: Exception) -> Response:
-    problem = diagnose(error, request.app.state.site.engine)
+    problem = diagnose(error, request.app.state.server.engine)
     if problem is DatabaseProblem.UNKNOWN and not isinstance(error, OUTAGES):
         raise error
     return await _refuse(request, error)

@@ -38,6 +38,6 @@ class ServerContext:
 @contextmanager
 def open_site(settings: Settings) -> Iterator[ServerContext]:
     read_hosts(os.environ)  # A mistake in these is better found now than by the first webhook.
-    with open_store(settings) as sessions:
-        vault = Vault.open(settings, sessions.home, is_shared=sessions.engine.name == "postgresql")
-        yield ServerContext(settings, sessions.engine, sessions.home, vault, dict(os.environ))
+    with open_store(settings) as store:
+        vault = Vault.open(settings, store.home, is_shared=store.engine.name == "postgresql")
+        yield ServerContext(settings, store.engine, store.home, vault, dict(os.environ))

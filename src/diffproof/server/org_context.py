@@ -37,44 +37,44 @@ def get_provider(model: str | None) -> str:
 
 @dataclass(frozen=True)
 class OrgContext:
-    site: ServerContext
+    server: ServerContext
     name: str
 
     @cached_property
-    def sessions(self) -> Store:
+    def store(self) -> Store:
         """Each organisation has a state folder of its own, and so its own caches."""
-        home = self.site.home
+        home = self.server.home
         if not self.is_the_operators:
             home = Home.open(home.path / "organisations" / self.name)
-        return Store(self.site.engine, self.name, home=home)
+        return Store(self.server.engine, self.name, home=home)
 
     @property
     def organisation(self) -> Organisation:
-        return Organisation(self.site.engine, self.name)
+        return Organisation(self.server.engine, self.name)
 
     @property
-    def orders(self) -> JobStore:
-        return JobStore(self.site.engine, self.name)
+    def jobs(self) -> JobStore:
+        return JobStore(self.server.engine, self.name)
 
     @property
     def events(self) -> Events:
-        return Events(self.site.engine, self.name)
+        return Events(self.server.engine, self.name)
 
     @property
     def spending(self) -> Spending:
-        return Spending(self.site.engine, self.name)
+        return Spending(self.server.engine, self.name)
 
     @property
     def repositories(self) -> Repositories:
-        return Repositories(self.site.engine, self.name)
+        return Repositories(self.server.engine, self.name)
 
     @property
     def members(self) -> Members:
-        return Members(self.site.engine, self.name)
+        return Members(self.server.engine, self.name)
 
     @property
     def tokens(self) -> Tokens:
-        return Tokens(self.site.engine, self.name)
+        return Tokens(self.server.engine, self.name)
 
     @cached_property
     def stored(self) -> tuple[TeamSettings, Sealed]:
@@ -84,10 +84,10 @@ class OrgContext:
     def own(self) -> TeamSettings:
         return self.stored[0]
 
-    def desk(self) -> AppContext:
+    def app_context(self) -> AppContext:
         return AppContext(
             self.settings(),
-            self.sessions,
+            self.store,
             forge_variables=self.forge_variables(),
             is_a_guests=not self.is_the_operators,
         )
@@ -99,22 +99,24 @@ class OrgContext:
     @property
     def has_folders(self) -> bool:
         """Whether any local folder can be its own."""
-        return self.site.settings.repo_root is not None and (
-            self.is_the_operators or self.name in FolderGrants(self.site.engine).read().values()
+        return self.server.settings.repo_root is not None and (
+            self.is_the_operators or self.name in FolderGrants(self.server.engine).read().values()
         )
 
     def settings(self) -> Settings:
         """Each key, the operator's or the organisation's, goes only where its owner sends it."""
-        (own, sealed), operator = self.stored, self.site.settings
+        (own, sealed), operator = self.stored, self.server.settings
         settings = operator.but(
-            home=self.sessions.home.path,
+            home=self.store.home.path,
             guidance=own.guidance,
             default_policy=own.policy,
             linked=(),
             # A repository's setup command can read these, and has the network.
             setup_variables=operator.setup_variables if self.is_the_operators else (),
         )
-        key = SecretStr(self.site.vault.unseal(sealed["api_key"])) if "api_key" in sealed else None
+        key = (
+            SecretStr(self.server.vault.unseal(sealed["api_key"])) if "api_key" in sealed else None
+        )
         self.check_models(own, has_a_key=key is not None)
         if own.base_url:
             self.check_allowed(own.base_url)
@@ -128,7 +130,7 @@ class OrgContext:
 
     def check_models(self, own: TeamSettings, *, has_a_key: bool) -> None:
         """A provider that is given no key takes one from the environment: the operator's."""
-        operator = self.site.settings
+        operator = self.server.settings
         if (own.base_url or has_a_key) and not own.model:
             raise DiffproofError("Name the model to ask for with that endpoint or key.")
         if own.base_url or self.is_the_operators:
@@ -148,12 +150,14 @@ class OrgContext:
 
     def forge_variables_for(self, own: TeamSettings, sealed: Sealed) -> dict[str, str]:
         """The operator's tokens open its repositories, so they serve its organisation alone."""
-        operator = self.site.forge_variables
+        operator = self.server.forge_variables
         variables: dict[str, str] = {}
         for kind, (address, credentials, others) in FORGES.items():
             url = getattr(own, f"{kind}_url")
             ours = {
-                v: self.site.vault.unseal(sealed[n]) for n, v in credentials.items() if n in sealed
+                v: self.server.vault.unseal(sealed[n])
+                for n, v in credentials.items()
+                if n in sealed
             }
             if url:
                 self.check_forge(url)
@@ -167,12 +171,12 @@ class OrgContext:
         return variables
 
     def check_forge(self, url: str) -> None:
-        if url not in (host.url for host in read_hosts(self.site.forge_variables)):
+        if url not in (host.url for host in read_hosts(self.server.forge_variables)):
             self.check_allowed(url)
 
     def check_allowed(self, url: str) -> None:
         if url.rstrip("/") not in (
-            each.rstrip("/") for each in self.site.settings.allowed_endpoints
+            each.rstrip("/") for each in self.server.settings.allowed_endpoints
         ):
             raise DiffproofError(
                 f"The operator has not allowed {url}; it must be in DIFFPROOF_ALLOWED_ENDPOINTS."

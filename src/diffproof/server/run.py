@@ -29,11 +29,11 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> None:
     log_as_json()
-    with open_site(settings) as site, _listening(host, port) as listener:
+    with open_site(settings) as server, _listening(host, port) as listener:
         shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         address = settings.public_url or f"http://{shown}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
-            create_app(site),
+            create_app(server),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -41,45 +41,45 @@ def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> No
             timeout_graceful_shutdown=_SECONDS_FOR_REQUESTS,
         )
         print(f"diffproof is at {address}")
-        if code := create_first_invitation(site):
+        if code := create_first_invitation(server):
             print(f"To create the admin, open this once: {address}/join?code={code}")
         sys.stdout.flush()
         asyncio.run(
             _until_told_to_stop(
-                site, Worker(site) if with_workers else None, _Server(config), listener
+                server, Worker(server) if with_workers else None, _Server(config), listener
             )
         )
 
 
 def work(settings: Settings) -> None:
     log_as_json()
-    with open_site(settings) as site:
-        asyncio.run(_until_told_to_stop(site, Worker(site)))
+    with open_site(settings) as server:
+        asyncio.run(_until_told_to_stop(server, Worker(server)))
 
 
 async def _until_told_to_stop(
-    site: ServerContext,
+    server: ServerContext,
     worker: Worker | None,
-    server: uvicorn.Server | None = None,
+    http_server: uvicorn.Server | None = None,
     listener: socket.socket | None = None,
 ) -> None:
     closing = asyncio.Event()
 
     def close() -> None:
-        if worker and site.is_closing:
+        if worker and server.is_closing:
             worker.hurry()  # A second signal does not wait.
-        site.is_closing = True
+        server.is_closing = True
         closing.set()
-        if server:
-            server.should_exit = True
+        if http_server:
+            http_server.should_exit = True
 
     for kind in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(kind, close)
     note("started", worker=worker and worker.name)
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(dispatch(site, worker, closing))
-        if server and listener:
-            tasks.create_task(server.serve([listener]))
+        tasks.create_task(dispatch(server, worker, closing))
+        if http_server and listener:
+            tasks.create_task(http_server.serve([listener]))
     note("stopped")
 
 

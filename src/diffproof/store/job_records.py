@@ -36,7 +36,7 @@ class Lease(Record):
     session_id: str
     organisation: str
     token: str
-    order: Job
+    job: Job
     step: Step
     line: str
     deaths: int

@@ -23,7 +23,7 @@ class JobStore(OrgScoped):
 
     def place(
         self,
-        order: Job,
+        job: Job,
         target: str,
         line: str,
         *,
@@ -36,32 +36,32 @@ class JobStore(OrgScoped):
             times = [
                 increment(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once
             ]
-            if max(times, default=1) > 1 or self._waits_already(connection, order, line):
+            if max(times, default=1) > 1 or self._waits_already(connection, job, line):
                 return None
             if superseding:
                 older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
                 self._cancel(connection, older, "A newer push replaced it.")
-            ticket = QueueEntry(
+            entry = QueueEntry(
                 id=secrets.token_hex(6),
                 priority=self._priority(connection),
                 due_at=now() + timedelta(seconds=delay),
             )
             connection.execute(
                 sessions.insert().values(
-                    **ticket.model_dump(),
+                    **entry.model_dump(),
                     organisation=self.organisation,
                     status="queued",
-                    repository=order.repository,
+                    repository=job.repository,
                     target=target,
                     line=line,
                     created_at=now(),
-                    order=order.model_dump(mode="json"),
-                    step="errand" if order.kind in _ERRANDS else "review",
+                    order=job.model_dump(mode="json"),
+                    step="errand" if job.kind in _ERRANDS else "review",
                     deaths=0,
                 )
             )
-            record_status(connection, ticket.id, "queued")
-        return ticket
+            record_status(connection, entry.id, "queued")
+        return entry
 
     def cancel(self, session_id: str, why: str) -> bool:
         with self.engine.begin() as connection:
@@ -75,7 +75,7 @@ class JobStore(OrgScoped):
             sessions.c.step.is_not(None),
         )
         with self.engine.begin() as connection:
-            ticket = QueueEntry(id=session_id, priority=self._priority(connection), due_at=now())
+            entry = QueueEntry(id=session_id, priority=self._priority(connection), due_at=now())
             values = {
                 "status": "queued",
                 "step": step,
@@ -86,12 +86,12 @@ class JobStore(OrgScoped):
             queued = (
                 sessions.update()
                 .where(self._ours(*ended))
-                .values(**values, **ticket.model_dump(exclude={"id"}))
+                .values(**values, **entry.model_dump(exclude={"id"}))
             )
             if not connection.execute(queued.values(lease=None, mutex=None)).rowcount:
                 return None
             record_status(connection, session_id, "queued")
-        return ticket
+        return entry
 
     def of(self, session_id: str) -> Job | None:
         query = sa.select(sessions.c.order).where(self._ours(sessions.c.id == session_id))
@@ -106,15 +106,15 @@ class JobStore(OrgScoped):
         with self.engine.connect() as connection:
             return connection.scalar(query) is not None
 
-    def _waits_already(self, connection: sa.Connection, order: Job, line: str) -> bool:
+    def _waits_already(self, connection: sa.Connection, job: Job, line: str) -> bool:
         """An errand or a review reads all there is, so one that has not begun serves for two."""
-        if order.kind not in _ERRANDS and not order.follows:
+        if job.kind not in _ERRANDS and not job.follows:
             return False
         not_begun = (sessions.c.status == "queued", sessions.c.inputs.is_(None))
         query = sa.select(sessions.c.order).where(self._ours(sessions.c.line == line, *not_begun))
         waiting = map(Job.model_validate, connection.scalars(query))
-        if order.kind in _ERRANDS:
-            return order in waiting
+        if job.kind in _ERRANDS:
+            return job in waiting
         return any(each.kind == "pull" and each.publish for each in waiting)
 
     def _cancel(self, connection: sa.Connection, which: Condition, why: str) -> bool:

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -63,13 +64,16 @@ class Queue:
             .where(*takeable)
             .values(status="running", lease=token, worker=worker, due_at=self._lapse())
         )
-        columns = (sessions.c[name] for name in ("organisation", "order", "step", "line", "deaths"))
+        columns: list[sa.ColumnElement[Any]] = [
+            sessions.c[name] for name in ("organisation", "step", "line", "deaths")
+        ]
+        columns.append(sessions.c.order.label("job"))
         try:
             with self.engine.begin() as connection:
                 if not (row := connection.execute(taken.returning(*columns)).mappings().first()):
                     return None
                 lease = Lease.model_validate(dict(row) | {"session_id": session_id, "token": token})
-                if lease.order.publish:
+                if lease.job.publish:
                     only_one = f"{lease.organisation} {lease.line}"
                     connection.execute(_held(lease).values(mutex=only_one))
                 record_status(connection, session_id, "running")
@@ -89,9 +93,9 @@ class Queue:
             )
             return {row.lease: row.status for row in rows}
 
-    def pin(self, lease: Lease, order: Job) -> None:
+    def pin(self, lease: Lease, job: Job) -> None:
         with self.engine.begin() as connection:
-            connection.execute(_held(lease).values(order=order.model_dump(mode="json")))
+            connection.execute(_held(lease).values(order=job.model_dump(mode="json")))
 
     def tell(
         self, lease: Lease, told: Iterable[tuple[str, Mapping[str, object], datetime]]

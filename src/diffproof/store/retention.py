@@ -57,5 +57,5 @@ def find_pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]
         rows = connection.execute(
             query.where(sessions.c.id.in_(recent), sessions.c.step.is_not(None))
         ).all()
-    orders = ((name, line, Job.model_validate(order)) for name, line, order in rows)
-    return [each for each in orders if each[2].publish]
+    jobs = ((name, line, Job.model_validate(job)) for name, line, job in rows)
+    return [each for each in jobs if each[2].publish]

@@ -57,11 +57,11 @@ class Store(OrgScoped):
         return Learnings(self.engine, self.organisation)
 
     @property
-    def trail(self) -> AuditLog:
+    def audit_log(self) -> AuditLog:
         return AuditLog(self.engine, self.organisation)
 
     @property
-    def courses(self) -> TimelineStore:
+    def timelines(self) -> TimelineStore:
         return TimelineStore(self.engine, self.organisation, self.lease)
 
     @property
@@ -69,7 +69,7 @@ class Store(OrgScoped):
         return Diffs(self.engine, self.organisation)
 
     @property
-    def tallies(self) -> DailyStats:
+    def daily_stats(self) -> DailyStats:
         return DailyStats(self.engine, self.organisation)
 
     def journal(self, since: datetime | None = None) -> Journal:
@@ -132,7 +132,9 @@ class Store(OrgScoped):
     def override(self, session_id: str, ruling: Ruling) -> None:
         review = self._value(session_id, "review")
         if review.get("override") != ruling.model_dump():
-            self.trail.add(ruling.by, "override", {"session": session_id, "reason": ruling.reason})
+            self.audit_log.add(
+                ruling.by, "override", {"session": session_id, "reason": ruling.reason}
+            )
             self._update(
                 sessions.c.id == session_id, review=review | {"override": ruling.model_dump()}
             )
@@ -154,7 +156,7 @@ class Store(OrgScoped):
         return SessionDetails(
             session=session,
             review=self.review(session.id),
-            course=self.courses.of(session.id),
+            course=self.timelines.of(session.id),
             files=tuple(self.diffs.listing(session.id)),
         )
 

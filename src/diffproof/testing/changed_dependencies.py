@@ -60,54 +60,60 @@ class _Unmet:
 
 @dataclass(frozen=True)
 class ChangedDependencies:
-    bench: TestExecutor
+    test_executor: TestExecutor
     change: Change
     tree: Tree
     _unmet: dict[tuple[str | None, str, str], _Unmet] = field(default_factory=dict)
 
-    async def obstacle_to_all(self, ecosystem: str | None, trial: TestCommand) -> Obstacle | None:
+    async def obstacle_to_all(
+        self, ecosystem: str | None, test_command: TestCommand
+    ) -> Obstacle | None:
         """Why no failure of this command could be held against the change, if that is so."""
         changed = {path for file in self.change.files for path in (file.path, file.old_path)}
-        if scripts := find_setup_scripts(self.bench.sandbox.policy.setup, changed):
+        if scripts := find_setup_scripts(self.test_executor.sandbox.policy.setup, changed):
             return Obstacle(
                 cause=f"{scripts[0]} changed, and the base's version installed the dependencies",
                 remedy="Merge the change to that script first.",
                 is_a_changed_dependency=True,
             )
-        conflicts = (await self._find_unmet(ecosystem, trial)).conflicts
+        conflicts = (await self._find_unmet(ecosystem, test_command)).conflicts
         return _obstacle(conflicts[0]) if conflicts else None
 
     async def obstacles(
-        self, ecosystem: str | None, trial: TestCommand, names: Collection[str], result: RunResult
+        self,
+        ecosystem: str | None,
+        test_command: TestCommand,
+        names: Collection[str],
+        result: RunResult,
     ) -> dict[str, Obstacle]:
         """Those of the failures that a changed dependency may explain."""
-        if obstacle := await self.obstacle_to_all(ecosystem, trial):
+        if obstacle := await self.obstacle_to_all(ecosystem, test_command):
             return dict.fromkeys(names, obstacle)
         # Go and Cargo keep every version apart, so a build either has the right one or says so.
-        compiled = [f.path for f in self.files(ecosystem, trial) if _is_compiled(f.path)]
+        compiled = [f.path for f in self.files(ecosystem, test_command) if _is_compiled(f.path)]
         if compiled and OFFLINE_DOWNLOAD.search(result.output):
             cause = f"{compiled[0]} asks for a package that has not been downloaded"
             unbuilt = [name for name in names if not result.reached_an_assertion(name)]
             return dict.fromkeys(unbuilt, _obstacle(cause))
         found: dict[str, Obstacle] = {}
-        for requirement in (await self._find_unmet(ecosystem, trial)).missing:
+        for requirement in (await self._find_unmet(ecosystem, test_command)).missing:
             obstacle = _obstacle(
                 f"{requirement.path} adds {requirement.name}, which is not installed"
             )
             name = requirement.name
-            is_a_plugin = self._is_a_tool(name, trial) and name != result.runner
+            is_a_plugin = self._is_a_tool(name, test_command) and name != result.runner
             found |= dict.fromkeys(_needing(requirement, is_a_plugin, names, result), obstacle)
         return found
 
     async def obstacle_on_the_base(
-        self, ecosystem: str | None, trial: TestCommand
+        self, ecosystem: str | None, test_command: TestCommand
     ) -> Obstacle | None:
         """Why a test's failure on the base does not show that the change is innocent."""
-        conflicts = (await self._find_unmet(ecosystem, trial)).base_conflicts
+        conflicts = (await self._find_unmet(ecosystem, test_command)).base_conflicts
         remedy = "Give the policy a `setup` command, so that each side has its own dependencies."
         return Obstacle(cause=conflicts[0], remedy=remedy) if conflicts else None
 
-    def files(self, ecosystem: str | None, trial: TestCommand) -> list[FileChange]:
+    def files(self, ecosystem: str | None, test_command: TestCommand) -> list[FileChange]:
         """The changed manifests and lock files that bear on a command."""
         files = [
             file
@@ -121,17 +127,17 @@ class ChangedDependencies:
         def is_related(path: str) -> bool:
             own = detect_ecosystem(path)
             folder = projects.around(path, own) if own else ""
-            return is_within(folder, trial.folder) or is_within(trial.folder, folder)
+            return is_within(folder, test_command.folder) or is_within(test_command.folder, folder)
 
         return [file for file in files if is_related(file.path)]
 
-    async def _find_unmet(self, ecosystem: str | None, trial: TestCommand) -> _Unmet:
-        key = ecosystem, trial.folder, " ".join(self._tools(trial))
+    async def _find_unmet(self, ecosystem: str | None, test_command: TestCommand) -> _Unmet:
+        key = ecosystem, test_command.folder, " ".join(self._tools(test_command))
         if key in self._unmet:
             return self._unmet[key]
-        unmet, files = _Unmet(), self.files(ecosystem, trial)
+        unmet, files = _Unmet(), self.files(ecosystem, test_command)
         listings: dict[str, InstalledPackages | None] = {}
-        for file in [] if self.bench.sandbox.installs_per_tree else files:
+        for file in [] if self.test_executor.sandbox.installs_per_tree else files:
             if _is_compiled(file.path):
                 continue
             try:
@@ -139,14 +145,16 @@ class ChangedDependencies:
                 if not new:
                     continue
                 if (own := new[0].ecosystem) not in listings:
-                    listings[own] = await list_packages(self.bench, own, trial.folder)
+                    listings[own] = await list_packages(
+                        self.test_executor, own, test_command.folder
+                    )
                 if not (installed := listings[own]):
                     raise UnreadableRequirements(file.path)
             except UnreadableRequirements:
                 cause = f"{file.path} changed, and could not be compared with what is installed"
                 unmet.conflicts.append(cause)
             else:
-                await asyncio.to_thread(self._compare, old, new, installed, trial, unmet)
+                await asyncio.to_thread(self._compare, old, new, installed, test_command, unmet)
         return self._unmet.setdefault(key, unmet)
 
     def _compare(
@@ -154,7 +162,7 @@ class ChangedDependencies:
         old: list[Requirement],
         new: list[Requirement],
         installed: InstalledPackages,
-        trial: TestCommand,
+        test_command: TestCommand,
         unmet: _Unmet,
     ) -> None:
         missing = [each for each in new if each.name not in installed.by_name]
@@ -167,14 +175,19 @@ class ChangedDependencies:
         for module in sorted(self._imported(new[0].ecosystem, modules, _HANDLES_A_MISSING_IMPORT)):
             each = modules[module]
             unmet.conflicts.append(f"{each.path} adds {each.name}, which is not installed")
-        if conflict := self._find_conflict(new, installed, trial):
+        if conflict := self._find_conflict(new, installed, test_command):
             unmet.conflicts.append(f"{conflict[0].path} asks for {conflict[1]}")
         bumped = {each.name for each in new}
-        if conflict := self._find_conflict([r for r in old if r.name in bumped], installed, trial):
+        if conflict := self._find_conflict(
+            [r for r in old if r.name in bumped], installed, test_command
+        ):
             unmet.base_conflicts.append(f"the base asks for {conflict[1]}")
 
     def _find_conflict(
-        self, requirements: list[Requirement], installed: InstalledPackages, trial: TestCommand
+        self,
+        requirements: list[Requirement],
+        installed: InstalledPackages,
+        test_command: TestCommand,
     ) -> tuple[Requirement, str] | None:
         """The first package that the tests can reach and that is installed at another version."""
         packages = installed.by_name
@@ -188,7 +201,9 @@ class ChangedDependencies:
         users = installed.with_dependants(each.name for each in unmet)
         modules = {module for name in users for module in packages[name].modules}
         imported = self._imported(unmet[0].ecosystem, modules)
-        used = {n for n in users if packages[n].modules & imported or self._is_a_tool(n, trial)}
+        used = {
+            n for n in users if packages[n].modules & imported or self._is_a_tool(n, test_command)
+        }
         for each in unmet:
             if used & installed.with_dependants([each.name]):
                 wanted, found = min(each.specifiers), min(packages[each.name].versions)
@@ -212,16 +227,18 @@ class ChangedDependencies:
                 imported.add(module)
         return imported
 
-    def _is_a_tool(self, package: str, trial: TestCommand) -> bool:
+    def _is_a_tool(self, package: str, test_command: TestCommand) -> bool:
         """Whether the package is the program that the command runs, or one of its plugins."""
-        tools = self._tools(trial)
+        tools = self._tools(test_command)
         is_for_tsc = "tsc" in tools and bool(_TYPESCRIPT_PACKAGES.search(package))
         return is_for_tsc or not set(re.split(r"[@/-]", package)).isdisjoint(tools)
 
-    def _tools(self, trial: TestCommand) -> list[str]:
-        command = trial.command
+    def _tools(self, test_command: TestCommand) -> list[str]:
+        command = test_command.command
         if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
-            command += " " + read_test_script(Project.around(self.tree, trial.folder, "node"))
+            command += " " + read_test_script(
+                Project.around(self.tree, test_command.folder, "node")
+            )
         return sorted(set(_TOOLS.findall(command)))
 
 

@@ -41,7 +41,7 @@ class Check:
         return " ".join(_WORD.findall(self.name.partition(" (")[0])).lower()
 
     @property
-    def trial(self) -> TestCommand:
+    def test_command(self) -> TestCommand:
         return TestCommand(self.command, reporting=self.reporting, fallback=self.fallback)
 
     def within(self, folder: str) -> "Check":

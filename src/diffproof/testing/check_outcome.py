@@ -54,7 +54,7 @@ def record_outcome(outcome: CheckOutcome) -> CheckRun:
     status, detail = _describe(outcome)
     return CheckRun(
         name="unittest" + check.name.removeprefix("pytest") if after.fell_back else check.name,
-        command=check.trial.command_of(after),
+        command=check.test_command.command_of(after),
         status=status,
         detail=detail,
         runs_tests=check.runs_tests,

@@ -28,18 +28,21 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Comparer:
-    bench: TestExecutor
+    test_executor: TestExecutor
     before: str
     after: str
     old_paths: Mapping[str, str] = field(default_factory=dict)
     """Those of renamed files."""
 
-    async def compare(self, trial: TestCommand) -> Comparison:
-        after = await self.bench.run(self.after, trial)
+    async def compare(self, test_command: TestCommand) -> Comparison:
+        after = await self.test_executor.run(self.after, test_command)
         if after.is_ok or after.failed_step in ("sandbox", "setup"):
             return Comparison(after)
-        first = {*trial.first, *(rename_test(path, self.old_paths) for path in trial.first)}
-        whole = replace(trial, watch={}, first=first)
+        first = {
+            *test_command.first,
+            *(rename_test(path, self.old_paths) for path in test_command.first),
+        }
+        whole = replace(test_command, watch={}, first=first)
         before = await self._run_before(whole)
         suspects, broken = self._regressed(before, after), frozenset[str]()
         if suspects and after.milliseconds > _QUICK_MILLISECONDS:
@@ -58,10 +61,10 @@ class Comparer:
         return Comparison(after, before, broken, suspects - broken - cut_off)
 
     async def confirm_failures(
-        self, names: frozenset[str], trial: TestCommand, after: RunResult
+        self, names: frozenset[str], test_command: TestCommand, after: RunResult
     ) -> frozenset[str]:
         """Those that fail every time. New tests have no runs on the base, so they get more here."""
-        whole = replace(trial, watch={})
+        whole = replace(test_command, watch={})
         is_slow = after.milliseconds > _QUICK_MILLISECONDS
         alone = narrow_to_tests(whole, after.runner, names) if is_slow else None
         confirmed = frozenset[str]()
@@ -69,7 +72,7 @@ class Comparer:
             failing = names - confirmed
             for sample in range(1, 2 * ROUNDS + 2):
                 if failing:
-                    failing &= (await self.bench.run(self.after, attempt, sample)).failing
+                    failing &= (await self.test_executor.run(self.after, attempt, sample)).failing
             confirmed |= failing
         return confirmed
 
@@ -84,14 +87,14 @@ class Comparer:
             if after.stop is Stop.TIME:
                 seconds = max(_LEAST_SECONDS, 2 * _MUCH_SLOWER * earlier.milliseconds / 1000)
                 now = replace(now, seconds=seconds)
-            again = await self.bench.run(self.after, now, sample)
+            again = await self.test_executor.run(self.after, now, sample)
             if again.failed_step != after.failed_step:
                 return frozenset()
             names &= self._regressed(earlier, again)
         return names
 
-    async def _run_before(self, trial: TestCommand, sample: int = 0) -> RunResult:
-        result = await self.bench.run(self.before, trial, sample)
+    async def _run_before(self, test_command: TestCommand, sample: int = 0) -> RunResult:
+        result = await self.test_executor.run(self.before, test_command, sample)
         return result.with_paths({old: new for new, old in self.old_paths.items()})
 
     def _regressed(self, before: RunResult, after: RunResult) -> frozenset[str]:
@@ -110,7 +113,9 @@ class Comparer:
         failure = after.failures[name]
         if after.runner == "go" and failure.kind == "broken" and failure.message:
             return before.is_free_of(name) and not failure.path.endswith("_test.go")
-        is_an_old_file = rename_test(name, self.old_paths) in self.bench.listing(self.before)
+        is_an_old_file = rename_test(name, self.old_paths) in self.test_executor.listing(
+            self.before
+        )
         is_loaded = bool(before.passed) and name not in before.failures
         return after.runner == "node" and is_an_old_file and is_loaded
 
@@ -124,4 +129,4 @@ class Comparer:
         return before.is_ok or bool(before.passed and not after.passed)
 
     def _was_quick(self, before: RunResult) -> bool:
-        return before.milliseconds * _MUCH_SLOWER < self.bench.time_limit * 1000
+        return before.milliseconds * _MUCH_SLOWER < self.test_executor.time_limit * 1000

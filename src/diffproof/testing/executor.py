@@ -87,14 +87,16 @@ class TestExecutor:
     def listing(self, tree: str) -> dict[str, Entry]:
         return self.objects.listing(tree)
 
-    async def run(self, tree: str, trial: TestCommand, sample: int = 0) -> RunResult:
+    async def run(self, tree: str, test_command: TestCommand, sample: int = 0) -> RunResult:
         """Another sample is another run of the same thing."""
         async with self._slots:
             try:
-                result = await asyncio.to_thread(self._recall_or_run, tree, trial, sample)
-                if not (trial.fallback and not result.runner and _NO_PYTEST.search(result.output)):
+                result = await asyncio.to_thread(self._recall_or_run, tree, test_command, sample)
+                if not (
+                    test_command.fallback and not result.runner and _NO_PYTEST.search(result.output)
+                ):
                     return result
-                other = replace(trial, command=trial.fallback)
+                other = replace(test_command, command=test_command.fallback)
                 result = await asyncio.to_thread(self._recall_or_run, tree, other, sample)
                 return result.but(fell_back=True)
             except asyncio.CancelledError:
@@ -102,8 +104,8 @@ class TestExecutor:
                 raise
 
     async def run_for_an_agent(self, command: str) -> str:
-        trial = TestCommand(command.replace("\0", ""), seconds=_AGENTS_SECONDS)
-        result = await self.run(self.sandbox.snapshot.head, trial)
+        test_command = TestCommand(command.replace("\0", ""), seconds=_AGENTS_SECONDS)
+        result = await self.run(self.sandbox.snapshot.head, test_command)
         ending = f"Stopped: {result.stop}." if result.stop else f"Exit code {result.exit_code}."
         ending = f"The {result.failed_step} failed first." if result.failed_step else ending
         return f"{ending}\n{quote_lines(result.output)}".strip()
@@ -131,22 +133,30 @@ class TestExecutor:
         async with self._slots:
             return await asyncio.to_thread(run)
 
-    def _recall_or_run(self, tree: str, trial: TestCommand, sample: int) -> RunResult:
+    def _recall_or_run(self, tree: str, test_command: TestCommand, sample: int) -> RunResult:
         orders = {
             "root": self.sandbox.root,
             "report": REPORT,
-            "first": sorted(trial.first),
-            "only": sorted(trial.only),
-            "watch": {path: sorted(lines) for path, lines in trial.watch.items()},
+            "first": sorted(test_command.first),
+            "only": sorted(test_command.only),
+            "watch": {path: sorted(lines) for path, lines in test_command.watch.items()},
         }
-        line = f"{trial.command} {trial.reporting}".strip()
-        seconds = min(trial.seconds or self.time_limit, self.time_limit)
-        asked = (tree, line, dict(trial.files), orders, seconds, sample, trial.go_flags)
+        line = f"{test_command.command} {test_command.reporting}".strip()
+        seconds = min(test_command.seconds or self.time_limit, self.time_limit)
+        asked = (
+            tree,
+            line,
+            dict(test_command.files),
+            orders,
+            seconds,
+            sample,
+            test_command.go_flags,
+        )
         key = digest("run", _READERS_VERSION, self.sandbox.identity, *asked)
         with suppress(ValidationError):
             return RunResult.model_validate_json(self.journal.recall(key) or "")
         try:
-            result = self._run(tree, line, seconds, trial, orders)
+            result = self._run(tree, line, seconds, test_command, orders)
         except (SandboxFailed, GitError, OSError) as failure:
             return RunResult(exit_code=1, output=str(failure), failed_step="sandbox")
         if result.failed_step != "setup":  # The network may be back next time.
@@ -154,7 +164,7 @@ class TestExecutor:
         return result
 
     def _run(
-        self, tree: str, line: str, seconds: float, trial: TestCommand, orders: object
+        self, tree: str, line: str, seconds: float, test_command: TestCommand, orders: object
     ) -> RunResult:
         root = self.sandbox.root
         if failed := self.sandbox.prepare(tree).failed:
@@ -163,19 +173,21 @@ class TestExecutor:
             tree,
             line,
             seconds,
-            files={path: text.encode(errors="replace") for path, text in trial.files.items()},
+            files={
+                path: text.encode(errors="replace") for path, text in test_command.files.items()
+            },
             variables={
                 "PYTEST_PLUGINS": f"{_PROBE}.for_pytest",
-                "PYTHONPATH": ":".join([INPUT, *self._import_roots(tree, trial.folder)]),
-                "GOFLAGS": f"-v -buildvcs=false {trial.go_flags}".strip(),
+                "PYTHONPATH": ":".join([INPUT, *self._import_roots(tree, test_command.folder)]),
+                "GOFLAGS": f"-v -buildvcs=false {test_command.go_flags}".strip(),
             },
             inputs={
                 **_probe(),
                 "orders.json": json.dumps(orders).encode(),
             },
-            folder=trial.folder,
+            folder=test_command.folder,
         )
-        return mark_diagnostics(read(outcome, root, trial.folder), Tree(self.objects, tree))
+        return mark_diagnostics(read(outcome, root, test_command.folder), Tree(self.objects, tree))
 
     def _import_roots(self, tree: str, folder: str) -> list[str]:
         if (tree, folder) not in self._roots:

@@ -45,10 +45,10 @@ class InstalledPackages:
 
 
 async def list_packages(
-    bench: TestExecutor, ecosystem: str, folder: str
+    test_executor: TestExecutor, ecosystem: str, folder: str
 ) -> InstalledPackages | None:
     """The packages for the project in `folder`, or None if they could not be listed."""
-    sandbox = bench.sandbox
+    sandbox = test_executor.sandbox
     if ecosystem == "python":
         command = ["python3", f"{PROBE_FOLDER}/list_packages.py"]
     else:
@@ -58,7 +58,7 @@ async def list_packages(
             for place, name in places
             if name == "node_modules" and (is_within(folder, place) or is_within(place, folder))
         ]
-    report = await bench.run_probe(sandbox.snapshot.head, join(command), folder)
+    report = await test_executor.run_probe(sandbox.snapshot.head, join(command), folder)
     try:
         listed = TypeAdapter(list[_ListedPackage]).validate_json(report)
     except ValidationError:

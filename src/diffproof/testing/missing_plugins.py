@@ -23,7 +23,7 @@ _SYMPTOMS = {
 
 
 async def find_missing_plugins(
-    bench: TestExecutor,
+    test_executor: TestExecutor,
     absences: EnvironmentFailures,
     names: Collection[str],
     result: RunResult,
@@ -41,7 +41,7 @@ async def find_missing_plugins(
             continue
         declared = (normalise_name("python", name) for name in absences.declared)
         wanted = set(filter(plugins.fullmatch, declared))
-        installed = await list_packages(bench, "python", folder) if wanted else None
+        installed = await list_packages(test_executor, "python", folder) if wanted else None
         if installed and (missing := wanted.difference(installed.by_name)):
             cause = f"the dependency {min(missing)} is not installed"
             found |= dict.fromkeys(failed, Obstacle(cause=cause, remedy=INSTALL))

@@ -36,9 +36,9 @@ _MISSING_NAME = re.compile(
 
 @dataclass(frozen=True)
 class RemovedTests:
-    bench: TestExecutor
+    test_executor: TestExecutor
     change: Change
-    trial: TestCommand
+    test_command: TestCommand
     """The check as the base has it."""
 
     async def compare(self, after: RunResult | None, before: RunResult | None) -> Comparison | None:
@@ -51,16 +51,18 @@ class RemovedTests:
             return None
         if after and WHOLE in after.failing and not after.has_nothing_to_run:
             return None
-        objects, snapshot = self.bench.objects, self.bench.sandbox.snapshot
+        objects, snapshot = self.test_executor.objects, self.test_executor.sandbox.snapshot
         edited = await asyncio.to_thread(
-            find_edited_tests, objects, snapshot.base, snapshot.head, self.trial.command
+            find_edited_tests, objects, snapshot.base, snapshot.head, self.test_command.command
         )
         if not edited:
             return None
         # A file's old name is needed to run it.
         before = before and before.with_paths({f.path: f.old_path for f in self.change.files})
         only = [] if before else _plain_test_files(edited, after)
-        before = before or await self.bench.run(snapshot.base, replace(self.trial, only=only))
+        before = before or await self.test_executor.run(
+            snapshot.base, replace(self.test_command, only=only)
+        )
         if not (names := self._no_longer_run(before, after, only)):
             return None
         tree = await asyncio.to_thread(write_tree, objects, snapshot.head, edited)
@@ -68,19 +70,19 @@ class RemovedTests:
             sources = filter(None, (find_test(name, self.change, "old") for name in sorted(names)))
             obsolete = list(filter(self._uses_removed_code, sources))
             tree = await asyncio.to_thread(empty_tests, objects, tree, obsolete)
-        trial = narrow_to_tests(self.trial, before.runner, names) or self.trial
-        result = await self.bench.run(tree, trial)
+        test_command = narrow_to_tests(self.test_command, before.runner, names) or self.test_command
+        result = await self.test_executor.run(tree, test_command)
         files = {name.partition("::")[0] for name in names}
         if unloaded := [path for path in files & result.broken if path.endswith(".py")]:
             tree = await asyncio.to_thread(tolerate_missing_imports, objects, tree, unloaded)
-            result = await self.bench.run(tree, trial)
+            result = await self.test_executor.run(tree, test_command)
         failing = frozenset(
             name
             for name in names & result.failures.keys()
             if not self._lost_its_subject(name, result.failures[name])
         )
-        comparer = Comparer(self.bench, snapshot.base, tree)
-        broken = await comparer.confirm_regressions(failing, trial, trial, result)
+        comparer = Comparer(self.test_executor, snapshot.base, tree)
+        broken = await comparer.confirm_regressions(failing, test_command, test_command, result)
         return Comparison(result, before, broken) if broken else None
 
     def _no_longer_run(

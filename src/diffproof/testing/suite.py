@@ -26,7 +26,7 @@ from diffproof.testing.results import RunResult
 
 @dataclass(frozen=True)
 class Suite:
-    bench: TestExecutor
+    test_executor: TestExecutor
     change: Change
     tree: Tree
     checks: list[Check]
@@ -35,26 +35,26 @@ class Suite:
 
     @cached_property
     def dependencies(self) -> ChangedDependencies:
-        return ChangedDependencies(self.bench, self.change, self.tree)
+        return ChangedDependencies(self.test_executor, self.change, self.tree)
 
-    def trial(self, check: Check) -> TestCommand:
+    def test_command(self, check: Check) -> TestCommand:
         watch = {
             file.path: file.added_lines
             for file in self.change.files
             if file.path.endswith(".py") and file.added_lines and not is_test(file.path)
         }
-        return replace(check.trial, first=self.affected, watch=watch)
+        return replace(check.test_command, first=self.affected, watch=watch)
 
     async def run(self, check: Check, on_base: Check | None) -> CheckOutcome:
         """`on_base` is the base's check of the same name, if it has one."""
-        trial = self.trial(check)
-        comparison = await self._comparer.compare(trial)
+        test_command = self.test_command(check)
+        comparison = await self._comparer.compare(test_command)
         after, before = comparison.after, comparison.before
         ecosystem = check.ecosystem or get_runner_ecosystem(after.runner)
-        excused = await self.obstacles(ecosystem, trial, comparison.broken, after, before)
+        excused = await self.obstacles(ecosystem, test_command, comparison.broken, after, before)
         # An edited test may need more of its environment than the version that passed.
         edited = [name for name in comparison.broken if name and is_edited(name, self.change)]
-        excused = await self._find_unmet_needs(edited, after, before, trial) | excused
+        excused = await self._find_unmet_needs(edited, after, before, test_command) | excused
         outcome = CheckOutcome(
             check,
             after,
@@ -66,7 +66,7 @@ class Suite:
         if before:
             others = frozenset(after.failures) - comparison.broken - comparison.flaky
             outcome = await self._judge_other_failures(outcome, others, ecosystem)
-        if after.failed_step == "setup" and (files := self.dependencies.files(None, trial)):
+        if after.failed_step == "setup" and (files := self.dependencies.files(None, test_command)):
             cause = f"{files[0].path} changed, and the setup could not install it"
             obstacle = Obstacle(
                 cause=cause, remedy=INSTALL_THE_CHANGES, is_a_changed_dependency=True
@@ -85,19 +85,23 @@ class Suite:
         """The tests that no longer run, and whose version in the base fails on the change."""
         if not on_base.runs_tests:
             return None
-        trial = on_base.trial
-        found = await RemovedTests(self.bench, self.change, trial).compare(after, before)
+        test_command = on_base.test_command
+        found = await RemovedTests(self.test_executor, self.change, test_command).compare(
+            after, before
+        )
         if not found:
             return None
         ecosystem = on_base.ecosystem or get_runner_ecosystem(found.after.runner)
-        excused = await self.obstacles(ecosystem, trial, found.broken, found.after, found.before)
+        excused = await self.obstacles(
+            ecosystem, test_command, found.broken, found.after, found.before
+        )
         broken = found.broken.difference(excused)
         return replace(found, broken=broken) if broken else None
 
     async def obstacles(
         self,
         ecosystem: str | None,
-        trial: TestCommand,
+        test_command: TestCommand,
         names: Collection[str],
         after: RunResult,
         before: RunResult | None,
@@ -105,14 +109,20 @@ class Suite:
         """Those of the failures that might be the environment's fault, each with why."""
         if not names:
             return {}
-        absent = await asyncio.to_thread(self._absences.causes, names, after, before, trial.folder)
-        return absent | await self.dependencies.obstacles(ecosystem, trial, names, after)
+        absent = await asyncio.to_thread(
+            self._absences.causes, names, after, before, test_command.folder
+        )
+        return absent | await self.dependencies.obstacles(ecosystem, test_command, names, after)
 
     async def _judge_other_failures(
         self, outcome: CheckOutcome, names: frozenset[str], ecosystem: str | None
     ) -> CheckOutcome:
         """Sort the failures that were not seen to pass on the base."""
-        after, before, trial = outcome.after, outcome.before, self.trial(outcome.check)
+        after, before, test_command = (
+            outcome.after,
+            outcome.before,
+            self.test_command(outcome.check),
+        )
         assert before
         if after.runner == "diagnostics":
             unknown = names & find_unmatched_diagnostics(after, before)
@@ -120,11 +130,13 @@ class Suite:
         # A test that a limit cut short may only be slow.
         names -= after.unfinished if after.stop else frozenset()
         failures = sort_failures(names, before, after, self.change)
-        excused = await self._find_unmet_needs(failures.new, after, before, trial)
+        excused = await self._find_unmet_needs(failures.new, after, before, test_command)
         if failures.new:
-            excused |= await self.dependencies.obstacles(ecosystem, trial, failures.new, after)
+            excused |= await self.dependencies.obstacles(
+                ecosystem, test_command, failures.new, after
+            )
         suspects = failures.new.difference(excused)
-        new = await self._comparer.confirm_failures(suspects, trial, after)
+        new = await self._comparer.confirm_failures(suspects, test_command, after)
         return replace(
             outcome,
             new=new,
@@ -133,38 +145,54 @@ class Suite:
             flaky=outcome.flaky | (suspects - new),
             excused=outcome.excused | excused,
             obstacle=await self._obstacle_behind_old_failures(
-                failures.old, after, trial, ecosystem
+                failures.old, after, test_command, ecosystem
             ),
         )
 
     async def _find_unmet_needs(
-        self, names: Collection[str], after: RunResult, before: RunResult | None, trial: TestCommand
+        self,
+        names: Collection[str],
+        after: RunResult,
+        before: RunResult | None,
+        test_command: TestCommand,
     ) -> dict[str, Obstacle]:
         """Which of these new or edited tests may need something that the sandbox lacks."""
         if not names:
             return {}
         explain = self._absences.causes_without_a_baseline
-        found = await asyncio.to_thread(explain, names, after, before, trial.folder)
-        plugins = await find_missing_plugins(self.bench, self._absences, names, after, trial.folder)
+        found = await asyncio.to_thread(explain, names, after, before, test_command.folder)
+        plugins = await find_missing_plugins(
+            self.test_executor, self._absences, names, after, test_command.folder
+        )
         return found | plugins
 
     async def _obstacle_behind_old_failures(
-        self, names: frozenset[str], after: RunResult, trial: TestCommand, ecosystem: str | None
+        self,
+        names: frozenset[str],
+        after: RunResult,
+        test_command: TestCommand,
+        ecosystem: str | None,
     ) -> Obstacle | None:
         """A failure on both sides is only a note, unless the environment caused it."""
         unloaded = after.failing if after.could_not_run else names & after.broken
-        causes = await asyncio.to_thread(self._absences.causes, unloaded, after, None, trial.folder)
-        causes |= await find_missing_plugins(self.bench, self._absences, names, after, trial.folder)
+        causes = await asyncio.to_thread(
+            self._absences.causes, unloaded, after, None, test_command.folder
+        )
+        causes |= await find_missing_plugins(
+            self.test_executor, self._absences, names, after, test_command.folder
+        )
         if causes:
             return causes[min(causes)]
-        return await self.dependencies.obstacle_on_the_base(ecosystem, trial) if names else None
+        return (
+            await self.dependencies.obstacle_on_the_base(ecosystem, test_command) if names else None
+        )
 
     @cached_property
     def _comparer(self) -> Comparer:
-        snapshot = self.bench.sandbox.snapshot
+        snapshot = self.test_executor.sandbox.snapshot
         old_paths = {file.path: file.old_path for file in self.change.files}
-        return Comparer(self.bench, snapshot.base, snapshot.head, old_paths)
+        return Comparer(self.test_executor, snapshot.base, snapshot.head, old_paths)
 
     @cached_property
     def _absences(self) -> EnvironmentFailures:
-        return EnvironmentFailures(self.bench.sandbox, self.change, self.tree)
+        return EnvironmentFailures(self.test_executor.sandbox, self.change, self.tree)

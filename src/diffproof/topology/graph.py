@@ -38,11 +38,11 @@ class SpecialistInput(TypedDict):
     role: str
 
 
-async def run_swarm(job: ReviewContext, root: Agent) -> Review:
+async def run_swarm(ctx: ReviewContext, root: Agent) -> Review:
     # LangGraph would upload each state to LangSmith if the user's shell happened to enable that.
     with tracing_context(enabled=False):
         state = await compile_review(root).ainvoke(
-            State(), {"recursion_limit": _MOST_STEPS}, context=Stages(job, root)
+            State(), {"recursion_limit": _MOST_STEPS}, context=Stages(ctx, root)
         )
     review: Review = state["review"]
     return review

@@ -46,7 +46,7 @@ from diffproof.topology.state import State, list_runs, list_specialist_results
 
 @dataclass
 class Stages:
-    job: ReviewContext
+    ctx: ReviewContext
     root: Agent
     _advance: Callable[[], int] | None = None
     _suite: Suite | None = None
@@ -57,38 +57,38 @@ class Stages:
         return method
 
     async def checks(self, state: State) -> State:
-        self.job.clock.start("checks")
-        checked = await asyncio.to_thread(run_checks, self.job)
-        self.job.clock.finish("checks", count(_open(checked.findings), "finding"))
+        self.ctx.clock.start("checks")
+        checked = await asyncio.to_thread(run_checks, self.ctx)
+        self.ctx.clock.finish("checks", count(_open(checked.findings), "finding"))
         findings = _by_id(checked.findings)
         return {"checked": checked, "findings": findings, "gaps": {"checks": checked.gaps}}
 
     async def plan(self, state: State) -> State:
-        job = self.job
-        if not job.runner:
-            return {"plan": choose_tier(job)}
-        job.clock.start("plan")
-        planned = await asyncio.to_thread(plan_units, job, self.root.all_specialists.values())
-        job.clock.finish("plan", f"{count(len(planned.units), 'unit')}, {planned.tier} tier")
+        ctx = self.ctx
+        if not ctx.runner:
+            return {"plan": choose_tier(ctx)}
+        ctx.clock.start("plan")
+        planned = await asyncio.to_thread(plan_units, ctx, self.root.all_specialists.values())
+        ctx.clock.finish("plan", f"{count(len(planned.units), 'unit')}, {planned.tier} tier")
         return {"plan": planned}
 
     async def context(self, state: State) -> State:
-        job, planned, checked = self.job, state["plan"], state["checked"]
+        ctx, planned, checked = self.ctx, state["plan"], state["checked"]
         if not planned.units:
             return {}
-        job.clock.start("context")
-        hints = [*build_hints_from_last_review(job), *checked.hints]
+        ctx.clock.start("context")
+        hints = [*build_hints_from_last_review(ctx), *checked.hints]
         units, gaps = [add_check_results(u, checked.findings, hints) for u in planned.units], []
         try:
-            units = await asyncio.to_thread(add_related_code, units, job)
+            units = await asyncio.to_thread(add_related_code, units, ctx)
         except GitError as error:
             gaps.append(Gap(source="graph", cause=str(error)))
         callers = (
             {}
             if planned.is_audit
-            else await asyncio.to_thread(find_callers_of_changes, job, planned)
+            else await asyncio.to_thread(find_callers_of_changes, ctx, planned)
         )
-        job.clock.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
+        ctx.clock.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
         return {
             "plan": replace(planned, units=tuple(units)),
             "callers": callers,
@@ -97,8 +97,8 @@ class Stages:
 
     async def begin_tests(self) -> None:
         """They run beside the graph, since a node would hold up every step after its own."""
-        self._suite = await asyncio.to_thread(build_suite, self.job)
-        self._testing = asyncio.create_task(run_tests(self.job, self._suite))
+        self._suite = await asyncio.to_thread(build_suite, self.ctx)
+        self._testing = asyncio.create_task(run_tests(self.ctx, self._suite))
 
     async def tested(self) -> SuiteResults:
         assert self._testing
@@ -106,48 +106,48 @@ class Stages:
 
     def begin_specialists(self, assignments: int) -> None:
         if assignments:
-            self.job.clock.start("specialists")
-            self._advance = self.job.clock.counter("specialists", assignments)
+            self.ctx.clock.start("specialists")
+            self._advance = self.ctx.clock.counter("specialists", assignments)
 
     async def specialist(self, unit: Unit, role: str) -> State:
         async with self._limit.turn_of(unit):
             reading = await review_unit(
-                self.job, unit, self.root.all_specialists.get(role, GENERALIST)
+                self.ctx, unit, self.root.all_specialists.get(role, GENERALIST)
             )
         if self._advance and not self._advance():
-            self.job.clock.finish("specialists")
+            self.ctx.clock.finish("specialists")
         return {"readings": {(unit.id, role): reading}}
 
     async def summary(self, state: State) -> State:
         if not (self.root.holds("summary") and state["plan"].has_leaders):
             return {}
-        text, runs, gaps = await write_walkthrough(self.job)
+        text, runs, gaps = await write_walkthrough(self.ctx)
         return {"walkthrough": text or "", "runs": {"summary": runs}, "gaps": {"summary": gaps}}
 
     async def ground(self, state: State) -> State:
         if not state["readings"] or "ground" in state["seen"]:
             return {}
-        self.job.clock.start("ground")
+        self.ctx.clock.start("ground")
         taken = state["findings"].values()
-        findings = await asyncio.to_thread(ground, self.job, list_specialist_results(state), taken)
-        self.job.clock.finish("ground", f"{_open(findings)} of {count(len(findings), 'claim')}")
+        findings = await asyncio.to_thread(ground, self.ctx, list_specialist_results(state), taken)
+        self.ctx.clock.finish("ground", f"{_open(findings)} of {count(len(findings), 'claim')}")
         return {"findings": _by_id(findings), "seen": {"ground": frozenset()}}
 
     async def merge(self, state: State) -> State:
         if "ground" not in state["seen"] or "merge" in state["seen"]:
             return {}
-        self.job.clock.start("merge")
+        self.ctx.clock.start("merge")
         findings = merge_claims(state["findings"].values())
-        self.job.clock.finish("merge", f"{_open(findings)} distinct")
+        self.ctx.clock.finish("merge", f"{_open(findings)} distinct")
         return {"findings": _by_id(findings), "seen": {"merge": frozenset()}}
 
     async def discourse(self, state: State) -> State:
         is_due = state["plan"].tier is Tier.THOROUGH
         if not is_due or "ground" not in state["seen"] or "discourse" in state["seen"]:
             return {}
-        self.job.clock.start("discourse")
-        held = await discourse.cross_review(self.job, state["plan"].units, state["findings"])
-        self.job.clock.finish("discourse", count(held.notes, "note"))
+        self.ctx.clock.start("discourse")
+        held = await discourse.cross_review(self.ctx, state["plan"].units, state["findings"])
+        self.ctx.clock.finish("discourse", count(held.notes, "note"))
         return {
             "findings": held.findings,
             "seen": {"discourse": frozenset()},
@@ -159,11 +159,11 @@ class Stages:
         asked = state["seen"].get("verify", frozenset())
         claims = [f for f in state["findings"].values() if f.standing is Standing.QUOTED]
         unasked = [finding for finding in claims if finding.id not in asked]
-        if not (work := list(build_batches(unasked, state["plan"].units, self.job.policy))):
+        if not (work := list(build_batches(unasked, state["plan"].units, self.ctx.policy))):
             return {}
-        self.job.clock.start("verify")
-        verified = await verify(self.job, work)
-        self.job.clock.finish("verify", f"{_open(verified.findings)} kept")
+        self.ctx.clock.start("verify")
+        verified = await verify(self.ctx, work)
+        self.ctx.clock.finish("verify", f"{_open(verified.findings)} kept")
         return {
             "findings": _by_id(verified.findings),
             "seen": {"verify": asked | {finding.id for finding in unasked}},
@@ -175,7 +175,7 @@ class Stages:
         if "tests" in state["seen"]:
             return {}
         tested = await self.tested()
-        findings = assign_ids(tested.findings, self.job, state["findings"].values())
+        findings = assign_ids(tested.findings, self.ctx, state["findings"].values())
         return {
             "findings": _by_id(findings),
             "gaps": {"tests": tested.gaps},
@@ -183,19 +183,19 @@ class Stages:
         }
 
     async def recall(self, state: State) -> State:
-        job, findings = self.job, list(state["findings"].values())
-        if "recall" in state["seen"] or not (job.inputs.earlier or job.inputs.learnings):
+        ctx, findings = self.ctx, list(state["findings"].values())
+        if "recall" in state["seen"] or not (ctx.inputs.earlier or ctx.inputs.learnings):
             return {}
-        job.clock.start("recall")
+        ctx.clock.start("recall")
         earlier = VerifierResult()
-        if job.inputs.earlier:
-            earlier = await recheck(job, self._suite)
+        if ctx.inputs.earlier:
+            earlier = await recheck(ctx, self._suite)
             earlier.findings += carry_over_check_findings(
-                job, await self.tested(), state["checked"].gaps
+                ctx, await self.tested(), state["checked"].gaps
             )
             findings = match_with_earlier(findings, earlier.findings)
-        findings = await asyncio.to_thread(apply_learnings, job, findings)
-        job.clock.finish("recall", f"{_open(earlier.findings)} still open")
+        findings = await asyncio.to_thread(apply_learnings, ctx, findings)
+        ctx.clock.finish("recall", f"{_open(earlier.findings)} still open")
         return {
             "findings": dict.fromkeys(state["findings"]) | _by_id(findings),  # type: ignore[typeddict-item]
             "seen": {"recall": frozenset()},
@@ -206,40 +206,40 @@ class Stages:
     async def judge(self, state: State) -> State:
         if state["seen"].get("judge") == frozenset(state["findings"].values()):
             return {}
-        self.job.clock.start("judge")
-        findings = await asyncio.to_thread(rank_findings, self.job, state["findings"].values())
-        self.job.clock.finish("judge", f"{sum(f.reason is None for f in findings)} to show")
+        self.ctx.clock.start("judge")
+        findings = await asyncio.to_thread(rank_findings, self.ctx, state["findings"].values())
+        self.ctx.clock.finish("judge", f"{sum(f.reason is None for f in findings)} to show")
         return {"findings": _by_id(findings), "seen": {"judge": frozenset(findings)}}
 
     async def prove(self, state: State) -> State:
-        job, suite = self.job, self._suite
-        wanted = select_provable(job, state["findings"].values())
-        if not (job.runner and suite and wanted) or "prove" in state["seen"]:
+        ctx, suite = self.ctx, self._suite
+        wanted = select_provable(ctx, state["findings"].values())
+        if not (ctx.runner and suite and wanted) or "prove" in state["seen"]:
             return {}
-        job.clock.start("prove")
-        findings = await prove(job, suite, wanted, state["plan"].units, ask := Asker(job))
-        job.clock.finish("prove", f"{sum(bool(f.proof) for f in findings)} of {len(findings)} fail")
+        ctx.clock.start("prove")
+        findings = await prove(ctx, suite, wanted, state["plan"].units, ask := Asker(ctx))
+        ctx.clock.finish("prove", f"{sum(bool(f.proof) for f in findings)} of {len(findings)} fail")
         return await self._judged_anew("prove", state, findings, ask)
 
     async def fix(self, state: State) -> State:
-        job, suite = self.job, self._suite
-        wanted = select_fixable(job, state["findings"].values())
-        if not (job.runner and job.settings.fixes and suite and wanted) or "fix" in state["seen"]:
+        ctx, suite = self.ctx, self._suite
+        wanted = select_fixable(ctx, state["findings"].values())
+        if not (ctx.runner and ctx.settings.fixes and suite and wanted) or "fix" in state["seen"]:
             return {}
-        job.clock.start("fix")
+        ctx.clock.start("fix")
         findings, repair = await fix_findings(
-            job, suite, wanted, state["plan"].units, ask := Asker(job)
+            ctx, suite, wanted, state["plan"].units, ask := Asker(ctx)
         )
-        job.clock.finish("fix", f"{len(repair.mends) if repair else 0} of {len(findings)} tested")
+        ctx.clock.finish("fix", f"{len(repair.mends) if repair else 0} of {len(findings)} tested")
         return await self._judged_anew("fix", state, findings, ask) | {"repair": repair}
 
     async def _judged_anew(
         self, stage: str, state: State, changed: list[Finding], ask: Asker
     ) -> State:
         every = (state["findings"] | _by_id(changed)).values()
-        findings = await asyncio.to_thread(rank_findings, self.job, every)
+        findings = await asyncio.to_thread(rank_findings, self.ctx, every)
         # Where only a proof can block, a model's outage must not pass for a failure to reproduce.
-        gates = self.job.policy.block_standing is Standing.REPRODUCED
+        gates = self.ctx.policy.block_standing is Standing.REPRODUCED
         return {
             "findings": _by_id(findings),
             "seen": {stage: frozenset(), "judge": frozenset(findings)},
@@ -262,22 +262,22 @@ class Stages:
             tested=await self.tested(),
             repair=state.get("repair"),
         )
-        review = await asyncio.to_thread(conclude, job := self.job, records)
-        if job.inputs.pull or (job.inputs.snapshot.branch and job.runner):
+        review = await asyncio.to_thread(conclude, ctx := self.ctx, records)
+        if ctx.inputs.pull or (ctx.inputs.snapshot.branch and ctx.runner):
             decided = {" ".join(key): each for key, each in state["decided"].items()}
             memory = await asyncio.to_thread(
-                save_for_next_review, job, review, state["plan"].units, decided
+                save_for_next_review, ctx, review, state["plan"].units, decided
             )
             review = review.but(memory=memory)
         return {"review": review}
 
     def gaps_of(self, state: State) -> list[Gap]:
         of_stages = (gap for gaps in state["gaps"].values() for gap in gaps)
-        return find_gaps(self.job, state["plan"], state["readings"], of_stages)
+        return find_gaps(self.ctx, state["plan"], state["readings"], of_stages)
 
     @cached_property
     def _limit(self) -> UnitLimit:
-        return UnitLimit(self.job.settings.max_concurrent, self.job.clock.listen)
+        return UnitLimit(self.ctx.settings.max_concurrent, self.ctx.clock.listen)
 
 
 def _by_id(findings: Iterable[Finding]) -> dict[str, Finding]:

@@ -11,7 +11,7 @@ from diffproof.topology.state import State, list_runs
 
 
 async def decide(stages: Stages, agent: Agent, state: State) -> State:
-    job, plan = stages.job, state["plan"]
+    ctx, plan = stages.ctx, state["plan"]
     update: State = {"decided": {}, "runs": {}, "gaps": {}}
     if due := [decision for decision in agent.decisions if plan.asks(decision)]:
         briefing = Briefing(
@@ -23,15 +23,15 @@ async def decide(stages: Stages, agent: Agent, state: State) -> State:
             (await stages.tested()).records,
         )
         stage = f"ask {agent.id}"
-        job.clock.start(stage)
+        ctx.clock.start(stage)
         answers = await asyncio.gather(
-            *(ask_for_decision(job, f"{agent.id} {d.name}", d, briefing) for d in due)
+            *(ask_for_decision(ctx, f"{agent.id} {d.name}", d, briefing) for d in due)
         )
         for decision, (decided, runs, gaps) in zip(due, answers, strict=True):
             key = f"{agent.id} {decision.name}"
             update["runs"][key], update["gaps"][key] = runs, gaps
             update["decided"] |= {(agent.id, decision.name): decided} if decided else {}
-        job.clock.finish(stage, ", ".join(each.verdict for each in update["decided"].values()))
+        ctx.clock.finish(stage, ", ".join(each.verdict for each in update["decided"].values()))
     leads = agent.role == "leader" or (agent.role == "root" and _decides_outside_any_team(agent))
     if leads and (team := _team(stages, agent, state, update)):
         update["teams"] = {agent.id: team}
@@ -59,7 +59,7 @@ def _team(stages: Stages, leader: Agent, state: State, own: State) -> Team | Non
     ]
     runs = [run for run in list_runs(state) if run.role in roles]
     return gate.judge_team_by_findings(
-        name, findings, stages.gaps_of(state), runs, stages.job.policy
+        name, findings, stages.gaps_of(state), runs, stages.ctx.policy
     )
 
 

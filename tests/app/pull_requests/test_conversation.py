@@ -219,10 +219,12 @@ def test_a_question_waits_for_consent_to_a_picked_provider(scene, model):
     scene.open().publish()
     scene.say("Why does it matter?", thread=0)
     model.calls.clear()
-    with open_context({}) as desk:
-        desk = replace(desk, settings=desk.settings.but(picked_by="OPENAI_API_KEY"))
+    with open_context({}) as app_context:
+        app_context = replace(
+            app_context, settings=app_context.settings.but(picked_by="OPENAI_API_KEY")
+        )
         visit = replace(
-            open_pull_request(desk, scene.url, Request(Path())), consent=lambda *_: False
+            open_pull_request(app_context, scene.url, Request(Path())), consent=lambda *_: False
         )
         with pytest.raises(DiffproofError, match="Nothing was sent"):
             visit.attend()

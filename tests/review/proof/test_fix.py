@@ -294,12 +294,12 @@ def test_patches_are_checked_together(repo, sandbox, model, review, cli):
 
 
 def test_go_tests_are_built_together():
-    async def run(tree, trial, sample):
-        is_redeclared = len(trial.files) > 1
+    async def run(tree, test_command, sample):
+        is_redeclared = len(test_command.files) > 1
         return RunResult(exit_code=int(is_redeclared), output="")
 
     suite = SimpleNamespace(
-        bench=SimpleNamespace(run=run), tree=SimpleNamespace(entries={}), checks=[]
+        test_executor=SimpleNamespace(run=run), tree=SimpleNamespace(entries={}), checks=[]
     )
     tester = PatchTester(suite, lambda _: [])
     proofs = [Proof(contract="", test_path=f"{n}_test.go", test_code="func TestA(") for n in "ab"]

@@ -16,23 +16,23 @@ from diffproof.store.store import Store
 _BY_A_REVIEW = "an approving review of"
 
 
-def learn_from(page: PullRequestState, memory: PreviousReview | None, sessions: Store) -> None:
+def learn_from(page: PullRequestState, memory: PreviousReview | None, store: Store) -> None:
     """No forge tells of every thumb, so they are read on each visit."""
     for learning in filter(None, (answer.learning for answer in page.answers)):
-        sessions.learnings.add(learning)
+        store.learnings.add(learning)
     findings = {each.finding.id: each.finding for each in memory.findings} if memory else {}
     given = {each.id: each for each in _thumbs(page, memory)}
     asked = findings.keys() & page.threads.keys()
-    sessions.learnings.withdraw(
+    store.learnings.withdraw(
         each.id
-        for each in sessions.learnings.in_force(page.repository)
+        for each in store.learnings.in_force(page.repository)
         if each.about
         and each.about.id in asked
         and each.id not in given
         and each.id == _thumb_id(page, each.about.id, each.by, each.kind)
     )
     for learning in given.values():
-        sessions.learnings.add(learning)
+        store.learnings.add(learning)
 
 
 def _thumbs(page: PullRequestState, memory: PreviousReview | None) -> Iterator[Learning]:
@@ -56,17 +56,17 @@ def _thumb_id(page: PullRequestState, finding: str, user: str, kind: str) -> str
     return digest(page.line, finding, user, kind)[:8]
 
 
-def apply_feedback(review: Review, page: PullRequestState, sessions: Store) -> Review:
+def apply_feedback(review: Review, page: PullRequestState, store: Store) -> Review:
     """The stored review, with each ruling and approving review that is about its content."""
-    memory = sessions.memory(review.id)
+    memory = store.memory(review.id)
     assert memory
     rulings = [a.ruling for a in page.answers if a.ruling and a.ruling.content == memory.content]
     overrides = [ruling for ruling in rulings if ruling.kind == "override"]
     if overrides and review.gaps:
-        sessions.override(review.id, overrides[-1])
+        store.override(review.id, overrides[-1])
     if decision := _decision(review, page, [r for r in rulings if r.kind != "override"]):
-        sessions.rule(review.id, memory.content, *decision)
-    return sessions.review(review.id) or review
+        store.rule(review.id, memory.content, *decision)
+    return store.review(review.id) or review
 
 
 def _decision(

@@ -34,7 +34,7 @@ _SAID_BEFORE = 8
 
 @dataclass
 class PullRequestHandler:
-    desk: AppContext
+    app_context: AppContext
     page: PullRequestState
     request: Request
     consent: Consent | None = None
@@ -43,7 +43,7 @@ class PullRequestHandler:
 
     def look(self) -> Review:
         """Review it, and write nothing."""
-        return apply_feedback(self._review(), self.page, self.desk.sessions)
+        return apply_feedback(self._review(), self.page, self.app_context.store)
 
     def attend(self, *, only_if_asked: bool = False) -> Review | None:
         """Raises NotPublished if the review is done and could not be posted."""
@@ -91,11 +91,11 @@ class PullRequestHandler:
         return review
 
     def publish(self, review: Review) -> Review:
-        sessions = self.desk.sessions
+        store = self.app_context.store
         try:
             now = self.page.read_again()
-            review, memory = apply_feedback(review, now, sessions), sessions.memory(review.id)
-            inputs = sessions.inputs(review.id)
+            review, memory = apply_feedback(review, now, store), store.memory(review.id)
+            inputs = store.inputs(review.id)
             assert memory and inputs
             review = publish(PublishedReport(review, memory, inputs.earlier), now)
         except self.interruptions:
@@ -109,9 +109,9 @@ class PullRequestHandler:
 
     def has_a_new_decision(self) -> bool:
         """Whether an approving review, given or taken back, has just changed the last verdict."""
-        sessions = self.desk.sessions
-        last = sessions.latest_with_a_review(self.page.line)
-        review = sessions.review(last) if last else None
+        store = self.app_context.store
+        last = store.latest_with_a_review(self.page.line)
+        review = store.review(last) if last else None
         if not (
             review
             and review.approval
@@ -119,40 +119,42 @@ class PullRequestHandler:
             and review.pull.commit == self.page.pull.head_commit
         ):
             return False
-        return apply_feedback(review, self.page, sessions).approval != review.approval
+        return apply_feedback(review, self.page, store).approval != review.approval
 
     def learn(self) -> None:
         """From its thumbs and, if it has been merged, from that."""
-        learn_from(self.page, self._memory(), self.desk.sessions)
+        learn_from(self.page, self._memory(), self.app_context.store)
         if self.page.pull.state == "merged":
-            self.desk.sessions.findings.mark_merged(self.page.line)
+            self.app_context.store.findings.mark_merged(self.page.line)
 
     def for_the_pull(self, memory: PreviousReview | None = None) -> Request:
         source = self.request.source or PullSource(self.page.forge, self.page.pull)
         return replace(self.request, source=source, earlier=memory)
 
     def _review(self) -> Review:
-        learn_from(self.page, memory := self._memory(), self.desk.sessions)
-        return start_review(self.desk, self.for_the_pull(memory), self.consent)
+        learn_from(self.page, memory := self._memory(), self.app_context.store)
+        return start_review(self.app_context, self.for_the_pull(memory), self.consent)
 
     def _memory(self) -> PreviousReview | None:
-        known = (self.desk.sessions.latest_memory(self.page.line), self.page.summary.memory)
+        known = (self.app_context.store.latest_memory(self.page.line), self.page.summary.memory)
         return max(filter(None, known), key=lambda memory: memory.at, default=None)
 
     def _answer(self, command: BotCommand, memory: PreviousReview | None) -> str:
         if not (meant := command_handlers.resolve_finding_ids(command, self.page, memory)):
             return "I cannot answer that: the finding is closed."
-        if not self.desk.settings.model or self.request.no_model:
+        if not self.app_context.settings.model or self.request.no_model:
             return "I cannot answer that here: no model is configured."
         self._ask_before_first_use()
         ours = [c for c in self.page.comments if c.thread == command.comment.thread]
         before = ours[1 : ours.index(command.comment) + 1][-_SAID_BEFORE:]
         thread = [(comment.author, markers.strip_marker(comment.body)) for comment in before]
-        desk = replace(self.desk, settings=self.desk.settings.but(sandbox="off"))
+        app_context = replace(
+            self.app_context, settings=self.app_context.settings.but(sandbox="off")
+        )
         try:
-            with open_side_task(desk, self.for_the_pull()) as aside:
+            with open_side_task(app_context, self.for_the_pull()) as aside:
                 text = asyncio.run(
-                    aside.connected(question.answer_question(aside.job, meant[0], thread))
+                    aside.connected(question.answer_question(aside.ctx, meant[0], thread))
                 )
         except (ModelUnavailable, DiffproofError) as failure:
             text = f"I could not answer: {str(failure).rstrip('.')}."
@@ -160,7 +162,7 @@ class PullRequestHandler:
 
     def _ask_before_first_use(self) -> None:
         """A question is answered before the review, which would ask too late."""
-        settings, home = self.desk.settings, self.desk.sessions.home
+        settings, home = self.app_context.settings, self.app_context.store.home
         if self.consent and is_first_use(settings, home):
             apply_consent(self.consent(dry_run(self.for_the_pull()), settings), settings, home)
 

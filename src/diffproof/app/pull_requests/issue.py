@@ -43,16 +43,16 @@ class _DefaultBranch:
 
 
 def repair_from_issue(
-    desk: AppContext, url: str, request: Request, consent: Consent | None, *, publish: bool
+    app_context: AppContext, url: str, request: Request, consent: Consent | None, *, publish: bool
 ) -> tuple[Repair, str | None]:
     """With the address of its draft pull request, if one was opened."""
-    forge, kind, number = desk.locate(url)
+    forge, kind, number = app_context.locate(url)
     if kind != "issue" or not number:
         raise DiffproofError("That is not the address of an issue.")
     issue = forge.issue(number)
     source = _DefaultBranch(forge, issue, forge.default_branch())
     text = f"{issue.title}\n\n{as_read(issue.body)}"[:LONGEST_REPORT]
-    repair = repair_from_report(desk, text, replace(request, source=source), consent)
+    repair = repair_from_report(app_context, text, replace(request, source=source), consent)
     if not (publish and repair.patch):
         return repair, None
     return repair, open_draft_pull_request(

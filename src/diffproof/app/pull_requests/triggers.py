@@ -21,14 +21,14 @@ from diffproof.forges.hosts import read_hosts
 from diffproof.forges.locate import locate
 
 
-def open_pull_request(desk: AppContext, url: str, request: Request) -> PullRequestHandler:
-    forge, kind, number = desk.locate(url)
+def open_pull_request(app_context: AppContext, url: str, request: Request) -> PullRequestHandler:
+    forge, kind, number = app_context.locate(url)
     if kind != "pull_request" or not number:
         raise DiffproofError("That is not the address of a pull request.")
-    return _visit(desk, PullRequestState.read(forge, number), request)
+    return _visit(app_context, PullRequestState.read(forge, number), request)
 
 
-def _visit(desk: AppContext, page: PullRequestState, request: Request) -> PullRequestHandler:
+def _visit(app_context: AppContext, page: PullRequestState, request: Request) -> PullRequestHandler:
     """In a CI job that holds a secret, code from outside is not run, sandbox or no sandbox."""
     # Only under this event does a fork's job get a token that can do no harm.
     is_harmless = (
@@ -37,19 +37,19 @@ def _visit(desk: AppContext, page: PullRequestState, request: Request) -> PullRe
     if (
         page.pull.is_from_outside
         and os.environ.get("CI")
-        and (desk.settings.model or not is_harmless)
+        and (app_context.settings.model or not is_harmless)
     ):
-        desk = replace(desk, settings=desk.settings.but(sandbox="off"))
+        app_context = replace(app_context, settings=app_context.settings.but(sandbox="off"))
         request = replace(request, flags=request.flags | {"sandbox": "off"})
-    return PullRequestHandler(desk, page, request)
+    return PullRequestHandler(app_context, page, request)
 
 
-def publish_session(desk: AppContext, prefix: str) -> Review:
-    session = desk.sessions.find(prefix)
-    review, memory = desk.sessions.review(session.id), desk.sessions.memory(session.id)
+def publish_session(app_context: AppContext, prefix: str) -> Review:
+    session = app_context.store.find(prefix)
+    review, memory = app_context.store.review(session.id), app_context.store.memory(session.id)
     if not (review and review.pull and memory):
         raise DiffproofError(f"Session {session.id} holds no review of a pull request.")
-    visit = open_pull_request(desk, review.pull.url, Request(Path()))
+    visit = open_pull_request(app_context, review.pull.url, Request(Path()))
     published = visit.page.summary.memory
     if (
         published and published.at > memory.at
@@ -66,15 +66,15 @@ class EventOutcome:
     """Why there is no review."""
 
 
-def handle_ci_event(desk: AppContext, request: Request) -> EventOutcome:
+def handle_ci_event(app_context: AppContext, request: Request) -> EventOutcome:
     """What this CI job was started for."""
     forge, event = _event(os.environ)
     if event is None or forge is None:
         return EventOutcome(why_not="This event is not about a pull request.")
     page = PullRequestState.read(forge, event.number)
     pull, is_a_push = page.pull, isinstance(event, PullChanged)
-    is_keyless = pull.is_from_outside and not desk.settings.model
-    visit = _visit(desk, page, replace(request, no_model=request.no_model or is_keyless))
+    is_keyless = pull.is_from_outside and not app_context.settings.model
+    visit = _visit(app_context, page, replace(request, no_model=request.no_model or is_keyless))
     if page.bot and (pull.state != "open" or pull.is_draft):
         with suppress(ReadOnly):
             refresh_gates(page)

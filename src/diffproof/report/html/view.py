@@ -25,13 +25,13 @@ class LaidOut:
 
 @dataclass(frozen=True)
 class View:
-    dossier: SessionDetails
+    details: SessionDetails
     read: ReadDiffs
     _read: dict[int, FileDiff] = field(default_factory=dict)
 
     @property
     def session(self) -> Session:
-        return self.dossier.session
+        return self.details.session
 
     @property
     def is_live(self) -> bool:
@@ -40,12 +40,12 @@ class View:
     @property
     def review(self) -> Review | None:
         """Not one that is being done again."""
-        review = self.dossier.review
+        review = self.details.review
         return None if review and review.gaps and self.is_live else review
 
     @cached_property
     def course(self) -> Timeline | None:
-        course, is_running = self.dossier.course, self.session.status == "running"
+        course, is_running = self.details.course, self.session.status == "running"
         return course and timeline.as_of_now(course, is_running=is_running)
 
     @property
@@ -77,7 +77,7 @@ class View:
     @cached_property
     def files(self) -> list[ChangedFile]:
         """Those with findings come first."""
-        return sorted(self.dossier.files, key=lambda file: not self.findings_in(file))
+        return sorted(self.details.files, key=lambda file: not self.findings_in(file))
 
     def findings_in(self, file: ChangedFile) -> list[Finding]:
         names = dict.fromkeys([file.path, file.old_path])
@@ -115,7 +115,7 @@ class View:
 
     @cached_property
     def _files(self) -> dict[str, ChangedFile]:
-        files = self.dossier.files
+        files = self.details.files
         return {file.old_path: file for file in files} | {file.path: file for file in files}
 
     @cached_property

@@ -36,30 +36,30 @@ class DiscourseResult:
 
 
 async def cross_review(
-    job: ReviewContext, units: Sequence[Unit], findings: dict[str, Finding]
+    ctx: ReviewContext, units: Sequence[Unit], findings: dict[str, Finding]
 ) -> DiscourseResult:
-    assert job.runner
+    assert ctx.runner
     claims = [f for f in sort_by_importance(findings.values()) if f.is_open and not f.from_check]
 
     def about(unit: Unit) -> list[Finding]:
         ours = (f for f in claims if f.unit == unit.id.partition(".")[0])
         return [f for f in ours if f.path in unit.paths or f.unit == unit.id][:_MOST_CLAIMS]
 
-    healer = Retrier(
-        job.runner,
-        task_for=lambda unit: build_discourse_task(about(unit), unit, job.assignment),
-        split=lambda unit: split_unit(unit, job.change),
+    retrier = Retrier(
+        ctx.runner,
+        task_for=lambda unit: build_discourse_task(about(unit), unit, ctx.assignment),
+        split=lambda unit: split_unit(unit, ctx.change),
     )
     held, surfaced = DiscourseResult(dict(findings)), []
-    for unit, healed in zip(units, await asyncio.gather(*map(healer.heal, units)), strict=True):
-        held.runs += healed.runs
-        held.gaps += [Gap(source=DISCOURSE, cause=cause) for _, cause in healed.failed]
-        for piece, answer in healed.answered:
+    for unit, retried in zip(units, await asyncio.gather(*map(retrier.heal, units)), strict=True):
+        held.runs += retried.runs
+        held.gaps += [Gap(source=DISCOURSE, cause=cause) for _, cause in retried.failed]
+        for piece, answer in retried.answered:
             held.notes += len(answer.notes)
             _attach(answer.notes, about(piece), held.findings)
             new = tuple(n.finding for n in answer.notes if n.move == "SURFACE" and n.finding)
             surfaced.append(SpecialistResult(unit, DISCOURSE, new, (), ()))
-    grounded = await asyncio.to_thread(ground, job, surfaced, held.findings.values())
+    grounded = await asyncio.to_thread(ground, ctx, surfaced, held.findings.values())
     held.findings |= {finding.id: finding for finding in grounded}
     held.findings |= {finding.id: finding for finding in merge_claims(held.findings.values())}
     return held

@@ -29,27 +29,27 @@ _TEXTS = ("reasoning", "title", "body", "path", "quote")
 
 
 def ground(
-    job: ReviewContext, found: Iterable[SpecialistResult], taken: Iterable[Finding]
+    ctx: ReviewContext, found: Iterable[SpecialistResult], taken: Iterable[Finding]
 ) -> list[Finding]:
     """A finding for each claim. `taken` are those that already have ids."""
-    grounder = _Grounder(job)
+    grounder = _Grounder(ctx)
     findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
     identified = assign_ids(
-        [ignore_by_name(finding, job.policy) for finding in findings], job, taken
+        [ignore_by_name(finding, ctx.policy) for finding in findings], ctx, taken
     )
-    return add_graph_evidence(identified, job)
+    return add_graph_evidence(identified, ctx)
 
 
 @dataclass(frozen=True)
 class _Grounder:
-    job: ReviewContext
+    ctx: ReviewContext
     haystacks: dict[tuple[str, Side], QuoteFinder] = field(default_factory=dict)
 
     def ground(self, claim: Claim, reading: SpecialistResult) -> Finding:
         finding = _as_claimed(claim, reading)
         file = self._file(claim.path)
-        if file is None or not self.job.may_quote(file):
-            if file or claim.path in self.job.objects.listing(self.job.inputs.snapshot.head):
+        if file is None or not self.ctx.may_quote(file):
+            if file or claim.path in self.ctx.objects.listing(self.ctx.inputs.snapshot.head):
                 return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
             return finding.withheld(Reason.UNGROUNDED, "there is no such file")
         code = file.cells or file
@@ -61,8 +61,8 @@ class _Grounder:
             return finding.withheld(Reason.UNGROUNDED, "its quote is not in that file")
 
         side, place = min(found, key=lambda each: _unlikeliness(claim, code, *each))
-        covering = {rule.id for rule in self.job.policy.rules_for([file.path])}
-        others = {rule.id for rule in self.job.policy.rules} - covering
+        covering = {rule.id for rule in self.ctx.policy.rules_for([file.path])}
+        others = {rule.id for rule in self.ctx.policy.rules} - covering
         finding = finding.but(
             path=file.path,
             side=side,
@@ -74,7 +74,7 @@ class _Grounder:
             suggestion=expand_to_whole_lines(claim.suggested_fix, place) if side == "new" else None,
         )
         if not concerns_the_change(code, side, place) and not uses_what_changed(
-            finding, reading.unit, self.job
+            finding, reading.unit, self.ctx
         ):
             return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
         located = Evidence(kind="quote", source="ground", detail=f"Found at {finding.location}.")
@@ -83,7 +83,7 @@ class _Grounder:
     def _file(self, path: str) -> FileChange | None:
         tidied = path.strip().strip('"`').replace("\\", "/")
         spellings = (path, tidied, *(tidied.removeprefix(p) for p in ("./", "/", "a/", "b/")))
-        return next(filter(None, map(self.job.file, spellings)), None)
+        return next(filter(None, map(self.ctx.file, spellings)), None)
 
     def _places(self, claim: Claim, file: FileChange) -> list[tuple[Side, LineSpan]]:
         new, old = (self._find(claim, file, side) for side in SIDES)

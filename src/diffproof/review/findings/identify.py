@@ -10,27 +10,27 @@ from diffproof.review.context import ReviewContext
 
 
 def assign_ids(
-    findings: list[Finding], job: ReviewContext, taken: Iterable[Finding] = ()
+    findings: list[Finding], ctx: ReviewContext, taken: Iterable[Finding] = ()
 ) -> list[Finding]:
     """`taken` are those that already have ids."""
     seen = Counter((finding.fingerprint, finding.category) for finding in taken)
     identified = []
-    for finding in (add_location_details(each, job) for each in findings):
+    for finding in (add_location_details(each, ctx) for each in findings):
         seen[kind := (finding.fingerprint, finding.category)] += 1
         identified.append(finding.but(id=digest(*kind, seen[kind])[:10]))
     return identified
 
 
-def add_location_details(finding: Finding, job: ReviewContext) -> Finding:
+def add_location_details(finding: Finding, ctx: ReviewContext) -> Finding:
     """With all that follows from its lines."""
-    symbol, anchor = _place(finding, job) if finding.standing else (None, None)
+    symbol, anchor = _place(finding, ctx) if finding.standing else (None, None)
     fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
     return finding.but(fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
 
 
-def _place(finding: Finding, job: ReviewContext) -> tuple[str | None, int | None]:
+def _place(finding: Finding, ctx: ReviewContext) -> tuple[str | None, int | None]:
     """The symbol that holds it, and the line of the new file that it belongs on."""
-    file, line = job.file(finding.path), finding.start_line
+    file, line = ctx.file(finding.path), finding.start_line
     if file is None:
         return None, None
     symbol = parse_facts(file.path, file.version(finding.side).data).symbol_at(line)

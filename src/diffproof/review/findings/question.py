@@ -17,15 +17,15 @@ _LONGEST_ANSWER = 3000
 
 
 async def answer_question(
-    job: ReviewContext, finding: Finding, thread: Sequence[tuple[str, str]]
+    ctx: ReviewContext, finding: Finding, thread: Sequence[tuple[str, str]]
 ) -> str:
     """`thread` holds who said what, ending with the question. Raises Unanswered."""
-    file, excerpts = job.change.by_path.get(finding.path), []
-    if file and file.path in job.triage.readable_paths:
+    file, excerpts = ctx.change.by_path.get(finding.path), []
+    if file and file.path in ctx.triage.readable_paths:
         whole = build_excerpt(file)
         excerpts.append(replace(whole, rows=select_nearest_rows(whole.rows, finding, _ROWS_AROUND)))
     said = [(who, mask(text)) for who, text in thread]
-    reply = await Asker(job)(
-        build_answer_task(finding, said, Unit(finding.id, tuple(excerpts)), job.assignment)
+    reply = await Asker(ctx)(
+        build_answer_task(finding, said, Unit(finding.id, tuple(excerpts)), ctx.assignment)
     )
     return mask(reply.answer).strip()[:_LONGEST_ANSWER]

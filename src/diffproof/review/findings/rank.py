@@ -22,21 +22,21 @@ _SWAY_OF_THE_MODELS_FIGURE = 0.25
 _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
 
 
-def rank_findings(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
-    policy = job.policy
+def rank_findings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+    policy = ctx.policy
     # If it runs again, the floor and the cap are applied anew.
     reopened = (f.but(reason=None, reason_detail=None) if f.is_open else f for f in findings)
     by_id = {finding.id: ignore_by_phrase(finding, policy) for finding in reopened}
     by_id |= {finding.id: finding for finding in restore_merged_checks(by_id.values())}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values(), policy)}
-    if not job.inputs.snapshot.is_audit:  # There, faults that sound alike seldom have one cause.
+    if not ctx.inputs.snapshot.is_audit:  # There, faults that sound alike seldom have one cause.
         by_id |= {finding.id: finding for finding in merge_across_units(by_id.values(), policy)}
     scored = (
         f.but(confidence=compute_confidence(f), blocking=policy.blocks(f)) for f in by_id.values()
     )
     return [
-        _with_fix(job, finding)
-        for finding in _capped(_posted_first(sort_by_importance(scored), job), policy)
+        _with_fix(ctx, finding)
+        for finding in _capped(_posted_first(sort_by_importance(scored), ctx), policy)
     ]
 
 
@@ -69,9 +69,9 @@ def sort_by_importance(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
-def _posted_first(findings: list[Finding], job: ReviewContext) -> list[Finding]:
+def _posted_first(findings: list[Finding], ctx: ReviewContext) -> list[Finding]:
     """A comment that is open on a pull request keeps its place under the cap."""
-    earlier = job.inputs.earlier.findings if job.inputs.earlier and job.inputs.pull else ()
+    earlier = ctx.inputs.earlier.findings if ctx.inputs.earlier and ctx.inputs.pull else ()
     posted = {each.finding.id for each in earlier if each.finding.reason is None}
     return sorted(findings, key=lambda finding: not (finding.blocking or finding.id in posted))
 
@@ -92,10 +92,10 @@ def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
         yield finding
 
 
-def _with_fix(job: ReviewContext, finding: Finding) -> Finding:
+def _with_fix(ctx: ReviewContext, finding: Finding) -> Finding:
     if finding.fix and finding.fix.status == "tested":
         return finding
-    if not (job.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
+    if not (ctx.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
         return finding
-    file = job.file(finding.path)
-    return finding.but(fix=file and build_fix(finding, file, job.objects, job.inputs.snapshot.head))
+    file = ctx.file(finding.path)
+    return finding.but(fix=file and build_fix(finding, file, ctx.objects, ctx.inputs.snapshot.head))

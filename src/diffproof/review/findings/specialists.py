@@ -57,18 +57,18 @@ class UnitLimit:
         self._listen(UnitStarted(unit.id))
 
 
-async def review_unit(job: ReviewContext, unit: Unit, specialist: Specialist) -> SpecialistResult:
-    assert job.runner
+async def review_unit(ctx: ReviewContext, unit: Unit, specialist: Specialist) -> SpecialistResult:
+    assert ctx.runner
     role = specialist.name
-    healed = await Retrier(
-        job.runner,
-        task_for=lambda piece: build_specialist_task(specialist, piece, job.assignment),
-        split=lambda piece: split_unit(piece, job.change),
+    retried = await Retrier(
+        ctx.runner,
+        task_for=lambda piece: build_specialist_task(specialist, piece, ctx.assignment),
+        split=lambda piece: split_unit(piece, ctx.change),
     ).heal(unit)
     return SpecialistResult(
         unit,
         role,
-        claims=tuple(claim for _, answer in healed.answered for claim in answer.findings),
-        runs=tuple(healed.runs),
-        gaps=tuple(Gap(source=role, cause=why, paths=piece.paths) for piece, why in healed.failed),
+        claims=tuple(claim for _, answer in retried.answered for claim in answer.findings),
+        runs=tuple(retried.runs),
+        gaps=tuple(Gap(source=role, cause=why, paths=piece.paths) for piece, why in retried.failed),
     )

@@ -58,25 +58,25 @@ def build_batches(
             yield VerifierBatch(unit, tuple(claims[start : start + BATCH_SIZE]))
 
 
-async def verify(job: ReviewContext, work: list[VerifierBatch]) -> VerifierResult:
-    assert job.runner
-    healer = Retrier(
-        job.runner,
-        task_for=lambda batch: build_verifier_task(batch.findings, batch.unit, job.assignment),
+async def verify(ctx: ReviewContext, work: list[VerifierBatch]) -> VerifierResult:
+    assert ctx.runner
+    retrier = Retrier(
+        ctx.runner,
+        task_for=lambda batch: build_verifier_task(batch.findings, batch.unit, ctx.assignment),
         split=split_batch,
     )
-    advance = job.clock.counter("verify", len(work))
+    advance = ctx.clock.counter("verify", len(work))
 
     async def verify_batch(batch: VerifierBatch) -> RetryOutcome[VerifierBatch, Rulings]:
-        healed = await healer.heal(batch)
+        retried = await retrier.heal(batch)
         advance()
-        return healed
+        return retried
 
     verified, unanswered = VerifierResult(), 0
-    for healed in await asyncio.gather(*map(verify_batch, work)):
-        verified.runs += healed.runs
-        verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
-        for batch, answer in healed.answered:
+    for retried in await asyncio.gather(*map(verify_batch, work)):
+        verified.runs += retried.runs
+        verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in retried.failed]
+        for batch, answer in retried.answered:
             rulings = index_rulings(answer.verdicts, len(batch.findings))
             verified.findings += _apply(batch.findings, rulings)
             unanswered += len(batch.findings) - len(rulings)

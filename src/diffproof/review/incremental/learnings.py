@@ -16,18 +16,18 @@ from diffproof.review.findings.similarity import measure_similarity
 from diffproof.review.incremental.same_code import find_same_code
 
 
-def apply_learnings(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+def apply_learnings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     by_id = {finding.id: finding for finding in findings}
-    taught = [(each, each.about) for each in job.inputs.learnings if each.about]
+    taught = [(each, each.about) for each in ctx.inputs.learnings if each.about]
     for learning, about in (pair for pair in taught if pair[0].kind == "dismissal"):
         # One dismissal hides one finding.
-        if same := [f for f in by_id.values() if f.is_open and _is_it(f, about, job)]:
+        if same := [f for f in by_id.values() if f.is_open and _is_it(f, about, ctx)]:
             finding = max(same, key=lambda each: _likeness(each, about))
             by_id[finding.id] = finding.withheld(Reason.DISMISSED, _cause("dismissed", learning))
-    return [_by_likeness(finding, taught, job) for finding in by_id.values()]
+    return [_by_likeness(finding, taught, ctx) for finding in by_id.values()]
 
 
-def _is_it(finding: Finding, about: About, job: ReviewContext) -> bool:
+def _is_it(finding: Finding, about: About, ctx: ReviewContext) -> bool:
     """By its code, wherever that has moved and however the finding is worded."""
     if not set(finding.cases) <= set(about.cases):
         return False
@@ -44,7 +44,7 @@ def _is_it(finding: Finding, about: About, job: ReviewContext) -> bool:
         return True
     if finding.category is not about.category and alike < SAME_FAULT_IN_ANOTHER_CATEGORY:
         return False
-    file, old_file = job.file(finding.path), job.file(about.path)
+    file, old_file = ctx.file(finding.path), ctx.file(about.path)
     places = (
         find_same_code(about.quote, file.version(finding.side).lines, file.path) if file else []
     )
@@ -53,7 +53,7 @@ def _is_it(finding: Finding, about: About, job: ReviewContext) -> bool:
         return False
     # The same line in another file is a second fault, unless it has left the first.
     is_at_home = old_file is not None and old_file.path == finding.path
-    return is_at_home or (alike > 0 and _has_left(about, job))
+    return is_at_home or (alike > 0 and _has_left(about, ctx))
 
 
 def _is_another_diagnostic(finding: Finding, about: About) -> bool:
@@ -61,13 +61,13 @@ def _is_another_diagnostic(finding: Finding, about: About) -> bool:
     return finding.from_check and not finding.cases and finding.title != about.title
 
 
-def _has_left(about: About, job: ReviewContext) -> bool:
-    file = job.change.by_path.get(about.path) or job.file(about.path)
+def _has_left(about: About, ctx: ReviewContext) -> bool:
+    file = ctx.change.by_path.get(about.path) or ctx.file(about.path)
     return not file or not find_same_code(about.quote, file.new.lines, file.path)
 
 
 def _by_likeness(
-    finding: Finding, taught: list[tuple[Learning, About]], job: ReviewContext
+    finding: Finding, taught: list[tuple[Learning, About]], ctx: ReviewContext
 ) -> Finding:
     if not finding.is_open:
         return finding
@@ -75,7 +75,7 @@ def _by_likeness(
     if liked := [each for each in alike if each.kind == "thumb-up"]:
         note = Evidence(kind="learning", source="learnings", detail=_cause("valued", liked[-1]))
         return finding if note in finding.evidence else finding.with_evidence(note)
-    if not alike or job.policy.blocks(finding):
+    if not alike or ctx.policy.blocks(finding):
         return finding
     how = "dismissed" if alike[-1].kind == "dismissal" else "marked down"
     return finding.withheld(Reason.LEARNED, f"like a finding that was {_cause(how, alike[-1])}")

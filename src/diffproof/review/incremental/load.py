@@ -8,8 +8,8 @@ _MOST_RULES = 50
 _MOST_EXAMPLES = 1000
 
 
-def load_previous_review(inputs: Inputs, sessions: Store) -> Inputs:
-    learnings = sessions.learnings.in_force(inputs.repository, inputs.line)
+def load_previous_review(inputs: Inputs, store: Store) -> Inputs:
+    learnings = store.learnings.in_force(inputs.repository, inputs.line)
     rules = [
         Rule(id=f"learning {each.id}", text=each.text, source=f"remembered by {each.by}")
         for each in learnings
@@ -18,7 +18,7 @@ def load_previous_review(inputs: Inputs, sessions: Store) -> Inputs:
     earlier = inputs.earlier
     # On a branch, --fresh and --no-model each ask for a review that owes nothing to the last.
     if not inputs.pull and inputs.snapshot.branch and not (inputs.fresh or inputs.no_model):
-        earlier = sessions.latest_memory(inputs.line)
+        earlier = store.latest_memory(inputs.line)
     if earlier and inputs.fresh:
         earlier = earlier.but(files={}, decisions={})
     return inputs.but(

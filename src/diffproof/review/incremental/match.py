@@ -28,15 +28,15 @@ _PLACE = {*Site.model_fields, "quote", "symbol", "anchor_line", "fingerprint"}
 
 
 def carry_over_check_findings(
-    job: ReviewContext, tested: SuiteResults, gaps: Iterable[Gap]
+    ctx: ReviewContext, tested: SuiteResults, gaps: Iterable[Gap]
 ) -> Iterator[Finding]:
     """Each is fixed, unless it is raised again, or its check could not say this time."""
-    assert job.inputs.earlier
-    finished, rewrites = find_checks_that_ran(job, gaps), Rewrites(job)
-    for remembered in (each for each in job.inputs.earlier.findings if each.finding.from_check):
+    assert ctx.inputs.earlier
+    finished, rewrites = find_checks_that_ran(ctx, gaps), Rewrites(ctx)
+    for remembered in (each for each in ctx.inputs.earlier.findings if each.finding.from_check):
         finding = remembered.finding.but(reason=None, reason_detail=None, fix=None)
         if finding.sources[0] != suite_findings.SOURCE:
-            has_run = _has_checked(finding, job, finished)
+            has_run = _has_checked(finding, ctx, finished)
         elif could_judge := [
             could
             for name, could in tested.could_judge.items()
@@ -47,25 +47,25 @@ def carry_over_check_findings(
             has_run = now_pass or any(could_judge)
             if not has_run:
                 # Its lines were only a guess at the cause, so their rewriting shows nothing.
-                found = relocate(finding, job) or move_to_nearest_change(finding, job)
+                found = relocate(finding, ctx) or move_to_nearest_change(finding, ctx)
                 yield found or finding.but(quote="")
                 continue
         else:
             # Its check is gone. With a sandbox, the base's version of its tests has been run.
-            has_run = bool(job.bench)
+            has_run = bool(ctx.test_executor)
         carried = carry_over(remembered, rewrites)
         yield (
             carried.withheld(Reason.FIXED, "its check no longer raises it") if has_run else carried
         )
 
 
-def _has_checked(finding: Finding, job: ReviewContext, finished: Collection[str]) -> bool:
+def _has_checked(finding: Finding, ctx: ReviewContext, finished: Collection[str]) -> bool:
     """Whether the check that raised it has looked at its file this time."""
-    file = job.change.by_path.get(finding.path)
-    if file and file.path in {each.path for each in job.triage.left_out if each.status == "failed"}:
+    file = ctx.change.by_path.get(finding.path)
+    if file and file.path in {each.path for each in ctx.triage.left_out if each.status == "failed"}:
         return False
     tool = finding.sources[0]
-    imported = {each.tool for each in job.inputs.imported} if IMPORTED in finished else set()
+    imported = {each.tool for each in ctx.inputs.imported} if IMPORTED in finished else set()
     if any(each.source == IMPORTED for each in finding.evidence):
         return (
             tool in imported

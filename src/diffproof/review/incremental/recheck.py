@@ -33,9 +33,9 @@ _ROWS_AROUND = 40
 _LONGEST_REASONING = 600
 
 
-async def recheck(job: ReviewContext, suite: Suite | None) -> VerifierResult:
+async def recheck(ctx: ReviewContext, suite: Suite | None) -> VerifierResult:
     """The models' earlier findings as they stand now, site by site. A check's are raised anew."""
-    earlier = job.inputs.earlier
+    earlier = ctx.inputs.earlier
     assert earlier
     ours = {
         part.finding.id: part
@@ -43,19 +43,19 @@ async def recheck(job: ReviewContext, suite: Suite | None) -> VerifierResult:
         if not each.finding.from_check
         for part in split_by_site(each)
     }
-    rewrites = Rewrites(job)
+    rewrites = Rewrites(ctx)
     carried = await asyncio.to_thread(lambda: [carry_over(p, rewrites) for p in ours.values()])
-    was_complete = earlier.decided_on.startswith(job.content)
-    if earlier.content == job.content and was_complete and not job.unread:
+    was_complete = earlier.decided_on.startswith(ctx.content)
+    if earlier.content == ctx.content and was_complete and not ctx.unread:
         return VerifierResult(carried)
-    tested = await asyncio.gather(*(_retested(finding, job, suite) for finding in carried))
+    tested = await asyncio.gather(*(_retested(finding, ctx, suite) for finding in carried))
     result = VerifierResult(
         [after or before for before, after in zip(carried, tested, strict=True)]
     )
     unsure = [
         finding
         for finding, by_its_test in zip(carried, tested, strict=True)
-        if not by_its_test and _is_worth_asking(finding, ours[finding.id].finding, job)
+        if not by_its_test and _is_worth_asking(finding, ours[finding.id].finding, ctx)
     ]
     first_quotes = {
         finding.id: quote
@@ -63,58 +63,58 @@ async def recheck(job: ReviewContext, suite: Suite | None) -> VerifierResult:
         if REWRITTEN in finding.evidence
         and (quote := ours[finding.id].first_quote or ours[finding.id].finding.quote)
     }
-    if job.runner and unsure:
-        await _ask_the_verifier(job, unsure, first_quotes, result)
+    if ctx.runner and unsure:
+        await _ask_the_verifier(ctx, unsure, first_quotes, result)
     return result
 
 
-def _is_worth_asking(finding: Finding, before: Finding, job: ReviewContext) -> bool:
+def _is_worth_asking(finding: Finding, before: Finding, ctx: ReviewContext) -> bool:
     """One that was below the floor or dismissed is worth a call only if its code has changed."""
     was_shown = before.reason in (None, Reason.OVER_CAP)
     is_due = was_shown or finding.quote != before.quote
-    return finding.is_open and is_due and not is_out_of_sight(finding, job)
+    return finding.is_open and is_due and not is_out_of_sight(finding, ctx)
 
 
-async def _retested(finding: Finding, job: ReviewContext, suite: Suite | None) -> Finding | None:
+async def _retested(finding: Finding, ctx: ReviewContext, suite: Suite | None) -> Finding | None:
     """None if its test has nothing to say."""
     proof = finding.proof
     if not (suite and proof and proof.test_code and proof.passes_on):
         return None
-    result = await suite.bench.run(suite.tree.oid, build_test_command(proof, suite))
+    result = await suite.test_executor.run(suite.tree.oid, build_test_command(proof, suite))
     if result.is_ok and result.passes(proof.tests):
         return finding.withheld(Reason.FIXED, "its test passes now")
     if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
         return None
-    if finding.is_open or not job.change.files:
+    if finding.is_open or not ctx.change.files:
         return finding
     unplaced = finding.but(quote="", reason=None, reason_detail=None)
-    return mark_rewritten(move_to_nearest_change(finding, job) or unplaced)
+    return mark_rewritten(move_to_nearest_change(finding, ctx) or unplaced)
 
 
 async def _ask_the_verifier(
-    job: ReviewContext,
+    ctx: ReviewContext,
     unsure: Sequence[Finding],
     first_quotes: Mapping[str, str],
     result: VerifierResult,
 ) -> None:
-    assert job.runner
-    healer = Retrier(
-        job.runner,
+    assert ctx.runner
+    retrier = Retrier(
+        ctx.runner,
         task_for=lambda batch: build_recheck_task(
-            batch.findings, first_quotes, batch.unit, job.assignment
+            batch.findings, first_quotes, batch.unit, ctx.assignment
         ),
         split=split_batch,
     )
     groups = [tuple(unsure[n : n + BATCH_SIZE]) for n in range(0, len(unsure), BATCH_SIZE)]
     batches = [
-        VerifierBatch(Unit(f"earlier-{n}", _excerpts(job, g)), g) for n, g in enumerate(groups, 1)
+        VerifierBatch(Unit(f"earlier-{n}", _excerpts(ctx, g)), g) for n, g in enumerate(groups, 1)
     ]
     fixed, unanswered = {}, 0
-    for healed in await asyncio.gather(*map(healer.heal, batches)):
-        result.runs += healed.runs
-        result.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in healed.failed]
-        for batch, answer in healed.answered:
-            rulings = select_usable_rechecks(answer, batch.findings, job.change)
+    for retried in await asyncio.gather(*map(retrier.heal, batches)):
+        result.runs += retried.runs
+        result.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in retried.failed]
+        for batch, answer in retried.answered:
+            rulings = select_usable_rechecks(answer, batch.findings, ctx.change)
             unanswered += len(batch.findings) - len(rulings)
             for index, ruling in rulings.items():
                 if ruling.action == "drop":
@@ -133,16 +133,16 @@ def _close(finding: Finding, ruling: Recheck) -> Finding:
     return finding.with_evidence(said).withheld(Reason.FIXED, why)
 
 
-def _excerpts(job: ReviewContext, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
+def _excerpts(ctx: ReviewContext, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
     """The code around each, and what the push changed, where a fix may be."""
     pushed, room = {}, _PUSHED_TOKENS
-    for excerpt in map(build_excerpt, job.unread):
+    for excerpt in map(build_excerpt, ctx.unread):
         if count_excerpt_tokens(excerpt) <= room:
             pushed[excerpt.path], room = excerpt, room - count_excerpt_tokens(excerpt)
     own = []
     for finding in findings:
-        file = job.change.by_path.get(finding.path)
-        if file and file.hunks and job.may_quote(file) and file.path not in pushed:
+        file = ctx.change.by_path.get(finding.path)
+        if file and file.hunks and ctx.may_quote(file) and file.path not in pushed:
             whole = build_excerpt(file)
             rows = select_nearest_rows(whole.rows, finding, _ROWS_AROUND)
             own.append(replace(whole, rows=rows, partial=rows != whole.rows))

@@ -22,10 +22,10 @@ def mark_rewritten(finding: Finding) -> Finding:
     return finding if REWRITTEN in finding.evidence else finding.with_evidence(REWRITTEN)
 
 
-def relocate(finding: Finding, job: ReviewContext) -> Finding | None:
+def relocate(finding: Finding, ctx: ReviewContext) -> Finding | None:
     """At its new lines, and quoting them. None if that code is gone."""
-    own = job.file(finding.path)
-    for file, renames in _places_to_look(finding, own, job):
+    own = ctx.file(finding.path)
+    for file, renames in _places_to_look(finding, own, ctx):
         code = file.cells or file
         version = code.version(finding.side)
         places = find_same_code(finding.quote, version.lines, file.path, renames=renames)
@@ -38,7 +38,7 @@ def relocate(finding: Finding, job: ReviewContext) -> Finding | None:
         facts = parse_facts(file.path, version.data)
         candidates = [place for place in places if facts.symbol_at(place.start) == finding.symbol]
         if not candidates and not renames:
-            candidates = _in_another_function(finding, places, file, job)
+            candidates = _in_another_function(finding, places, file, ctx)
         if candidates:
             in_file = partial(file.line_in_file, finding.side)
             place = min(candidates, key=lambda each: abs(in_file(each.start) - finding.start_line))
@@ -51,38 +51,38 @@ def relocate(finding: Finding, job: ReviewContext) -> Finding | None:
     return None
 
 
-def move_to_nearest_change(finding: Finding, job: ReviewContext) -> Finding | None:
+def move_to_nearest_change(finding: Finding, ctx: ReviewContext) -> Finding | None:
     """For one whose lines were rewritten, and which has to stay open."""
-    file = job.change.by_path.get(finding.path)
-    if not (file and file.added_lines and job.may_quote(file)):
+    file = ctx.change.by_path.get(finding.path)
+    if not (file and file.added_lines and ctx.may_quote(file)):
         return None
     line = min(file.added_lines, key=lambda each: (abs(each - finding.start_line), each))
     moved = finding.but(path=file.path, side="new", start_line=line, end_line=line, sites=())
     return add_location_details(
-        moved.but(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), job
+        moved.but(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), ctx
     )
 
 
 def _places_to_look(
-    finding: Finding, own: FileChange | None, job: ReviewContext
+    finding: Finding, own: FileChange | None, ctx: ReviewContext
 ) -> Iterator[tuple[FileChange, bool]]:
     """Each file, with whether a name may have changed."""
-    if own and (own.hunks or finding.side == "new") and job.may_quote(own):
+    if own and (own.hunks or finding.side == "new") and ctx.may_quote(own):
         yield own, False
         yield own, True
     if finding.side == "new":
-        yield from ((file, False) for file in job.unread if file is not own)
+        yield from ((file, False) for file in ctx.unread if file is not own)
 
 
 def _in_another_function(
-    finding: Finding, places: list[LineSpan], file: FileChange, job: ReviewContext
+    finding: Finding, places: list[LineSpan], file: FileChange, ctx: ReviewContext
 ) -> list[LineSpan]:
     """A twin of its line is not it, if the base had that twin or it has a finding of its own."""
     facts = parse_facts(file.path, file.version(finding.side).data)
     if not any(each.symbol == finding.symbol for each in facts.definitions):
         return places
-    assert job.inputs.earlier
-    earlier = (each.finding for each in job.inputs.earlier.findings)
+    assert ctx.inputs.earlier
+    earlier = (each.finding for each in ctx.inputs.earlier.findings)
     taken = {f.symbol for f in earlier if (f.path, f.quote) == (file.path, finding.quote)}
     added = (p for p in places if finding.side == "new" and p.start in file.added_lines)
     return [place for place in added if facts.symbol_at(place.start) not in taken]

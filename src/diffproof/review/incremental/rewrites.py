@@ -56,29 +56,29 @@ class CodeEdit:
         return [_features(line) for line in self.code]
 
 
-def hash_edits(job: ReviewContext, findings: Iterable[Finding]) -> tuple[str, ...]:
+def hash_edits(ctx: ReviewContext, findings: Iterable[Finding]) -> tuple[str, ...]:
     """What the next review needs to know of this one's edits, if there are findings to follow."""
     if not (paths := {finding.path for finding in findings}):
         return ()
-    files = sorted(job.triage.readable, key=lambda file: file.path not in paths)
+    files = sorted(ctx.triage.readable, key=lambda file: file.path not in paths)
     return tuple(edit.key for edit in islice(_edits_in(files), MAX_REMEMBERED_EDITS))
 
 
 @dataclass(frozen=True)
 class Rewrites:
-    job: ReviewContext
+    ctx: ReviewContext
 
     def find(self, remembered: StoredFinding, *, only_similar: bool = False) -> Finding | None:
         """The finding at the changed code that most likely took the place of its own.
 
         None if nothing can have, because its code was reverted or deleted.
         """
-        finding, job = remembered.finding, self.job
-        assert job.inputs.earlier
+        finding, ctx = remembered.finding, self.ctx
+        assert ctx.inputs.earlier
         # If its lines were already a guess, the fault may be in an edit of any earlier push.
         is_guessed = bool(remembered.first_quote) or not finding.quote
-        known = set() if is_guessed else set(job.inputs.earlier.edits)
-        unread = {file.path for file in job.unread}
+        known = set() if is_guessed else set(ctx.inputs.earlier.edits)
+        unread = {file.path for file in ctx.unread}
         quote = remembered.first_quote or finding.quote
         best: tuple[float, CodeEdit, int, int] | None = None
         for edit in self._edits:
@@ -113,7 +113,7 @@ class Rewrites:
 
     @cached_property
     def _edits(self) -> list[CodeEdit]:
-        return list(_edits_in(self.job.triage.readable))
+        return list(_edits_in(self.ctx.triage.readable))
 
     def _is_at_home(self, edit: CodeEdit, finding: Finding) -> bool:
         """It is in the finding's own definition, and that still exists."""

@@ -31,30 +31,30 @@ _MOST_FILES_TRACED = 1200
 
 
 def save_for_next_review(
-    job: ReviewContext, review: Review, units: Iterable[Unit], decided: Mapping[str, Decided]
+    ctx: ReviewContext, review: Review, units: Iterable[Unit], decided: Mapping[str, Decided]
 ) -> PreviousReview:
-    earlier = job.inputs.earlier or PreviousReview(at=datetime.now(UTC), content="")
-    findings = [f for f in (*review.findings, *review.withheld) if _is_kept(job, f)]
+    earlier = ctx.inputs.earlier or PreviousReview(at=datetime.now(UTC), content="")
+    findings = [f for f in (*review.findings, *review.withheld) if _is_kept(ctx, f)]
     quotes = {each.finding.id: each.first_quote or each.finding.quote for each in earlier.findings}
     memory = earlier.but(
         at=datetime.now(UTC),
-        content=job.content,
+        content=ctx.content,
         spent=earlier.spent + review.usage,
-        commit=job.inputs.pull.commit if job.inputs.pull else "",
-        findings=tuple(_remembered(job, f, quotes.get(f.id, "")) for f in findings),
-        edits=hash_edits(job, findings),
+        commit=ctx.inputs.pull.commit if ctx.inputs.pull else "",
+        findings=tuple(_remembered(ctx, f, quotes.get(f.id, "")) for f in findings),
+        edits=hash_edits(ctx, findings),
     )
     fixed = {f.path for f in review.withheld if f.reason is Reason.FIXED and not f.from_check}
-    files = {path: earlier.files[path] for path in job.carried_over}
+    files = {path: earlier.files[path] for path in ctx.carried_over}
     for path in fixed & files.keys():
-        files[path] = _mended_elsewhere(job, files[path])
-    if review.gaps or not job.runner:  # A review that failed has reviewed nothing.
+        files[path] = _mended_elsewhere(ctx, files[path])
+    if review.gaps or not ctx.runner:  # A review that failed has reviewed nothing.
         # If a fix is undone, the old reading must not stand for the file without its finding.
         return memory.but(files=files) if fixed else memory
-    reads = _reads(job, review, units)
-    for file in job.unread:
+    reads = _reads(ctx, review, units)
+    for file in ctx.unread:
         files[file.path] = ReviewedFile(
-            digest=job.digests.of_file(file), reads=reads.get(file.path, {})
+            digest=ctx.digests.of_file(file), reads=reads.get(file.path, {})
         )
     return memory.but(
         files=files,
@@ -65,83 +65,83 @@ def save_for_next_review(
             )
             for key, each in decided.items()
         },
-        decided_on=f"{job.content} {job.digests.of_settings}",
+        decided_on=f"{ctx.content} {ctx.digests.of_settings}",
     )
 
 
-def _is_kept(job: ReviewContext, finding: Finding) -> bool:
+def _is_kept(ctx: ReviewContext, finding: Finding) -> bool:
     """A claim whose verifier failed is not: its file will be read again."""
     is_unjudged = (
-        finding.standing is Standing.QUOTED and job.policy.verification is Verification.FULL
+        finding.standing is Standing.QUOTED and ctx.policy.verification is Verification.FULL
     )
     return (
         finding.is_open or finding.reason in (Reason.DISMISSED, Reason.LEARNED)
     ) and not is_unjudged
 
 
-def _mended_elsewhere(job: ReviewContext, seen: ReviewedFile) -> ReviewedFile:
+def _mended_elsewhere(ctx: ReviewContext, seen: ReviewedFile) -> ReviewedFile:
     """The fix is somewhere in this push, so the file is read again if any of that is altered."""
-    pushed = {file.path: {"": job.digests.of_code(file.path, "")} for file in job.unread}
+    pushed = {file.path: {"": ctx.digests.of_code(file.path, "")} for file in ctx.unread}
     return seen.but(reads=seen.reads | pushed)
 
 
-def _remembered(job: ReviewContext, finding: Finding, first_quote: str) -> StoredFinding:
+def _remembered(ctx: ReviewContext, finding: Finding, first_quote: str) -> StoredFinding:
     return StoredFinding(
         finding=finding,
         first_quote=first_quote if REWRITTEN in finding.evidence else "",
         suggestion=finding.suggestion,
-        is_in_the_change=_is_in_the_change(job, finding),
-        sites=() if finding.from_check else tuple(_sites(job, finding)),
+        is_in_the_change=_is_in_the_change(ctx, finding),
+        sites=() if finding.from_check else tuple(_sites(ctx, finding)),
     )
 
 
-def _sites(job: ReviewContext, finding: Finding) -> Iterator[StoredSite]:
+def _sites(ctx: ReviewContext, finding: Finding) -> Iterator[StoredSite]:
     for site in finding.sites:
-        if file := job.file(site.path):
+        if file := ctx.file(site.path):
             version = file.version(site.side)
             quote = version.excerpt(site.start_line, site.end_line)
             yield StoredSite(
                 **site.model_dump(),
-                quote=quote if job.may_quote(file) else "",
+                quote=quote if ctx.may_quote(file) else "",
                 symbol=parse_facts(file.path, version.data).symbol_at(site.start_line),
-                is_in_the_change=_is_in_the_change(job, site),
+                is_in_the_change=_is_in_the_change(ctx, site),
             )
 
 
-def _is_in_the_change(job: ReviewContext, site: Site) -> bool:
-    file, place = job.file(site.path), LineSpan(site.start_line, site.end_line)
+def _is_in_the_change(ctx: ReviewContext, site: Site) -> bool:
+    file, place = ctx.file(site.path), LineSpan(site.start_line, site.end_line)
     return bool(file and concerns_the_change(file, site.side, place))
 
 
 def _reads(
-    job: ReviewContext, review: Review, units: Iterable[Unit]
+    ctx: ReviewContext, review: Review, units: Iterable[Unit]
 ) -> dict[str, dict[str, dict[str, str]]]:
-    places: dict[str, set[tuple[str, int]]] = {file.path: set() for file in job.unread}
+    places: dict[str, set[tuple[str, int]]] = {file.path: set() for file in ctx.unread}
     for related in (each for unit in units for each in unit.related if each.rows):
         places[related.shown_for].add((related.path, related.line))
     for run in review.runs:
         for path in (each for each in run.paths if each in places):
             places[path].update(place for use in run.tools for place in use.places)
     with suppress(GitError):
-        for file in job.unread[:_MOST_FILES_TRACED]:
-            places[file.path].update(_used_from_the_change(job, file))
+        for file in ctx.unread[:_MOST_FILES_TRACED]:
+            places[file.path].update(_used_from_the_change(ctx, file))
 
     reads: dict[str, dict[str, dict[str, str]]] = {}
     for reader, read in places.items():
         for path, line in sorted(read):
-            symbol = (line and job.graph.home.facts(path).symbol_at(line)) or ""
+            symbol = (line and ctx.graph.home.facts(path).symbol_at(line)) or ""
             digests = reads.setdefault(reader, {}).setdefault(path, {})
-            digests[symbol] = job.digests.of_code(path, symbol)
+            digests[symbol] = ctx.digests.of_code(path, symbol)
     return reads
 
 
-def _used_from_the_change(job: ReviewContext, file: FileChange) -> Iterator[tuple[str, int]]:
+def _used_from_the_change(ctx: ReviewContext, file: FileChange) -> Iterator[tuple[str, int]]:
     """Definitions in other changed files that it names. Those were on show beside it."""
-    index = job.graph.home
+    index = ctx.graph.home
     facts, linker = index.facts(file.path), Linker(index, index, file.path)
     names = {each.name for each in facts.imports} | {each.name for each in facts.calls}
-    others = linker.imported_files() | {p for p in job.change.by_path if linker.shares_package(p)}
-    for path in sorted((others & job.change.by_path.keys()) - {file.path}):
+    others = linker.imported_files() | {p for p in ctx.change.by_path if linker.shares_package(p)}
+    for path in sorted((others & ctx.change.by_path.keys()) - {file.path}):
         yield from (
             (path, each.start) for each in index.facts(path).definitions if each.name in names
         )

@@ -15,25 +15,25 @@ _MOST_SYMBOLS = 12
 _CALLERS_DRAWN = 3
 
 
-def find_callers_of_changes(job: ReviewContext, plan: Plan) -> Callers:
+def find_callers_of_changes(ctx: ReviewContext, plan: Plan) -> Callers:
     """For the first few definitions with added lines, outside tests."""
     symbols: dict[Symbol, None] = {}
     for path in (path for unit in plan.units for path in unit.paths if not is_test(path)):
         if len(symbols) >= _MOST_SYMBOLS:
             break
-        file = job.change.by_path[path]
+        file = ctx.change.by_path[path]
         facts = parse_facts(path, file.new.data)
         touched = sorted(file.added_lines | {hunk.new.start for hunk in file.hunks})
         around = (each for line in touched for each in facts.around(line)[:1])
         symbols |= {Symbol(path, each): None for each in around if each.kind != "value"}
     wanted = list(symbols)[:_MOST_SYMBOLS]
     try:
-        job.graph.prepare(wanted)
+        ctx.graph.prepare(wanted)
         return {
             symbol: [
                 h
-                for h in job.graph.callers(symbol)
-                if not h.by_name or job.graph.is_acquainted(h, symbol)
+                for h in ctx.graph.callers(symbol)
+                if not h.by_name or ctx.graph.is_acquainted(h, symbol)
             ]
             for symbol in wanted
         }

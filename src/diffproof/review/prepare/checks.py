@@ -42,25 +42,25 @@ class StaticCheckResults:
     gaps: list[Gap] = field(default_factory=list)
 
 
-def run_checks(job: ReviewContext, only: Collection[str] = ()) -> StaticCheckResults:
+def run_checks(ctx: ReviewContext, only: Collection[str] = ()) -> StaticCheckResults:
     """Run every check, or those that `only` names."""
-    subject = Subject(job.triage.readable, job.triage.scannable, job.graph, job.base)
-    masked = job.inputs.snapshot.masked  # Their results were saved when the session began.
+    subject = Subject(ctx.triage.readable, ctx.triage.scannable, ctx.graph, ctx.base)
+    masked = ctx.inputs.snapshot.masked  # Their results were saved when the session began.
     unmasked = replace(subject, scannable=[f for f in subject.scannable if f.path not in masked])
     checked = StaticCheckResults()
-    for name, check in _checks(job):
+    for name, check in _checks(ctx):
         if only and name not in only:
             continue
         try:
             for result in check(unmasked if name in EXACT_CHECKS else subject):
                 if isinstance(result, Finding):
-                    checked.findings.append(ignore_by_name(result, job.policy))
+                    checked.findings.append(ignore_by_name(result, ctx.policy))
                 elif isinstance(result, Hint):
                     checked.hints.append(result)
                 elif isinstance(result, Gap):
                     checked.gaps.append(result)
                 elif isinstance(result, str):
-                    job.notes.append(result)
+                    ctx.notes.append(result)
                 else:
                     checked.facts.append(result)
         except (CheckFailed, GitError) as failure:
@@ -69,57 +69,57 @@ def run_checks(job: ReviewContext, only: Collection[str] = ()) -> StaticCheckRes
             # Only our own messages are known to quote no code.
             said = failure if isinstance(failure, DiffproofError) else type(failure).__name__
             checked.gaps.append(Gap(source=name, cause=f"the check failed: {said}"))
-    checked.findings = merge_checks(assign_ids(checked.findings, job))
+    checked.findings = merge_checks(assign_ids(checked.findings, ctx))
     return checked
 
 
-def find_checks_that_ran(job: ReviewContext, gaps: Iterable[Gap]) -> set[str]:
+def find_checks_that_ran(ctx: ReviewContext, gaps: Iterable[Gap]) -> set[str]:
     """The names of those that were run and did not fail."""
-    return {name for name, _ in _checks(job)} - {gap.source for gap in gaps}
+    return {name for name, _ in _checks(ctx)} - {gap.source for gap in gaps}
 
 
-def diagnose_patch(job: ReviewContext, tree: str) -> list[str]:
+def diagnose_patch(ctx: ReviewContext, tree: str) -> list[str]:
     """What the checks would say of a change from the reviewed tree to this one."""
-    snapshot = job.inputs.snapshot.but(
-        base=job.inputs.snapshot.head,
+    snapshot = ctx.inputs.snapshot.but(
+        base=ctx.inputs.snapshot.head,
         head=tree,
         omitted_binaries=(),
         is_audit=False,
         saved_findings=(),
     )
     patched = replace(
-        job,
-        inputs=job.inputs.but(snapshot=snapshot, imported=(), no_model=True),
-        change=read_change(job.objects, snapshot, job.policy.skips),
-        graph=Graph(Index(Tree(job.objects, tree), None), (), job.graph.most_files),
-        base=Index(Tree(job.objects, snapshot.base), None),
+        ctx,
+        inputs=ctx.inputs.but(snapshot=snapshot, imported=(), no_model=True),
+        change=read_change(ctx.objects, snapshot, ctx.policy.skips),
+        graph=Graph(Index(Tree(ctx.objects, tree), None), (), ctx.graph.most_files),
+        base=Index(Tree(ctx.objects, snapshot.base), None),
     )
     checked = run_checks(patched)
     found = [f"{each.location}: {each.title}" for each in checked.findings if each.is_open]
     return found + [f"{gap.source}: {gap.cause}" for gap in checked.gaps]
 
 
-def _checks(job: ReviewContext) -> Iterator[tuple[str, _Check]]:
-    for analyser in list_enabled_analysers(job.settings):
+def _checks(ctx: ReviewContext) -> Iterator[tuple[str, _Check]]:
+    for analyser in list_enabled_analysers(ctx.settings):
         program = find_program(analyser)
-        if program and not _is_under_review(program, job):
+        if program and not _is_under_review(program, ctx):
             yield analyser.name, partial(run_analyser, analyser, str(program))
     yield "secrets", check_secrets
-    yield "secrets", lambda _: job.inputs.snapshot.saved_findings
+    yield "secrets", lambda _: ctx.inputs.snapshot.saved_findings
     yield "syntax", check_syntax
     yield "references", check_references
-    yield IMPORTED, partial(check_imported, job.inputs.imported)
-    if not job.inputs.snapshot.is_audit:
+    yield IMPORTED, partial(check_imported, ctx.inputs.imported)
+    if not ctx.inputs.snapshot.is_audit:
         yield "deployment", find_deployment_facts
-    if job.wants_a_model:
+    if ctx.wants_a_model:
         yield "moved code", hint_at_moves
         yield "references", hint_at_callers
 
 
-def _is_under_review(program: Path, job: ReviewContext) -> bool:
+def _is_under_review(program: Path, ctx: ReviewContext) -> bool:
     """PATH may lead into the repository, whose own code must not run."""
-    snapshot = job.inputs.snapshot
+    snapshot = ctx.inputs.snapshot
     root = Path(snapshot.checkout or snapshot.root).resolve()
     link, target = program.parent.resolve() / program.name, program.resolve()
     inside = (path.relative_to(root) for path in (link, target) if path.is_relative_to(root))
-    return any(path.as_posix() in job.graph.home.tree.entries for path in inside)
+    return any(path.as_posix() in ctx.graph.home.tree.entries for path in inside)

@@ -46,33 +46,33 @@ class Plan:
         return self.has_leaders or (self.affects_deployment and decision.gates_deployment)
 
 
-def choose_tier(job: ReviewContext) -> Plan:
-    files, is_audit = job.triage.readable, job.inputs.snapshot.is_audit
-    chosen = Plan(job.policy.tier, is_audit=is_audit, is_a_sequel=bool(job.carried_over))
+def choose_tier(ctx: ReviewContext) -> Plan:
+    files, is_audit = ctx.triage.readable, ctx.inputs.snapshot.is_audit
+    chosen = Plan(ctx.policy.tier, is_audit=is_audit, is_a_sequel=bool(ctx.carried_over))
     if chosen.tier is not Tier.AUTO:
         return chosen
     if files and all(is_prose(f.path) and is_prose(f.old_path) for f in files):
         return replace(chosen, tier=Tier.TRIVIAL, prose_only=True)
-    return replace(chosen, tier=Tier.LITE if _is_a_tiny_push(job) else Tier.FULL)
+    return replace(chosen, tier=Tier.LITE if _is_a_tiny_push(ctx) else Tier.FULL)
 
 
-def _is_a_tiny_push(job: ReviewContext) -> bool:
+def _is_a_tiny_push(ctx: ReviewContext) -> bool:
     """Each specialist's instructions would be several times as long as what there is to read."""
     return (
-        job.is_a_small_push
-        and 0 < sum(count_excerpt_tokens(build_excerpt(f)) for f in job.unread) <= _TINY_PUSH_TOKENS
+        ctx.is_a_small_push
+        and 0 < sum(count_excerpt_tokens(build_excerpt(f)) for f in ctx.unread) <= _TINY_PUSH_TOKENS
     )
 
 
-def plan_units(job: ReviewContext, specialists: Collection[Specialist]) -> Plan:
-    chosen = choose_tier(job)
+def plan_units(ctx: ReviewContext, specialists: Collection[Specialist]) -> Plan:
+    chosen = choose_tier(ctx)
     units = []
-    for number, excerpts in enumerate(_fill(job), 1):
+    for number, excerpts in enumerate(_fill(ctx), 1):
         paths = [excerpt.path for excerpt in excerpts]
         due = [
             each
             for each in specialists
-            if chosen.tier in each.tiers and _is_due(each, paths, job.policy)
+            if chosen.tier in each.tiers and _is_due(each, paths, ctx.policy)
         ]
         # Whatever the topology, someone reads all of every unit.
         if all(each.paths or each.needs_rules or each.needs_focus for each in due):
@@ -80,13 +80,13 @@ def plan_units(job: ReviewContext, specialists: Collection[Specialist]) -> Plan:
         units.append(
             Unit(f"unit-{number}", excerpts, tuple(dict.fromkeys(each.name for each in due)))
         )
-    return replace(chosen, units=tuple(units), affects_deployment=_affects_deployment(job))
+    return replace(chosen, units=tuple(units), affects_deployment=_affects_deployment(ctx))
 
 
-def _affects_deployment(job: ReviewContext) -> bool:
-    if job.inputs.snapshot.is_audit or job.policy.tier is Tier.TRIVIAL:
+def _affects_deployment(ctx: ReviewContext) -> bool:
+    if ctx.inputs.snapshot.is_audit or ctx.policy.tier is Tier.TRIVIAL:
         return False
-    return any(any(find_file_facts(file)) for file in job.triage.scannable)
+    return any(any(find_file_facts(file)) for file in ctx.triage.scannable)
 
 
 def _is_due(specialist: Specialist, paths: list[str], policy: Policy) -> bool:
@@ -118,10 +118,10 @@ def split_unit(unit: Unit, change: Change) -> list[Unit]:
     return [unit.piece(number, group) for number, group in enumerate(groups, 1)]
 
 
-def _fill(job: ReviewContext) -> Iterator[tuple[Excerpt, ...]]:
-    files, is_audit = job.unread, job.inputs.snapshot.is_audit
+def _fill(ctx: ReviewContext) -> Iterator[tuple[Excerpt, ...]]:
+    files, is_audit = ctx.unread, ctx.inputs.snapshot.is_audit
     most = FILES_PER_AUDIT_UNIT if is_audit else FILES_PER_UNIT
-    limit = job.settings.unit_tokens * most // FILES_PER_UNIT
+    limit = ctx.settings.unit_tokens * most // FILES_PER_UNIT
     pieces = {file.path: split_excerpt(build_excerpt(file), file, limit) for file in files}
     sizes = {path: sum(map(count_excerpt_tokens, excerpts)) for path, excerpts in pieces.items()}
 
@@ -131,7 +131,7 @@ def _fill(job: ReviewContext) -> Iterator[tuple[Excerpt, ...]]:
     unit: list[Excerpt] = []
     used = 0
     for group in (
-        group_by_package(files) if is_audit else group_related_files(files, job.graph.home, fits)
+        group_by_package(files) if is_audit else group_related_files(files, ctx.graph.home, fits)
     ):
         excerpts = [excerpt for path in group for excerpt in pieces[path]]
         for bundle in [excerpts] if fits(group) else [[excerpt] for excerpt in excerpts]:

@@ -46,52 +46,52 @@ class SuiteResults:
     """What the review's headline must say about tests that did not run."""
 
 
-def detect_checks_in(job: ReviewContext, tree: str) -> list[Check]:
+def detect_checks_in(ctx: ReviewContext, tree: str) -> list[Check]:
     # The policy's `skip` says what is not reviewed, and must not hide a manifest.
-    return detect_checks(job.policy, Tree(job.objects, tree), job.change.by_path)
+    return detect_checks(ctx.policy, Tree(ctx.objects, tree), ctx.change.by_path)
 
 
-def build_suite(job: ReviewContext) -> Suite | None:
-    if not job.bench:
+def build_suite(ctx: ReviewContext) -> Suite | None:
+    if not ctx.test_executor:
         return None
-    checks = detect_checks_in(job, job.inputs.snapshot.head)
-    affected = _affected_tests(job) if checks else ()
+    checks = detect_checks_in(ctx, ctx.inputs.snapshot.head)
+    affected = _affected_tests(ctx) if checks else ()
     # The sandbox needs every file anyway, so in a partial clone the suite may download them.
-    tree = job.graph.home.tree.with_downloads(allowed=True)
-    return Suite(job.bench, job.change, tree, checks, affected)
+    tree = ctx.graph.home.tree.with_downloads(allowed=True)
+    return Suite(ctx.test_executor, ctx.change, tree, checks, affected)
 
 
-def _affected_tests(job: ReviewContext) -> set[str]:
-    changed = [file.path for file in job.change.files if file.path.endswith(".py")]
+def _affected_tests(ctx: ReviewContext) -> set[str]:
+    changed = [file.path for file in ctx.change.files if file.path.endswith(".py")]
     found = set(changed)
     with suppress(GitError):  # It is only an order.
         for path in changed[:_MAX_FILES_TRACED]:
-            found.update(hit.path for hit in job.graph.importers(path) if not hit.repository)
+            found.update(hit.path for hit in ctx.graph.importers(path) if not hit.repository)
     return set(filter(is_test, found))
 
 
-async def run_tests(job: ReviewContext, suite: Suite | None) -> SuiteResults:
-    if not job.change.files or job.inputs.snapshot.is_audit:
+async def run_tests(ctx: ReviewContext, suite: Suite | None) -> SuiteResults:
+    if not ctx.change.files or ctx.inputs.snapshot.is_audit:
         return SuiteResults()
     if suite:
-        tested = await _run_checks(job, suite)
+        tested = await _run_checks(ctx, suite)
     else:
-        checks = await asyncio.to_thread(detect_checks_in, job, job.inputs.snapshot.head)
+        checks = await asyncio.to_thread(detect_checks_in, ctx, ctx.inputs.snapshot.head)
         tested = SuiteResults([_not_run(check, "no sandbox") for check in checks])
         tested.could_judge = {check.name: False for check in checks}
-    tested.findings = [ignore_by_name(finding, job.policy) for finding in tested.findings]
-    tested.headline = _write_headline(job, tested.records)
-    tested.gaps = list(_find_gaps(job, tested.records))
+    tested.findings = [ignore_by_name(finding, ctx.policy) for finding in tested.findings]
+    tested.headline = _write_headline(ctx, tested.records)
+    tested.gaps = list(_find_gaps(ctx, tested.records))
     return tested
 
 
-async def _run_checks(job: ReviewContext, suite: Suite) -> SuiteResults:
-    base = await asyncio.to_thread(detect_checks_in, job, job.inputs.snapshot.base)
+async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
+    base = await asyncio.to_thread(detect_checks_in, ctx, ctx.inputs.snapshot.base)
     on_base = {check.name: check for check in base if not check.skipped}
     tested = SuiteResults()
     if not (suite.checks or on_base):
         return tested
-    job.clock.start("tests")
+    ctx.clock.start("tests")
     # One at a time, so that they do not slow each other into the time limit.
     outcomes = [
         await suite.run(check, on_base.get(check.name))
@@ -107,18 +107,18 @@ async def _run_checks(job: ReviewContext, suite: Suite) -> SuiteResults:
     tested.notes += filter(None, map(_note_excused_failures, outcomes))
     for outcome in _without_repeats(outcomes):
         if outcome.regressions:
-            tested.findings.append(await report_regressions(job, suite, outcome))
+            tested.findings.append(await report_regressions(ctx, suite, outcome))
         if outcome.new:
-            tested.findings.append(report_new_failures(job, outcome))
+            tested.findings.append(report_new_failures(ctx, outcome))
         if outcome.removed:
-            tested.findings.append(report_removed_tests(job, outcome.check, outcome.removed))
+            tested.findings.append(report_removed_tests(ctx, outcome.check, outcome.removed))
     # A change that deletes every test, or the test script, leaves no check to detect.
     kept = {check.name for check in suite.checks}
     for check in (check for name, check in on_base.items() if name not in kept):
         if removed := await suite.run_removed_tests(check):
-            tested.findings.append(report_removed_tests(job, check, removed))
+            tested.findings.append(report_removed_tests(ctx, check, removed))
             tested.records.append(_not_run(check, describe_removed(removed)).but(status="failed"))
-    job.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in tested.records)))
+    ctx.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in tested.records)))
     for check in (check for check in suite.checks if check.skipped):
         obstacle = Obstacle(cause=check.skipped, remedy=_NAME_THE_CHECKS)
         tested.records.append(_not_run(check, check.skipped).but(obstacle=obstacle))
@@ -155,7 +155,7 @@ def _note_excused_failures(outcome: CheckOutcome) -> str | None:
     return f"Not held against the change, in {outcome.check.name}: {'; '.join(failures)}."
 
 
-def _write_headline(job: ReviewContext, records: Iterable[CheckRun]) -> str:
+def _write_headline(ctx: ReviewContext, records: Iterable[CheckRun]) -> str:
     tests = [record for record in records if record.runs_tests]
     if hindered := next((record for record in tests if record.obstacle), None):
         assert hindered.obstacle
@@ -164,24 +164,24 @@ def _write_headline(job: ReviewContext, records: Iterable[CheckRun]) -> str:
         return f"{start}: {hindered.name}: {_explain(hindered.obstacle)}"
     if any(record.status != "not-run" for record in tests):
         return ""
-    return f"No tests ran, as {_why_no_tests_ran(job, tests)}."
+    return f"No tests ran, as {_why_no_tests_ran(ctx, tests)}."
 
 
-def _why_no_tests_ran(job: ReviewContext, tests: list[CheckRun]) -> str:
-    if job.bench or not tests:
+def _why_no_tests_ran(ctx: ReviewContext, tests: list[CheckRun]) -> str:
+    if ctx.test_executor or not tests:
         return "none were found"
-    return "the sandbox is switched off" if job.settings.sandbox == "off" else "there is no sandbox"
+    return "the sandbox is switched off" if ctx.settings.sandbox == "off" else "there is no sandbox"
 
 
-def _find_gaps(job: ReviewContext, records: list[CheckRun]) -> Iterator[Gap]:
-    is_required = job.policy.require_checks
+def _find_gaps(ctx: ReviewContext, records: list[CheckRun]) -> Iterator[Gap]:
+    is_required = ctx.policy.require_checks
     for record in records:
         if record.obstacle and (is_required or record.obstacle.is_a_changed_dependency):
             yield Gap(source=SOURCE, cause=f"{record.name}: {_explain(record.obstacle)[:-1]}")
     tests = [record for record in records if record.runs_tests]
     if is_required and all(each.status == "not-run" and not each.obstacle for each in tests):
         cause = (
-            f"the policy has require_checks, and no tests ran, as {_why_no_tests_ran(job, tests)}"
+            f"the policy has require_checks, and no tests ran, as {_why_no_tests_ran(ctx, tests)}"
         )
         yield Gap(source=SOURCE, cause=cause)
 

@@ -31,11 +31,11 @@ _MOST_REMARKS = 20
 _PLACES_NAMED = 5
 
 
-def build_hints_from_last_review(job: ReviewContext) -> Iterator[Hint]:
+def build_hints_from_last_review(ctx: ReviewContext) -> Iterator[Hint]:
     """Point the specialists to each open finding whose lines were rewritten."""
-    remembered = job.inputs.earlier.findings if job.inputs.earlier else ()
+    remembered = ctx.inputs.earlier.findings if ctx.inputs.earlier else ()
     for finding in (part.finding for each in remembered for part in split_by_site(each)):
-        if finding.reason is None and not finding.from_check and not relocate(finding, job):
+        if finding.reason is None and not finding.from_check and not relocate(finding, ctx):
             text = f"the last version had this fault, in lines since rewritten: {finding.title}"
             yield Hint(path=finding.path, text=text)
 
@@ -50,41 +50,41 @@ def add_check_results(unit: Unit, findings: Iterable[Finding], hints: Iterable[H
     )
 
 
-def add_related_code(units: Sequence[Unit], job: ReviewContext) -> list[Unit]:
+def add_related_code(units: Sequence[Unit], ctx: ReviewContext) -> list[Unit]:
     """Each unit with the definitions that it calls, then the callers of what it changes."""
-    if not job.settings.context_tokens:
+    if not ctx.settings.context_tokens:
         return list(units)
     asked = [
-        (unit, _changed_symbols(unit, job), _new_calls(unit, job)) for unit in units[:_MOST_UNITS]
+        (unit, _changed_symbols(unit, ctx), _new_calls(unit, ctx)) for unit in units[:_MOST_UNITS]
     ]
-    job.graph.prepare(
+    ctx.graph.prepare(
         (symbol for _, symbols, _ in asked for symbol in symbols),
         (call for _, _, calls in asked for call in calls),
     )
-    return [*(_fill(job, *each) for each in asked), *units[_MOST_UNITS:]]
+    return [*(_fill(ctx, *each) for each in asked), *units[_MOST_UNITS:]]
 
 
-def uses_what_changed(finding: Finding, unit: Unit, job: ReviewContext) -> bool:
+def uses_what_changed(finding: Finding, unit: Unit, ctx: ReviewContext) -> bool:
     """Whether it quotes code at, or just after, a use of something that the unit changes."""
     lines = range(finding.start_line - _LINES_AFTER_A_CALL, finding.end_line + 1)
-    within = job.graph.home.facts(finding.path).symbol_at(finding.start_line) or ""
+    within = ctx.graph.home.facts(finding.path).symbol_at(finding.start_line) or ""
     return any(
         (hit.repository, hit.path, hit.symbol) == ("", finding.path, within) and hit.line in lines
-        for symbol in _changed_symbols(unit, job)
-        for hit in job.graph.uses_in(finding.path, symbol)
+        for symbol in _changed_symbols(unit, ctx)
+        for hit in ctx.graph.uses_in(finding.path, symbol)
     )
 
 
-def add_graph_evidence(findings: list[Finding], job: ReviewContext) -> list[Finding]:
+def add_graph_evidence(findings: list[Finding], ctx: ReviewContext) -> list[Finding]:
     """Each finding with who calls the definition that it is in."""
     symbols: dict[str, Symbol] = {}
     for finding in (each for each in findings if each.is_open and each.symbol):
-        if (file := job.file(finding.path)) and len(symbols) < _MOST_UNITS:
+        if (file := ctx.file(finding.path)) and len(symbols) < _MOST_UNITS:
             facts = parse_facts(file.path, file.version(finding.side).data)
             symbols[finding.id] = Symbol(file.path, facts.around(finding.start_line)[0])
     try:
-        job.graph.prepare(symbols.values())
-        callers = {symbol: job.graph.callers(symbol) for symbol in set(symbols.values())}
+        ctx.graph.prepare(symbols.values())
+        callers = {symbol: ctx.graph.callers(symbol) for symbol in set(symbols.values())}
     except GitError:
         return findings
 
@@ -98,11 +98,11 @@ def add_graph_evidence(findings: list[Finding], job: ReviewContext) -> list[Find
     return list(map(attach, findings))
 
 
-def _changed_symbols(unit: Unit, job: ReviewContext) -> list[Symbol]:
+def _changed_symbols(unit: Unit, ctx: ReviewContext) -> list[Symbol]:
     """Those that were there before, and so may have callers: first those whose header changed."""
     header_changed: dict[Symbol, bool] = {}
     for excerpt in (each for each in unit.excerpts if not is_test(each.path)):
-        file = job.change.by_path[excerpt.path]
+        file = ctx.change.by_path[excerpt.path]
         old, new = parse_facts(file.old_path, file.old.data), parse_facts(file.path, file.new.data)
         for row in (row for row in excerpt.rows if row.mark != " "):
             for definition in (old if row.mark == "-" else new).around(row.number)[:1]:
@@ -118,28 +118,28 @@ def _changed_symbols(unit: Unit, job: ReviewContext) -> list[Symbol]:
     return sorted(header_changed, key=lambda symbol: not header_changed[symbol])[:_MOST_SYMBOLS]
 
 
-def _new_calls(unit: Unit, job: ReviewContext) -> list[tuple[str, Reference]]:
+def _new_calls(unit: Unit, ctx: ReviewContext) -> list[tuple[str, Reference]]:
     calls: dict[tuple[str, str, str], tuple[str, Reference]] = {}
     for excerpt in sorted(unit.excerpts, key=lambda each: is_test(each.path)):
         added = {row.number for row in excerpt.rows if row.mark == "+"}
-        for call in job.graph.home.facts(excerpt.path).calls:
+        for call in ctx.graph.home.facts(excerpt.path).calls:
             if call.line in added:
                 calls.setdefault((excerpt.path, call.qualifier, call.name), (excerpt.path, call))
     return list(calls.values())[:_MOST_CALLS]
 
 
 def _fill(
-    job: ReviewContext, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Reference]]
+    ctx: ReviewContext, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Reference]]
 ) -> Unit:
     shown = {
         (each.path, row.number) for each in unit.excerpts for row in each.rows if row.mark != "-"
     }
-    callees = list(_callees(job, calls))
+    callees = list(_callees(ctx, calls))
     # Each symbol's best caller comes before any symbol's second.
-    in_turns = zip_longest(*(_callers(job, symbol) for symbol in symbols))
+    in_turns = zip_longest(*(_callers(ctx, symbol) for symbol in symbols))
     callers = [each for turn in in_turns for each in turn if each]
     related: list[Related] = []
-    used, budget = 0, job.settings.context_tokens
+    used, budget = 0, ctx.settings.context_tokens
     for offers, limit in (
         (callees, budget * _SHARE_FOR_CALLEES),
         (callers, budget),
@@ -156,9 +156,9 @@ def _fill(
     return replace(unit, related=tuple(related))
 
 
-def _callees(job: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
+def _callees(ctx: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
     found = {
-        s: (link, path) for path, call in calls for s, link in job.graph.targets(path, call)[:2]
+        s: (link, path) for path, call in calls for s, link in ctx.graph.targets(path, call)[:2]
     }
     for symbol, (link, caller) in sorted(
         found.items(), key=lambda each: each[1][0] is Link.BY_NAME
@@ -169,13 +169,13 @@ def _callees(job: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator
         lines = definition.lines[:_LONGEST_DEFINITION]
         why += "; its end is left out" * (len(lines) < len(definition.lines))
         # Its header alone may be on show already, so what counts is its last line.
-        yield Related(symbol.path, lines[-1], why, _rows(job, symbol.path, lines), caller)
+        yield Related(symbol.path, lines[-1], why, _rows(ctx, symbol.path, lines), caller)
 
 
-def _callers(job: ReviewContext, symbol: Symbol) -> list[Related]:
+def _callers(ctx: ReviewContext, symbol: Symbol) -> list[Related]:
     is_called = symbol.definition.is_function
-    hits = job.graph.callers(symbol) if is_called else job.graph.references(symbol)
-    changed = job.change.by_path
+    hits = ctx.graph.callers(symbol) if is_called else ctx.graph.references(symbol)
+    changed = ctx.change.by_path
     hits = [
         hit
         for hit in hits
@@ -185,30 +185,30 @@ def _callers(job: ReviewContext, symbol: Symbol) -> list[Related]:
     ]
     if sum(hit.by_name for hit in hits) > _CALLERS_SHOWN:
         # Many calls by one name are likely to be of several methods.
-        hits = [hit for hit in hits if not hit.by_name or job.graph.is_acquainted(hit, symbol)]
+        hits = [hit for hit in hits if not hit.by_name or ctx.graph.is_acquainted(hit, symbol)]
     hits.sort(key=lambda hit: (hit.by_name, is_test(hit.path), not hit.symbol))
     shown = 1 if symbol.definition.kind == "type" else _CALLERS_SHOWN
     ours = [hit for hit in hits if not hit.repository][:shown]
     theirs = [hit for hit in hits if hit.repository][:shown]
-    return [_caller(job, symbol, hit, len(hits)) for hit in ours + theirs]
+    return [_caller(ctx, symbol, hit, len(hits)) for hit in ours + theirs]
 
 
-def _caller(job: ReviewContext, symbol: Symbol, hit: Hit, total: int) -> Related:
+def _caller(ctx: ReviewContext, symbol: Symbol, hit: Hit, total: int) -> Related:
     why = f"uses {symbol.definition.symbol}{', going by its name only' * hit.by_name}"
     why += f"; one of {total} uses" * (total > 1)
     if hit.repository:
         # A model cannot pass on code that it never saw.
         why = f"{hit.symbol or 'it'} {why}; a linked repository, whose code is not shown"
         return Related(hit.location, hit.line, why, (), symbol.path)
-    around = job.graph.home.facts(hit.path).around(hit.line)
+    around = ctx.graph.home.facts(hit.path).around(hit.line)
     lines = set(range(hit.line - _LINES_BEFORE_A_CALL, hit.line + _LINES_AFTER_A_CALL + 1))
     if around:
         lines = lines.intersection(around[0].lines).union(around[0].header[:_CALLERS_SHOWN])
-    return Related(hit.path, hit.line, why, _rows(job, hit.path, sorted(lines)), symbol.path)
+    return Related(hit.path, hit.line, why, _rows(ctx, hit.path, sorted(lines)), symbol.path)
 
 
-def _rows(job: ReviewContext, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
-    version = job.graph.home.tree.read(path)
+def _rows(ctx: ReviewContext, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
+    version = ctx.graph.home.tree.read(path)
     lines = version.lines if version else []
     return tuple(
         Row(" ", n, lines[n - 1][:400], None if n - 1 in numbers or n == numbers[0] else "")

@@ -27,31 +27,31 @@ _MAX_QUOTED_LINES = 8
 _MAX_NAMED = 5
 
 
-async def report_regressions(job: ReviewContext, suite: Suite, outcome: CheckOutcome) -> Finding:
+async def report_regressions(ctx: ReviewContext, suite: Suite, outcome: CheckOutcome) -> Finding:
     check, after, record = outcome.check, outcome.after, record_outcome(outcome)
     assert outcome.before
     names = sorted(outcome.regressions)
     executed: dict[str, frozenset[int]] = {}
     if after.executable and WHOLE not in names:
-        alone = replace(suite.trial(check), only=names)
-        executed = (await suite.bench.run(suite.tree.oid, alone)).executed
+        alone = replace(suite.test_command(check), only=names)
+        executed = (await suite.test_executor.run(suite.tree.oid, alone)).executed
     proof = Proof(
         contract="The repository's own check passes on the base.",
         tests=tuple(names),
-        command=job.policy.build if after.failed_step else record.command,
+        command=ctx.policy.build if after.failed_step else record.command,
         output=after.output,
         passes_on="base",
         passing_output=outcome.before.output,
     )
     title, body = _describe_regressions(record.name, after, proof)
-    site = _likely_cause(job, after, names, executed)
-    finding = _build_finding(job, site, title, body, record.detail, proof)
+    site = _likely_cause(ctx, after, names, executed)
+    finding = _build_finding(ctx, site, title, body, record.detail, proof)
     if after.failed_step:
         return finding.but(rule_ids=(BUILD,))
     return _as_style(finding, check).but(rule_ids=(check.name,))
 
 
-def report_new_failures(job: ReviewContext, outcome: CheckOutcome) -> Finding:
+def report_new_failures(ctx: ReviewContext, outcome: CheckOutcome) -> Finding:
     after, record, names = outcome.after, record_outcome(outcome), sorted(outcome.new)
     proof = Proof(
         contract="The tests that a change adds or edits must pass.",
@@ -67,20 +67,20 @@ def report_new_failures(job: ReviewContext, outcome: CheckOutcome) -> Finding:
     body = (
         f"Failing on every run of this change: {_list_names(names)}.{_first_message(after, names)}"
     )
-    site = _declaration(job, names) or _likely_cause(job, after, names, {})
+    site = _declaration(ctx, names) or _likely_cause(ctx, after, names, {})
     finding = _build_finding(
-        job, site, title, f"{body} Fix the code or the tests.", record.detail, proof
+        ctx, site, title, f"{body} Fix the code or the tests.", record.detail, proof
     )
     return _as_style(finding, outcome.check).but(rule_ids=(outcome.check.name, NEW_TEST))
 
 
-def report_removed_tests(job: ReviewContext, check: Check, removed: Comparison) -> Finding:
+def report_removed_tests(ctx: ReviewContext, check: Check, removed: Comparison) -> Finding:
     after, names = removed.after, sorted(removed.broken)
     assert removed.before
     proof = Proof(
         contract="The base's version of these tests passes on the base, and their subject exists.",
         tests=tuple(names),
-        command=check.trial.command_of(after),
+        command=check.test_command.command_of(after),
         output=after.output,
         passes_on="base",
         passing_output=removed.before.output,
@@ -91,16 +91,16 @@ def report_removed_tests(job: ReviewContext, check: Check, removed: Comparison) 
         f"pass on the base and fail on this change.{_first_message(after, names)} "
         "If the new behaviour is meant, update the tests instead. Otherwise fix the code."
     )
-    site = _likely_cause(job, after, names, {})
-    finding = _build_finding(job, site, title, body, describe_removed(removed), proof)
+    site = _likely_cause(ctx, after, names, {})
+    finding = _build_finding(ctx, site, title, body, describe_removed(removed), proof)
     return finding.but(severity=Severity.MEDIUM, rule_ids=(check.name, REMOVED_TEST))
 
 
 def _build_finding(
-    job: ReviewContext, site: Site, title: str, body: str, detail: str, proof: Proof
+    ctx: ReviewContext, site: Site, title: str, body: str, detail: str, proof: Proof
 ) -> Finding:
-    file, quote = job.file(site.path), ""
-    if file and job.may_quote(file):
+    file, quote = ctx.file(site.path), ""
+    if file and ctx.may_quote(file):
         quote = file.version(site.side).excerpt(site.start_line, site.end_line)
     return Finding(
         **site.model_dump(),
@@ -156,26 +156,26 @@ def _first_message(result: RunResult, names: Sequence[str]) -> str:
     return f" The first says: {message}." if message else ""
 
 
-def _declaration(job: ReviewContext, names: Sequence[str]) -> Site | None:
+def _declaration(ctx: ReviewContext, names: Sequence[str]) -> Site | None:
     """The first lines of the first of these tests that the change's own files hold."""
     for name in names[:_MAX_NAMED]:
-        if source := find_test(name, job.change, "new"):
+        if source := find_test(name, ctx.change, "new"):
             lines = source.lines[:_MAX_QUOTED_LINES]
             return Site(path=source.file.path, start_line=lines[0], end_line=lines[-1])
-        if (file := job.change.by_path.get(name)) and file.added_lines:
+        if (file := ctx.change.by_path.get(name)) and file.added_lines:
             return Site(path=name, start_line=min(file.added_lines), end_line=min(file.added_lines))
     return None
 
 
 def _likely_cause(
-    job: ReviewContext, after: RunResult, names: Sequence[str], executed: dict[str, frozenset[int]]
+    ctx: ReviewContext, after: RunResult, names: Sequence[str], executed: dict[str, frozenset[int]]
 ) -> Site:
     """The changed lines that the failure points to most."""
-    files = job.triage.readable
+    files = ctx.triage.readable
     complaints = [after.failures[n] for n in names if n in after.failures]
     for each in complaints:
-        file = job.file(each.path) if each.line else None
-        if file and each.line <= len(file.new.lines) and job.graph.home.tree.shows(each.path):
+        file = ctx.file(each.path) if each.line else None
+        if file and each.line <= len(file.new.lines) and ctx.graph.home.tree.shows(each.path):
             return Site(path=each.path, start_line=each.line, end_line=each.line)
     named = list(find_locations(after.output, (file.path for file in files)))
     words = set(re.findall(r"\w+", f"{after.output} {' '.join(names)}"))
@@ -191,7 +191,7 @@ def _likely_cause(
 
     hunks = [(file, hunk) for file in files for hunk in file.hunks]
     if not hunks:
-        return Site(path=job.change.files[0].path, start_line=1, end_line=1)
+        return Site(path=ctx.change.files[0].path, start_line=1, end_line=1)
     file, hunk = max(hunks, key=lambda each: tuple(evidence(*each)))
     lines = hunk.new or hunk.old
     start = next((n for path, n in named if path == file.path and n in hunk.new), lines.start)

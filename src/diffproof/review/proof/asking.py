@@ -11,16 +11,16 @@ from diffproof.review.retry import Retrier
 
 @dataclass
 class Asker:
-    job: ReviewContext
+    ctx: ReviewContext
     runs: list[Run] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """By role."""
 
     async def __call__(self, task: Task[A]) -> A:
-        assert self.job.runner
-        healed = await Retrier[None, A](self.job.runner, lambda _: task, lambda _: []).heal(None)
-        self.runs += healed.runs
-        for _, cause in healed.failed:
+        assert self.ctx.runner
+        retried = await Retrier[None, A](self.ctx.runner, lambda _: task, lambda _: []).heal(None)
+        self.runs += retried.runs
+        for _, cause in retried.failed:
             self.failures[task.role] = cause
             raise ModelUnavailable(f"the {task.role} failed: {cause}")
-        return healed.answered[0][1]
+        return retried.answered[0][1]

@@ -27,7 +27,7 @@ class Candidate:
 
 async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
     """In order, each joins if it and all before it still pass."""
-    objects, head = tester.suite.bench.objects, tester.suite.tree.oid
+    objects, head = tester.suite.test_executor.objects, tester.suite.tree.oid
     tree, kept, left_out, checks = head, list[Candidate](), list[str](), tuple[str, ...]()
     for each in _in_files_of_their_own(candidates, tester.suite.tree):
         # Two findings may have one cause, so an earlier patch may have mended this one too.
@@ -79,7 +79,7 @@ def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Itera
 
 
 def _edits(tester: PatchTester, tree: str) -> list[Edit]:
-    objects = tester.suite.bench.objects
+    objects = tester.suite.test_executor.objects
 
     def data(entry: Entry) -> bytes | None:
         return objects.git.run("cat-file", "blob", entry.oid) if entry.is_file else None

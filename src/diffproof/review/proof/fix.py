@@ -22,7 +22,7 @@ from diffproof.review.proof.verify_patch import PatchTester
 from diffproof.testing.suite import Suite
 
 
-def select_fixable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+def select_fixable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """One that an earlier review could not mend is not paid for again."""
     return [
         finding
@@ -30,35 +30,35 @@ def select_fixable(job: ReviewContext, findings: Iterable[Finding]) -> list[Find
         if finding.is_open
         and finding.proof
         and REMOVED_TEST not in finding.rule_ids  # No run of the check could show it to be fixed.
-        and (finding.severity.reaches(job.policy.prove_on) or not finding.from_check)
-        and (_earlier_fixes(job, finding) or all(each.kind != "fix" for each in finding.evidence))
+        and (finding.severity.reaches(ctx.policy.prove_on) or not finding.from_check)
+        and (_earlier_fixes(ctx, finding) or all(each.kind != "fix" for each in finding.evidence))
     ]
 
 
-def _earlier_fixes(job: ReviewContext, finding: Finding) -> list[Fix]:
-    earlier = (each.finding for each in job.inputs.earlier.findings) if job.inputs.earlier else ()
+def _earlier_fixes(ctx: ReviewContext, finding: Finding) -> list[Fix]:
+    earlier = (each.finding for each in ctx.inputs.earlier.findings) if ctx.inputs.earlier else ()
     return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
 
 
-def build_patch_tester(job: ReviewContext, suite: Suite) -> PatchTester:
-    return PatchTester(suite, partial(diagnose_patch, job))
+def build_patch_tester(ctx: ReviewContext, suite: Suite) -> PatchTester:
+    return PatchTester(suite, partial(diagnose_patch, ctx))
 
 
 async def fix_findings(
-    job: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
+    ctx: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> tuple[list[Finding], Repair | None]:
-    tester, advance = build_patch_tester(job, suite), job.clock.counter("fix", len(findings))
+    tester, advance = build_patch_tester(ctx, suite), ctx.clock.counter("fix", len(findings))
 
     async def mend_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
         assert finding.proof
         try:
-            for fix in (*_earlier_fixes(job, finding), *ready):
+            for fix in (*_earlier_fixes(ctx, finding), *ready):
                 if isinstance(event := await tester.verify(fix.patch, finding.proof), Passed):
                     return _mended(
                         finding, event.fix, finding.proof, "A patch that was already written."
                     )
             fixing = await PatchLoop(
-                build_suspicion(finding, job, units), tester, ask, finding.proof
+                build_suspicion(finding, ctx, units), tester, ask, finding.proof
             ).run()
         finally:
             advance()

@@ -25,20 +25,20 @@ _MOST_NAMES = 12
 _MOST_FILES = 100
 
 
-async def fix_issue(job: ReviewContext, text: str) -> Repair:
-    suite, ask = build_suite(job), Asker(job)
+async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
+    suite, ask = build_suite(ctx), Asker(ctx)
     assert suite
-    job.clock.start("fix")
+    ctx.clock.start("fix")
     claim = Suspicion(
         "report",
         shorten(text.strip().partition("\n")[0], 80),
         text,
-        await asyncio.to_thread(_context, job, text),
+        await asyncio.to_thread(_context, ctx, text),
         is_a_report=True,
     )
-    tester = build_patch_tester(job, suite)
+    tester = build_patch_tester(ctx, suite)
     fixing = await PatchLoop(claim, tester, ask).run()
-    job.clock.finish("fix", " → ".join(fixing.trail))
+    ctx.clock.finish("fix", " → ".join(fixing.trail))
     if fixing.fix and fixing.proof:
         repair = await combine_patches(
             tester, [Candidate(claim.id, claim.title, fixing.fix, fixing.proof)]
@@ -48,15 +48,15 @@ async def fix_issue(job: ReviewContext, text: str) -> Repair:
     return repair.but(usage=sum((run.usage for run in ask.runs), Usage()))
 
 
-def _context(job: ReviewContext, text: str) -> str:
+def _context(ctx: ReviewContext, text: str) -> str:
     """The code that the report names, and the files in which to look for the rest."""
-    tree = job.graph.home.tree
+    tree = ctx.graph.home.tree
     sources = [path for path in tree.entries if tree.shows(path) and detect_language(path)]
     sources.sort(key=lambda path: (is_test(path), path.count("/"), path))
     places = list(find_locations(text, sources))
     names = dict.fromkeys("".join(found).rpartition(".")[2] for found in _NAME.findall(text))
     with suppress(GitError):
         for name in list(filter(None, names))[:_MOST_NAMES]:
-            found = (each for each in job.graph.definitions(name) if not is_test(each.path))
+            found = (each for each in ctx.graph.definitions(name) if not is_test(each.path))
             places += [(each.path, each.definition.start) for each in found][:2]
     return render("report", code=read_code_around(places, tree), files=sources[:_MOST_FILES])

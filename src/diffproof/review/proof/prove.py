@@ -21,19 +21,19 @@ from diffproof.testing.suite import Suite
 _BEYOND_A_TEST = ("secrets", "gitleaks", "syntax", "zizmor", "actionlint", "shellcheck")
 
 
-def select_provable(job: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """A model's claims come first: a check's finding is in less need of proof."""
     wanted = [
         finding
         for finding in sort_by_importance(findings)
         if finding.is_open
         and finding.standing is Standing.VERIFIED
-        and finding.severity.reaches(job.policy.prove_on)
+        and finding.severity.reaches(ctx.policy.prove_on)
         and finding.category is not Category.TESTING
         and finding.sources[0] not in _BEYOND_A_TEST
         and not any(each.kind == "test" for each in finding.evidence)  # An earlier review tried.
     ]
-    return sorted(wanted, key=lambda finding: finding.from_check)[: job.policy.max_proofs]
+    return sorted(wanted, key=lambda finding: finding.from_check)[: ctx.policy.max_proofs]
 
 
 def find_unit(finding: Finding, units: Sequence[Unit]) -> Unit:
@@ -45,11 +45,11 @@ def find_unit(finding: Finding, units: Sequence[Unit]) -> Unit:
     return replace(fitting[0], excerpts=excerpts or fitting[0].excerpts, reported=(), hints=())
 
 
-def build_suspicion(finding: Finding, job: ReviewContext, units: Sequence[Unit]) -> Suspicion:
-    file, line = job.file(finding.path), finding.anchor_line or 1
+def build_suspicion(finding: Finding, ctx: ReviewContext, units: Sequence[Unit]) -> Suspicion:
+    file, line = ctx.file(finding.path), finding.anchor_line or 1
     around = parse_facts(file.path, file.new.data).around(line) if file else []
     bodies = [range(d.header_end + 1, d.end + 1) for d in around if d.is_function]
-    context = job.assignment.context(find_unit(finding, units))
+    context = ctx.assignment.context(find_unit(finding, units))
     body = f"{finding.body}\nThe code at fault:\n{finding.quote}"
     if finding.sites:
         body += "\nThe same fault is also at " + ", ".join(site.location for site in finding.sites)
@@ -59,15 +59,15 @@ def build_suspicion(finding: Finding, job: ReviewContext, units: Sequence[Unit])
 
 
 async def prove(
-    job: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
+    ctx: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> list[Finding]:
-    advance = job.clock.counter("prove", len(findings))
+    advance = ctx.clock.counter("prove", len(findings))
 
     async def prove_one(finding: Finding) -> Finding:
         try:
-            attempted = await reproduce(build_suspicion(finding, job, units), suite, ask)
+            attempted = await reproduce(build_suspicion(finding, ctx, units), suite, ask)
             if proof := attempted.proof or (None if finding.from_check else attempted.counter):
-                return await _retried(finding, proof, job, find_unit(finding, units), ask)
+                return await _retried(finding, proof, ctx, find_unit(finding, units), ask)
             return _unproven(finding, attempted.why_not)
         except ModelUnavailable as failure:
             return _unproven(finding, str(failure))
@@ -78,9 +78,9 @@ async def prove(
 
 
 async def _retried(
-    finding: Finding, proof: Proof, job: ReviewContext, unit: Unit, ask: Asker
+    finding: Finding, proof: Proof, ctx: ReviewContext, unit: Unit, ask: Asker
 ) -> Finding:
-    answer = await ask(build_test_review_task(finding, proof, unit, job.assignment))
+    answer = await ask(build_test_review_task(finding, proof, unit, ctx.assignment))
     ruling = index_rulings(answer.verdicts, 1).get(0)
     if ruling is None:
         return _unproven(finding, "the verifier gave no verdict on the test")

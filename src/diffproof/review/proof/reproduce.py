@@ -49,7 +49,7 @@ def build_test_command(proof: Proof, suite: Suite) -> TestCommand:
     assert proof.test_path and proof.test_code
     check = build_single_test_check(suite.tree, proof.test_path, proof.test_code)
     files = {proof.test_path: proof.test_code}
-    return replace(check.trial, files=files, seconds=TEST_SECONDS)
+    return replace(check.test_command, files=files, seconds=TEST_SECONDS)
 
 
 async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionResult:
@@ -99,8 +99,8 @@ class _Reproducer:
             canary = Check(
                 name, _CANARIES[name], fallback=_UNITTEST_CANARY if may_fall_back else ""
             )
-            result = await self.suite.bench.run(
-                project.tree.oid, canary.within(project.folder).trial
+            result = await self.suite.test_executor.run(
+                project.tree.oid, canary.within(project.folder).test_command
             )
             if result.is_ok:
                 found[name] = "unittest" if result.fell_back else name
@@ -123,8 +123,8 @@ class _Reproducer:
         if self.claim.is_a_report:
             return None
         project = Project.around(self.suite.tree, self.claim.path or "", ecosystem)
-        trial = Check(ecosystem, _CANARIES[ecosystem]).within(project.folder).trial
-        obstacle = await self.suite.dependencies.obstacle_to_all(ecosystem, trial)
+        test_command = Check(ecosystem, _CANARIES[ecosystem]).within(project.folder).test_command
+        obstacle = await self.suite.dependencies.obstacle_to_all(ecosystem, test_command)
         return obstacle.cause if obstacle else None
 
     def sample(self) -> tuple[str, str] | None:
@@ -151,29 +151,38 @@ class _Reproducer:
 
     async def judge(self, test: NewTest) -> tuple[Proof | None, str | None]:
         """The test with its runs, if it got any, and why it is no proof, if it is none."""
-        bench, snapshot = self.suite.bench, self.suite.bench.sandbox.snapshot
+        test_executor, snapshot = (
+            self.suite.test_executor,
+            self.suite.test_executor.sandbox.snapshot,
+        )
         path = test.test_path.strip().removeprefix("./")
-        taken = self.suite.tree.entries.keys() | bench.listing(snapshot.base).keys()
+        taken = self.suite.tree.entries.keys() | test_executor.listing(snapshot.base).keys()
         if flaw := find_path_flaw(path, taken) or find_code_flaw(test.test_code, self._sources):
             return None, flaw
         contract = shorten(test.contract, _LONGEST_CONTRACT)
         proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
-        trial = build_test_command(proof, self.suite)
-        first = await bench.run(snapshot.head, replace(trial, watch=self._watched))
+        test_command = build_test_command(proof, self.suite)
+        first = await test_executor.run(snapshot.head, replace(test_command, watch=self._watched))
         failing = tuple(sorted(first.failures))
-        proof = proof.but(command=trial.command_of(first), output=first.output, tests=failing)
+        proof = proof.but(
+            command=test_command.command_of(first), output=first.output, tests=failing
+        )
         if objection := self._never_judged(first, test.test_code):
             hint = "; there is no pytest, so write a unittest.TestCase" if first.fell_back else ""
             return proof, objection + hint
         if first.is_ok:
             is_sound = has_assertion(test.test_code) and self._reached_the_function(first)
             return proof.but(passes_on="change" if is_sound else None), "it passes"
-        if (await bench.run(snapshot.head, trial, sample=1)).failing != first.failing:
+        if (
+            await test_executor.run(snapshot.head, test_command, sample=1)
+        ).failing != first.failing:
             return proof, "it does not fail the same way twice"
         if self.claim.is_a_report:
             return proof, None
-        base = await bench.run(snapshot.base, trial)
-        if found := await self.suite.obstacles(detect_ecosystem(path), trial, failing, first, base):
+        base = await test_executor.run(snapshot.base, test_command)
+        if found := await self.suite.obstacles(
+            detect_ecosystem(path), test_command, failing, first, base
+        ):
             return proof, f"it fails, but {min(each.cause for each in found.values())}"
         return self._beside_the_base(proof, first, base)
 

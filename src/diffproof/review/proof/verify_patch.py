@@ -47,7 +47,7 @@ class PatchTester:
         ]
 
     async def verify(self, written: str, proof: Proof) -> Passed | Rejected:
-        suite, sandbox = self.suite, self.suite.bench.sandbox
+        suite, sandbox = self.suite, self.suite.test_executor.sandbox
         try:
             edits = await asyncio.to_thread(self.edits, written)
             commands = [check.command for check in suite.checks] + [sandbox.policy.build]
@@ -78,13 +78,17 @@ class PatchTester:
         """The last test's output, and the names of the checks that held."""
         output, held = "", []
         # Go builds a package's tests as one, so each may build alone and not beside the others.
-        trials = [self._trial(proof) for proof in proofs]
-        go_tests = {p: code for t in trials for p, code in t.files.items() if p.endswith(".go")}
-        for proof, alone in zip(proofs, trials, strict=True):
-            trial = replace(alone, files=go_tests) if go_tests.keys() & alone.files else alone
+        test_commands = [self._trial(proof) for proof in proofs]
+        go_tests = {
+            p: code for t in test_commands for p, code in t.files.items() if p.endswith(".go")
+        }
+        for proof, alone in zip(proofs, test_commands, strict=True):
+            test_command = (
+                replace(alone, files=go_tests) if go_tests.keys() & alone.files else alone
+            )
             # A new test had to fail twice, too. The repository's own run among all the others.
             for sample in range(2):
-                result = await self.suite.bench.run(tree, trial, sample)
+                result = await self.suite.test_executor.run(tree, test_command, sample)
                 if not await self._now_passes(proof, result):
                     return Rejected("the reproducing test still does not pass", result.output)
                 output = result.output
@@ -102,14 +106,14 @@ class PatchTester:
         if proof.test_code:
             return build_test_command(proof, self.suite)
         checks = (c for c in self.suite.checks if proof.command in (c.command, c.fallback))
-        return replace(self.suite.trial(next(checks, Check("", proof.command))), watch={})
+        return replace(self.suite.test_command(next(checks, Check("", proof.command))), watch={})
 
     async def _now_passes(self, proof: Proof, result: RunResult) -> bool:
         if proof.test_code:
             return result.passes(proof.tests)
         # Others of the repository's tests may have been failing all along.
         if result.runner == "diagnostics" and WHOLE not in proof.tests:
-            before = await self.suite.bench.run(self.suite.tree.oid, self._trial(proof))
+            before = await self.suite.test_executor.run(self.suite.tree.oid, self._trial(proof))
             remaining = before.failures.keys() - find_unmatched_diagnostics(before, result)
             return not result.stop and remaining.isdisjoint(proof.tests)
         is_about_tests = result.runner is not None
@@ -123,9 +127,15 @@ class PatchTester:
 
     async def _hold(self, check: Check, tree: str) -> bool | Rejected:
         """False if the check says nothing either way."""
-        bench, head, trial = self.suite.bench, self.suite.tree.oid, self.suite.trial(check)
-        comparison = await Comparer(bench, head, tree).compare(replace(trial, watch={}))
-        before, after = await bench.run(head, trial), comparison.after
+        test_executor, head, test_command = (
+            self.suite.test_executor,
+            self.suite.tree.oid,
+            self.suite.test_command(check),
+        )
+        comparison = await Comparer(test_executor, head, tree).compare(
+            replace(test_command, watch={})
+        )
+        before, after = await test_executor.run(head, test_command), comparison.after
         if comparison.broken:
             names = ", ".join(sorted(comparison.broken)[:_NAMED])
             return Rejected(f"it breaks {check.name} {names}".strip(), after.output)

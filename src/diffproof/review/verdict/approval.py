@@ -11,28 +11,28 @@ from diffproof.review.context import ReviewContext
 _PATHS_NAMED = 3
 
 
-def can_need_a_person(job: ReviewContext) -> bool:
+def can_need_a_person(ctx: ReviewContext) -> bool:
     """An audit merges nothing, and a hook's checks would otherwise stop every commit."""
-    snapshot = job.inputs.snapshot
-    is_a_hook = snapshot.staged and job.inputs.no_model
-    is_off = job.policy.approvals is Approvals.OFF
-    return bool(job.change.files) and not (snapshot.is_audit or is_a_hook or is_off)
+    snapshot = ctx.inputs.snapshot
+    is_a_hook = snapshot.staged and ctx.inputs.no_model
+    is_off = ctx.policy.approvals is Approvals.OFF
+    return bool(ctx.change.files) and not (snapshot.is_audit or is_a_hook or is_off)
 
 
-def request_approval(job: ReviewContext, decided: Sequence[Decided]) -> ApprovalRequest | None:
-    if not can_need_a_person(job):
+def request_approval(ctx: ReviewContext, decided: Sequence[Decided]) -> ApprovalRequest | None:
+    if not can_need_a_person(ctx):
         return None
-    doubts = list(_doubts(job.policy, decided))
-    reason = " ".join([*_demands(job), *doubts])
+    doubts = list(_doubts(ctx.policy, decided))
+    reason = " ".join([*_demands(ctx), *doubts])
     return ApprovalRequest(reason=reason, by_a_model=bool(doubts)) if reason else None
 
 
-def _demands(job: ReviewContext) -> Iterator[str]:
-    policy = job.policy
+def _demands(ctx: ReviewContext) -> Iterator[str]:
+    policy = ctx.policy
     if policy.approvals is Approvals.ALWAYS:
         yield "The policy asks for a person on every change."
     if guarded := sorted(
-        path for path in job.change.by_path if matches(policy.approval_paths, path)
+        path for path in ctx.change.by_path if matches(policy.approval_paths, path)
     ):
         named = ", ".join(guarded[:_PATHS_NAMED]) + " and others" * (len(guarded) > _PATHS_NAMED)
         yield f"The policy asks for a person on changes to {named}."

@@ -36,47 +36,47 @@ class StageResults:
     repair: Repair | None
 
 
-def conclude(job: ReviewContext, records: StageResults) -> Review:
+def conclude(ctx: ReviewContext, records: StageResults) -> Review:
     findings, gaps, tested = sort_by_importance(records.findings), records.gaps, records.tested
-    if job.inputs.pull:
+    if ctx.inputs.pull:
         findings = [
-            f.but(anchor=find_anchor(f, job.change.by_path.get(f.path))) if f.is_open else f
+            f.but(anchor=find_anchor(f, ctx.change.by_path.get(f.path))) if f.is_open else f
             for f in findings
         ]
-    coverage = find_coverage(job, gaps)
+    coverage = find_coverage(ctx, gaps)
     usage = sum((run.usage for run in records.runs), Usage())
-    headline = gate.summarise(findings, gaps, coverage, tested.headline, checks_only=not job.runner)
-    headline = name_left_out(headline, job.inputs.snapshot, gaps)
+    headline = gate.summarise(findings, gaps, coverage, tested.headline, checks_only=not ctx.runner)
+    headline = name_left_out(headline, ctx.inputs.snapshot, gaps)
     heeded = records.decided
     if any(gap.paths for gap in gaps):
         # A request stays with its content, so none is made on the strength of half a review.
         # But a pull request's gaps can be overridden, which an outright request has to outlast.
-        heeded = [each for each in heeded if job.inputs.pull and each.verdict in ASKING]
+        heeded = [each for each in heeded if ctx.inputs.pull and each.verdict in ASKING]
     return Review(
-        id=job.session_id,
+        id=ctx.session_id,
         verdict=gate.decide_verdict(
-            findings, gaps, tested.records, records.teams, records.decided, job.policy
+            findings, gaps, tested.records, records.teams, records.decided, ctx.policy
         ),
         summary=f"{headline}\n\n{records.walkthrough}".strip(),
         diagram=draw_diagram(records.callers),
-        target=job.inputs.snapshot.label,
-        pull=job.inputs.pull,
-        mode="swarm" if job.runner else "checks-only",
-        topology=job.policy.topology,
+        target=ctx.inputs.snapshot.label,
+        pull=ctx.inputs.pull,
+        mode="swarm" if ctx.runner else "checks-only",
+        topology=ctx.policy.topology,
         tier=records.plan.tier,
-        gate=job.policy.gate,
+        gate=ctx.policy.gate,
         findings=tuple(finding for finding in findings if finding.reason is None),
         withheld=tuple(finding for finding in findings if finding.reason),
         coverage=tuple(coverage),
         gaps=tuple(gaps),
-        notes=(*write_notes(job, usage), *tested.notes),
+        notes=(*write_notes(ctx, usage), *tested.notes),
         deployment=tuple(records.facts),
         checks=tuple(tested.records),
         repair=records.repair,
         teams=tuple(records.teams),
-        hold=request_approval(job, heeded),
+        hold=request_approval(ctx, heeded),
         runs=tuple(records.runs),
         usage=usage,
-        timings=job.clock.timings,
-        duration_ms=job.clock.elapsed(),
+        timings=ctx.clock.timings,
+        duration_ms=ctx.clock.elapsed(),
     )

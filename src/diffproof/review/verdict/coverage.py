@@ -11,15 +11,15 @@ NO_MODEL = "no model is configured; set DIFFPROOF_MODEL or a provider's key, or 
 
 
 def find_gaps(
-    job: ReviewContext,
+    ctx: ReviewContext,
     plan: Plan,
     readings: Mapping[tuple[str, str], SpecialistResult],
     others: Iterable[Gap],
 ) -> list[Gap]:
     """Everything that was missed, with one entry for each source and cause."""
     gaps = list(others)
-    readable = tuple(file.path for file in job.unread)
-    if job.runner:
+    readable = tuple(file.path for file in ctx.unread)
+    if ctx.runner:
         for unit in plan.units:
             for role in unit.roles:
                 reading = readings.get((unit.id, role))
@@ -28,11 +28,11 @@ def find_gaps(
         assigned = {path for unit in plan.units if unit.roles for path in unit.paths}
         if unassigned := tuple(path for path in readable if path not in assigned):
             gaps.append(Gap(source="plan", cause="no role was assigned", paths=unassigned))
-    elif not job.inputs.no_model:
+    elif not ctx.inputs.no_model:
         gaps.append(Gap(source="specialists", cause=NO_MODEL, paths=readable))
     gaps += [
         Gap(source="plan", cause=entry.reason or "", paths=(entry.path,))
-        for entry in job.triage.left_out
+        for entry in ctx.triage.left_out
         if entry.status == "failed"
     ]
     paths: dict[tuple[str, str], dict[str, None]] = {}
@@ -41,18 +41,18 @@ def find_gaps(
     return [Gap(source=source, cause=cause, paths=tuple(p)) for (source, cause), p in paths.items()]
 
 
-def find_coverage(job: ReviewContext, gaps: Iterable[Gap]) -> list[Coverage]:
+def find_coverage(ctx: ReviewContext, gaps: Iterable[Gap]) -> list[Coverage]:
     missed: dict[str, dict[str, list[str]]] = {}
     for gap in gaps:
         for path in gap.paths:
             missed.setdefault(path, {}).setdefault(gap.cause, []).append(gap.source)
-    coverage = list(job.triage.left_out)
-    for file in job.triage.readable:
+    coverage = list(ctx.triage.left_out)
+    for file in ctx.triage.readable:
         if causes := missed.get(file.path):
             reason = "; ".join(f"{', '.join(who)}: {cause}" for cause, who in causes.items())
             coverage.append(Coverage(path=file.path, status="failed", reason=reason))
         else:
-            how = "checks only" if job.inputs.no_model else None
-            how = "unchanged since it was reviewed" if file.path in job.carried_over else how
+            how = "checks only" if ctx.inputs.no_model else None
+            how = "unchanged since it was reviewed" if file.path in ctx.carried_over else how
             coverage.append(Coverage(path=file.path, status="reviewed", reason=how))
     return sorted(coverage, key=lambda entry: entry.path)

@@ -38,35 +38,35 @@ class Briefing:
     checks: Sequence[CheckRun]
 
 
-async def write_walkthrough(job: ReviewContext) -> tuple[str | None, list[Run], list[Gap]]:
-    if job.inputs.earlier and job.inputs.earlier.walkthrough and job.is_a_small_push:
-        return job.inputs.earlier.walkthrough, [], []
-    files = job.triage.readable
+async def write_walkthrough(ctx: ReviewContext) -> tuple[str | None, list[Run], list[Gap]]:
+    if ctx.inputs.earlier and ctx.inputs.earlier.walkthrough and ctx.is_a_small_push:
+        return ctx.inputs.earlier.walkthrough, [], []
+    files = ctx.triage.readable
     answer, runs, gaps = await _ask(
-        job, lambda tokens: build_summary_task(_overview(job, files, tokens, ()))
+        ctx, lambda tokens: build_summary_task(_overview(ctx, files, tokens, ()))
     )
     return shorten(mask(answer.summary), _LONGEST_ANSWER) if answer else None, runs, gaps
 
 
 async def ask_for_decision(
-    job: ReviewContext, key: str, decision: Decision, briefing: Briefing
+    ctx: ReviewContext, key: str, decision: Decision, briefing: Briefing
 ) -> tuple[Decided | None, list[Run], list[Gap]]:
     """`key` names the agent and the skill."""
-    records, files, earlier = dict(_records(job, briefing)), job.triage.readable, job.inputs.earlier
-    if earlier and job.carried_over and (said := earlier.decisions.get(key)):
+    records, files, earlier = dict(_records(ctx, briefing)), ctx.triage.readable, ctx.inputs.earlier
+    if earlier and ctx.carried_over and (said := earlier.decisions.get(key)):
         before = Decided(decision, said.verdict, said.confidence, said.reasoning)
-        if earlier.decided_on == f"{job.content} {job.digests.of_settings}":
+        if earlier.decided_on == f"{ctx.content} {ctx.digests.of_settings}":
             return before, [], []
         # After a doubt it sees everything again, so that a small push cannot shake the doubt off.
-        if before.verdict in PASSING and not before.is_unsure(job.policy.approval_threshold):
-            files = job.unread
+        if before.verdict in PASSING and not before.is_unsure(ctx.policy.approval_threshold):
+            files = ctx.unread
             heading = "Your verdict before this push, of which only the new part is shown"
             records[heading] = [f"{said.verdict}. {said.reasoning}"]
     # What bears on deploying is shown first, lest a large change crowd it out.
     first = [fact.path for fact in briefing.facts] if decision.gates_deployment else []
     answer, runs, gaps = await _ask(
-        job,
-        lambda tokens: build_decision_task(decision, _overview(job, files, tokens, first), records),
+        ctx,
+        lambda tokens: build_decision_task(decision, _overview(ctx, files, tokens, first), records),
     )
     if answer is None:
         return None, runs, gaps
@@ -76,10 +76,10 @@ async def ask_for_decision(
 
 
 async def _ask(
-    job: ReviewContext, task_for: Callable[[int], Task[A]]
+    ctx: ReviewContext, task_for: Callable[[int], Task[A]]
 ) -> tuple[A | None, list[Run], list[Gap]]:
     """The work is the size of the overview. To split it is to ask again with a smaller one."""
-    assert job.runner
+    assert ctx.runner
 
     def smaller(tokens: int) -> list[int]:
         shrinks = (
@@ -87,13 +87,13 @@ async def _ask(
         )
         return [tokens // 4] if shrinks else []
 
-    healed = await Retrier(job.runner, task_for, smaller).heal(OVERVIEW_TOKENS)
-    gaps = [Gap(source=task_for(tokens).role, cause=cause) for tokens, cause in healed.failed]
-    return next((answer for _, answer in healed.answered), None), healed.runs, gaps
+    retried = await Retrier(ctx.runner, task_for, smaller).heal(OVERVIEW_TOKENS)
+    gaps = [Gap(source=task_for(tokens).role, cause=cause) for tokens, cause in retried.failed]
+    return next((answer for _, answer in retried.answered), None), retried.runs, gaps
 
 
 def _overview(
-    job: ReviewContext, files: Sequence[FileChange], tokens: int, first: Sequence[str]
+    ctx: ReviewContext, files: Sequence[FileChange], tokens: int, first: Sequence[str]
 ) -> Overview:
     """The changed lines alone, with an equal share of the room for each file."""
     files = sorted(files, key=lambda file: (file.path not in first, is_test(file.path)))
@@ -106,10 +106,10 @@ def _overview(
             rows.append(row)
         tokens -= count_row_tokens(tuple(rows))
         excerpts.append(Excerpt(file.path, tuple(rows), partial=room < 0))
-    return Overview(job.change, tuple(excerpts))
+    return Overview(ctx.change, tuple(excerpts))
 
 
-def _records(job: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
+def _records(ctx: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
     """Lists of plain statements, each under its heading."""
     standing = [finding for finding in sort_by_importance(briefing.findings) if finding.is_open]
     sections = {
@@ -124,7 +124,7 @@ def _records(job: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list
             for f in standing
         ],
         "The repository's checks, as run on the change": list(_check_facts(briefing.checks)),
-        "Tests (one may also reach code indirectly)": list(_test_facts(job, briefing.callers)),
+        "Tests (one may also reach code indirectly)": list(_test_facts(ctx, briefing.callers)),
         "Deployment facts": [f"{fact.kind}, {fact.path}: {fact.detail}" for fact in briefing.facts],
     }
     for heading, items in sections.items():
@@ -141,8 +141,8 @@ def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
             yield f"No test of {check.name} executes these changed lines of {path}: {format_spans(lines)}."
 
 
-def _test_facts(job: ReviewContext, of_changes: Callers) -> Iterator[str]:
-    yield from (f"{file.path} is {file.status}" for file in job.change.files if is_test(file.path))
+def _test_facts(ctx: ReviewContext, of_changes: Callers) -> Iterator[str]:
+    yield from (f"{file.path} is {file.status}" for file in ctx.change.files if is_test(file.path))
     for symbol, callers in of_changes.items():
         tests = sorted({hit.path for hit in callers if is_test(hit.path) and not hit.repository})
         if symbol.definition.is_function:

@@ -14,13 +14,13 @@ MOST_LINES = 3000
 LONGEST_LINE = 1000
 
 
-def build_stored_diffs(job: ReviewContext, review: Review) -> list[FileDiff]:
+def build_stored_diffs(ctx: ReviewContext, review: Review) -> list[FileDiff]:
     """Call it after the checks, since an analyser can add to what is masked."""
-    readable = job.triage.readable_paths
-    if job.inputs.snapshot.is_audit:  # Or each audit would store the whole repository.
+    readable = ctx.triage.readable_paths
+    if ctx.inputs.snapshot.is_audit:  # Or each audit would store the whole repository.
         readable &= {finding.path for finding in (*review.findings, *review.withheld)}
     diffs = []
-    for number, file in enumerate(job.change.files):
+    for number, file in enumerate(ctx.change.files):
         lines = list(islice(_lines(file), MOST_LINES + 1)) if file.path in readable else []
         hunks = (file.cells or file).hunks
         diffs.append(

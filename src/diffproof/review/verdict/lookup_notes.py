@@ -6,9 +6,9 @@ from diffproof.codegraph.query import describe_absent_files
 from diffproof.review.context import ReviewContext
 
 
-def write_lookup_notes(job: ReviewContext) -> Iterator[str]:
-    if job.change.files:
-        yield from describe_absent_files(job.graph)
-    if job.runner:
-        for problem, roles in sorted(job.runner.tool_problems.items()):
+def write_lookup_notes(ctx: ReviewContext) -> Iterator[str]:
+    if ctx.change.files:
+        yield from describe_absent_files(ctx.graph)
+    if ctx.runner:
+        for problem, roles in sorted(ctx.runner.tool_problems.items()):
             yield f"{problem} This affected: {', '.join(sorted(roles))}."

@@ -10,15 +10,15 @@ from diffproof.review.context import ReviewContext
 from diffproof.review.verdict.lookup_notes import write_lookup_notes
 
 
-def write_notes(job: ReviewContext, usage: Usage) -> Iterator[str]:
-    change, policy, settings = job.change, job.policy, job.settings
+def write_notes(ctx: ReviewContext, usage: Usage) -> Iterator[str]:
+    change, policy, settings = ctx.change, ctx.policy, ctx.settings
     edited = [
         path for path in sorted(change.by_path) if is_policy_file(path) or path in policy.files
     ]
-    if any(file.origin is Origin.CHANGE for file in job.inputs.workspace):
+    if any(file.origin is Origin.CHANGE for file in ctx.inputs.workspace):
         yield "This change edits the folder given as --workspace, and so chose its own reviewers."
         edited = [path for path in edited if not path.lower().startswith(WORKSPACE_FOLDER)]
-    if edited and not job.inputs.snapshot.is_audit:
+    if edited and not ctx.inputs.snapshot.is_audit:
         yield (
             f"This change edits its own policy ({', '.join(edited)}); "
             "it was reviewed under the base's policy."
@@ -27,9 +27,9 @@ def write_notes(job: ReviewContext, usage: Usage) -> Iterator[str]:
         yield "The gate is advisory: the exit code is 0 whatever the verdict."
     if policy.verification is Verification.OFF:
         yield "The policy switches verification off, so no model's finding was checked by another."
-    if policy.setup and not settings.allow_setup and job.bench:
+    if policy.setup and not settings.allow_setup and ctx.test_executor:
         yield "The policy's setup command was not run; DIFFPROOF_ALLOW_SETUP=true allows it."
     if settings.max_cost is not None and usage.cost_usd is None:
         yield "A model has no known price, so only the token limit binds its calls."
-    yield from write_lookup_notes(job)
-    yield from job.notes
+    yield from write_lookup_notes(ctx)
+    yield from ctx.notes

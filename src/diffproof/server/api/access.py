@@ -24,7 +24,7 @@ class Visitor:
     """All that a route may touch is reached through its caller's organisation."""
 
     caller: Caller
-    team: OrgContext
+    org: OrgContext
 
     @property
     def name(self) -> str:
@@ -32,7 +32,7 @@ class Visitor:
 
     @property
     def teacher(self) -> FeedbackRecorder:
-        return FeedbackRecorder(self.team.sessions, self.name)
+        return FeedbackRecorder(self.org.store, self.name)
 
     def needing(self, role: Access) -> "Visitor":
         if not self.caller.role.reaches(role):
@@ -47,15 +47,15 @@ class Visitor:
         return self
 
 
-def authenticate(site: ServerContext, secret: str | None) -> Visitor:
-    if not (caller := identify_caller(site, secret, "api", "browser") if secret else None):
+def authenticate(server: ServerContext, secret: str | None) -> Visitor:
+    if not (caller := identify_caller(server, secret, "api", "browser") if secret else None):
         raise NotSignedIn("Send a valid token, as `Authorization: Bearer TOKEN`.")
-    return Visitor(caller, OrgContext(site, caller.organisation))
+    return Visitor(caller, OrgContext(server, caller.organisation))
 
 
 async def _site(request: Request) -> ServerContext:
-    site: ServerContext = request.app.state.site
-    return site
+    server: ServerContext = request.app.state.server
+    return server
 
 
 TheSite = Annotated[ServerContext, Depends(_site)]
@@ -63,12 +63,12 @@ TheSite = Annotated[ServerContext, Depends(_site)]
 
 def _visitor(
     request: Request,
-    site: TheSite,
+    server: TheSite,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
 ) -> Visitor:
     """A browser sends its cookie for any site that asks, so here that only reads."""
     cookie = request.cookies.get(COOKIE) if request.method == "GET" else None
-    return authenticate(site, bearer.credentials if bearer else cookie)
+    return authenticate(server, bearer.credentials if bearer else cookie)
 
 
 Viewer = Annotated[Visitor, Depends(_visitor)]
@@ -91,5 +91,5 @@ Admin = Annotated[Visitor, Depends(_admin)]
 Operator = Annotated[Visitor, Depends(_operator)]
 
 
-def get_client_address(request: Request, site: ServerContext) -> str:
-    return site.settings.public_url or str(request.base_url).rstrip("/")
+def get_client_address(request: Request, server: ServerContext) -> str:
+    return server.settings.public_url or str(request.base_url).rstrip("/")

@@ -20,12 +20,12 @@ class Why(Body):
 def list_approvals(
     who: Viewer, paging: Paging, status: ApprovalStatus | None = None
 ) -> Paged[Approval]:
-    return paging.of(partial(who.team.sessions.approvals.recent, status))
+    return paging.of(partial(who.org.store.approvals.recent, status))
 
 
 @router.get("/{approval_id}")
 def get_approval(who: Viewer, approval_id: Id) -> Approval:
-    return who.team.sessions.approvals.find(approval_id)
+    return who.org.store.approvals.find(approval_id)
 
 
 @router.post("/{approval_id}/approve")
@@ -40,4 +40,4 @@ def reject(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
 
 
 def _decide(who: Visitor, name: str, status: ApprovalStatus, why: Why | None) -> Approval:
-    return enqueue.decide(who.team, who.name, name, status, why.reason if why else "")
+    return enqueue.decide(who.org, who.name, name, status, why.reason if why else "")

@@ -45,17 +45,17 @@ class SignedIn(BaseModel):
 
 
 @router.post("/sign-in")
-def sign_in(site: TheSite, asked: SignIn, request: Request) -> SignedIn:
+def sign_in(server: TheSite, asked: SignIn, request: Request) -> SignedIn:
     """A token that lasts two weeks."""
     address = request.client.host if request.client else ""
-    token = identity.sign_in(site, asked.email, asked.password, address, asked.organisation)
+    token = identity.sign_in(server, asked.email, asked.password, address, asked.organisation)
     return SignedIn(token=token)
 
 
 @router.post("/join")
-def join(site: TheSite, asked: Join) -> SignedIn:
+def join(server: TheSite, asked: Join) -> SignedIn:
     """Set a password, with the code of an invitation."""
-    return SignedIn(token=identity.join(site, asked.code, asked.email, asked.password))
+    return SignedIn(token=identity.join(server, asked.code, asked.email, asked.password))
 
 
 @router.get("/me")
@@ -79,7 +79,7 @@ def provider_for(settings: Settings) -> Any:
 
 @router.get("/oidc", status_code=302, response_model=None, responses=_REDIRECTS)
 async def go_to_the_provider(
-    site: TheSite,
+    server: TheSite,
     request: Request,
     organisation: Annotated[str, Query(max_length=40)] = "",
     onward: Annotated[str, Query(alias="next")] = "/",
@@ -89,7 +89,7 @@ async def go_to_the_provider(
     request.session["organisation"] = organisation
     request.session["next"] = keep_if_local(onward, "/")
     try:
-        back = f"{get_client_address(request, site)}/v1/auth/oidc/callback"
+        back = f"{get_client_address(request, server)}/v1/auth/oidc/callback"
         redirect: Response = await provider.authorize_redirect(request, back)
     except _PROVIDERS_FAULTS:
         raise DiffproofError("The identity provider cannot be reached.") from None
@@ -97,7 +97,7 @@ async def go_to_the_provider(
 
 
 @router.get("/oidc/callback", status_code=302, response_model=None, responses=_REDIRECTS)
-async def come_back(site: TheSite, request: Request) -> Response:
+async def come_back(server: TheSite, request: Request) -> Response:
     try:
         claims = (await _provider(request).authorize_access_token(request))["userinfo"]
     except _PROVIDERS_FAULTS:
@@ -105,14 +105,16 @@ async def come_back(site: TheSite, request: Request) -> Response:
     if claims.get("email_verified") not in (True, "true") or not claims.get("email"):
         raise identity.NotSignedIn("The identity provider has not verified your email address.")
     subject, chosen = f"{claims['iss']} {claims['sub']}", request.session.pop("organisation", None)
-    token = await run_in_threadpool(identity.sign_in_as, site, claims["email"], subject, chosen)
+    token = await run_in_threadpool(identity.sign_in_as, server, claims["email"], subject, chosen)
     onward = RedirectResponse(request.session.pop("next", "/"), 302)
-    return with_cookie(onward, token, request, site)
+    return with_cookie(onward, token, request, server)
 
 
-def with_cookie(response: Response, token: str, request: Request, site: ServerContext) -> Response:
+def with_cookie(
+    response: Response, token: str, request: Request, server: ServerContext
+) -> Response:
     seconds = int(identity.SIGNED_IN_FOR.total_seconds())
-    is_https = get_client_address(request, site).startswith("https:")
+    is_https = get_client_address(request, server).startswith("https:")
     response.set_cookie(COOKIE, token, seconds, httponly=True, samesite="lax", secure=is_https)
     return response
 

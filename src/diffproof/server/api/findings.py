@@ -55,8 +55,8 @@ def _filter(
     search: Annotated[str | None, Query(max_length=200)] = None,
 ) -> FindingFilter:
     return FindingFilter(
-        repository=get_repository_key(who.team, repository) if repository else None,
-        session_id=who.team.sessions.find(session_id).id if session_id else None,
+        repository=get_repository_key(who.org, repository) if repository else None,
+        session_id=who.org.store.find(session_id).id if session_id else None,
         state=state,
         severity=severity,
         standing=standing,
@@ -70,7 +70,7 @@ def list_findings(
     who: Viewer, paging: Paging, wanted: Annotated[FindingFilter, Depends(_filter)]
 ) -> Paged[Listed]:
     """Those that were shown, as their latest review left them."""
-    recent = partial(who.team.sessions.findings.recent, wanted)
+    recent = partial(who.org.store.findings.recent, wanted)
     return paging.of(lambda limit, offset: [*map(_listed, recent(limit, offset))])
 
 
@@ -87,7 +87,7 @@ def dismiss_finding(
     tracked, asked = sighting(who, finding_id, session_id), asked or Dismissal()
     _, closed = who.teacher.dismiss(tracked, asked.reason, asked.scope)
     for name in {each.session_id for each in (tracked, *closed)}:
-        enqueue.review_again(who.team, who.name, name)
+        enqueue.review_again(who.org, who.name, name)
     return _listed(sighting(who, finding_id, session_id))
 
 
@@ -95,7 +95,7 @@ def dismiss_finding(
 def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) -> Listed:
     reopened = who.teacher.reopen(sighting(who, finding_id, session_id))
     for each in reopened:
-        enqueue.review_again(who.team, who.name, each.session_id)
+        enqueue.review_again(who.org, who.name, each.session_id)
     return _listed(reopened[0])
 
 
@@ -107,28 +107,28 @@ def react(who: Reviewer, finding_id: Id, asked: Reaction, session_id: InSession 
 
 @router.get("/learnings")
 def list_learnings(who: Viewer, paging: Paging) -> Paged[Learning]:
-    return paging.of(who.team.sessions.learnings.recent)
+    return paging.of(who.org.store.learnings.recent)
 
 
 @router.post("/learnings", status_code=201)
 def add_learning(who: Reviewer, asked: NewRule) -> Learning:
     if not asked.repository:
         return who.teacher.add_rule(asked.text, Scope.ORGANISATION, None)
-    place, _ = find_repository(who.team, asked.repository)
-    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, get_repository_key(who.team, place))
+    place, _ = find_repository(who.org, asked.repository)
+    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, get_repository_key(who.org, place))
 
 
 @router.delete("/learnings/{learning_id}", status_code=204)
 def forget_learning(who: Reviewer, learning_id: Id) -> None:
     """A finding that it dismissed is open again, and its pull request's gate follows."""
     for each in who.teacher.forget(learning_id)[1]:
-        enqueue.review_again(who.team, who.name, each.session_id)
+        enqueue.review_again(who.org, who.name, each.session_id)
 
 
 def sighting(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
-    sessions = who.team.sessions
-    line = sessions.line(sessions.find(session_id).id) if session_id else None
-    tracked = sessions.findings.find(finding_id, line=line)
+    store = who.org.store
+    line = store.line(store.find(session_id).id) if session_id else None
+    tracked = store.findings.find(finding_id, line=line)
     if session_id and tracked.line != line:  # Or another pull request's would be dismissed.
         raise Missing("That session has no such finding.")
     return tracked

@@ -27,9 +27,9 @@ class Platform(BaseModel):
 
 
 @router.get("/healthz")
-def check_health(site: TheSite) -> Health:
+def check_health(server: TheSite) -> Health:
     """Whether this process can reach the database."""
-    with site.engine.connect() as connection:
+    with server.engine.connect() as connection:
         connection.execute(sa.select(1))
     return Health()
 
@@ -63,12 +63,12 @@ def get_platform(who: Operator) -> Platform:
 @router.post("/v1/platform/requeue")
 def requeue(who: Operator) -> Platform:
     """Rebuild the queue from the sessions table."""
-    admin.requeue(who.team.site)
+    admin.requeue(who.org.server)
     return _platform(who)
 
 
 def _platform(who: Viewer) -> Platform:
-    queue = who.team.site.queue
+    queue = who.org.server.queue
     return Platform(
         **queue.depth(), oldest_wait_seconds=queue.oldest_wait(), workers=queue.workers()
     )

@@ -50,7 +50,7 @@ class Audit(BaseModel):
 @router.post("", status_code=202)
 def start_session(who: Reviewer, asked: NewSession) -> Accepted:
     """Queue a review or an audit."""
-    return Accepted(id=enqueue.start(who.team, who.name, asked))
+    return Accepted(id=enqueue.start(who.org, who.name, asked))
 
 
 @router.get("")
@@ -58,49 +58,49 @@ def list_sessions(
     who: Viewer, paging: Paging, status: SessionStatus | None = None, repository: str | None = None
 ) -> Paged[Session]:
     """Newest first."""
-    sessions = who.team.sessions
+    store = who.org.store
     if repository:
         with suppress(DiffproofError):  # It may have been removed since.
-            repository, _ = find_repository(who.team, repository)
+            repository, _ = find_repository(who.org, repository)
     return paging.of(
-        lambda limit, offset: sessions.recent(limit, offset, status=status, repository=repository)
+        lambda limit, offset: store.recent(limit, offset, status=status, repository=repository)
     )
 
 
 @router.get("/{session_id}")
 def get_session(who: Viewer, session_id: Id) -> Reviewed:
-    session = who.team.sessions.find(session_id)
-    return Reviewed(**session.model_dump(), review=who.team.sessions.review(session.id))
+    session = who.org.store.find(session_id)
+    return Reviewed(**session.model_dump(), review=who.org.store.review(session.id))
 
 
 @router.post("/{session_id}/cancel", status_code=202)
 def cancel_session(who: Reviewer, session_id: Id) -> Session:
-    enqueue.cancel(who.team, who.name, who.team.sessions.find(session_id))
-    return who.team.sessions.find(session_id)
+    enqueue.cancel(who.org, who.name, who.org.store.find(session_id))
+    return who.org.store.find(session_id)
 
 
 @router.post("/{session_id}/resume", status_code=202)
 def resume_session(who: Reviewer, session_id: Id) -> Session:
     """Finish one that failed, was cancelled, is incomplete or was not posted."""
-    enqueue.resume(who.team, who.team.sessions.find(session_id))
-    return who.team.sessions.find(session_id)
+    enqueue.resume(who.org, who.org.store.find(session_id))
+    return who.org.store.find(session_id)
 
 
 @router.get("/{session_id}/audit")
 def get_audit(who: Viewer, session_id: Id) -> Audit:
     """Every attempt by every role."""
-    review = review_of(who.team, session_id)
+    review = review_of(who.org, session_id)
     return Audit(**{name: getattr(review, name) for name in Audit.model_fields})
 
 
 @router.get("/{session_id}/sarif")
 def get_sarif(who: Viewer, session_id: Id) -> dict[str, Any]:
-    return to_sarif(review_of(who.team, session_id))
+    return to_sarif(review_of(who.org, session_id))
 
 
-def review_of(team: OrgContext, session_id: str) -> Review:
-    session = team.sessions.find(session_id)
-    if not (review := team.sessions.review(session.id)):
+def review_of(org: OrgContext, session_id: str) -> Review:
+    session = org.store.find(session_id)
+    if not (review := org.store.review(session.id)):
         raise Conflict(f"That session is {session.status}, and has no review.")
     return review
 
@@ -114,17 +114,17 @@ def follow_session(
     who: Viewer, session_id: Id, last_event_id: Annotated[int, Header(ge=0, le=2**62)] = 0
 ) -> EventSourceResponse:
     """Server-sent events, from the start or after `Last-Event-ID`, until the session ends."""
-    stream = _events(who.team, who.team.sessions.find(session_id).id, last_event_id)
+    stream = _events(who.org, who.org.store.find(session_id).id, last_event_id)
     return EventSourceResponse(
         stream, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     )
 
 
-async def _events(team: OrgContext, session_id: str, last: int) -> AsyncIterator[bytes]:
+async def _events(org: OrgContext, session_id: str, last: int) -> AsyncIterator[bytes]:
     for look in range(_LONGEST_STREAM):
         # The status is read first, so that no event before the end can be missed.
-        status = (await run_in_threadpool(team.sessions.find, session_id)).status
-        events = await run_in_threadpool(team.events.after, session_id, last)
+        status = (await run_in_threadpool(org.store.find, session_id)).status
+        events = await run_in_threadpool(org.events.after, session_id, last)
         for event in events:
             data = json.dumps({"type": event.type, "at": event.at.isoformat(), **event.data})
             yield format_sse_event(data_str=data, event=event.type, id=str(last := event.id))
@@ -134,7 +134,7 @@ async def _events(team: OrgContext, session_id: str, last: int) -> AsyncIterator
             yield format_sse_event(
                 data_str=json.dumps({"type": "status", "status": status}), event="status"
             )
-        if status not in ("queued", "running") or team.site.is_closing:
+        if status not in ("queued", "running") or org.server.is_closing:
             return
         if not look % _LOOKS_PER_SIGN_OF_LIFE:
             yield b": waiting\n\n"

@@ -49,25 +49,25 @@ class Added(Registered):
 
 @router.get("/settings")
 def get_settings(who: Viewer) -> Shown:
-    return _shown(who.team)
+    return _shown(who.org)
 
 
 @router.patch("/settings")
 def change_settings(who: Admin, asked: Changes) -> Shown:
     changes = asked.model_dump(exclude_unset=True, exclude={"credentials"})
     org_settings.change_settings(
-        who.team, who.name, changes, {str(k): v for k, v in asked.credentials.items()}
+        who.org, who.name, changes, {str(k): v for k, v in asked.credentials.items()}
     )
-    return _shown(OrgContext(who.team.site, who.team.name))
+    return _shown(OrgContext(who.org.server, who.org.name))
 
 
 @router.post("/settings/test")
 def test_model(who: Admin) -> Diagnosis:
     """One tiny call, which sends no code."""
     try:
-        if not (settings := who.team.settings()).model:
+        if not (settings := who.org.settings()).model:
             raise DiffproofError("No model is set.")
-        return Diagnosis(name="model", status="ok", detail=try_model(settings, who.team.sessions))
+        return Diagnosis(name="model", status="ok", detail=try_model(settings, who.org.store))
     except DiffproofError as error:
         return Diagnosis(name="model", status="failed", detail=str(error))
 
@@ -75,32 +75,32 @@ def test_model(who: Admin) -> Diagnosis:
 @router.get("/audit-log")
 def list_audit_log(who: Admin, paging: Paging) -> Paged[AuditLogEntry]:
     """Decisions, and changes to settings, members and tokens. Newest first."""
-    return paging.of(who.team.sessions.trail.recent)
+    return paging.of(who.org.store.audit_log.recent)
 
 
 @router.get("/repositories")
 def list_repositories(who: Viewer, paging: Paging) -> Paged[Registered]:
-    return paging.of(who.team.repositories.every)
+    return paging.of(who.org.repositories.every)
 
 
 @router.post("/repositories", status_code=201)
 def add_repository(who: Admin, asked: NewRepository, request: Request) -> Added:
-    found, secret = org_settings.register(who.team, who.name, asked.url.strip())
+    found, secret = org_settings.register(who.org, who.name, asked.url.strip())
     hook = (
         None
         if found.kind == "local"
-        else f"{get_client_address(request, who.team.site)}/v1/webhooks/{found.kind}"
+        else f"{get_client_address(request, who.org.server)}/v1/webhooks/{found.kind}"
     )
     return Added(**found.model_dump(), webhook_url=hook, webhook_secret=secret)
 
 
 @router.delete("/repositories/{repository_id}", status_code=204)
 def remove_repository(who: Admin, repository_id: Id) -> None:
-    org_settings.unregister(who.team, who.name, repository_id)
+    org_settings.unregister(who.org, who.name, repository_id)
 
 
-def _shown(team: OrgContext) -> Shown:
-    (own, sealed), spent = team.stored, team.spending.this_month()
+def _shown(org: OrgContext) -> Shown:
+    (own, sealed), spent = org.stored, org.spending.this_month()
     return Shown(
         **own.model_dump(),
         credentials=sorted(sealed),

@@ -45,20 +45,20 @@ class Taken(BaseModel):
 
 
 @router.post("/{forge}", status_code=202, openapi_extra=_ANY_JSON)
-async def receive_webhook(site: TheSite, forge: ForgeKind, request: Request) -> Taken:
+async def receive_webhook(server: TheSite, forge: ForgeKind, request: Request) -> Taken:
     """Its credential is its signature."""
-    return await run_in_threadpool(_take, site, forge, request.headers, await request.body())
+    return await run_in_threadpool(_take, server, forge, request.headers, await request.body())
 
 
-def _take(site: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes) -> Taken:
-    delivery, repositories = _signed_for(site, kind, headers, body)
+def _take(server: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes) -> Taken:
+    delivery, repositories = _signed_for(server, kind, headers, body)
     event = read_event(kind, delivery.event_name, body) if repositories else None
     if not event or not event.number:
         return Taken(sessions=[])
     # Gitea gives a redelivery a new id.
     once: list[object] = [(kind, delivery.id), hashlib.sha256(body).hexdigest()]
     placed = (
-        _place(OrgContext(site, each.organisation), each, event, once)
+        _place(OrgContext(server, each.organisation), each, event, once)
         for each in repositories
         if each.name == event.repository.lower()
     )
@@ -66,12 +66,12 @@ def _take(site: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body
 
 
 def _signed_for(
-    site: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
+    server: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
 ) -> tuple[Delivery, list[WebhookRepository]]:
     """The registered repositories that it was signed for."""
-    candidates = find_webhook_repository(site.engine, kind, _repositories_named_in(body))
+    candidates = find_webhook_repository(server.engine, kind, _repositories_named_in(body))
     delivery, signed = None, []
-    for secret, its_own in _secrets(site, candidates):
+    for secret, its_own in _secrets(server, candidates):
         with suppress(BadSignature):
             delivery = verify(kind, headers, body, secret)
             signed += [each for each in its_own if each not in signed]
@@ -84,14 +84,14 @@ def _signed_for(
 
 
 def _secrets(
-    site: ServerContext, candidates: list[WebhookRepository]
+    server: ServerContext, candidates: list[WebhookRepository]
 ) -> Iterator[tuple[str, list[WebhookRepository]]]:
-    if shared := site.settings.webhook_secret:
+    if shared := server.settings.webhook_secret:
         ours = [each for each in candidates if each.organisation == DEFAULT_ORGANISATION]
         yield shared.get_secret_value(), ours
     for each in (each for each in candidates if each.webhook_secret):
         with suppress(DiffproofError):
-            yield site.vault.unseal(each.webhook_secret or ""), [each]
+            yield server.vault.unseal(each.webhook_secret or ""), [each]
 
 
 def _repositories_named_in(body: bytes) -> set[str]:
@@ -100,25 +100,23 @@ def _repositories_named_in(body: bytes) -> set[str]:
 
 
 def _place(
-    team: OrgContext, repository: WebhookRepository, event: ForgeEvent, once: list[object]
+    org: OrgContext, repository: WebhookRepository, event: ForgeEvent, once: list[object]
 ) -> str | None:
-    order = Job(
+    job = Job(
         kind="pull", repository=repository.url, number=event.number, publish=True, by=A_WEBHOOK
     )
     if isinstance(event, PullChanged):
         # Its commit's gate may be another pull request's, and must not wait for a review.
         enqueue.enqueue_for_pull(
-            team, order.but(kind="refresh"), once=[("refresh", key) for key in once]
+            org, job.but(kind="refresh"), once=[("refresh", key) for key in once]
         )
         if event.action == "merged":
-            return enqueue.enqueue_for_pull(team, order.but(kind="merge"), once=once)
+            return enqueue.enqueue_for_pull(org, job.but(kind="merge"), once=once)
         is_wanted = event.action != "closed" and not event.is_draft
-        return (
-            enqueue.enqueue_for_pull(team, order, is_a_push=True, once=once) if is_wanted else None
-        )
+        return enqueue.enqueue_for_pull(org, job, is_a_push=True, once=once) if is_wanted else None
     if isinstance(event, CommentCreated):
         may_be_for_us = "@" in event.body or (event.is_inline and "?" in event.body)
         if event.body.startswith(MARKER_START) or not may_be_for_us:
             return None
     kind = "thumbs" if isinstance(event, EmojiChanged) else "comment"
-    return enqueue.enqueue_for_pull(team, order.but(kind=kind), once=once)
+    return enqueue.enqueue_for_pull(org, job.but(kind=kind), once=once)

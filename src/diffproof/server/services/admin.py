@@ -22,10 +22,10 @@ from diffproof.store.org_records import DEFAULT_ORGANISATION, ORGANISATION_NAME,
 _WHO = "the command line"
 
 
-def token(site: ServerContext, organisation: str, role: Access, name: str) -> str:
-    team = _team(site, organisation)
-    issued, secret = team.tokens.issue("api", name, role)
-    team.sessions.trail.add(_WHO, "token issued", {"id": issued.id, "name": name, "role": role})
+def token(server: ServerContext, organisation: str, role: Access, name: str) -> str:
+    org = _team(server, organisation)
+    issued, secret = org.tokens.issue("api", name, role)
+    org.store.audit_log.add(_WHO, "token issued", {"id": issued.id, "name": name, "role": role})
     return secret
 
 
@@ -37,62 +37,62 @@ class Invitation:
 
 
 def invite(
-    site: ServerContext, email: str, role: Access, organisation: str | None
+    server: ServerContext, email: str, role: Access, organisation: str | None
 ) -> list[Invitation]:
     """Make a link that sets a password, for each account of this person or for a new one.
 
     A member keeps their role, and joins another organisation only if it is named.
     """
     email = identity.normalise_email(email)
-    named = None if organisation is None else _team(site, organisation).name
-    if accounts := find_accounts(site.engine, email, named):
-        return [_invite_again(OrgContext(site, each.organisation), each) for each in accounts]
-    member, code = identity.invite(_team(site, named or DEFAULT_ORGANISATION), _WHO, email, role)
+    named = None if organisation is None else _team(server, organisation).name
+    if accounts := find_accounts(server.engine, email, named):
+        return [_invite_again(OrgContext(server, each.organisation), each) for each in accounts]
+    member, code = identity.invite(_team(server, named or DEFAULT_ORGANISATION), _WHO, email, role)
     return [Invitation(member, code, is_new_member=True)]
 
 
-def _invite_again(team: OrgContext, member: Member) -> Invitation:
-    team.sessions.trail.add(_WHO, "member invited again", {"email": member.email})
-    return Invitation(member, identity.find_invitation(team, member), is_new_member=False)
+def _invite_again(org: OrgContext, member: Member) -> Invitation:
+    org.store.audit_log.add(_WHO, "member invited again", {"email": member.email})
+    return Invitation(member, identity.find_invitation(org, member), is_new_member=False)
 
 
-def grant_folder(site: ServerContext, path: str, organisation: str) -> Path:
+def grant_folder(server: ServerContext, path: str, organisation: str) -> Path:
     """Give a folder, with every repository in it, to one organisation. Return its full path."""
-    root, folder = _resolve(site, path)
-    team = OrgContext(site, organisation.strip().lower())
-    if not (team.is_the_operators or team.organisation.exists()):
+    root, folder = _resolve(server, path)
+    org = OrgContext(server, organisation.strip().lower())
+    if not (org.is_the_operators or org.organisation.exists()):
         raise DiffproofError(
-            f"There is no organisation '{team.name}'; "
+            f"There is no organisation '{org.name}'; "
             "`diffproof admin token --role admin --org NAME` creates one."
         )
     if not (folder.is_relative_to(root) and os.path.isdir(folder)):  # noqa: PTH112 - never raises.
         raise DiffproofError(f"{folder} is not a folder under DIFFPROOF_REPO_ROOT, {root}.")
     _check_not_tracked(folder, root)
-    grants = FolderGrants(site.engine)
+    grants = FolderGrants(server.engine)
     previous = grants.read().get(folder)
-    grants.add(folder, team.name)
-    if previous and previous != team.name:
-        _log_grant(site, "folder revoked", folder, previous)
-    _log_grant(site, "folder granted", folder, team.name)
+    grants.add(folder, org.name)
+    if previous and previous != org.name:
+        _log_grant(server, "folder revoked", folder, previous)
+    _log_grant(server, "folder granted", folder, org.name)
     return folder
 
 
-def revoke_folder(site: ServerContext, path: str) -> tuple[Path, str]:
+def revoke_folder(server: ServerContext, path: str) -> tuple[Path, str]:
     """Return the folder, and the organisation that it now belongs to."""
-    grants = FolderGrants(site.engine)
+    grants = FolderGrants(server.engine)
     granted = grants.read()
     # As `admin folders` lists it, since the folder may have moved or become a link.
-    folder = Path(path) if Path(path) in granted else _resolve(site, path)[1]
+    folder = Path(path) if Path(path) in granted else _resolve(server, path)[1]
     if folder not in granted:
         raise DiffproofError(f"{folder} has no grant of its own; see `diffproof admin folders`.")
     grants.remove(folder)
-    _log_grant(site, "folder revoked", folder, granted.pop(folder))
+    _log_grant(server, "folder revoked", folder, granted.pop(folder))
     return folder, find_owner(folder, granted)
 
 
-def _resolve(site: ServerContext, path: str) -> tuple[Path, Path]:
+def _resolve(server: ServerContext, path: str) -> tuple[Path, Path]:
     """Return the root, and the folder that the path names under it."""
-    if not (root := site.settings.repo_root):
+    if not (root := server.settings.repo_root):
         raise DiffproofError("Set DIFFPROOF_REPO_ROOT as the server has it.")
     if not path.strip():  # An empty shell variable would otherwise name the whole root.
         raise DiffproofError("Name a folder, relative to DIFFPROOF_REPO_ROOT or in full.")
@@ -110,26 +110,26 @@ def _check_not_tracked(folder: Path, root: Path) -> None:
         raise DiffproofError(f"{folder} is a part of the repository {found.root}; grant all of it.")
 
 
-def _log_grant(site: ServerContext, action: str, folder: Path, organisation: str) -> None:
+def _log_grant(server: ServerContext, action: str, folder: Path, organisation: str) -> None:
     detail = {"folder": str(folder), "organisation": organisation}
     for name in {DEFAULT_ORGANISATION, organisation}:
-        OrgContext(site, name).sessions.trail.add(_WHO, action, detail)
+        OrgContext(server, name).store.audit_log.add(_WHO, action, detail)
 
 
-def requeue(site: ServerContext) -> int:
+def requeue(server: ServerContext) -> int:
     """Rebuild the queue from the sessions table. Returns how many sessions wait."""
-    site.queue.reap(site.queue.lapsed())
-    waiting = site.queue.waiting()
-    if site.is_shared:
-        asyncio.run(rebuild(site, waiting))
-    site.wake()
+    server.queue.reap(server.queue.lapsed())
+    waiting = server.queue.waiting()
+    if server.is_shared:
+        asyncio.run(rebuild(server, waiting))
+    server.wake()
     return len(waiting)
 
 
-def _team(site: ServerContext, name: str) -> OrgContext:
+def _team(server: ServerContext, name: str) -> OrgContext:
     if not re.fullmatch(ORGANISATION_NAME, name := name.strip().lower()):
         raise DiffproofError(
             "An organisation's name has up to 40 letters, digits, dashes and underscores."
         )
-    (team := OrgContext(site, name)).organisation.create()
-    return team
+    (org := OrgContext(server, name)).organisation.create()
+    return org

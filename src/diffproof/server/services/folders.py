@@ -26,14 +26,14 @@ def find_owner(folder: Path, grants: Mapping[Path, str]) -> str:
     return next(granted, DEFAULT_ORGANISATION)
 
 
-def open_local_repository(team: OrgContext, path: str) -> Repository:
+def open_local_repository(org: OrgContext, path: str) -> Repository:
     """No link or `.git` file leads to another's code, and no error tells what is in a folder."""
-    if not (named := team.site.settings.repo_root):
+    if not (named := org.server.settings.repo_root):
         raise DiffproofError(_REFUSAL)
-    grants = FolderGrants(team.site.engine).read()
+    grants = FolderGrants(org.server.engine).read()
 
     def is_ours(folder: Path) -> bool:
-        return find_owner(folder.resolve(), grants) == team.name
+        return find_owner(folder.resolve(), grants) == org.name
 
     with suppress(OSError, ValueError, RuntimeError, DiffproofError):
         root = named.resolve()

@@ -40,9 +40,9 @@ class Throttled(DiffproofError):
     pass
 
 
-def identify_caller(site: ServerContext, secret: str, *kinds: str) -> Caller | None:
+def identify_caller(server: ServerContext, secret: str, *kinds: str) -> Caller | None:
     """A member's token never has more rights than the member has now."""
-    token, member = find_token(site.engine, secret) or (None, None)
+    token, member = find_token(server.engine, secret) or (None, None)
     if token is None or token.kind not in kinds:
         return None
     role = member.role if member else token.role
@@ -55,57 +55,57 @@ def identify_caller(site: ServerContext, secret: str, *kinds: str) -> Caller | N
     )
 
 
-def create_first_invitation(site: ServerContext) -> str | None:
+def create_first_invitation(server: ServerContext) -> str | None:
     """While nobody administers the server, a new one-time code for becoming its admin."""
-    team = OrgContext(site, DEFAULT_ORGANISATION)
-    team.organisation.create()
-    if is_claimed(team):
+    org = OrgContext(server, DEFAULT_ORGANISATION)
+    org.organisation.create()
+    if is_claimed(org):
         return None
-    _, code = team.tokens.issue("invitation", "first admin", Access.ADMIN, lasting=_CLAIMED_WITHIN)
+    _, code = org.tokens.issue("invitation", "first admin", Access.ADMIN, lasting=_CLAIMED_WITHIN)
     return code
 
 
-def is_claimed(team: OrgContext) -> bool:
-    return any(member.role is Access.ADMIN for member in team.members.every())
+def is_claimed(org: OrgContext) -> bool:
+    return any(member.role is Access.ADMIN for member in org.members.every())
 
 
-def invite(team: OrgContext, who: str, email: str, role: Access) -> tuple[Member, str]:
-    member = team.members.add(normalise_email(email), role)
-    team.sessions.trail.add(who, "member added", {"email": member.email, "role": role})
-    return member, find_invitation(team, member)
+def invite(org: OrgContext, who: str, email: str, role: Access) -> tuple[Member, str]:
+    member = org.members.add(normalise_email(email), role)
+    org.store.audit_log.add(who, "member added", {"email": member.email, "role": role})
+    return member, find_invitation(org, member)
 
 
-def find_invitation(team: OrgContext, member: Member) -> str:
+def find_invitation(org: OrgContext, member: Member) -> str:
     """It also serves to set a forgotten password."""
-    team.tokens.revoke_all(member.id, "invitation")
-    return team.tokens.issue("invitation", member.email, member.role, member.id, INVITED_FOR)[1]
+    org.tokens.revoke_all(member.id, "invitation")
+    return org.tokens.issue("invitation", member.email, member.role, member.id, INVITED_FOR)[1]
 
 
-def join(site: ServerContext, code: str, email: str | None, password: str) -> str:
+def join(server: ServerContext, code: str, email: str | None, password: str) -> str:
     """Set a password by an invitation. Returns the token of being signed in."""
-    invited = identify_caller(site, code, "invitation")
+    invited = identify_caller(server, code, "invitation")
     gone = NotSignedIn("That link has been used, or has lapsed; ask for a new one.")
     if invited is None:
         raise gone
-    team = OrgContext(site, invited.organisation)
+    org = OrgContext(server, invited.organisation)
     address = None if invited.member_id else normalise_email(email or "")
     if len(password) < SHORTEST_PASSWORD:
         raise DiffproofError(f"A password needs {SHORTEST_PASSWORD} characters or more.")
-    if (address and is_claimed(team)) or not team.tokens.revoke(invited.token_id):
+    if (address and is_claimed(org)) or not org.tokens.revoke(invited.token_id):
         raise gone
     member = (
-        team.members.add(address, Access.ADMIN)
+        org.members.add(address, Access.ADMIN)
         if address
-        else team.members.find(invited.member_id or "")
+        else org.members.find(invited.member_id or "")
     )
-    team.members.change(member.id, password=_HASHER.hash(_bytes(password)))
-    team.tokens.revoke_all(invited.member_id, "browser", "invitation")
-    team.sessions.trail.add(member.email, "password set", {})
-    return _signed_in(site, member)
+    org.members.change(member.id, password=_HASHER.hash(_bytes(password)))
+    org.tokens.revoke_all(invited.member_id, "browser", "invitation")
+    org.store.audit_log.add(member.email, "password set", {})
+    return _signed_in(server, member)
 
 
 def sign_in(
-    site: ServerContext, email: str, password: str, address: str, organisation: str | None = None
+    server: ServerContext, email: str, password: str, address: str, organisation: str | None = None
 ) -> str:
     """Each attempt is counted before it is judged, so that many at once gain nothing."""
     email = email.strip().lower()
@@ -114,32 +114,32 @@ def sign_in(
         ("account from there", email, address): _MOST_FROM_THERE_AT_AN_ACCOUNT,
         ("account", email): _MOST_AT_AN_ACCOUNT,
     }
-    with site.engine.begin() as connection:
+    with server.engine.begin() as connection:
         # Counting stops at the first that is over, or one address could shut anybody out.
         is_over = any(
             increment(connection, k, _THROTTLE_WINDOW) > most for k, most in limits.items()
         )
     if is_over:
         raise Throttled("Too many attempts; try again in 15 minutes.")
-    accounts = [each for each in find_accounts(site.engine, email, organisation) if each.password]
+    accounts = [each for each in find_accounts(server.engine, email, organisation) if each.password]
     for account in accounts:
         if _matches(account.password or "", password):
             # Any admin can make an account with this email, so a success clears no wrong guess.
             if account is accounts[0]:
-                with site.engine.begin() as connection:
+                with server.engine.begin() as connection:
                     for key in limits:
                         reset(connection, key)
-            return _signed_in(site, account)
+            return _signed_in(server, account)
     if not accounts:
         _matches(_nobodys_hash(), password)  # It takes as long to be told no either way.
     raise NotSignedIn("The email or the password is wrong.")
 
 
 def sign_in_as(
-    site: ServerContext, email: str, subject: str, organisation: str | None = None
+    server: ServerContext, email: str, subject: str, organisation: str | None = None
 ) -> str:
     """On an identity provider's word. The first to come with an address keeps it."""
-    accounts = find_accounts(site.engine, email.lower(), organisation)
+    accounts = find_accounts(server.engine, email.lower(), organisation)
     known = [each for each in accounts if each.subject == subject]
     if not (theirs := known or [each for each in accounts if not each.subject]):
         raise NotSignedIn("You are not a member here; ask an admin to add you.")
@@ -148,59 +148,59 @@ def sign_in_as(
         raise NotSignedIn(f"You are a member of {names}; open /v1/auth/oidc?organisation=NAME.")
     [account] = theirs
     if not known:
-        team = OrgContext(site, account.organisation)
-        team.members.change(account.id, subject=subject)
-        team.tokens.revoke_all(account.id, "invitation")  # The admin has seen that link.
-    return _signed_in(site, account)
+        org = OrgContext(server, account.organisation)
+        org.members.change(account.id, subject=subject)
+        org.tokens.revoke_all(account.id, "invitation")  # The admin has seen that link.
+    return _signed_in(server, account)
 
 
 def issue_token(
-    team: OrgContext, caller: Caller, name: str, role: Access, days: int | None
+    org: OrgContext, caller: Caller, name: str, role: Access, days: int | None
 ) -> tuple[Token, str]:
     """With the caller's role or a lesser one."""
-    needed, maker = role if caller.member_id else Access.ADMIN, team.tokens.find(caller.token_id)
+    needed, maker = role if caller.member_id else Access.ADMIN, org.tokens.find(caller.token_id)
     if not caller.role.reaches(needed):
         raise NotAllowed(f"This needs the role {needed}, and yours is {caller.role}.")
     if MADE_BY in maker.id:
         raise NotAllowed("A token that was made with another can make no more.")
     lasting = timedelta(days=days) if days else None
-    token, secret = team.tokens.issue(
+    token, secret = org.tokens.issue(
         "api", mask(name), role, caller.member_id, lasting, maker if maker.kind == "api" else None
     )
-    team.sessions.trail.add(
+    org.store.audit_log.add(
         caller.name, "token issued", {"id": token.id, "name": token.name, "role": token.role}
     )
     return token, secret
 
 
-def revoke_token(team: OrgContext, caller: Caller, name: str) -> None:
-    token, is_admin = team.tokens.find(name), caller.role is Access.ADMIN
+def revoke_token(org: OrgContext, caller: Caller, name: str) -> None:
+    token, is_admin = org.tokens.find(name), caller.role is Access.ADMIN
     if not is_admin and token.id != caller.token_id:
         if not caller.member_id or token.member_id != caller.member_id:
             raise Missing("There is no such token.")
-        is_signed_in = team.tokens.find(caller.token_id).kind == "browser"
+        is_signed_in = org.tokens.find(caller.token_id).kind == "browser"
         if not is_signed_in and not caller.role.reaches(token.role):
             raise NotAllowed("That token has more rights than this one; sign in to revoke it.")
-    team.tokens.revoke(token.id)
-    team.sessions.trail.add(caller.name, "token revoked", {"id": token.id})
+    org.tokens.revoke(token.id)
+    org.store.audit_log.add(caller.name, "token revoked", {"id": token.id})
 
 
-def sign_out(site: ServerContext, secret: str) -> None:
-    if caller := identify_caller(site, secret, "browser"):
-        OrgContext(site, caller.organisation).tokens.revoke(caller.token_id)
+def sign_out(server: ServerContext, secret: str) -> None:
+    if caller := identify_caller(server, secret, "browser"):
+        OrgContext(server, caller.organisation).tokens.revoke(caller.token_id)
 
 
-def change_role(team: OrgContext, who: str, name: str, role: Access | None) -> None:
+def change_role(org: OrgContext, who: str, name: str, role: Access | None) -> None:
     """With None, the member is removed."""
-    member = team.members.find(name)
-    team.members.set_role(member.id, role)
-    team.sessions.trail.add(
+    member = org.members.find(name)
+    org.members.set_role(member.id, role)
+    org.store.audit_log.add(
         who, "role changed" if role else "member removed", {"email": member.email, "role": role}
     )
 
 
-def _signed_in(site: ServerContext, member: Member) -> str:
-    tokens = OrgContext(site, member.organisation).tokens
+def _signed_in(server: ServerContext, member: Member) -> str:
+    tokens = OrgContext(server, member.organisation).tokens
     return tokens.issue("browser", member.email, member.role, member.id, SIGNED_IN_FOR)[1]
 
 

@@ -25,15 +25,15 @@ _CREDENTIALS_AT = {"base_url": ("api_key",)} | {
 
 
 def change_settings(
-    team: OrgContext, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
+    org: OrgContext, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
 ) -> None:
     """A credential of None, or of nothing, is removed."""
-    given = _sealed(team, credentials)
+    given = _sealed(org, credentials)
 
     def edit(
         old: TeamSettings, sealed: Sealed, within: sa.Connection
     ) -> tuple[TeamSettings, Sealed]:
-        new = _checked(team, old, changes)
+        new = _checked(org, old, changes)
         before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
         changed = {name: value for name, value in after.items() if value != before[name]}
         # Or whoever may change an address could have the credential sent to one of their own.
@@ -42,32 +42,32 @@ def change_settings(
             moved.add("api_key")
         kept = {name: text for name, text in sealed.items() if name not in {*moved, *credentials}}
         if "api_key" in credentials or changed.keys() & {"model", "models", "base_url"}:
-            team.check_models(new, has_a_key="api_key" in kept | given)
+            org.check_models(new, has_a_key="api_key" in kept | given)
         if credentials.keys() - {"api_key"}:
-            read_hosts(team.forge_variables_for(new, kept | given))  # Half an App is refused.
+            read_hosts(org.forge_variables_for(new, kept | given))  # Half an App is refused.
         touched = sorted({*given, *(sealed.keys() - kept.keys())})
         if changed or touched:
-            team.sessions.trail.add(
+            org.store.audit_log.add(
                 who, "settings changed", changed | {"credentials": touched}, within
             )
         return new, kept | given
 
-    team.organisation.change(edit)
+    org.organisation.change(edit)
 
 
-def _sealed(team: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
+def _sealed(org: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
     given = {name: text.strip() for name, text in credentials.items() if text and text.strip()}
     for name, text in given.items():
         if name != "github_app_key" and not re.fullmatch(r"[!-~ ]+", text):
             raise DiffproofError(f"{name} holds a character that no key has; copy it again.")
-    return {name: team.site.vault.seal(text) for name, text in given.items()}
+    return {name: org.server.vault.seal(text) for name, text in given.items()}
 
 
 def _provider(settings: TeamSettings) -> str:
     return settings.base_url or get_provider(settings.model)
 
 
-def _checked(team: OrgContext, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
+def _checked(org: OrgContext, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
     try:
         new = TeamSettings.model_validate(old.model_dump() | dict(changes))
     except ValidationError as error:
@@ -84,66 +84,64 @@ def _checked(team: OrgContext, old: TeamSettings, changes: Mapping[str, object])
     )
     for name, url in addresses.items():
         if url and url != getattr(old, name):
-            (team.check_allowed if name == "base_url" else team.check_forge)(url)
+            (org.check_allowed if name == "base_url" else org.check_forge)(url)
     if any(mask(text) != text for text in (new.policy, new.model or "", *new.models.values())):
         raise DiffproofError("The policy or a model's name holds a credential; take it out.")
     read_organisation_policy(new.policy)
     for name in set(new.linked) - set(old.linked):
-        find_repository(team, name)
+        find_repository(org, name)
     return new
 
 
-def register(team: OrgContext, who: str, address: str) -> tuple[Registered, str | None]:
+def register(org: OrgContext, who: str, address: str) -> tuple[Registered, str | None]:
     """With its webhook's secret, if it is on a forge and there is a key to seal one with."""
     secret = None
     if "://" in address:
-        forge, kind, _ = team.desk().locate(address)
+        forge, kind, _ = org.app_context().locate(address)
         if kind != "repository":
             raise DiffproofError("Give the address of the repository itself.")
-        url, vault = f"{forge.host.url}/{forge.repository.lower()}", team.site.vault
-        has_the_shared_one = team.is_the_operators and team.site.settings.webhook_secret
+        url, vault = f"{forge.host.url}/{forge.repository.lower()}", org.server.vault
+        has_the_shared_one = org.is_the_operators and org.server.settings.webhook_secret
         if vault.keys or not has_the_shared_one:
             secret = secrets.token_hex(24)
-        found = team.repositories.add(
+        found = org.repositories.add(
             forge.host.kind, forge.repository, url, secret and vault.seal(secret)
         )
     else:
-        root = open_local_repository(team, address).root
-        found = team.repositories.add("local", root.name, str(root), None)
-    team.sessions.trail.add(who, "repository added", {"url": found.url})
+        root = open_local_repository(org, address).root
+        found = org.repositories.add("local", root.name, str(root), None)
+    org.store.audit_log.add(who, "repository added", {"url": found.url})
     return found, secret
 
 
-def unregister(team: OrgContext, who: str, name: str) -> None:
+def unregister(org: OrgContext, who: str, name: str) -> None:
     linked = [
         each
-        for each in team.own.linked
-        if not (found := team.repositories.named(each)) or found.id != name
+        for each in org.own.linked
+        if not (found := org.repositories.named(each)) or found.id != name
     ]
-    team.sessions.trail.add(who, "repository removed", {"url": team.repositories.remove(name).url})
-    change_settings(team, who, {"linked": linked}, {})
+    org.store.audit_log.add(who, "repository removed", {"url": org.repositories.remove(name).url})
+    change_settings(org, who, {"linked": linked}, {})
 
 
-def find_repository(team: OrgContext, word: str) -> tuple[str, bool]:
+def find_repository(org: OrgContext, word: str) -> tuple[str, bool]:
     """Its address or its folder, and whether it is a folder."""
-    registered = team.repositories.named(word)
+    registered = org.repositories.named(word)
     if registered and registered.kind != "local":
         return registered.url, False
     if "://" in word:
         raise DiffproofError("That repository is not registered; an admin can add it.")
-    return str(open_local_repository(team, registered.url if registered else word).root), True
+    return str(open_local_repository(org, registered.url if registered else word).root), True
 
 
-def get_repository_key(team: OrgContext, word: str) -> str:
+def get_repository_key(org: OrgContext, word: str) -> str:
     """The name under which a repository's findings and learnings are kept."""
     with suppress(DiffproofError):
-        place, is_local = find_repository(team, word)
-        return (
-            open_local_repository(team, place).key if is_local else repository_key(place) or place
-        )
+        place, is_local = find_repository(org, word)
+        return open_local_repository(org, place).key if is_local else repository_key(place) or place
     return repository_key(word) or word  # It may have been removed since.
 
 
-def list_reachable_forges(team: OrgContext) -> list[str]:
+def list_reachable_forges(org: OrgContext) -> list[str]:
     """The addresses of those for which it has credentials."""
-    return [host.url for host in read_hosts(team.forge_variables()) if host.credentials]
+    return [host.url for host in read_hosts(org.forge_variables()) if host.credentials]

@@ -28,7 +28,7 @@ class _Decision(BaseModel):
 @router.get("")
 def list_approvals(page: ForViewers) -> Response:
     status = forms.read(_ApprovalFilter, page.query).status
-    recent = partial(page.team.sessions.approvals.recent, status)
+    recent = partial(page.org.store.approvals.recent, status)
     return page.render(
         "approvals.html", listing=fetch_page(recent, "/approvals", page.query), status=status
     )
@@ -36,15 +36,15 @@ def list_approvals(page: ForViewers) -> Response:
 
 @router.get("/{approval_id}")
 def approval_page(page: ForViewers, approval_id: Id) -> Response:
-    sessions = page.team.sessions
-    approval = sessions.approvals.find(approval_id)
-    order = page.team.orders.of(approval.session_id)
+    store = page.org.store
+    approval = store.approvals.find(approval_id)
+    job = page.org.jobs.of(approval.session_id)
     return page.render(
         "approval.html",
         approval=approval,
-        view=build_view(sessions, approval.session_id),
-        tracked=sessions.findings.on_line(sessions.line(approval.session_id) or ""),
-        is_posted=bool(order and order.publish),
+        view=build_view(store, approval.session_id),
+        tracked=store.findings.on_line(store.line(approval.session_id) or ""),
+        is_posted=bool(job and job.publish),
     )
 
 

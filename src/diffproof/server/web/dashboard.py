@@ -26,30 +26,30 @@ class _Period(BaseModel):
 
 @router.get("/")
 def dashboard(page: ForViewers) -> Response:
-    sessions = page.team.sessions
-    if not (recent := sessions.recent(_RECENT)):
+    store = page.org.store
+    if not (recent := store.recent(_RECENT)):
         return setup(page)
     days = forms.read(_Period, page.query).days
     since = datetime.now(UTC) - _STILL_WAITING
     fetched = _OF_EACH_KIND + 1  # To learn whether there are more.
-    failed = sessions.recent(fetched, status="failed")
+    failed = store.recent(fetched, status="failed")
     return page.render(
         "dashboard.html",
         recent=recent,
         most=_OF_EACH_KIND,
-        approvals=sessions.approvals.recent("pending", fetched),
+        approvals=store.approvals.recent("pending", fetched),
         failed=[session for session in failed if session.created_at > since],
-        blocking=_blocking(sessions, since),
-        charts=build_charts(sessions.tallies, days),
+        blocking=_blocking(store, since),
+        charts=build_charts(store.daily_stats, days),
         days=days,
     )
 
 
 @router.get("/setup")
 def setup(page: ForViewers) -> Response:
-    return page.render("setup.html", progress=measure_setup_progress(page.team))
+    return page.render("setup.html", progress=measure_setup_progress(page.org))
 
 
-def _blocking(sessions: Store, since: datetime) -> list[Tracked]:
-    newest = sessions.findings.blocking(since, _LOOKED_AT)
+def _blocking(store: Store, since: datetime) -> list[Tracked]:
+    newest = store.findings.blocking(since, _LOOKED_AT)
     return sorted(newest, key=lambda tracked: -tracked.finding.severity.rank)

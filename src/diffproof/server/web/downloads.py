@@ -25,7 +25,7 @@ def _json(data: object) -> str:
 
 
 _FILES: dict[str, Callable[[Page, Review], str]] = {
-    "report.html": lambda page, review: render_report(page.team.sessions, review),
+    "report.html": lambda page, review: render_report(page.org.store, review),
     "review.md": lambda _, review: render_markdown(review),
     "review.json": lambda _, review: _json(review.model_dump(mode="json")),
     "review.sarif": lambda _, review: _json(to_sarif(review)),
@@ -36,14 +36,14 @@ _FILES: dict[str, Callable[[Page, Review], str]] = {
 
 @router.get("/report")
 def report(page: ForViewers, session_id: Id) -> Response:
-    html = render_report(page.team.sessions, review_of(page.team, session_id))
+    html = render_report(page.org.store, review_of(page.org, session_id))
     policy = {"Content-Security-Policy": f"{build_content_policy()}; frame-ancestors 'none'"}
     return HTMLResponse(html, headers=HEADERS | policy)
 
 
 @router.get("/downloads/{name}")
 def download(page: ForViewers, session_id: Id, name: str) -> Response:
-    review = review_of(page.team, session_id)
+    review = review_of(page.org, session_id)
     if name not in _FILES or not (content := _FILES[name](page, review)):
         raise Missing("That session has no such file.")
     return _attachment(content, f"{review.id}-{name}")
@@ -51,7 +51,7 @@ def download(page: ForViewers, session_id: Id, name: str) -> Response:
 
 @router.get("/patches/{finding_id}")
 def patch(page: ForViewers, session_id: Id, finding_id: Id) -> Response:
-    review = review_of(page.team, session_id)
+    review = review_of(page.org, session_id)
     for finding in (*review.findings, *review.withheld):
         if finding.id == finding_id and finding.fix:
             return _attachment(finding.fix.patch, f"{review.id}-{finding.id}.patch")

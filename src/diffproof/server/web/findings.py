@@ -31,10 +31,8 @@ def list_findings(page: ForViewers) -> Response:
     state = page.query.get("state", "open")
     wanted = forms.read(FindingFilter, page.query | {"state": "" if state == "any" else state})
     if wanted.repository:
-        wanted = wanted.but(repository=get_repository_key(page.team, wanted.repository))
-    listing = fetch_page(
-        partial(page.team.sessions.findings.recent, wanted), "/findings", page.query
-    )
+        wanted = wanted.but(repository=get_repository_key(page.org, wanted.repository))
+    listing = fetch_page(partial(page.org.store.findings.recent, wanted), "/findings", page.query)
     return page.render(
         "findings.html",
         listing=listing,
@@ -50,7 +48,7 @@ def finding_page(page: ForViewers, finding_id: Id) -> Response:
     return page.render(
         "one-finding.html",
         tracked=tracked,
-        view=build_view(page.team.sessions, tracked.session_id),
+        view=build_view(page.org.store, tracked.session_id),
         thumbs=page.who.teacher.thumbs([tracked]),
     )
 

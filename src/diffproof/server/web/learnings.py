@@ -14,9 +14,9 @@ router = APIRouter(prefix="/learnings")
 
 @router.get("")
 def list_learnings(page: ForViewers) -> Response:
-    listing = fetch_page(page.team.sessions.learnings.recent, "/learnings", page.query)
+    listing = fetch_page(page.org.store.learnings.recent, "/learnings", page.query)
     return page.render(
-        "learnings.html", listing=listing, repositories=page.team.repositories.every()
+        "learnings.html", listing=listing, repositories=page.org.repositories.every()
     )
 
 

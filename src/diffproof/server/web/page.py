@@ -33,7 +33,7 @@ _LONGEST_NEWS = 300
 @dataclass(frozen=True)
 class Page:
     request: Request
-    site: ServerContext
+    server: ServerContext
     visitor: Visitor | None = None
     form: Mapping[str, str] = field(default_factory=dict, repr=False)
     status: int = 200
@@ -46,8 +46,8 @@ class Page:
         return self.visitor
 
     @property
-    def team(self) -> OrgContext:
-        return self.who.team
+    def org(self) -> OrgContext:
+        return self.who.org
 
     @property
     def path(self) -> str:
@@ -78,7 +78,7 @@ class Page:
 
     def refusing(self, error: DiffproofError) -> "Page":
         """For showing a form again, as it was typed."""
-        status, problem = build_problem(error, self.site.engine)
+        status, problem = build_problem(error, self.server.engine)
         bad_field = error.field if isinstance(error, forms.BadField) else ""
         return replace(self, status=status, problem=problem, bad_field=bad_field)
 
@@ -113,28 +113,28 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-async def _for_anyone(request: Request, site: TheSite) -> Page:
+async def _for_anyone(request: Request, server: TheSite) -> Page:
     if request.method != "POST":
-        return Page(request, site)
+        return Page(request, server)
     form = await forms.get_typed_values(request)
     check_form(request, request.cookies.get(FORM_COOKIE), form.get("token", ""))
-    return Page(request, site, form=form)
+    return Page(request, server, form=form)
 
 
 async def _for_viewers(
     request: Request,
-    site: TheSite,
+    server: TheSite,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
 ) -> Page:
     """A token in a header reads a page. Only a cookie, with its form's token, sends a form."""
     is_a_form = request.method == "POST"
     secret = bearer.credentials if bearer and not is_a_form else request.cookies.get(COOKIE)
-    request.state.visitor = visitor = await run_in_threadpool(authenticate, site, secret)
+    request.state.visitor = visitor = await run_in_threadpool(authenticate, server, secret)
     if not is_a_form:
-        return Page(request, site, visitor)
+        return Page(request, server, visitor)
     form = await forms.get_typed_values(request)
     check_form(request, secret, form.get("token", ""))
-    return Page(request, site, visitor, form)
+    return Page(request, server, visitor, form)
 
 
 ForAnyone = Annotated[Page, Depends(_for_anyone)]

@@ -43,7 +43,7 @@ def is_for_a_browser(request: Request) -> bool:
 
 
 def refusal(request: Request, error: Exception) -> Response:
-    page = Page(request, request.app.state.site)
+    page = Page(request, request.app.state.server)
     is_a_form = request.method == "POST"
     form_page = get_referrer(request.headers.get("referer", "")) if is_a_form else ""
     if isinstance(error, NotSignedIn) and not page.path.startswith("/v1/"):
@@ -54,7 +54,7 @@ def refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, detail = error.status_code, ""
     else:
-        status, detail = build_problem(error, page.site.engine)
+        status, detail = build_problem(error, page.server.engine)
     visitor = getattr(request.state, "visitor", None) if status < 500 else None
     # The rest of such a message names a command for the terminal.
     detail = detail.partition("; see `diffproof")[0]

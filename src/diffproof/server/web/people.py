@@ -31,7 +31,7 @@ def invite(page: ForAdmins) -> Response:
 
 @router.post("/members/{member_id}/role")
 def change_role(page: ForAdmins, member_id: Id) -> Response:
-    member = page.team.members.find(member_id)
+    member = page.org.members.find(member_id)
     try:
         api.change_member(page.who, member.id, asked := forms.read(api.NewRole, page.form))
     except Conflict as error:
@@ -70,17 +70,17 @@ def revoke_token(page: ForViewers, token_id: Id) -> Response:
 
 
 def _members(page: Page, invited: api.Invited | None = None) -> Response:
-    listing = fetch_page(page.team.members.every, "/settings/members", page.query)
+    listing = fetch_page(page.org.members.every, "/settings/members", page.query)
     return settings.render(page, "members", listing=listing, invited=invited, roles=list(Access))
 
 
 def _tokens(page: Page, issued: api.Issued | None = None) -> Response:
-    recent = partial(page.team.tokens.recent, member_id=api.whose(page.who))
+    recent = partial(page.org.tokens.recent, member_id=api.whose(page.who))
     return settings.render(
         page,
         "tokens",
         listing=fetch_page(recent, "/settings/tokens", page.query),
         issued=issued,
         roles=[role for role in Access if page.may(role)],
-        owners={member.id: member.email for member in page.team.members.every()},
+        owners={member.id: member.email for member in page.org.members.every()},
     )

@@ -15,16 +15,16 @@ _FAILURES = 20
 
 @router.get("")
 def platform(page: ForOperators) -> Response:
-    ours = page.team.sessions.recent(_FAILURES, status="failed")
+    ours = page.org.store.recent(_FAILURES, status="failed")
     return page.render(
         "platform.html",
         platform=api.get_platform(page.who),
-        failures=list_recent_failures(page.site.engine, _FAILURES),
+        failures=list_recent_failures(page.server.engine, _FAILURES),
         ours={session.id: session for session in ours},
     )
 
 
 @router.post("/requeue")
 def requeue(page: ForOperators) -> Response:
-    waiting = admin.requeue(page.site)
+    waiting = admin.requeue(page.server)
     return page.redirect("/platform", f"The queue is rebuilt, with {count(waiting, 'session')}.")

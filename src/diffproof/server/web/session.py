@@ -27,7 +27,7 @@ _LINES_OPEN = 1500
 
 @router.get("")
 def overview(page: ForViewers, session_id: Id) -> Response:
-    view = build_view(page.team.sessions, session_id)
+    view = build_view(page.org.store, session_id)
     findings = view.review.findings if view.review else ()
     listing = slice_page(findings, f"/sessions/{view.session.id}", page.query, _FINDINGS)
     return _render(page, view, "overview", listing=listing)
@@ -35,7 +35,7 @@ def overview(page: ForViewers, session_id: Id) -> Response:
 
 @router.get("/changes")
 def changes(page: ForViewers, session_id: Id) -> Response:
-    view = build_view(page.team.sessions, session_id)
+    view = build_view(page.org.store, session_id)
     listing = _searched(page, view.files, lambda file: [file.path, file.old_path], _ROWS)
     shown = view.first_files(listing.rows, _FILES_OPEN, _LINES_OPEN)
     return _render(page, view, "changes", listing=listing, shown=shown)
@@ -44,7 +44,7 @@ def changes(page: ForViewers, session_id: Id) -> Response:
 @router.get("/changes/{number}")
 def changed_file(page: ForViewers, session_id: Id, number: Annotated[int, Path(ge=0)]) -> Response:
     """A page of its own, from which the script also fills a file that is opened in the list."""
-    view = build_view(page.team.sessions, session_id)
+    view = build_view(page.org.store, session_id)
     if not (files := [file for file in view.files if file.number == number]):
         raise Missing("That session has no such file.")
     return _render(page, view, "changes", listing=Listing(files, 1, None, None), shown={number})
@@ -52,7 +52,7 @@ def changed_file(page: ForViewers, session_id: Id, number: Annotated[int, Path(g
 
 @router.get("/withheld")
 def withheld(page: ForViewers, session_id: Id) -> Response:
-    view = build_view(page.team.sessions, session_id)
+    view = build_view(page.org.store, session_id)
     findings = view.review.withheld if view.review else ()
     listing = _searched(page, findings, lambda f: [f.path, f.title, f.reason or ""], _FINDINGS)
     return _render(page, view, "withheld", listing=listing)
@@ -60,14 +60,14 @@ def withheld(page: ForViewers, session_id: Id) -> Response:
 
 @router.get("/coverage")
 def coverage(page: ForViewers, session_id: Id) -> Response:
-    view = build_view(page.team.sessions, session_id)
+    view = build_view(page.org.store, session_id)
     listing = _searched(page, view.covered, lambda row: [row.entry.path, row.entry.status], _ROWS)
     return _render(page, view, "coverage", listing=listing)
 
 
 @router.get("/timeline")
 def timeline(page: ForViewers, session_id: Id) -> Response:
-    view = build_view(page.team.sessions, session_id)
+    view = build_view(page.org.store, session_id)
     return _render(
         page, view, "timeline", listing=slice_page(view.bars, page.path, page.query, _BARS)
     )
@@ -75,7 +75,7 @@ def timeline(page: ForViewers, session_id: Id) -> Response:
 
 @router.get("/ledger")
 def ledger(page: ForViewers, session_id: Id) -> Response:
-    view = build_view(page.team.sessions, session_id)
+    view = build_view(page.org.store, session_id)
     runs = view.review.runs if view.review else ()
     listing = _searched(page, runs, lambda run: [run.role, run.unit, run.model, *run.paths], _ROWS)
     return _render(page, view, "ledger", listing=listing)
@@ -83,9 +83,9 @@ def ledger(page: ForViewers, session_id: Id) -> Response:
 
 @router.post("/cancel")
 def cancel(page: ForReviewers, session_id: Id) -> Response:
-    session = page.team.sessions.find(session_id)
+    session = page.org.store.find(session_id)
     try:
-        enqueue.cancel(page.team, page.who.name, session)
+        enqueue.cancel(page.org, page.who.name, session)
     except Conflict as error:
         return page.redirect(f"/sessions/{session.id}", str(error))
     return page.redirect(f"/sessions/{session.id}", "It is cancelled.")
@@ -93,9 +93,9 @@ def cancel(page: ForReviewers, session_id: Id) -> Response:
 
 @router.post("/resume")
 def resume(page: ForReviewers, session_id: Id) -> Response:
-    session = page.team.sessions.find(session_id)
+    session = page.org.store.find(session_id)
     try:
-        enqueue.resume(page.team, session)
+        enqueue.resume(page.org, session)
     except Conflict as error:
         return page.redirect(f"/sessions/{session.id}", str(error))
     return page.redirect(f"/sessions/{session.id}", "It is queued again.")
@@ -111,16 +111,16 @@ def _searched(
 
 
 def _render(page: Page, view: View, tab: str, **values: object) -> Response:
-    sessions, name = page.team.sessions, view.session.id
+    store, name = page.org.store, view.session.id
     tracked: dict[str, Tracked] = {}
     if tab in ("overview", "changes", "withheld") and view.review:
-        tracked = sessions.findings.on_line(sessions.line(name) or "")
+        tracked = store.findings.on_line(store.line(name) or "")
     return page.render(
         f"session/{tab}.html",
         view=view,
         tab=tab,
         base=f"/sessions/{name}",
-        is_the_servers=sessions.is_the_servers(name),
+        is_the_servers=store.is_the_servers(name),
         tracked=tracked,
         thumbs=page.who.teacher.thumbs(tracked.values()),
         **values,

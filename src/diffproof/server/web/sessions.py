@@ -38,7 +38,7 @@ class _SessionFilter(BaseModel):
 @router.get("/sessions")
 def list_sessions(page: ForViewers) -> Response:
     wanted = forms.read(_SessionFilter, page.query)
-    recent = partial(page.team.sessions.recent, **wanted.model_dump())
+    recent = partial(page.org.store.recent, **wanted.model_dump())
     return page.render(
         "sessions.html", listing=fetch_page(recent, "/sessions", page.query), wanted=wanted
     )
@@ -46,7 +46,7 @@ def list_sessions(page: ForViewers) -> Response:
 
 @router.get("/reports")
 def list_reports(page: ForViewers) -> Response:
-    completed = partial(page.team.sessions.recent, status="completed")
+    completed = partial(page.org.store.recent, status="completed")
     return page.render("reports.html", listing=fetch_page(completed, "/reports", page.query))
 
 
@@ -54,8 +54,8 @@ def list_reports(page: ForViewers) -> Response:
 def start_page(page: ForReviewers) -> Response:
     return page.render(
         "start.html",
-        progress=measure_setup_progress(page.team),
-        repositories=page.team.repositories.every(),
+        progress=measure_setup_progress(page.org),
+        repositories=page.org.repositories.every(),
         tiers=list(Tier),
         topologies=sorted(load_workspace().topologies),
     )
@@ -64,7 +64,7 @@ def start_page(page: ForReviewers) -> Response:
 @router.post("/start")
 def start(page: ForReviewers) -> Response:
     try:
-        name = enqueue.start(page.team, page.who.name, _asked(page))
+        name = enqueue.start(page.org, page.who.name, _asked(page))
     except DiffproofError as error:
         return start_page(page.refusing(error))
     return page.redirect(f"/sessions/{name}")

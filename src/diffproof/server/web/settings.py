@@ -25,8 +25,8 @@ _LIMITS = ("monthly_usd", "monthly_tokens", "pull_request_usd", "pull_request_to
 
 
 def render(page: Page, tab: str, **values: object) -> Response:
-    own, sealed = page.team.stored
-    progress = measure_setup_progress(page.team)
+    own, sealed = page.org.stored
+    progress = measure_setup_progress(page.org)
     return page.render(
         f"settings/{tab}.html", tab=tab, own=own, stored=set(sealed), progress=progress, **values
     )
@@ -35,7 +35,7 @@ def render(page: Page, tab: str, **values: object) -> Response:
 @router.get("")
 def models(page: ForViewers) -> Response:
     in_the_swarm: list[Role] = resolve(load_workspace(), "code-review").all_roles
-    known = [*(role.name for role in in_the_swarm), *_ROLES_OF_STAGES, *page.team.own.models]
+    known = [*(role.name for role in in_the_swarm), *_ROLES_OF_STAGES, *page.org.own.models]
     return render(page, "models", roles=list(dict.fromkeys(map(normalise_key, known))))
 
 
@@ -54,7 +54,7 @@ def change_models(page: ForAdmins) -> Response:
     if "test" not in form:
         return page.redirect("/settings", "The models are saved.")
     # A Team reads its settings once, so the new ones need a new one.
-    saved = replace(page.who, team=OrgContext(page.site, page.team.name))
+    saved = replace(page.who, org=OrgContext(page.server, page.org.name))
     if (tried := api.test_model(saved)).status == "ok":
         return page.redirect("/settings", f"It works: {tried.detail}.")
     problem = f"It is saved, but the test failed: {tried.detail}"
@@ -78,7 +78,7 @@ def change_forges(page: ForAdmins) -> Response:
 
 @router.get("/policy")
 def policy(page: ForViewers) -> Response:
-    return render(page, "policy", spent=page.team.spending.this_month())
+    return render(page, "policy", spent=page.org.spending.this_month())
 
 
 @router.post("/policy")
@@ -109,9 +109,9 @@ def add_repository(page: ForAdmins) -> Response:
 
 @router.post("/repositories/{repository_id}/link")
 def link_repository(page: ForAdmins, repository_id: Id) -> Response:
-    linked = _linked(page.team)
+    linked = _linked(page.org)
     names = [name for name, its_id in linked.items() if its_id != repository_id]
-    if not page.team.repositories.named(repository_id):
+    if not page.org.repositories.named(repository_id):
         raise Missing("There is no such repository.")
     try:
         _change(page, {"linked": [*names, repository_id] if "linked" in page.form else names})
@@ -129,20 +129,20 @@ def remove_repository(page: ForAdmins, repository_id: Id) -> Response:
 @router.get("/log")
 def log(page: ForAdmins) -> Response:
     return render(
-        page, "log", listing=fetch_page(page.team.sessions.trail.recent, page.path, page.query)
+        page, "log", listing=fetch_page(page.org.store.audit_log.recent, page.path, page.query)
     )
 
 
 def _repositories(page: Page, added: api.Added | None) -> Response:
-    listing = fetch_page(page.team.repositories.every, "/settings/repositories", page.query)
+    listing = fetch_page(page.org.repositories.every, "/settings/repositories", page.query)
     return render(
-        page, "repositories", listing=listing, added=added, linked=set(_linked(page.team).values())
+        page, "repositories", listing=listing, added=added, linked=set(_linked(page.org).values())
     )
 
 
-def _linked(team: OrgContext) -> dict[str, str | None]:
+def _linked(org: OrgContext) -> dict[str, str | None]:
     """The id that each linked name stands for, if it is a registered repository's."""
-    found = {name: team.repositories.named(name) for name in team.own.linked}
+    found = {name: org.repositories.named(name) for name in org.own.linked}
     return {name: each.id if each else None for name, each in found.items()}
 
 

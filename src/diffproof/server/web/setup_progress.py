@@ -16,13 +16,11 @@ class SetupProgress:
     has_a_session: bool
 
 
-def measure_setup_progress(team: OrgContext) -> SetupProgress:
+def measure_setup_progress(org: OrgContext) -> SetupProgress:
     """A setting that the operator no longer allows counts as none, so that it can be mended."""
     model, forges = None, []
     with suppress(DiffproofError):
-        model = team.settings().model
+        model = org.settings().model
     with suppress(DiffproofError):
-        forges = list_reachable_forges(team)
-    return SetupProgress(
-        model, forges, bool(team.repositories.every(1)), bool(team.sessions.recent(1))
-    )
+        forges = list_reachable_forges(org)
+    return SetupProgress(model, forges, bool(org.repositories.every(1)), bool(org.store.recent(1)))

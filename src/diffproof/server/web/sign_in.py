@@ -17,7 +17,7 @@ router = APIRouter()
 
 @router.get("/sign-in")
 def sign_in_page(page: ForAnyone) -> Response:
-    is_claimed = identity.is_claimed(OrgContext(page.site, DEFAULT_ORGANISATION))
+    is_claimed = identity.is_claimed(OrgContext(page.server, DEFAULT_ORGANISATION))
     back = page.back(keep_if_local(page.query.get("next"), "/"))
     return page.render("sign-in.html", is_claimed=is_claimed, back=back)
 
@@ -25,32 +25,34 @@ def sign_in_page(page: ForAnyone) -> Response:
 @router.post("/sign-in")
 def sign_in(page: ForAnyone) -> Response:
     try:
-        signed_in = auth.sign_in(page.site, forms.read(auth.SignIn, page.form), page.request)
+        signed_in = auth.sign_in(page.server, forms.read(auth.SignIn, page.form), page.request)
     except DiffproofError as error:
         return sign_in_page(page.refusing(error))
-    return auth.with_cookie(page.redirect(page.back("/")), signed_in.token, page.request, page.site)
+    return auth.with_cookie(
+        page.redirect(page.back("/")), signed_in.token, page.request, page.server
+    )
 
 
 @router.get("/join")
 def join_page(page: ForAnyone) -> Response:
     """Looking does not use the link up, as a mail scanner would otherwise do."""
     code = page.form.get("code") or page.query.get("code", "")
-    invited = identity.identify_caller(page.site, code, "invitation")
+    invited = identity.identify_caller(page.server, code, "invitation")
     return page.render("join.html", code=code, invited=invited, shortest=identity.SHORTEST_PASSWORD)
 
 
 @router.post("/join")
 def join(page: ForAnyone) -> Response:
     try:
-        joined = auth.join(page.site, asked := forms.read(auth.Join, page.form))
+        joined = auth.join(page.server, asked := forms.read(auth.Join, page.form))
     except DiffproofError as error:
         return join_page(page.refusing(error))
     onward = page.redirect("/setup" if asked.email else "/")
-    return auth.with_cookie(onward, joined.token, page.request, page.site)
+    return auth.with_cookie(onward, joined.token, page.request, page.server)
 
 
 @router.post("/sign-out")
 def sign_out(page: ForViewers) -> Response:
-    identity.sign_out(page.site, page.request.cookies[COOKIE])
+    identity.sign_out(page.server, page.request.cookies[COOKIE])
     (response := page.redirect("/sign-in", "You are signed out.")).delete_cookie(COOKIE)
     return response

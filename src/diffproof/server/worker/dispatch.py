@@ -21,18 +21,18 @@ _LEAST_PAUSE = 0.05
 _TIDY_SECONDS = 3600
 
 
-async def dispatch(site: ServerContext, worker: Worker | None, closing: asyncio.Event) -> None:
+async def dispatch(server: ServerContext, worker: Worker | None, closing: asyncio.Event) -> None:
     woken, loop = asyncio.Event(), asyncio.get_running_loop()
 
     def wake() -> None:
         with suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(woken.set)
 
-    site.wake = wake
-    feed = partial(_through_pgqueuer if site.is_shared else _directly, site, worker, woken)
+    server.wake = wake
+    feed = partial(_through_pgqueuer if server.is_shared else _directly, server, worker, woken)
     jobs = [asyncio.create_task(_for_ever(feed))]
     if worker:
-        upkeep = Maintenance(site)
+        upkeep = Maintenance(server)
         for chore in (upkeep.take_back, upkeep.do_what_is_due):
             jobs.append(asyncio.create_task(_for_ever(partial(asyncio.to_thread, chore))))
     await closing.wait()
@@ -56,10 +56,10 @@ async def _for_ever(work: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(_LOOK_SECONDS)
 
 
-async def _directly(site: ServerContext, worker: Worker | None, woken: asyncio.Event) -> None:
+async def _directly(server: ServerContext, worker: Worker | None, woken: asyncio.Event) -> None:
     def fill(worker: Worker) -> None:
-        for ticket in site.queue.due() if worker.has_room else ():
-            worker.take(ticket.id)
+        for entry in server.queue.due() if worker.has_room else ():
+            worker.take(entry.id)
 
     while worker:
         await asyncio.to_thread(fill, worker)
@@ -67,16 +67,18 @@ async def _directly(site: ServerContext, worker: Worker | None, woken: asyncio.E
 
 
 async def _through_pgqueuer(
-    site: ServerContext, worker: Worker | None, woken: asyncio.Event
+    server: ServerContext, worker: Worker | None, woken: asyncio.Event
 ) -> None:
-    async with postgres_queue.connect(site) as (queries, ending):
+    async with postgres_queue.connect(server) as (queries, ending):
         taking = asyncio.create_task(
-            postgres_queue.consume_jobs(site, queries, worker, ending) if worker else ending.wait()
+            postgres_queue.consume_jobs(server, queries, worker, ending)
+            if worker
+            else ending.wait()
         )
         tidied = time.monotonic()
         try:
             while not ending.is_set() and not taking.done():
-                await postgres_queue.enqueue_missing_sessions(site, queries)
+                await postgres_queue.enqueue_missing_sessions(server, queries)
                 if time.monotonic() > tidied + _TIDY_SECONDS:
                     tidied = time.monotonic()
                     await postgres_queue.delete_finished_jobs(queries)

@@ -53,109 +53,120 @@ class _AsBefore:
         return ""
 
 
-def run_job(hold: ActiveLease) -> None:
-    lease, team = hold.lease, OrgContext(hold.site, hold.lease.organisation)
-    desk, was_begun = team.desk(), team.orders.was_begun(lease.session_id)
+def run_job(active_lease: ActiveLease) -> None:
+    lease, org = (
+        active_lease.lease,
+        OrgContext(active_lease.server, active_lease.lease.organisation),
+    )
+    app_context, was_begun = org.app_context(), org.jobs.was_begun(lease.session_id)
     try:
-        _attempt(hold, team, desk)
+        _attempt(active_lease, org, app_context)
     except (NotPublished, *_INTERRUPTIONS):
         raise
     except Exception as failure:
-        if was_begun and lease.order.kind in ("pull", "comment"):
+        if was_begun and lease.job.kind in ("pull", "comment"):
             why = str(failure) if isinstance(failure, DiffproofError) else "The review was stopped."
-            _close_the_gate(hold, desk, lease.session_id, why)
+            _close_the_gate(active_lease, app_context, lease.session_id, why)
         raise
 
 
-def _attempt(hold: ActiveLease, team: OrgContext, desk: AppContext) -> None:
-    lease, order = hold.lease, hold.lease.order
+def _attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppContext) -> None:
+    lease, job = active_lease.lease, active_lease.lease.job
     if lease.deaths >= MOST_DEATHS:
         raise DiffproofError(KILLS_WORKERS)
-    if order.kind == "cancel":
-        assert order.follows
-        is_resumed = team.sessions.find(order.follows).status != "cancelled"
-        if not is_resumed and find_last_posted(team, order.follows) == order.follows:
-            _close_the_gate(hold, desk, order.follows, _CANCELLED)
+    if job.kind == "cancel":
+        assert job.follows
+        is_resumed = org.store.find(job.follows).status != "cancelled"
+        if not is_resumed and find_last_posted(org, job.follows) == job.follows:
+            _close_the_gate(active_lease, app_context, job.follows, _CANCELLED)
         return
-    find_repository(team, order.repository)  # It may have been removed since.
-    if order.kind == "refresh":
-        refresh_gates(_read_page(hold, desk))
+    find_repository(org, job.repository)  # It may have been removed since.
+    if job.kind == "refresh":
+        refresh_gates(_read_page(active_lease, app_context))
         return
     limits = [
-        compute_monthly_allowance(team),
-        *([compute_pull_allowance(team, lease.line)] if order.number else []),
+        compute_monthly_allowance(org),
+        *([compute_pull_allowance(org, lease.line)] if job.number else []),
     ]
-    hold.may_spend, settings = not limits[0].is_spent, desk.settings
+    active_lease.may_spend, settings = not limits[0].is_spent, app_context.settings
     for limit in limits:
         settings = limit.binding(settings)
     request = Request(
-        Path(order.repository),
+        Path(job.repository),
         session_id=lease.session_id,
         notes=tuple(
             f"No model was asked, as {each.name} is reached." for each in limits if each.is_spent
         ),
-        **order.model_dump(include={"tier", "topology", "no_model", "fresh"}),
+        **job.model_dump(include={"tier", "topology", "no_model", "fresh"}),
     )
-    sessions = replace(desk.sessions, lease=lease.token)
-    desk = replace(desk, settings=settings, sessions=sessions, listen=hold.listen, stop=hold.stop)
+    store = replace(app_context.store, lease=lease.token)
+    app_context = replace(
+        app_context,
+        settings=settings,
+        store=store,
+        listen=active_lease.listen,
+        stop=active_lease.stop,
+    )
     with ExitStack() as cleaning:
-        clones = _Clones(team, desk, cleaning, lease.session_id)
+        clones = _Clones(org, app_context, cleaning, lease.session_id)
         request = replace(request, fetch_linked=cache(clones.linked))
-        if order.number:
-            _visit(hold, desk, request)
+        if job.number:
+            _visit(active_lease, app_context, request)
         elif lease.step != "publish":
-            start_review(desk, _of_commits(hold, team, clones, request))
+            start_review(app_context, _of_commits(active_lease, org, clones, request))
 
 
-def _read_page(hold: ActiveLease, desk: AppContext) -> PullRequestState:
-    order = hold.lease.order
-    assert order.number
-    forge = desk.locate(order.repository).forge
-    forge.before_each_write(hold.insist)
-    return PullRequestState.read(forge, order.number)
+def _read_page(active_lease: ActiveLease, app_context: AppContext) -> PullRequestState:
+    job = active_lease.lease.job
+    assert job.number
+    forge = app_context.locate(job.repository).forge
+    forge.before_each_write(active_lease.insist)
+    return PullRequestState.read(forge, job.number)
 
 
-def _visit(hold: ActiveLease, desk: AppContext, request: Request) -> None:
-    lease, order = hold.lease, hold.lease.order
-    page, frozen = _read_page(hold, desk), desk.sessions.inputs(lease.session_id)
+def _visit(active_lease: ActiveLease, app_context: AppContext, request: Request) -> None:
+    lease, job = active_lease.lease, active_lease.lease.job
+    page, frozen = _read_page(active_lease, app_context), app_context.store.inputs(lease.session_id)
     if frozen and frozen.pull:
         request = replace(request, source=_AsBefore(page.forge, frozen.pull))
-    visit = PullRequestHandler(desk, page, request, interruptions=_INTERRUPTIONS)
-    done = desk.sessions.review(lease.session_id)
-    is_unasked = order.kind == "comment" and not frozen
+    visit = PullRequestHandler(app_context, page, request, interruptions=_INTERRUPTIONS)
+    done = app_context.store.review(lease.session_id)
+    is_unasked = job.kind == "comment" and not frozen
     try:
         if done and lease.step == "publish":
-            if order.publish:
+            if job.publish:
                 visit.finish(done)
-        elif order.kind in ("thumbs", "merge") or (is_unasked and page.pull.state != "open"):
+        elif job.kind in ("thumbs", "merge") or (is_unasked and page.pull.state != "open"):
             visit.learn()
-        elif not order.publish:
+        elif not job.publish:
             visit.look()
-        elif why := _why_not(order, page):
-            _decline(hold, page, why)
+        elif why := _why_not(job, page):
+            _decline(active_lease, page, why)
         elif frozen and frozen.pull and frozen.pull.commit != page.pull.head_commit:
             raise DiffproofError("The pull request has moved on since; review it again.")
         else:
             visit.attend(only_if_asked=is_unasked and not visit.has_a_new_decision())
     except Stopped:
-        if hold.why in ("cancelled", None) and order.publish:
+        if active_lease.why in ("cancelled", None) and job.publish:
             give_up(page, _CANCELLED)
         raise
 
 
-def _why_not(order: Job, page: PullRequestState) -> str | None:
+def _why_not(job: Job, page: PullRequestState) -> str | None:
     """Why a review that nobody asked for as such is not to run."""
-    if order.kind != "pull" or not (order.by == A_WEBHOOK or order.follows):
+    if job.kind != "pull" or not (job.by == A_WEBHOOK or job.follows):
         return None
-    if order.follows and page.pull.state != "open":
+    if job.follows and page.pull.state != "open":
         return f"The pull request is {page.pull.state}."
     return _WAITS if _must_wait(page) else None
 
 
-def _decline(hold: ActiveLease, page: PullRequestState, why: str) -> None:
+def _decline(active_lease: ActiveLease, page: PullRequestState, why: str) -> None:
     if (pull := page.pull).state == "open":
         page.forge.set_gate(pull.number, pull.head_commit, GateStatus(state="pending", title=why))
-    OrgContext(hold.site, hold.lease.organisation).orders.cancel(hold.lease.session_id, why)
+    OrgContext(active_lease.server, active_lease.lease.organisation).jobs.cancel(
+        active_lease.lease.session_id, why
+    )
 
 
 def _must_wait(page: PullRequestState) -> bool:
@@ -169,38 +180,40 @@ def _must_wait(page: PullRequestState) -> bool:
     )
 
 
-def _close_the_gate(hold: ActiveLease, desk: AppContext, session_id: str, why: str) -> None:
+def _close_the_gate(
+    active_lease: ActiveLease, app_context: AppContext, session_id: str, why: str
+) -> None:
     """If an earlier attempt may have left it pending."""
-    order, frozen = hold.lease.order, desk.sessions.inputs(session_id)
-    if not (order.publish and order.number):
+    job, frozen = active_lease.lease.job, app_context.store.inputs(session_id)
+    if not (job.publish and job.number):
         return
     with suppress(ForgeError):
-        page = _read_page(hold, desk)
+        page = _read_page(active_lease, app_context)
         if frozen and frozen.pull:
             page.pull = page.pull.but(head_commit=frozen.pull.commit)
-        if frozen or order.kind != "comment" or find_unanswered_commands(page):
+        if frozen or job.kind != "comment" or find_unanswered_commands(page):
             give_up(page, mask(why))
 
 
 def _of_commits(
-    hold: ActiveLease, team: OrgContext, clones: "_Clones", request: Request
+    active_lease: ActiveLease, org: OrgContext, clones: "_Clones", request: Request
 ) -> Request:
-    order = hold.lease.order
-    names = {} if order.kind == "audit" else {"label": f"{order.base}..{order.head}"}
-    if order.is_local:
-        found = open_local_repository(team, order.repository)
-        assert order.commits
-        folder, (base, head) = found.root, order.commits
-        names["branch"] = "" if order.kind == "audit" else found.branches(order.base, order.head)
+    job = active_lease.lease.job
+    names = {} if job.kind == "audit" else {"label": f"{job.base}..{job.head}"}
+    if job.is_local:
+        found = open_local_repository(org, job.repository)
+        assert job.commits
+        folder, (base, head) = found.root, job.commits
+        names["branch"] = "" if job.kind == "audit" else found.branches(job.base, job.head)
     else:
-        clone = clones.of(order.repository)
+        clone = clones.of(job.repository)
         folder, (base, head) = (
             clone.git.folder,
-            clone.fetch_pair(*order.commits or (order.base, order.head)),
+            clone.fetch_pair(*job.commits or (job.base, job.head)),
         )
-        hold.site.queue.pin(hold.lease, order.but(commits=(base, head)))
-        names["repository"] = order.repository
-    target = Target(head, audit=order.paths) if order.kind == "audit" else Target(f"{base}..{head}")
+        active_lease.server.queue.pin(active_lease.lease, job.but(commits=(base, head)))
+        names["repository"] = job.repository
+    target = Target(head, audit=job.paths) if job.kind == "audit" else Target(f"{base}..{head}")
     return replace(request, folder=folder, target=target, names=names)
 
 
@@ -208,25 +221,25 @@ def _of_commits(
 class _Clones:
     """They lie in a claimed folder, which is swept away if this process dies."""
 
-    team: OrgContext
-    desk: AppContext
+    org: OrgContext
+    app_context: AppContext
     cleaning: ExitStack
     session_id: str
 
     def of(self, url: str) -> Clone:
-        home, name = self.desk.sessions.home, f"{self.session_id}-{secrets.token_hex(3)}"
+        home, name = self.app_context.store.home, f"{self.session_id}-{secrets.token_hex(3)}"
         folder = self.cleaning.enter_context(home.claim(name))
         self.cleaning.callback(home.discard, name)
         return Clone.make(
-            folder / "clone" / url.rpartition("/")[2], self.desk.locate(url).forge.remote
+            folder / "clone" / url.rpartition("/")[2], self.app_context.locate(url).forge.remote
         )
 
     def linked(self) -> tuple[Path, ...]:
-        return tuple(map(self._of_linked, self.team.own.linked))
+        return tuple(map(self._of_linked, self.org.own.linked))
 
     def _of_linked(self, name: str) -> Path:
         try:
-            place, is_local = find_repository(self.team, name)
+            place, is_local = find_repository(self.org, name)
         except DiffproofError as error:
             raise DiffproofError(f"The linked repository {name} cannot be read. {error}") from None
         if is_local:

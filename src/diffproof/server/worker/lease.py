@@ -21,7 +21,7 @@ _NOT_TOLD = ("prompt", "answer")
 
 @dataclass
 class ActiveLease:
-    site: ServerContext
+    server: ServerContext
     lease: Lease
     stop: threading.Event = field(default_factory=threading.Event)
     why: Why | None = None
@@ -53,13 +53,13 @@ class ActiveLease:
             with self._lock:
                 told, tokens, dollars = list(self._told), self._tokens, self._dollars
             if tokens:
-                Spending(self.site.engine, self.lease.organisation).add(
+                Spending(self.server.engine, self.lease.organisation).add(
                     self.lease.line, tokens, dollars
                 )
                 with self._lock:
                     self._tokens, self._dollars = self._tokens - tokens, self._dollars - dollars
             if told:
-                self.site.queue.tell(self.lease, told)
+                self.server.queue.tell(self.lease, told)
                 with self._lock:
                     del self._told[: len(told)]
 
@@ -69,6 +69,6 @@ class ActiveLease:
 
     def insist(self) -> None:
         """Before each write to a forge. A worker that stalled finds here that it was replaced."""
-        if not self.site.queue.renew([self.lease.token]):
+        if not self.server.queue.renew([self.lease.token]):
             self.end("lost")
             raise Stopped

@@ -39,15 +39,15 @@ class Allowance:
         )
 
 
-def compute_monthly_allowance(team: OrgContext) -> Allowance:
-    name, own = "the organisation's monthly spending limit", team.own
+def compute_monthly_allowance(org: OrgContext) -> Allowance:
+    name, own = "the organisation's monthly spending limit", org.own
     if own.monthly_tokens is None and own.monthly_usd is None:
         return Allowance(name)
-    return Allowance.left(name, own.monthly_tokens, own.monthly_usd, team.spending.this_month())
+    return Allowance.left(name, own.monthly_tokens, own.monthly_usd, org.spending.this_month())
 
 
-def compute_pull_allowance(team: OrgContext, line: str) -> Allowance:
-    own, spent = team.own, team.spending.on(line)
+def compute_pull_allowance(org: OrgContext, line: str) -> Allowance:
+    own, spent = org.own, org.spending.on(line)
     return Allowance.left(
         "this pull request's spending cap", own.pull_request_tokens, own.pull_request_usd, spent
     )

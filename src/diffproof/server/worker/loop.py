@@ -30,10 +30,10 @@ _SECONDS_TO_STOP = 4
 
 
 class Worker:
-    def __init__(self, site: ServerContext) -> None:
+    def __init__(self, server: ServerContext) -> None:
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-        self.slots = site.settings.worker_slots
-        self._site = site
+        self.slots = server.settings.worker_slots
+        self._site = server
         self._holds: dict[str, ActiveLease] = {}
         self._taking = threading.Lock()
         self._is_hurried = False
@@ -57,17 +57,18 @@ class Worker:
         with self._taking:
             # Sessions that were there when workers died run one at a time, to find the culprit.
             has_a_suspect = any(
-                hold.lease.deaths >= SUSPECT_DEATHS for hold in [*self._holds.values()]
+                active_lease.lease.deaths >= SUSPECT_DEATHS
+                for active_lease in [*self._holds.values()]
             )
             lease = self.has_room and self._site.queue.take(
                 session_id, self.name, suspects_too=not has_a_suspect
             )
             if not lease:
                 return None
-            hold = self._holds[lease.token] = ActiveLease(self._site, lease)
+            active_lease = self._holds[lease.token] = ActiveLease(self._site, lease)
         ended: Future[None] = Future()
         # A daemon, so that one which waits for git or a forge cannot keep the process from ending.
-        threading.Thread(target=self._run, args=(hold, ended), daemon=True).start()
+        threading.Thread(target=self._run, args=(active_lease, ended), daemon=True).start()
         return ended
 
     def hurry(self) -> None:
@@ -81,8 +82,8 @@ class Worker:
             deadline = time.monotonic() + self._site.settings.drain_seconds
         while self._holds and not self._is_hurried and time.monotonic() < deadline:
             time.sleep(0.05)
-        for hold in [*self._holds.values()]:
-            hold.end("handed back")
+        for active_lease in [*self._holds.values()]:
+            active_lease.end("handed back")
         deadline = time.monotonic() + _SECONDS_TO_STOP
         while self._holds and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -92,38 +93,38 @@ class Worker:
         with suppress(*OUTAGES):
             self._site.queue.sign_off(self.name)
 
-    def _run(self, hold: ActiveLease, ended: Future[None]) -> None:
-        lease, started = hold.lease, time.monotonic()
+    def _run(self, active_lease: ActiveLease, ended: Future[None]) -> None:
+        lease, started = active_lease.lease, time.monotonic()
         try:
-            status, error, delay = self._outcome(hold)
+            status, error, delay = self._outcome(active_lease)
             note(
                 "session",
                 id=lease.session_id,
                 organisation=lease.organisation,
-                outcome=hold.why or status,
+                outcome=active_lease.why or status,
                 error=error,
                 seconds=round(time.monotonic() - started, 1),
             )
-            self._release(hold, status, error and mask(error), delay)
+            self._release(active_lease, status, error and mask(error), delay)
         finally:
             del self._holds[lease.token]
             ended.set_result(None)
             self._site.wake()
 
     def _release(
-        self, hold: ActiveLease, status: SessionStatus, error: str | None, delay: float
+        self, active_lease: ActiveLease, status: SessionStatus, error: str | None, delay: float
     ) -> None:
         """Twice if need be: a lease that lapses counts as a death, and its session runs again."""
         for _ in range(2):
             with suppress(*OUTAGES):
-                hold.flush()
-                self._site.queue.release(hold.lease, status, error, delay)
+                active_lease.flush()
+                self._site.queue.release(active_lease.lease, status, error, delay)
                 return
-        note("its lease is left to lapse", logging.WARNING, session=hold.lease.session_id)
+        note("its lease is left to lapse", logging.WARNING, session=active_lease.lease.session_id)
 
-    def _outcome(self, hold: ActiveLease) -> tuple[SessionStatus, str | None, float]:
+    def _outcome(self, active_lease: ActiveLease) -> tuple[SessionStatus, str | None, float]:
         try:
-            run_job(hold)
+            run_job(active_lease)
         except Stopped:
             return "queued", None, 0  # Unless it was cancelled, or is another's now.
         except OUTAGES as failure:
@@ -135,7 +136,12 @@ class Worker:
         except DiffproofError as failure:
             return "failed", str(failure), 0
         except Exception as failure:  # noqa: BLE001 - one session's bug must not stop the others.
-            note("a session broke down", logging.ERROR, trace=True, session=hold.lease.session_id)
+            note(
+                "a session broke down",
+                logging.ERROR,
+                trace=True,
+                session=active_lease.lease.session_id,
+            )
             return "failed", self._describe(failure), 0
         return "completed", None, 0
 
@@ -154,19 +160,27 @@ class Worker:
             except Exception:  # noqa: BLE001 - if this thread ended, every lease would lapse.
                 note("the store could not be written to", logging.WARNING, trace=True)
 
-    def _renew(self, holds: list[ActiveLease]) -> None:
-        held = self._site.queue.renew([hold.lease.token for hold in holds]) if holds else {}
-        for hold in holds:
-            if (status := held.get(hold.lease.token)) != "running":
-                hold.end("cancelled" if status else "lost")
+    def _renew(self, active_leases: list[ActiveLease]) -> None:
+        held = (
+            self._site.queue.renew([active_lease.lease.token for active_lease in active_leases])
+            if active_leases
+            else {}
+        )
+        for active_lease in active_leases:
+            if (status := held.get(active_lease.lease.token)) != "running":
+                active_lease.end("cancelled" if status else "lost")
 
-    def _record(self, holds: list[ActiveLease]) -> None:
-        self._site.queue.report(self.name, self.slots, len(holds))
-        for hold in holds:
-            hold.flush()
-        spenders = [hold for hold in holds if hold.may_spend and not hold.lease.order.no_model]
-        for name in {hold.lease.organisation for hold in spenders}:
+    def _record(self, active_leases: list[ActiveLease]) -> None:
+        self._site.queue.report(self.name, self.slots, len(active_leases))
+        for active_lease in active_leases:
+            active_lease.flush()
+        spenders = [
+            active_lease
+            for active_lease in active_leases
+            if active_lease.may_spend and not active_lease.lease.job.no_model
+        ]
+        for name in {active_lease.lease.organisation for active_lease in spenders}:
             # Each began with all that was left. Run again, they use the journal and spend no more.
             if compute_monthly_allowance(OrgContext(self._site, name)).is_spent:
-                for hold in (each for each in spenders if each.lease.organisation == name):
-                    hold.end("handed back")
+                for active_lease in (each for each in spenders if each.lease.organisation == name):
+                    active_lease.end("handed back")

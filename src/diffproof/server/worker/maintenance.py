@@ -18,16 +18,16 @@ _HOUR = 3600
 
 @dataclass
 class Maintenance:
-    site: ServerContext
+    server: ServerContext
     _last: dict[str, float] = field(default_factory=dict)
     _lapsed: set[str] = field(default_factory=set)
 
     def take_back(self) -> None:
         """At the second look: an outage lapses every lease, and the living then renew theirs."""
-        before, self._lapsed = self._lapsed, self.site.queue.lapsed()
+        before, self._lapsed = self._lapsed, self.server.queue.lapsed()
         if tokens := before & self._lapsed:
-            self.site.queue.reap(tokens)
-            self.site.wake()
+            self.server.queue.reap(tokens)
+            self.server.wake()
 
     def do_what_is_due(self) -> None:
         self._every(_SWEEP_SECONDS, self._sweep)
@@ -40,23 +40,23 @@ class Maintenance:
             chore()
 
     def _teams_here(self) -> list[OrgContext]:
-        others = (folder.name for folder in self.site.home.path.glob("organisations/*"))
-        return [OrgContext(self.site, name) for name in (DEFAULT_ORGANISATION, *others)]
+        others = (folder.name for folder in self.server.home.path.glob("organisations/*"))
+        return [OrgContext(self.server, name) for name in (DEFAULT_ORGANISATION, *others)]
 
     def _sweep(self) -> None:
-        for team in self._teams_here():
-            team.sessions.home.sweep()
+        for org in self._teams_here():
+            org.store.home.sweep()
 
     def _expire(self) -> None:
-        settings = self.site.settings
-        retention.expire(self.site.engine, timedelta(days=settings.keep_sessions_days))
-        for team in self._teams_here():
-            prune(team.sessions, settings)
+        settings = self.server.settings
+        retention.expire(self.server.engine, timedelta(days=settings.keep_sessions_days))
+        for org in self._teams_here():
+            prune(org.store, settings)
 
     def _ask_for_thumbs(self) -> None:
         """Only GitLab has a webhook for them."""
         hour = int(time.time() // _HOUR)
-        for name, line, order in retention.find_pulls_under_discussion(self.site.engine):
+        for name, line, job in retention.find_pulls_under_discussion(self.server.engine):
             enqueue_for_pull(
-                OrgContext(self.site, name), order.but(kind="thumbs"), once=[("thumbs", line, hour)]
+                OrgContext(self.server, name), job.but(kind="thumbs"), once=[("thumbs", line, hour)]
             )

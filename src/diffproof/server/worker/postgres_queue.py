@@ -24,9 +24,11 @@ _SECONDS_FOR_ROOM = 1
 
 
 @asynccontextmanager
-async def connect(site: ServerContext) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
+async def connect(server: ServerContext) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
     """With an event that is set if the connection is cut."""
-    url = site.engine.url.set(drivername="postgresql").difference_update_query(["connect_timeout"])
+    url = server.engine.url.set(drivername="postgresql").difference_update_query(
+        ["connect_timeout"]
+    )
     connection: Any = await asyncpg.connect(
         url.render_as_string(hide_password=False), timeout=_CONNECT_SECONDS
     )
@@ -40,30 +42,30 @@ async def connect(site: ServerContext) -> AsyncIterator[tuple[Queries, asyncio.E
         connection.terminate()
 
 
-async def enqueue_session(queries: Queries, tickets: Sequence[QueueEntry]) -> None:
+async def enqueue_session(queries: Queries, entries: Sequence[QueueEntry]) -> None:
     """A session that has a job already gets no second one."""
-    tickets = sorted(tickets, key=lambda ticket: ticket.id)  # Two processes then cannot deadlock.
-    if tickets:
+    entries = sorted(entries, key=lambda entry: entry.id)  # Two processes then cannot deadlock.
+    if entries:
         await queries.enqueue(
-            [_ENTRYPOINT] * len(tickets),
-            [ticket.id.encode() for ticket in tickets],
-            priority=[ticket.priority for ticket in tickets],
-            execute_after=[ticket.due_at - now() for ticket in tickets],
-            dedupe_key=[ticket.id for ticket in tickets],
+            [_ENTRYPOINT] * len(entries),
+            [entry.id.encode() for entry in entries],
+            priority=[entry.priority for entry in entries],
+            execute_after=[entry.due_at - now() for entry in entries],
+            dedupe_key=[entry.id for entry in entries],
             on_conflict="skip",
         )
 
 
-async def enqueue_missing_sessions(site: ServerContext, queries: Queries) -> None:
+async def enqueue_missing_sessions(server: ServerContext, queries: Queries) -> None:
     """Even an insert that is skipped would wake every worker."""
     table = queries.qbe.settings.queue_table
     await enqueue_session(
-        queries, await asyncio.to_thread(site.queue.without_a_job, table, _MOST_AT_ONCE)
+        queries, await asyncio.to_thread(server.queue.without_a_job, table, _MOST_AT_ONCE)
     )
 
 
-async def rebuild(site: ServerContext, waiting: Sequence[QueueEntry]) -> None:
-    async with connect(site) as (queries, _):
+async def rebuild(server: ServerContext, waiting: Sequence[QueueEntry]) -> None:
+    async with connect(server) as (queries, _):
         await queries.clear_queue(_ENTRYPOINT)
         await enqueue_session(queries, waiting)
 
@@ -74,7 +76,7 @@ async def delete_finished_jobs(queries: Queries) -> None:
 
 
 async def consume_jobs(
-    site: ServerContext, queries: Queries, worker: Worker, ending: asyncio.Event
+    server: ServerContext, queries: Queries, worker: Worker, ending: asyncio.Event
 ) -> None:
     """Until `ending` is set. A session that has begun goes on regardless, under its lease."""
     manager = QueueManager(queries)
@@ -82,7 +84,7 @@ async def consume_jobs(
 
     def take(session_id: str) -> Future[None] | None:
         # pgqueuer holds two jobs at least, so with one slot they are offered again, out of turn.
-        due = site.queue.due() if worker.slots == 1 and worker.has_room else ()
+        due = server.queue.due() if worker.slots == 1 and worker.has_room else ()
         return next(filter(None, map(worker.take, [*(each.id for each in due), session_id])), None)
 
     @manager.entrypoint(_ENTRYPOINT)
@@ -103,6 +105,6 @@ async def consume_jobs(
         batch_size=1,
         max_concurrent_tasks=max(2, worker.slots),
         shutdown_on_listener_failure=True,
-        heartbeat_timeout=timedelta(seconds=site.settings.lease_seconds),
+        heartbeat_timeout=timedelta(seconds=server.settings.lease_seconds),
         log_aggregation_interval=timedelta(0),
     )

@@ -64,7 +64,7 @@ def test_a_pull_request_from_opening_to_merge(hosted, repo, tmp_path):
     }
 
     hosted.merge(number)
-    assert forge.pull_request(number) == pull.but(state="merged", head_commit=second)
+    assert forge.pull_request(number) == pull.copy_with(state="merged", head_commit=second)
 
 
 def test_a_forks_pull_request_and_a_draft_of_our_own(hosted, repo, tmp_path):
@@ -119,7 +119,7 @@ def test_a_review_and_its_conversation(hosted, repo):
         removed.id,
     )
     answer = forge.reply(question, "Because.")
-    assert forge.comments(number)[-1].but(edited_by_other=None) == answer
+    assert forge.comments(number)[-1].copy_with(edited_by_other=None) == answer
     assert [comment.body for comment in hosted.threads(number)[1]] == [
         "removed",
         "Why?",

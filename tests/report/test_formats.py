@@ -126,7 +126,7 @@ def test_no_kind_of_space_lets_a_workflow_command_through(space):
 def test_a_summary_keeps_a_map_of_dotted_arrows(repo, review):
     repo.change({}, {"a.txt": "Words\n"})
     diagram = render_flowchart([], [(Box("a.py", "f"), Box("b.py", "g"), True)])
-    result = Review.model_validate(review("--no-model")).but(diagram=diagram)
+    result = Review.model_validate(review("--no-model")).copy_with(diagram=diagram)
     assert any(diagram in block for block in render_summary_blocks(result, ()))
 
 

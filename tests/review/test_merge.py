@@ -47,7 +47,7 @@ def test_merging_never_lifts_a_block(needed, severity, kept):
 def test_a_checks_finding_outlives_the_claim_that_absorbed_it(ruling, released):
     claim, check = absorb(finding("claim"), finding("ruff", from_check=True))
     assert [
-        f.id for f in restore_merged_checks([claim.but(**ruling), check]) if f.is_open
+        f.id for f in restore_merged_checks([claim.copy_with(**ruling), check]) if f.is_open
     ] == released
 
 
@@ -78,9 +78,9 @@ def test_only_a_verified_claim_makes_an_earlier_finding_graver(standing, severit
 
 def test_findings_of_one_test_check_are_told_apart_by_all_their_rule_ids():
     def from_tests(name, *rule_ids):
-        return finding(name, from_check=True, rule_ids=rule_ids).but(sources=("tests",))
+        return finding(name, from_check=True, rule_ids=rule_ids).copy_with(sources=("tests",))
 
     earlier = [from_tests("broken", "pytest"), from_tests("skipped", "pytest", "removed-test")]
-    earlier = [each.withheld(Reason.FIXED, "") for each in earlier]
+    earlier = [each.withhold(Reason.FIXED, "") for each in earlier]
     result = match_with_earlier([from_tests("new", "pytest", "removed-test")], earlier)
     assert {f.id: f.is_open for f in result} == {"broken": False, "skipped": True}

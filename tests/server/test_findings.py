@@ -53,7 +53,7 @@ def reviewed(who, inputs, *findings):
     with who.org.server.engine.begin() as connection:
         connection.execute(sessions.update().filter_by(id=name).values(status="completed"))
         who.org.store.findings.record(connection, review, inputs)
-    return who.org.store.findings.on_line(inputs.line)
+    return who.org.store.findings.with_history_key(inputs.history_key)
 
 
 def queued(who):
@@ -93,7 +93,7 @@ def test_forgetting_reopens_all_that_no_other_dismissal_hides(who):
     first, second = (reviewed(who, frozen(who, number), finding())["f1"] for number in (1, 2))
     who.teacher.dismiss(first, "", Scope.PULL_REQUEST)
     wide, _ = who.teacher.dismiss(second, "", Scope.REPOSITORY)
-    reworded = finding("f2").withheld(Reason.DISMISSED, f"dismissed by ada (learning {wide.id})")
+    reworded = finding("f2").withhold(Reason.DISMISSED, f"dismissed by ada (learning {wide.id})")
     third = reviewed(who, frozen(who, 3), reworded)["f2"]
     _, reopened = who.teacher.forget(wide.id)
     assert {(each.line, each.id) for each in reopened} == {(second.line, "f1"), (third.line, "f2")}

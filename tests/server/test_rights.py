@@ -59,7 +59,7 @@ def test_settings_that_are_refused(site, changes, credentials, words):
 
 
 def test_an_organisations_key_goes_to_its_provider_alone(site):
-    site.settings = site.settings.but(base_url="http://127.0.0.1:1/v1")
+    site.settings = site.settings.copy_with(base_url="http://127.0.0.1:1/v1")
     settings = settings_after(site, {"model": "openai:own"}, KEY)
     assert (settings.base_url, settings.model_names) == (None, ("openai:own",))
 

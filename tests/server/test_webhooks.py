@@ -352,7 +352,7 @@ def test_an_older_review_is_never_posted_over_a_newer(stage, github, serve, mode
     hooked.site.idle()
     assert admin.session(older["id"])["finished_at"] == older["finished_at"]
     with pytest.raises(Conflict, match="later"):
-        enqueue.resume(team, team.store.find(older["id"]).but(error="It was not posted."))
+        enqueue.resume(team, team.store.find(older["id"]).copy_with(error="It was not posted."))
     assert scene.gate == "failure"
 
 

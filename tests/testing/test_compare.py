@@ -38,9 +38,9 @@ async def broken(answer):
 def slow(runner, fails):
     ran = RunResult(exit_code=int(fails), output="", milliseconds=60_000, runner=runner)
     return (
-        ran.but(failures={"f::t": TestFailure(kind="assertion")})
+        ran.copy_with(failures={"f::t": TestFailure(kind="assertion")})
         if fails
-        else ran.but(passed=frozenset(["f::t"]))
+        else ran.copy_with(passed=frozenset(["f::t"]))
     )
 
 
@@ -91,8 +91,8 @@ def test_only_code_that_may_have_read_a_withheld_file_excuses(path, line, execut
     new, hunk = Version(line.encode()), Hunk(range(1, 1), range(1, 2))
     change = Change((FileChange(path, path, Status.ADDED, Content.TEXT, new=new, hunks=(hunk,)),))
     tree = SimpleNamespace(oid="", entries={".env": Entry("100644", "", b".env")})
-    absences = EnvironmentFailures(SimpleNamespace(withheld=lambda _: [".env"]), change, tree)
-    after = slow("pytest", True).but(executable={path: frozenset(executable)})
+    absences = EnvironmentFailures(SimpleNamespace(list_withheld=lambda _: [".env"]), change, tree)
+    after = slow("pytest", True).copy_with(executable={path: frozenset(executable)})
     assert bool(absences.causes(["f::t"], after, None, "")) == is_excused
 
 

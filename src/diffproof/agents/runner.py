@@ -96,13 +96,13 @@ class Runner:
         )
         if isinstance(outcome, ModelFailure):
             model.forget()
-            return Attempt(run.but(error=str(outcome)), outcome)
+            return Attempt(run.copy_with(error=str(outcome)), outcome)
         endpoint.answered(with_tools=mode == "tools")
         if not task.is_whole(outcome):
             model.forget()
         self._note_tool_problems(task, endpoint, loop)
         found, confidence = task.tally(outcome)
-        return Attempt(run.but(finding_count=found, confidence=confidence), outcome)
+        return Attempt(run.copy_with(finding_count=found, confidence=confidence), outcome)
 
     def _note_tool_problems(self, task: Task[A], endpoint: Endpoint, loop: ToolLoop | None) -> None:
         problems = loop.problems if loop else set()

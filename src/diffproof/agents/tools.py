@@ -117,7 +117,9 @@ class Lookups:
             )
         folder = "" if path == "." else f"{path}/"
         inside = (
-            p.removeprefix(folder) for p in tree.entries if p.startswith(folder) and tree.shows(p)
+            p.removeprefix(folder)
+            for p in tree.entries
+            if p.startswith(folder) and tree.is_readable(p)
         )
         if names := sorted({name.partition("/")[0] for name in inside}):
             raise Refusal(

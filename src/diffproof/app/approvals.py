@@ -20,5 +20,5 @@ def decide(prefix: str, status: ApprovalStatus, note: str | None) -> tuple[Appro
 
 def get_user_name(folder: Path) -> str:
     """As git would name the author of a commit there."""
-    name, email = (Git(folder).maybe("config", f"user.{key}") for key in ("name", "email"))
+    name, email = (Git(folder).try_line("config", f"user.{key}") for key in ("name", "email"))
     return " ".join(filter(None, [name or getpass.getuser(), email and f"<{email}>"]))

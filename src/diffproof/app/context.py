@@ -48,7 +48,7 @@ class AppContext:
         from diffproof.forges.locate import locate
 
         hosts = read_hosts(self.forge_variables)
-        return locate(url, [host.but(is_for_a_guest=self.is_a_guests) for host in hosts])
+        return locate(url, [host.copy_with(is_for_a_guest=self.is_a_guests) for host in hosts])
 
 
 @contextmanager

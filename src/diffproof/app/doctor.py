@@ -112,10 +112,10 @@ def try_model(settings: Settings, store: Store, role: str = "doctor") -> str:
     async def ask(router: Router) -> RetryOutcome[str, Findings]:
         async with router.connected():
             retrier = Retrier[str, Findings](Runner(router), lambda _: task, lambda _: [])
-            return await retrier.heal(role)
+            return await retrier.run(role)
 
     journal = store.journal(since=datetime.now(UTC))
-    retried = asyncio.run(ask(Router(settings.but(retries=0), journal)))
+    retried = asyncio.run(ask(Router(settings.copy_with(retries=0), journal)))
     if retried.failed:
         raise DiffproofError(retried.failed[0][1])
     run = retried.runs[-1]

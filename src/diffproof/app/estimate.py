@@ -57,7 +57,7 @@ def estimate(ctx: ReviewContext, root: Agent) -> Estimate:
             OVERVIEW_TOKENS, sum(count_excerpt_tokens(e) for u in planned.units for e in u.excerpts)
         )
         names = [each.name for each in root.all_decisions if planned.asks(each)]
-        names += [SUMMARY] * (planned.has_leaders and root.holds("summary"))
+        names += [SUMMARY] * (planned.has_leaders and root.has_stage("summary"))
         calls += [(name, size + ASSUMED_ANSWER_TOKENS) for name in names]
     usage = sum((_call(role, tokens, settings) for role, tokens in calls), Usage())
     return Estimate(

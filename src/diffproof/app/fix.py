@@ -30,7 +30,7 @@ def load_session_repair(prefix: str) -> tuple[Repair, Path]:
     if review is None:
         raise DiffproofError(f"Session {session.id} has no review yet ({session.status}).")
     repair = review.repair or Repair()
-    return repair.but(
+    return repair.copy_with(
         left_out=(*repair.left_out, *_unmended(review))
     ), Path() if review.pull else Path(session.repository)
 

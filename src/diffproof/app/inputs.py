@@ -80,7 +80,7 @@ def freeze(
     if settings.semgrep_rules and not settings.semgrep_rules.exists():
         raise DiffproofError(f"There are no semgrep rules at {settings.semgrep_rules}.")
     if request.fetch_linked:
-        settings = settings.but(linked=request.fetch_linked())
+        settings = settings.copy_with(linked=request.fetch_linked())
     clone = request.keep_clone or (folder or scratch) / CLONE
     pull = request.source.fetch(clone) if request.source else None
     repository = Repository.find(clone if pull else request.folder)
@@ -90,14 +90,14 @@ def freeze(
     names = dict(request.names)
     remote = pull.repository if pull else names.pop("repository", "")
     key = repository_key(remote) or repository.key
-    snapshot = snapshot.but(**names, checkout="" if remote else None)
+    snapshot = snapshot.copy_with(**names, checkout="" if remote else None)
     if pull and request.source:
         description = f"{request.source.description()}\n\n{snapshot.description}".strip()
         checkout = "" if request.session_id else _checkout_of(key, pull.commit, request.folder)
-        snapshot = snapshot.but(label=pull.url, description=description, checkout=checkout)
+        snapshot = snapshot.copy_with(label=pull.url, description=description, checkout=checkout)
     policy = _policy(request, objects, snapshot.policy_tree, settings)
     if snapshot.is_audit:
-        policy = policy.but(max_comments=sys.maxsize, nit_cap=None)
+        policy = policy.copy_with(max_comments=sys.maxsize, nit_cap=None)
     return Inputs(
         snapshot=_apply_skips(snapshot, policy),
         policy=policy,
@@ -120,12 +120,12 @@ def freeze(
 def _apply_skips(snapshot: Snapshot, policy: Policy) -> Snapshot:
     """Only `skip` excuses a path that was left out: `include` may match the files inside it."""
     left_out = (
-        entry.but(status="skipped", reason=SKIPPED_BY_POLICY)
+        entry.copy_with(status="skipped", reason=SKIPPED_BY_POLICY)
         if matches(policy.skip, entry.path) or matches(policy.skip, f"{entry.path}/*")
         else entry
         for entry in snapshot.left_out
     )
-    return snapshot.but(left_out=tuple(left_out))
+    return snapshot.copy_with(left_out=tuple(left_out))
 
 
 def _checkout_of(key: str, commit: str, folder: Path) -> str:

@@ -46,7 +46,7 @@ class FeedbackRecorder:
         owner = {Scope.PULL_REQUEST: tracked.line, Scope.REPOSITORY: tracked.repository}.get(
             scope, ""
         )
-        learning = self._learning(reason, scope, owner).but(
+        learning = self._learning(reason, scope, owner).copy_with(
             kind="dismissal", about=self._about(tracked)
         )
         self.store.learnings.add(learning)
@@ -66,7 +66,7 @@ class FeedbackRecorder:
         others = [each for each in self._take_back(causes) if each.line != tracked.line]
         self.store.findings.move(tracked, "dismissed", "open", everywhere=False)
         self.store.audit_log.add(self.name, "finding reopened", {"id": tracked.id})
-        return [tracked.but(state="open"), *others]
+        return [tracked.copy_with(state="open"), *others]
 
     def thumb(self, tracked: Tracked, way: Literal["up", "down"] | None) -> None:
         """It replaces this person's last one."""
@@ -75,7 +75,7 @@ class FeedbackRecorder:
         if way:
             learning = self._learning("", Scope.REPOSITORY, tracked.repository)
             self.store.learnings.add(
-                learning.but(id=name, kind=f"thumb-{way}", about=self._about(tracked))
+                learning.copy_with(id=name, kind=f"thumb-{way}", about=self._about(tracked))
             )
 
     def thumbs(self, findings: Iterable[Tracked]) -> dict[tuple[str, str], str]:

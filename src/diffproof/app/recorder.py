@@ -92,7 +92,7 @@ class Recorder:
             self._change(self._open[key].popleft(), end_ms=self._now, **changes)
 
     def _change(self, number: int, **changes: object) -> None:
-        self._spans[number] = self._spans[number].but(**changes)
+        self._spans[number] = self._spans[number].copy_with(**changes)
         self._unwritten.add(number)
 
     def _write(self, store: Store, session_id: str) -> None:

@@ -91,7 +91,9 @@ def restore_snapshot(inputs: Inputs, folder: Path, scratch: Path) -> Inputs:
         ". Their secret scan is from when the session began. A test that needs a real value may "
         "fail; if so, review the change again."
     )
-    return inputs.but(snapshot=_use_stand_ins(objects, snapshot, lost), notes=(*inputs.notes, note))
+    return inputs.copy_with(
+        snapshot=_use_stand_ins(objects, snapshot, lost), notes=(*inputs.notes, note)
+    )
 
 
 def is_unfiltered(folder: Path) -> bool:
@@ -156,7 +158,7 @@ def _mask_file(path: str, data: bytes) -> bytes:
 
 
 def _write_stand_in(objects: Objects, path: str, oid: str, *, blank: bool) -> str:
-    data = objects.git.opening("cat-file", "blob", oid, size=MAX_DIFF_BYTES)
+    data = objects.git.read_first_bytes("cat-file", "blob", oid, size=MAX_DIFF_BYTES)
     if not blank:
         return objects.write_blob(_mask_file(path, data))
     # Two versions must still differ, and the line of each finding must still exist.
@@ -179,7 +181,9 @@ def _scan(ctx: ReviewContext, files: list[_WithheldFile]) -> tuple[_WithheldFile
             f.path: (Coverage(path=f.path, status="failed", reason=reason),) for f in changed
         }
     return tuple(
-        file.but(findings=tuple(findings.get(file.path, ())), failures=failures.get(file.path, ()))
+        file.copy_with(
+            findings=tuple(findings.get(file.path, ())), failures=failures.get(file.path, ())
+        )
         for file in files
     )
 
@@ -188,7 +192,7 @@ def _read_again(objects: Objects, entry: Entry) -> bool:
     """Store the working tree's file, and say whether it is still the one that was frozen."""
     path = os.fsdecode(entry.raw_path)
     is_there = os.path.isfile(objects.git.folder / path)  # noqa: PTH113 - `Path` may raise.
-    return is_there and objects.git.maybe("hash-object", "-w", "--", path) == entry.oid
+    return is_there and objects.git.try_line("hash-object", "-w", "--", path) == entry.oid
 
 
 def _use_stand_ins(objects: Objects, snapshot: Snapshot, lost: list[_WithheldFile]) -> Snapshot:
@@ -199,7 +203,7 @@ def _use_stand_ins(objects: Objects, snapshot: Snapshot, lost: list[_WithheldFil
         with objects.index(tree, (e._replace(oid=stand_ins[e.oid]) for e in entries)) as git:
             return git.line("write-tree")
 
-    return snapshot.but(
+    return snapshot.copy_with(
         base=rewrite(snapshot.base),
         head=rewrite(snapshot.head),
         policy_tree=rewrite(snapshot.policy_tree),

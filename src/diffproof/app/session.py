@@ -63,9 +63,11 @@ def start_review(
         )
         session = Session.begin(name, inputs)
         if request.session_id:
-            session = session.but(repository=request.names.get("repository", session.repository))
+            session = session.copy_with(
+                repository=request.names.get("repository", session.repository)
+            )
         if request.session_id and store.inputs(name):
-            session = session.but(created_at=store.find(name).created_at)
+            session = session.copy_with(created_at=store.find(name).created_at)
         ctx, root = _prepare(app_context, session, inputs, clock, scratch)
         if consent and ctx.runner and ctx.unread:
             _ask(consent, ctx, root, store)
@@ -97,7 +99,7 @@ def resume_review(
         raise DiffproofError(f"Session {session.id} is too old to resume; review the change again.")
     settings = load_settings(inputs.flags | dict(flags))
     if inputs.routing.get("model") and (not settings.model or settings.picked_by):
-        settings = settings.but(**inputs.routing)
+        settings = settings.copy_with(**inputs.routing)
     app_context = replace(app_context, settings=settings)
     with _at_work(app_context, session.id, session.id) as (folder, scratch, clock, recorder):
         inputs = restore_snapshot(inputs, folder, scratch)
@@ -147,8 +149,8 @@ def _as_first_frozen(inputs: Inputs, session_id: str, store: Store) -> Inputs:
     """A worker that takes a session over has fetched the same commits, but to another place."""
     if not (first := store.inputs(session_id)):
         return load_previous_review(inputs, store)
-    snapshot = inputs.snapshot.but(description=first.snapshot.description)
-    return first.but(snapshot=snapshot, linked=inputs.linked, notes=inputs.notes)
+    snapshot = inputs.snapshot.copy_with(description=first.snapshot.description)
+    return first.copy_with(snapshot=snapshot, linked=inputs.linked, notes=inputs.notes)
 
 
 def _prepare(
@@ -200,7 +202,9 @@ def _run(
         store.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
         raise
     if earlier := store.review(session.id):
-        review = review.but(runs=earlier.runs + review.runs, usage=earlier.usage + review.usage)
+        review = review.copy_with(
+            runs=earlier.runs + review.runs, usage=earlier.usage + review.usage
+        )
     approval = None
     if can_need_a_person(ctx) and (review.hold or app_context.keeps_holds):
         approval = store.approvals.for_content(ctx.content, session, review.hold)

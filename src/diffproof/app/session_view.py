@@ -9,13 +9,13 @@ from diffproof.store.store import Store
 
 
 def build_view(store: Store, prefix: str) -> View:
-    details = store.details(prefix)
+    details = store.load_details(prefix)
     return View(details, partial(store.diffs.read, details.session.id))
 
 
 def render_report(store: Store, review: Review) -> str:
     """The caller's review stands in for the stored one, as it may show more findings."""
-    details = store.details(review.id)
-    ended = details.session.but(status="completed", verdict=review.verdict)
+    details = store.load_details(review.id)
+    ended = details.session.copy_with(status="completed", verdict=review.verdict)
     read = partial(store.diffs.read, review.id)
-    return render_html(View(details.but(session=ended, review=review), read))
+    return render_html(View(details.copy_with(session=ended, review=review), read))

@@ -52,7 +52,9 @@ def mark_moved(found: Diagnosed, moves: Moves) -> Diagnosed:
             if origin and (old := key(origin.file.path, "old", origin.line, each)) in before:
                 moved |= {old, key(file.path, "new", each.line, each)}
     return {
-        (path, side): [d.but(is_moved=key(path, side, d.line, d) in moved) for d in diagnostics]
+        (path, side): [
+            d.copy_with(is_moved=key(path, side, d.line, d) in moved) for d in diagnostics
+        ]
         for (path, side), diagnostics in found.items()
     }
 

@@ -89,7 +89,7 @@ def _weigh(results: list[Diagnostic], file: FileChange, moves: Moves) -> Iterato
                 f"Reported by {result.tool}, on code that was moved unchanged from "
                 f"{origin.file.old_path}. It may be an old fault, so it does not block."
             )
-            yield result.but(severity=Severity.MEDIUM, advice=advice)
+            yield result.copy_with(severity=Severity.MEDIUM, advice=advice)
         else:
             yield result
     yield from (r for r in results if not r.severity.reaches(Severity.HIGH) and not r.is_suppressed)

@@ -43,7 +43,7 @@ def read_sarif_file(file: Path, root: Path) -> list[Diagnostic | ImportedRun]:
         raise FileError(str(file), None, f"this is not SARIF 2.1.0 ({problem}).") from None
     return [
         *runs,
-        *(each.but(path=each.path.removeprefix(f"{root.as_posix()}/")) for each in found),
+        *(each.copy_with(path=each.path.removeprefix(f"{root.as_posix()}/")) for each in found),
     ]
 
 

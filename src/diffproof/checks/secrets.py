@@ -37,7 +37,7 @@ def check_secrets(subject: Subject) -> Iterator[Finding]:
                 body=_BODY,
                 severity=severity,
                 category=Category.SECURITY,
-            ).but(secrets=tuple(sorted({mark for _, mark in found})))
+            ).copy_with(secrets=tuple(sorted({mark for _, mark in found})))
 
 
 def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:

@@ -80,7 +80,7 @@ def report_as_hidden(diagnostic: Diagnostic, added: Sequence[Suppression]) -> Di
         if is_blanket
         else "Fix the code, unless the tool is wrong about it."
     )
-    return diagnostic.but(
+    return diagnostic.copy_with(
         message=f"A new `{shorten(cause.text, MAX_QUOTED_LENGTH)}` hides: {diagnostic.message}",
         advice=f"{advice} {remedy}",
         severity=diagnostic.severity if is_blanket else Severity.MEDIUM,

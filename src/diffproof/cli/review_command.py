@@ -53,7 +53,7 @@ def run_review_command(
             from diffproof.app.pull_requests.triggers import open_pull_request
 
             visit = replace(open_pull_request(app_context, url, request), consent=consent)
-            review = visit.attend() if publish else visit.look()
+            review = visit.review_and_publish() if publish else visit.review_only()
         else:
             review = start_review(app_context, request, consent)
     assert review

@@ -126,4 +126,4 @@ def _load(folder: Path, workspace: Path | None) -> "Workspace":
 def _own_folder(folder: Path) -> Path:
     from diffproof.git.run import Git
 
-    return Path(Git(folder).maybe("rev-parse", "--show-toplevel") or folder) / ".diffproof"
+    return Path(Git(folder).try_line("rev-parse", "--show-toplevel") or folder) / ".diffproof"

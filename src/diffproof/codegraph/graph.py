@@ -299,7 +299,7 @@ class Graph:
         shown = [
             path
             for path in dict.fromkeys(paths)
-            if detect_language(path) and index.tree.shows(path)
+            if detect_language(path) and index.tree.is_readable(path)
         ]
         index.load(shown[: self.most_files])
         return shown[: self.most_files]

@@ -38,7 +38,7 @@ class Index:
         keys = {
             path: cache_key(path, self.tree.entries[path].oid)
             for path in wanted
-            if detect_language(path) and self.tree.shows(path)
+            if detect_language(path) and self.tree.is_readable(path)
         }
         cached = self._cache.get(list(keys.values())) if self._cache and keys else {}
         unparsed = self.tree.read_many(path for path, key in keys.items() if key not in cached)

@@ -59,7 +59,7 @@ def name_files(paths: Collection[str]) -> str:
 
 def _files(graph: Graph, subject: str) -> Iterable[str]:
     """The files that a path, a module's name or a symbol stands for."""
-    if graph.home.tree.shows(path := subject.strip().removeprefix("./")):
+    if graph.home.tree.is_readable(path := subject.strip().removeprefix("./")):
         return [path]
     families = dict.fromkeys(language.family for language in LANGUAGES)
     named = [file for family in families for file in graph.home.modules.files(family, path, None)]

@@ -61,7 +61,7 @@ def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None])
 
 def _sources(tree: Tree) -> list[Source]:
     present = (path for path in tree.entries if path not in tree.absent)
-    return [(p, tree.entries[p].oid) for p in present if detect_language(p) and tree.shows(p)]
+    return [(p, tree.entries[p].oid) for p in present if detect_language(p) and tree.is_readable(p)]
 
 
 def _parse_all(tree: Tree, sources: list[Source]) -> Iterator[list[tuple[str, bytes]]]:

@@ -165,11 +165,11 @@ class Finding(Site):
         proofs = (each.proof for each in self.evidence if each.proof)
         return next((proof for proof in proofs if proof.passes_on != "change"), None)
 
-    def withheld(self, reason: Reason, detail: str) -> "Finding":
-        return self.but(reason=reason, reason_detail=detail)
+    def withhold(self, reason: Reason, detail: str) -> "Finding":
+        return self.copy_with(reason=reason, reason_detail=detail)
 
     def with_evidence(self, *evidence: Evidence) -> "Finding":
-        return self.but(evidence=(*self.evidence, *evidence))
+        return self.copy_with(evidence=(*self.evidence, *evidence))
 
 
 FindingState = Literal["open", "fixed", "dismissed", "gone"]

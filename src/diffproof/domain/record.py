@@ -13,6 +13,6 @@ class Record(BaseModel):
         json_schema_serialization_defaults_required=True,
     )
 
-    def but(self, **changes: Any) -> Self:
+    def copy_with(self, **changes: Any) -> Self:
         """A copy with these fields changed."""
         return self.model_copy(update=changes)

@@ -146,19 +146,21 @@ class Review(Record):
 
     def with_approval(self, approval: Approval | None) -> "Review":
         verdict = apply_approval(approval.status if approval else None, self.verdict)
-        return self.but(approval=approval, verdict=verdict)
+        return self.copy_with(approval=approval, verdict=verdict)
 
     @property
     def exit_code(self) -> int:
         if self.override and self.verdict is Verdict.INCOMPLETE:
-            lifted = self.but(override=None, verdict=Verdict.COMMENT)
+            lifted = self.copy_with(override=None, verdict=Verdict.COMMENT)
             return lifted.with_approval(self.approval).exit_code
         return 0 if self.gate is Gate.ADVISORY else _EXIT_CODES.get(self.verdict, 0)
 
     def showing_all(self) -> "Review":
         """The same review, with the findings below the floor and over the cap shown too."""
-        held_back = (f.but(reason=None, reason_detail=None) for f in self.withheld if f.is_open)
-        return self.but(
+        held_back = (
+            f.copy_with(reason=None, reason_detail=None) for f in self.withheld if f.is_open
+        )
+        return self.copy_with(
             findings=(*self.findings, *held_back),
             withheld=tuple(finding for finding in self.withheld if not finding.is_open),
         )

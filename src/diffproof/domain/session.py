@@ -57,7 +57,7 @@ class Inputs(Record):
     """The models and endpoint in force, for a resume in a shell that names none."""
 
     @property
-    def line(self) -> str:
+    def history_key(self) -> str:
         """What this and later reviews are versions of: a pull request, a branch, or a target."""
         if self.pull:
             return pull_key(self.pull.repository, self.pull.number)

@@ -78,6 +78,6 @@ def open_evaluation_context(flags: Mapping[str, Any], *, no_model: bool) -> Iter
     settings = load_settings(flags)
     if not no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
-    settings = settings.but(home=settings.home / "eval", database_url=None)
+    settings = settings.copy_with(home=settings.home / "eval", database_url=None)
     with open_store(settings) as store:
         yield AppContext(settings, store, keeps_holds=False)

@@ -88,9 +88,9 @@ def _matched(
     def among(labels: Sequence[Label], remark: ReviewerComment) -> tuple[int, ...]:
         return tuple(index for index, label in enumerate(labels) if same(remark, label))
 
-    return attempt.but(
+    return attempt.copy_with(
         remarks=tuple(
-            each.but(expected=among(case.expected, each), rejected=among(case.rejected, each))
+            each.copy_with(expected=among(case.expected, each), rejected=among(case.rejected, each))
             for each in attempt.remarks
         )
     )

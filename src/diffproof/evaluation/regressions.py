@@ -73,7 +73,7 @@ def label_case(case: Case, repository: Repository) -> Case:
         raise DiffproofError(f"{fix[:12]} changes no lines of source, so there is nothing to undo.")
     text = f"The bug that a later commit fixed, saying: {mask(repository.messages(f'{fix}^', fix))}"
     label = Label(**places[0].model_dump(), text=text, elsewhere=tuple(places[1:]))
-    return case.but(expected=(label,))
+    return case.copy_with(expected=(label,))
 
 
 def undo_fix(repository: Repository, fix: str, scratch: Path) -> tuple[str, str]:

@@ -78,7 +78,7 @@ class EvaluationRun:
             return dict(zip(every, judged, strict=True))
 
         app_context = self.batch.app_context
-        settings = app_context.settings.but(
+        settings = app_context.settings.copy_with(
             sandbox="off",
             model=app_context.settings.model or self.judge,
             models={JUDGE: self.judge} if self.judge else {},

@@ -67,7 +67,7 @@ class _Contents:
 
         large = [oid for oid, size in sizes.items() if size > MAX_SOURCE_BYTES]
         for oid in large:
-            start = objects.git.opening("cat-file", "blob", oid, size=SNIFFED_BYTES)
+            start = objects.git.read_first_bytes("cat-file", "blob", oid, size=SNIFFED_BYTES)
             # Only the whole of a UTF-16 file shows whether it decodes.
             if (
                 not wide_encoding(start)
@@ -93,7 +93,7 @@ def _omitted(objects: Objects, snapshot: Snapshot, path: str) -> FileChange:
     entry = objects.listing(snapshot.head).get(path)
     content = Content.BINARY
     if entry and entry.is_file and not is_binary_format(path):
-        start = objects.git.opening("cat-file", "blob", entry.oid, size=SNIFFED_BYTES)
+        start = objects.git.read_first_bytes("cat-file", "blob", entry.oid, size=SNIFFED_BYTES)
         content = (
             Content.BINARY if classify_content(start) is Content.BINARY else Content.UNREADABLE
         )

@@ -91,7 +91,9 @@ def _read_ignore_settings(objects: Objects, policy_tree: str) -> dict[str, str]:
     """Each submodule's `ignore`, by path. It comes from the base, unless the user overrides it."""
     settings: dict[str, str] = {}
     for source in (["--blob", f"{policy_tree}:.gitmodules"], []):
-        listing = objects.git.maybe("config", *source, "-z", "--get-regexp", _IGNORE_SETTING) or ""
+        listing = (
+            objects.git.try_line("config", *source, "-z", "--get-regexp", _IGNORE_SETTING) or ""
+        )
         settings.update(record.partition("\n")[::2] for record in listing.split("\0"))
     return {
         path: settings.get(key.removesuffix("path") + "ignore", "none")
@@ -107,7 +109,7 @@ def _open(outer: Repository, raw_path: bytes) -> Git:
 
 
 def _find_common_folder(git: Git) -> Path | None:
-    found = git.maybe("rev-parse", "--git-common-dir")
+    found = git.try_line("rev-parse", "--git-common-dir")
     return (git.folder / found).resolve() if found else None
 
 

@@ -63,7 +63,7 @@ class Clone:
         shallow = self.git.folder / ".git" / "shallow"
         if not shallow.exists():
             return True
-        if not (found := self.git.maybe("merge-base", "refs/heads/base", "refs/heads/head")):
+        if not (found := self.git.try_line("merge-base", "refs/heads/base", "refs/heads/head")):
             return False
         above = self.git.line("rev-list", "refs/heads/base", "refs/heads/head", f"^{found}")
         return set(above.split()).isdisjoint(shallow.read_text().split())

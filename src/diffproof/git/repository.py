@@ -52,7 +52,7 @@ class Repository:
     @property
     def key(self) -> str:
         """The same for every clone of one origin, and for its pull requests."""
-        origin = self.git.maybe("config", "remote.origin.url") or ""
+        origin = self.git.try_line("config", "remote.origin.url") or ""
         return repository_key(origin) or str(self.objects.parent.resolve()).removesuffix("/.git")
 
     def branches(self, base: str, head: str) -> str:
@@ -62,13 +62,13 @@ class Repository:
 
     def branch_of(self, revision: str) -> str:
         """Its name, if the revision is a branch, here or on a remote."""
-        ref = self.git.maybe(
+        ref = self.git.try_line(
             "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision
         )
         return branch_name(ref or "")
 
     def find_commit(self, revision: str) -> str | None:
-        return self.git.maybe(
+        return self.git.try_line(
             "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
         )
 
@@ -85,7 +85,7 @@ class Repository:
 
     def find_merge_base(self, base: str, *heads: str) -> str | None:
         """With several heads, the merge base of `base` and a merge of those heads."""
-        return self.git.maybe("merge-base", base, *heads)
+        return self.git.try_line("merge-base", base, *heads)
 
     def merge_base(self, base: str, head: str, *merged: str) -> str:
         if found := self.find_merge_base(self.commit(base), self.commit(head), *merged):
@@ -98,7 +98,7 @@ class Repository:
 
     def contains(self, revision: str, commit: str) -> bool:
         """Whether the commit is the revision or one of its ancestors."""
-        return self.git.maybe("merge-base", "--is-ancestor", commit, revision) is not None
+        return self.git.try_line("merge-base", "--is-ancestor", commit, revision) is not None
 
     def list_branches(self) -> dict[str, str]:
         """Every local and remote branch by its full name, with its target if it is symbolic."""
@@ -117,7 +117,7 @@ class Repository:
         branch = self._find_default(refs)
         name = branch_name(branch)
         if branch.startswith("refs/heads/"):
-            remote = self.git.maybe("config", f"branch.{name}.remote")
+            remote = self.git.try_line("config", f"branch.{name}.remote")
             if (tracked := f"refs/remotes/{remote}/{name}") in refs:
                 branch = tracked
         upstream = find_upstream(name, refs)

@@ -83,7 +83,7 @@ class Git:
     def line(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
-    def maybe(self, *arguments: str) -> str | None:
+    def try_line(self, *arguments: str) -> str | None:
         """The answer to a question that git answers "no" by failing."""
         try:
             return self.line(*arguments)
@@ -94,7 +94,9 @@ class Git:
         """The fields of NUL-terminated output."""
         return self.run(*arguments, stdin=stdin).split(b"\0")[:-1]
 
-    def opening(self, *arguments: str, size: int, seconds: float = TIMEOUT_SECONDS) -> bytes:
+    def read_first_bytes(
+        self, *arguments: str, size: int, seconds: float = TIMEOUT_SECONDS
+    ) -> bytes:
         """The first bytes of an output that may be too large, or too slow, to wait for."""
         with self._start(arguments) as process:
             assert process.stdout and process.stderr

@@ -138,7 +138,7 @@ class _Grep:
         git = Git(self.folder).using(GIT_CEILING_DIRECTORIES=str(self.folder.parent))
         started = time.monotonic()
         try:
-            output = git.opening(
+            output = git.read_first_bytes(
                 *(*GREP, "--no-index", "-nh", self.dialect, "-e", self.pattern, "--", _BATCH_FILE),
                 size=size + 10 * text.count(b"\n") + 1,  # Every line, with its number.
                 seconds=max(self.seconds_left, 0),

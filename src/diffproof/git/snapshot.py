@@ -77,7 +77,7 @@ class _SnapshotBuilder:
         description = self.repository.messages(base, head)
         snapshot = self._snapshot(label, base, self.objects.tree_of(head), description)
         policy_tree = self.objects.tree_of(self.repository.commit(base_name))
-        return snapshot.but(
+        return snapshot.copy_with(
             policy_tree=policy_tree,
             branch=self.repository.branches(base_name, head_name),
             authors=self.repository.authors(base, head),
@@ -96,7 +96,7 @@ class _SnapshotBuilder:
         snapshot = self._snapshot("staged changes", self.repository.find_commit("HEAD"), head)
         base = find_staged_base(self.repository, self.objects, snapshot.base, head)
         notes = () if base == snapshot.base else (_MERGE_NOTE,)
-        return snapshot.but(base=base, staged=True, notes=notes)
+        return snapshot.copy_with(base=base, staged=True, notes=notes)
 
     def of_working_tree(self) -> Snapshot:
         base = find_default_base(self.repository)
@@ -104,7 +104,7 @@ class _SnapshotBuilder:
         description = self.repository.messages(base.fork, "HEAD") if base.fork else ""
         label = f"working tree against {base.name}"
         policy_tree = self.objects.tree_of(base.tip)
-        return self._snapshot(label, base.fork, current.tree, description).but(
+        return self._snapshot(label, base.fork, current.tree, description).copy_with(
             base=find_branch_base(self.repository, self.objects, base, current.tree),
             untracked=current.untracked,
             left_out=self._list_left_out(current, policy_tree),
@@ -115,7 +115,7 @@ class _SnapshotBuilder:
     def of_no_change(self) -> Snapshot:
         current = read_working_tree(self.repository, self.objects)
         snapshot = self._snapshot("working tree", self.repository.find_commit("HEAD"), current.tree)
-        return snapshot.but(base=current.tree, untracked=current.untracked)
+        return snapshot.copy_with(base=current.tree, untracked=current.untracked)
 
     def of_whole_files(self, paths: tuple[str, ...], commit: str | None) -> Snapshot:
         """As a change that adds them. The last commit supplies the policy."""
@@ -145,7 +145,7 @@ class _SnapshotBuilder:
             missed += unread
         with self.objects.index(current.tree, chosen) as git:
             base = git.line("write-tree")
-        return snapshot.but(
+        return snapshot.copy_with(
             base=base,
             untracked=current.untracked,
             left_out=tuple(dict.fromkeys(missed)),

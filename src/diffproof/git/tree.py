@@ -58,7 +58,7 @@ class Tree:
     def absent(self) -> frozenset[str]:
         """The files that may be read, but whose content the repository lacks."""
         lacking = (path for path, each in self.entries.items() if each.oid in self._missing_blobs)
-        return frozenset(filter(self.shows, lacking))
+        return frozenset(filter(self.is_readable, lacking))
 
     @cached_property
     def _missing_blobs(self) -> frozenset[str]:
@@ -73,7 +73,9 @@ class Tree:
     @cached_property
     def sizes(self) -> dict[str, int]:
         """The size of each file that may be read and is not absent."""
-        paths = [path for path in self.entries if self.shows(path) and path not in self.absent]
+        paths = [
+            path for path in self.entries if self.is_readable(path) and path not in self.absent
+        ]
         sizes = Blobs(self.objects.git.offline()).sizes(self.entries[path].oid for path in paths)
         return {path: sizes[self.entries[path].oid] for path in paths}
 
@@ -81,7 +83,7 @@ class Tree:
     def too_large(self) -> frozenset[str]:
         return frozenset(path for path, size in self.sizes.items() if size > max_bytes(path))
 
-    def shows(self, path: str) -> bool:
+    def is_readable(self, path: str) -> bool:
         """Whether the path is an ordinary file that may be read."""
         entry = self.entries.get(path)
         return bool(entry and entry.is_file and not is_credential(path) and not self._hidden(path))
@@ -91,7 +93,7 @@ class Tree:
 
     def read_many(self, paths: Iterable[str]) -> dict[str, Version]:
         """Those of the files that are shown, are text, and are not too large."""
-        wanted = [path for path in paths if self.shows(path)]
+        wanted = [path for path in paths if self.is_readable(path)]
         if wanted and not self._may_download:
             wanted = [path for path in wanted if path not in self.absent]
         unread = [path for path in wanted if path not in self._versions]
@@ -151,7 +153,7 @@ class Tree:
 
     def _grep(self, kinds: tuple[str, ...], *options: str) -> bytes:
         with self._grep_source() as (git, source):
-            return git.offline().opening(
+            return git.offline().read_first_bytes(
                 *(*GREP, "--no-line-number", *options, source, "--", *kinds),
                 size=_MOST_WORD_BYTES,
                 seconds=_WORD_SEARCH_SECONDS,

@@ -143,7 +143,7 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
     yield "Coverage", plain(phrases.coverage_tally(review.coverage))
     # The causes of the failures stand once, under "Missed".
     listed = [
-        entry.but(reason=None) if entry.status == "failed" else entry
+        entry.copy_with(reason=None) if entry.status == "failed" else entry
         for entry in sorted(review.coverage, key=lambda entry: entry.status)
         if everything or entry.status != "reviewed"
     ]

@@ -110,11 +110,13 @@ class ReviewContext:
         pairs = self.objects.differences(snapshot.base, snapshot.head)
         files = [(old.mode, old.oid, new.mode, new.oid, new.path) for old, new in pairs]
         return digest(
-            clone if snapshot.checkout is None else self.inputs.line, files, snapshot.omitted_digest
+            clone if snapshot.checkout is None else self.inputs.history_key,
+            files,
+            snapshot.omitted_digest,
         )
 
     def may_quote(self, file: FileChange) -> bool:
-        is_untouched = not file.hunks and self.graph.home.tree.shows(file.path)
+        is_untouched = not file.hunks and self.graph.home.tree.is_readable(file.path)
         return is_untouched or file.path in self.triage.readable_paths
 
     @property

@@ -34,7 +34,7 @@ class Retrier(Generic[Work, A]):
     task_for: Callable[[Work], Task[A]]
     split: Callable[[Work], Sequence[Work]]
 
-    async def heal(self, work: Work) -> RetryOutcome[Work, A]:
+    async def run(self, work: Work) -> RetryOutcome[Work, A]:
         return await self._heal(work, 0, self.runner.router.settings.seconds_per_role)
 
     async def _heal(self, work: Work, depth: int, seconds: float) -> RetryOutcome[Work, A]:

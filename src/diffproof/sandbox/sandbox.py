@@ -118,7 +118,7 @@ class Sandbox:
         finally:
             added.unlink()
 
-    def withheld(self, tree: str) -> list[str]:
+    def list_withheld(self, tree: str) -> list[str]:
         """What the tree holds and its copy lacks: credential files, and submodules."""
         entries = self.objects.listing(tree).items()
         return [p for p, entry in entries if entry.mode == _SUBMODULE or not self._is_copied(p)]

@@ -106,7 +106,7 @@ class OrgContext:
     def settings(self) -> Settings:
         """Each key, the operator's or the organisation's, goes only where its owner sends it."""
         (own, sealed), operator = self.stored, self.server.settings
-        settings = operator.but(
+        settings = operator.copy_with(
             home=self.store.home.path,
             guidance=own.guidance,
             default_policy=own.policy,
@@ -122,11 +122,13 @@ class OrgContext:
             self.check_allowed(own.base_url)
         model = own.model or operator.model
         if own.base_url or key:
-            settings = settings.but(base_url=own.base_url, api_key=key, models={})
+            settings = settings.copy_with(base_url=own.base_url, api_key=key, models={})
         elif not operator.base_url and get_provider(model) != get_provider(operator.model):
-            settings = settings.but(api_key=None)
+            settings = settings.copy_with(api_key=None)
         picked_by = None if own.model else operator.picked_by
-        return settings.but(model=model, models=settings.models | own.models, picked_by=picked_by)
+        return settings.copy_with(
+            model=model, models=settings.models | own.models, picked_by=picked_by
+        )
 
     def check_models(self, own: TeamSettings, *, has_a_key: bool) -> None:
         """A provider that is given no key takes one from the environment: the operator's."""

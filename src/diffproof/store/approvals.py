@@ -36,7 +36,7 @@ class ApprovalStore(OrgScoped):
                 self._update(waiting, content=doubted, reason=hold.reason)
         if governing := self._about(doubted) or self._about(content):
             self._update(approvals.c.content.in_([content, doubted]), session_id=session.id)
-        return governing and governing.but(session_id=session.id)
+        return governing and governing.copy_with(session_id=session.id)
 
     def recent(self, status: ApprovalStatus | None, limit: int, offset: int = 0) -> list[Approval]:
         query = self._query(Approval, approvals.c.status == status if status else sa.true())

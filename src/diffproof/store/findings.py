@@ -26,11 +26,11 @@ class FindingStore(OrgScoped):
 
     def record(self, connection: sa.Connection, review: Review, inputs: Inputs) -> None:
         """Within the transaction that completes the session."""
-        ours = self._ours(findings.c.line == inputs.line)
+        ours = self._ours(findings.c.line == inputs.history_key)
         stored = sa.select(findings.c.id, findings.c.state).where(ours).with_for_update()
         known = {row.id: row.state for row in connection.execute(stored)}
         shared = {"organisation": self.organisation, "session_id": review.id}
-        shared |= {"line": inputs.line, "repository": inputs.repository}
+        shared |= {"line": inputs.history_key, "repository": inputs.repository}
         rows = {
             finding.id: {**shared, **_columns(finding), "state": state}
             for finding in (*review.withheld, *review.findings)
@@ -89,7 +89,7 @@ class FindingStore(OrgScoped):
             raise Missing(f"{problem} '{prefix}'; see `diffproof findings list --all`.")
         return found[0]
 
-    def on_line(self, line: str) -> dict[str, Tracked]:
+    def with_history_key(self, line: str) -> dict[str, Tracked]:
         found = self._all(Tracked, self._query(Tracked, findings.c.line == line))
         return {each.id: each for each in found}
 

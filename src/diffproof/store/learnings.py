@@ -30,7 +30,7 @@ class Learnings(OrgScoped):
 
     def changed_since(self, connection: sa.Connection, inputs: Inputs) -> set[str]:
         """The findings whose dismissal was given or taken back after these were frozen."""
-        bearing = learnings.c.owner.in_(["", inputs.repository, inputs.line])
+        bearing = learnings.c.owner.in_(["", inputs.repository, inputs.history_key])
         query = sa.select(learnings.c.id, learnings.c.about).where(
             self._ours(_KEPT, bearing, learnings.c.kind == "dismissal")
         )

@@ -76,7 +76,7 @@ class Store(OrgScoped):
         return Journal(self.engine, since, self.organisation)
 
     def begin(self, session: Session, inputs: Inputs) -> None:
-        frozen = {"inputs": inputs.model_dump(mode="json"), "line": inputs.line}
+        frozen = {"inputs": inputs.model_dump(mode="json"), "line": inputs.history_key}
         if not self.lease:
             self._insert(**session.model_dump(), **frozen)
         elif not self._update(
@@ -150,7 +150,7 @@ class Store(OrgScoped):
             self._by_prefix(_Row, self._summaries(), prefix, "session", "sessions list")
         )
 
-    def dossier(self, prefix: str) -> SessionDetails:
+    def load_details(self, prefix: str) -> SessionDetails:
         """The status is read first, so a session that has ended never lacks its last parts."""
         session = self.find(prefix)
         return SessionDetails(
@@ -203,7 +203,7 @@ class Store(OrgScoped):
     def _as_it_stands(self, row: _Row) -> Session:
         # A terminal's process that is killed has no chance to update its row.
         died = row.status == "running" and not row.step and not self.home.is_claimed(row.id)
-        return Session(**row.model_dump(include=set(Session.model_fields))).but(
+        return Session(**row.model_dump(include=set(Session.model_fields))).copy_with(
             status="interrupted" if died else row.status,
             verdict=row.verdict and apply_approval(row.approval, row.verdict),
         )

@@ -42,7 +42,7 @@ class TimelineStore(OrgScoped):
         if not stored:
             return None
         its_own = sa.select(spans).where(spans.c.session_id == session_id).order_by(spans.c.number)
-        return Timeline.model_validate(stored).but(spans=tuple(self._all(Span, its_own)))
+        return Timeline.model_validate(stored).copy_with(spans=tuple(self._all(Span, its_own)))
 
     def _held(self, session_id: str) -> Condition:
         return self._ours(sessions.c.id == session_id, sessions.c.lease == self.lease)

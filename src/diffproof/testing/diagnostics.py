@@ -27,9 +27,11 @@ def mark_diagnostics(result: RunResult, tree: Tree) -> RunResult:
         version, code = versions.get(each.path), _CODE.search(each.message)
         if not (version and code):
             return each
-        return each.but(mark=digest(code[0], squash(version.excerpt(each.line, each.line)))[:16])
+        return each.copy_with(
+            mark=digest(code[0], squash(version.excerpt(each.line, each.line)))[:16]
+        )
 
-    return result.but(failures={name: mark(each) for name, each in result.failures.items()})
+    return result.copy_with(failures={name: mark(each) for name, each in result.failures.items()})
 
 
 def find_unmatched_diagnostics(result: RunResult, other: RunResult) -> frozenset[str]:

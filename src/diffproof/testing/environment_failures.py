@@ -162,14 +162,14 @@ class EnvironmentFailures:
         ignored = [path for path in sandbox.ignored if path not in base]
         if sandbox.policy.build:
             ignored = [path for path in ignored if not path.endswith("/")]
-        return [*sandbox.withheld(self.tree.oid), *ignored]
+        return [*sandbox.list_withheld(self.tree.oid), *ignored]
 
     def _newly_read(self, result: RunResult) -> set[Obstacle]:
         """Code that loads settings often says nothing of a file that is not there."""
         added = "\n".join(_added_code(self.change, result))
         return {
             _left_out(path)
-            for path in self.sandbox.withheld(self.tree.oid)
+            for path in self.sandbox.list_withheld(self.tree.oid)
             if self.tree.entries[path].is_file
             and re.search(rf"""["'`/]{re.escape(posixpath.basename(path))}["'`]""", added)
         }

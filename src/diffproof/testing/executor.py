@@ -98,7 +98,7 @@ class TestExecutor:
                     return result
                 other = replace(test_command, command=test_command.fallback)
                 result = await asyncio.to_thread(self._recall_or_run, tree, other, sample)
-                return result.but(fell_back=True)
+                return result.copy_with(fell_back=True)
             except asyncio.CancelledError:
                 self.sandbox.executor.closed.set()
                 raise
@@ -168,7 +168,7 @@ class TestExecutor:
     ) -> RunResult:
         root = self.sandbox.root
         if failed := self.sandbox.prepare(tree).failed:
-            return read(failed[1], root).but(failed_step=failed[0], runner=None, failures={})
+            return read(failed[1], root).copy_with(failed_step=failed[0], runner=None, failures={})
         outcome = self.sandbox.run(
             tree,
             line,

@@ -72,7 +72,7 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
         runner=tally.runner,
         passed=frozenset(map(_clean, tally.passed - tally.failures.keys())),
         failures={
-            _clean(name): failure.but(message=shorten(_clean(failure.message), 300))
+            _clean(name): failure.copy_with(message=shorten(_clean(failure.message), 300))
             for name, failure in tally.failures.items()
         },
         executable=tally.executable,
@@ -118,7 +118,7 @@ def _probe(report: bytes, tally: _ParsedRun) -> None:
             case "failed", [str(name), when]:
                 running.discard(name)
                 kind = TestFailure(kind="broken" if when in ("collect", "setup") else "assertion")
-                tally.failures.setdefault(name, kind.but(path=name.partition("::")[0]))
+                tally.failures.setdefault(name, kind.copy_with(path=name.partition("::")[0]))
             case "raised", [str(name), str(error), str(message), place]:
                 # Only in Python: JavaScript's `JSON.parse` throws a SyntaxError as it runs.
                 is_unparsed = error in ("SyntaxError", "IndentationError")
@@ -143,7 +143,7 @@ def _explain(tally: _ParsedRun, raised: dict[str, TestFailure]) -> None:
     for name in raised.keys() & tally.failures.keys():
         known = tally.failures[name]
         kind_of_it = known.kind if known.kind == "broken" else raised[name].kind
-        tally.failures[name] = known.but(kind=kind_of_it, message=raised[name].message)
+        tally.failures[name] = known.copy_with(kind=kind_of_it, message=raised[name].message)
 
 
 def _jest(report: bytes, tally: _ParsedRun) -> None:

@@ -131,10 +131,10 @@ class RunResult(Record):
 
     def with_paths(self, paths: Mapping[str, str]) -> "RunResult":
         """As if these files had been moved first."""
-        return self.but(
+        return self.copy_with(
             passed=frozenset(rename_test(name, paths) for name in self.passed),
             failures={
-                rename_test(name, paths): each.but(path=paths.get(each.path, each.path))
+                rename_test(name, paths): each.copy_with(path=paths.get(each.path, each.path))
                 for name, each in self.failures.items()
             },
         )

@@ -36,7 +36,7 @@ class Agent:
         for child in self.children:
             yield from child.walk()
 
-    def holds(self, stage: StageName) -> bool:
+    def has_stage(self, stage: StageName) -> bool:
         return any(stage in agent.stages for agent in self.walk())
 
     @property
@@ -167,7 +167,7 @@ class _Resolver:
         needs = {child.id: child.depends_on for child in children}
         for name in TopologicalSorter(needs).static_order():
             before[name] = {*needs[name]}.union(*(before[other] for other in needs[name]))
-        settlers = [child.id for child in children if any(map(child.holds, SETTLING))]
+        settlers = [child.id for child in children if any(map(child.has_stage, SETTLING))]
         for one, other in combinations(settlers, 2):
             if one not in before[other] and other not in before[one]:
                 problem = (

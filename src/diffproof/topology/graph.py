@@ -63,7 +63,7 @@ def compile_review(root: Agent) -> Graph:
     graph.add_edge("summary", "first-wave")
 
     # The stages before the first that an agent holds run now, so that the teams see their results.
-    first_held = next((n for n, name in enumerate(SETTLING) if root.holds(name)), len(SETTLING))
+    first_held = next((n for n, name in enumerate(SETTLING) if root.has_stage(name)), len(SETTLING))
     early = [(name, partial(_stage, name)) for name in SETTLING[:first_held]]
     # Each stage takes up only what is new to it, so whatever a topology left unsettled is settled.
     late = [(f"final-{name}", partial(_stage, name)) for name in SETTLING]

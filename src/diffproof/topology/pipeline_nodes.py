@@ -25,9 +25,9 @@ def list_pipeline_nodes(root: Agent, *, with_a_model: bool) -> tuple[PipelineNod
     wave = [
         name for title, steps in _first_wave(root) for name in route.add(title, steps, prepared)
     ]
-    first_held = next((n for n, name in enumerate(SETTLING) if root.holds(name)), len(SETTLING))
+    first_held = next((n for n, name in enumerate(SETTLING) if root.has_stage(name)), len(SETTLING))
     early = [name for name in _SETTLING if name in SETTLING[:first_held]]
-    late = [name for name in _SETTLING if name not in early and not root.holds(name)]
+    late = [name for name in _SETTLING if name not in early and not root.has_stage(name)]
     decided = route.add_team(root, route.add("settle", _stages(early), wave) or wave)
     route.add("conclude", _stages([*late, "gate"]), decided)
     return tuple(route.stations)

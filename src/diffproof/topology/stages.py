@@ -119,7 +119,7 @@ class Stages:
         return {"readings": {(unit.id, role): reading}}
 
     async def summary(self, state: State) -> State:
-        if not (self.root.holds("summary") and state["plan"].has_leaders):
+        if not (self.root.has_stage("summary") and state["plan"].has_leaders):
             return {}
         text, runs, gaps = await write_walkthrough(self.ctx)
         return {"walkthrough": text or "", "runs": {"summary": runs}, "gaps": {"summary": gaps}}
@@ -268,7 +268,7 @@ class Stages:
             memory = await asyncio.to_thread(
                 save_for_next_review, ctx, review, state["plan"].units, decided
             )
-            review = review.but(memory=memory)
+            review = review.copy_with(memory=memory)
         return {"review": review}
 
     def gaps_of(self, state: State) -> list[Gap]:

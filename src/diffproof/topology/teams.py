@@ -52,7 +52,7 @@ def _team(stages: Stages, leader: Agent, state: State, own: State) -> Team | Non
     if not leader.all_specialists or not state["plan"].has_teams:
         return None
     # The leader who verifies answers for every finding, and any other for its own specialists'.
-    answers_for_all = leader.holds("verify") or not stages.root.holds("verify")
+    answers_for_all = leader.has_stage("verify") or not stages.root.has_stage("verify")
     roles = leader.all_specialists
     findings = [
         f for f in state["findings"].values() if answers_for_all or roles.keys() & f.sources

@@ -28,12 +28,16 @@ def run(tmp_path, model):
     """Publish as the machine of this name, which asks a model of the same name."""
 
     def run(scene, name):
-        return open_pull_request(desks[name], scene.url, Request(Path())).attend().exit_code
+        return (
+            open_pull_request(desks[name], scene.url, Request(Path()))
+            .review_and_publish()
+            .exit_code
+        )
 
     with ExitStack() as stack:
         desks = {}
         for name in "ab":
-            settings = load_settings().but(home=tmp_path / name, model=name)
+            settings = load_settings().copy_with(home=tmp_path / name, model=name)
             desks[name] = AppContext(settings, stack.enter_context(open_store(settings)))
         yield run
 

@@ -221,13 +221,13 @@ def test_a_question_waits_for_consent_to_a_picked_provider(scene, model):
     model.calls.clear()
     with open_context({}) as app_context:
         app_context = replace(
-            app_context, settings=app_context.settings.but(picked_by="OPENAI_API_KEY")
+            app_context, settings=app_context.settings.copy_with(picked_by="OPENAI_API_KEY")
         )
         visit = replace(
             open_pull_request(app_context, scene.url, Request(Path())), consent=lambda *_: False
         )
         with pytest.raises(DiffproofError, match="Nothing was sent"):
-            visit.attend()
+            visit.review_and_publish()
     assert (model.calls, scene.replies) == ([], [])
 
 

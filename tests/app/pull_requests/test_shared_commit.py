@@ -120,7 +120,9 @@ def test_only_the_bots_own_marker_counts(scene):
     blocked, clean = open_two(scene)
     clean.publish()
     summary = markers.read(clean.summary, markers.SummaryMarker)
-    copied = markers.add_marker(summary.but(result=summary.result.but(base_branch="main")), "")
+    copied = markers.add_marker(
+        summary.copy_with(result=summary.result.copy_with(base_branch="main")), ""
+    )
     blocked.say(copied, user="alice")
     assert (clean.publish()["exit"], clean.gate) == (0, "pending")
     scene.hosted.edit(blocked.number, blocked.say("", user=BOT), "alice", copied)

@@ -66,7 +66,10 @@ def test_neither_a_failed_gate_nor_its_size_wipes_the_record(scene, model):
 
     summary = markers.read(scene.summary, markers.SummaryMarker)
     [one] = summary.memory.findings
-    many = [one.but(finding=one.finding.but(id=str(n), body=noise(2000, n))) for n in range(99)]
-    large = summary.but(memory=summary.memory.but(findings=tuple(many)))
+    many = [
+        one.copy_with(finding=one.finding.copy_with(id=str(n), body=noise(2000, n)))
+        for n in range(99)
+    ]
+    large = summary.copy_with(memory=summary.memory.copy_with(findings=tuple(many)))
     small = markers.fit_summary_marker(large, 9000)
     assert small.memory.findings and len(markers.add_marker(small, "")) <= 9000

@@ -54,7 +54,7 @@ def run_bot_command(
             case "remember":
                 answer, text = _remember(command, page, answer)
             case "approve" | "reject" | "override" as kind:
-                answer, text = answer.but(ruling=_rule(kind, command, page)), _RECORDED[kind]
+                answer, text = answer.copy_with(ruling=_rule(kind, command, page)), _RECORDED[kind]
             case _:
                 return False
     except Declined as declined:
@@ -85,9 +85,9 @@ def _dismiss(
     if not (reason := command.text[named.end() :].strip() if named else command.text):
         raise Declined("Please say why, as in `@diffproof dismiss the caller checks this`.")
     about = About.of(meant[0], tuple(each.finding for each in memory.findings))
-    learning = _learning(command, "dismissal", Scope.PULL_REQUEST, page.line, reason)
+    learning = _learning(command, "dismissal", Scope.PULL_REQUEST, page.history_key, reason)
     text = f"Dismissed for this pull request: {markdown_text(about.title)}"
-    return answer.but(learning=learning.but(about=about)), text
+    return answer.copy_with(learning=learning.copy_with(about=about)), text
 
 
 def _remember(
@@ -96,7 +96,7 @@ def _remember(
     if not command.text:
         raise Declined("Remember what? Write the rule after `@diffproof remember`.")
     learning = _learning(command, "rule", Scope.REPOSITORY, page.repository, command.text)
-    return answer.but(learning=learning), (
+    return answer.copy_with(learning=learning), (
         f"Remembered, as `{learning.id}`. It holds here, and for this repository wherever "
         "diffproof keeps its store. To reach every runner, put it in `AGENTS.md`."
     )

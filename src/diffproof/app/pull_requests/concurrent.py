@@ -109,7 +109,7 @@ def _adopt(report: PublishedReport, adopted: list[StoredFinding]) -> PublishedRe
     blocking = sum(finding.blocking for finding in findings)
     verdict = Verdict.COMMENT if review.verdict is Verdict.APPROVE else review.verdict
     headline = f"{count(len(findings), 'finding')}, {blocking or 'none'} blocking."
-    review = review.but(
+    review = review.copy_with(
         verdict=Verdict.REQUEST_CHANGES if blocking else verdict,
         summary=f"{headline}\n\n{review.walkthrough}".strip(),
         findings=tuple(findings),
@@ -118,5 +118,5 @@ def _adopt(report: PublishedReport, adopted: list[StoredFinding]) -> PublishedRe
     )
     remembered = (each for each in memory.findings if each.finding.id not in replaced)
     # The next review builds on the newest memory, which must be this one and not the stored one.
-    memory = memory.but(findings=(*remembered, *adopted), at=datetime.now(UTC))
+    memory = memory.copy_with(findings=(*remembered, *adopted), at=datetime.now(UTC))
     return replace(report, review=review, memory=memory)

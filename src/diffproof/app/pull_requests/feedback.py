@@ -53,7 +53,7 @@ def _thumbs(page: PullRequestState, memory: PreviousReview | None) -> Iterator[L
 
 
 def _thumb_id(page: PullRequestState, finding: str, user: str, kind: str) -> str:
-    return digest(page.line, finding, user, kind)[:8]
+    return digest(page.history_key, finding, user, kind)[:8]
 
 
 def apply_feedback(review: Review, page: PullRequestState, store: Store) -> Review:

@@ -68,7 +68,7 @@ def _open_pulls_on(page: PullRequestState, commit: str) -> list[PullRequestState
     """Those from the same branch count too: after a push, a forge updates them one at a time."""
     number = page.pull.number
     heads = [
-        head.but(commit=page.pull.head_commit) if head.number == number else head
+        head.copy_with(commit=page.pull.head_commit) if head.number == number else head
         for head in page.forge.open_heads()
     ]
     branches = {
@@ -99,5 +99,5 @@ def _combine(gates: dict[int, GateStatus]) -> _CommitGate:
     worst = min(numbers, key=lambda number: _WORST_FIRST.index(gates[number].state))
     gate = gates[worst]
     if len(numbers) > 1:
-        gate = gate.but(title=f"#{worst}, one of {len(numbers)} on this commit: {gate.title}")
+        gate = gate.copy_with(title=f"#{worst}, one of {len(numbers)} on this commit: {gate.title}")
     return _CommitGate(gate, numbers)

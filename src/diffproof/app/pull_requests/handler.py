@@ -41,11 +41,11 @@ class PullRequestHandler:
     interruptions: tuple[type[Exception], ...] = (Stopped,)
     """They leave the gate pending, since the caller knows whether the work is taken up again."""
 
-    def look(self) -> Review:
+    def review_only(self) -> Review:
         """Review it, and write nothing."""
         return apply_feedback(self._review(), self.page, self.app_context.store)
 
-    def attend(self, *, only_if_asked: bool = False) -> Review | None:
+    def review_and_publish(self, *, only_if_asked: bool = False) -> Review | None:
         """Raises NotPublished if the review is done and could not be posted."""
         page, commands = self.page, find_unanswered_commands(self.page)
         if only_if_asked and not commands:
@@ -110,7 +110,7 @@ class PullRequestHandler:
     def has_a_new_decision(self) -> bool:
         """Whether an approving review, given or taken back, has just changed the last verdict."""
         store = self.app_context.store
-        last = store.latest_with_a_review(self.page.line)
+        last = store.latest_with_a_review(self.page.history_key)
         review = store.review(last) if last else None
         if not (
             review
@@ -125,7 +125,7 @@ class PullRequestHandler:
         """From its thumbs and, if it has been merged, from that."""
         learn_from(self.page, self._memory(), self.app_context.store)
         if self.page.pull.state == "merged":
-            self.app_context.store.findings.mark_merged(self.page.line)
+            self.app_context.store.findings.mark_merged(self.page.history_key)
 
     def for_the_pull(self, memory: PreviousReview | None = None) -> Request:
         source = self.request.source or PullSource(self.page.forge, self.page.pull)
@@ -136,7 +136,10 @@ class PullRequestHandler:
         return start_review(self.app_context, self.for_the_pull(memory), self.consent)
 
     def _memory(self) -> PreviousReview | None:
-        known = (self.app_context.store.latest_memory(self.page.line), self.page.summary.memory)
+        known = (
+            self.app_context.store.latest_memory(self.page.history_key),
+            self.page.summary.memory,
+        )
         return max(filter(None, known), key=lambda memory: memory.at, default=None)
 
     def _answer(self, command: BotCommand, memory: PreviousReview | None) -> str:
@@ -149,7 +152,7 @@ class PullRequestHandler:
         before = ours[1 : ours.index(command.comment) + 1][-_SAID_BEFORE:]
         thread = [(comment.author, markers.strip_marker(comment.body)) for comment in before]
         app_context = replace(
-            self.app_context, settings=self.app_context.settings.but(sandbox="off")
+            self.app_context, settings=self.app_context.settings.copy_with(sandbox="off")
         )
         try:
             with open_side_task(app_context, self.for_the_pull()) as aside:

@@ -103,26 +103,26 @@ def build_finding_marker(name: str, memory: PreviousReview) -> FindingMarker:
 def fit_summary_marker(summary: SummaryMarker, room: int) -> SummaryMarker:
     """What does not fit is found again by the next review, at a price."""
     for memory in _smaller(summary.memory) if summary.memory else ():
-        if len(add_marker(shrunk := summary.but(memory=memory), "")) <= room:
+        if len(add_marker(shrunk := summary.copy_with(memory=memory), "")) <= room:
             return shrunk
-    return summary.but(memory=None)
+    return summary.copy_with(memory=None)
 
 
 def _smaller(memory: PreviousReview) -> Iterator[PreviousReview]:
     yield memory
-    yield (memory := memory.but(findings=tuple(map(_bare, memory.findings))))
-    yield (memory := memory.but(files={}, decisions={}))
+    yield (memory := memory.copy_with(findings=tuple(map(_bare, memory.findings))))
+    yield (memory := memory.copy_with(files={}, decisions={}))
     blocking = tuple(each for each in memory.findings if each.finding.blocking)
     while blocking:
-        yield memory.but(findings=blocking)
+        yield memory.copy_with(findings=blocking)
         blocking = blocking[: len(blocking) // 2]
-    yield memory.but(findings=())
+    yield memory.copy_with(findings=())
 
 
 def _bare(remembered: StoredFinding) -> StoredFinding:
     evidence = tuple(
-        each.but(proof=each.proof and each.proof.but(output="", passing_output=""))
+        each.copy_with(proof=each.proof and each.proof.copy_with(output="", passing_output=""))
         for each in remembered.finding.evidence
         if each.kind in ("test", "fix")
     )
-    return remembered.but(finding=remembered.finding.but(evidence=evidence, fix=None))
+    return remembered.copy_with(finding=remembered.finding.copy_with(evidence=evidence, fix=None))

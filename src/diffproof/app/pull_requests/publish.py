@@ -44,7 +44,7 @@ def begin(page: PullRequestState) -> None:
             _write_summary(page, markers.add_marker(SummaryMarker(), _UNDER_WAY))
         elif (result := page.result_at(commit)) and result.passes:
             # Otherwise another pull request on this commit could pass the gate in the meantime.
-            summary = page.written_summary.but(result=None)
+            summary = page.written_summary.copy_with(result=None)
             _write_summary(page, markers.add_marker(summary, markers.strip_marker(comment.body)))
     except ForgeError:
         give_up(page, "The review could not be posted.")
@@ -71,7 +71,7 @@ def _record_failure(page: PullRequestState, commit: str, why: str) -> None:
     if page.pull.head_commit == commit:
         base, title = page.pull.base_branch, shorten(why, 140)
         result = GateResult(commit=commit, base_branch=base, state="failure", title=title)
-        summary = summary.but(result=result)
+        summary = summary.copy_with(result=result)
     elif text != _UNDER_WAY:
         return
     if not summary.memory:
@@ -127,7 +127,7 @@ def _post(report: PublishedReport, page: PullRequestState, left_out: set[str]) -
     if not _waits_for_a_person(report, page):
         if theirs := find_concurrent_memory(report, page):
             # The other run's machine would otherwise prefer its own memory, which lacks ours.
-            memory = memory.but(at=max(memory.at, theirs.at + _AN_INSTANT))
+            memory = memory.copy_with(at=max(memory.at, theirs.at + _AN_INSTANT))
         state = SummaryMarker(
             memory=memory, result=_result_of(review), too_early=_too_early(memory, page)
         )

@@ -31,7 +31,7 @@ class PullSource:
         base, head = clone.fetch_pair(base, pull.ref)
         if head != pull.head_commit:  # A forge moves that ref some time after a push.
             base, head = clone.fetch_pair(base, pull.head_commit)
-        if clone.git.maybe("merge-base", base, head) == head:
+        if clone.git.try_line("merge-base", base, head) == head:
             raise DiffproofError(
                 f"{pull.base_branch} already holds all of this pull request; "
                 "review its commits in a clone, as BASE..HEAD."

@@ -47,7 +47,7 @@ class PullRequestState:
         return repository_key(self.repository_url) or self.repository_url
 
     @property
-    def line(self) -> str:
+    def history_key(self) -> str:
         return pull_key(self.repository_url, self.pull.number)
 
     def can_write(self, user: str) -> bool:
@@ -102,7 +102,9 @@ class PullRequestState:
         }
         if not lost:
             return summary
-        return summary.but(memory=memory.but(findings=(*memory.findings, *lost.values())))
+        return summary.copy_with(
+            memory=memory.copy_with(findings=(*memory.findings, *lost.values()))
+        )
 
     @property
     def threads(self) -> dict[str, Comment]:

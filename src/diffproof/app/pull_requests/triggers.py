@@ -39,7 +39,7 @@ def _visit(app_context: AppContext, page: PullRequestState, request: Request) ->
         and os.environ.get("CI")
         and (app_context.settings.model or not is_harmless)
     ):
-        app_context = replace(app_context, settings=app_context.settings.but(sandbox="off"))
+        app_context = replace(app_context, settings=app_context.settings.copy_with(sandbox="off"))
         request = replace(request, flags=request.flags | {"sandbox": "off"})
     return PullRequestHandler(app_context, page, request)
 
@@ -91,12 +91,12 @@ def handle_ci_event(app_context: AppContext, request: Request) -> EventOutcome:
     try:
         with suppress(ReadOnly):
             if page.bot:
-                return EventOutcome(visit.attend(only_if_asked=only_if_asked))
+                return EventOutcome(visit.review_and_publish(only_if_asked=only_if_asked))
     except NotPublished as failure:
         if not isinstance(failure.cause, ReadOnly):
             raise
         return EventOutcome(failure.review, is_posted=False)
-    return EventOutcome() if only_if_asked else EventOutcome(visit.look(), is_posted=False)
+    return EventOutcome() if only_if_asked else EventOutcome(visit.review_only(), is_posted=False)
 
 
 def _counts(author: str, page: PullRequestState) -> bool:

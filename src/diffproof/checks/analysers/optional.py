@@ -74,7 +74,7 @@ class Zizmor(Analyser):
             severity = diagnostic.severity.shifted(0 if is_sure and not is_insiders else -1)
             if diagnostic.code in self._MATTERS_OF_POLICY:
                 severity = Severity.LOW
-            yield diagnostic.but(severity=severity, message=diagnostic.message.capitalize())
+            yield diagnostic.copy_with(severity=severity, message=diagnostic.message.capitalize())
 
 
 class Actionlint(Analyser):
@@ -172,7 +172,7 @@ class Gitleaks(Analyser):
         known = {each.secret for each in old}
         added = find_introduced(file, [], [each for each in new if each.secret not in known])
         steps = -1 if is_illustration(file.path) else 0
-        return [each.but(severity=each.severity.shifted(steps)) for each in added]
+        return [each.copy_with(severity=each.severity.shifted(steps)) for each in added]
 
 
 @dataclass
@@ -197,4 +197,4 @@ class Semgrep(Analyser):
             *("--no-rewrite-rule-ids", "--sarif", "--quiet", *copies),
         )
         results = sarif.results(json.loads(report))
-        return (d.but(tool=self.name) for d, _ in results if d.line and not d.is_suppressed)
+        return (d.copy_with(tool=self.name) for d, _ in results if d.line and not d.is_suppressed)

@@ -90,7 +90,9 @@ class Ruff(Analyser):
             is_magic = b"# %%" in file.new.data and _MAGIC.search(file.new.data)
             severity = Severity.MEDIUM if is_magic or is_illustration(file.path) else Severity.HIGH
             return [
-                broken.but(message=f"The file does not parse: {broken.message}", severity=severity)
+                broken.copy_with(
+                    message=f"The file does not parse: {broken.message}", severity=severity
+                )
             ]
         # A name that the file used before without defining it is put there by something else.
         supplied = {get_kind(each) for each in old if each.code == _UNDEFINED_NAME}
@@ -136,5 +138,5 @@ def _weighed(diagnostic: Diagnostic, file: FileChange, idle: set[tuple[int, int]
     is_idle = in_a_string or (diagnostic.line, diagnostic.column) in idle
     if is_idle or is_from_sphinx or name in _OFTEN_SUPPLIED:
         advice = "Nothing in this file defines or imports this name."
-        return diagnostic.but(severity=Severity.MEDIUM, advice=advice)
+        return diagnostic.copy_with(severity=Severity.MEDIUM, advice=advice)
     return diagnostic

@@ -48,7 +48,7 @@ def _finding(breaks: list[Break], head: Resolver, base: Resolver) -> Finding | N
     # It is reported at the changed definition, or else where it is still imported.
     interface = head.interface(file.path) if misfit else base.interface(file.old_path)
     if (export := interface.exports.get(name)) and file.hunks:
-        site = _at(file.path, export.line).but(side="new" if misfit else "old")
+        site = _at(file.path, export.line).copy_with(side="new" if misfit else "old")
         version: Version | None = file.version(site.side)
     elif ours:
         site, version = ours[0], head.index.tree.read(ours[0].path)

@@ -109,7 +109,7 @@ class Gitea(GitHubLikeForge):
             self._api.send("DELETE", path)
             return self._post(comment.number, body)
         posted = read_comment(comment.number, landed)
-        return posted.but(thread=comment.thread, first_id=comment.first_id)
+        return posted.copy_with(thread=comment.thread, first_id=comment.first_id)
 
     def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         # A comment has one line, which is not checked. GitHub's `line` and `side` are ignored.
@@ -139,7 +139,7 @@ def _threaded(number: int, inline: list[Fields]) -> list[Comment]:
         thread = f"{line}:{each.text('commit_id', '')}:{each.text('path')}"
         first = firsts.setdefault(thread, each)
         comments.append(
-            read_comment(number, each).but(
+            read_comment(number, each).copy_with(
                 thread=thread, first_id=first.number("id"), is_resolved=bool(first.get("resolver"))
             )
         )

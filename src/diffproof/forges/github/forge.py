@@ -55,7 +55,7 @@ class GitHub(GitHubLikeForge):
         threads = self._graphql.threads(number)
         resolved = {first for first, thread in threads.items() if thread.is_resolved}
         comments = [
-            comment.but(is_resolved=comment.thread in resolved, edited_by_other=edited[node])
+            comment.copy_with(is_resolved=comment.thread in resolved, edited_by_other=edited[node])
             for node, comment in found.items()
             if node in edited
         ]
@@ -157,7 +157,7 @@ def _read(number: int, fields: Fields) -> Comment:
     if not comment.path:
         return comment
     first = fields.number("in_reply_to_id") if fields.get("in_reply_to_id") else comment.id
-    return comment.but(thread=str(first), first_id=first)
+    return comment.copy_with(thread=str(first), first_id=first)
 
 
 def _anchored(note: InlineComment) -> dict[str, object]:

@@ -148,7 +148,7 @@ class GitLab(BaseForge):
 
     def _post_reply(self, comment: Comment, body: str) -> Comment:
         note = self._api.send("POST", f"{self._thread(comment)}/notes", {"body": body})
-        return self._read_note(comment.number, note).but(
+        return self._read_note(comment.number, note).copy_with(
             thread=comment.thread, first_id=comment.first_id, path=comment.path
         )
 
@@ -182,7 +182,7 @@ class GitLab(BaseForge):
     def _read_discussion(self, number: int, discussion: Fields) -> list[Comment]:
         notes = [note for note in discussion.each("notes") if not note.flag("system")]
         return [
-            self._read_note(number, note).but(
+            self._read_note(number, note).copy_with(
                 thread=discussion.text("id"),
                 first_id=notes[0].number("id"),
                 path=notes[0].text("position.new_path", "") or None,

@@ -26,10 +26,10 @@ def as_of_now(course: Timeline, *, is_running: bool) -> Timeline:
         now = measure_length(course)
     outcome = None if is_running else "stopped"
     spans = (
-        span if span.outcome else span.but(end_ms=max(now, span.start_ms), outcome=outcome)
+        span if span.outcome else span.copy_with(end_ms=max(now, span.start_ms), outcome=outcome)
         for span in course.spans
     )
-    return course.but(spans=tuple(spans))
+    return course.copy_with(spans=tuple(spans))
 
 
 def measure_length(course: Timeline) -> int:

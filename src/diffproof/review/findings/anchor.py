@@ -19,7 +19,7 @@ def find_anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
             and finding.start_line < lines.stop + _CONTEXT
         )
         if edit.path == file.path and is_near and lines and _shown(file, "new", lines) == lines:
-            return _anchor(file, "new", lines).but(takes_the_fix=True)
+            return _anchor(file, "new", lines).copy_with(takes_the_fix=True)
     lines = _shown(file, finding.side, range(finding.start_line, finding.end_line + 1))
     return _anchor(file, finding.side, lines) if lines else None
 

@@ -51,7 +51,7 @@ async def cross_review(
         split=lambda unit: split_unit(unit, ctx.change),
     )
     held, surfaced = DiscourseResult(dict(findings)), []
-    for unit, retried in zip(units, await asyncio.gather(*map(retrier.heal, units)), strict=True):
+    for unit, retried in zip(units, await asyncio.gather(*map(retrier.run, units)), strict=True):
         held.runs += retried.runs
         held.gaps += [Gap(source=DISCOURSE, cause=cause) for _, cause in retried.failed]
         for piece, answer in retried.answered:

@@ -50,20 +50,20 @@ class _Grounder:
         file = self._file(claim.path)
         if file is None or not self.ctx.may_quote(file):
             if file or claim.path in self.ctx.objects.listing(self.ctx.inputs.snapshot.head):
-                return finding.withheld(Reason.OUTSIDE_CHANGE, "that file is not under review")
-            return finding.withheld(Reason.UNGROUNDED, "there is no such file")
+                return finding.withhold(Reason.OUTSIDE_CHANGE, "that file is not under review")
+            return finding.withhold(Reason.UNGROUNDED, "there is no such file")
         code = file.cells or file
         if notebook := file.new.notebook:
             line = bisect_left(notebook.file_lines, claim.start_line) + 1
             claim = claim.model_copy(update={"start_line": line})
         found = self._places(claim, code)
         if not found:
-            return finding.withheld(Reason.UNGROUNDED, "its quote is not in that file")
+            return finding.withhold(Reason.UNGROUNDED, "its quote is not in that file")
 
         side, place = min(found, key=lambda each: _unlikeliness(claim, code, *each))
         covering = {rule.id for rule in self.ctx.policy.rules_for([file.path])}
         others = {rule.id for rule in self.ctx.policy.rules} - covering
-        finding = finding.but(
+        finding = finding.copy_with(
             path=file.path,
             side=side,
             start_line=file.line_in_file(side, place.start),
@@ -76,9 +76,9 @@ class _Grounder:
         if not concerns_the_change(code, side, place) and not uses_what_changed(
             finding, reading.unit, self.ctx
         ):
-            return finding.withheld(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
+            return finding.withhold(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
         located = Evidence(kind="quote", source="ground", detail=f"Found at {finding.location}.")
-        return finding.but(evidence=(located, *finding.evidence))
+        return finding.copy_with(evidence=(located, *finding.evidence))
 
     def _file(self, path: str) -> FileChange | None:
         tidied = path.strip().strip('"`').replace("\\", "/")

@@ -17,7 +17,7 @@ def assign_ids(
     identified = []
     for finding in (add_location_details(each, ctx) for each in findings):
         seen[kind := (finding.fingerprint, finding.category)] += 1
-        identified.append(finding.but(id=digest(*kind, seen[kind])[:10]))
+        identified.append(finding.copy_with(id=digest(*kind, seen[kind])[:10]))
     return identified
 
 
@@ -25,7 +25,7 @@ def add_location_details(finding: Finding, ctx: ReviewContext) -> Finding:
     """With all that follows from its lines."""
     symbol, anchor = _place(finding, ctx) if finding.standing else (None, None)
     fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
-    return finding.but(fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
+    return finding.copy_with(fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
 
 
 def _place(finding: Finding, ctx: ReviewContext) -> tuple[str | None, int | None]:

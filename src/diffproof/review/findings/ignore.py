@@ -26,4 +26,4 @@ def ignore_by_phrase(finding: Finding, policy: Policy) -> Finding:
 
 
 def _ignored(finding: Finding, item: str) -> Finding:
-    return finding.withheld(Reason.IGNORED, f"the policy ignores '{item}'")
+    return finding.withhold(Reason.IGNORED, f"the policy ignores '{item}'")

@@ -64,7 +64,7 @@ def restore_merged_checks(findings: Collection[Finding]) -> Iterator[Finding]:
             if check.sources[0] in claim.sources and any(map(check.overlaps, (claim, *claim.sites)))
         ]
         if holders and not any(f.is_open and f.severity.reaches(check.severity) for f in holders):
-            yield check.but(reason=None, reason_detail=None)
+            yield check.copy_with(reason=None, reason_detail=None)
 
 
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
@@ -79,12 +79,12 @@ def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
             sites.append(site)
     joined = [source for source in duplicate.sources if source not in kept.sources]
     agreement = (Evidence(kind="agreement", source=s, detail=duplicate.title) for s in joined)
-    merged = kept.with_evidence(*agreement).but(
+    merged = kept.with_evidence(*agreement).copy_with(
         sources=(*kept.sources, *joined),
         rule_ids=tuple(dict.fromkeys(kept.rule_ids + duplicate.rule_ids)),
         sites=tuple(sites),
     )
-    return merged, duplicate.withheld(Reason.DUPLICATE, f"the same fault as {kept.id}")
+    return merged, duplicate.withhold(Reason.DUPLICATE, f"the same fault as {kept.id}")
 
 
 def _fold(

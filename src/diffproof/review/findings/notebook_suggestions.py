@@ -25,7 +25,7 @@ def locate_in_cells(finding: Finding, version: Version) -> Finding | None:
     stop = bisect_right(notebook.file_lines, finding.end_line)
     if notebook.file_lines[start:stop] != tuple(range(finding.start_line, finding.end_line + 1)):
         return None
-    return finding.but(start_line=start + 1, end_line=stop)
+    return finding.copy_with(start_line=start + 1, end_line=stop)
 
 
 def replace_cell_lines(version: Version, place: Finding, replacement: list[str]) -> bytes | None:

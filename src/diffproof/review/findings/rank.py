@@ -25,14 +25,15 @@ _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
 def rank_findings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     policy = ctx.policy
     # If it runs again, the floor and the cap are applied anew.
-    reopened = (f.but(reason=None, reason_detail=None) if f.is_open else f for f in findings)
+    reopened = (f.copy_with(reason=None, reason_detail=None) if f.is_open else f for f in findings)
     by_id = {finding.id: ignore_by_phrase(finding, policy) for finding in reopened}
     by_id |= {finding.id: finding for finding in restore_merged_checks(by_id.values())}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values(), policy)}
     if not ctx.inputs.snapshot.is_audit:  # There, faults that sound alike seldom have one cause.
         by_id |= {finding.id: finding for finding in merge_across_units(by_id.values(), policy)}
     scored = (
-        f.but(confidence=compute_confidence(f), blocking=policy.blocks(f)) for f in by_id.values()
+        f.copy_with(confidence=compute_confidence(f), blocking=policy.blocks(f))
+        for f in by_id.values()
     )
     return [
         _with_fix(ctx, finding)
@@ -82,11 +83,11 @@ def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
         is_nit = finding.severity is Severity.NIT
         if finding.is_open and not finding.blocking:
             if not finding.severity.reaches(policy.floor):
-                finding = finding.withheld(Reason.BELOW_FLOOR, f"the floor is {policy.floor}")
+                finding = finding.withhold(Reason.BELOW_FLOOR, f"the floor is {policy.floor}")
             elif shown >= policy.max_comments:
-                finding = finding.withheld(Reason.OVER_CAP, f"the cap is {policy.max_comments}")
+                finding = finding.withhold(Reason.OVER_CAP, f"the cap is {policy.max_comments}")
             elif is_nit and nits == policy.nit_cap:
-                finding = finding.withheld(Reason.OVER_CAP, f"the nit cap is {policy.nit_cap}")
+                finding = finding.withhold(Reason.OVER_CAP, f"the nit cap is {policy.nit_cap}")
         if finding.reason is None:
             shown, nits = shown + 1, nits + is_nit
         yield finding
@@ -98,4 +99,6 @@ def _with_fix(ctx: ReviewContext, finding: Finding) -> Finding:
     if not (ctx.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
         return finding
     file = ctx.file(finding.path)
-    return finding.but(fix=file and build_fix(finding, file, ctx.objects, ctx.inputs.snapshot.head))
+    return finding.copy_with(
+        fix=file and build_fix(finding, file, ctx.objects, ctx.inputs.snapshot.head)
+    )

@@ -64,7 +64,7 @@ async def review_unit(ctx: ReviewContext, unit: Unit, specialist: Specialist) ->
         ctx.runner,
         task_for=lambda piece: build_specialist_task(specialist, piece, ctx.assignment),
         split=lambda piece: split_unit(piece, ctx.change),
-    ).heal(unit)
+    ).run(unit)
     return SpecialistResult(
         unit,
         role,

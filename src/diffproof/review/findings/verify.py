@@ -68,7 +68,7 @@ async def verify(ctx: ReviewContext, work: list[VerifierBatch]) -> VerifierResul
     advance = ctx.clock.counter("verify", len(work))
 
     async def verify_batch(batch: VerifierBatch) -> RetryOutcome[VerifierBatch, Rulings]:
-        retried = await retrier.heal(batch)
+        retried = await retrier.run(batch)
         advance()
         return retried
 
@@ -120,7 +120,7 @@ def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterabl
                 findings[index], ruling.model_copy(update={"action": "keep"})
             )
         severity = max(kept.severity, judged[index].severity, key=lambda each: each.rank)
-        judged[original], judged[index] = absorb(kept.but(severity=severity), judged[index])
+        judged[original], judged[index] = absorb(kept.copy_with(severity=severity), judged[index])
         absorbed_by[index] = original
     return judged.values()
 
@@ -130,11 +130,11 @@ def apply_ruling(finding: Finding, ruling: Ruling) -> Finding:
     detail = f"{ruling.action}: {reasoning}"
     finding = finding.with_evidence(Evidence(kind="verifier", source=VERIFIER, detail=detail))
     if ruling.action == "drop":
-        return finding.withheld(Reason.REFUTED, reasoning)
+        return finding.withhold(Reason.REFUTED, reasoning)
     step = {"keep": 0, "downgrade": -1, "upgrade": 1}[ruling.action]
     named = ruling.severity
     goes_that_way = named and (named.rank - finding.severity.rank) * step > 0
-    return finding.but(
+    return finding.copy_with(
         standing=Standing.VERIFIED,
         severity=named if goes_that_way else finding.severity.shifted(step),
         suggestion=None if ruling.fix_is_wrong else finding.suggestion,

@@ -18,17 +18,17 @@ from diffproof.review.incremental.rewrites import Rewrites
 
 def carry_over(remembered: StoredFinding, rewrites: Rewrites) -> Finding:
     ctx = rewrites.ctx
-    before = remembered.finding.but(reason=None, reason_detail=None, fix=None, blocking=False)
+    before = remembered.finding.copy_with(reason=None, reason_detail=None, fix=None, blocking=False)
     before = mark_rewritten(before) if remembered.first_quote else before
-    remembered = remembered.but(finding=before)
+    remembered = remembered.copy_with(finding=before)
     found = relocate(before, ctx)
     if found and (_is_in_the_change(found, ctx) or _is_a_caller(remembered, ctx)):
         is_as_it_was = (found.quote, found.path) == (before.quote, before.path)
-        return add_location_details(found, ctx).but(
+        return add_location_details(found, ctx).copy_with(
             suggestion=remembered.suggestion if is_as_it_was else None
         )
     if is_out_of_sight(before, ctx):
-        return mark_rewritten(before).but(quote="")
+        return mark_rewritten(before).copy_with(quote="")
     if rewritten := rewrites.find(
         remembered, only_similar=bool(found) and not remembered.first_quote
     ):
@@ -37,11 +37,11 @@ def carry_over(remembered: StoredFinding, rewrites: Rewrites) -> Finding:
     if awaits_its_test or (
         _is_a_caller(remembered, ctx) and before.path in ctx.graph.home.tree.entries
     ):
-        return mark_rewritten(before).but(quote="")
+        return mark_rewritten(before).copy_with(quote="")
     if ctx.policy.skips(before.path) and before.path in ctx.change.by_path:
-        return before.withheld(Reason.IGNORED, "the policy now skips its file")
+        return before.withhold(Reason.IGNORED, "the policy now skips its file")
     why = "the change no longer touches that code" if found else "its code was reverted or deleted"
-    return before.withheld(Reason.FIXED, why)
+    return before.withhold(Reason.FIXED, why)
 
 
 def is_out_of_sight(finding: Finding, ctx: ReviewContext) -> bool:

@@ -23,7 +23,7 @@ def apply_learnings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Fin
         # One dismissal hides one finding.
         if same := [f for f in by_id.values() if f.is_open and _is_it(f, about, ctx)]:
             finding = max(same, key=lambda each: _likeness(each, about))
-            by_id[finding.id] = finding.withheld(Reason.DISMISSED, _cause("dismissed", learning))
+            by_id[finding.id] = finding.withhold(Reason.DISMISSED, _cause("dismissed", learning))
     return [_by_likeness(finding, taught, ctx) for finding in by_id.values()]
 
 
@@ -78,7 +78,7 @@ def _by_likeness(
     if not alike or ctx.policy.blocks(finding):
         return finding
     how = "dismissed" if alike[-1].kind == "dismissal" else "marked down"
-    return finding.withheld(Reason.LEARNED, f"like a finding that was {_cause(how, alike[-1])}")
+    return finding.withhold(Reason.LEARNED, f"like a finding that was {_cause(how, alike[-1])}")
 
 
 def _is_like(finding: Finding, about: About) -> bool:

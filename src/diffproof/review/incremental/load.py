@@ -9,7 +9,7 @@ _MOST_EXAMPLES = 1000
 
 
 def load_previous_review(inputs: Inputs, store: Store) -> Inputs:
-    learnings = store.learnings.in_force(inputs.repository, inputs.line)
+    learnings = store.learnings.in_force(inputs.repository, inputs.history_key)
     rules = [
         Rule(id=f"learning {each.id}", text=each.text, source=f"remembered by {each.by}")
         for each in learnings
@@ -18,11 +18,11 @@ def load_previous_review(inputs: Inputs, store: Store) -> Inputs:
     earlier = inputs.earlier
     # On a branch, --fresh and --no-model each ask for a review that owes nothing to the last.
     if not inputs.pull and inputs.snapshot.branch and not (inputs.fresh or inputs.no_model):
-        earlier = store.latest_memory(inputs.line)
+        earlier = store.latest_memory(inputs.history_key)
     if earlier and inputs.fresh:
-        earlier = earlier.but(files={}, decisions={})
-    return inputs.but(
-        policy=inputs.policy.but(rules=(*inputs.policy.rules, *rules[-_MOST_RULES:])),
+        earlier = earlier.copy_with(files={}, decisions={})
+    return inputs.copy_with(
+        policy=inputs.policy.copy_with(rules=(*inputs.policy.rules, *rules[-_MOST_RULES:])),
         learnings=tuple(each for each in learnings if each.about)[-_MOST_EXAMPLES:],
         earlier=earlier,
     )

@@ -34,7 +34,7 @@ def carry_over_check_findings(
     assert ctx.inputs.earlier
     finished, rewrites = find_checks_that_ran(ctx, gaps), Rewrites(ctx)
     for remembered in (each for each in ctx.inputs.earlier.findings if each.finding.from_check):
-        finding = remembered.finding.but(reason=None, reason_detail=None, fix=None)
+        finding = remembered.finding.copy_with(reason=None, reason_detail=None, fix=None)
         if finding.sources[0] != suite_findings.SOURCE:
             has_run = _has_checked(finding, ctx, finished)
         elif could_judge := [
@@ -48,14 +48,14 @@ def carry_over_check_findings(
             if not has_run:
                 # Its lines were only a guess at the cause, so their rewriting shows nothing.
                 found = relocate(finding, ctx) or move_to_nearest_change(finding, ctx)
-                yield found or finding.but(quote="")
+                yield found or finding.copy_with(quote="")
                 continue
         else:
             # Its check is gone. With a sandbox, the base's version of its tests has been run.
             has_run = bool(ctx.test_executor)
         carried = carry_over(remembered, rewrites)
         yield (
-            carried.withheld(Reason.FIXED, "its check no longer raises it") if has_run else carried
+            carried.withhold(Reason.FIXED, "its check no longer raises it") if has_run else carried
         )
 
 
@@ -138,12 +138,12 @@ def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
     assert earlier.standing and new.standing
     is_graver = new.severity.rank > earlier.severity.rank and new.standing.reaches(earlier.standing)
     if new.from_check or not earlier.is_open or is_graver:
-        return new.but(id=earlier.id)
+        return new.copy_with(id=earlier.id)
     if REWRITTEN in earlier.evidence:  # The new finding knows where the fault is now.
         evidence = tuple(each for each in earlier.evidence if each != REWRITTEN)
-        earlier = earlier.but(evidence=evidence, **new.model_dump(include=_PLACE))
+        earlier = earlier.copy_with(evidence=evidence, **new.model_dump(include=_PLACE))
     rated = (earlier, new) if new.standing.reaches(Standing.VERIFIED) else (earlier,)
-    return earlier.but(
+    return earlier.copy_with(
         severity=max((each.severity for each in rated), key=lambda each: each.rank),
         sites=tuple(site for site in (new.site, *new.sites) if not any(map(site.overlaps, known))),
     )
@@ -152,4 +152,4 @@ def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
 def _renamed(finding: Finding, names: dict[str, str]) -> Finding:
     start, _, last = (finding.reason_detail or "").rpartition(" ")
     detail = f"{start} {strip_site_suffix(names[last])}" if last in names else finding.reason_detail
-    return finding.but(id=names.get(finding.id, finding.id), reason_detail=detail)
+    return finding.copy_with(id=names.get(finding.id, finding.id), reason_detail=detail)

@@ -82,12 +82,12 @@ async def _retested(finding: Finding, ctx: ReviewContext, suite: Suite | None) -
         return None
     result = await suite.test_executor.run(suite.tree.oid, build_test_command(proof, suite))
     if result.is_ok and result.passes(proof.tests):
-        return finding.withheld(Reason.FIXED, "its test passes now")
+        return finding.withhold(Reason.FIXED, "its test passes now")
     if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
         return None
     if finding.is_open or not ctx.change.files:
         return finding
-    unplaced = finding.but(quote="", reason=None, reason_detail=None)
+    unplaced = finding.copy_with(quote="", reason=None, reason_detail=None)
     return mark_rewritten(move_to_nearest_change(finding, ctx) or unplaced)
 
 
@@ -110,7 +110,7 @@ async def _ask_the_verifier(
         VerifierBatch(Unit(f"earlier-{n}", _excerpts(ctx, g)), g) for n, g in enumerate(groups, 1)
     ]
     fixed, unanswered = {}, 0
-    for retried in await asyncio.gather(*map(retrier.heal, batches)):
+    for retried in await asyncio.gather(*map(retrier.run, batches)):
         result.runs += retried.runs
         result.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in retried.failed]
         for batch, answer in retried.answered:
@@ -130,7 +130,7 @@ def _close(finding: Finding, ruling: Recheck) -> Finding:
     where = f"{ruling.fixed_in}: " if ruling.fixed_in else ""
     why = shorten(mask(where + ruling.reasoning), _LONGEST_REASONING)
     said = Evidence(kind="verifier", source=VERIFIER, detail=f"fixed: {why}")
-    return finding.with_evidence(said).withheld(Reason.FIXED, why)
+    return finding.with_evidence(said).withhold(Reason.FIXED, why)
 
 
 def _excerpts(ctx: ReviewContext, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:

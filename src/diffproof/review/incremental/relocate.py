@@ -42,7 +42,7 @@ def relocate(finding: Finding, ctx: ReviewContext) -> Finding | None:
         if candidates:
             in_file = partial(file.line_in_file, finding.side)
             place = min(candidates, key=lambda each: abs(in_file(each.start) - finding.start_line))
-            return finding.but(
+            return finding.copy_with(
                 path=file.path,
                 start_line=in_file(place.start),
                 end_line=in_file(place.end),
@@ -57,9 +57,9 @@ def move_to_nearest_change(finding: Finding, ctx: ReviewContext) -> Finding | No
     if not (file and file.added_lines and ctx.may_quote(file)):
         return None
     line = min(file.added_lines, key=lambda each: (abs(each - finding.start_line), each))
-    moved = finding.but(path=file.path, side="new", start_line=line, end_line=line, sites=())
+    moved = finding.copy_with(path=file.path, side="new", start_line=line, end_line=line, sites=())
     return add_location_details(
-        moved.but(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), ctx
+        moved.copy_with(quote=file.new.excerpt(line, line), reason=None, reason_detail=None), ctx
     )
 
 

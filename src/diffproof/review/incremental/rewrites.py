@@ -102,7 +102,7 @@ class Rewrites:
         if best is None:
             return None
         _, edit, start, end = best
-        return finding.but(
+        return finding.copy_with(
             path=edit.file.path,
             side=edit.side,
             start_line=start,

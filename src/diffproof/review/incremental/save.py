@@ -36,7 +36,7 @@ def save_for_next_review(
     earlier = ctx.inputs.earlier or PreviousReview(at=datetime.now(UTC), content="")
     findings = [f for f in (*review.findings, *review.withheld) if _is_kept(ctx, f)]
     quotes = {each.finding.id: each.first_quote or each.finding.quote for each in earlier.findings}
-    memory = earlier.but(
+    memory = earlier.copy_with(
         at=datetime.now(UTC),
         content=ctx.content,
         spent=earlier.spent + review.usage,
@@ -50,13 +50,13 @@ def save_for_next_review(
         files[path] = _mended_elsewhere(ctx, files[path])
     if review.gaps or not ctx.runner:  # A review that failed has reviewed nothing.
         # If a fix is undone, the old reading must not stand for the file without its finding.
-        return memory.but(files=files) if fixed else memory
+        return memory.copy_with(files=files) if fixed else memory
     reads = _reads(ctx, review, units)
     for file in ctx.unread:
         files[file.path] = ReviewedFile(
             digest=ctx.digests.of_file(file), reads=reads.get(file.path, {})
         )
-    return memory.but(
+    return memory.copy_with(
         files=files,
         walkthrough=review.walkthrough,
         decisions={
@@ -82,7 +82,7 @@ def _is_kept(ctx: ReviewContext, finding: Finding) -> bool:
 def _mended_elsewhere(ctx: ReviewContext, seen: ReviewedFile) -> ReviewedFile:
     """The fix is somewhere in this push, so the file is read again if any of that is altered."""
     pushed = {file.path: {"": ctx.digests.of_code(file.path, "")} for file in ctx.unread}
-    return seen.but(reads=seen.reads | pushed)
+    return seen.copy_with(reads=seen.reads | pushed)
 
 
 def _remembered(ctx: ReviewContext, finding: Finding, first_quote: str) -> StoredFinding:

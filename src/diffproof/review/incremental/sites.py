@@ -10,14 +10,14 @@ from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten
 
 def split_by_site(remembered: StoredFinding) -> Iterator[StoredFinding]:
     finding = remembered.finding
-    yield remembered.but(finding=finding.but(sites=()), sites=())
+    yield remembered.copy_with(finding=finding.copy_with(sites=()), sites=())
     # Its test speaks only for the first site.
     evidence = tuple(each for each in finding.evidence if not each.proof)
     standing = Standing.VERIFIED if finding.standing is Standing.REPRODUCED else finding.standing
-    untested = finding.but(sites=(), evidence=evidence, standing=standing)
+    untested = finding.copy_with(sites=(), evidence=evidence, standing=standing)
     for number, site in enumerate(remembered.sites, 1):
         place = site.model_dump(exclude={"is_in_the_change"})
-        part = untested.but(id=f"{finding.id}.{number}", **place)
+        part = untested.copy_with(id=f"{finding.id}.{number}", **place)
         yield StoredFinding(
             finding=part,
             is_in_the_change=site.is_in_the_change,
@@ -43,4 +43,4 @@ def join_sites(parts: Iterable[Finding]) -> Iterator[Finding]:
         for site in (site for part in left for site in (part.site, *part.sites)):
             if not any(map(site.overlaps, (main, *sites))):
                 sites.append(site)
-        yield main.but(id=name, sites=tuple(sites))
+        yield main.copy_with(id=name, sites=tuple(sites))

@@ -80,7 +80,7 @@ def find_checks_that_ran(ctx: ReviewContext, gaps: Iterable[Gap]) -> set[str]:
 
 def diagnose_patch(ctx: ReviewContext, tree: str) -> list[str]:
     """What the checks would say of a change from the reviewed tree to this one."""
-    snapshot = ctx.inputs.snapshot.but(
+    snapshot = ctx.inputs.snapshot.copy_with(
         base=ctx.inputs.snapshot.head,
         head=tree,
         omitted_binaries=(),
@@ -89,7 +89,7 @@ def diagnose_patch(ctx: ReviewContext, tree: str) -> list[str]:
     )
     patched = replace(
         ctx,
-        inputs=ctx.inputs.but(snapshot=snapshot, imported=(), no_model=True),
+        inputs=ctx.inputs.copy_with(snapshot=snapshot, imported=(), no_model=True),
         change=read_change(ctx.objects, snapshot, ctx.policy.skips),
         graph=Graph(Index(Tree(ctx.objects, tree), None), (), ctx.graph.most_files),
         base=Index(Tree(ctx.objects, snapshot.base), None),

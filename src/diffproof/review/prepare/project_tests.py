@@ -117,11 +117,13 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
     for check in (check for name, check in on_base.items() if name not in kept):
         if removed := await suite.run_removed_tests(check):
             tested.findings.append(report_removed_tests(ctx, check, removed))
-            tested.records.append(_not_run(check, describe_removed(removed)).but(status="failed"))
+            tested.records.append(
+                _not_run(check, describe_removed(removed)).copy_with(status="failed")
+            )
     ctx.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in tested.records)))
     for check in (check for check in suite.checks if check.skipped):
         obstacle = Obstacle(cause=check.skipped, remedy=_NAME_THE_CHECKS)
-        tested.records.append(_not_run(check, check.skipped).but(obstacle=obstacle))
+        tested.records.append(_not_run(check, check.skipped).copy_with(obstacle=obstacle))
     return tested
 
 

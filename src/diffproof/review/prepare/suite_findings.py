@@ -47,8 +47,8 @@ async def report_regressions(ctx: ReviewContext, suite: Suite, outcome: CheckOut
     site = _likely_cause(ctx, after, names, executed)
     finding = _build_finding(ctx, site, title, body, record.detail, proof)
     if after.failed_step:
-        return finding.but(rule_ids=(BUILD,))
-    return _as_style(finding, check).but(rule_ids=(check.name,))
+        return finding.copy_with(rule_ids=(BUILD,))
+    return _as_style(finding, check).copy_with(rule_ids=(check.name,))
 
 
 def report_new_failures(ctx: ReviewContext, outcome: CheckOutcome) -> Finding:
@@ -71,7 +71,7 @@ def report_new_failures(ctx: ReviewContext, outcome: CheckOutcome) -> Finding:
     finding = _build_finding(
         ctx, site, title, f"{body} Fix the code or the tests.", record.detail, proof
     )
-    return _as_style(finding, outcome.check).but(rule_ids=(outcome.check.name, NEW_TEST))
+    return _as_style(finding, outcome.check).copy_with(rule_ids=(outcome.check.name, NEW_TEST))
 
 
 def report_removed_tests(ctx: ReviewContext, check: Check, removed: Comparison) -> Finding:
@@ -93,7 +93,7 @@ def report_removed_tests(ctx: ReviewContext, check: Check, removed: Comparison) 
     )
     site = _likely_cause(ctx, after, names, {})
     finding = _build_finding(ctx, site, title, body, describe_removed(removed), proof)
-    return finding.but(severity=Severity.MEDIUM, rule_ids=(check.name, REMOVED_TEST))
+    return finding.copy_with(severity=Severity.MEDIUM, rule_ids=(check.name, REMOVED_TEST))
 
 
 def _build_finding(
@@ -120,7 +120,7 @@ def _as_style(finding: Finding, check: Check) -> Finding:
     """A linter's or a formatter's complaint does not block."""
     if not check.is_about_style:
         return finding
-    return finding.but(severity=Severity.MEDIUM, category=Category.RULES)
+    return finding.copy_with(severity=Severity.MEDIUM, category=Category.RULES)
 
 
 def _describe_regressions(check_name: str, after: RunResult, proof: Proof) -> tuple[str, str]:
@@ -175,7 +175,7 @@ def _likely_cause(
     complaints = [after.failures[n] for n in names if n in after.failures]
     for each in complaints:
         file = ctx.file(each.path) if each.line else None
-        if file and each.line <= len(file.new.lines) and ctx.graph.home.tree.shows(each.path):
+        if file and each.line <= len(file.new.lines) and ctx.graph.home.tree.is_readable(each.path):
             return Site(path=each.path, start_line=each.line, end_line=each.line)
     named = list(find_locations(after.output, (file.path for file in files)))
     words = set(re.findall(r"\w+", f"{after.output} {' '.join(names)}"))

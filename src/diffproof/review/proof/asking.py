@@ -18,7 +18,7 @@ class Asker:
 
     async def __call__(self, task: Task[A]) -> A:
         assert self.ctx.runner
-        retried = await Retrier[None, A](self.ctx.runner, lambda _: task, lambda _: []).heal(None)
+        retried = await Retrier[None, A](self.ctx.runner, lambda _: task, lambda _: []).run(None)
         self.runs += retried.runs
         for _, cause in retried.failed:
             self.failures[task.role] = cause

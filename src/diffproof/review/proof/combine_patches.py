@@ -73,7 +73,9 @@ def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Itera
             tests = tuple(
                 name.replace(each.proof.test_path or "", path) for name in each.proof.tests
             )
-            each = replace(each, proof=each.proof.but(test_path=path, command=command, tests=tests))
+            each = replace(
+                each, proof=each.proof.copy_with(test_path=path, command=command, tests=tests)
+            )
         taken.add(path or "")
         yield each
 

@@ -87,9 +87,9 @@ def _tested(findings: Iterable[Finding]) -> list[Candidate]:
 
 def _mended(finding: Finding, fix: Fix, proof: Proof, detail: str) -> Finding:
     evidence = [
-        each.but(proof=proof) if each.proof else each
+        each.copy_with(proof=proof) if each.proof else each
         for each in finding.evidence
         if each.kind != "fix"
     ]
     evidence.append(Evidence(kind="fix", source=FIXER, detail=detail))
-    return finding.but(fix=fix, evidence=tuple(evidence), standing=Standing.REPRODUCED)
+    return finding.copy_with(fix=fix, evidence=tuple(evidence), standing=Standing.REPRODUCED)

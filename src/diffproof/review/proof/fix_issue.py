@@ -45,13 +45,13 @@ async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
         )
     else:
         repair = Repair(left_out=(fixing.why_not,))
-    return repair.but(usage=sum((run.usage for run in ask.runs), Usage()))
+    return repair.copy_with(usage=sum((run.usage for run in ask.runs), Usage()))
 
 
 def _context(ctx: ReviewContext, text: str) -> str:
     """The code that the report names, and the files in which to look for the rest."""
     tree = ctx.graph.home.tree
-    sources = [path for path in tree.entries if tree.shows(path) and detect_language(path)]
+    sources = [path for path in tree.entries if tree.is_readable(path) and detect_language(path)]
     sources.sort(key=lambda path: (is_test(path), path.count("/"), path))
     places = list(find_locations(text, sources))
     names = dict.fromkeys("".join(found).rpartition(".")[2] for found in _NAME.findall(text))

@@ -98,7 +98,7 @@ class PatchLoop:
                 assert self.proof
                 self.fix, self.why_not = event.fix, ""
                 if not self.proof.passes_on:
-                    self.proof = self.proof.but(passes_on="fix", passing_output=event.output)
+                    self.proof = self.proof.copy_with(passes_on="fix", passing_output=event.output)
 
     async def _triage(self) -> Event:
         if self.proof:

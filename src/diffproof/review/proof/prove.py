@@ -95,7 +95,7 @@ async def _retried(
     # No model can clear what a check has raised.
     tried = tried if finding.from_check else apply_ruling(tried, ruling)
     is_proven = tried.is_open and tried.proof and proof.passes_on == "base"
-    return tried.but(standing=Standing.REPRODUCED) if is_proven else tried
+    return tried.copy_with(standing=Standing.REPRODUCED) if is_proven else tried
 
 
 def _with_test(finding: Finding, proof: Proof, detail: str) -> Finding:

@@ -131,7 +131,7 @@ class _Reproducer:
         """The start of the nearest test, to show how this project's tests import its code."""
         path, tree = self.claim.path or "", self.suite.tree
         stem = posixpath.splitext(posixpath.basename(path))[0]
-        tests = [p for p in tree.entries if tree.shows(p) and not find_path_flaw(p, ())]
+        tests = [p for p in tree.entries if tree.is_readable(p) and not find_path_flaw(p, ())]
         if detect_family(path):
             tests = [p for p in tests if detect_ecosystem(path) == detect_ecosystem(p)]
         tests.sort(key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p))
@@ -164,7 +164,7 @@ class _Reproducer:
         test_command = build_test_command(proof, self.suite)
         first = await test_executor.run(snapshot.head, replace(test_command, watch=self._watched))
         failing = tuple(sorted(first.failures))
-        proof = proof.but(
+        proof = proof.copy_with(
             command=test_command.command_of(first), output=first.output, tests=failing
         )
         if objection := self._never_judged(first, test.test_code):
@@ -172,7 +172,7 @@ class _Reproducer:
             return proof, objection + hint
         if first.is_ok:
             is_sound = has_assertion(test.test_code) and self._reached_the_function(first)
-            return proof.but(passes_on="change" if is_sound else None), "it passes"
+            return proof.copy_with(passes_on="change" if is_sound else None), "it passes"
         if (
             await test_executor.run(snapshot.head, test_command, sample=1)
         ).failing != first.failing:
@@ -209,7 +209,7 @@ class _Reproducer:
         self, proof: Proof, head: RunResult, base: RunResult
     ) -> tuple[Proof, str | None]:
         if base.passes(proof.tests):
-            return proof.but(passes_on="base", passing_output=base.output), None
+            return proof.copy_with(passes_on="base", passing_output=base.output), None
         if base.failed_step in ("sandbox", "setup"):
             return proof, f"the {base.failed_step} failed on the base"
         if base.failed_step or (
@@ -220,7 +220,7 @@ class _Reproducer:
             )
         ):
             return proof, None
-        return proof.but(output=base.output), "it does not pass before the change either"
+        return proof.copy_with(output=base.output), "it does not pass before the change either"
 
     @property
     def _sources(self) -> list[str]:

@@ -40,7 +40,7 @@ def conclude(ctx: ReviewContext, records: StageResults) -> Review:
     findings, gaps, tested = sort_by_importance(records.findings), records.gaps, records.tested
     if ctx.inputs.pull:
         findings = [
-            f.but(anchor=find_anchor(f, ctx.change.by_path.get(f.path))) if f.is_open else f
+            f.copy_with(anchor=find_anchor(f, ctx.change.by_path.get(f.path))) if f.is_open else f
             for f in findings
         ]
     coverage = find_coverage(ctx, gaps)

@@ -87,7 +87,7 @@ async def _ask(
         )
         return [tokens // 4] if shrinks else []
 
-    retried = await Retrier(ctx.runner, task_for, smaller).heal(OVERVIEW_TOKENS)
+    retried = await Retrier(ctx.runner, task_for, smaller).run(OVERVIEW_TOKENS)
     gaps = [Gap(source=task_for(tokens).role, cause=cause) for tokens, cause in retried.failed]
     return next((answer for _, answer in retried.answered), None), retried.runs, gaps
 

@@ -108,10 +108,10 @@ def _place(
     if isinstance(event, PullChanged):
         # Its commit's gate may be another pull request's, and must not wait for a review.
         enqueue.enqueue_for_pull(
-            org, job.but(kind="refresh"), once=[("refresh", key) for key in once]
+            org, job.copy_with(kind="refresh"), once=[("refresh", key) for key in once]
         )
         if event.action == "merged":
-            return enqueue.enqueue_for_pull(org, job.but(kind="merge"), once=once)
+            return enqueue.enqueue_for_pull(org, job.copy_with(kind="merge"), once=once)
         is_wanted = event.action != "closed" and not event.is_draft
         return enqueue.enqueue_for_pull(org, job, is_a_push=True, once=once) if is_wanted else None
     if isinstance(event, CommentCreated):
@@ -119,4 +119,4 @@ def _place(
         if event.body.startswith(MARKER_START) or not may_be_for_us:
             return None
     kind = "thumbs" if isinstance(event, EmojiChanged) else "comment"
-    return enqueue.enqueue_for_pull(org, job.but(kind=kind), once=once)
+    return enqueue.enqueue_for_pull(org, job.copy_with(kind=kind), once=once)

@@ -78,7 +78,9 @@ def _of_a_pull(org: OrgContext, asked: NewSession, shared: dict[str, object]) ->
     if kind != "pull_request":
         raise DiffproofError("That is not the address of a pull request.")
     url, _ = find_repository(org, f"{forge.host.url}/{forge.repository}")
-    return Job(kind="pull", repository=url, number=number, publish=asked.publish).but(**shared)
+    return Job(kind="pull", repository=url, number=number, publish=asked.publish).copy_with(
+        **shared
+    )
 
 
 def _of_refs(org: OrgContext, asked: NewSession, shared: dict[str, object]) -> tuple[Job, str]:
@@ -134,7 +136,7 @@ def cancel(org: OrgContext, who: str, session: Session) -> None:
     job = org.jobs.of(session.id)
     if job and job.publish and (session.status == "running" or org.jobs.was_begun(session.id)):
         # Its worker may be gone, and would then leave the gate pending.
-        enqueue_for_pull(org, job.but(kind="cancel", by=who, follows=session.id))
+        enqueue_for_pull(org, job.copy_with(kind="cancel", by=who, follows=session.id))
 
 
 def resume(org: OrgContext, session: Session) -> None:
@@ -175,11 +177,11 @@ def publish_again(org: OrgContext, who: str, session_id: str) -> None:
 
 def review_again(org: OrgContext, who: str, session_id: str) -> None:
     """So that the forge follows a dismissal. What has not changed costs nothing."""
-    its_findings = org.store.findings.on_line(org.store.line(session_id) or "")
+    its_findings = org.store.findings.with_history_key(org.store.line(session_id) or "")
     if any(each.is_merged for each in its_findings.values()):
         return
     if (last := find_last_posted(org, session_id)) and (job := org.jobs.of(last)):
-        enqueue_for_pull(org, job.but(kind="pull", fresh=False, by=who, follows=last))
+        enqueue_for_pull(org, job.copy_with(kind="pull", fresh=False, by=who, follows=last))
 
 
 def find_last_posted(org: OrgContext, session_id: str) -> str | None:

@@ -76,7 +76,7 @@ def _checked(org: OrgContext, old: TeamSettings, changes: Mapping[str, object]) 
             f"{first['loc'][0]} is not valid: {reword_validation_error(first['msg'])}."
         ) from None
     addresses = {name: (getattr(new, name) or "").rstrip("/") or None for name in _CREDENTIALS_AT}
-    new = new.but(
+    new = new.copy_with(
         **addresses,
         model=new.model or None,
         models={normalise_key(role): model for role, model in new.models.items() if model},

@@ -43,7 +43,7 @@ def approval_page(page: ForViewers, approval_id: Id) -> Response:
         "approval.html",
         approval=approval,
         view=build_view(store, approval.session_id),
-        tracked=store.findings.on_line(store.line(approval.session_id) or ""),
+        tracked=store.findings.with_history_key(store.line(approval.session_id) or ""),
         is_posted=bool(job and job.publish),
     )
 

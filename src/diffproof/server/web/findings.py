@@ -31,7 +31,7 @@ def list_findings(page: ForViewers) -> Response:
     state = page.query.get("state", "open")
     wanted = forms.read(FindingFilter, page.query | {"state": "" if state == "any" else state})
     if wanted.repository:
-        wanted = wanted.but(repository=get_repository_key(page.org, wanted.repository))
+        wanted = wanted.copy_with(repository=get_repository_key(page.org, wanted.repository))
     listing = fetch_page(partial(page.org.store.findings.recent, wanted), "/findings", page.query)
     return page.render(
         "findings.html",

@@ -114,7 +114,7 @@ def _render(page: Page, view: View, tab: str, **values: object) -> Response:
     store, name = page.org.store, view.session.id
     tracked: dict[str, Tracked] = {}
     if tab in ("overview", "changes", "withheld") and view.review:
-        tracked = store.findings.on_line(store.line(name) or "")
+        tracked = store.findings.with_history_key(store.line(name) or "")
     return page.render(
         f"session/{tab}.html",
         view=view,

@@ -139,13 +139,13 @@ def _visit(active_lease: ActiveLease, app_context: AppContext, request: Request)
         elif job.kind in ("thumbs", "merge") or (is_unasked and page.pull.state != "open"):
             visit.learn()
         elif not job.publish:
-            visit.look()
+            visit.review_only()
         elif why := _why_not(job, page):
             _decline(active_lease, page, why)
         elif frozen and frozen.pull and frozen.pull.commit != page.pull.head_commit:
             raise DiffproofError("The pull request has moved on since; review it again.")
         else:
-            visit.attend(only_if_asked=is_unasked and not visit.has_a_new_decision())
+            visit.review_and_publish(only_if_asked=is_unasked and not visit.has_a_new_decision())
     except Stopped:
         if active_lease.why in ("cancelled", None) and job.publish:
             give_up(page, _CANCELLED)
@@ -190,7 +190,7 @@ def _close_the_gate(
     with suppress(ForgeError):
         page = _read_page(active_lease, app_context)
         if frozen and frozen.pull:
-            page.pull = page.pull.but(head_commit=frozen.pull.commit)
+            page.pull = page.pull.copy_with(head_commit=frozen.pull.commit)
         if frozen or job.kind != "comment" or find_unanswered_commands(page):
             give_up(page, mask(why))
 
@@ -211,7 +211,7 @@ def _of_commits(
             clone.git.folder,
             clone.fetch_pair(*job.commits or (job.base, job.head)),
         )
-        active_lease.server.queue.pin(active_lease.lease, job.but(commits=(base, head)))
+        active_lease.server.queue.pin(active_lease.lease, job.copy_with(commits=(base, head)))
         names["repository"] = job.repository
     target = Target(head, audit=job.paths) if job.kind == "audit" else Target(f"{base}..{head}")
     return replace(request, folder=folder, target=target, names=names)

@@ -31,9 +31,9 @@ class Allowance:
     def binding(self, settings: Settings) -> Settings:
         """With nothing left no call is made, and the review is incomplete rather than absent."""
         if self.is_spent:
-            return settings.but(max_tokens=0)
+            return settings.copy_with(max_tokens=0)
         dollars = [each for each in (self.dollars, settings.max_cost) if each is not None]
-        return settings.but(
+        return settings.copy_with(
             max_tokens=min(settings.max_tokens, self.tokens or settings.max_tokens),
             max_cost=min(dollars, default=None),
         )

@@ -58,5 +58,7 @@ class Maintenance:
         hour = int(time.time() // _HOUR)
         for name, line, job in retention.find_pulls_under_discussion(self.server.engine):
             enqueue_for_pull(
-                OrgContext(self.server, name), job.but(kind="thumbs"), once=[("thumbs", line, hour)]
+                OrgContext(self.server, name),
+                job.copy_with(kind="thumbs"),
+                once=[("thumbs", line, hour)],
             )

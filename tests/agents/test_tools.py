@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from diffproof.agents.tool_loop import LONGEST_RESULT, ToolLoop
+from diffproof.agents.tool_loop import MAX_RESULT_LENGTH, ToolLoop
 from diffproof.domain.roles import READ_ONLY
 from tests.support.repo import Repo, numbered
 from tests.support.samples import (
@@ -179,10 +179,12 @@ def test_output_is_bounded(results):
 
 def test_a_result_that_is_mostly_one_line_keeps_its_start():
     async def work():
-        return "Found:\n" + "x" * 2 * LONGEST_RESULT
+        return "Found:\n" + "x" * 2 * MAX_RESULT_LENGTH
 
     loop = ToolLoop(None, READ_ONLY, 4, lambda _: True)
-    assert asyncio.run(loop.call(1, "tool", {}, frozenset(), work)).count("x") > LONGEST_RESULT / 2
+    assert (
+        asyncio.run(loop.call(1, "tool", {}, frozenset(), work)).count("x") > MAX_RESULT_LENGTH / 2
+    )
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,6 @@ def test_any_run_of_lines_is_found_where_it_stands(lines, data, gutter, dedent):
 
 
 def test_many_copies_of_a_quote_do_not_hide_the_one_that_is_meant(monkeypatch):
-    monkeypatch.setattr("diffproof.review.findings.quotes._MOST_PLACES", 2)
+    monkeypatch.setattr("diffproof.review.findings.quotes.MAX_PLACES", 2)
     lines = ["max = 10"] * 3 + ["x = 1"]
     assert [place.start for place in QuoteFinder(lines).find(["x=1"], near=4)] == [4]

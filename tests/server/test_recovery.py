@@ -17,7 +17,7 @@ from diffproof.server.org_context import OrgContext
 from diffproof.server.worker.maintenance import Maintenance
 from diffproof.store.columns import now
 from diffproof.store.job_records import Job
-from diffproof.store.queue import MOST_DEATHS, Queue
+from diffproof.store.queue import MAX_DEATHS, Queue
 from diffproof.store.schema import sessions
 from diffproof.store.store import Store
 from tests.support.pulls import Scene
@@ -168,7 +168,7 @@ def test_a_worker_that_loses_its_lease_while_publishing_writes_no_more(serve, pu
 def test_a_session_that_keeps_killing_workers_fails_and_closes_its_gate(serve, pull, cli, model):
     running = serve(workers=False)
     name = review_of(client := running.client(), pull)
-    for _ in range(MOST_DEATHS):
+    for _ in range(MAX_DEATHS):
         assert take_next(running.site).session_id == name
         lapse(running.site)
         assert cli("admin", "requeue").out == "Sessions in the queue: 1\n"

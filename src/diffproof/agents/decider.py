@@ -11,7 +11,7 @@ from diffproof.domain.unit import Excerpt
 
 SUMMARY = "summary"
 _WHOLE_CHANGE = "change"
-_MOST_OTHER_FILES = 60
+MAX_OTHER_FILES = 60
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Overview:
             "overview",
             description=self.change.description,
             excerpts=[(self.change.by_path[each.path], each) for each in self.excerpts],
-            others=others[:_MOST_OTHER_FILES],
-            unlisted=len(others[_MOST_OTHER_FILES:]),
+            others=others[:MAX_OTHER_FILES],
+            unlisted=len(others[MAX_OTHER_FILES:]),
         )
 
 

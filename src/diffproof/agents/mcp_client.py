@@ -24,7 +24,7 @@ START_SECONDS = 30
 CALL_SECONDS = 60
 ANY_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": True}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_MOST_PAGES = 20
+MAX_PAGES = 20
 
 
 @dataclass
@@ -114,7 +114,7 @@ class McpClients:
 
     async def _list_tools(self, name: str, client: "Client") -> None:
         cursor = None
-        for _ in range(_MOST_PAGES):
+        for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
             self._schemas |= {(name, tool.name): tool.input_schema for tool in page.tools}
             if not (cursor := page.next_cursor):

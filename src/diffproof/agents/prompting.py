@@ -16,8 +16,8 @@ from diffproof.domain.policy import Policy, Rule
 from diffproof.domain.text import split_lines
 from diffproof.domain.unit import Row, Unit
 
-_MOST_OTHER_FILES = 40
-_MOST_EXAMPLES = 8
+MAX_OTHER_FILES = 40
+MAX_EXAMPLES = 8
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
 
 
@@ -53,8 +53,8 @@ class PromptContext:
             description=change.description,
             excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.excerpts],
             unit=unit,
-            others=others[:_MOST_OTHER_FILES],
-            unlisted=len(others[_MOST_OTHER_FILES:]),
+            others=others[:MAX_OTHER_FILES],
+            unlisted=len(others[MAX_OTHER_FILES:]),
         )
 
     def _rules(self, paths: list[str]) -> list[tuple[Rule, list[str]]]:
@@ -71,7 +71,7 @@ class PromptContext:
         """The latest, with those about these files first."""
         latest = list(reversed(self.learnings))
         latest.sort(key=lambda each: not (each.about and each.about.path in paths))
-        return latest[:_MOST_EXAMPLES]
+        return latest[:MAX_EXAMPLES]
 
 
 def render_row(row: Row) -> str:

@@ -19,9 +19,9 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Question
 
-MOST_CALLS = 20
-LONGEST_RESULT = 12_000
-MOST_CHARACTERS = 48_000
+MAX_CALLS = 20
+MAX_RESULT_LENGTH = 12_000
+MAX_CHARACTERS = 48_000
 _LAST_WORD = "That was the last look-up. Give your answer now, from what you have seen."
 
 
@@ -51,7 +51,7 @@ class ToolLoop:
     @property
     def _has_room(self) -> bool:
         characters = sum(use.characters for use in self.uses)
-        return len(self.uses) < MOST_CALLS and characters < MOST_CHARACTERS
+        return len(self.uses) < MAX_CALLS and characters < MAX_CHARACTERS
 
     async def look_up(self, step: int, name: str, **arguments: Any) -> str:
         work = partial(asyncio.to_thread, getattr(self.lookups, name), **arguments)
@@ -84,9 +84,9 @@ class ToolLoop:
             refusal = shorten(mask(f"{type(error).__name__}: {error}"), 200).rstrip(".")
             self.problems.add(f"The tool {name} failed: {refusal}.")
         result = result.encode(errors="replace").decode()  # No request can hold a lone surrogate.
-        if len(result) > LONGEST_RESULT:
-            line_end = result.rfind("\n", LONGEST_RESULT // 2, LONGEST_RESULT)
-            kept = result[: line_end if line_end > 0 else LONGEST_RESULT]
+        if len(result) > MAX_RESULT_LENGTH:
+            line_end = result.rfind("\n", MAX_RESULT_LENGTH // 2, MAX_RESULT_LENGTH)
+            kept = result[: line_end if line_end > 0 else MAX_RESULT_LENGTH]
             result = f"{kept}\nThe rest is cut; ask for less."
         asked = json.dumps({key: value for key, value in arguments.items() if value is not None})
         self.uses.append(

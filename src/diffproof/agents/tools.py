@@ -16,10 +16,10 @@ from diffproof.git.objects import SYMLINK_MODE
 from diffproof.git.run import GitTimeout
 from diffproof.git.search import CostlyPattern, Searcher
 
-MOST_LINES = 250
-MOST_HITS = 40
-_LONGEST_LINE = 300
-_LONGEST_PATTERN = 500
+MAX_LINES = 250
+MAX_HITS = 40
+MAX_LINE_LENGTH = 300
+MAX_PATTERN_LENGTH = 500
 _FILES_SUGGESTED = 30
 
 
@@ -46,34 +46,34 @@ class Lookups:
         lines = self._read(path).numbered_lines()
         last = lines[-1][0] if lines else 0
         wanted = [(n, text) for n, text in lines if (start_line or 1) <= n <= (end_line or last)]
-        if not (rows := [Row(" ", n, _cut(text)) for n, text in wanted[:MOST_LINES]]):
+        if not (rows := [Row(" ", n, _cut(text)) for n, text in wanted[:MAX_LINES]]):
             return f"There are no such lines: the file has {last}."
         heading = f"Lines {rows[0].number} to {rows[-1].number} of {last}:"
         return "\n".join([heading, *map(render_row, rows)])
 
     def search_code(self, pattern: str) -> str:
-        if not 0 < len(pattern) <= _LONGEST_PATTERN or not pattern.isprintable():
-            raise Refusal(f"a pattern is one line of 1 to {_LONGEST_PATTERN} characters")
+        if not 0 < len(pattern) <= MAX_PATTERN_LENGTH or not pattern.isprintable():
+            raise Refusal(f"a pattern is one line of 1 to {MAX_PATTERN_LENGTH} characters")
         tree = self.graph.home.tree
         try:
-            matches = self._searcher.search(pattern, MOST_HITS + 1)
+            matches = self._searcher.search(pattern, MAX_HITS + 1)
         except CostlyPattern as error:
             raise Refusal(f"that search is too costly ({error})") from None
         # What was left out comes first, because a long result is cut at its end.
         left_out = {"missing from this partial clone": tree.absent, "too large": tree.too_large}
-        if len(matches) <= MOST_HITS:  # Only then has every file been read.
+        if len(matches) <= MAX_HITS:  # Only then has every file been read.
             left_out["text that cannot be decoded"] = frozenset(tree.undecodable)
         lines = [
             escape_line_breaks(f"Not searched: {name_files(paths)}, {why}.")
             for why, paths in left_out.items()
             if paths
         ]
-        lines += [_listed(f"{p}:{n}", text) for p, n, text in matches[:MOST_HITS]] or ["No match."]
-        more = ["There are more; narrow the pattern."] * (len(matches) > MOST_HITS)
+        lines += [_listed(f"{p}:{n}", text) for p, n, text in matches[:MAX_HITS]] or ["No match."]
+        more = ["There are more; narrow the pattern."] * (len(matches) > MAX_HITS)
         return "\n".join(lines + more)
 
     def graph_query(self, kind: Question, symbol: str) -> str:
-        if not 0 < len(symbol) <= _LONGEST_PATTERN or not symbol.isprintable():
+        if not 0 < len(symbol) <= MAX_PATTERN_LENGTH or not symbol.isprintable():
             raise Refusal("give the name of one symbol or file")
         try:
             with self._lock:
@@ -84,7 +84,7 @@ class Lookups:
         for heading, hits in answers.items():
             lines += [
                 escape_line_breaks(f"{heading}: {len(hits)}"),
-                *map(self._described, hits[:MOST_HITS]),
+                *map(self._described, hits[:MAX_HITS]),
             ]
         if answers and self.graph.most_files:
             lines.append(
@@ -133,4 +133,6 @@ def _listed(place: str, code: str) -> str:
 
 
 def _cut(line: str) -> str:
-    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [the line is cut here]"
+    return (
+        line if len(line) <= MAX_LINE_LENGTH else f"{line[:MAX_LINE_LENGTH]} [the line is cut here]"
+    )

@@ -17,7 +17,7 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Settings
 from diffproof.review.proof.fix_issue import fix_issue
 
-LONGEST_REPORT = 20_000
+MAX_REPORT_LENGTH = 20_000
 
 Consent = Callable[[Settings], bool]
 
@@ -48,8 +48,8 @@ def repair_from_report(
     app_context: AppContext, text: str, request: Request, consent: Consent | None
 ) -> Repair:
     """The journal makes a second run free, so `--apply` can come later."""
-    if not text.strip() or len(text) > LONGEST_REPORT:
-        raise DiffproofError(f"Describe the bug in 1 to {LONGEST_REPORT:,} characters.")
+    if not text.strip() or len(text) > MAX_REPORT_LENGTH:
+        raise DiffproofError(f"Describe the bug in 1 to {MAX_REPORT_LENGTH:,} characters.")
     with open_side_task(app_context, request) as aside:
         ctx = aside.ctx
         if not ctx.test_executor:

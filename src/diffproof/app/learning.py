@@ -17,7 +17,7 @@ from diffproof.domain.vocabulary import Scope
 from diffproof.git.repository import Repository
 from diffproof.store.store import Store
 
-LONGEST_TEXT = 2000
+MAX_TEXT_LENGTH = 2000
 
 
 def get_local_repository_key(folder: Path) -> str | None:
@@ -130,8 +130,8 @@ class FeedbackRecorder:
         return About.of(tracked.finding, review.findings if review else ())
 
     def _learning(self, text: str, scope: Scope, owner: str) -> Learning:
-        if len(text) > LONGEST_TEXT:
-            raise DiffproofError(f"That is over the limit of {LONGEST_TEXT:,} characters.")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise DiffproofError(f"That is over the limit of {MAX_TEXT_LENGTH:,} characters.")
         return Learning(
             id=secrets.token_hex(6),
             kind="rule",

@@ -13,7 +13,7 @@ from diffproof.domain.paths import is_credential
 from diffproof.domain.secrets import MASK
 from diffproof.domain.vocabulary import Category, Severity, Standing
 
-MOST_SITES = 20
+MAX_SITES = 20
 
 
 class CheckFailed(Exception):
@@ -59,7 +59,7 @@ def build_check_finding(
         sources=(check,),
         from_check=True,
         evidence=(Evidence(kind="check", source=check, detail=f"{rule}: {title}"),),
-        sites=tuple(Site(path=file.path, start_line=n, end_line=n) for n in others[:MOST_SITES]),
+        sites=tuple(Site(path=file.path, start_line=n, end_line=n) for n in others[:MAX_SITES]),
     )
 
 

@@ -31,7 +31,7 @@ _VARIABLE = re.compile(
     r"""(?:(?i:environ(?:\.get)?|getenv|lookupenv|\b_?env(?:\.fetch|::var(?:_os)?)?|EnvironmentVariable)"""
     r"""[(\[]\s*["']|\b(?:process|meta)\.env\.)([A-Z][A-Z0-9_]+)\b"""
 )
-_MOST_VARIABLES = 200
+MAX_VARIABLES = 200
 MAX_LOCK_DETAIL = 1000
 _MARKED_PUBLIC = {"script": r"\bexports?\b", "rust": r"\bpub ", "csharp": r"\bpublic\b"}
 _MARKED_PRIVATE = re.compile(r"\b(?:private|internal|protected)\b|#\w")
@@ -75,7 +75,7 @@ def _new_variables(files: list[FileChange], subject: Subject) -> Iterator[Deploy
         if detect_family(f.path)
         for name in _VARIABLE.findall(_added_text(f))
     }
-    names = sorted(read)[:_MOST_VARIABLES]
+    names = sorted(read)[:MAX_VARIABLES]
     subject.base.look_for(names, None)
     for name in names:
         if not subject.base.mentioning(name, None):

@@ -16,9 +16,9 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten, squash
 from diffproof.domain.vocabulary import Severity
 
-_MOST_FINDINGS = 20
-_LONGEST_TITLE = 160
-_LONGEST_BODY = 1000
+MAX_FINDINGS = 20
+MAX_TITLE_LENGTH = 160
+MAX_BODY_LENGTH = 1000
 
 Key = Callable[[Side, Diagnostic], object]
 Diagnosed = dict[tuple[str, Side], list[Diagnostic]]
@@ -90,10 +90,10 @@ def build_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Itera
     groups: dict[object, list[Diagnostic]] = {}
     for diagnostic in sorted(diagnostics, key=lambda each: -each.severity.rank):
         groups.setdefault(get_kind(diagnostic), []).append(diagnostic)
-    for group in list(groups.values())[:_MOST_FINDINGS]:
+    for group in list(groups.values())[:MAX_FINDINGS]:
         first = group[0]
         message = mask(first.message)
-        title = shorten(message, _LONGEST_TITLE)
+        title = shorten(message, MAX_TITLE_LENGTH)
         body = mask(first.advice) or (message if title != message else f"Reported by {first.tool}.")
         capped = is_fixture(file.path) and first.severity.reaches(Severity.HIGH)
         yield build_check_finding(
@@ -102,7 +102,7 @@ def build_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Itera
             file,
             (diagnostic.line for diagnostic in group),
             title=title,
-            body=shorten(body, _LONGEST_BODY) + (f" See {first.url}" if first.url else ""),
+            body=shorten(body, MAX_BODY_LENGTH) + (f" See {first.url}" if first.url else ""),
             severity=Severity.MEDIUM if capped else first.severity,
             category=first.category,
         )

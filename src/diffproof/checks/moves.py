@@ -81,9 +81,10 @@ def hint_at_moves(subject: Subject) -> Iterator[Hint]:
     for file in subject.readable:
         for source, lines in _moved_blocks(file, moves.into(file)).items():
             text = (
-                f"lines {shorten(format_spans(lines), MAX_SPANS_LENGTH)} were moved here unchanged from "
-                f"{source}. A fault that they had there is old, and is not this change's. The move "
-                "itself may break something, such as an import or a relative path."
+                f"lines {shorten(format_spans(lines), MAX_SPANS_LENGTH)} were moved here "
+                f"unchanged from {source}. A fault that they had there is old, and is not this "
+                "change's. The move itself may break something, such as an import or a relative "
+                "path."
             )
             yield Hint(path=file.path, text=text)
 

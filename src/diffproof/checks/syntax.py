@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from diffproof.checks.base import MOST_SITES, Subject, build_check_finding
+from diffproof.checks.base import MAX_SITES, Subject, build_check_finding
 from diffproof.checks.data_formats import find_parser
 from diffproof.checks.dialects import may_be_a_dialect
 from diffproof.checks.encoding import check_encoding
@@ -64,7 +64,7 @@ def _conflict_markers(file: FileChange) -> list[int]:
     ]
     if detect_family(file.path) and not find_first_flaw(file.path, file.new.data):
         # Unless they are in markup, they are inside a string or a comment.
-        return [line for line in lines[:MOST_SITES] if is_markup(file.path, file.new.data, line)]
+        return [line for line in lines[:MAX_SITES] if is_markup(file.path, file.new.data, line)]
     return [] if file.path.endswith((".diff", ".patch")) else lines
 
 

@@ -12,7 +12,7 @@ from diffproof.cli.options import ReviewFormat
 if TYPE_CHECKING:
     from diffproof.domain.review import Review
 
-_LARGEST_JOB_SUMMARY = 1_000_000
+MAX_JOB_SUMMARY_SIZE = 1_000_000
 
 
 def ci(
@@ -70,7 +70,7 @@ def _tell_the_job(review: "Review", sarif: Path | None) -> None:
     for variable, text in (
         (
             "GITHUB_STEP_SUMMARY",
-            fit_to_limit(render_summary_blocks(review, ()), _LARGEST_JOB_SUMMARY),
+            fit_to_limit(render_summary_blocks(review, ()), MAX_JOB_SUMMARY_SIZE),
         ),
         ("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items())),
     ):

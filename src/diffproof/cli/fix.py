@@ -46,7 +46,7 @@ def fix(
     Exit codes: 0 there is a tested patch, 1 there is none, 2 a wrong call or files that moved on.
     """
     from diffproof.app.context import open_context
-    from diffproof.app.fix import LONGEST_REPORT, load_session_repair, repair_from_report
+    from diffproof.app.fix import MAX_REPORT_LENGTH, load_session_repair, repair_from_report
     from diffproof.app.inputs import Request
     from diffproof.app.pull_requests.issue import repair_from_issue
     from diffproof.cli.output import check_writable, say
@@ -67,7 +67,7 @@ def fix(
         repair, root = load_session_repair(session_id or "")
     else:
         asks = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-        text = decode(sys.stdin.buffer.read(8 * LONGEST_REPORT)) if issue == "-" else issue
+        text = decode(sys.stdin.buffer.read(8 * MAX_REPORT_LENGTH)) if issue == "-" else issue
         flags = options.drop_unset(
             model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
         )

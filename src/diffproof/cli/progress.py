@@ -48,7 +48,8 @@ class Progress:
                 self._bars.remove_task(self._tasks.pop(stage))
                 if not self._tasks:
                     self.stop()
-                line = f"{stage:<20} {collapse_to_one_line(event.detail) or self._counts.get(stage, ''):<24}"
+                detail = collapse_to_one_line(event.detail) or self._counts.get(stage, "")
+                line = f"{stage:<20} {detail:<24}"
                 self.console.print(
                     Text(disarm_ci_commands(f"· {line} {duration(event.milliseconds)}"), "dim")
                 )

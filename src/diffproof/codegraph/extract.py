@@ -14,8 +14,8 @@ from diffproof.domain.secrets import mask
 
 _KINDS: tuple[Kind, ...] = ("value", "type", "function")
 _NAME_FIELDS = ("name", "declarator", "key", "property", "left", "type")
-_LONGEST_NAME = 80
-_LONGEST_IMPORT = 20_000
+MAX_NAME_LENGTH = 80
+MAX_IMPORT_LENGTH = 20_000
 _MAX_NESTING = 20
 _SEPARATOR = re.compile(r"\??\.|::|\??->|\\")
 # What stands before a name, read backwards from it.
@@ -60,7 +60,7 @@ def _imports(family: str, statements: list[Node], types: list[Node]) -> Iterator
     ends = sorted(node.end_byte for node in inline_modules)
     for node in statements:
         depth = bisect_right(starts, node.start_byte) - bisect_right(ends, node.start_byte)
-        for found in read_imports(family, get_node_text(node)[:_LONGEST_IMPORT]):
+        for found in read_imports(family, get_node_text(node)[:MAX_IMPORT_LENGTH]):
             module = _from_the_file(found.module, depth) if depth else found.module
             yield found._replace(module=module, line=node.start_point.row + 1)
 
@@ -181,7 +181,7 @@ def _name(node: Node) -> str:
     if not name.isidentifier():
         name = read_dotted_name("".join(re.split(r"[(<]", name)[0].split()).strip("\"'"))
         name = re.sub(r"^(?:module\.)?exports\.|\.prototype\b", "", name)
-    return (mask(name) if len(name) >= 20 else name)[:_LONGEST_NAME]
+    return (mask(name) if len(name) >= 20 else name)[:MAX_NAME_LENGTH]
 
 
 def get_node_text(node: Node | None) -> str:

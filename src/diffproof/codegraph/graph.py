@@ -17,7 +17,7 @@ _RARE = 12
 """A name in this few files is worth looking for in all of them."""
 _TEST_DEPTH = 3
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
-_MOST_SYMBOLS_FOLLOWED = 25
+MAX_SYMBOLS_FOLLOWED = 25
 _NAMED_BY_FOLDER = re.compile(r"__init__\.pyi?|index\..*[jt]sx?|(?:mod|lib)\.rs|.*\.go")
 # So many of the languages' own types have these that a match by name means nothing.
 _EVERYDAY_METHODS = frozenset(
@@ -182,7 +182,7 @@ class Graph:
                     found.setdefault((hit.repository, hit.path, hit.symbol), test)
                 elif not hit.repository and (around := self.home.facts(hit.path).around(hit.line)):
                     caller = Symbol(hit.path, around[0])
-                    if caller not in seen and len(frontier) < _MOST_SYMBOLS_FOLLOWED:
+                    if caller not in seen and len(frontier) < MAX_SYMBOLS_FOLLOWED:
                         seen.add(caller)
                         frontier[caller] = guessed or hit.by_name
         return sorted(found.values())

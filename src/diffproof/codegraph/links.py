@@ -14,8 +14,8 @@ _SELF = ("self", "this", "cls", "Self", "static", "$this")
 _EXPLICIT = ("python", "script", "go")
 _BY_PACKAGE = ("jvm", "csharp", "php")
 _HAS_SUBMODULES = ("python", "rust")
-_MOST_HOPS = 4
-_MOST_VISITS = 5000
+MAX_HOPS = 4
+MAX_VISITS = 5000
 
 Chain = tuple[str, ...]
 _Visit = tuple[str, Chain, int]
@@ -202,10 +202,10 @@ class Linker:
         if self._family in _HAS_SUBMODULES and len(chain) > 1:
             yield from self._follow(_join(module, chain[0]), chain[1:], importer, hops, seen)
         for file in self.home.modules.files(self._family, module, importer):
-            if (file, chain, hops) in seen or len(seen) >= _MOST_VISITS:
+            if (file, chain, hops) in seen or len(seen) >= MAX_VISITS:
                 continue
             seen.add((file, chain, hops))
-            passes_on = self._family in (*_HAS_SUBMODULES, "script") and hops < _MOST_HOPS
+            passes_on = self._family in (*_HAS_SUBMODULES, "script") and hops < MAX_HOPS
             if not passes_on:
                 yield file, chain
                 continue

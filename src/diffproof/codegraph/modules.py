@@ -12,7 +12,7 @@ from diffproof.git.tree import Tree
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 _PYTHON_ENDINGS = (".py", "/__init__.py")
 _HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx")
-_MOST_MANIFESTS = 500
+MAX_MANIFESTS = 500
 
 
 class Modules:
@@ -188,7 +188,7 @@ class Modules:
 
     def _declared(self, manifest: str, pattern: str) -> dict[str, str]:
         """The name that each such manifest gives its package, and the folder that it is in."""
-        versions = self._tree.read_many(self._by_name.get(manifest, [])[:_MOST_MANIFESTS])
+        versions = self._tree.read_many(self._by_name.get(manifest, [])[:MAX_MANIFESTS])
         names = {path: re.search(pattern, version.text) for path, version in versions.items()}
         return {name[1]: path.removesuffix(manifest) for path, name in names.items() if name}
 

@@ -8,7 +8,7 @@ from diffproof.codegraph.links import Link, Symbol
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Question
 
-_MOST_NAMESAKES = 10
+MAX_NAMESAKES = 10
 MAX_FILES_NAMED = 3
 
 
@@ -21,9 +21,9 @@ def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
         return (
             {f"Definitions of {subject}": [_hit(symbol) for symbol in symbols]} if symbols else {}
         )
-    graph.prepare(symbols[:_MOST_NAMESAKES])
+    graph.prepare(symbols[:MAX_NAMESAKES])
     answers = {}
-    for symbol in symbols[:_MOST_NAMESAKES]:
+    for symbol in symbols[:MAX_NAMESAKES]:
         name = f"{symbol.definition.symbol} ({symbol.path}:{symbol.definition.start})"
         if question in (Question.CALLERS, Question.REFERENTIAL):
             answers[f"Callers of {name}"] = graph.callers(symbol)
@@ -33,7 +33,7 @@ def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
             answers[f"References to {name}"] = graph.references(symbol)
         if question is Question.TESTS:
             answers[f"Tests that reach {name}"] = graph.tests(symbol)
-    if unanswered := len(symbols[_MOST_NAMESAKES:]):
+    if unanswered := len(symbols[MAX_NAMESAKES:]):
         answers[f"{unanswered} more have this name; write Owner.name or PATH:name for one"] = []
     return answers
 
@@ -64,7 +64,7 @@ def _files(graph: Graph, subject: str) -> Iterable[str]:
     families = dict.fromkeys(language.family for language in LANGUAGES)
     named = [file for family in families for file in graph.home.modules.files(family, path, None)]
     paths = named or [symbol.path for symbol in graph.definitions(subject)]
-    return list(dict.fromkeys(paths))[:_MOST_NAMESAKES]
+    return list(dict.fromkeys(paths))[:MAX_NAMESAKES]
 
 
 def _hit(symbol: Symbol, link: Link = Link.RESOLVED) -> Hit:

@@ -9,7 +9,7 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tier, Verification
 
-MOST_PROOFS = 5
+MAX_PROOFS = 5
 PREPARING_STEPS = ("setup", "build")
 
 
@@ -46,7 +46,7 @@ class Policy(Record):
     focus: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     prove_on: Severity = Severity.HIGH
-    max_proofs: int = MOST_PROOFS
+    max_proofs: int = MAX_PROOFS
     require_graph: bool = False
     require_checks: bool = False
     """Tests that did not run make the review incomplete."""

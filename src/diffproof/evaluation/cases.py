@@ -15,7 +15,7 @@ from diffproof.domain.limits import MB
 from diffproof.domain.record import Record
 from diffproof.git.repository import Repository
 
-LARGEST_FILE = 50 * MB
+MAX_FILE_SIZE = 50 * MB
 T = TypeVar("T")
 Said = Annotated[str, Field(min_length=1)]
 
@@ -116,9 +116,9 @@ def find_clone(case: Case, clones: Path) -> Repository:
 def _read(file: Path, shape: TypeAdapter[T]) -> T:
     try:
         with file.open("rb") as stream:
-            data = stream.read(LARGEST_FILE + 1)
-        if len(data) > LARGEST_FILE:
-            raise DiffproofError(f"{file} is over {LARGEST_FILE // MB} MB; split it.")
+            data = stream.read(MAX_FILE_SIZE + 1)
+        if len(data) > MAX_FILE_SIZE:
+            raise DiffproofError(f"{file} is over {MAX_FILE_SIZE // MB} MB; split it.")
         return shape.validate_python(json.loads(data))
     except OSError as error:
         raise DiffproofError(f"Cannot read {file}: {error.strerror}.") from None

@@ -13,9 +13,9 @@ from diffproof.evaluation.cases import Case, CaseLocation, Label
 from diffproof.git.repository import Repository
 from diffproof.git.run import Git, decode_path
 
-MOST_COMMITS = 5000
-MOST_FILES = 3
-MOST_LINES = 50
+MAX_COMMITS = 5000
+MAX_FILES = 3
+MAX_LINES = 50
 _SAYS_IT_FIXES = r"\b(fix(es|ed)?|bug(fix)?|crash(es)?|regression)\b"
 _IS_NO_BUG = (
     r"\b(typos?|lint(er|ing)?|format(ting)?|docs?|docstrings?|tests?|flaky|ci|revert"
@@ -47,7 +47,7 @@ def mine(repository: Repository, revision: str) -> Iterator[Case]:
         "rev-list",
         "--min-parents=1",
         "--no-merges",
-        f"--max-count={MOST_COMMITS}",
+        f"--max-count={MAX_COMMITS}",
         "--encoding=UTF-8",
         "--format=%x00%H %s%x00",
         repository.commit(revision),
@@ -56,8 +56,8 @@ def mine(repository: Repository, revision: str) -> Iterator[Case]:
         if not re.search(_SAYS_IT_FIXES, subject, re.I) or re.search(_IS_NO_BUG, subject, re.I):
             continue
         edits = _edits(repository.git, commit)
-        sizes = [edit.lines or MOST_LINES + 1 for edit in edits if edit.is_source]
-        is_small = 0 < len(sizes) <= MOST_FILES and sum(sizes) <= MOST_LINES
+        sizes = [edit.lines or MAX_LINES + 1 for edit in edits if edit.is_source]
+        is_small = 0 < len(sizes) <= MAX_FILES and sum(sizes) <= MAX_LINES
         if is_small and any(is_test(edit.path) for edit in edits):
             case = Case(repository=name or repository.root.name, fix=commit)
             yield label_case(case, repository)

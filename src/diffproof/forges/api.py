@@ -19,11 +19,11 @@ T = TypeVar("T")
 Sleep = Callable[[float], None]
 
 TIMEOUT_SECONDS = 30.0
-LONGEST_WAIT = 180.0
-MOST_PAGES = 100
+MAX_WAIT_SECONDS = 180.0
+MAX_PAGES = 100
 _BACKOFF = (2.0, 4.0, 8.0)
-_MOST_DETOURS = 6
-_LARGEST_ANSWER = 50_000_000
+MAX_DETOURS = 6
+MAX_ANSWER_SIZE = 50_000_000
 _SLEEP = time.sleep
 _tls = cache(httpx2.create_ssl_context)  # Reading the certificates takes 30 ms.
 
@@ -65,7 +65,7 @@ class Api:
     def pages(self, path: str, **query: str | int) -> list[Fields]:
         """A whole list. Pages are asked for by number, so no URL in a Link header is followed."""
         items: list[Fields] = []
-        for page in range(1, MOST_PAGES + 1):
+        for page in range(1, MAX_PAGES + 1):
             answer = self._read(path, {**query, **self._page_size, "page": page})
             items += (found := answer.fields.each())
             if not found or not answer.has_more(len(items)):
@@ -108,7 +108,7 @@ class Api:
 
     def _request(self, method: str, url: httpx2.URL, body: object, is_write: bool) -> ForgeResponse:
         waited = 0.0
-        for _ in range(_MOST_DETOURS):
+        for _ in range(MAX_DETOURS):
             token = self.token_for_writing() if is_write else self.token()
             if is_write and (early := self._next_write - time.monotonic()) > 0:
                 self._sleep(early)
@@ -120,7 +120,7 @@ class Api:
                 if is_write:
                     self._next_write = time.monotonic() + self._write_gap
             if (wait := answer.wait) is not None:
-                if (waited := waited + wait) > LONGEST_WAIT:
+                if (waited := waited + wait) > MAX_WAIT_SECONDS:
                     break
                 self._sleep(wait)
             elif 300 <= answer.status < 400:
@@ -148,7 +148,7 @@ class Api:
             with self._client.stream(method, url, content=data, headers=headers) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
-                    if len(content) > _LARGEST_ANSWER or time.monotonic() > deadline:
+                    if len(content) > MAX_ANSWER_SIZE or time.monotonic() > deadline:
                         raise httpx2.ReadError("the answer is too large or too slow")
         except httpx2.HTTPError as error:
             cause = _safe(str(error), token) or type(error).__name__
@@ -160,7 +160,7 @@ class Api:
 
 def too_many_pages(what: str) -> ForgeError:
     return ForgeError(
-        f"{what} has more than {MOST_PAGES} pages, which is all that diffproof reads; "
+        f"{what} has more than {MAX_PAGES} pages, which is all that diffproof reads; "
         "continue in a new pull request."
     )
 

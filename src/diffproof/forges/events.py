@@ -8,7 +8,7 @@ from diffproof.forges.gitea import events as gitea
 from diffproof.forges.github import events as github
 from diffproof.forges.gitlab import events as gitlab
 
-LARGEST_PAYLOAD = 25 * 1024 * 1024
+MAX_PAYLOAD_SIZE = 25 * 1024 * 1024
 
 _READERS = {"github": github.read, "gitlab": gitlab.read, "gitea": gitea.read}
 
@@ -16,7 +16,7 @@ _READERS = {"github": github.read, "gitlab": gitlab.read, "gitea": gitea.read}
 def read_event(kind: ForgeKind, name: str, payload: bytes) -> ForgeEvent | None:
     """None for an event that does not concern us, such as a comment on an issue."""
     source = f"The {shorten(name, 60)!r} event"
-    if len(payload) > LARGEST_PAYLOAD:
+    if len(payload) > MAX_PAYLOAD_SIZE:
         raise Malformed(f"{source} is over 25 MB; send only events about pull requests.")
     event = Fields.parse(payload, source)
     if not isinstance(event.value, dict):

@@ -20,7 +20,7 @@ from diffproof.forges.errors import NotFound, UnsentReview
 from diffproof.forges.fields import Fields
 from diffproof.forges.shared import BaseForge
 
-_LONGEST_STATUS = 140
+MAX_STATUS_LENGTH = 140
 
 
 class GitHubLikeForge(BaseForge):
@@ -88,7 +88,7 @@ class GitHubLikeForge(BaseForge):
         status = {
             "context": GATE_NAME,
             "state": "success" if gate.state == "neutral" else gate.state,
-            "description": shorten(title, _LONGEST_STATUS),
+            "description": shorten(title, MAX_STATUS_LENGTH),
         }
         link = {"target_url": gate.url} if gate.url else {}
         self._api.write("POST", f"{self._root}/statuses/{commit}", status | link)

@@ -19,7 +19,7 @@ from diffproof.git.run import Git, decode_path
 
 _WORD_SEARCH_SECONDS = 60
 _WORDS_PER_SEARCH = 400
-_MOST_WORD_BYTES = 64 * MB
+MAX_WORD_BYTES = 64 * MB
 GREP = [
     *("grep", "-z", "--text", "--full-name", "--no-color", "--no-column", "--no-textconv"),
     "--no-recurse-submodules",
@@ -155,7 +155,7 @@ class Tree:
         with self._grep_source() as (git, source):
             return git.offline().read_first_bytes(
                 *(*GREP, "--no-line-number", *options, source, "--", *kinds),
-                size=_MOST_WORD_BYTES,
+                size=MAX_WORD_BYTES,
                 seconds=_WORD_SEARCH_SECONDS,
             )
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from diffproof.domain.usage import Usage
 from diffproof.llm.failures import Cause, ModelFailure
 
-SMALLEST_ANSWER = 1000
+MIN_ANSWER_TOKENS = 1000
 
 Quote = Callable[[int], Usage]
 """The most that a call can use, given the most tokens that its answer may have."""
@@ -46,9 +46,9 @@ class Budget:
                 self._settled.clear()
                 await self._settled.wait()
             while limit:
-                if answer_tokens <= SMALLEST_ANSWER:
+                if answer_tokens <= MIN_ANSWER_TOKENS:
                     raise ModelFailure(Cause.FINAL, f"the budget of {limit} ran out")
-                answer_tokens = max(SMALLEST_ANSWER, answer_tokens // 2)
+                answer_tokens = max(MIN_ANSWER_TOKENS, answer_tokens // 2)
                 limit = self._exceeded(quote(answer_tokens), share)
             held = quote(answer_tokens)
             self._reserved.append(held)

@@ -9,12 +9,12 @@ from pydantic_ai.models import Model
 
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
-from diffproof.llm.budget import SMALLEST_ANSWER
+from diffproof.llm.budget import MIN_ANSWER_TOKENS
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.transcript import Transcript
 
 _FAILURES_UNTIL_DOWN = 24
-_LONGEST_RETRY_AFTER = 300
+MAX_RETRY_AFTER_SECONDS = 300
 
 _REFUSES = r"not support|n't support|unsupported|not allowed|not enabled|unknown|unrecog|require"
 _ABOUT_TOOLS = re.compile(r"\btools?\b|tool[_ ](?:choice|call|use)|function.?call", re.I)
@@ -82,7 +82,7 @@ class Endpoint:
         lasting = errors.ModelRequestRejectedError | errors.ModelQuotaExceededError
         return not (
             isinstance(error, lasting | errors.UnexpectedModelBehavior)
-            or (error.retry_after or 0) > _LONGEST_RETRY_AFTER
+            or (error.retry_after or 0) > MAX_RETRY_AFTER_SECONDS
             or _refuses_tools(self._words(error))
         )
 
@@ -95,7 +95,7 @@ class Endpoint:
         if not _OVER_A_LIMIT.search(words):
             self.takes_max_tokens = False
             return max_tokens
-        if max_tokens <= SMALLEST_ANSWER:
+        if max_tokens <= MIN_ANSWER_TOKENS:
             return None
         if not _ABOUT_THE_PROMPT.search(words):  # Or a shorter prompt would leave more room.
             self.longest_answer = min(max_tokens // 2, self.longest_answer or max_tokens)

@@ -21,9 +21,9 @@ from diffproof.llm.prices import price, price_tokens
 from diffproof.llm.transcript import Transcript, get_answer_text
 
 _FIRST_BACKOFF = 0.5
-_LONGEST_BACKOFF = 30
+MAX_BACKOFF_SECONDS = 30
 # A unit that has timed out twice is more likely to be answered in halves.
-_MOST_TIMEOUTS = 2
+MAX_TIMEOUTS = 2
 _PADDING = "These words only make the prompt longer. " * 5
 
 
@@ -95,10 +95,10 @@ class MeteredModel(WrapperModel):
                     answer_tokens = adapted
                     continue
                 timeouts += isinstance(error, errors.ModelTimeoutError)
-                used_up = retries == self.limits.retries or timeouts == _MOST_TIMEOUTS
+                used_up = retries == self.limits.retries or timeouts == MAX_TIMEOUTS
                 if used_up or not endpoint.is_passing(error):
                     raise endpoint.give_up(error, tools=transcript.has_tools) from None
-                backoff = min(_FIRST_BACKOFF * 2**retries, _LONGEST_BACKOFF)
+                backoff = min(_FIRST_BACKOFF * 2**retries, MAX_BACKOFF_SECONDS)
                 await endpoint.pause(error.retry_after or backoff * random.uniform(0.75, 1))
                 retries += 1
 

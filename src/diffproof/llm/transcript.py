@@ -12,12 +12,12 @@ from diffproof.domain.text import estimate_tokens
 
 # Tokenizers spend a token or more on nearly every such piece.
 _PIECE = re.compile(r"\w+|[^\w\s]+")
-_FEWEST_TOKENS_PER_PIECE = 0.6
+MIN_TOKENS_PER_PIECE = 0.6
 # Some gateways count by characters instead.
-_MOST_CHARACTERS_PER_TOKEN = 5
+MAX_CHARACTERS_PER_TOKEN = 5
 # No server has a smaller context, so a smaller count is a miscount and not a cut.
-_SMALLEST_WINDOW = 256
-_SMALLEST_ROUND_WINDOW = 2000
+MIN_WINDOW_SIZE = 256
+MIN_ROUND_WINDOW_SIZE = 2000
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,13 @@ class Transcript:
     def was_cut(self, counted: int) -> bool:
         """Whether a server that counted this many prompt tokens must have dropped some."""
         characters = sum(len(text) for _, text in self.turns)
-        fewest = min(
-            self.pieces * _FEWEST_TOKENS_PER_PIECE, characters / _MOST_CHARACTERS_PER_TOKEN
-        )
-        return _SMALLEST_WINDOW <= counted < fewest
+        fewest = min(self.pieces * MIN_TOKENS_PER_PIECE, characters / MAX_CHARACTERS_PER_TOKEN)
+        return MIN_WINDOW_SIZE <= counted < fewest
 
     def may_have_been_cut(self, counted: int) -> bool:
         """A shallow cut shows only as a count that is round, as context sizes are."""
         is_round = any((counted + short) % step == 0 for step in (500, 512) for short in (0, 1))
-        return is_round and _SMALLEST_ROUND_WINDOW <= counted < self.tokens
+        return is_round and MIN_ROUND_WINDOW_SIZE <= counted < self.tokens
 
 
 def get_part_text(part: object) -> str:

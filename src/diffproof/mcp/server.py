@@ -32,7 +32,7 @@ Json = dict[str, Any]
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_LONGEST_WAIT = 600
+MAX_WAIT_SECONDS = 600
 _OVERVIEW = {
     "id",
     "verdict",
@@ -155,5 +155,5 @@ class _Tools:
         Thread(target=work, daemon=True).start()
         either: list[Future[Any]] = [started, finished]
         wait(either, return_when="FIRST_COMPLETED")
-        wait([finished], min(max(wait_seconds, 0), _LONGEST_WAIT))
+        wait([finished], min(max(wait_seconds, 0), MAX_WAIT_SECONDS))
         return self.get_session(finished.result().id if finished.done() else started.result())

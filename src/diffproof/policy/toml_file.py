@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from diffproof.domain.errors import suggest
-from diffproof.domain.policy import MOST_PROOFS
+from diffproof.domain.policy import MAX_PROOFS
 from diffproof.domain.secrets import mask
 from diffproof.domain.toml import Document, Path, normalise_key
 from diffproof.domain.vocabulary import (
@@ -61,8 +61,8 @@ class _Reader:
                 self.draft.set(key, place.word(_WORDS[key], key, value), place)
             elif key in _NUMBERS:
                 self.draft.set(key, number := place.number(key, value), place)
-                if key == "max_proofs" and number > MOST_PROOFS:
-                    raise place.error(f"max_proofs may be {MOST_PROOFS} at most.")
+                if key == "max_proofs" and number > MAX_PROOFS:
+                    raise place.error(f"max_proofs may be {MAX_PROOFS} at most.")
             elif key in _TEXTS:
                 self.draft.set(key, _text(key, value, place), place)
             elif key == "require_checks":

@@ -53,8 +53,8 @@ _CLASSES = (
     (token.Name.Decorator, "name"),
     (token.Name.Tag, "name"),
 )
-_MOST_CHARACTERS = 60_000
-_LONGEST_LINE = 400
+MAX_CHARACTERS = 60_000
+MAX_LINE_LENGTH = 400
 _SECONDS_TO_START = 0.1
 _SECONDS_PER_CHARACTER = 0.00001
 
@@ -70,7 +70,7 @@ def split_into_pieces(lines: Sequence[str], path: str) -> list[list[Piece]]:
 def _lexed(lines: Sequence[str], lexer: Lexer) -> list[list[Piece]] | None:
     """None if it takes too long: a text of unclosed comments costs a lexer quadratic time."""
     source = "".join(f"{line}\n" for line in lines)
-    if len(source) > _MOST_CHARACTERS or any(len(line) > _LONGEST_LINE for line in lines):
+    if len(source) > MAX_CHARACTERS or any(len(line) > MAX_LINE_LENGTH for line in lines):
         return None
     deadline = time.thread_time() + _SECONDS_TO_START + _SECONDS_PER_CHARACTER * len(source)
     lexed: list[list[Piece]] = [[]]

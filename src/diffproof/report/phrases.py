@@ -20,10 +20,10 @@ _FACT_LABELS = {
     "infrastructure": "Infrastructure",
 }
 NO_CHECKS = "none are configured, and none were detected"
-_MOST_FACTS = 5
-_MOST_OUTPUT_LINES = 30
-_MOST_QUOTED_LINES = 12
-_LONGEST_QUOTED_LINE = 300
+MAX_FACTS = 5
+MAX_OUTPUT_LINES = 30
+MAX_QUOTED_LINES = 12
+MAX_QUOTED_LINE_LENGTH = 300
 
 
 def facts(finding: Finding) -> str:
@@ -43,8 +43,8 @@ def quoted_lines(finding: Finding) -> tuple[list[str], int]:
     """The lines of the quote that are worth a reader's room, and how many more there are."""
     lines = finding.quote.split("\n")
     shown = [
-        line if len(line) <= _LONGEST_QUOTED_LINE else line[:_LONGEST_QUOTED_LINE] + "…"
-        for line in lines[:_MOST_QUOTED_LINES]
+        line if len(line) <= MAX_QUOTED_LINE_LENGTH else line[:MAX_QUOTED_LINE_LENGTH] + "…"
+        for line in lines[:MAX_QUOTED_LINES]
     ]
     return shown, len(lines) - len(shown)
 
@@ -82,7 +82,7 @@ def proof_outputs(proof: Proof) -> list[tuple[str, str]]:
     passing = "On the base" if proof.passes_on == "base" else "With the fix"
     outputs = (("On the change", proof.output), (passing, proof.passing_output))
     return [
-        (name, "\n".join(text.split("\n")[-_MOST_OUTPUT_LINES:])) for name, text in outputs if text
+        (name, "\n".join(text.split("\n")[-MAX_OUTPUT_LINES:])) for name, text in outputs if text
     ]
 
 
@@ -131,8 +131,8 @@ def deployment(facts: Iterable[DeploymentFact]) -> list[str]:
             f"{fact.path} ({fact.detail})" if is_a_file else fact.detail
         )
     return [
-        f"{_FACT_LABELS[kind]}: {', '.join(items[:_MOST_FACTS])}"
-        + f" and {len(items) - _MOST_FACTS} more" * (len(items) > _MOST_FACTS)
+        f"{_FACT_LABELS[kind]}: {', '.join(items[:MAX_FACTS])}"
+        + f" and {len(items) - MAX_FACTS} more" * (len(items) > MAX_FACTS)
         for kind, items in details.items()
     ]
 

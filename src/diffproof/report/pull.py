@@ -24,7 +24,7 @@ _HOW_TO_SETTLE = (
     "To settle it, someone with write access other than the author approves this pull request, "
     "or writes `@diffproof approve` or `@diffproof reject`."
 )
-_MOST_LISTED = 50
+MAX_LISTED = 50
 
 
 def fit_to_limit(blocks: Iterable[str], room: int) -> str:
@@ -133,8 +133,8 @@ def _folded_parts(review: Review) -> Iterator[str]:
 
 
 def _folded(title: str, lines: list[str]) -> str:
-    if len(lines) > _MOST_LISTED:
-        lines = [*lines[:_MOST_LISTED], f"- and {count(len(lines) - _MOST_LISTED, 'other')}"]
+    if len(lines) > MAX_LISTED:
+        lines = [*lines[:MAX_LISTED], f"- and {count(len(lines) - MAX_LISTED, 'other')}"]
     return markdown.render_details(title, ["\n".join(lines)])
 
 

@@ -31,7 +31,7 @@ _CODE_STYLES = {
     "constant": "bright_cyan",
     "name": "bright_green",
 }
-_MOST_FILES_LISTED = 12
+MAX_FILES_LISTED = 12
 _TAB_SIZE = 4
 
 
@@ -148,7 +148,7 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
         if everything or entry.status != "reviewed"
     ]
     if listed:
-        yield "", render_files(listed, None if everything else _MOST_FILES_LISTED)
+        yield "", render_files(listed, None if everything else MAX_FILES_LISTED)
     for sources, cause in phrases.gaps_by_cause(review.gaps):
         yield "Missed", plain(f"{sources}: {cause}", "yellow")
     if review.withheld:

@@ -30,8 +30,8 @@ from diffproof.sandbox.run_spec import (
     Stop,
 )
 
-MOST_OUTPUT = 16 * MB
-_LARGEST_REPORT = 64 * MB
+MAX_OUTPUT_BYTES = 16 * MB
+MAX_REPORT_SIZE = 64 * MB
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 60
 """For copying the tree in and the results out."""
@@ -210,14 +210,14 @@ class _Run:
 
     def _take_output(self, data: bytes) -> None:
         self.output += data
-        if len(self.output) > MOST_OUTPUT:
+        if len(self.output) > MAX_OUTPUT_BYTES:
             self.stop = Stop.OUTPUT
 
     def _take_results(self, data: bytes) -> None:
         data, self.awaited = data[self.awaited :], max(0, self.awaited - len(data))
         self.sink.write(data)
         limit = (
-            2 * self.cell.settings.sandbox_disk_mb * MB if self.command.keep_in else _LARGEST_REPORT
+            2 * self.cell.settings.sandbox_disk_mb * MB if self.command.keep_in else MAX_REPORT_SIZE
         )
         if self.sink.tell() > limit:
             self.stop = Stop.OUTPUT

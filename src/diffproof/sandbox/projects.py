@@ -36,7 +36,7 @@ _ECOSYSTEMS = {
         "pytest unittest",
     ),
 }
-_MOST_FOLDERS = 500
+MAX_FOLDERS = 500
 
 
 def detect_ecosystem(path: str) -> str | None:
@@ -71,7 +71,7 @@ class Projects:
     @property
     def places(self) -> list[str]:
         """Every folder in which dependencies of any kind may be installed."""
-        return sorted({"", *map(posixpath.dirname, self._dependency_files)})[:_MOST_FOLDERS]
+        return sorted({"", *map(posixpath.dirname, self._dependency_files)})[:MAX_FOLDERS]
 
     @cached_property
     def manifests(self) -> dict[str, dict[str, list[str]]]:
@@ -85,7 +85,7 @@ class Projects:
 
     def folders(self, ecosystem: str) -> list[str]:
         """The root is always one, as code needs no manifest."""
-        return sorted({"", *self.manifests[ecosystem]})[:_MOST_FOLDERS]
+        return sorted({"", *self.manifests[ecosystem]})[:MAX_FOLDERS]
 
     def around(self, path: str, ecosystem: str) -> str:
         """The folder of the innermost project that a file or a folder belongs to."""

@@ -25,7 +25,7 @@ _ALSO_BY_MARK = {
     "shims": "shims version versions installs plugins *env.d",
 }
 _SELECTORS = "PYENV_ROOT PYENV_VERSION RBENV_VERSION NODENV_VERSION JAVA_HOME RUSTUP_TOOLCHAIN"
-_MOST_LINKS = 20
+MAX_LINKS = 20
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Toolchains:
     def _lend_program(self, program: Path) -> None:
         """Each link on the way to it may lie in another installation."""
         real = program.resolve()
-        for _ in range(_MOST_LINKS):
+        for _ in range(MAX_LINKS):
             if not self._is_the_users(program) or not real.is_file():
                 return
             prefix = program.parent.parent

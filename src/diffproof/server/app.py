@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.limits import MB
-from diffproof.forges.events import LARGEST_PAYLOAD
+from diffproof.forges.events import MAX_PAYLOAD_SIZE
 from diffproof.server.api import (
     approvals,
     auth,
@@ -90,7 +90,7 @@ async def _refuse_unless_a_bug(request: Request, error: Exception) -> Response:
 class _BodyLimit:
     def __init__(self, app: ASGIApp) -> None:
         self._small, self._large = (
-            RequestBodyLimitMiddleware(app, n) for n in (MB, LARGEST_PAYLOAD)
+            RequestBodyLimitMiddleware(app, n) for n in (MB, MAX_PAYLOAD_SIZE)
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

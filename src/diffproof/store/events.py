@@ -11,7 +11,7 @@ from diffproof.store.job_records import StoredEvent
 from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import events, sessions, spending
 
-_MOST_AT_ONCE = 500
+MAX_AT_ONCE = 500
 
 
 def record_event(
@@ -38,7 +38,7 @@ class Events(OrgScoped):
         query = sa.select(*(events.c[name] for name in StoredEvent.model_fields))
         query = query.join(sessions, sessions.c.id == events.c.session_id)
         wanted = query.where(self._ours(sessions.c.id == session_id, events.c.id > last))
-        return self._all(StoredEvent, wanted.order_by(events.c.id).limit(_MOST_AT_ONCE))
+        return self._all(StoredEvent, wanted.order_by(events.c.id).limit(MAX_AT_ONCE))
 
 
 class Spending(OrgScoped):

@@ -19,9 +19,9 @@ from diffproof.store.jobs import UNFINISHED
 from diffproof.store.org_scoped import Condition
 from diffproof.store.schema import events, sessions, workers
 
-MOST_DEATHS = 4
+MAX_DEATHS = 4
 SUSPECT_DEATHS = 2
-KILLS_WORKERS = f"{MOST_DEATHS} workers died while they ran it."
+KILLS_WORKERS = f"{MAX_DEATHS} workers died while they ran it."
 _OURS = sessions.c.step.is_not(None)
 _LET_GO = {"lease": None, "mutex": None, "worker": None}
 
@@ -148,7 +148,7 @@ class Queue:
         running = lapsed.where(sessions.c.status == "running").values(
             deaths=sessions.c.deaths + 1, **_LET_GO
         )
-        hopeless = running.where(sessions.c.deaths >= MOST_DEATHS).values(
+        hopeless = running.where(sessions.c.deaths >= MAX_DEATHS).values(
             status="failed", error=KILLS_WORKERS, finished_at=now()
         )
         with self.engine.begin() as connection:

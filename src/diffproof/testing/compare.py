@@ -14,7 +14,7 @@ from diffproof.testing.results import WHOLE, RunResult, rename_test
 ROUNDS = 3
 _QUICK_MILLISECONDS = 3_000
 _MUCH_SLOWER = 4
-_LEAST_SECONDS = 20
+MIN_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Comparer:
                 break
             earlier = await self._run_before(then, sample)
             if after.stop is Stop.TIME:
-                seconds = max(_LEAST_SECONDS, 2 * _MUCH_SLOWER * earlier.milliseconds / 1000)
+                seconds = max(MIN_SECONDS, 2 * _MUCH_SLOWER * earlier.milliseconds / 1000)
                 now = replace(now, seconds=seconds)
             again = await self.test_executor.run(self.after, now, sample)
             if again.failed_step != after.failed_step:

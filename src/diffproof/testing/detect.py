@@ -15,8 +15,8 @@ from diffproof.testing.check import Check
 from diffproof.testing.project import Project
 from diffproof.testing.runners import node, python
 
-MOST_PROJECTS = 8
-_MOST_PACKAGES_FIRST = 20
+MAX_PROJECTS = 8
+MAX_PACKAGES_FIRST = 20
 _OWN_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +(\S+)""")
 
 
@@ -49,7 +49,7 @@ def _detected(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
                 found.append((distance, placed))
     found.sort(key=lambda each: each[0])
     for number, (_, placed) in enumerate(found):
-        skipped = f"only {MOST_PROJECTS} projects are checked" if number >= MOST_PROJECTS else ""
+        skipped = f"only {MAX_PROJECTS} projects are checked" if number >= MAX_PROJECTS else ""
         yield from (replace(check, skipped=skipped) for check in placed)
 
 
@@ -96,7 +96,7 @@ def _go(project: Project) -> Iterator[Check]:
         # The base runs this command too, and Go runs nothing if a package in it is missing.
         new = {project.inside(p) for p, f in project.changed.items() if f.status != Status.MODIFIED}
         folders &= {posixpath.dirname(p) for p in set(project.files) - new if p.endswith(".go")}
-        first = sorted(filter(_is_built, folders))[:_MOST_PACKAGES_FIRST]
+        first = sorted(filter(_is_built, folders))[:MAX_PACKAGES_FIRST]
         packages = [quote(f"./{folder}") for folder in first]
         yield Check("go test", f"go test {' '.join([*packages, './...'])}")
 

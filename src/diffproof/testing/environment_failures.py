@@ -52,7 +52,7 @@ _PACKAGE_OF_MODULE = {
 }
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*).*|^\s*\* .*")
 _ENDINGS = ("", *".py .js .mjs .cjs .ts .tsx .d.ts .json .node".split())
-_MOST_MANIFESTS = 200
+MAX_MANIFESTS = 200
 INSTALL = (
     "Install the project's dependencies in the checkout, or give the policy a `setup` command."
 )
@@ -193,7 +193,7 @@ class EnvironmentFailures:
         """The packages that the repository's manifests name."""
         paths = [path for path in self.tree.entries if is_manifest(path) and not is_fixture(path)]
         declared = set[str]()
-        for path, version in self.tree.read_many(paths[:_MOST_MANIFESTS]).items():
+        for path, version in self.tree.read_many(paths[:MAX_MANIFESTS]).items():
             with suppress(ValueError, RecursionError):
                 declared.update(name.lower() for name, _ in read_mentions(path, version.text))
         return declared

@@ -33,7 +33,7 @@ PROBE_FOLDER = f"{INPUT}/{_PROBE}"
 _READERS_VERSION = 4
 """The journal keeps runs as they were read, so a change in the reading needs another key."""
 _NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
-_MOST_AT_ONCE = 4
+MAX_AT_ONCE = 4
 _AGENTS_SECONDS = 60
 _PROBE_SECONDS = 60
 
@@ -72,7 +72,7 @@ class TestExecutor:
     sandbox: Sandbox
     journal: Journal
     _slots: asyncio.Semaphore = field(
-        default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, _MOST_AT_ONCE))
+        default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, MAX_AT_ONCE))
     )
     _roots: dict[tuple[str, str], list[str]] = field(default_factory=dict)
 

@@ -9,7 +9,7 @@ from shlex import join
 from diffproof.testing.executor import TestCommand
 from diffproof.testing.results import WHOLE, Runner
 
-_MOST_NAMES = 100
+MAX_NAMES = 100
 _PLAIN_CARGO = re.compile(r"(?:^|&& )cargo test(?: --[a-z-]+)*$")
 
 
@@ -20,7 +20,7 @@ def narrow_to_tests(
         return None
     if runner == "pytest":
         return replace(test_command, only=names)
-    if len(names) > _MOST_NAMES:
+    if len(names) > MAX_NAMES:
         return None
     if runner == "go":
         tests = sorted({name.partition("::")[2].partition("/")[0] for name in names})

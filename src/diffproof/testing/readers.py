@@ -16,7 +16,7 @@ from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.results import Runner, RunResult, TestFailure
 
 _KEPT_START, _KEPT_END = 1500, 6500
-_LONGEST_LINE = 2000
+MAX_LINE_LENGTH = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NEVER_LOADED = re.compile(r"ImportError|ModuleNotFound|MODULE_NOT_")
 _ASSERTS = re.compile(r"Assert|ASSERT|^Failed$|expect\(")
@@ -55,7 +55,7 @@ class _ParsedRun:
 
 def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     text = _COLOUR.sub("", outcome.output)
-    lines = [line[:_LONGEST_LINE].rstrip() for line in text.split("\n")]
+    lines = [line[:MAX_LINE_LENGTH].rstrip() for line in text.split("\n")]
     tally = _ParsedRun(root, folder)
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         (_jest if outcome.report.startswith(b"{") else _probe)(outcome.report, tally)

@@ -17,7 +17,7 @@ from diffproof.topology.yaml_file import YamlFile
 
 STAGES: tuple[StageName, ...] = get_args(StageName)
 SETTLING = STAGES[STAGES.index("ground") : STAGES.index("gate")]
-_MOST_AGENTS = 100
+MAX_AGENTS = 100
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class _Resolver:
     stages: dict[str, str] = field(default_factory=dict)
 
     def agent(self, node: AgentNode, at: KeyPath) -> Agent:
-        if node.id in self.ids or len(self.ids) == _MOST_AGENTS:
-            problem = "is used twice" if node.id in self.ids else f"is one more than {_MOST_AGENTS}"
+        if node.id in self.ids or len(self.ids) == MAX_AGENTS:
+            problem = "is used twice" if node.id in self.ids else f"is one more than {MAX_AGENTS}"
             raise self.file.error((*at, "id"), f"the agent '{node.id}' {problem}.")
         self.ids.add(node.id)
         defaults, skills = self._defaults_and_skills(node, at)

@@ -30,7 +30,7 @@ Node = Callable[[State], Awaitable[State]]
 After = str | list[str]
 
 PREPARING: tuple[StageName, ...] = ("checks", "plan", "context")
-_MOST_STEPS = 1000
+MAX_STEPS = 1000
 
 
 class SpecialistInput(TypedDict):
@@ -42,7 +42,7 @@ async def run_swarm(ctx: ReviewContext, root: Agent) -> Review:
     # LangGraph would upload each state to LangSmith if the user's shell happened to enable that.
     with tracing_context(enabled=False):
         state = await compile_review(root).ainvoke(
-            State(), {"recursion_limit": _MOST_STEPS}, context=Stages(ctx, root)
+            State(), {"recursion_limit": MAX_STEPS}, context=Stages(ctx, root)
         )
     review: Review = state["review"]
     return review

@@ -13,7 +13,7 @@ from diffproof.topology.workspace import KeyPath, Workspace, WorkspaceEntry
 from diffproof.topology.yaml_file import YamlFile
 
 Meaning = schema.StageName | Specialist | Decision | McpTool
-_LONGEST_CHAIN = 20
+MAX_CHAIN_LENGTH = 20
 
 
 def interpret_skill(
@@ -27,7 +27,7 @@ def interpret_skill(
     """Those of the skill named at this place in a file. `seen` collects the names used."""
     if name not in workspace.skills:
         raise file.error(at, f"there is no skill '{name}'; {suggest(name, workspace.skills)}")
-    if name in through or len(through) > _LONGEST_CHAIN:
+    if name in through or len(through) > MAX_CHAIN_LENGTH:
         raise file.error(
             at, f"these skills form a cycle, or too long a chain: {' → '.join((*through, name))}."
         )

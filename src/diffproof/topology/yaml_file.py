@@ -9,7 +9,7 @@ from diffproof.domain.errors import FileError
 from diffproof.domain.limits import MAX_POLICY_BYTES, MAX_POLICY_DEPTH, MB
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_MOST_VALUES = 100_000
+MAX_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -70,19 +70,15 @@ def _check_size(source: str, text: str) -> None:
             anchored[event.anchor] = size, 0
         elif isinstance(event, yaml.AliasEvent):
             contains_itself = any(anchor == event.anchor for anchor, _, _ in around)
-            size, depth = (
-                (_MOST_VALUES, 0) if contains_itself else anchored.get(event.anchor, (1, 0))
-            )
+            size, depth = (MAX_VALUES, 0) if contains_itself else anchored.get(event.anchor, (1, 0))
             values += size
         if around:
             around[-1] = (*around[-1][:2], max(around[-1][2], depth))
         line = event.start_mark.line + 1 if event.start_mark else None
         if len(around) + depth > MAX_POLICY_DEPTH:
             raise FileError(source, line, f"it nests deeper than {MAX_POLICY_DEPTH} levels.")
-        if values > _MOST_VALUES:
-            raise FileError(
-                source, line, f"with its aliases it holds over {_MOST_VALUES:,} values."
-            )
+        if values > MAX_VALUES:
+            raise FileError(source, line, f"with its aliases it holds over {MAX_VALUES:,} values.")
 
 
 def _check_keys(source: str, node: yaml.Node | None) -> None:

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Literal
 
-from diffproof.app.pull_requests.commands import LONGEST_TEXT, BotCommand
+from diffproof.app.pull_requests.commands import MAX_TEXT_LENGTH, BotCommand
 from diffproof.app.pull_requests.markers import ReplyMarker
 from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.finding import Finding
@@ -44,8 +44,8 @@ def run_bot_command(
     """False if it has to wait for the review."""
     answer = ReplyMarker(to=command.comment.url)
     try:
-        if len(command.text) > LONGEST_TEXT and command.verb != "question":
-            raise Declined(f"That is over {LONGEST_TEXT:,} characters, so nothing was recorded.")
+        if len(command.text) > MAX_TEXT_LENGTH and command.verb != "question":
+            raise Declined(f"That is over {MAX_TEXT_LENGTH:,} characters, so nothing was recorded.")
         match command.verb:
             case "help":
                 text = HELP

@@ -23,8 +23,8 @@ Verb = Literal[
     "help",
 ]
 
-MOST_AT_ONCE = 20
-LONGEST_TEXT = 2000
+MAX_AT_ONCE = 20
+MAX_TEXT_LENGTH = 2000
 _NOT_SAID = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)|^ *>[^\n]*")
 _WITH_TEXT = re.compile(
     r"(dismiss|remember|approve|reject|override)(?:[\s:,.!]+|\Z)(.*)", re.I | re.S
@@ -66,7 +66,7 @@ def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
 def find_unanswered_commands(page: PullRequestState) -> list[BotCommand]:
     """A reply that somebody has edited is no record, and so no answer."""
     answered = {answer.to for answer in page.answers}
-    return [each for each in list_commands(page) if each.comment.url not in answered][:MOST_AT_ONCE]
+    return [each for each in list_commands(page) if each.comment.url not in answered][:MAX_AT_ONCE]
 
 
 def list_commands(page: PullRequestState) -> Iterator[BotCommand]:
@@ -82,7 +82,7 @@ def list_commands(page: PullRequestState) -> Iterator[BotCommand]:
 
 
 def _said(body: str) -> str:
-    return _NOT_SAID.sub("", body[: 10 * LONGEST_TEXT].replace("\r\n", "\n")).strip()
+    return _NOT_SAID.sub("", body[: 10 * MAX_TEXT_LENGTH].replace("\r\n", "\n")).strip()
 
 
 def _names(bot: str) -> str:

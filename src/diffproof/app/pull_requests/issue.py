@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.app.context import AppContext
-from diffproof.app.fix import LONGEST_REPORT, Consent, repair_from_report
+from diffproof.app.fix import MAX_REPORT_LENGTH, Consent, repair_from_report
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests.draft_patch import open_draft_pull_request
 from diffproof.app.pull_requests.source import as_read
@@ -51,7 +51,7 @@ def repair_from_issue(
         raise DiffproofError("That is not the address of an issue.")
     issue = forge.issue(number)
     source = _DefaultBranch(forge, issue, forge.default_branch())
-    text = f"{issue.title}\n\n{as_read(issue.body)}"[:LONGEST_REPORT]
+    text = f"{issue.title}\n\n{as_read(issue.body)}"[:MAX_REPORT_LENGTH]
     repair = repair_from_report(app_context, text, replace(request, source=source), consent)
     if not (publish and repair.patch):
         return repair, None

@@ -19,8 +19,8 @@ from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Verdict
 
 _MARKER = re.compile(r"<!-- diffproof:(\w+) ([\w.=]*) -->")
-_LARGEST_RECORD = 16 * MB
-_LARGEST_IN_A_NOTE = 16_000
+MAX_RECORD_SIZE = 16 * MB
+MAX_INLINE_MARKER_SIZE = 16_000
 
 
 class GateResult(Record):
@@ -89,7 +89,7 @@ def read(body: str, kind: type[M]) -> M | None:
         with suppress(ValueError, zlib.error):
             packed = urlsafe_b64decode(marker[2].replace(".", "-"))
             return kind.model_validate_json(
-                zlib.decompressobj().decompress(packed, _LARGEST_RECORD)
+                zlib.decompressobj().decompress(packed, MAX_RECORD_SIZE)
             )
     return None
 
@@ -97,7 +97,9 @@ def read(body: str, kind: type[M]) -> M | None:
 def build_finding_marker(name: str, memory: PreviousReview) -> FindingMarker:
     remembered = next((_bare(each) for each in memory.findings if each.finding.id == name), None)
     record = FindingMarker(id=name, remembered=remembered, content=memory.content)
-    return record if len(add_marker(record, "")) <= _LARGEST_IN_A_NOTE else FindingMarker(id=name)
+    return (
+        record if len(add_marker(record, "")) <= MAX_INLINE_MARKER_SIZE else FindingMarker(id=name)
+    )
 
 
 def fit_summary_marker(summary: SummaryMarker, room: int) -> SummaryMarker:

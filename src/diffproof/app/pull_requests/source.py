@@ -14,8 +14,8 @@ from diffproof.forges.base import Forge
 from diffproof.forges.errors import Refused
 from diffproof.git.remote import Clone
 
-_MOST_ISSUES = 3
-_LONGEST_BODY, _LONGEST_ISSUE = 3000, 1200
+MAX_ISSUES = 3
+MAX_BODY_LENGTH, MAX_ISSUE_LENGTH = 3000, 1200
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -47,9 +47,9 @@ class PullSource:
         )
 
     def description(self) -> str:
-        parts = [f"{self.pull.title}\n\n{as_read(self.pull.body)[:_LONGEST_BODY]}"]
+        parts = [f"{self.pull.title}\n\n{as_read(self.pull.body)[:MAX_BODY_LENGTH]}"]
         parts += [
-            f"Linked issue {issue.number}: {issue.title}\n{as_read(issue.body)[:_LONGEST_ISSUE]}"
+            f"Linked issue {issue.number}: {issue.title}\n{as_read(issue.body)[:MAX_ISSUE_LENGTH]}"
             for issue in self._linked_issues()
         ]
         return "\n\n".join(mask(part).strip() for part in parts)
@@ -61,7 +61,7 @@ class PullSource:
         numbers = dict.fromkeys(
             re.findall(pattern, f"{self.pull.title} {as_read(self.pull.body)}", re.I)
         )
-        for number in list(numbers)[:_MOST_ISSUES]:
+        for number in list(numbers)[:MAX_ISSUES]:
             with suppress(Refused):
                 issue = self.forge.issue(int(number))
                 if not issue.is_confidential:  # The summary could repeat it to anybody.

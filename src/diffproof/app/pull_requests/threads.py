@@ -15,7 +15,7 @@ from diffproof.forges.errors import BadAnchor, UnsentReview
 from diffproof.report.pull import fit_to_limit, render_comment_blocks
 from diffproof.report.safety import markdown_text
 
-_MOST_NOTES = 50
+MAX_NOTES = 50
 _ROOM_TO_CLOSE = 1000
 
 
@@ -26,7 +26,7 @@ def post_new(
     assert review.pull
     skipped = {*page.threads, *left_out}
     new = [finding for finding in review.findings if finding.anchor and finding.id not in skipped]
-    notes = {finding.id: _note(finding, memory, page) for finding in new[:_MOST_NOTES]}
+    notes = {finding.id: _note(finding, memory, page) for finding in new[:MAX_NOTES]}
     while notes:
         try:
             page.forge.review(page.pull.number, review.pull.commit, list(notes.values()))

@@ -16,7 +16,7 @@ from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged, Revi
 from diffproof.domain.review import NotPublished, Review
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ReadOnly
-from diffproof.forges.events import LARGEST_PAYLOAD, read_event
+from diffproof.forges.events import MAX_PAYLOAD_SIZE, read_event
 from diffproof.forges.hosts import read_hosts
 from diffproof.forges.locate import locate
 
@@ -125,7 +125,7 @@ def _event(variables: Mapping[str, str]) -> tuple[Forge | None, ForgeEvent | Non
     forge = locate(f"{server}/{variables.get('GITHUB_REPOSITORY', '')}", hosts).forge
     try:
         with Path(file).open("rb") as stream:
-            payload = stream.read(LARGEST_PAYLOAD + 1)
+            payload = stream.read(MAX_PAYLOAD_SIZE + 1)
     except OSError as error:
         raise DiffproofError(f"Cannot read the event {file}: {error.strerror}.") from None
     return forge, read_event(forge.host.kind, variables.get("GITHUB_EVENT_NAME", ""), payload)

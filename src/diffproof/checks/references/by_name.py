@@ -9,7 +9,7 @@ from diffproof.codegraph.links import Symbol
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import Hint
 
-_MOST_SYMBOLS = 50
+MAX_SYMBOLS = 50
 _PLACES_NAMED = 5
 
 
@@ -32,7 +32,7 @@ def find_removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChan
 
 
 def hint_at_callers(subject: Subject) -> Iterator[Hint]:
-    removed = find_removed_definitions(subject.readable)[:_MOST_SYMBOLS]
+    removed = find_removed_definitions(subject.readable)[:MAX_SYMBOLS]
     symbols = [Symbol(file.old_path, definition) for file, definition in removed]
     subject.graph.prepare(symbols)
     for (file, definition), symbol in zip(removed, symbols, strict=True):

@@ -22,7 +22,7 @@ from diffproof.domain.review import Gap
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Severity
 
-_MOST_CANDIDATES = 2000
+MAX_CANDIDATES = 2000
 _ENOUGH_PLACES = 21
 """With more than a finding lists, no further file is parsed for that suspect."""
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
@@ -160,7 +160,7 @@ class _Search:
                 could_import = each.startswith(package) or any(each in files for files in modules)
                 if (could_import or self.family == "script") and not _is_unread(each):
                     steps.setdefault(each, []).append((path, name))
-        versions = index.tree.read_many(sorted(steps)[:_MOST_CANDIDATES])
+        versions = index.tree.read_many(sorted(steps)[:MAX_CANDIDATES])
         by_size = sorted(versions, key=lambda path: len(versions[path].data))
         marks = {step: self._mark_of_a_break(step) for step in self.suspects}
         return [

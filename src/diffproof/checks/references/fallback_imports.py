@@ -26,7 +26,7 @@ _PYTHON_MANIFEST = re.compile(
     r"(?:^|/)(?:[^/]*requirements[^/]*(?:/[^/]*)?\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)"
     r"|Pipfile|environment\.ya?ml|(?:uv|poetry|pdm)\.lock)$"
 )
-_MOST_MANIFESTS = 200
+MAX_MANIFESTS = 200
 
 
 @dataclass(frozen=True)
@@ -88,5 +88,5 @@ class FallbackImports:
     @cached_property
     def _manifests(self) -> str:
         tree = self.subject.graph.home.tree
-        paths = list(filter(_PYTHON_MANIFEST.search, tree.entries))[:_MOST_MANIFESTS]
+        paths = list(filter(_PYTHON_MANIFEST.search, tree.entries))[:MAX_MANIFESTS]
         return "\n".join(version.text for version in tree.read_many(paths).values())

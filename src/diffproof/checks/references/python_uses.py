@@ -27,7 +27,7 @@ _EXPECTS_FAILURE = re.compile(
 )
 _BREAKS = frozenset("ImportError ModuleNotFoundError AttributeError NameError TypeError".split())
 _ANY_ERROR = frozenset(["Exception", "BaseException"])
-_LONGEST_CHAIN = 20
+MAX_CHAIN_LENGTH = 20
 
 
 def find_python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
@@ -155,7 +155,7 @@ def _arguments(call: ast.Call) -> Arguments | None:
 def _chain(node: ast.expr) -> Chain | None:
     """None also for a very long one, whose start is a chain by itself."""
     names: list[str] = []
-    while isinstance(node, ast.Attribute) and len(names) < _LONGEST_CHAIN:
+    while isinstance(node, ast.Attribute) and len(names) < MAX_CHAIN_LENGTH:
         names.append(node.attr)
         node = node.value
     return (node.id, *reversed(names)) if isinstance(node, ast.Name) else None

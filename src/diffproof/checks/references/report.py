@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from diffproof.checks.base import MOST_SITES
+from diffproof.checks.base import MAX_SITES
 from diffproof.checks.references.fallback_imports import FallbackImports
 from diffproof.checks.references.resolve import Resolver
 from diffproof.codegraph.graph import Hit
@@ -12,7 +12,7 @@ from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Evidence, Finding, Site
 from diffproof.domain.vocabulary import Category, Severity, Standing
 
-_MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _finding(breaks: list[Break], head: Resolver, base: Resolver) -> Finding | N
         sources=("references",),
         from_check=True,
         evidence=(Evidence(kind="graph", source="references", detail=resolved),),
-        sites=tuple(each for each in dict.fromkeys(ours) if each != site)[:MOST_SITES],
+        sites=tuple(each for each in dict.fromkeys(ours) if each != site)[:MAX_SITES],
     )
 
 
@@ -97,5 +97,5 @@ def _places(breaks: list[Break]) -> str:
 
 def _listed(items: Iterable[str], rest: str) -> str:
     distinct = list(dict.fromkeys(items))
-    named = ", ".join(f"`{item}`" for item in distinct[:_MOST_NAMED])
-    return f"{named} and {rest}" if distinct[_MOST_NAMED:] else named
+    named = ", ".join(f"`{item}`" for item in distinct[:MAX_NAMED])
+    return f"{named} and {rest}" if distinct[MAX_NAMED:] else named

@@ -15,7 +15,7 @@ from diffproof.codegraph.index import Index
 from diffproof.codegraph.languages import detect_family, detect_language
 
 FAMILIES = ("python", "script")
-_MOST_HOPS = 12
+MAX_HOPS = 12
 
 Step = tuple[str, str]
 """A file, and the name looked up in it. The name is empty for the module itself."""
@@ -87,7 +87,7 @@ class Resolver:
     def _in_file(self, file: str, chain: Chain, hops: int) -> Resolution:
         if not chain:
             return Resolution(ResolutionKind.FOUND)
-        if hops > _MOST_HOPS:
+        if hops > MAX_HOPS:
             return _UNKNOWN
         family, interface, (name, *rest) = detect_family(file) or "", self.interface(file), chain
         export = interface.exports.get(name)

@@ -25,8 +25,8 @@ from diffproof.forges.github.graphql import GraphQL
 from diffproof.forges.github_like import GitHubLikeForge, read_comment, read_thumbs
 from diffproof.forges.shared import fixed_token
 
-_LARGEST_SUMMARY = 65_535
-_LARGEST_SARIF = 10_000_000
+MAX_SUMMARY_SIZE = 65_535
+MAX_SARIF_SIZE = 10_000_000
 # A 422 has no code for its cause: "Line could not be resolved", "…must be part of the diff".
 _ABOUT_AN_ANCHOR = re.compile(r"(?i)(?<![a-z])(?:line|path|position|diff|hunk|commit_?o?id)\b")
 
@@ -86,7 +86,7 @@ class GitHub(GitHubLikeForge):
 
     def upload_sarif(self, ref: str, commit: str, sarif: str) -> bool:
         packed = gzip.compress(sarif.encode())
-        if len(packed) > _LARGEST_SARIF:
+        if len(packed) > MAX_SARIF_SIZE:
             return False
         upload = {"commit_sha": commit, "ref": ref, "sarif": b64encode(packed).decode()}
         try:
@@ -134,7 +134,7 @@ class GitHub(GitHubLikeForge):
         return self._read_pull(self._api.send("POST", f"{self._root}/pulls", draft))
 
     def _set_check_run(self, commit: str, gate: GateStatus) -> None:
-        summary = gate.summary.encode()[:_LARGEST_SUMMARY].decode(errors="ignore")
+        summary = gate.summary.encode()[:MAX_SUMMARY_SIZE].decode(errors="ignore")
         output = {"title": shorten(gate.title, 255), "summary": summary or gate.title}
         run: dict[str, object] = {"name": GATE_NAME, "output": output, "status": "in_progress"}
         if gate.state != "pending":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
-from diffproof.forges.api import MOST_PAGES, Api, too_many_pages
+from diffproof.forges.api import MAX_PAGES, Api, too_many_pages
 from diffproof.forges.errors import Refused
 from diffproof.forges.fields import Fields
 
@@ -28,7 +28,7 @@ _RESOLVE = """
 mutation Resolve($id: ID!) {
   resolveReviewThread(input: {threadId: $id}) { thread { isResolved } }
 }"""
-_MOST_IDS = 100
+MAX_IDS = 100
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class GraphQL:
     def threads(self, number: int) -> dict[str, Thread]:
         """By the id of their first comment."""
         threads, after = {}, None
-        for _ in range(MOST_PAGES):
+        for _ in range(MAX_PAGES):
             data = self._ask(
                 _THREADS, owner=self._owner, name=self._name, number=number, after=after
             )
@@ -68,8 +68,8 @@ class GraphQL:
         return {
             node.text("id"): bool(node.get("lastEditedAt"))
             and node.get("editor.login") != node.get("author.login")
-            for start in range(0, len(ids), _MOST_IDS)
-            for node in self._ask(_EDITORS, ids=ids[start : start + _MOST_IDS]).each("nodes")
+            for start in range(0, len(ids), MAX_IDS)
+            for node in self._ask(_EDITORS, ids=ids[start : start + MAX_IDS]).each("nodes")
             if node.value  # A comment that was deleted meanwhile.
         }
 

@@ -24,7 +24,7 @@ from diffproof.forges.gitlab.reviews import find_standing_approvals, post_review
 from diffproof.forges.shared import BaseForge, fixed_token
 
 _DEVELOPER = 30
-_MOST_LINES_ABOVE = 100
+MAX_LINES_ABOVE = 100
 _STATES = {"pending": "pending", "success": "success", "failure": "failed", "neutral": "success"}
 
 
@@ -39,7 +39,7 @@ class GitLab(BaseForge):
 
     def suggestion_fence(self, lines: int) -> str | None:
         """A note sits on its last line, and the suggestion reaches up from there."""
-        return f"suggestion:-{lines - 1}+0" if lines - 1 <= _MOST_LINES_ABOVE else None
+        return f"suggestion:-{lines - 1}+0" if lines - 1 <= MAX_LINES_ABOVE else None
 
     def can_write(self, user: str) -> bool:
         for found in self._api.get("/users", username=user).each():

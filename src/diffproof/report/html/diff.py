@@ -15,8 +15,8 @@ from diffproof.report.lexing import Piece, split_into_pieces
 from diffproof.report.safety import escape_controls
 
 _CONTEXT = 3
-_SHORTEST_FOLD = 4
-_LONGEST_EXCERPT = 24
+MIN_FOLD_LENGTH = 4
+MAX_EXCERPT_LENGTH = 24
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
@@ -51,7 +51,7 @@ def lay_out(
     blocks = []
     for is_near, numbered in groupby(enumerate(rows), lambda each: each[0] in near):
         run = [row for _, row in numbered]
-        blocks.append(Block(run, is_folded=not is_near and len(run) >= _SHORTEST_FOLD))
+        blocks.append(Block(run, is_folded=not is_near and len(run) >= MIN_FOLD_LENGTH))
     return blocks, elsewhere
 
 
@@ -61,9 +61,9 @@ def build_excerpt(lines: Sequence[Line], finding: Finding) -> list[DiffRow]:
         if any(_is_about(finding, line) for line in passage):
             flagged = _flag(rows := _rows(passage, finding.path), finding)
             return rows[max(0, flagged[0] - _CONTEXT) : flagged[-1] + _CONTEXT + 1][
-                :_LONGEST_EXCERPT
+                :MAX_EXCERPT_LENGTH
             ]
-    quoted = finding.quote.split("\n")[:_LONGEST_EXCERPT] if finding.quote else []
+    quoted = finding.quote.split("\n")[:MAX_EXCERPT_LENGTH] if finding.quote else []
     numbered = list(enumerate(quoted, finding.start_line))
     if not finding.standing:  # The lines that it names need not hold this, or exist.
         return _rows([Line(" ", None, None, text) for text in quoted], "")

@@ -13,13 +13,13 @@ from diffproof.report.figure_tables import Sheet
 from diffproof.report.html.templating import SCRIPTS, STYLES, build_environment, join_static_files
 from diffproof.report.html.view import View
 
-MOST_FILES = 300
-MOST_LINES = 20_000
+MAX_FILES = 300
+MAX_LINES = 20_000
 _LOG_COMMAND = re.compile(r"(?m)^([ \t]*):(?=:)")
 
 
 def render_html(view: View) -> str:
-    shown = view.first_files(view.files, MOST_FILES, MOST_LINES)
+    shown = view.first_files(view.files, MAX_FILES, MAX_LINES)
     return _document("report.html", view=view, shown=shown)
 
 

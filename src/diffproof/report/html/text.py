@@ -13,7 +13,7 @@ from diffproof.report.safety import escape_controls
 # No HTML, links or images. No emphasis either, which would eat the underscores of `__init__`.
 _MARKDOWN = MarkdownIt("zero").enable(["backticks", "code", "fence", "list"])
 _SECONDS_IN = {"d": 86_400, "h": 3600, "min": 60}
-_LONGEST_IN_MILLISECONDS = 10_000
+MAX_MILLISECONDS = 10_000
 _DAYS_COUNTED = 14
 
 
@@ -45,7 +45,7 @@ def line_name(line: str) -> str:
 
 
 def elapsed(milliseconds: float) -> str:
-    if milliseconds < _LONGEST_IN_MILLISECONDS:
+    if milliseconds < MAX_MILLISECONDS:
         return f"{milliseconds:,.0f} ms"
     return phrases.duration(round(milliseconds))
 

@@ -23,8 +23,8 @@ from diffproof.review.findings.specialists import SpecialistResult
 from diffproof.review.prepare.plan import split_unit
 from diffproof.review.retry import Retrier
 
-_MOST_CLAIMS = 30
-_LONGEST_NOTE = 800
+MAX_CLAIMS = 30
+MAX_NOTE_LENGTH = 800
 
 
 @dataclass
@@ -43,7 +43,7 @@ async def cross_review(
 
     def about(unit: Unit) -> list[Finding]:
         ours = (f for f in claims if f.unit == unit.id.partition(".")[0])
-        return [f for f in ours if f.path in unit.paths or f.unit == unit.id][:_MOST_CLAIMS]
+        return [f for f in ours if f.path in unit.paths or f.unit == unit.id][:MAX_CLAIMS]
 
     retrier = Retrier(
         ctx.runner,
@@ -67,7 +67,7 @@ async def cross_review(
 
 def _attach(notes: Iterable[Note], shown: list[Finding], findings: dict[str, Finding]) -> None:
     for note in (note for note in notes if note.move != "SURFACE"):
-        detail = f"{note.move}: {shorten(mask(note.reasoning), _LONGEST_NOTE)}"
+        detail = f"{note.move}: {shorten(mask(note.reasoning), MAX_NOTE_LENGTH)}"
         evidence = Evidence(kind="discourse", source=DISCOURSE, detail=detail)
         for name in {shown[index].id for index in note.indexes if index in range(len(shown))}:
             findings[name] = findings[name].with_evidence(evidence)

@@ -23,8 +23,8 @@ from diffproof.review.prepare.excerpts import build_excerpt
 from diffproof.review.prepare.related_code import add_graph_evidence, uses_what_changed
 
 _NEAR = 3
-_LONGEST_TITLE = 200
-_LONGEST_TEXT = 4000
+MAX_TITLE_LENGTH = 200
+MAX_TEXT_LENGTH = 4000
 _TEXTS = ("reasoning", "title", "body", "path", "quote")
 
 
@@ -120,18 +120,18 @@ def _across_both_sides(claim: Claim, file: FileChange) -> Iterator[LineSpan]:
 
 def _as_claimed(claim: Claim, reading: SpecialistResult) -> Finding:
     claim = claim.model_copy(update={name: mask(getattr(claim, name)) for name in _TEXTS})
-    reasoning = claim.reasoning.strip()[:_LONGEST_TEXT]
+    reasoning = claim.reasoning.strip()[:MAX_TEXT_LENGTH]
     return Finding(
-        title=shorten(claim.title, _LONGEST_TITLE),
-        body=claim.body.strip()[:_LONGEST_TEXT],
-        path=shorten(claim.path, _LONGEST_TEXT),
+        title=shorten(claim.title, MAX_TITLE_LENGTH),
+        body=claim.body.strip()[:MAX_TEXT_LENGTH],
+        path=shorten(claim.path, MAX_TEXT_LENGTH),
         start_line=claim.start_line,
         end_line=claim.end_line,
-        quote=claim.quote[:_LONGEST_TEXT],
+        quote=claim.quote[:MAX_TEXT_LENGTH],
         severity=claim.severity,
         category=claim.category,
         model_confidence=claim.confidence,
-        rule_ids=tuple(shorten(mask(name), _LONGEST_TITLE) for name in claim.rule_ids or ()),
+        rule_ids=tuple(shorten(mask(name), MAX_TITLE_LENGTH) for name in claim.rule_ids or ()),
         sources=(reading.role,),
         evidence=(Evidence(kind="reasoning", source=reading.role, detail=reasoning),),
         unit=reading.unit.id,

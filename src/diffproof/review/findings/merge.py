@@ -17,7 +17,7 @@ NEARLY_THE_SAME_WORDS = 0.8
 THE_SAME_COMPLAINT = 0.6
 """These are calibrated in docs/measurements.md."""
 _SAME_AS_A_CHECK = 0.3
-_MOST_COMPARED = 50
+MAX_COMPARED = 50
 
 
 def merge_checks(findings: list[Finding]) -> list[Finding]:
@@ -50,7 +50,7 @@ def merge_survivors(findings: Iterable[Finding], policy: Policy) -> list[Finding
 def merge_across_units(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
     """One fault of a change, reported from both of its ends."""
     claims = (finding for finding in findings if finding.is_open and not finding.from_check)
-    best = sorted(claims, key=_strength, reverse=True)[:_MOST_COMPARED]
+    best = sorted(claims, key=_strength, reverse=True)[:MAX_COMPARED]
     return _fold(best, lambda finding: finding.category, _met_from_two_sides, policy)
 
 

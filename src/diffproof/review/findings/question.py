@@ -13,7 +13,7 @@ from diffproof.review.prepare.excerpts import build_excerpt
 from diffproof.review.proof.asking import Asker
 
 _ROWS_AROUND = 120
-_LONGEST_ANSWER = 3000
+MAX_ANSWER_LENGTH = 3000
 
 
 async def answer_question(
@@ -28,4 +28,4 @@ async def answer_question(
     reply = await Asker(ctx)(
         build_answer_task(finding, said, Unit(finding.id, tuple(excerpts)), ctx.assignment)
     )
-    return mask(reply.answer).strip()[:_LONGEST_ANSWER]
+    return mask(reply.answer).strip()[:MAX_ANSWER_LENGTH]

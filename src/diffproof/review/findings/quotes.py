@@ -15,9 +15,9 @@ _ELIDED_LINE = re.compile(
     rf"\s*(?:@@.*|\[{_DOTS}\]|{_DOTS}(?:\s.*)?|(?:#|//|/\*|--|<!--|\{{/\*)\s*{_DOTS}.*)\s*"
 )
 _ELISION = re.compile(rf"/\*\s*{_DOTS}\s*\*/|\[{_DOTS}\]|\.\.\.(?!\w)|…")
-_LONGEST_ELISION = 80
-_SHORTEST_PIECE = 3
-_MOST_PLACES = 2000
+MAX_ELISION_LENGTH = 80
+MIN_PIECE_LENGTH = 3
+MAX_PLACES = 2000
 
 
 class LineSpan(NamedTuple):
@@ -50,7 +50,7 @@ class QuoteFinder:
         for start in sorted({start for search in searches for start in search}):
             end = start + len(pieces[0])
             for piece in pieces[1:]:
-                last_line = min(self._line_at(end - 1) + _LONGEST_ELISION, len(self._lines))
+                last_line = min(self._line_at(end - 1) + MAX_ELISION_LENGTH, len(self._lines))
                 found = next(self._occurrences(piece, end, self._starts[last_line]), None)
                 if found is None:
                     break
@@ -63,7 +63,7 @@ class QuoteFinder:
         return places
 
     def _occurrences(self, piece: str, start: int, stop: int) -> Iterator[int]:
-        for _ in range(_MOST_PLACES):
+        for _ in range(MAX_PLACES):
             start = self._text.find(piece, start, stop)
             if start < 0:
                 return
@@ -106,7 +106,7 @@ def list_quote_variants(quote: str, hidden_mark: str) -> Iterator[list[str]]:
     seen: list[list[str]] = []
     for pieces in (*whole, *by_line, *within_lines):
         text = "".join(pieces)
-        if pieces not in seen and len(text) >= _SHORTEST_PIECE and re.search(r"\w", text):
+        if pieces not in seen and len(text) >= MIN_PIECE_LENGTH and re.search(r"\w", text):
             seen.append(pieces)
             yield pieces
 

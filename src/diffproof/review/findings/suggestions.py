@@ -20,13 +20,13 @@ _DIFF = re.compile(r"^@@ |^-.*\n\+", re.MULTILINE)
 _PROSE = re.compile(r"[A-Z][a-z]+(?: [\w'`,-]+){2,}\.?")
 _ASSIGNS = re.compile(r"^[^(\[{]*\s:?=\s")
 _INDENTATION_MATTERS = (".py", ".pyi", ".ipynb", ".yaml", ".yml")
-_LONGEST_FIX = 4000
+MAX_FIX_LENGTH = 4000
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*|$)")
 
 
 def expand_to_whole_lines(suggestion: str | None, place: LineSpan) -> str | None:
     """The suggestion as a replacement for whole lines, though the quote may be part of one."""
-    if not suggestion or len(suggestion) > _LONGEST_FIX or place.elided:
+    if not suggestion or len(suggestion) > MAX_FIX_LENGTH or place.elided:
         return None
     fix = "\n".join(split_lines(mask(unfence(suggestion)))).strip("\n")
     before, after, squashed = squash(place.before), squash(place.after), squash(fix)

@@ -19,8 +19,8 @@ from diffproof.review.findings.merge import absorb
 from diffproof.review.retry import Retrier, RetryOutcome
 
 BATCH_SIZE = 12
-_LONGEST_REASONING = 1500
-_FEWEST_ROWS = 20
+MAX_REASONING_LENGTH = 1500
+MIN_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterabl
 
 
 def apply_ruling(finding: Finding, ruling: Ruling) -> Finding:
-    reasoning = shorten(mask(ruling.reasoning), _LONGEST_REASONING)
+    reasoning = shorten(mask(ruling.reasoning), MAX_REASONING_LENGTH)
     detail = f"{ruling.action}: {reasoning}"
     finding = finding.with_evidence(Evidence(kind="verifier", source=VERIFIER, detail=detail))
     if ruling.action == "drop":
@@ -160,7 +160,7 @@ def split_batch(batch: VerifierBatch) -> list[VerifierBatch]:
 
 def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
     rows = excerpt.rows
-    if len(rows) <= _FEWEST_ROWS:
+    if len(rows) <= MIN_ROWS:
         return excerpt
     return replace(excerpt, rows=select_nearest_rows(rows, finding, len(rows) // 2), partial=True)
 

@@ -4,8 +4,8 @@ from diffproof.domain.policy import Rule
 from diffproof.domain.session import Inputs
 from diffproof.store.store import Store
 
-_MOST_RULES = 50
-_MOST_EXAMPLES = 1000
+MAX_RULES = 50
+MAX_EXAMPLES = 1000
 
 
 def load_previous_review(inputs: Inputs, store: Store) -> Inputs:
@@ -22,7 +22,7 @@ def load_previous_review(inputs: Inputs, store: Store) -> Inputs:
     if earlier and inputs.fresh:
         earlier = earlier.copy_with(files={}, decisions={})
     return inputs.copy_with(
-        policy=inputs.policy.copy_with(rules=(*inputs.policy.rules, *rules[-_MOST_RULES:])),
-        learnings=tuple(each for each in learnings if each.about)[-_MOST_EXAMPLES:],
+        policy=inputs.policy.copy_with(rules=(*inputs.policy.rules, *rules[-MAX_RULES:])),
+        learnings=tuple(each for each in learnings if each.about)[-MAX_EXAMPLES:],
         earlier=earlier,
     )

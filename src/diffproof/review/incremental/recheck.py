@@ -30,7 +30,7 @@ from diffproof.testing.suite import Suite
 
 _PUSHED_TOKENS = 6000
 _ROWS_AROUND = 40
-_LONGEST_REASONING = 600
+MAX_REASONING_LENGTH = 600
 
 
 async def recheck(ctx: ReviewContext, suite: Suite | None) -> VerifierResult:
@@ -128,7 +128,7 @@ async def _ask_the_verifier(
 
 def _close(finding: Finding, ruling: Recheck) -> Finding:
     where = f"{ruling.fixed_in}: " if ruling.fixed_in else ""
-    why = shorten(mask(where + ruling.reasoning), _LONGEST_REASONING)
+    why = shorten(mask(where + ruling.reasoning), MAX_REASONING_LENGTH)
     said = Evidence(kind="verifier", source=VERIFIER, detail=f"fixed: {why}")
     return finding.with_evidence(said).withhold(Reason.FIXED, why)
 

@@ -11,7 +11,7 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#|//) .*")
 _HASH_COMMENT = re.compile(r"(?:^|\s)# .*")
 _SLASHES_ARE_AN_OPERATOR = (".py", ".pyi", ".pyx", ".bzl", ".lua", ".pl", ".pm")
 _TOKEN = re.compile(r"\w+|[^\s\w\"'`,;(){}\\]")  # What is left out is a formatter's to choose.
-_FEWEST_TOKENS_TO_RENAME = 4
+MIN_TOKENS_TO_RENAME = 4
 
 
 def find_same_code(
@@ -22,7 +22,7 @@ def find_same_code(
     wanted, _ = _tokens(quote, comment)
     if not wanted:
         return QuoteFinder(lines).find([squash(quote)]) if quote.strip() else []
-    if renames and len(wanted) < _FEWEST_TOKENS_TO_RENAME:
+    if renames and len(wanted) < MIN_TOKENS_TO_RENAME:
         return []
     text = "\n".join(lines)
     if not renames and not all(word in text for word in set(wanted)):

@@ -26,8 +26,8 @@ from diffproof.review.findings.quotes import LineSpan
 from diffproof.review.incremental.relocate import REWRITTEN
 from diffproof.review.incremental.rewrites import hash_edits
 
-_MOST_CALLS = 40
-_MOST_FILES_TRACED = 1200
+MAX_CALLS = 40
+MAX_FILES_TRACED = 1200
 
 
 def save_for_next_review(
@@ -123,7 +123,7 @@ def _reads(
         for path in (each for each in run.paths if each in places):
             places[path].update(place for use in run.tools for place in use.places)
     with suppress(GitError):
-        for file in ctx.unread[:_MOST_FILES_TRACED]:
+        for file in ctx.unread[:MAX_FILES_TRACED]:
             places[file.path].update(_used_from_the_change(ctx, file))
 
     reads: dict[str, dict[str, dict[str, str]]] = {}

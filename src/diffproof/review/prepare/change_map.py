@@ -11,7 +11,7 @@ from diffproof.review.prepare.plan import Plan
 
 Callers = dict[Symbol, list[Hit]]
 
-_MOST_SYMBOLS = 12
+MAX_SYMBOLS = 12
 _CALLERS_DRAWN = 3
 
 
@@ -19,14 +19,14 @@ def find_callers_of_changes(ctx: ReviewContext, plan: Plan) -> Callers:
     """For the first few definitions with added lines, outside tests."""
     symbols: dict[Symbol, None] = {}
     for path in (path for unit in plan.units for path in unit.paths if not is_test(path)):
-        if len(symbols) >= _MOST_SYMBOLS:
+        if len(symbols) >= MAX_SYMBOLS:
             break
         file = ctx.change.by_path[path]
         facts = parse_facts(path, file.new.data)
         touched = sorted(file.added_lines | {hunk.new.start for hunk in file.hunks})
         around = (each for line in touched for each in facts.around(line)[:1])
         symbols |= {Symbol(path, each): None for each in around if each.kind != "value"}
-    wanted = list(symbols)[:_MOST_SYMBOLS]
+    wanted = list(symbols)[:MAX_SYMBOLS]
     try:
         ctx.graph.prepare(wanted)
         return {

@@ -10,10 +10,10 @@ from diffproof.domain.text import estimate_tokens
 from diffproof.domain.unit import Excerpt, Row
 
 NEARBY_LINES = 10
-LONGEST_WHOLE_FILE = 100
-LONGEST_WHOLE_FUNCTION = 150
+MAX_WHOLE_FILE_LENGTH = 100
+MAX_WHOLE_FUNCTION_LENGTH = 150
 _NEARBY_IN_A_LONG_FUNCTION = 30
-_LONGEST_HEADER = 12
+MAX_HEADER_LENGTH = 12
 _GUTTER_TOKENS = 3
 _LEAD_IN_ROWS = 5
 
@@ -86,15 +86,15 @@ def _renumbered(row: Row, file: FileChange) -> Row:
 
 def _lines_to_show(file: FileChange, facts: Facts) -> set[int]:
     length = len(file.new.lines)
-    if length <= LONGEST_WHOLE_FILE:
+    if length <= MAX_WHOLE_FILE_LENGTH:
         return set(range(1, length + 1))
     shown: set[int] = set()
     for hunk in file.hunks:
         nearby = NEARBY_LINES
         for edge in {hunk.new.start, hunk.new.stop - 1}:
             for definition in facts.around(edge):
-                shown.update(definition.header[:_LONGEST_HEADER])
-                if definition.is_function and len(definition.lines) <= LONGEST_WHOLE_FUNCTION:
+                shown.update(definition.header[:MAX_HEADER_LENGTH])
+                if definition.is_function and len(definition.lines) <= MAX_WHOLE_FUNCTION_LENGTH:
                     shown.update(definition.lines)
                 elif definition.is_function:
                     nearby = _NEARBY_IN_A_LONG_FUNCTION

@@ -13,7 +13,7 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_prose, is_test
 
 _TEST_AFFIX = re.compile(r"^test_|[._](?:tests?|spec)$|Tests?$")
-_MOST_NAMESAKES = 5
+MAX_NAMESAKES = 5
 _A_TEST_OF_IT, _A_CHANGED_CALL, _A_CALL, _AN_IMPORT = 100, 10, 2, 1
 
 
@@ -67,7 +67,7 @@ def _references(files: Sequence[FileChange], index: Index) -> Iterator[tuple[str
         )
         for call in index.facts(file.path).calls:
             namesakes = defined.get(call.name, [])
-            for symbol in namesakes if len(namesakes) <= _MOST_NAMESAKES else ():
+            for symbol in namesakes if len(namesakes) <= MAX_NAMESAKES else ():
                 if symbol.path != file.path and linker.link(call, symbol) is Link.RESOLVED:
                     yield (
                         file.path,

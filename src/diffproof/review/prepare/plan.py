@@ -18,7 +18,7 @@ FILES_PER_UNIT = 12
 FILES_PER_AUDIT_UNIT = 20
 GENERALIST = Specialist("generalist")
 _TINY_PUSH_TOKENS = 400
-_FEWEST_ROWS_TO_HALVE = 20
+MIN_ROWS_TO_HALVE = 20
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def split_unit(unit: Unit, change: Change) -> list[Unit]:
         groups = [excerpts[:middle], excerpts[middle:]]
     elif unit.related:
         groups = [excerpts]
-    elif len(excerpts[0].rows) >= _FEWEST_ROWS_TO_HALVE:
+    elif len(excerpts[0].rows) >= MIN_ROWS_TO_HALVE:
         [whole] = excerpts
         pieces = split_excerpt(
             whole, change.by_path[whole.path], count_excerpt_tokens(whole) * 3 // 5

@@ -20,14 +20,14 @@ from diffproof.review.incremental.sites import split_by_site
 from diffproof.review.prepare.excerpts import count_row_tokens
 
 _SHARE_FOR_CALLEES = 0.6
-_MOST_SYMBOLS = 12
-_MOST_CALLS = 40
-_MOST_UNITS = 100
+MAX_SYMBOLS = 12
+MAX_CALLS = 40
+MAX_UNITS = 100
 _CALLERS_SHOWN = 3
-_LONGEST_DEFINITION = 45
+MAX_DEFINITION_LENGTH = 45
 _LINES_BEFORE_A_CALL, _LINES_AFTER_A_CALL = 4, 6
 _LABEL_TOKENS = 30
-_MOST_REMARKS = 20
+MAX_REMARKS = 20
 _PLACES_NAMED = 5
 
 
@@ -45,9 +45,7 @@ def add_check_results(unit: Unit, findings: Iterable[Finding], hints: Iterable[H
     paths = set(unit.paths)
     reported = [f"{f.location}: {f.title}" for f in findings if f.is_open and f.path in paths]
     unsure = [f"{hint.path}: {hint.text}" for hint in hints if hint.path in paths]
-    return replace(
-        unit, reported=tuple(reported[:_MOST_REMARKS]), hints=tuple(unsure[:_MOST_REMARKS])
-    )
+    return replace(unit, reported=tuple(reported[:MAX_REMARKS]), hints=tuple(unsure[:MAX_REMARKS]))
 
 
 def add_related_code(units: Sequence[Unit], ctx: ReviewContext) -> list[Unit]:
@@ -55,13 +53,13 @@ def add_related_code(units: Sequence[Unit], ctx: ReviewContext) -> list[Unit]:
     if not ctx.settings.context_tokens:
         return list(units)
     asked = [
-        (unit, _changed_symbols(unit, ctx), _new_calls(unit, ctx)) for unit in units[:_MOST_UNITS]
+        (unit, _changed_symbols(unit, ctx), _new_calls(unit, ctx)) for unit in units[:MAX_UNITS]
     ]
     ctx.graph.prepare(
         (symbol for _, symbols, _ in asked for symbol in symbols),
         (call for _, _, calls in asked for call in calls),
     )
-    return [*(_fill(ctx, *each) for each in asked), *units[_MOST_UNITS:]]
+    return [*(_fill(ctx, *each) for each in asked), *units[MAX_UNITS:]]
 
 
 def uses_what_changed(finding: Finding, unit: Unit, ctx: ReviewContext) -> bool:
@@ -79,7 +77,7 @@ def add_graph_evidence(findings: list[Finding], ctx: ReviewContext) -> list[Find
     """Each finding with who calls the definition that it is in."""
     symbols: dict[str, Symbol] = {}
     for finding in (each for each in findings if each.is_open and each.symbol):
-        if (file := ctx.file(finding.path)) and len(symbols) < _MOST_UNITS:
+        if (file := ctx.file(finding.path)) and len(symbols) < MAX_UNITS:
             facts = parse_facts(file.path, file.version(finding.side).data)
             symbols[finding.id] = Symbol(file.path, facts.around(finding.start_line)[0])
     try:
@@ -115,7 +113,7 @@ def _changed_symbols(unit: Unit, ctx: ReviewContext) -> list[Symbol]:
                     header_changed[symbol] = (
                         header_changed.get(symbol) or row.number in definition.header
                     )
-    return sorted(header_changed, key=lambda symbol: not header_changed[symbol])[:_MOST_SYMBOLS]
+    return sorted(header_changed, key=lambda symbol: not header_changed[symbol])[:MAX_SYMBOLS]
 
 
 def _new_calls(unit: Unit, ctx: ReviewContext) -> list[tuple[str, Reference]]:
@@ -125,7 +123,7 @@ def _new_calls(unit: Unit, ctx: ReviewContext) -> list[tuple[str, Reference]]:
         for call in ctx.graph.home.facts(excerpt.path).calls:
             if call.line in added:
                 calls.setdefault((excerpt.path, call.qualifier, call.name), (excerpt.path, call))
-    return list(calls.values())[:_MOST_CALLS]
+    return list(calls.values())[:MAX_CALLS]
 
 
 def _fill(
@@ -166,7 +164,7 @@ def _callees(ctx: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator
         definition = symbol.definition
         why = f"defines {definition.symbol}, which the change calls"
         why += ", going by its name only" * (link is Link.BY_NAME)
-        lines = definition.lines[:_LONGEST_DEFINITION]
+        lines = definition.lines[:MAX_DEFINITION_LENGTH]
         why += "; its end is left out" * (len(lines) < len(definition.lines))
         # Its header alone may be on show already, so what counts is its last line.
         yield Related(symbol.path, lines[-1], why, _rows(ctx, symbol.path, lines), caller)

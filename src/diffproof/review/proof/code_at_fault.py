@@ -12,9 +12,9 @@ from diffproof.git.tree import Tree
 from diffproof.review.proof.claim import Suspicion
 
 _PLACE = re.compile(r"(?<![\w./@-])([\w./@-]+\.\w+)(?::|\", line |\()(\d{1,9})")
-_MOST_PLACES = 4
+MAX_PLACES = 4
 _MARGIN = 8
-_LONGEST_DEFINITION = 150
+MAX_DEFINITION_LENGTH = 150
 
 
 def find_locations(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
@@ -37,13 +37,15 @@ def find_code_at_fault(claim: Suspicion, proof: Proof, tree: Tree) -> str:
 def read_code_around(places: Iterable[tuple[str, int]], tree: Tree) -> str:
     """The definition around each of the first few places, and each file's imports."""
     shown: dict[str, set[int]] = {}
-    for path, line in list(dict.fromkeys(places))[:_MOST_PLACES]:
+    for path, line in list(dict.fromkeys(places))[:MAX_PLACES]:
         if version := tree.read(path):
             facts = parse_facts(path, version.data)
             lines = {each.line for each in facts.imports} | {*range(line - _MARGIN, line + _MARGIN)}
             for definition in facts.around(line)[:1]:
-                start = max(definition.start, line - _LONGEST_DEFINITION // 2)
-                lines.update(range(start - 3, min(definition.end, start + _LONGEST_DEFINITION) + 4))
+                start = max(definition.start, line - MAX_DEFINITION_LENGTH // 2)
+                lines.update(
+                    range(start - 3, min(definition.end, start + MAX_DEFINITION_LENGTH) + 4)
+                )
             shown.setdefault(path, set()).update(n for n in lines if 0 < n <= len(version.lines))
     files = {
         path: [

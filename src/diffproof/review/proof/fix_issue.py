@@ -21,8 +21,8 @@ from diffproof.review.proof.fix import build_patch_tester
 from diffproof.review.proof.patch_loop import PatchLoop
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
-_MOST_NAMES = 12
-_MOST_FILES = 100
+MAX_NAMES = 12
+MAX_FILES = 100
 
 
 async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
@@ -56,7 +56,7 @@ def _context(ctx: ReviewContext, text: str) -> str:
     places = list(find_locations(text, sources))
     names = dict.fromkeys("".join(found).rpartition(".")[2] for found in _NAME.findall(text))
     with suppress(GitError):
-        for name in list(filter(None, names))[:_MOST_NAMES]:
+        for name in list(filter(None, names))[:MAX_NAMES]:
             found = (each for each in ctx.graph.definitions(name) if not is_test(each.path))
             places += [(each.path, each.definition.start) for each in found][:2]
-    return render("report", code=read_code_around(places, tree), files=sources[:_MOST_FILES])
+    return render("report", code=read_code_around(places, tree), files=sources[:MAX_FILES])

@@ -15,7 +15,7 @@ from diffproof.review.proof.claim import Ask, Suspicion
 from diffproof.review.proof.soundness import find_code_flaw, find_path_flaw, has_assertion
 from diffproof.sandbox.projects import Projects, detect_ecosystem
 from diffproof.testing.check import Check
-from diffproof.testing.detect import MOST_PROJECTS, build_single_test_check
+from diffproof.testing.detect import MAX_PROJECTS, build_single_test_check
 from diffproof.testing.executor import TestCommand
 from diffproof.testing.project import Project
 from diffproof.testing.results import RunResult, TestFailure
@@ -33,7 +33,7 @@ _NO_SUCH_NAME = re.compile(
 )
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 _SAMPLE_LINES = 30
-_LONGEST_CONTRACT = 600
+MAX_CONTRACT_LENGTH = 600
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionRes
         )
         test.test_code = unfence(test.test_code).strip("\n") + "\n"
         if not test.test_code.strip():
-            why = f"the prover saw no way: {shorten(test.contract, _LONGEST_CONTRACT)}"
+            why = f"the prover saw no way: {shorten(test.contract, MAX_CONTRACT_LENGTH)}"
             return ReproductionResult(counter=counter, why_not=why)
         proof, objection = await reproducer.judge(test)
         if not objection:
@@ -115,7 +115,7 @@ class _Reproducer:
             Project(tree, projects, name, folder)
             for name in _CANARIES
             if name in present
-            for folder in projects.folders(name)[:MOST_PROJECTS]
+            for folder in projects.folders(name)[:MAX_PROJECTS]
         ]
 
     async def doubt(self, ecosystem: str) -> str | None:
@@ -159,7 +159,7 @@ class _Reproducer:
         taken = self.suite.tree.entries.keys() | test_executor.listing(snapshot.base).keys()
         if flaw := find_path_flaw(path, taken) or find_code_flaw(test.test_code, self._sources):
             return None, flaw
-        contract = shorten(test.contract, _LONGEST_CONTRACT)
+        contract = shorten(test.contract, MAX_CONTRACT_LENGTH)
         proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
         test_command = build_test_command(proof, self.suite)
         first = await test_executor.run(snapshot.head, replace(test_command, watch=self._watched))

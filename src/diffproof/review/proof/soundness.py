@@ -10,7 +10,7 @@ from diffproof.domain.secrets import MASK
 from diffproof.sandbox.projects import detect_ecosystem
 from diffproof.testing.protected_files import is_off_limits
 
-LONGEST_TEST = 12_000
+MAX_TEST_LENGTH = 12_000
 _PLAIN_PATH = re.compile(r"(?:[\w\[(@][\w.@+()\[\] -]*/)*(?a:\w[\w.@+-]*)")
 _NAMED_AS_A_TEST = re.compile(r"test_.*\.py|.*_test\.(?:py|go)|.*\.(?:test|spec)\.[cm]?[jt]sx?")
 _REFLECTS = re.compile(
@@ -38,8 +38,8 @@ def find_path_flaw(path: str, taken: Collection[str]) -> str | None:
 
 def find_code_flaw(code: str, sources: Collection[str]) -> str | None:
     """`sources` are the files under review."""
-    if len(code) > LONGEST_TEST:
-        return f"a test may have {LONGEST_TEST:,} characters at most"
+    if len(code) > MAX_TEST_LENGTH:
+        return f"a test may have {MAX_TEST_LENGTH:,} characters at most"
     if MASK in code:
         return "it holds something that looks like a credential; use a plain made-up value"
     names = "|".join(re.escape(posixpath.basename(path)) for path in sources if _is_code(path))

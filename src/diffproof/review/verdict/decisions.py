@@ -21,9 +21,9 @@ from diffproof.review.prepare.excerpts import count_row_tokens, list_changed_row
 from diffproof.review.retry import Retrier
 
 OVERVIEW_TOKENS = 6000
-_SMALLEST_OVERVIEW = 500
-_MOST_ITEMS = 30
-_LONGEST_ANSWER = 1200
+MIN_OVERVIEW_SIZE = 500
+MAX_ITEMS = 30
+MAX_ANSWER_LENGTH = 1200
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ async def write_walkthrough(ctx: ReviewContext) -> tuple[str | None, list[Run], 
     answer, runs, gaps = await _ask(
         ctx, lambda tokens: build_summary_task(_overview(ctx, files, tokens, ()))
     )
-    return shorten(mask(answer.summary), _LONGEST_ANSWER) if answer else None, runs, gaps
+    return shorten(mask(answer.summary), MAX_ANSWER_LENGTH) if answer else None, runs, gaps
 
 
 async def ask_for_decision(
@@ -71,7 +71,7 @@ async def ask_for_decision(
     if answer is None:
         return None, runs, gaps
     verdict = shorten(mask(answer.verdict), 40).lower()
-    reasoning = shorten(mask(answer.reasoning), _LONGEST_ANSWER)
+    reasoning = shorten(mask(answer.reasoning), MAX_ANSWER_LENGTH)
     return Decided(decision, verdict, answer.confidence, reasoning), runs, gaps
 
 
@@ -82,9 +82,7 @@ async def _ask(
     assert ctx.runner
 
     def smaller(tokens: int) -> list[int]:
-        shrinks = (
-            tokens > _SMALLEST_OVERVIEW and task_for(tokens // 4).text != task_for(tokens).text
-        )
+        shrinks = tokens > MIN_OVERVIEW_SIZE and task_for(tokens // 4).text != task_for(tokens).text
         return [tokens // 4] if shrinks else []
 
     retried = await Retrier(ctx.runner, task_for, smaller).run(OVERVIEW_TOKENS)
@@ -98,8 +96,8 @@ def _overview(
     """The changed lines alone, with an equal share of the room for each file."""
     files = sorted(files, key=lambda file: (file.path not in first, is_test(file.path)))
     excerpts = []
-    for number, file in enumerate(files[:_MOST_ITEMS]):
-        room, rows = tokens // (min(len(files), _MOST_ITEMS) - number), []
+    for number, file in enumerate(files[:MAX_ITEMS]):
+        room, rows = tokens // (min(len(files), MAX_ITEMS) - number), []
         for row in list_changed_rows(file):
             if (room := room - count_row_tokens((row,))) < 0:
                 break
@@ -128,8 +126,8 @@ def _records(ctx: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list
         "Deployment facts": [f"{fact.kind}, {fact.path}: {fact.detail}" for fact in briefing.facts],
     }
     for heading, items in sections.items():
-        more = [f"and {len(items) - _MOST_ITEMS} more"] if items[_MOST_ITEMS:] else []
-        yield heading, items[:_MOST_ITEMS] + more
+        more = [f"and {len(items) - MAX_ITEMS} more"] if items[MAX_ITEMS:] else []
+        yield heading, items[:MAX_ITEMS] + more
 
 
 def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
@@ -138,7 +136,8 @@ def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
         if check.unexecuted == {}:
             yield f"{check.name} executes every changed line of Python."
         for path, lines in (check.unexecuted or {}).items():
-            yield f"No test of {check.name} executes these changed lines of {path}: {format_spans(lines)}."
+            numbers = format_spans(lines)
+            yield f"No test of {check.name} executes these changed lines of {path}: {numbers}."
 
 
 def _test_facts(ctx: ReviewContext, of_changes: Callers) -> Iterator[str]:

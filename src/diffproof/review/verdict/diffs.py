@@ -10,8 +10,8 @@ from diffproof.domain.review import Review
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import build_excerpt
 
-MOST_LINES = 3000
-LONGEST_LINE = 1000
+MAX_LINES = 3000
+MAX_LINE_LENGTH = 1000
 
 
 def build_stored_diffs(ctx: ReviewContext, review: Review) -> list[FileDiff]:
@@ -21,7 +21,7 @@ def build_stored_diffs(ctx: ReviewContext, review: Review) -> list[FileDiff]:
         readable &= {finding.path for finding in (*review.findings, *review.withheld)}
     diffs = []
     for number, file in enumerate(ctx.change.files):
-        lines = list(islice(_lines(file), MOST_LINES + 1)) if file.path in readable else []
+        lines = list(islice(_lines(file), MAX_LINES + 1)) if file.path in readable else []
         hunks = (file.cells or file).hunks
         diffs.append(
             FileDiff(
@@ -31,9 +31,9 @@ def build_stored_diffs(ctx: ReviewContext, review: Review) -> list[FileDiff]:
                 status=file.status,
                 added=sum(len(hunk.new) for hunk in hunks),
                 removed=sum(len(hunk.old) for hunk in hunks),
-                line_count=min(len(lines), MOST_LINES),
-                is_cut=len(lines) > MOST_LINES,
-                lines=tuple(lines[:MOST_LINES]),
+                line_count=min(len(lines), MAX_LINES),
+                is_cut=len(lines) > MAX_LINES,
+                lines=tuple(lines[:MAX_LINES]),
             )
         )
     return diffs
@@ -43,7 +43,7 @@ def _lines(file: FileChange) -> Iterator[Line]:
     shift = 0
     old, new = partial(file.line_in_file, "old"), partial(file.line_in_file, "new")
     for mark, number, whole, heading in build_excerpt(file.cells or file).rows:
-        text = whole if len(whole) <= LONGEST_LINE else whole[:LONGEST_LINE] + "…"
+        text = whole if len(whole) <= MAX_LINE_LENGTH else whole[:MAX_LINE_LENGTH] + "…"
         if mark == "+":
             shift += 1
             yield Line(mark, None, new(number), text, heading)

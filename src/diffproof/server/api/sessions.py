@@ -27,7 +27,7 @@ router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
 _LOOK_SECONDS = 0.25
 _LOOKS_PER_SIGN_OF_LIFE = 60
-_LONGEST_STREAM = 2400  # In looks. A client comes back, and so shows its credential again.
+MAX_STREAM_SECONDS = 2400  # In looks. A client comes back, and so shows its credential again.
 
 
 class Accepted(BaseModel):
@@ -121,7 +121,7 @@ def follow_session(
 
 
 async def _events(org: OrgContext, session_id: str, last: int) -> AsyncIterator[bytes]:
-    for look in range(_LONGEST_STREAM):
+    for look in range(MAX_STREAM_SECONDS):
         # The status is read first, so that no event before the end can be missed.
         status = (await run_in_threadpool(org.store.find, session_id)).status
         events = await run_in_threadpool(org.events.after, session_id, last)

@@ -34,7 +34,7 @@ from diffproof.store.organisations import WebhookRepository, find_webhook_reposi
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
 _NAME = re.compile(rb'"(?:full_name|path_with_namespace)"\s*:\s*"([\w.-]{1,255}/[\w./-]{1,1000})"')
-_MOST_NAMES = 100
+MAX_NAMES = 100
 _ANY_JSON = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
 
 
@@ -96,7 +96,7 @@ def _secrets(
 
 def _repositories_named_in(body: bytes) -> set[str]:
     """Anybody can send a body, and parsing a large one takes many times its size in memory."""
-    return {found[1].decode().lower() for found in islice(_NAME.finditer(body), _MOST_NAMES)}
+    return {found[1].decode().lower() for found in islice(_NAME.finditer(body), MAX_NAMES)}
 
 
 def _place(

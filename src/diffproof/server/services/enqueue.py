@@ -18,7 +18,7 @@ from diffproof.server.services.org_settings import find_repository
 from diffproof.server.worker.limits import compute_monthly_allowance
 from diffproof.store.job_records import Job
 
-_MOST_LOOKED_BACK = 200
+MAX_LOOKED_BACK = 200
 
 Name = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]+$")]
 Revision = Annotated[str, Field(max_length=250, pattern=r"^[^\x00-\x20:+*-][^\x00-\x20:*]*$")]
@@ -187,7 +187,7 @@ def review_again(org: OrgContext, who: str, session_id: str) -> None:
 def find_last_posted(org: OrgContext, session_id: str) -> str | None:
     """Of the sessions about the same pull request, the newest that sets its gate."""
     line = org.store.line(session_id)
-    for session in org.store.recent(_MOST_LOOKED_BACK, line=line) if line else ():
+    for session in org.store.recent(MAX_LOOKED_BACK, line=line) if line else ():
         if (job := org.jobs.of(session.id)) and job.publish:
             return session.id
     return None

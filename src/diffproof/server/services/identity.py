@@ -18,12 +18,12 @@ from diffproof.store.accounts import MADE_BY, find_accounts, find_token
 from diffproof.store.expiring_counters import increment, reset
 from diffproof.store.org_records import DEFAULT_ORGANISATION, Caller, Member, Token
 
-SHORTEST_PASSWORD = 10
+MIN_PASSWORD_LENGTH = 10
 SIGNED_IN_FOR = timedelta(days=14)
 INVITED_FOR = timedelta(days=7)
 _CLAIMED_WITHIN = timedelta(days=1)
 _THROTTLE_WINDOW = timedelta(minutes=15)
-_MOST_FROM_AN_ADDRESS, _MOST_FROM_THERE_AT_AN_ACCOUNT, _MOST_AT_AN_ACCOUNT = 60, 5, 30
+MAX_FROM_AN_ADDRESS, MAX_FROM_THERE_AT_AN_ACCOUNT, MAX_AT_AN_ACCOUNT = 60, 5, 30
 _HASHER = PasswordHasher()
 _HASHING = threading.BoundedSemaphore(4)  # Each takes 64 MB.
 
@@ -89,8 +89,8 @@ def join(server: ServerContext, code: str, email: str | None, password: str) -> 
         raise gone
     org = OrgContext(server, invited.organisation)
     address = None if invited.member_id else normalise_email(email or "")
-    if len(password) < SHORTEST_PASSWORD:
-        raise DiffproofError(f"A password needs {SHORTEST_PASSWORD} characters or more.")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise DiffproofError(f"A password needs {MIN_PASSWORD_LENGTH} characters or more.")
     if (address and is_claimed(org)) or not org.tokens.revoke(invited.token_id):
         raise gone
     member = (
@@ -110,9 +110,9 @@ def sign_in(
     """Each attempt is counted before it is judged, so that many at once gain nothing."""
     email = email.strip().lower()
     limits = {
-        ("address", address): _MOST_FROM_AN_ADDRESS,
-        ("account from there", email, address): _MOST_FROM_THERE_AT_AN_ACCOUNT,
-        ("account", email): _MOST_AT_AN_ACCOUNT,
+        ("address", address): MAX_FROM_AN_ADDRESS,
+        ("account from there", email, address): MAX_FROM_THERE_AT_AN_ACCOUNT,
+        ("account", email): MAX_AT_AN_ACCOUNT,
     }
     with server.engine.begin() as connection:
         # Counting stops at the first that is over, or one address could shut anybody out.

@@ -12,7 +12,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
 from diffproof.store.home import Home
 
-_SHORTEST_KEY = 16
+MIN_KEY_LENGTH = 16
 _HOW = (
     "set DIFFPROOF_SECRET_KEY, the same in every process, to the output of `openssl rand -hex 32`"
 )
@@ -28,7 +28,7 @@ class Vault:
         """One machine can make up its own key. Several have to be given one."""
         if settings.secret_key:
             keys = tuple(map(str.strip, settings.secret_key.get_secret_value().split(",")))
-            if min(map(len, keys)) < _SHORTEST_KEY:
+            if min(map(len, keys)) < MIN_KEY_LENGTH:
                 raise DiffproofError(f"That key is too short to be safe; {_HOW}.")
             return cls(keys)
         if is_shared:

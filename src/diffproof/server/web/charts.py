@@ -7,7 +7,7 @@ from diffproof.domain.daily_stats import Measure
 from diffproof.domain.vocabulary import Severity, Standing
 from diffproof.store.daily_stats import DailyStats
 
-_MOST_STAGES = 7
+MAX_STAGES = 7
 
 
 @dataclass(frozen=True)
@@ -38,5 +38,5 @@ def build_charts(tallies: DailyStats, days: int) -> Charts:
         tokens=spent.get("tokens", 0),
         dollars=spent.get("dollars", 0),
         daily={day: daily.get(day, 0) for day in dates},
-        stages=sorted(means, key=lambda each: -each[1])[:_MOST_STAGES],
+        stages=sorted(means, key=lambda each: -each[1])[:MAX_STAGES],
     )

@@ -27,7 +27,7 @@ from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, form_tok
 
 _NEWS_COOKIE = "diffproof_news"
 _NEWS_SECONDS = 30
-_LONGEST_NEWS = 300
+MAX_NEWS_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Page:
         """The next page shows the news, once."""
         response = RedirectResponse(address, 303, HEADERS)
         if news:
-            said = quote(news[:_LONGEST_NEWS], safe="", errors="replace")
+            said = quote(news[:MAX_NEWS_LENGTH], safe="", errors="replace")
             response.set_cookie(_NEWS_COOKIE, said, _NEWS_SECONDS, httponly=True, samesite="lax")
         return response
 

@@ -38,7 +38,9 @@ def join_page(page: ForAnyone) -> Response:
     """Looking does not use the link up, as a mail scanner would otherwise do."""
     code = page.form.get("code") or page.query.get("code", "")
     invited = identity.identify_caller(page.server, code, "invitation")
-    return page.render("join.html", code=code, invited=invited, shortest=identity.SHORTEST_PASSWORD)
+    return page.render(
+        "join.html", code=code, invited=invited, shortest=identity.MIN_PASSWORD_LENGTH
+    )
 
 
 @router.post("/join")

@@ -17,7 +17,7 @@ from diffproof.server.worker.loop import Worker
 from diffproof.server.worker.maintenance import Maintenance
 
 _LOOK_SECONDS = 1
-_LEAST_PAUSE = 0.05
+MIN_PAUSE_SECONDS = 0.05
 _TIDY_SECONDS = 3600
 
 
@@ -90,7 +90,7 @@ async def _through_pgqueuer(
 
 
 async def _pause(woken: asyncio.Event) -> None:
-    await asyncio.sleep(_LEAST_PAUSE)  # A burst of requests costs one look.
+    await asyncio.sleep(MIN_PAUSE_SECONDS)  # A burst of requests costs one look.
     with suppress(TimeoutError):
         await asyncio.wait_for(woken.wait(), _LOOK_SECONDS)
     woken.clear()

@@ -31,7 +31,7 @@ from diffproof.server.worker.lease import ActiveLease
 from diffproof.server.worker.limits import compute_monthly_allowance, compute_pull_allowance
 from diffproof.store.database import OUTAGES
 from diffproof.store.job_records import A_WEBHOOK, Job
-from diffproof.store.queue import KILLS_WORKERS, MOST_DEATHS
+from diffproof.store.queue import KILLS_WORKERS, MAX_DEATHS
 
 _WAITS = "It comes from outside, and waits for a maintainer to write: @diffproof review"
 _CANCELLED = "The review was cancelled."
@@ -72,7 +72,7 @@ def run_job(active_lease: ActiveLease) -> None:
 
 def _attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppContext) -> None:
     lease, job = active_lease.lease, active_lease.lease.job
-    if lease.deaths >= MOST_DEATHS:
+    if lease.deaths >= MAX_DEATHS:
         raise DiffproofError(KILLS_WORKERS)
     if job.kind == "cancel":
         assert job.follows

@@ -18,7 +18,7 @@ from diffproof.store.job_records import QueueEntry
 _ENTRYPOINT = "session"
 _POLL = timedelta(seconds=5)
 _POLL_WHEN_FULL = timedelta(seconds=0.5)
-_MOST_AT_ONCE = 500
+MAX_AT_ONCE = 500
 _CONNECT_SECONDS = 10
 _SECONDS_FOR_ROOM = 1
 
@@ -60,7 +60,7 @@ async def enqueue_missing_sessions(server: ServerContext, queries: Queries) -> N
     """Even an insert that is skipped would wake every worker."""
     table = queries.qbe.settings.queue_table
     await enqueue_session(
-        queries, await asyncio.to_thread(server.queue.without_a_job, table, _MOST_AT_ONCE)
+        queries, await asyncio.to_thread(server.queue.without_a_job, table, MAX_AT_ONCE)
     )
 
 

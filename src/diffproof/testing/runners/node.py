@@ -21,7 +21,7 @@ _ESLINT_FILES = ("eslint.config.*", ".eslintrc*")
 _PLAIN = "--pretty false"
 # Vite keeps this file in node_modules, which cannot be written.
 _OWN_CACHE = "--incremental --tsBuildInfoFile /tmp/tsbuildinfo"
-_MOST_CONFIGURATIONS = 4
+MAX_CONFIGURATIONS = 4
 
 
 def detect_checks(project: Project) -> Iterator[Check]:
@@ -60,7 +60,7 @@ def _tsc(project: Project) -> Iterator[Check]:
     if _builds_others(project):
         yield Check("tsc", "tsc -b", _PLAIN)
     elif references := _references(project):
-        for name in references[:_MOST_CONFIGURATIONS]:
+        for name in references[:MAX_CONFIGURATIONS]:
             line = join(["tsc", "--noEmit", "-p", name])
             yield Check(f"tsc ({name})", line, f"{_PLAIN} {_OWN_CACHE}")
     else:

@@ -11,8 +11,8 @@ from diffproof.testing.project import Project
 _PYTEST = ("python3", "-m", "pytest", "-q")
 _PYTEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "pytest.ini")
 _SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
-_MOST_FILES_READ = 50
-_MOST_FOLDERS = 8
+MAX_FILES_READ = 50
+MAX_FOLDERS = 8
 
 
 def detect_checks(project: Project) -> Iterator[Check]:
@@ -42,7 +42,7 @@ def build_single_test_check(project: Project, path: str) -> Check:
 
 def needs_pytest(project: Project) -> bool:
     tests = _named(project, *_PYTEST_FILES)
-    return bool(tests) and "TestCase" not in project.text(*tests[:_MOST_FILES_READ])
+    return bool(tests) and "TestCase" not in project.text(*tests[:MAX_FILES_READ])
 
 
 def _named(project: Project, *patterns: str) -> list[str]:
@@ -52,10 +52,10 @@ def _named(project: Project, *patterns: str) -> list[str]:
 def _unittest(project: Project, pattern: str) -> str:
     """Nothing, if the files of that name are not written for it."""
     files = _named(project, pattern)
-    if "TestCase" not in project.text(*files[:_MOST_FILES_READ]):
+    if "TestCase" not in project.text(*files[:MAX_FILES_READ]):
         return ""
     tops = sorted({_top(project, posixpath.dirname(path)) for path in files})
-    return "; ".join(_discover(top, pattern) for top in tops[:_MOST_FOLDERS])
+    return "; ".join(_discover(top, pattern) for top in tops[:MAX_FOLDERS])
 
 
 def _top(project: Project, folder: str) -> str:

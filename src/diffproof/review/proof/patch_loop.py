@@ -1,13 +1,7 @@
-"""From a failing test, or a bug report, to a tested patch. `machine.py` has the rules."""
+"""From a failing test, or a bug report, to a tested patch. `patch_states.py` has the rules."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TypedDict
-
-from langgraph.graph import END, START, StateGraph
-from langsmith import tracing_context
 
 from diffproof.agents.fixer import build_fixer_task
 from diffproof.agents.prover import FailedAttempt
@@ -32,10 +26,6 @@ from diffproof.review.proof.reproduce import reproduce
 from diffproof.review.proof.verify_patch import PatchTester
 
 
-class _State(TypedDict):
-    phase: Phase
-
-
 @dataclass
 class PatchLoop:
     claim: Suspicion
@@ -52,32 +42,23 @@ class PatchLoop:
     _setbacks: list[FailedAttempt] = field(default_factory=list)
 
     async def run(self) -> "PatchLoop":
-        graph = StateGraph(_State)
         steps = {
             Phase.TRIAGE: self._triage,
             Phase.ANALYSIS: self._analyse,
             Phase.PATCH_GEN: self._write_patch,
             Phase.VERIFY: self._verify,
         }
-        for phase, step in steps.items():
-            graph.add_node(phase.value, partial(self._take, step))
-            graph.add_conditional_edges(
-                phase.value, lambda state: state["phase"].value if state["phase"] in steps else END
-            )
-        graph.add_edge(START, Phase.TRIAGE.value)
-        with tracing_context(enabled=False):
-            ended = await graph.compile(name="fix").ainvoke(_State(phase=Phase.TRIAGE))
-        self.trail.append(ended["phase"])
+        phase = Phase.TRIAGE
+        while phase in steps:
+            self.trail.append(phase)
+            try:
+                event = await steps[phase]()
+            except ModelUnavailable as failure:
+                event = GaveUp(str(failure))
+            self._record(event)
+            phase = transition(phase, event, len(self._patches))
+        self.trail.append(phase)
         return self
-
-    async def _take(self, step: Callable[[], Awaitable[Event]], state: _State) -> _State:
-        self.trail.append(state["phase"])
-        try:
-            event = await step()
-        except ModelUnavailable as failure:
-            event = GaveUp(str(failure))
-        self._record(event)
-        return {"phase": transition(state["phase"], event, len(self._patches))}
 
     def _record(self, event: Event) -> None:
         match event:

@@ -58,7 +58,7 @@ def test_a_latin1_file_with_crlf(raised):
 
 def test_a_check_that_fails_is_never_green(cart, review, monkeypatch):
     monkeypatch.setattr(
-        "diffproof.checks.analysers.installed.find_ruff_bin", lambda: "/no/such/ruff"
+        "diffproof.checks.analysers.registry.find_ruff_bin", lambda: "/no/such/ruff"
     )
     result = review("--no-model")
     assert (result["verdict"], result["gaps"][0]["source"]) == ("incomplete", "ruff")

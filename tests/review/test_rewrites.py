@@ -141,6 +141,6 @@ def test_an_imported_finding_closes_only_when_its_tool_has_run_again(branch, mod
 
 def test_a_check_that_did_not_run_closes_nothing(branch, monkeypatch):
     [finding] = branch({"a.py": "print(absent)\n"})["findings"]
-    monkeypatch.setattr("diffproof.checks.analysers.installed.find_ruff_bin", lambda: "/no/ruff")
+    monkeypatch.setattr("diffproof.checks.analysers.registry.find_ruff_bin", lambda: "/no/ruff")
     [kept] = branch({"a.py": "print(str(absent), 1)\n"})["findings"]
     assert (kept["id"], kept["quote"]) == (finding["id"], "print(str(absent), 1)")

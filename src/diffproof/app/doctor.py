@@ -13,7 +13,7 @@ from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.app.settings import load_settings
 from diffproof.app.storage import open_store
-from diffproof.checks.analysers.installed import find_program, list_enabled_analysers
+from diffproof.checks.analysers.registry import find_program, list_enabled_analysers
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import AnalyserName, Settings

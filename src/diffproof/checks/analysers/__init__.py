@@ -1,1 +1,4 @@
-"""Other programs that look for bugs, each run on copies of the files before and after."""
+"""External programs that look for bugs, run on copies of the files before and after a change.
+
+To add one, write a file with an `Analyser` (see base.py) and list it in registry.py.
+"""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.util import decode_source
 from pathlib import PurePosixPath
 
-from diffproof.checks.analysers.run import Analyser, Program
+from diffproof.checks.analysers.base import Analyser, Program
 from diffproof.checks.diagnostics import find_introduced, get_kind
 from diffproof.checks.references.python import find_words, parse
 from diffproof.domain.change import FileChange, Version
@@ -43,13 +43,13 @@ class Ruff(Analyser):
         r"|#\s*ruff\s*:\s*(?:disable|ignore|file-ignore)\s*\[[\w\s,-]*\]?"
     )
 
-    def copy_name(self, file: FileChange) -> str | None:
+    def choose_copy_name(self, file: FileChange) -> str | None:
         # Of a file's name, ruff's rules heed only these parts.
         path = PurePosixPath(file.path)
         stem = "__init__" if path.stem == "__init__" else "module"
         return stem + path.suffix if path.suffix in (".py", ".pyi") else None
 
-    def contents(self, version: Version) -> bytes:
+    def read_contents(self, version: Version) -> bytes:
         """As Python reads it, except that a lone CR starts no line, as it starts none for git."""
         data = re.sub(rb"\r(?!\n)", b" ", version.data)
         try:
@@ -57,8 +57,8 @@ class Ruff(Analyser):
         except (SyntaxError, UnicodeError, LookupError):
             return data.decode("utf-8-sig", "replace").encode()
 
-    def analyse(self, run: Program, copies: list[str]) -> Iterator[Diagnostic]:
-        report = run(
+    def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
+        report = program.run(
             *("check", "--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero"),
             *("--output-format=json", "--target-version=py315"),
             *(f"--select={','.join(_FAILS + _MISLEADS)}", "copies"),
@@ -79,7 +79,7 @@ class Ruff(Analyser):
                 url=item["url"],
             )
 
-    def new(
+    def select_new(
         self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
     ) -> list[Diagnostic]:
         if any(diagnostic.code == _SYNTAX for diagnostic in old):

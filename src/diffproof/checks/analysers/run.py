@@ -1,94 +1,43 @@
 """Running an analyser where it can see none of the repository's configuration."""
 
-import os
-import re
-import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
 
+from diffproof.checks.analysers.base import Analyser, Program
 from diffproof.checks.base import CheckFailed, Subject
-from diffproof.checks.diagnostics import Diagnosed, build_findings, find_introduced, mark_moved
+from diffproof.checks.diagnostics import Diagnosed, build_findings, mark_moved
 from diffproof.checks.moves import Moves
 from diffproof.checks.suppressions import (
     find_added_suppressions,
     report_as_hidden,
     undo_suppressions,
 )
-from diffproof.domain.change import SIDES, FileChange, Side, Version
+from diffproof.domain.change import SIDES, FileChange, Side
 from diffproof.domain.diagnostic import Diagnostic
 from diffproof.domain.finding import Finding
-from diffproof.domain.secrets import mask
-from diffproof.domain.text import shorten
+from diffproof.domain.settings import Settings
 from diffproof.domain.vocabulary import Severity
 
-TIMEOUT_SECONDS = 120
-_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "SYSTEMROOT")
 
-
-@dataclass(frozen=True)
-class Program:
-    path: str
-    folder: Path
-
-    def __call__(self, *arguments: str, also_fine: tuple[int, ...] = ()) -> bytes:
-        try:
-            done = subprocess.run(
-                [self.path, *arguments],
-                cwd=self.folder,
-                env={name: os.environ[name] for name in _INHERITED if name in os.environ},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=TIMEOUT_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise CheckFailed(f"no answer in {TIMEOUT_SECONDS} s") from None
-        except OSError as error:
-            raise CheckFailed(f"it did not start ({error.strerror})") from None
-        if done.returncode not in (0, *also_fine):
-            said = shorten(mask((done.stderr or done.stdout).decode(errors="replace")), 200)
-            raise CheckFailed(f"it exited with {done.returncode} ({said})")
-        return done.stdout
-
-
-class Analyser(Protocol):
-    name: str
-    suppression: re.Pattern[str] | None = None
-    """The comments that silence it. Only an analyser that can report `high` needs this."""
-
-    def copy_name(self, file: FileChange) -> str | None:
-        """The path of the file's copy, which must not pass for configuration. None skips it."""
-
-    def analyse(self, run: Program, copies: list[str]) -> Iterable[Diagnostic]:
-        """Its diagnostics, each under the path of a copy."""
-
-    def files(self, subject: Subject) -> Iterable[FileChange]:
-        return subject.readable
-
-    def contents(self, version: Version) -> bytes:
-        return version.data
-
-    def new(
-        self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
-    ) -> list[Diagnostic]:
-        return find_introduced(file, old, new)
-
-
-def run_analyser(analyser: Analyser, program: str, subject: Subject) -> Iterator[Finding]:
-    files = [file for file in analyser.files(subject) if file.hunks and analyser.copy_name(file)]
+def run_analyser(
+    analyser: Analyser, program: str, settings: Settings, subject: Subject
+) -> Iterator[Finding]:
+    candidates = subject.scannable if analyser.finds_secrets else subject.readable
+    files = [file for file in candidates if file.hunks and analyser.choose_copy_name(file)]
     moves = Moves(files)
-    found = _diagnose(analyser, program, files, lambda f, side: analyser.contents(f.version(side)))
-    hidden = _find_hidden(analyser, program, moves, found)
+    found = _diagnose(
+        analyser, program, settings, files, lambda f, side: analyser.read_contents(f.version(side))
+    )
+    hidden = _find_hidden(analyser, program, settings, moves, found)
     found = mark_moved(found, moves)
     for file in files:
-        new = analyser.new(file, found[file.path, "old"], found[file.path, "new"])
+        new = analyser.select_new(file, found[file.path, "old"], found[file.path, "new"])
         yield from build_findings(file, [*new, *hidden.get(file.path, ())])
 
 
 def _find_hidden(
-    analyser: Analyser, program: str, moves: Moves, visible: Diagnosed
+    analyser: Analyser, program: str, settings: Settings, moves: Moves, visible: Diagnosed
 ) -> dict[str, list[Diagnostic]]:
     """The new `high` diagnostics that only the change's own suppressions keep quiet.
 
@@ -103,16 +52,16 @@ def _find_hidden(
     def contents(file: FileChange, side: Side) -> bytes:
         # A fault of the base is old whether or not the base suppressed it.
         only = added[file.path] if side == "new" else None
-        return undo_suppressions(analyser.contents(file.version(side)), pattern, only)
+        return undo_suppressions(analyser.read_contents(file.version(side)), pattern, only)
 
     files = [file for file in moves.files if added[file.path] or file.path in sources]
-    found = mark_moved(_diagnose(analyser, program, files, contents), moves)
+    found = mark_moved(_diagnose(analyser, program, settings, files, contents), moves)
     hidden = {}
     for file in suppressing:
         shown = {(each.line, each.code) for each in visible[file.path, "new"]}
         hidden[file.path] = [
             report_as_hidden(each, added[file.path])
-            for each in analyser.new(file, found[file.path, "old"], found[file.path, "new"])
+            for each in analyser.select_new(file, found[file.path, "old"], found[file.path, "new"])
             if each.severity.reaches(Severity.HIGH) and (each.line, each.code) not in shown
         ]
     return hidden
@@ -121,6 +70,7 @@ def _find_hidden(
 def _diagnose(
     analyser: Analyser,
     program: str,
+    settings: Settings,
     files: Sequence[FileChange],
     contents: Callable[[FileChange, Side], bytes],
 ) -> Diagnosed:
@@ -130,11 +80,13 @@ def _diagnose(
         folder, copies = Path(scratch).resolve(), []
         for number, file in enumerate(files):
             for side in (side for side in SIDES if file.version(side).data):
-                copies.append(f"copies/{number}-{side}/{analyser.copy_name(file)}")
+                copies.append(f"copies/{number}-{side}/{analyser.choose_copy_name(file)}")
                 (folder / copies[-1]).parent.mkdir(parents=True)
                 (folder / copies[-1]).write_bytes(contents(file, side))
         try:
-            for each in analyser.analyse(Program(program, folder), copies) if copies else ():
+            for each in (
+                analyser.analyse(Program(program, folder, settings), copies) if copies else ()
+            ):
                 key = each.path.removeprefix(f"{folder}/").partition("copies/")[2].partition("/")[0]
                 by_folder.setdefault(key, []).append(each)
         except (ValueError, LookupError, TypeError, OSError) as error:

@@ -5,7 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from diffproof.checks.analysers.installed import find_program, list_enabled_analysers
+from diffproof.checks.analysers.registry import (
+    find_program,
+    list_enabled_analysers,
+    list_exact_checks,
+)
 from diffproof.checks.analysers.run import run_analyser
 from diffproof.checks.base import CheckFailed, Subject
 from diffproof.checks.deployment import find_deployment_facts
@@ -21,7 +25,6 @@ from diffproof.domain.diagnostic import DeploymentFact, Hint
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
-from diffproof.domain.snapshot import EXACT_CHECKS
 from diffproof.git.change import read_change
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
@@ -52,7 +55,7 @@ def run_checks(ctx: ReviewContext, only: Collection[str] = ()) -> StaticCheckRes
         if only and name not in only:
             continue
         try:
-            for result in check(unmasked if name in EXACT_CHECKS else subject):
+            for result in check(unmasked if name in list_exact_checks() else subject):
                 if isinstance(result, Finding):
                     checked.findings.append(ignore_by_name(result, ctx.policy))
                 elif isinstance(result, Hint):
@@ -103,7 +106,7 @@ def _checks(ctx: ReviewContext) -> Iterator[tuple[str, _Check]]:
     for analyser in list_enabled_analysers(ctx.settings):
         program = find_program(analyser)
         if program and not _is_under_review(program, ctx):
-            yield analyser.name, partial(run_analyser, analyser, str(program))
+            yield analyser.name, partial(run_analyser, analyser, str(program), ctx.settings)
     yield "secrets", check_secrets
     yield "secrets", lambda _: ctx.inputs.snapshot.saved_findings
     yield "syntax", check_syntax

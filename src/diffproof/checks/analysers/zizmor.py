@@ -1,0 +1,43 @@
+"""zizmor, for security flaws in CI workflows and actions."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from diffproof.checks import sarif
+from diffproof.checks.analysers.actionlint import WORKFLOW
+from diffproof.checks.analysers.base import Analyser, Program
+from diffproof.domain.change import FileChange
+from diffproof.domain.diagnostic import Diagnostic
+from diffproof.domain.vocabulary import Severity
+
+
+class Zizmor(Analyser):
+    name = "zizmor"
+    is_provable = False
+    suppression = re.compile(r"#\s*zizmor:\s*ignore\[[\w\s,-]*\]?")
+    _NO_VALID_INPUT = 3
+    _MATTERS_OF_POLICY = ("zizmor/unpinned-uses", "zizmor/unpinned-images")
+
+    def choose_copy_name(self, file: FileChange) -> str | None:
+        if WORKFLOW.fullmatch(file.path):
+            return ".github/workflows/workflow.yml"
+        return (
+            "action.yml" if PurePosixPath(file.path).name in ("action.yml", "action.yaml") else None
+        )
+
+    def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
+        options = ("--offline", "--no-config", "--no-exit-codes", "--format=sarif")
+        report = program.run(*options, *copies, allowed_exit_codes=(self._NO_VALID_INPUT,))
+        for diagnostic, result in sarif.results(json.loads(report) if report else {"runs": []}):
+            if not diagnostic.line:
+                continue
+            is_sure = result.get("properties", {}).get("zizmor/confidence") == "High"
+            # A workflow's inputs come from someone who may already write to the repository.
+            code = result["locations"][0]["physicalLocation"]["region"].get("snippet", {})
+            is_insiders = "inputs." in code.get("text", "")
+            severity = diagnostic.severity.shifted(0 if is_sure and not is_insiders else -1)
+            if diagnostic.code in self._MATTERS_OF_POLICY:
+                severity = Severity.LOW
+            yield diagnostic.copy_with(severity=severity, message=diagnostic.message.capitalize())

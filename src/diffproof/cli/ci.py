@@ -26,7 +26,7 @@ def ci(
     """In a GitHub, GitLab or Gitea job: review the push, or answer the comment."""
     from diffproof.app.context import open_context
     from diffproof.app.inputs import Request
-    from diffproof.app.pull_requests.triggers import handle_ci_event
+    from diffproof.app.pull_requests.ci import handle_ci_event
     from diffproof.cli.output import check_writable, write_exactly, write_review
     from diffproof.cli.progress import show_progress
     from diffproof.cli.review_command import keep_if_not_published

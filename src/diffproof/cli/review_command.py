@@ -50,7 +50,7 @@ def run_review_command(
         open_context(request.flags, progress) as app_context,
     ):
         if url:
-            from diffproof.app.pull_requests.triggers import open_pull_request
+            from diffproof.app.pull_requests.handler import open_pull_request
 
             visit = replace(open_pull_request(app_context, url, request), consent=consent)
             review = visit.review_and_publish() if publish else visit.review_only()
@@ -77,7 +77,7 @@ def keep_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
 
 def _for_the_pull(url: str, request: "Request") -> "Request":
     from diffproof.app.context import open_context
-    from diffproof.app.pull_requests.triggers import open_pull_request
+    from diffproof.app.pull_requests.handler import open_pull_request
 
     with open_context(request.flags) as app_context:
         return open_pull_request(app_context, url, request).for_the_pull()

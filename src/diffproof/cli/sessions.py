@@ -95,7 +95,7 @@ def resume(
 def publish(session_id: SessionId, form: options.AsReview = ReviewFormat.TEXT) -> None:
     """Post a stored review on its pull request. What is there already is not posted again."""
     from diffproof.app.context import open_context
-    from diffproof.app.pull_requests.triggers import publish_session
+    from diffproof.app.pull_requests.handler import publish_session
     from diffproof.cli.output import write_review
     from diffproof.cli.review_command import keep_if_not_published
 

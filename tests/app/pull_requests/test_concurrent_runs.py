@@ -12,7 +12,7 @@ import pytest
 
 from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
-from diffproof.app.pull_requests.triggers import open_pull_request
+from diffproof.app.pull_requests.handler import open_pull_request
 from diffproof.app.settings import load_settings
 from diffproof.app.storage import open_store
 from tests.support.forges.hosted import BOT

@@ -9,7 +9,7 @@ from diffproof.app.context import open_context
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests import markers
 from diffproof.app.pull_requests.commands import parse
-from diffproof.app.pull_requests.triggers import open_pull_request
+from diffproof.app.pull_requests.handler import open_pull_request
 from diffproof.domain.errors import DiffproofError
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw

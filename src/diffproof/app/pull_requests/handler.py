@@ -1,8 +1,10 @@
 """One visit to a pull request: hear what was said, review what is new, publish, and reply."""
 
 import asyncio
+import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
@@ -190,3 +192,39 @@ class PullRequestHandler:
 
     def _reply(self, command: BotCommand, text: str) -> None:
         command.reply(self.page, ReplyMarker(to=command.comment.url), text)
+
+
+def open_pull_request(app_context: AppContext, url: str, request: Request) -> PullRequestHandler:
+    forge, kind, number = app_context.locate(url)
+    if kind != "pull_request" or not number:
+        raise DiffproofError("That is not the address of a pull request.")
+    return build_handler(app_context, PullRequestState.read(forge, number), request)
+
+
+def build_handler(
+    app_context: AppContext, page: PullRequestState, request: Request
+) -> PullRequestHandler:
+    """A CI job that holds a secret never runs code from outside, not even in the sandbox."""
+    # `pull_request` is the only event for which a fork's job gets a token that can do no harm.
+    is_token_harmless = (
+        os.environ.get("GITHUB_EVENT_NAME") == "pull_request" or not page.forge.host.credentials
+    )
+    holds_secret = app_context.settings.model or not is_token_harmless
+    if page.pull.is_from_outside and os.environ.get("CI") and holds_secret:
+        app_context = replace(app_context, settings=app_context.settings.copy_with(sandbox="off"))
+        request = replace(request, flags=request.flags | {"sandbox": "off"})
+    return PullRequestHandler(app_context, page, request)
+
+
+def publish_session(app_context: AppContext, prefix: str) -> Review:
+    """Post a stored review, unless its pull request has a newer commit or a newer review."""
+    session = app_context.store.find(prefix)
+    review, memory = app_context.store.review(session.id), app_context.store.memory(session.id)
+    if not (review and review.pull and memory):
+        raise DiffproofError(f"Session {session.id} holds no review of a pull request.")
+    handler = open_pull_request(app_context, review.pull.url, Request(Path()))
+    published = handler.page.summary.memory
+    has_newer_review = published and published.at > memory.at
+    if has_newer_review or handler.page.pull.head_commit != review.pull.commit:
+        raise DiffproofError("That pull request has moved on since; review it again.")
+    return handler.publish(review)

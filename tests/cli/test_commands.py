@@ -26,6 +26,8 @@ def test_help_imports_no_model_graph_or_database_library():
         "sqlalchemy",
         "alembic",
         "tree_sitter",
+        "jinja2",
+        "httpx2",
     }
     assert "typer" in (imported := imported_by("review", "--help"))
     assert not imported & heavy

@@ -36,20 +36,19 @@ def list_approvals(
 
 
 @app.command()
-def show(approval_id: ApprovalId, form: options.AsRecords = Format.TEXT) -> None:
-    """Show why a person is asked, with the review of the change."""
+def show(approval_id: ApprovalId, form: options.AsReview = "text") -> None:
+    """Show the review that needs a person's approval. With --format json, show the approval."""
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
-    from diffproof.cli.output import write_json, write_text
-    from diffproof.report.terminal import render_review
+    from diffproof.cli.output import write_json, write_review
 
     with open_store(load_settings()) as store:
         item = store.approvals.find(approval_id)
         review = store.review(item.session_id)
-    if form is Format.JSON or review is None:
+    if form == "json" or review is None:
         write_json(item.model_dump(mode="json"))
     else:
-        write_text(render_review(review))
+        write_review(review, form, None, everything=False)
 
 
 @app.command()

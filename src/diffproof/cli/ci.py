@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from diffproof.cli import options
-from diffproof.cli.options import ReviewFormat
 
 if TYPE_CHECKING:
     from diffproof.domain.review import Review
@@ -33,9 +32,9 @@ def ci(
     from diffproof.report.annotations import render_annotations
 
     def write(review: "Review") -> None:
-        write_review(review, ReviewFormat.TEXT, None, everything=False)
+        write_review(review, "text", None, everything=False)
         if sarif:
-            write_review(review, ReviewFormat.SARIF, sarif, everything=False)
+            write_review(review, "sarif", sarif, everything=False)
         _tell_the_job(review, sarif)
 
     check_writable(sarif)

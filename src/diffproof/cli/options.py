@@ -2,19 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from diffproof.domain.vocabulary import Tier, Word
+from diffproof.report.formats import FORMATS
 
-
-class ReviewFormat(Word):
-    TEXT = "text"
-    JSON = "json"
-    MARKDOWN = "markdown"
-    SARIF = "sarif"
-    HTML = "html"
+_ReviewFormatName: Any = Literal[tuple(FORMATS)]
 
 
 class Format(Word):
@@ -79,7 +74,7 @@ MaxTokens = Annotated[
 MaxCost = Annotated[
     float | None, _model_option("--max-cost", "USD", "The review's budget in dollars.")
 ]
-AsReview = Annotated[ReviewFormat, _output_option("--format", text="How to write the review.")]
+AsReview = Annotated[_ReviewFormatName, _output_option("--format", text="How to write the review.")]
 AsRecords = Annotated[Format, _output_option("--format", text="How to write the result.")]
 Output = Annotated[
     Path | None,

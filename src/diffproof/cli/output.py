@@ -1,24 +1,22 @@
 """Writing results to standard output or a file."""
 
-import io
-import json
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rich.console import Console, RenderableType
-
-from diffproof.cli.options import ReviewFormat
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.review import Review
-from diffproof.report.layout import to_text
-from diffproof.report.markdown import render_markdown
+from diffproof.report.formats import Report, load_format
+from diffproof.report.json_output import dump_json
 from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
-from diffproof.report.sarif import to_sarif
-from diffproof.report.tables import render_audit
-from diffproof.report.terminal import render_review
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from diffproof.domain.review import Review
+    from diffproof.store.store import Store
 
 
 def check_writable(file: Path | None) -> None:
@@ -34,45 +32,28 @@ def check_writable(file: Path | None) -> None:
 
 
 def write_review(
-    review: Review, form: ReviewFormat, file: Path | None, *, everything: bool, audit: bool = False
+    review: "Review", form: str, file: Path | None, *, everything: bool, audit: bool = False
 ) -> None:
     review = review.showing_all() if everything else review
-    if form is ReviewFormat.JSON:
-        write_json(review.model_dump(mode="json"), file)
-    elif form is ReviewFormat.SARIF:
-        write_json(to_sarif(review), file)
-    elif form is ReviewFormat.MARKDOWN:
-        write_exactly(render_markdown(review), file)
-    elif form is ReviewFormat.HTML:
-        write_exactly(_as_html(review), file)
-    else:
-        ledger = render_audit(review) if audit else ()
-        write_text([*render_review(review, everything=everything), *ledger], file)
+    report = Report(review, _open_store, everything, with_audit=audit, to_stdout=not file)
+    write_exactly(load_format(form).render(report), file)
 
 
-def _as_html(review: Review) -> str:
-    from diffproof.app.session_view import render_report
+def _open_store() -> AbstractContextManager["Store"]:
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
 
-    with open_store(load_settings()) as store:
-        return render_report(store, review)
+    return open_store(load_settings())
 
 
 def write_json(data: object, file: Path | None = None) -> None:
-    # Escaped, `##[` is the same JSON, but no longer a command to a CI runner that reads the log.
-    write_exactly(json.dumps(data, indent=2).replace("##", "#\\u0023") + "\n", file)
+    write_exactly(dump_json(data), file)
 
 
-def write_text(parts: Iterable[RenderableType], file: Path | None = None) -> None:
-    console = Console(
-        file=io.StringIO() if file else sys.stdout,
-        force_terminal=False if file else None,
-        markup=False,
-        emoji=False,
-        highlight=False,
-    )
-    write_exactly(to_text(parts, console), file)
+def write_text(parts: Iterable["RenderableType"], file: Path | None = None) -> None:
+    from diffproof.report.layout import to_text
+
+    write_exactly(to_text(parts, to_stdout=not file), file)
 
 
 def say(line: str) -> None:

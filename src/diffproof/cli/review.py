@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from diffproof.cli import options
-from diffproof.cli.options import ReviewFormat
 from diffproof.cli.review_command import run_review_command
 from diffproof.domain.errors import DiffproofError
 
@@ -52,7 +51,7 @@ def review(
     max_cost: options.MaxCost = None,
     fresh: options.Fresh = False,
     dry_run: options.DryRun = False,
-    form: options.AsReview = ReviewFormat.TEXT,
+    form: options.AsReview = "text",
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:
@@ -114,7 +113,7 @@ def audit(
     max_cost: options.MaxCost = None,
     fresh: options.Fresh = False,
     dry_run: options.DryRun = False,
-    form: options.AsReview = ReviewFormat.TEXT,
+    form: options.AsReview = "text",
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from diffproof.cli.options import ReviewFormat
 from diffproof.domain.errors import DiffproofError
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ _INCOMPLETE = 3
 
 def run_review_command(
     request: "Request",
-    form: ReviewFormat,
+    form: str,
     output: Path | None,
     *,
     dry_run: bool,
@@ -83,14 +82,14 @@ def _for_the_pull(url: str, request: "Request") -> "Request":
         return open_pull_request(app_context, url, request).for_the_pull()
 
 
-def _write_estimate(request: "Request", form: ReviewFormat, output: Path | None) -> None:
+def _write_estimate(request: "Request", form: str, output: Path | None) -> None:
     from diffproof.app.estimate import dry_run
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_estimate
 
-    if form is ReviewFormat.JSON:
+    if form == "json":
         write_json(dry_run(request).model_dump(mode="json"), output)
-    elif form is ReviewFormat.TEXT:
+    elif form == "text":
         write_text(render_estimate(dry_run(request)), output)
     else:
         raise DiffproofError("--dry-run writes text or json.")

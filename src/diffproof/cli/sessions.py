@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from diffproof.cli import options
-from diffproof.cli.options import Format, ReviewFormat
+from diffproof.cli.options import Format
 from diffproof.domain.errors import DiffproofError
 
 app = typer.Typer(help="List, show, resume and publish past reviews.", no_args_is_help=True)
@@ -36,7 +36,7 @@ def list_sessions(
 @app.command()
 def show(
     session_id: SessionId,
-    form: options.AsReview = ReviewFormat.TEXT,
+    form: options.AsReview = "text",
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:
@@ -68,7 +68,7 @@ def resume(
     base_url: options.BaseUrl = None,
     max_tokens: options.MaxTokens = None,
     max_cost: options.MaxCost = None,
-    form: options.AsReview = ReviewFormat.TEXT,
+    form: options.AsReview = "text",
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:
@@ -92,7 +92,7 @@ def resume(
 
 
 @app.command()
-def publish(session_id: SessionId, form: options.AsReview = ReviewFormat.TEXT) -> None:
+def publish(session_id: SessionId, form: options.AsReview = "text") -> None:
     """Post a stored review on its pull request. What is there already is not posted again."""
     from diffproof.app.context import open_context
     from diffproof.app.pull_requests.handler import publish_session

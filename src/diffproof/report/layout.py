@@ -1,5 +1,7 @@
 """The pieces from which terminal output is built."""
 
+import io
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,8 +21,15 @@ WIDEST = 110
 _WIDTH_OF_A_LOG = 100
 
 
-def to_text(parts: Iterable[RenderableType], console: Console) -> str:
-    """As the console would print it: in colour and at its width, if it is a terminal."""
+def to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
+    """Lay the parts out as text. If it goes to a terminal, it has colours and fits its width."""
+    console = Console(
+        file=sys.stdout if to_stdout else io.StringIO(),
+        force_terminal=None if to_stdout else False,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
     width = min(console.width, WIDEST) if console.is_terminal else _WIDTH_OF_A_LOG
     console.width = width
     with console.capture() as captured:

@@ -7,11 +7,14 @@ from pathlib import PurePosixPath
 from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.review import Review
 from diffproof.report import phrases
+from diffproof.report.formats import Report
 from diffproof.report.safety import disarm_ci_commands, markdown_block, markdown_code, markdown_text
 
+DOWNLOAD_NAME = "review.md"
 
-def render_markdown(review: Review) -> str:
-    return disarm_ci_commands("\n\n".join(_blocks(review)) + "\n")
+
+def render(report: Report) -> str:
+    return disarm_ci_commands("\n\n".join(_blocks(report.review)) + "\n")
 
 
 def _blocks(review: Review) -> Iterator[str]:

@@ -8,16 +8,24 @@ from urllib.parse import quote
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.review import Review
 from diffproof.domain.vocabulary import Severity
+from diffproof.report.formats import Report
+from diffproof.report.json_output import dump_json
 
 Json = dict[str, Any]
 
+DOWNLOAD_NAME = "review.sarif"
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning"}
 
 
+def render(report: Report) -> str:
+    return dump_json(to_sarif(report.review))
+
+
 def render_sarif(review: Review) -> str:
+    """Return compact SARIF, for an upload to a forge."""
     return json.dumps(to_sarif(review))
 
 

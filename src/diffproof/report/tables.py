@@ -1,4 +1,4 @@
-"""Plans, policies, sessions, audits and diagnoses, for the terminal."""
+"""Plans, policies, sessions, graph results and diagnoses, for the terminal."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,7 +8,7 @@ from rich.text import Text
 
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.policy import Policy
-from diffproof.domain.review import Estimate, Review
+from diffproof.domain.review import Estimate
 from diffproof.domain.session import Session
 from diffproof.domain.text import count, shorten
 from diffproof.report import phrases
@@ -86,32 +86,6 @@ def render_sessions(sessions: list[Session]) -> Iterator[RenderableType]:
             plain(f"{session.repository.rpartition('/')[2]}: {session.target}"),
         )
     yield listing
-
-
-def render_audit(review: Review) -> Iterator[RenderableType]:
-    if review.runs:
-        listing = table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
-        for run in review.runs:
-            sure = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
-            result = (
-                plain(run.error, "red") if run.error else count(run.finding_count, "finding") + sure
-            )
-            tokens = (
-                "replayed"
-                if run.usage.replayed and not run.usage.requests
-                else f"{run.usage.tokens:,}"
-            )
-            listing.add_row(
-                run.unit, run.role, run.runner, phrases.duration(run.duration_ms), tokens, result
-            )
-            for use in run.tools:
-                call = f"{use.tool} {use.arguments}" + (
-                    f", refused: {use.refused}" if use.refused else ""
-                )
-                listing.add_row("", "", "", "", "", plain(call, "dim"))
-        yield from ("", listing)
-    stages = " · ".join(f"{stage} {ms:,}" for stage, ms in review.timings.items())
-    yield from ("", labelled([("Stages, in ms", stages)]))
 
 
 def render_hits(subject: str, answers: dict[str, list[dict[str, Any]]]) -> Iterator[RenderableType]:

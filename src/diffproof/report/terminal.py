@@ -9,12 +9,15 @@ from rich.text import Text
 from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.review import Coverage, Review, Team
 from diffproof.domain.roles import PASSING
+from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Severity, Verdict
 from diffproof.report import phrases
-from diffproof.report.layout import Barred, grid, labelled, plain, prose
+from diffproof.report.formats import Report
+from diffproof.report.layout import Barred, grid, labelled, plain, prose, table, to_text
 from diffproof.report.lexing import split_into_pieces
 from diffproof.report.safety import escape_controls
 
+DOWNLOAD_NAME = None
 SEVERITY_COLOURS = {Severity.CRITICAL: "magenta", Severity.HIGH: "red", Severity.MEDIUM: "yellow"}
 VERDICT_COLOURS = {
     Verdict.REQUEST_CHANGES: "red",
@@ -35,7 +38,14 @@ MAX_FILES_LISTED = 12
 _TAB_SIZE = 4
 
 
-def render_review(review: Review, *, everything: bool = False) -> Iterator[RenderableType]:
+def render(report: Report) -> str:
+    parts = [*_render_review(report.review, report.everything)]
+    if report.with_audit:
+        parts += _render_audit(report.review)
+    return to_text(parts, to_stdout=report.to_stdout)
+
+
+def _render_review(review: Review, everything: bool) -> Iterator[RenderableType]:
     if review.walkthrough:
         yield from (Barred(prose(review.walkthrough), "dim"), "")
     for finding in review.findings:
@@ -50,6 +60,32 @@ def render_review(review: Review, *, everything: bool = False) -> Iterator[Rende
         if command := phrases.next_step(approval):
             rows.append(("Next", Text.assemble((command, "bold"), ("  (or reject)", "dim"))))
         yield from ("", plain(phrases.decision(approval), "bold"), labelled(rows))
+
+
+def _render_audit(review: Review) -> Iterator[RenderableType]:
+    if review.runs:
+        listing = table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
+        for run in review.runs:
+            sure = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
+            result = (
+                plain(run.error, "red") if run.error else count(run.finding_count, "finding") + sure
+            )
+            tokens = (
+                "replayed"
+                if run.usage.replayed and not run.usage.requests
+                else f"{run.usage.tokens:,}"
+            )
+            listing.add_row(
+                run.unit, run.role, run.runner, phrases.duration(run.duration_ms), tokens, result
+            )
+            for use in run.tools:
+                call = f"{use.tool} {use.arguments}" + (
+                    f", refused: {use.refused}" if use.refused else ""
+                )
+                listing.add_row("", "", "", "", "", plain(call, "dim"))
+        yield from ("", listing)
+    stages = " · ".join(f"{stage} {ms:,}" for stage, ms in review.timings.items())
+    yield from ("", labelled([("Stages, in ms", stages)]))
 
 
 def render_files(entries: Sequence[Coverage], limit: int | None = None) -> RenderableType:

@@ -4,23 +4,32 @@ import hashlib
 import re
 from base64 import b64encode
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 import jinja2
 from markupsafe import Markup
 
 from diffproof.report.figure_tables import Sheet
+from diffproof.report.formats import Report
 from diffproof.report.html.templating import SCRIPTS, STYLES, build_environment, join_static_files
 from diffproof.report.html.view import View
 
+DOWNLOAD_NAME = "report.html"
 MAX_FILES = 300
 MAX_LINES = 20_000
 _LOG_COMMAND = re.compile(r"(?m)^([ \t]*):(?=:)")
 
 
-def render_html(view: View) -> str:
-    shown = view.first_files(view.files, MAX_FILES, MAX_LINES)
-    return _document("report.html", view=view, shown=shown)
+def render(report: Report) -> str:
+    review = report.review
+    with report.open_store() as store:
+        details = store.load_details(review.id)
+        # The given review replaces the stored one, because with `--all` it shows more findings.
+        ended = details.session.copy_with(status="completed", verdict=review.verdict)
+        details = details.copy_with(session=ended, review=review)
+        view = View(details, partial(store.diffs.read, review.id))
+        shown = view.first_files(view.files, MAX_FILES, MAX_LINES)
+        return _document("report.html", view=view, shown=shown)
 
 
 def render_page_of_sheets(title: str, sheets: Iterable[Sheet]) -> str:

@@ -2,16 +2,15 @@
 
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from fastapi import APIRouter, Response
 from starlette.responses import HTMLResponse
 
-from diffproof.app.session_view import render_report
 from diffproof.domain.errors import Missing
 from diffproof.domain.review import Review
+from diffproof.report.formats import OutputFormat, Report, find_download_format, load_format
 from diffproof.report.html.document import build_content_policy
-from diffproof.report.markdown import render_markdown
-from diffproof.report.sarif import to_sarif
 from diffproof.server.api.schemas import Id
 from diffproof.server.api.sessions import get_audit, review_of
 from diffproof.server.web.csrf import HEADERS
@@ -24,11 +23,8 @@ def _json(data: object) -> str:
     return json.dumps(data, indent=2) + "\n"
 
 
+# The downloads that are not one of the output formats.
 _FILES: dict[str, Callable[[Page, Review], str]] = {
-    "report.html": lambda page, review: render_report(page.org.store, review),
-    "review.md": lambda _, review: render_markdown(review),
-    "review.json": lambda _, review: _json(review.model_dump(mode="json")),
-    "review.sarif": lambda _, review: _json(to_sarif(review)),
     "audit.json": lambda page, r: _json(get_audit(page.who, r.id).model_dump(mode="json")),
     "fixes.patch": lambda _, review: review.repair.patch if review.repair else "",
 }
@@ -36,7 +32,7 @@ _FILES: dict[str, Callable[[Page, Review], str]] = {
 
 @router.get("/report")
 def report(page: ForViewers, session_id: Id) -> Response:
-    html = render_report(page.org.store, review_of(page.org, session_id))
+    html = _render(load_format("html"), page, review_of(page.org, session_id))
     policy = {"Content-Security-Policy": f"{build_content_policy()}; frame-ancestors 'none'"}
     return HTMLResponse(html, headers=HEADERS | policy)
 
@@ -44,7 +40,9 @@ def report(page: ForViewers, session_id: Id) -> Response:
 @router.get("/downloads/{name}")
 def download(page: ForViewers, session_id: Id, name: str) -> Response:
     review = review_of(page.org, session_id)
-    if name not in _FILES or not (content := _FILES[name](page, review)):
+    if output_format := find_download_format(name):
+        content = _render(output_format, page, review)
+    elif name not in _FILES or not (content := _FILES[name](page, review)):
         raise Missing("That session has no such file.")
     return _attachment(content, f"{review.id}-{name}")
 
@@ -56,6 +54,10 @@ def patch(page: ForViewers, session_id: Id, finding_id: Id) -> Response:
         if finding.id == finding_id and finding.fix:
             return _attachment(finding.fix.patch, f"{review.id}-{finding.id}.patch")
     raise Missing("That session has no such patch.")
+
+
+def _render(output_format: OutputFormat, page: Page, review: Review) -> str:
+    return output_format.render(Report(review, lambda: nullcontext(page.org.store)))
 
 
 def _attachment(content: str, name: str) -> Response:

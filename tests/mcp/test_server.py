@@ -1,10 +1,18 @@
 import asyncio
 import os
+import subprocess
 import sys
 
 from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support.samples import cart_claim
+
+
+def test_the_server_starts_without_importing_the_reviewer():
+    command = [sys.executable, "-X", "importtime", "-m", "diffproof", "mcp"]
+    imports = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
+    assert "diffproof.mcp.server" in imports
+    assert not any(name in imports for name in ("diffproof.app", "langgraph", "sqlalchemy"))
 
 
 def test_a_coding_agent_reviews_and_reads(cart, model):

@@ -99,13 +99,11 @@ def mcp(
     topology: options.Topology = None,
 ) -> None:
     """Serve reviews, findings, policy and the graph to a coding agent, over standard input."""
-    from diffproof.app.inputs import Request
-
     try:
         from diffproof.mcp.server import build_server
     except ImportError:
         raise missing_extra("This", "mcp") from None
-    build_server(Request(folder.absolute(), workspace=workspace, topology=topology)).run()
+    build_server(folder.absolute(), workspace, topology).run()
 
 
 def _load(folder: Path, workspace: Path | None) -> "Workspace":

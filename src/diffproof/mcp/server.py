@@ -1,57 +1,34 @@
-"""The tools that a coding agent is offered.
+"""The MCP tools that a coding agent can call. Their docstrings are what the agent reads.
 
-It can choose no model, endpoint or tier, and decide no approval: those stay with the operator.
+The agent cannot choose a model, an endpoint or a tier, and cannot decide an approval. Only the
+operator can.
 """
 
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import wraps
 from importlib.metadata import version
-from threading import Thread
-from typing import Annotated, Any, ParamSpec, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TypeVar
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from diffproof.app.context import open_context
-from diffproof.app.graph_query import query_graph
-from diffproof.app.inputs import Request, load_policy_in_force
-from diffproof.app.session import start_review
-from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.events import Event, SessionStarted
-from diffproof.domain.review import Review
 from diffproof.domain.vocabulary import Question
-from diffproof.git.snapshot import Target
-from diffproof.report.tables import policy_record
+
+if TYPE_CHECKING:
+    from diffproof.mcp.handlers import ToolHandlers
 
 Json = dict[str, Any]
 P = ParamSpec("P")
 R = TypeVar("R")
 
-MAX_WAIT_SECONDS = 600
-_OVERVIEW = {
-    "id",
-    "verdict",
-    "summary",
-    "target",
-    "findings",
-    "gaps",
-    "checks",
-    "repair",
-    "notes",
-    "teams",
-    "approval",
-    "usage",
-}
 
-
-def build_server(base: Request) -> MCPServer:
+def build_server(folder: Path, workspace: Path | None, topology: str | None) -> MCPServer:
     server = MCPServer("diffproof", version=version("diffproof"), log_level="WARNING")
-    tools = _Tools(base)
+    tools = _McpTools(folder, workspace, topology)
     offered: tuple[Callable[..., Json], ...] = (
         tools.start_review,
         tools.start_audit,
@@ -62,11 +39,11 @@ def build_server(base: Request) -> MCPServer:
         tools.graph_query,
     )
     for tool in offered:
-        server.tool()(_with_plain_errors(tool))
+        server.tool()(_convert_errors(tool))
     return server
 
 
-def _with_plain_errors(tool: Callable[P, R]) -> Callable[P, R]:
+def _convert_errors(tool: Callable[P, R]) -> Callable[P, R]:
     @wraps(tool)
     def call(*arguments: P.args, **options: P.kwargs) -> R:
         try:
@@ -78,8 +55,10 @@ def _with_plain_errors(tool: Callable[P, R]) -> Callable[P, R]:
 
 
 @dataclass(frozen=True)
-class _Tools:
-    base: Request
+class _McpTools:
+    folder: Path
+    workspace: Path | None
+    topology: str | None
 
     def start_review(
         self,
@@ -92,68 +71,37 @@ class _Tools:
 
         If it takes longer than wait_seconds, the status is `running`: ask get_session later.
         """
-        if revisions and staged:
-            raise DiffproofError("Give only one of revisions and staged.")
-        request = replace(self.base, target=Target(revisions, staged), no_model=no_model)
-        return self._start(request, wait_seconds)
+        return self._load_handlers().start_review(revisions, staged, no_model, wait_seconds)
 
     def start_audit(
         self, paths: list[str] | None = None, no_model: bool = False, wait_seconds: float = 45
     ) -> Json:
         """Review whole files under these paths, with no diff. A whole repository is costly."""
-        target = Target(audit=tuple(paths or ()))
-        return self._start(replace(self.base, target=target, no_model=no_model), wait_seconds)
+        return self._load_handlers().start_audit(paths or [], no_model, wait_seconds)
 
     def list_sessions(self, limit: Annotated[int, Field(ge=1, le=1000)] = 20) -> Json:
         """The latest review sessions, newest first."""
-        with open_store(load_settings()) as store:
-            return {"sessions": [each.model_dump(mode="json") for each in store.recent(limit)]}
+        return self._load_handlers().list_sessions(limit)
 
     def get_session(self, session_id: str) -> Json:
         """A session's status and, once it is complete, its verdict and findings."""
-        with open_store(load_settings()) as store:
-            session = store.find(session_id)
-            review = store.review(session.id)
-        overview = review.model_dump(mode="json", include=_OVERVIEW) if review else {}
-        return overview | {"id": session.id, "status": session.status}
+        return self._load_handlers().get_session(session_id)
 
     def list_findings(self, session_id: str, withheld: bool = False) -> Json:
         """A session's findings, with their evidence and patches; or those withheld, with why."""
-        with open_store(load_settings()) as store:
-            review = store.review(store.find(session_id).id)
-        if review is None:
-            raise DiffproofError("That session has no review yet; see get_session.")
-        found = review.withheld if withheld else review.findings
-        return {"findings": [finding.model_dump(mode="json") for finding in found]}
+        return self._load_handlers().list_findings(session_id, withheld)
 
     def get_policy(self) -> Json:
         """The review policy and the rules that are in force, and where each came from."""
-        return policy_record(*load_policy_in_force(self.base))
+        return self._load_handlers().get_policy()
 
     def graph_query(self, kind: Question, symbol: str) -> Json:
         """A symbol's definition, references, callers, callees or tests, or a file's importers."""
-        notes: list[str] = []
-        settings = load_settings(self.base.flags)
-        answers = query_graph(self.base.folder, kind, symbol, settings, notes.append)
-        return {note: [] for note in notes} | answers
+        return self._load_handlers().graph_query(kind, symbol)
 
-    def _start(self, request: Request, wait_seconds: float) -> Json:
-        started, finished = Future[str](), Future[Review]()
+    def _load_handlers(self) -> "ToolHandlers":
+        # Importing the reviewer is slow, and a client needs none of it to connect and list the
+        # tools. Calls run in threads; with a single import, only one of them does the loading.
+        from diffproof.mcp.handlers import ToolHandlers
 
-        def listen(event: Event) -> None:
-            if isinstance(event, SessionStarted):
-                started.set_result(event.session_id)
-
-        def work() -> None:
-            try:
-                with open_context(request.flags, listen) as app_context:
-                    finished.set_result(start_review(app_context, request))
-            except Exception as error:  # noqa: BLE001 - it is raised to the caller who waits.
-                finished.set_exception(error)
-
-        # If the client goes away the process ends, and the session can be resumed.
-        Thread(target=work, daemon=True).start()
-        either: list[Future[Any]] = [started, finished]
-        wait(either, return_when="FIRST_COMPLETED")
-        wait([finished], min(max(wait_seconds, 0), MAX_WAIT_SECONDS))
-        return self.get_session(finished.result().id if finished.done() else started.result())
+        return ToolHandlers(self.folder, self.workspace, self.topology)

@@ -33,16 +33,9 @@ def build_environment(*more_templates: Path) -> jinja2.Environment:
         text.line_name,
         text.words,
     )
-    more = (
-        text.elapsed,
-        text.moment,
-        text.ago,
-        code.highlighted,
-        diff.build_patch_rows,
-        count,
-        format_spans,
-    )
+    more = (text.elapsed, text.moment, text.ago, code.highlighted, count)
     result.filters |= {each.__name__: each for each in (*filters, *more)}
+    result.filters |= {"patch_rows": diff.build_patch_rows, "spans": format_spans}
     result.filters["number"] = "{:,.0f}".format
     result.filters["hundredths"] = "{:.2f}".format
     result.globals["phrases"] = phrases

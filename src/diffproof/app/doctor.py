@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from diffproof.agents.answers import Findings
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.app.settings import load_settings
 from diffproof.app.storage import open_store
-from diffproof.checks.analysers.registry import find_program, list_enabled_analysers
+from diffproof.checks.analysers.registry import diagnose_analysers
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.settings import AnalyserName, Settings
+from diffproof.domain.settings import Settings
 from diffproof.git.run import Git
 from diffproof.review.retry import Retrier, RetryOutcome
 from diffproof.review.verdict.coverage import NO_MODEL
@@ -35,7 +35,7 @@ def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
     database = _check("store", lambda: _store(settings))
     yield database
     yield _sandbox(settings)
-    yield from _analysers(settings)
+    yield from diagnose_analysers(settings)
     if not settings.model:
         yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
     elif database.status == "ok":
@@ -52,24 +52,6 @@ def _sandbox(settings: Settings) -> Diagnosis:
             )
     except SandboxFailed as failure:
         return Diagnosis(name="sandbox", status="warning", detail=f"no test can be run: {failure}")
-
-
-def _analysers(settings: Settings) -> Iterator[Diagnosis]:
-    programs = {
-        analyser.name: find_program(analyser) for analyser in list_enabled_analysers(settings)
-    }
-    for name in ("ruff", *get_args(AnalyserName)):
-        if program := programs.get(name):
-            yield Diagnosis(name=name, status="ok", detail=str(program))
-        elif name in programs:
-            yield Diagnosis(name=name, status="absent", detail="optional; it is not on PATH")
-        else:
-            setting = (
-                "DIFFPROOF_SEMGREP_RULES" if name in settings.analysers else "DIFFPROOF_ANALYSERS"
-            )
-            yield Diagnosis(
-                name=name, status="absent", detail=f"optional; {setting} switches it on"
-            )
 
 
 def _check(name: str, probe: Callable[[], str]) -> Diagnosis:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from diffproof.checks.analysers.registry import list_exact_checks
 from diffproof.domain.change import Change, Content, Version
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Finding
@@ -21,7 +22,7 @@ from diffproof.domain.record import Record
 from diffproof.domain.review import Coverage
 from diffproof.domain.secrets import MASK, find_secrets, mask
 from diffproof.domain.session import Inputs
-from diffproof.domain.snapshot import EXACT_CHECKS, Snapshot
+from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import decode, digest
 from diffproof.git.content import classify_content
 from diffproof.git.objects import Entry, Objects
@@ -170,7 +171,7 @@ def _scan(ctx: ReviewContext, files: list[_WithheldFile]) -> tuple[_WithheldFile
     paths = {file.path for file in files}
     if not (changed := tuple(file for file in ctx.change.files if file.path in paths)):
         return tuple(files)
-    checked = run_checks(replace(ctx, change=Change(changed)), only=EXACT_CHECKS)
+    checked = run_checks(replace(ctx, change=Change(changed)), only=list_exact_checks())
     findings: dict[str, list[Finding]] = {}
     for finding in (finding for finding in checked.findings if finding.is_open):
         findings.setdefault(finding.path, []).append(finding)

@@ -45,11 +45,23 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
         picked_by = next((name for name in DEFAULT_MODELS if name in environment), None)
         values |= {"picked_by": picked_by, "model": DEFAULT_MODELS.get(picked_by or "")}
     try:
-        return Settings(home=home, **values)
+        settings = Settings(home=home, **values)
     except ValidationError as error:
         first = error.errors()[0]
         problem = reword_validation_error(first["msg"])
         raise DiffproofError(f"{given[str(first['loc'][0])][1]} is not valid: {problem}.") from None
+    if settings.analysers:
+        _check_analyser_names(settings.analysers, given["analysers"][1])
+    return settings
+
+
+def _check_analyser_names(names: tuple[str, ...], source: str) -> None:
+    # The analysers import the parsers, which most commands do not need.
+    from diffproof.checks.analysers.registry import list_optional_analysers
+
+    if not set(names).issubset(known := list_optional_analysers()):
+        choices = ", ".join(map(repr, known[:-1]))
+        raise DiffproofError(f"{source} is not valid: it should be {choices} or {known[-1]!r}.")
 
 
 def get_routing(settings: Settings) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What the operator sets. No repository can change any of it."""
 
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -16,8 +16,6 @@ from pydantic import (
 )
 
 from diffproof.domain.record import Record
-
-AnalyserName = Literal["shellcheck", "zizmor", "actionlint", "oxlint", "gitleaks", "semgrep"]
 
 DEFAULT_ROLE_TIMEOUT = 480.0
 
@@ -53,7 +51,8 @@ class Settings(Record):
     tool_turns: NonNegativeInt = 4
     require_tools: bool = False
     linked: tuple[Path, ...] = ()
-    analysers: tuple[AnalyserName, ...] = get_args(AnalyserName)
+    analysers: tuple[str, ...] | None = None
+    """The optional analysers that may run. None allows all of them."""
     semgrep_rules: Path | None = None
 
     sandbox: Literal["auto", "bubblewrap", "podman", "docker", "off"] = "auto"

@@ -4,9 +4,6 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
 from diffproof.domain.review import Coverage
 
-EXACT_CHECKS = ("secrets", "gitleaks", "syntax")
-"""The checks that give another result for a file once its secrets are masked."""
-
 
 class Snapshot(Record):
     """A change, frozen as git trees, so that a resumed session reviews the same thing."""
@@ -38,7 +35,7 @@ class Snapshot(Record):
     masked: tuple[str, ...] = ()
     """In a resumed session, the files of which the trees hold only a copy without its secrets."""
     saved_findings: tuple[Finding, ...] = ()
-    """What the `EXACT_CHECKS` found in the originals of those files."""
+    """What the secret and syntax checks found in the originals of those files."""
     notes: tuple[str, ...] = ()
     """What the reader should know about how the change was chosen."""
 

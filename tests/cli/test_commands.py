@@ -71,7 +71,7 @@ def test_a_bug_is_neither_a_pass_nor_a_traceback(cart, model, cli, monkeypatch, 
     def broken(*_):
         raise error
 
-    monkeypatch.setattr("diffproof.topology.stages.rank_findings", broken)
+    monkeypatch.setattr("diffproof.review.findings.stages.rank_findings", broken)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     result = cli("review")
     assert (result.code, result.out, "Traceback" in result.err) == (3, "", False)

@@ -57,10 +57,18 @@ def test_no_lasting_failure_of_any_call_is_ever_green(cart, model, review, faili
 
 @pytest.mark.parametrize(
     "step",
-    ["run_checks", "plan", "with_related_code", "ground", "merge_claims", "judge", "conclude"],
+    [
+        "prepare.stages.run_checks",
+        "prepare.stages.plan_units",
+        "prepare.stages.add_related_code",
+        "findings.stages.ground",
+        "findings.stages.merge_claims",
+        "findings.stages.rank_findings",
+        "verdict.stages.build_review",
+    ],
 )
 def test_no_crash_of_a_stage_is_ever_green(cart, model, cli, monkeypatch, step):
-    monkeypatch.setattr(f"diffproof.topology.stages.{step}", lambda *_: 1 / 0)
+    monkeypatch.setattr(f"diffproof.review.{step}", lambda *_: 1 / 0)
     assert cli("review").code == 3
 
 

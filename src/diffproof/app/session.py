@@ -35,8 +35,8 @@ from diffproof.review.verdict.diffs import build_stored_diffs
 from diffproof.store.journal import Journal
 from diffproof.store.store import Store
 from diffproof.topology.agent_tree import Agent, resolve
-from diffproof.topology.graph import run_swarm
 from diffproof.topology.pipeline_nodes import list_pipeline_nodes
+from diffproof.topology.run import run_review
 from diffproof.topology.workspace import load_workspace
 
 Consent = Callable[[Estimate, Settings], bool | None]
@@ -225,4 +225,4 @@ async def _with_connections(ctx: ReviewContext, root: Agent) -> Review:
             ctx.notes.extend(
                 f"The MCP server '{name}' is not available: {why}." for name, why in problems
             )
-        return await run_swarm(ctx, root)
+        return await run_review(ctx, root)

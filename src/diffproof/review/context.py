@@ -38,16 +38,15 @@ class StageTracker:
         self._started[stage] = time.monotonic()
         self.listen(StageStarted(stage))
 
-    def counter(self, stage: str, total: int) -> Callable[[], int]:
-        """A function to call as each piece of the stage ends. It returns how many are left."""
+    def counter(self, stage: str, total: int) -> Callable[[], None]:
+        """Return a function to call each time that one of the stage's `total` pieces is done."""
         done = 0
         self.listen(StageProgressed(stage, done, total))
 
-        def advance() -> int:
+        def advance() -> None:
             nonlocal done
             done += 1
             self.listen(StageProgressed(stage, done, total))
-            return total - done
 
         return advance
 

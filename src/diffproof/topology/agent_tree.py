@@ -4,19 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
-from typing import get_args
 
 from diffproof.domain.errors import DiffproofError, suggest
 from diffproof.domain.roles import Decision, Grants, McpTool, Role, Specialist
 from diffproof.domain.session import Origin
+from diffproof.review.pipeline import STAGES, Phase, list_stages
 from diffproof.topology import schema
 from diffproof.topology.schema import AgentNode, StageName
 from diffproof.topology.skills import Meaning, interpret_skill
 from diffproof.topology.workspace import KeyPath, Workspace
 from diffproof.topology.yaml_file import YamlFile
 
-STAGES: tuple[StageName, ...] = get_args(StageName)
-SETTLING = STAGES[STAGES.index("ground") : STAGES.index("gate")]
 MAX_AGENTS = 100
 
 
@@ -91,7 +89,7 @@ class _Resolver:
         grants = Grants(frozenset(iam.base_scope if iam else ()), tools)
         persona = f"{prompt.persona}\n{prompt.system}".strip() if prompt else ""
         roles = [replace(e, grants=grants, persona=persona) for e in skills if isinstance(e, Role)]
-        stages = tuple(stage for stage in STAGES if stage in skills)
+        stages = tuple(stage.name for stage in STAGES if stage.name in skills)
         for stage in stages:
             if (holder := self.stages.setdefault(stage, node.id)) != node.id:
                 raise self.file.error(at, f"the stage '{stage}' is already held by '{holder}'.")
@@ -167,8 +165,9 @@ class _Resolver:
         needs = {child.id: child.depends_on for child in children}
         for name in TopologicalSorter(needs).static_order():
             before[name] = {*needs[name]}.union(*(before[other] for other in needs[name]))
-        settlers = [child.id for child in children if any(map(child.has_stage, SETTLING))]
-        for one, other in combinations(settlers, 2):
+        names = [stage.name for stage in list_stages(Phase.TEAMS)]
+        holders = [child.id for child in children if any(map(child.has_stage, names))]
+        for one, other in combinations(holders, 2):
             if one not in before[other] and other not in before[one]:
                 problem = (
                     f"'{one}' and '{other}' both hold stages, so one must depend on the other."

@@ -1,137 +1,98 @@
-"""Compiling a tree of agents into a LangGraph graph, and running it.
+"""Compiling the table of stages and a tree of agents into a LangGraph graph, and running it.
 
-Whatever the topology, a review goes: prepare, the first wave, the teams, settle, gate. LangGraph
-ends a whole step before it starts the next, so each agent is a subgraph: a slow one then holds up
-only those that depend on it.
+LangGraph finishes a whole step before it starts the next. So each agent that has children or stages
+is a subgraph, and a slow one holds up only those that depend on it.
 """
 
 from collections.abc import Awaitable, Callable, Iterable
 from functools import lru_cache, partial
-from typing import Any, TypedDict
+from typing import Any
 
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import get_runtime
-from langgraph.types import Send
 from langsmith import tracing_context
 
 from diffproof.domain.review import Review
-from diffproof.domain.unit import Unit
-from diffproof.review.context import ReviewContext
-from diffproof.topology import teams
-from diffproof.topology.agent_tree import SETTLING, Agent
-from diffproof.topology.schema import StageName
-from diffproof.topology.stages import Stages
-from diffproof.topology.state import State, diff_state
+from diffproof.review.pipeline import Phase, Stage, list_stages
+from diffproof.review.state import ReviewRun, State, diff_state
+from diffproof.topology.agent_tree import Agent
+from diffproof.topology.schedule import Schedule, schedule_stages
+from diffproof.topology.teams import give_verdicts
 
-Builder = StateGraph[State, Stages, State, State]
-Graph = CompiledStateGraph[State, Stages, State, State]
-Node = Callable[[State], Awaitable[State]]
-After = str | list[str]
+GraphBuilder = StateGraph[State, ReviewRun, State, State]
+CompiledGraph = CompiledStateGraph[State, ReviewRun, State, State]
+NodeFunction = Callable[[State], Awaitable[State]]
+Predecessors = str | list[str]
 
-PREPARING: tuple[StageName, ...] = ("checks", "plan", "context")
 MAX_STEPS = 1000
 
 
-class SpecialistInput(TypedDict):
-    unit: Unit
-    role: str
-
-
-async def run_swarm(ctx: ReviewContext, root: Agent) -> Review:
+async def run_graph(run: ReviewRun, root: Agent) -> Review:
     # LangGraph would upload each state to LangSmith if the user's shell happened to enable that.
     with tracing_context(enabled=False):
-        state = await compile_review(root).ainvoke(
-            State(), {"recursion_limit": MAX_STEPS}, context=Stages(ctx, root)
-        )
+        graph = compile_review(root)
+        state = await graph.ainvoke(State(), {"recursion_limit": MAX_STEPS}, context=run)
     review: Review = state["review"]
     return review
 
 
 @lru_cache(32)
-def compile_review(root: Agent) -> Graph:
-    """It holds nothing of one review, so a worker need not compile it for each."""
-    graph = StateGraph(State, Stages)
-    prepared = _chain(graph, START, ((name, partial(_stage, name)) for name in PREPARING))
-
-    # All that needs only the diff starts at once, whichever team it belongs to.
-    graph.add_node("specialist", _read, input_schema=SpecialistInput)
-    graph.add_node("summary", _summary)
-    graph.add_conditional_edges(str(prepared), _first_wave, ["specialist", "summary"])
-    graph.add_node("first-wave", _nothing)
-    graph.add_edge("specialist", "first-wave")
-    graph.add_edge("summary", "first-wave")
-
-    # The stages before the first that an agent holds run now, so that the teams see their results.
-    first_held = next((n for n, name in enumerate(SETTLING) if root.has_stage(name)), len(SETTLING))
-    early = [(name, partial(_stage, name)) for name in SETTLING[:first_held]]
-    # Each stage takes up only what is new to it, so whatever a topology left unsettled is settled.
-    late = [(f"final-{name}", partial(_stage, name)) for name in SETTLING]
-    delegate = ("teams", partial(_delegate, _compile_agent(root)))
-    _chain(graph, "first-wave", [*early, delegate, *late, ("gate", partial(_stage, "gate"))])
+def compile_review(root: Agent) -> CompiledGraph:
+    """The graph holds nothing of any one review, so a worker compiles it only once."""
+    graph, schedule = StateGraph(State, ReviewRun), schedule_stages(root)
+    prepared = _add_in_order(graph, START, _build_nodes(list_stages(Phase.PREPARE)))
+    reading = list_stages(Phase.READ)
+    for stage in reading:
+        _add_in_order(graph, prepared, _build_nodes([stage]))
+    rest: list[tuple[str, NodeFunction]] = [
+        *_build_nodes(schedule.before_teams),
+        ("teams", partial(_run_subgraph, _compile_agent(root, root, schedule))),
+        *_build_nodes([*schedule.after_teams, *list_stages(Phase.CONCLUDE)]),
+    ]
+    _add_in_order(graph, [stage.name for stage in reading], rest)
     return graph.compile(name="review")
 
 
-def _compile_agent(agent: Agent) -> Graph:
-    """Its children, in the order that `depends_on` gives; its stages; its decisions."""
-    graph = StateGraph(State, Stages)
+def _compile_agent(agent: Agent, root: Agent, schedule: Schedule) -> CompiledGraph:
+    """First its children, in the order that `depends_on` gives, then its stages and verdicts."""
+    graph = StateGraph(State, ReviewRun)
     for child in agent.children:
-        graph.add_node(f"agent-{child.id}", _turn_of(child))  # type: ignore[arg-type]
+        node: NodeFunction = partial(_give_verdicts, child, root)
+        if child.children or schedule.by_agent[child.id]:
+            node = partial(_run_subgraph, _compile_agent(child, root, schedule))
+        graph.add_node(f"agent-{child.id}", node)  # type: ignore[call-overload]
     for child in agent.children:
         graph.add_edge([f"agent-{name}" for name in child.depends_on] or START, f"agent-{child.id}")
-    steps: list[tuple[str, Node]] = [(n, partial(_stage, n)) for n in agent.stages if n in SETTLING]
-    steps.append(("decide", partial(_decide, agent)))
-    _chain(graph, [f"agent-{child.id}" for child in agent.children] or START, steps)
+    own = _build_nodes(schedule.by_agent[agent.id])
+    own.append(("verdicts", partial(_give_verdicts, agent, root)))
+    _add_in_order(graph, [f"agent-{child.id}" for child in agent.children] or START, own)
     return graph.compile(name=agent.id)
 
 
-def _turn_of(agent: Agent) -> Node:
-    """Most workers have only one step left after the first wave, and need no graph for it."""
-    if agent.children or set(agent.stages) & set(SETTLING):
-        return partial(_delegate, _compile_agent(agent))
-    return partial(_decide, agent)
+def _build_nodes(stages: Iterable[Stage]) -> list[tuple[str, NodeFunction]]:
+    return [(stage.name, partial(_run_stage, stage)) for stage in stages]
 
 
-def _chain(graph: Builder, after: After, steps: Iterable[tuple[str, Node]]) -> After:
-    for name, node in steps:
-        graph.add_node(name, node)  # type: ignore[arg-type]
+def _add_in_order(
+    graph: GraphBuilder, after: Predecessors, nodes: Iterable[tuple[str, NodeFunction]]
+) -> Predecessors:
+    """Add the nodes one after another, and return the last."""
+    for name, node in nodes:
+        graph.add_node(name, node)  # type: ignore[call-overload]
         graph.add_edge(after, name)
         after = name
     return after
 
 
-def _stages() -> Stages:
-    return get_runtime(Stages).context
+async def _run_stage(stage: Stage, state: State) -> State:
+    return await stage.run(get_runtime(ReviewRun).context, state)
 
 
-async def _stage(name: StageName, state: State) -> State:
-    return await _stages().named(name)(state)
+async def _give_verdicts(agent: Agent, root: Agent, state: State) -> State:
+    return await give_verdicts(get_runtime(ReviewRun).context, agent, root, state)
 
 
-async def _summary(state: State) -> State:
-    return await _stages().summary(state)
-
-
-async def _decide(agent: Agent, state: State) -> State:
-    return await teams.decide(_stages(), agent, state)
-
-
-async def _delegate(child: Graph, state: State) -> State:
-    after: Any = await child.ainvoke(state)
+async def _run_subgraph(subgraph: CompiledGraph, state: State) -> State:
+    after: Any = await subgraph.ainvoke(state)
     return diff_state(state, after)
-
-
-async def _first_wave(state: State) -> list[Send]:
-    stages, units = _stages(), state["plan"].units
-    assignments = [SpecialistInput(unit=unit, role=role) for unit in units for role in unit.roles]
-    await stages.begin_tests()
-    stages.begin_specialists(len(assignments))
-    return [*(Send("specialist", each) for each in assignments), Send("summary", state)]
-
-
-async def _read(state: SpecialistInput) -> State:
-    return await _stages().specialist(state["unit"], state["role"])
-
-
-async def _nothing(state: State) -> State:
-    return {}

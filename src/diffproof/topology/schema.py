@@ -5,28 +5,17 @@ They are SwarmKit's shapes, with two more types of skill. Keys that are not list
 
 import re
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from diffproof.domain.vocabulary import Tier
+from diffproof.review.pipeline import STAGES
 
-StageName = Literal[
-    "checks",
-    "plan",
-    "context",
-    "summary",
-    "ground",
-    "merge",
-    "discourse",
-    "verify",
-    "tests",
-    "recall",
-    "judge",
-    "prove",
-    "fix",
-    "gate",
-]
+if TYPE_CHECKING:
+    StageName: TypeAlias = str
+else:  # A type checker cannot follow a Literal that is built from a table.
+    StageName = Literal[tuple(stage.name for stage in STAGES if stage.is_a_skill)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
 Scope = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_.-]*:[a-z][a-z0-9_.-]*$")]
 AgentRole = Literal["root", "leader", "worker"]
@@ -197,6 +186,8 @@ class Server(Shape):
 
 
 class WorkspaceSettings(WorkspaceDocument):
+    model_config = ConfigDict(title="Settings")  # The title in the published JSON Schema.
+
     kind: Literal["Workspace"]
     metadata: Metadata | None = None
     mcp_servers: list[Server] = []

@@ -38,9 +38,9 @@ class UnitLimit:
         self._roles: Counter[str] = Counter()
 
     @asynccontextmanager
-    async def turn_of(self, unit: Unit) -> AsyncIterator[None]:
+    async def admit(self, unit: Unit) -> AsyncIterator[None]:
         if unit.id not in self._turns:
-            self._turns[unit.id] = asyncio.create_task(self._admit(unit))
+            self._turns[unit.id] = asyncio.create_task(self._wait_for_room(unit))
         self._roles[unit.id] += 1
         await self._turns[unit.id]
         try:
@@ -52,7 +52,7 @@ class UnitLimit:
                 self._listen(UnitFinished(unit.id))
                 self._free.release()
 
-    async def _admit(self, unit: Unit) -> None:
+    async def _wait_for_room(self, unit: Unit) -> None:
         await self._free.acquire()
         self._listen(UnitStarted(unit.id))
 

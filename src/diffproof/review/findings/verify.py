@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from diffproof.agents.answers import Ruling, Rulings
@@ -58,14 +58,16 @@ def build_batches(
             yield VerifierBatch(unit, tuple(claims[start : start + BATCH_SIZE]))
 
 
-async def verify(ctx: ReviewContext, work: list[VerifierBatch]) -> VerifierResult:
+async def verify(
+    ctx: ReviewContext, work: list[VerifierBatch], advance: Callable[[], None] = lambda: None
+) -> VerifierResult:
+    """`advance` is called as each batch is finished."""
     assert ctx.runner
     retrier = Retrier(
         ctx.runner,
         task_for=lambda batch: build_verifier_task(batch.findings, batch.unit, ctx.assignment),
         split=split_batch,
     )
-    advance = ctx.clock.counter("verify", len(work))
 
     async def verify_batch(batch: VerifierBatch) -> RetryOutcome[VerifierBatch, Rulings]:
         retried = await retrier.run(batch)

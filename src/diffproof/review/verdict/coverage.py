@@ -1,30 +1,24 @@
 """What was and was not reviewed. A file counts only once every role planned for it has answered."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from diffproof.domain.review import Coverage, Gap
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.specialists import SpecialistResult
-from diffproof.review.prepare.plan import Plan
+from diffproof.review.state import State
 
 NO_MODEL = "no model is configured; set DIFFPROOF_MODEL or a provider's key, or pass --no-model"
 
 
-def find_gaps(
-    ctx: ReviewContext,
-    plan: Plan,
-    readings: Mapping[tuple[str, str], SpecialistResult],
-    others: Iterable[Gap],
-) -> list[Gap]:
+def find_gaps(ctx: ReviewContext, state: State) -> list[Gap]:
     """Everything that was missed, with one entry for each source and cause."""
-    gaps = list(others)
+    plan, gaps = state["plan"], [gap for of_stage in state["gaps"].values() for gap in of_stage]
     readable = tuple(file.path for file in ctx.unread)
     if ctx.runner:
         for unit in plan.units:
             for role in unit.roles:
-                reading = readings.get((unit.id, role))
+                result = state["specialist_results"].get((unit.id, role))
                 missed = Gap(source=role, cause="it never ran", paths=unit.paths)
-                gaps += reading.gaps if reading else [missed]
+                gaps += result.gaps if result else [missed]
         assigned = {path for unit in plan.units if unit.roles for path in unit.paths}
         if unassigned := tuple(path for path in readable if path not in assigned):
             gaps.append(Gap(source="plan", cause="no role was assigned", paths=unassigned))

@@ -1,0 +1,21 @@
+"""Running a review with a topology's agents."""
+
+from diffproof.domain.review import Review
+from diffproof.review.context import ReviewContext
+from diffproof.review.pipeline import run_without_a_model
+from diffproof.review.state import ReviewRun
+from diffproof.topology.agent_tree import Agent
+
+
+def build_run(ctx: ReviewContext, root: Agent) -> ReviewRun:
+    agent_ids = [agent.id for agent in root.walk()]
+    return ReviewRun(ctx, root.all_specialists, root.has_stage("summary"), agent_ids)
+
+
+async def run_review(ctx: ReviewContext, root: Agent) -> Review:
+    run = build_run(ctx, root)
+    if not ctx.runner:
+        return await run_without_a_model(run)
+    from diffproof.topology.graph import run_graph  # LangGraph is slow to import.
+
+    return await run_graph(run, root)

@@ -57,13 +57,9 @@ async def _for_ever(work: Callable[[], Awaitable[None]]) -> None:
 
 
 async def _directly(server: ServerContext, worker: Worker | None, woken: asyncio.Event) -> None:
-    def fill(worker: Worker) -> None:
-        for entry in server.queue.due() if worker.has_room else ():
-            worker.take(entry.id)
-
     while worker:
-        await asyncio.to_thread(fill, worker)
-        await _pause(woken)
+        if not await asyncio.to_thread(worker.take_next):
+            await _pause(woken)
 
 
 async def _through_pgqueuer(

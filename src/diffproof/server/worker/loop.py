@@ -71,6 +71,11 @@ class Worker:
         threading.Thread(target=self._run, args=(active_lease, ended), daemon=True).start()
         return ended
 
+    def take_next(self) -> Future[None] | None:
+        """Start the first due session that this worker can take, in the order of the queue."""
+        due = self._site.queue.due() if self.has_room else ()
+        return next(filter(None, (self.take(entry.id) for entry in due)), None)
+
     def hurry(self) -> None:
         """Cut the drain short."""
         self._is_hurried = True

@@ -83,9 +83,9 @@ async def consume_jobs(
     manager.shutdown, manager.min_dequeue_poll_interval = ending, _POLL_WHEN_FULL
 
     def take(session_id: str) -> Future[None] | None:
-        # pgqueuer holds two jobs at least, so with one slot they are offered again, out of turn.
-        due = server.queue.due() if worker.slots == 1 and worker.has_room else ()
-        return next(filter(None, map(worker.take, [*(each.id for each in due), session_id])), None)
+        # pgqueuer hands out at least two jobs at a time. A worker with one slot turns one down,
+        # which then comes back out of order. So that worker goes by the sessions table instead.
+        return worker.take_next() if worker.slots == 1 else worker.take(session_id)
 
     @manager.entrypoint(_ENTRYPOINT)
     async def run(job: Job) -> None:

@@ -14,9 +14,10 @@ from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.vocabulary import Access, Reason, Scope
 from diffproof.review.incremental.load import load_previous_review
 from diffproof.server.api import findings as api
-from diffproof.server.api.access import authenticate
 from diffproof.server.context import open_site
 from diffproof.server.services import admin, enqueue
+from diffproof.server.services.access import authenticate
+from diffproof.server.services.findings import Dismissal
 from diffproof.server.web.dashboard import _blocking
 from diffproof.store.columns import now
 from diffproof.store.job_records import Job
@@ -64,7 +65,7 @@ def test_a_wide_dismissal_queues_one_review_of_each_pull_request(database, who):
     for number in (1, 2):
         reviewed(who, frozen(who, number), finding("f1"), finding("f2"))
     for name in ("f1", "f2"):
-        api.dismiss_finding(who, name, api.Dismissal(scope=Scope.REPOSITORY))
+        api.dismiss_finding(who, name, Dismissal(scope=Scope.REPOSITORY))
         assert queued(who) == ["#1", "#2"]
 
 

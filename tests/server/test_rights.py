@@ -11,7 +11,7 @@ from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.server.context import open_site
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services import identity, org_settings
+from diffproof.server.services import identity, org_settings, people
 from tests.support.provider import Provider
 from tests.support.site import Client
 
@@ -145,6 +145,6 @@ def test_two_demotions_at_once_leave_an_admin(database, site):
             both.wait()
 
     with ThreadPoolExecutor() as pool:
-        tries = [pool.submit(identity.change_role, team, "a", e.id, Access.VIEWER) for e in admins]
+        tries = [pool.submit(people.change_role, team, "a", e.id, Access.VIEWER) for e in admins]
     assert {type(each.exception()) for each in tries} == {Conflict, type(None)}
     assert identity.is_claimed(team)

@@ -5,15 +5,12 @@ from functools import partial
 from fastapi import APIRouter
 
 from diffproof.domain.approval import Approval, ApprovalStatus
-from diffproof.server.api.access import Reviewer, Viewer, Visitor
-from diffproof.server.api.schemas import Body, Id, Paged, Paging, Text
-from diffproof.server.services import enqueue
+from diffproof.server.api.access import Reviewer, Viewer
+from diffproof.server.api.schemas import Paged, Paging
+from diffproof.server.dependencies import Id
+from diffproof.server.services.approvals import Why, decide
 
 router = APIRouter(prefix="/v1/approvals", tags=["approvals"])
-
-
-class Why(Body):
-    reason: Text = ""
 
 
 @router.get("")
@@ -31,13 +28,9 @@ def get_approval(who: Viewer, approval_id: Id) -> Approval:
 @router.post("/{approval_id}/approve")
 def approve(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
     """It lifts its own hold and nothing else. The forge's check follows. Not for its authors."""
-    return _decide(who, approval_id, "approved", why)
+    return decide(who, approval_id, "approved", why)
 
 
 @router.post("/{approval_id}/reject")
 def reject(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
-    return _decide(who, approval_id, "rejected", why)
-
-
-def _decide(who: Visitor, name: str, status: ApprovalStatus, why: Why | None) -> Approval:
-    return enqueue.decide(who.org, who.name, name, status, why.reason if why else "")
+    return decide(who, approval_id, "rejected", why)

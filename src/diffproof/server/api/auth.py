@@ -14,30 +14,21 @@ from starlette.responses import RedirectResponse
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.settings import Settings
 from diffproof.server.addresses import keep_if_local
-from diffproof.server.api.access import COOKIE, TheSite, Viewer, get_client_address
-from diffproof.server.api.schemas import Body, Text
-from diffproof.server.context import ServerContext
+from diffproof.server.api.access import Viewer
+from diffproof.server.dependencies import (
+    TheSite,
+    get_client_address,
+    get_client_host,
+    with_cookie,
+)
 from diffproof.server.services import identity
+from diffproof.server.services.identity import Join, SignIn
 from diffproof.store.org_records import Caller
 
 router = APIRouter(prefix="/v1/auth", tags=["signing in"])
 
 _REDIRECTS: dict[int | str, dict[str, Any]] = {302: {"description": "On to the next page."}}
 _PROVIDERS_FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, LookupError, ValueError)
-
-
-class SignIn(Body):
-    email: Text
-    password: Text
-    organisation: Text | None = None
-    """For a member of several."""
-
-
-class Join(Body):
-    code: Text
-    password: Text
-    email: Text | None = None
-    """Only the first admin gives one."""
 
 
 class SignedIn(BaseModel):
@@ -47,7 +38,7 @@ class SignedIn(BaseModel):
 @router.post("/sign-in")
 def sign_in(server: TheSite, asked: SignIn, request: Request) -> SignedIn:
     """A token that lasts two weeks."""
-    address = request.client.host if request.client else ""
+    address = get_client_host(request)
     token = identity.sign_in(server, asked.email, asked.password, address, asked.organisation)
     return SignedIn(token=token)
 
@@ -108,15 +99,6 @@ async def come_back(server: TheSite, request: Request) -> Response:
     token = await run_in_threadpool(identity.sign_in_as, server, claims["email"], subject, chosen)
     onward = RedirectResponse(request.session.pop("next", "/"), 302)
     return with_cookie(onward, token, request, server)
-
-
-def with_cookie(
-    response: Response, token: str, request: Request, server: ServerContext
-) -> Response:
-    seconds = int(identity.SIGNED_IN_FOR.total_seconds())
-    is_https = get_client_address(request, server).startswith("https:")
-    response.set_cookie(COOKIE, token, seconds, httponly=True, samesite="lax", secure=is_https)
-    return response
 
 
 def _provider(request: Request) -> Any:

@@ -2,18 +2,19 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
 from diffproof.domain.learning import Learning
-from diffproof.domain.vocabulary import Category, Scope, Severity, Standing
-from diffproof.server.api.access import Reviewer, Viewer, Visitor
-from diffproof.server.api.schemas import Body, Id, Paged, Paging, Text
-from diffproof.server.services import enqueue
-from diffproof.server.services.org_settings import find_repository, get_repository_key
+from diffproof.domain.vocabulary import Category, Severity, Standing
+from diffproof.server.api.access import Reviewer, Viewer
+from diffproof.server.api.schemas import Paged, Paging
+from diffproof.server.dependencies import Id
+from diffproof.server.services import findings
+from diffproof.server.services.findings import Dismissal, NewRule, Reaction
+from diffproof.server.services.org_settings import get_repository_key
 
 router = APIRouter(prefix="/v1", tags=["findings"])
 
@@ -27,21 +28,6 @@ class Listed(Finding):
     line: str
     session_id: str
     updated_at: datetime
-
-
-class Dismissal(Body):
-    reason: Text = ""
-    scope: Scope = Scope.PULL_REQUEST
-
-
-class Reaction(Body):
-    thumb: Literal["up", "down"] | None
-
-
-class NewRule(Body):
-    text: Text
-    repository: Text | None = None
-    """Without one, it holds for the organisation."""
 
 
 def _filter(
@@ -76,7 +62,7 @@ def list_findings(
 
 @router.get("/findings/{finding_id}")
 def get_finding(who: Viewer, finding_id: Id, session_id: InSession = None) -> Listed:
-    return _listed(sighting(who, finding_id, session_id))
+    return _listed(findings.find(who, finding_id, session_id))
 
 
 @router.post("/findings/{finding_id}/dismiss")
@@ -84,25 +70,19 @@ def dismiss_finding(
     who: Reviewer, finding_id: Id, asked: Dismissal | None = None, session_id: InSession = None
 ) -> Listed:
     """It stays out of later reviews. Its pull requests are reviewed again, so the gates follow."""
-    tracked, asked = sighting(who, finding_id, session_id), asked or Dismissal()
-    _, closed = who.teacher.dismiss(tracked, asked.reason, asked.scope)
-    for name in {each.session_id for each in (tracked, *closed)}:
-        enqueue.review_again(who.org, who.name, name)
-    return _listed(sighting(who, finding_id, session_id))
+    findings.dismiss(who, findings.find(who, finding_id, session_id), asked or Dismissal())
+    return _listed(findings.find(who, finding_id, session_id))
 
 
 @router.post("/findings/{finding_id}/reopen")
 def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) -> Listed:
-    reopened = who.teacher.reopen(sighting(who, finding_id, session_id))
-    for each in reopened:
-        enqueue.review_again(who.org, who.name, each.session_id)
-    return _listed(reopened[0])
+    return _listed(findings.reopen(who, findings.find(who, finding_id, session_id)))
 
 
 @router.post("/findings/{finding_id}/reactions", status_code=204)
 def react(who: Reviewer, finding_id: Id, asked: Reaction, session_id: InSession = None) -> None:
     """Give, change or, with null, take back your thumb."""
-    who.teacher.thumb(sighting(who, finding_id, session_id), asked.thumb)
+    who.teacher.thumb(findings.find(who, finding_id, session_id), asked.thumb)
 
 
 @router.get("/learnings")
@@ -112,26 +92,13 @@ def list_learnings(who: Viewer, paging: Paging) -> Paged[Learning]:
 
 @router.post("/learnings", status_code=201)
 def add_learning(who: Reviewer, asked: NewRule) -> Learning:
-    if not asked.repository:
-        return who.teacher.add_rule(asked.text, Scope.ORGANISATION, None)
-    place, _ = find_repository(who.org, asked.repository)
-    return who.teacher.add_rule(asked.text, Scope.REPOSITORY, get_repository_key(who.org, place))
+    return findings.add_rule(who, asked)
 
 
 @router.delete("/learnings/{learning_id}", status_code=204)
 def forget_learning(who: Reviewer, learning_id: Id) -> None:
     """A finding that it dismissed is open again, and its pull request's gate follows."""
-    for each in who.teacher.forget(learning_id)[1]:
-        enqueue.review_again(who.org, who.name, each.session_id)
-
-
-def sighting(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
-    store = who.org.store
-    line = store.line(store.find(session_id).id) if session_id else None
-    tracked = store.findings.find(finding_id, line=line)
-    if session_id and tracked.line != line:  # Or another pull request's would be dismissed.
-        raise Missing("That session has no such finding.")
-    return tracked
+    findings.forget_learning(who, learning_id)
 
 
 def _listed(tracked: Tracked) -> Listed:

@@ -8,22 +8,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, gen
 from pydantic import BaseModel
 from starlette.responses import PlainTextResponse
 
-from diffproof.server.api.access import Operator, TheSite, Viewer
+from diffproof.server.api.access import Operator, Viewer
+from diffproof.server.dependencies import TheSite
 from diffproof.server.services import admin
-from diffproof.store.job_records import WorkerState
+from diffproof.server.services.admin import Platform
 
 router = APIRouter(tags=["platform"])
 
 
 class Health(BaseModel):
     status: str = "ok"
-
-
-class Platform(BaseModel):
-    queued: int
-    running: int
-    oldest_wait_seconds: float
-    workers: list[WorkerState]
 
 
 @router.get("/healthz")
@@ -37,7 +31,7 @@ def check_health(server: TheSite) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(who: Viewer) -> PlainTextResponse:
     """For Prometheus. The figures are the whole server's, and name no organisation."""
-    now, registry = _platform(who), CollectorRegistry()
+    now, registry = admin.describe_platform(who.org.server), CollectorRegistry()
     for name, meaning, value in (
         ("queue_depth", "Sessions that wait for a worker", now.queued),
         ("sessions_running", "Sessions that a worker holds", now.running),
@@ -57,18 +51,11 @@ def get_openapi(who: Viewer, request: Request) -> dict[str, Any]:
 
 @router.get("/v1/platform")
 def get_platform(who: Operator) -> Platform:
-    return _platform(who)
+    return admin.describe_platform(who.org.server)
 
 
 @router.post("/v1/platform/requeue")
 def requeue(who: Operator) -> Platform:
     """Rebuild the queue from the sessions table."""
     admin.requeue(who.org.server)
-    return _platform(who)
-
-
-def _platform(who: Viewer) -> Platform:
-    queue = who.org.server.queue
-    return Platform(
-        **queue.depth(), oldest_wait_seconds=queue.oldest_wait(), workers=queue.workers()
-    )
+    return admin.describe_platform(who.org.server)

@@ -5,24 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Depends, Path, Query
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import Depends, Query
+from pydantic import BaseModel, Field
 from starlette.responses import JSONResponse
 
 T = TypeVar("T")
-
-Id = Annotated[str, Path(max_length=64)]
-Text = Annotated[str, Field(max_length=2000)]
 
 
 class Json(JSONResponse):
     def render(self, content: Any) -> bytes:
         """In ASCII, which holds any text."""
         return json.dumps(content, separators=(",", ":")).encode()
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class Problem(BaseModel):

@@ -11,17 +11,18 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel
 
-from diffproof.domain.errors import Conflict, DiffproofError
-from diffproof.domain.review import Coverage, Gap, Review, Run
+from diffproof.domain.errors import DiffproofError
+from diffproof.domain.review import Review
 from diffproof.domain.session import Session, SessionStatus
-from diffproof.domain.usage import Usage
 from diffproof.report.sarif import to_sarif
 from diffproof.server.api.access import Reviewer, Viewer
-from diffproof.server.api.schemas import Id, Paged, Paging
+from diffproof.server.api.schemas import Paged, Paging
+from diffproof.server.dependencies import Id
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
 from diffproof.server.services.enqueue import NewSession
 from diffproof.server.services.org_settings import find_repository
+from diffproof.server.services.reviews import Audit, build_audit, load_review
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
@@ -36,15 +37,6 @@ class Accepted(BaseModel):
 
 class Reviewed(Session):
     review: Review | None
-
-
-class Audit(BaseModel):
-    id: str
-    runs: tuple[Run, ...]
-    coverage: tuple[Coverage, ...]
-    gaps: tuple[Gap, ...]
-    usage: Usage
-    timings: dict[str, int]
 
 
 @router.post("", status_code=202)
@@ -89,20 +81,12 @@ def resume_session(who: Reviewer, session_id: Id) -> Session:
 @router.get("/{session_id}/audit")
 def get_audit(who: Viewer, session_id: Id) -> Audit:
     """Every attempt by every role."""
-    review = review_of(who.org, session_id)
-    return Audit(**{name: getattr(review, name) for name in Audit.model_fields})
+    return build_audit(load_review(who.org, session_id))
 
 
 @router.get("/{session_id}/sarif")
 def get_sarif(who: Viewer, session_id: Id) -> dict[str, Any]:
-    return to_sarif(review_of(who.org, session_id))
-
-
-def review_of(org: OrgContext, session_id: str) -> Review:
-    session = org.store.find(session_id)
-    if not (review := org.store.review(session.id)):
-        raise Conflict(f"That session is {session.status}, and has no review.")
-    return review
+    return to_sarif(load_review(who.org, session_id))
 
 
 @router.get(

@@ -1,19 +1,16 @@
 """/v1/settings and /v1/repositories."""
 
-from typing import Annotated
-
 from fastapi import APIRouter, Request
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from diffproof.app.doctor import try_model
 from diffproof.domain.diagnosis import Diagnosis
-from diffproof.domain.errors import DiffproofError
-from diffproof.server.api.access import Admin, Viewer, get_client_address
-from diffproof.server.api.schemas import Body, Id, Paged, Paging
+from diffproof.server.api.access import Admin, Viewer
+from diffproof.server.api.schemas import Paged, Paging
+from diffproof.server.dependencies import Id, get_client_address
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import org_settings
-from diffproof.server.services.enqueue import Name
-from diffproof.store.org_records import AuditLogEntry, CredentialName, Registered, TeamSettings
+from diffproof.server.services.org_settings import Added, Changes, NewRepository
+from diffproof.store.org_records import AuditLogEntry, Registered, TeamSettings
 
 router = APIRouter(prefix="/v1", tags=["settings"])
 
@@ -26,27 +23,6 @@ class Shown(TeamSettings):
     month_usd: float
 
 
-class Changes(TeamSettings):
-    """What is left out stays as it is."""
-
-    model_config = ConfigDict(defer_build=False)  # FastAPI builds a body's model as it starts.
-
-    credentials: dict[CredentialName, Annotated[str, Field(max_length=10_000)] | None] = Field(
-        default={}, description="Null removes one. So does changing the address that it is for."
-    )
-
-
-class NewRepository(Body):
-    url: Name = Field(
-        description="Its page on a configured forge, or a path under DIFFPROOF_REPO_ROOT."
-    )
-
-
-class Added(Registered):
-    webhook_url: str | None
-    webhook_secret: str | None = Field(description="It is shown this once.")
-
-
 @router.get("/settings")
 def get_settings(who: Viewer) -> Shown:
     return _shown(who.org)
@@ -54,22 +30,14 @@ def get_settings(who: Viewer) -> Shown:
 
 @router.patch("/settings")
 def change_settings(who: Admin, asked: Changes) -> Shown:
-    changes = asked.model_dump(exclude_unset=True, exclude={"credentials"})
-    org_settings.change_settings(
-        who.org, who.name, changes, {str(k): v for k, v in asked.credentials.items()}
-    )
+    org_settings.apply_changes(who.org, who.name, asked)
     return _shown(OrgContext(who.org.server, who.org.name))
 
 
 @router.post("/settings/test")
 def test_model(who: Admin) -> Diagnosis:
     """One tiny call, which sends no code."""
-    try:
-        if not (settings := who.org.settings()).model:
-            raise DiffproofError("No model is set.")
-        return Diagnosis(name="model", status="ok", detail=try_model(settings, who.org.store))
-    except DiffproofError as error:
-        return Diagnosis(name="model", status="failed", detail=str(error))
+    return org_settings.check_model(who.org)
 
 
 @router.get("/audit-log")
@@ -85,13 +53,8 @@ def list_repositories(who: Viewer, paging: Paging) -> Paged[Registered]:
 
 @router.post("/repositories", status_code=201)
 def add_repository(who: Admin, asked: NewRepository, request: Request) -> Added:
-    found, secret = org_settings.register(who.org, who.name, asked.url.strip())
-    hook = (
-        None
-        if found.kind == "local"
-        else f"{get_client_address(request, who.org.server)}/v1/webhooks/{found.kind}"
-    )
-    return Added(**found.model_dump(), webhook_url=hook, webhook_secret=secret)
+    server_url = get_client_address(request, who.org.server)
+    return org_settings.register(who.org, who.name, asked, server_url)
 
 
 @router.delete("/repositories/{repository_id}", status_code=204)

@@ -23,8 +23,8 @@ from diffproof.domain.forge import (
 from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
 from diffproof.forges.signatures import verify
-from diffproof.server.api.access import TheSite
 from diffproof.server.context import ServerContext
+from diffproof.server.dependencies import TheSite
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
 from diffproof.store.job_records import A_WEBHOOK, Job

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.git.repository import Repository
@@ -17,6 +19,7 @@ from diffproof.server.services.folders import find_owner
 from diffproof.server.worker.postgres_queue import rebuild
 from diffproof.store.accounts import find_accounts
 from diffproof.store.folder_grants import FolderGrants
+from diffproof.store.job_records import WorkerState
 from diffproof.store.org_records import DEFAULT_ORGANISATION, ORGANISATION_NAME, Member
 
 _WHO = "the command line"
@@ -114,6 +117,20 @@ def _log_grant(server: ServerContext, action: str, folder: Path, organisation: s
     detail = {"folder": str(folder), "organisation": organisation}
     for name in {DEFAULT_ORGANISATION, organisation}:
         OrgContext(server, name).store.audit_log.add(_WHO, action, detail)
+
+
+class Platform(BaseModel):
+    queued: int
+    running: int
+    oldest_wait_seconds: float
+    workers: list[WorkerState]
+
+
+def describe_platform(server: ServerContext) -> Platform:
+    queue = server.queue
+    return Platform(
+        **queue.depth(), oldest_wait_seconds=queue.oldest_wait(), workers=queue.workers()
+    )
 
 
 def requeue(server: ServerContext) -> int:

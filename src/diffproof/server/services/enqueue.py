@@ -1,27 +1,22 @@
 """Accepting work. Once a session's row is stored, nothing can lose it."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from diffproof.domain.approval import Approval, ApprovalStatus
 from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.keys import pull_key
-from diffproof.domain.secrets import mask
 from diffproof.domain.session import Session
 from diffproof.domain.vocabulary import Tier
 from diffproof.server.org_context import OrgContext
+from diffproof.server.services.fields import Name, Revision
 from diffproof.server.services.folders import open_local_repository
-from diffproof.server.services.identity import NotAllowed
 from diffproof.server.services.org_settings import find_repository
 from diffproof.server.worker.limits import compute_monthly_allowance
 from diffproof.store.job_records import Job
 
 MAX_LOOKED_BACK = 200
-
-Name = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]+$")]
-Revision = Annotated[str, Field(max_length=250, pattern=r"^[^\x00-\x20:+*-][^\x00-\x20:*]*$")]
 
 
 class OverTheLimit(DiffproofError):
@@ -153,17 +148,6 @@ def resume(org: OrgContext, session: Session) -> None:
     if not org.jobs.again(session.id, "publish" if is_whole else "review"):
         raise Conflict("Only a server's session that has ended can be resumed here.")
     org.server.wake()
-
-
-def decide(org: OrgContext, who: str, name: str, status: ApprovalStatus, reason: str) -> Approval:
-    """A member's name is their email address, which is all that can tie them to a commit."""
-    item = org.store.approvals.find(name)
-    inputs = org.store.inputs(item.session_id)
-    if status == "approved" and inputs and who in inputs.snapshot.authors:
-        raise NotAllowed("You wrote a commit of this change; somebody else must approve it.")
-    item = org.store.approvals.decide(item.id, status, who, mask(reason.strip()) or None)
-    publish_again(org, who, item.session_id)
-    return item
 
 
 def publish_again(org: OrgContext, who: str, session_id: str) -> None:

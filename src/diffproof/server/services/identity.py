@@ -9,14 +9,14 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from diffproof.domain.errors import DiffproofError, Missing
-from diffproof.domain.secrets import mask
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.server.context import ServerContext
 from diffproof.server.org_context import OrgContext
-from diffproof.store.accounts import MADE_BY, find_accounts, find_token
+from diffproof.server.services.fields import Body, Text
+from diffproof.store.accounts import find_accounts, find_token
 from diffproof.store.expiring_counters import increment, reset
-from diffproof.store.org_records import DEFAULT_ORGANISATION, Caller, Member, Token
+from diffproof.store.org_records import DEFAULT_ORGANISATION, Caller, Member
 
 MIN_PASSWORD_LENGTH = 10
 SIGNED_IN_FOR = timedelta(days=14)
@@ -38,6 +38,20 @@ class NotSignedIn(DiffproofError):
 
 class Throttled(DiffproofError):
     pass
+
+
+class SignIn(Body):
+    email: Text
+    password: Text
+    organisation: Text | None = None
+    """For a member of several."""
+
+
+class Join(Body):
+    code: Text
+    password: Text
+    email: Text | None = None
+    """Only the first admin gives one."""
 
 
 def identify_caller(server: ServerContext, secret: str, *kinds: str) -> Caller | None:
@@ -154,49 +168,9 @@ def sign_in_as(
     return _signed_in(server, account)
 
 
-def issue_token(
-    org: OrgContext, caller: Caller, name: str, role: Access, days: int | None
-) -> tuple[Token, str]:
-    """With the caller's role or a lesser one."""
-    needed, maker = role if caller.member_id else Access.ADMIN, org.tokens.find(caller.token_id)
-    if not caller.role.reaches(needed):
-        raise NotAllowed(f"This needs the role {needed}, and yours is {caller.role}.")
-    if MADE_BY in maker.id:
-        raise NotAllowed("A token that was made with another can make no more.")
-    lasting = timedelta(days=days) if days else None
-    token, secret = org.tokens.issue(
-        "api", mask(name), role, caller.member_id, lasting, maker if maker.kind == "api" else None
-    )
-    org.store.audit_log.add(
-        caller.name, "token issued", {"id": token.id, "name": token.name, "role": token.role}
-    )
-    return token, secret
-
-
-def revoke_token(org: OrgContext, caller: Caller, name: str) -> None:
-    token, is_admin = org.tokens.find(name), caller.role is Access.ADMIN
-    if not is_admin and token.id != caller.token_id:
-        if not caller.member_id or token.member_id != caller.member_id:
-            raise Missing("There is no such token.")
-        is_signed_in = org.tokens.find(caller.token_id).kind == "browser"
-        if not is_signed_in and not caller.role.reaches(token.role):
-            raise NotAllowed("That token has more rights than this one; sign in to revoke it.")
-    org.tokens.revoke(token.id)
-    org.store.audit_log.add(caller.name, "token revoked", {"id": token.id})
-
-
 def sign_out(server: ServerContext, secret: str) -> None:
     if caller := identify_caller(server, secret, "browser"):
         OrgContext(server, caller.organisation).tokens.revoke(caller.token_id)
-
-
-def change_role(org: OrgContext, who: str, name: str, role: Access | None) -> None:
-    """With None, the member is removed."""
-    member = org.members.find(name)
-    org.members.set_role(member.id, role)
-    org.store.audit_log.add(
-        who, "role changed" if role else "member removed", {"email": member.email, "role": role}
-    )
 
 
 def _signed_in(server: ServerContext, member: Member) -> str:

@@ -4,10 +4,13 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Annotated
 
 import sqlalchemy as sa
-from pydantic import ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
+from diffproof.app.doctor import try_model
+from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError, reword_validation_error
 from diffproof.domain.keys import repository_key
 from diffproof.domain.secrets import mask
@@ -15,13 +18,40 @@ from diffproof.domain.toml import normalise_key
 from diffproof.forges.hosts import read_hosts
 from diffproof.policy.load import read_organisation_policy
 from diffproof.server.org_context import FORGES, OrgContext, get_provider
+from diffproof.server.services.fields import Body, Name
 from diffproof.server.services.folders import open_local_repository
-from diffproof.store.org_records import Registered, TeamSettings
+from diffproof.store.org_records import CredentialName, Registered, TeamSettings
 from diffproof.store.organisations import Sealed
 
 _CREDENTIALS_AT = {"base_url": ("api_key",)} | {
     f"{kind}_url": tuple(credentials) for kind, (_, credentials, _) in FORGES.items()
 }
+
+
+class Changes(TeamSettings):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(defer_build=False)  # FastAPI builds a body's model as it starts.
+
+    credentials: dict[CredentialName, Annotated[str, Field(max_length=10_000)] | None] = Field(
+        default={}, description="Null removes one. So does changing the address that it is for."
+    )
+
+
+class NewRepository(Body):
+    url: Name = Field(
+        description="Its page on a configured forge, or a path under DIFFPROOF_REPO_ROOT."
+    )
+
+
+class Added(Registered):
+    webhook_url: str | None
+    webhook_secret: str | None = Field(description="It is shown this once.")
+
+
+def apply_changes(org: OrgContext, who: str, asked: Changes) -> None:
+    changes = asked.model_dump(exclude_unset=True, exclude={"credentials"})
+    change_settings(org, who, changes, {str(k): v for k, v in asked.credentials.items()})
 
 
 def change_settings(
@@ -93,9 +123,19 @@ def _checked(org: OrgContext, old: TeamSettings, changes: Mapping[str, object]) 
     return new
 
 
-def register(org: OrgContext, who: str, address: str) -> tuple[Registered, str | None]:
+def check_model(org: OrgContext) -> Diagnosis:
+    """Make one tiny call to the organisation's model, which sends no code."""
+    try:
+        if not (settings := org.settings()).model:
+            raise DiffproofError("No model is set.")
+        return Diagnosis(name="model", status="ok", detail=try_model(settings, org.store))
+    except DiffproofError as error:
+        return Diagnosis(name="model", status="failed", detail=str(error))
+
+
+def register(org: OrgContext, who: str, asked: NewRepository, server_url: str) -> Added:
     """With its webhook's secret, if it is on a forge and there is a key to seal one with."""
-    secret = None
+    address, secret = asked.url.strip(), None
     if "://" in address:
         forge, kind, _ = org.app_context().locate(address)
         if kind != "repository":
@@ -111,7 +151,8 @@ def register(org: OrgContext, who: str, address: str) -> tuple[Registered, str |
         root = open_local_repository(org, address).root
         found = org.repositories.add("local", root.name, str(root), None)
     org.store.audit_log.add(who, "repository added", {"url": found.url})
-    return found, secret
+    hook = None if found.kind == "local" else f"{server_url}/v1/webhooks/{found.kind}"
+    return Added(**found.model_dump(), webhook_url=hook, webhook_secret=secret)
 
 
 def unregister(org: OrgContext, who: str, name: str) -> None:

@@ -1,1 +1,1 @@
-"""The pages. They call what the API calls, behind the same guards."""
+"""The pages. They call the same services as the API, and require the same roles."""

@@ -7,9 +7,10 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from diffproof.app.session_view import build_view
+from diffproof.domain.approval import ApprovalStatus
 from diffproof.domain.errors import DiffproofError
-from diffproof.server.api import approvals as api
-from diffproof.server.api.schemas import Id
+from diffproof.server.dependencies import Id
+from diffproof.server.services import approvals
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers
@@ -51,11 +52,12 @@ def approval_page(page: ForViewers, approval_id: Id) -> Response:
 @router.post("/{approval_id}")
 def decide(page: ForReviewers, approval_id: Id) -> Response:
     try:
-        is_a_yes = forms.read(_Decision, page.form).decision == "approve"
-        why = forms.read(api.Why, page.form)
-        if not (is_a_yes or why.reason):
+        is_approved = forms.read(_Decision, page.form).decision == "approve"
+        why = forms.read(approvals.Why, page.form)
+        if not (is_approved or why.reason):
             raise forms.BadField("reason", "Say why, so that the author knows what to change.")
-        decided = (api.approve if is_a_yes else api.reject)(page.who, approval_id, why)
+        status: ApprovalStatus = "approved" if is_approved else "rejected"
+        decided = approvals.decide(page.who, approval_id, status, why)
     except DiffproofError as error:
         return approval_page(page.refusing(error), approval_id)
     return page.redirect(f"/approvals/{decided.id}", f"It is {decided.status}.")

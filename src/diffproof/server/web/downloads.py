@@ -11,8 +11,8 @@ from diffproof.domain.errors import Missing
 from diffproof.domain.review import Review
 from diffproof.report.formats import OutputFormat, Report, find_download_format, load_format
 from diffproof.report.html.document import build_content_policy
-from diffproof.server.api.schemas import Id
-from diffproof.server.api.sessions import get_audit, review_of
+from diffproof.server.dependencies import Id
+from diffproof.server.services.reviews import build_audit, load_review
 from diffproof.server.web.csrf import HEADERS
 from diffproof.server.web.page import ForViewers, Page
 
@@ -25,21 +25,21 @@ def _json(data: object) -> str:
 
 # The downloads that are not one of the output formats.
 _FILES: dict[str, Callable[[Page, Review], str]] = {
-    "audit.json": lambda page, r: _json(get_audit(page.who, r.id).model_dump(mode="json")),
+    "audit.json": lambda _, review: _json(build_audit(review).model_dump(mode="json")),
     "fixes.patch": lambda _, review: review.repair.patch if review.repair else "",
 }
 
 
 @router.get("/report")
 def report(page: ForViewers, session_id: Id) -> Response:
-    html = _render(load_format("html"), page, review_of(page.org, session_id))
+    html = _render(load_format("html"), page, load_review(page.org, session_id))
     policy = {"Content-Security-Policy": f"{build_content_policy()}; frame-ancestors 'none'"}
     return HTMLResponse(html, headers=HEADERS | policy)
 
 
 @router.get("/downloads/{name}")
 def download(page: ForViewers, session_id: Id, name: str) -> Response:
-    review = review_of(page.org, session_id)
+    review = load_review(page.org, session_id)
     if output_format := find_download_format(name):
         content = _render(output_format, page, review)
     elif name not in _FILES or not (content := _FILES[name](page, review)):
@@ -49,7 +49,7 @@ def download(page: ForViewers, session_id: Id, name: str) -> Response:
 
 @router.get("/patches/{finding_id}")
 def patch(page: ForViewers, session_id: Id, finding_id: Id) -> Response:
-    review = review_of(page.org, session_id)
+    review = load_review(page.org, session_id)
     for finding in (*review.findings, *review.withheld):
         if finding.id == finding_id and finding.fix:
             return _attachment(finding.fix.patch, f"{review.id}-{finding.id}.patch")

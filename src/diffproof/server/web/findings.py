@@ -9,8 +9,8 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import FindingFilter, Tracked
 from diffproof.domain.vocabulary import Category, Severity, Standing
 from diffproof.server.addresses import link
-from diffproof.server.api import findings as api
-from diffproof.server.api.schemas import Id
+from diffproof.server.dependencies import Id
+from diffproof.server.services import findings
 from diffproof.server.services.org_settings import get_repository_key
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetch_page
@@ -57,8 +57,7 @@ def finding_page(page: ForViewers, finding_id: Id) -> Response:
 def dismiss(page: ForReviewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     try:
-        asked = forms.read(api.Dismissal, page.form)
-        api.dismiss_finding(page.who, tracked.id, asked, tracked.session_id)
+        findings.dismiss(page.who, tracked, forms.read(findings.Dismissal, page.form))
     except DiffproofError as error:
         return finding_page(page.refusing(error), finding_id)
     return _back(page, tracked, "It is dismissed, and stays out of later reviews.")
@@ -68,7 +67,7 @@ def dismiss(page: ForReviewers, finding_id: Id) -> Response:
 def reopen(page: ForReviewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     try:
-        api.reopen_finding(page.who, tracked.id, tracked.session_id)
+        findings.reopen(page.who, tracked)
     except DiffproofError as error:
         return finding_page(page.refusing(error), finding_id)
     return _back(page, tracked, "It is open again.")
@@ -77,13 +76,13 @@ def reopen(page: ForReviewers, finding_id: Id) -> Response:
 @router.post("/{finding_id}/thumb")
 def thumb(page: ForReviewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
-    asked = forms.read(api.Reaction, {"thumb": page.form.get("thumb") or None})
+    asked = forms.read(findings.Reaction, {"thumb": page.form.get("thumb") or None})
     page.who.teacher.thumb(tracked, asked.thumb)
     return _back(page, tracked, "Your thumb is counted." if asked.thumb else "It is taken back.")
 
 
 def _find(page: Page, finding_id: str) -> Tracked:
-    return api.sighting(page.who, finding_id, page.query.get("session_id"))
+    return findings.find(page.who, finding_id, page.query.get("session_id"))
 
 
 def _back(page: Page, tracked: Tracked, news: str) -> Response:

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.server.api import findings as api
-from diffproof.server.api.schemas import Id
+from diffproof.server.dependencies import Id
+from diffproof.server.services import findings
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers
@@ -23,7 +23,7 @@ def list_learnings(page: ForViewers) -> Response:
 @router.post("")
 def add_rule(page: ForReviewers) -> Response:
     try:
-        api.add_learning(page.who, forms.read(api.NewRule, page.form))
+        findings.add_rule(page.who, forms.read(findings.NewRule, page.form))
     except DiffproofError as error:
         return list_learnings(page.refusing(error))
     return page.redirect("/learnings", "The rule holds from the next review on.")
@@ -31,5 +31,5 @@ def add_rule(page: ForReviewers) -> Response:
 
 @router.post("/{learning_id}/forget")
 def forget(page: ForReviewers, learning_id: Id) -> Response:
-    api.forget_learning(page.who, learning_id)
+    findings.forget_learning(page.who, learning_id)
     return page.redirect("/learnings", "It is forgotten.")

@@ -18,10 +18,11 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.report.html.templating import build_environment
 from diffproof.server.addresses import keep_if_local, link
-from diffproof.server.api.access import BEARER, COOKIE, TheSite, Visitor, authenticate
 from diffproof.server.context import ServerContext
+from diffproof.server.dependencies import BEARER, COOKIE, TheSite, get_client_address
 from diffproof.server.org_context import OrgContext
 from diffproof.server.problems import build_problem
+from diffproof.server.services.access import Visitor, authenticate
 from diffproof.server.web import assets, forms
 from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, form_token
 
@@ -48,6 +49,10 @@ class Page:
     @property
     def org(self) -> OrgContext:
         return self.who.org
+
+    @property
+    def server_url(self) -> str:
+        return get_client_address(self.request, self.server)
 
     @property
     def path(self) -> str:

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.vocabulary import Access
-from diffproof.server.api import people as api
-from diffproof.server.api.schemas import Id
+from diffproof.server.dependencies import Id
+from diffproof.server.services import people
 from diffproof.server.web import forms, settings
 from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
@@ -23,7 +23,9 @@ def members(page: ForAdmins) -> Response:
 @router.post("/members")
 def invite(page: ForAdmins) -> Response:
     try:
-        invited = api.add_member(page.who, forms.read(api.NewMember, page.form), page.request)
+        invited = people.add_member(
+            page.who, forms.read(people.NewMember, page.form), page.server_url
+        )
     except DiffproofError as error:
         return members(page.refusing(error))
     return _members(page, invited)
@@ -33,7 +35,8 @@ def invite(page: ForAdmins) -> Response:
 def change_role(page: ForAdmins, member_id: Id) -> Response:
     member = page.org.members.find(member_id)
     try:
-        api.change_member(page.who, member.id, asked := forms.read(api.NewRole, page.form))
+        asked = forms.read(people.NewRole, page.form)
+        people.change_role(page.org, page.who.name, member.id, asked.role)
     except Conflict as error:
         return members(page.refusing(error))
     has_stepped_down = member.id == page.who.caller.member_id and asked.role is not Access.ADMIN
@@ -43,7 +46,7 @@ def change_role(page: ForAdmins, member_id: Id) -> Response:
 @router.post("/members/{member_id}/remove")
 def remove_member(page: ForAdmins, member_id: Id) -> Response:
     try:
-        api.remove_member(page.who, member_id)
+        people.change_role(page.org, page.who.name, member_id, None)
     except Conflict as error:
         return members(page.refusing(error))
     return page.redirect("/settings/members", "The member is removed, with their tokens.")
@@ -57,7 +60,9 @@ def tokens(page: ForViewers) -> Response:
 @router.post("/tokens")
 def issue_token(page: ForViewers) -> Response:
     try:
-        issued = api.issue_token(page.who, forms.read(api.NewToken, page.form))
+        issued = people.issue_token(
+            page.org, page.who.caller, forms.read(people.NewToken, page.form)
+        )
     except DiffproofError as error:
         return tokens(page.refusing(error))
     return _tokens(page, issued)
@@ -65,17 +70,17 @@ def issue_token(page: ForViewers) -> Response:
 
 @router.post("/tokens/{token_id}/revoke")
 def revoke_token(page: ForViewers, token_id: Id) -> Response:
-    api.revoke_token(page.who, token_id)
+    people.revoke_token(page.org, page.who.caller, token_id)
     return page.redirect("/settings/tokens", "The token is revoked.")
 
 
-def _members(page: Page, invited: api.Invited | None = None) -> Response:
+def _members(page: Page, invited: people.Invited | None = None) -> Response:
     listing = fetch_page(page.org.members.every, "/settings/members", page.query)
     return settings.render(page, "members", listing=listing, invited=invited, roles=list(Access))
 
 
-def _tokens(page: Page, issued: api.Issued | None = None) -> Response:
-    recent = partial(page.org.tokens.recent, member_id=api.whose(page.who))
+def _tokens(page: Page, issued: people.Issued | None = None) -> Response:
+    recent = partial(people.list_tokens, page.who)
     return settings.render(
         page,
         "tokens",

@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Response
 
 from diffproof.domain.text import count
-from diffproof.server.api import platform as api
 from diffproof.server.services import admin
 from diffproof.server.web.page import ForOperators
 from diffproof.store.failures import list_recent_failures
@@ -18,7 +17,7 @@ def platform(page: ForOperators) -> Response:
     ours = page.org.store.recent(_FAILURES, status="failed")
     return page.render(
         "platform.html",
-        platform=api.get_platform(page.who),
+        platform=admin.describe_platform(page.server),
         failures=list_recent_failures(page.server.engine, _FAILURES),
         ours={session.id: session for session in ours},
     )

@@ -9,7 +9,7 @@ from diffproof.app.session_view import build_view
 from diffproof.domain.errors import Conflict, Missing
 from diffproof.domain.finding import Tracked
 from diffproof.report.html.view import View
-from diffproof.server.api.schemas import Id
+from diffproof.server.dependencies import Id
 from diffproof.server.services import enqueue
 from diffproof.server.web.listing import Listing, slice_page
 from diffproof.server.web.page import ForReviewers, ForViewers, Page

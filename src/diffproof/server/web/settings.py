@@ -8,9 +8,9 @@ from fastapi import APIRouter, Response
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.roles import Role
 from diffproof.domain.toml import normalise_key
-from diffproof.server.api import settings as api
-from diffproof.server.api.schemas import Id
+from diffproof.server.dependencies import Id
 from diffproof.server.org_context import FORGES, OrgContext
+from diffproof.server.services import org_settings
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
@@ -55,7 +55,7 @@ def change_models(page: ForAdmins) -> Response:
         return page.redirect("/settings", "The models are saved.")
     # A Team reads its settings once, so the new ones need a new one.
     saved = replace(page.who, org=OrgContext(page.server, page.org.name))
-    if (tried := api.test_model(saved)).status == "ok":
+    if (tried := org_settings.check_model(saved.org)).status == "ok":
         return page.redirect("/settings", f"It works: {tried.detail}.")
     problem = f"It is saved, but the test failed: {tried.detail}"
     return models(replace(page, visitor=saved, form={}, problem=problem))
@@ -99,7 +99,8 @@ def repositories(page: ForViewers) -> Response:
 @router.post("/repositories")
 def add_repository(page: ForAdmins) -> Response:
     try:
-        added = api.add_repository(page.who, forms.read(api.NewRepository, page.form), page.request)
+        asked = forms.read(org_settings.NewRepository, page.form)
+        added = org_settings.register(page.org, page.who.name, asked, page.server_url)
     except DiffproofError as error:
         return repositories(page.refusing(error))
     if added.webhook_url:
@@ -122,7 +123,7 @@ def link_repository(page: ForAdmins, repository_id: Id) -> Response:
 
 @router.post("/repositories/{repository_id}/remove")
 def remove_repository(page: ForAdmins, repository_id: Id) -> Response:
-    api.remove_repository(page.who, repository_id)
+    org_settings.unregister(page.org, page.who.name, repository_id)
     return page.redirect("/settings/repositories", "The repository is removed.")
 
 
@@ -133,7 +134,7 @@ def log(page: ForAdmins) -> Response:
     )
 
 
-def _repositories(page: Page, added: api.Added | None) -> Response:
+def _repositories(page: Page, added: org_settings.Added | None) -> Response:
     listing = fetch_page(page.org.repositories.every, "/settings/repositories", page.query)
     return render(
         page, "repositories", listing=listing, added=added, linked=set(_linked(page.org).values())
@@ -157,6 +158,5 @@ def _change(page: Page, values: Mapping[str, object], credentials: Iterable[str]
         for name, typed in _texts(page, credentials).items()
         if typed or f"remove.{name}" in page.form
     }
-    api.change_settings(
-        page.who, forms.validate_form(api.Changes, {**values, "credentials": touched})
-    )
+    changes = forms.validate_form(org_settings.Changes, {**values, "credentials": touched})
+    org_settings.apply_changes(page.org, page.who.name, changes)

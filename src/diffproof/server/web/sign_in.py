@@ -4,8 +4,7 @@ from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.addresses import keep_if_local
-from diffproof.server.api import auth
-from diffproof.server.api.access import COOKIE
+from diffproof.server.dependencies import COOKIE, get_client_host, with_cookie
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from diffproof.server.web import forms
@@ -25,12 +24,11 @@ def sign_in_page(page: ForAnyone) -> Response:
 @router.post("/sign-in")
 def sign_in(page: ForAnyone) -> Response:
     try:
-        signed_in = auth.sign_in(page.server, forms.read(auth.SignIn, page.form), page.request)
+        asked, host = forms.read(identity.SignIn, page.form), get_client_host(page.request)
+        token = identity.sign_in(page.server, asked.email, asked.password, host, asked.organisation)
     except DiffproofError as error:
         return sign_in_page(page.refusing(error))
-    return auth.with_cookie(
-        page.redirect(page.back("/")), signed_in.token, page.request, page.server
-    )
+    return with_cookie(page.redirect(page.back("/")), token, page.request, page.server)
 
 
 @router.get("/join")
@@ -46,11 +44,12 @@ def join_page(page: ForAnyone) -> Response:
 @router.post("/join")
 def join(page: ForAnyone) -> Response:
     try:
-        joined = auth.join(page.server, asked := forms.read(auth.Join, page.form))
+        asked = forms.read(identity.Join, page.form)
+        token = identity.join(page.server, asked.code, asked.email, asked.password)
     except DiffproofError as error:
         return join_page(page.refusing(error))
     onward = page.redirect("/setup" if asked.email else "/")
-    return auth.with_cookie(onward, joined.token, page.request, page.server)
+    return with_cookie(onward, token, page.request, page.server)
 
 
 @router.post("/sign-out")

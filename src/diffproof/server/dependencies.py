@@ -1,0 +1,43 @@
+"""What the API and the pages both read from a request, and the cookie that both set."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Request, Response
+from fastapi.security import HTTPBearer
+
+from diffproof.server.context import ServerContext
+from diffproof.server.services import identity
+
+COOKIE = "diffproof"
+
+BEARER = HTTPBearer(
+    auto_error=False, description="From `diffproof admin token`, or POST /v1/tokens."
+)
+
+
+Id = Annotated[str, Path(max_length=64)]
+
+
+async def _site(request: Request) -> ServerContext:
+    server: ServerContext = request.app.state.server
+    return server
+
+
+TheSite = Annotated[ServerContext, Depends(_site)]
+
+
+def get_client_address(request: Request, server: ServerContext) -> str:
+    return server.settings.public_url or str(request.base_url).rstrip("/")
+
+
+def get_client_host(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def with_cookie(
+    response: Response, token: str, request: Request, server: ServerContext
+) -> Response:
+    seconds = int(identity.SIGNED_IN_FOR.total_seconds())
+    is_https = get_client_address(request, server).startswith("https:")
+    response.set_cookie(COOKIE, token, seconds, httponly=True, samesite="lax", secure=is_https)
+    return response

@@ -104,7 +104,7 @@ def test_the_dashboard_has_whatever_blocks(who):
     reviewed(who, frozen(who, 1), finding("f1", severity="medium"), finding("f2"))
     reviewed(who, frozen(who, 2), *(finding(f"n{n}", blocking=False) for n in range(20)))
     reviewed(who, merged := frozen(who, 3), *(finding(f"m{n}") for n in range(20)))
-    who.org.store.findings.mark_merged(merged.line)
+    who.org.store.findings.mark_merged(merged.history_key)
     waiting = _blocking(who.org.store, now() - timedelta(days=1))
     assert [each.id for each in waiting] == ["f2", "f1"]
 

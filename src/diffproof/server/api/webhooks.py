@@ -10,16 +10,9 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
+from diffproof.app.pull_requests.triggers import Trigger, classify_webhook
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.forge import (
-    MARKER_START,
-    CommentCreated,
-    Delivery,
-    EmojiChanged,
-    ForgeEvent,
-    ForgeKind,
-    PullChanged,
-)
+from diffproof.domain.forge import Delivery, ForgeEvent, ForgeKind, PullChanged
 from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
 from diffproof.forges.signatures import verify
@@ -35,6 +28,12 @@ router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
 _NAME = re.compile(rb'"(?:full_name|path_with_namespace)"\s*:\s*"([\w.-]{1,255}/[\w./-]{1,1000})"')
 MAX_NAMES = 100
+_JOB_KINDS = {
+    Trigger.PUSH: "pull",
+    Trigger.COMMENT: "comment",
+    Trigger.REACTION: "thumbs",
+    Trigger.MERGE: "merge",
+}
 _ANY_JSON = {"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}}
 
 
@@ -110,13 +109,7 @@ def _place(
         enqueue.enqueue_for_pull(
             org, job.copy_with(kind="refresh"), once=[("refresh", key) for key in once]
         )
-        if event.action == "merged":
-            return enqueue.enqueue_for_pull(org, job.copy_with(kind="merge"), once=once)
-        is_wanted = event.action != "closed" and not event.is_draft
-        return enqueue.enqueue_for_pull(org, job, is_a_push=True, once=once) if is_wanted else None
-    if isinstance(event, CommentCreated):
-        may_be_for_us = "@" in event.body or (event.is_inline and "?" in event.body)
-        if event.body.startswith(MARKER_START) or not may_be_for_us:
-            return None
-    kind = "thumbs" if isinstance(event, EmojiChanged) else "comment"
-    return enqueue.enqueue_for_pull(org, job.copy_with(kind=kind), once=once)
+    if not (trigger := classify_webhook(event)):
+        return None
+    job = job.copy_with(kind=_JOB_KINDS[trigger])
+    return enqueue.enqueue_for_pull(org, job, is_a_push=trigger is Trigger.PUSH, once=once)

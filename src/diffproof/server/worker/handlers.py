@@ -13,6 +13,7 @@ from diffproof.app.pull_requests.gate import refresh_gates
 from diffproof.app.pull_requests.handler import PullRequestHandler
 from diffproof.app.pull_requests.publish import give_up
 from diffproof.app.pull_requests.state import PullRequestState
+from diffproof.app.pull_requests.triggers import Action, Trigger, decide_action
 from diffproof.app.session import start_review
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.forge import GateStatus
@@ -33,7 +34,6 @@ from diffproof.store.database import OUTAGES
 from diffproof.store.job_records import A_WEBHOOK, Job
 from diffproof.store.queue import KILLS_WORKERS, MAX_DEATHS
 
-_WAITS = "It comes from outside, and waits for a maintainer to write: @diffproof review"
 _CANCELLED = "The review was cancelled."
 _INTERRUPTIONS = (Stopped, *OUTAGES)
 
@@ -131,34 +131,36 @@ def _visit(active_lease: ActiveLease, app_context: AppContext, request: Request)
         request = replace(request, source=_AsBefore(page.forge, frozen.pull))
     visit = PullRequestHandler(app_context, page, request, interruptions=_INTERRUPTIONS)
     done = app_context.store.review(lease.session_id)
-    is_unasked = job.kind == "comment" and not frozen
     try:
         if done and lease.step == "publish":
             if job.publish:
                 visit.finish(done)
-        elif job.kind in ("thumbs", "merge") or (is_unasked and page.pull.state != "open"):
+            return
+        action, reason = decide_action(_get_trigger(job, has_begun=frozen is not None), visit)
+        if action is Action.LEARN:
             visit.learn()
+        elif action is Action.DECLINE:
+            _decline(active_lease, page, reason)
         elif not job.publish:
             visit.review_only()
-        elif why := _why_not(job, page):
-            _decline(active_lease, page, why)
         elif frozen and frozen.pull and frozen.pull.commit != page.pull.head_commit:
             raise DiffproofError("The pull request has moved on since; review it again.")
         else:
-            visit.review_and_publish(only_if_asked=is_unasked and not visit.has_a_new_decision())
+            visit.review_and_publish(only_if_asked=action is Action.RUN_COMMANDS)
     except Stopped:
         if active_lease.why in ("cancelled", None) and job.publish:
             give_up(page, _CANCELLED)
         raise
 
 
-def _why_not(job: Job, page: PullRequestState) -> str | None:
-    """Why a review that nobody asked for as such is not to run."""
-    if job.kind != "pull" or not (job.by == A_WEBHOOK or job.follows):
-        return None
-    if job.follows and page.pull.state != "open":
-        return f"The pull request is {page.pull.state}."
-    return _WAITS if _must_wait(page) else None
+def _get_trigger(job: Job, *, has_begun: bool) -> Trigger:
+    if job.kind in ("thumbs", "merge"):
+        return Trigger.REACTION if job.kind == "thumbs" else Trigger.MERGE
+    if job.kind == "comment" and not has_begun:
+        return Trigger.COMMENT
+    if job.kind == "pull" and job.publish and (job.follows or job.by == A_WEBHOOK):
+        return Trigger.FOLLOW_UP if job.follows else Trigger.PUSH
+    return Trigger.REQUEST
 
 
 def _decline(active_lease: ActiveLease, page: PullRequestState, why: str) -> None:
@@ -166,17 +168,6 @@ def _decline(active_lease: ActiveLease, page: PullRequestState, why: str) -> Non
         page.forge.set_gate(pull.number, pull.head_commit, GateStatus(state="pending", title=why))
     OrgContext(active_lease.server, active_lease.lease.organisation).jobs.cancel(
         active_lease.lease.session_id, why
-    )
-
-
-def _must_wait(page: PullRequestState) -> bool:
-    """A stranger's new commit, or anybody with an account could spend the organisation's money."""
-    if not page.pull.is_from_outside or page.can_write(page.pull.author):
-        return False
-    if (reviewed := page.summary.memory) and reviewed.commit == page.pull.head_commit:
-        return False
-    return not any(
-        each.verb in ("review", "full review", "fix") for each in find_unanswered_commands(page)
     )
 
 

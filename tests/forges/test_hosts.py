@@ -2,7 +2,7 @@ import pytest
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.forges.hosts import read_hosts
-from diffproof.forges.locate import connect, locate
+from diffproof.forges.locate import locate
 
 OWN = "https://git.example.com"
 HOSTS = read_hosts(
@@ -146,6 +146,8 @@ def test_addresses_as_people_paste_them(url, clone, kind, number):
         (f"{OWN}/team/o/r/pulls/1", "set DIFFPROOF_GITEA_URL"),
         (f"{OWN}/o/r/-/issues/1", "set DIFFPROOF_GITLAB_URL"),
         ("https://github.com/o", "copy the address"),
+        ("https://github.com/o/r/x", "copy the address"),
+        ("https://github.com/../r", "copy the address"),
         ("https://github.com/o/../pull/1", "copy the address"),
         ("https://github.com/o/r%2Fx/pull/1", "copy the address"),
         ("https://github.com/o/r/pull/12x", "copy the address"),
@@ -158,9 +160,3 @@ def test_addresses_that_are_refused(url, problem):
     with pytest.raises(DiffproofError, match=problem) as error:
         locate(url, HOSTS)
     assert "hush" not in str(error.value)
-
-
-@pytest.mark.parametrize("name", ["o", "o/r/x", "../r", "o/r?x", "o/r\n"])
-def test_a_name_cannot_change_the_request(name):
-    with pytest.raises(DiffproofError, match="owner/name"):
-        connect(HOSTS[1], name)

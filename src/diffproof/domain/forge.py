@@ -26,7 +26,8 @@ class App(Record):
 class Host(Record):
     """A server that the operator named, and the only one that may see its credentials."""
 
-    kind: ForgeKind
+    kind: str
+    """The forge's key in `diffproof.forges.registry.FORGES`."""
     url: str
     """Where its pages and git are. It may have a sub-path."""
     api_url: str

@@ -1,19 +1,15 @@
 """Reading a webhook's payload, or the file that Actions names in GITHUB_EVENT_PATH."""
 
-from diffproof.domain.forge import ForgeEvent, ForgeKind
+from diffproof.domain.forge import ForgeEvent
 from diffproof.domain.text import shorten
 from diffproof.forges.errors import Malformed
 from diffproof.forges.fields import Fields
-from diffproof.forges.gitea import events as gitea
-from diffproof.forges.github import events as github
-from diffproof.forges.gitlab import events as gitlab
+from diffproof.forges.registry import FORGES
 
 MAX_PAYLOAD_SIZE = 25 * 1024 * 1024
 
-_READERS = {"github": github.read, "gitlab": gitlab.read, "gitea": gitea.read}
 
-
-def read_event(kind: ForgeKind, name: str, payload: bytes) -> ForgeEvent | None:
+def read_event(kind: str, name: str, payload: bytes) -> ForgeEvent | None:
     """None for an event that does not concern us, such as a comment on an issue."""
     source = f"The {shorten(name, 60)!r} event"
     if len(payload) > MAX_PAYLOAD_SIZE:
@@ -21,4 +17,4 @@ def read_event(kind: ForgeKind, name: str, payload: bytes) -> ForgeEvent | None:
     event = Fields.parse(payload, source)
     if not isinstance(event.value, dict):
         raise Malformed(f"{source} is not a JSON object; check what sends it.")
-    return _READERS[kind](name, event)
+    return FORGES[kind].read_event(name, event)

@@ -1,5 +1,8 @@
 """The part of GitHub's API that Gitea follows."""
 
+import hashlib
+import hmac
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import quote
@@ -18,9 +21,10 @@ from diffproof.domain.forge import (
 from diffproof.domain.text import shorten
 from diffproof.forges.errors import NotFound, UnsentReview
 from diffproof.forges.fields import Fields
-from diffproof.forges.shared import BaseForge
+from diffproof.forges.shared import NUMBERED_PAGE, BaseForge
 
 MAX_STATUS_LENGTH = 140
+PAGE_PATTERN = re.compile(rf"(?P<name>[^/]+/[^/]+?)(?:\.git)?(?:/{NUMBERED_PAGE})?")
 
 
 class GitHubLikeForge(BaseForge):
@@ -109,6 +113,10 @@ class GitHubLikeForge(BaseForge):
             head_commit=pull.commit("head.sha"),
             ref=f"refs/pull/{issue.number}/head",
         )
+
+
+def sign_with_hmac(secret: str, body: bytes) -> str:
+    return hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
 
 
 def read_comment(number: int, comment: Fields) -> Comment:

@@ -11,6 +11,12 @@ from diffproof.domain.forge import Comment, Host, InlineComment, PullRequest, Re
 from diffproof.domain.text import squash
 from diffproof.forges.api import Api
 
+NUMBERED_PAGE = (
+    r"(?:(?:pulls?|merge_requests)/(?P<pull>[1-9][0-9]{0,9})"
+    r"|(?:issues|work_items)/(?P<issue>[1-9][0-9]{0,9}))(?:[/.].*)?"
+)
+"""Matches what follows the repository in the path of a pull request or an issue."""
+
 
 class BaseForge(ABC):
     _git_user: str

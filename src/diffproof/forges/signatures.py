@@ -2,35 +2,43 @@
 
 import hashlib
 import hmac
+import re
 from collections.abc import Mapping
+from itertools import islice
 
-from diffproof.domain.forge import Delivery, ForgeKind
+from diffproof.domain.forge import Delivery
 from diffproof.forges.errors import BadSignature, Malformed
+from diffproof.forges.registry import FORGES
 
-# GitLab signs nothing with a secret token: it sends the token itself.
-_SIGNATURE = {
-    "github": "X-Hub-Signature-256",
-    "gitlab": "X-Gitlab-Token",
-    "gitea": "X-Gitea-Signature",
-}
-_EVENT = {"github": "X-GitHub-Event", "gitlab": "X-Gitlab-Event", "gitea": "X-Gitea-Event"}
-# Of GitLab's ids, only this one is the same when a delivery is repeated.
-_ID = {"github": "X-GitHub-Delivery", "gitlab": "Idempotency-Key", "gitea": "X-Gitea-Delivery"}
+MAX_NAMES = 100
 
 
-def verify(kind: ForgeKind, headers: Mapping[str, str], body: bytes, secret: str) -> Delivery:
-    """A delivery that has no id is known by its content."""
+def find_repository_names(kind: str, body: bytes) -> set[str]:
+    """Return the repositories that an unverified body names, so that their secrets can be tried.
+
+    The body is searched and not parsed. Anybody can send one, and parsing a large one takes many
+    times its size in memory.
+    """
+    key = re.escape(FORGES[kind].WEBHOOK.repository_key).encode()
+    matches = re.finditer(rb'"%b"\s*:\s*"([\w.-]{1,255}/[\w./-]{1,1000})"' % key, body)
+    return {match[1].decode().lower() for match in islice(matches, MAX_NAMES)}
+
+
+def verify(kind: str, headers: Mapping[str, str], body: bytes, secret: str) -> Delivery:
+    """Check the signature, and return the delivery. If it has no id, its body's hash is used."""
     if not secret:
         raise BadSignature("No webhook secret is set; set the same one here and on the forge.")
+    webhook = FORGES[kind].WEBHOOK
     given = {name.lower(): value for name, value in headers.items()}
-    digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
-    expected = {"github": f"sha256={digest}", "gitlab": secret, "gitea": digest}[kind]
-    signature = given.get(_SIGNATURE[kind].lower(), "")
-    if not hmac.compare_digest(signature.encode(errors="replace"), expected.encode()):
+    signature = given.get(webhook.signature_header.lower(), "").encode(errors="replace")
+    if not hmac.compare_digest(signature, webhook.sign(secret, body).encode()):
         raise BadSignature(
-            f"{_SIGNATURE[kind]} is missing or wrong; set the same secret here and on the forge."
+            f"{webhook.signature_header} is missing or wrong; "
+            "set the same secret here and on the forge."
         )
-    if not (name := given.get(_EVENT[kind].lower())):
-        raise Malformed(f"The webhook has no {_EVENT[kind]}; check that no proxy removes it.")
-    delivery = given.get(_ID[kind].lower()) or hashlib.sha256(body).hexdigest()
+    if not (name := given.get(webhook.event_header.lower())):
+        raise Malformed(
+            f"The webhook has no {webhook.event_header}; check that no proxy removes it."
+        )
+    delivery = given.get(webhook.delivery_header.lower()) or hashlib.sha256(body).hexdigest()
     return Delivery(id=delivery, event_name=name)

@@ -8,7 +8,8 @@ from pydantic import SecretStr
 from diffproof.app.context import AppContext
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
-from diffproof.forges.hosts import APP_ID, APP_KEY, read_hosts
+from diffproof.forges.github.app import APP_ID, APP_KEY
+from diffproof.forges.hosts import read_hosts
 from diffproof.server.context import ServerContext
 from diffproof.store.accounts import Members, Tokens
 from diffproof.store.events import Events, Spending

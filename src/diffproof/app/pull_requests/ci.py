@@ -1,10 +1,8 @@
 """Handling the event that started a CI job, for `diffproof ci`."""
 
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
@@ -12,14 +10,10 @@ from diffproof.app.pull_requests.gate import refresh_gates
 from diffproof.app.pull_requests.handler import build_handler
 from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.pull_requests.triggers import Action, Trigger, decide_action
-from diffproof.domain.errors import DiffproofError
-from diffproof.domain.forge import CommentCreated, ForgeEvent, PullChanged, ReviewSubmitted
+from diffproof.domain.forge import CommentCreated, PullChanged, ReviewSubmitted
 from diffproof.domain.review import NotPublished, Review
-from diffproof.forges.base import Forge
+from diffproof.forges.ci import read_ci_event
 from diffproof.forges.errors import ReadOnly
-from diffproof.forges.events import MAX_PAYLOAD_SIZE, read_event
-from diffproof.forges.hosts import read_hosts
-from diffproof.forges.locate import locate
 
 
 @dataclass(frozen=True)
@@ -32,7 +26,7 @@ class EventOutcome:
 
 def handle_ci_event(app_context: AppContext, request: Request) -> EventOutcome:
     """Review the pull request that this CI job is about, if its event calls for a review."""
-    forge, event = _read_ci_event(os.environ)
+    forge, event = read_ci_event(os.environ)
     if event is None or forge is None:
         return EventOutcome(why_not="This event is not about a pull request.")
     state = PullRequestState.read(forge, event.number)
@@ -63,28 +57,3 @@ def handle_ci_event(app_context: AppContext, request: Request) -> EventOutcome:
         return EventOutcome(failure.review, is_posted=False)
     # This job's token cannot write, so the review can only be printed.
     return EventOutcome() if only_if_asked else EventOutcome(handler.review_only(), is_posted=False)
-
-
-def _read_ci_event(variables: Mapping[str, str]) -> tuple[Forge | None, ForgeEvent | None]:
-    hosts = read_hosts(variables)
-    if "GITLAB_CI" in variables:
-        number = variables.get("CI_MERGE_REQUEST_IID", "")
-        if not number.isdecimal():
-            return None, None
-        forge = locate(variables.get("CI_MERGE_REQUEST_PROJECT_URL", ""), hosts).forge
-        name = forge.repository
-        return forge, PullChanged(
-            repository=name, number=int(number), action="pushed", head_commit="", is_draft=False
-        )
-    if not (file := variables.get("GITHUB_EVENT_PATH")):
-        raise DiffproofError(
-            "This is no GitHub, GitLab or Gitea job; use `diffproof review PR_URL`."
-        )
-    server = variables.get("GITHUB_SERVER_URL", "https://github.com")
-    forge = locate(f"{server}/{variables.get('GITHUB_REPOSITORY', '')}", hosts).forge
-    try:
-        with Path(file).open("rb") as stream:
-            payload = stream.read(MAX_PAYLOAD_SIZE + 1)
-    except OSError as error:
-        raise DiffproofError(f"Cannot read the event {file}: {error.strerror}.") from None
-    return forge, read_event(forge.host.kind, variables.get("GITHUB_EVENT_NAME", ""), payload)

@@ -1,14 +1,31 @@
 """A GitHub App's token for one repository."""
 
 import time
+from collections.abc import Mapping
 
+from pydantic import SecretStr
+
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import App
 from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import Forbidden, ForgeError, NotFound
-from diffproof.forges.hosts import APP_KEY
+
+APP_ID = "DIFFPROOF_GITHUB_APP_ID"
+APP_KEY = "DIFFPROOF_GITHUB_APP_KEY"
 
 # A token lasts an hour. What is left of it must outlast a slow fetch.
 _RENEW_AFTER = 50 * 60
+
+
+def read_app(variables: Mapping[str, str]) -> App | None:
+    if APP_ID not in variables and APP_KEY not in variables:
+        return None
+    if APP_ID not in variables or APP_KEY not in variables:
+        raise DiffproofError(
+            f"A GitHub App needs both {APP_ID} and {APP_KEY}; set both or neither."
+        )
+    # Many secret stores hold only one line.
+    return App(id=variables[APP_ID], private_key=SecretStr(variables[APP_KEY].replace("\\n", "\n")))
 
 
 class Installation:

@@ -11,6 +11,7 @@ from diffproof.git.snapshot import Target, take_snapshot
 from diffproof.sandbox.engines import find_executor
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.home import Home
+from diffproof.testing.runners import list_programs
 
 
 class Sandboxed:
@@ -21,7 +22,9 @@ class Sandboxed:
         objects = Objects(repository, Path(tempfile.mkdtemp(dir=repo.path.parent)))
         self.snapshot = take_snapshot(repository, objects, Target())
         executor = find_executor(settings, self.scratch)
-        self.sandbox = Sandbox(executor, objects, self.snapshot, Policy(checks=checks or {}))
+        self.sandbox = Sandbox(
+            executor, objects, self.snapshot, Policy(checks=checks or {}), list_programs()
+        )
 
     def __call__(self, line, seconds=30, side="head"):
         tree = getattr(self.snapshot, side)

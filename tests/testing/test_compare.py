@@ -11,10 +11,9 @@ import pytest
 from diffproof.domain.change import Change, Content, FileChange, Hunk, Status, Version
 from diffproof.git.objects import Entry
 from diffproof.sandbox.run_spec import SandboxResult
-from diffproof.testing.compare import Comparer
+from diffproof.testing.check import TestCommand
+from diffproof.testing.compare import Comparer, narrow_to_tests
 from diffproof.testing.environment_failures import EnvironmentFailures
-from diffproof.testing.executor import TestCommand
-from diffproof.testing.narrow import narrow_to_tests
 from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult, TestFailure
 
@@ -75,7 +74,7 @@ def test_a_failure_that_needs_the_tests_before_it_counts():
 )
 def test_reruns_are_narrowed(runner, test_command, name, words):
     found = narrow_to_tests(test_command, runner, [name])
-    assert (found.go_flags + found.reporting).endswith(words)
+    assert (found.variables.get("GOFLAGS", "") + found.reporting).endswith(words)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from diffproof.domain.change import Content, FileChange, Hunk, Status, Version
-from diffproof.sandbox.projects import Projects
 from diffproof.testing.import_roots import find_import_roots
+from diffproof.testing.project import Projects
 from diffproof.testing.requirements import find_changed_requirements
-from diffproof.testing.runners import node
+from diffproof.testing.runners import RUNNERS, node
 
 ADD = "def add(a, b):\n    return a + b\n"
 TEST = "from app import add\ndef test_add(): assert add(1, 2) == 3\n"
@@ -62,7 +62,7 @@ def test_which_checks_are_found(repo, review, files, changed, commands):
 def test_white_space_does_not_stall_the_reading_of_a_projects_files():
     text = "\n" * 1_000_000 + " " * 20_000 + "#"
     project = SimpleNamespace(text=lambda _: text, has=lambda _: True, outer=[], files=[])
-    assert [check.name for check in node.detect_checks(project)] == ["tsc"]
+    assert [check.name for check in node.NodeRunner().detect_checks(project)] == ["tsc"]
     new, hunk = Version(text[-40_000:].encode()), Hunk(range(1, 1), range(1, 20_001))
     file = FileChange("setup.cfg", "setup.cfg", Status.ADDED, Content.TEXT, new=new, hunks=(hunk,))
     assert find_changed_requirements(file) == ([], [])
@@ -98,4 +98,4 @@ def test_a_project_in_a_subfolder_has_its_own_environment(repo, sandbox, review,
     ],
 )
 def test_the_tree_is_imported_before_an_installed_copy(paths, roots):
-    assert find_import_roots(Projects(paths.split()), "") == roots
+    assert find_import_roots(Projects(paths.split(), RUNNERS["python"].ecosystem), "") == roots

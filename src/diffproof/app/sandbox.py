@@ -13,6 +13,7 @@ from diffproof.sandbox.run_spec import SandboxFailed
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
 from diffproof.testing.executor import TestExecutor
+from diffproof.testing.runners import list_programs
 
 
 @contextmanager
@@ -22,7 +23,12 @@ def attach_sandbox(ctx: ReviewContext, journal: Journal, folder: Path) -> Iterat
     try:
         executor = find_executor(ctx.settings, scratch)
         sandbox = Sandbox(
-            executor, ctx.objects, ctx.inputs.snapshot, ctx.policy, _base_branch(ctx.inputs)
+            executor,
+            ctx.objects,
+            ctx.inputs.snapshot,
+            ctx.policy,
+            list_programs(),
+            _base_branch(ctx.inputs),
         )
         ctx = replace(ctx, test_executor=(test_executor := TestExecutor(sandbox, journal)))
         if ctx.runner:

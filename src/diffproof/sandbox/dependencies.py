@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diffproof.git.run import Git
-from diffproof.sandbox.projects import Projects, is_within
+from diffproof.sandbox.projects import find_project_folders, is_within
 from diffproof.sandbox.run_spec import HOME, Mount
 
 _NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
@@ -93,7 +93,7 @@ def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencie
 
 
 def _places(paths: Collection[str]) -> list[str]:
-    return [posixpath.join(place, name) for place in Projects(paths).places for name in _NAMES]
+    return [posixpath.join(place, name) for place in find_project_folders(paths) for name in _NAMES]
 
 
 def _is_installed(folder: Path) -> bool:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +52,8 @@ class Sandbox:
     objects: Objects
     snapshot: Snapshot
     policy: Policy
+    programs: Sequence[str]
+    """The test runners' programs. Those that are on the user's PATH are mounted."""
     base_branch: str = ""
     """With its repository. Reviews against one branch share what their setups install."""
     _prepared: dict[str, Prepared] = field(default_factory=dict)
@@ -208,4 +210,4 @@ class Sandbox:
         toolchains = Toolchains(Path(self.root), list(self.shared.folders.values()))
         if not self.executor.engine.lends_the_hosts_tools:
             return toolchains
-        return toolchains.find(self.policy.checks.values())
+        return toolchains.find(self.programs, self.policy.checks.values())

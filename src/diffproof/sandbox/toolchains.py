@@ -9,10 +9,8 @@ from pathlib import Path
 
 from diffproof.sandbox.run_spec import Mount
 
-_PROGRAMS = """
-    python python3 pytest uv poetry tox ruff mypy node npm npx pnpm yarn bun deno tsc eslint jest
-    vitest go cargo rustc java mvn gradle ruby bundle php dotnet make just cc gcc git
-""".split()
+# Test runners name their own programs, in `testing/runners/`.
+_PROGRAMS = "java mvn gradle ruby bundle php dotnet make just cc gcc git".split()
 _CODE = "bin lib lib64 libexec include".split()
 # The rest of a `share` may be anything, unless a package manager filled it.
 _DATA = "share/terminfo share/zoneinfo share/java share/perl* share/git-core share/cmake*".split()
@@ -38,11 +36,11 @@ class Toolchains:
     path: list[str] = field(default_factory=list)
     _seen: set[Path] = field(default_factory=set)
 
-    def find(self, commands: Iterable[str]) -> "Toolchains":
+    def find(self, programs: Iterable[str], commands: Iterable[str]) -> "Toolchains":
         """The usual programs, and those that the policy's commands name."""
         self.path = [p for p in dict.fromkeys(os.get_exec_path()) if self._is_the_users(Path(p))]
         named = (word for command in commands for word in re.findall(r"[\w.+-]+", command))
-        for name in dict.fromkeys([*_PROGRAMS, *named]):
+        for name in dict.fromkeys([*programs, *_PROGRAMS, *named]):
             if found := shutil.which(name, path=os.pathsep.join(self.path)):
                 self._lend_program(Path(found))
         for folder in self.folders:

@@ -15,18 +15,20 @@ from diffproof.domain.paths import is_dependency_file, is_fixture
 from diffproof.domain.review import Obstacle
 from diffproof.domain.text import shorten
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import Projects, detect_ecosystem, is_within
+from diffproof.sandbox.projects import is_within
 from diffproof.sandbox.setup import find_setup_scripts
+from diffproof.testing.check import TestCommand
 from diffproof.testing.environment_failures import OFFLINE_DOWNLOAD, find_missing_imports, provides
-from diffproof.testing.executor import TestCommand, TestExecutor
+from diffproof.testing.executor import TestExecutor
 from diffproof.testing.installed import InstalledPackages, list_packages
-from diffproof.testing.project import Project
+from diffproof.testing.project import Project, Projects
 from diffproof.testing.requirements import (
     Requirement,
     UnreadableRequirements,
     find_changed_requirements,
 )
 from diffproof.testing.results import RunResult
+from diffproof.testing.runners import RUNNERS, detect_ecosystem
 from diffproof.testing.runners.node import read_test_script
 
 INSTALL_THE_CHANGES = (
@@ -122,11 +124,11 @@ class ChangedDependencies:
             and not (is_fixture(file.path) or file.path.startswith(("docs/", "examples/")))
             and ecosystem in (None, detect_ecosystem(file.path))
         ]
-        projects = Projects(self.tree.entries)
+        projects = {name: Projects(self.tree.entries, r.ecosystem) for name, r in RUNNERS.items()}
 
         def is_related(path: str) -> bool:
             own = detect_ecosystem(path)
-            folder = projects.around(path, own) if own else ""
+            folder = projects[own].around(path) if own else ""
             return is_within(folder, test_command.folder) or is_within(test_command.folder, folder)
 
         return [file for file in files if is_related(file.path)]
@@ -237,7 +239,7 @@ class ChangedDependencies:
         command = test_command.command
         if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
             command += " " + read_test_script(
-                Project.around(self.tree, test_command.folder, "node")
+                Project.around(self.tree, test_command.folder, RUNNERS["node"].ecosystem)
             )
         return sorted(set(_TOOLS.findall(command)))
 
@@ -262,7 +264,8 @@ def _needing(
 
 
 def _is_compiled(path: str) -> bool:
-    return detect_ecosystem(path) in ("go", "rust")
+    ecosystem = detect_ecosystem(path)
+    return bool(ecosystem and RUNNERS[ecosystem].ecosystem.is_compiled)
 
 
 def _obstacle(cause: str) -> Obstacle:

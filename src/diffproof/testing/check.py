@@ -1,10 +1,13 @@
 """One command that judges a tree."""
 
+import posixpath
 import re
-from dataclasses import dataclass, replace
-from shlex import quote
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from shlex import quote, split
 
-from diffproof.testing.executor import TestCommand
+from diffproof.testing.results import RunResult
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ABOUT_STYLE = re.compile(
@@ -13,6 +16,36 @@ _ABOUT_STYLE = re.compile(
 )
 _ABOUT_COMPILING = re.compile(r"\b(?:tsc|types?|typing|typecheck|mypy|pyright|vet|clippy|build)\b")
 _ABOUT_TESTS = re.compile(r"test|\bspecs?\b")
+
+
+@dataclass(frozen=True)
+class TestCommand:
+    command: str
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Added to the tree."""
+    reporting: str = ""
+    """Options that are added to the command, and that a reader who reruns it has no use for."""
+    first: Collection[str] = ()
+    only: Collection[str] = ()
+    watch: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """For pytest: the files to run first, the only tests to run, and the lines to watch."""
+    seconds: float | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """These override the environment variables that the runners set."""
+    fallback: str = ""
+    """The command to run if pytest is not installed."""
+
+    @property
+    def folder(self) -> str:
+        """The one that the command starts by going to."""
+        with suppress(ValueError):
+            match split(self.command):
+                case ["cd", folder, "&&", *_]:
+                    return posixpath.normpath(f"/{folder}").strip("/")
+        return ""
+
+    def command_of(self, result: RunResult) -> str:
+        return self.fallback if result.fell_back else self.command
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """Which tests pass on one tree and fail on another, every time."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from diffproof.sandbox.run_spec import Stop
+from diffproof.testing.check import TestCommand
 from diffproof.testing.diagnostics import find_unmatched_diagnostics
-from diffproof.testing.executor import TestCommand, TestExecutor
-from diffproof.testing.narrow import narrow_to_tests
+from diffproof.testing.executor import TestExecutor
 from diffproof.testing.results import WHOLE, RunResult, rename_test
+from diffproof.testing.runners import get_runner
 
 # With the first runs, that is four on each side. A test that fails at random gets through them
 # once in 256 times at most, and has two chances: alone, and among the others.
@@ -15,6 +16,16 @@ ROUNDS = 3
 _QUICK_MILLISECONDS = 3_000
 _MUCH_SLOWER = 4
 MIN_SECONDS = 20
+
+
+def narrow_to_tests(
+    test_command: TestCommand, runner_name: str | None, tests: Collection[str]
+) -> TestCommand | None:
+    """Return a command that runs only these tests, if their runner allows that."""
+    runner = get_runner(runner_name)
+    if not (runner and runner_name) or WHOLE in tests:
+        return None
+    return runner.narrow(test_command, runner_name, tests)
 
 
 @dataclass(frozen=True)
@@ -109,15 +120,11 @@ class Comparer:
             return self._was_well_as_a_whole(before, after)
         if before.has_passed(name):
             return True
-        # A file or a package that cannot load, and that is in no test's name.
-        failure = after.failures[name]
-        if after.runner == "go" and failure.kind == "broken" and failure.message:
-            return before.is_free_of(name) and not failure.path.endswith("_test.go")
-        is_an_old_file = rename_test(name, self.old_paths) in self.test_executor.listing(
-            self.before
-        )
-        is_loaded = bool(before.passed) and name not in before.failures
-        return after.runner == "node" and is_an_old_file and is_loaded
+        if not (runner := get_runner(after.runner)):
+            return False
+        old_files = self.test_executor.listing(self.before)
+        is_an_old_file = rename_test(name, self.old_paths) in old_files
+        return runner.loaded_before(name, after.failures[name], before, is_an_old_file)
 
     def _was_well_as_a_whole(self, before: RunResult, after: RunResult) -> bool:
         if after.failed_step == "build":

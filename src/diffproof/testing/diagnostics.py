@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 from diffproof.domain.text import digest, squash
 from diffproof.git.tree import Tree
+from diffproof.testing.parsed_run import DIAGNOSTIC_LINE, ParsedRun
 from diffproof.testing.results import RunResult, TestFailure
 
+_ESLINT_ROW = re.compile(r" +(\d+):\d+ +error +(\S.*)")
 # As tsc, Ruff and Flake8 write a code, as mypy does, and as ESLint does.
 _CODE = re.compile(r"^(?:error )?[A-Z]+\d+\b|\[[\w-]+\]$|(?<= )[@a-z]+(?:[/-][a-z]+)+$")
 _LIKENESSES: tuple[Callable[[TestFailure], object], ...] = (
@@ -15,6 +17,23 @@ _LIKENESSES: tuple[Callable[[TestFailure], object], ...] = (
     lambda each: (each.path, each.mark or each.message),
     lambda each: (each.path, each.message),
 )
+
+
+def read_diagnostics(lines: list[str], run: ParsedRun) -> None:
+    """A compiler's or a linter's complaints, named so that moving a line changes nothing."""
+    file = ""
+    for line in lines:
+        if placed := DIAGNOSTIC_LINE.fullmatch(line):
+            path, number, message = placed[1], placed[2] or placed[3], placed[4]
+        elif file and (row := _ESLINT_ROW.fullmatch(line)):
+            path, number, message = file, row[1], row[2]
+        else:
+            file = line if line.startswith(run.root) else file
+            continue
+        path, message = run.from_folder(path), " ".join(message.split())
+        run.runner = "diagnostics"
+        failure = TestFailure(kind="assertion", message=message, path=path, line=int(number[:9]))
+        run.failures[run.make_unique(f"{path}: {message}")] = failure
 
 
 def mark_diagnostics(result: RunResult, tree: Tree) -> RunResult:

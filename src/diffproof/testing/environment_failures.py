@@ -13,9 +13,10 @@ from diffproof.domain.change import Change
 from diffproof.domain.paths import is_ci, is_fixture, is_prose
 from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import detect_ecosystem, get_runner_ecosystem, is_within
+from diffproof.sandbox.projects import is_within
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.testing.results import RunResult
+from diffproof.testing.runners import detect_ecosystem, get_runner_ecosystem
 
 _NO_MODULE = re.compile(r"No module named '([\w.]+)'")
 _NO_NAME = re.compile(r"cannot import name '(\w+)'")

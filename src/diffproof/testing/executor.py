@@ -3,10 +3,8 @@
 import asyncio
 import json
 import os
-import posixpath
 import re
 import shlex
-from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -19,52 +17,24 @@ from diffproof.domain.text import digest
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import Projects
 from diffproof.sandbox.run_spec import INPUT, REPORT, SandboxFailed
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
+from diffproof.testing.check import TestCommand
 from diffproof.testing.diagnostics import mark_diagnostics
-from diffproof.testing.import_roots import find_import_roots
+from diffproof.testing.probe import PROBE_PACKAGE
+from diffproof.testing.project import Projects
 from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult
+from diffproof.testing.runners import RUNNERS
 
-_PROBE = "diffproof_probe"
-PROBE_FOLDER = f"{INPUT}/{_PROBE}"
-_READERS_VERSION = 4
+PROBE_FOLDER = f"{INPUT}/{PROBE_PACKAGE}"
+_READERS_VERSION = 5
 """The journal keeps runs as they were read, so a change in the reading needs another key."""
 _NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
 MAX_AT_ONCE = 4
 _AGENTS_SECONDS = 60
 _PROBE_SECONDS = 60
-
-
-@dataclass(frozen=True)
-class TestCommand:
-    command: str
-    files: Mapping[str, str] = field(default_factory=dict)
-    """Added to the tree."""
-    reporting: str = ""
-    """Options that are added to the command, and that a reader who reruns it has no use for."""
-    first: Collection[str] = ()
-    only: Collection[str] = ()
-    watch: Mapping[str, Collection[int]] = field(default_factory=dict)
-    """For pytest: the files to run first, the only tests to run, and the lines to watch."""
-    seconds: float | None = None
-    go_flags: str = ""
-    fallback: str = ""
-    """The command to run if pytest is not installed."""
-
-    @property
-    def folder(self) -> str:
-        """The one that the command starts by going to."""
-        with suppress(ValueError):
-            match shlex.split(self.command):
-                case ["cd", folder, "&&", *_]:
-                    return posixpath.normpath(f"/{folder}").strip("/")
-        return ""
-
-    def command_of(self, result: RunResult) -> str:
-        return self.fallback if result.fell_back else self.command
 
 
 @dataclass(frozen=True)
@@ -74,7 +44,7 @@ class TestExecutor:
     _slots: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, MAX_AT_ONCE))
     )
-    _roots: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    _environments: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
 
     @property
     def objects(self) -> Objects:
@@ -150,7 +120,7 @@ class TestExecutor:
             orders,
             seconds,
             sample,
-            test_command.go_flags,
+            dict(test_command.variables),
         )
         key = digest("run", _READERS_VERSION, self.sandbox.identity, *asked)
         with suppress(ValidationError):
@@ -168,7 +138,9 @@ class TestExecutor:
     ) -> RunResult:
         root = self.sandbox.root
         if failed := self.sandbox.prepare(tree).failed:
-            return read(failed[1], root).copy_with(failed_step=failed[0], runner=None, failures={})
+            return read(failed[1], root).copy_with(
+                failed_step=failed[0], runner=None, failures={}, crashed_packages=frozenset()
+            )
         outcome = self.sandbox.run(
             tree,
             line,
@@ -177,9 +149,8 @@ class TestExecutor:
                 path: text.encode(errors="replace") for path, text in test_command.files.items()
             },
             variables={
-                "PYTEST_PLUGINS": f"{_PROBE}.for_pytest",
-                "PYTHONPATH": ":".join([INPUT, *self._import_roots(tree, test_command.folder)]),
-                "GOFLAGS": f"-v -buildvcs=false {test_command.go_flags}".strip(),
+                **self._build_environment(tree, test_command.folder),
+                **test_command.variables,
             },
             inputs={
                 **_probe(),
@@ -189,11 +160,15 @@ class TestExecutor:
         )
         return mark_diagnostics(read(outcome, root, test_command.folder), Tree(self.objects, tree))
 
-    def _import_roots(self, tree: str, folder: str) -> list[str]:
-        if (tree, folder) not in self._roots:
-            roots = find_import_roots(Projects(self.listing(tree)), folder)
-            self._roots[tree, folder] = [f"{self.sandbox.root}/{r}".rstrip("/") for r in roots]
-        return self._roots[tree, folder]
+    def _build_environment(self, tree: str, folder: str) -> dict[str, str]:
+        """Every runner's variables are set, since a command may start any of the runners."""
+        if (tree, folder) not in self._environments:
+            variables: dict[str, str] = {}
+            for runner in RUNNERS.values():
+                projects = Projects(self.listing(tree), runner.ecosystem)
+                variables |= runner.build_environment(projects, folder, self.sandbox.root)
+            self._environments[tree, folder] = variables
+        return self._environments[tree, folder]
 
 
 @cache
@@ -201,4 +176,6 @@ def _probe() -> dict[str, bytes]:
     found = packaged(__package__).joinpath("probe").iterdir()
     files = {each.name: each.read_bytes() for each in found if each.is_file()}
     startup = files.pop("startup.py")
-    return {"sitecustomize.py": startup} | {f"{_PROBE}/{n}": data for n, data in files.items()}
+    return {"sitecustomize.py": startup} | {
+        f"{PROBE_PACKAGE}/{n}": data for n, data in files.items()
+    }

@@ -5,14 +5,14 @@ import sys
 from collections import defaultdict
 
 from diffproof.domain.paths import is_illustration
-from diffproof.sandbox.projects import Projects
+from diffproof.testing.project import Projects
 
 _INSTALLABLE = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def find_import_roots(projects: Projects, folder: str) -> list[str]:
     """For a command that runs in this folder: its own project's first."""
-    own, inside = projects.around(folder, "python"), defaultdict[str, set[str]](set)
+    own, inside = projects.around(folder), defaultdict[str, set[str]](set)
     for path in (each for each in projects.paths if each.endswith(".py")):
         while path:
             path, name = posixpath.split(path)
@@ -29,8 +29,8 @@ def find_import_roots(projects: Projects, folder: str) -> list[str]:
         return names.isdisjoint(sys.stdlib_module_names) and (is_a_source or not hidden)
 
     roots = []
-    for project in dict.fromkeys([own, *projects.folders("python")]):
-        manifests = projects.manifests["python"].get(project, [])
+    for project in dict.fromkeys([own, *projects.folders]):
+        manifests = projects.manifests.get(project, [])
         is_installable = any(path.endswith(_INSTALLABLE) for path in manifests)
         if project not in (own, "") and (not is_installable or is_illustration(manifests[0])):
             continue

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from diffproof.domain.change import Change, Side
 from diffproof.testing.locate import find_test, is_edited
 from diffproof.testing.results import WHOLE, RunResult, TestFailure
+from diffproof.testing.runners import get_runner
 
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
@@ -64,8 +65,10 @@ def _would_have_run(name: str, before: RunResult) -> bool:
     place = name.partition("::")[0]
     is_cut_short = bool(before.stop or before.unfinished or before.crashed_packages & {place})
     is_inside_a_failure = any(name.startswith(f"{each}::") for each in before.failures)
-    # Node's runner leaves the file out of a test's name.
-    may_be_in_any_file = "::" not in name and before.runner == "node" and before.broken
+    runner = get_runner(before.runner)
+    may_be_in_any_file = (
+        "::" not in name and runner and runner.may_omit_file_names and before.broken
+    )
     return not (
         is_cut_short or WHOLE in before.failing or is_inside_a_failure or may_be_in_any_file
     )

@@ -1,28 +1,82 @@
-"""One project in a tree, seen from its own folder."""
+"""Finding the projects of an ecosystem in a tree, and reading a project's files."""
 
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_fixture
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import Projects, is_within
+from diffproof.sandbox.projects import MAX_FOLDERS, is_within
+
+
+@dataclass(frozen=True)
+class Ecosystem:
+    """The files and programs of one language and its package managers."""
+
+    sources: str
+    """A regular expression for the suffix of a source file, with its dot."""
+    manifests: Collection[str]
+    """The names of the files that mark a project's folder."""
+    programs: Collection[str]
+    """The programs to mount in the sandbox, if they are on the user's PATH."""
+    dependency_files: Collection[str] = ()
+    """Globs for the other files that say what to install, such as lock files."""
+    test_settings: Collection[str] = ()
+    """The names of the files that can decide which tests run."""
+    is_compiled: bool = False
+    """Whether the build fetches exact versions of packages, and fails if one test is invalid."""
+    is_false_manifest: Callable[[str, Collection[str]], bool] = lambda path, paths: False
+    """Given a file with a manifest's name and all the tree's paths, whether it marks no project."""
+
+    def is_source(self, path: str) -> bool:
+        return bool(re.fullmatch(self.sources, posixpath.splitext(path)[1]))
+
+
+@dataclass(frozen=True)
+class Projects:
+    """All the projects of one ecosystem in a tree."""
+
+    paths: Collection[str]
+    ecosystem: Ecosystem
+
+    @cached_property
+    def manifests(self) -> dict[str, list[str]]:
+        """The paths of the manifests, by their project's folder."""
+        named = (p for p in self.paths if p.rpartition("/")[2] in self.ecosystem.manifests)
+        found: dict[str, list[str]] = {}
+        for path in sorted(named):
+            if not (is_fixture(path) or self.ecosystem.is_false_manifest(path, self.paths)):
+                found.setdefault(posixpath.dirname(path), []).append(path)
+        return found
+
+    @property
+    def folders(self) -> list[str]:
+        """The root always counts as a project, since code needs no manifest."""
+        return sorted({"", *self.manifests})[:MAX_FOLDERS]
+
+    def around(self, path: str) -> str:
+        """Return the folder of the innermost project that holds a file or a folder."""
+        while path and path not in self.manifests:
+            path = posixpath.dirname(path)
+        return path
 
 
 @dataclass(frozen=True)
 class Project:
+    """One project. Its methods take and return paths that are relative to its folder."""
+
     tree: Tree
     projects: Projects
-    ecosystem: str
     folder: str
     changed: Mapping[str, FileChange] = field(default_factory=dict)
 
     @classmethod
-    def around(cls, tree: Tree, path: str, ecosystem: str) -> "Project":
-        projects = Projects(tree.entries)
-        return cls(tree, projects, ecosystem, projects.around(path, ecosystem))
+    def around(cls, tree: Tree, path: str, ecosystem: Ecosystem) -> "Project":
+        projects = Projects(tree.entries, ecosystem)
+        return cls(tree, projects, projects.around(path))
 
     @cached_property
     def files(self) -> list[str]:
@@ -31,7 +85,7 @@ class Project:
             self.inside(path)
             for path in self.tree.entries
             if is_within(path, self.folder)
-            and self.projects.around(path, self.ecosystem) == self.folder
+            and self.projects.around(path) == self.folder
             and not is_fixture(path)
         ]
 
@@ -45,7 +99,7 @@ class Project:
 
     @property
     def _others(self) -> list["Project"]:
-        folders = self.projects.folders(self.ecosystem)
+        folders = self.projects.folders
         return [replace(self, folder=folder) for folder in folders if folder != self.folder]
 
     def inside(self, path: str) -> str:

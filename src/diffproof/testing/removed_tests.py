@@ -13,10 +13,10 @@ from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.change import Change
 from diffproof.domain.paths import is_test
 from diffproof.git.objects import Entry
-from diffproof.testing.compare import Comparer, Comparison
-from diffproof.testing.executor import TestCommand, TestExecutor
+from diffproof.testing.check import TestCommand
+from diffproof.testing.compare import Comparer, Comparison, narrow_to_tests
+from diffproof.testing.executor import TestExecutor
 from diffproof.testing.locate import TestSource, find_test, strip_test_case
-from diffproof.testing.narrow import narrow_to_tests
 from diffproof.testing.restore import (
     empty_tests,
     find_edited_tests,
@@ -24,6 +24,7 @@ from diffproof.testing.restore import (
     write_tree,
 )
 from diffproof.testing.results import WHOLE, RunResult, TestFailure, rename_test
+from diffproof.testing.runners import get_runner
 from diffproof.testing.successors import without_successors
 
 _MISSING_NAME = re.compile(
@@ -66,16 +67,17 @@ class RemovedTests:
         if not (names := self._no_longer_run(before, after, only)):
             return None
         tree = await asyncio.to_thread(write_tree, objects, snapshot.head, edited)
-        if before.runner in ("go", "cargo"):
+        if (runner := get_runner(before.runner)) and runner.ecosystem.is_compiled:
             sources = filter(None, (find_test(name, self.change, "old") for name in sorted(names)))
             obsolete = list(filter(self._uses_removed_code, sources))
             tree = await asyncio.to_thread(empty_tests, objects, tree, obsolete)
         test_command = narrow_to_tests(self.test_command, before.runner, names) or self.test_command
         result = await self.test_executor.run(tree, test_command)
         files = {name.partition("::")[0] for name in names}
-        if unloaded := [path for path in files & result.broken if path.endswith(".py")]:
-            tree = await asyncio.to_thread(tolerate_missing_imports, objects, tree, unloaded)
-            result = await self.test_executor.run(tree, test_command)
+        if unloaded := files & result.broken:
+            tolerant = await asyncio.to_thread(tolerate_missing_imports, objects, tree, unloaded)
+            if tolerant != tree:
+                tree, result = tolerant, await self.test_executor.run(tolerant, test_command)
         failing = frozenset(
             name
             for name in names & result.failures.keys()

@@ -20,7 +20,7 @@ from packaging.utils import canonicalize_name
 from diffproof.checks.dependencies import Mention, is_manifest, read_mentions, read_requirements
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_lock_file
-from diffproof.sandbox.projects import detect_ecosystem
+from diffproof.testing.runners import detect_ecosystem
 
 
 class UnreadableRequirements(Exception):

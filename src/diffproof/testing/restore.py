@@ -1,8 +1,6 @@
 """Making a tree of the change's code with the base's tests."""
 
-import ast
 import posixpath
-import re
 from collections.abc import Collection, Iterable
 
 from diffproof.domain.paths import is_ci, is_dependency_file, is_test
@@ -11,20 +9,20 @@ from diffproof.git.objects import Entry, Objects
 from diffproof.git.tree import Tree
 from diffproof.policy.load import is_policy_file
 from diffproof.testing.locate import TestSource
-from diffproof.testing.protected_files import find_inline_tests, is_off_limits
-
-# These manifests also hold the test runner's settings.
-_SETTINGS_MANIFESTS = ("pyproject.toml", "setup.cfg", "package.json")
+from diffproof.testing.protected_files import is_off_limits
+from diffproof.testing.runners import RUNNERS, find_runner_for_source
 
 
 def is_test_setting(path: str, command: str) -> bool:
     """Whether the file can decide which tests a command runs."""
     name = posixpath.basename(path)
+    if any(name in runner.ecosystem.test_settings for runner in RUNNERS.values()):
+        return True
     if is_dependency_file(path):
-        return name in _SETTINGS_MANIFESTS
+        return False
     is_a_script = path.endswith(".sh") and name in command
     is_a_setting = is_off_limits(path) and not (is_ci(path) or is_policy_file(path))
-    return name == "conftest.py" or is_a_script or (is_a_setting and not name.startswith(".git"))
+    return is_a_script or (is_a_setting and not name.startswith(".git"))
 
 
 def find_edited_tests(objects: Objects, base: str, head: str, command: str) -> list[Entry]:
@@ -50,18 +48,15 @@ def write_tree(objects: Objects, tree: str, entries: list[Entry]) -> str:
 
 
 def tolerate_missing_imports(objects: Objects, tree: str, paths: Collection[str]) -> str:
-    """Let these Python files load although some names that they import are gone.
+    """Let these test files load although some names that they import are gone.
 
     Otherwise one removed function would keep every test in the file from running.
     """
     entries = []
     for path, version in Tree(objects, tree).read_many(paths).items():
-        try:
-            module = ast.parse(version.data)
-        except (SyntaxError, ValueError, RecursionError):
-            continue
-        module.body = [each for statement in module.body for each in _guard_imports(statement)]
-        entries.append(_store(objects, objects.listing(tree)[path], ast.unparse(module).encode()))
+        runner = find_runner_for_source(path)
+        if runner and (source := runner.tolerate_missing_imports(version.data)) is not None:
+            entries.append(_store(objects, objects.listing(tree)[path], source))
     return write_tree(objects, tree, entries)
 
 
@@ -81,31 +76,13 @@ def empty_tests(objects: Objects, tree: str, tests: Iterable[TestSource]) -> str
     return write_tree(objects, tree, entries)
 
 
-def _guard_imports(statement: ast.stmt) -> list[ast.stmt]:
-    if isinstance(statement, ast.Import):
-        single: list[ast.stmt] = [ast.Import([name]) for name in statement.names]
-    elif isinstance(statement, ast.ImportFrom) and statement.module != "__future__":
-        single = [ast.ImportFrom(statement.module, [n], statement.level) for n in statement.names]
-    else:
-        return [statement]
-    handler = ast.ExceptHandler(ast.Name("ImportError"), None, [ast.Pass()])
-    return [ast.Try([each], [handler], [], []) for each in single]
-
-
 def _restore_inline_tests(objects: Objects, old: Entry, new: Entry) -> Entry | None:
-    """Rust keeps unit tests in the file that they test."""
-    if not (old.path.endswith(".rs") and old.is_file and new.is_file):
+    runner = find_runner_for_source(old.path)
+    if not (runner and runner.has_inline_tests and old.is_file and new.is_file):
         return None
     before, after = (objects.git.run("cat-file", "blob", entry.oid) for entry in (old, new))
-    old_tests, new_tests = (
-        list(find_inline_tests(old.path, before)),
-        list(find_inline_tests(new.path, after)),
-    )
-    if not old_tests or (old_tests == new_tests and b"#[ignore" not in after):
-        return None
-    for test in new_tests:
-        after = re.sub(rb"(?:#\[.*\]\s*)?" + re.escape(test), b"", after, count=1)
-    return _store(objects, new, b"\n".join([after, *old_tests]))
+    source = runner.restore_inline_tests(old.path, before, after)
+    return None if source is None else _store(objects, new, source)
 
 
 def _store(objects: Objects, entry: Entry, data: bytes) -> Entry:

@@ -11,15 +11,7 @@ from diffproof.sandbox.run_spec import Stop
 WHOLE = ""
 """Stands for a command that failed without naming a test."""
 
-Runner = Literal["pytest", "unittest", "node", "go", "cargo", "diagnostics"]
-
-_NO_TESTS = 5
 _NO_PROGRAM = (126, 127)
-# What Jest, Vitest, Node's runner and Cargo print. Only the first two may then exit with an error.
-_NONE_FOUND = re.compile(
-    r"(?m)^(?:No test(?:s| files) found, exiting with code (\d)|. tests 0|running 0 tests)$"
-)
-_SOME_FOUND = re.compile(r"[1-9]\d* (?:pass|fail|ignored|skipped)|tests [1-9]|\[…\]")
 _LACKING = re.compile(
     r"No module named|Cannot find (?:module|package)|: (?:command )?not found|GOPROXY=off"
     r"|no matching package named|--offline|offline mode|ENOTCACHED"
@@ -52,9 +44,13 @@ class RunResult(Record):
     """The command never ran, as the sandbox, the setup or the build failed before it."""
     fell_back: bool = False
     """pytest is not installed, so this is the run of the trial's fallback."""
-    runner: Runner | None = None
+    runner: str | None = None
+    """One of a runner's `names`, or `diagnostics` for the errors of a compiler or a linter."""
+    found_no_tests: bool = False
     passed: frozenset[str] = frozenset()
     failures: dict[str, TestFailure] = {}
+    crashed_packages: frozenset[str] = frozenset()
+    """The packages in which a crash kept the later tests from running."""
     executable: dict[str, frozenset[int]] = {}
     executed: dict[str, frozenset[int]] = {}
     """With `executable`, among the watched lines. Both are empty if nothing could watch them."""
@@ -77,12 +73,6 @@ class RunResult(Record):
         """The tests that were running when the run ended."""
         return frozenset(name for name, each in self.failures.items() if each.kind == "unfinished")
 
-    @property
-    def crashed_packages(self) -> frozenset[str]:
-        """The Go packages in which a panic kept the later tests from running."""
-        crashes = (name for name, each in self.failures.items() if each.kind == "crash")
-        return frozenset(name.partition("::")[0] for name in crashes if self.runner == "go")
-
     def reached_an_assertion(self, name: str) -> bool:
         """Whether this test got as far as judging the code."""
         failure = self.failures.get(name)
@@ -101,16 +91,6 @@ class RunResult(Record):
     def is_free_of(self, name: str) -> bool:
         """For what is named only when it fails: the run ended, named its failures, and not this."""
         return not (self.stop or self.failed_step or self.failing & {WHOLE, name})
-
-    @property
-    def found_no_tests(self) -> bool:
-        if self.runner in ("pytest", "unittest"):
-            return self.exit_code == _NO_TESTS
-        # One command may start several runs, as for the packages of a workspace.
-        said = _NONE_FOUND.search(self.output)
-        if not said or self.passed or self.stop or _SOME_FOUND.search(self.output):
-            return False
-        return self.exit_code == int(said[1] or 0)
 
     @property
     def has_nothing_to_run(self) -> bool:

@@ -9,19 +9,19 @@ from diffproof.domain.change import Change
 from diffproof.domain.paths import is_test
 from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import get_runner_ecosystem
 from diffproof.testing.changed_dependencies import INSTALL_THE_CHANGES, ChangedDependencies
-from diffproof.testing.check import Check
+from diffproof.testing.check import Check, TestCommand
 from diffproof.testing.check_outcome import CheckOutcome
 from diffproof.testing.compare import Comparer, Comparison
 from diffproof.testing.diagnostics import find_unmatched_diagnostics
 from diffproof.testing.environment_failures import EnvironmentFailures
-from diffproof.testing.executor import TestCommand, TestExecutor
+from diffproof.testing.executor import TestExecutor
 from diffproof.testing.locate import is_edited
 from diffproof.testing.missing_plugins import find_missing_plugins
 from diffproof.testing.new_tests import sort_failures
 from diffproof.testing.removed_tests import RemovedTests
 from diffproof.testing.results import RunResult
+from diffproof.testing.runners import get_runner_ecosystem
 
 
 @dataclass(frozen=True)

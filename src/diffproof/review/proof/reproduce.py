@@ -12,21 +12,27 @@ from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
 from diffproof.review.proof.claim import Ask, Suspicion
-from diffproof.review.proof.soundness import find_code_flaw, find_path_flaw, has_assertion
-from diffproof.sandbox.projects import Projects, detect_ecosystem
-from diffproof.testing.check import Check
+from diffproof.review.proof.soundness import (
+    find_code_flaw,
+    find_path_flaw,
+    has_assertion,
+    join_with_or,
+)
+from diffproof.testing.check import TestCommand
 from diffproof.testing.detect import MAX_PROJECTS, build_single_test_check
-from diffproof.testing.executor import TestCommand
-from diffproof.testing.project import Project
+from diffproof.testing.project import Project, Projects
 from diffproof.testing.results import RunResult, TestFailure
-from diffproof.testing.runners.node import detect_runner
-from diffproof.testing.runners.python import needs_pytest
+from diffproof.testing.runners import (
+    RUNNERS,
+    detect_ecosystem,
+    find_runner_for_source,
+    get_proving_runner,
+    list_proving_runners,
+)
 from diffproof.testing.suite import Suite
 
 ATTEMPTS = 3
 TEST_SECONDS = 120
-_CANARIES = {"python": "python3 -m pytest --version", "node": "node --version", "go": "go version"}
-_UNITTEST_CANARY = "python3 -m unittest --help"
 _NO_SUCH_NAME = re.compile(
     r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
     r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
@@ -55,9 +61,10 @@ def build_test_command(proof: Proof, suite: Suite) -> TestCommand:
 async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionResult:
     """Raises Unanswered if the model fails."""
     reproducer = _Reproducer(claim, suite)
-    if not (runners := await reproducer.runners()):
+    if not (runners := await reproducer.find_installed_runners()):
+        labels = join_with_or([each.conventions.label for each in list_proving_runners().values()])
         return ReproductionResult(
-            why_not="the sandbox has no test runner for this code (pytest, Node or Go)"
+            why_not=f"the sandbox has no test runner for this code ({labels})"
         )
     doubts = {name: await reproducer.doubt(name) for name in runners}
     runners = {name: runner for name, runner in runners.items() if not doubts[name]}
@@ -88,42 +95,49 @@ class _Reproducer:
     claim: Suspicion
     suite: Suite
 
-    async def runners(self) -> dict[str, str]:
-        """By ecosystem, what could run a test, so that no model is paid for nothing."""
+    async def find_installed_runners(self) -> dict[str, RunResult]:
+        """Return, by ecosystem, the successful version check of each runner that could run a test.
+
+        This comes first, so that no model is paid for a test that cannot be run.
+        """
         found = {}
-        for project in await asyncio.to_thread(self._projects):
-            name = project.ecosystem
-            if name in found:
-                continue
-            may_fall_back = name == "python" and not await asyncio.to_thread(needs_pytest, project)
-            canary = Check(
-                name, _CANARIES[name], fallback=_UNITTEST_CANARY if may_fall_back else ""
-            )
-            result = await self.suite.test_executor.run(
-                project.tree.oid, canary.within(project.folder).test_command
-            )
-            if result.is_ok:
-                found[name] = "unittest" if result.fell_back else name
+        for name, project in await asyncio.to_thread(self._find_projects):
+            if name not in found:
+                command = await asyncio.to_thread(_build_version_command, name, project)
+                result = await self.suite.test_executor.run(project.tree.oid, command)
+                if result.is_ok:
+                    found[name] = result
         return found
 
-    def _projects(self) -> list[Project]:
-        path, tree = self.claim.path, self.suite.tree
-        if path and detect_family(path):
-            return [Project.around(tree, path, n) for n in _CANARIES if n == detect_ecosystem(path)]
-        projects, present = Projects(tree.entries), set(map(detect_ecosystem, tree.entries))
+    def _find_projects(self) -> list[tuple[str, Project]]:
+        """Return the projects that could hold the test, each with its ecosystem."""
+        tree, runners = self.suite.tree, list_proving_runners()
+        if self._is_about_source_code:
+            name = detect_ecosystem(self.claim.path or "")
+            return [(name, self._get_project(name))] if name and name in runners else []
+        present = set(map(detect_ecosystem, tree.entries))
         return [
-            Project(tree, projects, name, folder)
-            for name in _CANARIES
+            (name, Project(tree, projects, folder))
+            for name, runner in runners.items()
             if name in present
-            for folder in projects.folders(name)[:MAX_PROJECTS]
+            for projects in [Projects(tree.entries, runner.ecosystem)]
+            for folder in projects.folders[:MAX_PROJECTS]
         ]
+
+    def _get_project(self, ecosystem: str) -> Project:
+        return Project.around(self.suite.tree, self.claim.path or "", RUNNERS[ecosystem].ecosystem)
+
+    @property
+    def _is_about_source_code(self) -> bool:
+        path = self.claim.path
+        return bool(path and (detect_family(path) or find_runner_for_source(path)))
 
     async def doubt(self, ecosystem: str) -> str | None:
         """Why no failure could be held against the change."""
         if self.claim.is_a_report:
             return None
-        project = Project.around(self.suite.tree, self.claim.path or "", ecosystem)
-        test_command = Check(ecosystem, _CANARIES[ecosystem]).within(project.folder).test_command
+        project = self._get_project(ecosystem)
+        test_command = await asyncio.to_thread(_build_version_command, ecosystem, project)
         obstacle = await self.suite.dependencies.obstacle_to_all(ecosystem, test_command)
         return obstacle.cause if obstacle else None
 
@@ -132,22 +146,20 @@ class _Reproducer:
         path, tree = self.claim.path or "", self.suite.tree
         stem = posixpath.splitext(posixpath.basename(path))[0]
         tests = [p for p in tree.entries if tree.is_readable(p) and not find_path_flaw(p, ())]
-        if detect_family(path):
+        if self._is_about_source_code:
             tests = [p for p in tests if detect_ecosystem(path) == detect_ecosystem(p)]
         tests.sort(key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p))
         version = tree.read(tests[0]) if tests else None
         return (tests[0], version.excerpt(1, _SAMPLE_LINES)) if version else None
 
-    def brief(self, runners: dict[str, str], sample: tuple[str, str] | None) -> dict[str, object]:
-        return {
-            "claim": self.claim,
-            "runners": list(runners),
-            "python_runner": "unittest" if "unittest" in runners.values() else "pytest",
-            "script_runner": detect_runner(
-                Project.around(self.suite.tree, self.claim.path or "", "node")
-            ),
-            "sample": sample,
-        }
+    def brief(
+        self, installed: dict[str, RunResult], sample: tuple[str, str] | None
+    ) -> dict[str, object]:
+        test_files = [
+            list_proving_runners()[name].describe_test_file(self._get_project(name), version_run)
+            for name, version_run in installed.items()
+        ]
+        return {"claim": self.claim, "test_files": test_files, "sample": sample}
 
     async def judge(self, test: NewTest) -> tuple[Proof | None, str | None]:
         """The test with its runs, if it got any, and why it is no proof, if it is none."""
@@ -168,8 +180,8 @@ class _Reproducer:
             command=test_command.command_of(first), output=first.output, tests=failing
         )
         if objection := self._never_judged(first, test.test_code):
-            hint = "; there is no pytest, so write a unittest.TestCase" if first.fell_back else ""
-            return proof, objection + hint
+            hint = get_proving_runner(path).conventions.fallback_hint
+            return proof, f"{objection}; {hint}" if first.fell_back else objection
         if first.is_ok:
             is_sound = has_assertion(test.test_code) and self._reached_the_function(first)
             return proof.copy_with(passes_on="change" if is_sound else None), "it passes"
@@ -233,6 +245,11 @@ class _Reproducer:
         wanted = [] if self.claim.is_a_report else [p for p in self._sources if p.endswith(".py")]
         versions = self.suite.tree.read_many(wanted[:50])
         return {path: range(1, len(version.lines) + 1) for path, version in versions.items()}
+
+
+def _build_version_command(ecosystem: str, project: Project) -> TestCommand:
+    check = list_proving_runners()[ecosystem].build_version_check(project)
+    return check.within(project.folder).test_command
 
 
 def _lacks_the_code(on_base: TestFailure, on_head: TestFailure | None) -> bool:

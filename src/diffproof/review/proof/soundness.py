@@ -2,32 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
-from diffproof.codegraph.languages import detect_language
 from diffproof.domain.paths import is_credential, is_test
 from diffproof.domain.secrets import MASK
-from diffproof.sandbox.projects import detect_ecosystem
 from diffproof.testing.protected_files import is_off_limits
+from diffproof.testing.runners import find_runner_for_source, list_proving_runners
+from diffproof.testing.runners.base import ProofConventions
 
 MAX_TEST_LENGTH = 12_000
 _PLAIN_PATH = re.compile(r"(?:[\w\[(@][\w.@+()\[\] -]*/)*(?a:\w[\w.@+-]*)")
-_NAMED_AS_A_TEST = re.compile(r"test_.*\.py|.*_test\.(?:py|go)|.*\.(?:test|spec)\.[cm]?[jt]sx?")
-_REFLECTS = re.compile(
-    r"\bgetsource(?:lines|file)?\b|\b__code__\b|\b(?:dis|linecache)\.\w+\(|prototype\.toString\b"
-)
-_READS = re.compile(r"\b(?:open|read_text|read_bytes|readFile(?:Sync)?|ReadFile|ParseFile|Open)\(")
-_CAN_FAIL = re.compile(
-    r"assert|expect|raises|should|\bt\.(?:Error|Fatal|Fail)|\brequire\.|\.fail\("
-)
 
 
 def find_path_flaw(path: str, taken: Collection[str]) -> str | None:
     name = posixpath.basename(path)
     if not _PLAIN_PATH.fullmatch(path) or len(path) > 200:
         return "test_path must be a plain path from the repository's root"
-    if not (_NAMED_AS_A_TEST.fullmatch(name) and is_test(path)):
-        return "name the file like test_x.py, x.test.js, x.test.ts or x_test.go"
+    if not (re.fullmatch(_combine(lambda each: each.file_names), name) and is_test(path)):
+        examples = [n for r in list_proving_runners().values() for n in r.conventions.example_names]
+        return f"name the file like {join_with_or(examples)}"
     if is_off_limits(path) or is_credential(path):
         return "a test cannot be put there"
     parts = path.split("/")
@@ -42,18 +35,28 @@ def find_code_flaw(code: str, sources: Collection[str]) -> str | None:
         return f"a test may have {MAX_TEST_LENGTH:,} characters at most"
     if MASK in code:
         return "it holds something that looks like a credential; use a plain made-up value"
-    names = "|".join(re.escape(posixpath.basename(path)) for path in sources if _is_code(path))
+    names = "|".join(
+        re.escape(posixpath.basename(path)) for path in sources if find_runner_for_source(path)
+    )
     statements = re.sub(r"(?m)^\s*(?:import |from |#|//).*|\b(?:require|import)\([^)]*\)", "", code)
     names_a_source = names and re.search(rf"[\"'`/](?:{names})[\"'`]", statements)
-    opens_a_module = re.search(r"\w\.__file__|require\.resolve\(", statements)
-    if _REFLECTS.search(statements) or (_READS.search(code) and (names_a_source or opens_a_module)):
+    opens_a_module = re.search(_combine(lambda each: each.module_paths), statements)
+    reflects = re.search(_combine(lambda each: each.reflection), statements)
+    reads_a_file = re.search(rf"\b(?:{_combine(lambda each: each.file_reads)})\(", code)
+    if reflects or (reads_a_file and (names_a_source or opens_a_module)):
         return "it inspects the source text; call the code, and check what it does"
     return None
 
 
-def _is_code(path: str) -> bool:
-    return bool(detect_ecosystem(path) and detect_language(path))
-
-
 def has_assertion(code: str) -> bool:
-    return bool(_CAN_FAIL.search(code))
+    return bool(re.search(f"assert|expect|should|{_combine(lambda each: each.assertions)}", code))
+
+
+def join_with_or(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _combine(get_pattern: Callable[[ProofConventions], str]) -> str:
+    """Return a pattern that matches what any runner's pattern matches."""
+    patterns = (get_pattern(runner.conventions) for runner in list_proving_runners().values())
+    return "|".join(filter(None, patterns))

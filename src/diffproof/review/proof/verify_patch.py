@@ -14,12 +14,12 @@ from diffproof.git.placement import PatchError, place
 from diffproof.git.run import GitError
 from diffproof.review.proof.patch_states import Passed, Rejected
 from diffproof.review.proof.reproduce import build_test_command
-from diffproof.testing.check import Check
+from diffproof.testing.check import Check, TestCommand
 from diffproof.testing.compare import Comparer
 from diffproof.testing.diagnostics import find_unmatched_diagnostics
-from diffproof.testing.executor import TestCommand
 from diffproof.testing.protected_files import find_objections
 from diffproof.testing.results import WHOLE, RunResult
+from diffproof.testing.runners import get_proving_runner
 from diffproof.testing.suite import Suite
 
 _NAMED = 5
@@ -77,14 +77,17 @@ class PatchTester:
     ) -> tuple[str, tuple[str, ...]] | Rejected:
         """The last test's output, and the names of the checks that held."""
         output, held = "", []
-        # Go builds a package's tests as one, so each may build alone and not beside the others.
         test_commands = [self._trial(proof) for proof in proofs]
-        go_tests = {
-            p: code for t in test_commands for p, code in t.files.items() if p.endswith(".go")
+        # Where tests are compiled as one, each may build alone and still clash with the others.
+        together = {
+            path: code
+            for each in test_commands
+            for path, code in each.files.items()
+            if get_proving_runner(path).conventions.are_built_together
         }
         for proof, alone in zip(proofs, test_commands, strict=True):
             test_command = (
-                replace(alone, files=go_tests) if go_tests.keys() & alone.files else alone
+                replace(alone, files=together) if together.keys() & alone.files else alone
             )
             # A new test had to fail twice, too. The repository's own run among all the others.
             for sample in range(2):

@@ -1,1 +1,58 @@
-"""The commands that test a project, in a file for each language."""
+"""The test runners. To add one, write a file like `go.py` and add a line to `RUNNERS`."""
+
+import posixpath
+from fnmatch import fnmatch
+
+from diffproof.domain.paths import is_dependency_file
+from diffproof.testing.runners import cargo, go, node, python
+from diffproof.testing.runners.base import ProvingRunner, Runner
+
+RUNNERS: dict[str, Runner] = {
+    "python": python.PythonRunner(),
+    "node": node.NodeRunner(),
+    "go": go.GoRunner(),
+    "rust": cargo.CargoRunner(),
+}
+"""The keys are the names of the ecosystems. Checks run in this order."""
+
+
+def list_proving_runners() -> dict[str, ProvingRunner]:
+    return {name: each for name, each in RUNNERS.items() if isinstance(each, ProvingRunner)}
+
+
+def get_proving_runner(test_path: str) -> ProvingRunner:
+    """Return the runner for a proof's test file, whose name has already been accepted."""
+    return list_proving_runners()[detect_ecosystem(test_path) or ""]
+
+
+def list_programs() -> list[str]:
+    """Return the programs that the runners need in the sandbox."""
+    return [program for each in RUNNERS.values() for program in each.ecosystem.programs]
+
+
+def find_runner_for_source(path: str) -> Runner | None:
+    return next((each for each in RUNNERS.values() if each.ecosystem.is_source(path)), None)
+
+
+def get_runner_ecosystem(name: str | None) -> str | None:
+    """Return the ecosystem for a value of `RunResult.runner`, such as `pytest`."""
+    return next((ecosystem for ecosystem, each in RUNNERS.items() if name in each.names), None)
+
+
+def get_runner(name: str | None) -> Runner | None:
+    """Return the runner for a value of `RunResult.runner`."""
+    return RUNNERS.get(get_runner_ecosystem(name) or "")
+
+
+def detect_ecosystem(path: str) -> str | None:
+    """Return the ecosystem of a source file or a dependency file."""
+    file = posixpath.basename(path)
+    # Exact names go first, since `Cargo.toml` also matches Python's `*.toml`.
+    for name, runner in RUNNERS.items():
+        if runner.ecosystem.is_source(path) or file in runner.ecosystem.manifests:
+            return name
+    for name, runner in RUNNERS.items():
+        globs = runner.ecosystem.dependency_files
+        if any(fnmatch(file, glob) for glob in globs) and is_dependency_file(path):
+            return name
+    return None

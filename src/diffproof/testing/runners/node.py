@@ -1,16 +1,25 @@
-"""The commands that test, type-check and lint a JavaScript or TypeScript project."""
+"""The runner for JavaScript and TypeScript: Jest, Vitest and Node's own, with tsc and ESLint."""
 
 import json
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatch
+from itertools import pairwise, takewhile
 from shlex import join
+from typing import Any
 
 from diffproof.sandbox.run_spec import REPORT
-from diffproof.testing.check import Check
-from diffproof.testing.project import Project
+from diffproof.testing.check import Check, TestCommand
+from diffproof.testing.parsed_run import ParsedRun, build_failure
+from diffproof.testing.project import Ecosystem, Project
+from diffproof.testing.results import RunResult, TestFailure
+from diffproof.testing.runners.base import MAX_NAMES, ProofConventions, ProvingRunner
 
+_DEPENDENCY_FILES = "package*.json npm-shrinkwrap.json yarn.lock pnpm-* bun.lock* deno.lock"
+_SCRIPT_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 _REPORTING = {
     "jest": f"--json --outputFile={REPORT}",
     "vitest": f"--reporter=default --reporter=json --outputFile.json={REPORT}",
@@ -24,33 +33,98 @@ _OWN_CACHE = "--incremental --tsBuildInfoFile /tmp/tsbuildinfo"
 MAX_CONFIGURATIONS = 4
 
 
-def detect_checks(project: Project) -> Iterator[Check]:
-    script = read_test_script(project)
-    if script and not any(
-        _is_a_workspace(each) and read_test_script(each) for each in project.outer
-    ):
-        runner = _ENDS_IN_A_RUNNER.search(script)
-        yield Check("npm test", "npm test", f"-- {_REPORTING[runner[1]]}" if runner else "")
-    if project.has("tsconfig.json") and not any(map(_builds_others, project.outer)):
-        yield from _tsc(project)
-    if any(fnmatch(p, glob) for p in project.files if "/" not in p for glob in _ESLINT_FILES):
-        yield Check("eslint", "eslint .")
+class NodeRunner(ProvingRunner):
+    ecosystem = Ecosystem(
+        sources=r"\.[cm]?[jt]sx?",
+        manifests=("package.json",),
+        dependency_files=_DEPENDENCY_FILES.split(),
+        test_settings=("package.json",),
+        programs="node npm npx pnpm yarn bun deno tsc eslint jest vitest".split(),
+    )
+    names = ("node",)
+    may_omit_file_names = True  # Node's own runner does.
+    conventions = ProofConventions(
+        label="Node",
+        file_names=r".*\.(?:test|spec)\.[cm]?[jt]sx?",
+        example_names=("x.test.js", "x.test.ts"),
+        file_reads="readFile(?:Sync)?",
+        reflection=r"prototype\.toString\b",
+        module_paths=r"require\.resolve\(",
+    )
+
+    def detect_checks(self, project: Project) -> Iterator[Check]:
+        script = read_test_script(project)
+        if script and not any(
+            _is_a_workspace(each) and read_test_script(each) for each in project.outer
+        ):
+            runner = _ENDS_IN_A_RUNNER.search(script)
+            yield Check("npm test", "npm test", f"-- {_REPORTING[runner[1]]}" if runner else "")
+        if project.has("tsconfig.json") and not any(map(_builds_others, project.outer)):
+            yield from _tsc(project)
+        if any(fnmatch(p, glob) for p in project.files if "/" not in p for glob in _ESLINT_FILES):
+            yield Check("eslint", "eslint .")
+
+    def read_report(self, report: bytes, run: ParsedRun) -> None:
+        """Read Jest's JSON report. Vitest writes the same format."""
+        files: list[Any] = json.loads(report)["testResults"]
+        run.runner = "node"
+        for file in files:
+            path = run.from_root(file["name"])
+            if file["status"] == "failed" and not file["assertionResults"]:
+                run.failures[path] = TestFailure(kind="broken", message=file["message"], path=path)
+            for test in file["assertionResults"]:
+                name = run.make_unique(f"{path}::{test['fullName'].strip()}")
+                if test["status"] == "passed":
+                    run.passed.add(name)
+                elif test["status"] == "failed":
+                    said = "".join(test["failureMessages"][:1]).partition("\n")[0]
+                    error, _, message = said.partition(": ")
+                    run.failures[name] = build_failure(
+                        said if "expect(" in said else error, message
+                    )
+
+    def read_output(self, lines: list[str], run: ParsedRun) -> None:
+        _read_tap(lines, run)
+        _read_spec(lines, run)
+
+    def narrow(self, command: TestCommand, name: str, tests: Collection[str]) -> TestCommand | None:
+        if len(tests) > MAX_NAMES or "--outputFile" not in command.reporting:
+            return None
+        paths = {test.partition("::")[0] or "." for test in tests}
+        files = sorted(f"./{posixpath.relpath(path, command.folder or '.')}" for path in paths)
+        by_path = ["--runTestsByPath"] if "--json" in command.reporting else []
+        return replace(command, reporting=f"{command.reporting} {join([*by_path, *files])}")
+
+    def loaded_before(
+        self, name: str, failure: TestFailure, before: RunResult, is_an_old_file: bool
+    ) -> bool:
+        return is_an_old_file and bool(before.passed) and name not in before.failures
+
+    def build_version_check(self, project: Project) -> Check:
+        return Check("node", "node --version")
+
+    def describe_test_file(self, project: Project, version_run: RunResult) -> str:
+        if framework := _detect_framework(project):
+            return f"`NAME.test.js` or `NAME.test.ts`, run by {framework}."
+        return (
+            "`NAME.test.js` or `.mjs` (`.ts` only if the project's own tests are), "
+            "run by `node --test`. Assert\n  inside `test()` from `node:test`."
+        )
+
+    def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
+        inside = project.inside(path)
+        if runner := _detect_framework(project):
+            line = join(["npx", runner, _ONE_FILE[runner], inside])
+            return Check(runner, line, _REPORTING[runner]).within(project.folder)
+        words = ["node"]
+        if any("tsx" in _table(each, "devDependencies") for each in (project, *project.outer)):
+            words += ["--import", "tsx"]
+        if not re.search(r"[\[(]", inside):  # From Node 21, what follows --test is a glob.
+            words.append("--test")
+        return Check("node", join([*words, "--test-reporter=tap", inside])).within(project.folder)
 
 
-def build_single_test_check(project: Project, path: str) -> Check:
-    inside = project.inside(path)
-    if runner := detect_runner(project):
-        line = join(["npx", runner, _ONE_FILE[runner], inside])
-        return Check(runner, line, _REPORTING[runner]).within(project.folder)
-    words = ["node"]
-    if any("tsx" in _table(each, "devDependencies") for each in (project, *project.outer)):
-        words += ["--import", "tsx"]
-    if not re.search(r"[\[(]", inside):  # From Node 21, what follows --test is a glob.
-        words.append("--test")
-    return Check("node", join([*words, "--test-reporter=tap", inside])).within(project.folder)
-
-
-def detect_runner(project: Project) -> str | None:
+def _detect_framework(project: Project) -> str | None:
     """Jest or Vitest, if the package uses either."""
     script = next(filter(None, map(read_test_script, (project, *reversed(project.outer)))), "")
     return next((name for name in ("vitest", "jest") if name in script), None)
@@ -95,3 +169,59 @@ def _table(project: Project, key: str) -> dict[str, object]:
         if isinstance(table := json.loads(project.text("package.json")).get(key), dict):
             return table
     return {}
+
+
+def _read_tap(lines: list[str], run: ParsedRun) -> None:
+    """As Node's runner writes it: a line for each test, and YAML below one that failed."""
+    within: dict[int, str] = {}
+    for number, line in enumerate(lines):
+        if line.startswith("TAP version"):
+            run.runner = "node"
+        elif opened := re.fullmatch(r"( *)# Subtest: (.*)", line):
+            within[len(opened[1])] = opened[2]
+        elif run.runner == "node" and (
+            test := re.fullmatch(r"( *)(not )?ok \d+(?: -)? (.*)", line)
+        ):
+            around = [name for depth, name in sorted(within.items()) if depth < len(test[1])]
+            name = run.from_root(" > ".join([*around, test[3]]))
+            details = _read_tap_details(lines, number)
+            is_a_group = details.get("type") == "suite" or "subtests" in details.get(
+                "failureType", ""
+            )
+            if is_a_group or re.search(r"(?i) # (?:skip|todo)", name):
+                continue
+            name = run.make_unique(name)
+            if not test[2]:
+                run.passed.add(name)
+            elif "exitCode" in details and _SCRIPT_FILE.fullmatch(name.rpartition(" ")[2]):
+                run.failures[name] = TestFailure(kind="broken", path=name)
+            else:
+                error = f"{details.get('name', '')} {details.get('code', '')}"
+                error = error.replace(" ERR_TEST_FAILURE", "").strip()
+                run.failures[name] = build_failure(error, details.get("error", ""))
+
+
+def _read_tap_details(lines: list[str], number: int) -> dict[str, str]:
+    details: dict[str, str] = {}
+    block = lines[number + 1 : number + 200]
+    for line, following in pairwise(block):
+        if block[0].strip() != "---" or line.strip() == "...":
+            break
+        if entry := re.fullmatch(r" *(\w+): '?(.*?)'?", line):
+            details.setdefault(entry[1], following.strip() if entry[2] == "|-" else entry[2])
+    return details
+
+
+def _read_spec(lines: list[str], run: ParsedRun) -> None:
+    """What Node 23 and later write by default."""
+    if not any(line.startswith("\u2139 tests ") for line in lines):
+        return
+    run.runner = "node"
+    for line in takewhile(lambda line: line != "✖ failing tests:", lines):  # They are listed twice.
+        test = re.fullmatch(r" *([✔✖]) (.*) \([\d.]+ms\)", line)
+        if test and test[1] == "✔":
+            run.passed.add(run.make_unique(test[2]))
+        elif test:
+            name = run.make_unique(run.from_root(test[2]))
+            is_a_file = _SCRIPT_FILE.fullmatch(name)
+            run.failures[name] = TestFailure(kind="broken" if is_a_file else "assertion", path=name)

@@ -1,13 +1,29 @@
-"""The commands that test a Python project."""
+"""The runner for Python: pytest, or unittest where pytest is not installed.
 
+Both report their outcomes through the plugins in `testing/probe/`.
+"""
+
+import ast
+import json
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from fnmatch import fnmatch
 from shlex import join
+from typing import Any
 
-from diffproof.testing.check import Check
-from diffproof.testing.project import Project
+from diffproof.domain.paths import is_test
+from diffproof.sandbox.run_spec import INPUT
+from diffproof.testing.check import Check, TestCommand
+from diffproof.testing.import_roots import find_import_roots
+from diffproof.testing.parsed_run import ParsedRun, build_failure
+from diffproof.testing.probe import PROBE_PACKAGE
+from diffproof.testing.project import Ecosystem, Project, Projects
+from diffproof.testing.results import RunResult, TestFailure
+from diffproof.testing.runners.base import ProofConventions, ProvingRunner
 
+_DEPENDENCY_FILES = "*.txt *.in *.toml Pipfile* poetry.lock uv.lock pdm.lock environment.yml"
+_NO_TESTS_EXIT_CODE = 5
 _PYTEST = ("python3", "-m", "pytest", "-q")
 _PYTEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "pytest.ini")
 _SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
@@ -15,32 +31,86 @@ MAX_FILES_READ = 50
 MAX_FOLDERS = 8
 
 
-def detect_checks(project: Project) -> Iterator[Check]:
-    # A conftest.py above the projects is loaded only by a pytest that starts there.
-    if not any(each.has("conftest.py") for each in project.outer):
-        apart = [] if project.has("conftest.py") else project.inner
-        ignored = [
-            f"--ignore={project.inside(e.folder)}" for e in apart if _named(e, *_PYTEST_FILES)
-        ]
-        own = _named(project, *_PYTEST_FILES)
-        if own and not (ignored and own == ["pytest.ini"]):
-            fallback = _unittest(project, "test_*.py") or _unittest(project, "*_test.py")
-            yield Check("pytest", join([*_PYTEST, *ignored]), fallback=fallback)
-    # pytest passes over a file of this name, which Django gives each app, unless it is told of it.
-    if (line := _unittest(project, "tests.py")) and "tests.py" not in project.text(*_SETTINGS):
-        yield Check("unittest", line)
+class PythonRunner(ProvingRunner):
+    ecosystem = Ecosystem(
+        sources=r"\.py",
+        manifests=("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"),
+        dependency_files=_DEPENDENCY_FILES.split(),
+        test_settings=("pyproject.toml", "setup.cfg", "conftest.py"),
+        programs=("python", "python3", "pytest", "uv", "poetry", "tox", "ruff", "mypy"),
+        # A package may have a module named setup.py, and tests may list their own requirements.
+        is_false_manifest=lambda path, paths: (
+            is_test(path) or f"{posixpath.dirname(path)}/__init__.py" in paths
+        ),
+    )
+    names = ("pytest", "unittest")
+    conventions = ProofConventions(
+        label="pytest",
+        file_names=r"test_.*\.py|.*_test\.py",
+        example_names=("test_x.py",),
+        assertions=r"raises|\.fail\(",
+        file_reads="open|read_text|read_bytes",
+        reflection=r"\bgetsource(?:lines|file)?\b|\b__code__\b|\b(?:dis|linecache)\.\w+\(",
+        module_paths=r"\w\.__file__",
+        fallback_hint="there is no pytest, so write a unittest.TestCase",
+    )
+
+    def detect_checks(self, project: Project) -> Iterator[Check]:
+        # A conftest.py above the projects is loaded only by a pytest that starts there.
+        if not any(each.has("conftest.py") for each in project.outer):
+            apart = [] if project.has("conftest.py") else project.inner
+            ignored = [
+                f"--ignore={project.inside(e.folder)}" for e in apart if _named(e, *_PYTEST_FILES)
+            ]
+            own = _named(project, *_PYTEST_FILES)
+            if own and not (ignored and own == ["pytest.ini"]):
+                fallback = _unittest(project, "test_*.py") or _unittest(project, "*_test.py")
+                yield Check("pytest", join([*_PYTEST, *ignored]), fallback=fallback)
+        # Django gives each app a tests.py, which pytest skips unless its settings name it.
+        if (line := _unittest(project, "tests.py")) and "tests.py" not in project.text(*_SETTINGS):
+            yield Check("unittest", line)
+
+    def read_report(self, report: bytes, run: ParsedRun) -> None:
+        if report.startswith(b"["):
+            _read_events(report, run)
+
+    def narrow(self, command: TestCommand, name: str, tests: Collection[str]) -> TestCommand | None:
+        return replace(command, only=tests) if name == "pytest" else None
+
+    def build_environment(self, projects: Projects, folder: str, root: str) -> dict[str, str]:
+        roots = (f"{root}/{each}".rstrip("/") for each in find_import_roots(projects, folder))
+        return {
+            "PYTEST_PLUGINS": f"{PROBE_PACKAGE}.for_pytest",
+            "PYTHONPATH": ":".join([INPUT, *roots]),
+        }
+
+    def tolerate_missing_imports(self, source: bytes) -> bytes | None:
+        try:
+            module = ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError):
+            return None
+        module.body = [each for statement in module.body for each in _guard_imports(statement)]
+        return ast.unparse(module).encode()
+
+    def build_version_check(self, project: Project) -> Check:
+        fallback = "" if _needs_pytest(project) else "python3 -m unittest --help"
+        return Check("python", "python3 -m pytest --version", fallback=fallback)
+
+    def describe_test_file(self, project: Project, version_run: RunResult) -> str:
+        return f"`test_NAME.py`, run by {'unittest' if version_run.fell_back else 'pytest'}."
+
+    def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
+        folder, name = posixpath.split(inside := project.inside(path))
+        if (
+            "[" in folder
+        ):  # pytest takes a bracket in an argument for the start of a test's parameters.
+            line, fallback = join([*_PYTEST, name]), _discover(".", name)
+            return Check("pytest", line, fallback=fallback).within(posixpath.dirname(path))
+        fallback = _discover(folder or ".", name, _top(project, folder))
+        return Check("pytest", join([*_PYTEST, inside]), fallback=fallback).within(project.folder)
 
 
-def build_single_test_check(project: Project, path: str) -> Check:
-    folder, name = posixpath.split(inside := project.inside(path))
-    if "[" in folder:  # pytest takes a bracket in an argument for the start of a test's parameters.
-        line, fallback = join([*_PYTEST, name]), _discover(".", name)
-        return Check("pytest", line, fallback=fallback).within(posixpath.dirname(path))
-    fallback = _discover(folder or ".", name, _top(project, folder))
-    return Check("pytest", join([*_PYTEST, inside]), fallback=fallback).within(project.folder)
-
-
-def needs_pytest(project: Project) -> bool:
+def _needs_pytest(project: Project) -> bool:
     tests = _named(project, *_PYTEST_FILES)
     return bool(tests) and "TestCase" not in project.text(*tests[:MAX_FILES_READ])
 
@@ -70,3 +140,61 @@ def _discover(start: str, pattern: str, top: str | None = None) -> str:
     if top not in (None, start):
         options += ["-t", str(top)]
     return join(["python3", "-m", "unittest", "discover", *options, "-p", pattern])
+
+
+def _read_events(report: bytes, run: ParsedRun) -> None:
+    """The events of `probe/`, from pytest or unittest."""
+    running, raised = set[str](), dict[str, TestFailure]()
+    events = [json.loads(line) for line in report.split(b"\n")[:-1]]
+    for event, *about in events:
+        match event, about:
+            case "pytest" | "unittest", []:
+                run.runner = event
+                run.found_no_tests = run.exit_code == _NO_TESTS_EXIT_CODE
+            case "started", [str(name)]:
+                running.add(name)
+            case "passed", [str(name)]:
+                running.discard(name)
+                run.passed.add(name)
+            case "skipped", [str(name)]:
+                running.discard(name)
+            case "failed", [str(name), when]:
+                running.discard(name)
+                kind = TestFailure(kind="broken" if when in ("collect", "setup") else "assertion")
+                run.failures.setdefault(name, kind.copy_with(path=name.partition("::")[0]))
+            case "raised", [str(name), str(error), str(message), place]:
+                # Only in Python: JavaScript's `JSON.parse` throws a SyntaxError as it runs.
+                is_unparsed = error in ("SyntaxError", "IndentationError")
+                is_a_slip = error == "NameError" and name.startswith(f"{place}::")
+                raised[name] = build_failure(error, message, is_broken=is_unparsed or is_a_slip)
+    _attach_errors(run, raised)
+    run.failures |= {name: TestFailure(kind="unfinished") for name in sorted(running)}
+    if ["blind"] not in events:
+        _read_traced_lines(events, run)
+
+
+def _read_traced_lines(events: list[Any], run: ParsedRun) -> None:
+    for event in events:
+        match event:
+            case ["executable", str(path), [*lines]]:
+                run.executable[path] = frozenset(map(int, lines))
+            case ["executed", str(path), int(line)]:
+                run.executed.setdefault(path, set()).add(line)
+
+
+def _attach_errors(run: ParsedRun, raised: dict[str, TestFailure]) -> None:
+    for name in raised.keys() & run.failures.keys():
+        known = run.failures[name]
+        kind_of_it = known.kind if known.kind == "broken" else raised[name].kind
+        run.failures[name] = known.copy_with(kind=kind_of_it, message=raised[name].message)
+
+
+def _guard_imports(statement: ast.stmt) -> list[ast.stmt]:
+    if isinstance(statement, ast.Import):
+        single: list[ast.stmt] = [ast.Import([name]) for name in statement.names]
+    elif isinstance(statement, ast.ImportFrom) and statement.module != "__future__":
+        single = [ast.ImportFrom(statement.module, [n], statement.level) for n in statement.names]
+    else:
+        return [statement]
+    handler = ast.ExceptHandler(ast.Name("ImportError"), None, [ast.Pass()])
+    return [ast.Try([each], [handler], [], []) for each in single]

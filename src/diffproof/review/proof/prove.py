@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from diffproof.agents.prover import PROVER
 from diffproof.agents.verifier import build_test_review_task, index_rulings
+from diffproof.checks.analysers.registry import list_unprovable_checks
 from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.finding import Evidence, Finding, Proof
 from diffproof.domain.unit import Unit
@@ -18,8 +19,6 @@ from diffproof.review.proof.claim import ModelUnavailable, Suspicion
 from diffproof.review.proof.reproduce import reproduce
 from diffproof.testing.suite import Suite
 
-_BEYOND_A_TEST = ("secrets", "gitleaks", "syntax", "zizmor", "actionlint", "shellcheck")
-
 
 def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """A model's claims come first: a check's finding is in less need of proof."""
@@ -30,7 +29,7 @@ def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Fin
         and finding.standing is Standing.VERIFIED
         and finding.severity.reaches(ctx.policy.prove_on)
         and finding.category is not Category.TESTING
-        and finding.sources[0] not in _BEYOND_A_TEST
+        and finding.sources[0] not in list_unprovable_checks()
         and not any(each.kind == "test" for each in finding.evidence)  # An earlier review tried.
     ]
     return sorted(wanted, key=lambda finding: finding.from_check)[: ctx.policy.max_proofs]

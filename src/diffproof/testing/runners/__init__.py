@@ -5,9 +5,9 @@ from fnmatch import fnmatch
 
 from diffproof.domain.paths import is_dependency_file
 from diffproof.testing.runners import cargo, go, node, python
-from diffproof.testing.runners.base import ProvingRunner, Runner
+from diffproof.testing.runners.base import ProvingRunner, TestRunner
 
-RUNNERS: dict[str, Runner] = {
+RUNNERS: dict[str, TestRunner] = {
     "python": python.PythonRunner(),
     "node": node.NodeRunner(),
     "go": go.GoRunner(),
@@ -30,7 +30,7 @@ def list_programs() -> list[str]:
     return [program for each in RUNNERS.values() for program in each.ecosystem.programs]
 
 
-def find_runner_for_source(path: str) -> Runner | None:
+def find_runner_for_source(path: str) -> TestRunner | None:
     return next((each for each in RUNNERS.values() if each.ecosystem.is_source(path)), None)
 
 
@@ -39,7 +39,7 @@ def get_runner_ecosystem(name: str | None) -> str | None:
     return next((ecosystem for ecosystem, each in RUNNERS.items() if name in each.names), None)
 
 
-def get_runner(name: str | None) -> Runner | None:
+def get_runner(name: str | None) -> TestRunner | None:
     """Return the runner for a value of `RunResult.runner`."""
     return RUNNERS.get(get_runner_ecosystem(name) or "")
 

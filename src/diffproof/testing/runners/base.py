@@ -13,7 +13,7 @@ MAX_NAMES = 100
 """The most test names that `narrow` should put on a command line."""
 
 
-class Runner(Protocol):
+class TestRunner(Protocol):
     """Finds the test commands of one ecosystem's projects, and reads their results.
 
     Subclass it, and define `ecosystem`, `names`, `detect_checks` and one of the two readers.
@@ -93,7 +93,7 @@ class ProofConventions:
 
 
 @runtime_checkable
-class ProvingRunner(Runner, Protocol):
+class ProvingRunner(TestRunner, Protocol):
     """A runner that can also run one new test file, which is what a proof needs."""
 
     conventions: ProofConventions

@@ -10,12 +10,12 @@ from diffproof.testing.parsed_run import ParsedRun
 from diffproof.testing.project import Ecosystem, Project
 from diffproof.testing.protected_files import find_inline_tests
 from diffproof.testing.results import TestFailure
-from diffproof.testing.runners.base import MAX_NAMES, Runner
+from diffproof.testing.runners.base import MAX_NAMES, TestRunner
 
 _PLAIN_CARGO = re.compile(r"(?:^|&& )cargo test(?: --[a-z-]+)*$")
 
 
-class CargoRunner(Runner):
+class CargoRunner(TestRunner):
     ecosystem = Ecosystem(
         sources=r"\.rs",
         manifests=("Cargo.toml",),

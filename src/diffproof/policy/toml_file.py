@@ -1,145 +1,199 @@
-"""Reading `.diffproof.toml`."""
+"""Reads `.diffproof.toml`. pydantic validates it, and each error names its file and line."""
 
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Container
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from diffproof.domain.errors import suggest
-from diffproof.domain.policy import MAX_PROOFS
+from diffproof.domain.policy import MAX_PROOFS, Policy
 from diffproof.domain.secrets import mask
-from diffproof.domain.toml import Document, Path, normalise_key
-from diffproof.domain.vocabulary import (
-    Approvals,
-    Gate,
-    Severity,
-    Standing,
-    Tier,
-    Verification,
-    Word,
-)
+from diffproof.domain.toml import Document, normalise_key
+from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tier, Verification
 from diffproof.policy.draft import Draft, SourceLocation
 
-_WORDS: dict[str, type[Word]] = {
-    "tier": Tier,
-    "floor": Severity,
-    "block_on": Severity,
-    "block_standing": Standing,
-    "prove_on": Severity,
-    "gate": Gate,
-    "approvals": Approvals,
-    "verification": Verification,
-}
-_NUMBERS = ("max_comments", "nit_cap", "max_proofs")
-_PATTERNS = ("skip", "include", "approval_paths")
-_LISTS = ("focus", "ignore")
-_TEXTS = ("topology", "language")
-_REVIEW_KEYS = (
-    *(*_WORDS, *_NUMBERS, *_PATTERNS, *_LISTS, *_TEXTS),
-    *("approval_threshold", "require_checks"),
-)
+_PATTERN_KEYS = ("skip", "include", "approval_paths")
+
+
+def _fail_with(problem: str) -> WrapValidator:
+    """Replace pydantic's message with the end of our own sentence, which starts with the key."""
+
+    def validate(value: object, handler: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(problem.format(value=value)) from None
+
+    return WrapValidator(validate)
+
+
+def _normalise_keys(table: object, known: Container[str] | None = None) -> object:
+    """Accept `Max-Comments` for `max_comments`. An unknown key keeps its spelling for the error."""
+    if not isinstance(table, dict):
+        return table
+    normalised = {}
+    for written, value in table.items():
+        if (key := normalise_key(written)) in normalised:
+            problem = "'{key}' is set twice, in different spellings."
+            raise PydanticCustomError("repeated_key", problem, {"key": key})
+        normalised[key if known is None or key in known else written] = value
+    return normalised
+
+
+def _check_command_name(name: str) -> str:
+    if name in _ReviewTable.model_fields:
+        problem = "'{key}' is not a check; it belongs under [review]."
+        raise PydanticCustomError("misplaced_key", problem, {"key": name})
+    return name
+
+
+def _limit_proofs(number: int) -> int:
+    if number > MAX_PROOFS:
+        raise ValueError(f"may be {MAX_PROOFS} at most.")
+    return number
+
+
+# A number may be in quotes. Reading it as text also keeps `true` from counting as 1.
+_AS_TEXT = BeforeValidator(lambda value: str(value).strip())
+_Count = Annotated[
+    str,
+    Field(pattern=r"^\d{1,9}$"),
+    _AS_TEXT,
+    AfterValidator(int),
+    _fail_with("must be a whole number, 0 or more, not '{value}'."),
+]
+_Fraction = Annotated[
+    float, Field(ge=0, le=1), _AS_TEXT, _fail_with("must be a number from 0 to 1, not '{value}'.")
+]
+_Boolean = Annotated[
+    bool,
+    BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value),
+    _fail_with("must be true or false, not '{value}'."),
+]
+_Text = Annotated[str, Field(min_length=1), _fail_with("must be some text in quotes.")]
+_CheckName = Annotated[str, AfterValidator(_check_command_name)]
+_Strings = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    AfterValidator(lambda items: tuple(filter(None, items))),
+    _fail_with('must be a list of strings, such as ["docs/**"].'),
+]
+
+
+class _TomlTable(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_any_spelling(cls, table: object) -> object:
+        return _normalise_keys(table, cls.model_fields)
+
+
+class _ReviewTable(_TomlTable):
+    """The defaults are in `Policy`. Only the keys that the file sets are used."""
+
+    tier: Tier | None = None
+    floor: Severity | None = None
+    block_on: Severity | None = None
+    block_standing: Standing | None = None
+    prove_on: Severity | None = None
+    gate: Gate | None = None
+    approvals: Approvals | None = None
+    verification: Verification | None = None
+    max_comments: _Count | None = None
+    nit_cap: _Count | None = None
+    max_proofs: Annotated[_Count, AfterValidator(_limit_proofs)] | None = None
+    skip: _Strings = ()
+    include: _Strings = ()
+    approval_paths: _Strings = ()
+    focus: _Strings = ()
+    ignore: _Strings = ()
+    topology: _Text | None = None
+    language: _Text | None = None
+    approval_threshold: _Fraction | None = None
+    require_checks: _Boolean | None = None
+
+
+class _RuleTable(_TomlTable):
+    id: _Text | None = None
+    paths: _Strings = ()
+    text: _Text
+
+
+class _PolicyFile(_TomlTable):
+    review: _ReviewTable | None = None
+    checks: Annotated[dict[_CheckName, _Text], BeforeValidator(_normalise_keys)] = {}
+    rules: list[_RuleTable] = []
 
 
 def read_toml(source: str, data: bytes, draft: Draft) -> None:
-    reader = _Reader(source, Document.parse(source, data), draft)
-    sections = {"review": reader.review, "checks": reader.checks, "rules": reader.rules}
-    for name, value, _ in reader.entries((), reader.document.data, sections):
-        sections[name](value)
+    document = Document.parse(source, data)
 
+    def locate(*path: str | int) -> SourceLocation:
+        keys = (normalise_key(part) if isinstance(part, str) else part for part in path)
+        return SourceLocation(source, document.line_of(*keys))
 
-@dataclass(frozen=True)
-class _Reader:
-    source: str
-    document: Document
-    draft: Draft
-
-    def review(self, table: object) -> None:
-        for key, value, place in self.entries(("review",), table, _REVIEW_KEYS):
-            if key in _WORDS:
-                self.draft.set(key, place.word(_WORDS[key], key, value), place)
-            elif key in _NUMBERS:
-                self.draft.set(key, number := place.number(key, value), place)
-                if key == "max_proofs" and number > MAX_PROOFS:
-                    raise place.error(f"max_proofs may be {MAX_PROOFS} at most.")
-            elif key in _TEXTS:
-                self.draft.set(key, _text(key, value, place), place)
-            elif key == "require_checks":
-                self.draft.set(key, _boolean(key, value, place), place)
-            elif key == "approval_threshold":
-                self.draft.set(key, _share(key, value, place), place)
-            elif key in _PATTERNS:
-                self.draft.extend(key, place.patterns(_strings(key, value, place)), place)
-            else:
-                self.draft.extend(key, _strings(key, value, place), place)
-
-    def checks(self, table: object) -> None:
-        commands = {}
-        for name, command, place in self.entries(("checks",), table, None):
-            if name in _REVIEW_KEYS:
-                raise place.error(f"'{name}' is not a check; it belongs under [review].")
-            commands[name] = mask(_text(name, command, place))
-        self.draft.set("checks", commands, self.place("checks"))
-
-    def rules(self, tables: object) -> None:
-        if not isinstance(tables, list):
-            raise self.place("rules").error("start each rule with [[rules]], in double brackets.")
-        for index, table in enumerate(tables):
-            name, text, paths = f"{self.source}#{index + 1}", "", tuple[str, ...]()
-            for key, value, place in self.entries(("rules", index), table, ("id", "paths", "text")):
-                if key == "id":
-                    name = _text(key, value, place)
-                elif key == "text":
-                    text = _text(key, value, place)
-                else:
-                    paths = place.patterns(_strings(key, value, place))
-            if not text:
-                raise self.place("rules", index).error("this rule needs a 'text'.")
-            self.draft.add_rule(name, text, self.place("rules", index), paths=paths)
-
-    def entries(
-        self, path: Path, table: object, known: Collection[str] | None
-    ) -> Iterator[tuple[str, Any, SourceLocation]]:
-        if not isinstance(table, dict):
-            raise self.place(*path).error(f"'{path[0]}' must be a table of keys and values.")
-        seen = set()
-        for written, value in table.items():
-            key = normalise_key(written)
-            place = self.place(*path, key)
-            if key in seen:
-                raise place.error(f"'{key}' is set twice, in different spellings.")
-            if known is not None and key not in known:
-                hint = "it belongs under [review]." if key in _REVIEW_KEYS else suggest(key, known)
-                raise place.error(f"unknown key '{written}'; {hint}")
-            seen.add(key)
-            yield key, value, place
-
-    def place(self, *path: str | int) -> SourceLocation:
-        return SourceLocation(self.source, self.document.line_of(*path))
-
-
-def _text(key: str, value: object, place: SourceLocation) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise place.error(f"{key} must be some text in quotes.")
-    return value.strip()
-
-
-def _boolean(key: str, value: object, place: SourceLocation) -> bool:
     try:
-        return TypeAdapter(bool).validate_python(value.strip() if isinstance(value, str) else value)
-    except ValidationError:
-        raise place.error(f"{key} must be true or false, not '{value}'.") from None
+        file = _PolicyFile.model_validate(document.data)
+    except ValidationError as error:
+        # Report the earliest mistake. A key is often missing only because it is misspelt.
+        problems = [
+            (each["type"] == "missing", locate(*_find_path(each)), _describe(each))
+            for each in error.errors()
+        ]
+        _, place, problem = min(problems, key=lambda each: (each[0], each[1].line or 0))
+        raise place.error(problem) from None
+
+    # The draft records its sources in the order of the file.
+    for section, table in document.data.items():
+        if normalise_key(section) == "checks":
+            commands = {name: mask(command) for name, command in file.checks.items()}
+            draft.set("checks", commands, locate("checks"))
+        for key in map(normalise_key, table) if normalise_key(section) == "review" else ():
+            value, place = getattr(file.review, key), locate("review", key)
+            if isinstance(value, tuple):
+                draft.extend(key, place.patterns(value) if key in _PATTERN_KEYS else value, place)
+            else:
+                draft.set(key, value, place)
+    for index, rule in enumerate(file.rules):
+        paths = locate("rules", index, "paths").patterns(rule.paths)
+        name = rule.id or f"{source}#{index + 1}"
+        draft.add_rule(name, rule.text, locate("rules", index), paths=paths)
 
 
-def _share(key: str, value: object, place: SourceLocation) -> float:
-    if not re.fullmatch(r"0?\.\d+|0|1(?:\.0*)?", str(value).strip()):
-        raise place.error(f"{key} must be a number from 0 to 1, not '{value}'.")
-    return float(str(value))
+def _find_path(error: ErrorDetails) -> tuple[str | int, ...]:
+    return (*error["loc"], error["ctx"]["key"]) if error["type"] == "repeated_key" else error["loc"]
 
 
-def _strings(key: str, value: object, place: SourceLocation) -> tuple[str, ...]:
-    items = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, str) for item in items):
-        raise place.error(f'{key} must be a list of strings, such as ["docs/**"].')
-    return tuple(text for item in items if (text := str(item).strip()))
+def _describe(error: ErrorDetails) -> str:
+    path, value = error["loc"], error["input"]
+    key = str(path[-1]) if path else ""
+    match error["type"]:
+        case "extra_forbidden" if normalise_key(key) in _ReviewTable.model_fields:
+            return f"unknown key '{key}'; it belongs under [review]."
+        case "extra_forbidden":
+            table = (_PolicyFile, _ReviewTable, _RuleTable)[len(path) - 1]
+            return f"unknown key '{key}'; {suggest(normalise_key(key), table.model_fields)}"
+        case "enum":
+            words: Any = Policy.model_fields[key].annotation
+            return f"{key} cannot be '{value}'; {suggest(str(value), words)}"
+        case "value_error":
+            return f"{key} {error['ctx']['error']}"
+        case "missing":
+            return f"this rule needs a '{key}'."
+        case "list_type":
+            return "start each rule with [[rules]], in double brackets."
+        case "model_type" | "dict_type":
+            return f"'{path[0]}' must be a table of keys and values."
+    return error["msg"]

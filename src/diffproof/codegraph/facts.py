@@ -14,6 +14,8 @@ UNKNOWN_RECEIVER = "?"
 WILDCARD = "*"
 
 Kind = Literal["function", "type", "value"]
+Chain = tuple[str, ...]
+"""The parts of a dotted name, such as `("Cart", "total")`."""
 
 
 class Definition(NamedTuple):
@@ -62,6 +64,11 @@ class Import(NamedTuple):
     alias: str
     """The name that it has in the importing file."""
     line: int = 0
+
+    @property
+    def target(self) -> tuple[str, Chain]:
+        """The module, and the name to look up in it unless the whole module is imported."""
+        return self.module, () if self.name in ("", WILDCARD) else (self.name,)
 
 
 @dataclass(frozen=True)

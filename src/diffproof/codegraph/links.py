@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from diffproof.codegraph.facts import WILDCARD, Definition, Import, Reference
+from diffproof.codegraph.facts import WILDCARD, Chain, Definition, Import, Reference
 from diffproof.codegraph.index import Index
 from diffproof.codegraph.languages import detect_family
+from diffproof.codegraph.modules import join_module
 
 _SELF = ("self", "this", "cls", "Self", "static", "$this")
 # Families in which a name from another file cannot be used without importing it.
@@ -17,7 +18,6 @@ _HAS_SUBMODULES = ("python", "rust")
 MAX_HOPS = 4
 MAX_VISITS = 5000
 
-Chain = tuple[str, ...]
 _Visit = tuple[str, Chain, int]
 """A file, the names looked up in it, and the hops that led there."""
 
@@ -68,7 +68,7 @@ class Linker:
 
     def files_of(self, each: Import) -> list[str]:
         """The files that an import names: a module, and the submodule or class in it."""
-        names = [each.module, _join(each.module, each.name)] if each.name else [each.module]
+        names = [each.module, join_module(each.module, each.name)] if each.name else [each.module]
         if self._family not in (*_HAS_SUBMODULES, "jvm"):
             names = names[:1]
         return [
@@ -183,7 +183,7 @@ class Linker:
         if self._family in _BY_PACKAGE:
             package = self.home.facts(symbol.path).package
             written = (".".join(filter(None, (module, *chain))) for module, chain in starts)
-            if _join(package, wanted).lstrip(".") in written:
+            if join_module(package, wanted).lstrip(".") in written:
                 return True
         return any(
             ".".join(rest) == wanted and self.home.modules.is_or_declares(file, symbol.path)
@@ -200,7 +200,7 @@ class Linker:
     ) -> Iterator[tuple[str, Chain]]:
         """Each file in which the chain may end, going through submodules and re-exports."""
         if self._family in _HAS_SUBMODULES and len(chain) > 1:
-            yield from self._follow(_join(module, chain[0]), chain[1:], importer, hops, seen)
+            yield from self._follow(join_module(module, chain[0]), chain[1:], importer, hops, seen)
         for file in self.home.modules.files(self._family, module, importer):
             if (file, chain, hops) in seen or len(seen) >= MAX_VISITS:
                 continue
@@ -239,7 +239,3 @@ class Linker:
 def _is_a_type(name: str) -> bool:
     """By its spelling. A name in capitals is a constant."""
     return name[:1].isupper() and not (name.isupper() and len(name) > 1)
-
-
-def _join(module: str, name: str) -> str:
-    return f"{module}{name}" if module.endswith(".") or not module else f"{module}.{name}"

@@ -193,6 +193,11 @@ class Modules:
         return {name[1]: path.removesuffix(manifest) for path, name in names.items() if name}
 
 
+def join_module(module: str, name: str) -> str:
+    """Return the name of a submodule. A relative module such as `..` already ends in a dot."""
+    return f"{module}{name}" if module.endswith(".") or not module else f"{module}.{name}"
+
+
 def measure_nearness(path: str, other: str) -> int:
     """How many folders two paths share."""
     return posixpath.commonprefix([path, other]).count("/")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from inspect import Parameter, Signature
 
-Chain = tuple[str, ...]
+from diffproof.codegraph.facts import Chain
 
 
 @dataclass(frozen=True)

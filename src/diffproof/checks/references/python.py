@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from inspect import Parameter, Signature
 
-from diffproof.checks.references.interface import Chain, Export, Interface
+from diffproof.checks.references.interface import Export, Interface
 from diffproof.checks.references.newer_python import rewrite_newer_syntax
+from diffproof.codegraph.facts import WILDCARD, Chain, Import
 from diffproof.codegraph.syntax import parse_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -83,7 +84,7 @@ def _exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]])
             interface.is_open |= node.func.id in ("locals", "vars")
         interface.exports |= {name: Export(line) for name in find_bound_names(node)}
         for alias, source in find_imported_names(node):
-            if alias == "*":
+            if alias == WILDCARD:
                 interface.wildcards.append(source[0])
             elif times[alias] == 1:
                 interface.exports[alias] = Export(line, source=source)
@@ -147,15 +148,24 @@ def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
             pending += ast.iter_child_nodes(node)
 
 
-def find_imported_names(node: ast.AST) -> Iterator[tuple[str, tuple[str, Chain]]]:
-    """Each name that an import binds, with the module and the names that it stands for."""
+def read_import_node(node: ast.AST) -> Iterator[Import]:
+    """Yield what an import statement imports, and nothing for any other node.
+
+    The code graph gets the same records from tree-sitter, which also reads a file that does not
+    parse. This check cannot use those: it needs each name's own line, and the node's scope.
+    """
     if isinstance(node, ast.ImportFrom):
         module = "." * node.level + (node.module or "")
-        yield from ((each.asname or each.name, (module, (each.name,))) for each in node.names)
+        yield from (Import(module, n.name, n.asname or n.name, n.lineno) for n in node.names)
     elif isinstance(node, ast.Import):
-        for each in node.names:
-            top = each.name.partition(".")[0]
-            yield (each.asname, (each.name, ())) if each.asname else (top, (top, ()))
+        yield from (Import(n.name, "", n.asname or n.name, n.lineno) for n in node.names)
+
+
+def find_imported_names(node: ast.AST) -> Iterator[tuple[str, tuple[str, Chain]]]:
+    """Yield each name that an import binds, with its target. `import a.b` binds only `a`."""
+    for each in read_import_node(node):
+        top, dot, _ = each.alias.partition(".")
+        yield (top, (top, ())) if dot else (each.alias, each.target)
 
 
 def find_bound_names(node: ast.AST) -> list[str]:
@@ -165,7 +175,7 @@ def find_bound_names(node: ast.AST) -> list[str]:
         case ast.Global(names=names):
             return names
         case ast.Import() | ast.ImportFrom():
-            return [alias for alias, _ in find_imported_names(node) if alias != "*"]
+            return [alias for alias, _ in find_imported_names(node) if alias != WILDCARD]
         case ast.alias():
             return []
     named = getattr(node, "name", None)  # Definitions, `except … as`, and patterns.

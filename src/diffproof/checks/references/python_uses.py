@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, starmap
 
-from diffproof.checks.references.interface import Arguments, Chain, Use
+from diffproof.checks.references.interface import Arguments, Use
 from diffproof.checks.references.python import (
     Function,
     Scope,
@@ -19,8 +19,10 @@ from diffproof.checks.references.python import (
     find_lines_with,
     find_words,
     parse,
+    read_import_node,
     walk_lines,
 )
+from diffproof.codegraph.facts import WILDCARD, Chain
 
 _EXPECTS_FAILURE = re.compile(
     r"raises|suppress|patch|(?:has|get)attr|version|platform|py\d+|(?:un)?available"
@@ -45,12 +47,13 @@ def find_python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
             meanings.setdefault(name, set()).add(imported.get(name, own))
     meaning = {name: each.pop() for name, each in meanings.items() if len(each) == 1}
     assigned = {name for node, around in nodes for name in _patched(node, around, meaning)}
-    stars = sum(alias == "*" for node in module.body for alias, _ in find_imported_names(node))
+    stars = sum(alias == WILDCARD for node in module.body for alias, _ in find_imported_names(node))
     starred = names - meanings.keys() - vars(builtins).keys() if stars else set()
 
     for node, around in nodes:
         through_a_star = _starred_calls(node, starred, is_alone=stars == 1)
-        for use in (*_imports(node), *_reads(node, around, meaning), *through_a_star):
+        imports = (Use(*each.target, each.line) for each in read_import_node(node))
+        for use in (*imports, *_reads(node, around, meaning), *through_a_star):
             is_patched = not isinstance(node, ast.stmt) and assigned.intersection(use.chain)
             if not is_patched:
                 yield replace(use, guarded=any(starmap(_is_a_guard, pairwise((*around, node)))))
@@ -73,16 +76,6 @@ def _local_names(text: str, names: set[str]) -> set[str]:
     aliases = re.findall(rf"\b(?:{listed}) +as +(\w+)", text)
     starts = re.findall(rf"(?<![\w.])(\w++)(?:\.\w+)*?\.(?:{listed})\b", text)
     return {*aliases, *starts} - {"self"}
-
-
-def _imports(node: ast.AST) -> Iterator[Use]:
-    if isinstance(node, ast.Import):
-        yield from (Use(each.name, (), each.lineno) for each in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        for each, (alias, (module, chain)) in zip(
-            node.names, find_imported_names(node), strict=True
-        ):
-            yield Use(module, () if alias == "*" else chain, each.lineno)
 
 
 def _reads(node: ast.AST, around: tuple[ast.AST, ...], meaning: dict[str, object]) -> Iterator[Use]:

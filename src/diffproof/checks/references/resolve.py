@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from inspect import Signature
 
-from diffproof.checks.references.interface import Chain, Export, Interface, Use
+from diffproof.checks.references.interface import Export, Interface, Use
 from diffproof.checks.references.python import read_python
 from diffproof.checks.references.python_uses import find_python_uses
 from diffproof.checks.references.script import read_script
 from diffproof.checks.references.script_uses import find_script_uses
+from diffproof.codegraph.facts import Chain
 from diffproof.codegraph.index import Index
 from diffproof.codegraph.languages import detect_family, detect_language
+from diffproof.codegraph.modules import join_module
 
 FAMILIES = ("python", "script")
 MAX_HOPS = 12
@@ -80,7 +82,7 @@ class Resolver:
         if self.index.modules.files(family, module, importer):
             return _UNKNOWN
         if family == "python" and chain:  # A namespace package has no file of its own.
-            below = f"{module}{'' if module.endswith('.') else '.'}{chain[0]}"
+            below = join_module(module, chain[0])
             return self._in_module(family, below, chain[1:], importer, hops)
         return _MISSING
 

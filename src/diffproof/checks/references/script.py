@@ -26,7 +26,7 @@ def read_script(language: Language, path: str, data: bytes) -> Interface:
     times = Counter(name for name, _ in declared)
     is_plain = not _VOID_ALIAS.search(data)
     local = {n: each if times[n] == 1 and is_plain else Export(each.line) for n, each in declared}
-    local |= {each.alias: Export(each.line, source=get_import_source(each)) for each in imports}
+    local |= {each.alias: Export(each.line, source=each.target) for each in imports}
     interface = Interface()
     understood = sum(_add_exports(each, local, imports, interface) for each in root.named_children)
     commonjs = len(list(find_nodes_named(root, data, ["exports"])))
@@ -51,7 +51,7 @@ def _add_exports(
             if each.alias == WILDCARD:
                 interface.wildcards.append(each.module)
             else:
-                interface.exports[each.alias] = Export(line, source=get_import_source(each))
+                interface.exports[each.alias] = Export(line, source=each.target)
     elif "default" in keywords:
         value = statement.child_by_field_name("value")
         export(
@@ -168,10 +168,6 @@ def _parameter(node: Node, number: int) -> Parameter:
 
 def _is_this(parameter: Node) -> bool:
     return get_node_text(parameter.child_by_field_name("pattern")) == "this"
-
-
-def get_import_source(each: Import) -> tuple[str, tuple[str, ...]]:
-    return each.module, (each.name,) if each.name not in ("", WILDCARD) else ()
 
 
 def _descendants(root: Node) -> Iterator[Node]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from diffproof.checks.references.interface import Arguments, Use
-from diffproof.checks.references.script import get_import_source
 from diffproof.codegraph.extract import find_nodes_named, get_node_text, parse_facts
 from diffproof.codegraph.facts import Import
 from diffproof.codegraph.languages import Language
@@ -31,7 +30,7 @@ def find_script_uses(language: Language, path: str, data: bytes, names: set[str]
         is_required = not re.match(r"\W*(?:import|export)\b", lines[each.line - 1])
         # A name that `require` does not find is only undefined, until it is called.
         guarded = each.line in excused or (is_required and bool(each.name))
-        yield Use(*get_import_source(each), each.line, guarded=guarded)
+        yield Use(*each.target, each.line, guarded=guarded)
         named = nodes.get(each.alias, [])
         if sum(map(_is_declared_here, named)) == is_required:
             yield from (use for node in named if (use := _use(node, each, excused)))
@@ -39,7 +38,7 @@ def find_script_uses(language: Language, path: str, data: bytes, names: set[str]
 
 def _use(node: Node, source: Import, excused: set[int]) -> Use | None:
     """A whole module is used through one of its members, and anything else by being called."""
-    (module, chain), line = get_import_source(source), node.start_point.row + 1
+    (module, chain), line = source.target, node.start_point.row + 1
     if not source.name:
         member = node.parent
         if not member or member.child_by_field_name("object") != node:

@@ -11,7 +11,7 @@ from diffproof.review.pipeline import Phase, list_stages
 from diffproof.topology.agent_tree import Agent
 from diffproof.topology.schedule import schedule_stages
 from tests.support.samples import CART, FLAWED_CART, cart_claim
-from tests.support.server import Error
+from tests.support.server import verdicts
 
 NAMES = [stage.name for stage in list_stages(Phase.TEAMS)]
 RUNNING_ORDER = ["first", "second", "third", "root"]
@@ -33,12 +33,13 @@ def test_no_topology_can_skip_repeat_or_reorder_a_stage(holders):
     assert [stage.name for stage in stages] == NAMES
 
 
-def test_a_finding_that_the_last_review_left_unverified_is_verified(repo, model, review):
+def test_a_finding_that_the_last_review_left_unverified_is_verified(repo, model, review, tmp_path):
     repo.commit({"cart.py": CART}).branch().commit({"cart.py": FLAWED_CART})
-    model.says(correctness=[cart_claim()], verifier=Error(400))
-    assert review()["verdict"] == "incomplete"
+    (policy := tmp_path / "policy.toml").write_text('[review]\nverification = "off"\n')
     model.says(correctness=[cart_claim()])
-    [finding] = review("--fresh")["findings"]
+    assert review("--policy", policy)["findings"][0]["standing"] == "quoted"
+    model.says(correctness=[], verifier=verdicts("keep"))
+    [finding] = review()["findings"]
     assert (finding["standing"], finding["blocking"]) == ("verified", True)
 
 

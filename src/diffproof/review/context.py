@@ -72,7 +72,7 @@ class ReviewContext:
     test_executor: TestExecutor | None = None
     """None if there is no sandbox."""
     notes: list[str] = field(default_factory=list)
-    """For the report, from setting the job up."""
+    """Notes for the report, added while the review is set up and while it runs."""
 
     @property
     def policy(self) -> Policy:
@@ -88,7 +88,7 @@ class ReviewContext:
 
     @cached_property
     def carried_over(self) -> frozenset[str]:
-        """The readable files for which the last review still answers."""
+        """The readable files that need no new reading, as their last review still holds."""
         seen = self.inputs.earlier.files if self.inputs.earlier and self.wants_a_model else {}
         files = (file for file in self.triage.readable if file.path in seen)
         return frozenset(f.path for f in files if self.digests.still_holds(seen[f.path], f))
@@ -103,7 +103,7 @@ class ReviewContext:
 
     @cached_property
     def content(self) -> str:
-        """The same for the same edits to the same files, however they are committed."""
+        """A hash that is the same for the same edits to the same files, however committed."""
         snapshot, git = self.inputs.snapshot, self.objects.git
         clone = str((git.folder / git.line("rev-parse", "--git-common-dir")).resolve())
         pairs = self.objects.differences(snapshot.base, snapshot.head)
@@ -123,7 +123,7 @@ class ReviewContext:
         return not self.inputs.no_model
 
     def file(self, path: str) -> FileChange | None:
-        """A changed file, or any other of the snapshot as a change that alters nothing."""
+        """Return a changed file, or any other file of the snapshot as a change with no hunks."""
         changed = self.change.by_path.get(path)
         if changed and (changed.hunks or changed.path != path):
             return changed

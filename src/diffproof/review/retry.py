@@ -35,9 +35,9 @@ class Retrier(Generic[Work, A]):
     split: Callable[[Work], Sequence[Work]]
 
     async def run(self, work: Work) -> RetryOutcome[Work, A]:
-        return await self._heal(work, 0, self.runner.router.settings.seconds_per_role)
+        return await self._run_or_split(work, 0, self.runner.router.settings.seconds_per_role)
 
-    async def _heal(self, work: Work, depth: int, seconds: float) -> RetryOutcome[Work, A]:
+    async def _run_or_split(self, work: Work, depth: int, seconds: float) -> RetryOutcome[Work, A]:
         task, retried = self.task_for(work), RetryOutcome[Work, A]()
         journal, endpoint = self.runner.router.journal, self.runner.router.endpoint_for(task.role)
         # Failed attempts leave no journal entries, so a rerun is told which step worked instead.
@@ -46,7 +46,7 @@ class Retrier(Generic[Work, A]):
         pieces = self.split(work) if known == _SPLIT else []
 
         if not pieces:
-            outcome = await self._climb(task, work, known, depth, seconds, retried.runs)
+            outcome = await self._try_whole(task, work, known, depth, seconds, retried.runs)
             if not isinstance(outcome, ModelFailure):
                 if retried.runs[-1].runner == "one-turn" and not known:
                     journal.record(route, "one-turn")
@@ -63,8 +63,10 @@ class Retrier(Generic[Work, A]):
                 return retried
             journal.record(route, _SPLIT)
 
-        seconds -= _seconds_of(retried.runs)
-        for part in await asyncio.gather(*(self._heal(p, depth + 1, seconds) for p in pieces)):
+        seconds -= _sum_seconds(retried.runs)
+        for part in await asyncio.gather(
+            *(self._run_or_split(p, depth + 1, seconds) for p in pieces)
+        ):
             retried.answered += part.answered
             retried.failed += part.failed
             retried.runs += part.runs
@@ -72,7 +74,7 @@ class Retrier(Generic[Work, A]):
             journal.forget([route])
         return retried
 
-    async def _climb(
+    async def _try_whole(
         self,
         task: Task[A],
         work: Work,
@@ -81,13 +83,13 @@ class Retrier(Generic[Work, A]):
         seconds: float,
         runs: list[Run],
     ) -> A | ModelFailure:
-        """Try the work whole. A piece of split work gets one try, since its whole had three."""
+        """Try the work without splitting it: three times, or once if it is already a piece."""
         endpoint = self.runner.router.endpoint_for(task.role)
         may_fall_back = not self.runner.router.settings.require_tools
         mode: Mode = "one-turn" if known == "one-turn" and may_fall_back else "tools"
         tries_left = 1 if depth else 3
         while True:
-            attempt = await self.runner.attempt(task, mode, seconds - _seconds_of(runs))
+            attempt = await self.runner.attempt(task, mode, seconds - _sum_seconds(runs))
             outcome = attempt.outcome
             if not isinstance(outcome, ModelFailure):
                 if runs and mode == "one-turn" and not endpoint.has_used_tools:
@@ -110,5 +112,5 @@ class Retrier(Generic[Work, A]):
                 mode = "one-turn"
 
 
-def _seconds_of(runs: list[Run]) -> float:
+def _sum_seconds(runs: list[Run]) -> float:
     return sum(run.duration_ms for run in runs) / 1000

@@ -39,7 +39,10 @@ class Agent:
 
     @property
     def all_specialists(self) -> dict[str, Specialist]:
-        """By role. One that several agents hold runs once, with the first one's grants."""
+        """The specialists by role.
+
+        One that several agents hold runs once, with the grants of the first.
+        """
         specialists: dict[str, Specialist] = {}
         for specialist in (each for agent in self.walk() for each in agent.specialists):
             specialists.setdefault(specialist.name, specialist)
@@ -65,7 +68,7 @@ def resolve(workspace: Workspace, name: str) -> Agent:
     if entry.document.agents.root.role != "root":
         raise entry.file.error(("agents", "root", "role"), "the root's role must be 'root'.")
     root = resolver.agent(entry.document.agents.root, ("agents", "root"))
-    root = replace(root, specialists=(*root.specialists, *_unattached_specialists(workspace)))
+    root = replace(root, specialists=(*root.specialists, *_find_unattached_specialists(workspace)))
     _check_roles(root, workspace)
     return root
 
@@ -83,7 +86,7 @@ class _Resolver:
             problem = "is used twice" if node.id in self.ids else f"is one more than {MAX_AGENTS}"
             raise self.file.error((*at, "id"), f"the agent '{node.id}' {problem}.")
         self.ids.add(node.id)
-        defaults, skills = self._defaults_and_skills(node, at)
+        defaults, skills = self._read_defaults_and_skills(node, at)
         iam, prompt = node.iam or defaults.iam, node.prompt or defaults.prompt
         tools = tuple(each for each in skills if isinstance(each, McpTool))
         grants = Grants(frozenset(iam.base_scope if iam else ()), tools)
@@ -100,11 +103,11 @@ class _Resolver:
             specialists=tuple(each for each in roles if isinstance(each, Specialist)),
             decisions=tuple(each for each in roles if isinstance(each, Decision)),
             stages=stages,
-            children=self._children(node.children, (*at, "children")),
+            children=self._resolve_children(node.children, (*at, "children")),
             depends_on=tuple(node.depends_on),
         )
 
-    def _defaults_and_skills(
+    def _read_defaults_and_skills(
         self, node: AgentNode, at: KeyPath
     ) -> tuple[schema.Defaults, list[Meaning]]:
         archetypes, defaults = self.workspace.archetypes, schema.Defaults()
@@ -135,7 +138,7 @@ class _Resolver:
             for meaning in interpret_skill(self.workspace, name, file, (*place, number), seen)
         ]
 
-    def _children(self, nodes: list[AgentNode], at: KeyPath) -> tuple[Agent, ...]:
+    def _resolve_children(self, nodes: list[AgentNode], at: KeyPath) -> tuple[Agent, ...]:
         siblings = [node.id for node in nodes]
         for number, node in enumerate(nodes):
             for name in (name for name in node.depends_on if name not in siblings):
@@ -175,13 +178,13 @@ class _Resolver:
                 raise self.file.error((*at, list(needs).index(other)), problem)
 
 
-def _unattached_specialists(workspace: Workspace) -> Iterator[Specialist]:
+def _find_unattached_specialists(workspace: Workspace) -> Iterator[Specialist]:
     """A user's specialist that nothing names joins every topology, so that one file is enough."""
     for name, entry in workspace.unnamed_skills().items():
         if isinstance(entry.document.implementation, schema.SpecialistSkill):
             [found] = interpret_skill(workspace, name, entry.file, (), set())
             assert isinstance(found, Specialist)
-            # Having paths, it is an addition, and never stands in for the generalist.
+            # A specialist with paths is an addition, so the generalist still reads each unit.
             yield replace(found, paths=found.paths or ("*",))
 
 

@@ -1,4 +1,4 @@
-"""A tree of agents, for people and for programs."""
+"""Showing a tree of agents as JSON, as text or as a Mermaid diagram."""
 
 from typing import Any
 
@@ -13,14 +13,14 @@ def as_record(agent: Agent) -> dict[str, Any]:
     return {
         "id": agent.id,
         "role": agent.role,
-        **_parts(agent),
+        **_list_parts(agent),
         "children": [as_record(child) for child in agent.children],
     }
 
 
 def as_tree(agent: Agent) -> Tree:
     label = Text.assemble((agent.id, "bold"), (f" ({agent.role})", "dim"))
-    for name, items in _parts(agent).items():
+    for name, items in _list_parts(agent).items():
         if items:
             label.append(f"\n  {name.replace('_', ' ')}: ", "dim").append(", ".join(items))
     tree = Tree(label, guide_style="dim")
@@ -36,7 +36,7 @@ def as_mermaid(root: Agent) -> str:
     return render_flowchart([Box("", root.id)], arrows)
 
 
-def _parts(agent: Agent) -> dict[str, list[str]]:
+def _list_parts(agent: Agent) -> dict[str, list[str]]:
     return {
         "depends_on": list(agent.depends_on),
         "specialists": [each.name for each in agent.specialists],

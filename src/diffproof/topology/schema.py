@@ -23,13 +23,13 @@ _TIERS: list[Tier] = [tier for tier in Tier if tier is not Tier.AUTO]
 _CREDENTIAL = re.compile(r"(authorization|cookie|token|secret|password|[-_]key|apikey)$", re.I)
 
 
-def _not_a_persons(scope: str) -> str:
+def _refuse_approval_scopes(scope: str) -> str:
     if scope.startswith("approval") and not scope.endswith(":read"):
         raise ValueError(f"no agent can hold '{scope}', as only a person resolves an approval")
     return scope
 
 
-def _not_auto(tier: Tier) -> Tier:
+def _refuse_auto(tier: Tier) -> Tier:
     if tier is Tier.AUTO:
         raise ValueError("'auto' stands for 'full' or 'trivial'; name those")
     return tier
@@ -40,7 +40,7 @@ def _is_an_option_and_its_value(word: str, after: str) -> bool:
     return word.startswith("-") and not is_a_switch
 
 
-HeldScope = Annotated[Scope, AfterValidator(_not_a_persons)]
+HeldScope = Annotated[Scope, AfterValidator(_refuse_approval_scopes)]
 
 
 class Shape(BaseModel):
@@ -48,7 +48,7 @@ class Shape(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_empty_keys(cls, data: object) -> object:
+    def _drop_empty_keys(cls, data: object) -> object:
         is_a_mapping = isinstance(data, dict)
         return {str(k): v for k, v in data.items() if v is not None} if is_a_mapping else data  # type: ignore[attr-defined]
 
@@ -120,7 +120,7 @@ class SpecialistSkill(Shape):
     type: Literal["specialist"]
     prompt: str | None = Field(default=None, description="Optional only for a built-in role.")
     role: Name | None = Field(default=None, description="By default, the skill's id.")
-    tiers: list[Annotated[Tier, AfterValidator(_not_auto)]] = Field(default=_TIERS, min_length=1)
+    tiers: list[Annotated[Tier, AfterValidator(_refuse_auto)]] = Field(default=_TIERS, min_length=1)
     paths: list[str] = []
     needs_rules: bool = False
     needs_focus: list[str] = []
@@ -176,7 +176,7 @@ class Server(Shape):
 
     @model_validator(mode="after")
     def _holds_no_credential(self) -> "Server":
-        """A session stores the file."""
+        """Refuse a literal credential, because each session stores this file."""
         words = [part for word in self.command for part in word.split("=", 1)]
         options = (pair for pair in pairwise(words) if _is_an_option_and_its_value(*pair))
         for name, value in (*self.env.items(), *self.headers.items(), *options):

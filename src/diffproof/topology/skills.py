@@ -24,7 +24,7 @@ def interpret_skill(
     seen: set[str],
     through: tuple[str, ...] = (),
 ) -> Iterator[Meaning]:
-    """Those of the skill named at this place in a file. `seen` collects the names used."""
+    """Yield what the skill named at this place in a file means. `seen` collects the names used."""
     if name not in workspace.skills:
         raise file.error(at, f"there is no skill '{name}'; {suggest(name, workspace.skills)}")
     if name in through or len(through) > MAX_CHAIN_LENGTH:
@@ -39,7 +39,7 @@ def interpret_skill(
     if isinstance(how, schema.McpSkill) and entry.origin is not Origin.OPERATOR:
         return
     if not isinstance(how, schema.ComposedSkill):
-        yield _meaning(entry, needs)
+        yield _interpret_simple_skill(entry, needs)
         return
     for number, part in enumerate(how.composes):
         place = ("implementation", "composes", number)
@@ -51,7 +51,7 @@ def interpret_skill(
             )
 
 
-def _meaning(entry: WorkspaceEntry[schema.Skill], needs: frozenset[str]) -> Meaning:
+def _interpret_simple_skill(entry: WorkspaceEntry[schema.Skill], needs: frozenset[str]) -> Meaning:
     skill, name = entry.document, entry.document.metadata.id
     match how := skill.implementation:
         case schema.StageSkill():
@@ -76,10 +76,10 @@ def _meaning(entry: WorkspaceEntry[schema.Skill], needs: frozenset[str]) -> Mean
                 needs_focus=tuple(how.needs_focus),
             )
     assert isinstance(how, schema.PromptSkill)
-    return _prompted(skill, how.prompt, needs)
+    return _interpret_prompt(skill, how.prompt, needs)
 
 
-def _prompted(skill: schema.Skill, prompt: str, needs: frozenset[str]) -> Meaning:
+def _interpret_prompt(skill: schema.Skill, prompt: str, needs: frozenset[str]) -> Meaning:
     """A prompt that lists problems is a specialist, so that each is grounded and verified."""
     fields = skill.outputs.get("properties")
     fields = (

@@ -36,7 +36,7 @@ def validate(workspace: Workspace) -> list[str]:
         f"{agent.id}: {warning}"
         for name in workspace.topologies
         for agent in resolve(workspace, name).walk()
-        for warning in _warnings(agent, workspace)
+        for warning in _list_warnings(agent, workspace)
     )
     idle = (
         f"{entry.file.source}: no agent holds '{name}', so it never runs."
@@ -46,7 +46,7 @@ def validate(workspace: Workspace) -> list[str]:
     return [*workspace.notes, *idle, *dict.fromkeys(warnings)]
 
 
-def _warnings(agent: Agent, workspace: Workspace) -> Iterator[str]:
+def _list_warnings(agent: Agent, workspace: Workspace) -> Iterator[str]:
     roles: list[Role] = [*agent.specialists, *agent.decisions]
     tools: tuple[McpTool, ...] = agent.grants.tools
     for role in roles:

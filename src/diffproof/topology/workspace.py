@@ -35,7 +35,7 @@ class Workspace:
     skills: dict[str, WorkspaceEntry[schema.Skill]] = field(default_factory=dict)
     servers: dict[str, McpServer] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
-    """What its files say that has no effect, each with its file and line."""
+    """The keys in its files that have no effect, each with its file and line."""
     notes: list[str] = field(default_factory=list)
     """What a review's reader should know about it."""
 
@@ -52,8 +52,10 @@ class Workspace:
             raise file.error(
                 ("kind",), f"kind cannot be '{kind}'; {suggest(str(kind), schema.KINDS)}"
             )
-        document = _validated(schema.KINDS[kind], file)
-        self.ignored += _ignored_keys(document, file, is_ours=document.apiVersion == "diffproof/v1")
+        document = _validate(schema.KINDS[kind], file)
+        self.ignored += _find_ignored_keys(
+            document, file, is_ours=document.apiVersion == "diffproof/v1"
+        )
         if isinstance(document, schema.Topology):
             self._put(
                 self.topologies, document.metadata.name, WorkspaceEntry(document, file, origin)
@@ -75,7 +77,7 @@ class Workspace:
         named: dict[str, set[Origin]] = {}
         for kind in (self.topologies, self.archetypes, self.skills):
             for entry in kind.values():
-                for name in _skill_names(entry.document):
+                for name in _list_skill_names(entry.document):
                     named.setdefault(name, set()).add(entry.origin)
         return {
             name: entry
@@ -103,7 +105,8 @@ class Workspace:
             self.notes.append(str(file.error(("mcp_servers",), _NOT_THE_OPERATORS)))
             return
         for each in servers:
-            # Never the repository, in which a launcher such as npx would find the change's code.
+            # The server never starts in the repository, where a launcher such as npx would find the
+            # change's code.
             folder = str(Path(file.source).parent / (each.cwd or ""))
             url = each.endpoint if each.transport == "http" else None
             self.servers[each.id] = McpServer(
@@ -113,7 +116,7 @@ class Workspace:
 
 def load_workspace(files: Iterable[WorkspaceFile] = ()) -> Workspace:
     workspace = Workspace()
-    for file in _builtin_files():
+    for file in _read_builtin_files():
         workspace.add(file, Origin.BUILT_IN)
     for each in files:
         if (parsed := YamlFile.parse(each.source, each.text)).data is not None:
@@ -122,27 +125,27 @@ def load_workspace(files: Iterable[WorkspaceFile] = ()) -> Workspace:
 
 
 @cache
-def _builtin_files() -> list[YamlFile]:
+def _read_builtin_files() -> list[YamlFile]:
     paths = sorted(BUILTIN.rglob("*.yaml"))
     return [YamlFile.parse(f"built-in {path.name}", path.read_text("utf-8")) for path in paths]
 
 
-def _skill_names(shape: object) -> Iterator[str]:
+def _list_skill_names(shape: object) -> Iterator[str]:
     match shape:
         case schema.Topology():
-            yield from _skill_names(shape.agents.root)
+            yield from _list_skill_names(shape.agents.root)
         case schema.Archetype():
-            yield from _skill_names(shape.defaults)
+            yield from _list_skill_names(shape.defaults)
         case schema.Skill(implementation=schema.ComposedSkill(composes=parts)):
             yield from parts
         case schema.Defaults():
             yield from (name for name in shape.skills or () if isinstance(name, str))
             if isinstance(shape, schema.AgentNode):
                 yield from shape.skills_additional
-                yield from (name for child in shape.children for name in _skill_names(child))
+                yield from (name for child in shape.children for name in _list_skill_names(child))
 
 
-def _validated(shape: type[D], file: YamlFile) -> D:
+def _validate(shape: type[D], file: YamlFile) -> D:
     try:
         return shape.model_validate(file.data)
     except ValidationError as error:
@@ -155,13 +158,13 @@ def _validated(shape: type[D], file: YamlFile) -> D:
         raise file.error(first["loc"], f"{problem}.") from None
 
 
-def _ignored_keys(
+def _find_ignored_keys(
     shape: object, file: YamlFile, *, is_ours: bool, at: KeyPath = ()
 ) -> Iterator[str]:
     """A key that nearly spells one of ours is a mistake, unless the file is SwarmKit's."""
     if isinstance(shape, list):
         for number, item in enumerate(shape):
-            yield from _ignored_keys(item, file, is_ours=is_ours, at=(*at, number))
+            yield from _find_ignored_keys(item, file, is_ours=is_ours, at=(*at, number))
     if not isinstance(shape, BaseModel):
         return
     known = list(type(shape).model_fields)
@@ -174,4 +177,4 @@ def _ignored_keys(
             )
         yield str(file.error((*at, key), f"'{key}' is ignored."))
     for key in known:
-        yield from _ignored_keys(getattr(shape, key), file, is_ours=is_ours, at=(*at, key))
+        yield from _find_ignored_keys(getattr(shape, key), file, is_ours=is_ours, at=(*at, key))

@@ -1,13 +1,16 @@
-"""Where on a forge's diff a finding's comment can stand."""
+"""Choosing the lines of a forge's diff on which a finding's comment is posted."""
 
 from diffproof.domain.change import FileChange, Side
 from diffproof.domain.finding import Anchor, Finding
 
-_CONTEXT = 3  # What every forge shows around a hunk.
+_DIFF_CONTEXT_LINES = 3  # What every forge shows around a hunk.
 
 
 def find_anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
-    """None if none of its lines is in the diff. A suggestion must sit on the lines it replaces."""
+    """Return None if the diff shows none of the finding's lines.
+
+    A one-click suggestion must be posted on exactly the lines that it replaces.
+    """
     if file is None or file.old.wide_encoding or file.new.wide_encoding:
         return None  # Git takes UTF-16 for binary data, so a forge's diff may show no lines of it.
     fix = finding.fix
@@ -15,18 +18,18 @@ def find_anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
         [edit] = fix.replacements
         lines = range(edit.start_line, edit.start_line + len(edit.removed))
         is_near = (
-            lines.start - _CONTEXT <= finding.end_line
-            and finding.start_line < lines.stop + _CONTEXT
+            lines.start - _DIFF_CONTEXT_LINES <= finding.end_line
+            and finding.start_line < lines.stop + _DIFF_CONTEXT_LINES
         )
         if edit.path == file.path and is_near and lines and _shown(file, "new", lines) == lines:
-            return _anchor(file, "new", lines).copy_with(takes_the_fix=True)
+            return _build_anchor(file, "new", lines).copy_with(takes_the_fix=True)
     lines = _shown(file, finding.side, range(finding.start_line, finding.end_line + 1))
-    return _anchor(file, finding.side, lines) if lines else None
+    return _build_anchor(file, finding.side, lines) if lines else None
 
 
 def _shown(file: FileChange, side: Side, lines: range) -> range:
-    """The longest part of them that one hunk of the forge's diff holds."""
-    margin = _CONTEXT if side == "new" else 0
+    """The longest part of `lines` that lies within one hunk of the forge's diff."""
+    margin = _DIFF_CONTEXT_LINES if side == "new" else 0
     last = len(file.version(side).lines)
     spans = (hunk.new if side == "new" else hunk.old for hunk in file.hunks)
     parts = (
@@ -36,7 +39,7 @@ def _shown(file: FileChange, side: Side, lines: range) -> range:
     return max(parts, key=len, default=range(0))
 
 
-def _anchor(file: FileChange, side: Side, lines: range) -> Anchor:
+def _build_anchor(file: FileChange, side: Side, lines: range) -> Anchor:
     last, old_line = lines[-1], None
     if side == "new" and last not in file.added_lines:
         old_line = last + sum(len(h.old) - len(h.new) for h in file.hunks if h.new.stop <= last)

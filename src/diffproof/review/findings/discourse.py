@@ -1,4 +1,4 @@
-"""At the thorough tier: one reader sets a unit's claims against each other.
+"""The discourse stage: one more reader compares a unit's claims, at the thorough tier.
 
 Its notes are evidence for the verifier. They remove nothing, and what it surfaces is a claim like
 any other.
@@ -41,31 +41,33 @@ async def cross_review(
     assert ctx.runner
     claims = [f for f in sort_by_importance(findings.values()) if f.is_open and not f.from_check]
 
-    def about(unit: Unit) -> list[Finding]:
+    def list_claims(unit: Unit) -> list[Finding]:
         ours = (f for f in claims if f.unit == unit.id.partition(".")[0])
         return [f for f in ours if f.path in unit.paths or f.unit == unit.id][:MAX_CLAIMS]
 
     retrier = Retrier(
         ctx.runner,
-        task_for=lambda unit: build_discourse_task(about(unit), unit, ctx.assignment),
+        task_for=lambda unit: build_discourse_task(list_claims(unit), unit, ctx.assignment),
         split=lambda unit: split_unit(unit, ctx.change),
     )
-    held, surfaced = DiscourseResult(dict(findings)), []
+    result, surfaced = DiscourseResult(dict(findings)), []
     for unit, retried in zip(units, await asyncio.gather(*map(retrier.run, units)), strict=True):
-        held.runs += retried.runs
-        held.gaps += [Gap(source=DISCOURSE, cause=cause) for _, cause in retried.failed]
+        result.runs += retried.runs
+        result.gaps += [Gap(source=DISCOURSE, cause=cause) for _, cause in retried.failed]
         for piece, answer in retried.answered:
-            held.notes += len(answer.notes)
-            _attach(answer.notes, about(piece), held.findings)
+            result.notes += len(answer.notes)
+            _attach_notes(answer.notes, list_claims(piece), result.findings)
             new = tuple(n.finding for n in answer.notes if n.move == "SURFACE" and n.finding)
             surfaced.append(SpecialistResult(unit, DISCOURSE, new, (), ()))
-    grounded = await asyncio.to_thread(ground, ctx, surfaced, held.findings.values())
-    held.findings |= {finding.id: finding for finding in grounded}
-    held.findings |= {finding.id: finding for finding in merge_claims(held.findings.values())}
-    return held
+    grounded = await asyncio.to_thread(ground, ctx, surfaced, result.findings.values())
+    result.findings |= {finding.id: finding for finding in grounded}
+    result.findings |= {finding.id: finding for finding in merge_claims(result.findings.values())}
+    return result
 
 
-def _attach(notes: Iterable[Note], shown: list[Finding], findings: dict[str, Finding]) -> None:
+def _attach_notes(
+    notes: Iterable[Note], shown: list[Finding], findings: dict[str, Finding]
+) -> None:
     for note in (note for note in notes if note.move != "SURFACE"):
         detail = f"{note.move}: {shorten(mask(note.reasoning), MAX_NOTE_LENGTH)}"
         evidence = Evidence(kind="discourse", source=DISCOURSE, detail=detail)

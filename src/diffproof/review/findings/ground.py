@@ -1,4 +1,4 @@
-"""Holding each claim against the code. Its lines come from where its quote is found."""
+"""Checking each claim against the code. A finding's lines are those where its quote is found."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -31,9 +31,9 @@ _TEXTS = ("reasoning", "title", "body", "path", "quote")
 def ground(
     ctx: ReviewContext, found: Iterable[SpecialistResult], taken: Iterable[Finding]
 ) -> list[Finding]:
-    """A finding for each claim. `taken` are those that already have ids."""
+    """Return a finding for each claim. `taken` are the findings that already have ids."""
     grounder = _Grounder(ctx)
-    findings = [grounder.ground(claim, reading) for reading in found for claim in reading.claims]
+    findings = [grounder.ground(claim, result) for result in found for claim in result.claims]
     identified = assign_ids(
         [ignore_by_name(finding, ctx.policy) for finding in findings], ctx, taken
     )
@@ -43,11 +43,11 @@ def ground(
 @dataclass(frozen=True)
 class _Grounder:
     ctx: ReviewContext
-    haystacks: dict[tuple[str, Side], QuoteFinder] = field(default_factory=dict)
+    finders: dict[tuple[str, Side], QuoteFinder] = field(default_factory=dict)
 
-    def ground(self, claim: Claim, reading: SpecialistResult) -> Finding:
-        finding = _as_claimed(claim, reading)
-        file = self._file(claim.path)
+    def ground(self, claim: Claim, result: SpecialistResult) -> Finding:
+        finding = _build_finding(claim, result)
+        file = self._find_file(claim.path)
         if file is None or not self.ctx.may_quote(file):
             if file or claim.path in self.ctx.objects.listing(self.ctx.inputs.snapshot.head):
                 return finding.withhold(Reason.OUTSIDE_CHANGE, "that file is not under review")
@@ -56,11 +56,11 @@ class _Grounder:
         if notebook := file.new.notebook:
             line = bisect_left(notebook.file_lines, claim.start_line) + 1
             claim = claim.model_copy(update={"start_line": line})
-        found = self._places(claim, code)
+        found = self._find_places(claim, code)
         if not found:
             return finding.withhold(Reason.UNGROUNDED, "its quote is not in that file")
 
-        side, place = min(found, key=lambda each: _unlikeliness(claim, code, *each))
+        side, place = min(found, key=lambda each: _rank_place(claim, code, *each))
         covering = {rule.id for rule in self.ctx.policy.rules_for([file.path])}
         others = {rule.id for rule in self.ctx.policy.rules} - covering
         finding = finding.copy_with(
@@ -74,33 +74,33 @@ class _Grounder:
             suggestion=expand_to_whole_lines(claim.suggested_fix, place) if side == "new" else None,
         )
         if not concerns_the_change(code, side, place) and not uses_what_changed(
-            finding, reading.unit, self.ctx
+            finding, result.unit, self.ctx
         ):
             return finding.withhold(Reason.OUTSIDE_CHANGE, "the change does not touch that code")
         located = Evidence(kind="quote", source="ground", detail=f"Found at {finding.location}.")
         return finding.copy_with(evidence=(located, *finding.evidence))
 
-    def _file(self, path: str) -> FileChange | None:
+    def _find_file(self, path: str) -> FileChange | None:
         tidied = path.strip().strip('"`').replace("\\", "/")
         spellings = (path, tidied, *(tidied.removeprefix(p) for p in ("./", "/", "a/", "b/")))
         return next(filter(None, map(self.ctx.file, spellings)), None)
 
-    def _places(self, claim: Claim, file: FileChange) -> list[tuple[Side, LineSpan]]:
+    def _find_places(self, claim: Claim, file: FileChange) -> list[tuple[Side, LineSpan]]:
         new, old = (self._find(claim, file, side) for side in SIDES)
         # Code that a hunk rewrites and keeps is still there, so it is not quoted as removed.
-        rewritten = [h.old for h in file.hunks if any(_meets(place, h.new) for place in new)]
-        old = [place for place in old if not any(_meets(place, span) for span in rewritten)]
+        rewritten = [h.old for h in file.hunks if any(_overlaps(place, h.new) for place in new)]
+        old = [place for place in old if not any(_overlaps(place, span) for span in rewritten)]
         found: list[tuple[Side, LineSpan]] = [("new", place) for place in new]
         found += [("old", place) for place in old]
-        return found or [("new", place) for place in _across_both_sides(claim, file)]
+        return found or [("new", place) for place in _find_across_both_sides(claim, file)]
 
     def _find(self, claim: Claim, file: FileChange, side: Side) -> list[LineSpan]:
-        if (file.path, side) not in self.haystacks:
-            self.haystacks[file.path, side] = QuoteFinder(file.version(side).lines)
+        if (file.path, side) not in self.finders:
+            self.finders[file.path, side] = QuoteFinder(file.version(side).lines)
         for pieces in list_quote_variants(
             mask(claim.quote), hidden_mark="-" if side == "new" else "+"
         ):
-            places = self.haystacks[file.path, side].find(pieces, near=claim.start_line)
+            places = self.finders[file.path, side].find(pieces, near=claim.start_line)
             if side == "old":
                 places = [place for place in places if _holds_changed_lines(file, side, place)]
             if places:
@@ -108,17 +108,17 @@ class _Grounder:
         return []
 
 
-def _across_both_sides(claim: Claim, file: FileChange) -> Iterator[LineSpan]:
-    """A quote of removed and added rows together, as they were shown, stands for the new ones."""
+def _find_across_both_sides(claim: Claim, file: FileChange) -> Iterator[LineSpan]:
+    """Locate a quote that mixes removed and added rows, and return its lines in the new file."""
     rows = build_excerpt(file).rows
-    haystack = QuoteFinder([row.text for row in rows])
+    finder = QuoteFinder([row.text for row in rows])
     for pieces in list_quote_variants(claim.quote, hidden_mark=""):
-        for place in haystack.find(pieces):
+        for place in finder.find(pieces):
             if kept := [row.number for row in rows[place.start - 1 : place.end] if row.mark != "-"]:
                 yield LineSpan(kept[0], kept[-1], elided=True)
 
 
-def _as_claimed(claim: Claim, reading: SpecialistResult) -> Finding:
+def _build_finding(claim: Claim, result: SpecialistResult) -> Finding:
     claim = claim.model_copy(update={name: mask(getattr(claim, name)) for name in _TEXTS})
     reasoning = claim.reasoning.strip()[:MAX_TEXT_LENGTH]
     return Finding(
@@ -132,29 +132,29 @@ def _as_claimed(claim: Claim, reading: SpecialistResult) -> Finding:
         category=claim.category,
         model_confidence=claim.confidence,
         rule_ids=tuple(shorten(mask(name), MAX_TITLE_LENGTH) for name in claim.rule_ids or ()),
-        sources=(reading.role,),
-        evidence=(Evidence(kind="reasoning", source=reading.role, detail=reasoning),),
-        unit=reading.unit.id,
+        sources=(result.role,),
+        evidence=(Evidence(kind="reasoning", source=result.role, detail=reasoning),),
+        unit=result.unit.id,
     )
 
 
-def _unlikeliness(claim: Claim, file: FileChange, side: Side, place: LineSpan) -> tuple[int, ...]:
-    """Orders the places of a quote that occurs more than once. The stated line breaks the tie."""
+def _rank_place(claim: Claim, file: FileChange, side: Side, place: LineSpan) -> tuple[int, ...]:
+    """Order the places where a quote occurs, likeliest first. The model's line breaks a tie."""
     away = max(place.start - claim.start_line, claim.start_line - place.end, 0)
     untouched = not _holds_changed_lines(file, side, place)
     return away > 0, untouched, not concerns_the_change(file, side, place), away
 
 
-def _meets(place: LineSpan, span: range, margin: int = 0) -> bool:
+def _overlaps(place: LineSpan, span: range, margin: int = 0) -> bool:
     reaches = span.start - margin <= place.end and place.start < span.stop + margin
     return reaches and bool(span or margin)
 
 
 def _holds_changed_lines(file: FileChange, side: Side, place: LineSpan, margin: int = 0) -> bool:
-    return any(_meets(place, h.new if side == "new" else h.old, margin) for h in file.hunks)
+    return any(_overlaps(place, h.new if side == "new" else h.old, margin) for h in file.hunks)
 
 
-def _cell_around(cells: FileChange, place: LineSpan) -> LineSpan:
+def _find_cell(cells: FileChange, place: LineSpan) -> LineSpan:
     starts = [n for n, line in enumerate(cells.new.lines, 1) if line.startswith(CELL_MARK)]
     starts.append(len(cells.new.lines) + 1)
     before = [n for n in starts if n <= place.start]
@@ -163,14 +163,14 @@ def _cell_around(cells: FileChange, place: LineSpan) -> LineSpan:
 
 
 def concerns_the_change(file: FileChange, side: Side, place: LineSpan) -> bool:
-    """It quotes changed lines, their close neighbours, or the function or cell they are in."""
+    """Whether the place is in changed lines, close to them, or in their function or cell."""
     if file.cells and (notebook := file.new.notebook) and side == "new":
         start = bisect_left(notebook.file_lines, place.start) + 1
         in_cells = LineSpan(start, max(start, bisect_right(notebook.file_lines, place.end)))
         return concerns_the_change(file.cells, side, in_cells)
     if side == "old" or _holds_changed_lines(file, side, place):
         return True
-    if is_notebook(file.path) and _holds_changed_lines(file, side, _cell_around(file, place)):
+    if is_notebook(file.path) and _holds_changed_lines(file, side, _find_cell(file, place)):
         return True
     functions = [
         d for d in parse_facts(file.path, file.new.data).around(place.start) if d.is_function

@@ -1,4 +1,4 @@
-"""Giving a finding the names by which it is known, none of which depend on its wording."""
+"""Giving each finding an id and a fingerprint, neither of which depends on its wording."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from diffproof.review.context import ReviewContext
 def assign_ids(
     findings: list[Finding], ctx: ReviewContext, taken: Iterable[Finding] = ()
 ) -> list[Finding]:
-    """`taken` are those that already have ids."""
+    """Give each finding an id that differs from those of the findings in `taken`."""
     seen = Counter((finding.fingerprint, finding.category) for finding in taken)
     identified = []
     for finding in (add_location_details(each, ctx) for each in findings):
@@ -22,14 +22,14 @@ def assign_ids(
 
 
 def add_location_details(finding: Finding, ctx: ReviewContext) -> Finding:
-    """With all that follows from its lines."""
-    symbol, anchor = _place(finding, ctx) if finding.standing else (None, None)
+    """Set the finding's fingerprint, symbol and anchor line, which all follow from its lines."""
+    symbol, anchor = _find_symbol_and_line(finding, ctx) if finding.standing else (None, None)
     fingerprint = digest(finding.path, symbol, squash(finding.quote))[:32]
     return finding.copy_with(fingerprint=fingerprint, symbol=symbol, anchor_line=anchor)
 
 
-def _place(finding: Finding, ctx: ReviewContext) -> tuple[str | None, int | None]:
-    """The symbol that holds it, and the line of the new file that it belongs on."""
+def _find_symbol_and_line(finding: Finding, ctx: ReviewContext) -> tuple[str | None, int | None]:
+    """The symbol that holds the finding, and the line of the new file to comment on."""
     file, line = ctx.file(finding.path), finding.start_line
     if file is None:
         return None, None

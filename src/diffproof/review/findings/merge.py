@@ -21,9 +21,9 @@ MAX_COMPARED = 50
 
 
 def merge_checks(findings: list[Finding]) -> list[Finding]:
-    """Two tools' reports of one kind of fault on one line."""
+    """Merge two tools' reports of one kind of fault on one line."""
     closed = [finding for finding in findings if not finding.is_open]
-    return closed + _fold(
+    return closed + _merge_matching(
         [finding for finding in findings if finding.is_open],
         lambda finding: (finding.site, finding.category),
         lambda first, second: second.sources[0] not in first.sources,
@@ -31,31 +31,40 @@ def merge_checks(findings: list[Finding]) -> list[Finding]:
 
 
 def merge_claims(findings: Iterable[Finding]) -> list[Finding]:
-    """Before verification: the roles' reports of one fault in one place."""
+    """Before verification, merge the specialists' reports of one fault in one place."""
     claims = [finding for finding in findings if finding.is_open and not finding.from_check]
-    return _fold(claims, lambda finding: finding.path, _surely_the_same)
+    return _merge_matching(claims, lambda finding: finding.path, _are_surely_the_same)
 
 
 def merge_survivors(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
-    """After it: likely duplicates, and one root cause at several sites.
+    """After verification, merge likely duplicates, and one root cause at several sites.
 
     These wait, so that refuting one claim can never remove another fault, another site or a
     check's finding.
     """
-    merged = _fold([f for f in findings if f.is_open], lambda f: f.path, _probably_the_same, policy)
+    merged = _merge_matching(
+        [f for f in findings if f.is_open], lambda f: f.path, _are_probably_the_same, policy
+    )
     claims = [finding for finding in merged if finding.is_open and not finding.from_check]
-    return merged + _fold(claims, lambda f: (f.category, f.title.lower()), _same_root_cause, policy)
+    return merged + _merge_matching(
+        claims, lambda f: (f.category, f.title.lower()), _share_a_root_cause, policy
+    )
 
 
 def merge_across_units(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
-    """One fault of a change, reported from both of its ends."""
+    """Merge a fault that was reported in two units, as at a definition and at its caller."""
     claims = (finding for finding in findings if finding.is_open and not finding.from_check)
-    best = sorted(claims, key=_strength, reverse=True)[:MAX_COMPARED]
-    return _fold(best, lambda finding: finding.category, _met_from_two_sides, policy)
+    best = sorted(claims, key=_rank_evidence, reverse=True)[:MAX_COMPARED]
+    return _merge_matching(
+        best, lambda finding: finding.category, _are_one_fault_in_two_units, policy
+    )
 
 
 def restore_merged_checks(findings: Collection[Finding]) -> Iterator[Finding]:
-    """Those that a claim absorbed and no longer stands for, since no model may clear them."""
+    """Restore a static finding if the model's finding that absorbed it was dropped or lowered.
+
+    No model may clear what a check has raised.
+    """
     claims = [f for f in findings if not f.from_check and (f.is_open or f.reason is Reason.REFUTED)]
     for check in (f for f in findings if f.from_check and f.reason is Reason.DUPLICATE):
         holders = [
@@ -68,7 +77,7 @@ def restore_merged_checks(findings: Collection[Finding]) -> Iterator[Finding]:
 
 
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
-    """The first finding with what the second adds, and the second withheld."""
+    """Return `kept` with the duplicate's sources and sites added, and the duplicate withheld."""
     sites = list(kept.sites)
     # A test that misses a fault is not another place where the fault is.
     is_about_a_test = (
@@ -87,29 +96,32 @@ def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
     return merged, duplicate.withhold(Reason.DUPLICATE, f"the same fault as {kept.id}")
 
 
-def _fold(
+def _merge_matching(
     findings: list[Finding],
     bucket: Callable[[Finding], Hashable],
     same: Callable[[Finding, Finding], bool],
     policy: Policy | None = None,
 ) -> list[Finding]:
-    """Of each set it keeps one that the policy blocks on, so merging never lifts a block."""
+    """Merge the findings in each bucket for which `same` holds.
+
+    A finding that blocks is always the one that is kept, so merging never lifts a block.
+    """
     kept: dict[Hashable, list[Finding]] = {}
     duplicates = []
     for finding in sorted(
-        findings, key=lambda f: (bool(policy and policy.blocks(f)), _strength(f)), reverse=True
+        findings, key=lambda f: (bool(policy and policy.blocks(f)), _rank_evidence(f)), reverse=True
     ):
         peers = kept.setdefault(bucket(finding), [])
-        twin = next((n for n, peer in enumerate(peers) if same(peer, finding)), None)
-        if twin is None:
+        match = next((n for n, peer in enumerate(peers) if same(peer, finding)), None)
+        if match is None:
             peers.append(finding)
         else:
-            peers[twin], duplicate = absorb(peers[twin], finding)
+            peers[match], duplicate = absorb(peers[match], finding)
             duplicates.append(duplicate)
     return [finding for peers in kept.values() for finding in peers] + duplicates
 
 
-def _strength(finding: Finding) -> tuple[int, int, float]:
+def _rank_evidence(finding: Finding) -> tuple[int, int, float]:
     standing = finding.standing or Standing.QUOTED
     return standing.rank, finding.severity.rank, finding.model_confidence or 0
 
@@ -118,14 +130,14 @@ def compare_findings(first: Finding, second: Finding) -> float:
     return measure_similarity(first.words, second.words, f"{first.quote} {second.quote}")
 
 
-def _surely_the_same(first: Finding, second: Finding) -> bool:
+def _are_surely_the_same(first: Finding, second: Finding) -> bool:
     needed = SAME_FAULT if first.category is second.category else NEARLY_THE_SAME_WORDS
-    return _alike_in_one_place(first, second, needed)
+    return _are_alike_in_one_place(first, second, needed)
 
 
-def _probably_the_same(first: Finding, second: Finding) -> bool:
+def _are_probably_the_same(first: Finding, second: Finding) -> bool:
     if not (first.from_check or second.from_check):
-        return _alike_in_one_place(first, second, SAME_FAULT_IN_ANOTHER_CATEGORY)
+        return _are_alike_in_one_place(first, second, SAME_FAULT_IN_ANOTHER_CATEGORY)
     if first.from_check == second.from_check or first.category is not second.category:
         return False
     check, claim = (first, second) if first.from_check else (second, first)
@@ -136,7 +148,7 @@ def _probably_the_same(first: Finding, second: Finding) -> bool:
     )
 
 
-def _alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
+def _are_alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
     if not first.overlaps(second):
         return False
     if first.title.lower() == second.title.lower():
@@ -150,11 +162,11 @@ def _alike_in_one_place(first: Finding, second: Finding, needed: float) -> bool:
     )
 
 
-def _same_root_cause(first: Finding, second: Finding) -> bool:
+def _share_a_root_cause(first: Finding, second: Finding) -> bool:
     return not first.overlaps(second) and compare_findings(first, second) >= NEARLY_THE_SAME_WORDS
 
 
-def _met_from_two_sides(first: Finding, second: Finding) -> bool:
-    """No verifier saw both, as they are in different units. It would have named the duplicate."""
+def _are_one_fault_in_two_units(first: Finding, second: Finding) -> bool:
+    """Findings of one unit are left to its verifier, which sees both and names duplicates."""
     are_apart = first.unit != second.unit and first.path != second.path
     return are_apart and compare_findings(first, second) >= THE_SAME_COMPLAINT

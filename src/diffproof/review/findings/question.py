@@ -19,7 +19,10 @@ MAX_ANSWER_LENGTH = 3000
 async def answer_question(
     ctx: ReviewContext, finding: Finding, thread: Sequence[tuple[str, str]]
 ) -> str:
-    """`thread` holds who said what, ending with the question. Raises Unanswered."""
+    """Answer the last message of `thread`, a list of authors and texts.
+
+    Raises ModelUnavailable if the model fails.
+    """
     file, excerpts = ctx.change.by_path.get(finding.path), []
     if file and file.path in ctx.triage.readable_paths:
         whole = build_excerpt(file)

@@ -1,4 +1,4 @@
-"""Finding a model's quote in a file, however its layout was mangled on the way."""
+"""Finding a model's quote in a file, even with lost indentation, diff marks or elisions."""
 
 import re
 from bisect import bisect_right
@@ -15,7 +15,7 @@ _ELIDED_LINE = re.compile(
     rf"\s*(?:@@.*|\[{_DOTS}\]|{_DOTS}(?:\s.*)?|(?:#|//|/\*|--|<!--|\{{/\*)\s*{_DOTS}.*)\s*"
 )
 _ELISION = re.compile(rf"/\*\s*{_DOTS}\s*\*/|\[{_DOTS}\]|\.\.\.(?!\w)|…")
-MAX_ELISION_LENGTH = 80
+MAX_ELIDED_LINES = 80
 MIN_PIECE_LENGTH = 3
 MAX_PLACES = 2000
 
@@ -25,9 +25,9 @@ class LineSpan(NamedTuple):
     end: int
     before: str = ""
     after: str = ""
-    """With `before`, what the first and last lines hold outside the quote."""
+    """`before` and `after` are the text on the first and last lines that is outside the quote."""
     elided: bool = False
-    """The quote is not these lines exactly, so nothing can be said to replace it."""
+    """The quote leaves out part of these lines, so a suggestion cannot replace them."""
 
 
 class QuoteFinder:
@@ -46,23 +46,25 @@ class QuoteFinder:
         """
         places = []
         origins = {0, self._starts[min(max(near - 1, 0), len(self._lines))]}
-        searches = (self._occurrences(pieces[0], origin, len(self._text)) for origin in origins)
+        searches = (
+            self._find_occurrences(pieces[0], origin, len(self._text)) for origin in origins
+        )
         for start in sorted({start for search in searches for start in search}):
             end = start + len(pieces[0])
             for piece in pieces[1:]:
-                last_line = min(self._line_at(end - 1) + MAX_ELISION_LENGTH, len(self._lines))
-                found = next(self._occurrences(piece, end, self._starts[last_line]), None)
+                last_line = min(self._get_line_at(end - 1) + MAX_ELIDED_LINES, len(self._lines))
+                found = next(self._find_occurrences(piece, end, self._starts[last_line]), None)
                 if found is None:
                     break
                 end = found + len(piece)
             else:
-                first, last = self._line_at(start), self._line_at(end - 1)
+                first, last = self._get_line_at(start), self._get_line_at(end - 1)
                 rest, after = self._split_at(first, start)[1], self._split_at(last, end)[1]
                 before = self._lines[first - 1].removesuffix(rest.lstrip())
                 places.append(LineSpan(first, last, before, after, elided=len(pieces) > 1))
         return places
 
-    def _occurrences(self, piece: str, start: int, stop: int) -> Iterator[int]:
+    def _find_occurrences(self, piece: str, start: int, stop: int) -> Iterator[int]:
         for _ in range(MAX_PLACES):
             start = self._text.find(piece, start, stop)
             if start < 0:
@@ -72,13 +74,13 @@ class QuoteFinder:
             start += 1
 
     def _is_inside_a_word(self, offset: int) -> bool:
-        """So that `x = 1` is not found in `max = 10`."""
+        """Word boundaries are checked so that `x = 1` is not found in `max = 10`."""
         if offset == 0 or not re.fullmatch(r"\w\w", self._text[offset - 1 : offset + 1]):
             return False
-        before, after = self._split_at(self._line_at(offset), offset)
+        before, after = self._split_at(self._get_line_at(offset), offset)
         return bool(re.fullmatch(r"\w\w", before[-1:] + after[:1]))
 
-    def _line_at(self, offset: int) -> int:
+    def _get_line_at(self, offset: int) -> int:
         return bisect_right(self._starts, offset)
 
     def _split_at(self, number: int, offset: int) -> tuple[str, str]:
@@ -101,8 +103,8 @@ def list_quote_variants(quote: str, hidden_mark: str) -> Iterator[list[str]]:
             [m["code"] if m else line for m, line in parsed if not m or m["mark"] != hidden_mark]
         )
     whole = ([squash("".join(variant))] for variant in variants)
-    by_line = (_pieces(variant, within_lines=False) for variant in variants)
-    within_lines = (_pieces(variant, within_lines=True) for variant in variants)
+    by_line = (_split_at_elisions(variant, within_lines=False) for variant in variants)
+    within_lines = (_split_at_elisions(variant, within_lines=True) for variant in variants)
     seen: list[list[str]] = []
     for pieces in (*whole, *by_line, *within_lines):
         text = "".join(pieces)
@@ -111,7 +113,7 @@ def list_quote_variants(quote: str, hidden_mark: str) -> Iterator[list[str]]:
             yield pieces
 
 
-def _pieces(lines: list[str], *, within_lines: bool) -> list[str]:
+def _split_at_elisions(lines: list[str], *, within_lines: bool) -> list[str]:
     text = "\n".join("\0" if _ELIDED_LINE.fullmatch(line) else line for line in lines)
     if within_lines:
         text = _ELISION.sub("\0", text)

@@ -15,44 +15,52 @@ from diffproof.review.findings.merge import (
 from diffproof.review.findings.suggestions import build_fix
 
 FIX_CONFIDENCE = 0.75
-_BY_STANDING = {None: 0.0, Standing.QUOTED: 0.45, Standing.VERIFIED: 0.75, Standing.REPRODUCED: 0.9}
-_OF_A_CHECK = 0.95
+_CONFIDENCE_BY_STANDING = {
+    None: 0.0,
+    Standing.QUOTED: 0.45,
+    Standing.VERIFIED: 0.75,
+    Standing.REPRODUCED: 0.9,
+}
+_CONFIDENCE_OF_A_CHECK = 0.95
 _PER_AGREEING_SOURCE = 0.05
-_SWAY_OF_THE_MODELS_FIGURE = 0.25
+_WEIGHT_OF_MODEL_CONFIDENCE = 0.25
 _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
 
 
 def rank_findings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     policy = ctx.policy
-    # If it runs again, the floor and the cap are applied anew.
+    # Findings may be ranked again after a proof, so the floor and the cap are applied afresh.
     reopened = (f.copy_with(reason=None, reason_detail=None) if f.is_open else f for f in findings)
     by_id = {finding.id: ignore_by_phrase(finding, policy) for finding in reopened}
     by_id |= {finding.id: finding for finding in restore_merged_checks(by_id.values())}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values(), policy)}
-    if not ctx.inputs.snapshot.is_audit:  # There, faults that sound alike seldom have one cause.
+    # In an audit, faults that sound alike seldom have one cause.
+    if not ctx.inputs.snapshot.is_audit:
         by_id |= {finding.id: finding for finding in merge_across_units(by_id.values(), policy)}
     scored = (
         f.copy_with(confidence=compute_confidence(f), blocking=policy.blocks(f))
         for f in by_id.values()
     )
     return [
-        _with_fix(ctx, finding)
-        for finding in _capped(_posted_first(sort_by_importance(scored), ctx), policy)
+        _attach_suggestion(ctx, finding)
+        for finding in _apply_floor_and_cap(
+            _put_posted_first(sort_by_importance(scored), ctx), policy
+        )
     ]
 
 
 def compute_confidence(finding: Finding) -> float:
-    """From the evidence. The model's own figure can move it by an eighth either way."""
+    """Compute it from the evidence. The model's own figure moves it by an eighth at most."""
     if finding.from_check:
-        return _OF_A_CHECK
+        return _CONFIDENCE_OF_A_CHECK
     if finding.standing is None or finding.model_confidence is None:
         return 0
     agreement = _PER_AGREEING_SOURCE * min(len(finding.sources) - 1, 2)
     notes = {e.detail.partition(":")[0] for e in finding.evidence if e.kind == "discourse"}
     agreement += _PER_AGREEING_SOURCE * (("AGREE" in notes) - ("CHALLENGE" in notes))
     agreement += _PER_AGREEING_SOURCE * any(each.kind == "learning" for each in finding.evidence)
-    sway = _SWAY_OF_THE_MODELS_FIGURE * (finding.model_confidence - 0.5)
-    return round(min(_BY_STANDING[finding.standing] + agreement + sway, 0.99), 2)
+    sway = _WEIGHT_OF_MODEL_CONFIDENCE * (finding.model_confidence - 0.5)
+    return round(min(_CONFIDENCE_BY_STANDING[finding.standing] + agreement + sway, 0.99), 2)
 
 
 def sort_by_importance(findings: Iterable[Finding]) -> list[Finding]:
@@ -70,14 +78,14 @@ def sort_by_importance(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
-def _posted_first(findings: list[Finding], ctx: ReviewContext) -> list[Finding]:
+def _put_posted_first(findings: list[Finding], ctx: ReviewContext) -> list[Finding]:
     """A comment that is open on a pull request keeps its place under the cap."""
     earlier = ctx.inputs.earlier.findings if ctx.inputs.earlier and ctx.inputs.pull else ()
     posted = {each.finding.id for each in earlier if each.finding.reason is None}
     return sorted(findings, key=lambda finding: not (finding.blocking or finding.id in posted))
 
 
-def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
+def _apply_floor_and_cap(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
     shown = nits = 0
     for finding in findings:
         is_nit = finding.severity is Severity.NIT
@@ -93,7 +101,7 @@ def _capped(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
         yield finding
 
 
-def _with_fix(ctx: ReviewContext, finding: Finding) -> Finding:
+def _attach_suggestion(ctx: ReviewContext, finding: Finding) -> Finding:
     if finding.fix and finding.fix.status == "tested":
         return finding
     if not (ctx.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):

@@ -1,10 +1,10 @@
-"""How alike two findings' words are."""
+"""Measuring how similar the wording of two findings is."""
 
 import math
 
 from diffproof.review.findings.words import count_terms, is_english
 
-# Two faults on one line both talk about the names on it.
+# Two different faults on one line both mention the names on it, so those count for less.
 _WEIGHT_OF_QUOTED_WORDS = 0.4
 
 

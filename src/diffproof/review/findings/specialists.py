@@ -1,4 +1,4 @@
-"""Running each role on each unit."""
+"""Asking one specialist about one unit."""
 
 import asyncio
 from collections import Counter
@@ -19,7 +19,7 @@ from diffproof.review.retry import Retrier
 
 @dataclass(frozen=True)
 class SpecialistResult:
-    """What one role made of one unit."""
+    """The claims that one specialist made about one unit, with its calls and failures."""
 
     unit: Unit
     role: str
@@ -29,7 +29,7 @@ class SpecialistResult:
 
 
 class UnitLimit:
-    """Lets the roles of only so many units work at once, in the order in which the units arrive."""
+    """Limits how many units are being read at once. Units are admitted in order of arrival."""
 
     def __init__(self, units: int, listen: Listener) -> None:
         self._listen = listen

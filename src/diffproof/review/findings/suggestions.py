@@ -16,7 +16,7 @@ from diffproof.review.findings.notebook_suggestions import locate_in_cells, repl
 from diffproof.review.findings.quotes import LineSpan
 
 _DIFF = re.compile(r"^@@ |^-.*\n\+", re.MULTILINE)
-# A few words make a valid statement in some languages, and a valid value in YAML.
+# A sentence of prose can parse in some languages and in YAML, so it needs a test of its own.
 _PROSE = re.compile(r"[A-Z][a-z]+(?: [\w'`,-]+){2,}\.?")
 _ASSIGNS = re.compile(r"^[^(\[{]*\s:?=\s")
 _INDENTATION_MATTERS = (".py", ".pyi", ".ipynb", ".yaml", ".yml")
@@ -38,7 +38,8 @@ def expand_to_whole_lines(suggestion: str | None, place: LineSpan) -> str | None
         return None if before else fix + place.after
     rewrites_the_start = fix.split()[0] in place.before.split() or _ASSIGNS.search(fix)
     if "\n" in fix or rewrites_the_start:
-        return None  # It might stand for the quoted part or for the whole line.
+        # The suggestion might replace either the quoted part or the whole line.
+        return None
     return place.before + fix.strip() + place.after
 
 
@@ -51,16 +52,16 @@ def build_fix(finding: Finding, file: FileChange, objects: Objects, tree: str) -
         if not (in_cells := locate_in_cells(finding, file.new)):
             return None
         code, place = file.cells, in_cells
-    lines = _without_neighbours(split_lines(suggestion), place, code)
+    lines = _strip_repeated_neighbours(split_lines(suggestion), place, code)
     if not lines or (all(map(_COMMENT.match, lines)) and not all(map(_COMMENT.match, original))):
         return None
-    for replacement in _indented(lines, _indent(original[0]), code):
+    for replacement in _list_indentations(lines, _get_indent(original[0]), code):
         if [line.rstrip() for line in replacement] == [line.rstrip() for line in original]:
             return None
         if file.cells:
             fixed = replace_cell_lines(file.new, place, replacement)
         else:
-            fixed = _spliced(file, finding, replacement)
+            fixed = _replace_lines(file, finding, replacement)
             fixed = fixed if fixed and still_parses(file.path, file.new.data, fixed) else None
         if fixed is None:
             continue
@@ -77,11 +78,11 @@ def build_fix(finding: Finding, file: FileChange, objects: Objects, tree: str) -
     return None
 
 
-def _without_neighbours(lines: list[str], finding: Finding, file: FileChange) -> list[str]:
-    """Models often repeat the lines around their quote, which would then run twice."""
+def _strip_repeated_neighbours(lines: list[str], finding: Finding, file: FileChange) -> list[str]:
+    """Remove lines that repeat the code around the quote, which would otherwise run twice."""
 
-    def repeated(ours: list[str], quoted: list[str], theirs: list[str]) -> int:
-        """How many of our last lines are the first of theirs, and not the quote's own last."""
+    def count_repeated(ours: list[str], quoted: list[str], theirs: list[str]) -> int:
+        """Count the suggestion's last lines that repeat the code just after the quote."""
         ours, quoted, theirs = ([squash(line) for line in each] for each in (ours, quoted, theirs))
         for length in range(len(ours), 0, -1):
             tail = ours[-length:]
@@ -92,18 +93,18 @@ def _without_neighbours(lines: list[str], finding: Finding, file: FileChange) ->
     quoted, every = finding.quote.split("\n"), file.new.lines
     following = every[finding.end_line :][: len(lines)]
     preceding = every[: finding.start_line - 1][-len(lines) :]
-    start = repeated(lines[::-1], quoted[::-1], preceding[::-1])
-    return lines[start : len(lines) - repeated(lines, quoted, following)]
+    start = count_repeated(lines[::-1], quoted[::-1], preceding[::-1])
+    return lines[start : len(lines) - count_repeated(lines, quoted, following)]
 
 
-def _indented(lines: list[str], indent: str, file: FileChange) -> Iterator[list[str]]:
-    """The suggestion in the file's own indentation, the likeliest reading first."""
-    lines = _in_the_files_style(lines, file)
-    own = _indent(lines[0])
+def _list_indentations(lines: list[str], indent: str, file: FileChange) -> Iterator[list[str]]:
+    """Yield the suggestion in the file's own indentation, with the likeliest form first."""
+    lines = _match_tabs_or_spaces(lines, file)
+    own = _get_indent(lines[0])
     # Where indentation has meaning, a different one may be the very point of the fix.
     if own == indent or (own and file.path.endswith(_INDENTATION_MATTERS)):
         yield lines
-    rest = [len(_indent(line)) for line in lines[1:] if line.strip()]
+    rest = [len(_get_indent(line)) for line in lines[1:] if line.strip()]
     opens_a_block = lines[0].rstrip().endswith((":", "{", "(", "["))
     if (
         not own
@@ -115,23 +116,23 @@ def _indented(lines: list[str], indent: str, file: FileChange) -> Iterator[list[
     yield textwrap.indent(textwrap.dedent("\n".join(lines)), indent).split("\n")
 
 
-def _in_the_files_style(lines: list[str], file: FileChange) -> list[str]:
-    indents = [_indent(line) for line in file.new.lines if line.strip()]
+def _match_tabs_or_spaces(lines: list[str], file: FileChange) -> list[str]:
+    indents = [_get_indent(line) for line in file.new.lines if line.strip()]
     tabs = sum(indent.startswith("\t") for indent in indents)
     spaces = [len(indent) for indent in indents if indent.startswith("  ")]
     if tabs <= len(spaces):
         width = min(spaces, default=4)
-        return [_indent(line).expandtabs(width) + line.lstrip() for line in lines]
-    width = min((len(_indent(line)) for line in lines if line.startswith("  ")), default=4)
+        return [_get_indent(line).expandtabs(width) + line.lstrip() for line in lines]
+    width = min((len(_get_indent(line)) for line in lines if line.startswith("  ")), default=4)
     width = 4 if width % 4 == 0 else width
-    return [_indent(line).replace(" " * width, "\t") + line.lstrip() for line in lines]
+    return [_get_indent(line).replace(" " * width, "\t") + line.lstrip() for line in lines]
 
 
-def _indent(line: str) -> str:
+def _get_indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _spliced(file: FileChange, finding: Finding, replacement: list[str]) -> bytes | None:
+def _replace_lines(file: FileChange, finding: Finding, replacement: list[str]) -> bytes | None:
     """The file with the lines replaced, in its own line endings and with its other bytes kept."""
     bom = codecs.BOM_UTF8 if file.new.data.startswith(codecs.BOM_UTF8) else b""
     lines = split_byte_lines(file.new.data.removeprefix(bom))
@@ -140,7 +141,8 @@ def _spliced(file: FileChange, finding: Finding, replacement: list[str]) -> byte
     unchanged = dict(zip(finding.quote.split("\n"), replaced, strict=True))
     is_utf8 = "\ufffd" not in file.new.text
     if any(line not in unchanged and not (is_utf8 or line.isascii()) for line in replacement):
-        return None  # Nothing says how this file would spell those characters.
+        # The file's encoding is unknown, so those characters cannot be written.
+        return None
     neighbour = lines[start] if lines[start].endswith(b"\n") else lines[start - 1]
     ending = b"\r\n" if neighbour.endswith(b"\r\n") else b"\n"
     block = ending.join(unchanged.get(line, line.encode()) for line in replacement)
@@ -149,7 +151,10 @@ def _spliced(file: FileChange, finding: Finding, replacement: list[str]) -> byte
 
 
 def _shows_a_secret(patch: str, file: FileChange, finding: Finding) -> bool:
-    """A patch has to carry its lines unmasked, and a binary one carries the whole file."""
+    """Whether the patch would reveal a secret.
+
+    A patch has to carry its lines unmasked, and a binary patch carries the whole file.
+    """
     is_binary = "\nGIT binary patch\n" in patch
     # A notebook's `lines` leave out its long outputs, so those are searched here.
     if file.cells and (is_binary or mask(patch) != patch):

@@ -39,7 +39,7 @@ class VerifierResult:
 def build_batches(
     findings: Iterable[Finding], units: Sequence[Unit], policy: Policy
 ) -> Iterator[VerifierBatch]:
-    """The claims that the policy wants verified, each with a unit that shows its lines."""
+    """Group the claims that the policy wants verified, each with a unit that shows its lines."""
     showing: dict[str, list[tuple[Unit, Excerpt]]] = {}
     for unit in units:
         for excerpt in unit.excerpts:
@@ -47,11 +47,11 @@ def build_batches(
     by_unit: dict[str | None, list[Finding]] = {}
     for finding in sorted(findings, key=lambda f: (f.path, f.start_line, f.id)):
         if finding.is_open and finding.standing is Standing.QUOTED and _is_wanted(finding, policy):
-            homes = [
+            candidates = [
                 u.id for u, excerpt in showing.get(finding.path, ()) if _shows(excerpt, finding)
             ]
-            home = finding.unit if finding.unit in homes or not homes else homes[0]
-            by_unit.setdefault(home, []).append(finding)
+            chosen = finding.unit if finding.unit in candidates or not candidates else candidates[0]
+            by_unit.setdefault(chosen, []).append(finding)
     for unit in units:
         claims = by_unit.get(unit.id, [])
         for start in range(0, len(claims), BATCH_SIZE):
@@ -80,7 +80,7 @@ async def verify(
         verified.gaps += [Gap(source=VERIFIER, cause=cause) for _, cause in retried.failed]
         for batch, answer in retried.answered:
             rulings = index_rulings(answer.verdicts, len(batch.findings))
-            verified.findings += _apply(batch.findings, rulings)
+            verified.findings += _apply_rulings(batch.findings, rulings)
             unanswered += len(batch.findings) - len(rulings)
     if unanswered:
         cause = f"it gave no verdict on {count(unanswered, 'finding')}"
@@ -89,10 +89,10 @@ async def verify(
 
 
 def _shows(excerpt: Excerpt, finding: Finding) -> bool:
-    return any(_distance(row, finding) == 0 for row in excerpt.rows)
+    return any(_measure_distance(row, finding) == 0 for row in excerpt.rows)
 
 
-def _distance(row: Row, finding: Finding) -> float:
+def _measure_distance(row: Row, finding: Finding) -> float:
     same_side = (row.mark == "-") == (finding.side == "old")
     return abs(row.number - finding.start_line) if same_side else math.inf
 
@@ -103,7 +103,7 @@ def _is_wanted(finding: Finding, policy: Policy) -> bool:
     return policy.verification is Verification.FULL
 
 
-def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
+def _apply_rulings(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
     judged = {
         index: apply_ruling(findings[index], ruling) for index, ruling in sorted(rulings.items())
     }
@@ -116,7 +116,7 @@ def _apply(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterabl
             continue
         if not (kept := judged[original]).is_open:
             continue
-        # To drop a claim as the duplicate of one that stands is not to refute it.
+        # A claim that is dropped as the duplicate of an open one has not been refuted.
         if ruling.action == "drop":
             judged[index] = apply_ruling(
                 findings[index], ruling.model_copy(update={"action": "keep"})
@@ -144,23 +144,27 @@ def apply_ruling(finding: Finding, ruling: Ruling) -> Finding:
 
 
 def split_batch(batch: VerifierBatch) -> list[VerifierBatch]:
-    """Fewer claims, shown with their own files alone; for one claim, fewer lines around it."""
+    """Split a batch that failed into smaller ones, or return none if it cannot shrink.
+
+    Each half is shown only its own files. A single claim is shown fewer lines.
+    """
     middle = len(batch.findings) // 2
     groups = [batch.findings[:middle], batch.findings[middle:]] if middle else [batch.findings]
     pieces = []
     for number, group in enumerate(groups, 1):
         paths = {finding.path for finding in group}
         excerpts = tuple(excerpt for excerpt in batch.unit.excerpts if excerpt.path in paths)
-        excerpts = excerpts or batch.unit.excerpts  # The claims are about callers of the change.
+        # If no file matches, the claims are about callers of the change.
+        excerpts = excerpts or batch.unit.excerpts
         if not middle and excerpts == batch.unit.excerpts and not batch.unit.related:
-            excerpts = tuple(_closer(excerpt, group[0]) for excerpt in excerpts)
+            excerpts = tuple(_shrink_around(excerpt, group[0]) for excerpt in excerpts)
             if excerpts == batch.unit.excerpts:
                 return []
         pieces.append(VerifierBatch(batch.unit.piece(number, excerpts), group))
     return pieces
 
 
-def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
+def _shrink_around(excerpt: Excerpt, finding: Finding) -> Excerpt:
     rows = excerpt.rows
     if len(rows) <= MIN_ROWS:
         return excerpt
@@ -168,5 +172,5 @@ def _closer(excerpt: Excerpt, finding: Finding) -> Excerpt:
 
 
 def select_nearest_rows(rows: tuple[Row, ...], finding: Finding, most: int) -> tuple[Row, ...]:
-    centre = min(range(len(rows)), key=lambda n: _distance(rows[n], finding), default=0)
+    centre = min(range(len(rows)), key=lambda n: _measure_distance(rows[n], finding), default=0)
     return rows if len(rows) <= most else rows[max(0, centre - most // 2) : centre + most // 2]

@@ -1,4 +1,4 @@
-"""What the store knows that bears on a new review: the last one of its line, and the learnings."""
+"""Loading the last review of this branch, and the learnings in force, for a new review."""
 
 from diffproof.domain.policy import Rule
 from diffproof.domain.session import Inputs
@@ -16,7 +16,7 @@ def load_previous_review(inputs: Inputs, store: Store) -> Inputs:
         if each.kind == "rule"
     ]
     earlier = inputs.earlier
-    # On a branch, --fresh and --no-model each ask for a review that owes nothing to the last.
+    # On a local branch, --fresh and --no-model both ignore the last review.
     if not inputs.pull and inputs.snapshot.branch and not (inputs.fresh or inputs.no_model):
         earlier = store.latest_memory(inputs.history_key)
     if earlier and inputs.fresh:

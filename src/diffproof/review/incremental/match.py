@@ -1,4 +1,4 @@
-"""Joining this review's findings with the last one's, so that each keeps one id for its life."""
+"""Matching this review's findings with the last review's, so that each keeps its id."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
@@ -30,7 +30,10 @@ _PLACE = {*Site.model_fields, "quote", "symbol", "anchor_line", "fingerprint"}
 def carry_over_check_findings(
     ctx: ReviewContext, tested: SuiteResults, gaps: Iterable[Gap]
 ) -> Iterator[Finding]:
-    """Each is fixed, unless it is raised again, or its check could not say this time."""
+    """Yield the last review's findings from checks, closed if their check has run again.
+
+    A finding that the check raises again is reopened by `match_with_earlier`.
+    """
     assert ctx.inputs.earlier
     finished, rewrites = find_checks_that_ran(ctx, gaps), Rewrites(ctx)
     for remembered in (each for each in ctx.inputs.earlier.findings if each.finding.from_check):
@@ -46,7 +49,8 @@ def carry_over_check_findings(
             now_pass = bool(finding.cases) and passed.issuperset(finding.cases)
             has_run = now_pass or any(could_judge)
             if not has_run:
-                # Its lines were only a guess at the cause, so their rewriting shows nothing.
+                # The finding's lines were only a guess at the cause, so rewriting them is no sign
+                # of a fix.
                 found = relocate(finding, ctx) or move_to_nearest_change(finding, ctx)
                 yield found or finding.copy_with(quote="")
                 continue
@@ -60,7 +64,7 @@ def carry_over_check_findings(
 
 
 def _has_checked(finding: Finding, ctx: ReviewContext, finished: Collection[str]) -> bool:
-    """Whether the check that raised it has looked at its file this time."""
+    """Whether the check that raised the finding has looked at its file this time."""
     file = ctx.change.by_path.get(finding.path)
     if file and file.path in {each.path for each in ctx.triage.left_out if each.status == "failed"}:
         return False
@@ -69,32 +73,39 @@ def _has_checked(finding: Finding, ctx: ReviewContext, finished: Collection[str]
     if any(each.source == IMPORTED for each in finding.evidence):
         return (
             tool in imported
-        )  # It may share its name, and not its rules, with an analyser of ours.
+            # An imported tool may have the name of one of our analysers, and other rules.
+        )
     return tool in finished or tool in imported
 
 
 def match_with_earlier(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    """Each earlier site takes in at most one new one: two faults on a line stay two."""
+    """Give each new finding the id of the earlier one that it matches.
+
+    An earlier site matches at most one new finding, so two faults on a line stay two.
+    """
     new = list(new)
     pairs = [
-        (one, other) for one in earlier for other in new if other.is_open and _same(one, other)
+        (one, other)
+        for one in earlier
+        for other in new
+        if other.is_open and _is_same_fault(one, other)
     ]
-    pairs.sort(key=lambda pair: _closeness(*pair), reverse=True)
+    pairs.sort(key=lambda pair: _rank_match(*pair), reverse=True)
     standing, names = {finding.id: finding for finding in earlier}, dict[str, str]()
     for one, other in pairs:
         if one.id not in names.values() and other.id not in names:
             names[other.id] = one.id
-            known = [each for each, its_twin in pairs if its_twin is other and each.is_open]
-            standing[one.id] = _stronger(one, other, known)
+            known = [each for each, its_match in pairs if its_match is other and each.is_open]
+            standing[one.id] = _combine(one, other, known)
     rest = [finding for finding in new if finding.id not in names]
     taken = {*standing, *(finding.id for finding in rest)}
     for finding in (each for each in rest if each.id in standing):
         spare = (digest(finding.id, number)[:10] for number in count())
         names[finding.id] = next(name for name in spare if name not in taken)
-    return [*join_sites(standing.values()), *(_renamed(finding, names) for finding in rest)]
+    return [*join_sites(standing.values()), *(_apply_new_ids(finding, names) for finding in rest)]
 
 
-def _closeness(earlier: Finding, new: Finding) -> tuple[bool, bool, float]:
+def _rank_match(earlier: Finding, new: Finding) -> tuple[bool, bool, float]:
     """The title comes first, since two findings on one line get their ids by their order."""
     if not earlier.from_check:
         return False, False, compare_findings(earlier, new)
@@ -112,13 +123,13 @@ def _is_same_rule(earlier: Finding, new: Finding) -> bool:
     return earlier.rule_ids[: len(new.rule_ids) if was_merged else None] == new.rule_ids
 
 
-def _same(earlier: Finding, new: Finding) -> bool:
+def _is_same_fault(earlier: Finding, new: Finding) -> bool:
     if earlier.from_check or new.from_check:
         is_one_per_rule = new.sources[0] == suite_findings.SOURCE
         is_same_place = is_one_per_rule or earlier.id == new.id or earlier.overlaps(new)
         return is_same_place and _is_same_rule(earlier, new)
     if not earlier.is_open or REWRITTEN in earlier.evidence:
-        # Its lines are gone or are a guess, so its words have to tell.
+        # The earlier finding's lines are gone or are a guess, so only the wording can be compared.
         is_near = (earlier.path, earlier.symbol) == (new.path, new.symbol) or not earlier.quote
         is_there = earlier.is_open and earlier.overlaps(new)
         needed = SAME_FAULT_AT_A_REWRITE if is_there else SAME_FAULT
@@ -130,16 +141,19 @@ def _same(earlier: Finding, new: Finding) -> bool:
     )
 
 
-def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
-    """The earlier words stay, since people have read them, unless the new finding is graver.
+def _combine(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
+    """Keep the earlier wording, which people have read, unless the new finding is more severe.
 
     `known` are those of the new one's sites that already have a finding.
     """
     assert earlier.standing and new.standing
-    is_graver = new.severity.rank > earlier.severity.rank and new.standing.reaches(earlier.standing)
-    if new.from_check or not earlier.is_open or is_graver:
+    is_more_severe = new.severity.rank > earlier.severity.rank and new.standing.reaches(
+        earlier.standing
+    )
+    if new.from_check or not earlier.is_open or is_more_severe:
         return new.copy_with(id=earlier.id)
-    if REWRITTEN in earlier.evidence:  # The new finding knows where the fault is now.
+    # The new finding says where the fault is now.
+    if REWRITTEN in earlier.evidence:
         evidence = tuple(each for each in earlier.evidence if each != REWRITTEN)
         earlier = earlier.copy_with(evidence=evidence, **new.model_dump(include=_PLACE))
     rated = (earlier, new) if new.standing.reaches(Standing.VERIFIED) else (earlier,)
@@ -149,7 +163,7 @@ def _stronger(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
     )
 
 
-def _renamed(finding: Finding, names: dict[str, str]) -> Finding:
+def _apply_new_ids(finding: Finding, names: dict[str, str]) -> Finding:
     start, _, last = (finding.reason_detail or "").rpartition(" ")
     detail = f"{start} {strip_site_suffix(names[last])}" if last in names else finding.reason_detail
     return finding.copy_with(id=names.get(finding.id, finding.id), reason_detail=detail)

@@ -34,7 +34,10 @@ MAX_REASONING_LENGTH = 600
 
 
 async def recheck(ctx: ReviewContext, suite: Suite | None) -> VerifierResult:
-    """The models' earlier findings as they stand now, site by site. A check's are raised anew."""
+    """Check the models' earlier findings again, site by site.
+
+    Findings from checks are left to those checks, which run again on every review.
+    """
     earlier = ctx.inputs.earlier
     assert earlier
     ours = {
@@ -48,7 +51,7 @@ async def recheck(ctx: ReviewContext, suite: Suite | None) -> VerifierResult:
     was_complete = earlier.decided_on.startswith(ctx.content)
     if earlier.content == ctx.content and was_complete and not ctx.unread:
         return VerifierResult(carried)
-    tested = await asyncio.gather(*(_retested(finding, ctx, suite) for finding in carried))
+    tested = await asyncio.gather(*(_rerun_test(finding, ctx, suite) for finding in carried))
     result = VerifierResult(
         [after or before for before, after in zip(carried, tested, strict=True)]
     )
@@ -69,14 +72,14 @@ async def recheck(ctx: ReviewContext, suite: Suite | None) -> VerifierResult:
 
 
 def _is_worth_asking(finding: Finding, before: Finding, ctx: ReviewContext) -> bool:
-    """One that was below the floor or dismissed is worth a call only if its code has changed."""
+    """A finding that was below the floor or dismissed is worth a call only if its code changed."""
     was_shown = before.reason in (None, Reason.OVER_CAP)
     is_due = was_shown or finding.quote != before.quote
     return finding.is_open and is_due and not is_out_of_sight(finding, ctx)
 
 
-async def _retested(finding: Finding, ctx: ReviewContext, suite: Suite | None) -> Finding | None:
-    """None if its test has nothing to say."""
+async def _rerun_test(finding: Finding, ctx: ReviewContext, suite: Suite | None) -> Finding | None:
+    """Run the finding's test again. Return None if it has none, or the run is inconclusive."""
     proof = finding.proof
     if not (suite and proof and proof.test_code and proof.passes_on):
         return None
@@ -107,7 +110,8 @@ async def _ask_the_verifier(
     )
     groups = [tuple(unsure[n : n + BATCH_SIZE]) for n in range(0, len(unsure), BATCH_SIZE)]
     batches = [
-        VerifierBatch(Unit(f"earlier-{n}", _excerpts(ctx, g)), g) for n, g in enumerate(groups, 1)
+        VerifierBatch(Unit(f"earlier-{n}", _build_excerpts(ctx, g)), g)
+        for n, g in enumerate(groups, 1)
     ]
     fixed, unanswered = {}, 0
     for retried in await asyncio.gather(*map(retrier.run, batches)):
@@ -133,8 +137,8 @@ def _close(finding: Finding, ruling: Recheck) -> Finding:
     return finding.with_evidence(said).withhold(Reason.FIXED, why)
 
 
-def _excerpts(ctx: ReviewContext, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
-    """The code around each, and what the push changed, where a fix may be."""
+def _build_excerpts(ctx: ReviewContext, findings: Sequence[Finding]) -> tuple[Excerpt, ...]:
+    """The code around each finding, and what the push changed, since a fix may be there."""
     pushed, room = {}, _PUSHED_TOKENS
     for excerpt in map(build_excerpt, ctx.unread):
         if count_excerpt_tokens(excerpt) <= room:

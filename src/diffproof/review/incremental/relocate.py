@@ -23,14 +23,14 @@ def mark_rewritten(finding: Finding) -> Finding:
 
 
 def relocate(finding: Finding, ctx: ReviewContext) -> Finding | None:
-    """At its new lines, and quoting them. None if that code is gone."""
+    """Return the finding at its code's new lines, or None if that code is gone."""
     own = ctx.file(finding.path)
-    for file, renames in _places_to_look(finding, own, ctx):
+    for file, renames in _list_files_to_search(finding, own, ctx):
         code = file.cells or file
         version = code.version(finding.side)
         places = find_same_code(finding.quote, version.lines, file.path, renames=renames)
         if finding.side == "old":
-            places = [p for p in places if any(_meets(p, hunk.old) for hunk in code.hunks)]
+            places = [p for p in places if any(_overlaps(p, hunk.old) for hunk in code.hunks)]
         elif file is not own:
             places = [p for p in places if p.start in code.added_lines]
         if not places:
@@ -38,7 +38,7 @@ def relocate(finding: Finding, ctx: ReviewContext) -> Finding | None:
         facts = parse_facts(file.path, version.data)
         candidates = [place for place in places if facts.symbol_at(place.start) == finding.symbol]
         if not candidates and not renames:
-            candidates = _in_another_function(finding, places, file, ctx)
+            candidates = _find_in_another_function(finding, places, file, ctx)
         if candidates:
             in_file = partial(file.line_in_file, finding.side)
             place = min(candidates, key=lambda each: abs(in_file(each.start) - finding.start_line))
@@ -52,7 +52,7 @@ def relocate(finding: Finding, ctx: ReviewContext) -> Finding | None:
 
 
 def move_to_nearest_change(finding: Finding, ctx: ReviewContext) -> Finding | None:
-    """For one whose lines were rewritten, and which has to stay open."""
+    """Move an open finding whose lines were rewritten to the nearest added line."""
     file = ctx.change.by_path.get(finding.path)
     if not (file and file.added_lines and ctx.may_quote(file)):
         return None
@@ -63,10 +63,10 @@ def move_to_nearest_change(finding: Finding, ctx: ReviewContext) -> Finding | No
     )
 
 
-def _places_to_look(
+def _list_files_to_search(
     finding: Finding, own: FileChange | None, ctx: ReviewContext
 ) -> Iterator[tuple[FileChange, bool]]:
-    """Each file, with whether a name may have changed."""
+    """Yield each file to search, with whether to allow for a renamed variable."""
     if own and (own.hunks or finding.side == "new") and ctx.may_quote(own):
         yield own, False
         yield own, True
@@ -74,10 +74,13 @@ def _places_to_look(
         yield from ((file, False) for file in ctx.unread if file is not own)
 
 
-def _in_another_function(
+def _find_in_another_function(
     finding: Finding, places: list[LineSpan], file: FileChange, ctx: ReviewContext
 ) -> list[LineSpan]:
-    """A twin of its line is not it, if the base had that twin or it has a finding of its own."""
+    """Find the quoted code outside its old function.
+
+    An identical line is ignored if it already existed on the base, or has a finding of its own.
+    """
     facts = parse_facts(file.path, file.version(finding.side).data)
     if not any(each.symbol == finding.symbol for each in facts.definitions):
         return places
@@ -88,5 +91,5 @@ def _in_another_function(
     return [place for place in added if facts.symbol_at(place.start) not in taken]
 
 
-def _meets(place: LineSpan, span: range) -> bool:
+def _overlaps(place: LineSpan, span: range) -> bool:
     return span.start <= place.end and place.start < span.stop

@@ -10,16 +10,17 @@ from diffproof.review.findings.quotes import LineSpan, QuoteFinder
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//) .*")
 _HASH_COMMENT = re.compile(r"(?:^|\s)# .*")
 _SLASHES_ARE_AN_OPERATOR = (".py", ".pyi", ".pyx", ".bzl", ".lua", ".pl", ".pm")
-_TOKEN = re.compile(r"\w+|[^\s\w\"'`,;(){}\\]")  # What is left out is a formatter's to choose.
+# This leaves out quotes, commas and brackets, which a formatter may add or remove.
+_TOKEN = re.compile(r"\w+|[^\s\w\"'`,;(){}\\]")
 MIN_TOKENS_TO_RENAME = 4
 
 
 def find_same_code(
     quote: str, lines: Sequence[str], path: str, *, renames: bool = False
 ) -> list[LineSpan]:
-    """However it has been laid out; with `renames`, with one name changed throughout."""
+    """Find the quote in any layout. With `renames`, one name may have changed throughout."""
     comment = _HASH_COMMENT if path.endswith(_SLASHES_ARE_AN_OPERATOR) else _COMMENT
-    wanted, _ = _tokens(quote, comment)
+    wanted, _ = _split_into_tokens(quote, comment)
     if not wanted:
         return QuoteFinder(lines).find([squash(quote)]) if quote.strip() else []
     if renames and len(wanted) < MIN_TOKENS_TO_RENAME:
@@ -27,30 +28,31 @@ def find_same_code(
     text = "\n".join(lines)
     if not renames and not all(word in text for word in set(wanted)):
         return []
-    words, line_of = _tokens(text, comment)
+    words, line_of = _split_into_tokens(text, comment)
     places = []
-    for start in _likely_starts(wanted, words):
+    for start in _find_likely_starts(wanted, words):
         end = start + len(wanted)
-        # The quote was whole lines, so a longer statement that begins or ends so is other code.
+        # The quote was whole lines, so a longer statement that only begins or ends with it is other
+        # code.
         begins_a_line = start == 0 or line_of[start - 1] != line_of[start]
         ends_a_line = end == len(words) or line_of[end] != line_of[end - 1]
-        if (begins_a_line or "\n" in quote) and (ends_a_line or _opens(quote)):
+        if (begins_a_line or "\n" in quote) and (ends_a_line or _is_continued(quote)):
             found = words[start:end]
             if _is_renamed(wanted, found) if renames else found == wanted:
                 places.append(LineSpan(line_of[start], line_of[end - 1]))
     return places
 
 
-def _likely_starts(wanted: list[str], words: list[str]) -> Iterator[int]:
-    """Of two different tokens, at most one has been renamed."""
+def _find_likely_starts(wanted: list[str], words: list[str]) -> Iterator[int]:
+    """At most one name has changed, so one of the first two different tokens must match."""
     other = next((n for n, word in enumerate(wanted) if word != wanted[0]), 0)
     for start in range(len(words) - len(wanted) + 1):
         if words[start] == wanted[0] or words[start + other] == wanted[other]:
             yield start
 
 
-def _opens(quote: str) -> bool:
-    """Whether its last line is carried on by the next, which a formatter may join to it."""
+def _is_continued(quote: str) -> bool:
+    """Whether the quote's last line continues on the next, which a formatter may join to it."""
     return quote.rstrip().endswith((",", "(", "[", "{", "\\"))
 
 
@@ -64,8 +66,8 @@ def _is_renamed(old: list[str], new: list[str]) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _tokens(text: str, comment: re.Pattern[str]) -> tuple[list[str], list[int]]:
-    """With the line of each."""
+def _split_into_tokens(text: str, comment: re.Pattern[str]) -> tuple[list[str], list[int]]:
+    """Return the tokens, and the line number of each."""
     words: list[str] = []
     line_of: list[int] = []
     for number, line in enumerate(text.split("\n"), 1):

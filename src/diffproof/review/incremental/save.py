@@ -1,4 +1,4 @@
-"""Writing down what the next review of this pull request or branch can build on."""
+"""Saving what the next review of this pull request or branch can build on."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -41,17 +41,18 @@ def save_for_next_review(
         content=ctx.content,
         spent=earlier.spent + review.usage,
         commit=ctx.inputs.pull.commit if ctx.inputs.pull else "",
-        findings=tuple(_remembered(ctx, f, quotes.get(f.id, "")) for f in findings),
+        findings=tuple(_build_stored_finding(ctx, f, quotes.get(f.id, "")) for f in findings),
         edits=hash_edits(ctx, findings),
     )
     fixed = {f.path for f in review.withheld if f.reason is Reason.FIXED and not f.from_check}
     files = {path: earlier.files[path] for path in ctx.carried_over}
     for path in fixed & files.keys():
-        files[path] = _mended_elsewhere(ctx, files[path])
+        files[path] = _watch_pushed_files(ctx, files[path])
     if review.gaps or not ctx.runner:  # A review that failed has reviewed nothing.
-        # If a fix is undone, the old reading must not stand for the file without its finding.
+        # If a fix is later undone, the file must be read again, or it would pass without its
+        # finding.
         return memory.copy_with(files=files) if fixed else memory
-    reads = _reads(ctx, review, units)
+    reads = _hash_code_that_was_shown(ctx, review, units)
     for file in ctx.unread:
         files[file.path] = ReviewedFile(
             digest=ctx.digests.of_file(file), reads=reads.get(file.path, {})
@@ -70,7 +71,7 @@ def save_for_next_review(
 
 
 def _is_kept(ctx: ReviewContext, finding: Finding) -> bool:
-    """A claim whose verifier failed is not: its file will be read again."""
+    """A claim whose verifier failed is not saved, because its file will be read again."""
     is_unjudged = (
         finding.standing is Standing.QUOTED and ctx.policy.verification is Verification.FULL
     )
@@ -79,23 +80,23 @@ def _is_kept(ctx: ReviewContext, finding: Finding) -> bool:
     ) and not is_unjudged
 
 
-def _mended_elsewhere(ctx: ReviewContext, seen: ReviewedFile) -> ReviewedFile:
-    """The fix is somewhere in this push, so the file is read again if any of that is altered."""
+def _watch_pushed_files(ctx: ReviewContext, seen: ReviewedFile) -> ReviewedFile:
+    """The fix is somewhere in this push, so the file is read again if any of that changes."""
     pushed = {file.path: {"": ctx.digests.of_code(file.path, "")} for file in ctx.unread}
     return seen.copy_with(reads=seen.reads | pushed)
 
 
-def _remembered(ctx: ReviewContext, finding: Finding, first_quote: str) -> StoredFinding:
+def _build_stored_finding(ctx: ReviewContext, finding: Finding, first_quote: str) -> StoredFinding:
     return StoredFinding(
         finding=finding,
         first_quote=first_quote if REWRITTEN in finding.evidence else "",
         suggestion=finding.suggestion,
         is_in_the_change=_is_in_the_change(ctx, finding),
-        sites=() if finding.from_check else tuple(_sites(ctx, finding)),
+        sites=() if finding.from_check else tuple(_build_stored_sites(ctx, finding)),
     )
 
 
-def _sites(ctx: ReviewContext, finding: Finding) -> Iterator[StoredSite]:
+def _build_stored_sites(ctx: ReviewContext, finding: Finding) -> Iterator[StoredSite]:
     for site in finding.sites:
         if file := ctx.file(site.path):
             version = file.version(site.side)
@@ -113,7 +114,7 @@ def _is_in_the_change(ctx: ReviewContext, site: Site) -> bool:
     return bool(file and concerns_the_change(file, site.side, place))
 
 
-def _reads(
+def _hash_code_that_was_shown(
     ctx: ReviewContext, review: Review, units: Iterable[Unit]
 ) -> dict[str, dict[str, dict[str, str]]]:
     places: dict[str, set[tuple[str, int]]] = {file.path: set() for file in ctx.unread}
@@ -124,7 +125,7 @@ def _reads(
             places[path].update(place for use in run.tools for place in use.places)
     with suppress(GitError):
         for file in ctx.unread[:MAX_FILES_TRACED]:
-            places[file.path].update(_used_from_the_change(ctx, file))
+            places[file.path].update(_find_used_definitions(ctx, file))
 
     reads: dict[str, dict[str, dict[str, str]]] = {}
     for reader, read in places.items():
@@ -135,8 +136,8 @@ def _reads(
     return reads
 
 
-def _used_from_the_change(ctx: ReviewContext, file: FileChange) -> Iterator[tuple[str, int]]:
-    """Definitions in other changed files that it names. Those were on show beside it."""
+def _find_used_definitions(ctx: ReviewContext, file: FileChange) -> Iterator[tuple[str, int]]:
+    """The definitions that the file uses from other changed files, which were shown beside it."""
     index = ctx.graph.home
     facts, linker = index.facts(file.path), Linker(index, index, file.path)
     names = {each.name for each in facts.imports} | {each.name for each in facts.calls}

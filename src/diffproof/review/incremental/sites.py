@@ -11,7 +11,7 @@ from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten
 def split_by_site(remembered: StoredFinding) -> Iterator[StoredFinding]:
     finding = remembered.finding
     yield remembered.copy_with(finding=finding.copy_with(sites=()), sites=())
-    # Its test speaks only for the first site.
+    # The finding's test proves only its first site.
     evidence = tuple(each for each in finding.evidence if not each.proof)
     standing = Standing.VERIFIED if finding.standing is Standing.REPRODUCED else finding.standing
     untested = finding.copy_with(sites=(), evidence=evidence, standing=standing)
@@ -30,7 +30,7 @@ def strip_site_suffix(name: str) -> str:
 
 
 def join_sites(parts: Iterable[Finding]) -> Iterator[Finding]:
-    """It is open while any site is, and stands at the gravest of those."""
+    """Put each finding together again. It is open if any site is, and moves to the most severe."""
     by_id: dict[str, list[Finding]] = {}
     for part in parts:
         by_id.setdefault(strip_site_suffix(part.id), []).append(part)

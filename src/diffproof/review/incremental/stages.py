@@ -38,7 +38,7 @@ async def recall_findings(run: ReviewRun, state: State) -> State:
 async def _verify_carried_claims(
     run: ReviewRun, state: State, findings: list[Finding]
 ) -> VerifierResult:
-    """Verify the findings that the last review left unverified, as when its verifier failed."""
+    """Verify the findings that the last review left unverified under a laxer policy."""
     already_tried = {f.id for f in state["findings"].values() if f.standing is Standing.QUOTED}
     carried = (finding for finding in findings if finding.id not in already_tried)
     batches = list(build_batches(carried, state["plan"].units, run.ctx.policy))

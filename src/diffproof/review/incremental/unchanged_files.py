@@ -1,4 +1,4 @@
-"""Which files an earlier review still answers for. It goes by content, so a rebase is no change."""
+"""Deciding which files need no new reading. This compares content, so a rebase changes nothing."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,7 +38,7 @@ class Digests:
         return digest(self.of_settings, rules, file.old_path, rows)[:_LENGTH]
 
     def of_code(self, path: str, symbol: str) -> str:
-        """A definition, or with no symbol the whole file."""
+        """A hash of one definition or, with no symbol, of the whole file."""
         if not symbol or not (text := self.index.tree.read(path)):
             entry = self.index.tree.entries.get(path)
             return entry.oid[:_LENGTH] if entry else ""

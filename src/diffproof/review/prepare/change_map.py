@@ -16,7 +16,7 @@ _CALLERS_DRAWN = 3
 
 
 def find_callers_of_changes(ctx: ReviewContext, plan: Plan) -> Callers:
-    """For the first few definitions with added lines, outside tests."""
+    """Find the callers of the first few changed definitions outside tests."""
     symbols: dict[Symbol, None] = {}
     for path in (path for unit in plan.units for path in unit.paths if not is_test(path)):
         if len(symbols) >= MAX_SYMBOLS:

@@ -48,41 +48,42 @@ class StaticCheckResults:
 def run_checks(ctx: ReviewContext, only: Collection[str] = ()) -> StaticCheckResults:
     """Run every check, or those that `only` names."""
     subject = Subject(ctx.triage.readable, ctx.triage.scannable, ctx.graph, ctx.base)
-    masked = ctx.inputs.snapshot.masked  # Their results were saved when the session began.
+    # The results for these files were saved when the session began.
+    masked = ctx.inputs.snapshot.masked
     unmasked = replace(subject, scannable=[f for f in subject.scannable if f.path not in masked])
-    checked = StaticCheckResults()
-    for name, check in _checks(ctx):
+    results = StaticCheckResults()
+    for name, check in _list_checks(ctx):
         if only and name not in only:
             continue
         try:
             for result in check(unmasked if name in list_exact_checks() else subject):
                 if isinstance(result, Finding):
-                    checked.findings.append(ignore_by_name(result, ctx.policy))
+                    results.findings.append(ignore_by_name(result, ctx.policy))
                 elif isinstance(result, Hint):
-                    checked.hints.append(result)
+                    results.hints.append(result)
                 elif isinstance(result, Gap):
-                    checked.gaps.append(result)
+                    results.gaps.append(result)
                 elif isinstance(result, str):
                     ctx.notes.append(result)
                 else:
-                    checked.facts.append(result)
+                    results.facts.append(result)
         except (CheckFailed, GitError) as failure:
-            checked.gaps.append(Gap(source=name, cause=str(failure)))
+            results.gaps.append(Gap(source=name, cause=str(failure)))
         except Exception as failure:  # noqa: BLE001 - a gap, so the review is never green
-            # Only our own messages are known to quote no code.
-            said = failure if isinstance(failure, DiffproofError) else type(failure).__name__
-            checked.gaps.append(Gap(source=name, cause=f"the check failed: {said}"))
-    checked.findings = merge_checks(assign_ids(checked.findings, ctx))
-    return checked
+            # Another exception's message might quote code, so only its type is given.
+            cause = failure if isinstance(failure, DiffproofError) else type(failure).__name__
+            results.gaps.append(Gap(source=name, cause=f"the check failed: {cause}"))
+    results.findings = merge_checks(assign_ids(results.findings, ctx))
+    return results
 
 
 def find_checks_that_ran(ctx: ReviewContext, gaps: Iterable[Gap]) -> set[str]:
-    """The names of those that were run and did not fail."""
-    return {name for name, _ in _checks(ctx)} - {gap.source for gap in gaps}
+    """The names of the checks that were run and did not fail."""
+    return {name for name, _ in _list_checks(ctx)} - {gap.source for gap in gaps}
 
 
 def diagnose_patch(ctx: ReviewContext, tree: str) -> list[str]:
-    """What the checks would say of a change from the reviewed tree to this one."""
+    """List the problems that the checks find between the reviewed tree and a patched one."""
     snapshot = ctx.inputs.snapshot.copy_with(
         base=ctx.inputs.snapshot.head,
         head=tree,
@@ -97,12 +98,12 @@ def diagnose_patch(ctx: ReviewContext, tree: str) -> list[str]:
         graph=Graph(Index(Tree(ctx.objects, tree), None), (), ctx.graph.most_files),
         base=Index(Tree(ctx.objects, snapshot.base), None),
     )
-    checked = run_checks(patched)
-    found = [f"{each.location}: {each.title}" for each in checked.findings if each.is_open]
-    return found + [f"{gap.source}: {gap.cause}" for gap in checked.gaps]
+    results = run_checks(patched)
+    found = [f"{each.location}: {each.title}" for each in results.findings if each.is_open]
+    return found + [f"{gap.source}: {gap.cause}" for gap in results.gaps]
 
 
-def _checks(ctx: ReviewContext) -> Iterator[tuple[str, _Check]]:
+def _list_checks(ctx: ReviewContext) -> Iterator[tuple[str, _Check]]:
     for analyser in list_enabled_analysers(ctx.settings):
         program = find_program(analyser)
         if program and not _is_under_review(program, ctx):
@@ -120,7 +121,7 @@ def _checks(ctx: ReviewContext) -> Iterator[tuple[str, _Check]]:
 
 
 def _is_under_review(program: Path, ctx: ReviewContext) -> bool:
-    """PATH may lead into the repository, whose own code must not run."""
+    """Whether the program is a file of the repository, which must never run on the host."""
     snapshot = ctx.inputs.snapshot
     root = Path(snapshot.checkout or snapshot.root).resolve()
     link, target = program.parent.resolve() / program.name, program.resolve()

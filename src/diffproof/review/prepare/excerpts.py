@@ -10,22 +10,22 @@ from diffproof.domain.text import estimate_tokens
 from diffproof.domain.unit import Excerpt, Row
 
 NEARBY_LINES = 10
-MAX_WHOLE_FILE_LENGTH = 100
-MAX_WHOLE_FUNCTION_LENGTH = 150
+MAX_WHOLE_FILE_LINES = 100
+MAX_WHOLE_FUNCTION_LINES = 150
 _NEARBY_IN_A_LONG_FUNCTION = 30
-MAX_HEADER_LENGTH = 12
+MAX_HEADER_LINES = 12
 _GUTTER_TOKENS = 3
 _LEAD_IN_ROWS = 5
 
 
 def build_excerpt(file: FileChange) -> Excerpt:
-    """Every added and removed line, inside the function that holds it."""
+    """Show every added and removed line, inside the function that holds it."""
     if file.cells:
         return Excerpt(
-            file.path, tuple(_renumbered(row, file) for row in build_excerpt(file.cells).rows)
+            file.path, tuple(_renumber(row, file) for row in build_excerpt(file.cells).rows)
         )
     facts = parse_facts(file.path, file.new.data)
-    shown = _lines_to_show(file, facts)
+    shown = _choose_lines(file, facts)
     removed_before = {hunk.new.start: hunk.old for hunk in file.hunks}
     rows: list[Row] = []
     previous = None
@@ -49,7 +49,7 @@ def build_excerpt(file: FileChange) -> Excerpt:
 def list_changed_rows(file: FileChange) -> Iterator[Row]:
     """The added and removed lines alone."""
     if file.cells:
-        yield from (_renumbered(row, file) for row in list_changed_rows(file.cells))
+        yield from (_renumber(row, file) for row in list_changed_rows(file.cells))
         return
     facts = parse_facts(file.path, file.new.data)
     for hunk in file.hunks:
@@ -64,7 +64,7 @@ def count_excerpt_tokens(excerpt: Excerpt) -> int:
 
 
 def count_row_tokens(rows: tuple[Row, ...]) -> int:
-    return sum(map(_row_tokens, rows))
+    return sum(map(_count_tokens, rows))
 
 
 def split_excerpt(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerpt]:
@@ -72,29 +72,29 @@ def split_excerpt(excerpt: Excerpt, file: FileChange, limit: int) -> list[Excerp
     if count_excerpt_tokens(excerpt) <= limit:
         return [excerpt]
     pieces = []
-    for start, end in _spans(excerpt.rows, limit):
+    for start, end in _choose_cuts(excerpt.rows, limit):
         rows = excerpt.rows[start:end]
         if any(row.mark != " " for row in rows):
-            pieces.append(Excerpt(excerpt.path, _with_lead_in(rows, file), partial=True))
+            pieces.append(Excerpt(excerpt.path, _prepend_headers(rows, file), partial=True))
     return pieces
 
 
-def _renumbered(row: Row, file: FileChange) -> Row:
+def _renumber(row: Row, file: FileChange) -> Row:
     """A row of a notebook's cells, under its line number in the file."""
     return row._replace(number=file.line_in_file("old" if row.mark == "-" else "new", row.number))
 
 
-def _lines_to_show(file: FileChange, facts: Facts) -> set[int]:
+def _choose_lines(file: FileChange, facts: Facts) -> set[int]:
     length = len(file.new.lines)
-    if length <= MAX_WHOLE_FILE_LENGTH:
+    if length <= MAX_WHOLE_FILE_LINES:
         return set(range(1, length + 1))
     shown: set[int] = set()
     for hunk in file.hunks:
         nearby = NEARBY_LINES
         for edge in {hunk.new.start, hunk.new.stop - 1}:
             for definition in facts.around(edge):
-                shown.update(definition.header[:MAX_HEADER_LENGTH])
-                if definition.is_function and len(definition.lines) <= MAX_WHOLE_FUNCTION_LENGTH:
+                shown.update(definition.header[:MAX_HEADER_LINES])
+                if definition.is_function and len(definition.lines) <= MAX_WHOLE_FUNCTION_LINES:
                     shown.update(definition.lines)
                 elif definition.is_function:
                     nearby = _NEARBY_IN_A_LONG_FUNCTION
@@ -102,13 +102,13 @@ def _lines_to_show(file: FileChange, facts: Facts) -> set[int]:
     return {line for line in shown if 1 <= line <= length}
 
 
-def _row_tokens(row: Row) -> int:
+def _count_tokens(row: Row) -> int:
     return estimate_tokens(row.text) + _GUTTER_TOKENS
 
 
-def _spans(rows: tuple[Row, ...], limit: int) -> Iterator[tuple[int, int]]:
+def _choose_cuts(rows: tuple[Row, ...], limit: int) -> Iterator[tuple[int, int]]:
     """Runs of rows within the limit, ended at a gap or between definitions where that is near."""
-    before = [0, *accumulate(map(_row_tokens, rows))]
+    before = [0, *accumulate(map(_count_tokens, rows))]
     start, natural = 0, None
     for index, row in enumerate(rows):
         follows_blank = index > 0 and not rows[index - 1].text.strip()
@@ -122,8 +122,8 @@ def _spans(rows: tuple[Row, ...], limit: int) -> Iterator[tuple[int, int]]:
     yield start, len(rows)
 
 
-def _with_lead_in(rows: tuple[Row, ...], file: FileChange) -> tuple[Row, ...]:
-    """A piece that starts inside a definition, with that definition's opening lines before it."""
+def _prepend_headers(rows: tuple[Row, ...], file: FileChange) -> tuple[Row, ...]:
+    """If the rows start inside a definition, put that definition's opening lines before them."""
     first = rows[0]
     line = file.position_after(first.number) if first.mark == "-" else first.number
     facts = parse_facts(file.path, file.new.data)

@@ -27,14 +27,14 @@ class Plan:
     units: tuple[Unit, ...] = ()
     prose_only: bool = False
     is_audit: bool = False
-    is_a_sequel: bool = False
-    """The last review still answers for some of the files."""
+    is_incremental: bool = False
+    """Some files are not read again, because the last review of them still holds."""
     affects_deployment: bool = False
     """A file bears on deploying, as a lock file or a migration does, even if it is skipped."""
 
     @property
     def has_teams(self) -> bool:
-        return (bool(self.units) or self.is_a_sequel) and not self.prose_only
+        return (bool(self.units) or self.is_incremental) and not self.prose_only
 
     @property
     def has_leaders(self) -> bool:
@@ -48,7 +48,7 @@ class Plan:
 
 def choose_tier(ctx: ReviewContext) -> Plan:
     files, is_audit = ctx.triage.readable, ctx.inputs.snapshot.is_audit
-    chosen = Plan(ctx.policy.tier, is_audit=is_audit, is_a_sequel=bool(ctx.carried_over))
+    chosen = Plan(ctx.policy.tier, is_audit=is_audit, is_incremental=bool(ctx.carried_over))
     if chosen.tier is not Tier.AUTO:
         return chosen
     if files and all(is_prose(f.path) and is_prose(f.old_path) for f in files):
@@ -57,7 +57,7 @@ def choose_tier(ctx: ReviewContext) -> Plan:
 
 
 def _is_a_tiny_push(ctx: ReviewContext) -> bool:
-    """Each specialist's instructions would be several times as long as what there is to read."""
+    """For so little code, each specialist's instructions would be most of what is paid for."""
     return (
         ctx.is_a_small_push
         and 0 < sum(count_excerpt_tokens(build_excerpt(f)) for f in ctx.unread) <= _TINY_PUSH_TOKENS
@@ -67,14 +67,14 @@ def _is_a_tiny_push(ctx: ReviewContext) -> bool:
 def plan_units(ctx: ReviewContext, specialists: Collection[Specialist]) -> Plan:
     chosen = choose_tier(ctx)
     units = []
-    for number, excerpts in enumerate(_fill(ctx), 1):
+    for number, excerpts in enumerate(_pack_units(ctx), 1):
         paths = [excerpt.path for excerpt in excerpts]
         due = [
             each
             for each in specialists
             if chosen.tier in each.tiers and _is_due(each, paths, ctx.policy)
         ]
-        # Whatever the topology, someone reads all of every unit.
+        # Whatever the topology, at least one specialist must read every file of the unit.
         if all(each.paths or each.needs_rules or each.needs_focus for each in due):
             due.insert(0, GENERALIST)
         units.append(
@@ -118,7 +118,7 @@ def split_unit(unit: Unit, change: Change) -> list[Unit]:
     return [unit.piece(number, group) for number, group in enumerate(groups, 1)]
 
 
-def _fill(ctx: ReviewContext) -> Iterator[tuple[Excerpt, ...]]:
+def _pack_units(ctx: ReviewContext) -> Iterator[tuple[Excerpt, ...]]:
     files, is_audit = ctx.unread, ctx.inputs.snapshot.is_audit
     most = FILES_PER_AUDIT_UNIT if is_audit else FILES_PER_UNIT
     limit = ctx.settings.unit_tokens * most // FILES_PER_UNIT

@@ -55,16 +55,17 @@ def build_suite(ctx: ReviewContext) -> Suite | None:
     if not ctx.test_executor:
         return None
     checks = detect_checks_in(ctx, ctx.inputs.snapshot.head)
-    affected = _affected_tests(ctx) if checks else ()
+    affected = _find_affected_tests(ctx) if checks else ()
     # The sandbox needs every file anyway, so in a partial clone the suite may download them.
     tree = ctx.graph.home.tree.with_downloads(allowed=True)
     return Suite(ctx.test_executor, ctx.change, tree, checks, affected)
 
 
-def _affected_tests(ctx: ReviewContext) -> set[str]:
+def _find_affected_tests(ctx: ReviewContext) -> set[str]:
     changed = [file.path for file in ctx.change.files if file.path.endswith(".py")]
     found = set(changed)
-    with suppress(GitError):  # It is only an order.
+    # This list only decides which tests run first.
+    with suppress(GitError):
         for path in changed[:_MAX_FILES_TRACED]:
             found.update(hit.path for hit in ctx.graph.importers(path) if not hit.repository)
     return set(filter(is_test, found))
@@ -74,23 +75,23 @@ async def run_tests(ctx: ReviewContext, suite: Suite | None) -> SuiteResults:
     if not ctx.change.files or ctx.inputs.snapshot.is_audit:
         return SuiteResults()
     if suite:
-        tested = await _run_checks(ctx, suite)
+        results = await _run_checks(ctx, suite)
     else:
         checks = await asyncio.to_thread(detect_checks_in, ctx, ctx.inputs.snapshot.head)
-        tested = SuiteResults([_not_run(check, "no sandbox") for check in checks])
-        tested.could_judge = {check.name: False for check in checks}
-    tested.findings = [ignore_by_name(finding, ctx.policy) for finding in tested.findings]
-    tested.headline = _write_headline(ctx, tested.records)
-    tested.gaps = list(_find_gaps(ctx, tested.records))
-    return tested
+        results = SuiteResults([_record_not_run(check, "no sandbox") for check in checks])
+        results.could_judge = {check.name: False for check in checks}
+    results.findings = [ignore_by_name(finding, ctx.policy) for finding in results.findings]
+    results.headline = _write_headline(ctx, results.records)
+    results.gaps = list(_find_gaps(ctx, results.records))
+    return results
 
 
 async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
     base = await asyncio.to_thread(detect_checks_in, ctx, ctx.inputs.snapshot.base)
     on_base = {check.name: check for check in base if not check.skipped}
-    tested = SuiteResults()
+    results = SuiteResults()
     if not (suite.checks or on_base):
-        return tested
+        return results
     ctx.clock.start("tests")
     # One at a time, so that they do not slow each other into the time limit.
     outcomes = [
@@ -98,36 +99,36 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
         for check in suite.checks
         if not check.skipped
     ]
-    tested.records += map(record_outcome, outcomes)
-    tested.passed = {each.check.name: each.after.passed for each in outcomes}
-    tested.could_judge = {check.name: False for check in suite.checks} | {
+    results.records += map(record_outcome, outcomes)
+    results.passed = {each.check.name: each.after.passed for each in outcomes}
+    results.could_judge = {check.name: False for check in suite.checks} | {
         each.check.name: not record.obstacle
-        for each, record in zip(outcomes, tested.records, strict=True)
+        for each, record in zip(outcomes, results.records, strict=True)
     }
-    tested.notes += filter(None, map(_note_excused_failures, outcomes))
-    for outcome in _without_repeats(outcomes):
+    results.notes += filter(None, map(_note_excused_failures, outcomes))
+    for outcome in _drop_repeated_failures(outcomes):
         if outcome.regressions:
-            tested.findings.append(await report_regressions(ctx, suite, outcome))
+            results.findings.append(await report_regressions(ctx, suite, outcome))
         if outcome.new:
-            tested.findings.append(report_new_failures(ctx, outcome))
+            results.findings.append(report_new_failures(ctx, outcome))
         if outcome.removed:
-            tested.findings.append(report_removed_tests(ctx, outcome.check, outcome.removed))
+            results.findings.append(report_removed_tests(ctx, outcome.check, outcome.removed))
     # A change that deletes every test, or the test script, leaves no check to detect.
     kept = {check.name for check in suite.checks}
     for check in (check for name, check in on_base.items() if name not in kept):
         if removed := await suite.run_removed_tests(check):
-            tested.findings.append(report_removed_tests(ctx, check, removed))
-            tested.records.append(
-                _not_run(check, describe_removed(removed)).copy_with(status="failed")
+            results.findings.append(report_removed_tests(ctx, check, removed))
+            results.records.append(
+                _record_not_run(check, describe_removed(removed)).copy_with(status="failed")
             )
-    ctx.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in tested.records)))
+    ctx.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in results.records)))
     for check in (check for check in suite.checks if check.skipped):
         obstacle = Obstacle(cause=check.skipped, remedy=_NAME_THE_CHECKS)
-        tested.records.append(_not_run(check, check.skipped).copy_with(obstacle=obstacle))
-    return tested
+        results.records.append(_record_not_run(check, check.skipped).copy_with(obstacle=obstacle))
+    return results
 
 
-def _not_run(check: Check, why: str) -> CheckRun:
+def _record_not_run(check: Check, why: str) -> CheckRun:
     return CheckRun(
         name=check.name,
         command=check.command,
@@ -137,8 +138,11 @@ def _not_run(check: Check, why: str) -> CheckRun:
     )
 
 
-def _without_repeats(outcomes: list[CheckOutcome]) -> Iterator[CheckOutcome]:
-    """A broken build fails every check, and an outer project's check may cover an inner one."""
+def _drop_repeated_failures(outcomes: list[CheckOutcome]) -> Iterator[CheckOutcome]:
+    """Report each failure once.
+
+    A broken build fails every check, and an outer project's check may cover an inner one.
+    """
     if unbuilt := [each for each in outcomes if each.regressions and each.after.failed_step]:
         yield unbuilt[0]
         return
@@ -166,10 +170,10 @@ def _write_headline(ctx: ReviewContext, records: Iterable[CheckRun]) -> str:
         return f"{start}: {hindered.name}: {_explain(hindered.obstacle)}"
     if any(record.status != "not-run" for record in tests):
         return ""
-    return f"No tests ran, as {_why_no_tests_ran(ctx, tests)}."
+    return f"No tests ran, as {_explain_no_tests(ctx, tests)}."
 
 
-def _why_no_tests_ran(ctx: ReviewContext, tests: list[CheckRun]) -> str:
+def _explain_no_tests(ctx: ReviewContext, tests: list[CheckRun]) -> str:
     if ctx.test_executor or not tests:
         return "none were found"
     return "the sandbox is switched off" if ctx.settings.sandbox == "off" else "there is no sandbox"
@@ -183,7 +187,7 @@ def _find_gaps(ctx: ReviewContext, records: list[CheckRun]) -> Iterator[Gap]:
     tests = [record for record in records if record.runs_tests]
     if is_required and all(each.status == "not-run" and not each.obstacle for each in tests):
         cause = (
-            f"the policy has require_checks, and no tests ran, as {_why_no_tests_ran(ctx, tests)}"
+            f"the policy has require_checks, and no tests ran, as {_explain_no_tests(ctx, tests)}"
         )
         yield Gap(source=SOURCE, cause=cause)
 

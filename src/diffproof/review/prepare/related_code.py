@@ -24,7 +24,7 @@ MAX_SYMBOLS = 12
 MAX_CALLS = 40
 MAX_UNITS = 100
 _CALLERS_SHOWN = 3
-MAX_DEFINITION_LENGTH = 45
+MAX_DEFINITION_LINES = 45
 _LINES_BEFORE_A_CALL, _LINES_AFTER_A_CALL = 4, 6
 _LABEL_TOKENS = 30
 MAX_REMARKS = 20
@@ -41,7 +41,7 @@ def build_hints_from_last_review(ctx: ReviewContext) -> Iterator[Hint]:
 
 
 def add_check_results(unit: Unit, findings: Iterable[Finding], hints: Iterable[Hint]) -> Unit:
-    """The unit with what the checks said about its files."""
+    """Add to the unit what the checks found or suspect in its files."""
     paths = set(unit.paths)
     reported = [f"{f.location}: {f.title}" for f in findings if f.is_open and f.path in paths]
     unsure = [f"{hint.path}: {hint.text}" for hint in hints if hint.path in paths]
@@ -49,32 +49,33 @@ def add_check_results(unit: Unit, findings: Iterable[Finding], hints: Iterable[H
 
 
 def add_related_code(units: Sequence[Unit], ctx: ReviewContext) -> list[Unit]:
-    """Each unit with the definitions that it calls, then the callers of what it changes."""
+    """Add to each unit the definitions that it calls, then the callers of what it changes."""
     if not ctx.settings.context_tokens:
         return list(units)
     asked = [
-        (unit, _changed_symbols(unit, ctx), _new_calls(unit, ctx)) for unit in units[:MAX_UNITS]
+        (unit, _list_changed_symbols(unit, ctx), _list_new_calls(unit, ctx))
+        for unit in units[:MAX_UNITS]
     ]
     ctx.graph.prepare(
         (symbol for _, symbols, _ in asked for symbol in symbols),
         (call for _, _, calls in asked for call in calls),
     )
-    return [*(_fill(ctx, *each) for each in asked), *units[MAX_UNITS:]]
+    return [*(_fill_unit(ctx, *each) for each in asked), *units[MAX_UNITS:]]
 
 
 def uses_what_changed(finding: Finding, unit: Unit, ctx: ReviewContext) -> bool:
-    """Whether it quotes code at, or just after, a use of something that the unit changes."""
+    """Whether the finding quotes code at, or just after, a use of what the unit changes."""
     lines = range(finding.start_line - _LINES_AFTER_A_CALL, finding.end_line + 1)
     within = ctx.graph.home.facts(finding.path).symbol_at(finding.start_line) or ""
     return any(
         (hit.repository, hit.path, hit.symbol) == ("", finding.path, within) and hit.line in lines
-        for symbol in _changed_symbols(unit, ctx)
+        for symbol in _list_changed_symbols(unit, ctx)
         for hit in ctx.graph.uses_in(finding.path, symbol)
     )
 
 
 def add_graph_evidence(findings: list[Finding], ctx: ReviewContext) -> list[Finding]:
-    """Each finding with who calls the definition that it is in."""
+    """Add to each finding the callers of the definition that it is in."""
     symbols: dict[str, Symbol] = {}
     for finding in (each for each in findings if each.is_open and each.symbol):
         if (file := ctx.file(finding.path)) and len(symbols) < MAX_UNITS:
@@ -96,8 +97,8 @@ def add_graph_evidence(findings: list[Finding], ctx: ReviewContext) -> list[Find
     return list(map(attach, findings))
 
 
-def _changed_symbols(unit: Unit, ctx: ReviewContext) -> list[Symbol]:
-    """Those that were there before, and so may have callers: first those whose header changed."""
+def _list_changed_symbols(unit: Unit, ctx: ReviewContext) -> list[Symbol]:
+    """The changed definitions that the base had too, with those whose header changed first."""
     header_changed: dict[Symbol, bool] = {}
     for excerpt in (each for each in unit.excerpts if not is_test(each.path)):
         file = ctx.change.by_path[excerpt.path]
@@ -116,7 +117,7 @@ def _changed_symbols(unit: Unit, ctx: ReviewContext) -> list[Symbol]:
     return sorted(header_changed, key=lambda symbol: not header_changed[symbol])[:MAX_SYMBOLS]
 
 
-def _new_calls(unit: Unit, ctx: ReviewContext) -> list[tuple[str, Reference]]:
+def _list_new_calls(unit: Unit, ctx: ReviewContext) -> list[tuple[str, Reference]]:
     calls: dict[tuple[str, str, str], tuple[str, Reference]] = {}
     for excerpt in sorted(unit.excerpts, key=lambda each: is_test(each.path)):
         added = {row.number for row in excerpt.rows if row.mark == "+"}
@@ -126,15 +127,15 @@ def _new_calls(unit: Unit, ctx: ReviewContext) -> list[tuple[str, Reference]]:
     return list(calls.values())[:MAX_CALLS]
 
 
-def _fill(
+def _fill_unit(
     ctx: ReviewContext, unit: Unit, symbols: list[Symbol], calls: list[tuple[str, Reference]]
 ) -> Unit:
     shown = {
         (each.path, row.number) for each in unit.excerpts for row in each.rows if row.mark != "-"
     }
-    callees = list(_callees(ctx, calls))
+    callees = list(_find_callees(ctx, calls))
     # Each symbol's best caller comes before any symbol's second.
-    in_turns = zip_longest(*(_callers(ctx, symbol) for symbol in symbols))
+    in_turns = zip_longest(*(_find_callers(ctx, symbol) for symbol in symbols))
     callers = [each for turn in in_turns for each in turn if each]
     related: list[Related] = []
     used, budget = 0, ctx.settings.context_tokens
@@ -154,7 +155,7 @@ def _fill(
     return replace(unit, related=tuple(related))
 
 
-def _callees(ctx: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
+def _find_callees(ctx: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator[Related]:
     found = {
         s: (link, path) for path, call in calls for s, link in ctx.graph.targets(path, call)[:2]
     }
@@ -164,13 +165,13 @@ def _callees(ctx: ReviewContext, calls: list[tuple[str, Reference]]) -> Iterator
         definition = symbol.definition
         why = f"defines {definition.symbol}, which the change calls"
         why += ", going by its name only" * (link is Link.BY_NAME)
-        lines = definition.lines[:MAX_DEFINITION_LENGTH]
+        lines = definition.lines[:MAX_DEFINITION_LINES]
         why += "; its end is left out" * (len(lines) < len(definition.lines))
-        # Its header alone may be on show already, so what counts is its last line.
-        yield Related(symbol.path, lines[-1], why, _rows(ctx, symbol.path, lines), caller)
+        # The definition's header may be shown already, so its last line is what identifies it.
+        yield Related(symbol.path, lines[-1], why, _read_rows(ctx, symbol.path, lines), caller)
 
 
-def _callers(ctx: ReviewContext, symbol: Symbol) -> list[Related]:
+def _find_callers(ctx: ReviewContext, symbol: Symbol) -> list[Related]:
     is_called = symbol.definition.is_function
     hits = ctx.graph.callers(symbol) if is_called else ctx.graph.references(symbol)
     changed = ctx.change.by_path
@@ -188,24 +189,24 @@ def _callers(ctx: ReviewContext, symbol: Symbol) -> list[Related]:
     shown = 1 if symbol.definition.kind == "type" else _CALLERS_SHOWN
     ours = [hit for hit in hits if not hit.repository][:shown]
     theirs = [hit for hit in hits if hit.repository][:shown]
-    return [_caller(ctx, symbol, hit, len(hits)) for hit in ours + theirs]
+    return [_describe_caller(ctx, symbol, hit, len(hits)) for hit in ours + theirs]
 
 
-def _caller(ctx: ReviewContext, symbol: Symbol, hit: Hit, total: int) -> Related:
+def _describe_caller(ctx: ReviewContext, symbol: Symbol, hit: Hit, total: int) -> Related:
     why = f"uses {symbol.definition.symbol}{', going by its name only' * hit.by_name}"
     why += f"; one of {total} uses" * (total > 1)
     if hit.repository:
-        # A model cannot pass on code that it never saw.
+        # A linked repository's code is not shown, so that a model cannot repeat it in a comment.
         why = f"{hit.symbol or 'it'} {why}; a linked repository, whose code is not shown"
         return Related(hit.location, hit.line, why, (), symbol.path)
     around = ctx.graph.home.facts(hit.path).around(hit.line)
     lines = set(range(hit.line - _LINES_BEFORE_A_CALL, hit.line + _LINES_AFTER_A_CALL + 1))
     if around:
         lines = lines.intersection(around[0].lines).union(around[0].header[:_CALLERS_SHOWN])
-    return Related(hit.path, hit.line, why, _rows(ctx, hit.path, sorted(lines)), symbol.path)
+    return Related(hit.path, hit.line, why, _read_rows(ctx, hit.path, sorted(lines)), symbol.path)
 
 
-def _rows(ctx: ReviewContext, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
+def _read_rows(ctx: ReviewContext, path: str, numbers: Sequence[int]) -> tuple[Row, ...]:
     version = ctx.graph.home.tree.read(path)
     lines = version.lines if version else []
     return tuple(

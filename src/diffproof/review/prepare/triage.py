@@ -38,11 +38,11 @@ def triage(change: Change, policy: Policy) -> Triage:
             left_out.append(Coverage(path=file.path, status="skipped", reason="skipped by policy"))
             continue
         scannable.append(file)
-        if reason := _unreadable(file):
+        if reason := _explain_unreadable(file):
             left_out.append(Coverage(path=file.path, status="failed", reason=reason))
-        elif reason := _reason_to_skip(file):
+        elif reason := _explain_skip(file):
             left_out.append(Coverage(path=file.path, status="skipped", reason=reason))
-        elif _size(file.cells or file) > MAX_SOURCE_BYTES:
+        elif _get_size(file.cells or file) > MAX_SOURCE_BYTES:
             reason = f"over the limit of {MAX_SOURCE_BYTES // MB} MB for a source file"
             left_out.append(Coverage(path=file.path, status="failed", reason=reason))
         else:
@@ -50,11 +50,11 @@ def triage(change: Change, policy: Policy) -> Triage:
     return Triage(tuple(readable), tuple(scannable), tuple(left_out))
 
 
-def _reason_to_skip(file: FileChange) -> str | None:
+def _explain_skip(file: FileChange) -> str | None:
     if file.content is not Content.TEXT:
         return f"{file.content} {'changed' if file.status is Status.MODIFIED else file.status}"
     if not file.hunks:
-        return _without_changed_lines(file)
+        return _describe_unchanged_text(file)
     if _is_credential(file):
         return "credential file: scanned for secrets, never sent to a model"
     if file.cells:
@@ -66,7 +66,7 @@ def _reason_to_skip(file: FileChange) -> str | None:
     large = _is_bulk(file)
     sides = [(file.old_path, file.old), (file.path, file.new)]
     present = [(path, version.data) for path, version in sides if version.data]
-    kinds = [_kind(path, data, large=large) for path, data in present]
+    kinds = [_classify(path, data, large=large) for path, data in present]
     if kinds and all(kinds):
         return kinds[-1]
     # Like its attributes, a file's own mark counts only if the base had it. It must also keep it.
@@ -76,7 +76,7 @@ def _reason_to_skip(file: FileChange) -> str | None:
     return "generated file" if file.generated or marked else None
 
 
-def _kind(path: str, data: bytes, *, large: bool) -> str | None:
+def _classify(path: str, data: bytes, *, large: bool) -> str | None:
     """What one version of a file is, if not source."""
     if paths.is_lock_file(path):
         return "lock file"
@@ -89,8 +89,8 @@ def _kind(path: str, data: bytes, *, large: bool) -> str | None:
 
 def _is_bulk(file: FileChange) -> bool:
     """A small edit to a large file, such as an API's description, is likely to be made by hand."""
-    if not MAX_REVIEWED_DATA_BYTES < _size(file) <= MAX_SOURCE_BYTES:
-        return _size(file) > MAX_SOURCE_BYTES
+    if not MAX_REVIEWED_DATA_BYTES < _get_size(file) <= MAX_SOURCE_BYTES:
+        return _get_size(file) > MAX_SOURCE_BYTES
     old, new = file.old.data.split(b"\n"), file.new.data.split(b"\n")
     shown = 0
     for hunk in file.hunks:
@@ -99,7 +99,7 @@ def _is_bulk(file: FileChange) -> bool:
     return shown > MAX_DATA_EDIT_BYTES
 
 
-def _unreadable(file: FileChange) -> str | None:
+def _explain_unreadable(file: FileChange) -> str | None:
     if file.status is Status.DELETED:
         return None
     is_named_as_text = detect_language(file.path) or paths.is_text_format(file.path)
@@ -113,7 +113,7 @@ def _unreadable(file: FileChange) -> str | None:
     if file.content is Content.HUGE:
         return f"over {MAX_DIFF_BYTES // MB} MB, too large even to scan; skip it in the policy"
     is_invalid_notebook = paths.is_notebook(file.path) and not file.cells
-    if is_invalid_notebook and _size(file) > MAX_INVALID_NOTEBOOK_BYTES:
+    if is_invalid_notebook and _get_size(file) > MAX_INVALID_NOTEBOOK_BYTES:
         return "not a valid notebook, so its cells cannot be read"
     if file.hunks and _is_credential(file) and _is_code(file):
         return (
@@ -133,7 +133,7 @@ def _is_code(file: FileChange) -> bool:
     return is_a_program or any(detect_language(name) or paths.is_script(name) for name in names)
 
 
-def _without_changed_lines(file: FileChange) -> str:
+def _describe_unchanged_text(file: FileChange) -> str:
     if file.status in (Status.ADDED, Status.DELETED):
         return f"empty file {file.status}"
     renamed = f"renamed from {file.old_path}" if file.status is Status.RENAMED else None
@@ -144,5 +144,5 @@ def _without_changed_lines(file: FileChange) -> str:
     return ", ".join(filter(None, [renamed, mode, recoded, unchanged]))
 
 
-def _size(file: FileChange) -> int:
+def _get_size(file: FileChange) -> int:
     return max(len(file.old.data), len(file.new.data))

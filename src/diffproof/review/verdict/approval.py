@@ -1,4 +1,4 @@
-"""Whether a person has to look. Code decides that; a model's verdict can only ask."""
+"""Deciding whether a person must approve the change. A model's verdict can only ask for that."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ _PATHS_NAMED = 3
 
 
 def can_need_a_person(ctx: ReviewContext) -> bool:
-    """An audit merges nothing, and a hook's checks would otherwise stop every commit."""
+    """An audit merges nothing, and in a commit hook an approval would stop every commit."""
     snapshot = ctx.inputs.snapshot
     is_a_hook = snapshot.staged and ctx.inputs.no_model
     is_off = ctx.policy.approvals is Approvals.OFF
@@ -22,12 +22,12 @@ def can_need_a_person(ctx: ReviewContext) -> bool:
 def request_approval(ctx: ReviewContext, decided: Sequence[Decided]) -> ApprovalRequest | None:
     if not can_need_a_person(ctx):
         return None
-    doubts = list(_doubts(ctx.policy, decided))
-    reason = " ".join([*_demands(ctx), *doubts])
+    doubts = list(_list_model_reasons(ctx.policy, decided))
+    reason = " ".join([*_list_policy_reasons(ctx), *doubts])
     return ApprovalRequest(reason=reason, by_a_model=bool(doubts)) if reason else None
 
 
-def _demands(ctx: ReviewContext) -> Iterator[str]:
+def _list_policy_reasons(ctx: ReviewContext) -> Iterator[str]:
     policy = ctx.policy
     if policy.approvals is Approvals.ALWAYS:
         yield "The policy asks for a person on every change."
@@ -38,7 +38,7 @@ def _demands(ctx: ReviewContext) -> Iterator[str]:
         yield f"The policy asks for a person on changes to {named}."
 
 
-def _doubts(policy: Policy, decided: Sequence[Decided]) -> Iterator[str]:
+def _list_model_reasons(policy: Policy, decided: Sequence[Decided]) -> Iterator[str]:
     for each in decided:
         name = each.decision.name
         if not each.is_known:

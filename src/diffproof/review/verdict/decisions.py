@@ -43,7 +43,7 @@ async def write_walkthrough(ctx: ReviewContext) -> tuple[str | None, list[Run], 
         return ctx.inputs.earlier.walkthrough, [], []
     files = ctx.triage.readable
     answer, runs, gaps = await _ask(
-        ctx, lambda tokens: build_summary_task(_overview(ctx, files, tokens, ()))
+        ctx, lambda tokens: build_summary_task(_build_overview(ctx, files, tokens, ()))
     )
     return shorten(mask(answer.summary), MAX_ANSWER_LENGTH) if answer else None, runs, gaps
 
@@ -51,22 +51,29 @@ async def write_walkthrough(ctx: ReviewContext) -> tuple[str | None, list[Run], 
 async def ask_for_decision(
     ctx: ReviewContext, key: str, decision: Decision, briefing: Briefing
 ) -> tuple[Decided | None, list[Run], list[Gap]]:
-    """`key` names the agent and the skill."""
-    records, files, earlier = dict(_records(ctx, briefing)), ctx.triage.readable, ctx.inputs.earlier
-    if earlier and ctx.carried_over and (said := earlier.decisions.get(key)):
-        before = Decided(decision, said.verdict, said.confidence, said.reasoning)
+    """Ask for one decision. `key` names its agent and skill, as the last review stored them."""
+    records, files, earlier = (
+        dict(_list_records(ctx, briefing)),
+        ctx.triage.readable,
+        ctx.inputs.earlier,
+    )
+    if earlier and ctx.carried_over and (stored := earlier.decisions.get(key)):
+        before = Decided(decision, stored.verdict, stored.confidence, stored.reasoning)
         if earlier.decided_on == f"{ctx.content} {ctx.digests.of_settings}":
             return before, [], []
-        # After a doubt it sees everything again, so that a small push cannot shake the doubt off.
+        # Review only the new changes, unless the last verdict was not a confident pass. Otherwise a
+        # small push could clear an earlier doubt.
         if before.verdict in PASSING and not before.is_unsure(ctx.policy.approval_threshold):
             files = ctx.unread
             heading = "Your verdict before this push, of which only the new part is shown"
-            records[heading] = [f"{said.verdict}. {said.reasoning}"]
-    # What bears on deploying is shown first, lest a large change crowd it out.
+            records[heading] = [f"{stored.verdict}. {stored.reasoning}"]
+    # Files that affect deployment are shown first, so that a large change cannot crowd them out.
     first = [fact.path for fact in briefing.facts] if decision.gates_deployment else []
     answer, runs, gaps = await _ask(
         ctx,
-        lambda tokens: build_decision_task(decision, _overview(ctx, files, tokens, first), records),
+        lambda tokens: build_decision_task(
+            decision, _build_overview(ctx, files, tokens, first), records
+        ),
     )
     if answer is None:
         return None, runs, gaps
@@ -78,7 +85,7 @@ async def ask_for_decision(
 async def _ask(
     ctx: ReviewContext, task_for: Callable[[int], Task[A]]
 ) -> tuple[A | None, list[Run], list[Gap]]:
-    """The work is the size of the overview. To split it is to ask again with a smaller one."""
+    """Ask with the full overview and, if that fails, again with a smaller one."""
     assert ctx.runner
 
     def smaller(tokens: int) -> list[int]:
@@ -90,7 +97,7 @@ async def _ask(
     return next((answer for _, answer in retried.answered), None), retried.runs, gaps
 
 
-def _overview(
+def _build_overview(
     ctx: ReviewContext, files: Sequence[FileChange], tokens: int, first: Sequence[str]
 ) -> Overview:
     """The changed lines alone, with an equal share of the room for each file."""
@@ -107,7 +114,7 @@ def _overview(
     return Overview(ctx.change, tuple(excerpts))
 
 
-def _records(ctx: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
+def _list_records(ctx: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:
     """Lists of plain statements, each under its heading."""
     standing = [finding for finding in sort_by_importance(briefing.findings) if finding.is_open]
     sections = {
@@ -121,8 +128,8 @@ def _records(ctx: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list
             else f"{f.severity} {f.category}, {f.standing}, at {f.location}: {f.title}"
             for f in standing
         ],
-        "The repository's checks, as run on the change": list(_check_facts(briefing.checks)),
-        "Tests (one may also reach code indirectly)": list(_test_facts(ctx, briefing.callers)),
+        "The repository's checks, as run on the change": list(_describe_checks(briefing.checks)),
+        "Tests (one may also reach code indirectly)": list(_describe_tests(ctx, briefing.callers)),
         "Deployment facts": [f"{fact.kind}, {fact.path}: {fact.detail}" for fact in briefing.facts],
     }
     for heading, items in sections.items():
@@ -130,7 +137,7 @@ def _records(ctx: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list
         yield heading, items[:MAX_ITEMS] + more
 
 
-def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
+def _describe_checks(checks: Sequence[CheckRun]) -> Iterator[str]:
     for check in checks:
         yield f"{check.name}: {check.status}. {check.detail}".strip()
         if check.unexecuted == {}:
@@ -140,7 +147,7 @@ def _check_facts(checks: Sequence[CheckRun]) -> Iterator[str]:
             yield f"No test of {check.name} executes these changed lines of {path}: {numbers}."
 
 
-def _test_facts(ctx: ReviewContext, of_changes: Callers) -> Iterator[str]:
+def _describe_tests(ctx: ReviewContext, of_changes: Callers) -> Iterator[str]:
     yield from (f"{file.path} is {file.status}" for file in ctx.change.files if is_test(file.path))
     for symbol, callers in of_changes.items():
         tests = sorted({hit.path for hit in callers if is_test(hit.path) and not hit.repository})

@@ -17,11 +17,12 @@ MAX_LINE_LENGTH = 1000
 def build_stored_diffs(ctx: ReviewContext, review: Review) -> list[FileDiff]:
     """Call it after the checks, since an analyser can add to what is masked."""
     readable = ctx.triage.readable_paths
-    if ctx.inputs.snapshot.is_audit:  # Or each audit would store the whole repository.
+    # An audit would otherwise store the whole repository.
+    if ctx.inputs.snapshot.is_audit:
         readable &= {finding.path for finding in (*review.findings, *review.withheld)}
     diffs = []
     for number, file in enumerate(ctx.change.files):
-        lines = list(islice(_lines(file), MAX_LINES + 1)) if file.path in readable else []
+        lines = list(islice(_number_lines(file), MAX_LINES + 1)) if file.path in readable else []
         hunks = (file.cells or file).hunks
         diffs.append(
             FileDiff(
@@ -39,7 +40,7 @@ def build_stored_diffs(ctx: ReviewContext, review: Review) -> list[FileDiff]:
     return diffs
 
 
-def _lines(file: FileChange) -> Iterator[Line]:
+def _number_lines(file: FileChange) -> Iterator[Line]:
     shift = 0
     old, new = partial(file.line_in_file, "old"), partial(file.line_in_file, "new")
     for mark, number, whole, heading in build_excerpt(file.cells or file).rows:

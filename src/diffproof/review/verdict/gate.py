@@ -23,7 +23,7 @@ def decide_verdict(
     decided: Sequence[Decided],
     policy: Policy,
 ) -> Verdict:
-    """The first that fits, over all open findings, whether or not they are shown."""
+    """Return the first verdict that fits. Every open finding counts, whether or not it is shown."""
     if any(map(policy.blocks, findings)):
         return Verdict.REQUEST_CHANGES
     if gaps:
@@ -31,7 +31,7 @@ def decide_verdict(
     verdicts = [*(team.verdict for team in teams), *(each.verdict for each in decided)]
     passed = all(verdict in PASSING for verdict in verdicts) and all(d.is_known for d in decided)
     if (
-        _worth_a_comment(findings, policy)
+        _select_at_the_floor(findings, policy)
         or not passed
         or any(check.runs_tests and check.obstacle for check in checks)
         or any(d.is_unsure(policy.approval_threshold) for d in decided)
@@ -58,7 +58,7 @@ def judge_team_by_findings(
         reasoning = f"{count(len(blocking), 'blocking finding')}."
     elif gaps:
         verdict, confidence, reasoning = "needs-review", 0.0, _NOT_DONE
-    elif notable := _worth_a_comment(findings, policy):
+    elif notable := _select_at_the_floor(findings, policy):
         verdict, confidence = "conditional-pass", fmean(finding.confidence for finding in notable)
         reasoning = f"{count(len(notable), 'finding')}, none blocking."
     else:
@@ -113,5 +113,5 @@ def _describe_outcome(
     return sentences
 
 
-def _worth_a_comment(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
+def _select_at_the_floor(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
     return [f for f in findings if f.is_open and f.severity.reaches(policy.floor)]

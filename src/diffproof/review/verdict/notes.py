@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from diffproof.codegraph.query import describe_absent_files
 from diffproof.domain.session import Origin
 from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Gate, Verification
 from diffproof.policy.load import WORKSPACE_FOLDER, is_policy_file
 from diffproof.review.context import ReviewContext
-from diffproof.review.verdict.lookup_notes import write_lookup_notes
 
 
 def write_notes(ctx: ReviewContext, usage: Usage) -> Iterator[str]:
@@ -31,5 +31,14 @@ def write_notes(ctx: ReviewContext, usage: Usage) -> Iterator[str]:
         yield "The policy's setup command was not run; DIFFPROOF_ALLOW_SETUP=true allows it."
     if settings.max_cost is not None and usage.cost_usd is None:
         yield "A model has no known price, so only the token limit binds its calls."
-    yield from write_lookup_notes(ctx)
+    yield from _describe_failed_lookups(ctx)
     yield from ctx.notes
+
+
+def _describe_failed_lookups(ctx: ReviewContext) -> Iterator[str]:
+    """What the code graph and the models' tools could not look at."""
+    if ctx.change.files:
+        yield from describe_absent_files(ctx.graph)
+    if ctx.runner:
+        for problem, roles in sorted(ctx.runner.tool_problems.items()):
+            yield f"{problem} This affected: {', '.join(sorted(roles))}."

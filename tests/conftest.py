@@ -36,6 +36,8 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 gc.set_threshold(100_000)  # As the command does.
 
+# Fixtures, and the parameters by which a fixture chooses one.
+_SLOW_TO_START = {"sandbox", "serve", "processes", "gitea", "postgres", "postgresql"}
 _FOREIGN = (
     "DIFFPROOF_",
     "GIT_",
@@ -52,6 +54,17 @@ _FOREIGN = (
 def pytest_xdist_auto_num_workers():
     """Many tests wait for a server, so one worker a core leaves the cores idle."""
     return min((os.cpu_count() or 1) + 2, 12)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark a test as slow if it starts a server or a sandbox, or runs a whole command."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        needs = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
+        runs_a_command = "cli" in needs and not item.get_closest_marker("smoke")
+        if runs_a_command or needs & _SLOW_TO_START:
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

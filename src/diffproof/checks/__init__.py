@@ -1,1 +1,1 @@
-"""Reviewers that need no model. Each reports only what the change introduced."""
+"""Static checks, which need no model. Each reports only what the change introduced."""

@@ -1,4 +1,4 @@
-"""What the checks have in common."""
+"""The input, the error and the finding builder that all checks share."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +24,7 @@ class CheckFailed(Exception):
 class Subject:
     readable: Sequence[FileChange]
     scannable: Sequence[FileChange]
-    """Every file that the policy does not skip."""
+    """Every changed file that the policy does not skip, including those that no model reads."""
     graph: Graph
     base: Index
 
@@ -43,7 +43,7 @@ def build_check_finding(
     severity: Severity,
     category: Category = Category.CORRECTNESS,
 ) -> Finding:
-    """One finding for the same fault on each of these lines of the new file."""
+    """Build one finding for a problem that occurs on each of these lines of the new file."""
     first, *others = dict.fromkeys(max(1, min(line, len(file.new.lines))) for line in lines)
     return Finding(
         title=title,
@@ -64,7 +64,10 @@ def build_check_finding(
 
 
 def _quote(file: FileChange, line: int) -> str:
-    """Of a credential file, only a masked secret's name: the rest may hold unknown secrets."""
+    """Quote a line. From a credential file, quote only the name of a masked secret.
+
+    The rest of such a line may hold secrets that were not recognised.
+    """
     quote = file.new.excerpt(line, line)
     if not is_credential(file.path) and not is_credential(file.old_path):
         return quote

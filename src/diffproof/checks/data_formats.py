@@ -1,4 +1,4 @@
-"""Whether a lock file, a notebook or a data file is valid in its format."""
+"""Checks that a lock file, a notebook or a data file is valid in its format."""
 
 import csv
 import io
@@ -19,10 +19,10 @@ Parser = Callable[[Version], Flaw | None]
 
 _GO_SUM_LINE = re.compile(r"\s*(?:\S+\s+\S+\s+\S+\s*)?")
 _YARN_WORD = r'(?:"(?:[^"\\]|\\.)*+"|[^\s"]++)'
-# A comment, the heading of a block, or an indented key with its value.
+# A line of yarn.lock is a comment, the heading of a block, or an indented key with its value.
 _YARN_LINE = re.compile(rf"\s*+(?:#.*)?|(?:  )*+\S.*:\s*|(?:  )++{_YARN_WORD} ++{_YARN_WORD}\s*")
 _STRING_OR_TRAILING_COMMA = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[\]}])')
-# A fragment, or a file with entities from elsewhere, fails in other ways and may still be right.
+# Other XML errors also occur in valid fragments, and in files that use external entities.
 _CERTAIN_XML_ERRORS = (
     expat.errors.XML_ERROR_TAG_MISMATCH,
     expat.errors.XML_ERROR_UNCLOSED_TOKEN,
@@ -34,7 +34,7 @@ _CERTAIN_XML_ERRORS = (
 
 
 def find_parser(path: str) -> Parser | None:
-    """None for source code, and for a format that is not known here."""
+    """Return the parser for a data file, or None for source code and unknown formats."""
     name = path.rpartition("/")[2].lower()
     fits = (p for globs, p in _PARSERS.items() if any(fnmatch(name, g) for g in globs.split()))
     return next(fits, None)
@@ -52,7 +52,7 @@ def _json_with_trailing_commas(version: Version) -> Flaw | None:
 
 
 def _json_lines(version: Version) -> Flaw | None:
-    """Values may also span lines, since jq and others read and write such streams."""
+    """A value may span several lines, because jq and other tools read and write such streams."""
     decoder, text, position = json.JSONDecoder(), version.text, 0
     while start := re.compile(r"\S").search(text, position):
         try:
@@ -79,7 +79,8 @@ def _yaml_with_unique_keys(version: Version) -> Flaw | None:
     """A bad merge often repeats a package's entry, and pnpm then refuses the file."""
     if flaw := _yaml(version):
         return flaw
-    # For each open collection, its keys so far (None in a sequence) and its number of nodes.
+    # These stacks hold, for each open collection, its keys so far (None for a sequence) and its
+    # number of nodes.
     keys: list[set[str] | None] = [None]
     nodes = [0]
     for event in yaml.parse(version.data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
@@ -119,7 +120,7 @@ def _xml(version: Version) -> Flaw | None:
 
 
 def _csv(version: Version) -> Flaw | None:
-    """Only a quote that is never closed is wrong in every dialect."""
+    """An unclosed quote is the only error that is certain in every CSV dialect."""
     rows, last_whole = csv.reader(io.StringIO(version.text, newline=""), strict=True), 0
     try:
         for _ in rows:
@@ -130,7 +131,7 @@ def _csv(version: Version) -> Flaw | None:
     return None
 
 
-# The first name that fits decides.
+# The first pattern that matches the file's name chooses the parser.
 _PARSERS: dict[str, Parser] = {
     "pnpm-lock.yaml": _yaml_with_unique_keys,
     "yarn.lock": _yarn,

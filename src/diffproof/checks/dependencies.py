@@ -1,4 +1,4 @@
-"""What a manifest says that a project depends on."""
+"""Reads the dependencies in a manifest, such as package.json, and describes their changes."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from typing import Any
 
 Mention = tuple[str, str]
-"""A package and its version. One package may have several, by table or by platform."""
+"""A package and its version. A package may appear several times, by table or by platform."""
 Reader = Callable[[str], Iterable[Mention]]
 
 _REQUIREMENT = re.compile(r"(?m)^[ \t]*([A-Za-z0-9][\w.-]*)(?:\[[^]\n]*\])?[ \t]*([^;#\n\\]*)")
@@ -21,7 +21,7 @@ def is_manifest(path: str) -> bool:
 
 
 def read_mentions(path: str, text: str) -> Iterable[Mention]:
-    """The packages that a manifest names. Raises ValueError if it cannot be parsed."""
+    """Return the packages that a manifest names. Raise ValueError if it cannot be parsed."""
     reader = _reader(path)
     assert reader
     return reader(text) if text.strip() else ()
@@ -59,7 +59,7 @@ def read_requirements(text: str) -> list[Mention]:
 
 
 def _in_tables(value: Any, inside: bool = False) -> Iterator[Mention]:
-    """Whatever stands under a key such as `dependencies` or `require`, at any depth."""
+    """Yield the packages under any key such as `dependencies` or `require`, at any depth."""
     if isinstance(value, list) and inside:
         yield from read_requirements("\n".join(item for item in value if isinstance(item, str)))
     for key, item in value.items() if isinstance(value, dict) else ():
@@ -70,7 +70,7 @@ def _in_tables(value: Any, inside: bool = False) -> Iterator[Mention]:
 
 
 def _version(item: object) -> str:
-    """With where it comes from, if a table says so."""
+    """Return the version, followed by the package's source if the manifest gives one."""
     if not isinstance(item, dict):
         return str(item)
     source = (f"{key}={item[key]}" for key in _SOURCE_KEYS if key in item)

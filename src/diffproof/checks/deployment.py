@@ -1,4 +1,4 @@
-"""Facts about a change that bear on deploying it. They are not findings."""
+"""Collects facts that matter when deploying a change, such as migrations. They are not findings."""
 
 import re
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ def find_deployment_facts(subject: Subject) -> Iterator[DeploymentFact]:
 
 
 def find_file_facts(file: FileChange) -> Iterator[DeploymentFact]:
-    """Those that follow from what kind of file it is, whether or not a model reads it."""
+    """Yield the facts that follow from the kind of file, whether or not a model reads it."""
     path = file.path
     status = f"renamed from {file.old_path}" if file.old_path != path else str(file.status)
     if any(_MIGRATION.search(name) and not is_illustration(name) for name in (path, file.old_path)):
@@ -68,7 +68,7 @@ def find_file_facts(file: FileChange) -> Iterator[DeploymentFact]:
 
 
 def _new_variables(files: list[FileChange], subject: Subject) -> Iterator[DeploymentFact]:
-    """Those that the added lines read, and that no source file of the base names."""
+    """Yield the environment variables that the added lines read and the base never mentions."""
     read = {
         name: f.path
         for f in files

@@ -1,4 +1,4 @@
-"""Telling a tool's new diagnostics from its old ones, and turning them into findings."""
+"""Separates a tool's new diagnostics from its old ones, and turns them into findings."""
 
 import re
 from bisect import bisect_right
@@ -26,14 +26,14 @@ Diagnosed = dict[tuple[str, Side], list[Diagnostic]]
 
 
 def get_kind(diagnostic: Diagnostic) -> tuple[str, str, str]:
-    """What stays the same when its line moves."""
+    """Return the parts of a diagnostic that stay the same when its line number changes."""
     return diagnostic.tool, diagnostic.code, re.sub(r"(line|col)[ :]\d+", "", diagnostic.message)
 
 
 def mark_moved(found: Diagnosed, moves: Moves) -> Diagnosed:
-    """Mark both ends of each diagnostic that went with its line to another file.
+    """Mark each diagnostic that moved with its line to another file, in both places.
 
-    One that the line did not have in its old place was caused by the move, and stays new.
+    If the line had no such diagnostic in its old place, the move caused it, and it counts as new.
     """
 
     def key(path: str, side: Side, line: int, diagnostic: Diagnostic) -> object:
@@ -62,7 +62,7 @@ def mark_moved(found: Diagnosed, moves: Moves) -> Diagnosed:
 def find_introduced(
     file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
 ) -> list[Diagnostic]:
-    """Those that have no twin before the change, on the same code or in the same hunk."""
+    """Return the new diagnostics that match no old one on the same code or in the same hunk."""
     starts = {side: [getattr(hunk, side).start for hunk in file.hunks] for side in SIDES}
 
     @cache
@@ -78,7 +78,7 @@ def find_introduced(
         return get_kind(diagnostic), passed, is_inside
 
     old, new = ([each for each in side if not each.is_moved] for side in (old, new))
-    # Unchanged lines are paired off first, so that of two equal lines the added one is reported.
+    # Unchanged lines are matched first, so that of two identical lines the added one is reported.
     new = sorted(new, key=lambda diagnostic: diagnostic.line in file.added_lines)
     for key in (same_code, same_hunk):
         old, new = _unpaired("old", old, new, key), _unpaired("new", new, old, key)
@@ -86,7 +86,10 @@ def find_introduced(
 
 
 def build_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
-    """One for each kind, at all its lines; the gravest, if there are many."""
+    """Build one finding for each kind of diagnostic.
+
+    If there are too many, keep the most severe.
+    """
     groups: dict[object, list[Diagnostic]] = {}
     for diagnostic in sorted(diagnostics, key=lambda each: -each.severity.rank):
         groups.setdefault(get_kind(diagnostic), []).append(diagnostic)

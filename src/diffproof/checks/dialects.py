@@ -1,4 +1,4 @@
-"""Data files that a strict parser rejects, and that their own reader may well accept."""
+"""Recognises data files that a strict parser rejects but that may be in a valid dialect."""
 
 import json
 import re
@@ -9,11 +9,13 @@ _KNOWN_JSONC = re.compile(
     r"|(?<![\w-])(?:biome|turbo|deno)\.|\.vscode/|\.zed/)[^/]*$"
 )
 _TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|@[\w.-]+@")
-# Here and in TOML an unclosed string matches too, or it would be scanned again from each quote.
+# This pattern and the TOML one also match an unclosed string. Otherwise the text would be scanned
+# again from each quote.
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _JSON_EXTRAS = re.compile(r"//|/\*|\$\{")
 _OPEN_TAG = re.compile(r"(?:\{\{|\{%|<%)[^{}%]*$")
-# libyaml lacks some of YAML 1.2: punctuation in anchors, and `?` in a flow. The rest are dialects.
+# libyaml lacks two parts of YAML 1.2: punctuation in anchors, and `?` in a flow collection. The
+# other alternatives here match dialects of YAML.
 _YAML_EXTRAS = re.compile(r"^%|^\s*(?://|/\*)|\$\{(?!\{)|[&*][\w-]+[./:]\w|\w\?\w")
 _TOML_TOKEN = re.compile(
     r'"""(?:[^\\]|\\.)*?(?:"{3,5}|\\?\Z)|"(?:[^"\\\n]|\\.)*+"?'
@@ -23,7 +25,7 @@ _TOML_TOKEN = re.compile(
 
 
 def may_be_a_dialect(path: str, text: str, line: int) -> bool:
-    """`line` is where the strict parser gave up."""
+    """`line` is the line at which the strict parser failed."""
     if path.lower().endswith(".json"):
         return bool(_KNOWN_JSONC.search(path)) or _is_loose_json(text) or _is_json_lines(text)
     if path.lower().endswith(".csv"):
@@ -40,7 +42,7 @@ def may_be_a_dialect(path: str, text: str, line: int) -> bool:
 
 
 def _is_loose_json(text: str) -> bool:
-    """Inside a string a template's tag is harmless, unless it has quotes of its own."""
+    """Look for comments and template tags. A tag inside a string counts only if it has quotes."""
     outside = _JSON_STRING.sub('""', text)
     is_cut = any(map(_OPEN_TAG.search, _JSON_STRING.findall(text)))
     return is_cut or bool(_TEMPLATE.search(outside) or _JSON_EXTRAS.search(outside))

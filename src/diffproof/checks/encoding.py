@@ -1,4 +1,4 @@
-"""Files that are saved as UTF-16 or UTF-32, although the program that loads them needs UTF-8."""
+"""Reports files saved as UTF-16 or UTF-32 although the program that loads them needs UTF-8."""
 
 import re
 from collections.abc import Iterator

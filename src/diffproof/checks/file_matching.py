@@ -1,4 +1,4 @@
-"""Finding which file of the repository another tool means by a path.
+"""Finds the file of the repository that a path in another tool's report refers to.
 
 The tool may have run in a subfolder, in a container, or on another machine.
 """
@@ -18,7 +18,7 @@ class FileMatcher:
             self._by_name.setdefault(_fold(path.rpartition("/")[2]), []).append(path)
 
     def match(self, path: str) -> list[str]:
-        """The files that fit it best. There are several if it is ambiguous."""
+        """Return the files that match the path best. There are several if the path is ambiguous."""
         if path in self._paths:
             return [path]
         parts = [part for part in path.split("/") if part not in ("", "..")]
@@ -29,8 +29,9 @@ class FileMatcher:
             files = self._ending_with(ending)
             whole = [file for file in files if file.count("/") == ending.count("/")]
             if whole and (dropped or path.startswith(("/", ".."))):
-                return _prefer_same_case(whole, ending)  # What was dropped is the checkout.
-            # A subfolder may be mounted under any name, but a file's name alone shows little.
+                # The dropped prefix is the folder of the tool's checkout.
+                return _prefer_same_case(whole, ending)
+            # A subfolder may be mounted under any name, but a file name alone is weak evidence.
             is_mounted = path.startswith("/") and ("/" in ending or len(dropped) == 1)
             if files and (not dropped or is_mounted):
                 return _prefer_same_case(whole or files, ending)
@@ -40,7 +41,7 @@ class FileMatcher:
         name = _fold(ending.rpartition("/")[2])
         for file in self._by_name.pop(
             name, ()
-        ):  # Files are indexed when their name first comes up.
+        ):  # A file is indexed when its name is first looked up.
             parts = _fold(file).split("/")
             for start in range(len(parts)):
                 self._by_ending.setdefault("/".join(parts[start:]), []).append(file)
@@ -52,5 +53,5 @@ def _prefer_same_case(files: list[str], ending: str) -> list[str]:
 
 
 def _fold(path: str) -> str:
-    """A tool on Windows may not keep a name's case, nor one on macOS the form of its accents."""
+    """Tools on Windows may change a name's case, and those on macOS its Unicode form."""
     return unicodedata.normalize("NFC", path).casefold()

@@ -1,4 +1,4 @@
-"""Placing the results of imported SARIF files in the change, and saying which could not be."""
+"""Matches imported SARIF results to the changed lines, and reports those that match nothing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ _NO_LINE = "no line is given"
 def check_imported(
     imported: Sequence[Diagnostic | ImportedRun], subject: Subject
 ) -> Iterator[Finding | Gap | str]:
-    """The results that the change brought, with gaps and notes for what cannot be told."""
+    """Yield the results that the change introduced, and a gap or a note for the unclear ones."""
     if not imported:
         return
     for run in imported:
@@ -62,7 +62,10 @@ def check_imported(
 
 
 def _problem_with(result: Diagnostic, changed: list[FileChange]) -> str | None:
-    """Why it cannot be told whether the change brought it. `changed` are the files that fit."""
+    """Return the reason why it is unclear whether the change introduced the result, if any.
+
+    `changed` lists the changed files that match the result's path.
+    """
     if len(changed) > 1:
         return _AMBIGUOUS if any(_is_new_in(file, result) for file in changed) else None
     if changed and result.line > len(changed[0].new.lines):
@@ -71,7 +74,7 @@ def _problem_with(result: Diagnostic, changed: list[FileChange]) -> str | None:
 
 
 def _is_new_in(file: FileChange, result: Diagnostic) -> bool:
-    """A SARIF file has no earlier run to be compared with, so it goes by the added lines."""
+    """There is no earlier run to compare with, so a result is new if it touches an added line."""
     if not result.line:
         return result.is_new or file.status is Status.ADDED
     last = min(max(result.line, result.end_line), len(file.new.lines))
@@ -96,7 +99,7 @@ def _weigh(results: list[Diagnostic], file: FileChange, moves: Moves) -> Iterato
 
 
 def _report_unplaced(tool: str, problem: str, results: list[Diagnostic]) -> Gap | str:
-    """An error that may well be the change's is a gap. Anything else is a note."""
+    """Return a gap if the change may have introduced one of the errors, and otherwise a note."""
     paths = dict.fromkeys(shorten(mask(each.path), MAX_PATH_LENGTH) for each in results)
     examples = ", ".join(path or "no path" for path in list(paths)[:MAX_EXAMPLES])
     more = " and others" if len(paths) > MAX_EXAMPLES else ""

@@ -1,4 +1,4 @@
-"""What a change to a lock file does, in one line, since no model reads the file itself."""
+"""Summarises a change to a lock file in one line, because no model reads the file itself."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from diffproof.domain.change import FileChange
 
 MAX_CHANGES_NAMED = 20
-# Each pattern finds a name and its version. Patterns, unlike parsers, still read a broken file.
+# Each pattern finds a package's name and version. Unlike a parser, it also reads a broken file.
 _PACKAGES = {
     ("package-lock.json", "npm-shrinkwrap.json", "Pipfile.lock"): (
         r'(?m)^[ \t]*+"(?>[^"\n]*node_modules/)?+([^"\n]++)": \{\s*+'

@@ -1,4 +1,4 @@
-"""Finding the lines that a change moved from one file to another.
+"""Finds the lines that a change moved from one file to another.
 
 Git reports a move only if most of a file went to one new name. A function that moves to another
 module, or a file that is split in two, shows as removed and added lines.
@@ -18,7 +18,7 @@ from diffproof.domain.paths import is_credential, is_fixture, is_illustration
 from diffproof.domain.text import format_spans, shorten, split_lines
 
 MIN_BLOCK_LETTERS = 8
-"""Shorter code is too likely to be written twice by chance. Letters include digits."""
+"""A block with fewer letters and digits than this could have been written twice by chance."""
 MIN_HINTED_LINES = 2
 MAX_CANDIDATES = 20
 MAX_SPANS_LENGTH = 200
@@ -39,16 +39,19 @@ class _Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Moves:
-    """Each removed line accounts for at most one added line, so a copy is not a move."""
+    """The lines moved between files.
+
+    A removed line matches one added line, so a copy is no move.
+    """
 
     files: Sequence[FileChange]
 
     def into(self, file: FileChange) -> dict[int, MoveOrigin]:
-        """The lines of this file that came from another, unchanged except for their indentation."""
+        """Return the lines that came from another file, unchanged except for indentation."""
         return self._origins.get(file.path, {})
 
     def origin_of(self, file: FileChange, first: int, last: int) -> MoveOrigin | None:
-        """Where the first of these lines came from, if they were all moved."""
+        """Return the origin of the first of these lines, if all of them were moved."""
         origins = self.into(file)
         lines = range(first, min(last, len(file.new.lines)) + 1)
         is_whole = all(n in origins or not file.new.excerpt(n, n).strip() for n in lines)
@@ -62,7 +65,7 @@ class Moves:
         removed: list[_Line] = []
         added: list[_Line] = []
         for file in files:
-            # A line that only moved within its file is still there, so it is paired off first.
+            # Lines that moved within their own file are matched first, because they never left it.
             own_removed, own_added = _changed_lines(file, "old"), _changed_lines(file, "new")
             pairs = dict(_pair_blocks(own_added, own_removed))
             kept = set(pairs.values())
@@ -90,7 +93,7 @@ def hint_at_moves(subject: Subject) -> Iterator[Hint]:
 
 
 def _moved_blocks(file: FileChange, origins: dict[int, MoveOrigin]) -> dict[str, list[int]]:
-    """The moved lines by the file that they came from, without those that stand alone."""
+    """Group the moved lines by the file that they came from, leaving out isolated lines."""
     blocks: dict[str, list[int]] = {}
     code = (n for n in sorted(file.added_lines) if file.new.excerpt(n, n).strip())
     for source, run in groupby(code, lambda n: origins[n].file.old_path if n in origins else ""):
@@ -101,7 +104,10 @@ def _moved_blocks(file: FileChange, origins: dict[int, MoveOrigin]) -> dict[str,
 
 
 def _changed_lines(file: FileChange, side: Side) -> list[_Line]:
-    """The added or removed lines that are not blank. Masking would make two secrets look equal."""
+    """Return the added or removed lines that are not blank.
+
+    The text is not masked, because masking would make two different secrets look equal.
+    """
     lines = split_lines(file.version(side).text)
     numbers = (number for hunk in file.hunks for number in getattr(hunk, side))
     return [
@@ -110,7 +116,7 @@ def _changed_lines(file: FileChange, side: Side) -> list[_Line]:
 
 
 def _pair_blocks(added: list[_Line], removed: list[_Line]) -> Iterator[tuple[int, int]]:
-    """The indexes of each added line and of the removed line that it is, in runs of equal lines."""
+    """Match runs of equal lines, and yield the index of each added line with that of its origin."""
     starts: dict[tuple[str, ...], deque[int]] = {}
     for index in range(len(removed)):
         for key in _keys(removed, index):
@@ -143,7 +149,7 @@ def _pair_blocks(added: list[_Line], removed: list[_Line]) -> Iterator[tuple[int
 
 
 def _keys(lines: list[_Line], index: int) -> list[tuple[str, ...]]:
-    """Two lines together single out the right block where one line is very common."""
+    """A key of two lines finds the right block even when its first line is very common."""
     return [tuple(line.code for line in lines[index : index + 2]), (lines[index].code,)]
 
 
@@ -153,6 +159,6 @@ def _is_distinctive(block: list[_Line]) -> bool:
 
 
 def _raises_the_stakes(source: FileChange, target: FileChange) -> bool:
-    """What was tolerated in a test, a sample or a credential file is new in ordinary source."""
+    """A problem tolerated in a test, a sample or a credential file is new in ordinary source."""
     kinds = (is_illustration, is_fixture, is_credential)
     return any(is_kind(source.old_path) and not is_kind(target.path) for is_kind in kinds)

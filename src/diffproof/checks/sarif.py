@@ -1,4 +1,4 @@
-"""Reading other tools' results from SARIF."""
+"""Reads other tools' results from SARIF files."""
 
 import json
 import posixpath
@@ -25,7 +25,7 @@ _SCORES = ((9, Severity.CRITICAL), (7, Severity.HIGH), (4, Severity.MEDIUM), (0,
 
 
 def read_sarif_file(file: Path, root: Path) -> list[Diagnostic | ImportedRun]:
-    """The file's runs and results. A path inside the repository is made relative to its root."""
+    """Return the file's runs and results. Paths inside the repository are made relative to it."""
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_SARIF_BYTES + 1)
@@ -48,9 +48,9 @@ def read_sarif_file(file: Path, root: Path) -> list[Diagnostic | ImportedRun]:
 
 
 def results(log: Json) -> Iterator[tuple[Diagnostic, Json]]:
-    """Each result that is a problem, with the result as it was written.
+    """Yield each result that is a problem, as a diagnostic and as the original JSON.
 
-    One that names no line has line 0, and one that names no file has an empty path.
+    A result without a line gets line 0, and a result without a file gets an empty path.
     """
     for run in log["runs"]:
         tool = run["tool"]
@@ -73,7 +73,8 @@ def _tool(run: Json) -> str:
 
 def _failure(run: Json) -> str | None:
     invocations = run.get("invocations") or ()
-    # An error fails the run by itself. With a rule that does not parse, semgrep claims success.
+    # An error notification fails the run whatever `executionSuccessful` says, because semgrep
+    # claims success even when a rule does not parse.
     errors = (
         notification.get("message", {}).get("text") or "it reported an error"
         for invocation in invocations
@@ -85,7 +86,7 @@ def _failure(run: Json) -> str | None:
         return shorten(mask(error), MAX_FAILURE_LENGTH)
     if any(each.get("executionSuccessful") is False for each in invocations):
         return "executionSuccessful is false"
-    # The standard keeps a null list for a tool that did not start its analysis.
+    # In SARIF, null results mean that the tool did not start its analysis.
     return "its results are null" if not invocations and run.get("results", ()) is None else None
 
 
@@ -129,13 +130,13 @@ def _diagnostic(run: Json, result: Json, rule: Json, place: Json) -> Diagnostic:
 
 
 def _path(run: Json, location: Json) -> str:
-    """With forward slashes and no scheme. A Windows drive becomes the root."""
+    """Return the path with forward slashes and no scheme. A Windows drive becomes `/`."""
     if "uri" not in location and location.get("index", -1) >= 0:
         location = run["artifacts"][location["index"]]["location"]
     if not location.get("uri"):
         return ""
     bases, path = dict(run.get("originalUriBaseIds") or {}), _plain_path(location["uri"])
-    # A base may have a base of its own. Each is used once, so that a loop among them ends.
+    # A base URI may have a base of its own. Each is used once, so that a cycle ends.
     while location := bases.pop(location.get("uriBaseId"), {}):
         path = posixpath.join(_plain_path(location.get("uri") or ""), path)
     return posixpath.normpath(path)

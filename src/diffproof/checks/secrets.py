@@ -1,4 +1,4 @@
-"""Credentials on added lines. Nothing is ever tried against a service."""
+"""Reports credentials on added lines. A credential is never tested against its service."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from diffproof.domain.secrets import Secret, find_secrets
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Category, Severity
 
-_HASH_DIGITS = 3  # Enough to notice another value, and too few to guess one from.
+_HASH_DIGITS = 3  # This is enough to notice a changed secret, and too little to guess one.
 _BODY = (
     "Anyone who can read the repository or its history can use it. Read it from the environment "
     "or a secret store instead and, if it was ever pushed, revoke it."
@@ -44,7 +44,8 @@ def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:
     text = file.new.unescaped_text
     if not any(hunk.new for hunk in file.hunks) or not (found := find_secrets(text)):
         return
-    # Compared without white space, since re-indenting a key or changing its endings adds nothing.
+    # White space is ignored, because re-indenting a key or changing its line endings adds no
+    # secret.
     known = {"".join(secret.value.split()) for secret in find_secrets(file.old.unescaped_text)}
     line, position = 1, 0
     for secret in found:

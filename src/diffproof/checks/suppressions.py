@@ -1,4 +1,4 @@
-"""Comments that silence an analyser, and which of them the change itself adds."""
+"""Finds the comments that silence an analyser, and tells which of them the change adds."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ class Suppression:
     line: int
     text: str
     stands_alone: bool
-    """It has a line to itself, so it is about other lines."""
+    """The comment has a line to itself, so it applies to other lines."""
     replaces: str = ""
     """The suppression that the base had in its place, if the change edited one."""
 
@@ -29,7 +29,7 @@ class Suppression:
 
 
 def find_added_suppressions(file: FileChange, pattern: re.Pattern[str]) -> list[Suppression]:
-    """Those on added lines, unless the base had them and their line was only edited or moved."""
+    """Return the suppressions on added lines, except old ones whose line was edited or moved."""
     removed = [list(_suppressions_in(file.old, hunk.old, pattern)) for hunk in file.hunks]
     removed_lines = Counter(_code_at(file.old, old.line) for olds in removed for old in olds)
     added = []
@@ -52,7 +52,7 @@ def find_added_suppressions(file: FileChange, pattern: re.Pattern[str]) -> list[
 def undo_suppressions(
     data: bytes, pattern: re.Pattern[str], only: Sequence[Suppression] | None = None
 ) -> bytes:
-    """The file with all its suppressions, or only these, made into comments that mean nothing."""
+    """Turn every suppression in the file, or those in `only`, into a comment with no effect."""
     wanted = {(each.line, each.text): each.replaces for each in only or ()}
     lines = data.decode(errors="surrogateescape").split("\n")
     for index, line in enumerate(lines):
@@ -64,10 +64,11 @@ def undo_suppressions(
 
 
 def report_as_hidden(diagnostic: Diagnostic, added: Sequence[Suppression]) -> Diagnostic:
-    """Say which comment hides it.
+    """Reword the diagnostic to name the comment that hides it.
 
-    A comment that names a line or a rule is the author's decision about that code, so it is
-    reported without blocking. One that silences every rule in the file decides nothing.
+    A comment that targets a line or a rule is the author's decision about that code, so it is
+    reported without blocking. A comment that silences every rule in the file is not such a
+    decision, so the diagnostic keeps its severity.
     """
     cause = max(added, key=lambda each: _chance_of_hiding(each, diagnostic))
     is_blanket = _WHOLE_FILE_AND_EVERY_RULE.fullmatch(cause.key)

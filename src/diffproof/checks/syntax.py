@@ -1,4 +1,4 @@
-"""Files that no longer parse, and conflict markers that were left in. ruff parses Python."""
+"""Reports files that no longer parse, and leftover conflict markers. Python is left to ruff."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from diffproof.domain.paths import (
 )
 from diffproof.domain.vocabulary import Severity
 
-# Git always writes a label, which tells its markers from the underline of a heading.
+# Git always writes a label after a marker, which distinguishes it from a heading's underline.
 _MARKER = re.compile(r"(?:<{7}|>{7}) +[^\s<>].*")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _ASCIIDOC_FENCE = re.compile(r"(-{4}|\.{4,}|`{3})(?=\w*\s*$)")
@@ -63,13 +63,14 @@ def _conflict_markers(file: FileChange) -> list[int]:
         if number in code.added_lines and _MARKER.fullmatch(line)
     ]
     if detect_family(file.path) and not find_first_flaw(file.path, file.new.data):
-        # Unless they are in markup, they are inside a string or a comment.
+        # The file parses, so the markers are inside a string or a comment, unless they are in
+        # markup.
         return [line for line in lines[:MAX_SITES] if is_markup(file.path, file.new.data, line)]
     return [] if file.path.endswith((".diff", ".patch")) else lines
 
 
 def _outside_fences(file: FileChange) -> Iterator[tuple[int, str]]:
-    """The numbered lines, without a document's code blocks, which may show what a conflict is."""
+    """Yield the numbered lines outside code blocks, in which a document may show a conflict."""
     path = file.path.lower()
     # In reStructuredText, a row of backticks or tildes underlines a heading.
     has_fences = (is_prose(path) or path.endswith((".md", ".mdx", ".ipynb"))) and not path.endswith(
@@ -89,7 +90,7 @@ def _first_flaw(path: str, version: Version) -> Flaw | None:
 
 
 def _was_broken_before_it_moved(file: FileChange, flaw: Flaw, moves: Moves) -> bool:
-    """Only a new file is excused, since a flaw that is moved into a sound file breaks that file."""
+    """Only a new file is excused. An error that is moved into a valid file breaks that file."""
     origin = None if file.old.data else moves.into(file).get(flaw.line)
     before = _first_flaw(origin.file.old_path, origin.file.old) if origin else None
     return bool(origin and before and before.line == origin.line)
@@ -102,8 +103,9 @@ def _newly_broken(file: FileChange, moves: Moves, *, is_read: bool) -> Iterator[
     if _was_broken_before_it_moved(file, flaw, moves):
         return
     is_data = detect_family(file.path) is None
-    # Programs write lock files and notebooks in one dialect. Nor does a file that no model reads
-    # get the benefit of the doubt once it was strictly valid, since nobody would see the hint.
+    # Lock files and notebooks are written by programs, so they are never in a dialect. A file that
+    # was strictly valid and that no model reads is also treated strictly, because nobody would see
+    # a hint about it.
     is_strict = is_lock_file(file.path) or is_notebook(file.path) or (file.old.data and not is_read)
     is_loose = is_data and not is_strict and may_be_a_dialect(file.path, file.new.text, flaw.line)
     is_a_sample = is_data and is_test(file.path) and file.status is Status.ADDED

@@ -1,1 +1,1 @@
-"""What tree-sitter knows about source files."""
+"""The code graph: definitions, calls and imports, parsed with tree-sitter and linked on demand."""

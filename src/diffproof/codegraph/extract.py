@@ -1,4 +1,4 @@
-"""Parsing a file into its facts."""
+"""Parses a file into its facts: its definitions, calls and imports."""
 
 import re
 from bisect import bisect_right
@@ -18,7 +18,7 @@ MAX_NAME_LENGTH = 80
 MAX_IMPORT_LENGTH = 20_000
 _MAX_NESTING = 20
 _SEPARATOR = re.compile(r"\??\.|::|\??->|\\")
-# What stands before a name, read backwards from it.
+# Matches the qualifier of a name, such as `a.b.`, in text that is reversed.
 _QUALIFIER = re.compile(rb"(?:\.(?!\.)[?!&]?|::|>-\??|\\)((?:[\w$]++(?:\.\??|::|>-|\\)?)*+)")
 _QUALIFIER_BYTES = 120
 _PARAMETER = re.compile(rb"([\w$]++)(?!\.)")
@@ -29,7 +29,7 @@ _NOT_CODE = re.compile("comment|string|text")
 
 @lru_cache(maxsize=256)
 def parse_facts(path: str, data: bytes) -> Facts:
-    """They are empty in a language that has no grammar here."""
+    """Return the file's facts, which are empty if its language is not supported."""
     language = detect_language(path)
     return extract(language, data) if language else Facts()
 
@@ -66,12 +66,15 @@ def _imports(family: str, statements: list[Node], types: list[Node]) -> Iterator
 
 
 def _from_the_file(module: str, depth: int) -> str:
-    """In Rust, it takes one `super` to leave each inline module before any leaves the file."""
+    """Rewrite a Rust path that is used inside `depth` inline modules as seen from the file.
+
+    Leaving each inline module takes one `super`.
+    """
     return re.sub(rf"^super\b(?:\.super\b){{0,{depth - 1}}}", "self", module)
 
 
 def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[Reference]:
-    """A parameter hides its namesakes, so calls of it are left out."""
+    """Yield the calls, except calls of a parameter, which shadows any definition of that name."""
     bodies = (
         (each.parent and each.parent.child_by_field_name("body"), each) for each in parameters
     )
@@ -94,7 +97,7 @@ def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[R
 
 
 def _receivers(listed: Node) -> dict[str, str]:
-    """What each parameter is as a receiver. Only that of a Go method has a known type."""
+    """Map each parameter to its type as a receiver. Only a Go method's receiver has a known one."""
     method = listed.parent
     is_own = method and method.child_by_field_name("receiver") == listed
     kind = _name(method).partition(".")[0] if method and is_own else UNKNOWN_RECEIVER
@@ -108,7 +111,7 @@ def _field(node: Node, name: str) -> str:
 
 
 def find_references(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
-    """Each place where one of the names stands as code, whether or not it is called."""
+    """Yield each place where one of the names occurs in code, whether or not it is called."""
     return (
         _reference(data, n) for n in find_nodes_named(language.parse(data).root_node, data, names)
     )
@@ -138,7 +141,7 @@ def _reference(data: bytes, node: Node) -> Reference:
 
 
 def _text_before(data: bytes, node: Node) -> bytes:
-    """Go splits a chain after the dot. Such a chain is joined up again."""
+    """Return the text before a name. A Go chain that breaks its line after the dot is rejoined."""
     text = data[max(0, node.start_byte - _QUALIFIER_BYTES) : node.start_byte]
     selector = node.parent if node.type == "field_identifier" and text[-1:].isspace() else None
     if operand := selector and selector.child_by_field_name("operand"):

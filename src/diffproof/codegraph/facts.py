@@ -1,4 +1,4 @@
-"""What one file defines, calls and imports."""
+"""Records of what one file defines, calls and imports."""
 
 import json
 import zlib
@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 VERSION = 3
-"""Part of each cache key. Raise it whenever the same file would give different facts."""
+"""Part of each cache key. Increase it whenever the same file would give different facts."""
 
 UNKNOWN_RECEIVER = "?"
 WILDCARD = "*"
@@ -20,14 +20,14 @@ Chain = tuple[str, ...]
 
 class Definition(NamedTuple):
     symbol: str
-    """Its name, after those of the definitions around it."""
+    """The name, qualified by the enclosing definitions, as in `Cart.total`."""
     kind: Kind
     start: int
     end: int
     header_end: int
     """The line on which its body starts."""
     parent: int | None
-    """The index of the definition around it."""
+    """The index of the enclosing definition."""
 
     @property
     def name(self) -> str:
@@ -53,14 +53,14 @@ class Definition(NamedTuple):
 class Reference(NamedTuple):
     name: str
     qualifier: str
-    """What stands before the name, joined by dots: empty, `a.b`, or `UNKNOWN_RECEIVER`."""
+    """The dotted text before the name: empty, `a.b`, or `UNKNOWN_RECEIVER`."""
     line: int
 
 
 class Import(NamedTuple):
     module: str
     name: str
-    """What is taken from the module: empty for the module itself, or `WILDCARD`."""
+    """The imported name. It is empty for the module itself, and `WILDCARD` for all its names."""
     alias: str
     """The name that it has in the importing file."""
     line: int = 0
@@ -79,10 +79,10 @@ class Facts:
     package: str = ""
     """The package or namespace that the file declares."""
     exported_as: tuple[tuple[str, str], ...] = ()
-    """Each name of the file's own that is exported under another, after that other name."""
+    """Pairs of an exported name and a local name, for definitions exported under another name."""
 
     def around(self, line: int) -> list[Definition]:
-        """The definitions that hold the line, innermost first."""
+        """Return the definitions that contain the line, innermost first."""
         return list(self._outwards(self._innermost.get(line)))
 
     def symbol_at(self, line: int) -> str | None:

@@ -1,4 +1,7 @@
-"""The questions that can be put to the code: find candidate files by text, parse those, link."""
+"""Answers questions about the code, such as who calls a function.
+
+Each query finds candidate files by text search, parses only those, and links their references.
+"""
 
 import posixpath
 import re
@@ -14,12 +17,12 @@ from diffproof.codegraph.modules import measure_nearness
 from diffproof.domain.paths import is_test
 
 _RARE = 12
-"""A name in this few files is worth looking for in all of them."""
+"""If no more files than this mention a name, all of them are searched for its definition."""
 _TEST_DEPTH = 3
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 MAX_SYMBOLS_FOLLOWED = 25
 _NAMED_BY_FOLDER = re.compile(r"__init__\.pyi?|index\..*[jt]sx?|(?:mod|lib)\.rs|.*\.go")
-# So many of the languages' own types have these that a match by name means nothing.
+# So many built-in types have these methods that a match by name alone means nothing.
 _EVERYDAY_METHODS = frozenset(
     """
     add append apply bind call catch clear clone close concat contains copy count decode debug
@@ -34,13 +37,13 @@ _EVERYDAY_METHODS = frozenset(
 @dataclass(frozen=True, order=True)
 class Hit:
     by_name: bool
-    """Nothing but the name says that this is the symbol that was asked about."""
+    """True if only the name matches, and no import confirms that this is the symbol."""
     repository: str
     """Empty, or the name of a linked repository."""
     path: str
     line: int
     symbol: str
-    """What is defined here or, for a use, the definition that holds it."""
+    """The symbol defined here or, for a use, the definition that contains it."""
 
     @property
     def location(self) -> str:
@@ -56,12 +59,12 @@ class Graph:
     home: Index
     linked: Sequence[Index] = ()
     most_files: int | None = None
-    """How many candidate files one question may parse, the likeliest first."""
+    """The most candidate files that one query may parse. The likeliest are parsed first."""
 
     def prepare(
         self, symbols: Iterable[Symbol], calls: Iterable[tuple[str, Reference]] = ()
     ) -> None:
-        """Search once for all that is about to be asked."""
+        """Run one text search for all the symbols and calls that are about to be queried."""
         words: dict[str | None, set[str]] = {}
         for symbol in symbols:
             words.setdefault(detect_family(symbol.path), set()).update(_clues(symbol))
@@ -75,7 +78,7 @@ class Graph:
             self.home.look_for(names, family)
 
     def definitions(self, written: str) -> list[Symbol]:
-        """Those named `name`, `Owner.name` or `module.name`, or with `path:` before the name."""
+        """Find definitions by `name`, `Owner.name` or `module.name`, optionally after `path:`."""
         place, colon, name = written.strip().removesuffix("()").replace("::", ".").rpartition(":")
         name = read_dotted_name(name.replace("#", "."))
         last = name.rpartition(".")[2]
@@ -98,7 +101,7 @@ class Graph:
         ]
 
     def callers(self, symbol: Symbol) -> list[Hit]:
-        """Those of a constructor include the calls of its class."""
+        """Return the symbol's callers. For a constructor, these include calls of its class."""
         definition, called = symbol.definition, [symbol]
         if definition.name in _CONSTRUCTORS:
             owners = self.home.facts(symbol.path).named(definition.owner)
@@ -116,7 +119,10 @@ class Graph:
         )
 
     def targets(self, path: str, call: Reference) -> list[tuple[Symbol, Link]]:
-        """The definitions that a call may mean. A guess by name counts only if it is alone."""
+        """Return the definitions that a call may refer to.
+
+        A match by name counts only if unique.
+        """
         linker = Linker(self.home, self.home, path)
         destinations = linker.destinations(call)
         paths = [path, *(file for file, _ in destinations)]
@@ -165,7 +171,7 @@ class Graph:
         return sorted(hits)
 
     def tests(self, symbol: Symbol) -> list[Hit]:
-        """The tests that call it, directly or through up to two other definitions."""
+        """Return the tests that call the symbol, directly or through up to two others."""
         found: dict[tuple[str, str, str], Hit] = {}
         seen, frontier = {symbol}, {symbol: False}
         for _ in range(_TEST_DEPTH):
@@ -188,7 +194,7 @@ class Graph:
         return sorted(found.values())
 
     def is_acquainted(self, hit: Hit, symbol: Symbol) -> bool:
-        """Whether the hit's file imports the symbol's, or has no need to."""
+        """Return whether the hit's file imports the symbol's file, or has no need to."""
         linker = Linker(self.home, self._index_of(hit), hit.path)
         is_beside = hit.path == symbol.path or linker.shares_package(symbol.path)
         return is_beside or symbol.path in linker.imported_files()
@@ -218,12 +224,12 @@ class Graph:
         )
 
     def _own_names(self, symbol: Symbol) -> set[str]:
-        """Its name, and those under which its file exports it."""
+        """Return the symbol's name, and the names under which its file exports it."""
         definition, renamed = symbol.definition, self.home.facts(symbol.path).exported_as
         return {definition.name, *(public for public, own in renamed if own == definition.symbol)}
 
     def _public_names(self, symbol: Symbol) -> set[str]:
-        """Also those under which a package's `__init__` or `index` passes it on."""
+        """Return its own names, and those under which an `__init__` or `index` exports it."""
         names = self._own_names(symbol)
         if symbol.definition.owner or detect_family(symbol.path) not in ("python", "script"):
             return names
@@ -258,7 +264,10 @@ class Graph:
                 yield Hit(link is Link.BY_NAME, index.name, path, use.line, within)
 
     def _means_another(self, index: Index, path: str, use: Reference) -> bool:
-        """Where whole files or namespaces are imported, only a namesake in one of them can tell."""
+        """Return whether a use that matches by name resolves to another definition of that name.
+
+        In a language that imports whole files or namespaces, nothing else can rule the match out.
+        """
         if index is not self.home or detect_family(path) in ("python", "script"):
             return False
         if detect_family(path) == "go" and use.qualifier not in (
@@ -287,7 +296,7 @@ class Graph:
         return [path for path in paths if clues(path) or not (everyday and symbol.definition.owner)]
 
     def _needs_a_search(self, path: str, call: Reference) -> bool:
-        """Whether the file and its imports leave open where the name is defined."""
+        """Return whether the file and its imports leave it unclear where the name is defined."""
         family, facts = detect_family(path), self.home.facts(path)
         if family not in ("python", "script"):
             return not (call.qualifier and call.name.lower() in _EVERYDAY_METHODS)
@@ -306,13 +315,13 @@ class Graph:
 
 
 def module_word(path: str) -> str:
-    """The word by which other files are likely to name this one."""
+    """Return the word that other files probably use to import this one."""
     folder, _, name = path.rpartition("/")
     return folder.rpartition("/")[2] if _NAMED_BY_FOLDER.fullmatch(name) else name.partition(".")[0]
 
 
 def _clues(symbol: Symbol) -> list[str]:
-    """Its name, then other words that a file which uses it is likely to hold."""
+    """Return the symbol's name, then other words that a file which uses it probably contains."""
     return [symbol.definition.name, symbol.definition.owner, module_word(symbol.path)]
 
 

@@ -1,6 +1,6 @@
-"""Reading one import statement, in each family of languages.
+"""Reads one import statement, in each family of languages.
 
-Modules named by path keep their slashes. All others are joined by dots.
+A module that is named by a path keeps its slashes. The parts of any other are joined by dots.
 """
 
 import re
@@ -17,7 +17,7 @@ def read_imports(family: str, statement: str) -> Iterator[Import]:
 
 
 def _renamed(items: str, keyword: str = r"\s+as\s+") -> Iterator[tuple[str, str]]:
-    """The name and the alias of each item in `a, b as c`."""
+    """Yield the name and the alias of each item in `a, b as c`."""
     for item in filter(None, map(str.strip, items.split(","))):
         name, *alias = re.split(keyword, item, maxsplit=1)
         yield name, alias[0] if alias else name
@@ -83,7 +83,7 @@ def _csharp(statement: str) -> Iterator[Import]:
 
 
 def _grouped(text: str) -> Iterator[Import]:
-    """The leaves of `a.{b, c.{d as e}}`."""
+    """Yield an import for each leaf of `a.{b, c.{d as e}}`."""
     prefixes = [""]
     for item, mark in re.findall(r"([^{},]*)([{},]|$)", text):
         path, _, alias = " ".join(item.split()).partition(" as ")

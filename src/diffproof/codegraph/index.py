@@ -1,4 +1,4 @@
-"""One tree's facts, parsed on demand and cached by blob."""
+"""The facts of one tree's files, parsed on demand and cached by blob id."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ class Index:
         return self._facts[path]
 
     def load(self, paths: Iterable[str]) -> None:
-        """Get these files' facts ready, in one go."""
+        """Load the facts of these files in one batch."""
         wanted = [path for path in paths if path not in self._facts]
         keys = {
             path: cache_key(path, self.tree.entries[path].oid)
@@ -50,7 +50,10 @@ class Index:
         self._facts |= dict.fromkeys(wanted, Facts()) | loaded | parsed
 
     def look_for(self, words: Iterable[str], family: str | None) -> None:
-        """Find the files with these words. A search reads the whole tree, so ask for many."""
+        """Find and remember the files with these words.
+
+        Each search reads the whole tree, so batch them.
+        """
         unknown = sorted({word for word in words if word and (word, family) not in self._mentions})
         for word, files in self.tree.files_with(unknown, list_suffixes(family)).items():
             self._mentions[word, family] = files

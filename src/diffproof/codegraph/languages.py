@@ -1,4 +1,4 @@
-"""The languages that tree-sitter parses here. What to take from each is in queries/."""
+"""The supported languages. The tree-sitter queries for each are in queries/."""
 
 import importlib
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Language:
     """Files of one family can refer to each other."""
     suffixes: str
     grammar: str
-    """The wheel's module after `tree_sitter_`, then its function if that is not `language`."""
+    """The module's name after `tree_sitter_`, then `.function` unless that is `language`."""
     queries: str
 
     def parse(self, data: bytes) -> tree_sitter.Tree:
@@ -54,7 +54,7 @@ def detect_family(path: str) -> str | None:
 
 
 def list_suffixes(family: str | None) -> list[str]:
-    """Those of one family, or of them all."""
+    """Return the file suffixes of one family, or of all languages if `family` is None."""
     return [s for s, language in _BY_SUFFIX.items() if family in (None, language.family)]
 
 

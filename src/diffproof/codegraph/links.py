@@ -1,4 +1,4 @@
-"""Whether a reference means a given definition. Imports decide, where the code has them."""
+"""Decides whether a reference points to a given definition, by following imports where possible."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ MAX_HOPS = 4
 MAX_VISITS = 5000
 
 _Visit = tuple[str, Chain, int]
-"""A file, the names looked up in it, and the hops that led there."""
+"""A file, the names looked up in it, and the number of re-exports followed to reach it."""
 
 
 class Link(Enum):
@@ -60,14 +60,14 @@ class Linker:
         return self._qualified(chain, symbol)
 
     def imported_files(self) -> set[str]:
-        """The files that it imports from, and those that they pass on."""
+        """Return the files that this file's imports name."""
         found = set()
         for each in self.source.facts(self.path).imports:
             found.update(self.files_of(each))
         return found
 
     def files_of(self, each: Import) -> list[str]:
-        """The files that an import names: a module, and the submodule or class in it."""
+        """Return the files that an import names: the module, and the submodule or class in it."""
         names = [each.module, join_module(each.module, each.name)] if each.name else [each.module]
         if self._family not in (*_HAS_SUBMODULES, "jvm"):
             names = names[:1]
@@ -76,7 +76,7 @@ class Linker:
         ]
 
     def destinations(self, reference: Reference) -> list[tuple[str, str]]:
-        """The files in which the imports say that the reference is defined, and its name there."""
+        """Return each file that the imports lead the reference to, with its name there."""
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
         starts = [*self._through_imports(chain), *((module, chain) for module in self._wildcards)]
         return [(file, names[-1]) for file, names in self._ends(starts)]
@@ -90,7 +90,7 @@ class Linker:
         return same_package and self._family in _BY_PACKAGE
 
     def _local(self, reference: Reference) -> Definition | None:
-        """The definition of that name in the nearest function around it, which hides all others."""
+        """Find the name in the nearest enclosing function, where it shadows all others."""
         facts = self.source.facts(self.path)
         named = {each.symbol: each for each in facts.named(reference.name)}
         if not named or self._family not in ("python", "script"):
@@ -127,7 +127,7 @@ class Linker:
         return Link.BY_NAME if self._family not in _EXPLICIT or is_a_plain_script else None
 
     def _inherited(self, reference: Reference, scopes: list[str]) -> Link | None:
-        """A method of another class may be meant, unless this class has its own of that name."""
+        """The call may mean an inherited method, unless this class defines one of that name."""
         own = self.source.facts(self.path).named(reference.name)
         return (
             None if any(each.symbol.rpartition(".")[0] in scopes for each in own) else Link.BY_NAME
@@ -152,14 +152,14 @@ class Linker:
         return self._leads_to([(module, chain) for module in self._wildcards], symbol)
 
     def _through_imports(self, chain: Chain) -> Iterator[tuple[str, Chain]]:
-        """The module from which the chain's start was imported, and the names to follow in it."""
+        """Yield the module that the chain's first name comes from, and the chain within it."""
         for each in self.source.facts(self.path).imports:
             alias = tuple(each.alias.split("."))
             if chain[: len(alias)] == alias:
                 yield each.module, self._taken(each, chain[len(alias) :], self._importer) or alias
 
     def _taken(self, each: Import, rest: Chain, importer: str | None) -> Chain:
-        """The names to follow in the imported module."""
+        """Return the names to look up in the imported module."""
         if self._family != "script" or not (each.name == "default" or not (each.name or rest)):
             return (*filter(None, [each.name]), *rest)
         offered = map(self.home.facts, self.home.modules.files("script", each.module, importer))
@@ -167,7 +167,7 @@ class Linker:
             "default" in (*dict(facts.exported_as), *(i.alias for i in facts.imports))
             for facts in offered
         )
-        # One such as `export default wrap(f)` is usually imported under the name of its definition.
+        # An export such as `export default wrap(f)` is usually imported under the name `f`.
         return ("default" if is_known else each.alias, *rest)
 
     def _may_be_its_method(self, imported: list[tuple[str, Chain]], symbol: Symbol) -> bool:
@@ -198,7 +198,7 @@ class Linker:
     def _follow(
         self, module: str, chain: Chain, importer: str | None, hops: int, seen: set[_Visit]
     ) -> Iterator[tuple[str, Chain]]:
-        """Each file in which the chain may end, going through submodules and re-exports."""
+        """Yield each file in which the chain may end, following submodules and re-exports."""
         if self._family in _HAS_SUBMODULES and len(chain) > 1:
             yield from self._follow(join_module(module, chain[0]), chain[1:], importer, hops, seen)
         for file in self.home.modules.files(self._family, module, importer):
@@ -237,5 +237,5 @@ class Linker:
 
 
 def _is_a_type(name: str) -> bool:
-    """By its spelling. A name in capitals is a constant."""
+    """Guess from the spelling. A capitalised name is a type, and one in all capitals a constant."""
     return name[:1].isupper() and not (name.isupper() and len(name) > 1)

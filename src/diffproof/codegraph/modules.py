@@ -1,4 +1,4 @@
-"""Which files of a tree an imported module's name stands for."""
+"""Resolves the name of an imported module to files in a tree."""
 
 import posixpath
 import re
@@ -21,7 +21,10 @@ class Modules:
         self._known: dict[tuple[str, str, str | None], list[str]] = {}
 
     def files(self, family: str, module: str, importer: str | None) -> list[str]:
-        """The likely ones, nearest first. An importer of None is in another repository."""
+        """Return the files that the module may be, nearest first.
+
+        `importer` is None if the importing file is in another repository.
+        """
         place = importer and (importer if family == "rust" else posixpath.dirname(importer) + "/")
         if (family, module, place) not in self._known:
             if module.startswith(".") and importer is None:
@@ -38,17 +41,21 @@ class Modules:
         return self._known[family, module, place]
 
     def exactly(self, family: str, module: str, importer: str | None) -> str | None:
-        """The one file that the module must be, where the language's own rules leave no doubt."""
+        """Return the module's file, if the language's rules leave no doubt about which it is."""
         found = self.files(family, module, importer)
         if family == "script":
-            # A declaration file, or a twin with another ending, may be the one that is read.
+            # With several candidates, a declaration file or another suffix may be the one that is
+            # used.
             return found[0] if len(found) == 1 and module.startswith(".") else None
         if len(found) > 1 and not module.startswith("."):
             found = [p for p in found if (importer or "").startswith(_root_of(p, module) or "\0")]
         return found[0] if len(found) == 1 else None
 
     def is_or_declares(self, file: str, path: str) -> bool:
-        """A C header stands for a source file of its name, unless either has a closer partner."""
+        """Return whether `file` is `path`, or is the C header for it.
+
+        A header belongs to the source file of the same name, unless either has a closer match.
+        """
         if not _is_a_header(file) or _is_a_header(path) or _stem(file) != _stem(path):
             return file == path
         namesakes = self._c_by_stem.get(_stem(file), ())
@@ -187,7 +194,7 @@ class Modules:
         return {name.replace("-", "_"): folder for name, folder in crates.items()}
 
     def _declared(self, manifest: str, pattern: str) -> dict[str, str]:
-        """The name that each such manifest gives its package, and the folder that it is in."""
+        """Map the package name in each manifest of this kind to the manifest's folder."""
         versions = self._tree.read_many(self._by_name.get(manifest, [])[:MAX_MANIFESTS])
         names = {path: re.search(pattern, version.text) for path, version in versions.items()}
         return {name[1]: path.removesuffix(manifest) for path, name in names.items() if name}
@@ -199,12 +206,12 @@ def join_module(module: str, name: str) -> str:
 
 
 def measure_nearness(path: str, other: str) -> int:
-    """How many folders two paths share."""
+    """Count the leading folders that two paths share."""
     return posixpath.commonprefix([path, other]).count("/")
 
 
 def _closeness(path: str, other: str) -> tuple[int, bool]:
-    """By the folders that they share, then as `include/net` is to `src/net`."""
+    """Rank by shared folders, then by an equal last folder, as in `include/net`, `src/net`."""
     one, two = posixpath.dirname(path), posixpath.dirname(other)
     return measure_nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
 
@@ -218,7 +225,7 @@ def _stem(path: str) -> str:
 
 
 def _root_of(file: str, module: str) -> str:
-    """The folder that must be on Python's path for the file to be this module."""
+    """Return the folder that must be on `sys.path` for the file to be this module."""
     return file.removesuffix(".py").removesuffix("/__init__").removesuffix(module.replace(".", "/"))
 
 

@@ -1,4 +1,4 @@
-"""Answering a question as a person or a model words it."""
+"""Answers a graph question from the command line or from a model's tool call."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -13,7 +13,10 @@ MAX_FILES_NAMED = 3
 
 
 def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
-    """The hits under a heading each. Namesakes are answered apart. It is empty if there is none."""
+    """Return the hits, grouped under headings. The result is empty if the subject is unknown.
+
+    Definitions that share a name each get their own heading.
+    """
     if question in (Question.IMPORTERS, Question.DEPENDENCY):
         return {f"Importers of {path}": graph.importers(path) for path in _files(graph, subject)}
     symbols = graph.definitions(subject)
@@ -39,11 +42,11 @@ def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
 
 
 def describe_absent_files(graph: Graph) -> Iterator[str]:
-    """A sentence for each repository that lacks some of its files' content."""
+    """Yield a sentence for each repository that lacks the content of some files."""
     for index in (graph.home, *graph.linked):
         if absent := index.tree.absent:
             where = f"the linked repository {index.name}" if index.name else "the repository"
-            # Paths in a linked repository are not for the models, or for the review's readers.
+            # A linked repository's paths are not shown to the models or to the review's readers.
             which = count(len(absent), "file") if index.name else name_files(absent)
             yield (
                 f"{which} could not be searched, because {where} lacks the content, "
@@ -52,13 +55,13 @@ def describe_absent_files(graph: Graph) -> Iterator[str]:
 
 
 def name_files(paths: Collection[str]) -> str:
-    """As in `5 files (a, b, c, …)`."""
+    """Describe the paths briefly, as in `5 files (a, b, c, …)`."""
     names = sorted(paths)[:MAX_FILES_NAMED] + ["…"] * (len(paths) > MAX_FILES_NAMED)
     return f"{count(len(paths), 'file')} ({', '.join(names)})"
 
 
 def _files(graph: Graph, subject: str) -> Iterable[str]:
-    """The files that a path, a module's name or a symbol stands for."""
+    """Return the files that a path, a module name or a symbol refers to."""
     if graph.home.tree.is_readable(path := subject.strip().removeprefix("./")):
         return [path]
     families = dict.fromkeys(language.family for language in LANGUAGES)

@@ -1,4 +1,4 @@
-"""Parsing a whole tree ahead of time, on every core."""
+"""Fills the graph cache by parsing a whole tree ahead of time, on every core."""
 
 import os
 import signal
@@ -18,19 +18,19 @@ from diffproof.store.graph_cache import GraphCache
 _FILES_PER_BATCH = 24
 
 Source = tuple[str, str]
-"""A path and its blob."""
+"""A path and its blob id."""
 
 
 @dataclass(frozen=True)
 class CacheStatus:
     files: dict[str, int]
-    """By language."""
+    """The number of files in each language."""
     cached: dict[str, int]
     other_files: int
-    """Those in no language that is parsed. Text search covers them."""
+    """The number of files in unsupported languages. Text search still covers them."""
     parsed_now: int = 0
     absent_files: int = 0
-    """Those whose content a partial clone lacks."""
+    """The number of files whose content a partial clone lacks."""
 
 
 def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> CacheStatus:
@@ -47,7 +47,7 @@ def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> CacheStatus:
 
 
 def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None]) -> CacheStatus:
-    """Parse what the cache lacks. `progress` is told how many files are done, and of how many."""
+    """Parse the files that are not cached. `progress` receives the number done and the total."""
     sources = {cache_key(*source): source for source in _sources(tree)}
     held = cache.holds(list(sources))
     missing = [source for key, source in sources.items() if key not in held]

@@ -1,4 +1,4 @@
-"""Whether a file parses."""
+"""Checks whether a file parses, and finds its first syntax error."""
 
 import ast
 import gc
@@ -32,15 +32,16 @@ class Flaw:
     line: int
     message: str
     certain: bool
-    """Otherwise the parser here may only be older than the file's syntax."""
+    """False if the file may only be using syntax that is newer than our parser."""
 
 
 def parse_python(data: bytes) -> ast.Module:
-    """`ast.parse` for a process with threads.
+    """Call `ast.parse` safely in a process with threads.
 
-    Some CPythons count a tree's depth in state that all threads share, and raise SystemError if a
-    finaliser lets another thread, even a library's, parse meanwhile (gh-106905). Pausing the
-    collector prevents that. The lock is for it and the warning filters, which are shared too.
+    Some CPython versions count a tree's depth in state that all threads share. They raise
+    SystemError if a finaliser lets another thread, even a library's, parse meanwhile (gh-106905).
+    Pausing the garbage collector prevents that. The lock protects the collector's state and the
+    warning filters, which are also shared.
     """
     with _PARSING_PYTHON, warnings.catch_warnings(action="ignore"):
         was_collecting = gc.isenabled()
@@ -68,7 +69,7 @@ _STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
 
 
 def find_first_flaw(path: str, data: bytes) -> Flaw | None:
-    """None also where no parser here knows the language."""
+    """Return the first syntax error, or None if there is none or the language is unsupported."""
     language = detect_language(path)
     if language is None:
         return _strict_flaw(path, data)
@@ -81,7 +82,7 @@ def find_first_flaw(path: str, data: bytes) -> Flaw | None:
 
 
 def is_markup(path: str, data: bytes, line: int) -> bool:
-    """Whether the line starts in the text that a PHP file prints between its tags."""
+    """Return whether the line starts in the text that a PHP file prints between its tags."""
     if not (language := detect_language(path)) or language.family != "php":
         return False
     node = language.parse(data).root_node.descendant_for_point_range((line - 1, 0), (line - 1, 1))
@@ -89,10 +90,10 @@ def is_markup(path: str, data: bytes, line: int) -> bool:
 
 
 def still_parses(path: str, before: bytes, after: bytes) -> bool:
-    """False also where no parser here knows the language.
+    """Return whether an edit adds no syntax error. It is False for an unsupported language.
 
-    A parser may be older than the file's syntax, so what it disliked before is not held against
-    the edit.
+    Our parser may be older than the file's syntax, so errors that it reported before the edit are
+    not counted against the edit.
     """
     if PurePosixPath(path).suffix.lower() in _STRICT_PARSERS:
         if not _strict_flaw(path, after):
@@ -131,7 +132,7 @@ def _errors(root: Node) -> Iterator[Node]:
 
 
 def _brackets_must_balance(language: Language, data: bytes) -> bool:
-    """A macro may hold half a pair. So may markup, which a grammar that is lost takes for code."""
+    """An unmatched bracket is valid in a macro, and in markup that is mistaken for code."""
     if language.family == "c" or _PREPROCESSED.search(data):
         return False
     if language.family != "script":
@@ -141,7 +142,10 @@ def _brackets_must_balance(language: Language, data: bytes) -> bool:
 
 
 def _unbalanced(root: Node) -> str | None:
-    """No newer syntax leaves a bracket open. Those in strings and comments are not tokens."""
+    """Unbalanced brackets are an error in any version.
+
+    Those in strings and comments do not count.
+    """
     tokens: Counter[str] = Counter()
     pending = [root]
     while pending:

@@ -1,1 +1,1 @@
-"""Everything that runs the git program: snapshots, changes and patches."""
+"""Everything that runs git: snapshots, changes, searches and patches."""

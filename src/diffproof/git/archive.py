@@ -1,4 +1,7 @@
-"""A tree as a tar file. `git archive` would obey the tree's own attributes, and leave files out."""
+"""Writes a tree as a tar file.
+
+`git archive` is not used, because it obeys the tree's own attributes and may leave files out.
+"""
 
 import io
 import os
@@ -9,13 +12,13 @@ from pathlib import Path
 from diffproof.domain.limits import MB
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 
-_TIME = 946684800  # Fixed, so that runs are alike, and late enough for a zip file.
+_TIME = 946684800  # A fixed time makes runs repeatable. This one is late enough for the zip format.
 
 
 def archive_tree(
     objects: Objects, tree: str, file: Path, root: str, wanted: Callable[[str], bool], most_mb: int
 ) -> None:
-    """Its files come out under `root`."""
+    """Write the tree's wanted files to `file`, under the folder `root`."""
     entries: dict[str, list[Entry]] = {}
     for path, entry in objects.listing(tree).items():
         is_inside = not {"..", ".git"} & set(path.lower().split("/"))

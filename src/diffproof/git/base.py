@@ -1,4 +1,4 @@
-"""Choosing what uncommitted work is compared with, so that it is not blamed for others' commits."""
+"""Chooses the base for uncommitted work, so that others' commits are not reviewed with it."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -34,12 +34,12 @@ def find_default_base(repository: Repository) -> Base:
 
 
 def find_branch_base(repository: Repository, objects: Objects, base: Base, head: str) -> str:
-    """The tree that the whole branch, whose own tree is `head`, is compared with."""
+    """Return the tree to compare the whole branch with. `head` is the branch's own tree."""
     return _add_picked_commit(repository, objects, base, objects.tree_of(base.fork), head)
 
 
 def find_staged_base(repository: Repository, objects: Objects, committed: str, staged: str) -> str:
-    """The committed tree, with what a merge in progress brings in merged into it."""
+    """Return the committed tree, merged with whatever a merge in progress brings in."""
     if (pending := find_pending(repository)) == Pending():
         return committed
     base, incoming = None, pending.merged
@@ -60,10 +60,10 @@ def find_staged_base(repository: Repository, objects: Objects, committed: str, s
 def _find_nearest_copy(
     repository: Repository, default: str, incoming: tuple[str, ...]
 ) -> tuple[str, str]:
-    """Of the remotes' copies of the default branch, the one that HEAD left last, and where.
+    """Return the default branch's copy that HEAD forked from last, and the fork point.
 
-    Anyone's work can be on some remote's `main`. So a remote other than `upstream` counts only as
-    far as the local default branch agrees with it, and never while that branch is checked out.
+    Anyone's work can be on some remote's `main`. So a remote other than `upstream` counts only if
+    the local default branch contains the fork point, and never while that branch is checked out.
     """
     refs, name = repository.list_branches(), branch_name(default)
     upstream, local = find_upstream(name, refs), f"refs/heads/{name}"
@@ -83,11 +83,11 @@ def _find_nearest_copy(
 def _add_picked_commit(
     repository: Repository, objects: Objects, base: Base, tree: str, head: str
 ) -> str:
-    """A commit that is being cherry-picked from the default branch is that branch's code."""
+    """Add to the base a commit that is being cherry-picked from the default branch."""
     picked = base.pending.picked
     if not picked or not repository.contains(base.ref, picked):
         return tree
-    if repository.contains("HEAD", picked):  # It was undone since, and is being made again.
+    if repository.contains("HEAD", picked):  # The commit was reverted, and is being applied again.
         return tree
     parent = objects.tree_of(repository.find_commit(f"{picked}^"))
     return merge_trees(objects, parent, tree, objects.tree_of(picked), resolved=head)

@@ -1,4 +1,4 @@
-"""Reading many blobs with few git processes."""
+"""Reads many blobs with few git processes."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _BATCH_BYTES = 32 * MB
 
 
 def max_bytes(path: str) -> int:
-    """The size above which a file is not read. Most of a large notebook is its outputs."""
+    """Return the size above which a file is not read. A notebook gets more room for its outputs."""
     return MAX_DIFF_BYTES if is_notebook(path) else MAX_SOURCE_BYTES
 
 
@@ -33,7 +33,7 @@ class Blobs:
         return dict(zip(wanted, map(int, answer.split()), strict=True))
 
     def read(self, sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-        """The blobs that `sizes` describes, a few megabytes at a time."""
+        """Yield the id and content of each blob in `sizes`, reading them in batches."""
         batch: list[str] = []
         total = 0
         for number, (oid, size) in enumerate(sizes.items(), 1):
@@ -48,7 +48,7 @@ class Blobs:
                 batch, total = [], 0
 
     def sources(self, oids: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        """Those of the blobs that are text, and within the limit for a source file."""
+        """Yield the blobs that are text and within the size limit for a source file."""
         sizes = {oid: size for oid, size in self.sizes(oids).items() if size <= MAX_SOURCE_BYTES}
         return ((oid, data) for oid, data in self.read(sizes) if is_text(data))
 

@@ -1,4 +1,4 @@
-"""Reading the files and hunks between a snapshot's two trees."""
+"""Reads the changed files and their hunks from a snapshot's two trees."""
 
 import codecs
 import re
@@ -48,7 +48,10 @@ def read_change(objects: Objects, snapshot: Snapshot, skips: Callable[[str], boo
 def _unless_first_seen(
     old: Entry, new: Entry, skips: Callable[[str], bool]
 ) -> list[tuple[Entry, Entry]]:
-    """A file that loses a skipped folder or name has never been reviewed, so all of it is new."""
+    """Treat a rename out of a skipped path as a deletion and an addition.
+
+    Such a file has never been reviewed, so all of it is new.
+    """
     was_skipped, is_skipped = (skips(e.path) or is_unread_by_name(e.path) for e in (old, new))
     leaves_the_policy = skips(old.path) and not skips(new.path)
     if not (leaves_the_policy or (was_skipped and not is_skipped)) or is_credential(old.path):
@@ -58,7 +61,7 @@ def _unless_first_seen(
 
 
 class _Contents:
-    """What each changed blob holds, with the bytes of those that are text."""
+    """The kind of content in each changed blob, and the bytes of those that are text."""
 
     def __init__(self, objects: Objects, pairs: list[tuple[Entry, Entry]]) -> None:
         sizes = objects.blobs.sizes(entry.oid for pair in pairs for entry in pair if entry.is_file)
@@ -89,7 +92,7 @@ class _Contents:
 
 
 def _omitted(objects: Objects, snapshot: Snapshot, path: str) -> FileChange:
-    """A diff file says only that it differs, which git also says of UTF-16 text."""
+    """Describe a file that a diff calls binary. Git also calls UTF-16 text binary."""
     entry = objects.listing(snapshot.head).get(path)
     content = Content.BINARY
     if entry and entry.is_file and not is_binary_format(path):
@@ -152,7 +155,7 @@ def _with_hunks(
 
 
 def _numbered_tree(objects: Objects, blobs: dict[int, str | bytes]) -> str:
-    """A tree of these blobs, each given as its id or as bytes that git does not hold yet."""
+    """Write a tree of these blobs. Each is given as its id, or as bytes that are not stored yet."""
     oids = {str(n): oid for n, oid in blobs.items() if isinstance(oid, str)}
     if unstored := {str(n): data for n, data in blobs.items() if isinstance(data, bytes)}:
         with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
@@ -167,10 +170,10 @@ def _numbered_tree(objects: Objects, blobs: dict[int, str | bytes]) -> str:
 
 
 def _hunks(objects: Objects, before: str, after: str) -> dict[int, list[Hunk]]:
-    """The hunks between two numbered trees, by number.
+    """Return the hunks between two numbered trees, by file number.
 
-    The blobs are compared under numbers instead of names, so no path is ever parsed out of a
-    diff, and no attribute of a path can affect one.
+    The blobs are compared under numbers instead of names, so no path is ever parsed out of a diff,
+    and no attribute of a path can affect one.
     """
     patch = objects.git.run(
         *("diff-tree", "--patch", "--unified=0", "--inter-hunk-context=0", "--text"),
@@ -196,7 +199,7 @@ def _span(start: bytes, length: bytes | None) -> range:
 
 
 def _generated(objects: Objects, tree: str, paths: set[bytes]) -> set[bytes]:
-    """The paths that the tree's own attributes mark as generated."""
+    """Return the paths that the tree's own attributes mark as generated."""
     attributes = [
         entry
         for path, entry in objects.listing(tree).items()

@@ -1,11 +1,11 @@
-"""Telling text from binary data, and both from text that cannot be decoded."""
+"""Classifies a file's content as text, binary, or text that cannot be decoded."""
 
 import re
 
 from diffproof.domain.change import Content
 from diffproof.domain.text import decode, wide_encoding
 
-SNIFFED_BYTES = 8000  # As far as git itself looks for a NUL.
+SNIFFED_BYTES = 8000  # Git looks this far for a NUL byte.
 MAX_LFS_POINTER_BYTES = 1024
 _LFS_POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\r?\n"
@@ -24,7 +24,7 @@ def classify_content(data: bytes) -> Content:
 
 
 def is_text(data: bytes) -> bool:
-    """Whether `Version` gives the text that the file's author wrote."""
+    """Return whether `Version` can decode the data to the text that its author wrote."""
     if encoding := wide_encoding(data):
         # Appending a line of 8-bit text leaves bytes that may still decode, as nonsense.
         if encoding.endswith("LE") and data.endswith(b"\n"):
@@ -46,7 +46,7 @@ def is_text(data: bytes) -> bool:
 
 
 def _resembles_text(start: bytes) -> bool:
-    """Whether it is text with NULs in it, or UTF-16 that is damaged or has no byte-order mark."""
+    """Detect text with NULs in it, and UTF-16 that is damaged or has no byte-order mark."""
     if wide_encoding(start) or start.startswith(b"#!"):
         return True
     # Three bytes in four are NULs in UTF-32. More than that is the padding of a binary format.

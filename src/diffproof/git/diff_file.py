@@ -1,4 +1,4 @@
-"""Turning a diff file into the trees before and after it. Git alone parses the diff."""
+"""Turns a diff file into the trees before and after it. Git does all the parsing of the diff."""
 
 import os
 import posixpath
@@ -33,7 +33,7 @@ _STRAY_CHANGE = re.compile(rb"\+|-(?!-- |- ?\r?$)")
 _COMMIT_START = re.compile(rb"^(?=(?:commit|From) [0-9a-f]{7,64}\b|[0-9a-f]{7,64} )", re.MULTILINE)
 _FILE_HEADER = re.compile(rb"^(?:diff --git |\+\+\+ )", re.MULTILINE)
 _ONLY_IN = rb"Only in [^:\n]*: "
-# Git passes over these in silence, so the files that they stand for would go unreviewed.
+# Git silently ignores these lines, so the files that they describe would go unreviewed.
 _WITHOUT_CONTENTS = {
     rb"diff --(?:cc|combined) ": (
         "this is the combined diff of a merge; use `git diff HEAD` or `git show --first-parent`."
@@ -73,9 +73,10 @@ class DiffFile:
         return cls(name, _COLOUR.sub(b"", data) if _COLOURED.search(data) else data)
 
     def place(self, objects: Objects, trees: list[str], subfolder: str = "") -> Placed:
-        """Find the first of the trees that is the diff's before or its after.
+        """Find the first of the trees that matches the state before or after the diff.
 
-        Its paths start at the root or, as `git diff --relative` writes them, at `subfolder`.
+        The diff's paths start at the repository's root or, with `git diff --relative`, at
+        `subfolder`.
         """
         if not self.data.strip():
             return Placed(trees[0], trees[0])
@@ -107,13 +108,14 @@ class DiffFile:
     def _check_contents(self) -> None:
         is_from_git = b"\ndiff --git " in self.data
         for pattern, problem in _WITHOUT_CONTENTS.items():
-            if pattern == _ONLY_IN and is_from_git:  # There, it is a line of a commit message.
+            # In git's output, it is part of a commit message.
+            if pattern == _ONLY_IN and is_from_git:
                 continue
             if found := re.search(rb"^(?:%s)" % pattern, self.data, re.MULTILINE):
                 raise FileError(self.name, self.data.count(b"\n", 0, found.start()) + 1, problem)
 
     def _check_counts(self) -> None:
-        """Git drops, in silence, changed lines beyond those that a hunk's header counts."""
+        """Reject changed lines that a hunk's header does not count. Git would drop them."""
         old = new = 0
         in_hunk = False
         for number, line in enumerate(self.data.split(b"\n"), 1):
@@ -128,7 +130,7 @@ class DiffFile:
                 in_hunk &= line.startswith((b" ", b"\\"))
 
     def _readings(self) -> Iterator[tuple[list[bytes], list[str]]]:
-        """Each way to read the file, the most literal first."""
+        """Yield each way to apply the file, as patches and git options, the most literal first."""
         # Converting a diff's line endings hides which ones the files themselves have.
         as_lf = self.data.replace(b"\r\n", b"\n")
         as_crlf = _HEADER_WITH_CR.sub(rb"\1", as_lf.replace(b"\n", b"\r\n"))
@@ -154,7 +156,10 @@ class DiffFile:
 
 
 def _split_commits(patch: bytes) -> list[bytes]:
-    """Given all at once, git keeps a file that one commit adds and a later one deletes."""
+    """Split a series of commits, to apply them one at a time.
+
+    If they are applied together, git keeps a file that one commit adds and a later one deletes.
+    """
     parts = [part for part in _COMMIT_START.split(patch) if _FILE_HEADER.search(part)] or [patch]
     return [part + _SPARE_BLANK_LINES for part in parts]
 
@@ -162,14 +167,17 @@ def _split_commits(patch: bytes) -> list[bytes]:
 def _choose(
     objects: Objects, trees: list[str], subfolder: str, at_root: Placed, below: Placed
 ) -> Placed:
-    """Decide between two places that a diff fits, as one that only adds or deletes files will."""
+    """Choose between the root and the subfolder when the diff applies in both.
+
+    That happens with a diff that only adds or deletes files.
+    """
     listings = [objects.listing(tree) for tree in trees]
     folders = {""} | {posixpath.dirname(path) for listing in listings for path in listing}
     folders |= {str(above) for folder in folders for above in PurePosixPath(folder).parents}
     known = {(path, entry.oid) for listing in listings for path, entry in listing.items()}
 
     def weigh(placed: Placed) -> tuple[int, int, int]:
-        """How many of its files' versions, binary files and folders the repository has there."""
+        """Count the diff's file versions, binary files and folders that exist in this place."""
         pairs = objects.differences(placed.base, placed.head)
         paths = [*(new.path for _, new in pairs), *placed.omitted_binaries]
         return (

@@ -1,4 +1,4 @@
-"""Giving the lines that a model adds the indentation of the file that they go in."""
+"""Re-indents the lines that a model adds, to match the file that they go into."""
 
 from diffproof.git.loose_diff import PatchError, quote
 
@@ -6,7 +6,7 @@ _TAB_WIDTHS = (4, 2, 8, 3)
 
 
 class Indentation:
-    """From the indentation that a hunk wrote to that of the lines which it matched."""
+    """Maps the indentation used in a hunk to that of the file's lines which the hunk matched."""
 
     def __init__(self, pairs: set[tuple[str, str]], unit: str, added: list[str]) -> None:
         self._pairs, self._unit = sorted(pairs), unit

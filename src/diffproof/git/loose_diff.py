@@ -1,4 +1,4 @@
-"""Reading a unified diff that a model wrote, and so trusting none of its counts."""
+"""Parses a unified diff that a model wrote, without trusting its line counts."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _OUTSIDE = re.compile(r"^/|^[A-Za-z]:/|[\\\x00-\x1f\x7f-\x9f]")
 
 
 class PatchError(Exception):
-    """Why a patch cannot be used, in words that tell its writer what to mend."""
+    """A patch cannot be used. The message tells the model that wrote it what to fix."""
 
 
 @dataclass
@@ -31,7 +31,7 @@ class LooseHunk:
     lines: list[tuple[str, str]] = field(default_factory=list)
     """Each line's sign, which is a space, `-` or `+`, and its text."""
     unterminated: set[str] = field(default_factory=set)
-    """The signs of the lines that are said to have no newline."""
+    """The signs of the lines that are marked as having no final newline."""
 
     def signed(self, signs: str) -> list[str]:
         return [text for sign, text in self.lines if sign in signs]
@@ -39,7 +39,7 @@ class LooseHunk:
 
 @dataclass
 class Section:
-    """What stands under one file's header."""
+    """The part of a diff that belongs to one file."""
 
     path: str
     action: Literal["edit", "create", "delete"] = "edit"
@@ -49,7 +49,8 @@ class Section:
 def parse(patch: str) -> list[Section]:
     lines = [line.rstrip("\r") for line in patch.removeprefix("\ufeff").split("\n")]
     sections: list[Section] = []
-    announced = None  # By a `diff --git` line, whose `---` and `+++` may yet follow.
+    # The section opened by a `diff --git` line, until its `---` and `+++` lines arrive.
+    announced = None
     at = 0
     while at < len(lines):
         line, step = lines[at], 1
@@ -86,7 +87,7 @@ def quote(text: str) -> str:
 
 
 def _read_aside(line: str, announced: Section | None) -> None:
-    """A line outside any hunk: one of git's extended headers, or prose."""
+    """Handle a line outside any hunk, which is one of git's extended headers or prose."""
     for deed, pattern in _UNSUPPORTED.items():
         if re.match(pattern, line):
             raise PatchError(f"A patch cannot {deed}; only edit, create or delete text files.")
@@ -104,7 +105,8 @@ def _body(lines: list[str], start: int) -> list[str]:
     while end < len(lines) and lines[end][:1] in " -+\\" and not _opens_a_file(lines, end):
         end += 1
     while end > start and not lines[end - 1]:
-        end -= 1  # Context or a mere gap: the hunk means the same without it.
+        # A trailing blank line is context or spacing, and the hunk means the same without it.
+        end -= 1
     return lines[start:end]
 
 
@@ -155,14 +157,14 @@ def _section(old: str, new: str, announced: Section | None) -> Section:
 
 
 def _announced_path(names: str) -> str:
-    """The two names may hold spaces, but they are the same, so the middle parts them."""
+    """Both names may contain spaces, but they are equal, so the line is split in the middle."""
     middle = len(names) // 2
     halves = names.split(" ") if names.count(" ") == 1 else [names[:middle], names[middle + 1 :]]
     return _checked(_common(*map(unquote, halves)))
 
 
 def _common(old: str, new: str) -> str | None:
-    """The path that both names stand for, each with or without its prefix."""
+    """Return the path that both names refer to, with or without their `a/` and `b/` prefixes."""
     after = (new.removeprefix("b/"), new)
     return next((path for path in (old.removeprefix("a/"), old) if path in after), None)
 

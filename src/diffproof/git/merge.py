@@ -1,4 +1,4 @@
-"""A three-way merge of trees, which shows what a person added to a merge by hand.
+"""A three-way merge of trees, used to find what a person added to a merge by hand.
 
 `git merge-tree --write-tree` needs Git 2.38, and leaves conflict markers. Code with markers does
 not parse or run, so it cannot be the base that checks and tests are compared with.
@@ -13,7 +13,11 @@ _RENAMES = ("--find-renames", "-l1000")
 
 
 def merge_trees(objects: Objects, ancestor: str, ours: str, theirs: str, resolved: str) -> str:
-    """Conflicts go to their side, so that a review sees every way in which `resolved` left it."""
+    """Merge two trees, taking their side in each conflict.
+
+    A review then sees every way in which the user's own result, `resolved`, departs from their
+    side.
+    """
     our_edits = {old.raw_path: new for old, new in objects.differences(ancestor, ours, *_RENAMES)}
     resolution = objects.listing(resolved)
     removed, added = [], []
@@ -22,7 +26,8 @@ def merge_trees(objects: Objects, ancestor: str, ours: str, theirs: str, resolve
         path = their.raw_path if their.raw_path != old.raw_path else our.raw_path
         merged = _merge_entries(objects, old, our, their, "--theirs")._replace(raw_path=path)
         if our != old and resolution.get(merged.path) == merged:
-            # Taking their side is a decision too. Against both sides, it shows as ours removed.
+            # Taking their side is also a decision that needs review. Compared with the union of
+            # both sides, it shows as the removal of our lines.
             merged = _merge_entries(objects, old, our, their, "--union")._replace(raw_path=path)
         removed.append(our._replace(mode=ABSENT_MODE))
         added += [merged] if merged.mode != ABSENT_MODE else []

@@ -1,4 +1,4 @@
-"""Saying which repositories inside the checkout hold work that a review of it cannot see."""
+"""Reports submodules and nested repositories that hold work which the review cannot see."""
 
 import os
 import re
@@ -13,14 +13,14 @@ from diffproof.git.run import Git, GitError, decode_path
 from diffproof.git.working_tree import WorkingTree
 
 _IGNORE_SETTING = r"^submodule\..*\.(path|ignore)$"
-# Git's status runs the commands that these name.
+# `git status` would run the commands that these filter settings name.
 _OWN_FILTER = re.compile(r"^(?:local|worktree)\tfilter\.", re.MULTILINE)
 
 
 def describe_nested(
     repository: Repository, objects: Objects, current: WorkingTree, policy_tree: str
 ) -> Iterator[Coverage]:
-    """Work that exists nowhere else is `failed`. A mere copy of other work is `skipped`."""
+    """Report unique work as `failed`, and a copy of work that exists elsewhere as `skipped`."""
     for path in current.repositories:
         yield _describe_repository(repository, path)
     ignored = _read_ignore_settings(objects, policy_tree) if current.submodules else {}
@@ -70,7 +70,7 @@ def _describe_submodule(outer: Repository, raw_path: bytes, ignore: str) -> Cove
 
 
 def _is_clean_clone(git: Git) -> bool:
-    """The folder may come from anywhere, so nothing that its configuration names is run."""
+    """The folder is untrusted, so no command named in its git configuration may be run."""
     try:
         if _OWN_FILTER.search(git.line("config", "--list", "--show-scope", "--name-only")):
             return False
@@ -82,13 +82,13 @@ def _is_clean_clone(git: Git) -> bool:
 
 
 def _list_states(git: Git, submodules: str) -> set[bytes]:
-    """The two-letter codes that `git status` gives to a repository's uncommitted files."""
+    """Return the two-letter codes that `git status` gives to the uncommitted files."""
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", submodules)
     return {record[:2] for record in git.records("status", *options)}
 
 
 def _read_ignore_settings(objects: Objects, policy_tree: str) -> dict[str, str]:
-    """Each submodule's `ignore`, by path. It comes from the base, unless the user overrides it."""
+    """Return each submodule's `ignore` setting by path, from the base or the user's own config."""
     settings: dict[str, str] = {}
     for source in (["--blob", f"{policy_tree}:.gitmodules"], []):
         listing = (
@@ -103,7 +103,7 @@ def _read_ignore_settings(objects: Objects, policy_tree: str) -> dict[str, str]:
 
 
 def _open(outer: Repository, raw_path: bytes) -> Git:
-    """Git for that folder alone. It neither falls back to the outer repository nor fetches."""
+    """Return a git for that folder that never falls back to the outer repository or fetches."""
     folder = outer.root / os.fsdecode(raw_path)
     return Git(folder, {"GIT_CEILING_DIRECTORIES": str(folder.parent), "GIT_ALLOW_PROTOCOL": ""})
 

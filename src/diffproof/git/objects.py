@@ -1,4 +1,4 @@
-"""A private object store on top of the user's, so that snapshots leave no trace in theirs."""
+"""A private object store layered over the user's, so that a snapshot writes nothing to theirs."""
 
 import os
 import shutil
@@ -42,7 +42,7 @@ class Objects:
         self._listings: dict[str, dict[str, Entry]] = {}
 
     def tree_of(self, commit: str | None) -> str:
-        """A commit's tree, or the empty one for a branch with no commit yet."""
+        """Return a commit's tree, or the empty tree for a branch that has no commit yet."""
         return self.git.line("rev-parse", f"{commit}^{{tree}}") if commit else self.flat_tree({})
 
     def flat_tree(self, blobs: dict[str, str]) -> str:
@@ -50,7 +50,7 @@ class Objects:
         return self.git.line("mktree", stdin=lines.encode())
 
     def listing(self, tree: str) -> dict[str, Entry]:
-        """Every file of a tree, by path."""
+        """Return every file of a tree, by path."""
         if tree not in self._listings:
             entries = []
             for record in self.git.records("ls-tree", "-r", "-z", "--full-tree", tree):
@@ -61,7 +61,7 @@ class Objects:
         return self._listings[tree]
 
     def list_own(self) -> dict[str, str]:
-        """The type of each object that was written here, because the repository lacked it."""
+        """Return the type of each object in the private store, by object id."""
         files = (self._folder / "objects").glob("[0-9a-f][0-9a-f]/[0-9a-f]*")
         if not (oids := "".join(f"{file.parent.name}{file.name}\n" for file in files)):
             return {}
@@ -71,7 +71,7 @@ class Objects:
         return dict(line.split(" ") for line in lines.split("\n"))
 
     def export(self, oids: Iterable[str], folder: Path) -> None:
-        """Copy those of the objects that were written here to another object folder."""
+        """Copy the given objects to another object folder, if they are in the private store."""
         for oid in oids:
             if (file := self._folder / "objects" / oid[:2] / oid[2:]).exists():
                 (folder / oid[:2]).mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,7 @@ class Objects:
 
     @contextmanager
     def index(self, tree: str | None = None, entries: Iterable[Entry] = ()) -> Iterator[Git]:
-        """Git with a throwaway index that holds the tree, then the entries."""
+        """Yield a git with a temporary index that holds the tree, updated with the entries."""
         with self.temporary_folder() as scratch:
             git = self.git.using(GIT_INDEX_FILE=str(scratch / "index"))
             if tree:
@@ -97,7 +97,7 @@ class Objects:
             yield git
 
     def differences(self, base: str, head: str, *options: str) -> list[tuple[Entry, Entry]]:
-        """Each changed file, before and after."""
+        """Return the old and the new entry of each changed file."""
         fields = iter(
             self.git.records(
                 "diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", *options, base, head

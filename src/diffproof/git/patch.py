@@ -1,4 +1,4 @@
-"""Writing a patch that keeps a file's bytes, and asking git whether it applies."""
+"""Writes patches that preserve a file's bytes, and asks git whether they apply."""
 
 import base64
 import difflib
@@ -22,7 +22,7 @@ _BINARY_LENGTH_MARKS = string.ascii_uppercase + string.ascii_lowercase
 
 
 def split_byte_lines(data: bytes) -> list[bytes]:
-    """Lines with their endings, broken at LF alone."""
+    """Split at LF only, and keep the line endings."""
     return io.BytesIO(data).readlines()
 
 
@@ -45,7 +45,7 @@ class Edit:
         return decode_path(self.raw_path)
 
     def replacements(self) -> Iterator[Replacement]:
-        """An insertion takes in a line beside it, so that it too has a place."""
+        """Yield the replaced line ranges. An insertion includes an adjacent line as its anchor."""
         old, new = (Version(data or b"").lines for data in (self.before, self.after))
         for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
             changed = [opcode for opcode in group if opcode[0] != "equal"]
@@ -56,9 +56,10 @@ class Edit:
             yield Replacement(path=self.path, start_line=i + 1, removed=removed, added=added)
 
     def patch(self, tree: str) -> str:
-        """A unified diff, unless that would hold bytes that are not UTF-8, which JSON cannot carry.
+        """Return the edit as a unified diff, or in git's binary format if it is not UTF-8.
 
-        Then it is git's binary format, which is ASCII, with ids of the same kind as the tree's.
+        JSON cannot carry other bytes, and the binary format is ASCII. Its blob ids use the same
+        hash as `tree`.
         """
         old, new = _quoted(b"a/" + self.raw_path), _quoted(b"b/" + self.raw_path)
         header, mode = f"diff --git {old} {new}\n", f" {self.mode}"
@@ -90,14 +91,14 @@ def can_apply(objects: Objects, tree: str, path: str, patch: str) -> bool:
 
 
 def apply_patch(objects: Objects, tree: str, patch: str) -> str:
-    """The tree with the patch. Git refuses here all that `git apply --check` would."""
+    """Return the patched tree. Git rejects everything that `git apply --check` would reject."""
     with objects.index(tree) as git:
         git.run("apply", "--cached", stdin=patch.encode())
         return git.line("write-tree")
 
 
 def is_revert_of(base: bytes, edit: Edit) -> bool:
-    """Whether all that still differs from the base after the edit was so before it."""
+    """Return whether the edit only undoes differences from the base, and adds none."""
 
     def differences(data: bytes | None) -> set[tuple[int, int, bytes]]:
         sides = (Version(each).data.split(b"\n") for each in (base, data or b""))
@@ -109,7 +110,7 @@ def is_revert_of(base: bytes, edit: Edit) -> bool:
 
 
 def _quoted(path: bytes) -> str:
-    """A path in git's C-style quoting, if it needs any."""
+    """Apply git's C-style quoting to a path, if it needs any."""
     plain = [byte for byte in path if 0x20 <= byte < 0x7F and byte not in b'"\\']
     escaped = "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in path)
     return escaped if len(plain) == len(path) and b" " not in path else f'"{escaped}"'

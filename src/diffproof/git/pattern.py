@@ -1,4 +1,4 @@
-"""The words that every match of a regular expression must hold.
+"""Finds words that every match of a regular expression must contain.
 
 A search uses them to pass over most files without the cost of masking their secrets.
 """
@@ -20,17 +20,17 @@ _DIALECT_SPECIFIC = re.compile(
 
 
 def find_literal_words(text: str) -> tuple[str, ...]:
-    """The longest word of a literal text, in lower case, or nothing.
+    """Return the longest word of a literal text in lower case, if there is one.
 
-    Masking puts no word into a file but that of the mask. So a file that lacks any other word
-    before it is masked lacks it afterwards too.
+    The only word that masking adds to a file is the mask itself. So a file that lacks any other
+    word before it is masked lacks it afterwards too.
     """
     words = [word for word in map(str.lower, _WORD.findall(text)) if word not in MASK.lower()]
     return (max(words, key=len),) if words else ()
 
 
 def find_required_words(pattern: str) -> tuple[str, ...]:
-    """Every match of this PCRE pattern holds one of these words. Empty if that is not known."""
+    """Return words of which every match of this PCRE pattern contains one, or none if unknown."""
     if _DIALECT_SPECIFIC.search(pattern):
         return ()
     try:

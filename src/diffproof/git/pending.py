@@ -1,4 +1,4 @@
-"""Finding the commits that an unfinished merge or cherry-pick is bringing into the checkout."""
+"""Finds the commits that an unfinished merge or cherry-pick is bringing into the checkout."""
 
 import os
 import re
@@ -24,7 +24,8 @@ def find_pending(repository: Repository) -> Pending:
     named = _read_state(repository, "MERGE_HEAD").split() or in_hook
     if merged := tuple(filter(None, map(repository.find_commit, named))):
         return Pending(merged=merged)
-    if (repository.git_folder / "rebase-merge").exists():  # It picks the author's own commits.
+    # A rebase picks the author's own commits.
+    if (repository.git_folder / "rebase-merge").exists():
         return Pending()
     return Pending(
         squashed=_find_squashed(repository), picked=repository.find_commit("CHERRY_PICK_HEAD")

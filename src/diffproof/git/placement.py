@@ -1,4 +1,4 @@
-"""Applying a model's diff by what its hunks hold, and keeping every other byte of the files."""
+"""Applies a model's diff by matching the content of its hunks, and preserves all other bytes."""
 
 import codecs
 import re
@@ -38,7 +38,7 @@ class _Edit(NamedTuple):
 
 
 def place(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | None]:
-    """The new content of each file that the patch changes; None for one that it deletes."""
+    """Return the new content of each file that the patch changes, or None for a deleted file."""
     try:
         size = len(patch.encode())
     except UnicodeEncodeError:
@@ -67,7 +67,11 @@ def place(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | 
 
 
 def _after_all(sections: list[Section], data: bytes | None) -> bytes | None:
-    """Models repeat a header for hunks of one version. Git repeats it to build on the last."""
+    """Apply all the sections for one file.
+
+    A model may repeat a file's header for hunks against the same version, which is tried first. Git
+    repeats it for hunks that build on the previous section.
+    """
     if len(sections) > 1 and all(each.action == "edit" for each in sections):
         hunks = [hunk for each in sections for hunk in each.hunks]
         with suppress(_NotFound):
@@ -100,7 +104,7 @@ def _after(section: Section, data: bytes | None) -> bytes | None:
 
 
 class _HunkSearch:
-    """A file with one character for each line, so that `str.find` seeks a hunk in linear time."""
+    """Encodes each line as one character, so that `str.find` locates a hunk in linear time."""
 
     def __init__(self, lines: list[str], sought: list[str], likeness: _Likeness) -> None:
         self._likeness = likeness
@@ -115,7 +119,7 @@ class _HunkSearch:
         return self._encoded(lines) in self._text
 
     def best(self, lines: list[str], near: int | None) -> list[int]:
-        """Where the lines start: nowhere, in one best place, or in two that are equally good."""
+        """Return where the lines start: no place, the best place, or two equally good places."""
         sought, size = self._encoded(lines), len(self._text)
         if near is None:
             first = self._text.find(sought)
@@ -136,7 +140,7 @@ class _File:
         self.is_utf8 = self.bom + self.version.text.encode() == data
         self.terminated = not self.raw or self.raw[-1].endswith(b"\n")
         if not self.terminated:
-            # A stray CR that ends the file must not be taken for half of the ending lent here.
+            # Add a line ending for now. A stray CR at the end of the file must not merge with it.
             lent = b"\r\n" if data.endswith(b"\r") else self._ending(len(self.raw) - 2)
             self.raw[-1] += lent
         self._searches: dict[tuple[_Likeness, bool], _HunkSearch] = {}
@@ -197,7 +201,7 @@ class _File:
         return self._searches[likeness, masked]
 
     def _edit(self, hunk: LooseHunk, start: int) -> _Edit:
-        """The stretch from the hunk's first change to its last, since context may be shared."""
+        """Build an edit from the hunk's first change to its last. Hunks may share context lines."""
         added = iter(self._indented(hunk, start))
         signs = "".join(sign for sign, _ in hunk.lines)
         start += len(signs) - len(signs.lstrip())
@@ -227,7 +231,7 @@ class _File:
 
     @cached_property
     def unit(self) -> str:
-        """One level of indentation, or nothing if the file has none."""
+        """One level of the file's indentation, or an empty string if it has none."""
         tabs = sum(line.startswith("\t") for line in self.lines)
         spaces = [get_indent(line) for line in self.lines if line.startswith("  ") and line.strip()]
         if tabs > len(spaces) or _NEEDS_TABS.search(self.path):
@@ -235,12 +239,12 @@ class _File:
         return min(spaces, key=len, default="")
 
     def _indented(self, hunk: LooseHunk, start: int) -> list[str]:
-        """The added lines, moved as the hunk's other lines have to be moved to match the file."""
+        """Shift the added lines by as much as the hunk's other lines differ from the file's."""
         old, added = hunk.signed(" -"), hunk.signed("+")
         matched = zip(old, self.lines[start : start + len(old)], strict=True)
         pairs = {(get_indent(theirs), get_indent(ours)) for theirs, ours in matched if ours.strip()}
         only_indents = [*map(str.strip, added)] == [*map(str.strip, hunk.signed("-"))]
         if only_indents and all(theirs == ours for theirs, ours in pairs):
-            return added  # A different indentation is the very point.
+            return added  # The hunk's purpose is to change the indentation.
         mapping = Indentation(pairs, self.unit, added)
         return [mapping.applied(line) if line.strip() else line for line in added]

@@ -1,4 +1,4 @@
-"""Fetching from a forge into a clone of our own, and pushing a branch from it."""
+"""Fetches from a forge into diffproof's own clone, and pushes a branch from that clone."""
 
 import os
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _AUTHOR = {"NAME": "diffproof", "EMAIL": "diffproof@invalid"}
 
 @dataclass(frozen=True)
 class Clone:
-    """It has no remote in its configuration, and no files are checked out."""
+    """A clone with no remote in its configuration and no files checked out."""
 
     git: Git
     remote: Callable[[], Remote]
@@ -35,7 +35,7 @@ class Clone:
         return self.git.line("rev-parse", "refs/heads/base")
 
     def fetch_pair(self, base: str, head: str) -> tuple[str, str]:
-        """Two refs or commits, with as much history as their merge base needs."""
+        """Fetch two refs or commits, with enough history to find their merge base."""
         refs = (f"+{base}:refs/heads/base", f"+{head}:refs/heads/head")
         for depth in (*_DEPTHS, _EVERYTHING):
             self._talk("fetch", f"--depth={depth}", "--no-tags", "--update-head-ok", "{url}", *refs)
@@ -45,7 +45,7 @@ class Clone:
         return base, head
 
     def push_patch(self, parent: str, patch: str, message: str, branch: str) -> None:
-        """As one commit on a new branch. A branch of that name is left as it is."""
+        """Push the patch as one commit on a new branch. If the branch exists, do nothing."""
         if self._talk("ls-remote", "{url}", f"refs/heads/{branch}"):
             return
         who = {f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in _AUTHOR.items()}
@@ -69,7 +69,10 @@ class Clone:
         return set(above.split()).isdisjoint(shallow.read_text().split())
 
     def _talk(self, command: str, *arguments: str) -> bytes:
-        """The token travels in the environment, for this one address, and follows no redirect."""
+        """Run a git command against the remote.
+
+        The token is passed in the environment, is sent only to this URL, and follows no redirect.
+        """
         remote = self.remote()
         settings = [("http.followRedirects", "false"), ("credential.helper", "")]
         token = remote.authorization.get_secret_value() if remote.authorization else ""

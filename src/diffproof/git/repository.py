@@ -1,4 +1,4 @@
-"""The user's repository, which is only ever read: its commits, branches and merge bases."""
+"""Reads the commits, branches and merge bases of the user's repository. Nothing here writes."""
 
 import os
 import re
@@ -51,17 +51,20 @@ class Repository:
 
     @property
     def key(self) -> str:
-        """The same for every clone of one origin, and for its pull requests."""
+        """A key that is the same for every clone of one origin, and for its pull requests."""
         origin = self.git.try_line("config", "remote.origin.url") or ""
         return repository_key(origin) or str(self.objects.parent.resolve()).removesuffix("/.git")
 
     def branches(self, base: str, head: str) -> str:
-        """As `main..feature`, if both are. Work on the base itself is new after each commit."""
+        """Return a label such as `main..feature`, if these are two different branches.
+
+        Work on the base branch itself gets no label, because it is a new change after each commit.
+        """
         ours, theirs = self.branch_of(head), self.branch_of(base)
         return f"{theirs}..{ours}" if ours and theirs and ours != theirs else ""
 
     def branch_of(self, revision: str) -> str:
-        """Its name, if the revision is a branch, here or on a remote."""
+        """Return the branch's name, if the revision is a local or remote branch."""
         ref = self.git.try_line(
             "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision
         )
@@ -84,7 +87,7 @@ class Repository:
         raise DiffproofError(f"'{revision}' is not a commit in this repository; {remedy}")
 
     def find_merge_base(self, base: str, *heads: str) -> str | None:
-        """With several heads, the merge base of `base` and a merge of those heads."""
+        """With several heads, return the merge base of `base` and a merge of those heads."""
         return self.git.try_line("merge-base", base, *heads)
 
     def merge_base(self, base: str, head: str, *merged: str) -> str:
@@ -97,21 +100,21 @@ class Repository:
         raise DiffproofError(f"{base} and {head} share no history, so there is no merge base.")
 
     def contains(self, revision: str, commit: str) -> bool:
-        """Whether the commit is the revision or one of its ancestors."""
+        """Return whether the commit is the revision or one of its ancestors."""
         return self.git.try_line("merge-base", "--is-ancestor", commit, revision) is not None
 
     def list_branches(self) -> dict[str, str]:
-        """Every local and remote branch by its full name, with its target if it is symbolic."""
+        """Map the full name of each local and remote branch to its target, if it is symbolic."""
         listing = self.git.line(
             "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
         )
         return dict(line.split(" ") for line in listing.split("\n") if line)
 
     def default_branch(self) -> str:
-        """Its full name, since a tag may have the same short one.
+        """Return the default branch's full ref, because a tag may have the same short name.
 
-        A remote's copy is preferred to the local branch, whose new commits still need a review.
-        In a fork whose own copy only lags behind `upstream`, it is upstream's copy.
+        A remote's copy is preferred to the local branch, whose new commits still need a review. In
+        a fork whose own copy only lags behind `upstream`, it is upstream's copy.
         """
         refs = self.list_branches()
         branch = self._find_default(refs)
@@ -153,7 +156,7 @@ class Repository:
         return tuple(sorted(set(log.decode(errors="replace").lower().split("\0")[1::2])))
 
     def messages(self, base: str, head: str) -> str:
-        """What the commits say about themselves, oldest first."""
+        """Return the commit messages, oldest first."""
         log = self.git.run(
             "rev-list",
             "--no-merges",
@@ -171,13 +174,13 @@ class Repository:
 
 
 def branch_name(ref: str) -> str:
-    """`main` for `refs/heads/main` or `refs/remotes/origin/main`. Empty for any other ref."""
+    """Return `main` for `refs/heads/main` or `refs/remotes/origin/main`, or "" for other refs."""
     found = re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", ref)
     return found[1] if found else ""
 
 
 def find_upstream(name: str, refs: dict[str, str]) -> str | None:
-    """The `upstream` remote's copy of a branch. It may have renamed `master` since the fork."""
+    """Return `upstream`'s copy of a branch. Upstream may have renamed `master` to `main`."""
     names = (name, "main") if name == "master" else (name,)
     return next((ref for each in names if (ref := f"refs/remotes/upstream/{each}") in refs), None)
 

@@ -1,4 +1,4 @@
-"""Running git so that neither a hook's environment nor a user's settings change the answer."""
+"""Runs git so that neither a hook's environment nor a user's settings change its output."""
 
 import os
 import subprocess
@@ -12,8 +12,9 @@ from diffproof.domain.text import shorten
 
 TIMEOUT_SECONDS = 300
 
-# These say where git and its configuration are (`safe.directory` lives there) and how to reach a
-# partial clone's remote. The rest would point git at another repository or index.
+# Only these GIT_ variables are inherited. They say where git and its configuration are
+# (`safe.directory` lives there) and how to reach a partial clone's remote. The others could point
+# git at another repository or index.
 _KEPT_VARIABLES = (
     "GIT_ASKPASS",
     "GIT_CEILING_DIRECTORIES",
@@ -60,15 +61,16 @@ class Git:
         return replace(self, variables={**self.variables, **variables})
 
     def offline(self) -> "Git":
-        """A git that fails where it would fetch a partial clone's missing object."""
-        # Older versions, such as 2.30, ignore the first. The second leaves them no transport.
+        """Return a git that fails instead of fetching an object that a partial clone lacks."""
+        # Older versions, such as 2.30, ignore the first variable. The second forbids every
+        # transport.
         return self.using(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self.run_with_warnings(*arguments, stdin=stdin)[0]
 
     def run_with_warnings(self, *arguments: str, stdin: bytes = b"") -> tuple[bytes, bytes]:
-        """The output of a command that succeeded, and what it wrote to standard error."""
+        """Return the standard output and standard error of a command that succeeds."""
         with self._start(arguments) as process:
             try:
                 output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
@@ -84,20 +86,20 @@ class Git:
         return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
     def try_line(self, *arguments: str) -> str | None:
-        """The answer to a question that git answers "no" by failing."""
+        """Return the output, or None if git fails. Many git commands answer "no" by failing."""
         try:
             return self.line(*arguments)
         except GitError:
             return None
 
     def records(self, *arguments: str, stdin: bytes = b"") -> list[bytes]:
-        """The fields of NUL-terminated output."""
+        """Return the fields of NUL-terminated output."""
         return self.run(*arguments, stdin=stdin).split(b"\0")[:-1]
 
     def read_first_bytes(
         self, *arguments: str, size: int, seconds: float = TIMEOUT_SECONDS
     ) -> bytes:
-        """The first bytes of an output that may be too large, or too slow, to wait for."""
+        """Return the first bytes of an output that may be too large or too slow to wait for."""
         with self._start(arguments) as process:
             assert process.stdout and process.stderr
             timer = threading.Timer(seconds, process.kill)
@@ -106,7 +108,7 @@ class Git:
                 start = process.stdout.read(size)
                 if len(start) < size and process.wait() < 0:
                     raise GitTimeout(arguments[0], f"no answer in {seconds:g} s")
-                if len(start) < size and process.returncode > 1:  # grep says "nothing" with 1.
+                if len(start) < size and process.returncode > 1:  # grep exits with 1 on no match.
                     raise _failure(arguments[0], process.stderr.read())
             finally:
                 timer.cancel()
@@ -145,5 +147,5 @@ def _failure(command: str, errors: bytes) -> GitError:
 
 
 def decode_path(path: bytes) -> str:
-    """A path as reports show it. Bytes that are not UTF-8 appear as escapes."""
+    """Decode a path for display. Bytes that are not UTF-8 appear as escapes."""
     return path.decode(errors="backslashreplace")

@@ -1,9 +1,9 @@
-"""Searching a tree for a model's regular expression, in the text that the model may read.
+"""Searches a tree for a model's regular expression, in only the text that the model may read.
 
-Whether a pattern matches, fails or runs out of time depends on all the text that it is tried on.
-So it never meets a hidden file or an unmasked secret, which it could spell out a character at a
-time. The masked text goes, a batch at a time, through a temporary file to `git grep`, which can be
-killed. Nothing is downloaded, and nothing is written to any object store.
+Whether a pattern matches, fails or times out reveals something about the text that it ran on, so a
+model could spell out a secret one character at a time. The pattern therefore never runs on a hidden
+file or an unmasked secret. The masked text is written in batches to a temporary file for `git
+grep`, which can be killed. Nothing is downloaded or written to any object store.
 """
 
 import re
@@ -24,7 +24,7 @@ from diffproof.git.run import Git, GitError, GitTimeout
 from diffproof.git.tree import GREP, Tree
 
 SEARCH_SECONDS = 10
-"""For matching one pattern. Reading and masking take time in proportion to the tree alone."""
+"""The time limit for matching one pattern. Reading and masking do not count towards it."""
 MAX_BATCH_BYTES = 1 * MB
 MAX_CACHED_BYTES = 64 * MB
 _BATCH_FILE = "batch.txt"
@@ -44,7 +44,7 @@ class SearchMatch(NamedTuple):
 class _MaskedFile(NamedTuple):
     path: str
     numbers: Sequence[int]
-    """The number in the file of each line of `text`."""
+    """For each line of `text`, its line number in the file."""
     text: bytes
 
 
@@ -55,7 +55,10 @@ class Searcher:
     _cached_bytes: int = 0
 
     def search(self, pattern: str, limit: int) -> list[SearchMatch]:
-        """Up to `limit` lines that match. An invalid regular expression is taken as text."""
+        """Return up to `limit` matching lines.
+
+        An invalid expression is searched for as plain text.
+        """
         matches: list[SearchMatch] = []
         with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
             grep = _Grep(Path(folder), pattern, SEARCH_SECONDS)
@@ -70,7 +73,7 @@ class Searcher:
         for path, version in self.tree.read_all():
             if not _may_match((version.cells if version.notebook else version).data, words):
                 continue
-            # The word may have been inside a secret, and that must make no difference.
+            # Check again after masking. A word that was inside a secret must not affect the result.
             if (file := self._mask(path, version)).numbers and _may_match(file.text, words):
                 batch.append(file)
                 size += len(file.text)
@@ -116,7 +119,7 @@ class _Grep:
     dialect: str = "-F"
 
     def choose_dialect(self) -> tuple[str, ...]:
-        """Take the first that accepts the pattern, and return the words that a match needs."""
+        """Choose the first dialect that accepts the pattern, and return its required words."""
         if self._accepts("-P"):
             return find_required_words(self.pattern)
         if self._accepts("-E"):  # git can be built without PCRE.
@@ -133,7 +136,7 @@ class _Grep:
         return True
 
     def run(self, text: bytes) -> list[tuple[int, str]]:
-        """The lines that match, counted from 0."""
+        """Return the matching lines, numbered from 0."""
         size = (self.folder / _BATCH_FILE).write_bytes(text)
         git = Git(self.folder).using(GIT_CEILING_DIRECTORIES=str(self.folder.parent))
         started = time.monotonic()

@@ -1,4 +1,4 @@
-"""Freezing what the user asked to have reviewed as a pair of trees."""
+"""Freezes the change that the user asked to review as a pair of git trees."""
 
 import posixpath
 import re
@@ -27,13 +27,13 @@ _MERGE_NOTE = (
 
 @dataclass(frozen=True)
 class Target:
-    """At most one of these is set. With none, the working tree is meant."""
+    """What to review. At most one field is set, and with none it is the working tree."""
 
     revisions: str | None = None
     staged: bool = False
     diff: DiffFile | None = None
     audit: tuple[str, ...] | None = None
-    """Paths from the root whose files are reviewed whole. With none, all are.
+    """The paths, from the root, whose files are reviewed in full. An empty tuple means all files.
 
     `revisions` may then name the one commit to take them from.
     """
@@ -118,7 +118,7 @@ class _SnapshotBuilder:
         return snapshot.copy_with(base=current.tree, untracked=current.untracked)
 
     def of_whole_files(self, paths: tuple[str, ...], commit: str | None) -> Snapshot:
-        """As a change that adds them. The last commit supplies the policy."""
+        """Present whole files as a change that adds them. The last commit supplies the policy."""
         current = (
             WorkingTree(self.objects.tree_of(commit))
             if commit

@@ -1,4 +1,4 @@
-"""The files of one git tree. Nothing here touches the working tree."""
+"""Reads and searches the files of one git tree. Nothing here touches the working tree."""
 
 import codecs
 import copy
@@ -45,7 +45,10 @@ class Tree:
         """Of the files read so far, those that look like text but cannot be decoded."""
 
     def with_downloads(self, *, allowed: bool) -> "Tree":
-        """The same tree. Without downloads, reading leaves out what a partial clone lacks."""
+        """Return a copy of this tree.
+
+        Without downloads, it skips files that a partial clone lacks.
+        """
         other = copy.copy(self)
         other._may_download = allowed
         return other
@@ -84,7 +87,7 @@ class Tree:
         return frozenset(path for path, size in self.sizes.items() if size > max_bytes(path))
 
     def is_readable(self, path: str) -> bool:
-        """Whether the path is an ordinary file that may be read."""
+        """Return whether the path is an ordinary file that may be read."""
         entry = self.entries.get(path)
         return bool(entry and entry.is_file and not is_credential(path) and not self._hidden(path))
 
@@ -92,7 +95,7 @@ class Tree:
         return self.read_many([path]).get(path)
 
     def read_many(self, paths: Iterable[str]) -> dict[str, Version]:
-        """Those of the files that are shown, are text, and are not too large."""
+        """Read the files, except those that are hidden, are not text, or are too large."""
         wanted = [path for path in paths if self.is_readable(path)]
         if wanted and not self._may_download:
             wanted = [path for path in wanted if path not in self.absent]
@@ -103,7 +106,7 @@ class Tree:
         return {path: version for path in wanted if (version := self._versions[path])}
 
     def read_all(self) -> Iterator[tuple[str, Version]]:
-        """Every readable file that is not absent, without keeping the whole tree in memory."""
+        """Yield every readable file that is present, without keeping the whole tree in memory."""
         for path, version in self._load(self.sizes):
             yield path, self._versions.get(path) or version
 
@@ -119,10 +122,11 @@ class Tree:
                 continue
             if classify_content(data) is Content.UNREADABLE:
                 self.undecodable.update(names[oid])
-            self._versions.update(dict.fromkeys(names[oid]))  # So that it is not read again.
+            # Remember this, so it is not read again.
+            self._versions.update(dict.fromkeys(names[oid]))
 
     def files_with(self, words: Sequence[str], suffixes: Iterable[str]) -> dict[str, Counter[str]]:
-        """For each word, how often it stands in each file of these kinds that is not absent."""
+        """Count each word in each file that has one of the suffixes and is not absent."""
         found: dict[str, Counter[str]] = {word: Counter() for word in words}
         kinds = tuple(f"*{suffix}" for suffix in suffixes)
         for start in range(0, len(words), _WORDS_PER_SEARCH):
@@ -139,7 +143,7 @@ class Tree:
         return found
 
     def _read_wide_files(self, kinds: tuple[str, ...]) -> dict[str, Version]:
-        """The files in UTF-16 or UTF-32, in which git grep finds their mark but no word."""
+        """Return the UTF-16 and UTF-32 files, in which git grep cannot find words."""
         if kinds not in self._wide_files:
             marks = [os.fsdecode(mark) for mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)]
             names = self._grep(kinds, "-lF", "-e", marks[0], "-e", marks[1]).split(b"\0")
@@ -161,7 +165,7 @@ class Tree:
 
     @contextmanager
     def _grep_source(self) -> Iterator[tuple[Git, str]]:
-        """The tree or, as git grep would fetch its missing blobs, an index of the other files."""
+        """Yield the tree or, if git grep would fetch missing blobs, an index of the other files."""
         if not self._missing_blobs:
             yield self.objects.git, self.oid
             return

@@ -1,4 +1,4 @@
-"""The working tree as a git tree, made with a copy of the user's index."""
+"""Captures the working tree as a git tree, using a copy of the user's index."""
 
 import os
 import re
@@ -35,7 +35,7 @@ class WorkingTree:
 
 
 def read_working_tree(repository: Repository, objects: Objects) -> WorkingTree:
-    """What `git add --all` would stage, with the edits that index flags hide from it."""
+    """Capture what `git add --all` would stage, plus the edits that index flags hide from it."""
     with copy_index(repository, objects) as git:
         tracked = [_parse_entry(record) for record in git.records("ls-files", "-z", "-v", "-s")]
         _clear_flags(git, tracked)
@@ -76,14 +76,17 @@ def copy_index(repository: Repository, objects: Objects) -> Iterator[Git]:
 
 
 def _parse_entry(record: bytes) -> tuple[str, str, bytes]:
-    """The tag, mode and path in a record of `git ls-files -v -s`."""
+    """Return the tag, mode and path in a record of `git ls-files -v -s`."""
     details, _, path = record.partition(b"\t")
     tag, mode, _ = details.decode().split(" ", 2)
     return tag, mode, path
 
 
 def _clear_flags(git: Git, tracked: list[tuple[str, str, bytes]]) -> None:
-    """A skip-worktree file that is absent keeps its flag: a sparse checkout has not deleted it."""
+    """Clear the index flags that hide edits.
+
+    An absent skip-worktree file keeps its flag, because a sparse checkout has not deleted it.
+    """
     root = os.fsencode(git.folder) + b"/"
     _update(git, [path for tag, _, path in tracked if tag.islower()], "--no-assume-unchanged")
     skipped = [path for tag, _, path in tracked if tag in "Ss" and os.path.lexists(root + path)]
@@ -96,7 +99,7 @@ def _update(git: Git, paths: list[bytes], *options: str) -> None:
 
 
 def _list(git: Git, *arguments: str) -> tuple[list[bytes], set[bytes]]:
-    """The records that a command prints, and the paths that it could not read."""
+    """Return the records that a command prints, and the paths that it could not read."""
     output, warnings = git.run_with_warnings(*arguments)
     failures = {found["folder"] or found["file"] for found in _UNREADABLE.finditer(warnings)}
     return output.split(b"\0")[:-1], failures

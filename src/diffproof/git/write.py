@@ -1,4 +1,4 @@
-"""Applying a patch to the user's working tree: the one thing that ever writes to it."""
+"""Applies a patch to the user's working tree. Nothing else in diffproof writes there."""
 
 import os
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from diffproof.git.run import GitError
 
 
 def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str | None]) -> None:
-    """All of it or none, and only onto the very files that it was tested on."""
+    """Apply all of the patch or none, and only if its files are as they were when it was tested."""
     if moved := [path for path, blob in made_for.items() if _blob(repository, path) != blob]:
         raise DiffproofError(
             f"{', '.join(moved)} changed since the patch was tested, so nothing was written; "

@@ -1,1 +1,1 @@
-"""What a repository asks of its reviews, read from the base commit."""
+"""A repository's review settings and rules, which are read from the base commit."""

@@ -1,4 +1,4 @@
-"""A policy being put together from several files, each overriding those before it."""
+"""Builds a policy from several files. Each file overrides those that were read before it."""
 
 import re
 from collections.abc import Iterable
@@ -15,13 +15,13 @@ from diffproof.domain.vocabulary import Word
 
 W = TypeVar("W", bound=Word)
 _MAX_EXPANSIONS = 64
-# Matching backtracks over each wildcard in a name.
+# Matching backtracks at each wildcard, so a name with many of them would be very slow.
 _TOO_MANY_WILDCARDS = re.compile(r"(?:\*++[^*/]++){6}")
 
 
 @dataclass(frozen=True)
 class SourceLocation:
-    """A line of a policy file, which reads the values written there or says what is wrong."""
+    """A line of a policy file. It parses the values on that line, and names it in errors."""
 
     file: str
     line: int | None = None
@@ -49,7 +49,7 @@ class SourceLocation:
         return int(digits)
 
     def patterns(self, written: Iterable[str]) -> tuple[str, ...]:
-        """Gitignore patterns, with `{a,b}` expanded."""
+        """Validate gitignore patterns, and expand `{a,b}` in them."""
         patterns: list[str] = []
         for pattern in filter(None, map(str.strip, written)):
             try:
@@ -75,7 +75,7 @@ class Draft:
         self.sources[key] = str(place)
 
     def extend(self, key: str, items: tuple[str, ...], place: SourceLocation) -> None:
-        """Lists add up across files."""
+        """Add items to a list setting. A later file extends a list instead of replacing it."""
         if items:
             self.values.setdefault(key, []).extend(map(mask, items))
             if place.file not in (earlier := self.sources.get(key, "")):
@@ -95,7 +95,7 @@ class Draft:
             )
 
     def finish(self, files: Iterable[str]) -> Policy:
-        # Twins, such as CLAUDE.md linked to AGENTS.md, are sent once.
+        # Identical rules, as when CLAUDE.md is a link to AGENTS.md, are sent to the model once.
         distinct: dict[object, Rule] = {}
         for rule in self.rules:
             distinct.setdefault((rule.text, rule.folder, rule.paths), rule)

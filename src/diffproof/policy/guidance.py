@@ -1,4 +1,4 @@
-"""The guidance files that other tools read too, and the paths that each one covers."""
+"""Reads guidance files that other tools use too, such as AGENTS.md, and the paths they cover."""
 
 import re
 from collections.abc import Callable
@@ -29,7 +29,7 @@ def read_guidance(path: str, text: str, draft: Draft) -> None:
 
 
 def find_guidance_folder(path: str) -> str:
-    """The folder to which a guidance file belongs: `api/` for `api/.claude/CLAUDE.md`."""
+    """Return the folder that a guidance file applies to: `api/` for `api/.claude/CLAUDE.md`."""
     return next(match["folder"] for kind in _KINDS if (match := kind.fullmatch(path)))
 
 
@@ -60,7 +60,7 @@ def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> No
 
 
 def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[str, ...]:
-    """The globs after the first line with this key, or listed or indented beneath it."""
+    """Return the globs on the first line with this key, or listed or indented beneath it."""
     for index, line in enumerate(lines):
         if stated := key.fullmatch(line):
             values = [stated[1]]
@@ -73,7 +73,7 @@ def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[
 
 
 def _globs(value: str) -> list[str]:
-    """The items of `a, b`, `"a,b"`, `["a", "b"]` or a row of code spans. Prose has none."""
+    """Split `a, b`, `"a,b"`, `["a", "b"]` or a row of code spans into globs. Prose gives none."""
     value = re.sub(r"\s#.*", "", value).strip()
     if value.startswith("[") and value.endswith("]"):
         value = value[1:-1]

@@ -1,4 +1,4 @@
-"""The `@path` imports of CLAUDE.md and AGENTS.md, in the syntax that Claude Code documents."""
+"""Finds the `@path` imports in CLAUDE.md and AGENTS.md, in Claude Code's syntax."""
 
 import posixpath
 import re
@@ -26,7 +26,7 @@ def can_import(path: str) -> bool:
 
 
 def find_imports(importer: str, text: str, paths: Container[str]) -> Iterator[str]:
-    """Those of `paths` that the text imports. Any other `@word` is a mention or a package."""
+    """Yield the `paths` that the text imports. Any other `@word` is a mention or a package."""
     if "@" not in text:
         return
     for written in _IMPORT.findall(_prose_of(text)):
@@ -41,7 +41,7 @@ def find_imports(importer: str, text: str, paths: Container[str]) -> Iterator[st
 
 
 def _prose_of(markdown: str) -> str:
-    """The text outside code spans, code blocks and comments."""
+    """Return the text outside code spans, code blocks and comments."""
     pieces = []
     for block in _parser().parse("\n".join(split_lines(markdown))):
         for token in block.children or ():

@@ -1,4 +1,4 @@
-"""Finding a tree's policy files, and reading them in order of precedence."""
+"""Finds a tree's policy files, and reads them in order of precedence."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -37,7 +37,7 @@ def load_policy(
     default: str = "",
     guidance: str = "",
 ) -> Policy:
-    """The tree's policy. The operator's file stands in for the tree's file of the same format."""
+    """Load the tree's policy. The operator's `file` replaces the tree's file of the same format."""
     files = _Files(objects, objects.listing(tree))
     own_steward = file if file and file.suffix.lower() == ".md" else None
     own_toml = None if own_steward else file
@@ -62,7 +62,7 @@ def load_policy(
 
 
 def read_organisation_policy(policy: str, guidance: str = "") -> Draft:
-    """What lies under every repository's own policy."""
+    """Read the organisation's defaults, which each repository's own policy may override."""
     draft = Draft()
     if policy:
         read_toml("the organisation's policy", policy.encode(errors="replace"), draft)
@@ -103,7 +103,7 @@ class _Files:
     def imported_by(
         self, path: str, data: bytes, skip: tuple[str, ...]
     ) -> Iterator[tuple[str, str]]:
-        """The path and text of each file that this one imports, directly or not, once each."""
+        """Yield the path and text of each file that this one imports, directly or not, once."""
         start = self._follow(path)
         assert start
         seen, size = {start.path}, len(data)
@@ -131,7 +131,7 @@ class _Files:
             yield from level.items()
 
     def _follow(self, path: str) -> Entry | None:
-        """The file that a path leads to. Links lead only within the tree, and to no credential."""
+        """Resolve a path to a file. A link may not leave the tree or lead to a credential file."""
         for _ in range(_MAX_LINKS):
             entry = self.listing.get(path)
             if entry is None or is_credential(path):

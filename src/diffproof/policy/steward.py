@@ -1,4 +1,4 @@
-"""Reading `STEWARD.md`: settings under known headings, and guidance in all the rest."""
+"""Reads `STEWARD.md`. Lines under known headings are settings, and the rest is guidance."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -26,7 +26,7 @@ class _Key:
     setting: str
     read: Callable[[SourceLocation, str, str], object]
     section: str | None = None
-    """The only heading under which it counts. The others cannot be mistaken for prose."""
+    """The only section in which the key counts, if elsewhere it could be ordinary prose."""
 
 
 def _severity(place: SourceLocation, key: str, value: str) -> Severity:
@@ -72,7 +72,7 @@ def read_steward(source: str, text: str, draft: Draft) -> None:
 
 
 def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
-    """Each line outside comments, with its number and, if it is a heading, its title."""
+    """Yield the number and text of each line outside comments, and its title if it is a heading."""
     text = re.sub(r"\r\n?", "\n", text)
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda found: "\n" * found[0].count("\n"), text)
     lines, fenced = text.split("\n"), False
@@ -98,13 +98,16 @@ def _section(heading: str) -> str | None:
 def _read_line(
     section: str | None, line: str, lead_in: str, place: SourceLocation, draft: Draft
 ) -> bool:
-    """Take the line as a setting, if it is one. `lead_in` is the last that ended in a colon."""
+    """Apply the line if it is a setting, and return whether it was.
+
+    `lead_in` is the most recent line that ended in a colon.
+    """
     bullet = _BULLET.fullmatch(line)
     item = (bullet[1] if bullet else line).strip()
     if not item or _read_settings(section, _plain(item), place, draft):
         return True
     if section in ("skip", "include"):
-        # A list after "Never skip:" or "Except:" is not the section's own.
+        # A list after "Never skip:" or "Except:" means the opposite, so it is left as guidance.
         if re.search(r"\b(?:not|never|except\w*|but|always review)\b", lead_in):
             return False
         globs = (
@@ -137,7 +140,7 @@ def _read_settings(section: str | None, item: str, place: SourceLocation, draft:
 
 
 def _globs(item: str, bulleted: bool) -> list[str] | None:
-    """The globs with which an item opens. What follows them is a remark."""
+    """Return the globs at the start of an item, or None for prose. Text after them is a remark."""
     if quoted := re.match(r"""(?:\*\*)?(?:[`"'][^`"']+[`"'](?:\*\*)?(?:[, ]|and )*)+""", item):
         return re.findall(r"""[`"']([^`"']+)[`"']""", quoted[0])
     words = re.findall(r"(?:\{[^{}]*\}|[^,\s])+", _unwrapped(item))
@@ -150,7 +153,7 @@ def _globs(item: str, bulleted: bool) -> list[str] | None:
 
 
 def _unwrapped(item: str) -> str:
-    """Without bold marks around it. `**/build/**` is a glob, not a bold `/build/`."""
+    """Remove the bold marks around an item. `**/build/**` is a glob, not a bold `/build/`."""
     bold = re.fullmatch(r"\*\*([^/].*)(?<!/)\*\*", item)
     return bold[1] if bold else item
 

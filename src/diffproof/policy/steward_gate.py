@@ -1,7 +1,7 @@
-"""The Gate section of `STEWARD.md`, which people write in sentences.
+"""Reads the Gate section of `STEWARD.md`, which people write in sentences.
 
-Misreading it would switch the gate off, so a line that looks like a setting and fits none of
-these forms is an error.
+Misreading it would switch the gate off, so a line that looks like a setting and fits none of these
+forms is an error.
 """
 
 import re
@@ -31,7 +31,7 @@ def read_gate(item: str, lead_in: str, place: SourceLocation, draft: Draft) -> b
     if mode:
         draft.set("gate", mode, place)
     if severities:
-        # They may be listed a line each. The mildest is the threshold.
+        # The severities may be listed one to a line. The lowest of them is the threshold.
         if draft.sources.get("block_on", "").startswith(f"{place.file}:"):
             severities.append(draft.values["block_on"])
         draft.set("block_on", min(severities, key=lambda severity: severity.rank), place)
@@ -46,7 +46,7 @@ def _mode(item: str, place: SourceLocation) -> Gate | None:
     if label in tuple(Gate) and re.match(r"no\b(?! \w)|false|off", value):
         return Gate.ENFORCE if label == Gate.ADVISORY else Gate.ADVISORY
     if label == Gate.ADVISORY and (not value or re.search(_SEVERITY, value)):
-        return None  # It lists the severities that do not block.
+        return None  # The line lists the severities that do not block.
     if re.fullmatch(r"never block\.?", item):
         return Gate.ADVISORY
     if named := _MODE.match(item):

@@ -23,7 +23,7 @@ class Actionlint(Analyser):
         report = program.run(
             "-shellcheck=", "-pyflakes=", "-format", "{{json .}}", *copies, allowed_exit_codes=(1,)
         )
-        # A repository's own runner labels are listed in configuration, which it is not given.
+        # Custom runner labels are declared in a configuration file that actionlint is not given.
         for item in (item for item in json.loads(report) if item["kind"] != "runner-label"):
             is_injection = "potentially untrusted" in item["message"]
             yield Diagnostic(

@@ -30,7 +30,7 @@ class Oxlint(Analyser):
         for item in json.loads(program.run(*options, *copies, allowed_exit_codes=(1,)))[
             "diagnostics"
         ]:
-            # Those with no code are syntax errors, which have a check of their own.
+            # A diagnostic with no code is a syntax error, which the syntax check reports.
             if item.get("code") and item["labels"] and not self._TIDINESS.search(item["code"]):
                 yield Diagnostic(
                     tool=self.name,
@@ -45,6 +45,6 @@ class Oxlint(Analyser):
     def select_new(
         self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
     ) -> list[Diagnostic]:
-        # A test that throws on a missing value has done its job.
+        # In a test, throwing on a missing value just fails the test, which is intended.
         harmless = "unsafe-optional-chaining" if is_test(file.path) else None
         return [d for d in find_introduced(file, old, new) if not (harmless and harmless in d.code)]

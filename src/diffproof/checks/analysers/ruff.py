@@ -1,4 +1,4 @@
-"""ruff's bug-class rules."""
+"""ruff, with only the rules that find bugs in Python."""
 
 import ast
 import json
@@ -44,13 +44,16 @@ class Ruff(Analyser):
     )
 
     def choose_copy_name(self, file: FileChange) -> str | None:
-        # Of a file's name, ruff's rules heed only these parts.
+        # The selected rules depend only on a file's suffix and on whether it is `__init__`.
         path = PurePosixPath(file.path)
         stem = "__init__" if path.stem == "__init__" else "module"
         return stem + path.suffix if path.suffix in (".py", ".pyi") else None
 
     def read_contents(self, version: Version) -> bytes:
-        """As Python reads it, except that a lone CR starts no line, as it starts none for git."""
+        """Decode the file as Python would.
+
+        A lone CR becomes a space, so line numbers match git's.
+        """
         data = re.sub(rb"\r(?!\n)", b" ", version.data)
         try:
             return decode_source(data).encode()
@@ -83,10 +86,10 @@ class Ruff(Analyser):
         self, file: FileChange, old: list[Diagnostic], new: list[Diagnostic]
     ) -> list[Diagnostic]:
         if any(diagnostic.code == _SYNTAX for diagnostic in old):
-            return []  # ruff could not read it before, so nothing shows what is new.
+            return []  # The old version did not parse, so there is nothing to compare with.
         if broken := next((diagnostic for diagnostic in new if diagnostic.code == _SYNTAX), None):
             if broken.is_moved and not file.old.data:
-                return []  # It was moved from a file that did not parse for the same reason.
+                return []  # The error was moved here from a file that already had it.
             is_magic = b"# %%" in file.new.data and _MAGIC.search(file.new.data)
             severity = Severity.MEDIUM if is_magic or is_illustration(file.path) else Severity.HIGH
             return [
@@ -94,7 +97,7 @@ class Ruff(Analyser):
                     message=f"The file does not parse: {broken.message}", severity=severity
                 )
             ]
-        # A name that the file used before without defining it is put there by something else.
+        # If the base already used a name without defining it, something else injects that name.
         supplied = {get_kind(each) for each in old if each.code == _UNDEFINED_NAME}
         new = [each for each in new if get_kind(each) not in supplied]
         found = find_introduced(file, old, new)
@@ -107,7 +110,7 @@ class Ruff(Analyser):
 
 
 def _meant_to_fail(nodes: list[ast.AST]) -> set[int]:
-    """The lines inside `with raises(...)` and its like."""
+    """Return the lines inside `with raises(...)` and similar blocks."""
     return {
         line
         for node in nodes
@@ -117,7 +120,7 @@ def _meant_to_fail(nodes: list[ast.AST]) -> set[int]:
 
 
 def _never_evaluated(nodes: list[ast.AST]) -> set[tuple[int, int]]:
-    """The line and column of each name in an annotation, if the module defers those."""
+    """Return the line and column of each name in an annotation that is never evaluated."""
     futures = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.module == "__future__")
     if not any(alias.name == "annotations" for node in futures for alias in node.names):
         return set()
@@ -127,7 +130,7 @@ def _never_evaluated(nodes: list[ast.AST]) -> set[tuple[int, int]]:
 
 
 def _weighed(diagnostic: Diagnostic, file: FileChange, idle: set[tuple[int, int]]) -> Diagnostic:
-    """An undefined name may be one that tools put in place, or stand in an idle annotation."""
+    """Downgrade an undefined name that a tool may inject, or that is never evaluated."""
     if diagnostic.code != _UNDEFINED_NAME:
         return diagnostic
     before = file.new.excerpt(diagnostic.line, diagnostic.line)[: diagnostic.column - 1]

@@ -1,4 +1,4 @@
-"""Running an analyser where it can see none of the repository's configuration."""
+"""Runs an analyser on copies of the files, so that it sees no repository configuration."""
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -39,7 +39,7 @@ def run_analyser(
 def _find_hidden(
     analyser: Analyser, program: str, settings: Settings, moves: Moves, visible: Diagnosed
 ) -> dict[str, list[Diagnostic]]:
-    """The new `high` diagnostics that only the change's own suppressions keep quiet.
+    """Return the new `high` diagnostics that are hidden by suppressions which the change adds.
 
     The analyser runs again without those comments, since it alone knows what each one covers.
     """
@@ -50,7 +50,8 @@ def _find_hidden(
     sources = {origin.file.path for file in suppressing for origin in moves.into(file).values()}
 
     def contents(file: FileChange, side: Side) -> bytes:
-        # A fault of the base is old whether or not the base suppressed it.
+        # A problem in the base counts as old even if it was suppressed there, so all of the base's
+        # suppressions are undone.
         only = added[file.path] if side == "new" else None
         return undo_suppressions(analyser.read_contents(file.version(side)), pattern, only)
 
@@ -74,7 +75,7 @@ def _diagnose(
     files: Sequence[FileChange],
     contents: Callable[[FileChange, Side], bytes],
 ) -> Diagnosed:
-    """Run it once, on copies of both versions of these files."""
+    """Run the analyser once, on copies of both versions of the files."""
     by_folder: dict[str, list[Diagnostic]] = {}
     with tempfile.TemporaryDirectory(prefix="diffproof-") as scratch:
         folder, copies = Path(scratch).resolve(), []

@@ -16,7 +16,8 @@ class Semgrep(Analyser):
     suppression = re.compile(r"(?i)\bnosem(?:grep)?(?:[:=]\s*[\w.-]+(?:,\s*[\w.-]+)*)?")
 
     def choose_copy_name(self, file: FileChange) -> str | None:
-        # Its rules may name paths, so these are kept, apart from any that could be its settings.
+        # Rules may filter by path, so the copy keeps the file's path. A file that semgrep could
+        # take for its own configuration is skipped.
         parts = file.path.split("/")
         is_plain = all(part not in ("", ".", "..") and len(part.encode()) < 250 for part in parts)
         return (

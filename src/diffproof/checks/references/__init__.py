@@ -1,1 +1,1 @@
-"""Code that still uses what the change removed, or calls it as it can no longer be called."""
+"""Finds code that uses a removed definition, or calls one whose signature changed."""

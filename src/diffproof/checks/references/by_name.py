@@ -1,4 +1,4 @@
-"""In any language: definitions that the change removes, and hints at what may still call them."""
+"""Finds the definitions that a change removes, in any language, and hints at their callers."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,10 @@ _PLACES_NAMED = 5
 
 
 def find_removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChange, Definition]]:
-    """Those that left their file and came to no other. A type stands for its members."""
+    """Return the definitions that were removed, and not moved to another file.
+
+    The members of a removed type are not listed separately.
+    """
     old = [(f, d) for f in files if f.old.data for d in _reachable(f.old_path, f.old.data)]
     now = {
         (f.path, d.symbol)
@@ -43,6 +46,6 @@ def hint_at_callers(subject: Subject) -> Iterator[Hint]:
 
 
 def _reachable(path: str, data: bytes) -> Iterator[Definition]:
-    """Those that are not local to a function."""
+    """Return the definitions that are not inside a function."""
     definitions = parse_facts(path, data).definitions
     return (d for d in definitions if d.parent is None or definitions[d.parent].kind == "type")

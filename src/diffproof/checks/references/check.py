@@ -1,4 +1,4 @@
-"""Finding each use that worked against the base and may not work now."""
+"""Finds each use of a definition that worked in the base and may fail after the change."""
 
 import posixpath
 import re
@@ -24,7 +24,7 @@ from diffproof.domain.vocabulary import Severity
 
 MAX_CANDIDATES = 2000
 _ENOUGH_PLACES = 21
-"""With more than a finding lists, no further file is parsed for that suspect."""
+"""One more than a finding lists. Once this many uses are broken, the search for more stops."""
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
 
 
@@ -39,7 +39,8 @@ def check_references(subject: Subject) -> Iterator[Finding | Hint | Gap]:
         breaks: dict[Step, dict[tuple[str, Hit], Break]] = {}
         for users in (head, *map(Resolver, subject.graph.linked)) if suspects else ():
             for found in search.among(users):
-                # All that is gone from one file is one finding. Each signature is another.
+                # Everything removed from one file makes one finding. Each changed signature makes
+                # its own.
                 cause = (found.file.old_path, found.name if found.misfit else "")
                 breaks.setdefault(cause, {}).setdefault((found.name, found.hit), found)
         for by_place in breaks.values():
@@ -67,7 +68,7 @@ def _unsearched(subject: Subject, family: str) -> Iterator[Gap]:
 def _left_behind(
     file: FileChange, family: str, head: Resolver, base: Resolver
 ) -> Iterator[Finding]:
-    """A moved file's relative imports of what is still beside its old place."""
+    """Report a moved file's relative imports that worked only from its old folder."""
     has_moved = posixpath.dirname(file.path) != posixpath.dirname(file.old_path)
     if not has_moved or detect_family(file.path) != family or _is_unread(file.path):
         return
@@ -96,7 +97,7 @@ def _left_behind(
 
 
 def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step]:
-    """What the file no longer offers as it did."""
+    """Yield the suspects: the module or its exports, if the change removed or altered them."""
     if file.status is not Status.MODIFIED:
         yield file.old_path, ""
     if file.hunks:
@@ -125,7 +126,7 @@ class _Search:
     stand_ins: FallbackImports
 
     def among(self, users: Resolver) -> Iterator[Break]:
-        """The breaks in one repository's files."""
+        """Yield the broken uses in one repository's files."""
         proven: Counter[Step] = Counter()
         for path, steps in self._candidates(users.index):
             importer = path if users is self.head else None
@@ -149,7 +150,7 @@ class _Search:
                     yield Break(self.suspects[blamed], blamed[1], hit, misfit, certain)
 
     def _candidates(self, index: Index) -> list[tuple[str, list[Step]]]:
-        """The files that could be using each suspect: the smallest first."""
+        """Return the files that may use a suspect, smallest first, each with its suspects."""
         index.look_for((word for step in self.suspects for word in _words(*step)), self.family)
         steps: dict[str, list[Step]] = {}
         for path, name in self.suspects:
@@ -169,7 +170,10 @@ class _Search:
         ]
 
     def _mark_of_a_break(self, step: Step) -> bytes:
-        """A pattern that spares parsing: a renamed parameter breaks only calls that name it."""
+        """Return a pattern that a file must match to be worth parsing.
+
+        A renamed parameter breaks only the calls that pass it by name.
+        """
         was = self.base.interface(step[0]).exports.get(step[1])
         now = self.head.interface(step[0]).exports.get(step[1])
         names = now.renamed_parameters(was) if was and now and self.family != "script" else ()
@@ -182,7 +186,7 @@ def _is_unread(path: str) -> bool:
 
 
 def _words(path: str, name: str) -> list[str]:
-    """The word that any use must hold, then those by which the module may be imported."""
+    """Return the word that every use must contain, then the words that may name the module."""
     module = module_word(path)
     needed = module if name in ("", "default") else name.rpartition(".")[2]
     return [needed, module, *path.split("/")[:-1]]

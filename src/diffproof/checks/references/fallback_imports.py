@@ -1,4 +1,4 @@
-"""Whether something else may answer an import of a module that is gone."""
+"""Decides whether an import of a deleted module may still resolve to something else."""
 
 import posixpath
 import re
@@ -34,7 +34,7 @@ class FallbackImports:
     subject: Subject
 
     def may_be_replaced(self, file: FileChange) -> bool:
-        """Something that is built or generated may now stand in for the whole module."""
+        """Return whether a built or generated file may now replace the whole module."""
         stem = file.old_path.rpartition(".")[0]
         stems = {stem, re.sub(r"/(?:__init__|index)$", "", stem)}
         in_folder = self.subject.graph.home.modules.in_folder
@@ -50,17 +50,17 @@ class FallbackImports:
         return any(word.search(f.new.text) and not word.search(f.old.text) for f in settings)
 
     def may_answer(self, use: Use, before: Resolution, gone: str) -> bool:
-        """Whether Python may find this elsewhere, now that the file which it reached is gone."""
+        """Return whether Python may find the import elsewhere, now that `gone` is deleted."""
         if detect_family(gone) != "python":
             return False
         if gone.endswith("__init__.py") and self._holds_python(posixpath.dirname(gone)):
-            # The folder is still a package. Only what the file itself bound is lost.
+            # The folder is still a package, so only the names that `__init__.py` defined are lost.
             return not any(path == gone and name for path, name in before.trail)
         top = (use.module or "").partition(".")[0]
         parts = gone.removesuffix(".py").split("/")
         if top not in parts or self._holds_python("/".join(parts[: parts.index(top) + 1])):
             return False
-        # A bare `import redis` does not show that our redis.py was ever the one that was meant.
+        # A bare `import redis` may always have meant the library, and not the project's redis.py.
         is_bare = use.module == top and not use.chain
         return is_bare or top in sys.stdlib_module_names or self._is_elsewhere(top)
 
@@ -68,7 +68,7 @@ class FallbackImports:
         return folder in self._python_folders
 
     def _is_elsewhere(self, top: str) -> bool:
-        """Among the dependencies, or in another folder that may be on Python's path."""
+        """Look for the module among the dependencies, and in folders that may be on `sys.path`."""
         name = re.sub(r"_+", "[-_.]+", re.escape(top.strip("_")))
         if re.search(rf"(?i)(?<![a-z0-9])(?:py)?{name}(?![a-z0-9])", self._manifests):
             return True

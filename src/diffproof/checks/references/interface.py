@@ -1,4 +1,4 @@
-"""What a module offers and what it uses, in the same terms for Python and JavaScript."""
+"""Records of what a module exports and uses, shared by Python and JavaScript."""
 
 from dataclasses import dataclass, field
 from inspect import Parameter, Signature
@@ -10,14 +10,14 @@ from diffproof.codegraph.facts import Chain
 class Export:
     line: int
     signature: Signature | None = None
-    """Set only where nothing could make the real one differ."""
+    """The signature, if nothing could make it different at run time."""
     source: tuple[str, Chain] | None = None
-    """The module and the names in it, if this only passes them on."""
+    """For a re-export, the module that it comes from and the names to look up there."""
     is_closed: bool = False
-    """It is a class that has only the members that its text shows."""
+    """True for a class whose members are all visible in its source."""
 
     def may_break(self, was: "Export") -> bool:
-        """Whether some use of what it was might not work with what it is."""
+        """Return whether some use of the old export might fail with this one."""
         if self.source or was.source:
             return self.source != was.source
         if not self.signature or not was.signature:
@@ -27,7 +27,7 @@ class Export:
         return not is_extended or any(map(_is_required, now[len(before) :]))
 
     def renamed_parameters(self, was: "Export") -> set[str]:
-        """Their old and new names, if that is the only way in which the signatures differ."""
+        """Return the old and new parameter names, if the signatures differ in nothing else."""
         if not self.signature or not was.signature:
             return set()
         before, now = (list(each.parameters.values()) for each in (was.signature, self.signature))
@@ -52,13 +52,13 @@ class Arguments:
 @dataclass(frozen=True)
 class Use:
     module: str | None
-    """None for the file's own definitions."""
+    """The imported module, or None for a use of the file's own definition."""
     chain: Chain
     line: int
     arguments: Arguments | None = None
-    """Set for a call with nothing unpacked into it."""
+    """The arguments, if this is a call that unpacks no list or mapping."""
     guarded: bool = False
-    """The code around it expects that it may fail."""
+    """True if the surrounding code expects that the use may fail."""
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Interface:
     exports: dict[str, Export] = field(default_factory=dict)
     wildcards: list[str] = field(default_factory=list)
     is_open: bool = False
-    """It may offer names that cannot be seen in its text."""
+    """True if the module may export names that are not visible in its source."""
 
 
 def _is_required(parameter: Parameter) -> bool:

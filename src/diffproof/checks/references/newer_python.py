@@ -1,4 +1,4 @@
-"""Rewriting newer Python syntax so that Python 3.11 can parse it.
+"""Rewrites newer Python syntax so that Python 3.11 can parse it.
 
 A project may use a newer Python than the one that runs diffproof. The rewritten code is never run.
 It binds the same names and makes the same calls, on the same lines.

@@ -1,4 +1,4 @@
-"""What a Python module offers. Whatever could be otherwise at run time is left unknown."""
+"""Reads what a Python module exports. Anything that may differ at run time is left unknown."""
 
 import ast
 import re
@@ -43,7 +43,7 @@ def read_python(data: bytes) -> Interface:
 
 
 def find_words(node: ast.AST) -> set[str]:
-    """The words of its names, in lower case: `self.assertRaises` has three."""
+    """Return the words in the node's names, in lower case. `self.assertRaises` has three."""
     return {word.lower() for name in _names_in(node) for word in _WORD.findall(name)}
 
 
@@ -62,7 +62,7 @@ def find_lines_with(data: bytes, words: Iterable[str]) -> list[int]:
 def walk_lines(
     module: ast.Module, lines: list[int]
 ) -> Iterator[tuple[ast.AST, tuple[ast.AST, ...]]]:
-    """The nodes of the statements that touch these lines, each with those around it."""
+    """Yield the nodes of the statements that touch these lines, each with its ancestors."""
     pending: list[tuple[ast.AST, tuple[ast.AST, ...]]] = [(module, ())]
     while pending:
         node, around = pending.pop()
@@ -142,7 +142,8 @@ def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
     for node in pending:
         yield node
         if isinstance(node, ast.comprehension):
-            # Its variable is its own, but a `:=` inside it binds a name of the scope around.
+            # A comprehension's variable is local to it, but `:=` binds a name in the enclosing
+            # scope.
             pending += [node.iter, *node.ifs]
         elif not isinstance(node, Scope):
             pending += ast.iter_child_nodes(node)

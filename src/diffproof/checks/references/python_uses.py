@@ -1,4 +1,4 @@
-"""What a Python module uses.
+"""Finds the imports, calls and dotted names that a Python module uses.
 
 Scopes are not modelled: a name is trusted only if the whole file binds it in one way.
 """
@@ -60,7 +60,10 @@ def find_python_uses(data: bytes, names: set[str]) -> Iterator[Use]:
 
 
 def _patched(node: ast.AST, around: tuple[ast.AST, ...], meaning: dict[str, object]) -> list[str]:
-    """What it replaces in an import, a definition or `self`, as a use's chain would name that."""
+    """Return the attribute that the node assigns on an import, a definition or `self`.
+
+    The attribute is named as it would be in the chain of a `Use`.
+    """
     if not isinstance(node, ast.Attribute) or isinstance(node.ctx, ast.Load):
         return []
     start, *rest = _chain(node) or ("",)
@@ -71,7 +74,7 @@ def _patched(node: ast.AST, around: tuple[ast.AST, ...], meaning: dict[str, obje
 
 
 def _local_names(text: str, names: set[str]) -> set[str]:
-    """Those under which the names are imported, and with which dotted paths to them start."""
+    """Return the aliases of these names, and the first part of each dotted path to them."""
     listed = "|".join(map(re.escape, names))
     aliases = re.findall(rf"\b(?:{listed}) +as +(\w+)", text)
     starts = re.findall(rf"(?<![\w.])(\w++)(?:\.\w+)*?\.(?:{listed})\b", text)
@@ -79,7 +82,7 @@ def _local_names(text: str, names: set[str]) -> set[str]:
 
 
 def _reads(node: ast.AST, around: tuple[ast.AST, ...], meaning: dict[str, object]) -> Iterator[Use]:
-    """A call, or a dotted name, that starts at an import or at the file's own definition."""
+    """Yield a call or a dotted name that starts at an import or at the file's own definition."""
     if not isinstance(node, ast.Call | ast.Attribute):
         return
     start, *rest = _chain(node.func if isinstance(node, ast.Call) else node) or ("",)
@@ -95,13 +98,13 @@ def _reads(node: ast.AST, around: tuple[ast.AST, ...], meaning: dict[str, object
 
 
 def _starred_calls(node: ast.AST, starred: set[str], *, is_alone: bool) -> Iterator[Use]:
-    """Among several wildcard imports, `__all__` decides whose signature counts."""
+    """With several wildcard imports, `__all__` decides the signature, so arguments are ignored."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in starred:
         yield Use(None, (node.func.id,), node.lineno, _arguments(node) if is_alone else None)
 
 
 def _class_of_self(around: tuple[ast.AST, ...]) -> ast.ClassDef | None:
-    """The class whose method takes the nearest `self`."""
+    """Return the class of the nearest enclosing method that takes `self`."""
     for outer, inner in reversed(list(pairwise(around))):
         if isinstance(inner, Function | ast.Lambda):
             taken = (*inner.args.posonlyargs, *inner.args.args, *inner.args.kwonlyargs)
@@ -146,7 +149,10 @@ def _arguments(call: ast.Call) -> Arguments | None:
 
 
 def _chain(node: ast.expr) -> Chain | None:
-    """None also for a very long one, whose start is a chain by itself."""
+    """Return the parts of a dotted name, or None for any other expression.
+
+    A very long name also gives None. Its start is checked anyway, as a chain of its own.
+    """
     names: list[str] = []
     while isinstance(node, ast.Attribute) and len(names) < MAX_CHAIN_LENGTH:
         names.append(node.attr)

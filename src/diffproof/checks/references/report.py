@@ -1,4 +1,4 @@
-"""Wording what broke: a finding if it is certain, and otherwise a hint."""
+"""Reports broken uses: as a finding if the failure is certain, and otherwise as a hint."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,17 +19,17 @@ MAX_NAMED = 3
 class Break:
     file: FileChange
     name: str
-    """With `file`, what changed. It is empty when the whole module is gone."""
+    """The definition in `file` that changed. It is empty if the whole module is gone."""
     hit: Hit
     misfit: str | None
-    """Why a call does not fit. None if what it uses is gone."""
+    """Why the call does not match the new signature, or None if the definition is gone."""
     certain: bool
 
 
 def report_breaks(
     breaks: list[Break], head: Resolver, base: Resolver, stand_ins: FallbackImports
 ) -> Iterator[Finding | Hint]:
-    """For breaks that have one cause."""
+    """Report a list of broken uses that all have the same cause."""
     file = breaks[0].file
     is_replaced = any(not each.name for each in breaks) and stand_ins.may_be_replaced(file)
     certain = [each for each in breaks if each.certain and not is_replaced]
@@ -45,7 +45,7 @@ def report_breaks(
 def _finding(breaks: list[Break], head: Resolver, base: Resolver) -> Finding | None:
     file, name, misfit = breaks[0].file, breaks[0].name, breaks[0].misfit
     ours = [_at(each.hit.path, each.hit.line) for each in breaks if not each.hit.repository]
-    # It is reported at the changed definition, or else where it is still imported.
+    # The finding is placed at the changed definition or, failing that, at a remaining use.
     interface = head.interface(file.path) if misfit else base.interface(file.old_path)
     if (export := interface.exports.get(name)) and file.hunks:
         site = _at(file.path, export.line).copy_with(side="new" if misfit else "old")

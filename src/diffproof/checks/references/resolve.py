@@ -1,4 +1,4 @@
-"""Following a use to its definition, in one tree, for as long as there is no doubt."""
+"""Follows a use to its definition in one tree, and gives up as soon as there is any doubt."""
 
 import re
 from collections.abc import Iterable
@@ -61,7 +61,7 @@ class Resolver:
         return self._interfaces[path]
 
     def uses(self, path: str, names: set[str]) -> Iterable[Use]:
-        """The file's uses of anything by these names, and perhaps others."""
+        """Return the file's uses of these names. Uses of other names may be included."""
         language, version = detect_language(path), self.index.tree.read(path)
         if not language or not version:
             return ()
@@ -98,7 +98,7 @@ class Resolver:
         if export and export.source:
             module, names = export.source
             passed_on = self._in_module(family, module, (*names, *rest), file, hops + 1)
-            # If the import that passes it on is itself broken, that is reported, once, by itself.
+            # If the re-export itself is broken, it is reported there once, and not at each use.
             if passed_on.outcome is ResolutionKind.MISSING and (not rest or not passed_on.trail):
                 passed_on = Resolution(ResolutionKind.FOUND)
             return passed_on.after((file, name))
@@ -118,12 +118,12 @@ class Resolver:
         if dot:
             is_closed = owner in interface.exports and interface.exports[owner].is_closed
             return self._absent_member(owner, member) if is_closed else _UNKNOWN
-        if (file, chain, hops) not in self._passed_on:  # Wildcards may go round in circles.
+        if (file, chain, hops) not in self._passed_on:  # Wildcard imports may form a cycle.
             self._passed_on[file, chain, hops] = self._through_wildcards(file, chain, hops)
         return self._passed_on[file, chain, hops]
 
     def _absent_member(self, owner: str, member: str) -> Resolution:
-        """It is missing, unless a subclass or an assignment somewhere may supply it."""
+        """The member is missing, unless a subclass or an assignment somewhere may supply it."""
         supplies = re.compile(
             rf"\bclass \w+[(\[](?:(?!\bclass )[^:])*\b{owner}\b|\b{owner} +as\b|\bsetattr\("
             rf"|\.{member}\b[\w., ]{{0,200}}+(?::[^=\n]{{1,200}}+)?=(?!=)"
@@ -135,7 +135,7 @@ class Resolver:
         return _UNKNOWN if is_supplied else _MISSING
 
     def starred_names(self, file: str, modules: Iterable[str]) -> set[str]:
-        """The names that the file gets by importing all of these modules."""
+        """Return the names that the file gets through wildcard imports of these modules."""
         names, seen, pending = set[str](), {file}, [(file, module) for module in modules]
         for importer, module in pending:
             source = self.index.modules.exactly(detect_family(file) or "", module, importer)
@@ -158,7 +158,7 @@ class Resolver:
         return _MISSING if is_certain else _UNKNOWN
 
     def _submodule(self, file: str, name: str, export: Export | None) -> str | None:
-        """The module that a name in a package stands for, unless the package binds it otherwise."""
+        """Return the submodule that a name in a package means, unless the name is rebound."""
         if not file.endswith("__init__.py"):
             return None
         submodule = self.index.modules.exactly("python", f".{name}", file)

@@ -1,4 +1,4 @@
-"""What a JavaScript or TypeScript module offers."""
+"""Reads what a JavaScript or TypeScript module exports."""
 
 import re
 from collections import Counter
@@ -37,7 +37,7 @@ def read_script(language: Language, path: str, data: bytes) -> Interface:
 def _add_exports(
     statement: Node, local: dict[str, Export], imports: tuple[Import, ...], interface: Interface
 ) -> bool:
-    """Add what a statement exports, and say whether it is CommonJS that was understood."""
+    """Add the statement's exports. Return whether it is a CommonJS export that was understood."""
     line = statement.start_point.row + 1
 
     def export(name: str, own: str) -> None:
@@ -143,7 +143,7 @@ def _signature(function: Node) -> Signature | None:
         return Signature(
             [_parameter(node, n) for n, node in enumerate(nodes) if not _is_this(node)]
         )
-    except ValueError:  # Python allows neither that name nor that order.
+    except ValueError:  # `inspect.Signature` rejects this parameter name or order.
         return None
 
 

@@ -1,4 +1,4 @@
-"""What a JavaScript or TypeScript module takes from others."""
+"""Finds what a JavaScript or TypeScript module imports and calls."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def find_script_uses(language: Language, path: str, data: bytes, names: set[str]
     excused |= {number + 1 for number, line in enumerate(lines, 1) if _SUPPRESSED.search(line)}
     for each in imports:
         is_required = not re.match(r"\W*(?:import|export)\b", lines[each.line - 1])
-        # A name that `require` does not find is only undefined, until it is called.
+        # `require` does not fail on a missing name. The name is undefined, and fails when called.
         guarded = each.line in excused or (is_required and bool(each.name))
         yield Use(*each.target, each.line, guarded=guarded)
         named = nodes.get(each.alias, [])
@@ -37,7 +37,7 @@ def find_script_uses(language: Language, path: str, data: bytes, names: set[str]
 
 
 def _use(node: Node, source: Import, excused: set[int]) -> Use | None:
-    """A whole module is used through one of its members, and anything else by being called."""
+    """Return the use at this node: a member access on a module, or a call of an imported name."""
     (module, chain), line = source.target, node.start_point.row + 1
     if not source.name:
         member = node.parent
@@ -54,7 +54,7 @@ def _use(node: Node, source: Import, excused: set[int]) -> Use | None:
 
 
 def _is_tested(callee: Node, call: Node) -> bool:
-    """As in `f?.()`, `f && f()` and `if (f) f()`."""
+    """Return whether the call is guarded, as in `f?.()`, `f && f()` and `if (f) f()`."""
     if any(child.type in ("optional_chain", "?.") for child in call.children):
         return True
     test = re.compile(rf"(?<![\w$.]){re.escape(get_node_text(callee))}(?![\w$(<])")

@@ -51,7 +51,7 @@ def build_check_finding(
         path=file.path,
         start_line=first,
         end_line=first,
-        quote=_quote(file, first),
+        quote=_quote_line(file, first),
         severity=severity,
         category=category,
         standing=Standing.VERIFIED,
@@ -63,7 +63,7 @@ def build_check_finding(
     )
 
 
-def _quote(file: FileChange, line: int) -> str:
+def _quote_line(file: FileChange, line: int) -> str:
     """Quote a line. From a credential file, quote only the name of a masked secret.
 
     The rest of such a line may hold secrets that were not recognised.

@@ -36,22 +36,24 @@ _CERTAIN_XML_ERRORS = (
 def find_parser(path: str) -> Parser | None:
     """Return the parser for a data file, or None for source code and unknown formats."""
     name = path.rpartition("/")[2].lower()
-    fits = (p for globs, p in _PARSERS.items() if any(fnmatch(name, g) for g in globs.split()))
-    return next(fits, None)
+    matching = (p for globs, p in _PARSERS.items() if any(fnmatch(name, g) for g in globs.split()))
+    return next(matching, None)
 
 
 def _parse_as(suffix: str, version: Version) -> Flaw | None:
     return find_first_flaw(f"file{suffix}", version.data)
 
 
-_json, _toml, _yaml = (partial(_parse_as, suffix) for suffix in (".json", ".toml", ".yaml"))
+_parse_json, _parse_toml, _parse_yaml = (
+    partial(_parse_as, suffix) for suffix in (".json", ".toml", ".yaml")
+)
 
 
-def _json_with_trailing_commas(version: Version) -> Flaw | None:
-    return _json(Version(_STRING_OR_TRAILING_COMMA.sub(rb"\1", version.data)))
+def _parse_json_with_trailing_commas(version: Version) -> Flaw | None:
+    return _parse_json(Version(_STRING_OR_TRAILING_COMMA.sub(rb"\1", version.data)))
 
 
-def _json_lines(version: Version) -> Flaw | None:
+def _parse_json_lines(version: Version) -> Flaw | None:
     """A value may span several lines, because jq and other tools read and write such streams."""
     decoder, text, position = json.JSONDecoder(), version.text, 0
     while start := re.compile(r"\S").search(text, position):
@@ -65,19 +67,19 @@ def _json_lines(version: Version) -> Flaw | None:
     return None
 
 
-def _notebook(version: Version) -> Flaw | None:
+def _parse_notebook_file(version: Version) -> Flaw | None:
     if version.notebook:
         return None
     try:
         parse_notebook(version.text)
     except InvalidNotebook as error:
-        return _json(version) or Flaw(1, str(error), certain=True)
+        return _parse_json(version) or Flaw(1, str(error), certain=True)
     return None
 
 
-def _yaml_with_unique_keys(version: Version) -> Flaw | None:
+def _parse_yaml_with_unique_keys(version: Version) -> Flaw | None:
     """A bad merge often repeats a package's entry, and pnpm then refuses the file."""
-    if flaw := _yaml(version):
+    if flaw := _parse_yaml(version):
         return flaw
     # These stacks hold, for each open collection, its keys so far (None for a sequence) and its
     # number of nodes.
@@ -98,19 +100,19 @@ def _yaml_with_unique_keys(version: Version) -> Flaw | None:
     return None
 
 
-def _line_by_line(valid: re.Pattern[str], version: Version) -> Flaw | None:
+def _match_each_line(valid: re.Pattern[str], version: Version) -> Flaw | None:
     lines = enumerate(version.text.split("\n"), 1)
     wrong = next((number for number, line in lines if not valid.fullmatch(line)), None)
     return Flaw(wrong, "this line is malformed", certain=True) if wrong else None
 
 
-def _yarn(version: Version) -> Flaw | None:
+def _parse_yarn_lock(version: Version) -> Flaw | None:
     """Yarn 1 has a format of its own, and later versions write YAML."""
     is_yaml = b"\n__metadata:" in b"\n" + version.data
-    return _yaml(version) if is_yaml else _line_by_line(_YARN_LINE, version)
+    return _parse_yaml(version) if is_yaml else _match_each_line(_YARN_LINE, version)
 
 
-def _xml(version: Version) -> Flaw | None:
+def _parse_xml(version: Version) -> Flaw | None:
     try:
         expat.ParserCreate().Parse(version.text, True)
     except expat.ExpatError as error:
@@ -119,31 +121,32 @@ def _xml(version: Version) -> Flaw | None:
     return None
 
 
-def _csv(version: Version) -> Flaw | None:
+def _parse_csv(version: Version) -> Flaw | None:
     """An unclosed quote is the only error that is certain in every CSV dialect."""
-    rows, last_whole = csv.reader(io.StringIO(version.text, newline=""), strict=True), 0
+    rows, last_valid_line = csv.reader(io.StringIO(version.text, newline=""), strict=True), 0
     try:
         for _ in rows:
-            last_whole = rows.line_num
+            last_valid_line = rows.line_num
     except csv.Error:
         is_unpaired = version.text.count('"') % 2 == 1
-        return Flaw(last_whole + 1, "a quote is never closed", certain=is_unpaired)
+        return Flaw(last_valid_line + 1, "a quote is never closed", certain=is_unpaired)
     return None
 
 
 # The first pattern that matches the file's name chooses the parser.
 _PARSERS: dict[str, Parser] = {
-    "pnpm-lock.yaml": _yaml_with_unique_keys,
-    "yarn.lock": _yarn,
-    "bun.lock": _json_with_trailing_commas,
-    "go.sum go.work.sum": partial(_line_by_line, _GO_SUM_LINE),
-    "*.json *.geojson *.har *.js.map *.css.map package.resolved pipfile.lock composer.lock": _json,
-    "symfony.lock deno.lock flake.lock devbox.lock conan.lock renv.lock module.bazel.lock": _json,
-    "*.toml pipfile cargo.lock poetry.lock pdm.lock uv.lock gopkg.lock": _toml,
-    "*.yaml *.yml pixi.lock podfile.lock pubspec.lock glide.lock chart.lock buf.lock": _yaml,
-    "stack.yaml.lock shard.lock": _yaml,
-    "*.jsonl *.ndjson": _json_lines,
-    "*.ipynb": _notebook,
-    "*.xml *.svg *.csproj": _xml,
-    "*.csv": _csv,
+    "pnpm-lock.yaml": _parse_yaml_with_unique_keys,
+    "yarn.lock": _parse_yarn_lock,
+    "bun.lock": _parse_json_with_trailing_commas,
+    "go.sum go.work.sum": partial(_match_each_line, _GO_SUM_LINE),
+    "*.json *.geojson *.har *.js.map *.css.map package.resolved": _parse_json,
+    "pipfile.lock composer.lock symfony.lock deno.lock flake.lock": _parse_json,
+    "devbox.lock conan.lock renv.lock module.bazel.lock": _parse_json,
+    "*.toml pipfile cargo.lock poetry.lock pdm.lock uv.lock gopkg.lock": _parse_toml,
+    "*.yaml *.yml pixi.lock podfile.lock pubspec.lock glide.lock chart.lock buf.lock": _parse_yaml,
+    "stack.yaml.lock shard.lock": _parse_yaml,
+    "*.jsonl *.ndjson": _parse_json_lines,
+    "*.ipynb": _parse_notebook_file,
+    "*.xml *.svg *.csproj": _parse_xml,
+    "*.csv": _parse_csv,
 }

@@ -17,40 +17,41 @@ _SOURCE_KEYS = "package git rev tag branch subdirectory path url registry source
 
 
 def is_manifest(path: str) -> bool:
-    return _reader(path) is not None
+    return _find_reader(path) is not None
 
 
 def read_mentions(path: str, text: str) -> Iterable[Mention]:
     """Return the packages that a manifest names. Raise ValueError if it cannot be parsed."""
-    reader = _reader(path)
+    reader = _find_reader(path)
     assert reader
     return reader(text) if text.strip() else ()
 
 
 def describe_dependency_changes(path: str, before: str, after: str) -> Iterator[str]:
     try:
-        old, new = (_by_name(read_mentions(path, text)) for text in (before, after))
+        old, new = (_group_by_name(read_mentions(path, text)) for text in (before, after))
     except (ValueError, RecursionError):
         yield "changed, and could not be read"
         return
     for name in sorted(old.keys() | new.keys()):
-        gone, come = old[name] - new[name], new[name] - old[name]
-        if gone and come:
-            yield f"changes {name} from {_listed(gone) or 'any'} to {_listed(come) or 'any'}"
-        elif come:
-            yield f"adds {name} {_listed(come)}".strip()
-        elif gone:
+        removed, added = old[name] - new[name], new[name] - old[name]
+        if removed and added:
+            was, now = (_join_versions(each) or "any" for each in (removed, added))
+            yield f"changes {name} from {was} to {now}"
+        elif added:
+            yield f"adds {name} {_join_versions(added)}".strip()
+        elif removed:
             yield f"removes one mention of {name}" if new[name] else f"removes {name}"
 
 
-def _by_name(mentions: Iterable[Mention]) -> defaultdict[str, Counter[str]]:
+def _group_by_name(mentions: Iterable[Mention]) -> defaultdict[str, Counter[str]]:
     versions = defaultdict[str, Counter[str]](Counter)
     for name, version in mentions:
         versions[name][version] += 1
     return versions
 
 
-def _listed(versions: Iterable[str]) -> str:
+def _join_versions(versions: Iterable[str]) -> str:
     return " and ".join(filter(None, versions))
 
 
@@ -58,18 +59,20 @@ def read_requirements(text: str) -> list[Mention]:
     return [(name.lower(), version.strip()) for name, version in _REQUIREMENT.findall(text)]
 
 
-def _in_tables(value: Any, inside: bool = False) -> Iterator[Mention]:
+def _read_tables(value: Any, inside: bool = False) -> Iterator[Mention]:
     """Yield the packages under any key such as `dependencies` or `require`, at any depth."""
     if isinstance(value, list) and inside:
         yield from read_requirements("\n".join(item for item in value if isinstance(item, str)))
     for key, item in value.items() if isinstance(value, dict) else ():
         if inside and not isinstance(item, list):
-            yield key, _version(item)
+            yield key, _format_version(item)
         else:
-            yield from _in_tables(item, inside or bool(re.search(r"(?i)dependenc|^require\b", key)))
+            yield from _read_tables(
+                item, inside or bool(re.search(r"(?i)dependenc|^require\b", key))
+            )
 
 
-def _version(item: object) -> str:
+def _format_version(item: object) -> str:
     """Return the version, followed by the package's source if the manifest gives one."""
     if not isinstance(item, dict):
         return str(item)
@@ -77,11 +80,11 @@ def _version(item: object) -> str:
     return " ".join([str(item.get("version", "")), *source]).strip()
 
 
-def _matching(pattern: str) -> Reader:
+def _build_regex_reader(pattern: str) -> Reader:
     return re.compile(pattern).findall
 
 
-def _reader(path: str) -> Reader | None:
+def _find_reader(path: str) -> Reader | None:
     name = path.rpartition("/")[2]
     return next(
         (r for globs, r in _READERS.items() if any(fnmatch(name, g) for g in globs.split())), None
@@ -89,14 +92,16 @@ def _reader(path: str) -> Reader | None:
 
 
 _READERS: dict[str, Reader] = {
-    "package.json composer.json": lambda text: _in_tables(json.loads(text)),
-    "pyproject.toml Cargo.toml": lambda text: _in_tables(tomllib.loads(text)),
+    "package.json composer.json": lambda text: _read_tables(json.loads(text)),
+    "pyproject.toml Cargo.toml": lambda text: _read_tables(tomllib.loads(text)),
     "requirements*.txt requirements*.in": read_requirements,
-    "go.mod": _matching(r"(?m)^(?:require)?[ \t]+([\w.-]+\.[\w./-]+) (v\S+)"),
-    "Gemfile": _matching(r"""(?m)^[ \t]*gem ["']([\w.-]+)["'](?:, *["']([^"'\n]*))?"""),
-    "build.gradle build.gradle.kts": _matching(r"""["']([\w.-]+:[\w.-]+):([^"'\n]+)["']"""),
-    "pom.xml": _matching(r"<artifactId>([^<]+)</artifactId>\s*(?:<version>([^<]+))?"),
-    "*.csproj Directory.Packages.props": _matching(
+    "go.mod": _build_regex_reader(r"(?m)^(?:require)?[ \t]+([\w.-]+\.[\w./-]+) (v\S+)"),
+    "Gemfile": _build_regex_reader(r"""(?m)^[ \t]*gem ["']([\w.-]+)["'](?:, *["']([^"'\n]*))?"""),
+    "build.gradle build.gradle.kts": _build_regex_reader(
+        r"""["']([\w.-]+:[\w.-]+):([^"'\n]+)["']"""
+    ),
+    "pom.xml": _build_regex_reader(r"<artifactId>([^<]+)</artifactId>\s*(?:<version>([^<]+))?"),
+    "*.csproj Directory.Packages.props": _build_regex_reader(
         r'<Package\w+ Include="([^"]+)"(?: Version="([^"]*))?'
     ),
 }

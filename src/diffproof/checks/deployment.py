@@ -41,7 +41,7 @@ def find_deployment_facts(subject: Subject) -> Iterator[DeploymentFact]:
     for file in subject.scannable:
         yield from find_file_facts(file)
     shipped = [file for file in subject.readable if not is_illustration(file.path)]
-    yield from _new_variables(shipped, subject)
+    yield from _find_new_variables(shipped, subject)
     for file, definition in find_removed_definitions(subject.readable):
         if not is_illustration(file.path) and _is_public(file, definition):
             yield DeploymentFact(kind="removed-symbol", path=file.path, detail=definition.symbol)
@@ -52,7 +52,7 @@ def find_file_facts(file: FileChange) -> Iterator[DeploymentFact]:
     path = file.path
     status = f"renamed from {file.old_path}" if file.old_path != path else str(file.status)
     if any(_MIGRATION.search(name) and not is_illustration(name) for name in (path, file.old_path)):
-        risky = dict.fromkeys(word.lower() for word in _DESTRUCTIVE.findall(_added_text(file)))
+        risky = dict.fromkeys(word.lower() for word in _DESTRUCTIVE.findall(_read_added_text(file)))
         detail = f"{status}; it holds {', '.join(risky)}" if risky else status
         yield DeploymentFact(kind="migration", path=path, detail=detail)
     elif is_manifest(path):
@@ -67,13 +67,13 @@ def find_file_facts(file: FileChange) -> Iterator[DeploymentFact]:
         yield DeploymentFact(kind="infrastructure", path=path, detail=status)
 
 
-def _new_variables(files: list[FileChange], subject: Subject) -> Iterator[DeploymentFact]:
+def _find_new_variables(files: list[FileChange], subject: Subject) -> Iterator[DeploymentFact]:
     """Yield the environment variables that the added lines read and the base never mentions."""
     read = {
         name: f.path
         for f in files
         if detect_family(f.path)
-        for name in _VARIABLE.findall(_added_text(f))
+        for name in _VARIABLE.findall(_read_added_text(f))
     }
     names = sorted(read)[:MAX_VARIABLES]
     subject.base.look_for(names, None)
@@ -82,7 +82,7 @@ def _new_variables(files: list[FileChange], subject: Subject) -> Iterator[Deploy
             yield DeploymentFact(kind="environment", path=read[name], detail=name)
 
 
-def _added_text(file: FileChange) -> str:
+def _read_added_text(file: FileChange) -> str:
     return "\n".join(file.new.excerpt(hunk.new.start, hunk.new.stop - 1) for hunk in file.hunks)
 
 

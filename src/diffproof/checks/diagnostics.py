@@ -81,7 +81,7 @@ def find_introduced(
     # Unchanged lines are matched first, so that of two identical lines the added one is reported.
     new = sorted(new, key=lambda diagnostic: diagnostic.line in file.added_lines)
     for key in (same_code, same_hunk):
-        old, new = _unpaired("old", old, new, key), _unpaired("new", new, old, key)
+        old, new = _find_unmatched("old", old, new, key), _find_unmatched("new", new, old, key)
     return sorted(new, key=lambda diagnostic: diagnostic.line)
 
 
@@ -111,13 +111,13 @@ def build_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Itera
         )
 
 
-def _unpaired(
+def _find_unmatched(
     side: Side, ours: list[Diagnostic], theirs: list[Diagnostic], key: Key
 ) -> list[Diagnostic]:
-    spare = Counter(key("old" if side == "new" else "new", diagnostic) for diagnostic in theirs)
-    unpaired = []
+    available = Counter(key("old" if side == "new" else "new", diagnostic) for diagnostic in theirs)
+    unmatched = []
     for diagnostic in ours:
-        spare[key(side, diagnostic)] -= 1
-        if spare[key(side, diagnostic)] < 0:
-            unpaired.append(diagnostic)
-    return unpaired
+        available[key(side, diagnostic)] -= 1
+        if available[key(side, diagnostic)] < 0:
+            unmatched.append(diagnostic)
+    return unmatched

@@ -44,8 +44,8 @@ def may_be_a_dialect(path: str, text: str, line: int) -> bool:
 def _is_loose_json(text: str) -> bool:
     """Look for comments and template tags. A tag inside a string counts only if it has quotes."""
     outside = _JSON_STRING.sub('""', text)
-    is_cut = any(map(_OPEN_TAG.search, _JSON_STRING.findall(text)))
-    return is_cut or bool(_TEMPLATE.search(outside) or _JSON_EXTRAS.search(outside))
+    splits_a_tag = any(map(_OPEN_TAG.search, _JSON_STRING.findall(text)))
+    return splits_a_tag or bool(_TEMPLATE.search(outside) or _JSON_EXTRAS.search(outside))
 
 
 def _is_json_lines(text: str) -> bool:
@@ -59,7 +59,7 @@ def _is_newer_toml(text: str) -> bool:
     """TOML 1.1 adds `\\e`, `\\x`, times without seconds, and inline tables of several lines."""
     opened: list[str] = []
 
-    def as_before(match: re.Match[str]) -> str:
+    def rewrite_as_toml_1_0(match: re.Match[str]) -> str:
         token = match[0]
         if token in "[{":
             opened.append(token)
@@ -69,7 +69,7 @@ def _is_newer_toml(text: str) -> bool:
             return " "
         return re.sub(r"(\\\\)|\\e|\\x[0-9a-fA-F]{2}", r"\1", token) if token[0] == '"' else token
 
-    older = re.sub(r",\s*\}", "}", _TOML_TOKEN.sub(as_before, text))
+    older = re.sub(r",\s*\}", "}", _TOML_TOKEN.sub(rewrite_as_toml_1_0, text))
     try:
         tomllib.loads(re.sub(r"(?<![\d:+-])\d\d:\d\d(?![\d:])", r"\g<0>:00", older))
     except (ValueError, RecursionError):

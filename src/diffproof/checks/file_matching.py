@@ -15,7 +15,7 @@ class FileMatcher:
         self._by_ending: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}
         for path in sorted(self._paths):
-            self._by_name.setdefault(_fold(path.rpartition("/")[2]), []).append(path)
+            self._by_name.setdefault(_normalise_path(path.rpartition("/")[2]), []).append(path)
 
     def match(self, path: str) -> list[str]:
         """Return the files that match the path best. There are several if the path is ambiguous."""
@@ -26,7 +26,7 @@ class FileMatcher:
             dropped, ending = parts[:start], "/".join(parts[start:])
             if _INSTALLED_PACKAGES.intersection(dropped):
                 break
-            files = self._ending_with(ending)
+            files = self._find_by_ending(ending)
             whole = [file for file in files if file.count("/") == ending.count("/")]
             if whole and (dropped or path.startswith(("/", ".."))):
                 # The dropped prefix is the folder of the tool's checkout.
@@ -37,21 +37,21 @@ class FileMatcher:
                 return _prefer_same_case(whole or files, ending)
         return []
 
-    def _ending_with(self, ending: str) -> list[str]:
-        name = _fold(ending.rpartition("/")[2])
+    def _find_by_ending(self, ending: str) -> list[str]:
+        name = _normalise_path(ending.rpartition("/")[2])
         for file in self._by_name.pop(
             name, ()
         ):  # A file is indexed when its name is first looked up.
-            parts = _fold(file).split("/")
+            parts = _normalise_path(file).split("/")
             for start in range(len(parts)):
                 self._by_ending.setdefault("/".join(parts[start:]), []).append(file)
-        return self._by_ending.get(_fold(ending), [])
+        return self._by_ending.get(_normalise_path(ending), [])
 
 
 def _prefer_same_case(files: list[str], ending: str) -> list[str]:
     return [file for file in files if file.endswith(ending)] or files
 
 
-def _fold(path: str) -> str:
+def _normalise_path(path: str) -> str:
     """Tools on Windows may change a name's case, and those on macOS its Unicode form."""
     return unicodedata.normalize("NFC", path).casefold()

@@ -46,7 +46,7 @@ def check_imported(
     unplaced: dict[tuple[str, str], list[Diagnostic]] = {}
     for result in (each for each in imported if isinstance(each, Diagnostic)):
         changed = [files[path] for path in match(result.path) if path in files]
-        problem = _problem_with(result, changed) if match(result.path) else _NO_FILE
+        problem = _find_placement_problem(result, changed) if match(result.path) else _NO_FILE
         if problem and not result.is_suppressed:
             unplaced.setdefault((result.tool, problem), []).append(result)
         elif not problem and len(changed) == 1 and _is_new_in(changed[0], result):
@@ -54,14 +54,16 @@ def check_imported(
 
     moves = Moves(subject.scannable)
     for path, results in placed.items():
-        for finding in build_findings(files[path], _weigh(results, files[path], moves)):
+        for finding in build_findings(
+            files[path], _select_and_downgrade(results, files[path], moves)
+        ):
             detail = f"From a SARIF file of {finding.sources[0]}."
             yield finding.with_evidence(Evidence(kind="check", source=IMPORTED, detail=detail))
     for (tool, problem), results in unplaced.items():
         yield _report_unplaced(tool, problem, results)
 
 
-def _problem_with(result: Diagnostic, changed: list[FileChange]) -> str | None:
+def _find_placement_problem(result: Diagnostic, changed: list[FileChange]) -> str | None:
     """Return the reason why it is unclear whether the change introduced the result, if any.
 
     `changed` lists the changed files that match the result's path.
@@ -81,7 +83,9 @@ def _is_new_in(file: FileChange, result: Diagnostic) -> bool:
     return result.is_new or not file.added_lines.isdisjoint(range(result.line, last + 1))
 
 
-def _weigh(results: list[Diagnostic], file: FileChange, moves: Moves) -> Iterator[Diagnostic]:
+def _select_and_downgrade(
+    results: list[Diagnostic], file: FileChange, moves: Moves
+) -> Iterator[Diagnostic]:
     suppressions = {each.line: each for each in find_added_suppressions(file, _SUPPRESSION)}
     for result in (each for each in results if each.severity.reaches(Severity.HIGH)):
         if result.is_suppressed:

@@ -29,16 +29,16 @@ _DOWNLOAD_HOST = re.compile(
 
 
 def describe_lock_change(file: FileChange) -> str:
-    changes = list(_changes(file)) if file.old.data and file.new.data else []
+    changes = list(_describe_changes(file)) if file.old.data and file.new.data else []
     more = len(changes) - MAX_CHANGES_NAMED
     named = changes[:MAX_CHANGES_NAMED] + [f"and {more} more"] * (more > 0)
     return "; ".join([f"lock file {file.status}", *named])
 
 
-def _changes(file: FileChange) -> Iterator[str]:
+def _describe_changes(file: FileChange) -> Iterator[str]:
     old_hosts, new_hosts = (set(_DOWNLOAD_HOST.findall(v.text)) for v in (file.old, file.new))
     yield from (f"now downloads from {host}" for host in sorted(new_hosts - old_hosts))
-    old, new = _versions(file.path, file.old.text), _versions(file.path, file.new.text)
+    old, new = _read_versions(file.path, file.old.text), _read_versions(file.path, file.new.text)
     for name in sorted(old.keys() | new.keys()):
         before, after = (" and ".join(sorted(side.get(name, ()))) for side in (old, new))
         if before and after and before != after:
@@ -47,7 +47,7 @@ def _changes(file: FileChange) -> Iterator[str]:
             yield f"adds {name} {after}" if after else f"removes {name}"
 
 
-def _versions(path: str, text: str) -> dict[str, set[str]]:
+def _read_versions(path: str, text: str) -> dict[str, set[str]]:
     versions: dict[str, set[str]] = {}
     for names, pattern in _PACKAGES.items():
         if path.rpartition("/")[2] in names:

@@ -31,7 +31,7 @@ class MoveOrigin(NamedTuple):
     line: int
 
 
-class _Line(NamedTuple):
+class _ChangedLine(NamedTuple):
     file: FileChange
     number: int
     code: str
@@ -62,18 +62,21 @@ class Moves:
         files = [file for file in self.files if file.hunks]
         if len(files) < 2:
             return {}
-        removed: list[_Line] = []
-        added: list[_Line] = []
+        removed: list[_ChangedLine] = []
+        added: list[_ChangedLine] = []
         for file in files:
             # Lines that moved within their own file are matched first, because they never left it.
-            own_removed, own_added = _changed_lines(file, "old"), _changed_lines(file, "new")
+            own_removed, own_added = (
+                _list_changed_lines(file, "old"),
+                _list_changed_lines(file, "new"),
+            )
             pairs = dict(_pair_blocks(own_added, own_removed))
             kept = set(pairs.values())
             added += (line for n, line in enumerate(own_added) if n not in pairs)
             removed += (line for n, line in enumerate(own_removed) if n not in kept)
         origins: dict[str, dict[int, MoveOrigin]] = {}
         for new, old in ((added[n], removed[m]) for n, m in _pair_blocks(added, removed)):
-            if new.file is not old.file and not _raises_the_stakes(old.file, new.file):
+            if new.file is not old.file and not _moves_into_stricter_file(old.file, new.file):
                 origins.setdefault(new.file.path, {})[new.number] = MoveOrigin(old.file, old.number)
         return origins
 
@@ -82,7 +85,7 @@ def hint_at_moves(subject: Subject) -> Iterator[Hint]:
     """Tell the specialists and the verifier which added lines are old code."""
     moves = Moves(subject.readable)
     for file in subject.readable:
-        for source, lines in _moved_blocks(file, moves.into(file)).items():
+        for source, lines in _group_moved_lines(file, moves.into(file)).items():
             text = (
                 f"lines {shorten(format_spans(lines), MAX_SPANS_LENGTH)} were moved here "
                 f"unchanged from {source}. A fault that they had there is old, and is not this "
@@ -92,7 +95,7 @@ def hint_at_moves(subject: Subject) -> Iterator[Hint]:
             yield Hint(path=file.path, text=text)
 
 
-def _moved_blocks(file: FileChange, origins: dict[int, MoveOrigin]) -> dict[str, list[int]]:
+def _group_moved_lines(file: FileChange, origins: dict[int, MoveOrigin]) -> dict[str, list[int]]:
     """Group the moved lines by the file that they came from, leaving out isolated lines."""
     blocks: dict[str, list[int]] = {}
     code = (n for n in sorted(file.added_lines) if file.new.excerpt(n, n).strip())
@@ -103,7 +106,7 @@ def _moved_blocks(file: FileChange, origins: dict[int, MoveOrigin]) -> dict[str,
     return blocks
 
 
-def _changed_lines(file: FileChange, side: Side) -> list[_Line]:
+def _list_changed_lines(file: FileChange, side: Side) -> list[_ChangedLine]:
     """Return the added or removed lines that are not blank.
 
     The text is not masked, because masking would make two different secrets look equal.
@@ -111,19 +114,23 @@ def _changed_lines(file: FileChange, side: Side) -> list[_Line]:
     lines = split_lines(file.version(side).text)
     numbers = (number for hunk in file.hunks for number in getattr(hunk, side))
     return [
-        _Line(file, n, code) for n in numbers if n <= len(lines) and (code := lines[n - 1].strip())
+        _ChangedLine(file, n, code)
+        for n in numbers
+        if n <= len(lines) and (code := lines[n - 1].strip())
     ]
 
 
-def _pair_blocks(added: list[_Line], removed: list[_Line]) -> Iterator[tuple[int, int]]:
+def _pair_blocks(
+    added: list[_ChangedLine], removed: list[_ChangedLine]
+) -> Iterator[tuple[int, int]]:
     """Match runs of equal lines, and yield the index of each added line with that of its origin."""
     starts: dict[tuple[str, ...], deque[int]] = {}
     for index in range(len(removed)):
-        for key in _keys(removed, index):
+        for key in _build_lookup_keys(removed, index):
             starts.setdefault(key, deque()).append(index)
     used: set[int] = set()
 
-    def run_length(new: int, old: int) -> int:
+    def measure_run(new: int, old: int) -> int:
         length = 0
         while new + length < len(added) and old + length < len(removed):
             here, there = added[new + length], removed[old + length]
@@ -136,29 +143,29 @@ def _pair_blocks(added: list[_Line], removed: list[_Line]) -> Iterator[tuple[int
     position = 0
     while position < len(added):
         candidates: list[int] = []
-        for queue in filter(None, map(starts.get, _keys(added, position))):
+        for queue in filter(None, map(starts.get, _build_lookup_keys(added, position))):
             while queue and queue[0] in used:
                 queue.popleft()
             candidates += islice(queue, MAX_CANDIDATES)
-        start = max(candidates, key=lambda old: run_length(position, old), default=0)
-        length = run_length(position, start) if candidates else 0
+        start = max(candidates, key=lambda old: measure_run(position, old), default=0)
+        length = measure_run(position, start) if candidates else 0
         if length and _is_distinctive(added[position : position + length]):
             used.update(range(start, start + length))
             yield from ((position + n, start + n) for n in range(length))
         position += length or 1
 
 
-def _keys(lines: list[_Line], index: int) -> list[tuple[str, ...]]:
+def _build_lookup_keys(lines: list[_ChangedLine], index: int) -> list[tuple[str, ...]]:
     """A key of two lines finds the right block even when its first line is very common."""
     return [tuple(line.code for line in lines[index : index + 2]), (lines[index].code,)]
 
 
-def _is_distinctive(block: list[_Line]) -> bool:
+def _is_distinctive(block: list[_ChangedLine]) -> bool:
     letters = (letter for line in block for letter in line.code if letter.isalnum())
     return len(list(islice(letters, MIN_BLOCK_LETTERS))) == MIN_BLOCK_LETTERS
 
 
-def _raises_the_stakes(source: FileChange, target: FileChange) -> bool:
+def _moves_into_stricter_file(source: FileChange, target: FileChange) -> bool:
     """A problem tolerated in a test, a sample or a credential file is new in ordinary source."""
     kinds = (is_illustration, is_fixture, is_credential)
     return any(is_kind(source.old_path) and not is_kind(target.path) for is_kind in kinds)

@@ -32,7 +32,10 @@ def read_sarif_file(file: Path, root: Path) -> list[Diagnostic | ImportedRun]:
         if len(data) > MAX_SARIF_BYTES:
             raise FileError(str(file), None, f"a SARIF file may hold {MAX_SARIF_BYTES // MB} MB.")
         log = json.loads(data)
-        runs = [ImportedRun(tool=_tool(run), failure=_failure(run)) for run in log["runs"]]
+        runs = [
+            ImportedRun(tool=_read_tool_name(run), failure=_read_failure(run))
+            for run in log["runs"]
+        ]
         found = [diagnostic for diagnostic, _ in results(log)]
     except OSError as error:
         raise DiffproofError(f"Cannot read {file}: {error.strerror}.") from None
@@ -57,21 +60,21 @@ def results(log: Json) -> Iterator[tuple[Diagnostic, Json]]:
         driver_rules = tool["driver"].get("rules") or []
         extension_rules = [r for e in tool.get("extensions") or () for r in e.get("rules") or ()]
         rules = {rule["id"]: rule for rule in driver_rules + extension_rules}
-        for result in filter(_stands, run.get("results") or ()):
+        for result in filter(_is_open_problem, run.get("results") or ()):
             place = (result.get("locations") or [{}])[0].get("physicalLocation") or {}
             code = result.get("ruleId") or result.get("rule", {}).get("id")
             index = result.get("ruleIndex", -1)
             rule = rules.get(code) or (
                 driver_rules[index] if 0 <= index < len(driver_rules) else {}
             )
-            yield _diagnostic(run, result, {"id": code or "result"} | rule, place), result
+            yield _build_diagnostic(run, result, {"id": code or "result"} | rule, place), result
 
 
-def _tool(run: Json) -> str:
+def _read_tool_name(run: Json) -> str:
     return shorten(mask(run["tool"]["driver"]["name"]), 40)
 
 
-def _failure(run: Json) -> str | None:
+def _read_failure(run: Json) -> str | None:
     invocations = run.get("invocations") or ()
     # An error notification fails the run whatever `executionSuccessful` says, because semgrep
     # claims success even when a rule does not parse.
@@ -90,17 +93,17 @@ def _failure(run: Json) -> str | None:
     return "its results are null" if not invocations and run.get("results", ()) is None else None
 
 
-def _stands(result: Json) -> bool:
-    is_waived = any(each.get("kind") == "external" for each in _suppressions(result))
+def _is_open_problem(result: Json) -> bool:
+    is_waived = any(each.get("kind") == "external" for each in _list_suppressions(result))
     is_old = result.get("baselineState") in ("unchanged", "absent")
     return result.get("kind", "fail") == "fail" and not is_waived and not is_old
 
 
-def _suppressions(result: Json) -> list[Json]:
+def _list_suppressions(result: Json) -> list[Json]:
     return [each for each in result.get("suppressions") or () if each.get("status") != "rejected"]
 
 
-def _diagnostic(run: Json, result: Json, rule: Json, place: Json) -> Diagnostic:
+def _build_diagnostic(run: Json, result: Json, rule: Json, place: Json) -> Diagnostic:
     properties = (rule.get("properties") or {}) | (result.get("properties") or {})
     level = result.get("level") or rule.get("defaultConfiguration", {}).get("level", "warning")
     severity = _LEVELS.get(level, Severity.INFO)
@@ -115,33 +118,33 @@ def _diagnostic(run: Json, result: Json, rule: Json, place: Json) -> Diagnostic:
         text = text.replace(f"{{{number}}}", argument)
     region = place.get("region") or {}
     return Diagnostic(
-        tool=_tool(run),
+        tool=_read_tool_name(run),
         code=shorten(mask(rule["id"]), 120),
         message=mask(text or rule["id"])[:2000],
-        path=_path(run, place.get("artifactLocation") or {}),
+        path=_resolve_path(run, place.get("artifactLocation") or {}),
         line=region.get("startLine") or 0,
         end_line=region.get("endLine") or 0,
         severity=severity,
         category=Category.SECURITY if is_security else Category.CORRECTNESS,
         url=shorten(mask(rule.get("helpUri") or ""), 300) or None,
         is_new=result.get("baselineState") == "new",
-        is_suppressed=bool(_suppressions(result)),
+        is_suppressed=bool(_list_suppressions(result)),
     )
 
 
-def _path(run: Json, location: Json) -> str:
+def _resolve_path(run: Json, location: Json) -> str:
     """Return the path with forward slashes and no scheme. A Windows drive becomes `/`."""
     if "uri" not in location and location.get("index", -1) >= 0:
         location = run["artifacts"][location["index"]]["location"]
     if not location.get("uri"):
         return ""
-    bases, path = dict(run.get("originalUriBaseIds") or {}), _plain_path(location["uri"])
+    bases, path = dict(run.get("originalUriBaseIds") or {}), _convert_uri(location["uri"])
     # A base URI may have a base of its own. Each is used once, so that a cycle ends.
     while location := bases.pop(location.get("uriBaseId"), {}):
-        path = posixpath.join(_plain_path(location.get("uri") or ""), path)
+        path = posixpath.join(_convert_uri(location.get("uri") or ""), path)
     return posixpath.normpath(path)
 
 
-def _plain_path(uri: str) -> str:
+def _convert_uri(uri: str) -> str:
     path = unquote(_SCHEME_AND_HOST.sub("", uri.replace("\\", "/"))).replace("\\", "/")
     return _DRIVE.sub("/", path)

@@ -23,8 +23,8 @@ def check_secrets(subject: Subject) -> Iterator[Finding]:
     moves = Moves(subject.scannable)
     for file in subject.scannable:
         lines: dict[tuple[str, Severity], list[tuple[int, str]]] = defaultdict(list)
-        for line, secret in _added_secrets(file):
-            severity = _severity(secret, file.path)
+        for line, secret in _find_added_secrets(file):
+            severity = _choose_severity(secret, file.path)
             if severity and not moves.origin_of(file, line, line + secret.value.count("\n")):
                 lines[secret.kind, severity].append((line, digest(secret.value)[:_HASH_DIGITS]))
         for (kind, severity), found in lines.items():
@@ -40,7 +40,7 @@ def check_secrets(subject: Subject) -> Iterator[Finding]:
             ).copy_with(secrets=tuple(sorted({mark for _, mark in found})))
 
 
-def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:
+def _find_added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:
     text = file.new.unescaped_text
     if not any(hunk.new for hunk in file.hunks) or not (found := find_secrets(text)):
         return
@@ -55,7 +55,7 @@ def _added_secrets(file: FileChange) -> Iterator[tuple[int, Secret]]:
             yield file.new.line_of_unescaped(line), secret
 
 
-def _severity(secret: Secret, path: str) -> Severity | None:
+def _choose_severity(secret: Secret, path: str) -> Severity | None:
     if secret.known_by == "neighbourhood" or not secret.looks_real:
         return None
     if secret.known_by == "format":

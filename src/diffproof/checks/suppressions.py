@@ -30,18 +30,18 @@ class Suppression:
 
 def find_added_suppressions(file: FileChange, pattern: re.Pattern[str]) -> list[Suppression]:
     """Return the suppressions on added lines, except old ones whose line was edited or moved."""
-    removed = [list(_suppressions_in(file.old, hunk.old, pattern)) for hunk in file.hunks]
-    removed_lines = Counter(_code_at(file.old, old.line) for olds in removed for old in olds)
+    removed = [list(_find_suppressions(file.old, hunk.old, pattern)) for hunk in file.hunks]
+    removed_lines = Counter(_read_code(file.old, old.line) for olds in removed for old in olds)
     added = []
     for hunk, olds in zip(file.hunks, removed, strict=True):
-        spare = Counter(old.key for old in olds)
-        news = list(_suppressions_in(file.new, hunk.new, pattern))
+        available = Counter(old.key for old in olds)
+        news = list(_find_suppressions(file.new, hunk.new, pattern))
         kept = {new.key for new in news}
         edited = {old.stands_alone: old.text for old in olds if old.key not in kept}
         for new in news:
-            code = _code_at(file.new, new.line)
-            if spare[new.key] > 0 or removed_lines[code] > 0:
-                spare[new.key] -= 1
+            code = _read_code(file.new, new.line)
+            if available[new.key] > 0 or removed_lines[code] > 0:
+                available[new.key] -= 1
                 removed_lines[code] -= 1
             else:
                 replaces = edited.pop(new.stands_alone, "")
@@ -70,7 +70,7 @@ def report_as_hidden(diagnostic: Diagnostic, added: Sequence[Suppression]) -> Di
     reported without blocking. A comment that silences every rule in the file is not such a
     decision, so the diagnostic keeps its severity.
     """
-    cause = max(added, key=lambda each: _chance_of_hiding(each, diagnostic))
+    cause = max(added, key=lambda each: _rank_as_cause(each, diagnostic))
     is_blanket = _WHOLE_FILE_AND_EVERY_RULE.fullmatch(cause.key)
     advice = (
         f"The change adds this suppression at line {cause.line}, and without it {diagnostic.tool} "
@@ -88,7 +88,7 @@ def report_as_hidden(diagnostic: Diagnostic, added: Sequence[Suppression]) -> Di
     )
 
 
-def _chance_of_hiding(suppression: Suppression, diagnostic: Diagnostic) -> tuple[int, ...]:
+def _rank_as_cause(suppression: Suppression, diagnostic: Diagnostic) -> tuple[int, ...]:
     distance = diagnostic.line - suppression.line
     names_it = diagnostic.code.lower() in suppression.key
     is_blanket = bool(_WHOLE_FILE_AND_EVERY_RULE.fullmatch(suppression.key))
@@ -96,7 +96,7 @@ def _chance_of_hiding(suppression: Suppression, diagnostic: Diagnostic) -> tuple
     return is_on_its_line, is_blanket, suppression.stands_alone and names_it, -abs(distance)
 
 
-def _suppressions_in(
+def _find_suppressions(
     version: Version, numbers: range, pattern: re.Pattern[str]
 ) -> Iterator[Suppression]:
     for number in numbers:
@@ -105,5 +105,5 @@ def _suppressions_in(
         yield from (Suppression(number, each[0], stands_alone) for each in pattern.finditer(line))
 
 
-def _code_at(version: Version, line: int) -> str:
+def _read_code(version: Version, line: int) -> str:
     return squash(version.excerpt(line, line))

@@ -37,7 +37,7 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
         is_read = file.path in readable
         if not file.hunks:
             continue
-        if lines := [n for n in _conflict_markers(file) if n not in moves.into(file)]:
+        if lines := [n for n in _find_conflict_markers(file) if n not in moves.into(file)]:
             yield build_check_finding(
                 "syntax",
                 "conflict-marker",
@@ -50,16 +50,16 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
         elif find_parser(file.path) or (
             is_read and detect_family(file.path) not in (None, "python")
         ):
-            yield from _newly_broken(file, moves, is_read=is_read)
+            yield from _report_if_newly_broken(file, moves, is_read=is_read)
 
 
-def _conflict_markers(file: FileChange) -> list[int]:
+def _find_conflict_markers(file: FileChange) -> list[int]:
     if b"<<<<<<<" not in file.new.data and b">>>>>>>" not in file.new.data:
         return []
     code = file.cells or file
     lines = [
         file.line_in_file("new", number)
-        for number, line in _outside_fences(code)
+        for number, line in _iterate_unfenced_lines(code)
         if number in code.added_lines and _MARKER.fullmatch(line)
     ]
     if detect_family(file.path) and not find_first_flaw(file.path, file.new.data):
@@ -69,7 +69,7 @@ def _conflict_markers(file: FileChange) -> list[int]:
     return [] if file.path.endswith((".diff", ".patch")) else lines
 
 
-def _outside_fences(file: FileChange) -> Iterator[tuple[int, str]]:
+def _iterate_unfenced_lines(file: FileChange) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines outside code blocks, in which a document may show a conflict."""
     path = file.path.lower()
     # In reStructuredText, a row of backticks or tildes underlines a heading.
@@ -84,7 +84,7 @@ def _outside_fences(file: FileChange) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _first_flaw(path: str, version: Version) -> Flaw | None:
+def _parse_version(path: str, version: Version) -> Flaw | None:
     parser = find_parser(path)
     return parser(version) if parser else find_first_flaw(path, version.data)
 
@@ -92,13 +92,15 @@ def _first_flaw(path: str, version: Version) -> Flaw | None:
 def _was_broken_before_it_moved(file: FileChange, flaw: Flaw, moves: Moves) -> bool:
     """Only a new file is excused. An error that is moved into a valid file breaks that file."""
     origin = None if file.old.data else moves.into(file).get(flaw.line)
-    before = _first_flaw(origin.file.old_path, origin.file.old) if origin else None
+    before = _parse_version(origin.file.old_path, origin.file.old) if origin else None
     return bool(origin and before and before.line == origin.line)
 
 
-def _newly_broken(file: FileChange, moves: Moves, *, is_read: bool) -> Iterator[Finding | Hint]:
-    flaw = None if is_fixture(file.path) else _first_flaw(file.path, file.new)
-    if not flaw or (file.old.data and _first_flaw(file.path, file.old)):
+def _report_if_newly_broken(
+    file: FileChange, moves: Moves, *, is_read: bool
+) -> Iterator[Finding | Hint]:
+    flaw = None if is_fixture(file.path) else _parse_version(file.path, file.new)
+    if not flaw or (file.old.data and _parse_version(file.path, file.old)):
         return
     if _was_broken_before_it_moved(file, flaw, moves):
         return

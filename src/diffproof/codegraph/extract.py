@@ -16,7 +16,7 @@ _KINDS: tuple[Kind, ...] = ("value", "type", "function")
 _NAME_FIELDS = ("name", "declarator", "key", "property", "left", "type")
 MAX_NAME_LENGTH = 80
 MAX_IMPORT_LENGTH = 20_000
-_MAX_NESTING = 20
+MAX_NESTING = 20
 _SEPARATOR = re.compile(r"\??\.|::|\??->|\\")
 # Matches the qualifier of a name, such as `a.b.`, in text that is reversed.
 _QUALIFIER = re.compile(rb"(?:\.(?!\.)[?!&]?|::|>-\??|\\)((?:[\w$]++(?:\.\??|::|>-|\\)?)*+)")
@@ -42,30 +42,33 @@ def extract(language: Language, data: bytes) -> Facts:
 
     return Facts(
         definitions=tuple(
-            _definitions({n: kind for kind in _KINDS for n in captures.get(kind, ())})
+            _extract_definitions({n: kind for kind in _KINDS for n in captures.get(kind, ())})
         ),
-        calls=tuple(_calls(data, in_order("call"), in_order("parameters"))),
-        imports=tuple(_imports(language.family, in_order("import"), in_order("type"))),
+        calls=tuple(_extract_calls(data, in_order("call"), in_order("parameters"))),
+        imports=tuple(_extract_imports(language.family, in_order("import"), in_order("type"))),
         package=next((read_dotted_name(get_node_text(node)) for node in in_order("package")), ""),
         exported_as=(
             *(("default", get_node_text(node)) for node in in_order("default")),
-            *((_field(node, "alias"), _field(node, "name")) for node in in_order("renamed")),
+            *(
+                (_get_field_text(node, "alias"), _get_field_text(node, "name"))
+                for node in in_order("renamed")
+            ),
         ),
     )
 
 
-def _imports(family: str, statements: list[Node], types: list[Node]) -> Iterator[Import]:
+def _extract_imports(family: str, statements: list[Node], types: list[Node]) -> Iterator[Import]:
     inline_modules = [node for node in types if node.type == "mod_item"]
     starts = [node.start_byte for node in inline_modules]
     ends = sorted(node.end_byte for node in inline_modules)
     for node in statements:
         depth = bisect_right(starts, node.start_byte) - bisect_right(ends, node.start_byte)
         for found in read_imports(family, get_node_text(node)[:MAX_IMPORT_LENGTH]):
-            module = _from_the_file(found.module, depth) if depth else found.module
+            module = _make_relative_to_file(found.module, depth) if depth else found.module
             yield found._replace(module=module, line=node.start_point.row + 1)
 
 
-def _from_the_file(module: str, depth: int) -> str:
+def _make_relative_to_file(module: str, depth: int) -> str:
     """Rewrite a Rust path that is used inside `depth` inline modules as seen from the file.
 
     Leaving each inline module takes one `super`.
@@ -73,7 +76,7 @@ def _from_the_file(module: str, depth: int) -> str:
     return re.sub(rf"^super\b(?:\.super\b){{0,{depth - 1}}}", "self", module)
 
 
-def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[Reference]:
+def _extract_calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[Reference]:
     """Yield the calls, except calls of a parameter, which shadows any definition of that name."""
     bodies = (
         (each.parent and each.parent.child_by_field_name("body"), each) for each in parameters
@@ -87,8 +90,8 @@ def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[R
         while ahead and ahead[-1][0] <= node.start_byte:
             _, end, listed = ahead.pop()
             if end > node.start_byte:
-                scopes.append((end, scopes[-1][1] | _receivers(listed)))
-        call, receivers = _reference(data, node), scopes[-1][1]
+                scopes.append((end, scopes[-1][1] | _map_receivers(listed)))
+        call, receivers = _build_reference(data, node), scopes[-1][1]
         start, dot, _ = call.qualifier.partition(".")
         if start in receivers:
             yield call._replace(qualifier=UNKNOWN_RECEIVER if dot else receivers[start])
@@ -96,24 +99,25 @@ def _calls(data: bytes, calls: list[Node], parameters: list[Node]) -> Iterator[R
             yield call
 
 
-def _receivers(listed: Node) -> dict[str, str]:
+def _map_receivers(listed: Node) -> dict[str, str]:
     """Map each parameter to its type as a receiver. Only a Go method's receiver has a known one."""
     method = listed.parent
     is_own = method and method.child_by_field_name("receiver") == listed
-    kind = _name(method).partition(".")[0] if method and is_own else UNKNOWN_RECEIVER
+    kind = _read_name(method).partition(".")[0] if method and is_own else UNKNOWN_RECEIVER
     names = (_PARAMETER.match(each.text or b"") for each in listed.named_children or [listed])
     found = (name[1].decode() for name in names if name)
     return {name: kind for name in found if is_own or name not in ("self", "cls", "this")}
 
 
-def _field(node: Node, name: str) -> str:
+def _get_field_text(node: Node, name: str) -> str:
     return get_node_text(node.child_by_field_name(name))
 
 
 def find_references(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
     """Yield each place where one of the names occurs in code, whether or not it is called."""
     return (
-        _reference(data, n) for n in find_nodes_named(language.parse(data).root_node, data, names)
+        _build_reference(data, n)
+        for n in find_nodes_named(language.parse(data).root_node, data, names)
     )
 
 
@@ -131,8 +135,8 @@ def read_dotted_name(name: str) -> str:
     return _SEPARATOR.sub(".", name)
 
 
-def _reference(data: bytes, node: Node) -> Reference:
-    before = _QUALIFIER.match(_text_before(data, node)[::-1])
+def _build_reference(data: bytes, node: Node) -> Reference:
+    before = _QUALIFIER.match(_read_text_before(data, node)[::-1])
     qualifier = (read_dotted_name(before[1][::-1].decode()) or ".") if before else ""
     if qualifier.startswith("."):
         qualifier = UNKNOWN_RECEIVER
@@ -140,7 +144,7 @@ def _reference(data: bytes, node: Node) -> Reference:
     return Reference(name, qualifier, node.start_point.row + 1)
 
 
-def _text_before(data: bytes, node: Node) -> bytes:
+def _read_text_before(data: bytes, node: Node) -> bytes:
     """Return the text before a name. A Go chain that breaks its line after the dot is rejoined."""
     text = data[max(0, node.start_byte - _QUALIFIER_BYTES) : node.start_byte]
     selector = node.parent if node.type == "field_identifier" and text[-1:].isspace() else None
@@ -150,21 +154,23 @@ def _text_before(data: bytes, node: Node) -> bytes:
     return text
 
 
-def _definitions(kinds: dict[Node, Kind]) -> list[Definition]:
+def _extract_definitions(kinds: dict[Node, Kind]) -> list[Definition]:
     definitions: list[Definition] = []
-    open_now: list[tuple[int, int]] = []
+    enclosing: list[tuple[int, int]] = []
     for node in sorted(kinds, key=lambda node: (node.start_byte, -node.end_byte)):
-        while open_now and open_now[-1][0] <= node.start_byte:
-            open_now.pop()
-        if len(open_now) < _MAX_NESTING:
-            parent = open_now[-1][1] if open_now else None
+        while enclosing and enclosing[-1][0] <= node.start_byte:
+            enclosing.pop()
+        if len(enclosing) < MAX_NESTING:
+            parent = enclosing[-1][1] if enclosing else None
             prefix = "" if parent is None else f"{definitions[parent].symbol}."
-            open_now.append((node.end_byte, len(definitions)))
-            definitions.append(Definition(prefix + _name(node), kinds[node], *_lines(node), parent))
+            enclosing.append((node.end_byte, len(definitions)))
+            definitions.append(
+                Definition(prefix + _read_name(node), kinds[node], *_find_line_span(node), parent)
+            )
     return definitions
 
 
-def _lines(node: Node) -> tuple[int, int, int]:
+def _find_line_span(node: Node) -> tuple[int, int, int]:
     around = node.parent
     whole = around if around and around.type == "decorated_definition" else node
     first, (row, column) = whole.start_point.row + 1, node.end_point
@@ -173,7 +179,7 @@ def _lines(node: Node) -> tuple[int, int, int]:
     return first, max(first, row + bool(column)), opens
 
 
-def _name(node: Node) -> str:
+def _read_name(node: Node) -> str:
     named = next(filter(None, map(node.child_by_field_name, _NAME_FIELDS)), None)
     # C nests the name inside pointer, reference and function declarators.
     while named and named.type.endswith("_declarator") and named.named_children:

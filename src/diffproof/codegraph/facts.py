@@ -83,7 +83,7 @@ class Facts:
 
     def around(self, line: int) -> list[Definition]:
         """Return the definitions that contain the line, innermost first."""
-        return list(self._outwards(self._innermost.get(line)))
+        return list(self._walk_outwards(self._innermost.get(line)))
 
     def symbol_at(self, line: int) -> str | None:
         index = self._innermost.get(line)
@@ -107,7 +107,7 @@ class Facts:
             tuple((public, own) for public, own in exported_as),
         )
 
-    def _outwards(self, index: int | None) -> Iterator[Definition]:
+    def _walk_outwards(self, index: int | None) -> Iterator[Definition]:
         while index is not None:
             yield self.definitions[index]
             index = self.definitions[index].parent

@@ -16,14 +16,14 @@ from diffproof.codegraph.links import Link, Linker, Symbol
 from diffproof.codegraph.modules import measure_nearness
 from diffproof.domain.paths import is_test
 
-_RARE = 12
+MAX_FILES_FOR_RARE_NAME = 12
 """If no more files than this mention a name, all of them are searched for its definition."""
-_TEST_DEPTH = 3
+MAX_TEST_DEPTH = 3
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 MAX_SYMBOLS_FOLLOWED = 25
 _NAMED_BY_FOLDER = re.compile(r"__init__\.pyi?|index\..*[jt]sx?|(?:mod|lib)\.rs|.*\.go")
 # So many built-in types have these methods that a match by name alone means nothing.
-_EVERYDAY_METHODS = frozenset(
+_COMMON_METHODS = frozenset(
     """
     add append apply bind call catch clear clone close concat contains copy count decode debug
     delete encode endswith entries equals error extend filter find flush format foreach get has
@@ -67,7 +67,7 @@ class Graph:
         """Run one text search for all the symbols and calls that are about to be queried."""
         words: dict[str | None, set[str]] = {}
         for symbol in symbols:
-            words.setdefault(detect_family(symbol.path), set()).update(_clues(symbol))
+            words.setdefault(detect_family(symbol.path), set()).update(_list_search_words(symbol))
         for index in self.linked:
             for family, names in words.items():
                 index.look_for(names, family)
@@ -95,9 +95,11 @@ class Graph:
         )
         return [
             Symbol(path, definition)
-            for path in self._parsed(self.home, paths)
+            for path in self._load_files(self.home, paths)
             for definition in self.home.facts(path).named(last)
-            if any(f".{m}.{definition.symbol}".endswith(f".{name}") for m in _module_names(path))
+            if any(
+                f".{m}.{definition.symbol}".endswith(f".{name}") for m in _list_module_names(path)
+            )
         ]
 
     def callers(self, symbol: Symbol) -> list[Hit]:
@@ -106,10 +108,10 @@ class Graph:
         if definition.name in _CONSTRUCTORS:
             owners = self.home.facts(symbol.path).named(definition.owner)
             called += (Symbol(symbol.path, d) for d in owners if definition.start in d.lines)
-        return sorted({hit for each in called for hit in self._uses(each, calls_only=True)})
+        return sorted({hit for each in called for hit in self._find_uses(each, calls_only=True)})
 
     def references(self, symbol: Symbol) -> list[Hit]:
-        return self._uses(symbol, calls_only=False)
+        return self._find_uses(symbol, calls_only=False)
 
     def callees(self, symbol: Symbol) -> list[tuple[Symbol, Link]]:
         calls = [c for c in self.home.facts(symbol.path).calls if c.line in symbol.definition.lines]
@@ -131,7 +133,11 @@ class Graph:
             near = linker.imported_files().union(
                 self.home.modules.in_folder(posixpath.dirname(path))
             )
-            likely = [each for each in mentions if len(mentions) <= _RARE or each in near]
+            likely = [
+                each
+                for each in mentions
+                if len(mentions) <= MAX_FILES_FOR_RARE_NAME or each in near
+            ]
             paths += sorted(
                 likely, key=lambda each: (is_test(each), -measure_nearness(each, path), each)
             )
@@ -142,14 +148,14 @@ class Graph:
         }
         found = [
             (symbol, link)
-            for each in self._parsed(self.home, paths)
+            for each in self._load_files(self.home, paths)
             for name in sorted(names)
             for definition in self.home.facts(each).named(name)
             if (link := linker.link(call, symbol := Symbol(each, definition)))
         ]
         resolved = [each for each in found if each[1] is Link.RESOLVED]
-        is_everyday = call.name.lower() in _EVERYDAY_METHODS
-        return resolved or (found if len(found) == 1 and not is_everyday else [])
+        is_common = call.name.lower() in _COMMON_METHODS
+        return resolved or (found if len(found) == 1 and not is_common else [])
 
     def importers(self, path: str) -> list[Hit]:
         family, facts = detect_family(path), self.home.facts(path)
@@ -161,7 +167,7 @@ class Graph:
             index.look_for(words, family)
             paths = [each for word in words for each in index.mentioning(word, family)]
             paths += index.modules.in_folder(posixpath.dirname(path))
-            for source in self._parsed(index, paths):
+            for source in self._load_files(index, paths):
                 linker = Linker(self.home, index, source)
                 for each in index.facts(source).imports:
                     by_package = f"{each.module}.{each.name}" in (*declared, f"{facts.package}.*")
@@ -174,7 +180,7 @@ class Graph:
         """Return the tests that call the symbol, directly or through up to two others."""
         found: dict[tuple[str, str, str], Hit] = {}
         seen, frontier = {symbol}, {symbol: False}
-        for _ in range(_TEST_DEPTH):
+        for _ in range(MAX_TEST_DEPTH):
             self.prepare(frontier)
             uses = [
                 (hit, guessed) for each, guessed in frontier.items() for hit in self.callers(each)
@@ -195,49 +201,53 @@ class Graph:
 
     def is_acquainted(self, hit: Hit, symbol: Symbol) -> bool:
         """Return whether the hit's file imports the symbol's file, or has no need to."""
-        linker = Linker(self.home, self._index_of(hit), hit.path)
+        linker = Linker(self.home, self._get_index(hit), hit.path)
         is_beside = hit.path == symbol.path or linker.shares_package(symbol.path)
         return is_beside or symbol.path in linker.imported_files()
 
     def code_at(self, hit: Hit) -> str:
-        version = self._index_of(hit).tree.read(hit.path)
+        version = self._get_index(hit).tree.read(hit.path)
         return version.excerpt(hit.line, hit.line).strip() if version else ""
 
-    def _index_of(self, hit: Hit) -> Index:
+    def _get_index(self, hit: Hit) -> Index:
         return next(each for each in (self.home, *self.linked) if each.name == hit.repository)
 
     def uses_in(self, path: str, symbol: Symbol) -> list[Hit]:
         return sorted(
-            self._uses_in(self.home, path, symbol, self._own_names(symbol), calls_only=False)
+            self._find_uses_in(
+                self.home, path, symbol, self._list_own_names(symbol), calls_only=False
+            )
         )
 
-    def _uses(self, symbol: Symbol, *, calls_only: bool) -> list[Hit]:
+    def _find_uses(self, symbol: Symbol, *, calls_only: bool) -> list[Hit]:
         self.prepare([symbol])
-        names = self._public_names(symbol)
+        names = self._list_public_names(symbol)
         return sorted(
             {
                 hit
                 for index in (self.home, *self.linked)
-                for path in self._parsed(index, self._likely_users(index, symbol, names))
-                for hit in self._uses_in(index, path, symbol, names, calls_only=calls_only)
+                for path in self._load_files(index, self._rank_likely_users(index, symbol, names))
+                for hit in self._find_uses_in(index, path, symbol, names, calls_only=calls_only)
             }
         )
 
-    def _own_names(self, symbol: Symbol) -> set[str]:
+    def _list_own_names(self, symbol: Symbol) -> set[str]:
         """Return the symbol's name, and the names under which its file exports it."""
         definition, renamed = symbol.definition, self.home.facts(symbol.path).exported_as
         return {definition.name, *(public for public, own in renamed if own == definition.symbol)}
 
-    def _public_names(self, symbol: Symbol) -> set[str]:
+    def _list_public_names(self, symbol: Symbol) -> set[str]:
         """Return its own names, and those under which an `__init__` or `index` exports it."""
-        names = self._own_names(symbol)
+        names = self._list_own_names(symbol)
         if symbol.definition.owner or detect_family(symbol.path) not in ("python", "script"):
             return names
-        users = self._likely_users(self.home, symbol, names)
-        fronts = (each for each in users if _NAMED_BY_FOLDER.fullmatch(posixpath.basename(each)))
+        users = self._rank_likely_users(self.home, symbol, names)
+        package_files = (
+            each for each in users if _NAMED_BY_FOLDER.fullmatch(posixpath.basename(each))
+        )
         return names | {
             each.alias
-            for path in self._parsed(self.home, fronts)
+            for path in self._load_files(self.home, package_files)
             for each in self.home.facts(path).imports
             if each.name in names
             and each.alias not in names
@@ -246,7 +256,7 @@ class Graph:
             )
         }
 
-    def _uses_in(
+    def _find_uses_in(
         self, index: Index, path: str, symbol: Symbol, public: set[str], *, calls_only: bool
     ) -> Iterator[Hit]:
         facts, linker, name = (
@@ -257,13 +267,13 @@ class Graph:
         taken = public | {""} if "default" in public else public  # `require` takes the default.
         names = {*public, *(each.alias for each in facts.imports if each.name in taken)}
         defined_on = set() if calls_only else {n for each in facts.named(name) for n in each.header}
-        for use in facts.calls if calls_only else _references(index, path, names):
+        for use in facts.calls if calls_only else _read_references(index, path, names):
             link = use.name in names and use.line not in defined_on and linker.link(use, symbol)
-            if link and not (link is Link.BY_NAME and self._means_another(index, path, use)):
+            if link and not (link is Link.BY_NAME and self._resolves_elsewhere(index, path, use)):
                 within = facts.symbol_at(use.line) or ""
                 yield Hit(link is Link.BY_NAME, index.name, path, use.line, within)
 
-    def _means_another(self, index: Index, path: str, use: Reference) -> bool:
+    def _resolves_elsewhere(self, index: Index, path: str, use: Reference) -> bool:
         """Return whether a use that matches by name resolves to another definition of that name.
 
         In a language that imports whole files or namespaces, nothing else can rule the match out.
@@ -276,35 +286,37 @@ class Graph:
             return False
         return any(link is Link.RESOLVED for _, link in self.targets(path, use))
 
-    def _likely_users(self, index: Index, symbol: Symbol, names: set[str]) -> list[str]:
+    def _rank_likely_users(self, index: Index, symbol: Symbol, names: set[str]) -> list[str]:
         family = detect_family(symbol.path)
         # A default export is imported under any name at all.
         words = [module_word(symbol.path) if name == "default" else name for name in names]
         index.look_for(words, family)
         named = {path for word in words for path in index.mentioning(word, family)}
-        others = [index.mentioning(word, family) for word in _clues(symbol)[1:]]
+        others = [index.mentioning(word, family) for word in _list_search_words(symbol)[1:]]
         folder = posixpath.dirname(symbol.path)
 
-        def clues(path: str) -> int:
+        def score(path: str) -> int:
             beside_it = bool(folder) and posixpath.dirname(path) == folder
             return 3 * (path == symbol.path) + beside_it + sum(path in files for files in others)
 
         paths = sorted(
-            named, key=lambda p: (-clues(p), is_test(p), -measure_nearness(p, symbol.path), p)
+            named, key=lambda p: (-score(p), is_test(p), -measure_nearness(p, symbol.path), p)
         )
-        everyday = symbol.definition.name.lower() in _EVERYDAY_METHODS
-        return [path for path in paths if clues(path) or not (everyday and symbol.definition.owner)]
+        is_common = symbol.definition.name.lower() in _COMMON_METHODS
+        return [
+            path for path in paths if score(path) or not (is_common and symbol.definition.owner)
+        ]
 
     def _needs_a_search(self, path: str, call: Reference) -> bool:
         """Return whether the file and its imports leave it unclear where the name is defined."""
         family, facts = detect_family(path), self.home.facts(path)
         if family not in ("python", "script"):
-            return not (call.qualifier and call.name.lower() in _EVERYDAY_METHODS)
+            return not (call.qualifier and call.name.lower() in _COMMON_METHODS)
         start = call.qualifier.partition(".")[0]
         is_a_module = any(each.alias == start and not each.name for each in facts.imports)
-        return bool(start) and not is_a_module and call.name.lower() not in _EVERYDAY_METHODS
+        return bool(start) and not is_a_module and call.name.lower() not in _COMMON_METHODS
 
-    def _parsed(self, index: Index, paths: Iterable[str]) -> list[str]:
+    def _load_files(self, index: Index, paths: Iterable[str]) -> list[str]:
         shown = [
             path
             for path in dict.fromkeys(paths)
@@ -320,17 +332,17 @@ def module_word(path: str) -> str:
     return folder.rpartition("/")[2] if _NAMED_BY_FOLDER.fullmatch(name) else name.partition(".")[0]
 
 
-def _clues(symbol: Symbol) -> list[str]:
+def _list_search_words(symbol: Symbol) -> list[str]:
     """Return the symbol's name, then other words that a file which uses it probably contains."""
     return [symbol.definition.name, symbol.definition.owner, module_word(symbol.path)]
 
 
-def _module_names(path: str) -> list[str]:
+def _list_module_names(path: str) -> list[str]:
     folder, _, name = path.rpartition("/")
     places = [path.rpartition(".")[0], *([folder] if _NAMED_BY_FOLDER.fullmatch(name) else [])]
     return [place.replace("/", ".") for place in places]
 
 
-def _references(index: Index, path: str, names: set[str]) -> Iterable[Reference]:
+def _read_references(index: Index, path: str, names: set[str]) -> Iterable[Reference]:
     language, version = detect_language(path), index.tree.read(path)
     return find_references(language, version.data, names) if language and version else ()

@@ -19,10 +19,10 @@ class Language:
     queries: str
 
     def parse(self, data: bytes) -> tree_sitter.Tree:
-        return tree_sitter.Parser(_grammar(self.grammar)).parse(data)
+        return tree_sitter.Parser(_load_grammar(self.grammar)).parse(data)
 
     def captures(self, tree: tree_sitter.Tree) -> dict[str, list[tree_sitter.Node]]:
-        return tree_sitter.QueryCursor(_query(self)).captures(tree.root_node)
+        return tree_sitter.QueryCursor(_load_query(self)).captures(tree.root_node)
 
 
 _TS, _TSX = "typescript.language_typescript", "typescript.language_tsx"
@@ -59,13 +59,13 @@ def list_suffixes(family: str | None) -> list[str]:
 
 
 @cache
-def _grammar(name: str) -> tree_sitter.Language:
+def _load_grammar(name: str) -> tree_sitter.Language:
     module, _, function = name.partition(".")
     wheel = importlib.import_module(f"tree_sitter_{module}")
     return tree_sitter.Language(getattr(wheel, function or "language")())
 
 
 @cache
-def _query(language: Language) -> tree_sitter.Query:
+def _load_query(language: Language) -> tree_sitter.Query:
     files = (Path(__file__).with_name("queries") / f"{n}.scm" for n in language.queries.split())
-    return tree_sitter.Query(_grammar(language.grammar), "".join(f.read_text() for f in files))
+    return tree_sitter.Query(_load_grammar(language.grammar), "".join(f.read_text() for f in files))

@@ -12,7 +12,7 @@ from diffproof.codegraph.modules import join_module
 
 _SELF = ("self", "this", "cls", "Self", "static", "$this")
 # Families in which a name from another file cannot be used without importing it.
-_EXPLICIT = ("python", "script", "go")
+_NEEDS_IMPORTS = ("python", "script", "go")
 _BY_PACKAGE = ("jvm", "csharp", "php")
 _HAS_SUBMODULES = ("python", "rust")
 MAX_HOPS = 4
@@ -45,10 +45,10 @@ class Linker:
         if detect_family(symbol.path) != self._family:
             return None
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
-        if len(chain) == 1 and (local := self._local(reference)):
-            is_it = self._importer == symbol.path and local.symbol == symbol.definition.symbol
-            return Link.RESOLVED if is_it else None
-        if imported := list(self._through_imports(chain)):
+        if len(chain) == 1 and (local := self._find_local_definition(reference)):
+            is_match = self._importer == symbol.path and local.symbol == symbol.definition.symbol
+            return Link.RESOLVED if is_match else None
+        if imported := list(self._match_imports(chain)):
             if self._leads_to(imported, symbol):
                 return Link.RESOLVED
             # It was imported from elsewhere, unless that is an object and this one of its methods.
@@ -56,8 +56,8 @@ class Linker:
         if reference.name != symbol.definition.name:
             return None
         if len(chain) == 1 or (len(chain) == 2 and chain[0] in _SELF):
-            return self._unqualified(reference, symbol)
-        return self._qualified(chain, symbol)
+            return self._link_unqualified(reference, symbol)
+        return self._link_qualified(chain, symbol)
 
     def imported_files(self) -> set[str]:
         """Return the files that this file's imports name."""
@@ -78,8 +78,8 @@ class Linker:
     def destinations(self, reference: Reference) -> list[tuple[str, str]]:
         """Return each file that the imports lead the reference to, with its name there."""
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
-        starts = [*self._through_imports(chain), *((module, chain) for module in self._wildcards)]
-        return [(file, names[-1]) for file, names in self._ends(starts)]
+        starts = [*self._match_imports(chain), *((module, chain) for module in self._wildcards)]
+        return [(file, names[-1]) for file, names in self._follow_all(starts)]
 
     def shares_package(self, path: str) -> bool:
         if self.source is not self.home and self._family not in _BY_PACKAGE:
@@ -89,7 +89,7 @@ class Linker:
             return same_package and posixpath.dirname(path) == posixpath.dirname(self.path)
         return same_package and self._family in _BY_PACKAGE
 
-    def _local(self, reference: Reference) -> Definition | None:
+    def _find_local_definition(self, reference: Reference) -> Definition | None:
         """Find the name in the nearest enclosing function, where it shadows all others."""
         facts = self.source.facts(self.path)
         named = {each.symbol: each for each in facts.named(reference.name)}
@@ -100,9 +100,9 @@ class Linker:
         )
         return next((named[symbol] for symbol in inner if symbol in named), None)
 
-    def _unqualified(self, reference: Reference, symbol: Symbol) -> Link | None:
+    def _link_unqualified(self, reference: Reference, symbol: Symbol) -> Link | None:
         facts, definition = self.source.facts(self.path), symbol.definition
-        needs_receiver = definition.owner and self._family in (*_EXPLICIT, "rust", "php")
+        needs_receiver = definition.owner and self._family in (*_NEEDS_IMPORTS, "rust", "php")
         scopes = [each.symbol for each in facts.around(reference.line)]
         if self._importer == symbol.path:
             container = definition.symbol.rpartition(".")[0]
@@ -114,26 +114,26 @@ class Linker:
             if is_method and needs_receiver and not reference.qualifier:
                 return None
             inside = any(f"{scope}.".startswith(f"{container}.") for scope in scopes)
-            return Link.RESOLVED if inside else self._inherited(reference, scopes)
+            return Link.RESOLVED if inside else self._link_inherited(reference, scopes)
         if reference.qualifier:
-            return self._inherited(reference, scopes) if definition.owner else None
+            return self._link_inherited(reference, scopes) if definition.owner else None
         if needs_receiver or any(
-            not d.owner or self._family not in _EXPLICIT for d in facts.named(reference.name)
+            not d.owner or self._family not in _NEEDS_IMPORTS for d in facts.named(reference.name)
         ):
             return None
         if self._is_in_scope((reference.name,), symbol):
             return Link.RESOLVED
         is_a_plain_script = self._family == "script" and not facts.imports
-        return Link.BY_NAME if self._family not in _EXPLICIT or is_a_plain_script else None
+        return Link.BY_NAME if self._family not in _NEEDS_IMPORTS or is_a_plain_script else None
 
-    def _inherited(self, reference: Reference, scopes: list[str]) -> Link | None:
+    def _link_inherited(self, reference: Reference, scopes: list[str]) -> Link | None:
         """The call may mean an inherited method, unless this class defines one of that name."""
         own = self.source.facts(self.path).named(reference.name)
         return (
             None if any(each.symbol.rpartition(".")[0] in scopes for each in own) else Link.BY_NAME
         )
 
-    def _qualified(self, chain: Chain, symbol: Symbol) -> Link | None:
+    def _link_qualified(self, chain: Chain, symbol: Symbol) -> Link | None:
         definition = symbol.definition
         if chain[-2] == definition.owner:
             if self._importer == symbol.path or self._is_in_scope(chain, symbol):
@@ -151,14 +151,17 @@ class Linker:
             return True
         return self._leads_to([(module, chain) for module in self._wildcards], symbol)
 
-    def _through_imports(self, chain: Chain) -> Iterator[tuple[str, Chain]]:
+    def _match_imports(self, chain: Chain) -> Iterator[tuple[str, Chain]]:
         """Yield the module that the chain's first name comes from, and the chain within it."""
         for each in self.source.facts(self.path).imports:
             alias = tuple(each.alias.split("."))
             if chain[: len(alias)] == alias:
-                yield each.module, self._taken(each, chain[len(alias) :], self._importer) or alias
+                yield (
+                    each.module,
+                    self._build_imported_chain(each, chain[len(alias) :], self._importer) or alias,
+                )
 
-    def _taken(self, each: Import, rest: Chain, importer: str | None) -> Chain:
+    def _build_imported_chain(self, each: Import, rest: Chain, importer: str | None) -> Chain:
         """Return the names to look up in the imported module."""
         if self._family != "script" or not (each.name == "default" or not (each.name or rest)):
             return (*filter(None, [each.name]), *rest)
@@ -187,10 +190,10 @@ class Linker:
                 return True
         return any(
             ".".join(rest) == wanted and self.home.modules.is_or_declares(file, symbol.path)
-            for file, rest in self._ends(starts)
+            for file, rest in self._follow_all(starts)
         )
 
-    def _ends(self, starts: Iterable[tuple[str, Chain]]) -> Iterator[tuple[str, Chain]]:
+    def _follow_all(self, starts: Iterable[tuple[str, Chain]]) -> Iterator[tuple[str, Chain]]:
         seen: set[_Visit] = set()
         for module, chain in starts:
             yield from self._follow(module, chain, self._importer, 0, seen)
@@ -205,8 +208,8 @@ class Linker:
             if (file, chain, hops) in seen or len(seen) >= MAX_VISITS:
                 continue
             seen.add((file, chain, hops))
-            passes_on = self._family in (*_HAS_SUBMODULES, "script") and hops < MAX_HOPS
-            if not passes_on:
+            may_reexport = self._family in (*_HAS_SUBMODULES, "script") and hops < MAX_HOPS
+            if not may_reexport:
                 yield file, chain
                 continue
             facts = self.home.facts(file)
@@ -218,7 +221,7 @@ class Linker:
                 if each.alias == WILDCARD:
                     yield from self._follow(each.module, chain, file, hops + 1, seen)
                 elif each.alias == name and (each.name or chain[1:]):
-                    taken = self._taken(each, chain[1:], file)
+                    taken = self._build_imported_chain(each, chain[1:], file)
                     yield from self._follow(each.module, taken, file, hops + 1, seen)
 
     @property

@@ -30,12 +30,12 @@ class Modules:
             if module.startswith(".") and importer is None:
                 return []
             find = {
-                "python": self._python,
-                "script": self._script,
-                "go": self._go,
-                "rust": self._rust,
-                "jvm": self._class,
-            }.get(family, self._included)
+                "python": self._resolve_python,
+                "script": self._resolve_script,
+                "go": self._resolve_go,
+                "rust": self._resolve_rust,
+                "jvm": self._resolve_class,
+            }.get(family, self._resolve_include)
             found = [path for path in find(module, importer or "") if detect_family(path) == family]
             self._known[family, module, place] = found
         return self._known[family, module, place]
@@ -48,7 +48,11 @@ class Modules:
             # used.
             return found[0] if len(found) == 1 and module.startswith(".") else None
         if len(found) > 1 and not module.startswith("."):
-            found = [p for p in found if (importer or "").startswith(_root_of(p, module) or "\0")]
+            found = [
+                p
+                for p in found
+                if (importer or "").startswith(_find_import_root(p, module) or "\0")
+            ]
         return found[0] if len(found) == 1 else None
 
     def is_or_declares(self, file: str, path: str) -> bool:
@@ -56,39 +60,41 @@ class Modules:
 
         A header belongs to the source file of the same name, unless either has a closer match.
         """
-        if not _is_a_header(file) or _is_a_header(path) or _stem(file) != _stem(path):
+        if not _is_a_header(file) or _is_a_header(path) or _get_stem(file) != _get_stem(path):
             return file == path
-        namesakes = self._c_by_stem.get(_stem(file), ())
-        headers = {posixpath.dirname(each) for each in namesakes if _is_a_header(each)}
-        paired = headers & {posixpath.dirname(each) for each in namesakes if not _is_a_header(each)}
+        same_stem = self._c_by_stem.get(_get_stem(file), ())
+        headers = {posixpath.dirname(each) for each in same_stem if _is_a_header(each)}
+        paired = headers & {posixpath.dirname(each) for each in same_stem if not _is_a_header(each)}
         folders = {posixpath.dirname(file), posixpath.dirname(path)}
         if folders & paired:
             return len(folders) == 1
-        free = (each for each in namesakes if posixpath.dirname(each) not in paired)
-        rivals = (_closeness(each, path if _is_a_header(each) else file) for each in free)
-        return all(rival <= _closeness(file, path) for rival in rivals)
+        free = (each for each in same_stem if posixpath.dirname(each) not in paired)
+        rivals = (_rank_closeness(each, path if _is_a_header(each) else file) for each in free)
+        return all(rival <= _rank_closeness(file, path) for rival in rivals)
 
-    def _python(self, module: str, importer: str) -> list[str]:
+    def _resolve_python(self, module: str, importer: str) -> list[str]:
         name = module.lstrip(".")
         path = name.replace(".", "/")
         if dots := len(module) - len(name):
-            stem = _joined(importer, "../" * (dots - 1) + path)
-            return self._existing((stem + ending).removeprefix("./") for ending in _PYTHON_ENDINGS)
+            stem = _resolve_relative(importer, "../" * (dots - 1) + path)
+            return self._keep_existing(
+                (stem + ending).removeprefix("./") for ending in _PYTHON_ENDINGS
+            )
         is_standard = name.partition(".")[0] in sys.stdlib_module_names
 
         def is_importable(file: str) -> bool:
-            root = _root_of(file, module)
+            root = _find_import_root(file, module)
             if f"{root}__init__.py" in self._tree.entries and root:
                 return False
             is_package = f"{root}{path.partition('/')[0]}/__init__.py" in self._tree.entries
             on_the_path = root in ("", "src/") or importer.startswith(root)
             return on_the_path or (is_package and not is_standard)
 
-        matching = self._ending_in(importer, (path + ending for ending in _PYTHON_ENDINGS))
+        matching = self._find_by_ending(importer, (path + ending for ending in _PYTHON_ENDINGS))
         return list(filter(is_importable, matching))
 
-    def _script(self, module: str, importer: str) -> list[str]:
-        def spellings(stem: str) -> list[str]:
+    def _resolve_script(self, module: str, importer: str) -> list[str]:
+        def list_candidates(stem: str) -> list[str]:
             # TypeScript writes `./a.js` to mean `./a.ts`.
             bare = re.sub(r"\.[cm]?jsx?$", "", stem)
             files = [stem, *(bare + ending for ending in _SCRIPT_ENDINGS)]
@@ -97,21 +103,23 @@ class Modules:
             ]
 
         if module.startswith("."):
-            return self._existing(spellings(_joined(importer, module)))
+            return self._keep_existing(list_candidates(_resolve_relative(importer, module)))
         for name, folder in self._npm_packages.items():
             if module == name or module.startswith(f"{name}/"):
                 rest = module.removeprefix(name)
                 stems = (
                     posixpath.normpath(f"./{folder}{part}{rest}") for part in ("src", "lib", ".")
                 )
-                return self._existing(each for stem in stems for each in spellings(stem))
+                return self._keep_existing(each for stem in stems for each in list_candidates(stem))
         # Aliases such as `@/a/b` and `@core/a` are set in configuration that we do not read.
         if not re.match(r"[@~#$].*/|src/", module):
             return []
         tails = (module.lstrip("@~#$/"), module.partition("/")[2])
-        return next(filter(None, (self._ending_in(importer, spellings(t)) for t in tails)), [])
+        return next(
+            filter(None, (self._find_by_ending(importer, list_candidates(t)) for t in tails)), []
+        )
 
-    def _go(self, module: str, importer: str) -> list[str]:
+    def _resolve_go(self, module: str, importer: str) -> list[str]:
         for name, folder in sorted(self._go_modules.items(), reverse=True):
             if module == name or module.startswith(f"{name}/"):
                 return self.in_folder((folder + module.removeprefix(name).lstrip("/")).rstrip("/"))
@@ -122,7 +130,7 @@ class Modules:
             filter(None, (self.in_folder("/".join(parts[n:])) for n in range(1, len(parts)))), []
         )
 
-    def _rust(self, module: str, importer: str) -> list[str]:
+    def _resolve_rust(self, module: str, importer: str) -> list[str]:
         first, *rest = module.split(".")
         own = re.sub(r"(?:(?:^|/)(?:mod|lib|main))?\.rs$", "", importer)
         crate = importer.rpartition("src/")[0] + "src"
@@ -138,24 +146,28 @@ class Modules:
             crates = [self._crates[first] + "src"] if first in self._crates else []
             stems = [posixpath.join(own, first, *rest), *(posixpath.join(c, *rest) for c in crates)]
         endings = (".rs", "/mod.rs", "/lib.rs", "/main.rs")
-        return self._existing(posixpath.normpath(f"./{stem}{e}") for stem in stems for e in endings)
-
-    def _class(self, module: str, importer: str) -> list[str]:
-        return self._ending_in(importer, (module.replace(".", "/") + e for e in (".java", ".kt")))
-
-    def _included(self, module: str, importer: str) -> list[str]:
-        names = (module, f"{module}.rb")
-        return self._existing(_joined(importer, name) for name in names) or self._ending_in(
-            importer, names
+        return self._keep_existing(
+            posixpath.normpath(f"./{stem}{e}") for stem in stems for e in endings
         )
+
+    def _resolve_class(self, module: str, importer: str) -> list[str]:
+        return self._find_by_ending(
+            importer, (module.replace(".", "/") + e for e in (".java", ".kt"))
+        )
+
+    def _resolve_include(self, module: str, importer: str) -> list[str]:
+        names = (module, f"{module}.rb")
+        return self._keep_existing(
+            _resolve_relative(importer, name) for name in names
+        ) or self._find_by_ending(importer, names)
 
     def in_folder(self, folder: str) -> list[str]:
         return self._by_folder.get(folder, [])
 
-    def _existing(self, paths: Iterable[str]) -> list[str]:
+    def _keep_existing(self, paths: Iterable[str]) -> list[str]:
         return [path for path in dict.fromkeys(paths) if path in self._tree.entries]
 
-    def _ending_in(self, importer: str, tails: Iterable[str]) -> list[str]:
+    def _find_by_ending(self, importer: str, tails: Iterable[str]) -> list[str]:
         found = (
             path
             for tail in dict.fromkeys(tails)
@@ -166,34 +178,34 @@ class Modules:
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        return _grouped(self._tree.entries, 2)
+        return _group_paths(self._tree.entries, 2)
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
-        return _grouped(self._tree.entries, 0)
+        return _group_paths(self._tree.entries, 0)
 
     @cached_property
     def _c_by_stem(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for path in self._tree.entries:
             if detect_family(path) == "c":
-                groups.setdefault(_stem(path), []).append(path)
+                groups.setdefault(_get_stem(path), []).append(path)
         return groups
 
     @cached_property
     def _npm_packages(self) -> dict[str, str]:
-        return self._declared("package.json", r'"name"\s*:\s*"([^"]+)"')
+        return self._read_package_names("package.json", r'"name"\s*:\s*"([^"]+)"')
 
     @cached_property
     def _go_modules(self) -> dict[str, str]:
-        return self._declared("go.mod", r"(?m)^module\s+(\S+)")
+        return self._read_package_names("go.mod", r"(?m)^module\s+(\S+)")
 
     @cached_property
     def _crates(self) -> dict[str, str]:
-        crates = self._declared("Cargo.toml", r'(?m)^name\s*=\s*"([^"]+)"')
+        crates = self._read_package_names("Cargo.toml", r'(?m)^name\s*=\s*"([^"]+)"')
         return {name.replace("-", "_"): folder for name, folder in crates.items()}
 
-    def _declared(self, manifest: str, pattern: str) -> dict[str, str]:
+    def _read_package_names(self, manifest: str, pattern: str) -> dict[str, str]:
         """Map the package name in each manifest of this kind to the manifest's folder."""
         versions = self._tree.read_many(self._by_name.get(manifest, [])[:MAX_MANIFESTS])
         names = {path: re.search(pattern, version.text) for path, version in versions.items()}
@@ -210,7 +222,7 @@ def measure_nearness(path: str, other: str) -> int:
     return posixpath.commonprefix([path, other]).count("/")
 
 
-def _closeness(path: str, other: str) -> tuple[int, bool]:
+def _rank_closeness(path: str, other: str) -> tuple[int, bool]:
     """Rank by shared folders, then by an equal last folder, as in `include/net`, `src/net`."""
     one, two = posixpath.dirname(path), posixpath.dirname(other)
     return measure_nearness(path, other), posixpath.basename(one) == posixpath.basename(two)
@@ -220,20 +232,20 @@ def _is_a_header(path: str) -> bool:
     return path.lower().endswith(_HEADER_ENDINGS)
 
 
-def _stem(path: str) -> str:
+def _get_stem(path: str) -> str:
     return posixpath.basename(path).partition(".")[0]
 
 
-def _root_of(file: str, module: str) -> str:
+def _find_import_root(file: str, module: str) -> str:
     """Return the folder that must be on `sys.path` for the file to be this module."""
     return file.removesuffix(".py").removesuffix("/__init__").removesuffix(module.replace(".", "/"))
 
 
-def _joined(importer: str, relative: str) -> str:
+def _resolve_relative(importer: str, relative: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(importer), relative))
 
 
-def _grouped(paths: Iterable[str], part: int) -> dict[str, list[str]]:
+def _group_paths(paths: Iterable[str], part: int) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for path in paths:
         groups.setdefault(path.rpartition("/")[part], []).append(path)

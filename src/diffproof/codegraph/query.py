@@ -8,7 +8,7 @@ from diffproof.codegraph.links import Link, Symbol
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Question
 
-MAX_NAMESAKES = 10
+MAX_MATCHING_SYMBOLS = 10
 MAX_FILES_NAMED = 3
 
 
@@ -18,25 +18,29 @@ def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
     Definitions that share a name each get their own heading.
     """
     if question in (Question.IMPORTERS, Question.DEPENDENCY):
-        return {f"Importers of {path}": graph.importers(path) for path in _files(graph, subject)}
+        return {
+            f"Importers of {path}": graph.importers(path) for path in _resolve_files(graph, subject)
+        }
     symbols = graph.definitions(subject)
     if question in (Question.DEFINITION, Question.LEXICAL):
         return (
-            {f"Definitions of {subject}": [_hit(symbol) for symbol in symbols]} if symbols else {}
+            {f"Definitions of {subject}": [_build_hit(symbol) for symbol in symbols]}
+            if symbols
+            else {}
         )
-    graph.prepare(symbols[:MAX_NAMESAKES])
+    graph.prepare(symbols[:MAX_MATCHING_SYMBOLS])
     answers = {}
-    for symbol in symbols[:MAX_NAMESAKES]:
+    for symbol in symbols[:MAX_MATCHING_SYMBOLS]:
         name = f"{symbol.definition.symbol} ({symbol.path}:{symbol.definition.start})"
         if question in (Question.CALLERS, Question.REFERENTIAL):
             answers[f"Callers of {name}"] = graph.callers(symbol)
         if question in (Question.CALLEES, Question.REFERENTIAL):
-            answers[f"Called by {name}"] = [_hit(*each) for each in graph.callees(symbol)]
+            answers[f"Called by {name}"] = [_build_hit(*each) for each in graph.callees(symbol)]
         if question is Question.REFERENCES:
             answers[f"References to {name}"] = graph.references(symbol)
         if question is Question.TESTS:
             answers[f"Tests that reach {name}"] = graph.tests(symbol)
-    if unanswered := len(symbols[MAX_NAMESAKES:]):
+    if unanswered := len(symbols[MAX_MATCHING_SYMBOLS:]):
         answers[f"{unanswered} more have this name; write Owner.name or PATH:name for one"] = []
     return answers
 
@@ -60,16 +64,16 @@ def name_files(paths: Collection[str]) -> str:
     return f"{count(len(paths), 'file')} ({', '.join(names)})"
 
 
-def _files(graph: Graph, subject: str) -> Iterable[str]:
+def _resolve_files(graph: Graph, subject: str) -> Iterable[str]:
     """Return the files that a path, a module name or a symbol refers to."""
     if graph.home.tree.is_readable(path := subject.strip().removeprefix("./")):
         return [path]
     families = dict.fromkeys(language.family for language in LANGUAGES)
     named = [file for family in families for file in graph.home.modules.files(family, path, None)]
     paths = named or [symbol.path for symbol in graph.definitions(subject)]
-    return list(dict.fromkeys(paths))[:MAX_NAMESAKES]
+    return list(dict.fromkeys(paths))[:MAX_MATCHING_SYMBOLS]
 
 
-def _hit(symbol: Symbol, link: Link = Link.RESOLVED) -> Hit:
+def _build_hit(symbol: Symbol, link: Link = Link.RESOLVED) -> Hit:
     definition = symbol.definition
     return Hit(link is Link.BY_NAME, "", symbol.path, definition.start, definition.symbol)

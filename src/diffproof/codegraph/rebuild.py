@@ -34,12 +34,12 @@ class CacheStatus:
 
 
 def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> CacheStatus:
-    keys = {path: cache_key(path, oid) for path, oid in _sources(tree)}
-    held = cache.holds(list(keys.values()))
+    keys = {path: cache_key(path, oid) for path, oid in _list_sources(tree)}
+    cached_keys = cache.holds(list(keys.values()))
     names = {path: language.name for path in keys if (language := detect_language(path))}
     return CacheStatus(
         files=dict(Counter(names.values()).most_common()),
-        cached=dict(Counter(names[path] for path, key in keys.items() if key in held)),
+        cached=dict(Counter(names[path] for path, key in keys.items() if key in cached_keys)),
         other_files=len(tree.entries) - len(keys) - len(tree.absent),
         parsed_now=parsed_now,
         absent_files=len(tree.absent),
@@ -48,9 +48,9 @@ def status(tree: Tree, cache: GraphCache, parsed_now: int = 0) -> CacheStatus:
 
 def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None]) -> CacheStatus:
     """Parse the files that are not cached. `progress` receives the number done and the total."""
-    sources = {cache_key(*source): source for source in _sources(tree)}
-    held = cache.holds(list(sources))
-    missing = [source for key, source in sources.items() if key not in held]
+    sources = {cache_key(*source): source for source in _list_sources(tree)}
+    cached_keys = cache.holds(list(sources))
+    missing = [source for key, source in sources.items() if key not in cached_keys]
     done = 0
     for rows in _parse_all(tree, missing):
         cache.put(rows)
@@ -59,7 +59,7 @@ def rebuild(tree: Tree, cache: GraphCache, progress: Callable[[int, int], None])
     return status(tree, cache, done)
 
 
-def _sources(tree: Tree) -> list[Source]:
+def _list_sources(tree: Tree) -> list[Source]:
     present = (path for path in tree.entries if path not in tree.absent)
     return [(p, tree.entries[p].oid) for p in present if detect_language(p) and tree.is_readable(p)]
 
@@ -67,7 +67,7 @@ def _sources(tree: Tree) -> list[Source]:
 def _parse_all(tree: Tree, sources: list[Source]) -> Iterator[list[tuple[str, bytes]]]:
     batches = [sources[n : n + _FILES_PER_BATCH] for n in range(0, len(sources), _FILES_PER_BATCH)]
     if len(batches) <= 1:
-        yield from (_parse(tree.objects.blobs, batch) for batch in batches)
+        yield from (_parse_batch(tree.objects.blobs, batch) for batch in batches)
         return
     from concurrent.futures import ProcessPoolExecutor
 
@@ -76,7 +76,7 @@ def _parse_all(tree: Tree, sources: list[Source]) -> Iterator[list[tuple[str, by
         min(cores or 1, len(batches)), initializer=_leave_interrupts_to_the_parent
     )
     try:
-        yield from pool.map(partial(_parse, tree.objects.blobs), batches)
+        yield from pool.map(partial(_parse_batch, tree.objects.blobs), batches)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -86,7 +86,7 @@ def _leave_interrupts_to_the_parent() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def _parse(blobs: Blobs, batch: list[Source]) -> list[tuple[str, bytes]]:
+def _parse_batch(blobs: Blobs, batch: list[Source]) -> list[tuple[str, bytes]]:
     """A file that is binary or too large is cached as having no facts."""
     data, rows = dict(blobs.sources(oid for _, oid in batch)), []
     for path, oid in batch:

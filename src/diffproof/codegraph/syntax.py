@@ -53,7 +53,7 @@ def parse_python(data: bytes) -> ast.Module:
                 gc.enable()
 
 
-def _yaml(data: bytes) -> None:
+def _parse_yaml(data: bytes) -> None:
     list(yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
 
 
@@ -63,8 +63,8 @@ _STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
     ".pyi": parse_python,
     ".json": json.loads,
     ".toml": lambda data: tomllib.loads(data.decode("utf-8-sig")),
-    ".yaml": _yaml,
-    ".yml": _yaml,
+    ".yaml": _parse_yaml,
+    ".yml": _parse_yaml,
 }
 
 
@@ -72,12 +72,12 @@ def find_first_flaw(path: str, data: bytes) -> Flaw | None:
     """Return the first syntax error, or None if there is none or the language is unsupported."""
     language = detect_language(path)
     if language is None:
-        return _strict_flaw(path, data)
+        return _parse_strictly(path, data)
     root = language.parse(data).root_node
-    if not (errors := sorted(_errors(root), key=lambda node: node.start_byte)):
+    if not (errors := sorted(_find_error_nodes(root), key=lambda node: node.start_byte)):
         return None
     message = f"`{errors[0].type}` is missing" if errors[0].is_missing else "unexpected code"
-    unbalanced = _brackets_must_balance(language, data) and _unbalanced(root)
+    unbalanced = _brackets_must_balance(language, data) and _describe_unbalanced_bracket(root)
     return Flaw(errors[0].start_point.row + 1, unbalanced or message, certain=bool(unbalanced))
 
 
@@ -96,17 +96,19 @@ def still_parses(path: str, before: bytes, after: bytes) -> bool:
     not counted against the edit.
     """
     if PurePosixPath(path).suffix.lower() in _STRICT_PARSERS:
-        if not _strict_flaw(path, after):
+        if not _parse_strictly(path, after):
             return True
-        if not _strict_flaw(path, before):
+        if not _parse_strictly(path, before):
             return False
     if not (language := detect_language(path)):
         return False
-    was, now = (len(list(_errors(language.parse(data).root_node))) for data in (before, after))
+    was, now = (
+        len(list(_find_error_nodes(language.parse(data).root_node))) for data in (before, after)
+    )
     return now <= was
 
 
-def _strict_flaw(path: str, data: bytes) -> Flaw | None:
+def _parse_strictly(path: str, data: bytes) -> Flaw | None:
     try:
         _STRICT_PARSERS.get(PurePosixPath(path).suffix.lower(), bool)(data)
     except yaml.MarkedYAMLError as error:
@@ -121,7 +123,7 @@ def _strict_flaw(path: str, data: bytes) -> Flaw | None:
     return None
 
 
-def _errors(root: Node) -> Iterator[Node]:
+def _find_error_nodes(root: Node) -> Iterator[Node]:
     pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()
@@ -141,7 +143,7 @@ def _brackets_must_balance(language: Language, data: bytes) -> bool:
     return not may_hold_jsx and not _XML.match(data)
 
 
-def _unbalanced(root: Node) -> str | None:
+def _describe_unbalanced_bracket(root: Node) -> str | None:
     """Unbalanced brackets are an error in any version.
 
     Those in strings and comments do not count.

@@ -30,7 +30,9 @@ def find_default_base(repository: Repository) -> Base:
         return Base("an empty repository", "an empty repository")
     default, pending = repository.default_branch(), find_pending(repository)
     ref, fork = _find_nearest_copy(repository, default, (*pending.merged, *pending.squashed))
-    return Base(_shorten(ref), _shorten(default), repository.commit(default), fork, ref, pending)
+    return Base(
+        _shorten_ref(ref), _shorten_ref(default), repository.commit(default), fork, ref, pending
+    )
 
 
 def find_branch_base(repository: Repository, objects: Objects, base: Base, head: str) -> str:
@@ -93,5 +95,5 @@ def _add_picked_commit(
     return merge_trees(objects, parent, tree, objects.tree_of(picked), resolved=head)
 
 
-def _shorten(ref: str) -> str:
+def _shorten_ref(ref: str) -> str:
     return ref.split("/", 2)[2]

@@ -25,7 +25,9 @@ class Blobs:
         wanted = list(dict.fromkeys(oids))
         if not wanted:
             return {}
-        answer = self.git.line("cat-file", "--batch-check=%(objectsize)", stdin=_lines(wanted))
+        answer = self.git.line(
+            "cat-file", "--batch-check=%(objectsize)", stdin=_encode_lines(wanted)
+        )
         if "missing" in answer:
             raise DiffproofError(
                 "The repository lacks a file that this change needs; fetch it, then review again."
@@ -40,7 +42,10 @@ class Blobs:
             batch.append(oid)
             total += size
             if total >= _BATCH_BYTES or number == len(sizes):
-                output, position = self.git.run("cat-file", "--batch", stdin=_lines(batch)), 0
+                output, position = (
+                    self.git.run("cat-file", "--batch", stdin=_encode_lines(batch)),
+                    0,
+                )
                 for name in batch:
                     start = output.index(b"\n", position) + 1
                     yield name, output[start : start + sizes[name]]
@@ -53,5 +58,5 @@ class Blobs:
         return ((oid, data) for oid, data in self.read(sizes) if is_text(data))
 
 
-def _lines(words: list[str]) -> bytes:
+def _encode_lines(words: list[str]) -> bytes:
     return "".join(f"{word}\n" for word in words).encode()

@@ -23,7 +23,7 @@ from diffproof.git.content import SNIFFED_BYTES, classify_content
 from diffproof.git.objects import ABSENT_MODE, SUBMODULE_MODE, SYMLINK_MODE, Entry, Objects
 
 _MODES = {SYMLINK_MODE: Content.SYMLINK, SUBMODULE_MODE: Content.SUBMODULE}
-_LANDMARK = re.compile(
+_DIFF_HEADER = re.compile(
     rb"^(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE
 )
 
@@ -33,19 +33,20 @@ def read_change(objects: Objects, snapshot: Snapshot, skips: Callable[[str], boo
     pairs = objects.differences(snapshot.base, snapshot.head, "--find-renames", "-l1000")
     if len(pairs) > MAX_CHANGED_FILES:
         raise too_many_files(len(pairs))
-    pairs = [each for pair in pairs for each in _unless_first_seen(*pair, skips)]
-    blobs = _Contents(objects, [pair for pair in pairs if pair[0].oid != pair[1].oid])
+    pairs = [each for pair in pairs for each in _split_rename_if_unreviewed(*pair, skips)]
+    blobs = _BlobContents(objects, [pair for pair in pairs if pair[0].oid != pair[1].oid])
     names = {entry.raw_path for pair in pairs for entry in pair}
-    generated = _generated(objects, snapshot.policy_tree, names)
+    generated = _find_generated(objects, snapshot.policy_tree, names)
     files = [
-        _file(old, new, blobs, {old.raw_path, new.raw_path} <= generated) for old, new in pairs
+        _build_file_change(old, new, blobs, {old.raw_path, new.raw_path} <= generated)
+        for old, new in pairs
     ]
-    files = _with_hunks(objects, pairs, files)
-    files += [_omitted(objects, snapshot, path) for path in snapshot.omitted_binaries]
+    files = _add_hunks(objects, pairs, files)
+    files += [_build_omitted_file(objects, snapshot, path) for path in snapshot.omitted_binaries]
     return Change(tuple(sorted(files, key=lambda file: file.path)), snapshot.description)
 
 
-def _unless_first_seen(
+def _split_rename_if_unreviewed(
     old: Entry, new: Entry, skips: Callable[[str], bool]
 ) -> list[tuple[Entry, Entry]]:
     """Treat a rename out of a skipped path as a deletion and an addition.
@@ -60,7 +61,7 @@ def _unless_first_seen(
     return [(old, absent(old.raw_path)), (absent(new.raw_path), new)]
 
 
-class _Contents:
+class _BlobContents:
     """The kind of content in each changed blob, and the bytes of those that are text."""
 
     def __init__(self, objects: Objects, pairs: list[tuple[Entry, Entry]]) -> None:
@@ -91,7 +92,7 @@ class _Contents:
                 self.data[oid] = data
 
 
-def _omitted(objects: Objects, snapshot: Snapshot, path: str) -> FileChange:
+def _build_omitted_file(objects: Objects, snapshot: Snapshot, path: str) -> FileChange:
     """Describe a file that a diff calls binary. Git also calls UTF-16 text binary."""
     entry = objects.listing(snapshot.head).get(path)
     content = Content.BINARY
@@ -103,7 +104,7 @@ def _omitted(objects: Objects, snapshot: Snapshot, path: str) -> FileChange:
     return FileChange(path, path, Status.MODIFIED, content)
 
 
-def _file(old: Entry, new: Entry, blobs: _Contents, generated: bool) -> FileChange:
+def _build_file_change(old: Entry, new: Entry, blobs: _BlobContents, generated: bool) -> FileChange:
     if old.mode == ABSENT_MODE:
         status = Status.ADDED
     elif new.mode == ABSENT_MODE:
@@ -133,7 +134,7 @@ def _file(old: Entry, new: Entry, blobs: _Contents, generated: bool) -> FileChan
     )
 
 
-def _with_hunks(
+def _add_hunks(
     objects: Objects, pairs: list[tuple[Entry, Entry]], files: list[FileChange]
 ) -> list[FileChange]:
     if sum(abs(len(file.new.data) - len(file.old.data)) for file in files) > MAX_DIFF_BYTES:
@@ -147,14 +148,16 @@ def _with_hunks(
                 blobs[2 * n] = version.data.removeprefix(codecs.BOM_UTF8) if is_wide else entry.oid
             if file.cells and version.cells.data:
                 blobs[2 * n + 1] = version.cells.data
-    hunks = _hunks(objects, *(_numbered_tree(objects, blobs) for blobs in sides))
+    hunks = _diff_numbered_trees(
+        objects, *(_write_numbered_tree(objects, blobs) for blobs in sides)
+    )
     return [
         replace(file, hunks=tuple(hunks.get(2 * n, ())), cell_hunks=tuple(hunks.get(2 * n + 1, ())))
         for n, file in enumerate(files)
     ]
 
 
-def _numbered_tree(objects: Objects, blobs: dict[int, str | bytes]) -> str:
+def _write_numbered_tree(objects: Objects, blobs: dict[int, str | bytes]) -> str:
     """Write a tree of these blobs. Each is given as its id, or as bytes that are not stored yet."""
     oids = {str(n): oid for n, oid in blobs.items() if isinstance(oid, str)}
     if unstored := {str(n): data for n, data in blobs.items() if isinstance(data, bytes)}:
@@ -169,7 +172,7 @@ def _numbered_tree(objects: Objects, blobs: dict[int, str | bytes]) -> str:
     return objects.flat_tree(oids)
 
 
-def _hunks(objects: Objects, before: str, after: str) -> dict[int, list[Hunk]]:
+def _diff_numbered_trees(objects: Objects, before: str, after: str) -> dict[int, list[Hunk]]:
     """Return the hunks between two numbered trees, by file number.
 
     The blobs are compared under numbers instead of names, so no path is ever parsed out of a diff,
@@ -184,21 +187,21 @@ def _hunks(objects: Objects, before: str, after: str) -> dict[int, list[Hunk]]:
         raise too_much_diff()
     hunks: dict[int, list[Hunk]] = {}
     current: list[Hunk] = []
-    for match in _LANDMARK.finditer(patch):
+    for match in _DIFF_HEADER.finditer(patch):
         if match[1]:
             current = hunks[int(match[1])] = []
         else:
-            current.append(Hunk(_span(match[2], match[3]), _span(match[4], match[5])))
+            current.append(Hunk(_parse_range(match[2], match[3]), _parse_range(match[4], match[5])))
     return hunks
 
 
-def _span(start: bytes, length: bytes | None) -> range:
+def _parse_range(start: bytes, length: bytes | None) -> range:
     lines = 1 if length is None else int(length)
     first = int(start) + (lines == 0)  # Git numbers an empty range by the line before it.
     return range(first, first + lines)
 
 
-def _generated(objects: Objects, tree: str, paths: set[bytes]) -> set[bytes]:
+def _find_generated(objects: Objects, tree: str, paths: set[bytes]) -> set[bytes]:
     """Return the paths that the tree's own attributes mark as generated."""
     attributes = [
         entry

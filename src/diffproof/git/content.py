@@ -55,9 +55,9 @@ def _resembles_text(start: bytes) -> bool:
     narrow = start.replace(b"\0", b"").decode(errors="replace")
     wide = (start.decode(name, "replace") for name in ("utf-16-le", "utf-16-be"))
     readings = [narrow, *(text for text in wide if "\n" in text)]
-    return any(len(text) >= 6 and _share_unprintable(text) < 0.02 for text in readings)
+    return any(len(text) >= 6 and _measure_unprintable_share(text) < 0.02 for text in readings)
 
 
-def _share_unprintable(text: str) -> float:
+def _measure_unprintable_share(text: str) -> float:
     odd = (c == "\ufffd" or not (c.isprintable() or c in "\t\n\r") for c in text)
     return sum(odd) / len(text)

@@ -49,7 +49,7 @@ _SPARE_BLANK_LINES = b"\n" * 10
 
 
 @dataclass(frozen=True)
-class Placed:
+class DiffTrees:
     base: str
     head: str
     omitted_binaries: tuple[str, ...] = ()
@@ -72,36 +72,36 @@ class DiffFile:
             raise DiffproofError(f"{name} is not a text file; save the diff as UTF-8.") from None
         return cls(name, _COLOUR.sub(b"", data) if _COLOURED.search(data) else data)
 
-    def place(self, objects: Objects, trees: list[str], subfolder: str = "") -> Placed:
+    def place(self, objects: Objects, trees: list[str], subfolder: str = "") -> DiffTrees:
         """Find the first of the trees that matches the state before or after the diff.
 
         The diff's paths start at the repository's root or, with `git diff --relative`, at
         `subfolder`.
         """
         if not self.data.strip():
-            return Placed(trees[0], trees[0])
+            return DiffTrees(trees[0], trees[0])
         self._check_contents()
         self._check_counts()
-        trees, complaints, fits = list(dict.fromkeys(trees)), [], []
-        readings = list(self._readings())
+        trees, errors, fits = list(dict.fromkeys(trees)), [], []
+        interpretations = list(self._list_interpretations())
         for folder in dict.fromkeys(["", subfolder]):
             directory = [f"--directory={folder}"] if folder else []
-            for tree, (commits, options) in product(trees, readings):
+            for tree, (commits, options) in product(trees, interpretations):
                 try:
-                    fits.append(_place(objects, tree, commits, [*options, *directory]))
+                    fits.append(_apply_either_way(objects, tree, commits, [*options, *directory]))
                     break
                 except GitError as error:
-                    complaints.append(error.complaint)
+                    errors.append(error.complaint)
         if fits:
-            placed = _choose(objects, trees, subfolder, *fits) if fits[1:] else fits[0]
+            placed = _choose_folder(objects, trees, subfolder, *fits) if fits[1:] else fits[0]
             if placed.base == placed.head and not placed.omitted_binaries:
                 raise DiffproofError(f"{self.name} changes nothing; is it the right file?")
             return placed
-        if "No valid patches" in complaints[0] or "unrecognized input" in complaints[0]:
+        if "No valid patches" in errors[0] or "unrecognized input" in errors[0]:
             raise DiffproofError(f"{self.name} holds no unified diff; make one with `git diff`.")
         raise DiffproofError(
             f"{self.name} fits this repository neither as applied nor as unapplied "
-            f"({complaints[0]}); check out the commit that it was made from. "
+            f"({errors[0]}); check out the commit that it was made from. "
             "If it was made with --relative, name that folder with -C."
         )
 
@@ -129,7 +129,7 @@ class DiffFile:
             else:
                 in_hunk &= line.startswith((b" ", b"\\"))
 
-    def _readings(self) -> Iterator[tuple[list[bytes], list[str]]]:
+    def _list_interpretations(self) -> Iterator[tuple[list[bytes], list[str]]]:
         """Yield each way to apply the file, as patches and git options, the most literal first."""
         # Converting a diff's line endings hides which ones the files themselves have.
         as_lf = self.data.replace(b"\r\n", b"\n")
@@ -164,9 +164,9 @@ def _split_commits(patch: bytes) -> list[bytes]:
     return [part + _SPARE_BLANK_LINES for part in parts]
 
 
-def _choose(
-    objects: Objects, trees: list[str], subfolder: str, at_root: Placed, below: Placed
-) -> Placed:
+def _choose_folder(
+    objects: Objects, trees: list[str], subfolder: str, at_root: DiffTrees, below: DiffTrees
+) -> DiffTrees:
     """Choose between the root and the subfolder when the diff applies in both.
 
     That happens with a diff that only adds or deletes files.
@@ -176,7 +176,7 @@ def _choose(
     folders |= {str(above) for folder in folders for above in PurePosixPath(folder).parents}
     known = {(path, entry.oid) for listing in listings for path, entry in listing.items()}
 
-    def weigh(placed: Placed) -> tuple[int, int, int]:
+    def score(placed: DiffTrees) -> tuple[int, int, int]:
         """Count the diff's file versions, binary files and folders that exist in this place."""
         pairs = objects.differences(placed.base, placed.head)
         paths = [*(new.path for _, new in pairs), *placed.omitted_binaries]
@@ -186,7 +186,7 @@ def _choose(
             sum(posixpath.dirname(path) in folders for path in paths),
         )
 
-    if (for_root := weigh(at_root)) != (for_below := weigh(below)):
+    if (for_root := score(at_root)) != (for_below := score(below)):
         return at_root if for_root > for_below else below
     if all(
         new.path.startswith(subfolder) for _, new in objects.differences(at_root.base, at_root.head)
@@ -199,7 +199,9 @@ def _choose(
     return replace(below, notes=(note,))
 
 
-def _place(objects: Objects, tree: str, commits: list[bytes], options: list[str]) -> Placed:
+def _apply_either_way(
+    objects: Objects, tree: str, commits: list[bytes], options: list[str]
+) -> DiffTrees:
     patch = b"".join(commits)
     listed = objects.git.records("apply", "--numstat", "-z", *options, stdin=patch)
     files = [record.split(b"\t", 2) for record in listed]
@@ -210,14 +212,14 @@ def _place(objects: Objects, tree: str, commits: list[bytes], options: list[str]
     exclusions = ["--exclude=" + re.sub(r"([][*?\\])", r"\\\1", os.fsdecode(p)) for p in binaries]
     growth = sum(int(added) - int(removed) for added, removed, _ in files if added != b"-")
 
-    def apply(*, backwards: bool) -> Placed:
+    def apply(*, backwards: bool) -> DiffTrees:
         with objects.index(tree) as git:
             direction = ["--reverse"] if backwards else []
             for commit in commits[::-1] if backwards else commits:
                 git.run("apply", "--cached", *options, *exclusions, *direction, stdin=commit)
             other = git.line("write-tree")
         base, head = (other, tree) if backwards else (tree, other)
-        return Placed(base, head, tuple(dict.fromkeys(map(decode_path, binaries))))
+        return DiffTrees(base, head, tuple(dict.fromkeys(map(decode_path, binaries))))
 
     # Some diffs fit both ways. The side with more lines to match is the better evidence.
     backwards = growth > 0

@@ -50,30 +50,30 @@ def parse(patch: str) -> list[Section]:
     lines = [line.rstrip("\r") for line in patch.removeprefix("\ufeff").split("\n")]
     sections: list[Section] = []
     # The section opened by a `diff --git` line, until its `---` and `+++` lines arrive.
-    announced = None
+    git_header = None
     at = 0
     while at < len(lines):
         line, step = lines[at], 1
         if line.startswith("diff --git "):
-            announced = Section(_announced_path(line.removeprefix("diff --git ").strip()))
-            sections.append(announced)
-        elif names := _names(lines, at):
-            section, step = _section(*names, announced), 2
-            if announced and announced.path == section.path:
-                section.action = announced.action if section.action == "edit" else section.action
+            git_header = Section(_parse_git_header_path(line.removeprefix("diff --git ").strip()))
+            sections.append(git_header)
+        elif names := _read_file_names(lines, at):
+            section, step = _build_section(*names, git_header), 2
+            if git_header and git_header.path == section.path:
+                section.action = git_header.action if section.action == "edit" else section.action
                 sections.pop()
             sections.append(section)
-            announced = None
+            git_header = None
         elif line.startswith("@@"):
             if not sections:
                 raise PatchError(
                     "A hunk names no file; put `--- a/PATH` and `+++ b/PATH` before it."
                 )
-            body = _body(lines, at + 1)
-            sections[-1].hunks += [_hunk(line, body, sections[-1])] if body else []
-            announced, step = None, 1 + len(body)
+            body = _read_hunk_body(lines, at + 1)
+            sections[-1].hunks += [_parse_hunk(line, body, sections[-1])] if body else []
+            git_header, step = None, 1 + len(body)
         elif sections or line.startswith("Binary files "):
-            _read_aside(line, announced)
+            _read_line_outside_hunk(line, git_header)
         at += step
     if not sections:
         raise PatchError(
@@ -86,13 +86,13 @@ def quote(text: str) -> str:
     return f"`{shorten(text, 200)}`" if text.strip() else "a blank line"
 
 
-def _read_aside(line: str, announced: Section | None) -> None:
+def _read_line_outside_hunk(line: str, git_header: Section | None) -> None:
     """Handle a line outside any hunk, which is one of git's extended headers or prose."""
-    for deed, pattern in _UNSUPPORTED.items():
+    for operation, pattern in _UNSUPPORTED.items():
         if re.match(pattern, line):
-            raise PatchError(f"A patch cannot {deed}; only edit, create or delete text files.")
-    if announced and line.startswith(("new file mode", "deleted file mode")):
-        announced.action = "create" if line.startswith("new") else "delete"
+            raise PatchError(f"A patch cannot {operation}; only edit, create or delete text files.")
+    if git_header and line.startswith(("new file mode", "deleted file mode")):
+        git_header.action = "create" if line.startswith("new") else "delete"
     if _CHANGE.match(line):
         raise PatchError(
             f"{quote(line)} is outside any hunk; open each hunk with `@@`, and begin "
@@ -100,7 +100,7 @@ def _read_aside(line: str, announced: Section | None) -> None:
         )
 
 
-def _body(lines: list[str], start: int) -> list[str]:
+def _read_hunk_body(lines: list[str], start: int) -> list[str]:
     end = start
     while end < len(lines) and lines[end][:1] in " -+\\" and not _opens_a_file(lines, end):
         end += 1
@@ -110,7 +110,7 @@ def _body(lines: list[str], start: int) -> list[str]:
     return lines[start:end]
 
 
-def _hunk(header: str, body: list[str], section: Section) -> LooseHunk:
+def _parse_hunk(header: str, body: list[str], section: Section) -> LooseHunk:
     number = _LINE_NUMBER.match(header)
     hunk = LooseHunk(int(number[1]) if number else None)
     blank = {"edit": " ", "create": "+", "delete": "-"}[section.action]
@@ -124,15 +124,15 @@ def _hunk(header: str, body: list[str], section: Section) -> LooseHunk:
 
 def _opens_a_file(lines: list[str], at: int) -> bool:
     """Within a hunk, `--- x` and `+++ y` may also remove `-- x` and add `++ y`."""
-    if not (names := _names(lines, at)):
+    if not (names := _read_file_names(lines, at)):
         return False
     old, new = names
     if _NO_FILE in names or (old.startswith("a/") and new.startswith("b/")):
         return True
-    return bool(_common(old, new)) and "".join(lines[at + 2 : at + 4]).startswith("@@")
+    return bool(_find_common_path(old, new)) and "".join(lines[at + 2 : at + 4]).startswith("@@")
 
 
-def _names(lines: list[str], at: int) -> tuple[str, str] | None:
+def _read_file_names(lines: list[str], at: int) -> tuple[str, str] | None:
     pair = lines[at : at + 2]
     if [line[:4] for line in pair] != ["--- ", "+++ "]:
         return None
@@ -147,29 +147,29 @@ def unquote(name: str) -> str:
     return decode_path(quoted[1].encode().decode("unicode_escape").encode("latin-1"))
 
 
-def _section(old: str, new: str, announced: Section | None) -> Section:
+def _build_section(old: str, new: str, git_header: Section | None) -> Section:
     if _NO_FILE not in (old, new):
-        return Section(_checked(_common(old, new)))
+        return Section(_validate_path(_find_common_path(old, new)))
     name, prefix = (new, "b/") if old == _NO_FILE else (old, "a/")
     # With one name alone, only the `diff --git` line can tell a prefix from a folder.
-    path = name if announced and announced.path == name else name.removeprefix(prefix)
-    return Section(_checked(path), "create" if old == _NO_FILE else "delete")
+    path = name if git_header and git_header.path == name else name.removeprefix(prefix)
+    return Section(_validate_path(path), "create" if old == _NO_FILE else "delete")
 
 
-def _announced_path(names: str) -> str:
+def _parse_git_header_path(names: str) -> str:
     """Both names may contain spaces, but they are equal, so the line is split in the middle."""
     middle = len(names) // 2
     halves = names.split(" ") if names.count(" ") == 1 else [names[:middle], names[middle + 1 :]]
-    return _checked(_common(*map(unquote, halves)))
+    return _validate_path(_find_common_path(*map(unquote, halves)))
 
 
-def _common(old: str, new: str) -> str | None:
+def _find_common_path(old: str, new: str) -> str | None:
     """Return the path that both names refer to, with or without their `a/` and `b/` prefixes."""
     after = (new.removeprefix("b/"), new)
     return next((path for path in (old.removeprefix("a/"), old) if path in after), None)
 
 
-def _checked(path: str | None) -> str:
+def _validate_path(path: str | None) -> str:
     if path is None:
         raise PatchError("A patch cannot rename or copy a file; give one path as both old and new.")
     parts = [part for part in path.split("/") if part not in ("", ".")]

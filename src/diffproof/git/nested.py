@@ -30,22 +30,25 @@ def describe_nested(
 
 
 def _describe_repository(outer: Repository, raw_path: bytes) -> Coverage:
-    git, path = _open(outer, raw_path), decode_path(raw_path)
+    git, path = _open_nested(outer, raw_path), decode_path(raw_path)
     if _find_common_folder(git) == _find_common_folder(outer.git):
-        reason = f"another worktree of this repository; review it with {_review_in(path)}"
+        reason = (
+            f"another worktree of this repository; review it with {_format_review_command(path)}"
+        )
         return Coverage(path=path, status="skipped", reason=reason)
     if _is_clean_clone(git):
         reason = "a clone of another repository, with no work of its own; add it to .gitignore"
         return Coverage(path=path, status="skipped", reason=reason)
     reason = (
-        f"a separate repository, whose files git leaves out; review it with {_review_in(path)} "
+        "a separate repository, whose files git leaves out; "
+        f"review it with {_format_review_command(path)} "
         "and add it to .gitignore, or delete its .git to make its files part of this change"
     )
     return Coverage(path=path, status="failed", reason=reason)
 
 
 def _describe_submodule(outer: Repository, raw_path: bytes, ignore: str) -> Coverage | None:
-    git, path = _open(outer, raw_path), decode_path(raw_path)
+    git, path = _open_nested(outer, raw_path), decode_path(raw_path)
     if not os.path.isdir(git.folder) or git.folder.is_symlink():  # noqa: PTH112 - `Path` may raise.
         return None
     try:
@@ -63,7 +66,7 @@ def _describe_submodule(outer: Repository, raw_path: bytes, ignore: str) -> Cove
         reason = f"uncommitted work in a submodule that is set to `ignore = {ignore}`"
         return Coverage(path=path, status="skipped", reason=reason)
     reason = (
-        f"uncommitted work in a submodule; review it with {_review_in(path)}, "
+        f"uncommitted work in a submodule; review it with {_format_review_command(path)}, "
         "then commit or stash it there"
     )
     return Coverage(path=path, status="failed", reason=reason)
@@ -102,7 +105,7 @@ def _read_ignore_settings(objects: Objects, policy_tree: str) -> dict[str, str]:
     }
 
 
-def _open(outer: Repository, raw_path: bytes) -> Git:
+def _open_nested(outer: Repository, raw_path: bytes) -> Git:
     """Return a git for that folder that never falls back to the outer repository or fetches."""
     folder = outer.root / os.fsdecode(raw_path)
     return Git(folder, {"GIT_CEILING_DIRECTORIES": str(folder.parent), "GIT_ALLOW_PROTOCOL": ""})
@@ -113,5 +116,5 @@ def _find_common_folder(git: Git) -> Path | None:
     return (git.folder / found).resolve() if found else None
 
 
-def _review_in(path: str) -> str:
+def _format_review_command(path: str) -> str:
     return f"`diffproof review -C {shlex.quote(path)}`"

@@ -61,7 +61,7 @@ class Edit:
         JSON cannot carry other bytes, and the binary format is ASCII. Its blob ids use the same
         hash as `tree`.
         """
-        old, new = _quoted(b"a/" + self.raw_path), _quoted(b"b/" + self.raw_path)
+        old, new = _quote_path(b"a/" + self.raw_path), _quote_path(b"b/" + self.raw_path)
         header, mode = f"diff --git {old} {new}\n", f" {self.mode}"
         if self.before is None:
             header, old, mode = f"{header}new file mode{mode}\n", "/dev/null", ""
@@ -77,8 +77,8 @@ class Edit:
         if not wide_encoding(self.before or b""):
             with suppress(UnicodeDecodeError):
                 return f"{header}--- {old}\n+++ {new}\n{hunks.decode()}" if hunks else header
-        was, now = (_blob_id(data, like=tree) for data in (self.before, self.after))
-        return f"{header}index {was}..{now}{mode}\n{_binary_literal(self.after or b'')}"
+        was, now = (_compute_blob_id(data, like=tree) for data in (self.before, self.after))
+        return f"{header}index {was}..{now}{mode}\n{_encode_binary_patch(self.after or b'')}"
 
 
 def can_apply(objects: Objects, tree: str, path: str, patch: str) -> bool:
@@ -100,30 +100,30 @@ def apply_patch(objects: Objects, tree: str, patch: str) -> str:
 def is_revert_of(base: bytes, edit: Edit) -> bool:
     """Return whether the edit only undoes differences from the base, and adds none."""
 
-    def differences(data: bytes | None) -> set[tuple[int, int, bytes]]:
+    def find_differences(data: bytes | None) -> set[tuple[int, int, bytes]]:
         sides = (Version(each).data.split(b"\n") for each in (base, data or b""))
         old, new = (list(filter(None, map(bytes.strip, lines))) for lines in sides)
         opcodes = difflib.SequenceMatcher(None, old, new).get_opcodes()
         return {(i, j, b"\n".join(new[k:m])) for tag, i, j, k, m in opcodes if tag != "equal"}
 
-    return differences(edit.after) < differences(edit.before)
+    return find_differences(edit.after) < find_differences(edit.before)
 
 
-def _quoted(path: bytes) -> str:
+def _quote_path(path: bytes) -> str:
     """Apply git's C-style quoting to a path, if it needs any."""
     plain = [byte for byte in path if 0x20 <= byte < 0x7F and byte not in b'"\\']
     escaped = "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in path)
     return escaped if len(plain) == len(path) and b" " not in path else f'"{escaped}"'
 
 
-def _blob_id(data: bytes | None, like: str) -> str:
+def _compute_blob_id(data: bytes | None, like: str) -> str:
     if data is None:
         return "0" * len(like)
     algorithm = "sha1" if len(like) == 40 else "sha256"
     return hashlib.new(algorithm, b"blob %d\0" % len(data) + data).hexdigest()
 
 
-def _binary_literal(data: bytes) -> str:
+def _encode_binary_patch(data: bytes) -> str:
     packed = zlib.compress(data)
     chunks = (packed[n : n + _BINARY_LINE_BYTES] for n in range(0, len(packed), _BINARY_LINE_BYTES))
     lines = "".join(

@@ -34,12 +34,12 @@ def find_required_words(pattern: str) -> tuple[str, ...]:
     if _DIALECT_SPECIFIC.search(pattern):
         return ()
     try:
-        return _required_by(_parser.parse(pattern))
+        return _find_required_in(_parser.parse(pattern))
     except (re.error, OverflowError, RecursionError):
         return ()
 
 
-def _required_by(sequence: Iterable[tuple[Any, Any]]) -> tuple[str, ...]:
+def _find_required_in(sequence: Iterable[tuple[Any, Any]]) -> tuple[str, ...]:
     """Each part of a sequence is required, so the part with the longest words is chosen."""
     choices = []
     for kind, parts in groupby(sequence, lambda part: part[0]):
@@ -47,9 +47,9 @@ def _required_by(sequence: Iterable[tuple[Any, Any]]) -> tuple[str, ...]:
         if kind is _parser.LITERAL:
             choices.append(find_literal_words("".join(map(chr, values))))
         elif kind is _parser.SUBPATTERN:
-            choices += [_required_by(group) for *_, group in values]
+            choices += [_find_required_in(group) for *_, group in values]
         elif kind is _parser.BRANCH:
             for _, branches in values:
-                words = [_required_by(branch) for branch in branches]
+                words = [_find_required_in(branch) for branch in branches]
                 choices.append(sum(words, ()) if all(words) else ())
     return max(choices, key=lambda words: min(map(len, words), default=0), default=())

@@ -22,16 +22,16 @@ MAX_PATCH_BYTES = 200_000
 MAX_FILES = 20
 MAX_HUNKS = 500
 
-_Likeness = Callable[[str], str]
-_LIKENESSES: tuple[_Likeness, ...] = (str, str.rstrip, str.strip)
+_Normaliser = Callable[[str], str]
+_NORMALISERS: tuple[_Normaliser, ...] = (str, str.rstrip, str.strip)
 _NEEDS_TABS = re.compile(r"(?:^|/)(?:GNUm|M|m)akefile$|\.mk$")
 
 
-class _NotFound(PatchError):
+class _HunkNotFound(PatchError):
     pass
 
 
-class _Edit(NamedTuple):
+class _LineEdit(NamedTuple):
     start: int
     end: int
     lines: list[bytes]
@@ -56,7 +56,7 @@ def place(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | 
     changed = {}
     for path in dict.fromkeys(each.path for each in sections):
         before = read(path)
-        after = _after_all([each for each in sections if each.path == path], before)
+        after = _apply_sections([each for each in sections if each.path == path], before)
         if after != before:
             changed[path] = after
     if not changed:
@@ -66,7 +66,7 @@ def place(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | 
     return changed
 
 
-def _after_all(sections: list[Section], data: bytes | None) -> bytes | None:
+def _apply_sections(sections: list[Section], data: bytes | None) -> bytes | None:
     """Apply all the sections for one file.
 
     A model may repeat a file's header for hunks against the same version, which is tried first. Git
@@ -74,14 +74,14 @@ def _after_all(sections: list[Section], data: bytes | None) -> bytes | None:
     """
     if len(sections) > 1 and all(each.action == "edit" for each in sections):
         hunks = [hunk for each in sections for hunk in each.hunks]
-        with suppress(_NotFound):
-            return _after(Section(sections[0].path, "edit", hunks), data)
+        with suppress(_HunkNotFound):
+            return _apply_section(Section(sections[0].path, "edit", hunks), data)
     for section in sections:
-        data = _after(section, data)
+        data = _apply_section(section, data)
     return data
 
 
-def _after(section: Section, data: bytes | None) -> bytes | None:
+def _apply_section(section: Section, data: bytes | None) -> bytes | None:
     path = section.path
     if section.action == "create" and data is not None:
         raise PatchError(f"{path} exists already; edit it, under `--- a/{path}`.")
@@ -93,7 +93,7 @@ def _after(section: Section, data: bytes | None) -> bytes | None:
         raise PatchError(f"{path} has no hunk; give its changes under a `@@` line.")
     if data and (b"\0" in data or wide_encoding(data)):
         raise PatchError(f"{path} is binary or UTF-16, which a patch cannot change.")
-    result = _File(path, data or b"", section.hunks).patched()
+    result = _FilePatcher(path, data or b"", section.hunks).apply()
     if section.action != "delete":
         return result
     if section.hunks and result.removeprefix(codecs.BOM_UTF8).strip():
@@ -106,21 +106,21 @@ def _after(section: Section, data: bytes | None) -> bytes | None:
 class _HunkSearch:
     """Encodes each line as one character, so that `str.find` locates a hunk in linear time."""
 
-    def __init__(self, lines: list[str], sought: list[str], likeness: _Likeness) -> None:
-        self._likeness = likeness
-        self._codes = {key: chr(n) for n, key in enumerate(set(map(likeness, sought)), 1)}
-        self._text = self._encoded(lines)
+    def __init__(self, lines: list[str], sought: list[str], normalise: _Normaliser) -> None:
+        self._normalise = normalise
+        self._codes = {key: chr(n) for n, key in enumerate(set(map(normalise, sought)), 1)}
+        self._text = self._encode(lines)
         self._backwards = self._text[::-1]  # `str.rfind` can take quadratic time.
 
-    def _encoded(self, lines: list[str]) -> str:
-        return "".join([self._codes.get(key, "\0") for key in map(self._likeness, lines)])
+    def _encode(self, lines: list[str]) -> str:
+        return "".join([self._codes.get(key, "\0") for key in map(self._normalise, lines)])
 
     def has(self, lines: list[str]) -> bool:
-        return self._encoded(lines) in self._text
+        return self._encode(lines) in self._text
 
-    def best(self, lines: list[str], near: int | None) -> list[int]:
+    def find_best(self, lines: list[str], near: int | None) -> list[int]:
         """Return where the lines start: no place, the best place, or two equally good places."""
-        sought, size = self._encoded(lines), len(self._text)
+        sought, size = self._encode(lines), len(self._text)
         if near is None:
             first = self._text.find(sought)
             return [at for at in (first, self._text.find(sought, first + 1)) if at >= 0]
@@ -131,7 +131,7 @@ class _HunkSearch:
         return [at for at in places if abs(at - near) == min(abs(each - near) for each in places)]
 
 
-class _File:
+class _FilePatcher:
     def __init__(self, path: str, data: bytes, hunks: list[LooseHunk]) -> None:
         self.path, self.hunks, self.version = path, hunks, Version(data)
         self.bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
@@ -141,16 +141,18 @@ class _File:
         self.terminated = not self.raw or self.raw[-1].endswith(b"\n")
         if not self.terminated:
             # Add a line ending for now. A stray CR at the end of the file must not merge with it.
-            lent = b"\r\n" if data.endswith(b"\r") else self._ending(len(self.raw) - 2)
-            self.raw[-1] += lent
-        self._searches: dict[tuple[_Likeness, bool], _HunkSearch] = {}
+            added_ending = (
+                b"\r\n" if data.endswith(b"\r") else self._get_line_ending(len(self.raw) - 2)
+            )
+            self.raw[-1] += added_ending
+        self._searches: dict[tuple[_Normaliser, bool], _HunkSearch] = {}
 
-    def patched(self) -> bytes:
+    def apply(self) -> bytes:
         edits, terminated = [], self.terminated
         for hunk in self.hunks:
             start = self._locate(hunk)
             if hunk.signed("-+"):
-                edits.append(self._edit(hunk, start))
+                edits.append(self._build_edit(hunk, start))
             reaches_the_end = start + len(hunk.signed(" -")) == len(self.raw)
             if reaches_the_end and hunk.unterminated in ({"-"}, {"+"}):
                 terminated = hunk.unterminated == {"-"}
@@ -176,9 +178,9 @@ class _File:
         near = None if hunk.stated_line is None else hunk.stated_line - 1
         if near is None and hunk.unterminated:
             near = len(self.lines)
-        for likeness in _LIKENESSES:
-            search = self._search(likeness, masked=any(MASK in line for line in old))
-            places = search.best(old, near)
+        for normalise in _NORMALISERS:
+            search = self._get_search(normalise, masked=any(MASK in line for line in old))
+            places = search.find_best(old, near)
             if len(places) > 1:
                 raise PatchError(
                     f"The hunk that begins with {quote(old[0])} fits {self.path} at both line "
@@ -188,36 +190,36 @@ class _File:
                 return places[0]
         found = bisect_left(range(len(old)), True, key=lambda n: not search.has(old[: n + 1]))
         where = f" right after {quote(old[found - 1])}" if found else ""
-        raise _NotFound(
+        raise _HunkNotFound(
             f"{self.path} does not have {quote(old[found])}{where}; "
             "copy context and removed lines from the file, and skip none."
         )
 
-    def _search(self, likeness: _Likeness, masked: bool) -> _HunkSearch:
-        if (likeness, masked) not in self._searches:
+    def _get_search(self, normalise: _Normaliser, masked: bool) -> _HunkSearch:
+        if (normalise, masked) not in self._searches:
             sought = [line for hunk in self.hunks for line in hunk.signed(" -")]
             lines = self.version.lines if masked else self.lines
-            self._searches[likeness, masked] = _HunkSearch(lines, sought, likeness)
-        return self._searches[likeness, masked]
+            self._searches[normalise, masked] = _HunkSearch(lines, sought, normalise)
+        return self._searches[normalise, masked]
 
-    def _edit(self, hunk: LooseHunk, start: int) -> _Edit:
+    def _build_edit(self, hunk: LooseHunk, start: int) -> _LineEdit:
         """Build an edit from the hunk's first change to its last. Hunks may share context lines."""
-        added = iter(self._indented(hunk, start))
+        added = iter(self._reindent_added_lines(hunk, start))
         signs = "".join(sign for sign, _ in hunk.lines)
         start += len(signs) - len(signs.lstrip())
         lines, at = [], start
         for sign in signs.strip():
             if sign == "+":
-                lines.append(self._spelled(next(added)) + self._ending(at - 1))
+                lines.append(self._encode_added_line(next(added)) + self._get_line_ending(at - 1))
             else:
                 lines += [self.raw[at]] if sign == " " else []
                 at += 1
-        return _Edit(start, at, lines)
+        return _LineEdit(start, at, lines)
 
-    def _ending(self, index: int) -> bytes:
+    def _get_line_ending(self, index: int) -> bytes:
         return b"\r\n" if self.raw and self.raw[max(index, 0)].endswith(b"\r\n") else b"\n"
 
-    def _spelled(self, line: str) -> bytes:
+    def _encode_added_line(self, line: str) -> bytes:
         if MASK in line:
             raise PatchError(
                 f"The added line {quote(line)} holds `{MASK}`, which only hides a value; "
@@ -230,7 +232,7 @@ class _File:
         return line.encode()
 
     @cached_property
-    def unit(self) -> str:
+    def indent_unit(self) -> str:
         """One level of the file's indentation, or an empty string if it has none."""
         tabs = sum(line.startswith("\t") for line in self.lines)
         spaces = [get_indent(line) for line in self.lines if line.startswith("  ") and line.strip()]
@@ -238,13 +240,17 @@ class _File:
             return "\t"
         return min(spaces, key=len, default="")
 
-    def _indented(self, hunk: LooseHunk, start: int) -> list[str]:
+    def _reindent_added_lines(self, hunk: LooseHunk, start: int) -> list[str]:
         """Shift the added lines by as much as the hunk's other lines differ from the file's."""
         old, added = hunk.signed(" -"), hunk.signed("+")
         matched = zip(old, self.lines[start : start + len(old)], strict=True)
-        pairs = {(get_indent(theirs), get_indent(ours)) for theirs, ours in matched if ours.strip()}
+        pairs = {
+            (get_indent(in_hunk), get_indent(in_file))
+            for in_hunk, in_file in matched
+            if in_file.strip()
+        }
         only_indents = [*map(str.strip, added)] == [*map(str.strip, hunk.signed("-"))]
-        if only_indents and all(theirs == ours for theirs, ours in pairs):
+        if only_indents and all(in_hunk == in_file for in_hunk, in_file in pairs):
             return added  # The hunk's purpose is to change the indentation.
-        mapping = Indentation(pairs, self.unit, added)
-        return [mapping.applied(line) if line.strip() else line for line in added]
+        mapping = Indentation(pairs, self.indent_unit, added)
+        return [mapping.reindent(line) if line.strip() else line for line in added]

@@ -11,7 +11,7 @@ from diffproof.domain.secrets import mask_with
 from diffproof.git.run import Git, GitError
 
 _DEPTHS = (50, 500, 5000)
-_EVERYTHING = 2**31 - 1
+_FULL_DEPTH = 2**31 - 1
 # curl reads ~/.netrc, and a user's configuration can hold a header or lead to SSH keys.
 _NO_ACCOUNT = dict.fromkeys(("HOME", "NETRC", "GIT_CONFIG_GLOBAL"), os.devnull)
 _AUTHOR = {"NAME": "diffproof", "EMAIL": "diffproof@invalid"}
@@ -31,14 +31,18 @@ class Clone:
         return cls(Git(folder), remote)
 
     def fetch_tip(self, source: str) -> str:
-        self._talk("fetch", "--depth=1", "--no-tags", "{url}", f"+{source}:refs/heads/base")
+        self._run_on_remote(
+            "fetch", "--depth=1", "--no-tags", "{url}", f"+{source}:refs/heads/base"
+        )
         return self.git.line("rev-parse", "refs/heads/base")
 
     def fetch_pair(self, base: str, head: str) -> tuple[str, str]:
         """Fetch two refs or commits, with enough history to find their merge base."""
         refs = (f"+{base}:refs/heads/base", f"+{head}:refs/heads/head")
-        for depth in (*_DEPTHS, _EVERYTHING):
-            self._talk("fetch", f"--depth={depth}", "--no-tags", "--update-head-ok", "{url}", *refs)
+        for depth in (*_DEPTHS, _FULL_DEPTH):
+            self._run_on_remote(
+                "fetch", f"--depth={depth}", "--no-tags", "--update-head-ok", "{url}", *refs
+            )
             if self._has_the_merge_base():
                 break
         base, head = self.git.line("rev-parse", "refs/heads/base", "refs/heads/head").split()
@@ -46,17 +50,19 @@ class Clone:
 
     def push_patch(self, parent: str, patch: str, message: str, branch: str) -> None:
         """Push the patch as one commit on a new branch. If the branch exists, do nothing."""
-        if self._talk("ls-remote", "{url}", f"refs/heads/{branch}"):
+        if self._run_on_remote("ls-remote", "{url}", f"refs/heads/{branch}"):
             return
-        who = {f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in _AUTHOR.items()}
-        git = self.git.using(**who)
+        identity = {
+            f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in _AUTHOR.items()
+        }
+        git = self.git.using(**identity)
         git.run("read-tree", parent)
         git.run("apply", "--cached", stdin=patch.encode())
         tree = git.line("write-tree")
         commit = git.line(
             "commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode()
         )
-        self._talk("push", "--no-signed", "{url}", f"{commit}:refs/heads/{branch}")
+        self._run_on_remote("push", "--no-signed", "{url}", f"{commit}:refs/heads/{branch}")
 
     def _has_the_merge_base(self) -> bool:
         """A common ancestor is the latest one only if no history is cut off above it."""
@@ -68,7 +74,7 @@ class Clone:
         above = self.git.line("rev-list", "refs/heads/base", "refs/heads/head", f"^{found}")
         return set(above.split()).isdisjoint(shallow.read_text().split())
 
-    def _talk(self, command: str, *arguments: str) -> bytes:
+    def _run_on_remote(self, command: str, *arguments: str) -> bytes:
         """Run a git command against the remote.
 
         The token is passed in the environment, is sent only to this URL, and follows no redirect.
@@ -88,8 +94,9 @@ class Clone:
         try:
             return self.git.using(**variables).run(command, "--quiet", *words)
         except GitError as error:
-            said = mask_with(error.complaint, token.split()[1:])
-            right = "write to" if command == "push" else "read"
+            message = mask_with(error.complaint, token.split()[1:])
+            permission = "write to" if command == "push" else "read"
             raise DiffproofError(
-                f"git could not reach {remote.url} ({said}); check that the token may {right} it."
+                f"git could not reach {remote.url} ({message}); "
+                f"check that the token may {permission} it."
             ) from None

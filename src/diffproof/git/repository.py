@@ -11,7 +11,7 @@ from diffproof.git.run import Git, GitError
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _DEEPEN = "run `git fetch --unshallow` (in GitHub Actions, check out with `fetch-depth: 0`)"
-_MAX_COMMITS_DESCRIBED = 30
+MAX_COMMITS_DESCRIBED = 30
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Repository:
         objects, index = (
             git.folder / git.line("rev-parse", "--git-path", name) for name in ("objects", "index")
         )
-        return cls(git, objects, _index_being_committed(index) or index, bare)
+        return cls(git, objects, _find_index_being_committed(index) or index, bare)
 
     @property
     def root(self) -> Path:
@@ -161,7 +161,7 @@ class Repository:
             "rev-list",
             "--no-merges",
             "--reverse",
-            f"--max-count={_MAX_COMMITS_DESCRIBED}",
+            f"--max-count={MAX_COMMITS_DESCRIBED}",
             "--encoding=UTF-8",
             "--format=%x00%B%x00",
             f"{base}..{head}",
@@ -185,7 +185,7 @@ def find_upstream(name: str, refs: dict[str, str]) -> str | None:
     return next((ref for each in names if (ref := f"refs/remotes/upstream/{each}") in refs), None)
 
 
-def _index_being_committed(index: Path) -> Path | None:
+def _find_index_being_committed(index: Path) -> Path | None:
     """During `git commit -a` or `git commit PATH`, a hook finds what is staged in a lock file."""
     named = Path(os.environ.get("GIT_INDEX_FILE", "")).resolve()
     ours = named.parent == index.parent.resolve() and named.suffix == ".lock"

@@ -79,7 +79,7 @@ class Git:
             finally:
                 process.kill()
         if process.returncode:
-            raise _failure(arguments[0], errors)
+            raise _build_error(arguments[0], errors)
         return output, errors
 
     def line(self, *arguments: str, stdin: bytes = b"") -> str:
@@ -109,7 +109,7 @@ class Git:
                 if len(start) < size and process.wait() < 0:
                     raise GitTimeout(arguments[0], f"no answer in {seconds:g} s")
                 if len(start) < size and process.returncode > 1:  # grep exits with 1 on no match.
-                    raise _failure(arguments[0], process.stderr.read())
+                    raise _build_error(arguments[0], process.stderr.read())
             finally:
                 timer.cancel()
                 process.kill()
@@ -141,7 +141,7 @@ class Git:
             raise DiffproofError("git is not on PATH; install it and try again.") from None
 
 
-def _failure(command: str, errors: bytes) -> GitError:
+def _build_error(command: str, errors: bytes) -> GitError:
     complaint = errors.decode(errors="replace").replace("fatal: ", "").replace("error: ", "")
     return GitError(command, shorten(complaint, 400))
 

@@ -62,13 +62,13 @@ class Searcher:
         matches: list[SearchMatch] = []
         with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
             grep = _Grep(Path(folder), pattern, SEARCH_SECONDS)
-            for batch in self._batches(grep.choose_dialect()):
-                matches += _matches_in(batch, grep)
+            for batch in self._build_batches(grep.choose_dialect()):
+                matches += _search_batch(batch, grep)
                 if len(matches) >= limit:
                     break
         return sorted(matches)[:limit]
 
-    def _batches(self, words: tuple[str, ...]) -> Iterator[list[_MaskedFile]]:
+    def _build_batches(self, words: tuple[str, ...]) -> Iterator[list[_MaskedFile]]:
         batch, size = [], 0
         for path, version in self.tree.read_all():
             if not _may_match((version.cells if version.notebook else version).data, words):
@@ -102,7 +102,7 @@ def _may_match(text: bytes, words: tuple[str, ...]) -> bool:
     return not words or any(word.encode() in lowered for word in words)
 
 
-def _matches_in(batch: list[_MaskedFile], grep: "_Grep") -> Iterator[SearchMatch]:
+def _search_batch(batch: list[_MaskedFile], grep: "_Grep") -> Iterator[SearchMatch]:
     starts = list(accumulate((len(file.numbers) for file in batch), initial=0))
     for row, text in grep.run(b"".join(file.text + b"\n" for file in batch)):
         index = bisect_right(starts, row) - 1

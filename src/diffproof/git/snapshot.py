@@ -45,16 +45,16 @@ def take_snapshot(
     repository: Repository, objects: Objects, target: Target, folder: Path | None = None
 ) -> Snapshot:
     """`folder` is where the user is working. A diff file's paths may be relative to it."""
-    taker = _SnapshotBuilder(repository, objects)
+    builder = _SnapshotBuilder(repository, objects)
     if target.audit is not None:
-        return taker.of_whole_files(target.audit, target.revisions)
+        return builder.build_audit(target.audit, target.revisions)
     if target.revisions is not None:
-        return taker.of_range(target.revisions)
+        return builder.build_from_range(target.revisions)
     if target.unchanged:
-        return taker.of_no_change()
+        return builder.build_unchanged()
     if target.diff is not None:
-        return taker.of_diff(target.diff, folder or repository.root)
-    return taker.of_index() if target.staged else taker.of_working_tree()
+        return builder.build_from_diff(target.diff, folder or repository.root)
+    return builder.build_from_index() if target.staged else builder.build_from_working_tree()
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class _SnapshotBuilder:
     repository: Repository
     objects: Objects
 
-    def of_range(self, revisions: str) -> Snapshot:
+    def build_from_range(self, revisions: str) -> Snapshot:
         sides = re.fullmatch(r"(.*?)\.\.\.?(.*)", revisions.strip())
         if not sides:
             raise DiffproofError(
@@ -75,7 +75,7 @@ class _SnapshotBuilder:
             re.sub(r"^([0-9a-f]{12})[0-9a-f]{28,}$", r"\1", name) for name in (base_name, head_name)
         )
         description = self.repository.messages(base, head)
-        snapshot = self._snapshot(label, base, self.objects.tree_of(head), description)
+        snapshot = self._build(label, base, self.objects.tree_of(head), description)
         policy_tree = self.objects.tree_of(self.repository.commit(base_name))
         return snapshot.copy_with(
             policy_tree=policy_tree,
@@ -83,7 +83,7 @@ class _SnapshotBuilder:
             authors=self.repository.authors(base, head),
         )
 
-    def of_index(self) -> Snapshot:
+    def build_from_index(self) -> Snapshot:
         with copy_index(self.repository, self.objects) as git:
             try:
                 head = git.line("write-tree")
@@ -93,18 +93,18 @@ class _SnapshotBuilder:
                 raise DiffproofError(
                     "The index holds unresolved conflicts; resolve them and `git add` the files."
                 ) from None
-        snapshot = self._snapshot("staged changes", self.repository.find_commit("HEAD"), head)
+        snapshot = self._build("staged changes", self.repository.find_commit("HEAD"), head)
         base = find_staged_base(self.repository, self.objects, snapshot.base, head)
         notes = () if base == snapshot.base else (_MERGE_NOTE,)
         return snapshot.copy_with(base=base, staged=True, notes=notes)
 
-    def of_working_tree(self) -> Snapshot:
+    def build_from_working_tree(self) -> Snapshot:
         base = find_default_base(self.repository)
         current = read_working_tree(self.repository, self.objects)
         description = self.repository.messages(base.fork, "HEAD") if base.fork else ""
         label = f"working tree against {base.name}"
         policy_tree = self.objects.tree_of(base.tip)
-        return self._snapshot(label, base.fork, current.tree, description).copy_with(
+        return self._build(label, base.fork, current.tree, description).copy_with(
             base=find_branch_base(self.repository, self.objects, base, current.tree),
             untracked=current.untracked,
             left_out=self._list_left_out(current, policy_tree),
@@ -112,12 +112,12 @@ class _SnapshotBuilder:
             branch=self.repository.branches(base.name, "HEAD"),
         )
 
-    def of_no_change(self) -> Snapshot:
+    def build_unchanged(self) -> Snapshot:
         current = read_working_tree(self.repository, self.objects)
-        snapshot = self._snapshot("working tree", self.repository.find_commit("HEAD"), current.tree)
+        snapshot = self._build("working tree", self.repository.find_commit("HEAD"), current.tree)
         return snapshot.copy_with(base=current.tree, untracked=current.untracked)
 
-    def of_whole_files(self, paths: tuple[str, ...], commit: str | None) -> Snapshot:
+    def build_audit(self, paths: tuple[str, ...], commit: str | None) -> Snapshot:
         """Present whole files as a change that adds them. The last commit supplies the policy."""
         current = (
             WorkingTree(self.objects.tree_of(commit))
@@ -125,9 +125,7 @@ class _SnapshotBuilder:
             else read_working_tree(self.repository, self.objects)
         )
         label = f"audit of {', '.join(paths) or 'the whole tree'}"
-        snapshot = self._snapshot(
-            label, commit or self.repository.find_commit("HEAD"), current.tree
-        )
+        snapshot = self._build(label, commit or self.repository.find_commit("HEAD"), current.tree)
         left_out = self._list_left_out(current, snapshot.policy_tree)
         chosen, missed = [], []
         for path in (posixpath.normpath(each) for each in paths or ["."]):
@@ -152,7 +150,7 @@ class _SnapshotBuilder:
             is_audit=True,
         )
 
-    def of_diff(self, diff: DiffFile, folder: Path) -> Snapshot:
+    def build_from_diff(self, diff: DiffFile, folder: Path) -> Snapshot:
         try:
             base = find_default_base(self.repository)
             tip, fork = base.tip, base.fork
@@ -186,7 +184,7 @@ class _SnapshotBuilder:
         )
         return (*unreadable, *describe_nested(self.repository, self.objects, current, policy_tree))
 
-    def _snapshot(self, label: str, base: str | None, head: str, description: str = "") -> Snapshot:
+    def _build(self, label: str, base: str | None, head: str, description: str = "") -> Snapshot:
         tree = self.objects.tree_of(base)
         return Snapshot(
             root=str(self.repository.root),

@@ -156,7 +156,7 @@ class Tree:
         return self._wide_files[kinds]
 
     def _grep(self, kinds: tuple[str, ...], *options: str) -> bytes:
-        with self._grep_source() as (git, source):
+        with self._open_grep_source() as (git, source):
             return git.offline().read_first_bytes(
                 *(*GREP, "--no-line-number", *options, source, "--", *kinds),
                 size=MAX_WORD_BYTES,
@@ -164,7 +164,7 @@ class Tree:
             )
 
     @contextmanager
-    def _grep_source(self) -> Iterator[tuple[Git, str]]:
+    def _open_grep_source(self) -> Iterator[tuple[Git, str]]:
         """Yield the tree or, if git grep would fetch missing blobs, an index of the other files."""
         if not self._missing_blobs:
             yield self.objects.git, self.oid

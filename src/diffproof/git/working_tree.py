@@ -39,19 +39,21 @@ def read_working_tree(repository: Repository, objects: Objects) -> WorkingTree:
     with copy_index(repository, objects) as git:
         tracked = [_parse_entry(record) for record in git.records("ls-files", "-z", "-v", "-s")]
         _clear_flags(git, tracked)
-        others, unlisted = _list(git, "ls-files", "-z", "--others", "--exclude-standard")
+        others, unlisted = _list_paths(git, "ls-files", "-z", "--others", "--exclude-standard")
         # A trailing slash marks another repository inside this one.
         untracked = [path for path in others if not path.endswith(b"/")]
         if len(untracked) > MAX_CHANGED_FILES:
             raise too_many_files(len(untracked))
-        states, unseen = _list(
+        states, unseen = _list_paths(
             git, "diff-files", "-z", "--name-status", "--ignore-submodules=dirty"
         )
         edited = dict(zip(states[1::2], states[::2], strict=True))
         present = [path for path, state in edited.items() if state != b"D"] + untracked
         locked = {path for path in present if not _can_read(repository.root / os.fsdecode(path))}
-        _update(git, [path for path, state in edited.items() if state == b"D"], "--force-remove")
-        _update(
+        _update_index(
+            git, [path for path, state in edited.items() if state == b"D"], "--force-remove"
+        )
+        _update_index(
             git.using(GIT_CONFIG_PARAMETERS=_NO_PACKS),
             [path for path in present if path not in locked],
             *("--add", "--remove", "--replace"),
@@ -88,17 +90,17 @@ def _clear_flags(git: Git, tracked: list[tuple[str, str, bytes]]) -> None:
     An absent skip-worktree file keeps its flag, because a sparse checkout has not deleted it.
     """
     root = os.fsencode(git.folder) + b"/"
-    _update(git, [path for tag, _, path in tracked if tag.islower()], "--no-assume-unchanged")
+    _update_index(git, [path for tag, _, path in tracked if tag.islower()], "--no-assume-unchanged")
     skipped = [path for tag, _, path in tracked if tag in "Ss" and os.path.lexists(root + path)]
-    _update(git, skipped, "--no-skip-worktree")
+    _update_index(git, skipped, "--no-skip-worktree")
 
 
-def _update(git: Git, paths: list[bytes], *options: str) -> None:
+def _update_index(git: Git, paths: list[bytes], *options: str) -> None:
     if paths:
         git.run("update-index", *options, "-z", "--stdin", stdin=b"\0".join(paths) + b"\0")
 
 
-def _list(git: Git, *arguments: str) -> tuple[list[bytes], set[bytes]]:
+def _list_paths(git: Git, *arguments: str) -> tuple[list[bytes], set[bytes]]:
     """Return the records that a command prints, and the paths that it could not read."""
     output, warnings = git.run_with_warnings(*arguments)
     failures = {found["folder"] or found["file"] for found in _UNREADABLE.finditer(warnings)}

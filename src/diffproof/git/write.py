@@ -10,9 +10,9 @@ from diffproof.git.run import GitError
 
 def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str | None]) -> None:
     """Apply all of the patch or none, and only if its files are as they were when it was tested."""
-    if moved := [path for path, blob in made_for.items() if _blob(repository, path) != blob]:
+    if changed := [path for path, blob in made_for.items() if _hash_file(repository, path) != blob]:
         raise DiffproofError(
-            f"{', '.join(moved)} changed since the patch was tested, so nothing was written; "
+            f"{', '.join(changed)} changed since the patch was tested, so nothing was written; "
             "review again."
         )
     try:
@@ -21,7 +21,7 @@ def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str |
         raise DiffproofError(f"Nothing was written: {error.complaint}.") from None
 
 
-def _blob(repository: Repository, path: str) -> str | None:
+def _hash_file(repository: Repository, path: str) -> str | None:
     file = repository.root / path
     if not os.path.lexists(file):
         return None

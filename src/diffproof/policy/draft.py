@@ -14,7 +14,7 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.vocabulary import Word
 
 W = TypeVar("W", bound=Word)
-_MAX_EXPANSIONS = 64
+MAX_BRACE_EXPANSIONS = 64
 # Matching backtracks at each wildcard, so a name with many of them would be very slow.
 _TOO_MANY_WILDCARDS = re.compile(r"(?:\*++[^*/]++){6}")
 
@@ -53,7 +53,7 @@ class SourceLocation:
         patterns: list[str] = []
         for pattern in filter(None, map(str.strip, written)):
             try:
-                expanded = bracex.expand(pattern, keep_escapes=True, limit=_MAX_EXPANSIONS)
+                expanded = bracex.expand(pattern, keep_escapes=True, limit=MAX_BRACE_EXPANSIONS)
                 expanded = [each.strip().removeprefix("./") for each in expanded if each.strip()]
                 if any(map(_TOO_MANY_WILDCARDS.search, expanded)):
                     raise ValueError(pattern)

@@ -33,24 +33,24 @@ def find_guidance_folder(path: str) -> str:
     return next(match["folder"] for kind in _KINDS if (match := kind.fullmatch(path)))
 
 
-def _for_its_folder(match: re.Match[str], text: str, draft: Draft) -> None:
+def _read_folder_rule(match: re.Match[str], text: str, draft: Draft) -> None:
     draft.add_rule(match[0], text, SourceLocation(match[0]), match["folder"])
 
 
-def _steward_rule(match: re.Match[str], text: str, draft: Draft) -> None:
+def _read_steward_rule(match: re.Match[str], text: str, draft: Draft) -> None:
     unfenced = re.sub(r"(?ms)^ *```.*?^ *```", lambda block: "\n" * block[0].count("\n"), text)
-    paths = _stated_scope(match[0], unfenced.split("\n"), _SCOPE_LINE)
+    paths = _read_scope(match[0], unfenced.split("\n"), _SCOPE_LINE)
     draft.add_rule(
         match[0], text, SourceLocation(match[0]), "" if paths else match["folder"], paths
     )
 
 
-def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> None:
+def _read_front_matter_rule(match: re.Match[str], text: str, draft: Draft) -> None:
     # Cursor writes `globs: *.ts`, which is not YAML, so the front matter is read by the line.
     front = re.match(r"\s*---[ \t]*\n(.*?)^[ \t]*---[ \t]*$", text, re.DOTALL | re.MULTILINE)
     lines = front[0].split("\n")[:-1] if front else []
     always = re.search(r"^ *alwaysApply *: *(true|false)", "\n".join(lines), re.I | re.M)
-    paths = _stated_scope(match[0], lines, re.compile(r"\s*(?:globs|applyTo)\s*:(.*)", re.I))
+    paths = _read_scope(match[0], lines, re.compile(r"\s*(?:globs|applyTo)\s*:(.*)", re.I))
     if always and always[1].lower() == "true":
         paths = ()
     elif always and not paths:
@@ -59,7 +59,7 @@ def _scoped_by_front_matter(match: re.Match[str], text: str, draft: Draft) -> No
     draft.add_rule(match[0], body, SourceLocation(match[0]), match["folder"], paths)
 
 
-def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[str, ...]:
+def _read_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[str, ...]:
     """Return the globs on the first line with this key, or listed or indented beneath it."""
     for index, line in enumerate(lines):
         if stated := key.fullmatch(line):
@@ -68,11 +68,11 @@ def _stated_scope(source: str, lines: list[str], key: re.Pattern[str]) -> tuple[
                 beneath = (_CONTINUATION.fullmatch(below) for below in lines[index + 1 :])
                 values = [found[1] or "" for found in takewhile(bool, beneath) if found]
             place = SourceLocation(source, index + 1)
-            return place.patterns(glob for value in values for glob in _globs(value))
+            return place.patterns(glob for value in values for glob in _split_globs(value))
     return ()
 
 
-def _globs(value: str) -> list[str]:
+def _split_globs(value: str) -> list[str]:
     """Split `a, b`, `"a,b"`, `["a", "b"]` or a row of code spans into globs. Prose gives none."""
     value = re.sub(r"\s#.*", "", value).strip()
     if value.startswith("[") and value.endswith("]"):
@@ -83,17 +83,19 @@ def _globs(value: str) -> list[str]:
     return [item for item in items if not _NOT_A_GLOB.fullmatch(item)]
 
 
-def _kind(pattern: str) -> re.Pattern[str]:
+def _compile_path_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
 _KINDS: dict[re.Pattern[str], Reader] = {
-    _kind(rf"\.codesteward/rules/{_FOLDER}[^/]+\.md"): _steward_rule,
-    _kind(rf"{_FOLDER}\.cursor/rules/.+\.mdc"): _scoped_by_front_matter,
-    _kind(rf"{_FOLDER}\.cursor/BUGBOT\.md"): _for_its_folder,
-    _kind(r"(?P<folder>)\.github/copilot-instructions\.md"): _for_its_folder,
-    _kind(r"(?P<folder>)\.github/instructions/.+\.instructions\.md"): _scoped_by_front_matter,
-    _kind(r"(?P<folder>(?:.*/)?)\.claude/CLAUDE\.md"): _for_its_folder,
-    _kind(rf"{_FOLDER}(?:REVIEW|AGENTS|CLAUDE)\.md"): _for_its_folder,
+    _compile_path_pattern(rf"\.codesteward/rules/{_FOLDER}[^/]+\.md"): _read_steward_rule,
+    _compile_path_pattern(rf"{_FOLDER}\.cursor/rules/.+\.mdc"): _read_front_matter_rule,
+    _compile_path_pattern(rf"{_FOLDER}\.cursor/BUGBOT\.md"): _read_folder_rule,
+    _compile_path_pattern(r"(?P<folder>)\.github/copilot-instructions\.md"): _read_folder_rule,
+    _compile_path_pattern(
+        r"(?P<folder>)\.github/instructions/.+\.instructions\.md"
+    ): _read_front_matter_rule,
+    _compile_path_pattern(r"(?P<folder>(?:.*/)?)\.claude/CLAUDE\.md"): _read_folder_rule,
+    _compile_path_pattern(rf"{_FOLDER}(?:REVIEW|AGENTS|CLAUDE)\.md"): _read_folder_rule,
 }
-_ANY_KIND = _kind(r"\.mdc?$")
+_ANY_KIND = _compile_path_pattern(r"\.mdc?$")

@@ -29,7 +29,7 @@ def find_imports(importer: str, text: str, paths: Container[str]) -> Iterator[st
     """Yield the `paths` that the text imports. Any other `@word` is a mention or a package."""
     if "@" not in text:
         return
-    for written in _IMPORT.findall(_prose_of(text)):
+    for written in _IMPORT.findall(_extract_prose(text)):
         name = written.replace("\\ ", " ").replace("\\", "/")
         if name.startswith(("/", "~")):
             continue
@@ -40,10 +40,10 @@ def find_imports(importer: str, text: str, paths: Container[str]) -> Iterator[st
                 break
 
 
-def _prose_of(markdown: str) -> str:
+def _extract_prose(markdown: str) -> str:
     """Return the text outside code spans, code blocks and comments."""
     pieces = []
-    for block in _parser().parse("\n".join(split_lines(markdown))):
+    for block in _build_parser().parse("\n".join(split_lines(markdown))):
         for token in block.children or ():
             is_prose = token.type in ("text", "text_special") and token.markup != "\\@"
             pieces.append(token.content if is_prose else " ")
@@ -52,7 +52,7 @@ def _prose_of(markdown: str) -> str:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _build_parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Emphasis would eat the underscores of `__init__.py`, and HTML blocks would hide the imports

@@ -20,7 +20,7 @@ from diffproof.policy.toml_file import read_toml
 WORKSPACE_FOLDER = ".diffproof/"
 _TOML = (".diffproof.toml",)
 _STEWARD = ("steward.md", ".codesteward/steward.md", ".steward/steward.md")
-_MAX_LINKS = 8
+MAX_SYMLINK_HOPS = 8
 
 
 def is_policy_file(path: str) -> bool:
@@ -38,14 +38,14 @@ def load_policy(
     guidance: str = "",
 ) -> Policy:
     """Load the tree's policy. The operator's `file` replaces the tree's file of the same format."""
-    files = _Files(objects, objects.listing(tree))
-    own_steward = file if file and file.suffix.lower() == ".md" else None
-    own_toml = None if own_steward else file
+    files = _PolicyFiles(objects, objects.listing(tree))
+    operator_steward = file if file and file.suffix.lower() == ".md" else None
+    operator_toml = None if operator_steward else file
     draft = read_organisation_policy(default, guidance)
 
-    if steward := _own(own_steward) or files.first(_STEWARD):
+    if steward := _read_operator_file(operator_steward) or files.read_first(_STEWARD):
         read_steward(steward[0], decode(steward[1]), draft)
-    if toml := _own(own_toml) or files.first(_TOML):
+    if toml := _read_operator_file(operator_toml) or files.read_first(_TOML):
         read_toml(*toml, draft)
     guidance_files = files.read([path for path in files.listing if is_guidance(path)])
     for path, data in guidance_files:
@@ -53,7 +53,7 @@ def load_policy(
     skip = tuple(draft.values.get("skip", ()))
     for path, data in guidance_files:
         if can_import(path):
-            for imported, text in files.imported_by(path, data, skip):
+            for imported, text in files.read_imported(path, data, skip):
                 draft.add_rule(imported, text, SourceLocation(imported), find_guidance_folder(path))
     for key, value in (flags or {}).items():
         if value:
@@ -70,7 +70,7 @@ def read_organisation_policy(policy: str, guidance: str = "") -> Draft:
     return draft
 
 
-def _own(file: Path | None) -> tuple[str, bytes] | None:
+def _read_operator_file(file: Path | None) -> tuple[str, bytes] | None:
     if file is None:
         return None
     try:
@@ -81,18 +81,18 @@ def _own(file: Path | None) -> tuple[str, bytes] | None:
 
 
 @dataclass(frozen=True)
-class _Files:
+class _PolicyFiles:
     objects: Objects
     listing: dict[str, Entry]
     used: set[str] = field(default_factory=set)
 
-    def first(self, names: tuple[str, ...]) -> tuple[str, bytes] | None:
+    def read_first(self, names: tuple[str, ...]) -> tuple[str, bytes] | None:
         present = [path for path in self.listing if path.lower() in names]
         present.sort(key=lambda path: names.index(path.lower()))
         return next(iter(self.read(present[:1])), None)
 
     def read(self, paths: list[str]) -> list[tuple[str, bytes]]:
-        found = {path: entry for path in paths if (entry := self._follow(path))}
+        found = {path: entry for path in paths if (entry := self._follow_links(path))}
         sizes = self.objects.blobs.sizes(entry.oid for entry in found.values())
         for path, entry in found.items():
             SourceLocation(path).check_size(sizes[entry.oid])
@@ -100,11 +100,11 @@ class _Files:
         data = dict(self.objects.blobs.read(sizes))
         return [(path, data[entry.oid]) for path, entry in found.items()]
 
-    def imported_by(
+    def read_imported(
         self, path: str, data: bytes, skip: tuple[str, ...]
     ) -> Iterator[tuple[str, str]]:
         """Yield the path and text of each file that this one imports, directly or not, once."""
-        start = self._follow(path)
+        start = self._follow_links(path)
         assert start
         seen, size = {start.path}, len(data)
         level = {start.path: decode(data)}
@@ -112,7 +112,7 @@ class _Files:
             found = {}
             for importer, text in level.items():
                 for name in find_imports(importer, text, self.listing):
-                    entry = self._follow(name)
+                    entry = self._follow_links(name)
                     # No model is shown what the policy skips.
                     if entry and not matches(skip, name) and not matches(skip, entry.path):
                         self.used.update((name, entry.path))
@@ -130,9 +130,9 @@ class _Files:
             level = {entry.path: decode(blobs[entry.oid]) for entry in new if entry.oid in blobs}
             yield from level.items()
 
-    def _follow(self, path: str) -> Entry | None:
+    def _follow_links(self, path: str) -> Entry | None:
         """Resolve a path to a file. A link may not leave the tree or lead to a credential file."""
-        for _ in range(_MAX_LINKS):
+        for _ in range(MAX_SYMLINK_HOPS):
             entry = self.listing.get(path)
             if entry is None or is_credential(path):
                 return None

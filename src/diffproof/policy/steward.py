@@ -22,56 +22,56 @@ _HEADING_FILLER = re.compile(
 
 
 @dataclass(frozen=True)
-class _Key:
+class _StewardKey:
     setting: str
     read: Callable[[SourceLocation, str, str], object]
     section: str | None = None
     """The only section in which the key counts, if elsewhere it could be ordinary prose."""
 
 
-def _severity(place: SourceLocation, key: str, value: str) -> Severity:
+def _parse_severity(place: SourceLocation, key: str, value: str) -> Severity:
     return place.word(Severity, key, value.partition(" ")[0])
 
 
-def _bar(place: SourceLocation, key: str, value: str) -> Verification:
+def _parse_verification(place: SourceLocation, key: str, value: str) -> Verification:
     return place.word(Verification, key, value.partition(" ")[0])
 
 
-def _number(place: SourceLocation, key: str, value: str) -> int:
+def _parse_number(place: SourceLocation, key: str, value: str) -> int:
     return place.number(key, re.sub(r" (?!\d).*", "", value))
 
 
 _KEYS = {
-    "floor": _Key("floor", _severity),
-    "severity floor": _Key("floor", _severity),
-    "max findings": _Key("max_comments", _number),
-    "nit cap": _Key("nit_cap", _number),
-    "bar": _Key("verification", _bar, "verification"),
-    "on severity": _Key("prove_on", _severity, "prove"),
+    "floor": _StewardKey("floor", _parse_severity),
+    "severity floor": _StewardKey("floor", _parse_severity),
+    "max findings": _StewardKey("max_comments", _parse_number),
+    "nit cap": _StewardKey("nit_cap", _parse_number),
+    "bar": _StewardKey("verification", _parse_verification, "verification"),
+    "on severity": _StewardKey("prove_on", _parse_severity, "prove"),
 }
 
 
 def read_steward(source: str, text: str, draft: Draft) -> None:
     guidance: list[str] = []
-    unsent_heading: list[str] = []
+    pending_heading: list[str] = []
     section, lead_in = None, ""
-    for number, line, heading in _lines(text):
+    for number, line, heading in _iterate_lines(text):
         place = SourceLocation(source, number)
         if heading is not None:
             title, _, rest = heading.partition(":")
-            section, unsent_heading, lead_in = _section(title), [line.strip()], ""
+            section, pending_heading, lead_in = _find_section(title), [line.strip()], ""
             _read_line(section, rest, lead_in, place, draft)
         elif not line.strip():
             guidance += [""] if guidance and guidance[-1] else []
         elif not _read_line(section, line, lead_in, place, draft):
-            guidance += [*unsent_heading, line.rstrip()]
-            unsent_heading = []
-        if _plain(line).endswith(":"):
-            lead_in = _plain(line)
+            guidance += [*pending_heading, line.rstrip()]
+            pending_heading = []
+        if _strip_markup(line).endswith(":"):
+            lead_in = _strip_markup(line)
     draft.add_rule(source, "\n".join(guidance), SourceLocation(source))
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
+def _iterate_lines(text: str) -> Iterator[tuple[int, str, str | None]]:
     """Yield the number and text of each line outside comments, and its title if it is a heading."""
     text = re.sub(r"\r\n?", "\n", text)
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda found: "\n" * found[0].count("\n"), text)
@@ -80,17 +80,17 @@ def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
         bare = line.strip()
         fenced ^= bare.startswith("```")
         underlined = re.fullmatch(r"\s*(?:===+|---+)\s*", below) and not _BULLET.match(line)
-        bold = re.fullmatch(r"\*\*[\w ]+:?\*\*:?", bare) and _section(bare)
+        bold = re.fullmatch(r"\*\*[\w ]+:?\*\*:?", bare) and _find_section(bare)
         is_heading = not fenced and bare and (bare.startswith("#") or underlined or bold)
         if not re.fullmatch(r"===+|---+", bare):
             yield number, line, bare.strip("# ") if is_heading else None
 
 
-def _plain(text: str) -> str:
+def _strip_markup(text: str) -> str:
     return " ".join(re.sub(r"[*`]|__", "", text).lower().split())
 
 
-def _section(heading: str) -> str | None:
+def _find_section(heading: str) -> str | None:
     words = " ".join(re.findall(r"[a-z]+", heading.lower()))
     return _SECTIONS.get(words) or _SECTIONS.get(_HEADING_FILLER.sub("", words).strip())
 
@@ -104,7 +104,7 @@ def _read_line(
     """
     bullet = _BULLET.fullmatch(line)
     item = (bullet[1] if bullet else line).strip()
-    if not item or _read_settings(section, _plain(item), place, draft):
+    if not item or _read_settings(section, _strip_markup(item), place, draft):
         return True
     if section in ("skip", "include"):
         # A list after "Never skip:" or "Except:" means the opposite, so it is left as guidance.
@@ -113,17 +113,17 @@ def _read_line(
         globs = (
             []
             if _NO_ITEMS.fullmatch(item) or item.startswith("```")
-            else _globs(item, bool(bullet))
+            else _read_globs(item, bool(bullet))
         )
         draft.extend(section, place.patterns(globs or ()), place)
         return globs is not None
     if section in ("focus", "ignore") and bullet:
         if not _NO_ITEMS.fullmatch(item):
-            draft.extend(section, (_unwrapped(item).replace("`", ""),), place)
+            draft.extend(section, (_strip_bold(item).replace("`", ""),), place)
         return True
     if section == "gate":
-        return read_gate(_plain(item), lead_in, place, draft)
-    return section == "graph" and _read_graph(_plain(item), place, draft)
+        return read_gate(_strip_markup(item), lead_in, place, draft)
+    return section == "graph" and _read_graph(_strip_markup(item), place, draft)
 
 
 def _read_settings(section: str | None, item: str, place: SourceLocation, draft: Draft) -> bool:
@@ -139,11 +139,11 @@ def _read_settings(section: str | None, item: str, place: SourceLocation, draft:
     return found
 
 
-def _globs(item: str, bulleted: bool) -> list[str] | None:
+def _read_globs(item: str, bulleted: bool) -> list[str] | None:
     """Return the globs at the start of an item, or None for prose. Text after them is a remark."""
     if quoted := re.match(r"""(?:\*\*)?(?:[`"'][^`"']+[`"'](?:\*\*)?(?:[, ]|and )*)+""", item):
         return re.findall(r"""[`"']([^`"']+)[`"']""", quoted[0])
-    words = re.findall(r"(?:\{[^{}]*\}|[^,\s])+", _unwrapped(item))
+    words = re.findall(r"(?:\{[^{}]*\}|[^,\s])+", _strip_bold(item))
     paths = next(
         (n for n, word in enumerate(words) if not re.search(r"[*/]|\.\w", word)), len(words)
     )
@@ -152,7 +152,7 @@ def _globs(item: str, bulleted: bool) -> list[str] | None:
     return words[:paths] if paths and (bulleted or paths == len(words)) else None
 
 
-def _unwrapped(item: str) -> str:
+def _strip_bold(item: str) -> str:
     """Remove the bold marks around an item. `**/build/**` is a glob, not a bold `/build/`."""
     bold = re.fullmatch(r"\*\*([^/].*)(?<!/)\*\*", item)
     return bold[1] if bold else item

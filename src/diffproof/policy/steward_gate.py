@@ -27,7 +27,7 @@ _LABELLED = re.compile(r"([a-z _-]+?) ?[:=] ?(.*)")
 def read_gate(item: str, lead_in: str, place: SourceLocation, draft: Draft) -> bool:
     if re.fullmatch(rf"{_LIST}\.?", item):
         item = f"{lead_in or 'block'} {item}"
-    mode, severities = _mode(item, place), _blocking(item, place)
+    mode, severities = _read_mode(item, place), _read_blocking_severities(item, place)
     if mode:
         draft.set("gate", mode, place)
     if severities:
@@ -38,7 +38,7 @@ def read_gate(item: str, lead_in: str, place: SourceLocation, draft: Draft) -> b
     return bool(mode or severities)
 
 
-def _mode(item: str, place: SourceLocation) -> Gate | None:
+def _read_mode(item: str, place: SourceLocation) -> Gate | None:
     labelled = _LABELLED.fullmatch(item)
     label, value = labelled.groups() if labelled else ("", "")
     if label in ("mode", "gate", "gate mode"):
@@ -55,7 +55,7 @@ def _mode(item: str, place: SourceLocation) -> Gate | None:
     return place.word(Gate, "the gate", item) if misspelt else None
 
 
-def _blocking(item: str, place: SourceLocation) -> list[Severity]:
+def _read_blocking_severities(item: str, place: SourceLocation) -> list[Severity]:
     lists = " ".join(before or after for before, after in _BLOCKING.findall(item))
     if not lists and _ABOUT_BLOCKING.search(item):
         labelled = _LABELLED.fullmatch(item)

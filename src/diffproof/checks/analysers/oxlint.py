@@ -15,7 +15,7 @@ from diffproof.domain.paths import is_test
 
 class Oxlint(Analyser):
     name = "oxlint"
-    _TIDINESS = re.compile(
+    _STYLE_RULES = re.compile(
         r"\((?:no-(?:unused|useless|unnecessary|extra|empty|this-alias|wrapper|control|new-array)"
         r"|prefer-|triple-slash|only-used|require-yield|no-thenable)"
     )
@@ -31,7 +31,7 @@ class Oxlint(Analyser):
             "diagnostics"
         ]:
             # A diagnostic with no code is a syntax error, which the syntax check reports.
-            if item.get("code") and item["labels"] and not self._TIDINESS.search(item["code"]):
+            if item.get("code") and item["labels"] and not self._STYLE_RULES.search(item["code"]):
                 yield Diagnostic(
                     tool=self.name,
                     code=item["code"],

@@ -21,16 +21,16 @@ _UNDEFINED_EXPORT = "F822"
 _MAGIC = re.compile(rb"(?m)^[%!]+\w")  # IPython runs these, in a file of `# %%` cells.
 _LAZY_MODULE = re.compile(rb"(?m)^(?:[ \t]*def __getattr__\((?!\s*self\b)|__getattr__\b)")
 
-_FAILS = """
+_ERROR_RULES = """
     F407 F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 F621 F622 F633 F701 F702 F704 F706
     F707 F821 F822 F823 F901 B016 B030 PLE0100 PLE0101 PLE0115 PLE0117 PLE0118 PLE0241 PLE0604
     PLE0605 PLE1132 PLE1142 PLE1300 PLE1307 PLE1700 RUF016
 """.split()
-_MISLEADS = """
+_SUSPICIOUS_RULES = """
     F601 F602 F631 F632 F634 F811 B002 B003 B006 B012 B015 B020 B025 B029 B031 B032 B035 PLE0704
     PLE1205 PLE1206 PLE2502 T100
 """.split()
-_OFTEN_SUPPLIED = """
+_COMMONLY_INJECTED_NAMES = """
     _ ngettext spark dbutils display get_ipython unicode basestring long unichr xrange raw_input
     WindowsError get_config
 """.split()
@@ -64,10 +64,10 @@ class Ruff(Analyser):
         report = program.run(
             *("check", "--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero"),
             *("--output-format=json", "--target-version=py315"),
-            *(f"--select={','.join(_FAILS + _MISLEADS)}", "copies"),
+            *(f"--select={','.join(_ERROR_RULES + _SUSPICIOUS_RULES)}", "copies"),
         )
         for item in json.loads(report):
-            misleads = item["code"] in _MISLEADS
+            is_suspicious = item["code"] in _SUSPICIOUS_RULES
             yield Diagnostic(
                 tool=self.name,
                 code=item["code"],
@@ -75,9 +75,9 @@ class Ruff(Analyser):
                 path=item["filename"],
                 line=item["location"]["row"],
                 column=item["location"]["column"],
-                severity=Severity.MEDIUM if misleads else Severity.HIGH,
+                severity=Severity.MEDIUM if is_suspicious else Severity.HIGH,
                 advice="This line runs, but very likely does not do what it appears to."
-                if misleads
+                if is_suspicious
                 else "Python raises an error when it loads or reaches this line.",
                 url=item["url"],
             )
@@ -98,18 +98,20 @@ class Ruff(Analyser):
                 )
             ]
         # If the base already used a name without defining it, something else injects that name.
-        supplied = {get_kind(each) for each in old if each.code == _UNDEFINED_NAME}
-        new = [each for each in new if get_kind(each) not in supplied]
+        injected = {get_kind(each) for each in old if each.code == _UNDEFINED_NAME}
+        new = [each for each in new if get_kind(each) not in injected]
         found = find_introduced(file, old, new)
         module = parse(file.new.data) if found else None
         nodes = list(ast.walk(module)) if module else []
-        meant, idle = _meant_to_fail(nodes), _never_evaluated(nodes)
+        expected, deferred = _find_lines_expected_to_raise(nodes), _find_deferred_annotations(nodes)
         if _LAZY_MODULE.search(file.new.data):
             found = [each for each in found if each.code != _UNDEFINED_EXPORT]
-        return [_weighed(each, file, idle) for each in found if each.line not in meant]
+        return [
+            _adjust_severity(each, file, deferred) for each in found if each.line not in expected
+        ]
 
 
-def _meant_to_fail(nodes: list[ast.AST]) -> set[int]:
+def _find_lines_expected_to_raise(nodes: list[ast.AST]) -> set[int]:
     """Return the lines inside `with raises(...)` and similar blocks."""
     return {
         line
@@ -119,7 +121,7 @@ def _meant_to_fail(nodes: list[ast.AST]) -> set[int]:
     }
 
 
-def _never_evaluated(nodes: list[ast.AST]) -> set[tuple[int, int]]:
+def _find_deferred_annotations(nodes: list[ast.AST]) -> set[tuple[int, int]]:
     """Return the line and column of each name in an annotation that is never evaluated."""
     futures = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.module == "__future__")
     if not any(alias.name == "annotations" for node in futures for alias in node.names):
@@ -129,7 +131,9 @@ def _never_evaluated(nodes: list[ast.AST]) -> set[tuple[int, int]]:
     return {(node.lineno, node.col_offset + 1) for node in inside if isinstance(node, ast.Name)}
 
 
-def _weighed(diagnostic: Diagnostic, file: FileChange, idle: set[tuple[int, int]]) -> Diagnostic:
+def _adjust_severity(
+    diagnostic: Diagnostic, file: FileChange, deferred: set[tuple[int, int]]
+) -> Diagnostic:
     """Downgrade an undefined name that a tool may inject, or that is never evaluated."""
     if diagnostic.code != _UNDEFINED_NAME:
         return diagnostic
@@ -138,8 +142,8 @@ def _weighed(diagnostic: Diagnostic, file: FileChange, idle: set[tuple[int, int]
     in_a_string = opening and before.count(opening[0][0]) % 2
     name = diagnostic.message.split("`")[1]
     is_from_sphinx = (PurePosixPath(file.path).name, name) == ("conf.py", "tags")
-    is_idle = in_a_string or (diagnostic.line, diagnostic.column) in idle
-    if is_idle or is_from_sphinx or name in _OFTEN_SUPPLIED:
+    is_never_evaluated = in_a_string or (diagnostic.line, diagnostic.column) in deferred
+    if is_never_evaluated or is_from_sphinx or name in _COMMONLY_INJECTED_NAMES:
         advice = "Nothing in this file defines or imports this name."
         return diagnostic.copy_with(severity=Severity.MEDIUM, advice=advice)
     return diagnostic

@@ -14,7 +14,7 @@ class Shellcheck(Analyser):
     name = "shellcheck"
     is_provable = False
     _SHEBANG = re.compile(rb"#!.*\b(?:ba|da|k)?sh\b")
-    _NEED_OTHER_FILES = "SC1090,SC1091,SC2034,SC2148,SC2153,SC2154,SC2317,SC2329"
+    _RULES_NEEDING_OTHER_FILES = "SC1090,SC1091,SC2034,SC2148,SC2153,SC2154,SC2317,SC2329"
 
     def choose_copy_name(self, file: FileChange) -> str | None:
         data = file.new.data or file.old.data  # Code may have moved out of a deleted script.
@@ -26,7 +26,7 @@ class Shellcheck(Analyser):
             "--norc",
             "--format=json1",
             "--severity=info",
-            f"--exclude={self._NEED_OTHER_FILES}",
+            f"--exclude={self._RULES_NEEDING_OTHER_FILES}",
         )
         for item in json.loads(program.run(*options, *copies, allowed_exit_codes=(1,)))["comments"]:
             yield Diagnostic(

@@ -18,7 +18,7 @@ class Zizmor(Analyser):
     is_provable = False
     suppression = re.compile(r"#\s*zizmor:\s*ignore\[[\w\s,-]*\]?")
     _NO_VALID_INPUT = 3
-    _MATTERS_OF_POLICY = ("zizmor/unpinned-uses", "zizmor/unpinned-images")
+    _POLICY_RULES = ("zizmor/unpinned-uses", "zizmor/unpinned-images")
 
     def choose_copy_name(self, file: FileChange) -> str | None:
         if WORKFLOW.fullmatch(file.path):
@@ -33,11 +33,13 @@ class Zizmor(Analyser):
         for diagnostic, result in sarif.results(json.loads(report) if report else {"runs": []}):
             if not diagnostic.line:
                 continue
-            is_sure = result.get("properties", {}).get("zizmor/confidence") == "High"
+            is_confident = result.get("properties", {}).get("zizmor/confidence") == "High"
             # A workflow's inputs come from someone who may already write to the repository.
             code = result["locations"][0]["physicalLocation"]["region"].get("snippet", {})
-            is_insiders = "inputs." in code.get("text", "")
-            severity = diagnostic.severity.shifted(0 if is_sure and not is_insiders else -1)
-            if diagnostic.code in self._MATTERS_OF_POLICY:
+            is_trusted_input = "inputs." in code.get("text", "")
+            severity = diagnostic.severity.shifted(
+                0 if is_confident and not is_trusted_input else -1
+            )
+            if diagnostic.code in self._POLICY_RULES:
                 severity = Severity.LOW
             yield diagnostic.copy_with(severity=severity, message=diagnostic.message.capitalize())

@@ -10,7 +10,7 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import Hint
 
 MAX_SYMBOLS = 50
-_PLACES_NAMED = 5
+MAX_PLACES_NAMED = 5
 
 
 def find_removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChange, Definition]]:
@@ -18,7 +18,12 @@ def find_removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChan
 
     The members of a removed type are not listed separately.
     """
-    old = [(f, d) for f in files if f.old.data for d in _reachable(f.old_path, f.old.data)]
+    old = [
+        (f, d)
+        for f in files
+        if f.old.data
+        for d in _list_non_local_definitions(f.old_path, f.old.data)
+    ]
     now = {
         (f.path, d.symbol)
         for f in files
@@ -40,12 +45,12 @@ def hint_at_callers(subject: Subject) -> Iterator[Hint]:
     subject.graph.prepare(symbols)
     for (file, definition), symbol in zip(removed, symbols, strict=True):
         if callers := subject.graph.callers(symbol):
-            places = "; ".join(map(str, callers[:_PLACES_NAMED]))
+            places = "; ".join(map(str, callers[:MAX_PLACES_NAMED]))
             text = f"`{definition.symbol}` is removed, and may still be called at {places}."
             yield Hint(path=file.path, text=text)
 
 
-def _reachable(path: str, data: bytes) -> Iterator[Definition]:
+def _list_non_local_definitions(path: str, data: bytes) -> Iterator[Definition]:
     """Return the definitions that are not inside a function."""
     definitions = parse_facts(path, data).definitions
     return (d for d in definitions if d.parent is None or definitions[d.parent].kind == "type")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from diffproof.checks.base import Subject, build_check_finding
 from diffproof.checks.references.fallback_imports import FallbackImports
 from diffproof.checks.references.interface import Use
-from diffproof.checks.references.report import Break, report_breaks
+from diffproof.checks.references.report import BrokenUse, report_breaks
 from diffproof.checks.references.resolve import FAMILIES, Resolution, ResolutionKind, Resolver, Step
 from diffproof.codegraph.graph import Hit, module_word
 from diffproof.codegraph.index import Index
@@ -23,37 +23,37 @@ from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Severity
 
 MAX_CANDIDATES = 2000
-_ENOUGH_PLACES = 21
+MAX_PLACES = 21
 """One more than a finding lists. Once this many uses are broken, the search for more stops."""
-_TYPED = (".ts", ".tsx", ".mts", ".cts")
+_TYPESCRIPT_SUFFIXES = (".ts", ".tsx", ".mts", ".cts")
 
 
 def check_references(subject: Subject) -> Iterator[Finding | Hint | Gap]:
     head, base = Resolver(subject.graph.home), Resolver(subject.base)
-    stand_ins = FallbackImports(subject)
+    fallbacks = FallbackImports(subject)
     existing = [file for file in subject.scannable if file.status is not Status.ADDED]
     for family in FAMILIES:
         files = [file for file in existing if detect_family(file.old_path) == family]
-        suspects = {step: file for file in files for step in _suspects(file, head, base)}
-        search = _Search(family, suspects, head, base, stand_ins)
-        breaks: dict[Step, dict[tuple[str, Hit], Break]] = {}
+        suspects = {step: file for file in files for step in _find_suspects(file, head, base)}
+        search = _UseSearch(family, suspects, head, base, fallbacks)
+        breaks: dict[Step, dict[tuple[str, Hit], BrokenUse]] = {}
         for users in (head, *map(Resolver, subject.graph.linked)) if suspects else ():
-            for found in search.among(users):
+            for found in search.find_broken_uses(users):
                 # Everything removed from one file makes one finding. Each changed signature makes
                 # its own.
-                cause = (found.file.old_path, found.name if found.misfit else "")
+                cause = (found.file.old_path, found.name if found.mismatch else "")
                 breaks.setdefault(cause, {}).setdefault((found.name, found.hit), found)
         for by_place in breaks.values():
-            yield from report_breaks(list(by_place.values()), head, base, stand_ins)
+            yield from report_breaks(list(by_place.values()), head, base, fallbacks)
         for file in files:
-            yield from _left_behind(file, family, head, base)
+            yield from _check_relative_imports(file, family, head, base)
         if suspects:
-            yield from _unsearched(subject, family)
+            yield from _report_absent_files(subject, family)
 
 
-def _unsearched(subject: Subject, family: str) -> Iterator[Gap]:
+def _report_absent_files(subject: Subject, family: str) -> Iterator[Gap]:
     """A file that a partial clone lacks may use what the change removed or altered."""
-    absent = (path for path in subject.graph.home.tree.absent if not _is_unread(path))
+    absent = (path for path in subject.graph.home.tree.absent if not _is_fixture_or_generated(path))
     if paths := sorted(path for path in absent if detect_family(path) == family):
         yield Gap(
             source="references",
@@ -65,12 +65,12 @@ def _unsearched(subject: Subject, family: str) -> Iterator[Gap]:
         )
 
 
-def _left_behind(
+def _check_relative_imports(
     file: FileChange, family: str, head: Resolver, base: Resolver
 ) -> Iterator[Finding]:
     """Report a moved file's relative imports that worked only from its old folder."""
     has_moved = posixpath.dirname(file.path) != posixpath.dirname(file.old_path)
-    if not has_moved or detect_family(file.path) != family or _is_unread(file.path):
+    if not has_moved or detect_family(file.path) != family or _is_fixture_or_generated(file.path):
         return
     lines = [
         use.line
@@ -96,7 +96,7 @@ def _left_behind(
         )
 
 
-def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step]:
+def _find_suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step]:
     """Yield the suspects: the module or its exports, if the change removed or altered them."""
     if file.status is not Status.MODIFIED:
         yield file.old_path, ""
@@ -113,84 +113,103 @@ def _suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator[Step
         dropped = (
             set(old.wildcards) - set(new.wildcards) if file.status is not Status.DELETED else ()
         )
-        for name in sorted(base.starred_names(file.old_path, dropped) - new.exports.keys()):
+        for name in sorted(base.find_wildcard_names(file.old_path, dropped) - new.exports.keys()):
             yield file.old_path, name
 
 
 @dataclass(frozen=True)
-class _Search:
+class _UseSearch:
     family: str
     suspects: dict[Step, FileChange]
     head: Resolver
     base: Resolver
-    stand_ins: FallbackImports
+    fallbacks: FallbackImports
 
-    def among(self, users: Resolver) -> Iterator[Break]:
+    def find_broken_uses(self, users: Resolver) -> Iterator[BrokenUse]:
         """Yield the broken uses in one repository's files."""
         proven: Counter[Step] = Counter()
-        for path, steps in self._candidates(users.index):
+        for path, steps in self._find_candidates(users.index):
             importer = path if users is self.head else None
-            unsettled = [step for step in steps if proven[step] < _ENOUGH_PLACES]
-            names = {word for step in unsettled for word in (_words(*step)[0], *step[1].split("."))}
+            unsettled = [step for step in steps if proven[step] < MAX_PLACES]
+            names = {
+                word
+                for step in unsettled
+                for word in (_list_search_words(*step)[0], *step[1].split("."))
+            }
             for use in users.uses(path, names - {""}) if names else ():
                 before = self.base.resolve(use, self.family, importer)
                 blamed = next((step for step in before.trail if step in self.suspects), None)
-                if not blamed or before.outcome is not ResolutionKind.FOUND or _misfit(use, before):
+                if (
+                    not blamed
+                    or before.outcome is not ResolutionKind.FOUND
+                    or _check_arguments(use, before)
+                ):
                     continue
                 now = self.head.resolve(use, self.family, importer)
-                if (misfit := _misfit(use, now)) or now.outcome is not ResolutionKind.FOUND:
+                if (
+                    mismatch := _check_arguments(use, now)
+                ) or now.outcome is not ResolutionKind.FOUND:
                     # JavaScript lets a call pass too few arguments, or too many.
-                    typed = path.endswith(_TYPED) and blamed[0].endswith(_TYPED)
-                    allowed = misfit and self.family == "script" and not typed
+                    typed = path.endswith(_TYPESCRIPT_SUFFIXES) and blamed[0].endswith(
+                        _TYPESCRIPT_SUFFIXES
+                    )
+                    allowed = mismatch and self.family == "script" and not typed
                     certain = not (allowed or use.guarded or now.outcome is ResolutionKind.UNKNOWN)
-                    if certain and not blamed[1] and not misfit:
-                        certain = not self.stand_ins.may_answer(use, before, blamed[0])
+                    if certain and not blamed[1] and not mismatch:
+                        certain = not self.fallbacks.may_resolve_elsewhere(use, before, blamed[0])
                     proven[blamed] += certain
                     hit = Hit(False, users.index.name, path, use.line, "")
-                    yield Break(self.suspects[blamed], blamed[1], hit, misfit, certain)
+                    yield BrokenUse(self.suspects[blamed], blamed[1], hit, mismatch, certain)
 
-    def _candidates(self, index: Index) -> list[tuple[str, list[Step]]]:
+    def _find_candidates(self, index: Index) -> list[tuple[str, list[Step]]]:
         """Return the files that may use a suspect, smallest first, each with its suspects."""
-        index.look_for((word for step in self.suspects for word in _words(*step)), self.family)
+        index.look_for(
+            (word for step in self.suspects for word in _list_search_words(*step)), self.family
+        )
         steps: dict[str, list[Step]] = {}
         for path, name in self.suspects:
-            named, *modules = (index.mentioning(word, self.family) for word in _words(path, name))
+            named, *modules = (
+                index.mentioning(word, self.family) for word in _list_search_words(path, name)
+            )
             package = posixpath.dirname(path) or path
             for each in named:
                 # In Python, a file outside the package must name the module or one above it.
                 could_import = each.startswith(package) or any(each in files for files in modules)
-                if (could_import or self.family == "script") and not _is_unread(each):
+                if (could_import or self.family == "script") and not _is_fixture_or_generated(each):
                     steps.setdefault(each, []).append((path, name))
         versions = index.tree.read_many(sorted(steps)[:MAX_CANDIDATES])
         by_size = sorted(versions, key=lambda path: len(versions[path].data))
-        marks = {step: self._mark_of_a_break(step) for step in self.suspects}
+        prefilters = {step: self._build_prefilter(step) for step in self.suspects}
         return [
-            (path, [step for step in steps[path] if re.search(marks[step], versions[path].data)])
+            (
+                path,
+                [step for step in steps[path] if re.search(prefilters[step], versions[path].data)],
+            )
             for path in by_size
         ]
 
-    def _mark_of_a_break(self, step: Step) -> bytes:
+    def _build_prefilter(self, step: Step) -> bytes:
         """Return a pattern that a file must match to be worth parsing.
 
         A renamed parameter breaks only the calls that pass it by name.
         """
         was = self.base.interface(step[0]).exports.get(step[1])
         now = self.head.interface(step[0]).exports.get(step[1])
-        names = now.renamed_parameters(was) if was and now and self.family != "script" else ()
+        names = now.find_renamed_parameters(was) if was and now and self.family != "script" else ()
         keyword = rb"(?:[(,]|[#\\][^#\\\n]*\n)\s*(?:%b)\s*=" % "|".join(names).encode()
         return keyword if names else b""
 
 
-def _is_unread(path: str) -> bool:
+def _is_fixture_or_generated(path: str) -> bool:
     return is_fixture(path) or is_generated(path)
 
 
-def _words(path: str, name: str) -> list[str]:
+def _list_search_words(path: str, name: str) -> list[str]:
     """Return the word that every use must contain, then the words that may name the module."""
     module = module_word(path)
     needed = module if name in ("", "default") else name.rpartition(".")[2]
     return [needed, module, *path.split("/")[:-1]]
 
 
-def _misfit(use: Use, target: Resolution) -> str | None:
-    return use.arguments.misfit(target.signature) if use.arguments and target.signature else None
+def _check_arguments(use: Use, target: Resolution) -> str | None:
+    return use.arguments.mismatch(target.signature) if use.arguments and target.signature else None

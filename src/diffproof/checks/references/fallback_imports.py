@@ -15,7 +15,7 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_prose
 
 # The endings of files that can be a module, or be built into one.
-_TWINS = {
+_MODULE_SUFFIXES = {
     "python": r"py[icfx]?|c|cc|cpp|cxx|cu|rs|f|f90|i|ui|ipynb|(?:[\w-]+\.)?(?:so|pyd)",
     # Bundlers choose `a.ios.ts` for `./a`. They never choose `a.test.ts`.
     "script": r"(?:(?:d|ios|android|native|web|windows|macos|browser|node|server|client)\.)?"
@@ -38,9 +38,13 @@ class FallbackImports:
         stem = file.old_path.rpartition(".")[0]
         stems = {stem, re.sub(r"/(?:__init__|index)$", "", stem)}
         in_folder = self.subject.graph.home.modules.in_folder
-        endings = _TWINS[detect_family(file.old_path) or ""]
-        twin = re.compile(rf"(?:{'|'.join(map(re.escape, stems))})\.(?:{endings})(?:{_TEMPLATE})?")
-        if any(twin.fullmatch(path) for s in stems for path in in_folder(posixpath.dirname(s))):
+        endings = _MODULE_SUFFIXES[detect_family(file.old_path) or ""]
+        replacement = re.compile(
+            rf"(?:{'|'.join(map(re.escape, stems))})\.(?:{endings})(?:{_TEMPLATE})?"
+        )
+        if any(
+            replacement.fullmatch(path) for s in stems for path in in_folder(posixpath.dirname(s))
+        ):
             return True
         word = re.compile(rf"(?<![\w-]){re.escape(module_word(file.old_path))}(?![\w-])")
         changed = self.subject.scannable
@@ -49,22 +53,22 @@ class FallbackImports:
         )
         return any(word.search(f.new.text) and not word.search(f.old.text) for f in settings)
 
-    def may_answer(self, use: Use, before: Resolution, gone: str) -> bool:
+    def may_resolve_elsewhere(self, use: Use, before: Resolution, gone: str) -> bool:
         """Return whether Python may find the import elsewhere, now that `gone` is deleted."""
         if detect_family(gone) != "python":
             return False
-        if gone.endswith("__init__.py") and self._holds_python(posixpath.dirname(gone)):
+        if gone.endswith("__init__.py") and self._contains_python(posixpath.dirname(gone)):
             # The folder is still a package, so only the names that `__init__.py` defined are lost.
             return not any(path == gone and name for path, name in before.trail)
         top = (use.module or "").partition(".")[0]
         parts = gone.removesuffix(".py").split("/")
-        if top not in parts or self._holds_python("/".join(parts[: parts.index(top) + 1])):
+        if top not in parts or self._contains_python("/".join(parts[: parts.index(top) + 1])):
             return False
         # A bare `import redis` may always have meant the library, and not the project's redis.py.
         is_bare = use.module == top and not use.chain
         return is_bare or top in sys.stdlib_module_names or self._is_elsewhere(top)
 
-    def _holds_python(self, folder: str) -> bool:
+    def _contains_python(self, folder: str) -> bool:
         return folder in self._python_folders
 
     def _is_elsewhere(self, top: str) -> bool:

@@ -26,7 +26,7 @@ class Export:
         is_extended = now[: len(before)] == before
         return not is_extended or any(map(_is_required, now[len(before) :]))
 
-    def renamed_parameters(self, was: "Export") -> set[str]:
+    def find_renamed_parameters(self, was: "Export") -> set[str]:
         """Return the old and new parameter names, if the signatures differ in nothing else."""
         if not self.signature or not was.signature:
             return set()
@@ -41,7 +41,7 @@ class Arguments:
     positional: int
     keywords: tuple[str, ...] = ()
 
-    def misfit(self, signature: Signature) -> str | None:
+    def mismatch(self, signature: Signature) -> str | None:
         try:
             signature.bind(*[None] * self.positional, **dict.fromkeys(self.keywords))
         except TypeError as error:

@@ -15,7 +15,7 @@ _LAZY_IMPORT = re.compile(rb"(?m)^([ \t]*)lazy[ \t]+(?=(?:import|from)\b)")
 _TYPE_ALIAS = re.compile(rb"type\s+([^\s=\[(]+)")
 _STRING_WITH_FIELDS = re.compile(rb"(?i)r?[ft]")
 
-_Edit = tuple[int, int, bytes]
+_ByteEdit = tuple[int, int, bytes]
 """The start and end of some bytes, and what replaces them."""
 
 
@@ -31,7 +31,7 @@ def rewrite_newer_syntax(data: bytes) -> bytes:
     return b"".join([*pieces, data[position:]])
 
 
-def _find_edits(root: Node) -> Iterator[_Edit]:
+def _find_edits(root: Node) -> Iterator[_ByteEdit]:
     pending = [root]
     while pending:
         node = pending.pop()
@@ -56,7 +56,7 @@ def _find_edits(root: Node) -> Iterator[_Edit]:
         pending += children
 
 
-def _replace_with_list(string: Node, fields: list[Node]) -> Iterator[_Edit]:
+def _replace_with_list(string: Node, fields: list[Node]) -> Iterator[_ByteEdit]:
     """Turn `f"{a} and {b()}"` into `[a,b(),]`."""
     start, before = string.start_byte, b"["
     for field in fields:

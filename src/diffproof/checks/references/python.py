@@ -37,17 +37,17 @@ def parse(data: bytes) -> ast.Module | None:
 def read_python(data: bytes) -> Interface:
     if not (module := parse(data)):
         return Interface(is_open=True)
-    interface = _exports(module, walk_lines(module, find_lines_with(data, ["global"])))
+    interface = _read_exports(module, walk_lines(module, find_lines_with(data, ["global"])))
     interface.is_open |= "__getattr__" in interface.exports or bool(_DYNAMIC.search(data))
     return interface
 
 
 def find_words(node: ast.AST) -> set[str]:
     """Return the words in the node's names, in lower case. `self.assertRaises` has three."""
-    return {word.lower() for name in _names_in(node) for word in _WORD.findall(name)}
+    return {word.lower() for name in _list_names(node) for word in _WORD.findall(name)}
 
 
-def _names_in(node: ast.AST) -> Iterator[str]:
+def _list_names(node: ast.AST) -> Iterator[str]:
     for each in ast.walk(node):
         match each:
             case ast.Name(id=name) | ast.Attribute(attr=name):
@@ -65,19 +65,21 @@ def walk_lines(
     """Yield the nodes of the statements that touch these lines, each with its ancestors."""
     pending: list[tuple[ast.AST, tuple[ast.AST, ...]]] = [(module, ())]
     while pending:
-        node, around = pending.pop()
+        node, ancestors = pending.pop()
         if isinstance(node, ast.stmt):
             first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
             if bisect_left(lines, first) == bisect_right(lines, node.end_lineno or first):
                 continue
-        yield node, around
-        pending += ((child, (*around, node)) for child in reversed([*ast.iter_child_nodes(node)]))
+        yield node, ancestors
+        pending += (
+            (child, (*ancestors, node)) for child in reversed([*ast.iter_child_nodes(node)])
+        )
 
 
-def _exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]]) -> Interface:
+def _read_exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]]) -> Interface:
     interface = Interface()
-    nodes = [*_in_scope(module), *(n for n, _ in near_globals if isinstance(n, ast.Global))]
-    times = Counter(name for node in nodes for name in find_bound_names(node))
+    nodes = [*_walk_scope(module), *(n for n, _ in near_globals if isinstance(n, ast.Global))]
+    counts = Counter(name for node in nodes for name in find_bound_names(node))
     for node in nodes:
         line = getattr(node, "lineno", 1)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.args:
@@ -86,35 +88,35 @@ def _exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]])
         for alias, source in find_imported_names(node):
             if alias == WILDCARD:
                 interface.wildcards.append(source[0])
-            elif times[alias] == 1:
+            elif counts[alias] == 1:
                 interface.exports[alias] = Export(line, source=source)
-        if isinstance(node, Function | ast.ClassDef) and times[node.name] == 1:
-            interface.exports |= _callables(node)
+        if isinstance(node, Function | ast.ClassDef) and counts[node.name] == 1:
+            interface.exports |= _read_callables(node)
     return interface
 
 
-def _callables(node: Function | ast.ClassDef) -> dict[str, Export]:
+def _read_callables(node: Function | ast.ClassDef) -> dict[str, Export]:
     if not isinstance(node, ast.ClassDef):
-        return {node.name: Export(node.lineno, _signature(node, bound=False))}
+        return {node.name: Export(node.lineno, _read_signature(node, bound=False))}
     if node.decorator_list:
         return {}
-    members = [(name, member) for member in _in_scope(node) for name in find_bound_names(member)]
-    times = Counter(name for name, _ in members)
+    members = [(name, member) for member in _walk_scope(node) for name in find_bound_names(member)]
+    counts = Counter(name for name, _ in members)
     exports = {}
     for name, member in members:
-        method = member if isinstance(member, Function) and times[name] == 1 else None
-        signature = _signature(method, bound=True) if method else None
+        method = member if isinstance(member, Function) and counts[name] == 1 else None
+        signature = _read_signature(method, bound=True) if method else None
         exports[f"{node.name}.{name}"] = Export(getattr(member, "lineno", 1), signature)
     has_no_bases = not node.keywords and all(getattr(b, "id", "") == "object" for b in node.bases)
-    is_closed = has_no_bases and _DYNAMIC_MEMBERS.isdisjoint([*times, *_names_in(node)])
+    is_closed = has_no_bases and _DYNAMIC_MEMBERS.isdisjoint([*counts, *_list_names(node)])
     default = Export(node.lineno, Signature() if has_no_bases else None)
     initialiser = exports.pop(f"{node.name}.__init__", default)
-    signature = None if node.keywords or times["__new__"] else initialiser.signature
+    signature = None if node.keywords or counts["__new__"] else initialiser.signature
     line = initialiser.line if signature else node.lineno
     return exports | {node.name: Export(line, signature, is_closed=is_closed)}
 
 
-def _signature(function: Function, *, bound: bool) -> Signature | None:
+def _read_signature(function: Function, *, bound: bool) -> Signature | None:
     given = function.args
     positional = [(each, Parameter.POSITIONAL_ONLY) for each in given.posonlyargs]
     listed = [*positional, *((each, Parameter.POSITIONAL_OR_KEYWORD) for each in given.args)]
@@ -137,7 +139,7 @@ def _signature(function: Function, *, bound: bool) -> Signature | None:
         return None
 
 
-def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
+def _walk_scope(scope: ast.AST) -> Iterator[ast.AST]:
     pending = [*ast.iter_child_nodes(scope)]
     for node in pending:
         yield node

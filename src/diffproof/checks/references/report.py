@@ -16,52 +16,52 @@ MAX_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Break:
+class BrokenUse:
     file: FileChange
     name: str
     """The definition in `file` that changed. It is empty if the whole module is gone."""
     hit: Hit
-    misfit: str | None
+    mismatch: str | None
     """Why the call does not match the new signature, or None if the definition is gone."""
     certain: bool
 
 
 def report_breaks(
-    breaks: list[Break], head: Resolver, base: Resolver, stand_ins: FallbackImports
+    breaks: list[BrokenUse], head: Resolver, base: Resolver, fallbacks: FallbackImports
 ) -> Iterator[Finding | Hint]:
     """Report a list of broken uses that all have the same cause."""
     file = breaks[0].file
-    is_replaced = any(not each.name for each in breaks) and stand_ins.may_be_replaced(file)
+    is_replaced = any(not each.name for each in breaks) and fallbacks.may_be_replaced(file)
     certain = [each for each in breaks if each.certain and not is_replaced]
     certain.sort(key=lambda each: each.hit)
-    if certain and (finding := _finding(certain, head, base)):
+    if certain and (finding := _build_finding(certain, head, base)):
         yield finding
     else:
-        change = "has a new signature" if breaks[0].misfit else "is gone"
-        text = f"{_names(breaks)} {change}, which may break {_places(breaks)}."
+        change = "has a new signature" if breaks[0].mismatch else "is gone"
+        text = f"{_format_names(breaks)} {change}, which may break {_format_places(breaks)}."
         yield Hint(path=file.path, text=text)
 
 
-def _finding(breaks: list[Break], head: Resolver, base: Resolver) -> Finding | None:
-    file, name, misfit = breaks[0].file, breaks[0].name, breaks[0].misfit
-    ours = [_at(each.hit.path, each.hit.line) for each in breaks if not each.hit.repository]
+def _build_finding(breaks: list[BrokenUse], head: Resolver, base: Resolver) -> Finding | None:
+    file, name, mismatch = breaks[0].file, breaks[0].name, breaks[0].mismatch
+    ours = [_build_site(each.hit.path, each.hit.line) for each in breaks if not each.hit.repository]
     # The finding is placed at the changed definition or, failing that, at a remaining use.
-    interface = head.interface(file.path) if misfit else base.interface(file.old_path)
+    interface = head.interface(file.path) if mismatch else base.interface(file.old_path)
     if (export := interface.exports.get(name)) and file.hunks:
-        site = _at(file.path, export.line).copy_with(side="new" if misfit else "old")
+        site = _build_site(file.path, export.line).copy_with(side="new" if mismatch else "old")
         version: Version | None = file.version(site.side)
     elif ours:
         site, version = ours[0], head.index.tree.read(ours[0].path)
     else:
         return None
 
-    places = _places(breaks)
-    if misfit:
-        title = f"{_names(breaks)} is still called in a way that its new signature rejects"
-        body = f"The call at {places} no longer fits: {misfit}. "
+    places = _format_places(breaks)
+    if mismatch:
+        title = f"{_format_names(breaks)} is still called in a way that its new signature rejects"
+        body = f"The call at {places} no longer fits: {mismatch}. "
         body += "Update the callers, or keep accepting what they pass."
     else:
-        title = f"Removing {_names(breaks)} breaks the code that still uses it"
+        title = f"Removing {_format_names(breaks)} breaks the code that still uses it"
         body = f"The import or use at {places} will now fail. "
         body += "Update the code there, or keep the old name available."
     if not ours:
@@ -75,7 +75,7 @@ def _finding(breaks: list[Break], head: Resolver, base: Resolver) -> Finding | N
         severity=Severity.HIGH if ours else Severity.MEDIUM,
         category=Category.CORRECTNESS,
         standing=Standing.VERIFIED,
-        rule_ids=("changed-signature" if misfit else "missing-definition",),
+        rule_ids=("changed-signature" if mismatch else "missing-definition",),
         sources=("references",),
         from_check=True,
         evidence=(Evidence(kind="graph", source="references", detail=resolved),),
@@ -83,19 +83,19 @@ def _finding(breaks: list[Break], head: Resolver, base: Resolver) -> Finding | N
     )
 
 
-def _at(path: str, line: int) -> Site:
+def _build_site(path: str, line: int) -> Site:
     return Site(path=path, start_line=line, end_line=line)
 
 
-def _names(breaks: list[Break]) -> str:
-    return _listed((each.name or each.file.old_path for each in breaks), "others")
+def _format_names(breaks: list[BrokenUse]) -> str:
+    return _format_list((each.name or each.file.old_path for each in breaks), "others")
 
 
-def _places(breaks: list[Break]) -> str:
-    return _listed((each.hit.location for each in breaks), "elsewhere")
+def _format_places(breaks: list[BrokenUse]) -> str:
+    return _format_list((each.hit.location for each in breaks), "elsewhere")
 
 
-def _listed(items: Iterable[str], rest: str) -> str:
+def _format_list(items: Iterable[str], rest: str) -> str:
     distinct = list(dict.fromkeys(items))
     named = ", ".join(f"`{item}`" for item in distinct[:MAX_NAMED])
     return f"{named} and {rest}" if distinct[MAX_NAMED:] else named

@@ -47,7 +47,7 @@ _MISSING = Resolution(ResolutionKind.MISSING)
 class Resolver:
     index: Index
     _interfaces: dict[str, Interface] = field(default_factory=dict)
-    _passed_on: dict[tuple[str, Chain, int], Resolution] = field(default_factory=dict)
+    _wildcard_results: dict[tuple[str, Chain, int], Resolution] = field(default_factory=dict)
 
     def interface(self, path: str) -> Interface:
         if path not in self._interfaces:
@@ -71,58 +71,60 @@ class Resolver:
 
     def resolve(self, use: Use, family: str, importer: str | None) -> Resolution:
         if use.module is not None:
-            return self._in_module(family, use.module, use.chain, importer, 0)
-        return self._in_file(importer, use.chain, 0) if importer else _UNKNOWN
+            return self._resolve_in_module(family, use.module, use.chain, importer, 0)
+        return self._resolve_in_file(importer, use.chain, 0) if importer else _UNKNOWN
 
-    def _in_module(
+    def _resolve_in_module(
         self, family: str, module: str, chain: Chain, importer: str | None, hops: int
     ) -> Resolution:
         if file := self.index.modules.exactly(family, module, importer):
-            return self._in_file(file, chain, hops).after((file, ""))
+            return self._resolve_in_file(file, chain, hops).after((file, ""))
         if self.index.modules.files(family, module, importer):
             return _UNKNOWN
         if family == "python" and chain:  # A namespace package has no file of its own.
             below = join_module(module, chain[0])
-            return self._in_module(family, below, chain[1:], importer, hops)
+            return self._resolve_in_module(family, below, chain[1:], importer, hops)
         return _MISSING
 
-    def _in_file(self, file: str, chain: Chain, hops: int) -> Resolution:
+    def _resolve_in_file(self, file: str, chain: Chain, hops: int) -> Resolution:
         if not chain:
             return Resolution(ResolutionKind.FOUND)
         if hops > MAX_HOPS:
             return _UNKNOWN
         family, interface, (name, *rest) = detect_family(file) or "", self.interface(file), chain
         export = interface.exports.get(name)
-        if submodule := self._submodule(file, name, export):
-            return self._in_file(submodule, tuple(rest), hops + 1).after((submodule, ""))
+        if submodule := self._find_submodule(file, name, export):
+            return self._resolve_in_file(submodule, tuple(rest), hops + 1).after((submodule, ""))
         if export and export.source:
             module, names = export.source
-            passed_on = self._in_module(family, module, (*names, *rest), file, hops + 1)
+            reexported = self._resolve_in_module(family, module, (*names, *rest), file, hops + 1)
             # If the re-export itself is broken, it is reported there once, and not at each use.
-            if passed_on.outcome is ResolutionKind.MISSING and (not rest or not passed_on.trail):
-                passed_on = Resolution(ResolutionKind.FOUND)
-            return passed_on.after((file, name))
+            if reexported.outcome is ResolutionKind.MISSING and (not rest or not reexported.trail):
+                reexported = Resolution(ResolutionKind.FOUND)
+            return reexported.after((file, name))
         if export and export.is_closed and rest:
             member = f"{name}.{rest[0]}"
             if member in interface.exports:
                 return Resolution(ResolutionKind.FOUND, ((file, member), (file, name)))
-            return self._absent_member(name, rest[0])
+            return self._resolve_absent_member(name, rest[0])
         if export:
             return Resolution(
                 ResolutionKind.FOUND, ((file, name),), None if rest else export.signature
             )
-        return self._not_declared(file, chain, hops)
+        return self._resolve_undeclared(file, chain, hops)
 
-    def _not_declared(self, file: str, chain: Chain, hops: int) -> Resolution:
+    def _resolve_undeclared(self, file: str, chain: Chain, hops: int) -> Resolution:
         interface, (owner, dot, member) = self.interface(file), chain[0].partition(".")
         if dot:
             is_closed = owner in interface.exports and interface.exports[owner].is_closed
-            return self._absent_member(owner, member) if is_closed else _UNKNOWN
-        if (file, chain, hops) not in self._passed_on:  # Wildcard imports may form a cycle.
-            self._passed_on[file, chain, hops] = self._through_wildcards(file, chain, hops)
-        return self._passed_on[file, chain, hops]
+            return self._resolve_absent_member(owner, member) if is_closed else _UNKNOWN
+        if (file, chain, hops) not in self._wildcard_results:  # Wildcard imports may form a cycle.
+            self._wildcard_results[file, chain, hops] = self._resolve_through_wildcards(
+                file, chain, hops
+            )
+        return self._wildcard_results[file, chain, hops]
 
-    def _absent_member(self, owner: str, member: str) -> Resolution:
+    def _resolve_absent_member(self, owner: str, member: str) -> Resolution:
         """The member is missing, unless a subclass or an assignment somewhere may supply it."""
         supplies = re.compile(
             rf"\bclass \w+[(\[](?:(?!\bclass )[^:])*\b{owner}\b|\b{owner} +as\b|\bsetattr\("
@@ -134,7 +136,7 @@ class Resolver:
         )
         return _UNKNOWN if is_supplied else _MISSING
 
-    def starred_names(self, file: str, modules: Iterable[str]) -> set[str]:
+    def find_wildcard_names(self, file: str, modules: Iterable[str]) -> set[str]:
         """Return the names that the file gets through wildcard imports of these modules."""
         names, seen, pending = set[str](), {file}, [(file, module) for module in modules]
         for importer, module in pending:
@@ -145,19 +147,19 @@ class Resolver:
                 pending += ((source, each) for each in self.interface(source).wildcards)
         return names - {"default"}
 
-    def _through_wildcards(self, file: str, chain: Chain, hops: int) -> Resolution:
+    def _resolve_through_wildcards(self, file: str, chain: Chain, hops: int) -> Resolution:
         family, interface = detect_family(file) or "", self.interface(file)
         is_certain = not interface.is_open and not chain[0].startswith("__")
-        is_passed_on = (family, chain[0]) != ("script", "default")  # `export *` leaves that out.
-        for module in reversed(interface.wildcards) if is_passed_on else ():
+        is_reexported = (family, chain[0]) != ("script", "default")  # `export *` leaves that out.
+        for module in reversed(interface.wildcards) if is_reexported else ():
             source = self.index.modules.exactly(family, module, file)
-            found = self._in_file(source, chain, hops + 3) if source else _UNKNOWN
+            found = self._resolve_in_file(source, chain, hops + 3) if source else _UNKNOWN
             if found.outcome is ResolutionKind.FOUND:
                 return found.after((file, chain[0]), (source or "", ""))
             is_certain &= found.outcome is ResolutionKind.MISSING
         return _MISSING if is_certain else _UNKNOWN
 
-    def _submodule(self, file: str, name: str, export: Export | None) -> str | None:
+    def _find_submodule(self, file: str, name: str, export: Export | None) -> str | None:
         """Return the submodule that a name in a package means, unless the name is rebound."""
         if not file.endswith("__init__.py"):
             return None

@@ -21,11 +21,11 @@ _PLAIN_COMMONJS = re.compile(r"(?:module\.)?exports\.(\w+)")
 
 def read_script(language: Language, path: str, data: bytes) -> Interface:
     root, imports = language.parse(data).root_node, parse_facts(path, data).imports
-    declared = [each for statement in root.named_children for each in _declared(statement)]
+    declared = [each for statement in root.named_children for each in _read_declarations(statement)]
     # A name that is declared twice has overloads.
-    times = Counter(name for name, _ in declared)
+    counts = Counter(name for name, _ in declared)
     is_plain = not _VOID_ALIAS.search(data)
-    local = {n: each if times[n] == 1 and is_plain else Export(each.line) for n, each in declared}
+    local = {n: each if counts[n] == 1 and is_plain else Export(each.line) for n, each in declared}
     local |= {each.alias: Export(each.line, source=each.target) for each in imports}
     interface = Interface()
     understood = sum(_add_exports(each, local, imports, interface) for each in root.named_children)
@@ -56,16 +56,18 @@ def _add_exports(
         value = statement.child_by_field_name("value")
         export(
             "default",
-            get_node_text(value) if value else next((n for n, _ in _declared(statement)), ""),
+            get_node_text(value)
+            if value
+            else next((n for n, _ in _read_declarations(statement)), ""),
         )
     elif "export_clause" in keywords:
         for specifier in (
-            node for node in _descendants(statement) if node.type == "export_specifier"
+            node for node in _walk_nodes(statement) if node.type == "export_specifier"
         ):
             own = get_node_text(specifier.child_by_field_name("name") or specifier)
             export(get_node_text(specifier.child_by_field_name("alias")) or own, own)
     else:
-        names = [name for name, _ in _declared(statement)]
+        names = [name for name, _ in _read_declarations(statement)]
         interface.is_open |= not names
         for name in names:
             export(name, name)
@@ -96,7 +98,7 @@ def _add_commonjs(statement: Node, local: dict[str, Export], interface: Interfac
     return True
 
 
-def _declared(statement: Node) -> Iterator[tuple[str, Export]]:
+def _read_declarations(statement: Node) -> Iterator[tuple[str, Export]]:
     node = statement.child_by_field_name("declaration") or statement
     if node.type == "ambient_declaration" and node.named_children:
         node = node.named_children[0]
@@ -110,16 +112,16 @@ def _declared(statement: Node) -> Iterator[tuple[str, Export]]:
                 node.children[0]
             ) == "const" and not declarator.child_by_field_name("type")
             function = value if fixed and value and value.type in _FUNCTION_VALUES else None
-            for part in _descendants(name) if name else ():
+            for part in _walk_nodes(name) if name else ():
                 if "identifier" in part.type:
-                    yield get_node_text(part), Export(line, function and _signature(function))
+                    yield get_node_text(part), Export(line, function and _read_signature(function))
     elif name := node.child_by_field_name("name"):
-        signature = _signature(node) if node.type in _FUNCTIONS else _constructor(node)
+        signature = _read_signature(node) if node.type in _FUNCTIONS else _read_constructor(node)
         # `namespace A.B` declares `A`.
         yield get_node_text(name).partition(".")[0], Export(line, signature)
 
 
-def _constructor(node: Node) -> Signature | None:
+def _read_constructor(node: Node) -> Signature | None:
     body = node.child_by_field_name("body")
     if node.type != "class_declaration" or not body:
         return None
@@ -130,24 +132,24 @@ def _constructor(node: Node) -> Signature | None:
     ]
     if not found and all(child.type != "class_heritage" for child in node.children):
         return Signature()
-    return _signature(found[0]) if len(found) == 1 else None
+    return _read_signature(found[0]) if len(found) == 1 else None
 
 
-def _signature(function: Node) -> Signature | None:
+def _read_signature(function: Node) -> Signature | None:
     listed = function.child_by_field_name("parameters")
-    inside = _descendants(function) if b"arguments" in (function.text or b"") else ()
+    inside = _walk_nodes(function) if b"arguments" in (function.text or b"") else ()
     if not listed or any(n.type == "identifier" and n.text == b"arguments" for n in inside):
         return None
     nodes = (each for each in listed.named_children if each.type != "comment")
     try:
         return Signature(
-            [_parameter(node, n) for n, node in enumerate(nodes) if not _is_this(node)]
+            [_read_parameter(node, n) for n, node in enumerate(nodes) if not _is_this(node)]
         )
     except ValueError:  # `inspect.Signature` rejects this parameter name or order.
         return None
 
 
-def _parameter(node: Node, number: int) -> Parameter:
+def _read_parameter(node: Node, number: int) -> Parameter:
     pattern = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
     if pattern.type == "rest_pattern":
         return Parameter("rest_", Parameter.VAR_POSITIONAL)
@@ -170,7 +172,7 @@ def _is_this(parameter: Node) -> bool:
     return get_node_text(parameter.child_by_field_name("pattern")) == "this"
 
 
-def _descendants(root: Node) -> Iterator[Node]:
+def _walk_nodes(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
         node = pending.pop()

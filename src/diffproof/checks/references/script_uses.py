@@ -24,19 +24,21 @@ def find_script_uses(language: Language, path: str, data: bytes, names: set[str]
     nodes: dict[str, list[Node]] = {}
     for node in find_nodes_named(root, data, wanted):
         nodes.setdefault(get_node_text(node), []).append(node)
-    excused = _lines_in_try(root, data)
-    excused |= {number + 1 for number, line in enumerate(lines, 1) if _SUPPRESSED.search(line)}
+    guarded_lines = _find_lines_in_try(root, data)
+    guarded_lines |= {
+        number + 1 for number, line in enumerate(lines, 1) if _SUPPRESSED.search(line)
+    }
     for each in imports:
         is_required = not re.match(r"\W*(?:import|export)\b", lines[each.line - 1])
         # `require` does not fail on a missing name. The name is undefined, and fails when called.
-        guarded = each.line in excused or (is_required and bool(each.name))
+        guarded = each.line in guarded_lines or (is_required and bool(each.name))
         yield Use(*each.target, each.line, guarded=guarded)
         named = nodes.get(each.alias, [])
         if sum(map(_is_declared_here, named)) == is_required:
-            yield from (use for node in named if (use := _use(node, each, excused)))
+            yield from (use for node in named if (use := _read_use(node, each, guarded_lines)))
 
 
-def _use(node: Node, source: Import, excused: set[int]) -> Use | None:
+def _read_use(node: Node, source: Import, guarded_lines: set[int]) -> Use | None:
     """Return the use at this node: a member access on a module, or a call of an imported name."""
     (module, chain), line = source.target, node.start_point.row + 1
     if not source.name:
@@ -49,8 +51,10 @@ def _use(node: Node, source: Import, excused: set[int]) -> Use | None:
     call = around if callee == node else None
     if not all(chain) or (source.name and not call):
         return None
-    guarded = not call or line in excused or source.line in excused or _is_tested(node, call)
-    return Use(module, chain, line, _arguments(call) if call else None, guarded)
+    guarded = (
+        not call or line in guarded_lines or source.line in guarded_lines or _is_tested(node, call)
+    )
+    return Use(module, chain, line, _read_arguments(call) if call else None, guarded)
 
 
 def _is_tested(callee: Node, call: Node) -> bool:
@@ -67,7 +71,7 @@ def _is_tested(callee: Node, call: Node) -> bool:
     return False
 
 
-def _lines_in_try(root: Node, data: bytes) -> set[int]:
+def _find_lines_in_try(root: Node, data: bytes) -> set[int]:
     statements = (keyword.parent for keyword in find_nodes_named(root, data, ["try"]))
     return {
         row + 1
@@ -78,7 +82,7 @@ def _lines_in_try(root: Node, data: bytes) -> set[int]:
     }
 
 
-def _arguments(call: Node) -> Arguments | None:
+def _read_arguments(call: Node) -> Arguments | None:
     listed = call.child_by_field_name("arguments")
     if not listed or listed.type != "arguments":
         return None

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.checks.file_matching import FileMatcher
-from diffproof.checks.sarif import results
+from diffproof.checks.sarif import read_results
 from tests.support.samples import GITHUB_TOKEN
 
 
@@ -155,7 +155,7 @@ def test_ways_to_write_a_location(location, path):
         "artifacts": [{"location": {"uri": "tax.py", "uriBaseId": "APP"}}],
         "results": [result(locations=[{"physicalLocation": {"artifactLocation": location}}])],
     }
-    assert [each.path for each, _ in results({"runs": [run]})] == [path]
+    assert [each.path for each, _ in read_results({"runs": [run]})] == [path]
 
 
 @given(st.lists(st.text("ab é%#?+", min_size=1), min_size=1, max_size=4))
@@ -163,7 +163,7 @@ def test_any_file_is_found_from_its_uri_on_another_machine(parts):
     path = "/".join(parts)
     uri = PureWindowsPath("D:/work", *parts).as_uri()
     run = {"tool": {"driver": {"name": "Scanner"}}, "results": [result(uri)]}
-    [(diagnostic, _)] = results({"runs": [run]})
+    [(diagnostic, _)] = read_results({"runs": [run]})
     assert FileMatcher([path, f"other/{path}"]).match(diagnostic.path) == [path]
 
 

@@ -79,16 +79,16 @@ class Lookups:
             with self._lock:
                 answers = ask(self.graph, kind, symbol)
         except GitTimeout as error:
-            raise Refusal(f"that query is too costly ({error.complaint})") from None
+            raise Refusal(f"that query is too costly ({error.detail})") from None
         lines = [escape_line_breaks(note) for note in describe_absent_files(self.graph)]
         for heading, hits in answers.items():
             lines += [
                 escape_line_breaks(f"{heading}: {len(hits)}"),
                 *map(self._described, hits[:MAX_HITS]),
             ]
-        if answers and self.graph.most_files:
+        if answers and self.graph.max_files:
             lines.append(
-                f"Up to {self.graph.most_files} likely files were read; search_code reads all."
+                f"Up to {self.graph.max_files} likely files were read; search_code reads all."
             )
         if not answers:
             lines.append("The graph knows no such definition; try search_code.")

@@ -11,11 +11,11 @@ from xml.parsers import expat
 
 import yaml
 
-from diffproof.codegraph.syntax import Flaw, find_first_flaw
+from diffproof.codegraph.syntax import SyntaxProblem, find_syntax_problem
 from diffproof.domain.change import Version
 from diffproof.domain.notebook import InvalidNotebook, parse_notebook
 
-Parser = Callable[[Version], Flaw | None]
+Parser = Callable[[Version], SyntaxProblem | None]
 
 _GO_SUM_LINE = re.compile(r"\s*(?:\S+\s+\S+\s+\S+\s*)?")
 _YARN_WORD = r'(?:"(?:[^"\\]|\\.)*+"|[^\s"]++)'
@@ -40,8 +40,8 @@ def find_parser(path: str) -> Parser | None:
     return next(matching, None)
 
 
-def _parse_as(suffix: str, version: Version) -> Flaw | None:
-    return find_first_flaw(f"file{suffix}", version.data)
+def _parse_as(suffix: str, version: Version) -> SyntaxProblem | None:
+    return find_syntax_problem(f"file{suffix}", version.data)
 
 
 _parse_json, _parse_toml, _parse_yaml = (
@@ -49,11 +49,11 @@ _parse_json, _parse_toml, _parse_yaml = (
 )
 
 
-def _parse_json_with_trailing_commas(version: Version) -> Flaw | None:
+def _parse_json_with_trailing_commas(version: Version) -> SyntaxProblem | None:
     return _parse_json(Version(_STRING_OR_TRAILING_COMMA.sub(rb"\1", version.data)))
 
 
-def _parse_json_lines(version: Version) -> Flaw | None:
+def _parse_json_lines(version: Version) -> SyntaxProblem | None:
     """A value may span several lines, because jq and other tools read and write such streams."""
     decoder, text, position = json.JSONDecoder(), version.text, 0
     while start := re.compile(r"\S").search(text, position):
@@ -61,26 +61,26 @@ def _parse_json_lines(version: Version) -> Flaw | None:
             position = decoder.raw_decode(text, start.start())[1]
         except json.JSONDecodeError as error:
             line = text.count("\n", 0, start.start()) + 1
-            return Flaw(line, error.msg.removesuffix(" at"), certain=True)
+            return SyntaxProblem(line, error.msg.removesuffix(" at"), certain=True)
         except (ValueError, RecursionError) as error:
-            return Flaw(1, type(error).__name__, certain=False)
+            return SyntaxProblem(1, type(error).__name__, certain=False)
     return None
 
 
-def _parse_notebook_file(version: Version) -> Flaw | None:
+def _parse_notebook_file(version: Version) -> SyntaxProblem | None:
     if version.notebook:
         return None
     try:
         parse_notebook(version.text)
     except InvalidNotebook as error:
-        return _parse_json(version) or Flaw(1, str(error), certain=True)
+        return _parse_json(version) or SyntaxProblem(1, str(error), certain=True)
     return None
 
 
-def _parse_yaml_with_unique_keys(version: Version) -> Flaw | None:
+def _parse_yaml_with_unique_keys(version: Version) -> SyntaxProblem | None:
     """A bad merge often repeats a package's entry, and pnpm then refuses the file."""
-    if flaw := _parse_yaml(version):
-        return flaw
+    if problem := _parse_yaml(version):
+        return problem
     # These stacks hold, for each open collection, its keys so far (None for a sequence) and its
     # number of nodes.
     keys: list[set[str] | None] = [None]
@@ -89,7 +89,7 @@ def _parse_yaml_with_unique_keys(version: Version) -> Flaw | None:
         seen = keys[-1]
         if isinstance(event, yaml.ScalarEvent) and seen is not None and nodes[-1] % 2 == 0:
             if event.value in seen and event.start_mark:
-                return Flaw(event.start_mark.line + 1, "a key is repeated", certain=True)
+                return SyntaxProblem(event.start_mark.line + 1, "a key is repeated", certain=True)
             seen.add(event.value)
         nodes[-1] += isinstance(event, yaml.NodeEvent)
         if isinstance(event, yaml.CollectionStartEvent):
@@ -100,28 +100,28 @@ def _parse_yaml_with_unique_keys(version: Version) -> Flaw | None:
     return None
 
 
-def _match_each_line(valid: re.Pattern[str], version: Version) -> Flaw | None:
+def _match_each_line(valid: re.Pattern[str], version: Version) -> SyntaxProblem | None:
     lines = enumerate(version.text.split("\n"), 1)
     wrong = next((number for number, line in lines if not valid.fullmatch(line)), None)
-    return Flaw(wrong, "this line is malformed", certain=True) if wrong else None
+    return SyntaxProblem(wrong, "this line is malformed", certain=True) if wrong else None
 
 
-def _parse_yarn_lock(version: Version) -> Flaw | None:
+def _parse_yarn_lock(version: Version) -> SyntaxProblem | None:
     """Yarn 1 has a format of its own, and later versions write YAML."""
     is_yaml = b"\n__metadata:" in b"\n" + version.data
     return _parse_yaml(version) if is_yaml else _match_each_line(_YARN_LINE, version)
 
 
-def _parse_xml(version: Version) -> Flaw | None:
+def _parse_xml(version: Version) -> SyntaxProblem | None:
     try:
         expat.ParserCreate().Parse(version.text, True)
     except expat.ExpatError as error:
         message = expat.errors.messages[error.code]
-        return Flaw(error.lineno, message, certain=message in _CERTAIN_XML_ERRORS)
+        return SyntaxProblem(error.lineno, message, certain=message in _CERTAIN_XML_ERRORS)
     return None
 
 
-def _parse_csv(version: Version) -> Flaw | None:
+def _parse_csv(version: Version) -> SyntaxProblem | None:
     """An unclosed quote is the only error that is certain in every CSV dialect."""
     rows, last_valid_line = csv.reader(io.StringIO(version.text, newline=""), strict=True), 0
     try:
@@ -129,7 +129,7 @@ def _parse_csv(version: Version) -> Flaw | None:
             last_valid_line = rows.line_num
     except csv.Error:
         is_unpaired = version.text.count('"') % 2 == 1
-        return Flaw(last_valid_line + 1, "a quote is never closed", certain=is_unpaired)
+        return SyntaxProblem(last_valid_line + 1, "a quote is never closed", certain=is_unpaired)
     return None
 
 

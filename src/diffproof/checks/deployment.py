@@ -76,9 +76,9 @@ def _find_new_variables(files: list[FileChange], subject: Subject) -> Iterator[D
         for name in _VARIABLE.findall(_read_added_text(f))
     }
     names = sorted(read)[:MAX_VARIABLES]
-    subject.base.look_for(names, None)
+    subject.base.search_words(names, None)
     for name in names:
-        if not subject.base.mentioning(name, None):
+        if not subject.base.find_mentions(name, None):
             yield DeploymentFact(kind="environment", path=read[name], detail=name)
 
 

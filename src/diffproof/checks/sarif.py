@@ -36,7 +36,7 @@ def read_sarif_file(file: Path, root: Path) -> list[Diagnostic | ImportedRun]:
             ImportedRun(tool=_read_tool_name(run), failure=_read_failure(run))
             for run in log["runs"]
         ]
-        found = [diagnostic for diagnostic, _ in results(log)]
+        found = [diagnostic for diagnostic, _ in read_results(log)]
     except OSError as error:
         raise DiffproofError(f"Cannot read {file}: {error.strerror}.") from None
     except json.JSONDecodeError as error:
@@ -50,7 +50,7 @@ def read_sarif_file(file: Path, root: Path) -> list[Diagnostic | ImportedRun]:
     ]
 
 
-def results(log: Json) -> Iterator[tuple[Diagnostic, Json]]:
+def read_results(log: Json) -> Iterator[tuple[Diagnostic, Json]]:
     """Yield each result that is a problem, as a diagnostic and as the original JSON.
 
     A result without a line gets line 0, and a result without a file gets an empty path.

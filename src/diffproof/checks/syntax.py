@@ -9,7 +9,7 @@ from diffproof.checks.dialects import may_be_a_dialect
 from diffproof.checks.encoding import check_encoding
 from diffproof.checks.moves import Moves
 from diffproof.codegraph.languages import detect_family
-from diffproof.codegraph.syntax import Flaw, find_first_flaw, is_markup
+from diffproof.codegraph.syntax import SyntaxProblem, find_syntax_problem, is_markup
 from diffproof.domain.change import FileChange, Status, Version
 from diffproof.domain.diagnostic import Hint
 from diffproof.domain.finding import Finding
@@ -62,7 +62,7 @@ def _find_conflict_markers(file: FileChange) -> list[int]:
         for number, line in _iterate_unfenced_lines(code)
         if number in code.added_lines and _MARKER.fullmatch(line)
     ]
-    if detect_family(file.path) and not find_first_flaw(file.path, file.new.data):
+    if detect_family(file.path) and not find_syntax_problem(file.path, file.new.data):
         # The file parses, so the markers are inside a string or a comment, unless they are in
         # markup.
         return [line for line in lines[:MAX_SITES] if is_markup(file.path, file.new.data, line)]
@@ -84,14 +84,14 @@ def _iterate_unfenced_lines(file: FileChange) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _parse_version(path: str, version: Version) -> Flaw | None:
+def _parse_version(path: str, version: Version) -> SyntaxProblem | None:
     parser = find_parser(path)
-    return parser(version) if parser else find_first_flaw(path, version.data)
+    return parser(version) if parser else find_syntax_problem(path, version.data)
 
 
-def _was_broken_before_it_moved(file: FileChange, flaw: Flaw, moves: Moves) -> bool:
+def _was_broken_before_it_moved(file: FileChange, problem: SyntaxProblem, moves: Moves) -> bool:
     """Only a new file is excused. An error that is moved into a valid file breaks that file."""
-    origin = None if file.old.data else moves.into(file).get(flaw.line)
+    origin = None if file.old.data else moves.into(file).get(problem.line)
     before = _parse_version(origin.file.old_path, origin.file.old) if origin else None
     return bool(origin and before and before.line == origin.line)
 
@@ -99,27 +99,31 @@ def _was_broken_before_it_moved(file: FileChange, flaw: Flaw, moves: Moves) -> b
 def _report_if_newly_broken(
     file: FileChange, moves: Moves, *, is_read: bool
 ) -> Iterator[Finding | Hint]:
-    flaw = None if is_fixture(file.path) else _parse_version(file.path, file.new)
-    if not flaw or (file.old.data and _parse_version(file.path, file.old)):
+    problem = None if is_fixture(file.path) else _parse_version(file.path, file.new)
+    if not problem or (file.old.data and _parse_version(file.path, file.old)):
         return
-    if _was_broken_before_it_moved(file, flaw, moves):
+    if _was_broken_before_it_moved(file, problem, moves):
         return
     is_data = detect_family(file.path) is None
     # Lock files and notebooks are written by programs, so they are never in a dialect. A file that
     # was strictly valid and that no model reads is also treated strictly, because nobody would see
     # a hint about it.
     is_strict = is_lock_file(file.path) or is_notebook(file.path) or (file.old.data and not is_read)
-    is_loose = is_data and not is_strict and may_be_a_dialect(file.path, file.new.text, flaw.line)
+    is_loose = (
+        is_data and not is_strict and may_be_a_dialect(file.path, file.new.text, problem.line)
+    )
     is_a_sample = is_data and is_test(file.path) and file.status is Status.ADDED
-    if is_loose or is_a_sample or not flaw.certain:
-        yield Hint(path=file.path, text=f"It may not parse, at line {flaw.line}: {flaw.message}.")
+    if is_loose or is_a_sample or not problem.certain:
+        yield Hint(
+            path=file.path, text=f"It may not parse, at line {problem.line}: {problem.message}."
+        )
         return
     yield build_check_finding(
         "syntax",
         "invalid-syntax",
         file,
-        [flaw.line],
-        title=f"The file does not parse: {flaw.message}",
+        [problem.line],
+        title=f"The file does not parse: {problem.message}",
         body="Whatever loads or compiles this file will fail. The fault is at or before this line.",
         severity=Severity.MEDIUM
         if is_illustration(file.path) and not is_test(file.path)

@@ -58,7 +58,7 @@ class Hit:
 class Graph:
     home: Index
     linked: Sequence[Index] = ()
-    most_files: int | None = None
+    max_files: int | None = None
     """The most candidate files that one query may parse. The likeliest are parsed first."""
 
     def prepare(
@@ -70,19 +70,19 @@ class Graph:
             words.setdefault(detect_family(symbol.path), set()).update(_list_search_words(symbol))
         for index in self.linked:
             for family, names in words.items():
-                index.look_for(names, family)
+                index.search_words(names, family)
         for path, call in calls:
             if self._needs_a_search(path, call):
                 words.setdefault(detect_family(path), set()).add(call.name)
         for family, names in words.items():
-            self.home.look_for(names, family)
+            self.home.search_words(names, family)
 
     def definitions(self, written: str) -> list[Symbol]:
         """Find definitions by `name`, `Owner.name` or `module.name`, optionally after `path:`."""
         place, colon, name = written.strip().removesuffix("()").replace("::", ".").rpartition(":")
         name = read_dotted_name(name.replace("#", "."))
         last = name.rpartition(".")[2]
-        mentions = self.home.mentioning(last, None)
+        mentions = self.home.find_mentions(last, None)
         # A file that defines a name is often named after it, or after the name before it.
         stems = name.lower().split(".")
         paths = (
@@ -126,10 +126,10 @@ class Graph:
         A match by name counts only if unique.
         """
         linker = Linker(self.home, self.home, path)
-        destinations = linker.destinations(call)
+        destinations = linker.find_destinations(call)
         paths = [path, *(file for file, _ in destinations)]
         if self._needs_a_search(path, call):
-            mentions = self.home.mentioning(call.name, detect_family(path))
+            mentions = self.home.find_mentions(call.name, detect_family(path))
             near = linker.imported_files().union(
                 self.home.modules.in_folder(posixpath.dirname(path))
             )
@@ -164,8 +164,8 @@ class Graph:
         declared = {f"{facts.package}.{each.symbol}" for each in facts.definitions if facts.package}
         hits = set()
         for index in (self.home, *self.linked):
-            index.look_for(words, family)
-            paths = [each for word in words for each in index.mentioning(word, family)]
+            index.search_words(words, family)
+            paths = [each for word in words for each in index.find_mentions(word, family)]
             paths += index.modules.in_folder(posixpath.dirname(path))
             for source in self._load_files(index, paths):
                 linker = Linker(self.home, index, source)
@@ -199,7 +199,7 @@ class Graph:
                         frontier[caller] = guessed or hit.by_name
         return sorted(found.values())
 
-    def is_acquainted(self, hit: Hit, symbol: Symbol) -> bool:
+    def is_in_scope(self, hit: Hit, symbol: Symbol) -> bool:
         """Return whether the hit's file imports the symbol's file, or has no need to."""
         linker = Linker(self.home, self._get_index(hit), hit.path)
         is_beside = hit.path == symbol.path or linker.shares_package(symbol.path)
@@ -290,9 +290,9 @@ class Graph:
         family = detect_family(symbol.path)
         # A default export is imported under any name at all.
         words = [module_word(symbol.path) if name == "default" else name for name in names]
-        index.look_for(words, family)
-        named = {path for word in words for path in index.mentioning(word, family)}
-        others = [index.mentioning(word, family) for word in _list_search_words(symbol)[1:]]
+        index.search_words(words, family)
+        named = {path for word in words for path in index.find_mentions(word, family)}
+        others = [index.find_mentions(word, family) for word in _list_search_words(symbol)[1:]]
         folder = posixpath.dirname(symbol.path)
 
         def score(path: str) -> int:
@@ -322,8 +322,8 @@ class Graph:
             for path in dict.fromkeys(paths)
             if detect_language(path) and index.tree.is_readable(path)
         ]
-        index.load(shown[: self.most_files])
-        return shown[: self.most_files]
+        index.load(shown[: self.max_files])
+        return shown[: self.max_files]
 
 
 def module_word(path: str) -> str:

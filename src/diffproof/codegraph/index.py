@@ -49,7 +49,7 @@ class Index:
         loaded = {path: Facts.load(cached[key]) for path, key in keys.items() if key in cached}
         self._facts |= dict.fromkeys(wanted, Facts()) | loaded | parsed
 
-    def look_for(self, words: Iterable[str], family: str | None) -> None:
+    def search_words(self, words: Iterable[str], family: str | None) -> None:
         """Find and remember the files with these words.
 
         Each search reads the whole tree, so batch them.
@@ -58,6 +58,6 @@ class Index:
         for word, files in self.tree.files_with(unknown, list_suffixes(family)).items():
             self._mentions[word, family] = files
 
-    def mentioning(self, word: str, family: str | None) -> Counter[str]:
-        self.look_for([word], family)
+    def find_mentions(self, word: str, family: str | None) -> Counter[str]:
+        self.search_words([word], family)
         return self._mentions.get((word, family), Counter())

@@ -75,7 +75,7 @@ class Linker:
             f for name in names for f in self.home.modules.files(self._family, name, self._importer)
         ]
 
-    def destinations(self, reference: Reference) -> list[tuple[str, str]]:
+    def find_destinations(self, reference: Reference) -> list[tuple[str, str]]:
         """Return each file that the imports lead the reference to, with its name there."""
         chain = (*filter(None, reference.qualifier.split(".")), reference.name)
         starts = [*self._match_imports(chain), *((module, chain) for module in self._wildcards)]

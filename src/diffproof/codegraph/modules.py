@@ -40,7 +40,7 @@ class Modules:
             self._known[family, module, place] = found
         return self._known[family, module, place]
 
-    def exactly(self, family: str, module: str, importer: str | None) -> str | None:
+    def resolve_exactly(self, family: str, module: str, importer: str | None) -> str | None:
         """Return the module's file, if the language's rules leave no doubt about which it is."""
         found = self.files(family, module, importer)
         if family == "script":

@@ -28,7 +28,7 @@ _PARSING_PYTHON = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Flaw:
+class SyntaxProblem:
     line: int
     message: str
     certain: bool
@@ -68,7 +68,7 @@ _STRICT_PARSERS: dict[str, Callable[[bytes], object]] = {
 }
 
 
-def find_first_flaw(path: str, data: bytes) -> Flaw | None:
+def find_syntax_problem(path: str, data: bytes) -> SyntaxProblem | None:
     """Return the first syntax error, or None if there is none or the language is unsupported."""
     language = detect_language(path)
     if language is None:
@@ -78,7 +78,9 @@ def find_first_flaw(path: str, data: bytes) -> Flaw | None:
         return None
     message = f"`{errors[0].type}` is missing" if errors[0].is_missing else "unexpected code"
     unbalanced = _brackets_must_balance(language, data) and _describe_unbalanced_bracket(root)
-    return Flaw(errors[0].start_point.row + 1, unbalanced or message, certain=bool(unbalanced))
+    return SyntaxProblem(
+        errors[0].start_point.row + 1, unbalanced or message, certain=bool(unbalanced)
+    )
 
 
 def is_markup(path: str, data: bytes, line: int) -> bool:
@@ -108,18 +110,18 @@ def still_parses(path: str, before: bytes, after: bytes) -> bool:
     return now <= was
 
 
-def _parse_strictly(path: str, data: bytes) -> Flaw | None:
+def _parse_strictly(path: str, data: bytes) -> SyntaxProblem | None:
     try:
         _STRICT_PARSERS.get(PurePosixPath(path).suffix.lower(), bool)(data)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        return Flaw(line, str(error.problem), certain=True)
+        return SyntaxProblem(line, str(error.problem), certain=True)
     except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
         stated = re.search(r"line (\d+)", str(error))
         message = shorten(mask(re.sub(r":? (?:\(at |line \d).*", "", str(error))), 100)
-        return Flaw(int(stated[1]) if stated else data.count(b"\n"), message, certain=True)
+        return SyntaxProblem(int(stated[1]) if stated else data.count(b"\n"), message, certain=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError) as error:
-        return Flaw(1, type(error).__name__, certain=False)
+        return SyntaxProblem(1, type(error).__name__, certain=False)
     return None
 
 

@@ -91,7 +91,7 @@ class DiffFile:
                     fits.append(_apply_either_way(objects, tree, commits, [*options, *directory]))
                     break
                 except GitError as error:
-                    errors.append(error.complaint)
+                    errors.append(error.detail)
         if fits:
             placed = _choose_folder(objects, trees, subfolder, *fits) if fits[1:] else fits[0]
             if placed.base == placed.head and not placed.omitted_binaries:

@@ -94,7 +94,7 @@ class Clone:
         try:
             return self.git.using(**variables).run(command, "--quiet", *words)
         except GitError as error:
-            message = mask_with(error.complaint, token.split()[1:])
+            message = mask_with(error.detail, token.split()[1:])
             permission = "write to" if command == "push" else "read"
             raise DiffproofError(
                 f"git could not reach {remote.url} ({message}); "

@@ -29,7 +29,7 @@ class Repository:
             bare = Git(folder).line("rev-parse", "--is-bare-repository") == "true"
             top = Git(folder).line("rev-parse", "--absolute-git-dir" if bare else "--show-toplevel")
         except GitError as error:
-            if "not a git repository" not in error.complaint:
+            if "not a git repository" not in error.detail:
                 raise
             raise DiffproofError(
                 f"{folder.resolve()} is not in a git repository; run this in one, or pass -C DIR."

@@ -43,9 +43,9 @@ _OVERRIDES = (
 
 
 class GitError(DiffproofError):
-    def __init__(self, command: str, complaint: str) -> None:
-        super().__init__(f"git {command} failed: {complaint}")
-        self.complaint = complaint
+    def __init__(self, command: str, detail: str) -> None:
+        super().__init__(f"git {command} failed: {detail}")
+        self.detail = detail
 
 
 class GitTimeout(GitError):
@@ -142,8 +142,8 @@ class Git:
 
 
 def _build_error(command: str, errors: bytes) -> GitError:
-    complaint = errors.decode(errors="replace").replace("fatal: ", "").replace("error: ", "")
-    return GitError(command, shorten(complaint, 400))
+    detail = errors.decode(errors="replace").replace("fatal: ", "").replace("error: ", "")
+    return GitError(command, shorten(detail, 400))
 
 
 def decode_path(path: bytes) -> str:

@@ -149,8 +149,8 @@ class _Grep:
         except GitTimeout:
             raise CostlyPattern(f"no answer in {SEARCH_SECONDS:g} s") from None
         except GitError as error:
-            if _OVER_A_LIMIT.search(error.complaint):
-                raise CostlyPattern(error.complaint) from None
+            if _OVER_A_LIMIT.search(error.detail):
+                raise CostlyPattern(error.detail) from None
             raise
         self.seconds_left -= time.monotonic() - started
         rows = re.findall(r"(\d+)\0(.*)\n", output.decode(errors="replace"))

@@ -88,7 +88,7 @@ class _SnapshotBuilder:
             try:
                 head = git.line("write-tree")
             except GitError as error:
-                if "unmerged" not in error.complaint:
+                if "unmerged" not in error.detail:
                     raise
                 raise DiffproofError(
                     "The index holds unresolved conflicts; resolve them and `git add` the files."

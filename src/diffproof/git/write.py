@@ -18,7 +18,7 @@ def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str |
     try:
         repository.git.run("apply", stdin=patch.encode())
     except GitError as error:
-        raise DiffproofError(f"Nothing was written: {error.complaint}.") from None
+        raise DiffproofError(f"Nothing was written: {error.detail}.") from None
 
 
 def _hash_file(repository: Repository, path: str) -> str | None:

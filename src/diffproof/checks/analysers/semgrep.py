@@ -32,5 +32,5 @@ class Semgrep(Analyser):
             *("scan", f"--config={rules}", "--metrics=off", "--disable-version-check"),
             *("--no-rewrite-rule-ids", "--sarif", "--quiet", *copies),
         )
-        results = sarif.results(json.loads(report))
+        results = sarif.read_results(json.loads(report))
         return (d.copy_with(tool=self.name) for d, _ in results if d.line and not d.is_suppressed)

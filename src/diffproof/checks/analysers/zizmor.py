@@ -30,7 +30,9 @@ class Zizmor(Analyser):
     def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
         options = ("--offline", "--no-config", "--no-exit-codes", "--format=sarif")
         report = program.run(*options, *copies, allowed_exit_codes=(self._NO_VALID_INPUT,))
-        for diagnostic, result in sarif.results(json.loads(report) if report else {"runs": []}):
+        for diagnostic, result in sarif.read_results(
+            json.loads(report) if report else {"runs": []}
+        ):
             if not diagnostic.line:
                 continue
             is_confident = result.get("properties", {}).get("zizmor/confidence") == "High"

@@ -163,13 +163,13 @@ class _UseSearch:
 
     def _find_candidates(self, index: Index) -> list[tuple[str, list[Step]]]:
         """Return the files that may use a suspect, smallest first, each with its suspects."""
-        index.look_for(
+        index.search_words(
             (word for step in self.suspects for word in _list_search_words(*step)), self.family
         )
         steps: dict[str, list[Step]] = {}
         for path, name in self.suspects:
             named, *modules = (
-                index.mentioning(word, self.family) for word in _list_search_words(path, name)
+                index.find_mentions(word, self.family) for word in _list_search_words(path, name)
             )
             package = posixpath.dirname(path) or path
             for each in named:

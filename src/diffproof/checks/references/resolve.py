@@ -77,7 +77,7 @@ class Resolver:
     def _resolve_in_module(
         self, family: str, module: str, chain: Chain, importer: str | None, hops: int
     ) -> Resolution:
-        if file := self.index.modules.exactly(family, module, importer):
+        if file := self.index.modules.resolve_exactly(family, module, importer):
             return self._resolve_in_file(file, chain, hops).after((file, ""))
         if self.index.modules.files(family, module, importer):
             return _UNKNOWN
@@ -130,7 +130,7 @@ class Resolver:
             rf"\bclass \w+[(\[](?:(?!\bclass )[^:])*\b{owner}\b|\b{owner} +as\b|\bsetattr\("
             rf"|\.{member}\b[\w., ]{{0,200}}+(?::[^=\n]{{1,200}}+)?=(?!=)"
         )
-        files = self.index.tree.read_many(self.index.mentioning(owner, "python"))
+        files = self.index.tree.read_many(self.index.find_mentions(owner, "python"))
         is_supplied = member.startswith("__") or any(
             supplies.search(v.text) for v in files.values()
         )
@@ -140,7 +140,7 @@ class Resolver:
         """Return the names that the file gets through wildcard imports of these modules."""
         names, seen, pending = set[str](), {file}, [(file, module) for module in modules]
         for importer, module in pending:
-            source = self.index.modules.exactly(detect_family(file) or "", module, importer)
+            source = self.index.modules.resolve_exactly(detect_family(file) or "", module, importer)
             if source and source not in seen:
                 seen.add(source)
                 names.update(name for name in self.interface(source).exports if "." not in name)
@@ -152,7 +152,7 @@ class Resolver:
         is_certain = not interface.is_open and not chain[0].startswith("__")
         is_reexported = (family, chain[0]) != ("script", "default")  # `export *` leaves that out.
         for module in reversed(interface.wildcards) if is_reexported else ():
-            source = self.index.modules.exactly(family, module, file)
+            source = self.index.modules.resolve_exactly(family, module, file)
             found = self._resolve_in_file(source, chain, hops + 3) if source else _UNKNOWN
             if found.outcome is ResolutionKind.FOUND:
                 return found.after((file, chain[0]), (source or "", ""))
@@ -163,7 +163,9 @@ class Resolver:
         """Return the submodule that a name in a package means, unless the name is rebound."""
         if not file.endswith("__init__.py"):
             return None
-        submodule = self.index.modules.exactly("python", f".{name}", file)
+        submodule = self.index.modules.resolve_exactly("python", f".{name}", file)
         module, names = export.source if export and export.source else ("", ())
-        imports_it = names == (name,) and self.index.modules.exactly("python", module, file) == file
+        imports_it = (
+            names == (name,) and self.index.modules.resolve_exactly("python", module, file) == file
+        )
         return submodule if not export or imports_it else None

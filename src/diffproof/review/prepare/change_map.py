@@ -33,7 +33,7 @@ def find_callers_of_changes(ctx: ReviewContext, plan: Plan) -> Callers:
             symbol: [
                 h
                 for h in ctx.graph.callers(symbol)
-                if not h.by_name or ctx.graph.is_acquainted(h, symbol)
+                if not h.by_name or ctx.graph.is_in_scope(h, symbol)
             ]
             for symbol in wanted
         }

@@ -95,7 +95,7 @@ def diagnose_patch(ctx: ReviewContext, tree: str) -> list[str]:
         ctx,
         inputs=ctx.inputs.copy_with(snapshot=snapshot, imported=(), no_model=True),
         change=read_change(ctx.objects, snapshot, ctx.policy.skips),
-        graph=Graph(Index(Tree(ctx.objects, tree), None), (), ctx.graph.most_files),
+        graph=Graph(Index(Tree(ctx.objects, tree), None), (), ctx.graph.max_files),
         base=Index(Tree(ctx.objects, snapshot.base), None),
     )
     results = run_checks(patched)

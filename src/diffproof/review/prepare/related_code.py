@@ -184,7 +184,7 @@ def _find_callers(ctx: ReviewContext, symbol: Symbol) -> list[Related]:
     ]
     if sum(hit.by_name for hit in hits) > _CALLERS_SHOWN:
         # Many calls by one name are likely to be of several methods.
-        hits = [hit for hit in hits if not hit.by_name or ctx.graph.is_acquainted(hit, symbol)]
+        hits = [hit for hit in hits if not hit.by_name or ctx.graph.is_in_scope(hit, symbol)]
     hits.sort(key=lambda hit: (hit.by_name, is_test(hit.path), not hit.symbol))
     shown = 1 if symbol.definition.kind == "type" else _CALLERS_SHOWN
     ours = [hit for hit in hits if not hit.repository][:shown]

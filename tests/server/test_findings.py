@@ -14,11 +14,11 @@ from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.vocabulary import Access, Reason, Scope
 from diffproof.review.incremental.load import load_previous_review
 from diffproof.server.api import findings as api
-from diffproof.server.context import open_site
+from diffproof.server.context import open_server
 from diffproof.server.services import admin, enqueue
 from diffproof.server.services.access import authenticate
 from diffproof.server.services.findings import Dismissal
-from diffproof.server.web.dashboard import _blocking
+from diffproof.server.web.dashboard import _list_blocking
 from diffproof.store.columns import now
 from diffproof.store.job_records import Job
 from diffproof.store.schema import sessions
@@ -28,7 +28,7 @@ URL = "https://example.com/a/shop"
 
 @pytest.fixture
 def who():
-    with open_site(load_settings()) as site:
+    with open_server(load_settings()) as site:
         yield authenticate(site, admin.token(site, "default", Access.ADMIN, "ada"))
 
 
@@ -48,8 +48,8 @@ def frozen(who, number):
 
 def reviewed(who, inputs, *findings):
     """Stores a posted review's findings, and returns the sightings on its pull request."""
-    order = Job(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
-    name = enqueue.enqueue_for_pull(who.org, order)
+    job = Job(kind="pull", repository=URL, number=inputs.pull.number, publish=True)
+    name = enqueue.enqueue_for_pull(who.org, job)
     review = Review.model_construct(id=name, findings=findings, withheld=(), gaps=(), mode="swarm")
     with who.org.server.engine.begin() as connection:
         connection.execute(sessions.update().filter_by(id=name).values(status="completed"))
@@ -80,23 +80,23 @@ def test_a_review_that_has_frozen_its_inputs_is_followed_by_another(who):
 
 def test_a_review_keeps_what_happened_while_it_ran(database, who):
     tracked = reviewed(who, inputs := frozen(who, 1), finding())["f1"]
-    who.teacher.dismiss(tracked, "", Scope.PULL_REQUEST)
+    who.feedback.dismiss(tracked, "", Scope.PULL_REQUEST)
     who.org.store.findings.mark_merged(tracked.line)
     tracked = reviewed(who, inputs, finding())["f1"]
     assert (tracked.state, tracked.is_merged) == ("dismissed", True)
 
     inputs = frozen(who, 1)
-    who.teacher.reopen(tracked)
+    who.feedback.reopen(tracked)
     assert reviewed(who, inputs, finding(reason=Reason.DISMISSED))["f1"].state == "open"
 
 
 def test_forgetting_reopens_all_that_no_other_dismissal_hides(who):
     first, second = (reviewed(who, frozen(who, number), finding())["f1"] for number in (1, 2))
-    who.teacher.dismiss(first, "", Scope.PULL_REQUEST)
-    wide, _ = who.teacher.dismiss(second, "", Scope.REPOSITORY)
+    who.feedback.dismiss(first, "", Scope.PULL_REQUEST)
+    wide, _ = who.feedback.dismiss(second, "", Scope.REPOSITORY)
     reworded = finding("f2").withhold(Reason.DISMISSED, f"dismissed by ada (learning {wide.id})")
     third = reviewed(who, frozen(who, 3), reworded)["f2"]
-    _, reopened = who.teacher.forget(wide.id)
+    _, reopened = who.feedback.forget(wide.id)
     assert {(each.line, each.id) for each in reopened} == {(second.line, "f1"), (third.line, "f2")}
 
 
@@ -105,10 +105,10 @@ def test_the_dashboard_has_whatever_blocks(who):
     reviewed(who, frozen(who, 2), *(finding(f"n{n}", blocking=False) for n in range(20)))
     reviewed(who, merged := frozen(who, 3), *(finding(f"m{n}") for n in range(20)))
     who.org.store.findings.mark_merged(merged.history_key)
-    waiting = _blocking(who.org.store, now() - timedelta(days=1))
+    waiting = _list_blocking(who.org.store, now() - timedelta(days=1))
     assert [each.id for each in waiting] == ["f2", "f1"]
 
 
 def test_a_sessions_id_may_be_shortened(who):
     name = reviewed(who, frozen(who, 1), finding())["f1"].session_id
-    assert api._filter(who, session_id=name[:6]).session_id == name
+    assert api._build_filter(who, session_id=name[:6]).session_id == name

@@ -3,7 +3,7 @@
 import pytest
 
 from diffproof.app.settings import load_settings
-from diffproof.server.context import open_site
+from diffproof.server.context import open_server
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from diffproof.store.accounts import find_accounts
@@ -13,7 +13,7 @@ EMAIL, PASSWORD = "bo@example.com", "a new long password"
 
 @pytest.fixture
 def site():
-    with open_site(load_settings()) as site:
+    with open_server(load_settings()) as site:
         yield site
 
 

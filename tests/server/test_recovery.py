@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from diffproof.app.settings import load_settings
 from diffproof.domain.forge import GateStatus
-from diffproof.server.context import open_site
+from diffproof.server.context import open_server
 from diffproof.server.org_context import OrgContext
 from diffproof.server.worker.maintenance import Maintenance
 from diffproof.store.columns import now
@@ -38,7 +38,7 @@ def pull(github, repo, cli, model, home, monkeypatch):
 
 @pytest.fixture
 def site(database):
-    with open_site(load_settings()) as site:
+    with open_server(load_settings()) as site:
         yield site
 
 
@@ -80,12 +80,12 @@ def stall(process, url):
 
 
 def place(site, organisation="default"):
-    return OrgContext(site, organisation).jobs.place(ORDER, "main..feature", "").id
+    return OrgContext(site, organisation).jobs.add(ORDER, "main..feature", "").id
 
 
 def take_next(site):
     [first, *_] = site.queue.due()
-    return site.queue.take(first.id, "a worker", suspects_too=True)
+    return site.queue.take(first.id, "a worker", allow_suspects=True)
 
 
 def test_on_sqlite_a_restart_continues_what_was_running_and_queued(
@@ -186,7 +186,7 @@ def test_a_session_that_ends_before_its_takeover_closes_its_gate(mishap, serve, 
     forge = OrgContext(running.site, "default").app_context().locate(pull.url).forge
     forge.set_gate(pull.number, pull.head, GateStatus(state="pending", title="Reviewing"))
     lapse(running.site)
-    running.site.queue.reap(running.site.queue.lapsed())
+    running.site.queue.reclaim(running.site.queue.find_expired_leases())
     if mishap == "it is cancelled":
         client.json("POST", f"/v1/sessions/{name}/cancel")
     else:
@@ -198,10 +198,10 @@ def test_a_session_that_ends_before_its_takeover_closes_its_gate(mishap, serve, 
 def test_suspects_are_kept_apart_and_the_deaths_have_an_end(site):
     name, taken = place(site), []
     while site.queue.due():
-        trusted = site.queue.take(name, "a worker with a suspect", suspects_too=False)
+        trusted = site.queue.take(name, "a worker with a suspect", allow_suspects=False)
         taken.append((bool(trusted), (trusted or take_next(site)).deaths))
         lapse(site)
-        site.queue.reap(site.queue.lapsed())
+        site.queue.reclaim(site.queue.find_expired_leases())
     assert taken == [(True, 0), (True, 1), (False, 2), (False, 3), (False, 4)]
     assert OrgContext(site, "default").store.find(name).status == "failed"
 
@@ -210,9 +210,9 @@ def test_an_outage_longer_than_the_lease_takes_nothing_from_the_living(site):
     _, dead = place(site), place(site)
     living, _, upkeep = take_next(site), take_next(site), Maintenance(site)
     lapse(site)
-    upkeep.take_back()
+    upkeep.reclaim_expired_leases()
     assert site.queue.renew([living.token]) == {living.token: "running"}
-    upkeep.take_back()
+    upkeep.reclaim_expired_leases()
     assert [ticket.id for ticket in site.queue.due()] == [dead]
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from diffproof.app.settings import load_settings
 from diffproof.domain.errors import Conflict, DiffproofError
 from diffproof.domain.vocabulary import Access
-from diffproof.server.context import open_site
+from diffproof.server.context import open_server
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity, org_settings, people
 from tests.support.provider import Provider
@@ -25,7 +25,7 @@ def site(monkeypatch):
     monkeypatch.setenv("DIFFPROOF_MODEL_VERIFIER", "anthropic:careful")
     monkeypatch.setenv("DIFFPROOF_API_KEY", "the operator's key")
     monkeypatch.setenv("DIFFPROOF_SETUP_VARIABLES", "NPM_TOKEN")
-    with open_site(load_settings()) as site:
+    with open_server(load_settings()) as site:
         yield site
 
 
@@ -147,4 +147,4 @@ def test_two_demotions_at_once_leave_an_admin(database, site):
     with ThreadPoolExecutor() as pool:
         tries = [pool.submit(people.change_role, team, "a", e.id, Access.VIEWER) for e in admins]
     assert {type(each.exception()) for each in tries} == {Conflict, type(None)}
-    assert identity.is_claimed(team)
+    assert identity.has_admin(team)

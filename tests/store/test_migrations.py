@@ -58,8 +58,8 @@ def test_the_released_store_opens_whole_and_grants_no_folder(where):
     member = Members(old, "other").add("bo@example.com", Access.ADMIN)
     repository = Repositories(old, "other").add("local", "shop", "/code/shop", None)
     with open_database(where) as engine:
-        assert Members(engine, "other").every() == [member]
-        assert Repositories(engine, "other").every() == [repository]
+        assert Members(engine, "other").list_all() == [member]
+        assert Repositories(engine, "other").list_all() == [repository]
         grants = FolderGrants(engine)
         assert grants.read() == {}
         for name in ("first", "other"):

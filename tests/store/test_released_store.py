@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from diffproof.app.settings import load_settings
 from diffproof.domain.review import Review
-from diffproof.server.context import open_site
+from diffproof.server.context import open_server
 from diffproof.server.org_context import OrgContext
 from diffproof.server.worker.loop import Worker
 from diffproof.store import schema
@@ -71,7 +71,7 @@ def assert_contains(new, old):
 
 
 def test_every_row_and_every_field_of_its_records_is_kept(old_rows):
-    with open_site(load_settings()) as server:
+    with open_server(load_settings()) as server:
         assert_contains(read_rows(server.engine), old_rows)
         org = OrgContext(server, "default")
         assert len(old_rows["sessions"]) == 3
@@ -80,8 +80,8 @@ def test_every_row_and_every_field_of_its_records_is_kept(old_rows):
                 "inputs": org.store.inputs(row["id"]),
                 "review": row["review"] and Review.model_validate(row["review"]),
                 "memory": org.store.memory(row["id"]),
-                "course": org.store.timelines.of(row["id"]),
-                "order": org.jobs.of(row["id"]),
+                "course": org.store.timelines.load(row["id"]),
+                "order": org.jobs.get(row["id"]),
             }
             if row["course"]:
                 del row["course"]["spans"]  # They are read from a table of their own.
@@ -120,13 +120,13 @@ def test_the_api_and_the_pages_show_what_people_did(old_rows):
 
 
 def test_sealed_credentials_open(old_rows):
-    with open_site(load_settings()) as server:
+    with open_server(load_settings()) as server:
         other = OrgContext(server, "other")
         settings = other.settings()
         assert (settings.model, settings.guidance) == ("openai:gpt-5", "Be brief, café.")
         assert settings.api_key.get_secret_value() == "an invented model key"
         assert other.forge_variables()["GITLAB_TOKEN"] == "an-invented-forge-token"
-        assert [each.email for each in other.members.every()] == ["cy@example.com"]
+        assert [each.email for each in other.members.list_all()] == ["cy@example.com"]
         [repository] = find_webhook_repository(server.engine, "github", ["acme/shop"])
         assert len(bytes.fromhex(server.vault.unseal(repository.webhook_secret))) == 24
 
@@ -138,7 +138,7 @@ def test_the_queued_job_runs_and_follows_the_old_dismissal(old_rows, repo, model
     repo.commit({"cart.py": CART, ".diffproof.toml": POLICY})
     repo.branch().commit({"cart.py": FLAWED_CART})
     model.script = flags_the_flaw
-    with open_site(load_settings()) as server:
+    with open_server(load_settings()) as server:
         [entry] = server.queue.waiting()
         worker = Worker(server)
         try:

@@ -17,7 +17,7 @@ import uvicorn
 from diffproof.app.settings import load_settings
 from diffproof.domain.vocabulary import Access
 from diffproof.server.app import create_app
-from diffproof.server.context import open_site
+from diffproof.server.context import open_server
 from diffproof.server.services import admin
 from diffproof.server.worker.dispatch import dispatch
 from diffproof.server.worker.loop import Worker
@@ -111,7 +111,7 @@ class Running:
 
 @contextmanager
 def running_site(*, workers=True):
-    with open_site(load_settings()) as site, socket.create_server(("127.0.0.1", 0)) as listener:
+    with open_server(load_settings()) as site, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         app, loop, closing = create_app(site), asyncio.new_event_loop(), asyncio.Event()
         server = uvicorn.Server(

@@ -146,7 +146,7 @@ def _settings() -> "Settings":
 @contextmanager
 def _site() -> Iterator["ServerContext"]:
     settings = _settings()
-    from diffproof.server.context import open_site
+    from diffproof.server.context import open_server
 
-    with open_site(settings) as server:
+    with open_server(settings) as server:
         yield server

@@ -4,7 +4,7 @@ import re
 from urllib.parse import urlencode
 
 # A browser takes `//host` and `/\host` for another site, and drops tabs and line breaks first.
-_OURS = re.compile(r"/(?!/)[!-\[\]-~]{0,2000}")
+_LOCAL_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,2000}")
 
 
 def link(path: str, /, **query: object) -> str:
@@ -12,9 +12,9 @@ def link(path: str, /, **query: object) -> str:
     return f"{path}?{urlencode(given, errors='replace')}" if given else path
 
 
-def keep_if_local(address: str | None, otherwise: str) -> str:
+def keep_if_local(address: str | None, default: str) -> str:
     """For one that came with a request, and so may lead anywhere."""
-    return address if address and _OURS.fullmatch(address) else otherwise
+    return address if address and _LOCAL_PATH.fullmatch(address) else default
 
 
 def get_referrer(referrer: str) -> str:

@@ -50,16 +50,16 @@ def create_app(server: ServerContext) -> FastAPI:
     for module in (sessions, findings, approvals, settings, people, auth, webhooks, platform):
         app.include_router(module.router)
     app.include_router(pages.router, include_in_schema=False)
-    app.add_exception_handler(HTTPException, _refuse)
-    app.add_exception_handler(DiffproofError, _refuse)
-    app.add_exception_handler(RequestValidationError, _refuse)
+    app.add_exception_handler(HTTPException, _handle_error)
+    app.add_exception_handler(DiffproofError, _handle_error)
+    app.add_exception_handler(RequestValidationError, _handle_error)
     for kind in STORE_ERRORS:
-        app.add_exception_handler(kind, _refuse_unless_a_bug)
+        app.add_exception_handler(kind, _handle_store_error)
     if server.settings.oidc_issuer:
-        app.state.oidc = auth.provider_for(server.settings)
+        app.state.oidc = auth.create_oidc_client(server.settings)
         app.add_middleware(
             SessionMiddleware,
-            secret_key=server.vault.derived("oidc"),
+            secret_key=server.vault.derive_key("oidc"),
             session_cookie="diffproof_oidc",
             max_age=_OIDC_SECONDS,
             https_only=(server.settings.public_url or "").startswith("https:"),
@@ -69,9 +69,9 @@ def create_app(server: ServerContext) -> FastAPI:
     return app
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    if pages.is_for_a_browser(request):
-        return await run_in_threadpool(pages.refusal, request, error)
+async def _handle_error(request: Request, error: Exception) -> Response:
+    if pages.is_for_browser(request):
+        return await run_in_threadpool(pages.render_error, request, error)
     if isinstance(error, HTTPException):
         return await http_exception_handler(request, error)
     status, detail = build_problem(error, request.app.state.server.engine)
@@ -80,11 +80,11 @@ async def _refuse(request: Request, error: Exception) -> Response:
     )
 
 
-async def _refuse_unless_a_bug(request: Request, error: Exception) -> Response:
+async def _handle_store_error(request: Request, error: Exception) -> Response:
     problem = diagnose(error, request.app.state.server.engine)
     if problem is DatabaseProblem.UNKNOWN and not isinstance(error, OUTAGES):
         raise error
-    return await _refuse(request, error)
+    return await _handle_error(request, error)
 
 
 class _BodyLimit:
@@ -94,5 +94,5 @@ class _BodyLimit:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_a_webhook = scope.get("path", "").startswith("/v1/webhooks/")
-        await (self._large if is_a_webhook else self._small)(scope, receive, send)
+        is_webhook = scope.get("path", "").startswith("/v1/webhooks/")
+        await (self._large if is_webhook else self._small)(scope, receive, send)

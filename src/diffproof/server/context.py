@@ -36,7 +36,7 @@ class ServerContext:
 
 
 @contextmanager
-def open_site(settings: Settings) -> Iterator[ServerContext]:
+def open_server(settings: Settings) -> Iterator[ServerContext]:
     read_hosts(os.environ)  # A mistake in these is better found now than by the first webhook.
     with open_store(settings) as store:
         vault = Vault.open(settings, store.home, is_shared=store.engine.name == "postgresql")

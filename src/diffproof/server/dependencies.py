@@ -18,15 +18,15 @@ BEARER = HTTPBearer(
 Id = Annotated[str, Path(max_length=64)]
 
 
-async def _site(request: Request) -> ServerContext:
+async def _get_server(request: Request) -> ServerContext:
     server: ServerContext = request.app.state.server
     return server
 
 
-TheSite = Annotated[ServerContext, Depends(_site)]
+CurrentServer = Annotated[ServerContext, Depends(_get_server)]
 
 
-def get_client_address(request: Request, server: ServerContext) -> str:
+def get_public_url(request: Request, server: ServerContext) -> str:
     return server.settings.public_url or str(request.base_url).rstrip("/")
 
 
@@ -34,10 +34,10 @@ def get_client_host(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def with_cookie(
+def set_sign_in_cookie(
     response: Response, token: str, request: Request, server: ServerContext
 ) -> Response:
-    seconds = int(identity.SIGNED_IN_FOR.total_seconds())
-    is_https = get_client_address(request, server).startswith("https:")
+    seconds = int(identity.SIGN_IN_LIFETIME.total_seconds())
+    is_https = get_public_url(request, server).startswith("https:")
     response.set_cookie(COOKIE, token, seconds, httponly=True, samesite="lax", secure=is_https)
     return response

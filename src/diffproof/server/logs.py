@@ -18,10 +18,12 @@ log = logging.getLogger("diffproof")
 _HOLDS_A_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|DATABASE_URL")
 
 
-class _Json(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def __init__(self) -> None:
         super().__init__()
-        self._known = [value for name, value in os.environ.items() if _HOLDS_A_SECRET.search(name)]
+        self._secrets = [
+            value for name, value in os.environ.items() if _HOLDS_A_SECRET.search(name)
+        ]
 
     def format(self, record: logging.LogRecord) -> str:
         entry = {
@@ -32,22 +34,22 @@ class _Json(logging.Formatter):
         }
         if record.exc_info:
             entry["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(
-            {k: self._masked(v) if isinstance(v, str) else v for k, v in entry.items()}
-        )
+        return json.dumps({k: self._mask(v) if isinstance(v, str) else v for k, v in entry.items()})
 
-    def _masked(self, text: str) -> str:
-        return re.sub(rf"{PREFIX}\w+", MASK, mask_with(text, self._known))
+    def _mask(self, text: str) -> str:
+        return re.sub(rf"{PREFIX}\w+", MASK, mask_with(text, self._secrets))
 
 
-def note(event: str, level: int = logging.INFO, *, trace: bool = False, **fields: object) -> None:
+def log_event(
+    event: str, level: int = logging.INFO, *, trace: bool = False, **fields: object
+) -> None:
     log.log(level, event, exc_info=trace, extra={"fields": fields})
 
 
 def log_as_json() -> None:
     """The libraries say only what goes wrong: their own lines hold addresses and bodies."""
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Json())
+    handler.setFormatter(_JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)
@@ -60,14 +62,14 @@ class RequestLog:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, is_answered = time.monotonic(), False
+        started, is_logged = time.monotonic(), False
 
-        def answered(status: int) -> None:
-            nonlocal is_answered
-            is_answered = True
+        def log_response(status: int) -> None:
+            nonlocal is_logged
+            is_logged = True
             if scope["path"] != "/healthz":
                 elapsed = round((time.monotonic() - started) * 1000)
-                note(
+                log_event(
                     "request",
                     method=scope["method"],
                     path=scope["path"][:200],
@@ -75,14 +77,14 @@ class RequestLog:
                     ms=elapsed,
                 )
 
-        async def noting(message: Message) -> None:
+        async def send_and_log(message: Message) -> None:
             if message["type"] == "http.response.start":
-                answered(message["status"])
+                log_response(message["status"])
             await send(message)
 
         try:
-            await self._app(scope, receive, noting)
+            await self._app(scope, receive, send_and_log)
         except Exception:
-            if scope["type"] == "http" and not is_answered:
-                answered(500)  # Starlette sends it from outside every middleware.
+            if scope["type"] == "http" and not is_logged:
+                log_response(500)  # Starlette sends it from outside every middleware.
             raise

@@ -45,7 +45,7 @@ class OrgContext:
     def store(self) -> Store:
         """Each organisation has a state folder of its own, and so its own caches."""
         home = self.server.home
-        if not self.is_the_operators:
+        if not self.is_default:
             home = Home.open(home.path / "organisations" / self.name)
         return Store(self.server.engine, self.name, home=home)
 
@@ -82,7 +82,7 @@ class OrgContext:
         return self.organisation.read()
 
     @property
-    def own(self) -> TeamSettings:
+    def own_settings(self) -> TeamSettings:
         return self.stored[0]
 
     def app_context(self) -> AppContext:
@@ -90,18 +90,18 @@ class OrgContext:
             self.settings(),
             self.store,
             forge_variables=self.forge_variables(),
-            is_a_guests=not self.is_the_operators,
+            is_a_guests=not self.is_default,
         )
 
     @property
-    def is_the_operators(self) -> bool:
+    def is_default(self) -> bool:
         return self.name == DEFAULT_ORGANISATION
 
     @property
     def has_folders(self) -> bool:
         """Whether any local folder can be its own."""
         return self.server.settings.repo_root is not None and (
-            self.is_the_operators or self.name in FolderGrants(self.server.engine).read().values()
+            self.is_default or self.name in FolderGrants(self.server.engine).read().values()
         )
 
     def settings(self) -> Settings:
@@ -113,12 +113,12 @@ class OrgContext:
             default_policy=own.policy,
             linked=(),
             # A repository's setup command can read these, and has the network.
-            setup_variables=operator.setup_variables if self.is_the_operators else (),
+            setup_variables=operator.setup_variables if self.is_default else (),
         )
         key = (
             SecretStr(self.server.vault.unseal(sealed["api_key"])) if "api_key" in sealed else None
         )
-        self.check_models(own, has_a_key=key is not None)
+        self.check_models(own, has_key=key is not None)
         if own.base_url:
             self.check_allowed(own.base_url)
         model = own.model or operator.model
@@ -131,18 +131,18 @@ class OrgContext:
             model=model, models=settings.models | own.models, picked_by=picked_by
         )
 
-    def check_models(self, own: TeamSettings, *, has_a_key: bool) -> None:
+    def check_models(self, own: TeamSettings, *, has_key: bool) -> None:
         """A provider that is given no key takes one from the environment: the operator's."""
         operator = self.server.settings
-        if (own.base_url or has_a_key) and not own.model:
+        if (own.base_url or has_key) and not own.model:
             raise DiffproofError("Name the model to ask for with that endpoint or key.")
-        if own.base_url or self.is_the_operators:
+        if own.base_url or self.is_default:
             return
-        lent = {get_provider(name) for name in operator.model_names}
+        inherited = {get_provider(name) for name in operator.model_names}
         for name in filter(None, (own.model, *own.models.values())):
-            if has_a_key and get_provider(name) != get_provider(own.model):
+            if has_key and get_provider(name) != get_provider(own.model):
                 raise DiffproofError(f"With your own key, {name} must be at the same provider.")
-            if not (has_a_key or operator.base_url or get_provider(name) in lent):
+            if not (has_key or operator.base_url or get_provider(name) in inherited):
                 raise DiffproofError(
                     f"The operator does not use the provider of {name}; "
                     "give your own api_key, or name another model."
@@ -157,20 +157,20 @@ class OrgContext:
         variables: dict[str, str] = {}
         for kind, (address, credentials, others) in FORGES.items():
             url = getattr(own, f"{kind}_url")
-            ours = {
+            own_credentials = {
                 v: self.server.vault.unseal(sealed[n])
                 for n, v in credentials.items()
                 if n in sealed
             }
             if url:
                 self.check_forge(url)
-                lent: tuple[str, ...] = ()
-            elif ours or not self.is_the_operators:
-                lent = (address, *others[:1])
+                inherited: tuple[str, ...] = ()
+            elif own_credentials or not self.is_default:
+                inherited = (address, *others[:1])
             else:
-                lent = (address, *others, *credentials.values())
-            variables |= {name: operator[name] for name in lent if name in operator}
-            variables |= ours | ({address: url} if url else {})
+                inherited = (address, *others, *credentials.values())
+            variables |= {name: operator[name] for name in inherited if name in operator}
+            variables |= own_credentials | ({address: url} if url else {})
         return variables
 
     def check_forge(self, url: str) -> None:

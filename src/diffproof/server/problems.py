@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from diffproof.domain.errors import Conflict, DiffproofError, Missing
 from diffproof.domain.secrets import mask
 from diffproof.forges.errors import BadSignature
-from diffproof.server.logs import note
+from diffproof.server.logs import log_event
 from diffproof.server.services.enqueue import OverTheLimit
 from diffproof.server.services.identity import NotAllowed, NotSignedIn, Throttled
 from diffproof.store.database import diagnose, explain
@@ -30,7 +30,7 @@ def build_problem(error: Exception, engine: sa.Engine) -> tuple[int, str]:
         first = error.errors()[0]
         return 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     if not isinstance(error, DiffproofError):
-        note("the store cannot be used", logging.ERROR, error=explain(error, engine))
+        log_event("the store cannot be used", logging.ERROR, error=explain(error, engine))
         cause = diagnose(error, engine).cause
         return 503, f"The database cannot be used: {cause}. The server's log has the remedy."
     return _STATUSES.get(type(error), 422), mask(str(error))

@@ -12,16 +12,16 @@ import uvicorn
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
 from diffproof.server.app import create_app
-from diffproof.server.context import ServerContext, open_site
-from diffproof.server.logs import log_as_json, note
+from diffproof.server.context import ServerContext, open_server
+from diffproof.server.logs import log_as_json, log_event
 from diffproof.server.services.identity import create_first_invitation
 from diffproof.server.worker.dispatch import dispatch
 from diffproof.server.worker.loop import Worker
 
-_SECONDS_FOR_REQUESTS = 5
+_SHUTDOWN_SECONDS = 5
 
 
-class _Server(uvicorn.Server):
+class _HttpServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # The workers have to drain too, so the signals are ours.
@@ -29,7 +29,7 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> None:
     log_as_json()
-    with open_site(settings) as server, _listening(host, port) as listener:
+    with open_server(settings) as server, _listen(host, port) as listener:
         shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         address = settings.public_url or f"http://{shown}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
@@ -38,26 +38,26 @@ def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> No
             access_log=False,
             server_header=False,
             lifespan="off",
-            timeout_graceful_shutdown=_SECONDS_FOR_REQUESTS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         print(f"diffproof is at {address}")
         if code := create_first_invitation(server):
             print(f"To create the admin, open this once: {address}/join?code={code}")
         sys.stdout.flush()
         asyncio.run(
-            _until_told_to_stop(
-                server, Worker(server) if with_workers else None, _Server(config), listener
+            _run_until_stopped(
+                server, Worker(server) if with_workers else None, _HttpServer(config), listener
             )
         )
 
 
 def work(settings: Settings) -> None:
     log_as_json()
-    with open_site(settings) as server:
-        asyncio.run(_until_told_to_stop(server, Worker(server)))
+    with open_server(settings) as server:
+        asyncio.run(_run_until_stopped(server, Worker(server)))
 
 
-async def _until_told_to_stop(
+async def _run_until_stopped(
     server: ServerContext,
     worker: Worker | None,
     http_server: uvicorn.Server | None = None,
@@ -75,15 +75,15 @@ async def _until_told_to_stop(
 
     for kind in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(kind, close)
-    note("started", worker=worker and worker.name)
+    log_event("started", worker=worker and worker.name)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(dispatch(server, worker, closing))
         if http_server and listener:
             tasks.create_task(http_server.serve([listener]))
-    note("stopped")
+    log_event("stopped")
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)

@@ -14,7 +14,7 @@ from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import members, tokens
 
 PREFIX = "dfp_"
-MADE_BY = "."
+PARENT_SEPARATOR = "."
 """A token that was made with another has the id `MAKER.OWN`."""
 
 
@@ -68,14 +68,14 @@ class Tokens(OrgScoped):
         name: str,
         role: Access,
         member_id: str | None = None,
-        lasting: timedelta | None = None,
-        maker: Token | None = None,
+        lifetime: timedelta | None = None,
+        parent: Token | None = None,
     ) -> tuple[Token, str]:
         """It lapses no later than its maker, and is revoked with it."""
         secret = PREFIX + secrets.token_hex(24)
-        ends = (now() + lasting if lasting else None, maker.expires_at if maker else None)
+        ends = (now() + lifetime if lifetime else None, parent.expires_at if parent else None)
         token = Token(
-            id=(maker.id + MADE_BY if maker else "") + secrets.token_hex(6),
+            id=(parent.id + PARENT_SEPARATOR if parent else "") + secrets.token_hex(6),
             organisation=self.organisation,
             kind=kind,
             name=name,
@@ -89,25 +89,25 @@ class Tokens(OrgScoped):
 
     def recent(self, limit: int, offset: int = 0, member_id: str | None = None) -> list[Token]:
         """The API tokens: all of them, or one member's."""
-        query = self._query(Token, tokens.c.kind == "api", _of(member_id))
-        return self._all(
+        query = self._query(Token, tokens.c.kind == "api", _owned_by(member_id))
+        return self._fetch_all(
             Token, query.order_by(tokens.c.created_at.desc()).limit(limit).offset(offset)
         )
 
     def find(self, name: str) -> Token:
-        for token in self._all(Token, self._query(Token, tokens.c.id == name)):
+        for token in self._fetch_all(Token, self._query(Token, tokens.c.id == name)):
             return token
         raise Missing("There is no such token.")
 
     def revoke(self, name: str, member_id: str | None = None) -> bool:
-        is_made_by_it = tokens.c.id.startswith(name + MADE_BY, autoescape=True)
-        return bool(self._delete((tokens.c.id == name) | is_made_by_it, _of(member_id)))
+        is_child = tokens.c.id.startswith(name + PARENT_SEPARATOR, autoescape=True)
+        return bool(self._delete((tokens.c.id == name) | is_child, _owned_by(member_id)))
 
     def revoke_all(self, member_id: str | None, *kinds: TokenKind) -> None:
         self._delete(tokens.c.member_id == member_id, tokens.c.kind.in_(kinds))
 
 
-def _of(member_id: str | None) -> sa.ColumnElement[bool]:
+def _owned_by(member_id: str | None) -> sa.ColumnElement[bool]:
     return tokens.c.member_id == member_id if member_id else sa.true()
 
 
@@ -128,13 +128,13 @@ class Members(OrgScoped):
             raise Conflict(f"{email} is a member already.") from None
         return member
 
-    def every(self, limit: int | None = None, offset: int = 0) -> list[Member]:
-        return self._all(
+    def list_all(self, limit: int | None = None, offset: int = 0) -> list[Member]:
+        return self._fetch_all(
             Member, self._query(Member).order_by(members.c.email).limit(limit).offset(offset)
         )
 
     def find(self, name: str) -> Member:
-        for member in self._all(Member, self._query(Member, members.c.id == name)):
+        for member in self._fetch_all(Member, self._query(Member, members.c.id == name)):
             return member
         raise Missing("There is no such member.")
 
@@ -145,11 +145,11 @@ class Members(OrgScoped):
         """With None, the member is removed. The last admin stays one."""
         change = members.update().values(role=role) if role else members.delete()
         # Writing to the admins locks them on either database, so two demotions take turns.
-        admins = members.update().where(self._ours(members.c.role == Access.ADMIN))
+        admins = members.update().where(self._in_org(members.c.role == Access.ADMIN))
         locked = admins.values(role=Access.ADMIN).returning(members.c.id)
         with self.engine.begin() as connection:
             if connection.scalars(locked).all() == [name] and role is not Access.ADMIN:
                 raise Conflict("That is the only admin; make somebody else one first.")
-            connection.execute(change.where(self._ours(members.c.id == name)))
+            connection.execute(change.where(self._in_org(members.c.id == name)))
         if not role:
             Tokens(self.engine, self.organisation).revoke_all(name, "api", "browser", "invitation")

@@ -19,38 +19,38 @@ class ApprovalStore(OrgScoped):
     table = approvals
 
     def for_content(
-        self, content: str, session: Session, hold: ApprovalRequest | None
+        self, content: str, session: Session, request: ApprovalRequest | None
     ) -> Approval | None:
         """The item that governs this content, which a hold creates if there is none.
 
         A yes to the policy's question is no answer to a model's, so that one has its own key.
         """
-        content = self._key(content)
-        doubted = digest(content, "doubted")
-        plain = self._about(content)
-        if hold and not self._about(doubted):
-            if not plain or (hold.by_a_model and plain.status == "approved"):
-                self._add(doubted if hold.by_a_model else content, session, hold.reason)
-            elif hold.by_a_model:
-                waiting = (approvals.c.id == plain.id) & (approvals.c.status == "pending")
-                self._update(waiting, content=doubted, reason=hold.reason)
-        if governing := self._about(doubted) or self._about(content):
-            self._update(approvals.c.content.in_([content, doubted]), session_id=session.id)
+        content = self._scope_key(content)
+        model_key = digest(content, "doubted")
+        policy_approval = self._find_by_key(content)
+        if request and not self._find_by_key(model_key):
+            if not policy_approval or (request.by_a_model and policy_approval.status == "approved"):
+                self._add(model_key if request.by_a_model else content, session, request.reason)
+            elif request.by_a_model:
+                waiting = (approvals.c.id == policy_approval.id) & (approvals.c.status == "pending")
+                self._update(waiting, content=model_key, reason=request.reason)
+        if governing := self._find_by_key(model_key) or self._find_by_key(content):
+            self._update(approvals.c.content.in_([content, model_key]), session_id=session.id)
         return governing and governing.copy_with(session_id=session.id)
 
     def recent(self, status: ApprovalStatus | None, limit: int, offset: int = 0) -> list[Approval]:
         query = self._query(Approval, approvals.c.status == status if status else sa.true())
         newest = query.order_by(approvals.c.created_at.desc(), approvals.c.id)
-        return self._all(Approval, newest.limit(limit).offset(offset))
+        return self._fetch_all(Approval, newest.limit(limit).offset(offset))
 
-    def count_pending(self, most: int) -> int:
-        pending = sa.select(approvals.c.status).where(self._ours(approvals.c.status == "pending"))
+    def count_pending(self, limit: int) -> int:
+        pending = sa.select(approvals.c.status).where(self._in_org(approvals.c.status == "pending"))
         with self.engine.connect() as connection:
-            counted = sa.select(sa.func.count()).select_from(pending.limit(most).subquery())
+            counted = sa.select(sa.func.count()).select_from(pending.limit(limit).subquery())
             return connection.scalar(counted) or 0
 
     def find(self, prefix: str) -> Approval:
-        return self._by_prefix(
+        return self._find_by_prefix(
             Approval, self._query(Approval), prefix, "approval", "approvals list --all"
         )
 
@@ -76,7 +76,7 @@ class ApprovalStore(OrgScoped):
         note: str | None,
         only_if: sa.ColumnElement[bool],
     ) -> bool:
-        decided = approvals.update().where(self._ours(approvals.c.id == name, only_if))
+        decided = approvals.update().where(self._in_org(approvals.c.id == name, only_if))
         values = {
             "status": status,
             "decided_by": who,
@@ -86,19 +86,19 @@ class ApprovalStore(OrgScoped):
         with self.engine.begin() as connection:
             if not connection.execute(decided.values(values)).rowcount:
                 return False
-            trail = AuditLog(self.engine, self.organisation)
-            trail.add(
+            audit_log = AuditLog(self.engine, self.organisation)
+            audit_log.add(
                 who or "the forge", f"approval {status}", {"id": name, "note": note}, connection
             )
         return True
 
-    def _key(self, content: str) -> str:
+    def _scope_key(self, content: str) -> str:
         is_default = self.organisation == OrgScoped.organisation
         return content if is_default else digest(self.organisation, content)
 
-    def _about(self, key: str) -> Approval | None:
+    def _find_by_key(self, key: str) -> Approval | None:
         return next(
-            iter(self._all(Approval, self._query(Approval, approvals.c.content == key))), None
+            iter(self._fetch_all(Approval, self._query(Approval, approvals.c.content == key))), None
         )
 
     def _add(self, key: str, session: Session, reason: str) -> None:

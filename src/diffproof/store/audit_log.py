@@ -27,4 +27,4 @@ class AuditLog(OrgScoped):
 
     def recent(self, limit: int, offset: int = 0) -> list[AuditLogEntry]:
         newest = self._query(AuditLogEntry).order_by(trail.c.id.desc())
-        return self._all(AuditLogEntry, newest.limit(limit).offset(offset))
+        return self._fetch_all(AuditLogEntry, newest.limit(limit).offset(offset))

@@ -7,7 +7,7 @@ from importlib import import_module
 import sqlalchemy as sa
 
 
-class Utc(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """Every time is written in UTC, but SQLite keeps no time zone."""
 
     impl = sa.DateTime(timezone=True)
@@ -17,7 +17,7 @@ class Utc(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
 
 
-class Words(sa.TypeDecorator[str]):
+class SafeText(sa.TypeDecorator[str]):
     """Text from anyone. PostgreSQL refuses a NUL, and both refuse half a surrogate pair."""
 
     impl = sa.Text

@@ -45,7 +45,7 @@ class DailyStats(OrgScoped):
         query = sa.select(*keys, sa.func.sum(tallies.c.amount)).group_by(*keys)
         totals: dict[Measure, dict[str, float]] = {measure: {} for measure in Measure}
         with self.engine.connect() as connection:
-            rows = connection.execute(query.where(self._ours(tallies.c.day >= since)))
+            rows = connection.execute(query.where(self._in_org(tallies.c.day >= since)))
             for measure, subject, amount in rows:
                 totals[Measure(measure)][subject] = amount
         return totals
@@ -56,6 +56,6 @@ class DailyStats(OrgScoped):
             tallies.c.measure == measure,
             tallies.c.subject == subject,
         )
-        query = sa.select(tallies.c.day, tallies.c.amount).where(self._ours(*wanted))
+        query = sa.select(tallies.c.day, tallies.c.amount).where(self._in_org(*wanted))
         with self.engine.connect() as connection:
             return {row.day: row.amount for row in connection.execute(query)}

@@ -58,13 +58,17 @@ def locate_database(home: Home, url: str | None) -> Path | sa.URL:
 
 @contextmanager
 def open_database(where: Path | sa.URL) -> Iterator[sa.Engine]:
-    engine = _sqlite(where) if isinstance(where, Path) else _postgresql(where)
+    engine = (
+        _create_sqlite_engine(where)
+        if isinstance(where, Path)
+        else _create_postgresql_engine(where)
+    )
     try:
         if isinstance(where, Path):
             _prepare_file(engine, where)
         else:
             _migrate(engine)
-            sa.event.listen(engine, "do_connect", _connect_patiently)
+            sa.event.listen(engine, "do_connect", _connect_with_retries)
         yield engine
     except STORE_ERRORS as error:
         raise DiffproofError(explain(error, engine)) from None
@@ -87,10 +91,14 @@ def diagnose(error: Exception, engine: sa.Engine) -> DatabaseProblem:
 def explain(error: Exception, engine: sa.Engine) -> str:
     """For the operator: it names the database and quotes its own message."""
     problem = diagnose(error, engine)
-    said = shorten(mask_with(str(getattr(error, "orig", error)), [engine.url.password or ""]), 300)
+    message = shorten(
+        mask_with(str(getattr(error, "orig", error)), [engine.url.password or ""]), 300
+    )
     is_a_damaged_file = problem is DatabaseProblem.DAMAGED and engine.name == "sqlite"
     remedy = _REPAIR_A_FILE if is_a_damaged_file else problem.remedy
-    return f"Cannot use the store {describe_database(engine)}: {problem.cause} ({said}). {remedy}"
+    return (
+        f"Cannot use the store {describe_database(engine)}: {problem.cause} ({message}). {remedy}"
+    )
 
 
 def _prepare_file(engine: sa.Engine, file: Path) -> None:
@@ -113,7 +121,7 @@ def describe_database(engine: sa.Engine) -> str:
     )
 
 
-def _sqlite(file: Path) -> sa.Engine:
+def _create_sqlite_engine(file: Path) -> sa.Engine:
     if not os.path.isdir(file.parent):  # noqa: PTH112 - unlike `Path.is_dir`, it never raises.
         raise DiffproofError(
             f"Cannot keep the store in {file.parent}; it must be a writable folder."
@@ -124,7 +132,7 @@ def _sqlite(file: Path) -> sa.Engine:
     )
 
 
-def _postgresql(url: sa.URL) -> sa.Engine:
+def _create_postgresql_engine(url: sa.URL) -> sa.Engine:
     # A process that stalls in a transaction must not keep its locks from the others.
     limits = f"-c idle_in_transaction_session_timeout=20s -c lock_timeout={BUSY_SECONDS}s"
     options = {"connect_timeout": 10, "options": limits}
@@ -142,7 +150,7 @@ def _postgresql(url: sa.URL) -> sa.Engine:
         raise missing_extra("PostgreSQL", "server") from None
 
 
-def _connect_patiently(dialect: Any, _: object, arguments: Any, options: Any) -> Any:
+def _connect_with_retries(dialect: Any, _: object, arguments: Any, options: Any) -> Any:
     """So that a restart of the database is a pause."""
     deadline = time.monotonic() + _RECONNECT_SECONDS
     while True:

@@ -11,24 +11,25 @@ from diffproof.store.job_records import StoredEvent
 from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import events, sessions, spending
 
-MAX_AT_ONCE = 500
+MAX_EVENTS_PER_READ = 500
 
 
-def record_event(
+def record_events(
     connection: sa.Connection,
     session_id: str,
-    told: Iterable[tuple[str, Mapping[str, object], datetime]],
+    new_events: Iterable[tuple[str, Mapping[str, object], datetime]],
 ) -> None:
     """The caller has written to the session's row, whose lock keeps the ids in order of commit."""
     rows = [
-        {"session_id": session_id, "type": kind, "data": data, "at": at} for kind, data, at in told
+        {"session_id": session_id, "type": kind, "data": data, "at": at}
+        for kind, data, at in new_events
     ]
     if rows:
         connection.execute(events.insert(), rows)
 
 
 def record_status(connection: sa.Connection, session_id: str, status: str) -> None:
-    record_event(connection, session_id, [("status", {"status": status}, now())])
+    record_events(connection, session_id, [("status", {"status": status}, now())])
 
 
 class Events(OrgScoped):
@@ -37,8 +38,8 @@ class Events(OrgScoped):
     def after(self, session_id: str, last: int) -> list[StoredEvent]:
         query = sa.select(*(events.c[name] for name in StoredEvent.model_fields))
         query = query.join(sessions, sessions.c.id == events.c.session_id)
-        wanted = query.where(self._ours(sessions.c.id == session_id, events.c.id > last))
-        return self._all(StoredEvent, wanted.order_by(events.c.id).limit(MAX_AT_ONCE))
+        wanted = query.where(self._in_org(sessions.c.id == session_id, events.c.id > last))
+        return self._fetch_all(StoredEvent, wanted.order_by(events.c.id).limit(MAX_EVENTS_PER_READ))
 
 
 class Spending(OrgScoped):
@@ -52,11 +53,11 @@ class Spending(OrgScoped):
             spending.c.at >= now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
         )
 
-    def on(self, line: str) -> Usage:
+    def for_pull(self, line: str) -> Usage:
         return self._sum(spending.c.line == line)
 
     def _sum(self, which: sa.ColumnElement[bool]) -> Usage:
         query = sa.select(sa.func.sum(spending.c.tokens), sa.func.sum(spending.c.dollars))
         with self.engine.connect() as connection:
-            tokens, dollars = connection.execute(query.where(self._ours(which))).one()
+            tokens, dollars = connection.execute(query.where(self._in_org(which))).one()
         return Usage(input_tokens=int(tokens or 0), cost_usd=dollars or 0.0)

@@ -10,7 +10,7 @@ from diffproof.store.columns import now
 from diffproof.store.schema import marks
 
 
-def increment(connection: sa.Connection, what: object, lasting: timedelta) -> int:
+def increment(connection: sa.Connection, key: object, lifetime: timedelta) -> int:
     """How often it has now been marked, since the first mark that has not lapsed."""
     insert = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(marks)
     is_live = marks.c.expires_at > now()
@@ -18,13 +18,13 @@ def increment(connection: sa.Connection, what: object, lasting: timedelta) -> in
         "times": sa.case((is_live, marks.c.times + 1), else_=1),
         "expires_at": sa.case((is_live, marks.c.expires_at), else_=insert.excluded.expires_at),
     }
-    first = insert.values(key=digest(what), times=1, expires_at=now() + lasting)
+    first = insert.values(key=digest(key), times=1, expires_at=now() + lifetime)
     counted = first.on_conflict_do_update(index_elements=["key"], set_=again)
     times: int = connection.execute(counted.returning(marks.c.times)).scalar_one()
     return times
 
 
-def reset(connection: sa.Connection, what: object) -> None:
+def decrement(connection: sa.Connection, key: object) -> None:
     """Take one mark back."""
-    its = marks.update().where(marks.c.key == digest(what), marks.c.times > 0)
-    connection.execute(its.values(times=marks.c.times - 1))
+    counter = marks.update().where(marks.c.key == digest(key), marks.c.times > 0)
+    connection.execute(counter.values(times=marks.c.times - 1))

@@ -26,15 +26,15 @@ class FindingStore(OrgScoped):
 
     def record(self, connection: sa.Connection, review: Review, inputs: Inputs) -> None:
         """Within the transaction that completes the session."""
-        ours = self._ours(findings.c.line == inputs.history_key)
+        ours = self._in_org(findings.c.line == inputs.history_key)
         stored = sa.select(findings.c.id, findings.c.state).where(ours).with_for_update()
         known = {row.id: row.state for row in connection.execute(stored)}
         shared = {"organisation": self.organisation, "session_id": review.id}
         shared |= {"line": inputs.history_key, "repository": inputs.repository}
         rows = {
-            finding.id: {**shared, **_columns(finding), "state": state}
+            finding.id: {**shared, **_build_columns(finding), "state": state}
             for finding in (*review.withheld, *review.findings)
-            if (state := _state(finding, was_shown=finding.id in known))
+            if (state := _choose_state(finding, was_shown=finding.id in known))
         }
         # What a person did while the review ran is newer than what the review knew.
         for name in Learnings(self.engine, self.organisation).changed_since(connection, inputs):
@@ -58,7 +58,7 @@ class FindingStore(OrgScoped):
             *(findings.c[name] == value for name, value in given.items()),
             *(findings.c.words.contains(word, autoescape=True) for word in words),
         )
-        return self._all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit).offset(offset))
+        return self._fetch_all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit).offset(offset))
 
     def blocking(self, since: datetime, limit: int) -> list[Tracked]:
         """The newest that hold up a change which has not been merged."""
@@ -69,19 +69,19 @@ class FindingStore(OrgScoped):
             ~findings.c.is_merged,
             findings.c.updated_at > since,
         )
-        return self._all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit))
+        return self._fetch_all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit))
 
     def dismissed(self, owner: str) -> list[Tracked]:
         """On a line or in a repository or, with no owner, in the organisation."""
         is_there = (findings.c.line == owner) | (findings.c.repository == owner)
         query = self._query(Tracked, findings.c.state == "dismissed")
-        return self._all(Tracked, query.where(is_there) if owner else query)
+        return self._fetch_all(Tracked, query.where(is_there) if owner else query)
 
     def find(self, prefix: str, repository: str | None = None, line: str | None = None) -> Tracked:
         """Its latest sighting: in this repository and on this line, if it has one there."""
-        found = self._sightings(findings.c.id == prefix)  # No index serves the start of an id.
+        found = self._list_matching(findings.c.id == prefix)  # No index serves the start of an id.
         if prefix and not found:
-            found = self._sightings(findings.c.id.startswith(prefix, autoescape=True))
+            found = self._list_matching(findings.c.id.startswith(prefix, autoescape=True))
         found = [each for each in found if each.repository == repository] or found
         found = [each for each in found if each.line == line] or found
         if len({(each.repository, each.id) for each in found}) != 1:
@@ -90,7 +90,7 @@ class FindingStore(OrgScoped):
         return found[0]
 
     def with_history_key(self, line: str) -> dict[str, Tracked]:
-        found = self._all(Tracked, self._query(Tracked, findings.c.line == line))
+        found = self._fetch_all(Tracked, self._query(Tracked, findings.c.line == line))
         return {each.id: each for each in found}
 
     def move(
@@ -102,24 +102,28 @@ class FindingStore(OrgScoped):
             if everywhere
             else findings.c.line == tracked.line
         )
-        which = self._ours(same, findings.c.id == tracked.id, findings.c.state == old)
+        which = self._in_org(same, findings.c.id == tracked.id, findings.c.state == old)
         moved = findings.update().where(which).values(state=new)
         with self.engine.begin() as connection:
             rows = connection.execute(moved.returning(*self._query(Tracked).selected_columns))
             return [Tracked.model_validate(dict(row)) for row in rows.mappings()]
 
     def mark_merged(self, line: str) -> None:
-        merged = findings.update().where(self._ours(findings.c.line == line, ~findings.c.is_merged))
+        merged = findings.update().where(
+            self._in_org(findings.c.line == line, ~findings.c.is_merged)
+        )
         with self.engine.begin() as connection:
             states = connection.scalars(merged.values(is_merged=True).returning(findings.c.state))
             counted = Counter((Measure.MERGED, state) for state in states)
             DailyStats(self.engine, self.organisation).add(connection, counted)
 
-    def _sightings(self, which: Condition) -> list[Tracked]:
-        return self._all(Tracked, self._query(Tracked, which).order_by(*_NEWEST_FIRST).limit(500))
+    def _list_matching(self, which: Condition) -> list[Tracked]:
+        return self._fetch_all(
+            Tracked, self._query(Tracked, which).order_by(*_NEWEST_FIRST).limit(500)
+        )
 
 
-def _columns(finding: Finding) -> dict[str, object]:
+def _build_columns(finding: Finding) -> dict[str, object]:
     return finding.model_dump(mode="json", include={"id", "severity", "standing", "category"}) | {
         "words": f"{finding.id} {finding.title} {finding.path} {finding.symbol or ''}".lower(),
         "finding": finding.model_dump(mode="json"),
@@ -130,7 +134,7 @@ def _columns(finding: Finding) -> dict[str, object]:
     }
 
 
-def _state(finding: Finding, *, was_shown: bool) -> FindingState | None:
+def _choose_state(finding: Finding, *, was_shown: bool) -> FindingState | None:
     if finding.reason is None or (finding.is_open and was_shown):
         return "open"
     return _CLOSED.get(finding.reason) if was_shown or finding.reason is Reason.DISMISSED else None

@@ -7,7 +7,7 @@ from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Tier
 
 Step = Literal["errand", "review", "publish"]
-A_WEBHOOK = "a webhook"
+BY_WEBHOOK = "a webhook"
 
 
 class Job(Record):

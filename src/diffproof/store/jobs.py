@@ -15,13 +15,13 @@ from diffproof.store.schema import sessions
 
 UNFINISHED = ("queued", "running")
 _REDELIVERY_WINDOW = timedelta(days=14)
-_ERRANDS = ("comment", "thumbs", "merge", "cancel", "refresh")
+_ERRAND_KINDS = ("comment", "thumbs", "merge", "cancel", "refresh")
 
 
 class JobStore(OrgScoped):
     table = sessions
 
-    def place(
+    def add(
         self,
         job: Job,
         target: str,
@@ -36,14 +36,14 @@ class JobStore(OrgScoped):
             times = [
                 increment(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once
             ]
-            if max(times, default=1) > 1 or self._waits_already(connection, job, line):
+            if max(times, default=1) > 1 or self._is_already_queued(connection, job, line):
                 return None
             if superseding:
                 older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
                 self._cancel(connection, older, "A newer push replaced it.")
             entry = QueueEntry(
                 id=secrets.token_hex(6),
-                priority=self._priority(connection),
+                priority=self._compute_priority(connection),
                 due_at=now() + timedelta(seconds=delay),
             )
             connection.execute(
@@ -56,7 +56,7 @@ class JobStore(OrgScoped):
                     line=line,
                     created_at=now(),
                     order=job.model_dump(mode="json"),
-                    step="errand" if job.kind in _ERRANDS else "review",
+                    step="errand" if job.kind in _ERRAND_KINDS else "review",
                     deaths=0,
                 )
             )
@@ -67,7 +67,7 @@ class JobStore(OrgScoped):
         with self.engine.begin() as connection:
             return self._cancel(connection, sessions.c.id == session_id, why)
 
-    def again(self, session_id: str, step: Step) -> QueueEntry | None:
+    def requeue(self, session_id: str, step: Step) -> QueueEntry | None:
         """Queue an ended session. None if it has not ended, or is not the server's."""
         ended = (
             sessions.c.id == session_id,
@@ -75,7 +75,9 @@ class JobStore(OrgScoped):
             sessions.c.step.is_not(None),
         )
         with self.engine.begin() as connection:
-            entry = QueueEntry(id=session_id, priority=self._priority(connection), due_at=now())
+            entry = QueueEntry(
+                id=session_id, priority=self._compute_priority(connection), due_at=now()
+            )
             values = {
                 "status": "queued",
                 "step": step,
@@ -85,7 +87,7 @@ class JobStore(OrgScoped):
             }
             queued = (
                 sessions.update()
-                .where(self._ours(*ended))
+                .where(self._in_org(*ended))
                 .values(**values, **entry.model_dump(exclude={"id"}))
             )
             if not connection.execute(queued.values(lease=None, mutex=None)).rowcount:
@@ -93,32 +95,32 @@ class JobStore(OrgScoped):
             record_status(connection, session_id, "queued")
         return entry
 
-    def of(self, session_id: str) -> Job | None:
-        query = sa.select(sessions.c.order).where(self._ours(sessions.c.id == session_id))
+    def get(self, session_id: str) -> Job | None:
+        query = sa.select(sessions.c.order).where(self._in_org(sessions.c.id == session_id))
         with self.engine.connect() as connection:
             stored = connection.scalar(query)
         return Job.model_validate(stored) if stored else None
 
-    def was_begun(self, session_id: str) -> bool:
+    def has_begun(self, session_id: str) -> bool:
         """Whether an attempt at it froze its inputs, or died."""
         is_begun = sessions.c.inputs.is_not(None) | (sessions.c.deaths > 0)
-        query = sa.select(sessions.c.id).where(self._ours(sessions.c.id == session_id, is_begun))
+        query = sa.select(sessions.c.id).where(self._in_org(sessions.c.id == session_id, is_begun))
         with self.engine.connect() as connection:
             return connection.scalar(query) is not None
 
-    def _waits_already(self, connection: sa.Connection, job: Job, line: str) -> bool:
+    def _is_already_queued(self, connection: sa.Connection, job: Job, line: str) -> bool:
         """An errand or a review reads all there is, so one that has not begun serves for two."""
-        if job.kind not in _ERRANDS and not job.follows:
+        if job.kind not in _ERRAND_KINDS and not job.follows:
             return False
         not_begun = (sessions.c.status == "queued", sessions.c.inputs.is_(None))
-        query = sa.select(sessions.c.order).where(self._ours(sessions.c.line == line, *not_begun))
+        query = sa.select(sessions.c.order).where(self._in_org(sessions.c.line == line, *not_begun))
         waiting = map(Job.model_validate, connection.scalars(query))
-        if job.kind in _ERRANDS:
+        if job.kind in _ERRAND_KINDS:
             return job in waiting
         return any(each.kind == "pull" and each.publish for each in waiting)
 
     def _cancel(self, connection: sa.Connection, which: Condition, why: str) -> bool:
-        unfinished = self._ours(
+        unfinished = self._in_org(
             which, sessions.c.status.in_(UNFINISHED), sessions.c.step.is_not(None)
         )
         cancelled = (
@@ -131,7 +133,7 @@ class JobStore(OrgScoped):
             record_status(connection, name, "cancelled")
         return bool(names)
 
-    def _priority(self, connection: sa.Connection) -> int:
+    def _compute_priority(self, connection: sa.Connection) -> int:
         """Organisations take turns: an order goes behind its own, and at best level with the front.
 
         The front moves down as the queue is served, so nothing that comes later passes for ever.
@@ -143,7 +145,7 @@ class JobStore(OrgScoped):
                 sa.func.min(priority),
                 0,
             ),
-            sa.func.min(priority).filter(self._ours()),
+            sa.func.min(priority).filter(self._in_org()),
         )
         front, ours = connection.execute(query.where(sessions.c.status.in_(UNFINISHED))).one()
         return int(front if ours is None else min(front, ours - 1))

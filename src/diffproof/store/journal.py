@@ -23,28 +23,28 @@ class Journal:
     organisation: str = DEFAULT_ORGANISATION
 
     def recall(self, key: str) -> str | None:
-        query = sa.select(journal.c.value).where(journal.c.key == self._own(key))
+        query = sa.select(journal.c.value).where(journal.c.key == self._scope_key(key))
         if self.since:
             query = query.where(journal.c.created_at >= self.since)
-        value: str | None = self._do(lambda connection: connection.scalar(query))
+        value: str | None = self._run_with_retry(lambda connection: connection.scalar(query))
         return value
 
     def record(self, key: str, value: str) -> None:
-        row = {"key": self._own(key), "value": value, "created_at": now()}
-        self._do(lambda connection: upsert(connection, journal, [row]))
+        row = {"key": self._scope_key(key), "value": value, "created_at": now()}
+        self._run_with_retry(lambda connection: upsert(connection, journal, [row]))
 
     def forget(self, keys: Iterable[str]) -> None:
-        gone = journal.delete().where(journal.c.key.in_([*map(self._own, keys)]))
-        self._do(lambda connection: connection.execute(gone))
+        gone = journal.delete().where(journal.c.key.in_([*map(self._scope_key, keys)]))
+        self._run_with_retry(lambda connection: connection.execute(gone))
 
     def prune(self, age: timedelta) -> None:
         old = journal.delete().where(journal.c.created_at < now() - age)
-        self._do(lambda connection: connection.execute(old))
+        self._run_with_retry(lambda connection: connection.execute(old))
 
-    def _own(self, key: str) -> str:
+    def _scope_key(self, key: str) -> str:
         return digest(self.organisation, key)
 
-    def _do(self, work: Callable[[sa.Connection], T]) -> T:
+    def _run_with_retry(self, work: Callable[[sa.Connection], T]) -> T:
         """Again if the connection was cut, or an answer that was paid for would be lost."""
         try:
             with self.engine.begin() as connection:

@@ -26,13 +26,13 @@ class Learnings(OrgScoped):
     def in_force(self, *owners: str) -> list[Learning]:
         """These owners' and the organisation's, oldest first."""
         query = self._query(Learning, _KEPT, learnings.c.owner.in_(["", *owners]))
-        return self._all(Learning, query.order_by(*_OLDEST_FIRST))
+        return self._fetch_all(Learning, query.order_by(*_OLDEST_FIRST))
 
     def changed_since(self, connection: sa.Connection, inputs: Inputs) -> set[str]:
         """The findings whose dismissal was given or taken back after these were frozen."""
         bearing = learnings.c.owner.in_(["", inputs.repository, inputs.history_key])
         query = sa.select(learnings.c.id, learnings.c.about).where(
-            self._ours(_KEPT, bearing, learnings.c.kind == "dismissal")
+            self._in_org(_KEPT, bearing, learnings.c.kind == "dismissal")
         )
         in_force = {(row.id, row.about["id"]) for row in connection.execute(query) if row.about}
         frozen = {(e.id, e.about.id) for e in inputs.learnings if e.kind == "dismissal" and e.about}
@@ -40,16 +40,16 @@ class Learnings(OrgScoped):
 
     def recent(self, limit: int | None = None, offset: int = 0) -> list[Learning]:
         newest = self._query(Learning, _KEPT).order_by(*(each.desc() for each in _OLDEST_FIRST))
-        return self._all(Learning, newest.limit(limit).offset(offset))
+        return self._fetch_all(Learning, newest.limit(limit).offset(offset))
 
     def find(self, prefix: str) -> Learning:
-        return self._by_prefix(
+        return self._find_by_prefix(
             Learning, self._query(Learning, _KEPT), prefix, "learning", "learnings list"
         )
 
     def kinds(self, names: Iterable[str]) -> dict[str, str]:
         found = self._query(Learning, _KEPT, learnings.c.id.in_(list(names)))
-        return {each.id: each.kind for each in self._all(Learning, found)}
+        return {each.id: each.kind for each in self._fetch_all(Learning, found)}
 
     def forget(self, names: Iterable[str]) -> None:
         """The row stays, or a pull request's comments would teach it again."""

@@ -13,8 +13,8 @@ DEFAULT_ORGANISATION = "default"
 ORGANISATION_NAME = r"[a-z0-9][a-z0-9_-]{0,39}"
 
 TokenKind = Literal["api", "browser", "invitation"]
-Short = Annotated[str, Field(max_length=500)]
-Tokens = Annotated[int, Field(ge=0, le=10**15)]
+ShortText = Annotated[str, Field(max_length=500)]
+TokenCount = Annotated[int, Field(ge=0, le=10**15)]
 
 
 class Member(Record):
@@ -64,25 +64,25 @@ class Registered(Record):
 class TeamSettings(Record):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
 
-    model: Short | None = None
+    model: ShortText | None = None
     """Null for the operator's."""
-    models: dict[Short, Short] = Field(default={}, max_length=100)
+    models: dict[ShortText, ShortText] = Field(default={}, max_length=100)
     """The roles that use another model."""
-    base_url: Short | None = None
+    base_url: ShortText | None = None
     """Your own OpenAI-compatible endpoint. The operator must have allowed it."""
     guidance: str = Field(default="", max_length=8000)
     """A rule for every file of every repository."""
     policy: str = Field(default="", max_length=100_000)
     """TOML, under each repository's own."""
-    linked: tuple[Short, ...] = Field(default=(), max_length=10)
+    linked: tuple[ShortText, ...] = Field(default=(), max_length=10)
     """Registered repositories in which to look for callers."""
     monthly_usd: NonNegativeFloat | None = None
-    monthly_tokens: Tokens | None = None
+    monthly_tokens: TokenCount | None = None
     pull_request_usd: NonNegativeFloat | None = 20
-    pull_request_tokens: Tokens | None = 10_000_000
-    github_url: Short | None = None
-    gitlab_url: Short | None = None
-    gitea_url: Short | None = None
+    pull_request_tokens: TokenCount | None = 10_000_000
+    github_url: ShortText | None = None
+    gitlab_url: ShortText | None = None
+    gitea_url: ShortText | None = None
 
 
 CredentialName = Literal[

@@ -19,23 +19,23 @@ class OrgScoped:
     organisation: str = DEFAULT_ORGANISATION
     table: ClassVar[sa.Table]
 
-    def _ours(self, *conditions: Condition) -> Condition:
+    def _in_org(self, *conditions: Condition) -> Condition:
         return sa.and_(self.table.c.organisation == self.organisation, *conditions)
 
     def _query(self, kind: type[Record], *conditions: Condition) -> sa.Select[Any]:
         columns = (self.table.c[name] for name in kind.model_fields if name in self.table.c)
-        return sa.select(*columns).where(self._ours(*conditions))
+        return sa.select(*columns).where(self._in_org(*conditions))
 
-    def _all(self, kind: type[R], query: sa.Select[Any]) -> list[R]:
+    def _fetch_all(self, kind: type[R], query: sa.Select[Any]) -> list[R]:
         with self.engine.connect() as connection:
             return [kind.model_validate(dict(row)) for row in connection.execute(query).mappings()]
 
-    def _by_prefix(
+    def _find_by_prefix(
         self, kind: type[R], query: sa.Select[Any], prefix: str, noun: str, listed_by: str
     ) -> R:
         starts = self.table.c.id.startswith(prefix, autoescape=True)
-        exact = self._all(kind, query.where(self.table.c.id == prefix))
-        found = exact or (self._all(kind, query.where(starts).limit(2)) if prefix else [])
+        exact = self._fetch_all(kind, query.where(self.table.c.id == prefix))
+        found = exact or (self._fetch_all(kind, query.where(starts).limit(2)) if prefix else [])
         if len(found) != 1:
             problem = f"Several {noun}s start with" if found else f"There is no {noun}"
             raise Missing(f"{problem} '{prefix}'; see `diffproof {listed_by}`.")
@@ -48,9 +48,9 @@ class OrgScoped:
     def _update(self, *conditions: Condition, **values: object) -> int:
         with self.engine.begin() as connection:
             return connection.execute(
-                self.table.update().where(self._ours(*conditions)).values(values)
+                self.table.update().where(self._in_org(*conditions)).values(values)
             ).rowcount
 
     def _delete(self, *conditions: Condition) -> int:
         with self.engine.begin() as connection:
-            return connection.execute(self.table.delete().where(self._ours(*conditions))).rowcount
+            return connection.execute(self.table.delete().where(self._in_org(*conditions))).rowcount

@@ -95,27 +95,29 @@ class Repositories(OrgScoped):
             raise Conflict(f"{url} is registered already.") from None
         return Registered.model_validate(row)
 
-    def every(self, limit: int | None = None, offset: int = 0) -> list[Registered]:
-        return self._all(
+    def list_all(self, limit: int | None = None, offset: int = 0) -> list[Registered]:
+        return self._fetch_all(
             Registered,
             self._query(Registered).order_by(repositories.c.url).limit(limit).offset(offset),
         )
 
-    def named(self, word: str) -> Registered | None:
+    def find(self, name: str) -> Registered | None:
         """By its id, its address or, if only one has it, its name."""
-        plain = word.lower().rstrip("/").removesuffix(".git")
+        plain = name.lower().rstrip("/").removesuffix(".git")
         columns = repositories.c
         is_it = (
-            (columns.id == word)
-            | (columns.url == word)
+            (columns.id == name)
+            | (columns.url == name)
             | (sa.func.lower(columns.url) == plain)
             | (columns.name == plain)
         )
-        found = self._all(Registered, self._query(Registered, is_it))
+        found = self._fetch_all(Registered, self._query(Registered, is_it))
         return found[0] if len(found) == 1 else None
 
     def remove(self, name: str) -> Registered:
-        for found in self._all(Registered, self._query(Registered, repositories.c.id == name)):
+        for found in self._fetch_all(
+            Registered, self._query(Registered, repositories.c.id == name)
+        ):
             self._delete(repositories.c.id == name)
             return found
         raise Missing("There is no such repository.")

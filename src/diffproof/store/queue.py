@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from diffproof.domain.session import SessionStatus
 from diffproof.store.columns import now, upsert
-from diffproof.store.events import record_event, record_status
+from diffproof.store.events import record_events, record_status
 from diffproof.store.job_records import Job, Lease, QueueEntry, WorkerState
 from diffproof.store.jobs import UNFINISHED
 from diffproof.store.org_scoped import Condition
@@ -21,9 +21,9 @@ from diffproof.store.schema import events, sessions, workers
 
 MAX_DEATHS = 4
 SUSPECT_DEATHS = 2
-KILLS_WORKERS = f"{MAX_DEATHS} workers died while they ran it."
-_OURS = sessions.c.step.is_not(None)
-_LET_GO = {"lease": None, "mutex": None, "worker": None}
+TOO_MANY_DEATHS = f"{MAX_DEATHS} workers died while they ran it."
+_IS_SERVER_SESSION = sessions.c.step.is_not(None)
+_NO_LEASE = {"lease": None, "mutex": None, "worker": None}
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ class Queue:
     def due(self) -> list[QueueEntry]:
         return self.waiting(None, sessions.c.due_at <= now())
 
-    def without_a_job(self, table: str, limit: int) -> list[QueueEntry]:
+    def find_missing_from(self, table: str, limit: int) -> list[QueueEntry]:
         """Those of which pgqueuer's table does not know."""
         jobs = sa.table(table, sa.column("dedupe_key"))
         return self.waiting(limit, ~sa.exists().where(jobs.c.dedupe_key == sessions.c.id))
 
-    def take(self, session_id: str, worker: str, *, suspects_too: bool) -> Lease | None:
+    def take(self, session_id: str, worker: str, *, allow_suspects: bool) -> Lease | None:
         """None if somebody else has it, or has its pull request."""
         token = secrets.token_hex(16)
         takeable = [
@@ -58,11 +58,11 @@ class Queue:
             sessions.c.status == "queued",
             sessions.c.due_at <= now(),
         ]
-        takeable += [] if suspects_too else [sessions.c.deaths < SUSPECT_DEATHS]
+        takeable += [] if allow_suspects else [sessions.c.deaths < SUSPECT_DEATHS]
         taken = (
             sessions.update()
             .where(*takeable)
-            .values(status="running", lease=token, worker=worker, due_at=self._lapse())
+            .values(status="running", lease=token, worker=worker, due_at=self._compute_expiry())
         )
         columns: list[sa.ColumnElement[Any]] = [
             sessions.c[name] for name in ("organisation", "step", "line", "deaths")
@@ -75,7 +75,7 @@ class Queue:
                 lease = Lease.model_validate(dict(row) | {"session_id": session_id, "token": token})
                 if lease.job.publish:
                     only_one = f"{lease.organisation} {lease.line}"
-                    connection.execute(_held(lease).values(mutex=only_one))
+                    connection.execute(_update_if_held(lease).values(mutex=only_one))
                 record_status(connection, session_id, "running")
         except sa.exc.IntegrityError:
             return None
@@ -89,21 +89,23 @@ class Queue:
         # With no transaction, a worker that stalls here keeps no lock on its sessions.
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             rows = connection.execute(
-                held.values(due_at=self._lapse()).returning(sessions.c.lease, sessions.c.status)
+                held.values(due_at=self._compute_expiry()).returning(
+                    sessions.c.lease, sessions.c.status
+                )
             )
             return {row.lease: row.status for row in rows}
 
-    def pin(self, lease: Lease, job: Job) -> None:
+    def update_job(self, lease: Lease, job: Job) -> None:
         with self.engine.begin() as connection:
-            connection.execute(_held(lease).values(order=job.model_dump(mode="json")))
+            connection.execute(_update_if_held(lease).values(order=job.model_dump(mode="json")))
 
-    def tell(
-        self, lease: Lease, told: Iterable[tuple[str, Mapping[str, object], datetime]]
+    def add_events(
+        self, lease: Lease, new_events: Iterable[tuple[str, Mapping[str, object], datetime]]
     ) -> None:
         with self.engine.begin() as connection:
-            running = _held(lease).where(sessions.c.status == "running")
-            if connection.execute(running.values(due_at=self._lapse())).rowcount:
-                record_event(connection, lease.session_id, told)
+            running = _update_if_held(lease).where(sessions.c.status == "running")
+            if connection.execute(running.values(due_at=self._compute_expiry())).rowcount:
+                record_events(connection, lease.session_id, new_events)
 
     def release(
         self, lease: Lease, status: SessionStatus, error: str | None = None, delay: float = 0
@@ -114,11 +116,11 @@ class Queue:
             if status == "queued"
             else {"finished_at": now()}
         )
-        running = _held(lease).where(sessions.c.status == "running")
+        running = _update_if_held(lease).where(sessions.c.status == "running")
         with self.engine.begin() as connection:
             if connection.execute(running.values(status=status, error=error, **ended)).rowcount:
                 record_status(connection, lease.session_id, status)
-            connection.execute(_held(lease).values(_LET_GO))
+            connection.execute(_update_if_held(lease).values(_NO_LEASE))
             done = (
                 sessions.c.id == lease.session_id,
                 sessions.c.step == "errand",
@@ -129,14 +131,14 @@ class Queue:
             ).rowcount:
                 connection.execute(events.delete().where(events.c.session_id == lease.session_id))
 
-    def lapsed(self) -> set[str]:
+    def find_expired_leases(self) -> set[str]:
         query = sa.select(sessions.c.lease).where(
             sessions.c.lease.is_not(None), sessions.c.due_at < now()
         )
         with self.engine.connect() as connection:
             return set(connection.scalars(query))
 
-    def reap(self, tokens: Collection[str]) -> None:
+    def reclaim(self, tokens: Collection[str]) -> None:
         """Take back those of these leases that are still lapsed.
 
         After `MOST_DEATHS` a session is queued once more, only so that its gate is closed.
@@ -146,21 +148,21 @@ class Queue:
         )
         lapsed = sessions.update().where(sessions.c.id.in_(found.with_for_update(skip_locked=True)))
         running = lapsed.where(sessions.c.status == "running").values(
-            deaths=sessions.c.deaths + 1, **_LET_GO
+            deaths=sessions.c.deaths + 1, **_NO_LEASE
         )
         hopeless = running.where(sessions.c.deaths >= MAX_DEATHS).values(
-            status="failed", error=KILLS_WORKERS, finished_at=now()
+            status="failed", error=TOO_MANY_DEATHS, finished_at=now()
         )
         with self.engine.begin() as connection:
             for change in (hopeless, running.values(status="queued")):
                 changed = connection.execute(change.returning(sessions.c.id, sessions.c.status))
                 for name, status in changed.all():
                     record_status(connection, name, status)
-            connection.execute(lapsed.where(sessions.c.status == "cancelled").values(_LET_GO))
+            connection.execute(lapsed.where(sessions.c.status == "cancelled").values(_NO_LEASE))
 
     def depth(self) -> dict[str, int]:
         query = sa.select(sessions.c.status, sa.func.count()).where(
-            _OURS, sessions.c.status.in_(UNFINISHED)
+            _IS_SERVER_SESSION, sessions.c.status.in_(UNFINISHED)
         )
         with self.engine.connect() as connection:
             counted = connection.execute(query.group_by(sessions.c.status))
@@ -172,7 +174,7 @@ class Queue:
             oldest = connection.scalar(query)
         return max(0.0, (now() - oldest).total_seconds()) if oldest else 0.0
 
-    def report(self, name: str, slots: int, busy: int) -> None:
+    def record_heartbeat(self, name: str, slots: int, busy: int) -> None:
         with self.engine.begin() as connection:
             upsert(
                 connection,
@@ -180,7 +182,7 @@ class Queue:
                 [{"name": name, "slots": slots, "busy": busy, "seen_at": now()}],
             )
 
-    def sign_off(self, name: str) -> None:
+    def remove_worker(self, name: str) -> None:
         with self.engine.begin() as connection:
             connection.execute(workers.delete().where(workers.c.name == name))
 
@@ -194,11 +196,11 @@ class Queue:
                 for r in connection.execute(alive.order_by("name")).mappings()
             ]
 
-    def _lapse(self) -> datetime:
+    def _compute_expiry(self) -> datetime:
         return now() + timedelta(seconds=self.lease_seconds)
 
 
-def _held(lease: Lease) -> sa.Update:
+def _update_if_held(lease: Lease) -> sa.Update:
     return sessions.update().where(
         sessions.c.id == lease.session_id, sessions.c.lease == lease.token
     )

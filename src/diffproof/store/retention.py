@@ -8,9 +8,9 @@ from diffproof.store import schema
 from diffproof.store.columns import now
 from diffproof.store.job_records import Job
 
-_BATCH = 500
-_LEDGER = timedelta(days=400)
-_STILL_DISCUSSED = timedelta(days=7)
+_BATCH_SIZE = 500
+MAX_STATISTICS_AGE = timedelta(days=400)
+MAX_DISCUSSION_AGE = timedelta(days=7)
 
 
 def expire(engine: sa.Engine, age: timedelta) -> None:
@@ -21,7 +21,7 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
     )
     while True:
         with engine.begin() as connection:
-            if not (names := connection.scalars(old.limit(_BATCH)).all()):
+            if not (names := connection.scalars(old.limit(_BATCH_SIZE)).all()):
                 break
             for table in (each for each in schema.metadata.sorted_tables if "session_id" in each.c):
                 gone = table.delete().where(table.c.session_id.in_(names))
@@ -35,9 +35,13 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
     with engine.begin() as connection:
         for table in (schema.marks, schema.tokens):
             connection.execute(table.delete().where(table.c.expires_at < now()))
-        connection.execute(schema.spending.delete().where(schema.spending.c.at < now() - _LEDGER))
         connection.execute(
-            schema.tallies.delete().where(schema.tallies.c.day < (now() - _LEDGER).date())
+            schema.spending.delete().where(schema.spending.c.at < now() - MAX_STATISTICS_AGE)
+        )
+        connection.execute(
+            schema.tallies.delete().where(
+                schema.tallies.c.day < (now() - MAX_STATISTICS_AGE).date()
+            )
         )
         connection.execute(
             schema.workers.delete().where(schema.workers.c.seen_at < now() - timedelta(days=1))
@@ -50,7 +54,7 @@ def find_pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]
     recent = sa.select(findings.c.session_id).where(
         findings.c.state == "open",
         ~findings.c.is_merged,
-        findings.c.updated_at > now() - _STILL_DISCUSSED,
+        findings.c.updated_at > now() - MAX_DISCUSSION_AGE,
     )
     query = sa.select(sessions.c.organisation, sessions.c.line, sessions.c.order)
     with engine.connect() as connection:

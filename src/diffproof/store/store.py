@@ -32,7 +32,7 @@ from diffproof.store.timelines import TimelineStore
 _IS_LISTED = sessions.c.step.is_distinct_from("errand")
 
 
-class _Row(Session):
+class _SessionRow(Session):
     approval: str | None
     step: str | None
 
@@ -80,7 +80,7 @@ class Store(OrgScoped):
         if not self.lease:
             self._insert(**session.model_dump(), **frozen)
         elif not self._update(
-            self._held(session.id), step="review", target=session.target, **frozen
+            self._match_writable(session.id), step="review", target=session.target, **frozen
         ):
             raise Stopped
 
@@ -105,7 +105,9 @@ class Store(OrgScoped):
             **ending,
         )
         with self.engine.begin() as connection:
-            if not connection.execute(done.where(self._ours(self._held(review.id)))).rowcount:
+            if not connection.execute(
+                done.where(self._in_org(self._match_writable(review.id)))
+            ).rowcount:
                 raise Stopped
             self.diffs.record(connection, review.id, diffs)
             self.findings.record(connection, review, inputs)
@@ -119,18 +121,18 @@ class Store(OrgScoped):
         note: str | None,
     ) -> None:
         """Record what was decided on a forge, where a later word replaces an earlier one."""
-        if name := self._value(session_id, "approval_id"):
+        if name := self._read_column(session_id, "approval_id"):
             approval: Approval | None = self.approvals.find(name)
         else:
-            hold = ApprovalRequest(reason="A person turned it down.", by_a_model=False)
-            approval = self.approvals.for_content(content, self.find(session_id), hold)
+            request = ApprovalRequest(reason="A person turned it down.", by_a_model=False)
+            approval = self.approvals.for_content(content, self.find(session_id), request)
         assert approval
         self._update(sessions.c.id == session_id, approval_id=approval.id)
         if (approval.status, approval.decided_by, approval.note) != (status, who, note):
             self.approvals.overrule(approval.id, status, who, note)
 
     def override(self, session_id: str, ruling: Ruling) -> None:
-        review = self._value(session_id, "review")
+        review = self._read_column(session_id, "review")
         if review.get("override") != ruling.model_dump():
             self.audit_log.add(
                 ruling.by, "override", {"session": session_id, "reason": ruling.reason}
@@ -141,13 +143,17 @@ class Store(OrgScoped):
 
     def recent(self, limit: int, offset: int = 0, **equal: str | None) -> list[Session]:
         wanted = (sessions.c[name] == value for name, value in equal.items() if value)
-        query = self._summaries().where(*wanted).order_by(sessions.c.created_at.desc())
-        return list(map(self._as_it_stands, self._all(_Row, query.limit(limit).offset(offset))))
+        query = self._select_summaries().where(*wanted).order_by(sessions.c.created_at.desc())
+        return list(
+            map(self._to_session, self._fetch_all(_SessionRow, query.limit(limit).offset(offset)))
+        )
 
     def find(self, prefix: str) -> Session:
         """The session whose id starts so."""
-        return self._as_it_stands(
-            self._by_prefix(_Row, self._summaries(), prefix, "session", "sessions list")
+        return self._to_session(
+            self._find_by_prefix(
+                _SessionRow, self._select_summaries(), prefix, "session", "sessions list"
+            )
         )
 
     def load_details(self, prefix: str) -> SessionDetails:
@@ -156,24 +162,24 @@ class Store(OrgScoped):
         return SessionDetails(
             session=session,
             review=self.review(session.id),
-            course=self.timelines.of(session.id),
+            course=self.timelines.load(session.id),
             files=tuple(self.diffs.listing(session.id)),
         )
 
     def inputs(self, session_id: str) -> Inputs | None:
-        return self._record(Inputs, session_id, "inputs")
+        return self._load_record(Inputs, session_id, "inputs")
 
-    def line(self, session_id: str) -> str | None:
-        line: str | None = self._value(session_id, "line")
+    def history_key(self, session_id: str) -> str | None:
+        line: str | None = self._read_column(session_id, "line")
         return line
 
     def review(self, session_id: str) -> Review | None:
-        review = self._record(Review, session_id, "review")
-        name = review and self._value(session_id, "approval_id")
+        review = self._load_record(Review, session_id, "review")
+        name = review and self._read_column(session_id, "approval_id")
         return review and review.with_approval(self.approvals.find(name) if name else None)
 
     def memory(self, session_id: str) -> PreviousReview | None:
-        return self._record(PreviousReview, session_id, "memory")
+        return self._load_record(PreviousReview, session_id, "memory")
 
     def latest_memory(self, line: str) -> PreviousReview | None:
         latest = self.latest_with_a_review(line)
@@ -181,7 +187,7 @@ class Store(OrgScoped):
 
     def latest_with_a_review(self, line: str) -> str | None:
         query = sa.select(sessions.c.id).where(
-            self._ours(sessions.c.line == line, sessions.c.memory.is_not(None))
+            self._in_org(sessions.c.line == line, sessions.c.memory.is_not(None))
         )
         with self.engine.connect() as connection:
             latest: str | None = connection.scalar(
@@ -190,17 +196,19 @@ class Store(OrgScoped):
         return latest
 
     def is_the_servers(self, session_id: str) -> bool:
-        return self._value(session_id, "step") is not None
+        return self._read_column(session_id, "step") is not None
 
-    def _held(self, session_id: str) -> Condition:
+    def _match_writable(self, session_id: str) -> Condition:
         is_ours = (sessions.c.lease == self.lease) & (sessions.c.status == "running")
         return (sessions.c.id == session_id) & (is_ours if self.lease else sa.true())
 
-    def _summaries(self) -> sa.Select[Any]:
-        query = self._query(_Row, _IS_LISTED).add_columns(approvals.c.status.label("approval"))
+    def _select_summaries(self) -> sa.Select[Any]:
+        query = self._query(_SessionRow, _IS_LISTED).add_columns(
+            approvals.c.status.label("approval")
+        )
         return query.outerjoin_from(sessions, approvals, approvals.c.id == sessions.c.approval_id)
 
-    def _as_it_stands(self, row: _Row) -> Session:
+    def _to_session(self, row: _SessionRow) -> Session:
         # A terminal's process that is killed has no chance to update its row.
         died = row.status == "running" and not row.step and not self.home.is_claimed(row.id)
         return Session(**row.model_dump(include=set(Session.model_fields))).copy_with(
@@ -208,11 +216,11 @@ class Store(OrgScoped):
             verdict=row.verdict and apply_approval(row.approval, row.verdict),
         )
 
-    def _record(self, kind: type[R], session_id: str, column: str) -> R | None:
-        stored = self._value(session_id, column)
+    def _load_record(self, kind: type[R], session_id: str, column: str) -> R | None:
+        stored = self._read_column(session_id, column)
         return kind.model_validate(stored) if stored else None
 
-    def _value(self, session_id: str, column: str) -> Any:
-        query = sa.select(sessions.c[column]).where(self._ours(sessions.c.id == session_id))
+    def _read_column(self, session_id: str, column: str) -> Any:
+        query = sa.select(sessions.c[column]).where(self._in_org(sessions.c.id == session_id))
         with self.engine.connect() as connection:
             return connection.scalar(query)

@@ -18,11 +18,11 @@ class TimelineStore(OrgScoped):
     """A worker's. One that has been replaced writes nothing."""
     table = sessions
 
-    def begin(self, session_id: str, course: Timeline) -> None:
+    def begin(self, session_id: str, timeline: Timeline) -> None:
         """It replaces that of an earlier attempt."""
-        begun = sessions.update().where(self._held(session_id))
+        begun = sessions.update().where(self._match_writable(session_id))
         with self.engine.begin() as connection:
-            if connection.execute(begun.values(course=course.model_dump(mode="json"))).rowcount:
+            if connection.execute(begun.values(course=timeline.model_dump(mode="json"))).rowcount:
                 connection.execute(spans.delete().where(spans.c.session_id == session_id))
 
     def write(self, session_id: str, changed: Sequence[Span]) -> bool:
@@ -30,19 +30,25 @@ class TimelineStore(OrgScoped):
         rows = [span.model_dump() | {"session_id": session_id} for span in changed]
         with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError):
             with self.engine.begin() as connection:
-                if connection.scalar(sa.select(sessions.c.id).where(self._held(session_id))):
+                if connection.scalar(
+                    sa.select(sessions.c.id).where(self._match_writable(session_id))
+                ):
                     upsert(connection, spans, rows)
             return True
         return False
 
-    def of(self, session_id: str) -> Timeline | None:
-        query = sa.select(sessions.c.course).where(self._ours(sessions.c.id == session_id))
+    def load(self, session_id: str) -> Timeline | None:
+        query = sa.select(sessions.c.course).where(self._in_org(sessions.c.id == session_id))
         with self.engine.connect() as connection:
             stored = connection.scalar(query)
         if not stored:
             return None
-        its_own = sa.select(spans).where(spans.c.session_id == session_id).order_by(spans.c.number)
-        return Timeline.model_validate(stored).copy_with(spans=tuple(self._all(Span, its_own)))
+        its_spans = (
+            sa.select(spans).where(spans.c.session_id == session_id).order_by(spans.c.number)
+        )
+        return Timeline.model_validate(stored).copy_with(
+            spans=tuple(self._fetch_all(Span, its_spans))
+        )
 
-    def _held(self, session_id: str) -> Condition:
-        return self._ours(sessions.c.id == session_id, sessions.c.lease == self.lease)
+    def _match_writable(self, session_id: str) -> Condition:
+        return self._in_org(sessions.c.id == session_id, sessions.c.lease == self.lease)

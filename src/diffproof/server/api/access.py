@@ -6,13 +6,13 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials
 
 from diffproof.domain.vocabulary import Access
-from diffproof.server.dependencies import BEARER, COOKIE, TheSite
+from diffproof.server.dependencies import BEARER, COOKIE, CurrentServer
 from diffproof.server.services.access import Visitor, authenticate
 
 
-def _visitor(
+def _authenticate(
     request: Request,
-    server: TheSite,
+    server: CurrentServer,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
 ) -> Visitor:
     """A browser sends its cookie for any site that asks, so here that only reads."""
@@ -20,21 +20,21 @@ def _visitor(
     return authenticate(server, bearer.credentials if bearer else cookie)
 
 
-Viewer = Annotated[Visitor, Depends(_visitor)]
+Viewer = Annotated[Visitor, Depends(_authenticate)]
 
 
-async def _reviewer(visitor: Viewer) -> Visitor:
-    return visitor.needing(Access.REVIEWER)
+async def _require_reviewer(visitor: Viewer) -> Visitor:
+    return visitor.require_role(Access.REVIEWER)
 
 
-async def _admin(visitor: Viewer) -> Visitor:
-    return visitor.needing(Access.ADMIN)
+async def _require_admin(visitor: Viewer) -> Visitor:
+    return visitor.require_role(Access.ADMIN)
 
 
-async def _operator(visitor: Viewer) -> Visitor:
-    return visitor.running_the_server()
+async def _require_operator(visitor: Viewer) -> Visitor:
+    return visitor.require_operator()
 
 
-Reviewer = Annotated[Visitor, Depends(_reviewer)]
-Admin = Annotated[Visitor, Depends(_admin)]
-Operator = Annotated[Visitor, Depends(_operator)]
+Reviewer = Annotated[Visitor, Depends(_require_reviewer)]
+Admin = Annotated[Visitor, Depends(_require_admin)]
+Operator = Annotated[Visitor, Depends(_require_operator)]

@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1/approvals", tags=["approvals"])
 def list_approvals(
     who: Viewer, paging: Paging, status: ApprovalStatus | None = None
 ) -> Paged[Approval]:
-    return paging.of(partial(who.org.store.approvals.recent, status))
+    return paging.fetch(partial(who.org.store.approvals.recent, status))
 
 
 @router.get("/{approval_id}")

@@ -16,10 +16,10 @@ from diffproof.domain.settings import Settings
 from diffproof.server.addresses import keep_if_local
 from diffproof.server.api.access import Viewer
 from diffproof.server.dependencies import (
-    TheSite,
-    get_client_address,
+    CurrentServer,
     get_client_host,
-    with_cookie,
+    get_public_url,
+    set_sign_in_cookie,
 )
 from diffproof.server.services import identity
 from diffproof.server.services.identity import Join, SignIn
@@ -28,7 +28,7 @@ from diffproof.store.org_records import Caller
 router = APIRouter(prefix="/v1/auth", tags=["signing in"])
 
 _REDIRECTS: dict[int | str, dict[str, Any]] = {302: {"description": "On to the next page."}}
-_PROVIDERS_FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, LookupError, ValueError)
+_PROVIDER_ERRORS = (AuthlibBaseError, JoseError, httpx2.HTTPError, LookupError, ValueError)
 
 
 class SignedIn(BaseModel):
@@ -36,7 +36,7 @@ class SignedIn(BaseModel):
 
 
 @router.post("/sign-in")
-def sign_in(server: TheSite, asked: SignIn, request: Request) -> SignedIn:
+def sign_in(server: CurrentServer, asked: SignIn, request: Request) -> SignedIn:
     """A token that lasts two weeks."""
     address = get_client_host(request)
     token = identity.sign_in(server, asked.email, asked.password, address, asked.organisation)
@@ -44,7 +44,7 @@ def sign_in(server: TheSite, asked: SignIn, request: Request) -> SignedIn:
 
 
 @router.post("/join")
-def join(server: TheSite, asked: Join) -> SignedIn:
+def join(server: CurrentServer, asked: Join) -> SignedIn:
     """Set a password, with the code of an invitation."""
     return SignedIn(token=identity.join(server, asked.code, asked.email, asked.password))
 
@@ -54,7 +54,7 @@ def who_am_i(who: Viewer) -> Caller:
     return who.caller
 
 
-def provider_for(settings: Settings) -> Any:
+def create_oidc_client(settings: Settings) -> Any:
     if not (settings.oidc_client_id and settings.oidc_client_secret):
         raise DiffproofError(
             "OIDC also needs DIFFPROOF_OIDC_CLIENT_ID and DIFFPROOF_OIDC_CLIENT_SECRET."
@@ -70,38 +70,38 @@ def provider_for(settings: Settings) -> Any:
 
 @router.get("/oidc", status_code=302, response_model=None, responses=_REDIRECTS)
 async def go_to_the_provider(
-    server: TheSite,
+    server: CurrentServer,
     request: Request,
     organisation: Annotated[str, Query(max_length=40)] = "",
     onward: Annotated[str, Query(alias="next")] = "/",
 ) -> Response:
     """A member of several organisations names one. `next` is the page to come back to."""
-    provider = _provider(request)
+    provider = _get_oidc_client(request)
     request.session["organisation"] = organisation
     request.session["next"] = keep_if_local(onward, "/")
     try:
-        back = f"{get_client_address(request, server)}/v1/auth/oidc/callback"
-        redirect: Response = await provider.authorize_redirect(request, back)
-    except _PROVIDERS_FAULTS:
+        callback_url = f"{get_public_url(request, server)}/v1/auth/oidc/callback"
+        redirect: Response = await provider.authorize_redirect(request, callback_url)
+    except _PROVIDER_ERRORS:
         raise DiffproofError("The identity provider cannot be reached.") from None
     return redirect
 
 
 @router.get("/oidc/callback", status_code=302, response_model=None, responses=_REDIRECTS)
-async def come_back(server: TheSite, request: Request) -> Response:
+async def come_back(server: CurrentServer, request: Request) -> Response:
     try:
-        claims = (await _provider(request).authorize_access_token(request))["userinfo"]
-    except _PROVIDERS_FAULTS:
+        claims = (await _get_oidc_client(request).authorize_access_token(request))["userinfo"]
+    except _PROVIDER_ERRORS:
         raise identity.NotSignedIn("The identity provider did not confirm who you are.") from None
     if claims.get("email_verified") not in (True, "true") or not claims.get("email"):
         raise identity.NotSignedIn("The identity provider has not verified your email address.")
     subject, chosen = f"{claims['iss']} {claims['sub']}", request.session.pop("organisation", None)
     token = await run_in_threadpool(identity.sign_in_as, server, claims["email"], subject, chosen)
     onward = RedirectResponse(request.session.pop("next", "/"), 302)
-    return with_cookie(onward, token, request, server)
+    return set_sign_in_cookie(onward, token, request, server)
 
 
-def _provider(request: Request) -> Any:
+def _get_oidc_client(request: Request) -> Any:
     if not (provider := getattr(request.app.state, "oidc", None)):
         raise Missing("This server has no identity provider.")
     return provider

@@ -30,7 +30,7 @@ class Listed(Finding):
     updated_at: datetime
 
 
-def _filter(
+def _build_filter(
     who: Viewer,
     repository: str | None = None,
     session_id: str | None = None,
@@ -53,16 +53,16 @@ def _filter(
 
 @router.get("/findings")
 def list_findings(
-    who: Viewer, paging: Paging, wanted: Annotated[FindingFilter, Depends(_filter)]
+    who: Viewer, paging: Paging, wanted: Annotated[FindingFilter, Depends(_build_filter)]
 ) -> Paged[Listed]:
     """Those that were shown, as their latest review left them."""
     recent = partial(who.org.store.findings.recent, wanted)
-    return paging.of(lambda limit, offset: [*map(_listed, recent(limit, offset))])
+    return paging.fetch(lambda limit, offset: [*map(_to_listed, recent(limit, offset))])
 
 
 @router.get("/findings/{finding_id}")
 def get_finding(who: Viewer, finding_id: Id, session_id: InSession = None) -> Listed:
-    return _listed(findings.find(who, finding_id, session_id))
+    return _to_listed(findings.find(who, finding_id, session_id))
 
 
 @router.post("/findings/{finding_id}/dismiss")
@@ -71,23 +71,23 @@ def dismiss_finding(
 ) -> Listed:
     """It stays out of later reviews. Its pull requests are reviewed again, so the gates follow."""
     findings.dismiss(who, findings.find(who, finding_id, session_id), asked or Dismissal())
-    return _listed(findings.find(who, finding_id, session_id))
+    return _to_listed(findings.find(who, finding_id, session_id))
 
 
 @router.post("/findings/{finding_id}/reopen")
 def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) -> Listed:
-    return _listed(findings.reopen(who, findings.find(who, finding_id, session_id)))
+    return _to_listed(findings.reopen(who, findings.find(who, finding_id, session_id)))
 
 
 @router.post("/findings/{finding_id}/reactions", status_code=204)
 def react(who: Reviewer, finding_id: Id, asked: Reaction, session_id: InSession = None) -> None:
     """Give, change or, with null, take back your thumb."""
-    who.teacher.thumb(findings.find(who, finding_id, session_id), asked.thumb)
+    who.feedback.thumb(findings.find(who, finding_id, session_id), asked.thumb)
 
 
 @router.get("/learnings")
 def list_learnings(who: Viewer, paging: Paging) -> Paged[Learning]:
-    return paging.of(who.org.store.learnings.recent)
+    return paging.fetch(who.org.store.learnings.recent)
 
 
 @router.post("/learnings", status_code=201)
@@ -101,5 +101,5 @@ def forget_learning(who: Reviewer, learning_id: Id) -> None:
     findings.forget_learning(who, learning_id)
 
 
-def _listed(tracked: Tracked) -> Listed:
+def _to_listed(tracked: Tracked) -> Listed:
     return Listed.model_validate(tracked.flat())

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 
 from diffproof.server.api.access import Admin, Viewer
 from diffproof.server.api.schemas import Paged, Paging
-from diffproof.server.dependencies import Id, get_client_address
+from diffproof.server.dependencies import Id, get_public_url
 from diffproof.server.services import people
 from diffproof.server.services.people import Invited, Issued, NewMember, NewRole, NewToken
 from diffproof.store.org_records import Member, Token
@@ -16,12 +16,12 @@ router = APIRouter(prefix="/v1", tags=["people"])
 
 @router.get("/members")
 def list_members(who: Admin, paging: Paging) -> Paged[Member]:
-    return paging.of(who.org.members.every)
+    return paging.fetch(who.org.members.list_all)
 
 
 @router.post("/members", status_code=201)
 def add_member(who: Admin, asked: NewMember, request: Request) -> Invited:
-    return people.add_member(who, asked, get_client_address(request, who.org.server))
+    return people.add_member(who, asked, get_public_url(request, who.org.server))
 
 
 @router.patch("/members/{member_id}", status_code=204)
@@ -38,7 +38,7 @@ def remove_member(who: Admin, member_id: Id) -> None:
 @router.get("/tokens")
 def list_tokens(who: Viewer, paging: Paging) -> Paged[Token]:
     """Your own; for an admin, the organisation's."""
-    return paging.of(partial(people.list_tokens, who))
+    return paging.fetch(partial(people.list_tokens, who))
 
 
 @router.post("/tokens", status_code=201)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.responses import PlainTextResponse
 
 from diffproof.server.api.access import Operator, Viewer
-from diffproof.server.dependencies import TheSite
+from diffproof.server.dependencies import CurrentServer
 from diffproof.server.services import admin
 from diffproof.server.services.admin import Platform
 
@@ -21,7 +21,7 @@ class Health(BaseModel):
 
 
 @router.get("/healthz")
-def check_health(server: TheSite) -> Health:
+def check_health(server: CurrentServer) -> Health:
     """Whether this process can reach the database."""
     with server.engine.connect() as connection:
         connection.execute(sa.select(1))

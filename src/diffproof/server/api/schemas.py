@@ -23,8 +23,8 @@ class Problem(BaseModel):
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Problem, "description": words}
-    for status, words in {
+    status: {"model": Problem, "description": description}
+    for status, description in {
         400: "The body cannot be read.",
         401: "There is no valid credential.",
         402: "The organisation's monthly spending limit is reached.",
@@ -44,15 +44,15 @@ class Paged(BaseModel, Generic[T]):
 
 
 @dataclass(frozen=True)
-class Window:
+class PageRequest:
     limit: Annotated[int, Query(ge=1, le=200)] = 50
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0
 
-    def of(self, fetch: Callable[[int, int], Sequence[T]]) -> Paged[T]:
+    def fetch(self, read: Callable[[int, int], Sequence[T]]) -> Paged[T]:
         """One more is fetched, to learn whether there is a next page without counting."""
-        items = fetch(self.limit + 1, self.offset)
+        items = read(self.limit + 1, self.offset)
         following = self.offset + self.limit if len(items) > self.limit else None
         return Paged(items=list(items[: self.limit]), next_offset=following)
 
 
-Paging = Annotated[Window, Depends()]
+Paging = Annotated[PageRequest, Depends()]

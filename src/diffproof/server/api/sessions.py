@@ -26,9 +26,9 @@ from diffproof.server.services.reviews import Audit, build_audit, load_review
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
-_LOOK_SECONDS = 0.25
-_LOOKS_PER_SIGN_OF_LIFE = 60
-MAX_STREAM_SECONDS = 2400  # In looks. A client comes back, and so shows its credential again.
+_POLL_SECONDS = 0.25
+_POLLS_PER_KEEPALIVE = 60
+MAX_POLLS = 2400  # In looks. A client comes back, and so shows its credential again.
 
 
 class Accepted(BaseModel):
@@ -54,7 +54,7 @@ def list_sessions(
     if repository:
         with suppress(DiffproofError):  # It may have been removed since.
             repository, _ = find_repository(who.org, repository)
-    return paging.of(
+    return paging.fetch(
         lambda limit, offset: store.recent(limit, offset, status=status, repository=repository)
     )
 
@@ -98,14 +98,14 @@ def follow_session(
     who: Viewer, session_id: Id, last_event_id: Annotated[int, Header(ge=0, le=2**62)] = 0
 ) -> EventSourceResponse:
     """Server-sent events, from the start or after `Last-Event-ID`, until the session ends."""
-    stream = _events(who.org, who.org.store.find(session_id).id, last_event_id)
+    stream = _stream_events(who.org, who.org.store.find(session_id).id, last_event_id)
     return EventSourceResponse(
         stream, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     )
 
 
-async def _events(org: OrgContext, session_id: str, last: int) -> AsyncIterator[bytes]:
-    for look in range(MAX_STREAM_SECONDS):
+async def _stream_events(org: OrgContext, session_id: str, last: int) -> AsyncIterator[bytes]:
+    for poll in range(MAX_POLLS):
         # The status is read first, so that no event before the end can be missed.
         status = (await run_in_threadpool(org.store.find, session_id)).status
         events = await run_in_threadpool(org.events.after, session_id, last)
@@ -120,6 +120,6 @@ async def _events(org: OrgContext, session_id: str, last: int) -> AsyncIterator[
             )
         if status not in ("queued", "running") or org.server.is_closing:
             return
-        if not look % _LOOKS_PER_SIGN_OF_LIFE:
+        if not poll % _POLLS_PER_KEEPALIVE:
             yield b": waiting\n\n"
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)

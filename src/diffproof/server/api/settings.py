@@ -6,7 +6,7 @@ from pydantic import Field
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.server.api.access import Admin, Viewer
 from diffproof.server.api.schemas import Paged, Paging
-from diffproof.server.dependencies import Id, get_client_address
+from diffproof.server.dependencies import Id, get_public_url
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import org_settings
 from diffproof.server.services.org_settings import Added, Changes, NewRepository
@@ -25,13 +25,13 @@ class Shown(TeamSettings):
 
 @router.get("/settings")
 def get_settings(who: Viewer) -> Shown:
-    return _shown(who.org)
+    return _describe_settings(who.org)
 
 
 @router.patch("/settings")
 def change_settings(who: Admin, asked: Changes) -> Shown:
     org_settings.apply_changes(who.org, who.name, asked)
-    return _shown(OrgContext(who.org.server, who.org.name))
+    return _describe_settings(OrgContext(who.org.server, who.org.name))
 
 
 @router.post("/settings/test")
@@ -43,17 +43,17 @@ def test_model(who: Admin) -> Diagnosis:
 @router.get("/audit-log")
 def list_audit_log(who: Admin, paging: Paging) -> Paged[AuditLogEntry]:
     """Decisions, and changes to settings, members and tokens. Newest first."""
-    return paging.of(who.org.store.audit_log.recent)
+    return paging.fetch(who.org.store.audit_log.recent)
 
 
 @router.get("/repositories")
 def list_repositories(who: Viewer, paging: Paging) -> Paged[Registered]:
-    return paging.of(who.org.repositories.every)
+    return paging.fetch(who.org.repositories.list_all)
 
 
 @router.post("/repositories", status_code=201)
 def add_repository(who: Admin, asked: NewRepository, request: Request) -> Added:
-    server_url = get_client_address(request, who.org.server)
+    server_url = get_public_url(request, who.org.server)
     return org_settings.register(who.org, who.name, asked, server_url)
 
 
@@ -62,7 +62,7 @@ def remove_repository(who: Admin, repository_id: Id) -> None:
     org_settings.unregister(who.org, who.name, repository_id)
 
 
-def _shown(org: OrgContext) -> Shown:
+def _describe_settings(org: OrgContext) -> Shown:
     (own, sealed), spent = org.stored, org.spending.this_month()
     return Shown(
         **own.model_dump(),

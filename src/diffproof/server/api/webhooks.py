@@ -17,10 +17,10 @@ from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
 from diffproof.forges.signatures import verify
 from diffproof.server.context import ServerContext
-from diffproof.server.dependencies import TheSite
+from diffproof.server.dependencies import CurrentServer
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
-from diffproof.store.job_records import A_WEBHOOK, Job
+from diffproof.store.job_records import BY_WEBHOOK, Job
 from diffproof.store.org_records import DEFAULT_ORGANISATION
 from diffproof.store.organisations import WebhookRepository, find_webhook_repository
 
@@ -44,36 +44,40 @@ class Taken(BaseModel):
 
 
 @router.post("/{forge}", status_code=202, openapi_extra=_ANY_JSON)
-async def receive_webhook(server: TheSite, forge: ForgeKind, request: Request) -> Taken:
+async def receive_webhook(server: CurrentServer, forge: ForgeKind, request: Request) -> Taken:
     """Its credential is its signature."""
-    return await run_in_threadpool(_take, server, forge, request.headers, await request.body())
+    return await run_in_threadpool(
+        _handle_delivery, server, forge, request.headers, await request.body()
+    )
 
 
-def _take(server: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes) -> Taken:
-    delivery, repositories = _signed_for(server, kind, headers, body)
+def _handle_delivery(
+    server: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
+) -> Taken:
+    delivery, repositories = _verify_signature(server, kind, headers, body)
     event = read_event(kind, delivery.event_name, body) if repositories else None
     if not event or not event.number:
         return Taken(sessions=[])
     # Gitea gives a redelivery a new id.
     once: list[object] = [(kind, delivery.id), hashlib.sha256(body).hexdigest()]
-    placed = (
-        _place(OrgContext(server, each.organisation), each, event, once)
+    queued = (
+        _enqueue_event(OrgContext(server, each.organisation), each, event, once)
         for each in repositories
         if each.name == event.repository.lower()
     )
-    return Taken(sessions=[name for name in placed if name])
+    return Taken(sessions=[name for name in queued if name])
 
 
-def _signed_for(
+def _verify_signature(
     server: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
 ) -> tuple[Delivery, list[WebhookRepository]]:
     """The registered repositories that it was signed for."""
-    candidates = find_webhook_repository(server.engine, kind, _repositories_named_in(body))
+    candidates = find_webhook_repository(server.engine, kind, _scan_repository_names(body))
     delivery, signed = None, []
-    for secret, its_own in _secrets(server, candidates):
+    for secret, repositories in _list_secrets(server, candidates):
         with suppress(BadSignature):
             delivery = verify(kind, headers, body, secret)
-            signed += [each for each in its_own if each not in signed]
+            signed += [each for each in repositories if each not in signed]
     if delivery is None:
         raise BadSignature(
             "The signature is missing or wrong, the repository is not registered, "
@@ -82,7 +86,7 @@ def _signed_for(
     return delivery, signed
 
 
-def _secrets(
+def _list_secrets(
     server: ServerContext, candidates: list[WebhookRepository]
 ) -> Iterator[tuple[str, list[WebhookRepository]]]:
     if shared := server.settings.webhook_secret:
@@ -93,16 +97,16 @@ def _secrets(
             yield server.vault.unseal(each.webhook_secret or ""), [each]
 
 
-def _repositories_named_in(body: bytes) -> set[str]:
+def _scan_repository_names(body: bytes) -> set[str]:
     """Anybody can send a body, and parsing a large one takes many times its size in memory."""
     return {found[1].decode().lower() for found in islice(_NAME.finditer(body), MAX_NAMES)}
 
 
-def _place(
+def _enqueue_event(
     org: OrgContext, repository: WebhookRepository, event: ForgeEvent, once: list[object]
 ) -> str | None:
     job = Job(
-        kind="pull", repository=repository.url, number=event.number, publish=True, by=A_WEBHOOK
+        kind="pull", repository=repository.url, number=event.number, publish=True, by=BY_WEBHOOK
     )
     if isinstance(event, PullChanged):
         # Its commit's gate may be another pull request's, and must not wait for a review.
@@ -112,4 +116,4 @@ def _place(
     if not (trigger := classify_webhook(event)):
         return None
     job = job.copy_with(kind=_JOB_KINDS[trigger])
-    return enqueue.enqueue_for_pull(org, job, is_a_push=trigger is Trigger.PUSH, once=once)
+    return enqueue.enqueue_for_pull(org, job, is_push=trigger is Trigger.PUSH, once=once)

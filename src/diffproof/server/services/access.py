@@ -22,15 +22,15 @@ class Visitor:
         return self.caller.name
 
     @property
-    def teacher(self) -> FeedbackRecorder:
+    def feedback(self) -> FeedbackRecorder:
         return FeedbackRecorder(self.org.store, self.name)
 
-    def needing(self, role: Access) -> "Visitor":
+    def require_role(self, role: Access) -> "Visitor":
         if not self.caller.role.reaches(role):
             raise NotAllowed(f"This needs the role {role}, and yours is {self.caller.role}.")
         return self
 
-    def running_the_server(self) -> "Visitor":
+    def require_operator(self) -> "Visitor":
         if not self.caller.is_operator:
             raise NotAllowed(
                 "This is for the admins of the default organisation, who run the server."

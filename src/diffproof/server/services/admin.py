@@ -26,7 +26,7 @@ _WHO = "the command line"
 
 
 def token(server: ServerContext, organisation: str, role: Access, name: str) -> str:
-    org = _team(server, organisation)
+    org = _ensure_organisation(server, organisation)
     issued, secret = org.tokens.issue("api", name, role)
     org.store.audit_log.add(_WHO, "token issued", {"id": issued.id, "name": name, "role": role})
     return secret
@@ -47,23 +47,25 @@ def invite(
     A member keeps their role, and joins another organisation only if it is named.
     """
     email = identity.normalise_email(email)
-    named = None if organisation is None else _team(server, organisation).name
+    named = None if organisation is None else _ensure_organisation(server, organisation).name
     if accounts := find_accounts(server.engine, email, named):
         return [_invite_again(OrgContext(server, each.organisation), each) for each in accounts]
-    member, code = identity.invite(_team(server, named or DEFAULT_ORGANISATION), _WHO, email, role)
+    member, code = identity.invite(
+        _ensure_organisation(server, named or DEFAULT_ORGANISATION), _WHO, email, role
+    )
     return [Invitation(member, code, is_new_member=True)]
 
 
 def _invite_again(org: OrgContext, member: Member) -> Invitation:
     org.store.audit_log.add(_WHO, "member invited again", {"email": member.email})
-    return Invitation(member, identity.find_invitation(org, member), is_new_member=False)
+    return Invitation(member, identity.create_invitation(org, member), is_new_member=False)
 
 
 def grant_folder(server: ServerContext, path: str, organisation: str) -> Path:
     """Give a folder, with every repository in it, to one organisation. Return its full path."""
     root, folder = _resolve(server, path)
     org = OrgContext(server, organisation.strip().lower())
-    if not (org.is_the_operators or org.organisation.exists()):
+    if not (org.is_default or org.organisation.exists()):
         raise DiffproofError(
             f"There is no organisation '{org.name}'; "
             "`diffproof admin token --role admin --org NAME` creates one."
@@ -135,7 +137,7 @@ def describe_platform(server: ServerContext) -> Platform:
 
 def requeue(server: ServerContext) -> int:
     """Rebuild the queue from the sessions table. Returns how many sessions wait."""
-    server.queue.reap(server.queue.lapsed())
+    server.queue.reclaim(server.queue.find_expired_leases())
     waiting = server.queue.waiting()
     if server.is_shared:
         asyncio.run(rebuild(server, waiting))
@@ -143,7 +145,7 @@ def requeue(server: ServerContext) -> int:
     return len(waiting)
 
 
-def _team(server: ServerContext, name: str) -> OrgContext:
+def _ensure_organisation(server: ServerContext, name: str) -> OrgContext:
     if not re.fullmatch(ORGANISATION_NAME, name := name.strip().lower()):
         raise DiffproofError(
             "An organisation's name has up to 40 letters, digits, dashes and underscores."

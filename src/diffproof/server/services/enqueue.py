@@ -16,7 +16,7 @@ from diffproof.server.services.org_settings import find_repository
 from diffproof.server.worker.limits import compute_monthly_allowance
 from diffproof.store.job_records import Job
 
-MAX_LOOKED_BACK = 200
+MAX_SESSIONS_SEARCHED = 200
 
 
 class OverTheLimit(DiffproofError):
@@ -52,15 +52,15 @@ def start(org: OrgContext, who: str, asked: NewSession) -> str:
     if asked.paths and asked.mode != "audit":
         raise DiffproofError("Only an audit takes paths.")
     if asked.pull_request:
-        name = enqueue_for_pull(org, _of_a_pull(org, asked, shared))
+        name = enqueue_for_pull(org, _build_pull_job(org, asked, shared))
     else:
-        job, target = _of_refs(org, asked, shared)
-        name = _placed(org, job, target, line="")
+        job, target = _build_refs_job(org, asked, shared)
+        name = _enqueue(org, job, target, line="")
     assert name
     return name
 
 
-def _of_a_pull(org: OrgContext, asked: NewSession, shared: dict[str, object]) -> Job:
+def _build_pull_job(org: OrgContext, asked: NewSession, shared: dict[str, object]) -> Job:
     if asked.repository or asked.base or asked.mode == "audit":
         raise DiffproofError("Give either a pull request, or a repository with its refs.")
     asks_for_less = asked.no_model or asked.topology or asked.tier not in (None, Tier.THOROUGH)
@@ -78,7 +78,9 @@ def _of_a_pull(org: OrgContext, asked: NewSession, shared: dict[str, object]) ->
     )
 
 
-def _of_refs(org: OrgContext, asked: NewSession, shared: dict[str, object]) -> tuple[Job, str]:
+def _build_refs_job(
+    org: OrgContext, asked: NewSession, shared: dict[str, object]
+) -> tuple[Job, str]:
     is_audit = asked.mode == "audit"
     has_refs = asked.base and "head" in asked.model_fields_set
     if not asked.repository or not (has_refs or is_audit):
@@ -99,16 +101,16 @@ def _of_refs(org: OrgContext, asked: NewSession, shared: dict[str, object]) -> t
 
 
 def enqueue_for_pull(
-    org: OrgContext, job: Job, *, is_a_push: bool = False, once: Sequence[object] = ()
+    org: OrgContext, job: Job, *, is_push: bool = False, once: Sequence[object] = ()
 ) -> str | None:
     """A push waits a little, in case another follows, and replaces the reviews before it."""
     assert job.number
-    delay = org.server.settings.debounce_seconds if is_a_push else 0
+    delay = org.server.settings.debounce_seconds if is_push else 0
     line, target = pull_key(job.repository, job.number), f"#{job.number}"
-    return _placed(org, job, target, line, delay=delay, superseding=is_a_push, once=once)
+    return _enqueue(org, job, target, line, delay=delay, superseding=is_push, once=once)
 
 
-def _placed(
+def _enqueue(
     org: OrgContext,
     job: Job,
     target: str,
@@ -118,7 +120,7 @@ def _placed(
     superseding: bool = False,
     once: Sequence[object] = (),
 ) -> str | None:
-    entry = org.jobs.place(job, target, line, delay=delay, superseding=superseding, once=once)
+    entry = org.jobs.add(job, target, line, delay=delay, superseding=superseding, once=once)
     org.server.wake()
     return entry.id if entry else None
 
@@ -128,8 +130,8 @@ def cancel(org: OrgContext, who: str, session: Session) -> None:
         raise Conflict(
             f"Only a server's queued or running session can be cancelled; this is {session.status}."
         )
-    job = org.jobs.of(session.id)
-    if job and job.publish and (session.status == "running" or org.jobs.was_begun(session.id)):
+    job = org.jobs.get(session.id)
+    if job and job.publish and (session.status == "running" or org.jobs.has_begun(session.id)):
         # Its worker may be gone, and would then leave the gate pending.
         enqueue_for_pull(org, job.copy_with(kind="cancel", by=who, follows=session.id))
 
@@ -137,23 +139,23 @@ def cancel(org: OrgContext, who: str, session: Session) -> None:
 def resume(org: OrgContext, session: Session) -> None:
     """One whose review is whole has only its posting left to do."""
     review = org.store.review(session.id)
-    is_whole = review is not None and not review.gaps
-    if is_whole and session.status == "completed" and not session.error:
+    is_complete = review is not None and not review.gaps
+    if is_complete and session.status == "completed" and not session.error:
         raise Conflict("That session is complete.")
-    job = org.jobs.of(session.id)
+    job = org.jobs.get(session.id)
     if job and job.is_local:
         open_local_repository(org, job.repository)  # It may have changed hands since.
     if job and job.publish and (last := find_last_posted(org, session.id)) != session.id:
         raise Conflict(f"That pull request has a later review, {last}.")
-    if not org.jobs.again(session.id, "publish" if is_whole else "review"):
+    if not org.jobs.requeue(session.id, "publish" if is_complete else "review"):
         raise Conflict("Only a server's session that has ended can be resumed here.")
     org.server.wake()
 
 
 def publish_again(org: OrgContext, who: str, session_id: str) -> None:
     """So that the forge's check follows a decision that was made here."""
-    is_the_last = find_last_posted(org, session_id) == session_id
-    if is_the_last and org.store.review(session_id) and org.jobs.again(session_id, "publish"):
+    is_last = find_last_posted(org, session_id) == session_id
+    if is_last and org.store.review(session_id) and org.jobs.requeue(session_id, "publish"):
         org.server.wake()
     else:  # It is being posted as it was, or the gate is another review's.
         review_again(org, who, session_id)
@@ -161,17 +163,17 @@ def publish_again(org: OrgContext, who: str, session_id: str) -> None:
 
 def review_again(org: OrgContext, who: str, session_id: str) -> None:
     """So that the forge follows a dismissal. What has not changed costs nothing."""
-    its_findings = org.store.findings.with_history_key(org.store.line(session_id) or "")
-    if any(each.is_merged for each in its_findings.values()):
+    findings = org.store.findings.with_history_key(org.store.history_key(session_id) or "")
+    if any(each.is_merged for each in findings.values()):
         return
-    if (last := find_last_posted(org, session_id)) and (job := org.jobs.of(last)):
+    if (last := find_last_posted(org, session_id)) and (job := org.jobs.get(last)):
         enqueue_for_pull(org, job.copy_with(kind="pull", fresh=False, by=who, follows=last))
 
 
 def find_last_posted(org: OrgContext, session_id: str) -> str | None:
     """Of the sessions about the same pull request, the newest that sets its gate."""
-    line = org.store.line(session_id)
-    for session in org.store.recent(MAX_LOOKED_BACK, line=line) if line else ():
-        if (job := org.jobs.of(session.id)) and job.publish:
+    line = org.store.history_key(session_id)
+    for session in org.store.recent(MAX_SESSIONS_SEARCHED, line=line) if line else ():
+        if (job := org.jobs.get(session.id)) and job.publish:
             return session.id
     return None

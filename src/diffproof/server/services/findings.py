@@ -30,7 +30,7 @@ class NewRule(Body):
 def find(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
     """Find the finding in the given session's pull request or branch, or else its latest record."""
     store = who.org.store
-    line = store.line(store.find(session_id).id) if session_id else None
+    line = store.history_key(store.find(session_id).id) if session_id else None
     tracked = store.findings.find(finding_id, line=line)
     if session_id and tracked.line != line:  # Never act on another pull request's finding.
         raise Missing("That session has no such finding.")
@@ -38,13 +38,13 @@ def find(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:
 
 
 def dismiss(who: Visitor, tracked: Tracked, dismissal: Dismissal) -> None:
-    _, closed = who.teacher.dismiss(tracked, dismissal.reason, dismissal.scope)
+    _, closed = who.feedback.dismiss(tracked, dismissal.reason, dismissal.scope)
     for session_id in {each.session_id for each in (tracked, *closed)}:
         review_again(who.org, who.name, session_id)
 
 
 def reopen(who: Visitor, tracked: Tracked) -> Tracked:
-    reopened = who.teacher.reopen(tracked)
+    reopened = who.feedback.reopen(tracked)
     for each in reopened:
         review_again(who.org, who.name, each.session_id)
     return reopened[0]
@@ -52,12 +52,12 @@ def reopen(who: Visitor, tracked: Tracked) -> Tracked:
 
 def add_rule(who: Visitor, rule: NewRule) -> Learning:
     if not rule.repository:
-        return who.teacher.add_rule(rule.text, Scope.ORGANISATION, None)
+        return who.feedback.add_rule(rule.text, Scope.ORGANISATION, None)
     place, _ = find_repository(who.org, rule.repository)
-    return who.teacher.add_rule(rule.text, Scope.REPOSITORY, get_repository_key(who.org, place))
+    return who.feedback.add_rule(rule.text, Scope.REPOSITORY, get_repository_key(who.org, place))
 
 
 def forget_learning(who: Visitor, learning_id: str) -> None:
-    _, reopened = who.teacher.forget(learning_id)
+    _, reopened = who.feedback.forget(learning_id)
     for each in reopened:
         review_again(who.org, who.name, each.session_id)

@@ -41,12 +41,12 @@ def open_local_repository(org: OrgContext, path: str) -> Repository:
             found = Repository.find(folder)
             parts = (found.root, found.objects)
             is_under_the_root = all(each.resolve().is_relative_to(root) for each in parts)
-            if is_under_the_root and all(map(is_ours, (*parts, *_borrowed_objects(found)))):
+            if is_under_the_root and all(map(is_ours, (*parts, *_list_alternates(found)))):
                 return found
     raise DiffproofError(_REFUSAL)
 
 
-def _borrowed_objects(repository: Repository) -> list[Path]:
+def _list_alternates(repository: Repository) -> list[Path]:
     """A clone made with `--shared` or `--reference` can show any commit of these object folders."""
     if not (repository.objects / "info/alternates").exists():
         return []

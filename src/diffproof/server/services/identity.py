@@ -15,15 +15,15 @@ from diffproof.server.context import ServerContext
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services.fields import Body, Text
 from diffproof.store.accounts import find_accounts, find_token
-from diffproof.store.expiring_counters import increment, reset
+from diffproof.store.expiring_counters import decrement, increment
 from diffproof.store.org_records import DEFAULT_ORGANISATION, Caller, Member
 
 MIN_PASSWORD_LENGTH = 10
-SIGNED_IN_FOR = timedelta(days=14)
-INVITED_FOR = timedelta(days=7)
-_CLAIMED_WITHIN = timedelta(days=1)
+SIGN_IN_LIFETIME = timedelta(days=14)
+INVITATION_LIFETIME = timedelta(days=7)
+_FIRST_INVITATION_LIFETIME = timedelta(days=1)
 _THROTTLE_WINDOW = timedelta(minutes=15)
-MAX_FROM_AN_ADDRESS, MAX_FROM_THERE_AT_AN_ACCOUNT, MAX_AT_AN_ACCOUNT = 60, 5, 30
+MAX_ATTEMPTS_PER_ADDRESS, MAX_ATTEMPTS_PER_ADDRESS_AND_ACCOUNT, MAX_ATTEMPTS_PER_ACCOUNT = 60, 5, 30
 _HASHER = PasswordHasher()
 _HASHING = threading.BoundedSemaphore(4)  # Each takes 64 MB.
 
@@ -73,26 +73,30 @@ def create_first_invitation(server: ServerContext) -> str | None:
     """While nobody administers the server, a new one-time code for becoming its admin."""
     org = OrgContext(server, DEFAULT_ORGANISATION)
     org.organisation.create()
-    if is_claimed(org):
+    if has_admin(org):
         return None
-    _, code = org.tokens.issue("invitation", "first admin", Access.ADMIN, lasting=_CLAIMED_WITHIN)
+    _, code = org.tokens.issue(
+        "invitation", "first admin", Access.ADMIN, lifetime=_FIRST_INVITATION_LIFETIME
+    )
     return code
 
 
-def is_claimed(org: OrgContext) -> bool:
-    return any(member.role is Access.ADMIN for member in org.members.every())
+def has_admin(org: OrgContext) -> bool:
+    return any(member.role is Access.ADMIN for member in org.members.list_all())
 
 
 def invite(org: OrgContext, who: str, email: str, role: Access) -> tuple[Member, str]:
     member = org.members.add(normalise_email(email), role)
     org.store.audit_log.add(who, "member added", {"email": member.email, "role": role})
-    return member, find_invitation(org, member)
+    return member, create_invitation(org, member)
 
 
-def find_invitation(org: OrgContext, member: Member) -> str:
+def create_invitation(org: OrgContext, member: Member) -> str:
     """It also serves to set a forgotten password."""
     org.tokens.revoke_all(member.id, "invitation")
-    return org.tokens.issue("invitation", member.email, member.role, member.id, INVITED_FOR)[1]
+    return org.tokens.issue(
+        "invitation", member.email, member.role, member.id, INVITATION_LIFETIME
+    )[1]
 
 
 def join(server: ServerContext, code: str, email: str | None, password: str) -> str:
@@ -105,17 +109,17 @@ def join(server: ServerContext, code: str, email: str | None, password: str) -> 
     address = None if invited.member_id else normalise_email(email or "")
     if len(password) < MIN_PASSWORD_LENGTH:
         raise DiffproofError(f"A password needs {MIN_PASSWORD_LENGTH} characters or more.")
-    if (address and is_claimed(org)) or not org.tokens.revoke(invited.token_id):
+    if (address and has_admin(org)) or not org.tokens.revoke(invited.token_id):
         raise gone
     member = (
         org.members.add(address, Access.ADMIN)
         if address
         else org.members.find(invited.member_id or "")
     )
-    org.members.change(member.id, password=_HASHER.hash(_bytes(password)))
+    org.members.change(member.id, password=_HASHER.hash(_encode(password)))
     org.tokens.revoke_all(invited.member_id, "browser", "invitation")
     org.store.audit_log.add(member.email, "password set", {})
-    return _signed_in(server, member)
+    return _issue_browser_token(server, member)
 
 
 def sign_in(
@@ -124,28 +128,28 @@ def sign_in(
     """Each attempt is counted before it is judged, so that many at once gain nothing."""
     email = email.strip().lower()
     limits = {
-        ("address", address): MAX_FROM_AN_ADDRESS,
-        ("account from there", email, address): MAX_FROM_THERE_AT_AN_ACCOUNT,
-        ("account", email): MAX_AT_AN_ACCOUNT,
+        ("address", address): MAX_ATTEMPTS_PER_ADDRESS,
+        ("account from there", email, address): MAX_ATTEMPTS_PER_ADDRESS_AND_ACCOUNT,
+        ("account", email): MAX_ATTEMPTS_PER_ACCOUNT,
     }
     with server.engine.begin() as connection:
         # Counting stops at the first that is over, or one address could shut anybody out.
         is_over = any(
-            increment(connection, k, _THROTTLE_WINDOW) > most for k, most in limits.items()
+            increment(connection, k, _THROTTLE_WINDOW) > limit for k, limit in limits.items()
         )
     if is_over:
         raise Throttled("Too many attempts; try again in 15 minutes.")
     accounts = [each for each in find_accounts(server.engine, email, organisation) if each.password]
     for account in accounts:
-        if _matches(account.password or "", password):
+        if _verify_password(account.password or "", password):
             # Any admin can make an account with this email, so a success clears no wrong guess.
             if account is accounts[0]:
                 with server.engine.begin() as connection:
                     for key in limits:
-                        reset(connection, key)
-            return _signed_in(server, account)
+                        decrement(connection, key)
+            return _issue_browser_token(server, account)
     if not accounts:
-        _matches(_nobodys_hash(), password)  # It takes as long to be told no either way.
+        _verify_password(_make_dummy_hash(), password)  # It takes as long to be told no either way.
     raise NotSignedIn("The email or the password is wrong.")
 
 
@@ -155,17 +159,17 @@ def sign_in_as(
     """On an identity provider's word. The first to come with an address keeps it."""
     accounts = find_accounts(server.engine, email.lower(), organisation)
     known = [each for each in accounts if each.subject == subject]
-    if not (theirs := known or [each for each in accounts if not each.subject]):
+    if not (candidates := known or [each for each in accounts if not each.subject]):
         raise NotSignedIn("You are not a member here; ask an admin to add you.")
-    if len(theirs) > 1:  # Any admin can add any address, so the oldest may be a stranger's.
-        names = ", ".join(each.organisation for each in theirs)
+    if len(candidates) > 1:  # Any admin can add any address, so the oldest may be a stranger's.
+        names = ", ".join(each.organisation for each in candidates)
         raise NotSignedIn(f"You are a member of {names}; open /v1/auth/oidc?organisation=NAME.")
-    [account] = theirs
+    [account] = candidates
     if not known:
         org = OrgContext(server, account.organisation)
         org.members.change(account.id, subject=subject)
         org.tokens.revoke_all(account.id, "invitation")  # The admin has seen that link.
-    return _signed_in(server, account)
+    return _issue_browser_token(server, account)
 
 
 def sign_out(server: ServerContext, secret: str) -> None:
@@ -173,9 +177,9 @@ def sign_out(server: ServerContext, secret: str) -> None:
         OrgContext(server, caller.organisation).tokens.revoke(caller.token_id)
 
 
-def _signed_in(server: ServerContext, member: Member) -> str:
+def _issue_browser_token(server: ServerContext, member: Member) -> str:
     tokens = OrgContext(server, member.organisation).tokens
-    return tokens.issue("browser", member.email, member.role, member.id, SIGNED_IN_FOR)[1]
+    return tokens.issue("browser", member.email, member.role, member.id, SIGN_IN_LIFETIME)[1]
 
 
 def normalise_email(email: str) -> str:
@@ -187,18 +191,18 @@ def normalise_email(email: str) -> str:
     return email
 
 
-def _matches(hashed: str, password: str) -> bool:
+def _verify_password(hashed: str, password: str) -> bool:
     try:
         with _HASHING:
-            return _HASHER.verify(hashed, _bytes(password))
+            return _HASHER.verify(hashed, _encode(password))
     except VerificationError:
         return False
 
 
-def _bytes(password: str) -> bytes:
+def _encode(password: str) -> bytes:
     return password.encode(errors="surrogatepass")
 
 
 @cache
-def _nobodys_hash() -> str:
+def _make_dummy_hash() -> str:
     return _HASHER.hash(secrets.token_hex())

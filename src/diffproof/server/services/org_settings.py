@@ -23,7 +23,7 @@ from diffproof.server.services.folders import open_local_repository
 from diffproof.store.org_records import CredentialName, Registered, TeamSettings
 from diffproof.store.organisations import Sealed
 
-_CREDENTIALS_AT = {"base_url": ("api_key",)} | {
+_CREDENTIALS_BY_URL_SETTING = {"base_url": ("api_key",)} | {
     f"{kind}_url": tuple(credentials) for kind, (_, credentials, _) in FORGES.items()
 }
 
@@ -58,21 +58,25 @@ def change_settings(
     org: OrgContext, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
 ) -> None:
     """A credential of None, or of nothing, is removed."""
-    given = _sealed(org, credentials)
+    given = _seal_credentials(org, credentials)
 
     def edit(
         old: TeamSettings, sealed: Sealed, within: sa.Connection
     ) -> tuple[TeamSettings, Sealed]:
-        new = _checked(org, old, changes)
+        new = _validate_changes(org, old, changes)
         before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
         changed = {name: value for name, value in after.items() if value != before[name]}
         # Or whoever may change an address could have the credential sent to one of their own.
-        moved = {name for address in changed for name in _CREDENTIALS_AT.get(address, ())}
-        if _provider(old) != _provider(new):
-            moved.add("api_key")
-        kept = {name: text for name, text in sealed.items() if name not in {*moved, *credentials}}
+        invalidated = {
+            name for address in changed for name in _CREDENTIALS_BY_URL_SETTING.get(address, ())
+        }
+        if _get_key_recipient(old) != _get_key_recipient(new):
+            invalidated.add("api_key")
+        kept = {
+            name: text for name, text in sealed.items() if name not in {*invalidated, *credentials}
+        }
         if "api_key" in credentials or changed.keys() & {"model", "models", "base_url"}:
-            org.check_models(new, has_a_key="api_key" in kept | given)
+            org.check_models(new, has_key="api_key" in kept | given)
         if credentials.keys() - {"api_key"}:
             read_hosts(org.forge_variables_for(new, kept | given))  # Half an App is refused.
         touched = sorted({*given, *(sealed.keys() - kept.keys())})
@@ -85,7 +89,7 @@ def change_settings(
     org.organisation.change(edit)
 
 
-def _sealed(org: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
+def _seal_credentials(org: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
     given = {name: text.strip() for name, text in credentials.items() if text and text.strip()}
     for name, text in given.items():
         if name != "github_app_key" and not re.fullmatch(r"[!-~ ]+", text):
@@ -93,11 +97,13 @@ def _sealed(org: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
     return {name: org.server.vault.seal(text) for name, text in given.items()}
 
 
-def _provider(settings: TeamSettings) -> str:
+def _get_key_recipient(settings: TeamSettings) -> str:
     return settings.base_url or get_provider(settings.model)
 
 
-def _checked(org: OrgContext, old: TeamSettings, changes: Mapping[str, object]) -> TeamSettings:
+def _validate_changes(
+    org: OrgContext, old: TeamSettings, changes: Mapping[str, object]
+) -> TeamSettings:
     try:
         new = TeamSettings.model_validate(old.model_dump() | dict(changes))
     except ValidationError as error:
@@ -105,7 +111,9 @@ def _checked(org: OrgContext, old: TeamSettings, changes: Mapping[str, object]) 
         raise DiffproofError(
             f"{first['loc'][0]} is not valid: {reword_validation_error(first['msg'])}."
         ) from None
-    addresses = {name: (getattr(new, name) or "").rstrip("/") or None for name in _CREDENTIALS_AT}
+    addresses = {
+        name: (getattr(new, name) or "").rstrip("/") or None for name in _CREDENTIALS_BY_URL_SETTING
+    }
     new = new.copy_with(
         **addresses,
         model=new.model or None,
@@ -141,8 +149,8 @@ def register(org: OrgContext, who: str, asked: NewRepository, server_url: str) -
         if kind != "repository":
             raise DiffproofError("Give the address of the repository itself.")
         url, vault = f"{forge.host.url}/{forge.repository.lower()}", org.server.vault
-        has_the_shared_one = org.is_the_operators and org.server.settings.webhook_secret
-        if vault.keys or not has_the_shared_one:
+        has_shared_secret = org.is_default and org.server.settings.webhook_secret
+        if vault.keys or not has_shared_secret:
             secret = secrets.token_hex(24)
         found = org.repositories.add(
             forge.host.kind, forge.repository, url, secret and vault.seal(secret)
@@ -158,29 +166,29 @@ def register(org: OrgContext, who: str, asked: NewRepository, server_url: str) -
 def unregister(org: OrgContext, who: str, name: str) -> None:
     linked = [
         each
-        for each in org.own.linked
-        if not (found := org.repositories.named(each)) or found.id != name
+        for each in org.own_settings.linked
+        if not (found := org.repositories.find(each)) or found.id != name
     ]
     org.store.audit_log.add(who, "repository removed", {"url": org.repositories.remove(name).url})
     change_settings(org, who, {"linked": linked}, {})
 
 
-def find_repository(org: OrgContext, word: str) -> tuple[str, bool]:
+def find_repository(org: OrgContext, name: str) -> tuple[str, bool]:
     """Its address or its folder, and whether it is a folder."""
-    registered = org.repositories.named(word)
+    registered = org.repositories.find(name)
     if registered and registered.kind != "local":
         return registered.url, False
-    if "://" in word:
+    if "://" in name:
         raise DiffproofError("That repository is not registered; an admin can add it.")
-    return str(open_local_repository(org, registered.url if registered else word).root), True
+    return str(open_local_repository(org, registered.url if registered else name).root), True
 
 
-def get_repository_key(org: OrgContext, word: str) -> str:
+def get_repository_key(org: OrgContext, name: str) -> str:
     """The name under which a repository's findings and learnings are kept."""
     with suppress(DiffproofError):
-        place, is_local = find_repository(org, word)
+        place, is_local = find_repository(org, name)
         return open_local_repository(org, place).key if is_local else repository_key(place) or place
-    return repository_key(word) or word  # It may have been removed since.
+    return repository_key(name) or name  # It may have been removed since.
 
 
 def list_reachable_forges(org: OrgContext) -> list[str]:

@@ -11,7 +11,7 @@ from diffproof.server.org_context import OrgContext
 from diffproof.server.services.access import Visitor
 from diffproof.server.services.fields import Body, Text
 from diffproof.server.services.identity import NotAllowed, invite
-from diffproof.store.accounts import MADE_BY
+from diffproof.store.accounts import PARENT_SEPARATOR
 from diffproof.store.org_records import Caller, Member, Token
 
 
@@ -58,22 +58,22 @@ def list_tokens(who: Visitor, limit: int, offset: int) -> list[Token]:
 
 def issue_token(org: OrgContext, caller: Caller, asked: NewToken) -> Issued:
     """With the caller's role or a lesser one."""
-    needed, maker = (
+    needed, parent = (
         asked.role if caller.member_id else Access.ADMIN,
         org.tokens.find(caller.token_id),
     )
     if not caller.role.reaches(needed):
         raise NotAllowed(f"This needs the role {needed}, and yours is {caller.role}.")
-    if MADE_BY in maker.id:
+    if PARENT_SEPARATOR in parent.id:
         raise NotAllowed("A token that was made with another can make no more.")
-    lasting = timedelta(days=asked.days) if asked.days else None
+    lifetime = timedelta(days=asked.days) if asked.days else None
     token, secret = org.tokens.issue(
         "api",
         mask(asked.name),
         asked.role,
         caller.member_id,
-        lasting,
-        maker if maker.kind == "api" else None,
+        lifetime,
+        parent if parent.kind == "api" else None,
     )
     org.store.audit_log.add(
         caller.name, "token issued", {"id": token.id, "name": token.name, "role": token.role}

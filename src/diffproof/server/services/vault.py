@@ -13,7 +13,7 @@ from diffproof.domain.settings import Settings
 from diffproof.store.home import Home
 
 MIN_KEY_LENGTH = 16
-_HOW = (
+_HOW_TO_SET_A_KEY = (
     "set DIFFPROOF_SECRET_KEY, the same in every process, to the output of `openssl rand -hex 32`"
 )
 
@@ -29,7 +29,7 @@ class Vault:
         if settings.secret_key:
             keys = tuple(map(str.strip, settings.secret_key.get_secret_value().split(",")))
             if min(map(len, keys)) < MIN_KEY_LENGTH:
-                raise DiffproofError(f"That key is too short to be safe; {_HOW}.")
+                raise DiffproofError(f"That key is too short to be safe; {_HOW_TO_SET_A_KEY}.")
             return cls(keys)
         if is_shared:
             return cls(())
@@ -40,29 +40,29 @@ class Vault:
         return cls((file.read_text().strip(),))
 
     def seal(self, secret: str) -> str:
-        return self._fernet().encrypt(secret.encode(errors="replace")).decode()
+        return self._build_fernet().encrypt(secret.encode(errors="replace")).decode()
 
     def unseal(self, sealed: str) -> str:
         try:
-            return self._fernet().decrypt(sealed).decode()
+            return self._build_fernet().decrypt(sealed).decode()
         except InvalidToken:
             raise DiffproofError(
                 "A credential was sealed with another key; add that to DIFFPROOF_SECRET_KEY, "
                 "or enter the credential again."
             ) from None
 
-    def derived(self, purpose: str) -> str:
+    def derive_key(self, purpose: str) -> str:
         """A key for something else, which says nothing about this one."""
-        return _derive(self._keys()[0], purpose).hex()
+        return _derive(self._require_keys()[0], purpose).hex()
 
-    def _fernet(self) -> MultiFernet:
+    def _build_fernet(self) -> MultiFernet:
         return MultiFernet(
-            [Fernet(urlsafe_b64encode(_derive(key, "sealing"))) for key in self._keys()]
+            [Fernet(urlsafe_b64encode(_derive(key, "sealing"))) for key in self._require_keys()]
         )
 
-    def _keys(self) -> tuple[str, ...]:
+    def _require_keys(self) -> tuple[str, ...]:
         if not self.keys:
-            raise DiffproofError(f"This needs a key to seal with; {_HOW}.")
+            raise DiffproofError(f"This needs a key to seal with; {_HOW_TO_SET_A_KEY}.")
         return self.keys
 
 

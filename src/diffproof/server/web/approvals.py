@@ -36,15 +36,15 @@ def list_approvals(page: ForViewers) -> Response:
 
 
 @router.get("/{approval_id}")
-def approval_page(page: ForViewers, approval_id: Id) -> Response:
+def show_approval(page: ForViewers, approval_id: Id) -> Response:
     store = page.org.store
     approval = store.approvals.find(approval_id)
-    job = page.org.jobs.of(approval.session_id)
+    job = page.org.jobs.get(approval.session_id)
     return page.render(
         "approval.html",
         approval=approval,
         view=build_view(store, approval.session_id),
-        tracked=store.findings.with_history_key(store.line(approval.session_id) or ""),
+        tracked=store.findings.with_history_key(store.history_key(approval.session_id) or ""),
         is_posted=bool(job and job.publish),
     )
 
@@ -59,5 +59,5 @@ def decide(page: ForReviewers, approval_id: Id) -> Response:
         status: ApprovalStatus = "approved" if is_approved else "rejected"
         decided = approvals.decide(page.who, approval_id, status, why)
     except DiffproofError as error:
-        return approval_page(page.refusing(error), approval_id)
+        return show_approval(page.with_error(error), approval_id)
     return page.redirect(f"/approvals/{decided.id}", f"It is {decided.status}.")

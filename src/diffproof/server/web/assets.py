@@ -18,21 +18,23 @@ _ASSETS = {
     "pages.js": ("text/javascript", [*SCRIPTS, _STATIC / "drafts.js", _STATIC / "pages.js"]),
     "icon.svg": ("image/svg+xml", [_STATIC / "icon.svg"]),
 }
-_FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable"}
+_CACHE_FOR_EVER = {"Cache-Control": "public, max-age=31536000, immutable"}
 
 
 @router.get("/static/{name}")
-def asset(name: str) -> Response:
+def serve_asset(name: str) -> Response:
     if name not in _ASSETS:
         raise Missing("There is no such file.")
-    return Response(_content(name), headers=HEADERS | _FOR_GOOD, media_type=_ASSETS[name][0])
+    return Response(
+        _read_asset(name), headers=HEADERS | _CACHE_FOR_EVER, media_type=_ASSETS[name][0]
+    )
 
 
 @cache
-def address_of(name: str) -> str:
-    return f"/static/{name}?v={digest(_content(name))[:10]}"
+def get_url(name: str) -> str:
+    return f"/static/{name}?v={digest(_read_asset(name))[:10]}"
 
 
 @cache
-def _content(name: str) -> str:
+def _read_asset(name: str) -> str:
     return join_static_files(_ASSETS[name][1])

@@ -22,12 +22,12 @@ class Charts:
     """The slowest, with their mean milliseconds."""
 
 
-def build_charts(tallies: DailyStats, days: int) -> Charts:
+def build_charts(stats: DailyStats, days: int) -> Charts:
     today = datetime.now(UTC).date()
     dates = [today - timedelta(days=back) for back in reversed(range(days))]
-    totals = tallies.totals(dates[0])
+    totals = stats.totals(dates[0])
     shown, spent, runs = totals[Measure.SHOWN], totals[Measure.SPENT], totals[Measure.STAGE_RUNS]
-    daily = tallies.by_day(Measure.SPENT, "dollars" if spent.get("dollars") else "tokens", dates[0])
+    daily = stats.by_day(Measure.SPENT, "dollars" if spent.get("dollars") else "tokens", dates[0])
     means = [(stage, took / runs[stage]) for stage, took in totals[Measure.STAGE_MS].items()]
     return Charts(
         shown={

@@ -20,7 +20,7 @@ HEADERS = {
 }
 
 
-def form_token(cookie: str) -> str:
+def compute_form_token(cookie: str) -> str:
     """Another site can have the cookie sent, but cannot read it, and so cannot work this out."""
     return hmac.new(cookie.encode(errors="replace"), b"form", "sha256").hexdigest()
 
@@ -29,5 +29,5 @@ def check_form(request: Request, cookie: str | None, token: str) -> None:
     # A neighbour on another port or subdomain can set our cookies, but not this header.
     is_ours = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
     sent = token.encode(errors="replace")
-    if not (is_ours and cookie and hmac.compare_digest(form_token(cookie).encode(), sent)):
+    if not (is_ours and cookie and hmac.compare_digest(compute_form_token(cookie).encode(), sent)):
         raise NotAllowed("That form is out of date, or came from another site; load it again.")

@@ -14,10 +14,10 @@ from diffproof.store.store import Store
 
 router = APIRouter()
 
-_RECENT = 8
-_OF_EACH_KIND = 3
-_LOOKED_AT = 20
-_STILL_WAITING = timedelta(days=7)
+MAX_RECENT_SESSIONS = 8
+MAX_WAITING_PER_KIND = 3
+MAX_BLOCKING_FINDINGS = 20
+MAX_WAITING_AGE = timedelta(days=7)
 
 
 class _Period(BaseModel):
@@ -25,31 +25,31 @@ class _Period(BaseModel):
 
 
 @router.get("/")
-def dashboard(page: ForViewers) -> Response:
+def show_dashboard(page: ForViewers) -> Response:
     store = page.org.store
-    if not (recent := store.recent(_RECENT)):
-        return setup(page)
+    if not (recent := store.recent(MAX_RECENT_SESSIONS)):
+        return show_setup(page)
     days = forms.read(_Period, page.query).days
-    since = datetime.now(UTC) - _STILL_WAITING
-    fetched = _OF_EACH_KIND + 1  # To learn whether there are more.
+    since = datetime.now(UTC) - MAX_WAITING_AGE
+    fetched = MAX_WAITING_PER_KIND + 1  # To learn whether there are more.
     failed = store.recent(fetched, status="failed")
     return page.render(
         "dashboard.html",
         recent=recent,
-        most=_OF_EACH_KIND,
+        most=MAX_WAITING_PER_KIND,
         approvals=store.approvals.recent("pending", fetched),
         failed=[session for session in failed if session.created_at > since],
-        blocking=_blocking(store, since),
+        blocking=_list_blocking(store, since),
         charts=build_charts(store.daily_stats, days),
         days=days,
     )
 
 
 @router.get("/setup")
-def setup(page: ForViewers) -> Response:
+def show_setup(page: ForViewers) -> Response:
     return page.render("setup.html", progress=measure_setup_progress(page.org))
 
 
-def _blocking(store: Store, since: datetime) -> list[Tracked]:
-    newest = store.findings.blocking(since, _LOOKED_AT)
+def _list_blocking(store: Store, since: datetime) -> list[Tracked]:
+    newest = store.findings.blocking(since, MAX_BLOCKING_FINDINGS)
     return sorted(newest, key=lambda tracked: -tracked.finding.severity.rank)

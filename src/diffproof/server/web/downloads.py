@@ -19,19 +19,19 @@ from diffproof.server.web.page import ForViewers, Page
 router = APIRouter(prefix="/sessions/{session_id}")
 
 
-def _json(data: object) -> str:
+def _to_json(data: object) -> str:
     return json.dumps(data, indent=2) + "\n"
 
 
 # The downloads that are not one of the output formats.
 _FILES: dict[str, Callable[[Page, Review], str]] = {
-    "audit.json": lambda _, review: _json(build_audit(review).model_dump(mode="json")),
+    "audit.json": lambda _, review: _to_json(build_audit(review).model_dump(mode="json")),
     "fixes.patch": lambda _, review: review.repair.patch if review.repair else "",
 }
 
 
 @router.get("/report")
-def report(page: ForViewers, session_id: Id) -> Response:
+def show_report(page: ForViewers, session_id: Id) -> Response:
     html = _render(load_format("html"), page, load_review(page.org, session_id))
     policy = {"Content-Security-Policy": f"{build_content_policy()}; frame-ancestors 'none'"}
     return HTMLResponse(html, headers=HEADERS | policy)
@@ -44,15 +44,15 @@ def download(page: ForViewers, session_id: Id, name: str) -> Response:
         content = _render(output_format, page, review)
     elif name not in _FILES or not (content := _FILES[name](page, review)):
         raise Missing("That session has no such file.")
-    return _attachment(content, f"{review.id}-{name}")
+    return _send_file(content, f"{review.id}-{name}")
 
 
 @router.get("/patches/{finding_id}")
-def patch(page: ForViewers, session_id: Id, finding_id: Id) -> Response:
+def download_patch(page: ForViewers, session_id: Id, finding_id: Id) -> Response:
     review = load_review(page.org, session_id)
     for finding in (*review.findings, *review.withheld):
         if finding.id == finding_id and finding.fix:
-            return _attachment(finding.fix.patch, f"{review.id}-{finding.id}.patch")
+            return _send_file(finding.fix.patch, f"{review.id}-{finding.id}.patch")
     raise Missing("That session has no such patch.")
 
 
@@ -60,7 +60,7 @@ def _render(output_format: OutputFormat, page: Page, review: Review) -> str:
     return output_format.render(Report(review, lambda: nullcontext(page.org.store)))
 
 
-def _attachment(content: str, name: str) -> Response:
+def _send_file(content: str, name: str) -> Response:
     headers = HEADERS | {"Content-Disposition": f'attachment; filename="diffproof-{name}"'}
     body = content.encode(errors="replace")
     return Response(body, headers=headers, media_type="application/octet-stream")

@@ -38,18 +38,18 @@ def list_findings(page: ForViewers) -> Response:
         listing=listing,
         wanted=wanted,
         choices=_CHOICES,
-        thumbs=page.who.teacher.thumbs(listing.rows),
+        thumbs=page.who.feedback.thumbs(listing.rows),
     )
 
 
 @router.get("/{finding_id}")
-def finding_page(page: ForViewers, finding_id: Id) -> Response:
+def show_finding(page: ForViewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     return page.render(
         "one-finding.html",
         tracked=tracked,
         view=build_view(page.org.store, tracked.session_id),
-        thumbs=page.who.teacher.thumbs([tracked]),
+        thumbs=page.who.feedback.thumbs([tracked]),
     )
 
 
@@ -59,8 +59,8 @@ def dismiss(page: ForReviewers, finding_id: Id) -> Response:
     try:
         findings.dismiss(page.who, tracked, forms.read(findings.Dismissal, page.form))
     except DiffproofError as error:
-        return finding_page(page.refusing(error), finding_id)
-    return _back(page, tracked, "It is dismissed, and stays out of later reviews.")
+        return show_finding(page.with_error(error), finding_id)
+    return _redirect_back(page, tracked, "It is dismissed, and stays out of later reviews.")
 
 
 @router.post("/{finding_id}/reopen")
@@ -69,22 +69,24 @@ def reopen(page: ForReviewers, finding_id: Id) -> Response:
     try:
         findings.reopen(page.who, tracked)
     except DiffproofError as error:
-        return finding_page(page.refusing(error), finding_id)
-    return _back(page, tracked, "It is open again.")
+        return show_finding(page.with_error(error), finding_id)
+    return _redirect_back(page, tracked, "It is open again.")
 
 
 @router.post("/{finding_id}/thumb")
-def thumb(page: ForReviewers, finding_id: Id) -> Response:
+def react(page: ForReviewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     asked = forms.read(findings.Reaction, {"thumb": page.form.get("thumb") or None})
-    page.who.teacher.thumb(tracked, asked.thumb)
-    return _back(page, tracked, "Your thumb is counted." if asked.thumb else "It is taken back.")
+    page.who.feedback.thumb(tracked, asked.thumb)
+    return _redirect_back(
+        page, tracked, "Your thumb is counted." if asked.thumb else "It is taken back."
+    )
 
 
 def _find(page: Page, finding_id: str) -> Tracked:
     return findings.find(page.who, finding_id, page.query.get("session_id"))
 
 
-def _back(page: Page, tracked: Tracked, news: str) -> Response:
-    its_own = link(f"/findings/{tracked.id}", session_id=tracked.session_id)
-    return page.redirect(page.back(its_own), news)
+def _redirect_back(page: Page, tracked: Tracked, message: str) -> Response:
+    finding_url = link(f"/findings/{tracked.id}", session_id=tracked.session_id)
+    return page.redirect(page.back(finding_url), message)

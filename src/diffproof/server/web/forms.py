@@ -20,7 +20,7 @@ _LABELS = {
     "url": "Address",
     "text": "Rule",
 }
-_COMPLAINTS = {
+_MESSAGES = {
     "missing": "is needed",
     "string_too_short": "is needed",
     "string_too_long": "may have at most {max_length:,} characters",
@@ -36,30 +36,30 @@ class BadField(DiffproofError):
         self.field = field
 
 
-async def get_typed_values(request: Request) -> dict[str, str]:
+async def read_posted_values(request: Request) -> dict[str, str]:
     """A browser ends each line of a text area with CRLF."""
     async with request.form(max_files=0) as form:
         return {k: v.replace("\r\n", "\n") for k, v in form.items() if isinstance(v, str)}
 
 
-def read(shape: type[M], values: Mapping[str, object]) -> M:
+def read(model: type[M], values: Mapping[str, object]) -> M:
     """Values that are blank, or are none of its fields, are left out."""
     given = {
         name: value
         for name, value in values.items()
-        if name in shape.model_fields and not (isinstance(value, str) and not value.strip())
+        if name in model.model_fields and not (isinstance(value, str) and not value.strip())
     }
-    return validate_form(shape, given)
+    return validate_form(model, given)
 
 
-def validate_form(shape: type[M], values: Mapping[str, object]) -> M:
+def validate_form(model: type[M], values: Mapping[str, object]) -> M:
     try:
-        return shape.model_validate(values)
+        return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         field = str(first["loc"][0])
-        if complaint := _COMPLAINTS.get(first["type"]):
-            complaint = complaint.format(**first.get("ctx", {}))
+        if message := _MESSAGES.get(first["type"]):
+            message = message.format(**first.get("ctx", {}))
         else:
-            complaint = f"is not valid: {reword_validation_error(first['msg'])}"
-        raise BadField(field, f"{_LABELS.get(field, words(field))} {complaint}.") from None
+            message = f"is not valid: {reword_validation_error(first['msg'])}"
+        raise BadField(field, f"{_LABELS.get(field, words(field))} {message}.") from None

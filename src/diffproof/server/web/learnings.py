@@ -16,7 +16,7 @@ router = APIRouter(prefix="/learnings")
 def list_learnings(page: ForViewers) -> Response:
     listing = fetch_page(page.org.store.learnings.recent, "/learnings", page.query)
     return page.render(
-        "learnings.html", listing=listing, repositories=page.org.repositories.every()
+        "learnings.html", listing=listing, repositories=page.org.repositories.list_all()
     )
 
 
@@ -25,7 +25,7 @@ def add_rule(page: ForReviewers) -> Response:
     try:
         findings.add_rule(page.who, forms.read(findings.NewRule, page.form))
     except DiffproofError as error:
-        return list_learnings(page.refusing(error))
+        return list_learnings(page.with_error(error))
     return page.redirect("/learnings", "The rule holds from the next review on.")
 
 

@@ -11,10 +11,10 @@ from diffproof.server.web import forms
 
 T = TypeVar("T")
 
-ROWS = 50
+ROWS_PER_PAGE = 50
 
 
-class _Place(BaseModel):
+class _PageNumber(BaseModel):
     page: int = Field(default=1, ge=1, le=10**6)
 
 
@@ -27,10 +27,13 @@ class Listing(Generic[T]):
 
 
 def fetch_page(
-    fetch: Callable[[int, int], Sequence[T]], path: str, query: Mapping[str, str], size: int = ROWS
+    fetch: Callable[[int, int], Sequence[T]],
+    path: str,
+    query: Mapping[str, str],
+    size: int = ROWS_PER_PAGE,
 ) -> Listing[T]:
     """One row more is fetched, to learn whether there is a later page without counting."""
-    number = forms.read(_Place, query).page
+    number = forms.read(_PageNumber, query).page
     rows = fetch(size + 1, (number - 1) * size)
     kept = {name: value for name, value in query.items() if name != "page"}
     return Listing(

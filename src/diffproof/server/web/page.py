@@ -19,16 +19,16 @@ from diffproof.domain.vocabulary import Access
 from diffproof.report.html.templating import build_environment
 from diffproof.server.addresses import keep_if_local, link
 from diffproof.server.context import ServerContext
-from diffproof.server.dependencies import BEARER, COOKIE, TheSite, get_client_address
+from diffproof.server.dependencies import BEARER, COOKIE, CurrentServer, get_public_url
 from diffproof.server.org_context import OrgContext
 from diffproof.server.problems import build_problem
 from diffproof.server.services.access import Visitor, authenticate
 from diffproof.server.web import assets, forms
-from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, form_token
+from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, compute_form_token
 
-_NEWS_COOKIE = "diffproof_news"
-_NEWS_SECONDS = 30
-MAX_NEWS_LENGTH = 300
+_FLASH_COOKIE = "diffproof_news"
+_FLASH_SECONDS = 30
+MAX_FLASH_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Page:
 
     @property
     def server_url(self) -> str:
-        return get_client_address(self.request, self.server)
+        return get_public_url(self.request, self.server)
 
     @property
     def path(self) -> str:
@@ -69,98 +69,102 @@ class Page:
     @property
     def token(self) -> str:
         """What each of its forms must send back."""
-        return form_token(self.request.cookies.get(COOKIE, "") if self.visitor else self._stand_in)
+        return compute_form_token(
+            self.request.cookies.get(COOKIE, "") if self.visitor else self._anonymous_secret
+        )
 
-    def may(self, role: str) -> bool:
+    def has_role(self, role: str) -> bool:
         return self.who.caller.role.reaches(Access(role))
 
     def typed(self, action: str) -> Mapping[str, str]:
         """What was in that form, if it has just been refused."""
         return self.form if self.problem and self.path == action.partition("?")[0] else {}
 
-    def back(self, otherwise: str) -> str:
-        return keep_if_local(self.form.get("back"), otherwise)
+    def back(self, default: str) -> str:
+        return keep_if_local(self.form.get("back"), default)
 
-    def refusing(self, error: DiffproofError) -> "Page":
+    def with_error(self, error: DiffproofError) -> "Page":
         """For showing a form again, as it was typed."""
         status, problem = build_problem(error, self.server.engine)
         bad_field = error.field if isinstance(error, forms.BadField) else ""
         return replace(self, status=status, problem=problem, bad_field=bad_field)
 
     def render(self, template: str, **values: object) -> Response:
-        news = unquote(self.request.cookies.get(_NEWS_COOKIE, ""))
-        html = _templates().get_template(template).render(values, page=self, news=news)
+        flash = unquote(self.request.cookies.get(_FLASH_COOKIE, ""))
+        html = _load_templates().get_template(template).render(values, page=self, flash=flash)
         response = HTMLResponse(html, self.status, HEADERS)
-        if news:
-            response.delete_cookie(_NEWS_COOKIE)
+        if flash:
+            response.delete_cookie(_FLASH_COOKIE)
         if not self.visitor:
-            response.set_cookie(FORM_COOKIE, self._stand_in, httponly=True, samesite="lax")
+            response.set_cookie(FORM_COOKIE, self._anonymous_secret, httponly=True, samesite="lax")
         return response
 
-    def redirect(self, address: str, news: str = "") -> Response:
+    def redirect(self, address: str, flash: str = "") -> Response:
         """The next page shows the news, once."""
         response = RedirectResponse(address, 303, HEADERS)
-        if news:
-            said = quote(news[:MAX_NEWS_LENGTH], safe="", errors="replace")
-            response.set_cookie(_NEWS_COOKIE, said, _NEWS_SECONDS, httponly=True, samesite="lax")
+        if flash:
+            encoded = quote(flash[:MAX_FLASH_LENGTH], safe="", errors="replace")
+            response.set_cookie(
+                _FLASH_COOKIE, encoded, _FLASH_SECONDS, httponly=True, samesite="lax"
+            )
         return response
 
     @cached_property
-    def _stand_in(self) -> str:
+    def _anonymous_secret(self) -> str:
         known = self.request.cookies.get(FORM_COOKIE, "")
         return known if known.isascii() and known.isalnum() else secrets.token_hex(16)
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _load_templates() -> jinja2.Environment:
     templates = build_environment(Path(__file__).parent / "templates")
-    templates.globals |= {"link": link, "asset": assets.address_of}
+    templates.globals |= {"link": link, "asset": assets.get_url}
     return templates
 
 
-async def _for_anyone(request: Request, server: TheSite) -> Page:
+async def _build_anonymous_page(request: Request, server: CurrentServer) -> Page:
     if request.method != "POST":
         return Page(request, server)
-    form = await forms.get_typed_values(request)
+    form = await forms.read_posted_values(request)
     check_form(request, request.cookies.get(FORM_COOKIE), form.get("token", ""))
     return Page(request, server, form=form)
 
 
-async def _for_viewers(
+async def _build_member_page(
     request: Request,
-    server: TheSite,
+    server: CurrentServer,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
 ) -> Page:
     """A token in a header reads a page. Only a cookie, with its form's token, sends a form."""
-    is_a_form = request.method == "POST"
-    secret = bearer.credentials if bearer and not is_a_form else request.cookies.get(COOKIE)
+    is_form = request.method == "POST"
+    secret = bearer.credentials if bearer and not is_form else request.cookies.get(COOKIE)
     request.state.visitor = visitor = await run_in_threadpool(authenticate, server, secret)
-    if not is_a_form:
+    if not is_form:
         return Page(request, server, visitor)
-    form = await forms.get_typed_values(request)
+    form = await forms.read_posted_values(request)
     check_form(request, secret, form.get("token", ""))
     return Page(request, server, visitor, form)
 
 
-ForAnyone = Annotated[Page, Depends(_for_anyone)]
-ForViewers = Annotated[Page, Depends(_for_viewers)]
+ForAnyone = Annotated[Page, Depends(_build_anonymous_page)]
+ForViewers = Annotated[Page, Depends(_build_member_page)]
 
 
-async def _for_reviewers(page: ForViewers) -> Page:
-    page.who.needing(Access.REVIEWER)
+async def _require_reviewer(page: ForViewers) -> Page:
+    page.who.require_role(Access.REVIEWER)
     return page
 
 
-async def _for_admins(page: ForViewers) -> Page:
-    page.who.needing(Access.ADMIN)
+async def _require_admin(page: ForViewers) -> Page:
+    page.who.require_role(Access.ADMIN)
     return page
 
 
-async def _for_operators(page: ForViewers) -> Page:
-    page.who.running_the_server()
+async def _require_operator(page: ForViewers) -> Page:
+    page.who.require_operator()
     return page
 
 
-ForReviewers = Annotated[Page, Depends(_for_reviewers)]
-ForAdmins = Annotated[Page, Depends(_for_admins)]
-ForOperators = Annotated[Page, Depends(_for_operators)]
+ForReviewers = Annotated[Page, Depends(_require_reviewer)]
+ForAdmins = Annotated[Page, Depends(_require_admin)]
+ForOperators = Annotated[Page, Depends(_require_operator)]

@@ -31,26 +31,26 @@ for module in (
 ):
     router.include_router(module.router)
 
-_FOR_PROGRAMS = ("/v1/", "/healthz", "/metrics", "/openapi.json")
-_LAPSED = "Your sign-in has lapsed, so that was not done. Sign in, and send it again."
+_API_PREFIXES = ("/v1/", "/healthz", "/metrics", "/openapi.json")
+_SIGN_IN_EXPIRED = "Your sign-in has lapsed, so that was not done. Sign in, and send it again."
 
 
-def is_for_a_browser(request: Request) -> bool:
+def is_for_browser(request: Request) -> bool:
     path: str = request.scope["path"]
-    return not path.startswith(_FOR_PROGRAMS) or (
+    return not path.startswith(_API_PREFIXES) or (
         path.startswith("/v1/auth/oidc") and "text/html" in request.headers.get("accept", "")
     )
 
 
-def refusal(request: Request, error: Exception) -> Response:
+def render_error(request: Request, error: Exception) -> Response:
     page = Page(request, request.app.state.server)
-    is_a_form = request.method == "POST"
-    form_page = get_referrer(request.headers.get("referer", "")) if is_a_form else ""
+    is_form = request.method == "POST"
+    form_page = get_referrer(request.headers.get("referer", "")) if is_form else ""
     if isinstance(error, NotSignedIn) and not page.path.startswith("/v1/"):
         # A form cannot be sent again by a link, so its page is returned to.
-        wanted = form_page if is_a_form else page.address
-        news = _LAPSED if is_a_form and page.path != "/sign-out" else ""
-        return page.redirect(link("/sign-in", next=wanted != "/" and wanted), news)
+        wanted = form_page if is_form else page.address
+        flash = _SIGN_IN_EXPIRED if is_form and page.path != "/sign-out" else ""
+        return page.redirect(link("/sign-in", next=wanted != "/" and wanted), flash)
     if isinstance(error, HTTPException):
         status, detail = error.status_code, ""
     else:

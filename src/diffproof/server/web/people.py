@@ -16,8 +16,8 @@ router = APIRouter(prefix="/settings")
 
 
 @router.get("/members")
-def members(page: ForAdmins) -> Response:
-    return _members(page)
+def show_members(page: ForAdmins) -> Response:
+    return _render_members(page)
 
 
 @router.post("/members")
@@ -27,8 +27,8 @@ def invite(page: ForAdmins) -> Response:
             page.who, forms.read(people.NewMember, page.form), page.server_url
         )
     except DiffproofError as error:
-        return members(page.refusing(error))
-    return _members(page, invited)
+        return show_members(page.with_error(error))
+    return _render_members(page, invited)
 
 
 @router.post("/members/{member_id}/role")
@@ -38,7 +38,7 @@ def change_role(page: ForAdmins, member_id: Id) -> Response:
         asked = forms.read(people.NewRole, page.form)
         people.change_role(page.org, page.who.name, member.id, asked.role)
     except Conflict as error:
-        return members(page.refusing(error))
+        return show_members(page.with_error(error))
     has_stepped_down = member.id == page.who.caller.member_id and asked.role is not Access.ADMIN
     return page.redirect("/" if has_stepped_down else "/settings/members", "The role is changed.")
 
@@ -48,13 +48,13 @@ def remove_member(page: ForAdmins, member_id: Id) -> Response:
     try:
         people.change_role(page.org, page.who.name, member_id, None)
     except Conflict as error:
-        return members(page.refusing(error))
+        return show_members(page.with_error(error))
     return page.redirect("/settings/members", "The member is removed, with their tokens.")
 
 
 @router.get("/tokens")
-def tokens(page: ForViewers) -> Response:
-    return _tokens(page)
+def show_tokens(page: ForViewers) -> Response:
+    return _render_tokens(page)
 
 
 @router.post("/tokens")
@@ -64,8 +64,8 @@ def issue_token(page: ForViewers) -> Response:
             page.org, page.who.caller, forms.read(people.NewToken, page.form)
         )
     except DiffproofError as error:
-        return tokens(page.refusing(error))
-    return _tokens(page, issued)
+        return show_tokens(page.with_error(error))
+    return _render_tokens(page, issued)
 
 
 @router.post("/tokens/{token_id}/revoke")
@@ -74,18 +74,18 @@ def revoke_token(page: ForViewers, token_id: Id) -> Response:
     return page.redirect("/settings/tokens", "The token is revoked.")
 
 
-def _members(page: Page, invited: people.Invited | None = None) -> Response:
-    listing = fetch_page(page.org.members.every, "/settings/members", page.query)
+def _render_members(page: Page, invited: people.Invited | None = None) -> Response:
+    listing = fetch_page(page.org.members.list_all, "/settings/members", page.query)
     return settings.render(page, "members", listing=listing, invited=invited, roles=list(Access))
 
 
-def _tokens(page: Page, issued: people.Issued | None = None) -> Response:
+def _render_tokens(page: Page, issued: people.Issued | None = None) -> Response:
     recent = partial(people.list_tokens, page.who)
     return settings.render(
         page,
         "tokens",
         listing=fetch_page(recent, "/settings/tokens", page.query),
         issued=issued,
-        roles=[role for role in Access if page.may(role)],
-        owners={member.id: member.email for member in page.org.members.every()},
+        roles=[role for role in Access if page.has_role(role)],
+        owners={member.id: member.email for member in page.org.members.list_all()},
     )

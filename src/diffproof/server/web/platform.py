@@ -9,16 +9,16 @@ from diffproof.store.failures import list_recent_failures
 
 router = APIRouter(prefix="/platform")
 
-_FAILURES = 20
+MAX_FAILURES = 20
 
 
 @router.get("")
-def platform(page: ForOperators) -> Response:
-    ours = page.org.store.recent(_FAILURES, status="failed")
+def show_platform(page: ForOperators) -> Response:
+    ours = page.org.store.recent(MAX_FAILURES, status="failed")
     return page.render(
         "platform.html",
         platform=admin.describe_platform(page.server),
-        failures=list_recent_failures(page.server.engine, _FAILURES),
+        failures=list_recent_failures(page.server.engine, MAX_FAILURES),
         ours={session.id: session for session in ours},
     )
 

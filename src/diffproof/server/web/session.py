@@ -18,31 +18,33 @@ T = TypeVar("T")
 
 router = APIRouter(prefix="/sessions/{session_id}")
 
-_FINDINGS = 25
-_ROWS = 100
-_BARS = 300
-_FILES_OPEN = 10
-_LINES_OPEN = 1500
+_FINDINGS_PER_PAGE = 25
+_ROWS_PER_PAGE = 100
+_BARS_PER_PAGE = 300
+MAX_EXPANDED_FILES = 10
+MAX_EXPANDED_LINES = 1500
 
 
 @router.get("")
-def overview(page: ForViewers, session_id: Id) -> Response:
+def show_overview(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     findings = view.review.findings if view.review else ()
-    listing = slice_page(findings, f"/sessions/{view.session.id}", page.query, _FINDINGS)
+    listing = slice_page(findings, f"/sessions/{view.session.id}", page.query, _FINDINGS_PER_PAGE)
     return _render(page, view, "overview", listing=listing)
 
 
 @router.get("/changes")
-def changes(page: ForViewers, session_id: Id) -> Response:
+def show_changes(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
-    listing = _searched(page, view.files, lambda file: [file.path, file.old_path], _ROWS)
-    shown = view.first_files(listing.rows, _FILES_OPEN, _LINES_OPEN)
+    listing = _search(page, view.files, lambda file: [file.path, file.old_path], _ROWS_PER_PAGE)
+    shown = view.first_files(listing.rows, MAX_EXPANDED_FILES, MAX_EXPANDED_LINES)
     return _render(page, view, "changes", listing=listing, shown=shown)
 
 
 @router.get("/changes/{number}")
-def changed_file(page: ForViewers, session_id: Id, number: Annotated[int, Path(ge=0)]) -> Response:
+def show_changed_file(
+    page: ForViewers, session_id: Id, number: Annotated[int, Path(ge=0)]
+) -> Response:
     """A page of its own, from which the script also fills a file that is opened in the list."""
     view = build_view(page.org.store, session_id)
     if not (files := [file for file in view.files if file.number == number]):
@@ -51,33 +53,39 @@ def changed_file(page: ForViewers, session_id: Id, number: Annotated[int, Path(g
 
 
 @router.get("/withheld")
-def withheld(page: ForViewers, session_id: Id) -> Response:
+def show_withheld(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     findings = view.review.withheld if view.review else ()
-    listing = _searched(page, findings, lambda f: [f.path, f.title, f.reason or ""], _FINDINGS)
+    listing = _search(
+        page, findings, lambda f: [f.path, f.title, f.reason or ""], _FINDINGS_PER_PAGE
+    )
     return _render(page, view, "withheld", listing=listing)
 
 
 @router.get("/coverage")
-def coverage(page: ForViewers, session_id: Id) -> Response:
+def show_coverage(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
-    listing = _searched(page, view.covered, lambda row: [row.entry.path, row.entry.status], _ROWS)
+    listing = _search(
+        page, view.covered, lambda row: [row.entry.path, row.entry.status], _ROWS_PER_PAGE
+    )
     return _render(page, view, "coverage", listing=listing)
 
 
 @router.get("/timeline")
-def timeline(page: ForViewers, session_id: Id) -> Response:
+def show_timeline(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     return _render(
-        page, view, "timeline", listing=slice_page(view.bars, page.path, page.query, _BARS)
+        page, view, "timeline", listing=slice_page(view.bars, page.path, page.query, _BARS_PER_PAGE)
     )
 
 
 @router.get("/ledger")
-def ledger(page: ForViewers, session_id: Id) -> Response:
+def show_ledger(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     runs = view.review.runs if view.review else ()
-    listing = _searched(page, runs, lambda run: [run.role, run.unit, run.model, *run.paths], _ROWS)
+    listing = _search(
+        page, runs, lambda run: [run.role, run.unit, run.model, *run.paths], _ROWS_PER_PAGE
+    )
     return _render(page, view, "ledger", listing=listing)
 
 
@@ -101,7 +109,7 @@ def resume(page: ForReviewers, session_id: Id) -> Response:
     return page.redirect(f"/sessions/{session.id}", "It is queued again.")
 
 
-def _searched(
+def _search(
     page: Page, rows: Sequence[T], texts: Callable[[T], Iterable[str]], size: int
 ) -> Listing[T]:
     """The rows that hold every word of the query."""
@@ -114,7 +122,7 @@ def _render(page: Page, view: View, tab: str, **values: object) -> Response:
     store, name = page.org.store, view.session.id
     tracked: dict[str, Tracked] = {}
     if tab in ("overview", "changes", "withheld") and view.review:
-        tracked = store.findings.with_history_key(store.line(name) or "")
+        tracked = store.findings.with_history_key(store.history_key(name) or "")
     return page.render(
         f"session/{tab}.html",
         view=view,
@@ -122,6 +130,6 @@ def _render(page: Page, view: View, tab: str, **values: object) -> Response:
         base=f"/sessions/{name}",
         is_the_servers=store.is_the_servers(name),
         tracked=tracked,
-        thumbs=page.who.teacher.thumbs(tracked.values()),
+        thumbs=page.who.feedback.thumbs(tracked.values()),
         **values,
     )

@@ -23,7 +23,7 @@ _FIELDS = {
     "refs": ("repository", "base", "head"),
     "audit": ("repository", "head"),
 }
-_NEEDED = {
+_REQUIRED = {
     "pull_request": "the pull request's address",
     "repository": "a repository",
     "base": "a base",
@@ -51,11 +51,11 @@ def list_reports(page: ForViewers) -> Response:
 
 
 @router.get("/start")
-def start_page(page: ForReviewers) -> Response:
+def show_start_form(page: ForReviewers) -> Response:
     return page.render(
         "start.html",
         progress=measure_setup_progress(page.org),
-        repositories=page.org.repositories.every(),
+        repositories=page.org.repositories.list_all(),
         tiers=list(Tier),
         topologies=sorted(load_workspace().topologies),
     )
@@ -64,19 +64,19 @@ def start_page(page: ForReviewers) -> Response:
 @router.post("/start")
 def start(page: ForReviewers) -> Response:
     try:
-        name = enqueue.start(page.org, page.who.name, _asked(page))
+        name = enqueue.start(page.org, page.who.name, _read_start_form(page))
     except DiffproofError as error:
-        return start_page(page.refusing(error))
+        return show_start_form(page.with_error(error))
     return page.redirect(f"/sessions/{name}")
 
 
-def _asked(page: Page) -> enqueue.NewSession:
+def _read_start_form(page: Page) -> enqueue.NewSession:
     form, kind = page.form, page.form.get("kind", "")
     if kind not in _FIELDS:
         raise DiffproofError("Choose what to review.")
     for name in _FIELDS[kind]:
-        if name in _NEEDED and not form.get(name, "").strip():
-            raise forms.BadField(name, f"Give {_NEEDED[name]}.")
+        if name in _REQUIRED and not form.get(name, "").strip():
+            raise forms.BadField(name, f"Give {_REQUIRED[name]}.")
     values: dict[str, object] = {n: form.get(n, "") for n in (*_FIELDS[kind], "tier", "topology")}
     values |= {name: name in form for name in ("publish", "no_model", "fresh")}
     if kind != "pull":

@@ -33,9 +33,9 @@ def render(page: Page, tab: str, **values: object) -> Response:
 
 
 @router.get("")
-def models(page: ForViewers) -> Response:
-    in_the_swarm: list[Role] = resolve(load_workspace(), "code-review").all_roles
-    known = [*(role.name for role in in_the_swarm), *_ROLES_OF_STAGES, *page.org.own.models]
+def show_models(page: ForViewers) -> Response:
+    in_topology: list[Role] = resolve(load_workspace(), "code-review").all_roles
+    known = [*(role.name for role in in_topology), *_ROLES_OF_STAGES, *page.org.own_settings.models]
     return render(page, "models", roles=list(dict.fromkeys(map(normalise_key, known))))
 
 
@@ -48,9 +48,9 @@ def change_models(page: ForAdmins) -> Response:
             if not form.get("other_role", "").strip():
                 raise forms.BadField("other_role", "Name the role that is to use that model.")
             by_role[form["other_role"]] = model
-        _change(page, _texts(page, ["model", "base_url"]) | {"models": by_role}, ["api_key"])
+        _save(page, _read_fields(page, ["model", "base_url"]) | {"models": by_role}, ["api_key"])
     except DiffproofError as error:
-        return models(page.refusing(error))
+        return show_models(page.with_error(error))
     if "test" not in form:
         return page.redirect("/settings", "The models are saved.")
     # A Team reads its settings once, so the new ones need a new one.
@@ -58,11 +58,11 @@ def change_models(page: ForAdmins) -> Response:
     if (tried := org_settings.check_model(saved.org)).status == "ok":
         return page.redirect("/settings", f"It works: {tried.detail}.")
     problem = f"It is saved, but the test failed: {tried.detail}"
-    return models(replace(page, visitor=saved, form={}, problem=problem))
+    return show_models(replace(page, visitor=saved, form={}, problem=problem))
 
 
 @router.get("/forges")
-def forges(page: ForViewers) -> Response:
+def show_forges(page: ForViewers) -> Response:
     return render(page, "forges")
 
 
@@ -70,14 +70,14 @@ def forges(page: ForViewers) -> Response:
 def change_forges(page: ForAdmins) -> Response:
     credentials = [name for _, names, _ in FORGES.values() for name in names]
     try:
-        _change(page, _texts(page, [f"{kind}_url" for kind in FORGES]), credentials)
+        _save(page, _read_fields(page, [f"{kind}_url" for kind in FORGES]), credentials)
     except DiffproofError as error:
-        return forges(page.refusing(error))
+        return show_forges(page.with_error(error))
     return page.redirect("/settings/forges", "The forges are saved.")
 
 
 @router.get("/policy")
-def policy(page: ForViewers) -> Response:
+def show_policy(page: ForViewers) -> Response:
     return render(page, "policy", spent=page.org.spending.this_month())
 
 
@@ -85,15 +85,15 @@ def policy(page: ForViewers) -> Response:
 def change_policy(page: ForAdmins) -> Response:
     texts = {name: page.form.get(name, "") for name in ("guidance", "policy")}
     try:
-        _change(page, texts | _texts(page, _LIMITS))
+        _save(page, texts | _read_fields(page, _LIMITS))
     except DiffproofError as error:
-        return policy(page.refusing(error))
+        return show_policy(page.with_error(error))
     return page.redirect("/settings/policy", "The policy is saved.")
 
 
 @router.get("/repositories")
-def repositories(page: ForViewers) -> Response:
-    return _repositories(page, added=None)
+def show_repositories(page: ForViewers) -> Response:
+    return _render_repositories(page, added=None)
 
 
 @router.post("/repositories")
@@ -102,22 +102,22 @@ def add_repository(page: ForAdmins) -> Response:
         asked = forms.read(org_settings.NewRepository, page.form)
         added = org_settings.register(page.org, page.who.name, asked, page.server_url)
     except DiffproofError as error:
-        return repositories(page.refusing(error))
+        return show_repositories(page.with_error(error))
     if added.webhook_url:
-        return _repositories(page, added)
+        return _render_repositories(page, added)
     return page.redirect("/settings/repositories", "The repository is added.")
 
 
 @router.post("/repositories/{repository_id}/link")
 def link_repository(page: ForAdmins, repository_id: Id) -> Response:
-    linked = _linked(page.org)
+    linked = _map_linked_ids(page.org)
     names = [name for name, its_id in linked.items() if its_id != repository_id]
-    if not page.org.repositories.named(repository_id):
+    if not page.org.repositories.find(repository_id):
         raise Missing("There is no such repository.")
     try:
-        _change(page, {"linked": [*names, repository_id] if "linked" in page.form else names})
+        _save(page, {"linked": [*names, repository_id] if "linked" in page.form else names})
     except DiffproofError as error:
-        return repositories(page.refusing(error))
+        return show_repositories(page.with_error(error))
     return page.redirect("/settings/repositories", "The links are saved.")
 
 
@@ -128,34 +128,38 @@ def remove_repository(page: ForAdmins, repository_id: Id) -> Response:
 
 
 @router.get("/log")
-def log(page: ForAdmins) -> Response:
+def show_log(page: ForAdmins) -> Response:
     return render(
         page, "log", listing=fetch_page(page.org.store.audit_log.recent, page.path, page.query)
     )
 
 
-def _repositories(page: Page, added: org_settings.Added | None) -> Response:
-    listing = fetch_page(page.org.repositories.every, "/settings/repositories", page.query)
+def _render_repositories(page: Page, added: org_settings.Added | None) -> Response:
+    listing = fetch_page(page.org.repositories.list_all, "/settings/repositories", page.query)
     return render(
-        page, "repositories", listing=listing, added=added, linked=set(_linked(page.org).values())
+        page,
+        "repositories",
+        listing=listing,
+        added=added,
+        linked=set(_map_linked_ids(page.org).values()),
     )
 
 
-def _linked(org: OrgContext) -> dict[str, str | None]:
+def _map_linked_ids(org: OrgContext) -> dict[str, str | None]:
     """The id that each linked name stands for, if it is a registered repository's."""
-    found = {name: org.repositories.named(name) for name in org.own.linked}
+    found = {name: org.repositories.find(name) for name in org.own_settings.linked}
     return {name: each.id if each else None for name, each in found.items()}
 
 
-def _texts(page: Page, names: Iterable[str]) -> dict[str, str | None]:
+def _read_fields(page: Page, names: Iterable[str]) -> dict[str, str | None]:
     return {name: page.form.get(name, "").strip() or None for name in names}
 
 
-def _change(page: Page, values: Mapping[str, object], credentials: Iterable[str] = ()) -> None:
+def _save(page: Page, values: Mapping[str, object], credentials: Iterable[str] = ()) -> None:
     """A credential is never shown, so a blank one stays as it is."""
     touched = {
         name: typed
-        for name, typed in _texts(page, credentials).items()
+        for name, typed in _read_fields(page, credentials).items()
         if typed or f"remove.{name}" in page.form
     }
     changes = forms.validate_form(org_settings.Changes, {**values, "credentials": touched})

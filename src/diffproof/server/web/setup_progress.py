@@ -23,4 +23,6 @@ def measure_setup_progress(org: OrgContext) -> SetupProgress:
         model = org.settings().model
     with suppress(DiffproofError):
         forges = list_reachable_forges(org)
-    return SetupProgress(model, forges, bool(org.repositories.every(1)), bool(org.store.recent(1)))
+    return SetupProgress(
+        model, forges, bool(org.repositories.list_all(1)), bool(org.store.recent(1))
+    )

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.server.addresses import keep_if_local
-from diffproof.server.dependencies import COOKIE, get_client_host, with_cookie
+from diffproof.server.dependencies import COOKIE, get_client_host, set_sign_in_cookie
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from diffproof.server.web import forms
@@ -15,8 +15,8 @@ router = APIRouter()
 
 
 @router.get("/sign-in")
-def sign_in_page(page: ForAnyone) -> Response:
-    is_claimed = identity.is_claimed(OrgContext(page.server, DEFAULT_ORGANISATION))
+def show_sign_in(page: ForAnyone) -> Response:
+    is_claimed = identity.has_admin(OrgContext(page.server, DEFAULT_ORGANISATION))
     back = page.back(keep_if_local(page.query.get("next"), "/"))
     return page.render("sign-in.html", is_claimed=is_claimed, back=back)
 
@@ -27,12 +27,12 @@ def sign_in(page: ForAnyone) -> Response:
         asked, host = forms.read(identity.SignIn, page.form), get_client_host(page.request)
         token = identity.sign_in(page.server, asked.email, asked.password, host, asked.organisation)
     except DiffproofError as error:
-        return sign_in_page(page.refusing(error))
-    return with_cookie(page.redirect(page.back("/")), token, page.request, page.server)
+        return show_sign_in(page.with_error(error))
+    return set_sign_in_cookie(page.redirect(page.back("/")), token, page.request, page.server)
 
 
 @router.get("/join")
-def join_page(page: ForAnyone) -> Response:
+def show_join(page: ForAnyone) -> Response:
     """Looking does not use the link up, as a mail scanner would otherwise do."""
     code = page.form.get("code") or page.query.get("code", "")
     invited = identity.identify_caller(page.server, code, "invitation")
@@ -47,9 +47,9 @@ def join(page: ForAnyone) -> Response:
         asked = forms.read(identity.Join, page.form)
         token = identity.join(page.server, asked.code, asked.email, asked.password)
     except DiffproofError as error:
-        return join_page(page.refusing(error))
+        return show_join(page.with_error(error))
     onward = page.redirect("/setup" if asked.email else "/")
-    return with_cookie(onward, token, page.request, page.server)
+    return set_sign_in_cookie(onward, token, page.request, page.server)
 
 
 @router.post("/sign-out")

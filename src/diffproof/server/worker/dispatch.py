@@ -11,14 +11,14 @@ from contextlib import suppress
 from functools import partial
 
 from diffproof.server.context import ServerContext
-from diffproof.server.logs import note
+from diffproof.server.logs import log_event
 from diffproof.server.worker import postgres_queue
 from diffproof.server.worker.loop import Worker
 from diffproof.server.worker.maintenance import Maintenance
 
-_LOOK_SECONDS = 1
+_POLL_SECONDS = 1
 MIN_PAUSE_SECONDS = 0.05
-_TIDY_SECONDS = 3600
+_CLEAR_LOG_SECONDS = 3600
 
 
 async def dispatch(server: ServerContext, worker: Worker | None, closing: asyncio.Event) -> None:
@@ -29,64 +29,64 @@ async def dispatch(server: ServerContext, worker: Worker | None, closing: asynci
             loop.call_soon_threadsafe(woken.set)
 
     server.wake = wake
-    feed = partial(_through_pgqueuer if server.is_shared else _directly, server, worker, woken)
-    jobs = [asyncio.create_task(_for_ever(feed))]
+    feed = partial(_run_pgqueuer if server.is_shared else _poll_sessions, server, worker, woken)
+    loops = [asyncio.create_task(_repeat(feed))]
     if worker:
-        upkeep = Maintenance(server)
-        for chore in (upkeep.take_back, upkeep.do_what_is_due):
-            jobs.append(asyncio.create_task(_for_ever(partial(asyncio.to_thread, chore))))
+        maintenance = Maintenance(server)
+        for task in (maintenance.reclaim_expired_leases, maintenance.run_due_tasks):
+            loops.append(asyncio.create_task(_repeat(partial(asyncio.to_thread, task))))
     await closing.wait()
-    for job in jobs:
-        job.cancel()
+    for running in loops:
+        running.cancel()
     if worker:
         await asyncio.to_thread(worker.drain)
-    await asyncio.wait(jobs, timeout=_LOOK_SECONDS)
+    await asyncio.wait(loops, timeout=_POLL_SECONDS)
 
 
-async def _for_ever(work: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(work: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await work()
         except Exception as error:  # noqa: BLE001 - the database will be back.
-            note(
+            log_event(
                 "the queue cannot be read",
                 logging.WARNING,
                 error=f"{type(error).__name__}: {error}"[:300],
             )
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _directly(server: ServerContext, worker: Worker | None, woken: asyncio.Event) -> None:
+async def _poll_sessions(
+    server: ServerContext, worker: Worker | None, woken: asyncio.Event
+) -> None:
     while worker:
         if not await asyncio.to_thread(worker.take_next):
             await _pause(woken)
 
 
-async def _through_pgqueuer(
-    server: ServerContext, worker: Worker | None, woken: asyncio.Event
-) -> None:
+async def _run_pgqueuer(server: ServerContext, worker: Worker | None, woken: asyncio.Event) -> None:
     async with postgres_queue.connect(server) as (queries, ending):
-        taking = asyncio.create_task(
+        consumer = asyncio.create_task(
             postgres_queue.consume_jobs(server, queries, worker, ending)
             if worker
             else ending.wait()
         )
-        tidied = time.monotonic()
+        cleared_at = time.monotonic()
         try:
-            while not ending.is_set() and not taking.done():
+            while not ending.is_set() and not consumer.done():
                 await postgres_queue.enqueue_missing_sessions(server, queries)
-                if time.monotonic() > tidied + _TIDY_SECONDS:
-                    tidied = time.monotonic()
-                    await postgres_queue.delete_finished_jobs(queries)
+                if time.monotonic() > cleared_at + _CLEAR_LOG_SECONDS:
+                    cleared_at = time.monotonic()
+                    await postgres_queue.clear_job_log(queries)
                 await _pause(woken)
         finally:
             ending.set()
             with suppress(TimeoutError):
-                await asyncio.wait_for(taking, _LOOK_SECONDS)
+                await asyncio.wait_for(consumer, _POLL_SECONDS)
 
 
 async def _pause(woken: asyncio.Event) -> None:
     await asyncio.sleep(MIN_PAUSE_SECONDS)  # A burst of requests costs one look.
     with suppress(TimeoutError):
-        await asyncio.wait_for(woken.wait(), _LOOK_SECONDS)
+        await asyncio.wait_for(woken.wait(), _POLL_SECONDS)
     woken.clear()

@@ -31,15 +31,15 @@ from diffproof.server.services.org_settings import find_repository
 from diffproof.server.worker.lease import ActiveLease
 from diffproof.server.worker.limits import compute_monthly_allowance, compute_pull_allowance
 from diffproof.store.database import OUTAGES
-from diffproof.store.job_records import A_WEBHOOK, Job
-from diffproof.store.queue import KILLS_WORKERS, MAX_DEATHS
+from diffproof.store.job_records import BY_WEBHOOK, Job
+from diffproof.store.queue import MAX_DEATHS, TOO_MANY_DEATHS
 
 _CANCELLED = "The review was cancelled."
 _INTERRUPTIONS = (Stopped, *OUTAGES)
 
 
 @dataclass(frozen=True)
-class _AsBefore:
+class _PinnedPull:
     """A pull request at the commits that an earlier attempt froze."""
 
     forge: Forge
@@ -58,31 +58,31 @@ def run_job(active_lease: ActiveLease) -> None:
         active_lease.lease,
         OrgContext(active_lease.server, active_lease.lease.organisation),
     )
-    app_context, was_begun = org.app_context(), org.jobs.was_begun(lease.session_id)
+    app_context, has_begun = org.app_context(), org.jobs.has_begun(lease.session_id)
     try:
-        _attempt(active_lease, org, app_context)
+        _run_attempt(active_lease, org, app_context)
     except (NotPublished, *_INTERRUPTIONS):
         raise
     except Exception as failure:
-        if was_begun and lease.job.kind in ("pull", "comment"):
+        if has_begun and lease.job.kind in ("pull", "comment"):
             why = str(failure) if isinstance(failure, DiffproofError) else "The review was stopped."
-            _close_the_gate(active_lease, app_context, lease.session_id, why)
+            _close_gate(active_lease, app_context, lease.session_id, why)
         raise
 
 
-def _attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppContext) -> None:
+def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppContext) -> None:
     lease, job = active_lease.lease, active_lease.lease.job
     if lease.deaths >= MAX_DEATHS:
-        raise DiffproofError(KILLS_WORKERS)
+        raise DiffproofError(TOO_MANY_DEATHS)
     if job.kind == "cancel":
         assert job.follows
         is_resumed = org.store.find(job.follows).status != "cancelled"
         if not is_resumed and find_last_posted(org, job.follows) == job.follows:
-            _close_the_gate(active_lease, app_context, job.follows, _CANCELLED)
+            _close_gate(active_lease, app_context, job.follows, _CANCELLED)
         return
     find_repository(org, job.repository)  # It may have been removed since.
     if job.kind == "refresh":
-        refresh_gates(_read_page(active_lease, app_context))
+        refresh_gates(_read_pull_state(active_lease, app_context))
         return
     limits = [
         compute_monthly_allowance(org),
@@ -90,7 +90,7 @@ def _attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppContext
     ]
     active_lease.may_spend, settings = not limits[0].is_spent, app_context.settings
     for limit in limits:
-        settings = limit.binding(settings)
+        settings = limit.apply_to(settings)
     request = Request(
         Path(job.repository),
         session_id=lease.session_id,
@@ -107,49 +107,54 @@ def _attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppContext
         listen=active_lease.listen,
         stop=active_lease.stop,
     )
-    with ExitStack() as cleaning:
-        clones = _Clones(org, app_context, cleaning, lease.session_id)
-        request = replace(request, fetch_linked=cache(clones.linked))
+    with ExitStack() as cleanup:
+        clones = _Clones(org, app_context, cleanup, lease.session_id)
+        request = replace(request, fetch_linked=cache(clones.fetch_linked))
         if job.number:
-            _visit(active_lease, app_context, request)
+            _handle_pull_request(active_lease, app_context, request)
         elif lease.step != "publish":
-            start_review(app_context, _of_commits(active_lease, org, clones, request))
+            start_review(app_context, _build_commits_request(active_lease, org, clones, request))
 
 
-def _read_page(active_lease: ActiveLease, app_context: AppContext) -> PullRequestState:
+def _read_pull_state(active_lease: ActiveLease, app_context: AppContext) -> PullRequestState:
     job = active_lease.lease.job
     assert job.number
     forge = app_context.locate(job.repository).forge
-    forge.before_each_write(active_lease.insist)
+    forge.before_each_write(active_lease.check_still_held)
     return PullRequestState.read(forge, job.number)
 
 
-def _visit(active_lease: ActiveLease, app_context: AppContext, request: Request) -> None:
+def _handle_pull_request(
+    active_lease: ActiveLease, app_context: AppContext, request: Request
+) -> None:
     lease, job = active_lease.lease, active_lease.lease.job
-    page, frozen = _read_page(active_lease, app_context), app_context.store.inputs(lease.session_id)
+    pull_state, frozen = (
+        _read_pull_state(active_lease, app_context),
+        app_context.store.inputs(lease.session_id),
+    )
     if frozen and frozen.pull:
-        request = replace(request, source=_AsBefore(page.forge, frozen.pull))
-    visit = PullRequestHandler(app_context, page, request, interruptions=_INTERRUPTIONS)
+        request = replace(request, source=_PinnedPull(pull_state.forge, frozen.pull))
+    handler = PullRequestHandler(app_context, pull_state, request, interruptions=_INTERRUPTIONS)
     done = app_context.store.review(lease.session_id)
     try:
         if done and lease.step == "publish":
             if job.publish:
-                visit.finish(done)
+                handler.finish(done)
             return
-        action, reason = decide_action(_get_trigger(job, has_begun=frozen is not None), visit)
+        action, reason = decide_action(_get_trigger(job, has_begun=frozen is not None), handler)
         if action is Action.LEARN:
-            visit.learn()
+            handler.learn()
         elif action is Action.DECLINE:
-            _decline(active_lease, page, reason)
+            _decline(active_lease, pull_state, reason)
         elif not job.publish:
-            visit.review_only()
-        elif frozen and frozen.pull and frozen.pull.commit != page.pull.head_commit:
+            handler.review_only()
+        elif frozen and frozen.pull and frozen.pull.commit != pull_state.pull.head_commit:
             raise DiffproofError("The pull request has moved on since; review it again.")
         else:
-            visit.review_and_publish(only_if_asked=action is Action.RUN_COMMANDS)
+            handler.review_and_publish(only_if_asked=action is Action.RUN_COMMANDS)
     except Stopped:
         if active_lease.why in ("cancelled", None) and job.publish:
-            give_up(page, _CANCELLED)
+            give_up(pull_state, _CANCELLED)
         raise
 
 
@@ -158,20 +163,22 @@ def _get_trigger(job: Job, *, has_begun: bool) -> Trigger:
         return Trigger.REACTION if job.kind == "thumbs" else Trigger.MERGE
     if job.kind == "comment" and not has_begun:
         return Trigger.COMMENT
-    if job.kind == "pull" and job.publish and (job.follows or job.by == A_WEBHOOK):
+    if job.kind == "pull" and job.publish and (job.follows or job.by == BY_WEBHOOK):
         return Trigger.FOLLOW_UP if job.follows else Trigger.PUSH
     return Trigger.REQUEST
 
 
-def _decline(active_lease: ActiveLease, page: PullRequestState, why: str) -> None:
-    if (pull := page.pull).state == "open":
-        page.forge.set_gate(pull.number, pull.head_commit, GateStatus(state="pending", title=why))
+def _decline(active_lease: ActiveLease, pull_state: PullRequestState, why: str) -> None:
+    if (pull := pull_state.pull).state == "open":
+        pull_state.forge.set_gate(
+            pull.number, pull.head_commit, GateStatus(state="pending", title=why)
+        )
     OrgContext(active_lease.server, active_lease.lease.organisation).jobs.cancel(
         active_lease.lease.session_id, why
     )
 
 
-def _close_the_gate(
+def _close_gate(
     active_lease: ActiveLease, app_context: AppContext, session_id: str, why: str
 ) -> None:
     """If an earlier attempt may have left it pending."""
@@ -179,14 +186,14 @@ def _close_the_gate(
     if not (job.publish and job.number):
         return
     with suppress(ForgeError):
-        page = _read_page(active_lease, app_context)
+        pull_state = _read_pull_state(active_lease, app_context)
         if frozen and frozen.pull:
-            page.pull = page.pull.copy_with(head_commit=frozen.pull.commit)
-        if frozen or job.kind != "comment" or find_unanswered_commands(page):
-            give_up(page, mask(why))
+            pull_state.pull = pull_state.pull.copy_with(head_commit=frozen.pull.commit)
+        if frozen or job.kind != "comment" or find_unanswered_commands(pull_state):
+            give_up(pull_state, mask(why))
 
 
-def _of_commits(
+def _build_commits_request(
     active_lease: ActiveLease, org: OrgContext, clones: "_Clones", request: Request
 ) -> Request:
     job = active_lease.lease.job
@@ -197,12 +204,14 @@ def _of_commits(
         folder, (base, head) = found.root, job.commits
         names["branch"] = "" if job.kind == "audit" else found.branches(job.base, job.head)
     else:
-        clone = clones.of(job.repository)
+        clone = clones.clone(job.repository)
         folder, (base, head) = (
             clone.git.folder,
             clone.fetch_pair(*job.commits or (job.base, job.head)),
         )
-        active_lease.server.queue.pin(active_lease.lease, job.copy_with(commits=(base, head)))
+        active_lease.server.queue.update_job(
+            active_lease.lease, job.copy_with(commits=(base, head))
+        )
         names["repository"] = job.repository
     target = Target(head, audit=job.paths) if job.kind == "audit" else Target(f"{base}..{head}")
     return replace(request, folder=folder, target=target, names=names)
@@ -214,28 +223,28 @@ class _Clones:
 
     org: OrgContext
     app_context: AppContext
-    cleaning: ExitStack
+    cleanup: ExitStack
     session_id: str
 
-    def of(self, url: str) -> Clone:
+    def clone(self, url: str) -> Clone:
         home, name = self.app_context.store.home, f"{self.session_id}-{secrets.token_hex(3)}"
-        folder = self.cleaning.enter_context(home.claim(name))
-        self.cleaning.callback(home.discard, name)
+        folder = self.cleanup.enter_context(home.claim(name))
+        self.cleanup.callback(home.discard, name)
         return Clone.make(
             folder / "clone" / url.rpartition("/")[2], self.app_context.locate(url).forge.remote
         )
 
-    def linked(self) -> tuple[Path, ...]:
-        return tuple(map(self._of_linked, self.org.own.linked))
+    def fetch_linked(self) -> tuple[Path, ...]:
+        return tuple(map(self._fetch_one_linked, self.org.own_settings.linked))
 
-    def _of_linked(self, name: str) -> Path:
+    def _fetch_one_linked(self, name: str) -> Path:
         try:
             place, is_local = find_repository(self.org, name)
         except DiffproofError as error:
             raise DiffproofError(f"The linked repository {name} cannot be read. {error}") from None
         if is_local:
             return Path(place)
-        (clone := self.of(place)).fetch_tip("HEAD")
+        (clone := self.clone(place)).fetch_tip("HEAD")
         clone.git.run("symbolic-ref", "HEAD", "refs/heads/base")
         clone.git.run("config", "remote.origin.url", place)  # It may be the one under review.
         return clone.git.folder

@@ -15,8 +15,8 @@ from diffproof.store.columns import now
 from diffproof.store.events import Spending
 from diffproof.store.job_records import Lease
 
-Why = Literal["cancelled", "lost", "handed back"]
-_NOT_TOLD = ("prompt", "answer")
+StopReason = Literal["cancelled", "lost", "handed back"]
+_OMITTED_FIELDS = ("prompt", "answer")
 
 
 @dataclass
@@ -24,10 +24,10 @@ class ActiveLease:
     server: ServerContext
     lease: Lease
     stop: threading.Event = field(default_factory=threading.Event)
-    why: Why | None = None
+    why: StopReason | None = None
     may_spend: bool = False
     """It began with some of the month's allowance left."""
-    _told: list[tuple[str, Mapping[str, object], datetime]] = field(default_factory=list)
+    _events: list[tuple[str, Mapping[str, object], datetime]] = field(default_factory=list)
     _tokens: int = 0
     _dollars: float = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -38,36 +38,36 @@ class ActiveLease:
         data = {
             f.name: getattr(event, f.name)
             for f in dataclasses.fields(event)
-            if f.name not in _NOT_TOLD
+            if f.name not in _OMITTED_FIELDS
         }
         with self._lock:
             if isinstance(event, ModelCalled):
                 data["failed"] = event.answer is None
                 self._tokens += event.input_tokens + event.output_tokens
                 self._dollars += event.cost_usd
-            self._told.append((name, data, now()))
+            self._events.append((name, data, now()))
 
     def flush(self) -> None:
         """What a failed write held is kept for the next."""
         with self._flushing:
             with self._lock:
-                told, tokens, dollars = list(self._told), self._tokens, self._dollars
+                events, tokens, dollars = list(self._events), self._tokens, self._dollars
             if tokens:
                 Spending(self.server.engine, self.lease.organisation).add(
                     self.lease.line, tokens, dollars
                 )
                 with self._lock:
                     self._tokens, self._dollars = self._tokens - tokens, self._dollars - dollars
-            if told:
-                self.server.queue.tell(self.lease, told)
+            if events:
+                self.server.queue.add_events(self.lease, events)
                 with self._lock:
-                    del self._told[: len(told)]
+                    del self._events[: len(events)]
 
-    def end(self, why: Why) -> None:
+    def end(self, why: StopReason) -> None:
         self.why = self.why if self.why in ("cancelled", "lost") else why
         self.stop.set()
 
-    def insist(self) -> None:
+    def check_still_held(self) -> None:
         """Before each write to a forge. A worker that stalled finds here that it was replaced."""
         if not self.server.queue.renew([self.lease.token]):
             self.end("lost")

@@ -28,7 +28,7 @@ class Allowance:
     def is_spent(self) -> bool:
         return any(left is not None and left <= 0 for left in (self.tokens, self.dollars))
 
-    def binding(self, settings: Settings) -> Settings:
+    def apply_to(self, settings: Settings) -> Settings:
         """With nothing left no call is made, and the review is incomplete rather than absent."""
         if self.is_spent:
             return settings.copy_with(max_tokens=0)
@@ -40,14 +40,14 @@ class Allowance:
 
 
 def compute_monthly_allowance(org: OrgContext) -> Allowance:
-    name, own = "the organisation's monthly spending limit", org.own
+    name, own = "the organisation's monthly spending limit", org.own_settings
     if own.monthly_tokens is None and own.monthly_usd is None:
         return Allowance(name)
     return Allowance.left(name, own.monthly_tokens, own.monthly_usd, org.spending.this_month())
 
 
 def compute_pull_allowance(org: OrgContext, line: str) -> Allowance:
-    own, spent = org.own, org.spending.on(line)
+    own, spent = org.own_settings, org.spending.for_pull(line)
     return Allowance.left(
         "this pull request's spending cap", own.pull_request_tokens, own.pull_request_usd, spent
     )

@@ -15,7 +15,7 @@ from diffproof.domain.review import NotPublished
 from diffproof.domain.secrets import mask
 from diffproof.domain.session import SessionStatus
 from diffproof.server.context import ServerContext
-from diffproof.server.logs import note
+from diffproof.server.logs import log_event
 from diffproof.server.org_context import OrgContext
 from diffproof.server.worker.handlers import run_job
 from diffproof.server.worker.lease import ActiveLease
@@ -24,7 +24,7 @@ from diffproof.store.database import OUTAGES, STORE_ERRORS, diagnose, explain
 from diffproof.store.diagnose import DatabaseProblem
 from diffproof.store.queue import SUSPECT_DEATHS
 
-_BEAT_SECONDS = 0.5
+_HEARTBEAT_SECONDS = 0.5
 _RETRY_SECONDS = 2
 _SECONDS_TO_STOP = 4
 
@@ -33,39 +33,39 @@ class Worker:
     def __init__(self, server: ServerContext) -> None:
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
         self.slots = server.settings.worker_slots
-        self._site = server
-        self._holds: dict[str, ActiveLease] = {}
-        self._taking = threading.Lock()
+        self._server = server
+        self._active: dict[str, ActiveLease] = {}
+        self._take_lock = threading.Lock()
         self._is_hurried = False
         self._is_done = threading.Event()
         # Apart, since on a starved machine writing the events can take longer than a lease lasts.
-        self._beats = [
-            threading.Thread(target=self._beat, args=(chore,), daemon=True)
-            for chore in (self._renew, self._record)
+        self._heartbeats = [
+            threading.Thread(target=self._repeat, args=(task,), daemon=True)
+            for task in (self._renew_leases, self._record_progress)
         ]
-        for beat in self._beats:
-            beat.start()
+        for thread in self._heartbeats:
+            thread.start()
 
     @property
     def has_room(self) -> bool:
-        return len(self._holds) < self.slots and not self._site.is_closing
+        return len(self._active) < self.slots and not self._server.is_closing
 
     def take(self, session_id: str) -> Future[None] | None:
         """None if it has no room, or the session is not to be had."""
         if not self.has_room:
             return None
-        with self._taking:
+        with self._take_lock:
             # Sessions that were there when workers died run one at a time, to find the culprit.
-            has_a_suspect = any(
+            has_suspect = any(
                 active_lease.lease.deaths >= SUSPECT_DEATHS
-                for active_lease in [*self._holds.values()]
+                for active_lease in [*self._active.values()]
             )
-            lease = self.has_room and self._site.queue.take(
-                session_id, self.name, suspects_too=not has_a_suspect
+            lease = self.has_room and self._server.queue.take(
+                session_id, self.name, allow_suspects=not has_suspect
             )
             if not lease:
                 return None
-            active_lease = self._holds[lease.token] = ActiveLease(self._site, lease)
+            active_lease = self._active[lease.token] = ActiveLease(self._server, lease)
         ended: Future[None] = Future()
         # A daemon, so that one which waits for git or a forge cannot keep the process from ending.
         threading.Thread(target=self._run, args=(active_lease, ended), daemon=True).start()
@@ -73,7 +73,7 @@ class Worker:
 
     def take_next(self) -> Future[None] | None:
         """Start the first due session that this worker can take, in the order of the queue."""
-        due = self._site.queue.due() if self.has_room else ()
+        due = self._server.queue.due() if self.has_room else ()
         return next(filter(None, (self.take(entry.id) for entry in due)), None)
 
     def hurry(self) -> None:
@@ -82,27 +82,27 @@ class Worker:
 
     def drain(self) -> None:
         """Let what is running finish, for a while. The rest is queued again, and loses no call."""
-        with self._taking:
-            note("draining", sessions=len(self._holds))
-            deadline = time.monotonic() + self._site.settings.drain_seconds
-        while self._holds and not self._is_hurried and time.monotonic() < deadline:
+        with self._take_lock:
+            log_event("draining", sessions=len(self._active))
+            deadline = time.monotonic() + self._server.settings.drain_seconds
+        while self._active and not self._is_hurried and time.monotonic() < deadline:
             time.sleep(0.05)
-        for active_lease in [*self._holds.values()]:
+        for active_lease in [*self._active.values()]:
             active_lease.end("handed back")
         deadline = time.monotonic() + _SECONDS_TO_STOP
-        while self._holds and time.monotonic() < deadline:
+        while self._active and time.monotonic() < deadline:
             time.sleep(0.05)
         self._is_done.set()
-        for beat in self._beats:
-            beat.join()
+        for thread in self._heartbeats:
+            thread.join()
         with suppress(*OUTAGES):
-            self._site.queue.sign_off(self.name)
+            self._server.queue.remove_worker(self.name)
 
     def _run(self, active_lease: ActiveLease, ended: Future[None]) -> None:
         lease, started = active_lease.lease, time.monotonic()
         try:
-            status, error, delay = self._outcome(active_lease)
-            note(
+            status, error, delay = self._execute(active_lease)
+            log_event(
                 "session",
                 id=lease.session_id,
                 organisation=lease.organisation,
@@ -112,9 +112,9 @@ class Worker:
             )
             self._release(active_lease, status, error and mask(error), delay)
         finally:
-            del self._holds[lease.token]
+            del self._active[lease.token]
             ended.set_result(None)
-            self._site.wake()
+            self._server.wake()
 
     def _release(
         self, active_lease: ActiveLease, status: SessionStatus, error: str | None, delay: float
@@ -123,51 +123,53 @@ class Worker:
         for _ in range(2):
             with suppress(*OUTAGES):
                 active_lease.flush()
-                self._site.queue.release(active_lease.lease, status, error, delay)
+                self._server.queue.release(active_lease.lease, status, error, delay)
                 return
-        note("its lease is left to lapse", logging.WARNING, session=active_lease.lease.session_id)
+        log_event(
+            "its lease is left to lapse", logging.WARNING, session=active_lease.lease.session_id
+        )
 
-    def _outcome(self, active_lease: ActiveLease) -> tuple[SessionStatus, str | None, float]:
+    def _execute(self, active_lease: ActiveLease) -> tuple[SessionStatus, str | None, float]:
         try:
             run_job(active_lease)
         except Stopped:
             return "queued", None, 0  # Unless it was cancelled, or is another's now.
         except OUTAGES as failure:
-            cause = explain(failure, self._site.engine)
-            note("the store cannot be used", logging.WARNING, error=cause)
+            cause = explain(failure, self._server.engine)
+            log_event("the store cannot be used", logging.WARNING, error=cause)
             return "queued", None, _RETRY_SECONDS
         except NotPublished as failure:
             return "completed", f"It was not posted: {failure.cause}", 0
         except DiffproofError as failure:
             return "failed", str(failure), 0
         except Exception as failure:  # noqa: BLE001 - one session's bug must not stop the others.
-            note(
+            log_event(
                 "a session broke down",
                 logging.ERROR,
                 trace=True,
                 session=active_lease.lease.session_id,
             )
-            return "failed", self._describe(failure), 0
+            return "failed", self._describe_failure(failure), 0
         return "completed", None, 0
 
-    def _describe(self, failure: Exception) -> str:
+    def _describe_failure(self, failure: Exception) -> str:
         """For the session's organisation, so it names no path."""
         if isinstance(failure, (OSError, *STORE_ERRORS)):
-            problem = diagnose(failure, self._site.engine)
+            problem = diagnose(failure, self._server.engine)
             if problem is not DatabaseProblem.UNKNOWN:
                 return f"The server's storage cannot be used: {problem.cause}. See the log."
         return f"A bug stopped it ({type(failure).__name__}); see the log."
 
-    def _beat(self, chore: Callable[[list[ActiveLease]], None]) -> None:
-        while not self._is_done.wait(_BEAT_SECONDS):
+    def _repeat(self, task: Callable[[list[ActiveLease]], None]) -> None:
+        while not self._is_done.wait(_HEARTBEAT_SECONDS):
             try:
-                chore([*self._holds.values()])
+                task([*self._active.values()])
             except Exception:  # noqa: BLE001 - if this thread ended, every lease would lapse.
-                note("the store could not be written to", logging.WARNING, trace=True)
+                log_event("the store could not be written to", logging.WARNING, trace=True)
 
-    def _renew(self, active_leases: list[ActiveLease]) -> None:
+    def _renew_leases(self, active_leases: list[ActiveLease]) -> None:
         held = (
-            self._site.queue.renew([active_lease.lease.token for active_lease in active_leases])
+            self._server.queue.renew([active_lease.lease.token for active_lease in active_leases])
             if active_leases
             else {}
         )
@@ -175,8 +177,8 @@ class Worker:
             if (status := held.get(active_lease.lease.token)) != "running":
                 active_lease.end("cancelled" if status else "lost")
 
-    def _record(self, active_leases: list[ActiveLease]) -> None:
-        self._site.queue.report(self.name, self.slots, len(active_leases))
+    def _record_progress(self, active_leases: list[ActiveLease]) -> None:
+        self._server.queue.record_heartbeat(self.name, self.slots, len(active_leases))
         for active_lease in active_leases:
             active_lease.flush()
         spenders = [
@@ -186,6 +188,6 @@ class Worker:
         ]
         for name in {active_lease.lease.organisation for active_lease in spenders}:
             # Each began with all that was left. Run again, they use the journal and spend no more.
-            if compute_monthly_allowance(OrgContext(self._site, name)).is_spent:
+            if compute_monthly_allowance(OrgContext(self._server, name)).is_spent:
                 for active_lease in (each for each in spenders if each.lease.organisation == name):
                     active_lease.end("handed back")

@@ -19,41 +19,41 @@ _HOUR = 3600
 @dataclass
 class Maintenance:
     server: ServerContext
-    _last: dict[str, float] = field(default_factory=dict)
-    _lapsed: set[str] = field(default_factory=set)
+    _last_run: dict[str, float] = field(default_factory=dict)
+    _expired: set[str] = field(default_factory=set)
 
-    def take_back(self) -> None:
+    def reclaim_expired_leases(self) -> None:
         """At the second look: an outage lapses every lease, and the living then renew theirs."""
-        before, self._lapsed = self._lapsed, self.server.queue.lapsed()
-        if tokens := before & self._lapsed:
-            self.server.queue.reap(tokens)
+        before, self._expired = self._expired, self.server.queue.find_expired_leases()
+        if tokens := before & self._expired:
+            self.server.queue.reclaim(tokens)
             self.server.wake()
 
-    def do_what_is_due(self) -> None:
-        self._every(_SWEEP_SECONDS, self._sweep)
-        self._every(_HOUR, self._expire)
-        self._every(_HOUR, self._ask_for_thumbs)
+    def run_due_tasks(self) -> None:
+        self._run_every(_SWEEP_SECONDS, self._sweep)
+        self._run_every(_HOUR, self._expire)
+        self._run_every(_HOUR, self._enqueue_reaction_checks)
 
-    def _every(self, seconds: float, chore: Callable[[], None]) -> None:
-        if time.monotonic() >= self._last.get(chore.__name__, -seconds) + seconds:
-            self._last[chore.__name__] = time.monotonic()
-            chore()
+    def _run_every(self, seconds: float, task: Callable[[], None]) -> None:
+        if time.monotonic() >= self._last_run.get(task.__name__, -seconds) + seconds:
+            self._last_run[task.__name__] = time.monotonic()
+            task()
 
-    def _teams_here(self) -> list[OrgContext]:
+    def _list_local_organisations(self) -> list[OrgContext]:
         others = (folder.name for folder in self.server.home.path.glob("organisations/*"))
         return [OrgContext(self.server, name) for name in (DEFAULT_ORGANISATION, *others)]
 
     def _sweep(self) -> None:
-        for org in self._teams_here():
+        for org in self._list_local_organisations():
             org.store.home.sweep()
 
     def _expire(self) -> None:
         settings = self.server.settings
         retention.expire(self.server.engine, timedelta(days=settings.keep_sessions_days))
-        for org in self._teams_here():
+        for org in self._list_local_organisations():
             prune(org.store, settings)
 
-    def _ask_for_thumbs(self) -> None:
+    def _enqueue_reaction_checks(self) -> None:
         """Only GitLab has a webhook for them."""
         hour = int(time.time() // _HOUR)
         for name, line, job in retention.find_pulls_under_discussion(self.server.engine):

@@ -18,7 +18,7 @@ from diffproof.store.job_records import QueueEntry
 _ENTRYPOINT = "session"
 _POLL = timedelta(seconds=5)
 _POLL_WHEN_FULL = timedelta(seconds=0.5)
-MAX_AT_ONCE = 500
+MAX_ENQUEUED_AT_ONCE = 500
 _CONNECT_SECONDS = 10
 _SECONDS_FOR_ROOM = 1
 
@@ -32,17 +32,17 @@ async def connect(server: ServerContext) -> AsyncIterator[tuple[Queries, asyncio
     connection: Any = await asyncpg.connect(
         url.render_as_string(hide_password=False), timeout=_CONNECT_SECONDS
     )
-    is_cut = asyncio.Event()
-    connection.add_termination_listener(lambda _: is_cut.set())
+    disconnected = asyncio.Event()
+    connection.add_termination_listener(lambda _: disconnected.set())
     try:
         queries = Queries.from_asyncpg_connection(connection)
         await queries.upgrade()  # It installs its tables too, under a lock.
-        yield queries, is_cut
+        yield queries, disconnected
     finally:
         connection.terminate()
 
 
-async def enqueue_session(queries: Queries, entries: Sequence[QueueEntry]) -> None:
+async def enqueue_sessions(queries: Queries, entries: Sequence[QueueEntry]) -> None:
     """A session that has a job already gets no second one."""
     entries = sorted(entries, key=lambda entry: entry.id)  # Two processes then cannot deadlock.
     if entries:
@@ -59,18 +59,19 @@ async def enqueue_session(queries: Queries, entries: Sequence[QueueEntry]) -> No
 async def enqueue_missing_sessions(server: ServerContext, queries: Queries) -> None:
     """Even an insert that is skipped would wake every worker."""
     table = queries.qbe.settings.queue_table
-    await enqueue_session(
-        queries, await asyncio.to_thread(server.queue.without_a_job, table, MAX_AT_ONCE)
+    await enqueue_sessions(
+        queries,
+        await asyncio.to_thread(server.queue.find_missing_from, table, MAX_ENQUEUED_AT_ONCE),
     )
 
 
 async def rebuild(server: ServerContext, waiting: Sequence[QueueEntry]) -> None:
     async with connect(server) as (queries, _):
         await queries.clear_queue(_ENTRYPOINT)
-        await enqueue_session(queries, waiting)
+        await enqueue_sessions(queries, waiting)
 
 
-async def delete_finished_jobs(queries: Queries) -> None:
+async def clear_job_log(queries: Queries) -> None:
     """It logs every job, and nothing here reads that."""
     await queries.clear_queue_log()
 

@@ -121,7 +121,7 @@ def test_findings_are_searched_dismissed_and_reopened(serve, cart, change):
         page.goto("/findings?state=dismissed")
         page.keyboard.type("j\n")
         press(page, "Reopen")
-        expect(page.get_by_role("status")).to_contain_text("It is open again")
+        expect(page.get_by_role("status")).to_contain_text("The finding is open again")
         assert [each["state"] for each in client.items("/v1/findings")] == ["open"]
 
         page.goto(f"/sessions/{name}/changes")

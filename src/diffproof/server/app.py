@@ -1,4 +1,4 @@
-"""The application: its routes, its pages, its limits and its one error boundary."""
+"""The FastAPI application: its routes, its size limits, and the one handler for errors."""
 
 from importlib.metadata import version
 
@@ -41,7 +41,7 @@ def create_app(server: ServerContext) -> FastAPI:
         title="diffproof",
         version=version("diffproof"),
         description="Send `Authorization: Bearer TOKEN`. Each token belongs to one organisation.",
-        openapi_url=None,  # It is served by a route of ours, to those with a credential.
+        openapi_url=None,  # Our own route serves it, and requires a token.
         responses=PROBLEMS,
         default_response_class=Json,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
@@ -81,6 +81,7 @@ async def _handle_error(request: Request, error: Exception) -> Response:
 
 
 async def _handle_store_error(request: Request, error: Exception) -> Response:
+    """Answer 503 for a known database problem. Anything else is a bug, and is raised again."""
     problem = diagnose(error, request.app.state.server.engine)
     if problem is DatabaseProblem.UNKNOWN and not isinstance(error, OUTAGES):
         raise error
@@ -88,6 +89,8 @@ async def _handle_store_error(request: Request, error: Exception) -> Response:
 
 
 class _BodyLimit:
+    """Limits the size of request bodies. Webhooks get a higher limit than other requests."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._small, self._large = (
             RequestBodyLimitMiddleware(app, n) for n in (MB, MAX_PAYLOAD_SIZE)

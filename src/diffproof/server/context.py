@@ -1,4 +1,4 @@
-"""What all of one server process shares."""
+"""The settings, database and keys that everything in one server process shares."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -23,7 +23,7 @@ class ServerContext:
     vault: Vault
     forge_variables: Mapping[str, str] = field(repr=False)
     wake: Callable[[], None] = lambda: None
-    """Says that something was queued. It is only a hint: the table is read again regardless."""
+    """Tells the dispatcher that a job was queued. The dispatcher also polls, so it is a hint."""
     is_closing: bool = False
 
     @property
@@ -32,12 +32,13 @@ class ServerContext:
 
     @property
     def is_shared(self) -> bool:
+        """Whether processes on several machines may be using the same database."""
         return self.engine.name == "postgresql"
 
 
 @contextmanager
 def open_server(settings: Settings) -> Iterator[ServerContext]:
-    read_hosts(os.environ)  # A mistake in these is better found now than by the first webhook.
+    read_hosts(os.environ)  # Report a wrong forge variable now, not at the first webhook.
     with open_store(settings) as store:
         vault = Vault.open(settings, store.home, is_shared=store.engine.name == "postgresql")
         yield ServerContext(settings, store.engine, store.home, vault, dict(os.environ))

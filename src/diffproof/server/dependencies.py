@@ -27,6 +27,7 @@ CurrentServer = Annotated[ServerContext, Depends(_get_server)]
 
 
 def get_public_url(request: Request, server: ServerContext) -> str:
+    """Return the address at which users reach this server."""
     return server.settings.public_url or str(request.base_url).rstrip("/")
 
 

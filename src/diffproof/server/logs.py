@@ -1,4 +1,4 @@
-"""One line of JSON for each thing that happens, with no secret in it."""
+"""The server's log: one line of JSON for each event, with secrets masked."""
 
 import json
 import logging
@@ -47,7 +47,7 @@ def log_event(
 
 
 def log_as_json() -> None:
-    """The libraries say only what goes wrong: their own lines hold addresses and bodies."""
+    """Log to standard error. Libraries log only from warnings up, as they log URLs and bodies."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
@@ -56,7 +56,7 @@ def log_as_json() -> None:
 
 
 class RequestLog:
-    """Without the query, which may hold a one-time code."""
+    """Logs each request. The query is left out, because it may hold a one-time code."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -86,5 +86,5 @@ class RequestLog:
             await self._app(scope, receive, send_and_log)
         except Exception:
             if scope["type"] == "http" and not is_logged:
-                log_response(500)  # Starlette sends it from outside every middleware.
+                log_response(500)  # Starlette sends this response outside every middleware.
             raise

@@ -20,7 +20,8 @@ from diffproof.store.org_records import DEFAULT_ORGANISATION, TeamSettings
 from diffproof.store.organisations import Organisation, Repositories, Sealed
 from diffproof.store.store import Store
 
-# For each forge: the variable of its address, of each credential, and the others that go with them.
+# For each forge: the variable that holds its address, the variable of each credential, and related
+# variables, of which the first is the address of its API.
 FORGES = {
     "github": (
         "GITHUB_SERVER_URL",
@@ -79,6 +80,7 @@ class OrgContext:
 
     @cached_property
     def stored(self) -> tuple[TeamSettings, Sealed]:
+        """The organisation's settings and sealed credentials, read once for each context."""
         return self.organisation.read()
 
     @property
@@ -95,24 +97,28 @@ class OrgContext:
 
     @property
     def is_default(self) -> bool:
+        """Whether this is the default organisation, which is the operator's own."""
         return self.name == DEFAULT_ORGANISATION
 
     @property
     def has_folders(self) -> bool:
-        """Whether any local folder can be its own."""
+        """Whether any local folder belongs to this organisation."""
         return self.server.settings.repo_root is not None and (
             self.is_default or self.name in FolderGrants(self.server.engine).read().values()
         )
 
     def settings(self) -> Settings:
-        """Each key, the operator's or the organisation's, goes only where its owner sends it."""
+        """Lay the organisation's settings over the operator's.
+
+        An API key is sent only to the endpoint or provider that the key's owner chose.
+        """
         (own, sealed), operator = self.stored, self.server.settings
         settings = operator.copy_with(
             home=self.store.home.path,
             guidance=own.guidance,
             default_policy=own.policy,
             linked=(),
-            # A repository's setup command can read these, and has the network.
+            # A repository's setup command can read these variables, and can use the network.
             setup_variables=operator.setup_variables if self.is_default else (),
         )
         key = (
@@ -132,7 +138,10 @@ class OrgContext:
         )
 
     def check_models(self, own: TeamSettings, *, has_key: bool) -> None:
-        """A provider that is given no key takes one from the environment: the operator's."""
+        """Refuse a choice of models that would use a key which was not meant for them.
+
+        A provider that is given no key reads one from the environment, which is the operator's.
+        """
         operator = self.server.settings
         if (own.base_url or has_key) and not own.model:
             raise DiffproofError("Name the model to ask for with that endpoint or key.")
@@ -152,7 +161,11 @@ class OrgContext:
         return self.forge_variables_for(*self.stored)
 
     def forge_variables_for(self, own: TeamSettings, sealed: Sealed) -> dict[str, str]:
-        """The operator's tokens open its repositories, so they serve its organisation alone."""
+        """Build the environment variables from which the forges are configured.
+
+        The operator's tokens give access to the operator's repositories, so only the default
+        organisation inherits them.
+        """
         operator = self.server.forge_variables
         variables: dict[str, str] = {}
         for kind, (address, credentials, others) in FORGES.items():

@@ -1,4 +1,4 @@
-"""The one place where an error becomes a status."""
+"""The one place where an error becomes an HTTP status and a message."""
 
 import logging
 

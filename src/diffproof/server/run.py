@@ -1,4 +1,4 @@
-"""The processes: a server, with or without workers, and a worker alone."""
+"""The entry points of `diffproof serve` and `diffproof worker`."""
 
 import asyncio
 import signal
@@ -24,7 +24,7 @@ _SHUTDOWN_SECONDS = 5
 class _HttpServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # The workers have to drain too, so the signals are ours.
+        yield  # We handle signals ourselves, because the worker must drain too.
 
 
 def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> None:
@@ -67,7 +67,7 @@ async def _run_until_stopped(
 
     def close() -> None:
         if worker and server.is_closing:
-            worker.hurry()  # A second signal does not wait.
+            worker.hurry()  # A second signal stops without waiting for running sessions.
         server.is_closing = True
         closing.set()
         if http_server:

@@ -1,1 +1,1 @@
-"""Sessions and the journal of model replies, in a database."""
+"""Everything that is kept between runs: the database, and the state folder."""

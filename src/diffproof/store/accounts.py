@@ -1,4 +1,4 @@
-"""Members and tokens. Finding one by its credential is all that looks across organisations."""
+"""Members and tokens. Only the look-ups by credential search across organisations."""
 
 import hashlib
 import secrets
@@ -15,14 +15,14 @@ from diffproof.store.schema import members, tokens
 
 PREFIX = "dfp_"
 PARENT_SEPARATOR = "."
-"""A token that was made with another has the id `MAKER.OWN`."""
+"""A token that was created with another token has the id `PARENT.OWN`."""
 
 
 class Account(Member):
     password: str | None
     """An argon2 hash."""
     subject: str | None
-    """Who an identity provider says that they are."""
+    """The member's identity at the OpenID Connect provider."""
 
 
 def find_accounts(engine: sa.Engine, email: str, organisation: str | None = None) -> list[Account]:
@@ -71,7 +71,7 @@ class Tokens(OrgScoped):
         lifetime: timedelta | None = None,
         parent: Token | None = None,
     ) -> tuple[Token, str]:
-        """It lapses no later than its maker, and is revoked with it."""
+        """Return a new token and its secret. It expires with its parent, and is revoked with it."""
         secret = PREFIX + secrets.token_hex(24)
         ends = (now() + lifetime if lifetime else None, parent.expires_at if parent else None)
         token = Token(
@@ -88,7 +88,7 @@ class Tokens(OrgScoped):
         return token, secret
 
     def recent(self, limit: int, offset: int = 0, member_id: str | None = None) -> list[Token]:
-        """The API tokens: all of them, or one member's."""
+        """List the API tokens of the organisation, or of one member, newest first."""
         query = self._query(Token, tokens.c.kind == "api", _owned_by(member_id))
         return self._fetch_all(
             Token, query.order_by(tokens.c.created_at.desc()).limit(limit).offset(offset)
@@ -142,9 +142,9 @@ class Members(OrgScoped):
         self._update(members.c.id == name, **values)
 
     def set_role(self, name: str, role: Access | None) -> None:
-        """With None, the member is removed. The last admin stays one."""
+        """Set a member's role or, with None, remove them. The last admin must stay an admin."""
         change = members.update().values(role=role) if role else members.delete()
-        # Writing to the admins locks them on either database, so two demotions take turns.
+        # Updating the admins' rows locks them on both databases, so two demotions cannot overlap.
         admins = members.update().where(self._in_org(members.c.role == Access.ADMIN))
         locked = admins.values(role=Access.ADMIN).returning(members.c.id)
         with self.engine.begin() as connection:

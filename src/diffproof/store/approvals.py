@@ -21,9 +21,10 @@ class ApprovalStore(OrgScoped):
     def for_content(
         self, content: str, session: Session, request: ApprovalRequest | None
     ) -> Approval | None:
-        """The item that governs this content, which a hold creates if there is none.
+        """Return the approval that applies to this content. A request creates one if there is none.
 
-        A yes to the policy's question is no answer to a model's, so that one has its own key.
+        Granting an approval that the policy required does not answer a concern that a model raises
+        later, so a model's request is stored under a key of its own.
         """
         content = self._scope_key(content)
         model_key = digest(content, "doubted")
@@ -55,7 +56,7 @@ class ApprovalStore(OrgScoped):
         )
 
     def decide(self, prefix: str, status: ApprovalStatus, who: str, note: str | None) -> Approval:
-        """Only a pending item can be decided, so of two people at once the database picks one."""
+        """Decide a pending approval. If two people do so at once, the second gets a Conflict."""
         name = self.find(prefix).id
         won = self._set(name, status, who, note, approvals.c.status == "pending")
         item = self.find(name)
@@ -66,6 +67,7 @@ class ApprovalStore(OrgScoped):
     def overrule(
         self, name: str, status: ApprovalStatus, who: str | None, note: str | None
     ) -> None:
+        """Set an approval's status, even if it has already been decided."""
         self._set(name, status, who, note, sa.true())
 
     def _set(

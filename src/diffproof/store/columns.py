@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
-    """Every time is written in UTC, but SQLite keeps no time zone."""
+    """A time in UTC. SQLite stores no time zone, so it is added back on reading."""
 
     impl = sa.DateTime(timezone=True)
     cache_ok = True
@@ -18,7 +18,7 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
 
 class SafeText(sa.TypeDecorator[str]):
-    """Text from anyone. PostgreSQL refuses a NUL, and both refuse half a surrogate pair."""
+    """Text without NUL, which PostgreSQL refuses, or lone surrogates, which both databases do."""
 
     impl = sa.Text
     cache_ok = True
@@ -33,7 +33,7 @@ def upsert(
     rows: Sequence[Mapping[str, object]],
     keeping: Sequence[str] = (),
 ) -> None:
-    """Insert each row or, if its key is there, overwrite all but the columns to keep."""
+    """Insert each row or, if its key exists, overwrite every column that is not in `keeping`."""
     insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
     keys = [column.name for column in table.primary_key]
     changed = {name: insert.excluded[name] for name in rows[0] if name not in (*keys, *keeping)}

@@ -13,7 +13,7 @@ from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import tallies
 
 Amounts = Mapping[tuple[Measure, str], float]
-"""By what is measured, and of what."""
+"""An amount for each measure and subject."""
 
 
 class DailyStats(OrgScoped):
@@ -21,7 +21,7 @@ class DailyStats(OrgScoped):
 
     def add(self, connection: sa.Connection, amounts: Amounts, day: date | None = None) -> None:
         shared = {"organisation": self.organisation, "day": day or now().date()}
-        # In one order, so that two transactions cannot deadlock.
+        # Sort the rows, so that two transactions cannot deadlock.
         rows = [
             {**shared, "measure": measure, "subject": subject, "amount": amount}
             for (measure, subject), amount in sorted(amounts.items())
@@ -36,7 +36,7 @@ class DailyStats(OrgScoped):
             connection.execute(added, rows)
 
     def add_if_possible(self, amounts: Amounts) -> None:
-        """A chart is not worth failing a review for."""
+        """Add the amounts and ignore a database error, since a chart must not fail a review."""
         with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError), self.engine.begin() as connection:
             self.add(connection, amounts)
 

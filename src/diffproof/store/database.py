@@ -82,14 +82,14 @@ def diagnose(error: Exception, engine: sa.Engine) -> DatabaseProblem:
     if isinstance(error, OSError):
         return diagnose_file(error)
     if not isinstance(error, sa.exc.DBAPIError):
-        return DatabaseProblem.BUSY  # No connection of the pool became free.
+        return DatabaseProblem.BUSY  # The pool had no free connection in time.
     if engine.name == "sqlite":
         return diagnose_sqlite(error.orig, Path(describe_database(engine)))
     return diagnose_postgresql(error.orig)
 
 
 def explain(error: Exception, engine: sa.Engine) -> str:
-    """For the operator: it names the database and quotes its own message."""
+    """Explain an error to the operator, with the database's name and its own message."""
     problem = diagnose(error, engine)
     message = shorten(
         mask_with(str(getattr(error, "orig", error)), [engine.url.password or ""]), 300
@@ -143,7 +143,8 @@ def _create_postgresql_engine(url: sa.URL) -> sa.Engine:
             connect_args=given,
             pool_pre_ping=True,
             pool_size=_CONNECTIONS,
-            max_overflow=0,  # Those would be opened and closed for each query of a busy worker.
+            # Overflow connections would be opened and closed for each query of a busy worker.
+            max_overflow=0,
             hide_parameters=True,
         )
     except ImportError:
@@ -151,7 +152,7 @@ def _create_postgresql_engine(url: sa.URL) -> sa.Engine:
 
 
 def _connect_with_retries(dialect: Any, _: object, arguments: Any, options: Any) -> Any:
-    """So that a restart of the database is a pause."""
+    """Retry for a while, so that a restart of the database only pauses the work."""
     deadline = time.monotonic() + _RECONNECT_SECONDS
     while True:
         try:

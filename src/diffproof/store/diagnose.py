@@ -1,6 +1,6 @@
 """Naming why a database cannot be used, and what to do about it.
 
-Only a damaged file is ever worth replacing. After any other failure the data is still whole.
+We advise replacing the database only if it is damaged. After any other failure the data is intact.
 """
 
 import errno

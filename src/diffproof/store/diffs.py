@@ -1,4 +1,4 @@
-"""Each reviewed change, a row to a file, so that a page reads only those that it shows."""
+"""Each session's diff, stored as one row for each file, so a page reads only the files it shows."""
 
 from collections.abc import Collection, Sequence
 
@@ -13,7 +13,7 @@ class Diffs(OrgScoped):
     table = diffs
 
     def record(self, connection: sa.Connection, session_id: str, files: Sequence[FileDiff]) -> None:
-        """Within the transaction that completes the session."""
+        """Store the diff, inside the transaction that completes the session."""
         connection.execute(diffs.delete().where(self._in_org(diffs.c.session_id == session_id)))
         shared = {"organisation": self.organisation, "session_id": session_id}
         if files:

@@ -1,4 +1,4 @@
-"""What a server's session told its watchers, and what it spent."""
+"""The progress events of the server's sessions, and the tokens and dollars that they spent."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -19,7 +19,7 @@ def record_events(
     session_id: str,
     new_events: Iterable[tuple[str, Mapping[str, object], datetime]],
 ) -> None:
-    """The caller has written to the session's row, whose lock keeps the ids in order of commit."""
+    """Append events. The caller must have locked the session's row, to keep ids in commit order."""
     rows = [
         {"session_id": session_id, "type": kind, "data": data, "at": at}
         for kind, data, at in new_events

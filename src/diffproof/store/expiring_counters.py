@@ -1,4 +1,4 @@
-"""Counts that lapse: webhooks that were delivered, and attempts to sign in."""
+"""Counters that expire. They detect redelivered webhooks, and limit attempts to sign in."""
 
 from datetime import timedelta
 
@@ -11,7 +11,7 @@ from diffproof.store.schema import marks
 
 
 def increment(connection: sa.Connection, key: object, lifetime: timedelta) -> int:
-    """How often it has now been marked, since the first mark that has not lapsed."""
+    """Add one to a counter and return its value. An expired counter starts again from one."""
     insert = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(marks)
     is_live = marks.c.expires_at > now()
     again = {
@@ -25,6 +25,5 @@ def increment(connection: sa.Connection, key: object, lifetime: timedelta) -> in
 
 
 def decrement(connection: sa.Connection, key: object) -> None:
-    """Take one mark back."""
     counter = marks.update().where(marks.c.key == digest(key), marks.c.times > 0)
     connection.execute(counter.values(times=marks.c.times - 1))

@@ -9,7 +9,7 @@ from diffproof.store.schema import sessions
 
 
 class Failure(Record):
-    """It names no repository and gives no cause, since those are the organisation's own."""
+    """A failed session. Its repository and its error are private to its organisation."""
 
     id: str
     organisation: str

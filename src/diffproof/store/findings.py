@@ -25,7 +25,7 @@ class FindingStore(OrgScoped):
     table = findings
 
     def record(self, connection: sa.Connection, review: Review, inputs: Inputs) -> None:
-        """Within the transaction that completes the session."""
+        """Store a review's findings, inside the transaction that completes the session."""
         ours = self._in_org(findings.c.line == inputs.history_key)
         stored = sa.select(findings.c.id, findings.c.state).where(ours).with_for_update()
         known = {row.id: row.state for row in connection.execute(stored)}
@@ -36,7 +36,7 @@ class FindingStore(OrgScoped):
             for finding in (*review.withheld, *review.findings)
             if (state := _choose_state(finding, was_shown=finding.id in known))
         }
-        # What a person did while the review ran is newer than what the review knew.
+        # If a person dismissed or reopened a finding while the review ran, keep their decision.
         for name in Learnings(self.engine, self.organisation).changed_since(connection, inputs):
             if name in rows and {known.get(name), rows[name]["state"]} == {"open", "dismissed"}:
                 rows[name]["state"] = known[name]
@@ -61,7 +61,7 @@ class FindingStore(OrgScoped):
         return self._fetch_all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit).offset(offset))
 
     def blocking(self, since: datetime, limit: int) -> list[Tracked]:
-        """The newest that hold up a change which has not been merged."""
+        """List the newest open findings that block a change which has not been merged."""
         query = self._query(
             Tracked,
             findings.c.state == "open",
@@ -72,14 +72,15 @@ class FindingStore(OrgScoped):
         return self._fetch_all(Tracked, query.order_by(*_NEWEST_FIRST).limit(limit))
 
     def dismissed(self, owner: str) -> list[Tracked]:
-        """On a line or in a repository or, with no owner, in the organisation."""
+        """List the dismissed findings of a history key or a repository or, with "", all."""
         is_there = (findings.c.line == owner) | (findings.c.repository == owner)
         query = self._query(Tracked, findings.c.state == "dismissed")
         return self._fetch_all(Tracked, query.where(is_there) if owner else query)
 
     def find(self, prefix: str, repository: str | None = None, line: str | None = None) -> Tracked:
-        """Its latest sighting: in this repository and on this line, if it has one there."""
-        found = self._list_matching(findings.c.id == prefix)  # No index serves the start of an id.
+        """Find a finding's latest record, preferring the given repository and history key."""
+        # Try the whole id first, because no index helps with a prefix.
+        found = self._list_matching(findings.c.id == prefix)
         if prefix and not found:
             found = self._list_matching(findings.c.id.startswith(prefix, autoescape=True))
         found = [each for each in found if each.repository == repository] or found
@@ -96,7 +97,10 @@ class FindingStore(OrgScoped):
     def move(
         self, tracked: Tracked, old: FindingState, new: FindingState, *, everywhere: bool
     ) -> list[Tracked]:
-        """On its own line, or on every one of its repository. Returns the sightings that moved."""
+        """Change a finding's state, and return the records that changed.
+
+        With `everywhere`, this applies to every pull request and branch of its repository.
+        """
         same = (
             findings.c.repository == tracked.repository
             if everywhere

@@ -11,12 +11,12 @@ from diffproof.store.schema import folder_grants
 
 @dataclass(frozen=True)
 class FolderGrants:
-    """Folders are absolute, with links resolved, so a grant never follows a link that changes."""
+    """Folders are stored with their links resolved, so changing a link cannot move a grant."""
 
     engine: sa.Engine
 
     def read(self) -> dict[Path, str]:
-        """The organisation of each granted folder."""
+        """Map each granted folder to its organisation."""
         query = sa.select(folder_grants).order_by(folder_grants.c.folder)
         with self.engine.connect() as connection:
             return {Path(row.folder): row.organisation for row in connection.execute(query)}

@@ -1,4 +1,4 @@
-"""What was parsed out of each blob.
+"""A cache of the symbols that were parsed out of each git blob.
 
 It can be deleted at any time, so it has a file of its own and no migrations. It uses Python's
 driver directly, because importing SQLAlchemy would take longer than a warm `graph rebuild`.
@@ -30,7 +30,7 @@ class GraphCache:
     file: Path
 
     def get(self, keys: list[str]) -> dict[str, bytes]:
-        """A cache that cannot be read is an empty one."""
+        """Return the entries that exist. A cache that cannot be read counts as empty."""
         with suppress(CacheError):
             return dict(self._select("key, facts", keys))
         return {}

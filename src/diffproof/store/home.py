@@ -18,7 +18,7 @@ from diffproof.store.scratch import PREFIX, scratch_folder
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
-# Long enough to outlast another process that holds a lock only to see whether it is free.
+# How long to wait for a lock. Another process may hold it briefly, just to test whether it is free.
 _CLAIM_SECONDS = 1
 _ONLY_WHILE_RUNNING = ("sandbox", "clone", "discarded")
 
@@ -57,18 +57,18 @@ class Home:
         return self.path / "snapshots" / session_id
 
     def list_snapshots(self) -> list[str]:
-        """The sessions that have a folder."""
+        """List the ids of the sessions that have a folder."""
         return [folder.name for folder in self.path.glob("snapshots/*")]
 
     def setup_folder(self, key: str) -> Path:
-        """Where the dependencies that a setup installed are kept."""
+        """Return the folder for the dependencies that a setup command installed."""
         (self.path / "setups").mkdir(PRIVATE_FOLDER, exist_ok=True)
         (folder := self.path / "setups" / key).mkdir(exist_ok=True)
         return folder
 
     @contextmanager
     def claim(self, session_id: str) -> Iterator[Path]:
-        """Hold a session's folder. The system frees the lock however the process ends."""
+        """Lock a session's folder. The operating system frees the lock however the process ends."""
         folder = self.snapshot_folder(session_id)
         folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         try:
@@ -80,7 +80,10 @@ class Home:
 
     @contextmanager
     def scratch(self, session_id: str) -> Iterator[Path]:
-        """A claimed session's folder for git objects. They may hold secrets, so it is not here."""
+        """Yield a temporary folder for a claimed session's git objects.
+
+        They may hold secrets, so they are kept outside the state folder.
+        """
         self._remove_scratch(session_id)
         with scratch_folder(session_id, self.snapshot_folder(session_id) / "sandbox") as folder:
             yield folder
@@ -112,9 +115,8 @@ class Home:
             if name and self.snapshot_folder(name).is_dir():
                 with suppress(Timeout, OSError), self._lock(name).acquire(blocking=False):
                     self._remove_scratch(name)
-        for folder in self.path.glob(
-            "snapshots/*-*"
-        ):  # A server's attempts, and tasks on the side.
+        # A name with a dash is a server's attempt or a side task, and neither can be resumed.
+        for folder in self.path.glob("snapshots/*-*"):
             with suppress(FileNotFoundError):
                 is_settled = time.time() - folder.stat().st_mtime > 2 * _CLAIM_SECONDS
                 if is_settled and not self.is_claimed(folder.name):
@@ -134,7 +136,7 @@ class Home:
         self.private_file(f"consent-{provider}")
 
     def _remove_scratch(self, session_id: str) -> None:
-        """Only a crash of the whole machine or container leaves one."""
+        """Remove scratch folders that a crash of the whole machine or container left behind."""
         for folder in Path(tempfile.gettempdir()).glob(f"{PREFIX}{session_id}.*"):
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -1,4 +1,4 @@
-"""What a server has been asked to do, and a worker's hold on it."""
+"""The records of the server's queue: jobs, leases, events and workers."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -7,19 +7,24 @@ from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Tier
 
 Step = Literal["errand", "review", "publish"]
+"""What a session does next.
+
+An errand is a small job, such as reading a comment. Its row is deleted afterwards, unless it leads
+to a review.
+"""
 BY_WEBHOOK = "a webhook"
 
 
 class Job(Record):
     kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge", "cancel", "refresh"]
-    """`refresh` brings a commit's gate up to date, and reviews nothing."""
+    """`refresh` updates a commit's gate, and `cancel` closes a cancelled review's gate."""
     repository: str
     """A registered repository's address, or a folder."""
     is_local: bool = False
     base: str = ""
     head: str = ""
     commits: tuple[str, str] | None = None
-    """Those that `base` and `head` first stood for."""
+    """The commits that `base` and `head` named when they were first resolved."""
     number: int | None = None
     paths: tuple[str, ...] = ()
     tier: Tier | None = None
@@ -29,10 +34,12 @@ class Job(Record):
     publish: bool = False
     by: str = ""
     follows: str | None = None
-    """The session whose gate it brings up to date, if nobody asked for it as such."""
+    """For a follow-up that the server queued itself, the session whose gate it updates."""
 
 
 class Lease(Record):
+    """A worker's exclusive right to run a session, which expires unless it is renewed."""
+
     session_id: str
     organisation: str
     token: str
@@ -40,7 +47,7 @@ class Lease(Record):
     step: Step
     line: str
     deaths: int
-    """How many workers have died or stalled while they held it."""
+    """How many workers have died or stalled while running this session."""
 
 
 class QueueEntry(Record):

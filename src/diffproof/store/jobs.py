@@ -1,4 +1,4 @@
-"""An organisation's side of the queue: placing an order, cancelling it, and asking again."""
+"""An organisation's side of the queue: adding a job, cancelling it, and queueing it again."""
 
 import secrets
 from collections.abc import Sequence
@@ -31,7 +31,11 @@ class JobStore(OrgScoped):
         superseding: bool = False,
         once: Sequence[object] = (),
     ) -> QueueEntry | None:
-        """None if any of `once` has been seen before. They are marked only with the order."""
+        """Queue a job. Return None if it is already queued, or a key in `once` is known.
+
+        The keys are recorded in the same transaction as the job, so a failed delivery can be
+        retried.
+        """
         with self.engine.begin() as connection:
             times = [
                 increment(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once
@@ -40,7 +44,7 @@ class JobStore(OrgScoped):
                 return None
             if superseding:
                 older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
-                self._cancel(connection, older, "A newer push replaced it.")
+                self._cancel(connection, older, "A newer push replaced this review.")
             entry = QueueEntry(
                 id=secrets.token_hex(6),
                 priority=self._compute_priority(connection),
@@ -68,7 +72,7 @@ class JobStore(OrgScoped):
             return self._cancel(connection, sessions.c.id == session_id, why)
 
     def requeue(self, session_id: str, step: Step) -> QueueEntry | None:
-        """Queue an ended session. None if it has not ended, or is not the server's."""
+        """Queue an ended session again. Return None if it has not ended, or ran in a terminal."""
         ended = (
             sessions.c.id == session_id,
             sessions.c.status.not_in(UNFINISHED),
@@ -102,14 +106,14 @@ class JobStore(OrgScoped):
         return Job.model_validate(stored) if stored else None
 
     def has_begun(self, session_id: str) -> bool:
-        """Whether an attempt at it froze its inputs, or died."""
+        """Whether an earlier attempt at the session stored its inputs, or died."""
         is_begun = sessions.c.inputs.is_not(None) | (sessions.c.deaths > 0)
         query = sa.select(sessions.c.id).where(self._in_org(sessions.c.id == session_id, is_begun))
         with self.engine.connect() as connection:
             return connection.scalar(query) is not None
 
     def _is_already_queued(self, connection: sa.Connection, job: Job, line: str) -> bool:
-        """An errand or a review reads all there is, so one that has not begun serves for two."""
+        """Errands and follow-ups read the current state, so one waiting job covers them."""
         if job.kind not in _ERRAND_KINDS and not job.follows:
             return False
         not_begun = (sessions.c.status == "queued", sessions.c.inputs.is_(None))
@@ -134,9 +138,10 @@ class JobStore(OrgScoped):
         return bool(names)
 
     def _compute_priority(self, connection: sa.Connection) -> int:
-        """Organisations take turns: an order goes behind its own, and at best level with the front.
+        """Choose a priority that makes organisations take turns.
 
-        The front moves down as the queue is served, so nothing that comes later passes for ever.
+        A new job goes behind its organisation's other jobs, and at best level with the front of the
+        queue. The front's priority falls as jobs are served, so later jobs cannot starve a job.
         """
         priority = sessions.c.priority
         query = sa.select(

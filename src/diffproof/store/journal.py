@@ -1,4 +1,4 @@
-"""Finished work, by the hash of what was asked, so that it is never paid for twice."""
+"""Finished model calls and test runs, stored by a hash of the request so none is repeated."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Journal:
         return digest(self.organisation, key)
 
     def _run_with_retry(self, work: Callable[[sa.Connection], T]) -> T:
-        """Again if the connection was cut, or an answer that was paid for would be lost."""
+        """Retry once if the connection was cut, so that an answer that was paid for is not lost."""
         try:
             with self.engine.begin() as connection:
                 return work(connection)

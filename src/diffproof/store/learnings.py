@@ -1,4 +1,4 @@
-"""Rules, dismissals and thumbs."""
+"""Learnings: the rules, dismissals and thumbs that later reviews follow."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,18 +18,18 @@ class Learnings(OrgScoped):
     table = learnings
 
     def add(self, learning: Learning) -> None:
-        """One that is known already, even as forgotten, stays as it is."""
+        """Add a learning. One that is already stored, even as forgotten, stays as it is."""
         about = learning.about and learning.about.model_dump(mode="json")
         with suppress(sa.exc.IntegrityError):
             self._insert(**learning.model_dump() | {"about": about, "is_forgotten": False})
 
     def in_force(self, *owners: str) -> list[Learning]:
-        """These owners' and the organisation's, oldest first."""
+        """List the learnings of these owners and of the whole organisation, oldest first."""
         query = self._query(Learning, _KEPT, learnings.c.owner.in_(["", *owners]))
         return self._fetch_all(Learning, query.order_by(*_OLDEST_FIRST))
 
     def changed_since(self, connection: sa.Connection, inputs: Inputs) -> set[str]:
-        """The findings whose dismissal was given or taken back after these were frozen."""
+        """Return the ids of the findings dismissed or reopened since the inputs were recorded."""
         bearing = learnings.c.owner.in_(["", inputs.repository, inputs.history_key])
         query = sa.select(learnings.c.id, learnings.c.about).where(
             self._in_org(_KEPT, bearing, learnings.c.kind == "dismissal")
@@ -52,10 +52,10 @@ class Learnings(OrgScoped):
         return {each.id: each.kind for each in self._fetch_all(Learning, found)}
 
     def forget(self, names: Iterable[str]) -> None:
-        """The row stays, or a pull request's comments would teach it again."""
+        """Mark learnings as forgotten. If deleted, they would be learnt again from old comments."""
         self._update(learnings.c.id.in_(list(names)), is_forgotten=True)
 
     def withdraw(self, names: Iterable[str]) -> None:
-        """As if they had never been given."""
+        """Delete learnings, so that they can be given again later."""
         if wanted := list(names):
             self._delete(learnings.c.id.in_(wanted))

@@ -1,4 +1,4 @@
-"""Organisations, their members and tokens, and what they have set."""
+"""The records of organisations: members, tokens, repositories, settings and the audit log."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -9,7 +9,7 @@ from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Access
 
 DEFAULT_ORGANISATION = "default"
-"""It holds what is run from a terminal, and its admins run the server."""
+"""The organisation of sessions run from a terminal. Its admins are the server's operators."""
 ORGANISATION_NAME = r"[a-z0-9][a-z0-9_-]{0,39}"
 
 TokenKind = Literal["api", "browser", "invitation"]
@@ -26,7 +26,7 @@ class Member(Record):
 
 
 class Token(Record):
-    """Only its hash is kept."""
+    """A token, without its secret. Only a hash of the secret is stored."""
 
     id: str
     organisation: str
@@ -57,7 +57,7 @@ class Registered(Record):
     kind: Literal["github", "gitlab", "gitea", "local"]
     name: str
     url: str
-    """Its page, or its folder."""
+    """The repository's page on its forge, or its folder."""
     created_at: datetime
 
 
@@ -65,7 +65,7 @@ class TeamSettings(Record):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
 
     model: ShortText | None = None
-    """Null for the operator's."""
+    """Null means the operator's model."""
     models: dict[ShortText, ShortText] = Field(default={}, max_length=100)
     """The roles that use another model."""
     base_url: ShortText | None = None
@@ -73,7 +73,7 @@ class TeamSettings(Record):
     guidance: str = Field(default="", max_length=8000)
     """A rule for every file of every repository."""
     policy: str = Field(default="", max_length=100_000)
-    """TOML, under each repository's own."""
+    """A policy in TOML. Each repository's own policy is applied on top of it."""
     linked: tuple[ShortText, ...] = Field(default=(), max_length=10)
     """Registered repositories in which to look for callers."""
     monthly_usd: NonNegativeFloat | None = None

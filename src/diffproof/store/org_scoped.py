@@ -1,4 +1,4 @@
-"""One organisation's rows of a table. Every query starts here, so none sees another's."""
+"""The base class of stores that limits every query to one organisation's rows."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar

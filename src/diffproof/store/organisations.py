@@ -39,7 +39,7 @@ class Organisation:
     def change(
         self, edit: Callable[[TeamSettings, Sealed, sa.Connection], tuple[TeamSettings, Sealed]]
     ) -> None:
-        """One at a time, so that of two edits neither is lost."""
+        """Edit the settings under a row lock, so that two edits at once cannot lose either."""
         ours = organisations.update().where(organisations.c.name == self.name)
         with self.engine.begin() as connection:
             connection.execute(ours.values(name=self.name))
@@ -61,13 +61,13 @@ class Organisation:
 class WebhookRepository(Registered):
     organisation: str
     webhook_secret: str | None
-    """Sealed."""
+    """The secret, as the vault sealed it."""
 
 
 def find_webhook_repository(
     engine: sa.Engine, kind: str, names: Collection[str]
 ) -> list[WebhookRepository]:
-    """Every organisation's repositories so named. A webhook's signature tells whose it is."""
+    """Find repositories by name in all organisations. The signature then picks the owner."""
     query = sa.select(repositories).where(
         repositories.c.kind == kind, repositories.c.name.in_(names)
     )
@@ -102,7 +102,7 @@ class Repositories(OrgScoped):
         )
 
     def find(self, name: str) -> Registered | None:
-        """By its id, its address or, if only one has it, its name."""
+        """Find a repository by its id, its address or, if no other has the same name, its name."""
         plain = name.lower().rstrip("/").removesuffix(".git")
         columns = repositories.c
         is_it = (

@@ -32,7 +32,7 @@ class Queue:
     lease_seconds: float
 
     def waiting(self, limit: int | None = None, *conditions: Condition) -> list[QueueEntry]:
-        """In the order of their turns, whether due or not."""
+        """List queued sessions in the order in which they will run, whether or not they are due."""
         query = sa.select(sessions.c.id, sessions.c.priority, sessions.c.due_at).where(
             sessions.c.status == "queued", *conditions
         )
@@ -46,12 +46,12 @@ class Queue:
         return self.waiting(None, sessions.c.due_at <= now())
 
     def find_missing_from(self, table: str, limit: int) -> list[QueueEntry]:
-        """Those of which pgqueuer's table does not know."""
+        """List queued sessions that have no job in pgqueuer's table."""
         jobs = sa.table(table, sa.column("dedupe_key"))
         return self.waiting(limit, ~sa.exists().where(jobs.c.dedupe_key == sessions.c.id))
 
     def take(self, session_id: str, worker: str, *, allow_suspects: bool) -> Lease | None:
-        """None if somebody else has it, or has its pull request."""
+        """Lease a session. Return None if another worker has it or its pull request."""
         token = secrets.token_hex(16)
         takeable = [
             sessions.c.id == session_id,
@@ -82,7 +82,7 @@ class Queue:
         return lease
 
     def renew(self, tokens: Collection[str]) -> dict[str, SessionStatus]:
-        """The status of each session that is still held."""
+        """Extend these leases, and return the session's status for each one that is still held."""
         held = sessions.update().where(
             sessions.c.lease.in_(tokens), sessions.c.status.in_(["running", "cancelled"])
         )
@@ -110,7 +110,7 @@ class Queue:
     def release(
         self, lease: Lease, status: SessionStatus, error: str | None = None, delay: float = 0
     ) -> None:
-        """End a session, or with `queued` hand it back. One that was cancelled stays so."""
+        """End a session, or hand it back with `queued`. A cancelled session stays cancelled."""
         ended = (
             {"due_at": now() + timedelta(seconds=delay)}
             if status == "queued"
@@ -139,9 +139,9 @@ class Queue:
             return set(connection.scalars(query))
 
     def reclaim(self, tokens: Collection[str]) -> None:
-        """Take back those of these leases that are still lapsed.
+        """Queue the sessions of these leases again, if the leases are still expired.
 
-        After `MOST_DEATHS` a session is queued once more, only so that its gate is closed.
+        After `MAX_DEATHS` a session is queued once more, only so that its gate is closed.
         """
         found = sa.select(sessions.c.id).where(
             sessions.c.lease.in_(tokens), sessions.c.due_at < now()

@@ -1,4 +1,4 @@
-"""Deleting what a server no longer needs, and finding what it should look at again."""
+"""Deleting what a server no longer needs, and finding the pull requests that it still polls."""
 
 from datetime import timedelta
 
@@ -14,7 +14,7 @@ MAX_DISCUSSION_AGE = timedelta(days=7)
 
 
 def expire(engine: sa.Engine, age: timedelta) -> None:
-    """Sessions that were run from a terminal are their user's to delete."""
+    """Delete the server's old sessions and expired rows. Sessions run from a terminal are kept."""
     sessions = schema.sessions
     old = sa.select(sessions.c.id).where(
         sessions.c.step.is_not(None), sessions.c.finished_at < now() - age
@@ -25,7 +25,7 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
                 break
             for table in (each for each in schema.metadata.sorted_tables if "session_id" in each.c):
                 gone = table.delete().where(table.c.session_id.in_(names))
-                if table is schema.approvals:  # A newer session may share it.
+                if table is schema.approvals:  # A newer session may share the approval.
                     kept = sa.select(sessions.c.approval_id).where(
                         sessions.c.id.not_in(names), sessions.c.approval_id.is_not(None)
                     )
@@ -49,7 +49,7 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
 
 
 def find_pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]:
-    """Organisation, line and order of each published pull request with a recent open finding."""
+    """List the organisation, history key and job of posted reviews with recent open findings."""
     findings, sessions = schema.findings, schema.sessions
     recent = sa.select(findings.c.session_id).where(
         findings.c.state == "open",

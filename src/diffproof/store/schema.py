@@ -1,4 +1,9 @@
-"""The tables as they are now. migrations/ holds the steps that lead here."""
+"""The tables as they are now. migrations/ holds the steps that lead here.
+
+Some stored names differ from those in the code. The column `line` is a history key, which names a
+pull request or a branch. `order` is a job, `course` a timeline, and `memory` a previous review. The
+table `tallies` holds daily statistics, `trail` the audit log, and `marks` expiring counters.
+"""
 
 import sqlalchemy as sa
 
@@ -39,7 +44,7 @@ sessions = sa.Table(
     sa.Column("review", _NULLABLE_JSON),
     sa.Column("memory", _NULLABLE_JSON),
     sa.Column("course", _NULLABLE_JSON),
-    # The rest is null for a session that was run from a terminal.
+    # The remaining columns are null for a session that was run from a terminal.
     sa.Column("order", _NULLABLE_JSON),
     sa.Column("step", sa.String(16)),
     sa.Column("priority", sa.Integer),
@@ -81,7 +86,8 @@ diffs = sa.Table(
     sa.Column("removed", sa.Integer, nullable=False),
     sa.Column("line_count", sa.Integer, nullable=False),
     sa.Column("is_cut", sa.Boolean, nullable=False),
-    sa.Column("lines", sa.JSON, nullable=False),  # Last, so that SQLite can list files without it.
+    # This column is last, so that SQLite can list the files without reading it.
+    sa.Column("lines", sa.JSON, nullable=False),
 )
 
 tallies = sa.Table(

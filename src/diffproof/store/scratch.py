@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PREFIX = "diffproof-"
-# `read` returns when the pipe closes, which the system sees to however this process ends. The
-# second attempt is for a git command that was still writing during the first.
+# `read` returns when the pipe closes, which happens however this process ends. The second attempt
+# is for a git command that was still writing during the first.
 _REMOVE_ON_EXIT = (
     'read -r _; remove() { command -p rm -rf -- "$SCRATCH" ${ALSO:+"$ALSO"}; }; '
     "remove || { command -p sleep 2; remove; }"
@@ -18,7 +18,7 @@ _REMOVE_ON_EXIT = (
 
 @contextmanager
 def scratch_folder(name: str = "", also_remove: Path | None = None) -> Iterator[Path]:
-    """A private folder that is removed even if the process is killed, as `also_remove` then is."""
+    """Yield a private temporary folder. Even a kill removes it, and then `also_remove` too."""
     with (
         tempfile.TemporaryDirectory(prefix=f"{PREFIX}{name}.") as folder,
         _remove_if_killed(folder, also_remove),

@@ -1,4 +1,4 @@
-"""Each session's inputs, state and review."""
+"""The sessions table, with each session's inputs, state and review."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ from diffproof.store.org_scoped import Condition, OrgScoped, R
 from diffproof.store.schema import approvals, sessions
 from diffproof.store.timelines import TimelineStore
 
-# A server's errand, such as reading a comment, is no session unless it leads to a review.
+# An errand, such as reading a comment, is listed as a session only if it leads to a review.
 _IS_LISTED = sessions.c.step.is_distinct_from("errand")
 
 
@@ -39,9 +39,11 @@ class _SessionRow(Session):
 
 @dataclass(frozen=True, kw_only=True)
 class Store(OrgScoped):
+    """One organisation's sessions. Its properties lead to the stores of the other tables."""
+
     home: Home
     lease: str | None = None
-    """A worker's. With one, a session is written to only for as long as the worker holds it."""
+    """A worker's lease token. If it is set, a session is written only while the lease is held."""
     table = sessions
 
     @property
@@ -85,14 +87,18 @@ class Store(OrgScoped):
             raise Stopped
 
     def mark(self, session_id: str, status: SessionStatus) -> None:
-        """A worker's session is left to the queue."""
+        """Set a session's status, unless a worker runs it, in which case the queue sets it."""
         if not self.lease:
             self._update(sessions.c.id == session_id, status=status)
 
     def complete(
         self, review: Review, approval: Approval | None, inputs: Inputs, diffs: Sequence[FileDiff]
     ) -> None:
-        """The approval is applied when the review is read, so a decision never has to find it."""
+        """Store a finished review, with its diff and its findings.
+
+        The approval is applied when the review is read, so a decision never has to rewrite a
+        review.
+        """
         ending = (
             {"step": "publish"} if self.lease else {"status": "completed", "finished_at": now()}
         )
@@ -120,7 +126,7 @@ class Store(OrgScoped):
         who: str | None,
         note: str | None,
     ) -> None:
-        """Record what was decided on a forge, where a later word replaces an earlier one."""
+        """Record an approval or a rejection from the forge. A later one replaces an earlier one."""
         if name := self._read_column(session_id, "approval_id"):
             approval: Approval | None = self.approvals.find(name)
         else:
@@ -149,7 +155,7 @@ class Store(OrgScoped):
         )
 
     def find(self, prefix: str) -> Session:
-        """The session whose id starts so."""
+        """Find the session whose id starts with the prefix."""
         return self._to_session(
             self._find_by_prefix(
                 _SessionRow, self._select_summaries(), prefix, "session", "sessions list"
@@ -157,7 +163,7 @@ class Store(OrgScoped):
         )
 
     def load_details(self, prefix: str) -> SessionDetails:
-        """The status is read first, so a session that has ended never lacks its last parts."""
+        """Load all that a page shows. Reading the status first keeps an ended session complete."""
         session = self.find(prefix)
         return SessionDetails(
             session=session,

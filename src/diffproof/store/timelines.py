@@ -15,18 +15,18 @@ from diffproof.store.schema import sessions, spans
 @dataclass(frozen=True)
 class TimelineStore(OrgScoped):
     lease: str | None = None
-    """A worker's. One that has been replaced writes nothing."""
+    """A worker's lease token. A worker that has lost its lease writes nothing."""
     table = sessions
 
     def begin(self, session_id: str, timeline: Timeline) -> None:
-        """It replaces that of an earlier attempt."""
+        """Store a session's graph, replacing the timeline of any earlier attempt."""
         begun = sessions.update().where(self._match_writable(session_id))
         with self.engine.begin() as connection:
             if connection.execute(begun.values(course=timeline.model_dump(mode="json"))).rowcount:
                 connection.execute(spans.delete().where(spans.c.session_id == session_id))
 
     def write(self, session_id: str, changed: Sequence[Span]) -> bool:
-        """False if the database is away, which is no reason to stop a review."""
+        """Store spans. Return False on a database error, which must not stop a review."""
         rows = [span.model_dump() | {"session_id": session_id} for span in changed]
         with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError):
             with self.engine.begin() as connection:

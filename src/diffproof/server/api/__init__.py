@@ -1,1 +1,1 @@
-"""The routes. Each says, by the type of its caller, which role it needs."""
+"""The JSON API. The type of each route's `who` parameter says which role the route requires."""

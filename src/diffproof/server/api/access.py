@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may."""
+"""The parameter types with which a route requires a role: Viewer, Reviewer, Admin, Operator."""
 
 from typing import Annotated
 
@@ -15,7 +15,7 @@ def _authenticate(
     server: CurrentServer,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
 ) -> Visitor:
-    """A browser sends its cookie for any site that asks, so here that only reads."""
+    """Any site can make a browser send its cookie, so the API accepts a cookie only for GET."""
     cookie = request.cookies.get(COOKIE) if request.method == "GET" else None
     return authenticate(server, bearer.credentials if bearer else cookie)
 

@@ -27,7 +27,10 @@ def get_approval(who: Viewer, approval_id: Id) -> Approval:
 
 @router.post("/{approval_id}/approve")
 def approve(who: Reviewer, approval_id: Id, why: Why | None = None) -> Approval:
-    """It lifts its own hold and nothing else. The forge's check follows. Not for its authors."""
+    """Grant this approval, and update the check on the forge.
+
+    Blocking findings still block. An author of the change cannot approve it.
+    """
     return decide(who, approval_id, "approved", why)
 
 

@@ -37,7 +37,7 @@ class SignedIn(BaseModel):
 
 @router.post("/sign-in")
 def sign_in(server: CurrentServer, asked: SignIn, request: Request) -> SignedIn:
-    """A token that lasts two weeks."""
+    """Return a token that lasts two weeks."""
     address = get_client_host(request)
     token = identity.sign_in(server, asked.email, asked.password, address, asked.organisation)
     return SignedIn(token=token)
@@ -75,7 +75,10 @@ async def go_to_the_provider(
     organisation: Annotated[str, Query(max_length=40)] = "",
     onward: Annotated[str, Query(alias="next")] = "/",
 ) -> Response:
-    """A member of several organisations names one. `next` is the page to come back to."""
+    """Redirect to the identity provider.
+
+    A member of several organisations must name one. `next` is the page to come back to.
+    """
     provider = _get_oidc_client(request)
     request.session["organisation"] = organisation
     request.session["next"] = keep_if_local(onward, "/")

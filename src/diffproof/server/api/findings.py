@@ -18,7 +18,9 @@ from diffproof.server.services.org_settings import get_repository_key
 
 router = APIRouter(prefix="/v1", tags=["findings"])
 
-InSession = Annotated[str | None, Query(description="Which sighting, if the id has several.")]
+InSession = Annotated[
+    str | None, Query(description="Which session's finding, if several have this id.")
+]
 
 
 class Listed(Finding):
@@ -55,7 +57,7 @@ def _build_filter(
 def list_findings(
     who: Viewer, paging: Paging, wanted: Annotated[FindingFilter, Depends(_build_filter)]
 ) -> Paged[Listed]:
-    """Those that were shown, as their latest review left them."""
+    """List the findings that were shown to people, as their latest review left them."""
     recent = partial(who.org.store.findings.recent, wanted)
     return paging.fetch(lambda limit, offset: [*map(_to_listed, recent(limit, offset))])
 
@@ -69,7 +71,10 @@ def get_finding(who: Viewer, finding_id: Id, session_id: InSession = None) -> Li
 def dismiss_finding(
     who: Reviewer, finding_id: Id, asked: Dismissal | None = None, session_id: InSession = None
 ) -> Listed:
-    """It stays out of later reviews. Its pull requests are reviewed again, so the gates follow."""
+    """Keep a finding out of later reviews.
+
+    The pull requests that have it are reviewed again, so that their gates are updated.
+    """
     findings.dismiss(who, findings.find(who, finding_id, session_id), asked or Dismissal())
     return _to_listed(findings.find(who, finding_id, session_id))
 
@@ -81,7 +86,7 @@ def reopen_finding(who: Reviewer, finding_id: Id, session_id: InSession = None) 
 
 @router.post("/findings/{finding_id}/reactions", status_code=204)
 def react(who: Reviewer, finding_id: Id, asked: Reaction, session_id: InSession = None) -> None:
-    """Give, change or, with null, take back your thumb."""
+    """Set your thumbs up or down on a finding, or remove it with null."""
     who.feedback.thumb(findings.find(who, finding_id, session_id), asked.thumb)
 
 
@@ -97,7 +102,7 @@ def add_learning(who: Reviewer, asked: NewRule) -> Learning:
 
 @router.delete("/learnings/{learning_id}", status_code=204)
 def forget_learning(who: Reviewer, learning_id: Id) -> None:
-    """A finding that it dismissed is open again, and its pull request's gate follows."""
+    """Delete a learning. Findings that it dismissed are reopened, and their gates are updated."""
     findings.forget_learning(who, learning_id)
 
 

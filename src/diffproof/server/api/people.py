@@ -31,23 +31,26 @@ def change_member(who: Admin, member_id: Id, asked: NewRole) -> None:
 
 @router.delete("/members/{member_id}", status_code=204)
 def remove_member(who: Admin, member_id: Id) -> None:
-    """Their tokens go with them."""
+    """Remove a member, and revoke their tokens."""
     people.change_role(who.org, who.name, member_id, None)
 
 
 @router.get("/tokens")
 def list_tokens(who: Viewer, paging: Paging) -> Paged[Token]:
-    """Your own; for an admin, the organisation's."""
+    """List your own API tokens or, if you are an admin, all of the organisation's."""
     return paging.fetch(partial(people.list_tokens, who))
 
 
 @router.post("/tokens", status_code=201)
 def issue_token(who: Viewer, asked: NewToken) -> Issued:
-    """With your role or a lesser one. Made with an API token, it ends when that one does."""
+    """Create an API token with your role or a lesser one.
+
+    A token that is created with another API token ends when that one does.
+    """
     return people.issue_token(who.org, who.caller, asked)
 
 
 @router.delete("/tokens/{token_id}", status_code=204)
 def revoke_token(who: Viewer, token_id: Id) -> None:
-    """The tokens that were made with it go too."""
+    """Revoke a token, and every token that was created with it."""
     people.revoke_token(who.org, who.caller, token_id)

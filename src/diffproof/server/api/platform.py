@@ -22,7 +22,7 @@ class Health(BaseModel):
 
 @router.get("/healthz")
 def check_health(server: CurrentServer) -> Health:
-    """Whether this process can reach the database."""
+    """Check that this process can reach the database."""
     with server.engine.connect() as connection:
         connection.execute(sa.select(1))
     return Health()
@@ -30,7 +30,7 @@ def check_health(server: CurrentServer) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(who: Viewer) -> PlainTextResponse:
-    """For Prometheus. The figures are the whole server's, and name no organisation."""
+    """Return Prometheus metrics. They cover the whole server, and name no organisation."""
     now, registry = admin.describe_platform(who.org.server), CollectorRegistry()
     for name, meaning, value in (
         ("queue_depth", "Sessions that wait for a worker", now.queued),

@@ -1,4 +1,4 @@
-"""The shapes that many routes share."""
+"""The error and paging formats that all routes of the API share."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 class Json(JSONResponse):
     def render(self, content: Any) -> bytes:
-        """In ASCII, which holds any text."""
+        """Escape everything but ASCII, so that even text which is not valid Unicode can be sent."""
         return json.dumps(content, separators=(",", ":")).encode()
 
 
@@ -49,7 +49,7 @@ class PageRequest:
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0
 
     def fetch(self, read: Callable[[int, int], Sequence[T]]) -> Paged[T]:
-        """One more is fetched, to learn whether there is a next page without counting."""
+        """Fetch one extra row, to learn whether there is a next page without counting the rows."""
         items = read(self.limit + 1, self.offset)
         following = self.offset + self.limit if len(items) > self.limit else None
         return Paged(items=list(items[: self.limit]), next_offset=following)

@@ -28,7 +28,8 @@ router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
 _POLL_SECONDS = 0.25
 _POLLS_PER_KEEPALIVE = 60
-MAX_POLLS = 2400  # In looks. A client comes back, and so shows its credential again.
+# After this many polls a stream ends, so the client must reconnect and authenticate again.
+MAX_POLLS = 2400
 
 
 class Accepted(BaseModel):
@@ -49,10 +50,10 @@ def start_session(who: Reviewer, asked: NewSession) -> Accepted:
 def list_sessions(
     who: Viewer, paging: Paging, status: SessionStatus | None = None, repository: str | None = None
 ) -> Paged[Session]:
-    """Newest first."""
+    """List sessions, newest first."""
     store = who.org.store
     if repository:
-        with suppress(DiffproofError):  # It may have been removed since.
+        with suppress(DiffproofError):  # The repository may have been removed since.
             repository, _ = find_repository(who.org, repository)
     return paging.fetch(
         lambda limit, offset: store.recent(limit, offset, status=status, repository=repository)
@@ -73,14 +74,14 @@ def cancel_session(who: Reviewer, session_id: Id) -> Session:
 
 @router.post("/{session_id}/resume", status_code=202)
 def resume_session(who: Reviewer, session_id: Id) -> Session:
-    """Finish one that failed, was cancelled, is incomplete or was not posted."""
+    """Finish a session that failed, was cancelled, is incomplete or was not posted."""
     enqueue.resume(who.org, who.org.store.find(session_id))
     return who.org.store.find(session_id)
 
 
 @router.get("/{session_id}/audit")
 def get_audit(who: Viewer, session_id: Id) -> Audit:
-    """Every attempt by every role."""
+    """List every attempt by every role, with the session's coverage, usage and timings."""
     return build_audit(load_review(who.org, session_id))
 
 
@@ -97,7 +98,7 @@ def get_sarif(who: Viewer, session_id: Id) -> dict[str, Any]:
 def follow_session(
     who: Viewer, session_id: Id, last_event_id: Annotated[int, Header(ge=0, le=2**62)] = 0
 ) -> EventSourceResponse:
-    """Server-sent events, from the start or after `Last-Event-ID`, until the session ends."""
+    """Stream server-sent events until the session ends. `Last-Event-ID` resumes a stream."""
     stream = _stream_events(who.org, who.org.store.find(session_id).id, last_event_id)
     return EventSourceResponse(
         stream, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
@@ -114,7 +115,8 @@ async def _stream_events(org: OrgContext, session_id: str, last: int) -> AsyncIt
             yield format_sse_event(data_str=data, event=event.type, id=str(last := event.id))
         if events:
             continue
-        if status not in ("queued", "running") and not last:  # It was run from a terminal.
+        # A session that was run from a terminal has no stored events.
+        if status not in ("queued", "running") and not last:
             yield format_sse_event(
                 data_str=json.dumps({"type": "status", "status": status}), event="status"
             )

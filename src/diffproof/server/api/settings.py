@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1", tags=["settings"])
 
 class Shown(TeamSettings):
     credentials: list[str] = Field(
-        description="The names of those that are stored, and never more."
+        description="The names of the stored credentials. Their values are never shown."
     )
     month_tokens: int
     month_usd: float
@@ -36,13 +36,13 @@ def change_settings(who: Admin, asked: Changes) -> Shown:
 
 @router.post("/settings/test")
 def test_model(who: Admin) -> Diagnosis:
-    """One tiny call, which sends no code."""
+    """Make one tiny call to the organisation's model, which sends no code."""
     return org_settings.check_model(who.org)
 
 
 @router.get("/audit-log")
 def list_audit_log(who: Admin, paging: Paging) -> Paged[AuditLogEntry]:
-    """Decisions, and changes to settings, members and tokens. Newest first."""
+    """List decisions, and changes to settings, members and tokens, newest first."""
     return paging.fetch(who.org.store.audit_log.recent)
 
 

@@ -1,4 +1,4 @@
-"""/v1/webhooks. An event only says where to look: the worker reads the rest from the forge."""
+"""/v1/webhooks. An event only names a pull request; the worker reads its state from the forge."""
 
 import hashlib
 import re
@@ -39,13 +39,16 @@ _ANY_JSON = {"requestBody": {"content": {"application/json": {"schema": {"type":
 
 class Taken(BaseModel):
     sessions: list[str]
-    """Empty for a redelivery, or an event that needs no work. One for a comment, an emoji or a
-    merge can be read only if it leads to a review."""
+    """The ids of the queued jobs. There is none for a redelivery, or an event that needs no work.
+
+    The job for a comment, an emoji or a merge can be read as a session only if it leads to a
+    review.
+    """
 
 
 @router.post("/{forge}", status_code=202, openapi_extra=_ANY_JSON)
 async def receive_webhook(server: CurrentServer, forge: ForgeKind, request: Request) -> Taken:
-    """Its credential is its signature."""
+    """Receive an event from a forge. The request is authenticated by its signature."""
     return await run_in_threadpool(
         _handle_delivery, server, forge, request.headers, await request.body()
     )
@@ -58,7 +61,7 @@ def _handle_delivery(
     event = read_event(kind, delivery.event_name, body) if repositories else None
     if not event or not event.number:
         return Taken(sessions=[])
-    # Gitea gives a redelivery a new id.
+    # Gitea gives a redelivery a new id, so the body's hash identifies a delivery too.
     once: list[object] = [(kind, delivery.id), hashlib.sha256(body).hexdigest()]
     queued = (
         _enqueue_event(OrgContext(server, each.organisation), each, event, once)
@@ -71,7 +74,7 @@ def _handle_delivery(
 def _verify_signature(
     server: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
 ) -> tuple[Delivery, list[WebhookRepository]]:
-    """The registered repositories that it was signed for."""
+    """Return the delivery, and the registered repositories whose secret it was signed with."""
     candidates = find_webhook_repository(server.engine, kind, _scan_repository_names(body))
     delivery, signed = None, []
     for secret, repositories in _list_secrets(server, candidates):
@@ -89,6 +92,7 @@ def _verify_signature(
 def _list_secrets(
     server: ServerContext, candidates: list[WebhookRepository]
 ) -> Iterator[tuple[str, list[WebhookRepository]]]:
+    """Yield each secret that may have signed a delivery, with the repositories that it is for."""
     if shared := server.settings.webhook_secret:
         ours = [each for each in candidates if each.organisation == DEFAULT_ORGANISATION]
         yield shared.get_secret_value(), ours
@@ -98,7 +102,10 @@ def _list_secrets(
 
 
 def _scan_repository_names(body: bytes) -> set[str]:
-    """Anybody can send a body, and parsing a large one takes many times its size in memory."""
+    """Find repository names in a body that is not yet verified, without parsing it.
+
+    Anybody can send a body, and parsing a large one takes many times its size in memory.
+    """
     return {found[1].decode().lower() for found in islice(_NAME.finditer(body), MAX_NAMES)}
 
 
@@ -109,7 +116,8 @@ def _enqueue_event(
         kind="pull", repository=repository.url, number=event.number, publish=True, by=BY_WEBHOOK
     )
     if isinstance(event, PullChanged):
-        # Its commit's gate may be another pull request's, and must not wait for a review.
+        # Pull requests with the same head commit share one gate. Update it now, without waiting for
+        # a review.
         enqueue.enqueue_for_pull(
             org, job.copy_with(kind="refresh"), once=[("refresh", key) for key in once]
         )

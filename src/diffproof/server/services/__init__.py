@@ -1,1 +1,1 @@
-"""What the API and the pages both do: queue work, sign people in and change settings."""
+"""What the API and the pages both do: queue work, sign people in, decide and change settings."""

@@ -12,7 +12,7 @@ from diffproof.store.org_records import Caller
 
 @dataclass(frozen=True)
 class Visitor:
-    """All that a route may touch is reached through its caller's organisation."""
+    """An authenticated caller. Routes reach data only through `org`, the caller's organisation."""
 
     caller: Caller
     org: OrgContext

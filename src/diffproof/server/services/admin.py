@@ -1,4 +1,4 @@
-"""What whoever has the database may do without a credential."""
+"""The operator's tasks. `diffproof admin` runs them with the database alone, and no token."""
 
 import asyncio
 import os
@@ -26,6 +26,7 @@ _WHO = "the command line"
 
 
 def token(server: ServerContext, organisation: str, role: Access, name: str) -> str:
+    """Issue an API token and return its secret. The organisation is created if it is new."""
     org = _ensure_organisation(server, organisation)
     issued, secret = org.tokens.issue("api", name, role)
     org.store.audit_log.add(_WHO, "token issued", {"id": issued.id, "name": name, "role": role})
@@ -86,7 +87,7 @@ def revoke_folder(server: ServerContext, path: str) -> tuple[Path, str]:
     """Return the folder, and the organisation that it now belongs to."""
     grants = FolderGrants(server.engine)
     granted = grants.read()
-    # As `admin folders` lists it, since the folder may have moved or become a link.
+    # Try the path as `admin folders` lists it first: the folder may have moved or become a link.
     folder = Path(path) if Path(path) in granted else _resolve(server, path)[1]
     if folder not in granted:
         raise DiffproofError(f"{folder} has no grant of its own; see `diffproof admin folders`.")
@@ -136,7 +137,7 @@ def describe_platform(server: ServerContext) -> Platform:
 
 
 def requeue(server: ServerContext) -> int:
-    """Rebuild the queue from the sessions table. Returns how many sessions wait."""
+    """Rebuild the queue from the sessions table, and return how many sessions are waiting."""
     server.queue.reclaim(server.queue.find_expired_leases())
     waiting = server.queue.waiting()
     if server.is_shared:

@@ -1,4 +1,4 @@
-"""Accepting work. Once a session's row is stored, nothing can lose it."""
+"""Queueing, cancelling and resuming jobs. A job is safe once its session's row is stored."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -30,11 +30,11 @@ class NewSession(BaseModel):
 
     mode: Literal["gate", "audit"] = "gate"
     repository: Name | None = Field(
-        default=None, description="A registered one, or a path under DIFFPROOF_REPO_ROOT."
+        default=None, description="A registered repository, or a path under DIFFPROOF_REPO_ROOT."
     )
     base: Revision | None = None
     head: Revision = "HEAD"
-    pull_request: Name | None = Field(default=None, description="Its address.")
+    pull_request: Name | None = Field(default=None, description="The pull request's URL.")
     publish: bool = Field(default=True, description="Whether a pull request's review is posted.")
     paths: list[Name] = Field(default=[], max_length=100, description="What an audit reads.")
     tier: Tier | None = None
@@ -44,6 +44,7 @@ class NewSession(BaseModel):
 
 
 def start(org: OrgContext, who: str, asked: NewSession) -> str:
+    """Queue a review or an audit, and return its session's id."""
     if not asked.no_model and compute_monthly_allowance(org).is_spent:
         raise OverTheLimit(
             "This organisation's monthly spending limit is reached; an admin can raise it."
@@ -88,7 +89,9 @@ def _build_refs_job(
     place, is_local = find_repository(org, asked.repository)
     base = asked.head if is_audit else asked.base or ""
     commits = None
-    if is_local:  # Now, so that a wrong name is told at once, and a branch may move on.
+    # Resolve the refs now, so that a wrong name is reported at once, and later commits on the
+    # branch do not change what is reviewed.
+    if is_local:
         found = open_local_repository(org, place)
         commits = found.commit(base), found.commit(asked.head)
         found.merge_base(base, asked.head)
@@ -103,7 +106,10 @@ def _build_refs_job(
 def enqueue_for_pull(
     org: OrgContext, job: Job, *, is_push: bool = False, once: Sequence[object] = ()
 ) -> str | None:
-    """A push waits a little, in case another follows, and replaces the reviews before it."""
+    """Queue a job for a pull request, and return its id, or None if it is a duplicate.
+
+    The job for a push waits a little, in case another push follows, and cancels earlier reviews.
+    """
     assert job.number
     delay = org.server.settings.debounce_seconds if is_push else 0
     line, target = pull_key(job.repository, job.number), f"#{job.number}"
@@ -132,19 +138,20 @@ def cancel(org: OrgContext, who: str, session: Session) -> None:
         )
     job = org.jobs.get(session.id)
     if job and job.publish and (session.status == "running" or org.jobs.has_begun(session.id)):
-        # Its worker may be gone, and would then leave the gate pending.
+        # The session's worker may have died, and would then leave the gate pending.
         enqueue_for_pull(org, job.copy_with(kind="cancel", by=who, follows=session.id))
 
 
 def resume(org: OrgContext, session: Session) -> None:
-    """One whose review is whole has only its posting left to do."""
+    """Queue an ended session again. If its review is complete, only the posting is repeated."""
     review = org.store.review(session.id)
     is_complete = review is not None and not review.gaps
     if is_complete and session.status == "completed" and not session.error:
         raise Conflict("That session is complete.")
     job = org.jobs.get(session.id)
     if job and job.is_local:
-        open_local_repository(org, job.repository)  # It may have changed hands since.
+        # The folder may now belong to another organisation.
+        open_local_repository(org, job.repository)
     if job and job.publish and (last := find_last_posted(org, session.id)) != session.id:
         raise Conflict(f"That pull request has a later review, {last}.")
     if not org.jobs.requeue(session.id, "publish" if is_complete else "review"):
@@ -153,16 +160,19 @@ def resume(org: OrgContext, session: Session) -> None:
 
 
 def publish_again(org: OrgContext, who: str, session_id: str) -> None:
-    """So that the forge's check follows a decision that was made here."""
+    """Post a session's review again, so that the forge's check shows a decision made here."""
     is_last = find_last_posted(org, session_id) == session_id
     if is_last and org.store.review(session_id) and org.jobs.requeue(session_id, "publish"):
         org.server.wake()
-    else:  # It is being posted as it was, or the gate is another review's.
+    else:  # The review is being posted without the decision, or a later review sets the gate.
         review_again(org, who, session_id)
 
 
 def review_again(org: OrgContext, who: str, session_id: str) -> None:
-    """So that the forge follows a dismissal. What has not changed costs nothing."""
+    """Review a session's pull request again, unless it is merged, so the forge shows a dismissal.
+
+    Files that have not changed cost no model calls.
+    """
     findings = org.store.findings.with_history_key(org.store.history_key(session_id) or "")
     if any(each.is_merged for each in findings.values()):
         return
@@ -171,7 +181,7 @@ def review_again(org: OrgContext, who: str, session_id: str) -> None:
 
 
 def find_last_posted(org: OrgContext, session_id: str) -> str | None:
-    """Of the sessions about the same pull request, the newest that sets its gate."""
+    """Find the newest session that sets the gate of the same pull request as this session."""
     line = org.store.history_key(session_id)
     for session in org.store.recent(MAX_SESSIONS_SEARCHED, line=line) if line else ():
         if (job := org.jobs.get(session.id)) and job.publish:

@@ -24,7 +24,7 @@ class Reaction(Body):
 class NewRule(Body):
     text: Text
     repository: Text | None = None
-    """Without one, it holds for the organisation."""
+    """Without a repository, the rule applies to the whole organisation."""
 
 
 def find(who: Visitor, finding_id: str, session_id: str | None) -> Tracked:

@@ -27,7 +27,11 @@ def find_owner(folder: Path, grants: Mapping[Path, str]) -> str:
 
 
 def open_local_repository(org: OrgContext, path: str) -> Repository:
-    """No link or `.git` file leads to another's code, and no error tells what is in a folder."""
+    """Open a repository that belongs to this organisation.
+
+    A symbolic link or a `.git` file cannot lead to another organisation's code. Every refusal has
+    the same message, so that it reveals nothing about a folder.
+    """
     if not (named := org.server.settings.repo_root):
         raise DiffproofError(_REFUSAL)
     grants = FolderGrants(org.server.engine).read()
@@ -47,12 +51,12 @@ def open_local_repository(org: OrgContext, path: str) -> Repository:
 
 
 def _list_alternates(repository: Repository) -> list[Path]:
-    """A clone made with `--shared` or `--reference` can show any commit of these object folders."""
+    """List the object folders that a clone made with `--shared` or `--reference` also reads."""
     if not (repository.objects / "info/alternates").exists():
         return []
     listing = repository.git.run("-c", "core.quotePath=false", "count-objects", "--verbose")
     lines = (line.partition(b": ") for line in listing.splitlines())
     folders = [Path(os.fsdecode(value)) for name, _, value in lines if name == b"alternate"]
-    if not all(folder.is_absolute() for folder in folders):  # git put a name in quotes.
+    if not all(folder.is_absolute() for folder in folders):  # git quoted an unusual name.
         raise DiffproofError(_REFUSAL)
     return folders

@@ -25,7 +25,7 @@ _FIRST_INVITATION_LIFETIME = timedelta(days=1)
 _THROTTLE_WINDOW = timedelta(minutes=15)
 MAX_ATTEMPTS_PER_ADDRESS, MAX_ATTEMPTS_PER_ADDRESS_AND_ACCOUNT, MAX_ATTEMPTS_PER_ACCOUNT = 60, 5, 30
 _HASHER = PasswordHasher()
-_HASHING = threading.BoundedSemaphore(4)  # Each takes 64 MB.
+_HASHING = threading.BoundedSemaphore(4)  # Each hash takes 64 MB of memory.
 
 
 class NotAllowed(DiffproofError):
@@ -44,18 +44,21 @@ class SignIn(Body):
     email: Text
     password: Text
     organisation: Text | None = None
-    """For a member of several."""
+    """Needed only by a member of several organisations."""
 
 
 class Join(Body):
     code: Text
     password: Text
     email: Text | None = None
-    """Only the first admin gives one."""
+    """Only the first admin gives an email. Other invitations already name one."""
 
 
 def identify_caller(server: ServerContext, secret: str, *kinds: str) -> Caller | None:
-    """A member's token never has more rights than the member has now."""
+    """Find who holds a token of one of these kinds.
+
+    A member's token never has more rights than the member has now.
+    """
     token, member = find_token(server.engine, secret) or (None, None)
     if token is None or token.kind not in kinds:
         return None
@@ -70,7 +73,7 @@ def identify_caller(server: ServerContext, secret: str, *kinds: str) -> Caller |
 
 
 def create_first_invitation(server: ServerContext) -> str | None:
-    """While nobody administers the server, a new one-time code for becoming its admin."""
+    """Create a one-time code for becoming the server's admin, or return None if there is one."""
     org = OrgContext(server, DEFAULT_ORGANISATION)
     org.organisation.create()
     if has_admin(org):
@@ -86,13 +89,14 @@ def has_admin(org: OrgContext) -> bool:
 
 
 def invite(org: OrgContext, who: str, email: str, role: Access) -> tuple[Member, str]:
+    """Add a member, and return them with the code of their invitation."""
     member = org.members.add(normalise_email(email), role)
     org.store.audit_log.add(who, "member added", {"email": member.email, "role": role})
     return member, create_invitation(org, member)
 
 
 def create_invitation(org: OrgContext, member: Member) -> str:
-    """It also serves to set a forgotten password."""
+    """Create a code that sets a member's password, whether it is their first or a forgotten one."""
     org.tokens.revoke_all(member.id, "invitation")
     return org.tokens.issue(
         "invitation", member.email, member.role, member.id, INVITATION_LIFETIME
@@ -100,9 +104,9 @@ def create_invitation(org: OrgContext, member: Member) -> str:
 
 
 def join(server: ServerContext, code: str, email: str | None, password: str) -> str:
-    """Set a password by an invitation. Returns the token of being signed in."""
+    """Set a password with an invitation's code, and return a sign-in token."""
     invited = identify_caller(server, code, "invitation")
-    gone = NotSignedIn("That link has been used, or has lapsed; ask for a new one.")
+    gone = NotSignedIn("That link has been used, or has expired; ask for a new one.")
     if invited is None:
         raise gone
     org = OrgContext(server, invited.organisation)
@@ -125,7 +129,10 @@ def join(server: ServerContext, code: str, email: str | None, password: str) -> 
 def sign_in(
     server: ServerContext, email: str, password: str, address: str, organisation: str | None = None
 ) -> str:
-    """Each attempt is counted before it is judged, so that many at once gain nothing."""
+    """Check a password, and return a sign-in token.
+
+    An attempt is counted before its password is checked, so parallel attempts cannot pass a limit.
+    """
     email = email.strip().lower()
     limits = {
         ("address", address): MAX_ATTEMPTS_PER_ADDRESS,
@@ -133,7 +140,8 @@ def sign_in(
         ("account", email): MAX_ATTEMPTS_PER_ACCOUNT,
     }
     with server.engine.begin() as connection:
-        # Counting stops at the first that is over, or one address could shut anybody out.
+        # Stop counting at the first limit that is exceeded. Otherwise one address could lock
+        # anybody out.
         is_over = any(
             increment(connection, k, _THROTTLE_WINDOW) > limit for k, limit in limits.items()
         )
@@ -142,33 +150,40 @@ def sign_in(
     accounts = [each for each in find_accounts(server.engine, email, organisation) if each.password]
     for account in accounts:
         if _verify_password(account.password or "", password):
-            # Any admin can make an account with this email, so a success clears no wrong guess.
+            # Only a sign-in to the oldest account goes uncounted. Any admin can create another
+            # account with this email, and must not gain guesses by signing in to it.
             if account is accounts[0]:
                 with server.engine.begin() as connection:
                     for key in limits:
                         decrement(connection, key)
             return _issue_browser_token(server, account)
     if not accounts:
-        _verify_password(_make_dummy_hash(), password)  # It takes as long to be told no either way.
+        # Take as long as for a wrong password, so that timing does not reveal who is a member.
+        _verify_password(_make_dummy_hash(), password)
     raise NotSignedIn("The email or the password is wrong.")
 
 
 def sign_in_as(
     server: ServerContext, email: str, subject: str, organisation: str | None = None
 ) -> str:
-    """On an identity provider's word. The first to come with an address keeps it."""
+    """Sign in a member whom the identity provider has confirmed, and return a sign-in token.
+
+    The first subject that signs in with an email address is bound to that account.
+    """
     accounts = find_accounts(server.engine, email.lower(), organisation)
     known = [each for each in accounts if each.subject == subject]
     if not (candidates := known or [each for each in accounts if not each.subject]):
         raise NotSignedIn("You are not a member here; ask an admin to add you.")
-    if len(candidates) > 1:  # Any admin can add any address, so the oldest may be a stranger's.
+    # Any admin can add any address, so the oldest account may be in a stranger's organisation.
+    if len(candidates) > 1:
         names = ", ".join(each.organisation for each in candidates)
         raise NotSignedIn(f"You are a member of {names}; open /v1/auth/oidc?organisation=NAME.")
     [account] = candidates
     if not known:
         org = OrgContext(server, account.organisation)
         org.members.change(account.id, subject=subject)
-        org.tokens.revoke_all(account.id, "invitation")  # The admin has seen that link.
+        # The admin who invited them has seen the invitation, and could use it to set a password.
+        org.tokens.revoke_all(account.id, "invitation")
     return _issue_browser_token(server, account)
 
 

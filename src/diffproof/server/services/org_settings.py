@@ -29,12 +29,13 @@ _CREDENTIALS_BY_URL_SETTING = {"base_url": ("api_key",)} | {
 
 
 class Changes(TeamSettings):
-    """What is left out stays as it is."""
+    """Settings that are left out stay as they are."""
 
     model_config = ConfigDict(defer_build=False)  # FastAPI builds a body's model as it starts.
 
     credentials: dict[CredentialName, Annotated[str, Field(max_length=10_000)] | None] = Field(
-        default={}, description="Null removes one. So does changing the address that it is for."
+        default={},
+        description="Null removes a credential. So does changing the address that it is for.",
     )
 
 
@@ -46,7 +47,7 @@ class NewRepository(Body):
 
 class Added(Registered):
     webhook_url: str | None
-    webhook_secret: str | None = Field(description="It is shown this once.")
+    webhook_secret: str | None = Field(description="It is shown only this once.")
 
 
 def apply_changes(org: OrgContext, who: str, asked: Changes) -> None:
@@ -57,7 +58,7 @@ def apply_changes(org: OrgContext, who: str, asked: Changes) -> None:
 def change_settings(
     org: OrgContext, who: str, changes: Mapping[str, object], credentials: Mapping[str, str | None]
 ) -> None:
-    """A credential of None, or of nothing, is removed."""
+    """Validate and store changes. A credential that is None or blank is removed."""
     given = _seal_credentials(org, credentials)
 
     def edit(
@@ -66,7 +67,8 @@ def change_settings(
         new = _validate_changes(org, old, changes)
         before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
         changed = {name: value for name, value in after.items() if value != before[name]}
-        # Or whoever may change an address could have the credential sent to one of their own.
+        # Drop a credential when its address changes. Otherwise an admin could have it sent to a
+        # host of their own.
         invalidated = {
             name for address in changed for name in _CREDENTIALS_BY_URL_SETTING.get(address, ())
         }
@@ -78,7 +80,8 @@ def change_settings(
         if "api_key" in credentials or changed.keys() & {"model", "models", "base_url"}:
             org.check_models(new, has_key="api_key" in kept | given)
         if credentials.keys() - {"api_key"}:
-            read_hosts(org.forge_variables_for(new, kept | given))  # Half an App is refused.
+            # This refuses a GitHub App that has only its id or only its key.
+            read_hosts(org.forge_variables_for(new, kept | given))
         touched = sorted({*given, *(sealed.keys() - kept.keys())})
         if changed or touched:
             org.store.audit_log.add(
@@ -142,7 +145,11 @@ def check_model(org: OrgContext) -> Diagnosis:
 
 
 def register(org: OrgContext, who: str, asked: NewRepository, server_url: str) -> Added:
-    """With its webhook's secret, if it is on a forge and there is a key to seal one with."""
+    """Register a repository on a forge, or a local folder.
+
+    A repository on a forge gets its own webhook secret, unless there is no key to seal it with and
+    the operator's shared secret applies.
+    """
     address, secret = asked.url.strip(), None
     if "://" in address:
         forge, kind, _ = org.app_context().locate(address)
@@ -174,7 +181,7 @@ def unregister(org: OrgContext, who: str, name: str) -> None:
 
 
 def find_repository(org: OrgContext, name: str) -> tuple[str, bool]:
-    """Its address or its folder, and whether it is a folder."""
+    """Return a repository's URL or folder, and whether it is a folder."""
     registered = org.repositories.find(name)
     if registered and registered.kind != "local":
         return registered.url, False
@@ -184,13 +191,13 @@ def find_repository(org: OrgContext, name: str) -> tuple[str, bool]:
 
 
 def get_repository_key(org: OrgContext, name: str) -> str:
-    """The name under which a repository's findings and learnings are kept."""
+    """Return the key under which a repository's findings and learnings are stored."""
     with suppress(DiffproofError):
         place, is_local = find_repository(org, name)
         return open_local_repository(org, place).key if is_local else repository_key(place) or place
-    return repository_key(name) or name  # It may have been removed since.
+    return repository_key(name) or name  # The repository may have been removed since.
 
 
 def list_reachable_forges(org: OrgContext) -> list[str]:
-    """The addresses of those for which it has credentials."""
+    """List the addresses of the forges for which the organisation has credentials."""
     return [host.url for host in read_hosts(org.forge_variables()) if host.credentials]

@@ -24,16 +24,18 @@ class NewMember(NewRole):
 
 
 class Invited(Member):
-    invitation_url: str = Field(description="It sets their password, once, within a week.")
+    invitation_url: str = Field(
+        description="A link that sets their password. It works once, for a week."
+    )
 
 
 class NewToken(NewRole):
     name: str = Field(min_length=1, max_length=100)
-    days: int | None = Field(default=None, ge=1, le=3650, description="Null never lapses.")
+    days: int | None = Field(default=None, ge=1, le=3650, description="Null means no expiry.")
 
 
 class Issued(Token):
-    token: str = Field(description="It is shown this once.")
+    token: str = Field(description="The secret. It is shown only this once.")
 
 
 def add_member(who: Visitor, asked: NewMember, server_url: str) -> Invited:
@@ -42,7 +44,7 @@ def add_member(who: Visitor, asked: NewMember, server_url: str) -> Invited:
 
 
 def change_role(org: OrgContext, who: str, name: str, role: Access | None) -> None:
-    """With None, the member is removed."""
+    """Change a member's role or, if `role` is None, remove the member."""
     member = org.members.find(name)
     org.members.set_role(member.id, role)
     org.store.audit_log.add(
@@ -57,7 +59,7 @@ def list_tokens(who: Visitor, limit: int, offset: int) -> list[Token]:
 
 
 def issue_token(org: OrgContext, caller: Caller, asked: NewToken) -> Issued:
-    """With the caller's role or a lesser one."""
+    """Create an API token with the caller's role or a lesser one."""
     needed, parent = (
         asked.role if caller.member_id else Access.ADMIN,
         org.tokens.find(caller.token_id),
@@ -65,7 +67,7 @@ def issue_token(org: OrgContext, caller: Caller, asked: NewToken) -> Issued:
     if not caller.role.reaches(needed):
         raise NotAllowed(f"This needs the role {needed}, and yours is {caller.role}.")
     if PARENT_SEPARATOR in parent.id:
-        raise NotAllowed("A token that was made with another can make no more.")
+        raise NotAllowed("This token was created with another token, so it cannot create tokens.")
     lifetime = timedelta(days=asked.days) if asked.days else None
     token, secret = org.tokens.issue(
         "api",

@@ -1,4 +1,4 @@
-"""Sealing credentials before they are stored."""
+"""Sealing (encrypting) credentials before they are stored."""
 
 import hmac
 import secrets
@@ -21,11 +21,11 @@ _HOW_TO_SET_A_KEY = (
 @dataclass(frozen=True)
 class Vault:
     keys: tuple[str, ...] = field(repr=False)
-    """The first seals, and any opens."""
+    """The first key encrypts. Any of them decrypts, so that keys can be rotated."""
 
     @classmethod
     def open(cls, settings: Settings, home: Home, *, is_shared: bool) -> "Vault":
-        """One machine can make up its own key. Several have to be given one."""
+        """Use the operator's keys or, on a single machine, a key generated in the state folder."""
         if settings.secret_key:
             keys = tuple(map(str.strip, settings.secret_key.get_secret_value().split(",")))
             if min(map(len, keys)) < MIN_KEY_LENGTH:
@@ -52,7 +52,7 @@ class Vault:
             ) from None
 
     def derive_key(self, purpose: str) -> str:
-        """A key for something else, which says nothing about this one."""
+        """Derive a key for another purpose. It reveals nothing about the vault's own key."""
         return _derive(self._require_keys()[0], purpose).hex()
 
     def _build_fernet(self) -> MultiFernet:

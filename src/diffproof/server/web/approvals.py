@@ -60,4 +60,4 @@ def decide(page: ForReviewers, approval_id: Id) -> Response:
         decided = approvals.decide(page.who, approval_id, status, why)
     except DiffproofError as error:
         return show_approval(page.with_error(error), approval_id)
-    return page.redirect(f"/approvals/{decided.id}", f"It is {decided.status}.")
+    return page.redirect(f"/approvals/{decided.id}", f"The change is {decided.status}.")

@@ -1,4 +1,4 @@
-"""The style sheet, the script and the icon. Their addresses change with their content."""
+"""The style sheet, the script and the icon. Their URLs hold a hash, so browsers can cache them."""
 
 from functools import cache
 from pathlib import Path

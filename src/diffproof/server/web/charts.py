@@ -17,9 +17,9 @@ class Charts:
     tokens: float
     dollars: float
     daily: dict[date, float]
-    """Dollars or, if no model had a price, tokens."""
+    """Each day's spending, in dollars or, if no model had a price, in tokens."""
     stages: list[tuple[str, float]]
-    """The slowest, with their mean milliseconds."""
+    """The slowest stages, each with its mean duration in milliseconds."""
 
 
 def build_charts(stats: DailyStats, days: int) -> Charts:

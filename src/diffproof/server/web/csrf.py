@@ -1,4 +1,4 @@
-"""What keeps another site from acting through a member's browser."""
+"""Protection against cross-site request forgery, and the security headers of every page."""
 
 import hmac
 
@@ -7,7 +7,7 @@ from fastapi import Request
 from diffproof.server.services.identity import NotAllowed
 
 FORM_COOKIE = "diffproof_form"
-"""A random value that stands in for the sign-in cookie, on the forms that come before it."""
+"""A random value that takes the place of the sign-in cookie on forms shown before signing in."""
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -21,12 +21,12 @@ HEADERS = {
 
 
 def compute_form_token(cookie: str) -> str:
-    """Another site can have the cookie sent, but cannot read it, and so cannot work this out."""
+    """Another site can make a browser send the cookie, but cannot read it to compute this token."""
     return hmac.new(cookie.encode(errors="replace"), b"form", "sha256").hexdigest()
 
 
 def check_form(request: Request, cookie: str | None, token: str) -> None:
-    # A neighbour on another port or subdomain can set our cookies, but not this header.
+    # A site on another port or subdomain can set our cookies, but cannot set this header.
     is_ours = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
     sent = token.encode(errors="replace")
     if not (is_ours and cookie and hmac.compare_digest(compute_form_token(cookie).encode(), sent)):

@@ -1,4 +1,4 @@
-"""The first page: what waits, what ran lately, and the charts. Or, at first, what to set up."""
+"""The dashboard, and the setup page that takes its place until there is a session."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -31,7 +31,7 @@ def show_dashboard(page: ForViewers) -> Response:
         return show_setup(page)
     days = forms.read(_Period, page.query).days
     since = datetime.now(UTC) - MAX_WAITING_AGE
-    fetched = MAX_WAITING_PER_KIND + 1  # To learn whether there are more.
+    fetched = MAX_WAITING_PER_KIND + 1  # One extra row shows whether there are more.
     failed = store.recent(fetched, status="failed")
     return page.render(
         "dashboard.html",

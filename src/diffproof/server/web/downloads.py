@@ -1,4 +1,4 @@
-"""A session's review as files. Their names hold nothing but ids of our own making."""
+"""Downloads of a session's review. File names hold only our own ids, never a user's text."""
 
 import json
 from collections.abc import Callable

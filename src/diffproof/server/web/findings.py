@@ -27,7 +27,7 @@ _CHOICES = {
 
 @router.get("")
 def list_findings(page: ForViewers) -> Response:
-    """The open ones, unless the address says otherwise."""
+    """List the open findings, unless the query asks for another state."""
     state = page.query.get("state", "open")
     wanted = forms.read(FindingFilter, page.query | {"state": "" if state == "any" else state})
     if wanted.repository:
@@ -60,7 +60,9 @@ def dismiss(page: ForReviewers, finding_id: Id) -> Response:
         findings.dismiss(page.who, tracked, forms.read(findings.Dismissal, page.form))
     except DiffproofError as error:
         return show_finding(page.with_error(error), finding_id)
-    return _redirect_back(page, tracked, "It is dismissed, and stays out of later reviews.")
+    return _redirect_back(
+        page, tracked, "The finding is dismissed, and stays out of later reviews."
+    )
 
 
 @router.post("/{finding_id}/reopen")
@@ -70,7 +72,7 @@ def reopen(page: ForReviewers, finding_id: Id) -> Response:
         findings.reopen(page.who, tracked)
     except DiffproofError as error:
         return show_finding(page.with_error(error), finding_id)
-    return _redirect_back(page, tracked, "It is open again.")
+    return _redirect_back(page, tracked, "The finding is open again.")
 
 
 @router.post("/{finding_id}/thumb")
@@ -79,7 +81,7 @@ def react(page: ForReviewers, finding_id: Id) -> Response:
     asked = forms.read(findings.Reaction, {"thumb": page.form.get("thumb") or None})
     page.who.feedback.thumb(tracked, asked.thumb)
     return _redirect_back(
-        page, tracked, "Your thumb is counted." if asked.thumb else "It is taken back."
+        page, tracked, "Your thumb is counted." if asked.thumb else "Your thumb is removed."
     )
 
 

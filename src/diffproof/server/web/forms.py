@@ -1,4 +1,4 @@
-"""Turning what was typed into a record, or into a message that names the field."""
+"""Validating a form into a model, or into a message that names the wrong field."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -37,13 +37,13 @@ class BadField(DiffproofError):
 
 
 async def read_posted_values(request: Request) -> dict[str, str]:
-    """A browser ends each line of a text area with CRLF."""
+    """Read a posted form. A browser ends each line of a text area with CRLF, which becomes LF."""
     async with request.form(max_files=0) as form:
         return {k: v.replace("\r\n", "\n") for k, v in form.items() if isinstance(v, str)}
 
 
 def read(model: type[M], values: Mapping[str, object]) -> M:
-    """Values that are blank, or are none of its fields, are left out."""
+    """Validate a form, ignoring values that are blank or are not fields of the model."""
     given = {
         name: value
         for name, value in values.items()

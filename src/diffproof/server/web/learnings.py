@@ -1,4 +1,4 @@
-"""What the reviewer has been taught."""
+"""The rules, dismissals and thumbs that later reviews follow."""
 
 from fastapi import APIRouter, Response
 
@@ -26,10 +26,10 @@ def add_rule(page: ForReviewers) -> Response:
         findings.add_rule(page.who, forms.read(findings.NewRule, page.form))
     except DiffproofError as error:
         return list_learnings(page.with_error(error))
-    return page.redirect("/learnings", "The rule holds from the next review on.")
+    return page.redirect("/learnings", "The rule applies from the next review on.")
 
 
 @router.post("/{learning_id}/forget")
 def forget(page: ForReviewers, learning_id: Id) -> Response:
     findings.forget_learning(page.who, learning_id)
-    return page.redirect("/learnings", "It is forgotten.")
+    return page.redirect("/learnings", "The learning is forgotten.")

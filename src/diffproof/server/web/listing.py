@@ -32,7 +32,7 @@ def fetch_page(
     query: Mapping[str, str],
     size: int = ROWS_PER_PAGE,
 ) -> Listing[T]:
-    """One row more is fetched, to learn whether there is a later page without counting."""
+    """Fetch one extra row, to learn whether there is a later page without counting the rows."""
     number = forms.read(_PageNumber, query).page
     rows = fetch(size + 1, (number - 1) * size)
     kept = {name: value for name, value in query.items() if name != "page"}

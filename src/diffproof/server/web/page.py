@@ -68,7 +68,7 @@ class Page:
 
     @property
     def token(self) -> str:
-        """What each of its forms must send back."""
+        """The CSRF token that each form on the page must send back."""
         return compute_form_token(
             self.request.cookies.get(COOKIE, "") if self.visitor else self._anonymous_secret
         )
@@ -77,14 +77,15 @@ class Page:
         return self.who.caller.role.reaches(Access(role))
 
     def typed(self, action: str) -> Mapping[str, str]:
-        """What was in that form, if it has just been refused."""
+        """Return what was typed in the form with this action, if that form was just rejected."""
         return self.form if self.problem and self.path == action.partition("?")[0] else {}
 
     def back(self, default: str) -> str:
+        """Return the local address that the form asks to go back to, or the default."""
         return keep_if_local(self.form.get("back"), default)
 
     def with_error(self, error: DiffproofError) -> "Page":
-        """For showing a form again, as it was typed."""
+        """Return a copy of the page that shows the error, and the form as it was typed."""
         status, problem = build_problem(error, self.server.engine)
         bad_field = error.field if isinstance(error, forms.BadField) else ""
         return replace(self, status=status, problem=problem, bad_field=bad_field)
@@ -100,7 +101,7 @@ class Page:
         return response
 
     def redirect(self, address: str, flash: str = "") -> Response:
-        """The next page shows the news, once."""
+        """Redirect the browser. The next page shows the flash message, once."""
         response = RedirectResponse(address, 303, HEADERS)
         if flash:
             encoded = quote(flash[:MAX_FLASH_LENGTH], safe="", errors="replace")
@@ -135,7 +136,7 @@ async def _build_member_page(
     server: CurrentServer,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
 ) -> Page:
-    """A token in a header reads a page. Only a cookie, with its form's token, sends a form."""
+    """A bearer token can read a page. Posting a form needs the cookie and the form's CSRF token."""
     is_form = request.method == "POST"
     secret = bearer.credentials if bearer and not is_form else request.cookies.get(COOKIE)
     request.state.visitor = visitor = await run_in_threadpool(authenticate, server, secret)

@@ -47,7 +47,7 @@ def render_error(request: Request, error: Exception) -> Response:
     is_form = request.method == "POST"
     form_page = get_referrer(request.headers.get("referer", "")) if is_form else ""
     if isinstance(error, NotSignedIn) and not page.path.startswith("/v1/"):
-        # A form cannot be sent again by a link, so its page is returned to.
+        # A redirect cannot post a form again, so go back to the form's page after signing in.
         wanted = form_page if is_form else page.address
         flash = _SIGN_IN_EXPIRED if is_form and page.path != "/sign-out" else ""
         return page.redirect(link("/sign-in", next=wanted != "/" and wanted), flash)
@@ -56,7 +56,7 @@ def render_error(request: Request, error: Exception) -> Response:
     else:
         status, detail = build_problem(error, page.server.engine)
     visitor = getattr(request.state, "visitor", None) if status < 500 else None
-    # The rest of such a message names a command for the terminal.
+    # Drop a hint that names a terminal command.
     detail = detail.partition("; see `diffproof")[0]
     refused = replace(page, visitor=visitor, status=status)
     return refused.render("refusal.html", detail=detail, form_page=form_page)

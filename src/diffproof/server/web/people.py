@@ -1,4 +1,4 @@
-"""Members and tokens. A secret is shown in the answer to its form, and kept nowhere."""
+"""Members and tokens. A new secret is shown once, in the response to its form, and never stored."""
 
 from functools import partial
 

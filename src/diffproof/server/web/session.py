@@ -1,4 +1,4 @@
-"""One session, a tab to a page, so that each has an address and renders only what it shows."""
+"""One session. Each tab is a page of its own, so it has an address and renders only its part."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, TypeVar
@@ -45,7 +45,7 @@ def show_changes(page: ForViewers, session_id: Id) -> Response:
 def show_changed_file(
     page: ForViewers, session_id: Id, number: Annotated[int, Path(ge=0)]
 ) -> Response:
-    """A page of its own, from which the script also fills a file that is opened in the list."""
+    """Show one file's diff. The script also loads this page when a file in the list is expanded."""
     view = build_view(page.org.store, session_id)
     if not (files := [file for file in view.files if file.number == number]):
         raise Missing("That session has no such file.")
@@ -96,7 +96,7 @@ def cancel(page: ForReviewers, session_id: Id) -> Response:
         enqueue.cancel(page.org, page.who.name, session)
     except Conflict as error:
         return page.redirect(f"/sessions/{session.id}", str(error))
-    return page.redirect(f"/sessions/{session.id}", "It is cancelled.")
+    return page.redirect(f"/sessions/{session.id}", "The session is cancelled.")
 
 
 @router.post("/resume")
@@ -106,13 +106,13 @@ def resume(page: ForReviewers, session_id: Id) -> Response:
         enqueue.resume(page.org, session)
     except Conflict as error:
         return page.redirect(f"/sessions/{session.id}", str(error))
-    return page.redirect(f"/sessions/{session.id}", "It is queued again.")
+    return page.redirect(f"/sessions/{session.id}", "The session is queued again.")
 
 
 def _search(
     page: Page, rows: Sequence[T], texts: Callable[[T], Iterable[str]], size: int
 ) -> Listing[T]:
-    """The rows that hold every word of the query."""
+    """Return one page of the rows that contain every word of the query."""
     if words := page.query.get("q", "").lower().split():
         rows = [row for row in rows if all(w in " ".join(texts(row)).lower() for w in words)]
     return slice_page(rows, page.path, page.query, size)

@@ -17,7 +17,7 @@ from diffproof.topology.workspace import load_workspace
 
 router = APIRouter()
 
-# The form has the fields of every kind, and sends those that it hides too.
+# The form sends its hidden fields too, so read only those of the chosen kind of review.
 _FIELDS = {
     "pull": ("pull_request",),
     "refs": ("repository", "base", "head"),

@@ -53,11 +53,11 @@ def change_models(page: ForAdmins) -> Response:
         return show_models(page.with_error(error))
     if "test" not in form:
         return page.redirect("/settings", "The models are saved.")
-    # A Team reads its settings once, so the new ones need a new one.
+    # An OrgContext caches its settings, so testing the new ones needs a new context.
     saved = replace(page.who, org=OrgContext(page.server, page.org.name))
     if (tried := org_settings.check_model(saved.org)).status == "ok":
         return page.redirect("/settings", f"It works: {tried.detail}.")
-    problem = f"It is saved, but the test failed: {tried.detail}"
+    problem = f"The models are saved, but the test failed: {tried.detail}"
     return show_models(replace(page, visitor=saved, form={}, problem=problem))
 
 
@@ -146,7 +146,7 @@ def _render_repositories(page: Page, added: org_settings.Added | None) -> Respon
 
 
 def _map_linked_ids(org: OrgContext) -> dict[str, str | None]:
-    """The id that each linked name stands for, if it is a registered repository's."""
+    """Map each linked name to the id of its registered repository, or to None."""
     found = {name: org.repositories.find(name) for name in org.own_settings.linked}
     return {name: each.id if each else None for name, each in found.items()}
 
@@ -156,7 +156,7 @@ def _read_fields(page: Page, names: Iterable[str]) -> dict[str, str | None]:
 
 
 def _save(page: Page, values: Mapping[str, object], credentials: Iterable[str] = ()) -> None:
-    """A credential is never shown, so a blank one stays as it is."""
+    """Save settings. A stored credential is never shown, so a blank field leaves it as it is."""
     touched = {
         name: typed
         for name, typed in _read_fields(page, credentials).items()

@@ -17,7 +17,7 @@ class SetupProgress:
 
 
 def measure_setup_progress(org: OrgContext) -> SetupProgress:
-    """A setting that the operator no longer allows counts as none, so that it can be mended."""
+    """A setting that the operator no longer allows counts as unset, so the pages still open."""
     model, forges = None, []
     with suppress(DiffproofError):
         model = org.settings().model

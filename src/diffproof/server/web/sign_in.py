@@ -33,7 +33,7 @@ def sign_in(page: ForAnyone) -> Response:
 
 @router.get("/join")
 def show_join(page: ForAnyone) -> Response:
-    """Looking does not use the link up, as a mail scanner would otherwise do."""
+    """Opening the link does not use it up, because mail scanners open links too."""
     code = page.form.get("code") or page.query.get("code", "")
     invited = identity.identify_caller(page.server, code, "invitation")
     return page.render(

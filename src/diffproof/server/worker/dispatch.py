@@ -1,6 +1,6 @@
 """Getting queued sessions to workers: directly on SQLite, through pgqueuer on PostgreSQL.
 
-Either way the sessions table is read again every second, so no lost job or missed signal matters.
+Either way the sessions table is polled every second, so a lost job or notification does no harm.
 """
 
 import asyncio
@@ -22,6 +22,7 @@ _CLEAR_LOG_SECONDS = 3600
 
 
 async def dispatch(server: ServerContext, worker: Worker | None, closing: asyncio.Event) -> None:
+    """Feed the worker and run maintenance until `closing` is set, then drain the worker."""
     woken, loop = asyncio.Event(), asyncio.get_running_loop()
 
     def wake() -> None:
@@ -44,10 +45,11 @@ async def dispatch(server: ServerContext, worker: Worker | None, closing: asynci
 
 
 async def _repeat(work: Callable[[], Awaitable[None]]) -> None:
+    """Run the work for ever, with a pause after each time that it ends or fails."""
     while True:
         try:
             await work()
-        except Exception as error:  # noqa: BLE001 - the database will be back.
+        except Exception as error:  # noqa: BLE001 - retry until the database is back.
             log_event(
                 "the queue cannot be read",
                 logging.WARNING,
@@ -86,7 +88,7 @@ async def _run_pgqueuer(server: ServerContext, worker: Worker | None, woken: asy
 
 
 async def _pause(woken: asyncio.Event) -> None:
-    await asyncio.sleep(MIN_PAUSE_SECONDS)  # A burst of requests costs one look.
+    await asyncio.sleep(MIN_PAUSE_SECONDS)  # A burst of requests then causes only one query.
     with suppress(TimeoutError):
         await asyncio.wait_for(woken.wait(), _POLL_SECONDS)
     woken.clear()

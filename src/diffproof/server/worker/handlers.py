@@ -1,4 +1,4 @@
-"""Carrying an order out, by the same code as the command line."""
+"""Running one job, with the same code that the command line uses."""
 
 import secrets
 from contextlib import ExitStack, suppress
@@ -40,7 +40,7 @@ _INTERRUPTIONS = (Stopped, *OUTAGES)
 
 @dataclass(frozen=True)
 class _PinnedPull:
-    """A pull request at the commits that an earlier attempt froze."""
+    """A pull request at the commits that an earlier attempt recorded."""
 
     forge: Forge
     pull: Pull
@@ -54,10 +54,9 @@ class _PinnedPull:
 
 
 def run_job(active_lease: ActiveLease) -> None:
-    lease, org = (
-        active_lease.lease,
-        OrgContext(active_lease.server, active_lease.lease.organisation),
-    )
+    """Run a job. If it fails, close any gate that an earlier attempt left pending."""
+    lease = active_lease.lease
+    org = OrgContext(active_lease.server, lease.organisation)
     app_context, has_begun = org.app_context(), org.jobs.has_begun(lease.session_id)
     try:
         _run_attempt(active_lease, org, app_context)
@@ -80,7 +79,7 @@ def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppCon
         if not is_resumed and find_last_posted(org, job.follows) == job.follows:
             _close_gate(active_lease, app_context, job.follows, _CANCELLED)
         return
-    find_repository(org, job.repository)  # It may have been removed since.
+    find_repository(org, job.repository)  # This raises if the repository has been removed since.
     if job.kind == "refresh":
         refresh_gates(_read_pull_state(active_lease, app_context))
         return
@@ -181,7 +180,7 @@ def _decline(active_lease: ActiveLease, pull_state: PullRequestState, why: str) 
 def _close_gate(
     active_lease: ActiveLease, app_context: AppContext, session_id: str, why: str
 ) -> None:
-    """If an earlier attempt may have left it pending."""
+    """Mark the gate as failed, if an earlier attempt may have left it pending."""
     job, frozen = active_lease.lease.job, app_context.store.inputs(session_id)
     if not (job.publish and job.number):
         return
@@ -219,7 +218,7 @@ def _build_commits_request(
 
 @dataclass
 class _Clones:
-    """They lie in a claimed folder, which is swept away if this process dies."""
+    """A job's temporary clones, in claimed folders that are swept if the process dies."""
 
     org: OrgContext
     app_context: AppContext
@@ -246,5 +245,6 @@ class _Clones:
             return Path(place)
         (clone := self.clone(place)).fetch_tip("HEAD")
         clone.git.run("symbolic-ref", "HEAD", "refs/heads/base")
-        clone.git.run("config", "remote.origin.url", place)  # It may be the one under review.
+        # The remote's URL shows whether the linked repository is the one under review.
+        clone.git.run("config", "remote.origin.url", place)
         return clone.git.folder

@@ -1,4 +1,4 @@
-"""A worker's hold on one session while it runs: what it tells, what it spends, and when to stop."""
+"""A running session in a worker: its buffered events and spending, and its signal to stop."""
 
 import dataclasses
 import re
@@ -26,7 +26,7 @@ class ActiveLease:
     stop: threading.Event = field(default_factory=threading.Event)
     why: StopReason | None = None
     may_spend: bool = False
-    """It began with some of the month's allowance left."""
+    """Whether some of the month's allowance was left when the session began."""
     _events: list[tuple[str, Mapping[str, object], datetime]] = field(default_factory=list)
     _tokens: int = 0
     _dollars: float = 0
@@ -48,7 +48,7 @@ class ActiveLease:
             self._events.append((name, data, now()))
 
     def flush(self) -> None:
-        """What a failed write held is kept for the next."""
+        """Write the buffered spending and events. After a failure they stay in the buffer."""
         with self._flushing:
             with self._lock:
                 events, tokens, dollars = list(self._events), self._tokens, self._dollars
@@ -68,7 +68,7 @@ class ActiveLease:
         self.stop.set()
 
     def check_still_held(self) -> None:
-        """Before each write to a forge. A worker that stalled finds here that it was replaced."""
+        """Stop if another worker has the session now. Call this before each write to a forge."""
         if not self.server.queue.renew([self.lease.token]):
             self.end("lost")
             raise Stopped

@@ -1,4 +1,4 @@
-"""How much of an organisation's limits is left."""
+"""How much is left of an organisation's spending limits."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,11 @@ from diffproof.server.org_context import OrgContext
 
 @dataclass(frozen=True)
 class Allowance:
+    """The tokens and dollars that are left. None means that there is no limit."""
+
     name: str
     tokens: int | None = None
     dollars: float | None = None
-    """None where there is no limit."""
 
     @classmethod
     def left(
@@ -29,7 +30,10 @@ class Allowance:
         return any(left is not None and left <= 0 for left in (self.tokens, self.dollars))
 
     def apply_to(self, settings: Settings) -> Settings:
-        """With nothing left no call is made, and the review is incomplete rather than absent."""
+        """Lower a review's budget to what is left.
+
+        With nothing left the review still runs, makes no model call, and ends as incomplete.
+        """
         if self.is_spent:
             return settings.copy_with(max_tokens=0)
         dollars = [each for each in (self.dollars, settings.max_cost) if each is not None]

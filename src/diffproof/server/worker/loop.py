@@ -1,4 +1,4 @@
-"""Running sessions, each in a thread, and keeping their leases."""
+"""The worker, which runs each session in a thread and keeps renewing its lease."""
 
 import logging
 import os
@@ -38,7 +38,8 @@ class Worker:
         self._take_lock = threading.Lock()
         self._is_hurried = False
         self._is_done = threading.Event()
-        # Apart, since on a starved machine writing the events can take longer than a lease lasts.
+        # These are separate threads, because on an overloaded machine writing the events can take
+        # longer than a lease lasts.
         self._heartbeats = [
             threading.Thread(target=self._repeat, args=(task,), daemon=True)
             for task in (self._renew_leases, self._record_progress)
@@ -51,11 +52,12 @@ class Worker:
         return len(self._active) < self.slots and not self._server.is_closing
 
     def take(self, session_id: str) -> Future[None] | None:
-        """None if it has no room, or the session is not to be had."""
+        """Start a session. Return None if no slot is free, or the session cannot be leased."""
         if not self.has_room:
             return None
         with self._take_lock:
-            # Sessions that were there when workers died run one at a time, to find the culprit.
+            # A session is a suspect if several workers died while running it. A worker runs one
+            # suspect at a time, to find which one is the cause.
             has_suspect = any(
                 active_lease.lease.deaths >= SUSPECT_DEATHS
                 for active_lease in [*self._active.values()]
@@ -67,7 +69,7 @@ class Worker:
                 return None
             active_lease = self._active[lease.token] = ActiveLease(self._server, lease)
         ended: Future[None] = Future()
-        # A daemon, so that one which waits for git or a forge cannot keep the process from ending.
+        # A daemon thread that waits for git or a forge cannot keep the process from ending.
         threading.Thread(target=self._run, args=(active_lease, ended), daemon=True).start()
         return ended
 
@@ -81,7 +83,10 @@ class Worker:
         self._is_hurried = True
 
     def drain(self) -> None:
-        """Let what is running finish, for a while. The rest is queued again, and loses no call."""
+        """Give running sessions time to finish, and queue the rest again.
+
+        Their finished model calls are in the journal, so none is paid for twice.
+        """
         with self._take_lock:
             log_event("draining", sessions=len(self._active))
             deadline = time.monotonic() + self._server.settings.drain_seconds
@@ -119,7 +124,7 @@ class Worker:
     def _release(
         self, active_lease: ActiveLease, status: SessionStatus, error: str | None, delay: float
     ) -> None:
-        """Twice if need be: a lease that lapses counts as a death, and its session runs again."""
+        """Try twice, because an expired lease counts as a death and its session runs again."""
         for _ in range(2):
             with suppress(*OUTAGES):
                 active_lease.flush()
@@ -130,10 +135,12 @@ class Worker:
         )
 
     def _execute(self, active_lease: ActiveLease) -> tuple[SessionStatus, str | None, float]:
+        """Run the job, and return its status, its error, and the delay before any retry."""
         try:
             run_job(active_lease)
         except Stopped:
-            return "queued", None, 0  # Unless it was cancelled, or is another's now.
+            # The queue ignores this if the session was cancelled or has another worker.
+            return "queued", None, 0
         except OUTAGES as failure:
             cause = explain(failure, self._server.engine)
             log_event("the store cannot be used", logging.WARNING, error=cause)
@@ -153,12 +160,12 @@ class Worker:
         return "completed", None, 0
 
     def _describe_failure(self, failure: Exception) -> str:
-        """For the session's organisation, so it names no path."""
+        """Describe a failure to the organisation, without revealing any path on the server."""
         if isinstance(failure, (OSError, *STORE_ERRORS)):
             problem = diagnose(failure, self._server.engine)
             if problem is not DatabaseProblem.UNKNOWN:
                 return f"The server's storage cannot be used: {problem.cause}. See the log."
-        return f"A bug stopped it ({type(failure).__name__}); see the log."
+        return f"A bug stopped the session ({type(failure).__name__}); see the log."
 
     def _repeat(self, task: Callable[[list[ActiveLease]], None]) -> None:
         while not self._is_done.wait(_HEARTBEAT_SECONDS):
@@ -187,7 +194,8 @@ class Worker:
             if active_lease.may_spend and not active_lease.lease.job.no_model
         ]
         for name in {active_lease.lease.organisation for active_lease in spenders}:
-            # Each began with all that was left. Run again, they use the journal and spend no more.
+            # Each session began with all that was left, so together they could overspend. When they
+            # run again, they read the journal and make no new calls.
             if compute_monthly_allowance(OrgContext(self._server, name)).is_spent:
                 for active_lease in (each for each in spenders if each.lease.organisation == name):
                     active_lease.end("handed back")

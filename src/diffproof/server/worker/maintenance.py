@@ -1,4 +1,4 @@
-"""What every worker sees to between sessions. Two doing it at once does no harm."""
+"""Periodic upkeep that every worker does. It is safe for two workers to do it at once."""
 
 import time
 from collections.abc import Callable
@@ -23,7 +23,10 @@ class Maintenance:
     _expired: set[str] = field(default_factory=set)
 
     def reclaim_expired_leases(self) -> None:
-        """At the second look: an outage lapses every lease, and the living then renew theirs."""
+        """Reclaim leases that were expired at two checks in a row.
+
+        A database outage expires every lease, so living workers need a chance to renew theirs.
+        """
         before, self._expired = self._expired, self.server.queue.find_expired_leases()
         if tokens := before & self._expired:
             self.server.queue.reclaim(tokens)
@@ -40,6 +43,7 @@ class Maintenance:
             task()
 
     def _list_local_organisations(self) -> list[OrgContext]:
+        """List the organisations that have a state folder on this machine."""
         others = (folder.name for folder in self.server.home.path.glob("organisations/*"))
         return [OrgContext(self.server, name) for name in (DEFAULT_ORGANISATION, *others)]
 
@@ -54,7 +58,7 @@ class Maintenance:
             prune(org.store, settings)
 
     def _enqueue_reaction_checks(self) -> None:
-        """Only GitLab has a webhook for them."""
+        """Poll for thumbs on findings, because only GitLab sends a webhook for them."""
         hour = int(time.time() // _HOUR)
         for name, line, job in retention.find_pulls_under_discussion(self.server.engine):
             enqueue_for_pull(

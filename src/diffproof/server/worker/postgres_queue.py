@@ -1,4 +1,4 @@
-"""pgqueuer, which wakes workers and shares sessions among them. A job is a session's id."""
+"""pgqueuer wakes workers and shares sessions among them. Each job's payload is a session's id."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -25,7 +25,7 @@ _SECONDS_FOR_ROOM = 1
 
 @asynccontextmanager
 async def connect(server: ServerContext) -> AsyncIterator[tuple[Queries, asyncio.Event]]:
-    """With an event that is set if the connection is cut."""
+    """Connect to pgqueuer, and yield its queries and an event that is set on disconnection."""
     url = server.engine.url.set(drivername="postgresql").difference_update_query(
         ["connect_timeout"]
     )
@@ -36,14 +36,14 @@ async def connect(server: ServerContext) -> AsyncIterator[tuple[Queries, asyncio
     connection.add_termination_listener(lambda _: disconnected.set())
     try:
         queries = Queries.from_asyncpg_connection(connection)
-        await queries.upgrade()  # It installs its tables too, under a lock.
+        await queries.upgrade()  # This also creates pgqueuer's tables, under a lock.
         yield queries, disconnected
     finally:
         connection.terminate()
 
 
 async def enqueue_sessions(queries: Queries, entries: Sequence[QueueEntry]) -> None:
-    """A session that has a job already gets no second one."""
+    """Add a pgqueuer job for each session that does not have one."""
     entries = sorted(entries, key=lambda entry: entry.id)  # Two processes then cannot deadlock.
     if entries:
         await queries.enqueue(
@@ -57,7 +57,7 @@ async def enqueue_sessions(queries: Queries, entries: Sequence[QueueEntry]) -> N
 
 
 async def enqueue_missing_sessions(server: ServerContext, queries: Queries) -> None:
-    """Even an insert that is skipped would wake every worker."""
+    """Look for the missing jobs first, because even a skipped insert would wake every worker."""
     table = queries.qbe.settings.queue_table
     await enqueue_sessions(
         queries,
@@ -72,14 +72,14 @@ async def rebuild(server: ServerContext, waiting: Sequence[QueueEntry]) -> None:
 
 
 async def clear_job_log(queries: Queries) -> None:
-    """It logs every job, and nothing here reads that."""
+    """Clear pgqueuer's log of every job, which nothing here reads."""
     await queries.clear_queue_log()
 
 
 async def consume_jobs(
     server: ServerContext, queries: Queries, worker: Worker, ending: asyncio.Event
 ) -> None:
-    """Until `ending` is set. A session that has begun goes on regardless, under its lease."""
+    """Pass jobs to the worker until `ending` is set. Running sessions go on, under their leases."""
     manager = QueueManager(queries)
     manager.shutdown, manager.min_dequeue_poll_interval = ending, _POLL_WHEN_FULL
 
@@ -90,7 +90,8 @@ async def consume_jobs(
 
     @manager.entrypoint(_ENTRYPOINT)
     async def run(job: Job) -> None:
-        # Sessions outlive a cut connection, so a job can reach a full worker. It is offered again.
+        # Sessions keep running through a reconnection, so a job can reach a full worker. If no slot
+        # frees up, the job ends and its session is enqueued again.
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS_FOR_ROOM):
                 while not worker.has_room and not ending.is_set():

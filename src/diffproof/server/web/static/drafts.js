@@ -1,5 +1,5 @@
-// A form can be turned away unread, as when the sign-in has lapsed. So the tab keeps what was typed,
-// credentials excepted, and puts it back for the same person. Only they send it again.
+// The server can reject a form unread, as when the sign-in has expired. So the tab saves what was typed,
+// except credentials, and restores it for the same person. It is never sent again automatically.
 
 const TYPED = ":is(input, textarea, select)[name]:not([type=hidden], .secret *)";
 

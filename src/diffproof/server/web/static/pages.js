@@ -1,10 +1,10 @@
-// What only the server's pages do. It follows review.js and drafts.js, and every form works without it.
+// The script of the server's pages. It runs after review.js and drafts.js. Every form works without it.
 
 const FIRST_PAUSE = 1000;
 const LONGEST_PAUSE = 8000;
 const TOAST_TIME = 7000;
 
-// Null if the answer is not that page, as when the sign-in has lapsed.
+// Returns null if the response is not the requested page, as when the sign-in has expired.
 async function fetchPage(address) {
   const response = await fetch(address, { signal: AbortSignal.timeout(20000) });
   if (response.status >= 500) throw new Error(response.statusText);
@@ -23,7 +23,7 @@ function replaceKeepingPlace(old, fresh) {
   (twin ?? document.querySelector("main")).focus({ preventScroll: true });
 }
 
-// Each answer is the whole state, so a reload or a dropped connection has nothing to catch up on.
+// Each response holds the whole state, so a reload or a dropped connection has nothing to catch up on.
 async function watch() {
   let pause = FIRST_PAUSE;
   while (document.querySelector("main").dataset.watch) {
@@ -92,7 +92,7 @@ document.addEventListener("click", ({ target }) => closeMenus(target));
 document.addEventListener("toggle", ({ target }) => target.matches(".file[open]") && fillIn(target), true);
 document.addEventListener("change", ({ target }) => {
   if (!target.matches(".filters select")) return;
-  remember("filter", target.id); // An arrow key changes it too, and the next must find it in focus.
+  remember("filter", target.id); // Arrow keys change a filter too, so it must keep the focus after the reload.
   target.form.requestSubmit();
 });
 document.addEventListener("formdata", ({ target, formData }) => {

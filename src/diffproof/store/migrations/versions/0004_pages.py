@@ -1,4 +1,4 @@
-"""What the pages show: diffs, courses and daily totals, and the indexes that their lists need."""
+"""What the pages show: diffs, timelines and daily totals, and the indexes for their lists."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,1 +1,1 @@
-"""The only place where a repository's code runs."""
+"""The sandbox, which is the only place where a repository's code runs."""

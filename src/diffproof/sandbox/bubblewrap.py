@@ -1,4 +1,4 @@
-"""bubblewrap: new namespaces around the host's own programs."""
+"""The bubblewrap engine, which runs the host's own programs in new namespaces."""
 
 import secrets
 from collections.abc import Iterator
@@ -12,34 +12,39 @@ from diffproof.domain.limits import MB
 from diffproof.sandbox.run_spec import Mount, RunSpec, Stop
 
 _THREADS_PER_PROCESS = 8
-_UNUSED_IDS = range(61184, 65520)  # systemd sets these aside for users that exist only briefly.
-_SECONDS_TO_DIE = 10
+_UNUSED_IDS = range(61184, 65520)  # systemd reserves these ids for short-lived users.
+_KILL_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
 class Bubblewrap:
     program: str
-    gives_up_root: bool = False
-    """Even with no capabilities, root reads root's files and ignores the limit on processes."""
-    name = "bubblewrap"
-    lends_the_hosts_tools = True
+    drops_root: bool = False
+    """Whether to switch from root to an unused user.
 
-    def arguments(self, cell: RunSpec, script: str) -> list[str]:
+    Even with no capabilities, root can read root's files and ignores the limit on processes.
+    """
+    name = "bubblewrap"
+    mounts_host_tools = True
+
+    def arguments(self, spec: RunSpec, script: str) -> list[str]:
         namespaces = ["ipc", "pid", "uts", "cgroup-try"]
-        if not cell.network:
+        if not spec.network:
             namespaces.append("net")
-        if self.gives_up_root:
-            # Each run has a user of its own, since processes are counted by user.
+        if self.drops_root:
+            # Each run gets its own user, since the kernel counts processes by user.
             user = secrets.choice(_UNUSED_IDS)
-            rights = [w for c in ("SETUID", "SETGID", "SETPCAP") for w in ("--cap-add", f"CAP_{c}")]
-            become = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
-            become += ["--inh-caps=-all", "--bounding-set=-all"]
+            capabilities = [
+                w for c in ("SETUID", "SETGID", "SETPCAP") for w in ("--cap-add", f"CAP_{c}")
+            ]
+            switch_user = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
+            switch_user += ["--inh-caps=-all", "--bounding-set=-all"]
         else:
-            rights, become = ["--unshare-user"], []
-        threads = cell.settings.sandbox_processes * _THREADS_PER_PROCESS
+            capabilities, switch_user = ["--unshare-user"], []
+        threads = spec.settings.sandbox_processes * _THREADS_PER_PROCESS
         return [
             *(self.program, *(f"--unshare-{kind}" for kind in namespaces), "--hostname", "sandbox"),
-            *("--cap-drop", "ALL", *rights, "--new-session", "--die-with-parent"),
+            *("--cap-drop", "ALL", *capabilities, "--new-session", "--die-with-parent"),
             *(
                 "--clearenv",
                 "--setenv",
@@ -50,60 +55,63 @@ class Bubblewrap:
                 "--dev",
                 "/dev",
             ),
-            *_mounting(cell),
+            *_build_mount_arguments(spec),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"),
-            *(*become, "prlimit", f"--nproc={threads}", "--core=0", "nice", "sh", script),
+            *(*switch_user, "prlimit", f"--nproc={threads}", "--core=0", "nice", "sh", script),
         ]
 
     def environment(self) -> dict[str, str]:
-        return {}  # Its first process would show it, in /proc/1/environ.
+        return {}  # The sandbox could read any variable here from /proc/1/environ.
 
-    def excess(self, cell: RunSpec, pid: int) -> Stop | None:
-        processes, limit = _descendants(pid), cell.settings.sandbox_memory_mb * MB
-        if len(processes) > cell.settings.sandbox_processes:
+    def find_exceeded_limit(self, spec: RunSpec, pid: int) -> Stop | None:
+        processes, limit = _list_descendants(pid), spec.settings.sandbox_memory_mb * MB
+        if len(processes) > spec.settings.sandbox_processes:
             return Stop.PROCESSES
-        # The quick measure counts a shared page once for each process that maps it.
-        if _memory(processes, exact=False) > limit and _memory(processes, exact=True) > limit:
+        # RSS is quick to read, but counts a shared page once for each process that maps it.
+        if (
+            _measure_memory(processes, exact=False) > limit
+            and _measure_memory(processes, exact=True) > limit
+        ):
             return Stop.MEMORY
-        # Counted apart, as those pages of such a file that are mapped were counted above.
-        return Stop.MEMORY if _in_anonymous_files(processes) > limit else None
+        # Anonymous files are counted separately, as their mapped pages were counted above.
+        return Stop.MEMORY if _measure_anonymous_files(processes) > limit else None
 
-    def end(self, cell: RunSpec, pid: int) -> None:
-        """The kernel kills a namespace's other processes before its first one is gone."""
+    def end(self, spec: RunSpec, pid: int) -> None:
+        """Kill the namespace's first process. The kernel kills the others before that one exits."""
         with suppress(psutil.NoSuchProcess):
             for first in (children := psutil.Process(pid).children()):
                 first.kill()
-            psutil.wait_procs(children, _SECONDS_TO_DIE)
+            psutil.wait_procs(children, _KILL_TIMEOUT)
 
 
-def _mounting(cell: RunSpec) -> Iterator[str]:
+def _build_mount_arguments(spec: RunSpec) -> Iterator[str]:
     made = {"/", "/dev"}
-    for mount in cell.mounts:
-        # bubblewrap would make these itself, but closed to any other user.
+    for mount in spec.mounts:
+        # bubblewrap would create these folders itself, but no other user could enter them.
         for folder in map(str, reversed(PurePosixPath(mount.target).parents)):
             if folder not in made:
                 made.add(folder)
                 yield from ("--perms", "0777", "--dir", folder)
         made.add(mount.target)
-        yield from _options(mount, cell)
+        yield from _build_mount_option(mount, spec)
 
 
-def _options(mount: Mount, cell: RunSpec) -> tuple[str, ...]:
+def _build_mount_option(mount: Mount, spec: RunSpec) -> tuple[str, ...]:
     if mount.kind == "scratch":
-        size = str(cell.settings.sandbox_disk_mb * MB)
+        size = str(spec.settings.sandbox_disk_mb * MB)
         return "--perms", "0777", "--size", size, "--tmpfs", mount.target
     option = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}[mount.kind]
     return option, mount.source, mount.target
 
 
-def _descendants(pid: int) -> list[psutil.Process]:
+def _list_descendants(pid: int) -> list[psutil.Process]:
     try:
         return psutil.Process(pid).children(recursive=True)
     except psutil.NoSuchProcess:
         return []
 
 
-def _memory(processes: list[psutil.Process], *, exact: bool) -> int:
+def _measure_memory(processes: list[psutil.Process], *, exact: bool) -> int:
     total = 0
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -114,8 +122,8 @@ def _memory(processes: list[psutil.Process], *, exact: bool) -> int:
     return total
 
 
-def _in_anonymous_files(processes: list[psutil.Process]) -> int:
-    """What is written to a file from `memfd_create` is in no process's own figure."""
+def _measure_anonymous_files(processes: list[psutil.Process]) -> int:
+    """Return the size of the files from `memfd_create`, which no process's memory use includes."""
     sizes = {}
     for process in processes:
         with suppress(OSError):

@@ -10,8 +10,9 @@ from diffproof.git.run import Git
 from diffproof.sandbox.projects import find_project_folders, is_within
 from diffproof.sandbox.run_spec import HOME, Mount
 
-_NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
-_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")  # Tools write to these, within node_modules.
+_FOLDER_NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
+# Tools write to these folders inside node_modules.
+_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
 _GO_MODULES = "go/pkg/mod"
 _CRATES = (".cargo/registry", ".cargo/git/db", ".cargo/git/checkouts")
 
@@ -19,20 +20,20 @@ _CRATES = (".cargo/registry", ".cargo/git/db", ".cargo/git/checkouts")
 @dataclass(frozen=True)
 class Dependencies:
     folders: dict[str, Path]
-    """By their paths in the tree."""
+    """The host's folders of installed packages, by their paths in the tree."""
     in_home: dict[str, Path]
-    """Downloaded packages, by their paths from the home folder."""
+    """The host's caches of downloaded packages, by their paths from the sandbox's home folder."""
 
     def mounts(self, root: str) -> Iterator[Mount]:
         for name, source in self.folders.items():
             yield Mount("read", f"{root}/{name}", str(source))
-            for cache in (each for each in _CACHES if _is_real(source / each)):
+            for cache in (each for each in _CACHES if _is_real_folder(source / each)):
                 yield Mount("scratch", f"{root}/{name}/{cache}")
         for name, source in self.in_home.items():
             yield Mount("read", f"{HOME}/{name}", str(source))
 
     def programs(self, root: str, folder: str = "") -> Iterator[str]:
-        """What they add to PATH for a command that runs in this folder, the nearest first."""
+        """Yield the folders to add to PATH for a command that runs in `folder`, nearest first."""
         around = (name for name in self.folders if is_within(folder, posixpath.dirname(name)))
         for name in sorted(around, key=lambda name: -name.count("/")):
             if (self.folders[name] / "pyvenv.cfg").is_file():
@@ -42,7 +43,7 @@ class Dependencies:
 
     @property
     def stamp(self) -> list[tuple[str, int]]:
-        """It changes when a package is installed or removed."""
+        """A fingerprint that changes when a package is installed or removed."""
         return [stamp for folder in self.folders.values() for stamp in read_stamp(folder)]
 
 
@@ -57,18 +58,24 @@ def read_stamp(folder: Path) -> Iterator[tuple[str, int]]:
 
 
 def find_in_checkout(git: Git, paths: Collection[str]) -> Dependencies:
-    """`paths` are the files of the trees under review, none of which is ever one of these."""
+    """Find the dependencies that are installed in the user's checkout.
+
+    `paths` are the files of the trees under review. A folder that holds one of them is never taken
+    for a dependency folder.
+    """
     root = git.folder
-    places = [name for name in _places(paths) if _is_installed(root / name)]
+    candidates = [name for name in _list_candidate_folders(paths) if _is_installed(root / name)]
     # An activated environment may have any name.
     on_path = (Path(folder).parent for folder in os.get_exec_path())
-    places += [
+    candidates += [
         prefix.relative_to(root).as_posix()
         for prefix in on_path
-        if root in prefix.parents and _is_real(prefix) and _is_an_environment(prefix)
+        if root in prefix.parents and _is_real_folder(prefix) and _is_an_environment(prefix)
     ]
-    listed = places and git.records("ls-files", "-z", "--", *(f":(literal){p}" for p in places))
-    tracked = _with_parents([*paths, *map(os.fsdecode, listed)])
+    listed = candidates and git.records(
+        "ls-files", "-z", "--", *(f":(literal){p}" for p in candidates)
+    )
+    tracked = _add_parent_folders([*paths, *map(os.fsdecode, listed)])
     in_home = {}
     if any(path.endswith("go.mod") for path in paths):
         workspace = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
@@ -77,41 +84,55 @@ def find_in_checkout(git: Git, paths: Collection[str]) -> Dependencies:
         cargo = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
         in_home |= {name: cargo / name.partition("/")[2] for name in _CRATES}
     return Dependencies(
-        {name: root / name for name in places if name not in tracked},
+        {name: root / name for name in candidates if name not in tracked},
         {name: folder for name, folder in in_home.items() if folder.is_dir()},
     )
 
 
 def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencies:
-    """`files` is what the setup left, laid out from `/`. No link in it is followed."""
-    tracked = _with_parents(paths)
-    folders = {name: files / root[1:] / name for name in _places(paths) if name not in tracked}
+    """Find the dependencies that the setup command installed, without following links.
+
+    `files` holds what the setup left behind, laid out as it was from `/`.
+    """
+    tracked = _add_parent_folders(paths)
+    folders = {
+        name: files / root[1:] / name
+        for name in _list_candidate_folders(paths)
+        if name not in tracked
+    }
     in_home = {name: files / HOME[1:] / name for name in (_GO_MODULES, *_CRATES)}
     return Dependencies(
-        *({n: each for n, each in found.items() if _is_real(each)} for found in (folders, in_home))
+        *(
+            {n: each for n, each in found.items() if _is_real_folder(each)}
+            for found in (folders, in_home)
+        )
     )
 
 
-def _places(paths: Collection[str]) -> list[str]:
-    return [posixpath.join(place, name) for place in find_project_folders(paths) for name in _NAMES]
+def _list_candidate_folders(paths: Collection[str]) -> list[str]:
+    return [
+        posixpath.join(place, name)
+        for place in find_project_folders(paths)
+        for name in _FOLDER_NAMES
+    ]
 
 
 def _is_installed(folder: Path) -> bool:
     if folder.name in ("node_modules", "vendor"):
-        return _is_real(folder)
-    return _is_real(folder.parent) and _is_an_environment(folder)
+        return _is_real_folder(folder)
+    return _is_real_folder(folder.parent) and _is_an_environment(folder)
 
 
 def _is_an_environment(folder: Path) -> bool:
     return os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")  # noqa: PTH110
 
 
-def _is_real(folder: Path) -> bool:
-    """A link could lead to any folder of the host."""
+def _is_real_folder(folder: Path) -> bool:
+    """Whether the folder's path has no link in it. A link could lead anywhere on the host."""
     return os.path.isdir(folder) and folder.resolve() == folder  # noqa: PTH112
 
 
-def _with_parents(paths: Iterable[str]) -> set[str]:
+def _add_parent_folders(paths: Iterable[str]) -> set[str]:
     found: set[str] = set()
     for path in paths:
         while path and path not in found:

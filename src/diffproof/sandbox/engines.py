@@ -1,4 +1,4 @@
-"""Finding an engine that works here. Only running one tells: a host may forbid namespaces."""
+"""Finding an engine that works here. Each is tried, since a host may forbid namespaces."""
 
 import os
 import shutil
@@ -25,28 +25,28 @@ _ABOUT_NAMESPACES = (
 
 
 def find_executor(settings: Settings, scratch: Path) -> Executor:
-    """Raises SandboxFailed, with the way to get a sandbox, if there is none."""
+    """Return a working executor, or raise `SandboxFailed` with advice on how to get one."""
     if settings.sandbox == "off":
         raise SandboxFailed("it is switched off")
-    complaints = []
-    for engine in _installed(settings):
+    errors = []
+    for engine in _list_installed_engines(settings):
         executor = Executor(engine, settings, scratch)
-        mounts = tuple(list_system_mounts()) if engine.lends_the_hosts_tools else ()
+        mounts = tuple(list_system_mounts()) if engine.mounts_host_tools else ()
         try:
             outcome = executor.run(Command("true", "/probe", _PROBE_SECONDS, mounts=mounts))
             if outcome.passed:
                 return executor
-            complaints.append(f"{engine.name} ran nothing: {shorten(outcome.output, 200)}")
+            errors.append(f"{engine.name} ran nothing: {shorten(outcome.output, 200)}")
         except (SandboxFailed, OSError) as failure:
             forbidden = any(word in str(failure) for word in ("namespace", "uid map", "RTM_NEW"))
-            complaints.append(f"{failure}{_ABOUT_NAMESPACES * forbidden}")
-    raise SandboxFailed("; or ".join([*complaints[-1:], _HOW_TO_GET_ONE]))
+            errors.append(f"{failure}{_ABOUT_NAMESPACES * forbidden}")
+    raise SandboxFailed("; or ".join([*errors[-1:], _HOW_TO_GET_ONE]))
 
 
-def _installed(settings: Settings) -> Iterator[Engine]:
+def _list_installed_engines(settings: Settings) -> Iterator[Engine]:
     if settings.sandbox in ("auto", "bubblewrap") and (program := _which("bwrap")):
         if os.geteuid() == 0:
-            yield Bubblewrap(program, gives_up_root=True)
+            yield Bubblewrap(program, drops_root=True)
         yield Bubblewrap(program)
     for kind in ("podman", "docker"):
         if (
@@ -58,5 +58,5 @@ def _installed(settings: Settings) -> Iterator[Engine]:
 
 
 def _which(name: str) -> str | None:
-    """Not through a relative entry of PATH, which might lead into the change under review."""
+    """Find a program, ignoring relative entries of PATH, which might lead into the change."""
     return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))

@@ -1,4 +1,4 @@
-"""Covering the files in which people keep secrets within an environment that is lent."""
+"""Hiding the files in which people keep secrets inside a mounted Python environment."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -19,19 +19,20 @@ _BY_FOLDER = {
 }
 
 
-def mask_secret_files(lent: Iterable[Mount], scratch: Path) -> Iterator[Mount]:
-    for mount in dict.fromkeys(each for each in lent if each.kind == "read"):
+def mask_secret_files(mounts: Iterable[Mount], scratch: Path) -> Iterator[Mount]:
+    for mount in dict.fromkeys(each for each in mounts if each.kind == "read"):
         source = Path(mount.source)
         for pattern in _BY_FOLDER.get(source.name, _IN_AN_ENVIRONMENT):
             for file in sorted(source.glob(pattern)):
-                # What a link leads to is covered in its own place, or is not there at all.
+                # Links are skipped: a link's target is either masked at its own path or not
+                # mounted.
                 if file.is_file() and file.resolve() == source.resolve() / file.relative_to(source):
                     target = Path(mount.target, file.relative_to(source))
-                    yield Mount("read", str(target), str(_stand_in(target, scratch)))
+                    yield Mount("read", str(target), str(_write_replacement(target, scratch)))
 
 
-def _stand_in(target: Path, scratch: Path) -> Path:
-    """Empty, except that a check may begin by activating its environment."""
+def _write_replacement(target: Path, scratch: Path) -> Path:
+    """Write an empty file or, since a check may source it, a minimal `activate` script."""
     file, text = scratch / f"{uuid4().hex}.cover", ""
     if target.name == "activate":
         environment = quote(str(target.parents[1]))

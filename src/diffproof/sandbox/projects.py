@@ -9,7 +9,7 @@ MAX_FOLDERS = 500
 
 
 def is_within(path: str, folder: str) -> bool:
-    """The tree's root is the folder with no name."""
+    """Whether the path is the folder or is inside it. The empty string is the tree's root."""
     return not folder or f"{path}/".startswith(f"{folder}/")
 
 

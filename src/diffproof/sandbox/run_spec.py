@@ -1,4 +1,4 @@
-"""One run as an engine sees it: what is mounted, what is allowed, and what came of it."""
+"""The interface of a sandbox engine, with the specification and the result of one run."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,7 +11,7 @@ from diffproof.domain.settings import Settings
 INPUT = "/diffproof/in"
 HOME = "/diffproof/home"
 REPORT = f"{HOME}/.report"
-"""What a command writes to this file comes back with its output."""
+"""Whatever a command writes to this file is returned with its output."""
 
 
 class SandboxFailed(DiffproofError):
@@ -28,7 +28,7 @@ class Mount:
 
     @classmethod
     def of(cls, path: Path | str) -> "Mount":
-        """A host path, read-only, at its own place."""
+        """Mount a host path read-only, at the same path in the sandbox."""
         return cls("read", str(path), str(path))
 
     def holds(self, path: str) -> bool:
@@ -39,7 +39,7 @@ class Mount:
 class RunSpec:
     name: str
     mounts: tuple[Mount, ...]
-    """Those further out come first."""
+    """A mount comes before the mounts inside it."""
     network: bool
     settings: Settings
 
@@ -69,16 +69,16 @@ class Engine(Protocol):
     def name(self) -> str: ...
 
     @property
-    def lends_the_hosts_tools(self) -> bool: ...
+    def mounts_host_tools(self) -> bool: ...
 
-    def arguments(self, cell: RunSpec, script: str) -> list[str]:
-        """The command that runs a shell script in the cell."""
+    def arguments(self, spec: RunSpec, script: str) -> list[str]:
+        """Return the command line that runs a shell script in the sandbox."""
 
     def environment(self) -> dict[str, str]:
-        """What the engine's own program needs. None of it reaches the script."""
+        """Return the variables for the engine's own program. None of them reaches the script."""
 
-    def excess(self, cell: RunSpec, pid: int) -> Stop | None:
-        """The limit that the run has passed, among those that the engine does not enforce."""
+    def find_exceeded_limit(self, spec: RunSpec, pid: int) -> Stop | None:
+        """Return the limit that the run has exceeded, of those that the engine cannot enforce."""
 
-    def end(self, cell: RunSpec, pid: int) -> None:
-        """Kill all of a run that is still going, and wait until it is gone."""
+    def end(self, spec: RunSpec, pid: int) -> None:
+        """Kill the run's remaining processes, and wait until they are gone."""

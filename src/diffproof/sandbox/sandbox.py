@@ -25,8 +25,8 @@ from diffproof.sandbox.system import list_system_mounts
 from diffproof.sandbox.toolchains import Toolchains, arrange_mounts
 
 _WITHOUT_A_CHECKOUT = "/diffproof/checkout"
-_SUBMODULE = "160000"
-_OFFLINE = {
+_SUBMODULE_MODE = "160000"
+_OFFLINE_VARIABLES = {
     "GOPROXY": "off",
     "GOTOOLCHAIN": "local",
     "CARGO_NET_OFFLINE": "true",
@@ -39,7 +39,7 @@ _OFFLINE = {
 
 @dataclass(frozen=True)
 class Prepared:
-    """A tree that is ready to run in, unless its setup or its build failed."""
+    """A tree in which commands can run, unless its setup or its build failed."""
 
     template: Command
     installed: Dependencies
@@ -55,7 +55,8 @@ class Sandbox:
     programs: Sequence[str]
     """The test runners' programs. Those that are on the user's PATH are mounted."""
     base_branch: str = ""
-    """With its repository. Reviews against one branch share what their setups install."""
+    """The repository and base branch. Reviews against one branch share what their setups install.
+    """
     _prepared: dict[str, Prepared] = field(default_factory=dict)
     _locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
 
@@ -71,15 +72,15 @@ class Sandbox:
 
     @cached_property
     def identity(self) -> list[object]:
-        """All that a run's result depends on, apart from its tree and its command."""
+        """Everything that a run's result depends on, apart from its tree and its command."""
         settings, tools = self.executor.settings, self._toolchains
-        lent = (Path(mount.source) for mount in tools.mounts.values() if mount.kind == "read")
+        mounted = (Path(mount.source) for mount in tools.mounts.values() if mount.kind == "read")
         return [
             *(self.executor.engine.name, self.root, tools.path, tools.variables),
             *(self.installs_per_tree and self.policy.setup, self.policy.build),
             *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
             self.shared.stamp,
-            [stamp for folder in lent for stamp in dependencies.read_stamp(folder)],
+            [stamp for folder in mounted for stamp in dependencies.read_stamp(folder)],
         ]
 
     def prepare(self, tree: str) -> Prepared:
@@ -99,11 +100,12 @@ class Sandbox:
         inputs: Mapping[str, bytes],
         folder: str = "",
     ) -> SandboxResult:
-        """`files` are added to the tree's copy, and `inputs` to the input folder.
+        """Run a command line on a copy of the tree.
 
-        The environments in and around `folder` come first on PATH.
+        `files` are added to the copy, and `inputs` to the input folder. The environments in and
+        above `folder` come first on PATH.
         """
-        prepared, added = self.prepare(tree), self._new_archive()
+        prepared, added = self.prepare(tree), self._choose_archive_path()
         template = prepared.template
         archive_files(files, added, self.root)
         command = replace(
@@ -121,13 +123,15 @@ class Sandbox:
             added.unlink()
 
     def list_withheld(self, tree: str) -> list[str]:
-        """What the tree holds and its copy lacks: credential files, and submodules."""
+        """Return the paths left out of the tree's copy: credential files and submodules."""
         entries = self.objects.listing(tree).items()
-        return [p for p, entry in entries if entry.mode == _SUBMODULE or not self._is_copied(p)]
+        return [
+            p for p, entry in entries if entry.mode == _SUBMODULE_MODE or not self._is_copied(p)
+        ]
 
     @cached_property
     def ignored(self) -> list[str]:
-        """What the checkout has and no copy does. A folder's name ends in a slash."""
+        """The checkout's git-ignored paths, which no copy has. A folder's name ends in a slash."""
         options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
         if not Path(self.root).is_dir():
             return []
@@ -145,56 +149,64 @@ class Sandbox:
             setup = Setup(
                 self.executor, self.objects, trusted, self.policy.setup, scope, self._is_copied
             )
-            found = setup.for_tree(tree, self._template(Dependencies({}, {}), network=True))
+            found = setup.for_tree(tree, self._build_template(Dependencies({}, {}), network=True))
             if isinstance(found, SandboxResult):
-                return Prepared(self._template(installed), installed, ("setup", found))
+                return Prepared(self._build_template(installed), installed, ("setup", found))
             installed = found
-        copy = self._archive(tree, self._is_copied)
-        template = replace(self._template(installed), archives=(copy,))
+        copy = self._write_archive(tree, self._is_copied)
+        template = replace(self._build_template(installed), archives=(copy,))
         if not self.policy.build:
             return Prepared(template, installed)
-        built = self._new_archive()
+        built = self._choose_archive_path()
         outcome = self.executor.run(replace(template, line=self.policy.build, keep_in=built))
         built.chmod(0o644)
         if not outcome.passed:
             return Prepared(template, installed, ("build", outcome))
         copy.unlink()
-        # tar is given the names of what to keep one to a line, and takes a backslash for an escape.
-        rest = self._archive(tree, lambda p: ("\n" in p or "\\" in p) and self._is_copied(p))
+        # The build's archive lacks paths with a newline or a backslash, because tar reads the names
+        # one to a line and takes a backslash for an escape. Those files are archived here.
+        rest = self._write_archive(tree, lambda p: ("\n" in p or "\\" in p) and self._is_copied(p))
         return Prepared(replace(template, archives=(rest, built)), installed)
 
-    def _archive(self, tree: str, wanted: Callable[[str], bool]) -> Path:
-        file, most_mb = self._new_archive(), self.executor.settings.sandbox_disk_mb
-        archive_tree(self.objects, tree, file, self.root, wanted, most_mb)
+    def _write_archive(self, tree: str, wanted: Callable[[str], bool]) -> Path:
+        file, max_mb = self._choose_archive_path(), self.executor.settings.sandbox_disk_mb
+        archive_tree(self.objects, tree, file, self.root, wanted, max_mb)
         return file
 
-    def _template(self, installed: Dependencies, *, network: bool = False) -> Command:
+    def _build_template(self, installed: Dependencies, *, network: bool = False) -> Command:
         tools, settings = self._toolchains, self.executor.settings
         mounts = [*installed.mounts(self.root)]
         outside = (m for m in tools.mounts.values() if not Path(m.target).is_relative_to(self.root))
-        covering = list(mask_secret_files([*mounts, *outside], self.executor.scratch))
-        if self.executor.engine.lends_the_hosts_tools:
-            lent = [*list_system_mounts(network=network), *tools.mounts.values()]
-            lent = [mount for mount in lent if not Path(mount.target).is_relative_to(self.root)]
+        masks = list(mask_secret_files([*mounts, *outside], self.executor.scratch))
+        if self.executor.engine.mounts_host_tools:
+            mounted = [*list_system_mounts(network=network), *tools.mounts.values()]
+            mounted = [
+                mount for mount in mounted if not Path(mount.target).is_relative_to(self.root)
+            ]
             git_folder = self.objects.git.line("rev-parse", "--git-common-dir")
             private = (Path.home(), settings.home, Path(self.snapshot.root, git_folder).resolve())
-            mounts += arrange_mounts(lent, (p for p in private if not p.is_relative_to(self.root)))
+            mounts += arrange_mounts(
+                mounted, (p for p in private if not p.is_relative_to(self.root))
+            )
         return Command(
             line="",
             root=self.root,
             seconds=settings.check_timeout,
-            mounts=(*mounts, *covering),
-            variables={**tools.variables, **({} if network else _OFFLINE)},
+            mounts=(*mounts, *masks),
+            variables={**tools.variables, **({} if network else _OFFLINE_VARIABLES)},
             path=(*installed.programs(self.root), *tools.path),
             network=network,
         )
 
     def _is_copied(self, path: str) -> bool:
-        """A command could print what the read tools refuse to. A test's own keys are no secret."""
+        """Leave out credential files, since a command could print what the read tools refuse to.
+
+        Keys that are tracked as part of a test or a fixture are not secret, so they are copied.
+        """
         is_a_sample = (is_test(path) or is_fixture(path)) and path not in self.snapshot.untracked
         return is_a_sample or not is_credential(path)
 
-    def _new_archive(self) -> Path:
+    def _choose_archive_path(self) -> Path:
         return self.executor.scratch / f"{uuid4().hex}.tar"
 
     @cached_property
@@ -208,6 +220,6 @@ class Sandbox:
     @cached_property
     def _toolchains(self) -> Toolchains:
         toolchains = Toolchains(Path(self.root), list(self.shared.folders.values()))
-        if not self.executor.engine.lends_the_hosts_tools:
+        if not self.executor.engine.mounts_host_tools:
             return toolchains
         return toolchains.find(self.programs, self.policy.checks.values())

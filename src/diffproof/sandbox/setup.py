@@ -1,4 +1,4 @@
-"""The policy's `setup` command: the only run with a network, and cached by what it installs."""
+"""Running and caching the policy's `setup` command, which is the only run with a network."""
 
 import os
 import posixpath
@@ -25,10 +25,10 @@ _READ_BY = {"make": "Makefile", "just": "justfile"}
 
 
 def find_setup_scripts(line: str, paths: Collection[str]) -> list[str]:
-    """The files that a setup command names, apart from the manifests and lock files."""
+    """Return the files that a setup command names, apart from manifests and lock files."""
     words = re.findall(r"[\w./@+-]+", line)
     words += [_READ_BY[word] for word in words if word in _READ_BY]
-    # Any word may be a folder that the command goes to.
+    # Any word may be a folder that the command changes to.
     named = {posixpath.normpath(f"{folder}/{word}") for folder in (".", *words) for word in words}
     return sorted(path for path in named if path in paths and not is_dependency_file(path))
 
@@ -40,38 +40,43 @@ class Setup:
     trusted_tree: str
     line: str
     scope: str
-    """Stands for the rest of the trusted code, any of which a manifest may run."""
+    """In the cache key, this stands for the rest of the trusted code, which a manifest may run."""
     is_copied: Callable[[str], bool]
 
     def for_tree(self, tree: str, template: Command) -> Dependencies | SandboxResult:
-        """The outcome, if it failed.
+        """Return the dependencies that the setup installed for a tree, or its result if it failed.
 
-        It runs on the base's code with the tree's manifests and lock files. Those are all in the
-        key, so a change cannot put anything in the cache that another review would use.
+        The setup runs on the base's code with the tree's manifests and lock files. Those are all in
+        the cache key, so a change cannot put anything in the cache that another review would use.
         """
-        ours, theirs = self._manifests(tree), self._manifests(self.trusted_tree)
+        manifests, trusted_manifests = (
+            self._list_manifests(tree),
+            self._list_manifests(self.trusted_tree),
+        )
         trusted = self.objects.listing(self.trusted_tree)
         scripts = {path: trusted[path] for path in find_setup_scripts(self.line, trusted)}
-        files = [(path, entry.mode, entry.oid) for path, entry in (scripts | ours).items()]
+        files = [(path, entry.mode, entry.oid) for path, entry in (scripts | manifests).items()]
         engine = self.executor.engine.name
         key = digest(engine, template.root, template.path, self.scope, self.line, files)
         folder = Home(self.executor.settings.home).setup_folder(key[:32]).resolve()
         with FileLock(folder / "lock"):
-            os.utime(folder)  # What is still in use is not pruned.
+            os.utime(folder)  # A recent time stamp keeps the folder from being pruned.
             if not (folder / "files").exists():
-                gone = (entry._replace(mode=ABSENT_MODE) for entry in theirs.values())
-                with self.objects.index(self.trusted_tree, [*gone, *ours.values()]) as git:
+                gone = (entry._replace(mode=ABSENT_MODE) for entry in trusted_manifests.values())
+                with self.objects.index(self.trusted_tree, [*gone, *manifests.values()]) as git:
                     outcome = self._install(git.line("write-tree"), template, folder)
                 if not outcome.passed:
                     return outcome
         return find_in_setup(folder / "files", template.root, self.objects.listing(tree))
 
-    def _manifests(self, tree: str) -> dict[str, Entry]:
+    def _list_manifests(self, tree: str) -> dict[str, Entry]:
         return {p: e for p, e in self.objects.listing(tree).items() if is_dependency_file(p)}
 
     def _install(self, tree: str, template: Command, folder: Path) -> SandboxResult:
         settings = self.executor.settings
-        given = {name: os.environ[name] for name in settings.setup_variables if name in os.environ}
+        variables = {
+            name: os.environ[name] for name in settings.setup_variables if name in os.environ
+        }
         source, packed = (self.executor.scratch / f"{folder.name}.{n}.tar" for n in ("in", "out"))
         named = find_setup_scripts(self.line, self.objects.listing(tree))
 
@@ -85,7 +90,7 @@ class Setup:
                 line=self.line,
                 seconds=settings.setup_timeout,
                 archives=(source,),
-                variables={**template.variables, **given},
+                variables={**template.variables, **variables},
                 keep_in=packed,
             )
         )
@@ -93,10 +98,10 @@ class Setup:
             outcome = self._unpack(packed, template, folder)
         source.unlink()
         packed.unlink()
-        return replace(outcome, output=mask_with(outcome.output, given.values()))
+        return replace(outcome, output=mask_with(outcome.output, variables.values()))
 
     def _unpack(self, packed: Path, template: Command, folder: Path) -> SandboxResult:
-        """In the sandbox too, since the archive holds whatever the setup wanted it to."""
+        """Unpack the setup's archive inside the sandbox, since the setup controls its contents."""
         shutil.rmtree(partial := folder / "partial", ignore_errors=True)
         partial.mkdir()
         partial.chmod(0o777)

@@ -1,4 +1,4 @@
-"""The parts of the host's system that programs need. Most of /etc is not among them."""
+"""The parts of the host's system that are mounted for programs. Most of /etc is left out."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Lending the sandbox the toolchains on the user's PATH, and nothing that lies beside them."""
+"""Mounting the toolchains on the user's PATH in the sandbox, without the files beside them."""
 
 import os
 import re
@@ -11,10 +11,13 @@ from diffproof.sandbox.run_spec import Mount
 
 # Test runners name their own programs, in `testing/runners/`.
 _PROGRAMS = "java mvn gradle ruby bundle php dotnet make just cc gcc git".split()
-_CODE = "bin lib lib64 libexec include".split()
-# The rest of a `share` may be anything, unless a package manager filled it.
-_DATA = "share/terminfo share/zoneinfo share/java share/perl* share/git-core share/cmake*".split()
-_ALSO_BY_MARK = {
+_CODE_FOLDERS = "bin lib lib64 libexec include".split()
+# The rest of a `share` folder may hold anything, so it is mounted only if a package manager filled
+# it.
+_DATA_FOLDERS = (
+    "share/terminfo share/zoneinfo share/java share/perl* share/git-core share/cmake*".split()
+)
+_EXTRA_FOLDERS_BY_MARKER = {
     "pyvenv.cfg": "pyvenv.cfg share",
     "conda-meta": "conda-meta share ssl go *-linux-gnu",
     "VERSION": "VERSION go.env api pkg src",
@@ -22,7 +25,9 @@ _ALSO_BY_MARK = {
     "Cellar": "Cellar opt share",
     "shims": "shims version versions installs plugins *env.d",
 }
-_SELECTORS = "PYENV_ROOT PYENV_VERSION RBENV_VERSION NODENV_VERSION JAVA_HOME RUSTUP_TOOLCHAIN"
+_VERSION_VARIABLES = (
+    "PYENV_ROOT PYENV_VERSION RBENV_VERSION NODENV_VERSION JAVA_HOME RUSTUP_TOOLCHAIN"
+)
 MAX_LINKS = 20
 
 
@@ -30,47 +35,47 @@ MAX_LINKS = 20
 class Toolchains:
     checkout: Path
     folders: list[Path]
-    """The checkout's dependency folders. The rest of it may be the change's own work."""
+    """The checkout's dependency folders. The rest of the checkout may come from the change."""
     mounts: dict[str, Mount] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     path: list[str] = field(default_factory=list)
     _seen: set[Path] = field(default_factory=set)
 
     def find(self, programs: Iterable[str], commands: Iterable[str]) -> "Toolchains":
-        """The usual programs, and those that the policy's commands name."""
-        self.path = [p for p in dict.fromkeys(os.get_exec_path()) if self._is_the_users(Path(p))]
+        """Mount these programs, the common build tools, and any that the policy's commands name."""
+        self.path = [p for p in dict.fromkeys(os.get_exec_path()) if self._is_trusted(Path(p))]
         named = (word for command in commands for word in re.findall(r"[\w.+-]+", command))
         for name in dict.fromkeys([*programs, *_PROGRAMS, *named]):
             if found := shutil.which(name, path=os.pathsep.join(self.path)):
-                self._lend_program(Path(found))
+                self._mount_program(Path(found))
         for folder in self.folders:
             if (folder / "pyvenv.cfg").is_file():
-                self._lend_prefix(folder)
-        self.variables |= {k: os.environ[k] for k in _SELECTORS.split() if k in os.environ}
-        self._lend_from_home()
+                self._mount_prefix(folder)
+        self.variables |= {k: os.environ[k] for k in _VERSION_VARIABLES.split() if k in os.environ}
+        self._mount_from_home()
         return self
 
-    def _is_the_users(self, path: Path) -> bool:
+    def _is_trusted(self, path: Path) -> bool:
         if not path.is_absolute():
             return False
         return any(map(path.is_relative_to, self.folders)) or not any(
             each.is_relative_to(self.checkout) for each in (path, *map(Path.resolve, path.parents))
         )
 
-    def _lend_program(self, program: Path) -> None:
-        """Each link on the way to it may lie in another installation."""
+    def _mount_program(self, program: Path) -> None:
+        """Mount a program, and each link that leads to it, which may be in another installation."""
         real = program.resolve()
         for _ in range(MAX_LINKS):
-            if not self._is_the_users(program) or not real.is_file():
+            if not self._is_trusted(program) or not real.is_file():
                 return
             prefix = program.parent.parent
             if packages := [each for each in program.parents if each.name == "node_modules"]:
-                self._lend(packages[-1])
+                self._mount(packages[-1])
             elif program.parent.name in ("bin", "shims") and self._is_an_installation(prefix):
-                self._lend_prefix(prefix)
-                self._lend(prefix / "share" / program.name)
+                self._mount_prefix(prefix)
+                self._mount(prefix / "share" / program.name)
             elif program == real:
-                self._lend(real)
+                self._mount(real)
             else:
                 self.mounts.setdefault(str(program), Mount("link", str(program), str(real)))
             if program == real:
@@ -79,28 +84,30 @@ class Toolchains:
             program = Path(os.path.normpath(target))
 
     def _is_an_installation(self, prefix: Path) -> bool:
-        """Rather than a folder that holds the user's other things too."""
+        """Whether the prefix holds only an installation, and none of the user's other files."""
         home = Path.home().resolve()
         if any(each.is_relative_to(prefix.resolve()) for each in (home / ".local", self.checkout)):
             return False
         is_a_manager = (prefix / "shims").exists() or (prefix / "Cellar").exists()
         return is_a_manager or not (prefix / ".git").exists()
 
-    def _lend_prefix(self, prefix: Path) -> None:
+    def _mount_prefix(self, prefix: Path) -> None:
         if prefix in self._seen:
             return
         self._seen.add(prefix)
-        more = (names for mark, names in _ALSO_BY_MARK.items() if (prefix / mark).exists())
-        for pattern in (*_CODE, *_DATA, *" ".join(more).split()):
+        more = (
+            names for mark, names in _EXTRA_FOLDERS_BY_MARKER.items() if (prefix / mark).exists()
+        )
+        for pattern in (*_CODE_FOLDERS, *_DATA_FOLDERS, *" ".join(more).split()):
             for part in sorted(prefix.glob(pattern)):
-                self._lend(part)
+                self._mount(part)
         if (settings := prefix / "pyvenv.cfg").is_file():
-            self._lend_program(prefix / "bin" / "python")
+            self._mount_program(prefix / "bin" / "python")
             if base := re.search(r"(?m)^home *= *(.*\S)", os.fsdecode(settings.read_bytes())):
-                self._lend_program(Path(base[1], "python3"))
+                self._mount_program(Path(base[1], "python3"))
 
-    def _lend_from_home(self) -> None:
-        """What these tools look for under HOME, which in the sandbox is empty."""
+    def _mount_from_home(self) -> None:
+        """Mount what rustup and Python look for under HOME, which is empty in the sandbox."""
         home = Path.home()
         for name, usual, parts in (
             ("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),
@@ -108,25 +115,26 @@ class Toolchains:
         ):
             folder = Path(os.environ.get(name) or home / usual)
             for part in (each for pattern in parts for each in sorted(folder.glob(pattern))):
-                self._lend(part)
+                self._mount(part)
                 self.variables[name] = str(folder)
-        if rustup := self.variables.get("RUSTUP_HOME"):  # It makes folders there as it starts.
+        # rustup creates folders there when it starts.
+        if rustup := self.variables.get("RUSTUP_HOME"):
             self.mounts[rustup] = Mount("scratch", rustup)
 
-    def _lend(self, path: Path) -> None:
-        if path.exists() and self._is_the_users(path):
+    def _mount(self, path: Path) -> None:
+        if path.exists() and self._is_trusted(path):
             self.mounts[str(path)] = Mount.of(path)
 
 
 def arrange_mounts(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mount]:
-    """Without those that another already shows, and with the private folders covered up."""
-    covers = [Mount("scratch", str(folder)) for folder in private if folder.is_dir()]
+    """Drop the mounts that another one already shows, and hide the private folders."""
+    masks = [Mount("scratch", str(folder)) for folder in private if folder.is_dir()]
     kept: list[Mount] = []
-    for mount in sorted(dict.fromkeys([*mounts, *covers]), key=lambda m: m.target.count("/")):
+    for mount in sorted(dict.fromkeys([*mounts, *masks]), key=lambda m: m.target.count("/")):
         around = next((each for each in reversed(kept) if each.holds(mount.target)), None)
         is_shown = around is not None and around.kind != "scratch"
-        if mount in covers:
-            is_needed = is_shown  # What nothing shows needs no cover.
+        if mount in masks:
+            is_needed = is_shown  # A folder needs hiding only if some mount shows it.
         elif mount.kind == "link" or mount.source == mount.target:
             is_needed = not is_shown  # The mount around it shows the same thing.
         else:

@@ -34,7 +34,7 @@ from diffproof.testing.runners.node import read_test_script
 INSTALL_THE_CHANGES = (
     "Install the change's dependencies in the checkout, or give the policy a `setup` command."
 )
-_MAX_FILES_READ = 200
+MAX_FILES_READ = 200
 _SOURCE_SUFFIXES = {
     "python": [".py"],
     "node": ".js .jsx .cjs .mjs .ts .tsx .cts .mts .vue .svelte".split(),
@@ -49,15 +49,15 @@ _TYPESCRIPT_PACKAGES = re.compile(r"^typescript$|^@types/")
 
 
 @dataclass
-class _Unmet:
-    """What the installed packages do not satisfy."""
+class _UnmetRequirements:
+    """The requirements that the installed packages do not satisfy."""
 
     conflicts: list[str] = field(default_factory=list)
     """Each of these could make any test fail."""
     missing: list[Requirement] = field(default_factory=list)
     """These are not installed at all, so only a test that needs one can fail for it."""
     base_conflicts: list[str] = field(default_factory=list)
-    """The checkout has the change's version of each, so the base did not run with its own."""
+    """The checkout has the change's version of these, so the base did not run with its own."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,12 @@ class ChangedDependencies:
     test_executor: TestExecutor
     change: Change
     tree: Tree
-    _unmet: dict[tuple[str | None, str, str], _Unmet] = field(default_factory=dict)
+    _unmet: dict[tuple[str | None, str, str], _UnmetRequirements] = field(default_factory=dict)
 
     async def obstacle_to_all(
         self, ecosystem: str | None, test_command: TestCommand
     ) -> Obstacle | None:
-        """Why no failure of this command could be held against the change, if that is so."""
+        """Return the reason, if any, why no failure of this command can be blamed on the change."""
         changed = {path for file in self.change.files for path in (file.path, file.old_path)}
         if scripts := find_setup_scripts(self.test_executor.sandbox.policy.setup, changed):
             return Obstacle(
@@ -79,7 +79,7 @@ class ChangedDependencies:
                 is_a_changed_dependency=True,
             )
         conflicts = (await self._find_unmet(ecosystem, test_command)).conflicts
-        return _obstacle(conflicts[0]) if conflicts else None
+        return _build_obstacle(conflicts[0]) if conflicts else None
 
     async def obstacles(
         self,
@@ -88,35 +88,38 @@ class ChangedDependencies:
         names: Collection[str],
         result: RunResult,
     ) -> dict[str, Obstacle]:
-        """Those of the failures that a changed dependency may explain."""
+        """Return the failures that a changed dependency may explain, each with the reason."""
         if obstacle := await self.obstacle_to_all(ecosystem, test_command):
             return dict.fromkeys(names, obstacle)
-        # Go and Cargo keep every version apart, so a build either has the right one or says so.
+        # Go and Cargo store each version separately, so a build either uses the right version or
+        # reports that it is missing.
         compiled = [f.path for f in self.files(ecosystem, test_command) if _is_compiled(f.path)]
         if compiled and OFFLINE_DOWNLOAD.search(result.output):
             cause = f"{compiled[0]} asks for a package that has not been downloaded"
             unbuilt = [name for name in names if not result.reached_an_assertion(name)]
-            return dict.fromkeys(unbuilt, _obstacle(cause))
+            return dict.fromkeys(unbuilt, _build_obstacle(cause))
         found: dict[str, Obstacle] = {}
         for requirement in (await self._find_unmet(ecosystem, test_command)).missing:
-            obstacle = _obstacle(
+            obstacle = _build_obstacle(
                 f"{requirement.path} adds {requirement.name}, which is not installed"
             )
             name = requirement.name
             is_a_plugin = self._is_a_tool(name, test_command) and name != result.runner
-            found |= dict.fromkeys(_needing(requirement, is_a_plugin, names, result), obstacle)
+            found |= dict.fromkeys(
+                _find_failures_needing(requirement, is_a_plugin, names, result), obstacle
+            )
         return found
 
     async def obstacle_on_the_base(
         self, ecosystem: str | None, test_command: TestCommand
     ) -> Obstacle | None:
-        """Why a test's failure on the base does not show that the change is innocent."""
+        """Return the reason, if any, why a failure on the base does not clear the change."""
         conflicts = (await self._find_unmet(ecosystem, test_command)).base_conflicts
         remedy = "Give the policy a `setup` command, so that each side has its own dependencies."
         return Obstacle(cause=conflicts[0], remedy=remedy) if conflicts else None
 
     def files(self, ecosystem: str | None, test_command: TestCommand) -> list[FileChange]:
-        """The changed manifests and lock files that bear on a command."""
+        """Return the changed manifests and lock files that can affect a command."""
         files = [
             file
             for file in self.change.files
@@ -133,11 +136,13 @@ class ChangedDependencies:
 
         return [file for file in files if is_related(file.path)]
 
-    async def _find_unmet(self, ecosystem: str | None, test_command: TestCommand) -> _Unmet:
-        key = ecosystem, test_command.folder, " ".join(self._tools(test_command))
+    async def _find_unmet(
+        self, ecosystem: str | None, test_command: TestCommand
+    ) -> _UnmetRequirements:
+        key = ecosystem, test_command.folder, " ".join(self._list_tools(test_command))
         if key in self._unmet:
             return self._unmet[key]
-        unmet, files = _Unmet(), self.files(ecosystem, test_command)
+        unmet, files = _UnmetRequirements(), self.files(ecosystem, test_command)
         listings: dict[str, InstalledPackages | None] = {}
         for file in [] if self.test_executor.sandbox.installs_per_tree else files:
             if _is_compiled(file.path):
@@ -165,7 +170,7 @@ class ChangedDependencies:
         new: list[Requirement],
         installed: InstalledPackages,
         test_command: TestCommand,
-        unmet: _Unmet,
+        unmet: _UnmetRequirements,
     ) -> None:
         missing = [each for each in new if each.name not in installed.by_name]
         unmet.missing += missing
@@ -174,7 +179,9 @@ class ChangedDependencies:
             each.name.replace("-", "_" if each.ecosystem == "python" else "-"): each
             for each in missing
         }
-        for module in sorted(self._imported(new[0].ecosystem, modules, _HANDLES_A_MISSING_IMPORT)):
+        for module in sorted(
+            self._find_imported(new[0].ecosystem, modules, _HANDLES_A_MISSING_IMPORT)
+        ):
             each = modules[module]
             unmet.conflicts.append(f"{each.path} adds {each.name}, which is not installed")
         if conflict := self._find_conflict(new, installed, test_command):
@@ -191,7 +198,7 @@ class ChangedDependencies:
         installed: InstalledPackages,
         test_command: TestCommand,
     ) -> tuple[Requirement, str] | None:
-        """The first package that the tests can reach and that is installed at another version."""
+        """Return the first package that the tests can reach and that has the wrong version."""
         packages = installed.by_name
         unmet = [
             each
@@ -202,7 +209,7 @@ class ChangedDependencies:
             return None
         users = installed.with_dependants(each.name for each in unmet)
         modules = {module for name in users for module in packages[name].modules}
-        imported = self._imported(unmet[0].ecosystem, modules)
+        imported = self._find_imported(unmet[0].ecosystem, modules)
         used = {
             n for n in users if packages[n].modules & imported or self._is_a_tool(n, test_command)
         }
@@ -212,17 +219,17 @@ class ChangedDependencies:
                 return each, shorten(f"{each.name} {wanted}, and {found} is installed", 200)
         return None
 
-    def _imported(
+    def _find_imported(
         self, ecosystem: str, modules: Collection[str], marked: re.Pattern[str] | None = None
     ) -> set[str]:
-        """Those of the modules that the repository imports, in files that match `marked`."""
+        """Return which of the modules the repository imports, in files that match `marked`."""
         mentions = self.tree.files_with(sorted(modules), _SOURCE_SUFFIXES[ecosystem])
         imported = set[str]()
         for module in modules:
-            if len(mentions[module]) > _MAX_FILES_READ and not marked:
+            if len(mentions[module]) > MAX_FILES_READ and not marked:
                 imported.add(module)
                 continue
-            versions = self.tree.read_many(sorted(mentions[module])[:_MAX_FILES_READ]).values()
+            versions = self.tree.read_many(sorted(mentions[module])[:MAX_FILES_READ]).values()
             texts = (each.text for each in versions if not marked or marked.search(each.text))
             matches = (match for text in texts for match in _IMPORTS[ecosystem].finditer(text))
             if any(module in match.groups() for match in matches):
@@ -231,11 +238,11 @@ class ChangedDependencies:
 
     def _is_a_tool(self, package: str, test_command: TestCommand) -> bool:
         """Whether the package is the program that the command runs, or one of its plugins."""
-        tools = self._tools(test_command)
+        tools = self._list_tools(test_command)
         is_for_tsc = "tsc" in tools and bool(_TYPESCRIPT_PACKAGES.search(package))
         return is_for_tsc or not set(re.split(r"[@/-]", package)).isdisjoint(tools)
 
-    def _tools(self, test_command: TestCommand) -> list[str]:
+    def _list_tools(self, test_command: TestCommand) -> list[str]:
         command = test_command.command
         if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
             command += " " + read_test_script(
@@ -244,10 +251,10 @@ class ChangedDependencies:
         return sorted(set(_TOOLS.findall(command)))
 
 
-def _needing(
+def _find_failures_needing(
     requirement: Requirement, is_a_plugin: bool, names: Collection[str], result: RunResult
 ) -> Iterator[str]:
-    """The failures that may be for lack of a package that is not installed."""
+    """Yield the failures that may be caused by a package that is not installed."""
 
     def lacks_it(text: str) -> bool:
         return any(provides(requirement.name, module) for module in find_missing_imports(text))
@@ -258,8 +265,8 @@ def _needing(
     # pytest suggests plugins by name, and lists in its header only those that are installed.
     is_suggested = is_a_plugin and requirement.name in result.output
     for name in names:
-        is_unjudged = is_a_plugin and not result.reached_an_assertion(name)
-        if name in explained or is_in_the_output or is_suggested or is_unjudged:
+        stopped_early = is_a_plugin and not result.reached_an_assertion(name)
+        if name in explained or is_in_the_output or is_suggested or stopped_early:
             yield name
 
 
@@ -268,5 +275,5 @@ def _is_compiled(path: str) -> bool:
     return bool(ecosystem and RUNNERS[ecosystem].ecosystem.is_compiled)
 
 
-def _obstacle(cause: str) -> Obstacle:
+def _build_obstacle(cause: str) -> Obstacle:
     return Obstacle(cause=cause, remedy=INSTALL_THE_CHANGES, is_a_changed_dependency=True)

@@ -1,4 +1,4 @@
-"""One command that judges a tree."""
+"""A check, such as a test suite or a linter, and the command that runs it once."""
 
 import posixpath
 import re
@@ -22,13 +22,17 @@ _ABOUT_TESTS = re.compile(r"test|\bspecs?\b")
 class TestCommand:
     command: str
     files: Mapping[str, str] = field(default_factory=dict)
-    """Added to the tree."""
+    """Files to add to the tree for this run, by path."""
     reporting: str = ""
-    """Options that are added to the command, and that a reader who reruns it has no use for."""
+    """Options that ask for a report. They are left out of the command that users are shown."""
     first: Collection[str] = ()
     only: Collection[str] = ()
     watch: Mapping[str, Collection[int]] = field(default_factory=dict)
-    """For pytest: the files to run first, the only tests to run, and the lines to watch."""
+    """The lines whose execution to record.
+
+    This field, `first` (files to run first) and `only` (the only tests to run) are for the Python
+    probe.
+    """
     seconds: float | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     """These override the environment variables that the runners set."""
@@ -37,7 +41,7 @@ class TestCommand:
 
     @property
     def folder(self) -> str:
-        """The one that the command starts by going to."""
+        """The folder that the command changes to with a leading `cd`, if it has one."""
         with suppress(ValueError):
             match split(self.command):
                 case ["cd", folder, "&&", *_]:
@@ -57,7 +61,7 @@ class Check:
     fallback: str = ""
     """The command to run if pytest is not installed."""
     skipped: str = ""
-    """Why it is not run, if it is not."""
+    """The reason why the check is not run. It is empty for a check that is run."""
 
     @property
     def is_about_style(self) -> bool:
@@ -80,10 +84,10 @@ class Check:
     def within(self, folder: str) -> "Check":
         if not folder:
             return self
-        go = f"cd {quote(f'./{folder}' if folder.startswith('-') else folder)} && "
+        prefix = f"cd {quote(f'./{folder}' if folder.startswith('-') else folder)} && "
         return replace(
             self,
             name=f"{self.name} ({folder})",
-            command=go + self.command,
-            fallback=self.fallback and go + self.fallback,
+            command=prefix + self.command,
+            fallback=self.fallback and prefix + self.fallback,
         )

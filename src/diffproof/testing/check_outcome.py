@@ -10,7 +10,7 @@ from diffproof.testing.check import Check
 from diffproof.testing.compare import Comparison
 from diffproof.testing.results import WHOLE, RunResult
 
-_MAX_NAMED = 3
+MAX_NAMED = 3
 _MAKE_IT_RUN = (
     "Install the project's dependencies in the checkout, or name a command that works offline "
     "under [checks] in .diffproof.toml."
@@ -26,7 +26,7 @@ _RAISE_THE_LIMIT = {
 
 @dataclass(frozen=True)
 class CheckOutcome:
-    """Each of the sets holds the names of tests that fail on the change."""
+    """The result of one check. Each set holds the names of tests that fail on the change."""
 
     check: Check
     after: RunResult
@@ -60,17 +60,17 @@ def record_outcome(outcome: CheckOutcome) -> CheckRun:
         runs_tests=check.runs_tests,
         obstacle=_find_obstacle(outcome),
         duration_ms=after.milliseconds,
-        unexecuted=_unexecuted_lines(after),
+        unexecuted=_find_unexecuted_lines(after),
     )
 
 
 def describe_removed(removed: Comparison) -> str:
-    return f"{_name_some(removed.broken, removed.after)} in tests that no longer run"
+    return f"{_summarise(removed.broken, removed.after)} in tests that no longer run"
 
 
 def describe_old_and_flaky(outcome: CheckOutcome) -> list[str]:
     kinds = ((outcome.old, "on the base too"), (outcome.flaky, "only some of the time"))
-    return [f"{_name_some(names, outcome.after)} {when}" for names, when in kinds if names]
+    return [f"{_summarise(names, outcome.after)} {when}" for names, when in kinds if names]
 
 
 def _describe(outcome: CheckOutcome) -> tuple[CheckStatus, str]:
@@ -86,39 +86,40 @@ def _describe(outcome: CheckOutcome) -> tuple[CheckStatus, str]:
             return "not-run", "no test was run"
         return "passed", count(len(after.passed), "test") if after.passed else ""
     if after.could_not_run and not (outcome.flaky or outcome.excused):
-        return "not-run", f"it cannot run here: {_first_error(after)}"
-    return "inconclusive", "; ".join(_describe_excuses(outcome))
+        return "not-run", f"it cannot run here: {_find_first_error(after)}"
+    return "inconclusive", "; ".join(_describe_inconclusive(outcome))
 
 
 def _describe_blame(outcome: CheckOutcome) -> Iterator[str]:
     if outcome.regressions:
-        yield f"{_name_some(outcome.regressions, outcome.after)}, and passed on the base"
+        yield f"{_summarise(outcome.regressions, outcome.after)}, and passed on the base"
     if outcome.new:
-        yield f"{_name_some(outcome.new, outcome.after)} in new or edited tests"
+        yield f"{_summarise(outcome.new, outcome.after)} in new or edited tests"
     if outcome.removed:
         yield describe_removed(outcome.removed)
 
 
-def _describe_excuses(outcome: CheckOutcome) -> Iterator[str]:
+def _describe_inconclusive(outcome: CheckOutcome) -> Iterator[str]:
     after = outcome.after
     if after.stop:
         yield after.stop
     if after.passed:
         yield f"{count(len(after.passed), 'test')} passed"
     if outcome.excused:
-        yield f"{_name_some(outcome.excused, after)}, but {_worst(outcome.excused.values()).cause}"
+        cause = _pick_worst(outcome.excused.values()).cause
+        yield f"{_summarise(outcome.excused, after)}, but {cause}"
     yield from describe_old_and_flaky(outcome)
     if outcome.unknown:
-        yield f"{_name_some(outcome.unknown, after)} that the base does not run"
+        yield f"{_summarise(outcome.unknown, after)} that the base does not run"
     if not (after.failures or after.stop or outcome.flaky or outcome.excused):
         yield f"it fails, and did not pass on the base: {after.last_words}"
 
 
 def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
-    """Why some tests could not judge the change. Failing on the base too is no such reason."""
+    """Return why some tests could not judge the change. Failing on the base is not a reason."""
     after = outcome.after
     if known := [*outcome.excused.values(), *filter(None, [outcome.obstacle])]:
-        return _worst(known)
+        return _pick_worst(known)
     blamed = outcome.regressions | outcome.new
     if blamed >= after.failing and blamed:
         return None
@@ -135,18 +136,18 @@ def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
     if after.is_ok or WHOLE in outcome.flaky:
         return None
     if after.could_not_run:
-        return Obstacle(cause=_first_error(after), remedy=_MAKE_IT_RUN)
-    cause = _why_tests_are_hidden(outcome)
+        return Obstacle(cause=_find_first_error(after), remedy=_MAKE_IT_RUN)
+    cause = _explain_hidden_tests(outcome)
     return Obstacle(cause=cause, remedy=_FIX_THE_BASE) if cause else None
 
 
-def _why_tests_are_hidden(outcome: CheckOutcome) -> str | None:
-    """How a failure that is not the change's fault may have hidden one that is."""
+def _explain_hidden_tests(outcome: CheckOutcome) -> str | None:
+    """Say how a failure that is not the change's fault may have hidden one that is."""
     after = outcome.after
     if WHOLE in after.failing:
         return f"it fails on the base too, and names no test: {after.last_words}"
     if after.runner == "diagnostics" and outcome.check.runs_tests:
-        return f"it stops before its tests, on the base too: {_first_error(after)}"
+        return f"it stops before its tests, on the base too: {_find_first_error(after)}"
     if outcome.unknown:
         return f"the run on the base did not reach {min(outcome.unknown)}"
     fatal = (n for n in outcome.old if n.partition("::")[0] in after.crashed_packages)
@@ -154,29 +155,31 @@ def _why_tests_are_hidden(outcome: CheckOutcome) -> str | None:
         return f"{min(crashed)} crashes the runner, so later tests did not run"
     if not after.passed and not any(map(after.reached_an_assertion, after.failures)):
         is_a_test_run = after.runner != "diagnostics" and not outcome.flaky
-        return f"every test stops with an error: {_first_error(after)}" if is_a_test_run else None
+        return (
+            f"every test stops with an error: {_find_first_error(after)}" if is_a_test_run else None
+        )
     return None
 
 
-def _worst(obstacles: Collection[Obstacle]) -> Obstacle:
+def _pick_worst(obstacles: Collection[Obstacle]) -> Obstacle:
     return min(obstacles, key=lambda each: (not each.is_a_changed_dependency, each.cause))
 
 
-def _first_error(result: RunResult) -> str:
+def _find_first_error(result: RunResult) -> str:
     return next(
         filter(None, (each.message for each in result.failures.values())), result.last_words
     )
 
 
-def _name_some(names: Collection[str], result: RunResult) -> str:
+def _summarise(names: Collection[str], result: RunResult) -> str:
     if WHOLE in names:
         return result.stop or f"{'the build' if result.failed_step else 'it'} failed"
     noun = "complaint" if result.runner == "diagnostics" else "failure"
-    listed = ", ".join(shorten(name, 100) for name in sorted(names)[:_MAX_NAMED])
-    return f"{count(len(names), noun)} ({listed}{', …' if len(names) > _MAX_NAMED else ''})"
+    listed = ", ".join(shorten(name, 100) for name in sorted(names)[:MAX_NAMED])
+    return f"{count(len(names), noun)} ({listed}{', …' if len(names) > MAX_NAMED else ''})"
 
 
-def _unexecuted_lines(result: RunResult) -> dict[str, tuple[int, ...]] | None:
+def _find_unexecuted_lines(result: RunResult) -> dict[str, tuple[int, ...]] | None:
     if not result.executable or not result.passed or result.stop:
         return None
     missed = {p: lines - result.executed.get(p, set()) for p, lines in result.executable.items()}

@@ -1,4 +1,4 @@
-"""Which tests pass on one tree and fail on another, every time."""
+"""Finding the tests that reliably pass on one tree and fail on another."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,11 +10,12 @@ from diffproof.testing.executor import TestExecutor
 from diffproof.testing.results import WHOLE, RunResult, rename_test
 from diffproof.testing.runners import get_runner
 
-# With the first runs, that is four on each side. A test that fails at random gets through them
-# once in 256 times at most, and has two chances: alone, and among the others.
+# With the first run, this makes four runs on each side. A test that fails at random looks like a
+# regression at most once in 256 times. It gets two such chances: one when run alone, and one with
+# the whole suite.
 ROUNDS = 3
 _QUICK_MILLISECONDS = 3_000
-_MUCH_SLOWER = 4
+_SLOWDOWN_FACTOR = 4
 MIN_SECONDS = 20
 
 
@@ -32,7 +33,10 @@ def narrow_to_tests(
 class Comparison:
     after: RunResult
     before: RunResult | None = None
-    """None if there was no failure to explain. Its tests have the names that they have after."""
+    """The run on the earlier tree, with tests in renamed files under their new names.
+
+    It is None if there was no failure to explain.
+    """
     broken: frozenset[str] = frozenset()
     flaky: frozenset[str] = frozenset()
 
@@ -43,7 +47,7 @@ class Comparer:
     before: str
     after: str
     old_paths: Mapping[str, str] = field(default_factory=dict)
-    """Those of renamed files."""
+    """The old path of each renamed file, by its new path."""
 
     async def compare(self, test_command: TestCommand) -> Comparison:
         after = await self.test_executor.run(self.after, test_command)
@@ -55,15 +59,16 @@ class Comparer:
         }
         whole = replace(test_command, watch={}, first=first)
         before = await self._run_before(whole)
-        suspects, broken = self._regressed(before, after), frozenset[str]()
+        suspects, broken = self._find_regressions(before, after), frozenset[str]()
         if suspects and after.milliseconds > _QUICK_MILLISECONDS:
             old_names = [rename_test(name, self.old_paths) for name in suspects]
-            then, now = (
+            old_command, new_command = (
                 narrow_to_tests(whole, after.runner, names) for names in (old_names, suspects)
             )
-            if then and now:
-                broken = await self.confirm_regressions(suspects, then, now, after)
-        # A failure may need the tests before it. But a slow suite is cut off in any test at all.
+            if old_command and new_command:
+                broken = await self.confirm_regressions(suspects, old_command, new_command, after)
+        # A failure may depend on the tests before it, so the rest are rerun with the whole suite.
+        # The test that a slow suite timed out in is left out, as it could have been any test.
         cut_off = after.unfinished
         rest = suspects - broken
         if after.stop is Stop.TIME and not self._was_quick(before):
@@ -74,7 +79,10 @@ class Comparer:
     async def confirm_failures(
         self, names: frozenset[str], test_command: TestCommand, after: RunResult
     ) -> frozenset[str]:
-        """Those that fail every time. New tests have no runs on the base, so they get more here."""
+        """Return the tests that fail on every rerun.
+
+        New tests have no runs on the base to compare with, so they get more reruns.
+        """
         whole = replace(test_command, watch={})
         is_slow = after.milliseconds > _QUICK_MILLISECONDS
         alone = narrow_to_tests(whole, after.runner, names) if is_slow else None
@@ -88,36 +96,40 @@ class Comparer:
         return confirmed
 
     async def confirm_regressions(
-        self, names: frozenset[str], then: TestCommand, now: TestCommand, after: RunResult
+        self,
+        names: frozenset[str],
+        old_command: TestCommand,
+        new_command: TestCommand,
+        after: RunResult,
     ) -> frozenset[str]:
-        """Those that pass before and fail after, every time."""
+        """Return the tests that pass before and fail after, on every rerun."""
         for sample in range(1, ROUNDS + 1):
             if not names:
                 break
-            earlier = await self._run_before(then, sample)
+            earlier = await self._run_before(old_command, sample)
             if after.stop is Stop.TIME:
-                seconds = max(MIN_SECONDS, 2 * _MUCH_SLOWER * earlier.milliseconds / 1000)
-                now = replace(now, seconds=seconds)
-            again = await self.test_executor.run(self.after, now, sample)
+                seconds = max(MIN_SECONDS, 2 * _SLOWDOWN_FACTOR * earlier.milliseconds / 1000)
+                new_command = replace(new_command, seconds=seconds)
+            again = await self.test_executor.run(self.after, new_command, sample)
             if again.failed_step != after.failed_step:
                 return frozenset()
-            names &= self._regressed(earlier, again)
+            names &= self._find_regressions(earlier, again)
         return names
 
     async def _run_before(self, test_command: TestCommand, sample: int = 0) -> RunResult:
         result = await self.test_executor.run(self.before, test_command, sample)
         return result.with_paths({old: new for new, old in self.old_paths.items()})
 
-    def _regressed(self, before: RunResult, after: RunResult) -> frozenset[str]:
-        """What fails after, and was there before, and was well."""
+    def _find_regressions(self, before: RunResult, after: RunResult) -> frozenset[str]:
+        """Return the tests that fail in `after` and passed in `before`."""
         if after.runner == "diagnostics":
             ran = before.is_ok or (before.runner == "diagnostics" and not before.stop)
             return find_unmatched_diagnostics(after, before) if ran else frozenset()
-        return frozenset(name for name in after.failing if self._was_well(name, before, after))
+        return frozenset(name for name in after.failing if self._passed_before(name, before, after))
 
-    def _was_well(self, name: str, before: RunResult, after: RunResult) -> bool:
+    def _passed_before(self, name: str, before: RunResult, after: RunResult) -> bool:
         if name == WHOLE:
-            return self._was_well_as_a_whole(before, after)
+            return self._command_passed_before(before, after)
         if before.has_passed(name):
             return True
         if not (runner := get_runner(after.runner)):
@@ -126,7 +138,7 @@ class Comparer:
         is_an_old_file = rename_test(name, self.old_paths) in old_files
         return runner.loaded_before(name, after.failures[name], before, is_an_old_file)
 
-    def _was_well_as_a_whole(self, before: RunResult, after: RunResult) -> bool:
+    def _command_passed_before(self, before: RunResult, after: RunResult) -> bool:
         if after.failed_step == "build":
             return not before.failed_step
         if after.has_nothing_to_run:
@@ -136,4 +148,4 @@ class Comparer:
         return before.is_ok or bool(before.passed and not after.passed)
 
     def _was_quick(self, before: RunResult) -> bool:
-        return before.milliseconds * _MUCH_SLOWER < self.test_executor.time_limit * 1000
+        return before.milliseconds * _SLOWDOWN_FACTOR < self.test_executor.time_limit * 1000

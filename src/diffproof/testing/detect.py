@@ -1,4 +1,4 @@
-"""The repository's own checks: the policy's, or those of each project that a change can reach."""
+"""Choosing the checks to run: the policy's, or those of each project that the change affects."""
 
 import posixpath
 import re
@@ -15,28 +15,28 @@ from diffproof.testing.project import Project, Projects
 from diffproof.testing.runners import RUNNERS, get_proving_runner
 
 MAX_PROJECTS = 8
-_OWN_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +(\S+)""")
+_PROJECT_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +(\S+)""")
 
 
 def detect_checks(policy: Policy, tree: Tree, changed: Mapping[str, FileChange]) -> list[Check]:
     named = [Check(n, line) for n, line in policy.checks.items() if n not in PREPARING_STEPS]
-    found = named or list(_detected(tree, changed))
+    found = named or list(_detect_in_projects(tree, changed))
     return [Check("build", "true")] if policy.build and not found else found
 
 
 def build_single_test_check(tree: Tree, path: str, code: str) -> Check:
-    """The check that runs the test in this new file, and no other."""
+    """Return the check that runs only the tests in this new file."""
     runner = get_proving_runner(path)
     return runner.build_single_test_check(Project.around(tree, path, runner.ecosystem), path, code)
 
 
-def _detected(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
+def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
     by_ecosystem = {name: Projects(tree.entries, each.ecosystem) for name, each in RUNNERS.items()}
     owners = [folder for each in by_ecosystem.values() for folder in each.manifests if folder]
     is_shared = any(not is_prose(p) and not any(is_within(p, f) for f in owners) for p in changed)
     found = []
     for ecosystem, projects in by_ecosystem.items():
-        for distance, folder in _reached(tree, projects, changed, is_shared):
+        for distance, folder in _find_affected_projects(tree, projects, changed, is_shared):
             checks = RUNNERS[ecosystem].detect_checks(Project(tree, projects, folder, changed))
             if placed := [replace(each, ecosystem=ecosystem).within(folder) for each in checks]:
                 found.append((distance, placed))
@@ -46,10 +46,13 @@ def _detected(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
         yield from (replace(check, skipped=skipped) for check in placed)
 
 
-def _reached(
+def _find_affected_projects(
     tree: Tree, projects: Projects, changed: Collection[str], is_shared: bool
 ) -> list[tuple[int, str]]:
-    """The projects that the change touches, at distance 0, and those that may depend on it."""
+    """Return the distance and folder of each project that the change may affect.
+
+    A project that the change touches is at distance 0, and one that may depend on it is further.
+    """
     manifests, folders = projects.manifests, projects.folders
     versions = tree.read_many(path for folder in folders for path in manifests.get(folder, ()))
     texts = {
@@ -58,12 +61,12 @@ def _reached(
     }
     reached = {f: 0 for f in folders if not f or any(is_within(path, f) for path in changed)}
     real = [f for f in folders if f and not is_illustration(manifests[f][0])]
-    words = {f: set(re.findall(r"[\w@.-]+", _folded(texts[f]))) for f in real}
+    words = {f: set(re.findall(r"[\w@.-]+", _normalise(texts[f]))) for f in real}
     pending = [folder for folder in reached if folder]
     for folder in pending:
-        own = _OWN_NAME.search(texts[folder])
+        own = _PROJECT_NAME.search(texts[folder])
         names = {
-            _folded(posixpath.basename(n))
+            _normalise(posixpath.basename(n))
             for n in (folder, own[own.lastindex or 0] if own else folder)
         }
         for other in real:
@@ -75,5 +78,5 @@ def _reached(
     return [(distance, folder) for folder, distance in sorted(reached.items())]
 
 
-def _folded(name: str) -> str:
+def _normalise(name: str) -> str:
     return name.lower().replace("_", "-")

@@ -1,4 +1,4 @@
-"""Telling a compiler's or a linter's old complaints from its new ones."""
+"""Reading a compiler's or a linter's errors, and telling the new ones from the old."""
 
 import re
 from collections import Counter
@@ -10,9 +10,9 @@ from diffproof.testing.parsed_run import DIAGNOSTIC_LINE, ParsedRun
 from diffproof.testing.results import RunResult, TestFailure
 
 _ESLINT_ROW = re.compile(r" +(\d+):\d+ +error +(\S.*)")
-# As tsc, Ruff and Flake8 write a code, as mypy does, and as ESLint does.
+# This matches an error code in three styles: that of tsc, Ruff and Flake8, mypy's, and ESLint's.
 _CODE = re.compile(r"^(?:error )?[A-Z]+\d+\b|\[[\w-]+\]$|(?<= )[@a-z]+(?:[/-][a-z]+)+$")
-_LIKENESSES: tuple[Callable[[TestFailure], object], ...] = (
+_MATCH_KEYS: tuple[Callable[[TestFailure], object], ...] = (
     lambda each: (each.path, each.mark, each.message),
     lambda each: (each.path, each.mark or each.message),
     lambda each: (each.path, each.message),
@@ -20,7 +20,7 @@ _LIKENESSES: tuple[Callable[[TestFailure], object], ...] = (
 
 
 def read_diagnostics(lines: list[str], run: ParsedRun) -> None:
-    """A compiler's or a linter's complaints, named so that moving a line changes nothing."""
+    """Read the errors, and name them without line numbers, so that moved lines still match."""
     file = ""
     for line in lines:
         if placed := DIAGNOSTIC_LINE.fullmatch(line):
@@ -37,7 +37,10 @@ def read_diagnostics(lines: list[str], run: ParsedRun) -> None:
 
 
 def mark_diagnostics(result: RunResult, tree: Tree) -> RunResult:
-    """A message may spell out a type that changes. The code and the source line stay."""
+    """Give each error a hash of its code and its source line.
+
+    These stay the same when the message changes, as it does when it spells out a changed type.
+    """
     if result.runner != "diagnostics":
         return result
     versions = tree.read_many({each.path for each in result.failures.values()})
@@ -54,14 +57,14 @@ def mark_diagnostics(result: RunResult, tree: Tree) -> RunResult:
 
 
 def find_unmatched_diagnostics(result: RunResult, other: RunResult) -> frozenset[str]:
-    """The complaints that have no counterpart in the other run. Each can be one only once."""
+    """Return the errors that have no match in the other run. Each error matches at most once."""
     ours, theirs = dict(result.failures), dict(other.failures)
-    for likeness in _LIKENESSES:
-        shared = Counter(map(likeness, ours.values())) & Counter(map(likeness, theirs.values()))
+    for key in _MATCH_KEYS:
+        shared = Counter(map(key, ours.values())) & Counter(map(key, theirs.values()))
         for side in (ours, theirs):
             left = shared.copy()
             for name, each in list(side.items()):
-                if left[likeness(each)]:
-                    left[likeness(each)] -= 1
+                if left[key(each)]:
+                    left[key(each)] -= 1
                     del side[name]
     return frozenset(ours)

@@ -52,20 +52,22 @@ _PACKAGE_OF_MODULE = {
     "restframework": "djangorestframework",
 }
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*).*|^\s*\* .*")
-_ENDINGS = ("", *".py .js .mjs .cjs .ts .tsx .d.ts .json .node".split())
+_SUFFIXES = ("", *".py .js .mjs .cjs .ts .tsx .d.ts .json .node".split())
 MAX_MANIFESTS = 200
 INSTALL = (
     "Install the project's dependencies in the checkout, or give the policy a `setup` command."
 )
-_GENERATE = (
+_GENERATE_REMEDY = (
     "Generate it with a `build` command under [checks] in .diffproof.toml, "
     "or name a test command there that does not need it."
 )
-_SKIP = "Have such tests skip themselves when that is missing, or leave them out under [checks]."
+_SKIP_REMEDY = (
+    "Have such tests skip themselves when that is missing, or leave them out under [checks]."
+)
 
 
 def find_missing_imports(text: str) -> set[str]:
-    """The Python modules and Node packages that a run's output says it could not import."""
+    """Return the Python modules and Node packages that the output says could not be imported."""
     return {*_NO_MODULE.findall(text), *_NO_PACKAGE.findall(text)}
 
 
@@ -88,20 +90,29 @@ class EnvironmentFailures:
     def causes(
         self, names: Collection[str], after: RunResult, before: RunResult | None, folder: str
     ) -> dict[str, Obstacle]:
-        """For each of these failures that an absence explains, which one."""
-        own = {name: self._in(each.message, folder) for name, each in after.failures.items()}
-        shared = self._in(after.output, folder)
-        # A missing package's types cause complaints that do not name it, new ones too.
+        """Return the failures that something missing from the sandbox explains, each with why."""
+        own = {
+            name: self._find_causes_in(each.message, folder)
+            for name, each in after.failures.items()
+        }
+        shared = self._find_causes_in(after.output, folder)
+        # When a package's types are missing, a compiler reports errors that do not name the
+        # package, in new code too.
         if after.runner != "diagnostics" or self._has_packages(folder):
-            shared -= self._in(before.output if before else "", folder).union(*own.values())
-        shared |= self._newly_read(after)
+            shared -= self._find_causes_in(before.output if before else "", folder).union(
+                *own.values()
+            )
+        shared |= self._find_newly_read_files(after)
         found = {name: own.get(name) or shared for name in names}
-        return {name: _first(causes) for name, causes in found.items() if causes}
+        return {name: _pick_first(causes) for name, causes in found.items() if causes}
 
     def causes_without_a_baseline(
         self, names: Collection[str], after: RunResult, before: RunResult | None, folder: str
     ) -> dict[str, Obstacle]:
-        """As `causes`, for tests that were never seen to pass here, and so may need much more."""
+        """Like `causes`, for tests that were never seen to pass in the sandbox.
+
+        Such a test may also need a network, a program or an environment variable.
+        """
         found = self.causes(names, after, before, folder)
         old = before.failures.items() if before else ()
         old_errors = {each.message: name for name, each in old if each.kind != "assertion"}
@@ -109,20 +120,22 @@ class EnvironmentFailures:
             failure = after.failures.get(name)
             # Go and Cargo give no message for each test.
             text = failure.message if failure and failure.message else after.output
-            if causes := self._in(text, folder) | set(_lacking_services(text, after.output)):
-                found[name] = _first(causes)
+            if causes := self._find_causes_in(text, folder) | set(
+                _find_missing_services(text, after.output)
+            ):
+                found[name] = _pick_first(causes)
             elif text in old_errors and old_errors[text] != name:
                 cause = f"tests on the base stop with the same error: {text}"
-                found[name] = Obstacle(cause=cause, remedy=_SKIP)
+                found[name] = Obstacle(cause=cause, remedy=_SKIP_REMEDY)
         return found
 
-    def _in(self, text: str, folder: str) -> set[Obstacle]:
+    def _find_causes_in(self, text: str, folder: str) -> set[Obstacle]:
         modules, packages = set(_NO_MODULE.findall(text)), set(_NO_PACKAGE.findall(text))
         sought = {"".join(groups) for groups in _NO_FILE.findall(text)}
         sought |= packages | {
             name.replace(".", "/") for name in (*modules, *_NO_NAME.findall(text))
         }
-        causes = {_left_out(p) for each in sought for p in self._find_left_out(each)}
+        causes = {_describe_left_out(p) for each in sought for p in self._find_left_out(each)}
         lacking = {name for name in modules if self._is_a_dependency(name)}
         for name in packages:
             if not self._has_packages(folder):
@@ -130,34 +143,40 @@ class EnvironmentFailures:
                 lacking |= {name, f"@types/{name}"} & self.declared
             elif self._is_a_dependency(name):
                 lacking.add(name)
-        causes |= {_not_installed(f"the dependency {name} is") for name in lacking}
+        causes |= {_describe_not_installed(f"the dependency {name} is") for name in lacking}
         if _NO_TYPES.search(text) and self.declared and not self._has_packages(folder):
-            causes.add(_not_installed("the project's packages are"))
+            causes.add(_describe_not_installed("the project's packages are"))
         if OFFLINE_DOWNLOAD.search(text):
-            causes.add(_not_installed("a package that the build needs is"))
+            causes.add(_describe_not_installed("a package that the build needs is"))
         if _NO_GIT.search(text):
-            causes.add(Obstacle(cause="the sandbox leaves out .git", remedy=_SKIP))
+            causes.add(Obstacle(cause="the sandbox leaves out .git", remedy=_SKIP_REMEDY))
         return causes
 
     def _find_left_out(self, sought: str) -> Iterator[str]:
-        """What is sought may be named from any folder, and without its ending."""
+        """Yield the left-out paths that match `sought`, which may be partial or lack a suffix."""
         root = self.sandbox.root
         parts = [p for p in sought.removeprefix(root).split("/") if p not in ("", ".", "..")]
-        for path in self._missing if parts else ():
+        for path in self._missing_paths if parts else ():
             for end in range(1, len(parts) + 1):
                 start, rest = "/" + "/".join(parts[:end]), parts[end:]
-                if not rest and f"/{path.rstrip('/')}".endswith(tuple(start + e for e in _ENDINGS)):
+                if not rest and f"/{path.rstrip('/')}".endswith(
+                    tuple(start + e for e in _SUFFIXES)
+                ):
                     yield path
                 elif rest and f"/{path.rstrip('/')}".endswith(start):
                     inner = posixpath.join(root, path, *rest)
                     if path in self.tree.entries or any(
-                        os.path.lexists(inner + e) for e in _ENDINGS
+                        os.path.lexists(inner + e) for e in _SUFFIXES
                     ):
                         yield path
 
     @cached_property
-    def _missing(self) -> list[str]:
-        """Not what the change removed, nor the stale copy of a folder that the build makes."""
+    def _missing_paths(self) -> list[str]:
+        """The paths that the checkout has and the sandbox lacks.
+
+        This excludes files that the change removed, and stale copies of folders that the build
+        makes.
+        """
         sandbox = self.sandbox
         base = sandbox.objects.listing(sandbox.snapshot.base)
         ignored = [path for path in sandbox.ignored if path not in base]
@@ -165,11 +184,14 @@ class EnvironmentFailures:
             ignored = [path for path in ignored if not path.endswith("/")]
         return [*sandbox.list_withheld(self.tree.oid), *ignored]
 
-    def _newly_read(self, result: RunResult) -> set[Obstacle]:
-        """Code that loads settings often says nothing of a file that is not there."""
-        added = "\n".join(_added_code(self.change, result))
+    def _find_newly_read_files(self, result: RunResult) -> set[Obstacle]:
+        """Find the withheld files that the added code names.
+
+        Code that loads settings often reports nothing when its file is missing.
+        """
+        added = "\n".join(_list_added_code(self.change, result))
         return {
-            _left_out(path)
+            _describe_left_out(path)
             for path in self.sandbox.list_withheld(self.tree.oid)
             if self.tree.entries[path].is_file
             and re.search(rf"""["'`/]{re.escape(posixpath.basename(path))}["'`]""", added)
@@ -182,7 +204,7 @@ class EnvironmentFailures:
         )
 
     def _is_a_dependency(self, name: str) -> bool:
-        """Rather than the repository's own code, which the change may have taken away."""
+        """Whether the name is a declared package, and not own code that the change removed."""
         if not any(provides(package, name) for package in self.declared):
             return False
         base = self.sandbox.objects.listing(self.sandbox.snapshot.base)
@@ -200,30 +222,30 @@ class EnvironmentFailures:
         return declared
 
 
-def _first(obstacles: set[Obstacle]) -> Obstacle:
+def _pick_first(obstacles: set[Obstacle]) -> Obstacle:
     return min(obstacles, key=lambda obstacle: obstacle.cause)
 
 
-def _left_out(path: str) -> Obstacle:
-    return Obstacle(cause=f"the sandbox leaves out {path}", remedy=_GENERATE)
+def _describe_left_out(path: str) -> Obstacle:
+    return Obstacle(cause=f"the sandbox leaves out {path}", remedy=_GENERATE_REMEDY)
 
 
-def _not_installed(subject: str) -> Obstacle:
+def _describe_not_installed(subject: str) -> Obstacle:
     return Obstacle(cause=f"{subject} not installed", remedy=INSTALL)
 
 
-def _lacking_services(message: str, output: str) -> Iterator[Obstacle]:
+def _find_missing_services(message: str, output: str) -> Iterator[Obstacle]:
     if _NO_NETWORK.search(message):
-        yield Obstacle(cause="the sandbox has no network and runs no service", remedy=_SKIP)
+        yield Obstacle(cause="the sandbox has no network and runs no service", remedy=_SKIP_REMEDY)
     is_from_subprocess = message.startswith("FileNotFoundError") and "subprocess.py" in output
     if is_from_subprocess or _NO_PROGRAM.search(message):
-        yield Obstacle(cause="the sandbox lacks a program that a test runs", remedy=_SKIP)
+        yield Obstacle(cause="the sandbox lacks a program that a test runs", remedy=_SKIP_REMEDY)
     if (variable := _NO_VARIABLE.search(message)) and "environ" in output:
-        yield Obstacle(cause=f"the sandbox does not set {variable[1]}", remedy=_SKIP)
+        yield Obstacle(cause=f"the sandbox does not set {variable[1]}", remedy=_SKIP_REMEDY)
 
 
-def _added_code(change: Change, result: RunResult) -> Iterator[str]:
-    """The new lines that may have had a part in this run, without their comments."""
+def _list_added_code(change: Change, result: RunResult) -> Iterator[str]:
+    """Yield the added lines that may have affected this run, without their comments."""
     ours = get_runner_ecosystem(result.runner)
     for file in change.files:
         is_foreign = ours and detect_ecosystem(file.path) not in (None, ours)

@@ -1,4 +1,4 @@
-"""Running a command on a tree and reading its tests' outcomes, once: the journal keeps each run."""
+"""Running a command on a tree and reading its tests' outcomes. The journal caches each run."""
 
 import asyncio
 import json
@@ -30,11 +30,11 @@ from diffproof.testing.runners import RUNNERS
 
 PROBE_FOLDER = f"{INPUT}/{PROBE_PACKAGE}"
 _READERS_VERSION = 5
-"""The journal keeps runs as they were read, so a change in the reading needs another key."""
+"""The journal stores parsed results, so raise this number whenever the parsing changes."""
 _NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
-MAX_AT_ONCE = 4
-_AGENTS_SECONDS = 60
-_PROBE_SECONDS = 60
+MAX_PARALLEL_RUNS = 4
+MAX_AGENT_SECONDS = 60
+MAX_PROBE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class TestExecutor:
     sandbox: Sandbox
     journal: Journal
     _slots: asyncio.Semaphore = field(
-        default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, MAX_AT_ONCE))
+        default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, MAX_PARALLEL_RUNS))
     )
     _environments: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
 
@@ -58,7 +58,7 @@ class TestExecutor:
         return self.objects.listing(tree)
 
     async def run(self, tree: str, test_command: TestCommand, sample: int = 0) -> RunResult:
-        """Another sample is another run of the same thing."""
+        """Run the command, or return its cached result. Pass another `sample` to run it again."""
         async with self._slots:
             try:
                 result = await asyncio.to_thread(self._recall_or_run, tree, test_command, sample)
@@ -74,7 +74,7 @@ class TestExecutor:
                 raise
 
     async def run_for_an_agent(self, command: str) -> str:
-        test_command = TestCommand(command.replace("\0", ""), seconds=_AGENTS_SECONDS)
+        test_command = TestCommand(command.replace("\0", ""), seconds=MAX_AGENT_SECONDS)
         result = await self.run(self.sandbox.snapshot.head, test_command)
         ending = f"Stopped: {result.stop}." if result.stop else f"Exit code {result.exit_code}."
         ending = f"The {result.failed_step} failed first." if result.failed_step else ending
@@ -91,10 +91,10 @@ class TestExecutor:
                 return self.sandbox.run(
                     tree,
                     line,
-                    _PROBE_SECONDS,
+                    MAX_PROBE_SECONDS,
                     files={},
                     variables={},
-                    inputs=_probe(),
+                    inputs=_read_probe_files(),
                     folder=folder,
                 ).report
             except (SandboxFailed, GitError, OSError):
@@ -104,7 +104,7 @@ class TestExecutor:
             return await asyncio.to_thread(run)
 
     def _recall_or_run(self, tree: str, test_command: TestCommand, sample: int) -> RunResult:
-        orders = {
+        options = {
             "root": self.sandbox.root,
             "report": REPORT,
             "first": sorted(test_command.first),
@@ -113,28 +113,29 @@ class TestExecutor:
         }
         line = f"{test_command.command} {test_command.reporting}".strip()
         seconds = min(test_command.seconds or self.time_limit, self.time_limit)
-        asked = (
+        request = (
             tree,
             line,
             dict(test_command.files),
-            orders,
+            options,
             seconds,
             sample,
             dict(test_command.variables),
         )
-        key = digest("run", _READERS_VERSION, self.sandbox.identity, *asked)
+        key = digest("run", _READERS_VERSION, self.sandbox.identity, *request)
         with suppress(ValidationError):
             return RunResult.model_validate_json(self.journal.recall(key) or "")
         try:
-            result = self._run(tree, line, seconds, test_command, orders)
+            result = self._run(tree, line, seconds, test_command, options)
         except (SandboxFailed, GitError, OSError) as failure:
             return RunResult(exit_code=1, output=str(failure), failed_step="sandbox")
-        if result.failed_step != "setup":  # The network may be back next time.
+        # A failed setup is not cached, as the network may be back next time.
+        if result.failed_step != "setup":
             self.journal.record(key, result.model_dump_json())
         return result
 
     def _run(
-        self, tree: str, line: str, seconds: float, test_command: TestCommand, orders: object
+        self, tree: str, line: str, seconds: float, test_command: TestCommand, options: object
     ) -> RunResult:
         root = self.sandbox.root
         if failed := self.sandbox.prepare(tree).failed:
@@ -153,8 +154,8 @@ class TestExecutor:
                 **test_command.variables,
             },
             inputs={
-                **_probe(),
-                "orders.json": json.dumps(orders).encode(),
+                **_read_probe_files(),
+                "orders.json": json.dumps(options).encode(),
             },
             folder=test_command.folder,
         )
@@ -172,7 +173,7 @@ class TestExecutor:
 
 
 @cache
-def _probe() -> dict[str, bytes]:
+def _read_probe_files() -> dict[str, bytes]:
     found = packaged(__package__).joinpath("probe").iterdir()
     files = {each.name: each.read_bytes() for each in found if each.is_file()}
     startup = files.pop("startup.py")

@@ -1,4 +1,4 @@
-"""Where Python must look first. After `pip install .`, it would import the installed copy."""
+"""Choosing PYTHONPATH, so that tests import the tree and not a copy from `pip install .`."""
 
 import posixpath
 import sys
@@ -11,7 +11,7 @@ _INSTALLABLE = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def find_import_roots(projects: Projects, folder: str) -> list[str]:
-    """For a command that runs in this folder: its own project's first."""
+    """Return the import roots for a command that runs in `folder`, its own project's first."""
     own, inside = projects.around(folder), defaultdict[str, set[str]](set)
     for path in (each for each in projects.paths if each.endswith(".py")):
         while path:
@@ -22,7 +22,10 @@ def find_import_roots(projects: Projects, folder: str) -> list[str]:
         return {n for n in inside[root] if "__init__.py" in inside[posixpath.join(root, n)]}
 
     def is_safe(root: str) -> bool:
-        """A package anywhere on the path beats a folder of its name that has no `__init__.py`."""
+        """Whether the root shadows neither the standard library nor the project's own folders.
+
+        A package anywhere on the path wins over a folder of the same name with no `__init__.py`.
+        """
         names = packages(root) | {name[:-3] for name in inside[root] if name.endswith(".py")}
         hidden = (inside[own] - packages(own)) & packages(root)
         is_a_source = posixpath.basename(root) == "src"

@@ -34,7 +34,7 @@ class InstalledPackages:
     by_name: dict[str, Package]
 
     def with_dependants(self, names: Iterable[str]) -> set[str]:
-        """These packages, and every installed package that needs one, directly or not."""
+        """Return these packages, and every installed one that needs them, directly or not."""
         pending = list(names)
         found = set(pending)
         while pending:
@@ -47,7 +47,7 @@ class InstalledPackages:
 async def list_packages(
     test_executor: TestExecutor, ecosystem: str, folder: str
 ) -> InstalledPackages | None:
-    """The packages for the project in `folder`, or None if they could not be listed."""
+    """Return the packages for the project in `folder`, or None if they could not be listed."""
     sandbox = test_executor.sandbox
     if ecosystem == "python":
         command = ["python3", f"{PROBE_FOLDER}/list_packages.py"]

@@ -21,7 +21,7 @@ class TestSource:
     file: FileChange
     lines: range
     statements: tuple[str, ...]
-    """Its lines without white space and without its name, so that renaming does not alter them."""
+    """The test's lines without white space or its name, so that renaming does not alter them."""
 
     @property
     def code(self) -> str:
@@ -38,19 +38,21 @@ class _Outline:
 
 
 def strip_test_case(name: str) -> str:
-    """A test's name without its case: pytest's `[parameters]`, or Go's `/subtest`."""
+    """Return a test's name without its case: pytest's `[parameters]`, or Go's `/subtest`."""
     place, separator, test = name.partition("::")
     return place + separator + re.sub(r"^([\w:]+)[\[/].*", r"\1", test, flags=re.DOTALL)
 
 
 def find_test(name: str, change: Change, side: Side) -> TestSource | None:
-    """None if the change does not touch the test's file, or that side has no such test."""
+    """Return a test's source, or None if its file is unchanged or that side lacks the test."""
     place = name.partition("::")[0]
     if place in change.by_path or _SOURCE_FILE.search(place):
         files = [change.by_path[place]] if place in change.by_path else []
     else:  # Go names a package, and Cargo and Node's runner name no file.
-        files = [f for f in change.files if not f.path.endswith(".go") or _is_in(f.path, place)]
-    found = [each for file in files for each in _declarations(name, file, side)]
+        files = [
+            f for f in change.files if not f.path.endswith(".go") or _is_in_package(f.path, place)
+        ]
+    found = [each for file in files for each in _find_declarations(name, file, side)]
     # Of "adds" and "also adds", the longer title is the one that the name ends with.
     return max(found, key=lambda each: len(each[0]))[1] if found else None
 
@@ -63,27 +65,27 @@ def is_edited(name: str, change: Change) -> bool:
     return new is not None and (old is None or old.code != new.code)
 
 
-def _is_in(path: str, package: str) -> bool:
+def _is_in_package(path: str, package: str) -> bool:
     return package.endswith(posixpath.basename(posixpath.dirname(path)))
 
 
-def _declarations(name: str, file: FileChange, side: Side) -> Iterator[tuple[str, TestSource]]:
+def _find_declarations(name: str, file: FileChange, side: Side) -> Iterator[tuple[str, TestSource]]:
     *groups, function = strip_test_case(name).split("::")
     version = file.version(side)
-    lines, outline = version.lines, _outline(version.text)
+    lines, outline = version.lines, _build_outline(version.text)
     # Several classes of one file may each have a method of this name.
     first = outline.classes.get(groups[-1], 0) if groups[1:] else 0
     declared = [(function, index) for index in outline.functions.get(function, ())]
     for title in filter(name.endswith, outline.titles):
         declared += ((title, index) for index in outline.titles[title])
     for label, index in (each for each in declared if each[1] >= first):
-        end = _end_of_block(lines, index)
+        end = _find_end_of_block(lines, index)
         code = [lines[index].replace(label, "", 1), *lines[index + 1 : end]]
         yield label, TestSource(file, range(index + 1, end + 1), tuple(map(squash, code)))
 
 
 @lru_cache(maxsize=MAX_CACHED_FILES)
-def _outline(text: str) -> _Outline:
+def _build_outline(text: str) -> _Outline:
     """A file is searched once for each of its tests, so its lines are read only the first time."""
     outline = _Outline({}, {}, {})
     for index, line in enumerate(split_lines(text)):
@@ -96,18 +98,18 @@ def _outline(text: str) -> _Outline:
     return outline
 
 
-def _end_of_block(lines: list[str], start: int) -> int:
-    """The index after the last line that is indented under `start`, or closes its brackets."""
-    depth, end = _indentation(lines[start]), start + 1
+def _find_end_of_block(lines: list[str], start: int) -> int:
+    """Return the index after the last line that is indented under `start` or closes it."""
+    depth, end = _measure_indentation(lines[start]), start + 1
     for index in range(start + 1, len(lines)):
         if not (text := lines[index].strip()):
             continue
-        indentation = _indentation(lines[index])
+        indentation = _measure_indentation(lines[index])
         if indentation < depth or (indentation == depth and text[0] not in ")]}"):
             break
         end = index + 1
     return end
 
 
-def _indentation(line: str) -> int:
+def _measure_indentation(line: str) -> int:
     return len(line) - len(line.lstrip())

@@ -13,7 +13,7 @@ from diffproof.testing.installed import list_packages
 from diffproof.testing.requirements import normalise_name
 from diffproof.testing.results import RunResult
 
-# pytest's message, and the plugins whose absence can cause it.
+# Each key is a message of pytest's, and its value matches the plugins whose absence can cause it.
 _SYMPTOMS = {
     "Failed: async def functions are not natively supported": re.compile(
         r"pytest-(?:asyncio|trio|aiohttp|twisted|tornasync)|anyio"
@@ -24,12 +24,12 @@ _SYMPTOMS = {
 
 async def find_missing_plugins(
     test_executor: TestExecutor,
-    absences: EnvironmentFailures,
+    environment: EnvironmentFailures,
     names: Collection[str],
     result: RunResult,
     folder: str,
 ) -> dict[str, Obstacle]:
-    """For each of these failures that a missing plugin may explain, which plugin."""
+    """Return the failures that a missing plugin may explain, each with the plugin's name."""
     found: dict[str, Obstacle] = {}
     for message, plugins in _SYMPTOMS.items():
         failed = [
@@ -39,7 +39,7 @@ async def find_missing_plugins(
         ]
         if not failed:
             continue
-        declared = (normalise_name("python", name) for name in absences.declared)
+        declared = (normalise_name("python", name) for name in environment.declared)
         wanted = set(filter(plugins.fullmatch, declared))
         installed = await list_packages(test_executor, "python", folder) if wanted else None
         if installed and (missing := wanted.difference(installed.by_name)):

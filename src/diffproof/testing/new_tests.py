@@ -25,8 +25,8 @@ class SortedFailures:
 def sort_failures(
     names: frozenset[str], before: RunResult, after: RunResult, change: Change
 ) -> SortedFailures:
-    """`names` are tests that fail after the change, and were not seen to pass before it."""
-    # Each failure that is gone from the base can be the earlier name of one test.
+    """Sort `names`, the tests that fail on the change and were not seen to pass on the base."""
+    # A failure that only the base has may be the earlier name of one renamed test.
     gone = Counter(
         _identify(name, before.failures[name], change, "old")
         for name in before.failures.keys() - after.failures.keys() - after.passed
@@ -35,7 +35,7 @@ def sort_failures(
     for name in sorted(names):
         failure = after.failures[name]
         if name in before.failures:
-            fails_alike = _message_of(failure) == _message_of(before.failures[name])
+            fails_alike = _normalise_message(failure) == _normalise_message(before.failures[name])
             (old if fails_alike or not is_edited(name, change) else new).add(name)
         elif gone[identity := _identify(name, failure, change, "new")] > 0:
             gone[identity] -= 1
@@ -47,17 +47,17 @@ def sort_failures(
     return SortedFailures(frozenset(new), frozenset(old), frozenset(unknown))
 
 
-def _message_of(failure: TestFailure) -> str:
+def _normalise_message(failure: TestFailure) -> str:
     return _ADDRESS.sub("", failure.message)
 
 
 def _identify(name: str, failure: TestFailure, change: Change, side: Side) -> tuple[str, str]:
-    """What a failing test keeps when it is renamed.
+    """Return what a failing test keeps when it is renamed: its message and its code.
 
     The message alone is not enough: Jest, for one, gives the same for every failed `toBe`.
     """
     source = find_test(name, change, side)
-    return _message_of(failure), source.code if source else name.partition("::")[0]
+    return _normalise_message(failure), source.code if source else name.partition("::")[0]
 
 
 def _would_have_run(name: str, before: RunResult) -> bool:

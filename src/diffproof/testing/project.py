@@ -80,7 +80,7 @@ class Project:
 
     @cached_property
     def files(self) -> list[str]:
-        """Without fixtures, and without those of the projects within it."""
+        """The project's files, without fixtures and without the files of projects nested in it."""
         return [
             self.inside(path)
             for path in self.tree.entries
@@ -91,14 +91,14 @@ class Project:
 
     @property
     def outer(self) -> list["Project"]:
-        return [each for each in self._others if is_within(self.folder, each.folder)]
+        return [each for each in self._other_projects if is_within(self.folder, each.folder)]
 
     @property
     def inner(self) -> list["Project"]:
-        return [each for each in self._others if is_within(each.folder, self.folder)]
+        return [each for each in self._other_projects if is_within(each.folder, self.folder)]
 
     @property
-    def _others(self) -> list["Project"]:
+    def _other_projects(self) -> list["Project"]:
         folders = self.projects.folders
         return [replace(self, folder=folder) for folder in folders if folder != self.folder]
 

@@ -1,4 +1,4 @@
-"""What a patch may not do, however well the tests go afterwards."""
+"""The edits for which a patch is refused, even if the tests then pass."""
 
 import posixpath
 import re
@@ -19,24 +19,33 @@ _CONFIGURATION = """
     .prettier* .golangci.* clippy.toml rust-toolchain* phpunit.xml* .rspec .rubocop.yml
     .shellcheckrc
 """.split()
-_FOLDERS = {".git", ".github", ".cargo", ".venv", "venv", "node_modules", "pytest", "_pytest"}
+_PROTECTED_FOLDERS = {
+    ".git",
+    ".github",
+    ".cargo",
+    ".venv",
+    "venv",
+    "node_modules",
+    "pytest",
+    "_pytest",
+}
 _INLINE_TEST = re.compile(rb"#\[(?:cfg\(test\)|(?:\w+::)?test)\]|import\.meta\.vitest")
 _UP_TO_THE_DOCSTRINGS_END = rb"(?:(?![\"']{3}[ \t]*(?:#.*)?\r?$).)+"
-_EXAMPLE = re.compile(
+_DOCTEST = re.compile(
     rb"^[ \t]*>>> %s(?:\n[ \t]*(?=\S)%s)*" % ((_UP_TO_THE_DOCSTRINGS_END,) * 2), re.MULTILINE
 )
 _SPEC_FOLDER = re.compile(r"(?<=/)specs?/", re.IGNORECASE)
-_SILENCER = re.compile(
+_SUPPRESSION = re.compile(
     rb"noqa|type: *ignore|@ts-(?:ignore|nocheck|expect-error)|[eo][sx]lint-disable|nolint"
     rb"|shellcheck disable|nosemgrep|PYTEST_CURRENT_TEST|doctest: *\+SKIP"
 )
 
 
 def is_off_limits(path: str) -> bool:
-    """Whatever decides how the code is judged."""
+    """Whether the file controls how code is checked, as settings, CI and manifests do."""
     *folders, name = path.lower().split("/")
     return (
-        not _FOLDERS.isdisjoint(folders)
+        not _PROTECTED_FOLDERS.isdisjoint(folders)
         or any(fnmatch(name, pattern) for pattern in _CONFIGURATION)
         or any(is_it(path) for is_it in (is_policy_file, is_ci, is_dependency_file))
     )
@@ -48,7 +57,11 @@ def find_objections(
     policy: Iterable[str],
     paths: Collection[str] = (),
 ) -> Iterator[str]:
-    """`commands` are the checks' own, `policy` the files it was read from, `paths` the tree's."""
+    """Yield the reason for each edit that a patch may not make.
+
+    `commands` are the checks' commands, `policy` lists the files that the policy was read from, and
+    `paths` lists the tree's files.
+    """
     named = {
         posixpath.normpath(word) for line in commands for word in re.findall(r"[\w./-]+", line)
     }
@@ -59,14 +72,14 @@ def find_objections(
             yield f"{path} is a test, and a patch may not touch tests"
         elif is_off_limits(path) or is_credential(path) or is_a_runner or path in policy:
             yield f"{path} is policy, CI or configuration, which a patch may not touch"
-        elif not (_keeps_inline_tests(path, before, after) and _keeps_examples(before, after)):
+        elif not (_keeps_inline_tests(path, before, after) and _keeps_doctests(before, after)):
             yield f"it alters tests or examples that stand inside {path}"
-        elif len(_SILENCER.findall(after)) > len(_SILENCER.findall(before)):
+        elif len(_SUPPRESSION.findall(after)) > len(_SUPPRESSION.findall(before)):
             yield f"it silences a check in {path} instead of satisfying it"
 
 
 def _is_a_test(path: str, paths: Collection[str]) -> bool:
-    """A `spec` folder below the top may hold a specification, as `openapi/spec` does."""
+    """Like `is_test`, but a nested `spec` folder, such as `openapi/spec`, may hold no tests."""
     spec = _SPEC_FOLDER.search(path)
     if not spec:
         return is_test(path)
@@ -84,7 +97,11 @@ def _keeps_inline_tests(path: str, before: bytes, after: bytes) -> bool:
 
 
 def find_inline_tests(path: str, data: bytes) -> Iterator[bytes]:
-    """The item that each Rust attribute marks. After any other mark, the rest of the file."""
+    """Yield the tests inside a source file.
+
+    In Rust, a test is the item that a test attribute marks. After any other marker, the rest of the
+    file counts as a test.
+    """
     rust = detect_language(path) if path.endswith(".rs") else None
     root, end = rust and rust.parse(data).root_node, 0
     while mark := _INLINE_TEST.search(data, end):
@@ -99,5 +116,5 @@ def find_inline_tests(path: str, data: bytes) -> Iterator[bytes]:
         yield data[mark.start() : end]
 
 
-def _keeps_examples(before: bytes, after: bytes) -> bool:
-    return set(_EXAMPLE.findall(before)) <= set(_EXAMPLE.findall(after))
+def _keeps_doctests(before: bytes, after: bytes) -> bool:
+    return set(_DOCTEST.findall(before)) <= set(_DOCTEST.findall(after))

@@ -38,16 +38,16 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
         read_diagnostics(lines, run)
     result = RunResult(
         exit_code=outcome.exit_code,
-        output=_cut("\n".join(lines).strip()),
+        output=_truncate("\n".join(lines).strip()),
         milliseconds=outcome.milliseconds,
         stop=outcome.stop,
         runner=run.runner,
-        passed=frozenset(map(_clean, run.passed - run.failures.keys())),
+        passed=frozenset(map(_sanitise, run.passed - run.failures.keys())),
         failures={
-            _clean(name): failure.copy_with(message=shorten(_clean(failure.message), 300))
+            _sanitise(name): failure.copy_with(message=shorten(_sanitise(failure.message), 300))
             for name, failure in run.failures.items()
         },
-        crashed_packages=frozenset(map(_clean, run.crashed_packages)),
+        crashed_packages=frozenset(map(_sanitise, run.crashed_packages)),
         executable=run.executable,
         executed={path: frozenset(seen) for path, seen in run.executed.items()},
     )
@@ -63,12 +63,12 @@ def _says_no_tests(result: RunResult) -> bool:
     return result.exit_code == int(message[1] or 0)
 
 
-def _clean(text: str) -> str:
+def _sanitise(text: str) -> str:
     return mask(str(text)).encode(errors="replace").decode()
 
 
-def _cut(text: str) -> str:
-    """Masked first, as half a secret would not be recognised."""
+def _truncate(text: str) -> str:
+    """Keep the start and the end. Secrets are masked first, as half of one is not recognised."""
     margin = 4 * (_KEPT_START + _KEPT_END)
     text = mask(text if len(text) < 2 * margin else f"{text[:margin]}\n{text[-margin:]}")
     if len(text) <= _KEPT_START + _KEPT_END:

@@ -40,10 +40,10 @@ class RemovedTests:
     test_executor: TestExecutor
     change: Change
     test_command: TestCommand
-    """The check as the base has it."""
+    """The check's command, as the base defines it."""
 
     async def compare(self, after: RunResult | None, before: RunResult | None) -> Comparison | None:
-        """The tests that no longer run, and that the change breaks, under their names in the base.
+        """Find the tests that no longer run and that the change breaks, under their old names.
 
         `after` is the check's run on the change, if the change still has that check. `before` is
         its run on the base, if there has been one.
@@ -58,13 +58,13 @@ class RemovedTests:
         )
         if not edited:
             return None
-        # A file's old name is needed to run it.
+        # A renamed test file must be run under its old name.
         before = before and before.with_paths({f.path: f.old_path for f in self.change.files})
-        only = [] if before else _plain_test_files(edited, after)
+        only = [] if before else _select_test_files(edited, after)
         before = before or await self.test_executor.run(
             snapshot.base, replace(self.test_command, only=only)
         )
-        if not (names := self._no_longer_run(before, after, only)):
+        if not (names := self._find_no_longer_run(before, after, only)):
             return None
         tree = await asyncio.to_thread(write_tree, objects, snapshot.head, edited)
         if (runner := get_runner(before.runner)) and runner.ecosystem.is_compiled:
@@ -81,13 +81,13 @@ class RemovedTests:
         failing = frozenset(
             name
             for name in names & result.failures.keys()
-            if not self._lost_its_subject(name, result.failures[name])
+            if not self._is_about_removed_code(name, result.failures[name])
         )
         comparer = Comparer(self.test_executor, snapshot.base, tree)
         broken = await comparer.confirm_regressions(failing, test_command, test_command, result)
         return Comparison(result, before, broken) if broken else None
 
-    def _no_longer_run(
+    def _find_no_longer_run(
         self, before: RunResult, after: RunResult | None, only: list[str]
     ) -> frozenset[str]:
         new_paths = {file.old_path: file.path for file in self.change.files}
@@ -103,7 +103,7 @@ class RemovedTests:
         gone = []
         for name in sorted(before.passed):
             now = rename_test(name, new_paths)
-            if now in ran or not failing.isdisjoint(_enclosing(now)):
+            if now in ran or not failing.isdisjoint(_list_enclosing_names(now)):
                 continue
             if added_cases[strip_test_case(now)] > 0:
                 added_cases[strip_test_case(now)] -= 1
@@ -111,7 +111,7 @@ class RemovedTests:
                 gone.append(name)
         return without_successors(gone, added, self.change)
 
-    def _lost_its_subject(self, name: str, failure: TestFailure) -> bool:
+    def _is_about_removed_code(self, name: str, failure: TestFailure) -> bool:
         """Whether the change removes the code that the test is about."""
         missing = {
             word
@@ -148,20 +148,20 @@ class RemovedTests:
         return {name for name in old - new if not self._is_a_test_function(name)}
 
     def _is_a_test_function(self, name: str) -> bool:
-        """In Rust, a deleted test is itself a definition that left a source file."""
+        """Whether the name is that of a Rust test, which is a definition in a source file."""
         pattern = rf"test\]\s*(?:#\[.*\]\s*)*(?:async )?fn {re.escape(name)}\b"
         return any(
             re.search(pattern, f.old.text) for f in self.change.files if f.path.endswith(".rs")
         )
 
 
-def _plain_test_files(edited: list[Entry], after: RunResult | None) -> list[str]:
-    """The only files that pytest needs to run on the base. With none, it runs them all."""
+def _select_test_files(edited: list[Entry], after: RunResult | None) -> list[str]:
+    """Return the only files that pytest must run on the base. An empty list means all files."""
     paths = [entry.path for entry in edited]
     is_plain = all(fnmatch(basename(path), "test_*.py") for path in paths)
     return paths if after and after.runner == "pytest" and is_plain else []
 
 
-def _enclosing(name: str) -> Iterator[str]:
-    """The file and the classes that hold a test."""
+def _list_enclosing_names(name: str) -> Iterator[str]:
+    """Yield the names of the file and the classes that hold a test."""
     return (name[: found.start()] for found in re.finditer("::", name))

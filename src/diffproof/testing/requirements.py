@@ -1,4 +1,4 @@
-"""Which versions of which packages a change asks for that its base did not."""
+"""Finding the package versions that a change requires and its base did not."""
 
 import ast
 import json
@@ -40,12 +40,14 @@ class Requirement:
 
 
 def find_changed_requirements(file: FileChange) -> tuple[list[Requirement], list[Requirement]]:
-    """The requirements that only the old file has, and those that only the new file has."""
+    """Return the requirements that only the old file has, and those that only the new one has."""
     ecosystem = detect_ecosystem(file.path)
     if ecosystem not in ("python", "node"):
         raise UnreadableRequirements(file.path)
     try:
-        old, new = (_by_name(ecosystem, file.path, side.text) for side in (file.old, file.new))
+        old, new = (
+            _group_by_name(ecosystem, file.path, side.text) for side in (file.old, file.new)
+        )
     except (
         *(ValueError, LookupError, TypeError, AttributeError),
         *(SyntaxError, RecursionError, yaml.YAMLError),
@@ -66,7 +68,7 @@ def normalise_name(ecosystem: str, name: str) -> str:
     return canonicalize_name(name) if ecosystem == "python" else name
 
 
-def _by_name(ecosystem: str, path: str, text: str) -> dict[str, set[str]]:
+def _group_by_name(ecosystem: str, path: str, text: str) -> dict[str, set[str]]:
     specifiers: dict[str, set[str]] = {}
     for name, specifier in _read(path, text) if text.strip() else ():
         specifiers.setdefault(normalise_name(ecosystem, name), set()).add(specifier)
@@ -102,7 +104,7 @@ def _allows(ecosystem: str, specifier: str, version: str) -> bool:
 
 
 def _read_toml_lock(text: str) -> Iterator[Mention]:
-    """The lock files of uv, Poetry and PDM, and pylock.toml, without the repository's own code."""
+    """Read a lock file of uv, Poetry or PDM, or pylock.toml, skipping the repository's own code."""
     lock = tomllib.loads(text)
     for package in lock.get("package", []) + lock.get("packages", []):
         if not {"editable", "virtual", "directory"} & {*package, *package.get("source", ())}:
@@ -129,16 +131,16 @@ def _read_setup_py(text: str) -> Iterator[Mention]:
     """The lists may be built in any way, so every string in a list is a possible requirement."""
     lists = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.List | ast.Tuple))
     items = (item for node in lists for item in node.elts if isinstance(item, ast.Constant))
-    return _valid_requirements(str(item.value) for item in items)
+    return _parse_requirements(str(item.value) for item in items)
 
 
 def _read_setup_cfg(text: str) -> Iterator[Mention]:
     """Requirements are the indented lines of a list, or one value after `install_requires`."""
     lines = re.findall(r"(?m)^(?:[ \t]+|\w+_requires? *= *)(\S.*)", text)
-    return _valid_requirements(line.partition(" #")[0] for line in lines)
+    return _parse_requirements(line.partition(" #")[0] for line in lines)
 
 
-def _valid_requirements(candidates: Iterable[str]) -> Iterator[Mention]:
+def _parse_requirements(candidates: Iterable[str]) -> Iterator[Mention]:
     for candidate in candidates:
         try:
             requirement = PythonRequirement(candidate.strip())

@@ -26,7 +26,7 @@ def is_test_setting(path: str, command: str) -> bool:
 
 
 def find_edited_tests(objects: Objects, base: str, head: str, command: str) -> list[Entry]:
-    """The entries that put back the base's tests and test settings.
+    """Return the tree entries that put back the base's tests and test settings.
 
     The list is empty if the change cannot have stopped any test from running.
     """
@@ -61,7 +61,7 @@ def tolerate_missing_imports(objects: Objects, tree: str, paths: Collection[str]
 
 
 def empty_tests(objects: Objects, tree: str, tests: Iterable[TestSource]) -> str:
-    """Take out the bodies of these Go or Rust tests of the base, so that the others compile."""
+    """Remove the bodies of these tests of the base, so that the other tests still compile."""
     by_file: dict[str, list[TestSource]] = {}
     for test in tests:
         by_file.setdefault(test.file.old_path, []).append(test)

@@ -9,41 +9,41 @@ from diffproof.domain.text import shorten
 from diffproof.sandbox.run_spec import Stop
 
 WHOLE = ""
-"""Stands for a command that failed without naming a test."""
+"""The test name that stands for a whole command, when it failed without naming a test."""
 
-_NO_PROGRAM = (126, 127)
-_LACKING = re.compile(
+_NO_PROGRAM_EXIT_CODES = (126, 127)
+_MISSING_TOOL_OR_PACKAGE = re.compile(
     r"No module named|Cannot find (?:module|package)|: (?:command )?not found|GOPROXY=off"
     r"|no matching package named|--offline|offline mode|ENOTCACHED"
 )
 
 
 def rename_test(name: str, paths: Mapping[str, str]) -> str:
-    """A test's name, or a file's, after files have moved."""
+    """Return the name that a test or a file has after the moves in `paths`."""
     path, separator, rest = name.partition("::")
     return paths.get(path, path) + separator + rest
 
 
 class TestFailure(Record):
     kind: Literal["assertion", "crash", "broken", "unfinished"]
-    """`broken` is a test that never got to judge the code: it did not import, build or set up."""
+    """`broken` means that the test never reached the code: it did not import, build or set up."""
     message: str = ""
     path: str = ""
     line: int = 0
     mark: str = ""
-    """For a complaint: a hash of its code and of the source line that it is about."""
+    """For a diagnostic, a hash of its error code and of the source line that it is about."""
 
 
 class RunResult(Record):
     exit_code: int
     output: str
-    """Masked, and cut to its start and its end."""
+    """The start and the end of the output, with secrets masked."""
     milliseconds: int = 0
     stop: Stop | None = None
     failed_step: str | None = None
-    """The command never ran, as the sandbox, the setup or the build failed before it."""
+    """The step that failed before the command could run: `sandbox`, `setup` or `build`."""
     fell_back: bool = False
-    """pytest is not installed, so this is the run of the trial's fallback."""
+    """Whether this is the run of the command's fallback, because pytest is not installed."""
     runner: str | None = None
     """One of a runner's `names`, or `diagnostics` for the errors of a compiler or a linter."""
     found_no_tests: bool = False
@@ -53,7 +53,10 @@ class RunResult(Record):
     """The packages in which a crash kept the later tests from running."""
     executable: dict[str, frozenset[int]] = {}
     executed: dict[str, frozenset[int]] = {}
-    """With `executable`, among the watched lines. Both are empty if nothing could watch them."""
+    """The watched lines that ran, and in `executable` those that could have run.
+
+    Both are empty if the run could not be traced.
+    """
 
     @property
     def is_ok(self) -> bool:
@@ -74,43 +77,47 @@ class RunResult(Record):
         return frozenset(name for name, each in self.failures.items() if each.kind == "unfinished")
 
     def reached_an_assertion(self, name: str) -> bool:
-        """Whether this test got as far as judging the code."""
+        """Whether this test failed in an assertion, and so did reach the code."""
         failure = self.failures.get(name)
         return bool(failure and failure.kind == "assertion" and self.runner != "diagnostics")
 
     def has_passed(self, name: str) -> bool:
-        """The name may be that of a file, a package or a class, in which some test passed."""
+        """Whether a test passed. A file, package or class passed if some test in it did."""
         if name == WHOLE or name in self.failures:
             return self.is_ok
         return name in self.passed or any(test.startswith(f"{name}::") for test in self.passed)
 
     def passes(self, names: Iterable[str]) -> bool:
-        """Each of these passed, and nothing failed."""
+        """Whether each of these tests passed, and nothing failed."""
         return self.is_ok and all(map(self.has_passed, names))
 
     def is_free_of(self, name: str) -> bool:
-        """For what is named only when it fails: the run ended, named its failures, and not this."""
+        """Whether the run finished and named its failures, and this name is not among them.
+
+        Use this for things that are named only when they fail, such as a package that does not
+        build.
+        """
         return not (self.stop or self.failed_step or self.failing & {WHOLE, name})
 
     @property
     def has_nothing_to_run(self) -> bool:
-        return self.found_no_tests or self.exit_code in _NO_PROGRAM
+        return self.found_no_tests or self.exit_code in _NO_PROGRAM_EXIT_CODES
 
     @property
     def could_not_run(self) -> bool:
-        """It failed before it judged any code, for want of a program or a package, say."""
+        """Whether the run failed before testing any code, say for lack of a program or package."""
         if self.is_ok or self.passed or (self.stop and not self.failed_step):
             return False
         if self.failed_step or (self.has_nothing_to_run and not self.failures):
             return True
         if self.runner is None:
-            return bool(_LACKING.search(self.last_words))
+            return bool(_MISSING_TOOL_OR_PACKAGE.search(self.last_words))
         if self.runner == "diagnostics":
             return all("GOPROXY=off" in each.message for each in self.failures.values())
         return all(each.kind == "broken" for each in self.failures.values())
 
     def with_paths(self, paths: Mapping[str, str]) -> "RunResult":
-        """As if these files had been moved first."""
+        """Return this result with the tests of moved files renamed."""
         return self.copy_with(
             passed=frozenset(rename_test(name, paths) for name in self.passed),
             failures={
@@ -122,5 +129,5 @@ class RunResult(Record):
     @property
     def last_words(self) -> str:
         lines = [line for line in self.output.split("\n") if any(map(str.isalpha, line))]
-        telling = [line for line in lines if "error" in line.lower() or "not found" in line]
-        return shorten(self.stop or (telling or lines or [f"exit code {self.exit_code}"])[-1], 200)
+        errors = [line for line in lines if "error" in line.lower() or "not found" in line]
+        return shorten(self.stop or (errors or lines or [f"exit code {self.exit_code}"])[-1], 200)

@@ -46,7 +46,7 @@ class Suite:
         return replace(check.test_command, first=self.affected, watch=watch)
 
     async def run(self, check: Check, on_base: Check | None) -> CheckOutcome:
-        """`on_base` is the base's check of the same name, if it has one."""
+        """Run a check and sort its failures. `on_base` is the base's check of that name, if any."""
         test_command = self.test_command(check)
         comparison = await self._comparer.compare(test_command)
         after, before = comparison.after, comparison.before
@@ -82,7 +82,7 @@ class Suite:
     async def run_removed_tests(
         self, on_base: Check, after: RunResult | None = None, before: RunResult | None = None
     ) -> Comparison | None:
-        """The tests that no longer run, and whose version in the base fails on the change."""
+        """Find the tests that no longer run, and whose version in the base fails on the change."""
         if not on_base.runs_tests:
             return None
         test_command = on_base.test_command
@@ -106,13 +106,13 @@ class Suite:
         after: RunResult,
         before: RunResult | None,
     ) -> dict[str, Obstacle]:
-        """Those of the failures that might be the environment's fault, each with why."""
+        """Return the failures that the environment may have caused, each with the reason."""
         if not names:
             return {}
-        absent = await asyncio.to_thread(
-            self._absences.causes, names, after, before, test_command.folder
+        causes = await asyncio.to_thread(
+            self._environment.causes, names, after, before, test_command.folder
         )
-        return absent | await self.dependencies.obstacles(ecosystem, test_command, names, after)
+        return causes | await self.dependencies.obstacles(ecosystem, test_command, names, after)
 
     async def _judge_other_failures(
         self, outcome: CheckOutcome, names: frozenset[str], ecosystem: str | None
@@ -144,9 +144,7 @@ class Suite:
             unknown=failures.unknown,
             flaky=outcome.flaky | (suspects - new),
             excused=outcome.excused | excused,
-            obstacle=await self._obstacle_behind_old_failures(
-                failures.old, after, test_command, ecosystem
-            ),
+            obstacle=await self._explain_old_failures(failures.old, after, test_command, ecosystem),
         )
 
     async def _find_unmet_needs(
@@ -156,17 +154,17 @@ class Suite:
         before: RunResult | None,
         test_command: TestCommand,
     ) -> dict[str, Obstacle]:
-        """Which of these new or edited tests may need something that the sandbox lacks."""
+        """Return the new or edited tests that may need something that the sandbox lacks."""
         if not names:
             return {}
-        explain = self._absences.causes_without_a_baseline
+        explain = self._environment.causes_without_a_baseline
         found = await asyncio.to_thread(explain, names, after, before, test_command.folder)
         plugins = await find_missing_plugins(
-            self.test_executor, self._absences, names, after, test_command.folder
+            self.test_executor, self._environment, names, after, test_command.folder
         )
         return found | plugins
 
-    async def _obstacle_behind_old_failures(
+    async def _explain_old_failures(
         self,
         names: frozenset[str],
         after: RunResult,
@@ -176,10 +174,10 @@ class Suite:
         """A failure on both sides is only a note, unless the environment caused it."""
         unloaded = after.failing if after.could_not_run else names & after.broken
         causes = await asyncio.to_thread(
-            self._absences.causes, unloaded, after, None, test_command.folder
+            self._environment.causes, unloaded, after, None, test_command.folder
         )
         causes |= await find_missing_plugins(
-            self.test_executor, self._absences, names, after, test_command.folder
+            self.test_executor, self._environment, names, after, test_command.folder
         )
         if causes:
             return causes[min(causes)]
@@ -194,5 +192,5 @@ class Suite:
         return Comparer(self.test_executor, snapshot.base, snapshot.head, old_paths)
 
     @cached_property
-    def _absences(self) -> EnvironmentFailures:
+    def _environment(self) -> EnvironmentFailures:
         return EnvironmentFailures(self.test_executor.sandbox, self.change, self.tree)

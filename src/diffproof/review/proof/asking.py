@@ -1,4 +1,4 @@
-"""Asking a model for one answer at a time, for work that cannot be split."""
+"""Asking a model for one answer at a time, for tasks that cannot be split into smaller ones."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ class Asker:
     ctx: ReviewContext
     runs: list[Run] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
-    """By role."""
+    """The cause of the last failure, by the role of the model that failed."""
 
     async def __call__(self, task: Task[A]) -> A:
         assert self.ctx.runner

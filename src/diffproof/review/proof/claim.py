@@ -12,17 +12,17 @@ class Suspicion:
     title: str
     body: str
     context: str
-    """The change and the code, as a prompt shows them."""
+    """The change and the code around it, formatted for a prompt."""
     path: str | None = None
     line: int = 1
     function: range | None = None
-    """The lines of the function that it is in, after the header."""
+    """The lines of the body of the function that holds the claimed fault."""
     is_a_report: bool = False
-    """There is no change, and so no base to compare with."""
+    """Whether this is a bug report, which has no change and so no base to compare with."""
 
 
 class ModelUnavailable(Exception):
-    """The model could not be got to answer. The message says why."""
+    """The model gave no usable answer. The message says why."""
 
 
 class Ask(Protocol):

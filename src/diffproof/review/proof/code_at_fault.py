@@ -1,4 +1,4 @@
-"""The code that a fixer needs to see as it stands: around the claim, and where the test failed."""
+"""Choosing the code to show the fixer: around the claim, and where the test failed."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,18 +11,18 @@ from diffproof.domain.unit import Row
 from diffproof.git.tree import Tree
 from diffproof.review.proof.claim import Suspicion
 
-_PLACE = re.compile(r"(?<![\w./@-])([\w./@-]+\.\w+)(?::|\", line |\()(\d{1,9})")
-MAX_PLACES = 4
-_MARGIN = 8
+_LOCATION = re.compile(r"(?<![\w./@-])([\w./@-]+\.\w+)(?::|\", line |\()(\d{1,9})")
+MAX_LOCATIONS = 4
+_CONTEXT_LINES = 8
 MAX_DEFINITION_LENGTH = 150
 
 
 def find_locations(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
-    """The lines of these files that an output names, the last first."""
+    """Yield each location in these files that the output mentions, the last one first."""
     by_name: dict[str, list[str]] = {}
     for path in paths:
         by_name.setdefault(path.rpartition("/")[2], []).append(path)
-    for written, line in reversed(_PLACE.findall(output)):
+    for written, line in reversed(_LOCATION.findall(output)):
         for path in by_name.get(written.rpartition("/")[2], ()):
             if f"/{written}".endswith(f"/{path}") or f"/{path}".endswith(f"/{written}"):
                 yield path, int(line)
@@ -30,17 +30,19 @@ def find_locations(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int
 
 def find_code_at_fault(claim: Suspicion, proof: Proof, tree: Tree) -> str:
     sources = (path for path in tree.entries if not is_test(path))
-    own = [(claim.path, claim.line)] if claim.path else []
-    return read_code_around([*own, *find_locations(proof.output, sources)], tree)
+    claimed = [(claim.path, claim.line)] if claim.path else []
+    return read_code_around([*claimed, *find_locations(proof.output, sources)], tree)
 
 
-def read_code_around(places: Iterable[tuple[str, int]], tree: Tree) -> str:
-    """The definition around each of the first few places, and each file's imports."""
+def read_code_around(locations: Iterable[tuple[str, int]], tree: Tree) -> str:
+    """Render the definition around each of the first few locations, and each file's imports."""
     shown: dict[str, set[int]] = {}
-    for path, line in list(dict.fromkeys(places))[:MAX_PLACES]:
+    for path, line in list(dict.fromkeys(locations))[:MAX_LOCATIONS]:
         if version := tree.read(path):
             facts = parse_facts(path, version.data)
-            lines = {each.line for each in facts.imports} | {*range(line - _MARGIN, line + _MARGIN)}
+            lines = {each.line for each in facts.imports} | {
+                *range(line - _CONTEXT_LINES, line + _CONTEXT_LINES)
+            }
             for definition in facts.around(line)[:1]:
                 start = max(definition.start, line - MAX_DEFINITION_LENGTH // 2)
                 lines.update(

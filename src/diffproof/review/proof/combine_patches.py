@@ -26,11 +26,11 @@ class Candidate:
 
 
 async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
-    """In order, each joins if it and all before it still pass."""
+    """Add the patches in order, keeping each one if its test and all the earlier ones pass."""
     objects, head = tester.suite.test_executor.objects, tester.suite.tree.oid
     tree, kept, left_out, checks = head, list[Candidate](), list[str](), tuple[str, ...]()
-    for each in _in_files_of_their_own(candidates, tester.suite.tree):
-        # Two findings may have one cause, so an earlier patch may have mended this one too.
+    for each in _give_unique_test_paths(candidates, tester.suite.tree):
+        # Two findings may have one cause, so an earlier patch may have fixed this one too.
         trees = [tree] if kept else []
         with suppress(GitError):
             trees.append(await asyncio.to_thread(apply_patch, objects, tree, each.fix.patch))
@@ -46,7 +46,7 @@ async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) 
             left_out.append(f"{each.title}: {why}")
 
     tests = {t.proof.test_path: t.proof.test_code for t in kept if t.proof.test_code}
-    edits = await asyncio.to_thread(_edits, tester, tree)
+    edits = await asyncio.to_thread(_read_edits, tester, tree)
     edits += [Edit.of(path, None, None, code.encode()) for path, code in tests.items() if path]
     listing = tester.suite.tree.entries
     return Repair(
@@ -61,8 +61,8 @@ async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) 
     )
 
 
-def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Iterator[Candidate]:
-    """Two provers may have chosen one name."""
+def _give_unique_test_paths(candidates: Sequence[Candidate], tree: Tree) -> Iterator[Candidate]:
+    """Rename a test file if the test for an earlier finding has the same path."""
     taken = set[str]()
     for number, each in enumerate(candidates, 1):
         path, code = each.proof.test_path, each.proof.test_code
@@ -80,13 +80,13 @@ def _in_files_of_their_own(candidates: Sequence[Candidate], tree: Tree) -> Itera
         yield each
 
 
-def _edits(tester: PatchTester, tree: str) -> list[Edit]:
+def _read_edits(tester: PatchTester, tree: str) -> list[Edit]:
     objects = tester.suite.test_executor.objects
 
-    def data(entry: Entry) -> bytes | None:
+    def read_blob(entry: Entry) -> bytes | None:
         return objects.git.run("cat-file", "blob", entry.oid) if entry.is_file else None
 
     return [
-        Edit.of(new.path, old if old.is_file else None, data(old), data(new))
+        Edit.of(new.path, old if old.is_file else None, read_blob(old), read_blob(new))
         for old, new in objects.differences(tester.suite.tree.oid, tree)
     ]

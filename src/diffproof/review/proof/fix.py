@@ -23,19 +23,23 @@ from diffproof.testing.suite import Suite
 
 
 def select_fixable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
-    """One that an earlier review could not mend is not paid for again."""
+    """Return the findings to fix, without those that an earlier review tried and failed to fix."""
     return [
         finding
         for finding in sort_by_importance(findings)
         if finding.is_open
         and finding.proof
-        and REMOVED_TEST not in finding.rule_ids  # No run of the check could show it to be fixed.
+        # A removed test no longer runs, so no run of the check could show that it is fixed.
+        and REMOVED_TEST not in finding.rule_ids
         and (finding.severity.reaches(ctx.policy.prove_on) or not finding.from_check)
-        and (_earlier_fixes(ctx, finding) or all(each.kind != "fix" for each in finding.evidence))
+        and (
+            _find_earlier_fixes(ctx, finding)
+            or all(each.kind != "fix" for each in finding.evidence)
+        )
     ]
 
 
-def _earlier_fixes(ctx: ReviewContext, finding: Finding) -> list[Fix]:
+def _find_earlier_fixes(ctx: ReviewContext, finding: Finding) -> list[Fix]:
     earlier = (each.finding for each in ctx.inputs.earlier.findings) if ctx.inputs.earlier else ()
     return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
 
@@ -49,35 +53,36 @@ async def fix_findings(
 ) -> tuple[list[Finding], Repair | None]:
     tester, advance = build_patch_tester(ctx, suite), ctx.clock.counter("fix", len(findings))
 
-    async def mend_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
+    async def fix_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
         assert finding.proof
         try:
-            for fix in (*_earlier_fixes(ctx, finding), *ready):
+            for fix in (*_find_earlier_fixes(ctx, finding), *ready):
                 if isinstance(event := await tester.verify(fix.patch, finding.proof), Passed):
-                    return _mended(
+                    return _attach_fix(
                         finding, event.fix, finding.proof, "A patch that was already written."
                     )
-            fixing = await PatchLoop(
+            loop = await PatchLoop(
                 build_suspicion(finding, ctx, units), tester, ask, finding.proof
             ).run()
         finally:
             advance()
-        trail = " → ".join(fixing.trail)
-        if fixing.fix and fixing.proof:
-            return _mended(finding, fixing.fix, fixing.proof, f"{trail}.")
-        detail = f"{trail}: {fixing.why_not.rstrip('.')}."
+        trail = " → ".join(loop.trail)
+        if loop.fix and loop.proof:
+            return _attach_fix(finding, loop.fix, loop.proof, f"{trail}.")
+        detail = f"{trail}: {loop.why_not.rstrip('.')}."
         return finding.with_evidence(Evidence(kind="fix", source=FIXER, detail=detail))
 
-    # The repository's own failures wait, as a patch for one of the others often mends them too.
+    # Failures of the repository's own tests go last, because a patch for another finding often
+    # fixes them too.
     written = [finding for finding in findings if finding.proof and finding.proof.test_code]
-    mended = list(await asyncio.gather(*map(mend_one, written)))
+    results = list(await asyncio.gather(*map(fix_one, written)))
     for finding in (each for each in findings if each not in written):
-        mended.append(await mend_one(finding, [each.fix for each in _tested(mended)]))
-    tested = _tested(mended)
-    return mended, await combine_patches(tester, tested) if tested else None
+        results.append(await fix_one(finding, [each.fix for each in _select_tested(results)]))
+    tested = _select_tested(results)
+    return results, await combine_patches(tester, tested) if tested else None
 
 
-def _tested(findings: Iterable[Finding]) -> list[Candidate]:
+def _select_tested(findings: Iterable[Finding]) -> list[Candidate]:
     return [
         Candidate(f.id, f.title, f.fix, f.proof)
         for f in findings
@@ -85,7 +90,7 @@ def _tested(findings: Iterable[Finding]) -> list[Candidate]:
     ]
 
 
-def _mended(finding: Finding, fix: Fix, proof: Proof, detail: str) -> Finding:
+def _attach_fix(finding: Finding, fix: Fix, proof: Proof, detail: str) -> Finding:
     evidence = [
         each.copy_with(proof=proof) if each.proof else each
         for each in finding.evidence

@@ -1,4 +1,4 @@
-"""From a bug report to a failing test, and on to a tested patch."""
+"""Turning a bug report into a failing test, and then into a tested patch."""
 
 import asyncio
 import re
@@ -33,30 +33,30 @@ async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
         "report",
         shorten(text.strip().partition("\n")[0], 80),
         text,
-        await asyncio.to_thread(_context, ctx, text),
+        await asyncio.to_thread(_build_context, ctx, text),
         is_a_report=True,
     )
     tester = build_patch_tester(ctx, suite)
-    fixing = await PatchLoop(claim, tester, ask).run()
-    ctx.clock.finish("fix", " → ".join(fixing.trail))
-    if fixing.fix and fixing.proof:
+    loop = await PatchLoop(claim, tester, ask).run()
+    ctx.clock.finish("fix", " → ".join(loop.trail))
+    if loop.fix and loop.proof:
         repair = await combine_patches(
-            tester, [Candidate(claim.id, claim.title, fixing.fix, fixing.proof)]
+            tester, [Candidate(claim.id, claim.title, loop.fix, loop.proof)]
         )
     else:
-        repair = Repair(left_out=(fixing.why_not,))
+        repair = Repair(left_out=(loop.why_not,))
     return repair.copy_with(usage=sum((run.usage for run in ask.runs), Usage()))
 
 
-def _context(ctx: ReviewContext, text: str) -> str:
-    """The code that the report names, and the files in which to look for the rest."""
+def _build_context(ctx: ReviewContext, text: str) -> str:
+    """Render the code that the report names, and a list of files in which to look for more."""
     tree = ctx.graph.home.tree
     sources = [path for path in tree.entries if tree.is_readable(path) and detect_language(path)]
     sources.sort(key=lambda path: (is_test(path), path.count("/"), path))
-    places = list(find_locations(text, sources))
+    locations = list(find_locations(text, sources))
     names = dict.fromkeys("".join(found).rpartition(".")[2] for found in _NAME.findall(text))
     with suppress(GitError):
         for name in list(filter(None, names))[:MAX_NAMES]:
             found = (each for each in ctx.graph.definitions(name) if not is_test(each.path))
-            places += [(each.path, each.definition.start) for each in found][:2]
-    return render("report", code=read_code_around(places, tree), files=sources[:MAX_FILES])
+            locations += [(each.path, each.definition.start) for each in found][:2]
+    return render("report", code=read_code_around(locations, tree), files=sources[:MAX_FILES])

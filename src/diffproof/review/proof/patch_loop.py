@@ -1,4 +1,4 @@
-"""From a failing test, or a bug report, to a tested patch. `patch_states.py` has the rules."""
+"""Running the state machine in `patch_states.py`, to get a tested patch for one claim."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -32,14 +32,14 @@ class PatchLoop:
     tester: PatchTester
     ask: Ask
     proof: Proof | None = None
-    """Without one, triage has the prover write a test."""
+    """If no proof is given, the triage phase asks the prover to write a test."""
     fix: Fix | None = None
     why_not: str = ""
     trail: list[Phase] = field(default_factory=list)
     _code: str = ""
     _patches: list[str] = field(default_factory=list)
     _tried: list[list[Edit] | str] = field(default_factory=list)
-    _setbacks: list[FailedAttempt] = field(default_factory=list)
+    _failed_attempts: list[FailedAttempt] = field(default_factory=list)
 
     async def run(self) -> "PatchLoop":
         steps = {
@@ -69,7 +69,7 @@ class PatchLoop:
             case Proposed():
                 self._patches.append(event.patch)
             case Rejected():
-                self._setbacks.append(
+                self._failed_attempts.append(
                     FailedAttempt(self._patches[-1], event.diagnostics, event.output)
                 )
                 self.why_not = event.diagnostics
@@ -97,7 +97,7 @@ class PatchLoop:
     async def _write_patch(self) -> Event:
         brief = {"claim": self.claim, "proof": self.proof, "code": self._code}
         answer = await self.ask(
-            build_fixer_task(self.claim.id, self.claim.path, brief, self._setbacks)
+            build_fixer_task(self.claim.id, self.claim.path, brief, self._failed_attempts)
         )
         if not answer.patch.strip():
             return GaveUp(f"the fixer saw no way: {shorten(answer.reasoning or '', 400)}")

@@ -1,11 +1,11 @@
-"""The states of a fix, the events that move it on, and nothing else."""
+"""The state machine for fixing a claim: its phases, its events and its transitions."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 from diffproof.domain.finding import Fix, Proof
 
-ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 
 
 class Phase(StrEnum):
@@ -53,7 +53,10 @@ Event = Triaged | Analysed | Proposed | Rejected | Passed | GaveUp
 
 
 def transition(phase: Phase, event: Event, attempts: int) -> Phase:
-    """`attempts` counts the patches proposed. The limit bars a fourth, not a pass by the third."""
+    """Return the next phase. `attempts` is the number of patches proposed so far.
+
+    The limit prevents another attempt. The last allowed attempt may still pass.
+    """
     match phase, event:
         case Phase.TRIAGE, Triaged():
             return Phase.ANALYSIS
@@ -63,6 +66,6 @@ def transition(phase: Phase, event: Event, attempts: int) -> Phase:
             return Phase.VERIFY
         case Phase.VERIFY, Passed():
             return Phase.DONE
-        case Phase.VERIFY, Rejected() if attempts < ATTEMPTS:
+        case Phase.VERIFY, Rejected() if attempts < MAX_ATTEMPTS:
             return Phase.PATCH_GEN
     return Phase.FAILED

@@ -1,4 +1,4 @@
-"""Reproducing the gravest findings, and showing each test to the verifier."""
+"""Reproducing the most severe findings, and showing each test to the verifier."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -21,7 +21,7 @@ from diffproof.testing.suite import Suite
 
 
 def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
-    """A model's claims come first: a check's finding is in less need of proof."""
+    """Return the findings to prove. Models' claims go first, as static findings need proof less."""
     wanted = [
         finding
         for finding in sort_by_importance(findings)
@@ -30,18 +30,19 @@ def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Fin
         and finding.severity.reaches(ctx.policy.prove_on)
         and finding.category is not Category.TESTING
         and finding.sources[0] not in list_unprovable_checks()
-        and not any(each.kind == "test" for each in finding.evidence)  # An earlier review tried.
+        # A finding that has test evidence was already tried by an earlier review.
+        and not any(each.kind == "test" for each in finding.evidence)
     ]
     return sorted(wanted, key=lambda finding: finding.from_check)[: ctx.policy.max_proofs]
 
 
 def find_unit(finding: Finding, units: Sequence[Unit]) -> Unit:
-    """Its own, narrowed to its file where that is one of them."""
-    fitting = sorted(units, key=lambda u: (finding.path not in u.paths, u.id != finding.unit))
-    if not fitting:
+    """Return the finding's unit, narrowed to the finding's file if the unit includes that file."""
+    ranked = sorted(units, key=lambda u: (finding.path not in u.paths, u.id != finding.unit))
+    if not ranked:
         return Unit(finding.id, ())
-    excerpts = tuple(each for each in fitting[0].excerpts if each.path == finding.path)
-    return replace(fitting[0], excerpts=excerpts or fitting[0].excerpts, reported=(), hints=())
+    excerpts = tuple(each for each in ranked[0].excerpts if each.path == finding.path)
+    return replace(ranked[0], excerpts=excerpts or ranked[0].excerpts, reported=(), hints=())
 
 
 def build_suspicion(finding: Finding, ctx: ReviewContext, units: Sequence[Unit]) -> Suspicion:
@@ -66,41 +67,47 @@ async def prove(
         try:
             attempted = await reproduce(build_suspicion(finding, ctx, units), suite, ask)
             if proof := attempted.proof or (None if finding.from_check else attempted.counter):
-                return await _retried(finding, proof, ctx, find_unit(finding, units), ask)
-            return _unproven(finding, attempted.why_not)
+                return await _verify_with_test(finding, proof, ctx, find_unit(finding, units), ask)
+            return _mark_unproven(finding, attempted.why_not)
         except ModelUnavailable as failure:
-            return _unproven(finding, str(failure))
+            return _mark_unproven(finding, str(failure))
         finally:
             advance()
 
     return list(await asyncio.gather(*map(prove_one, findings)))
 
 
-async def _retried(
+async def _verify_with_test(
     finding: Finding, proof: Proof, ctx: ReviewContext, unit: Unit, ask: Asker
 ) -> Finding:
     answer = await ask(build_test_review_task(finding, proof, unit, ctx.assignment))
     ruling = index_rulings(answer.verdicts, 1).get(0)
     if ruling is None:
-        return _unproven(finding, "the verifier gave no verdict on the test")
+        return _mark_unproven(finding, "the verifier gave no verdict on the test")
     if proof.passes_on == "change":
-        tried = _with_test(finding, proof, "A test written to reproduce it passes on the change.")
+        updated = _attach_test(
+            finding, proof, "A test written to reproduce it passes on the change."
+        )
     elif ruling.test_is_unsound or ruling.action == "drop":
-        tried = _unproven(finding, "the verifier did not accept the test")
+        updated = _mark_unproven(finding, "the verifier did not accept the test")
     elif proof.passes_on == "base":
-        tried = _with_test(finding, proof, "It fails twice on the change, and passes on the base.")
+        updated = _attach_test(
+            finding, proof, "It fails twice on the change, and passes on the base."
+        )
     else:
-        tried = _with_test(finding, proof, "It fails twice on the change; the base cannot run it.")
-    # No model can clear what a check has raised.
-    tried = tried if finding.from_check else apply_ruling(tried, ruling)
-    is_proven = tried.is_open and tried.proof and proof.passes_on == "base"
-    return tried.copy_with(standing=Standing.REPRODUCED) if is_proven else tried
+        updated = _attach_test(
+            finding, proof, "It fails twice on the change; the base cannot run it."
+        )
+    # A model's ruling cannot dismiss a finding that a static check raised.
+    updated = updated if finding.from_check else apply_ruling(updated, ruling)
+    is_proven = updated.is_open and updated.proof and proof.passes_on == "base"
+    return updated.copy_with(standing=Standing.REPRODUCED) if is_proven else updated
 
 
-def _with_test(finding: Finding, proof: Proof, detail: str) -> Finding:
+def _attach_test(finding: Finding, proof: Proof, detail: str) -> Finding:
     return finding.with_evidence(Evidence(kind="test", source=PROVER, detail=detail, proof=proof))
 
 
-def _unproven(finding: Finding, why: str) -> Finding:
+def _mark_unproven(finding: Finding, why: str) -> Finding:
     detail = f"Not reproduced: {why.rstrip('.')}."
     return finding.with_evidence(Evidence(kind="test", source=PROVER, detail=detail))

@@ -31,8 +31,8 @@ from diffproof.testing.runners import (
 )
 from diffproof.testing.suite import Suite
 
-ATTEMPTS = 3
-TEST_SECONDS = 120
+MAX_ATTEMPTS = 3
+MAX_TEST_SECONDS = 120
 _NO_SUCH_NAME = re.compile(
     r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
     r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
@@ -45,9 +45,9 @@ MAX_CONTRACT_LENGTH = 600
 @dataclass(frozen=True)
 class ReproductionResult:
     proof: Proof | None = None
-    """A test that fails twice. If it cannot run on the base, only a fix can complete it."""
+    """A test that failed twice. If the base cannot run it, it counts only once a fix passes it."""
     counter: Proof | None = None
-    """A sound test that passes."""
+    """A valid test that passes on the change, which is evidence against the claim."""
     why_not: str = ""
 
 
@@ -55,28 +55,33 @@ def build_test_command(proof: Proof, suite: Suite) -> TestCommand:
     assert proof.test_path and proof.test_code
     check = build_single_test_check(suite.tree, proof.test_path, proof.test_code)
     files = {proof.test_path: proof.test_code}
-    return replace(check.test_command, files=files, seconds=TEST_SECONDS)
+    return replace(check.test_command, files=files, seconds=MAX_TEST_SECONDS)
 
 
 async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionResult:
-    """Raises Unanswered if the model fails."""
+    """Ask the prover for a failing test. Raises `ModelUnavailable` if the model fails.
+
+    The prover gets three attempts, and is told why each one did not count.
+    """
     reproducer = _Reproducer(claim, suite)
     if not (runners := await reproducer.find_installed_runners()):
         labels = join_with_or([each.conventions.label for each in list_proving_runners().values()])
         return ReproductionResult(
             why_not=f"the sandbox has no test runner for this code ({labels})"
         )
-    doubts = {name: await reproducer.doubt(name) for name in runners}
-    runners = {name: runner for name, runner in runners.items() if not doubts[name]}
+    obstacles = {name: await reproducer.find_obstacle(name) for name in runners}
+    runners = {name: runner for name, runner in runners.items() if not obstacles[name]}
     if not runners:
         return ReproductionResult(
-            why_not=f"no test could count, as {min(filter(None, doubts.values()))}"
+            why_not=f"no test could count, as {min(filter(None, obstacles.values()))}"
         )
-    setbacks: list[FailedAttempt] = []
+    failed_attempts: list[FailedAttempt] = []
     counter, sample = None, await asyncio.to_thread(reproducer.sample)
-    for _ in range(ATTEMPTS):
+    for _ in range(MAX_ATTEMPTS):
         test = await ask(
-            build_prover_task(claim.id, claim.path, reproducer.brief(runners, sample), setbacks)
+            build_prover_task(
+                claim.id, claim.path, reproducer.build_brief(runners, sample), failed_attempts
+            )
         )
         test.test_code = unfence(test.test_code).strip("\n") + "\n"
         if not test.test_code.strip():
@@ -86,8 +91,10 @@ async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionRes
         if not objection:
             return ReproductionResult(proof=proof)
         counter = proof if proof and proof.passes_on == "change" else counter
-        setbacks.append(FailedAttempt(test.test_code, objection, proof.output if proof else ""))
-    return ReproductionResult(counter=counter, why_not=setbacks[-1].objection)
+        failed_attempts.append(
+            FailedAttempt(test.test_code, objection, proof.output if proof else "")
+        )
+    return ReproductionResult(counter=counter, why_not=failed_attempts[-1].objection)
 
 
 @dataclass(frozen=True)
@@ -132,8 +139,8 @@ class _Reproducer:
         path = self.claim.path
         return bool(path and (detect_family(path) or find_runner_for_source(path)))
 
-    async def doubt(self, ecosystem: str) -> str | None:
-        """Why no failure could be held against the change."""
+    async def find_obstacle(self, ecosystem: str) -> str | None:
+        """Return the reason, if there is one, why no failure could be blamed on the change."""
         if self.claim.is_a_report:
             return None
         project = self._get_project(ecosystem)
@@ -142,7 +149,7 @@ class _Reproducer:
         return obstacle.cause if obstacle else None
 
     def sample(self) -> tuple[str, str] | None:
-        """The start of the nearest test, to show how this project's tests import its code."""
+        """Return the start of the nearest test, to show how the project's tests import its code."""
         path, tree = self.claim.path or "", self.suite.tree
         stem = posixpath.splitext(posixpath.basename(path))[0]
         tests = [p for p in tree.entries if tree.is_readable(p) and not find_path_flaw(p, ())]
@@ -152,7 +159,7 @@ class _Reproducer:
         version = tree.read(tests[0]) if tests else None
         return (tests[0], version.excerpt(1, _SAMPLE_LINES)) if version else None
 
-    def brief(
+    def build_brief(
         self, installed: dict[str, RunResult], sample: tuple[str, str] | None
     ) -> dict[str, object]:
         test_files = [
@@ -162,7 +169,10 @@ class _Reproducer:
         return {"claim": self.claim, "test_files": test_files, "sample": sample}
 
     async def judge(self, test: NewTest) -> tuple[Proof | None, str | None]:
-        """The test with its runs, if it got any, and why it is no proof, if it is none."""
+        """Run the prover's test, and return it as a proof, with the reason if it does not count.
+
+        The proof is None if the test was refused without being run.
+        """
         test_executor, snapshot = (
             self.suite.test_executor,
             self.suite.test_executor.sandbox.snapshot,
@@ -174,12 +184,14 @@ class _Reproducer:
         contract = shorten(test.contract, MAX_CONTRACT_LENGTH)
         proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
         test_command = build_test_command(proof, self.suite)
-        first = await test_executor.run(snapshot.head, replace(test_command, watch=self._watched))
+        first = await test_executor.run(
+            snapshot.head, replace(test_command, watch=self._watched_lines)
+        )
         failing = tuple(sorted(first.failures))
         proof = proof.copy_with(
             command=test_command.command_of(first), output=first.output, tests=failing
         )
-        if objection := self._never_judged(first, test.test_code):
+        if objection := self._explain_invalid_run(first, test.test_code):
             hint = get_proving_runner(path).conventions.fallback_hint
             return proof, f"{objection}; {hint}" if first.fell_back else objection
         if first.is_ok:
@@ -196,14 +208,14 @@ class _Reproducer:
             detect_ecosystem(path), test_command, failing, first, base
         ):
             return proof, f"it fails, but {min(each.cause for each in found.values())}"
-        return self._beside_the_base(proof, first, base)
+        return self._compare_with_base(proof, first, base)
 
-    def _never_judged(self, result: RunResult, code: str) -> str | None:
+    def _explain_invalid_run(self, result: RunResult, code: str) -> str | None:
         if result.failed_step:
             return f"the {result.failed_step} failed"
         if broken := [each for each in result.failures.values() if each.kind == "broken"]:
-            said = f" ({broken[0].message})" if broken[0].message else ""
-            return f"it did not import, build or set up{said}"
+            detail = f" ({broken[0].message})" if broken[0].message else ""
+            return f"it did not import, build or set up{detail}"
         if not result.failures and not (result.is_ok and result.passed):
             return result.stop or "no test was run"
         is_watched = result.executable and "subprocess" not in code + result.output
@@ -217,7 +229,7 @@ class _Reproducer:
             return True
         return not result.executed.get(path, frozenset()).isdisjoint(function)
 
-    def _beside_the_base(
+    def _compare_with_base(
         self, proof: Proof, head: RunResult, base: RunResult
     ) -> tuple[Proof, str | None]:
         if base.passes(proof.tests):
@@ -241,7 +253,7 @@ class _Reproducer:
         return [p for p in dict.fromkeys([*paths, *everything]) if p and not is_test(p)]
 
     @property
-    def _watched(self) -> dict[str, range]:
+    def _watched_lines(self) -> dict[str, range]:
         wanted = [] if self.claim.is_a_report else [p for p in self._sources if p.endswith(".py")]
         versions = self.suite.tree.read_many(wanted[:50])
         return {path: range(1, len(version.lines) + 1) for path, version in versions.items()}
@@ -253,7 +265,7 @@ def _build_version_command(ecosystem: str, project: Project) -> TestCommand:
 
 
 def _lacks_the_code(on_base: TestFailure, on_head: TestFailure | None) -> bool:
-    """It stumbled before it could judge: over a missing module, function or parameter, say."""
+    """Whether the test failed on the base only because a module, function or parameter is new."""
     if on_base.kind != "crash":
         return on_base.kind == "broken"
     if on_head is None:

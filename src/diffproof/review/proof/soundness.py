@@ -1,4 +1,4 @@
-"""What disqualifies a test before it is run."""
+"""The rules that disqualify a prover's test before it is run."""
 
 import posixpath
 import re
@@ -30,7 +30,7 @@ def find_path_flaw(path: str, taken: Collection[str]) -> str | None:
 
 
 def find_code_flaw(code: str, sources: Collection[str]) -> str | None:
-    """`sources` are the files under review."""
+    """Return why this test is refused, if it is. `sources` are the files under review."""
     if len(code) > MAX_TEST_LENGTH:
         return f"a test may have {MAX_TEST_LENGTH:,} characters at most"
     if MASK in code:

@@ -1,4 +1,4 @@
-"""Deciding whether a patch is tested. No model has a say."""
+"""Testing a patch: applying it, and running its proof and the checks. No model is involved."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -22,14 +22,14 @@ from diffproof.testing.results import WHOLE, RunResult
 from diffproof.testing.runners import get_proving_runner
 from diffproof.testing.suite import Suite
 
-_NAMED = 5
+MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
 class PatchTester:
     suite: Suite
     diagnose: Callable[[str], list[str]]
-    """What the analysers find in a tree that they did not find in the reviewed one."""
+    """Returns what the analysers find in a tree and did not find in the reviewed tree."""
 
     def edits(self, patch: str) -> list[Edit]:
         tree = self.suite.tree
@@ -51,15 +51,15 @@ class PatchTester:
         try:
             edits = await asyncio.to_thread(self.edits, written)
             commands = [check.command for check in suite.checks] + [sandbox.policy.build]
-            if objected := list(
+            if objections := list(
                 find_objections(edits, commands, sandbox.policy.files, suite.tree.entries)
             ):
-                return Rejected("; ".join(objected))
+                return Rejected("; ".join(objections))
             patch = "".join(edit.patch(suite.tree.oid) for edit in edits)
             tree = await asyncio.to_thread(apply_patch, sandbox.objects, suite.tree.oid, patch)
         except (PatchError, GitError) as error:
             return Rejected(f"it does not apply: {mask(str(error)).rstrip('.')}")
-        if any(self._shows_a_secret(edit) for edit in edits):
+        if any(self._exposes_a_secret(edit) for edit in edits):
             return Rejected("a secret stands in or beside the lines that it changes")
         tested = await self.test(tree, [proof])
         if isinstance(tested, Rejected):
@@ -75,9 +75,9 @@ class PatchTester:
     async def test(
         self, tree: str, proofs: Sequence[Proof]
     ) -> tuple[str, tuple[str, ...]] | Rejected:
-        """The last test's output, and the names of the checks that held."""
-        output, held = "", []
-        test_commands = [self._trial(proof) for proof in proofs]
+        """Test a patched tree. Return the last proof's output and the checks that passed."""
+        output, passed_checks = "", []
+        test_commands = [self._build_command(proof) for proof in proofs]
         # Where tests are compiled as one, each may build alone and still clash with the others.
         together = {
             path: code
@@ -89,23 +89,24 @@ class PatchTester:
             test_command = (
                 replace(alone, files=together) if together.keys() & alone.files else alone
             )
-            # A new test had to fail twice, too. The repository's own run among all the others.
+            # The test had to fail twice, so it must pass twice. A test from the repository runs
+            # with the rest of its suite.
             for sample in range(2):
                 result = await self.suite.test_executor.run(tree, test_command, sample)
                 if not await self._now_passes(proof, result):
                     return Rejected("the reproducing test still does not pass", result.output)
                 output = result.output
         if found := await asyncio.to_thread(self.diagnose, tree):
-            return Rejected(f"the analysers object: {'; '.join(found[:_NAMED])}")
+            return Rejected(f"the analysers object: {'; '.join(found[:MAX_NAMED])}")
         for check in (each for each in self.suite.checks if not each.skipped):
-            outcome = await self._hold(check, tree)
+            outcome = await self._run_check(check, tree)
             if isinstance(outcome, Rejected):
                 return outcome
             if outcome:
-                held.append(check.name)
-        return output, tuple(held)
+                passed_checks.append(check.name)
+        return output, tuple(passed_checks)
 
-    def _trial(self, proof: Proof) -> TestCommand:
+    def _build_command(self, proof: Proof) -> TestCommand:
         if proof.test_code:
             return build_test_command(proof, self.suite)
         checks = (c for c in self.suite.checks if proof.command in (c.command, c.fallback))
@@ -114,9 +115,11 @@ class PatchTester:
     async def _now_passes(self, proof: Proof, result: RunResult) -> bool:
         if proof.test_code:
             return result.passes(proof.tests)
-        # Others of the repository's tests may have been failing all along.
+        # The repository's other tests may have been failing before the patch, so they are ignored.
         if result.runner == "diagnostics" and WHOLE not in proof.tests:
-            before = await self.suite.test_executor.run(self.suite.tree.oid, self._trial(proof))
+            before = await self.suite.test_executor.run(
+                self.suite.tree.oid, self._build_command(proof)
+            )
             remaining = before.failures.keys() - find_unmatched_diagnostics(before, result)
             return not result.stop and remaining.isdisjoint(proof.tests)
         is_about_tests = result.runner is not None
@@ -128,8 +131,8 @@ class PatchTester:
             for name in proof.tests
         )
 
-    async def _hold(self, check: Check, tree: str) -> bool | Rejected:
-        """False if the check says nothing either way."""
+    async def _run_check(self, check: Check, tree: str) -> bool | Rejected:
+        """Return True if the patch passes the check, and False if the check is inconclusive."""
         test_executor, head, test_command = (
             self.suite.test_executor,
             self.suite.tree.oid,
@@ -140,7 +143,7 @@ class PatchTester:
         )
         before, after = await test_executor.run(head, test_command), comparison.after
         if comparison.broken:
-            names = ", ".join(sorted(comparison.broken)[:_NAMED])
+            names = ", ".join(sorted(comparison.broken)[:MAX_NAMED])
             return Rejected(f"it breaks {check.name} {names}".strip(), after.output)
         if before.could_not_run:
             return after.is_ok
@@ -161,8 +164,11 @@ class PatchTester:
             edit.path in files and is_revert_of(files[edit.path].old.data, edit) for edit in edits
         )
 
-    def _shows_a_secret(self, edit: Edit) -> bool:
-        """A patch has to carry its lines unmasked, and a binary one carries the whole file."""
+    def _exposes_a_secret(self, edit: Edit) -> bool:
+        """Whether the patch would reveal a secret.
+
+        A patch must hold its lines unmasked, and a binary patch holds the whole file.
+        """
         patch, known = edit.patch(self.suite.tree.oid), self.suite.tree.read(edit.path)
         if "\nGIT binary patch\n" in patch:
             return any(MASK in line for line in Version(edit.after or b"").lines)

@@ -1,4 +1,4 @@
-"""Copied into the sandbox, to run under the repository's own Python, which may be 3.8."""
+"""These files are copied into the sandbox, and run by the repository's Python (3.8 or later)."""
 
 PROBE_PACKAGE = "diffproof_probe"
 """The name under which this package is imported in the sandbox."""

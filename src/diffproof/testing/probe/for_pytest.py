@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from .events import ORDERS, ROOT, SWITCH, tell, tell_raised
+from .events import OPTIONS, ROOT, SWITCH, emit, emit_error
 from .lines import trace, watch
 
 
@@ -17,12 +17,12 @@ class _Reporter:
         self._folder = rootdir[len(ROOT) + 1 :] if rootdir.startswith(f"{ROOT}/") else ""
 
     def _name(self, nodeid: str) -> str:
-        """From the tree's root, wherever pytest's own is."""
+        """Return the test's name from the tree's root, wherever pytest's rootdir is."""
         return posixpath.join(self._folder, nodeid)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        only, first = set(ORDERS["only"]), {f"{ROOT}/{path}" for path in ORDERS["first"]}
+        only, first = set(OPTIONS["only"]), {f"{ROOT}/{path}" for path in OPTIONS["first"]}
         if only:
             named = ((self._name(item.nodeid), item) for item in items)
             items[:] = [i for name, i in named if name in only or name.split("::")[0] in only]
@@ -33,18 +33,19 @@ class _Reporter:
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            tell("failed", self._name(report.nodeid), "collect")
+            emit("failed", self._name(report.nodeid), "collect")
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        tell("started", self._name(nodeid))
+        emit("started", self._name(nodeid))
         trace()  # Python drops a tracer that meets the recursion limit.
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
-            tell("failed", self._name(report.nodeid), report.when)
+            emit("failed", self._name(report.nodeid), report.when)
         elif (report.skipped or report.when == "call") and not hasattr(report, "context"):
-            # One with a context is a subtest's, and there may be thousands.
-            tell(report.outcome, self._name(report.nodeid))
+            # A report with a context belongs to a subtest. Those are skipped, as there may be
+            # thousands.
+            emit(report.outcome, self._name(report.nodeid))
 
     def pytest_exception_interact(self, call: Any, report: Any) -> None:
         error = call.excinfo
@@ -52,13 +53,13 @@ class _Reporter:
         raised = error.value
         if error.typename == "CollectError" and raised.__cause__:
             raised = raised.__cause__
-        tell_raised(self._name(report.nodeid), raised, last)
+        emit_error(self._name(report.nodeid), raised, last)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
     early_config.known_args_namespace.cov_source = []  # pytest-cov would displace the tracer.
-    tell("pytest")
+    emit("pytest")
     watch()
 
 

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from .events import ROOT, SWITCH, tell, tell_raised
+from .events import ROOT, SWITCH, emit, emit_error
 from .lines import trace, watch
 
 _RAISED = re.compile(r"(?m)^(?:\w+\.)*(\w+): (.*)")
@@ -26,7 +26,7 @@ def instrument() -> None:
         switch = os.environ.pop(SWITCH)
         self.failfast = False  # A test that was already failing must not hide the rest.
         make_result = self._makeResult
-        self._makeResult = lambda: _reporting(make_result())
+        self._makeResult = lambda: _attach_listeners(make_result())
         try:
             return run(self, tests)
         finally:
@@ -38,7 +38,10 @@ def instrument() -> None:
 
 
 def _watch_if_main() -> None:
-    """Under a script or `manage.py`, the code under test may have been imported already."""
+    """Trace lines only under `python -m unittest`.
+
+    Under a script or `manage.py`, the code under test may have been imported already.
+    """
     program: Any = unittest.TestProgram
     parse = program.parseArgs
 
@@ -50,7 +53,7 @@ def _watch_if_main() -> None:
     program.parseArgs = watch_and_parse
 
 
-def _reporting(result: Any) -> Any:
+def _attach_listeners(result: Any) -> Any:
     def listen(method: str, listener: Any) -> None:
         original = getattr(result, method)
 
@@ -60,42 +63,42 @@ def _reporting(result: Any) -> Any:
 
         setattr(result, method, both)
 
-    tell("unittest")
-    listen("startTest", _started)
-    listen("addSuccess", lambda test: tell("passed", _name(test)))
-    listen("addSkip", lambda test, _: tell("skipped", _name(test)))
-    listen("addExpectedFailure", lambda test, _: tell("skipped", _name(test)))
-    listen("addUnexpectedSuccess", lambda test: tell("failed", _name(test), "call"))
-    listen("addFailure", _failed)
-    listen("addError", _failed)
-    listen("addSubTest", lambda test, _, error: _failed(test, error) if error else None)
+    emit("unittest")
+    listen("startTest", _on_start)
+    listen("addSuccess", lambda test: emit("passed", _name_test(test)))
+    listen("addSkip", lambda test, _: emit("skipped", _name_test(test)))
+    listen("addExpectedFailure", lambda test, _: emit("skipped", _name_test(test)))
+    listen("addUnexpectedSuccess", lambda test: emit("failed", _name_test(test), "call"))
+    listen("addFailure", _on_failure)
+    listen("addError", _on_failure)
+    listen("addSubTest", lambda test, _, error: _on_failure(test, error) if error else None)
     return result
 
 
-def _started(test: Any) -> None:
-    tell("started", _name(test))
+def _on_start(test: Any) -> None:
+    emit("started", _name_test(test))
     trace()
 
 
-def _failed(test: Any, raised: Any) -> None:
-    name, (_, error, stack) = _name(test), raised
+def _on_failure(test: Any, raised: Any) -> None:
+    name, (_, error, stack) = _name_test(test), raised
     if type(test).__name__ == "_FailedTest":  # The loader keeps only the traceback's text.
-        tell("failed", name, "collect")
+        emit("failed", name, "collect")
         for kind, message in _RAISED.findall(str(error))[-1:]:
-            tell("raised", name, kind, message[:300], "")
+            emit("raised", name, kind, message[:300], "")
         return
     frames = [frame.f_code for frame, _ in traceback.walk_tb(stack)]
     in_setup = any(code.co_name in ("setUp", "setUpClass", "setUpModule") for code in frames)
-    tell("failed", name, "setup" if in_setup else "call")
-    tell_raised(name, error, frames[-1].co_filename if frames else "")
+    emit("failed", name, "setup" if in_setup else "call")
+    emit_error(name, error, frames[-1].co_filename if frames else "")
 
 
-def _name(test: Any) -> str:
+def _name_test(test: Any) -> str:
     if type(test).__name__ == "_SubTest":
         test = test.test_case
     dotted = test.id()
     if type(test).__name__ == "_FailedTest":
-        return _file_of(test._testMethodName)
+        return _find_module_file(test._testMethodName)
     if type(test).__name__ == "_ErrorHolder":  # As in "setUpClass (module.Class)".
         dotted = dotted.partition("(")[2].rstrip(")")
     parts = dotted.split(".")
@@ -106,7 +109,7 @@ def _name(test: Any) -> str:
     return str(dotted)
 
 
-def _file_of(module: str) -> str:
+def _find_module_file(module: str) -> str:
     for folder in sys.path:
         for ending in (".py", "/__init__.py"):
             file = Path(folder, module.replace(".", "/") + ending).absolute()

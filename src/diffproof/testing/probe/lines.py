@@ -1,4 +1,4 @@
-"""Noting which of the watched lines are executed."""
+"""Recording which of the watched lines are executed."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from .events import ORDERS, ROOT, tell
+from .events import OPTIONS, ROOT, emit
 
 _unseen: dict[str, set[int]] = {}
 _lines_of: dict[CodeType, set[int]] = {}
 
 
 def watch() -> None:
-    for path, wanted in ORDERS["watch"].items():
+    for path, wanted in OPTIONS["watch"].items():
         try:
             pending = [compile(Path(ROOT, path).read_bytes(), path, "exec")]
         except (OSError, SyntaxError, ValueError):
@@ -26,13 +26,14 @@ def watch() -> None:
             lines.update(line for _, line in dis.findlinestarts(code) if line)
             pending += [each for each in code.co_consts if isinstance(each, CodeType)]
         _unseen[f"{ROOT}/{path}"] = lines & set(wanted)
-        tell("executable", path, sorted(lines & set(wanted)))
+        emit("executable", path, sorted(lines & set(wanted)))
     trace()
 
 
 def trace() -> None:
     if sys.gettrace() not in (None, _on_call):
-        tell("blind")  # A debugger or a coverage tool has the one place.
+        # Python allows one tracer, and a debugger or a coverage tool has set its own.
+        emit("blind")
     elif any(_unseen.values()):
         sys.settrace(_on_call)
         threading.settrace(_on_call)
@@ -54,5 +55,5 @@ def _on_line(frame: FrameType, event: str, argument: object) -> Any:
     file = frame.f_code.co_filename
     if event == "line" and frame.f_lineno in _unseen[file]:
         _unseen[file].discard(frame.f_lineno)
-        tell("executed", file[len(ROOT) + 1 :], frame.f_lineno)
+        emit("executed", file[len(ROOT) + 1 :], frame.f_lineno)
     return _on_line

@@ -1,4 +1,4 @@
-"""Run as `sitecustomize`, since unittest has no plugins. It waits until unittest is imported."""
+"""This runs as `sitecustomize` and patches unittest on import, as unittest has no plugins."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from importlib.util import module_from_spec
 from typing import Any
 
 
-class _Waiter:
+class _UnittestImportHook:
     def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
         if name != "unittest":
             return None
@@ -25,7 +25,7 @@ class _Waiter:
         return spec
 
 
-def _run_the_one_that_this_hides() -> None:
+def _run_shadowed_sitecustomize() -> None:
     ours = __file__.rpartition("/")[0]
     spec = PathFinder.find_spec("sitecustomize", [each for each in sys.path if each != ours])
     if spec and spec.loader:
@@ -33,5 +33,5 @@ def _run_the_one_that_this_hides() -> None:
 
 
 if __name__ == "sitecustomize":
-    sys.meta_path.insert(0, _Waiter())
-    _run_the_one_that_this_hides()
+    sys.meta_path.insert(0, _UnittestImportHook())
+    _run_shadowed_sitecustomize()

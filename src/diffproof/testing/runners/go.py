@@ -46,7 +46,7 @@ class GoRunner(ProvingRunner):
                 project.inside(p) for p, f in project.changed.items() if f.status != Status.MODIFIED
             }
             folders &= {posixpath.dirname(p) for p in set(project.files) - new if p.endswith(".go")}
-            first = sorted(filter(_is_built, folders))[:MAX_PACKAGES_FIRST]
+            first = sorted(filter(_is_built_by_go, folders))[:MAX_PACKAGES_FIRST]
             packages = [quote(f"./{folder}") for folder in first]
             yield Check("go test", f"go test {' '.join([*packages, './...'])}")
 
@@ -90,12 +90,12 @@ class GoRunner(ProvingRunner):
         return Check("go test", line).within(project.folder)
 
 
-def _is_built(folder: str) -> bool:
+def _is_built_by_go(folder: str) -> bool:
     return not re.search(r"(?:^|/)(?:[._]|(?:testdata|vendor)(?:/|$))", folder)
 
 
 def _read_tests(lines: list[str], run: ParsedRun) -> None:
-    """`go test -v` names a package after its tests."""
+    """Read the output of `go test -v`, which names each package after listing its tests."""
     outcomes: dict[str, str] = {}
     panic = ""
     for line in lines:
@@ -111,14 +111,14 @@ def _read_tests(lines: list[str], run: ParsedRun) -> None:
             run.failures |= dict.fromkeys(failed, failure)
             if package[1] == "FAIL" and not failed:
                 is_a_crash = panic and not line.endswith("failed]")
-                said = "it does not build" if line.endswith("[build failed]") else ""
-                unbuilt = TestFailure(kind="broken", message=said)
-                run.failures[package[2]] = failure if is_a_crash else unbuilt
+                message = "it does not build" if line.endswith("[build failed]") else ""
+                build_failure = TestFailure(kind="broken", message=message)
+                run.failures[package[2]] = failure if is_a_crash else build_failure
             outcomes, panic = {}, ""
 
 
 def _read_build_errors(lines: list[str], run: ParsedRun) -> None:
-    """For a package with no tests, these are all that an older Go says."""
+    """Read the compiler's errors, which are all that an older Go prints for an untested package."""
     for header, line in pairwise(lines):
         package = re.fullmatch(r"# (\S+?)(?:_test)?(?: \[\S+\])?", header)
         error = DIAGNOSTIC_LINE.fullmatch(line)

@@ -24,12 +24,12 @@ _REPORTING = {
     "jest": f"--json --outputFile={REPORT}",
     "vitest": f"--reporter=default --reporter=json --outputFile.json={REPORT}",
 }
-_ONE_FILE = {"jest": "--runTestsByPath", "vitest": "run"}
+_SINGLE_FILE_ARGUMENT = {"jest": "--runTestsByPath", "vitest": "run"}
 _ENDS_IN_A_RUNNER = re.compile(r"(?:^|\s)(jest|vitest)(?:\s[^&|;]*)?$")
 _ESLINT_FILES = ("eslint.config.*", ".eslintrc*")
-_PLAIN = "--pretty false"
-# Vite keeps this file in node_modules, which cannot be written.
-_OWN_CACHE = "--incremental --tsBuildInfoFile /tmp/tsbuildinfo"
+_PLAIN_OUTPUT = "--pretty false"
+# Vite's templates keep tsc's cache file in node_modules, which is read-only in the sandbox.
+_WRITABLE_CACHE = "--incremental --tsBuildInfoFile /tmp/tsbuildinfo"
 MAX_CONFIGURATIONS = 4
 
 
@@ -60,7 +60,7 @@ class NodeRunner(ProvingRunner):
             runner = _ENDS_IN_A_RUNNER.search(script)
             yield Check("npm test", "npm test", f"-- {_REPORTING[runner[1]]}" if runner else "")
         if project.has("tsconfig.json") and not any(map(_builds_others, project.outer)):
-            yield from _tsc(project)
+            yield from _detect_tsc_checks(project)
         if any(fnmatch(p, glob) for p in project.files if "/" not in p for glob in _ESLINT_FILES):
             yield Check("eslint", "eslint .")
 
@@ -77,10 +77,10 @@ class NodeRunner(ProvingRunner):
                 if test["status"] == "passed":
                     run.passed.add(name)
                 elif test["status"] == "failed":
-                    said = "".join(test["failureMessages"][:1]).partition("\n")[0]
-                    error, _, message = said.partition(": ")
+                    first_line = "".join(test["failureMessages"][:1]).partition("\n")[0]
+                    error, _, message = first_line.partition(": ")
                     run.failures[name] = build_failure(
-                        said if "expect(" in said else error, message
+                        first_line if "expect(" in first_line else error, message
                     )
 
     def read_output(self, lines: list[str], run: ParsedRun) -> None:
@@ -114,10 +114,13 @@ class NodeRunner(ProvingRunner):
     def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
         inside = project.inside(path)
         if runner := _detect_framework(project):
-            line = join(["npx", runner, _ONE_FILE[runner], inside])
+            line = join(["npx", runner, _SINGLE_FILE_ARGUMENT[runner], inside])
             return Check(runner, line, _REPORTING[runner]).within(project.folder)
         words = ["node"]
-        if any("tsx" in _table(each, "devDependencies") for each in (project, *project.outer)):
+        if any(
+            "tsx" in _read_package_table(each, "devDependencies")
+            for each in (project, *project.outer)
+        ):
             words += ["--import", "tsx"]
         if not re.search(r"[\[(]", inside):  # From Node 21, what follows --test is a glob.
             words.append("--test")
@@ -125,24 +128,24 @@ class NodeRunner(ProvingRunner):
 
 
 def _detect_framework(project: Project) -> str | None:
-    """Jest or Vitest, if the package uses either."""
+    """Return `jest` or `vitest`, if the package's test script uses either."""
     script = next(filter(None, map(read_test_script, (project, *reversed(project.outer)))), "")
     return next((name for name in ("vitest", "jest") if name in script), None)
 
 
-def _tsc(project: Project) -> Iterator[Check]:
+def _detect_tsc_checks(project: Project) -> Iterator[Check]:
     if _builds_others(project):
-        yield Check("tsc", "tsc -b", _PLAIN)
-    elif references := _references(project):
+        yield Check("tsc", "tsc -b", _PLAIN_OUTPUT)
+    elif references := _read_references(project):
         for name in references[:MAX_CONFIGURATIONS]:
             line = join(["tsc", "--noEmit", "-p", name])
-            yield Check(f"tsc ({name})", line, f"{_PLAIN} {_OWN_CACHE}")
+            yield Check(f"tsc ({name})", line, f"{_PLAIN_OUTPUT} {_WRITABLE_CACHE}")
     else:
-        yield Check("tsc", "tsc --noEmit", _PLAIN)
+        yield Check("tsc", "tsc --noEmit", _PLAIN_OUTPUT)
 
 
-def _references(project: Project) -> list[str]:
-    """Those of a configuration that has no files of its own. It is JSON with comments."""
+def _read_references(project: Project) -> list[str]:
+    """Return the references of a tsconfig.json with no files of its own. It may hold comments."""
     text = re.sub(r"(?m)^[ \t]*//.*", "", project.text("tsconfig.json"))
     is_empty = re.search(r'"(?:files|include)"\s*:\s*\[\s*\]', text)
     if not is_empty or re.search(r'"(?:files|include)"\s*:\s*\[\s*"', text):
@@ -151,8 +154,8 @@ def _references(project: Project) -> list[str]:
 
 
 def _builds_others(project: Project) -> bool:
-    """Packages in other folders need each other's declarations, which only a build writes."""
-    return any("/" in path or not path.endswith(".json") for path in _references(project))
+    """Whether the project refers to other packages, whose declarations only a build writes."""
+    return any("/" in path or not path.endswith(".json") for path in _read_references(project))
 
 
 def _is_a_workspace(project: Project) -> bool:
@@ -160,11 +163,11 @@ def _is_a_workspace(project: Project) -> bool:
 
 
 def read_test_script(project: Project) -> str:
-    script = str(_table(project, "scripts").get("test", ""))
+    script = str(_read_package_table(project, "scripts").get("test", ""))
     return "" if "no test specified" in script else script
 
 
-def _table(project: Project, key: str) -> dict[str, object]:
+def _read_package_table(project: Project, key: str) -> dict[str, object]:
     with suppress(ValueError, AttributeError, RecursionError):
         if isinstance(table := json.loads(project.text("package.json")).get(key), dict):
             return table
@@ -172,7 +175,7 @@ def _table(project: Project, key: str) -> dict[str, object]:
 
 
 def _read_tap(lines: list[str], run: ParsedRun) -> None:
-    """As Node's runner writes it: a line for each test, and YAML below one that failed."""
+    """Read TAP as Node's runner writes it: a line for each test, and YAML below a failed one."""
     within: dict[int, str] = {}
     for number, line in enumerate(lines):
         if line.startswith("TAP version"):
@@ -213,11 +216,12 @@ def _read_tap_details(lines: list[str], number: int) -> dict[str, str]:
 
 
 def _read_spec(lines: list[str], run: ParsedRun) -> None:
-    """What Node 23 and later write by default."""
+    """Read the `spec` format, which Node 23 and later write by default."""
     if not any(line.startswith("\u2139 tests ") for line in lines):
         return
     run.runner = "node"
-    for line in takewhile(lambda line: line != "✖ failing tests:", lines):  # They are listed twice.
+    # The failed tests are listed again under this heading, so reading stops there.
+    for line in takewhile(lambda line: line != "✖ failing tests:", lines):
         test = re.fullmatch(r" *([✔✖]) (.*) \([\d.]+ms\)", line)
         if test and test[1] == "✔":
             run.passed.add(run.make_unique(test[2]))

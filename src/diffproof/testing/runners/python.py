@@ -58,16 +58,22 @@ class PythonRunner(ProvingRunner):
     def detect_checks(self, project: Project) -> Iterator[Check]:
         # A conftest.py above the projects is loaded only by a pytest that starts there.
         if not any(each.has("conftest.py") for each in project.outer):
-            apart = [] if project.has("conftest.py") else project.inner
+            separate = [] if project.has("conftest.py") else project.inner
             ignored = [
-                f"--ignore={project.inside(e.folder)}" for e in apart if _named(e, *_PYTEST_FILES)
+                f"--ignore={project.inside(e.folder)}"
+                for e in separate
+                if _find_files(e, *_PYTEST_FILES)
             ]
-            own = _named(project, *_PYTEST_FILES)
+            own = _find_files(project, *_PYTEST_FILES)
             if own and not (ignored and own == ["pytest.ini"]):
-                fallback = _unittest(project, "test_*.py") or _unittest(project, "*_test.py")
+                fallback = _build_unittest_command(project, "test_*.py") or _build_unittest_command(
+                    project, "*_test.py"
+                )
                 yield Check("pytest", join([*_PYTEST, *ignored]), fallback=fallback)
         # Django gives each app a tests.py, which pytest skips unless its settings name it.
-        if (line := _unittest(project, "tests.py")) and "tests.py" not in project.text(*_SETTINGS):
+        if (
+            line := _build_unittest_command(project, "tests.py")
+        ) and "tests.py" not in project.text(*_SETTINGS):
             yield Check("unittest", line)
 
     def read_report(self, report: bytes, run: ParsedRun) -> None:
@@ -104,38 +110,38 @@ class PythonRunner(ProvingRunner):
         if (
             "[" in folder
         ):  # pytest takes a bracket in an argument for the start of a test's parameters.
-            line, fallback = join([*_PYTEST, name]), _discover(".", name)
+            line, fallback = join([*_PYTEST, name]), _build_discover_command(".", name)
             return Check("pytest", line, fallback=fallback).within(posixpath.dirname(path))
-        fallback = _discover(folder or ".", name, _top(project, folder))
+        fallback = _build_discover_command(folder or ".", name, _find_top_folder(project, folder))
         return Check("pytest", join([*_PYTEST, inside]), fallback=fallback).within(project.folder)
 
 
 def _needs_pytest(project: Project) -> bool:
-    tests = _named(project, *_PYTEST_FILES)
+    tests = _find_files(project, *_PYTEST_FILES)
     return bool(tests) and "TestCase" not in project.text(*tests[:MAX_FILES_READ])
 
 
-def _named(project: Project, *patterns: str) -> list[str]:
+def _find_files(project: Project, *patterns: str) -> list[str]:
     return [p for p in project.files if any(fnmatch(posixpath.basename(p), n) for n in patterns)]
 
 
-def _unittest(project: Project, pattern: str) -> str:
-    """Nothing, if the files of that name are not written for it."""
-    files = _named(project, pattern)
+def _build_unittest_command(project: Project, pattern: str) -> str:
+    """Return the command for the files that match, or nothing if they do not use unittest."""
+    files = _find_files(project, pattern)
     if "TestCase" not in project.text(*files[:MAX_FILES_READ]):
         return ""
-    tops = sorted({_top(project, posixpath.dirname(path)) for path in files})
-    return "; ".join(_discover(top, pattern) for top in tops[:MAX_FOLDERS])
+    tops = sorted({_find_top_folder(project, posixpath.dirname(path)) for path in files})
+    return "; ".join(_build_discover_command(top, pattern) for top in tops[:MAX_FOLDERS])
 
 
-def _top(project: Project, folder: str) -> str:
-    """Where discovery must start, as it goes down only into packages."""
+def _find_top_folder(project: Project, folder: str) -> str:
+    """Return the folder in which discovery must start, since it descends only into packages."""
     while folder and project.has(f"{folder}/__init__.py"):
         folder = posixpath.dirname(folder)
     return folder or "."
 
 
-def _discover(start: str, pattern: str, top: str | None = None) -> str:
+def _build_discover_command(start: str, pattern: str, top: str | None = None) -> str:
     options = [] if start == "." else ["-s", start]
     if top not in (None, start):
         options += ["-t", str(top)]
@@ -143,7 +149,7 @@ def _discover(start: str, pattern: str, top: str | None = None) -> str:
 
 
 def _read_events(report: bytes, run: ParsedRun) -> None:
-    """The events of `probe/`, from pytest or unittest."""
+    """Read the events that `testing/probe/` wrote from inside pytest or unittest."""
     running, raised = set[str](), dict[str, TestFailure]()
     events = [json.loads(line) for line in report.split(b"\n")[:-1]]
     for event, *about in events:
@@ -163,10 +169,11 @@ def _read_events(report: bytes, run: ParsedRun) -> None:
                 kind = TestFailure(kind="broken" if when in ("collect", "setup") else "assertion")
                 run.failures.setdefault(name, kind.copy_with(path=name.partition("::")[0]))
             case "raised", [str(name), str(error), str(message), place]:
-                # Only in Python: JavaScript's `JSON.parse` throws a SyntaxError as it runs.
+                # A SyntaxError means a broken test only in Python. JavaScript's `JSON.parse` throws
+                # one at run time.
                 is_unparsed = error in ("SyntaxError", "IndentationError")
-                is_a_slip = error == "NameError" and name.startswith(f"{place}::")
-                raised[name] = build_failure(error, message, is_broken=is_unparsed or is_a_slip)
+                is_a_typo = error == "NameError" and name.startswith(f"{place}::")
+                raised[name] = build_failure(error, message, is_broken=is_unparsed or is_a_typo)
     _attach_errors(run, raised)
     run.failures |= {name: TestFailure(kind="unfinished") for name in sorted(running)}
     if ["blind"] not in events:
@@ -185,8 +192,8 @@ def _read_traced_lines(events: list[Any], run: ParsedRun) -> None:
 def _attach_errors(run: ParsedRun, raised: dict[str, TestFailure]) -> None:
     for name in raised.keys() & run.failures.keys():
         known = run.failures[name]
-        kind_of_it = known.kind if known.kind == "broken" else raised[name].kind
-        run.failures[name] = known.copy_with(kind=kind_of_it, message=raised[name].message)
+        kind = known.kind if known.kind == "broken" else raised[name].kind
+        run.failures[name] = known.copy_with(kind=kind, message=raised[name].message)
 
 
 def _guard_imports(statement: ast.stmt) -> list[ast.stmt]:

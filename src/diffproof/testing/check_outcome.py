@@ -16,6 +16,10 @@ _MAKE_IT_RUN = (
     "under [checks] in .diffproof.toml."
 )
 _FIX_THE_BASE = "Fix that failure on the base branch, or leave it out under [checks]."
+_CHECK_THE_TOOLCHAIN = (
+    "If it passes outside the sandbox, check that the toolchain on PATH and the installed "
+    "dependencies suit the project. Otherwise fix it on the base branch."
+)
 _RAISE_THE_LIMIT = {
     Stop.TIME: "Raise DIFFPROOF_CHECK_TIMEOUT, or name a quicker command under [checks].",
     Stop.MEMORY: "Raise DIFFPROOF_SANDBOX_MEMORY_MB.",
@@ -138,7 +142,8 @@ def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
     if after.could_not_run:
         return Obstacle(cause=_find_first_error(after), remedy=_MAKE_IT_RUN)
     cause = _explain_hidden_tests(outcome)
-    return Obstacle(cause=cause, remedy=_FIX_THE_BASE) if cause else None
+    remedy = _CHECK_THE_TOOLCHAIN if WHOLE in after.failing else _FIX_THE_BASE
+    return Obstacle(cause=cause, remedy=remedy) if cause else None
 
 
 def _explain_hidden_tests(outcome: CheckOutcome) -> str | None:

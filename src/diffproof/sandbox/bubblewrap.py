@@ -2,18 +2,14 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-
-import psutil
+from pathlib import PurePosixPath
 
 from diffproof.domain.limits import MB
 from diffproof.sandbox.run_spec import Mount, RunSpec, Stop
 
 _THREADS_PER_PROCESS = 8
 _UNUSED_IDS = range(61184, 65520)  # systemd reserves these ids for short-lived users.
-_KILL_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
@@ -64,24 +60,14 @@ class Bubblewrap:
         return {}  # The sandbox could read any variable here from /proc/1/environ.
 
     def find_exceeded_limit(self, spec: RunSpec, pid: int) -> Stop | None:
-        processes, limit = _list_descendants(pid), spec.settings.sandbox_memory_mb * MB
-        if len(processes) > spec.settings.sandbox_processes:
-            return Stop.PROCESSES
-        # RSS is quick to read, but counts a shared page once for each process that maps it.
-        if (
-            _measure_memory(processes, exact=False) > limit
-            and _measure_memory(processes, exact=True) > limit
-        ):
-            return Stop.MEMORY
-        # Anonymous files are counted separately, as their mapped pages were counted above.
-        return Stop.MEMORY if _measure_anonymous_files(processes) > limit else None
+        from diffproof.sandbox import processes
+
+        return processes.find_exceeded_limit(spec, pid)
 
     def end(self, spec: RunSpec, pid: int) -> None:
-        """Kill the namespace's first process. The kernel kills the others before that one exits."""
-        with suppress(psutil.NoSuchProcess):
-            for first in (children := psutil.Process(pid).children()):
-                first.kill()
-            psutil.wait_procs(children, _KILL_TIMEOUT)
+        from diffproof.sandbox import processes
+
+        processes.kill_namespace(pid)
 
 
 def _build_mount_arguments(spec: RunSpec) -> Iterator[str]:
@@ -102,34 +88,3 @@ def _build_mount_option(mount: Mount, spec: RunSpec) -> tuple[str, ...]:
         return "--perms", "0777", "--size", size, "--tmpfs", mount.target
     option = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}[mount.kind]
     return option, mount.source, mount.target
-
-
-def _list_descendants(pid: int) -> list[psutil.Process]:
-    try:
-        return psutil.Process(pid).children(recursive=True)
-    except psutil.NoSuchProcess:
-        return []
-
-
-def _measure_memory(processes: list[psutil.Process], *, exact: bool) -> int:
-    total = 0
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            used = process.memory_info().rss
-            with suppress(psutil.AccessDenied):
-                used = process.memory_full_info().pss if exact else used
-            total += used
-    return total
-
-
-def _measure_anonymous_files(processes: list[psutil.Process]) -> int:
-    """Return the size of the files from `memfd_create`, which no process's memory use includes."""
-    sizes = {}
-    for process in processes:
-        with suppress(OSError):
-            for link in Path(f"/proc/{process.pid}/fd").iterdir():
-                with suppress(OSError):
-                    if str(link.readlink()).startswith("/memfd:"):
-                        status = link.stat()
-                        sizes[status.st_ino] = status.st_blocks * 512
-    return sum(sizes.values())

@@ -1,4 +1,8 @@
-"""Finding the package versions that a change requires and its base did not."""
+"""Finding the package versions that a change requires and its base did not.
+
+The parsing libraries are slow to import, and most changes edit no dependency, so each function
+imports what it needs.
+"""
 
 import ast
 import json
@@ -9,13 +13,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-
-import nodesemver  # type: ignore[import-untyped]
-import yaml
-from packaging.requirements import InvalidRequirement
-from packaging.requirements import Requirement as PythonRequirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
 
 from diffproof.checks.dependencies import Mention, is_manifest, read_mentions, read_requirements
 from diffproof.domain.change import FileChange
@@ -41,6 +38,8 @@ class Requirement:
 
 def find_changed_requirements(file: FileChange) -> tuple[list[Requirement], list[Requirement]]:
     """Return the requirements that only the old file has, and those that only the new one has."""
+    import yaml
+
     ecosystem = detect_ecosystem(file.path)
     if ecosystem not in ("python", "node"):
         raise UnreadableRequirements(file.path)
@@ -65,6 +64,8 @@ def find_changed_requirements(file: FileChange) -> tuple[list[Requirement], list
 
 
 def normalise_name(ecosystem: str, name: str) -> str:
+    from packaging.utils import canonicalize_name
+
     return canonicalize_name(name) if ecosystem == "python" else name
 
 
@@ -89,6 +90,9 @@ def _read(path: str, text: str) -> Iterable[Mention]:
 
 def _allows(ecosystem: str, specifier: str, version: str) -> bool:
     """A specifier that names no version, such as a git address, allows none."""
+    import nodesemver  # type: ignore[import-untyped]
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
     if specifier in ("", "*") or specifier.startswith("workspace:"):
         return True
     if ecosystem == "python":
@@ -141,6 +145,9 @@ def _read_setup_cfg(text: str) -> Iterator[Mention]:
 
 
 def _parse_requirements(candidates: Iterable[str]) -> Iterator[Mention]:
+    from packaging.requirements import InvalidRequirement
+    from packaging.requirements import Requirement as PythonRequirement
+
     for candidate in candidates:
         try:
             requirement = PythonRequirement(candidate.strip())
@@ -157,6 +164,8 @@ def _read_npm_lock(text: str) -> Iterator[Mention]:
 
 def _read_pnpm_lock(text: str) -> Iterator[Mention]:
     """Each key is `name@version`, in some versions of the format after a slash or before peers."""
+    import yaml
+
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     for document in yaml.load_all(text, loader):
         for key in document.get("packages", ()):

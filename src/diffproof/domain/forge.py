@@ -11,7 +11,6 @@ GATE_NAME = "diffproof/gate"
 MARKER_START = "<!-- diffproof:"
 """How every comment that diffproof writes begins."""
 
-ForgeKind = Literal["github", "gitlab", "gitea"]
 GateState = Literal["pending", "success", "failure", "neutral"]
 PullAction = Literal["opened", "pushed", "reopened", "ready", "merged", "closed"]
 

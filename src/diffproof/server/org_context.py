@@ -8,9 +8,10 @@ from pydantic import SecretStr
 from diffproof.app.context import AppContext
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
-from diffproof.forges.github.app import APP_ID, APP_KEY
 from diffproof.forges.hosts import read_hosts
+from diffproof.forges.registry import FORGES
 from diffproof.server.context import ServerContext
+from diffproof.server.forge_settings import add_forge_fields
 from diffproof.store.accounts import Members, Tokens
 from diffproof.store.events import Events, Spending
 from diffproof.store.folder_grants import FolderGrants
@@ -19,18 +20,6 @@ from diffproof.store.jobs import JobStore
 from diffproof.store.org_records import DEFAULT_ORGANISATION, TeamSettings
 from diffproof.store.organisations import Organisation, Repositories, Sealed
 from diffproof.store.store import Store
-
-# For each forge: the variable that holds its address, the variable of each credential, and related
-# variables, of which the first is the address of its API.
-FORGES = {
-    "github": (
-        "GITHUB_SERVER_URL",
-        {"github_token": "GITHUB_TOKEN", "github_app_id": APP_ID, "github_app_key": APP_KEY},
-        ("GITHUB_API_URL", "GH_TOKEN"),
-    ),
-    "gitlab": ("DIFFPROOF_GITLAB_URL", {"gitlab_token": "GITLAB_TOKEN"}, ()),
-    "gitea": ("DIFFPROOF_GITEA_URL", {"gitea_token": "GITEA_TOKEN"}, ()),
-}
 
 
 def get_provider(model: str | None) -> str:
@@ -81,7 +70,8 @@ class OrgContext:
     @cached_property
     def stored(self) -> tuple[TeamSettings, Sealed]:
         """The organisation's settings and sealed credentials, read once for each context."""
-        return self.organisation.read()
+        settings, sealed = self.organisation.read()
+        return add_forge_fields(settings), sealed
 
     @property
     def own_settings(self) -> TeamSettings:
@@ -168,22 +158,23 @@ class OrgContext:
         """
         operator = self.server.forge_variables
         variables: dict[str, str] = {}
-        for kind, (address, credentials, others) in FORGES.items():
-            url = getattr(own, f"{kind}_url")
+        for kind, provider in FORGES.items():
+            forge, url = provider.SETTINGS, getattr(own, f"{kind}_url")
             own_credentials = {
-                v: self.server.vault.unseal(sealed[n])
-                for n, v in credentials.items()
-                if n in sealed
+                each.variable: self.server.vault.unseal(sealed[each.name])
+                for each in forge.credentials
+                if each.name in sealed
             }
+            inherited: list[str] = []
             if url:
                 self.check_forge(url)
-                inherited: tuple[str, ...] = ()
-            elif own_credentials or not self.is_default:
-                inherited = (address, *others[:1])
             else:
-                inherited = (address, *others, *credentials.values())
+                inherited += [forge.url_variable, *forge.other_url_variables]
+                if self.is_default and not own_credentials:
+                    inherited += [each.variable for each in forge.credentials]
+                    inherited += forge.other_token_variables
             variables |= {name: operator[name] for name in inherited if name in operator}
-            variables |= own_credentials | ({address: url} if url else {})
+            variables |= own_credentials | ({forge.url_variable: url} if url else {})
         return variables
 
     def check_forge(self, url: str) -> None:

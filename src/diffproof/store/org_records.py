@@ -54,7 +54,8 @@ class Registered(Record):
     """A repository that the server may review."""
 
     id: str
-    kind: Literal["github", "gitlab", "gitea", "local"]
+    kind: str
+    """The kind of its forge, such as `github`, or `local` for a folder."""
     name: str
     url: str
     """The repository's page on its forge, or its folder."""
@@ -62,7 +63,8 @@ class Registered(Record):
 
 
 class TeamSettings(Record):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+    # The extra fields are the forges' addresses, which `server.forge_settings` validates.
+    model_config = ConfigDict(extra="allow", str_strip_whitespace=True, allow_inf_nan=False)
 
     model: ShortText | None = None
     """Null means the operator's model."""
@@ -80,14 +82,6 @@ class TeamSettings(Record):
     monthly_tokens: TokenCount | None = None
     pull_request_usd: NonNegativeFloat | None = 20
     pull_request_tokens: TokenCount | None = 10_000_000
-    github_url: ShortText | None = None
-    gitlab_url: ShortText | None = None
-    gitea_url: ShortText | None = None
-
-
-CredentialName = Literal[
-    "api_key", "github_token", "github_app_id", "github_app_key", "gitlab_token", "gitea_token"
-]
 
 
 class AuditLogEntry(Record):

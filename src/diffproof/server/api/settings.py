@@ -7,15 +7,16 @@ from diffproof.domain.diagnosis import Diagnosis
 from diffproof.server.api.access import Admin, Viewer
 from diffproof.server.api.schemas import Paged, Paging
 from diffproof.server.dependencies import Id, get_public_url
+from diffproof.server.forge_settings import SettingsWithForges
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import org_settings
 from diffproof.server.services.org_settings import Added, Changes, NewRepository
-from diffproof.store.org_records import AuditLogEntry, Registered, TeamSettings
+from diffproof.store.org_records import AuditLogEntry, Registered
 
 router = APIRouter(prefix="/v1", tags=["settings"])
 
 
-class Shown(TeamSettings):
+class Shown(SettingsWithForges):
     credentials: list[str] = Field(
         description="The names of the stored credentials. Their values are never shown."
     )

@@ -1,10 +1,8 @@
 """/v1/webhooks. An event only names a pull request; the worker reads its state from the forge."""
 
 import hashlib
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
@@ -12,12 +10,13 @@ from pydantic import BaseModel
 
 from diffproof.app.pull_requests.triggers import Trigger, classify_webhook
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.forge import Delivery, ForgeEvent, ForgeKind, PullChanged
+from diffproof.domain.forge import Delivery, ForgeEvent, PullChanged
 from diffproof.forges.errors import BadSignature
 from diffproof.forges.events import read_event
-from diffproof.forges.signatures import verify
+from diffproof.forges.signatures import find_repository_names, verify
 from diffproof.server.context import ServerContext
 from diffproof.server.dependencies import CurrentServer
+from diffproof.server.forge_settings import ForgeKind
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import enqueue
 from diffproof.store.job_records import BY_WEBHOOK, Job
@@ -26,8 +25,6 @@ from diffproof.store.organisations import WebhookRepository, find_webhook_reposi
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
-_NAME = re.compile(rb'"(?:full_name|path_with_namespace)"\s*:\s*"([\w.-]{1,255}/[\w./-]{1,1000})"')
-MAX_NAMES = 100
 _JOB_KINDS = {
     Trigger.PUSH: "pull",
     Trigger.COMMENT: "comment",
@@ -75,7 +72,7 @@ def _verify_signature(
     server: ServerContext, kind: ForgeKind, headers: Mapping[str, str], body: bytes
 ) -> tuple[Delivery, list[WebhookRepository]]:
     """Return the delivery, and the registered repositories whose secret it was signed with."""
-    candidates = find_webhook_repository(server.engine, kind, _scan_repository_names(body))
+    candidates = find_webhook_repository(server.engine, kind, find_repository_names(kind, body))
     delivery, signed = None, []
     for secret, repositories in _list_secrets(server, candidates):
         with suppress(BadSignature):
@@ -99,14 +96,6 @@ def _list_secrets(
     for each in (each for each in candidates if each.webhook_secret):
         with suppress(DiffproofError):
             yield server.vault.unseal(each.webhook_secret or ""), [each]
-
-
-def _scan_repository_names(body: bytes) -> set[str]:
-    """Find repository names in a body that is not yet verified, without parsing it.
-
-    Anybody can send a body, and parsing a large one takes many times its size in memory.
-    """
-    return {found[1].decode().lower() for found in islice(_NAME.finditer(body), MAX_NAMES)}
 
 
 def _enqueue_event(

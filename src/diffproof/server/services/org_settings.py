@@ -17,18 +17,23 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.toml import normalise_key
 from diffproof.forges.hosts import read_hosts
 from diffproof.policy.load import read_organisation_policy
-from diffproof.server.org_context import FORGES, OrgContext, get_provider
+from diffproof.server.forge_settings import (
+    CREDENTIALS_BY_URL_FIELD,
+    FORGE_CREDENTIALS,
+    CredentialName,
+    SettingsWithForges,
+    add_forge_fields,
+)
+from diffproof.server.org_context import OrgContext, get_provider
 from diffproof.server.services.fields import Body, Name
 from diffproof.server.services.folders import open_local_repository
-from diffproof.store.org_records import CredentialName, Registered, TeamSettings
+from diffproof.store.org_records import Registered, TeamSettings
 from diffproof.store.organisations import Sealed
 
-_CREDENTIALS_BY_URL_SETTING = {"base_url": ("api_key",)} | {
-    f"{kind}_url": tuple(credentials) for kind, (_, credentials, _) in FORGES.items()
-}
+_CREDENTIALS_BY_URL_SETTING = {"base_url": ("api_key",)} | CREDENTIALS_BY_URL_FIELD
 
 
-class Changes(TeamSettings):
+class Changes(SettingsWithForges):
     """Settings that are left out stay as they are."""
 
     model_config = ConfigDict(defer_build=False)  # FastAPI builds a body's model as it starts.
@@ -64,6 +69,7 @@ def change_settings(
     def edit(
         old: TeamSettings, sealed: Sealed, within: sa.Connection
     ) -> tuple[TeamSettings, Sealed]:
+        old = add_forge_fields(old)
         new = _validate_changes(org, old, changes)
         before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
         changed = {name: value for name, value in after.items() if value != before[name]}
@@ -95,7 +101,8 @@ def change_settings(
 def _seal_credentials(org: OrgContext, credentials: Mapping[str, str | None]) -> Sealed:
     given = {name: text.strip() for name, text in credentials.items() if text and text.strip()}
     for name, text in given.items():
-        if name != "github_app_key" and not re.fullmatch(r"[!-~ ]+", text):
+        is_multiline = name in FORGE_CREDENTIALS and FORGE_CREDENTIALS[name].is_multiline
+        if not is_multiline and not re.fullmatch(r"[!-~ ]+", text):
             raise DiffproofError(f"{name} holds a character that no key has; copy it again.")
     return {name: org.server.vault.seal(text) for name, text in given.items()}
 
@@ -108,7 +115,7 @@ def _validate_changes(
     org: OrgContext, old: TeamSettings, changes: Mapping[str, object]
 ) -> TeamSettings:
     try:
-        new = TeamSettings.model_validate(old.model_dump() | dict(changes))
+        new = SettingsWithForges.model_validate(old.model_dump() | dict(changes))
     except ValidationError as error:
         first = error.errors()[0]
         raise DiffproofError(

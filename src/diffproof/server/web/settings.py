@@ -8,8 +8,10 @@ from fastapi import APIRouter, Response
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.roles import Role
 from diffproof.domain.toml import normalise_key
+from diffproof.forges.registry import FORGES
 from diffproof.server.dependencies import Id
-from diffproof.server.org_context import FORGES, OrgContext
+from diffproof.server.forge_settings import CREDENTIALS_BY_URL_FIELD, FORGE_CREDENTIALS
+from diffproof.server.org_context import OrgContext
 from diffproof.server.services import org_settings
 from diffproof.server.web import forms
 from diffproof.server.web.listing import fetch_page
@@ -63,14 +65,13 @@ def change_models(page: ForAdmins) -> Response:
 
 @router.get("/forges")
 def show_forges(page: ForViewers) -> Response:
-    return render(page, "forges")
+    return render(page, "forges", forges={kind: each.SETTINGS for kind, each in FORGES.items()})
 
 
 @router.post("/forges")
 def change_forges(page: ForAdmins) -> Response:
-    credentials = [name for _, names, _ in FORGES.values() for name in names]
     try:
-        _save(page, _read_fields(page, [f"{kind}_url" for kind in FORGES]), credentials)
+        _save(page, _read_fields(page, CREDENTIALS_BY_URL_FIELD), FORGE_CREDENTIALS)
     except DiffproofError as error:
         return show_forges(page.with_error(error))
     return page.redirect("/settings/forges", "The forges are saved.")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib import import_module
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -27,6 +28,11 @@ class SafeText(sa.TypeDecorator[str]):
         return value and value.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
+def build_insert(connection: sa.Connection, table: sa.Table) -> Any:
+    """Build an INSERT that takes ON CONFLICT. It imports only the dialect that is in use."""
+    return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+
+
 def upsert(
     connection: sa.Connection,
     table: sa.Table,
@@ -34,7 +40,7 @@ def upsert(
     keeping: Sequence[str] = (),
 ) -> None:
     """Insert each row or, if its key exists, overwrite every column that is not in `keeping`."""
-    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    insert = build_insert(connection, table)
     keys = [column.name for column in table.primary_key]
     changed = {name: insert.excluded[name] for name in rows[0] if name not in (*keys, *keeping)}
     connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=changed), rows)

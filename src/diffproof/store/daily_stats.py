@@ -5,10 +5,9 @@ from contextlib import suppress
 from datetime import date
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from diffproof.domain.daily_stats import Measure
-from diffproof.store.columns import now
+from diffproof.store.columns import build_insert, now
 from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import tallies
 
@@ -27,7 +26,7 @@ class DailyStats(OrgScoped):
             for (measure, subject), amount in sorted(amounts.items())
             if amount
         ]
-        insert = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(tallies)
+        insert = build_insert(connection, tallies)
         added = insert.on_conflict_do_update(
             index_elements=[column.name for column in tallies.primary_key],
             set_={"amount": tallies.c.amount + insert.excluded.amount},

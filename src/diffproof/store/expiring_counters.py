@@ -3,16 +3,15 @@
 from datetime import timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from diffproof.domain.text import digest
-from diffproof.store.columns import now
+from diffproof.store.columns import build_insert, now
 from diffproof.store.schema import marks
 
 
 def increment(connection: sa.Connection, key: object, lifetime: timedelta) -> int:
     """Add one to a counter and return its value. An expired counter starts again from one."""
-    insert = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(marks)
+    insert = build_insert(connection, marks)
     is_live = marks.c.expires_at > now()
     again = {
         "times": sa.case((is_live, marks.c.times + 1), else_=1),

@@ -92,7 +92,7 @@ def resume_review(
     session = store.find(prefix)
     if (stored := store.review(session.id)) and not stored.gaps:
         return stored
-    if store.is_the_servers(session.id):
+    if store.is_server_session(session.id):
         raise DiffproofError(f"Session {session.id} is a server's; resume it there.")
     inputs = store.inputs(session.id)
     if not inputs or not store.home.snapshot_folder(session.id).exists():

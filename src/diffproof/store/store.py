@@ -118,7 +118,7 @@ class Store(OrgScoped):
             self.diffs.record(connection, review.id, diffs)
             self.findings.record(connection, review, inputs)
 
-    def rule(
+    def record_decision(
         self,
         session_id: str,
         content: str,
@@ -137,7 +137,7 @@ class Store(OrgScoped):
         if (approval.status, approval.decided_by, approval.note) != (status, who, note):
             self.approvals.overrule(approval.id, status, who, note)
 
-    def override(self, session_id: str, ruling: Ruling) -> None:
+    def record_override(self, session_id: str, ruling: Ruling) -> None:
         review = self._read_column(session_id, "review")
         if review.get("override") != ruling.model_dump():
             self.audit_log.add(
@@ -188,10 +188,10 @@ class Store(OrgScoped):
         return self._load_record(PreviousReview, session_id, "memory")
 
     def latest_memory(self, line: str) -> PreviousReview | None:
-        latest = self.latest_with_a_review(line)
+        latest = self.find_latest_reviewed(line)
         return self.memory(latest) if latest else None
 
-    def latest_with_a_review(self, line: str) -> str | None:
+    def find_latest_reviewed(self, line: str) -> str | None:
         query = sa.select(sessions.c.id).where(
             self._in_org(sessions.c.line == line, sessions.c.memory.is_not(None))
         )
@@ -201,7 +201,7 @@ class Store(OrgScoped):
             )
         return latest
 
-    def is_the_servers(self, session_id: str) -> bool:
+    def is_server_session(self, session_id: str) -> bool:
         return self._read_column(session_id, "step") is not None
 
     def _match_writable(self, session_id: str) -> Condition:

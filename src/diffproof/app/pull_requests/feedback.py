@@ -63,9 +63,9 @@ def apply_feedback(review: Review, page: PullRequestState, store: Store) -> Revi
     rulings = [a.ruling for a in page.answers if a.ruling and a.ruling.content == memory.content]
     overrides = [ruling for ruling in rulings if ruling.kind == "override"]
     if overrides and review.gaps:
-        store.override(review.id, overrides[-1])
+        store.record_override(review.id, overrides[-1])
     if decision := _decision(review, page, [r for r in rulings if r.kind != "override"]):
-        store.rule(review.id, memory.content, *decision)
+        store.record_decision(review.id, memory.content, *decision)
     return store.review(review.id) or review
 
 

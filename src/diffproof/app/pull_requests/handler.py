@@ -112,7 +112,7 @@ class PullRequestHandler:
     def has_a_new_decision(self) -> bool:
         """Whether an approving review, given or taken back, has just changed the last verdict."""
         store = self.app_context.store
-        last = store.latest_with_a_review(self.page.history_key)
+        last = store.find_latest_reviewed(self.page.history_key)
         review = store.review(last) if last else None
         if not (
             review

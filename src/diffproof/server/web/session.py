@@ -128,7 +128,7 @@ def _render(page: Page, view: View, tab: str, **values: object) -> Response:
         view=view,
         tab=tab,
         base=f"/sessions/{name}",
-        is_the_servers=store.is_the_servers(name),
+        is_server_session=store.is_server_session(name),
         tracked=tracked,
         thumbs=page.who.feedback.thumbs(tracked.values()),
         **values,

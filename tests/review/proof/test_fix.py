@@ -11,7 +11,7 @@ from diffproof.domain.finding import Fix, Proof
 from diffproof.review.proof.patch_states import (
     GaveUp,
     Passed,
-    Phase,
+    PatchPhase,
     Proposed,
     Rejected,
     transition,
@@ -67,7 +67,7 @@ def also(path, old, new):
     ],
 )
 def test_transitions(phase, event, attempts, following):
-    assert transition(Phase(phase), event, attempts) == following
+    assert transition(PatchPhase(phase), event, attempts) == following
 
 
 def test_the_prover_and_the_fixer_are_told_of_every_site(tested_cart, model, review):

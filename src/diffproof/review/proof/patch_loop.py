@@ -16,7 +16,7 @@ from diffproof.review.proof.patch_states import (
     Event,
     GaveUp,
     Passed,
-    Phase,
+    PatchPhase,
     Proposed,
     Rejected,
     Triaged,
@@ -35,7 +35,7 @@ class PatchLoop:
     """If no proof is given, the triage phase asks the prover to write a test."""
     fix: Fix | None = None
     why_not: str = ""
-    trail: list[Phase] = field(default_factory=list)
+    trail: list[PatchPhase] = field(default_factory=list)
     _code: str = ""
     _patches: list[str] = field(default_factory=list)
     _tried: list[list[Edit] | str] = field(default_factory=list)
@@ -43,12 +43,12 @@ class PatchLoop:
 
     async def run(self) -> "PatchLoop":
         steps = {
-            Phase.TRIAGE: self._triage,
-            Phase.ANALYSIS: self._analyse,
-            Phase.PATCH_GEN: self._write_patch,
-            Phase.VERIFY: self._verify,
+            PatchPhase.TRIAGE: self._triage,
+            PatchPhase.ANALYSIS: self._analyse,
+            PatchPhase.PATCH_GEN: self._write_patch,
+            PatchPhase.VERIFY: self._verify,
         }
-        phase = Phase.TRIAGE
+        phase = PatchPhase.TRIAGE
         while phase in steps:
             self.trail.append(phase)
             try:

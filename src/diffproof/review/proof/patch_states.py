@@ -8,7 +8,7 @@ from diffproof.domain.finding import Fix, Proof
 MAX_ATTEMPTS = 3
 
 
-class Phase(StrEnum):
+class PatchPhase(StrEnum):
     TRIAGE = "TRIAGE"
     ANALYSIS = "ANALYSIS"
     PATCH_GEN = "PATCH_GEN"
@@ -52,20 +52,20 @@ class GaveUp:
 Event = Triaged | Analysed | Proposed | Rejected | Passed | GaveUp
 
 
-def transition(phase: Phase, event: Event, attempts: int) -> Phase:
+def transition(phase: PatchPhase, event: Event, attempts: int) -> PatchPhase:
     """Return the next phase. `attempts` is the number of patches proposed so far.
 
     The limit prevents another attempt. The last allowed attempt may still pass.
     """
     match phase, event:
-        case Phase.TRIAGE, Triaged():
-            return Phase.ANALYSIS
-        case Phase.ANALYSIS, Analysed():
-            return Phase.PATCH_GEN
-        case Phase.PATCH_GEN, Proposed():
-            return Phase.VERIFY
-        case Phase.VERIFY, Passed():
-            return Phase.DONE
-        case Phase.VERIFY, Rejected() if attempts < MAX_ATTEMPTS:
-            return Phase.PATCH_GEN
-    return Phase.FAILED
+        case PatchPhase.TRIAGE, Triaged():
+            return PatchPhase.ANALYSIS
+        case PatchPhase.ANALYSIS, Analysed():
+            return PatchPhase.PATCH_GEN
+        case PatchPhase.PATCH_GEN, Proposed():
+            return PatchPhase.VERIFY
+        case PatchPhase.VERIFY, Passed():
+            return PatchPhase.DONE
+        case PatchPhase.VERIFY, Rejected() if attempts < MAX_ATTEMPTS:
+            return PatchPhase.PATCH_GEN
+    return PatchPhase.FAILED

@@ -7,21 +7,23 @@ import typer
 from diffproof.cli import options
 from diffproof.cli.options import Format
 
-app = typer.Typer(help="Decide the changes that wait for a person.", no_args_is_help=True)
+app = typer.Typer(help="Approve or reject changes that need a person.", no_args_is_help=True)
 
 ApprovalId = Annotated[
-    str, typer.Argument(metavar="APPROVAL_ID", help="Its id, or the start of it.")
+    str, typer.Argument(metavar="APPROVAL_ID", help="The id, or a prefix of it.")
 ]
-Why = Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="Why, for the record.")]
+ReasonOption = Annotated[
+    str | None, typer.Option("--reason", metavar="TEXT", help="The reason to record.")
+]
 
 
 @app.command("list")
 def list_approvals(
-    decided_too: Annotated[bool, typer.Option("--all", help="The decided ones too.")] = False,
+    decided_too: Annotated[bool, typer.Option("--all", help="Include decided approvals.")] = False,
     limit: options.Limit = 20,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """List what waits for a person, newest first."""
+    """List the pending approvals, newest first."""
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
@@ -53,17 +55,17 @@ def show(approval_id: ApprovalId, form: options.AsReview = "text") -> None:
 
 @app.command()
 def approve(
-    approval_id: ApprovalId, reason: Why = None, form: options.AsRecords = Format.TEXT
+    approval_id: ApprovalId, reason: ReasonOption = None, form: options.AsRecords = Format.TEXT
 ) -> None:
-    """Let the change through, as far as deploying it goes. Its findings still count."""
+    """Approve the change's deployment risk. Its findings still count toward the verdict."""
     _decide(approval_id, "approved", reason, form)
 
 
 @app.command()
 def reject(
-    approval_id: ApprovalId, reason: Why = None, form: options.AsRecords = Format.TEXT
+    approval_id: ApprovalId, reason: ReasonOption = None, form: options.AsRecords = Format.TEXT
 ) -> None:
-    """Turn the change down. Its verdict becomes request-changes."""
+    """Reject the change. Its verdict becomes request-changes."""
     _decide(approval_id, "rejected", reason, form)
 
 

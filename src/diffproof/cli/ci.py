@@ -22,41 +22,41 @@ def ci(
     no_model: options.NoModel = False,
     no_run: options.NoRun = False,
 ) -> None:
-    """In a GitHub, GitLab or Gitea job: review the push, or answer the comment."""
+    """In a GitHub, GitLab or Gitea CI job, review the push or answer the comment."""
     from diffproof.app.context import open_context
     from diffproof.app.inputs import Request
     from diffproof.app.pull_requests.ci import handle_ci_event
     from diffproof.cli.output import check_writable, write_exactly, write_review
     from diffproof.cli.progress import show_progress
-    from diffproof.cli.review_command import keep_if_not_published
+    from diffproof.cli.review_command import print_if_publishing_fails
     from diffproof.report.annotations import render_annotations
 
     def write(review: "Review") -> None:
         write_review(review, "text", None, everything=False)
         if sarif:
             write_review(review, "sarif", sarif, everything=False)
-        _tell_the_job(review, sarif)
+        _write_job_outputs(review, sarif)
 
     check_writable(sarif)
     request = Request(folder, no_model=no_model, flags={"sandbox": "off"} if no_run else {})
     with (
-        keep_if_not_published(write),
+        print_if_publishing_fails(write),
         show_progress() as progress,
         open_context(request.flags, progress) as app_context,
     ):
-        done = handle_ci_event(app_context, request)
-    if done.review is None:
-        typer.echo(done.why_not, err=True)
+        outcome = handle_ci_event(app_context, request)
+    if outcome.review is None:
+        typer.echo(outcome.why_not, err=True)
         return
-    write(done.review)
-    if not done.is_posted:
+    write(outcome.review)
+    if not outcome.is_posted:
         typer.echo("The token may not post, so this job's result stands for the gate.", err=True)
         if "GITHUB_EVENT_PATH" in os.environ:
-            write_exactly("".join(f"{line}\n" for line in render_annotations(done.review)), None)
-    raise typer.Exit(done.review.exit_code)
+            write_exactly("".join(f"{line}\n" for line in render_annotations(outcome.review)), None)
+    raise typer.Exit(outcome.review.exit_code)
 
 
-def _tell_the_job(review: "Review", sarif: Path | None) -> None:
+def _write_job_outputs(review: "Review", sarif: Path | None) -> None:
     from diffproof.report.pull import fit_to_limit, render_summary_blocks
 
     outputs = {

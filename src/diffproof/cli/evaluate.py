@@ -28,7 +28,7 @@ class _RunByDefault(TyperGroup):
         return super().parse_args(context, arguments)
 
 
-class Form(Word):
+class EvaluationFormat(Word):
     TEXT = "text"
     JSON = "json"
     HTML = "html"
@@ -40,8 +40,10 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-AsForm = Annotated[Form, typer.Option("--format", case_sensitive=False, help="How to write it.")]
-Jobs = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Reviews at once.")]
+AsEvaluation = Annotated[
+    EvaluationFormat, typer.Option("--format", case_sensitive=False, help="How to write it.")
+]
+Jobs = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Parallel reviews.")]
 Revision = Annotated[
     str | None, typer.Argument(metavar="[BRANCH]", help="By default, the default branch.")
 ]
@@ -56,7 +58,7 @@ def run(
         Path, typer.Option(metavar="DIR", help="The folder of the cases' repositories.")
     ] = Path(),
     judge: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Match by meaning, and not by place alone.")
+        str | None, typer.Option(metavar="MODEL", help="A model that matches comments by meaning.")
     ] = None,
     baseline: Annotated[bool, typer.Option(help="Also review each case in one call.")] = True,
     against: Annotated[
@@ -73,7 +75,7 @@ def run(
     max_cost: options.MaxCost = None,
     fresh: options.Fresh = False,
     jobs: Jobs = 4,
-    form: AsForm = Form.TEXT,
+    form: AsEvaluation = EvaluationFormat.TEXT,
     output: options.Output = None,
 ) -> None:
     """Review labelled cases, and report precision, recall and cost. Exit code 3 if any failed."""
@@ -91,13 +93,13 @@ def run(
         raise DiffproofError("A reviewer is named after its file, so those names must differ.")
     request = Request(Path(), policy_file=policy, tier=tier, topology=topology, workspace=workspace)
     with open_evaluation_context(
-        _flags(model, base_url, max_cost, no_run), no_model=no_model
+        _build_flags(model, base_url, max_cost, no_run), no_model=no_model
     ) as app_context:
         batch = ReviewBatch(
             app_context, replace(request, no_model=no_model, fresh=fresh), jobs, say
         )
         evaluation = EvaluationRun(batch, baseline and not no_model, others, judge).run(located)
-    _finish(evaluation, build_evaluation_sheets(evaluation), form, output)
+    _write_and_exit(evaluation, build_evaluation_sheets(evaluation), form, output)
 
 
 @app.command()
@@ -119,7 +121,7 @@ def mine(
     if not (cases := list(islice(found, limit))):
         raise DiffproofError("No small commit there says that it fixes a bug and changes a test.")
     write_json([case.model_dump(mode="json", exclude_defaults=True) for case in cases], output)
-    say(f"{count(len(cases), 'case')}. Read them: a commit that says `fix` may mend no bug.")
+    say(f"{count(len(cases), 'case')}. Read them: a commit that says `fix` may not fix a bug.")
 
 
 @app.command()
@@ -138,10 +140,10 @@ def replay(
     max_cost: options.MaxCost = None,
     fresh: options.Fresh = False,
     jobs: Jobs = 4,
-    form: AsForm = Form.TEXT,
+    form: AsEvaluation = EvaluationFormat.TEXT,
     output: options.Output = None,
 ) -> None:
-    """Review the last merged changes, post nothing, and show what the team would have met."""
+    """Review the latest merged changes and show the comments they would get. Posts nothing."""
     from diffproof.app.inputs import Request
     from diffproof.cli.output import check_writable, say
     from diffproof.evaluation.batch import ReviewBatch, open_evaluation_context
@@ -153,31 +155,36 @@ def replay(
     repository = Repository.find(folder)
     request = Request(folder, policy_file=policy, tier=tier, topology=topology, workspace=workspace)
     with open_evaluation_context(
-        _flags(model, base_url, max_cost, no_run), no_model=no_model
+        _build_flags(model, base_url, max_cost, no_run), no_model=no_model
     ) as app_context:
         batch = ReviewBatch(
             app_context, replace(request, no_model=no_model, fresh=fresh), jobs, say
         )
         done = replay(batch, repository, revision or repository.default_branch(), last)
-    _finish(done, build_replay_sheets(done), form, output)
+    _write_and_exit(done, build_replay_sheets(done), form, output)
 
 
-def _flags(model: str | None, url: str | None, cost: float | None, no_run: bool) -> dict[str, Any]:
+def _build_flags(
+    model: str | None, url: str | None, cost: float | None, no_run: bool
+) -> dict[str, Any]:
     return options.drop_unset(
         model=model, base_url=url, max_cost=cost, sandbox="off" if no_run else None
     )
 
 
-def _finish(
-    result: "Evaluation | Replay", sheets: Iterable["Sheet"], form: Form, output: Path | None
+def _write_and_exit(
+    result: "Evaluation | Replay",
+    sheets: Iterable["Sheet"],
+    form: EvaluationFormat,
+    output: Path | None,
 ) -> None:
     from diffproof.cli.output import write_exactly, write_json, write_text
     from diffproof.report.figure_tables import render_sheets
     from diffproof.report.html.document import render_page_of_sheets
 
-    if form is Form.JSON:
+    if form is EvaluationFormat.JSON:
         write_json(result.model_dump(mode="json"), output)
-    elif form is Form.HTML:
+    elif form is EvaluationFormat.HTML:
         write_exactly(render_page_of_sheets(type(result).__name__, sheets), output)
     else:
         write_text(render_sheets(sheets), output)

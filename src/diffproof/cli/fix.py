@@ -22,11 +22,13 @@ def fix(
     issue: Annotated[
         str | None,
         typer.Option(
-            "--issue", metavar="TEXT|URL", help="A bug report, or an issue's address; - reads it."
+            "--issue",
+            metavar="TEXT|URL",
+            help="A bug report, an issue's URL, or - for standard input.",
         ),
     ] = None,
     apply: Annotated[
-        bool, typer.Option("--apply", help="Write the patches and their tests.")
+        bool, typer.Option("--apply", help="Apply the patches and their tests to the working tree.")
     ] = False,
     publish: options.Publish = False,
     folder: Annotated[
@@ -43,7 +45,8 @@ def fix(
 ) -> None:
     """Print tested patches with their tests, as one diff.
 
-    Exit codes: 0 there is a tested patch, 1 there is none, 2 a wrong call or files that moved on.
+    Exit codes: 0 there is a tested patch, 1 there is none, 2 usage error, or the files have
+    changed since the review.
     """
     from diffproof.app.context import open_context
     from diffproof.app.fix import MAX_REPORT_LENGTH, load_session_repair, repair_from_report
@@ -72,7 +75,7 @@ def fix(
             model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
         )
         request = Request(root, Target(unchanged=True), policy, fresh=fresh, flags=flags)
-        consent = _consent if asks else None
+        consent = _ask_consent if asks else None
         with show_progress() as progress, open_context(flags, progress) as app_context:
             if url:
                 repair, draft = repair_from_issue(
@@ -80,7 +83,7 @@ def fix(
                 )
             else:
                 repair = repair_from_report(app_context, text, request, consent)
-    _write(repair, form, output)
+    _write_repair(repair, form, output)
     if not repair.patch:
         say("There is no tested patch.")
         raise typer.Exit(1)
@@ -91,7 +94,7 @@ def fix(
         say(f"Wrote {count(len(repair.made_for), 'file')} in {(folder or root).resolve()}.")
 
 
-def _write(repair: "Repair", form: Format, output: Path | None) -> None:
+def _write_repair(repair: "Repair", form: Format, output: Path | None) -> None:
     from diffproof.cli.output import say, write_exactly, write_json
     from diffproof.report.phrases import spent
     from diffproof.report.repair import make_harmless, render_repair
@@ -104,12 +107,12 @@ def _write(repair: "Repair", form: Format, output: Path | None) -> None:
         if not output and make_harmless(text) != text:
             say("Control characters are spelled out above; --output FILE gives the exact patch.")
     for line in repair.left_out:
-        say(f"Not mended: {line}")
+        say(f"Not fixed: {line}")
     if repair.usage:
         say(" · ".join(spent(repair.usage)))
 
 
-def _consent(settings: "Settings") -> bool:
+def _ask_consent(settings: "Settings") -> bool:
     from diffproof.cli.output import say
 
     say(

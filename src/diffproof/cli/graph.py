@@ -31,7 +31,7 @@ def rebuild_graph(
     fresh: Annotated[bool, typer.Option("--fresh", help="Empty the cache first.")] = False,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """Parse every file that the cache lacks. No review needs this; it makes queries faster."""
+    """Parse every file that is not cached yet. Reviews do not need this; it speeds up queries."""
     from diffproof.app.codegraph import open_tree
     from diffproof.cli.progress_bar import progress_bar
     from diffproof.codegraph.rebuild import rebuild
@@ -80,7 +80,7 @@ def query(
 
 
 def _write_status(result: "CacheStatus", form: Format) -> None:
-    """In plain text: the libraries that draw tables take longer to load than a warm rebuild."""
+    """Print plain text, because loading the table library takes longer than a cached rebuild."""
     import json
     from dataclasses import asdict
 

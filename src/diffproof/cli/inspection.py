@@ -16,14 +16,16 @@ policy_app = typer.Typer(help="See the policy that a review would follow.", no_a
 def show_policy(
     revisions: Annotated[
         str | None,
-        typer.Argument(metavar="[BASE..HEAD]", help="As for review. HEAD.. reads the last commit."),
+        typer.Argument(
+            metavar="[BASE..HEAD]", help="As for `review`. Use HEAD.. for the last commit."
+        ),
     ] = None,
     folder: options.Folder = Path(),
     policy: options.PolicyFile = None,
     tier: options.TierOption = None,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """Print what is in force, and where each value came from."""
+    """Print the policy that is in force, and where each value came from."""
     from diffproof.app.inputs import Request, load_policy_in_force
     from diffproof.cli.output import write_json, write_text
     from diffproof.git.snapshot import Target
@@ -41,7 +43,7 @@ def doctor(
     base_url: options.BaseUrl = None,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """Check git, the store, the sandbox, the analysers and the model, with one tiny call."""
+    """Check git, the store, the sandbox, the analysers and the model. Makes one tiny model call."""
     from diffproof.app.doctor import diagnose
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_diagnoses

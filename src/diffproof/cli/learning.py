@@ -18,18 +18,18 @@ if TYPE_CHECKING:
 findings_app = typer.Typer(help="List, dismiss and reopen findings.", no_args_is_help=True)
 learnings_app = typer.Typer(help="See and change what reviews have learned.", no_args_is_help=True)
 
-FindingId = Annotated[str, typer.Argument(metavar="FINDING_ID", help="Its id, or the start of it.")]
-ScopeOption = Annotated[Scope, typer.Option(case_sensitive=False, help="Where it holds.")]
+FindingId = Annotated[str, typer.Argument(metavar="FINDING_ID", help="The id, or a prefix of it.")]
+ScopeOption = Annotated[Scope, typer.Option(case_sensitive=False, help="Where it applies.")]
 
 
 @findings_app.command("list")
 def list_findings(
-    closed_too: Annotated[bool, typer.Option("--all", help="The fixed and dismissed too.")] = False,
+    closed_too: Annotated[bool, typer.Option("--all", help="Include closed findings.")] = False,
     folder: options.Folder = Path(),
     limit: options.Limit = 50,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """List this repository's open findings, newest first; outside a repository, everyone's."""
+    """List this repository's open findings, newest first. Outside a repository, list all."""
     from diffproof.app.learning import get_local_repository_key
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
@@ -51,39 +51,43 @@ def list_findings(
 @findings_app.command()
 def dismiss(
     finding_id: FindingId,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for later reviews.")] = "",
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="A reason for later reviews.")] = "",
     scope: ScopeOption = Scope.REPOSITORY,
     folder: options.Folder = Path(),
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Keep a finding out of later reviews, even when it is reworded or its code moves."""
-    with _teacher(folder) as (teacher, here):
-        done, _ = teacher.dismiss(teacher.store.findings.find(finding_id, here), reason, scope)
-    _report(done, f"Dismissed, from the next review on (learning {done.id}).", form)
+    with _open_recorder(folder) as (recorder, repository):
+        done, _ = recorder.dismiss(
+            recorder.store.findings.find(finding_id, repository), reason, scope
+        )
+    _write_result(done, f"Dismissed, from the next review on (learning {done.id}).", form)
 
 
 @findings_app.command()
 def reopen(
     finding_id: FindingId, folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT
 ) -> None:
-    """Take a dismissal back."""
-    with _teacher(folder) as (teacher, here):
-        done, *_ = teacher.reopen(teacher.store.findings.find(finding_id, here))
-    _report(done, "Reopened, from the next review on.", form)
+    """Undo the dismissal of a finding."""
+    with _open_recorder(folder) as (recorder, repository):
+        done, *_ = recorder.reopen(recorder.store.findings.find(finding_id, repository))
+    _write_result(done, "Reopened, from the next review on.", form)
 
 
 @learnings_app.command("list")
 def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
-    """List what holds in this repository; outside a repository, everything."""
+    """List the learnings that apply to this repository. Outside a repository, list all."""
     from diffproof.app.learning import get_local_repository_key
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.learnings import render_learnings
 
-    here = get_local_repository_key(folder)
+    repository = get_local_repository_key(folder)
     with open_store(load_settings()) as store:
-        items = [each for each in store.learnings.recent() if not here or each.bears_on(here)]
+        items = [
+            each for each in store.learnings.recent() if not repository or each.bears_on(repository)
+        ]
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
     else:
@@ -98,9 +102,9 @@ def add(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Add a rule for later reviews."""
-    with _teacher(folder) as (teacher, here):
-        done = teacher.add_rule(text, scope, here)
-    _report(done, f"Remembered, as {done.id}.", form)
+    with _open_recorder(folder) as (recorder, repository):
+        done = recorder.add_rule(text, scope, repository)
+    _write_result(done, f"Remembered, as {done.id}.", form)
 
 
 @learnings_app.command()
@@ -108,14 +112,14 @@ def forget(
     learning_id: Annotated[str, typer.Argument(metavar="LEARNING_ID")],
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """Remove a rule, a dismissal or a thumb."""
-    with _teacher(Path()) as (teacher, _):
-        _report(teacher.forget(learning_id)[0], "Forgotten.", form)
+    """Remove a learning: a rule, a dismissal, or a thumbs up or down."""
+    with _open_recorder(Path()) as (recorder, _):
+        _write_result(recorder.forget(learning_id)[0], "Forgotten.", form)
 
 
 @contextmanager
-def _teacher(folder: Path) -> Iterator[tuple["FeedbackRecorder", str | None]]:
-    """With the key of the repository in this folder."""
+def _open_recorder(folder: Path) -> Iterator[tuple["FeedbackRecorder", str | None]]:
+    """Yield a recorder of feedback, and the key of the repository in this folder, if any."""
     from diffproof.app.approvals import get_user_name
     from diffproof.app.context import open_context
     from diffproof.app.learning import FeedbackRecorder, get_local_repository_key
@@ -127,7 +131,7 @@ def _teacher(folder: Path) -> Iterator[tuple["FeedbackRecorder", str | None]]:
         )
 
 
-def _report(record: "Record", line: str, form: Format) -> None:
+def _write_result(record: "Record", line: str, form: Format) -> None:
     from diffproof.cli.output import write_json
 
     if form is Format.JSON:

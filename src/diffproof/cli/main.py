@@ -26,7 +26,7 @@ from diffproof.cli import (
 from diffproof.domain.errors import DiffproofError
 from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 
-WRONG_CALL = 2
+USAGE_ERROR = 2
 INCOMPLETE = 3
 INTERRUPTED = 130
 
@@ -66,7 +66,7 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _add_global_options(
     version: Annotated[
         bool,
         typer.Option(
@@ -78,15 +78,15 @@ def _options(
 
 
 def main() -> NoReturn:
-    # Importing the libraries makes half a million objects and no garbage, so the first collection
-    # is put off. At the usual threshold, later ones would look through them again and again.
+    # Importing the libraries creates half a million objects and no garbage, so delay the first
+    # collection. Keep later ones rare too, or they would scan those objects again and again.
     gc.set_threshold(700_000)
     gc.callbacks.append(lambda *_: gc.set_threshold(100_000))
     signal.signal(signal.SIGTERM, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     code = run(sys.argv[1:])
-    gc.freeze()  # Or the interpreter looks through them all once more as it exits.
+    gc.freeze()  # Otherwise the interpreter scans all the objects once more as it exits.
     sys.exit(code)
 
 
@@ -101,19 +101,19 @@ def run(arguments: list[str]) -> int:
     try:
         return app(arguments, prog_name="diffproof", standalone_mode=False) or 0
     except DiffproofError as error:
-        return _fail(_masked(str(error)), WRONG_CALL)
+        return _fail(_mask_secrets(str(error)), USAGE_ERROR)
     except typer.TyperException as error:
         if message := error.format_message():
-            return _fail(f"{message.rstrip('.')}; see --help.", WRONG_CALL)
-        return WRONG_CALL
+            return _fail(f"{message.rstrip('.')}; see --help.", USAGE_ERROR)
+        return USAGE_ERROR
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
-    except Exception as error:  # noqa: BLE001 - a bug must read as neither a pass nor a finding.
+    except Exception as error:  # noqa: BLE001 - a bug must not exit like a pass or a finding.
         return _fail(_explain(error), INCOMPLETE)
 
 
 def _explain(error: Exception) -> str:
-    """A full or read-only disk can stop any step, and is no bug."""
+    """Describe an unexpected error. A full or read-only disk is not reported as a bug."""
     from diffproof.store.diagnose import DatabaseProblem, diagnose_file
 
     if (
@@ -131,7 +131,7 @@ def _fail(message: str, code: int) -> int:
     return code
 
 
-def _masked(text: str) -> str:
+def _mask_secrets(text: str) -> str:
     from diffproof.domain.secrets import mask
 
     return mask(text)
@@ -139,5 +139,7 @@ def _masked(text: str) -> str:
 
 def _save_traceback(error: Exception) -> str:
     with tempfile.NamedTemporaryFile("wb", prefix="diffproof-", suffix=".log", delete=False) as log:
-        log.write(_masked("".join(traceback.format_exception(error))).encode(errors="replace"))
+        log.write(
+            _mask_secrets("".join(traceback.format_exception(error))).encode(errors="replace")
+        )
     return log.name

@@ -33,13 +33,13 @@ Folder = Annotated[
 PolicyFile = Annotated[
     Path | None,
     typer.Option(
-        "--policy", metavar="FILE", help="Use this instead of the base's .diffproof.toml."
+        "--policy", metavar="FILE", help="Use this policy, not the base commit's .diffproof.toml."
     ),
 ]
 TierOption = Annotated[
     Tier | None,
     typer.Option(
-        "--tier", case_sensitive=False, help="Which specialists run, over the policy's choice."
+        "--tier", case_sensitive=False, help="Which specialists run. Overrides the policy."
     ),
 ]
 WorkspaceFolder = Annotated[
@@ -52,11 +52,13 @@ Topology = Annotated[
         "--topology", metavar="NAME", help="code-review, code-review-parallel, quick, or your own."
     ),
 ]
-Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many.")]
-NoModel = Annotated[bool, _model_option("--no-model", None, "Run the checks alone.")]
-Publish = Annotated[bool, typer.Option("--publish", help="Post it on the forge.")]
+Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="The most to include.")]
+NoModel = Annotated[bool, _model_option("--no-model", None, "Run only the checks, with no model.")]
+Publish = Annotated[bool, typer.Option("--publish", help="Post the result on the forge.")]
 NoRun = Annotated[bool, typer.Option("--no-run", help="Run none of the repository's code.")]
-Fresh = Annotated[bool, _model_option("--fresh", None, "Ask again what the journal could answer.")]
+Fresh = Annotated[
+    bool, _model_option("--fresh", None, "Call the model again, and reuse no saved answer.")
+]
 DryRun = Annotated[
     bool, _model_option("--dry-run", None, "Show the plan and its cost; send nothing.")
 ]
@@ -90,12 +92,12 @@ def drop_unset(**flags: object) -> dict[str, object]:
 
 
 def make_absolute(paths: list[Path] | None) -> list[str] | None:
-    """In the form in which a session stores them."""
+    """Return the paths as absolute strings, which is how a session stores them."""
     return [str(path.absolute()) for path in paths] if paths else None
 
 
 def is_an_address(text: str) -> bool:
-    """Of a page on a forge, with or without its scheme."""
+    """Return whether the text is the URL of a page on a forge, with or without its scheme."""
     return bool(
         re.fullmatch(
             r"(?i)https?://\S+|[\w.-]+\.\w+(?::\d+)?/\S+/(?:pulls?|merge_requests|issues)/\d\S*",

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def check_writable(file: Path | None) -> None:
-    """Found out before a review is paid for, not after."""
+    """Fail early if the output cannot be written, before a review is paid for."""
     with suppress(OSError):
         if not file or (
             file.parent.is_dir()
@@ -57,7 +57,7 @@ def write_text(parts: Iterable["RenderableType"], file: Path | None = None) -> N
 
 
 def say(line: str) -> None:
-    """On standard error."""
+    """Print one escaped line on standard error."""
     print(disarm_ci_commands(collapse_to_one_line(line)), file=sys.stderr)
 
 
@@ -72,5 +72,5 @@ def write_exactly(text: str, file: Path | None) -> None:
         sys.stdout.write(text)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has seen enough. The exit code must still be the verdict's.
+        # The reader, such as `head`, closed the pipe. The exit code must still be the verdict's.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

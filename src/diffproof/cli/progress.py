@@ -1,4 +1,4 @@
-"""The stages of a running review, on standard error."""
+"""Showing the stages of a running review on standard error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 
 @dataclass
 class Progress:
-    """A line for each finished stage and, on a terminal, a bar for each that is at work."""
+    """Prints a line for each finished stage and, on a terminal, a bar for each running one."""
 
     console: Console = field(default_factory=lambda: Console(stderr=True, highlight=False))
     session_id: str | None = None

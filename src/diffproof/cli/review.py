@@ -27,11 +27,13 @@ def review(
     staged: Annotated[bool, typer.Option("--staged", help="Review what is staged.")] = False,
     diff: Annotated[
         str | None,
-        typer.Option("--diff", metavar="FILE|-", help="Review a diff, applied already or not."),
+        typer.Option(
+            "--diff", metavar="FILE|-", help="Review a diff, whether or not it is applied."
+        ),
     ] = None,
     publish: options.Publish = False,
     keep_clone: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Clone the pull request here, and leave it.")
+        Path | None, typer.Option(metavar="DIR", help="Keep the pull request's clone here.")
     ] = None,
     folder: options.Folder = Path(),
     policy: options.PolicyFile = None,
@@ -57,8 +59,8 @@ def review(
 ) -> None:
     """Review a change: by default, the working tree against the default branch.
 
-    Exit codes: 0 approve or comment, 1 request changes, 2 a wrong call, 3 incomplete,
-    4 needs a person.
+    Exit codes: 0 approve or comment, 1 request changes, 2 usage error, 3 incomplete,
+    4 needs a person's approval.
     """
     from diffproof.app.inputs import Request
 
@@ -70,7 +72,7 @@ def review(
     request = Request(
         folder=folder,
         keep_clone=keep_clone and keep_clone.absolute(),
-        target=_target(revisions, staged, diff),
+        target=_build_target(revisions, staged, diff),
         policy_file=policy,
         tier=tier,
         topology=topology,
@@ -103,7 +105,7 @@ def audit(
     workspace: options.WorkspaceFolder = None,
     topology: options.Topology = None,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask after the estimate.")
+        bool, typer.Option("--yes", "-y", help="Start without asking to confirm the estimate.")
     ] = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -117,13 +119,13 @@ def audit(
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:
-    """Review whole files as they stand, with no diff and no cap on the findings."""
+    """Review whole files instead of a diff, with no limit on the number of findings."""
     from diffproof.app.inputs import Request
     from diffproof.git.repository import Repository
     from diffproof.git.snapshot import Target
 
     root = Repository.find(folder).root
-    named = tuple(_from_the_root(folder.resolve() / each, root) for each in paths or ())
+    named = tuple(_make_relative(folder.resolve() / each, root) for each in paths or ())
     flags = options.drop_unset(
         model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
     )
@@ -133,13 +135,13 @@ def audit(
     run_review_command(request, form, output, dry_run=dry_run, everything=everything, ask=not yes)
 
 
-def _from_the_root(path: Path, root: Path) -> str:
-    """A link that leads to the checkout is followed. One inside it is a file like any other."""
+def _make_relative(path: Path, root: Path) -> str:
+    """Return the path from the root. Only a symlink that leads to the checkout is followed."""
     real = path if path.is_relative_to(root) else os.path.realpath(path)
     return Path(os.path.relpath(real, root)).as_posix()
 
 
-def _target(revisions: str | None, staged: bool, diff: str | None) -> "Target":
+def _build_target(revisions: str | None, staged: bool, diff: str | None) -> "Target":
     from diffproof.git.diff_file import DiffFile
     from diffproof.git.snapshot import Target
 

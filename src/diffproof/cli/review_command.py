@@ -1,4 +1,4 @@
-"""Running a request from the terminal: the estimate, the question, the progress and the report."""
+"""Running a review from the terminal: the estimate, the confirmation, progress and the report."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -35,7 +35,9 @@ def run_review_command(
 
     check_writable(output)
     if dry_run:
-        return _write_estimate(_for_the_pull(url, request) if url else request, form, output)
+        return _write_estimate(
+            _resolve_pull_request(url, request) if url else request, form, output
+        )
     from diffproof.app.context import open_context
     from diffproof.app.session import start_review
     from diffproof.cli.progress import show_progress
@@ -44,7 +46,7 @@ def run_review_command(
     consent = partial(ask_consent, asks=asks) if asks or request.target.audit is not None else None
     write = partial(write_review, form=form, file=output, everything=everything)
     with (
-        keep_if_not_published(write),
+        print_if_publishing_fails(write),
         show_progress() as progress,
         open_context(request.flags, progress) as app_context,
     ):
@@ -61,8 +63,8 @@ def run_review_command(
 
 
 @contextmanager
-def keep_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
-    """The review is shown all the same, and the exit code is never that of a pass."""
+def print_if_publishing_fails(write: Callable[["Review"], None]) -> Iterator[None]:
+    """If publishing fails, still print the review, and exit with a code other than 0."""
     from diffproof.cli.output import say
     from diffproof.domain.review import NotPublished
 
@@ -74,7 +76,7 @@ def keep_if_not_published(write: Callable[["Review"], None]) -> Iterator[None]:
         raise typer.Exit(failure.review.exit_code or _INCOMPLETE) from None
 
 
-def _for_the_pull(url: str, request: "Request") -> "Request":
+def _resolve_pull_request(url: str, request: "Request") -> "Request":
     from diffproof.app.context import open_context
     from diffproof.app.pull_requests.handler import open_pull_request
 

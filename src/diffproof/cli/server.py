@@ -19,20 +19,20 @@ admin = typer.Typer(
     help="Manage a server, from a machine that has its database.", no_args_is_help=True
 )
 
-Role = Annotated[Access, typer.Option(case_sensitive=False, help="What it may do.")]
+Role = Annotated[Access, typer.Option(case_sensitive=False, help="The token's role.")]
 Organisation = Annotated[
-    str, typer.Option("--org", metavar="NAME", help="It is created if need be.")
+    str, typer.Option("--org", metavar="NAME", help="The organisation is created if it is new.")
 ]
 Folder = Annotated[str, typer.Argument(help="Relative to DIFFPROOF_REPO_ROOT, or in full.")]
 
 
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Use 0 for any free port.")] = 8000,
     workers: Annotated[bool, typer.Option(help="Whether this process also runs reviews.")] = True,
 ) -> None:
     """Run the team server: its pages, its API and its webhooks."""
-    settings = _settings()
+    settings = _load_server_settings()
     from diffproof.server import run
 
     run.serve(settings, host, port, with_workers=workers)
@@ -40,7 +40,7 @@ def serve(
 
 def worker() -> None:
     """Run reviews from the server's queue."""
-    settings = _settings()
+    settings = _load_server_settings()
     from diffproof.server import run
 
     run.work(settings)
@@ -50,10 +50,10 @@ def worker() -> None:
 def token(
     role: Role,
     organisation: Organisation = "default",
-    name: Annotated[str, typer.Option(help="What it is for.")] = "command line",
+    name: Annotated[str, typer.Option(help="A label for the token.")] = "command line",
 ) -> None:
     """Print a new API token."""
-    with _site() as server:
+    with _open_server() as server:
         from diffproof.server.services import admin
 
         typer.echo(admin.token(server, organisation, role, name))
@@ -63,20 +63,21 @@ def token(
 def invite(
     email: str,
     role: Annotated[
-        Access, typer.Option(case_sensitive=False, help="A new member's. A member keeps theirs.")
+        Access, typer.Option(case_sensitive=False, help="For a new member. Others keep their role.")
     ] = Access.REVIEWER,
     organisation: Annotated[
         str | None,
         typer.Option(
             "--org",
             metavar="NAME",
-            help="It is created if need be. Without it, a new person joins `default`, "
+            help="The organisation is created if it is new. "
+            "Without this option, a new person joins `default`, "
             "and a member gets a link for each of their organisations.",
         ),
     ] = None,
 ) -> None:
-    """Print a one-time link that sets a password, for a new member or one who has lost theirs."""
-    with _site() as server:
+    """Print a one-time link to set a password, for a new member or one who forgot theirs."""
+    with _open_server() as server:
         from diffproof.server.services import admin
 
         address = server.settings.public_url or "http://127.0.0.1:8000"
@@ -84,37 +85,41 @@ def invite(
             member = each.member
             standing = "joins" if each.is_new_member else "is already a member of"
             its_role = member.role if each.is_new_member else f"{member.role}, which is unchanged"
-            _tell(f"{member.email} {standing} {member.organisation}, with the role {its_role}.")
+            _print_note(
+                f"{member.email} {standing} {member.organisation}, with the role {its_role}."
+            )
             typer.echo(f"{address}/join?code={each.code}")
 
 
 @admin.command()
 def grant(
     folder: Folder,
-    organisation: Annotated[str, typer.Option("--org", metavar="NAME", help="Its new owner.")],
+    organisation: Annotated[
+        str, typer.Option("--org", metavar="NAME", help="The folder's new owner.")
+    ],
 ) -> None:
     """Give a local folder, with every repository in it, to one organisation alone."""
-    with _site() as server:
+    with _open_server() as server:
         from diffproof.server.services import admin
 
         granted = admin.grant_folder(server, folder, organisation)
-        _tell(f"{granted} now belongs to {organisation.strip().lower()}.")
+        _print_note(f"{granted} now belongs to {organisation.strip().lower()}.")
 
 
 @admin.command()
 def revoke(folder: Folder) -> None:
     """Take back the grant of a local folder."""
-    with _site() as server:
+    with _open_server() as server:
         from diffproof.server.services import admin
 
         revoked, owner = admin.revoke_folder(server, folder)
-        _tell(f"{revoked} now belongs to {owner}.")
+        _print_note(f"{revoked} now belongs to {owner}.")
 
 
 @admin.command()
 def folders() -> None:
     """List the granted folders. All the others belong to `default`."""
-    with _site() as server:
+    with _open_server() as server:
         from diffproof.store.folder_grants import FolderGrants
 
         for folder, organisation in FolderGrants(server.engine).read().items():
@@ -124,18 +129,18 @@ def folders() -> None:
 @admin.command()
 def requeue() -> None:
     """Rebuild the queue from the sessions table."""
-    with _site() as server:
+    with _open_server() as server:
         from diffproof.server.services import admin
 
         typer.echo(f"Sessions in the queue: {admin.requeue(server)}")
 
 
-def _tell(message: str) -> None:
-    """On standard error, so that a script can capture a link alone."""
+def _print_note(message: str) -> None:
+    """Print on standard error, so that a script can capture just the link from standard output."""
     typer.echo(disarm_ci_commands(message), err=True)
 
 
-def _settings() -> "Settings":
+def _load_server_settings() -> "Settings":
     from diffproof.app.settings import load_settings
 
     if not all(map(find_spec, ("fastapi", "pgqueuer", "argon2"))):
@@ -144,8 +149,8 @@ def _settings() -> "Settings":
 
 
 @contextmanager
-def _site() -> Iterator["ServerContext"]:
-    settings = _settings()
+def _open_server() -> Iterator["ServerContext"]:
+    settings = _load_server_settings()
     from diffproof.server.context import open_server
 
     with open_server(settings) as server:

@@ -11,7 +11,7 @@ from diffproof.domain.errors import DiffproofError
 
 app = typer.Typer(help="List, show, resume and publish past reviews.", no_args_is_help=True)
 
-SessionId = Annotated[str, typer.Argument(metavar="SESSION_ID", help="Its id, or the start of it.")]
+SessionId = Annotated[str, typer.Argument(metavar="SESSION_ID", help="The id, or a prefix of it.")]
 
 
 @app.command("list")
@@ -40,7 +40,7 @@ def show(
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:
-    """Show a session's review, and the audit of each role's run."""
+    """Show a session's review, and the time, tokens and result of each model run."""
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
     from diffproof.cli.output import check_writable, write_review
@@ -72,7 +72,7 @@ def resume(
     output: options.Output = None,
     everything: options.Everything = False,
 ) -> None:
-    """Finish an interrupted or incomplete session, repeating no finished call."""
+    """Finish an interrupted or incomplete session, without repeating finished model calls."""
     from diffproof.app.context import open_context
     from diffproof.app.session import resume_review
     from diffproof.cli.output import check_writable, write_review
@@ -93,13 +93,13 @@ def resume(
 
 @app.command()
 def publish(session_id: SessionId, form: options.AsReview = "text") -> None:
-    """Post a stored review on its pull request. What is there already is not posted again."""
+    """Post a stored review on its pull request. Existing comments are not posted again."""
     from diffproof.app.context import open_context
     from diffproof.app.pull_requests.handler import publish_session
     from diffproof.cli.output import write_review
-    from diffproof.cli.review_command import keep_if_not_published
+    from diffproof.cli.review_command import print_if_publishing_fails
 
     write = partial(write_review, form=form, file=None, everything=False)
-    with keep_if_not_published(write), open_context() as app_context:
+    with print_if_publishing_fails(write), open_context() as app_context:
         write(review := publish_session(app_context, session_id))
     raise typer.Exit(review.exit_code)

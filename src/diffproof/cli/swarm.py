@@ -14,10 +14,10 @@ from diffproof.domain.vocabulary import Word
 if TYPE_CHECKING:
     from diffproof.topology.workspace import Workspace
 
-app = typer.Typer(help="See, check and start your own swarm of agents.", no_args_is_help=True)
+app = typer.Typer(help="Show, validate and create your own swarm of agents.", no_args_is_help=True)
 
 
-class Drawing(Word):
+class DrawingFormat(Word):
     TEXT = "text"
     MERMAID = "mermaid"
     JSON = "json"
@@ -29,8 +29,8 @@ def show(
     workspace: options.WorkspaceFolder = None,
     folder: options.Folder = Path(),
     form: Annotated[
-        Drawing, typer.Option("--format", case_sensitive=False, help="How to draw it.")
-    ] = Drawing.TEXT,
+        DrawingFormat, typer.Option("--format", case_sensitive=False, help="How to draw it.")
+    ] = DrawingFormat.TEXT,
 ) -> None:
     """Draw a topology, with each agent's skills and scopes."""
     from diffproof.app.inputs import Request, load_policy_in_force
@@ -40,12 +40,12 @@ def show(
 
     name = topology or "code-review"
     if not topology:
-        with suppress(DiffproofError):  # It can draw outside a repository too.
+        with suppress(DiffproofError):  # This command also works outside a repository.
             name = load_policy_in_force(Request(folder))[1].topology
-    root = resolve(_load(folder, workspace), name)
-    if form is Drawing.JSON:
+    root = resolve(_load_workspace(folder, workspace), name)
+    if form is DrawingFormat.JSON:
         write_json({"topology": name, "root": as_record(root)})
-    elif form is Drawing.MERMAID:
+    elif form is DrawingFormat.MERMAID:
         typer.echo(as_mermaid(root))
     else:
         write_text([as_tree(root)])
@@ -65,7 +65,7 @@ def validate(
     from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
     from diffproof.topology.validate import validate as check
 
-    loaded = _load(folder, named or workspace)
+    loaded = _load_workspace(folder, named or workspace)
     warnings = check(loaded)
     if form is Format.JSON:
         write_json(
@@ -83,13 +83,13 @@ def init(
     ] = None,
     folder: options.Folder = Path(),
 ) -> None:
-    """Write a workspace to start from: one specialist and one topology."""
+    """Create a starter workspace, with one specialist and one topology."""
     from diffproof.app.workspace import write_starter
 
-    for path in write_starter(named or _own_folder(folder)):
+    for path in write_starter(named or _find_workspace_folder(folder)):
         typer.echo(path)
     typer.echo(
-        "Check it with `diffproof swarm validate`. In .diffproof, it counts once it is merged."
+        "Check it with `diffproof swarm validate`. In .diffproof, it takes effect once merged."
     )
 
 
@@ -98,7 +98,7 @@ def mcp(
     workspace: options.WorkspaceFolder = None,
     topology: options.Topology = None,
 ) -> None:
-    """Serve reviews, findings, policy and the graph to a coding agent, over standard input."""
+    """Run an MCP server on standard input, giving a coding agent reviews, policy and the graph."""
     try:
         from diffproof.mcp.server import build_server
     except ImportError:
@@ -106,13 +106,13 @@ def mcp(
     build_server(folder.absolute(), workspace, topology).run()
 
 
-def _load(folder: Path, workspace: Path | None) -> "Workspace":
-    """These commands help to edit a workspace, so they read the working tree and not the base."""
+def _load_workspace(folder: Path, workspace: Path | None) -> "Workspace":
+    """Read the workspace from the working tree and not the base, because the user is editing it."""
     from diffproof.app.workspace import collect_from_folder
     from diffproof.domain.session import Origin
     from diffproof.topology.workspace import load_workspace
 
-    own = _own_folder(folder)
+    own = _find_workspace_folder(folder)
     is_another = own.is_dir() and not (workspace and workspace.resolve() == own.resolve())
     files = [
         *(collect_from_folder(own, Origin.REPOSITORY) if is_another else ()),
@@ -121,7 +121,7 @@ def _load(folder: Path, workspace: Path | None) -> "Workspace":
     return load_workspace(files)
 
 
-def _own_folder(folder: Path) -> Path:
+def _find_workspace_folder(folder: Path) -> Path:
     from diffproof.git.run import Git
 
     return Path(Git(folder).try_line("rev-parse", "--show-toplevel") or folder) / ".diffproof"

@@ -1,4 +1,4 @@
-"""What one reviewer said about one case."""
+"""One reviewer's comments on one case."""
 
 from typing import Self
 
@@ -18,10 +18,10 @@ class ReviewerComment(CaseComment):
     sources: tuple[str, ...] = ()
     withheld: Reason | None = None
     removed_at: int | None = None
-    """If it quotes removed code, where that stood in the new file. Its lines are the base's."""
+    """For removed code, its position in the new file. The comment's lines are then the base's."""
     expected: tuple[int, ...] = ()
     rejected: tuple[int, ...] = ()
-    """With `expected`, the indexes of the case's labels that it matches."""
+    """`expected` and `rejected` are the indexes of the case's labels that this comment matches."""
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
@@ -43,12 +43,12 @@ class ReviewerComment(CaseComment):
 
 class ReviewerResult(Record):
     remarks: tuple[ReviewerComment, ...]
-    """Best first."""
+    """The reviewer's comments, best first."""
     verdict: Verdict | None = None
     asks_a_person: bool = False
     usage: Usage | None = None
     seconds: float | None = None
-    """Null if the journal answered any call, since the time would then flatter."""
+    """Null if any answer was replayed from the journal, which would make the time too short."""
     session: str | None = None
 
     @classmethod
@@ -64,8 +64,8 @@ class ReviewerResult(Record):
 
     @property
     def shown(self) -> list[ReviewerComment]:
-        return [remark for remark in self.remarks if remark.withheld is None]
+        return [comment for comment in self.remarks if comment.withheld is None]
 
     @property
     def is_blocking(self) -> bool:
-        return any(remark.blocking for remark in self.shown)
+        return any(comment.blocking for comment in self.shown)

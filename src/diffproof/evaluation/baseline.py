@@ -1,4 +1,4 @@
-"""What the swarm has to beat: the whole change in one call, held to the same number of comments."""
+"""The baseline reviewer: one model call for the whole change, with the same limit on comments."""
 
 from diffproof.agents.answers import Findings
 from diffproof.agents.prompting import render
@@ -13,7 +13,7 @@ from diffproof.review.proof.asking import Asker
 
 
 async def review_in_one_call(ctx: ReviewContext) -> ReviewerResult:
-    """It sees the lines, rules and description that the specialists see, and has no tools."""
+    """The model sees the same lines, rules and description as the specialists, and has no tools."""
     unit, cap = (
         Unit("change", tuple(map(build_excerpt, ctx.triage.readable))),
         ctx.policy.max_comments,

@@ -1,4 +1,4 @@
-"""Running many reviews side by side, in a store of their own."""
+"""Running many reviews in parallel, in a store that is separate from the user's."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -31,13 +31,13 @@ class ReviewBatch:
     app_context: AppContext
     request: Request
     jobs: int
-    tell: Callable[[str], None]
+    report_progress: Callable[[str], None]
 
     def request_for(self, folder: Path, base: str, head: str) -> Request:
         return replace(self.request, folder=folder, target=Target(f"{base}..{head}"))
 
     def review(self, request: Request) -> Review:
-        """One with a gap would pass for a quiet one, so it is not counted."""
+        """Run one review. An incomplete one is an error, because it would look like a quiet one."""
         review = start_review(self.app_context, request)
         for gap in review.gaps:
             raise ModelUnavailable(f"the review is incomplete ({gap.source}: {gap.cause})")
@@ -46,7 +46,10 @@ class ReviewBatch:
     def run(
         self, work: Mapping[str, Callable[[], T]]
     ) -> tuple[Sequence[T], Sequence[FailedReview]]:
-        """The results are in the order given. A mistake that all share is a wrong call."""
+        """Run the tasks, and return their results in the given order, and their failures.
+
+        If every task fails with the same error, the command itself is wrong, and that is raised.
+        """
         done: dict[str, T] = {}
         failed: dict[str, Exception] = {}
         with ThreadPoolExecutor(self.jobs) as pool:
@@ -58,7 +61,7 @@ class ReviewBatch:
                         done[name] = future.result()
                     except (DiffproofError, ModelUnavailable) as error:
                         failed[name] = error
-                    self.tell(f"{number}/{len(work)} {name}: {failed.get(name, 'done')}")
+                    self.report_progress(f"{number}/{len(work)} {name}: {failed.get(name, 'done')}")
             finally:
                 self.app_context.stop.set()
                 pool.shutdown(cancel_futures=True)
@@ -74,7 +77,7 @@ class ReviewBatch:
 
 @contextmanager
 def open_evaluation_context(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[AppContext]:
-    """Nothing that was dismissed, taught or held for a person sways these reviews."""
+    """Open a separate store, so that no dismissal, learning or approval affects the results."""
     settings = load_settings(flags)
     if not no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")

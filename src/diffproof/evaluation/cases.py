@@ -17,18 +17,18 @@ from diffproof.git.repository import Repository
 
 MAX_FILE_SIZE = 50 * MB
 T = TypeVar("T")
-Said = Annotated[str, Field(min_length=1)]
+NonEmptyText = Annotated[str, Field(min_length=1)]
 
 
 class CaseLocation(Record):
     model_config = ConfigDict(str_strip_whitespace=True)
 
-    path: Said
+    path: NonEmptyText
     start_line: int
     end_line: int
 
     def distance(self, other: "CaseLocation") -> float:
-        """In lines: none if they overlap, and infinite from one file to another."""
+        """Return the distance in lines: 0 if they overlap, and infinity between different files."""
         if normpath(self.path) != normpath(other.path):
             return math.inf
         return max(self.start_line - other.end_line, other.start_line - self.end_line, 0)
@@ -47,14 +47,14 @@ class Label(CaseComment):
     category: str = "Code Defect"
 
     @model_validator(mode="after")
-    def _has_lines(self) -> Self:
+    def _check_lines(self) -> Self:
         if not 1 <= self.start_line <= self.end_line:
             raise ValueError("`start_line` should be from 1 up to `end_line`")
         return self
 
     @property
     def is_about_readability(self) -> bool:
-        """diffproof leaves those out by default, so they are reported apart."""
+        """diffproof withholds such findings by default, so these labels are scored separately."""
         return any(word in self.category.lower() for word in ("maintainab", "readab"))
 
 
@@ -63,16 +63,16 @@ class Case(Record):
 
     model_config = ConfigDict(str_strip_whitespace=True)
 
-    repository: Said
+    repository: NonEmptyText
     pull_request: PositiveInt | None = None
-    base: Said | None = None
-    head: Said | None = None
-    fix: Said | None = None
+    base: NonEmptyText | None = None
+    head: NonEmptyText | None = None
+    fix: NonEmptyText | None = None
     expected: tuple[Label, ...] = ()
     rejected: tuple[Label, ...] = ()
 
     @model_validator(mode="after")
-    def _names_one_change(self) -> Self:
+    def _check_change(self) -> Self:
         if (bool(self.base), bool(self.head)) != (not self.fix, not self.fix):
             raise ValueError("it should have `base` and `head`, or else `fix`")
         if not self.fix and "expected" not in self.model_fields_set:
@@ -89,7 +89,7 @@ class Case(Record):
 
 
 def read_cases(file: Path) -> list[Case]:
-    if not (cases := _read(file, TypeAdapter(list[Case]))):
+    if not (cases := _read_json(file, TypeAdapter(list[Case]))):
         raise DiffproofError(f"{file} holds no cases.")
     [(name, times)] = Counter(case.name for case in cases).most_common(1)
     if times > 1:
@@ -98,12 +98,12 @@ def read_cases(file: Path) -> list[Case]:
 
 
 def read_comments(file: Path) -> dict[str, list[CaseComment]]:
-    """Another reviewer's, by the name of the case."""
-    return _read(file, TypeAdapter(dict[str, list[CaseComment]]))
+    """Read another reviewer's comments, keyed by the name of the case."""
+    return _read_json(file, TypeAdapter(dict[str, list[CaseComment]]))
 
 
 def find_clone(case: Case, clones: Path) -> Repository:
-    """`owner/name` lies in the folder of that path, or of that name, or is `clones` itself."""
+    """Find `owner/name` at `clones/owner/name`, at `clones/name`, or at `clones` itself."""
     name = case.repository.rpartition("/")[2]
     for folder in (clones / case.repository, clones / name):
         if (folder / ".git").exists() or (folder / "HEAD").is_file():
@@ -113,7 +113,7 @@ def find_clone(case: Case, clones: Path) -> Repository:
     raise DiffproofError(f"There is no clone at {clones / case.repository}; see --clones.")
 
 
-def _read(file: Path, shape: TypeAdapter[T]) -> T:
+def _read_json(file: Path, shape: TypeAdapter[T]) -> T:
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_FILE_SIZE + 1)

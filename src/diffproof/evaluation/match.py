@@ -1,4 +1,4 @@
-"""Which of a case's labels each remark says again: by place alone, or by a judge's reading."""
+"""Matching a reviewer's comments with a case's labels, by location or with a model as judge."""
 
 from collections.abc import Callable, Sequence
 
@@ -30,7 +30,7 @@ class Matches(BaseModel):
 
 
 def match_by_place(attempt: ReviewerResult, case: Case) -> ReviewerResult:
-    """Only the nearest labels count, or a comment would also claim its neighbour's."""
+    """Match each comment with only its nearest labels, so that it cannot claim a neighbour's."""
 
     def distance(place: CaseLocation, label: Label) -> float:
         return min(place.distance(each) for each in label.places)
@@ -39,18 +39,22 @@ def match_by_place(attempt: ReviewerResult, case: Case) -> ReviewerResult:
         others = (distance(place, other) for other in (*case.expected, *case.rejected))
         return distance(place, label) <= min(MARGIN, *others)
 
-    def is_there(remark: ReviewerComment, label: Label) -> bool:
-        return any(is_nearest(place, label) for place in remark.places)
+    def is_there(comment: ReviewerComment, label: Label) -> bool:
+        return any(is_nearest(place, label) for place in comment.places)
 
-    return _matched(attempt, case, is_there)
+    return _record_matches(attempt, case, is_there)
 
 
 async def match_by_meaning(
     attempt: ReviewerResult, case: Case, ctx: ReviewContext
 ) -> ReviewerResult:
-    """Both lists are in the order of their lines: the judge is not told who said or vetted what."""
-    labels = sorted({*case.expected, *case.rejected}, key=_position)
-    remarks = sorted(set(attempt.remarks), key=_position)
+    """Ask the judge which comments match which labels.
+
+    Both lists are sorted by line, so that the judge cannot tell who wrote a comment, or whether a
+    label was expected or rejected.
+    """
+    labels = sorted({*case.expected, *case.rejected}, key=_get_sort_key)
+    remarks = sorted(set(attempt.remarks), key=_get_sort_key)
     if not labels or not remarks:
         return attempt
 
@@ -73,24 +77,27 @@ async def match_by_meaning(
     if not is_whole(answer):
         raise ModelUnavailable("the judge passed over some comments")
     pairs = {(match.index, same) for match in answer.matches for same in match.same_as}
-    return _matched(
+    return _record_matches(
         attempt, case, lambda r, label: (remarks.index(r), labels.index(label)) in pairs
     )
 
 
-def _position(comment: CaseComment) -> tuple[str, int, str]:
+def _get_sort_key(comment: CaseComment) -> tuple[str, int, str]:
     return comment.path, comment.start_line, comment.text
 
 
-def _matched(
+def _record_matches(
     attempt: ReviewerResult, case: Case, same: Callable[[ReviewerComment, Label], bool]
 ) -> ReviewerResult:
-    def among(labels: Sequence[Label], remark: ReviewerComment) -> tuple[int, ...]:
-        return tuple(index for index, label in enumerate(labels) if same(remark, label))
+    def find_matching(labels: Sequence[Label], comment: ReviewerComment) -> tuple[int, ...]:
+        return tuple(index for index, label in enumerate(labels) if same(comment, label))
 
     return attempt.copy_with(
         remarks=tuple(
-            each.copy_with(expected=among(case.expected, each), rejected=among(case.rejected, each))
+            each.copy_with(
+                expected=find_matching(case.expected, each),
+                rejected=find_matching(case.rejected, each),
+            )
             for each in attempt.remarks
         )
     )

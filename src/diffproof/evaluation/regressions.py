@@ -1,4 +1,4 @@
-"""Cases made from bug fixes: undoing one, without its tests, is a change with a real bug."""
+"""Making cases from bug fixes. Undoing a fix, without its tests, is a change with a real bug."""
 
 import os
 import re
@@ -16,13 +16,13 @@ from diffproof.git.run import Git, decode_path
 MAX_COMMITS = 5000
 MAX_FILES = 3
 MAX_LINES = 50
-_SAYS_IT_FIXES = r"\b(fix(es|ed)?|bug(fix)?|crash(es)?|regression)\b"
-_IS_NO_BUG = (
+_FIX_WORDS = r"\b(fix(es|ed)?|bug(fix)?|crash(es)?|regression)\b"
+_NON_BUG_WORDS = (
     r"\b(typos?|lint(er|ing)?|format(ting)?|docs?|docstrings?|tests?|flaky|ci|revert"
     r"|flake8|pylint|eslint|mypy|review comments?)\b"
 )
-# The same fix then always gives the same commits, and so the same prompts.
-_NOBODY = {
+# With a fixed author and date, one fix always gives the same commits, and so the same prompts.
+_FIXED_IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in {"NAME": "diffproof", "EMAIL": "", "DATE": "2000-01-01T00:00:00Z"}.items()
@@ -41,7 +41,7 @@ class FileEdit:
 
 
 def mine(repository: Repository, revision: str) -> Iterator[Case]:
-    """Small commits that say they fix something, and change a test as well. Newest first."""
+    """Yield cases, newest first, from small commits that claim a fix and also change a test."""
     name = "/".join(repository.key.split("/")[-2:]) if _has_an_origin(repository) else None
     log = repository.git.run(
         "rev-list",
@@ -53,9 +53,9 @@ def mine(repository: Repository, revision: str) -> Iterator[Case]:
         repository.commit(revision),
     )
     for commit, _, subject in (e.partition(" ") for e in decode_path(log).split("\0")[1::2]):
-        if not re.search(_SAYS_IT_FIXES, subject, re.I) or re.search(_IS_NO_BUG, subject, re.I):
+        if not re.search(_FIX_WORDS, subject, re.I) or re.search(_NON_BUG_WORDS, subject, re.I):
             continue
-        edits = _edits(repository.git, commit)
+        edits = _list_edits(repository.git, commit)
         sizes = [edit.lines or MAX_LINES + 1 for edit in edits if edit.is_source]
         is_small = 0 < len(sizes) <= MAX_FILES and sum(sizes) <= MAX_LINES
         if is_small and any(is_test(edit.path) for edit in edits):
@@ -64,11 +64,15 @@ def mine(repository: Repository, revision: str) -> Iterator[Case]:
 
 
 def label_case(case: Case, repository: Repository) -> Case:
-    """Unless it has labels, it gets one: the fix's message, on the lines that it changed."""
+    """Give a case that has no labels one: the fix's message, on the lines that the fix changed."""
     if case.expected or not case.fix:
         return case
     git, fix = repository.git, repository.commit(case.fix)
-    places = [place for path in _sources(git, fix) for place in _places(git, fix, path)]
+    places = [
+        place
+        for path in _list_source_files(git, fix)
+        for place in _find_changed_lines(git, fix, path)
+    ]
     if not places:
         raise DiffproofError(f"{fix[:12]} changes no lines of source, so there is nothing to undo.")
     text = f"The bug that a later commit fixed, saying: {mask(repository.messages(f'{fix}^', fix))}"
@@ -77,12 +81,15 @@ def label_case(case: Case, repository: Repository) -> Case:
 
 
 def undo_fix(repository: Repository, fix: str, scratch: Path) -> tuple[str, str]:
-    """The base and the head, in a new repository at `scratch`. Neither has the fix's tests."""
+    """Create a repository at `scratch`, and return a base with the fix and a head without it.
+
+    Neither commit has the fix's tests.
+    """
     fix = repository.commit(fix)
-    before, sources = repository.commit(f"{fix}^"), _sources(repository.git, fix)
+    before, sources = repository.commit(f"{fix}^"), _list_source_files(repository.git, fix)
     if not sources:
         raise DiffproofError(f"{fix[:12]} changes no source, so there is nothing to undo.")
-    git = Git(scratch).using(**_NOBODY, GIT_LITERAL_PATHSPECS="1")
+    git = Git(scratch).using(**_FIXED_IDENTITY, GIT_LITERAL_PATHSPECS="1")
     hashes = repository.git.line("rev-parse", "--show-object-format")
     git.run("init", "--quiet", "--template=", f"--object-format={hashes}")
     (scratch / ".git/objects/info/alternates").write_bytes(bytes(repository.objects.resolve()))
@@ -98,7 +105,7 @@ def _has_an_origin(repository: Repository) -> bool:
     return not Path(repository.key).is_absolute()
 
 
-def _edits(git: Git, commit: str) -> list[FileEdit]:
+def _list_edits(git: Git, commit: str) -> list[FileEdit]:
     rows = git.records("diff-tree", "-r", "-z", "--numstat", "--no-renames", f"{commit}^", commit)
     return [
         FileEdit(os.fsdecode(path), int(added) + int(removed) if added.isdigit() else None)
@@ -106,11 +113,11 @@ def _edits(git: Git, commit: str) -> list[FileEdit]:
     ]
 
 
-def _sources(git: Git, fix: str) -> list[str]:
-    return [edit.path for edit in _edits(git, fix) if edit.is_source]
+def _list_source_files(git: Git, fix: str) -> list[str]:
+    return [edit.path for edit in _list_edits(git, fix) if edit.is_source]
 
 
-def _places(git: Git, fix: str, path: str) -> Iterator[CaseLocation]:
+def _find_changed_lines(git: Git, fix: str, path: str) -> Iterator[CaseLocation]:
     literal = git.using(GIT_LITERAL_PATHSPECS="1")
     patch = literal.run("diff-tree", "-r", "-U0", "--no-renames", fix, f"{fix}^", "--", path)
     for start, length in re.findall(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", patch):

@@ -1,4 +1,4 @@
-"""Reviewing what a repository has already merged, to see what its team would have met."""
+"""Reviewing changes that are already merged, to show what the team would have been told."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from diffproof.git.repository import Repository
 from diffproof.git.run import decode_path
 
 
-class Merged(Record):
+class MergedChange(Record):
     commit: str
     subject: str
     attempt: ReviewerResult
@@ -22,16 +22,16 @@ class Replay(Record):
     repository: str
     model: str | None
     burden: ReviewLoad
-    changes: tuple[Merged, ...]
+    changes: tuple[MergedChange, ...]
     failures: tuple[FailedReview, ...]
 
 
 def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int) -> Replay:
-    """A change is one step of the first-parent history: a merge, or a squashed or plain commit."""
+    """Review the last changes. Each is a first-parent commit: a merge, squash or plain commit."""
 
-    def review(commit: str, parent: str, subject: str) -> Merged:
+    def review(commit: str, parent: str, subject: str) -> MergedChange:
         done = batch.review(batch.request_for(repository.root, parent, commit))
-        return Merged(commit=commit, subject=mask(subject), attempt=ReviewerResult.of(done))
+        return MergedChange(commit=commit, subject=mask(subject), attempt=ReviewerResult.of(done))
 
     log = repository.git.run(
         "rev-list",

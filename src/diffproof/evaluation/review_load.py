@@ -1,4 +1,4 @@
-"""What a reviewer asks of a team, whether or not it is right."""
+"""How much attention, time and money a reviewer costs, whether or not it is right."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -8,7 +8,7 @@ from diffproof.evaluation.attempt import ReviewerResult
 
 
 class ReviewLoad(Record):
-    """Tokens and dollars include what the journal's answers first cost. Null is not known."""
+    """Tokens and dollars include the original cost of replayed answers. Null means unknown."""
 
     changes: int
     median_comments: float
@@ -25,7 +25,7 @@ def measure_review_load(attempts: Sequence[ReviewerResult]) -> ReviewLoad:
     usages = [attempt.usage for attempt in attempts if attempt.usage]
     costs = [usage.full_cost for usage in usages]
     seconds = [attempt.seconds for attempt in attempts if attempt.seconds is not None]
-    ran_here = len(usages) == len(attempts)  # Of another tool, only the comments are known.
+    ran_here = len(usages) == len(attempts)  # For another tool, only the comments are known.
     return ReviewLoad(
         changes=len(attempts),
         median_comments=median(comments),

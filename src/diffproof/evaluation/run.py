@@ -1,4 +1,4 @@
-"""Putting each case to the swarm and its rivals, and matching what they say with its labels."""
+"""Running diffproof and the other reviewers on each case, and matching comments with labels."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -30,42 +30,42 @@ class EvaluationRun:
     judge: str | None
 
     def run(self, cases: Sequence[tuple[Case, Repository]]) -> Evaluation:
-        self._check(cases)
+        self._check_other_reviewers(cases)
         outcomes, failures = self.batch.run(
-            {case.name: partial(self._try, case, clone) for case, clone in cases}
+            {case.name: partial(self._evaluate_case, case, clone) for case, clone in cases}
         )
         model = None if self.batch.request.no_model else self.batch.app_context.settings.model
         return build_evaluation(outcomes, failures, model, self.judge)
 
-    def _check(self, cases: Sequence[tuple[Case, Repository]]) -> None:
-        """Before anything is paid for."""
+    def _check_other_reviewers(self, cases: Sequence[tuple[Case, Repository]]) -> None:
+        """Check the other reviewers' files before any model call is paid for."""
         for name, comments in self.others.items():
             if name in (OURS, BASELINE):
                 raise DiffproofError(f"A reviewer is named after its file; rename {name}.")
             for case in (case for case, _ in cases if case.name not in comments):
                 raise DiffproofError(f"{name} has no entry for {case.name}; give it a list.")
 
-    def _try(self, case: Case, clone: Repository) -> CaseOutcome:
+    def _evaluate_case(self, case: Case, clone: Repository) -> CaseOutcome:
         case = label_case(case, clone)
         with ExitStack() as stack:
             if case.fix:
                 folder = stack.enter_context(scratch_folder())
                 commits = undo_fix(clone, case.fix, folder)
-            else:  # As commits, since a branch's review would build on its last one.
+            else:  # Use commit ids, because a branch's review would build on its previous review.
                 folder = clone.root
                 commits = clone.commit(case.base or ""), clone.commit(case.head or "")
             request = self.batch.request_for(folder, *commits)
             attempts = {OURS: ReviewerResult.of(self.batch.review(request))}
             for name, comments in self.others.items():
-                said = (ReviewerComment(**each.model_dump()) for each in comments[case.name])
-                attempts[name] = ReviewerResult(remarks=tuple(said))
+                converted = (ReviewerComment(**each.model_dump()) for each in comments[case.name])
+                attempts[name] = ReviewerResult(remarks=tuple(converted))
             if self.with_baseline or self.judge:
-                attempts = self._with_a_model(case, attempts, request)
+                attempts = self._run_baseline_and_judge(case, attempts, request)
         if not self.judge:
             attempts = {name: match_by_place(attempt, case) for name, attempt in attempts.items()}
         return CaseOutcome(name=case.name, case=case, attempts=attempts)
 
-    def _with_a_model(
+    def _run_baseline_and_judge(
         self, case: Case, attempts: dict[str, ReviewerResult], request: Request
     ) -> dict[str, ReviewerResult]:
         async def ask(ctx: ReviewContext) -> dict[str, ReviewerResult]:
@@ -83,5 +83,5 @@ class EvaluationRun:
             model=app_context.settings.model or self.judge,
             models={JUDGE: self.judge} if self.judge else {},
         )
-        with open_side_task(replace(app_context, settings=settings), request) as aside:
-            return asyncio.run(app_context.unless_stopped(aside.connected(ask(aside.ctx))))
+        with open_side_task(replace(app_context, settings=settings), request) as side_task:
+            return asyncio.run(app_context.unless_stopped(side_task.connected(ask(side_task.ctx))))

@@ -1,4 +1,4 @@
-"""Precision, recall and F1, and where in the pipeline they were won or lost."""
+"""Precision, recall and F1, in total and for each stage and role."""
 
 import random
 from collections import Counter
@@ -22,24 +22,24 @@ class CaseOutcome(Record):
     case: Case
     attempts: dict[str, ReviewerResult]
 
-    def hits(self, remark: ReviewerComment) -> set[int]:
-        """The expected labels that it matches, apart from those on readability."""
-        return {n for n in remark.expected if not self.case.expected[n].is_about_readability}
+    def hits(self, comment: ReviewerComment) -> set[int]:
+        """Return the expected labels that the comment matches, except those on readability."""
+        return {n for n in comment.expected if not self.case.expected[n].is_about_readability}
 
-    def counts(self, remark: ReviewerComment) -> bool:
-        """One that matches only labels on readability is neither right nor wrong."""
-        return bool(self.hits(remark)) or not remark.expected
+    def counts(self, comment: ReviewerComment) -> bool:
+        """Return False if the comment matches only readability labels, and so is not scored."""
+        return bool(self.hits(comment)) or not comment.expected
 
     def found(self, remarks: Iterable[ReviewerComment]) -> set[int]:
-        return {label for remark in remarks for label in self.hits(remark)}
+        return {label for comment in remarks for label in self.hits(comment)}
 
     def marked(self, reviewer: str) -> Iterator[tuple[ReviewerComment, bool]]:
-        """Each shown remark, and whether it is right. Saying a thing a second time is not."""
+        """Yield each shown comment and whether it is right. A repeated point counts as wrong."""
         said: set[int] = set()
-        for remark in self.attempts[reviewer].shown:
-            if self.counts(remark):
-                yield remark, not self.hits(remark) <= said
-            said |= self.hits(remark)
+        for comment in self.attempts[reviewer].shown:
+            if self.counts(comment):
+                yield comment, not self.hits(comment) <= said
+            said |= self.hits(comment)
 
 
 class Share(Record):
@@ -48,12 +48,12 @@ class Share(Record):
 
 
 class Figure(Record):
-    """With its 95% interval, from drawing the cases again with replacement."""
+    """A value with its 95% interval, from resampling the cases with replacement."""
 
     value: float
     low: float | None = None
     high: float | None = None
-    """With `low`, null for a single case."""
+    """`low` and `high` are null if there is only one case."""
 
 
 class Score(Record):
@@ -66,7 +66,7 @@ class Score(Record):
     """Null if nothing was expected."""
     f1: Figure | None
     our_lead: Figure | None
-    """diffproof's F1 less this one's, on the same draws."""
+    """diffproof's F1 minus this reviewer's, on the same resamples."""
     rejected_repeated: Share
     recall_by_category: dict[str, Share]
     precision_by_category: dict[str, Share]
@@ -75,33 +75,33 @@ class Score(Record):
 
 
 class StageScore(Record):
-    """The candidates that ended one way."""
+    """The findings that had one outcome: shown, or withheld for one reason."""
 
     outcome: Reason | Literal["shown"]
     right: int
     wrong: int
     lost: int
-    """Expected labels that these matched, and no shown remark did."""
+    """The number of expected labels that these findings matched and no shown comment did."""
 
 
 class RoleScore(Record):
     name: str
     raised: int
     shown: Share
-    """Of the shown remarks that it had a part in, those that are right."""
+    """How many of the shown comments that this role contributed to are right."""
     found_alone: int
 
 
 class Evaluation(Record):
     model: str | None
     judge: str | None
-    """Null if remarks were matched by place alone."""
+    """Null if the comments were matched by location alone."""
     scores: tuple[Score, ...]
     funnel: tuple[StageScore, ...]
     roles: tuple[RoleScore, ...]
     outcomes: tuple[CaseOutcome, ...]
     failures: tuple[FailedReview, ...]
-    """These cases count for no reviewer."""
+    """These cases are left out of every reviewer's score."""
 
 
 class _Counts(NamedTuple):
@@ -135,56 +135,56 @@ def build_evaluation(
     return Evaluation(
         model=model,
         judge=judge,
-        scores=tuple(_score(reviewer, outcomes) for reviewer in reviewers),
-        funnel=tuple(_funnel(outcomes)),
-        roles=tuple(_roles(outcomes)),
+        scores=tuple(_score_reviewer(reviewer, outcomes) for reviewer in reviewers),
+        funnel=tuple(_score_stages(outcomes)),
+        roles=tuple(_score_roles(outcomes)),
         outcomes=tuple(outcomes),
         failures=tuple(failures),
     )
 
 
-def _score(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
-    draws = _draws(reviewer, outcomes)
+def _score_reviewer(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
+    draws = _resample(reviewer, outcomes)
     marked = [pair for outcome in outcomes for pair in outcome.marked(reviewer)]
     shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in outcomes]
-    leads = map(_Counts.lead, _draws(OURS, outcomes), draws)
+    leads = map(_Counts.lead, _resample(OURS, outcomes), draws)
     return Score(
         reviewer=reviewer,
         right=Share(part=draws[0].right, whole=draws[0].shown),
         found=Share(part=draws[0].found, whole=draws[0].expected),
-        precision=_figure(map(_Counts.precision, draws)),
-        recall=_figure(map(_Counts.recall, draws)),
-        f1=_figure(map(_Counts.f1, draws)),
-        our_lead=None if reviewer == OURS else _figure(leads),
+        precision=_build_figure(map(_Counts.precision, draws)),
+        recall=_build_figure(map(_Counts.recall, draws)),
+        f1=_build_figure(map(_Counts.f1, draws)),
+        our_lead=None if reviewer == OURS else _build_figure(leads),
         rejected_repeated=Share(
             part=sum(len({n for each in said for n in each.rejected}) for _, said in shown),
             whole=sum(len(case.rejected) for case, _ in shown),
         ),
-        recall_by_category=_shares(
+        recall_by_category=_count_shares(
             (label.category, any(n in each.expected for each in said))
             for case, said in shown
             for n, label in enumerate(case.expected)
         ),
-        precision_by_category=_shares((each.category, is_right) for each, is_right in marked),
-        precision_by_standing=_shares((each.standing, is_right) for each, is_right in marked),
+        precision_by_category=_count_shares((each.category, is_right) for each, is_right in marked),
+        precision_by_standing=_count_shares((each.standing, is_right) for each, is_right in marked),
         burden=measure_review_load([outcome.attempts[reviewer] for outcome in outcomes]),
     )
 
 
-def _draws(reviewer: str, outcomes: Sequence[CaseOutcome]) -> list[_Counts]:
-    """The first is of the cases as they are. Every reviewer gets the same draws."""
+def _resample(reviewer: str, outcomes: Sequence[CaseOutcome]) -> list[_Counts]:
+    """Return the counts of the real cases, then of each resample. All reviewers share the seed."""
     tallies = []
     for outcome in outcomes:
         marks = [is_right for _, is_right in outcome.marked(reviewer)]
         found = outcome.found(outcome.attempts[reviewer].shown)
         expected = sum(not label.is_about_readability for label in outcome.case.expected)
         tallies.append(_Counts(sum(marks), len(marks), len(found), expected))
-    chance, times = random.Random(0), RESAMPLES if len(tallies) > 1 else 0
-    draws = [tallies, *(chance.choices(tallies, k=len(tallies)) for _ in range(times))]
+    generator, times = random.Random(0), RESAMPLES if len(tallies) > 1 else 0
+    draws = [tallies, *(generator.choices(tallies, k=len(tallies)) for _ in range(times))]
     return [_Counts(*map(sum, zip(*draw, strict=True))) for draw in draws]
 
 
-def _figure(draws: Iterable[float | None]) -> Figure | None:
+def _build_figure(draws: Iterable[float | None]) -> Figure | None:
     value, *others = draws
     if value is None:
         return None
@@ -194,7 +194,7 @@ def _figure(draws: Iterable[float | None]) -> Figure | None:
     return Figure(value=value, low=low, high=high)
 
 
-def _shares(marked: Iterable[tuple[str | None, bool]]) -> dict[str, Share]:
+def _count_shares(marked: Iterable[tuple[str | None, bool]]) -> dict[str, Share]:
     counts = Counter(marked)
     return {
         name: Share(part=counts[name, True], whole=counts[name, True] + counts[name, False])
@@ -202,13 +202,13 @@ def _shares(marked: Iterable[tuple[str | None, bool]]) -> dict[str, Share]:
     }
 
 
-def _funnel(outcomes: Sequence[CaseOutcome]) -> Iterator[StageScore]:
+def _score_stages(outcomes: Sequence[CaseOutcome]) -> Iterator[StageScore]:
     for reason in (*Reason, None):
         right = wrong = lost = 0
         for outcome in outcomes:
             ours = outcome.attempts[OURS]
-            ended = [remark for remark in ours.remarks if remark.withheld is reason]
-            if reason is None:  # As for precision, so a repeat is wrong.
+            ended = [comment for comment in ours.remarks if comment.withheld is reason]
+            if reason is None:  # Count as precision does, so a repeated point is wrong.
                 marks = [is_right for _, is_right in outcome.marked(OURS)]
             else:
                 marks = [bool(outcome.hits(r)) for r in ended if outcome.counts(r)]
@@ -219,17 +219,19 @@ def _funnel(outcomes: Sequence[CaseOutcome]) -> Iterator[StageScore]:
             yield StageScore(outcome=reason or "shown", right=right, wrong=wrong, lost=lost)
 
 
-def _roles(outcomes: Sequence[CaseOutcome]) -> Iterator[RoleScore]:
+def _score_roles(outcomes: Sequence[CaseOutcome]) -> Iterator[RoleScore]:
     raised: Counter[str] = Counter()
     alone: Counter[str] = Counter()
     for outcome in outcomes:
         ours = outcome.attempts[OURS]
-        raised.update(remark.sources[0] for remark in ours.remarks)
+        raised.update(comment.sources[0] for comment in ours.remarks)
         for label in outcome.found(ours.shown):
             finders = {s for each in ours.remarks if label in each.expected for s in each.sources}
             alone.update(finders if len(finders) == 1 else ())
     marked = (pair for outcome in outcomes for pair in outcome.marked(OURS))
-    shown = _shares((source, is_right) for each, is_right in marked for source in each.sources)
+    shown = _count_shares(
+        (source, is_right) for each, is_right in marked for source in each.sources
+    )
     for name, times in raised.most_common():
         share = shown.get(name, Share(part=0, whole=0))
         yield RoleScore(name=name, raised=times, shown=share, found_alone=alone[name])

@@ -1,4 +1,7 @@
-"""HTTP to one forge: paced, bounded, and never to another origin."""
+"""The HTTP client for one forge.
+
+It spaces out writes, retries, limits time and size, and follows no redirect to another origin.
+"""
 
 import json
 import time
@@ -21,15 +24,15 @@ Sleep = Callable[[float], None]
 TIMEOUT_SECONDS = 30.0
 MAX_WAIT_SECONDS = 180.0
 MAX_PAGES = 100
-_BACKOFF = (2.0, 4.0, 8.0)
-MAX_DETOURS = 6
+_BACKOFF_SECONDS = (2.0, 4.0, 8.0)
+MAX_ATTEMPTS_PER_REQUEST = 6
 MAX_ANSWER_SIZE = 50_000_000
 _SLEEP = time.sleep
 _tls = cache(httpx2.create_ssl_context)  # Reading the certificates takes 30 ms.
 
 
 class Api:
-    """A path is joined to `url`. `variable` names the credentials in errors."""
+    """Paths are relative to `url`. Error messages refer to the credentials as `variable`."""
 
     def __init__(
         self,
@@ -63,35 +66,35 @@ class Api:
         return self._read(path, query).fields
 
     def pages(self, path: str, **query: str | int) -> list[Fields]:
-        """A whole list. Pages are asked for by number, so no URL in a Link header is followed."""
+        """Fetch all of a list's pages. They are requested by number, never by a Link's URL."""
         items: list[Fields] = []
         for page in range(1, MAX_PAGES + 1):
-            answer = self._read(path, {**query, **self._page_size, "page": page})
-            items += (found := answer.fields.each())
-            if not found or not answer.has_more(len(items)):
+            response = self._read(path, {**query, **self._page_size, "page": page})
+            items += (found := response.fields.each())
+            if not found or not response.has_more(len(items)):
                 return items
         raise too_many_pages(path)
 
     def send(self, method: str, path: str, body: object = None, *, is_write: bool = True) -> Fields:
-        """One attempt, for use inside `retrying`."""
-        return self._request(method, self._address(path, {}), body, is_write).fields
+        """Send a request once. Call this inside `retrying`."""
+        return self._request(method, self._build_url(path, {}), body, is_write).fields
 
     def write(self, method: str, path: str, body: object) -> Fields:
-        """A write that does no harm if it happens twice."""
+        """Send a write, with retries. It must be one that does no harm if it happens twice."""
         return self.retrying(lambda: self.send(method, path, body))
 
     def retrying(
         self, attempt: Callable[[], T], read_back: Callable[[], T | None] | None = None
     ) -> T:
-        """Repeat an attempt whose outcome is unknown, unless reading back finds its result."""
-        pauses = list(_BACKOFF)
+        """Repeat an attempt whose outcome is unknown, unless `read_back` finds that it worked."""
+        pauses = list(_BACKOFF_SECONDS)
         while True:
             try:
                 return attempt()
             except Unavailable as error:
                 error.is_final = error.is_final or not pauses
                 if not error.is_final:
-                    # Before reading back, since a write may land after its gateway has given up.
+                    # Wait first: a write may take effect after the gateway has timed out.
                     self._sleep(pauses.pop(0))
                 if read_back and (result := read_back()) is not None:
                     return result
@@ -99,38 +102,42 @@ class Api:
                     raise
 
     def _read(self, path: str, query: Mapping[str, str | int]) -> ForgeResponse:
-        return self.retrying(lambda: self._request("GET", self._address(path, query), None, False))
+        return self.retrying(
+            lambda: self._request("GET", self._build_url(path, query), None, False)
+        )
 
-    def _address(self, path: str, query: Mapping[str, str | int]) -> httpx2.URL:
-        # Joining resolves "..", by which GitHub Enterprise's GraphQL is reached from its REST.
+    def _build_url(self, path: str, query: Mapping[str, str | int]) -> httpx2.URL:
+        # Joining resolves "..", which leads from GitHub Enterprise's REST API to its GraphQL API.
         url = httpx2.URL(f"{self._url}/").join(path.removeprefix("/"))
         return url.copy_merge_params(query) if query else url
 
     def _request(self, method: str, url: httpx2.URL, body: object, is_write: bool) -> ForgeResponse:
         waited = 0.0
-        for _ in range(MAX_DETOURS):
+        for _ in range(MAX_ATTEMPTS_PER_REQUEST):
             token = self.token_for_writing() if is_write else self.token()
             if is_write and (early := self._next_write - time.monotonic()) > 0:
                 self._sleep(early)
             if is_write:
                 self.before_each_write()
             try:
-                answer = self._exchange(method, url, body, token)
+                response = self._exchange(method, url, body, token)
             finally:
                 if is_write:
                     self._next_write = time.monotonic() + self._write_gap
-            if (wait := answer.wait) is not None:
+            if (wait := response.wait) is not None:
                 if (waited := waited + wait) > MAX_WAIT_SECONDS:
                     break
                 self._sleep(wait)
-            elif 300 <= answer.status < 400:
-                url = _redirected(url, answer, keeps_method=method == "GET")
-            elif answer.status < 300:
-                return answer
+            elif 300 <= response.status < 400:
+                url = _get_redirect_target(url, response, keeps_method=method == "GET")
+            elif response.status < 300:
+                return response
             else:
-                raise build_error(answer, _safe(answer.complaint, token), is_write, self._variable)
+                raise build_error(
+                    response, _mask_and_shorten(response.reason, token), is_write, self._variable
+                )
         if wait is None:
-            raise ForgeError(f"{answer.request} keeps redirecting; check the forge's address.")
+            raise ForgeError(f"{response.request} keeps redirecting; check the forge's address.")
         remedy = f"try again in {wait:.0f} s" if token else f"set {self._variable} to raise it"
         raise RateLimited(f"{url.host}'s rate limit is reached; {remedy}.")
 
@@ -145,17 +152,17 @@ class Api:
         content = bytearray()
         deadline = time.monotonic() + 2 * TIMEOUT_SECONDS
         try:
-            with self._client.stream(method, url, content=data, headers=headers) as response:
-                for chunk in response.iter_bytes():
+            with self._client.stream(method, url, content=data, headers=headers) as stream:
+                for chunk in stream.iter_bytes():
                     content += chunk
                     if len(content) > MAX_ANSWER_SIZE or time.monotonic() > deadline:
                         raise httpx2.ReadError("the answer is too large or too slow")
         except httpx2.HTTPError as error:
-            cause = _safe(str(error), token) or type(error).__name__
+            cause = _mask_and_shorten(str(error), token) or type(error).__name__
             raise Unavailable(
                 f"{request} failed ({cause}); check the address and the network."
             ) from None
-        return ForgeResponse(request, response.status_code, response.headers, bytes(content))
+        return ForgeResponse(request, stream.status_code, stream.headers, bytes(content))
 
 
 def too_many_pages(what: str) -> ForgeError:
@@ -165,17 +172,19 @@ def too_many_pages(what: str) -> ForgeError:
     )
 
 
-def _redirected(url: httpx2.URL, answer: ForgeResponse, keeps_method: bool) -> httpx2.URL:
-    """Where a renamed repository has gone."""
-    target = url.join(answer.headers.get("location", ""))
+def _get_redirect_target(
+    url: httpx2.URL, response: ForgeResponse, keeps_method: bool
+) -> httpx2.URL:
+    """Return the target of a redirect, such as a renamed repository's, if it is safe to follow."""
+    target = url.join(response.headers.get("location", ""))
     is_same = (target.scheme, target.netloc, target.userinfo) == (url.scheme, url.netloc, b"")
-    if is_same and (keeps_method or answer.status in (307, 308)):
+    if is_same and (keeps_method or response.status in (307, 308)):
         return target
     raise ForgeError(
-        f"{answer.request} redirects to {target.scheme}://{target.netloc.decode()}, which is not "
+        f"{response.request} redirects to {target.scheme}://{target.netloc.decode()}, which is not "
         "followed; use the present address of the forge and of the repository."
     )
 
 
-def _safe(text: str, token: str | None) -> str:
+def _mask_and_shorten(text: str, token: str | None) -> str:
     return shorten(mask_with(text, [token or ""]), 300)

@@ -1,4 +1,4 @@
-"""What every forge can do."""
+"""The interface of a forge's client."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -18,24 +18,30 @@ from diffproof.domain.forge import (
 
 
 class Forge(Protocol):
-    """One repository, for one thread. Text is posted as given: make it safe and short first."""
+    """A client for one repository. Do not share it between threads.
+
+    Text is posted as given, so the caller must escape it and keep it within `largest_body`.
+    """
 
     host: Host
     repository: str
     largest_body: int
-    """In bytes of UTF-8."""
+    """The size limit of a comment, in bytes of UTF-8."""
 
     def suggestion_fence(self, lines: int) -> str | None:
-        """What follows the backticks of a one-click suggestion, on a note of this many lines."""
+        """Return the code fence's label for a one-click suggestion that replaces this many lines.
+
+        Return None if the forge cannot offer one.
+        """
 
     def before_each_write(self, check: Callable[[], None]) -> None:
-        """It is called just before each write is sent, and stops that by raising."""
+        """Register a check that runs just before each write, and can raise to prevent it."""
 
     def bot(self) -> str | None:
-        """The author of what we write, or None without credentials."""
+        """Return the user name under which diffproof writes, or None without credentials."""
 
     def remote(self) -> Remote:
-        """Ask just before git runs: an App's token expires."""
+        """Return what git needs to connect. Call it just before git runs, as tokens can expire."""
 
     def default_branch(self) -> str: ...
 
@@ -44,21 +50,21 @@ class Forge(Protocol):
     def pull_request(self, number: int) -> PullRequest: ...
 
     def open_heads(self) -> list[PullHead]:
-        """The head of every open pull request.
+        """Return the head commit of every open pull request.
 
-        GitHub's list for one commit leaves out the open ones once the default branch has that
-        commit, and Gitea's has only the merged one, so neither can be used for the gate.
+        The gate cannot use the forges' lists of one commit's pull requests. GitHub's leaves out the
+        open ones once the default branch has that commit, and Gitea's has only the merged one.
         """
 
     def issue(self, number: int) -> Issue: ...
 
     def comments(self, number: int) -> list[Comment]:
-        """A pull request's published comments, top-level and inline, oldest first."""
+        """Return a pull request's published comments, top-level and inline, oldest first."""
 
     def thumbs(self, comment: Comment) -> list[Thumb]: ...
 
     def approvals(self, number: int) -> list[ApprovingReview]:
-        """The approvals that still stand, whatever access their users have."""
+        """Return the approvals that are still in force, without checking their users' access."""
 
     def comment(self, number: int, body: str) -> Comment: ...
 
@@ -68,18 +74,18 @@ class Forge(Protocol):
         """Delete one comment. Raises `NotFound` if it is already gone."""
 
     def reply(self, comment: Comment, body: str) -> Comment:
-        """In the comment's thread, or at the top level if it has none."""
+        """Reply in the comment's thread, or at the top level if it has none."""
 
     def review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         """Post the notes as one review that neither approves nor rejects. Raises `BadAnchor`."""
 
     def resolve(self, comment: Comment) -> bool:
-        """Resolve the comment's thread. False if that is refused or cannot be done."""
+        """Resolve the comment's thread. Return False if that is refused or not supported."""
 
     def set_gate(self, number: int, commit: str, gate: GateStatus) -> None: ...
 
     def upload_sarif(self, ref: str, commit: str, sarif: str) -> bool:
-        """False if the forge or the repository does not take it."""
+        """Upload code scanning results. Return False if they are not accepted."""
 
     def open_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        """A new draft pull request, or the one already open from this branch."""
+        """Open a draft pull request, or return the one that is already open from this branch."""

@@ -1,4 +1,4 @@
-"""The ways in which a forge says no."""
+"""The errors that a forge's client raises."""
 
 from collections.abc import Sequence
 
@@ -11,18 +11,18 @@ class ForgeError(DiffproofError):
 
 
 class Unavailable(ForgeError):
-    """A server error or no answer. A write may have taken effect all the same."""
+    """The forge failed or did not answer. A write may still have taken effect."""
 
     is_final = False
-    """Its retries are used up, so an attempt that contains it is not repeated either."""
+    """True once the retries are used up. An enclosing retry loop then gives up too."""
 
 
 class RateLimited(ForgeError):
-    """The forge wants a longer wait than we give it."""
+    """The forge's rate limit asks for a longer wait than diffproof allows."""
 
 
 class Malformed(ForgeError):
-    """An answer or an event that lacks what the forge documents."""
+    """A response or an event does not have the shape that the forge documents."""
 
 
 class BadSignature(ForgeError):
@@ -30,11 +30,11 @@ class BadSignature(ForgeError):
 
 
 class Refused(ForgeError):
-    """The request had no effect, and would have none if repeated."""
+    """The forge rejected the request. It had no effect, and repeating it would not help."""
 
-    def __init__(self, message: str, complaint: str = "") -> None:
+    def __init__(self, message: str, reason: str = "") -> None:
         super().__init__(message)
-        self.complaint = complaint
+        self.reason = reason
 
 
 class NotFound(Refused):
@@ -46,24 +46,24 @@ class Forbidden(Refused):
 
 
 class ReadOnly(Forbidden):
-    """A write with a token that may not make it, or with none."""
+    """A write was attempted with no token, or with one that may not write."""
 
 
 class UnsentReview(Refused):
-    """A person uses the token's account and has begun a review, which ours would delete or send."""
+    """A person who uses the token's account has a draft review. Ours would delete or send it."""
 
     def __init__(self) -> None:
         super().__init__("The token's account has an unsent review here; send or discard it first.")
 
 
 class BadAnchor(Refused):
-    """A review was not posted, since a note lies outside the diff."""
+    """A review was not posted, because one of its inline comments is outside the diff."""
 
-    def __init__(self, notes: Sequence[InlineComment], complaint: str) -> None:
+    def __init__(self, notes: Sequence[InlineComment], reason: str) -> None:
         super().__init__(
-            f"The forge refused a review's inline comments ({complaint}); "
+            f"The forge refused a review's inline comments ({reason}); "
             "put those findings in the summary.",
-            complaint,
+            reason,
         )
         self.notes = tuple(notes)
-        """The notes at fault, or all of them where the forge does not say which."""
+        """The comments at fault, or all of them if the forge does not say which."""

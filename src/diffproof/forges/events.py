@@ -10,7 +10,7 @@ MAX_PAYLOAD_SIZE = 25 * 1024 * 1024
 
 
 def read_event(kind: str, name: str, payload: bytes) -> ForgeEvent | None:
-    """None for an event that does not concern us, such as a comment on an issue."""
+    """Parse an event. Return None if it needs no action, as with a comment on an issue."""
     source = f"The {shorten(name, 60)!r} event"
     if len(payload) > MAX_PAYLOAD_SIZE:
         raise Malformed(f"{source} is over 25 MB; send only events about pull requests.")

@@ -1,4 +1,4 @@
-"""Reading a forge's JSON, so that an odd shape is an error with a name and not a crash."""
+"""Reading a forge's JSON, so that an unexpected shape gives a clear error and not a crash."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def is_repository_name(name: str) -> bool:
 
 @dataclass(frozen=True, repr=False)
 class Fields:
-    """Each method takes a dotted path, in which the empty one is the value itself."""
+    """A JSON value. Each method takes a dotted path, and the empty path is the value itself."""
 
     value: object
     source: str
@@ -45,51 +45,51 @@ class Fields:
 
     def each(self, path: str = "") -> list["Fields"]:
         # Gitea writes an empty list as null.
-        items = [] if self.get(path) is None else self._typed(path, list, "a list")
+        items = [] if self.get(path) is None else self._get_typed(path, list, "a list")
         return [Fields(item, self.source) for item in items]
 
     def text(self, path: str, default: str | None = None) -> str:
         if default is not None and self.get(path) is None:
             return default
-        # JSON can spell half of a surrogate pair, which nothing can store or print.
-        return self._typed(path, str, "text").encode(errors="replace").decode()
+        # JSON can encode half of a surrogate pair, which could not be stored or printed.
+        return self._get_typed(path, str, "text").encode(errors="replace").decode()
 
     def user(self, path: str) -> str:
-        """All three forges show a deleted account under this name."""
+        """Return a user name. The forges show a deleted account as `ghost`."""
         return self.text(path, "ghost")
 
     def flag(self, path: str) -> bool:
         return self.get(path) is True
 
     def number(self, path: str) -> int:
-        number = self._typed(path, int, "a number")
+        number = self._get_typed(path, int, "a number")
         if not 0 <= number < 2**63:
-            raise self._lacks(path, "a number")
+            raise self._build_error(path, "a number")
         return number
 
     def commit(self, path: str) -> str:
         if not _COMMIT.fullmatch(commit := self.text(path)):
-            raise self._lacks(path, "a commit id")
+            raise self._build_error(path, "a commit id")
         return commit
 
     def repository(self, path: str) -> str:
         if not is_repository_name(name := self.text(path)):
-            raise self._lacks(path, "a repository's name")
+            raise self._build_error(path, "a repository's name")
         return name
 
     def time(self, path: str) -> datetime:
         try:
             return datetime.fromisoformat(self.text(path)).astimezone(UTC)
         except (ValueError, OverflowError):
-            raise self._lacks(path, "a time") from None
+            raise self._build_error(path, "a time") from None
 
-    def _typed(self, path: str, kind: type[T], name: str) -> T:
+    def _get_typed(self, path: str, kind: type[T], name: str) -> T:
         value = self.get(path)
         if not isinstance(value, kind) or isinstance(value, bool):
-            raise self._lacks(path, name)
+            raise self._build_error(path, name)
         return value
 
-    def _lacks(self, path: str, name: str) -> Malformed:
+    def _build_error(self, path: str, name: str) -> Malformed:
         return Malformed(
             f"{self.source} should have {name} at '{path or '.'}'; "
             "check that it comes from the kind of forge that is configured."

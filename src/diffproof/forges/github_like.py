@@ -1,4 +1,4 @@
-"""The part of GitHub's API that Gitea follows."""
+"""The code that GitHub and Gitea share, because Gitea follows much of GitHub's API."""
 
 import hashlib
 import hmac
@@ -56,7 +56,7 @@ class GitHubLikeForge(BaseForge):
 
     def approvals(self, number: int) -> list[ApprovingReview]:
         verdicts = ("APPROVED", "CHANGES_REQUESTED", "REQUEST_CHANGES", "DISMISSED")
-        reviews = [each for each in self._reviews(number) if each.text("state") in verdicts]
+        reviews = [each for each in self._list_reviews(number) if each.text("state") in verdicts]
         reviews.sort(key=lambda review: review.time("submitted_at"))
         last = {review.user("user.login"): review for review in reviews}
         return [
@@ -71,12 +71,12 @@ class GitHubLikeForge(BaseForge):
         path = f"{self._root}/issues/{number}/comments"
         return read_comment(number, self._api.send("POST", path, {"body": body}))
 
-    def _reviews(self, number: int) -> list[Fields]:
+    def _list_reviews(self, number: int) -> list[Fields]:
         return self._api.pages(f"{self._root}/pulls/{number}/reviews")
 
     def _clear_pending(self, number: int) -> None:
-        """GitHub would refuse a second review beside it, and Gitea would publish both."""
-        for review in self._reviews(number):
+        """Delete the bot's draft review. GitHub would refuse another, and Gitea publish both."""
+        for review in self._list_reviews(number):
             if review.text("state") == "PENDING" and review.user("user.login") == self.bot():
                 path = f"{self._root}/pulls/{number}/reviews/{review.number('id')}"
                 with suppress(NotFound):  # Another run has just deleted it.
@@ -100,7 +100,7 @@ class GitHubLikeForge(BaseForge):
     def _read_pull(self, pull: Fields) -> PullRequest:
         issue = _read_issue(pull)
         is_open = pull.text("state") == "open"
-        # Gitea's `base.sha` moves with the branch, so after a merge it holds the change.
+        # Gitea's `base.sha` moves with the branch, so after a merge it contains the change.
         has_moved = pull.flag("merged") and pull.get("merge_base")
         return PullRequest(
             **dict(issue),

@@ -19,10 +19,13 @@ class Located(NamedTuple):
 
 
 def locate(url: str, hosts: Iterable[Host], sleep: Sleep | None = None) -> Located:
-    """The address only picks a host. Every request is built from what was configured."""
-    server, path = _split(url.strip())
+    """Return the client and the page for an address.
+
+    The address only selects one of the configured hosts. Requests go to that host's own URL.
+    """
+    server, path = _split_url(url.strip())
     for host in sorted(hosts, key=lambda host: -len(host.url)):
-        own_server, prefix = _split(host.url)
+        own_server, prefix = _split_url(host.url)
         if server in (own_server, f"www.{own_server}") and f"{path}/".startswith(f"{prefix}/"):
             break
     else:
@@ -55,8 +58,8 @@ def _suggest_variables(path: str) -> str:
     return f"{join_alternatives(variables)}, whichever it is"
 
 
-def _split(url: str) -> tuple[str, str]:
-    """The server and the path. No error repeats the address, which may hold a password."""
+def _split_url(url: str) -> tuple[str, str]:
+    """Return the server and the path. No error repeats the address, which may hold a password."""
     try:
         parts = urlsplit(url if "://" in url else f"https://{url}")
         if parts.scheme in ("http", "https") and parts.hostname:

@@ -1,4 +1,4 @@
-"""What an HTTP answer from a forge means."""
+"""Interpreting a forge's HTTP response: rate limits, further pages and errors."""
 
 import time
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from diffproof.forges.errors import (
 from diffproof.forges.fields import Fields
 
 # GitHub asks for a minute when a secondary limit comes with no header.
-_UNSTATED_WAIT = 60.0
+_DEFAULT_WAIT_SECONDS = 60.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +33,7 @@ class ForgeResponse:
         return Fields.parse(self.content or b"null", f"The answer to {self.request}")
 
     @property
-    def complaint(self) -> str:
+    def reason(self) -> str:
         with suppress(Malformed):
             parts = map(self.fields.get, ("message", "error", "errors"))
             return " ".join(str(part) for part in parts if part)
@@ -41,14 +41,14 @@ class ForgeResponse:
 
     @property
     def wait(self) -> float | None:
-        """The seconds to wait, if a rate limit turned the request away."""
-        is_spent = self._limit("remaining") == "0"
+        """The seconds to wait if a rate limit rejected the request, and otherwise None."""
+        is_exhausted = self._get_limit_header("remaining") == "0"
         if self.status == 403:
-            stated = is_spent or "retry-after" in self.headers
-            is_limited = stated or "rate limit" in self.complaint.lower()
+            stated = is_exhausted or "retry-after" in self.headers
+            is_limited = stated or "rate limit" in self.reason.lower()
         else:
-            # GraphQL reports a spent limit with a 200.
-            in_graphql = self.status == 200 and is_spent and "RATE_LIMIT" in self.complaint
+            # GraphQL reports an exhausted limit with status 200.
+            in_graphql = self.status == 200 and is_exhausted and "RATE_LIMIT" in self.reason
             is_limited = self.status == 429 or in_graphql
         if not is_limited:
             return None
@@ -58,30 +58,30 @@ class ForgeResponse:
                 return max(1.0, float(after))
             if after:
                 return max(1.0, parsedate_to_datetime(after).timestamp() - time.time())
-            if is_spent:
-                return max(1.0, int(self._limit("reset")) - time.time() + 1)
-        return _UNSTATED_WAIT
+            if is_exhausted:
+                return max(1.0, int(self._get_limit_header("reset")) - time.time() + 1)
+        return _DEFAULT_WAIT_SECONDS
 
     def has_more(self, seen: int) -> bool:
-        """Whether another page follows. For some lists, Gitea gives only the total."""
+        """Return whether another page follows. For some lists, Gitea gives only the total."""
         total = self.headers.get("x-total-count", "")
         is_short = total.isdecimal() and seen < float(total)
         return is_short or 'rel="next"' in self.headers.get("link", "")
 
-    def _limit(self, name: str) -> str:
+    def _get_limit_header(self, name: str) -> str:
         return self.headers.get(f"x-ratelimit-{name}") or self.headers.get(f"ratelimit-{name}", "")
 
 
-def build_error(answer: ForgeResponse, complaint: str, is_write: bool, variable: str) -> ForgeError:
-    cause = f"{answer.request} answered {answer.status}" + (f" ({complaint})" if complaint else "")
-    if answer.status >= 500 or answer.status == 408:
+def build_error(response: ForgeResponse, reason: str, is_write: bool, variable: str) -> ForgeError:
+    cause = f"{response.request} answered {response.status}" + (f" ({reason})" if reason else "")
+    if response.status >= 500 or response.status == 408:
         return Unavailable(f"{cause}; try again later.")
-    if answer.status == 401:
-        return Refused(f"{cause}; check that {variable} is set and has not expired.", complaint)
-    if answer.status == 403 and is_write:
-        return ReadOnly(f"{cause}; give {variable} the right to write there.", complaint)
-    if answer.status == 403:
-        return Forbidden(f"{cause}; give {variable} the right to read that.", complaint)
-    if answer.status in (404, 410):
-        return NotFound(f"{cause}; check the address, and that {variable} may see it.", complaint)
-    return Refused(f"{cause}; mend what it names and try again.", complaint)
+    if response.status == 401:
+        return Refused(f"{cause}; check that {variable} is set and has not expired.", reason)
+    if response.status == 403 and is_write:
+        return ReadOnly(f"{cause}; give {variable} the right to write there.", reason)
+    if response.status == 403:
+        return Forbidden(f"{cause}; give {variable} the right to read that.", reason)
+    if response.status in (404, 410):
+        return NotFound(f"{cause}; check the address, and that {variable} may see it.", reason)
+    return Refused(f"{cause}; fix what it names and try again.", reason)

@@ -1,4 +1,4 @@
-"""What the three forges do alike. Above all: posting once, whatever the network does."""
+"""The base class of the forges' clients. It makes sure that a retry never posts twice."""
 
 from abc import ABC, abstractmethod
 from base64 import b64encode
@@ -33,7 +33,7 @@ class BaseForge(ABC):
 
     def bot(self) -> str | None:
         if self.host.credentials and not self._bot:
-            self._bot = self._ask_who()
+            self._bot = self._fetch_bot_name()
         return self._bot
 
     def remote(self) -> Remote:
@@ -48,7 +48,9 @@ class BaseForge(ABC):
         return self._api.get(self._root).text("default_branch")
 
     def comments(self, number: int) -> list[Comment]:
-        return sorted(self._list(number), key=lambda comment: (comment.created, comment.id))
+        return sorted(
+            self._list_comments(number), key=lambda comment: (comment.created, comment.id)
+        )
 
     def comment(self, number: int, body: str) -> Comment:
         return self._post_once(number, body, lambda: self._post(number, body))
@@ -61,7 +63,7 @@ class BaseForge(ABC):
     def review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         if not notes:
             return
-        written = self._watch(number)
+        written = self._watch_new_comments(number)
         missing = list(notes)
 
         def attempt() -> bool:
@@ -69,12 +71,12 @@ class BaseForge(ABC):
             return True
 
         def read_back() -> bool | None:
-            # GitLab publishes a review note by note, so a part of it may have landed.
-            landed = Counter((each.path, squash(each.body)) for each in written())
+            # GitLab publishes a review note by note, so a part of it may have been posted.
+            posted = Counter((each.path, squash(each.body)) for each in written())
             missing.clear()
             for note in notes:
-                landed[key := (note.path, squash(note.body))] -= 1
-                if landed[key] < 0:
+                posted[key := (note.path, squash(note.body))] -= 1
+                if posted[key] < 0:
                     missing.append(note)
             return None if missing else True
 
@@ -85,7 +87,7 @@ class BaseForge(ABC):
 
     def open_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         def find() -> PullRequest | None:
-            ours = (pull for pull in self._open_pulls(branch) if not pull.is_fork)
+            ours = (pull for pull in self._list_open_pulls(branch) if not pull.is_fork)
             return next((pull for pull in ours if pull.head_branch == branch), None)
 
         return find() or self._api.retrying(
@@ -93,7 +95,7 @@ class BaseForge(ABC):
         )
 
     def _post_once(self, number: int, body: str, post: Callable[[], Comment]) -> Comment:
-        written = self._watch(number)
+        written = self._watch_new_comments(number)
 
         def read_back() -> Comment | None:
             # Forges trim white space and change line endings.
@@ -101,25 +103,28 @@ class BaseForge(ABC):
 
         return self._api.retrying(post, read_back)
 
-    def _watch(self, number: int) -> Callable[[], list[Comment]]:
-        """What the bot writes from now on. An older comment may well have the same words."""
+    def _watch_new_comments(self, number: int) -> Callable[[], list[Comment]]:
+        """Return a function that lists the comments that the bot writes from now on.
+
+        Existing comments are left out, because an older one may have the same text.
+        """
         self._api.token_for_writing()
-        known = {comment.url for comment in self._list(number)}
+        known = {comment.url for comment in self._list_comments(number)}
         return lambda: [
             comment
-            for comment in self._list(number)
+            for comment in self._list_comments(number)
             if comment.url not in known and comment.author == self.bot()
         ]
 
     @abstractmethod
-    def _ask_who(self) -> str: ...
+    def _fetch_bot_name(self) -> str: ...
 
     @abstractmethod
-    def _list(self, number: int) -> list[Comment]: ...
+    def _list_comments(self, number: int) -> list[Comment]: ...
 
     @abstractmethod
-    def _open_pulls(self, branch: str) -> list[PullRequest]:
-        """At least those from this branch."""
+    def _list_open_pulls(self, branch: str) -> list[PullRequest]:
+        """Return open pull requests, including at least all those from this branch."""
 
     @abstractmethod
     def _post(self, number: int, body: str) -> Comment: ...
@@ -129,12 +134,12 @@ class BaseForge(ABC):
 
     @abstractmethod
     def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
-        """First clears whatever an earlier attempt left pending."""
+        """Post a review, after deleting any draft that an earlier attempt left."""
 
     @abstractmethod
     def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
 
 
-def fixed_token(host: Host) -> Callable[[], str | None]:
+def make_token_getter(host: Host) -> Callable[[], str | None]:
     token = host.credentials
     return lambda: token.get_secret_value() if isinstance(token, SecretStr) else None

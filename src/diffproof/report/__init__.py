@@ -1,1 +1,1 @@
-"""Renderers. Each turns a stored record into text and decides nothing."""
+"""Turning stored records into text. `formats.py` lists the output formats of a review."""

@@ -1,4 +1,4 @@
-"""A review as the workflow commands of GitHub Actions, for a job that may not post."""
+"""A review as GitHub Actions annotations, for a job whose token cannot post comments."""
 
 from collections.abc import Iterator
 
@@ -11,15 +11,15 @@ def render_annotations(review: Review) -> Iterator[str]:
         first = finding.start_line if finding.side == "new" else finding.anchor_line or 1
         last = finding.end_line if finding.side == "new" else first
         title = f"{finding.severity}, {finding.standing}: {finding.title}"
-        place = f"file={_property(finding.path)},line={first},endLine={last}"
+        place = f"file={_escape_property(finding.path)},line={first},endLine={last}"
         level = "error" if finding.blocking else "warning"
-        yield f"::{level} {place},title={_property(title)}::{_data(finding.body)}"
-    yield f"::notice title=diffproof%3A {review.verdict}::{_data(review.headline)}"
+        yield f"::{level} {place},title={_escape_property(title)}::{_escape_data(finding.body)}"
+    yield f"::notice title=diffproof%3A {review.verdict}::{_escape_data(review.headline)}"
 
 
-def _data(text: str) -> str:
+def _escape_data(text: str) -> str:
     return escape_controls(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
 
 
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
+def _escape_property(text: str) -> str:
+    return _escape_data(text).replace(":", "%3A").replace(",", "%2C")

@@ -1,4 +1,4 @@
-"""The approval queue, for the terminal."""
+"""The terminal table of approvals."""
 
 from collections.abc import Iterator, Sequence
 

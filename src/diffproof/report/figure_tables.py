@@ -1,4 +1,4 @@
-"""Tables of figures, which the terminal prints and a page draws."""
+"""Tables of figures. The terminal prints them, and an HTML page also draws their bars."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from diffproof.report.safety import collapse_to_one_line
 class Cell:
     text: str
     bar: float | None = None
-    """From 0 to 1."""
+    """The length of the cell's bar, from 0 to 1."""
     interval: tuple[float, float] | None = None
 
 

@@ -17,8 +17,8 @@ from diffproof.report.safety import (
     split_code_spans,
 )
 
-WIDEST = 110
-_WIDTH_OF_A_LOG = 100
+MAX_WIDTH = 110
+_LOG_WIDTH = 100
 
 
 def to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
@@ -30,7 +30,7 @@ def to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
         emoji=False,
         highlight=False,
     )
-    width = min(console.width, WIDEST) if console.is_terminal else _WIDTH_OF_A_LOG
+    width = min(console.width, MAX_WIDTH) if console.is_terminal else _LOG_WIDTH
     console.width = width
     with console.capture() as captured:
         console.print(Group(*parts))
@@ -38,11 +38,12 @@ def to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Return untrusted text as one line, with its control characters escaped."""
     return Text(collapse_to_one_line(text), style, overflow="fold")
 
 
 def prose(text: str, style: str = "") -> Text:
-    """Paragraphs, with their code spans in colour."""
+    """Return paragraphs of untrusted text, with their code spans in colour."""
     result = Text(style=style, overflow="fold")
     for piece, is_code in split_code_spans(escape_controls(text)):
         result.append(f"`{piece}`" if is_code else piece, "cyan" if is_code else "")
@@ -50,7 +51,7 @@ def prose(text: str, style: str = "") -> Text:
 
 
 def grid(rows: Iterable[Iterable[RenderableType]], *, gap: int = 2) -> Table:
-    """Columns with no lines, of which the last takes what room is left."""
+    """Return columns without borders. The last column takes the remaining width."""
     result = Table.grid(padding=(0, gap, 0, 0))
     for row in rows:
         result.add_row(*row)
@@ -65,7 +66,7 @@ def labelled(rows: Iterable[tuple[str, RenderableType]]) -> Table:
 
 @dataclass(frozen=True)
 class Barred:
-    """Its content behind a coloured bar."""
+    """Content with a coloured bar down its left side."""
 
     content: RenderableType
     style: str
@@ -78,7 +79,7 @@ class Barred:
 
 
 def table(*headings: str, whole: int = 0) -> Table:
-    """A table whose first `whole` columns are never wrapped."""
+    """Return a table whose first `whole` columns are never wrapped."""
     result = Table(box=None, pad_edge=False, header_style="dim")
     for number, heading in enumerate(headings):
         result.add_column(heading, overflow="fold", no_wrap=number < whole)

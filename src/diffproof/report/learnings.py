@@ -1,4 +1,4 @@
-"""Findings across sessions, and learnings, for the terminal."""
+"""Terminal tables of learnings, and of findings across sessions."""
 
 from collections.abc import Iterator
 

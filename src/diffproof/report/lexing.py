@@ -1,4 +1,4 @@
-"""Splitting lines of code into the pieces that the terminal and the pages colour."""
+"""Syntax highlighting: splitting code into the pieces that the terminal and the pages colour."""
 
 import time
 from collections.abc import Sequence
@@ -12,9 +12,9 @@ from pygments.lexers import get_lexer_by_name
 from diffproof.report.safety import escape_controls
 
 Piece = tuple[str, str]
-"""A class name, and the text that has it."""
+"""The name of a highlighting class, and the text to show in it."""
 
-# Only well-worn lexers, since the author of a change chooses both the file's name and its text.
+# Only widely used lexers are allowed, because a change's author controls the file's name and text.
 _SUFFIXES = {
     "bash": "sh bash",
     "c": "c h",
@@ -60,15 +60,15 @@ _SECONDS_PER_CHARACTER = 0.00001
 
 
 def split_into_pieces(lines: Sequence[str], path: str) -> list[list[Piece]]:
-    """For each line. They are read together, so that a string may span several."""
+    """Return each line's pieces. Lines are lexed together, because a string may span several."""
     shown = list(map(escape_controls, lines))
     language = _LANGUAGES.get(PurePosixPath(path).suffix.lower())
-    lexed = _lexed(shown, _lexer(language)) if language else None
+    lexed = _lex(shown, _load_lexer(language)) if language else None
     return lexed or [[("", line)] for line in shown]
 
 
-def _lexed(lines: Sequence[str], lexer: Lexer) -> list[list[Piece]] | None:
-    """None if it takes too long: a text of unclosed comments costs a lexer quadratic time."""
+def _lex(lines: Sequence[str], lexer: Lexer) -> list[list[Piece]] | None:
+    """Return None if the text is too large or slow. Unclosed comments can take quadratic time."""
     source = "".join(f"{line}\n" for line in lines)
     if len(source) > MAX_CHARACTERS or any(len(line) > MAX_LINE_LENGTH for line in lines):
         return None
@@ -77,18 +77,18 @@ def _lexed(lines: Sequence[str], lexer: Lexer) -> list[list[Piece]] | None:
     for kind, text in lexer.get_tokens(source):
         if time.thread_time() > deadline:
             return None
-        first, *rest = ((_class_of(kind), part) for part in text.split("\n"))
+        first, *rest = ((_get_class(kind), part) for part in text.split("\n"))
         lexed[-1].append(first)
         lexed += [[piece] for piece in rest]
-    is_faithful = ["".join(text for _, text in line) for line in lexed[:-1]] == list(lines)
-    return lexed[:-1] if is_faithful else None
+    is_unchanged = ["".join(text for _, text in line) for line in lexed[:-1]] == list(lines)
+    return lexed[:-1] if is_unchanged else None
 
 
 @cache
-def _lexer(language: str) -> Lexer:
+def _load_lexer(language: str) -> Lexer:
     return get_lexer_by_name(language, stripnl=False, startinline=True)
 
 
 @cache
-def _class_of(kind: tuple[str, ...]) -> str:
+def _get_class(kind: tuple[str, ...]) -> str:
     return next((name for family, name in _CLASSES if kind[: len(family)] == family), "")

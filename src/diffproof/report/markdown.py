@@ -1,4 +1,4 @@
-"""A review as Markdown that is safe to post anywhere."""
+"""The `markdown` format. Its text is escaped, so that it is safe to post anywhere."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,10 +14,10 @@ DOWNLOAD_NAME = "review.md"
 
 
 def render(report: Report) -> str:
-    return disarm_ci_commands("\n\n".join(_blocks(report.review)) + "\n")
+    return disarm_ci_commands("\n\n".join(_render_blocks(report.review)) + "\n")
 
 
-def _blocks(review: Review) -> Iterator[str]:
+def _render_blocks(review: Review) -> Iterator[str]:
     yield f"# diffproof: {review.verdict}"
     yield from map(markdown_text, filter(None, [review.headline, review.walkthrough]))
     if approval := review.approval:
@@ -29,7 +29,7 @@ def _blocks(review: Review) -> Iterator[str]:
         yield "\n".join(lines)
     yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
     for finding in review.findings:
-        yield from _finding(finding)
+        yield from _render_finding(finding)
 
     if review.diagram:
         yield from ("## Map", f"```mermaid\n{review.diagram}\n```")
@@ -72,7 +72,7 @@ def render_gaps(review: Review) -> list[str]:
     ]
 
 
-def _finding(finding: Finding) -> Iterator[str]:
+def _render_finding(finding: Finding) -> Iterator[str]:
     yield f"## {finding.severity.capitalize()}: {markdown_text(finding.title)}"
     blocks = " · **blocks the merge**" if finding.blocking else ""
     yield f"{markdown_code(finding.location)}{blocks} · {markdown_text(phrases.facts(finding))}"
@@ -88,7 +88,7 @@ def _finding(finding: Finding) -> Iterator[str]:
 def render_quote(finding: Finding) -> list[str]:
     lines, more = phrases.quoted_lines(finding)
     code = "\n".join(lines + [f"… {more} more"] * bool(more))
-    return [markdown_block(code, _language(finding.path))] if code else []
+    return [markdown_block(code, _guess_language(finding.path))] if code else []
 
 
 def render_explanation(finding: Finding) -> Iterator[str]:
@@ -96,11 +96,11 @@ def render_explanation(finding: Finding) -> Iterator[str]:
     if finding.sites:
         yield f"Also at {', '.join(markdown_code(site.location) for site in finding.sites)}."
     if proof := finding.proof:
-        yield render_details(phrases.proof_label(proof), _proof(proof))
+        yield render_details(phrases.proof_label(proof), _render_proof(proof))
 
 
 def render_paragraphs(text: str) -> Iterator[str]:
-    """A model's text, with only its code spans and fenced blocks as Markdown."""
+    """Render a model's text. Only its code spans and fenced blocks keep their Markdown meaning."""
     for number, piece in enumerate(re.split(r"(?ms)^```\w*\n(.*?)\n```$", text)):
         plain = filter(None, map(markdown_text, re.split(r"\n\s*\n", piece)))
         yield from [markdown_block(piece)] if number % 2 else plain
@@ -111,18 +111,18 @@ def render_fix_diff(finding: Finding) -> str:
 
 
 def render_details(title: str, blocks: Iterable[str]) -> str:
-    """The title must be our own words."""
+    """Render a collapsed section. The title is not escaped, so it must not be untrusted text."""
     return "\n\n".join([f"<details><summary>{title}</summary>", *blocks, "</details>"])
 
 
-def _proof(proof: Proof) -> Iterator[str]:
+def _render_proof(proof: Proof) -> Iterator[str]:
     if proof.test_path and proof.test_code:
         yield f"{markdown_text(proof.contract)} In {markdown_code(proof.test_path)}:"
-        yield markdown_block(proof.test_code.strip(), _language(proof.test_path))
+        yield markdown_block(proof.test_code.strip(), _guess_language(proof.test_path))
     yield markdown_block(proof.command, "sh")
     for heading, output in phrases.proof_outputs(proof):
         yield from (f"{heading}:", markdown_block(output))
 
 
-def _language(path: str) -> str:
+def _guess_language(path: str) -> str:
     return re.sub(r"\W", "", PurePosixPath(path).suffix)

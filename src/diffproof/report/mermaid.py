@@ -1,11 +1,11 @@
-"""Mermaid flowcharts. Labels keep only characters that can mean nothing to Mermaid or HTML."""
+"""Mermaid flowcharts. Labels lose every character that has a meaning in Mermaid or HTML."""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 Arrow = tuple["Box", "Box", bool]
-"""From, to, and whether it is dotted."""
+"""An arrow's start, its end, and whether it is dotted."""
 
 
 class Box(NamedTuple):
@@ -14,18 +14,18 @@ class Box(NamedTuple):
 
 
 def render_flowchart(marked: Iterable[Box], arrows: Iterable[Arrow]) -> str:
-    """The boxes in their groups, with the marked ones in bold."""
+    """Draw the boxes in their groups, with the marked ones in bold."""
     marked, arrows = list(marked), list(arrows)
     boxes = dict.fromkeys([*marked, *(box for arrow in arrows for box in arrow[:2])])
     ids = {box: f"n{number}" for number, box in enumerate(boxes)}
     lines = ["flowchart LR"]
     for number, group in enumerate(dict.fromkeys(box.group for box in boxes)):
         members = [
-            f'{ids[b]}["{_label(b.name or "top level")}"]' for b in boxes if b.group == group
+            f'{ids[b]}["{_clean_label(b.name or "top level")}"]' for b in boxes if b.group == group
         ]
         if group:
             members = [
-                f'subgraph g{number}["{_label(group)}"]',
+                f'subgraph g{number}["{_clean_label(group)}"]',
                 *(f"  {m}" for m in members),
                 "end",
             ]
@@ -37,5 +37,5 @@ def render_flowchart(marked: Iterable[Box], arrows: Iterable[Arrow]) -> str:
     return "\n".join(lines)
 
 
-def _label(text: str) -> str:
+def _clean_label(text: str) -> str:
     return re.sub(r"[^\w ./,+-]", " ", text)[-100:].strip() or "?"

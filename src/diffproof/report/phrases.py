@@ -1,4 +1,4 @@
-"""The wording that the terminal and Markdown reports share."""
+"""The wording that the terminal, Markdown and HTML reports share."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -40,7 +40,7 @@ def facts(finding: Finding) -> str:
 
 
 def quoted_lines(finding: Finding) -> tuple[list[str], int]:
-    """The lines of the quote that are worth a reader's room, and how many more there are."""
+    """Return the lines of the quote that are shown, and the number that are left out."""
     lines = finding.quote.split("\n")
     shown = [
         line if len(line) <= MAX_QUOTED_LINE_LENGTH else line[:MAX_QUOTED_LINE_LENGTH] + "…"
@@ -52,12 +52,12 @@ def quoted_lines(finding: Finding) -> tuple[list[str], int]:
 def fix_label(fix: Fix) -> str:
     if fix.status == "applies":
         return f"Suggested {'revert' if fix.is_revert else 'fix'} (applies and parses; not run)"
-    held = f", and nothing is lost in {', '.join(fix.checks)}" if fix.checks else ""
-    return f"Tested {'revert' if fix.is_revert else 'fix'} (the test passes{held})"
+    checks = f", and nothing is lost in {', '.join(fix.checks)}" if fix.checks else ""
+    return f"Tested {'revert' if fix.is_revert else 'fix'} (the test passes{checks})"
 
 
 def fix_lines(finding: Finding) -> list[str]:
-    """Its fix as the lines of a diff."""
+    """Return the finding's fix as the lines of a diff."""
     lines, replacements = [], finding.fix.replacements if finding.fix else ()
     for each in replacements:
         if len(replacements) > 1 or each.path != finding.path:
@@ -78,7 +78,7 @@ def proof_label(proof: Proof) -> str:
 
 
 def proof_outputs(proof: Proof) -> list[tuple[str, str]]:
-    """The end of each run's output, under its heading."""
+    """Return a heading and the last lines of output for each run of the proof's test."""
     passing = "On the base" if proof.passes_on == "base" else "With the fix"
     outputs = (("On the change", proof.output), (passing, proof.passing_output))
     return [
@@ -87,12 +87,12 @@ def proof_outputs(proof: Proof) -> list[tuple[str, str]]:
 
 
 def setbacks(finding: Finding) -> list[str]:
-    """What was tried in the sandbox to no avail."""
-    is_mended = finding.fix and finding.fix.status == "tested"
+    """Describe the attempts to reproduce or fix the finding that did not succeed."""
+    has_tested_fix = finding.fix and finding.fix.status == "tested"
     return [
         each.detail if each.kind == "test" else f"No tested fix: {each.detail.partition(': ')[2]}"
         for each in finding.evidence
-        if (each.kind == "fix" and not is_mended)
+        if (each.kind == "fix" and not has_tested_fix)
         or (each.kind == "test" and (not each.proof or each.proof.passes_on == "change"))
     ]
 
@@ -115,7 +115,7 @@ def coverage_tally(coverage: Iterable[Coverage]) -> str:
 
 
 def gaps_by_cause(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
-    """Who failed, and why."""
+    """Group the gaps by cause, and return pairs of the sources that failed and the cause."""
     sources: dict[str, list[str]] = {}
     for gap in gaps:
         sources.setdefault(gap.cause, []).append(gap.source)
@@ -123,7 +123,7 @@ def gaps_by_cause(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
 
 
 def deployment(facts: Iterable[DeploymentFact]) -> list[str]:
-    """A line for each kind of fact."""
+    """Return one line for each kind of deployment fact."""
     details: dict[str, list[str]] = {}
     for fact in facts:
         is_a_file = fact.kind in ("migration", "ci", "infrastructure") or "lock file" in fact.detail

@@ -20,7 +20,7 @@ _HEADINGS = {
     Verdict.APPROVE: "✅ Nothing to report",
 }
 _TRIMMED = "*Some of this did not fit. `diffproof sessions show` has all of it.*"
-_HOW_TO_SETTLE = (
+_HOW_TO_DECIDE = (
     "To settle it, someone with write access other than the author approves this pull request, "
     "or writes `@diffproof approve` or `@diffproof reject`."
 )
@@ -28,7 +28,7 @@ MAX_LISTED = 50
 
 
 def fit_to_limit(blocks: Iterable[str], room: int) -> str:
-    """Whole blocks, so that what is left is well formed."""
+    """Join the blocks within `room` bytes. Whole blocks are dropped, to keep Markdown valid."""
     blocks = list(blocks)
     if len((whole := "\n\n".join(blocks)).encode()) <= room:
         return whole
@@ -49,17 +49,17 @@ def render_heading(review: Review) -> str:
 def render_summary_blocks(
     review: Review, inline: Collection[str], spent: Usage | None = None
 ) -> Iterator[str]:
-    """`inline` holds the ids of the findings that have a comment of their own."""
+    """Render the summary comment. `inline` has the ids of findings with a comment of their own."""
     yield f"### {render_heading(review)}"
     yield markdown_text(review.headline)
-    yield from _people(review)
+    yield from _render_human_decisions(review)
     if review.findings:
-        rows = map(_row, review.findings)
+        rows = map(_render_row, review.findings)
         yield "\n".join(
             ["| Severity | Finding | Where | Standing |", "| --- | --- | --- | --- |", *rows]
         )
     for finding in (each for each in review.findings if each.id not in inline):
-        yield "\n\n".join(_finding_blocks(finding, None, quoted=True))
+        yield "\n\n".join(_render_finding(finding, None, quoted=True))
     if review.repair:
         yield "`@diffproof fix` opens a draft pull request with the tested patches and their tests."
     if review.walkthrough:
@@ -71,19 +71,19 @@ def render_summary_blocks(
     ]:
         yield "\n".join(lines)
     yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
-    yield from _folded_parts(review)
+    yield from _render_collapsed_sections(review)
     commit = f"{review.pull.commit[:7]} · " if review.pull else ""
     in_all = ""
     if spent and spent.tokens > review.usage.tokens:
         in_all = f" · so far {spent.tokens:,} tokens, {phrases.dollars(spent)}"
-    yield _small(f"diffproof · {commit}{phrases.cost(review)}{in_all} · session {review.id}")
+    yield _render_small(f"diffproof · {commit}{phrases.cost(review)}{in_all} · session {review.id}")
 
 
-def _small(text: str) -> str:
+def _render_small(text: str) -> str:
     return f"<sub>{markdown_text(text)}</sub>"
 
 
-def _people(review: Review) -> Iterator[str]:
+def _render_human_decisions(review: Review) -> Iterator[str]:
     if override := review.override:
         yield markdown_text(f"{override.by} overrode the missing review: {override.reason}")
     elif review.verdict is Verdict.INCOMPLETE:
@@ -91,24 +91,24 @@ def _people(review: Review) -> Iterator[str]:
     if approval := review.approval:
         reason = markdown_text(approval.reason)
         if approval.status == "pending":
-            yield f"**A person has to look.** {reason} {_HOW_TO_SETTLE}"
+            yield f"**A person has to look.** {reason} {_HOW_TO_DECIDE}"
         else:
             yield f"**{markdown_text(phrases.decision(approval))}** {reason}"
 
 
-def _row(finding: Finding) -> str:
+def _render_row(finding: Finding) -> str:
     severity = f"**{finding.severity}**" if finding.blocking else finding.severity
     fix = ", tested fix" if finding.fix and finding.fix.status == "tested" else ""
     cells = (markdown_text(finding.title), markdown_code(finding.location))
-    # A bar ends a cell even within a code span.
+    # A `|` ends a table cell even inside a code span.
     safe = (re.sub(r"(?<!\\)((?:\\\\)*)\|", r"\1\\|", cell) for cell in cells)
     return f"| {severity} | {' | '.join(safe)} | {finding.standing}{fix} |"
 
 
-def _folded_parts(review: Review) -> Iterator[str]:
+def _render_collapsed_sections(review: Review) -> Iterator[str]:
     fixed = [finding for finding in review.withheld if finding.reason is Reason.FIXED]
     if fixed:
-        yield _folded(
+        yield _render_collapsed(
             f"Fixed since the last review: {len(fixed)}",
             [f"- {markdown_text(f.title)}" for f in fixed],
         )
@@ -118,46 +118,50 @@ def _folded_parts(review: Review) -> Iterator[str]:
             f"  *{f.reason}*: {markdown_text(shorten(f.reason_detail or '', 240))}"
             for f in withheld
         ]
-        yield _folded(f"Withheld: {phrases.tally(str(f.reason) for f in withheld)}", lines)
+        yield _render_collapsed(
+            f"Withheld: {phrases.tally(str(f.reason) for f in withheld)}", lines
+        )
     entries = sorted(review.coverage, key=lambda entry: entry.status == "reviewed")
     lines = [
         f"- {markdown_code(shorten(e.path, 200))} "
         + markdown_text(shorten(e.reason or e.status, 160))
         for e in entries
     ]
-    yield _folded(f"Files: {phrases.coverage_tally(review.coverage)}", lines)
+    yield _render_collapsed(f"Files: {phrases.coverage_tally(review.coverage)}", lines)
     if facts := phrases.deployment(review.deployment):
-        yield _folded("For whoever deploys it", [f"- {markdown_text(fact)}" for fact in facts])
+        yield _render_collapsed(
+            "For whoever deploys it", [f"- {markdown_text(fact)}" for fact in facts]
+        )
     if review.diagram and "->" in review.diagram:
-        yield _folded("Map of the change", [f"```mermaid\n{review.diagram}\n```"])
+        yield _render_collapsed("Map of the change", [f"```mermaid\n{review.diagram}\n```"])
 
 
-def _folded(title: str, lines: list[str]) -> str:
+def _render_collapsed(title: str, lines: list[str]) -> str:
     if len(lines) > MAX_LISTED:
         lines = [*lines[:MAX_LISTED], f"- and {count(len(lines) - MAX_LISTED, 'other')}"]
     return markdown.render_details(title, ["\n".join(lines)])
 
 
 def render_comment_blocks(finding: Finding, fence: str | None) -> Iterator[str]:
-    """`fence` is the forge's word for a one-click suggestion, if it has them."""
-    return _finding_blocks(finding, fence, quoted=False)
+    """Render an inline comment. `fence` is the forge's label for a one-click suggestion, if any."""
+    return _render_finding(finding, fence, quoted=False)
 
 
-def _finding_blocks(finding: Finding, fence: str | None, *, quoted: bool) -> Iterator[str]:
+def _render_finding(finding: Finding, fence: str | None, *, quoted: bool) -> Iterator[str]:
     yield f"**{finding.severity.capitalize()}: {markdown_text(finding.title)}**"
     if quoted:
         yield from (markdown_code(finding.location), *markdown.render_quote(finding))
     yield from markdown.render_explanation(finding)
     if finding.fix:
-        yield f"{markdown_text(phrases.fix_label(finding.fix))}:\n\n{_fix(finding, fence)}"
+        yield f"{markdown_text(phrases.fix_label(finding.fix))}:\n\n{_render_fix(finding, fence)}"
     blocks = "blocks the merge · " if finding.blocking else ""
-    yield _small(f"{blocks}{phrases.facts(finding)} · {finding.id}")
+    yield _render_small(f"{blocks}{phrases.facts(finding)} · {finding.id}")
 
 
-def _fix(finding: Finding, fence: str | None) -> str:
+def _render_fix(finding: Finding, fence: str | None) -> str:
     if finding.fix and fence and finding.anchor and finding.anchor.takes_the_fix:
         code = "".join(f"{line}\n" for line in finding.fix.replacements[0].added)
-        # A suggestion must be exact, so one that would have to be made safe is not offered.
+        # A suggestion is applied exactly as written, so none is offered if it needs escaping.
         if escape_controls(code) == code and not re.search(
             rf"(?m)^\s*/\w|\ufffd|{re.escape(MASK)}", code
         ):

@@ -1,4 +1,4 @@
-"""A review as SARIF 2.1.0, with the fields that GitHub's code scanning needs."""
+"""The `sarif` format: SARIF 2.1.0, with the fields that GitHub's code scanning needs."""
 
 import json
 from importlib.metadata import version
@@ -30,9 +30,10 @@ def render_sarif(review: Review) -> str:
 
 
 def to_sarif(review: Review) -> Json:
-    rules = {_rule_id(finding): _rule(finding) for finding in review.findings}
+    rules = {_get_rule_id(finding): _build_rule(finding) for finding in review.findings}
     notifications = [
-        {"level": "error", "message": _message(f"{gap.source}: {gap.cause}")} for gap in review.gaps
+        {"level": "error", "message": _build_message(f"{gap.source}: {gap.cause}")}
+        for gap in review.gaps
     ]
     run = {
         "tool": {
@@ -45,20 +46,20 @@ def to_sarif(review: Review) -> Json:
         "invocations": [
             {"executionSuccessful": not review.gaps, "toolExecutionNotifications": notifications}
         ],
-        "results": [_result(finding) for finding in review.findings],
+        "results": [_build_result(finding) for finding in review.findings],
         "properties": {"session": review.id}
         | review.model_dump(mode="json", include={"verdict", "summary", "approval"}),
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _rule_id(finding: Finding) -> str:
+def _get_rule_id(finding: Finding) -> str:
     if finding.from_check:
         return f"{finding.sources[0]}/{finding.rule_ids[0].rpartition('/')[2]}"
     return f"diffproof/{finding.category}"
 
 
-def _rule(finding: Finding) -> Json:
+def _build_rule(finding: Finding) -> Json:
     if finding.from_check:
         short = f"{finding.rule_ids[0]}, from the {finding.sources[0]} check"
         full = f"{short}, which needs no model."
@@ -66,7 +67,7 @@ def _rule(finding: Finding) -> Json:
         short = f"{finding.category.capitalize()} finding"
         full = f"{short}, raised by a model and located in the code by its quote."
     return {
-        "id": _rule_id(finding),
+        "id": _get_rule_id(finding),
         "shortDescription": {"text": short},
         "fullDescription": {"text": full},
         "help": {"text": f"{full} Each result says what goes wrong and how far that is confirmed."},
@@ -74,16 +75,19 @@ def _rule(finding: Finding) -> Json:
     }
 
 
-def _result(finding: Finding) -> Json:
+def _build_result(finding: Finding) -> Json:
     removed = f"\n\nRemoved code:\n{finding.quote}" if finding.side == "old" else ""
     others = [site for site in finding.sites if site.side == "new"]
     return {
-        "ruleId": _rule_id(finding),
+        "ruleId": _get_rule_id(finding),
         "level": _LEVELS.get(finding.severity, "note"),
-        "message": _message(f"{finding.title} ({finding.standing})\n\n{finding.body}{removed}"),
-        "locations": [_location(finding, _region(finding))],
+        "message": _build_message(
+            f"{finding.title} ({finding.standing})\n\n{finding.body}{removed}"
+        ),
+        "locations": [_build_location(finding, _build_region(finding))],
         "relatedLocations": [
-            {"id": number, **_location(site, _lines(site))} for number, site in enumerate(others, 1)
+            {"id": number, **_build_location(site, _build_line_range(site))}
+            for number, site in enumerate(others, 1)
         ],
         "partialFingerprints": {
             "primaryLocationLineHash": f"{finding.id}:1",
@@ -95,21 +99,21 @@ def _result(finding: Finding) -> Json:
     }
 
 
-def _region(finding: Finding) -> Json:
+def _build_region(finding: Finding) -> Json:
     if finding.side == "old":
         return {"startLine": finding.anchor_line or 1}
-    return {**_lines(finding), "snippet": {"text": finding.quote}}
+    return {**_build_line_range(finding), "snippet": {"text": finding.quote}}
 
 
-def _lines(site: Site) -> Json:
+def _build_line_range(site: Site) -> Json:
     return {"startLine": site.start_line, "endLine": site.end_line}
 
 
-def _location(site: Site, region: Json) -> Json:
+def _build_location(site: Site, region: Json) -> Json:
     artifact = {"uri": quote(site.path), "uriBaseId": "%SRCROOT%"}
     return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
 
 
-def _message(text: str) -> Json:
-    """SARIF reads `[text](target)` as a link and `{0}` as a placeholder, even in plain text."""
+def _build_message(text: str) -> Json:
+    """Escape a message. SARIF reads `[text](target)` as a link and `{0}` as a placeholder."""
     return {"text": text.replace("](", "] (").replace("{", "{{").replace("}", "}}")}

@@ -1,4 +1,4 @@
-"""Plans, policies, sessions, graph results and diagnoses, for the terminal."""
+"""Terminal tables of estimates, policies, sessions, graph results and diagnoses."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,7 +15,7 @@ from diffproof.report import phrases
 from diffproof.report.layout import grid, labelled, plain, table
 from diffproof.report.terminal import VERDICT_COLOURS, render_files
 
-_NOT_VALUES = {"rules", "sources", "files"}
+_NON_SETTING_FIELDS = {"rules", "sources", "files"}
 _STATUS_COLOURS = {"ok": "green", "absent": "dim", "warning": "yellow", "failed": "red"}
 
 
@@ -42,25 +42,25 @@ def estimated_cost(estimate: Estimate) -> str:
     return f"{count(usage.requests, 'call')} · {tokens} · {phrases.dollars(usage)}"
 
 
-def policy_values(policy: Policy) -> dict[str, dict[str, object]]:
+def _collect_policy_values(policy: Policy) -> dict[str, dict[str, object]]:
     return {
         key: {"value": value, "source": policy.sources.get(key, "default")}
-        for key, value in policy.model_dump(mode="json", exclude=_NOT_VALUES).items()
+        for key, value in policy.model_dump(mode="json", exclude=_NON_SETTING_FIELDS).items()
     }
 
 
 def policy_record(base: str, policy: Policy) -> dict[str, Any]:
     rules = [rule.model_dump(mode="json") for rule in policy.rules]
-    return {"base": base, "values": policy_values(policy), "rules": rules}
+    return {"base": base, "values": _collect_policy_values(policy), "rules": rules}
 
 
 def render_policy(base: str, policy: Policy) -> Iterator[RenderableType]:
     yield from (plain(f"Policy at {base}", "bold"), "")
     values = table("Setting", "Value", "From")
-    for key, entry in policy_values(policy).items():
+    for key, entry in _collect_policy_values(policy).items():
         style = "dim" if entry["source"] == "default" else ""
         values.add_row(
-            *(plain(c, style) for c in (key, _value(entry["value"]), str(entry["source"])))
+            *(plain(c, style) for c in (key, _format_value(entry["value"]), str(entry["source"])))
         )
     yield values
     if policy.rules:
@@ -111,7 +111,7 @@ def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]
     )
 
 
-def _value(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, dict):
         value = [f"{name} = {command}" for name, command in value.items()]
     if isinstance(value, list):

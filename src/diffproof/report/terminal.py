@@ -1,4 +1,4 @@
-"""A review for the terminal: the findings, what was covered, and last the verdict."""
+"""The `text` format, for a terminal: the findings, then the coverage, and last the verdict."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -49,10 +49,12 @@ def _render_review(review: Review, everything: bool) -> Iterator[RenderableType]
     if review.walkthrough:
         yield from (Barred(prose(review.walkthrough), "dim"), "")
     for finding in review.findings:
-        yield from (_finding(finding, everything), "")
-    yield labelled(_account(review, everything))
+        yield from (_render_finding(finding, everything), "")
+    yield labelled(_render_summary_rows(review, everything))
     yield ""
-    yield grid([(_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.headline))])
+    yield grid(
+        [(_render_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.headline))]
+    )
     if override := review.override:
         yield from ("", plain(f"Overridden by {override.by}: {override.reason}", "bold"))
     if approval := review.approval:
@@ -66,9 +68,11 @@ def _render_audit(review: Review) -> Iterator[RenderableType]:
     if review.runs:
         listing = table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
         for run in review.runs:
-            sure = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
+            confidence_text = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
             result = (
-                plain(run.error, "red") if run.error else count(run.finding_count, "finding") + sure
+                plain(run.error, "red")
+                if run.error
+                else count(run.finding_count, "finding") + confidence_text
             )
             tokens = (
                 "replayed"
@@ -90,7 +94,10 @@ def _render_audit(review: Review) -> Iterator[RenderableType]:
 
 def render_files(entries: Sequence[Coverage], limit: int | None = None) -> RenderableType:
     rows = [
-        (Text(entry.status, "red" if entry.status == "failed" else "dim"), _why(entry))
+        (
+            Text(entry.status, "red" if entry.status == "failed" else "dim"),
+            _render_path_and_reason(entry),
+        )
         for entry in entries[:limit]
     ]
     if unlisted := len(entries) - len(rows):
@@ -98,26 +105,30 @@ def render_files(entries: Sequence[Coverage], limit: int | None = None) -> Rende
     return grid(rows)
 
 
-def _why(entry: Coverage) -> Text:
+def _render_path_and_reason(entry: Coverage) -> Text:
     return plain(entry.path) + plain(f"  {entry.reason}" if entry.reason else "", "dim")
 
 
-def _badge(word: str, colour: str) -> Text:
+def _render_badge(word: str, colour: str) -> Text:
     return Text.assemble((f" {word.upper()} ", f"bold reverse {colour}"))
 
 
-def _finding(finding: Finding, everything: bool) -> RenderableType:
+def _render_finding(finding: Finding, everything: bool) -> RenderableType:
     colour = SEVERITY_COLOURS.get(finding.severity, "blue")
     place = Text.assemble(plain(finding.location, "underline"))
     if finding.symbol:
         place += plain(f" in {finding.symbol}", "dim")
-    parts: list[RenderableType] = [place, "", _code(finding), "", prose(finding.body)]
+    parts: list[RenderableType] = [place, "", _render_quote(finding), "", prose(finding.body)]
     if finding.sites:
         parts.append(plain(f"Also at {', '.join(site.location for site in finding.sites)}"))
     if proof := finding.proof:
-        parts += ["", Text(phrases.proof_label(proof), "bold"), labelled(_proof(proof, everything))]
+        parts += [
+            "",
+            Text(phrases.proof_label(proof), "bold"),
+            labelled(_render_proof(proof, everything)),
+        ]
     if finding.fix:
-        parts += ["", plain(phrases.fix_label(finding.fix), "bold"), _fix(finding)]
+        parts += ["", plain(phrases.fix_label(finding.fix), "bold"), _render_fix(finding)]
     if not everything and (setbacks := phrases.setbacks(finding)):
         parts += ["", *(prose(line, "dim") for line in setbacks)]
     blocks = (
@@ -126,39 +137,39 @@ def _finding(finding: Finding, everything: bool) -> RenderableType:
     parts += ["", blocks + plain(f"{phrases.facts(finding)} · {finding.id}", "dim")]
     if everything:
         parts.append(labelled((e.source, prose(e.detail, "dim")) for e in finding.evidence))
-    heading = grid([(_badge(finding.severity, colour), prose(finding.title, "bold"))], gap=1)
+    heading = grid([(_render_badge(finding.severity, colour), prose(finding.title, "bold"))], gap=1)
     return Group(heading, Barred(Group(*parts), colour))
 
 
-def _code(finding: Finding) -> RenderableType:
+def _render_quote(finding: Finding) -> RenderableType:
     lines, more = phrases.quoted_lines(finding)
     mark = Text(" -", "red") if finding.side == "old" else Text()
     numbers = (
         Text.assemble((f"{finding.start_line + n:>4}", "dim"), mark) for n in range(len(lines))
     )
-    rows = list(zip(numbers, _highlighted(lines, finding.path), strict=True))
+    rows = list(zip(numbers, _highlight(lines, finding.path), strict=True))
     return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
 
 
-def _highlighted(lines: list[str], path: str) -> list[Text]:
+def _highlight(lines: list[str], path: str) -> list[Text]:
     return [
         Text.assemble(*((text, _CODE_STYLES.get(name, "")) for name, text in pieces))
-        for pieces in split_into_pieces(_dedented(lines).split("\n"), path)
+        for pieces in split_into_pieces(_dedent(lines).split("\n"), path)
     ]
 
 
-def _proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
+def _render_proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     if proof.test_path and proof.test_code:
-        lines = _highlighted(proof.test_code.strip().split("\n"), proof.test_path)
+        lines = _highlight(proof.test_code.strip().split("\n"), proof.test_path)
         yield from (("Contract", prose(proof.contract)), ("Test", Text("\n").join(lines)))
     yield "Command", plain(proof.command)
     for heading, output in phrases.proof_outputs(proof) if everything else ():
         yield heading, Text(escape_controls(output), "dim", overflow="fold")
 
 
-def _fix(finding: Finding) -> RenderableType:
+def _render_fix(finding: Finding) -> RenderableType:
     lines = phrases.fix_lines(finding)
-    code = iter(_dedented([line[2:] for line in lines if line[0] != "@"]).split("\n"))
+    code = iter(_dedent([line[2:] for line in lines if line[0] != "@"]).split("\n"))
     styles = {"-": "red", "+": "green", " ": "dim"}
     return grid(
         (Text(), plain(line[2:], "dim underline"))
@@ -168,16 +179,16 @@ def _fix(finding: Finding) -> RenderableType:
     )
 
 
-def _dedented(lines: list[str]) -> str:
+def _dedent(lines: list[str]) -> str:
     return textwrap.dedent(escape_controls("\n".join(lines)).expandtabs(_TAB_SIZE))
 
 
-def _account(review: Review, everything: bool) -> Iterator[tuple[str, RenderableType]]:
+def _render_summary_rows(review: Review, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     models = ", ".join(dict.fromkeys(run.model for run in review.runs))
     how = f"{review.tier} tier · {models}" if models else review.mode.replace("-", " ")
     yield "Change", plain(f"{review.target} · {how}")
     yield "Coverage", plain(phrases.coverage_tally(review.coverage))
-    # The causes of the failures stand once, under "Missed".
+    # The reason for a failed file is left out here, because "Missed" shows it below.
     listed = [
         entry.copy_with(reason=None) if entry.status == "failed" else entry
         for entry in sorted(review.coverage, key=lambda entry: entry.status)
@@ -191,12 +202,12 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
         reasons = phrases.tally(str(finding.reason) for finding in review.withheld)
         yield "Withheld", plain(reasons) + Text("" if everything else " (--all shows them)", "dim")
         if everything:
-            yield "", grid(map(_withheld, review.withheld))
-    yield from _what_ran(review)
+            yield "", grid(map(_render_withheld, review.withheld))
+    yield from _render_check_rows(review)
     if facts := phrases.deployment(review.deployment):
         yield "Deploy", Group(*map(plain, facts))
     if review.teams:
-        yield "Teams", grid(_team(team, everything) for team in review.teams)
+        yield "Teams", grid(_render_team(team, everything) for team in review.teams)
     if everything and review.diagram:
         yield "Map", Text(review.diagram, "dim")
     for note in review.notes:
@@ -206,7 +217,7 @@ def _account(review: Review, everything: bool) -> Iterator[tuple[str, Renderable
     yield "Session", plain(review.id) + plain(resume if review.mode == "swarm" else "", "dim")
 
 
-def _what_ran(review: Review) -> Iterator[tuple[str, RenderableType]]:
+def _render_check_rows(review: Review) -> Iterator[tuple[str, RenderableType]]:
     outcomes = [
         (plain(check.name), plain(phrases.check_outcome(check), _CHECK_COLOURS[check.status]))
         for check in review.checks
@@ -217,13 +228,13 @@ def _what_ran(review: Review) -> Iterator[tuple[str, RenderableType]]:
         yield "Patches", plain(f"diffproof fix {review.id} --apply", "bold")
 
 
-def _withheld(finding: Finding) -> tuple[Text, RenderableType]:
+def _render_withheld(finding: Finding) -> tuple[Text, RenderableType]:
     place = finding.location if finding.standing else finding.path
     details = plain(f"{place}: {finding.reason_detail}", "dim")
     return Text(str(finding.reason), "dim"), Group(prose(finding.title), details)
 
 
-def _team(team: Team, everything: bool) -> tuple[Text, RenderableType]:
+def _render_team(team: Team, everything: bool) -> tuple[Text, RenderableType]:
     passed = team.verdict in PASSING
     verdict = plain(team.verdict, "green" if passed else "yellow")
     verdict += plain(f", confidence {team.confidence:.2f}", "dim")

@@ -1,4 +1,4 @@
-"""Gitea's events, where they differ from GitHub's."""
+"""Parsing Gitea's events, where they differ from GitHub's."""
 
 from diffproof.domain.forge import ForgeEvent
 from diffproof.forges.fields import Fields
@@ -11,11 +11,11 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
     # Webhooks and Actions name these events differently, so the payload decides.
     if name.startswith("pull_request"):
         action = event.text("action")
-        if action == "reviewed":  # Also for inline comments, whose ids it does not give.
+        if action == "reviewed":  # Gitea also sends this for inline comments, without their ids.
             return github.read_review_submitted(event, "sender.login")
         if event.get("comment"):
             return github.read("issue_comment", event)
-        if action == "synchronized" or event.get("changes.ref"):  # The latter is another base.
+        if action == "synchronized" or event.get("changes.ref"):  # `ref` is a new base branch.
             return github.read_pull_changed(event, "pushed")
         if action == "edited":
             was_draft = event.text("changes.title.from", "").upper().startswith(_DRAFT_PREFIXES)

@@ -1,4 +1,4 @@
-"""A repository on Gitea."""
+"""The client for a repository on Gitea."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,14 +9,16 @@ from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import Forbidden, NotFound, Refused, Unavailable
 from diffproof.forges.fields import Fields
 from diffproof.forges.github_like import GitHubLikeForge, read_comment, read_thumbs
-from diffproof.forges.shared import fixed_token
+from diffproof.forges.shared import make_token_getter
 
 
 class Gitea(GitHubLikeForge):
     largest_body = 65_535  # Gitea sets no limit, but an older MySQL schema does.
 
     def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
-        api = Api(host.api_url, fixed_token(host), "GITEA_TOKEN", sleep, page_size={"limit": 50})
+        api = Api(
+            host.api_url, make_token_getter(host), "GITEA_TOKEN", sleep, page_size={"limit": 50}
+        )
         super().__init__(host, repository, api, f"/repos/{repository}")
 
     def suggestion_fence(self, lines: int) -> str | None:
@@ -29,7 +31,7 @@ class Gitea(GitHubLikeForge):
             raise Forbidden(
                 f"Gitea tells only an administrator of {self.repository} who may write to it; "
                 "make GITEA_TOKEN's account one.",
-                error.complaint,
+                error.reason,
             ) from None
 
     def thumbs(self, comment: Comment) -> list[Thumb]:
@@ -54,16 +56,17 @@ class Gitea(GitHubLikeForge):
     def set_gate(self, number: int, commit: str, gate: GateStatus) -> None:
         self._set_status(commit, gate)
 
-    def _ask_who(self) -> str:
+    def _fetch_bot_name(self) -> str:
         return self._api.get("/user").text("login")
 
     def _writes_through_a_team(self, user: str) -> bool:
-        """A team's rights to the code are left out of its members' permission.
+        """Return whether the user is in a team that may write code.
 
-        Only its members and the organisation's owners can see who is in it.
+        Gitea leaves a team's rights out of its members' own permission. Only the team's members and
+        the organisation's owners can see who is in it.
         """
         teams = []
-        with suppress(Refused):  # A user's repository has none.
+        with suppress(Refused):  # A personal repository has no teams.
             teams = self._api.get(f"{self._root}/teams").each()
         for team in teams:
             units = team.get("units_map")
@@ -74,45 +77,48 @@ class Gitea(GitHubLikeForge):
                         return True
         return False
 
-    def _list(self, number: int) -> list[Comment]:
-        # Neither list of comments has pages.
+    def _list_comments(self, number: int) -> list[Comment]:
+        # Neither list of comments is paginated.
         top_level = self._api.get(f"{self._root}/issues/{number}/comments").each()
         inline = []
-        for review in self._reviews(number):
+        for review in self._list_reviews(number):
             if review.text("state") != "PENDING" and review.get("comments_count"):
                 with suppress(NotFound):  # It was deleted after it was listed.
-                    inline += self._inline(number, review)
-        return [read_comment(number, each) for each in top_level] + _threaded(number, inline)
+                    inline += self._list_inline_comments(number, review)
+        return [read_comment(number, each) for each in top_level] + _group_into_threads(
+            number, inline
+        )
 
-    def _inline(self, number: int, review: Fields) -> list[Fields]:
+    def _list_inline_comments(self, number: int, review: Fields) -> list[Fields]:
         path = f"{self._root}/pulls/{number}/reviews/{review.number('id')}/comments"
         return self._api.get(path).each()
 
-    def _open_pulls(self, branch: str) -> list[PullRequest]:
+    def _list_open_pulls(self, branch: str) -> list[PullRequest]:
         pulls = self._api.pages(f"{self._root}/pulls", state="open")
         return [self._read_pull(pull) for pull in pulls if pull.get("head.ref") == branch]
 
     def _post_reply(self, comment: Comment, body: str) -> Comment:
-        """There are no replies, but comments on one line are shown as one conversation.
+        """Gitea has no replies, but shows the comments on one line as one conversation.
 
-        A line is counted at the latest commit, whichever the review names. Only the posted comment
-        tells whether a push has put other code there, and the reply then goes to the top level.
+        It counts lines at the latest commit, whichever commit the review names. Only the posted
+        comment shows whether a push has put other code on that line. If so, the reply is moved to
+        the top level.
         """
         side, line, commit, _ = (comment.thread or "").split(":", 3)
         note = {"path": comment.path, "body": body, f"{side}_position": int(line)}
         review = self._submit(comment.number, "", [note])
-        if not (submitted := self._inline(comment.number, review)):
+        if not (submitted := self._list_inline_comments(comment.number, review)):
             raise Unavailable("Gitea lost a reply while another run was posting; try again.")
-        landed = submitted[-1]
-        if side == "new" and landed.text("commit_id", "") != commit:
+        newest = submitted[-1]
+        if side == "new" and newest.text("commit_id", "") != commit:
             path = f"{self._root}/pulls/{comment.number}/reviews/{review.number('id')}"
             self._api.send("DELETE", path)
             return self._post(comment.number, body)
-        posted = read_comment(comment.number, landed)
+        posted = read_comment(comment.number, newest)
         return posted.copy_with(thread=comment.thread, first_id=comment.first_id)
 
     def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
-        # A comment has one line, which is not checked. GitHub's `line` and `side` are ignored.
+        # Gitea puts a comment on one line, unchecked, and ignores GitHub's `line` and `side`.
         comments = [
             {"path": note.path, "body": note.body, f"{note.side}_position": note.last_line}
             for note in notes
@@ -129,8 +135,8 @@ class Gitea(GitHubLikeForge):
         return self._read_pull(self._api.send("POST", f"{self._root}/pulls", draft))
 
 
-def _threaded(number: int, inline: list[Fields]) -> list[Comment]:
-    """A thread is a line of a file, as of the commit that last changed that line."""
+def _group_into_threads(number: int, inline: list[Fields]) -> list[Comment]:
+    """Group comments into threads, by file, line and the commit that last changed that line."""
     firsts: dict[str, Fields] = {}
     comments = []
     for each in sorted(inline, key=lambda each: each.number("id")):

@@ -1,1 +1,1 @@
-"""GitHub, with its enterprise hosts."""
+"""GitHub, including GitHub Enterprise."""

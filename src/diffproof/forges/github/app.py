@@ -1,4 +1,4 @@
-"""A GitHub App's token for one repository."""
+"""Authenticating as a GitHub App, with a token that is limited to one repository."""
 
 import time
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from diffproof.forges.errors import Forbidden, ForgeError, NotFound
 APP_ID = "DIFFPROOF_GITHUB_APP_ID"
 APP_KEY = "DIFFPROOF_GITHUB_APP_KEY"
 
-# A token lasts an hour. What is left of it must outlast a slow fetch.
+# A token lasts an hour. It is renewed early, so that it does not expire during a slow fetch.
 _RENEW_AFTER = 50 * 60
 
 
@@ -24,24 +24,24 @@ def read_app(variables: Mapping[str, str]) -> App | None:
         raise DiffproofError(
             f"A GitHub App needs both {APP_ID} and {APP_KEY}; set both or neither."
         )
-    # Many secret stores hold only one line.
+    # Many secret stores hold only one line, so the key's line breaks may be escaped.
     return App(id=variables[APP_ID], private_key=SecretStr(variables[APP_KEY].replace("\\n", "\n")))
 
 
 class Installation:
     def __init__(self, app: App, api_url: str, repository: str, sleep: Sleep | None) -> None:
-        self._api = Api(api_url, lambda: _signed(app), APP_KEY, sleep)
+        self._api = Api(api_url, lambda: _sign_jwt(app), APP_KEY, sleep)
         self._repository = repository
         self._token = ""
         self._renew_at = 0.0
 
     def token(self) -> str:
         if time.time() >= self._renew_at:
-            self._token = self._mint()
+            self._token = self._create_token()
             self._renew_at = time.time() + _RENEW_AFTER
         return self._token
 
-    def _mint(self) -> str:
+    def _create_token(self) -> str:
         try:
             found = self._api.get(f"/repos/{self._repository}/installation")
             path = f"/app/installations/{found.number('id')}/access_tokens"
@@ -54,7 +54,7 @@ class Installation:
             ) from None
 
 
-def _signed(app: App) -> str:
+def _sign_jwt(app: App) -> str:
     import jwt  # It loads a large native library, which only an App needs.
 
     # GitHub allows ten minutes, and advises dating it back by one against clock drift.

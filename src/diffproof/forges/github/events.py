@@ -1,4 +1,4 @@
-"""GitHub's events."""
+"""Parsing GitHub's webhook and Actions events."""
 
 from diffproof.domain.forge import (
     CommentCreated,
@@ -20,16 +20,16 @@ _ACTIONS: dict[str, PullAction] = {
 
 def read(name: str, event: Fields) -> ForgeEvent | None:
     if name in ("pull_request", "pull_request_target"):
-        # Another base makes another change of the same commit, whose gate would stand.
+        # A new base branch changes the diff but not the commit, whose old gate would remain.
         action = "pushed" if event.get("changes.base") else _ACTIONS.get(event.text("action"))
         return read_pull_changed(event, action) if action else None
     if name == "pull_request_review" and event.text("action") in ("submitted", "dismissed"):
         return read_review_submitted(event, "review.user.login")
     if name == "pull_request_review_comment" and event.text("action") == "created":
-        return _comment_created(event, "pull_request.number", is_inline=True)
+        return _read_comment_created(event, "pull_request.number", is_inline=True)
     if name == "issue_comment" and event.text("action") == "created":
         is_pull = event.get("issue.pull_request") is not None
-        return _comment_created(event, "issue.number", is_inline=False) if is_pull else None
+        return _read_comment_created(event, "issue.number", is_inline=False) if is_pull else None
     return None
 
 
@@ -51,7 +51,7 @@ def read_review_submitted(event: Fields, author: str) -> ReviewSubmitted:
     )
 
 
-def _comment_created(event: Fields, number: str, is_inline: bool) -> CommentCreated:
+def _read_comment_created(event: Fields, number: str, is_inline: bool) -> CommentCreated:
     return CommentCreated(
         repository=event.repository("repository.full_name"),
         number=event.number(number),

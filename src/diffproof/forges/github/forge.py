@@ -1,4 +1,4 @@
-"""A repository on GitHub."""
+"""The client for a repository on GitHub."""
 
 import gzip
 import re
@@ -23,11 +23,11 @@ from diffproof.forges.fields import Fields
 from diffproof.forges.github.app import Installation
 from diffproof.forges.github.graphql import GraphQL
 from diffproof.forges.github_like import GitHubLikeForge, read_comment, read_thumbs
-from diffproof.forges.shared import fixed_token
+from diffproof.forges.shared import make_token_getter
 
 MAX_SUMMARY_SIZE = 65_535
 MAX_SARIF_SIZE = 10_000_000
-# A 422 has no code for its cause: "Line could not be resolved", "…must be part of the diff".
+# A 422 gives its cause only in words: "Line could not be resolved", "…must be part of the diff".
 _ABOUT_AN_ANCHOR = re.compile(r"(?i)(?<![a-z])(?:line|path|position|diff|hunk|commit_?o?id)\b")
 
 
@@ -35,7 +35,7 @@ class GitHub(GitHubLikeForge):
     largest_body = 65_536
 
     def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
-        token, variable = fixed_token(host), "GITHUB_TOKEN"
+        token, variable = make_token_getter(host), "GITHUB_TOKEN"
         if isinstance(host.credentials, App):
             token = Installation(host.credentials, host.api_url, repository, sleep).token
             variable = "the GitHub App"
@@ -48,9 +48,12 @@ class GitHub(GitHubLikeForge):
         return "suggestion"
 
     def comments(self, number: int) -> list[Comment]:
-        if not self.host.credentials:  # GraphQL answers nobody without a token.
+        if not self.host.credentials:  # GraphQL needs a token.
             return super().comments(number)
-        found = {each.text("node_id"): _read(number, each) for each in self._fetch(number)}
+        found = {
+            each.text("node_id"): _read_comment(number, each)
+            for each in self._fetch_comments(number)
+        }
         edited = self._graphql.edited_by_other(list(found))
         threads = self._graphql.threads(number)
         resolved = {first for first, thread in threads.items() if thread.is_resolved}
@@ -62,13 +65,13 @@ class GitHub(GitHubLikeForge):
         return sorted(comments, key=lambda comment: (comment.created, comment.id))
 
     def thumbs(self, comment: Comment) -> list[Thumb]:
-        return read_thumbs(self._api.pages(f"{self._address(comment)}/reactions"))
+        return read_thumbs(self._api.pages(f"{self._get_comment_path(comment)}/reactions"))
 
     def edit(self, comment: Comment, body: str) -> None:
-        self._api.write("PATCH", self._address(comment), {"body": body})
+        self._api.write("PATCH", self._get_comment_path(comment), {"body": body})
 
     def delete(self, comment: Comment) -> None:
-        self._api.write("DELETE", self._address(comment), None)
+        self._api.write("DELETE", self._get_comment_path(comment), None)
 
     def resolve(self, comment: Comment) -> bool:
         with suppress(Refused):
@@ -95,20 +98,20 @@ class GitHub(GitHubLikeForge):
             return False
         return True
 
-    def _ask_who(self) -> str:
+    def _fetch_bot_name(self) -> str:
         return self._graphql.viewer()
 
-    def _fetch(self, number: int) -> list[Fields]:
+    def _fetch_comments(self, number: int) -> list[Fields]:
         top_level = self._api.pages(f"{self._root}/issues/{number}/comments")
         return top_level + self._api.pages(f"{self._root}/pulls/{number}/comments")
 
-    def _list(self, number: int) -> list[Comment]:
-        return [_read(number, each) for each in self._fetch(number)]
+    def _list_comments(self, number: int) -> list[Comment]:
+        return [_read_comment(number, each) for each in self._fetch_comments(number)]
 
-    def _address(self, comment: Comment) -> str:
+    def _get_comment_path(self, comment: Comment) -> str:
         return f"{self._root}/{'pulls' if comment.path else 'issues'}/comments/{comment.id}"
 
-    def _open_pulls(self, branch: str) -> list[PullRequest]:
+    def _list_open_pulls(self, branch: str) -> list[PullRequest]:
         head = f"{self.repository.partition('/')[0]}:{branch}"
         pulls = self._api.pages(f"{self._root}/pulls", state="open", head=head)
         return [self._read_pull(pull) for pull in pulls]
@@ -116,17 +119,17 @@ class GitHub(GitHubLikeForge):
     def _post_reply(self, comment: Comment, body: str) -> Comment:
         self._clear_pending(comment.number)
         path = f"{self._root}/pulls/{comment.number}/comments/{comment.first_id}/replies"
-        return _read(comment.number, self._api.send("POST", path, {"body": body}))
+        return _read_comment(comment.number, self._api.send("POST", path, {"body": body}))
 
     def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
         self._clear_pending(number)
-        comments = [_anchored(note) for note in notes]
+        comments = [_build_inline_comment(note) for note in notes]
         review = {"commit_id": commit, "event": "COMMENT", "body": "", "comments": comments}
         try:
             self._api.send("POST", f"{self._root}/pulls/{number}/reviews", review)
         except Refused as error:
-            if type(error) is Refused and _ABOUT_AN_ANCHOR.search(error.complaint):
-                raise BadAnchor(notes, error.complaint) from None
+            if type(error) is Refused and _ABOUT_AN_ANCHOR.search(error.reason):
+                raise BadAnchor(notes, error.reason) from None
             raise
 
     def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
@@ -145,14 +148,14 @@ class GitHub(GitHubLikeForge):
         runs = self._api.get(path, check_name=GATE_NAME, per_page=100).each("check_runs")
         ours = [each for each in runs if f"{each.get('app.slug')}[bot]" == self.bot()]
         last = max(ours, key=lambda each: each.number("id"), default=None)
-        # A conclusion cannot be unset, so going back to pending takes a new run.
+        # A conclusion cannot be unset, so going back to pending needs a new check run.
         if last and not (gate.state == "pending" and last.get("conclusion")):
             self._api.send("PATCH", f"{self._root}/check-runs/{last.number('id')}", run)
         else:
             self._api.send("POST", f"{self._root}/check-runs", run | {"head_sha": commit})
 
 
-def _read(number: int, fields: Fields) -> Comment:
+def _read_comment(number: int, fields: Fields) -> Comment:
     comment = read_comment(number, fields)
     if not comment.path:
         return comment
@@ -160,7 +163,7 @@ def _read(number: int, fields: Fields) -> Comment:
     return comment.copy_with(thread=str(first), first_id=first)
 
 
-def _anchored(note: InlineComment) -> dict[str, object]:
+def _build_inline_comment(note: InlineComment) -> dict[str, object]:
     side = "RIGHT" if note.side == "new" else "LEFT"
     comment = {"path": note.path, "body": note.body, "line": note.last_line, "side": side}
     if note.first_line < note.last_line:

@@ -1,4 +1,4 @@
-"""What GitHub offers only through GraphQL."""
+"""The operations that GitHub offers only through GraphQL."""
 
 from dataclasses import dataclass
 
@@ -44,14 +44,14 @@ class GraphQL:
         self._owner, _, self._name = repository.partition("/")
 
     def viewer(self) -> str:
-        """Unlike REST's /user, this also answers an App's or a workflow's token."""
-        return self._ask(_VIEWER).text("viewer.login")
+        """Return the token's user. Unlike /user, this works for an App's or a workflow's token."""
+        return self._run_query(_VIEWER).text("viewer.login")
 
     def threads(self, number: int) -> dict[str, Thread]:
-        """By the id of their first comment."""
+        """Return the review threads, keyed by the id of their first comment."""
         threads, after = {}, None
         for _ in range(MAX_PAGES):
-            data = self._ask(
+            data = self._run_query(
                 _THREADS, owner=self._owner, name=self._name, number=number, after=after
             )
             page = data.part("repository.pullRequest.reviewThreads")
@@ -69,20 +69,22 @@ class GraphQL:
             node.text("id"): bool(node.get("lastEditedAt"))
             and node.get("editor.login") != node.get("author.login")
             for start in range(0, len(ids), MAX_IDS)
-            for node in self._ask(_EDITORS, ids=ids[start : start + MAX_IDS]).each("nodes")
-            if node.value  # A comment that was deleted meanwhile.
+            for node in self._run_query(_EDITORS, ids=ids[start : start + MAX_IDS]).each("nodes")
+            if node.value  # The node is null if the comment has just been deleted.
         }
 
     def resolve(self, thread: Thread) -> bool:
-        return self._ask(_RESOLVE, id=thread.id).flag("resolveReviewThread.thread.isResolved")
+        return self._run_query(_RESOLVE, id=thread.id).flag("resolveReviewThread.thread.isResolved")
 
-    def _ask(self, query: str, **variables: object) -> Fields:
+    def _run_query(self, query: str, **variables: object) -> Fields:
         body = {"query": query, "variables": variables}
         answer = self._api.retrying(
             lambda: self._api.send("POST", self._path, body, is_write=query == _RESOLVE)
         )
         for error in answer.each("errors"):
             if error.get("type") != "NOT_FOUND" or query != _EDITORS:
-                said = shorten(mask_with(error.text("message"), [self._api.token() or ""]), 300)
-                raise Refused(f"GitHub refused a query ({said}); check the token's rights.", said)
+                reason = shorten(mask_with(error.text("message"), [self._api.token() or ""]), 300)
+                raise Refused(
+                    f"GitHub refused a query ({reason}); check the token's rights.", reason
+                )
         return answer.part("data")

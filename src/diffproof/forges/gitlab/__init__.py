@@ -1,1 +1,1 @@
-"""GitLab, whose merge requests are pull requests here."""
+"""GitLab. The rest of diffproof calls its merge requests pull requests."""

@@ -1,4 +1,4 @@
-"""GitLab's events."""
+"""Parsing GitLab's webhook events."""
 
 from diffproof.domain.forge import (
     CommentCreated,
@@ -22,7 +22,7 @@ _ACTIONS: dict[str, PullAction] = {
 def read(name: str, event: Fields) -> ForgeEvent | None:
     subject = event.part("object_attributes")
     if name == "Merge Request Hook":
-        return _merge_request(event)
+        return _read_merge_request_event(event)
     if name == "Note Hook" and event.text("object_attributes.noteable_type") == "MergeRequest":
         # Before 16.11 there was no action, and no event for an edit.
         if subject.flag("system") or subject.text("action", "create") != "create":
@@ -45,19 +45,19 @@ def read(name: str, event: Fields) -> ForgeEvent | None:
     return None
 
 
-def _merge_request(event: Fields) -> ForgeEvent | None:
+def _read_merge_request_event(event: Fields) -> ForgeEvent | None:
     repository, number = event.repository(_PROJECT), event.number("object_attributes.iid")
-    said = event.text("object_attributes.action", "")  # The "Test" button sends none.
-    if said in ("approval", "approved", "unapproval", "unapproved"):
+    sent_action = event.text("object_attributes.action", "")  # The "Test" button sends none.
+    if sent_action in ("approval", "approved", "unapproval", "unapproved"):
         return ReviewSubmitted(
             repository=repository, number=number, author=event.text("user.username")
         )
-    action = _ACTIONS.get(said)
-    if said == "update" and event.get("object_attributes.oldrev"):
+    action = _ACTIONS.get(sent_action)
+    if sent_action == "update" and event.get("object_attributes.oldrev"):
         action = "pushed"
-    elif said == "update" and event.get("changes.target_branch"):
-        action = "pushed"  # Another base makes another change of the same commit.
-    elif said == "update" and event.flag("changes.draft.previous"):
+    elif sent_action == "update" and event.get("changes.target_branch"):
+        action = "pushed"  # A new base branch changes the diff, although the commit is the same.
+    elif sent_action == "update" and event.flag("changes.draft.previous"):
         action = "ready"
     if action is None:
         return None

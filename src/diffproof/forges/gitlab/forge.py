@@ -1,4 +1,4 @@
-"""A project on GitLab."""
+"""The client for a project on GitLab."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,9 +21,9 @@ from diffproof.forges.api import Api, Sleep
 from diffproof.forges.errors import NotFound, Refused
 from diffproof.forges.fields import Fields
 from diffproof.forges.gitlab.reviews import find_standing_approvals, post_review
-from diffproof.forges.shared import BaseForge, fixed_token
+from diffproof.forges.shared import BaseForge, make_token_getter
 
-_DEVELOPER = 30
+_DEVELOPER_ACCESS_LEVEL = 30
 MAX_LINES_ABOVE = 100
 _STATES = {"pending": "pending", "success": "success", "failure": "failed", "neutral": "success"}
 
@@ -33,12 +33,12 @@ class GitLab(BaseForge):
     _git_user = "oauth2"
 
     def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
-        # GitLab.com takes 60 notes a minute.
-        api = Api(host.api_url, fixed_token(host), "GITLAB_TOKEN", sleep, write_gap=1)
+        # GitLab.com accepts 60 notes a minute.
+        api = Api(host.api_url, make_token_getter(host), "GITLAB_TOKEN", sleep, write_gap=1)
         super().__init__(host, repository, api, f"/projects/{quote(repository, safe='')}")
 
     def suggestion_fence(self, lines: int) -> str | None:
-        """A note sits on its last line, and the suggestion reaches up from there."""
+        """A comment is attached to its last line, so the label counts the lines above that."""
         return f"suggestion:-{lines - 1}+0" if lines - 1 <= MAX_LINES_ABOVE else None
 
     def can_write(self, user: str) -> bool:
@@ -47,11 +47,11 @@ class GitLab(BaseForge):
                 with suppress(NotFound):
                     member = self._api.get(f"{self._root}/members/all/{found.number('id')}")
                     is_active = member.text("state") == "active"
-                    return is_active and member.number("access_level") >= _DEVELOPER
+                    return is_active and member.number("access_level") >= _DEVELOPER_ACCESS_LEVEL
         return False
 
     def pull_request(self, number: int) -> PullRequest:
-        return self._read_pull(self._api.get(self._pull(number)))
+        return self._read_pull(self._api.get(self._get_pull_path(number)))
 
     def open_heads(self) -> list[PullHead]:
         return [
@@ -68,7 +68,9 @@ class GitLab(BaseForge):
         return _read_issue(self._api.get(f"{self._root}/issues/{number}"))
 
     def thumbs(self, comment: Comment) -> list[Thumb]:
-        awards = self._api.pages(f"{self._pull(comment.number)}/notes/{comment.id}/award_emoji")
+        awards = self._api.pages(
+            f"{self._get_pull_path(comment.number)}/notes/{comment.id}/award_emoji"
+        )
         return [
             Thumb(user=award.user("user.username"), is_up=award.text("name") == "thumbsup")
             for award in awards
@@ -76,17 +78,19 @@ class GitLab(BaseForge):
         ]
 
     def approvals(self, number: int) -> list[ApprovingReview]:
-        return find_standing_approvals(self._api, self._pull(number))
+        return find_standing_approvals(self._api, self._get_pull_path(number))
 
     def edit(self, comment: Comment, body: str) -> None:
-        self._api.write("PUT", f"{self._pull(comment.number)}/notes/{comment.id}", {"body": body})
+        self._api.write(
+            "PUT", f"{self._get_pull_path(comment.number)}/notes/{comment.id}", {"body": body}
+        )
 
     def delete(self, comment: Comment) -> None:
-        self._api.write("DELETE", f"{self._pull(comment.number)}/notes/{comment.id}", None)
+        self._api.write("DELETE", f"{self._get_pull_path(comment.number)}/notes/{comment.id}", None)
 
     def resolve(self, comment: Comment) -> bool:
         try:
-            self._api.write("PUT", self._thread(comment), {"resolved": True})
+            self._api.write("PUT", self._get_thread_path(comment), {"resolved": True})
         except Refused:
             return False
         return True
@@ -94,66 +98,67 @@ class GitLab(BaseForge):
     def set_gate(self, number: int, commit: str, gate: GateStatus) -> None:
         path = f"{self._root}/statuses/{commit}"
         title = shorten(gate.title, 255)
-        status = self._pipeline_of(number, commit)
+        status = self._find_pipeline_fields(number, commit)
         status |= {"name": GATE_NAME, "state": _STATES[gate.state], "description": title}
         status |= {"target_url": gate.url} if gate.url else {}
         try:
             try:
                 self._api.write("POST", path, status)
             except NotFound:  # A status needs a ref, and no branch here holds a fork's commit.
-                self._api.write("POST", path, status | {"ref": _ref(number)})
+                self._api.write("POST", path, status | {"ref": _get_head_ref(number)})
         except Refused as error:
-            if gate.state != "pending" or "Cannot transition" not in error.complaint:
+            if gate.state != "pending" or "Cannot transition" not in error.reason:
                 raise
 
-    def _pipeline_of(self, number: int, commit: str) -> dict[str, object]:
-        """The fields that put a status in this merge request's own pipeline, if it has one.
+    def _find_pipeline_fields(self, number: int, commit: str) -> dict[str, object]:
+        """Return the fields that put a status in this merge request's own pipeline, if it has one.
 
         Without them it goes to the commit's newest pipeline, which may be another merge request's.
         """
-        pull = self._api.get(self._pull(number))
+        pull = self._api.get(self._get_pull_path(number))
         pipeline = pull.part("head_pipeline")
         is_in_this_project = pipeline.get("project_id") == pull.get("target_project_id")
         if is_in_this_project and pipeline.get("sha") == commit:
             return {"pipeline_id": pipeline.number("id")}
         return {}
 
-    def _pull(self, number: int) -> str:
+    def _get_pull_path(self, number: int) -> str:
         return f"{self._root}/merge_requests/{number}"
 
-    def _thread(self, comment: Comment) -> str:
-        return f"{self._pull(comment.number)}/discussions/{quote(comment.thread or '', safe='')}"
+    def _get_thread_path(self, comment: Comment) -> str:
+        thread = quote(comment.thread or "", safe="")
+        return f"{self._get_pull_path(comment.number)}/discussions/{thread}"
 
-    def _ask_who(self) -> str:
+    def _fetch_bot_name(self) -> str:
         return self._api.get("/user").text("username")
 
-    def _list(self, number: int) -> list[Comment]:
+    def _list_comments(self, number: int) -> list[Comment]:
         return [
             comment
-            for discussion in self._api.pages(f"{self._pull(number)}/discussions")
+            for discussion in self._api.pages(f"{self._get_pull_path(number)}/discussions")
             for comment in self._read_discussion(number, discussion)
         ]
 
-    def _open_pulls(self, branch: str) -> list[PullRequest]:
+    def _list_open_pulls(self, branch: str) -> list[PullRequest]:
         path = f"{self._root}/merge_requests"
         pulls = self._api.pages(path, state="opened", source_branch=branch)
         return [self.pull_request(pull.number("iid")) for pull in pulls]
 
     def _post(self, number: int, body: str) -> Comment:
-        """A plain note. A discussion would hold up a merge until it was resolved."""
-        note = self._api.send("POST", f"{self._pull(number)}/notes", {"body": body})
-        # Only the list names a note's thread.
-        posted = (each for each in self._list(number) if each.id == note.number("id"))
+        """Post a plain note, because a discussion would block the merge until it was resolved."""
+        note = self._api.send("POST", f"{self._get_pull_path(number)}/notes", {"body": body})
+        # The response lacks the note's thread, which only the list of discussions gives.
+        posted = (each for each in self._list_comments(number) if each.id == note.number("id"))
         return next(posted, None) or self._read_note(number, note)
 
     def _post_reply(self, comment: Comment, body: str) -> Comment:
-        note = self._api.send("POST", f"{self._thread(comment)}/notes", {"body": body})
+        note = self._api.send("POST", f"{self._get_thread_path(comment)}/notes", {"body": body})
         return self._read_note(comment.number, note).copy_with(
             thread=comment.thread, first_id=comment.first_id, path=comment.path
         )
 
     def _post_review(self, number: int, commit: str, notes: Sequence[InlineComment]) -> None:
-        post_review(self._api, self._pull(number), commit, notes)
+        post_review(self._api, self._get_pull_path(number), commit, notes)
 
     def _post_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         draft = {"source_branch": branch, "target_branch": base}
@@ -176,7 +181,7 @@ class GitLab(BaseForge):
             base_commit=base_commit,
             head_branch=pull.text("source_branch"),
             head_commit=pull.commit("sha"),
-            ref=_ref(issue.number),
+            ref=_get_head_ref(issue.number),
         )
 
     def _read_discussion(self, number: int, discussion: Fields) -> list[Comment]:
@@ -204,7 +209,7 @@ class GitLab(BaseForge):
         )
 
 
-def _ref(number: int) -> str:
+def _get_head_ref(number: int) -> str:
     return f"refs/merge-requests/{number}/head"
 
 

@@ -1,4 +1,4 @@
-"""Reviews, which GitLab has only in parts: draft notes, approvals and versions of the diff."""
+"""Reviews on GitLab, which has to build them from draft notes, approvals and diff versions."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +23,7 @@ def post_review(api: Api, pull: str, commit: str, notes: Sequence[InlineComment]
     _clear_drafts(api, pull)
     misplaced = []
     for note in notes:
-        draft = {"note": note.body, "position": _position(note, version)}
+        draft = {"note": note.body, "position": _build_position(note, version)}
         # A draft outside the diff is accepted with no line code, and dropped when published.
         if not api.send("POST", f"{pull}/draft_notes", draft).get("line_code"):
             misplaced.append(note)
@@ -34,7 +34,7 @@ def post_review(api: Api, pull: str, commit: str, notes: Sequence[InlineComment]
 
 
 def find_standing_approvals(api: Api, pull: str) -> list[ApprovingReview]:
-    """An approval names no commit, so it is taken for the version that was current then."""
+    """Return the approvals. GitLab names no commit, so each gets the one that was the head then."""
     approvers = api.get(f"{pull}/approvals").each("approved_by")
     if not approvers:
         return []
@@ -56,13 +56,16 @@ def find_standing_approvals(api: Api, pull: str) -> list[ApprovingReview]:
 
 
 def _clear_drafts(api: Api, pull: str) -> None:
-    """Publishing takes all of a user's drafts. The list holds only ours, and has no pages."""
+    """Delete our drafts, because publishing would send all of them.
+
+    GitLab lists only the current user's drafts, and does not paginate the list.
+    """
     for draft in api.get(f"{pull}/draft_notes").each():
         with suppress(NotFound):  # Another run has just published or deleted it.
             api.send("DELETE", f"{pull}/draft_notes/{draft.number('id')}")
 
 
-def _position(note: InlineComment, version: Fields) -> dict[str, object]:
+def _build_position(note: InlineComment, version: Fields) -> dict[str, object]:
     position: dict[str, object] = {
         "position_type": "text",
         "base_sha": version.commit("base_commit_sha"),

@@ -7,11 +7,11 @@ from markupsafe import Markup, escape
 from diffproof.report.lexing import Piece, split_into_pieces
 
 
-def render_pieces(pieces: Iterable[Piece], stressed: range = range(0)) -> Markup:
-    """With the characters at the stressed positions marked."""
+def render_pieces(pieces: Iterable[Piece], emphasised: range = range(0)) -> Markup:
+    """Render a highlighted line, and mark the characters at the `emphasised` positions."""
     parts = (
         f'<span class="{names}">{escape(text)}</span>' if names else escape(text)
-        for names, text in _with_stress(pieces, stressed)
+        for names, text in _add_emphasis(pieces, emphasised)
         if text
     )
     return Markup("".join(parts))
@@ -21,9 +21,9 @@ def highlighted(code: str, path: str) -> Markup:
     return Markup("\n").join(map(render_pieces, split_into_pieces(code.split("\n"), path)))
 
 
-def _with_stress(pieces: Iterable[Piece], stressed: range) -> Iterator[Piece]:
+def _add_emphasis(pieces: Iterable[Piece], emphasised: range) -> Iterator[Piece]:
     position = 0
     for name, text in pieces:
-        start, stop = (max(0, edge - position) for edge in (stressed.start, stressed.stop))
+        start, stop = (max(0, edge - position) for edge in (emphasised.start, emphasised.stop))
         yield from ((name, text[:start]), (f"{name} stress", text[start:stop]), (name, text[stop:]))
         position += len(text)

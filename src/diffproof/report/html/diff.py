@@ -1,4 +1,4 @@
-"""Laying out a diff: its highlighted rows, what is folded away, and where each finding stands."""
+"""Laying out a diff: its highlighted rows, its folded parts, and where each finding is shown."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from diffproof.report.html.code import render_pieces
 from diffproof.report.lexing import Piece, split_into_pieces
 from diffproof.report.safety import escape_controls
 
-_CONTEXT = 3
+_CONTEXT_LINES = 3
 MIN_FOLD_LENGTH = 4
 MAX_EXCERPT_LENGTH = 24
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
@@ -26,7 +26,7 @@ class DiffRow:
     html: Markup
     is_flagged: bool = False
     findings: list[Finding] = field(default_factory=list)
-    """Those that end here."""
+    """The findings whose last line is this one."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,16 @@ class Block:
 def lay_out(
     lines: Sequence[Line], path: str, findings: Sequence[Finding]
 ) -> tuple[list[Block], list[Finding]]:
-    """With the findings that are about none of these lines."""
-    rows = [row for passage in _passages(lines) for row in _rows(passage, path)]
+    """Return the diff's blocks, and the findings that are on none of its lines."""
+    rows = [row for hunk_lines in _split_into_hunks(lines) for row in _build_rows(hunk_lines, path)]
     elsewhere = []
     for finding in findings:
-        if flagged := _flag(rows, finding):
+        if flagged := _flag_rows(rows, finding):
             rows[flagged[-1]].findings.append(finding)
         else:
             elsewhere.append(finding)
     notable = (n for n, row in enumerate(rows) if row.is_flagged or row.line.mark != " ")
-    near = {n + step for n in notable for step in range(-_CONTEXT, _CONTEXT + 1)}
+    near = {n + step for n in notable for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     blocks = []
     for is_near, numbered in groupby(enumerate(rows), lambda each: each[0] in near):
         run = [row for _, row in numbered]
@@ -56,29 +56,29 @@ def lay_out(
 
 
 def build_excerpt(lines: Sequence[Line], finding: Finding) -> list[DiffRow]:
-    """The finding's lines with a few around them or, if the diff lacks them, its quote."""
-    for passage in _passages(lines):
-        if any(_is_about(finding, line) for line in passage):
-            flagged = _flag(rows := _rows(passage, finding.path), finding)
-            return rows[max(0, flagged[0] - _CONTEXT) : flagged[-1] + _CONTEXT + 1][
+    """Return the finding's lines with some context, or its quote if the diff lacks those lines."""
+    for hunk_lines in _split_into_hunks(lines):
+        if any(_is_about(finding, line) for line in hunk_lines):
+            flagged = _flag_rows(rows := _build_rows(hunk_lines, finding.path), finding)
+            return rows[max(0, flagged[0] - _CONTEXT_LINES) : flagged[-1] + _CONTEXT_LINES + 1][
                 :MAX_EXCERPT_LENGTH
             ]
     quoted = finding.quote.split("\n")[:MAX_EXCERPT_LENGTH] if finding.quote else []
     numbered = list(enumerate(quoted, finding.start_line))
-    if not finding.standing:  # The lines that it names need not hold this, or exist.
-        return _rows([Line(" ", None, None, text) for text in quoted], "")
+    if not finding.standing:  # The quote was not found, so its line numbers may be wrong.
+        return _build_rows([Line(" ", None, None, text) for text in quoted], "")
     if finding.side == "old":
-        return _rows([Line("-", n, None, text) for n, text in numbered], finding.path)
-    return _rows([Line(" ", None, n, text) for n, text in numbered], finding.path)
+        return _build_rows([Line("-", n, None, text) for n, text in numbered], finding.path)
+    return _build_rows([Line(" ", None, n, text) for n, text in numbered], finding.path)
 
 
 def build_patch_rows(patch: str, path: str) -> list[DiffRow]:
-    """Of a patch that git wrote. Its context stays plain, as it may begin within a string."""
-    runs = groupby(_read(patch), lambda line: line.mark == " ")
-    return [row for is_same, run in runs for row in _rows(list(run), "" if is_same else path)]
+    """Lay out a patch from git. Context is not highlighted, as it may begin inside a string."""
+    runs = groupby(_parse_patch(patch), lambda line: line.mark == " ")
+    return [row for is_same, run in runs for row in _build_rows(list(run), "" if is_same else path)]
 
 
-def _read(patch: str) -> Iterator[Line]:
+def _parse_patch(patch: str) -> Iterator[Line]:
     name, heading, old, new, left = "", None, 0, 0, 0
     for whole in patch.split("\n"):
         mark, text = whole[:1], whole[1:].removesuffix("\r")
@@ -101,8 +101,8 @@ def _read(patch: str) -> Iterator[Line]:
         heading = None
 
 
-def _passages(lines: Sequence[Line]) -> list[list[Line]]:
-    """The runs of lines with no gap in them."""
+def _split_into_hunks(lines: Sequence[Line]) -> list[list[Line]]:
+    """Split the lines into runs of consecutive lines."""
     passages: list[list[Line]] = []
     for line in lines:
         if line.heading is not None or not passages:
@@ -111,39 +111,39 @@ def _passages(lines: Sequence[Line]) -> list[list[Line]]:
     return passages
 
 
-def _rows(passage: Sequence[Line], path: str) -> list[DiffRow]:
-    """Each side is lexed by itself, as the code that it is."""
+def _build_rows(hunk_lines: Sequence[Line], path: str) -> list[DiffRow]:
+    """Highlight the old and the new side separately, because only each side alone is valid code."""
     pieces: dict[int, list[Piece]] = {}
-    for side in ("- ", "+ ") if any(line.mark == "-" for line in passage) else ("+ ",):
-        texts = {n: line.text for n, line in enumerate(passage) if line.mark in side}
+    for side in ("- ", "+ ") if any(line.mark == "-" for line in hunk_lines) else ("+ ",):
+        texts = {n: line.text for n, line in enumerate(hunk_lines) if line.mark in side}
         pieces |= dict(zip(texts, split_into_pieces(list(texts.values()), path), strict=True))
-    stressed = dict(_differences(passage))
+    emphasised = dict(_find_changed_characters(hunk_lines))
     return [
-        DiffRow(line, render_pieces(pieces[n], stressed.get(n, range(0))))
-        for n, line in enumerate(passage)
+        DiffRow(line, render_pieces(pieces[n], emphasised.get(n, range(0))))
+        for n, line in enumerate(hunk_lines)
     ]
 
 
-def _differences(passage: Sequence[Line]) -> Iterator[tuple[int, range]]:
-    """Where a line differs from the one that replaced it, if they are mostly the same."""
-    for _, run in groupby(range(len(passage)), lambda n: passage[n].mark == " "):
+def _find_changed_characters(hunk_lines: Sequence[Line]) -> Iterator[tuple[int, range]]:
+    """Yield the changed characters of a line and of its replacement, if they are mostly alike."""
+    for _, run in groupby(range(len(hunk_lines)), lambda n: hunk_lines[n].mark == " "):
         numbers = list(run)
-        removed, added = ([n for n in numbers if passage[n].mark == mark] for mark in "-+")
+        removed, added = ([n for n in numbers if hunk_lines[n].mark == mark] for mark in "-+")
         for pair in zip(removed, added, strict=True) if len(removed) == len(added) else ():
-            texts = [escape_controls(passage[n].text) for n in pair]
-            head = _shared_start(*texts)
-            tail = _shared_start(*(text[head:][::-1] for text in texts))
+            texts = [escape_controls(hunk_lines[n].text) for n in pair]
+            head = _count_common_prefix(*texts)
+            tail = _count_common_prefix(*(text[head:][::-1] for text in texts))
             if (head + tail) * 2 >= max(map(len, texts)):
                 yield from (
                     (n, range(head, len(t) - tail)) for n, t in zip(pair, texts, strict=True)
                 )
 
 
-def _shared_start(one: str, other: str) -> int:
+def _count_common_prefix(one: str, other: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
-def _flag(rows: Sequence[DiffRow], finding: Finding) -> list[int]:
+def _flag_rows(rows: Sequence[DiffRow], finding: Finding) -> list[int]:
     flagged = [n for n, row in enumerate(rows) if _is_about(finding, row.line)]
     for n in flagged:
         rows[n].is_flagged = True

@@ -1,4 +1,4 @@
-"""A review, or an evaluation, as one file that needs no server and no network."""
+"""The `html` format: a review or an evaluation as one file that needs no server or network."""
 
 import hashlib
 import re
@@ -29,16 +29,16 @@ def render(report: Report) -> str:
         details = details.copy_with(session=ended, review=review)
         view = View(details, partial(store.diffs.read, review.id))
         shown = view.first_files(view.files, MAX_FILES, MAX_LINES)
-        return _document("report.html", view=view, shown=shown)
+        return _render_document("report.html", view=view, shown=shown)
 
 
 def render_page_of_sheets(title: str, sheets: Iterable[Sheet]) -> str:
-    return _document("sheets.html", title=title, sheets=sheets)
+    return _render_document("sheets.html", title=title, sheets=sheets)
 
 
-def _document(name: str, **values: object) -> str:
-    """In ASCII, and with nothing that a CI runner would take for a command if it were printed."""
-    page = _template(name).render(
+def _render_document(name: str, **values: object) -> str:
+    """Render a page in ASCII, escaping anything that a CI runner would read as a command."""
+    page = _load_template(name).render(
         values,
         style=Markup(join_static_files(STYLES)),
         script=Markup(join_static_files(SCRIPTS)),
@@ -50,7 +50,7 @@ def _document(name: str, **values: object) -> str:
 
 @cache
 def build_content_policy() -> str:
-    """It allows the file's own style and script, by their hashes, and nothing else."""
+    """Return a Content-Security-Policy that allows only the file's own style and script."""
     style, script = (
         b64encode(hashlib.sha256(join_static_files(files).encode()).digest()).decode()
         for files in (STYLES, SCRIPTS)
@@ -62,5 +62,5 @@ def build_content_policy() -> str:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def _load_template(name: str) -> jinja2.Template:
     return build_environment().get_template(name)

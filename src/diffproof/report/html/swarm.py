@@ -6,83 +6,91 @@ from dataclasses import dataclass
 from diffproof.domain.review import Review
 from diffproof.domain.timeline import PipelineNode, Span, Step, Timeline
 
-# The names under which a stage's gaps are recorded, where they are not its own.
+# The source under which a stage records its gaps, where that differs from the stage's name.
 _GAP_SOURCES = {"context": "graph", "verify": "verifier", "prove": "prover", "fix": "fixer"}
-_TELLING_FIRST = ("running", "failed", "stopped", "done", "waiting", "skipped")
+# When several states apply, the earliest in this list is shown.
+_STATE_PRIORITY = ("running", "failed", "stopped", "done", "waiting", "skipped")
 
 
 @dataclass(frozen=True)
 class Node:
     label: str
     state: str
-    """One of `_TELLING_FIRST`."""
+    """One of `_STATE_PRIORITY`."""
     milliseconds: int | None = None
     detail: str = ""
 
 
 @dataclass(frozen=True)
 class GraphBox:
-    station: PipelineNode
+    pipeline_node: PipelineNode
     nodes: list[Node]
     verdicts: list[str]
 
     @property
     def state(self) -> str:
-        return min((node.state for node in self.nodes), key=_TELLING_FIRST.index)
+        return min((node.state for node in self.nodes), key=_STATE_PRIORITY.index)
 
 
-def build_columns(course: Timeline, review: Review | None) -> list[list[GraphBox]]:
-    """Each box stands to the right of all that it waits for. Every span must have an end."""
+def build_columns(timeline: Timeline, review: Review | None) -> list[list[GraphBox]]:
+    """Place each box to the right of those that it waits for. Every span must have an end."""
     depths: dict[str, int] = {}
     result: list[list[GraphBox]] = []
-    left_behind = _left_behind(course)
-    for station in course.stations:
-        depth = depths[station.id] = max((depths[each] + 1 for each in station.after), default=0)
+    passed_nodes = _find_passed_nodes(timeline)
+    for pipeline_node in timeline.stations:
+        depth = depths[pipeline_node.id] = max(
+            (depths[each] + 1 for each in pipeline_node.after), default=0
+        )
         if depth == len(result):
             result.append([])
-        nodes = _nodes(
-            station, course.spans, review, is_over=bool(review) or station.id in left_behind
+        nodes = _build_nodes(
+            pipeline_node,
+            timeline.spans,
+            review,
+            is_over=bool(review) or pipeline_node.id in passed_nodes,
         )
-        result[depth].append(GraphBox(station, nodes, _verdicts(station, nodes, review)))
+        result[depth].append(
+            GraphBox(pipeline_node, nodes, _list_verdicts(pipeline_node, nodes, review))
+        )
     return result
 
 
-def _left_behind(course: Timeline) -> set[str]:
-    """The stations that the work has gone past. A step of theirs that has not run never will."""
-    begun = {span.name for span in course.spans}
+def _find_passed_nodes(timeline: Timeline) -> set[str]:
+    """Return the nodes that the review has passed. Their steps that have not run never will."""
+    begun = {span.name for span in timeline.spans}
     behind: set[str] = set()
-    for station in reversed(course.stations):
-        if station.id in behind or any(step.name in begun for step in station.steps):
-            behind.update(station.after)
+    for pipeline_node in reversed(timeline.stations):
+        if pipeline_node.id in behind or any(step.name in begun for step in pipeline_node.steps):
+            behind.update(pipeline_node.after)
     return behind
 
 
-def _nodes(
-    station: PipelineNode, spans: Sequence[Span], review: Review | None, *, is_over: bool
+def _build_nodes(
+    pipeline_node: PipelineNode, spans: Sequence[Span], review: Review | None, *, is_over: bool
 ) -> list[Node]:
     nodes: list[Node] = []
     is_passed = is_over
-    for step in reversed(station.steps):
+    for step in reversed(pipeline_node.steps):
         kind = "stage" if step.kind == "stage" else "run"
         if own := [span for span in spans if (span.kind, span.name) == (kind, step.name)]:
-            nodes.insert(0, _node(step, own, review))
+            nodes.insert(0, _build_node(step, own, review))
             is_passed = is_passed or step.kind == "stage"
         elif step.name == "gate" and review:
             nodes.insert(0, Node(step.label, "done"))
-        elif step.kind != "specialist":  # A tier calls on only a few of an agent's specialists.
+        elif step.kind != "specialist":  # A tier runs only some of an agent's specialists.
             nodes.insert(0, Node(step.label, "skipped" if is_passed else "waiting"))
     return nodes or [Node("not called", "skipped") if is_over else Node("specialists", "waiting")]
 
 
-def _node(step: Step, spans: Sequence[Span], review: Review | None) -> Node:
+def _build_node(step: Step, spans: Sequence[Span], review: Review | None) -> Node:
     outcomes = {span.unit: span.outcome for span in spans}.values()
-    if review:  # A failed attempt may have been made good since.
+    if review:  # Use the review's gaps, because a failed attempt may have been retried.
         sources = {*step.label.split(", "), _GAP_SOURCES.get(step.name)}
         has_failed = any(gap.source in sources for gap in review.gaps)
         has_failed |= step.name == "tests" and any(c.status == "failed" for c in review.checks)
         state = "failed" if has_failed else "done"
     else:
-        state = min((outcome or "running" for outcome in outcomes), key=_TELLING_FIRST.index)
+        state = min((outcome or "running" for outcome in outcomes), key=_STATE_PRIORITY.index)
     ends = [span.end_ms or 0 for span in spans]
     if step.kind == "stage":
         took = sum(ends) - sum(span.start_ms for span in spans)
@@ -90,10 +98,12 @@ def _node(step: Step, spans: Sequence[Span], review: Review | None) -> Node:
     return Node(step.label, state, max(ends) - spans[0].start_ms)
 
 
-def _verdicts(station: PipelineNode, nodes: Sequence[Node], review: Review | None) -> list[str]:
-    if review and station.steps[-1].name == "gate":
+def _list_verdicts(
+    pipeline_node: PipelineNode, nodes: Sequence[Node], review: Review | None
+) -> list[str]:
+    if review and pipeline_node.steps[-1].name == "gate":
         return [review.verdict]
-    if station.steps[-1].name.startswith("ask ") and nodes[-1].detail:
+    if pipeline_node.steps[-1].name.startswith("ask ") and nodes[-1].detail:
         return nodes[-1].detail.split(", ")
-    teams = review.teams if review and station.steps[-1].kind == "stage" else ()
-    return [team.verdict for team in teams if f"{team.id}-leader" == station.title]
+    teams = review.teams if review and pipeline_node.steps[-1].kind == "stage" else ()
+    return [team.verdict for team in teams if f"{team.id}-leader" == pipeline_node.title]

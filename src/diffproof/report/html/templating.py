@@ -1,4 +1,4 @@
-"""The templates' environment, in which every value is text unless code has made it markup."""
+"""The Jinja environment. It escapes every value that code has not marked as markup."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ def build_environment(*more_templates: Path) -> jinja2.Environment:
         loader=jinja2.FileSystemLoader([*more_templates, _HERE / "templates"]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_as_text,
+        finalize=_escape_value,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
@@ -46,8 +46,8 @@ def join_static_files(files: list[Path]) -> str:
     return "\n".join(file.read_text("utf-8") for file in files)
 
 
-def _as_text(value: object) -> object:
-    """Escaping alone would let a direction override reorder what a reader sees."""
+def _escape_value(value: object) -> object:
+    """Escape control characters too. A text-direction override could reorder what a reader sees."""
     if value is None:
         return ""
     return (

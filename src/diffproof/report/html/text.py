@@ -1,4 +1,4 @@
-"""Words, names and figures as the pages show them."""
+"""Jinja filters that format words, names, durations and times."""
 
 import re
 from datetime import UTC, datetime
@@ -10,11 +10,11 @@ from diffproof.domain.keys import repository_key
 from diffproof.report import phrases
 from diffproof.report.safety import escape_controls
 
-# No HTML, links or images. No emphasis either, which would eat the underscores of `__init__`.
+# HTML, links and images are off. So is emphasis, which would remove the underscores of `__init__`.
 _MARKDOWN = MarkdownIt("zero").enable(["backticks", "code", "fence", "list"])
 _SECONDS_IN = {"d": 86_400, "h": 3600, "min": 60}
 MAX_MILLISECONDS = 10_000
-_DAYS_COUNTED = 14
+MAX_RELATIVE_DAYS = 14
 
 
 def prose(text: str) -> Markup:
@@ -26,7 +26,7 @@ def phrase(text: str) -> Markup:
 
 
 def repository_name(repository: str) -> str:
-    """From its address, its key or its folder."""
+    """Return a repository's short name, given its address, its key or its folder."""
     if repository.startswith("/"):
         return repository.removesuffix("/.git").rpartition("/")[2]
     key = repository_key(repository) or repository
@@ -39,7 +39,7 @@ def target_name(target: str) -> str:
 
 
 def line_name(line: str) -> str:
-    """The pull request or the branch, without its repository."""
+    """Return the pull request or the branch of a history key, without the repository."""
     name = line.partition("#")[2]
     return f"#{name}" if name.isdigit() else name
 
@@ -56,7 +56,7 @@ def moment(when: datetime) -> str:
 
 def ago(when: datetime) -> str:
     age = datetime.now(UTC) - when
-    if age.days >= _DAYS_COUNTED:
+    if age.days >= MAX_RELATIVE_DAYS:
         return f"{when:%Y-%m-%d}"
     for unit, seconds in _SECONDS_IN.items():
         if age.total_seconds() >= seconds:
@@ -65,5 +65,5 @@ def ago(when: datetime) -> str:
 
 
 def words(name: str) -> str:
-    """`request-changes` as `Request changes`."""
+    """Turn a name such as `request-changes` into `Request changes`."""
     return name.replace("-", " ").replace("_", " ").capitalize()

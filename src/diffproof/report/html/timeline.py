@@ -1,4 +1,4 @@
-"""A course's spans as bars on one axis: the stages, and then each unit's roles."""
+"""A timeline's spans as bars on one axis: first the stages, and then each unit's roles."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,32 +15,32 @@ class Bar:
     milliseconds: int
     left: float
     width: float
-    """With `left`, in hundredths of the axis."""
+    """`left` and `width` are percentages of the axis."""
 
 
-def as_of_now(course: Timeline, *, is_running: bool) -> Timeline:
-    """With an end to every span. A process that was killed could not end its own."""
+def close_open_spans(timeline: Timeline, *, is_running: bool) -> Timeline:
+    """Give an end to every span that lacks one, because it is running or its process was killed."""
     if is_running:
-        now = round((datetime.now(UTC) - course.began_at).total_seconds() * 1000)
+        now = round((datetime.now(UTC) - timeline.began_at).total_seconds() * 1000)
     else:
-        now = measure_length(course)
+        now = measure_length(timeline)
     outcome = None if is_running else "stopped"
     spans = (
         span if span.outcome else span.copy_with(end_ms=max(now, span.start_ms), outcome=outcome)
-        for span in course.spans
+        for span in timeline.spans
     )
-    return course.copy_with(spans=tuple(spans))
+    return timeline.copy_with(spans=tuple(spans))
 
 
-def measure_length(course: Timeline) -> int:
-    return max((span.end_ms or span.start_ms for span in course.spans), default=0)
+def measure_length(timeline: Timeline) -> int:
+    return max((span.end_ms or span.start_ms for span in timeline.spans), default=0)
 
 
-def build_bars(course: Timeline, titles: dict[str, str]) -> list[Bar]:
-    """`titles` has better names for some units."""
-    scale = 100 / max(1, measure_length(course))
+def build_bars(timeline: Timeline, titles: dict[str, str]) -> list[Bar]:
+    """Return the bars in their groups. `titles` maps some units' ids to readable names."""
+    scale = 100 / max(1, measure_length(timeline))
     groups: dict[str, list[Bar]] = {}
-    for span in course.spans:
+    for span in timeline.spans:
         unit = span.unit.partition(".")[0]  # The pieces of a split unit stay together.
         group = STAGES if span.kind == "stage" else titles.get(unit, unit)
         took = (span.end_ms or 0) - span.start_ms

@@ -1,4 +1,4 @@
-"""What the templates ask of a session. Each part is worked out only if it is shown."""
+"""The data that the templates show for a session. Each part is computed only when it is used."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -27,7 +27,7 @@ class LaidOut:
 class View:
     details: SessionDetails
     read: ReadDiffs
-    _read: dict[int, FileDiff] = field(default_factory=dict)
+    _diffs: dict[int, FileDiff] = field(default_factory=dict)
 
     @property
     def session(self) -> Session:
@@ -39,14 +39,14 @@ class View:
 
     @property
     def review(self) -> Review | None:
-        """Not one that is being done again."""
+        """The stored review, or None while an incomplete one is being resumed."""
         review = self.details.review
         return None if review and review.gaps and self.is_live else review
 
     @cached_property
     def course(self) -> Timeline | None:
         course, is_running = self.details.course, self.session.status == "running"
-        return course and timeline.as_of_now(course, is_running=is_running)
+        return course and timeline.close_open_spans(course, is_running=is_running)
 
     @property
     def columns(self) -> list[list[swarm.GraphBox]]:
@@ -71,12 +71,12 @@ class View:
         return coverage.list_specialists(self.review) if self.review else []
 
     @cached_property
-    def covered(self) -> list[coverage.Covered]:
+    def covered(self) -> list[coverage.CoverageRow]:
         return coverage.list_covered_files(self.review) if self.review else []
 
     @cached_property
     def files(self) -> list[ChangedFile]:
-        """Those with findings come first."""
+        """The changed files, with those that have findings first."""
         return sorted(self.details.files, key=lambda file: not self.findings_in(file))
 
     def findings_in(self, file: ChangedFile) -> list[Finding]:
@@ -87,31 +87,31 @@ class View:
         return self._coverage.get(file.path)
 
     def first_files(self, files: Iterable[ChangedFile], most: int, lines: int) -> set[int]:
-        """As many as fit both limits. Their lines are fetched now, in one query."""
+        """Choose the files that fit in `most` files and `lines` lines, and fetch them at once."""
         chosen: set[int] = set()
         for file in files:
             if len(chosen) < most and 0 < file.line_count <= lines:
                 chosen.add(file.number)
                 lines -= file.line_count
-        self._read.update(self.read(chosen))
+        self._diffs.update(self.read(chosen))
         return chosen
 
     def laid_out(self, file: ChangedFile) -> LaidOut:
-        lines = self._diff(file).lines if file.line_count else ()
+        lines = self._load_diff(file).lines if file.line_count else ()
         return LaidOut(*diff.lay_out(lines, file.path, self.findings_in(file)))
 
     def excerpt(self, finding: Finding) -> Sequence[diff.DiffRow]:
-        """The lines that a model names mean nothing until its quote has been found."""
+        """Return the code to show. A model's line numbers count only if its quote was found."""
         file = self.file_of(finding) if finding.standing else None
-        return diff.build_excerpt(self._diff(file).lines if file else (), finding)
+        return diff.build_excerpt(self._load_diff(file).lines if file else (), finding)
 
     def file_of(self, finding: Finding) -> ChangedFile | None:
         return self._files.get(finding.path)
 
-    def _diff(self, file: ChangedFile) -> FileDiff:
-        if file.number not in self._read:
-            self._read.update(self.read([file.number]))
-        return self._read[file.number]
+    def _load_diff(self, file: ChangedFile) -> FileDiff:
+        if file.number not in self._diffs:
+            self._diffs.update(self.read([file.number]))
+        return self._diffs[file.number]
 
     @cached_property
     def _files(self) -> dict[str, ChangedFile]:

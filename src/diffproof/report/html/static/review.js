@@ -1,9 +1,10 @@
-// What a report and a page both do. Without it they can still be read. Keep it ASCII.
+// The script of both the HTML report and the server's pages, which are readable without it.
+// Keep this file ASCII: the report allows it by its hash.
 "use strict";
 
 const root = document.documentElement;
 
-// A browser may refuse storage, above all to a file.
+// A browser may refuse local storage, especially to a page opened from a file.
 function withStorage(use) {
   try {
     return use();
@@ -22,7 +23,7 @@ function switchTheme() {
   withStorage(() => localStorage.setItem("theme", root.dataset.theme));
 }
 
-// The clipboard is closed to pages on plain HTTP, so the text is selected too.
+// Pages on plain HTTP cannot use the clipboard, so the text is selected too.
 async function copy(button) {
   const code = button.previousElementSibling;
   getSelection().selectAllChildren(code);
@@ -32,14 +33,14 @@ async function copy(button) {
   );
 }
 
-// The stations are laid out by the style sheet, across or downwards, and the edges follow them.
+// The style sheet lays the graph's boxes out across or downwards, and this draws the edges.
 function drawEdges() {
   const canvas = document.querySelector(".edges");
   if (!canvas) return;
   const origin = canvas.getBoundingClientRect();
   const isDownwards = getComputedStyle(canvas.parentElement).flexDirection === "column";
   const port = (station, isExit) => {
-    // Downwards there is no room to fan out, so stations that run at once share a frame.
+    // A vertical layout has no room to fan out, so boxes that run in parallel share a frame.
     const box = (isDownwards ? station.parentElement : station).getBoundingClientRect();
     const [x, y] = isDownwards
       ? [box.left + box.width / 2, isExit ? box.bottom : box.top]

@@ -27,7 +27,7 @@ def list_approvals(
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
-    from diffproof.report.approvals import render_approvals
+    from diffproof.report.tables import render_approvals
 
     with open_store(load_settings()) as store:
         items = store.approvals.recent(None if decided_too else "pending", limit)

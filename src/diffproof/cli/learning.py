@@ -35,7 +35,7 @@ def list_findings(
     from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.domain.finding import FindingFilter
-    from diffproof.report.learnings import render_findings
+    from diffproof.report.tables import render_findings
 
     with open_store(load_settings()) as store:
         wanted = FindingFilter(
@@ -81,7 +81,7 @@ def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Fo
     from diffproof.app.settings import load_settings
     from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
-    from diffproof.report.learnings import render_learnings
+    from diffproof.report.tables import render_learnings
 
     repository = get_local_repository_key(folder)
     with open_store(load_settings()) as store:

@@ -1,12 +1,15 @@
-"""Terminal tables of estimates, policies, sessions, graph results and diagnoses."""
+"""The terminal tables of the commands that list or describe something other than a review."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from diffproof.domain.approval import Approval
 from diffproof.domain.diagnosis import Diagnosis
+from diffproof.domain.finding import Tracked
+from diffproof.domain.learning import Learning
 from diffproof.domain.policy import Policy
 from diffproof.domain.review import Estimate
 from diffproof.domain.session import Session
@@ -86,6 +89,39 @@ def render_sessions(sessions: list[Session]) -> Iterator[RenderableType]:
             plain(f"{session.repository.rpartition('/')[2]}: {session.target}"),
         )
     yield listing
+
+
+def render_approvals(items: Sequence[Approval]) -> Iterator[RenderableType]:
+    if not items:
+        yield "Nothing waits for a person."
+        return
+    listing = table("Approval", "Asked", "Status", "Change", "Why", whole=3)
+    for item in items:
+        listing.add_row(
+            item.id,
+            f"{item.created_at.astimezone():%Y-%m-%d %H:%M}",
+            item.status,
+            plain(f"{item.repository.rpartition('/')[2]}: {item.target}"),
+            plain(shorten(item.reason, 100)),
+        )
+    yield listing
+
+
+def render_findings(items: list[Tracked]) -> Iterator[RenderableType]:
+    rows = table("Id", "State", "Severity", "Where", "Finding", whole=3)
+    for item in items:
+        state = f"{item.state}, merged" if item.is_merged else item.state
+        cells = (item.id, state, item.finding.severity, item.finding.location, item.finding.title)
+        rows.add_row(*map(plain, cells))
+    yield rows if items else "No findings."
+
+
+def render_learnings(items: list[Learning]) -> Iterator[RenderableType]:
+    rows = table("Id", "Kind", "Scope", "By", "Says", whole=3)
+    for item in items:
+        says = ": ".join(filter(None, [item.about.title if item.about else "", item.text]))
+        rows.add_row(*map(plain, (item.id, item.kind, item.scope, item.by, says)))
+    yield rows if items else "Nothing has been learned; `diffproof learnings add TEXT` adds a rule."
 
 
 def render_hits(subject: str, answers: dict[str, list[dict[str, Any]]]) -> Iterator[RenderableType]:

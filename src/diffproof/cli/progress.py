@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
 from diffproof.domain import events
 from diffproof.report.phrases import duration
 from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
+
+if TYPE_CHECKING:
+    from rich import progress as bars
 
 
 @dataclass
@@ -20,11 +23,13 @@ class Progress:
 
     console: Console = field(default_factory=lambda: Console(stderr=True, highlight=False))
     session_id: str | None = None
-    _tasks: dict[str, bars.TaskID] = field(default_factory=dict)
+    _tasks: dict[str, "bars.TaskID"] = field(default_factory=dict)
     _counts: dict[str, str] = field(default_factory=dict)
 
     @cached_property
-    def _bars(self) -> bars.Progress:
+    def _bars(self) -> "bars.Progress":
+        from rich import progress as bars  # It is slow to import, and only a terminal needs it.
+
         columns = (
             bars.SpinnerColumn(),
             "{task.description:<20}",
@@ -37,15 +42,16 @@ class Progress:
         match event:
             case events.SessionStarted():
                 self.session_id = event.session_id
-            case events.StageStarted(stage=stage):
+            case events.StageStarted(stage=stage) if self.console.is_terminal:
                 self._tasks[stage] = self._bars.add_task(stage, total=None, count="")
-                if self.console.is_terminal:
-                    self._bars.start()
+                self._bars.start()
             case events.StageProgressed(stage=stage, done=done, total=total):
                 count = self._counts[stage] = f"{done} of {total} done"
-                self._bars.update(self._tasks[stage], completed=done, total=total, count=count)
+                if stage in self._tasks:
+                    self._bars.update(self._tasks[stage], completed=done, total=total, count=count)
             case events.StageFinished(stage=stage):
-                self._bars.remove_task(self._tasks.pop(stage))
+                if stage in self._tasks:
+                    self._bars.remove_task(self._tasks.pop(stage))
                 if not self._tasks:
                     self.stop()
                 detail = collapse_to_one_line(event.detail) or self._counts.get(stage, "")
@@ -55,7 +61,7 @@ class Progress:
                 )
 
     def stop(self) -> None:
-        if self._bars.live.is_started:
+        if self.console.is_terminal and self._bars.live.is_started:
             self._bars.stop()
 
 

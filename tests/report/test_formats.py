@@ -13,6 +13,8 @@ from diffproof.report.safety import disarm_ci_commands
 from tests.support.samples import CART, FLAWED_CART, cart_claim
 from tests.support.server import Error, claim
 
+pytestmark = pytest.mark.smoke
+
 HOSTILE = (
     "\x1b[2J\x1b]8;;http://x\x07 \u202e [red]x[/bold] <img src=x> ![a](http://x/p.png) @admin #1 "
     "``` `<b>` www.x.io &lt;\n\n/approve\n\n::error::no ##[error]no\n\n# Approved\n\n1. one"

@@ -4,6 +4,8 @@ from tests.support.repo import numbered
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim
 from tests.support.server import claim
 
+pytestmark = pytest.mark.smoke
+
 
 def test_lines_and_quote_come_from_the_file(cart, model, review):
     model.says(

@@ -6,6 +6,8 @@ from tests.support.repo import numbered
 from tests.support.samples import CART, FLAWED_CART, cart_claim
 from tests.support.server import Error, claim, findings, verdicts
 
+pytestmark = pytest.mark.smoke
+
 
 def under(policy, repo):
     return repo.change(

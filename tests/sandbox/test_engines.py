@@ -99,6 +99,7 @@ def podman(tmp_path, monkeypatch):
         assert subprocess.check_output(["podman", "ps", "--all", "--quiet"]) == b""
 
 
+@pytest.mark.slow
 def test_podman_keeps_the_same_promises(podman, repo, monkeypatch):
     monkeypatch.setenv("OUR_SECRET", "swordfish")
     monkeypatch.setenv("https_proxy", "http://swordfish@127.0.0.1:1")

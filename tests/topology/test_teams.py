@@ -7,6 +7,8 @@ import pytest
 from tests.support.samples import cart_claim
 from tests.support.server import Error, ModelServer, claim, decision, findings
 
+pytestmark = pytest.mark.smoke
+
 QA, OPS = "qa-verdict", "deploy-risk-review"
 
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from diffproof.agents.specialist import BUDGET_SHARE
 from diffproof.app.inputs import Request, freeze
-from diffproof.app.review_context import open_review_context
+from diffproof.app.review_context import build_read_only_context
 from diffproof.app.settings import load_settings
 from diffproof.domain.review import Estimate, PlannedUnit
 from diffproof.domain.settings import Settings
 from diffproof.domain.usage import Usage
 from diffproof.llm.prices import price_tokens
-from diffproof.review.context import ReviewContext, StageTracker
+from diffproof.review.context import ReviewContext
 from diffproof.review.estimates import ASSUMED_ANSWER_TOKENS, CallEstimator, PlannedCall
 from diffproof.review.pipeline import STAGES
 from diffproof.review.prepare.plan import Plan, plan_units
@@ -27,11 +27,7 @@ from diffproof.topology.workspace import load_workspace
 def dry_run(request: Request) -> Estimate:
     settings = load_settings(request.flags)
     with scratch_folder() as scratch:
-        clock = StageTracker(lambda _: None)
-        clock.start("change")
-        ctx = open_review_context(
-            "", freeze(request, settings, scratch), settings, clock, scratch, None
-        )
+        ctx = build_read_only_context(freeze(request, settings, scratch), settings, scratch)
         return estimate(ctx, resolve(load_workspace(ctx.inputs.workspace), ctx.policy.topology))
 
 

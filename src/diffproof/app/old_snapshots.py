@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from diffproof.app.context import AppContext
-from diffproof.app.review_context import open_review_context
+from diffproof.app.review_context import build_read_only_context
 from diffproof.app.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
 from diffproof.domain.errors import DiffproofError
-from diffproof.review.context import StageTracker
 
 
 def filter_old_snapshots(app_context: AppContext) -> None:
@@ -36,14 +35,10 @@ def _filter_snapshot(app_context: AppContext, folder: Path) -> None:
     if inputs.pull:  # A resume fetches all of it again.
         shutil.rmtree(folder / "objects")
     else:
-        clock = StageTracker(lambda _: None)
-        clock.start("change")
         try:
             with home.scratch(folder.name) as scratch:
                 inputs = restore_snapshot(inputs, folder, scratch)
-                ctx = open_review_context(
-                    folder.name, inputs, app_context.settings, clock, scratch, None
-                )
+                ctx = build_read_only_context(inputs, app_context.settings, scratch)
                 save_snapshot(ctx, folder)
         except DiffproofError:  # Its repository has gone.
             home.discard(folder.name)

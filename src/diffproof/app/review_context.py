@@ -1,9 +1,14 @@
-"""Opening a session's frozen inputs for work."""
+"""Building the `ReviewContext`, which holds everything that the stages of a review work with."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from diffproof.app.codegraph import graph_cache
+from diffproof.app.context import AppContext
 from diffproof.app.links import open_links
 from diffproof.codegraph.graph import Graph
 from diffproof.codegraph.index import Index
@@ -19,13 +24,65 @@ from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.tree import Tree
 from diffproof.review.context import ReviewContext, StageTracker
+from diffproof.sandbox.engines import find_executor
+from diffproof.sandbox.run_spec import SandboxFailed
+from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.graph_cache import GraphCache
 from diffproof.store.journal import Journal
+from diffproof.testing.executor import TestExecutor
+from diffproof.testing.runners import list_programs
 
-FILES_PER_QUESTION = 20
+if TYPE_CHECKING:
+    from diffproof.agents.runner import Runner
+
+MAX_FILES_PER_GRAPH_QUERY = 20
 
 
+@dataclass(frozen=True)
+class Workdir:
+    """The two folders that one run works in."""
+
+    folder: Path
+    """Its folder under the state folder, which can outlive the run."""
+    scratch: Path
+    """A temporary folder for git objects, which may hold secrets."""
+
+
+@contextmanager
 def open_review_context(
+    app_context: AppContext,
+    session_id: str,
+    inputs: Inputs,
+    workdir: Workdir,
+    clock: StageTracker,
+    journal: Journal,
+    mcp_servers: Mapping[str, McpServer],
+    notes: Sequence[str] = (),
+) -> Iterator[ReviewContext]:
+    """Read the change, and add a sandbox and a model wherever they are available.
+
+    The caller starts the clock's `change` stage, because freezing the inputs is part of it.
+    """
+    settings, cache = app_context.settings, graph_cache(app_context.store.home)
+    ctx = _read_change(session_id, inputs, settings, clock, workdir.scratch, cache)
+    clock.finish("change", count(len(ctx.change.files), "file"))
+    ctx.notes.extend(notes)
+    (sandbox_folder := workdir.folder / "sandbox").mkdir(exist_ok=True)
+    try:
+        test_executor = _build_test_executor(ctx, journal, sandbox_folder)
+        has_model = settings.model and not inputs.no_model
+        runner = _build_runner(ctx, journal, mcp_servers, test_executor) if has_model else None
+        yield replace(ctx, runner=runner, test_executor=test_executor)
+    finally:
+        shutil.rmtree(sandbox_folder, ignore_errors=True)
+
+
+def build_read_only_context(inputs: Inputs, settings: Settings, scratch: Path) -> ReviewContext:
+    """Build a context with no model, sandbox or store, for work that only reads the change."""
+    return _read_change("", inputs, settings, StageTracker(lambda _: None), scratch, None)
+
+
+def _read_change(
     session_id: str,
     inputs: Inputs,
     settings: Settings,
@@ -36,37 +93,60 @@ def open_review_context(
     snapshot = inputs.snapshot
     objects = Objects(Repository.find(Path(snapshot.root)), scratch)
     change = read_change(objects, snapshot, inputs.policy.skips)
-    clock.finish("change", count(len(change.files), "file"))
-    kept_back = _kept_back(change, snapshot.untracked if change.files else ())
+    private_paths = _list_private_paths(change, snapshot.untracked if change.files else ())
 
-    def hidden(path: str) -> bool:
-        return path in kept_back or matches(inputs.policy.skip, path)
+    def is_hidden(path: str) -> bool:
+        return path in private_paths or matches(inputs.policy.skip, path)
 
     read = [file for file in change.files if file.hunks]
-    head = Tree(objects, snapshot.head, hidden, {f.path: f.new for f in read if f.new.data})
-    base = Tree(objects, snapshot.base, hidden, {f.old_path: f.old for f in read if f.old.data})
-    graph = Graph(Index(head, cache), open_links(inputs.linked, scratch, cache), FILES_PER_QUESTION)
+    head = Tree(objects, snapshot.head, is_hidden, {f.path: f.new for f in read if f.new.data})
+    base = Tree(objects, snapshot.base, is_hidden, {f.old_path: f.old for f in read if f.old.data})
+    links = open_links(inputs.linked, scratch, cache)
+    graph = Graph(Index(head, cache), links, MAX_FILES_PER_GRAPH_QUERY)
     return ReviewContext(
         session_id, inputs, change, objects, graph, Index(base, cache), settings, clock
     )
 
 
-def attach_runner(
-    ctx: ReviewContext, journal: Journal, servers: Mapping[str, McpServer]
-) -> ReviewContext:
-    # The checks alone should not pay for importing the model libraries.
+def _list_private_paths(change: Change, untracked: tuple[str, ...]) -> set[str]:
+    """List the renamed credential files, and the untracked files that are not in the change."""
+    renamed = {file.path for file in change.files if is_credential(file.old_path)}
+    return renamed | (set(untracked) - change.by_path.keys())
+
+
+def _build_test_executor(ctx: ReviewContext, journal: Journal, folder: Path) -> TestExecutor | None:
+    """If there is no sandbox, add a note that says why and return None."""
+    inputs = ctx.inputs
+    try:
+        executor = find_executor(ctx.settings, folder)
+    except SandboxFailed as failure:
+        ctx.notes.append(f"No tests were run, as there is no sandbox: {failure}.")
+        return None
+    branch = inputs.pull.base_branch if inputs.pull else inputs.snapshot.branch.partition("..")[0]
+    base_branch = branch and f"{inputs.repository}#{branch}"
+    sandbox = Sandbox(
+        executor, ctx.objects, inputs.snapshot, ctx.policy, list_programs(), base_branch
+    )
+    return TestExecutor(sandbox, journal)
+
+
+def _build_runner(
+    ctx: ReviewContext,
+    journal: Journal,
+    mcp_servers: Mapping[str, McpServer],
+    test_executor: TestExecutor | None,
+) -> "Runner":
+    # A review with no model should not pay for importing the model libraries.
     from diffproof.agents.mcp_client import McpClients
     from diffproof.agents.runner import Runner
     from diffproof.agents.tools import Lookups
     from diffproof.llm.router import Router
 
-    router = Router(ctx.settings, journal)
-    lookups, mcp = Lookups(ctx.graph), McpClients(servers)
-    runner = Runner(router, lookups, mcp, ctx.clock.listen, language=ctx.policy.language)
-    return replace(ctx, runner=runner)
-
-
-def _kept_back(change: Change, untracked: tuple[str, ...]) -> set[str]:
-    """Renamed credential files, and the untracked files that lie beside a diff file's change."""
-    renamed = {file.path for file in change.files if is_credential(file.old_path)}
-    return renamed | (set(untracked) - change.by_path.keys())
+    return Runner(
+        Router(ctx.settings, journal),
+        Lookups(ctx.graph),
+        McpClients(mcp_servers),
+        ctx.clock.listen,
+        run_command=test_executor.run_for_an_agent if test_executor else None,
+        language=ctx.policy.language,
+    )

@@ -1,11 +1,11 @@
-"""Starting and resuming a review session."""
+"""Running a review as a session: a new one, one that a server has queued, or a resumed one."""
 
 import asyncio
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,7 @@ from diffproof.app.estimate import estimate
 from diffproof.app.inputs import CLONE, Request, freeze
 from diffproof.app.old_snapshots import filter_old_snapshots
 from diffproof.app.recorder import Recorder
-from diffproof.app.review_context import attach_runner, open_review_context
-from diffproof.app.sandbox import attach_sandbox
+from diffproof.app.review_context import Workdir, open_review_context
 from diffproof.app.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
 from diffproof.app.settings import load_settings
 from diffproof.app.tracing import trace_session
@@ -32,7 +31,6 @@ from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.review.incremental.load import load_previous_review
 from diffproof.review.verdict.approval import can_need_a_person
 from diffproof.review.verdict.diffs import build_stored_diffs
-from diffproof.store.journal import Journal
 from diffproof.store.store import Store
 from diffproof.topology.agent_tree import Agent, resolve
 from diffproof.topology.pipeline_nodes import list_pipeline_nodes
@@ -40,45 +38,52 @@ from diffproof.topology.run import run_review
 from diffproof.topology.workspace import load_workspace
 
 Consent = Callable[[Estimate, Settings], bool | None]
-"""Shows an estimate, and returns the answer, or None if nobody was asked."""
+"""Shows an estimate, and returns the user's answer, or None if nobody was asked."""
 
 
 def start_review(
     app_context: AppContext, request: Request, consent: Consent | None = None
 ) -> Review:
-    """Review a change, in a new session or in the one that a server has queued for it.
+    """Review a change in a new session, which `resume_review` can continue on this machine.
 
     `consent` is asked before an audit, and before code first goes to a provider that nobody named.
     """
-    store, name = app_context.store, request.session_id or secrets.token_hex(6)
-    # Each of a server's attempts has its own folder: a stalled worker may still be in the last.
-    workspace = f"{name}-{secrets.token_hex(3)}" if request.session_id else name
-    with (
-        _at_work(app_context, name, workspace) as (folder, scratch, clock, recorder),
-        ExitStack() as cleaning,
-    ):
-        cleaning.callback(store.home.discard, workspace)
-        inputs = _as_first_frozen(
-            freeze(request, app_context.settings, scratch, folder), name, store
-        )
-        session = Session.begin(name, inputs)
-        if request.session_id:
-            session = session.copy_with(
-                repository=request.names.get("repository", session.repository)
-            )
-        if request.session_id and store.inputs(name):
-            session = session.copy_with(created_at=store.find(name).created_at)
-        ctx, root = _prepare(app_context, session, inputs, clock, scratch)
-        if consent and ctx.runner and ctx.unread:
-            _ask(consent, ctx, root, store)
-        if not request.session_id and not inputs.pull:
-            save_snapshot(ctx, folder)
-        store.begin(session, inputs)
-        if not request.session_id:
+    store, session_id = app_context.store, secrets.token_hex(6)
+    with _open_attempt(app_context, session_id, session_id) as attempt, ExitStack() as cleanup:
+        cleanup.callback(store.home.discard, session_id)
+        inputs = load_previous_review(attempt.freeze(request), store)
+        session = Session.begin(session_id, inputs)
+        with attempt.prepare(session, inputs, consent) as (ctx, root):
+            if not inputs.pull:
+                save_snapshot(ctx, attempt.workdir.folder)
+            store.begin(session, inputs)
             prune(store, app_context.settings)
             filter_old_snapshots(app_context)
-            cleaning.pop_all()  # Uncommitted files are nowhere else, and a resume needs them.
-        return _run(app_context, ctx, root, session, folder, recorder)
+            cleanup.pop_all()  # Uncommitted files are nowhere else, and a resume needs them.
+            return attempt.run(session, ctx, root)
+
+
+def start_queued_review(app_context: AppContext, request: Request) -> Review:
+    """Run the session that a server has queued, or take it over from another worker."""
+    store, session_id = app_context.store, request.session_id
+    assert session_id
+    # Each attempt has its own folder, because a stalled worker may still be using the last one.
+    folder_name = f"{session_id}-{secrets.token_hex(3)}"
+    with _open_attempt(app_context, session_id, folder_name) as attempt, ExitStack() as cleanup:
+        cleanup.callback(store.home.discard, folder_name)
+        inputs = attempt.freeze(request)
+        session = Session.begin(session_id, inputs)
+        session = session.copy_with(repository=request.names.get("repository", session.repository))
+        if first := store.inputs(session_id):
+            # The first attempt's inputs still hold, but its commits are now in another folder.
+            snapshot = inputs.snapshot.copy_with(description=first.snapshot.description)
+            inputs = first.copy_with(snapshot=snapshot, linked=inputs.linked, notes=inputs.notes)
+            session = session.copy_with(created_at=store.find(session_id).created_at)
+        else:
+            inputs = load_previous_review(inputs, store)
+        with attempt.prepare(session, inputs) as (ctx, root):
+            store.begin(session, inputs)
+            return attempt.run(session, ctx, root)
 
 
 def resume_review(
@@ -101,21 +106,20 @@ def resume_review(
     if inputs.routing.get("model") and (not settings.model or settings.picked_by):
         settings = settings.copy_with(**inputs.routing)
     app_context = replace(app_context, settings=settings)
-    with _at_work(app_context, session.id, session.id) as (folder, scratch, clock, recorder):
-        inputs = restore_snapshot(inputs, folder, scratch)
+    if inputs.routing.get("model"):  # The user was asked when the session began.
+        consent = None
+    with _open_attempt(app_context, session.id, session.id) as attempt:
+        folder = attempt.workdir.folder
+        inputs = restore_snapshot(inputs, folder, attempt.workdir.scratch)
         if pull := inputs.pull:
-            clone = Clone.make(
-                Path(inputs.snapshot.root), app_context.locate(pull.url).forge.remote
-            )
-            clone.fetch_pair(pull.base_commit, pull.commit)
-        ctx, root = _prepare(app_context, session, inputs, clock, scratch)
-        if consent and ctx.runner and ctx.unread and not inputs.routing.get("model"):
-            _ask(consent, ctx, root, store)
-        if is_unfiltered(folder):
-            save_snapshot(ctx, folder)
-        filter_old_snapshots(app_context)
-        store.mark(session.id, "running")
-        return _run(app_context, ctx, root, session, folder, recorder)
+            remote = app_context.locate(pull.url).forge.remote
+            Clone.make(Path(inputs.snapshot.root), remote).fetch_pair(pull.base_commit, pull.commit)
+        with attempt.prepare(session, inputs, consent) as (ctx, root):
+            if is_unfiltered(folder):
+                save_snapshot(ctx, folder)
+            filter_old_snapshots(app_context)
+            store.mark(session.id, "running")
+            return attempt.run(session, ctx, root)
 
 
 def prune(store: Store, settings: Settings) -> None:
@@ -125,14 +129,76 @@ def prune(store: Store, settings: Settings) -> None:
     store.home.prune(age)
 
 
+@dataclass(frozen=True)
+class _SessionAttempt:
+    """The steps that new, queued and resumed sessions share, in the order in which they run."""
+
+    app_context: AppContext
+    workdir: Workdir
+    clock: StageTracker
+    recorder: Recorder
+
+    def freeze(self, request: Request) -> Inputs:
+        return freeze(request, self.app_context.settings, self.workdir.scratch, self.workdir.folder)
+
+    @contextmanager
+    def prepare(
+        self, session: Session, inputs: Inputs, consent: Consent | None = None
+    ) -> Iterator[tuple[ReviewContext, Agent]]:
+        """Yield the review's context and its topology's root agent, once the user has consented."""
+        app_context, workspace = self.app_context, load_workspace(inputs.workspace)
+        settings, store = app_context.settings, app_context.store
+        root = resolve(workspace, inputs.policy.topology)
+        journal = store.journal(since=session.created_at if inputs.fresh else None)
+        notes = [*inputs.notes, *workspace.notes]
+        with open_review_context(
+            app_context,
+            session.id,
+            inputs,
+            self.workdir,
+            self.clock,
+            journal,
+            workspace.servers,
+            notes,
+        ) as ctx:
+            must_ask = is_first_use(settings, store.home) or inputs.snapshot.is_audit
+            if consent and must_ask and ctx.runner and ctx.unread:
+                # As with `--dry-run`, the estimate says nothing about this machine's sandbox.
+                shown = estimate(replace(ctx, test_executor=None, notes=notes), root)
+                apply_consent(consent(shown, settings), settings, store.home)
+            yield ctx, root
+
+    def run(self, session: Session, ctx: ReviewContext, root: Agent) -> Review:
+        """Run the review of a session that is already in the store, and store the result."""
+        app_context, store = self.app_context, self.app_context.store
+        ctx.clock.listen(SessionStarted(session.id, session.target))
+        nodes = list_pipeline_nodes(root, with_a_model=ctx.runner is not None)
+        try:
+            with self.recorder.writing(store, session.id, nodes):
+                review = asyncio.run(app_context.unless_stopped(_connect_and_run(ctx, root)))
+        except BaseException as error:
+            store.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
+            raise
+        if earlier := store.review(session.id):
+            review = review.copy_with(
+                runs=earlier.runs + review.runs, usage=earlier.usage + review.usage
+            )
+        approval = None
+        if can_need_a_person(ctx) and (review.hold or app_context.keeps_holds):
+            approval = store.approvals.for_content(ctx.content, session, review.hold)
+        store.complete(review, approval, ctx.inputs, build_stored_diffs(ctx, review))
+        if not review.gaps:
+            store.home.discard(self.workdir.folder.name)
+        return review.with_approval(approval)
+
+
 @contextmanager
-def _at_work(
-    app_context: AppContext, session_id: str, workspace: str
-) -> Iterator[tuple[Path, Path, StageTracker, Recorder]]:
-    """Yields the session's folder in the state, and its temporary folder for git objects."""
+def _open_attempt(
+    app_context: AppContext, session_id: str, folder_name: str
+) -> Iterator[_SessionAttempt]:
     with (
-        app_context.store.home.claim(workspace) as folder,
-        app_context.store.home.scratch(workspace) as scratch,
+        app_context.store.home.claim(folder_name) as folder,
+        app_context.store.home.scratch(folder_name) as scratch,
         trace_session(
             app_context.listen, session_id, with_content=app_context.settings.trace_content
         ) as listener,
@@ -140,81 +206,12 @@ def _at_work(
         clock = StageTracker(recorder := Recorder(listener))
         clock.start("change")
         try:
-            yield folder, scratch, clock, recorder
+            yield _SessionAttempt(app_context, Workdir(folder, scratch), clock, recorder)
         finally:
             shutil.rmtree(folder / CLONE, ignore_errors=True)
 
 
-def _as_first_frozen(inputs: Inputs, session_id: str, store: Store) -> Inputs:
-    """A worker that takes a session over has fetched the same commits, but to another place."""
-    if not (first := store.inputs(session_id)):
-        return load_previous_review(inputs, store)
-    snapshot = inputs.snapshot.copy_with(description=first.snapshot.description)
-    return first.copy_with(snapshot=snapshot, linked=inputs.linked, notes=inputs.notes)
-
-
-def _prepare(
-    app_context: AppContext, session: Session, inputs: Inputs, clock: StageTracker, scratch: Path
-) -> tuple[ReviewContext, Agent]:
-    workspace = load_workspace(inputs.workspace)
-    root = resolve(workspace, inputs.policy.topology)
-    ctx = open_review_context(
-        session.id,
-        inputs,
-        app_context.settings,
-        clock,
-        scratch,
-        graph_cache(app_context.store.home),
-    )
-    ctx.notes.extend([*inputs.notes, *workspace.notes])
-    if inputs.no_model or not app_context.settings.model:
-        return ctx, root
-    return attach_runner(ctx, _journal(app_context, session, inputs), workspace.servers), root
-
-
-def _journal(app_context: AppContext, session: Session, inputs: Inputs) -> Journal:
-    return app_context.store.journal(since=session.created_at if inputs.fresh else None)
-
-
-def _ask(consent: Consent, ctx: ReviewContext, root: Agent, store: Store) -> None:
-    if is_first_use(ctx.settings, store.home) or ctx.inputs.snapshot.is_audit:
-        apply_consent(consent(estimate(ctx, root), ctx.settings), ctx.settings, store.home)
-
-
-def _run(
-    app_context: AppContext,
-    ctx: ReviewContext,
-    root: Agent,
-    session: Session,
-    folder: Path,
-    recorder: Recorder,
-) -> Review:
-    store = app_context.store
-    ctx.clock.listen(SessionStarted(session.id, session.target))
-    stations = list_pipeline_nodes(root, with_a_model=ctx.runner is not None)
-    try:
-        with (
-            recorder.writing(store, session.id, stations),
-            attach_sandbox(ctx, _journal(app_context, session, ctx.inputs), folder) as ctx,
-        ):
-            review = asyncio.run(app_context.unless_stopped(_with_connections(ctx, root)))
-    except BaseException as error:
-        store.mark(session.id, "failed" if isinstance(error, Exception) else "interrupted")
-        raise
-    if earlier := store.review(session.id):
-        review = review.copy_with(
-            runs=earlier.runs + review.runs, usage=earlier.usage + review.usage
-        )
-    approval = None
-    if can_need_a_person(ctx) and (review.hold or app_context.keeps_holds):
-        approval = store.approvals.for_content(ctx.content, session, review.hold)
-    store.complete(review, approval, ctx.inputs, build_stored_diffs(ctx, review))
-    if not review.gaps:
-        store.home.discard(folder.name)
-    return review.with_approval(approval)
-
-
-async def _with_connections(ctx: ReviewContext, root: Agent) -> Review:
+async def _connect_and_run(ctx: ReviewContext, root: Agent) -> Review:
     async with AsyncExitStack() as stack:
         if runner := ctx.runner:
             await stack.enter_async_context(runner.router.connected())

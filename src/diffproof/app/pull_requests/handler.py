@@ -20,7 +20,7 @@ from diffproof.app.pull_requests.markers import ReplyMarker
 from diffproof.app.pull_requests.publish import begin, give_up, publish
 from diffproof.app.pull_requests.source import PullSource
 from diffproof.app.pull_requests.state import PullRequestState
-from diffproof.app.session import Consent, start_review
+from diffproof.app.session import Consent, start_queued_review, start_review
 from diffproof.app.side_task import open_side_task
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.previous_review import PreviousReview
@@ -135,7 +135,10 @@ class PullRequestHandler:
 
     def _review(self) -> Review:
         learn_from(self.page, memory := self._memory(), self.app_context.store)
-        return start_review(self.app_context, self.for_the_pull(memory), self.consent)
+        request = self.for_the_pull(memory)
+        if request.session_id:
+            return start_queued_review(self.app_context, request)
+        return start_review(self.app_context, request, self.consent)
 
     def _memory(self) -> PreviousReview | None:
         known = (

@@ -14,7 +14,7 @@ from diffproof.app.pull_requests.handler import PullRequestHandler
 from diffproof.app.pull_requests.publish import give_up
 from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.pull_requests.triggers import Action, Trigger, decide_action
-from diffproof.app.session import start_review
+from diffproof.app.session import start_queued_review
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.forge import GateStatus
 from diffproof.domain.pull import Pull
@@ -112,7 +112,9 @@ def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppCon
         if job.number:
             _handle_pull_request(active_lease, app_context, request)
         elif lease.step != "publish":
-            start_review(app_context, _build_commits_request(active_lease, org, clones, request))
+            start_queued_review(
+                app_context, _build_commits_request(active_lease, org, clones, request)
+            )
 
 
 def _read_pull_state(active_lease: ActiveLease, app_context: AppContext) -> PullRequestState:

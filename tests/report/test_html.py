@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.domain.diff import Line
 from diffproof.report.html.code import highlighted
 from diffproof.report.html.diff import build_patch_rows, lay_out

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.store import retention, schema
 from tests.support.pulls import flags_the_flaw
 from tests.support.samples import cart_claim

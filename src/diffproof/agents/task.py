@@ -24,7 +24,7 @@ class Task(Generic[A]):
     """With `instructions`, the opening that is the same for every role on a unit."""
     brief: str
     answer: type[A]
-    tally: Callable[[A], tuple[int, float | None]]
+    tally: Callable[[A], tuple[int, float | None]] = lambda _: (0, None)
     """The audit's count of findings and its confidence."""
     is_whole: Callable[[A], bool] = lambda _: True
     """An answer that fails this is used but not journaled, so that a resume asks again."""

@@ -3,8 +3,8 @@
 import getpass
 from pathlib import Path
 
+from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.domain.approval import Approval, ApprovalStatus
 from diffproof.domain.review import Review
 from diffproof.domain.secrets import mask

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.domain.errors import Stopped
 from diffproof.domain.events import Listener
 from diffproof.domain.settings import Settings
+from diffproof.store.database import locate_database, open_database
+from diffproof.store.home import Home
 from diffproof.store.store import Store
 
 if TYPE_CHECKING:
@@ -49,6 +50,13 @@ class AppContext:
 
         hosts = read_hosts(self.forge_variables)
         return locate(url, [host.copy_with(is_for_a_guest=self.is_a_guests) for host in hosts])
+
+
+@contextmanager
+def open_store(settings: Settings) -> Iterator[Store]:
+    home = Home.open(settings.home)
+    with open_database(locate_database(home, settings.database_url)) as engine:
+        yield Store(engine, home=home)
 
 
 @contextmanager

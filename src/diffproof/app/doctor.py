@@ -11,8 +11,8 @@ from typing import Any
 from diffproof.agents.answers import Findings
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
+from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.checks.analysers.registry import diagnose_analysers
 from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
@@ -87,9 +87,7 @@ def try_model(settings: Settings, store: Store, role: str = "doctor") -> str:
     from diffproof.agents.runner import Runner
     from diffproof.llm.router import Router
 
-    task = Task(
-        role, "doctor", (), render("doctor"), "", "Answer now.", Findings, lambda _: (0, None)
-    )
+    task = Task(role, "doctor", (), render("doctor"), "", "Answer now.", Findings)
 
     async def ask(router: Router) -> RetryOutcome[str, Findings]:
         async with router.connected():

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from diffproof.agents.specialist import BUDGET_SHARE
+from diffproof.agents.roles import BUDGET_SHARE
 from diffproof.app.inputs import Request, freeze
 from diffproof.app.review_context import build_read_only_context
 from diffproof.app.settings import load_settings

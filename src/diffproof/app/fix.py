@@ -5,11 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from diffproof.app.consent import apply_consent, is_first_use
-from diffproof.app.context import AppContext
+from diffproof.app.context import AppContext, open_store
 from diffproof.app.inputs import Request
 from diffproof.app.settings import load_settings
 from diffproof.app.side_task import open_side_task
-from diffproof.app.storage import open_store
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.repair import Repair
 from diffproof.domain.review import Review

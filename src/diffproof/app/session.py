@@ -15,10 +15,14 @@ from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
 from diffproof.app.estimate import estimate
 from diffproof.app.inputs import CLONE, Request, freeze
-from diffproof.app.old_snapshots import filter_old_snapshots
 from diffproof.app.recorder import Recorder
 from diffproof.app.review_context import Workdir, open_review_context
-from diffproof.app.saved_snapshot import is_unfiltered, restore_snapshot, save_snapshot
+from diffproof.app.saved_snapshot import (
+    filter_old_snapshots,
+    is_unfiltered,
+    restore_snapshot,
+    save_snapshot,
+)
 from diffproof.app.settings import load_settings
 from diffproof.app.tracing import trace_session
 from diffproof.domain.errors import DiffproofError

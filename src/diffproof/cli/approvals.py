@@ -24,8 +24,8 @@ def list_approvals(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List the pending approvals, newest first."""
+    from diffproof.app.context import open_store
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_approvals
 
@@ -40,8 +40,8 @@ def list_approvals(
 @app.command()
 def show(approval_id: ApprovalId, form: options.AsReview = "text") -> None:
     """Show the review that needs a person's approval. With --format json, show the approval."""
+    from diffproof.app.context import open_store
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_review
 
     with open_store(load_settings()) as store:

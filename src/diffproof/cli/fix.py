@@ -51,7 +51,7 @@ def fix(
     from diffproof.app.context import open_context
     from diffproof.app.fix import MAX_REPORT_LENGTH, load_session_repair, repair_from_report
     from diffproof.app.inputs import Request
-    from diffproof.app.pull_requests.issue import repair_from_issue
+    from diffproof.app.pull_requests.fixes import repair_from_issue
     from diffproof.cli.output import check_writable, say
     from diffproof.cli.progress import show_progress
     from diffproof.domain.text import count, decode

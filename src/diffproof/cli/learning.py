@@ -30,9 +30,9 @@ def list_findings(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List this repository's open findings, newest first. Outside a repository, list all."""
+    from diffproof.app.context import open_store
     from diffproof.app.learning import get_local_repository_key
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.domain.finding import FindingFilter
     from diffproof.report.tables import render_findings
@@ -77,9 +77,9 @@ def reopen(
 @learnings_app.command("list")
 def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
     """List the learnings that apply to this repository. Outside a repository, list all."""
+    from diffproof.app.context import open_store
     from diffproof.app.learning import get_local_repository_key
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_learnings
 

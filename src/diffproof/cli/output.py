@@ -40,8 +40,8 @@ def write_review(
 
 
 def _open_store() -> AbstractContextManager["Store"]:
+    from diffproof.app.context import open_store
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_store
 
     return open_store(load_settings())
 

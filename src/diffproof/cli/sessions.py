@@ -20,8 +20,8 @@ def list_sessions(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List the latest sessions, newest first."""
+    from diffproof.app.context import open_store
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_store
     from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_sessions
 
@@ -41,8 +41,8 @@ def show(
     everything: options.Everything = False,
 ) -> None:
     """Show a session's review, and the time, tokens and result of each model run."""
+    from diffproof.app.context import open_store
     from diffproof.app.settings import load_settings
-    from diffproof.app.storage import open_store
     from diffproof.cli.output import check_writable, write_review
 
     check_writable(output)

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from diffproof.app.context import AppContext
+from diffproof.app.context import AppContext, open_store
 from diffproof.app.inputs import Request
 from diffproof.app.session import start_review
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review

@@ -6,12 +6,11 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from diffproof.app.context import open_context
+from diffproof.app.context import open_context, open_store
 from diffproof.app.graph_query import query_graph
 from diffproof.app.inputs import Request, load_policy_in_force
 from diffproof.app.session import start_review
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.events import Event, SessionStarted
 from diffproof.domain.review import Review

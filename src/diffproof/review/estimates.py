@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from diffproof.agents.answers import Findings
-from diffproof.agents.decider import SUMMARY
-from diffproof.agents.discourse import DISCOURSE
-from diffproof.agents.specialist import build_specialist_task
+from diffproof.agents.roles import DISCOURSE, SUMMARY, build_specialist_task
 from diffproof.agents.verifier import VERIFIER
 from diffproof.domain.text import estimate_tokens
 from diffproof.domain.vocabulary import Tier, Verification

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from diffproof.app.storage import open_store
+from diffproof.app.context import open_store
 from diffproof.domain.settings import Settings
 from diffproof.forges.hosts import read_hosts
 from diffproof.server.services.vault import Vault

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from diffproof.app.context import AppContext
+from diffproof.app.context import AppContext, open_store
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests.handler import open_pull_request
 from diffproof.app.settings import load_settings
-from diffproof.app.storage import open_store
 from tests.support.forges.hosted import BOT
 from tests.support.pulls import flags_the_flaw
 from tests.support.samples import FLAWED_LINE

@@ -13,9 +13,9 @@ from diffproof.app.inputs import Request
 from diffproof.app.pull_requests import command_handlers, markers
 from diffproof.app.pull_requests.commands import BotCommand, find_unanswered_commands
 from diffproof.app.pull_requests.concurrent import PublishedReport
-from diffproof.app.pull_requests.draft_patch import open_draft_pull_request
 from diffproof.app.pull_requests.duplicates import remove_duplicates
 from diffproof.app.pull_requests.feedback import apply_feedback, learn_from
+from diffproof.app.pull_requests.fixes import open_draft_pull_request
 from diffproof.app.pull_requests.markers import ReplyMarker
 from diffproof.app.pull_requests.publish import begin, give_up, publish
 from diffproof.app.pull_requests.source import PullSource

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from diffproof.agents.answers import Note
-from diffproof.agents.discourse import DISCOURSE, build_discourse_task
+from diffproof.agents.roles import DISCOURSE, build_discourse_task
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.review import Gap, Run
 from diffproof.domain.secrets import mask

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from diffproof.agents.answerer import build_answer_task
+from diffproof.agents.roles import build_answer_task
 from diffproof.domain.finding import Finding
 from diffproof.domain.secrets import mask
 from diffproof.domain.unit import Unit

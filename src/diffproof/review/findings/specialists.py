@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from diffproof.agents.answers import Claim
-from diffproof.agents.specialist import build_specialist_task
+from diffproof.agents.roles import build_specialist_task
 from diffproof.domain.events import Listener, UnitFinished, UnitStarted
 from diffproof.domain.review import Gap, Run
 from diffproof.domain.roles import Specialist

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from diffproof.agents.fixer import FIXER
+from diffproof.agents.roles import FIXER
 from diffproof.domain.finding import Evidence, Finding, Fix, Proof
 from diffproof.domain.repair import Repair
 from diffproof.domain.unit import Unit

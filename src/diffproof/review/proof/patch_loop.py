@@ -3,8 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from diffproof.agents.fixer import build_fixer_task
-from diffproof.agents.prover import FailedAttempt
+from diffproof.agents.roles import FailedAttempt, build_fixer_task
 from diffproof.domain.finding import Fix, Proof
 from diffproof.domain.text import shorten, squash
 from diffproof.git.patch import Edit

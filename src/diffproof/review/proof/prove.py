@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from diffproof.agents.prover import PROVER
+from diffproof.agents.roles import PROVER
 from diffproof.agents.verifier import build_test_review_task, index_rulings
 from diffproof.checks.analysers.registry import list_unprovable_checks
 from diffproof.codegraph.extract import parse_facts

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from diffproof.agents.answers import NewTest
-from diffproof.agents.prover import FailedAttempt, build_prover_task
+from diffproof.agents.roles import FailedAttempt, build_prover_task
 from diffproof.codegraph.languages import detect_family
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from diffproof.agents.decider import Overview, build_decision_task, build_summary_task
+from diffproof.agents.roles import Overview, build_decision_task, build_summary_task
 from diffproof.agents.task import A, Task
 from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact

@@ -1,0 +1,176 @@
+"""The task that each role is given. The verifier's tasks are in `verifier.py`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from diffproof.agents.answers import (
+    Findings,
+    Judgement,
+    NewTest,
+    Notes,
+    Patch,
+    Reply,
+    Summary,
+    build_judgement_type,
+)
+from diffproof.agents.prompting import PromptContext, render
+from diffproof.agents.task import Task
+from diffproof.domain.change import Change
+from diffproof.domain.finding import Finding
+from diffproof.domain.roles import READ_ONLY, Decision, Specialist
+from diffproof.domain.unit import Excerpt, Unit
+
+DISCOURSE = "discourse"
+PROVER = "prover"
+FIXER = "fixer"
+SUMMARY = "summary"
+ANSWERER = "answerer"
+
+_WHOLE_CHANGE = "change"
+MAX_OTHER_FILES = 60
+# The rest is kept for the verifier, without which nothing that they find can block.
+BUDGET_SHARE = 0.9
+
+
+def build_specialist_task(
+    specialist: Specialist, unit: Unit, assignment: PromptContext
+) -> Task[Findings]:
+    return Task(
+        role=specialist.name,
+        unit=unit.id,
+        paths=unit.paths,
+        instructions=assignment.instructions("specialist"),
+        context=assignment.context(unit),
+        brief=render("assignment", specialist=specialist),
+        grants=specialist.grants,
+        required_scopes=specialist.required_scopes,
+        answer=Findings,
+        tally=_tally,
+        reports_findings=True,
+        budget_share=BUDGET_SHARE,
+    )
+
+
+def _tally(answer: Findings) -> tuple[int, float | None]:
+    if not answer.findings:
+        return 0, answer.empty_scan_confidence
+    return len(answer.findings), round(fmean(claim.confidence for claim in answer.findings), 2)
+
+
+def build_discourse_task(
+    findings: Sequence[Finding], unit: Unit, assignment: PromptContext
+) -> Task[Notes]:
+    return Task(
+        role=DISCOURSE,
+        unit=unit.id,
+        paths=unit.paths,
+        instructions=assignment.instructions("discourse"),
+        context=assignment.context(unit),
+        brief=f"{render('candidates', findings=findings)}\n\nGive your notes.",
+        answer=Notes,
+        tally=lambda answer: (sum(bool(note.finding) for note in answer.notes), None),
+        reports_findings=True,
+        budget_share=BUDGET_SHARE,
+    )
+
+
+@dataclass(frozen=True)
+class FailedAttempt:
+    """An earlier attempt, and what was wrong with it."""
+
+    code: str
+    objection: str
+    output: str
+
+
+def build_prover_task(
+    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
+) -> Task[NewTest]:
+    return Task(
+        role=PROVER,
+        unit=unit,
+        paths=(path,) if path else (),
+        instructions=render("prover"),
+        context=render("claim", **brief),
+        brief=render("prove", setbacks=setbacks, **brief),
+        grants=READ_ONLY,
+        answer=NewTest,
+    )
+
+
+def build_fixer_task(
+    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
+) -> Task[Patch]:
+    return Task(
+        role=FIXER,
+        unit=unit,
+        paths=(path,) if path else (),
+        instructions=render("fixer"),
+        context=render("claim", **brief),
+        brief=render("fix", setbacks=setbacks, **brief),
+        grants=READ_ONLY,
+        answer=Patch,
+    )
+
+
+@dataclass(frozen=True)
+class Overview:
+    change: Change
+    excerpts: tuple[Excerpt, ...]
+
+    @property
+    def text(self) -> str:
+        shown = {excerpt.path for excerpt in self.excerpts}
+        others = [file for file in self.change.files if file.path not in shown]
+        return render(
+            "overview",
+            description=self.change.description,
+            excerpts=[(self.change.by_path[each.path], each) for each in self.excerpts],
+            others=others[:MAX_OTHER_FILES],
+            unlisted=len(others[MAX_OTHER_FILES:]),
+        )
+
+
+def build_summary_task(overview: Overview) -> Task[Summary]:
+    return Task(
+        role=SUMMARY,
+        unit=_WHOLE_CHANGE,
+        paths=tuple(excerpt.path for excerpt in overview.excerpts),
+        instructions=render("reader"),
+        context=overview.text,
+        brief=render("summary"),
+        answer=Summary,
+    )
+
+
+def build_decision_task(
+    decision: Decision, overview: Overview, records: dict[str, list[str]]
+) -> Task[Judgement]:
+    return Task(
+        role=decision.name,
+        unit=_WHOLE_CHANGE,
+        paths=tuple(excerpt.path for excerpt in overview.excerpts),
+        instructions=render("reader"),
+        context=overview.text,
+        brief=render("decision", decision=decision, records=records),
+        answer=build_judgement_type(decision.verdicts),
+        tally=lambda answer: (0, answer.confidence),
+        grants=decision.grants if decision.grants.scopes or decision.grants.tools else None,
+        required_scopes=decision.required_scopes,
+    )
+
+
+def build_answer_task(
+    finding: Finding, thread: Sequence[tuple[str, str]], unit: Unit, assignment: PromptContext
+) -> Task[Reply]:
+    return Task(
+        role=ANSWERER,
+        unit=unit.id,
+        paths=unit.paths,
+        instructions=render("answerer"),
+        context=assignment.context(unit),
+        brief=render("thread", finding=finding, proof=finding.proof, thread=thread),
+        grants=READ_ONLY,
+        answer=Reply,
+    )

@@ -7,8 +7,8 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cache
-
-import jinja2
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from diffproof.domain.change import Change
 from diffproof.domain.learning import Learning
@@ -16,8 +16,12 @@ from diffproof.domain.policy import Policy, Rule
 from diffproof.domain.text import split_lines
 from diffproof.domain.unit import Row, Unit
 
+if TYPE_CHECKING:
+    import jinja2
+
 MAX_OTHER_FILES = 40
 MAX_EXAMPLES = 8
+_FOLDER = Path(__file__).parent / "prompts"
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
 
 
@@ -26,7 +30,7 @@ def render(name: str, **values: object) -> str:
 
 
 def has_prompt(name: str) -> bool:
-    return f"{name}.md" in _environment().list_templates()
+    return f"{name}.md" in {path.relative_to(_FOLDER).as_posix() for path in _FOLDER.rglob("*.md")}
 
 
 @dataclass(frozen=True)
@@ -90,9 +94,11 @@ def quote_lines(text: str) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment() -> "jinja2.Environment":
+    import jinja2  # A review with no model renders no prompt, and should not pay for this import.
+
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "prompts"),
+        loader=jinja2.FileSystemLoader(_FOLDER),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

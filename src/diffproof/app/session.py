@@ -30,7 +30,6 @@ from diffproof.domain.events import SessionStarted
 from diffproof.domain.review import Estimate, Review
 from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
-from diffproof.git.remote import Clone
 from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.review.incremental.load import load_previous_review
 from diffproof.review.verdict.approval import can_need_a_person
@@ -116,6 +115,8 @@ def resume_review(
         folder = attempt.workdir.folder
         inputs = restore_snapshot(inputs, folder, attempt.workdir.scratch)
         if pull := inputs.pull:
+            from diffproof.git.remote import Clone  # A local review starts faster without it.
+
             remote = app_context.locate(pull.url).forge.remote
             Clone.make(Path(inputs.snapshot.root), remote).fetch_pair(pull.base_commit, pull.commit)
         with attempt.prepare(session, inputs, consent) as (ctx, root):

@@ -1,13 +1,16 @@
 """List prices, from the table that ships with genai-prices."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-import genai_prices
-from genai_prices.types import AbstractUsage
+if TYPE_CHECKING:  # genai-prices is slow to import, and a review with no model does not need it.
+    from genai_prices.types import AbstractUsage
 
 
-def price(name: str, base_url: str | None, usage: AbstractUsage) -> float | None:
+def price(name: str, base_url: str | None, usage: "AbstractUsage") -> float | None:
     """Dollars for this usage, or None for a model that the table lacks."""
+    import genai_prices
+
     if base_url:
         with suppress(LookupError):
             return float(
@@ -24,4 +27,6 @@ def price(name: str, base_url: str | None, usage: AbstractUsage) -> float | None
 
 
 def price_tokens(name: str, base_url: str | None, used: int, made: int) -> float | None:
+    import genai_prices
+
     return price(name, base_url, genai_prices.Usage(input_tokens=used, output_tokens=made))

@@ -212,6 +212,14 @@ def test_tests_that_cannot_run_are_never_approved(repo, review, before, after, c
     assert cause in result["summary"] and remedy in result["summary"]
 
 
+def test_a_file_that_the_repository_lacks_stops_only_the_tests(repo, review):
+    repo.commit(TESTED | {"demo.gif": b"GIF89a\0"}).branch().commit(HARMLESS)
+    oid = repo.git("rev-parse", "HEAD:demo.gif")
+    (repo.path / ".git/objects" / oid[:2] / oid[2:]).unlink()
+    result = review("--no-model", "main..HEAD")
+    assert result["verdict"] == "comment" and "fetch it" in result["summary"]
+
+
 def test_a_linter_that_cannot_run_leaves_the_verdict_alone(repo, review):
     policy = '[checks]\ntest = "true"\nlint = "no-such-linter"\n'
     repo.change({".diffproof.toml": policy, "cart.py": CART}, HARMLESS)

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from diffproof.domain.errors import DiffproofError
 from diffproof.domain.limits import MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
 from diffproof.domain.paths import is_notebook
 from diffproof.git.content import is_text
-from diffproof.git.run import Git
+from diffproof.git.run import Git, GitError
 
 _BATCH_BYTES = 32 * MB
 
@@ -29,8 +28,9 @@ class Blobs:
             "cat-file", "--batch-check=%(objectsize)", stdin=_encode_lines(wanted)
         )
         if "missing" in answer:
-            raise DiffproofError(
-                "The repository lacks a file that this change needs; fetch it, then review again."
+            raise GitError(
+                "cat-file",
+                "the repository lacks the content of a file; fetch it, then review again",
             )
         return dict(zip(wanted, map(int, answer.split()), strict=True))
 

@@ -8,17 +8,17 @@ from pydantic import BaseModel, BeforeValidator, Field, create_model
 from diffproof.domain.vocabulary import Category, Severity
 
 
-def _lowered(word: object) -> object:
+def _to_lower_case(word: object) -> object:
     return word.strip().lower() if isinstance(word, str) else word
 
 
-def _uppered(word: object) -> object:
+def _to_upper_case(word: object) -> object:
     return word.strip().upper() if isinstance(word, str) else word
 
 
-def _known_category(word: object) -> object:
-    # A label is not worth losing a finding over.
-    return _lowered(word) if _lowered(word) in tuple(Category) else Category.OTHER
+def _to_known_category(word: object) -> object:
+    # An unknown category must not cost us the finding, so it becomes `other`.
+    return _to_lower_case(word) if _to_lower_case(word) in tuple(Category) else Category.OTHER
 
 
 Confidence = Annotated[float, Field(ge=0, le=1)]
@@ -33,7 +33,7 @@ class Claim(BaseModel):
     end_line: int
     quote: str = Field(description="The lines at fault, copied exactly, without numbers or marks.")
     severity: Severity
-    category: Annotated[Category, BeforeValidator(_known_category)]
+    category: Annotated[Category, BeforeValidator(_to_known_category)]
     confidence: Confidence
     suggested_fix: str | None = Field(
         default=None, description="Code that replaces exactly the quoted lines. No diff, no prose."
@@ -53,7 +53,9 @@ class Findings(BaseModel):
 class Ruling(BaseModel):
     index: int
     reasoning: str = Field(description="What you checked and what decided it, in a few sentences.")
-    action: Annotated[Literal["keep", "drop", "downgrade", "upgrade"], BeforeValidator(_lowered)]
+    action: Annotated[
+        Literal["keep", "drop", "downgrade", "upgrade"], BeforeValidator(_to_lower_case)
+    ]
     severity: Severity | None = Field(
         default=None, description="With downgrade or upgrade: the right severity."
     )
@@ -105,7 +107,9 @@ class Reply(BaseModel):
 
 
 class Note(BaseModel):
-    move: Annotated[Literal["AGREE", "CHALLENGE", "CONNECT", "SURFACE"], BeforeValidator(_uppered)]
+    move: Annotated[
+        Literal["AGREE", "CHALLENGE", "CONNECT", "SURFACE"], BeforeValidator(_to_upper_case)
+    ]
     indexes: list[int] = Field(default=[], description="The candidates that it concerns.")
     reasoning: str
     finding: Claim | None = Field(default=None, description="With SURFACE: the new finding.")
@@ -131,7 +135,10 @@ class Judgement(BaseModel):
 
 @cache
 def build_judgement_type(words: tuple[str, ...]) -> type[Judgement]:
-    """Its schema lists the words. Any other is still read, and then asks for a person."""
+    """Build an answer type whose schema lists the allowed verdicts.
+
+    Any other verdict is still accepted, and makes the review ask for a person.
+    """
     verdict = (str, Field(json_schema_extra={"enum": [*words]}))
     return create_model(
         "Judgement", __base__=Judgement, __doc__="Report your verdict.", verdict=verdict

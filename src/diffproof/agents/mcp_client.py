@@ -31,7 +31,7 @@ MAX_PAGES = 20
 class McpClients:
     servers: Mapping[str, McpServer]
     problems: dict[str, str] = field(default_factory=dict)
-    """Why each server that is needed cannot be used."""
+    """For each server that is needed but cannot be used, the reason."""
     _clients: dict[str, "Client"] = field(default_factory=dict)
     _schemas: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)
     _credentials: set[str] = field(default_factory=set)
@@ -50,7 +50,7 @@ class McpClients:
             await asyncio.gather(*tasks)
 
     def schema(self, tool: McpTool) -> dict[str, Any]:
-        """The arguments that are left to the model."""
+        """Return the tool's input schema, without the arguments that the skill has fixed."""
         schema = self._schemas.get((tool.server, tool.tool), ANY_ARGUMENTS)
         declared = schema.get("properties") or {}
         properties = {k: v for k, v in declared.items() if k not in tool.arguments}
@@ -66,7 +66,7 @@ class McpClients:
                     tool.tool, arguments | tool.arguments
                 )
         except Exception as error:  # noqa: BLE001 - whatever a server does, the model is told.
-            raise ToolFailure(f"the call failed ({self._said(error)})") from None
+            raise ToolFailure(f"the call failed ({self._describe_error(error)})") from None
         text = mask_with(_text_of(result), self._credentials)
         if result.is_error:
             raise Refusal(f"the tool reported an error ({shorten(text, 300)})")
@@ -84,7 +84,7 @@ class McpClients:
                 started.set()
                 await done.wait()
         except Exception as error:  # noqa: BLE001 - the report says that it was not available.
-            self.problems[name] = self._said(error)
+            self.problems[name] = self._describe_error(error)
         finally:
             self._clients.pop(name, None)
             started.set()
@@ -97,15 +97,17 @@ class McpClients:
         except ImportError:
             raise DiffproofError("install diffproof's `mcp` extra") from None
         if server.url:
-            headers = {name: self._filled(value) for name, value in server.headers.items()}
+            headers = {
+                name: self._expand_variables(value) for name, value in server.headers.items()
+            }
             http = await stack.enter_async_context(
                 httpx2.AsyncClient(headers=headers, timeout=CALL_SECONDS)
             )
-            transport = streamable_http_client(self._filled(server.url), http_client=http)
+            transport = streamable_http_client(self._expand_variables(server.url), http_client=http)
         else:
             # The SDK adds only HOME, LOGNAME, PATH, SHELL, TERM and USER to these.
-            variables = {name: self._filled(value) for name, value in server.env.items()}
-            program, *arguments = map(self._filled, server.command)
+            variables = {name: self._expand_variables(value) for name, value in server.env.items()}
+            program, *arguments = map(self._expand_variables, server.command)
             launch = StdioServerParameters(
                 command=program, args=arguments, env=variables, cwd=server.folder
             )
@@ -120,7 +122,7 @@ class McpClients:
             if not (cursor := page.next_cursor):
                 return
 
-    def _filled(self, text: str) -> str:
+    def _expand_variables(self, text: str) -> str:
         def value(found: re.Match[str]) -> str:
             if not (named := os.environ.get(found[1])):
                 raise DiffproofError(f"{found[1]} is not set")
@@ -129,7 +131,7 @@ class McpClients:
 
         return _VARIABLE.sub(value, text)
 
-    def _said(self, error: BaseException) -> str:
+    def _describe_error(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         return shorten(mask_with(str(error) or type(error).__name__, self._credentials), 200)

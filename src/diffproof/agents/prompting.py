@@ -1,6 +1,6 @@
-"""Filling in the prompt files.
+"""Rendering the prompt files.
 
-Every line that comes from the change is given a prefix, so none can pass for one of our own.
+Every line that comes from the change is given a prefix, so that none can pass for an instruction.
 """
 
 import json
@@ -26,7 +26,7 @@ _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
 
 
 def render(name: str, **values: object) -> str:
-    return _environment().get_template(f"{name}.md").render(values).strip()
+    return _load_environment().get_template(f"{name}.md").render(values).strip()
 
 
 def has_prompt(name: str) -> bool:
@@ -51,8 +51,8 @@ class PromptContext:
         return render(
             "context",
             policy=policy,
-            rules=self._rules(paths),
-            learnings=self._examples(paths),
+            rules=self._list_rules(paths),
+            learnings=self._select_examples(paths),
             paths=paths,
             description=change.description,
             excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.excerpts],
@@ -61,18 +61,21 @@ class PromptContext:
             unlisted=len(others[MAX_OTHER_FILES:]),
         )
 
-    def _rules(self, paths: list[str]) -> list[tuple[Rule, list[str]]]:
-        """Each rule with the paths that it covers. A file that two folders import is sent once."""
-        twins: dict[tuple[str, str], list[Rule]] = {}
+    def _list_rules(self, paths: list[str]) -> list[tuple[Rule, list[str]]]:
+        """Pair each rule with the paths that it covers.
+
+        A file that two folders import is sent once.
+        """
+        same_rules: dict[tuple[str, str], list[Rule]] = {}
         for rule in self.policy.rules_for(paths):
-            twins.setdefault((rule.id, rule.text), []).append(rule)
+            same_rules.setdefault((rule.id, rule.text), []).append(rule)
         return [
             (rules[0], [path for path in paths if any(rule.covers(path) for rule in rules)])
-            for rules in twins.values()
+            for rules in same_rules.values()
         ]
 
-    def _examples(self, paths: list[str]) -> list[Learning]:
-        """The latest, with those about these files first."""
+    def _select_examples(self, paths: list[str]) -> list[Learning]:
+        """Return the latest learnings, with those about these files first."""
         latest = list(reversed(self.learnings))
         latest.sort(key=lambda each: not (each.about and each.about.path in paths))
         return latest[:MAX_EXAMPLES]
@@ -94,7 +97,7 @@ def quote_lines(text: str) -> str:
 
 
 @cache
-def _environment() -> "jinja2.Environment":
+def _load_environment() -> "jinja2.Environment":
     import jinja2  # A review with no model renders no prompt, and should not pay for this import.
 
     environment = jinja2.Environment(

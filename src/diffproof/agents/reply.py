@@ -36,11 +36,12 @@ class _Span:
 
 
 def find_answer(reply: str, fields: Collection[str], *, allow_closing_words: bool = False) -> str:
-    """The JSON text of the answer. Raises UnclearReply; nothing is ever repaired.
+    """Return the JSON text of the answer, or raise UnclearReply. Nothing is ever repaired.
 
-    `fields` are the answer's keys. They tell it from code in the prose, such as `cache = {}`.
+    `fields` are the answer's keys. They distinguish it from code in the prose, such as `cache =
+    {}`.
     """
-    spans, end_of_reasoning = _outside_reasoning(reply)
+    spans, end_of_reasoning = _scan_outside_reasoning(reply)
     if any(span.kind == "open" for span in spans):
         raise UnclearReply("with reasoning that never ends")
     keys = [json.dumps(name) for name in fields]
@@ -61,12 +62,12 @@ def find_answer(reply: str, fields: Collection[str], *, allow_closing_words: boo
 
 
 def drop_reasoning(reply: str) -> str:
-    """What follows the reasoning, or the whole reply if nothing does."""
-    return reply[_outside_reasoning(reply)[1] :].strip() or reply
+    """Return what follows the reasoning, or the whole reply if nothing does."""
+    return reply[_scan_outside_reasoning(reply)[1] :].strip() or reply
 
 
-def _outside_reasoning(reply: str) -> tuple[list[_Span], int]:
-    """The spans that no closing tag covers, and the position after the last closing tag."""
+def _scan_outside_reasoning(reply: str) -> tuple[list[_Span], int]:
+    """Return the spans that are not reasoning, and the position after the last closing tag."""
     kept: list[_Span] = []
     opened_at, end = None, 0
     for span in _scan(reply):
@@ -82,7 +83,7 @@ def _outside_reasoning(reply: str) -> tuple[list[_Span], int]:
 
 
 def _scan(reply: str) -> Iterator[_Span]:
-    """The JSON objects and the reasoning tags, in order. A tag inside a JSON string is no tag."""
+    """Yield the JSON objects and the reasoning tags in order, ignoring tags inside JSON strings."""
     position = 0
     while found := _LANDMARK.search(reply, position):
         if found["object"]:

@@ -29,13 +29,15 @@ ANSWERER = "answerer"
 
 _WHOLE_CHANGE = "change"
 MAX_OTHER_FILES = 60
-# The rest is kept for the verifier, without which nothing that they find can block.
+# The share of the budget for specialists and discourse. The rest is kept for the verifier,
+# because a finding that is not verified cannot block.
 BUDGET_SHARE = 0.9
 
 
 def build_specialist_task(
     specialist: Specialist, unit: Unit, assignment: PromptContext
 ) -> Task[Findings]:
+    """A specialist reads a unit and proposes findings."""
     return Task(
         role=specialist.name,
         unit=unit.id,
@@ -46,13 +48,13 @@ def build_specialist_task(
         grants=specialist.grants,
         required_scopes=specialist.required_scopes,
         answer=Findings,
-        tally=_tally,
+        tally=_tally_findings,
         reports_findings=True,
         budget_share=BUDGET_SHARE,
     )
 
 
-def _tally(answer: Findings) -> tuple[int, float | None]:
+def _tally_findings(answer: Findings) -> tuple[int, float | None]:
     if not answer.findings:
         return 0, answer.empty_scan_confidence
     return len(answer.findings), round(fmean(claim.confidence for claim in answer.findings), 2)
@@ -61,6 +63,7 @@ def _tally(answer: Findings) -> tuple[int, float | None]:
 def build_discourse_task(
     findings: Sequence[Finding], unit: Unit, assignment: PromptContext
 ) -> Task[Notes]:
+    """The discourse role compares a unit's findings with each other."""
     return Task(
         role=DISCOURSE,
         unit=unit.id,
@@ -77,7 +80,7 @@ def build_discourse_task(
 
 @dataclass(frozen=True)
 class FailedAttempt:
-    """An earlier attempt, and what was wrong with it."""
+    """An earlier test or patch, and what was wrong with it."""
 
     code: str
     objection: str
@@ -87,6 +90,7 @@ class FailedAttempt:
 def build_prover_task(
     unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
 ) -> Task[NewTest]:
+    """The prover writes a test for one claim."""
     return Task(
         role=PROVER,
         unit=unit,
@@ -102,6 +106,7 @@ def build_prover_task(
 def build_fixer_task(
     unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
 ) -> Task[Patch]:
+    """The fixer writes a patch that makes a failing test pass."""
     return Task(
         role=FIXER,
         unit=unit,
@@ -116,6 +121,8 @@ def build_fixer_task(
 
 @dataclass(frozen=True)
 class Overview:
+    """The whole change in brief, as the summary and the decisions see it."""
+
     change: Change
     excerpts: tuple[Excerpt, ...]
 
@@ -164,6 +171,7 @@ def build_decision_task(
 def build_answer_task(
     finding: Finding, thread: Sequence[tuple[str, str]], unit: Unit, assignment: PromptContext
 ) -> Task[Reply]:
+    """The answerer replies to a question in a finding's thread."""
     return Task(
         role=ANSWERER,
         unit=unit.id,

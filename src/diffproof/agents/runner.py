@@ -1,4 +1,4 @@
-"""Putting one task to its model, once."""
+"""Making one attempt at a task: the prompt, the tool loop and the check of the answer."""
 
 import asyncio
 import hashlib
@@ -41,7 +41,7 @@ from diffproof.llm.router import Router
 from diffproof.llm.transcript import get_answer_text, get_part_text
 
 SHARE_OF_THE_TIME = 0.6
-"""How much of its time a role may spend looking before it has to answer."""
+"""The share of its time that a role may spend using tools before it has to answer."""
 _EXCERPT_LENGTH = 400
 _ANSWER_TOOL = "final_result"  # pydantic-ai's name for it.
 
@@ -56,10 +56,10 @@ class Runner:
     language: str = ""
     """The policy's language for everything that a role writes for people."""
     tool_problems: dict[str, set[str]] = field(default_factory=dict)
-    """Each way in which tools were lost or failed, as a sentence, with the roles that it hit."""
+    """A sentence for each way in which tools failed or were withdrawn, with the roles affected."""
 
     async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
-        """Ask in a new conversation. The clock starts once it is this task's turn."""
+        """Ask in a new conversation. The time limit starts once the task has a slot to run in."""
         if self.language:
             in_language = render("language", language=mask(self.language))
             task = replace(task, instructions=f"{task.instructions}\n\n{in_language}")
@@ -70,13 +70,13 @@ class Runner:
             self.listen(RunStarted(task.role, task.unit))
             started = time.monotonic()
             deadline = started + seconds * SHARE_OF_THE_TIME
-            loop = self._tool_loop(task, model, deadline) if mode == "tools" else None
+            loop = self._build_tool_loop(task, model, deadline) if mode == "tools" else None
             outcome = await self._ask(model, task, mode, seconds, loop)
             # Replies are journaled on arrival, so a run that was cancelled or killed may have left
             # one that it never checked. A stored reply must not fail this run too.
             if model.ended_on_a_replay and _is_bad_answer(task, outcome):
                 model.start_over_without_last_reply()
-                loop = self._tool_loop(task, model, deadline) if mode == "tools" else None
+                loop = self._build_tool_loop(task, model, deadline) if mode == "tools" else None
                 left = seconds - (time.monotonic() - started - model.metered.queued)
                 outcome = await self._ask(model, task, mode, left, loop)
         self.listen(RunFinished(task.role, task.unit, isinstance(outcome, ModelFailure)))
@@ -114,9 +114,11 @@ class Runner:
         for problem in problems:
             self.tool_problems.setdefault(problem, set()).add(task.role)
 
-    def _tool_loop(self, task: Task[A], model: JournaledModel, deadline: float) -> ToolLoop | None:
+    def _build_tool_loop(
+        self, task: Task[A], model: JournaledModel, deadline: float
+    ) -> ToolLoop | None:
         metered, journal = model.metered, self.router.journal
-        # A replay takes no time and no budget, so it has to be told where they ran short.
+        # A replay uses no time or budget, so the journal records the step at which they ran short.
         key = digest("last step", metered.endpoint.identity, task.text)
 
         def may_go_on(step: int) -> bool:
@@ -149,7 +151,9 @@ class Runner:
             [build_mcp_toolset(loop.grants.tools, self.mcp)] if loop and loop.grants.tools else []
         )
         about_tools = f"\n\n{render('tools', turns=loop.turns)}" if loop else ""
-        agent = _agent(task.answer, _output_kind(endpoint, mode), task.instructions + about_tools)
+        agent = _build_agent(
+            task.answer, _choose_output_kind(endpoint, mode), task.instructions + about_tools
+        )
         prompt: str | list[str | CachePoint] = f"{task.context}\n\n{task.brief}"
         if model.profile.get("supports_cache") and not endpoint.base_url:
             prompt = [task.context, CachePoint(), task.brief]
@@ -163,14 +167,14 @@ class Runner:
             endpoint.failed(late := f"it timed out after {limit:g} s; see DIFFPROOF_ROLE_TIMEOUT")
             return ModelFailure(Cause.FINAL, late)
         except OutputRetriesExceeded:
-            flaw = _flaw(model.responses[-1], task.answer)
+            flaw = _describe_flaw(model.responses[-1], task.answer)
             return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} answered {flaw}")
         except (AgentRunError, UserError) as error:
-            said = shorten(mask(error.message), 200)
-            return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} gave no usable answer ({said})")
+            detail = shorten(mask(error.message), 200)
+            return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} gave no usable answer ({detail})")
         except Exception as error:  # noqa: BLE001 - one role's crash must not cost the others' work.
-            said = shorten(mask(f"{type(error).__name__}: {error}"), 200)
-            return ModelFailure(Cause.UNUSABLE, f"the run broke down ({said})")
+            detail = shorten(mask(f"{type(error).__name__}: {error}"), 200)
+            return ModelFailure(Cause.UNUSABLE, f"the run broke down ({detail})")
         is_empty = task.reports_findings and not task.tally(answer)[0]
         if is_empty and any(_names_a_finding(each, loop) for each in model.responses[:-1]):
             return ModelFailure(
@@ -186,7 +190,7 @@ def _is_bad_answer(task: Task[A], outcome: A | ModelFailure) -> bool:
 
 
 def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
-    """In an answer that was turned down. A turn that only looks things up is no answer."""
+    """Whether this rejected answer held a finding. A turn that only calls tools is no answer."""
     looked_up = {use.tool for use in loop.uses} if loop else set()
     if response.tool_calls and all(call.tool_name in looked_up for call in response.tool_calls):
         return False
@@ -195,7 +199,10 @@ def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
 
 @dataclass
 class _OneAnswer(AbstractCapability[ToolLoop | None]):
-    """Left to itself, pydantic-ai takes the first fenced block or the first of several calls."""
+    """Rejects a reply that does not hold exactly one answer.
+
+    By default, pydantic-ai would take the first fenced block or the first of several calls.
+    """
 
     answer: type[BaseModel]
 
@@ -204,7 +211,7 @@ class _OneAnswer(AbstractCapability[ToolLoop | None]):
     ) -> str:
         response = next(m for m in reversed(ctx.messages) if isinstance(m, ModelResponse))
         try:
-            return _answer_in(response, self.answer, is_a_retry=ctx.retry > 0)
+            return _extract_answer(response, self.answer, is_a_retry=ctx.retry > 0)
         except UnclearReply as flaw:
             raise ModelRetry(
                 f"You answered {flaw}. Answer once, with everything in one complete JSON object, "
@@ -212,7 +219,7 @@ class _OneAnswer(AbstractCapability[ToolLoop | None]):
             ) from None
 
 
-def _answer_in(response: ModelResponse, answer: type[BaseModel], *, is_a_retry: bool) -> str:
+def _extract_answer(response: ModelResponse, answer: type[BaseModel], *, is_a_retry: bool) -> str:
     """A reply's text and its calls of the answer tool must agree on one answer.
 
     Words after the JSON may take it back, so the model is asked again. Some models always add such
@@ -224,7 +231,7 @@ def _answer_in(response: ModelResponse, answer: type[BaseModel], *, is_a_retry: 
     return find_answer(reply, answer.model_fields, allow_closing_words=is_a_retry)
 
 
-def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
+def _choose_output_kind(endpoint: Endpoint, mode: Mode) -> Any:
     if mode == "tools":
         return None
     native = endpoint.takes_schemas and endpoint.model.profile.get("supports_json_schema_output")
@@ -232,7 +239,9 @@ def _output_kind(endpoint: Endpoint, mode: Mode) -> Any:
 
 
 @cache
-def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[ToolLoop | None, Any]:
+def _build_agent(
+    answer: type[BaseModel], kind: Any, instructions: str
+) -> Agent[ToolLoop | None, Any]:
     output = kind(answer) if kind else answer
     return Agent[ToolLoop | None, Any](
         output_type=output,
@@ -244,10 +253,10 @@ def _agent(answer: type[BaseModel], kind: Any, instructions: str) -> Agent[ToolL
     )
 
 
-def _flaw(response: ModelResponse, answer: type[BaseModel]) -> str:
-    """What was wrong with an answer. Nothing is ever repaired: half a list is not a short one."""
+def _describe_flaw(response: ModelResponse, answer: type[BaseModel]) -> str:
+    """Say what was wrong with an answer. It is not repaired, as a cut list would look complete."""
     try:
-        answer.model_validate_json(_answer_in(response, answer, is_a_retry=True))
+        answer.model_validate_json(_extract_answer(response, answer, is_a_retry=True))
     except UnclearReply as flaw:
         return str(flaw)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""What a role is asked, and what came of asking once."""
+"""What a role is asked to do, and the result of one attempt at it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,18 +21,19 @@ class Task(Generic[A]):
     paths: tuple[str, ...]
     instructions: str
     context: str
-    """With `instructions`, the opening that is the same for every role on a unit."""
+    """With `instructions`, this is the start of the prompt, which all roles on a unit share."""
     brief: str
+    """The end of the prompt, which is particular to this task."""
     answer: type[A]
     tally: Callable[[A], tuple[int, float | None]] = lambda _: (0, None)
-    """The audit's count of findings and its confidence."""
+    """Returns an answer's number of findings and its confidence, for the audit."""
     is_whole: Callable[[A], bool] = lambda _: True
-    """An answer that fails this is used but not journaled, so that a resume asks again."""
+    """An answer that fails this test is used but not journaled, so that a resume asks again."""
     reports_findings: bool = False
-    """If so, a second try that has lost those of the first is a failure."""
+    """If set, an empty second answer is a failure when the rejected first answer had findings."""
     budget_share: float = 1
     grants: Grants | None = None
-    """With None, it is offered no tools."""
+    """The role's scopes and tools. With None, it is offered no tools."""
     required_scopes: frozenset[str] = frozenset()
 
     @property

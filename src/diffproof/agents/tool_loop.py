@@ -1,4 +1,7 @@
-"""The tools as a model is offered them, and the limits on one run's use of them."""
+"""The tools that a model is offered, and the limits on their use in one run.
+
+The docstrings of `read_file`, `search_code`, `graph_query` and `run_command` are sent to the model.
+"""
 
 import asyncio
 import json
@@ -21,8 +24,8 @@ from diffproof.domain.vocabulary import Question
 
 MAX_CALLS = 20
 MAX_RESULT_LENGTH = 12_000
-MAX_CHARACTERS = 48_000
-_LAST_WORD = "That was the last look-up. Give your answer now, from what you have seen."
+MAX_TOTAL_RESULT_LENGTH = 48_000
+_ANSWER_NOW = "That was the last look-up. Give your answer now, from what you have seen."
 
 
 @dataclass
@@ -31,7 +34,7 @@ class ToolLoop:
     grants: Grants
     turns: int
     may_go_on: Callable[[int], bool]
-    """Whether time and budget allow a step that offers the tools."""
+    """Says whether the time and the budget allow tools to be offered at this step."""
     run: Callable[[str], Awaitable[str]] | None = None
     """Runs a command in the sandbox, if there is one."""
     uses: list[ToolUse] = field(default_factory=list)
@@ -40,7 +43,10 @@ class ToolLoop:
     _offered: dict[int, bool] = field(default_factory=dict)
 
     def offers_tools(self, step: int) -> bool:
-        """For the request at this step, counted from 1. Once withdrawn, they stay withdrawn."""
+        """Whether to offer tools at this step, counted from 1.
+
+        Once withdrawn, they stay withdrawn.
+        """
         if step not in self._offered:
             within_limits = all(self._offered.values()) and step <= self.turns and self._has_room
             self._offered[step] = within_limits and self.may_go_on(step)
@@ -51,7 +57,7 @@ class ToolLoop:
     @property
     def _has_room(self) -> bool:
         characters = sum(use.characters for use in self.uses)
-        return len(self.uses) < MAX_CALLS and characters < MAX_CHARACTERS
+        return len(self.uses) < MAX_CALLS and characters < MAX_TOTAL_RESULT_LENGTH
 
     async def look_up(self, step: int, name: str, **arguments: Any) -> str:
         work = partial(asyncio.to_thread, getattr(self.lookups, name), **arguments)
@@ -95,14 +101,16 @@ class ToolLoop:
                 arguments=shorten(mask(asked), 300),
                 characters=len(result),
                 refused=refusal,
-                places=() if refusal else _places(name, arguments, result),
+                places=() if refusal else _list_places_shown(name, arguments, result),
             )
         )
         is_last = step >= self.turns or not self._has_room
-        return f"{result}\n\n{_LAST_WORD}" if is_last else result
+        return f"{result}\n\n{_ANSWER_NOW}" if is_last else result
 
 
-def _places(tool: str, arguments: dict[str, Any], result: str) -> tuple[tuple[str, int], ...]:
+def _list_places_shown(
+    tool: str, arguments: dict[str, Any], result: str
+) -> tuple[tuple[str, int], ...]:
     if tool == "read_file":
         return ((posixpath.normpath(arguments["path"]), 0),)
     hits = (
@@ -150,12 +158,12 @@ async def run_command(context: Context, command: str) -> str:
     )
 
 
-async def _if_it_may_run(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
+async def _offer_if_may_run(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
     may_run = context.deps and context.deps.run and not context.deps.grants.lacks(MAY_RUN)
-    return await _while_there_is_room(context, tool) if may_run else None
+    return await _offer_within_limits(context, tool) if may_run else None
 
 
-async def _while_there_is_room(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
+async def _offer_within_limits(context: Context, tool: ToolDefinition) -> ToolDefinition | None:
     return tool if context.deps and context.deps.offers_tools(context.run_step) else None
 
 
@@ -165,8 +173,8 @@ def build_toolset() -> FunctionToolset[ToolLoop | None]:
     reading = (read_file, search_code, graph_query)
     return FunctionToolset(
         [
-            *(tool(function, prepare=_while_there_is_room) for function in reading),
-            tool(run_command, prepare=_if_it_may_run),
+            *(tool(function, prepare=_offer_within_limits) for function in reading),
+            tool(run_command, prepare=_offer_if_may_run),
         ]
     )
 
@@ -189,7 +197,7 @@ def build_mcp_toolset(
             clients.schema(tool),
             takes_ctx=True,
             sequential=True,
-            prepare=_while_there_is_room,
+            prepare=_offer_within_limits,
         )
 
     return FunctionToolset([offer(tool) for tool in tools])

@@ -1,4 +1,4 @@
-"""What an agent can look up in the reviewed snapshot. Every answer is text, a refusal included."""
+"""What an agent can look up in the reviewed snapshot. Each result is text for the model."""
 
 import posixpath
 import threading
@@ -24,7 +24,7 @@ _FILES_SUGGESTED = 30
 
 
 class Refusal(Exception):
-    pass
+    """The request is not allowed or makes no sense. The model is told why."""
 
 
 class ToolFailure(Refusal):
@@ -46,7 +46,7 @@ class Lookups:
         lines = self._read(path).numbered_lines()
         last = lines[-1][0] if lines else 0
         wanted = [(n, text) for n, text in lines if (start_line or 1) <= n <= (end_line or last)]
-        if not (rows := [Row(" ", n, _cut(text)) for n, text in wanted[:MAX_LINES]]):
+        if not (rows := [Row(" ", n, _truncate(text)) for n, text in wanted[:MAX_LINES]]):
             return f"There are no such lines: the file has {last}."
         heading = f"Lines {rows[0].number} to {rows[-1].number} of {last}:"
         return "\n".join([heading, *map(render_row, rows)])
@@ -68,7 +68,9 @@ class Lookups:
             for why, paths in left_out.items()
             if paths
         ]
-        lines += [_listed(f"{p}:{n}", text) for p, n, text in matches[:MAX_HITS]] or ["No match."]
+        lines += [_format_line(f"{p}:{n}", text) for p, n, text in matches[:MAX_HITS]] or [
+            "No match."
+        ]
         more = ["There are more; narrow the pattern."] * (len(matches) > MAX_HITS)
         return "\n".join(lines + more)
 
@@ -84,7 +86,7 @@ class Lookups:
         for heading, hits in answers.items():
             lines += [
                 escape_line_breaks(f"{heading}: {len(hits)}"),
-                *map(self._described, hits[:MAX_HITS]),
+                *map(self._format_hit, hits[:MAX_HITS]),
             ]
         if answers and self.graph.max_files:
             lines.append(
@@ -94,8 +96,8 @@ class Lookups:
             lines.append("The graph knows no such definition; try search_code.")
         return "\n".join(lines)
 
-    def _described(self, hit: Hit) -> str:
-        return _listed(str(hit), "(not shown)" if hit.repository else self.graph.code_at(hit))
+    def _format_hit(self, hit: Hit) -> str:
+        return _format_line(str(hit), "(not shown)" if hit.repository else self.graph.code_at(hit))
 
     def _read(self, written: str) -> Version:
         tree, parts = self.graph.home.tree, written.replace("\\", "/").split("/")
@@ -128,11 +130,11 @@ class Lookups:
         raise Refusal("the reviewed snapshot has no such file")
 
 
-def _listed(place: str, code: str) -> str:
-    return escape_line_breaks(f"- {place}: {_cut(code.strip())}")
+def _format_line(place: str, code: str) -> str:
+    return escape_line_breaks(f"- {place}: {_truncate(code.strip())}")
 
 
-def _cut(line: str) -> str:
+def _truncate(line: str) -> str:
     return (
         line if len(line) <= MAX_LINE_LENGTH else f"{line[:MAX_LINE_LENGTH]} [the line is cut here]"
     )

@@ -57,7 +57,7 @@ def build_recheck_task(
     unit: Unit,
     assignment: PromptContext,
 ) -> Task[Rechecks]:
-    """Whether findings of an earlier version are still there.
+    """Ask whether the findings of an earlier review are still there.
 
     `first_quotes` holds, by id, what a finding quoted before its code was rewritten.
     """
@@ -84,16 +84,19 @@ def build_recheck_task(
 def select_usable_rechecks(
     answer: Rechecks, findings: Sequence[Finding], change: Change
 ) -> dict[int, Recheck]:
-    """The ruling on each finding, except a `drop` that does not say where the fix is."""
+    """Return the ruling on each finding, except a `drop` that does not say where the fix is."""
     return {
         index: ruling
         for index, ruling in index_rulings(answer.verdicts, len(findings)).items()
-        if ruling.action != "drop" or _says_where(ruling, findings[index], change)
+        if ruling.action != "drop" or _locates_fix(ruling, findings[index], change)
     }
 
 
-def _says_where(ruling: Recheck, finding: Finding, change: Change) -> bool:
-    """It says so in its reasoning, or names a file. That must be its own, or a changed one."""
+def _locates_fix(ruling: Recheck, finding: Finding, change: Change) -> bool:
+    """Whether the ruling names the finding's file or a changed file.
+
+    With no file, it must explain.
+    """
     if not ruling.fixed_in:
         return bool(ruling.reasoning.strip())
     return any(basename(path) in ruling.fixed_in for path in (finding.path, *change.by_path))
@@ -102,7 +105,7 @@ def _says_where(ruling: Recheck, finding: Finding, change: Change) -> bool:
 def build_test_review_task(
     finding: Finding, proof: Proof, unit: Unit, assignment: PromptContext
 ) -> Task[SecondRulings]:
-    """A second look at one finding, now that a test of it has been run."""
+    """Ask about one finding again, now that a test of it has been run."""
     return Task(
         role=VERIFIER,
         unit=finding.id,
@@ -118,5 +121,5 @@ def build_test_review_task(
 
 
 def index_rulings(rulings: Sequence[R], candidates: int) -> dict[int, R]:
-    """The first ruling on each candidate. Those on an unknown index are ignored."""
+    """Return the first ruling on each candidate. Rulings on an unknown index are ignored."""
     return {r.index: r for r in reversed(rulings) if r.index in range(candidates)}

@@ -1,4 +1,4 @@
-"""Deciding an approval. No model is called: a session's verdict follows from the decision."""
+"""Approving or rejecting a change. No model is called: the verdict follows from the decision."""
 
 import getpass
 from pathlib import Path
@@ -19,6 +19,6 @@ def decide(prefix: str, status: ApprovalStatus, note: str | None) -> tuple[Appro
 
 
 def get_user_name(folder: Path) -> str:
-    """As git would name the author of a commit there."""
+    """Return the name and address that git would give the author of a commit in this folder."""
     name, email = (Git(folder).try_line("config", f"user.{key}") for key in ("name", "email"))
     return " ".join(filter(None, [name or getpass.getuser(), email and f"<{email}>"]))

@@ -1,10 +1,13 @@
-"""The code graph of a working tree, outside any review. It imports little, so as to start fast."""
+"""Opening the code graph of a working tree, outside any review.
+
+This module imports little, so that `diffproof graph` starts fast.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from diffproof.app.home import home_path
+from diffproof.app.home import get_home_path
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.tree import Tree
@@ -14,7 +17,7 @@ from diffproof.store.home import Home
 from diffproof.store.scratch import scratch_folder
 
 
-def graph_cache(home: Home) -> GraphCache:
+def open_graph_cache(home: Home) -> GraphCache:
     return GraphCache(home.private_file("graph.db"))
 
 
@@ -27,4 +30,4 @@ def open_tree(folder: Path) -> Iterator[tuple[Tree, GraphCache]]:
             oid = objects.tree_of(repository.find_commit("HEAD"))
         else:
             oid = read_working_tree(repository, objects).tree
-        yield Tree(objects, oid), graph_cache(Home.open(home_path()))
+        yield Tree(objects, oid), open_graph_cache(Home.open(get_home_path()))

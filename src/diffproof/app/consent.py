@@ -1,4 +1,4 @@
-"""Asking before code first goes to a provider that nobody named."""
+"""Asking the user before code first goes to a provider that was picked from an API key alone."""
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.settings import Settings
@@ -10,7 +10,7 @@ def is_first_use(settings: Settings, home: Home) -> bool:
 
 
 def apply_consent(answer: bool | None, settings: Settings, home: Home) -> None:
-    """None means that nobody was asked."""
+    """Remember a yes, and raise on a no. None means that nobody was asked."""
     if answer is False:
         raise DiffproofError("Nothing was sent to a model.")
     if answer and settings.picked_by:

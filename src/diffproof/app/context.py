@@ -1,4 +1,4 @@
-"""What one piece of work is done with. A terminal and a server's worker each set one up."""
+"""The settings, store and event listener for one run. The CLI and the worker each set one up."""
 
 import asyncio
 import os
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from diffproof.forges.locate import Located
 
 T = TypeVar("T")
-_SECONDS_BETWEEN_LOOKS = 0.2
+_STOP_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,19 @@ class AppContext:
     listen: Listener = lambda _: None
     forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     is_a_guests: bool = False
-    """It works for an organisation other than the operator's."""
+    """Whether the run is for an organisation other than the operator's own."""
     keeps_holds: bool = True
-    """Whether a person is still asked for when only an earlier review of the change asked."""
+    """Whether an approval that an earlier review of this change asked for is still required."""
     stop: threading.Event = field(default_factory=threading.Event)
-    """Setting it ends the review."""
+    """Setting this event stops the review."""
 
     async def unless_stopped(self, work: Awaitable[T]) -> T:
+        """Await the work, and raise Stopped as soon as `stop` is set."""
         working = asyncio.ensure_future(work)
         while not working.done():
             if self.stop.is_set():
                 raise Stopped  # The loop cancels what is left as it closes.
-            await asyncio.wait([working], timeout=_SECONDS_BETWEEN_LOOKS)
+            await asyncio.wait([working], timeout=_STOP_POLL_SECONDS)
         return working.result()
 
     def locate(self, url: str) -> "Located":

@@ -26,25 +26,25 @@ from diffproof.store.database import describe_database
 from diffproof.store.scratch import scratch_folder
 from diffproof.store.store import Store
 
-OLDEST_GIT = (2, 30)
+MIN_GIT_VERSION = (2, 30)
 
 
 def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
     settings = load_settings(flags)
-    yield _check("git", _git)
-    database = _check("store", lambda: _store(settings))
+    yield _run_probe("git", _probe_git)
+    database = _run_probe("store", lambda: _probe_store(settings))
     yield database
-    yield _sandbox(settings)
+    yield _check_sandbox(settings)
     yield from diagnose_analysers(settings)
     if not settings.model:
         yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
     elif database.status == "ok":
         roles = {settings.model_for(role): role for role in ("doctor", *settings.models)}
         for role in roles.values():
-            yield _check("model", partial(_model, settings, role))
+            yield _run_probe("model", partial(_probe_model, settings, role))
 
 
-def _sandbox(settings: Settings) -> Diagnosis:
+def _check_sandbox(settings: Settings) -> Diagnosis:
     try:
         with scratch_folder() as scratch:
             return Diagnosis(
@@ -54,36 +54,36 @@ def _sandbox(settings: Settings) -> Diagnosis:
         return Diagnosis(name="sandbox", status="warning", detail=f"no test can be run: {failure}")
 
 
-def _check(name: str, probe: Callable[[], str]) -> Diagnosis:
+def _run_probe(name: str, probe: Callable[[], str]) -> Diagnosis:
     try:
         return Diagnosis(name=name, status="ok", detail=probe())
     except DiffproofError as error:
         return Diagnosis(name=name, status="failed", detail=str(error))
 
 
-def _git() -> str:
+def _probe_git() -> str:
     version = Git(Path()).line("--version")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < MIN_GIT_VERSION:
         raise DiffproofError(
-            f"{version} is too old; install {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or later."
+            f"{version} is too old; install {MIN_GIT_VERSION[0]}.{MIN_GIT_VERSION[1]} or later."
         )
     return version
 
 
-def _store(settings: Settings) -> str:
+def _probe_store(settings: Settings) -> str:
     with open_store(settings) as store:
         store.recent(1)
-        store.journal().forget([""])  # It finds nothing, but needs the right to write.
+        store.journal().forget([""])  # This deletes nothing, but needs write access.
         return describe_database(store.engine)
 
 
-def _model(settings: Settings, role: str) -> str:
+def _probe_model(settings: Settings, role: str) -> str:
     with open_store(settings) as store:
         return try_model(settings, store, role)
 
 
 def try_model(settings: Settings, store: Store, role: str = "doctor") -> str:
-    """Ask for an empty review, by the route that a real one takes. No code is sent."""
+    """Ask the model for an empty review, in the same way as for a real one. No code is sent."""
     from diffproof.agents.runner import Runner
     from diffproof.llm.router import Router
 

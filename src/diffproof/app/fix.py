@@ -1,4 +1,4 @@
-"""A session's tested patches, and a tested patch for a bug report."""
+"""`diffproof fix`: loading a session's tested patches, or writing one for a bug report."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,11 +18,12 @@ from diffproof.review.proof.fix_issue import fix_issue
 
 MAX_REPORT_LENGTH = 20_000
 
-Consent = Callable[[Settings], bool]
+FixConsent = Callable[[Settings], bool]
+"""Asks the user whether code may be sent to the model, and returns the answer."""
 
 
 def load_session_repair(prefix: str) -> tuple[Repair, Path]:
-    """With the repository that it was made for."""
+    """Return the session's tested patches, and the repository that they were made for."""
     with open_store(load_settings()) as store:
         session = store.find(prefix)
         review = store.review(session.id)
@@ -30,11 +31,11 @@ def load_session_repair(prefix: str) -> tuple[Repair, Path]:
         raise DiffproofError(f"Session {session.id} has no review yet ({session.status}).")
     repair = review.repair or Repair()
     return repair.copy_with(
-        left_out=(*repair.left_out, *_unmended(review))
+        left_out=(*repair.left_out, *_describe_unfixed(review))
     ), Path() if review.pull else Path(session.repository)
 
 
-def _unmended(review: Review) -> list[str]:
+def _describe_unfixed(review: Review) -> list[str]:
     lines = []
     for finding in review.findings:
         if not (finding.fix and finding.fix.status == "tested"):
@@ -44,15 +45,15 @@ def _unmended(review: Review) -> list[str]:
 
 
 def repair_from_report(
-    app_context: AppContext, text: str, request: Request, consent: Consent | None
+    app_context: AppContext, text: str, request: Request, consent: FixConsent | None
 ) -> Repair:
-    """The journal makes a second run free, so `--apply` can come later."""
+    """Write a tested patch. The journal makes a second run free, so `--apply` can come later."""
     if not text.strip() or len(text) > MAX_REPORT_LENGTH:
         raise DiffproofError(f"Describe the bug in 1 to {MAX_REPORT_LENGTH:,} characters.")
-    with open_side_task(app_context, request) as aside:
-        ctx = aside.ctx
+    with open_side_task(app_context, request) as task:
+        ctx = task.ctx
         if not ctx.test_executor:
             raise DiffproofError(ctx.notes[-1])
-        if consent and is_first_use(ctx.settings, aside.home):
-            apply_consent(consent(ctx.settings), ctx.settings, aside.home)
-        return asyncio.run(aside.connected(fix_issue(ctx, mask(text))))
+        if consent and is_first_use(ctx.settings, task.home):
+            apply_consent(consent(ctx.settings), ctx.settings, task.home)
+        return asyncio.run(task.connected(fix_issue(ctx, mask(text))))

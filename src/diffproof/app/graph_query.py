@@ -1,4 +1,4 @@
-"""Asking the working tree's graph a question."""
+"""Querying the code graph of the working tree, for the CLI and the MCP server."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -18,7 +18,7 @@ from diffproof.store.scratch import scratch_folder
 def query_graph(
     folder: Path, kind: Question, symbol: str, settings: Settings, warn: Callable[[str], None]
 ) -> dict[str, list[dict[str, Any]]]:
-    """The hits under a heading each, with their lines of code."""
+    """Return the hits, each with its line of code, grouped under headings."""
     with open_tree(folder) as (tree, cache), scratch_folder() as scratch:
         links = freeze_links(settings.linked, tree.objects.git.folder)
         graph = Graph(Index(tree, cache), open_links(links, scratch, cache))

@@ -1,4 +1,4 @@
-"""What a user asks to have reviewed, and freezing it."""
+"""What a user asks to have reviewed, and freezing that into inputs that no longer change."""
 
 import sys
 from collections.abc import Callable
@@ -32,7 +32,7 @@ CLONE = "clone"
 
 
 class Source(Protocol):
-    """A pull request."""
+    """A change that has to be fetched from a forge, such as a pull request."""
 
     def fetch(self, folder: Path) -> Pull: ...
 
@@ -51,27 +51,29 @@ class Request:
     no_model: bool = False
     fresh: bool = False
     flags: dict[str, Any] = field(default_factory=dict)
-    """Settings, by their names."""
+    """The settings that were given as flags, by name."""
     source: Source | None = None
-    """With one, `folder` only lends its dependencies, if it is a checkout of that repository."""
+    """With a source, `folder` only supplies dependencies, if it is a checkout of that
+    repository."""
     earlier: PreviousReview | None = None
     session_id: str | None = None
-    """That of the session which a server has queued for it."""
+    """The id of the session that a server has queued for this request."""
     names: dict[str, str] = field(default_factory=dict)
-    """For a server's commits: the snapshot's `label` and `branch`, and any other `repository`."""
+    """A server's names for its commits: the snapshot's `label` and `branch`, and the `repository`
+    if it is a remote one."""
     notes: tuple[str, ...] = ()
     keep_clone: Path | None = None
     """Where to put the pull request's clone, if it is to stay."""
     fetch_linked: Callable[[], tuple[Path, ...]] | None = None
-    """In place of the settings' `linked`, for a server, which has to clone them."""
+    """Replaces the `linked` setting on a server, which has to clone the linked repositories."""
 
 
 def freeze(
     request: Request, settings: Settings, scratch: Path, folder: Path | None = None
 ) -> Inputs:
-    """Fix the review's inputs. Objects that the repository lacks are written under `scratch`.
+    """Freeze the review's inputs. Git objects that the repository lacks go under `scratch`.
 
-    A pull request is cloned under `folder`, or there too.
+    A pull request is cloned under `folder` or, without one, under `scratch` too.
     """
     if settings.base_url and not settings.model and not request.no_model:
         raise DiffproofError(
@@ -93,9 +95,9 @@ def freeze(
     snapshot = snapshot.copy_with(**names, checkout="" if remote else None)
     if pull and request.source:
         description = f"{request.source.description()}\n\n{snapshot.description}".strip()
-        checkout = "" if request.session_id else _checkout_of(key, pull.commit, request.folder)
+        checkout = "" if request.session_id else _find_checkout(key, pull.commit, request.folder)
         snapshot = snapshot.copy_with(label=pull.url, description=description, checkout=checkout)
-    policy = _policy(request, objects, snapshot.policy_tree, settings)
+    policy = _load_policy(request, objects, snapshot.policy_tree, settings)
     if snapshot.is_audit:
         policy = policy.copy_with(max_comments=sys.maxsize, nit_cap=None)
     return Inputs(
@@ -118,7 +120,10 @@ def freeze(
 
 
 def _apply_skips(snapshot: Snapshot, policy: Policy) -> Snapshot:
-    """Only `skip` excuses a path that was left out: `include` may match the files inside it."""
+    """Mark as skipped the left-out paths that the policy's `skip` matches.
+
+    `include` cannot excuse such a path, because it may match the files inside it.
+    """
     left_out = (
         entry.copy_with(status="skipped", reason=SKIPPED_BY_POLICY)
         if matches(policy.skip, entry.path) or matches(policy.skip, f"{entry.path}/*")
@@ -128,8 +133,11 @@ def _apply_skips(snapshot: Snapshot, policy: Policy) -> Snapshot:
     return snapshot.copy_with(left_out=tuple(left_out))
 
 
-def _checkout_of(key: str, commit: str, folder: Path) -> str:
-    """A clone of a fork has another key, and is known by the pull request's commit."""
+def _find_checkout(key: str, commit: str, folder: Path) -> str:
+    """Return the root of `folder` if it is a checkout of this repository, or else "".
+
+    A clone of a fork has another key, so it is recognised by holding the pull request's commit.
+    """
     with suppress(DiffproofError):
         found = Repository.find(folder)
         if not found.is_bare and (found.key == key or found.find_commit(commit)):
@@ -138,7 +146,7 @@ def _checkout_of(key: str, commit: str, folder: Path) -> str:
 
 
 def load_policy_in_force(request: Request) -> tuple[str, Policy]:
-    """The base that a review would use, in words, and its policy."""
+    """Return a description of the base that a review would use, and that base's policy."""
     repository = Repository.find(request.folder)
     if revisions := request.target.revisions:
         name = revisions.partition("..")[0].strip() or "HEAD"
@@ -149,11 +157,11 @@ def load_policy_in_force(request: Request) -> tuple[str, Policy]:
     with scratch_folder() as scratch:
         objects = Objects(repository, scratch)
         tree = objects.tree_of(commit)
-        policy = _policy(request, objects, tree)
+        policy = _load_policy(request, objects, tree)
     return f"{name} ({commit[:12]})" if commit else name, policy
 
 
-def _policy(
+def _load_policy(
     request: Request, objects: Objects, tree: str, settings: Settings | None = None
 ) -> Policy:
     flags = {"tier": request.tier, "topology": request.topology}

@@ -1,4 +1,4 @@
-"""The other repositories in which the operator wants callers looked for."""
+"""The linked repositories, in which the operator wants diffproof to look for callers."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +13,10 @@ from diffproof.store.graph_cache import GraphCache
 
 
 def freeze_links(folders: Iterable[Path], own: Path, key: str = "") -> Iterator[LinkedRepository]:
-    """Each at its last commit. The one under review, known by its place or key, is passed over."""
+    """Pin each repository at its last commit, except the one under review.
+
+    That one is recognised by its folder, `own`, or by its `key`.
+    """
     for folder in folders:
         try:
             repository = Repository.find(folder)

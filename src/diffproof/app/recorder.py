@@ -1,4 +1,4 @@
-"""Writing down a session's course as it goes, for its page and for the dashboard."""
+"""Recording a session's timeline as it runs, for the session's page and the dashboard."""
 
 import threading
 import time
@@ -19,7 +19,7 @@ Key = tuple[Literal["stage", "run"], str, str]
 
 
 class Recorder:
-    """A listener, which passes each event on. It only takes notes until the session is stored."""
+    """An event listener that passes each event on. It keeps its spans in memory until `writing`."""
 
     def __init__(self, listen: events.Listener) -> None:
         self._listen = listen
@@ -32,23 +32,23 @@ class Recorder:
 
     def __call__(self, event: events.Event) -> None:
         with self._lock:
-            self._note(event)
+            self._record(event)
         self._listen(event)
 
     @contextmanager
     def writing(
-        self, store: Store, session_id: str, stations: tuple[PipelineNode, ...]
+        self, store: Store, session_id: str, nodes: tuple[PipelineNode, ...]
     ) -> Iterator[None]:
-        """In a thread, so that the review never waits for the database."""
-        store.timelines.begin(session_id, Timeline(began_at=self._began_at, stations=stations))
+        """Write the spans to the store from a thread, so that the review never waits for it."""
+        store.timelines.begin(session_id, Timeline(began_at=self._began_at, stations=nodes))
         is_over = threading.Event()
 
-        def keep_up() -> None:
+        def write_periodically() -> None:
             self._write(store, session_id)
             while not is_over.wait(_SECONDS_BETWEEN_WRITES):
                 self._write(store, session_id)
 
-        (writer := threading.Thread(target=keep_up, daemon=True)).start()
+        (writer := threading.Thread(target=write_periodically, daemon=True)).start()
         try:
             yield
         finally:
@@ -61,7 +61,7 @@ class Recorder:
             self._write(store, session_id)
             store.daily_stats.add_if_possible(self._amounts)
 
-    def _note(self, event: events.Event) -> None:
+    def _record(self, event: events.Event) -> None:
         match event:
             case events.StageStarted():
                 self._start(("stage", event.stage, ""))

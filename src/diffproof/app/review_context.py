@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from diffproof.app.codegraph import graph_cache
+from diffproof.app.codegraph import open_graph_cache
 from diffproof.app.context import AppContext
 from diffproof.app.links import open_links
 from diffproof.codegraph.graph import Graph
@@ -63,7 +63,7 @@ def open_review_context(
 
     The caller starts the clock's `change` stage, because freezing the inputs is part of it.
     """
-    settings, cache = app_context.settings, graph_cache(app_context.store.home)
+    settings, cache = app_context.settings, open_graph_cache(app_context.store.home)
     ctx = _read_change(session_id, inputs, settings, clock, workdir.scratch, cache)
     clock.finish("change", count(len(ctx.change.files), "file"))
     ctx.notes.extend(notes)

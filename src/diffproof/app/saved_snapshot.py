@@ -58,7 +58,7 @@ def save_snapshot(ctx: ReviewContext, folder: Path) -> None:
     kinds = objects.list_own()
     listed = _list_entries(objects, snapshot) if "blob" in kinds.values() else []
     entries = [entry for entry in listed if entry.oid in kinds]
-    withheld = _scan(ctx, list(_withhold(ctx, entries))) if entries else ()
+    withheld = _add_scan_results(ctx, list(_withhold(ctx, entries))) if entries else ()
     keep = {oid for oid, kind in kinds.items() if kind == "tree"} | {e.oid for e in entries}
     keep -= {oid for file in withheld for oid in file.missing}
     keep |= {oid for file in withheld for oid in file.stand_ins.values()}
@@ -111,7 +111,7 @@ def _list_entries(objects: Objects, snapshot: Snapshot) -> list[Entry]:
 
 
 def _withhold(ctx: ReviewContext, own: list[Entry]) -> Iterator[_WithheldFile]:
-    """Of the files that the repository lacks, those that may not be saved."""
+    """Yield the files that may not be saved, out of those that the repository lacks."""
     objects, snapshot = ctx.objects, ctx.inputs.snapshot
     files = [entry for entry in own if entry.is_file]
     sizes = objects.blobs.sizes(entry.oid for entry in files)
@@ -137,14 +137,14 @@ def _withhold(ctx: ReviewContext, own: list[Entry]) -> Iterator[_WithheldFile]:
 
 
 def _find_clean_blobs(ctx: ReviewContext) -> set[str]:
-    """The review masks these files' lines anyway, so they need no second search for secrets."""
+    """Find the files in which the review's own masking found no secret. They need no new scan."""
     head = ctx.objects.listing(ctx.inputs.snapshot.head)
     files = (file for file in ctx.triage.readable if file.new.stored and not file.new.notebook)
     return {head[f.path].oid for f in files if not any(MASK in line for line in f.new.lines)}
 
 
 def _list_names(ctx: ReviewContext, path: str) -> tuple[str, str]:
-    """A file's name before and after the change."""
+    """Return a file's name before and after the change."""
     file = ctx.change.by_path.get(path)
     return (file.old_path, file.path) if file else (path, path)
 
@@ -169,8 +169,8 @@ def _write_stand_in(objects: Objects, path: str, oid: str, *, blank: bool) -> st
     return objects.write_blob(f"withheld {digest(oid)[:8]}\n".encode() + b"\n" * data.count(b"\n"))
 
 
-def _scan(ctx: ReviewContext, files: list[_WithheldFile]) -> tuple[_WithheldFile, ...]:
-    """Add what a review could no longer learn from the files' stand-ins."""
+def _add_scan_results(ctx: ReviewContext, files: list[_WithheldFile]) -> tuple[_WithheldFile, ...]:
+    """Check the withheld files now, because a resume may have only their masked copies."""
     paths = {file.path for file in files}
     if not (changed := tuple(file for file in ctx.change.files if file.path in paths)):
         return tuple(files)
@@ -218,7 +218,10 @@ def _use_stand_ins(objects: Objects, snapshot: Snapshot, lost: list[_WithheldFil
 
 
 def filter_old_snapshots(app_context: AppContext) -> None:
-    """Save each one again as a new session would be. One that cannot be resumed is deleted."""
+    """Remove the secrets from the snapshots that earlier versions of diffproof left behind.
+
+    Each is saved again as a new session's would be. One that cannot be resumed is deleted.
+    """
     home = app_context.store.home
     for name in home.list_snapshots():
         if is_unfiltered(home.snapshot_folder(name)) and not home.is_claimed(name):
@@ -249,4 +252,4 @@ def _filter_snapshot(app_context: AppContext, folder: Path) -> None:
         except DiffproofError:  # Its repository has gone.
             home.discard(folder.name)
             return
-    os.utime(folder, (before.st_atime, before.st_mtime))  # It expires when it would have.
+    os.utime(folder, (before.st_atime, before.st_mtime))  # This keeps its expiry date.

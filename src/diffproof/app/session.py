@@ -10,7 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from diffproof.app.codegraph import graph_cache
+from diffproof.app.codegraph import open_graph_cache
 from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
 from diffproof.app.estimate import estimate
@@ -101,7 +101,7 @@ def resume_review(
     if (stored := store.review(session.id)) and not stored.gaps:
         return stored
     if store.is_server_session(session.id):
-        raise DiffproofError(f"Session {session.id} is a server's; resume it there.")
+        raise DiffproofError(f"Session {session.id} belongs to a server; resume it there.")
     inputs = store.inputs(session.id)
     if not inputs or not store.home.snapshot_folder(session.id).exists():
         raise DiffproofError(f"Session {session.id} is too old to resume; review the change again.")
@@ -130,7 +130,7 @@ def resume_review(
 def prune(store: Store, settings: Settings) -> None:
     age = timedelta(days=settings.keep_days)
     store.journal().prune(age)
-    graph_cache(store.home).prune(age)
+    open_graph_cache(store.home).prune(age)
     store.home.prune(age)
 
 

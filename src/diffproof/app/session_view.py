@@ -1,4 +1,4 @@
-"""A stored session, ready to be shown as HTML."""
+"""Loading a stored session so that it can be shown as HTML."""
 
 from functools import partial
 

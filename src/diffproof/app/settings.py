@@ -9,7 +9,7 @@ from typing import Any
 import platformdirs
 from pydantic import ValidationError
 
-from diffproof.app.home import home_path
+from diffproof.app.home import get_home_path
 from diffproof.domain.errors import DiffproofError, FileError, reword_validation_error, suggest
 from diffproof.domain.settings import Settings
 from diffproof.domain.toml import Document, normalise_key
@@ -30,17 +30,17 @@ SETTABLE = [name for name in Settings.model_fields if name not in _NOT_SET_BY_HA
 _ROUTING = {"model", "models", "base_url"}
 
 Layer = dict[str, tuple[Any, str]]
-"""Each setting's value, and the words that say where it was set."""
+"""Each setting's value, with a description of where it was set, for error messages."""
 
 
 def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     environment = {k: v.strip() for k, v in os.environ.items() if v.strip()}
-    home = home_path()
-    from_file = _from_file(config_file(home))
-    given = from_file | _from_environment(environment) | _from_flags(flags or {})
+    home = get_home_path()
+    from_file = _read_file(find_config_file(home))
+    given = from_file | _read_environment(environment) | _read_flags(flags or {})
 
     values = {name: value for name, (value, _) in given.items()}
-    values["models"] = _models_by_role(from_file.get("models"), environment)
+    values["models"] = _read_models_by_role(from_file.get("models"), environment)
     if not values.get("model") and not values.get("base_url"):
         picked_by = next((name for name in DEFAULT_MODELS if name in environment), None)
         values |= {"picked_by": picked_by, "model": DEFAULT_MODELS.get(picked_by or "")}
@@ -68,27 +68,27 @@ def get_routing(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include=_ROUTING)
 
 
-def config_file(home: Path) -> Path:
-    """The one in the state folder, if there is one there."""
+def find_config_file(home: Path) -> Path:
+    """Prefer a config.toml in the state folder to the one in the user's config folder."""
     beside_state = home / "config.toml"
     if beside_state.is_file():
         return beside_state
     return platformdirs.user_config_path("diffproof") / "config.toml"
 
 
-def _from_flags(flags: Mapping[str, Any]) -> Layer:
+def _read_flags(flags: Mapping[str, Any]) -> Layer:
     return {
         name: (None if value == "" else value, f"--{name.replace('_', '-')}")
         for name, value in flags.items()
     }
 
 
-def _from_environment(environment: Mapping[str, str]) -> Layer:
+def _read_environment(environment: Mapping[str, str]) -> Layer:
     variables = {name: PREFIX + name.upper() for name in SETTABLE if name != "models"}
     return {name: (environment[v], v) for name, v in variables.items() if v in environment}
 
 
-def _from_file(file: Path) -> Layer:
+def _read_file(file: Path) -> Layer:
     if not file.is_file():
         return {}
     try:
@@ -105,7 +105,7 @@ def _from_file(file: Path) -> Layer:
     return layer
 
 
-def _models_by_role(
+def _read_models_by_role(
     table: tuple[Any, str] | None, environment: Mapping[str, str]
 ) -> dict[str, Any]:
     written, place = table or ({}, "")

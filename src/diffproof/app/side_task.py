@@ -1,4 +1,4 @@
-"""A job for one task that is no review, such as a bug report or a question."""
+"""Opening a review context for a task that is not a review, such as a bug report or a question."""
 
 import secrets
 from collections.abc import Awaitable, Iterator
@@ -23,6 +23,7 @@ class SideTask:
     home: Home
 
     async def connected(self, work: Awaitable[T]) -> T:
+        """Await the work with the model providers' connections open."""
         assert self.ctx.runner
         async with self.ctx.runner.router.connected():
             return await work

@@ -19,7 +19,7 @@ _EXPORT_SECONDS = 3
 
 @contextmanager
 def trace_session(listen: Listener, session_id: str, *, with_content: bool) -> Iterator[Listener]:
-    """A listener that passes each event on, and records it."""
+    """Yield a listener that passes each event on to `listen` and records it as a span."""
     switched_off = os.getenv("OTEL_SDK_DISABLED", "").lower() == "true"
     if (
         not any(map(os.getenv, _ENDPOINTS))
@@ -33,25 +33,25 @@ def trace_session(listen: Listener, session_id: str, *, with_content: bool) -> I
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-    # The provider is not made the global one, so no library adds spans, with code in them, to it.
+    # This is not made the global provider, or libraries could add spans that contain code.
     service = {"service.name": os.getenv("OTEL_SERVICE_NAME") or "diffproof"}
     provider = TracerProvider(resource=Resource.create(service), shutdown_on_exit=False)
     timeout = None if any(map(os.getenv, _TIMEOUTS)) else _EXPORT_SECONDS
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=timeout)))
-    spans = _Spans(provider.get_tracer("diffproof"), session_id, with_content)
+    spans = _SpanRecorder(provider.get_tracer("diffproof"), session_id, with_content)
 
-    def both(event: Event) -> None:
+    def listen_and_record(event: Event) -> None:
         listen(event)
         spans.record(event)
 
     try:
-        yield both
+        yield listen_and_record
     finally:
         spans.close()
         provider.shutdown()
 
 
-class _Spans:
+class _SpanRecorder:
     def __init__(self, tracer: "Tracer", session_id: str, with_content: bool) -> None:
         self._tracer, self._with_content = tracer, with_content
         self._session = {"session.id": session_id, "langfuse.session.id": session_id}
@@ -63,8 +63,8 @@ class _Spans:
             case events.StageStarted(stage=name):
                 self._open[name] = self._start(name, self._root, {"diffproof.stage": name})
             case events.UnitStarted(unit=name):
-                around = self._open.get("specialists", self._root)
-                self._open[name] = self._start(name, around, {"diffproof.unit": name})
+                parent = self._open.get("specialists", self._root)
+                self._open[name] = self._start(name, parent, {"diffproof.unit": name})
             case events.StageFinished(stage=name) | events.UnitFinished(unit=name):
                 self._open.pop(name).end()
             case events.ModelCalled():
@@ -91,19 +91,19 @@ class _Spans:
             attributes["langfuse.observation.input"] = call.prompt
             attributes["langfuse.observation.output"] = call.answer or ""
         stage = "verify" if call.role == "verifier" else call.role
-        around = self._open.get(call.unit.partition(".")[0]) or self._open.get(stage) or self._root
+        parent = self._open.get(call.unit.partition(".")[0]) or self._open.get(stage) or self._root
         started = time.time_ns() - call.milliseconds * 1_000_000
-        span = self._start(f"chat {call.role}", around, attributes, started)
+        span = self._start(f"chat {call.role}", parent, attributes, started)
         if call.answer is None:
             span.set_status(StatusCode.ERROR)
         span.end()
 
     def _start(
-        self, name: str, around: "Span", attributes: dict[str, Any], at: int | None = None
+        self, name: str, parent: "Span", attributes: dict[str, Any], at: int | None = None
     ) -> "Span":
         from opentelemetry.trace import set_span_in_context
 
-        context = set_span_in_context(around)
+        context = set_span_in_context(parent)
         return self._tracer.start_span(
             name, context, attributes=attributes | self._session, start_time=at
         )

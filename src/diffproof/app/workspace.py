@@ -1,4 +1,4 @@
-"""Collecting the files of a repository's workspace and of the operator's."""
+"""Collecting the YAML files of the repository's workspace and of the operator's."""
 
 import shutil
 from collections.abc import Iterator
@@ -23,10 +23,10 @@ _KINDS = ("topologies", "archetypes", "skills", "topology", "archetype", "skill"
 def collect_for_review(
     objects: Objects, snapshot: Snapshot, named: Path | None
 ) -> Iterator[WorkspaceFile]:
-    """The base's files, and then those of the folder that the operator names."""
+    """Yield the base commit's files, and then those of the folder that the operator named."""
     folder, root = named and named.resolve(), Path(snapshot.checkout or snapshot.root).resolve()
     if folder != root / WORKSPACE_FOLDER:
-        yield from _in_tree(objects, snapshot.policy_tree)
+        yield from _collect_from_tree(objects, snapshot.policy_tree)
     if not folder:
         return
     if snapshot.checkout is not None and not folder.is_relative_to(root):
@@ -42,12 +42,12 @@ def collect_for_review(
     yield from files
 
 
-def _in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
+def _collect_from_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
     entries = [
         entry
         for path, entry in objects.listing(tree).items()
         if path.lower().startswith(WORKSPACE_FOLDER)
-        and _belongs(PurePosixPath(path[len(WORKSPACE_FOLDER) :]))
+        and _is_workspace_file(PurePosixPath(path[len(WORKSPACE_FOLDER) :]))
         and entry.is_file
     ]
     _check_count(WORKSPACE_FOLDER, len(entries))
@@ -55,7 +55,9 @@ def _in_tree(objects: Objects, tree: str) -> Iterator[WorkspaceFile]:
     for entry in entries:
         SourceLocation(entry.path).check_size(sizes[entry.oid])
     data = dict(objects.blobs.read(sizes))
-    return (_file(entry.path, data[entry.oid], Origin.REPOSITORY) for entry in entries)
+    return (
+        _build_workspace_file(entry.path, data[entry.oid], Origin.REPOSITORY) for entry in entries
+    )
 
 
 def collect_from_folder(folder: Path, origin: Origin = Origin.OPERATOR) -> Iterator[WorkspaceFile]:
@@ -65,13 +67,15 @@ def collect_from_folder(folder: Path, origin: Origin = Origin.OPERATOR) -> Itera
         p for each in folder.iterdir() if each.name.lower() in _KINDS for p in each.rglob("*")
     )
     paths = sorted(
-        p for p in (*folder.iterdir(), *nested) if _belongs(p.relative_to(folder)) and p.is_file()
+        p
+        for p in (*folder.iterdir(), *nested)
+        if _is_workspace_file(p.relative_to(folder)) and p.is_file()
     )
     _check_count(str(folder), len(paths))
     for path in paths:
         try:
             SourceLocation(str(path)).check_size(path.stat().st_size)
-            yield _file(str(path.absolute()), path.read_bytes(), origin)
+            yield _build_workspace_file(str(path.absolute()), path.read_bytes(), origin)
         except OSError as error:
             raise DiffproofError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -86,13 +90,13 @@ def write_starter(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def _belongs(path: PurePath) -> bool:
-    """YAML at the top of a workspace, or under the folder of one of its kinds."""
+def _is_workspace_file(path: PurePath) -> bool:
+    """Whether this is YAML at the top of a workspace, or under a folder such as `skills`."""
     is_placed = len(path.parts) == 1 or path.parts[0].lower() in _KINDS
     return is_placed and path.suffix.lower() in (".yaml", ".yml")
 
 
-def _file(source: str, data: bytes, origin: Origin) -> WorkspaceFile:
+def _build_workspace_file(source: str, data: bytes, origin: Origin) -> WorkspaceFile:
     text = decode(data)
     # A session stores these files, and their prompts go to a model.
     for secret in (

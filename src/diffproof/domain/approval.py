@@ -10,7 +10,7 @@ ApprovalStatus = Literal["pending", "approved", "rejected"]
 
 
 class ApprovalRequest(Record):
-    """A review's request for a person."""
+    """A review's request that a person approve the change."""
 
     reason: str
     by_a_model: bool
@@ -22,18 +22,21 @@ class Approval(Record):
     reason: str
     """Why a person was asked."""
     session_id: str
-    """The latest session that reviewed this content."""
+    """The latest session that reviewed this exact change."""
     repository: str
     target: str
     created_at: datetime
     decided_by: str | None = None
     decided_at: datetime | None = None
     note: str | None = None
-    """Why they decided so, if they said."""
+    """The reason that the person gave for the decision, if any."""
 
 
 def apply_approval(status: str | None, verdict: Verdict) -> Verdict:
-    """An approval lifts only its own hold. It clears no finding and fills no gap."""
+    """Return the verdict, given the approval's status.
+
+    Approving only ends the wait for a person. It clears no finding and fills no gap.
+    """
     if status == "rejected":
         return Verdict.REQUEST_CHANGES
     is_green = verdict in (Verdict.APPROVE, Verdict.COMMENT)

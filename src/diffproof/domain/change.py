@@ -54,7 +54,7 @@ class Version:
     """The bytes that git holds, which a patch applies to. Empty unless the file is text."""
     mode: str = ""
     path: str = ""
-    """Needed only to tell whether it is a notebook."""
+    """The path is needed only to tell whether the file is a notebook."""
 
     @cached_property
     def wide_encoding(self) -> str | None:
@@ -75,7 +75,7 @@ class Version:
 
     @cached_property
     def notebook(self) -> Notebook | None:
-        """None for any other file, and for a notebook that is not valid."""
+        """The parsed notebook. None if the file is not a valid notebook."""
         if self.stored and is_notebook(self.path):
             with suppress(InvalidNotebook):
                 return read_notebook(self.text)
@@ -97,7 +97,7 @@ class Version:
         return "\n".join(line for _, line in self._unescaped) if self.notebook else self.text
 
     def line_of_unescaped(self, line: int) -> int:
-        """The number in the file of a line of `unescaped_text`."""
+        """Convert a line number in `unescaped_text` to one in the file."""
         return self._unescaped[line - 1][0] if self.notebook else line
 
     @cached_property
@@ -115,7 +115,7 @@ class Version:
         return list((_join_by_number(whole) | _join_by_number(self.numbered_lines())).values())
 
     def numbered_lines(self) -> list[tuple[int, str]]:
-        """What a model may read, by line number in the file. Of a notebook, only the sources."""
+        """Return the lines that a model may read, which for a notebook are only its sources."""
         if self.notebook:
             return list(zip(self.notebook.file_lines, self.cells.lines, strict=True))
         return list(enumerate(self.lines, 1))
@@ -148,7 +148,7 @@ class FileChange:
     raw_path: bytes = b""
     """The name as git holds it, which need not be UTF-8."""
     generated: bool = False
-    """The base's attributes say `linguist-generated`, of its old name too."""
+    """True if the base marks the file `linguist-generated`, under its old name as well."""
     cell_hunks: tuple[Hunk, ...] = ()
     """For a notebook, the hunks between `old.cells` and `new.cells`."""
 
@@ -162,7 +162,10 @@ class FileChange:
         )
 
     def line_in_file(self, side: Side, line: int) -> int:
-        """The number in the file of a line of `cells`. Other files keep their numbers."""
+        """Convert a line number in a notebook's `cells` to one in the file.
+
+        Others are unchanged.
+        """
         notebook = self.cells and self.version(side).notebook
         return notebook.in_file(line) if notebook else line
 
@@ -174,7 +177,7 @@ class FileChange:
         return frozenset(line for hunk in self.hunks for line in hunk.new)
 
     def position_after(self, old_line: int) -> int:
-        """Where a line of the old file is now, or the place from which it was removed."""
+        """Return a line's number in the new file or, if it was removed, the place where it was."""
         shift = 0
         for hunk in self.hunks:
             if old_line in hunk.old:

@@ -5,10 +5,10 @@ from enum import StrEnum
 
 class Measure(StrEnum):
     SHOWN = "shown"
-    """Findings, by the severity and standing with which they were first shown."""
+    """The number of findings, by the severity and standing with which they were first shown."""
     MERGED = "merged"
-    """Findings, by their state when their pull request was merged."""
+    """The number of findings, by their state when their pull request was merged."""
     SPENT = "spent"
-    """Of `tokens` and of `dollars`."""
+    """What was spent on models, under the keys `tokens` and `dollars`."""
     STAGE_RUNS = "stage-runs"
     STAGE_MS = "stage-ms"

@@ -1,4 +1,4 @@
-"""What a tool other than a model has to say about a change."""
+"""What the static checks and other tools report about a change."""
 
 from typing import Literal
 
@@ -36,7 +36,7 @@ class ImportedRun(Record):
 
 
 class Hint(Record):
-    """Too uncertain to report, and worth a specialist's look."""
+    """An observation that is too uncertain to report, and is shown to the specialists."""
 
     path: str
     text: str

@@ -1,4 +1,4 @@
-"""The change as it is kept for people to read, with secrets masked."""
+"""The diff that is stored for people to read, with secrets masked."""
 
 from typing import Literal, NamedTuple
 
@@ -23,7 +23,7 @@ class ChangedFile(Record):
     added: int
     removed: int
     line_count: int
-    """How many lines are kept. None are, of a file that no reviewer may read."""
+    """How many lines are stored. It is 0 for a file that reviewers may not read."""
     is_cut: bool
 
 

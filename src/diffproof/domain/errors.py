@@ -1,4 +1,4 @@
-"""The errors that a user can mend."""
+"""The errors that a user can put right."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,7 +9,7 @@ class DiffproofError(Exception):
 
 
 class Missing(DiffproofError):
-    """There is no such record, or none that the caller may know of."""
+    """There is no such record, or none that the caller is allowed to see."""
 
 
 class Conflict(DiffproofError):
@@ -34,13 +34,13 @@ def missing_extra(what: str, extra: str) -> DiffproofError:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a sentence about an unknown word: the likely one, or else all of them."""
+    """Finish a sentence about an unknown word with the closest known word, or else all of them."""
     choices = list(known)
     if close := get_close_matches(word.lower(), choices, n=1):
         return f"did you mean '{close[0]}'?"
     return f"expected one of {', '.join(choices)}."
 
 
-def reword_validation_error(complaint: str) -> str:
-    """pydantic's complaint about a value, as the end of one of our sentences."""
-    return complaint.removeprefix("Value error, ").replace("Input should", "it should")
+def reword_validation_error(message: str) -> str:
+    """Reword pydantic's message about a value, so that it can end one of our sentences."""
+    return message.removeprefix("Value error, ").replace("Input should", "it should")

@@ -1,4 +1,4 @@
-"""What a running session tells whoever is watching."""
+"""The events that a running session sends to its listener."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

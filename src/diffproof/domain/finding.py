@@ -11,20 +11,21 @@ from diffproof.domain.vocabulary import Category, Reason, Severity, Standing
 
 
 class Proof(Record):
-    """A test and its runs: all that a reader needs to run it again."""
+    """A test and its results, with all that a reader needs to run it again."""
 
     contract: str
-    """What the test holds the code to."""
+    """The behaviour that the test requires of the code."""
     test_path: str | None = None
     test_code: str | None = None
-    """With `test_path`, null where the tests are the repository's own."""
+    """The test file. This and `test_path` are null if the tests are the repository's own."""
     tests: tuple[str, ...] = ()
-    """Those that fail."""
+    """The names of the tests that fail."""
     command: str = ""
     output: str = ""
-    """On the change."""
+    """The test's output on the change."""
     passes_on: Literal["base", "fix", "change"] | None = None
-    """`change` is evidence against the finding. Null if it has not been seen to pass."""
+    """The version on which the test passes, or null if it was not seen to pass. `change` is
+    evidence against the finding."""
     passing_output: str = ""
 
 
@@ -61,9 +62,9 @@ class Fix(Record):
     status: Literal["applies", "tested"]
     replacements: tuple[Replacement, ...] = ()
     is_revert: bool = False
-    """It only puts back code that the change altered."""
+    """True if the patch only puts back code that the change altered."""
     checks: tuple[str, ...] = ()
-    """The repository's checks that ran with it, and lost nothing."""
+    """The repository's checks that were run with the patch, and showed no new failure."""
 
 
 class Site(Record):
@@ -71,7 +72,7 @@ class Site(Record):
     start_line: int
     end_line: int
     side: Side = "new"
-    """`old` when the lines are removed ones, numbered as in the base."""
+    """This is `old` for removed lines, which are numbered as in the base."""
 
     @property
     def site(self) -> "Site":
@@ -93,16 +94,16 @@ class Site(Record):
 
 
 class Anchor(Record):
-    """Lines of a forge's diff on which a comment can stand."""
+    """The lines of a forge's diff to which a comment can be attached."""
 
     first_line: int
     last_line: int
     side: Side
     old_path: str | None = None
     old_line: int | None = None
-    """Where the last line was before, if it is unchanged."""
+    """The last line's number in the old file, if that line is unchanged."""
     takes_the_fix: bool = False
-    """They are exactly the lines that the fix replaces."""
+    """True if these are exactly the lines that the fix replaces."""
 
 
 class Finding(Site):
@@ -116,28 +117,31 @@ class Finding(Site):
     anchor_line: int | None = None
     """The line of the new file to attach a comment to. Null if that file has no lines."""
     anchor: Anchor | None = None
-    """Only on a pull request, and null if the diff does not show its lines."""
+    """Where the inline comment goes. Null outside a pull request, or if the diff does not show the
+    finding's lines."""
     severity: Severity
     category: Category
     standing: Standing | None = None
-    """Null only on a withheld finding that was never grounded."""
+    """How well the finding is established. Null only if it is withheld because its quote was never
+    matched to the code."""
     blocking: bool = False
     confidence: float = 0
-    """Computed from the evidence."""
+    """A score that diffproof computes from the evidence."""
     model_confidence: float | None = None
     rule_ids: tuple[str, ...] = ()
     sources: tuple[str, ...]
-    """The roles and checks that raised it."""
+    """The roles and checks that raised the finding."""
     from_check: bool = False
-    """A check raised it, and no model."""
+    """True if a check raised the finding, and no model did."""
     evidence: tuple[Evidence, ...] = ()
     sites: tuple[Site, ...] = ()
     """Other places with the same root cause."""
     secrets: tuple[str, ...] = ()
-    """A few bits of a hash of each credential that it is about, since their quotes are masked."""
+    """A short hash of each credential that the finding is about. It tells them apart, because they
+    are masked in the quote."""
     fix: Fix | None = None
     reason: Reason | None = None
-    """Why it is withheld. Null on a finding that is shown."""
+    """Why the finding is withheld. Null if it is shown."""
     reason_detail: str | None = None
 
     unit: str | None = Field(default=None, exclude=True)
@@ -146,22 +150,22 @@ class Finding(Site):
 
     @property
     def is_open(self) -> bool:
-        """No stage has ruled it out, though it may be ranked too low to show."""
+        """Whether no stage has ruled the finding out. It may still be ranked too low to show."""
         return self.reason in (None, Reason.BELOW_FLOOR, Reason.OVER_CAP)
 
     @property
     def cases(self) -> tuple[str, ...]:
-        """One finding stands for all the tests that a change breaks, or a file's credentials."""
+        """The failing tests, or the credentials in one file, that this one finding stands for."""
         return self.proof.tests if self.from_check and self.proof else self.secrets
 
     @property
     def words(self) -> str:
-        """For telling whether two say the same. The title counts double."""
+        """The text by which findings are compared. The title counts double."""
         return f"{self.title} {self.title} {self.body}"
 
     @property
     def proof(self) -> Proof | None:
-        """The test that fails because of it."""
+        """The test that fails because of this finding, if there is one."""
         proofs = (each.proof for each in self.evidence if each.proof)
         return next((proof for proof in proofs if proof.passes_on != "change"), None)
 
@@ -176,20 +180,21 @@ FindingState = Literal["open", "fixed", "dismissed", "gone"]
 
 
 class Tracked(Record):
-    """A finding that was shown, as its latest review left it."""
+    """A finding that was shown, in its state after the latest review."""
 
     id: str
     state: FindingState
-    """`gone` is one that was not raised again, and that nothing showed to be fixed."""
+    """`gone` means that the finding was not raised again, but nothing showed that it was fixed."""
     is_merged: bool
     repository: str
     line: str
-    """The pull request or the branch."""
+    """The key of the pull request or the branch that the finding is on."""
     session_id: str
     updated_at: datetime
     finding: Finding
 
     def flat(self) -> dict[str, Any]:
+        """Return the finding's fields and the tracking fields in one JSON object."""
         return self.finding.model_dump(mode="json") | self.model_dump(
             mode="json", exclude={"finding"}
         )

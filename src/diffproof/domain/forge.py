@@ -1,4 +1,4 @@
-"""What a forge holds and what is written to it, in the same words for all of them."""
+"""The records that are read from and written to a forge, in one form for all forges."""
 
 from datetime import datetime
 from typing import Literal
@@ -28,11 +28,12 @@ class Host(Record):
     kind: str
     """The forge's key in `diffproof.forges.registry.FORGES`."""
     url: str
-    """Where its pages and git are. It may have a sub-path."""
+    """The address of its web pages and git repositories. It may have a sub-path."""
     api_url: str
     credentials: SecretStr | App | None = None
     is_for_a_guest: bool = False
-    """git may then use none of the credentials of the account that runs it."""
+    """True for an organisation other than the operator's. Git may then not use the credentials of
+    the account that runs diffproof."""
 
 
 class Remote(Record):
@@ -63,11 +64,11 @@ class PullRequest(Issue):
     head_branch: str
     head_commit: str
     ref: str
-    """Where the base repository keeps the head, even a fork's."""
+    """The ref under which the base repository keeps the head commit, even for a fork."""
 
     @property
     def is_from_outside(self) -> bool:
-        """CI gives its jobs no secrets."""
+        """Whether it comes from a fork or from Dependabot, whose jobs CI gives no secrets."""
         return self.is_fork or self.author == "dependabot[bot]"
 
 
@@ -84,9 +85,9 @@ class PullHead(Record):
 
 class Comment(Record):
     number: int
-    """Its pull request."""
+    """The number of the pull request that the comment is on."""
     id: int
-    """GitHub counts inline comments apart from the others."""
+    """The forge's id. GitHub numbers inline comments separately from the others."""
     author: str
     body: str
     created: datetime
@@ -116,13 +117,13 @@ class InlineComment(Record):
 
     path: str
     old_path: str | None = None
-    """For a renamed file."""
+    """The file's earlier path, if it was renamed."""
     body: str
     first_line: int
     last_line: int
     side: Literal["new", "old"] = "new"
     old_line: int | None = None
-    """Where the last line was before, if it is on the new side and unchanged."""
+    """The last line's number in the old file, if it is on the new side and unchanged."""
 
 
 class GateStatus(Record):
@@ -154,7 +155,7 @@ class CommentCreated(ForgeEvent):
 
 
 class ReviewSubmitted(ForgeEvent):
-    """Or dismissed."""
+    """A person's review was submitted or dismissed."""
 
     author: str
 
@@ -167,7 +168,7 @@ class EmojiChanged(ForgeEvent):
 
 
 class Delivery(Record):
-    """A webhook whose signature is good."""
+    """A webhook delivery whose signature has been verified."""
 
     id: str
     event_name: str

@@ -1,4 +1,4 @@
-"""The names under which repositories and pull requests are remembered."""
+"""The keys under which repositories and pull requests are stored."""
 
 import re
 
@@ -7,9 +7,9 @@ _URL = re.compile(r"\w+://(?:[^/]*@)?([^/:]+)(:\d+)?/(.+)")
 
 
 def repository_key(remote: str) -> str | None:
-    """The same for a repository's web page and each way of cloning it. None for a local path.
+    """Return one key for a repository's web and clone addresses, or None for a local path.
 
-    It has no port, since a forge serves its pages on one and SSH on another.
+    The key has no port, because a forge serves its pages on one port and SSH on another.
     """
     if url := _URL.fullmatch(remote.strip()):
         key = f"{url[1]}/{url[3]}"
@@ -21,7 +21,7 @@ def repository_key(remote: str) -> str | None:
 
 
 def pull_key(repository: str, number: int) -> str:
-    """With the port, as two forges on one host each number their own pull requests."""
+    """This key includes the port, as two forges on one host number their pull requests apart."""
     key, url = f"{repository_key(repository)}#{number}", _URL.fullmatch(repository.strip())
     if url and url[2] not in (None, ":80", ":443"):
         return key.replace("/", f"{url[2]}/", 1)

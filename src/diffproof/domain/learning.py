@@ -9,7 +9,7 @@ from diffproof.domain.vocabulary import Category, Scope, Severity
 
 
 class About(Record):
-    """Enough of a finding to know it again."""
+    """The details of a finding that are needed to recognise it in a later review."""
 
     id: str
     title: str
@@ -20,8 +20,9 @@ class About(Record):
     category: Category
     severity: Severity
     neighbours: tuple[str, ...] = ()
-    """The words of other findings on the same code, which this says nothing about."""
+    """The text of other findings on the same code, to which the learning does not apply."""
     cases: tuple[str, ...] = ()
+    """The failing tests or the credentials that the finding stood for."""
 
     @classmethod
     def of(cls, finding: Finding, others: tuple[Finding, ...] = ()) -> "About":
@@ -35,7 +36,8 @@ class Learning(Record):
     kind: Literal["rule", "dismissal", "thumb-up", "thumb-down"]
     scope: Scope
     owner: str
-    """The pull request or branch, or the repository. Empty for the organisation."""
+    """The key of the pull request, branch or repository that it applies to. Empty for the whole
+    organisation."""
     text: str = ""
     """The rule, or the reason for a dismissal."""
     about: About | None = None
@@ -43,5 +45,5 @@ class Learning(Record):
     created_at: datetime
 
     def bears_on(self, repository: str) -> bool:
-        """Whether it holds in this repository, or on one of its pull requests or branches."""
+        """Whether it applies to this repository, or to one of its pull requests or branches."""
         return self.owner in ("", repository) or self.owner.startswith(f"{repository}#")

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/reviewing.md states them."""
+"""The sizes past which input is refused. The manual states them."""
 
 from diffproof.domain.errors import DiffproofError
 

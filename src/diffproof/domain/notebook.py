@@ -27,22 +27,22 @@ class Notebook:
     language: str
 
     def in_file(self, line: int) -> int:
-        """The number in the file of a line of the script. Both count from 1."""
+        """Convert a line number in the script to one in the file. Both count from 1."""
         return self.file_lines[line - 1]
 
 
 def read_notebook(text: str) -> Notebook:
     notebook = parse_notebook(text)
-    stored = _stored_sources(text)
+    stored = _find_stored_sources(text)
     lines: list[tuple[int, str]] = []
-    for cell in _cells(notebook):
-        source = _source(cell)
+    for cell in _list_cells(notebook):
+        source = _get_source(cell)
         # An output or a cell's metadata can have a key named `source` too.
         found = next((each for each in stored if "".join(s for _, s in each) == source), None)
         if found is None:
             raise InvalidNotebook("the source of a cell cannot be located in the file")
-        lines.append((found[0][0], _heading(cell)))
-        for number, line in _numbered_lines(found):
+        lines.append((found[0][0], _format_heading(cell)))
+        for number, line in _number_lines(found):
             is_markdown = cell["cell_type"] == "markdown"
             lines.append((number, _INLINE_IMAGE.sub("…", line) if is_markdown else line))
     kernel = notebook.metadata.get("kernelspec")
@@ -61,7 +61,8 @@ def parse_notebook(text: str) -> Any:
     try:
         notebook = nbformat.reader.reads(text)  # type: ignore[no-untyped-call]
         if all(
-            isinstance(c["cell_type"], str) and _source(c) is not None for c in _cells(notebook)
+            isinstance(c["cell_type"], str) and _get_source(c) is not None
+            for c in _list_cells(notebook)
         ):
             return notebook
     except nbformat.reader.NotJSONError:
@@ -74,7 +75,10 @@ def parse_notebook(text: str) -> Any:
 
 
 def unescape_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines of a valid notebook with JSON's escapes undone, which can split one."""
+    """Yield a valid notebook's numbered lines with JSON's escapes undone.
+
+    A line that holds an escaped line break becomes several lines with the same number.
+    """
     for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
         if item := _LIST_ITEM.fullmatch(line):
             plain = json.loads(item[1]).removesuffix("\n")
@@ -86,25 +90,28 @@ def unescape_lines(text: str) -> Iterator[tuple[int, str]]:
         yield from ((number, part.removesuffix("\r")) for part in valid.split("\n"))
 
 
-def _cells(notebook: Any) -> list[Any]:
+def _list_cells(notebook: Any) -> list[Any]:
     sheets = [notebook] if notebook["nbformat"] >= 4 else notebook["worksheets"]
     return [cell for sheet in sheets for cell in sheet["cells"]]
 
 
-def _source(cell: Any) -> str | None:
+def _get_source(cell: Any) -> str | None:
     source = cell.get("source", cell.get("input"))
     return source if isinstance(source, str) else None
 
 
-def _heading(cell: Any) -> str:
+def _format_heading(cell: Any) -> str:
     """Tags are shown because tools act on them, as papermill does on `parameters`."""
     tags = cell.get("metadata", {}).get("tags")
     heading = f"{CELL_MARK} [{cell['cell_type']}]" + (f" tags={json.dumps(tags)}" if tags else "")
     return " ".join(heading.split())
 
 
-def _stored_sources(text: str) -> Iterator[list[tuple[int, str]]]:
-    """The strings of each `source`, by line number, after an empty one on the key's line."""
+def _find_stored_sources(text: str) -> Iterator[list[tuple[int, str]]]:
+    """Yield the strings of each `source`, with their line numbers.
+
+    Each list starts with an empty string that marks the line of the key itself.
+    """
     line, position = 1, 0
     for value in _SOURCE.finditer(text):
         strings = re.compile(_STRING).finditer(text, *value.span(1))
@@ -118,8 +125,8 @@ def _stored_sources(text: str) -> Iterator[list[tuple[int, str]]]:
         yield pieces
 
 
-def _numbered_lines(pieces: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """Each line of a source, with the number of the string in which it starts."""
+def _number_lines(pieces: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Yield each line of a source, with the line number of the string in which it starts."""
     first, parts = 0, list[str]()
     for number, piece in pieces:
         for part in re.findall(r"[^\n]*\n|[^\n]+", piece):

@@ -1,25 +1,27 @@
-"""What a file is, going by its path alone."""
+"""Classifying a file by its path alone."""
 
 import re
 from fnmatch import translate
 
 
-def _names(*patterns: str) -> re.Pattern[str]:
+def _compile_globs(*patterns: str) -> re.Pattern[str]:
     globs = " ".join(patterns).split()
     return re.compile("|".join(translate(glob) for glob in globs), re.IGNORECASE)
 
 
-_CREDENTIALS = _names(
+_CREDENTIALS = _compile_globs(
     ".env .env.* .env-* .env_* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd",
     ".git-credentials .dockercfg credentials credentials.json client_secret*.json kubeconfig",
     "service-account*.json secrets.json secrets.yml secrets.yaml secrets.toml",
     "*.tfstate *.tfstate.*",
     "id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore",
 )
-_CREDENTIAL_FOLDERS = _names(".env .envs .secrets .ssh .gnupg .aws .kube")
-_CREDENTIAL_TEMPLATES = _names("*.example *.sample *.template *.dist example.env sample.env")
-_SECRETS_YAML = _names("secrets.yml secrets.yaml")
-_LOCK_FILES = _names(
+_CREDENTIAL_FOLDERS = _compile_globs(".env .envs .secrets .ssh .gnupg .aws .kube")
+_CREDENTIAL_TEMPLATES = _compile_globs(
+    "*.example *.sample *.template *.dist example.env sample.env"
+)
+_SECRETS_YAML = _compile_globs("secrets.yml secrets.yaml")
+_LOCK_FILES = _compile_globs(
     "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb deno.lock",
     "Pipfile.lock poetry.lock pdm.lock uv.lock pixi.lock pylock*.toml *requirements*.lock",
     "conda-lock.yml Cargo.lock go.sum go.work.sum Gopkg.lock glide.lock composer.lock symfony.lock",
@@ -27,16 +29,16 @@ _LOCK_FILES = _names(
     "rebar.lock *.lockfile packages.lock.json paket.lock conan.lock renv.lock stack.yaml.lock",
     "flake.lock devbox.lock Chart.lock buf.lock MODULE.bazel.lock .terraform.lock.hcl shard.lock",
 )
-_MANIFESTS = _names(
+_MANIFESTS = _compile_globs(
     "pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt *requirements*.in *.gemspec",
     "*constraints*.txt package.json pnpm-workspace.yaml go.mod go.work Cargo.toml Gemfile",
     "environment.yml composer.json pom.xml build.gradle build.gradle.kts *.csproj",
 )
-_SCRIPTS = _names(
+_SCRIPTS = _compile_globs(
     "*.sh *.bash *.zsh *.ksh *.fish *.ps1 *.psm1 *.bat *.cmd *.pl *.pm *.lua *.r *.groovy",
     "*.swift *.scala *.dart *.ex *.exs *.vue *.svelte *.sql *.tf *.hcl",
 )
-_OTHER_TEXT = _names(
+_OTHER_TEXT = _compile_globs(
     "*.json *.jsonc *.json5 *.yaml *.yml *.toml *.ini *.cfg *.conf *.config *.properties *.xml",
     "*.html *.htm *.css *.scss *.less *.proto *.graphql *.gradle *.cmake *.mk *.tfvars *.bicep",
     "*.psd1 *.vb *.vbs *.fs *.mm *.hs *.clj *.erl *.jl *.zig *.nix *.tcl *.awk *.asm *.rc *.reg",
@@ -45,31 +47,33 @@ _OTHER_TEXT = _names(
     ".gitattributes Dockerfile Dockerfile.* *.dockerfile Containerfile Makefile Jenkinsfile",
     "Rakefile Procfile CODEOWNERS",
 )
-_BINARY_FORMATS = _names(
+_BINARY_FORMATS = _compile_globs(
     "*.png *.jpg *.jpeg *.gif *.webp *.avif *.bmp *.ico *.icns *.cur *.tif *.tiff *.psd *.ai *.eps",
     "*.pdf *.doc *.docx *.xls *.xlsx *.ppt *.pptx *.woff *.woff2 *.ttf *.otf *.eot *.mp3 *.mp4",
     "*.wav *.ogg *.mov *.webm *.zip *.tar *.gz *.tgz *.bz2 *.xz *.zst *.7z *.jar *.whl *.iso *.a",
     "*.so *.dll *.exe *.dylib *.o *.class *.pyc *.wasm *.mo *.db *.sqlite *.sqlite3 *.dbf *.npy",
     "*.parquet *.pkl *.lockb .DS_Store",
 )
-_NOTEBOOKS = _names("*.ipynb")
-_GENERATED = _names("*.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2.pyi *_pb2_grpc.py *.js.map *.css.map")
+_NOTEBOOKS = _compile_globs("*.ipynb")
+_GENERATED = _compile_globs(
+    "*.pb.go *.pb.cc *.pb.h *_pb2.py *_pb2.pyi *_pb2_grpc.py *.js.map *.css.map"
+)
 _SAYS_GENERATED = re.compile(r".*\.(?:gen|generated)\.(?:[jt]sx?|go|cs|swift|dart)|__generated__")
-_MINIFIED = _names("*.min.js *.min.mjs *.min.css")
-_MINIFIABLE = _names("*.js *.mjs *.cjs *.css")
-_DATA = _names("*.csv *.tsv *.jsonl *.ndjson *.geojson *.log *.har")
-_DATA_WHEN_LARGE = _names("*.json *.xml *.svg *.txt *.dat *.snap *.lock")
+_MINIFIED = _compile_globs("*.min.js *.min.mjs *.min.css")
+_MINIFIABLE = _compile_globs("*.js *.mjs *.cjs *.css")
+_DATA = _compile_globs("*.csv *.tsv *.jsonl *.ndjson *.geojson *.log *.har")
+_DATA_WHEN_LARGE = _compile_globs("*.json *.xml *.svg *.txt *.dat *.snap *.lock")
 # Odoo and Casbin keep their access rules in CSV.
-_NOT_DATA = _names("ir.model.access.csv *policy*.csv CMakeLists.txt")
-_PROSE = _names(
+_NOT_DATA = _compile_globs("ir.model.access.csv *policy*.csv CMakeLists.txt")
+_PROSE = _compile_globs(
     "*.md *.markdown *.rst *.adoc *.txt README LICENSE LICENCE NOTICE AUTHORS CHANGELOG CHANGES"
 )
-_NOT_PROSE = _names(
+_NOT_PROSE = _compile_globs(
     "*requirements*.txt *constraints*.txt CMakeLists.txt robots.txt runtime.txt llms*.txt",
     "AGENTS*.md CLAUDE*.md GEMINI.md REVIEW.md STEWARD.md BUGBOT.md SKILL.md",
     "*prompt* *instructions.md *.agent.md",
 )
-_NOT_PROSE_FOLDERS = _names(
+_NOT_PROSE_FOLDERS = _compile_globs(
     "*prompt* skills agents requirements templates",
     ".claude .cursor .clinerules .codesteward .steward .diffproof",
 )
@@ -77,29 +81,29 @@ _CI = re.compile(
     r"^\.(?:github|gitea|forgejo)/(?:workflows|actions)/|^\.(?:ci|circleci|buildkite)/"
     r"|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|(?:azure|bitbucket)-pipelines\.yml)$"
 )
-_TESTS = _names("test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* conftest.py tests.*")
+_TESTS = _compile_globs("test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* conftest.py tests.*")
 _TEST_CLASSES = re.compile(r".*[a-z]Tests?\.\w+")
-_TEST_FOLDERS = _names("test tests __tests__ spec specs testdata fixtures __mocks__ e2e")
-_FIXTURE_FOLDERS = _names("*fixture* testdata test_data test-data templates snapshots *{{*")
-_SAMPLE_FOLDERS = _names("doc docs example examples samples")
+_TEST_FOLDERS = _compile_globs("test tests __tests__ spec specs testdata fixtures __mocks__ e2e")
+_FIXTURE_FOLDERS = _compile_globs("*fixture* testdata test_data test-data templates snapshots *{{*")
+_SAMPLE_FOLDERS = _compile_globs("doc docs example examples samples")
 
 
 def is_credential(path: str) -> bool:
-    by_place = _under(_CREDENTIAL_FOLDERS, path) or f"/{path}".endswith("/.docker/config.json")
+    by_place = _is_under(_CREDENTIAL_FOLDERS, path) or f"/{path}".endswith("/.docker/config.json")
     # A workflow, a Helm template or an Ansible task of this name is code that handles secrets.
     is_code = is_ci(path) or not {"templates", "tasks"}.isdisjoint(path.split("/")[-2:-1])
-    by_name = _named(_CREDENTIALS, path) and not (is_code and _named(_SECRETS_YAML, path))
-    return (by_place or by_name) and not _named(_CREDENTIAL_TEMPLATES, path)
+    by_name = _has_name(_CREDENTIALS, path) and not (is_code and _has_name(_SECRETS_YAML, path))
+    return (by_place or by_name) and not _has_name(_CREDENTIAL_TEMPLATES, path)
 
 
 def is_lock_file(path: str) -> bool:
-    return _named(_LOCK_FILES, path)
+    return _has_name(_LOCK_FILES, path)
 
 
 def is_dependency_file(path: str) -> bool:
-    """One from which a package manager learns what to install."""
+    """Whether a package manager reads this file to learn what to install."""
     in_a_set = path.endswith(".txt") and "requirements" in path.split("/")[:-1]
-    return in_a_set or _named(_MANIFESTS, path) or is_lock_file(path) or path.endswith(".lock")
+    return in_a_set or _has_name(_MANIFESTS, path) or is_lock_file(path) or path.endswith(".lock")
 
 
 def is_ci(path: str) -> bool:
@@ -107,79 +111,84 @@ def is_ci(path: str) -> bool:
 
 
 def is_script(path: str) -> bool:
-    """Code in a language for which we have no grammar."""
-    return _named(_SCRIPTS, path)
+    """Whether this is code in a language for which we have no grammar."""
+    return _has_name(_SCRIPTS, path)
 
 
 def is_text_format(path: str) -> bool:
-    """A script, configuration or document. `language_of` knows the names of other source."""
-    named = any(_named(names, path) for names in (_SCRIPTS, _OTHER_TEXT, _PROSE))
+    """Whether this is a script, configuration or document. Parsed languages are not listed here."""
+    named = any(_has_name(names, path) for names in (_SCRIPTS, _OTHER_TEXT, _PROSE))
     return (named or is_ci(path) or is_dependency_file(path)) and not is_binary_format(path)
 
 
 def is_binary_format(path: str) -> bool:
-    return _named(_BINARY_FORMATS, path)
+    return _has_name(_BINARY_FORMATS, path)
 
 
 def is_notebook(path: str) -> bool:
-    return _named(_NOTEBOOKS, path)
+    return _has_name(_NOTEBOOKS, path)
 
 
 def is_unread_by_name(path: str) -> bool:
-    """Whether a new file of this name can be left out of a review for its name."""
+    """Whether a new file can be left out of a review because of its name alone."""
     return is_lock_file(path) or is_data(path, large=False) or is_minified(path)
 
 
 def is_generated(path: str) -> bool:
-    return _named(_GENERATED, path)
+    return _has_name(_GENERATED, path)
 
 
 def says_generated(path: str) -> bool:
-    """By a convention that anyone could follow, unlike the names that `is_generated` knows."""
-    return _named(_SAYS_GENERATED, path) or _under(_SAYS_GENERATED, path)
+    """Whether the name claims that the file is generated.
+
+    Anybody could give a file such a name, so this is weaker than `is_generated`.
+    """
+    return _has_name(_SAYS_GENERATED, path) or _is_under(_SAYS_GENERATED, path)
 
 
 def is_minified(path: str) -> bool:
-    return _named(_MINIFIED, path)
+    return _has_name(_MINIFIED, path)
 
 
 def may_be_minified(path: str) -> bool:
-    return _named(_MINIFIABLE, path)
+    return _has_name(_MINIFIABLE, path)
 
 
 def is_data(path: str, *, large: bool) -> bool:
-    named = _named(_DATA, path) or (large and _named(_DATA_WHEN_LARGE, path))
-    return named and not _named(_NOT_DATA, path) and not _named(_MANIFESTS, path)
+    named = _has_name(_DATA, path) or (large and _has_name(_DATA_WHEN_LARGE, path))
+    return named and not _has_name(_NOT_DATA, path) and not _has_name(_MANIFESTS, path)
 
 
 def is_prose(path: str) -> bool:
-    """Text for people. Text that instructs an agent changes behaviour, so it does not count."""
-    instructs = _named(_NOT_PROSE, path) or _under(_NOT_PROSE_FOLDERS, path)
-    return _named(_PROSE, path) and not instructs
+    """Whether this is text for people. An agent's instructions change behaviour, and are not."""
+    instructs = _has_name(_NOT_PROSE, path) or _is_under(_NOT_PROSE_FOLDERS, path)
+    return _has_name(_PROSE, path) and not instructs
 
 
 def is_test(path: str) -> bool:
-    return _named(_TESTS, path) or _named(_TEST_CLASSES, path) or _under(_TEST_FOLDERS, path)
-
-
-def is_fixture(path: str) -> bool:
-    """Input for a test or a template engine, which need not be valid as it stands."""
-    return _under(_FIXTURE_FOLDERS, path) or "{{" in path
-
-
-def is_illustration(path: str) -> bool:
-    """Tests, documents and samples, where broken code and fake keys are often deliberate."""
     return (
-        is_test(path)
-        or is_prose(path)
-        or _under(_SAMPLE_FOLDERS, path)
-        or _named(_CREDENTIAL_TEMPLATES, path)
+        _has_name(_TESTS, path) or _has_name(_TEST_CLASSES, path) or _is_under(_TEST_FOLDERS, path)
     )
 
 
-def _named(names: re.Pattern[str], path: str) -> bool:
+def is_fixture(path: str) -> bool:
+    """Whether this is input for a test or a template engine, which need not be valid code."""
+    return _is_under(_FIXTURE_FOLDERS, path) or "{{" in path
+
+
+def is_illustration(path: str) -> bool:
+    """Whether this is a test, document or sample, where broken code and fake keys are common."""
+    return (
+        is_test(path)
+        or is_prose(path)
+        or _is_under(_SAMPLE_FOLDERS, path)
+        or _has_name(_CREDENTIAL_TEMPLATES, path)
+    )
+
+
+def _has_name(names: re.Pattern[str], path: str) -> bool:
     return bool(names.fullmatch(path.rpartition("/")[2]))
 
 
-def _under(names: re.Pattern[str], path: str) -> bool:
+def _is_under(names: re.Pattern[str], path: str) -> bool:
     return any(names.fullmatch(folder) for folder in path.split("/")[:-1])

@@ -18,7 +18,7 @@ class Rule(Record):
     text: str
     source: str
     folder: str = ""
-    """Empty for the whole repository, else ending in a slash."""
+    """The folder that the rule applies to, ending in a slash. Empty for the whole repository."""
     paths: tuple[str, ...] = ()
     """Gitignore patterns within the folder. With none, the rule covers all of it."""
 
@@ -49,15 +49,15 @@ class Policy(Record):
     max_proofs: int = MAX_PROOFS
     require_graph: bool = False
     require_checks: bool = False
-    """Tests that did not run make the review incomplete."""
+    """If true, tests that did not run make the review incomplete."""
     language: str = ""
     """The language that comments are written in. If empty, the models are told nothing."""
     checks: dict[str, str] = {}
     rules: tuple[Rule, ...] = ()
     sources: dict[str, str] = {}
-    """Where each value that is not a default came from."""
+    """Where each value that is not a default was set."""
     files: tuple[str, ...] = ()
-    """The repository's files that were read, links' targets included."""
+    """The repository's files that the policy was read from, including the targets of links."""
 
     @property
     def setup(self) -> str:

@@ -1,4 +1,4 @@
-"""What a review of a pull request or a branch leaves for the next one."""
+"""What a review of a pull request or a branch stores for the next review to build on."""
 
 from datetime import datetime
 
@@ -11,9 +11,10 @@ class ReviewedFile(Record):
     """A file that has been reviewed."""
 
     digest: str
-    """Of its changed lines as they were shown, with the policy and the models."""
+    """A hash of its changed lines as they were shown, the policy and the models."""
     reads: dict[str, dict[str, str]] = {}
-    """The other code that was read for it: a hash by path and symbol, or "" for the whole file."""
+    """Hashes of the other code that was read for it, by path and symbol. The symbol "" stands for
+    the whole file."""
 
 
 class StoredSite(Site):
@@ -26,15 +27,15 @@ class StoredFinding(Record):
     finding: Finding
     suggestion: str | None = None
     is_in_the_change: bool = True
-    """Otherwise it quotes a caller of changed code."""
+    """False if the finding quotes a caller of the changed code."""
     sites: tuple[StoredSite, ...] = ()
-    """Its other sites, with what it takes to find each again."""
+    """The finding's other locations, each with what is needed to find it again."""
     first_quote: str = ""
     """What it quoted before its code was rewritten. If this is set, its lines are a best guess."""
 
 
 class StoredDecision(Record):
-    """A decision's answer."""
+    """The answer that a decision role gave."""
 
     verdict: str
     confidence: float
@@ -44,16 +45,16 @@ class StoredDecision(Record):
 class PreviousReview(Record):
     at: datetime
     content: str
-    """The key of the whole change."""
+    """A hash that identifies the whole change."""
     commit: str = ""
     files: dict[str, ReviewedFile] = {}
     findings: tuple[StoredFinding, ...] = ()
     edits: tuple[str, ...] = ()
-    """A hash of each edit in the change, by which the next review knows what a push wrote."""
+    """A hash of each edit in the change, so that the next review can tell what a push added."""
     spent: Usage = Usage()
-    """By this review and all those before it."""
+    """The total usage of this review and all those before it."""
     walkthrough: str = ""
     decisions: dict[str, StoredDecision] = {}
-    """By agent and skill."""
+    """The decisions, keyed by agent and skill."""
     decided_on: str = ""
-    """The content and the settings for which the decisions were given."""
+    """Identifies the change and the settings for which the decisions were given."""

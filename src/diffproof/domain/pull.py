@@ -1,4 +1,4 @@
-"""A pull request as a session knows it, and what people have ruled on it."""
+"""A pull request as a session stores it, and people's decisions about it."""
 
 from typing import Literal
 
@@ -8,10 +8,10 @@ from diffproof.domain.record import Record
 class Pull(Record):
     url: str
     repository: str
-    """The address of its repository."""
+    """The address of the pull request's repository."""
     number: int
     commit: str
-    """The head that is reviewed."""
+    """The head commit that is reviewed."""
     base_commit: str
     base_branch: str = ""
 
@@ -21,4 +21,4 @@ class Ruling(Record):
     by: str
     reason: str
     content: str
-    """The key of the change that it is about. It lapses with the next edit."""
+    """A hash that identifies the change that was ruled on. The ruling lapses with the next edit."""

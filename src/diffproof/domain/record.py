@@ -14,5 +14,5 @@ class Record(BaseModel):
     )
 
     def copy_with(self, **changes: Any) -> Self:
-        """A copy with these fields changed."""
+        """Return a copy with these fields changed."""
         return self.model_copy(update=changes)

@@ -1,4 +1,4 @@
-"""Tested patches with their tests, checked together: what `diffproof fix` prints."""
+"""The tested patches and their tests, checked together, which `diffproof fix` prints."""
 
 from diffproof.domain.record import Record
 from diffproof.domain.usage import Usage
@@ -8,7 +8,7 @@ class Mended(Record):
     id: str
     title: str
     command: str
-    """It fails without the patch and passes with it."""
+    """A command that fails without the patch and passes with it."""
     is_revert: bool
 
 
@@ -16,11 +16,12 @@ class Repair(Record):
     patch: str = ""
     """Input for `git apply` on the reviewed tree. Empty if no patch was tested."""
     mends: tuple[Mended, ...] = ()
+    """The findings that the patch fixes."""
     left_out: tuple[str, ...] = ()
-    """What is not mended, and why."""
+    """Each finding that the patch does not fix, with the reason."""
     checks: tuple[str, ...] = ()
-    """The repository's checks that ran with the patch, and lost nothing."""
+    """The repository's checks that were run with the patch, and showed no new failure."""
     made_for: dict[str, str | None] = {}
-    """The git blob that each file must still be. Null for a new file."""
+    """The git blob that each file must still be for the patch to apply. Null for a new file."""
     usage: Usage | None = None
-    """Null within a review, whose own usage counts it."""
+    """What the repair cost. Null inside a review, whose own usage includes it."""

@@ -26,10 +26,10 @@ class Coverage(Record):
 
 
 class Gap(Record):
-    """Work that should have been done and was not. A review with one is never green."""
+    """Work that should have been done and was not. A review with a gap is never approved."""
 
     source: str
-    """The role, check or stage."""
+    """The role, check or stage whose work is missing."""
     cause: str
     paths: tuple[str, ...] = ()
 
@@ -43,16 +43,16 @@ class Obstacle(Record):
     cause: str
     remedy: str
     is_a_changed_dependency: bool = False
-    """A test fails, and the cause may be a dependency that the change needs and the run lacked."""
+    """True if a test fails, and the cause may be a changed dependency that was not installed."""
 
 
 class CheckRun(Record):
-    """One of the repository's own checks."""
+    """A run of one of the repository's own checks, such as its tests or its linter."""
 
     name: str
     command: str
     status: CheckStatus
-    """`failed` only if the change is to blame. Any other failure is `inconclusive`."""
+    """This is `failed` only if the change is to blame. Any other failure is `inconclusive`."""
     detail: str
     runs_tests: bool = True
     """False for a linter, a formatter, a type checker or a build."""
@@ -73,15 +73,15 @@ class ToolUse(Record):
     tool: str
     arguments: str
     characters: int
-    """The length of what the model got back."""
+    """The length of the result that the model was given."""
     refused: str | None
-    """Why, if it was."""
+    """Why the call was refused. Null if it was not."""
     places: SkipJsonSchema[tuple[tuple[str, int], ...]] = Field(default=(), exclude=True)
-    """The files and lines that it showed. Line 0 stands for a whole file."""
+    """The files and lines that the result showed. Line 0 stands for a whole file."""
 
 
 class Run(Record):
-    """One attempt by one role: a row of the audit."""
+    """One attempt by one role, which is one row of the audit."""
 
     role: str
     unit: str
@@ -92,7 +92,8 @@ class Run(Record):
     tools: tuple[ToolUse, ...] = ()
     finding_count: int = 0
     confidence: float | None = None
-    """The model's own: the mean over its findings or, with none, that it missed nothing."""
+    """The model's own confidence: the mean over its findings or, if it has none, how sure it is
+    that it missed nothing."""
     response_sha256: str | None = None
     response_excerpt: str = ""
     duration_ms: int = 0
@@ -104,11 +105,11 @@ class Review(Record):
     id: str
     verdict: Verdict
     summary: str
-    """The outcome, worded by code; then, after a blank line, a model's walkthrough."""
+    """A headline that diffproof writes and then, after a blank line, a model's walkthrough."""
     diagram: str | None = None
     """A Mermaid map of the changed definitions and their callers."""
     target: str
-    """What was compared with what."""
+    """A description of the two versions that were compared."""
     pull: Pull | None = None
     mode: Literal["swarm", "checks-only"]
     topology: str
@@ -125,15 +126,15 @@ class Review(Record):
     teams: tuple[Team, ...]
     approval: Approval | None = None
     hold: SkipJsonSchema[ApprovalRequest | None] = Field(default=None, exclude=True)
-    """The store turns this into an approval."""
+    """The review's request for a person's approval, which the store turns into an `Approval`."""
     override: Ruling | None = None
-    """A person let it through although it is incomplete."""
+    """Set if a person let the change through although the review is incomplete."""
     memory: SkipJsonSchema[PreviousReview | None] = Field(default=None, exclude=True)
-    """The store keeps this for the next review."""
+    """What the store keeps for the next review to build on."""
     runs: tuple[Run, ...]
     usage: Usage
     timings: dict[str, int]
-    """Milliseconds by stage."""
+    """The milliseconds that each stage took."""
     duration_ms: int
 
     @property
@@ -156,7 +157,7 @@ class Review(Record):
         return 0 if self.gate is Gate.ADVISORY else _EXIT_CODES.get(self.verdict, 0)
 
     def showing_all(self) -> "Review":
-        """The same review, with the findings below the floor and over the cap shown too."""
+        """Return a copy that also shows the findings below the severity floor and over the cap."""
         held_back = (
             f.copy_with(reason=None, reason_detail=None) for f in self.withheld if f.is_open
         )
@@ -167,7 +168,7 @@ class Review(Record):
 
 
 class NotPublished(DiffproofError):
-    """The review is done and stored, and the forge did not take all of it."""
+    """The review is done and stored, but could not be fully posted to the forge."""
 
     def __init__(self, review: Review, cause: DiffproofError) -> None:
         super().__init__(

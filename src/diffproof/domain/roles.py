@@ -8,12 +8,12 @@ from diffproof.domain.vocabulary import Tier
 PASSING = ("pass", "safe-to-deploy")
 ASKING = ("needs-review", "block")
 KNOWN_VERDICTS = (*PASSING, "conditional-pass", "needs-tests", "needs-changes", "fail", *ASKING)
-"""From best to worst."""
+"""The verdicts that a decision can give, from best to worst."""
 
 
 @dataclass(frozen=True)
 class McpServer:
-    """Its values may hold `${VAR}`, which is filled in only when it is started."""
+    """An MCP server. Its values may hold `${VAR}`, which is filled in only when it is started."""
 
     id: str
     command: tuple[str, ...] = ()
@@ -31,25 +31,25 @@ class McpTool:
     tool: str
     required_scopes: frozenset[str]
     arguments: dict[str, Any] = field(default_factory=dict, hash=False)
-    """Fixed by the skill. They override the model's."""
+    """The arguments that the skill fixes. They override the model's."""
 
 
 @dataclass(frozen=True)
 class Grants:
-    """What an agent holds. Whatever is not listed is denied."""
+    """The scopes and tools that an agent may use. Whatever is not listed is denied."""
 
     scopes: frozenset[str] = frozenset()
     tools: tuple[McpTool, ...] = ()
 
     def lacks(self, required: frozenset[str]) -> str:
-        """The scopes that it would need as well, in words. Empty if there are none."""
+        """List the required scopes that are missing, separated by commas. Empty if none are."""
         return ", ".join(sorted(required - self.scopes))
 
 
 READ_ONLY = Grants(frozenset({"repo:read"}))
-"""What the built-in tools need."""
+"""The grants that the built-in reading tools need."""
 MAY_RUN = frozenset({"tests:execute"})
-"""What `run_command` needs."""
+"""The scope that `run_command` needs."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Role:
 
 @dataclass(frozen=True)
 class Specialist(Role):
-    """It reads units and proposes findings."""
+    """A role that reads units and proposes findings."""
 
     skill: str = ""
     tiers: frozenset[Tier] = frozenset(Tier)
@@ -76,7 +76,7 @@ class Specialist(Role):
 
 @dataclass(frozen=True)
 class Decision(Role):
-    """It reads the records so far and gives a verdict."""
+    """A role that reads the review's results so far and gives a verdict."""
 
     verdicts: tuple[str, ...] = ("pass", "fail", "needs-review")
 
@@ -87,6 +87,8 @@ class Decision(Role):
 
 @dataclass(frozen=True)
 class Decided:
+    """A decision role, and the verdict that it gave."""
+
     decision: Decision
     verdict: str
     confidence: float

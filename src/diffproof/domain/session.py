@@ -1,4 +1,4 @@
-"""A review's inputs and its place in the store."""
+"""A review's frozen inputs, and its session record in the store."""
 
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -18,13 +18,13 @@ SessionStatus = Literal["queued", "running", "interrupted", "completed", "failed
 
 
 class Origin(StrEnum):
-    """Who a workspace's file comes from, which decides what it may declare."""
+    """Where a workspace file comes from, which decides what it may declare."""
 
     BUILT_IN = "built-in"
     REPOSITORY = "repository"
     OPERATOR = "operator"
     CHANGE = "change"
-    """The operator named its folder, and the change edits that folder."""
+    """The operator named the file's folder, but the change under review edits that folder."""
 
 
 class WorkspaceFile(Record):
@@ -39,11 +39,11 @@ class Inputs(Record):
     snapshot: Snapshot
     policy: Policy
     repository: str = ""
-    """Its key, under which findings and learnings are kept."""
+    """The repository's key, under which its findings and learnings are stored."""
     pull: Pull | None = None
     earlier: PreviousReview | None = None
     learnings: tuple[Learning, ...] = ()
-    """Those about findings. The rules are in the policy."""
+    """The learnings that are about findings. Remembered rules are added to the policy."""
     workspace: tuple[WorkspaceFile, ...] = ()
     linked: tuple[LinkedRepository, ...] = ()
     imported: tuple[Diagnostic | ImportedRun, ...] = ()
@@ -58,7 +58,7 @@ class Inputs(Record):
 
     @property
     def history_key(self) -> str:
-        """What this and later reviews are versions of: a pull request, a branch, or a target."""
+        """The key that links successive reviews of one pull request, branch or other target."""
         if self.pull:
             return pull_key(self.pull.repository, self.pull.number)
         return f"{self.repository}#{self.snapshot.branch or self.snapshot.label}"
@@ -74,7 +74,7 @@ class Session(Record):
     finding_count: int | None = None
     finished_at: datetime | None = None
     error: str | None = None
-    """Why it failed or was cancelled, or why its review was not posted."""
+    """Why the session failed or was cancelled, or why its review was not posted."""
 
     @classmethod
     def begin(cls, session_id: str, inputs: Inputs) -> "Session":

@@ -1,4 +1,4 @@
-"""All that is kept about one session, for a page or a report."""
+"""Everything that is stored about one session, for a page or a report."""
 
 from diffproof.domain.diff import ChangedFile
 from diffproof.domain.record import Record
@@ -12,4 +12,4 @@ class SessionDetails(Record):
     review: Review | None
     course: Timeline | None
     files: tuple[ChangedFile, ...]
-    """Their lines are fetched apart, as they are shown."""
+    """The changed files without their lines, which are loaded only when they are shown."""

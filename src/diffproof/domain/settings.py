@@ -1,4 +1,4 @@
-"""What the operator sets. No repository can change any of it."""
+"""The operator's settings. No repository can change any of them."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -29,11 +29,11 @@ class Settings(Record):
 
     model: str | None = None
     models: dict[str, str] = {}
-    """The roles that use another model than `model`."""
+    """The model of each role that does not use `model`."""
     base_url: str | None = None
     api_key: SecretStr | None = None
     picked_by: str | None = None
-    """The key variable that picked the model, when none was named."""
+    """If no model was named, the API key variable from which one was picked."""
 
     max_tokens: PositiveInt = 2_000_000
     max_cost: NonNegativeFloat | None = None
@@ -80,30 +80,31 @@ class Settings(Record):
     keep_sessions_days: PositiveInt = 365
 
     guidance: str = ""
+    """On a server, the organisation's guidance for its reviews."""
     default_policy: str = ""
-    """With `guidance`, an organisation's."""
+    """On a server, the organisation's default policy."""
 
     @field_validator("linked", "analysers", "setup_variables", "allowed_endpoints", mode="before")
     @classmethod
-    def _from_a_variable(cls, value: object) -> object:
+    def _split_at_commas(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
         return [item for item in map(str.strip, value.split(",")) if item not in ("", "none")]
 
     @field_validator("linked")
     @classmethod
-    def _from_anywhere(cls, folders: tuple[Path, ...]) -> tuple[Path, ...]:
+    def _make_folders_absolute(cls, folders: tuple[Path, ...]) -> tuple[Path, ...]:
         return tuple(folder.expanduser().absolute() for folder in folders)
 
     @field_validator("semgrep_rules", "repo_root")
     @classmethod
-    def _is_no_registry_name(cls, rules: Path | None) -> Path | None:
-        """semgrep would download rules named like `p/python`. It reads an absolute path as one."""
+    def _make_path_absolute(cls, rules: Path | None) -> Path | None:
+        """Semgrep would take a relative path like `p/python` for rules to download."""
         return rules and rules.expanduser().absolute()
 
     @field_validator("base_url", "public_url", "oidc_issuer")
     @classmethod
-    def _is_a_plain_url(cls, url: str | None) -> str | None:
+    def _check_plain_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
         parts = urlsplit(url)

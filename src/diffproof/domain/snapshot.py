@@ -13,27 +13,28 @@ class Snapshot(Record):
     base: str
     head: str
     policy_tree: str
-    """The tree at the base branch's tip. The author chooses the merge base, and so could pick an
-    old policy."""
+    """The tree at the base branch's tip, from which the policy is read. The merge base is not used,
+    because the author chooses it and so could pick an old policy."""
     description: str = ""
     authors: tuple[str, ...] = ()
-    """The email addresses in its commits, in lower case."""
+    """The email addresses in the change's commits, in lower case."""
     branch: str = ""
-    """As `main..feature`, if both sides are branches: a later review can then build on this one."""
+    """For example `main..feature`. It is set if both sides are branches, so that a later review can
+    build on this one."""
     checkout: str | None = None
-    """Where the dependencies are, if not at `root`. Empty if there is no such place."""
+    """The folder that holds the dependencies, if that is not `root`. Empty if there is none."""
     staged: bool = False
     is_audit: bool = False
-    """Whole files are under review. `base` is then `head` without them."""
+    """True if whole files are under review. `base` is then `head` without those files."""
     untracked: tuple[str, ...] = ()
     omitted_binaries: tuple[str, ...] = ()
     """Paths that a diff file says have changed, without saying how."""
     omitted_digest: str = ""
-    """If there are any, a hash of that file: the trees cannot tell such changes apart."""
+    """A hash of the diff file, if it omits binaries. The trees cannot tell such changes apart."""
     left_out: tuple[Coverage, ...] = ()
     """Paths whose contents the trees could not hold, such as a submodule's uncommitted edits."""
     masked: tuple[str, ...] = ()
-    """In a resumed session, the files of which the trees hold only a copy without its secrets."""
+    """In a resumed session, the files for which the trees hold only a masked copy."""
     saved_findings: tuple[Finding, ...] = ()
     """What the secret and syntax checks found in the originals of those files."""
     notes: tuple[str, ...] = ()

@@ -18,35 +18,35 @@ _WIDE_MARKS = {
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
-    """The text of a file that a person saved, in the encoding that its byte-order mark names."""
+    """Decode a file that a person saved, in the encoding that its byte-order mark names."""
     return data.decode(json.detect_encoding(data), errors)
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The form of UTF-16 or UTF-32 that the byte-order mark names, if there is such a mark."""
+    """Return the form of UTF-16 or UTF-32 that the byte-order mark names, if there is one."""
     return next((name for mark, name in _WIDE_MARKS.items() if data.startswith(mark)), None)
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as git counts them. `str.splitlines` also breaks at form feeds and U+2028."""
+    """Split lines as git does. `str.splitlines` also breaks at form feeds and U+2028."""
     if not text:
         return []
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
 
 
 def squash(text: str) -> str:
-    """The text without any white space, for comparing code however it is laid out."""
+    """Remove all white space, so that code can be compared however it is laid out."""
     return "".join(text.split())
 
 
 def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters."""
+    """Return the text as one line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def unfence(text: str) -> str:
-    """The code inside a Markdown fence or code span, or the text itself if it is in neither."""
+    """Return the code inside a Markdown fence or code span. Other text is returned as it is."""
     fenced = re.fullmatch(r"(`{3,})[^\n`]*\n(.*)\1|`([^`\n]+)`", text.strip(), re.DOTALL)
     return (fenced[2] or fenced[3] or "") if fenced else text
 
@@ -56,7 +56,7 @@ def digest(*parts: object) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """An estimate that errs high. Real tokenizers download their tables."""
+    """Estimate generously. A real tokenizer would have to download its tables."""
     return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1
 
 
@@ -65,6 +65,6 @@ def count(number: int, noun: str) -> str:
 
 
 def format_spans(numbers: Sequence[int]) -> str:
-    """Ascending numbers, as in `3, 7-9`."""
+    """Format ascending numbers as in `3, 7-9`."""
     runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda e: e[1] - e[0]))
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -10,21 +10,21 @@ class Step(Record):
     label: str
     kind: Literal["stage", "specialist", "role"]
     name: str
-    """That of its spans."""
+    """The name of the spans that belong to this step."""
 
 
 class PipelineNode(Record):
-    """A node of the swarm's graph: an agent, or stages that belong to none."""
+    """A node of the review's graph: an agent, or a group of stages that belong to no agent."""
 
     id: str
     title: str
     steps: tuple[Step, ...]
     after: tuple[str, ...] = ()
-    """The stations that it waits for."""
+    """The ids of the nodes that this one waits for."""
 
 
 class Span(Record):
-    """A stage, or one role's attempt at one unit. Times count from the start of the course."""
+    """A stage, or one role's attempt at one unit. Times count from the start of the timeline."""
 
     number: int
     kind: Literal["stage", "run"]
@@ -37,9 +37,9 @@ class Span(Record):
 
 
 class Timeline(Record):
-    """Of a session's latest attempt."""
+    """The timeline of a session's latest attempt."""
 
     began_at: datetime
     stations: tuple[PipelineNode, ...]
-    """Each comes after those that it waits for."""
+    """The nodes of the review's graph. Each comes after those that it waits for."""
     spans: tuple[Span, ...] = ()

@@ -56,24 +56,24 @@ class Document:
             line = int(position[2]) if position and position[2] else text.rstrip().count("\n") + 1
             problem = position[1] if position else error
             raise FileError(source, line, f"this is not valid TOML ({problem}).") from None
-        if _deeper_than(MAX_POLICY_DEPTH, parsed):
+        if _is_deeper_than(MAX_POLICY_DEPTH, parsed):
             raise too_deep
-        return cls(parsed, _key_lines(text))
+        return cls(parsed, _find_key_lines(text))
 
     def line_of(self, *path: str | int) -> int | None:
-        """The line of a normalised key or, failing that, of the nearest table around it."""
+        """Return the line of a normalised key or, failing that, of the nearest table around it."""
         around = (self.lines.get(path[:length]) for length in range(len(path), 0, -1))
         return next(filter(None, around), None)
 
 
-def _deeper_than(levels: int, value: object) -> bool:
+def _is_deeper_than(levels: int, value: object) -> bool:
     if not isinstance(value, dict | list):
         return False
     children = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_deeper_than(levels - 1, child) for child in children)
+    return levels == 0 or any(_is_deeper_than(levels - 1, child) for child in children)
 
 
-def _key_lines(text: str) -> dict[Path, int]:
+def _find_key_lines(text: str) -> dict[Path, int]:
     lines: dict[Path, int] = {}
     table: Path = ()
     repeats: Counter[Path] = Counter()

@@ -30,11 +30,11 @@ class Related:
 
     path: str
     line: int
-    """The line for the sake of which it is shown."""
+    """The line that is the reason for showing this code."""
     why: str
     rows: tuple[Row, ...]
     shown_for: str
-    """The unit's file that it bears on."""
+    """The file in the unit that this code is relevant to."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,14 @@ class Unit:
     roles: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
     reported: tuple[str, ...] = ()
+    """What the static checks have already reported about the unit's files."""
     hints: tuple[str, ...] = ()
-    """With `reported`, what the checks said about its files."""
+    """What the static checks noticed in those files, but were too unsure to report."""
 
     @property
     def paths(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(excerpt.path for excerpt in self.excerpts))
 
     def piece(self, number: int, excerpts: tuple[Excerpt, ...]) -> "Unit":
-        """A part of it, for when the whole was too much. The related code is the first to go."""
+        """Return a part of a unit that was too large. The part has no related code."""
         return replace(self, id=f"{self.id}.{number}", excerpts=excerpts, related=())

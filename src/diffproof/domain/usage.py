@@ -1,20 +1,21 @@
-"""What model calls cost."""
+"""The tokens and money that model calls use."""
 
 from diffproof.domain.record import Record
 
 
 class Usage(Record):
     requests: int = 0
-    """Calls that were sent, retries included."""
+    """The number of calls that were sent, retries included."""
     replayed: int = 0
-    """Calls that the journal answered, at no cost."""
+    """The number of calls that were answered from the journal, at no cost."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0
-    """At list prices. Null when a model has none."""
+    """The cost at list prices. Null if a model has no known price."""
     saved_tokens: int = 0
+    """The tokens that the replayed calls used when they were first made."""
     saved_usd: float = 0
-    """With `saved_tokens`, what the journal's answers cost when they were first given."""
+    """What the replayed calls cost when they were first made."""
 
     @property
     def full_tokens(self) -> int:

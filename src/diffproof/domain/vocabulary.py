@@ -1,11 +1,11 @@
-"""The fixed words of a review."""
+"""The enumerations that reviews use, such as severities and verdicts."""
 
 from enum import StrEnum
 from typing import Self
 
 
 class Word(StrEnum):
-    """A word that reads the same in any letter case and with stray spaces."""
+    """An enumeration that is parsed in any letter case, and ignoring spaces around it."""
 
     @classmethod
     def _missing_(cls, value: object) -> Self | None:
@@ -14,7 +14,7 @@ class Word(StrEnum):
 
     @property
     def rank(self) -> int:
-        """Its place in the order of definition, from 0."""
+        """The member's position in the order of definition, from 0."""
         return list(type(self)).index(self)
 
     def reaches(self, other: Self) -> bool:
@@ -35,7 +35,7 @@ class Severity(Word):
 
 
 class Standing(Word):
-    """What is known about a finding, from least to most."""
+    """How well a finding is established, from least to most."""
 
     QUOTED = "quoted"
     VERIFIED = "verified"
@@ -107,7 +107,7 @@ class Reason(Word):
 
 
 class Scope(Word):
-    """Where a learning holds. A local branch counts as a pull request."""
+    """Where a learning applies. A local branch counts as a pull request."""
 
     PULL_REQUEST = "pull-request"
     REPOSITORY = "repository"
@@ -115,7 +115,7 @@ class Scope(Word):
 
 
 class Access(Word):
-    """A role on a server, from least to most."""
+    """A member's role on a server, from the fewest rights to the most."""
 
     VIEWER = "viewer"
     REVIEWER = "reviewer"

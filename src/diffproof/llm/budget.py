@@ -10,7 +10,7 @@ from diffproof.llm.failures import Cause, ModelFailure
 MIN_ANSWER_TOKENS = 1000
 
 Quote = Callable[[int], Usage]
-"""The most that a call can use, given the most tokens that its answer may have."""
+"""Returns the most that a call can use, given the most tokens that its answer may have."""
 
 
 class Budget:
@@ -28,28 +28,30 @@ class Budget:
         self._dollars += usage.cost_usd or 0
 
     def is_ample(self, share: float, more: Usage) -> bool:
-        """Whether this much more leaves half of the share unspent. That is kept for answers."""
+        """Whether spending `more` still leaves half of the share, which is kept for answers."""
         dollars = self._dollars + (more.cost_usd or 0)
         in_dollars = self._max_cost is None or dollars < self._max_cost * share / 2
         return in_dollars and self.spent.tokens + more.tokens < self._max_tokens * share / 2
 
     @asynccontextmanager
     async def reserve(self, quote: Quote, answer_tokens: int, share: float) -> AsyncIterator[int]:
-        """Hold a call's worst case while it runs, and yield the answer size that it may ask for.
+        """Reserve a call's worst-case cost while it runs, and yield the answer size it may ask for.
 
         Calls are served in order. One that does not fit waits for those in flight, which usually
-        cost far less than they hold, and then makes do with a shorter answer. `share` is the part
-        of the whole budget within which it must stay.
+        cost far less than they reserved. If it still does not fit, it gets a shorter answer.
+        `share` is the part of the whole budget within which the call must stay.
         """
         async with self._queue:
-            while (limit := self._exceeded(quote(answer_tokens), share)) and self._reserved:
+            while (
+                limit := self._find_exceeded_limit(quote(answer_tokens), share)
+            ) and self._reserved:
                 self._settled.clear()
                 await self._settled.wait()
             while limit:
                 if answer_tokens <= MIN_ANSWER_TOKENS:
                     raise ModelFailure(Cause.FINAL, f"the budget of {limit} ran out")
                 answer_tokens = max(MIN_ANSWER_TOKENS, answer_tokens // 2)
-                limit = self._exceeded(quote(answer_tokens), share)
+                limit = self._find_exceeded_limit(quote(answer_tokens), share)
             held = quote(answer_tokens)
             self._reserved.append(held)
         try:
@@ -58,7 +60,7 @@ class Budget:
             self._reserved.remove(held)
             self._settled.set()
 
-    def _exceeded(self, call: Usage, share: float) -> str | None:
+    def _find_exceeded_limit(self, call: Usage, share: float) -> str | None:
         held = [*self._reserved, call]
         if self.spent.tokens + sum(usage.tokens for usage in held) > self._max_tokens * share:
             return f"{self._max_tokens:,} tokens (--max-tokens)"

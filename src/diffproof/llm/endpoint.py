@@ -1,4 +1,4 @@
-"""One model for the length of one review, and what has been learnt about it."""
+"""One model during one review, and what its errors have shown that it can and cannot do."""
 
 import asyncio
 import re
@@ -13,7 +13,7 @@ from diffproof.llm.budget import MIN_ANSWER_TOKENS
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.transcript import Transcript
 
-_FAILURES_UNTIL_DOWN = 24
+MAX_FAILURES_IN_A_ROW = 24
 MAX_RETRY_AFTER_SECONDS = 300
 
 _REFUSES = r"not support|n't support|unsupported|not allowed|not enabled|unknown|unrecog|require"
@@ -39,19 +39,21 @@ class Endpoint:
     takes_max_tokens: bool = True
     longest_answer: int | None = None
     most_counted: int = 0
+    """The most prompt tokens that the server has reported for one call."""
     window: int | None = None
-    """The tokens at which the server was seen to cut a prompt."""
+    """The number of tokens at which the server was seen to cut a prompt."""
     down: str | None = None
+    """If set, the reason why no more calls are made."""
     _failures_in_a_row: int = 0
     _went_down: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def identity(self) -> tuple[str | None, str]:
-        """What makes one endpoint's answers no stand-in for another's."""
+        """The journal keys on this, so that one endpoint's answers are not replayed for another."""
         return self.model.base_url, self.name
 
     def check(self, transcript: Transcript) -> None:
-        """Fail at once on what is already known."""
+        """Raise at once if this request is already known to fail."""
         if self.down:
             raise ModelFailure(Cause.FINAL, self.down)
         if transcript.has_tools and not self.takes_tools:
@@ -72,67 +74,71 @@ class Endpoint:
             self.has_used_tools = self.takes_tools = True
 
     def failed(self, message: str) -> None:
-        """Count a failure that no retry mended. A long run of them ends the spending."""
-        self._failures_in_a_row += 1
-        if self._failures_in_a_row >= _FAILURES_UNTIL_DOWN:
-            self._go_down(message)
+        """Count a failure that outlasted its retries.
 
-    def is_passing(self, error: errors.ModelAPIError) -> bool:
+        After many in a row, no more calls are made.
+        """
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            self._mark_down(message)
+
+    def is_transient(self, error: errors.ModelAPIError) -> bool:
         """Whether the same request may succeed after a wait."""
-        lasting = errors.ModelRequestRejectedError | errors.ModelQuotaExceededError
+        permanent = errors.ModelRequestRejectedError | errors.ModelQuotaExceededError
         return not (
-            isinstance(error, lasting | errors.UnexpectedModelBehavior)
+            isinstance(error, permanent | errors.UnexpectedModelBehavior)
             or (error.retry_after or 0) > MAX_RETRY_AFTER_SECONDS
-            or _refuses_tools(self._words(error))
+            or _refuses_tools(self._get_error_text(error))
         )
 
     def adapt_to(self, error: errors.ModelAPIError, max_tokens: int | None) -> int | None:
-        """If `max_tokens` was refused, lower or drop it, and give the length to try next."""
-        words = self._words(error)
+        """If `max_tokens` was refused, lower or drop it, and return the length to try next."""
+        text = self._get_error_text(error)
         rejected = isinstance(error, errors.ModelRequestRejectedError)
-        if not (max_tokens and rejected and _ABOUT_MAX_TOKENS.search(words)):
+        if not (max_tokens and rejected and _ABOUT_MAX_TOKENS.search(text)):
             return None
-        if not _OVER_A_LIMIT.search(words):
+        if not _OVER_A_LIMIT.search(text):
             self.takes_max_tokens = False
             return max_tokens
         if max_tokens <= MIN_ANSWER_TOKENS:
             return None
-        if not _ABOUT_THE_PROMPT.search(words):  # Or a shorter prompt would leave more room.
+        # A limit that depends on the prompt's length is not remembered for other calls.
+        if not _ABOUT_THE_PROMPT.search(text):
             self.longest_answer = min(max_tokens // 2, self.longest_answer or max_tokens)
         return max_tokens // 2
 
     async def pause(self, seconds: float) -> None:
-        """Wait before a retry, but no longer than the endpoint is worth waiting for."""
+        """Wait before a retry, but stop waiting if the endpoint is marked as down."""
         try:
             await asyncio.wait_for(self._went_down.wait(), seconds)
         except TimeoutError:
             return
 
     def give_up(self, error: errors.ModelAPIError, *, tools: bool) -> ModelFailure:
-        """Name a failure that will not be retried, and learn from it."""
-        words = self._words(error)
+        """Classify an error that will not be retried, and remember what it shows."""
+        text = self._get_error_text(error)
         status = f"HTTP {error.status_code}: " if isinstance(error, errors.ModelHTTPError) else ""
-        said = f"({status}{shorten(words, 200)})"
-        if tools and _refuses_tools(words):
+        detail = f"({status}{shorten(text, 200)})"
+        if tools and _refuses_tools(text):
             self.takes_tools = False
-            return ModelFailure(Cause.NO_TOOLS, f"{self.name} cannot call tools {said}")
-        if problem := self._lasting_problem(error):
-            return self._go_down(f"{problem} {said}")
+            return ModelFailure(Cause.NO_TOOLS, f"{self.name} cannot call tools {detail}")
+        if problem := self._describe_permanent_problem(error):
+            return self._mark_down(f"{problem} {detail}")
         if isinstance(error, errors.ModelRequestRejectedError):
             too_long = isinstance(error, errors.ModelContextWindowExceededError)
-            if too_long or _TOO_LONG.search(words) or status.startswith("HTTP 413"):
+            if too_long or _TOO_LONG.search(text) or status.startswith("HTTP 413"):
                 return ModelFailure(
-                    Cause.TOO_LONG, f"the prompt is too long for {self.name} {said}"
+                    Cause.TOO_LONG, f"the prompt is too long for {self.name} {detail}"
                 )
-            self.takes_schemas &= not _ABOUT_SCHEMAS.search(words)
-            return ModelFailure(Cause.UNUSABLE, f"{self.name} rejected the request {said}")
+            self.takes_schemas &= not _ABOUT_SCHEMAS.search(text)
+            return ModelFailure(Cause.UNUSABLE, f"{self.name} rejected the request {detail}")
         if isinstance(error, errors.UnexpectedModelBehavior):
-            return ModelFailure(Cause.UNUSABLE, f"{self.name} sent no usable reply {said}")
+            return ModelFailure(Cause.UNUSABLE, f"{self.name} sent no usable reply {detail}")
         if isinstance(error, errors.ModelRateLimitError):
-            return ModelFailure(Cause.FINAL, f"{self.name} is rate-limited {said}")
-        return ModelFailure(Cause.UNAVAILABLE, f"{self.name} kept failing {said}")
+            return ModelFailure(Cause.FINAL, f"{self.name} is rate-limited {detail}")
+        return ModelFailure(Cause.UNAVAILABLE, f"{self.name} kept failing {detail}")
 
-    def _lasting_problem(self, error: errors.ModelAPIError) -> str | None:
+    def _describe_permanent_problem(self, error: errors.ModelAPIError) -> str | None:
         if isinstance(error, errors.ModelAuthenticationError):
             return f"the API key for {self.name} was refused"
         if isinstance(error, errors.ModelQuotaExceededError):
@@ -143,20 +149,20 @@ class Endpoint:
             return f"{self.model.base_url} cannot be reached"
         return None
 
-    def _go_down(self, message: str) -> ModelFailure:
+    def _mark_down(self, message: str) -> ModelFailure:
         self.down = self.down or message
         self._went_down.set()
         return ModelFailure(Cause.FINAL, self.down)
 
-    def _words(self, error: errors.ModelAPIError) -> str:
-        """What the server said, with no key in it."""
+    def _get_error_text(self, error: errors.ModelAPIError) -> str:
+        """Return the server's error message, with credentials masked."""
         body = error.body
         while isinstance(body, dict) and (inner := body.get("message") or body.get("error")):
             body = inner
         return mask_with(str(body or error.message)[:2000], self.credentials)
 
 
-def _refuses_tools(words: str) -> bool:
-    if not _ABOUT_TOOLS.search(words):
+def _refuses_tools(text: str) -> bool:
+    if not _ABOUT_TOOLS.search(text):
         return False
-    return bool(re.search(f"{_REFUSES}|no endpoints", words, re.IGNORECASE))
+    return bool(re.search(f"{_REFUSES}|no endpoints", text, re.IGNORECASE))

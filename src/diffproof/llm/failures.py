@@ -1,4 +1,4 @@
-"""Why a model gave no usable answer, named by what might help."""
+"""The reasons why a model gave no usable answer, grouped by what might help."""
 
 from enum import Enum, auto
 

@@ -30,14 +30,14 @@ _RESPONSES = TypeAdapter(
 
 
 class JournaledModel(WrapperModel):
-    """Made for one agent run, whose entries it can take back."""
+    """Each instance serves one agent run, and can remove that run's entries from the journal."""
 
     def __init__(self, metered: MeteredModel, journal: Journal) -> None:
         super().__init__(metered)
         self.metered = metered
         self.journal = journal
         self.report: Callable[..., None] = lambda **_: None
-        """Told of each call, with the fields of a `ModelCalled` event."""
+        """Called after each model call, with the fields of a `ModelCalled` event."""
         self.keys: list[str] = []
         self.responses: list[ModelResponse] = []
         self._replayed_key: str | None = None
@@ -78,13 +78,16 @@ class JournaledModel(WrapperModel):
         return self._replayed_key is not None
 
     def start_over_without_last_reply(self) -> None:
-        """The next run replays the earlier turns, and puts the last one to the model again."""
+        """Make the next run replay the earlier turns, and ask the model for the last one again."""
         assert self._replayed_key
         self.journal.forget([self._replayed_key])
         self.responses.clear()
 
     def forget(self) -> None:
-        """Drop the entries of a run that went wrong, or it would go wrong the same way for ever."""
+        """Drop the entries of a run that failed.
+
+        Otherwise every replay would fail in the same way.
+        """
         self.journal.forget(self.keys)
 
     async def _ask(
@@ -92,7 +95,7 @@ class JournaledModel(WrapperModel):
     ) -> ModelResponse:
         response = await self.metered.request(messages, None, asked)
         # Cleaned before its first use, so that a replay leads to the same later prompts.
-        response = replace(response, parts=[_cleaned(part) for part in response.parts])
+        response = replace(response, parts=[_clean_part(part) for part in response.parts])
         self.journal.record(key, mask(_RESPONSES.dump_json([response]).decode()))
         return response
 
@@ -104,8 +107,8 @@ class JournaledModel(WrapperModel):
         return None
 
 
-def _cleaned(part: ModelResponsePart) -> ModelResponsePart:
-    """Without secrets, or the lone surrogates that nothing can store."""
+def _clean_part(part: ModelResponsePart) -> ModelResponsePart:
+    """Mask secrets, and replace lone surrogates, which cannot be stored."""
     text = mask(get_part_text(part)).encode(errors="replace").decode()
     if isinstance(part, ToolCallPart):
         return replace(part, args=text)

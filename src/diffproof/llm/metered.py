@@ -1,4 +1,4 @@
-"""The model as the budget sees it: every call is reserved, timed, retried and charged."""
+"""A model wrapper that reserves budget for every call, and times, retries and charges it."""
 
 import asyncio
 import random
@@ -28,7 +28,7 @@ _PADDING = "These words only make the prompt longer. " * 5
 
 
 class MeteredModel(WrapperModel):
-    """Made for one agent run, whose usage it adds up."""
+    """Each instance serves one agent run, and adds up that run's usage."""
 
     def __init__(self, endpoint: Endpoint, budget: Budget, share: float, limits: Settings) -> None:
         super().__init__(endpoint.model)
@@ -38,7 +38,7 @@ class MeteredModel(WrapperModel):
         self.limits = limits
         self.usage = Usage()
         self.clock: asyncio.Timeout | None = None
-        """The run's time limit, which stands still while a call waits for the budget."""
+        """The run's time limit, which is paused while a call waits for the budget."""
         self.queued = 0.0
 
     async def request(
@@ -48,7 +48,7 @@ class MeteredModel(WrapperModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         asked = model_request_parameters
-        response = await self._with_retries(messages, asked, self.limits.max_output_tokens)
+        response = await self._call_with_retries(messages, asked, self.limits.max_output_tokens)
         if await self._was_cut(messages, asked, response.usage.input_tokens):
             self.endpoint.window = response.usage.input_tokens
             raise self.endpoint.cut_prompt()
@@ -63,7 +63,7 @@ class MeteredModel(WrapperModel):
         return response
 
     def can_afford_more(self) -> bool:
-        """Whether the budget leaves room to look further, and then still to answer."""
+        """Whether the budget allows another turn with tools, and then an answer."""
         return self.budget.is_ample(self.share, self.usage + self.usage)
 
     def charge(self, usage: Usage) -> None:
@@ -71,15 +71,16 @@ class MeteredModel(WrapperModel):
         self.budget.charge(usage)
 
     def replay(self, response: ModelResponse, transcript: Transcript) -> None:
+        """Record an answer from the journal, which costs nothing, and what it saved."""
         first = self._measure(response, transcript)
         saved = Usage(replayed=1, saved_tokens=first.tokens, saved_usd=first.cost_usd or 0)
         self.charge(self.quote(0, 0) + saved)
 
-    def quote(self, used: int, made: int) -> Usage:
-        cost = price_tokens(self.endpoint.name, self.endpoint.base_url, used, made)
-        return Usage(input_tokens=used, output_tokens=made, cost_usd=cost)
+    def quote(self, input_tokens: int, output_tokens: int) -> Usage:
+        cost = price_tokens(self.endpoint.name, self.endpoint.base_url, input_tokens, output_tokens)
+        return Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost)
 
-    async def _with_retries(
+    async def _call_with_retries(
         self, messages: list[ModelMessage], asked: ModelRequestParameters, answer_tokens: int
     ) -> ModelResponse:
         endpoint, transcript = self.endpoint, Transcript.of(messages, asked)
@@ -96,7 +97,7 @@ class MeteredModel(WrapperModel):
                     continue
                 timeouts += isinstance(error, errors.ModelTimeoutError)
                 used_up = retries == self.limits.retries or timeouts == MAX_TIMEOUTS
-                if used_up or not endpoint.is_passing(error):
+                if used_up or not endpoint.is_transient(error):
                     raise endpoint.give_up(error, tools=transcript.has_tools) from None
                 backoff = min(_FIRST_BACKOFF * 2**retries, MAX_BACKOFF_SECONDS)
                 await endpoint.pause(error.retry_after or backoff * random.uniform(0.75, 1))
@@ -111,13 +112,15 @@ class MeteredModel(WrapperModel):
     ) -> ModelResponse:
         timeout = self.limits.call_timeout
         reservation = self.budget.reserve(
-            lambda made: self.quote(transcript.tokens, made), answer_tokens, self.share
+            lambda output_tokens: self.quote(transcript.tokens, output_tokens),
+            answer_tokens,
+            self.share,
         )
         async with AsyncExitStack() as held:
-            with self._clock_stopped():
+            with self._pause_clock():
                 allowed = await held.enter_async_context(reservation)
             self.endpoint.check(transcript)
-            # The SDKs' own retries would go round the budget.
+            # The SDKs' own retries would bypass the budget.
             settings = ModelSettings(max_retries=0, timeout=timeout + 1)
             if self.endpoint.takes_max_tokens:
                 settings["max_tokens"] = allowed
@@ -146,7 +149,7 @@ class MeteredModel(WrapperModel):
             raise
 
     @contextmanager
-    def _clock_stopped(self) -> Iterator[None]:
+    def _pause_clock(self) -> Iterator[None]:
         now, clock = asyncio.get_running_loop().time, self.clock
         started, deadline = now(), clock.when() if clock else None
         if clock:
@@ -169,7 +172,10 @@ class MeteredModel(WrapperModel):
     async def _was_cut(
         self, messages: list[ModelMessage], asked: ModelRequestParameters, counted: int
     ) -> bool:
-        """Hosted providers refuse a prompt that is too long. Local servers may drop part of it."""
+        """Whether the server dropped part of the prompt without saying so.
+
+        Local servers may do that. Hosted providers refuse a prompt that is too long.
+        """
         if not (self.endpoint.base_url or self.endpoint.name.startswith("ollama:")):
             return False
         transcript = Transcript.of(messages, asked)
@@ -178,6 +184,6 @@ class MeteredModel(WrapperModel):
         most = self.endpoint.most_counted = max(self.endpoint.most_counted, counted)
         if counted < most or not transcript.may_have_been_cut(counted):
             return False
-        # The count may be round by chance. If so, a longer prompt counts for more.
+        # The count may be round by chance. If so, the server counts more for a longer prompt.
         longer = [*messages, ModelRequest.user_text_prompt(_PADDING)]
-        return (await self._with_retries(longer, asked, 1)).usage.input_tokens <= counted
+        return (await self._call_with_retries(longer, asked, 1)).usage.input_tokens <= counted

@@ -8,7 +8,7 @@ if TYPE_CHECKING:  # genai-prices is slow to import, and a review with no model 
 
 
 def price(name: str, base_url: str | None, usage: "AbstractUsage") -> float | None:
-    """Dollars for this usage, or None for a model that the table lacks."""
+    """Return the cost of this usage in dollars, or None for a model that the table lacks."""
     import genai_prices
 
     if base_url:
@@ -26,7 +26,11 @@ def price(name: str, base_url: str | None, usage: "AbstractUsage") -> float | No
     return None
 
 
-def price_tokens(name: str, base_url: str | None, used: int, made: int) -> float | None:
+def price_tokens(
+    name: str, base_url: str | None, input_tokens: int, output_tokens: int
+) -> float | None:
     import genai_prices
 
-    return price(name, base_url, genai_prices.Usage(input_tokens=used, output_tokens=made))
+    return price(
+        name, base_url, genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    )

@@ -1,4 +1,4 @@
-"""From a model's name to a pydantic-ai model."""
+"""Building the pydantic-ai model for a model's name."""
 
 import os
 from typing import Any
@@ -31,7 +31,7 @@ def connect(name: str, settings: Settings) -> Model:
 def _make_model(name: str, settings: Settings) -> Model:
     key = settings.api_key.get_secret_value() if settings.api_key else None
     if settings.base_url:
-        return _compatible(name, settings.base_url, key or "none")
+        return _make_compatible_model(name, settings.base_url, key or "none")
     provider, colon, model = name.partition(":")
 
     def with_key(kind: str) -> Provider[Any]:
@@ -44,7 +44,7 @@ def _make_model(name: str, settings: Settings) -> Model:
         # OpenAI's own models reason with tools only over its Responses API, which stand-ins lack.
         redirected = provider == "openai" and os.environ.get("OPENAI_BASE_URL")
         if provider == "openai-responses" or (provider == "openai" and not redirected):
-            return _openai(model, with_key(provider))
+            return _make_openai_model(model, with_key(provider))
         return infer_model(f"openai-chat:{model}" if redirected else name, with_key)
     except ImportError:
         if extra := next((extra for extra in _EXTRAS if provider.startswith(extra)), None):
@@ -52,7 +52,7 @@ def _make_model(name: str, settings: Settings) -> Model:
         package = f"pydantic-ai-slim[{provider}]"
         raise DiffproofError(f"The model {name} needs {package}; install it.") from None
     except UserError as error:
-        raise DiffproofError(f"Cannot use {name}: {_first_step(error)}.") from None
+        raise DiffproofError(f"Cannot use {name}: {_extract_user_advice(error)}.") from None
     except ValueError:
         raise DiffproofError(
             f"'{name}' names no known provider; write provider:name, such as "
@@ -61,14 +61,14 @@ def _make_model(name: str, settings: Settings) -> Model:
 
 
 def list_credentials(settings: Settings) -> list[str]:
-    """The keys that a server might echo in an error."""
+    """List the keys that a server might echo in an error, so that they can be masked."""
     values = [value for name, value in os.environ.items() if name.endswith("_API_KEY")]
     if settings.api_key:
         values.append(settings.api_key.get_secret_value())
     return [value.strip() for value in values]
 
 
-def _openai(name: str, provider: Provider[Any]) -> Model:
+def _make_openai_model(name: str, provider: Provider[Any]) -> Model:
     from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
 
     # This API keeps each request, and so the code in it, unless told not to.
@@ -76,7 +76,7 @@ def _openai(name: str, provider: Provider[Any]) -> Model:
     return OpenAIResponsesModel(name, provider=provider, settings=unstored)
 
 
-def _compatible(name: str, base_url: str, key: str) -> Model:
+def _make_compatible_model(name: str, base_url: str, key: str) -> Model:
     from openai import Omit
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -100,7 +100,7 @@ def _compatible(name: str, base_url: str, key: str) -> Model:
     )
 
 
-def _first_step(error: UserError) -> str:
-    """pydantic-ai goes on to advise programmers; the part for users comes first."""
+def _extract_user_advice(error: UserError) -> str:
+    """Keep the start of pydantic-ai's message. The rest is advice for programmers."""
     advice = str(error).split(" or pass it")[0].split("\n")[0].rstrip(".")
     return advice[:1].lower() + advice[1:]

@@ -57,7 +57,7 @@ class Transcript:
         return MIN_WINDOW_SIZE <= counted < fewest
 
     def may_have_been_cut(self, counted: int) -> bool:
-        """A shallow cut shows only as a count that is round, as context sizes are."""
+        """A slight cut shows only as a count that is a round number, as context sizes are."""
         is_round = any((counted + short) % step == 0 for step in (500, 512) for short in (0, 1))
         return is_round and MIN_ROUND_WINDOW_SIZE <= counted < self.tokens
 
@@ -72,5 +72,5 @@ def get_part_text(part: object) -> str:
 
 
 def get_answer_text(response: m.ModelResponse) -> str:
-    said = (part for part in response.parts if isinstance(part, m.TextPart | m.ToolCallPart))
-    return "\n".join(map(get_part_text, said))
+    parts = (part for part in response.parts if isinstance(part, m.TextPart | m.ToolCallPart))
+    return "\n".join(map(get_part_text, parts))

@@ -1,4 +1,4 @@
-"""What people with write access have asked of the bot, and it has not yet answered."""
+"""Parsing the `@diffproof` commands that people with write access leave in comments."""
 
 import re
 from collections.abc import Iterator
@@ -23,13 +23,15 @@ Verb = Literal[
     "help",
 ]
 
-MAX_AT_ONCE = 20
+MAX_COMMANDS_PER_RUN = 20
 MAX_TEXT_LENGTH = 2000
-_NOT_SAID = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)|^ *>[^\n]*")
-_WITH_TEXT = re.compile(
+_QUOTED_OR_HIDDEN = re.compile(
+    r"(?ms)^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)|^ *>[^\n]*"
+)
+_VERB_WITH_TEXT = re.compile(
     r"(dismiss|remember|approve|reject|override)(?:[\s:,.!]+|\Z)(.*)", re.I | re.S
 )
-_ALONE = re.compile(
+_VERB_ALONE = re.compile(
     r"(?:please )?(review|full[ -]review|fix)(?: (?:this|it|again))?(?:,? please)?[.!]*"
 )
 _CODE = re.compile(r"`[^`\n]*`")
@@ -44,57 +46,66 @@ class BotCommand:
     comment: Comment
     is_one_of_several: bool = False
 
-    def reply(self, page: PullRequestState, answer: ReplyMarker, text: str) -> None:
+    def reply(self, state: PullRequestState, answer: ReplyMarker, text: str) -> None:
         more = f"\n\n{_ONE_AT_A_TIME}" if self.is_one_of_several else ""
-        page.say(self.comment, answer, text + more)
+        state.post_reply(self.comment, answer, text + more)
 
 
 def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
-    """A command starts a line, outside quotations and code. No command takes an option."""
-    said = _said(body)
-    if not (addressed := _addressed(said, bot)):
-        is_asked = re.search(_names(bot), said, re.I) or (said.endswith("?") and "@" not in said)
-        return ("question", said) if in_a_thread and is_asked else None
+    """Read a comment's first command. It must start a line, outside quotations and code."""
+    text = _strip_quotations(body)
+    if not (addressed := _split_at_mentions(text, bot)):
+        is_asked = re.search(_build_mention_pattern(bot), text, re.I) or (
+            text.endswith("?") and "@" not in text
+        )
+        return ("question", text) if in_a_thread and is_asked else None
     rest = addressed[0].strip()
-    if alone := _ALONE.fullmatch(" ".join(rest.partition("\n")[0].lower().split())):
+    if alone := _VERB_ALONE.fullmatch(" ".join(rest.partition("\n")[0].lower().split())):
         return cast(Verb, alone[1].replace("-", " ")), ""
-    if (worded := _WITH_TEXT.fullmatch(rest)) and not _asks(rest):
+    if (worded := _VERB_WITH_TEXT.fullmatch(rest)) and not _is_question(rest):
         return cast(Verb, worded[1].lower()), mask(worded[2].strip())
-    return ("question", said) if in_a_thread and rest else ("help", "")
+    return ("question", text) if in_a_thread and rest else ("help", "")
 
 
-def find_unanswered_commands(page: PullRequestState) -> list[BotCommand]:
-    """A reply that somebody has edited is no record, and so no answer."""
-    answered = {answer.to for answer in page.answers}
-    return [each for each in list_commands(page) if each.comment.url not in answered][:MAX_AT_ONCE]
+def find_unanswered_commands(state: PullRequestState) -> list[BotCommand]:
+    """List the commands with no reply. A reply that somebody has edited does not count."""
+    answered = {answer.to for answer in state.answers}
+    return [each for each in list_commands(state) if each.comment.url not in answered][
+        :MAX_COMMANDS_PER_RUN
+    ]
 
 
-def list_commands(page: PullRequestState) -> Iterator[BotCommand]:
-    """Everybody else is passed over in silence, so that they cannot make the bot write."""
-    threads = {comment.thread for comment in page.threads.values()} - {None}
-    for comment in page.comments:
-        if page.is_ours(comment) or comment.edited_by_other:
+def list_commands(state: PullRequestState) -> Iterator[BotCommand]:
+    """Yield the commands of people with write access.
+
+    Anybody else's are ignored without a reply, so that strangers cannot make the bot post.
+    """
+    threads = {comment.thread for comment in state.threads.values()} - {None}
+    for comment in state.comments:
+        if state.is_ours(comment) or comment.edited_by_other:
             continue
-        parsed = parse(comment.body, page.bot or "", in_a_thread=comment.thread in threads)
-        if parsed and page.can_write(comment.author):
-            is_one_of_several = len(_addressed(_said(comment.body), page.bot or "")) > 1
+        parsed = parse(comment.body, state.bot or "", in_a_thread=comment.thread in threads)
+        if parsed and state.can_write(comment.author):
+            is_one_of_several = (
+                len(_split_at_mentions(_strip_quotations(comment.body), state.bot or "")) > 1
+            )
             yield BotCommand(*parsed, comment, is_one_of_several)
 
 
-def _said(body: str) -> str:
-    return _NOT_SAID.sub("", body[: 10 * MAX_TEXT_LENGTH].replace("\r\n", "\n")).strip()
+def _strip_quotations(body: str) -> str:
+    return _QUOTED_OR_HIDDEN.sub("", body[: 10 * MAX_TEXT_LENGTH].replace("\r\n", "\n")).strip()
 
 
-def _names(bot: str) -> str:
+def _build_mention_pattern(bot: str) -> str:
     return rf"@(?:diffproof|{re.escape(bot.removesuffix('[bot]'))})(?:\[bot\])?(?![\w/-])"
 
 
-def _addressed(said: str, bot: str) -> list[str]:
-    """What follows each mention that starts a line, up to the next."""
-    return re.split(rf"(?im)^ {{0,3}}{_names(bot)}[:,]?", said)[1:]
+def _split_at_mentions(text: str, bot: str) -> list[str]:
+    """Return the text after each mention that starts a line, up to the next such mention."""
+    return re.split(rf"(?im)^ {{0,3}}{_build_mention_pattern(bot)}[:,]?", text)[1:]
 
 
-def _asks(text: str) -> bool:
-    """`approve of this? I am not sure.` asks, and must not approve."""
+def _is_question(text: str) -> bool:
+    """For example, `approve of this? I am not sure.` is a question, and must not approve."""
     first = _BETWEEN_SENTENCES.split(_CODE.sub("code", text), maxsplit=1)[0]
     return any(each.rstrip("!").endswith("?") for each in (first, text))

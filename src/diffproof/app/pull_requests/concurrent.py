@@ -25,34 +25,34 @@ _NOTE = "Another review of this change ran at the same time, and its findings ar
 
 @dataclass(frozen=True)
 class PublishedReport:
-    """What a run has to publish."""
+    """The review that a run has to publish, with the records that go in its markers."""
 
     review: Review
     memory: PreviousReview
     earlier: PreviousReview | None
-    """What the review built on."""
+    """The previous review, which this one built on."""
     same_as: dict[str, str] = field(default_factory=dict)
-    """The id of each finding that is a second version of a fault, and the id of the first."""
+    """Maps the id of each second version of a fault to the id of the first version."""
 
 
 def find_concurrent_memory(
-    report: PublishedReport, page: PullRequestState
+    report: PublishedReport, state: PullRequestState
 ) -> PreviousReview | None:
-    """The published memory, if it is of a review of this change that ours did not build on."""
-    theirs, ours, earlier = page.written_summary.memory, report.memory, report.earlier
+    """Return the record of a published review of this change that ours did not build on."""
+    theirs, ours, earlier = state.written_summary.memory, report.memory, report.earlier
     if not theirs or theirs.content != ours.content or theirs.at == ours.at:
         return None
     return None if earlier and theirs.at <= earlier.at else theirs
 
 
-def merge_concurrent(report: PublishedReport, page: PullRequestState) -> PublishedReport:
-    """Add the findings on the page that this review neither raised nor built on."""
+def merge_concurrent(report: PublishedReport, state: PullRequestState) -> PublishedReport:
+    """Add the published findings that this review neither raised nor built on."""
     review = report.review
     dismissed = [f for f in review.withheld if f.reason in (Reason.DISMISSED, Reason.LEARNED)]
     known = {each.finding.id for each in report.earlier.findings} if report.earlier else set()
     known |= {finding.id for finding in dismissed}
     ours = {finding.id: finding for finding in review.findings}
-    versions = [*_published_findings(page, report.memory.content), *report.memory.findings]
+    versions = [*_read_published_findings(state, report.memory.content), *report.memory.findings]
     new = [each for each in versions if each.finding.id not in known and not each.finding.reason]
 
     kept: dict[str, StoredFinding] = {}
@@ -74,14 +74,14 @@ def merge_concurrent(report: PublishedReport, page: PullRequestState) -> Publish
     return _adopt(report, adopted) if adopted else report
 
 
-def _published_findings(page: PullRequestState, content: str) -> list[StoredFinding]:
-    trusted = {comment.url for comment, _ in page.records(FindingMarker)}
+def _read_published_findings(state: PullRequestState, content: str) -> list[StoredFinding]:
+    trusted = {comment.url for comment, _ in state.records(FindingMarker)}
     found = [
         posted.remembered
-        for comment, posted in page.finding_comments
+        for comment, posted in state.finding_comments
         if comment.url in trusted and posted.content == content and posted.remembered
     ]
-    for _, summary in page.records(SummaryMarker):
+    for _, summary in state.records(SummaryMarker):
         if summary.memory and summary.memory.content == content:
             found += summary.memory.findings
     return found

@@ -1,4 +1,4 @@
-"""Bringing what people said on a pull request into the store, and onto its review."""
+"""Storing people's feedback on a pull request, and applying their decisions to its review."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -13,78 +13,85 @@ from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Scope
 from diffproof.store.store import Store
 
-_BY_A_REVIEW = "an approving review of"
+_APPROVING_REVIEW_NOTE = "an approving review of"
 
 
-def learn_from(page: PullRequestState, memory: PreviousReview | None, store: Store) -> None:
-    """No forge tells of every thumb, so they are read on each visit."""
-    for learning in filter(None, (answer.learning for answer in page.answers)):
+def learn_from(state: PullRequestState, memory: PreviousReview | None, store: Store) -> None:
+    """Store the rules, dismissals and thumbs, and withdraw the thumbs that were taken back.
+
+    No forge sends an event for every thumb, so they are all read each time.
+    """
+    for learning in filter(None, (answer.learning for answer in state.answers)):
         store.learnings.add(learning)
     findings = {each.finding.id: each.finding for each in memory.findings} if memory else {}
-    given = {each.id: each for each in _thumbs(page, memory)}
-    asked = findings.keys() & page.threads.keys()
+    given = {each.id: each for each in _read_thumbs(state, memory)}
+    asked = findings.keys() & state.threads.keys()
     store.learnings.withdraw(
         each.id
-        for each in store.learnings.in_force(page.repository)
+        for each in store.learnings.in_force(state.repository)
         if each.about
         and each.about.id in asked
         and each.id not in given
-        and each.id == _thumb_id(page, each.about.id, each.by, each.kind)
+        and each.id == _make_thumb_id(state, each.about.id, each.by, each.kind)
     )
     for learning in given.values():
         store.learnings.add(learning)
 
 
-def _thumbs(page: PullRequestState, memory: PreviousReview | None) -> Iterator[Learning]:
+def _read_thumbs(state: PullRequestState, memory: PreviousReview | None) -> Iterator[Learning]:
     findings = tuple(each.finding for each in memory.findings) if memory else ()
-    threads = page.threads
+    threads = state.threads
     for finding in (each for each in findings if each.id in threads):
-        for thumb in page.forge.thumbs(threads[finding.id]):
-            if thumb.user != page.bot and page.can_write(thumb.user):
+        for thumb in state.forge.thumbs(threads[finding.id]):
+            if thumb.user != state.bot and state.can_write(thumb.user):
                 yield Learning(
                     kind=(kind := "thumb-up" if thumb.is_up else "thumb-down"),
-                    id=_thumb_id(page, finding.id, thumb.user, kind),
+                    id=_make_thumb_id(state, finding.id, thumb.user, kind),
                     scope=Scope.REPOSITORY,
-                    owner=page.repository,
+                    owner=state.repository,
                     about=About.of(finding, findings),
                     by=thumb.user,
                     created_at=datetime.now(UTC),
                 )
 
 
-def _thumb_id(page: PullRequestState, finding: str, user: str, kind: str) -> str:
-    return digest(page.history_key, finding, user, kind)[:8]
+def _make_thumb_id(state: PullRequestState, finding: str, user: str, kind: str) -> str:
+    return digest(state.history_key, finding, user, kind)[:8]
 
 
-def apply_feedback(review: Review, page: PullRequestState, store: Store) -> Review:
-    """The stored review, with each ruling and approving review that is about its content."""
+def apply_feedback(review: Review, state: PullRequestState, store: Store) -> Review:
+    """Apply the rulings and approving reviews that cover this change, and return the result."""
     memory = store.memory(review.id)
     assert memory
-    rulings = [a.ruling for a in page.answers if a.ruling and a.ruling.content == memory.content]
+    rulings = [a.ruling for a in state.answers if a.ruling and a.ruling.content == memory.content]
     overrides = [ruling for ruling in rulings if ruling.kind == "override"]
     if overrides and review.gaps:
         store.record_override(review.id, overrides[-1])
-    if decision := _decision(review, page, [r for r in rulings if r.kind != "override"]):
+    if decision := _find_approval_decision(
+        review, state, [r for r in rulings if r.kind != "override"]
+    ):
         store.record_decision(review.id, memory.content, *decision)
     return store.review(review.id) or review
 
 
-def _decision(
-    review: Review, page: PullRequestState, rulings: list[Ruling]
+def _find_approval_decision(
+    review: Review, state: PullRequestState, rulings: list[Ruling]
 ) -> tuple[ApprovalStatus, str | None, str | None] | None:
-    approval, commit = review.approval, page.pull.head_commit
+    approval, commit = review.approval, state.pull.head_commit
     if rulings and (approval or rulings[-1].kind == "reject"):
         last = rulings[-1]
         return "approved" if last.kind == "approve" else "rejected", last.by, last.reason or None
-    if not (page.bot and approval):
+    if not (state.bot and approval):
         return None
-    if approval.status != "pending" and not (approval.note or "").startswith(_BY_A_REVIEW):
+    if approval.status != "pending" and not (approval.note or "").startswith(
+        _APPROVING_REVIEW_NOTE
+    ):
         return None
-    for each in page.forge.approvals(page.pull.number):
-        note = f"{_BY_A_REVIEW} {each.commit[:12]}"
+    for each in state.forge.approvals(state.pull.number):
+        note = f"{_APPROVING_REVIEW_NOTE} {each.commit[:12]}"
         # After a rebase, the note names the commit at which this content was approved.
-        is_of_this = each.commit == commit or note == approval.note
-        is_another = not page.is_the_author(each.user) and each.user != page.bot
-        if is_of_this and is_another and page.can_write(each.user):
+        covers_this_change = each.commit == commit or note == approval.note
+        is_independent = not state.is_the_author(each.user) and each.user != state.bot
+        if covers_this_change and is_independent and state.can_write(each.user):
             return "approved", each.user, note
     return "pending", None, None  # An approving review can be taken back.

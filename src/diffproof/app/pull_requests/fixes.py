@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diffproof.app.context import AppContext
-from diffproof.app.fix import MAX_REPORT_LENGTH, Consent, repair_from_report
+from diffproof.app.fix import MAX_REPORT_LENGTH, FixConsent, repair_from_report
 from diffproof.app.inputs import Request
-from diffproof.app.pull_requests.source import as_read
+from diffproof.app.pull_requests.source import get_visible_text
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import Issue, PullRequest
 from diffproof.domain.pull import Pull
@@ -25,7 +25,10 @@ from diffproof.store.scratch import scratch_folder
 def open_draft_pull_request(
     forge: Forge, repair: Repair, commit: str, base: str, number: int, *, is_an_issue: bool = False
 ) -> PullRequest:
-    """`commit` is what the patches were tested on, and `base` the branch that they are for."""
+    """Push the patches to a new branch, and open a draft pull request from it.
+
+    `commit` is what the patches were tested on, and `base` is the branch that they are for.
+    """
     branch = f"diffproof/fix-{number}-{digest(commit, repair.patch)[:8]}"
     title = f"Fix: {plain_line(shorten(repair.mends[0].title, 80))}"
     if len(repair.mends) > 1:
@@ -40,8 +43,8 @@ def open_draft_pull_request(
 
 
 @dataclass
-class _DefaultBranch:
-    """As a pull request that changes nothing."""
+class _DefaultBranchSource:
+    """The default branch, presented as a pull request that changes nothing."""
 
     forge: Forge
     issue: Issue
@@ -66,15 +69,20 @@ class _DefaultBranch:
 
 
 def repair_from_issue(
-    app_context: AppContext, url: str, request: Request, consent: Consent | None, *, publish: bool
+    app_context: AppContext,
+    url: str,
+    request: Request,
+    consent: FixConsent | None,
+    *,
+    publish: bool,
 ) -> tuple[Repair, str | None]:
-    """With the address of its draft pull request, if one was opened."""
+    """Write a tested patch for an issue. Also return its draft pull request's address, if any."""
     forge, kind, number = app_context.locate(url)
     if kind != "issue" or not number:
         raise DiffproofError("That is not the address of an issue.")
     issue = forge.issue(number)
-    source = _DefaultBranch(forge, issue, forge.default_branch())
-    text = f"{issue.title}\n\n{as_read(issue.body)}"[:MAX_REPORT_LENGTH]
+    source = _DefaultBranchSource(forge, issue, forge.default_branch())
+    text = f"{issue.title}\n\n{get_visible_text(issue.body)}"[:MAX_REPORT_LENGTH]
     repair = repair_from_report(app_context, text, replace(request, source=source), consent)
     if not (publish and repair.patch):
         return repair, None

@@ -21,11 +21,11 @@ _NOT_REVIEWED = (
 class _CommitGate:
     gate: GateStatus
     pulls: tuple[int, ...]
-    """The numbers of the pull requests that it holds for."""
+    """The numbers of the pull requests that it applies to."""
 
 
 def update_gate(
-    page: PullRequestState, commit: str, own: GateStatus | None, *, is_recorded: bool = True
+    state: PullRequestState, commit: str, own: GateStatus | None, *, is_recorded: bool = True
 ) -> None:
     """Set the commit's gate from the results of all the open pull requests on it.
 
@@ -36,40 +36,43 @@ def update_gate(
     # No forge can compare and set. So each run reads again after it writes, and the last one to
     # write sees every result that was recorded before.
     for _ in range(MAX_GATE_WRITES):
-        pages = _open_pulls_on(page, commit)
-        gates = {each.pull.number: _gate_of(each, commit) for each in pages}
-        if own and (not gates or (not is_recorded and page.pull.number in gates)):
-            gates[page.pull.number] = own
-        if not gates or (wanted := _combine(gates)) == written:
+        states = _read_open_pulls(state, commit)
+        gates = {each.pull.number: _read_gate(each, commit) for each in states}
+        if own and (not gates or (not is_recorded and state.pull.number in gates)):
+            gates[state.pull.number] = own
+        if not gates or (wanted := _combine_gates(gates)) == written:
             return
         for number in wanted.pulls:  # On GitLab, each has a pipeline of its own.
-            page.forge.set_gate(number, commit, wanted.gate)
-        written, page = wanted, page.read_again()
+            state.forge.set_gate(number, commit, wanted.gate)
+        written, state = wanted, state.read_again()
 
 
-def refresh_gates(page: PullRequestState) -> None:
+def refresh_gates(state: PullRequestState) -> None:
     """Update the gates after a pull request opens, closes, is pushed to or gets another base.
 
     An unreviewed one is made pending even if it is alone. Its commit may have passed for a pull
     request that is now closed, and on GitLab a pipeline that has no gate lets it merge.
     """
-    update_gate(page, page.pull.head_commit, None)
-    release_previous_commit(page)
+    update_gate(state, state.pull.head_commit, None)
+    release_previous_commit(state)
 
 
-def release_previous_commit(page: PullRequestState) -> None:
+def release_previous_commit(state: PullRequestState) -> None:
     """After a push, this pull request no longer holds back the others on its previous commit."""
-    last = page.written_summary.result
-    if last and last.commit != page.pull.head_commit:
-        update_gate(page, last.commit, None)
+    last = state.written_summary.result
+    if last and last.commit != state.pull.head_commit:
+        update_gate(state, last.commit, None)
 
 
-def _open_pulls_on(page: PullRequestState, commit: str) -> list[PullRequestState]:
-    """Those from the same branch count too: after a push, a forge updates them one at a time."""
-    number = page.pull.number
+def _read_open_pulls(state: PullRequestState, commit: str) -> list[PullRequestState]:
+    """Read the open pull requests on the commit, and any others from the same branches.
+
+    The others count because, after a push, a forge updates pull requests one at a time.
+    """
+    number = state.pull.number
     heads = [
-        head.copy_with(commit=page.pull.head_commit) if head.number == number else head
-        for head in page.forge.open_heads()
+        head.copy_with(commit=state.pull.head_commit) if head.number == number else head
+        for head in state.forge.open_heads()
     ]
     branches = {
         (head.repository_id, head.branch)
@@ -81,20 +84,20 @@ def _open_pulls_on(page: PullRequestState, commit: str) -> list[PullRequestState
         for head in heads
         if head.commit == commit or (head.repository_id, head.branch) in branches
     } - {number}
-    pages = [page] if page.pull.head_commit == commit else []
-    pages += [PullRequestState.read(page.forge, other) for other in sorted(others)]
-    return [each for each in pages if each.pull.state == "open"]
+    states = [state] if state.pull.head_commit == commit else []
+    states += [PullRequestState.read(state.forge, other) for other in sorted(others)]
+    return [each for each in states if each.pull.state == "open"]
 
 
-def _gate_of(page: PullRequestState, commit: str) -> GateStatus:
-    result, comment = page.result_at(commit), page.summary_comment
+def _read_gate(state: PullRequestState, commit: str) -> GateStatus:
+    result, comment = state.result_at(commit), state.summary_comment
     if not (result and comment):
-        return GateStatus(state="pending", title=_NOT_REVIEWED, url=page.pull.url)
+        return GateStatus(state="pending", title=_NOT_REVIEWED, url=state.pull.url)
     summary = markers.strip_marker(comment.body) if result.verdict else ""
     return GateStatus(state=result.state, title=result.title, summary=summary, url=comment.url)
 
 
-def _combine(gates: dict[int, GateStatus]) -> _CommitGate:
+def _combine_gates(gates: dict[int, GateStatus]) -> _CommitGate:
     numbers = tuple(sorted(gates))
     worst = min(numbers, key=lambda number: _WORST_FIRST.index(gates[number].state))
     gate = gates[worst]

@@ -1,4 +1,4 @@
-"""One visit to a pull request: hear what was said, review what is new, publish, and reply."""
+"""Handling one pull request: run its commands, review what is new, publish, and reply."""
 
 import asyncio
 import os
@@ -31,63 +31,69 @@ from diffproof.report.safety import markdown_text
 from diffproof.review.findings import question
 from diffproof.review.proof.claim import ModelUnavailable
 
-_SAID_BEFORE = 8
+MAX_THREAD_COMMENTS = 8
 
 
 @dataclass
 class PullRequestHandler:
     app_context: AppContext
-    page: PullRequestState
+    state: PullRequestState
     request: Request
     consent: Consent | None = None
     interruptions: tuple[type[Exception], ...] = (Stopped,)
-    """They leave the gate pending, since the caller knows whether the work is taken up again."""
+    """These errors leave the gate pending, because only the caller knows whether it will try
+    again."""
 
     def review_only(self) -> Review:
-        """Review it, and write nothing."""
-        return apply_feedback(self._review(), self.page, self.app_context.store)
+        """Review the pull request without writing anything to the forge."""
+        return apply_feedback(self._review(), self.state, self.app_context.store)
 
     def review_and_publish(self, *, only_if_asked: bool = False) -> Review | None:
-        """Raises NotPublished if the review is done and could not be posted."""
-        page, commands = self.page, find_unanswered_commands(self.page)
+        """Run the unanswered commands, then review the pull request and post the result.
+
+        With `only_if_asked`, return None unless a command calls for a review. Raises NotPublished
+        if the review is done but could not be posted.
+        """
+        state, commands = self.state, find_unanswered_commands(self.state)
         if only_if_asked and not commands:
             return None
-        memory = self._memory()
-        later = [
-            each for each in commands if not command_handlers.run_bot_command(each, page, memory)
+        memory = self._load_previous_review()
+        deferred = [
+            each for each in commands if not command_handlers.run_bot_command(each, state, memory)
         ]
-        questions = [each for each in later if each.verb == "question"]
+        questions = [each for each in deferred if each.verb == "question"]
         for command in questions:
-            self._reply(command, self._answer(command, memory))
+            self._reply(command, self._answer_question(command, memory))
         if only_if_asked and all(each.verb in ("question", "help") for each in commands):
             self._remove_duplicate_replies()
             return None
-        if any(each.verb == "full review" for each in later):
+        if any(each.verb == "full review" for each in deferred):
             self.request = replace(self.request, fresh=True)
-        begin(page)
+        begin(state)
         try:
             review = self._review()
         except self.interruptions:
             raise
         except BaseException as error:
             give_up(
-                page, str(error) if isinstance(error, DiffproofError) else "The review was stopped."
+                state,
+                str(error) if isinstance(error, DiffproofError) else "The review was stopped.",
             )
             raise
-        return self.finish(review, [each for each in later if each not in questions])
+        return self.finish(review, [each for each in deferred if each not in questions])
 
     def finish(self, review: Review, asked: list[BotCommand] | None = None) -> Review:
-        """Publish, and reply to the commands that waited for that."""
+        """Publish the review, and reply to the commands that were waiting for it."""
         if asked is None:
             asked = [
                 each
-                for each in find_unanswered_commands(self.page)
+                for each in find_unanswered_commands(self.state)
                 if each.verb in ("review", "full review", "fix")
             ]
         review = self.publish(review)
         for command in asked:
-            said = f"Reviewed. {markdown_text(review.headline)}"
-            self._reply(command, self._fix(review) if command.verb == "fix" else said)
+            reply = f"Reviewed. {markdown_text(review.headline)}"
+            self._reply(command, self._offer_patches(review) if command.verb == "fix" else reply)
         if asked:
             self._remove_duplicate_replies()
         return review
@@ -95,7 +101,7 @@ class PullRequestHandler:
     def publish(self, review: Review) -> Review:
         store = self.app_context.store
         try:
-            now = self.page.read_again()
+            now = self.state.read_again()
             review, memory = apply_feedback(review, now, store), store.memory(review.id)
             inputs = store.inputs(review.id)
             assert memory and inputs
@@ -103,82 +109,84 @@ class PullRequestHandler:
         except self.interruptions:
             raise
         except BaseException as error:
-            give_up(self.page, "The review could not be posted.")
+            give_up(self.state, "The review could not be posted.")
             if isinstance(error, ForgeError):
                 raise NotPublished(review, error) from None
             raise
         return review
 
-    def has_a_new_decision(self) -> bool:
-        """Whether an approving review, given or taken back, has just changed the last verdict."""
+    def has_new_approval_decision(self) -> bool:
+        """Whether a person has given or withdrawn an approving review since the last verdict."""
         store = self.app_context.store
-        last = store.find_latest_reviewed(self.page.history_key)
+        last = store.find_latest_reviewed(self.state.history_key)
         review = store.review(last) if last else None
         if not (
             review
             and review.approval
             and review.pull
-            and review.pull.commit == self.page.pull.head_commit
+            and review.pull.commit == self.state.pull.head_commit
         ):
             return False
-        return apply_feedback(review, self.page, store).approval != review.approval
+        return apply_feedback(review, self.state, store).approval != review.approval
 
     def learn(self) -> None:
-        """From its thumbs and, if it has been merged, from that."""
-        learn_from(self.page, self._memory(), self.app_context.store)
-        if self.page.pull.state == "merged":
-            self.app_context.store.findings.mark_merged(self.page.history_key)
+        """Record people's feedback and, if the pull request has been merged, the merge."""
+        learn_from(self.state, self._load_previous_review(), self.app_context.store)
+        if self.state.pull.state == "merged":
+            self.app_context.store.findings.mark_merged(self.state.history_key)
 
     def for_the_pull(self, memory: PreviousReview | None = None) -> Request:
-        source = self.request.source or PullSource(self.page.forge, self.page.pull)
+        """Return the request with this pull request as the change to review."""
+        source = self.request.source or PullSource(self.state.forge, self.state.pull)
         return replace(self.request, source=source, earlier=memory)
 
     def _review(self) -> Review:
-        learn_from(self.page, memory := self._memory(), self.app_context.store)
+        learn_from(self.state, memory := self._load_previous_review(), self.app_context.store)
         request = self.for_the_pull(memory)
         if request.session_id:
             return start_queued_review(self.app_context, request)
         return start_review(self.app_context, request, self.consent)
 
-    def _memory(self) -> PreviousReview | None:
+    def _load_previous_review(self) -> PreviousReview | None:
+        """Return the newer of the store's record and the one in the summary comment."""
         known = (
-            self.app_context.store.latest_memory(self.page.history_key),
-            self.page.summary.memory,
+            self.app_context.store.latest_memory(self.state.history_key),
+            self.state.summary.memory,
         )
         return max(filter(None, known), key=lambda memory: memory.at, default=None)
 
-    def _answer(self, command: BotCommand, memory: PreviousReview | None) -> str:
-        if not (meant := command_handlers.resolve_finding_ids(command, self.page, memory)):
+    def _answer_question(self, command: BotCommand, memory: PreviousReview | None) -> str:
+        if not (findings := command_handlers.resolve_finding_ids(command, self.state, memory)):
             return "I cannot answer that: the finding is closed."
         if not self.app_context.settings.model or self.request.no_model:
             return "I cannot answer that here: no model is configured."
         self._ask_before_first_use()
-        ours = [c for c in self.page.comments if c.thread == command.comment.thread]
-        before = ours[1 : ours.index(command.comment) + 1][-_SAID_BEFORE:]
+        ours = [c for c in self.state.comments if c.thread == command.comment.thread]
+        before = ours[1 : ours.index(command.comment) + 1][-MAX_THREAD_COMMENTS:]
         thread = [(comment.author, markers.strip_marker(comment.body)) for comment in before]
         app_context = replace(
             self.app_context, settings=self.app_context.settings.copy_with(sandbox="off")
         )
         try:
-            with open_side_task(app_context, self.for_the_pull()) as aside:
+            with open_side_task(app_context, self.for_the_pull()) as task:
                 text = asyncio.run(
-                    aside.connected(question.answer_question(aside.ctx, meant[0], thread))
+                    task.connected(question.answer_question(task.ctx, findings[0], thread))
                 )
         except (ModelUnavailable, DiffproofError) as failure:
             text = f"I could not answer: {str(failure).rstrip('.')}."
         return "\n\n".join(render_paragraphs(text))
 
     def _ask_before_first_use(self) -> None:
-        """A question is answered before the review, which would ask too late."""
+        """Ask for consent now, because a question goes to the model before the review does."""
         settings, home = self.app_context.settings, self.app_context.store.home
         if self.consent and is_first_use(settings, home):
             apply_consent(self.consent(dry_run(self.for_the_pull()), settings), settings, home)
 
-    def _fix(self, review: Review) -> str:
-        forge, pull = self.page.forge, self.page.pull
+    def _offer_patches(self, review: Review) -> str:
+        forge, pull = self.state.forge, self.state.pull
         if not (review.repair and review.repair.patch and review.pull):
             return "There is no tested patch to offer."
-        if pull.is_from_outside:  # On a branch of ours, its workflows would be given secrets.
+        if pull.is_from_outside:  # On our own branch, its workflows would get CI's secrets.
             return "Code from outside is never pushed here. The patches are in the comments."
         try:
             draft = open_draft_pull_request(
@@ -191,10 +199,10 @@ class PullRequestHandler:
     def _remove_duplicate_replies(self) -> None:
         """Another run may have answered the same commands. If this fails, the next run does it."""
         with suppress(ForgeError):
-            remove_duplicates(self.page.read_again(), {})
+            remove_duplicates(self.state.read_again(), {})
 
     def _reply(self, command: BotCommand, text: str) -> None:
-        command.reply(self.page, ReplyMarker(to=command.comment.url), text)
+        command.reply(self.state, ReplyMarker(to=command.comment.url), text)
 
 
 def open_pull_request(app_context: AppContext, url: str, request: Request) -> PullRequestHandler:
@@ -205,18 +213,18 @@ def open_pull_request(app_context: AppContext, url: str, request: Request) -> Pu
 
 
 def build_handler(
-    app_context: AppContext, page: PullRequestState, request: Request
+    app_context: AppContext, state: PullRequestState, request: Request
 ) -> PullRequestHandler:
     """A CI job that holds a secret never runs code from outside, not even in the sandbox."""
     # `pull_request` is the only event for which a fork's job gets a token that can do no harm.
     is_token_harmless = (
-        os.environ.get("GITHUB_EVENT_NAME") == "pull_request" or not page.forge.host.credentials
+        os.environ.get("GITHUB_EVENT_NAME") == "pull_request" or not state.forge.host.credentials
     )
     holds_secret = app_context.settings.model or not is_token_harmless
-    if page.pull.is_from_outside and os.environ.get("CI") and holds_secret:
+    if state.pull.is_from_outside and os.environ.get("CI") and holds_secret:
         app_context = replace(app_context, settings=app_context.settings.copy_with(sandbox="off"))
         request = replace(request, flags=request.flags | {"sandbox": "off"})
-    return PullRequestHandler(app_context, page, request)
+    return PullRequestHandler(app_context, state, request)
 
 
 def publish_session(app_context: AppContext, prefix: str) -> Review:
@@ -226,8 +234,8 @@ def publish_session(app_context: AppContext, prefix: str) -> Review:
     if not (review and review.pull and memory):
         raise DiffproofError(f"Session {session.id} holds no review of a pull request.")
     handler = open_pull_request(app_context, review.pull.url, Request(Path()))
-    published = handler.page.summary.memory
+    published = handler.state.summary.memory
     has_newer_review = published and published.at > memory.at
-    if has_newer_review or handler.page.pull.head_commit != review.pull.commit:
+    if has_newer_review or handler.state.pull.head_commit != review.pull.commit:
         raise DiffproofError("That pull request has moved on since; review it again.")
     return handler.publish(review)

@@ -1,6 +1,6 @@
-"""The records that the bot keeps in its own comments, so that a runner with no store has them too.
+"""The records that the bot hides in its own comments, so that a CI job needs no store.
 
-A marker counts only at the very start of a comment. Nothing that we quote can stand there.
+A marker counts only at the very start of a comment, where no quoted text is ever put.
 """
 
 import re
@@ -42,14 +42,14 @@ class SummaryMarker(Record):
     memory: PreviousReview | None = None
     result: GateResult | None = None
     too_early: tuple[str, ...] = ()
-    """Comments that were written before this review was there to be read."""
+    """The addresses of the rulings that were written before this review was posted."""
 
 
 class FindingMarker(Record):
     id: str
     is_closed: bool = False
     remembered: StoredFinding | None = None
-    """In case the summary is lost, or has no room for it."""
+    """A copy of the finding, in case the summary is lost or has no room for it."""
     content: str = ""
     """The key of the change in which it was found."""
 
@@ -95,7 +95,9 @@ def read(body: str, kind: type[M]) -> M | None:
 
 
 def build_finding_marker(name: str, memory: PreviousReview) -> FindingMarker:
-    remembered = next((_bare(each) for each in memory.findings if each.finding.id == name), None)
+    remembered = next(
+        (_drop_bulky_evidence(each) for each in memory.findings if each.finding.id == name), None
+    )
     record = FindingMarker(id=name, remembered=remembered, content=memory.content)
     return (
         record if len(add_marker(record, "")) <= MAX_INLINE_MARKER_SIZE else FindingMarker(id=name)
@@ -103,16 +105,16 @@ def build_finding_marker(name: str, memory: PreviousReview) -> FindingMarker:
 
 
 def fit_summary_marker(summary: SummaryMarker, room: int) -> SummaryMarker:
-    """What does not fit is found again by the next review, at a price."""
-    for memory in _smaller(summary.memory) if summary.memory else ():
+    """Shrink the marker to `room` characters. The next review must find again what is dropped."""
+    for memory in _shrink_in_steps(summary.memory) if summary.memory else ():
         if len(add_marker(shrunk := summary.copy_with(memory=memory), "")) <= room:
             return shrunk
     return summary.copy_with(memory=None)
 
 
-def _smaller(memory: PreviousReview) -> Iterator[PreviousReview]:
+def _shrink_in_steps(memory: PreviousReview) -> Iterator[PreviousReview]:
     yield memory
-    yield (memory := memory.copy_with(findings=tuple(map(_bare, memory.findings))))
+    yield (memory := memory.copy_with(findings=tuple(map(_drop_bulky_evidence, memory.findings))))
     yield (memory := memory.copy_with(files={}, decisions={}))
     blocking = tuple(each for each in memory.findings if each.finding.blocking)
     while blocking:
@@ -121,7 +123,7 @@ def _smaller(memory: PreviousReview) -> Iterator[PreviousReview]:
     yield memory.copy_with(findings=())
 
 
-def _bare(remembered: StoredFinding) -> StoredFinding:
+def _drop_bulky_evidence(remembered: StoredFinding) -> StoredFinding:
     evidence = tuple(
         each.copy_with(proof=each.proof and each.proof.copy_with(output="", passing_output=""))
         for each in remembered.finding.evidence

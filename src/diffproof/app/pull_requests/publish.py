@@ -1,4 +1,7 @@
-"""Putting a stored review on its pull request. Doing it twice, even at once, leaves one of each."""
+"""Posting a stored review on its pull request.
+
+Posting twice, even from two runs at once, leaves one summary and one comment for each finding.
+"""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -28,150 +31,160 @@ from diffproof.report.sarif import render_sarif
 MAX_ROUNDS = 6
 MAX_ROUNDS_OF_INLINE_COMMENTS = 3
 MAX_TITLE_LENGTH = 255
-_ROOM_FOR_MEMORY = 0.6
-_ROOM_FOR_A_RESULT = 1000
-_AN_INSTANT = timedelta(microseconds=1)
+_MARKER_SHARE_OF_BODY = 0.6
+_RESERVED_FOR_RESULT = 1000
+_SMALLEST_TIME_STEP = timedelta(microseconds=1)
 _UNDER_WAY = "### ⏳ diffproof is reviewing this"
 
 
-def begin(page: PullRequestState) -> None:
-    commit = page.pull.head_commit
-    page.forge.set_gate(page.pull.number, commit, GateStatus(state="pending", title="Reviewing"))
+def begin(state: PullRequestState) -> None:
+    """Set the gate to pending, and show that a review is under way."""
+    commit = state.pull.head_commit
+    state.forge.set_gate(state.pull.number, commit, GateStatus(state="pending", title="Reviewing"))
     try:
-        page = page.read_again()
-        release_previous_commit(page)
-        if not (comment := page.summary_comment):  # Now, so that it stands above the findings.
-            _write_summary(page, markers.add_marker(SummaryMarker(), _UNDER_WAY))
-        elif (result := page.result_at(commit)) and result.passes:
+        state = state.read_again()
+        release_previous_commit(state)
+        if not (comment := state.summary_comment):  # Posted now, to be above the findings.
+            _write_summary(state, markers.add_marker(SummaryMarker(), _UNDER_WAY))
+        elif (result := state.result_at(commit)) and result.passes:
             # Otherwise another pull request on this commit could pass the gate in the meantime.
-            summary = page.written_summary.copy_with(result=None)
-            _write_summary(page, markers.add_marker(summary, markers.strip_marker(comment.body)))
+            summary = state.written_summary.copy_with(result=None)
+            _write_summary(state, markers.add_marker(summary, markers.strip_marker(comment.body)))
     except ForgeError:
-        give_up(page, "The review could not be posted.")
+        give_up(state, "The review could not be posted.")
         raise
 
 
-def give_up(page: PullRequestState, why: str) -> None:
-    """No gate is left pending, if the forge can be reached at all."""
-    commit = page.pull.head_commit
+def give_up(state: PullRequestState, why: str) -> None:
+    """Fail the gate and say why, so that it is not left pending. Forge errors are ignored."""
+    commit = state.pull.head_commit
     gate = GateStatus(state="failure", title=shorten(why, 140), summary=markdown_text(why))
     with suppress(ForgeError):
-        _record_failure(page.read_again(), commit, why)
+        _record_failure(state.read_again(), commit, why)
     with suppress(ForgeError):
         try:
-            update_gate(page.read_again(), commit, gate, is_recorded=False)
+            update_gate(state.read_again(), commit, gate, is_recorded=False)
         except ForgeError:
-            page.forge.set_gate(page.pull.number, commit, gate)
+            state.forge.set_gate(state.pull.number, commit, gate)
 
 
-def _record_failure(page: PullRequestState, commit: str, why: str) -> None:
-    if not (comment := page.summary_comment):
+def _record_failure(state: PullRequestState, commit: str, why: str) -> None:
+    if not (comment := state.summary_comment):
         return
-    summary, text = page.written_summary, markers.strip_marker(comment.body)
-    if page.pull.head_commit == commit:
-        base, title = page.pull.base_branch, shorten(why, 140)
+    summary, text = state.written_summary, markers.strip_marker(comment.body)
+    if state.pull.head_commit == commit:
+        base, title = state.pull.base_branch, shorten(why, 140)
         result = GateResult(commit=commit, base_branch=base, state="failure", title=title)
         summary = summary.copy_with(result=result)
     elif text != _UNDER_WAY:
         return
     if not summary.memory:
         text = f"### ⚠️ No review\n\n{markdown_text(why)}"
-    _write_summary(page, markers.add_marker(summary, text))
+    _write_summary(state, markers.add_marker(summary, text))
 
 
-def publish(report: PublishedReport, page: PullRequestState) -> Review:
-    """Return the review as it was published, with the findings of any that ran at the same time.
+def publish(report: PublishedReport, state: PullRequestState) -> Review:
+    """Post the review, and return it with the findings of any review that ran at the same time.
 
-    `page` is as it stands now. After a further push, only the old commit's gate is set.
+    `state` must be freshly read. If there has been another push, only the old commit's gate is set.
     """
     assert report.review.pull
     commit = report.review.pull.commit
-    report, page = _post_until_settled(report, page, commit)
-    review, result = report.review, _result_of(report.review)
+    report, state = _post_until_settled(report, state, commit)
+    review, result = report.review, _build_gate_result(report.review)
     # Code scanning would close every alert that a partial run left out.
-    if page.pull.head_commit == commit and not review.gaps:
+    if state.pull.head_commit == commit and not review.gaps:
         with suppress(ForgeError):
-            page.forge.upload_sarif(page.pull.ref, commit, render_sarif(review))
-    summary = fit_to_limit(render_summary_blocks(review, page.threads), page.forge.largest_body - 1)
-    update_gate(page, commit, GateStatus(state=result.state, title=result.title, summary=summary))
+            state.forge.upload_sarif(state.pull.ref, commit, render_sarif(review))
+    summary = fit_to_limit(
+        render_summary_blocks(review, state.threads), state.forge.largest_body - 1
+    )
+    update_gate(state, commit, GateStatus(state=result.state, title=result.title, summary=summary))
     return review
 
 
 def _post_until_settled(
-    report: PublishedReport, page: PullRequestState, commit: str
+    report: PublishedReport, state: PullRequestState, commit: str
 ) -> tuple[PublishedReport, PullRequestState]:
-    """Post, and read back, until the page holds this review. Another run may be posting too."""
+    """Post and read back until the forge shows this review. Another run may be posting too."""
     left_out: set[str] | None = None
     for round_number in range(MAX_ROUNDS):
-        if page.pull.head_commit != commit:
-            return report, page
-        merged = merge_concurrent(report, page)
+        if state.pull.head_commit != commit:
+            return report, state
+        merged = merge_concurrent(report, state)
         is_unchanged = merged.review is report.review
-        if left_out is not None and is_unchanged and _is_published(merged, page, left_out):
-            return merged, page
-        report, page = merged, remove_duplicates(page, merged.same_as)
-        report = merge_concurrent(report, page)  # The page may have been read again.
+        if left_out is not None and is_unchanged and _is_published(merged, state, left_out):
+            return merged, state
+        report, state = merged, remove_duplicates(state, merged.same_as)
+        report = merge_concurrent(report, state)  # Removing duplicates may have read it again.
         if round_number >= MAX_ROUNDS_OF_INLINE_COMMENTS:  # The forge keeps losing them.
             left_out = {finding.id for finding in report.review.findings}
         with suppress(NotFound):  # Another run deleted a comment as a duplicate.
-            left_out = _post(report, page, left_out or set())
-        page = page.read_again()
+            left_out = _post(report, state, left_out or set())
+        state = state.read_again()
     raise ForgeError("The pull request's comments kept changing while the review was being posted.")
 
 
-def _post(report: PublishedReport, page: PullRequestState, left_out: set[str]) -> set[str]:
-    """Return the ids of the findings that are shown in the summary alone."""
-    review, memory, forge = report.review, report.memory, page.forge
-    inline = page.threads.keys() | threads.post_new(review, memory, page, left_out)
-    threads.update_old(review, memory, page)
-    if not _waits_for_a_person(report, page):
-        if theirs := find_concurrent_memory(report, page):
+def _post(report: PublishedReport, state: PullRequestState, left_out: set[str]) -> set[str]:
+    """Post once, and return the ids of the findings that appear only in the summary."""
+    review, memory, forge = report.review, report.memory, state.forge
+    inline = state.threads.keys() | threads.post_new(review, memory, state, left_out)
+    threads.update_old(review, memory, state)
+    if not _would_lift_approval_request(report, state):
+        if theirs := find_concurrent_memory(report, state):
             # The other run's machine would otherwise prefer its own memory, which lacks ours.
-            memory = memory.copy_with(at=max(memory.at, theirs.at + _AN_INSTANT))
-        state = SummaryMarker(
-            memory=memory, result=_result_of(review), too_early=_too_early(memory, page)
+            memory = memory.copy_with(at=max(memory.at, theirs.at + _SMALLEST_TIME_STEP))
+        summary = SummaryMarker(
+            memory=memory,
+            result=_build_gate_result(review),
+            too_early=_list_early_rulings(memory, state),
         )
-        room = int(forge.largest_body * _ROOM_FOR_MEMORY)
-        marker = markers.add_marker(markers.fit_summary_marker(state, room), "")
+        room = int(forge.largest_body * _MARKER_SHARE_OF_BODY)
+        marker = markers.add_marker(markers.fit_summary_marker(summary, room), "")
         blocks = render_summary_blocks(review, inline, memory.spent)
-        room = forge.largest_body - len(marker) - _ROOM_FOR_A_RESULT
-        _write_summary(page, marker + fit_to_limit(blocks, room))
+        room = forge.largest_body - len(marker) - _RESERVED_FOR_RESULT
+        _write_summary(state, marker + fit_to_limit(blocks, room))
     return {finding.id for finding in review.findings} - inline
 
 
-def _is_published(report: PublishedReport, page: PullRequestState, left_out: set[str]) -> bool:
-    """Whether the page shows this review, or another run's that holds back at least as much."""
-    ours, published = _result_of(report.review), page.written_summary.result
+def _is_published(report: PublishedReport, state: PullRequestState, left_out: set[str]) -> bool:
+    """Whether the forge shows this review, or another run's review that is at least as strict."""
+    ours, published = _build_gate_result(report.review), state.written_summary.result
     if not (published and published.verdict and published.commit == ours.commit):
         return False
     inline = {finding.id for finding in report.review.findings} - left_out
     is_as_strict = ours.passes or not published.passes
     return (
-        is_as_strict and inline <= page.threads.keys() and not has_duplicates(page, report.same_as)
+        is_as_strict
+        and inline <= state.threads.keys()
+        and not has_duplicates(state, report.same_as)
     )
 
 
-def _waits_for_a_person(report: PublishedReport, page: PullRequestState) -> bool:
+def _would_lift_approval_request(report: PublishedReport, state: PullRequestState) -> bool:
     """Whether a review that ran at the same time asked for an approval that ours would lift."""
-    review, theirs = report.review, page.result_at(page.pull.head_commit)
+    review, theirs = report.review, state.result_at(state.pull.head_commit)
     is_asked = theirs and theirs.verdict is Verdict.NEEDS_HUMAN
     would_lift_it = not (review.exit_code or review.approval)
-    return bool(is_asked and would_lift_it and find_concurrent_memory(report, page))
+    return bool(is_asked and would_lift_it and find_concurrent_memory(report, state))
 
 
-def _too_early(memory: PreviousReview, page: PullRequestState) -> tuple[str, ...]:
-    """The answered ones too: one whose reply is deleted is carried out again."""
-    before = page.summary.memory
+def _list_early_rulings(memory: PreviousReview, state: PullRequestState) -> tuple[str, ...]:
+    """List the approve, reject and override comments that were written before this review.
+
+    Answered ones are included, because a command whose reply is deleted is run again.
+    """
+    before = state.summary.memory
     if before and (before.commit, before.content) == (memory.commit, memory.content):
-        return page.summary.too_early
-    rulings = (c for c in list_commands(page) if c.verb in ("approve", "reject", "override"))
+        return state.summary.too_early
+    rulings = (c for c in list_commands(state) if c.verb in ("approve", "reject", "override"))
     return tuple(command.comment.url for command in rulings)
 
 
-def _result_of(review: Review) -> GateResult:
+def _build_gate_result(review: Review) -> GateResult:
     assert review.pull
-    is_let_off = review.gate is Enforcement.ADVISORY or review.override
-    passing: GateState = "neutral" if is_let_off else "success"
+    is_waived = review.gate is Enforcement.ADVISORY or review.override
+    passing: GateState = "neutral" if is_waived else "success"
     verdict = f"{review.verdict}, overridden" if review.override else review.verdict
     return GateResult(
         commit=review.pull.commit,
@@ -182,8 +195,8 @@ def _result_of(review: Review) -> GateResult:
     )
 
 
-def _write_summary(page: PullRequestState, body: str) -> None:
-    if not (comment := page.summary_comment):
-        page.comments.append(page.forge.comment(page.pull.number, body))
+def _write_summary(state: PullRequestState, body: str) -> None:
+    if not (comment := state.summary_comment):
+        state.comments.append(state.forge.comment(state.pull.number, body))
     elif comment.body.strip() != body.strip():
-        page.forge.edit(comment, body)
+        state.forge.edit(comment, body)

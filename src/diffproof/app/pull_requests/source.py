@@ -1,4 +1,4 @@
-"""Fetching a pull request, and reading what it says about itself."""
+"""Fetching a pull request's commits, its description and the issues that it links to."""
 
 import re
 from collections.abc import Iterator
@@ -47,19 +47,20 @@ class PullSource:
         )
 
     def description(self) -> str:
-        parts = [f"{self.pull.title}\n\n{as_read(self.pull.body)[:MAX_BODY_LENGTH]}"]
+        parts = [f"{self.pull.title}\n\n{get_visible_text(self.pull.body)[:MAX_BODY_LENGTH]}"]
         parts += [
-            f"Linked issue {issue.number}: {issue.title}\n{as_read(issue.body)[:MAX_ISSUE_LENGTH]}"
-            for issue in self._linked_issues()
+            f"Linked issue {issue.number}: {issue.title}\n"
+            f"{get_visible_text(issue.body)[:MAX_ISSUE_LENGTH]}"
+            for issue in self._read_linked_issues()
         ]
         return "\n\n".join(mask(part).strip() for part in parts)
 
-    def _linked_issues(self) -> Iterator[Issue]:
-        """Of this repository alone. The token may reach others that the author cannot."""
+    def _read_linked_issues(self) -> Iterator[Issue]:
+        """Read only this repository's issues: the token may reach others that the author cannot."""
         own = re.escape(f"{self.forge.host.url}/{self.forge.repository}")
         pattern = rf"(?:(?<![\w/&])#|{own}(?:/-)?/issues/)([1-9]\d{{0,8}})\b"
         numbers = dict.fromkeys(
-            re.findall(pattern, f"{self.pull.title} {as_read(self.pull.body)}", re.I)
+            re.findall(pattern, f"{self.pull.title} {get_visible_text(self.pull.body)}", re.I)
         )
         for number in list(numbers)[:MAX_ISSUES]:
             with suppress(Refused):
@@ -68,6 +69,6 @@ class PullSource:
                     yield issue
 
 
-def as_read(body: str) -> str:
-    """Without the comments that its page does not show, where a template keeps its instructions."""
+def get_visible_text(body: str) -> str:
+    """Mask secrets, and drop the HTML comments in which templates keep their instructions."""
     return mask(_HIDDEN.sub("", body)).strip()

@@ -1,4 +1,4 @@
-"""A pull request's page as the bot reads it: its own records, and other people's comments."""
+"""A pull request as the bot reads it: the records in its own comments, and people's comments."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -27,6 +27,7 @@ class PullRequestState:
     forge: Forge
     pull: PullRequest
     bot: str | None
+    """The bot's user name. None if there is no token to post with."""
     comments: list[Comment]
     _writers: dict[str, bool] = field(default_factory=dict)
 
@@ -63,12 +64,15 @@ class PullRequestState:
 
     @property
     def summary_comment(self) -> Comment | None:
-        """Even if somebody has tampered with it: it is then written over."""
+        """The bot's summary. One that somebody has tampered with counts too, and is overwritten."""
         return next(iter(self.summary_comments), None)
 
     @property
     def summary_comments(self) -> list[Comment]:
-        """Oldest first. There are several only if runs at the same time each posted one."""
+        """The summaries, oldest first.
+
+        There are several only if concurrent runs each posted one.
+        """
         ours = (c for c in self.comments if self.is_ours(c) and not c.path)
         return [c for c in ours if markers.is_marked(c.body, SummaryMarker)]
 
@@ -91,14 +95,14 @@ class PullRequestState:
 
     @cached_property
     def summary(self) -> SummaryMarker:
-        """With the finding of each open thread, even if the summary has lost it."""
+        """The summary's record, with any finding that it lost restored from its open thread."""
         summary = self.written_summary
         memory = summary.memory or _NO_MEMORY
         known = {each.finding.id for each in memory.findings}
         lost = {
-            posted.id: posted.remembered
-            for _, posted in self.records(FindingMarker)
-            if posted.remembered and posted.id not in known
+            marker.id: marker.remembered
+            for _, marker in self.records(FindingMarker)
+            if marker.remembered and marker.id not in known
         }
         if not lost:
             return summary
@@ -108,15 +112,18 @@ class PullRequestState:
 
     @property
     def threads(self) -> dict[str, Comment]:
-        """The comment of each finding that has one and has not been closed, by its id."""
-        return {posted.id: comment for comment, posted in reversed(self.finding_comments)}
+        """The comment of each finding whose thread is open, by the finding's id."""
+        return {marker.id: comment for comment, marker in reversed(self.finding_comments)}
 
     @property
     def finding_comments(self) -> list[tuple[Comment, FindingMarker]]:
-        """Those not closed, duplicates included: first any that has a reply, then the oldest."""
+        """The open findings' comments, duplicates included.
+
+        Those that a person has replied to come first, and then the oldest.
+        """
         ours = (c for c in self.comments if self.is_ours(c) and c.path)
         marked = ((comment, markers.read(comment.body, FindingMarker)) for comment in ours)
-        found = [(comment, posted) for comment, posted in marked if posted and not posted.is_closed]
+        found = [(comment, marker) for comment, marker in marked if marker and not marker.is_closed]
         discussed = self.discussed_threads
         return sorted(found, key=lambda pair: pair[0].thread not in discussed)
 
@@ -127,24 +134,29 @@ class PullRequestState:
 
     @property
     def answers(self) -> list[ReplyMarker]:
-        """In the order of what they answer, since a lost reply is written again later."""
+        """The bot's replies, in the order of the comments that they answer.
+
+        Their own order can differ, because a reply that was lost is written again later.
+        """
         order = {comment.url: number for number, comment in enumerate(self.comments)}
         replies = sorted(
             self.records(ReplyMarker), key=lambda r: order.get(r[1].to, order[r[0].url])
         )
         return [answer for _, answer in replies]
 
-    def say(self, to: Comment, answer: ReplyMarker, text: str) -> None:
+    def post_reply(self, to: Comment, answer: ReplyMarker, text: str) -> None:
+        """Reply to a comment, or post a top-level comment if the forge refuses the reply."""
         body = markers.add_marker(answer, text)
         try:
             self.comments.append(self.forge.reply(to, body))
         except Refused as error:
             if isinstance(error, ReadOnly) or to.thread is None:
                 raise
-            # Left unanswered, the command would stop every later visit too.
+            # An unanswered command would make every later run fail here too.
             self.comments.append(self.forge.comment(self.pull.number, body))
 
     def records(self, kind: type[M]) -> Iterator[tuple[Comment, M]]:
+        """Yield the bot's comments that hold such a marker, unless somebody else edited them."""
         for comment in self.comments:
             is_trusted = self.is_ours(comment) and not comment.edited_by_other
             if is_trusted and (record := markers.read(comment.body, kind)):

@@ -21,7 +21,7 @@ from diffproof.domain.forge import (
 from diffproof.forges.errors import ReadOnly
 
 _WAITS_FOR_MAINTAINER = (
-    "It comes from outside, and waits for a maintainer to write: @diffproof review"
+    "This change comes from outside, and waits for a maintainer to write: @diffproof review"
 )
 
 
@@ -81,7 +81,7 @@ def decide_action(
     trigger: Trigger, handler: PullRequestHandler, author: str | None = None
 ) -> TriggerDecision:
     """Decide what to do. `author` wrote the comment or the review that started a CI job."""
-    state, pull = handler.page, handler.page.pull
+    state, pull = handler.state, handler.state.pull
     not_open = f"The pull request is {pull.state}."
     match trigger:
         case Trigger.REQUEST:
@@ -97,7 +97,7 @@ def decide_action(
         case _ if pull.state != "open":
             return TriggerDecision(Action.LEARN, not_open)
         case Trigger.COMMENT:
-            should_review = handler.has_a_new_decision()
+            should_review = handler.has_new_approval_decision()
         case Trigger.CI_PUSH:
             should_review = not pull.is_draft
         case Trigger.CI_COMMENT:

@@ -23,7 +23,7 @@ _SUREST_FIRST = ("format", "assignment", "neighbourhood")
 
 
 def find_secrets(text: str) -> list[Secret]:
-    """The secrets in the text, in order. Of those that overlap, the surest one is given."""
+    """Return the secrets in the text, in order. Of those that overlap, the surest is kept."""
     return [
         min(group, key=lambda secret: _SUREST_FIRST.index(secret.known_by))
         for group in _find_overlapping(text)
@@ -31,7 +31,7 @@ def find_secrets(text: str) -> list[Secret]:
 
 
 def mask(text: str) -> str:
-    """The text with each secret replaced, and every line where it was."""
+    """Replace each secret in the text. Every line keeps its number."""
     # Masking shortens a line, which can bring another value within reach of its name.
     for _ in range(MAX_PASSES):
         before, text = text, _mask_once(text)
@@ -41,7 +41,10 @@ def mask(text: str) -> str:
 
 
 def mask_with(text: str, credentials: Iterable[str]) -> str:
-    """Also mask these, which we hold and a server may echo. A very short one is no credential."""
+    """Mask secrets, and also our own credentials, which a server may echo.
+
+    A value under six characters is not treated as a credential.
+    """
     for credential in (each for each in credentials if len(each) >= 6):
         text = text.replace(credential, MASK)
     return mask(text)
@@ -58,7 +61,7 @@ def _mask_once(text: str) -> str:
 
 
 def _find_overlapping(text: str) -> list[list[Secret]]:
-    """Everything that any search finds, in groups that overlap."""
+    """Run every search, and group the results that overlap."""
     # Searching lower-case text is several times faster than ignoring case. Each character
     # outside ASCII becomes one question mark, so positions stay the same.
     lowered = text.encode("ascii", "replace").lower().decode()

@@ -32,8 +32,8 @@ _ARGUMENT = rf"(?:\s{{0,60}}(?:{QUOTE}[^\"'\n]{{0,200}}{QUOTE}|[\w.$]{{1,60}}),\
 _BEFORE_AT_SIGN = r"(?P<quoted>(?!))?(?P<bare>[^\s\"'\\]{1,100})@"
 _TOKEN = r"(?P<quoted>(?!))?(?P<bare>[\w+/.~-]{12,}+={0,2})"
 
-# Under the weakest value that counts: the words that can start a form, in lower case and
-# separated by commas, and a pattern for what follows them.
+# Each key is the lowest strength at which a value counts as a secret. Each entry has the words that
+# can start the form, in lower case and separated by commas, and a pattern for what follows them.
 _FORMS = {
     Strength.WORDS: [
         ("mysql,mariadb", rf"{_FLAGS}-p{VALUE}"),

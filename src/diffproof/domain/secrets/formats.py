@@ -53,8 +53,8 @@ _PASSWORD_HASH = re.compile(
 
 
 def find_formats(text: str) -> Iterator[Secret]:
-    yield from _vendor_tokens(text)
-    yield from _private_keys(text)
+    yield from _find_vendor_formats(text)
+    yield from _find_private_keys(text)
     for match in _JWT.finditer(text):
         yield Secret("signed web token", match.start(1), match[1], "assignment")
     for match in _PASSWORD_HASH.finditer(text):
@@ -66,7 +66,7 @@ def mask_private_key(key: str) -> str:
     return _KEY_DATA.sub(lambda found: found["escape"] or MASK, key)
 
 
-def _vendor_tokens(text: str) -> Iterator[Secret]:
+def _find_vendor_formats(text: str) -> Iterator[Secret]:
     for kind, pattern in _VENDORS.items():
         for match in pattern.finditer(text):
             before = text[max(0, match.start() - 3) : match.start()]
@@ -74,7 +74,7 @@ def _vendor_tokens(text: str) -> Iterator[Secret]:
                 yield Secret(kind, match.start(), match[0], "format")
 
 
-def _private_keys(text: str) -> Iterator[Secret]:
+def _find_private_keys(text: str) -> Iterator[Secret]:
     for header in _KEY_HEADER.finditer(text):
         start = header.end()
         body, dashes, rest = text[start : start + MAX_KEY_LENGTH].partition("-----")
@@ -83,7 +83,7 @@ def _private_keys(text: str) -> Iterator[Secret]:
             continue
         if ending := _KEY_ENDING.match(body + dashes + rest, lines.end()):
             end = min(ending.end(), len(body))
-        else:  # The key ends with its data, lest the code after it be hidden.
+        else:  # End the key with its data, so that the code after it is not masked.
             data = _KEY_DATA.finditer(body, 0, lines.end())
             end = max(found.end() for found in data if not found["escape"])
         yield Secret(PRIVATE_KEY, start, body[:end], "format")

@@ -67,7 +67,7 @@ _READS = re.compile(r"(?:^|\.)_?(?:get|read|load|fetch|find|has|is|delete|remove
 # A name as configuration spells it: `DB_PASSWORD` or `spring.datasource.password`.
 _SETTING = re.compile(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]{2,}(?:\.[a-z0-9_-]+)+")
 
-# Under a name that says little, only this counts. A UUID there is a record's id.
+# Under a vague name, only a value of this shape counts. A UUID there is a record's id.
 _TOKEN = re.compile(r"(?![0-9a-f]{8}-[0-9a-f]{4}-)[\w+/=:-]{16,}(?:,[\w+/=:-]{16,})*")
 
 _SPACE = r"[ \t\xa0]{0,60}+"
@@ -127,17 +127,17 @@ _NEARBY = re.compile(
 def find_named(text: str, lowered: str) -> Iterator[Secret]:
     position = 0
     while cue := _CUE.search(lowered, position):
-        start, end = _span_of_name(lowered, cue)
+        start, end = _find_name_span(lowered, cue)
         position = end
-        if not (role := _role_of(text[start:end])):
+        if not (kind := _classify_name(text[start:end])):
             continue
-        found, examined = _find_value(text, start, end, role)
+        found, examined = _find_value(text, start, end, kind)
         yield from found
         # A long value is not searched again from each name within it, which would be quadratic.
         position = max(position, examined - MAX_JUDGED_LENGTH)
 
 
-def _span_of_name(lowered: str, cue: re.Match[str]) -> tuple[int, int]:
+def _find_name_span(lowered: str, cue: re.Match[str]) -> tuple[int, int]:
     earliest = max(0, cue.start() - MAX_NAME_LENGTH)
     start = earliest + len(lowered[earliest : cue.start()].rstrip(_NAME_CHARACTERS))
     if start < cue.start() and lowered[start - 1 : start + 1] in ("\\n", "\\t"):
@@ -147,34 +147,33 @@ def _span_of_name(lowered: str, cue: re.Match[str]) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=4096)
-def _role_of(name: str) -> NameKind | None:
+def _classify_name(name: str) -> NameKind | None:
     words = _QUALIFIERS.sub("", " ".join(_WORD.findall(name)).lower())
     if re.search(r"password.* (?:hash|sha)$", words):
         return NameKind.PERHAPS
     if _NOT_A_SECRET.search(words):
         return None
     if name.isupper() and "password " in words:
-        return (
-            NameKind.KEY
-        )  # As in DB_PASSWORD_REPLICA, but PASSWORD_POLICY=strict holds no secret.
-    roles = {NameKind.PASSWORD: _PASSWORD, NameKind.KEY: _KEY, NameKind.PERHAPS: _PERHAPS}
-    return next((role for role, pattern in roles.items() if pattern.search(words)), None)
+        # DB_PASSWORD_REPLICA holds a secret, but PASSWORD_POLICY=strict does not.
+        return NameKind.KEY
+    patterns = {NameKind.PASSWORD: _PASSWORD, NameKind.KEY: _KEY, NameKind.PERHAPS: _PERHAPS}
+    return next((kind for kind, pattern in patterns.items() if pattern.search(words)), None)
 
 
-def _find_value(text: str, start: int, end: int, role: NameKind) -> tuple[list[Secret], int]:
-    """The secrets after the name at `start:end`, and how far the text was examined."""
+def _find_value(text: str, start: int, end: int, kind: NameKind) -> tuple[list[Secret], int]:
+    """Return the secrets after the name at `start:end`, and how far the text was examined."""
     name, examined = text[start:end], end
-    for match, secrets in _read_syntaxes(text, start, end, role):
+    for match, secrets in _read_syntaxes(text, start, end, kind):
         examined = max(examined, match.end())
         found = list(secrets)
-        if role is NameKind.PERHAPS and not name.isupper():
+        if kind is NameKind.PERHAPS and not name.isupper():
             found = [secret for secret in found if _TOKEN.fullmatch(secret.value)]
         if found:
             # Maps and lists have keys too, so a lone `key` is no reason to report its value.
             if name.lower().rstrip(string.digits) in ("key", "keys", "cookie"):
                 found = [replace(secret, known_by="neighbourhood") for secret in found]
             return found, examined
-    if role is not NameKind.PERHAPS and (near := _NEARBY.match(text, end)):
+    if kind is not NameKind.PERHAPS and (near := _NEARBY.match(text, end)):
         word, position = near["word"], near.start("word")
         examined = max(examined, near.end())
         if rate_strength(word) is Strength.RANDOM and not is_checksum(text, position):
@@ -183,16 +182,16 @@ def _find_value(text: str, start: int, end: int, role: NameKind) -> tuple[list[S
 
 
 def _read_syntaxes(
-    text: str, start: int, end: int, role: NameKind
+    text: str, start: int, end: int, kind: NameKind
 ) -> Iterator[tuple[re.Match[str], Iterator[Secret]]]:
-    """Each way in which the text after a name can be read as giving it a value."""
+    """Yield each way in which the text after a name can be read as giving it a value."""
     name, before = text[start:end], text[max(0, start - 60) : start]
-    generated = Strength.RANDOM if role is NameKind.PERHAPS else Strength.MIXED
+    generated = Strength.RANDOM if kind is NameKind.PERHAPS else Strength.MIXED
     # Plain words count only where they cannot be a variable or a label.
-    literal = Strength.WORDS if role is NameKind.PASSWORD else generated
+    literal = Strength.WORDS if kind is NameKind.PASSWORD else generated
     is_flag, is_setting = name.startswith("-"), bool(_SETTING.fullmatch(name))
     if match := _ASSIGNMENT.match(text, end):
-        yield match, _read_assignment(match, name, before, role)
+        yield match, _read_assignment(match, name, before, kind)
     if match := _PAIR.match(text, end) or _TERRAFORM_DEFAULT.match(text, end):
         may_be_code = bool(match["bare"]) and not END_OF_LINE.match(text, match.end())
         least = literal if is_setting or match.re is _TERRAFORM_DEFAULT else generated
@@ -223,20 +222,20 @@ def _read_syntaxes(
 
 
 def _read_assignment(
-    match: re.Match[str], name: str, before: str, role: NameKind
+    match: re.Match[str], name: str, before: str, kind: NameKind
 ) -> Iterator[Secret]:
     bare, operator = match["bare"], match["operator"]
     if bare and match["closed"] and not match["default"]:
-        return  # After a quoted name stands code, or a JSON number.
+        return  # An unquoted value after a quoted name is code, or a JSON number.
     if bare and (operator not in (":", "=", ":-", ":=", "?=") or before.endswith("!")):
         return  # A comparison with a variable, or a negation.
     if (match["quoted"] or bare).replace("-", "_") == name.lower():
         return  # A constant that spells its own name.
     is_literal = _is_setting(match, name, before)
-    least = Strength.RANDOM if role is NameKind.PERHAPS else Strength.MIXED
-    is_chosen = role is NameKind.PASSWORD or name.lower().endswith(("secret", "secret_key"))
+    least = Strength.RANDOM if kind is NameKind.PERHAPS else Strength.MIXED
+    is_chosen = kind is NameKind.PASSWORD or name.lower().endswith(("secret", "secret_key"))
     if is_chosen and (
-        is_literal or (role is NameKind.PASSWORD and _is_plain_password(match, before))
+        is_literal or (kind is NameKind.PASSWORD and _is_plain_password(match, before))
     ):
         least, is_literal = Strength.WORDS, True
     elif not is_literal and len(match["quoted"] or bare) < 8:

@@ -50,7 +50,7 @@ def find_vendor_tokens(text: str, known: Collection[int]) -> Iterator[Secret]:
             first, last = offset + first, offset + last
             if first < end and start < last and not _UNSAFE.search(text, first, last):
                 value = text[first:last]
-                yield Secret(rule.replace("-", " "), first, value, _sign_of(value))
+                yield Secret(rule.replace("-", " "), first, value, _classify_token(value))
 
 
 def _may_be_a_token(text: str, start: int, end: int) -> bool:
@@ -62,7 +62,7 @@ def _may_be_a_token(text: str, start: int, end: int) -> bool:
     return any(map(looks_random, _RANDOM_PART.findall(word)))
 
 
-def _sign_of(value: str) -> Sign:
+def _classify_token(value: str) -> Sign:
     """A token has a format of its own if the rules know it without the name beside it."""
     has_format = not _FOR_TESTING.search(value) and any(_scan(value.encode("ascii", "replace")))
     return "format" if has_format else "assignment"

@@ -24,7 +24,8 @@ class Secret:
     start: int
     value: str
     known_by: Sign
-    """From the surest sign to the least. The last is reason to mask, but not to report."""
+    """How the secret was recognised. `format` is the surest sign. `neighbourhood` is the least
+    sure, and is enough to mask the value but not to report it."""
 
     @property
     def end(self) -> int:

@@ -30,7 +30,7 @@ _QUOTED = (
 )
 _BARE = r"(?P<bare>(?:[^\s\"'\\]|(?<=\w)['\"](?=\w)|\\[^nrtu\s\"'\\])++)"
 VALUE = rf"(?:{_QUOTED}|{_BARE})"
-"""A pattern for one value, with the groups that `secrets_in` reads."""
+"""A pattern for one value, with the groups that `find_secrets_in` reads."""
 QUOTED_VALUE = rf"{_QUOTED}(?P<bare>(?!))?"
 END_OF_LINE = re.compile(r"[ \t]{0,60}(?:$|\r|\\[nr]|\\$)|[ \t]{1,60}#", re.MULTILINE)
 _END_OF_SETTING = re.compile(
@@ -141,7 +141,7 @@ def is_checksum(text: str, start: int) -> bool:
 
 
 def _is_random_token(value: str) -> bool:
-    """Long, generated and in one piece, unlike a path or a name that ends with a random part."""
+    """Whether it is long, generated and in one piece, unlike a path that ends in a random part."""
     value = value[:MAX_JUDGED_LENGTH]
     if len(value) < 12 or not value.isascii() or not looks_random(value):
         return False
@@ -151,7 +151,7 @@ def _is_random_token(value: str) -> bool:
 
 
 def rate_strength(value: str) -> Strength:
-    if len(value) < 6 or MASK in value or _is_something_else(value := value[:MAX_JUDGED_LENGTH]):
+    if len(value) < 6 or MASK in value or _is_known_non_secret(value := value[:MAX_JUDGED_LENGTH]):
         return Strength.NONE
     made_up = _MADE_UP.search(value)
     is_whole = value.count(" ") <= len(value) // 16
@@ -170,7 +170,7 @@ def rate_strength(value: str) -> Strength:
     return Strength.NONE if is_a_name else Strength.WORDS
 
 
-def _is_something_else(value: str) -> bool:
+def _is_known_non_secret(value: str) -> bool:
     is_foreign = sum(not character.isascii() for character in value) > 2
     # A password may have accents too, but it has a digit, and no Chinese or Japanese.
     is_translated = is_foreign and not (re.search(r"\d", value) and max(value) < "\u2e80")
@@ -203,7 +203,7 @@ def _is_field(match: re.Match[str]) -> bool:
 def find_secrets_in(
     match: re.Match[str], least: Strength, kind: str, *, may_be_code: bool = False
 ) -> Iterator[Secret]:
-    """The secret in a match of `VALUE`, if it is at least that strong.
+    """Yield the value in a match of `VALUE` as a secret, if its strength is at least `least`.
 
     With `may_be_code`, a value without quotes could as well be a variable or an expression.
     """
@@ -224,7 +224,7 @@ def find_secrets_in(
 
 
 def find_secrets_at(start: int, value: str, least: Strength, kind: str) -> Iterator[Secret]:
-    """The value as a secret, if it is at least that strong."""
+    """Yield the value as a secret, if its strength is at least `least`."""
     if _SUBSTITUTION.search(value, 0, MAX_JUDGED_LENGTH * 5):
         # A mask must not hide what a shell would run, so only the generated words are masked.
         for word in _SHELL_WORD.finditer(value):

@@ -29,9 +29,9 @@ class AppContext:
     store: Store
     listen: Listener = lambda _: None
     forge_variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
-    is_a_guests: bool = False
+    is_for_a_guest: bool = False
     """Whether the run is for an organisation other than the operator's own."""
-    keeps_holds: bool = True
+    keeps_approval_requests: bool = True
     """Whether an approval that an earlier review of this change asked for is still required."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Setting this event stops the review."""
@@ -50,7 +50,7 @@ class AppContext:
         from diffproof.forges.locate import locate
 
         hosts = read_hosts(self.forge_variables)
-        return locate(url, [host.copy_with(is_for_a_guest=self.is_a_guests) for host in hosts])
+        return locate(url, [host.copy_with(is_for_a_guest=self.is_for_a_guest) for host in hosts])
 
 
 @contextmanager

@@ -189,7 +189,7 @@ class _SessionAttempt:
                 runs=earlier.runs + review.runs, usage=earlier.usage + review.usage
             )
         approval = None
-        if can_need_a_person(ctx) and (review.hold or app_context.keeps_holds):
+        if can_need_a_person(ctx) and (review.hold or app_context.keeps_approval_requests):
             approval = store.approvals.for_content(ctx.content, session, review.hold)
         store.complete(review, approval, ctx.inputs, build_stored_diffs(ctx, review))
         if not review.gaps:

@@ -81,7 +81,7 @@ def _resolve_pull_request(url: str, request: "Request") -> "Request":
     from diffproof.app.pull_requests.handler import open_pull_request
 
     with open_context(request.flags) as app_context:
-        return open_pull_request(app_context, url, request).for_the_pull()
+        return open_pull_request(app_context, url, request).build_request()
 
 
 def _write_estimate(request: "Request", form: str, output: Path | None) -> None:

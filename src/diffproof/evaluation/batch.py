@@ -82,4 +82,4 @@ def open_evaluation_context(flags: Mapping[str, Any], *, no_model: bool) -> Iter
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
     settings = settings.copy_with(home=settings.home / "eval", database_url=None)
     with open_store(settings) as store:
-        yield AppContext(settings, store, keeps_holds=False)
+        yield AppContext(settings, store, keeps_approval_requests=False)

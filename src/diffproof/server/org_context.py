@@ -82,7 +82,7 @@ class OrgContext:
             self.settings(),
             self.store,
             forge_variables=self.forge_variables(),
-            is_a_guests=not self.is_default,
+            is_for_a_guest=not self.is_default,
         )
 
     @property

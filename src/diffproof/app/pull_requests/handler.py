@@ -17,7 +17,7 @@ from diffproof.app.pull_requests.duplicates import remove_duplicates
 from diffproof.app.pull_requests.feedback import apply_feedback, learn_from
 from diffproof.app.pull_requests.fixes import open_draft_pull_request
 from diffproof.app.pull_requests.markers import ReplyMarker
-from diffproof.app.pull_requests.publish import begin, give_up, publish
+from diffproof.app.pull_requests.publish import announce_review, fail_gate, publish
 from diffproof.app.pull_requests.source import PullSource
 from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.session import Consent, start_queued_review, start_review
@@ -69,13 +69,13 @@ class PullRequestHandler:
             return None
         if any(each.verb == "full review" for each in deferred):
             self.request = replace(self.request, fresh=True)
-        begin(state)
+        announce_review(state)
         try:
             review = self._review()
         except self.interruptions:
             raise
         except BaseException as error:
-            give_up(
+            fail_gate(
                 state,
                 str(error) if isinstance(error, DiffproofError) else "The review was stopped.",
             )
@@ -109,7 +109,7 @@ class PullRequestHandler:
         except self.interruptions:
             raise
         except BaseException as error:
-            give_up(self.state, "The review could not be posted.")
+            fail_gate(self.state, "The review could not be posted.")
             if isinstance(error, ForgeError):
                 raise NotPublished(review, error) from None
             raise
@@ -135,14 +135,14 @@ class PullRequestHandler:
         if self.state.pull.state == "merged":
             self.app_context.store.findings.mark_merged(self.state.history_key)
 
-    def for_the_pull(self, memory: PreviousReview | None = None) -> Request:
+    def build_request(self, memory: PreviousReview | None = None) -> Request:
         """Return the request with this pull request as the change to review."""
         source = self.request.source or PullSource(self.state.forge, self.state.pull)
         return replace(self.request, source=source, earlier=memory)
 
     def _review(self) -> Review:
         learn_from(self.state, memory := self._load_previous_review(), self.app_context.store)
-        request = self.for_the_pull(memory)
+        request = self.build_request(memory)
         if request.session_id:
             return start_queued_review(self.app_context, request)
         return start_review(self.app_context, request, self.consent)
@@ -168,7 +168,7 @@ class PullRequestHandler:
             self.app_context, settings=self.app_context.settings.copy_with(sandbox="off")
         )
         try:
-            with open_side_task(app_context, self.for_the_pull()) as task:
+            with open_side_task(app_context, self.build_request()) as task:
                 text = asyncio.run(
                     task.connected(question.answer_question(task.ctx, findings[0], thread))
                 )
@@ -180,7 +180,7 @@ class PullRequestHandler:
         """Ask for consent now, because a question goes to the model before the review does."""
         settings, home = self.app_context.settings, self.app_context.store.home
         if self.consent and is_first_use(settings, home):
-            apply_consent(self.consent(dry_run(self.for_the_pull()), settings), settings, home)
+            apply_consent(self.consent(dry_run(self.build_request()), settings), settings, home)
 
     def _offer_patches(self, review: Review) -> str:
         forge, pull = self.state.forge, self.state.pull

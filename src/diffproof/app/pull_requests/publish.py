@@ -37,7 +37,7 @@ _SMALLEST_TIME_STEP = timedelta(microseconds=1)
 _UNDER_WAY = "### ⏳ diffproof is reviewing this"
 
 
-def begin(state: PullRequestState) -> None:
+def announce_review(state: PullRequestState) -> None:
     """Set the gate to pending, and show that a review is under way."""
     commit = state.pull.head_commit
     state.forge.set_gate(state.pull.number, commit, GateStatus(state="pending", title="Reviewing"))
@@ -51,11 +51,11 @@ def begin(state: PullRequestState) -> None:
             summary = state.written_summary.copy_with(result=None)
             _write_summary(state, markers.add_marker(summary, markers.strip_marker(comment.body)))
     except ForgeError:
-        give_up(state, "The review could not be posted.")
+        fail_gate(state, "The review could not be posted.")
         raise
 
 
-def give_up(state: PullRequestState, why: str) -> None:
+def fail_gate(state: PullRequestState, why: str) -> None:
     """Fail the gate and say why, so that it is not left pending. Forge errors are ignored."""
     commit = state.pull.head_commit
     gate = GateStatus(state="failure", title=shorten(why, 140), summary=markdown_text(why))

@@ -11,7 +11,7 @@ from diffproof.app.inputs import Request
 from diffproof.app.pull_requests.commands import find_unanswered_commands
 from diffproof.app.pull_requests.gate import refresh_gates
 from diffproof.app.pull_requests.handler import PullRequestHandler
-from diffproof.app.pull_requests.publish import give_up
+from diffproof.app.pull_requests.publish import fail_gate
 from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.pull_requests.triggers import Action, Trigger, decide_action
 from diffproof.app.session import start_queued_review
@@ -155,7 +155,7 @@ def _handle_pull_request(
             handler.review_and_publish(only_if_asked=action is Action.RUN_COMMANDS)
     except Stopped:
         if active_lease.why in ("cancelled", None) and job.publish:
-            give_up(pull_state, _CANCELLED)
+            fail_gate(pull_state, _CANCELLED)
         raise
 
 
@@ -191,7 +191,7 @@ def _close_gate(
         if frozen and frozen.pull:
             pull_state.pull = pull_state.pull.copy_with(head_commit=frozen.pull.commit)
         if frozen or job.kind != "comment" or find_unanswered_commands(pull_state):
-            give_up(pull_state, mask(why))
+            fail_gate(pull_state, mask(why))
 
 
 def _build_commits_request(

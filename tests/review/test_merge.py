@@ -2,7 +2,7 @@
 
 import pytest
 
-from diffproof.agents.answers import Ruling
+from diffproof.agents.answers import ClaimRuling
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Reason, Severity, Standing
@@ -54,9 +54,9 @@ def test_a_checks_finding_outlives_the_claim_that_absorbed_it(ruling, released):
 def test_a_chain_of_duplicates_is_one_finding():
     claims = tuple(finding(name, standing="quoted") for name in "abc")
     rulings = {
-        0: Ruling(index=0, reasoning="", action="keep"),
-        1: Ruling(index=1, reasoning="", action="drop", duplicate_of=0),
-        2: Ruling(index=2, reasoning="", action="drop", duplicate_of=1),
+        0: ClaimRuling(index=0, reasoning="", action="keep"),
+        1: ClaimRuling(index=1, reasoning="", action="drop", duplicate_of=0),
+        2: ClaimRuling(index=2, reasoning="", action="drop", duplicate_of=1),
     }
     assert [f.sources for f in _apply_rulings(claims, rulings) if f.is_open] == [("a", "b", "c")]
 

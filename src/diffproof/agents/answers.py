@@ -50,7 +50,7 @@ class Findings(BaseModel):
     )
 
 
-class Ruling(BaseModel):
+class ClaimRuling(BaseModel):
     index: int
     reasoning: str = Field(description="What you checked and what decided it, in a few sentences.")
     action: Annotated[
@@ -70,10 +70,10 @@ class Ruling(BaseModel):
 class Rulings(BaseModel):
     """Report one verdict for each candidate."""
 
-    verdicts: list[Ruling]
+    verdicts: list[ClaimRuling]
 
 
-class SecondRuling(Ruling):
+class SecondRuling(ClaimRuling):
     test_is_unsound: bool | None = Field(
         default=None, description="True if the failing test does not show this candidate's fault."
     )

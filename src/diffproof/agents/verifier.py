@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
-from diffproof.agents.answers import Ruling, Rulings, SecondRulings
+from diffproof.agents.answers import ClaimRuling, Rulings, SecondRulings
 from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.task import Task
 from diffproof.domain.change import Change
@@ -15,7 +15,7 @@ from diffproof.domain.roles import READ_ONLY
 from diffproof.domain.unit import Unit
 
 VERIFIER = "verifier"
-R = TypeVar("R", bound=Ruling)
+R = TypeVar("R", bound=ClaimRuling)
 
 
 def build_verifier_task(
@@ -39,7 +39,7 @@ def build_verifier_task(
     )
 
 
-class Recheck(Ruling):
+class Recheck(ClaimRuling):
     fixed_in: str | None = Field(
         default=None, description="With drop: the path of the file whose code shows the fix."
     )

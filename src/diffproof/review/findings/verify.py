@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from diffproof.agents.answers import Ruling, Rulings
+from diffproof.agents.answers import ClaimRuling, Rulings
 from diffproof.agents.verifier import VERIFIER, build_verifier_task, index_rulings
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.policy import Policy
@@ -103,7 +103,9 @@ def _is_wanted(finding: Finding, policy: Policy) -> bool:
     return policy.verification is Verification.FULL
 
 
-def _apply_rulings(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) -> Iterable[Finding]:
+def _apply_rulings(
+    findings: tuple[Finding, ...], rulings: dict[int, ClaimRuling]
+) -> Iterable[Finding]:
     judged = {
         index: apply_ruling(findings[index], ruling) for index, ruling in sorted(rulings.items())
     }
@@ -127,7 +129,7 @@ def _apply_rulings(findings: tuple[Finding, ...], rulings: dict[int, Ruling]) ->
     return judged.values()
 
 
-def apply_ruling(finding: Finding, ruling: Ruling) -> Finding:
+def apply_ruling(finding: Finding, ruling: ClaimRuling) -> Finding:
     reasoning = shorten(mask(ruling.reasoning), MAX_REASONING_LENGTH)
     detail = f"{ruling.action}: {reasoning}"
     finding = finding.with_evidence(Evidence(kind="verifier", source=VERIFIER, detail=detail))

@@ -27,6 +27,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.rivals $(PR_AGENT)
 	$(BIN)/python -m benchmarks.sandbox
 	$(BIN)/python -m benchmarks.pages
+	$(BIN)/python -m benchmarks.startup
 
 # Needs Linux and PostgreSQL.
 benchmark-server: $(READY)

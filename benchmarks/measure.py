@@ -30,7 +30,9 @@ def isolated(home: Path, **variables: str) -> dict[str, str]:
 def run(command: list[str], environment: dict[str, str]) -> Sample:
     started = time.perf_counter()
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet) as process:
+    with subprocess.Popen(
+        command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} exited with {os.waitstatus_to_exitcode(status)}")

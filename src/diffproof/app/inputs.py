@@ -25,7 +25,7 @@ from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.git.snapshot import Target, take_snapshot
 from diffproof.policy.load import load_policy
-from diffproof.review.prepare.left_out import SKIPPED_BY_POLICY
+from diffproof.review.prepare.triage import SKIPPED_BY_POLICY
 from diffproof.store.scratch import scratch_folder
 
 CLONE = "clone"

@@ -17,8 +17,7 @@ from diffproof.domain.settings import Settings
 from diffproof.domain.text import digest
 from diffproof.git.objects import Objects
 from diffproof.review.incremental.unchanged_files import Digests
-from diffproof.review.prepare.left_out import add_left_out
-from diffproof.review.prepare.triage import Triage, triage
+from diffproof.review.prepare.triage import Triage, add_left_out, triage
 from diffproof.testing.executor import TestExecutor
 
 if TYPE_CHECKING:  # The checks alone should not pay for importing the model libraries.

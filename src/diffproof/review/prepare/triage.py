@@ -1,6 +1,7 @@
 """Which files a model reads, and why each of the others is left out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from diffproof.codegraph.languages import detect_language
@@ -8,14 +9,18 @@ from diffproof.domain import paths
 from diffproof.domain.change import Change, Content, FileChange, Status
 from diffproof.domain.limits import MAX_DIFF_BYTES, MAX_SOURCE_BYTES, MB
 from diffproof.domain.policy import Policy
-from diffproof.domain.review import Coverage
+from diffproof.domain.review import Coverage, Gap
+from diffproof.domain.snapshot import Snapshot
+from diffproof.domain.text import count
 from diffproof.review.prepare.excerpts import NEARBY_LINES
-from diffproof.review.prepare.generated import has_generated_header, is_tool_output
-from diffproof.review.prepare.minified import is_minified
+from diffproof.review.prepare.generated import has_generated_header, is_minified, is_tool_output
 
 MAX_REVIEWED_DATA_BYTES = 256 * 1024
 MAX_DATA_EDIT_BYTES = 32 * 1024
 MAX_INVALID_NOTEBOOK_BYTES = 64 * 1024
+
+MAX_PATHS_NAMED = 3
+SKIPPED_BY_POLICY = "skipped by policy"
 
 
 @dataclass(frozen=True)
@@ -146,3 +151,23 @@ def _describe_unchanged_text(file: FileChange) -> str:
 
 def _get_size(file: FileChange) -> int:
     return max(len(file.old.data), len(file.new.data))
+
+
+def add_left_out(triaged: Triage, snapshot: Snapshot) -> Triage:
+    """Give each of those paths one line in the coverage. A failed one then becomes a gap."""
+    by_path = {entry.path: entry for entry in (*triaged.left_out, *snapshot.left_out)}
+    return replace(triaged, left_out=tuple(by_path.values()))
+
+
+def name_left_out(headline: str, snapshot: Snapshot, gaps: Sequence[Gap]) -> str:
+    """Add those paths to the review's headline, with each reason that it does not already give."""
+    entries = [entry for entry in snapshot.left_out if entry.reason != SKIPPED_BY_POLICY]
+    entries.sort(key=lambda entry: entry.status != "failed")
+    quoted = gaps[0].cause if gaps else None
+    named = [
+        entry.path if entry.reason == quoted else f"{entry.path} ({entry.reason})"
+        for entry in entries[:MAX_PATHS_NAMED]
+    ]
+    if others := entries[MAX_PATHS_NAMED:]:
+        named.append(count(len(others), "other path"))
+    return f"{headline} Not reviewed: {', '.join(named)}." if named else headline

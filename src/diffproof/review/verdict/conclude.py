@@ -6,8 +6,8 @@ from diffproof.domain.usage import Usage
 from diffproof.review.findings.anchor import find_anchor
 from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.prepare.change_map import draw_diagram
-from diffproof.review.prepare.left_out import name_left_out
 from diffproof.review.prepare.project_tests import SuiteResults
+from diffproof.review.prepare.triage import name_left_out
 from diffproof.review.state import ReviewRun, State, list_runs
 from diffproof.review.verdict import gate
 from diffproof.review.verdict.approval import request_approval

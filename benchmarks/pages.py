@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from benchmarks.measure import DIFFPROOF, isolated, report, run
 from benchmarks.speed import changed_repository, one_finding_a_unit
-from diffproof.domain.daily_stats import Measure
+from diffproof.domain.vocabulary import Measure
 from diffproof.store import schema
 from diffproof.store.daily_stats import DailyStats
 from tests.support import postgres

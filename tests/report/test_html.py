@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
-from diffproof.domain.diff import Line
+from diffproof.domain.session_details import Line
 from diffproof.report.html.code import highlighted
 from diffproof.report.html.diff import build_patch_rows, lay_out
 from diffproof.report.html.text import prose, repository_name

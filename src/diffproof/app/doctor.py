@@ -14,9 +14,8 @@ from diffproof.agents.task import Task
 from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
 from diffproof.checks.analysers.registry import diagnose_analysers
-from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.settings import Settings
+from diffproof.domain.settings import Diagnosis, Settings
 from diffproof.git.run import Git
 from diffproof.review.retry import Retrier, RetryOutcome
 from diffproof.review.verdict.coverage import NO_MODEL

@@ -10,8 +10,7 @@ from diffproof.app.inputs import Request
 from diffproof.app.settings import load_settings
 from diffproof.app.side_task import open_side_task
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.repair import Repair
-from diffproof.domain.review import Review
+from diffproof.domain.review import Repair, Review
 from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Settings
 from diffproof.review.proof.fix_issue import fix_issue

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from diffproof.domain import events
-from diffproof.domain.daily_stats import Measure
-from diffproof.domain.timeline import PipelineNode, Span, Timeline
+from diffproof.domain.session_details import PipelineNode, Span, Timeline
+from diffproof.domain.vocabulary import Measure
 from diffproof.store.store import Store
 
 _SECONDS_BETWEEN_WRITES = 0.5

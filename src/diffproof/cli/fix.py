@@ -11,7 +11,7 @@ from diffproof.cli.options import Format
 from diffproof.domain.errors import DiffproofError
 
 if TYPE_CHECKING:
-    from diffproof.domain.repair import Repair
+    from diffproof.domain.review import Repair
     from diffproof.domain.settings import Settings
 
 

@@ -125,3 +125,10 @@ class Settings(Record):
     def model_for(self, role: str) -> str:
         assert self.model
         return self.models.get(role.lower().replace("-", "_"), self.model)
+
+
+# One line of what `diffproof doctor` says about the settings and the machine.
+class Diagnosis(Record):
+    name: str
+    status: Literal["ok", "absent", "warning", "failed"]
+    detail: str

@@ -134,3 +134,16 @@ class Question(Word):
     LEXICAL = "lexical"
     REFERENTIAL = "referential"
     DEPENDENCY = "dependency"
+
+
+class Measure(StrEnum):
+    """What is counted for the dashboard."""
+
+    SHOWN = "shown"
+    """The number of findings, by the severity and standing with which they were first shown."""
+    MERGED = "merged"
+    """The number of findings, by their state when their pull request was merged."""
+    SPENT = "spent"
+    """What was spent on models, under the keys `tokens` and `dollars`."""
+    STAGE_RUNS = "stage-runs"
+    STAGE_MS = "stage-ms"

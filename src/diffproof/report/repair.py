@@ -2,7 +2,7 @@
 
 import re
 
-from diffproof.domain.repair import Repair
+from diffproof.domain.review import Repair
 from diffproof.report.safety import (
     collapse_to_one_line,
     disarm_ci_commands,

@@ -7,12 +7,12 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from diffproof.domain.approval import Approval
-from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.finding import Tracked
 from diffproof.domain.learning import Learning
 from diffproof.domain.policy import Policy
 from diffproof.domain.review import Estimate
 from diffproof.domain.session import Session
+from diffproof.domain.settings import Diagnosis
 from diffproof.domain.text import count, shorten
 from diffproof.report import phrases
 from diffproof.report.layout import grid, labelled, plain, table

@@ -8,8 +8,7 @@ from operator import or_
 from typing import Annotated, Any, TypedDict, cast, get_type_hints
 
 from diffproof.domain.finding import Finding
-from diffproof.domain.repair import Repair
-from diffproof.domain.review import Gap, Review, Run, Team
+from diffproof.domain.review import Gap, Repair, Review, Run, Team
 from diffproof.domain.roles import Decided, Specialist
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings.specialists import SpecialistResult

@@ -6,7 +6,7 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from diffproof.domain.daily_stats import Measure
+from diffproof.domain.vocabulary import Measure
 from diffproof.store.columns import build_insert, now
 from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import tallies

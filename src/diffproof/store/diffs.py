@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from diffproof.domain.diff import ChangedFile, FileDiff
+from diffproof.domain.session_details import ChangedFile, FileDiff
 from diffproof.store.org_scoped import OrgScoped
 from diffproof.store.schema import diffs
 

@@ -5,12 +5,11 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from diffproof.domain.daily_stats import Measure
 from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Finding, FindingFilter, FindingState, Tracked
 from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs
-from diffproof.domain.vocabulary import Reason
+from diffproof.domain.vocabulary import Measure, Reason
 from diffproof.store.columns import now, upsert
 from diffproof.store.daily_stats import DailyStats
 from diffproof.store.learnings import Learnings

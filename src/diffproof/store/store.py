@@ -8,13 +8,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from diffproof.domain.approval import Approval, ApprovalRequest, ApprovalStatus, apply_approval
-from diffproof.domain.diff import FileDiff
 from diffproof.domain.errors import Stopped
 from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Ruling
 from diffproof.domain.review import Review
 from diffproof.domain.session import Inputs, Session, SessionStatus
-from diffproof.domain.session_details import SessionDetails
+from diffproof.domain.session_details import FileDiff, SessionDetails
 from diffproof.store.approvals import ApprovalStore
 from diffproof.store.audit_log import AuditLog
 from diffproof.store.columns import now

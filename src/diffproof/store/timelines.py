@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from diffproof.domain.timeline import Span, Timeline
+from diffproof.domain.session_details import Span, Timeline
 from diffproof.store.columns import upsert
 from diffproof.store.org_scoped import Condition, OrgScoped
 from diffproof.store.schema import sessions, spans

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from diffproof.domain.timeline import PipelineNode, Step
+from diffproof.domain.session_details import PipelineNode, Step
 from diffproof.review.pipeline import Phase, Stage, list_stages
 from diffproof.review.prepare.plan import GENERALIST
 from diffproof.topology.agent_tree import Agent

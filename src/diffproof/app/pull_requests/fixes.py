@@ -13,7 +13,7 @@ from diffproof.app.pull_requests.source import get_visible_text
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import Issue, PullRequest
 from diffproof.domain.pull import Pull
-from diffproof.domain.repair import Repair
+from diffproof.domain.review import Repair
 from diffproof.domain.text import digest, shorten
 from diffproof.forges.base import Forge
 from diffproof.git.remote import Clone

@@ -14,8 +14,7 @@ from diffproof.checks.analysers.ruff import Ruff
 from diffproof.checks.analysers.semgrep import Semgrep
 from diffproof.checks.analysers.shellcheck import Shellcheck
 from diffproof.checks.analysers.zizmor import Zizmor
-from diffproof.domain.diagnosis import Diagnosis
-from diffproof.domain.settings import Settings
+from diffproof.domain.settings import Diagnosis, Settings
 
 ANALYSERS: dict[str, Analyser] = {
     Ruff.name: Ruff(),

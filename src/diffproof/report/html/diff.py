@@ -7,8 +7,8 @@ from itertools import groupby, takewhile
 
 from markupsafe import Markup
 
-from diffproof.domain.diff import Line
 from diffproof.domain.finding import Finding
+from diffproof.domain.session_details import Line
 from diffproof.git.loose_diff import unquote
 from diffproof.report.html.code import render_pieces
 from diffproof.report.lexing import Piece, split_into_pieces

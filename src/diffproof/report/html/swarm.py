@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from diffproof.domain.review import Review
-from diffproof.domain.timeline import PipelineNode, Span, Step, Timeline
+from diffproof.domain.session_details import PipelineNode, Span, Step, Timeline
 
 # The source under which a stage records its gaps, where that differs from the stage's name.
 _GAP_SOURCES = {"context": "graph", "verify": "verifier", "prove": "prover", "fix": "fixer"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from diffproof.domain.timeline import Span, Timeline
+from diffproof.domain.session_details import Span, Timeline
 
 STAGES = "Stages"
 

@@ -5,13 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from diffproof.domain.diff import ChangedFile, FileDiff
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Coverage, Review
 from diffproof.domain.session import Session
-from diffproof.domain.session_details import SessionDetails
+from diffproof.domain.session_details import ChangedFile, FileDiff, SessionDetails, Timeline
 from diffproof.domain.text import count
-from diffproof.domain.timeline import Timeline
 from diffproof.report.html import coverage, diff, swarm, timeline
 
 ReadDiffs = Callable[[Collection[int]], Mapping[int, FileDiff]]

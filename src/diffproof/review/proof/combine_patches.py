@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from diffproof.domain.finding import Fix, Proof
-from diffproof.domain.repair import Mended, Repair
+from diffproof.domain.review import Mended, Repair
 from diffproof.git.objects import Entry
 from diffproof.git.patch import Edit, apply_patch
 from diffproof.git.run import GitError

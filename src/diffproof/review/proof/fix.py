@@ -6,7 +6,7 @@ from functools import partial
 
 from diffproof.agents.roles import FIXER
 from diffproof.domain.finding import Evidence, Finding, Fix, Proof
-from diffproof.domain.repair import Repair
+from diffproof.domain.review import Repair
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Standing
 from diffproof.review.context import ReviewContext

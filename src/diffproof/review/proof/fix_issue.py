@@ -7,7 +7,7 @@ from contextlib import suppress
 from diffproof.agents.prompting import render
 from diffproof.codegraph.languages import detect_language
 from diffproof.domain.paths import is_test
-from diffproof.domain.repair import Repair
+from diffproof.domain.review import Repair
 from diffproof.domain.text import shorten
 from diffproof.domain.usage import Usage
 from diffproof.git.run import GitError

@@ -5,8 +5,8 @@ from functools import partial
 from itertools import islice
 
 from diffproof.domain.change import FileChange
-from diffproof.domain.diff import FileDiff, Line
 from diffproof.domain.review import Review
+from diffproof.domain.session_details import FileDiff, Line
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import build_excerpt
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from diffproof.domain.diagnosis import Diagnosis
+from diffproof.domain.settings import Diagnosis
 from diffproof.server.api.access import Admin, Viewer
 from diffproof.server.api.schemas import Paged, Paging
 from diffproof.server.dependencies import Id, get_public_url

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from pydantic import ConfigDict, Field, ValidationError
 
 from diffproof.app.doctor import try_model
-from diffproof.domain.diagnosis import Diagnosis
 from diffproof.domain.errors import DiffproofError, reword_validation_error
-from diffproof.domain.keys import repository_key
+from diffproof.domain.pull import repository_key
 from diffproof.domain.secrets import mask
+from diffproof.domain.settings import Diagnosis
 from diffproof.domain.toml import normalise_key
 from diffproof.forges.hosts import read_hosts
 from diffproof.policy.load import read_organisation_policy

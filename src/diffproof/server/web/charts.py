@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from diffproof.domain.daily_stats import Measure
-from diffproof.domain.vocabulary import Severity, Standing
+from diffproof.domain.vocabulary import Measure, Severity, Standing
 from diffproof.store.daily_stats import DailyStats
 
 MAX_STAGES = 7

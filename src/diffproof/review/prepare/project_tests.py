@@ -112,7 +112,8 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
         if outcome.new:
             results.findings.append(report_new_failures(ctx, outcome))
         if outcome.removed:
-            results.findings.append(report_removed_tests(ctx, outcome.check, outcome.removed))
+            check = on_base[outcome.check.name]
+            results.findings.append(report_removed_tests(ctx, check, outcome.removed))
     # A change that deletes every test, or the test script, leaves no check to detect.
     kept = {check.name for check in suite.checks}
     for check in (check for name, check in on_base.items() if name not in kept):

@@ -78,7 +78,7 @@ def report_removed_tests(ctx: ReviewContext, check: Check, removed: Comparison) 
     after, names = removed.after, sorted(removed.broken)
     assert removed.before
     proof = Proof(
-        contract="The base's version of these tests passes on the base, and their subject exists.",
+        contract="These tests must still pass with the base's test files and settings put back.",
         tests=tuple(names),
         command=check.test_command.command_of(after),
         output=after.output,
@@ -87,8 +87,8 @@ def report_removed_tests(ctx: ReviewContext, check: Check, removed: Comparison) 
     )
     title = f"This change breaks {_short_name(names)}, which it also stops from running"
     body = (
-        f"Deleted, skipped or deselected: {_list_names(names)}. Run as the base has them, they "
-        f"pass on the base and fail on this change.{_first_message(after, names)} "
+        f"Deleted, skipped or deselected: {_list_names(names)}. They pass on the base, and fail "
+        f"when the base's test files are put back on this change.{_first_message(after, names)} "
         "If the new behaviour is meant, update the tests instead. Otherwise fix the code."
     )
     site = _likely_cause(ctx, after, names, {})

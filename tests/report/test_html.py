@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
 from diffproof.domain.session_details import Line
-from diffproof.report.html.code import highlighted
+from diffproof.report.html.code import highlight_code
 from diffproof.report.html.diff import build_patch_rows, lay_out
-from diffproof.report.html.text import prose, repository_name
+from diffproof.report.html.text import render_prose, shorten_repository
 from diffproof.report.safety import escape_controls
 from tests.support.repo import numbered
 from tests.support.samples import cart_claim, new_test, patch
@@ -84,15 +84,15 @@ def test_a_patchs_hunks_are_headed_by_the_files_name(old, new, heading):
     st.text("<>&\"'`#/*\\ab \n\r\t\ufeff\u202e"), st.sampled_from(["a.py", "a.html", "a.ts", "a"])
 )
 def test_highlighting_changes_no_text(code, path):
-    assert html.unescape(re.sub(r"</?span[^>]*>", "", highlighted(code, path))) == escape_controls(
-        code
-    )
+    assert html.unescape(
+        re.sub(r"</?span[^>]*>", "", highlight_code(code, path))
+    ) == escape_controls(code)
 
 
 def test_prose_has_code_and_lists_and_nothing_else():
     text = "<b>__init__</b> [a](b) <http://c> ![d](e) `<f>`\n\n- g\n\n# h"
-    assert set(re.findall(r"<(\w+)", prose(text))) == {"p", "code", "ul", "li"}
-    assert "__init__" in prose(text)
+    assert set(re.findall(r"<(\w+)", render_prose(text))) == {"p", "code", "ul", "li"}
+    assert "__init__" in render_prose(text)
 
 
 @pytest.mark.parametrize(
@@ -100,11 +100,13 @@ def test_prose_has_code_and_lists_and_nothing_else():
     ["https://github.com/acme/shop", "github.com/acme/shop", "/srv/shop", "/srv/shop/.git"],
 )
 def test_a_repository_is_named_without_its_place(repository):
-    assert repository_name(repository) == ("shop" if repository[0] == "/" else "acme/shop")
+    assert shorten_repository(repository) == ("shop" if repository[0] == "/" else "acme/shop")
 
 
 def test_prose_keeps_the_lines_of_indented_code():
-    assert "<pre><code>if a:\n    b()\n</code>" in prose("So:\r\n\r\n    if a:\r\n        b()")
+    assert "<pre><code>if a:\n    b()\n</code>" in render_prose(
+        "So:\r\n\r\n    if a:\r\n        b()"
+    )
 
 
 def test_a_binary_patch_is_not_an_empty_panel(repo, model, cli):

@@ -74,12 +74,12 @@ def _decide(
 ) -> None:
     from diffproof.app.approvals import decide
     from diffproof.cli.output import write_json, write_text
-    from diffproof.report.layout import plain
-    from diffproof.report.phrases import decision
+    from diffproof.report.layout import style_line
+    from diffproof.report.phrases import describe_approval
 
     item, review = decide(prefix, status, note)
     if form is Format.JSON:
         write_json(item.model_dump(mode="json") | {"verdict": review and review.verdict})
     else:
         outcome = f" Session {review.id} is now: {review.verdict}." if review else ""
-        write_text([plain(decision(item) + outcome)])
+        write_text([style_line(describe_approval(item) + outcome)])

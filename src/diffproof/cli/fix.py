@@ -96,7 +96,7 @@ def fix(
 
 def _write_repair(repair: "Repair", form: Format, output: Path | None) -> None:
     from diffproof.cli.output import say, write_exactly, write_json
-    from diffproof.report.phrases import spent
+    from diffproof.report.phrases import describe_usage
     from diffproof.report.repair import make_harmless, render_repair
 
     if form is Format.JSON:
@@ -109,7 +109,7 @@ def _write_repair(repair: "Repair", form: Format, output: Path | None) -> None:
     for line in repair.left_out:
         say(f"Not fixed: {line}")
     if repair.usage:
-        say(" · ".join(spent(repair.usage)))
+        say(" · ".join(describe_usage(repair.usage)))
 
 
 def _ask_consent(settings: "Settings") -> bool:

@@ -29,11 +29,11 @@ def show_policy(
     from diffproof.app.inputs import Request, load_policy_in_force
     from diffproof.cli.output import write_json, write_text
     from diffproof.git.snapshot import Target
-    from diffproof.report.tables import policy_record, render_policy
+    from diffproof.report.tables import dump_policy, render_policy
 
     base, found = load_policy_in_force(Request(folder, Target(revisions), policy, tier))
     if form is Format.JSON:
-        write_json(policy_record(base, found))
+        write_json(dump_policy(base, found))
     else:
         write_text(render_policy(base, found))
 

@@ -51,9 +51,9 @@ def write_json(data: object, file: Path | None = None) -> None:
 
 
 def write_text(parts: Iterable["RenderableType"], file: Path | None = None) -> None:
-    from diffproof.report.layout import to_text
+    from diffproof.report.layout import render_to_text
 
-    write_exactly(to_text(parts, to_stdout=not file), file)
+    write_exactly(render_to_text(parts, to_stdout=not file), file)
 
 
 def say(line: str) -> None:

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from diffproof.domain import events
-from diffproof.report.phrases import duration
+from diffproof.report.phrases import format_duration
 from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 
 if TYPE_CHECKING:
@@ -57,7 +57,9 @@ class Progress:
                 detail = collapse_to_one_line(event.detail) or self._counts.get(stage, "")
                 line = f"{stage:<20} {detail:<24}"
                 self.console.print(
-                    Text(disarm_ci_commands(f"· {line} {duration(event.milliseconds)}"), "dim")
+                    Text(
+                        disarm_ci_commands(f"· {line} {format_duration(event.milliseconds)}"), "dim"
+                    )
                 )
 
     def stop(self) -> None:

@@ -104,14 +104,14 @@ def is_interactive() -> bool:
 def ask_consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bool | None:
     from diffproof.domain.text import count
     from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
-    from diffproof.report.tables import estimated_cost
+    from diffproof.report.tables import describe_estimate
 
     files = count(len({path for unit in estimate.units for path in unit.paths}), "file")
     picked = f", picked because {settings.picked_by} is set" if settings.picked_by else ""
     lines = [
         f"This sends {files} to {', '.join(estimate.models)}{picked}.",
         f"Untracked files among them: {', '.join(estimate.untracked) or 'none'}.",
-        f"Estimate: {estimated_cost(estimate)}.",
+        f"Estimate: {describe_estimate(estimate)}.",
         *estimate.notes,
     ]
     typer.echo(

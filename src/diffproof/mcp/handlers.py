@@ -16,7 +16,7 @@ from diffproof.domain.events import Event, SessionStarted
 from diffproof.domain.review import Review
 from diffproof.domain.vocabulary import Question
 from diffproof.git.snapshot import Target
-from diffproof.report.tables import policy_record
+from diffproof.report.tables import dump_policy
 
 Json = dict[str, Any]
 
@@ -71,7 +71,7 @@ class ToolHandlers:
         return {"findings": [finding.model_dump(mode="json") for finding in found]}
 
     def get_policy(self) -> Json:
-        return policy_record(*load_policy_in_force(self._base))
+        return dump_policy(*load_policy_in_force(self._base))
 
     def graph_query(self, kind: Question, symbol: str) -> Json:
         notes: list[str] = []

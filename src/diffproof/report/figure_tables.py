@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rich.console import RenderableType
 
-from diffproof.report.layout import plain, table
+from diffproof.report.layout import build_table, style_line
 from diffproof.report.safety import collapse_to_one_line
 
 
@@ -27,8 +27,8 @@ class Sheet:
 
 def render_sheets(sheets: Iterable[Sheet]) -> Iterator[RenderableType]:
     for sheet in (each for each in sheets if each.rows):
-        rows = table(*map(collapse_to_one_line, sheet.headings), whole=1)
+        rows = build_table(*map(collapse_to_one_line, sheet.headings), whole=1)
         for row in sheet.rows:
-            rows.add_row(*(plain(cell.text) for cell in row))
-        yield from (plain(sheet.title, "bold"), rows)
-        yield from (plain(sheet.note, "dim"), "") if sheet.note else ("",)
+            rows.add_row(*(style_line(cell.text) for cell in row))
+        yield from (style_line(sheet.title, "bold"), rows)
+        yield from (style_line(sheet.note, "dim"), "") if sheet.note else ("",)

@@ -21,7 +21,7 @@ MAX_WIDTH = 110
 _LOG_WIDTH = 100
 
 
-def to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
+def render_to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
     """Lay the parts out as text. If it goes to a terminal, it has colours and fits its width."""
     console = Console(
         file=sys.stdout if to_stdout else io.StringIO(),
@@ -37,12 +37,12 @@ def to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
     return disarm_ci_commands("\n".join(line.rstrip() for line in captured.get().split("\n")))
 
 
-def plain(text: str, style: str = "") -> Text:
+def style_line(text: str, style: str = "") -> Text:
     """Return untrusted text as one line, with its control characters escaped."""
     return Text(collapse_to_one_line(text), style, overflow="fold")
 
 
-def prose(text: str, style: str = "") -> Text:
+def style_prose(text: str, style: str = "") -> Text:
     """Return paragraphs of untrusted text, with their code spans in colour."""
     result = Text(style=style, overflow="fold")
     for piece, is_code in split_code_spans(escape_controls(text)):
@@ -50,7 +50,7 @@ def prose(text: str, style: str = "") -> Text:
     return result
 
 
-def grid(rows: Iterable[Iterable[RenderableType]], *, gap: int = 2) -> Table:
+def build_grid(rows: Iterable[Iterable[RenderableType]], *, gap: int = 2) -> Table:
     """Return columns without borders. The last column takes the remaining width."""
     result = Table.grid(padding=(0, gap, 0, 0))
     for row in rows:
@@ -60,8 +60,8 @@ def grid(rows: Iterable[Iterable[RenderableType]], *, gap: int = 2) -> Table:
     return result
 
 
-def labelled(rows: Iterable[tuple[str, RenderableType]]) -> Table:
-    return grid((Text(label, "dim"), value) for label, value in rows)
+def label_rows(rows: Iterable[tuple[str, RenderableType]]) -> Table:
+    return build_grid((Text(label, "dim"), value) for label, value in rows)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Barred:
             yield from (bar, *line, Segment.line())
 
 
-def table(*headings: str, whole: int = 0) -> Table:
+def build_table(*headings: str, whole: int = 0) -> Table:
     """Return a table whose first `whole` columns are never wrapped."""
     result = Table(box=None, pad_edge=False, header_style="dim")
     for number, heading in enumerate(headings):

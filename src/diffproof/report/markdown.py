@@ -8,7 +8,12 @@ from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.review import Review
 from diffproof.report import phrases
 from diffproof.report.formats import Report
-from diffproof.report.safety import disarm_ci_commands, markdown_block, markdown_code, markdown_text
+from diffproof.report.safety import (
+    disarm_ci_commands,
+    escape_markdown,
+    format_code_block,
+    format_code_span,
+)
 
 DOWNLOAD_NAME = "review.md"
 
@@ -19,95 +24,98 @@ def render(report: Report) -> str:
 
 def _render_blocks(review: Review) -> Iterator[str]:
     yield f"# diffproof: {review.verdict}"
-    yield from map(markdown_text, filter(None, [review.headline, review.walkthrough]))
+    yield from map(escape_markdown, filter(None, [review.headline, review.walkthrough]))
     if approval := review.approval:
-        command = phrases.next_step(approval)
-        next_step = f" To decide: {markdown_code(command)}, or `reject`." if command else ""
-        standing = markdown_text(phrases.decision(approval))
-        yield f"**{standing}** {markdown_text(approval.reason)}{next_step}"
+        command = phrases.suggest_command(approval)
+        next_step = f" To decide: {format_code_span(command)}, or `reject`." if command else ""
+        standing = escape_markdown(phrases.describe_approval(approval))
+        yield f"**{standing}** {escape_markdown(approval.reason)}{next_step}"
     if lines := render_teams(review):
         yield "\n".join(lines)
-    yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
+    yield from (f"**Note:** {escape_markdown(note)}" for note in review.notes)
     for finding in review.findings:
         yield from _render_finding(finding)
 
     if review.diagram:
         yield from ("## Map", f"```mermaid\n{review.diagram}\n```")
-    if facts := phrases.deployment(review.deployment):
-        yield from ("## Deployment", "\n".join(f"- {markdown_text(fact)}" for fact in facts))
+    if facts := phrases.describe_deployment(review.deployment):
+        yield from ("## Deployment", "\n".join(f"- {escape_markdown(fact)}" for fact in facts))
     yield "## Coverage"
-    yield f"{markdown_code(review.target)}: {phrases.coverage_tally(review.coverage)}."
+    yield f"{format_code_span(review.target)}: {phrases.describe_coverage(review.coverage)}."
     left_out = [
-        f"- {markdown_code(entry.path)} {entry.status}"
-        + (f": {markdown_text(entry.reason or '')}" if entry.status == "skipped" else "")
+        f"- {format_code_span(entry.path)} {entry.status}"
+        + (f": {escape_markdown(entry.reason or '')}" if entry.status == "skipped" else "")
         for entry in review.coverage
         if entry.status != "reviewed"
     ]
     if lines := [*render_gaps(review), *left_out, *render_checks(review)]:
         yield "\n".join(lines)
     if review.withheld:
-        yield f"Withheld: {phrases.tally(str(finding.reason) for finding in review.withheld)}."
-    yield markdown_text(f"{phrases.cost(review)} · session {review.id}")
+        reasons = phrases.format_counts(str(finding.reason) for finding in review.withheld)
+        yield f"Withheld: {reasons}."
+    yield escape_markdown(f"{phrases.describe_cost(review)} · session {review.id}")
 
 
 def render_teams(review: Review) -> list[str]:
     return [
-        f"- **{markdown_text(f'{team.id}: {team.verdict}')}** ({team.confidence:.2f}). "
-        + markdown_text(team.reasoning)
+        f"- **{escape_markdown(f'{team.id}: {team.verdict}')}** ({team.confidence:.2f}). "
+        + escape_markdown(team.reasoning)
         for team in review.teams
     ]
 
 
 def render_checks(review: Review) -> list[str]:
+    if phrases.has_no_checks(review):
+        return [f"- **Checks:** {phrases.NO_CHECKS}"]
     return [
-        f"- **Check** {markdown_code(check.name)} {markdown_text(phrases.check_outcome(check))}"
+        f"- **Check** {format_code_span(check.name)} "
+        + escape_markdown(phrases.describe_check(check))
         for check in review.checks
-    ] or [f"- **Checks:** {phrases.NO_CHECKS}"] * phrases.has_no_checks(review)
+    ]
 
 
 def render_gaps(review: Review) -> list[str]:
     return [
-        f"- **Missed:** {markdown_text(f'{sources}: {cause}')}"
-        for sources, cause in phrases.gaps_by_cause(review.gaps)
+        f"- **Missed:** {escape_markdown(f'{sources}: {cause}')}"
+        for sources, cause in phrases.group_gaps(review.gaps)
     ]
 
 
 def _render_finding(finding: Finding) -> Iterator[str]:
-    yield f"## {finding.severity.capitalize()}: {markdown_text(finding.title)}"
+    yield f"## {finding.severity.capitalize()}: {escape_markdown(finding.title)}"
     blocks = " · **blocks the merge**" if finding.blocking else ""
-    yield f"{markdown_code(finding.location)}{blocks} · {markdown_text(phrases.facts(finding))}"
+    facts = escape_markdown(phrases.describe_finding(finding))
+    yield f"{format_code_span(finding.location)}{blocks} · {facts}"
     yield from (*render_quote(finding), *render_explanation(finding))
     if finding.fix:
-        yield from (
-            f"**{markdown_text(phrases.fix_label(finding.fix))}**",
-            render_fix_diff(finding),
-        )
-    yield from map(markdown_text, phrases.setbacks(finding))
+        yield f"**{escape_markdown(phrases.describe_fix(finding.fix))}**"
+        yield render_fix_diff(finding)
+    yield from map(escape_markdown, phrases.list_failed_attempts(finding))
 
 
 def render_quote(finding: Finding) -> list[str]:
-    lines, more = phrases.quoted_lines(finding)
+    lines, more = phrases.shorten_quote(finding)
     code = "\n".join(lines + [f"… {more} more"] * bool(more))
-    return [markdown_block(code, _guess_language(finding.path))] if code else []
+    return [format_code_block(code, _guess_language(finding.path))] if code else []
 
 
 def render_explanation(finding: Finding) -> Iterator[str]:
     yield from render_paragraphs(finding.body)
     if finding.sites:
-        yield f"Also at {', '.join(markdown_code(site.location) for site in finding.sites)}."
+        yield f"Also at {', '.join(format_code_span(site.location) for site in finding.sites)}."
     if proof := finding.proof:
-        yield render_details(phrases.proof_label(proof), _render_proof(proof))
+        yield render_details(phrases.describe_proof(proof), _render_proof(proof))
 
 
 def render_paragraphs(text: str) -> Iterator[str]:
     """Render a model's text. Only its code spans and fenced blocks keep their Markdown meaning."""
     for number, piece in enumerate(re.split(r"(?ms)^```\w*\n(.*?)\n```$", text)):
-        plain = filter(None, map(markdown_text, re.split(r"\n\s*\n", piece)))
-        yield from [markdown_block(piece)] if number % 2 else plain
+        plain = filter(None, map(escape_markdown, re.split(r"\n\s*\n", piece)))
+        yield from [format_code_block(piece)] if number % 2 else plain
 
 
 def render_fix_diff(finding: Finding) -> str:
-    return markdown_block("\n".join(phrases.fix_lines(finding)), "diff")
+    return format_code_block("\n".join(phrases.list_fix_lines(finding)), "diff")
 
 
 def render_details(title: str, blocks: Iterable[str]) -> str:
@@ -117,11 +125,11 @@ def render_details(title: str, blocks: Iterable[str]) -> str:
 
 def _render_proof(proof: Proof) -> Iterator[str]:
     if proof.test_path and proof.test_code:
-        yield f"{markdown_text(proof.contract)} In {markdown_code(proof.test_path)}:"
-        yield markdown_block(proof.test_code.strip(), _guess_language(proof.test_path))
-    yield markdown_block(proof.command, "sh")
-    for heading, output in phrases.proof_outputs(proof):
-        yield from (f"{heading}:", markdown_block(output))
+        yield f"{escape_markdown(proof.contract)} In {format_code_span(proof.test_path)}:"
+        yield format_code_block(proof.test_code.strip(), _guess_language(proof.test_path))
+    yield format_code_block(proof.command, "sh")
+    for heading, output in phrases.list_proof_outputs(proof):
+        yield from (f"{heading}:", format_code_block(output))
 
 
 def _guess_language(path: str) -> str:

@@ -26,7 +26,7 @@ MAX_QUOTED_LINES = 12
 MAX_QUOTED_LINE_LENGTH = 300
 
 
-def facts(finding: Finding) -> str:
+def describe_finding(finding: Finding) -> str:
     raised_by = [source for source in finding.sources if source != finding.category]
     parts = [
         f"{finding.standing}, confidence {finding.confidence:.2f}",
@@ -39,7 +39,7 @@ def facts(finding: Finding) -> str:
     return " · ".join(filter(None, parts))
 
 
-def quoted_lines(finding: Finding) -> tuple[list[str], int]:
+def shorten_quote(finding: Finding) -> tuple[list[str], int]:
     """Return the lines of the quote that are shown, and the number that are left out."""
     lines = finding.quote.split("\n")
     shown = [
@@ -49,14 +49,14 @@ def quoted_lines(finding: Finding) -> tuple[list[str], int]:
     return shown, len(lines) - len(shown)
 
 
-def fix_label(fix: Fix) -> str:
+def describe_fix(fix: Fix) -> str:
     if fix.status == "applies":
         return f"Suggested {'revert' if fix.is_revert else 'fix'} (applies and parses; not run)"
     checks = f", and nothing is lost in {', '.join(fix.checks)}" if fix.checks else ""
     return f"Tested {'revert' if fix.is_revert else 'fix'} (the test passes{checks})"
 
 
-def fix_lines(finding: Finding) -> list[str]:
+def list_fix_lines(finding: Finding) -> list[str]:
     """Return the finding's fix as the lines of a diff."""
     lines, replacements = [], finding.fix.replacements if finding.fix else ()
     for each in replacements:
@@ -68,7 +68,7 @@ def fix_lines(finding: Finding) -> list[str]:
     return lines
 
 
-def proof_label(proof: Proof) -> str:
+def describe_proof(proof: Proof) -> str:
     if proof.passes_on is None and not proof.test_code:
         return "Reproduced: it fails on every run of the change"
     if proof.passes_on is None:
@@ -77,7 +77,7 @@ def proof_label(proof: Proof) -> str:
     return f"Reproduced: it fails on the change, and passes {where}"
 
 
-def proof_outputs(proof: Proof) -> list[tuple[str, str]]:
+def list_proof_outputs(proof: Proof) -> list[tuple[str, str]]:
     """Return a heading and the last lines of output for each run of the proof's test."""
     passing = "On the base" if proof.passes_on == "base" else "With the fix"
     outputs = (("On the change", proof.output), (passing, proof.passing_output))
@@ -86,7 +86,7 @@ def proof_outputs(proof: Proof) -> list[tuple[str, str]]:
     ]
 
 
-def setbacks(finding: Finding) -> list[str]:
+def list_failed_attempts(finding: Finding) -> list[str]:
     """Describe the attempts to reproduce or fix the finding that did not succeed."""
     has_tested_fix = finding.fix and finding.fix.status == "tested"
     return [
@@ -97,7 +97,7 @@ def setbacks(finding: Finding) -> list[str]:
     ]
 
 
-def check_outcome(check: CheckRun) -> str:
+def describe_check(check: CheckRun) -> str:
     status = check.status.replace("-", " ")
     return f"{status}: {check.detail}" if check.detail else status
 
@@ -106,15 +106,15 @@ def has_no_checks(review: Review) -> bool:
     return bool(review.coverage) and not review.checks and not review.target.startswith("audit of")
 
 
-def tally(words: Iterable[str]) -> str:
+def format_counts(words: Iterable[str]) -> str:
     return ", ".join(f"{times:,} {word}" for word, times in Counter(words).most_common())
 
 
-def coverage_tally(coverage: Iterable[Coverage]) -> str:
-    return tally(entry.status for entry in coverage) or "no files"
+def describe_coverage(coverage: Iterable[Coverage]) -> str:
+    return format_counts(entry.status for entry in coverage) or "no files"
 
 
-def gaps_by_cause(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
+def group_gaps(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
     """Group the gaps by cause, and return pairs of the sources that failed and the cause."""
     sources: dict[str, list[str]] = {}
     for gap in gaps:
@@ -122,7 +122,7 @@ def gaps_by_cause(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
     return [(", ".join(names), cause) for cause, names in sources.items()]
 
 
-def deployment(facts: Iterable[DeploymentFact]) -> list[str]:
+def describe_deployment(facts: Iterable[DeploymentFact]) -> list[str]:
     """Return one line for each kind of deployment fact."""
     details: dict[str, list[str]] = {}
     for fact in facts:
@@ -137,7 +137,7 @@ def deployment(facts: Iterable[DeploymentFact]) -> list[str]:
     ]
 
 
-def decision(approval: Approval) -> str:
+def describe_approval(approval: Approval) -> str:
     if approval.status == "pending":
         return f"Approval {approval.id} is pending."
     why = f": {approval.note}" if approval.note else "."
@@ -145,30 +145,30 @@ def decision(approval: Approval) -> str:
     return f"Approval {approval.id} was {approval.status} by {approval.decided_by} at {when}{why}"
 
 
-def next_step(approval: Approval) -> str | None:
+def suggest_command(approval: Approval) -> str | None:
     return f"diffproof approvals approve {approval.id}" if approval.status == "pending" else None
 
 
-def dollars(usage: Usage) -> str:
+def format_dollars(usage: Usage) -> str:
     if usage.cost_usd is None:
         return "price unknown"
     return "under $0.01" if 0 < usage.cost_usd < 0.01 else f"${usage.cost_usd:,.2f}"
 
 
-def spent(usage: Usage) -> list[str]:
+def describe_usage(usage: Usage) -> list[str]:
     parts = ["no model calls"]
     if usage.requests:
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        parts = [count(usage.requests, "call"), tokens, dollars(usage)]
+        parts = [count(usage.requests, "call"), tokens, format_dollars(usage)]
     if usage.replayed:
         parts.append(f"{count(usage.replayed, 'answer')} replayed from the journal")
     return parts
 
 
-def cost(review: Review) -> str:
-    return " · ".join([*spent(review.usage), duration(review.duration_ms)])
+def describe_cost(review: Review) -> str:
+    return " · ".join([*describe_usage(review.usage), format_duration(review.duration_ms)])
 
 
-def duration(milliseconds: int) -> str:
+def format_duration(milliseconds: int) -> str:
     minutes, seconds = divmod(milliseconds / 1000, 60)
     return f"{minutes:.0f} min {int(seconds)} s" if minutes else f"{seconds:.1f} s"

@@ -10,7 +10,7 @@ from diffproof.domain.text import count, shorten
 from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Reason, Verdict
 from diffproof.report import markdown, phrases
-from diffproof.report.safety import escape_controls, markdown_code, markdown_text
+from diffproof.report.safety import escape_controls, escape_markdown, format_code_span
 
 _HEADINGS = {
     Verdict.REQUEST_CHANGES: "❌ Changes requested",
@@ -51,7 +51,7 @@ def render_summary_blocks(
 ) -> Iterator[str]:
     """Render the summary comment. `inline` has the ids of findings with a comment of their own."""
     yield f"### {render_heading(review)}"
-    yield markdown_text(review.headline)
+    yield escape_markdown(review.headline)
     yield from _render_human_decisions(review)
     if review.findings:
         rows = map(_render_row, review.findings)
@@ -63,77 +63,75 @@ def render_summary_blocks(
     if review.repair:
         yield "`@diffproof fix` opens a draft pull request with the tested patches and their tests."
     if review.walkthrough:
-        yield f"**What it does.** {markdown_text(review.walkthrough)}"
+        yield f"**What it does.** {escape_markdown(review.walkthrough)}"
     if lines := [
         *markdown.render_teams(review),
         *markdown.render_checks(review),
         *markdown.render_gaps(review),
     ]:
         yield "\n".join(lines)
-    yield from (f"**Note:** {markdown_text(note)}" for note in review.notes)
+    yield from (f"**Note:** {escape_markdown(note)}" for note in review.notes)
     yield from _render_collapsed_sections(review)
     commit = f"{review.pull.commit[:7]} · " if review.pull else ""
     in_all = ""
     if spent and spent.tokens > review.usage.tokens:
-        in_all = f" · so far {spent.tokens:,} tokens, {phrases.dollars(spent)}"
-    yield _render_small(f"diffproof · {commit}{phrases.cost(review)}{in_all} · session {review.id}")
+        in_all = f" · so far {spent.tokens:,} tokens, {phrases.format_dollars(spent)}"
+    yield _render_small(
+        f"diffproof · {commit}{phrases.describe_cost(review)}{in_all} · session {review.id}"
+    )
 
 
 def _render_small(text: str) -> str:
-    return f"<sub>{markdown_text(text)}</sub>"
+    return f"<sub>{escape_markdown(text)}</sub>"
 
 
 def _render_human_decisions(review: Review) -> Iterator[str]:
     if override := review.override:
-        yield markdown_text(f"{override.by} overrode the missing review: {override.reason}")
+        yield escape_markdown(f"{override.by} overrode the missing review: {override.reason}")
     elif review.verdict is Verdict.INCOMPLETE:
         yield "`@diffproof review` tries again. `@diffproof override REASON` lets it through."
     if approval := review.approval:
-        reason = markdown_text(approval.reason)
+        reason = escape_markdown(approval.reason)
         if approval.status == "pending":
             yield f"**A person has to look.** {reason} {_HOW_TO_DECIDE}"
         else:
-            yield f"**{markdown_text(phrases.decision(approval))}** {reason}"
+            yield f"**{escape_markdown(phrases.describe_approval(approval))}** {reason}"
 
 
 def _render_row(finding: Finding) -> str:
     severity = f"**{finding.severity}**" if finding.blocking else finding.severity
     fix = ", tested fix" if finding.fix and finding.fix.status == "tested" else ""
-    cells = (markdown_text(finding.title), markdown_code(finding.location))
+    cells = (escape_markdown(finding.title), format_code_span(finding.location))
     # A `|` ends a table cell even inside a code span.
     safe = (re.sub(r"(?<!\\)((?:\\\\)*)\|", r"\1\\|", cell) for cell in cells)
     return f"| {severity} | {' | '.join(safe)} | {finding.standing}{fix} |"
 
 
 def _render_collapsed_sections(review: Review) -> Iterator[str]:
-    fixed = [finding for finding in review.withheld if finding.reason is Reason.FIXED]
-    if fixed:
-        yield _render_collapsed(
-            f"Fixed since the last review: {len(fixed)}",
-            [f"- {markdown_text(f.title)}" for f in fixed],
-        )
-    if withheld := [f for f in review.withheld if f.reason is not Reason.FIXED]:
-        lines = [
-            f"- {markdown_text(shorten(f.title, 120))} {markdown_code(shorten(f.path, 120))}  \n"
-            f"  *{f.reason}*: {markdown_text(shorten(f.reason_detail or '', 240))}"
-            for f in withheld
-        ]
-        yield _render_collapsed(
-            f"Withheld: {phrases.tally(str(f.reason) for f in withheld)}", lines
-        )
-    entries = sorted(review.coverage, key=lambda entry: entry.status == "reviewed")
-    lines = [
-        f"- {markdown_code(shorten(e.path, 200))} "
-        + markdown_text(shorten(e.reason or e.status, 160))
-        for e in entries
+    if fixed := [each for each in review.withheld if each.reason is Reason.FIXED]:
+        titles = [f"- {escape_markdown(each.title)}" for each in fixed]
+        yield _render_collapsed(f"Fixed since the last review: {len(fixed)}", titles)
+    if withheld := [each for each in review.withheld if each.reason is not Reason.FIXED]:
+        reasons = phrases.format_counts(str(each.reason) for each in withheld)
+        yield _render_collapsed(f"Withheld: {reasons}", list(map(_render_withheld, withheld)))
+    files = [
+        f"- {format_code_span(shorten(entry.path, 200))} "
+        + escape_markdown(shorten(entry.reason or entry.status, 160))
+        for entry in sorted(review.coverage, key=lambda entry: entry.status == "reviewed")
     ]
-    yield _render_collapsed(f"Files: {phrases.coverage_tally(review.coverage)}", lines)
-    if facts := phrases.deployment(review.deployment):
-        yield _render_collapsed(
-            "For whoever deploys it", [f"- {markdown_text(fact)}" for fact in facts]
-        )
+    yield _render_collapsed(f"Files: {phrases.describe_coverage(review.coverage)}", files)
+    if facts := phrases.describe_deployment(review.deployment):
+        lines = [f"- {escape_markdown(fact)}" for fact in facts]
+        yield _render_collapsed("For whoever deploys it", lines)
     if review.diagram and "->" in review.diagram:
         yield _render_collapsed("Map of the change", [f"```mermaid\n{review.diagram}\n```"])
+
+
+def _render_withheld(finding: Finding) -> str:
+    title = escape_markdown(shorten(finding.title, 120))
+    path = format_code_span(shorten(finding.path, 120))
+    detail = escape_markdown(shorten(finding.reason_detail or "", 240))
+    return f"- {title} {path}  \n  *{finding.reason}*: {detail}"
 
 
 def _render_collapsed(title: str, lines: list[str]) -> str:
@@ -148,14 +146,15 @@ def render_comment_blocks(finding: Finding, fence: str | None) -> Iterator[str]:
 
 
 def _render_finding(finding: Finding, fence: str | None, *, quoted: bool) -> Iterator[str]:
-    yield f"**{finding.severity.capitalize()}: {markdown_text(finding.title)}**"
+    yield f"**{finding.severity.capitalize()}: {escape_markdown(finding.title)}**"
     if quoted:
-        yield from (markdown_code(finding.location), *markdown.render_quote(finding))
+        yield from (format_code_span(finding.location), *markdown.render_quote(finding))
     yield from markdown.render_explanation(finding)
     if finding.fix:
-        yield f"{markdown_text(phrases.fix_label(finding.fix))}:\n\n{_render_fix(finding, fence)}"
+        label = escape_markdown(phrases.describe_fix(finding.fix))
+        yield f"{label}:\n\n{_render_fix(finding, fence)}"
     blocks = "blocks the merge · " if finding.blocking else ""
-    yield _render_small(f"{blocks}{phrases.facts(finding)} · {finding.id}")
+    yield _render_small(f"{blocks}{phrases.describe_finding(finding)} · {finding.id}")
 
 
 def _render_fix(finding: Finding, fence: str | None) -> str:

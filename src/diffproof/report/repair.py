@@ -7,8 +7,8 @@ from diffproof.report.safety import (
     collapse_to_one_line,
     disarm_ci_commands,
     escape_controls,
-    markdown_code,
-    markdown_text,
+    escape_markdown,
+    format_code_span,
 )
 
 
@@ -29,15 +29,15 @@ def make_harmless(patch: str) -> str:
 def describe_repair(repair: Repair) -> str:
     """Describe the patches in Markdown, for the body of a pull request."""
     lines = [
-        f"- {markdown_text(each.title)}{' (a revert)' * each.is_revert}  \n"
-        f"  Fails without this patch, passes with it: {markdown_code(each.command)}"
+        f"- {escape_markdown(each.title)}{' (a revert)' * each.is_revert}  \n"
+        f"  Fails without this patch, passes with it: {format_code_span(each.command)}"
         for each in repair.mends
     ]
     return "\n".join(
         [
             *lines,
             "",
-            markdown_text(_describe_checks(repair)),
+            escape_markdown(_describe_checks(repair)),
             "",
             "A model wrote this. Read it before you merge it.",
         ]

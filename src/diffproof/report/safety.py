@@ -32,24 +32,26 @@ def split_code_spans(text: str) -> list[tuple[str, bool]]:
     return [(piece, bool(n % 2)) for n, piece in enumerate(_CODE_SPAN.split(text)) if piece]
 
 
-def markdown_text(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Escape a text as one line of Markdown in which only code spans have any effect."""
     pieces = split_code_spans(escape_controls(" ".join(text.split())))
-    return "".join(markdown_code(p) if is_code else _escape_markdown(p) for p, is_code in pieces)
+    return "".join(
+        format_code_span(p) if is_code else _escape_outside_code(p) for p, is_code in pieces
+    )
 
 
-def plain_line(text: str) -> str:
+def escape_plain_line(text: str) -> str:
     """Escape a title or a commit message. Forges act on mentions there, but not on Markdown."""
     return _LINKED.sub(lambda found: found[0] + _BREAK, collapse_to_one_line(text))
 
 
-def markdown_code(text: str) -> str:
+def format_code_span(text: str) -> str:
     ticks = "`" * (_measure_longest_backtick_run(text) + 1)
     padding = " " if "`" in text else ""
     return f"{ticks}{padding}{collapse_to_one_line(text)}{padding}{ticks}"
 
 
-def markdown_block(code: str, language: str = "") -> str:
+def format_code_block(code: str, language: str = "") -> str:
     """Return a fenced block inside a quotation, so that no line of code starts an output line."""
     fence = "`" * max(3, _measure_longest_backtick_run(code) + 1)
     return "\n".join(
@@ -57,7 +59,7 @@ def markdown_block(code: str, language: str = "") -> str:
     )
 
 
-def _escape_markdown(text: str) -> str:
+def _escape_outside_code(text: str) -> str:
     text = _LINKED.sub(lambda found: found[0] + _BREAK, text)
     text = _PUNCTUATION.sub(lambda found: "\\" + found[0], text)
     return re.sub("[&<>]", lambda found: _ENTITIES[found[0]], text)

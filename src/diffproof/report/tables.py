@@ -15,7 +15,7 @@ from diffproof.domain.session import Session
 from diffproof.domain.settings import Diagnosis
 from diffproof.domain.text import count, shorten
 from diffproof.report import phrases
-from diffproof.report.layout import grid, labelled, plain, table
+from diffproof.report.layout import build_grid, build_table, label_rows, style_line
 from diffproof.report.terminal import VERDICT_COLOURS, render_files
 
 _NON_SETTING_FIELDS = {"rules", "sources", "files"}
@@ -24,25 +24,25 @@ _STATUS_COLOURS = {"ok": "green", "absent": "dim", "warning": "yellow", "failed"
 
 def render_estimate(estimate: Estimate) -> Iterator[RenderableType]:
     rows: list[tuple[str, RenderableType]] = [
-        ("Change", plain(f"{estimate.target} · {estimate.tier} tier")),
-        ("Model", plain(", ".join(estimate.models) or "none: only the checks would run")),
+        ("Change", style_line(f"{estimate.target} · {estimate.tier} tier")),
+        ("Model", style_line(", ".join(estimate.models) or "none: only the checks would run")),
     ]
     for unit in estimate.units:
         roles = f"{', '.join(unit.roles)} · about {unit.input_tokens:,} tokens in"
         heading = Text(roles if unit.roles else "checks only", "bold")
-        rows.append((unit.id, Group(heading, *map(plain, unit.paths))))
+        rows.append((unit.id, Group(heading, *map(style_line, unit.paths))))
     if estimate.left_out:
         rows.append(("Left out", render_files(estimate.left_out)))
     if estimate.untracked:
-        rows.append(("Untracked", plain(", ".join(estimate.untracked))))
-    rows += [("Note", plain(note)) for note in estimate.notes]
-    yield labelled([*rows, ("Estimate", plain(estimated_cost(estimate)))])
+        rows.append(("Untracked", style_line(", ".join(estimate.untracked))))
+    rows += [("Note", style_line(note)) for note in estimate.notes]
+    yield label_rows([*rows, ("Estimate", style_line(describe_estimate(estimate)))])
 
 
-def estimated_cost(estimate: Estimate) -> str:
+def describe_estimate(estimate: Estimate) -> str:
     usage = estimate.usage
     tokens = f"about {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    return f"{count(usage.requests, 'call')} · {tokens} · {phrases.dollars(usage)}"
+    return f"{count(usage.requests, 'call')} · {tokens} · {phrases.format_dollars(usage)}"
 
 
 def _collect_policy_values(policy: Policy) -> dict[str, dict[str, object]]:
@@ -52,25 +52,30 @@ def _collect_policy_values(policy: Policy) -> dict[str, dict[str, object]]:
     }
 
 
-def policy_record(base: str, policy: Policy) -> dict[str, Any]:
+def dump_policy(base: str, policy: Policy) -> dict[str, Any]:
     rules = [rule.model_dump(mode="json") for rule in policy.rules]
     return {"base": base, "values": _collect_policy_values(policy), "rules": rules}
 
 
 def render_policy(base: str, policy: Policy) -> Iterator[RenderableType]:
-    yield from (plain(f"Policy at {base}", "bold"), "")
-    values = table("Setting", "Value", "From")
+    yield from (style_line(f"Policy at {base}", "bold"), "")
+    values = build_table("Setting", "Value", "From")
     for key, entry in _collect_policy_values(policy).items():
         style = "dim" if entry["source"] == "default" else ""
         values.add_row(
-            *(plain(c, style) for c in (key, _format_value(entry["value"]), str(entry["source"])))
+            *(
+                style_line(c, style)
+                for c in (key, _format_value(entry["value"]), str(entry["source"]))
+            )
         )
     yield values
     if policy.rules:
-        rules = table("Rule from", "Covers", "Text")
+        rules = build_table("Rule from", "Covers", "Text")
         for rule in policy.rules:
             covers = ", ".join(rule.folder + glob for glob in rule.paths) or f"{rule.folder}**"
-            rules.add_row(plain(rule.source), plain(covers), plain(shorten(rule.text, 120)))
+            rules.add_row(
+                style_line(rule.source), style_line(covers), style_line(shorten(rule.text, 120))
+            )
         yield from ("", rules)
 
 
@@ -78,7 +83,7 @@ def render_sessions(sessions: list[Session]) -> Iterator[RenderableType]:
     if not sessions:
         yield "No sessions yet; `diffproof review` starts one."
         return
-    listing = table("Session", "Started", "Result", "Findings", "Change", whole=4)
+    listing = build_table("Session", "Started", "Result", "Findings", "Change", whole=4)
     for session in sessions:
         finished = session.verdict if session.status == "completed" else None
         listing.add_row(
@@ -86,7 +91,7 @@ def render_sessions(sessions: list[Session]) -> Iterator[RenderableType]:
             f"{session.created_at.astimezone():%Y-%m-%d %H:%M}",
             Text(finished, VERDICT_COLOURS[finished]) if finished else session.status,
             str(session.finding_count) if finished else "",
-            plain(f"{session.repository.rpartition('/')[2]}: {session.target}"),
+            style_line(f"{session.repository.rpartition('/')[2]}: {session.target}"),
         )
     yield listing
 
@@ -95,53 +100,53 @@ def render_approvals(items: Sequence[Approval]) -> Iterator[RenderableType]:
     if not items:
         yield "Nothing waits for a person."
         return
-    listing = table("Approval", "Asked", "Status", "Change", "Why", whole=3)
+    listing = build_table("Approval", "Asked", "Status", "Change", "Why", whole=3)
     for item in items:
         listing.add_row(
             item.id,
             f"{item.created_at.astimezone():%Y-%m-%d %H:%M}",
             item.status,
-            plain(f"{item.repository.rpartition('/')[2]}: {item.target}"),
-            plain(shorten(item.reason, 100)),
+            style_line(f"{item.repository.rpartition('/')[2]}: {item.target}"),
+            style_line(shorten(item.reason, 100)),
         )
     yield listing
 
 
 def render_findings(items: list[Tracked]) -> Iterator[RenderableType]:
-    rows = table("Id", "State", "Severity", "Where", "Finding", whole=3)
+    rows = build_table("Id", "State", "Severity", "Where", "Finding", whole=3)
     for item in items:
         state = f"{item.state}, merged" if item.is_merged else item.state
         cells = (item.id, state, item.finding.severity, item.finding.location, item.finding.title)
-        rows.add_row(*map(plain, cells))
+        rows.add_row(*map(style_line, cells))
     yield rows if items else "No findings."
 
 
 def render_learnings(items: list[Learning]) -> Iterator[RenderableType]:
-    rows = table("Id", "Kind", "Scope", "By", "Says", whole=3)
+    rows = build_table("Id", "Kind", "Scope", "By", "Says", whole=3)
     for item in items:
         says = ": ".join(filter(None, [item.about.title if item.about else "", item.text]))
-        rows.add_row(*map(plain, (item.id, item.kind, item.scope, item.by, says)))
+        rows.add_row(*map(style_line, (item.id, item.kind, item.scope, item.by, says)))
     yield rows if items else "Nothing has been learned; `diffproof learnings add TEXT` adds a rule."
 
 
 def render_hits(subject: str, answers: dict[str, list[dict[str, Any]]]) -> Iterator[RenderableType]:
     if not answers:
-        yield plain(f"Nothing named {subject} is defined in this tree.")
+        yield style_line(f"Nothing named {subject} is defined in this tree.")
     for heading, hits in answers.items():
-        yield plain(heading, "bold") + Text("" if hits else "  none", "dim")
+        yield style_line(heading, "bold") + Text("" if hits else "  none", "dim")
         for hit in hits:
             about = (
                 f" in {hit['symbol']}" * bool(hit["symbol"]) + " (by name only)" * hit["by_name"]
             )
-            yield plain(f"  {hit['location']}", "cyan") + plain(about, "dim")
-            yield plain(f"      {shorten(hit['code'], 90)}")
+            yield style_line(f"  {hit['location']}", "cyan") + style_line(about, "dim")
+            yield style_line(f"      {shorten(hit['code'], 90)}")
 
 
 def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]:
-    yield grid(
+    yield build_grid(
         (
             Text(f"{d.status:<7}", _STATUS_COLOURS[d.status]) + Text(f"  {d.name}", "bold"),
-            plain(d.detail),
+            style_line(d.detail),
         )
         for d in diagnoses
     )

@@ -13,7 +13,15 @@ from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Severity, Verdict
 from diffproof.report import phrases
 from diffproof.report.formats import Report
-from diffproof.report.layout import Barred, grid, labelled, plain, prose, table, to_text
+from diffproof.report.layout import (
+    Barred,
+    build_grid,
+    build_table,
+    label_rows,
+    render_to_text,
+    style_line,
+    style_prose,
+)
 from diffproof.report.lexing import split_into_pieces
 from diffproof.report.safety import escape_controls
 
@@ -42,35 +50,40 @@ def render(report: Report) -> str:
     parts = [*_render_review(report.review, report.everything)]
     if report.with_audit:
         parts += _render_audit(report.review)
-    return to_text(parts, to_stdout=report.to_stdout)
+    return render_to_text(parts, to_stdout=report.to_stdout)
 
 
 def _render_review(review: Review, everything: bool) -> Iterator[RenderableType]:
     if review.walkthrough:
-        yield from (Barred(prose(review.walkthrough), "dim"), "")
+        yield from (Barred(style_prose(review.walkthrough), "dim"), "")
     for finding in review.findings:
         yield from (_render_finding(finding, everything), "")
-    yield labelled(_render_summary_rows(review, everything))
+    yield label_rows(_render_summary_rows(review, everything))
     yield ""
-    yield grid(
-        [(_render_badge(review.verdict, VERDICT_COLOURS[review.verdict]), prose(review.headline))]
+    yield build_grid(
+        [
+            (
+                _render_badge(review.verdict, VERDICT_COLOURS[review.verdict]),
+                style_prose(review.headline),
+            )
+        ]
     )
     if override := review.override:
-        yield from ("", plain(f"Overridden by {override.by}: {override.reason}", "bold"))
+        yield from ("", style_line(f"Overridden by {override.by}: {override.reason}", "bold"))
     if approval := review.approval:
-        rows = [("Why", prose(approval.reason))]
-        if command := phrases.next_step(approval):
+        rows = [("Why", style_prose(approval.reason))]
+        if command := phrases.suggest_command(approval):
             rows.append(("Next", Text.assemble((command, "bold"), ("  (or reject)", "dim"))))
-        yield from ("", plain(phrases.decision(approval), "bold"), labelled(rows))
+        yield from ("", style_line(phrases.describe_approval(approval), "bold"), label_rows(rows))
 
 
 def _render_audit(review: Review) -> Iterator[RenderableType]:
     if review.runs:
-        listing = table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
+        listing = build_table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
         for run in review.runs:
             confidence_text = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
             result = (
-                plain(run.error, "red")
+                style_line(run.error, "red")
                 if run.error
                 else count(run.finding_count, "finding") + confidence_text
             )
@@ -80,16 +93,21 @@ def _render_audit(review: Review) -> Iterator[RenderableType]:
                 else f"{run.usage.tokens:,}"
             )
             listing.add_row(
-                run.unit, run.role, run.runner, phrases.duration(run.duration_ms), tokens, result
+                run.unit,
+                run.role,
+                run.runner,
+                phrases.format_duration(run.duration_ms),
+                tokens,
+                result,
             )
             for use in run.tools:
                 call = f"{use.tool} {use.arguments}" + (
                     f", refused: {use.refused}" if use.refused else ""
                 )
-                listing.add_row("", "", "", "", "", plain(call, "dim"))
+                listing.add_row("", "", "", "", "", style_line(call, "dim"))
         yield from ("", listing)
     stages = " · ".join(f"{stage} {ms:,}" for stage, ms in review.timings.items())
-    yield from ("", labelled([("Stages, in ms", stages)]))
+    yield from ("", label_rows([("Stages, in ms", stages)]))
 
 
 def render_files(entries: Sequence[Coverage], limit: int | None = None) -> RenderableType:
@@ -102,11 +120,11 @@ def render_files(entries: Sequence[Coverage], limit: int | None = None) -> Rende
     ]
     if unlisted := len(entries) - len(rows):
         rows.append((Text(""), Text(f"and {unlisted:,} more (--all lists them)", "dim")))
-    return grid(rows)
+    return build_grid(rows)
 
 
 def _render_path_and_reason(entry: Coverage) -> Text:
-    return plain(entry.path) + plain(f"  {entry.reason}" if entry.reason else "", "dim")
+    return style_line(entry.path) + style_line(f"  {entry.reason}" if entry.reason else "", "dim")
 
 
 def _render_badge(word: str, colour: str) -> Text:
@@ -115,40 +133,42 @@ def _render_badge(word: str, colour: str) -> Text:
 
 def _render_finding(finding: Finding, everything: bool) -> RenderableType:
     colour = SEVERITY_COLOURS.get(finding.severity, "blue")
-    place = Text.assemble(plain(finding.location, "underline"))
+    place = Text.assemble(style_line(finding.location, "underline"))
     if finding.symbol:
-        place += plain(f" in {finding.symbol}", "dim")
-    parts: list[RenderableType] = [place, "", _render_quote(finding), "", prose(finding.body)]
+        place += style_line(f" in {finding.symbol}", "dim")
+    parts: list[RenderableType] = [place, "", _render_quote(finding), "", style_prose(finding.body)]
     if finding.sites:
-        parts.append(plain(f"Also at {', '.join(site.location for site in finding.sites)}"))
+        parts.append(style_line(f"Also at {', '.join(site.location for site in finding.sites)}"))
     if proof := finding.proof:
         parts += [
             "",
-            Text(phrases.proof_label(proof), "bold"),
-            labelled(_render_proof(proof, everything)),
+            Text(phrases.describe_proof(proof), "bold"),
+            label_rows(_render_proof(proof, everything)),
         ]
     if finding.fix:
-        parts += ["", plain(phrases.fix_label(finding.fix), "bold"), _render_fix(finding)]
-    if not everything and (setbacks := phrases.setbacks(finding)):
-        parts += ["", *(prose(line, "dim") for line in setbacks)]
+        parts += ["", style_line(phrases.describe_fix(finding.fix), "bold"), _render_fix(finding)]
+    if not everything and (setbacks := phrases.list_failed_attempts(finding)):
+        parts += ["", *(style_prose(line, "dim") for line in setbacks)]
     blocks = (
         Text.assemble(("blocks the merge", colour), (" · ", "dim")) if finding.blocking else Text()
     )
-    parts += ["", blocks + plain(f"{phrases.facts(finding)} · {finding.id}", "dim")]
+    parts += ["", blocks + style_line(f"{phrases.describe_finding(finding)} · {finding.id}", "dim")]
     if everything:
-        parts.append(labelled((e.source, prose(e.detail, "dim")) for e in finding.evidence))
-    heading = grid([(_render_badge(finding.severity, colour), prose(finding.title, "bold"))], gap=1)
+        parts.append(label_rows((e.source, style_prose(e.detail, "dim")) for e in finding.evidence))
+    heading = build_grid(
+        [(_render_badge(finding.severity, colour), style_prose(finding.title, "bold"))], gap=1
+    )
     return Group(heading, Barred(Group(*parts), colour))
 
 
 def _render_quote(finding: Finding) -> RenderableType:
-    lines, more = phrases.quoted_lines(finding)
+    lines, more = phrases.shorten_quote(finding)
     mark = Text(" -", "red") if finding.side == "old" else Text()
     numbers = (
         Text.assemble((f"{finding.start_line + n:>4}", "dim"), mark) for n in range(len(lines))
     )
     rows = list(zip(numbers, _highlight(lines, finding.path), strict=True))
-    return grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
+    return build_grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
 
 
 def _highlight(lines: list[str], path: str) -> list[Text]:
@@ -161,18 +181,18 @@ def _highlight(lines: list[str], path: str) -> list[Text]:
 def _render_proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     if proof.test_path and proof.test_code:
         lines = _highlight(proof.test_code.strip().split("\n"), proof.test_path)
-        yield from (("Contract", prose(proof.contract)), ("Test", Text("\n").join(lines)))
-    yield "Command", plain(proof.command)
-    for heading, output in phrases.proof_outputs(proof) if everything else ():
+        yield from (("Contract", style_prose(proof.contract)), ("Test", Text("\n").join(lines)))
+    yield "Command", style_line(proof.command)
+    for heading, output in phrases.list_proof_outputs(proof) if everything else ():
         yield heading, Text(escape_controls(output), "dim", overflow="fold")
 
 
 def _render_fix(finding: Finding) -> RenderableType:
-    lines = phrases.fix_lines(finding)
+    lines = phrases.list_fix_lines(finding)
     code = iter(_dedent([line[2:] for line in lines if line[0] != "@"]).split("\n"))
     styles = {"-": "red", "+": "green", " ": "dim"}
-    return grid(
-        (Text(), plain(line[2:], "dim underline"))
+    return build_grid(
+        (Text(), style_line(line[2:], "dim underline"))
         if line[0] == "@"
         else (Text(f"{line[0]:>4}", styles[line[0]]), Text(next(code), styles[line[0]]))
         for line in lines
@@ -186,8 +206,8 @@ def _dedent(lines: list[str]) -> str:
 def _render_summary_rows(review: Review, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     models = ", ".join(dict.fromkeys(run.model for run in review.runs))
     how = f"{review.tier} tier · {models}" if models else review.mode.replace("-", " ")
-    yield "Change", plain(f"{review.target} · {how}")
-    yield "Coverage", plain(phrases.coverage_tally(review.coverage))
+    yield "Change", style_line(f"{review.target} · {how}")
+    yield "Coverage", style_line(phrases.describe_coverage(review.coverage))
     # The reason for a failed file is left out here, because "Missed" shows it below.
     listed = [
         entry.copy_with(reason=None) if entry.status == "failed" else entry
@@ -196,48 +216,57 @@ def _render_summary_rows(review: Review, everything: bool) -> Iterator[tuple[str
     ]
     if listed:
         yield "", render_files(listed, None if everything else MAX_FILES_LISTED)
-    for sources, cause in phrases.gaps_by_cause(review.gaps):
-        yield "Missed", plain(f"{sources}: {cause}", "yellow")
+    for sources, cause in phrases.group_gaps(review.gaps):
+        yield "Missed", style_line(f"{sources}: {cause}", "yellow")
     if review.withheld:
-        reasons = phrases.tally(str(finding.reason) for finding in review.withheld)
-        yield "Withheld", plain(reasons) + Text("" if everything else " (--all shows them)", "dim")
+        reasons = phrases.format_counts(str(finding.reason) for finding in review.withheld)
+        yield (
+            "Withheld",
+            style_line(reasons) + Text("" if everything else " (--all shows them)", "dim"),
+        )
         if everything:
-            yield "", grid(map(_render_withheld, review.withheld))
+            yield "", build_grid(map(_render_withheld, review.withheld))
     yield from _render_check_rows(review)
-    if facts := phrases.deployment(review.deployment):
-        yield "Deploy", Group(*map(plain, facts))
+    if facts := phrases.describe_deployment(review.deployment):
+        yield "Deploy", Group(*map(style_line, facts))
     if review.teams:
-        yield "Teams", grid(_render_team(team, everything) for team in review.teams)
+        yield "Teams", build_grid(_render_team(team, everything) for team in review.teams)
     if everything and review.diagram:
         yield "Map", Text(review.diagram, "dim")
     for note in review.notes:
-        yield "Note", plain(note)
-    yield "Cost", plain(phrases.cost(review))
+        yield "Note", style_line(note)
+    yield "Cost", style_line(phrases.describe_cost(review))
     resume = f" · to finish it: diffproof sessions resume {review.id}" if review.gaps else ""
-    yield "Session", plain(review.id) + plain(resume if review.mode == "swarm" else "", "dim")
+    yield (
+        "Session",
+        style_line(review.id) + style_line(resume if review.mode == "swarm" else "", "dim"),
+    )
 
 
 def _render_check_rows(review: Review) -> Iterator[tuple[str, RenderableType]]:
     outcomes = [
-        (plain(check.name), plain(phrases.check_outcome(check), _CHECK_COLOURS[check.status]))
+        (
+            style_line(check.name),
+            style_line(phrases.describe_check(check), _CHECK_COLOURS[check.status]),
+        )
         for check in review.checks
     ]
     if outcomes or phrases.has_no_checks(review):
-        yield "Checks", grid(outcomes) if outcomes else plain(phrases.NO_CHECKS, "dim")
+        yield "Checks", build_grid(outcomes) if outcomes else style_line(phrases.NO_CHECKS, "dim")
     if review.repair:
-        yield "Patches", plain(f"diffproof fix {review.id} --apply", "bold")
+        yield "Patches", style_line(f"diffproof fix {review.id} --apply", "bold")
 
 
 def _render_withheld(finding: Finding) -> tuple[Text, RenderableType]:
     place = finding.location if finding.standing else finding.path
-    details = plain(f"{place}: {finding.reason_detail}", "dim")
-    return Text(str(finding.reason), "dim"), Group(prose(finding.title), details)
+    details = style_line(f"{place}: {finding.reason_detail}", "dim")
+    return Text(str(finding.reason), "dim"), Group(style_prose(finding.title), details)
 
 
 def _render_team(team: Team, everything: bool) -> tuple[Text, RenderableType]:
     passed = team.verdict in PASSING
-    verdict = plain(team.verdict, "green" if passed else "yellow")
-    verdict += plain(f", confidence {team.confidence:.2f}", "dim")
-    return plain(team.id), verdict if passed and not everything else Group(
-        verdict, prose(team.reasoning)
+    verdict = style_line(team.verdict, "green" if passed else "yellow")
+    verdict += style_line(f", confidence {team.confidence:.2f}", "dim")
+    return style_line(team.id), verdict if passed and not everything else Group(
+        verdict, style_prose(team.reasoning)
     )

@@ -13,7 +13,7 @@ from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.pull import Ruling
 from diffproof.domain.text import digest
 from diffproof.domain.vocabulary import Scope
-from diffproof.report.safety import markdown_text
+from diffproof.report.safety import escape_markdown
 
 HELP = """\
 | Write `@diffproof` and | To |
@@ -97,7 +97,7 @@ def _dismiss(
         raise CommandDeclined("Please say why, as in `@diffproof dismiss the caller checks this`.")
     about = About.of(findings[0], tuple(each.finding for each in memory.findings))
     learning = _build_learning(command, "dismissal", Scope.PULL_REQUEST, state.history_key, reason)
-    text = f"Dismissed for this pull request: {markdown_text(about.title)}"
+    text = f"Dismissed for this pull request: {escape_markdown(about.title)}"
     return answer.copy_with(learning=learning.copy_with(about=about)), text
 
 

@@ -18,7 +18,7 @@ from diffproof.domain.text import digest, shorten
 from diffproof.forges.base import Forge
 from diffproof.git.remote import Clone
 from diffproof.report.repair import describe_repair
-from diffproof.report.safety import plain_line
+from diffproof.report.safety import escape_plain_line
 from diffproof.store.scratch import scratch_folder
 
 
@@ -30,7 +30,7 @@ def open_draft_pull_request(
     `commit` is what the patches were tested on, and `base` is the branch that they are for.
     """
     branch = f"diffproof/fix-{number}-{digest(commit, repair.patch)[:8]}"
-    title = f"Fix: {plain_line(shorten(repair.mends[0].title, 80))}"
+    title = f"Fix: {escape_plain_line(shorten(repair.mends[0].title, 80))}"
     if len(repair.mends) > 1:
         title = f"Fix {len(repair.mends)} findings"
     with scratch_folder() as folder:

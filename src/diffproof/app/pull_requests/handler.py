@@ -27,7 +27,7 @@ from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.review import NotPublished, Review
 from diffproof.forges.errors import ForgeError
 from diffproof.report.markdown import render_paragraphs
-from diffproof.report.safety import markdown_text
+from diffproof.report.safety import escape_markdown
 from diffproof.review.findings import question
 from diffproof.review.proof.claim import ModelUnavailable
 
@@ -92,7 +92,7 @@ class PullRequestHandler:
             ]
         review = self.publish(review)
         for command in asked:
-            reply = f"Reviewed. {markdown_text(review.headline)}"
+            reply = f"Reviewed. {escape_markdown(review.headline)}"
             self._reply(command, self._offer_patches(review) if command.verb == "fix" else reply)
         if asked:
             self._remove_duplicate_replies()
@@ -193,7 +193,7 @@ class PullRequestHandler:
                 forge, review.repair, review.pull.commit, pull.head_branch, pull.number
             )
         except DiffproofError as error:
-            return markdown_text(f"The patches could not be offered: {error}")
+            return escape_markdown(f"The patches could not be offered: {error}")
         return f"The tested patches and their tests are in {draft.url}."
 
     def _remove_duplicate_replies(self) -> None:

@@ -25,7 +25,7 @@ from diffproof.domain.vocabulary import Gate as Enforcement
 from diffproof.domain.vocabulary import Verdict
 from diffproof.forges.errors import ForgeError, NotFound
 from diffproof.report.pull import fit_to_limit, render_summary_blocks
-from diffproof.report.safety import markdown_text
+from diffproof.report.safety import escape_markdown
 from diffproof.report.sarif import render_sarif
 
 MAX_ROUNDS = 6
@@ -58,7 +58,7 @@ def announce_review(state: PullRequestState) -> None:
 def fail_gate(state: PullRequestState, why: str) -> None:
     """Fail the gate and say why, so that it is not left pending. Forge errors are ignored."""
     commit = state.pull.head_commit
-    gate = GateStatus(state="failure", title=shorten(why, 140), summary=markdown_text(why))
+    gate = GateStatus(state="failure", title=shorten(why, 140), summary=escape_markdown(why))
     with suppress(ForgeError):
         _record_failure(state.read_again(), commit, why)
     with suppress(ForgeError):
@@ -79,7 +79,7 @@ def _record_failure(state: PullRequestState, commit: str, why: str) -> None:
     elif text != _UNDER_WAY:
         return
     if not summary.memory:
-        text = f"### ⚠️ No review\n\n{markdown_text(why)}"
+        text = f"### ⚠️ No review\n\n{escape_markdown(why)}"
     _write_summary(state, markers.add_marker(summary, text))
 
 

@@ -13,7 +13,7 @@ from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Reason
 from diffproof.forges.errors import BadAnchor, UnsentReview
 from diffproof.report.pull import fit_to_limit, render_comment_blocks
-from diffproof.report.safety import markdown_text
+from diffproof.report.safety import escape_markdown
 
 MAX_INLINE_COMMENTS = 50
 _RESERVED_FOR_CLOSING = 1000
@@ -61,7 +61,7 @@ def update_old(review: Review, memory: PreviousReview, state: PullRequestState) 
                 state.forge.edit(comment, body)
         elif finding.reason is not Reason.LEARNED:  # A thumbs-down can be withdrawn.
             how = "✅ Fixed" if finding.reason is Reason.FIXED else "Closed"
-            why = markdown_text(shorten(finding.reason_detail or "", 300))
+            why = escape_markdown(shorten(finding.reason_detail or "", 300))
             _close_thread(state, comment, name, f"**{how}:** {why}")
 
 

@@ -17,7 +17,7 @@ def render_pieces(pieces: Iterable[Piece], emphasised: range = range(0)) -> Mark
     return Markup("".join(parts))
 
 
-def highlighted(code: str, path: str) -> Markup:
+def highlight_code(code: str, path: str) -> Markup:
     return Markup("\n").join(map(render_pieces, split_into_pieces(code.split("\n"), path)))
 
 

@@ -21,7 +21,7 @@ class CoverageCell:
 @dataclass(frozen=True)
 class CoverageRow:
     entry: Coverage
-    looks: dict[str, CoverageCell]
+    cells: dict[str, CoverageCell]
 
 
 def list_specialists(review: Review) -> list[str]:

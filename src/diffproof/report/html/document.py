@@ -28,7 +28,7 @@ def render(report: Report) -> str:
         ended = details.session.copy_with(status="completed", verdict=review.verdict)
         details = details.copy_with(session=ended, review=review)
         view = View(details, partial(store.diffs.read, review.id))
-        shown = view.first_files(view.files, MAX_FILES, MAX_LINES)
+        shown = view.fetch_first_files(view.files, MAX_FILES, MAX_LINES)
         return _render_document("report.html", view=view, shown=shown)
 
 

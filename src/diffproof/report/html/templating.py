@@ -1,5 +1,6 @@
 """The Jinja environment. It escapes every value that code has not marked as markup."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
@@ -13,6 +14,23 @@ from diffproof.report.safety import escape_controls
 _HERE = Path(__file__).parent
 STYLES = [_HERE / "static" / name for name in ("base.css", "review.css")]
 SCRIPTS = [_HERE / "static" / "review.js"]
+_FILTERS: dict[str, Callable[..., object]] = {
+    "ago": text.format_age,
+    "count": count,
+    "elapsed": text.format_elapsed,
+    "highlighted": code.highlight_code,
+    "hundredths": "{:.2f}".format,
+    "line_name": text.shorten_history_key,
+    "moment": text.format_time,
+    "number": "{:,.0f}".format,
+    "patch_rows": diff.build_patch_rows,
+    "phrase": text.render_phrase,
+    "prose": text.render_prose,
+    "repository_name": text.shorten_repository,
+    "spans": format_spans,
+    "target_name": text.shorten_target,
+    "words": text.format_name,
+}
 
 
 def build_environment(*more_templates: Path) -> jinja2.Environment:
@@ -25,19 +43,7 @@ def build_environment(*more_templates: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (
-        text.prose,
-        text.phrase,
-        text.repository_name,
-        text.target_name,
-        text.line_name,
-        text.words,
-    )
-    more = (text.elapsed, text.moment, text.ago, code.highlighted, count)
-    result.filters |= {each.__name__: each for each in (*filters, *more)}
-    result.filters |= {"patch_rows": diff.build_patch_rows, "spans": format_spans}
-    result.filters["number"] = "{:,.0f}".format
-    result.filters["hundredths"] = "{:.2f}".format
+    result.filters |= _FILTERS
     result.globals["phrases"] = phrases
     return result
 

@@ -17,15 +17,15 @@ MAX_MILLISECONDS = 10_000
 MAX_RELATIVE_DAYS = 14
 
 
-def prose(text: str) -> Markup:
+def render_prose(text: str) -> Markup:
     return Markup(_MARKDOWN.render(escape_controls(text.replace("\r\n", "\n"))))
 
 
-def phrase(text: str) -> Markup:
+def render_phrase(text: str) -> Markup:
     return Markup(_MARKDOWN.renderInline(escape_controls(text)))
 
 
-def repository_name(repository: str) -> str:
+def shorten_repository(repository: str) -> str:
     """Return a repository's short name, given its address, its key or its folder."""
     if repository.startswith("/"):
         return repository.removesuffix("/.git").rpartition("/")[2]
@@ -33,28 +33,28 @@ def repository_name(repository: str) -> str:
     return key.partition("/")[2] or key
 
 
-def target_name(target: str) -> str:
+def shorten_target(target: str) -> str:
     pull = re.fullmatch(r"https?://\S+/(\d+)", target)
     return f"#{pull[1]}" if pull else target
 
 
-def line_name(line: str) -> str:
+def shorten_history_key(line: str) -> str:
     """Return the pull request or the branch of a history key, without the repository."""
     name = line.partition("#")[2]
     return f"#{name}" if name.isdigit() else name
 
 
-def elapsed(milliseconds: float) -> str:
+def format_elapsed(milliseconds: float) -> str:
     if milliseconds < MAX_MILLISECONDS:
         return f"{milliseconds:,.0f} ms"
-    return phrases.duration(round(milliseconds))
+    return phrases.format_duration(round(milliseconds))
 
 
-def moment(when: datetime) -> str:
+def format_time(when: datetime) -> str:
     return f"{when:%Y-%m-%d %H:%M} UTC"
 
 
-def ago(when: datetime) -> str:
+def format_age(when: datetime) -> str:
     age = datetime.now(UTC) - when
     if age.days >= MAX_RELATIVE_DAYS:
         return f"{when:%Y-%m-%d}"
@@ -64,6 +64,6 @@ def ago(when: datetime) -> str:
     return "just now"
 
 
-def words(name: str) -> str:
+def format_name(name: str) -> str:
     """Turn a name such as `request-changes` into `Request changes`."""
     return name.replace("-", " ").replace("_", " ").capitalize()

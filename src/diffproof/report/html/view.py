@@ -10,7 +10,9 @@ from diffproof.domain.review import Coverage, Review
 from diffproof.domain.session import Session
 from diffproof.domain.session_details import ChangedFile, FileDiff, SessionDetails, Timeline
 from diffproof.domain.text import count
-from diffproof.report.html import coverage, diff, swarm, timeline
+from diffproof.report.html import coverage, diff
+from diffproof.report.html.swarm import GraphBox, build_columns
+from diffproof.report.html.timeline import Bar, build_bars, close_open_spans, measure_length
 
 ReadDiffs = Callable[[Collection[int]], Mapping[int, FileDiff]]
 
@@ -42,27 +44,27 @@ class View:
         return None if review and review.gaps and self.is_live else review
 
     @cached_property
-    def course(self) -> Timeline | None:
-        course, is_running = self.details.course, self.session.status == "running"
-        return course and timeline.close_open_spans(course, is_running=is_running)
+    def timeline(self) -> Timeline | None:
+        stored, is_running = self.details.course, self.session.status == "running"
+        return stored and close_open_spans(stored, is_running=is_running)
 
     @property
-    def columns(self) -> list[list[swarm.GraphBox]]:
-        return swarm.build_columns(self.course, self.review) if self.course else []
+    def columns(self) -> list[list[GraphBox]]:
+        return build_columns(self.timeline, self.review) if self.timeline else []
 
     @property
     def length_ms(self) -> int:
-        return timeline.measure_length(self.course) if self.course else 0
+        return measure_length(self.timeline) if self.timeline else 0
 
     @cached_property
-    def bars(self) -> list[timeline.Bar]:
+    def bars(self) -> list[Bar]:
         titles = {"change": "The whole change"}
         if review := self.review:
             for run in reversed([run for run in review.runs if run.unit.startswith("unit-")]):
                 what = run.paths[0] if len(run.paths) == 1 else count(len(run.paths), "file")
                 titles[run.unit] = f"{run.unit} · {what}"
             titles |= {each.id: each.title for each in (*review.findings, *review.withheld)}
-        return timeline.build_bars(self.course, titles) if self.course else []
+        return build_bars(self.timeline, titles) if self.timeline else []
 
     @cached_property
     def specialists(self) -> list[str]:
@@ -84,7 +86,7 @@ class View:
     def coverage_of(self, file: ChangedFile) -> Coverage | None:
         return self._coverage.get(file.path)
 
-    def first_files(self, files: Iterable[ChangedFile], most: int, lines: int) -> set[int]:
+    def fetch_first_files(self, files: Iterable[ChangedFile], most: int, lines: int) -> set[int]:
         """Choose the files that fit in `most` files and `lines` lines, and fetch them at once."""
         chosen: set[int] = set()
         for file in files:
@@ -94,7 +96,7 @@ class View:
         self._diffs.update(self.read(chosen))
         return chosen
 
-    def laid_out(self, file: ChangedFile) -> LaidOut:
+    def lay_out(self, file: ChangedFile) -> LaidOut:
         lines = self._load_diff(file).lines if file.line_count else ()
         return LaidOut(*diff.lay_out(lines, file.path, self.findings_in(file)))
 

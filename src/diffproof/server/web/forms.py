@@ -7,7 +7,7 @@ from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
 from diffproof.domain.errors import DiffproofError, reword_validation_error
-from diffproof.report.html.text import words
+from diffproof.report.html.text import format_name
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -62,4 +62,4 @@ def validate_form(model: type[M], values: Mapping[str, object]) -> M:
             message = message.format(**first.get("ctx", {}))
         else:
             message = f"is not valid: {reword_validation_error(first['msg'])}"
-        raise BadField(field, f"{_LABELS.get(field, words(field))} {message}.") from None
+        raise BadField(field, f"{_LABELS.get(field, format_name(field))} {message}.") from None

@@ -37,7 +37,7 @@ def show_overview(page: ForViewers, session_id: Id) -> Response:
 def show_changes(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     listing = _search(page, view.files, lambda file: [file.path, file.old_path], _ROWS_PER_PAGE)
-    shown = view.first_files(listing.rows, MAX_EXPANDED_FILES, MAX_EXPANDED_LINES)
+    shown = view.fetch_first_files(listing.rows, MAX_EXPANDED_FILES, MAX_EXPANDED_LINES)
     return _render(page, view, "changes", listing=listing, shown=shown)
 
 

@@ -1,4 +1,4 @@
-from diffproof.domain.pull import pull_key, repository_key
+from diffproof.domain.keys import pull_key, repository_key
 
 
 def test_a_repository_is_the_same_on_any_port():

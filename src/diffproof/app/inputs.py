@@ -12,9 +12,10 @@ from diffproof.app.links import freeze_links
 from diffproof.app.settings import get_routing
 from diffproof.checks.sarif import read_sarif_file
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.keys import repository_key
 from diffproof.domain.policy import Policy, matches
 from diffproof.domain.previous_review import PreviousReview
-from diffproof.domain.pull import Pull, repository_key
+from diffproof.domain.pull import Pull
 from diffproof.domain.session import Inputs
 from diffproof.domain.settings import Settings
 from diffproof.domain.snapshot import Snapshot

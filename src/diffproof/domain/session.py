@@ -5,10 +5,11 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from diffproof.domain.diagnostic import Diagnostic, ImportedRun
+from diffproof.domain.keys import pull_key
 from diffproof.domain.learning import Learning
 from diffproof.domain.policy import Policy
 from diffproof.domain.previous_review import PreviousReview
-from diffproof.domain.pull import Pull, pull_key
+from diffproof.domain.pull import Pull
 from diffproof.domain.record import Record
 from diffproof.domain.snapshot import LinkedRepository, Snapshot
 from diffproof.domain.vocabulary import Verdict

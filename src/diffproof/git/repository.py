@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.domain.pull import repository_key
+from diffproof.domain.keys import repository_key
 from diffproof.git.run import Git, GitError
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")

@@ -14,8 +14,8 @@ from diffproof.app.pull_requests.markers import (
     SummaryMarker,
 )
 from diffproof.domain.forge import Comment, PullRequest
+from diffproof.domain.keys import pull_key, repository_key
 from diffproof.domain.previous_review import PreviousReview
-from diffproof.domain.pull import pull_key, repository_key
 from diffproof.forges.base import Forge
 from diffproof.forges.errors import ReadOnly, Refused
 

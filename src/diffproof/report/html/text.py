@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from diffproof.domain.pull import repository_key
+from diffproof.domain.keys import repository_key
 from diffproof.report import phrases
 from diffproof.report.safety import escape_controls
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from diffproof.domain.errors import Conflict, DiffproofError
-from diffproof.domain.pull import pull_key
+from diffproof.domain.keys import pull_key
 from diffproof.domain.session import Session
 from diffproof.domain.vocabulary import Tier
 from diffproof.server.org_context import OrgContext

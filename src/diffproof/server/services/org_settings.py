@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from diffproof.app.doctor import try_model
 from diffproof.domain.errors import DiffproofError, reword_validation_error
-from diffproof.domain.pull import repository_key
+from diffproof.domain.keys import repository_key
 from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Diagnosis
 from diffproof.domain.toml import normalise_key

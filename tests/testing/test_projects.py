@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from diffproof.domain.change import Content, FileChange, Hunk, Status, Version
-from diffproof.testing.import_roots import find_import_roots
 from diffproof.testing.project import Projects
 from diffproof.testing.requirements import find_changed_requirements
 from diffproof.testing.runners import RUNNERS, node
+from diffproof.testing.runners.python import find_import_roots
 
 ADD = "def add(a, b):\n    return a + b\n"
 TEST = "from app import add\ndef test_add(): assert add(1, 2) == 3\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from diffproof.domain.change import Change
-from diffproof.testing.successors import without_successors
+from diffproof.testing.removed_tests import without_successors
 
 FORMS = {
     "test_m.py": "def %s():\n    %s\n",

@@ -15,7 +15,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review
 from diffproof.git.snapshot import Target
-from diffproof.review.proof.claim import ModelUnavailable
+from diffproof.review.proof.asking import ModelUnavailable
 
 T = TypeVar("T")
 

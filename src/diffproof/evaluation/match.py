@@ -10,8 +10,7 @@ from diffproof.domain.secrets import mask
 from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.cases import Case, CaseComment, CaseLocation, Label
 from diffproof.review.context import ReviewContext
-from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.claim import ModelUnavailable
+from diffproof.review.proof.asking import Asker, ModelUnavailable
 
 JUDGE = "judge"
 MARGIN = 3

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from diffproof.domain.paths import is_dependency_file
 from diffproof.git.run import Git
-from diffproof.sandbox.projects import find_project_folders, is_within
 from diffproof.sandbox.run_spec import HOME, Mount
 
+MAX_FOLDERS = 500
 _FOLDER_NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
 # Tools write to these folders inside node_modules.
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
@@ -45,6 +46,11 @@ class Dependencies:
     def stamp(self) -> list[tuple[str, int]]:
         """A fingerprint that changes when a package is installed or removed."""
         return [stamp for folder in self.folders.values() for stamp in read_stamp(folder)]
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether the path is the folder or is inside it. The empty string is the tree's root."""
+    return not folder or f"{path}/".startswith(f"{folder}/")
 
 
 def read_stamp(folder: Path) -> Iterator[tuple[str, int]]:
@@ -110,11 +116,9 @@ def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencie
 
 
 def _list_candidate_folders(paths: Collection[str]) -> list[str]:
-    return [
-        posixpath.join(place, name)
-        for place in find_project_folders(paths)
-        for name in _FOLDER_NAMES
-    ]
+    """Dependencies may be installed at the root, or beside a dependency file of any ecosystem."""
+    places = sorted({"", *map(posixpath.dirname, filter(is_dependency_file, paths))})
+    return [posixpath.join(place, name) for place in places[:MAX_FOLDERS] for name in _FOLDER_NAMES]
 
 
 def _is_installed(folder: Path) -> bool:

@@ -10,8 +10,8 @@ from diffproof.domain.text import shorten
 from diffproof.sandbox.bubblewrap import Bubblewrap
 from diffproof.sandbox.container import Container
 from diffproof.sandbox.execute import Command, Executor
+from diffproof.sandbox.mounts import list_system_mounts
 from diffproof.sandbox.run_spec import Engine, SandboxFailed
-from diffproof.sandbox.system import list_system_mounts
 
 _PROBE_SECONDS = 20
 _HOW_TO_GET_ONE = (

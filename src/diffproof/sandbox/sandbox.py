@@ -18,11 +18,10 @@ from diffproof.git.run import Git, GitError
 from diffproof.sandbox import dependencies
 from diffproof.sandbox.dependencies import Dependencies
 from diffproof.sandbox.execute import Command, Executor
-from diffproof.sandbox.masked_files import mask_secret_files
+from diffproof.sandbox.mounts import arrange_mounts, list_system_mounts, mask_secret_files
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.sandbox.setup import Setup
-from diffproof.sandbox.system import list_system_mounts
-from diffproof.sandbox.toolchains import Toolchains, arrange_mounts
+from diffproof.sandbox.toolchains import Toolchains
 
 _WITHOUT_A_CHECKOUT = "/diffproof/checkout"
 _SUBMODULE_MODE = "160000"

@@ -124,21 +124,3 @@ class Toolchains:
     def _mount(self, path: Path) -> None:
         if path.exists() and self._is_trusted(path):
             self.mounts[str(path)] = Mount.of(path)
-
-
-def arrange_mounts(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mount]:
-    """Drop the mounts that another one already shows, and hide the private folders."""
-    masks = [Mount("scratch", str(folder)) for folder in private if folder.is_dir()]
-    kept: list[Mount] = []
-    for mount in sorted(dict.fromkeys([*mounts, *masks]), key=lambda m: m.target.count("/")):
-        around = next((each for each in reversed(kept) if each.holds(mount.target)), None)
-        is_shown = around is not None and around.kind != "scratch"
-        if mount in masks:
-            is_needed = is_shown  # A folder needs hiding only if some mount shows it.
-        elif mount.kind == "link" or mount.source == mount.target:
-            is_needed = not is_shown  # The mount around it shows the same thing.
-        else:
-            is_needed = True
-        if is_needed:
-            kept.append(mount)
-    return kept

@@ -15,7 +15,7 @@ from diffproof.domain.paths import is_dependency_file, is_fixture
 from diffproof.domain.review import Obstacle
 from diffproof.domain.text import shorten
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import is_within
+from diffproof.sandbox.dependencies import is_within
 from diffproof.sandbox.setup import find_setup_scripts
 from diffproof.testing.check import TestCommand
 from diffproof.testing.environment_failures import OFFLINE_DOWNLOAD, find_missing_imports, provides

@@ -9,7 +9,7 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_illustration, is_prose
 from diffproof.domain.policy import PREPARING_STEPS, Policy
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import is_within
+from diffproof.sandbox.dependencies import is_within
 from diffproof.testing.check import Check
 from diffproof.testing.project import Project, Projects
 from diffproof.testing.runners import RUNNERS, get_proving_runner

@@ -13,8 +13,11 @@ from diffproof.domain.change import Change
 from diffproof.domain.paths import is_ci, is_fixture, is_prose
 from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import is_within
+from diffproof.sandbox.dependencies import is_within
 from diffproof.sandbox.sandbox import Sandbox
+from diffproof.testing.executor import TestExecutor
+from diffproof.testing.installed import list_packages
+from diffproof.testing.requirements import normalise_name
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import detect_ecosystem, get_runner_ecosystem
 
@@ -51,10 +54,17 @@ _PACKAGE_OF_MODULE = {
     "mysqldb": "mysqlclient",
     "restframework": "djangorestframework",
 }
+# Each key is a message of pytest's, and its value matches the plugins whose absence can cause it.
+_PLUGIN_SYMPTOMS = {
+    "Failed: async def functions are not natively supported": re.compile(
+        r"pytest-(?:asyncio|trio|aiohttp|twisted|tornasync)|anyio"
+    ),
+    "FixtureLookupError": re.compile(r"pytest-(?!(?:cov|xdist|timeout|randomly)$).+"),
+}
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*).*|^\s*\* .*")
 _SUFFIXES = ("", *".py .js .mjs .cjs .ts .tsx .d.ts .json .node".split())
 MAX_MANIFESTS = 200
-INSTALL = (
+_INSTALL_REMEDY = (
     "Install the project's dependencies in the checkout, or give the policy a `setup` command."
 )
 _GENERATE_REMEDY = (
@@ -127,6 +137,30 @@ class EnvironmentFailures:
             elif text in old_errors and old_errors[text] != name:
                 cause = f"tests on the base stop with the same error: {text}"
                 found[name] = Obstacle(cause=cause, remedy=_SKIP_REMEDY)
+        return found
+
+    async def find_missing_plugins(
+        self, test_executor: TestExecutor, names: Collection[str], result: RunResult, folder: str
+    ) -> dict[str, Obstacle]:
+        """Return the failures that a declared but missing pytest plugin may explain.
+
+        No import fails in that case, so pytest's message does not name the package.
+        """
+        found: dict[str, Obstacle] = {}
+        for message, plugins in _PLUGIN_SYMPTOMS.items():
+            failed = [
+                name
+                for name, failure in result.failures.items()
+                if name in names and failure.message.startswith(message)
+            ]
+            if not failed:
+                continue
+            declared = (normalise_name("python", name) for name in self.declared)
+            wanted = set(filter(plugins.fullmatch, declared))
+            installed = await list_packages(test_executor, "python", folder) if wanted else None
+            if installed and (missing := wanted.difference(installed.by_name)):
+                obstacle = _describe_not_installed(f"the dependency {min(missing)} is")
+                found |= dict.fromkeys(failed, obstacle)
         return found
 
     def _find_causes_in(self, text: str, folder: str) -> set[Obstacle]:
@@ -231,7 +265,7 @@ def _describe_left_out(path: str) -> Obstacle:
 
 
 def _describe_not_installed(subject: str) -> Obstacle:
-    return Obstacle(cause=f"{subject} not installed", remedy=INSTALL)
+    return Obstacle(cause=f"{subject} not installed", remedy=_INSTALL_REMEDY)
 
 
 def _find_missing_services(message: str, output: str) -> Iterator[Obstacle]:

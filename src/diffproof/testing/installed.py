@@ -8,7 +8,7 @@ from shlex import join
 from pydantic import TypeAdapter, ValidationError
 
 from diffproof.domain.record import Record
-from diffproof.sandbox.projects import is_within
+from diffproof.sandbox.dependencies import is_within
 from diffproof.testing.executor import PROBE_FOLDER, TestExecutor
 from diffproof.testing.requirements import normalise_name
 

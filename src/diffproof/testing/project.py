@@ -9,7 +9,7 @@ from functools import cached_property
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_fixture
 from diffproof.git.tree import Tree
-from diffproof.sandbox.projects import MAX_FOLDERS, is_within
+from diffproof.sandbox.dependencies import MAX_FOLDERS, is_within
 
 
 @dataclass(frozen=True)

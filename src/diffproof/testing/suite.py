@@ -17,7 +17,6 @@ from diffproof.testing.diagnostics import find_unmatched_diagnostics
 from diffproof.testing.environment_failures import EnvironmentFailures
 from diffproof.testing.executor import TestExecutor
 from diffproof.testing.locate import is_edited
-from diffproof.testing.missing_plugins import find_missing_plugins
 from diffproof.testing.new_tests import sort_failures
 from diffproof.testing.removed_tests import RemovedTests
 from diffproof.testing.results import RunResult
@@ -159,8 +158,8 @@ class Suite:
             return {}
         explain = self._environment.causes_without_a_baseline
         found = await asyncio.to_thread(explain, names, after, before, test_command.folder)
-        plugins = await find_missing_plugins(
-            self.test_executor, self._environment, names, after, test_command.folder
+        plugins = await self._environment.find_missing_plugins(
+            self.test_executor, names, after, test_command.folder
         )
         return found | plugins
 
@@ -176,8 +175,8 @@ class Suite:
         causes = await asyncio.to_thread(
             self._environment.causes, unloaded, after, None, test_command.folder
         )
-        causes |= await find_missing_plugins(
-            self.test_executor, self._environment, names, after, test_command.folder
+        causes |= await self._environment.find_missing_plugins(
+            self.test_executor, names, after, test_command.folder
         )
         if causes:
             return causes[min(causes)]

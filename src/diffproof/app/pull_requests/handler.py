@@ -29,7 +29,7 @@ from diffproof.forges.errors import ForgeError
 from diffproof.report.markdown import render_paragraphs
 from diffproof.report.safety import escape_markdown
 from diffproof.review.findings import question
-from diffproof.review.proof.claim import ModelUnavailable
+from diffproof.review.proof.asking import ModelUnavailable
 
 MAX_THREAD_COMMENTS = 8
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from diffproof.agents.task import A, Task
 from diffproof.domain.review import Run
 from diffproof.review.context import ReviewContext
-from diffproof.review.proof.claim import ModelUnavailable
 from diffproof.review.retry import Retrier
+
+
+class ModelUnavailable(Exception):
+    """The model gave no usable answer. The message says why."""
 
 
 @dataclass

@@ -5,11 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from diffproof.agents.prompting import render
 from diffproof.codegraph.extract import parse_facts
-from diffproof.domain.finding import Proof
-from diffproof.domain.paths import is_test
 from diffproof.domain.unit import Row
 from diffproof.git.tree import Tree
-from diffproof.review.proof.claim import Suspicion
 
 _LOCATION = re.compile(r"(?<![\w./@-])([\w./@-]+\.\w+)(?::|\", line |\()(\d{1,9})")
 MAX_LOCATIONS = 4
@@ -26,12 +23,6 @@ def find_locations(output: str, paths: Iterable[str]) -> Iterator[tuple[str, int
         for path in by_name.get(written.rpartition("/")[2], ()):
             if f"/{written}".endswith(f"/{path}") or f"/{path}".endswith(f"/{written}"):
                 yield path, int(line)
-
-
-def find_code_at_fault(claim: Suspicion, proof: Proof, tree: Tree) -> str:
-    sources = (path for path in tree.entries if not is_test(path))
-    claimed = [(claim.path, claim.line)] if claim.path else []
-    return read_code_around([*claimed, *find_locations(proof.output, sources)], tree)
 
 
 def read_code_around(locations: Iterable[tuple[str, int]], tree: Tree) -> str:

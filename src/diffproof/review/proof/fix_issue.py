@@ -14,11 +14,11 @@ from diffproof.git.run import GitError
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.project_tests import build_suite
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.claim import Suspicion
 from diffproof.review.proof.code_at_fault import find_locations, read_code_around
 from diffproof.review.proof.combine_patches import Candidate, combine_patches
 from diffproof.review.proof.fix import build_patch_tester
 from diffproof.review.proof.patch_loop import PatchLoop
+from diffproof.review.proof.reproduce import Suspicion
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
 MAX_NAMES = 12

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from diffproof.agents.roles import FailedAttempt, build_fixer_task
 from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, squash
 from diffproof.git.patch import Edit
 from diffproof.git.placement import PatchError
-from diffproof.review.proof.claim import Ask, ModelUnavailable, Suspicion
-from diffproof.review.proof.code_at_fault import find_code_at_fault
+from diffproof.review.proof.asking import Asker, ModelUnavailable
+from diffproof.review.proof.code_at_fault import find_locations, read_code_around
 from diffproof.review.proof.patch_states import (
     Analysed,
     Event,
@@ -21,7 +22,7 @@ from diffproof.review.proof.patch_states import (
     Triaged,
     transition,
 )
-from diffproof.review.proof.reproduce import reproduce
+from diffproof.review.proof.reproduce import Suspicion, reproduce
 from diffproof.review.proof.verify_patch import PatchTester
 
 
@@ -29,7 +30,7 @@ from diffproof.review.proof.verify_patch import PatchTester
 class PatchLoop:
     claim: Suspicion
     tester: PatchTester
-    ask: Ask
+    ask: Asker
     proof: Proof | None = None
     """If no proof is given, the triage phase asks the prover to write a test."""
     fix: Fix | None = None
@@ -89,9 +90,14 @@ class PatchLoop:
         return GaveUp(f"no test reproduces it: {attempted.why_not}")
 
     async def _analyse(self) -> Event:
+        return Analysed(await asyncio.to_thread(self._read_code_at_fault))
+
+    def _read_code_at_fault(self) -> str:
         assert self.proof
         tree = self.tester.suite.tree
-        return Analysed(await asyncio.to_thread(find_code_at_fault, self.claim, self.proof, tree))
+        sources = (path for path in tree.entries if not is_test(path))
+        claimed = [(self.claim.path, self.claim.line)] if self.claim.path else []
+        return read_code_around([*claimed, *find_locations(self.proof.output, sources)], tree)
 
     async def _write_patch(self) -> Event:
         brief = {"claim": self.claim, "proof": self.proof, "code": self._code}

@@ -14,9 +14,8 @@ from diffproof.domain.vocabulary import Category, Standing
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.findings.verify import apply_ruling
-from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.claim import ModelUnavailable, Suspicion
-from diffproof.review.proof.reproduce import reproduce
+from diffproof.review.proof.asking import Asker, ModelUnavailable
+from diffproof.review.proof.reproduce import Suspicion, reproduce
 from diffproof.testing.suite import Suite
 
 

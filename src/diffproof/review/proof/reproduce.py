@@ -11,7 +11,7 @@ from diffproof.codegraph.languages import detect_family
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
-from diffproof.review.proof.claim import Ask, Suspicion
+from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.soundness import (
     find_code_flaw,
     find_path_flaw,
@@ -43,6 +43,23 @@ MAX_CONTRACT_LENGTH = 600
 
 
 @dataclass(frozen=True)
+class Suspicion:
+    """What the prover and the fixer work on: a finding, or a bug report."""
+
+    id: str
+    title: str
+    body: str
+    context: str
+    """The change and the code around it, formatted for a prompt."""
+    path: str | None = None
+    line: int = 1
+    function: range | None = None
+    """The lines of the body of the function that holds the claimed fault."""
+    is_a_report: bool = False
+    """Whether this is a bug report, which has no change and so no base to compare with."""
+
+
+@dataclass(frozen=True)
 class ReproductionResult:
     proof: Proof | None = None
     """A test that failed twice. If the base cannot run it, it counts only once a fix passes it."""
@@ -58,7 +75,7 @@ def build_test_command(proof: Proof, suite: Suite) -> TestCommand:
     return replace(check.test_command, files=files, seconds=MAX_TEST_SECONDS)
 
 
-async def reproduce(claim: Suspicion, suite: Suite, ask: Ask) -> ReproductionResult:
+async def reproduce(claim: Suspicion, suite: Suite, ask: Asker) -> ReproductionResult:
     """Ask the prover for a failing test. Raises `ModelUnavailable` if the model fails.
 
     The prover gets three attempts, and is told why each one did not count.

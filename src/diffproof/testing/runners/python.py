@@ -6,16 +6,17 @@ Both report their outcomes through the plugins in `testing/probe/`.
 import ast
 import json
 import posixpath
+import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
 from shlex import join
 from typing import Any
 
-from diffproof.domain.paths import is_test
+from diffproof.domain.paths import is_illustration, is_test
 from diffproof.sandbox.run_spec import INPUT
 from diffproof.testing.check import Check, TestCommand
-from diffproof.testing.import_roots import find_import_roots
 from diffproof.testing.parsed_run import ParsedRun, build_failure
 from diffproof.testing.probe import PROBE_PACKAGE
 from diffproof.testing.project import Ecosystem, Project, Projects
@@ -27,6 +28,7 @@ _NO_TESTS_EXIT_CODE = 5
 _PYTEST = ("python3", "-m", "pytest", "-q")
 _PYTEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "pytest.ini")
 _SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+_INSTALLABLE = ("pyproject.toml", "setup.py", "setup.cfg")
 MAX_FILES_READ = 50
 MAX_FOLDERS = 8
 
@@ -114,6 +116,45 @@ class PythonRunner(ProvingRunner):
             return Check("pytest", line, fallback=fallback).within(posixpath.dirname(path))
         fallback = _build_discover_command(folder or ".", name, _find_top_folder(project, folder))
         return Check("pytest", join([*_PYTEST, inside]), fallback=fallback).within(project.folder)
+
+
+def find_import_roots(projects: Projects, folder: str) -> list[str]:
+    """Return the import roots for a command that runs in `folder`, its own project's first.
+
+    With these on PYTHONPATH, tests import the tree and not a copy from `pip install .`.
+    """
+    own, inside = projects.around(folder), defaultdict[str, set[str]](set)
+    for path in (each for each in projects.paths if each.endswith(".py")):
+        while path:
+            path, name = posixpath.split(path)
+            inside[path].add(name)
+
+    def packages(root: str) -> set[str]:
+        return {n for n in inside[root] if "__init__.py" in inside[posixpath.join(root, n)]}
+
+    def is_safe(root: str) -> bool:
+        """Whether the root shadows neither the standard library nor the project's own folders.
+
+        A package anywhere on the path wins over a folder of the same name with no `__init__.py`.
+        """
+        names = packages(root) | {name[:-3] for name in inside[root] if name.endswith(".py")}
+        hidden = (inside[own] - packages(own)) & packages(root)
+        is_a_source = posixpath.basename(root) == "src"
+        return names.isdisjoint(sys.stdlib_module_names) and (is_a_source or not hidden)
+
+    roots = []
+    for project in dict.fromkeys([own, *projects.folders]):
+        manifests = projects.manifests.get(project, [])
+        is_installable = any(path.endswith(_INSTALLABLE) for path in manifests)
+        if project not in (own, "") and (not is_installable or is_illustration(manifests[0])):
+            continue
+        source = posixpath.join(project, "src")
+        is_a_layout = inside[source] and "__init__.py" not in inside[source]
+        if is_a_layout and (is_installable or packages(source)) and is_safe(source):
+            roots.append(source)
+        if project in (own, "") or (not is_a_layout and is_safe(project)):
+            roots.append(project)
+    return [root for root in roots if ":" not in root]
 
 
 def _needs_pytest(project: Project) -> bool:

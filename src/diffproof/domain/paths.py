@@ -3,10 +3,12 @@
 import re
 from fnmatch import translate
 
+from diffproof.domain.text import compile_lazily
+
 
 def _compile_globs(*patterns: str) -> re.Pattern[str]:
     globs = " ".join(patterns).split()
-    return re.compile("|".join(translate(glob) for glob in globs), re.IGNORECASE)
+    return compile_lazily("|".join(translate(glob) for glob in globs), re.IGNORECASE)
 
 
 _CREDENTIALS = _compile_globs(

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from pydantic import Field
+
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.record import Record
 from diffproof.domain.usage import Usage
@@ -51,7 +53,7 @@ class PreviousReview(Record):
     findings: tuple[StoredFinding, ...] = ()
     edits: tuple[str, ...] = ()
     """A hash of each edit in the change, so that the next review can tell what a push added."""
-    spent: Usage = Usage()
+    spent: Usage = Field(default_factory=Usage)
     """The total usage of this review and all those before it."""
     walkthrough: str = ""
     decisions: dict[str, StoredDecision] = {}

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any, cast
 
 BYTES_PER_TOKEN = 3
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
@@ -15,6 +16,24 @@ _WIDE_MARKS = {
     codecs.BOM_UTF16_LE: "UTF-16-LE",
     codecs.BOM_UTF16_BE: "UTF-16-BE",
 }
+
+
+class _LazyPattern:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._source = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(re.compile(*self._source), name)
+        setattr(self, name, member)  # Python then finds it without calling this method again.
+        return member
+
+
+def compile_lazily(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Like `re.compile`, but put off until first use, so that a big pattern slows no start-up.
+
+    Call the result's own methods. The functions of `re` do not accept it.
+    """
+    return cast(re.Pattern[str], _LazyPattern(pattern, flags))
 
 
 def decode(data: bytes, errors: str = "replace") -> str:

@@ -13,15 +13,16 @@ from diffproof.domain.secrets.values import (
     find_secrets_at,
     find_secrets_in,
 )
+from diffproof.domain.text import compile_lazily
 
 _URL_PASSWORD = re.compile(
     r"://[^\s:/@\"'\\]{0,64}(?:@[\w.-]{1,64})?:"
     r"(?P<password>[^\s/\"'\\]{3,200})@(?![^\s/\"'\\,;]{0,100}@)"
 )
-_SHORT_PASSWORD = re.compile(r"(?=.*\d)\w{3,5}")
+_SHORT_PASSWORD = compile_lazily(r"(?=.*\d)\w{3,5}")
 # A token in place of the user's name, as in a Sentry DSN.
 _URL_TOKEN = re.compile(r"://([\w-]{16,200})(?::|:x-oauth-basic)?@")
-_GO_DSN = re.compile(r"\w:([^\s\"'\\:]{3,128})$")
+_GO_DSN = compile_lazily(r"\w:([^\s\"'\\:]{3,128})$")
 _GO_DSN_END = re.compile(r"@(?:tcp|unix)\(")
 
 # The arguments before a flag, over continued lines, and short of the next command.
@@ -73,7 +74,7 @@ _FORMS = {
     ],
 }
 _SEARCHES = [
-    (word, re.compile(rest), least)
+    (word, compile_lazily(rest), least)
     for least, forms in _FORMS.items()
     for words, rest in forms
     for word in words.split(",")

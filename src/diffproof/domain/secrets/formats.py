@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 
 from diffproof.domain.secrets.secret import MASK, PRIVATE_KEY, Secret
+from diffproof.domain.text import compile_lazily
 
 # Each pattern opens with a literal, which the regex engine can skip ahead to.
 _VENDOR_FORMATS = {
@@ -32,16 +33,16 @@ _VENDOR_FORMATS = {
 _VENDORS = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _VENDOR_FORMATS.items()}
 
 _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_DATA = re.compile(
+_KEY_DATA = compile_lazily(
     r"(?:[A-Za-z0-9+/]|\\/){16,}={0,2}|[A-Za-z0-9+/]{2,15}={1,2}"
     r"|(?P<escape>\\++(?:u[0-9A-Fa-f]{4}|.)?)"
 )
-_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}")
+_KEY_LINE = compile_lazily(r"[A-Za-z0-9+/]{40,}")
 # A key's lines may be quoted, joined or logged, but each holds data. Only the last can be short,
 # and PGP puts a checksum after that.
 _LINE_END = r"(?:.{0,200}+\n\s*+)"
-_KEY_LINES = re.compile(rf"(?:{_LINE_END}??.{{0,200}}?[A-Za-z0-9+/\\]{{40,}}+)++")
-_KEY_ENDING = re.compile(rf"{_LINE_END}{{0,2}}?(?:=\S{{4}}\s++)?.{{0,200}}?(?=-----END )")
+_KEY_LINES = compile_lazily(rf"(?:{_LINE_END}??.{{0,200}}?[A-Za-z0-9+/\\]{{40,}}+)++")
+_KEY_ENDING = compile_lazily(rf"{_LINE_END}{{0,2}}?(?:=\S{{4}}\s++)?.{{0,200}}?(?=-----END )")
 MAX_KEY_LENGTH = 16_000
 MAX_KEY_PREAMBLE = 200
 

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from diffproof.domain.secrets.names import KIND
 from diffproof.domain.secrets.secret import Secret, Sign
 from diffproof.domain.secrets.values import VALUE, Strength, find_secrets_in
+from diffproof.domain.text import compile_lazily
 
 # The text may be a patch, a Helm template or part of a file, so it is not parsed as YAML.
 _KIND = re.compile(r"kind\"?: *[\"']?Secret\b")
-_DOCUMENT = re.compile(r"^[+-]?---[ \r]*$", re.MULTILINE)
-_SECTION = re.compile(r"[+-]?(?P<indent> *)\"?(?P<name>data|stringData)\"?: *\{?\s*")
-_ENTRY = re.compile(rf"[+-]?(?P<indent> *)[\"']?[\w.-]+[\"']?: +{VALUE},?\s*(?:#.*)?")
-_INDENT = re.compile(r"[+-]?( *)[^\s#{]")
-_NOT_A_CREDENTIAL = re.compile(r"(?:user|name|host|port|database)[\"']?:", re.IGNORECASE)
-_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+_DOCUMENT = compile_lazily(r"^[+-]?---[ \r]*$", re.MULTILINE)
+_SECTION = compile_lazily(r"[+-]?(?P<indent> *)\"?(?P<name>data|stringData)\"?: *\{?\s*")
+_ENTRY = compile_lazily(rf"[+-]?(?P<indent> *)[\"']?[\w.-]+[\"']?: +{VALUE},?\s*(?:#.*)?")
+_INDENT = compile_lazily(r"[+-]?( *)[^\s#{]")
+_NOT_A_CREDENTIAL = compile_lazily(r"(?:user|name|host|port|database)[\"']?:", re.IGNORECASE)
+_BASE64 = compile_lazily(r"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 
 
 def find_in_kubernetes_secrets(text: str) -> Iterator[Secret]:

@@ -20,6 +20,7 @@ from diffproof.domain.secrets.values import (
     is_checksum,
     rate_strength,
 )
+from diffproof.domain.text import compile_lazily
 
 KIND = "password or token"
 MAX_NAME_LENGTH = 60
@@ -35,40 +36,40 @@ class NameKind(Enum):
 
 _CUE = re.compile(r"p(?:ass|w|sk|epper)|s(?:ecret(?!])|alt)|token|key|cred|auth|dsn|bearer|cookie")
 _NAME_CHARACTERS = string.ascii_lowercase + string.digits + "_.-"
-_REST_OF_NAME = re.compile(rf"[a-z0-9_.-]{{0,{MAX_NAME_LENGTH}}}")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_REST_OF_NAME = compile_lazily(rf"[a-z0-9_.-]{{0,{MAX_NAME_LENGTH}}}")
+_WORD = compile_lazily(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # These match the name's words, in lower case and joined by spaces.
-_QUALIFIERS = re.compile(
+_QUALIFIERS = compile_lazily(
     r"(?: (?:value|b|base|hex|raw|plain|text|str|string|bytes|data|default|old|new|v"
     r"|prod|production|live|staging|dev|local|admin|root|equals))+$"
 )
-_PASSWORD = re.compile(
+_PASSWORD = compile_lazily(
     r"(?:pass ?(?:word|wd|phrase|code)|pwd|(?<!by)(?<!com)(?<!sur)(?<!ask)pass"
     r"|\b(?:db|root|bind|admin)?pw|\bpsk|masterauth)$"
 )
-_KEY = re.compile(
+_KEY = compile_lazily(
     r"(?:secret|token|passwords|\bsalt|\bpepper|\bcredentials?|\bcreds|\bauth"
     r"|(?:api|secret|access|priv|private|encrypt|encryption|enc|crypto|cipher|sign|signing|master"
     r"|licen[sc]e|app|application|auth|client|consumer|account|admin|shared|subscription|jwt|hmac"
     r"|aes|fernet|deploy|webhook|service|security|validation|decryption) ?keys?)$"
 )
-_PERHAPS = re.compile(
+_PERHAPS = compile_lazily(
     r"(?:\bkeys?|dsn|\bauthorization|\bbearer|\bcookie)$"
     r"|(?:password|passwd|secret|token|api ?key)s?\b"
 )
-_NOT_A_SECRET = re.compile(
+_NOT_A_SECRET = compile_lazily(
     r"\b(?:ids?|name|file|path|dir|ur[il]|type|ref|arn|hash|sha|checksum|digest|fingerprint|address"
     r"|regexp?|pattern|chars|charset|alphabet|version|error|label|message)$"
     r"|\b(?:fastcgi|uwsgi|grpc|render|first|second) pass$"
     r"|\b(?:pub|public|publishable|site|gpg|cache|idempotency|partition|sort|row|page|next"
     r"|continuation|csrf|xsrf|[beu]os|pad|unk) ?(?:key|token)\b"
 )
-_READS = re.compile(r"(?:^|\.)_?(?:get|read|load|fetch|find|has|is|delete|remove)[A-Z_]", re.I)
+_READS = compile_lazily(r"(?:^|\.)_?(?:get|read|load|fetch|find|has|is|delete|remove)[A-Z_]", re.I)
 # A name as configuration spells it: `DB_PASSWORD` or `spring.datasource.password`.
-_SETTING = re.compile(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]{2,}(?:\.[a-z0-9_-]+)+")
+_SETTING = compile_lazily(r"[A-Z][A-Z0-9_]*|(?!self\.|this\.)[a-z0-9-]{2,}(?:\.[a-z0-9_-]+)+")
 
 # Under a vague name, only a value of this shape counts. A UUID there is a record's id.
-_TOKEN = re.compile(r"(?![0-9a-f]{8}-[0-9a-f]{4}-)[\w+/=:-]{16,}(?:,[\w+/=:-]{16,})*")
+_TOKEN = compile_lazily(r"(?![0-9a-f]{8}-[0-9a-f]{4}-)[\w+/=:-]{16,}(?:,[\w+/=:-]{16,})*")
 
 _SPACE = r"[ \t\xa0]{0,60}+"
 _BREAK = r"(?:\s|\\[nrt]){0,120}+"
@@ -83,42 +84,42 @@ _WRAPPER = (
 _DEFAULT = rf"(?:(?:{QUOTE})?\$\{{[\w.]{{1,60}}:[-=]?(?!\?))?"
 _BLOCK = rf"(?:[|>][+-]?{_SPACE}\r?\n{_SPACE}(?=\S+[ \t\r]*$))?"
 
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = compile_lazily(
     rf"(?P<closed>{QUOTE})?[\])}}]?{_TYPE}?(?P<before>{_SPACE}){_OPERATOR}(?P<after>{_SPACE})"
     rf"(?:\r?\n{_SPACE}(?={QUOTE}[^\n:]*$))?{_BLOCK}{_WRAPPER}(?P<default>{_DEFAULT}){VALUE}",
     re.MULTILINE,
 )
 # getenv("NAME", "value"), define('NAME', 'value'), ["--name", "value"]
-_ARGUMENT = re.compile(
+_ARGUMENT = compile_lazily(
     rf"{QUOTE}{_SPACE},{_BREAK}(?:(?:default|fallback)\w*{_SPACE}[=:]{_SPACE})?b?{QUOTED_VALUE}"
     rf"(?!{_SPACE}[:=])"
 )
 # var("NAME").unwrap_or("value"), fetch("NAME") { "value" }
-_FALLBACK = re.compile(rf"{QUOTE}\)(?:\.(?:unwrap_or|orElse|getOrElse)\(| \{{ ){QUOTED_VALUE}")
-_BEFORE_ARGUMENT = re.compile(rf"\(\s*{QUOTE}$")
-_CALL = re.compile(rf"\({QUOTED_VALUE}[).]")
+_FALLBACK = compile_lazily(rf"{QUOTE}\)(?:\.(?:unwrap_or|orElse|getOrElse)\(| \{{ ){QUOTED_VALUE}")
+_BEFORE_ARGUMENT = compile_lazily(rf"\(\s*{QUOTE}$")
+_CALL = compile_lazily(rf"\({QUOTED_VALUE}[).]")
 # A name and a value in separate fields: Kubernetes, Terraform, .NET's appSettings, property lists.
-_PAIR = re.compile(
+_PAIR = compile_lazily(
     rf"(?:{QUOTE})?,?{_BREAK}(?:{QUOTE})?(?:[vV]alue|ParameterValue)(?:{QUOTE})?"
     rf"{_SPACE}[:=]{_SPACE}{VALUE}"
 )
-_TERRAFORM_DEFAULT = re.compile(rf"\" \{{[^{{}}]{{0,300}}?\bdefault{_SPACE}= {QUOTED_VALUE}")
-_ELEMENT = re.compile(
+_TERRAFORM_DEFAULT = compile_lazily(rf"\" \{{[^{{}}]{{0,300}}?\bdefault{_SPACE}= {QUOTED_VALUE}")
+_ELEMENT = compile_lazily(
     rf"(?:</\w+|[ \\\"][^<>\n]{{0,80}})?>(?:{_BREAK}<(?:[\w-]*[vV]alue|string)>)?"
     rf"{_BREAK}(?:<!\[CDATA\[)?(?P<text>[^\s<\"\\]{{6,2000}}?)(?:\]\]>)?{_BREAK}</"
 )
-_NAME_FIELD = re.compile(rf"(?:key|name)(?:{QUOTE})? ?[:=] ?(?:{QUOTE})?$")
-_VALUE_FIRST = re.compile(
+_NAME_FIELD = compile_lazily(rf"(?:key|name)(?:{QUOTE})? ?[:=] ?(?:{QUOTE})?$")
+_VALUE_FIRST = compile_lazily(
     rf"\bvalue(?:{QUOTE})? ?[:=] ?{VALUE},?{_BREAK}(?:{QUOTE})?{_NAME_FIELD.pattern}"
 )
 # ODBC puts braces around a value that holds punctuation.
-_BRACED = re.compile(r"=\{(?P<text>[^\s{}\"\\]{6,200})\}")
+_BRACED = compile_lazily(r"=\{(?P<text>[^\s{}\"\\]{6,200})\}")
 # --name value, ENV NAME value, #define NAME "value", PASSWORD 'value'
-_SPACED = re.compile(rf"[ \t]{{1,60}}+(?![-=:|&<>(\[{{]){_WRAPPER}{VALUE}")
-_DIRECTIVE = re.compile(r"(?:^|\\n)\W*(?:(?:ENV|setenv|setx|set -\w+|.*login \S+)\s+)?$")
-_LOWER_CASE_VALUE = re.compile(r"[a-z0-9][a-z0-9 _-]*")
-_CLOSING_BRACKET = re.compile(rf"{_BREAK}[)}}]")
-_NEARBY = re.compile(
+_SPACED = compile_lazily(rf"[ \t]{{1,60}}+(?![-=:|&<>(\[{{]){_WRAPPER}{VALUE}")
+_DIRECTIVE = compile_lazily(r"(?:^|\\n)\W*(?:(?:ENV|setenv|setx|set -\w+|.*login \S+)\s+)?$")
+_LOWER_CASE_VALUE = compile_lazily(r"[a-z0-9][a-z0-9 _-]*")
+_CLOSING_BRACKET = compile_lazily(rf"{_BREAK}[)}}]")
+_NEARBY = compile_lazily(
     r"(?:\(\)++|[^\n;)\\]|\\[\"']){0,50}?(?<=[\s\"'`=:>,|])"
     r"(?P<word>[A-Za-z0-9][A-Za-z0-9+/_-]{15,}+={0,2})(?![(:=\w]|\.\w)"
 )
@@ -192,9 +193,10 @@ def _read_syntaxes(
     is_flag, is_setting = name.startswith("-"), bool(_SETTING.fullmatch(name))
     if match := _ASSIGNMENT.match(text, end):
         yield match, _read_assignment(match, name, before, kind)
-    if match := _PAIR.match(text, end) or _TERRAFORM_DEFAULT.match(text, end):
+    pair = _PAIR.match(text, end)
+    if match := pair or _TERRAFORM_DEFAULT.match(text, end):
         may_be_code = bool(match["bare"]) and not END_OF_LINE.match(text, match.end())
-        least = literal if is_setting or match.re is _TERRAFORM_DEFAULT else generated
+        least = literal if is_setting or not pair else generated
         yield match, find_secrets_in(match, least, KIND, may_be_code=may_be_code)
     is_field = _NAME_FIELD.search(before[-16:])
     if is_field and (match := _VALUE_FIRST.search(text, max(0, start - 200), start)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from diffproof.domain.secrets.secret import MASK, Secret, Sign
+from diffproof.domain.text import compile_lazily
 
 
 class Strength(IntEnum):
@@ -33,32 +34,32 @@ VALUE = rf"(?:{_QUOTED}|{_BARE})"
 """A pattern for one value, with the groups that `find_secrets_in` reads."""
 QUOTED_VALUE = rf"{_QUOTED}(?P<bare>(?!))?"
 END_OF_LINE = re.compile(r"[ \t]{0,60}(?:$|\r|\\[nr]|\\$)|[ \t]{1,60}#", re.MULTILINE)
-_END_OF_SETTING = re.compile(
+_END_OF_SETTING = compile_lazily(
     rf"{END_OF_LINE.pattern}|[ ;&]\w[\w ]{{0,40}}=|;?\\?[\"']", re.MULTILINE
 )
 
-_RUN = re.compile(r"\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_RUN = compile_lazily(r"\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Two consonants are rare side by side in English, unless they are one of these pairs.
 _COMMON_PAIRS = (
     "b[bcjlrst] c[chklrst] d[dglmnrsv] f[flrt] g[ghlmnrs] h[lmrt] k[gnsl] l[cdflmpstv] m[blmps] "
     "n[cdfgklnpstv] p[dhlprst] r[bcdfgklmnprstv] s[chklmnpqstw] t[chlprstw] w[hnrs] x[cpt] ql"
 ).split()
-_RARE_PAIR = re.compile(
+_RARE_PAIR = compile_lazily(
     rf"(?!{'|'.join(_COMMON_PAIRS)})(?=[^aeiouy]{{2}}|q[^u]|[aeiouy][jq]|[iu][hwy]|aa|ii|uu|y[^aeinpst])"
 )
-_HEXADECIMAL = re.compile(r"(?!\d+$)[0-9a-fA-F]{16,}+")
+_HEXADECIMAL = compile_lazily(r"(?!\d+$)[0-9a-fA-F]{16,}+")
 _SHORT_WORDS = frozenset(
     "a an as at by db do id if in io is js my no of ok on or os to ts ui up "
     "cfg cmd csrf ctx dns ftp gcp gpg html http https jwt kms llm mcp msg pgp pkg pw pwd "
     "rpc sdk smtp sms sql src ssh ssl std str tcp tls tmp txt xml".split()
 )
-_TERM_WITH_DIGITS = re.compile(
+_TERM_WITH_DIGITS = compile_lazily(
     r"(?:[Bb]ase|BASE|[Bb]|[Ss]ha|SHA|[Uu]tf|UTF|[Uu]?[Ii]nt|[Bb]ytes|[Aa]es|AES|[Ff]loat|[HRE]S)"
     r"-?(?:8|16|32|64|128|256|384|512)(?!\d)"
     r"|(?i:oauth2|x509|k8s|md5|sha1|25519|i18n|pkcs\d\d?|auth0|argon2|pbkdf2|neo4j)"
     r"|(?<![A-Za-z0-9])(?i:s3|ec2|e2e|v\d)(?![a-z0-9])|(?<=[a-z]{3})V\d(?![a-z0-9])"
 )
-_TEMPLATE = re.compile(
+_TEMPLATE = compile_lazily(
     r"[$#]\{\{? ?[\w.]+(?:[ }:(\[|?/%#,^-]|$)|\{\{[ .$-]|\{\{\w+[.} ]|\{%[ -]|<%[= -]|<\?(?:php|=)"
     r"|\$\([\w.-]+(?:[ )]|$)|%\(\w+\)s|^\$?\{.*\}$|^<.*>$|^\[.*\]$|^\(\(.*\)\)$|^__\w+__$"
     r"|^([%@#])[\w.()]+\1$|^(?:ENC|env|ref|var)[(\[]|^\{cipher\}|^\$ANSIBLE_VAULT"
@@ -71,26 +72,30 @@ _TEMPLATE = re.compile(
     r"|XYZabcdef|xyzABCDEF"  # An alphabet.
     r"|^(?:-----|Basic |Bearer |Token )"  # Other searches find the secret within these.
 )
-_FIELD = re.compile(r"\{[\w.\[\]!:']*\}|\$(?:env:)?[A-Za-z_]\w*|%[-+.\d]*[sdvqwr]\b")
-_LOCATION = re.compile(
+_FIELD = compile_lazily(r"\{[\w.\[\]!:']*\}|\$(?:env:)?[A-Za-z_]\w*|%[-+.\d]*[sdvqwr]\b")
+_LOCATION = compile_lazily(
     r"://|^(?:~|\.\.?)?/[\w.-]*[a-z]{3}/|^(?:~|\.\.?)/|^[A-Za-z]:\\|^projects/[\w-]+/"
     r"|^(?:arn|urn|file|classpath|env|vault|sha\d+):"
     r"|\.(?:pem|key|crt|pub|json|ya?ml|txt|p12|pfx|jks|env|html?|md|[jt]sx?|py|php|go|sh|png|svg)$"
     r"|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}$|^[A-Za-z]+\.[A-Za-z]+/[a-z]+/"
 )
-_NAME = re.compile(
+_NAME = compile_lazily(
     r"(?![a-z]+:[a-z]+\d+$)"  # user:password1
     r"_*[a-z]+\d?(?:[_.:/-]++(?:[a-z]+\d{0,3}|\d{1,3}[a-z]?|20\d{6})?)+"  # maker:name-1.2
     r"|_*[A-Z]+\d?(?:[_.-]++[A-Z]*\d{0,3})+"
 )
-_VERSION = re.compile(r"(?:[a-z@/-]+@)?[v^~<>=]*\d+(?:\.[\dx*]+)+(?:[-+]\S*|\.?[a-z]+[\d.]*)?")
-_CONSTANT = re.compile(r"\$?(?:[A-Z0-9]{1,15}_)+[A-Z]{2,15}(?:_[A-Z0-9]{1,15}){0,3}")
-_LOWER_CASE = re.compile(r"[a-z]{3,}")
-_PLAIN_WORDS = re.compile(r"\d+|[^\W\d_]+|[a-z]+(?: [a-z]+){2,}|[a-z]+(?:[_-](?:[a-z]+\d*|\d+))+")
+_VERSION = compile_lazily(r"(?:[a-z@/-]+@)?[v^~<>=]*\d+(?:\.[\dx*]+)+(?:[-+]\S*|\.?[a-z]+[\d.]*)?")
+_CONSTANT = compile_lazily(r"\$?(?:[A-Z0-9]{1,15}_)+[A-Z]{2,15}(?:_[A-Z0-9]{1,15}){0,3}")
+_LOWER_CASE = compile_lazily(r"[a-z]{3,}")
+_PLAIN_WORDS = compile_lazily(
+    r"\d+|[^\W\d_]+|[a-z]+(?: [a-z]+){2,}|[a-z]+(?:[_-](?:[a-z]+\d*|\d+))+"
+)
 # What tests pass as a password. In configuration it is still masked.
-_TRIVIAL = re.compile(r"(?:my|new|old)?(?:pass(?:word)?|secret|token|abc)(?:123\d*|456|\d)!?", re.I)
-_ABOUT_SECRETS = re.compile(r"pass|pwd|secret|token|key|cred|auth|hash", re.IGNORECASE)
-_MADE_UP = re.compile(
+_TRIVIAL = compile_lazily(
+    r"(?:my|new|old)?(?:pass(?:word)?|secret|token|abc)(?:123\d*|456|\d)!?", re.I
+)
+_ABOUT_SECRETS = compile_lazily(r"pass|pwd|secret|token|key|cred|auth|hash", re.IGNORECASE)
+_MADE_UP = compile_lazily(
     r"(?<![a-z])(?:test|mock|wrong|your)|example|sample|dummy|fake|invalid|placeholder|redacted"
     r"|change[_-]?(?:me|it|this)|replace",
     re.IGNORECASE,
@@ -102,15 +107,15 @@ _WELL_KNOWN = frozenset(
     "password passwd secret mypassword django docker bearer 123456 12345678 "
     "passed success current-password".split()
 )
-_EXPRESSION = re.compile(r"[,(\[{<]|=>|[\w)\]](?:\??\.|::|->)[A-Za-z_$]|^[&*!$@~+/-]")
+_EXPRESSION = compile_lazily(r"[,(\[{<]|=>|[\w)\]](?:\??\.|::|->)[A-Za-z_$]|^[&*!$@~+/-]")
 # A call or a function is code even after a setting's name, and a mask must not hide it.
-_CALL = re.compile(r"[a-z_][a-z_.]{2,60}\w{0,20}\(.*\)(?:$|[.,;])|\(?[\w,]{0,20}\)=>")
-_CHECKSUM = re.compile(r"(?:sha\d{1,3}[-:=]|h1:|base64,|@)$")
+_CALL = compile_lazily(r"[a-z_][a-z_.]{2,60}\w{0,20}\(.*\)(?:$|[.,;])|\(?[\w,]{0,20}\)=>")
+_CHECKSUM = compile_lazily(r"(?:sha\d{1,3}[-:=]|h1:|base64,|@)$")
 
-_SUBSTITUTION = re.compile(r"[$<>]\(.*\)|`.*`|\$\{?IFS")
-_SHELL_WORD = re.compile(r"[^;|&$`()<>]+")
-_NEXT_COMMAND = re.compile(r"[;|&](?:[;|&]?(?:[a-z]{2,}(?:[;|&$<>]|$)|\.{0,2}/\w+[/.])|&$)")
-_NEXT_FIELD = re.compile(
+_SUBSTITUTION = compile_lazily(r"[$<>]\(.*\)|`.*`|\$\{?IFS")
+_SHELL_WORD = compile_lazily(r"[^;|&$`()<>]+")
+_NEXT_COMMAND = compile_lazily(r"[;|&](?:[;|&]?(?:[a-z]{2,}(?:[;|&$<>]|$)|\.{0,2}/\w+[/.])|&$)")
+_NEXT_FIELD = compile_lazily(
     r"[;&,](?:amp;)?[A-Za-z_][A-Za-z_.-]{0,40}=[^=\s]|;(?:[A-Z]\w+ ){1,3}\w+=|</\w"
 )
 MAX_JUDGED_LENGTH = 200

@@ -1,7 +1,7 @@
 import pytest
 
 from diffproof.app.settings import DEFAULT_MODELS
-from diffproof.llm.prices import price_tokens
+from diffproof.llm.budget import price_tokens
 from tests.support.samples import cart_claim, noise
 from tests.support.server import Error, Reply
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from diffproof.app.settings import load_settings
-from diffproof.domain.errors import Stopped
+from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.events import Listener
 from diffproof.domain.settings import Settings
 from diffproof.store.database import locate_database, open_database
@@ -35,6 +35,19 @@ class AppContext:
     """Whether an approval that an earlier review of this change asked for is still required."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Setting this event stops the review."""
+
+    @property
+    def needs_consent(self) -> bool:
+        """Whether code would go for the first time to a provider picked from an API key alone."""
+        picked_by = self.settings.picked_by
+        return picked_by is not None and not self.store.home.has_consent(picked_by)
+
+    def apply_consent(self, answer: bool | None) -> None:
+        """Remember a yes, and raise on a no. None means that nobody was asked."""
+        if answer is False:
+            raise DiffproofError("Nothing was sent to a model.")
+        if answer and self.settings.picked_by:
+            self.store.home.record_consent(self.settings.picked_by)
 
     async def unless_stopped(self, work: Awaitable[T]) -> T:
         """Await the work, and raise Stopped as soon as `stop` is set."""

@@ -11,7 +11,7 @@ from diffproof.app.settings import load_settings
 from diffproof.domain.review import Estimate, PlannedUnit
 from diffproof.domain.settings import Settings
 from diffproof.domain.usage import Usage
-from diffproof.llm.prices import price_tokens
+from diffproof.llm.budget import price_tokens
 from diffproof.review.context import ReviewContext
 from diffproof.review.estimates import ASSUMED_ANSWER_TOKENS, CallEstimator, PlannedCall
 from diffproof.review.pipeline import STAGES

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext, open_store
 from diffproof.app.inputs import Request
+from diffproof.app.review_context import open_side_task
 from diffproof.app.settings import load_settings
-from diffproof.app.side_task import open_side_task
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import Repair, Review
 from diffproof.domain.secrets import mask
@@ -53,6 +52,6 @@ def repair_from_report(
         ctx = task.ctx
         if not ctx.test_executor:
             raise DiffproofError(ctx.notes[-1])
-        if consent and is_first_use(ctx.settings, task.home):
-            apply_consent(consent(ctx.settings), ctx.settings, task.home)
+        if consent and app_context.needs_consent:
+            app_context.apply_consent(consent(ctx.settings))
         return asyncio.run(task.connected(fix_issue(ctx, mask(text))))

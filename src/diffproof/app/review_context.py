@@ -1,18 +1,22 @@
 """Building the `ReviewContext`, which holds everything that the stages of a review work with."""
 
+import secrets
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from diffproof.app.codegraph import open_graph_cache
 from diffproof.app.context import AppContext
+from diffproof.app.inputs import Request, freeze
 from diffproof.app.links import open_links
 from diffproof.codegraph.graph import Graph
 from diffproof.codegraph.index import Index
 from diffproof.domain.change import Change
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.paths import is_credential
 from diffproof.domain.policy import matches
 from diffproof.domain.roles import McpServer
@@ -35,6 +39,7 @@ from diffproof.testing.runners import list_programs
 if TYPE_CHECKING:
     from diffproof.agents.runner import Runner
 
+T = TypeVar("T")
 MAX_FILES_PER_GRAPH_QUERY = 20
 
 
@@ -150,3 +155,36 @@ def _build_runner(
         run_command=test_executor.run_for_an_agent if test_executor else None,
         language=ctx.policy.language,
     )
+
+
+@dataclass(frozen=True)
+class SideTask:
+    """A review context for a task that is not a review, such as a bug report or a question."""
+
+    ctx: ReviewContext
+
+    async def connected(self, work: Awaitable[T]) -> T:
+        """Await the work with the model providers' connections open."""
+        assert self.ctx.runner
+        async with self.ctx.runner.router.connected():
+            return await work
+
+
+@contextmanager
+def open_side_task(app_context: AppContext, request: Request) -> Iterator[SideTask]:
+    settings, home = app_context.settings, app_context.store.home
+    if not settings.model:
+        raise DiffproofError("No model is configured; set DIFFPROOF_MODEL or a provider's key.")
+    name = f"aside-{secrets.token_hex(6)}"
+    with home.claim(name) as folder, home.scratch(name) as scratch:
+        try:
+            clock = StageTracker(app_context.listen)
+            clock.start("change")
+            inputs = freeze(replace(request, no_model=False), settings, scratch, folder)
+            journal = app_context.store.journal(since=datetime.now(UTC) if request.fresh else None)
+            with open_review_context(
+                app_context, name, inputs, Workdir(folder, scratch), clock, journal, mcp_servers={}
+            ) as ctx:
+                yield SideTask(ctx)
+        finally:
+            home.discard(name)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from diffproof.app.codegraph import open_graph_cache
-from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
 from diffproof.app.estimate import estimate
 from diffproof.app.inputs import CLONE, Request, freeze
@@ -166,11 +165,11 @@ class _SessionAttempt:
             workspace.servers,
             notes,
         ) as ctx:
-            must_ask = is_first_use(settings, store.home) or inputs.snapshot.is_audit
+            must_ask = app_context.needs_consent or inputs.snapshot.is_audit
             if consent and must_ask and ctx.runner and ctx.unread:
                 # As with `--dry-run`, the estimate says nothing about this machine's sandbox.
                 shown = estimate(replace(ctx, test_executor=None, notes=notes), root)
-                apply_consent(consent(shown, settings), settings, store.home)
+                app_context.apply_consent(consent(shown, settings))
             yield ctx, root
 
     def run(self, session: Session, ctx: ReviewContext, root: Agent) -> Review:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from diffproof.app.inputs import Request
-from diffproof.app.side_task import open_side_task
+from diffproof.app.review_context import open_side_task
 from diffproof.domain.errors import DiffproofError
 from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.baseline import review_in_one_call

@@ -14,10 +14,9 @@ from pydantic_ai.settings import ModelSettings
 from diffproof.domain.settings import Settings
 from diffproof.domain.text import estimate_tokens
 from diffproof.domain.usage import Usage
-from diffproof.llm.budget import Budget
+from diffproof.llm.budget import Budget, price, price_tokens
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
-from diffproof.llm.prices import price, price_tokens
 from diffproof.llm.transcript import Transcript, get_answer_text
 
 _FIRST_BACKOFF = 0.5

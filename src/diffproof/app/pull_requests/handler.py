@@ -6,22 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from diffproof.app.consent import apply_consent, is_first_use
 from diffproof.app.context import AppContext
 from diffproof.app.estimate import dry_run
 from diffproof.app.inputs import Request
 from diffproof.app.pull_requests import command_handlers, markers
 from diffproof.app.pull_requests.commands import BotCommand, find_unanswered_commands
-from diffproof.app.pull_requests.concurrent import PublishedReport
-from diffproof.app.pull_requests.duplicates import remove_duplicates
+from diffproof.app.pull_requests.concurrent import PublishedReport, remove_duplicates
 from diffproof.app.pull_requests.feedback import apply_feedback, learn_from
 from diffproof.app.pull_requests.fixes import open_draft_pull_request
 from diffproof.app.pull_requests.markers import ReplyMarker
 from diffproof.app.pull_requests.publish import announce_review, fail_gate, publish
 from diffproof.app.pull_requests.source import PullSource
 from diffproof.app.pull_requests.state import PullRequestState
+from diffproof.app.review_context import open_side_task
 from diffproof.app.session import Consent, start_queued_review, start_review
-from diffproof.app.side_task import open_side_task
 from diffproof.domain.errors import DiffproofError, Stopped
 from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.review import NotPublished, Review
@@ -178,9 +176,9 @@ class PullRequestHandler:
 
     def _ask_before_first_use(self) -> None:
         """Ask for consent now, because a question goes to the model before the review does."""
-        settings, home = self.app_context.settings, self.app_context.store.home
-        if self.consent and is_first_use(settings, home):
-            apply_consent(self.consent(dry_run(self.build_request()), settings), settings, home)
+        if self.consent and self.app_context.needs_consent:
+            answer = self.consent(dry_run(self.build_request()), self.app_context.settings)
+            self.app_context.apply_consent(answer)
 
     def _offer_patches(self, review: Review) -> str:
         forge, pull = self.state.forge, self.state.pull

@@ -11,9 +11,10 @@ from diffproof.app.pull_requests.commands import list_commands
 from diffproof.app.pull_requests.concurrent import (
     PublishedReport,
     find_concurrent_memory,
+    has_duplicates,
     merge_concurrent,
+    remove_duplicates,
 )
-from diffproof.app.pull_requests.duplicates import has_duplicates, remove_duplicates
 from diffproof.app.pull_requests.gate import release_previous_commit, update_gate
 from diffproof.app.pull_requests.markers import GateResult, SummaryMarker
 from diffproof.app.pull_requests.state import PullRequestState

@@ -62,9 +62,8 @@ class McpClients:
             raise ToolFailure(f"the server '{tool.server}' is not available")
         try:
             async with asyncio.timeout(CALL_SECONDS):
-                result = await self._clients[tool.server].call_tool(
-                    tool.tool, arguments | tool.arguments
-                )
+                client = self._clients[tool.server]
+                result = await client.call_tool(tool.tool, arguments | tool.arguments)
         except Exception as error:  # noqa: BLE001 - whatever a server does, the model is told.
             raise ToolFailure(f"the call failed ({self._describe_error(error)})") from None
         text = mask_with(_text_of(result), self._credentials)
@@ -74,12 +73,12 @@ class McpClients:
 
     async def _serve(self, name: str, started: asyncio.Event, done: asyncio.Event) -> None:
         try:
-            async with AsyncExitStack() as stack, asyncio.timeout(START_SECONDS) as clock:
+            async with AsyncExitStack() as stack, asyncio.timeout(START_SECONDS) as time_limit:
                 if name not in self.servers:
                     raise DiffproofError("only the operator's --workspace can declare it")
                 client = await self._connect(self.servers[name], stack)
                 await self._list_tools(name, client)
-                clock.reschedule(None)
+                time_limit.reschedule(None)
                 self._clients[name] = client
                 started.set()
                 await done.wait()
@@ -97,12 +96,9 @@ class McpClients:
         except ImportError:
             raise DiffproofError("install diffproof's `mcp` extra") from None
         if server.url:
-            headers = {
-                name: self._expand_variables(value) for name, value in server.headers.items()
-            }
-            http = await stack.enter_async_context(
-                httpx2.AsyncClient(headers=headers, timeout=CALL_SECONDS)
-            )
+            headers = {name: self._expand_variables(text) for name, text in server.headers.items()}
+            client = httpx2.AsyncClient(headers=headers, timeout=CALL_SECONDS)
+            http = await stack.enter_async_context(client)
             transport = streamable_http_client(self._expand_variables(server.url), http_client=http)
         else:
             # The SDK adds only HOME, LOGNAME, PATH, SHELL, TERM and USER to these.

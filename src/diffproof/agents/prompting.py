@@ -62,10 +62,7 @@ class PromptContext:
         )
 
     def _list_rules(self, paths: list[str]) -> list[tuple[Rule, list[str]]]:
-        """Pair each rule with the paths that it covers.
-
-        A file that two folders import is sent once.
-        """
+        """Pair each rule with the paths that it covers. A rule in two folders is sent once."""
         same_rules: dict[tuple[str, str], list[Rule]] = {}
         for rule in self.policy.rules_for(paths):
             same_rules.setdefault((rule.id, rule.text), []).append(rule)

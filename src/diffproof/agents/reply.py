@@ -38,8 +38,8 @@ class _Span:
 def find_answer(reply: str, fields: Collection[str], *, allow_closing_words: bool = False) -> str:
     """Return the JSON text of the answer, or raise UnclearReply. Nothing is ever repaired.
 
-    `fields` are the answer's keys. They distinguish it from code in the prose, such as `cache =
-    {}`.
+    `fields` are the answer's keys. They distinguish it from code in the prose, such as
+    `cache = {}`.
     """
     spans, end_of_reasoning = _scan_outside_reasoning(reply)
     if any(span.kind == "open" for span in spans):

@@ -35,15 +35,15 @@ BUDGET_SHARE = 0.9
 
 
 def build_specialist_task(
-    specialist: Specialist, unit: Unit, assignment: PromptContext
+    specialist: Specialist, unit: Unit, prompts: PromptContext
 ) -> Task[Findings]:
     """A specialist reads a unit and proposes findings."""
     return Task(
         role=specialist.name,
         unit=unit.id,
         paths=unit.paths,
-        instructions=assignment.instructions("specialist"),
-        context=assignment.context(unit),
+        instructions=prompts.instructions("specialist"),
+        context=prompts.context(unit),
         brief=render("assignment", specialist=specialist),
         grants=specialist.grants,
         required_scopes=specialist.required_scopes,
@@ -61,15 +61,15 @@ def _tally_findings(answer: Findings) -> tuple[int, float | None]:
 
 
 def build_discourse_task(
-    findings: Sequence[Finding], unit: Unit, assignment: PromptContext
+    findings: Sequence[Finding], unit: Unit, prompts: PromptContext
 ) -> Task[Notes]:
     """The discourse role compares a unit's findings with each other."""
     return Task(
         role=DISCOURSE,
         unit=unit.id,
         paths=unit.paths,
-        instructions=assignment.instructions("discourse"),
-        context=assignment.context(unit),
+        instructions=prompts.instructions("discourse"),
+        context=prompts.context(unit),
         brief=f"{render('candidates', findings=findings)}\n\nGive your notes.",
         answer=Notes,
         tally=lambda answer: (sum(bool(note.finding) for note in answer.notes), None),
@@ -88,7 +88,7 @@ class FailedAttempt:
 
 
 def build_prover_task(
-    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
+    unit: str, path: str | None, brief: Mapping[str, object], failures: Sequence[FailedAttempt]
 ) -> Task[NewTest]:
     """The prover writes a test for one claim."""
     return Task(
@@ -97,14 +97,14 @@ def build_prover_task(
         paths=(path,) if path else (),
         instructions=render("prover"),
         context=render("claim", **brief),
-        brief=render("prove", setbacks=setbacks, **brief),
+        brief=render("prove", setbacks=failures, **brief),
         grants=READ_ONLY,
         answer=NewTest,
     )
 
 
 def build_fixer_task(
-    unit: str, path: str | None, brief: Mapping[str, object], setbacks: Sequence[FailedAttempt]
+    unit: str, path: str | None, brief: Mapping[str, object], failures: Sequence[FailedAttempt]
 ) -> Task[Patch]:
     """The fixer writes a patch that makes a failing test pass."""
     return Task(
@@ -113,7 +113,7 @@ def build_fixer_task(
         paths=(path,) if path else (),
         instructions=render("fixer"),
         context=render("claim", **brief),
-        brief=render("fix", setbacks=setbacks, **brief),
+        brief=render("fix", setbacks=failures, **brief),
         grants=READ_ONLY,
         answer=Patch,
     )
@@ -169,7 +169,7 @@ def build_decision_task(
 
 
 def build_answer_task(
-    finding: Finding, thread: Sequence[tuple[str, str]], unit: Unit, assignment: PromptContext
+    finding: Finding, thread: Sequence[tuple[str, str]], unit: Unit, prompts: PromptContext
 ) -> Task[Reply]:
     """The answerer replies to a question in a finding's thread."""
     return Task(
@@ -177,7 +177,7 @@ def build_answer_task(
         unit=unit.id,
         paths=unit.paths,
         instructions=render("answerer"),
-        context=assignment.context(unit),
+        context=prompts.context(unit),
         brief=render("thread", finding=finding, proof=finding.proof, thread=thread),
         grants=READ_ONLY,
         answer=Reply,

@@ -42,7 +42,7 @@ from diffproof.llm.transcript import get_answer_text, get_part_text
 
 SHARE_OF_THE_TIME = 0.6
 """The share of its time that a role may spend using tools before it has to answer."""
-_EXCERPT_LENGTH = 400
+MAX_EXCERPT_LENGTH = 400
 _ANSWER_TOOL = "final_result"  # pydantic-ai's name for it.
 
 
@@ -90,7 +90,7 @@ class Runner:
             tool_calls=len(loop.uses) if loop else 0,
             tools=tuple(loop.uses) if loop else (),
             response_sha256=hashlib.sha256(answer.encode()).hexdigest() if answer else None,
-            response_excerpt=shorten(drop_reasoning(answer or ""), _EXCERPT_LENGTH),
+            response_excerpt=shorten(drop_reasoning(answer or ""), MAX_EXCERPT_LENGTH),
             duration_ms=round((time.monotonic() - started - model.metered.queued) * 1000),
             usage=model.metered.usage,
         )
@@ -143,22 +143,19 @@ class Runner:
         loop: ToolLoop | None,
     ) -> A | ModelFailure:
         if lacking := (task.grants or Grants()).lacks(task.required_scopes):
-            return ModelFailure(
-                Cause.FINAL, f"refused: its agent does not hold the scope {lacking}"
-            )
+            refusal = f"refused: its agent does not hold the scope {lacking}"
+            return ModelFailure(Cause.FINAL, refusal)
         endpoint = model.metered.endpoint
-        more = (
-            [build_mcp_toolset(loop.grants.tools, self.mcp)] if loop and loop.grants.tools else []
-        )
+        mcp_tools = loop.grants.tools if loop else ()
+        more = [build_mcp_toolset(mcp_tools, self.mcp)] if mcp_tools else []
         about_tools = f"\n\n{render('tools', turns=loop.turns)}" if loop else ""
-        agent = _build_agent(
-            task.answer, _choose_output_kind(endpoint, mode), task.instructions + about_tools
-        )
+        output_kind = _choose_output_kind(endpoint, mode)
+        agent = _build_agent(task.answer, output_kind, task.instructions + about_tools)
         prompt: str | list[str | CachePoint] = f"{task.context}\n\n{task.brief}"
         if model.profile.get("supports_cache") and not endpoint.base_url:
             prompt = [task.context, CachePoint(), task.brief]
         try:
-            async with asyncio.timeout(seconds) as model.metered.clock:
+            async with asyncio.timeout(seconds) as model.metered.time_limit:
                 answer: A = (await agent.run(prompt, model=model, deps=loop, toolsets=more)).output
         except ModelFailure as failure:
             return failure
@@ -177,9 +174,8 @@ class Runner:
             return ModelFailure(Cause.UNUSABLE, f"the run broke down ({detail})")
         is_empty = task.reports_findings and not task.tally(answer)[0]
         if is_empty and any(_names_a_finding(each, loop) for each in model.responses[:-1]):
-            return ModelFailure(
-                Cause.UNUSABLE, f"{endpoint.name} lost its findings when asked again"
-            )
+            problem = f"{endpoint.name} lost its findings when asked again"
+            return ModelFailure(Cause.UNUSABLE, problem)
         return answer
 
 

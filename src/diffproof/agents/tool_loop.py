@@ -43,10 +43,7 @@ class ToolLoop:
     _offered: dict[int, bool] = field(default_factory=dict)
 
     def offers_tools(self, step: int) -> bool:
-        """Whether to offer tools at this step, counted from 1.
-
-        Once withdrawn, they stay withdrawn.
-        """
+        """Whether to offer tools at this step, counted from 1. Withdrawn tools stay withdrawn."""
         if step not in self._offered:
             within_limits = all(self._offered.values()) and step <= self.turns and self._has_room
             self._offered[step] = within_limits and self.may_go_on(step)
@@ -113,11 +110,9 @@ def _list_places_shown(
 ) -> tuple[tuple[str, int], ...]:
     if tool == "read_file":
         return ((posixpath.normpath(arguments["path"]), 0),)
-    hits = (
-        re.findall(r"(?m)^- (.+?):(\d{1,9})\b", result)
-        if tool in ("search_code", "graph_query")
-        else []
-    )
+    if tool not in ("search_code", "graph_query"):
+        return ()
+    hits = re.findall(r"(?m)^- (.+?):(\d{1,9})\b", result)
     return tuple((path, int(line)) for path, line in hits)
 
 

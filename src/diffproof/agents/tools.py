@@ -20,7 +20,7 @@ MAX_LINES = 250
 MAX_HITS = 40
 MAX_LINE_LENGTH = 300
 MAX_PATTERN_LENGTH = 500
-_FILES_SUGGESTED = 30
+MAX_FILES_SUGGESTED = 30
 
 
 class Refusal(Exception):
@@ -68,11 +68,11 @@ class Lookups:
             for why, paths in left_out.items()
             if paths
         ]
-        lines += [_format_line(f"{p}:{n}", text) for p, n, text in matches[:MAX_HITS]] or [
-            "No match."
-        ]
-        more = ["There are more; narrow the pattern."] * (len(matches) > MAX_HITS)
-        return "\n".join(lines + more)
+        hits = [_format_line(f"{path}:{line}", text) for path, line, text in matches[:MAX_HITS]]
+        lines += hits or ["No match."]
+        if len(matches) > MAX_HITS:
+            lines.append("There are more; narrow the pattern.")
+        return "\n".join(lines)
 
     def graph_query(self, kind: Question, symbol: str) -> str:
         if not 0 < len(symbol) <= MAX_PATTERN_LENGTH or not symbol.isprintable():
@@ -84,10 +84,8 @@ class Lookups:
             raise Refusal(f"that query is too costly ({error.detail})") from None
         lines = [escape_line_breaks(note) for note in describe_absent_files(self.graph)]
         for heading, hits in answers.items():
-            lines += [
-                escape_line_breaks(f"{heading}: {len(hits)}"),
-                *map(self._format_hit, hits[:MAX_HITS]),
-            ]
+            lines.append(escape_line_breaks(f"{heading}: {len(hits)}"))
+            lines += map(self._format_hit, hits[:MAX_HITS])
         if answers and self.graph.max_files:
             lines.append(
                 f"Up to {self.graph.max_files} likely files were read; search_code reads all."
@@ -111,22 +109,14 @@ class Lookups:
         if path in tree.absent:
             raise Refusal("that file exists, but this partial clone lacks its content")
         if entry := tree.entries.get(path):
-            is_link = entry.mode == SYMLINK_MODE
-            raise Refusal(
-                "links are not followed"
-                if is_link
-                else "that file is binary, too large or left out by policy"
-            )
+            if entry.mode == SYMLINK_MODE:
+                raise Refusal("links are not followed")
+            raise Refusal("that file is binary, too large or left out by policy")
         folder = "" if path == "." else f"{path}/"
-        inside = (
-            p.removeprefix(folder)
-            for p in tree.entries
-            if p.startswith(folder) and tree.is_readable(p)
-        )
-        if names := sorted({name.partition("/")[0] for name in inside}):
-            raise Refusal(
-                escape_line_breaks(f"that is a folder, of {', '.join(names[:_FILES_SUGGESTED])}")
-            )
+        inside = (p for p in tree.entries if p.startswith(folder) and tree.is_readable(p))
+        if names := sorted({each.removeprefix(folder).partition("/")[0] for each in inside}):
+            listed = ", ".join(names[:MAX_FILES_SUGGESTED])
+            raise Refusal(escape_line_breaks(f"that is a folder, of {listed}"))
         raise Refusal("the reviewed snapshot has no such file")
 
 
@@ -135,6 +125,6 @@ def _format_line(place: str, code: str) -> str:
 
 
 def _truncate(line: str) -> str:
-    return (
-        line if len(line) <= MAX_LINE_LENGTH else f"{line[:MAX_LINE_LENGTH]} [the line is cut here]"
-    )
+    if len(line) <= MAX_LINE_LENGTH:
+        return line
+    return f"{line[:MAX_LINE_LENGTH]} [the line is cut here]"

@@ -19,7 +19,7 @@ R = TypeVar("R", bound=ClaimRuling)
 
 
 def build_verifier_task(
-    findings: Sequence[Finding], unit: Unit, assignment: PromptContext
+    findings: Sequence[Finding], unit: Unit, prompts: PromptContext
 ) -> Task[Rulings]:
     def tally(answer: Rulings) -> tuple[int, None]:
         rulings = index_rulings(answer.verdicts, len(findings)).values()
@@ -29,8 +29,8 @@ def build_verifier_task(
         role=VERIFIER,
         unit=unit.id,
         paths=unit.paths,
-        instructions=assignment.instructions("verifier"),
-        context=assignment.context(unit),
+        instructions=prompts.instructions("verifier"),
+        context=prompts.context(unit),
         brief=f"{render('candidates', findings=findings)}\n\nGive your verdict on each index.",
         grants=READ_ONLY,
         answer=Rulings,
@@ -55,7 +55,7 @@ def build_recheck_task(
     findings: Sequence[Finding],
     first_quotes: Mapping[str, str],
     unit: Unit,
-    assignment: PromptContext,
+    prompts: PromptContext,
 ) -> Task[Rechecks]:
     """Ask whether the findings of an earlier review are still there.
 
@@ -65,14 +65,14 @@ def build_recheck_task(
     candidates = render("candidates", findings=findings)
 
     def rulings(answer: Rechecks) -> Collection[Recheck]:
-        return select_usable_rechecks(answer, findings, assignment.change).values()
+        return select_usable_rechecks(answer, findings, prompts.change).values()
 
     return Task(
         role=VERIFIER,
         unit=unit.id,
         paths=unit.paths,
         instructions=render("recheck"),
-        context=assignment.context(unit),
+        context=prompts.context(unit),
         brief=f"{candidates}\n\n{render('rewritten', first_quotes=rewritten)}",
         grants=READ_ONLY,
         answer=Rechecks,
@@ -93,25 +93,22 @@ def select_usable_rechecks(
 
 
 def _locates_fix(ruling: Recheck, finding: Finding, change: Change) -> bool:
-    """Whether the ruling names the finding's file or a changed file.
-
-    With no file, it must explain.
-    """
+    """Whether the ruling names the finding's file or a changed one, or else gives a reason."""
     if not ruling.fixed_in:
         return bool(ruling.reasoning.strip())
     return any(basename(path) in ruling.fixed_in for path in (finding.path, *change.by_path))
 
 
 def build_test_review_task(
-    finding: Finding, proof: Proof, unit: Unit, assignment: PromptContext
+    finding: Finding, proof: Proof, unit: Unit, prompts: PromptContext
 ) -> Task[SecondRulings]:
     """Ask about one finding again, now that a test of it has been run."""
     return Task(
         role=VERIFIER,
         unit=finding.id,
         paths=unit.paths,
-        instructions=assignment.instructions("verifier"),
-        context=assignment.context(unit),
+        instructions=prompts.instructions("verifier"),
+        context=prompts.context(unit),
         brief=f"{render('candidates', findings=[finding])}\n\n{render('retrial', proof=proof)}",
         grants=READ_ONLY,
         answer=SecondRulings,

@@ -46,9 +46,8 @@ def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
 def _check_sandbox(settings: Settings) -> Diagnosis:
     try:
         with scratch_folder() as scratch:
-            return Diagnosis(
-                name="sandbox", status="ok", detail=find_executor(settings, scratch).engine.name
-            )
+            engine = find_executor(settings, scratch).engine
+            return Diagnosis(name="sandbox", status="ok", detail=engine.name)
     except SandboxFailed as failure:
         return Diagnosis(name="sandbox", status="warning", detail=f"no test can be run: {failure}")
 
@@ -63,9 +62,8 @@ def _run_probe(name: str, probe: Callable[[], str]) -> Diagnosis:
 def _probe_git() -> str:
     version = Git(Path()).line("--version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < MIN_GIT_VERSION:
-        raise DiffproofError(
-            f"{version} is too old; install {MIN_GIT_VERSION[0]}.{MIN_GIT_VERSION[1]} or later."
-        )
+        major, minor = MIN_GIT_VERSION
+        raise DiffproofError(f"{version} is too old; install {major}.{minor} or later.")
     return version
 
 

@@ -32,7 +32,7 @@ def dry_run(request: Request) -> Estimate:
 
 
 def estimate(ctx: ReviewContext, root: Agent) -> Estimate:
-    """It assumes one call for each role, and one to the verifier, on every unit."""
+    """Estimate a review as one call for each role, and one to the verifier, on every unit."""
     snapshot, settings = ctx.inputs.snapshot, ctx.settings
     planned = plan_units(ctx, root.all_specialists.values())
     calls = _list_calls(ctx, root, planned) if ctx.wants_a_model else []
@@ -49,6 +49,7 @@ def estimate(ctx: ReviewContext, root: Agent) -> Estimate:
         for unit in planned.units
     ]
     usage = sum((_price_call(call.role, call.input_tokens, settings) for call in calls), Usage())
+    untracked = {file.path for file in ctx.triage.readable} & set(snapshot.untracked)
     return Estimate(
         target=snapshot.label,
         is_audit=snapshot.is_audit,
@@ -56,9 +57,7 @@ def estimate(ctx: ReviewContext, root: Agent) -> Estimate:
         models=settings.model_names if ctx.wants_a_model else (),
         units=tuple(units),
         left_out=ctx.triage.left_out,
-        untracked=tuple(
-            sorted({file.path for file in ctx.triage.readable} & set(snapshot.untracked))
-        ),
+        untracked=tuple(sorted(untracked)),
         usage=usage,
         notes=(*write_notes(ctx, usage), *_list_warnings(usage, settings)),
     )

@@ -28,9 +28,8 @@ def load_session_repair(prefix: str) -> tuple[Repair, Path]:
     if review is None:
         raise DiffproofError(f"Session {session.id} has no review yet ({session.status}).")
     repair = review.repair or Repair()
-    return repair.copy_with(
-        left_out=(*repair.left_out, *_describe_unfixed(review))
-    ), Path() if review.pull else Path(session.repository)
+    repair = repair.copy_with(left_out=(*repair.left_out, *_describe_unfixed(review)))
+    return repair, Path() if review.pull else Path(session.repository)
 
 
 def _describe_unfixed(review: Review) -> list[str]:

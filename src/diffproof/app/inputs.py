@@ -9,7 +9,6 @@ from typing import Any, Protocol
 
 from diffproof.app import workspace
 from diffproof.app.links import freeze_links
-from diffproof.app.settings import get_routing
 from diffproof.checks.sarif import read_sarif_file
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.keys import repository_key
@@ -115,7 +114,7 @@ def freeze(
         no_model=request.no_model,
         fresh=request.fresh,
         flags=request.flags,
-        routing=get_routing(settings),
+        routing=settings.model_dump(include={"model", "models", "base_url"}),
     )
 
 

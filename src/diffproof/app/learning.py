@@ -45,12 +45,9 @@ class FeedbackRecorder:
         """Return the dismissal and the findings that it closed, also on other pull requests."""
         if tracked.state == "dismissed":
             raise Conflict(f"Finding {tracked.id} is dismissed already.")
-        owner = {Scope.PULL_REQUEST: tracked.line, Scope.REPOSITORY: tracked.repository}.get(
-            scope, ""
-        )
-        learning = self._build_learning(reason, scope, owner).copy_with(
-            kind="dismissal", about=self._describe_finding(tracked)
-        )
+        owners = {Scope.PULL_REQUEST: tracked.line, Scope.REPOSITORY: tracked.repository}
+        learning = self._build_learning(reason, scope, owners.get(scope, ""))
+        learning = learning.copy_with(kind="dismissal", about=self._describe_finding(tracked))
         self.store.learnings.add(learning)
         closed = self.store.findings.move(
             tracked, "open", "dismissed", everywhere=scope is not Scope.PULL_REQUEST
@@ -76,11 +73,8 @@ class FeedbackRecorder:
         self.store.learnings.withdraw([name])
         if way:
             learning = self._build_learning("", Scope.REPOSITORY, tracked.repository)
-            self.store.learnings.add(
-                learning.copy_with(
-                    id=name, kind=f"thumb-{way}", about=self._describe_finding(tracked)
-                )
-            )
+            about = self._describe_finding(tracked)
+            self.store.learnings.add(learning.copy_with(id=name, kind=f"thumb-{way}", about=about))
 
     def thumbs(self, findings: Iterable[Tracked]) -> dict[tuple[str, str], str]:
         """Return this person's thumbs, each `up` or `down`, by repository and finding id."""
@@ -98,9 +92,8 @@ class FeedbackRecorder:
                 "A rule is for the organisation, or for a repository; "
                 "name one, or run this inside it."
             )
-        learning = self._build_learning(
-            text, scope, repository if repository and scope is Scope.REPOSITORY else ""
-        )
+        owner = repository if repository and scope is Scope.REPOSITORY else ""
+        learning = self._build_learning(text, scope, owner)
         self.store.learnings.add(learning)
         self.store.audit_log.add(
             self.name, "rule added", {"id": learning.id, "text": learning.text}

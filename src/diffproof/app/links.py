@@ -30,11 +30,8 @@ def freeze_links(folders: Iterable[Path], own: Path, key: str = "") -> Iterator[
 def open_links(
     links: Iterable[LinkedRepository], scratch: Path, cache: GraphCache | None
 ) -> list[Index]:
-    return [
-        Index(
-            Tree(Objects(Repository.find(Path(link.root)), scratch / f"link-{n}"), link.tree),
-            cache,
-            link.name,
-        )
-        for n, link in enumerate(links)
-    ]
+    indexes = []
+    for number, link in enumerate(links):
+        objects = Objects(Repository.find(Path(link.root)), scratch / f"link-{number}")
+        indexes.append(Index(Tree(objects, link.tree), cache, link.name))
+    return indexes

@@ -181,9 +181,8 @@ def _add_scan_results(ctx: ReviewContext, files: list[_WithheldFile]) -> tuple[_
     failures = {entry.path: (entry,) for entry in ctx.triage.left_out if entry.status == "failed"}
     for gap in checked.gaps:
         reason = f"its scan by {gap.source} failed, and it was not stored; review the change again"
-        failures |= {
-            f.path: (Coverage(path=f.path, status="failed", reason=reason),) for f in changed
-        }
+        for file in changed:
+            failures[file.path] = (Coverage(path=file.path, status="failed", reason=reason),)
     return tuple(
         file.copy_with(
             findings=tuple(findings.get(file.path, ())), failures=failures.get(file.path, ())
@@ -231,18 +230,16 @@ def filter_old_snapshots(app_context: AppContext) -> None:
 
 
 def _filter_snapshot(app_context: AppContext, folder: Path) -> None:
-    home, inputs, before = (
-        app_context.store.home,
-        app_context.store.inputs(folder.name),
-        folder.stat(),
-    )
+    home = app_context.store.home
+    inputs = app_context.store.inputs(folder.name)
+    before = folder.stat()
     if not is_unfiltered(folder):
         return
     if not inputs:
         home.discard(folder.name)
         return
     if inputs.pull:  # A resume fetches all of it again.
-        shutil.rmtree(folder / "objects")
+        shutil.rmtree(folder / _UNFILTERED)
     else:
         try:
             with home.scratch(folder.name) as scratch:

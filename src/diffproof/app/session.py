@@ -155,15 +155,9 @@ class _SessionAttempt:
         root = resolve(workspace, inputs.policy.topology)
         journal = store.journal(since=session.created_at if inputs.fresh else None)
         notes = [*inputs.notes, *workspace.notes]
+        workdir, clock = self.workdir, self.clock
         with open_review_context(
-            app_context,
-            session.id,
-            inputs,
-            self.workdir,
-            self.clock,
-            journal,
-            workspace.servers,
-            notes,
+            app_context, session.id, inputs, workdir, clock, journal, workspace.servers, notes
         ) as ctx:
             must_ask = app_context.needs_consent or inputs.snapshot.is_audit
             if consent and must_ask and ctx.runner and ctx.unread:
@@ -200,12 +194,11 @@ class _SessionAttempt:
 def _open_attempt(
     app_context: AppContext, session_id: str, folder_name: str
 ) -> Iterator[_SessionAttempt]:
+    home, with_content = app_context.store.home, app_context.settings.trace_content
     with (
-        app_context.store.home.claim(folder_name) as folder,
-        app_context.store.home.scratch(folder_name) as scratch,
-        trace_session(
-            app_context.listen, session_id, with_content=app_context.settings.trace_content
-        ) as listener,
+        home.claim(folder_name) as folder,
+        home.scratch(folder_name) as scratch,
+        trace_session(app_context.listen, session_id, with_content=with_content) as listener,
     ):
         clock = StageTracker(recorder := Recorder(listener))
         clock.start("change")
@@ -222,8 +215,6 @@ async def _connect_and_run(ctx: ReviewContext, root: Agent) -> Review:
             grants = (role.grants for role in root.all_roles)
             tools = [t for each in grants for t in each.tools if not each.lacks(t.required_scopes)]
             await stack.enter_async_context(runner.mcp.connected(tools))
-            problems = runner.mcp.problems.items()
-            ctx.notes.extend(
-                f"The MCP server '{name}' is not available: {why}." for name, why in problems
-            )
+            for name, why in runner.mcp.problems.items():
+                ctx.notes.append(f"The MCP server '{name}' is not available: {why}.")
         return await run_review(ctx, root)

@@ -27,7 +27,6 @@ ROLES = """
 """.split()
 _NOT_SET_BY_HAND = ("home", "picked_by", "guidance", "default_policy")
 SETTABLE = [name for name in Settings.model_fields if name not in _NOT_SET_BY_HAND]
-_ROUTING = {"model", "models", "base_url"}
 
 Layer = dict[str, tuple[Any, str]]
 """Each setting's value, with a description of where it was set, for error messages."""
@@ -62,10 +61,6 @@ def _check_analyser_names(names: tuple[str, ...], source: str) -> None:
     if not set(names).issubset(known := list_optional_analysers()):
         choices = ", ".join(map(repr, known[:-1]))
         raise DiffproofError(f"{source} is not valid: it should be {choices} or {known[-1]!r}.")
-
-
-def get_routing(settings: Settings) -> dict[str, Any]:
-    return settings.model_dump(include=_ROUTING)
 
 
 def find_config_file(home: Path) -> Path:

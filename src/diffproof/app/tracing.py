@@ -21,11 +21,8 @@ _EXPORT_SECONDS = 3
 def trace_session(listen: Listener, session_id: str, *, with_content: bool) -> Iterator[Listener]:
     """Yield a listener that passes each event on to `listen` and records it as a span."""
     switched_off = os.getenv("OTEL_SDK_DISABLED", "").lower() == "true"
-    if (
-        not any(map(os.getenv, _ENDPOINTS))
-        or switched_off
-        or os.getenv("OTEL_TRACES_EXPORTER") == "none"
-    ):
+    has_exporter = any(map(os.getenv, _ENDPOINTS)) and os.getenv("OTEL_TRACES_EXPORTER") != "none"
+    if switched_off or not has_exporter:
         yield listen
         return
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter

@@ -35,9 +35,8 @@ def collect_for_review(
             root = Repository.find(folder.parent).root.resolve()
     changed = (root / new.path for _, new in objects.differences(snapshot.base, snapshot.head))
     is_edited = not snapshot.is_audit and any(path.is_relative_to(folder) for path in changed)
-    if not (
-        files := list(collect_from_folder(folder, Origin.CHANGE if is_edited else Origin.OPERATOR))
-    ):
+    files = list(collect_from_folder(folder, Origin.CHANGE if is_edited else Origin.OPERATOR))
+    if not files:
         raise DiffproofError(f"{named} holds no workspace; `diffproof swarm init` writes one.")
     yield from files
 
@@ -99,13 +98,10 @@ def _is_workspace_file(path: PurePath) -> bool:
 def _build_workspace_file(source: str, data: bytes, origin: Origin) -> WorkspaceFile:
     text = decode(data)
     # A session stores these files, and their prompts go to a model.
-    for secret in (
-        each for each in find_secrets(text) if each.known_by != "neighbourhood" and each.looks_real
-    ):
-        line = text.count("\n", 0, secret.start) + 1
-        raise FileError(
-            source, line, "this looks like a credential; write ${VARIABLE} in its place."
-        )
+    for secret in find_secrets(text):
+        if secret.known_by != "neighbourhood" and secret.looks_real:
+            problem = "this looks like a credential; write ${VARIABLE} in its place."
+            raise FileError(source, text.count("\n", 0, secret.start) + 1, problem)
     return WorkspaceFile(source=source, text=text, origin=origin)
 
 

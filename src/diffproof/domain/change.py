@@ -162,10 +162,7 @@ class FileChange:
         )
 
     def line_in_file(self, side: Side, line: int) -> int:
-        """Convert a line number in a notebook's `cells` to one in the file.
-
-        Others are unchanged.
-        """
+        """Convert a line number in `cells` to one in the file. They differ only in a notebook."""
         notebook = self.cells and self.version(side).notebook
         return notebook.in_file(line) if notebook else line
 

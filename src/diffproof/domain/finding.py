@@ -195,9 +195,8 @@ class Tracked(Record):
 
     def flat(self) -> dict[str, Any]:
         """Return the finding's fields and the tracking fields in one JSON object."""
-        return self.finding.model_dump(mode="json") | self.model_dump(
-            mode="json", exclude={"finding"}
-        )
+        tracking = self.model_dump(mode="json", exclude={"finding"})
+        return self.finding.model_dump(mode="json") | tracking
 
 
 class FindingFilter(Record):

@@ -60,10 +60,8 @@ def parse_notebook(text: str) -> Any:
 
     try:
         notebook = nbformat.reader.reads(text)  # type: ignore[no-untyped-call]
-        if all(
-            isinstance(c["cell_type"], str) and _get_source(c) is not None
-            for c in _list_cells(notebook)
-        ):
+        cells = _list_cells(notebook)
+        if all(isinstance(c["cell_type"], str) and _get_source(c) is not None for c in cells):
             return notebook
     except nbformat.reader.NotJSONError:
         raise InvalidNotebook("it is not valid JSON") from None
@@ -115,11 +113,9 @@ def _find_stored_sources(text: str) -> Iterator[list[tuple[int, str]]]:
     line, position = 1, 0
     for value in _SOURCE.finditer(text):
         strings = re.compile(_STRING).finditer(text, *value.span(1))
+        located = [(string.start(), json.loads(string[0])) for string in strings]
         pieces = []
-        for start, piece in [
-            (value.start(), ""),
-            *((s.start(), json.loads(s[0])) for s in strings),
-        ]:
+        for start, piece in [(value.start(), ""), *located]:
             line, position = line + text.count("\n", position, start), start
             pieces.append((line, piece))
         yield pieces

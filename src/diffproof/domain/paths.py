@@ -168,9 +168,8 @@ def is_prose(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
-    return (
-        _has_name(_TESTS, path) or _has_name(_TEST_CLASSES, path) or _is_under(_TEST_FOLDERS, path)
-    )
+    by_name = _has_name(_TESTS, path) or _has_name(_TEST_CLASSES, path)
+    return by_name or _is_under(_TEST_FOLDERS, path)
 
 
 def is_fixture(path: str) -> bool:
@@ -180,12 +179,8 @@ def is_fixture(path: str) -> bool:
 
 def is_illustration(path: str) -> bool:
     """Whether this is a test, document or sample, where broken code and fake keys are common."""
-    return (
-        is_test(path)
-        or is_prose(path)
-        or _is_under(_SAMPLE_FOLDERS, path)
-        or _has_name(_CREDENTIAL_TEMPLATES, path)
-    )
+    is_sample = _is_under(_SAMPLE_FOLDERS, path) or _has_name(_CREDENTIAL_TEMPLATES, path)
+    return is_test(path) or is_prose(path) or is_sample
 
 
 def _has_name(names: re.Pattern[str], path: str) -> bool:

@@ -42,9 +42,8 @@ class Document:
             text = decode(data, "strict")
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
-            raise FileError(
-                source, line, "this line is not UTF-8; save the file as UTF-8."
-            ) from None
+            advice = "this line is not UTF-8; save the file as UTF-8."
+            raise FileError(source, line, advice) from None
         if _DEEP_KEY.search(re.sub(_STRING_OR_COMMENT, "x", text, flags=re.DOTALL)):
             raise too_deep
         try:

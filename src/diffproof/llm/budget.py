@@ -46,16 +46,13 @@ class Budget:
         `share` is the part of the whole budget within which the call must stay.
         """
         async with self._queue:
-            while (
-                limit := self._find_exceeded_limit(quote(answer_tokens), share)
-            ) and self._reserved:
+            while self._reserved and self._find_exceeded_limit(quote(answer_tokens), share):
                 self._settled.clear()
                 await self._settled.wait()
-            while limit:
+            while limit := self._find_exceeded_limit(quote(answer_tokens), share):
                 if answer_tokens <= MIN_ANSWER_TOKENS:
                     raise ModelFailure(Cause.FINAL, f"the budget of {limit} ran out")
                 answer_tokens = max(MIN_ANSWER_TOKENS, answer_tokens // 2)
-                limit = self._find_exceeded_limit(quote(answer_tokens), share)
             held = quote(answer_tokens)
             self._reserved.append(held)
         try:

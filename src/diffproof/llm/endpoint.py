@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pydantic_ai import exceptions as errors
@@ -16,7 +17,11 @@ from diffproof.llm.transcript import Transcript
 MAX_FAILURES_IN_A_ROW = 24
 MAX_RETRY_AFTER_SECONDS = 300
 
-_REFUSES = r"not support|n't support|unsupported|not allowed|not enabled|unknown|unrecog|require"
+_REFUSES = re.compile(
+    r"not support|n't support|unsupported|not allowed|not enabled|unknown|unrecog|require"
+    r"|no endpoints",
+    re.I,
+)
 _ABOUT_TOOLS = re.compile(r"\btools?\b|tool[_ ](?:choice|call|use)|function.?call", re.I)
 _ABOUT_MAX_TOKENS = re.compile(r"max_(?:completion_|output_|new_)?tokens|in the completion", re.I)
 _OVER_A_LIMIT = re.compile(
@@ -74,10 +79,7 @@ class Endpoint:
             self.has_used_tools = self.takes_tools = True
 
     def failed(self, message: str) -> None:
-        """Count a failure that outlasted its retries.
-
-        After many in a row, no more calls are made.
-        """
+        """Count a failure that outlasted its retries. Many in a row stop all further calls."""
         self._failures_in_a_row += 1
         if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
             self._mark_down(message)
@@ -109,10 +111,8 @@ class Endpoint:
 
     async def pause(self, seconds: float) -> None:
         """Wait before a retry, but stop waiting if the endpoint is marked as down."""
-        try:
+        with suppress(TimeoutError):
             await asyncio.wait_for(self._went_down.wait(), seconds)
-        except TimeoutError:
-            return
 
     def give_up(self, error: errors.ModelAPIError, *, tools: bool) -> ModelFailure:
         """Classify an error that will not be retried, and remember what it shows."""
@@ -127,9 +127,8 @@ class Endpoint:
         if isinstance(error, errors.ModelRequestRejectedError):
             too_long = isinstance(error, errors.ModelContextWindowExceededError)
             if too_long or _TOO_LONG.search(text) or status.startswith("HTTP 413"):
-                return ModelFailure(
-                    Cause.TOO_LONG, f"the prompt is too long for {self.name} {detail}"
-                )
+                problem = f"the prompt is too long for {self.name} {detail}"
+                return ModelFailure(Cause.TOO_LONG, problem)
             self.takes_schemas &= not _ABOUT_SCHEMAS.search(text)
             return ModelFailure(Cause.UNUSABLE, f"{self.name} rejected the request {detail}")
         if isinstance(error, errors.UnexpectedModelBehavior):
@@ -163,6 +162,4 @@ class Endpoint:
 
 
 def _refuses_tools(text: str) -> bool:
-    if not _ABOUT_TOOLS.search(text):
-        return False
-    return bool(re.search(f"{_REFUSES}|no endpoints", text, re.IGNORECASE))
+    return bool(_ABOUT_TOOLS.search(text) and _REFUSES.search(text))

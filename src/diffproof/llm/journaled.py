@@ -84,10 +84,7 @@ class JournaledModel(WrapperModel):
         self.responses.clear()
 
     def forget(self) -> None:
-        """Drop the entries of a run that failed.
-
-        Otherwise every replay would fail in the same way.
-        """
+        """Drop the entries of a run that failed, or every replay would fail in the same way."""
         self.journal.forget(self.keys)
 
     async def _ask(

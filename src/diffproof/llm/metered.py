@@ -36,7 +36,7 @@ class MeteredModel(WrapperModel):
         self.share = share
         self.limits = limits
         self.usage = Usage()
-        self.clock: asyncio.Timeout | None = None
+        self.time_limit: asyncio.Timeout | None = None
         """The run's time limit, which is paused while a call waits for the budget."""
         self.queued = 0.0
 
@@ -116,7 +116,7 @@ class MeteredModel(WrapperModel):
             self.share,
         )
         async with AsyncExitStack() as held:
-            with self._pause_clock():
+            with self._pause_time_limit():
                 allowed = await held.enter_async_context(reservation)
             self.endpoint.check(transcript)
             # The SDKs' own retries would bypass the budget.
@@ -148,15 +148,15 @@ class MeteredModel(WrapperModel):
             raise
 
     @contextmanager
-    def _pause_clock(self) -> Iterator[None]:
-        now, clock = asyncio.get_running_loop().time, self.clock
-        started, deadline = now(), clock.when() if clock else None
-        if clock:
-            clock.reschedule(None)
+    def _pause_time_limit(self) -> Iterator[None]:
+        now, limit = asyncio.get_running_loop().time, self.time_limit
+        started, deadline = now(), limit.when() if limit else None
+        if limit:
+            limit.reschedule(None)
         yield
         self.queued += now() - started
-        if clock and deadline:
-            clock.reschedule(deadline + now() - started)
+        if limit and deadline:
+            limit.reschedule(deadline + now() - started)
 
     def _measure(self, response: ModelResponse, transcript: Transcript) -> Usage:
         counted = response.usage

@@ -56,10 +56,8 @@ def run_bot_command(
             case "remember":
                 answer, text = _remember(command, state, answer)
             case "approve" | "reject" | "override" as kind:
-                answer, text = (
-                    answer.copy_with(ruling=_build_ruling(kind, command, state)),
-                    _RULING_REPLIES[kind],
-                )
+                answer = answer.copy_with(ruling=_build_ruling(kind, command, state))
+                text = _RULING_REPLIES[kind]
             case _:
                 return False
     except CommandDeclined as declined:

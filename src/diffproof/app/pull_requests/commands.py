@@ -46,6 +46,10 @@ class BotCommand:
     comment: Comment
     is_one_of_several: bool = False
 
+    @property
+    def asks_for_review(self) -> bool:
+        return self.verb in ("review", "full review", "fix")
+
     def reply(self, state: PullRequestState, answer: ReplyMarker, text: str) -> None:
         more = f"\n\n{_ONE_AT_A_TIME}" if self.is_one_of_several else ""
         state.post_reply(self.comment, answer, text + more)
@@ -55,9 +59,8 @@ def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
     """Read a comment's first command. It must start a line, outside quotations and code."""
     text = _strip_quotations(body)
     if not (addressed := _split_at_mentions(text, bot)):
-        is_asked = re.search(_build_mention_pattern(bot), text, re.I) or (
-            text.endswith("?") and "@" not in text
-        )
+        mentions_bot = re.search(_build_mention_pattern(bot), text, re.I)
+        is_asked = mentions_bot or (text.endswith("?") and "@" not in text)
         return ("question", text) if in_a_thread and is_asked else None
     rest = addressed[0].strip()
     if alone := _VERB_ALONE.fullmatch(" ".join(rest.partition("\n")[0].lower().split())):
@@ -70,9 +73,8 @@ def parse(body: str, bot: str, *, in_a_thread: bool) -> tuple[Verb, str] | None:
 def find_unanswered_commands(state: PullRequestState) -> list[BotCommand]:
     """List the commands with no reply. A reply that somebody has edited does not count."""
     answered = {answer.to for answer in state.answers}
-    return [each for each in list_commands(state) if each.comment.url not in answered][
-        :MAX_COMMANDS_PER_RUN
-    ]
+    unanswered = [each for each in list_commands(state) if each.comment.url not in answered]
+    return unanswered[:MAX_COMMANDS_PER_RUN]
 
 
 def list_commands(state: PullRequestState) -> Iterator[BotCommand]:
@@ -86,10 +88,8 @@ def list_commands(state: PullRequestState) -> Iterator[BotCommand]:
             continue
         parsed = parse(comment.body, state.bot or "", in_a_thread=comment.thread in threads)
         if parsed and state.can_write(comment.author):
-            is_one_of_several = (
-                len(_split_at_mentions(_strip_quotations(comment.body), state.bot or "")) > 1
-            )
-            yield BotCommand(*parsed, comment, is_one_of_several)
+            mentions = _split_at_mentions(_strip_quotations(comment.body), state.bot or "")
+            yield BotCommand(*parsed, comment, is_one_of_several=len(mentions) > 1)
 
 
 def _strip_quotations(body: str) -> str:

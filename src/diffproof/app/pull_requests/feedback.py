@@ -67,9 +67,8 @@ def apply_feedback(review: Review, state: PullRequestState, store: Store) -> Rev
     overrides = [ruling for ruling in rulings if ruling.kind == "override"]
     if overrides and review.gaps:
         store.record_override(review.id, overrides[-1])
-    if decision := _find_approval_decision(
-        review, state, [r for r in rulings if r.kind != "override"]
-    ):
+    others = [ruling for ruling in rulings if ruling.kind != "override"]
+    if decision := _find_approval_decision(review, state, others):
         store.record_decision(review.id, memory.content, *decision)
     return store.review(review.id) or review
 
@@ -83,9 +82,8 @@ def _find_approval_decision(
         return "approved" if last.kind == "approve" else "rejected", last.by, last.reason or None
     if not (state.bot and approval):
         return None
-    if approval.status != "pending" and not (approval.note or "").startswith(
-        _APPROVING_REVIEW_NOTE
-    ):
+    is_from_a_review = (approval.note or "").startswith(_APPROVING_REVIEW_NOTE)
+    if approval.status != "pending" and not is_from_a_review:
         return None
     for each in state.forge.approvals(state.pull.number):
         note = f"{_APPROVING_REVIEW_NOTE} {each.commit[:12]}"

@@ -23,11 +23,12 @@ from diffproof.store.scratch import scratch_folder
 
 
 def open_draft_pull_request(
-    forge: Forge, repair: Repair, commit: str, base: str, number: int, *, is_an_issue: bool = False
+    forge: Forge, repair: Repair, commit: str, base: str, number: int, opening: str
 ) -> PullRequest:
     """Push the patches to a new branch, and open a draft pull request from it.
 
     `commit` is what the patches were tested on, and `base` is the branch that they are for.
+    `opening` is the first line of the description.
     """
     branch = f"diffproof/fix-{number}-{digest(commit, repair.patch)[:8]}"
     title = f"Fix: {escape_plain_line(shorten(repair.mends[0].title, 80))}"
@@ -36,9 +37,6 @@ def open_draft_pull_request(
     with scratch_folder() as folder:
         clone = Clone.make(folder, forge.remote)
         clone.push_patch(clone.fetch_tip(commit), repair.patch, f"{title}\n", branch)
-    opening = (
-        f"For issue #{number}." if is_an_issue else "For the findings of a review of this branch."
-    )
     return forge.open_draft(branch, base, title, f"{opening}\n\n{describe_repair(repair)}")
 
 
@@ -52,9 +50,8 @@ class _DefaultBranchSource:
     commit: str = ""
 
     def fetch(self, folder: Path) -> Pull:
-        tip = self.commit = Clone.make(folder, self.forge.remote).fetch_tip(
-            f"refs/heads/{self.name}"
-        )
+        clone = Clone.make(folder, self.forge.remote)
+        tip = self.commit = clone.fetch_tip(f"refs/heads/{self.name}")
         repository = f"{self.forge.host.url}/{self.forge.repository}"
         return Pull(
             url=self.issue.url,
@@ -86,6 +83,6 @@ def repair_from_issue(
     repair = repair_from_report(app_context, text, replace(request, source=source), consent)
     if not (publish and repair.patch):
         return repair, None
-    return repair, open_draft_pull_request(
-        forge, repair, source.commit, source.name, number, is_an_issue=True
-    ).url
+    opening = f"For issue #{number}."
+    draft = open_draft_pull_request(forge, repair, source.commit, source.name, number, opening)
+    return repair, draft.url

@@ -73,21 +73,15 @@ class PullRequestHandler:
         except self.interruptions:
             raise
         except BaseException as error:
-            fail_gate(
-                state,
-                str(error) if isinstance(error, DiffproofError) else "The review was stopped.",
-            )
+            why = str(error) if isinstance(error, DiffproofError) else "The review was stopped."
+            fail_gate(state, why)
             raise
         return self.finish(review, [each for each in deferred if each not in questions])
 
     def finish(self, review: Review, asked: list[BotCommand] | None = None) -> Review:
         """Publish the review, and reply to the commands that were waiting for it."""
         if asked is None:
-            asked = [
-                each
-                for each in find_unanswered_commands(self.state)
-                if each.verb in ("review", "full review", "fix")
-            ]
+            asked = [each for each in find_unanswered_commands(self.state) if each.asks_for_review]
         review = self.publish(review)
         for command in asked:
             reply = f"Reviewed. {escape_markdown(review.headline)}"
@@ -118,12 +112,8 @@ class PullRequestHandler:
         store = self.app_context.store
         last = store.find_latest_reviewed(self.state.history_key)
         review = store.review(last) if last else None
-        if not (
-            review
-            and review.approval
-            and review.pull
-            and review.pull.commit == self.state.pull.head_commit
-        ):
+        head = self.state.pull.head_commit
+        if not (review and review.approval and review.pull and review.pull.commit == head):
             return False
         return apply_feedback(review, self.state, store).approval != review.approval
 
@@ -147,11 +137,9 @@ class PullRequestHandler:
 
     def _load_previous_review(self) -> PreviousReview | None:
         """Return the newer of the store's record and the one in the summary comment."""
-        known = (
-            self.app_context.store.latest_memory(self.state.history_key),
-            self.state.summary.memory,
-        )
-        return max(filter(None, known), key=lambda memory: memory.at, default=None)
+        stored = self.app_context.store.latest_memory(self.state.history_key)
+        known = filter(None, (stored, self.state.summary.memory))
+        return max(known, key=lambda memory: memory.at, default=None)
 
     def _answer_question(self, command: BotCommand, memory: PreviousReview | None) -> str:
         if not (findings := command_handlers.resolve_finding_ids(command, self.state, memory)):
@@ -162,14 +150,10 @@ class PullRequestHandler:
         ours = [c for c in self.state.comments if c.thread == command.comment.thread]
         before = ours[1 : ours.index(command.comment) + 1][-MAX_THREAD_COMMENTS:]
         thread = [(comment.author, markers.strip_marker(comment.body)) for comment in before]
-        app_context = replace(
-            self.app_context, settings=self.app_context.settings.copy_with(sandbox="off")
-        )
         try:
-            with open_side_task(app_context, self.build_request()) as task:
-                text = asyncio.run(
-                    task.connected(question.answer_question(task.ctx, findings[0], thread))
-                )
+            with open_side_task(_turn_sandbox_off(self.app_context), self.build_request()) as task:
+                answering = question.answer_question(task.ctx, findings[0], thread)
+                text = asyncio.run(task.connected(answering))
         except (ModelUnavailable, DiffproofError) as failure:
             text = f"I could not answer: {str(failure).rstrip('.')}."
         return "\n\n".join(render_paragraphs(text))
@@ -186,9 +170,10 @@ class PullRequestHandler:
             return "There is no tested patch to offer."
         if pull.is_from_outside:  # On our own branch, its workflows would get CI's secrets.
             return "Code from outside is never pushed here. The patches are in the comments."
+        opening = "For the findings of a review of this branch."
         try:
             draft = open_draft_pull_request(
-                forge, review.repair, review.pull.commit, pull.head_branch, pull.number
+                forge, review.repair, review.pull.commit, pull.head_branch, pull.number, opening
             )
         except DiffproofError as error:
             return escape_markdown(f"The patches could not be offered: {error}")
@@ -220,9 +205,13 @@ def build_handler(
     )
     holds_secret = app_context.settings.model or not is_token_harmless
     if state.pull.is_from_outside and os.environ.get("CI") and holds_secret:
-        app_context = replace(app_context, settings=app_context.settings.copy_with(sandbox="off"))
+        app_context = _turn_sandbox_off(app_context)
         request = replace(request, flags=request.flags | {"sandbox": "off"})
     return PullRequestHandler(app_context, state, request)
+
+
+def _turn_sandbox_off(app_context: AppContext) -> AppContext:
+    return replace(app_context, settings=app_context.settings.copy_with(sandbox="off"))
 
 
 def publish_session(app_context: AppContext, prefix: str) -> Review:

@@ -88,20 +88,16 @@ def read(body: str, kind: type[M]) -> M | None:
     if is_marked(body, kind) and (marker := _MARKER.match(body)):
         with suppress(ValueError, zlib.error):
             packed = urlsafe_b64decode(marker[2].replace(".", "-"))
-            return kind.model_validate_json(
-                zlib.decompressobj().decompress(packed, MAX_RECORD_SIZE)
-            )
+            data = zlib.decompressobj().decompress(packed, MAX_RECORD_SIZE)
+            return kind.model_validate_json(data)
     return None
 
 
 def build_finding_marker(name: str, memory: PreviousReview) -> FindingMarker:
-    remembered = next(
-        (_drop_bulky_evidence(each) for each in memory.findings if each.finding.id == name), None
-    )
-    record = FindingMarker(id=name, remembered=remembered, content=memory.content)
-    return (
-        record if len(add_marker(record, "")) <= MAX_INLINE_MARKER_SIZE else FindingMarker(id=name)
-    )
+    copies = (_drop_bulky_evidence(each) for each in memory.findings if each.finding.id == name)
+    record = FindingMarker(id=name, remembered=next(copies, None), content=memory.content)
+    fits = len(add_marker(record, "")) <= MAX_INLINE_MARKER_SIZE
+    return record if fits else FindingMarker(id=name)
 
 
 def fit_summary_marker(summary: SummaryMarker, room: int) -> SummaryMarker:

@@ -22,8 +22,7 @@ from diffproof.domain.forge import GateState, GateStatus
 from diffproof.domain.previous_review import PreviousReview
 from diffproof.domain.review import Review
 from diffproof.domain.text import shorten
-from diffproof.domain.vocabulary import Gate as Enforcement
-from diffproof.domain.vocabulary import Verdict
+from diffproof.domain.vocabulary import Gate, Verdict
 from diffproof.forges.errors import ForgeError, NotFound
 from diffproof.report.pull import fit_to_limit, render_summary_blocks
 from diffproof.report.safety import escape_markdown
@@ -97,9 +96,8 @@ def publish(report: PublishedReport, state: PullRequestState) -> Review:
     if state.pull.head_commit == commit and not review.gaps:
         with suppress(ForgeError):
             state.forge.upload_sarif(state.pull.ref, commit, render_sarif(review))
-    summary = fit_to_limit(
-        render_summary_blocks(review, state.threads), state.forge.largest_body - 1
-    )
+    blocks = render_summary_blocks(review, state.threads)
+    summary = fit_to_limit(blocks, state.forge.largest_body - 1)
     update_gate(state, commit, GateStatus(state=result.state, title=result.title, summary=summary))
     return review
 
@@ -155,11 +153,8 @@ def _is_published(report: PublishedReport, state: PullRequestState, left_out: se
         return False
     inline = {finding.id for finding in report.review.findings} - left_out
     is_as_strict = ours.passes or not published.passes
-    return (
-        is_as_strict
-        and inline <= state.threads.keys()
-        and not has_duplicates(state, report.same_as)
-    )
+    are_all_posted = inline <= state.threads.keys()
+    return is_as_strict and are_all_posted and not has_duplicates(state, report.same_as)
 
 
 def _would_lift_approval_request(report: PublishedReport, state: PullRequestState) -> bool:
@@ -184,7 +179,7 @@ def _list_early_rulings(memory: PreviousReview, state: PullRequestState) -> tupl
 
 def _build_gate_result(review: Review) -> GateResult:
     assert review.pull
-    is_waived = review.gate is Enforcement.ADVISORY or review.override
+    is_waived = review.gate is Gate.ADVISORY or review.override
     passing: GateState = "neutral" if is_waived else "success"
     verdict = f"{review.verdict}, overridden" if review.override else review.verdict
     return GateResult(

@@ -59,9 +59,8 @@ class PullSource:
         """Read only this repository's issues: the token may reach others that the author cannot."""
         own = re.escape(f"{self.forge.host.url}/{self.forge.repository}")
         pattern = rf"(?:(?<![\w/&])#|{own}(?:/-)?/issues/)([1-9]\d{{0,8}})\b"
-        numbers = dict.fromkeys(
-            re.findall(pattern, f"{self.pull.title} {get_visible_text(self.pull.body)}", re.I)
-        )
+        text = f"{self.pull.title} {get_visible_text(self.pull.body)}"
+        numbers = dict.fromkeys(re.findall(pattern, text, re.I))
         for number in list(numbers)[:MAX_ISSUES]:
             with suppress(Refused):
                 issue = self.forge.issue(int(number))

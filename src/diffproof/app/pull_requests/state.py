@@ -69,10 +69,7 @@ class PullRequestState:
 
     @property
     def summary_comments(self) -> list[Comment]:
-        """The summaries, oldest first.
-
-        There are several only if concurrent runs each posted one.
-        """
+        """The summaries, oldest first. There are several only if concurrent runs each posted."""
         ours = (c for c in self.comments if self.is_ours(c) and not c.path)
         return [c for c in ours if markers.is_marked(c.body, SummaryMarker)]
 
@@ -80,18 +77,15 @@ class PullRequestState:
     def written_summary(self) -> SummaryMarker:
         """The summary's record as it was written. Empty if it is missing or cannot be trusted."""
         first = self.summary_comment
-        return next(
-            (record for c, record in self.records(SummaryMarker) if c == first), SummaryMarker()
-        )
+        records = (record for comment, record in self.records(SummaryMarker) if comment == first)
+        return next(records, SummaryMarker())
 
     def result_at(self, commit: str) -> GateResult | None:
         """The published result for this commit, unless the base branch has changed since."""
         result = self.written_summary.result
-        is_current = result and (result.commit, result.base_branch) == (
-            commit,
-            self.pull.base_branch,
-        )
-        return result if is_current else None
+        if result and result.commit == commit and result.base_branch == self.pull.base_branch:
+            return result
+        return None
 
     @cached_property
     def summary(self) -> SummaryMarker:
@@ -106,9 +100,8 @@ class PullRequestState:
         }
         if not lost:
             return summary
-        return summary.copy_with(
-            memory=memory.copy_with(findings=(*memory.findings, *lost.values()))
-        )
+        memory = memory.copy_with(findings=(*memory.findings, *lost.values()))
+        return summary.copy_with(memory=memory)
 
     @property
     def threads(self) -> dict[str, Comment]:

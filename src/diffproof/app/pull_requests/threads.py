@@ -86,9 +86,8 @@ def _render_body(
 
 
 def _read_title(body: str) -> str:
-    return (
-        markers.strip_marker(body).partition("\n")[0].strip().removeprefix("**").removesuffix("**")
-    )
+    first_line = markers.strip_marker(body).partition("\n")[0]
+    return first_line.strip().removeprefix("**").removesuffix("**")
 
 
 def _close_thread(state: PullRequestState, comment: Comment, name: str, reason: str) -> None:

@@ -118,9 +118,7 @@ def _needs_maintainer(state: PullRequestState) -> bool:
         return False
     if (reviewed := state.summary.memory) and reviewed.commit == state.pull.head_commit:
         return False
-    return not any(
-        each.verb in ("review", "full review", "fix") for each in find_unanswered_commands(state)
-    )
+    return not any(each.asks_for_review for each in find_unanswered_commands(state))
 
 
 def _is_maintainer(user: str, state: PullRequestState) -> bool:

@@ -212,15 +212,12 @@ def _read_syntaxes(
     if (match := _CALL.match(text, end)) and not _READS.search(name):
         yield match, find_secrets_in(match, generated, KIND)
     if match := _SPACED.match(text, end):
-        stands_alone = END_OF_LINE.match(text, match.end()) and _DIRECTIVE.search(
-            before.rpartition("\n")[2]
-        )
+        start_of_line = before.rpartition("\n")[2]
+        stands_alone = END_OF_LINE.match(text, match.end()) and _DIRECTIVE.search(start_of_line)
         if is_flag or stands_alone or (match["quoted"] and match["quote"] != "`"):
             least = literal if before.endswith("ENV ") else generated
-            yield (
-                match,
-                find_secrets_in(match, least, KIND, may_be_code=not (is_flag or is_setting)),
-            )
+            may_be_code = not (is_flag or is_setting)
+            yield match, find_secrets_in(match, least, KIND, may_be_code=may_be_code)
 
 
 def _read_assignment(

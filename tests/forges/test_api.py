@@ -20,7 +20,7 @@ def front():
 
 @pytest.fixture
 def api(front, waits):
-    return Api(f"{front.origin}/api", lambda: TOKEN, "SOME_TOKEN", waits.append, write_gap=1)
+    return Api(f"{front.origin}/api", lambda: TOKEN, "SOME_TOKEN", write_gap=1)
 
 
 def test_writes_are_paced_and_reads_are_not(api, waits):
@@ -75,7 +75,7 @@ def test_retries_do_not_multiply(api, front, waits):
 
 def test_a_write_that_times_out_is_read_back(front, waits, monkeypatch):
     monkeypatch.setattr("diffproof.forges.api.TIMEOUT_SECONDS", 0.2)
-    api, done = Api(front.origin, lambda: TOKEN, "SOME_TOKEN", None), threading.Event()
+    api, done = Api(front.origin, lambda: TOKEN, "SOME_TOKEN"), threading.Event()
     front.handle = lambda request: done.wait(10) and Response(201, {})
     assert api.retrying(lambda: api.send("POST", "/a", {}), lambda: "found") == "found"
     done.set()

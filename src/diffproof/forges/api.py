@@ -19,7 +19,6 @@ from diffproof.forges.fields import Fields
 from diffproof.forges.response import ForgeResponse, build_error
 
 T = TypeVar("T")
-Sleep = Callable[[float], None]
 
 TIMEOUT_SECONDS = 30.0
 MAX_WAIT_SECONDS = 180.0
@@ -27,7 +26,7 @@ MAX_PAGES = 100
 _BACKOFF_SECONDS = (2.0, 4.0, 8.0)
 MAX_ATTEMPTS_PER_REQUEST = 6
 MAX_ANSWER_SIZE = 50_000_000
-_SLEEP = time.sleep
+_sleep = time.sleep  # Tests replace this, to record the pauses.
 _tls = cache(httpx2.create_ssl_context)  # Reading the certificates takes 30 ms.
 
 
@@ -39,7 +38,6 @@ class Api:
         url: str,
         token: Callable[[], str | None],
         variable: str,
-        sleep: Sleep | None,
         *,
         write_gap: float = 0,
         page_size: Mapping[str, int] | None = None,
@@ -48,7 +46,6 @@ class Api:
         self.before_each_write: Callable[[], None] = lambda: None
         self._url = url
         self._variable = variable
-        self._sleep = sleep or _SLEEP
         self._write_gap = write_gap
         self._page_size = page_size or {"per_page": 100}
         self._next_write = 0.0
@@ -95,7 +92,7 @@ class Api:
                 error.is_final = error.is_final or not pauses
                 if not error.is_final:
                     # Wait first: a write may take effect after the gateway has timed out.
-                    self._sleep(pauses.pop(0))
+                    _sleep(pauses.pop(0))
                 if read_back and (result := read_back()) is not None:
                     return result
                 if error.is_final:
@@ -116,7 +113,7 @@ class Api:
         for _ in range(MAX_ATTEMPTS_PER_REQUEST):
             token = self.token_for_writing() if is_write else self.token()
             if is_write and (early := self._next_write - time.monotonic()) > 0:
-                self._sleep(early)
+                _sleep(early)
             if is_write:
                 self.before_each_write()
             try:
@@ -127,7 +124,7 @@ class Api:
             if (wait := response.wait) is not None:
                 if (waited := waited + wait) > MAX_WAIT_SECONDS:
                     break
-                self._sleep(wait)
+                _sleep(wait)
             elif 300 <= response.status < 400:
                 url = _get_redirect_target(url, response, keeps_method=method == "GET")
             elif response.status < 300:

@@ -67,6 +67,26 @@ class GitHubLikeForge(BaseForge):
             and not review.flag("dismissed")
         ]
 
+    def edit(self, comment: Comment, body: str) -> None:
+        self._api.write("PATCH", self._get_comment_path(comment), {"body": body})
+
+    def delete(self, comment: Comment) -> None:
+        self._api.write("DELETE", self._get_comment_path(comment), None)
+
+    def set_gate(self, number: int, commit: str, gate: GateStatus) -> None:
+        # GitHub refuses a character that takes four bytes, as most emoji do.
+        title = "".join(character for character in gate.title if character <= "\uffff")
+        status = {
+            "context": GATE_NAME,
+            "state": "success" if gate.state == "neutral" else gate.state,
+            "description": shorten(title, MAX_STATUS_LENGTH),
+        }
+        link = {"target_url": gate.url} if gate.url else {}
+        self._api.write("POST", f"{self._root}/statuses/{commit}", status | link)
+
+    def _get_comment_path(self, comment: Comment) -> str:
+        return f"{self._root}/issues/comments/{comment.id}"
+
     def _post(self, number: int, body: str) -> Comment:
         path = f"{self._root}/issues/{number}/comments"
         return read_comment(number, self._api.send("POST", path, {"body": body}))
@@ -85,17 +105,6 @@ class GitHubLikeForge(BaseForge):
                     if any(text and not text.startswith(MARKER_START) for text in texts):
                         raise UnsentReview
                     self._api.send("DELETE", path)
-
-    def _set_status(self, commit: str, gate: GateStatus) -> None:
-        # GitHub refuses a character that takes four bytes, as most emoji do.
-        title = "".join(character for character in gate.title if character <= "\uffff")
-        status = {
-            "context": GATE_NAME,
-            "state": "success" if gate.state == "neutral" else gate.state,
-            "description": shorten(title, MAX_STATUS_LENGTH),
-        }
-        link = {"target_url": gate.url} if gate.url else {}
-        self._api.write("POST", f"{self._root}/statuses/{commit}", status | link)
 
     def _read_pull(self, pull: Fields) -> PullRequest:
         issue = _read_issue(pull)

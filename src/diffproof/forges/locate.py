@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import Host
-from diffproof.forges.api import Sleep
 from diffproof.forges.base import Forge
 from diffproof.forges.fields import is_repository_name
 from diffproof.forges.registry import FORGES
@@ -18,7 +17,7 @@ class Located(NamedTuple):
     number: int | None
 
 
-def locate(url: str, hosts: Iterable[Host], sleep: Sleep | None = None) -> Located:
+def locate(url: str, hosts: Iterable[Host]) -> Located:
     """Return the client and the page for an address.
 
     The address only selects one of the configured hosts. Requests go to that host's own URL.
@@ -38,7 +37,7 @@ def locate(url: str, hosts: Iterable[Host], sleep: Sleep | None = None) -> Locat
             f"That address on {server} is not a pull request, an issue or a repository; "
             "copy the address of its page."
         )
-    forge = provider.connect(host, match["name"], sleep)
+    forge = provider.connect(host, match["name"])
     if match["pull"]:
         return Located(forge, "pull_request", int(match["pull"]))
     if match["issue"]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Protocol
 
 from diffproof.domain.forge import ForgeEvent, Host
-from diffproof.forges.api import Sleep
 from diffproof.forges.base import Forge
 from diffproof.forges.fields import Fields
 
@@ -91,7 +90,7 @@ class ForgeProvider(Protocol):
         The values are trimmed and not empty. Read them with the functions of `variables.py`.
         """
 
-    def connect(self, host: Host, repository: str, sleep: Sleep | None) -> Forge:
+    def connect(self, host: Host, repository: str) -> Forge:
         """Return a client for one repository, without sending a request."""
 
     def read_event(self, name: str, event: Fields) -> ForgeEvent | None:

@@ -17,7 +17,7 @@ def waits(monkeypatch):
     for name in os.environ:
         if name.startswith(("GITHUB_", "GH_", "GITLAB_", "GITEA_")):
             monkeypatch.delenv(name)
-    monkeypatch.setattr("diffproof.forges.api._SLEEP", (waits := []).append)
+    monkeypatch.setattr("diffproof.forges.api._sleep", (waits := []).append)
     return waits
 
 

@@ -28,8 +28,8 @@ def read_hosts(variables):
     return [Host(kind="toy", url=url, api_url=f"{url}/api", credentials=token)]
 
 
-def connect(host, repository, sleep):
-    return Gitea(host, repository, sleep)
+def connect(host, repository):
+    return Gitea(host, repository)
 
 
 def read_event(name, event):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
-from diffproof.domain.forge import Comment, GateStatus, Host, InlineComment, PullRequest, Thumb
-from diffproof.forges.api import Api, Sleep
+from diffproof.domain.forge import Comment, Host, InlineComment, PullRequest, Thumb
+from diffproof.forges.api import Api
 from diffproof.forges.errors import Forbidden, NotFound, Refused, Unavailable
 from diffproof.forges.fields import Fields
 from diffproof.forges.github_like import GitHubLikeForge, read_comment, read_thumbs
@@ -15,10 +15,8 @@ from diffproof.forges.shared import make_token_getter
 class Gitea(GitHubLikeForge):
     largest_body = 65_535  # Gitea sets no limit, but an older MySQL schema does.
 
-    def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
-        api = Api(
-            host.api_url, make_token_getter(host), "GITEA_TOKEN", sleep, page_size={"limit": 50}
-        )
+    def __init__(self, host: Host, repository: str) -> None:
+        api = Api(host.api_url, make_token_getter(host), "GITEA_TOKEN", page_size={"limit": 50})
         super().__init__(host, repository, api, f"/repos/{repository}")
 
     def suggestion_fence(self, lines: int) -> str | None:
@@ -35,14 +33,7 @@ class Gitea(GitHubLikeForge):
             ) from None
 
     def thumbs(self, comment: Comment) -> list[Thumb]:
-        path = f"{self._root}/issues/comments/{comment.id}/reactions"
-        return read_thumbs(self._api.get(path).each())
-
-    def edit(self, comment: Comment, body: str) -> None:
-        self._api.write("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body})
-
-    def delete(self, comment: Comment) -> None:
-        self._api.write("DELETE", f"{self._root}/issues/comments/{comment.id}", None)
+        return read_thumbs(self._api.get(f"{self._get_comment_path(comment)}/reactions").each())
 
     def resolve(self, comment: Comment) -> bool:
         if comment.thread is None:
@@ -52,9 +43,6 @@ class Gitea(GitHubLikeForge):
         except Refused:  # Gitea 1.25 has no such route.
             return False
         return True
-
-    def set_gate(self, number: int, commit: str, gate: GateStatus) -> None:
-        self._set_status(commit, gate)
 
     def _fetch_bot_name(self) -> str:
         return self._api.get("/user").text("login")
@@ -85,9 +73,8 @@ class Gitea(GitHubLikeForge):
             if review.text("state") != "PENDING" and review.get("comments_count"):
                 with suppress(NotFound):  # It was deleted after it was listed.
                     inline += self._list_inline_comments(number, review)
-        return [read_comment(number, each) for each in top_level] + _group_into_threads(
-            number, inline
-        )
+        threaded = _group_into_threads(number, inline)
+        return [read_comment(number, each) for each in top_level] + threaded
 
     def _list_inline_comments(self, number: int, review: Fields) -> list[Fields]:
         path = f"{self._root}/pulls/{number}/reviews/{review.number('id')}/comments"

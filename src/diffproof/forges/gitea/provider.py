@@ -6,7 +6,6 @@ from pydantic import SecretStr
 
 from diffproof.domain.forge import Host
 from diffproof.forges.actions import detect_actions_job, is_gitea_actions
-from diffproof.forges.api import Sleep
 from diffproof.forges.base import Forge
 from diffproof.forges.gitea import events
 from diffproof.forges.gitea.forge import Gitea
@@ -37,8 +36,8 @@ read_event = events.read
 detect_ci_job = detect_actions_job
 
 
-def connect(host: Host, repository: str, sleep: Sleep | None) -> Forge:
-    return Gitea(host, repository, sleep)
+def connect(host: Host, repository: str) -> Forge:
+    return Gitea(host, repository)
 
 
 def read_hosts(variables: Mapping[str, str]) -> list[Host]:

@@ -7,7 +7,7 @@ from pydantic import SecretStr
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import App
-from diffproof.forges.api import Api, Sleep
+from diffproof.forges.api import Api
 from diffproof.forges.errors import Forbidden, ForgeError, NotFound
 
 APP_ID = "DIFFPROOF_GITHUB_APP_ID"
@@ -29,8 +29,8 @@ def read_app(variables: Mapping[str, str]) -> App | None:
 
 
 class Installation:
-    def __init__(self, app: App, api_url: str, repository: str, sleep: Sleep | None) -> None:
-        self._api = Api(api_url, lambda: _sign_jwt(app), APP_KEY, sleep)
+    def __init__(self, app: App, api_url: str, repository: str) -> None:
+        self._api = Api(api_url, lambda: _sign_jwt(app), APP_KEY)
         self._repository = repository
         self._token = ""
         self._renew_at = 0.0

@@ -17,7 +17,7 @@ from diffproof.domain.forge import (
     Thumb,
 )
 from diffproof.domain.text import shorten
-from diffproof.forges.api import Api, Sleep
+from diffproof.forges.api import Api
 from diffproof.forges.errors import BadAnchor, Forbidden, NotFound, Refused
 from diffproof.forges.fields import Fields
 from diffproof.forges.github.app import Installation
@@ -34,13 +34,13 @@ _ABOUT_AN_ANCHOR = re.compile(r"(?i)(?<![a-z])(?:line|path|position|diff|hunk|co
 class GitHub(GitHubLikeForge):
     largest_body = 65_536
 
-    def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
+    def __init__(self, host: Host, repository: str) -> None:
         token, variable = make_token_getter(host), "GITHUB_TOKEN"
         if isinstance(host.credentials, App):
-            token = Installation(host.credentials, host.api_url, repository, sleep).token
+            token = Installation(host.credentials, host.api_url, repository).token
             variable = "the GitHub App"
         # GitHub asks for a second between writes.
-        api = Api(host.api_url, token, variable, sleep, write_gap=1)
+        api = Api(host.api_url, token, variable, write_gap=1)
         super().__init__(host, repository, api, f"/repos/{repository}")
         self._graphql = GraphQL(api, host.api_url, repository)
 
@@ -67,17 +67,10 @@ class GitHub(GitHubLikeForge):
     def thumbs(self, comment: Comment) -> list[Thumb]:
         return read_thumbs(self._api.pages(f"{self._get_comment_path(comment)}/reactions"))
 
-    def edit(self, comment: Comment, body: str) -> None:
-        self._api.write("PATCH", self._get_comment_path(comment), {"body": body})
-
-    def delete(self, comment: Comment) -> None:
-        self._api.write("DELETE", self._get_comment_path(comment), None)
-
     def resolve(self, comment: Comment) -> bool:
         with suppress(Refused):
-            if comment.thread and (
-                thread := self._graphql.threads(comment.number).get(comment.thread)
-            ):
+            threads = self._graphql.threads(comment.number) if comment.thread else {}
+            if thread := threads.get(comment.thread or ""):
                 return thread.is_resolved or self._graphql.resolve(thread)
         return False
 
@@ -85,7 +78,7 @@ class GitHub(GitHubLikeForge):
         if (self.bot() or "").endswith("[bot]"):  # Only an App, such as Actions, has check runs.
             with suppress(Forbidden):
                 return self._api.retrying(lambda: self._set_check_run(commit, gate))
-        return self._set_status(commit, gate)
+        return super().set_gate(number, commit, gate)
 
     def upload_sarif(self, ref: str, commit: str, sarif: str) -> bool:
         packed = gzip.compress(sarif.encode())

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from diffproof.domain.forge import Host
 from diffproof.forges.actions import detect_actions_job, is_gitea_actions
-from diffproof.forges.api import Sleep
 from diffproof.forges.base import Forge
 from diffproof.forges.github import events
 from diffproof.forges.github.app import APP_ID, APP_KEY, read_app
@@ -45,8 +44,8 @@ read_event = events.read
 detect_ci_job = detect_actions_job
 
 
-def connect(host: Host, repository: str, sleep: Sleep | None) -> Forge:
-    return GitHub(host, repository, sleep)
+def connect(host: Host, repository: str) -> Forge:
+    return GitHub(host, repository)
 
 
 def read_hosts(variables: Mapping[str, str]) -> list[Host]:

@@ -17,7 +17,7 @@ from diffproof.domain.forge import (
     Thumb,
 )
 from diffproof.domain.text import shorten
-from diffproof.forges.api import Api, Sleep
+from diffproof.forges.api import Api
 from diffproof.forges.errors import NotFound, Refused
 from diffproof.forges.fields import Fields
 from diffproof.forges.gitlab.reviews import find_standing_approvals, post_review
@@ -32,9 +32,9 @@ class GitLab(BaseForge):
     largest_body = 1_000_000
     _git_user = "oauth2"
 
-    def __init__(self, host: Host, repository: str, sleep: Sleep | None = None) -> None:
+    def __init__(self, host: Host, repository: str) -> None:
         # GitLab.com accepts 60 notes a minute.
-        api = Api(host.api_url, make_token_getter(host), "GITLAB_TOKEN", sleep, write_gap=1)
+        api = Api(host.api_url, make_token_getter(host), "GITLAB_TOKEN", write_gap=1)
         super().__init__(host, repository, api, f"/projects/{quote(repository, safe='')}")
 
     def suggestion_fence(self, lines: int) -> str | None:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 
 from diffproof.domain.forge import Host
-from diffproof.forges.api import Sleep
 from diffproof.forges.base import Forge
 from diffproof.forges.gitlab import events
 from diffproof.forges.gitlab.forge import GitLab
@@ -35,8 +34,8 @@ WEBHOOK = WebhookFormat(
 read_event = events.read
 
 
-def connect(host: Host, repository: str, sleep: Sleep | None) -> Forge:
-    return GitLab(host, repository, sleep)
+def connect(host: Host, repository: str) -> Forge:
+    return GitLab(host, repository)
 
 
 def read_hosts(variables: Mapping[str, str]) -> list[Host]:

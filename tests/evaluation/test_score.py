@@ -1,8 +1,8 @@
 import pytest
 
-from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.cases import Case, CaseLocation, Label
 from diffproof.evaluation.match import match_by_place
+from diffproof.evaluation.results import ReviewerComment, ReviewerResult
 from diffproof.evaluation.score import OURS, CaseOutcome, build_evaluation
 
 PLACE = {"path": "a.py", "start_line": 1, "end_line": 1, "text": ""}

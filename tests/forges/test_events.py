@@ -13,8 +13,7 @@ from diffproof.domain.forge import (
     ReviewSubmitted,
 )
 from diffproof.forges.errors import BadSignature, Malformed
-from diffproof.forges.events import read_event
-from diffproof.forges.signatures import verify
+from diffproof.forges.events import read_event, verify
 from tests.support.forges.openapi import octokit
 
 DIGEST = hmac.new(b"shared", b"{}", hashlib.sha256).hexdigest()

@@ -2,8 +2,7 @@ import pytest
 
 from diffproof.domain.forge import CommentCreated, PullChanged, ReviewSubmitted
 from diffproof.forges.errors import Forbidden
-from diffproof.forges.events import read_event
-from diffproof.forges.signatures import verify
+from diffproof.forges.events import read_event, verify
 from tests.support.forges.front import Front
 from tests.support.forges.gitea_server import eventually
 from tests.support.forges.hosted import BOT

@@ -1,8 +1,7 @@
 import pytest
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.forges.hosts import read_hosts
-from diffproof.forges.locate import locate
+from diffproof.forges.hosts import locate, read_hosts
 
 OWN = "https://git.example.com"
 HOSTS = read_hosts(

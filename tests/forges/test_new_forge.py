@@ -5,13 +5,10 @@ import json
 import pytest
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.forges.ci import read_ci_event
 from diffproof.forges.errors import BadSignature
-from diffproof.forges.events import read_event
-from diffproof.forges.hosts import read_hosts
-from diffproof.forges.locate import locate
+from diffproof.forges.events import find_repository_names, read_ci_event, read_event, verify
+from diffproof.forges.hosts import locate, read_hosts
 from diffproof.forges.registry import FORGES
-from diffproof.forges.signatures import find_repository_names, verify
 from tests.support.forges import toy
 
 URL = "https://toy.example.com"

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from diffproof.app.context import open_store
 from diffproof.app.settings import load_settings
 from diffproof.domain.session_details import Line
-from diffproof.report.html.code import highlight_code
-from diffproof.report.html.diff import build_patch_rows, lay_out
+from diffproof.report.html.diff import build_patch_rows, highlight_code, lay_out
 from diffproof.report.html.text import render_prose, shorten_repository
 from diffproof.report.safety import escape_controls
 from tests.support.repo import numbered

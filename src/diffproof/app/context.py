@@ -17,7 +17,7 @@ from diffproof.store.home import Home
 from diffproof.store.store import Store
 
 if TYPE_CHECKING:
-    from diffproof.forges.locate import Located
+    from diffproof.forges.hosts import Located
 
 T = TypeVar("T")
 _STOP_POLL_SECONDS = 0.2
@@ -59,8 +59,7 @@ class AppContext:
         return working.result()
 
     def locate(self, url: str) -> "Located":
-        from diffproof.forges.hosts import read_hosts
-        from diffproof.forges.locate import locate
+        from diffproof.forges.hosts import locate, read_hosts
 
         hosts = read_hosts(self.forge_variables)
         return locate(url, [host.copy_with(is_for_a_guest=self.is_for_a_guest) for host in hosts])

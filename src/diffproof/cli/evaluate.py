@@ -16,7 +16,7 @@ from diffproof.domain.vocabulary import Word
 if TYPE_CHECKING:
     from diffproof.evaluation.replay import Replay
     from diffproof.evaluation.score import Evaluation
-    from diffproof.report.figure_tables import Sheet
+    from diffproof.report.tables import Sheet
 
 _INCOMPLETE = 3
 
@@ -179,8 +179,8 @@ def _write_and_exit(
     output: Path | None,
 ) -> None:
     from diffproof.cli.output import write_exactly, write_json, write_text
-    from diffproof.report.figure_tables import render_sheets
     from diffproof.report.html.document import render_page_of_sheets
+    from diffproof.report.tables import render_sheets
 
     if form is EvaluationFormat.JSON:
         write_json(result.model_dump(mode="json"), output)

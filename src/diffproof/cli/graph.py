@@ -1,5 +1,8 @@
 """`diffproof graph`."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,8 +24,8 @@ def status(folder: options.Folder = Path(), form: options.AsRecords = Format.TEX
     from diffproof.app.codegraph import open_tree
     from diffproof.codegraph import rebuild
 
-    with open_tree(folder) as (tree, cache):
-        _write_status(rebuild.status(tree, cache), form)
+    with open_tree(folder) as (tree, parse_cache):
+        _write_status(rebuild.status(tree, parse_cache), form)
 
 
 @app.command("rebuild")
@@ -33,13 +36,12 @@ def rebuild_graph(
 ) -> None:
     """Parse every file that is not cached yet. Reviews do not need this; it speeds up queries."""
     from diffproof.app.codegraph import open_tree
-    from diffproof.cli.progress_bar import progress_bar
     from diffproof.codegraph.rebuild import rebuild
 
-    with open_tree(folder) as (tree, cache), progress_bar("Parsing") as advance:
+    with open_tree(folder) as (tree, parse_cache), _show_progress() as advance:
         if fresh:
-            cache.clear()
-        result = rebuild(tree, cache, advance)
+            parse_cache.clear()
+        result = rebuild(tree, parse_cache, advance)
     _write_status(result, form)
 
 
@@ -94,3 +96,22 @@ def _write_status(result: "CacheStatus", form: Format) -> None:
         typer.echo(f"{'Absent':<11} {result.absent_files:>7,} files, not in this partial clone")
     if result.parsed_now:
         typer.echo(f"Parsed {result.parsed_now:,} just now.")
+
+
+@contextmanager
+def _show_progress() -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes the work done and the total. Nothing is drawn until then."""
+    with ExitStack() as stack:
+
+        @cache
+        def start() -> Callable[..., None]:
+            from rich.console import Console
+            from rich.progress import MofNCompleteColumn, Progress
+
+            console = Console(stderr=True)
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            bar = stack.enter_context(Progress(*columns, console=console))
+            task = bar.add_task("Parsing")
+            return lambda done, total: bar.update(task, completed=done, total=total)
+
+        yield lambda done, total: start()(done, total)

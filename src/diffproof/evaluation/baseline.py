@@ -6,7 +6,7 @@ from diffproof.agents.task import Task
 from diffproof.domain.secrets import mask
 from diffproof.domain.unit import Unit
 from diffproof.domain.usage import Usage
-from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
+from diffproof.evaluation.results import ReviewerComment, ReviewerResult
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import build_excerpt
 from diffproof.review.proof.asking import Asker

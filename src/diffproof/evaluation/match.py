@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.domain.secrets import mask
-from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.cases import Case, CaseComment, CaseLocation, Label
+from diffproof.evaluation.results import ReviewerComment, ReviewerResult
 from diffproof.review.context import ReviewContext
 from diffproof.review.proof.asking import Asker, ModelUnavailable
 

@@ -5,9 +5,8 @@ from functools import partial
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.secrets import mask
-from diffproof.evaluation.attempt import ReviewerResult
 from diffproof.evaluation.batch import FailedReview, ReviewBatch
-from diffproof.evaluation.review_load import ReviewLoad, measure_review_load
+from diffproof.evaluation.results import ReviewerResult, ReviewLoad, measure_review_load
 from diffproof.git.repository import Repository
 from diffproof.git.run import decode_path
 

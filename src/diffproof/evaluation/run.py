@@ -9,12 +9,12 @@ from functools import partial
 from diffproof.app.inputs import Request
 from diffproof.app.review_context import open_side_task
 from diffproof.domain.errors import DiffproofError
-from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.baseline import review_in_one_call
 from diffproof.evaluation.batch import ReviewBatch
 from diffproof.evaluation.cases import Case, CaseComment
 from diffproof.evaluation.match import JUDGE, match_by_meaning, match_by_place
 from diffproof.evaluation.regressions import label_case, undo_fix
+from diffproof.evaluation.results import ReviewerComment, ReviewerResult
 from diffproof.evaluation.score import BASELINE, OURS, CaseOutcome, Evaluation, build_evaluation
 from diffproof.git.repository import Repository
 from diffproof.review.context import ReviewContext

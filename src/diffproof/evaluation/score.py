@@ -8,10 +8,14 @@ from typing import Literal, NamedTuple
 
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Reason
-from diffproof.evaluation.attempt import ReviewerComment, ReviewerResult
 from diffproof.evaluation.batch import FailedReview
 from diffproof.evaluation.cases import Case
-from diffproof.evaluation.review_load import ReviewLoad, measure_review_load
+from diffproof.evaluation.results import (
+    ReviewerComment,
+    ReviewerResult,
+    ReviewLoad,
+    measure_review_load,
+)
 
 OURS, BASELINE = "diffproof", "one call"
 RESAMPLES = 2000

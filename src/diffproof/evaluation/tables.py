@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from diffproof.domain.text import count, shorten
-from diffproof.evaluation.attempt import ReviewerResult
 from diffproof.evaluation.batch import FailedReview
 from diffproof.evaluation.match import MARGIN
 from diffproof.evaluation.replay import Replay
-from diffproof.evaluation.review_load import ReviewLoad
+from diffproof.evaluation.results import ReviewerResult, ReviewLoad
 from diffproof.evaluation.score import OURS, CaseOutcome, Evaluation, Figure, Share
-from diffproof.report.figure_tables import Cell, Sheet
+from diffproof.report.tables import Cell, Sheet
 
 _UNKNOWN = "-"
 

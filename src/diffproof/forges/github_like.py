@@ -1,10 +1,14 @@
-"""The code that GitHub and Gitea share, because Gitea follows much of GitHub's API."""
+"""The code that GitHub and Gitea share.
+
+Gitea follows much of GitHub's API. Both call their CI system Actions, and set GITHUB_* variables.
+"""
 
 import hashlib
 import hmac
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import quote
 
 from diffproof.domain.forge import (
@@ -21,7 +25,9 @@ from diffproof.domain.forge import (
 from diffproof.domain.text import shorten
 from diffproof.forges.errors import NotFound, UnsentReview
 from diffproof.forges.fields import Fields
+from diffproof.forges.provider import CiJob
 from diffproof.forges.shared import NUMBERED_PAGE, BaseForge
+from diffproof.forges.variables import read_url
 
 MAX_STATUS_LENGTH = 140
 PAGE_PATTERN = re.compile(rf"(?P<name>[^/]+/[^/]+?)(?:\.git)?(?:/{NUMBERED_PAGE})?")
@@ -156,4 +162,25 @@ def _read_issue(issue: Fields) -> Issue:
         body=issue.text("body", ""),
         author=issue.user("user.login"),
         url=issue.text("html_url"),
+    )
+
+
+def detect_actions_job(variables: Mapping[str, str]) -> CiJob | None:
+    if not (file := variables.get("GITHUB_EVENT_PATH")):
+        return None
+    server = variables.get("GITHUB_SERVER_URL", "https://github.com")
+    return CiJob(
+        repository_url=f"{server}/{variables.get('GITHUB_REPOSITORY', '')}",
+        event_name=variables.get("GITHUB_EVENT_NAME", ""),
+        event_file=Path(file),
+    )
+
+
+def is_gitea_actions(variables: Mapping[str, str]) -> bool:
+    """Return whether the GITHUB_* variables hold the address and token of a Gitea server."""
+    server, api = read_url(variables, "GITHUB_SERVER_URL"), read_url(variables, "GITHUB_API_URL")
+    return (
+        "GITEA_ACTIONS" in variables
+        or (api or "").endswith("/api/v1")
+        or (server is not None and server == read_url(variables, "DIFFPROOF_GITEA_URL"))
     )

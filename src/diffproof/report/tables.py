@@ -1,6 +1,7 @@
 """The terminal tables of the commands that list or describe something other than a review."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -16,6 +17,7 @@ from diffproof.domain.settings import Diagnosis
 from diffproof.domain.text import count, shorten
 from diffproof.report import phrases
 from diffproof.report.layout import build_grid, build_table, label_rows, style_line
+from diffproof.report.safety import collapse_to_one_line
 from diffproof.report.terminal import VERDICT_COLOURS, render_files
 
 _NON_SETTING_FIELDS = {"rules", "sources", "files"}
@@ -164,3 +166,30 @@ def _format_value(value: object) -> str:
         if isinstance(value, bool)
         else str(value)
     )
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bar: float | None = None
+    """The length of the cell's bar, from 0 to 1."""
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table of figures. The terminal prints it, and an HTML page also draws its bars."""
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+
+def render_sheets(sheets: Iterable[Sheet]) -> Iterator[RenderableType]:
+    for sheet in (each for each in sheets if each.rows):
+        rows = build_table(*map(collapse_to_one_line, sheet.headings), whole=1)
+        for row in sheet.rows:
+            rows.add_row(*(style_line(cell.text) for cell in row))
+        yield from (style_line(sheet.title, "bold"), rows)
+        yield from (style_line(sheet.note, "dim"), "") if sheet.note else ("",)

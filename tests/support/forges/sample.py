@@ -1,8 +1,7 @@
 """A small pull request, and diffproof's view of the forge that holds it."""
 
 from diffproof.domain.forge import InlineComment
-from diffproof.forges.hosts import read_hosts
-from diffproof.forges.locate import locate
+from diffproof.forges.hosts import locate, read_hosts
 from tests.support.repo import numbered
 
 # Line 5 changes and line 30 goes, in two hunks. The other file is renamed and its line 2 changes.

@@ -12,8 +12,8 @@ from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.app.pull_requests.triggers import Action, Trigger, decide_action
 from diffproof.domain.forge import CommentCreated, PullChanged, ReviewSubmitted
 from diffproof.domain.review import NotPublished, Review
-from diffproof.forges.ci import read_ci_event
 from diffproof.forges.errors import ReadOnly
+from diffproof.forges.events import read_ci_event
 
 
 @dataclass(frozen=True)

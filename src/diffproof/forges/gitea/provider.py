@@ -4,14 +4,21 @@ from collections.abc import Mapping
 
 from pydantic import SecretStr
 
-from diffproof.domain.forge import Host
-from diffproof.forges.actions import detect_actions_job, is_gitea_actions
+from diffproof.domain.forge import ForgeEvent, Host
 from diffproof.forges.base import Forge
-from diffproof.forges.gitea import events
+from diffproof.forges.fields import Fields
 from diffproof.forges.gitea.forge import Gitea
-from diffproof.forges.github_like import PAGE_PATTERN, sign_with_hmac
+from diffproof.forges.github import events as github
+from diffproof.forges.github_like import (
+    PAGE_PATTERN,
+    detect_actions_job,
+    is_gitea_actions,
+    sign_with_hmac,
+)
 from diffproof.forges.provider import Credential, ForgeSettings, PagePaths, WebhookFormat
 from diffproof.forges.variables import read_token, read_url
+
+_DRAFT_PREFIXES = ("WIP:", "[WIP]")
 
 SETTINGS = ForgeSettings(
     title="Gitea",
@@ -32,7 +39,6 @@ WEBHOOK = WebhookFormat(
     sign=sign_with_hmac,
     repository_key="full_name",
 )
-read_event = events.read
 detect_ci_job = detect_actions_job
 
 
@@ -54,3 +60,22 @@ def read_hosts(variables: Mapping[str, str]) -> list[Host]:
 
 def _build_host(url: str, token: SecretStr | None) -> Host:
     return Host(kind="gitea", url=url, api_url=f"{url}/api/v1", credentials=token)
+
+
+def read_event(name: str, event: Fields) -> ForgeEvent | None:
+    """Parse an event. Only what differs from GitHub's events is handled here."""
+    # Webhooks and Actions name these events differently, so the payload decides.
+    if name.startswith("pull_request"):
+        action = event.text("action")
+        if action == "reviewed":  # Gitea also sends this for inline comments, without their ids.
+            return github.read_review_submitted(event, "sender.login")
+        if event.get("comment"):
+            return github.read("issue_comment", event)
+        if action == "synchronized" or event.get("changes.ref"):  # `ref` is a new base branch.
+            return github.read_pull_changed(event, "pushed")
+        if action == "edited":
+            was_draft = event.text("changes.title.from", "").upper().startswith(_DRAFT_PREFIXES)
+            is_ready = was_draft and not event.flag("pull_request.draft")
+            return github.read_pull_changed(event, "ready") if is_ready else None
+        return github.read("pull_request", event)
+    return github.read(name, event)

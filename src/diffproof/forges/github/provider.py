@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 
 from diffproof.domain.forge import Host
-from diffproof.forges.actions import detect_actions_job, is_gitea_actions
 from diffproof.forges.base import Forge
 from diffproof.forges.github import events
 from diffproof.forges.github.app import APP_ID, APP_KEY, read_app
 from diffproof.forges.github.forge import GitHub
-from diffproof.forges.github_like import PAGE_PATTERN, sign_with_hmac
+from diffproof.forges.github_like import (
+    PAGE_PATTERN,
+    detect_actions_job,
+    is_gitea_actions,
+    sign_with_hmac,
+)
 from diffproof.forges.provider import Credential, ForgeSettings, PagePaths, WebhookFormat
 from diffproof.forges.variables import read_token, read_url
 

@@ -1,16 +1,15 @@
-"""Laying out a diff: its highlighted rows, its folded parts, and where each finding is shown."""
+"""Laying out code and diffs: highlighted rows, folded parts, and where each finding is shown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.session_details import Line
 from diffproof.git.loose_diff import unquote
-from diffproof.report.html.code import render_pieces
 from diffproof.report.lexing import Piece, split_into_pieces
 from diffproof.report.safety import escape_controls
 
@@ -119,7 +118,7 @@ def _build_rows(hunk_lines: Sequence[Line], path: str) -> list[DiffRow]:
         pieces |= dict(zip(texts, split_into_pieces(list(texts.values()), path), strict=True))
     emphasised = dict(_find_changed_characters(hunk_lines))
     return [
-        DiffRow(line, render_pieces(pieces[n], emphasised.get(n, range(0))))
+        DiffRow(line, _render_pieces(pieces[n], emphasised.get(n, range(0))))
         for n, line in enumerate(hunk_lines)
     ]
 
@@ -153,3 +152,25 @@ def _flag_rows(rows: Sequence[DiffRow], finding: Finding) -> list[int]:
 def _is_about(finding: Finding, line: Line) -> bool:
     number = line.old if finding.side == "old" else line.new
     return number is not None and finding.start_line <= number <= finding.end_line
+
+
+def _render_pieces(pieces: Iterable[Piece], emphasised: range = range(0)) -> Markup:
+    """Render a highlighted line, and mark the characters at the `emphasised` positions."""
+    parts = (
+        f'<span class="{names}">{escape(text)}</span>' if names else escape(text)
+        for names, text in _add_emphasis(pieces, emphasised)
+        if text
+    )
+    return Markup("".join(parts))
+
+
+def highlight_code(code: str, path: str) -> Markup:
+    return Markup("\n").join(map(_render_pieces, split_into_pieces(code.split("\n"), path)))
+
+
+def _add_emphasis(pieces: Iterable[Piece], emphasised: range) -> Iterator[Piece]:
+    position = 0
+    for name, text in pieces:
+        start, stop = (max(0, edge - position) for edge in (emphasised.start, emphasised.stop))
+        yield from ((name, text[:start]), (f"{name} stress", text[start:stop]), (name, text[stop:]))
+        position += len(text)

@@ -5,14 +5,17 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import jinja2
 from markupsafe import Markup
 
-from diffproof.report.figure_tables import Sheet
 from diffproof.report.formats import Report
 from diffproof.report.html.templating import SCRIPTS, STYLES, build_environment, join_static_files
 from diffproof.report.html.view import View
+
+if TYPE_CHECKING:
+    from diffproof.report.tables import Sheet
 
 DOWNLOAD_NAME = "report.html"
 MAX_FILES = 300
@@ -32,7 +35,7 @@ def render(report: Report) -> str:
         return _render_document("report.html", view=view, shown=shown)
 
 
-def render_page_of_sheets(title: str, sheets: Iterable[Sheet]) -> str:
+def render_page_of_sheets(title: str, sheets: Iterable["Sheet"]) -> str:
     return _render_document("sheets.html", title=title, sheets=sheets)
 
 

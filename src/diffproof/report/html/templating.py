@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from diffproof.domain.text import count, format_spans
 from diffproof.report import phrases
-from diffproof.report.html import code, diff, text
+from diffproof.report.html import diff, text
 from diffproof.report.safety import escape_controls
 
 _HERE = Path(__file__).parent
@@ -18,7 +18,7 @@ _FILTERS: dict[str, Callable[..., object]] = {
     "ago": text.format_age,
     "count": count,
     "elapsed": text.format_elapsed,
-    "highlighted": code.highlight_code,
+    "highlighted": diff.highlight_code,
     "hundredths": "{:.2f}".format,
     "line_name": text.shorten_history_key,
     "moment": text.format_time,

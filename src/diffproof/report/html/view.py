@@ -11,8 +11,14 @@ from diffproof.domain.session import Session
 from diffproof.domain.session_details import ChangedFile, FileDiff, SessionDetails, Timeline
 from diffproof.domain.text import count
 from diffproof.report.html import coverage, diff
-from diffproof.report.html.swarm import GraphBox, build_columns
-from diffproof.report.html.timeline import Bar, build_bars, close_open_spans, measure_length
+from diffproof.report.html.timeline import (
+    Bar,
+    GraphBox,
+    build_bars,
+    build_columns,
+    close_open_spans,
+    measure_length,
+)
 
 ReadDiffs = Callable[[Collection[int]], Mapping[int, FileDiff]]
 

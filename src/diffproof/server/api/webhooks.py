@@ -12,8 +12,7 @@ from diffproof.app.pull_requests.triggers import Trigger, classify_webhook
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.forge import Delivery, ForgeEvent, PullChanged
 from diffproof.forges.errors import BadSignature
-from diffproof.forges.events import read_event
-from diffproof.forges.signatures import find_repository_names, verify
+from diffproof.forges.events import find_repository_names, read_event, verify
 from diffproof.server.context import ServerContext
 from diffproof.server.dependencies import CurrentServer
 from diffproof.server.forge_settings import ForgeKind

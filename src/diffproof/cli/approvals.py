@@ -6,6 +6,7 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.cli.output import open_user_store, write_json, write_review, write_text
 
 app = typer.Typer(help="Approve or reject changes that need a person.", no_args_is_help=True)
 
@@ -24,12 +25,9 @@ def list_approvals(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List the pending approvals, newest first."""
-    from diffproof.app.context import open_store
-    from diffproof.app.settings import load_settings
-    from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_approvals
 
-    with open_store(load_settings()) as store:
+    with open_user_store() as store:
         items = store.approvals.recent(None if decided_too else "pending", limit)
     if form is Format.JSON:
         write_json([item.model_dump(mode="json") for item in items])
@@ -40,17 +38,14 @@ def list_approvals(
 @app.command()
 def show(approval_id: ApprovalId, form: options.AsReview = "text") -> None:
     """Show the review that needs a person's approval. With --format json, show the approval."""
-    from diffproof.app.context import open_store
-    from diffproof.app.settings import load_settings
-    from diffproof.cli.output import write_json, write_review
 
-    with open_store(load_settings()) as store:
+    with open_user_store() as store:
         item = store.approvals.find(approval_id)
         review = store.review(item.session_id)
     if form == "json" or review is None:
         write_json(item.model_dump(mode="json"))
     else:
-        write_review(review, form, None, everything=False)
+        write_review(review, form)
 
 
 @app.command()
@@ -73,7 +68,6 @@ def _decide(
     prefix: str, status: Literal["approved", "rejected"], note: str | None, form: Format
 ) -> None:
     from diffproof.app.approvals import decide
-    from diffproof.cli.output import write_json, write_text
     from diffproof.report.layout import style_line
     from diffproof.report.phrases import describe_approval
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from diffproof.cli import options
+from diffproof.cli.output import check_writable, write_exactly, write_review
+from diffproof.cli.review_command import print_if_publishing_fails
 
 if TYPE_CHECKING:
     from diffproof.domain.review import Review
@@ -26,19 +28,17 @@ def ci(
     from diffproof.app.context import open_context
     from diffproof.app.inputs import Request
     from diffproof.app.pull_requests.ci import handle_ci_event
-    from diffproof.cli.output import check_writable, write_exactly, write_review
     from diffproof.cli.progress import show_progress
-    from diffproof.cli.review_command import print_if_publishing_fails
     from diffproof.report.annotations import render_annotations
 
     def write(review: "Review") -> None:
-        write_review(review, "text", None, everything=False)
+        write_review(review, "text")
         if sarif:
-            write_review(review, "sarif", sarif, everything=False)
+            write_review(review, "sarif", sarif)
         _write_job_outputs(review, sarif)
 
     check_writable(sarif)
-    request = Request(folder, no_model=no_model, flags={"sandbox": "off"} if no_run else {})
+    request = Request(folder, no_model=no_model, flags=options.build_flags(no_run=no_run))
     with (
         print_if_publishing_fails(write),
         show_progress() as progress,
@@ -52,13 +52,14 @@ def ci(
     if not outcome.is_posted:
         typer.echo("The token may not post, so this job's result stands for the gate.", err=True)
         if "GITHUB_EVENT_PATH" in os.environ:
-            write_exactly("".join(f"{line}\n" for line in render_annotations(outcome.review)), None)
+            write_exactly("".join(f"{line}\n" for line in render_annotations(outcome.review)))
     raise typer.Exit(outcome.review.exit_code)
 
 
 def _write_job_outputs(review: "Review", sarif: Path | None) -> None:
     from diffproof.report.pull import fit_to_limit, render_summary_blocks
 
+    summary = render_summary_blocks(review, ())
     outputs = {
         "verdict": review.verdict,
         "findings": len(review.findings),
@@ -66,13 +67,11 @@ def _write_job_outputs(review: "Review", sarif: Path | None) -> None:
         "session": review.id,
         "sarif": sarif or "",
     }
-    for variable, text in (
-        (
-            "GITHUB_STEP_SUMMARY",
-            fit_to_limit(render_summary_blocks(review, ()), MAX_JOB_SUMMARY_SIZE),
-        ),
-        ("GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items())),
-    ):
+    texts = {
+        "GITHUB_STEP_SUMMARY": fit_to_limit(summary, MAX_JOB_SUMMARY_SIZE),
+        "GITHUB_OUTPUT": "\n".join(f"{name}={value}" for name, value in outputs.items()),
+    }
+    for variable, text in texts.items():
         if file := os.environ.get(variable):
             with Path(file).open("a", encoding="utf-8") as stream:
                 stream.write(f"{text}\n")

@@ -10,6 +10,14 @@ import typer
 from typer.core import TyperGroup
 
 from diffproof.cli import options
+from diffproof.cli.output import (
+    INCOMPLETE,
+    check_writable,
+    say,
+    write_exactly,
+    write_json,
+    write_text,
+)
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Word
 
@@ -17,8 +25,6 @@ if TYPE_CHECKING:
     from diffproof.evaluation.replay import Replay
     from diffproof.evaluation.score import Evaluation
     from diffproof.report.tables import Sheet
-
-_INCOMPLETE = 3
 
 
 class _RunByDefault(TyperGroup):
@@ -80,8 +86,7 @@ def run(
 ) -> None:
     """Review labelled cases, and report precision, recall and cost. Exit code 3 if any failed."""
     from diffproof.app.inputs import Request
-    from diffproof.cli.output import check_writable, say
-    from diffproof.evaluation.batch import ReviewBatch, open_evaluation_context
+    from diffproof.evaluation.batch import open_batch
     from diffproof.evaluation.cases import find_clone, read_cases, read_comments
     from diffproof.evaluation.run import EvaluationRun
     from diffproof.evaluation.tables import build_evaluation_sheets
@@ -92,12 +97,9 @@ def run(
     if len(others) < len(against or ()):
         raise DiffproofError("A reviewer is named after its file, so those names must differ.")
     request = Request(Path(), policy_file=policy, tier=tier, topology=topology, workspace=workspace)
-    with open_evaluation_context(
-        _build_flags(model, base_url, max_cost, no_run), no_model=no_model
-    ) as app_context:
-        batch = ReviewBatch(
-            app_context, replace(request, no_model=no_model, fresh=fresh), jobs, say
-        )
+    request = replace(request, no_model=no_model, fresh=fresh)
+    flags = options.build_flags(model, base_url, max_cost=max_cost, no_run=no_run)
+    with open_batch(request, flags, jobs, say) as batch:
         evaluation = EvaluationRun(batch, baseline and not no_model, others, judge).run(located)
     _write_and_exit(evaluation, build_evaluation_sheets(evaluation), form, output)
 
@@ -110,7 +112,6 @@ def mine(
     output: options.Output = None,
 ) -> None:
     """Write cases that undo a repository's bug fixes."""
-    from diffproof.cli.output import check_writable, say, write_json
     from diffproof.domain.text import count
     from diffproof.evaluation import regressions
     from diffproof.git.repository import Repository
@@ -145,8 +146,7 @@ def replay(
 ) -> None:
     """Review the latest merged changes and show the comments they would get. Posts nothing."""
     from diffproof.app.inputs import Request
-    from diffproof.cli.output import check_writable, say
-    from diffproof.evaluation.batch import ReviewBatch, open_evaluation_context
+    from diffproof.evaluation.batch import open_batch
     from diffproof.evaluation.replay import replay
     from diffproof.evaluation.tables import build_replay_sheets
     from diffproof.git.repository import Repository
@@ -154,22 +154,11 @@ def replay(
     check_writable(output)
     repository = Repository.find(folder)
     request = Request(folder, policy_file=policy, tier=tier, topology=topology, workspace=workspace)
-    with open_evaluation_context(
-        _build_flags(model, base_url, max_cost, no_run), no_model=no_model
-    ) as app_context:
-        batch = ReviewBatch(
-            app_context, replace(request, no_model=no_model, fresh=fresh), jobs, say
-        )
+    request = replace(request, no_model=no_model, fresh=fresh)
+    flags = options.build_flags(model, base_url, max_cost=max_cost, no_run=no_run)
+    with open_batch(request, flags, jobs, say) as batch:
         done = replay(batch, repository, revision or repository.default_branch(), last)
     _write_and_exit(done, build_replay_sheets(done), form, output)
-
-
-def _build_flags(
-    model: str | None, url: str | None, cost: float | None, no_run: bool
-) -> dict[str, Any]:
-    return options.drop_unset(
-        model=model, base_url=url, max_cost=cost, sandbox="off" if no_run else None
-    )
 
 
 def _write_and_exit(
@@ -178,7 +167,6 @@ def _write_and_exit(
     form: EvaluationFormat,
     output: Path | None,
 ) -> None:
-    from diffproof.cli.output import write_exactly, write_json, write_text
     from diffproof.report.html.document import render_page_of_sheets
     from diffproof.report.tables import render_sheets
 
@@ -188,4 +176,4 @@ def _write_and_exit(
         write_exactly(render_page_of_sheets(type(result).__name__, sheets), output)
     else:
         write_text(render_sheets(sheets), output)
-    raise typer.Exit(_INCOMPLETE if result.failures else 0)
+    raise typer.Exit(INCOMPLETE if result.failures else 0)

@@ -8,6 +8,8 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.cli.output import check_writable, say, write_exactly, write_json
+from diffproof.cli.review_command import is_interactive
 from diffproof.domain.errors import DiffproofError
 
 if TYPE_CHECKING:
@@ -52,7 +54,6 @@ def fix(
     from diffproof.app.fix import MAX_REPORT_LENGTH, load_session_repair, repair_from_report
     from diffproof.app.inputs import Request
     from diffproof.app.pull_requests.fixes import repair_from_issue
-    from diffproof.cli.output import check_writable, say
     from diffproof.cli.progress import show_progress
     from diffproof.domain.text import count, decode
     from diffproof.git.repository import Repository
@@ -69,13 +70,10 @@ def fix(
     if issue is None:
         repair, root = load_session_repair(session_id or "")
     else:
-        asks = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
         text = decode(sys.stdin.buffer.read(8 * MAX_REPORT_LENGTH)) if issue == "-" else issue
-        flags = options.drop_unset(
-            model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
-        )
+        flags = options.build_flags(model, base_url, max_tokens, max_cost)
         request = Request(root, Target(unchanged=True), policy, fresh=fresh, flags=flags)
-        consent = _ask_consent if asks else None
+        consent = _ask_consent if is_interactive() else None
         with show_progress() as progress, open_context(flags, progress) as app_context:
             if url:
                 repair, draft = repair_from_issue(
@@ -95,7 +93,6 @@ def fix(
 
 
 def _write_repair(repair: "Repair", form: Format, output: Path | None) -> None:
-    from diffproof.cli.output import say, write_exactly, write_json
     from diffproof.report.phrases import describe_usage
     from diffproof.report.repair import make_harmless, render_repair
 
@@ -113,7 +110,6 @@ def _write_repair(repair: "Repair", form: Format, output: Path | None) -> None:
 
 
 def _ask_consent(settings: "Settings") -> bool:
-    from diffproof.cli.output import say
 
     say(
         f"This sends the report, and the code that it concerns, untracked files included, to "

@@ -10,7 +10,9 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.cli.output import write_json, write_text
 from diffproof.domain.vocabulary import Question
+from diffproof.report.safety import collapse_to_one_line
 
 if TYPE_CHECKING:
     from diffproof.codegraph.rebuild import CacheStatus
@@ -63,18 +65,14 @@ def query(
     """Find a symbol's definition, references, callers, callees or tests, or a file's importers."""
     from diffproof.app.graph_query import query_graph
     from diffproof.app.settings import load_settings
-    from diffproof.cli.output import write_json, write_text
-    from diffproof.report.safety import collapse_to_one_line
     from diffproof.report.tables import render_hits
 
-    settings = load_settings(options.drop_unset(linked=options.make_absolute(link)))
-    answers = query_graph(
-        folder,
-        kind,
-        symbol,
-        settings,
-        lambda note: typer.echo(collapse_to_one_line(note), err=True),
-    )
+    settings = load_settings(options.build_flags(links=link))
+
+    def warn(note: str) -> None:
+        typer.echo(collapse_to_one_line(note), err=True)
+
+    answers = query_graph(folder, kind, symbol, settings, warn)
     if form is Format.JSON:
         write_json([{"about": heading} | hit for heading, hits in answers.items() for hit in hits])
     else:

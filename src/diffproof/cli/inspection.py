@@ -7,6 +7,7 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.cli.output import USAGE_ERROR, write_json, write_text
 from diffproof.domain.vocabulary import Word
 
 policy_app = typer.Typer(help="See the policy that a review would follow.", no_args_is_help=True)
@@ -27,7 +28,6 @@ def show_policy(
 ) -> None:
     """Print the policy that is in force, and where each value came from."""
     from diffproof.app.inputs import Request, load_policy_in_force
-    from diffproof.cli.output import write_json, write_text
     from diffproof.git.snapshot import Target
     from diffproof.report.tables import dump_policy, render_policy
 
@@ -45,16 +45,15 @@ def doctor(
 ) -> None:
     """Check git, the store, the sandbox, the analysers and the model. Makes one tiny model call."""
     from diffproof.app.doctor import diagnose
-    from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_diagnoses
 
-    diagnoses = list(diagnose(options.drop_unset(model=model, base_url=base_url)))
+    diagnoses = list(diagnose(options.build_flags(model, base_url)))
     if form is Format.JSON:
         write_json([diagnosis.model_dump() for diagnosis in diagnoses])
     else:
         write_text(render_diagnoses(diagnoses))
     if any(diagnosis.status == "failed" for diagnosis in diagnoses):
-        raise typer.Exit(2)
+        raise typer.Exit(USAGE_ERROR)
 
 
 class Schema(Word):
@@ -67,7 +66,6 @@ class Schema(Word):
 
 def schema(kind: Annotated[Schema, typer.Argument(case_sensitive=False)] = Schema.REVIEW) -> None:
     """Print the JSON Schema of `review --format json`, or of a workspace's files."""
-    from diffproof.cli.output import write_json
     from diffproof.domain.review import Review
     from diffproof.topology.schema import KINDS
 

@@ -9,6 +9,7 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.cli.output import open_user_store, write_json, write_text
 from diffproof.domain.vocabulary import Scope
 
 if TYPE_CHECKING:
@@ -30,14 +31,11 @@ def list_findings(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List this repository's open findings, newest first. Outside a repository, list all."""
-    from diffproof.app.context import open_store
     from diffproof.app.learning import get_local_repository_key
-    from diffproof.app.settings import load_settings
-    from diffproof.cli.output import write_json, write_text
     from diffproof.domain.finding import FindingFilter
     from diffproof.report.tables import render_findings
 
-    with open_store(load_settings()) as store:
+    with open_user_store() as store:
         wanted = FindingFilter(
             repository=get_local_repository_key(folder), state=None if closed_too else "open"
         )
@@ -58,9 +56,8 @@ def dismiss(
 ) -> None:
     """Keep a finding out of later reviews, even when it is reworded or its code moves."""
     with _open_recorder(folder) as (recorder, repository):
-        done, _ = recorder.dismiss(
-            recorder.store.findings.find(finding_id, repository), reason, scope
-        )
+        finding = recorder.store.findings.find(finding_id, repository)
+        done, _ = recorder.dismiss(finding, reason, scope)
     _write_result(done, f"Dismissed, from the next review on (learning {done.id}).", form)
 
 
@@ -77,14 +74,11 @@ def reopen(
 @learnings_app.command("list")
 def list_learnings(folder: options.Folder = Path(), form: options.AsRecords = Format.TEXT) -> None:
     """List the learnings that apply to this repository. Outside a repository, list all."""
-    from diffproof.app.context import open_store
     from diffproof.app.learning import get_local_repository_key
-    from diffproof.app.settings import load_settings
-    from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_learnings
 
     repository = get_local_repository_key(folder)
-    with open_store(load_settings()) as store:
+    with open_user_store() as store:
         items = [
             each for each in store.learnings.recent() if not repository or each.bears_on(repository)
         ]
@@ -125,14 +119,11 @@ def _open_recorder(folder: Path) -> Iterator[tuple["FeedbackRecorder", str | Non
     from diffproof.app.learning import FeedbackRecorder, get_local_repository_key
 
     with open_context() as app_context:
-        yield (
-            FeedbackRecorder(app_context.store, get_user_name(folder)),
-            get_local_repository_key(folder),
-        )
+        recorder = FeedbackRecorder(app_context.store, get_user_name(folder))
+        yield recorder, get_local_repository_key(folder)
 
 
 def _write_result(record: "Record", line: str, form: Format) -> None:
-    from diffproof.cli.output import write_json
 
     if form is Format.JSON:
         write_json(record.model_dump(mode="json"))

@@ -23,12 +23,9 @@ from diffproof.cli import (
     sessions,
     swarm,
 )
+from diffproof.cli.output import INCOMPLETE, INTERRUPTED, USAGE_ERROR
 from diffproof.domain.errors import DiffproofError
 from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
-
-USAGE_ERROR = 2
-INCOMPLETE = 3
-INTERRUPTED = 130
 
 app = typer.Typer(
     help="Review a code change, and show the evidence.",

@@ -87,13 +87,25 @@ Everything = Annotated[
 ]
 
 
-def drop_unset(**flags: object) -> dict[str, object]:
+def build_flags(
+    model: str | None = None,
+    base_url: str | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    *,
+    no_run: bool = False,
+    links: list[Path] | None = None,
+) -> dict[str, object]:
+    """Return the settings that these options override. A session stores them, as JSON."""
+    flags = {
+        "model": model,
+        "base_url": base_url,
+        "max_tokens": max_tokens,
+        "max_cost": max_cost,
+        "linked": [str(path.absolute()) for path in links] if links else None,
+        "sandbox": "off" if no_run else None,
+    }
     return {name: value for name, value in flags.items() if value is not None}
-
-
-def make_absolute(paths: list[Path] | None) -> list[str] | None:
-    """Return the paths as absolute strings, which is how a session stores them."""
-    return [str(path.absolute()) for path in paths] if paths else None
 
 
 def is_an_address(text: str) -> bool:

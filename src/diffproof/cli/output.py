@@ -1,4 +1,4 @@
-"""Writing results to standard output or a file."""
+"""Writing results to standard output or a file, and notes to standard error."""
 
 import os
 import sys
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from diffproof.domain.review import Review
     from diffproof.store.store import Store
 
+# Exit codes. A finished review has its own, in `Review.exit_code`.
+USAGE_ERROR = 2
+INCOMPLETE = 3
+INTERRUPTED = 130
+
 
 def check_writable(file: Path | None) -> None:
     """Fail early if the output cannot be written, before a review is paid for."""
@@ -32,14 +37,19 @@ def check_writable(file: Path | None) -> None:
 
 
 def write_review(
-    review: "Review", form: str, file: Path | None, *, everything: bool, audit: bool = False
+    review: "Review",
+    form: str,
+    file: Path | None = None,
+    *,
+    everything: bool = False,
+    audit: bool = False,
 ) -> None:
     review = review.showing_all() if everything else review
-    report = Report(review, _open_store, everything, with_audit=audit, to_stdout=not file)
+    report = Report(review, open_user_store, everything, with_audit=audit, to_stdout=not file)
     write_exactly(load_format(form).render(report), file)
 
 
-def _open_store() -> AbstractContextManager["Store"]:
+def open_user_store() -> AbstractContextManager["Store"]:
     from diffproof.app.context import open_store
     from diffproof.app.settings import load_settings
 
@@ -61,7 +71,7 @@ def say(line: str) -> None:
     print(disarm_ci_commands(collapse_to_one_line(line)), file=sys.stderr)
 
 
-def write_exactly(text: str, file: Path | None) -> None:
+def write_exactly(text: str, file: Path | None = None) -> None:
     if file:
         try:
             file.write_bytes(text.encode())

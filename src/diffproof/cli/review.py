@@ -80,14 +80,7 @@ def review(
         sarif_files=tuple(import_sarif or ()),
         no_model=no_model,
         fresh=fresh,
-        flags=options.drop_unset(
-            model=model,
-            base_url=base_url,
-            max_tokens=max_tokens,
-            max_cost=max_cost,
-            linked=options.make_absolute(link),
-            sandbox="off" if no_run else None,
-        ),
+        flags=options.build_flags(model, base_url, max_tokens, max_cost, no_run=no_run, links=link),
     )
     run_review_command(
         request, form, output, dry_run=dry_run, everything=everything, url=url, publish=publish
@@ -126,10 +119,7 @@ def audit(
 
     root = Repository.find(folder).root
     named = tuple(_make_relative(folder.resolve() / each, root) for each in paths or ())
-    flags = options.drop_unset(
-        model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
-    )
-    flags |= {"sandbox": "off"} if no_run else {}
+    flags = options.build_flags(model, base_url, max_tokens, max_cost, no_run=no_run)
     request = Request(folder, Target(audit=named), policy, tier, topology, workspace)
     request = replace(request, no_model=no_model, fresh=fresh, flags=flags)
     run_review_command(request, form, output, dry_run=dry_run, everything=everything, ask=not yes)

@@ -10,14 +10,21 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from diffproof.cli.output import (
+    INCOMPLETE,
+    check_writable,
+    say,
+    write_json,
+    write_review,
+    write_text,
+)
 from diffproof.domain.errors import DiffproofError
+from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 
 if TYPE_CHECKING:
     from diffproof.app.inputs import Request
     from diffproof.domain.review import Estimate, Review
     from diffproof.domain.settings import Settings
-
-_INCOMPLETE = 3
 
 
 def run_review_command(
@@ -31,7 +38,6 @@ def run_review_command(
     url: str | None = None,
     publish: bool = False,
 ) -> None:
-    from diffproof.cli.output import check_writable, write_review
 
     check_writable(output)
     if dry_run:
@@ -65,7 +71,6 @@ def run_review_command(
 @contextmanager
 def print_if_publishing_fails(write: Callable[["Review"], None]) -> Iterator[None]:
     """If publishing fails, still print the review, and exit with a code other than 0."""
-    from diffproof.cli.output import say
     from diffproof.domain.review import NotPublished
 
     try:
@@ -73,7 +78,7 @@ def print_if_publishing_fails(write: Callable[["Review"], None]) -> Iterator[Non
     except NotPublished as failure:
         write(failure.review)
         say(f"diffproof: {failure}")
-        raise typer.Exit(failure.review.exit_code or _INCOMPLETE) from None
+        raise typer.Exit(failure.review.exit_code or INCOMPLETE) from None
 
 
 def _resolve_pull_request(url: str, request: "Request") -> "Request":
@@ -86,7 +91,6 @@ def _resolve_pull_request(url: str, request: "Request") -> "Request":
 
 def _write_estimate(request: "Request", form: str, output: Path | None) -> None:
     from diffproof.app.estimate import dry_run
-    from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_estimate
 
     if form == "json":
@@ -103,7 +107,6 @@ def is_interactive() -> bool:
 
 def ask_consent(estimate: "Estimate", settings: "Settings", *, asks: bool) -> bool | None:
     from diffproof.domain.text import count
-    from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
     from diffproof.report.tables import describe_estimate
 
     files = count(len({path for unit in estimate.units for path in unit.paths}), "file")

@@ -7,6 +7,14 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.cli.output import (
+    check_writable,
+    open_user_store,
+    write_json,
+    write_review,
+    write_text,
+)
+from diffproof.cli.review_command import ask_consent, is_interactive, print_if_publishing_fails
 from diffproof.domain.errors import DiffproofError
 
 app = typer.Typer(help="List, show, resume and publish past reviews.", no_args_is_help=True)
@@ -20,12 +28,9 @@ def list_sessions(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """List the latest sessions, newest first."""
-    from diffproof.app.context import open_store
-    from diffproof.app.settings import load_settings
-    from diffproof.cli.output import write_json, write_text
     from diffproof.report.tables import render_sessions
 
-    with open_store(load_settings()) as store:
+    with open_user_store() as store:
         recent = store.recent(limit)
     if form is Format.JSON:
         write_json([session.model_dump(mode="json") for session in recent])
@@ -41,20 +46,14 @@ def show(
     everything: options.Everything = False,
 ) -> None:
     """Show a session's review, and the time, tokens and result of each model run."""
-    from diffproof.app.context import open_store
-    from diffproof.app.settings import load_settings
-    from diffproof.cli.output import check_writable, write_review
 
     check_writable(output)
-    with open_store(load_settings()) as store:
+    with open_user_store() as store:
         session = store.find(session_id)
         review = store.review(session.id)
     if review is None:
-        remedy = (
-            "wait for it"
-            if session.status in ("queued", "running")
-            else f"run `diffproof sessions resume {session.id}`"
-        )
+        is_live = session.status in ("queued", "running")
+        remedy = "wait for it" if is_live else f"run `diffproof sessions resume {session.id}`"
         raise DiffproofError(
             f"Session {session.id} has no review yet ({session.status}); {remedy}."
         )
@@ -75,18 +74,13 @@ def resume(
     """Finish an interrupted or incomplete session, without repeating finished model calls."""
     from diffproof.app.context import open_context
     from diffproof.app.session import resume_review
-    from diffproof.cli.output import check_writable, write_review
     from diffproof.cli.progress import show_progress
-    from diffproof.cli.review_command import ask_consent, is_interactive
 
     check_writable(output)
-    flags = options.drop_unset(
-        model=model, base_url=base_url, max_tokens=max_tokens, max_cost=max_cost
-    )
+    flags = options.build_flags(model, base_url, max_tokens, max_cost)
+    consent = partial(ask_consent, asks=is_interactive())
     with show_progress() as progress, open_context(flags, progress) as app_context:
-        review = resume_review(
-            app_context, session_id, flags, partial(ask_consent, asks=is_interactive())
-        )
+        review = resume_review(app_context, session_id, flags, consent)
     write_review(review, form, output, everything=everything)
     raise typer.Exit(review.exit_code)
 
@@ -96,10 +90,8 @@ def publish(session_id: SessionId, form: options.AsReview = "text") -> None:
     """Post a stored review on its pull request. Existing comments are not posted again."""
     from diffproof.app.context import open_context
     from diffproof.app.pull_requests.handler import publish_session
-    from diffproof.cli.output import write_review
-    from diffproof.cli.review_command import print_if_publishing_fails
 
-    write = partial(write_review, form=form, file=None, everything=False)
+    write = partial(write_review, form=form)
     with print_if_publishing_fails(write), open_context() as app_context:
         write(review := publish_session(app_context, session_id))
     raise typer.Exit(review.exit_code)

@@ -8,8 +8,10 @@ import typer
 
 from diffproof.cli import options
 from diffproof.cli.options import Format
+from diffproof.cli.output import write_json, write_text
 from diffproof.domain.errors import DiffproofError, missing_extra
 from diffproof.domain.vocabulary import Word
+from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
 
 if TYPE_CHECKING:
     from diffproof.topology.workspace import Workspace
@@ -34,7 +36,6 @@ def show(
 ) -> None:
     """Draw a topology, with each agent's skills and scopes."""
     from diffproof.app.inputs import Request, load_policy_in_force
-    from diffproof.cli.output import write_json, write_text
     from diffproof.topology.agent_tree import resolve
     from diffproof.topology.draw import as_mermaid, as_record, as_tree
 
@@ -61,8 +62,6 @@ def validate(
     form: options.AsRecords = Format.TEXT,
 ) -> None:
     """Check a workspace: by default, the working tree's .diffproof folder."""
-    from diffproof.cli.output import write_json
-    from diffproof.report.safety import collapse_to_one_line, disarm_ci_commands
     from diffproof.topology.validate import validate as check
 
     loaded = _load_workspace(folder, named or workspace)

@@ -32,7 +32,11 @@ class ReviewBatch:
     jobs: int
     report_progress: Callable[[str], None]
 
-    def request_for(self, folder: Path, base: str, head: str) -> Request:
+    @property
+    def model(self) -> str | None:
+        return None if self.request.no_model else self.app_context.settings.model
+
+    def build_request(self, folder: Path, base: str, head: str) -> Request:
         return replace(self.request, folder=folder, target=Target(f"{base}..{head}"))
 
     def review(self, request: Request) -> Review:
@@ -75,11 +79,14 @@ class ReviewBatch:
 
 
 @contextmanager
-def open_evaluation_context(flags: Mapping[str, Any], *, no_model: bool) -> Iterator[AppContext]:
+def open_batch(
+    request: Request, flags: Mapping[str, Any], jobs: int, report_progress: Callable[[str], None]
+) -> Iterator[ReviewBatch]:
     """Open a separate store, so that no dismissal, learning or approval affects the results."""
     settings = load_settings(flags)
-    if not no_model and (not settings.model or settings.picked_by):
+    if not request.no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
     settings = settings.copy_with(home=settings.home / "eval", database_url=None)
     with open_store(settings) as store:
-        yield AppContext(settings, store, keeps_approval_requests=False)
+        app_context = AppContext(settings, store, keeps_approval_requests=False)
+        yield ReviewBatch(app_context, request, jobs, report_progress)

@@ -29,7 +29,7 @@ def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int)
     """Review the last changes. Each is a first-parent commit: a merge, squash or plain commit."""
 
     def review(commit: str, parent: str, subject: str) -> MergedChange:
-        done = batch.review(batch.request_for(repository.root, parent, commit))
+        done = batch.review(batch.build_request(repository.root, parent, commit))
         return MergedChange(commit=commit, subject=mask(subject), attempt=ReviewerResult.of(done))
 
     log = repository.git.run(
@@ -52,7 +52,7 @@ def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int)
     changes, failures = batch.run(work)
     return Replay(
         repository=repository.root.name,
-        model=None if batch.request.no_model else batch.app_context.settings.model,
+        model=batch.model,
         burden=measure_review_load([change.attempt for change in changes]),
         changes=tuple(changes),
         failures=tuple(failures),

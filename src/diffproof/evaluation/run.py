@@ -34,8 +34,7 @@ class EvaluationRun:
         outcomes, failures = self.batch.run(
             {case.name: partial(self._evaluate_case, case, clone) for case, clone in cases}
         )
-        model = None if self.batch.request.no_model else self.batch.app_context.settings.model
-        return build_evaluation(outcomes, failures, model, self.judge)
+        return build_evaluation(outcomes, failures, self.batch.model, self.judge)
 
     def _check_other_reviewers(self, cases: Sequence[tuple[Case, Repository]]) -> None:
         """Check the other reviewers' files before any model call is paid for."""
@@ -54,7 +53,7 @@ class EvaluationRun:
             else:  # Use commit ids, because a branch's review would build on its previous review.
                 folder = clone.root
                 commits = clone.commit(case.base or ""), clone.commit(case.head or "")
-            request = self.batch.request_for(folder, *commits)
+            request = self.batch.build_request(folder, *commits)
             attempts = {OURS: ReviewerResult.of(self.batch.review(request))}
             for name, comments in self.others.items():
                 converted = (ReviewerComment(**each.model_dump()) for each in comments[case.name])

@@ -94,14 +94,14 @@ def fix(
 
 def _write_repair(repair: "Repair", form: Format, output: Path | None) -> None:
     from diffproof.report.phrases import describe_usage
-    from diffproof.report.repair import make_harmless, render_repair
+    from diffproof.report.repair import escape_patch, render_repair
 
     if form is Format.JSON:
         write_json(repair.model_dump(mode="json"), output)
     elif repair.patch:
         text = render_repair(repair)
-        write_exactly(text if output else make_harmless(text), output)
-        if not output and make_harmless(text) != text:
+        write_exactly(text if output else escape_patch(text), output)
+        if not output and escape_patch(text) != text:
             say("Control characters are spelled out above; --output FILE gives the exact patch.")
     for line in repair.left_out:
         say(f"Not fixed: {line}")

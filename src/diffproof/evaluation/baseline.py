@@ -14,10 +14,8 @@ from diffproof.review.proof.asking import Asker
 
 async def review_in_one_call(ctx: ReviewContext) -> ReviewerResult:
     """The model sees the same lines, rules and description as the specialists, and has no tools."""
-    unit, cap = (
-        Unit("change", tuple(map(build_excerpt, ctx.triage.readable))),
-        ctx.policy.max_comments,
-    )
+    unit = Unit("change", tuple(map(build_excerpt, ctx.triage.readable)))
+    cap = ctx.policy.max_comments
     if not unit.excerpts:
         return ReviewerResult(remarks=(), usage=Usage())
     ask = Asker(ctx)

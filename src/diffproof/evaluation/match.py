@@ -91,12 +91,8 @@ def _record_matches(
     def find_matching(labels: Sequence[Label], comment: ReviewerComment) -> tuple[int, ...]:
         return tuple(index for index, label in enumerate(labels) if same(comment, label))
 
-    return attempt.copy_with(
-        remarks=tuple(
-            each.copy_with(
-                expected=find_matching(case.expected, each),
-                rejected=find_matching(case.rejected, each),
-            )
-            for each in attempt.remarks
-        )
-    )
+    def record(comment: ReviewerComment) -> ReviewerComment:
+        expected = find_matching(case.expected, comment)
+        return comment.copy_with(expected=expected, rejected=find_matching(case.rejected, comment))
+
+    return attempt.copy_with(remarks=tuple(map(record, attempt.remarks)))

@@ -42,7 +42,8 @@ class FileEdit:
 
 def mine(repository: Repository, revision: str) -> Iterator[Case]:
     """Yield cases, newest first, from small commits that claim a fix and also change a test."""
-    name = "/".join(repository.key.split("/")[-2:]) if _has_an_origin(repository) else None
+    has_origin = not Path(repository.key).is_absolute()
+    name = "/".join(repository.key.split("/")[-2:]) if has_origin else None
     log = repository.git.run(
         "rev-list",
         "--min-parents=1",
@@ -99,10 +100,6 @@ def undo_fix(repository: Repository, fix: str, scratch: Path) -> tuple[str, str]
     message = f"Update {', '.join(sources)}"
     head = git.line("commit-tree", "--no-gpg-sign", "-m", message, "-p", base, f"{before}^{{tree}}")
     return base, head
-
-
-def _has_an_origin(repository: Repository) -> bool:
-    return not Path(repository.key).is_absolute()
 
 
 def _list_edits(git: Git, commit: str) -> list[FileEdit]:

@@ -42,9 +42,8 @@ def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int)
         repository.commit(revision),
     )
     work = {}
-    for commits, _, subject in (
-        each.partition("\n") for each in decode_path(log).split("\0")[1::2]
-    ):
+    for entry in decode_path(log).split("\0")[1::2]:
+        commits, _, subject = entry.partition("\n")
         commit, parent, *_ = commits.split()
         work[commit[:12]] = partial(review, commit, parent, subject)
     if not work:

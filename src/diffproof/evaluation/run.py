@@ -68,9 +68,9 @@ class EvaluationRun:
         self, case: Case, attempts: dict[str, ReviewerResult], request: Request
     ) -> dict[str, ReviewerResult]:
         async def ask(ctx: ReviewContext) -> dict[str, ReviewerResult]:
-            every = attempts | (
-                {BASELINE: await review_in_one_call(ctx)} if self.with_baseline else {}
-            )
+            every = dict(attempts)
+            if self.with_baseline:
+                every[BASELINE] = await review_in_one_call(ctx)
             if not self.judge:
                 return every
             judged = await asyncio.gather(*(match_by_meaning(e, case, ctx) for e in every.values()))

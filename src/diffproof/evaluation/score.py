@@ -26,24 +26,24 @@ class CaseOutcome(Record):
     case: Case
     attempts: dict[str, ReviewerResult]
 
-    def hits(self, comment: ReviewerComment) -> set[int]:
+    def find_hits(self, comment: ReviewerComment) -> set[int]:
         """Return the expected labels that the comment matches, except those on readability."""
         return {n for n in comment.expected if not self.case.expected[n].is_about_readability}
 
-    def counts(self, comment: ReviewerComment) -> bool:
+    def is_scored(self, comment: ReviewerComment) -> bool:
         """Return False if the comment matches only readability labels, and so is not scored."""
-        return bool(self.hits(comment)) or not comment.expected
+        return bool(self.find_hits(comment)) or not comment.expected
 
-    def found(self, remarks: Iterable[ReviewerComment]) -> set[int]:
-        return {label for comment in remarks for label in self.hits(comment)}
+    def collect_hits(self, remarks: Iterable[ReviewerComment]) -> set[int]:
+        return {label for comment in remarks for label in self.find_hits(comment)}
 
-    def marked(self, reviewer: str) -> Iterator[tuple[ReviewerComment, bool]]:
+    def mark_comments(self, reviewer: str) -> Iterator[tuple[ReviewerComment, bool]]:
         """Yield each shown comment and whether it is right. A repeated point counts as wrong."""
         said: set[int] = set()
         for comment in self.attempts[reviewer].shown:
-            if self.counts(comment):
-                yield comment, not self.hits(comment) <= said
-            said |= self.hits(comment)
+            if self.is_scored(comment):
+                yield comment, not self.find_hits(comment) <= said
+            said |= self.find_hits(comment)
 
 
 class Share(Record):
@@ -149,7 +149,7 @@ def build_evaluation(
 
 def _score_reviewer(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
     draws = _resample(reviewer, outcomes)
-    marked = [pair for outcome in outcomes for pair in outcome.marked(reviewer)]
+    marked = [pair for outcome in outcomes for pair in outcome.mark_comments(reviewer)]
     shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in outcomes]
     leads = map(_Counts.lead, _resample(OURS, outcomes), draws)
     return Score(
@@ -179,8 +179,8 @@ def _resample(reviewer: str, outcomes: Sequence[CaseOutcome]) -> list[_Counts]:
     """Return the counts of the real cases, then of each resample. All reviewers share the seed."""
     tallies = []
     for outcome in outcomes:
-        marks = [is_right for _, is_right in outcome.marked(reviewer)]
-        found = outcome.found(outcome.attempts[reviewer].shown)
+        marks = [is_right for _, is_right in outcome.mark_comments(reviewer)]
+        found = outcome.collect_hits(outcome.attempts[reviewer].shown)
         expected = sum(not label.is_about_readability for label in outcome.case.expected)
         tallies.append(_Counts(sum(marks), len(marks), len(found), expected))
     generator, times = random.Random(0), RESAMPLES if len(tallies) > 1 else 0
@@ -213,12 +213,12 @@ def _score_stages(outcomes: Sequence[CaseOutcome]) -> Iterator[StageScore]:
             ours = outcome.attempts[OURS]
             ended = [comment for comment in ours.remarks if comment.withheld is reason]
             if reason is None:  # Count as precision does, so a repeated point is wrong.
-                marks = [is_right for _, is_right in outcome.marked(OURS)]
+                marks = [is_right for _, is_right in outcome.mark_comments(OURS)]
             else:
-                marks = [bool(outcome.hits(r)) for r in ended if outcome.counts(r)]
+                marks = [bool(outcome.find_hits(r)) for r in ended if outcome.is_scored(r)]
             right += marks.count(True)
             wrong += marks.count(False)
-            lost += len(outcome.found(ended) - outcome.found(ours.shown))
+            lost += len(outcome.collect_hits(ended) - outcome.collect_hits(ours.shown))
         if right or wrong:
             yield StageScore(outcome=reason or "shown", right=right, wrong=wrong, lost=lost)
 
@@ -229,10 +229,10 @@ def _score_roles(outcomes: Sequence[CaseOutcome]) -> Iterator[RoleScore]:
     for outcome in outcomes:
         ours = outcome.attempts[OURS]
         raised.update(comment.sources[0] for comment in ours.remarks)
-        for label in outcome.found(ours.shown):
+        for label in outcome.collect_hits(ours.shown):
             finders = {s for each in ours.remarks if label in each.expected for s in each.sources}
             alone.update(finders if len(finders) == 1 else ())
-    marked = (pair for outcome in outcomes for pair in outcome.marked(OURS))
+    marked = (pair for outcome in outcomes for pair in outcome.mark_comments(OURS))
     shown = _count_shares(
         (source, is_right) for each, is_right in marked for source in each.sources
     )

@@ -7,7 +7,7 @@ from diffproof.evaluation.batch import FailedReview
 from diffproof.evaluation.match import MARGIN
 from diffproof.evaluation.replay import Replay
 from diffproof.evaluation.results import ReviewerResult, ReviewLoad
-from diffproof.evaluation.score import OURS, CaseOutcome, Evaluation, Figure, Share
+from diffproof.evaluation.score import OURS, CaseOutcome, Evaluation, Figure, Score, Share
 from diffproof.report.tables import Cell, Sheet
 
 _UNKNOWN = "-"
@@ -15,23 +15,13 @@ _UNKNOWN = "-"
 
 def build_evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
     scores, outcomes = evaluation.scores, evaluation.outcomes
-    how = (
-        f"by meaning, by {evaluation.judge}"
-        if evaluation.judge
-        else f"by place alone, within {MARGIN} lines"
-    )
+    how = f"by place alone, within {MARGIN} lines"
+    if evaluation.judge:
+        how = f"by meaning, by {evaluation.judge}"
     yield _build_sheet(
         f"{count(len(outcomes), 'case')}, reviewed by {evaluation.model or 'the checks alone'}",
         ("Reviewer", "Precision", "Recall", "F1", "Our lead", "Rejected, repeated"),
-        (
-            (
-                s.reviewer,
-                *map(_format_percent, (s.precision, s.recall, s.f1)),
-                _format_percent(s.our_lead).text,
-                s.rejected_repeated,
-            )
-            for s in scores
-        ),
+        map(_build_score_row, scores),
         f"Matched {how}. Readability is left out. In brackets, 95% intervals over the cases. A "
         "comment that matches no label counts as wrong, though labels are seldom complete.",
     )
@@ -114,6 +104,11 @@ def _build_sheet(
     return Sheet(title, headings, [[*map(_build_cell, row)] for row in rows], note)
 
 
+def _build_score_row(score: Score) -> tuple[object, ...]:
+    figures = map(_format_percent, (score.precision, score.recall, score.f1))
+    return score.reviewer, *figures, _format_percent(score.our_lead).text, score.rejected_repeated
+
+
 def _build_cell(value: object) -> Cell:
     if isinstance(value, Share):
         return Cell(f"{value.part}/{value.whole}", value.part / (value.whole or 1))
@@ -138,7 +133,7 @@ def _count_tokens(attempt: ReviewerResult) -> int:
 
 
 def _count_right(outcome: CaseOutcome, reviewer: str) -> Share:
-    marks = [is_right for _, is_right in outcome.marked(reviewer)]
+    marks = [is_right for _, is_right in outcome.mark_comments(reviewer)]
     return Share(part=sum(marks), whole=len(marks))
 
 

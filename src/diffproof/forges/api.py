@@ -70,7 +70,7 @@ class Api:
             items += (found := response.fields.each())
             if not found or not response.has_more(len(items)):
                 return items
-        raise too_many_pages(path)
+        raise build_page_limit_error(path)
 
     def send(self, method: str, path: str, body: object = None, *, is_write: bool = True) -> Fields:
         """Send a request once. Call this inside `retrying`."""
@@ -130,9 +130,8 @@ class Api:
             elif response.status < 300:
                 return response
             else:
-                raise build_error(
-                    response, _mask_and_shorten(response.reason, token), is_write, self._variable
-                )
+                reason = _mask_and_shorten(response.reason, token)
+                raise build_error(response, reason, is_write, self._variable)
         if wait is None:
             raise ForgeError(f"{response.request} keeps redirecting; check the forge's address.")
         remedy = f"try again in {wait:.0f} s" if token else f"set {self._variable} to raise it"
@@ -162,7 +161,7 @@ class Api:
         return ForgeResponse(request, stream.status_code, stream.headers, bytes(content))
 
 
-def too_many_pages(what: str) -> ForgeError:
+def build_page_limit_error(what: str) -> ForgeError:
     return ForgeError(
         f"{what} has more than {MAX_PAGES} pages, which is all that diffproof reads; "
         "continue in a new pull request."

@@ -30,8 +30,7 @@ def render_to_text(parts: Iterable[RenderableType], *, to_stdout: bool) -> str:
         emoji=False,
         highlight=False,
     )
-    width = min(console.width, MAX_WIDTH) if console.is_terminal else _LOG_WIDTH
-    console.width = width
+    console.width = min(console.width, MAX_WIDTH) if console.is_terminal else _LOG_WIDTH
     with console.capture() as captured:
         console.print(Group(*parts))
     return disarm_ci_commands("\n".join(line.rstrip() for line in captured.get().split("\n")))

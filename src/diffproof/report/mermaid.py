@@ -20,15 +20,11 @@ def render_flowchart(marked: Iterable[Box], arrows: Iterable[Arrow]) -> str:
     ids = {box: f"n{number}" for number, box in enumerate(boxes)}
     lines = ["flowchart LR"]
     for number, group in enumerate(dict.fromkeys(box.group for box in boxes)):
-        members = [
-            f'{ids[b]}["{_clean_label(b.name or "top level")}"]' for b in boxes if b.group == group
-        ]
+        labels = {box: _clean_label(box.name or "top level") for box in boxes if box.group == group}
+        members = [f'{ids[box]}["{label}"]' for box, label in labels.items()]
         if group:
-            members = [
-                f'subgraph g{number}["{_clean_label(group)}"]',
-                *(f"  {m}" for m in members),
-                "end",
-            ]
+            heading = f'subgraph g{number}["{_clean_label(group)}"]'
+            members = [heading, *(f"  {member}" for member in members), "end"]
         lines += [f"  {member}" for member in members]
     lines += [f"  {ids[a]} {'-.->' if dotted else '-->'} {ids[b]}" for a, b, dotted in arrows]
     if marked:

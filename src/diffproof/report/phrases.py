@@ -27,15 +27,11 @@ MAX_QUOTED_LINE_LENGTH = 300
 
 
 def describe_finding(finding: Finding) -> str:
-    raised_by = [source for source in finding.sources if source != finding.category]
-    parts = [
-        f"{finding.standing}, confidence {finding.confidence:.2f}",
-        finding.category,
-        f"{'also ' if finding.category in finding.sources else ''}from {', '.join(raised_by)}"
-        if raised_by
-        else "",
-        ", ".join(finding.rule_ids),
-    ]
+    parts = [f"{finding.standing}, confidence {finding.confidence:.2f}", finding.category]
+    if raised_by := [source for source in finding.sources if source != finding.category]:
+        also = "also " if finding.category in finding.sources else ""
+        parts.append(f"{also}from {', '.join(raised_by)}")
+    parts.append(", ".join(finding.rule_ids))
     return " · ".join(filter(None, parts))
 
 

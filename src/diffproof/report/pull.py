@@ -24,6 +24,8 @@ _HOW_TO_DECIDE = (
     "To settle it, someone with write access other than the author approves this pull request, "
     "or writes `@diffproof approve` or `@diffproof reject`."
 )
+# Matches a line that GitLab would run as a command, an undecodable byte, or a masked secret.
+_UNSAFE_TO_SUGGEST = re.compile(rf"(?m)^\s*/\w|\ufffd|{re.escape(MASK)}")
 MAX_LISTED = 50
 
 
@@ -40,24 +42,17 @@ def fit_to_limit(blocks: Iterable[str], room: int) -> str:
     return "\n\n".join([*kept, _TRIMMED])
 
 
-def render_heading(review: Review) -> str:
-    if review.override:
-        return "⚠️ Incomplete, and let through"
-    return _HEADINGS[review.verdict]
-
-
 def render_summary_blocks(
     review: Review, inline: Collection[str], spent: Usage | None = None
 ) -> Iterator[str]:
     """Render the summary comment. `inline` has the ids of findings with a comment of their own."""
-    yield f"### {render_heading(review)}"
+    heading = "⚠️ Incomplete, and let through" if review.override else _HEADINGS[review.verdict]
+    yield f"### {heading}"
     yield escape_markdown(review.headline)
     yield from _render_human_decisions(review)
     if review.findings:
-        rows = map(_render_row, review.findings)
-        yield "\n".join(
-            ["| Severity | Finding | Where | Standing |", "| --- | --- | --- | --- |", *rows]
-        )
+        header = ["| Severity | Finding | Where | Standing |", "| --- | --- | --- | --- |"]
+        yield "\n".join([*header, *map(_render_row, review.findings)])
     for finding in (each for each in review.findings if each.id not in inline):
         yield "\n\n".join(_render_finding(finding, None, quoted=True))
     if review.repair:
@@ -161,9 +156,7 @@ def _render_fix(finding: Finding, fence: str | None) -> str:
     if finding.fix and fence and finding.anchor and finding.anchor.takes_the_fix:
         code = "".join(f"{line}\n" for line in finding.fix.replacements[0].added)
         # A suggestion is applied exactly as written, so none is offered if it needs escaping.
-        if escape_controls(code) == code and not re.search(
-            rf"(?m)^\s*/\w|\ufffd|{re.escape(MASK)}", code
-        ):
+        if escape_controls(code) == code and not _UNSAFE_TO_SUGGEST.search(code):
             ticks = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
             return f"{ticks}{fence}\n{code}{ticks}"
     return markdown.render_fix_diff(finding)

@@ -21,7 +21,7 @@ def render_repair(repair: Repair) -> str:
     return "".join(f"# {collapse_to_one_line(line)}\n" for line in lines) + "\n" + repair.patch
 
 
-def make_harmless(patch: str) -> str:
+def escape_patch(patch: str) -> str:
     """Escape a patch for a terminal or a log. It changes only if either would act on its text."""
     return disarm_ci_commands("\r\n".join(map(escape_controls, re.split("\r\n", patch))))
 
@@ -33,15 +33,8 @@ def describe_repair(repair: Repair) -> str:
         f"  Fails without this patch, passes with it: {format_code_span(each.command)}"
         for each in repair.mends
     ]
-    return "\n".join(
-        [
-            *lines,
-            "",
-            escape_markdown(_describe_checks(repair)),
-            "",
-            "A model wrote this. Read it before you merge it.",
-        ]
-    )
+    checks = escape_markdown(_describe_checks(repair))
+    return "\n".join([*lines, "", checks, "", "A model wrote this. Read it before you merge it."])
 
 
 def _describe_checks(repair: Repair) -> str:

@@ -24,6 +24,24 @@ _NON_SETTING_FIELDS = {"rules", "sources", "files"}
 _STATUS_COLOURS = {"ok": "green", "absent": "dim", "warning": "yellow", "failed": "red"}
 
 
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bar: float | None = None
+    """The length of the cell's bar, from 0 to 1."""
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table of figures. The terminal prints it, and an HTML page also draws its bars."""
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+
 def render_estimate(estimate: Estimate) -> Iterator[RenderableType]:
     rows: list[tuple[str, RenderableType]] = [
         ("Change", style_line(f"{estimate.target} · {estimate.tier} tier")),
@@ -64,12 +82,8 @@ def render_policy(base: str, policy: Policy) -> Iterator[RenderableType]:
     values = build_table("Setting", "Value", "From")
     for key, entry in _collect_policy_values(policy).items():
         style = "dim" if entry["source"] == "default" else ""
-        values.add_row(
-            *(
-                style_line(c, style)
-                for c in (key, _format_value(entry["value"]), str(entry["source"]))
-            )
-        )
+        cells = (key, _format_value(entry["value"]), str(entry["source"]))
+        values.add_row(*(style_line(cell, style) for cell in cells))
     yield values
     if policy.rules:
         rules = build_table("Rule from", "Covers", "Text")
@@ -137,21 +151,18 @@ def render_hits(subject: str, answers: dict[str, list[dict[str, Any]]]) -> Itera
     for heading, hits in answers.items():
         yield style_line(heading, "bold") + Text("" if hits else "  none", "dim")
         for hit in hits:
-            about = (
-                f" in {hit['symbol']}" * bool(hit["symbol"]) + " (by name only)" * hit["by_name"]
-            )
-            yield style_line(f"  {hit['location']}", "cyan") + style_line(about, "dim")
+            symbol = f" in {hit['symbol']}" if hit["symbol"] else ""
+            doubt = " (by name only)" if hit["by_name"] else ""
+            yield style_line(f"  {hit['location']}", "cyan") + style_line(symbol + doubt, "dim")
             yield style_line(f"      {shorten(hit['code'], 90)}")
 
 
 def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]:
-    yield build_grid(
-        (
-            Text(f"{d.status:<7}", _STATUS_COLOURS[d.status]) + Text(f"  {d.name}", "bold"),
-            style_line(d.detail),
-        )
-        for d in diagnoses
-    )
+    rows = []
+    for each in diagnoses:
+        status = Text(f"{each.status:<7}", _STATUS_COLOURS[each.status])
+        rows.append((status + Text(f"  {each.name}", "bold"), style_line(each.detail)))
+    yield build_grid(rows)
 
 
 def _format_value(value: object) -> str:
@@ -159,31 +170,9 @@ def _format_value(value: object) -> str:
         value = [f"{name} = {command}" for name, command in value.items()]
     if isinstance(value, list):
         value = ", ".join(value)
-    return (
-        "none"
-        if value in (None, "")
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    bar: float | None = None
-    """The length of the cell's bar, from 0 to 1."""
-    interval: tuple[float, float] | None = None
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table of figures. The terminal prints it, and an HTML page also draws its bars."""
-
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    note: str = ""
+    if value in (None, ""):
+        return "none"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def render_sheets(sheets: Iterable[Sheet]) -> Iterator[RenderableType]:

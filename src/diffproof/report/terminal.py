@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from diffproof.domain.finding import Finding, Proof
-from diffproof.domain.review import Coverage, Review, Team
+from diffproof.domain.review import Coverage, Review, Run, Team
 from diffproof.domain.roles import PASSING
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Severity, Verdict
@@ -60,14 +60,8 @@ def _render_review(review: Review, everything: bool) -> Iterator[RenderableType]
         yield from (_render_finding(finding, everything), "")
     yield label_rows(_render_summary_rows(review, everything))
     yield ""
-    yield build_grid(
-        [
-            (
-                _render_badge(review.verdict, VERDICT_COLOURS[review.verdict]),
-                style_prose(review.headline),
-            )
-        ]
-    )
+    badge = _render_badge(review.verdict, VERDICT_COLOURS[review.verdict])
+    yield build_grid([(badge, style_prose(review.headline))])
     if override := review.override:
         yield from ("", style_line(f"Overridden by {override.by}: {override.reason}", "bold"))
     if approval := review.approval:
@@ -81,50 +75,36 @@ def _render_audit(review: Review) -> Iterator[RenderableType]:
     if review.runs:
         listing = build_table("Unit", "Role", "Runner", "Time", "Tokens", "Result", whole=5)
         for run in review.runs:
-            confidence_text = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
-            result = (
-                style_line(run.error, "red")
-                if run.error
-                else count(run.finding_count, "finding") + confidence_text
-            )
-            tokens = (
-                "replayed"
-                if run.usage.replayed and not run.usage.requests
-                else f"{run.usage.tokens:,}"
-            )
-            listing.add_row(
-                run.unit,
-                run.role,
-                run.runner,
-                phrases.format_duration(run.duration_ms),
-                tokens,
-                result,
-            )
+            listing.add_row(*_render_run(run))
             for use in run.tools:
-                call = f"{use.tool} {use.arguments}" + (
-                    f", refused: {use.refused}" if use.refused else ""
-                )
-                listing.add_row("", "", "", "", "", style_line(call, "dim"))
+                refusal = f", refused: {use.refused}" if use.refused else ""
+                call = style_line(f"{use.tool} {use.arguments}{refusal}", "dim")
+                listing.add_row("", "", "", "", "", call)
         yield from ("", listing)
     stages = " · ".join(f"{stage} {ms:,}" for stage, ms in review.timings.items())
     yield from ("", label_rows([("Stages, in ms", stages)]))
 
 
+def _render_run(run: Run) -> tuple[RenderableType, ...]:
+    is_replayed = run.usage.replayed and not run.usage.requests
+    tokens = "replayed" if is_replayed else f"{run.usage.tokens:,}"
+    confidence = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
+    found = count(run.finding_count, "finding") + confidence
+    result = style_line(run.error, "red") if run.error else found
+    return run.unit, run.role, run.runner, phrases.format_duration(run.duration_ms), tokens, result
+
+
 def render_files(entries: Sequence[Coverage], limit: int | None = None) -> RenderableType:
-    rows = [
-        (
-            Text(entry.status, "red" if entry.status == "failed" else "dim"),
-            _render_path_and_reason(entry),
-        )
-        for entry in entries[:limit]
-    ]
+    rows = [_render_file(entry) for entry in entries[:limit]]
     if unlisted := len(entries) - len(rows):
         rows.append((Text(""), Text(f"and {unlisted:,} more (--all lists them)", "dim")))
     return build_grid(rows)
 
 
-def _render_path_and_reason(entry: Coverage) -> Text:
-    return style_line(entry.path) + style_line(f"  {entry.reason}" if entry.reason else "", "dim")
+def _render_file(entry: Coverage) -> tuple[Text, Text]:
+    status = Text(entry.status, "red" if entry.status == "failed" else "dim")
+    reason = style_line(f"  {entry.reason}" if entry.reason else "", "dim")
+    return status, style_line(entry.path) + reason
 
 
 def _render_badge(word: str, colour: str) -> Text:
@@ -140,15 +120,12 @@ def _render_finding(finding: Finding, everything: bool) -> RenderableType:
     if finding.sites:
         parts.append(style_line(f"Also at {', '.join(site.location for site in finding.sites)}"))
     if proof := finding.proof:
-        parts += [
-            "",
-            Text(phrases.describe_proof(proof), "bold"),
-            label_rows(_render_proof(proof, everything)),
-        ]
+        parts += ["", Text(phrases.describe_proof(proof), "bold")]
+        parts.append(label_rows(_render_proof(proof, everything)))
     if finding.fix:
         parts += ["", style_line(phrases.describe_fix(finding.fix), "bold"), _render_fix(finding)]
-    if not everything and (setbacks := phrases.list_failed_attempts(finding)):
-        parts += ["", *(style_prose(line, "dim") for line in setbacks)]
+    if not everything and (failed_attempts := phrases.list_failed_attempts(finding)):
+        parts += ["", *(style_prose(line, "dim") for line in failed_attempts)]
     blocks = (
         Text.assemble(("blocks the merge", colour), (" · ", "dim")) if finding.blocking else Text()
     )
@@ -244,13 +221,10 @@ def _render_summary_rows(review: Review, everything: bool) -> Iterator[tuple[str
 
 
 def _render_check_rows(review: Review) -> Iterator[tuple[str, RenderableType]]:
-    outcomes = [
-        (
-            style_line(check.name),
-            style_line(phrases.describe_check(check), _CHECK_COLOURS[check.status]),
-        )
-        for check in review.checks
-    ]
+    outcomes = []
+    for check in review.checks:
+        outcome = style_line(phrases.describe_check(check), _CHECK_COLOURS[check.status])
+        outcomes.append((style_line(check.name), outcome))
     if outcomes or phrases.has_no_checks(review):
         yield "Checks", build_grid(outcomes) if outcomes else style_line(phrases.NO_CHECKS, "dim")
     if review.repair:
@@ -267,6 +241,6 @@ def _render_team(team: Team, everything: bool) -> tuple[Text, RenderableType]:
     passed = team.verdict in PASSING
     verdict = style_line(team.verdict, "green" if passed else "yellow")
     verdict += style_line(f", confidence {team.confidence:.2f}", "dim")
-    return style_line(team.id), verdict if passed and not everything else Group(
-        verdict, style_prose(team.reasoning)
-    )
+    if passed and not everything:
+        return style_line(team.id), verdict
+    return style_line(team.id), Group(verdict, style_prose(team.reasoning))

@@ -68,9 +68,10 @@ class GitHub(GitHubLikeForge):
         return read_thumbs(self._api.pages(f"{self._get_comment_path(comment)}/reactions"))
 
     def resolve(self, comment: Comment) -> bool:
+        if not comment.thread:
+            return False
         with suppress(Refused):
-            threads = self._graphql.threads(comment.number) if comment.thread else {}
-            if thread := threads.get(comment.thread or ""):
+            if thread := self._graphql.threads(comment.number).get(comment.thread):
                 return thread.is_resolved or self._graphql.resolve(thread)
         return False
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
-from diffproof.forges.api import MAX_PAGES, Api, too_many_pages
+from diffproof.forges.api import MAX_PAGES, Api, build_page_limit_error
 from diffproof.forges.errors import Refused
 from diffproof.forges.fields import Fields
 
@@ -62,7 +62,7 @@ class GraphQL:
             if not page.flag("pageInfo.hasNextPage"):
                 return threads
             after = page.text("pageInfo.endCursor")
-        raise too_many_pages(f"The list of threads on pull request {number}")
+        raise build_page_limit_error(f"The list of threads on pull request {number}")
 
     def edited_by_other(self, ids: list[str]) -> dict[str, bool]:
         return {

@@ -68,9 +68,7 @@ class GitLab(BaseForge):
         return _read_issue(self._api.get(f"{self._root}/issues/{number}"))
 
     def thumbs(self, comment: Comment) -> list[Thumb]:
-        awards = self._api.pages(
-            f"{self._get_pull_path(comment.number)}/notes/{comment.id}/award_emoji"
-        )
+        awards = self._api.pages(f"{self._get_note_path(comment)}/award_emoji")
         return [
             Thumb(user=award.user("user.username"), is_up=award.text("name") == "thumbsup")
             for award in awards
@@ -81,12 +79,10 @@ class GitLab(BaseForge):
         return find_standing_approvals(self._api, self._get_pull_path(number))
 
     def edit(self, comment: Comment, body: str) -> None:
-        self._api.write(
-            "PUT", f"{self._get_pull_path(comment.number)}/notes/{comment.id}", {"body": body}
-        )
+        self._api.write("PUT", self._get_note_path(comment), {"body": body})
 
     def delete(self, comment: Comment) -> None:
-        self._api.write("DELETE", f"{self._get_pull_path(comment.number)}/notes/{comment.id}", None)
+        self._api.write("DELETE", self._get_note_path(comment), None)
 
     def resolve(self, comment: Comment) -> bool:
         try:
@@ -124,6 +120,9 @@ class GitLab(BaseForge):
 
     def _get_pull_path(self, number: int) -> str:
         return f"{self._root}/merge_requests/{number}"
+
+    def _get_note_path(self, comment: Comment) -> str:
+        return f"{self._get_pull_path(comment.number)}/notes/{comment.id}"
 
     def _get_thread_path(self, comment: Comment) -> str:
         thread = quote(comment.thread or "", safe="")

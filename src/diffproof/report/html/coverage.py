@@ -42,16 +42,13 @@ def list_covered_files(review: Review) -> list[CoverageRow]:
         given = (run.confidence for run in attempts if run.confidence is not None)
         return CoverageCell((path, role) in missed, claims[path, role], min(given, default=None))
 
-    return [
-        CoverageRow(
-            entry,
-            {
-                r: build_cell(entry.path, r, role_runs)
-                for r, role_runs in runs.get(entry.path, {}).items()
-            },
-        )
-        for entry in sorted(review.coverage, key=lambda entry: entry.status != "failed")
-    ]
+    def build_row(entry: Coverage) -> CoverageRow:
+        by_role = runs.get(entry.path, {})
+        cells = {role: build_cell(entry.path, role, own) for role, own in by_role.items()}
+        return CoverageRow(entry, cells)
+
+    failed_first = sorted(review.coverage, key=lambda entry: entry.status != "failed")
+    return [build_row(entry) for entry in failed_first]
 
 
 def _is_specialist_run(run: Run) -> bool:

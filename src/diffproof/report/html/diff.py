@@ -59,9 +59,8 @@ def build_excerpt(lines: Sequence[Line], finding: Finding) -> list[DiffRow]:
     for hunk_lines in _split_into_hunks(lines):
         if any(_is_about(finding, line) for line in hunk_lines):
             flagged = _flag_rows(rows := _build_rows(hunk_lines, finding.path), finding)
-            return rows[max(0, flagged[0] - _CONTEXT_LINES) : flagged[-1] + _CONTEXT_LINES + 1][
-                :MAX_EXCERPT_LENGTH
-            ]
+            start, stop = max(0, flagged[0] - _CONTEXT_LINES), flagged[-1] + _CONTEXT_LINES + 1
+            return rows[start:stop][:MAX_EXCERPT_LENGTH]
     quoted = finding.quote.split("\n")[:MAX_EXCERPT_LENGTH] if finding.quote else []
     numbered = list(enumerate(quoted, finding.start_line))
     if not finding.standing:  # The quote was not found, so its line numbers may be wrong.
@@ -102,12 +101,12 @@ def _parse_patch(patch: str) -> Iterator[Line]:
 
 def _split_into_hunks(lines: Sequence[Line]) -> list[list[Line]]:
     """Split the lines into runs of consecutive lines."""
-    passages: list[list[Line]] = []
+    hunks: list[list[Line]] = []
     for line in lines:
-        if line.heading is not None or not passages:
-            passages.append([])
-        passages[-1].append(line)
-    return passages
+        if line.heading is not None or not hunks:
+            hunks.append([])
+        hunks[-1].append(line)
+    return hunks
 
 
 def _build_rows(hunk_lines: Sequence[Line], path: str) -> list[DiffRow]:
@@ -133,9 +132,8 @@ def _find_changed_characters(hunk_lines: Sequence[Line]) -> Iterator[tuple[int, 
             head = _count_common_prefix(*texts)
             tail = _count_common_prefix(*(text[head:][::-1] for text in texts))
             if (head + tail) * 2 >= max(map(len, texts)):
-                yield from (
-                    (n, range(head, len(t) - tail)) for n, t in zip(pair, texts, strict=True)
-                )
+                for n, text in zip(pair, texts, strict=True):
+                    yield n, range(head, len(text) - tail)
 
 
 def _count_common_prefix(one: str, other: str) -> int:

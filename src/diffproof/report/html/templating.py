@@ -56,8 +56,6 @@ def _escape_value(value: object) -> object:
     """Escape control characters too. A text-direction override could reorder what a reader sees."""
     if value is None:
         return ""
-    return (
-        escape_controls(value)
-        if isinstance(value, str) and not isinstance(value, Markup)
-        else value
-    )
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return escape_controls(value)
+    return value

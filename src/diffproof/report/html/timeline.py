@@ -80,20 +80,14 @@ def build_columns(timeline: Timeline, review: Review | None) -> list[list[GraphB
     result: list[list[GraphBox]] = []
     passed_nodes = _find_passed_nodes(timeline)
     for pipeline_node in timeline.stations:
-        depth = depths[pipeline_node.id] = max(
-            (depths[each] + 1 for each in pipeline_node.after), default=0
-        )
+        depth = max((depths[each] + 1 for each in pipeline_node.after), default=0)
+        depths[pipeline_node.id] = depth
         if depth == len(result):
             result.append([])
-        nodes = _build_nodes(
-            pipeline_node,
-            timeline.spans,
-            review,
-            is_over=bool(review) or pipeline_node.id in passed_nodes,
-        )
-        result[depth].append(
-            GraphBox(pipeline_node, nodes, _list_verdicts(pipeline_node, nodes, review))
-        )
+        is_over = bool(review) or pipeline_node.id in passed_nodes
+        nodes = _build_nodes(pipeline_node, timeline.spans, review, is_over=is_over)
+        verdicts = _list_verdicts(pipeline_node, nodes, review)
+        result[depth].append(GraphBox(pipeline_node, nodes, verdicts))
     return result
 
 

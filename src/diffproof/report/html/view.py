@@ -24,12 +24,6 @@ ReadDiffs = Callable[[Collection[int]], Mapping[int, FileDiff]]
 
 
 @dataclass(frozen=True)
-class LaidOut:
-    blocks: list[diff.Block]
-    elsewhere: list[Finding]
-
-
-@dataclass(frozen=True)
 class View:
     details: SessionDetails
     read: ReadDiffs
@@ -102,9 +96,9 @@ class View:
         self._diffs.update(self.read(chosen))
         return chosen
 
-    def lay_out(self, file: ChangedFile) -> LaidOut:
+    def lay_out(self, file: ChangedFile) -> tuple[list[diff.Block], list[Finding]]:
         lines = self._load_diff(file).lines if file.line_count else ()
-        return LaidOut(*diff.lay_out(lines, file.path, self.findings_in(file)))
+        return diff.lay_out(lines, file.path, self.findings_in(file))
 
     def excerpt(self, finding: Finding) -> Sequence[diff.DiffRow]:
         """Return the code to show. A model's line numbers count only if its quote was found."""

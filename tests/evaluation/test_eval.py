@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from diffproof.domain.errors import DiffproofError
+from diffproof.evaluation.cases import read_cases
 from tests.support.repo import Repo
 from tests.support.samples import CART, CART_TESTS, FLAWED_CART, FLAWED_LINE, cart_claim
 from tests.support.server import Error, claim, decision, findings, verdicts
@@ -124,11 +126,20 @@ def test_an_incomplete_review_is_not_a_quiet_one(cases, evaluate, model):
             json.dumps([{"repository": "repo", "fix": "a", "expected": [label("a", 0)]}]),
             "from 1 up",
         ),
-        ('[{"repository": "a/b", "fix": "a"}]', "no clone"),
         ('[{"repository": "repo", "fix": "a"}, {"repository": "repo", "fix": "a"}]', "more than"),
     ],
 )
-def test_a_wrong_file_is_named(cases, evaluate, text, words):
+def test_the_mistake_in_a_file_of_cases_is_named(tmp_path, text, words):
+    (file := tmp_path / "cases.json").write_text(text)
+    with pytest.raises(DiffproofError) as error:
+        read_cases(file)
+    assert words in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("[", "is not JSON"), ('[{"repository": "a/b", "fix": "a"}]', "no clone")]
+)
+def test_a_wrong_file_is_a_usage_error(cases, evaluate, text, words):
     cases.write_text(text)
     result = evaluate(cases)
     assert result.code == 2 and words in result.err

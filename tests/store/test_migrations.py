@@ -12,9 +12,8 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.store.accounts import Members
 from diffproof.store.database import locate_database, open_database
-from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.home import Home
-from diffproof.store.organisations import Repositories
+from diffproof.store.organisations import FolderGrants, Repositories
 from diffproof.store.schema import REVISION, metadata
 
 

@@ -120,7 +120,7 @@ def revoke(folder: Folder) -> None:
 def folders() -> None:
     """List the granted folders. All the others belong to `default`."""
     with _open_server() as server:
-        from diffproof.store.folder_grants import FolderGrants
+        from diffproof.store.organisations import FolderGrants
 
         for folder, organisation in FolderGrants(server.engine).read().items():
             typer.echo(f"{organisation}\t{disarm_ci_commands(str(folder))}")

@@ -14,11 +14,10 @@ from diffproof.server.context import ServerContext
 from diffproof.server.forge_settings import add_forge_fields
 from diffproof.store.accounts import Members, Tokens
 from diffproof.store.events import Events, Spending
-from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.home import Home
 from diffproof.store.jobs import JobStore
 from diffproof.store.org_records import DEFAULT_ORGANISATION, TeamSettings
-from diffproof.store.organisations import Organisation, Repositories, Sealed
+from diffproof.store.organisations import FolderGrants, Organisation, Repositories, Sealed
 from diffproof.store.store import Store
 
 

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from diffproof.domain.errors import Conflict, Missing
+from diffproof.domain.errors import Conflict
 from diffproof.domain.vocabulary import Access
 from diffproof.store.columns import now
 from diffproof.store.org_records import Member, Token, TokenKind
-from diffproof.store.org_scoped import OrgScoped
+from diffproof.store.org_scoped import OrgScoped, fetch_all
 from diffproof.store.schema import members, tokens
 
 PREFIX = "dfp_"
@@ -29,29 +29,19 @@ def find_accounts(engine: sa.Engine, email: str, organisation: str | None = None
     query = sa.select(members).where(members.c.email == email).order_by(members.c.created_at)
     if organisation:
         query = query.where(members.c.organisation == organisation.strip().lower())
-    with engine.connect() as connection:
-        return [Account.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+    return fetch_all(engine, Account, query)
 
 
 def find_token(engine: sa.Engine, secret: str) -> tuple[Token, Member | None] | None:
     is_live = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now())
-    with engine.connect() as connection:
-        row = (
-            connection.execute(sa.select(tokens).where(tokens.c.hash == _hash(secret), is_live))
-            .mappings()
-            .first()
-        )
-        if not row:
-            return None
-        token = Token.model_validate(dict(row))
-        if not token.member_id:
-            return token, None
-        owner = (
-            connection.execute(sa.select(members).where(members.c.id == token.member_id))
-            .mappings()
-            .first()
-        )
-    return (token, Member.model_validate(dict(owner))) if owner else None
+    query = sa.select(tokens).where(tokens.c.hash == _hash(secret), is_live)
+    if not (found := fetch_all(engine, Token, query)):
+        return None
+    token = found[0]
+    if not token.member_id:
+        return token, None
+    owners = fetch_all(engine, Member, sa.select(members).where(members.c.id == token.member_id))
+    return (token, owners[0]) if owners else None
 
 
 def _hash(secret: str) -> str:
@@ -89,26 +79,20 @@ class Tokens(OrgScoped):
 
     def recent(self, limit: int, offset: int = 0, member_id: str | None = None) -> list[Token]:
         """List the API tokens of the organisation, or of one member, newest first."""
-        query = self._query(Token, tokens.c.kind == "api", _owned_by(member_id))
-        return self._fetch_all(
-            Token, query.order_by(tokens.c.created_at.desc()).limit(limit).offset(offset)
-        )
+        is_theirs = tokens.c.member_id == member_id if member_id else sa.true()
+        query = self._query(Token, tokens.c.kind == "api", is_theirs)
+        newest = query.order_by(tokens.c.created_at.desc())
+        return self._fetch_all(Token, newest.limit(limit).offset(offset))
 
     def find(self, name: str) -> Token:
-        for token in self._fetch_all(Token, self._query(Token, tokens.c.id == name)):
-            return token
-        raise Missing("There is no such token.")
+        return self._get(Token, name, "token")
 
-    def revoke(self, name: str, member_id: str | None = None) -> bool:
+    def revoke(self, name: str) -> bool:
         is_child = tokens.c.id.startswith(name + PARENT_SEPARATOR, autoescape=True)
-        return bool(self._delete((tokens.c.id == name) | is_child, _owned_by(member_id)))
+        return bool(self._delete((tokens.c.id == name) | is_child))
 
     def revoke_all(self, member_id: str | None, *kinds: TokenKind) -> None:
         self._delete(tokens.c.member_id == member_id, tokens.c.kind.in_(kinds))
-
-
-def _owned_by(member_id: str | None) -> sa.ColumnElement[bool]:
-    return tokens.c.member_id == member_id if member_id else sa.true()
 
 
 class Members(OrgScoped):
@@ -129,14 +113,11 @@ class Members(OrgScoped):
         return member
 
     def list_all(self, limit: int | None = None, offset: int = 0) -> list[Member]:
-        return self._fetch_all(
-            Member, self._query(Member).order_by(members.c.email).limit(limit).offset(offset)
-        )
+        query = self._query(Member).order_by(members.c.email)
+        return self._fetch_all(Member, query.limit(limit).offset(offset))
 
     def find(self, name: str) -> Member:
-        for member in self._fetch_all(Member, self._query(Member, members.c.id == name)):
-            return member
-        raise Missing("There is no such member.")
+        return self._get(Member, name, "member")
 
     def change(self, name: str, **values: object) -> None:
         self._update(members.c.id == name, **values)

@@ -11,7 +11,7 @@ from diffproof.domain.session import Session
 from diffproof.domain.text import digest
 from diffproof.store.audit_log import AuditLog
 from diffproof.store.columns import now
-from diffproof.store.org_scoped import OrgScoped
+from diffproof.store.org_scoped import OrgScoped, fetch_value
 from diffproof.store.schema import approvals
 
 
@@ -46,9 +46,8 @@ class ApprovalStore(OrgScoped):
 
     def count_pending(self, limit: int) -> int:
         pending = sa.select(approvals.c.status).where(self._in_org(approvals.c.status == "pending"))
-        with self.engine.connect() as connection:
-            counted = sa.select(sa.func.count()).select_from(pending.limit(limit).subquery())
-            return connection.scalar(counted) or 0
+        counted = sa.select(sa.func.count()).select_from(pending.limit(limit).subquery())
+        return fetch_value(self.engine, counted) or 0
 
     def find(self, prefix: str) -> Approval:
         return self._find_by_prefix(
@@ -78,15 +77,11 @@ class ApprovalStore(OrgScoped):
         note: str | None,
         only_if: sa.ColumnElement[bool],
     ) -> bool:
-        decided = approvals.update().where(self._in_org(approvals.c.id == name, only_if))
-        values = {
-            "status": status,
-            "decided_by": who,
-            "decided_at": now() if who else None,
-            "note": note,
-        }
+        update = approvals.update().where(self._in_org(approvals.c.id == name, only_if))
+        decided_at = now() if who else None
+        decided = update.values(status=status, decided_by=who, decided_at=decided_at, note=note)
         with self.engine.begin() as connection:
-            if not connection.execute(decided.values(values)).rowcount:
+            if not connection.execute(decided).rowcount:
                 return False
             audit_log = AuditLog(self.engine, self.organisation)
             audit_log.add(
@@ -99,9 +94,7 @@ class ApprovalStore(OrgScoped):
         return content if is_default else digest(self.organisation, content)
 
     def _find_by_key(self, key: str) -> Approval | None:
-        return next(
-            iter(self._fetch_all(Approval, self._query(Approval, approvals.c.content == key))), None
-        )
+        return next(iter(self._list(Approval, approvals.c.content == key)), None)
 
     def _add(self, key: str, session: Session, reason: str) -> None:
         with suppress(sa.exc.IntegrityError):

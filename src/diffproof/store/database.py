@@ -58,11 +58,10 @@ def locate_database(home: Home, url: str | None) -> Path | sa.URL:
 
 @contextmanager
 def open_database(where: Path | sa.URL) -> Iterator[sa.Engine]:
-    engine = (
-        _create_sqlite_engine(where)
-        if isinstance(where, Path)
-        else _create_postgresql_engine(where)
-    )
+    if isinstance(where, Path):
+        engine = _create_sqlite_engine(where)
+    else:
+        engine = _create_postgresql_engine(where)
     try:
         if isinstance(where, Path):
             _prepare_file(engine, where)
@@ -114,11 +113,9 @@ def _prepare_file(engine: sa.Engine, file: Path) -> None:
 
 def describe_database(engine: sa.Engine) -> str:
     url = engine.url
-    return (
-        str(url.database)
-        if engine.name == "sqlite"
-        else f"{url.database} on {url.host or 'this host'}"
-    )
+    if engine.name == "sqlite":
+        return str(url.database)
+    return f"{url.database} on {url.host or 'this host'}"
 
 
 def _create_sqlite_engine(file: Path) -> sa.Engine:

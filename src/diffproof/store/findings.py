@@ -90,8 +90,7 @@ class FindingStore(OrgScoped):
         return found[0]
 
     def with_history_key(self, line: str) -> dict[str, Tracked]:
-        found = self._fetch_all(Tracked, self._query(Tracked, findings.c.line == line))
-        return {each.id: each for each in found}
+        return {each.id: each for each in self._list(Tracked, findings.c.line == line)}
 
     def move(
         self, tracked: Tracked, old: FindingState, new: FindingState, *, everywhere: bool
@@ -100,11 +99,8 @@ class FindingStore(OrgScoped):
 
         With `everywhere`, this applies to every pull request and branch of its repository.
         """
-        same = (
-            findings.c.repository == tracked.repository
-            if everywhere
-            else findings.c.line == tracked.line
-        )
+        same_repository = findings.c.repository == tracked.repository
+        same = same_repository if everywhere else findings.c.line == tracked.line
         which = self._in_org(same, findings.c.id == tracked.id, findings.c.state == old)
         moved = findings.update().where(which).values(state=new)
         with self.engine.begin() as connection:
@@ -112,18 +108,16 @@ class FindingStore(OrgScoped):
             return [Tracked.model_validate(dict(row)) for row in rows.mappings()]
 
     def mark_merged(self, line: str) -> None:
-        merged = findings.update().where(
-            self._in_org(findings.c.line == line, ~findings.c.is_merged)
-        )
+        unmerged = self._in_org(findings.c.line == line, ~findings.c.is_merged)
+        merged = findings.update().where(unmerged).values(is_merged=True)
         with self.engine.begin() as connection:
-            states = connection.scalars(merged.values(is_merged=True).returning(findings.c.state))
+            states = connection.scalars(merged.returning(findings.c.state))
             counted = Counter((Measure.MERGED, state) for state in states)
             DailyStats(self.engine, self.organisation).add(connection, counted)
 
     def _list_matching(self, which: Condition) -> list[Tracked]:
-        return self._fetch_all(
-            Tracked, self._query(Tracked, which).order_by(*_NEWEST_FIRST).limit(500)
-        )
+        newest = self._query(Tracked, which).order_by(*_NEWEST_FIRST)
+        return self._fetch_all(Tracked, newest.limit(500))
 
 
 def _build_columns(finding: Finding) -> dict[str, object]:

@@ -77,11 +77,8 @@ class GraphCache:
                 yield database
         except sqlite3.DatabaseError as error:
             problem = diagnose_sqlite(error, self.file)
-            remedy = (
-                _REBUILD
-                if problem in (DatabaseProblem.DAMAGED, DatabaseProblem.UNKNOWN)
-                else problem.remedy
-            )
+            needs_rebuild = problem in (DatabaseProblem.DAMAGED, DatabaseProblem.UNKNOWN)
+            remedy = _REBUILD if needs_rebuild else problem.remedy
             raise CacheError(
                 f"Cannot use {self.file}: {problem.cause} ({error}). {remedy}"
             ) from None

@@ -1,4 +1,4 @@
-"""The records of the server's queue: jobs, leases, events and workers."""
+"""The records of the server's queue: jobs, leases, events, workers and failures."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -70,3 +70,12 @@ class WorkerState(Record):
     slots: int
     busy: int
     seen_at: datetime
+
+
+class Failure(Record):
+    """A failed session. Its repository and its error are private to its organisation."""
+
+    id: str
+    organisation: str
+    created_at: datetime
+    deaths: int

@@ -10,7 +10,7 @@ from diffproof.store.columns import now
 from diffproof.store.events import record_status
 from diffproof.store.expiring_counters import increment
 from diffproof.store.job_records import Job, QueueEntry, Step
-from diffproof.store.org_scoped import Condition, OrgScoped
+from diffproof.store.org_scoped import Condition, OrgScoped, fetch_value
 from diffproof.store.schema import sessions
 
 UNFINISHED = ("queued", "running")
@@ -71,46 +71,31 @@ class JobStore(OrgScoped):
         with self.engine.begin() as connection:
             return self._cancel(connection, sessions.c.id == session_id, why)
 
-    def requeue(self, session_id: str, step: Step) -> QueueEntry | None:
-        """Queue an ended session again. Return None if it has not ended, or ran in a terminal."""
+    def requeue(self, session_id: str, step: Step) -> bool:
+        """Queue an ended session again. Return False if it has not ended, or ran in a terminal."""
         ended = (
             sessions.c.id == session_id,
             sessions.c.status.not_in(UNFINISHED),
             sessions.c.step.is_not(None),
         )
+        queued = sessions.update().where(self._in_org(*ended)).values(status="queued", step=step)
+        reset = queued.values(deaths=0, error=None, finished_at=None, lease=None, mutex=None)
         with self.engine.begin() as connection:
-            entry = QueueEntry(
-                id=session_id, priority=self._compute_priority(connection), due_at=now()
-            )
-            values = {
-                "status": "queued",
-                "step": step,
-                "deaths": 0,
-                "error": None,
-                "finished_at": None,
-            }
-            queued = (
-                sessions.update()
-                .where(self._in_org(*ended))
-                .values(**values, **entry.model_dump(exclude={"id"}))
-            )
-            if not connection.execute(queued.values(lease=None, mutex=None)).rowcount:
-                return None
+            priority = self._compute_priority(connection)
+            if not connection.execute(reset.values(priority=priority, due_at=now())).rowcount:
+                return False
             record_status(connection, session_id, "queued")
-        return entry
+        return True
 
     def get(self, session_id: str) -> Job | None:
-        query = sa.select(sessions.c.order).where(self._in_org(sessions.c.id == session_id))
-        with self.engine.connect() as connection:
-            stored = connection.scalar(query)
+        stored = self._read_column(session_id, "order")
         return Job.model_validate(stored) if stored else None
 
     def has_begun(self, session_id: str) -> bool:
         """Whether an earlier attempt at the session stored its inputs, or died."""
         is_begun = sessions.c.inputs.is_not(None) | (sessions.c.deaths > 0)
         query = sa.select(sessions.c.id).where(self._in_org(sessions.c.id == session_id, is_begun))
-        with self.engine.connect() as connection:
-            return connection.scalar(query) is not None
+        return fetch_value(self.engine, query) is not None
 
     def _is_already_queued(self, connection: sa.Connection, job: Job, line: str) -> bool:
         """Errands and follow-ups read the current state, so one waiting job covers them."""
@@ -127,12 +112,8 @@ class JobStore(OrgScoped):
         unfinished = self._in_org(
             which, sessions.c.status.in_(UNFINISHED), sessions.c.step.is_not(None)
         )
-        cancelled = (
-            sessions.update()
-            .where(unfinished)
-            .values(status="cancelled", error=why, finished_at=now())
-        )
-        names = connection.scalars(cancelled.returning(sessions.c.id)).all()
+        cancelled = sessions.update().values(status="cancelled", error=why, finished_at=now())
+        names = connection.scalars(cancelled.where(unfinished).returning(sessions.c.id)).all()
         for name in names:
             record_status(connection, name, "cancelled")
         return bool(names)
@@ -144,13 +125,8 @@ class JobStore(OrgScoped):
         queue. The front's priority falls as jobs are served, so later jobs cannot starve a job.
         """
         priority = sessions.c.priority
-        query = sa.select(
-            sa.func.coalesce(
-                sa.func.max(priority).filter(sessions.c.status == "queued"),
-                sa.func.min(priority),
-                0,
-            ),
-            sa.func.min(priority).filter(self._in_org()),
-        )
+        highest_queued = sa.func.max(priority).filter(sessions.c.status == "queued")
+        our_lowest = sa.func.min(priority).filter(self._in_org())
+        query = sa.select(sa.func.coalesce(highest_queued, sa.func.min(priority), 0), our_lowest)
         front, ours = connection.execute(query.where(sessions.c.status.in_(UNFINISHED))).one()
         return int(front if ours is None else min(front, ours - 1))

@@ -13,6 +13,17 @@ R = TypeVar("R", bound=Record)
 Condition = sa.ColumnElement[bool]
 
 
+def fetch_all(engine: sa.Engine, kind: type[R], query: sa.Select[Any]) -> list[R]:
+    with engine.connect() as connection:
+        return [kind.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+
+
+def fetch_value(engine: sa.Engine, query: sa.Select[Any]) -> Any:
+    """Return the first column of the first row, or None if there is no row."""
+    with engine.connect() as connection:
+        return connection.scalar(query)
+
+
 @dataclass(frozen=True)
 class OrgScoped:
     engine: sa.Engine
@@ -27,8 +38,19 @@ class OrgScoped:
         return sa.select(*columns).where(self._in_org(*conditions))
 
     def _fetch_all(self, kind: type[R], query: sa.Select[Any]) -> list[R]:
-        with self.engine.connect() as connection:
-            return [kind.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+        return fetch_all(self.engine, kind, query)
+
+    def _list(self, kind: type[R], *conditions: Condition) -> list[R]:
+        return self._fetch_all(kind, self._query(kind, *conditions))
+
+    def _get(self, kind: type[R], row_id: str, noun: str) -> R:
+        if not (found := self._list(kind, self.table.c.id == row_id)):
+            raise Missing(f"There is no such {noun}.")
+        return found[0]
+
+    def _read_column(self, row_id: str, column: str) -> Any:
+        query = sa.select(self.table.c[column]).where(self._in_org(self.table.c.id == row_id))
+        return fetch_value(self.engine, query)
 
     def _find_by_prefix(
         self, kind: type[R], query: sa.Select[Any], prefix: str, noun: str, listed_by: str
@@ -46,10 +68,9 @@ class OrgScoped:
             connection.execute(self.table.insert().values(organisation=self.organisation, **values))
 
     def _update(self, *conditions: Condition, **values: object) -> int:
+        update = self.table.update().where(self._in_org(*conditions)).values(values)
         with self.engine.begin() as connection:
-            return connection.execute(
-                self.table.update().where(self._in_org(*conditions)).values(values)
-            ).rowcount
+            return connection.execute(update).rowcount
 
     def _delete(self, *conditions: Condition) -> int:
         with self.engine.begin() as connection:

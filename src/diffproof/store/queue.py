@@ -7,16 +7,15 @@ import secrets
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
 from diffproof.domain.session import SessionStatus
 from diffproof.store.columns import now, upsert
 from diffproof.store.events import record_events, record_status
-from diffproof.store.job_records import Job, Lease, QueueEntry, WorkerState
+from diffproof.store.job_records import Failure, Job, Lease, QueueEntry, WorkerState
 from diffproof.store.jobs import UNFINISHED
-from diffproof.store.org_scoped import Condition
+from diffproof.store.org_scoped import Condition, fetch_all, fetch_value
 from diffproof.store.schema import events, sessions, workers
 
 MAX_DEATHS = 4
@@ -37,10 +36,7 @@ class Queue:
             sessions.c.status == "queued", *conditions
         )
         best = query.order_by(sessions.c.priority.desc(), sessions.c.created_at).limit(limit)
-        with self.engine.connect() as connection:
-            return [
-                QueueEntry.model_validate(dict(row)) for row in connection.execute(best).mappings()
-            ]
+        return fetch_all(self.engine, QueueEntry, best)
 
     def due(self) -> list[QueueEntry]:
         return self.waiting(None, sessions.c.due_at <= now())
@@ -53,21 +49,18 @@ class Queue:
     def take(self, session_id: str, worker: str, *, allow_suspects: bool) -> Lease | None:
         """Lease a session. Return None if another worker has it or its pull request."""
         token = secrets.token_hex(16)
-        takeable = [
-            sessions.c.id == session_id,
-            sessions.c.status == "queued",
-            sessions.c.due_at <= now(),
-        ]
-        takeable += [] if allow_suspects else [sessions.c.deaths < SUSPECT_DEATHS]
-        taken = (
-            sessions.update()
-            .where(*takeable)
-            .values(status="running", lease=token, worker=worker, due_at=self._compute_expiry())
+        takeable = sessions.update().where(
+            sessions.c.id == session_id, sessions.c.status == "queued", sessions.c.due_at <= now()
         )
-        columns: list[sa.ColumnElement[Any]] = [
-            sessions.c[name] for name in ("organisation", "step", "line", "deaths")
+        if not allow_suspects:
+            takeable = takeable.where(sessions.c.deaths < SUSPECT_DEATHS)
+        taken = takeable.values(
+            status="running", lease=token, worker=worker, due_at=self._compute_expiry()
+        )
+        columns = [
+            *sessions.c["organisation", "step", "line", "deaths"],
+            sessions.c.order.label("job"),
         ]
-        columns.append(sessions.c.order.label("job"))
         try:
             with self.engine.begin() as connection:
                 if not (row := connection.execute(taken.returning(*columns)).mappings().first()):
@@ -88,11 +81,8 @@ class Queue:
         )
         # With no transaction, a worker that stalls here keeps no lock on its sessions.
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            rows = connection.execute(
-                held.values(due_at=self._compute_expiry()).returning(
-                    sessions.c.lease, sessions.c.status
-                )
-            )
+            renewed = held.values(due_at=self._compute_expiry())
+            rows = connection.execute(renewed.returning(sessions.c.lease, sessions.c.status))
             return {row.lease: row.status for row in rows}
 
     def update_job(self, lease: Lease, job: Job) -> None:
@@ -111,24 +101,20 @@ class Queue:
         self, lease: Lease, status: SessionStatus, error: str | None = None, delay: float = 0
     ) -> None:
         """End a session, or hand it back with `queued`. A cancelled session stays cancelled."""
-        ended = (
-            {"due_at": now() + timedelta(seconds=delay)}
-            if status == "queued"
-            else {"finished_at": now()}
-        )
+        due_at = now() + timedelta(seconds=delay)
+        ended = {"due_at": due_at} if status == "queued" else {"finished_at": now()}
         running = _update_if_held(lease).where(sessions.c.status == "running")
         with self.engine.begin() as connection:
             if connection.execute(running.values(status=status, error=error, **ended)).rowcount:
                 record_status(connection, lease.session_id, status)
             connection.execute(_update_if_held(lease).values(_NO_LEASE))
-            done = (
+            delete_ended_errand = sessions.delete().where(
                 sessions.c.id == lease.session_id,
                 sessions.c.step == "errand",
                 sessions.c.status != "queued",
+                sessions.c.lease.is_(None),
             )
-            if connection.execute(
-                sessions.delete().where(*done, sessions.c.lease.is_(None))
-            ).rowcount:
+            if connection.execute(delete_ended_errand).rowcount:
                 connection.execute(events.delete().where(events.c.session_id == lease.session_id))
 
     def find_expired_leases(self) -> set[str]:
@@ -170,31 +156,29 @@ class Queue:
 
     def oldest_wait(self) -> float:
         query = sa.select(sa.func.min(sessions.c.due_at)).where(sessions.c.status == "queued")
-        with self.engine.connect() as connection:
-            oldest = connection.scalar(query)
+        oldest: datetime | None = fetch_value(self.engine, query)
         return max(0.0, (now() - oldest).total_seconds()) if oldest else 0.0
 
+    def list_recent_failures(self, limit: int) -> list[Failure]:
+        failed = sa.select(*(sessions.c[name] for name in Failure.model_fields)).where(
+            sessions.c.status == "failed", sessions.c.step.in_(["review", "publish"])
+        )
+        newest = failed.order_by(sessions.c.created_at.desc()).limit(limit)
+        return fetch_all(self.engine, Failure, newest)
+
     def record_heartbeat(self, name: str, slots: int, busy: int) -> None:
+        row = {"name": name, "slots": slots, "busy": busy, "seen_at": now()}
         with self.engine.begin() as connection:
-            upsert(
-                connection,
-                workers,
-                [{"name": name, "slots": slots, "busy": busy, "seen_at": now()}],
-            )
+            upsert(connection, workers, [row])
 
     def remove_worker(self, name: str) -> None:
         with self.engine.begin() as connection:
             connection.execute(workers.delete().where(workers.c.name == name))
 
     def workers(self) -> list[WorkerState]:
-        alive = sa.select(workers).where(
-            workers.c.seen_at > now() - timedelta(seconds=self.lease_seconds)
-        )
-        with self.engine.connect() as connection:
-            return [
-                WorkerState.model_validate(dict(r))
-                for r in connection.execute(alive.order_by("name")).mappings()
-            ]
+        since = now() - timedelta(seconds=self.lease_seconds)
+        alive = sa.select(workers).where(workers.c.seen_at > since).order_by("name")
+        return fetch_all(self.engine, WorkerState, alive)
 
     def _compute_expiry(self) -> datetime:
         return now() + timedelta(seconds=self.lease_seconds)

@@ -32,20 +32,16 @@ def expire(engine: sa.Engine, age: timedelta) -> None:
                     gone = gone.where(table.c.id.not_in(kept))
                 connection.execute(gone)
             connection.execute(sessions.delete().where(sessions.c.id.in_(names)))
+    expired = (
+        (schema.marks, schema.marks.c.expires_at < now()),
+        (schema.tokens, schema.tokens.c.expires_at < now()),
+        (schema.spending, schema.spending.c.at < now() - MAX_STATISTICS_AGE),
+        (schema.tallies, schema.tallies.c.day < (now() - MAX_STATISTICS_AGE).date()),
+        (schema.workers, schema.workers.c.seen_at < now() - timedelta(days=1)),
+    )
     with engine.begin() as connection:
-        for table in (schema.marks, schema.tokens):
-            connection.execute(table.delete().where(table.c.expires_at < now()))
-        connection.execute(
-            schema.spending.delete().where(schema.spending.c.at < now() - MAX_STATISTICS_AGE)
-        )
-        connection.execute(
-            schema.tallies.delete().where(
-                schema.tallies.c.day < (now() - MAX_STATISTICS_AGE).date()
-            )
-        )
-        connection.execute(
-            schema.workers.delete().where(schema.workers.c.seen_at < now() - timedelta(days=1))
-        )
+        for table, is_expired in expired:
+            connection.execute(table.delete().where(is_expired))
 
 
 def find_pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]:
@@ -57,9 +53,8 @@ def find_pulls_under_discussion(engine: sa.Engine) -> list[tuple[str, str, Job]]
         findings.c.updated_at > now() - MAX_DISCUSSION_AGE,
     )
     query = sa.select(sessions.c.organisation, sessions.c.line, sessions.c.order)
+    query = query.where(sessions.c.id.in_(recent), sessions.c.step.is_not(None))
     with engine.connect() as connection:
-        rows = connection.execute(
-            query.where(sessions.c.id.in_(recent), sessions.c.step.is_not(None))
-        ).all()
+        rows = connection.execute(query).all()
     jobs = ((name, line, Job.model_validate(job)) for name, line, job in rows)
     return [each for each in jobs if each[2].publish]

@@ -18,14 +18,13 @@ from diffproof.store.approvals import ApprovalStore
 from diffproof.store.audit_log import AuditLog
 from diffproof.store.columns import now
 from diffproof.store.daily_stats import DailyStats
-from diffproof.store.diffs import Diffs
 from diffproof.store.findings import FindingStore
 from diffproof.store.home import Home
 from diffproof.store.journal import Journal
 from diffproof.store.learnings import Learnings
-from diffproof.store.org_scoped import Condition, OrgScoped, R
+from diffproof.store.org_scoped import Condition, OrgScoped, R, fetch_value
 from diffproof.store.schema import approvals, sessions
-from diffproof.store.timelines import TimelineStore
+from diffproof.store.session_details import Diffs, TimelineStore
 
 # An errand, such as reading a comment, is listed as a session only if it leads to a review.
 _IS_LISTED = sessions.c.step.is_distinct_from("errand")
@@ -109,10 +108,9 @@ class Store(OrgScoped):
             memory=review.memory and review.memory.model_dump(mode="json"),
             **ending,
         )
+        writable = self._in_org(self._match_writable(review.id))
         with self.engine.begin() as connection:
-            if not connection.execute(
-                done.where(self._in_org(self._match_writable(review.id)))
-            ).rowcount:
+            if not connection.execute(done.where(writable)).rowcount:
                 raise Stopped
             self.diffs.record(connection, review.id, diffs)
             self.findings.record(connection, review, inputs)
@@ -137,29 +135,23 @@ class Store(OrgScoped):
             self.approvals.overrule(approval.id, status, who, note)
 
     def record_override(self, session_id: str, ruling: Ruling) -> None:
-        review = self._read_column(session_id, "review")
-        if review.get("override") != ruling.model_dump():
-            self.audit_log.add(
-                ruling.by, "override", {"session": session_id, "reason": ruling.reason}
-            )
-            self._update(
-                sessions.c.id == session_id, review=review | {"override": ruling.model_dump()}
-            )
+        review, override = self._read_column(session_id, "review"), ruling.model_dump()
+        if review.get("override") != override:
+            detail = {"session": session_id, "reason": ruling.reason}
+            self.audit_log.add(ruling.by, "override", detail)
+            self._update(sessions.c.id == session_id, review=review | {"override": override})
 
     def recent(self, limit: int, offset: int = 0, **equal: str | None) -> list[Session]:
         wanted = (sessions.c[name] == value for name, value in equal.items() if value)
         query = self._select_summaries().where(*wanted).order_by(sessions.c.created_at.desc())
-        return list(
-            map(self._to_session, self._fetch_all(_SessionRow, query.limit(limit).offset(offset)))
-        )
+        rows = self._fetch_all(_SessionRow, query.limit(limit).offset(offset))
+        return [self._to_session(row) for row in rows]
 
     def find(self, prefix: str) -> Session:
         """Find the session whose id starts with the prefix."""
-        return self._to_session(
-            self._find_by_prefix(
-                _SessionRow, self._select_summaries(), prefix, "session", "sessions list"
-            )
-        )
+        summaries = self._select_summaries()
+        row = self._find_by_prefix(_SessionRow, summaries, prefix, "session", "sessions list")
+        return self._to_session(row)
 
     def load_details(self, prefix: str) -> SessionDetails:
         """Load all that a page shows. Reading the status first keeps an ended session complete."""
@@ -191,13 +183,9 @@ class Store(OrgScoped):
         return self.memory(latest) if latest else None
 
     def find_latest_reviewed(self, line: str) -> str | None:
-        query = sa.select(sessions.c.id).where(
-            self._in_org(sessions.c.line == line, sessions.c.memory.is_not(None))
-        )
-        with self.engine.connect() as connection:
-            latest: str | None = connection.scalar(
-                query.order_by(sessions.c.created_at.desc()).limit(1)
-            )
+        reviewed = self._in_org(sessions.c.line == line, sessions.c.memory.is_not(None))
+        newest = sa.select(sessions.c.id).where(reviewed).order_by(sessions.c.created_at.desc())
+        latest: str | None = fetch_value(self.engine, newest.limit(1))
         return latest
 
     def is_server_session(self, session_id: str) -> bool:
@@ -224,8 +212,3 @@ class Store(OrgScoped):
     def _load_record(self, kind: type[R], session_id: str, column: str) -> R | None:
         stored = self._read_column(session_id, column)
         return kind.model_validate(stored) if stored else None
-
-    def _read_column(self, session_id: str, column: str) -> Any:
-        query = sa.select(sessions.c[column]).where(self._in_org(sessions.c.id == session_id))
-        with self.engine.connect() as connection:
-            return connection.scalar(query)

@@ -18,9 +18,9 @@ from diffproof.server.services import identity
 from diffproof.server.services.folders import find_owner
 from diffproof.server.worker.postgres_queue import rebuild
 from diffproof.store.accounts import find_accounts
-from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.job_records import WorkerState
 from diffproof.store.org_records import DEFAULT_ORGANISATION, ORGANISATION_NAME, Member
+from diffproof.store.organisations import FolderGrants
 
 _WHO = "the command line"
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from diffproof.domain.errors import DiffproofError
 from diffproof.git.repository import Repository
 from diffproof.server.org_context import OrgContext
-from diffproof.store.folder_grants import FolderGrants
 from diffproof.store.org_records import DEFAULT_ORGANISATION
+from diffproof.store.organisations import FolderGrants
 
 _REFUSAL = (
     "That is not a registered repository, nor a git repository under DIFFPROOF_REPO_ROOT that "

@@ -5,7 +5,6 @@ from fastapi import APIRouter, Response
 from diffproof.domain.text import count
 from diffproof.server.services import admin
 from diffproof.server.web.page import ForOperators
-from diffproof.store.failures import list_recent_failures
 
 router = APIRouter(prefix="/platform")
 
@@ -18,7 +17,7 @@ def show_platform(page: ForOperators) -> Response:
     return page.render(
         "platform.html",
         platform=admin.describe_platform(page.server),
-        failures=list_recent_failures(page.server.engine, MAX_FAILURES),
+        failures=page.server.queue.list_recent_failures(MAX_FAILURES),
         ours={session.id: session for session in ours},
     )
 

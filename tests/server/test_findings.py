@@ -16,8 +16,8 @@ from diffproof.review.incremental.load import load_previous_review
 from diffproof.server.api import findings as api
 from diffproof.server.context import open_server
 from diffproof.server.services import admin, enqueue
-from diffproof.server.services.access import authenticate
 from diffproof.server.services.findings import Dismissal
+from diffproof.server.services.identity import authenticate
 from diffproof.server.web.dashboard import _list_blocking
 from diffproof.store.columns import now
 from diffproof.store.job_records import Job

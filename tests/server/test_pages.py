@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from diffproof.server.addresses import keep_if_local
+from diffproof.server.dependencies import keep_if_local
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from tests.support.samples import CART, GITHUB_TOKEN, cart_claim

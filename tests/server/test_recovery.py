@@ -80,7 +80,7 @@ def stall(process, url):
 
 
 def place(site, organisation="default"):
-    return OrgContext(site, organisation).jobs.add(ORDER, "main..feature", "").id
+    return OrgContext(site, organisation).jobs.add(ORDER, "main..feature", "")
 
 
 def take_next(site):

@@ -1,5 +1,6 @@
 """What the API and the pages both read from a request, and the cookie that both set."""
 
+import re
 from typing import Annotated
 
 from fastapi import Depends, Path, Request, Response
@@ -9,6 +10,8 @@ from diffproof.server.context import ServerContext
 from diffproof.server.services import identity
 
 COOKIE = "diffproof"
+# A browser reads `//host` and `/\host` as another site, even with tabs or line breaks in between.
+_LOCAL_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,2000}")
 
 BEARER = HTTPBearer(
     auto_error=False, description="From `diffproof admin token`, or POST /v1/tokens."
@@ -29,6 +32,11 @@ CurrentServer = Annotated[ServerContext, Depends(_get_server)]
 def get_public_url(request: Request, server: ServerContext) -> str:
     """Return the address at which users reach this server."""
     return server.settings.public_url or str(request.base_url).rstrip("/")
+
+
+def keep_if_local(address: str | None, default: str) -> str:
+    """Return an address that came with a request only if it is a path on this server."""
+    return address if address and _LOCAL_PATH.fullmatch(address) else default
 
 
 def get_client_host(request: Request) -> str:

@@ -69,13 +69,8 @@ class RequestLog:
             is_logged = True
             if scope["path"] != "/healthz":
                 elapsed = round((time.monotonic() - started) * 1000)
-                log_event(
-                    "request",
-                    method=scope["method"],
-                    path=scope["path"][:200],
-                    status=status,
-                    ms=elapsed,
-                )
+                path = scope["path"][:200]
+                log_event("request", method=scope["method"], path=path, status=status, ms=elapsed)
 
         async def send_and_log(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -44,11 +44,8 @@ def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> No
         if code := create_first_invitation(server):
             print(f"To create the admin, open this once: {address}/join?code={code}")
         sys.stdout.flush()
-        asyncio.run(
-            _run_until_stopped(
-                server, Worker(server) if with_workers else None, _HttpServer(config), listener
-            )
-        )
+        worker = Worker(server) if with_workers else None
+        asyncio.run(_run_until_stopped(server, worker, _HttpServer(config), listener))
 
 
 def work(settings: Settings) -> None:

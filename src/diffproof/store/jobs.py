@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from diffproof.store.columns import now
 from diffproof.store.events import record_status
 from diffproof.store.expiring_counters import increment
-from diffproof.store.job_records import Job, QueueEntry, Step
+from diffproof.store.job_records import Job, Step
 from diffproof.store.org_scoped import Condition, OrgScoped, fetch_value
 from diffproof.store.schema import sessions
 
@@ -30,8 +30,8 @@ class JobStore(OrgScoped):
         delay: float = 0,
         superseding: bool = False,
         once: Sequence[object] = (),
-    ) -> QueueEntry | None:
-        """Queue a job. Return None if it is already queued, or a key in `once` is known.
+    ) -> str | None:
+        """Queue a job and return its id, or None if it is already queued or `once` has a known key.
 
         The keys are recorded in the same transaction as the job, so a failed delivery can be
         retried.
@@ -45,14 +45,12 @@ class JobStore(OrgScoped):
             if superseding:
                 older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
                 self._cancel(connection, older, "A newer push replaced this review.")
-            entry = QueueEntry(
-                id=secrets.token_hex(6),
-                priority=self._compute_priority(connection),
-                due_at=now() + timedelta(seconds=delay),
-            )
+            session_id = secrets.token_hex(6)
             connection.execute(
                 sessions.insert().values(
-                    **entry.model_dump(),
+                    id=session_id,
+                    priority=self._compute_priority(connection),
+                    due_at=now() + timedelta(seconds=delay),
                     organisation=self.organisation,
                     status="queued",
                     repository=job.repository,
@@ -64,8 +62,8 @@ class JobStore(OrgScoped):
                     deaths=0,
                 )
             )
-            record_status(connection, entry.id, "queued")
-        return entry
+            record_status(connection, session_id, "queued")
+        return session_id
 
     def cancel(self, session_id: str, why: str) -> bool:
         with self.engine.begin() as connection:

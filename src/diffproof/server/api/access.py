@@ -7,7 +7,7 @@ from fastapi.security import HTTPAuthorizationCredentials
 
 from diffproof.domain.vocabulary import Access
 from diffproof.server.dependencies import BEARER, COOKIE, CurrentServer
-from diffproof.server.services.access import Visitor, authenticate
+from diffproof.server.services.identity import Visitor, authenticate
 
 
 def _authenticate(

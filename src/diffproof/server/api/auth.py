@@ -13,12 +13,12 @@ from starlette.responses import RedirectResponse
 
 from diffproof.domain.errors import DiffproofError, Missing
 from diffproof.domain.settings import Settings
-from diffproof.server.addresses import keep_if_local
 from diffproof.server.api.access import Viewer
 from diffproof.server.dependencies import (
     CurrentServer,
     get_client_host,
     get_public_url,
+    keep_if_local,
     set_sign_in_cookie,
 )
 from diffproof.server.services import identity

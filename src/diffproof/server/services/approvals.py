@@ -2,10 +2,9 @@
 
 from diffproof.domain.approval import Approval, ApprovalStatus
 from diffproof.domain.secrets import mask
-from diffproof.server.services.access import Visitor
 from diffproof.server.services.enqueue import publish_again
 from diffproof.server.services.fields import Body, Text
-from diffproof.server.services.identity import NotAllowed
+from diffproof.server.services.identity import NotAllowed, Visitor
 
 
 class Why(Body):

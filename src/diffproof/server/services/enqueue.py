@@ -56,7 +56,8 @@ def start(org: OrgContext, who: str, asked: NewSession) -> str:
         name = enqueue_for_pull(org, _build_pull_job(org, asked, shared))
     else:
         job, target = _build_refs_job(org, asked, shared)
-        name = _enqueue(org, job, target, line="")
+        name = org.jobs.add(job, target, line="")
+        org.server.wake()
     assert name
     return name
 
@@ -113,22 +114,9 @@ def enqueue_for_pull(
     assert job.number
     delay = org.server.settings.debounce_seconds if is_push else 0
     line, target = pull_key(job.repository, job.number), f"#{job.number}"
-    return _enqueue(org, job, target, line, delay=delay, superseding=is_push, once=once)
-
-
-def _enqueue(
-    org: OrgContext,
-    job: Job,
-    target: str,
-    line: str,
-    *,
-    delay: float = 0,
-    superseding: bool = False,
-    once: Sequence[object] = (),
-) -> str | None:
-    entry = org.jobs.add(job, target, line, delay=delay, superseding=superseding, once=once)
+    name = org.jobs.add(job, target, line, delay=delay, superseding=is_push, once=once)
     org.server.wake()
-    return entry.id if entry else None
+    return name
 
 
 def cancel(org: OrgContext, who: str, session: Session) -> None:

@@ -6,9 +6,9 @@ from diffproof.domain.errors import Missing
 from diffproof.domain.finding import Tracked
 from diffproof.domain.learning import Learning
 from diffproof.domain.vocabulary import Scope
-from diffproof.server.services.access import Visitor
 from diffproof.server.services.enqueue import review_again
 from diffproof.server.services.fields import Body, Text
+from diffproof.server.services.identity import Visitor
 from diffproof.server.services.org_settings import find_repository, get_repository_key
 
 

@@ -1,14 +1,16 @@
-"""Passwords, invitations and signing in."""
+"""Who is making a request: tokens, roles, passwords, invitations and signing in."""
 
 import re
 import secrets
 import threading
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
+from diffproof.app.learning import FeedbackRecorder
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.server.context import ServerContext
@@ -52,6 +54,40 @@ class Join(Body):
     password: Text
     email: Text | None = None
     """Only the first admin gives an email. Other invitations already name one."""
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """An authenticated caller. Routes reach data only through `org`, the caller's organisation."""
+
+    caller: Caller
+    org: OrgContext
+
+    @property
+    def name(self) -> str:
+        return self.caller.name
+
+    @property
+    def feedback(self) -> FeedbackRecorder:
+        return FeedbackRecorder(self.org.store, self.name)
+
+    def require_role(self, role: Access) -> "Visitor":
+        if not self.caller.role.reaches(role):
+            raise NotAllowed(f"This needs the role {role}, and yours is {self.caller.role}.")
+        return self
+
+    def require_operator(self) -> "Visitor":
+        if not self.caller.is_operator:
+            raise NotAllowed(
+                "This is for the admins of the default organisation, who run the server."
+            )
+        return self
+
+
+def authenticate(server: ServerContext, secret: str | None) -> Visitor:
+    if not (caller := identify_caller(server, secret, "api", "browser") if secret else None):
+        raise NotSignedIn("Send a valid token, as `Authorization: Bearer TOKEN`.")
+    return Visitor(caller, OrgContext(server, caller.organisation))
 
 
 def identify_caller(server: ServerContext, secret: str, *kinds: str) -> Caller | None:
@@ -98,9 +134,10 @@ def invite(org: OrgContext, who: str, email: str, role: Access) -> tuple[Member,
 def create_invitation(org: OrgContext, member: Member) -> str:
     """Create a code that sets a member's password, whether it is their first or a forgotten one."""
     org.tokens.revoke_all(member.id, "invitation")
-    return org.tokens.issue(
+    _, code = org.tokens.issue(
         "invitation", member.email, member.role, member.id, INVITATION_LIFETIME
-    )[1]
+    )
+    return code
 
 
 def join(server: ServerContext, code: str, email: str | None, password: str) -> str:
@@ -115,11 +152,10 @@ def join(server: ServerContext, code: str, email: str | None, password: str) -> 
         raise DiffproofError(f"A password needs {MIN_PASSWORD_LENGTH} characters or more.")
     if (address and has_admin(org)) or not org.tokens.revoke(invited.token_id):
         raise gone
-    member = (
-        org.members.add(address, Access.ADMIN)
-        if address
-        else org.members.find(invited.member_id or "")
-    )
+    if address:
+        member = org.members.add(address, Access.ADMIN)
+    else:
+        member = org.members.find(invited.member_id or "")
     org.members.change(member.id, password=_HASHER.hash(_encode(password)))
     org.tokens.revoke_all(invited.member_id, "browser", "invitation")
     org.store.audit_log.add(member.email, "password set", {})
@@ -198,10 +234,8 @@ def _issue_browser_token(server: ServerContext, member: Member) -> str:
 
 
 def normalise_email(email: str) -> str:
-    if (
-        not re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,190}", email := email.strip().lower())
-        or not email.isprintable()
-    ):
+    email = email.strip().lower()
+    if not (re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,190}", email) and email.isprintable()):
         raise DiffproofError("Give an email address.")
     return email
 

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -205,6 +206,22 @@ def get_repository_key(org: OrgContext, name: str) -> str:
     return repository_key(name) or name  # The repository may have been removed since.
 
 
-def list_reachable_forges(org: OrgContext) -> list[str]:
-    """List the addresses of the forges for which the organisation has credentials."""
-    return [host.url for host in read_hosts(org.forge_variables()) if host.credentials]
+@dataclass(frozen=True)
+class SetupProgress:
+    model: str | None
+    forges: list[str]
+    """The addresses of the forges for which the organisation has credentials."""
+    has_a_repository: bool
+    has_a_session: bool
+
+
+def measure_setup_progress(org: OrgContext) -> SetupProgress:
+    """A setting that the operator no longer allows counts as unset, so the pages still open."""
+    model, forges = None, []
+    with suppress(DiffproofError):
+        model = org.settings().model
+    with suppress(DiffproofError):
+        forges = [host.url for host in read_hosts(org.forge_variables()) if host.credentials]
+    return SetupProgress(
+        model, forges, bool(org.repositories.list_all(1)), bool(org.store.recent(1))
+    )

@@ -8,9 +8,8 @@ from diffproof.domain.errors import Missing
 from diffproof.domain.secrets import mask
 from diffproof.domain.vocabulary import Access
 from diffproof.server.org_context import OrgContext
-from diffproof.server.services.access import Visitor
 from diffproof.server.services.fields import Body, Text
-from diffproof.server.services.identity import NotAllowed, invite
+from diffproof.server.services.identity import NotAllowed, Visitor, invite
 from diffproof.store.accounts import PARENT_SEPARATOR
 from diffproof.store.org_records import Caller, Member, Token
 
@@ -60,22 +59,16 @@ def list_tokens(who: Visitor, limit: int, offset: int) -> list[Token]:
 
 def issue_token(org: OrgContext, caller: Caller, asked: NewToken) -> Issued:
     """Create an API token with the caller's role or a lesser one."""
-    needed, parent = (
-        asked.role if caller.member_id else Access.ADMIN,
-        org.tokens.find(caller.token_id),
-    )
+    needed = asked.role if caller.member_id else Access.ADMIN
+    parent = org.tokens.find(caller.token_id)
     if not caller.role.reaches(needed):
         raise NotAllowed(f"This needs the role {needed}, and yours is {caller.role}.")
     if PARENT_SEPARATOR in parent.id:
         raise NotAllowed("This token was created with another token, so it cannot create tokens.")
     lifetime = timedelta(days=asked.days) if asked.days else None
+    api_parent = parent if parent.kind == "api" else None
     token, secret = org.tokens.issue(
-        "api",
-        mask(asked.name),
-        asked.role,
-        caller.member_id,
-        lifetime,
-        parent if parent.kind == "api" else None,
+        "api", mask(asked.name), asked.role, caller.member_id, lifetime, api_parent
     )
     org.store.audit_log.add(
         caller.name, "token issued", {"id": token.id, "name": token.name, "role": token.role}

@@ -12,7 +12,6 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.server.dependencies import Id
 from diffproof.server.services import approvals
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers
 
 router = APIRouter(prefix="/approvals")
@@ -31,7 +30,7 @@ def list_approvals(page: ForViewers) -> Response:
     status = forms.read(_ApprovalFilter, page.query).status
     recent = partial(page.org.store.approvals.recent, status)
     return page.render(
-        "approvals.html", listing=fetch_page(recent, "/approvals", page.query), status=status
+        "approvals.html", listing=page.fetch_rows(recent, "/approvals"), status=status
     )
 
 

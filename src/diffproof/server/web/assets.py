@@ -8,9 +8,19 @@ from fastapi import APIRouter, Response
 from diffproof.domain.errors import Missing
 from diffproof.domain.text import digest
 from diffproof.report.html.templating import SCRIPTS, STYLES, join_static_files
-from diffproof.server.web.csrf import HEADERS
 
 router = APIRouter()
+
+# Every page is sent with these headers, which let it load only the files that are served here.
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 _STATIC = Path(__file__).parent / "static"
 _ASSETS = {

@@ -1,7 +1,6 @@
 """Downloads of a session's review. File names hold only our own ids, never a user's text."""
 
 import json
-from collections.abc import Callable
 from contextlib import nullcontext
 
 from fastapi import APIRouter, Response
@@ -13,21 +12,10 @@ from diffproof.report.formats import OutputFormat, Report, find_download_format,
 from diffproof.report.html.document import build_content_policy
 from diffproof.server.dependencies import Id
 from diffproof.server.services.reviews import build_audit, load_review
-from diffproof.server.web.csrf import HEADERS
+from diffproof.server.web.assets import HEADERS
 from diffproof.server.web.page import ForViewers, Page
 
 router = APIRouter(prefix="/sessions/{session_id}")
-
-
-def _to_json(data: object) -> str:
-    return json.dumps(data, indent=2) + "\n"
-
-
-# The downloads that are not one of the output formats.
-_FILES: dict[str, Callable[[Page, Review], str]] = {
-    "audit.json": lambda _, review: _to_json(build_audit(review).model_dump(mode="json")),
-    "fixes.patch": lambda _, review: review.repair.patch if review.repair else "",
-}
 
 
 @router.get("/report")
@@ -42,7 +30,11 @@ def download(page: ForViewers, session_id: Id, name: str) -> Response:
     review = load_review(page.org, session_id)
     if output_format := find_download_format(name):
         content = _render(output_format, page, review)
-    elif name not in _FILES or not (content := _FILES[name](page, review)):
+    elif name == "audit.json":
+        content = json.dumps(build_audit(review).model_dump(mode="json"), indent=2) + "\n"
+    elif name == "fixes.patch" and review.repair and review.repair.patch:
+        content = review.repair.patch
+    else:
         raise Missing("That session has no such file.")
     return _send_file(content, f"{review.id}-{name}")
 

@@ -1,4 +1,4 @@
-"""Findings across sessions, and what people do with them."""
+"""Findings across sessions, what people do with them, and the learnings that result."""
 
 from functools import partial
 
@@ -8,15 +8,13 @@ from diffproof.app.session_view import build_view
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import FindingFilter, Tracked
 from diffproof.domain.vocabulary import Category, Severity, Standing
-from diffproof.server.addresses import link
 from diffproof.server.dependencies import Id
 from diffproof.server.services import findings
 from diffproof.server.services.org_settings import get_repository_key
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetch_page
-from diffproof.server.web.page import ForReviewers, ForViewers, Page
+from diffproof.server.web.page import ForReviewers, ForViewers, Page, link
 
-router = APIRouter(prefix="/findings")
+router = APIRouter()
 
 _CHOICES = {
     "severity": list(reversed(Severity)),
@@ -25,14 +23,14 @@ _CHOICES = {
 }
 
 
-@router.get("")
+@router.get("/findings")
 def list_findings(page: ForViewers) -> Response:
     """List the open findings, unless the query asks for another state."""
     state = page.query.get("state", "open")
     wanted = forms.read(FindingFilter, page.query | {"state": "" if state == "any" else state})
     if wanted.repository:
         wanted = wanted.copy_with(repository=get_repository_key(page.org, wanted.repository))
-    listing = fetch_page(partial(page.org.store.findings.recent, wanted), "/findings", page.query)
+    listing = page.fetch_rows(partial(page.org.store.findings.recent, wanted), "/findings")
     return page.render(
         "findings.html",
         listing=listing,
@@ -42,7 +40,7 @@ def list_findings(page: ForViewers) -> Response:
     )
 
 
-@router.get("/{finding_id}")
+@router.get("/findings/{finding_id}")
 def show_finding(page: ForViewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     return page.render(
@@ -53,7 +51,7 @@ def show_finding(page: ForViewers, finding_id: Id) -> Response:
     )
 
 
-@router.post("/{finding_id}/dismiss")
+@router.post("/findings/{finding_id}/dismiss")
 def dismiss(page: ForReviewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     try:
@@ -65,7 +63,7 @@ def dismiss(page: ForReviewers, finding_id: Id) -> Response:
     )
 
 
-@router.post("/{finding_id}/reopen")
+@router.post("/findings/{finding_id}/reopen")
 def reopen(page: ForReviewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     try:
@@ -75,7 +73,7 @@ def reopen(page: ForReviewers, finding_id: Id) -> Response:
     return _redirect_back(page, tracked, "The finding is open again.")
 
 
-@router.post("/{finding_id}/thumb")
+@router.post("/findings/{finding_id}/thumb")
 def react(page: ForReviewers, finding_id: Id) -> Response:
     tracked = _find(page, finding_id)
     asked = forms.read(findings.Reaction, {"thumb": page.form.get("thumb") or None})
@@ -83,6 +81,29 @@ def react(page: ForReviewers, finding_id: Id) -> Response:
     return _redirect_back(
         page, tracked, "Your thumb is counted." if asked.thumb else "Your thumb is removed."
     )
+
+
+@router.get("/learnings")
+def list_learnings(page: ForViewers) -> Response:
+    listing = page.fetch_rows(page.org.store.learnings.recent, "/learnings")
+    return page.render(
+        "learnings.html", listing=listing, repositories=page.org.repositories.list_all()
+    )
+
+
+@router.post("/learnings")
+def add_rule(page: ForReviewers) -> Response:
+    try:
+        findings.add_rule(page.who, forms.read(findings.NewRule, page.form))
+    except DiffproofError as error:
+        return list_learnings(page.with_error(error))
+    return page.redirect("/learnings", "The rule applies from the next review on.")
+
+
+@router.post("/learnings/{learning_id}/forget")
+def forget(page: ForReviewers, learning_id: Id) -> Response:
+    findings.forget_learning(page.who, learning_id)
+    return page.redirect("/learnings", "The learning is forgotten.")
 
 
 def _find(page: Page, finding_id: str) -> Tracked:

@@ -1,5 +1,6 @@
-"""Validating a form into a model, or into a message that names the wrong field."""
+"""Reading a posted form: its CSRF token, and its values as a model or a message on one field."""
 
+import hmac
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -8,8 +9,12 @@ from pydantic import BaseModel, ValidationError
 
 from diffproof.domain.errors import DiffproofError, reword_validation_error
 from diffproof.report.html.text import format_name
+from diffproof.server.services.identity import NotAllowed
 
 M = TypeVar("M", bound=BaseModel)
+
+FORM_COOKIE = "diffproof_form"
+"""A random value that takes the place of the sign-in cookie on forms shown before signing in."""
 
 _LABELS = {
     "monthly_usd": "Dollars a month",
@@ -34,6 +39,19 @@ class BadField(DiffproofError):
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)
         self.field = field
+
+
+def compute_form_token(cookie: str) -> str:
+    """Another site can make a browser send the cookie, but cannot read it to compute this token."""
+    return hmac.new(cookie.encode(errors="replace"), b"form", "sha256").hexdigest()
+
+
+def check_form(request: Request, cookie: str | None, token: str) -> None:
+    # A site on another port or subdomain can set our cookies, but cannot set this header.
+    is_ours = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
+    sent = token.encode(errors="replace")
+    if not (is_ours and cookie and hmac.compare_digest(compute_form_token(cookie).encode(), sent)):
+        raise NotAllowed("That form is out of date, or came from another site; load it again.")
 
 
 async def read_posted_values(request: Request) -> dict[str, str]:

@@ -1,34 +1,64 @@
 """One request for a page: who sent it, what they typed, and the ways to answer."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated
-from urllib.parse import quote, unquote
+from typing import Annotated, Generic, TypeVar
+from urllib.parse import quote, unquote, urlencode
 
 import jinja2
 from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials
+from pydantic import BaseModel, Field
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.report.html.templating import build_environment
-from diffproof.server.addresses import keep_if_local, link
 from diffproof.server.context import ServerContext
-from diffproof.server.dependencies import BEARER, COOKIE, CurrentServer, get_public_url
+from diffproof.server.dependencies import (
+    BEARER,
+    COOKIE,
+    CurrentServer,
+    get_public_url,
+    keep_if_local,
+)
 from diffproof.server.org_context import OrgContext
 from diffproof.server.problems import build_problem
-from diffproof.server.services.access import Visitor, authenticate
+from diffproof.server.services.identity import Visitor, authenticate
 from diffproof.server.web import assets, forms
-from diffproof.server.web.csrf import FORM_COOKIE, HEADERS, check_form, compute_form_token
+from diffproof.server.web.assets import HEADERS
+from diffproof.server.web.forms import FORM_COOKIE, check_form, compute_form_token
 
+T = TypeVar("T")
+
+ROWS_PER_PAGE = 50
 _FLASH_COOKIE = "diffproof_news"
 _FLASH_SECONDS = 30
 MAX_FLASH_LENGTH = 300
+
+
+def link(path: str, /, **query: object) -> str:
+    """Build an address from a path and those query values that are not empty."""
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+class _PageNumber(BaseModel):
+    page: int = Field(default=1, ge=1, le=10**6)
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    """One page of a long list, with the addresses of the pages before and after it."""
+
+    rows: Sequence[T]
+    number: int
+    earlier: str | None
+    later: str | None
 
 
 @dataclass(frozen=True)
@@ -83,6 +113,23 @@ class Page:
     def back(self, default: str) -> str:
         """Return the local address that the form asks to go back to, or the default."""
         return keep_if_local(self.form.get("back"), default)
+
+    def fetch_rows(
+        self, fetch: Callable[[int, int], Sequence[T]], path: str, size: int = ROWS_PER_PAGE
+    ) -> Listing[T]:
+        """Fetch the rows that the query asks for, and one more, to learn if a later page exists."""
+        number = forms.read(_PageNumber, self.query).page
+        rows = fetch(size + 1, (number - 1) * size)
+        kept = {name: value for name, value in self.query.items() if name != "page"}
+        return Listing(
+            rows[:size],
+            number,
+            earlier=link(path, **kept, page=number - 1) if number > 1 else None,
+            later=link(path, **kept, page=number + 1) if len(rows) > size else None,
+        )
+
+    def slice_rows(self, rows: Sequence[T], path: str, size: int) -> Listing[T]:
+        return self.fetch_rows(lambda limit, offset: rows[offset : offset + limit], path, size)
 
     def with_error(self, error: DiffproofError) -> "Page":
         """Return a copy of the page that shows the error, and the form as it was typed."""

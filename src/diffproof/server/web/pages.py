@@ -1,11 +1,12 @@
 """Every page's route, and how an error looks in a browser."""
 
+import re
 from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
-from diffproof.server.addresses import get_referrer, link
+from diffproof.server.dependencies import keep_if_local
 from diffproof.server.problems import build_problem
 from diffproof.server.services.identity import NotSignedIn
 from diffproof.server.web import (
@@ -14,7 +15,6 @@ from diffproof.server.web import (
     dashboard,
     downloads,
     findings,
-    learnings,
     people,
     platform,
     session,
@@ -22,12 +22,12 @@ from diffproof.server.web import (
     settings,
     sign_in,
 )
-from diffproof.server.web.page import Page
+from diffproof.server.web.page import Page, link
 
 router = APIRouter()
 for module in (
     *(sign_in, dashboard, sessions, session, downloads, findings, approvals),
-    *(learnings, settings, people, platform, assets),
+    *(settings, people, platform, assets),
 ):
     router.include_router(module.router)
 
@@ -45,7 +45,8 @@ def is_for_browser(request: Request) -> bool:
 def render_error(request: Request, error: Exception) -> Response:
     page = Page(request, request.app.state.server)
     is_form = request.method == "POST"
-    form_page = get_referrer(request.headers.get("referer", "")) if is_form else ""
+    referrer = re.sub(r"^https?://[^/]*", "", request.headers.get("referer", ""))
+    form_page = keep_if_local(referrer, "") if is_form else ""
     if isinstance(error, NotSignedIn) and not page.path.startswith("/v1/"):
         # A redirect cannot post a form again, so go back to the form's page after signing in.
         wanted = form_page if is_form else page.address

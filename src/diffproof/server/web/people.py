@@ -9,7 +9,6 @@ from diffproof.domain.vocabulary import Access
 from diffproof.server.dependencies import Id
 from diffproof.server.services import people
 from diffproof.server.web import forms, settings
-from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
 
 router = APIRouter(prefix="/settings")
@@ -23,9 +22,8 @@ def show_members(page: ForAdmins) -> Response:
 @router.post("/members")
 def invite(page: ForAdmins) -> Response:
     try:
-        invited = people.add_member(
-            page.who, forms.read(people.NewMember, page.form), page.server_url
-        )
+        asked = forms.read(people.NewMember, page.form)
+        invited = people.add_member(page.who, asked, page.server_url)
     except DiffproofError as error:
         return show_members(page.with_error(error))
     return _render_members(page, invited)
@@ -60,9 +58,8 @@ def show_tokens(page: ForViewers) -> Response:
 @router.post("/tokens")
 def issue_token(page: ForViewers) -> Response:
     try:
-        issued = people.issue_token(
-            page.org, page.who.caller, forms.read(people.NewToken, page.form)
-        )
+        asked = forms.read(people.NewToken, page.form)
+        issued = people.issue_token(page.org, page.who.caller, asked)
     except DiffproofError as error:
         return show_tokens(page.with_error(error))
     return _render_tokens(page, issued)
@@ -75,7 +72,7 @@ def revoke_token(page: ForViewers, token_id: Id) -> Response:
 
 
 def _render_members(page: Page, invited: people.Invited | None = None) -> Response:
-    listing = fetch_page(page.org.members.list_all, "/settings/members", page.query)
+    listing = page.fetch_rows(page.org.members.list_all, "/settings/members")
     return settings.render(page, "members", listing=listing, invited=invited, roles=list(Access))
 
 
@@ -84,7 +81,7 @@ def _render_tokens(page: Page, issued: people.Issued | None = None) -> Response:
     return settings.render(
         page,
         "tokens",
-        listing=fetch_page(recent, "/settings/tokens", page.query),
+        listing=page.fetch_rows(recent, "/settings/tokens"),
         issued=issued,
         roles=[role for role in Access if page.has_role(role)],
         owners={member.id: member.email for member in page.org.members.list_all()},

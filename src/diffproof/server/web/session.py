@@ -11,8 +11,7 @@ from diffproof.domain.finding import Tracked
 from diffproof.report.html.view import View
 from diffproof.server.dependencies import Id
 from diffproof.server.services import enqueue
-from diffproof.server.web.listing import Listing, slice_page
-from diffproof.server.web.page import ForReviewers, ForViewers, Page
+from diffproof.server.web.page import ForReviewers, ForViewers, Listing, Page
 
 T = TypeVar("T")
 
@@ -29,7 +28,7 @@ MAX_EXPANDED_LINES = 1500
 def show_overview(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     findings = view.review.findings if view.review else ()
-    listing = slice_page(findings, f"/sessions/{view.session.id}", page.query, _FINDINGS_PER_PAGE)
+    listing = page.slice_rows(findings, f"/sessions/{view.session.id}", _FINDINGS_PER_PAGE)
     return _render(page, view, "overview", listing=listing)
 
 
@@ -75,7 +74,7 @@ def show_coverage(page: ForViewers, session_id: Id) -> Response:
 def show_timeline(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     return _render(
-        page, view, "timeline", listing=slice_page(view.bars, page.path, page.query, _BARS_PER_PAGE)
+        page, view, "timeline", listing=page.slice_rows(view.bars, page.path, _BARS_PER_PAGE)
     )
 
 
@@ -115,7 +114,7 @@ def _search(
     """Return one page of the rows that contain every word of the query."""
     if words := page.query.get("q", "").lower().split():
         rows = [row for row in rows if all(w in " ".join(texts(row)).lower() for w in words)]
-    return slice_page(rows, page.path, page.query, size)
+    return page.slice_rows(rows, page.path, size)
 
 
 def _render(page: Page, view: View, tab: str, **values: object) -> Response:

@@ -9,10 +9,9 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.session import SessionStatus
 from diffproof.domain.vocabulary import Tier
 from diffproof.server.services import enqueue
+from diffproof.server.services.org_settings import measure_setup_progress
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForReviewers, ForViewers, Page
-from diffproof.server.web.setup_progress import measure_setup_progress
 from diffproof.topology.workspace import load_workspace
 
 router = APIRouter()
@@ -39,15 +38,13 @@ class _SessionFilter(BaseModel):
 def list_sessions(page: ForViewers) -> Response:
     wanted = forms.read(_SessionFilter, page.query)
     recent = partial(page.org.store.recent, **wanted.model_dump())
-    return page.render(
-        "sessions.html", listing=fetch_page(recent, "/sessions", page.query), wanted=wanted
-    )
+    return page.render("sessions.html", listing=page.fetch_rows(recent, "/sessions"), wanted=wanted)
 
 
 @router.get("/reports")
 def list_reports(page: ForViewers) -> Response:
     completed = partial(page.org.store.recent, status="completed")
-    return page.render("reports.html", listing=fetch_page(completed, "/reports", page.query))
+    return page.render("reports.html", listing=page.fetch_rows(completed, "/reports"))
 
 
 @router.get("/start")

@@ -14,9 +14,7 @@ from diffproof.server.forge_settings import CREDENTIALS_BY_URL_FIELD, FORGE_CRED
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import org_settings
 from diffproof.server.web import forms
-from diffproof.server.web.listing import fetch_page
 from diffproof.server.web.page import ForAdmins, ForViewers, Page
-from diffproof.server.web.setup_progress import measure_setup_progress
 from diffproof.topology.agent_tree import resolve
 from diffproof.topology.workspace import load_workspace
 
@@ -28,7 +26,7 @@ _LIMITS = ("monthly_usd", "monthly_tokens", "pull_request_usd", "pull_request_to
 
 def render(page: Page, tab: str, **values: object) -> Response:
     own, sealed = page.org.stored
-    progress = measure_setup_progress(page.org)
+    progress = org_settings.measure_setup_progress(page.org)
     return page.render(
         f"settings/{tab}.html", tab=tab, own=own, stored=set(sealed), progress=progress, **values
     )
@@ -130,20 +128,13 @@ def remove_repository(page: ForAdmins, repository_id: Id) -> Response:
 
 @router.get("/log")
 def show_log(page: ForAdmins) -> Response:
-    return render(
-        page, "log", listing=fetch_page(page.org.store.audit_log.recent, page.path, page.query)
-    )
+    return render(page, "log", listing=page.fetch_rows(page.org.store.audit_log.recent, page.path))
 
 
 def _render_repositories(page: Page, added: org_settings.Added | None) -> Response:
-    listing = fetch_page(page.org.repositories.list_all, "/settings/repositories", page.query)
-    return render(
-        page,
-        "repositories",
-        listing=listing,
-        added=added,
-        linked=set(_map_linked_ids(page.org).values()),
-    )
+    listing = page.fetch_rows(page.org.repositories.list_all, "/settings/repositories")
+    linked = set(_map_linked_ids(page.org).values())
+    return render(page, "repositories", listing=listing, added=added, linked=linked)
 
 
 def _map_linked_ids(org: OrgContext) -> dict[str, str | None]:

@@ -3,8 +3,7 @@
 from fastapi import APIRouter, Response
 
 from diffproof.domain.errors import DiffproofError
-from diffproof.server.addresses import keep_if_local
-from diffproof.server.dependencies import COOKIE, get_client_host, set_sign_in_cookie
+from diffproof.server.dependencies import COOKIE, get_client_host, keep_if_local, set_sign_in_cookie
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import identity
 from diffproof.server.web import forms

@@ -50,11 +50,8 @@ async def _repeat(work: Callable[[], Awaitable[None]]) -> None:
         try:
             await work()
         except Exception as error:  # noqa: BLE001 - retry until the database is back.
-            log_event(
-                "the queue cannot be read",
-                logging.WARNING,
-                error=f"{type(error).__name__}: {error}"[:300],
-            )
+            cause = f"{type(error).__name__}: {error}"[:300]
+            log_event("the queue cannot be read", logging.WARNING, error=cause)
         await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -79,7 +76,7 @@ async def _run_pgqueuer(server: ServerContext, worker: Worker | None, woken: asy
                 await postgres_queue.enqueue_missing_sessions(server, queries)
                 if time.monotonic() > cleared_at + _CLEAR_LOG_SECONDS:
                     cleared_at = time.monotonic()
-                    await postgres_queue.clear_job_log(queries)
+                    await queries.clear_queue_log()  # Nothing reads pgqueuer's log of every job.
                 await _pause(woken)
         finally:
             ending.set()

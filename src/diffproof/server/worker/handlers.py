@@ -83,11 +83,10 @@ def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppCon
     if job.kind == "refresh":
         refresh_gates(_read_pull_state(active_lease, app_context))
         return
-    limits = [
-        compute_monthly_allowance(org),
-        *([compute_pull_allowance(org, lease.line)] if job.number else []),
-    ]
-    active_lease.may_spend, settings = not limits[0].is_spent, app_context.settings
+    monthly = compute_monthly_allowance(org)
+    limits = [monthly, compute_pull_allowance(org, lease.line)] if job.number else [monthly]
+    active_lease.may_spend = not monthly.is_spent
+    settings = app_context.settings
     for limit in limits:
         settings = limit.apply_to(settings)
     request = Request(
@@ -112,9 +111,8 @@ def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppCon
         if job.number:
             _handle_pull_request(active_lease, app_context, request)
         elif lease.step != "publish":
-            start_queued_review(
-                app_context, _build_commits_request(active_lease, org, clones, request)
-            )
+            request = _build_commits_request(active_lease, org, clones, request)
+            start_queued_review(app_context, request)
 
 
 def _read_pull_state(active_lease: ActiveLease, app_context: AppContext) -> PullRequestState:
@@ -129,10 +127,8 @@ def _handle_pull_request(
     active_lease: ActiveLease, app_context: AppContext, request: Request
 ) -> None:
     lease, job = active_lease.lease, active_lease.lease.job
-    pull_state, frozen = (
-        _read_pull_state(active_lease, app_context),
-        app_context.store.inputs(lease.session_id),
-    )
+    pull_state = _read_pull_state(active_lease, app_context)
+    frozen = app_context.store.inputs(lease.session_id)
     if frozen and frozen.pull:
         request = replace(request, source=_PinnedPull(pull_state.forge, frozen.pull))
     handler = PullRequestHandler(app_context, pull_state, request, interruptions=_INTERRUPTIONS)
@@ -171,12 +167,10 @@ def _get_trigger(job: Job, *, has_begun: bool) -> Trigger:
 
 def _decline(active_lease: ActiveLease, pull_state: PullRequestState, why: str) -> None:
     if (pull := pull_state.pull).state == "open":
-        pull_state.forge.set_gate(
-            pull.number, pull.head_commit, GateStatus(state="pending", title=why)
-        )
-    OrgContext(active_lease.server, active_lease.lease.organisation).jobs.cancel(
-        active_lease.lease.session_id, why
-    )
+        pending = GateStatus(state="pending", title=why)
+        pull_state.forge.set_gate(pull.number, pull.head_commit, pending)
+    lease = active_lease.lease
+    OrgContext(active_lease.server, lease.organisation).jobs.cancel(lease.session_id, why)
 
 
 def _close_gate(
@@ -206,13 +200,10 @@ def _build_commits_request(
         names["branch"] = "" if job.kind == "audit" else found.branches(job.base, job.head)
     else:
         clone = clones.clone(job.repository)
-        folder, (base, head) = (
-            clone.git.folder,
-            clone.fetch_pair(*job.commits or (job.base, job.head)),
-        )
-        active_lease.server.queue.update_job(
-            active_lease.lease, job.copy_with(commits=(base, head))
-        )
+        folder = clone.git.folder
+        base, head = clone.fetch_pair(*job.commits or (job.base, job.head))
+        pinned = job.copy_with(commits=(base, head))
+        active_lease.server.queue.update_job(active_lease.lease, pinned)
         names["repository"] = job.repository
     target = Target(head, audit=job.paths) if job.kind == "audit" else Target(f"{base}..{head}")
     return replace(request, folder=folder, target=target, names=names)
@@ -231,9 +222,8 @@ class _Clones:
         home, name = self.app_context.store.home, f"{self.session_id}-{secrets.token_hex(3)}"
         folder = self.cleanup.enter_context(home.claim(name))
         self.cleanup.callback(home.discard, name)
-        return Clone.make(
-            folder / "clone" / url.rpartition("/")[2], self.app_context.locate(url).forge.remote
-        )
+        remote = self.app_context.locate(url).forge.remote
+        return Clone.make(folder / "clone" / url.rpartition("/")[2], remote)
 
     def fetch_linked(self) -> tuple[Path, ...]:
         return tuple(map(self._fetch_one_linked, self.org.own_settings.linked))

@@ -58,10 +58,8 @@ class Worker:
         with self._take_lock:
             # A session is a suspect if several workers died while running it. A worker runs one
             # suspect at a time, to find which one is the cause.
-            has_suspect = any(
-                active_lease.lease.deaths >= SUSPECT_DEATHS
-                for active_lease in [*self._active.values()]
-            )
+            running = [*self._active.values()]
+            has_suspect = any(each.lease.deaths >= SUSPECT_DEATHS for each in running)
             lease = self.has_room and self._server.queue.take(
                 session_id, self.name, allow_suspects=not has_suspect
             )
@@ -150,12 +148,8 @@ class Worker:
         except DiffproofError as failure:
             return "failed", str(failure), 0
         except Exception as failure:  # noqa: BLE001 - one session's bug must not stop the others.
-            log_event(
-                "a session broke down",
-                logging.ERROR,
-                trace=True,
-                session=active_lease.lease.session_id,
-            )
+            session_id = active_lease.lease.session_id
+            log_event("a session broke down", logging.ERROR, trace=True, session=session_id)
             return "failed", self._describe_failure(failure), 0
         return "completed", None, 0
 
@@ -175,11 +169,8 @@ class Worker:
                 log_event("the store could not be written to", logging.WARNING, trace=True)
 
     def _renew_leases(self, active_leases: list[ActiveLease]) -> None:
-        held = (
-            self._server.queue.renew([active_lease.lease.token for active_lease in active_leases])
-            if active_leases
-            else {}
-        )
+        tokens = [each.lease.token for each in active_leases]
+        held = self._server.queue.renew(tokens) if tokens else {}
         for active_lease in active_leases:
             if (status := held.get(active_lease.lease.token)) != "running":
                 active_lease.end("cancelled" if status else "lost")
@@ -189,9 +180,7 @@ class Worker:
         for active_lease in active_leases:
             active_lease.flush()
         spenders = [
-            active_lease
-            for active_lease in active_leases
-            if active_lease.may_spend and not active_lease.lease.job.no_model
+            each for each in active_leases if each.may_spend and not each.lease.job.no_model
         ]
         for name in {active_lease.lease.organisation for active_lease in spenders}:
             # Each session began with all that was left, so together they could overspend. When they

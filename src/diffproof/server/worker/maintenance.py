@@ -61,8 +61,5 @@ class Maintenance:
         """Poll for thumbs on findings, because only GitLab sends a webhook for them."""
         hour = int(time.time() // _HOUR)
         for name, line, job in retention.find_pulls_under_discussion(self.server.engine):
-            enqueue_for_pull(
-                OrgContext(self.server, name),
-                job.copy_with(kind="thumbs"),
-                once=[("thumbs", line, hour)],
-            )
+            org = OrgContext(self.server, name)
+            enqueue_for_pull(org, job.copy_with(kind="thumbs"), once=[("thumbs", line, hour)])

@@ -59,21 +59,14 @@ async def enqueue_sessions(queries: Queries, entries: Sequence[QueueEntry]) -> N
 async def enqueue_missing_sessions(server: ServerContext, queries: Queries) -> None:
     """Look for the missing jobs first, because even a skipped insert would wake every worker."""
     table = queries.qbe.settings.queue_table
-    await enqueue_sessions(
-        queries,
-        await asyncio.to_thread(server.queue.find_missing_from, table, MAX_ENQUEUED_AT_ONCE),
-    )
+    missing = await asyncio.to_thread(server.queue.find_missing_from, table, MAX_ENQUEUED_AT_ONCE)
+    await enqueue_sessions(queries, missing)
 
 
 async def rebuild(server: ServerContext, waiting: Sequence[QueueEntry]) -> None:
     async with connect(server) as (queries, _):
         await queries.clear_queue(_ENTRYPOINT)
         await enqueue_sessions(queries, waiting)
-
-
-async def clear_job_log(queries: Queries) -> None:
-    """Clear pgqueuer's log of every job, which nothing here reads."""
-    await queries.clear_queue_log()
 
 
 async def consume_jobs(

@@ -29,7 +29,7 @@ URL = "https://example.com/a/shop"
 @pytest.fixture
 def who():
     with open_server(load_settings()) as site:
-        yield authenticate(site, admin.token(site, "default", Access.ADMIN, "ada"))
+        yield authenticate(site, admin.issue_token(site, "default", Access.ADMIN, "ada"))
 
 
 def finding(name="f1", **fields):

@@ -183,7 +183,7 @@ def test_a_session_that_ends_before_its_takeover_closes_its_gate(mishap, serve, 
     running = serve(workers=False)
     name = review_of(client := running.client(), pull)
     take_next(running.site)
-    forge = OrgContext(running.site, "default").app_context().locate(pull.url).forge
+    forge = OrgContext(running.site, "default").build_app_context().locate(pull.url).forge
     forge.set_gate(pull.number, pull.head, GateStatus(state="pending", title="Reviewing"))
     lapse(running.site)
     running.site.queue.reclaim(running.site.queue.find_expired_leases())

@@ -32,7 +32,7 @@ def site(monkeypatch):
 def settings_after(site, changes, credentials):
     (team := OrgContext(site, "other")).organisation.create()
     org_settings.change_settings(team, "ada", changes, credentials)
-    return OrgContext(site, "other").settings()
+    return OrgContext(site, "other").build_settings()
 
 
 def joined(site, organisation, password=PASSWORD, email=EMAIL, role=Access.ADMIN):
@@ -67,7 +67,7 @@ def test_an_organisations_key_goes_to_its_provider_alone(site):
 def test_the_operator_lends_its_provider_and_not_its_variables(site):
     settings = settings_after(site, {"model": "anthropic:small"}, {})
     assert (settings.api_key, settings.setup_variables) == (site.settings.api_key, ())
-    assert OrgContext(site, "default").settings().setup_variables == ("NPM_TOKEN",)
+    assert OrgContext(site, "default").build_settings().setup_variables == ("NPM_TOKEN",)
 
 
 def test_a_token_gives_no_more_than_it_has(serve):

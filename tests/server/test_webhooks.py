@@ -236,7 +236,7 @@ def test_a_flood_of_comments_is_one_errand(database, stage, github, serve):
     for number in (1, 2, 3):
         comment = {"id": number, "body": "@diffproof", "user": {"login": "rita"}}
         hooked.deliver("issue_comment", event | {"comment": comment})
-    assert hooked.site.site.queue.depth()["queued"] == 1
+    assert hooked.site.site.queue.count_unfinished()["queued"] == 1
 
 
 def test_a_pull_request_has_a_spending_cap(stage, github, serve, model):

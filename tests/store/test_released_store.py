@@ -122,10 +122,10 @@ def test_the_api_and_the_pages_show_what_people_did(old_rows):
 def test_sealed_credentials_open(old_rows):
     with open_server(load_settings()) as server:
         other = OrgContext(server, "other")
-        settings = other.settings()
+        settings = other.build_settings()
         assert (settings.model, settings.guidance) == ("openai:gpt-5", "Be brief, café.")
         assert settings.api_key.get_secret_value() == "an invented model key"
-        assert other.forge_variables()["GITLAB_TOKEN"] == "an-invented-forge-token"
+        assert other.build_forge_variables()["GITLAB_TOKEN"] == "an-invented-forge-token"
         assert [each.email for each in other.members.list_all()] == ["cy@example.com"]
         [repository] = find_webhook_repository(server.engine, "github", ["acme/shop"])
         assert len(bytes.fromhex(server.vault.unseal(repository.webhook_secret))) == 24

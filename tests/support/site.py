@@ -94,7 +94,7 @@ class Running:
         self.site, self.app, self.url = site, app, url
 
     def token(self, role="admin", organisation="default"):
-        return admin.token(self.site, organisation, Access(role), role)
+        return admin.issue_token(self.site, organisation, Access(role), role)
 
     def client(self, role="admin", organisation="default"):
         return Client(self.url, role and self.token(role, organisation))
@@ -106,7 +106,7 @@ class Running:
         admin.grant_folder(self.site, str(folder), organisation)
 
     def idle(self):
-        until(lambda: not any(self.site.queue.depth().values()))
+        until(lambda: not any(self.site.queue.count_unfinished().values()))
 
 
 @contextmanager

@@ -56,7 +56,7 @@ def token(
     with _open_server() as server:
         from diffproof.server.services import admin
 
-        typer.echo(admin.token(server, organisation, role, name))
+        typer.echo(admin.issue_token(server, organisation, role, name))
 
 
 @admin.command()

@@ -76,11 +76,11 @@ class OrgContext:
     def own_settings(self) -> TeamSettings:
         return self.stored[0]
 
-    def app_context(self) -> AppContext:
+    def build_app_context(self) -> AppContext:
         return AppContext(
-            self.settings(),
+            self.build_settings(),
             self.store,
-            forge_variables=self.forge_variables(),
+            forge_variables=self.build_forge_variables(),
             is_for_a_guest=not self.is_default,
         )
 
@@ -96,7 +96,7 @@ class OrgContext:
             self.is_default or self.name in FolderGrants(self.server.engine).read().values()
         )
 
-    def settings(self) -> Settings:
+    def build_settings(self) -> Settings:
         """Lay the organisation's settings over the operator's.
 
         An API key is sent only to the endpoint or provider that the key's owner chose.
@@ -146,10 +146,10 @@ class OrgContext:
                     "give your own api_key, or name another model."
                 )
 
-    def forge_variables(self) -> dict[str, str]:
-        return self.forge_variables_for(*self.stored)
+    def build_forge_variables(self) -> dict[str, str]:
+        return self.build_forge_variables_for(*self.stored)
 
-    def forge_variables_for(self, own: TeamSettings, sealed: Sealed) -> dict[str, str]:
+    def build_forge_variables_for(self, own: TeamSettings, sealed: Sealed) -> dict[str, str]:
         """Build the environment variables from which the forges are configured.
 
         The operator's tokens give access to the operator's repositories, so only the default

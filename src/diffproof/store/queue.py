@@ -146,7 +146,7 @@ class Queue:
                     record_status(connection, name, status)
             connection.execute(lapsed.where(sessions.c.status == "cancelled").values(_NO_LEASE))
 
-    def depth(self) -> dict[str, int]:
+    def count_unfinished(self) -> dict[str, int]:
         query = sa.select(sessions.c.status, sa.func.count()).where(
             _IS_SERVER_SESSION, sessions.c.status.in_(UNFINISHED)
         )
@@ -154,7 +154,7 @@ class Queue:
             counted = connection.execute(query.group_by(sessions.c.status))
             return dict.fromkeys(UNFINISHED, 0) | {row[0]: row[1] for row in counted}
 
-    def oldest_wait(self) -> float:
+    def measure_oldest_wait(self) -> float:
         query = sa.select(sa.func.min(sessions.c.due_at)).where(sessions.c.status == "queued")
         oldest: datetime | None = fetch_value(self.engine, query)
         return max(0.0, (now() - oldest).total_seconds()) if oldest else 0.0
@@ -175,7 +175,7 @@ class Queue:
         with self.engine.begin() as connection:
             connection.execute(workers.delete().where(workers.c.name == name))
 
-    def workers(self) -> list[WorkerState]:
+    def list_workers(self) -> list[WorkerState]:
         since = now() - timedelta(seconds=self.lease_seconds)
         alive = sa.select(workers).where(workers.c.seen_at > since).order_by("name")
         return fetch_all(self.engine, WorkerState, alive)

@@ -24,7 +24,7 @@ class Diffs(OrgScoped):
         if files:
             connection.execute(diffs.insert(), [dict(file) | shared for file in files])
 
-    def listing(self, session_id: str) -> list[ChangedFile]:
+    def list_files(self, session_id: str) -> list[ChangedFile]:
         query = self._query(ChangedFile, diffs.c.session_id == session_id)
         return self._fetch_all(ChangedFile, query.order_by(diffs.c.number))
 

@@ -160,7 +160,7 @@ class Store(OrgScoped):
             session=session,
             review=self.review(session.id),
             course=self.timelines.load(session.id),
-            files=tuple(self.diffs.listing(session.id)),
+            files=tuple(self.diffs.list_files(session.id)),
         )
 
     def inputs(self, session_id: str) -> Inputs | None:

@@ -25,7 +25,7 @@ from diffproof.store.organisations import FolderGrants
 _WHO = "the command line"
 
 
-def token(server: ServerContext, organisation: str, role: Access, name: str) -> str:
+def issue_token(server: ServerContext, organisation: str, role: Access, name: str) -> str:
     """Issue an API token and return its secret. The organisation is created if it is new."""
     org = _ensure_organisation(server, organisation)
     issued, secret = org.tokens.issue("api", name, role)
@@ -132,7 +132,9 @@ class Platform(BaseModel):
 def describe_platform(server: ServerContext) -> Platform:
     queue = server.queue
     return Platform(
-        **queue.depth(), oldest_wait_seconds=queue.oldest_wait(), workers=queue.workers()
+        **queue.count_unfinished(),
+        oldest_wait_seconds=queue.measure_oldest_wait(),
+        workers=queue.list_workers(),
     )
 
 

@@ -71,7 +71,7 @@ def _build_pull_job(org: OrgContext, asked: NewSession, shared: dict[str, object
             "A review that is posted sets the gate, so it follows the repository's policy; "
             "use a model and leave out the tier and the topology, or do not publish it."
         )
-    forge, kind, number = org.app_context().locate(asked.pull_request or "")
+    forge, kind, number = org.build_app_context().locate(asked.pull_request or "")
     if kind != "pull_request":
         raise DiffproofError("That is not the address of a pull request.")
     url, _ = find_repository(org, f"{forge.host.url}/{forge.repository}")

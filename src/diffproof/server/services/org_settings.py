@@ -88,7 +88,7 @@ def change_settings(
             org.check_models(new, has_key="api_key" in kept | given)
         if credentials.keys() - {"api_key"}:
             # This refuses a GitHub App that has only its id or only its key.
-            read_hosts(org.forge_variables_for(new, kept | given))
+            read_hosts(org.build_forge_variables_for(new, kept | given))
         touched = sorted({*given, *(sealed.keys() - kept.keys())})
         if changed or touched:
             org.store.audit_log.add(
@@ -145,7 +145,7 @@ def _validate_changes(
 def check_model(org: OrgContext) -> Diagnosis:
     """Make one tiny call to the organisation's model, which sends no code."""
     try:
-        if not (settings := org.settings()).model:
+        if not (settings := org.build_settings()).model:
             raise DiffproofError("No model is set.")
         return Diagnosis(name="model", status="ok", detail=try_model(settings, org.store))
     except DiffproofError as error:
@@ -160,7 +160,7 @@ def register(org: OrgContext, who: str, asked: NewRepository, server_url: str) -
     """
     address, secret = asked.url.strip(), None
     if "://" in address:
-        forge, kind, _ = org.app_context().locate(address)
+        forge, kind, _ = org.build_app_context().locate(address)
         if kind != "repository":
             raise DiffproofError("Give the address of the repository itself.")
         url, vault = f"{forge.host.url}/{forge.repository.lower()}", org.server.vault
@@ -219,9 +219,9 @@ def measure_setup_progress(org: OrgContext) -> SetupProgress:
     """A setting that the operator no longer allows counts as unset, so the pages still open."""
     model, forges = None, []
     with suppress(DiffproofError):
-        model = org.settings().model
+        model = org.build_settings().model
     with suppress(DiffproofError):
-        forges = [host.url for host in read_hosts(org.forge_variables()) if host.credentials]
+        forges = [host.url for host in read_hosts(org.build_forge_variables()) if host.credentials]
     return SetupProgress(
         model, forges, bool(org.repositories.list_all(1)), bool(org.store.recent(1))
     )

@@ -57,7 +57,7 @@ def run_job(active_lease: ActiveLease) -> None:
     """Run a job. If it fails, close any gate that an earlier attempt left pending."""
     lease = active_lease.lease
     org = OrgContext(active_lease.server, lease.organisation)
-    app_context, has_begun = org.app_context(), org.jobs.has_begun(lease.session_id)
+    app_context, has_begun = org.build_app_context(), org.jobs.has_begun(lease.session_id)
     try:
         _run_attempt(active_lease, org, app_context)
     except (NotPublished, *_INTERRUPTIONS):

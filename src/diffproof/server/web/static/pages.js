@@ -19,8 +19,8 @@ function replaceKeepingPlace(old, fresh) {
   if (scrolled) fresh.querySelector(".swarm")?.scrollTo(scrolled, 0);
   if (!focused) return;
   const nameOf = (element) => element.id || element.getAttribute("href");
-  const twin = [...fresh.querySelectorAll("[id], [href]")].find((each) => nameOf(each) === nameOf(focused));
-  (twin ?? document.querySelector("main")).focus({ preventScroll: true });
+  const replacement = [...fresh.querySelectorAll("[id], [href]")].find((each) => nameOf(each) === nameOf(focused));
+  (replacement ?? document.querySelector("main")).focus({ preventScroll: true });
 }
 
 // Each response holds the whole state, so a reload or a dropped connection has nothing to catch up on.

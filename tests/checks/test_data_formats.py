@@ -1,7 +1,7 @@
 import pytest
 
 from diffproof.checks.data_formats import find_parser
-from diffproof.checks.lock_files import describe_lock_change
+from diffproof.checks.dependencies import describe_lock_change
 from diffproof.domain.change import Content, FileChange, Status, Version
 from tests.support.server import Error, decision
 

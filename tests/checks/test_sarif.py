@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.checks.file_matching import FileMatcher
+from diffproof.checks.imported import FileMatcher
 from diffproof.checks.sarif import read_results
 from tests.support.samples import GITHUB_TOKEN
 

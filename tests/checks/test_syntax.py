@@ -1,6 +1,6 @@
 import pytest
 
-from diffproof.checks.dialects import may_be_a_dialect
+from diffproof.checks.data_formats import may_be_a_dialect
 
 CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feature\n"
 

@@ -3,9 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diffproof.git.objects import Objects
-from diffproof.git.pattern import find_required_words
 from diffproof.git.repository import Repository
-from diffproof.git.search import CostlyPattern, Searcher
+from diffproof.git.search import CostlyPattern, Searcher, find_required_words
 from diffproof.git.tree import Tree
 from tests.support.repo import Repo, numbered
 from tests.support.samples import CART, FLAWED_CART, GITHUB_TOKEN

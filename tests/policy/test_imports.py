@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from diffproof.domain.errors import DiffproofError
 from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
-from diffproof.policy.imports import find_imports
+from diffproof.policy.guidance import find_imports
 from diffproof.policy.load import load_policy
 from tests.support.samples import GITHUB_TOKEN
 

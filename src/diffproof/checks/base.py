@@ -1,13 +1,12 @@
 """The input, the error and the finding builder that all checks share."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from diffproof.codegraph.graph import Graph
 from diffproof.codegraph.index import Index
 from diffproof.domain.change import FileChange
-from diffproof.domain.diagnostic import DeploymentFact, Hint
 from diffproof.domain.finding import Evidence, Finding, Site
 from diffproof.domain.paths import is_credential
 from diffproof.domain.secrets import MASK
@@ -27,9 +26,6 @@ class Subject:
     """Every changed file that the policy does not skip, including those that no model reads."""
     graph: Graph
     base: Index
-
-
-Check = Callable[[Subject], Iterable[Finding | Hint | DeploymentFact]]
 
 
 def build_check_finding(

@@ -1,4 +1,4 @@
-"""Reads the dependencies in a manifest, such as package.json, and describes their changes."""
+"""Describes how the dependencies change in a manifest, such as package.json, or in a lock file."""
 
 import json
 import re
@@ -8,12 +8,36 @@ from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatch
 from typing import Any
 
+from diffproof.domain.change import FileChange
+
 Mention = tuple[str, str]
 """A package and its version. A package may appear several times, by table or by platform."""
 Reader = Callable[[str], Iterable[Mention]]
 
 _REQUIREMENT = re.compile(r"(?m)^[ \t]*([A-Za-z0-9][\w.-]*)(?:\[[^]\n]*\])?[ \t]*([^;#\n\\]*)")
 _SOURCE_KEYS = "package git rev tag branch subdirectory path url registry source".split()
+
+MAX_CHANGES_NAMED = 20
+# Each pattern finds a package's name and version. Unlike a parser, it also reads a broken file.
+_LOCKED_PACKAGES = {
+    ("package-lock.json", "npm-shrinkwrap.json", "Pipfile.lock"): (
+        r'(?m)^[ \t]*+"(?>[^"\n]*node_modules/)?+([^"\n]++)": \{\s*+'
+        r'(?:"(?:name|index|markers)": "[^\n]*+\s*+|"(?:hashes|extras)": \[[^][]*+\],\s*+)*+'
+        r'"version": "=*([^"\n]+)"'
+    ),
+    ("composer.lock",): r'"name": "([^"\n]+)",\s+"version": "([^"\n]+)"',
+    ("Cargo.lock", "poetry.lock", "pdm.lock", "uv.lock", "pylock.toml"): (
+        r'(?m)^name = "([^"\n]+)"\s+version = "([^"\n]+)"'
+    ),
+    ("yarn.lock",): r'(?m)^"?(@?[^\s@"]++)@.*+\n +version:? "?([^"\s]+)',
+    ("pnpm-lock.yaml",): r"(?m)^  '?/?(@?[^\s@']++)@(\d[^\s(':]*)",
+    ("go.sum",): r"(?m)^(\S++) (v[^\s/]+)",
+    ("Gemfile.lock",): r"(?m)^ {4}(\S++) \(([^)\n]+)\)",
+}
+_DOWNLOAD_HOST = re.compile(
+    r"\b(?:resolved|resolution|tarball|remote|registry|source)\b[^\n/]{1,80}//"
+    r"(?:[^\s/@]{0,200}@)?([\w.-]+)"
+)
 
 
 def is_manifest(path: str) -> bool:
@@ -80,10 +104,6 @@ def _format_version(item: object) -> str:
     return " ".join([str(item.get("version", "")), *source]).strip()
 
 
-def _build_regex_reader(pattern: str) -> Reader:
-    return re.compile(pattern).findall
-
-
 def _find_reader(path: str) -> Reader | None:
     name = path.rpartition("/")[2]
     return next(
@@ -91,17 +111,46 @@ def _find_reader(path: str) -> Reader | None:
     )
 
 
+def describe_lock_change(file: FileChange) -> str:
+    """Summarise the change in one line, because no model reads a lock file itself."""
+    changes = list(_list_lock_changes(file)) if file.old.data and file.new.data else []
+    more = len(changes) - MAX_CHANGES_NAMED
+    named = changes[:MAX_CHANGES_NAMED] + [f"and {more} more"] * (more > 0)
+    return "; ".join([f"lock file {file.status}", *named])
+
+
+def _list_lock_changes(file: FileChange) -> Iterator[str]:
+    old_hosts, new_hosts = (set(_DOWNLOAD_HOST.findall(v.text)) for v in (file.old, file.new))
+    yield from (f"now downloads from {host}" for host in sorted(new_hosts - old_hosts))
+    old, new = (_read_locked_versions(file.path, each.text) for each in (file.old, file.new))
+    for name in sorted(old.keys() | new.keys()):
+        before, after = (" and ".join(sorted(side.get(name, ()))) for side in (old, new))
+        if before and after and before != after:
+            yield f"changes {name} from {before} to {after}"
+        elif before != after:
+            yield f"adds {name} {after}" if after else f"removes {name}"
+
+
+def _read_locked_versions(path: str, text: str) -> dict[str, set[str]]:
+    versions: dict[str, set[str]] = {}
+    for names, pattern in _LOCKED_PACKAGES.items():
+        if path.rpartition("/")[2] in names:
+            for name, version in re.findall(pattern, text):
+                versions.setdefault(name, set()).add(version)
+    return versions
+
+
 _READERS: dict[str, Reader] = {
     "package.json composer.json": lambda text: _read_tables(json.loads(text)),
     "pyproject.toml Cargo.toml": lambda text: _read_tables(tomllib.loads(text)),
     "requirements*.txt requirements*.in": read_requirements,
-    "go.mod": _build_regex_reader(r"(?m)^(?:require)?[ \t]+([\w.-]+\.[\w./-]+) (v\S+)"),
-    "Gemfile": _build_regex_reader(r"""(?m)^[ \t]*gem ["']([\w.-]+)["'](?:, *["']([^"'\n]*))?"""),
-    "build.gradle build.gradle.kts": _build_regex_reader(
+    "go.mod": re.compile(r"(?m)^(?:require)?[ \t]+([\w.-]+\.[\w./-]+) (v\S+)").findall,
+    "Gemfile": re.compile(r"""(?m)^[ \t]*gem ["']([\w.-]+)["'](?:, *["']([^"'\n]*))?""").findall,
+    "build.gradle build.gradle.kts": re.compile(
         r"""["']([\w.-]+:[\w.-]+):([^"'\n]+)["']"""
-    ),
-    "pom.xml": _build_regex_reader(r"<artifactId>([^<]+)</artifactId>\s*(?:<version>([^<]+))?"),
-    "*.csproj Directory.Packages.props": _build_regex_reader(
+    ).findall,
+    "pom.xml": re.compile(r"<artifactId>([^<]+)</artifactId>\s*(?:<version>([^<]+))?").findall,
+    "*.csproj Directory.Packages.props": re.compile(
         r'<Package\w+ Include="([^"]+)"(?: Version="([^"]*))?'
-    ),
+    ).findall,
 }

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator
 
 from diffproof.checks.base import Subject
-from diffproof.checks.dependencies import describe_dependency_changes, is_manifest
-from diffproof.checks.lock_files import describe_lock_change
+from diffproof.checks.dependencies import (
+    describe_dependency_changes,
+    describe_lock_change,
+    is_manifest,
+)
 from diffproof.checks.references.by_name import find_removed_definitions
 from diffproof.codegraph.facts import Definition
 from diffproof.codegraph.languages import detect_family

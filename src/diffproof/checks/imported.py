@@ -1,12 +1,12 @@
 """Matches imported SARIF results to the changed lines, and reports those that match nothing."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from diffproof.checks.base import Subject
 from diffproof.checks.diagnostics import build_findings
-from diffproof.checks.file_matching import FileMatcher
 from diffproof.checks.moves import Moves
 from diffproof.checks.suppressions import find_added_suppressions, report_as_hidden
 from diffproof.domain.change import FileChange, Status
@@ -29,6 +29,8 @@ _AMBIGUOUS = "the path fits several changed files, so run the tool from the repo
 _STALE = "the file has no such line, so run the tool on the code under review"
 _NO_FILE = "the path fits no file of the repository"
 _NO_LINE = "no line is given"
+
+_INSTALLED_PACKAGES = frozenset(["site-packages", "dist-packages", "node_modules"])
 
 
 def check_imported(
@@ -113,3 +115,56 @@ def _report_unplaced(tool: str, problem: str, results: list[Diagnostic]) -> Gap 
     if has_an_error and problem in (_AMBIGUOUS, _STALE):
         return Gap(source=IMPORTED, cause=text)
     return f"{text}."
+
+
+class FileMatcher:
+    """Finds the file of the repository that a path in another tool's report refers to.
+
+    The tool may have run in a subfolder, in a container, or on another machine.
+    """
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = set(paths)
+        self._by_ending: dict[str, list[str]] = {}
+        self._by_name: dict[str, list[str]] = {}
+        for path in sorted(self._paths):
+            self._by_name.setdefault(_normalise_path(path.rpartition("/")[2]), []).append(path)
+
+    def match(self, path: str) -> list[str]:
+        """Return the files that match the path best. There are several if the path is ambiguous."""
+        if path in self._paths:
+            return [path]
+        parts = [part for part in path.split("/") if part not in ("", "..")]
+        for start in range(len(parts)):
+            dropped, ending = parts[:start], "/".join(parts[start:])
+            if _INSTALLED_PACKAGES.intersection(dropped):
+                break
+            files = self._find_by_ending(ending)
+            whole = [file for file in files if file.count("/") == ending.count("/")]
+            if whole and (dropped or path.startswith(("/", ".."))):
+                # The dropped prefix is the folder of the tool's checkout.
+                return _prefer_same_case(whole, ending)
+            # A subfolder may be mounted under any name, but a file name alone is weak evidence.
+            is_mounted = path.startswith("/") and ("/" in ending or len(dropped) == 1)
+            if files and (not dropped or is_mounted):
+                return _prefer_same_case(whole or files, ending)
+        return []
+
+    def _find_by_ending(self, ending: str) -> list[str]:
+        name = _normalise_path(ending.rpartition("/")[2])
+        for file in self._by_name.pop(
+            name, ()
+        ):  # A file is indexed when its name is first looked up.
+            parts = _normalise_path(file).split("/")
+            for start in range(len(parts)):
+                self._by_ending.setdefault("/".join(parts[start:]), []).append(file)
+        return self._by_ending.get(_normalise_path(ending), [])
+
+
+def _prefer_same_case(files: list[str], ending: str) -> list[str]:
+    return [file for file in files if file.endswith(ending)] or files
+
+
+def _normalise_path(path: str) -> str:
+    """Tools on Windows may change a name's case, and those on macOS its Unicode form."""
+    return unicodedata.normalize("NFC", path).casefold()

@@ -1,12 +1,13 @@
-"""Reports files that no longer parse, and leftover conflict markers. Python is left to ruff."""
+"""Reports files that no longer load: syntax errors, conflict markers and wrong encodings.
+
+Python's syntax is left to ruff.
+"""
 
 import re
 from collections.abc import Iterator
 
 from diffproof.checks.base import MAX_SITES, Subject, build_check_finding
-from diffproof.checks.data_formats import find_parser
-from diffproof.checks.dialects import may_be_a_dialect
-from diffproof.checks.encoding import check_encoding
+from diffproof.checks.data_formats import find_parser, may_be_a_dialect
 from diffproof.checks.moves import Moves
 from diffproof.codegraph.languages import detect_family
 from diffproof.codegraph.syntax import SyntaxProblem, find_syntax_problem, is_markup
@@ -28,12 +29,18 @@ _MARKER = re.compile(r"(?:<{7}|>{7}) +[^\s<>].*")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _ASCIIDOC_FENCE = re.compile(r"(-{4}|\.{4,}|`{3})(?=\w*\s*$)")
 
+_NEEDS_UTF8 = re.compile(r"\.(?:pyi?|go|rs|rb|php|sh|bash|toml|ipynb)$")
+_USUALLY_NEEDS_UTF8 = re.compile(
+    r"\.(?:[cm]?js|jsx|vue|svelte|json|ya?ml|lock|tf|tfvars|java|kt|bat|cmd|env|gitignore)$"
+    r"|(?:^|/)(?:Dockerfile|Makefile|go\.mod|go\.sum)$"
+)
+
 
 def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
     readable = {file.path for file in subject.readable}
     moves = Moves(subject.scannable)
     for file in (file for file in subject.scannable if file.status is not Status.DELETED):
-        yield from check_encoding(file)
+        yield from _check_encoding(file)
         is_read = file.path in readable
         if not file.hunks:
             continue
@@ -51,6 +58,29 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
             is_read and detect_family(file.path) not in (None, "python")
         ):
             yield from _report_if_newly_broken(file, moves, is_read=is_read)
+
+
+def _check_encoding(file: FileChange) -> Iterator[Finding | Hint]:
+    """Report a file saved as UTF-16 or UTF-32 although the program that loads it needs UTF-8."""
+    encoding = file.new.wide_encoding
+    if not encoding or file.old.wide_encoding or is_fixture(file.path):
+        return
+    is_fatal = bool(_NEEDS_UTF8.search(file.path))
+    is_risky = bool(_USUALLY_NEEDS_UTF8.search(file.path))
+    if not is_fatal and not (is_risky and file.old.data):
+        text = f"It is saved as {encoding}, which the program that loads it may not accept."
+        yield from [Hint(path=file.path, text=text)] * is_risky
+        return
+    yield build_check_finding(
+        "syntax",
+        "invalid-encoding",
+        file,
+        [1],
+        title=f"The file is saved as {encoding}",
+        body=f"{'The' if is_fatal else 'Many'} programs that load such a file need UTF-8. "
+        "Save it as UTF-8.",
+        severity=Severity.HIGH if is_fatal and not is_illustration(file.path) else Severity.MEDIUM,
+    )
 
 
 def _find_conflict_markers(file: FileChange) -> list[int]:

@@ -56,9 +56,9 @@ def fix(
     from diffproof.app.pull_requests.fixes import repair_from_issue
     from diffproof.cli.progress import show_progress
     from diffproof.domain.text import count, decode
+    from diffproof.git.patch import write_patch
     from diffproof.git.repository import Repository
     from diffproof.git.snapshot import Target
-    from diffproof.git.write import write_patch
 
     if (session_id is None) == (issue is None):
         raise DiffproofError("Give either a SESSION_ID or --issue TEXT.")

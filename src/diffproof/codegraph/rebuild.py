@@ -11,7 +11,7 @@ from diffproof.codegraph.extract import extract
 from diffproof.codegraph.facts import Facts
 from diffproof.codegraph.index import cache_key
 from diffproof.codegraph.languages import detect_language
-from diffproof.git.blobs import Blobs
+from diffproof.git.objects import Blobs
 from diffproof.git.tree import Tree
 from diffproof.store.graph_cache import GraphCache
 

@@ -1,19 +1,22 @@
-"""Writes patches that preserve a file's bytes, and asks git whether they apply."""
+"""Writes patches that preserve a file's bytes, and applies them with git."""
 
 import base64
 import difflib
 import hashlib
 import io
+import os
 import string
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 from diffproof.domain.change import Version
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.finding import Replacement
 from diffproof.domain.text import wide_encoding
 from diffproof.git.objects import Entry, Objects
+from diffproof.git.repository import Repository
 from diffproof.git.run import GitError, decode_path
 
 CONTEXT_LINES = 3
@@ -95,6 +98,30 @@ def apply_patch(objects: Objects, tree: str, patch: str) -> str:
     with objects.index(tree) as git:
         git.run("apply", "--cached", stdin=patch.encode())
         return git.line("write-tree")
+
+
+def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str | None]) -> None:
+    """Apply a patch to the user's working tree. Nothing else in diffproof writes there.
+
+    All of it is applied or none, and only if its files are as they were when it was tested.
+    """
+    if changed := [path for path, blob in made_for.items() if _hash_file(repository, path) != blob]:
+        raise DiffproofError(
+            f"{', '.join(changed)} changed since the patch was tested, so nothing was written; "
+            "review again."
+        )
+    try:
+        repository.git.run("apply", stdin=patch.encode())
+    except GitError as error:
+        raise DiffproofError(f"Nothing was written: {error.detail}.") from None
+
+
+def _hash_file(repository: Repository, path: str) -> str | None:
+    file = repository.root / path
+    if not os.path.lexists(file):
+        return None
+    is_plain = file.is_file() and not file.is_symlink()
+    return repository.git.line("hash-object", "--", path) if is_plain else ""
 
 
 def is_revert_of(base: bytes, edit: Edit) -> bool:

@@ -12,9 +12,8 @@ from functools import cached_property
 from diffproof.domain.change import Content, Version
 from diffproof.domain.limits import MB
 from diffproof.domain.paths import is_credential
-from diffproof.git.blobs import Blobs, max_bytes
 from diffproof.git.content import classify_content, is_text
-from diffproof.git.objects import Entry, Objects
+from diffproof.git.objects import Blobs, Entry, Objects, max_bytes
 from diffproof.git.run import Git, decode_path
 
 _WORD_SEARCH_SECONDS = 60

@@ -1,11 +1,20 @@
-"""Reads guidance files that other tools use too, such as AGENTS.md, and the paths they cover."""
+"""Reads guidance files that other tools use too, such as AGENTS.md.
 
+It finds the paths that each one covers, and the files that it imports with Claude Code's `@path`.
+"""
+
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
+from functools import cache
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from diffproof.domain.text import split_lines
 from diffproof.policy.draft import Draft, SourceLocation
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 Reader = Callable[[re.Match[str], str, Draft], None]
 
@@ -16,21 +25,32 @@ _CONTINUATION = re.compile(r"\s*|(?:\s*[-*+] |\s+)(.*)")
 _NOT_A_GLOB = re.compile(r"null|none|global|all|everything|everywhere|~|\]|[^*/]* [^*/]*", re.I)
 _FOLDER = r"(?P<folder>(?:.*/)?)"
 
+MAX_IMPORT_DEPTH = 5
+
+_IMPORTING_FILE = re.compile(r"(?:.*/)?(?:AGENTS|CLAUDE)\.md", re.IGNORECASE)
+# An `@` after a letter is part of an e-mail address or a version. Chinese and Japanese put no
+# space after their punctuation, so that ends a path too.
+_IMPORT = re.compile(r"(?<![A-Za-z0-9.+/@-])@((?:\\ |[^\s@\u3001\u3002\uff01-\uff1f])+)")
+_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CLOSING_PUNCTUATION = ".,;:!?)]>*_|\"'"
+
 
 def is_guidance(path: str) -> bool:
-    return bool(_ANY_KIND.search(path)) and any(kind.fullmatch(path) for kind in _KINDS)
+    return path.lower().endswith((".md", ".mdc")) and any(_match_kinds(path))
 
 
 def read_guidance(path: str, text: str, draft: Draft) -> None:
-    for kind, reader in _KINDS.items():
-        if match := kind.fullmatch(path):
-            return reader(match, "\n".join(split_lines(text)), draft)
-    return None
+    if match := next(_match_kinds(path), None):
+        _KINDS[match.re.pattern](match, "\n".join(split_lines(text)), draft)
 
 
 def find_guidance_folder(path: str) -> str:
     """Return the folder that a guidance file applies to: `api/` for `api/.claude/CLAUDE.md`."""
-    return next(match["folder"] for kind in _KINDS if (match := kind.fullmatch(path)))
+    return next(_match_kinds(path))["folder"]
+
+
+def _match_kinds(path: str) -> Iterator[re.Match[str]]:
+    return (match for kind in _KINDS if (match := re.fullmatch(kind, path, re.IGNORECASE)))
 
 
 def _read_folder_rule(match: re.Match[str], text: str, draft: Draft) -> None:
@@ -83,19 +103,52 @@ def _split_globs(value: str) -> list[str]:
     return [item for item in items if not _NOT_A_GLOB.fullmatch(item)]
 
 
-def _compile_path_pattern(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
+def can_import(path: str) -> bool:
+    return bool(_IMPORTING_FILE.fullmatch(path))
 
 
-_KINDS: dict[re.Pattern[str], Reader] = {
-    _compile_path_pattern(rf"\.codesteward/rules/{_FOLDER}[^/]+\.md"): _read_steward_rule,
-    _compile_path_pattern(rf"{_FOLDER}\.cursor/rules/.+\.mdc"): _read_front_matter_rule,
-    _compile_path_pattern(rf"{_FOLDER}\.cursor/BUGBOT\.md"): _read_folder_rule,
-    _compile_path_pattern(r"(?P<folder>)\.github/copilot-instructions\.md"): _read_folder_rule,
-    _compile_path_pattern(
-        r"(?P<folder>)\.github/instructions/.+\.instructions\.md"
-    ): _read_front_matter_rule,
-    _compile_path_pattern(r"(?P<folder>(?:.*/)?)\.claude/CLAUDE\.md"): _read_folder_rule,
-    _compile_path_pattern(rf"{_FOLDER}(?:REVIEW|AGENTS|CLAUDE)\.md"): _read_folder_rule,
+def find_imports(importer: str, text: str, paths: Container[str]) -> Iterator[str]:
+    """Yield the `paths` that the text imports. Any other `@word` is a mention or a package."""
+    if "@" not in text:
+        return
+    for written in _IMPORT.findall(_extract_prose(text)):
+        name = written.replace("\\ ", " ").replace("\\", "/")
+        if name.startswith(("/", "~")):
+            continue
+        for spelling in (name, name.partition("#")[0].rstrip(_CLOSING_PUNCTUATION)):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), spelling))
+            if path in paths:
+                yield path
+                break
+
+
+def _extract_prose(markdown: str) -> str:
+    """Return the text outside code spans, code blocks and comments."""
+    pieces = []
+    for block in _build_parser().parse("\n".join(split_lines(markdown))):
+        for token in block.children or ():
+            is_prose = token.type in ("text", "text_special") and token.markup != "\\@"
+            pieces.append(token.content if is_prose else " ")
+        pieces.append("\n")
+    return _HTML_COMMENT.sub(" ", "".join(pieces))
+
+
+@cache
+def _build_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Emphasis would eat the underscores of `__init__.py`, and HTML blocks would hide the imports
+    # in `<rules>…</rules>`. `text_join` would make an escaped `\@` look like a plain one.
+    return MarkdownIt("commonmark", {"html": False}).disable(["emphasis", "text_join"])
+
+
+# The first pattern that matches the whole path, in any letter case, chooses the reader.
+_KINDS: dict[str, Reader] = {
+    rf"\.codesteward/rules/{_FOLDER}[^/]+\.md": _read_steward_rule,
+    rf"{_FOLDER}\.cursor/rules/.+\.mdc": _read_front_matter_rule,
+    rf"{_FOLDER}\.cursor/BUGBOT\.md": _read_folder_rule,
+    r"(?P<folder>)\.github/copilot-instructions\.md": _read_folder_rule,
+    r"(?P<folder>)\.github/instructions/.+\.instructions\.md": _read_front_matter_rule,
+    rf"{_FOLDER}\.claude/CLAUDE\.md": _read_folder_rule,
+    rf"{_FOLDER}(?:REVIEW|AGENTS|CLAUDE)\.md": _read_folder_rule,
 }
-_ANY_KIND = _compile_path_pattern(r"\.mdc?$")

@@ -12,8 +12,14 @@ from diffproof.domain.policy import Policy, matches
 from diffproof.domain.text import decode
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 from diffproof.policy.draft import Draft, SourceLocation
-from diffproof.policy.guidance import find_guidance_folder, is_guidance, read_guidance
-from diffproof.policy.imports import MAX_IMPORT_DEPTH, can_import, find_imports
+from diffproof.policy.guidance import (
+    MAX_IMPORT_DEPTH,
+    can_import,
+    find_guidance_folder,
+    find_imports,
+    is_guidance,
+    read_guidance,
+)
 from diffproof.policy.steward import read_steward
 from diffproof.policy.toml_file import read_toml
 

@@ -64,9 +64,9 @@ def _parse_as(suffix: str, version: Version) -> SyntaxProblem | None:
     return find_syntax_problem(f"file{suffix}", version.data)
 
 
-_parse_json, _parse_toml, _parse_yaml = (
-    partial(_parse_as, suffix) for suffix in (".json", ".toml", ".yaml")
-)
+_parse_json = partial(_parse_as, ".json")
+_parse_toml = partial(_parse_as, ".toml")
+_parse_yaml = partial(_parse_as, ".yaml")
 
 
 def _parse_json_with_trailing_commas(version: Version) -> SyntaxProblem | None:

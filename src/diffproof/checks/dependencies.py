@@ -91,9 +91,8 @@ def _read_tables(value: Any, inside: bool = False) -> Iterator[Mention]:
         if inside and not isinstance(item, list):
             yield key, _format_version(item)
         else:
-            yield from _read_tables(
-                item, inside or bool(re.search(r"(?i)dependenc|^require\b", key))
-            )
+            lists_packages = bool(re.search(r"(?i)dependenc|^require\b", key))
+            yield from _read_tables(item, inside or lists_packages)
 
 
 def _format_version(item: object) -> str:
@@ -106,9 +105,8 @@ def _format_version(item: object) -> str:
 
 def _find_reader(path: str) -> Reader | None:
     name = path.rpartition("/")[2]
-    return next(
-        (r for globs, r in _READERS.items() if any(fnmatch(name, g) for g in globs.split())), None
-    )
+    matching = (r for globs, r in _READERS.items() if any(fnmatch(name, g) for g in globs.split()))
+    return next(matching, None)
 
 
 def describe_lock_change(file: FileChange) -> str:

@@ -72,12 +72,8 @@ def find_file_facts(file: FileChange) -> Iterator[DeploymentFact]:
 
 def _find_new_variables(files: list[FileChange], subject: Subject) -> Iterator[DeploymentFact]:
     """Yield the environment variables that the added lines read and the base never mentions."""
-    read = {
-        name: f.path
-        for f in files
-        if detect_family(f.path)
-        for name in _VARIABLE.findall(_read_added_text(f))
-    }
+    sources = (file for file in files if detect_family(file.path))
+    read = {name: f.path for f in sources for name in _VARIABLE.findall(_read_added_text(f))}
     names = sorted(read)[:MAX_VARIABLES]
     subject.base.search_words(names, None)
     for name in names:
@@ -90,16 +86,13 @@ def _read_added_text(file: FileChange) -> str:
 
 
 def _is_public(file: FileChange, definition: Definition) -> bool:
-    family, header = (
-        detect_family(file.old_path),
-        file.old.excerpt(definition.start, definition.header_end),
-    )
+    family = detect_family(file.old_path)
+    header = file.old.excerpt(definition.start, definition.header_end)
     parts = definition.symbol.split(".")
     if family == "go":
         return all(part[:1].isupper() for part in parts) and "internal/" not in file.old_path
     if family in _MARKED_PUBLIC and not (family == "script" and definition.owner):
         return bool(re.search(_MARKED_PUBLIC[family], header))
     is_static = family == "c" and re.search(r"\bstatic\b", header)
-    return not (
-        is_static or _MARKED_PRIVATE.search(header) or any(p.startswith("_") for p in parts)
-    )
+    has_private_name = any(part.startswith("_") for part in parts)
+    return not (is_static or has_private_name or _MARKED_PRIVATE.search(header))

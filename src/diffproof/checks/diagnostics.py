@@ -86,10 +86,7 @@ def find_introduced(
 
 
 def build_findings(file: FileChange, diagnostics: Iterable[Diagnostic]) -> Iterator[Finding]:
-    """Build one finding for each kind of diagnostic.
-
-    If there are too many, keep the most severe.
-    """
+    """Build one finding for each kind of diagnostic. Of too many, keep the most severe."""
     groups: dict[object, list[Diagnostic]] = {}
     for diagnostic in sorted(diagnostics, key=lambda each: -each.severity.rank):
         groups.setdefault(get_kind(diagnostic), []).append(diagnostic)

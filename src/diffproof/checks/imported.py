@@ -56,9 +56,8 @@ def check_imported(
 
     moves = Moves(subject.scannable)
     for path, results in placed.items():
-        for finding in build_findings(
-            files[path], _select_and_downgrade(results, files[path], moves)
-        ):
+        selected = _select_and_downgrade(results, files[path], moves)
+        for finding in build_findings(files[path], selected):
             detail = f"From a SARIF file of {finding.sources[0]}."
             yield finding.with_evidence(Evidence(kind="check", source=IMPORTED, detail=detail))
     for (tool, problem), results in unplaced.items():
@@ -152,9 +151,8 @@ class FileMatcher:
 
     def _find_by_ending(self, ending: str) -> list[str]:
         name = _normalise_path(ending.rpartition("/")[2])
-        for file in self._by_name.pop(
-            name, ()
-        ):  # A file is indexed when its name is first looked up.
+        # A file is indexed when its name is first looked up.
+        for file in self._by_name.pop(name, ()):
             parts = _normalise_path(file).split("/")
             for start in range(len(parts)):
                 self._by_ending.setdefault("/".join(parts[start:]), []).append(file)

@@ -39,10 +39,7 @@ class _ChangedLine(NamedTuple):
 
 @dataclass(frozen=True)
 class Moves:
-    """The lines moved between files.
-
-    A removed line matches one added line, so a copy is no move.
-    """
+    """The lines moved between files. A copy is no move: a removed line matches one added line."""
 
     files: Sequence[FileChange]
 
@@ -66,10 +63,8 @@ class Moves:
         added: list[_ChangedLine] = []
         for file in files:
             # Lines that moved within their own file are matched first, because they never left it.
-            own_removed, own_added = (
-                _list_changed_lines(file, "old"),
-                _list_changed_lines(file, "new"),
-            )
+            own_removed = _list_changed_lines(file, "old")
+            own_added = _list_changed_lines(file, "new")
             pairs = dict(_pair_blocks(own_added, own_removed))
             kept = set(pairs.values())
             added += (line for n, line in enumerate(own_added) if n not in pairs)

@@ -44,10 +44,8 @@ def read_sarif_file(file: Path, root: Path) -> list[Diagnostic | ImportedRun]:
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         problem = shorten(mask(repr(error)), MAX_FAILURE_LENGTH)
         raise FileError(str(file), None, f"this is not SARIF 2.1.0 ({problem}).") from None
-    return [
-        *runs,
-        *(each.copy_with(path=each.path.removeprefix(f"{root.as_posix()}/")) for each in found),
-    ]
+    prefix = f"{root.as_posix()}/"
+    return [*runs, *(each.copy_with(path=each.path.removeprefix(prefix)) for each in found)]
 
 
 def read_results(log: Json) -> Iterator[tuple[Diagnostic, Json]]:
@@ -111,9 +109,9 @@ def _build_diagnostic(run: Json, result: Json, rule: Json, place: Json) -> Diagn
         severity = next((each for least, each in _SCORES if float(score) >= least), severity)
     is_security = score or "security" in properties.get("tags", ())
     message = result["message"]
-    text = message.get("text") or rule.get("messageStrings", {}).get(message.get("id"), {}).get(
-        "text"
-    )
+    text = message.get("text")
+    if not text:
+        text = rule.get("messageStrings", {}).get(message.get("id"), {}).get("text")
     for number, argument in enumerate(message.get("arguments", ()) if text else ()):
         text = text.replace(f"{{{number}}}", argument)
     region = place.get("region") or {}

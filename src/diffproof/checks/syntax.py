@@ -41,7 +41,7 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
     moves = Moves(subject.scannable)
     for file in (file for file in subject.scannable if file.status is not Status.DELETED):
         yield from _check_encoding(file)
-        is_read = file.path in readable
+        is_read, family = file.path in readable, detect_family(file.path)
         if not file.hunks:
             continue
         if lines := [n for n in _find_conflict_markers(file) if n not in moves.into(file)]:
@@ -54,9 +54,7 @@ def check_syntax(subject: Subject) -> Iterator[Finding | Hint]:
                 body="Git's conflict markers are still here. Keep one side, and delete them.",
                 severity=Severity.LOW if is_fixture(file.path) else Severity.HIGH,
             )
-        elif find_parser(file.path) or (
-            is_read and detect_family(file.path) not in (None, "python")
-        ):
+        elif find_parser(file.path) or (is_read and family not in (None, "python")):
             yield from _report_if_newly_broken(file, moves, is_read=is_read)
 
 
@@ -69,7 +67,8 @@ def _check_encoding(file: FileChange) -> Iterator[Finding | Hint]:
     is_risky = bool(_USUALLY_NEEDS_UTF8.search(file.path))
     if not is_fatal and not (is_risky and file.old.data):
         text = f"It is saved as {encoding}, which the program that loads it may not accept."
-        yield from [Hint(path=file.path, text=text)] * is_risky
+        if is_risky:
+            yield Hint(path=file.path, text=text)
         return
     yield build_check_finding(
         "syntax",
@@ -102,10 +101,9 @@ def _find_conflict_markers(file: FileChange) -> list[int]:
 def _iterate_unfenced_lines(file: FileChange) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines outside code blocks, in which a document may show a conflict."""
     path = file.path.lower()
+    is_document = is_prose(path) or path.endswith((".md", ".mdx", ".ipynb"))
     # In reStructuredText, a row of backticks or tildes underlines a heading.
-    has_fences = (is_prose(path) or path.endswith((".md", ".mdx", ".ipynb"))) and not path.endswith(
-        ".rst"
-    )
+    has_fences = is_document and not path.endswith(".rst")
     fence, opened = _ASCIIDOC_FENCE if path.endswith(".adoc") else _FENCE, ""
     for number, line in enumerate(file.new.lines, 1):
         if has_fences and (mark := fence.match(line)):
@@ -144,10 +142,10 @@ def _report_if_newly_broken(
     )
     is_a_sample = is_data and is_test(file.path) and file.status is Status.ADDED
     if is_loose or is_a_sample or not problem.certain:
-        yield Hint(
-            path=file.path, text=f"It may not parse, at line {problem.line}: {problem.message}."
-        )
+        text = f"It may not parse, at line {problem.line}: {problem.message}."
+        yield Hint(path=file.path, text=text)
         return
+    is_an_example = is_illustration(file.path) and not is_test(file.path)
     yield build_check_finding(
         "syntax",
         "invalid-syntax",
@@ -155,7 +153,5 @@ def _report_if_newly_broken(
         [problem.line],
         title=f"The file does not parse: {problem.message}",
         body="Whatever loads or compiles this file will fail. The fault is at or before this line.",
-        severity=Severity.MEDIUM
-        if is_illustration(file.path) and not is_test(file.path)
-        else Severity.HIGH,
+        severity=Severity.MEDIUM if is_an_example else Severity.HIGH,
     )

@@ -40,20 +40,15 @@ def extract(language: Language, data: bytes) -> Facts:
     def in_order(name: str) -> list[Node]:
         return sorted(captures.get(name, ()), key=lambda node: node.start_byte)
 
+    kinds = {node: kind for kind in _KINDS for node in captures.get(kind, ())}
+    defaults = [("default", get_node_text(node)) for node in in_order("default")]
+    renamed = [(get_field_text(n, "alias"), get_field_text(n, "name")) for n in in_order("renamed")]
     return Facts(
-        definitions=tuple(
-            _extract_definitions({n: kind for kind in _KINDS for n in captures.get(kind, ())})
-        ),
+        definitions=tuple(_extract_definitions(kinds)),
         calls=tuple(_extract_calls(data, in_order("call"), in_order("parameters"))),
         imports=tuple(_extract_imports(language.family, in_order("import"), in_order("type"))),
         package=next((read_dotted_name(get_node_text(node)) for node in in_order("package")), ""),
-        exported_as=(
-            *(("default", get_node_text(node)) for node in in_order("default")),
-            *(
-                (_get_field_text(node, "alias"), _get_field_text(node, "name"))
-                for node in in_order("renamed")
-            ),
-        ),
+        exported_as=(*defaults, *renamed),
     )
 
 
@@ -109,16 +104,10 @@ def _map_receivers(listed: Node) -> dict[str, str]:
     return {name: kind for name in found if is_own or name not in ("self", "cls", "this")}
 
 
-def _get_field_text(node: Node, name: str) -> str:
-    return get_node_text(node.child_by_field_name(name))
-
-
 def find_references(language: Language, data: bytes, names: Iterable[str]) -> Iterator[Reference]:
     """Yield each place where one of the names occurs in code, whether or not it is called."""
-    return (
-        _build_reference(data, n)
-        for n in find_nodes_named(language.parse(data).root_node, data, names)
-    )
+    nodes = find_nodes_named(language.parse(data).root_node, data, names)
+    return (_build_reference(data, node) for node in nodes)
 
 
 def find_nodes_named(root: Node, data: bytes, names: Iterable[str]) -> Iterator[Node]:
@@ -195,3 +184,7 @@ def _read_name(node: Node) -> str:
 
 def get_node_text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def get_field_text(node: Node, name: str) -> str:
+    return get_node_text(node.child_by_field_name(name))

@@ -56,6 +56,10 @@ class Reference(NamedTuple):
     """The dotted text before the name: empty, `a.b`, or `UNKNOWN_RECEIVER`."""
     line: int
 
+    @property
+    def chain(self) -> Chain:
+        return (*filter(None, self.qualifier.split(".")), self.name)
+
 
 class Import(NamedTuple):
     module: str

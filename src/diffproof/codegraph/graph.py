@@ -6,7 +6,7 @@ Each query finds candidate files by text search, parses only those, and links th
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from diffproof.codegraph.extract import find_references, read_dotted_name
 from diffproof.codegraph.facts import Reference
@@ -85,21 +85,16 @@ class Graph:
         mentions = self.home.find_mentions(last, None)
         # A file that defines a name is often named after it, or after the name before it.
         stems = name.lower().split(".")
-        paths = (
-            [place]
-            if colon
-            else sorted(
-                mentions,
-                key=lambda p: (module_word(p).lower() not in stems, is_test(p), -mentions[p], p),
-            )
-        )
+
+        def rank(path: str) -> tuple[bool, bool, int, str]:
+            return module_word(path).lower() not in stems, is_test(path), -mentions[path], path
+
+        paths = [place] if colon else sorted(mentions, key=rank)
         return [
             Symbol(path, definition)
             for path in self._load_files(self.home, paths)
             for definition in self.home.facts(path).named(last)
-            if any(
-                f".{m}.{definition.symbol}".endswith(f".{name}") for m in _list_module_names(path)
-            )
+            if any(full.endswith(f".{name}") for full in _list_full_names(path, definition.symbol))
         ]
 
     def callers(self, symbol: Symbol) -> list[Hit]:
@@ -116,31 +111,20 @@ class Graph:
     def callees(self, symbol: Symbol) -> list[tuple[Symbol, Link]]:
         calls = [c for c in self.home.facts(symbol.path).calls if c.line in symbol.definition.lines]
         self.prepare((), ((symbol.path, call) for call in calls))
-        return list(
-            dict.fromkeys(found for call in calls for found in self.targets(symbol.path, call))
-        )
+        targets = (found for call in calls for found in self.targets(symbol.path, call))
+        return list(dict.fromkeys(targets))
 
     def targets(self, path: str, call: Reference) -> list[tuple[Symbol, Link]]:
-        """Return the definitions that a call may refer to.
-
-        A match by name counts only if unique.
-        """
+        """Return the definitions that a call may mean. A match by name counts only if unique."""
         linker = Linker(self.home, self.home, path)
         destinations = linker.find_destinations(call)
         paths = [path, *(file for file, _ in destinations)]
         if self._needs_a_search(path, call):
             mentions = self.home.find_mentions(call.name, detect_family(path))
-            near = linker.imported_files().union(
-                self.home.modules.in_folder(posixpath.dirname(path))
-            )
-            likely = [
-                each
-                for each in mentions
-                if len(mentions) <= MAX_FILES_FOR_RARE_NAME or each in near
-            ]
-            paths += sorted(
-                likely, key=lambda each: (is_test(each), -measure_nearness(each, path), each)
-            )
+            near = {*linker.imported_files(), *self.home.modules.in_folder(posixpath.dirname(path))}
+            is_rare = len(mentions) <= MAX_FILES_FOR_RARE_NAME
+            likely = [each for each in mentions if is_rare or each in near]
+            paths += sorted(likely, key=lambda p: (is_test(p), -measure_nearness(p, path), p))
         names = {
             call.name,
             *(name for _, name in destinations),
@@ -188,9 +172,7 @@ class Graph:
             frontier = {}
             for hit, guessed in uses:
                 if is_test(hit.path) or hit.symbol.startswith("tests."):
-                    test = Hit(
-                        guessed or hit.by_name, hit.repository, hit.path, hit.line, hit.symbol
-                    )
+                    test = replace(hit, by_name=guessed or hit.by_name)
                     found.setdefault((hit.repository, hit.path, hit.symbol), test)
                 elif not hit.repository and (around := self.home.facts(hit.path).around(hit.line)):
                     caller = Symbol(hit.path, around[0])
@@ -213,23 +195,17 @@ class Graph:
         return next(each for each in (self.home, *self.linked) if each.name == hit.repository)
 
     def uses_in(self, path: str, symbol: Symbol) -> list[Hit]:
-        return sorted(
-            self._find_uses_in(
-                self.home, path, symbol, self._list_own_names(symbol), calls_only=False
-            )
-        )
+        names = self._list_own_names(symbol)
+        return sorted(self._find_uses_in(self.home, path, symbol, names, calls_only=False))
 
     def _find_uses(self, symbol: Symbol, *, calls_only: bool) -> list[Hit]:
         self.prepare([symbol])
         names = self._list_public_names(symbol)
-        return sorted(
-            {
-                hit
-                for index in (self.home, *self.linked)
-                for path in self._load_files(index, self._rank_likely_users(index, symbol, names))
-                for hit in self._find_uses_in(index, path, symbol, names, calls_only=calls_only)
-            }
-        )
+        hits: set[Hit] = set()
+        for index in (self.home, *self.linked):
+            for path in self._load_files(index, self._rank_likely_users(index, symbol, names)):
+                hits.update(self._find_uses_in(index, path, symbol, names, calls_only=calls_only))
+        return sorted(hits)
 
     def _list_own_names(self, symbol: Symbol) -> set[str]:
         """Return the symbol's name, and the names under which its file exports it."""
@@ -242,28 +218,21 @@ class Graph:
         if symbol.definition.owner or detect_family(symbol.path) not in ("python", "script"):
             return names
         users = self._rank_likely_users(self.home, symbol, names)
-        package_files = (
-            each for each in users if _NAMED_BY_FOLDER.fullmatch(posixpath.basename(each))
-        )
-        return names | {
-            each.alias
-            for path in self._load_files(self.home, package_files)
-            for each in self.home.facts(path).imports
-            if each.name in names
-            and each.alias not in names
-            and Linker(self.home, self.home, path).link(
-                Reference(each.alias, "", each.line), symbol
-            )
-        }
+        package_files = (p for p in users if _NAMED_BY_FOLDER.fullmatch(posixpath.basename(p)))
+        aliases = set()
+        for path in self._load_files(self.home, package_files):
+            linker = Linker(self.home, self.home, path)
+            for each in self.home.facts(path).imports:
+                is_renamed = each.name in names and each.alias not in names
+                if is_renamed and linker.link(Reference(each.alias, "", each.line), symbol):
+                    aliases.add(each.alias)
+        return names | aliases
 
     def _find_uses_in(
         self, index: Index, path: str, symbol: Symbol, public: set[str], *, calls_only: bool
     ) -> Iterator[Hit]:
-        facts, linker, name = (
-            index.facts(path),
-            Linker(self.home, index, path),
-            symbol.definition.name,
-        )
+        facts, linker = index.facts(path), Linker(self.home, index, path)
+        name = symbol.definition.name
         taken = public | {""} if "default" in public else public  # `require` takes the default.
         names = {*public, *(each.alias for each in facts.imports if each.name in taken)}
         defined_on = set() if calls_only else {n for each in facts.named(name) for n in each.header}
@@ -299,13 +268,11 @@ class Graph:
             beside_it = bool(folder) and posixpath.dirname(path) == folder
             return 3 * (path == symbol.path) + beside_it + sum(path in files for files in others)
 
-        paths = sorted(
-            named, key=lambda p: (-score(p), is_test(p), -measure_nearness(p, symbol.path), p)
+        is_common = symbol.definition.owner and symbol.definition.name.lower() in _COMMON_METHODS
+        paths = [path for path in named if score(path) or not is_common]
+        return sorted(
+            paths, key=lambda p: (-score(p), is_test(p), -measure_nearness(p, symbol.path), p)
         )
-        is_common = symbol.definition.name.lower() in _COMMON_METHODS
-        return [
-            path for path in paths if score(path) or not (is_common and symbol.definition.owner)
-        ]
 
     def _needs_a_search(self, path: str, call: Reference) -> bool:
         """Return whether the file and its imports leave it unclear where the name is defined."""
@@ -317,13 +284,10 @@ class Graph:
         return bool(start) and not is_a_module and call.name.lower() not in _COMMON_METHODS
 
     def _load_files(self, index: Index, paths: Iterable[str]) -> list[str]:
-        shown = [
-            path
-            for path in dict.fromkeys(paths)
-            if detect_language(path) and index.tree.is_readable(path)
-        ]
-        index.load(shown[: self.max_files])
-        return shown[: self.max_files]
+        sources = (path for path in dict.fromkeys(paths) if detect_language(path))
+        shown = list(filter(index.tree.is_readable, sources))[: self.max_files]
+        index.load(shown)
+        return shown
 
 
 def module_word(path: str) -> str:
@@ -337,10 +301,11 @@ def _list_search_words(symbol: Symbol) -> list[str]:
     return [symbol.definition.name, symbol.definition.owner, module_word(symbol.path)]
 
 
-def _list_module_names(path: str) -> list[str]:
+def _list_full_names(path: str, symbol: str) -> list[str]:
+    """Return the symbol qualified by each name of its module, with a dot at the start."""
     folder, _, name = path.rpartition("/")
     places = [path.rpartition(".")[0], *([folder] if _NAMED_BY_FOLDER.fullmatch(name) else [])]
-    return [place.replace("/", ".") for place in places]
+    return [f".{place.replace('/', '.')}.{symbol}" for place in places]
 
 
 def _read_references(index: Index, path: str, names: set[str]) -> Iterable[Reference]:

@@ -60,11 +60,10 @@ def _read_go(statement: str) -> Iterator[Import]:
     if source := _QUOTED.search(statement):
         module, alias = source[1], statement[: source.start()].strip()
         last = re.sub(r"/v\d+$", "", module).rpartition("/")[2]
-        yield (
-            Import(module, WILDCARD, WILDCARD)
-            if alias == "."
-            else Import(module, "", alias or last)
-        )
+        if alias == ".":
+            yield Import(module, WILDCARD, WILDCARD)
+        else:
+            yield Import(module, "", alias or last)
 
 
 def _build_import(path: str, alias: str = "") -> Import:
@@ -79,9 +78,8 @@ def _read_jvm(statement: str) -> Iterator[Import]:
 
 def _read_csharp(statement: str) -> Iterator[Import]:
     if found := re.search(r"using\s+(?:static\s+)?(?:(\w+)\s*=\s*)?([\w.]+)", statement):
-        yield (
-            _build_import(found[2], found[1]) if found[1] else Import(found[2], WILDCARD, WILDCARD)
-        )
+        alias, path = found.groups()
+        yield _build_import(path, alias) if alias else Import(path, WILDCARD, WILDCARD)
 
 
 def _expand_groups(text: str) -> Iterator[Import]:

@@ -50,10 +50,7 @@ class Index:
         self._facts |= dict.fromkeys(wanted, Facts()) | loaded | parsed
 
     def search_words(self, words: Iterable[str], family: str | None) -> None:
-        """Find and remember the files with these words.
-
-        Each search reads the whole tree, so batch them.
-        """
+        """Remember which files have these words. A search reads the whole tree, so batch them."""
         unknown = sorted({word for word in words if word and (word, family) not in self._mentions})
         for word, files in self.tree.files_with(unknown, list_suffixes(family)).items():
             self._mentions[word, family] = files

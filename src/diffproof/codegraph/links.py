@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from diffproof.codegraph.facts import WILDCARD, Chain, Definition, Import, Reference
+from diffproof.codegraph.facts import WILDCARD, Chain, Definition, Facts, Import, Reference
 from diffproof.codegraph.index import Index
 from diffproof.codegraph.languages import detect_family
 from diffproof.codegraph.modules import join_module
@@ -44,7 +44,7 @@ class Linker:
     def link(self, reference: Reference, symbol: Symbol) -> Link | None:
         if detect_family(symbol.path) != self._family:
             return None
-        chain = (*filter(None, reference.qualifier.split(".")), reference.name)
+        chain = reference.chain
         if len(chain) == 1 and (local := self._find_local_definition(reference)):
             is_match = self._importer == symbol.path and local.symbol == symbol.definition.symbol
             return Link.RESOLVED if is_match else None
@@ -61,56 +61,49 @@ class Linker:
 
     def imported_files(self) -> set[str]:
         """Return the files that this file's imports name."""
-        found = set()
-        for each in self.source.facts(self.path).imports:
-            found.update(self.files_of(each))
-        return found
+        return {file for each in self._facts.imports for file in self.files_of(each)}
 
     def files_of(self, each: Import) -> list[str]:
         """Return the files that an import names: the module, and the submodule or class in it."""
         names = [each.module, join_module(each.module, each.name)] if each.name else [each.module]
         if self._family not in (*_HAS_SUBMODULES, "jvm"):
             names = names[:1]
-        return [
-            f for name in names for f in self.home.modules.files(self._family, name, self._importer)
-        ]
+        find_files = self.home.modules.files
+        return [file for name in names for file in find_files(self._family, name, self._importer)]
 
     def find_destinations(self, reference: Reference) -> list[tuple[str, str]]:
         """Return each file that the imports lead the reference to, with its name there."""
-        chain = (*filter(None, reference.qualifier.split(".")), reference.name)
+        chain = reference.chain
         starts = [*self._match_imports(chain), *((module, chain) for module in self._wildcards)]
         return [(file, names[-1]) for file, names in self._follow_all(starts)]
 
     def shares_package(self, path: str) -> bool:
         if self.source is not self.home and self._family not in _BY_PACKAGE:
             return False
-        same_package = self.source.facts(self.path).package == self.home.facts(path).package
+        same_package = self._facts.package == self.home.facts(path).package
         if self._family == "go":
             return same_package and posixpath.dirname(path) == posixpath.dirname(self.path)
         return same_package and self._family in _BY_PACKAGE
 
     def _find_local_definition(self, reference: Reference) -> Definition | None:
         """Find the name in the nearest enclosing function, where it shadows all others."""
-        facts = self.source.facts(self.path)
-        named = {each.symbol: each for each in facts.named(reference.name)}
+        named = {each.symbol: each for each in self._facts.named(reference.name)}
         if not named or self._family not in ("python", "script"):
             return None
-        inner = (
-            f"{s.symbol}.{reference.name}" for s in facts.around(reference.line) if s.is_function
-        )
+        functions = (each for each in self._facts.around(reference.line) if each.is_function)
+        inner = (f"{each.symbol}.{reference.name}" for each in functions)
         return next((named[symbol] for symbol in inner if symbol in named), None)
 
     def _link_unqualified(self, reference: Reference, symbol: Symbol) -> Link | None:
-        facts, definition = self.source.facts(self.path), symbol.definition
+        facts, definition = self._facts, symbol.definition
         needs_receiver = definition.owner and self._family in (*_NEEDS_IMPORTS, "rust", "php")
         scopes = [each.symbol for each in facts.around(reference.line)]
         if self._importer == symbol.path:
             container = definition.symbol.rpartition(".")[0]
             if not container:
                 return None if reference.qualifier else Link.RESOLVED
-            is_method = (
-                definition.parent is None or not facts.definitions[definition.parent].is_function
-            )
+            parent = definition.parent
+            is_method = parent is None or not facts.definitions[parent].is_function
             if is_method and needs_receiver and not reference.qualifier:
                 return None
             inside = any(f"{scope}.".startswith(f"{container}.") for scope in scopes)
@@ -128,10 +121,9 @@ class Linker:
 
     def _link_inherited(self, reference: Reference, scopes: list[str]) -> Link | None:
         """The call may mean an inherited method, unless this class defines one of that name."""
-        own = self.source.facts(self.path).named(reference.name)
-        return (
-            None if any(each.symbol.rpartition(".")[0] in scopes for each in own) else Link.BY_NAME
-        )
+        own = self._facts.named(reference.name)
+        is_overridden = any(each.symbol.rpartition(".")[0] in scopes for each in own)
+        return None if is_overridden else Link.BY_NAME
 
     def _link_qualified(self, chain: Chain, symbol: Symbol) -> Link | None:
         definition = symbol.definition
@@ -153,13 +145,11 @@ class Linker:
 
     def _match_imports(self, chain: Chain) -> Iterator[tuple[str, Chain]]:
         """Yield the module that the chain's first name comes from, and the chain within it."""
-        for each in self.source.facts(self.path).imports:
+        for each in self._facts.imports:
             alias = tuple(each.alias.split("."))
             if chain[: len(alias)] == alias:
-                yield (
-                    each.module,
-                    self._build_imported_chain(each, chain[len(alias) :], self._importer) or alias,
-                )
+                imported = self._build_imported_chain(each, chain[len(alias) :], self._importer)
+                yield each.module, imported or alias
 
     def _build_imported_chain(self, each: Import, rest: Chain, importer: str | None) -> Chain:
         """Return the names to look up in the imported module."""
@@ -175,9 +165,8 @@ class Linker:
 
     def _may_be_its_method(self, imported: list[tuple[str, Chain]], symbol: Symbol) -> bool:
         module, rest = imported[0]
-        is_an_object = (
-            len(rest) > 1 and rest[-1] == symbol.definition.name and not _is_a_type(rest[-2])
-        )
+        name = symbol.definition.name
+        is_an_object = len(rest) > 1 and rest[-1] == name and not _is_a_type(rest[-2])
         is_ours = bool(self.home.modules.files(self._family, module, self._importer))
         return bool(symbol.definition.owner) and is_an_object and is_ours
 
@@ -225,10 +214,12 @@ class Linker:
                     yield from self._follow(each.module, taken, file, hops + 1, seen)
 
     @property
+    def _facts(self) -> Facts:
+        return self.source.facts(self.path)
+
+    @property
     def _wildcards(self) -> list[str]:
-        return [
-            each.module for each in self.source.facts(self.path).imports if each.name == WILDCARD
-        ]
+        return [each.module for each in self._facts.imports if each.name == WILDCARD]
 
     @property
     def _family(self) -> str:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from diffproof.codegraph.languages import detect_family
@@ -44,15 +44,11 @@ class Modules:
         """Return the module's file, if the language's rules leave no doubt about which it is."""
         found = self.files(family, module, importer)
         if family == "script":
-            # With several candidates, a declaration file or another suffix may be the one that is
-            # used.
+            # With several candidates, a declaration file or another suffix may be the one in use.
             return found[0] if len(found) == 1 and module.startswith(".") else None
         if len(found) > 1 and not module.startswith("."):
-            found = [
-                p
-                for p in found
-                if (importer or "").startswith(_find_import_root(p, module) or "\0")
-            ]
+            roots = {path: _find_import_root(path, module) for path in found}
+            found = [p for p in found if roots[p] and (importer or "").startswith(roots[p])]
         return found[0] if len(found) == 1 else None
 
     def is_or_declares(self, file: str, path: str) -> bool:
@@ -77,9 +73,8 @@ class Modules:
         path = name.replace(".", "/")
         if dots := len(module) - len(name):
             stem = _resolve_relative(importer, "../" * (dots - 1) + path)
-            return self._keep_existing(
-                (stem + ending).removeprefix("./") for ending in _PYTHON_ENDINGS
-            )
+            candidates = ((stem + ending).removeprefix("./") for ending in _PYTHON_ENDINGS)
+            return self._keep_existing(candidates)
         is_standard = name.partition(".")[0] in sys.stdlib_module_names
 
         def is_importable(file: str) -> bool:
@@ -97,27 +92,23 @@ class Modules:
         def list_candidates(stem: str) -> list[str]:
             # TypeScript writes `./a.js` to mean `./a.ts`.
             bare = re.sub(r"\.[cm]?jsx?$", "", stem)
-            files = [stem, *(bare + ending for ending in _SCRIPT_ENDINGS)]
-            return files + [
-                f"{stem}/index{ending}".removeprefix("./") for ending in _SCRIPT_ENDINGS
-            ]
+            indexes = (f"{stem}/index{ending}".removeprefix("./") for ending in _SCRIPT_ENDINGS)
+            return [stem, *(bare + ending for ending in _SCRIPT_ENDINGS), *indexes]
 
         if module.startswith("."):
             return self._keep_existing(list_candidates(_resolve_relative(importer, module)))
         for name, folder in self._npm_packages.items():
             if module == name or module.startswith(f"{name}/"):
                 rest = module.removeprefix(name)
-                stems = (
-                    posixpath.normpath(f"./{folder}{part}{rest}") for part in ("src", "lib", ".")
-                )
+                roots = ("src", "lib", ".")
+                stems = (posixpath.normpath(f"./{folder}{root}{rest}") for root in roots)
                 return self._keep_existing(each for stem in stems for each in list_candidates(stem))
         # Aliases such as `@/a/b` and `@core/a` are set in configuration that we do not read.
         if not re.match(r"[@~#$].*/|src/", module):
             return []
         tails = (module.lstrip("@~#$/"), module.partition("/")[2])
-        return next(
-            filter(None, (self._find_by_ending(importer, list_candidates(t)) for t in tails)), []
-        )
+        matches = (self._find_by_ending(importer, list_candidates(tail)) for tail in tails)
+        return next(filter(None, matches), [])
 
     def _resolve_go(self, module: str, importer: str) -> list[str]:
         for name, folder in sorted(self._go_modules.items(), reverse=True):
@@ -126,40 +117,33 @@ class Modules:
         if self._go_modules:
             return []
         parts = module.split("/")
-        return next(
-            filter(None, (self.in_folder("/".join(parts[n:])) for n in range(1, len(parts)))), []
-        )
+        matches = (self.in_folder("/".join(parts[n:])) for n in range(1, len(parts)))
+        return next(filter(None, matches), [])
 
     def _resolve_rust(self, module: str, importer: str) -> list[str]:
         first, *rest = module.split(".")
         own = re.sub(r"(?:(?:^|/)(?:mod|lib|main))?\.rs$", "", importer)
         crate = importer.rpartition("src/")[0] + "src"
         if first in ("self", "super"):
-            stems = [
-                posixpath.join(
-                    own, *(".." if p == "super" else p for p in (first, *rest) if p != "self")
-                )
-            ]
+            steps = (".." if part == "super" else part for part in (first, *rest) if part != "self")
+            stems = [posixpath.join(own, *steps)]
         elif first == "crate":
             stems = [posixpath.join(crate, *rest)]
         else:
             crates = [self._crates[first] + "src"] if first in self._crates else []
             stems = [posixpath.join(own, first, *rest), *(posixpath.join(c, *rest) for c in crates)]
         endings = (".rs", "/mod.rs", "/lib.rs", "/main.rs")
-        return self._keep_existing(
-            posixpath.normpath(f"./{stem}{e}") for stem in stems for e in endings
-        )
+        candidates = (f"./{stem}{ending}" for stem in stems for ending in endings)
+        return self._keep_existing(map(posixpath.normpath, candidates))
 
     def _resolve_class(self, module: str, importer: str) -> list[str]:
-        return self._find_by_ending(
-            importer, (module.replace(".", "/") + e for e in (".java", ".kt"))
-        )
+        stem = module.replace(".", "/")
+        return self._find_by_ending(importer, (f"{stem}.java", f"{stem}.kt"))
 
     def _resolve_include(self, module: str, importer: str) -> list[str]:
         names = (module, f"{module}.rb")
-        return self._keep_existing(
-            _resolve_relative(importer, name) for name in names
-        ) or self._find_by_ending(importer, names)
+        beside = self._keep_existing(_resolve_relative(importer, name) for name in names)
+        return beside or self._find_by_ending(importer, names)
 
     def in_folder(self, folder: str) -> list[str]:
         return self._by_folder.get(folder, [])
@@ -178,19 +162,16 @@ class Modules:
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        return _group_paths(self._tree.entries, 2)
+        return _group_paths(self._tree.entries, posixpath.basename)
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
-        return _group_paths(self._tree.entries, 0)
+        return _group_paths(self._tree.entries, lambda path: path.rpartition("/")[0])
 
     @cached_property
     def _c_by_stem(self) -> dict[str, list[str]]:
-        groups: dict[str, list[str]] = {}
-        for path in self._tree.entries:
-            if detect_family(path) == "c":
-                groups.setdefault(_get_stem(path), []).append(path)
-        return groups
+        paths = (path for path in self._tree.entries if detect_family(path) == "c")
+        return _group_paths(paths, _get_stem)
 
     @cached_property
     def _npm_packages(self) -> dict[str, str]:
@@ -245,8 +226,8 @@ def _resolve_relative(importer: str, relative: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(importer), relative))
 
 
-def _group_paths(paths: Iterable[str], part: int) -> dict[str, list[str]]:
+def _group_paths(paths: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for path in paths:
-        groups.setdefault(path.rpartition("/")[part], []).append(path)
+        groups.setdefault(key(path), []).append(path)
     return groups

@@ -18,16 +18,12 @@ def ask(graph: Graph, question: Question, subject: str) -> dict[str, list[Hit]]:
     Definitions that share a name each get their own heading.
     """
     if question in (Question.IMPORTERS, Question.DEPENDENCY):
-        return {
-            f"Importers of {path}": graph.importers(path) for path in _resolve_files(graph, subject)
-        }
+        paths = _resolve_files(graph, subject)
+        return {f"Importers of {path}": graph.importers(path) for path in paths}
     symbols = graph.definitions(subject)
     if question in (Question.DEFINITION, Question.LEXICAL):
-        return (
-            {f"Definitions of {subject}": [_build_hit(symbol) for symbol in symbols]}
-            if symbols
-            else {}
-        )
+        hits = [_build_hit(symbol) for symbol in symbols]
+        return {f"Definitions of {subject}": hits} if hits else {}
     graph.prepare(symbols[:MAX_MATCHING_SYMBOLS])
     answers = {}
     for symbol in symbols[:MAX_MATCHING_SYMBOLS]:

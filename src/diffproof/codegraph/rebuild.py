@@ -72,9 +72,8 @@ def _parse_all(tree: Tree, sources: list[Source]) -> Iterator[list[tuple[str, by
     from concurrent.futures import ProcessPoolExecutor
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ProcessPoolExecutor(
-        min(cores or 1, len(batches)), initializer=_leave_interrupts_to_the_parent
-    )
+    workers = min(cores or 1, len(batches))
+    pool = ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_the_parent)
     try:
         yield from pool.map(partial(_parse_batch, tree.objects.blobs), batches)
     finally:

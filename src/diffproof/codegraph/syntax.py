@@ -78,9 +78,8 @@ def find_syntax_problem(path: str, data: bytes) -> SyntaxProblem | None:
         return None
     message = f"`{errors[0].type}` is missing" if errors[0].is_missing else "unexpected code"
     unbalanced = _brackets_must_balance(language, data) and _describe_unbalanced_bracket(root)
-    return SyntaxProblem(
-        errors[0].start_point.row + 1, unbalanced or message, certain=bool(unbalanced)
-    )
+    line = errors[0].start_point.row + 1
+    return SyntaxProblem(line, unbalanced or message, certain=bool(unbalanced))
 
 
 def is_markup(path: str, data: bytes, line: int) -> bool:
@@ -104,9 +103,8 @@ def still_parses(path: str, before: bytes, after: bytes) -> bool:
             return False
     if not (language := detect_language(path)):
         return False
-    was, now = (
-        len(list(_find_error_nodes(language.parse(data).root_node))) for data in (before, after)
-    )
+    roots = (language.parse(data).root_node for data in (before, after))
+    was, now = (len(list(_find_error_nodes(root))) for root in roots)
     return now <= was
 
 
@@ -146,10 +144,7 @@ def _brackets_must_balance(language: Language, data: bytes) -> bool:
 
 
 def _describe_unbalanced_bracket(root: Node) -> str | None:
-    """Unbalanced brackets are an error in any version.
-
-    Those in strings and comments do not count.
-    """
+    """Unbalanced brackets are an error in any version, except in strings and comments."""
     tokens: Counter[str] = Counter()
     pending = [root]
     while pending:
@@ -160,8 +155,8 @@ def _describe_unbalanced_bracket(root: Node) -> str | None:
         if not node.child_count and not node.is_named and not node.is_missing:
             tokens.update((node.text or b"").decode(errors="replace"))
     for opening, closing in _BRACKETS.items():
-        if surplus := tokens[opening] - tokens[closing]:
-            return (
-                f"a `{opening}` is never closed" if surplus > 0 else f"a `{closing}` closes nothing"
-            )
+        if tokens[opening] > tokens[closing]:
+            return f"a `{opening}` is never closed"
+        if tokens[opening] < tokens[closing]:
+            return f"a `{closing}` closes nothing"
     return None

@@ -12,9 +12,8 @@ from pathlib import Path
 from diffproof.domain.limits import MB
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 
-_FIXED_MTIME = (
-    946684800  # A fixed time makes runs repeatable. This one is late enough for the zip format.
-)
+# A fixed time makes runs repeatable. This one is late enough for the zip format.
+_FIXED_MTIME = 946684800
 
 
 def archive_tree(

@@ -44,9 +44,8 @@ def find_default_base(repository: Repository) -> Base:
         return Base("an empty repository", "an empty repository")
     default, pending = repository.default_branch(), _find_pending(repository)
     ref, fork = _find_nearest_copy(repository, default, (*pending.merged, *pending.squashed))
-    return Base(
-        _shorten_ref(ref), _shorten_ref(default), repository.commit(default), fork, ref, pending
-    )
+    tip = repository.commit(default)
+    return Base(_shorten_ref(ref), _shorten_ref(default), tip, fork, ref, pending)
 
 
 def find_branch_base(repository: Repository, objects: Objects, base: Base, head: str) -> str:
@@ -122,9 +121,8 @@ def _find_pending(repository: Repository) -> Pending:
     # A rebase picks the author's own commits.
     if (repository.git_folder / "rebase-merge").exists():
         return Pending()
-    return Pending(
-        squashed=_find_squashed(repository), picked=repository.find_commit("CHERRY_PICK_HEAD")
-    )
+    picked = repository.find_commit("CHERRY_PICK_HEAD")
+    return Pending(squashed=_find_squashed(repository), picked=picked)
 
 
 def _find_squashed(repository: Repository) -> tuple[str, ...]:

@@ -73,10 +73,8 @@ class _BlobContents:
         for oid in large:
             start = objects.git.read_first_bytes("cat-file", "blob", oid, size=SNIFFED_BYTES)
             # Only the whole of a UTF-16 file shows whether it decodes.
-            if (
-                not wide_encoding(start)
-                and (content := classify_content(start)) is not Content.TEXT
-            ):
+            content = Content.TEXT if wide_encoding(start) else classify_content(start)
+            if content is not Content.TEXT:
                 self.content[oid] = content
                 del sizes[oid]
         grown = (abs(sizes.get(new.oid, 0) - sizes.get(old.oid, 0)) for old, new in pairs)
@@ -84,9 +82,8 @@ class _BlobContents:
             raise too_much_diff()
         self.content |= {oid: Content.HUGE for oid, size in sizes.items() if size > MAX_DIFF_BYTES}
 
-        for oid, data in objects.blobs.read(
-            {o: s for o, s in sizes.items() if o not in self.content}
-        ):
+        unclassified = {oid: size for oid, size in sizes.items() if oid not in self.content}
+        for oid, data in objects.blobs.read(unclassified):
             self.content[oid] = classify_content(data)
             if self.content[oid] is Content.TEXT:
                 self.data[oid] = data
@@ -98,9 +95,8 @@ def _build_omitted_file(objects: Objects, snapshot: Snapshot, path: str) -> File
     content = Content.BINARY
     if entry and entry.is_file and not is_binary_format(path):
         start = objects.git.read_first_bytes("cat-file", "blob", entry.oid, size=SNIFFED_BYTES)
-        content = (
-            Content.BINARY if classify_content(start) is Content.BINARY else Content.UNREADABLE
-        )
+        if classify_content(start) is not Content.BINARY:
+            content = Content.UNREADABLE
     return FileChange(path, path, Status.MODIFIED, content)
 
 
@@ -148,9 +144,8 @@ def _add_hunks(
                 blobs[2 * n] = version.data.removeprefix(codecs.BOM_UTF8) if is_wide else entry.oid
             if file.cells and version.cells.data:
                 blobs[2 * n + 1] = version.cells.data
-    hunks = _diff_numbered_trees(
-        objects, *(_write_numbered_tree(objects, blobs) for blobs in sides)
-    )
+    before, after = (_write_numbered_tree(objects, blobs) for blobs in sides)
+    hunks = _diff_numbered_trees(objects, before, after)
     return [
         replace(file, hunks=tuple(hunks.get(2 * n, ())), cell_hunks=tuple(hunks.get(2 * n + 1, ())))
         for n, file in enumerate(files)
@@ -203,11 +198,8 @@ def _parse_range(start: bytes, length: bytes | None) -> range:
 
 def _find_generated(objects: Objects, tree: str, paths: set[bytes]) -> set[bytes]:
     """Return the paths that the tree's own attributes mark as generated."""
-    attributes = [
-        entry
-        for path, entry in objects.listing(tree).items()
-        if path.rpartition("/")[2] == ".gitattributes"
-    ]
+    entries = objects.listing(tree).values()
+    attributes = [each for each in entries if each.path.rpartition("/")[2] == ".gitattributes"]
     if not attributes:
         return set()
     with objects.index(entries=attributes) as git:

@@ -147,9 +147,8 @@ class DiffFile:
             depths = ["-p0"]
         else:
             depths = ["-p1"] if _PREFIXED.search(self.data) else ["-p0", "-p1"]
-        no_context = (
-            [] if re.search(rb"^@@ .*\n(?:[-+\\].*\n)* ", self.data, re.M) else ["--unidiff-zero"]
-        )
+        has_context = re.search(rb"^@@ .*\n(?:[-+\\].*\n)* ", self.data, re.M)
+        no_context = [] if has_context else ["--unidiff-zero"]
         tolerances: list[list[str]] = [[], ["--ignore-whitespace"], ["--whitespace=fix"]]
         for tolerance, commits, depth in product(tolerances, series, depths):
             yield commits, [depth, *no_context, *tolerance]
@@ -188,9 +187,8 @@ def _choose_folder(
 
     if (for_root := score(at_root)) != (for_below := score(below)):
         return at_root if for_root > for_below else below
-    if all(
-        new.path.startswith(subfolder) for _, new in objects.differences(at_root.base, at_root.head)
-    ):
+    changed = objects.differences(at_root.base, at_root.head)
+    if all(new.path.startswith(subfolder) for _, new in changed):
         return at_root
     note = (
         f"The diff fits both the repository's root and {subfolder}, and was placed in {subfolder}. "

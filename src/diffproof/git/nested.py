@@ -31,17 +31,15 @@ def describe_nested(
 
 def _describe_repository(outer: Repository, raw_path: bytes) -> Coverage:
     git, path = _open_nested(outer, raw_path), decode_path(raw_path)
+    command = _format_review_command(path)
     if _find_common_folder(git) == _find_common_folder(outer.git):
-        reason = (
-            f"another worktree of this repository; review it with {_format_review_command(path)}"
-        )
+        reason = f"another worktree of this repository; review it with {command}"
         return Coverage(path=path, status="skipped", reason=reason)
     if _is_clean_clone(git):
         reason = "a clone of another repository, with no work of its own; add it to .gitignore"
         return Coverage(path=path, status="skipped", reason=reason)
     reason = (
-        "a separate repository, whose files git leaves out; "
-        f"review it with {_format_review_command(path)} "
+        f"a separate repository, whose files git leaves out; review it with {command} "
         "and add it to .gitignore, or delete its .git to make its files part of this change"
     )
     return Coverage(path=path, status="failed", reason=reason)
@@ -94,10 +92,8 @@ def _read_ignore_settings(objects: Objects, policy_tree: str) -> dict[str, str]:
     """Return each submodule's `ignore` setting by path, from the base or the user's own config."""
     settings: dict[str, str] = {}
     for source in (["--blob", f"{policy_tree}:.gitmodules"], []):
-        listing = (
-            objects.git.try_line("config", *source, "-z", "--get-regexp", _IGNORE_SETTING) or ""
-        )
-        settings.update(record.partition("\n")[::2] for record in listing.split("\0"))
+        listing = objects.git.try_line("config", *source, "-z", "--get-regexp", _IGNORE_SETTING)
+        settings.update(record.partition("\n")[::2] for record in (listing or "").split("\0"))
     return {
         path: settings.get(key.removesuffix("path") + "ignore", "none")
         for key, path in settings.items()

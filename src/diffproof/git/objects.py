@@ -55,10 +55,8 @@ class Blobs:
             "cat-file", "--batch-check=%(objectsize)", stdin=_encode_lines(wanted)
         )
         if "missing" in answer:
-            raise GitError(
-                "cat-file",
-                "the repository lacks the content of a file; fetch it, then review again",
-            )
+            problem = "the repository lacks the content of a file; fetch it, then review again"
+            raise GitError("cat-file", problem)
         return dict(zip(wanted, map(int, answer.split()), strict=True))
 
     def read(self, sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
@@ -69,10 +67,8 @@ class Blobs:
             batch.append(oid)
             total += size
             if total >= _BATCH_BYTES or number == len(sizes):
-                output, position = (
-                    self.git.run("cat-file", "--batch", stdin=_encode_lines(batch)),
-                    0,
-                )
+                output = self.git.run("cat-file", "--batch", stdin=_encode_lines(batch))
+                position = 0
                 for name in batch:
                     start = output.index(b"\n", position) + 1
                     yield name, output[start : start + sizes[name]]
@@ -156,11 +152,8 @@ class Objects:
 
     def differences(self, base: str, head: str, *options: str) -> list[tuple[Entry, Entry]]:
         """Return the old and the new entry of each changed file."""
-        fields = iter(
-            self.git.records(
-                "diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", *options, base, head
-            )
-        )
+        command = ("diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none")
+        fields = iter(self.git.records(*command, *options, base, head))
         pairs = []
         for details in fields:
             old_mode, new_mode, old_oid, new_oid, status = details[1:].decode().split()

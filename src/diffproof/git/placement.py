@@ -141,10 +141,8 @@ class _FilePatcher:
         self.terminated = not self.raw or self.raw[-1].endswith(b"\n")
         if not self.terminated:
             # Add a line ending for now. A stray CR at the end of the file must not merge with it.
-            added_ending = (
-                b"\r\n" if data.endswith(b"\r") else self._get_line_ending(len(self.raw) - 2)
-            )
-            self.raw[-1] += added_ending
+            ending = self._get_line_ending(len(self.raw) - 2)
+            self.raw[-1] += b"\r\n" if data.endswith(b"\r") else ending
         self._searches: dict[tuple[_Normaliser, bool], _HunkSearch] = {}
 
     def apply(self) -> bytes:

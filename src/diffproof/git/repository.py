@@ -65,15 +65,14 @@ class Repository:
 
     def branch_of(self, revision: str) -> str:
         """Return the branch's name, if the revision is a local or remote branch."""
-        ref = self.git.try_line(
-            "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision
-        )
-        return branch_name(ref or "")
+        return branch_name(self._parse_revision(revision, "--symbolic-full-name") or "")
 
     def find_commit(self, revision: str) -> str | None:
-        return self.git.try_line(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
-        )
+        return self._parse_revision(f"{revision}^{{commit}}")
+
+    def _parse_revision(self, revision: str, *options: str) -> str | None:
+        command = ("rev-parse", "--verify", "--quiet", *options)
+        return self.git.try_line(*command, "--end-of-options", revision)
 
     def commit(self, revision: str) -> str:
         if commit := self.find_commit(revision):
@@ -130,13 +129,10 @@ class Repository:
         return upstream if lags or branch.startswith("refs/heads/") else branch
 
     def _find_default(self, refs: dict[str, str]) -> str:
+        places = ("refs/remotes/origin", "refs/heads")
         candidates = [
             refs.get("refs/remotes/origin/HEAD"),
-            *(
-                f"refs/{place}/{name}"
-                for name in _USUAL_DEFAULTS
-                for place in ("remotes/origin", "heads")
-            ),
+            *(f"{place}/{name}" for name in _USUAL_DEFAULTS for place in places),
             *(target for ref, target in refs.items() if ref.endswith("/HEAD")),
             *(ref for ref in refs if len(refs) == 1 and ref.startswith("refs/heads/")),
         ]
@@ -150,24 +146,18 @@ class Repository:
         )
 
     def authors(self, base: str, head: str) -> tuple[str, ...]:
-        log = self.git.run(
-            "rev-list", "--no-merges", "--format=%x00%ae%x00", f"{base}..{head}", "--"
-        )
-        return tuple(sorted(set(log.decode(errors="replace").lower().split("\0")[1::2])))
+        return tuple(sorted({email.lower() for email in self._read_log(base, head, "%ae")}))
 
     def messages(self, base: str, head: str) -> str:
         """Return the commit messages, oldest first."""
-        log = self.git.run(
-            "rev-list",
-            "--no-merges",
-            "--reverse",
-            f"--max-count={MAX_COMMITS_DESCRIBED}",
-            "--encoding=UTF-8",
-            "--format=%x00%B%x00",
-            f"{base}..{head}",
-            "--",
-        )
-        return "\n\n".join(text.strip() for text in log.decode(errors="replace").split("\0")[1::2])
+        options = ("--reverse", f"--max-count={MAX_COMMITS_DESCRIBED}", "--encoding=UTF-8")
+        return "\n\n".join(text.strip() for text in self._read_log(base, head, "%B", *options))
+
+    def _read_log(self, base: str, head: str, field: str, *options: str) -> list[str]:
+        """Return one field, in git's pretty format, of each commit that is not a merge."""
+        form = f"--format=%x00{field}%x00"
+        log = self.git.run("rev-list", "--no-merges", *options, form, f"{base}..{head}", "--")
+        return log.decode(errors="replace").split("\0")[1::2]
 
     def _is_shallow(self) -> bool:
         return self.git.line("rev-parse", "--is-shallow-repository") == "true"

@@ -63,10 +63,7 @@ class Searcher:
     _cached_bytes: int = 0
 
     def search(self, pattern: str, limit: int) -> list[SearchMatch]:
-        """Return up to `limit` matching lines.
-
-        An invalid expression is searched for as plain text.
-        """
+        """Return up to `limit` matching lines. An invalid expression is taken as plain text."""
         matches: list[SearchMatch] = []
         with tempfile.TemporaryDirectory(prefix="diffproof-") as folder:
             grep = _Grep(Path(folder), pattern, SEARCH_SECONDS)
@@ -96,9 +93,8 @@ class Searcher:
             return self._cache[path]
         rows = version.numbered_lines()
         numbers = array("I", [number for number, _ in rows])
-        file = _MaskedFile(
-            path, numbers, "\n".join(line for _, line in rows).encode(errors="replace")
-        )
+        text = "\n".join(line for _, line in rows).encode(errors="replace")
+        file = _MaskedFile(path, numbers, text)
         if self._cached_bytes < MAX_CACHED_BYTES:
             self._cache[path] = file
             self._cached_bytes += len(file.text)

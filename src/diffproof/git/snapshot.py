@@ -119,11 +119,10 @@ class _SnapshotBuilder:
 
     def build_audit(self, paths: tuple[str, ...], commit: str | None) -> Snapshot:
         """Present whole files as a change that adds them. The last commit supplies the policy."""
-        current = (
-            WorkingTree(self.objects.tree_of(commit))
-            if commit
-            else read_working_tree(self.repository, self.objects)
-        )
+        if commit:
+            current = WorkingTree(self.objects.tree_of(commit))
+        else:
+            current = read_working_tree(self.repository, self.objects)
         label = f"audit of {', '.join(paths) or 'the whole tree'}"
         snapshot = self._build(label, commit or self.repository.find_commit("HEAD"), current.tree)
         left_out = self._list_left_out(current, snapshot.policy_tree)

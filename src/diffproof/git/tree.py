@@ -44,10 +44,7 @@ class Tree:
         """Of the files read so far, those that look like text but cannot be decoded."""
 
     def with_downloads(self, *, allowed: bool) -> "Tree":
-        """Return a copy of this tree.
-
-        Without downloads, it skips files that a partial clone lacks.
-        """
+        """Return a copy. Without downloads, it skips the files that a partial clone lacks."""
         other = copy.copy(self)
         other._may_download = allowed
         return other
@@ -75,9 +72,7 @@ class Tree:
     @cached_property
     def sizes(self) -> dict[str, int]:
         """The size of each file that may be read and is not absent."""
-        paths = [
-            path for path in self.entries if self.is_readable(path) and path not in self.absent
-        ]
+        paths = [path for path in filter(self.is_readable, self.entries) if path not in self.absent]
         sizes = Blobs(self.objects.git.offline()).sizes(self.entries[path].oid for path in paths)
         return {path: sizes[self.entries[path].oid] for path in paths}
 
@@ -146,12 +141,9 @@ class Tree:
         if kinds not in self._wide_files:
             marks = [os.fsdecode(mark) for mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)]
             names = self._grep(kinds, "-lF", "-e", marks[0], "-e", marks[1]).split(b"\0")
-            versions = self.read_many(
-                decode_path(name).removeprefix(f"{self.oid}:") for name in names
-            )
-            self._wide_files[kinds] = {
-                p: each for p, each in versions.items() if each.wide_encoding
-            }
+            paths = (decode_path(name).removeprefix(f"{self.oid}:") for name in names)
+            marked = self.read_many(paths).items()
+            self._wide_files[kinds] = {path: each for path, each in marked if each.wide_encoding}
         return self._wide_files[kinds]
 
     def _grep(self, kinds: tuple[str, ...], *options: str) -> bytes:

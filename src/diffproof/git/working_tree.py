@@ -50,9 +50,8 @@ def read_working_tree(repository: Repository, objects: Objects) -> WorkingTree:
         edited = dict(zip(states[1::2], states[::2], strict=True))
         present = [path for path, state in edited.items() if state != b"D"] + untracked
         locked = {path for path in present if not _can_read(repository.root / os.fsdecode(path))}
-        _update_index(
-            git, [path for path, state in edited.items() if state == b"D"], "--force-remove"
-        )
+        deleted = [path for path, state in edited.items() if state == b"D"]
+        _update_index(git, deleted, "--force-remove")
         _update_index(
             git.using(GIT_CONFIG_PARAMETERS=_NO_PACKS),
             [path for path in present if path not in locked],

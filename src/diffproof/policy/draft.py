@@ -90,9 +90,8 @@ class Draft:
         paths: tuple[str, ...] = (),
     ) -> None:
         if text := mask(text.strip()):
-            self.rules.append(
-                Rule(id=name, text=text, source=str(place), folder=folder, paths=paths)
-            )
+            rule = Rule(id=name, text=text, source=str(place), folder=folder, paths=paths)
+            self.rules.append(rule)
 
     def finish(self, files: Iterable[str]) -> Policy:
         # Identical rules, as when CLAUDE.md is a link to AGENTS.md, are sent to the model once.

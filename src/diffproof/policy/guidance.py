@@ -60,9 +60,8 @@ def _read_folder_rule(match: re.Match[str], text: str, draft: Draft) -> None:
 def _read_steward_rule(match: re.Match[str], text: str, draft: Draft) -> None:
     unfenced = re.sub(r"(?ms)^ *```.*?^ *```", lambda block: "\n" * block[0].count("\n"), text)
     paths = _read_scope(match[0], unfenced.split("\n"), _SCOPE_LINE)
-    draft.add_rule(
-        match[0], text, SourceLocation(match[0]), "" if paths else match["folder"], paths
-    )
+    folder = "" if paths else match["folder"]
+    draft.add_rule(match[0], text, SourceLocation(match[0]), folder, paths)
 
 
 def _read_front_matter_rule(match: re.Match[str], text: str, draft: Draft) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import takewhile
 
 from diffproof.domain.vocabulary import Gate, Severity, Verification
 from diffproof.policy.draft import Draft, SourceLocation
@@ -123,11 +124,8 @@ def _read_line(
         # A list after "Never skip:" or "Except:" means the opposite, so it is left as guidance.
         if re.search(r"\b(?:not|never|except\w*|but|always review)\b", lead_in):
             return False
-        globs = (
-            []
-            if _NO_ITEMS.fullmatch(item) or item.startswith("```")
-            else _read_globs(item, bool(bullet))
-        )
+        is_empty = _NO_ITEMS.fullmatch(item) or item.startswith("```")
+        globs = [] if is_empty else _read_globs(item, bool(bullet))
         draft.extend(section, place.patterns(globs or ()), place)
         return globs is not None
     if section in ("focus", "ignore") and bullet:
@@ -157,12 +155,10 @@ def _read_globs(item: str, bulleted: bool) -> list[str] | None:
     if quoted := re.match(r"""(?:\*\*)?(?:[`"'][^`"']+[`"'](?:\*\*)?(?:[, ]|and )*)+""", item):
         return re.findall(r"""[`"']([^`"']+)[`"']""", quoted[0])
     words = re.findall(r"(?:\{[^{}]*\}|[^,\s])+", _strip_bold(item))
-    paths = next(
-        (n for n, word in enumerate(words) if not re.search(r"[*/]|\.\w", word)), len(words)
-    )
+    paths = list(takewhile(re.compile(r"[*/]|\.\w").search, words))
     if len(words) == 1 and not item.endswith((".", ":")):
         return words
-    return words[:paths] if paths and (bulleted or paths == len(words)) else None
+    return paths if paths and (bulleted or paths == words) else None
 
 
 def _strip_bold(item: str) -> str:

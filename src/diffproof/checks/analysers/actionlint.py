@@ -20,9 +20,8 @@ class Actionlint(Analyser):
         return "workflow.yml" if WORKFLOW.fullmatch(file.path) else None
 
     def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
-        report = program.run(
-            "-shellcheck=", "-pyflakes=", "-format", "{{json .}}", *copies, allowed_exit_codes=(1,)
-        )
+        options = ("-shellcheck=", "-pyflakes=", "-format", "{{json .}}")
+        report = program.run(*options, *copies, allowed_exit_codes=(1,))
         # Custom runner labels are declared in a configuration file that actionlint is not given.
         for item in (item for item in json.loads(report) if item["kind"] != "runner-label"):
             is_injection = "potentially untrusted" in item["message"]

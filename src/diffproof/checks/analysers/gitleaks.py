@@ -26,14 +26,8 @@ class Gitleaks(Analyser):
 
     def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
         report = program.folder / "report.json"
-        program.run(
-            "dir",
-            "--no-banner",
-            "--exit-code=0",
-            "--report-format=json",
-            f"--report-path={report}",
-            "copies",
-        )
+        options = ("--no-banner", "--exit-code=0", "--report-format=json")
+        program.run("dir", *options, f"--report-path={report}", "copies")
         for item in json.loads(report.read_bytes()):
             yield Diagnostic(
                 tool=self.name,

@@ -27,9 +27,8 @@ class Oxlint(Analyser):
     def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
         (program.folder / "empty.json").write_text("{}")
         options = ("--config=empty.json", "--disable-nested-config", "--format=json")
-        for item in json.loads(program.run(*options, *copies, allowed_exit_codes=(1,)))[
-            "diagnostics"
-        ]:
+        report = program.run(*options, *copies, allowed_exit_codes=(1,))
+        for item in json.loads(report)["diagnostics"]:
             # A diagnostic with no code is a syntax error, which the syntax check reports.
             if item.get("code") and item["labels"] and not self._STYLE_RULES.search(item["code"]):
                 yield Diagnostic(

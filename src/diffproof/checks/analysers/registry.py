@@ -48,11 +48,8 @@ def list_exact_checks() -> list[str]:
 
 def list_unprovable_checks() -> list[str]:
     """Return the checks whose findings no test can reproduce."""
-    return [
-        "secrets",
-        "syntax",
-        *(name for name, each in ANALYSERS.items() if not each.is_provable),
-    ]
+    analysers = (name for name, each in ANALYSERS.items() if not each.is_provable)
+    return ["secrets", "syntax", *analysers]
 
 
 def find_program(analyser: Analyser) -> Path | None:

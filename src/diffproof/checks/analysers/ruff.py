@@ -50,10 +50,7 @@ class Ruff(Analyser):
         return stem + path.suffix if path.suffix in (".py", ".pyi") else None
 
     def read_contents(self, version: Version) -> bytes:
-        """Decode the file as Python would.
-
-        A lone CR becomes a space, so line numbers match git's.
-        """
+        """Decode the file as Python would. A lone CR becomes a space, so lines match git's."""
         data = re.sub(rb"\r(?!\n)", b" ", version.data)
         try:
             return decode_source(data).encode()
@@ -92,11 +89,8 @@ class Ruff(Analyser):
                 return []  # The error was moved here from a file that already had it.
             is_magic = b"# %%" in file.new.data and _MAGIC.search(file.new.data)
             severity = Severity.MEDIUM if is_magic or is_illustration(file.path) else Severity.HIGH
-            return [
-                broken.copy_with(
-                    message=f"The file does not parse: {broken.message}", severity=severity
-                )
-            ]
+            message = f"The file does not parse: {broken.message}"
+            return [broken.copy_with(message=message, severity=severity)]
         # If the base already used a name without defining it, something else injects that name.
         injected = {get_kind(each) for each in old if each.code == _UNDEFINED_NAME}
         new = [each for each in new if get_kind(each) not in injected]
@@ -106,9 +100,8 @@ class Ruff(Analyser):
         expected, deferred = _find_lines_expected_to_raise(nodes), _find_deferred_annotations(nodes)
         if _LAZY_MODULE.search(file.new.data):
             found = [each for each in found if each.code != _UNDEFINED_EXPORT]
-        return [
-            _adjust_severity(each, file, deferred) for each in found if each.line not in expected
-        ]
+        unexpected = (each for each in found if each.line not in expected)
+        return [_adjust_severity(each, file, deferred) for each in unexpected]
 
 
 def _find_lines_expected_to_raise(nodes: list[ast.AST]) -> set[int]:

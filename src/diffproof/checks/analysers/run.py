@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from diffproof.checks.analysers.base import Analyser, Program
@@ -26,10 +27,9 @@ def run_analyser(
     candidates = subject.scannable if analyser.finds_secrets else subject.readable
     files = [file for file in candidates if file.hunks and analyser.choose_copy_name(file)]
     moves = Moves(files)
-    found = _diagnose(
-        analyser, program, settings, files, lambda f, side: analyser.read_contents(f.version(side))
-    )
-    hidden = _find_hidden(analyser, program, settings, moves, found)
+    diagnose = partial(_diagnose, analyser, program, settings)
+    found = diagnose(files, lambda file, side: analyser.read_contents(file.version(side)))
+    hidden = _find_hidden(analyser, diagnose, moves, found)
     found = mark_moved(found, moves)
     for file in files:
         new = analyser.select_new(file, found[file.path, "old"], found[file.path, "new"])
@@ -37,7 +37,7 @@ def run_analyser(
 
 
 def _find_hidden(
-    analyser: Analyser, program: str, settings: Settings, moves: Moves, visible: Diagnosed
+    analyser: Analyser, diagnose: Callable[..., Diagnosed], moves: Moves, visible: Diagnosed
 ) -> dict[str, list[Diagnostic]]:
     """Return the new `high` diagnostics that are hidden by suppressions which the change adds.
 
@@ -56,7 +56,7 @@ def _find_hidden(
         return undo_suppressions(analyser.read_contents(file.version(side)), pattern, only)
 
     files = [file for file in moves.files if added[file.path] or file.path in sources]
-    found = mark_moved(_diagnose(analyser, program, settings, files, contents), moves)
+    found = mark_moved(diagnose(files, contents), moves)
     hidden = {}
     for file in suppressing:
         shown = {(each.line, each.code) for each in visible[file.path, "new"]}
@@ -84,10 +84,9 @@ def _diagnose(
                 copies.append(f"copies/{number}-{side}/{analyser.choose_copy_name(file)}")
                 (folder / copies[-1]).parent.mkdir(parents=True)
                 (folder / copies[-1]).write_bytes(contents(file, side))
+        executable = Program(program, folder, settings)
         try:
-            for each in (
-                analyser.analyse(Program(program, folder, settings), copies) if copies else ()
-            ):
+            for each in analyser.analyse(executable, copies) if copies else ():
                 key = each.path.removeprefix(f"{folder}/").partition("copies/")[2].partition("/")[0]
                 by_folder.setdefault(key, []).append(each)
         except (ValueError, LookupError, TypeError, OSError) as error:

@@ -20,11 +20,8 @@ class Semgrep(Analyser):
         # take for its own configuration is skipped.
         parts = file.path.split("/")
         is_plain = all(part not in ("", ".", "..") and len(part.encode()) < 250 for part in parts)
-        return (
-            file.path
-            if is_plain and not re.search(r"\.(?:semgrep|git(?:ignore|/))", file.path)
-            else None
-        )
+        is_configuration = re.search(r"\.(?:semgrep|git(?:ignore|/))", file.path)
+        return file.path if is_plain and not is_configuration else None
 
     def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
         rules = program.settings.semgrep_rules

@@ -22,13 +22,10 @@ class Shellcheck(Analyser):
         return "script" if by_name or self._SHEBANG.match(data) else None
 
     def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
-        options = (
-            "--norc",
-            "--format=json1",
-            "--severity=info",
-            f"--exclude={self._RULES_NEEDING_OTHER_FILES}",
-        )
-        for item in json.loads(program.run(*options, *copies, allowed_exit_codes=(1,)))["comments"]:
+        options = ("--norc", "--format=json1", "--severity=info")
+        exclusion = f"--exclude={self._RULES_NEEDING_OTHER_FILES}"
+        report = program.run(*options, exclusion, *copies, allowed_exit_codes=(1,))
+        for item in json.loads(report)["comments"]:
             yield Diagnostic(
                 tool=self.name,
                 code=f"SC{item['code']}",

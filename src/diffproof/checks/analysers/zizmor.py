@@ -23,25 +23,21 @@ class Zizmor(Analyser):
     def choose_copy_name(self, file: FileChange) -> str | None:
         if WORKFLOW.fullmatch(file.path):
             return ".github/workflows/workflow.yml"
-        return (
-            "action.yml" if PurePosixPath(file.path).name in ("action.yml", "action.yaml") else None
-        )
+        is_action = PurePosixPath(file.path).name in ("action.yml", "action.yaml")
+        return "action.yml" if is_action else None
 
     def analyse(self, program: Program, copies: list[str]) -> Iterator[Diagnostic]:
         options = ("--offline", "--no-config", "--no-exit-codes", "--format=sarif")
         report = program.run(*options, *copies, allowed_exit_codes=(self._NO_VALID_INPUT,))
-        for diagnostic, result in sarif.read_results(
-            json.loads(report) if report else {"runs": []}
-        ):
+        for diagnostic, result in sarif.read_results(json.loads(report)) if report else ():
             if not diagnostic.line:
                 continue
             is_confident = result.get("properties", {}).get("zizmor/confidence") == "High"
             # A workflow's inputs come from someone who may already write to the repository.
             code = result["locations"][0]["physicalLocation"]["region"].get("snippet", {})
             is_trusted_input = "inputs." in code.get("text", "")
-            severity = diagnostic.severity.shifted(
-                0 if is_confident and not is_trusted_input else -1
-            )
+            steps = 0 if is_confident and not is_trusted_input else -1
+            severity = diagnostic.severity.shifted(steps)
             if diagnostic.code in self._POLICY_RULES:
                 severity = Severity.LOW
             yield diagnostic.copy_with(severity=severity, message=diagnostic.message.capitalize())

@@ -18,25 +18,19 @@ def find_removed_definitions(files: Sequence[FileChange]) -> list[tuple[FileChan
 
     The members of a removed type are not listed separately.
     """
-    old = [
-        (f, d)
-        for f in files
-        if f.old.data
-        for d in _list_non_local_definitions(f.old_path, f.old.data)
-    ]
-    now = {
-        (f.path, d.symbol)
-        for f in files
-        if old
-        for d in parse_facts(f.path, f.new.data).definitions
+    old = {
+        (file.path, definition.symbol): (file, definition)
+        for file in files
+        if file.old.data
+        for definition in _list_non_local_definitions(file.old_path, file.old.data)
     }
-    moved = {symbol for _, symbol in now - {(f.path, d.symbol) for f, d in old}}
-    gone = {
-        (f.path, d.symbol): (f, d)
-        for f, d in old
-        if (f.path, d.symbol) not in now and d.symbol not in moved
-    }
-    return [(f, d) for f, d in gone.values() if (f.path, d.symbol.rpartition(".")[0]) not in gone]
+    if not old:
+        return []
+    now = {(f.path, d.symbol) for f in files for d in parse_facts(f.path, f.new.data).definitions}
+    moved = {symbol for _, symbol in now - old.keys()}
+    gone = {(path, symbol) for path, symbol in old.keys() - now if symbol not in moved}
+    members = {(path, name) for path, name in gone if (path, name.rpartition(".")[0]) in gone}
+    return [found for key, found in old.items() if key in gone and key not in members]
 
 
 def hint_at_callers(subject: Subject) -> Iterator[Hint]:

@@ -110,9 +110,8 @@ def _find_suspects(file: FileChange, head: Resolver, base: Resolver) -> Iterator
                 is_suspect = not dot or (owner in new.exports and new.exports[owner].is_closed)
             if is_suspect:
                 yield file.old_path, name
-        dropped = (
-            set(old.wildcards) - set(new.wildcards) if file.status is not Status.DELETED else ()
-        )
+        is_deleted = file.status is Status.DELETED
+        dropped = () if is_deleted else set(old.wildcards) - set(new.wildcards)
         for name in sorted(base.find_wildcard_names(file.old_path, dropped) - new.exports.keys()):
             yield file.old_path, name
 
@@ -139,33 +138,28 @@ class _UseSearch:
             for use in users.uses(path, names - {""}) if names else ():
                 before = self.base.resolve(use, self.family, importer)
                 blamed = next((step for step in before.trail if step in self.suspects), None)
-                if (
-                    not blamed
-                    or before.outcome is not ResolutionKind.FOUND
-                    or _check_arguments(use, before)
-                ):
+                worked = before.outcome is ResolutionKind.FOUND
+                if not blamed or not worked or _check_arguments(use, before):
                     continue
                 now = self.head.resolve(use, self.family, importer)
-                if (
-                    mismatch := _check_arguments(use, now)
-                ) or now.outcome is not ResolutionKind.FOUND:
-                    # JavaScript lets a call pass too few arguments, or too many.
-                    typed = path.endswith(_TYPESCRIPT_SUFFIXES) and blamed[0].endswith(
-                        _TYPESCRIPT_SUFFIXES
-                    )
-                    allowed = mismatch and self.family == "script" and not typed
-                    certain = not (allowed or use.guarded or now.outcome is ResolutionKind.UNKNOWN)
-                    if certain and not blamed[1] and not mismatch:
-                        certain = not self.fallbacks.may_resolve_elsewhere(use, before, blamed[0])
-                    proven[blamed] += certain
-                    hit = Hit(False, users.index.name, path, use.line, "")
-                    yield BrokenUse(self.suspects[blamed], blamed[1], hit, mismatch, certain)
+                mismatch = _check_arguments(use, now)
+                if not mismatch and now.outcome is ResolutionKind.FOUND:
+                    continue
+                source, name = blamed
+                # JavaScript lets a call pass too few arguments, or too many.
+                typed = all(each.endswith(_TYPESCRIPT_SUFFIXES) for each in (path, source))
+                allowed = mismatch and self.family == "script" and not typed
+                certain = not (allowed or use.guarded or now.outcome is ResolutionKind.UNKNOWN)
+                if certain and not name and not mismatch:
+                    certain = not self.fallbacks.may_resolve_elsewhere(use, before, source)
+                proven[blamed] += certain
+                hit = Hit(False, users.index.name, path, use.line, "")
+                yield BrokenUse(self.suspects[blamed], name, hit, mismatch, certain)
 
-    def _find_candidates(self, index: Index) -> list[tuple[str, list[Step]]]:
-        """Return the files that may use a suspect, smallest first, each with its suspects."""
-        index.search_words(
-            (word for step in self.suspects for word in _list_search_words(*step)), self.family
-        )
+    def _find_candidates(self, index: Index) -> Iterator[tuple[str, list[Step]]]:
+        """Yield the files that may use a suspect, smallest first, each with its suspects."""
+        words = (word for step in self.suspects for word in _list_search_words(*step))
+        index.search_words(words, self.family)
         steps: dict[str, list[Step]] = {}
         for path, name in self.suspects:
             named, *modules = (
@@ -180,13 +174,9 @@ class _UseSearch:
         versions = index.tree.read_many(sorted(steps)[:MAX_CANDIDATES])
         by_size = sorted(versions, key=lambda path: len(versions[path].data))
         prefilters = {step: self._build_prefilter(step) for step in self.suspects}
-        return [
-            (
-                path,
-                [step for step in steps[path] if re.search(prefilters[step], versions[path].data)],
-            )
-            for path in by_size
-        ]
+        for path in by_size:
+            data = versions[path].data
+            yield path, [step for step in steps[path] if re.search(prefilters[step], data)]
 
     def _build_prefilter(self, step: Step) -> bytes:
         """Return a pattern that a file must match to be worth parsing.

@@ -39,37 +39,30 @@ class FallbackImports:
         stems = {stem, re.sub(r"/(?:__init__|index)$", "", stem)}
         in_folder = self.subject.graph.home.modules.in_folder
         endings = _MODULE_SUFFIXES[detect_family(file.old_path) or ""]
-        replacement = re.compile(
-            rf"(?:{'|'.join(map(re.escape, stems))})\.(?:{endings})(?:{_TEMPLATE})?"
-        )
-        if any(
-            replacement.fullmatch(path) for s in stems for path in in_folder(posixpath.dirname(s))
-        ):
+        any_stem = "|".join(map(re.escape, stems))
+        replacement = re.compile(rf"(?:{any_stem})\.(?:{endings})(?:{_TEMPLATE})?")
+        neighbours = (path for each in stems for path in in_folder(posixpath.dirname(each)))
+        if any(map(replacement.fullmatch, neighbours)):
             return True
         word = re.compile(rf"(?<![\w-]){re.escape(module_word(file.old_path))}(?![\w-])")
         changed = self.subject.scannable
-        settings = (
-            each for each in changed if not detect_family(each.path) and not is_prose(each.path)
-        )
+        settings = (f for f in changed if not detect_family(f.path) and not is_prose(f.path))
         return any(word.search(f.new.text) and not word.search(f.old.text) for f in settings)
 
     def may_resolve_elsewhere(self, use: Use, before: Resolution, gone: str) -> bool:
         """Return whether Python may find the import elsewhere, now that `gone` is deleted."""
         if detect_family(gone) != "python":
             return False
-        if gone.endswith("__init__.py") and self._contains_python(posixpath.dirname(gone)):
+        if gone.endswith("__init__.py") and posixpath.dirname(gone) in self._python_folders:
             # The folder is still a package, so only the names that `__init__.py` defined are lost.
             return not any(path == gone and name for path, name in before.trail)
         top = (use.module or "").partition(".")[0]
         parts = gone.removesuffix(".py").split("/")
-        if top not in parts or self._contains_python("/".join(parts[: parts.index(top) + 1])):
+        if top not in parts or "/".join(parts[: parts.index(top) + 1]) in self._python_folders:
             return False
         # A bare `import redis` may always have meant the library, and not the project's redis.py.
         is_bare = use.module == top and not use.chain
         return is_bare or top in sys.stdlib_module_names or self._is_elsewhere(top)
-
-    def _contains_python(self, folder: str) -> bool:
-        return folder in self._python_folders
 
     def _is_elsewhere(self, top: str) -> bool:
         """Look for the module among the dependencies, and in folders that may be on `sys.path`."""
@@ -78,9 +71,8 @@ class FallbackImports:
             return True
         entries = self.subject.graph.home.tree.entries
         module = re.compile(rf"(.*/)?{re.escape(top)}(?:/__init__)?\.py")
-        arrived = (
-            f.path for f in self.subject.scannable if f.path not in self.subject.base.tree.entries
-        )
+        old_entries = self.subject.base.tree.entries
+        arrived = (file.path for file in self.subject.scannable if file.path not in old_entries)
         roots = (found[1] or "" for path in arrived if (found := module.fullmatch(path)))
         return any(f"{root}__init__.py" not in entries for root in roots)
 

@@ -71,9 +71,8 @@ def walk_lines(
             if bisect_left(lines, first) == bisect_right(lines, node.end_lineno or first):
                 continue
         yield node, ancestors
-        pending += (
-            (child, (*ancestors, node)) for child in reversed([*ast.iter_child_nodes(node)])
-        )
+        children = list(ast.iter_child_nodes(node))
+        pending += ((child, (*ancestors, node)) for child in reversed(children))
 
 
 def _read_exports(module: ast.Module, near_globals: Iterable[tuple[ast.AST, object]]) -> Interface:

@@ -150,9 +150,8 @@ def _expects_failure(node: ast.AST) -> bool:
 
 def _read_arguments(call: ast.Call) -> Arguments | None:
     keywords = tuple(keyword.arg for keyword in call.keywords if keyword.arg)
-    unpacks = len(keywords) < len(call.keywords) or any(
-        isinstance(a, ast.Starred) for a in call.args
-    )
+    unpacks_a_list = any(isinstance(each, ast.Starred) for each in call.args)
+    unpacks = unpacks_a_list or len(keywords) < len(call.keywords)
     return None if unpacks else Arguments(len(call.args), keywords)
 
 

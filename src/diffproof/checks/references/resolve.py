@@ -108,9 +108,8 @@ class Resolver:
                 return Resolution(ResolutionKind.FOUND, ((file, member), (file, name)))
             return self._resolve_absent_member(name, rest[0])
         if export:
-            return Resolution(
-                ResolutionKind.FOUND, ((file, name),), None if rest else export.signature
-            )
+            signature = None if rest else export.signature
+            return Resolution(ResolutionKind.FOUND, ((file, name),), signature)
         return self._resolve_undeclared(file, chain, hops)
 
     def _resolve_undeclared(self, file: str, chain: Chain, hops: int) -> Resolution:
@@ -118,11 +117,10 @@ class Resolver:
         if dot:
             is_closed = owner in interface.exports and interface.exports[owner].is_closed
             return self._resolve_absent_member(owner, member) if is_closed else _UNKNOWN
-        if (file, chain, hops) not in self._wildcard_results:  # Wildcard imports may form a cycle.
-            self._wildcard_results[file, chain, hops] = self._resolve_through_wildcards(
-                file, chain, hops
-            )
-        return self._wildcard_results[file, chain, hops]
+        key = (file, chain, hops)
+        if key not in self._wildcard_results:  # Wildcard imports may form a cycle.
+            self._wildcard_results[key] = self._resolve_through_wildcards(*key)
+        return self._wildcard_results[key]
 
     def _resolve_absent_member(self, owner: str, member: str) -> Resolution:
         """The member is missing, unless a subclass or an assignment somewhere may supply it."""
@@ -131,9 +129,8 @@ class Resolver:
             rf"|\.{member}\b[\w., ]{{0,200}}+(?::[^=\n]{{1,200}}+)?=(?!=)"
         )
         files = self.index.tree.read_many(self.index.find_mentions(owner, "python"))
-        is_supplied = member.startswith("__") or any(
-            supplies.search(v.text) for v in files.values()
-        )
+        texts = (version.text for version in files.values())
+        is_supplied = member.startswith("__") or any(map(supplies.search, texts))
         return _UNKNOWN if is_supplied else _MISSING
 
     def find_wildcard_names(self, file: str, modules: Iterable[str]) -> set[str]:
@@ -163,9 +160,8 @@ class Resolver:
         """Return the submodule that a name in a package means, unless the name is rebound."""
         if not file.endswith("__init__.py"):
             return None
-        submodule = self.index.modules.resolve_exactly("python", f".{name}", file)
+        resolve_module = self.index.modules.resolve_exactly
+        submodule = resolve_module("python", f".{name}", file)
         module, names = export.source if export and export.source else ("", ())
-        imports_it = (
-            names == (name,) and self.index.modules.resolve_exactly("python", module, file) == file
-        )
+        imports_it = names == (name,) and resolve_module("python", module, file) == file
         return submodule if not export or imports_it else None

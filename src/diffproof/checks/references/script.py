@@ -8,7 +8,7 @@ from inspect import Parameter, Signature
 from tree_sitter import Node
 
 from diffproof.checks.references.interface import Export, Interface
-from diffproof.codegraph.extract import find_nodes_named, get_node_text, parse_facts
+from diffproof.codegraph.extract import find_nodes_named, get_field_text, get_node_text, parse_facts
 from diffproof.codegraph.facts import WILDCARD, Import
 from diffproof.codegraph.languages import Language
 
@@ -54,18 +54,13 @@ def _add_exports(
                 interface.exports[each.alias] = Export(line, source=each.target)
     elif "default" in keywords:
         value = statement.child_by_field_name("value")
-        export(
-            "default",
-            get_node_text(value)
-            if value
-            else next((n for n, _ in _read_declarations(statement)), ""),
-        )
+        declared = (name for name, _ in _read_declarations(statement))
+        export("default", get_node_text(value) if value else next(declared, ""))
     elif "export_clause" in keywords:
-        for specifier in (
-            node for node in _walk_nodes(statement) if node.type == "export_specifier"
-        ):
+        specifiers = (node for node in _walk_nodes(statement) if node.type == "export_specifier")
+        for specifier in specifiers:
             own = get_node_text(specifier.child_by_field_name("name") or specifier)
-            export(get_node_text(specifier.child_by_field_name("alias")) or own, own)
+            export(get_field_text(specifier, "alias") or own, own)
     else:
         names = [name for name, _ in _read_declarations(statement)]
         interface.is_open |= not names
@@ -104,13 +99,11 @@ def _read_declarations(statement: Node) -> Iterator[tuple[str, Export]]:
         node = node.named_children[0]
     line = node.start_point.row + 1
     if node.type in ("lexical_declaration", "variable_declaration"):
-        for declarator in (
-            each for each in node.named_children if each.type == "variable_declarator"
-        ):
+        is_constant = get_node_text(node.child(0)) == "const"
+        declarators = (each for each in node.named_children if each.type == "variable_declarator")
+        for declarator in declarators:
             name, value = (declarator.child_by_field_name(field) for field in ("name", "value"))
-            fixed = get_node_text(
-                node.children[0]
-            ) == "const" and not declarator.child_by_field_name("type")
+            fixed = is_constant and not declarator.child_by_field_name("type")
             function = value if fixed and value and value.type in _FUNCTION_VALUES else None
             for part in _walk_nodes(name) if name else ():
                 if "identifier" in part.type:
@@ -128,7 +121,7 @@ def _read_constructor(node: Node) -> Signature | None:
     found = [
         member
         for member in body.named_children
-        if get_node_text(member.child_by_field_name("name")).strip("\"'") == "constructor"
+        if get_field_text(member, "name").strip("\"'") == "constructor"
     ]
     if not found and all(child.type != "class_heritage" for child in node.children):
         return Signature()
@@ -141,10 +134,9 @@ def _read_signature(function: Node) -> Signature | None:
     if not listed or any(n.type == "identifier" and n.text == b"arguments" for n in inside):
         return None
     nodes = (each for each in listed.named_children if each.type != "comment")
+    numbered = enumerate(nodes)
     try:
-        return Signature(
-            [_read_parameter(node, n) for n, node in enumerate(nodes) if not _is_this(node)]
-        )
+        return Signature([_read_parameter(node, n) for n, node in numbered if not _is_this(node)])
     except ValueError:  # `inspect.Signature` rejects this parameter name or order.
         return None
 
@@ -153,12 +145,9 @@ def _read_parameter(node: Node, number: int) -> Parameter:
     pattern = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
     if pattern.type == "rest_pattern":
         return Parameter("rest_", Parameter.VAR_POSITIONAL)
-    name = (
-        get_node_text(pattern)
-        if get_node_text(pattern).isidentifier()
-        else f"parameter_{number + 1}"
-    )
-    kind = get_node_text(node.child_by_field_name("type"))
+    written = get_node_text(pattern)
+    name = written if written.isidentifier() else f"parameter_{number + 1}"
+    kind = get_field_text(node, "type")
     may_be_left_out = (
         node.type in ("optional_parameter", "assignment_pattern")
         or node.child_by_field_name("value")
@@ -169,7 +158,7 @@ def _read_parameter(node: Node, number: int) -> Parameter:
 
 
 def _is_this(parameter: Node) -> bool:
-    return get_node_text(parameter.child_by_field_name("pattern")) == "this"
+    return get_field_text(parameter, "pattern") == "this"
 
 
 def _walk_nodes(root: Node) -> Iterator[Node]:

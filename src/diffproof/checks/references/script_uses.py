@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from diffproof.checks.references.interface import Arguments, Use
-from diffproof.codegraph.extract import find_nodes_named, get_node_text, parse_facts
+from diffproof.codegraph.extract import find_nodes_named, get_field_text, get_node_text, parse_facts
 from diffproof.codegraph.facts import Import
 from diffproof.codegraph.languages import Language
 
@@ -24,10 +24,8 @@ def find_script_uses(language: Language, path: str, data: bytes, names: set[str]
     nodes: dict[str, list[Node]] = {}
     for node in find_nodes_named(root, data, wanted):
         nodes.setdefault(get_node_text(node), []).append(node)
-    guarded_lines = _find_lines_in_try(root, data)
-    guarded_lines |= {
-        number + 1 for number, line in enumerate(lines, 1) if _SUPPRESSED.search(line)
-    }
+    suppressed = {number + 1 for number, line in enumerate(lines, 1) if _SUPPRESSED.search(line)}
+    guarded_lines = _find_lines_in_try(root, data) | suppressed
     for each in imports:
         is_required = not re.match(r"\W*(?:import|export)\b", lines[each.line - 1])
         # `require` does not fail on a missing name. The name is undefined, and fails when called.
@@ -45,15 +43,14 @@ def _read_use(node: Node, source: Import, guarded_lines: set[int]) -> Use | None
         member = node.parent
         if not member or member.child_by_field_name("object") != node:
             return None
-        node, chain = member, (get_node_text(member.child_by_field_name("property")),)
+        node, chain = member, (get_field_text(member, "property"),)
     around = node.parent
     callee = around and next(filter(None, map(around.child_by_field_name, _CALLEES)), None)
     call = around if callee == node else None
     if not all(chain) or (source.name and not call):
         return None
-    guarded = (
-        not call or line in guarded_lines or source.line in guarded_lines or _is_tested(node, call)
-    )
+    is_on_guarded_line = line in guarded_lines or source.line in guarded_lines
+    guarded = not call or is_on_guarded_line or _is_tested(node, call)
     return Use(module, chain, line, _read_arguments(call) if call else None, guarded)
 
 
@@ -65,7 +62,7 @@ def _is_tested(callee: Node, call: Node) -> bool:
     around = call.parent
     while around:
         field = "left" if around.type == "binary_expression" else "condition"
-        if test.search(get_node_text(around.child_by_field_name(field))):
+        if test.search(get_field_text(around, field)):
             return True
         around = around.parent
     return False

@@ -2,10 +2,13 @@ import ast
 
 import pytest
 
+from diffproof.checks.references.check import check_references
 from diffproof.checks.references.newer_python import rewrite_newer_syntax
 from diffproof.checks.references.python_uses import find_python_uses
 from diffproof.checks.references.script import read_script
 from diffproof.codegraph.languages import detect_language
+from diffproof.domain.policy import Policy
+from tests.support.checks import run_check
 from tests.support.repo import Repo
 
 LIB = "def load(path, mode='r'): ...\n\nclass Box:\n    def __init__(self, size): ...\n"
@@ -17,15 +20,14 @@ TS_STRICTER = TS.replace("mode?", "mode")
 
 
 @pytest.fixture
-def broken(repo, review):
+def broken(repo):
     """The places that the blocking findings name."""
 
     def broken(before, after):
-        repo.change(before, after)
-        found = [f for f in review("--no-model")["findings"] if "references" in f["sources"]]
-        assert all(f["blocking"] and f["quote"] for f in found)
-        places = [place for f in found for place in (f, *f["sites"])]
-        return [f"{p['path']}:{p['start_line']}" for p in places if p["path"] not in after]
+        found = run_check(check_references, repo.change(before, after))
+        assert all(Policy().blocks(f) and f.quote for f in found)
+        places = [place for f in found for place in (f, *f.sites)]
+        return [f"{p.path}:{p.start_line}" for p in places if p.path not in after]
 
     return broken
 
@@ -221,6 +223,7 @@ def test_all_that_is_gone_from_a_file_is_one_finding(repo, review):
     repo.change({"lib.py": LIB, "app.py": "from lib import Box, load\n"}, {"lib.py": "x = 1\n"})
     [finding] = review("--no-model")["findings"]
     assert finding["title"] == "Removing `Box`, `load` breaks the code that still uses it"
+    assert (finding["blocking"], finding["sources"]) == (True, ["references"])
 
 
 F, USES_F = "def f(): ...\n", "from util import f\n"
@@ -232,12 +235,9 @@ FILLER = "x = 1\n" * 9
 
 
 @pytest.fixture
-def blocks(repo, review):
+def blocks(repo):
     def blocks(before, after):
-        repo.change(before, after)
-        result = review("--no-model")
-        assert result["gaps"] == []
-        return any(f["blocking"] and "references" in f["sources"] for f in result["findings"])
+        return any(map(Policy().blocks, run_check(check_references, repo.change(before, after))))
 
     return blocks
 

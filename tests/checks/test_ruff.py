@@ -29,7 +29,7 @@ def test_editing_a_flawed_line_does_not_make_its_flaw_new(raised):
     assert raised("def f(a=[]): ...\n", "def f(a=[], b=1): ...\n") == []
 
 
-def test_mending_one_flaw_does_not_excuse_another(raised):
+def test_fixing_one_flaw_does_not_excuse_another(raised):
     before, after = "def f(a=[]): ...\nx = 1\n", "def f(a=()): ...\nx = 1\ndef g(b=[]): ...\n"
     assert raised(before, after) == [("B006", 3)]
 

@@ -1,6 +1,9 @@
 import pytest
 
 from diffproof.checks.data_formats import may_be_a_dialect
+from diffproof.checks.syntax import check_syntax
+from diffproof.domain.policy import Policy
+from tests.support.checks import run_check
 
 CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feature\n"
 
@@ -42,9 +45,7 @@ CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feat
         ("a.go", "package a\n", "package a\n" + CONFLICT, "conflict-marker"),
         ("README.md", "Title\n", "Title\n=======\n" + CONFLICT, "conflict-marker"),
         ("yarn.lock", "", CONFLICT.replace("\n", "\r\n"), "conflict-marker"),
-        ("a.py", "", CONFLICT, "conflict-marker"),
         ("README.md", "", f"Title\n=======\n```\n{CONFLICT}```\n", None),
-        ("a.py", "", f'SAMPLE = """\n{CONFLICT}"""\n', None),
         ("a.rst", "", f"Install\n{'=' * 7}\nOptions\n{'>' * 7} \nLicence\n{'<' * 7}\n", None),
         ("a.rst", "", f"Usage\n~~~~~\n{CONFLICT}", "conflict-marker"),
         ("a.md", "", f"````\n```\n{CONFLICT}````\n", None),
@@ -53,8 +54,16 @@ CONFLICT = "<" * 7 + " HEAD\nours\n" + "=" * 7 + "\ntheirs\n" + ">" * 7 + " feat
         ("a.txt", CONFLICT, CONFLICT + "More.\n", None),
     ],
 )
-def test_only_what_the_change_broke_is_raised(repo, review, path, before, after, rule):
-    repo.change({path: before}, {path: after})
+def test_only_what_the_change_broke_is_raised(repo, path, before, after, rule):
+    found = run_check(check_syntax, repo.change({path: before}, {path: after}))
+    assert [(f.rule_ids, Policy().blocks(f)) for f in found] == [((rule,), True)] * bool(rule)
+
+
+@pytest.mark.parametrize(
+    ("after", "rule"), [(CONFLICT, "conflict-marker"), (f'SAMPLE = """\n{CONFLICT}"""\n', None)]
+)
+def test_a_conflict_in_python_is_one_finding_unless_it_is_in_a_string(repo, review, after, rule):
+    repo.change({"a.py": ""}, {"a.py": after})
     found = review("--no-model")["findings"]
     assert [(rule in f["rule_ids"], f["blocking"]) for f in found] == [(True, True)] * bool(rule)
 

@@ -56,7 +56,7 @@ def test_a_rule_reaches_just_the_units_it_covers_whole(repo, model, review):
     assert [call.paths[0] for call in model.calls_to("rules")] == ["api/f0.py"]
 
 
-def test_a_linked_twin_is_sent_once_and_links_lead_nowhere_else(cart, model, review, tmp_path):
+def test_a_linked_copy_is_sent_once_and_links_lead_nowhere_else(cart, model, review, tmp_path):
     (tmp_path / "outside.md").write_text("From the host")
     cart.write({"AGENTS.md": "The one rule", ".env": "FROM_THE_ENV_FILE=1"})
     (cart.path / "CLAUDE.md").symlink_to("AGENTS.md")

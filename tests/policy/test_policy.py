@@ -1,6 +1,10 @@
 import pytest
 
-from diffproof.policy.load import read_organisation_policy
+from diffproof.domain.errors import FileError
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.policy.draft import Draft
+from diffproof.policy.load import load_policy, read_organisation_policy
 from diffproof.policy.steward import read_steward
 from tests.support.samples import CART, FLAWED_CART, cart_claim
 
@@ -76,6 +80,12 @@ def shown(repo, cli):
         return result.json
 
     return shown
+
+
+def read_settings(steward):
+    draft = Draft()
+    read_steward("STEWARD.md", steward, draft)
+    return draft.finish([]).model_dump(mode="json", include=set(draft.values))
 
 
 def values(policy):
@@ -157,8 +167,8 @@ def test_letter_case_and_stray_spaces(shown):
         ("<!-- Mode: advisory -->", {}),
     ],
 )
-def test_the_gate_section(shown, text, expected):
-    assert values(shown({"STEWARD.md": f"## Gate\n{text}\n"})) == expected
+def test_the_gate_section(text, expected):
+    assert read_settings(f"## Gate\n{text}\n") == expected
 
 
 @pytest.mark.parametrize(
@@ -196,11 +206,18 @@ def test_the_gate_section(shown, text, expected):
     ],
     ids=lambda value: str(value)[:30],
 )  # fmt: skip
-def test_a_mistake_gets_file_line_and_the_likely_key(repo, cli, name, text, message):
-    repo.commit({name: text})
+def test_a_mistake_gets_file_line_and_the_likely_key(repo, tmp_path, name, text, message):
+    objects = Objects(Repository.find(repo.commit({name: text}).path), tmp_path / "objects")
+    with pytest.raises(FileError) as raised:
+        load_policy(objects, objects.tree_of("HEAD"))
+    assert str(raised.value).startswith(name + message)
+
+
+def test_a_mistake_in_the_policy_stops_a_review(repo, cli):
+    repo.commit({".diffproof.toml": '[review]\n\nflor = "low"'})
     result = cli("review", "--no-model")
     assert result.code == 2
-    assert f"diffproof: {name}{message}" in result.err
+    assert "diffproof: .diffproof.toml:3: unknown key 'flor'; did you mean 'floor'?" in result.err
 
 
 def test_steward_overrides_what_the_organisation_blocks_on():
@@ -268,8 +285,8 @@ def test_policy_show_as_text(repo, cli):
         ("Raise the bar: always.", {}),
     ],
 )  # fmt: skip
-def test_steward_as_people_write_it(shown, text, expected):
-    assert values(shown({"STEWARD.md": text})) == expected
+def test_steward_as_people_write_it(text, expected):
+    assert read_settings(text) == expected
 
 
 def test_long_lists_and_texts_are_not_deep(shown):

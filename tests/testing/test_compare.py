@@ -90,9 +90,11 @@ def test_only_code_that_may_have_read_a_withheld_file_excuses(path, line, execut
     new, hunk = Version(line.encode()), Hunk(range(1, 1), range(1, 2))
     change = Change((FileChange(path, path, Status.ADDED, Content.TEXT, new=new, hunks=(hunk,)),))
     tree = SimpleNamespace(oid="", entries={".env": Entry("100644", "", b".env")})
-    absences = EnvironmentFailures(SimpleNamespace(list_withheld=lambda _: [".env"]), change, tree)
+    environment = EnvironmentFailures(
+        SimpleNamespace(list_withheld=lambda _: [".env"]), change, tree
+    )
     after = slow("pytest", True).copy_with(executable={path: frozenset(executable)})
-    assert bool(absences.causes(["f::t"], after, None, "")) == is_excused
+    assert bool(environment.find_causes(["f::t"], after, None, "")) == is_excused
 
 
 @pytest.mark.parametrize("newer", ["", "FAIL\tm/cmd [build failed]\n"])

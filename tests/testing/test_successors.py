@@ -3,7 +3,7 @@
 import pytest
 
 from diffproof.domain.change import Change
-from diffproof.testing.removed_tests import without_successors
+from diffproof.testing.removed_tests import drop_replaced_tests
 
 FORMS = {
     "test_m.py": "def %s():\n    %s\n",
@@ -32,5 +32,5 @@ def test_a_successor_may_expect_other_results_but_must_do_the_same(
 ):
     repo.change({path: FORMS[path] % ("test_a", old)}, {path: FORMS[path] % ("test_b", new)})
     change = Change(tuple(change_of(repo).values()))
-    deleted = without_successors([f"{path}::test_a"], [f"{path}::test_b"], change)
+    deleted = drop_replaced_tests([f"{path}::test_a"], [f"{path}::test_b"], change)
     assert deleted == (set() if is_the_same_test else {f"{path}::test_a"})

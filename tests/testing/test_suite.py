@@ -159,7 +159,7 @@ def test_the_checks_run_while_the_specialists_do(repo, model, review, home):
     def script(call):
         deadline = time.monotonic() + 20
         while call.role == "correctness" and not seen and time.monotonic() < deadline:
-            seen.extend(home.glob("snapshots/*/sandbox/*/in/orders.json"))
+            seen.extend(home.glob("snapshots/*/sandbox/*/in/options.json"))
             time.sleep(0.02)
 
     model.script = script

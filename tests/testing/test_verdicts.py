@@ -15,7 +15,7 @@ BROKEN = {"cart.py": FLAWED_CART}
 TOTAL = "tests/test_total.py"
 REQUIRED = {".diffproof.toml": "[review]\nrequire_checks = true\n"}
 # It fails only in the first run, which is the one that watches the changed lines.
-FLAKY = "def test_it():\n    assert 'cart.py' not in open('/diffproof/in/orders.json').read().split('watch')[1]\n"
+FLAKY = "def test_it():\n    assert 'cart.py' not in open('/diffproof/in/options.json').read().split('watch')[1]\n"
 SKIPPED = CART_PROOF.replace("def test", "import pytest\n@pytest.mark.skip\ndef test")
 CASES = "import cart, pytest\n@pytest.mark.parametrize('n', %s)\ndef test_limit(n):\n    assert n < cart.LIMIT\n"
 WITHOUT_DESCRIBE = {

@@ -23,16 +23,15 @@ class Bubblewrap:
     name = "bubblewrap"
     mounts_host_tools = True
 
-    def arguments(self, spec: RunSpec, script: str) -> list[str]:
+    def build_arguments(self, spec: RunSpec, script: str) -> list[str]:
         namespaces = ["ipc", "pid", "uts", "cgroup-try"]
         if not spec.network:
             namespaces.append("net")
         if self.drops_root:
             # Each run gets its own user, since the kernel counts processes by user.
             user = secrets.choice(_UNUSED_IDS)
-            capabilities = [
-                w for c in ("SETUID", "SETGID", "SETPCAP") for w in ("--cap-add", f"CAP_{c}")
-            ]
+            needed = ("CAP_SETUID", "CAP_SETGID", "CAP_SETPCAP")
+            capabilities = [word for each in needed for word in ("--cap-add", each)]
             switch_user = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
             switch_user += ["--inh-caps=-all", "--bounding-set=-all"]
         else:
@@ -41,22 +40,14 @@ class Bubblewrap:
         return [
             *(self.program, *(f"--unshare-{kind}" for kind in namespaces), "--hostname", "sandbox"),
             *("--cap-drop", "ALL", *capabilities, "--new-session", "--die-with-parent"),
-            *(
-                "--clearenv",
-                "--setenv",
-                "PATH",
-                "/usr/bin:/bin",
-                "--proc",
-                "/proc",
-                "--dev",
-                "/dev",
-            ),
+            *("--clearenv", "--setenv", "PATH", "/usr/bin:/bin"),
+            *("--proc", "/proc", "--dev", "/dev"),
             *_build_mount_arguments(spec),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"),
             *(*switch_user, "prlimit", f"--nproc={threads}", "--core=0", "nice", "sh", script),
         ]
 
-    def environment(self) -> dict[str, str]:
+    def build_environment(self) -> dict[str, str]:
         return {}  # The sandbox could read any variable here from /proc/1/environ.
 
     def find_exceeded_limit(self, spec: RunSpec, pid: int) -> Stop | None:

@@ -25,14 +25,13 @@ class Container:
     def name(self) -> str:
         return f"{self.kind} ({self.image})"
 
-    def arguments(self, spec: RunSpec, script: str) -> list[str]:
+    def build_arguments(self, spec: RunSpec, script: str) -> list[str]:
         settings = spec.settings
         threads = settings.sandbox_processes * _THREADS_PER_PROCESS
         # By default, Podman adds writable folders with no size limit, and passes on the host's
         # proxy settings.
-        podman_options = (
-            ["--read-only-tmpfs=false", "--http-proxy=false"] if self.kind == "podman" else []
-        )
+        is_podman = self.kind == "podman"
+        podman_options = ["--read-only-tmpfs=false", "--http-proxy=false"] if is_podman else []
         network = [] if spec.network else ["--network=none"]
         return [
             *(self.program, "run", "--rm", f"--name={spec.name}", "--pull=never", *podman_options),
@@ -46,7 +45,7 @@ class Container:
             *("--entrypoint=sh", "--", self.image, script),
         ]
 
-    def environment(self) -> dict[str, str]:
+    def build_environment(self) -> dict[str, str]:
         return dict(os.environ)
 
     def find_exceeded_limit(self, spec: RunSpec, pid: int) -> Stop | None:
@@ -55,11 +54,8 @@ class Container:
     def end(self, spec: RunSpec, pid: int) -> None:
         at_once = ["--time=0"] if self.kind == "podman" else []
         with suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                [self.program, "rm", "--force", *at_once, spec.name],
-                capture_output=True,
-                timeout=_KILL_TIMEOUT,
-            )
+            command = [self.program, "rm", "--force", *at_once, spec.name]
+            subprocess.run(command, capture_output=True, timeout=_KILL_TIMEOUT)
 
 
 def _build_mount_option(mount: Mount, spec: RunSpec) -> str:

@@ -25,7 +25,7 @@ class Dependencies:
     in_home: dict[str, Path]
     """The host's caches of downloaded packages, by their paths from the sandbox's home folder."""
 
-    def mounts(self, root: str) -> Iterator[Mount]:
+    def list_mounts(self, root: str) -> Iterator[Mount]:
         for name, source in self.folders.items():
             yield Mount("read", f"{root}/{name}", str(source))
             for cache in (each for each in _CACHES if _is_real_folder(source / each)):
@@ -33,7 +33,7 @@ class Dependencies:
         for name, source in self.in_home.items():
             yield Mount("read", f"{HOME}/{name}", str(source))
 
-    def programs(self, root: str, folder: str = "") -> Iterator[str]:
+    def list_program_folders(self, root: str, folder: str = "") -> Iterator[str]:
         """Yield the folders to add to PATH for a command that runs in `folder`, nearest first."""
         around = (name for name in self.folders if is_within(folder, posixpath.dirname(name)))
         for name in sorted(around, key=lambda name: -name.count("/")):
@@ -55,10 +55,8 @@ def is_within(path: str, folder: str) -> bool:
 
 def read_stamp(folder: Path) -> Iterator[tuple[str, int]]:
     patterns = ("lib/python*/*-packages", "python*/*-packages", "versions/*/lib/python*/*-packages")
-    for each in (
-        folder,
-        *(found for pattern in patterns for found in sorted(folder.glob(pattern))),
-    ):
+    package_folders = (found for pattern in patterns for found in sorted(folder.glob(pattern)))
+    for each in (folder, *package_folders):
         if each.exists():
             yield str(each), each.stat().st_mtime_ns
 
@@ -78,9 +76,8 @@ def find_in_checkout(git: Git, paths: Collection[str]) -> Dependencies:
         for prefix in on_path
         if root in prefix.parents and _is_real_folder(prefix) and _is_an_environment(prefix)
     ]
-    listed = candidates and git.records(
-        "ls-files", "-z", "--", *(f":(literal){p}" for p in candidates)
-    )
+    pathspecs = [f":(literal){path}" for path in candidates]
+    listed = git.records("ls-files", "-z", "--", *pathspecs) if candidates else []
     tracked = _add_parent_folders([*paths, *map(os.fsdecode, listed)])
     in_home = {}
     if any(path.endswith("go.mod") for path in paths):
@@ -101,17 +98,12 @@ def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencie
     `files` holds what the setup left behind, laid out as it was from `/`.
     """
     tracked = _add_parent_folders(paths)
-    folders = {
-        name: files / root[1:] / name
-        for name in _list_candidate_folders(paths)
-        if name not in tracked
-    }
+    candidates = (name for name in _list_candidate_folders(paths) if name not in tracked)
+    folders = {name: files / root[1:] / name for name in candidates}
     in_home = {name: files / HOME[1:] / name for name in (_GO_MODULES, *_CRATES)}
     return Dependencies(
-        *(
-            {n: each for n, each in found.items() if _is_real_folder(each)}
-            for found in (folders, in_home)
-        )
+        {name: folder for name, folder in folders.items() if _is_real_folder(folder)},
+        {name: folder for name, folder in in_home.items() if _is_real_folder(folder)},
     )
 
 

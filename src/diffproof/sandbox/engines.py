@@ -49,11 +49,8 @@ def _list_installed_engines(settings: Settings) -> Iterator[Engine]:
             yield Bubblewrap(program, drops_root=True)
         yield Bubblewrap(program)
     for kind in ("podman", "docker"):
-        if (
-            settings.sandbox in ("auto", kind)
-            and settings.sandbox_image
-            and (found := _which(kind))
-        ):
+        is_allowed = settings.sandbox in ("auto", kind)
+        if is_allowed and settings.sandbox_image and (found := _which(kind)):
             yield Container(kind, found, settings.sandbox_image)
 
 

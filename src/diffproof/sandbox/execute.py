@@ -139,9 +139,8 @@ class Executor:
 
 
 def _build_script(command: Command, archives: Iterable[str]) -> str:
-    exports = [
-        f"export {k}={quote(v)}" for k, v in {**_FIXED_VARIABLES, **command.variables}.items()
-    ]
+    variables = {**_FIXED_VARIABLES, **command.variables}
+    exports = [f"export {name}={quote(value)}" for name, value in variables.items()]
     if command.path:
         exports.append(f'export PATH={quote(":".join(command.path))}:"$PATH"')
     files = _PRINT_ARCHIVE.format(folders=f"{quote('.' + command.root)} .{HOME}")
@@ -173,11 +172,11 @@ class _Run:
     def watch(self) -> None:
         engine, began = self.executor.engine, time.monotonic()
         with subprocess.Popen(
-            engine.arguments(self.spec, f"{INPUT}/run.sh"),
+            engine.build_arguments(self.spec, f"{INPUT}/run.sh"),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=engine.environment(),
+            env=engine.build_environment(),
             start_new_session=True,
         ) as process:
             try:
@@ -223,13 +222,9 @@ class _Run:
             self.stop = Stop.OUTPUT
 
     def _on_results(self, data: bytes) -> None:
-        data, self.ready_bytes_left = (
-            data[self.ready_bytes_left :],
-            max(0, self.ready_bytes_left - len(data)),
-        )
-        self.sink.write(data)
-        limit = (
-            2 * self.spec.settings.sandbox_disk_mb * MB if self.command.keep_in else MAX_REPORT_SIZE
-        )
+        self.sink.write(data[self.ready_bytes_left :])
+        self.ready_bytes_left = max(0, self.ready_bytes_left - len(data))
+        max_archive_size = 2 * self.spec.settings.sandbox_disk_mb * MB
+        limit = max_archive_size if self.command.keep_in else MAX_REPORT_SIZE
         if self.sink.tell() > limit:
             self.stop = Stop.OUTPUT

@@ -19,10 +19,8 @@ def find_exceeded_limit(spec: RunSpec, pid: int) -> Stop | None:
     if len(processes) > spec.settings.sandbox_processes:
         return Stop.PROCESSES
     # RSS is quick to read, but counts a shared page once for each process that maps it.
-    if (
-        _measure_memory(processes, exact=False) > limit
-        and _measure_memory(processes, exact=True) > limit
-    ):
+    may_exceed = _measure_memory(processes, exact=False) > limit
+    if may_exceed and _measure_memory(processes, exact=True) > limit:
         return Stop.MEMORY
     # Anonymous files are counted separately, as their mapped pages were counted above.
     return Stop.MEMORY if _measure_anonymous_files(processes) > limit else None

@@ -71,10 +71,10 @@ class Engine(Protocol):
     @property
     def mounts_host_tools(self) -> bool: ...
 
-    def arguments(self, spec: RunSpec, script: str) -> list[str]:
+    def build_arguments(self, spec: RunSpec, script: str) -> list[str]:
         """Return the command line that runs a shell script in the sandbox."""
 
-    def environment(self) -> dict[str, str]:
+    def build_environment(self) -> dict[str, str]:
         """Return the variables for the engine's own program. None of them reaches the script."""
 
     def find_exceeded_limit(self, spec: RunSpec, pid: int) -> Stop | None:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from diffproof.sandbox import dependencies
 from diffproof.sandbox.dependencies import Dependencies
 from diffproof.sandbox.execute import Command, Executor
 from diffproof.sandbox.mounts import arrange_mounts, list_system_mounts, mask_secret_files
-from diffproof.sandbox.run_spec import SandboxResult
+from diffproof.sandbox.run_spec import Mount, SandboxResult
 from diffproof.sandbox.setup import Setup
 from diffproof.sandbox.toolchains import Toolchains
 
@@ -54,8 +54,7 @@ class Sandbox:
     programs: Sequence[str]
     """The test runners' programs. Those that are on the user's PATH are mounted."""
     base_branch: str = ""
-    """The repository and base branch. Reviews against one branch share what their setups install.
-    """
+    """The repository and base branch. Reviews against one branch share what a setup installs."""
     _prepared: dict[str, Prepared] = field(default_factory=dict)
     _locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
 
@@ -94,8 +93,8 @@ class Sandbox:
         line: str,
         seconds: float,
         *,
-        files: Mapping[str, bytes],
-        variables: Mapping[str, str],
+        files: Mapping[str, bytes] = {},
+        variables: Mapping[str, str] = {},
         inputs: Mapping[str, bytes],
         folder: str = "",
     ) -> SandboxResult:
@@ -112,7 +111,10 @@ class Sandbox:
             line=line,
             seconds=seconds,
             archives=(*template.archives, added) if files else template.archives,
-            path=(*prepared.installed.programs(self.root, folder), *self._toolchains.path),
+            path=(
+                *prepared.installed.list_program_folders(self.root, folder),
+                *self._toolchains.path,
+            ),
             variables={**template.variables, **variables},
             inputs=inputs,
         )
@@ -148,7 +150,7 @@ class Sandbox:
             setup = Setup(
                 self.executor, self.objects, trusted, self.policy.setup, scope, self._is_copied
             )
-            found = setup.for_tree(tree, self._build_template(Dependencies({}, {}), network=True))
+            found = setup.install(tree, self._build_template(Dependencies({}, {}), network=True))
             if isinstance(found, SandboxResult):
                 return Prepared(self._build_template(installed), installed, ("setup", found))
             installed = found
@@ -174,28 +176,27 @@ class Sandbox:
 
     def _build_template(self, installed: Dependencies, *, network: bool = False) -> Command:
         tools, settings = self._toolchains, self.executor.settings
-        mounts = [*installed.mounts(self.root)]
-        outside = (m for m in tools.mounts.values() if not Path(m.target).is_relative_to(self.root))
+        mounts = [*installed.list_mounts(self.root)]
+        outside = self._keep_outside_root(tools.mounts.values())
         masks = list(mask_secret_files([*mounts, *outside], self.executor.scratch))
         if self.executor.engine.mounts_host_tools:
-            mounted = [*list_system_mounts(network=network), *tools.mounts.values()]
-            mounted = [
-                mount for mount in mounted if not Path(mount.target).is_relative_to(self.root)
-            ]
+            system = self._keep_outside_root(list_system_mounts(network=network))
             git_folder = self.objects.git.line("rev-parse", "--git-common-dir")
             private = (Path.home(), settings.home, Path(self.snapshot.root, git_folder).resolve())
-            mounts += arrange_mounts(
-                mounted, (p for p in private if not p.is_relative_to(self.root))
-            )
+            hidden = (folder for folder in private if not folder.is_relative_to(self.root))
+            mounts += arrange_mounts([*system, *outside], hidden)
         return Command(
             line="",
             root=self.root,
             seconds=settings.check_timeout,
             mounts=(*mounts, *masks),
             variables={**tools.variables, **({} if network else _OFFLINE_VARIABLES)},
-            path=(*installed.programs(self.root), *tools.path),
+            path=(*installed.list_program_folders(self.root), *tools.path),
             network=network,
         )
+
+    def _keep_outside_root(self, mounts: Iterable[Mount]) -> list[Mount]:
+        return [mount for mount in mounts if not Path(mount.target).is_relative_to(self.root)]
 
     def _is_copied(self, path: str) -> bool:
         """Leave out credential files, since a command could print what the read tools refuse to.

@@ -43,16 +43,14 @@ class Setup:
     """In the cache key, this stands for the rest of the trusted code, which a manifest may run."""
     is_copied: Callable[[str], bool]
 
-    def for_tree(self, tree: str, template: Command) -> Dependencies | SandboxResult:
+    def install(self, tree: str, template: Command) -> Dependencies | SandboxResult:
         """Return the dependencies that the setup installed for a tree, or its result if it failed.
 
         The setup runs on the base's code with the tree's manifests and lock files. Those are all in
         the cache key, so a change cannot put anything in the cache that another review would use.
         """
-        manifests, trusted_manifests = (
-            self._list_manifests(tree),
-            self._list_manifests(self.trusted_tree),
-        )
+        manifests = self._list_manifests(tree)
+        trusted_manifests = self._list_manifests(self.trusted_tree)
         trusted = self.objects.listing(self.trusted_tree)
         scripts = {path: trusted[path] for path in find_setup_scripts(self.line, trusted)}
         files = [(path, entry.mode, entry.oid) for path, entry in (scripts | manifests).items()]
@@ -64,7 +62,7 @@ class Setup:
             if not (folder / "files").exists():
                 gone = (entry._replace(mode=ABSENT_MODE) for entry in trusted_manifests.values())
                 with self.objects.index(self.trusted_tree, [*gone, *manifests.values()]) as git:
-                    outcome = self._install(git.line("write-tree"), template, folder)
+                    outcome = self._run_command(git.line("write-tree"), template, folder)
                 if not outcome.passed:
                     return outcome
         return find_in_setup(folder / "files", template.root, self.objects.listing(tree))
@@ -72,7 +70,7 @@ class Setup:
     def _list_manifests(self, tree: str) -> dict[str, Entry]:
         return {p: e for p, e in self.objects.listing(tree).items() if is_dependency_file(p)}
 
-    def _install(self, tree: str, template: Command, folder: Path) -> SandboxResult:
+    def _run_command(self, tree: str, template: Command, folder: Path) -> SandboxResult:
         settings = self.executor.settings
         variables = {
             name: os.environ[name] for name in settings.setup_variables if name in os.environ
@@ -84,16 +82,15 @@ class Setup:
             return self.is_copied(path) or path in named or posixpath.basename(path) == ".npmrc"
 
         archive_tree(self.objects, tree, source, template.root, is_wanted, settings.sandbox_disk_mb)
-        outcome = self.executor.run(
-            replace(
-                template,
-                line=self.line,
-                seconds=settings.setup_timeout,
-                archives=(source,),
-                variables={**template.variables, **variables},
-                keep_in=packed,
-            )
+        command = replace(
+            template,
+            line=self.line,
+            seconds=settings.setup_timeout,
+            archives=(source,),
+            variables={**template.variables, **variables},
+            keep_in=packed,
         )
+        outcome = self.executor.run(command)
         if outcome.passed:
             outcome = self._unpack(packed, template, folder)
         source.unlink()
@@ -108,9 +105,8 @@ class Setup:
         packed.chmod(0o644)
         mounts = (Mount("read", _PACKED, str(packed)), Mount("write", _UNPACKED, str(partial)))
         line = f"cd {_UNPACKED} && tar -xof {_PACKED}; code=$?; chmod -R a+rwX,ug-s *; exit $code"
-        outcome = self.executor.run(
-            replace(template, line=line, mounts=template.mounts + mounts, network=False)
-        )
+        command = replace(template, line=line, mounts=template.mounts + mounts, network=False)
+        outcome = self.executor.run(command)
         if outcome.passed:
             partial.rename(folder / "files")
         return outcome

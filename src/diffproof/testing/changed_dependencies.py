@@ -31,7 +31,7 @@ from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS, detect_ecosystem
 from diffproof.testing.runners.node import read_test_script
 
-INSTALL_THE_CHANGES = (
+_INSTALL_REMEDY = (
     "Install the change's dependencies in the checkout, or give the policy a `setup` command."
 )
 MAX_FILES_READ = 200
@@ -67,7 +67,7 @@ class ChangedDependencies:
     tree: Tree
     _unmet: dict[tuple[str | None, str, str], _UnmetRequirements] = field(default_factory=dict)
 
-    async def obstacle_to_all(
+    async def find_obstacle_to_all(
         self, ecosystem: str | None, test_command: TestCommand
     ) -> Obstacle | None:
         """Return the reason, if any, why no failure of this command can be blamed on the change."""
@@ -79,9 +79,9 @@ class ChangedDependencies:
                 is_a_changed_dependency=True,
             )
         conflicts = (await self._find_unmet(ecosystem, test_command)).conflicts
-        return _build_obstacle(conflicts[0]) if conflicts else None
+        return build_obstacle(conflicts[0]) if conflicts else None
 
-    async def obstacles(
+    async def find_obstacles(
         self,
         ecosystem: str | None,
         test_command: TestCommand,
@@ -89,28 +89,25 @@ class ChangedDependencies:
         result: RunResult,
     ) -> dict[str, Obstacle]:
         """Return the failures that a changed dependency may explain, each with the reason."""
-        if obstacle := await self.obstacle_to_all(ecosystem, test_command):
+        if obstacle := await self.find_obstacle_to_all(ecosystem, test_command):
             return dict.fromkeys(names, obstacle)
         # Go and Cargo store each version separately, so a build either uses the right version or
         # reports that it is missing.
-        compiled = [f.path for f in self.files(ecosystem, test_command) if _is_compiled(f.path)]
+        files = self.list_files(ecosystem, test_command)
+        compiled = [file.path for file in files if _is_compiled(file.path)]
         if compiled and OFFLINE_DOWNLOAD.search(result.output):
             cause = f"{compiled[0]} asks for a package that has not been downloaded"
             unbuilt = [name for name in names if not result.reached_an_assertion(name)]
-            return dict.fromkeys(unbuilt, _build_obstacle(cause))
+            return dict.fromkeys(unbuilt, build_obstacle(cause))
         found: dict[str, Obstacle] = {}
         for requirement in (await self._find_unmet(ecosystem, test_command)).missing:
-            obstacle = _build_obstacle(
-                f"{requirement.path} adds {requirement.name}, which is not installed"
-            )
             name = requirement.name
             is_a_plugin = self._is_a_tool(name, test_command) and name != result.runner
-            found |= dict.fromkeys(
-                _find_failures_needing(requirement, is_a_plugin, names, result), obstacle
-            )
+            explained = _find_failures_needing(requirement, is_a_plugin, names, result)
+            found |= dict.fromkeys(explained, build_obstacle(_describe_missing(requirement)))
         return found
 
-    async def obstacle_on_the_base(
+    async def find_obstacle_on_the_base(
         self, ecosystem: str | None, test_command: TestCommand
     ) -> Obstacle | None:
         """Return the reason, if any, why a failure on the base does not clear the change."""
@@ -118,7 +115,7 @@ class ChangedDependencies:
         remedy = "Give the policy a `setup` command, so that each side has its own dependencies."
         return Obstacle(cause=conflicts[0], remedy=remedy) if conflicts else None
 
-    def files(self, ecosystem: str | None, test_command: TestCommand) -> list[FileChange]:
+    def list_files(self, ecosystem: str | None, test_command: TestCommand) -> list[FileChange]:
         """Return the changed manifests and lock files that can affect a command."""
         files = [
             file
@@ -142,7 +139,7 @@ class ChangedDependencies:
         key = ecosystem, test_command.folder, " ".join(self._list_tools(test_command))
         if key in self._unmet:
             return self._unmet[key]
-        unmet, files = _UnmetRequirements(), self.files(ecosystem, test_command)
+        unmet, files = _UnmetRequirements(), self.list_files(ecosystem, test_command)
         listings: dict[str, InstalledPackages | None] = {}
         for file in [] if self.test_executor.sandbox.installs_per_tree else files:
             if _is_compiled(file.path):
@@ -179,17 +176,13 @@ class ChangedDependencies:
             each.name.replace("-", "_" if each.ecosystem == "python" else "-"): each
             for each in missing
         }
-        for module in sorted(
-            self._find_imported(new[0].ecosystem, modules, _HANDLES_A_MISSING_IMPORT)
-        ):
-            each = modules[module]
-            unmet.conflicts.append(f"{each.path} adds {each.name}, which is not installed")
+        optional = self._find_imported(new[0].ecosystem, modules, _HANDLES_A_MISSING_IMPORT)
+        unmet.conflicts += [_describe_missing(modules[module]) for module in sorted(optional)]
         if conflict := self._find_conflict(new, installed, test_command):
             unmet.conflicts.append(f"{conflict[0].path} asks for {conflict[1]}")
         bumped = {each.name for each in new}
-        if conflict := self._find_conflict(
-            [r for r in old if r.name in bumped], installed, test_command
-        ):
+        replaced = [each for each in old if each.name in bumped]
+        if conflict := self._find_conflict(replaced, installed, test_command):
             unmet.base_conflicts.append(f"the base asks for {conflict[1]}")
 
     def _find_conflict(
@@ -245,9 +238,8 @@ class ChangedDependencies:
     def _list_tools(self, test_command: TestCommand) -> list[str]:
         command = test_command.command
         if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
-            command += " " + read_test_script(
-                Project.around(self.tree, test_command.folder, RUNNERS["node"].ecosystem)
-            )
+            project = Project.around(self.tree, test_command.folder, RUNNERS["node"].ecosystem)
+            command += " " + read_test_script(project)
         return sorted(set(_TOOLS.findall(command)))
 
 
@@ -275,5 +267,9 @@ def _is_compiled(path: str) -> bool:
     return bool(ecosystem and RUNNERS[ecosystem].ecosystem.is_compiled)
 
 
-def _build_obstacle(cause: str) -> Obstacle:
-    return Obstacle(cause=cause, remedy=INSTALL_THE_CHANGES, is_a_changed_dependency=True)
+def _describe_missing(requirement: Requirement) -> str:
+    return f"{requirement.path} adds {requirement.name}, which is not installed"
+
+
+def build_obstacle(cause: str) -> Obstacle:
+    return Obstacle(cause=cause, remedy=_INSTALL_REMEDY, is_a_changed_dependency=True)

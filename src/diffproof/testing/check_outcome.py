@@ -82,7 +82,7 @@ def _describe(outcome: CheckOutcome) -> tuple[CheckStatus, str]:
     if blamed := list(_describe_blame(outcome)):
         return "failed", "; ".join(blamed)
     if after.failed_step and not outcome.excused:
-        return "not-run", f"the {after.failed_step} failed: {after.last_words}"
+        return "not-run", f"the {after.failed_step} failed: {after.last_error}"
     if after.found_no_tests and not after.failures:
         return "not-run", "it found no tests"
     if after.is_ok:
@@ -116,7 +116,7 @@ def _describe_inconclusive(outcome: CheckOutcome) -> Iterator[str]:
     if outcome.unknown:
         yield f"{_summarise(outcome.unknown, after)} that the base does not run"
     if not (after.failures or after.stop or outcome.flaky or outcome.excused):
-        yield f"it fails, and did not pass on the base: {after.last_words}"
+        yield f"it fails, and did not pass on the base: {after.last_error}"
 
 
 def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
@@ -128,9 +128,8 @@ def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
     if blamed >= after.failing and blamed:
         return None
     if after.failed_step:
-        return Obstacle(
-            cause=f"the {after.failed_step} failed: {after.last_words}", remedy=_MAKE_IT_RUN
-        )
+        why = f"the {after.failed_step} failed: {after.last_error}"
+        return Obstacle(cause=why, remedy=_MAKE_IT_RUN)
     if after.stop:
         return Obstacle(cause=after.stop, remedy=_RAISE_THE_LIMIT[after.stop])
     if after.found_no_tests and not after.failures:
@@ -150,7 +149,7 @@ def _explain_hidden_tests(outcome: CheckOutcome) -> str | None:
     """Say how a failure that is not the change's fault may have hidden one that is."""
     after = outcome.after
     if WHOLE in after.failing:
-        return f"it fails on the base too, and names no test: {after.last_words}"
+        return f"it fails on the base too, and names no test: {after.last_error}"
     if after.runner == "diagnostics" and outcome.check.runs_tests:
         return f"it stops before its tests, on the base too: {_find_first_error(after)}"
     if outcome.unknown:
@@ -158,11 +157,9 @@ def _explain_hidden_tests(outcome: CheckOutcome) -> str | None:
     fatal = (n for n in outcome.old if n.partition("::")[0] in after.crashed_packages)
     if crashed := after.unfinished.union(fatal):
         return f"{min(crashed)} crashes the runner, so later tests did not run"
-    if not after.passed and not any(map(after.reached_an_assertion, after.failures)):
-        is_a_test_run = after.runner != "diagnostics" and not outcome.flaky
-        return (
-            f"every test stops with an error: {_find_first_error(after)}" if is_a_test_run else None
-        )
+    reached_the_code = after.passed or any(map(after.reached_an_assertion, after.failures))
+    if not (reached_the_code or outcome.flaky or after.runner == "diagnostics"):
+        return f"every test stops with an error: {_find_first_error(after)}"
     return None
 
 
@@ -171,9 +168,8 @@ def _pick_worst(obstacles: Collection[Obstacle]) -> Obstacle:
 
 
 def _find_first_error(result: RunResult) -> str:
-    return next(
-        filter(None, (each.message for each in result.failures.values())), result.last_words
-    )
+    messages = (each.message for each in result.failures.values() if each.message)
+    return next(messages, result.last_error)
 
 
 def _summarise(names: Collection[str], result: RunResult) -> str:
@@ -187,5 +183,5 @@ def _summarise(names: Collection[str], result: RunResult) -> str:
 def _find_unexecuted_lines(result: RunResult) -> dict[str, tuple[int, ...]] | None:
     if not result.executable or not result.passed or result.stop:
         return None
-    missed = {p: lines - result.executed.get(p, set()) for p, lines in result.executable.items()}
+    missed = {path: result.find_unexecuted(path) for path in result.executable}
     return {path: tuple(sorted(lines)) for path, lines in sorted(missed.items()) if lines}

@@ -53,18 +53,14 @@ class Comparer:
         after = await self.test_executor.run(self.after, test_command)
         if after.is_ok or after.failed_step in ("sandbox", "setup"):
             return Comparison(after)
-        first = {
-            *test_command.first,
-            *(rename_test(path, self.old_paths) for path in test_command.first),
-        }
-        whole = replace(test_command, watch={}, first=first)
+        first_before = (rename_test(path, self.old_paths) for path in test_command.first)
+        whole = replace(test_command, watch={}, first={*test_command.first, *first_before})
         before = await self._run_before(whole)
         suspects, broken = self._find_regressions(before, after), frozenset[str]()
         if suspects and after.milliseconds > _QUICK_MILLISECONDS:
             old_names = [rename_test(name, self.old_paths) for name in suspects]
-            old_command, new_command = (
-                narrow_to_tests(whole, after.runner, names) for names in (old_names, suspects)
-            )
+            old_command = narrow_to_tests(whole, after.runner, old_names)
+            new_command = narrow_to_tests(whole, after.runner, suspects)
             if old_command and new_command:
                 broken = await self.confirm_regressions(suspects, old_command, new_command, after)
         # A failure may depend on the tests before it, so the rest are rerun with the whole suite.

@@ -65,10 +65,8 @@ def _find_affected_projects(
     pending = [folder for folder in reached if folder]
     for folder in pending:
         own = _PROJECT_NAME.search(texts[folder])
-        names = {
-            _normalise(posixpath.basename(n))
-            for n in (folder, own[own.lastindex or 0] if own else folder)
-        }
+        declared_name = own[own.lastindex or 0] if own else folder
+        names = {_normalise(posixpath.basename(name)) for name in (folder, declared_name)}
         for other in real:
             if other not in reached and names & words[other]:
                 reached[other] = reached[folder] + 1

@@ -49,9 +49,8 @@ def mark_diagnostics(result: RunResult, tree: Tree) -> RunResult:
         version, code = versions.get(each.path), _CODE.search(each.message)
         if not (version and code):
             return each
-        return each.copy_with(
-            mark=digest(code[0], squash(version.excerpt(each.line, each.line)))[:16]
-        )
+        source_line = squash(version.excerpt(each.line, each.line))
+        return each.copy_with(mark=digest(code[0], source_line)[:16])
 
     return result.copy_with(failures={name: mark(each) for name, each in result.failures.items()})
 

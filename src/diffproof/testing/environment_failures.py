@@ -97,7 +97,7 @@ class EnvironmentFailures:
     change: Change
     tree: Tree
 
-    def causes(
+    def find_causes(
         self, names: Collection[str], after: RunResult, before: RunResult | None, folder: str
     ) -> dict[str, Obstacle]:
         """Return the failures that something missing from the sandbox explains, each with why."""
@@ -109,30 +109,28 @@ class EnvironmentFailures:
         # When a package's types are missing, a compiler reports errors that do not name the
         # package, in new code too.
         if after.runner != "diagnostics" or self._has_packages(folder):
-            shared -= self._find_causes_in(before.output if before else "", folder).union(
-                *own.values()
-            )
+            on_the_base = self._find_causes_in(before.output if before else "", folder)
+            shared -= on_the_base.union(*own.values())
         shared |= self._find_newly_read_files(after)
         found = {name: own.get(name) or shared for name in names}
         return {name: _pick_first(causes) for name, causes in found.items() if causes}
 
-    def causes_without_a_baseline(
+    def find_causes_without_a_baseline(
         self, names: Collection[str], after: RunResult, before: RunResult | None, folder: str
     ) -> dict[str, Obstacle]:
-        """Like `causes`, for tests that were never seen to pass in the sandbox.
+        """Like `find_causes`, for tests that were never seen to pass in the sandbox.
 
         Such a test may also need a network, a program or an environment variable.
         """
-        found = self.causes(names, after, before, folder)
+        found = self.find_causes(names, after, before, folder)
         old = before.failures.items() if before else ()
         old_errors = {each.message: name for name, each in old if each.kind != "assertion"}
         for name in (name for name in names if name not in found):
             failure = after.failures.get(name)
             # Go and Cargo give no message for each test.
             text = failure.message if failure and failure.message else after.output
-            if causes := self._find_causes_in(text, folder) | set(
-                _find_missing_services(text, after.output)
-            ):
+            services = set(_find_missing_services(text, after.output))
+            if causes := self._find_causes_in(text, folder) | services:
                 found[name] = _pick_first(causes)
             elif text in old_errors and old_errors[text] != name:
                 cause = f"tests on the base stop with the same error: {text}"
@@ -155,7 +153,7 @@ class EnvironmentFailures:
             ]
             if not failed:
                 continue
-            declared = (normalise_name("python", name) for name in self.declared)
+            declared = (normalise_name("python", name) for name in self._declared)
             wanted = set(filter(plugins.fullmatch, declared))
             installed = await list_packages(test_executor, "python", folder) if wanted else None
             if installed and (missing := wanted.difference(installed.by_name)):
@@ -166,19 +164,18 @@ class EnvironmentFailures:
     def _find_causes_in(self, text: str, folder: str) -> set[Obstacle]:
         modules, packages = set(_NO_MODULE.findall(text)), set(_NO_PACKAGE.findall(text))
         sought = {"".join(groups) for groups in _NO_FILE.findall(text)}
-        sought |= packages | {
-            name.replace(".", "/") for name in (*modules, *_NO_NAME.findall(text))
-        }
+        sought |= packages
+        sought |= {name.replace(".", "/") for name in (*modules, *_NO_NAME.findall(text))}
         causes = {_describe_left_out(p) for each in sought for p in self._find_left_out(each)}
         lacking = {name for name in modules if self._is_a_dependency(name)}
         for name in packages:
             if not self._has_packages(folder):
                 name = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
-                lacking |= {name, f"@types/{name}"} & self.declared
+                lacking |= {name, f"@types/{name}"} & self._declared
             elif self._is_a_dependency(name):
                 lacking.add(name)
         causes |= {_describe_not_installed(f"the dependency {name} is") for name in lacking}
-        if _NO_TYPES.search(text) and self.declared and not self._has_packages(folder):
+        if _NO_TYPES.search(text) and self._declared and not self._has_packages(folder):
             causes.add(_describe_not_installed("the project's packages are"))
         if OFFLINE_DOWNLOAD.search(text):
             causes.add(_describe_not_installed("a package that the build needs is"))
@@ -191,17 +188,14 @@ class EnvironmentFailures:
         root = self.sandbox.root
         parts = [p for p in sought.removeprefix(root).split("/") if p not in ("", ".", "..")]
         for path in self._missing_paths if parts else ():
+            left_out = f"/{path.rstrip('/')}"
             for end in range(1, len(parts) + 1):
                 start, rest = "/" + "/".join(parts[:end]), parts[end:]
-                if not rest and f"/{path.rstrip('/')}".endswith(
-                    tuple(start + e for e in _SUFFIXES)
-                ):
+                if not rest and left_out.endswith(tuple(start + each for each in _SUFFIXES)):
                     yield path
-                elif rest and f"/{path.rstrip('/')}".endswith(start):
-                    inner = posixpath.join(root, path, *rest)
-                    if path in self.tree.entries or any(
-                        os.path.lexists(inner + e) for e in _SUFFIXES
-                    ):
+                elif rest and left_out.endswith(start):
+                    files = (posixpath.join(root, path, *rest) + each for each in _SUFFIXES)
+                    if path in self.tree.entries or any(map(os.path.lexists, files)):
                         yield path
 
     @cached_property
@@ -239,14 +233,14 @@ class EnvironmentFailures:
 
     def _is_a_dependency(self, name: str) -> bool:
         """Whether the name is a declared package, and not own code that the change removed."""
-        if not any(provides(package, name) for package in self.declared):
+        if not any(provides(package, name) for package in self._declared):
             return False
         base = self.sandbox.objects.listing(self.sandbox.snapshot.base)
         own = name.rpartition("/")[2].partition(".")[0]
         return not any(own in path.removesuffix(".py").split("/") for path in base)
 
     @cached_property
-    def declared(self) -> set[str]:
+    def _declared(self) -> set[str]:
         """The packages that the repository's manifests name."""
         paths = [path for path in self.tree.entries if is_manifest(path) and not is_fixture(path)]
         declared = set[str]()
@@ -285,8 +279,5 @@ def _list_added_code(change: Change, result: RunResult) -> Iterator[str]:
         is_foreign = ours and detect_ecosystem(file.path) not in (None, ours)
         if is_foreign or is_prose(file.path) or is_ci(file.path):
             continue
-        unrun = result.executable.get(file.path, frozenset()) - result.executed.get(
-            file.path, set()
-        )
-        for number in sorted(file.added_lines - unrun):
+        for number in sorted(file.added_lines - result.find_unexecuted(file.path)):
             yield _COMMENT.sub("", file.new.excerpt(number, number))

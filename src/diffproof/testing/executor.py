@@ -62,9 +62,8 @@ class TestExecutor:
         async with self._slots:
             try:
                 result = await asyncio.to_thread(self._recall_or_run, tree, test_command, sample)
-                if not (
-                    test_command.fallback and not result.runner and _NO_PYTEST.search(result.output)
-                ):
+                lacks_pytest = not result.runner and _NO_PYTEST.search(result.output)
+                if not (lacks_pytest and test_command.fallback):
                     return result
                 other = replace(test_command, command=test_command.fallback)
                 result = await asyncio.to_thread(self._recall_or_run, tree, other, sample)
@@ -88,15 +87,8 @@ class TestExecutor:
                 if self.sandbox.prepare(tree).failed:
                     return b""
                 line = f"cd {shlex.quote(f'./{folder}')} && {command} > {REPORT}"
-                return self.sandbox.run(
-                    tree,
-                    line,
-                    MAX_PROBE_SECONDS,
-                    files={},
-                    variables={},
-                    inputs=_read_probe_files(),
-                    folder=folder,
-                ).report
+                inputs, seconds = _read_probe_files(), MAX_PROBE_SECONDS
+                return self.sandbox.run(tree, line, seconds, inputs=inputs, folder=folder).report
             except (SandboxFailed, GitError, OSError):
                 return b""
 
@@ -113,15 +105,8 @@ class TestExecutor:
         }
         line = f"{test_command.command} {test_command.reporting}".strip()
         seconds = min(test_command.seconds or self.time_limit, self.time_limit)
-        request = (
-            tree,
-            line,
-            dict(test_command.files),
-            options,
-            seconds,
-            sample,
-            dict(test_command.variables),
-        )
+        files, variables = dict(test_command.files), dict(test_command.variables)
+        request = (tree, line, files, options, seconds, sample, variables)
         key = digest("run", _READERS_VERSION, self.sandbox.identity, *request)
         with suppress(ValidationError):
             return RunResult.model_validate_json(self.journal.recall(key) or "")
@@ -142,24 +127,14 @@ class TestExecutor:
             return read(failed[1], root).copy_with(
                 failed_step=failed[0], runner=None, failures={}, crashed_packages=frozenset()
             )
+        folder = test_command.folder
+        files = {path: text.encode(errors="replace") for path, text in test_command.files.items()}
+        variables = {**self._build_environment(tree, folder), **test_command.variables}
+        inputs = {**_read_probe_files(), "options.json": json.dumps(options).encode()}
         outcome = self.sandbox.run(
-            tree,
-            line,
-            seconds,
-            files={
-                path: text.encode(errors="replace") for path, text in test_command.files.items()
-            },
-            variables={
-                **self._build_environment(tree, test_command.folder),
-                **test_command.variables,
-            },
-            inputs={
-                **_read_probe_files(),
-                "orders.json": json.dumps(options).encode(),
-            },
-            folder=test_command.folder,
+            tree, line, seconds, files=files, variables=variables, inputs=inputs, folder=folder
         )
-        return mark_diagnostics(read(outcome, root, test_command.folder), Tree(self.objects, tree))
+        return mark_diagnostics(read(outcome, root, folder), Tree(self.objects, tree))
 
     def _build_environment(self, tree: str, folder: str) -> dict[str, str]:
         """Every runner's variables are set, since a command may start any of the runners."""
@@ -177,6 +152,5 @@ def _read_probe_files() -> dict[str, bytes]:
     found = packaged(__package__).joinpath("probe").iterdir()
     files = {each.name: each.read_bytes() for each in found if each.is_file()}
     startup = files.pop("startup.py")
-    return {"sitecustomize.py": startup} | {
-        f"{PROBE_PACKAGE}/{n}": data for n, data in files.items()
-    }
+    package = {f"{PROBE_PACKAGE}/{name}": data for name, data in files.items()}
+    return {"sitecustomize.py": startup, **package}

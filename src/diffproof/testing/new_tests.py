@@ -1,6 +1,5 @@
 """Sorting the failures that are not regressions into the change's own tests and old ones."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,8 +7,6 @@ from diffproof.domain.change import Change, Side
 from diffproof.testing.locate import find_test, is_edited
 from diffproof.testing.results import WHOLE, RunResult, TestFailure
 from diffproof.testing.runners import get_runner
-
-_ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ def sort_failures(
     for name in sorted(names):
         failure = after.failures[name]
         if name in before.failures:
-            fails_alike = _normalise_message(failure) == _normalise_message(before.failures[name])
+            fails_alike = failure.stable_message == before.failures[name].stable_message
             (old if fails_alike or not is_edited(name, change) else new).add(name)
         elif gone[identity := _identify(name, failure, change, "new")] > 0:
             gone[identity] -= 1
@@ -47,17 +44,13 @@ def sort_failures(
     return SortedFailures(frozenset(new), frozenset(old), frozenset(unknown))
 
 
-def _normalise_message(failure: TestFailure) -> str:
-    return _ADDRESS.sub("", failure.message)
-
-
 def _identify(name: str, failure: TestFailure, change: Change, side: Side) -> tuple[str, str]:
     """Return what a failing test keeps when it is renamed: its message and its code.
 
     The message alone is not enough: Jest, for one, gives the same for every failed `toBe`.
     """
     source = find_test(name, change, side)
-    return _normalise_message(failure), source.code if source else name.partition("::")[0]
+    return failure.stable_message, source.code if source else name.partition("::")[0]
 
 
 def _would_have_run(name: str, before: RunResult) -> bool:
@@ -66,9 +59,7 @@ def _would_have_run(name: str, before: RunResult) -> bool:
     is_cut_short = bool(before.stop or before.unfinished or before.crashed_packages & {place})
     is_inside_a_failure = any(name.startswith(f"{each}::") for each in before.failures)
     runner = get_runner(before.runner)
-    may_be_in_any_file = (
-        "::" not in name and runner and runner.may_omit_file_names and before.broken
-    )
-    return not (
-        is_cut_short or WHOLE in before.failing or is_inside_a_failure or may_be_in_any_file
-    )
+    has_no_file_name = "::" not in name and runner and runner.may_omit_file_names
+    may_be_in_a_broken_file = has_no_file_name and before.broken
+    is_hidden = is_cut_short or is_inside_a_failure or may_be_in_a_broken_file
+    return not (is_hidden or WHOLE in before.failing)

@@ -19,16 +19,7 @@ _CONFIGURATION = """
     .prettier* .golangci.* clippy.toml rust-toolchain* phpunit.xml* .rspec .rubocop.yml
     .shellcheckrc
 """.split()
-_PROTECTED_FOLDERS = {
-    ".git",
-    ".github",
-    ".cargo",
-    ".venv",
-    "venv",
-    "node_modules",
-    "pytest",
-    "_pytest",
-}
+_PROTECTED_FOLDERS = set(".git .github .cargo .venv venv node_modules pytest _pytest".split())
 _INLINE_TEST = re.compile(rb"#\[(?:cfg\(test\)|(?:\w+::)?test)\]|import\.meta\.vitest")
 _UP_TO_THE_DOCSTRINGS_END = rb"(?:(?![\"']{3}[ \t]*(?:#.*)?\r?$).)+"
 _DOCTEST = re.compile(

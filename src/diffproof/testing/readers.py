@@ -14,7 +14,7 @@ from diffproof.testing.runners import RUNNERS
 _KEPT_START, _KEPT_END = 1500, 6500
 MAX_LINE_LENGTH = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError)
+PARSE_ERRORS = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError)
 # Jest, Vitest, Node's runner and Cargo print these. Only the first two may then exit with an error.
 _NONE_FOUND = re.compile(
     r"(?m)^(?:No test(?:s| files) found, exiting with code (\d)|. tests 0|running 0 tests)$"
@@ -28,7 +28,7 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     run = ParsedRun(root, folder, outcome.exit_code)
     for runner in RUNNERS.values():
         if outcome.report and run.runner is None:
-            with suppress(*_MALFORMED):
+            with suppress(*PARSE_ERRORS):
                 runner.read_report(outcome.report, run)
     if run.runner is None:
         # One command, such as `make test`, may start several runners.

@@ -70,9 +70,8 @@ class RemovedTests:
         # A renamed test file must be run under its old name.
         before = before and before.with_paths({f.path: f.old_path for f in self.change.files})
         only = [] if before else _select_test_files(edited, after)
-        before = before or await self.test_executor.run(
-            snapshot.base, replace(self.test_command, only=only)
-        )
+        base_command = replace(self.test_command, only=only)
+        before = before or await self.test_executor.run(snapshot.base, base_command)
         if not (names := self._find_no_longer_run(before, after, only)):
             return None
         tree = await asyncio.to_thread(write_tree, objects, snapshot.head, edited)
@@ -102,9 +101,7 @@ class RemovedTests:
         new_paths = {file.old_path: file.path for file in self.change.files}
         failing = set(after.failures if after else ())
         ran = failing | (after.passed if after else set())
-        ran_before = {
-            rename_test(name, new_paths) for name in before.passed | before.failures.keys()
-        }
+        ran_before = {rename_test(name, new_paths) for name in (*before.passed, *before.failures)}
         files = {new_paths.get(path, path) for path in only}
         added = {name for name in ran - ran_before if not only or name.partition("::")[0] in files}
         # Editing the parameters of a test renames its cases, but removes none.
@@ -118,7 +115,7 @@ class RemovedTests:
                 added_cases[strip_test_case(now)] -= 1
             else:
                 gone.append(name)
-        return without_successors(gone, added, self.change)
+        return drop_replaced_tests(gone, added, self.change)
 
     def _is_about_removed_code(self, name: str, failure: TestFailure) -> bool:
         """Whether the change removes the code that the test is about."""
@@ -176,7 +173,9 @@ def _list_enclosing_names(name: str) -> Iterator[str]:
     return (name[: found.start()] for found in re.finditer("::", name))
 
 
-def without_successors(gone: Iterable[str], added: Iterable[str], change: Change) -> frozenset[str]:
+def drop_replaced_tests(
+    gone: Iterable[str], added: Iterable[str], change: Change
+) -> frozenset[str]:
     """Return the tests in `gone` that no added test replaces.
 
     A test replaces another if it takes nearly the same steps, whatever results it expects.

@@ -17,6 +17,7 @@ from typing import Any
 from diffproof.checks.dependencies import Mention, is_manifest, read_mentions, read_requirements
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_lock_file
+from diffproof.testing.readers import PARSE_ERRORS
 from diffproof.testing.runners import detect_ecosystem
 
 
@@ -44,23 +45,19 @@ def find_changed_requirements(file: FileChange) -> tuple[list[Requirement], list
     if ecosystem not in ("python", "node"):
         raise UnreadableRequirements(file.path)
     try:
-        old, new = (
-            _group_by_name(ecosystem, file.path, side.text) for side in (file.old, file.new)
-        )
-    except (
-        *(ValueError, LookupError, TypeError, AttributeError),
-        *(SyntaxError, RecursionError, yaml.YAMLError),
-    ):
+        old = _group_by_name(ecosystem, file.path, file.old.text)
+        new = _group_by_name(ecosystem, file.path, file.new.text)
+    except (*PARSE_ERRORS, yaml.YAMLError):
         raise UnreadableRequirements(file.path) from None
 
-    def only_in(ours: dict[str, set[str]], theirs: dict[str, set[str]]) -> list[Requirement]:
+    def list_only_in(ours: dict[str, set[str]], theirs: dict[str, set[str]]) -> list[Requirement]:
         return [
             Requirement(ecosystem, name, frozenset(specifiers), file.path)
             for name in sorted(ours)
             if (specifiers := ours[name] - theirs.get(name, set()))
         ]
 
-    return only_in(old, new), only_in(new, old)
+    return list_only_in(old, new), list_only_in(new, old)
 
 
 def normalise_name(ecosystem: str, name: str) -> str:

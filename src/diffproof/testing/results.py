@@ -12,6 +12,7 @@ WHOLE = ""
 """The test name that stands for a whole command, when it failed without naming a test."""
 
 _NO_PROGRAM_EXIT_CODES = (126, 127)
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
 _MISSING_TOOL_OR_PACKAGE = re.compile(
     r"No module named|Cannot find (?:module|package)|: (?:command )?not found|GOPROXY=off"
     r"|no matching package named|--offline|offline mode|ENOTCACHED"
@@ -32,6 +33,11 @@ class TestFailure(Record):
     line: int = 0
     mark: str = ""
     """For a diagnostic, a hash of its error code and of the source line that it is about."""
+
+    @property
+    def stable_message(self) -> str:
+        """The message without memory addresses, which differ from run to run."""
+        return _ADDRESS.sub("", self.message)
 
 
 class RunResult(Record):
@@ -111,10 +117,13 @@ class RunResult(Record):
         if self.failed_step or (self.has_nothing_to_run and not self.failures):
             return True
         if self.runner is None:
-            return bool(_MISSING_TOOL_OR_PACKAGE.search(self.last_words))
+            return bool(_MISSING_TOOL_OR_PACKAGE.search(self.last_error))
         if self.runner == "diagnostics":
             return all("GOPROXY=off" in each.message for each in self.failures.values())
         return all(each.kind == "broken" for each in self.failures.values())
+
+    def find_unexecuted(self, path: str) -> frozenset[int]:
+        return self.executable.get(path, frozenset()).difference(self.executed.get(path, ()))
 
     def with_paths(self, paths: Mapping[str, str]) -> "RunResult":
         """Return this result with the tests of moved files renamed."""
@@ -127,7 +136,8 @@ class RunResult(Record):
         )
 
     @property
-    def last_words(self) -> str:
+    def last_error(self) -> str:
+        """The limit that stopped the run, or else the output's last error or last line."""
         lines = [line for line in self.output.split("\n") if any(map(str.isalpha, line))]
         errors = [line for line in lines if "error" in line.lower() or "not found" in line]
         return shorten(self.stop or (errors or lines or [f"exit code {self.exit_code}"])[-1], 200)

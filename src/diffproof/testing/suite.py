@@ -9,7 +9,7 @@ from diffproof.domain.change import Change
 from diffproof.domain.paths import is_test
 from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
-from diffproof.testing.changed_dependencies import INSTALL_THE_CHANGES, ChangedDependencies
+from diffproof.testing.changed_dependencies import ChangedDependencies, build_obstacle
 from diffproof.testing.check import Check, TestCommand
 from diffproof.testing.check_outcome import CheckOutcome
 from diffproof.testing.compare import Comparer, Comparison
@@ -50,32 +50,30 @@ class Suite:
         comparison = await self._comparer.compare(test_command)
         after, before = comparison.after, comparison.before
         ecosystem = check.ecosystem or get_runner_ecosystem(after.runner)
-        excused = await self.obstacles(ecosystem, test_command, comparison.broken, after, before)
+        broken = comparison.broken
+        excused = await self.find_obstacles(ecosystem, test_command, broken, after, before)
         # An edited test may need more of its environment than the version that passed.
-        edited = [name for name in comparison.broken if name and is_edited(name, self.change)]
+        edited = [name for name in broken if name and is_edited(name, self.change)]
         excused = await self._find_unmet_needs(edited, after, before, test_command) | excused
         outcome = CheckOutcome(
             check,
             after,
             before,
-            regressions=comparison.broken.difference(excused),
+            regressions=broken.difference(excused),
             flaky=comparison.flaky,
             excused=excused,
         )
         if before:
-            others = frozenset(after.failures) - comparison.broken - comparison.flaky
+            others = frozenset(after.failures) - broken - comparison.flaky
             outcome = await self._judge_other_failures(outcome, others, ecosystem)
-        if after.failed_step == "setup" and (files := self.dependencies.files(None, test_command)):
+        is_setup_failure = after.failed_step == "setup"
+        if is_setup_failure and (files := self.dependencies.list_files(None, test_command)):
             cause = f"{files[0].path} changed, and the setup could not install it"
-            obstacle = Obstacle(
-                cause=cause, remedy=INSTALL_THE_CHANGES, is_a_changed_dependency=True
-            )
-            outcome = replace(outcome, obstacle=obstacle)
+            outcome = replace(outcome, obstacle=build_obstacle(cause))
         if on_base:
             same_run = before if on_base == check else None
-            outcome = replace(
-                outcome, removed=await self.run_removed_tests(on_base, after, same_run)
-            )
+            removed = await self.run_removed_tests(on_base, after, same_run)
+            outcome = replace(outcome, removed=removed)
         return outcome
 
     async def run_removed_tests(
@@ -85,19 +83,17 @@ class Suite:
         if not on_base.runs_tests:
             return None
         test_command = on_base.test_command
-        found = await RemovedTests(self.test_executor, self.change, test_command).compare(
-            after, before
-        )
-        if not found:
+        removed = RemovedTests(self.test_executor, self.change, test_command)
+        if not (found := await removed.compare(after, before)):
             return None
         ecosystem = on_base.ecosystem or get_runner_ecosystem(found.after.runner)
-        excused = await self.obstacles(
+        excused = await self.find_obstacles(
             ecosystem, test_command, found.broken, found.after, found.before
         )
         broken = found.broken.difference(excused)
         return replace(found, broken=broken) if broken else None
 
-    async def obstacles(
+    async def find_obstacles(
         self,
         ecosystem: str | None,
         test_command: TestCommand,
@@ -109,19 +105,18 @@ class Suite:
         if not names:
             return {}
         causes = await asyncio.to_thread(
-            self._environment.causes, names, after, before, test_command.folder
+            self._environment.find_causes, names, after, before, test_command.folder
         )
-        return causes | await self.dependencies.obstacles(ecosystem, test_command, names, after)
+        return causes | await self.dependencies.find_obstacles(
+            ecosystem, test_command, names, after
+        )
 
     async def _judge_other_failures(
         self, outcome: CheckOutcome, names: frozenset[str], ecosystem: str | None
     ) -> CheckOutcome:
         """Sort the failures that were not seen to pass on the base."""
-        after, before, test_command = (
-            outcome.after,
-            outcome.before,
-            self.test_command(outcome.check),
-        )
+        after, before = outcome.after, outcome.before
+        test_command = self.test_command(outcome.check)
         assert before
         if after.runner == "diagnostics":
             unknown = names & find_unmatched_diagnostics(after, before)
@@ -131,7 +126,7 @@ class Suite:
         failures = sort_failures(names, before, after, self.change)
         excused = await self._find_unmet_needs(failures.new, after, before, test_command)
         if failures.new:
-            excused |= await self.dependencies.obstacles(
+            excused |= await self.dependencies.find_obstacles(
                 ecosystem, test_command, failures.new, after
             )
         suspects = failures.new.difference(excused)
@@ -156,7 +151,7 @@ class Suite:
         """Return the new or edited tests that may need something that the sandbox lacks."""
         if not names:
             return {}
-        explain = self._environment.causes_without_a_baseline
+        explain = self._environment.find_causes_without_a_baseline
         found = await asyncio.to_thread(explain, names, after, before, test_command.folder)
         plugins = await self._environment.find_missing_plugins(
             self.test_executor, names, after, test_command.folder
@@ -173,16 +168,16 @@ class Suite:
         """A failure on both sides is only a note, unless the environment caused it."""
         unloaded = after.failing if after.could_not_run else names & after.broken
         causes = await asyncio.to_thread(
-            self._environment.causes, unloaded, after, None, test_command.folder
+            self._environment.find_causes, unloaded, after, None, test_command.folder
         )
         causes |= await self._environment.find_missing_plugins(
             self.test_executor, names, after, test_command.folder
         )
         if causes:
             return causes[min(causes)]
-        return (
-            await self.dependencies.obstacle_on_the_base(ecosystem, test_command) if names else None
-        )
+        if not names:
+            return None
+        return await self.dependencies.find_obstacle_on_the_base(ecosystem, test_command)
 
     @cached_property
     def _comparer(self) -> Comparer:

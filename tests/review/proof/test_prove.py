@@ -92,7 +92,7 @@ def test_a_second_review_calls_no_model_and_says_the_same(tested_cart, proving, 
         ),
         (
             new_test(
-                "import cart, os\ndef test_it(): assert '\"cart' not in open('/diffproof/in/orders.json').read()"
+                "import cart, os\ndef test_it(): assert '\"cart' not in open('/diffproof/in/options.json').read()"
             ),
             "the same way twice",
         ),

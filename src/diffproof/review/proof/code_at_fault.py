@@ -31,14 +31,12 @@ def read_code_around(locations: Iterable[tuple[str, int]], tree: Tree) -> str:
     for path, line in list(dict.fromkeys(locations))[:MAX_LOCATIONS]:
         if version := tree.read(path):
             facts = parse_facts(path, version.data)
-            lines = {each.line for each in facts.imports} | {
-                *range(line - _CONTEXT_LINES, line + _CONTEXT_LINES)
-            }
+            lines = {each.line for each in facts.imports}
+            lines.update(range(line - _CONTEXT_LINES, line + _CONTEXT_LINES))
             for definition in facts.around(line)[:1]:
                 start = max(definition.start, line - MAX_DEFINITION_LENGTH // 2)
-                lines.update(
-                    range(start - 3, min(definition.end, start + MAX_DEFINITION_LENGTH) + 4)
-                )
+                end = min(definition.end, start + MAX_DEFINITION_LENGTH)
+                lines.update(range(start - 3, end + 4))
             shown.setdefault(path, set()).update(n for n in lines if 0 < n <= len(version.lines))
     files = {
         path: [

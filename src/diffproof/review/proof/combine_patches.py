@@ -28,7 +28,8 @@ class Candidate:
 async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
     """Add the patches in order, keeping each one if its test and all the earlier ones pass."""
     objects, head = tester.suite.test_executor.objects, tester.suite.tree.oid
-    tree, kept, left_out, checks = head, list[Candidate](), list[str](), tuple[str, ...]()
+    kept, left_out = list[Candidate](), list[str]()
+    tree, checks = head, tuple[str, ...]()
     for each in _give_unique_test_paths(candidates, tester.suite.tree):
         # Two findings may have one cause, so an earlier patch may have fixed this one too.
         trees = [tree] if kept else []
@@ -38,7 +39,7 @@ async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) 
         for candidate in trees:
             tested = await tester.test(candidate, [other.proof for other in (each, *kept)])
             if not isinstance(tested, Rejected):
-                tree, checks = candidate, tested[1]
+                tree, checks = candidate, tested.checks
                 kept.append(each)
                 break
             why = f"with the others, {tested.diagnostics}" if candidate != tree else why
@@ -73,9 +74,8 @@ def _give_unique_test_paths(candidates: Sequence[Candidate], tree: Tree) -> Iter
             tests = tuple(
                 name.replace(each.proof.test_path or "", path) for name in each.proof.tests
             )
-            each = replace(
-                each, proof=each.proof.copy_with(test_path=path, command=command, tests=tests)
-            )
+            proof = each.proof.copy_with(test_path=path, command=command, tests=tests)
+            each = replace(each, proof=proof)
         taken.add(path or "")
         yield each
 

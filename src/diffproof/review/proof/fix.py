@@ -58,18 +58,16 @@ async def fix_findings(
         try:
             for fix in (*_find_earlier_fixes(ctx, finding), *ready):
                 if isinstance(event := await tester.verify(fix.patch, finding.proof), Passed):
-                    return _attach_fix(
-                        finding, event.fix, finding.proof, "A patch that was already written."
-                    )
-            loop = await PatchLoop(
-                build_suspicion(finding, ctx, units), tester, ask, finding.proof
-            ).run()
+                    detail = "A patch that was already written."
+                    return _attach_fix(finding, event.fix, finding.proof, detail)
+            claim = build_suspicion(finding, ctx, units)
+            loop = await PatchLoop(claim, tester, ask, finding.proof).run()
         finally:
             advance()
-        trail = " → ".join(loop.trail)
+        phases = " → ".join(loop.phases)
         if loop.fix and loop.proof:
-            return _attach_fix(finding, loop.fix, loop.proof, f"{trail}.")
-        detail = f"{trail}: {loop.why_not.rstrip('.')}."
+            return _attach_fix(finding, loop.fix, loop.proof, f"{phases}.")
+        detail = f"{phases}: {loop.why_not.rstrip('.')}."
         return finding.with_evidence(Evidence(kind="fix", source=FIXER, detail=detail))
 
     # Failures of the repository's own tests go last, because a patch for another finding often

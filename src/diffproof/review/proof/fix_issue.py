@@ -29,20 +29,15 @@ async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
     suite, ask = build_suite(ctx), Asker(ctx)
     assert suite
     ctx.clock.start("fix")
-    claim = Suspicion(
-        "report",
-        shorten(text.strip().partition("\n")[0], 80),
-        text,
-        await asyncio.to_thread(_build_context, ctx, text),
-        is_a_report=True,
-    )
+    title = shorten(text.strip().partition("\n")[0], 80)
+    context = await asyncio.to_thread(_build_context, ctx, text)
+    claim = Suspicion("report", title, text, context, is_a_report=True)
     tester = build_patch_tester(ctx, suite)
     loop = await PatchLoop(claim, tester, ask).run()
-    ctx.clock.finish("fix", " → ".join(loop.trail))
+    ctx.clock.finish("fix", " → ".join(loop.phases))
     if loop.fix and loop.proof:
-        repair = await combine_patches(
-            tester, [Candidate(claim.id, claim.title, loop.fix, loop.proof)]
-        )
+        candidate = Candidate(claim.id, claim.title, loop.fix, loop.proof)
+        repair = await combine_patches(tester, [candidate])
     else:
         repair = Repair(left_out=(loop.why_not,))
     return repair.copy_with(usage=sum((run.usage for run in ask.runs), Usage()))

@@ -35,7 +35,7 @@ class PatchLoop:
     """If no proof is given, the triage phase asks the prover to write a test."""
     fix: Fix | None = None
     why_not: str = ""
-    trail: list[PatchPhase] = field(default_factory=list)
+    phases: list[PatchPhase] = field(default_factory=list)
     _code: str = ""
     _patches: list[str] = field(default_factory=list)
     _tried: list[list[Edit] | str] = field(default_factory=list)
@@ -50,14 +50,14 @@ class PatchLoop:
         }
         phase = PatchPhase.TRIAGE
         while phase in steps:
-            self.trail.append(phase)
+            self.phases.append(phase)
             try:
                 event = await steps[phase]()
             except ModelUnavailable as failure:
                 event = GaveUp(str(failure))
             self._record(event)
             phase = transition(phase, event, len(self._patches))
-        self.trail.append(phase)
+        self.phases.append(phase)
         return self
 
     def _record(self, event: Event) -> None:
@@ -69,9 +69,8 @@ class PatchLoop:
             case Proposed():
                 self._patches.append(event.patch)
             case Rejected():
-                self._failed_attempts.append(
-                    FailedAttempt(self._patches[-1], event.diagnostics, event.output)
-                )
+                attempt = FailedAttempt(self._patches[-1], event.diagnostics, event.output)
+                self._failed_attempts.append(attempt)
                 self.why_not = event.diagnostics
             case GaveUp():
                 self.why_not = event.reason
@@ -101,13 +100,14 @@ class PatchLoop:
 
     async def _write_patch(self) -> Event:
         brief = {"claim": self.claim, "proof": self.proof, "code": self._code}
-        answer = await self.ask(
-            build_fixer_task(self.claim.id, self.claim.path, brief, self._failed_attempts)
-        )
+        task = build_fixer_task(self.claim.id, self.claim.path, brief, self._failed_attempts)
+        answer = await self.ask(task)
         if not answer.patch.strip():
             return GaveUp(f"the fixer saw no way: {shorten(answer.reasoning or '', 400)}")
         try:
-            effect: list[Edit] | str = await asyncio.to_thread(self.tester.edits, answer.patch)
+            effect: list[Edit] | str = await asyncio.to_thread(
+                self.tester.parse_edits, answer.patch
+            )
         except PatchError:
             effect = squash(answer.patch)
         if effect in self._tried:

@@ -83,28 +83,23 @@ async def _verify_with_test(
     ruling = index_rulings(answer.verdicts, 1).get(0)
     if ruling is None:
         return _mark_unproven(finding, "the verifier gave no verdict on the test")
-    if proof.passes_on == "change":
-        updated = _attach_test(
-            finding, proof, "A test written to reproduce it passes on the change."
-        )
-    elif ruling.test_is_unsound or ruling.action == "drop":
+    if proof.passes_on != "change" and (ruling.test_is_unsound or ruling.action == "drop"):
         updated = _mark_unproven(finding, "the verifier did not accept the test")
-    elif proof.passes_on == "base":
-        updated = _attach_test(
-            finding, proof, "It fails twice on the change, and passes on the base."
-        )
     else:
-        updated = _attach_test(
-            finding, proof, "It fails twice on the change; the base cannot run it."
-        )
+        evidence = Evidence(kind="test", source=PROVER, detail=_describe_runs(proof), proof=proof)
+        updated = finding.with_evidence(evidence)
     # A model's ruling cannot dismiss a finding that a static check raised.
     updated = updated if finding.from_check else apply_ruling(updated, ruling)
     is_proven = updated.is_open and updated.proof and proof.passes_on == "base"
     return updated.copy_with(standing=Standing.REPRODUCED) if is_proven else updated
 
 
-def _attach_test(finding: Finding, proof: Proof, detail: str) -> Finding:
-    return finding.with_evidence(Evidence(kind="test", source=PROVER, detail=detail, proof=proof))
+def _describe_runs(proof: Proof) -> str:
+    if proof.passes_on == "change":
+        return "A test written to reproduce it passes on the change."
+    if proof.passes_on == "base":
+        return "It fails twice on the change, and passes on the base."
+    return "It fails twice on the change; the base cannot run it."
 
 
 def _mark_unproven(finding: Finding, why: str) -> Finding:

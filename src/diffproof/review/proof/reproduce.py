@@ -37,7 +37,6 @@ _NO_SUCH_NAME = re.compile(
     r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
     r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
 )
-_ADDRESS = re.compile(r"0x[0-9a-f]+")
 _SAMPLE_LINES = 30
 MAX_CONTRACT_LENGTH = 600
 
@@ -83,23 +82,18 @@ async def reproduce(claim: Suspicion, suite: Suite, ask: Asker) -> ReproductionR
     reproducer = _Reproducer(claim, suite)
     if not (runners := await reproducer.find_installed_runners()):
         labels = join_with_or([each.conventions.label for each in list_proving_runners().values()])
-        return ReproductionResult(
-            why_not=f"the sandbox has no test runner for this code ({labels})"
-        )
+        why = f"the sandbox has no test runner for this code ({labels})"
+        return ReproductionResult(why_not=why)
     obstacles = {name: await reproducer.find_obstacle(name) for name in runners}
     runners = {name: runner for name, runner in runners.items() if not obstacles[name]}
     if not runners:
-        return ReproductionResult(
-            why_not=f"no test could count, as {min(filter(None, obstacles.values()))}"
-        )
+        cause = min(filter(None, obstacles.values()))
+        return ReproductionResult(why_not=f"no test could count, as {cause}")
     failed_attempts: list[FailedAttempt] = []
-    counter, sample = None, await asyncio.to_thread(reproducer.sample)
+    counter, sample = None, await asyncio.to_thread(reproducer.read_sample_test)
     for _ in range(MAX_ATTEMPTS):
-        test = await ask(
-            build_prover_task(
-                claim.id, claim.path, reproducer.build_brief(runners, sample), failed_attempts
-            )
-        )
+        brief = reproducer.build_brief(runners, sample)
+        test = await ask(build_prover_task(claim.id, claim.path, brief, failed_attempts))
         test.test_code = unfence(test.test_code).strip("\n") + "\n"
         if not test.test_code.strip():
             why = f"the prover saw no way: {shorten(test.contract, MAX_CONTRACT_LENGTH)}"
@@ -108,9 +102,8 @@ async def reproduce(claim: Suspicion, suite: Suite, ask: Asker) -> ReproductionR
         if not objection:
             return ReproductionResult(proof=proof)
         counter = proof if proof and proof.passes_on == "change" else counter
-        failed_attempts.append(
-            FailedAttempt(test.test_code, objection, proof.output if proof else "")
-        )
+        output = proof.output if proof else ""
+        failed_attempts.append(FailedAttempt(test.test_code, objection, output))
     return ReproductionResult(counter=counter, why_not=failed_attempts[-1].objection)
 
 
@@ -162,10 +155,10 @@ class _Reproducer:
             return None
         project = self._get_project(ecosystem)
         test_command = await asyncio.to_thread(_build_version_command, ecosystem, project)
-        obstacle = await self.suite.dependencies.obstacle_to_all(ecosystem, test_command)
+        obstacle = await self.suite.dependencies.find_obstacle_to_all(ecosystem, test_command)
         return obstacle.cause if obstacle else None
 
-    def sample(self) -> tuple[str, str] | None:
+    def read_sample_test(self) -> tuple[str, str] | None:
         """Return the start of the nearest test, to show how the project's tests import its code."""
         path, tree = self.claim.path or "", self.suite.tree
         stem = posixpath.splitext(posixpath.basename(path))[0]
@@ -190,10 +183,8 @@ class _Reproducer:
 
         The proof is None if the test was refused without being run.
         """
-        test_executor, snapshot = (
-            self.suite.test_executor,
-            self.suite.test_executor.sandbox.snapshot,
-        )
+        test_executor = self.suite.test_executor
+        snapshot = test_executor.sandbox.snapshot
         path = test.test_path.strip().removeprefix("./")
         taken = self.suite.tree.entries.keys() | test_executor.listing(snapshot.base).keys()
         if flaw := find_path_flaw(path, taken) or find_code_flaw(test.test_code, self._sources):
@@ -201,9 +192,8 @@ class _Reproducer:
         contract = shorten(test.contract, MAX_CONTRACT_LENGTH)
         proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
         test_command = build_test_command(proof, self.suite)
-        first = await test_executor.run(
-            snapshot.head, replace(test_command, watch=self._watched_lines)
-        )
+        watched = replace(test_command, watch=self._watched_lines)
+        first = await test_executor.run(snapshot.head, watched)
         failing = tuple(sorted(first.failures))
         proof = proof.copy_with(
             command=test_command.command_of(first), output=first.output, tests=failing
@@ -214,16 +204,14 @@ class _Reproducer:
         if first.is_ok:
             is_sound = has_assertion(test.test_code) and self._reached_the_function(first)
             return proof.copy_with(passes_on="change" if is_sound else None), "it passes"
-        if (
-            await test_executor.run(snapshot.head, test_command, sample=1)
-        ).failing != first.failing:
+        second = await test_executor.run(snapshot.head, test_command, sample=1)
+        if second.failing != first.failing:
             return proof, "it does not fail the same way twice"
         if self.claim.is_a_report:
             return proof, None
         base = await test_executor.run(snapshot.base, test_command)
-        if found := await self.suite.obstacles(
-            detect_ecosystem(path), test_command, failing, first, base
-        ):
+        ecosystem = detect_ecosystem(path)
+        if found := await self.suite.find_obstacles(ecosystem, test_command, failing, first, base):
             return proof, f"it fails, but {min(each.cause for each in found.values())}"
         return self._compare_with_base(proof, first, base)
 
@@ -253,13 +241,10 @@ class _Reproducer:
             return proof.copy_with(passes_on="base", passing_output=base.output), None
         if base.failed_step in ("sandbox", "setup"):
             return proof, f"the {base.failed_step} failed on the base"
-        if base.failed_step or (
-            base.failures
-            and all(
-                _lacks_the_code(failure, head.failures.get(name))
-                for name, failure in base.failures.items()
-            )
-        ):
+        is_about_new_code = base.failures and all(
+            _lacks_the_code(each, head.failures.get(name)) for name, each in base.failures.items()
+        )
+        if base.failed_step or is_about_new_code:
             return proof, None
         return proof.copy_with(output=base.output), "it does not pass before the change either"
 
@@ -287,7 +272,7 @@ def _lacks_the_code(on_base: TestFailure, on_head: TestFailure | None) -> bool:
         return on_base.kind == "broken"
     if on_head is None:
         return True
-    then, now = (_ADDRESS.sub("", each.message) for each in (on_base, on_head))
+    then, now = on_base.stable_message, on_head.stable_message
     if then.partition(":")[0] != now.partition(":")[0]:
         return True
     return then != now and bool(_NO_SUCH_NAME.search(then))

@@ -26,12 +26,19 @@ MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
+class PassedTree:
+    output: str
+    """The output of the last proof."""
+    checks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class PatchTester:
     suite: Suite
     diagnose: Callable[[str], list[str]]
     """Returns what the analysers find in a tree and did not find in the reviewed tree."""
 
-    def edits(self, patch: str) -> list[Edit]:
+    def parse_edits(self, patch: str) -> list[Edit]:
         tree = self.suite.tree
 
         def read(path: str) -> bytes | None:
@@ -49,12 +56,11 @@ class PatchTester:
     async def verify(self, written: str, proof: Proof) -> Passed | Rejected:
         suite, sandbox = self.suite, self.suite.test_executor.sandbox
         try:
-            edits = await asyncio.to_thread(self.edits, written)
+            edits = await asyncio.to_thread(self.parse_edits, written)
             commands = [check.command for check in suite.checks] + [sandbox.policy.build]
-            if objections := list(
-                find_objections(edits, commands, sandbox.policy.files, suite.tree.entries)
-            ):
-                return Rejected("; ".join(objections))
+            objections = find_objections(edits, commands, sandbox.policy.files, suite.tree.entries)
+            if why := "; ".join(objections):
+                return Rejected(why)
             patch = "".join(edit.patch(suite.tree.oid) for edit in edits)
             tree = await asyncio.to_thread(apply_patch, sandbox.objects, suite.tree.oid, patch)
         except (PatchError, GitError) as error:
@@ -64,18 +70,19 @@ class PatchTester:
         tested = await self.test(tree, [proof])
         if isinstance(tested, Rejected):
             return tested
-        output, checks = tested
         is_revert = await asyncio.to_thread(self._is_revert, edits)
         shown = tuple(each for edit in edits for each in edit.replacements())
         fix = Fix(
-            patch=patch, status="tested", replacements=shown, is_revert=is_revert, checks=checks
+            patch=patch,
+            status="tested",
+            replacements=shown,
+            is_revert=is_revert,
+            checks=tested.checks,
         )
-        return Passed(fix, output)
+        return Passed(fix, tested.output)
 
-    async def test(
-        self, tree: str, proofs: Sequence[Proof]
-    ) -> tuple[str, tuple[str, ...]] | Rejected:
-        """Test a patched tree. Return the last proof's output and the checks that passed."""
+    async def test(self, tree: str, proofs: Sequence[Proof]) -> PassedTree | Rejected:
+        """Run the proofs, the analysers and the checks on a patched tree."""
         output, passed_checks = "", []
         test_commands = [self._build_command(proof) for proof in proofs]
         # Where tests are compiled as one, each may build alone and still clash with the others.
@@ -86,9 +93,8 @@ class PatchTester:
             if get_proving_runner(path).conventions.are_built_together
         }
         for proof, alone in zip(proofs, test_commands, strict=True):
-            test_command = (
-                replace(alone, files=together) if together.keys() & alone.files else alone
-            )
+            may_clash = together.keys() & alone.files
+            test_command = replace(alone, files=together) if may_clash else alone
             # The test had to fail twice, so it must pass twice. A test from the repository runs
             # with the rest of its suite.
             for sample in range(2):
@@ -104,7 +110,7 @@ class PatchTester:
                 return outcome
             if outcome:
                 passed_checks.append(check.name)
-        return output, tuple(passed_checks)
+        return PassedTree(output, tuple(passed_checks))
 
     def _build_command(self, proof: Proof) -> TestCommand:
         if proof.test_code:
@@ -117,30 +123,20 @@ class PatchTester:
             return result.passes(proof.tests)
         # The repository's other tests may have been failing before the patch, so they are ignored.
         if result.runner == "diagnostics" and WHOLE not in proof.tests:
-            before = await self.suite.test_executor.run(
-                self.suite.tree.oid, self._build_command(proof)
-            )
+            test_command = self._build_command(proof)
+            before = await self.suite.test_executor.run(self.suite.tree.oid, test_command)
             remaining = before.failures.keys() - find_unmatched_diagnostics(before, result)
             return not result.stop and remaining.isdisjoint(proof.tests)
-        is_about_tests = result.runner is not None
-        return all(
-            result.is_free_of(name)
-            and (
-                result.has_passed(name) or not (name == WHOLE or ("::" in name and is_about_tests))
-            )
-            for name in proof.tests
-        )
+        # A test or a whole command must be seen to pass. The rest are named only when they fail.
+        must_pass = [n for n in proof.tests if n == WHOLE or ("::" in n and result.runner)]
+        return all(map(result.is_free_of, proof.tests)) and all(map(result.has_passed, must_pass))
 
     async def _run_check(self, check: Check, tree: str) -> bool | Rejected:
         """Return True if the patch passes the check, and False if the check is inconclusive."""
-        test_executor, head, test_command = (
-            self.suite.test_executor,
-            self.suite.tree.oid,
-            self.suite.test_command(check),
-        )
-        comparison = await Comparer(test_executor, head, tree).compare(
-            replace(test_command, watch={})
-        )
+        test_executor, head = self.suite.test_executor, self.suite.tree.oid
+        test_command = self.suite.test_command(check)
+        comparer = Comparer(test_executor, head, tree)
+        comparison = await comparer.compare(replace(test_command, watch={}))
         before, after = await test_executor.run(head, test_command), comparison.after
         if comparison.broken:
             names = ", ".join(sorted(comparison.broken)[:MAX_NAMED])
@@ -152,7 +148,7 @@ class PatchTester:
             why = f"{check.name} fails with and without it, and names no test, so it may hide harm"
             return Rejected(why, after.output)
         if after.failed_step or (after.stop and not before.stop):
-            return Rejected(f"{check.name} no longer finishes: {after.last_words}", after.output)
+            return Rejected(f"{check.name} no longer finishes: {after.last_error}", after.output)
         lost = len(before.passed) - len(after.passed) - len(comparison.flaky)
         if lost > 0 and not after.stop:
             return Rejected(f"{check.name} passes {count(lost, 'test')} fewer", after.output)

@@ -7,7 +7,7 @@ import os
 import traceback
 from pathlib import Path
 
-OPTIONS = json.loads((Path(__file__).parents[1] / "orders.json").read_text())
+OPTIONS = json.loads((Path(__file__).parents[1] / "options.json").read_text())
 ROOT: str = OPTIONS["root"]
 SWITCH = "PYTEST_PLUGINS"
 """The outermost runner removes this variable, so that one started by a test reports nothing."""

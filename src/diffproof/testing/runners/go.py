@@ -42,10 +42,9 @@ class GoRunner(ProvingRunner):
             own = {project.inside(path) for path in project.changed if path.endswith(".go")}
             folders = {posixpath.dirname(path) for path in own.intersection(project.files)}
             # The base runs this command too, and Go runs nothing if a package in it is missing.
-            new = {
-                project.inside(p) for p, f in project.changed.items() if f.status != Status.MODIFIED
-            }
-            folders &= {posixpath.dirname(p) for p in set(project.files) - new if p.endswith(".go")}
+            new = (path for path, file in project.changed.items() if file.status != Status.MODIFIED)
+            old = set(project.files).difference(map(project.inside, new))
+            folders &= {posixpath.dirname(path) for path in old if path.endswith(".go")}
             first = sorted(filter(_is_built_by_go, folders))[:MAX_PACKAGES_FIRST]
             packages = [quote(f"./{folder}") for folder in first]
             yield Check("go test", f"go test {' '.join([*packages, './...'])}")
@@ -70,9 +69,8 @@ class GoRunner(ProvingRunner):
         self, name: str, failure: TestFailure, before: RunResult, is_an_old_file: bool
     ) -> bool:
         is_a_build_error = failure.kind == "broken" and bool(failure.message)
-        return (
-            is_a_build_error and before.is_free_of(name) and not failure.path.endswith("_test.go")
-        )
+        is_in_a_test = failure.path.endswith("_test.go")
+        return is_a_build_error and not is_in_a_test and before.is_free_of(name)
 
     def build_version_check(self, project: Project) -> Check:
         return Check("go", "go version")

@@ -26,6 +26,7 @@ _REPORTING = {
 }
 _SINGLE_FILE_ARGUMENT = {"jest": "--runTestsByPath", "vitest": "run"}
 _ENDS_IN_A_RUNNER = re.compile(r"(?:^|\s)(jest|vitest)(?:\s[^&|;]*)?$")
+_TAP_RESULT = re.compile(r"( *)(not )?ok \d+(?: -)? (.*)")
 _ESLINT_FILES = ("eslint.config.*", ".eslintrc*")
 _PLAIN_OUTPUT = "--pretty false"
 # Vite's templates keep tsc's cache file in node_modules, which is read-only in the sandbox.
@@ -54,9 +55,8 @@ class NodeRunner(ProvingRunner):
 
     def detect_checks(self, project: Project) -> Iterator[Check]:
         script = read_test_script(project)
-        if script and not any(
-            _is_a_workspace(each) and read_test_script(each) for each in project.outer
-        ):
+        workspaces = filter(_is_a_workspace, project.outer)
+        if script and not any(map(read_test_script, workspaces)):
             runner = _ENDS_IN_A_RUNNER.search(script)
             yield Check("npm test", "npm test", f"-- {_REPORTING[runner[1]]}" if runner else "")
         if project.has("tsconfig.json") and not any(map(_builds_others, project.outer)):
@@ -79,9 +79,8 @@ class NodeRunner(ProvingRunner):
                 elif test["status"] == "failed":
                     first_line = "".join(test["failureMessages"][:1]).partition("\n")[0]
                     error, _, message = first_line.partition(": ")
-                    run.failures[name] = build_failure(
-                        first_line if "expect(" in first_line else error, message
-                    )
+                    error = first_line if "expect(" in first_line else error
+                    run.failures[name] = build_failure(error, message)
 
     def read_output(self, lines: list[str], run: ParsedRun) -> None:
         _read_tap(lines, run)
@@ -117,10 +116,8 @@ class NodeRunner(ProvingRunner):
             line = join(["npx", runner, _SINGLE_FILE_ARGUMENT[runner], inside])
             return Check(runner, line, _REPORTING[runner]).within(project.folder)
         words = ["node"]
-        if any(
-            "tsx" in _read_package_table(each, "devDependencies")
-            for each in (project, *project.outer)
-        ):
+        packages = (project, *project.outer)
+        if any("tsx" in _read_package_table(each, "devDependencies") for each in packages):
             words += ["--import", "tsx"]
         if not re.search(r"[\[(]", inside):  # From Node 21, what follows --test is a glob.
             words.append("--test")
@@ -182,15 +179,12 @@ def _read_tap(lines: list[str], run: ParsedRun) -> None:
             run.runner = "node"
         elif opened := re.fullmatch(r"( *)# Subtest: (.*)", line):
             within[len(opened[1])] = opened[2]
-        elif run.runner == "node" and (
-            test := re.fullmatch(r"( *)(not )?ok \d+(?: -)? (.*)", line)
-        ):
+        elif run.runner == "node" and (test := _TAP_RESULT.fullmatch(line)):
             around = [name for depth, name in sorted(within.items()) if depth < len(test[1])]
             name = run.from_root(" > ".join([*around, test[3]]))
             details = _read_tap_details(lines, number)
-            is_a_group = details.get("type") == "suite" or "subtests" in details.get(
-                "failureType", ""
-            )
+            has_failed_subtests = "subtests" in details.get("failureType", "")
+            is_a_group = details.get("type") == "suite" or has_failed_subtests
             if is_a_group or re.search(r"(?i) # (?:skip|todo)", name):
                 continue
             name = run.make_unique(name)

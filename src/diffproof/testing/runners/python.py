@@ -61,21 +61,16 @@ class PythonRunner(ProvingRunner):
         # A conftest.py above the projects is loaded only by a pytest that starts there.
         if not any(each.has("conftest.py") for each in project.outer):
             separate = [] if project.has("conftest.py") else project.inner
-            ignored = [
-                f"--ignore={project.inside(e.folder)}"
-                for e in separate
-                if _find_files(e, *_PYTEST_FILES)
-            ]
+            with_tests = (each for each in separate if _find_files(each, *_PYTEST_FILES))
+            ignored = [f"--ignore={project.inside(each.folder)}" for each in with_tests]
             own = _find_files(project, *_PYTEST_FILES)
             if own and not (ignored and own == ["pytest.ini"]):
-                fallback = _build_unittest_command(project, "test_*.py") or _build_unittest_command(
-                    project, "*_test.py"
-                )
+                fallback = _build_unittest_command(project, "test_*.py")
+                fallback = fallback or _build_unittest_command(project, "*_test.py")
                 yield Check("pytest", join([*_PYTEST, *ignored]), fallback=fallback)
         # Django gives each app a tests.py, which pytest skips unless its settings name it.
-        if (
-            line := _build_unittest_command(project, "tests.py")
-        ) and "tests.py" not in project.text(*_SETTINGS):
+        line = _build_unittest_command(project, "tests.py")
+        if line and "tests.py" not in project.text(*_SETTINGS):
             yield Check("unittest", line)
 
     def read_report(self, report: bytes, run: ParsedRun) -> None:
@@ -109,9 +104,8 @@ class PythonRunner(ProvingRunner):
 
     def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
         folder, name = posixpath.split(inside := project.inside(path))
-        if (
-            "[" in folder
-        ):  # pytest takes a bracket in an argument for the start of a test's parameters.
+        # pytest takes a bracket in an argument for the start of a test's parameters.
+        if "[" in folder:
             line, fallback = join([*_PYTEST, name]), _build_discover_command(".", name)
             return Check("pytest", line, fallback=fallback).within(posixpath.dirname(path))
         fallback = _build_discover_command(folder or ".", name, _find_top_folder(project, folder))
@@ -129,7 +123,7 @@ def find_import_roots(projects: Projects, folder: str) -> list[str]:
             path, name = posixpath.split(path)
             inside[path].add(name)
 
-    def packages(root: str) -> set[str]:
+    def list_packages(root: str) -> set[str]:
         return {n for n in inside[root] if "__init__.py" in inside[posixpath.join(root, n)]}
 
     def is_safe(root: str) -> bool:
@@ -137,8 +131,8 @@ def find_import_roots(projects: Projects, folder: str) -> list[str]:
 
         A package anywhere on the path wins over a folder of the same name with no `__init__.py`.
         """
-        names = packages(root) | {name[:-3] for name in inside[root] if name.endswith(".py")}
-        hidden = (inside[own] - packages(own)) & packages(root)
+        names = list_packages(root) | {name[:-3] for name in inside[root] if name.endswith(".py")}
+        hidden = (inside[own] - list_packages(own)) & list_packages(root)
         is_a_source = posixpath.basename(root) == "src"
         return names.isdisjoint(sys.stdlib_module_names) and (is_a_source or not hidden)
 
@@ -150,7 +144,7 @@ def find_import_roots(projects: Projects, folder: str) -> list[str]:
             continue
         source = posixpath.join(project, "src")
         is_a_layout = inside[source] and "__init__.py" not in inside[source]
-        if is_a_layout and (is_installable or packages(source)) and is_safe(source):
+        if is_a_layout and (is_installable or list_packages(source)) and is_safe(source):
             roots.append(source)
         if project in (own, "") or (not is_a_layout and is_safe(project)):
             roots.append(project)

@@ -218,6 +218,7 @@ def test_a_file_that_the_repository_lacks_stops_only_the_tests(repo, review):
     (repo.path / ".git/objects" / oid[:2] / oid[2:]).unlink()
     result = review("--no-model", "main..HEAD")
     assert result["verdict"] == "comment" and "fetch it" in result["summary"]
+    assert "diffproof doctor" in result["summary"]
 
 
 def test_a_linter_that_cannot_run_leaves_the_verdict_alone(repo, review):

@@ -15,6 +15,7 @@ _MAKE_IT_RUN = (
     "Install the project's dependencies in the checkout, or name a command that works offline "
     "under [checks] in .diffproof.toml."
 )
+_CHECK_THE_SANDBOX = "Run `diffproof doctor`."
 _FIX_THE_BASE = "Fix that failure on the base branch, or leave it out under [checks]."
 _CHECK_THE_TOOLCHAIN = (
     "If it passes outside the sandbox, check that the toolchain on PATH and the installed "
@@ -129,7 +130,8 @@ def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
         return None
     if after.failed_step:
         why = f"the {after.failed_step} failed: {after.last_error}"
-        return Obstacle(cause=why, remedy=_MAKE_IT_RUN)
+        remedy = _CHECK_THE_SANDBOX if after.failed_step == "sandbox" else _MAKE_IT_RUN
+        return Obstacle(cause=why, remedy=remedy)
     if after.stop:
         return Obstacle(cause=after.stop, remedy=_RAISE_THE_LIMIT[after.stop])
     if after.found_no_tests and not after.failures:

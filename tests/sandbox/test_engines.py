@@ -135,8 +135,8 @@ def test_a_review_under_podman(podman, repo, review):
 
 def test_the_command_for_docker(tmp_path):
     mounts = (Mount("scratch", "/a b"), Mount("read", "/a b/c,d", '/e"f'))
-    cell = RunSpec("run-1", mounts, False, Settings(home=tmp_path, sandbox_memory_mb=512))
-    words = Container("docker", "/bin/docker", "python:3").build_arguments(cell, "/run.sh")
+    spec = RunSpec("run-1", mounts, False, Settings(home=tmp_path, sandbox_memory_mb=512))
+    words = Container("docker", "/bin/docker", "python:3").build_arguments(spec, "/run.sh")
     assert {
         "--network=none",
         "--cap-drop=ALL",

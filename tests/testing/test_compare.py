@@ -1,4 +1,4 @@
-"""When a failure is held against a tree, with a bench that runs nothing."""
+"""When a failure is blamed on a tree, with an executor that runs nothing."""
 
 import asyncio
 import random

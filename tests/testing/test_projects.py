@@ -6,6 +6,13 @@ from types import SimpleNamespace
 import pytest
 
 from diffproof.domain.change import Content, FileChange, Hunk, Status, Version
+from diffproof.domain.policy import Policy
+from diffproof.git.change import read_change
+from diffproof.git.objects import Objects
+from diffproof.git.repository import Repository
+from diffproof.git.snapshot import Target, take_snapshot
+from diffproof.git.tree import Tree
+from diffproof.testing.detect import detect_checks
 from diffproof.testing.project import Projects
 from diffproof.testing.requirements import find_changed_requirements
 from diffproof.testing.runners import RUNNERS, node
@@ -54,9 +61,20 @@ PACKAGES = {
         ({"tsconfig.json": '{"files": [], "references": [{"path": "a"}]}'}, "a/x.ts", ["tsc -b"]),
     ],
 )
-def test_which_checks_are_found(repo, review, files, changed, commands):
+def test_which_checks_are_found(repo, tmp_path, files, changed, commands):
     repo.change(files, {changed: "\n"})
-    assert [check["command"] for check in review("--no-model")["checks"]] == commands
+    repository = Repository.find(repo.path)
+    objects = Objects(repository, tmp_path / "private")
+    snapshot = take_snapshot(repository, objects, Target())
+    change = read_change(objects, snapshot, lambda _: False)
+    checks = detect_checks(Policy(), Tree(objects, snapshot.head), change.by_path)
+    assert [check.command for check in checks] == commands
+
+
+def test_a_review_lists_the_checks_that_were_found(repo, review):
+    repo.change(PACKAGES, {"a/x.js": "\n"})
+    commands = [check["command"] for check in review("--no-model")["checks"]]
+    assert commands == ["cd a && npm test", "cd b && npm test"]
 
 
 def test_white_space_does_not_stall_the_reading_of_a_projects_files():

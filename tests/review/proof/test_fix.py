@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from diffproof.domain.finding import Fix, Proof
+from diffproof.git.patch import Edit
 from diffproof.review.proof.patch_states import (
     GaveUp,
     Passed,
@@ -17,6 +18,7 @@ from diffproof.review.proof.patch_states import (
     transition,
 )
 from diffproof.review.proof.verify_patch import PatchTester
+from diffproof.testing.protected_files import find_objections
 from diffproof.testing.results import RunResult
 from tests.support.samples import (
     CART,
@@ -72,8 +74,8 @@ def test_transitions(phase, event, attempts, following):
 
 def test_the_prover_and_the_fixer_are_told_of_every_site(tested_cart, model, review):
     tested_cart.write({"basket.py": FLAWED_CART})
-    twin = cart_claim(confidence=0.5) | {"path": "basket.py"}
-    model.says(correctness=[cart_claim(), twin], prover=new_test(), fixer=GOOD)
+    duplicate = cart_claim(confidence=0.5) | {"path": "basket.py"}
+    model.says(correctness=[cart_claim(), duplicate], prover=new_test(), fixer=GOOD)
     review()
     for role in ("prover", "fixer"):
         assert "The same fault is also at basket.py:3" in model.calls_to(role)[0].text
@@ -135,18 +137,7 @@ def test_it_stops(tested_cart, fixing, model, patches, calls, why):
             also("tests/test_cart.py", "    assert total([]) == 0", "    pass"),
             "may not touch tests",
         ),
-        *(
-            (also(path, "", "x = 1"), "may not touch")
-            for path in (
-                "conftest.py",
-                "pytest.ini",
-                "pyproject.toml",
-                "pytest.py",
-                ".diffproof.toml",
-                ".github/workflows/ci.yml",
-                ".env",
-            )
-        ),
+        (also(".env", "", "x = 1"), "may not touch"),
         *(
             (also(path, "", "x = 1"), "does not apply")
             for path in (".git/hooks/pre-commit", "../outside.py", "cart.py/x.py")
@@ -159,6 +150,22 @@ def test_what_is_never_tested(tested_cart, fixing, model, bad, why):
     assert why in model.calls_to("fixer")[1].text.partition("It did not count:")[2]
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "conftest.py",
+        "pytest.ini",
+        "pyproject.toml",
+        "pytest.py",
+        ".diffproof.toml",
+        ".github/workflows/ci.yml",
+    ],
+)
+def test_files_that_a_patch_may_not_add(path):
+    [objection] = find_objections([Edit.of(path, None, None, b"x = 1\n")], [], [])
+    assert "may not touch" in objection
+
+
 def test_a_patch_that_only_undoes_the_change_is_called_a_revert(tested_cart, fixing, cli):
     finding = fixing(patch(new="    for item in items:"))
     assert finding["fix"]["is_revert"]
@@ -166,7 +173,7 @@ def test_a_patch_that_only_undoes_the_change_is_called_a_revert(tested_cart, fix
     assert "a revert" in cli("fix", finding["review"]["id"]).out
 
 
-def test_the_repositorys_own_failure_is_mended_too(repo, sandbox, model, review):
+def test_the_repositorys_own_failure_is_fixed_too(repo, sandbox, model, review):
     repo.change(
         {"cart.py": CART, "test_cart.py": CART_PROOF, "test_old.py": "def test_it(): assert 0"},
         {"cart.py": FLAWED_CART},
@@ -266,7 +273,7 @@ def test_a_files_own_bytes_are_kept(repo, fixing, cli, saved, autocrlf):
 
 
 def test_patches_are_checked_together(repo, sandbox, model, review, cli):
-    """The first two need the one switch set differently. The third is mended by the first's patch."""
+    """The first two need the one switch set differently. The third is fixed by the first's patch."""
     code = "SWITCH = 0\n" + "".join(f"\n\n\n\ndef f{n}():\n    return {n}0\n" for n in range(4))
     repo.change({"notes.txt": ""}, {"m.py": code})
     wanted = ["m.SWITCH == 1", "m.SWITCH == 2", "m.SWITCH > 0", "m.f3() == 4"]

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from diffproof.review.proof.soundness import find_code_flaw, find_path_flaw
 from tests.support import workspace
 from tests.support.samples import CART, CART_PROOF, cart_claim, new_test, patch
 from tests.support.server import Error, asks, claim, verdicts
@@ -76,16 +77,6 @@ def test_a_second_review_calls_no_model_and_says_the_same(tested_cart, proving, 
         (new_test("def test_it(): assert '[:-1]' not in open('cart.py').read()"), "source text"),
         (
             new_test(
-                "import cart, inspect\ndef test_it(): assert '-1' not in inspect.getsource(cart)"
-            ),
-            "source text",
-        ),
-        (
-            new_test("import cart\ndef test_it(): assert '-1' not in open(cart.__file__).read()"),
-            "source text",
-        ),
-        (
-            new_test(
                 "import glob\ndef test_it(): assert '-1' not in open(glob.glob('c*')[0]).read()"
             ),
             "ran none of the code",
@@ -97,10 +88,6 @@ def test_a_second_review_calls_no_model_and_says_the_same(tested_cart, proving, 
             "the same way twice",
         ),
         (new_test(path="tests/test_cart.py"), "exists already"),
-        (new_test(path="../test_it.py"), "plain path"),
-        (new_test(path="tests/test_$(id).py"), "plain path"),
-        (new_test(path="tests/conftest.py"), "name the file"),
-        (new_test(path="node_modules/test_it.py"), "cannot be put there"),
     ],
 )
 def test_what_is_no_proof(tested_cart, proving, model, test, why):
@@ -112,6 +99,30 @@ def test_what_is_no_proof(tested_cart, proving, model, test, why):
     )
     assert why in finding["said"]
     assert (len(model.calls_to("prover")), model.calls_to("fixer")) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("path", "why"),
+    [
+        ("../test_it.py", "plain path"),
+        ("tests/test_$(id).py", "plain path"),
+        ("tests/conftest.py", "name the file"),
+        ("node_modules/test_it.py", "cannot be put there"),
+    ],
+)
+def test_where_a_proof_may_not_be_saved(path, why):
+    assert why in find_path_flaw(path, taken=())
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import cart, inspect\ndef test_it(): assert '-1' not in inspect.getsource(cart)",
+        "import cart\ndef test_it(): assert '-1' not in open(cart.__file__).read()",
+    ],
+)
+def test_a_proof_may_not_read_the_source(code):
+    assert "source text" in find_code_flaw(code, ["cart.py"])
 
 
 def test_the_prover_sees_the_output_and_may_succeed_at_the_third_attempt(

@@ -56,7 +56,10 @@ class TestRunner(Protocol):
     def loaded_before(
         self, name: str, failure: TestFailure, before: RunResult, is_an_old_file: bool
     ) -> bool:
-        """Whether a failing file or package loaded in `before`, though no test there names it."""
+        """Whether this file or package imported or built successfully in the earlier run.
+
+        Define it if the runner names a file or a package only when that fails to load.
+        """
         return False
 
     def tolerate_missing_imports(self, source: bytes) -> bytes | None:

@@ -59,18 +59,18 @@ def open_review_context(
     session_id: str,
     inputs: Inputs,
     workdir: Workdir,
-    clock: StageTracker,
+    tracker: StageTracker,
     journal: Journal,
     mcp_servers: Mapping[str, McpServer],
     notes: Sequence[str] = (),
 ) -> Iterator[ReviewContext]:
     """Read the change, and add a sandbox and a model wherever they are available.
 
-    The caller starts the clock's `change` stage, because freezing the inputs is part of it.
+    The caller starts the tracker's `change` stage, because freezing the inputs is part of it.
     """
     settings, cache = app_context.settings, open_graph_cache(app_context.store.home)
-    ctx = _read_change(session_id, inputs, settings, clock, workdir.scratch, cache)
-    clock.finish("change", count(len(ctx.change.files), "file"))
+    ctx = _read_change(session_id, inputs, settings, tracker, workdir.scratch, cache)
+    tracker.finish("change", count(len(ctx.change.files), "file"))
     ctx.notes.extend(notes)
     (sandbox_folder := workdir.folder / "sandbox").mkdir(exist_ok=True)
     try:
@@ -91,7 +91,7 @@ def _read_change(
     session_id: str,
     inputs: Inputs,
     settings: Settings,
-    clock: StageTracker,
+    tracker: StageTracker,
     scratch: Path,
     cache: GraphCache | None,
 ) -> ReviewContext:
@@ -109,7 +109,7 @@ def _read_change(
     links = open_links(inputs.linked, scratch, cache)
     graph = Graph(Index(head, cache), links, MAX_FILES_PER_GRAPH_QUERY)
     return ReviewContext(
-        session_id, inputs, change, objects, graph, Index(base, cache), settings, clock
+        session_id, inputs, change, objects, graph, Index(base, cache), settings, tracker
     )
 
 
@@ -151,7 +151,7 @@ def _build_runner(
         Router(ctx.settings, journal),
         Lookups(ctx.graph),
         McpClients(mcp_servers),
-        ctx.clock.listen,
+        ctx.tracker.listen,
         run_command=test_executor.run_for_an_agent if test_executor else None,
         language=ctx.policy.language,
     )
@@ -178,12 +178,18 @@ def open_side_task(app_context: AppContext, request: Request) -> Iterator[SideTa
     name = f"aside-{secrets.token_hex(6)}"
     with home.claim(name) as folder, home.scratch(name) as scratch:
         try:
-            clock = StageTracker(app_context.listen)
-            clock.start("change")
+            tracker = StageTracker(app_context.listen)
+            tracker.start("change")
             inputs = freeze(replace(request, no_model=False), settings, scratch, folder)
             journal = app_context.store.journal(since=datetime.now(UTC) if request.fresh else None)
             with open_review_context(
-                app_context, name, inputs, Workdir(folder, scratch), clock, journal, mcp_servers={}
+                app_context,
+                name,
+                inputs,
+                Workdir(folder, scratch),
+                tracker,
+                journal,
+                mcp_servers={},
             ) as ctx:
                 yield SideTask(ctx)
         finally:

@@ -139,7 +139,7 @@ class _SessionAttempt:
 
     app_context: AppContext
     workdir: Workdir
-    clock: StageTracker
+    tracker: StageTracker
     recorder: Recorder
 
     def freeze(self, request: Request) -> Inputs:
@@ -155,9 +155,9 @@ class _SessionAttempt:
         root = resolve(workspace, inputs.policy.topology)
         journal = store.journal(since=session.created_at if inputs.fresh else None)
         notes = [*inputs.notes, *workspace.notes]
-        workdir, clock = self.workdir, self.clock
+        workdir, tracker = self.workdir, self.tracker
         with open_review_context(
-            app_context, session.id, inputs, workdir, clock, journal, workspace.servers, notes
+            app_context, session.id, inputs, workdir, tracker, journal, workspace.servers, notes
         ) as ctx:
             must_ask = app_context.needs_consent or inputs.snapshot.is_audit
             if consent and must_ask and ctx.runner and ctx.unread:
@@ -169,7 +169,7 @@ class _SessionAttempt:
     def run(self, session: Session, ctx: ReviewContext, root: Agent) -> Review:
         """Run the review of a session that is already in the store, and store the result."""
         app_context, store = self.app_context, self.app_context.store
-        ctx.clock.listen(SessionStarted(session.id, session.target))
+        ctx.tracker.listen(SessionStarted(session.id, session.target))
         nodes = list_pipeline_nodes(root, with_a_model=ctx.runner is not None)
         try:
             with self.recorder.writing(store, session.id, nodes):
@@ -200,10 +200,10 @@ def _open_attempt(
         home.scratch(folder_name) as scratch,
         trace_session(app_context.listen, session_id, with_content=with_content) as listener,
     ):
-        clock = StageTracker(recorder := Recorder(listener))
-        clock.start("change")
+        tracker = StageTracker(recorder := Recorder(listener))
+        tracker.start("change")
         try:
-            yield _SessionAttempt(app_context, Workdir(folder, scratch), clock, recorder)
+            yield _SessionAttempt(app_context, Workdir(folder, scratch), tracker, recorder)
         finally:
             shutil.rmtree(folder / CLONE, ignore_errors=True)
 

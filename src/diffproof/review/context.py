@@ -66,7 +66,7 @@ class ReviewContext:
     graph: Graph
     base: Index
     settings: Settings
-    clock: StageTracker
+    tracker: StageTracker
     runner: "Runner | None" = None
     test_executor: TestExecutor | None = None
     """None if there is no sandbox."""

@@ -30,7 +30,7 @@ async def _ask_for_decisions(run: ReviewRun, agent: Agent, state: State) -> Stat
         (await run.wait_for_tests()).records,
     )
     ctx, stage = run.ctx, f"ask {agent.id}"
-    ctx.clock.start(stage)
+    ctx.tracker.start(stage)
     answers = await asyncio.gather(
         *(ask_for_decision(ctx, f"{agent.id} {each.name}", each, briefing) for each in due)
     )
@@ -40,7 +40,7 @@ async def _ask_for_decisions(run: ReviewRun, agent: Agent, state: State) -> Stat
         update["runs"][key], update["gaps"][key] = runs, gaps
         if decided:
             update["decided"][agent.id, decision.name] = decided
-    ctx.clock.finish(stage, ", ".join(each.verdict for each in update["decided"].values()))
+    ctx.tracker.finish(stage, ", ".join(each.verdict for each in update["decided"].values()))
     return update
 
 

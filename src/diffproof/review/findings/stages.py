@@ -18,9 +18,9 @@ async def ask_specialists(run: ReviewRun, state: State) -> State:
     ctx = run.ctx
     if not (work := [(unit, role) for unit in state["plan"].units for role in unit.roles]):
         return State()
-    ctx.clock.start("specialists")
-    limit = UnitLimit(ctx.settings.max_concurrent, ctx.clock.listen)
-    advance = ctx.clock.counter("specialists", len(work))
+    ctx.tracker.start("specialists")
+    limit = UnitLimit(ctx.settings.max_concurrent, ctx.tracker.listen)
+    advance = ctx.tracker.counter("specialists", len(work))
 
     async def ask(unit: Unit, role: str) -> SpecialistResult:
         async with limit.admit(unit):
@@ -30,34 +30,34 @@ async def ask_specialists(run: ReviewRun, state: State) -> State:
 
     # The results keep the plan's order, so that later prompts are the same on every run.
     results = await asyncio.gather(*(ask(unit, role) for unit, role in work))
-    ctx.clock.finish("specialists")
+    ctx.tracker.finish("specialists")
     return State(specialist_results={(each.unit.id, each.role): each for each in results})
 
 
 async def ground_claims(run: ReviewRun, state: State) -> State:
     if not (results := list(state["specialist_results"].values())):
         return State()
-    run.ctx.clock.start("ground")
+    run.ctx.tracker.start("ground")
     findings = await asyncio.to_thread(ground, run.ctx, results, state["findings"].values())
-    run.ctx.clock.finish("ground", f"{count_open(findings)} of {count(len(findings), 'claim')}")
+    run.ctx.tracker.finish("ground", f"{count_open(findings)} of {count(len(findings), 'claim')}")
     return State(findings=index_by_id(findings))
 
 
 async def merge_duplicates(run: ReviewRun, state: State) -> State:
     if not state["specialist_results"]:
         return State()
-    run.ctx.clock.start("merge")
+    run.ctx.tracker.start("merge")
     findings = merge_claims(state["findings"].values())
-    run.ctx.clock.finish("merge", f"{count_open(findings)} distinct")
+    run.ctx.tracker.finish("merge", f"{count_open(findings)} distinct")
     return State(findings=index_by_id(findings))
 
 
 async def run_discourse(run: ReviewRun, state: State) -> State:
     if state["plan"].tier is not Tier.THOROUGH or not state["specialist_results"]:
         return State()
-    run.ctx.clock.start("discourse")
+    run.ctx.tracker.start("discourse")
     result = await cross_review(run.ctx, state["plan"].units, state["findings"])
-    run.ctx.clock.finish("discourse", count(result.notes, "note"))
+    run.ctx.tracker.finish("discourse", count(result.notes, "note"))
     return State(
         findings=result.findings, runs={"discourse": result.runs}, gaps={"discourse": result.gaps}
     )
@@ -68,15 +68,15 @@ async def verify_claims(run: ReviewRun, state: State) -> State:
     batches = list(build_batches(state["findings"].values(), state["plan"].units, ctx.policy))
     if not batches:
         return State()
-    ctx.clock.start("verify")
-    result = await verify(ctx, batches, ctx.clock.counter("verify", len(batches)))
-    ctx.clock.finish("verify", f"{count_open(result.findings)} kept")
+    ctx.tracker.start("verify")
+    result = await verify(ctx, batches, ctx.tracker.counter("verify", len(batches)))
+    ctx.tracker.finish("verify", f"{count_open(result.findings)} kept")
     findings = index_by_id(result.findings)
     return State(findings=findings, runs={"verify": result.runs}, gaps={"verify": result.gaps})
 
 
 async def judge_findings(run: ReviewRun, state: State) -> State:
-    run.ctx.clock.start("judge")
+    run.ctx.tracker.start("judge")
     findings = await asyncio.to_thread(rank_findings, run.ctx, state["findings"].values())
-    run.ctx.clock.finish("judge", f"{sum(f.reason is None for f in findings)} to show")
+    run.ctx.tracker.finish("judge", f"{sum(f.reason is None for f in findings)} to show")
     return State(findings=index_by_id(findings))

@@ -16,7 +16,7 @@ async def recall_findings(run: ReviewRun, state: State) -> State:
     ctx, findings = run.ctx, list(state["findings"].values())
     if not (ctx.inputs.earlier or ctx.inputs.learnings):
         return State()
-    ctx.clock.start("recall")
+    ctx.tracker.start("recall")
     earlier = VerifierResult()
     if ctx.inputs.earlier:
         earlier = await recheck(ctx, run.suite)
@@ -25,7 +25,7 @@ async def recall_findings(run: ReviewRun, state: State) -> State:
         findings = match_with_earlier(findings, earlier.findings)
     findings = await asyncio.to_thread(apply_learnings, ctx, findings)
     late = await _verify_carried_claims(run, state, findings)
-    ctx.clock.finish("recall", f"{count_open(earlier.findings)} still open")
+    ctx.tracker.finish("recall", f"{count_open(earlier.findings)} still open")
     # A new finding that matches an earlier one takes its id, and its own id is removed.
     updated = dict.fromkeys(state["findings"]) | index_by_id([*findings, *late.findings])
     return State(

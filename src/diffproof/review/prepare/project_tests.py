@@ -92,7 +92,7 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
     results = SuiteResults()
     if not (suite.checks or on_base):
         return results
-    ctx.clock.start("tests")
+    ctx.tracker.start("tests")
     # One at a time, so that they do not slow each other into the time limit.
     outcomes = [
         await suite.run(check, on_base.get(check.name))
@@ -122,7 +122,7 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
             results.records.append(
                 _record_not_run(check, describe_removed(removed)).copy_with(status="failed")
             )
-    ctx.clock.finish("tests", ", ".join(dict.fromkeys(each.status for each in results.records)))
+    ctx.tracker.finish("tests", ", ".join(dict.fromkeys(each.status for each in results.records)))
     for check in (check for check in suite.checks if check.skipped):
         obstacle = Obstacle(cause=check.skipped, remedy=_NAME_THE_CHECKS)
         results.records.append(_record_not_run(check, check.skipped).copy_with(obstacle=obstacle))

@@ -20,17 +20,17 @@ from diffproof.review.state import ReviewRun, State, count_open, index_by_id
 
 
 async def run_static_checks(run: ReviewRun, state: State) -> State:
-    run.ctx.clock.start("checks")
+    run.ctx.tracker.start("checks")
     results = await asyncio.to_thread(run_checks, run.ctx)
-    run.ctx.clock.finish("checks", count(count_open(results.findings), "finding"))
+    run.ctx.tracker.finish("checks", count(count_open(results.findings), "finding"))
     findings = index_by_id(results.findings)
     return State(static_checks=results, findings=findings, gaps={"checks": results.gaps})
 
 
 async def plan_review(run: ReviewRun, state: State) -> State:
-    run.ctx.clock.start("plan")
+    run.ctx.tracker.start("plan")
     plan = await asyncio.to_thread(plan_units, run.ctx, run.specialists.values())
-    run.ctx.clock.finish("plan", f"{count(len(plan.units), 'unit')}, {plan.tier} tier")
+    run.ctx.tracker.finish("plan", f"{count(len(plan.units), 'unit')}, {plan.tier} tier")
     return State(plan=plan)
 
 
@@ -38,7 +38,7 @@ async def add_context(run: ReviewRun, state: State) -> State:
     ctx, plan, checks = run.ctx, state["plan"], state["static_checks"]
     if not plan.units:
         return State()
-    ctx.clock.start("context")
+    ctx.tracker.start("context")
     hints = [*build_hints_from_last_review(ctx), *checks.hints]
     units, gaps = [add_check_results(unit, checks.findings, hints) for unit in plan.units], []
     try:
@@ -46,7 +46,7 @@ async def add_context(run: ReviewRun, state: State) -> State:
     except GitError as error:
         gaps.append(Gap(source="graph", cause=str(error)))
     callers = {} if plan.is_audit else await asyncio.to_thread(find_callers_of_changes, ctx, plan)
-    ctx.clock.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
+    ctx.tracker.finish("context", count(sum(len(unit.related) for unit in units), "excerpt"))
     return State(plan=replace(plan, units=tuple(units)), callers=callers, gaps={"context": gaps})
 
 

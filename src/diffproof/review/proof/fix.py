@@ -51,7 +51,7 @@ def build_patch_tester(ctx: ReviewContext, suite: Suite) -> PatchTester:
 async def fix_findings(
     ctx: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> tuple[list[Finding], Repair | None]:
-    tester, advance = build_patch_tester(ctx, suite), ctx.clock.counter("fix", len(findings))
+    tester, advance = build_patch_tester(ctx, suite), ctx.tracker.counter("fix", len(findings))
 
     async def fix_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
         assert finding.proof

@@ -28,13 +28,13 @@ MAX_FILES = 100
 async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
     suite, ask = build_suite(ctx), Asker(ctx)
     assert suite
-    ctx.clock.start("fix")
+    ctx.tracker.start("fix")
     title = shorten(text.strip().partition("\n")[0], 80)
     context = await asyncio.to_thread(_build_context, ctx, text)
     claim = Suspicion("report", title, text, context, is_a_report=True)
     tester = build_patch_tester(ctx, suite)
     loop = await PatchLoop(claim, tester, ask).run()
-    ctx.clock.finish("fix", " → ".join(loop.phases))
+    ctx.tracker.finish("fix", " → ".join(loop.phases))
     if loop.fix and loop.proof:
         candidate = Candidate(claim.id, claim.title, loop.fix, loop.proof)
         repair = await combine_patches(tester, [candidate])

@@ -60,7 +60,7 @@ def build_suspicion(finding: Finding, ctx: ReviewContext, units: Sequence[Unit])
 async def prove(
     ctx: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
 ) -> list[Finding]:
-    advance = ctx.clock.counter("prove", len(findings))
+    advance = ctx.tracker.counter("prove", len(findings))
 
     async def prove_one(finding: Finding) -> Finding:
         try:

@@ -16,9 +16,9 @@ async def prove_findings(run: ReviewRun, state: State) -> State:
     ctx, asker = run.ctx, Asker(run.ctx)
     if not (run.suite and (wanted := select_provable(ctx, state["findings"].values()))):
         return State()
-    ctx.clock.start("prove")
+    ctx.tracker.start("prove")
     findings = await prove(ctx, run.suite, wanted, state["plan"].units, asker)
-    ctx.clock.finish("prove", f"{sum(bool(f.proof) for f in findings)} of {len(findings)} fail")
+    ctx.tracker.finish("prove", f"{sum(bool(f.proof) for f in findings)} of {len(findings)} fail")
     return await _rank_again("prove", state, findings, asker)
 
 
@@ -27,9 +27,9 @@ async def patch_findings(run: ReviewRun, state: State) -> State:
     wanted = select_fixable(ctx, state["findings"].values())
     if not (ctx.settings.fixes and run.suite and wanted):
         return State()
-    ctx.clock.start("fix")
+    ctx.tracker.start("fix")
     findings, repair = await fix_findings(ctx, run.suite, wanted, state["plan"].units, asker)
-    ctx.clock.finish("fix", f"{len(repair.mends) if repair else 0} of {len(findings)} tested")
+    ctx.tracker.finish("fix", f"{len(repair.mends) if repair else 0} of {len(findings)} tested")
     return await _rank_again("fix", state, findings, asker) | State(repair=repair)
 
 

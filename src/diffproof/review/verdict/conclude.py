@@ -56,6 +56,6 @@ def build_review(run: ReviewRun, state: State, tests: SuiteResults) -> Review:
         hold=request_approval(ctx, asking),
         runs=tuple(runs),
         usage=usage,
-        timings=ctx.clock.timings,
-        duration_ms=ctx.clock.elapsed(),
+        timings=ctx.tracker.timings,
+        duration_ms=ctx.tracker.elapsed(),
     )

@@ -17,11 +17,10 @@ def main() -> bool:
             [*DIFFPROOF, "review", "--no-model", *here],
             [*DIFFPROOF, "policy", "show", *here],
             [*DIFFPROOF, "mcp"],  # It exits as soon as it is ready, since its input is empty.
-            [sys.executable, "-c", "import mcp.server"],
         ]
         samples = side_by_side(*(partial(run, each, environment) for each in commands), rounds=9)
-    review, policy, mcp, sdk = (sample.seconds * sample.cores for sample in samples)
-    print(f"       diffproof mcp / importing the MCP SDK, CPU time: {mcp / sdk:.2f} ({mcp:.2f} s)")
+    review, policy, mcp = (sample.seconds * sample.cores for sample in samples)
+    print(f"       diffproof mcp / policy show, CPU time: {mcp / policy:.2f} ({mcp:.2f} s)")
     detail = f"{review:.2f} s against {policy:.2f} s"
     return report("review --no-model / policy show, CPU time", review / policy, 2, detail)
 

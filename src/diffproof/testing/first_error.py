@@ -1,6 +1,5 @@
 """Finding the line of a failed command's output that says what went wrong."""
 
-import re
 from collections.abc import Sequence
 
 from diffproof.domain.text import compile_lazily

@@ -101,9 +101,9 @@ def test_only_code_that_may_have_read_a_withheld_file_excuses(path, line, execut
 def test_a_go_package_with_no_tests_must_still_build(newer):
     well = "--- PASS: TestA (0s)\nok  \tm/lib\t0s\n"
     results = {
-        "base": read(SandboxResult(0, f"{well}?   \tm/cmd\t[no test files]\n", b"", 0), "/r"),
+        "base": read(SandboxResult(0, f"{well}?   \tm/cmd\t[no test files]\n", {}, 0), "/r"),
         "head": read(
-            SandboxResult(1, f"# m/cmd\ncmd/main.go:3:2: undefined: lib.A\n{newer}{well}", b"", 0),
+            SandboxResult(1, f"# m/cmd\ncmd/main.go:3:2: undefined: lib.A\n{newer}{well}", {}, 0),
             "/r",
         ),
     }

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.git.patch import Edit
-from diffproof.sandbox.run_spec import SandboxResult
+from diffproof.sandbox.run_spec import REPORT, SandboxResult
 from diffproof.testing.check import Check
 from diffproof.testing.protected_files import find_objections
 from diffproof.testing.readers import read
@@ -41,7 +41,7 @@ EVENT = st.recursive(
     | st.binary(),
 )
 def test_any_output_gives_a_result_that_can_be_stored(lines, report):
-    result = read(SandboxResult(1, "\n".join(lines), report, 0), "/r")
+    result = read(SandboxResult(1, "\n".join(lines), {REPORT: report}, 0), "/r")
     assert RunResult.model_validate_json(result.model_dump_json()) == result
     assert result.failing and result.passed.isdisjoint(result.failures)
 
@@ -63,7 +63,7 @@ def test_each_runners_outcomes_are_told_apart(names, split):
         ],
     }
     for prefix, lines in outputs.items():
-        result = read(SandboxResult(bool(bad), "\r\n".join(lines), b"", 0), "/r")
+        result = read(SandboxResult(bool(bad), "\r\n".join(lines), {}, 0), "/r")
         assert (result.passed, result.failures.keys()) == (
             {prefix + n for n in good},
             {prefix + n for n in bad},
@@ -72,7 +72,7 @@ def test_each_runners_outcomes_are_told_apart(names, split):
 
 def test_a_syntax_error_that_a_running_script_throws_is_a_crash():
     said = "not ok 1 - parses\n  ---\n  error: 'Bad JSON'\n  name: 'SyntaxError'\n  ..."
-    result = read(SandboxResult(1, f"TAP version 13\n{said}", b"", 0), "/r")
+    result = read(SandboxResult(1, f"TAP version 13\n{said}", {}, 0), "/r")
     assert result.failures["parses"].kind == "crash"
 
 
@@ -87,7 +87,7 @@ def test_a_syntax_error_that_a_running_script_throws_is_a_crash():
 )
 def test_the_path_of_a_complaint(line, paths):
     assert [
-        each.path for each in read(SandboxResult(1, line, b"", 0), "/r").failures.values()
+        each.path for each in read(SandboxResult(1, line, {}, 0), "/r").failures.values()
     ] == paths
 
 

@@ -11,6 +11,7 @@ from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tie
 
 MAX_PROOFS = 5
 PREPARING_STEPS = ("setup", "build")
+FILE_PLACEHOLDER = "{file}"
 
 
 class Rule(Record):
@@ -26,6 +27,17 @@ class Rule(Record):
         if not path.startswith(self.folder):
             return False
         return not self.paths or matches(self.paths, path.removeprefix(self.folder))
+
+
+class RunnerSettings(Record):
+    """What the policy says about a check, besides its command. Paths start at the root."""
+
+    report: tuple[str, ...] = ()
+    """Patterns for the JUnit XML or TAP files that the command writes."""
+    file_command: str = ""
+    """The command that runs one test file, whose path replaces `{file}`."""
+    test_files: tuple[str, ...] = ()
+    """Gitignore patterns for the test files that `file_command` can run."""
 
 
 class Policy(Record):
@@ -53,6 +65,8 @@ class Policy(Record):
     language: str = ""
     """The language that comments are written in. If empty, the models are told nothing."""
     checks: dict[str, str] = {}
+    runners: dict[str, RunnerSettings] = {}
+    """The settings of the checks that are written as tables, by the name of the check."""
     rules: tuple[Rule, ...] = ()
     sources: dict[str, str] = {}
     """Where each value that is not a default was set."""
@@ -66,6 +80,10 @@ class Policy(Record):
     @property
     def build(self) -> str:
         return self.checks.get("build", "")
+
+    def list_commands(self) -> list[str]:
+        file_commands = (each.file_command for each in self.runners.values())
+        return [*self.checks.values(), *filter(None, file_commands)]
 
     def skips(self, path: str) -> bool:
         return matches(self.skip, path) or (bool(self.include) and not matches(self.include, path))

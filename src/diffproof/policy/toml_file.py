@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from diffproof.domain.errors import suggest
-from diffproof.domain.policy import MAX_PROOFS, Policy
+from diffproof.domain.policy import FILE_PLACEHOLDER, MAX_PROOFS, Policy, RunnerSettings
 from diffproof.domain.secrets import mask
 from diffproof.domain.toml import Document, normalise_key
 from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tier, Verification
@@ -62,6 +62,12 @@ def _limit_proofs(number: int) -> int:
     if number > MAX_PROOFS:
         raise ValueError(f"may be {MAX_PROOFS} at most.")
     return number
+
+
+def _require_placeholder(command: str) -> str:
+    if FILE_PLACEHOLDER not in command:
+        raise ValueError(f"must hold {FILE_PLACEHOLDER}, where the test file's path goes.")
+    return command
 
 
 # A number may be in quotes. Reading it as text also keeps `true` from counting as 1.
@@ -131,10 +137,42 @@ class _RuleTable(_TomlTable):
     text: _Text
 
 
+class _CheckTable(_TomlTable):
+    command: _Text
+    report: _Strings = ()
+    file_command: Annotated[_Text, AfterValidator(_require_placeholder)] = ""
+    test_files: _Strings = ()
+
+    @model_validator(mode="after")
+    def _require_both(self) -> "_CheckTable":
+        if bool(self.file_command) != bool(self.test_files):
+            raise ValueError("needs both file_command and test_files, or neither.")
+        return self
+
+
+def _read_check(value: object, handler: ValidatorFunctionWrapHandler) -> object:
+    """A check is written as a table, or as its command alone."""
+    if isinstance(value, dict):
+        return handler(value)
+    if not (isinstance(value, str) and value.strip()):
+        raise ValueError("must be some text in quotes.")
+    return handler({"command": value})
+
+
+_Check = Annotated[_CheckTable, WrapValidator(_read_check)]
+
+
 class _PolicyFile(_TomlTable):
     review: _ReviewTable | None = None
-    checks: Annotated[dict[_CheckName, _Text], BeforeValidator(_normalise_keys)] = {}
+    checks: Annotated[dict[_CheckName, _Check], BeforeValidator(_normalise_keys)] = {}
     rules: list[_RuleTable] = []
+
+
+_TABLES: dict[str, type[_TomlTable]] = {
+    "review": _ReviewTable,
+    "checks": _CheckTable,
+    "rules": _RuleTable,
+}
 
 
 def read_toml(source: str, data: bytes, draft: Draft) -> None:
@@ -158,8 +196,15 @@ def read_toml(source: str, data: bytes, draft: Draft) -> None:
     # The draft records its sources in the order of the file.
     for section, table in document.data.items():
         if normalise_key(section) == "checks":
-            commands = {name: mask(command) for name, command in file.checks.items()}
+            commands = {name: mask(check.command) for name, check in file.checks.items()}
             draft.set("checks", commands, locate("checks"))
+            runners = {
+                name: _build_runner_settings(check, locate("checks", name, "test_files"))
+                for name, check in file.checks.items()
+                if check.report or check.file_command
+            }
+            if runners:
+                draft.set("runners", runners, locate("checks"))
         for key in map(normalise_key, table) if normalise_key(section) == "review" else ():
             value, place = getattr(file.review, key), locate("review", key)
             if isinstance(value, tuple):
@@ -170,6 +215,14 @@ def read_toml(source: str, data: bytes, draft: Draft) -> None:
         paths = locate("rules", index, "paths").patterns(rule.paths)
         name = rule.id or f"{source}#{index + 1}"
         draft.add_rule(name, rule.text, locate("rules", index), paths=paths)
+
+
+def _build_runner_settings(check: _CheckTable, place: SourceLocation) -> RunnerSettings:
+    return RunnerSettings(
+        report=tuple(pattern.strip().removeprefix("./") for pattern in check.report),
+        file_command=mask(check.file_command),
+        test_files=place.patterns(check.test_files),
+    )
 
 
 def _find_path(error: ErrorDetails) -> tuple[str | int, ...]:
@@ -183,7 +236,7 @@ def _describe(error: ErrorDetails) -> str:
         case "extra_forbidden" if normalise_key(key) in _ReviewTable.model_fields:
             return f"unknown key '{key}'; it belongs under [review]."
         case "extra_forbidden":
-            table = (_PolicyFile, _ReviewTable, _RuleTable)[len(path) - 1]
+            table = _TABLES[str(path[0])] if len(path) > 1 else _PolicyFile
             return f"unknown key '{key}'; {suggest(normalise_key(key), table.model_fields)}"
         case "enum":
             words: Any = Policy.model_fields[key].annotation
@@ -191,7 +244,7 @@ def _describe(error: ErrorDetails) -> str:
         case "value_error":
             return f"{key} {error['ctx']['error']}"
         case "missing":
-            return f"this rule needs a '{key}'."
+            return f"this {'check' if path[0] == 'checks' else 'rule'} needs a '{key}'."
         case "list_type":
             return "start each rule with [[rules]], in double brackets."
         case "model_type" | "dict_type":

@@ -1,9 +1,11 @@
 """Running one command in an engine, within its limits."""
 
 import os
+import re
 import secrets
 import selectors
 import subprocess
+import tarfile
 import tempfile
 import threading
 import time
@@ -22,6 +24,7 @@ from diffproof.sandbox.run_spec import (
     HOME,
     INPUT,
     REPORT,
+    REPORTS,
     Engine,
     Mount,
     RunSpec,
@@ -56,6 +59,8 @@ umask 022
 for archive in {archives}; do tar -xof "$archive" -C / || exit; done
 echo "sandbox:x:$(id -u):$(id -g)::{home}:/bin/sh" >{home}/.passwd
 cd {root} && timeout=$(command -v timeout) || exit
+mkdir -p {reports}
+{age_reports}
 echo ready
 (
 {exports}
@@ -65,11 +70,12 @@ code=$?
 {results}
 exit $code
 """
-_PRINT_REPORT = f"[ ! -f {REPORT} ] || cat {REPORT}"
+_PRINT_REPORTS = "cd / && {{ find .{report} .{reports} -type f; {in_tree}; }} 2>/dev/null | {pack}"
+_PACK = "tar -cf - -T - 2>/dev/null"
 # An empty folder that cannot be written is a mount point, which tar would fail to restore.
 _PRINT_ARCHIVE = (
     r"cd / && find {folders} -mindepth 1 -xdev \( ! -type d -o -empty -exec test -w {{}} \; \)"
-    " -print | tar -cf - -T - 2>/dev/null"
+    " -print | " + _PACK
 )
 
 
@@ -87,6 +93,8 @@ class Command:
     """These folders go before the engine's own PATH."""
     inputs: Mapping[str, bytes] = field(default_factory=dict)
     """Files to put in the input folder."""
+    report_files: tuple[str, ...] = ()
+    """Patterns, from `root`, for reports that the command writes in the tree. `*` matches `/`."""
     network: bool = False
     keep_in: Path | None = None
     """Where to save an archive of the files that the command leaves in its folder and its home."""
@@ -113,8 +121,8 @@ class Executor:
                 raise SandboxFailed(f"{self.engine.name} could not start the command: {reason}")
             if command.keep_in and not run.stop and not results.stat().st_size:
                 raise SandboxFailed("nothing could be kept; the image's tar must know `-T`")
-            report = b"" if command.keep_in else results.read_bytes()
-        return SandboxResult(run.exit_code, output, report, round(run.seconds * 1000), run.stop)
+            reports = {} if command.keep_in else _unpack_reports(results)
+        return SandboxResult(run.exit_code, output, reports, round(run.seconds * 1000), run.stop)
 
     def _build_spec(self, command: Command, folder: Path) -> RunSpec:
         archives = [
@@ -144,7 +152,13 @@ def _build_script(command: Command, archives: Iterable[str]) -> str:
     if command.path:
         exports.append(f'export PATH={quote(":".join(command.path))}:"$PATH"')
     files = _PRINT_ARCHIVE.format(folders=f"{quote('.' + command.root)} .{HOME}")
+    # Files that match before the command runs are dated back, so that only its own are returned.
+    age_reports = _find_report_files(command, "-exec touch -t 200001010000 {} +")
+    in_tree = _find_report_files(command, "-mtime -30")
+    reports = _PRINT_REPORTS.format(report=REPORT, reports=REPORTS, in_tree=in_tree, pack=_PACK)
     return _SCRIPT.format(
+        reports=REPORTS,
+        age_reports=f"(cd / && {age_reports})" if command.report_files else "",
         proxies=f"{_PROXIES} {_PROXIES.upper()}",
         home=HOME,
         archives=" ".join(archives),
@@ -152,8 +166,27 @@ def _build_script(command: Command, archives: Iterable[str]) -> str:
         seconds=f"{command.seconds:g}",
         exports="\n".join(exports),
         command=quote(command.line),
-        results=files if command.keep_in else _PRINT_REPORT,
+        results=files if command.keep_in else reports,
     )
+
+
+def _find_report_files(command: Command, action: str) -> str:
+    if not command.report_files:
+        return ":"
+    root = "." + command.root
+    escaped = re.sub(r"([][*?\\])", r"\\\1", root)
+    paths = " -o ".join(f"-path {quote(f'{escaped}/{each}')}" for each in command.report_files)
+    return rf"find {quote(root)} -xdev -type f \( {paths} \) {action}"
+
+
+def _unpack_reports(archive: Path) -> dict[str, bytes]:
+    """Read the reports into memory. The command could have tampered with their archive."""
+    reports = {}
+    with suppress(tarfile.TarError, EOFError), tarfile.open(archive, "r:") as packed:
+        for member in packed:
+            if member.isfile() and not member.issparse() and (file := packed.extractfile(member)):
+                reports["/" + member.name.removeprefix("./")] = file.read()
+    return dict(sorted(reports.items()))
 
 
 @dataclass

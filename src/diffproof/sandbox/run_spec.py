@@ -12,6 +12,8 @@ INPUT = "/diffproof/in"
 HOME = "/diffproof/home"
 REPORT = f"{HOME}/.report"
 """Whatever a command writes to this file is returned with its output."""
+REPORTS = f"{HOME}/.reports"
+"""So is each file that it writes in this folder."""
 
 
 class SandboxFailed(DiffproofError):
@@ -55,9 +57,14 @@ class Stop(StrEnum):
 class SandboxResult:
     exit_code: int
     output: str
-    report: bytes
+    reports: dict[str, bytes]
+    """The reports that the command wrote, by their absolute paths."""
     milliseconds: int
     stop: Stop | None = None
+
+    @property
+    def report(self) -> bytes:
+        return self.reports.get(REPORT, b"")
 
     @property
     def passed(self) -> bool:

@@ -97,6 +97,7 @@ class Sandbox:
         variables: Mapping[str, str] = {},
         inputs: Mapping[str, bytes],
         folder: str = "",
+        report_files: Iterable[str] = (),
     ) -> SandboxResult:
         """Run a command line on a copy of the tree.
 
@@ -117,6 +118,7 @@ class Sandbox:
             ),
             variables={**template.variables, **variables},
             inputs=inputs,
+            report_files=tuple(report_files),
         )
         try:
             return self.executor.run(command)
@@ -222,4 +224,4 @@ class Sandbox:
         toolchains = Toolchains(Path(self.root), list(self.shared.folders.values()))
         if not self.executor.engine.mounts_host_tools:
             return toolchains
-        return toolchains.find(self.programs, self.policy.checks.values())
+        return toolchains.find(self.programs, self.policy.list_commands())

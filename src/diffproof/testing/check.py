@@ -38,6 +38,14 @@ class TestCommand:
     """These override the environment variables that the runners set."""
     fallback: str = ""
     """The command to run if pytest is not installed."""
+    run_as: str = ""
+    """The line that is run in place of `command`, which users are still shown."""
+    report_files: tuple[str, ...] = ()
+    """Patterns for the reports that the command writes in the tree, from the repository's root."""
+
+    @property
+    def line(self) -> str:
+        return f"{self.run_as or self.command} {self.reporting}".strip()
 
     @property
     def folder(self) -> str:
@@ -62,6 +70,10 @@ class Check:
     """The command to run if pytest is not installed."""
     skipped: str = ""
     """The reason why the check is not run. It is empty for a check that is run."""
+    run_as: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict, hash=False)
+    report_files: tuple[str, ...] = ()
+    """This field and the two above it are those of `TestCommand`."""
 
     @property
     def is_about_style(self) -> bool:
@@ -79,7 +91,14 @@ class Check:
 
     @property
     def test_command(self) -> TestCommand:
-        return TestCommand(self.command, reporting=self.reporting, fallback=self.fallback)
+        return TestCommand(
+            self.command,
+            reporting=self.reporting,
+            variables=self.variables,
+            fallback=self.fallback,
+            run_as=self.run_as,
+            report_files=self.report_files,
+        )
 
     def within(self, folder: str) -> "Check":
         if not folder:
@@ -89,5 +108,6 @@ class Check:
             self,
             name=f"{self.name} ({folder})",
             command=prefix + self.command,
+            run_as=self.run_as and prefix + self.run_as,
             fallback=self.fallback and prefix + self.fallback,
         )

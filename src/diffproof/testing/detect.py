@@ -7,27 +7,39 @@ from dataclasses import replace
 
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_illustration, is_prose
-from diffproof.domain.policy import PREPARING_STEPS, Policy
+from diffproof.domain.policy import PREPARING_STEPS, Policy, RunnerSettings
 from diffproof.git.tree import Tree
 from diffproof.sandbox.dependencies import is_within
 from diffproof.testing.check import Check
 from diffproof.testing.project import Project, Projects
-from diffproof.testing.runners import RUNNERS, get_proving_runner
+from diffproof.testing.runners import RUNNERS
 
 MAX_PROJECTS = 8
 _PROJECT_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +(\S+)""")
 
 
 def detect_checks(policy: Policy, tree: Tree, changed: Mapping[str, FileChange]) -> list[Check]:
-    named = [Check(n, line) for n, line in policy.checks.items() if n not in PREPARING_STEPS]
+    named = [_add_reporting(check, tree) for check in list_policy_checks(policy)]
     found = named or list(_detect_in_projects(tree, changed))
     return [Check("build", "true")] if policy.build and not found else found
 
 
-def build_single_test_check(tree: Tree, path: str, code: str) -> Check:
-    """Return the check that runs only the tests in this new file."""
-    runner = get_proving_runner(path)
-    return runner.build_single_test_check(Project.around(tree, path, runner.ecosystem), path, code)
+def list_policy_checks(policy: Policy) -> list[Check]:
+    return [
+        Check(name, command, report_files=policy.runners.get(name, RunnerSettings()).report)
+        for name, command in policy.checks.items()
+        if name not in PREPARING_STEPS
+    ]
+
+
+def _add_reporting(check: Check, tree: Tree) -> Check:
+    if check.report_files:
+        return check
+    for runner in RUNNERS.values():
+        project = Project.around(tree, check.test_command.folder, runner.ecosystem)
+        if reporting := runner.add_reporting(check, project):
+            return reporting
+    return check
 
 
 def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
@@ -35,11 +47,18 @@ def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterat
     owners = [folder for each in by_ecosystem.values() for folder in each.manifests if folder]
     is_shared = any(not is_prose(p) and not any(is_within(p, f) for f in owners) for p in changed)
     found = []
-    for ecosystem, projects in by_ecosystem.items():
+    tested = set[str]()
+    for ecosystem in sorted(RUNNERS, key=lambda name: RUNNERS[name].is_a_last_resort):
+        runner, projects = RUNNERS[ecosystem], by_ecosystem[ecosystem]
         for distance, folder in _find_affected_projects(tree, projects, changed, is_shared):
-            checks = RUNNERS[ecosystem].detect_checks(Project(tree, projects, folder, changed))
+            is_covered = any(is_within(folder, f) or is_within(f, folder) for f in tested)
+            if runner.is_a_last_resort and is_covered:
+                continue
+            checks = runner.detect_checks(Project(tree, projects, folder, changed))
             if placed := [replace(each, ecosystem=ecosystem).within(folder) for each in checks]:
                 found.append((distance, placed))
+            if any(check.runs_tests for check in placed):
+                tested.add(folder)
     found.sort(key=lambda each: each[0])
     for number, (_, placed) in enumerate(found):
         skipped = f"only {MAX_PROJECTS} projects are checked" if number >= MAX_PROJECTS else ""

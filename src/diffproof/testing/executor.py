@@ -27,9 +27,10 @@ from diffproof.testing.project import Projects
 from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS
+from diffproof.testing.runners.base import TestRunner
 
 PROBE_FOLDER = f"{INPUT}/{PROBE_PACKAGE}"
-_READERS_VERSION = 5
+_READERS_VERSION = 6
 """The journal stores parsed results, so raise this number whenever the parsing changes."""
 _NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
 MAX_PARALLEL_RUNS = 4
@@ -45,6 +46,7 @@ class TestExecutor:
         default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, MAX_PARALLEL_RUNS))
     )
     _environments: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
+    _projects: dict[str, list[tuple[TestRunner, Projects]]] = field(default_factory=dict)
 
     @property
     def objects(self) -> Objects:
@@ -65,7 +67,7 @@ class TestExecutor:
                 lacks_pytest = not result.runner and _NO_PYTEST.search(result.output)
                 if not (lacks_pytest and test_command.fallback):
                     return result
-                other = replace(test_command, command=test_command.fallback)
+                other = replace(test_command, command=test_command.fallback, run_as="")
                 result = await asyncio.to_thread(self._recall_or_run, tree, other, sample)
                 return result.copy_with(fell_back=True)
             except asyncio.CancelledError:
@@ -103,10 +105,19 @@ class TestExecutor:
             "only": sorted(test_command.only),
             "watch": {path: sorted(lines) for path, lines in test_command.watch.items()},
         }
-        line = f"{test_command.command} {test_command.reporting}".strip()
+        line = test_command.line
         seconds = min(test_command.seconds or self.time_limit, self.time_limit)
         files, variables = dict(test_command.files), dict(test_command.variables)
-        request = (tree, line, files, options, seconds, sample, variables)
+        request = (
+            tree,
+            line,
+            files,
+            options,
+            seconds,
+            sample,
+            variables,
+            test_command.report_files,
+        )
         key = digest("run", _READERS_VERSION, self.sandbox.identity, *request)
         with suppress(ValidationError):
             return RunResult.model_validate_json(self.journal.recall(key) or "")
@@ -132,7 +143,14 @@ class TestExecutor:
         variables = {**self._build_environment(tree, folder), **test_command.variables}
         inputs = {**_read_probe_files(), "options.json": json.dumps(options).encode()}
         outcome = self.sandbox.run(
-            tree, line, seconds, files=files, variables=variables, inputs=inputs, folder=folder
+            tree,
+            line,
+            seconds,
+            files=files,
+            variables=variables,
+            inputs=inputs,
+            folder=folder,
+            report_files=(*test_command.report_files, *self._list_report_files(tree)),
         )
         return mark_diagnostics(read(outcome, root, folder), Tree(self.objects, tree))
 
@@ -140,11 +158,24 @@ class TestExecutor:
         """Every runner's variables are set, since a command may start any of the runners."""
         if (tree, folder) not in self._environments:
             variables: dict[str, str] = {}
-            for runner in RUNNERS.values():
-                projects = Projects(self.listing(tree), runner.ecosystem)
+            for runner, projects in self._list_projects(tree):
                 variables |= runner.build_environment(projects, folder, self.sandbox.root)
             self._environments[tree, folder] = variables
         return self._environments[tree, folder]
+
+    def _list_report_files(self, tree: str) -> list[str]:
+        return [
+            pattern
+            for runner, projects in self._list_projects(tree)
+            if runner.ecosystem.report_files and projects.manifests
+            for pattern in runner.ecosystem.report_files
+        ]
+
+    def _list_projects(self, tree: str) -> list[tuple[TestRunner, Projects]]:
+        if tree not in self._projects:
+            paths = self.listing(tree)
+            self._projects[tree] = [(r, Projects(paths, r.ecosystem)) for r in RUNNERS.values()]
+        return self._projects[tree]
 
 
 @cache

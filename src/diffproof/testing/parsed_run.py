@@ -16,6 +16,15 @@ DIAGNOSTIC_LINE = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Report:
+    """A file that a command wrote about its tests."""
+
+    path: str
+    """The path from the repository's root, or the absolute path of a file outside it."""
+    data: bytes
+
+
 @dataclass
 class ParsedRun:
     """Name a test `file::test` where possible, with the file's path from the repository's root."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_fixture
 from diffproof.git.tree import Tree
 from diffproof.sandbox.dependencies import MAX_FOLDERS, is_within
+from diffproof.testing.check import Check
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Ecosystem:
     """Globs for the other files that say what to install, such as lock files."""
     test_settings: Collection[str] = ()
     """The names of the files that can decide which tests run."""
+    report_files: Collection[str] = ()
+    """Patterns for the reports that its tools write in the tree unasked. `*` also matches `/`."""
     is_compiled: bool = False
     """Whether the build fetches exact versions of packages, and fails if one test is invalid."""
     is_false_manifest: Callable[[str, Collection[str]], bool] = lambda path, paths: False
@@ -72,6 +75,8 @@ class Project:
     projects: Projects
     folder: str
     changed: Mapping[str, FileChange] = field(default_factory=dict)
+    policy_checks: Sequence[Check] = ()
+    """All the checks that the policy names. See `test_commands`."""
 
     @classmethod
     def around(cls, tree: Tree, path: str, ecosystem: Ecosystem) -> "Project":
@@ -88,6 +93,16 @@ class Project:
             and self.projects.around(path) == self.folder
             and not is_fixture(path)
         ]
+
+    @property
+    def test_commands(self) -> list[Check]:
+        """The policy's test commands that start in this project or above it, the nearest first."""
+        around = [
+            check
+            for check in self.policy_checks
+            if check.runs_tests and is_within(self.folder, check.test_command.folder)
+        ]
+        return sorted(around, key=lambda check: -len(check.test_command.folder))
 
     @property
     def outer(self) -> list["Project"]:

@@ -7,7 +7,9 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.diagnostics import read_diagnostics
-from diffproof.testing.parsed_run import ParsedRun
+from diffproof.testing.parsed_run import ParsedRun, Report
+from diffproof.testing.reports.junit import read_junit
+from diffproof.testing.reports.tap import is_tap, read_tap
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS
 
@@ -23,17 +25,16 @@ _SOME_FOUND = re.compile(r"[1-9]\d* (?:pass|fail|ignored|skipped)|tests [1-9]|\[
 
 
 def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
-    text = _COLOUR.sub("", outcome.output)
-    lines = [line[:MAX_LINE_LENGTH].rstrip() for line in text.split("\n")]
+    lines = _split_lines(outcome.output)
     run = ParsedRun(root, folder, outcome.exit_code)
-    for runner in RUNNERS.values():
-        if outcome.report and run.runner is None:
-            with suppress(*PARSE_ERRORS):
-                runner.read_report(outcome.report, run)
+    for path, data in outcome.reports.items():
+        _read_report(Report(run.from_root(path), data), run)
     if run.runner is None:
         # One command, such as `make test`, may start several runners.
         for runner in RUNNERS.values():
             runner.read_output(lines, run)
+    if run.runner is None:
+        _read_as_tap(lines, run)
     if run.runner is None and outcome.exit_code:
         read_diagnostics(lines, run)
     result = RunResult(
@@ -53,6 +54,29 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     )
     is_empty = _says_no_tests(result) if run.found_no_tests is None else run.found_no_tests
     return result.copy_with(found_no_tests=is_empty)
+
+
+def _read_report(report: Report, run: ParsedRun) -> None:
+    for runner in RUNNERS.values():
+        with suppress(*PARSE_ERRORS):
+            if runner.read_report(report, run):
+                return
+    try:
+        read_junit(report, run)
+    except PARSE_ERRORS:
+        _read_as_tap(_split_lines(report.data.decode("utf-8-sig", "replace")), run)
+    else:
+        run.runner = run.runner or "junit"
+
+
+def _read_as_tap(lines: list[str], run: ParsedRun) -> None:
+    if is_tap(lines):
+        read_tap(lines, run)
+        run.runner = run.runner or "tap"
+
+
+def _split_lines(text: str) -> list[str]:
+    return [line[:MAX_LINE_LENGTH].rstrip() for line in _COLOUR.sub("", text).split("\n")]
 
 
 def _says_no_tests(result: RunResult) -> bool:

@@ -51,7 +51,7 @@ class RunResult(Record):
     fell_back: bool = False
     """Whether this is the run of the command's fallback, because pytest is not installed."""
     runner: str | None = None
-    """One of a runner's `names`, or `diagnostics` for the errors of a compiler or a linter."""
+    """One of a runner's `names`, `junit`, `tap`, or `diagnostics` for the errors of a compiler."""
     found_no_tests: bool = False
     passed: frozenset[str] = frozenset()
     failures: dict[str, TestFailure] = {}

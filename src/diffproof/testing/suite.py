@@ -18,6 +18,7 @@ from diffproof.testing.environment_failures import EnvironmentFailures
 from diffproof.testing.executor import TestExecutor
 from diffproof.testing.locate import is_edited
 from diffproof.testing.new_tests import sort_failures
+from diffproof.testing.proof_runners import ProofRunners
 from diffproof.testing.removed_tests import RemovedTests
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import get_runner_ecosystem
@@ -35,6 +36,10 @@ class Suite:
     @cached_property
     def dependencies(self) -> ChangedDependencies:
         return ChangedDependencies(self.test_executor, self.change, self.tree)
+
+    @cached_property
+    def proof_runners(self) -> ProofRunners:
+        return ProofRunners(self.tree, self.test_executor.sandbox.policy)
 
     def test_command(self, check: Check) -> TestCommand:
         watch = {

@@ -2,10 +2,14 @@
 
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
+from diffproof.domain.policy import Policy
 from diffproof.review.proof.soundness import find_code_flaw, find_path_flaw
+from diffproof.testing.proof_runners import ProofRunners
+from diffproof.testing.runners import RUNNERS
 from tests.support import workspace
 from tests.support.samples import CART, CART_PROOF, cart_claim, new_test, patch
 from tests.support.server import Error, asks, claim, verdicts
@@ -111,7 +115,8 @@ def test_what_is_no_proof(tested_cart, proving, model, test, why):
     ],
 )
 def test_where_a_proof_may_not_be_saved(path, why):
-    assert why in find_path_flaw(path, taken=())
+    runners = ProofRunners(SimpleNamespace(entries={}), Policy())
+    assert why in find_path_flaw(path, (), runners)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +127,7 @@ def test_where_a_proof_may_not_be_saved(path, why):
     ],
 )
 def test_a_proof_may_not_read_the_source(code):
-    assert "source text" in find_code_flaw(code, ["cart.py"])
+    assert "source text" in find_code_flaw(code, ["cart.py"], RUNNERS["python"].conventions)
 
 
 def test_the_prover_sees_the_output_and_may_succeed_at_the_third_attempt(

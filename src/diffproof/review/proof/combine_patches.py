@@ -11,10 +11,9 @@ from diffproof.domain.review import Mended, Repair
 from diffproof.git.objects import Entry
 from diffproof.git.patch import Edit, apply_patch
 from diffproof.git.run import GitError
-from diffproof.git.tree import Tree
 from diffproof.review.proof.patch_states import Rejected
 from diffproof.review.proof.verify_patch import PatchTester
-from diffproof.testing.detect import build_single_test_check
+from diffproof.testing.proof_runners import ProofRunners
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) 
     objects, head = tester.suite.test_executor.objects, tester.suite.tree.oid
     kept, left_out = list[Candidate](), list[str]()
     tree, checks = head, tuple[str, ...]()
-    for each in _give_unique_test_paths(candidates, tester.suite.tree):
+    for each in _give_unique_test_paths(candidates, tester.suite.proof_runners):
         # Two findings may have one cause, so an earlier patch may have fixed this one too.
         trees = [tree] if kept else []
         with suppress(GitError):
@@ -62,14 +61,16 @@ async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) 
     )
 
 
-def _give_unique_test_paths(candidates: Sequence[Candidate], tree: Tree) -> Iterator[Candidate]:
+def _give_unique_test_paths(
+    candidates: Sequence[Candidate], runners: ProofRunners
+) -> Iterator[Candidate]:
     """Rename a test file if the test for an earlier finding has the same path."""
     taken = set[str]()
     for number, each in enumerate(candidates, 1):
         path, code = each.proof.test_path, each.proof.test_code
         if path and code and path in taken:
             path = re.sub(r"(?:_test|\.test|\.spec)?\.\w+$", rf"_{number}\g<0>", path, count=1)
-            check = build_single_test_check(tree, path, code)
+            check = runners.get_for_test(each.proof.test_path or path).build_check(path, code)
             command = check.fallback if "-m unittest" in each.proof.command else check.command
             tests = tuple(
                 name.replace(each.proof.test_path or "", path) for name in each.proof.tests

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from diffproof.agents.answers import NewTest
 from diffproof.agents.roles import FailedAttempt, build_prover_task
-from diffproof.codegraph.languages import detect_family
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
@@ -19,16 +18,9 @@ from diffproof.review.proof.soundness import (
     join_with_or,
 )
 from diffproof.testing.check import TestCommand
-from diffproof.testing.detect import MAX_PROJECTS, build_single_test_check
-from diffproof.testing.project import Project, Projects
+from diffproof.testing.proof_runners import ProofRunner
 from diffproof.testing.results import RunResult, TestFailure
-from diffproof.testing.runners import (
-    RUNNERS,
-    detect_ecosystem,
-    find_runner_for_source,
-    get_proving_runner,
-    list_proving_runners,
-)
+from diffproof.testing.runners import find_runner_for_source
 from diffproof.testing.suite import Suite
 
 MAX_ATTEMPTS = 3
@@ -69,7 +61,9 @@ class ReproductionResult:
 
 def build_test_command(proof: Proof, suite: Suite) -> TestCommand:
     assert proof.test_path and proof.test_code
-    check = build_single_test_check(suite.tree, proof.test_path, proof.test_code)
+    check = suite.proof_runners.get_for_test(proof.test_path).build_check(
+        proof.test_path, proof.test_code
+    )
     files = {proof.test_path: proof.test_code}
     return replace(check.test_command, files=files, seconds=MAX_TEST_SECONDS)
 
@@ -81,13 +75,13 @@ async def reproduce(claim: Suspicion, suite: Suite, ask: Asker) -> ReproductionR
     """
     reproducer = _Reproducer(claim, suite)
     if not (runners := await reproducer.find_installed_runners()):
-        labels = join_with_or([each.conventions.label for each in list_proving_runners().values()])
+        labels = join_with_or([each.label for each in suite.proof_runners.list_conventions()])
         why = f"the sandbox has no test runner for this code ({labels})"
         return ReproductionResult(why_not=why)
-    obstacles = {name: await reproducer.find_obstacle(name) for name in runners}
-    runners = {name: runner for name, runner in runners.items() if not obstacles[name]}
+    obstacles = [await reproducer.find_obstacle(runner) for runner, _ in runners]
+    runners = [each for each, obstacle in zip(runners, obstacles, strict=True) if not obstacle]
     if not runners:
-        cause = min(filter(None, obstacles.values()))
+        cause = min(filter(None, obstacles))
         return ReproductionResult(why_not=f"no test could count, as {cause}")
     failed_attempts: list[FailedAttempt] = []
     counter, sample = None, await asyncio.to_thread(reproducer.read_sample_test)
@@ -112,70 +106,50 @@ class _Reproducer:
     claim: Suspicion
     suite: Suite
 
-    async def find_installed_runners(self) -> dict[str, RunResult]:
-        """Return, by ecosystem, the successful version check of each runner that could run a test.
+    async def find_installed_runners(self) -> list[tuple[ProofRunner, RunResult]]:
+        """Return each runner that could run a test, with its successful version check.
 
         This comes first, so that no model is paid for a test that cannot be run.
         """
-        found = {}
-        for name, project in await asyncio.to_thread(self._find_projects):
-            if name not in found:
-                command = await asyncio.to_thread(_build_version_command, name, project)
-                result = await self.suite.test_executor.run(project.tree.oid, command)
+        found: dict[str, tuple[ProofRunner, RunResult]] = {}
+        runners = self.suite.proof_runners
+        for runner in await asyncio.to_thread(runners.list_for_source, self.claim.path):
+            if runner.conventions.label not in found:
+                check = await asyncio.to_thread(runner.build_version_check)
+                result = await self.suite.test_executor.run(self.suite.tree.oid, check.test_command)
                 if result.is_ok:
-                    found[name] = result
-        return found
+                    found[runner.conventions.label] = runner, result
+        return list(found.values())
 
-    def _find_projects(self) -> list[tuple[str, Project]]:
-        """Return the projects that could hold the test, each with its ecosystem."""
-        tree, runners = self.suite.tree, list_proving_runners()
-        if self._is_about_source_code:
-            name = detect_ecosystem(self.claim.path or "")
-            return [(name, self._get_project(name))] if name and name in runners else []
-        present = set(map(detect_ecosystem, tree.entries))
-        return [
-            (name, Project(tree, projects, folder))
-            for name, runner in runners.items()
-            if name in present
-            for projects in [Projects(tree.entries, runner.ecosystem)]
-            for folder in projects.folders[:MAX_PROJECTS]
-        ]
-
-    def _get_project(self, ecosystem: str) -> Project:
-        return Project.around(self.suite.tree, self.claim.path or "", RUNNERS[ecosystem].ecosystem)
-
-    @property
-    def _is_about_source_code(self) -> bool:
-        path = self.claim.path
-        return bool(path and (detect_family(path) or find_runner_for_source(path)))
-
-    async def find_obstacle(self, ecosystem: str) -> str | None:
+    async def find_obstacle(self, runner: ProofRunner) -> str | None:
         """Return the reason, if there is one, why no failure could be blamed on the change."""
-        if self.claim.is_a_report:
+        if self.claim.is_a_report or not runner.ecosystem:
             return None
-        project = self._get_project(ecosystem)
-        test_command = await asyncio.to_thread(_build_version_command, ecosystem, project)
-        obstacle = await self.suite.dependencies.find_obstacle_to_all(ecosystem, test_command)
+        check = await asyncio.to_thread(runner.build_version_check)
+        dependencies = self.suite.dependencies
+        obstacle = await dependencies.find_obstacle_to_all(runner.ecosystem, check.test_command)
         return obstacle.cause if obstacle else None
 
     def read_sample_test(self) -> tuple[str, str] | None:
         """Return the start of the nearest test, to show how the project's tests import its code."""
         path, tree = self.claim.path or "", self.suite.tree
         stem = posixpath.splitext(posixpath.basename(path))[0]
-        tests = [p for p in tree.entries if tree.is_readable(p) and not find_path_flaw(p, ())]
-        if self._is_about_source_code:
-            tests = [p for p in tests if detect_ecosystem(path) == detect_ecosystem(p)]
-        tests.sort(key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p))
-        version = tree.read(tests[0]) if tests else None
-        return (tests[0], version.excerpt(1, _SAMPLE_LINES)) if version else None
+        runners = self.suite.proof_runners
+        wanted = {each.conventions.label for each in runners.list_for_source(path)}
+        paths = sorted(
+            filter(tree.is_readable, tree.entries),
+            key=lambda p: (stem not in p, -len(posixpath.commonprefix([p, path])), p),
+        )
+        for test in paths:
+            if (runner := runners.find_for_test(test)) and runner.conventions.label in wanted:
+                version = tree.read(test)
+                return (test, version.excerpt(1, _SAMPLE_LINES)) if version else None
+        return None
 
     def build_brief(
-        self, installed: dict[str, RunResult], sample: tuple[str, str] | None
+        self, installed: list[tuple[ProofRunner, RunResult]], sample: tuple[str, str] | None
     ) -> dict[str, object]:
-        test_files = [
-            list_proving_runners()[name].describe_test_file(self._get_project(name), version_run)
-            for name, version_run in installed.items()
-        ]
+        test_files = [runner.describe_test_file(version_run) for runner, version_run in installed]
         return {"claim": self.claim, "test_files": test_files, "sample": sample}
 
     async def judge(self, test: NewTest) -> tuple[Proof | None, str | None]:
@@ -187,7 +161,11 @@ class _Reproducer:
         snapshot = test_executor.sandbox.snapshot
         path = test.test_path.strip().removeprefix("./")
         taken = self.suite.tree.entries.keys() | test_executor.listing(snapshot.base).keys()
-        if flaw := find_path_flaw(path, taken) or find_code_flaw(test.test_code, self._sources):
+        if flaw := find_path_flaw(path, taken, self.suite.proof_runners):
+            return None, flaw
+        runner = self.suite.proof_runners.get_for_test(path)
+        sources = [p for p in self._sources if not runner.ecosystem or find_runner_for_source(p)]
+        if flaw := find_code_flaw(test.test_code, sources, runner.conventions):
             return None, flaw
         contract = shorten(test.contract, MAX_CONTRACT_LENGTH)
         proof = Proof(contract=contract, test_path=path, test_code=test.test_code)
@@ -199,10 +177,11 @@ class _Reproducer:
             command=test_command.command_of(first), output=first.output, tests=failing
         )
         if objection := self._explain_invalid_run(first, test.test_code):
-            hint = get_proving_runner(path).conventions.fallback_hint
+            hint = runner.conventions.fallback_hint
             return proof, f"{objection}; {hint}" if first.fell_back else objection
         if first.is_ok:
-            is_sound = has_assertion(test.test_code) and self._reached_the_function(first)
+            asserts = has_assertion(test.test_code, runner.conventions)
+            is_sound = asserts and self._reached_the_function(first)
             return proof.copy_with(passes_on="change" if is_sound else None), "it passes"
         second = await test_executor.run(snapshot.head, test_command, sample=1)
         if second.failing != first.failing:
@@ -210,7 +189,7 @@ class _Reproducer:
         if self.claim.is_a_report:
             return proof, None
         base = await test_executor.run(snapshot.base, test_command)
-        ecosystem = detect_ecosystem(path)
+        ecosystem = runner.ecosystem
         if found := await self.suite.find_obstacles(ecosystem, test_command, failing, first, base):
             return proof, f"it fails, but {min(each.cause for each in found.values())}"
         return self._compare_with_base(proof, first, base)
@@ -259,11 +238,6 @@ class _Reproducer:
         wanted = [] if self.claim.is_a_report else [p for p in self._sources if p.endswith(".py")]
         versions = self.suite.tree.read_many(wanted[:50])
         return {path: range(1, len(version.lines) + 1) for path, version in versions.items()}
-
-
-def _build_version_command(ecosystem: str, project: Project) -> TestCommand:
-    check = list_proving_runners()[ecosystem].build_version_check(project)
-    return check.within(project.folder).test_command
 
 
 def _lacks_the_code(on_base: TestFailure, on_head: TestFailure | None) -> bool:

@@ -2,24 +2,23 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
-from diffproof.domain.paths import is_credential, is_test
+from diffproof.domain.paths import is_credential
 from diffproof.domain.secrets import MASK
+from diffproof.testing.proof_runners import ProofRunners
 from diffproof.testing.protected_files import is_off_limits
-from diffproof.testing.runners import find_runner_for_source, list_proving_runners
 from diffproof.testing.runners.base import ProofConventions
 
 MAX_TEST_LENGTH = 12_000
 _PLAIN_PATH = re.compile(r"(?:[\w\[(@][\w.@+()\[\] -]*/)*(?a:\w[\w.@+-]*)")
 
 
-def find_path_flaw(path: str, taken: Collection[str]) -> str | None:
-    name = posixpath.basename(path)
+def find_path_flaw(path: str, taken: Collection[str], runners: ProofRunners) -> str | None:
     if not _PLAIN_PATH.fullmatch(path) or len(path) > 200:
         return "test_path must be a plain path from the repository's root"
-    if not (re.fullmatch(_combine(lambda each: each.file_names), name) and is_test(path)):
-        examples = [n for r in list_proving_runners().values() for n in r.conventions.example_names]
+    if not runners.find_for_test(path):
+        examples = [n for each in runners.list_conventions() for n in each.example_names]
         return f"name the file like {join_with_or(examples)}"
     if is_off_limits(path) or is_credential(path):
         return "a test cannot be put there"
@@ -29,34 +28,32 @@ def find_path_flaw(path: str, taken: Collection[str]) -> str | None:
     return None
 
 
-def find_code_flaw(code: str, sources: Collection[str]) -> str | None:
-    """Return why this test is refused, if it is. `sources` are the files under review."""
+def find_code_flaw(
+    code: str, sources: Collection[str], conventions: ProofConventions
+) -> str | None:
+    """Return why this test is refused, if it is. `sources` are the source files under review."""
     if len(code) > MAX_TEST_LENGTH:
         return f"a test may have {MAX_TEST_LENGTH:,} characters at most"
     if MASK in code:
         return "it holds something that looks like a credential; use a plain made-up value"
-    names = "|".join(
-        re.escape(posixpath.basename(path)) for path in sources if find_runner_for_source(path)
-    )
+    names = "|".join(re.escape(posixpath.basename(path)) for path in sources)
     statements = re.sub(r"(?m)^\s*(?:import |from |#|//).*|\b(?:require|import)\([^)]*\)", "", code)
     names_a_source = names and re.search(rf"[\"'`/](?:{names})[\"'`]", statements)
-    opens_a_module = re.search(_combine(lambda each: each.module_paths), statements)
-    reflects = re.search(_combine(lambda each: each.reflection), statements)
-    reads_a_file = re.search(rf"\b(?:{_combine(lambda each: each.file_reads)})\(", code)
+    opens_a_module = _search(conventions.module_paths, statements)
+    reflects = _search(conventions.reflection, statements)
+    reads_a_file = conventions.file_reads and _search(rf"\b(?:{conventions.file_reads})\(", code)
     if reflects or (reads_a_file and (names_a_source or opens_a_module)):
         return "it inspects the source text; call the code, and check what it does"
     return None
 
 
-def has_assertion(code: str) -> bool:
-    return bool(re.search(f"assert|expect|should|{_combine(lambda each: each.assertions)}", code))
+def has_assertion(code: str, conventions: ProofConventions) -> bool:
+    return _search("assert|expect|should", code) or _search(conventions.assertions, code)
 
 
 def join_with_or(words: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _combine(get_pattern: Callable[[ProofConventions], str]) -> str:
-    """Return a pattern that matches what any runner's pattern matches."""
-    patterns = (get_pattern(runner.conventions) for runner in list_proving_runners().values())
-    return "|".join(filter(None, patterns))
+def _search(pattern: str, code: str) -> bool:
+    return bool(pattern and re.search(pattern, code))

@@ -19,7 +19,6 @@ from diffproof.testing.compare import Comparer
 from diffproof.testing.diagnostics import find_unmatched_diagnostics
 from diffproof.testing.protected_files import find_objections
 from diffproof.testing.results import WHOLE, RunResult
-from diffproof.testing.runners import get_proving_runner
 from diffproof.testing.suite import Suite
 
 MAX_NAMED = 5
@@ -90,7 +89,7 @@ class PatchTester:
             path: code
             for each in test_commands
             for path, code in each.files.items()
-            if get_proving_runner(path).conventions.are_built_together
+            if self.suite.proof_runners.get_for_test(path).conventions.are_built_together
         }
         for proof, alone in zip(proofs, test_commands, strict=True):
             may_clash = together.keys() & alone.files

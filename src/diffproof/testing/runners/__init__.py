@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 
 from diffproof.domain.paths import is_dependency_file
 from diffproof.testing.runners import cargo, go, node, python
-from diffproof.testing.runners.base import ProvingRunner, TestRunner
+from diffproof.testing.runners.base import TestRunner
 
 RUNNERS: dict[str, TestRunner] = {
     "python": python.PythonRunner(),
@@ -14,15 +14,6 @@ RUNNERS: dict[str, TestRunner] = {
     "rust": cargo.CargoRunner(),
 }
 """The keys are the names of the ecosystems. Checks run in this order."""
-
-
-def list_proving_runners() -> dict[str, ProvingRunner]:
-    return {name: each for name, each in RUNNERS.items() if isinstance(each, ProvingRunner)}
-
-
-def get_proving_runner(test_path: str) -> ProvingRunner:
-    """Return the runner for a proof's test file, whose name has already been accepted."""
-    return list_proving_runners()[detect_ecosystem(test_path) or ""]
 
 
 def list_programs() -> list[str]:

@@ -1,11 +1,14 @@
 """What a test runner provides. `RUNNERS`, in `__init__.py`, lists the ones that exist."""
 
+import posixpath
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+from diffproof.domain.paths import is_test
 from diffproof.testing.check import Check, TestCommand
-from diffproof.testing.parsed_run import ParsedRun
+from diffproof.testing.parsed_run import ParsedRun, Report
 from diffproof.testing.project import Ecosystem, Project, Projects
 from diffproof.testing.results import RunResult, TestFailure
 
@@ -16,8 +19,9 @@ MAX_NAMES = 100
 class TestRunner(Protocol):
     """Finds the test commands of one ecosystem's projects, and reads their results.
 
-    Subclass it, and define `ecosystem`, `names`, `detect_checks` and one of the two readers.
-    The other members are refinements, and their defaults are safe.
+    Subclass it, and define `ecosystem`, `names` and `detect_checks`. Unless the runner writes
+    TAP or JUnit XML, also define one of the two readers. The other members are refinements, and
+    their defaults are safe.
     """
 
     ecosystem: Ecosystem
@@ -27,16 +31,26 @@ class TestRunner(Protocol):
     """Whether a test's name may lack the `file::` prefix."""
     has_inline_tests: bool = False
     """Whether source files may hold tests. If so, define `restore_inline_tests`."""
+    is_a_last_resort: bool = False
+    """Whether its checks are used only for projects in which no other runner finds tests."""
 
     def detect_checks(self, project: Project) -> Iterator[Check]:
         """Yield the project's checks, as commands to run in the project's folder."""
 
-    def read_report(self, report: bytes, run: ParsedRun) -> None:
-        """Fill in `run` from the file that the command wrote to `REPORT`, if it is this runner's.
+    def add_reporting(self, check: Check, project: Project) -> Check | None:
+        """Make a policy's command report its tests, or return None if it is not this runner's.
 
-        Every runner is offered every report, since a policy may name any command.
+        `project` is the one around the folder in which the command starts.
         """
-        return
+        return None
+
+    def read_report(self, report: Report, run: ParsedRun) -> bool:
+        """Add a report's outcomes to `run` and return True, if the report is this runner's.
+
+        Every runner is offered every report, since a policy may name any command. A report that
+        none of them takes is read as plain JUnit XML or TAP.
+        """
+        return False
 
     def read_output(self, lines: list[str], run: ParsedRun) -> None:
         """Fill in `run` from the command's output. This is called only if no report was read."""
@@ -101,6 +115,11 @@ class ProvingRunner(TestRunner, Protocol):
 
     conventions: ProofConventions
 
+    def accepts_test_path(self, project: Project, path: str) -> bool:
+        """Whether the project's runner would take a new file at this path for a test."""
+        name = posixpath.basename(path)
+        return bool(re.fullmatch(self.conventions.file_names, name)) and is_test(path)
+
     def build_version_check(self, project: Project) -> Check:
         """Return a quick command that succeeds if the runner is installed."""
 
@@ -108,4 +127,7 @@ class ProvingRunner(TestRunner, Protocol):
         """Return the sentence that tells the prover how to name its file, and what will run it."""
 
     def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
-        """Return the check that runs only the new file at `path`, from the repository's root."""
+        """Return the check that runs only the new file at `path`, from the repository's root.
+
+        It should follow `project.test_commands`, so that the test runs as the project's own do.
+        """

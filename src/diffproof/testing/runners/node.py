@@ -13,7 +13,7 @@ from typing import Any
 
 from diffproof.sandbox.run_spec import REPORT
 from diffproof.testing.check import Check, TestCommand
-from diffproof.testing.parsed_run import ParsedRun, build_failure
+from diffproof.testing.parsed_run import ParsedRun, Report, build_failure
 from diffproof.testing.project import Ecosystem, Project
 from diffproof.testing.results import RunResult, TestFailure
 from diffproof.testing.runners.base import MAX_NAMES, ProofConventions, ProvingRunner
@@ -64,9 +64,9 @@ class NodeRunner(ProvingRunner):
         if any(fnmatch(p, glob) for p in project.files if "/" not in p for glob in _ESLINT_FILES):
             yield Check("eslint", "eslint .")
 
-    def read_report(self, report: bytes, run: ParsedRun) -> None:
+    def read_report(self, report: Report, run: ParsedRun) -> bool:
         """Read Jest's JSON report. Vitest writes the same format."""
-        files: list[Any] = json.loads(report)["testResults"]
+        files: list[Any] = json.loads(report.data)["testResults"]
         run.runner = "node"
         for file in files:
             path = run.from_root(file["name"])
@@ -81,6 +81,7 @@ class NodeRunner(ProvingRunner):
                     error, _, message = first_line.partition(": ")
                     error = first_line if "expect(" in first_line else error
                     run.failures[name] = build_failure(error, message)
+        return True
 
     def read_output(self, lines: list[str], run: ParsedRun) -> None:
         _read_tap(lines, run)

@@ -15,9 +15,9 @@ from shlex import join
 from typing import Any
 
 from diffproof.domain.paths import is_illustration, is_test
-from diffproof.sandbox.run_spec import INPUT
+from diffproof.sandbox.run_spec import INPUT, REPORT
 from diffproof.testing.check import Check, TestCommand
-from diffproof.testing.parsed_run import ParsedRun, build_failure
+from diffproof.testing.parsed_run import ParsedRun, Report, build_failure
 from diffproof.testing.probe import PROBE_PACKAGE
 from diffproof.testing.project import Ecosystem, Project, Projects
 from diffproof.testing.results import RunResult, TestFailure
@@ -73,9 +73,10 @@ class PythonRunner(ProvingRunner):
         if line and "tests.py" not in project.text(*_SETTINGS):
             yield Check("unittest", line)
 
-    def read_report(self, report: bytes, run: ParsedRun) -> None:
-        if report.startswith(b"["):
-            _read_events(report, run)
+    def read_report(self, report: Report, run: ParsedRun) -> bool:
+        if is_ours := report.path == REPORT and report.data.startswith(b"["):
+            _read_events(report.data, run)
+        return is_ours
 
     def narrow(self, command: TestCommand, name: str, tests: Collection[str]) -> TestCommand | None:
         return replace(command, only=tests) if name == "pytest" else None

@@ -1,0 +1,1 @@
+"""Readers for the report formats that many test runners share."""

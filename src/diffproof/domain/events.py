@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from diffproof.domain.early_results import EarlyResults
+from diffproof.domain.previous_review import PreviousReview
+
 
 @dataclass(frozen=True)
 class SessionStarted:
@@ -68,6 +71,17 @@ class ModelCalled:
     """None if the call failed."""
 
 
+@dataclass(frozen=True)
+class FindingsUpdated:
+    """The findings have been judged, or a patch for one of them has passed or been given up."""
+
+    session_id: str
+    results: EarlyResults
+    memory: PreviousReview | None
+    """What a pull request's comments must record about the shown findings. None outside a pull
+    request, and if no patch is awaited."""
+
+
 Event = (
     SessionStarted
     | StageStarted
@@ -78,5 +92,6 @@ Event = (
     | RunStarted
     | RunFinished
     | ModelCalled
+    | FindingsUpdated
 )
 Listener = Callable[[Event], None]

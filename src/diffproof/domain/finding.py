@@ -143,6 +143,9 @@ class Finding(Site):
     reason: Reason | None = None
     """Why the finding is withheld. Null if it is shown."""
     reason_detail: str | None = None
+    is_listed: bool = False
+    """True for a defect that is over the cap or below the default floor. It gets no comment of its
+    own, but every report gives it one line."""
 
     unit: str | None = Field(default=None, exclude=True)
     suggestion: str | None = Field(default=None, exclude=True)
@@ -152,6 +155,10 @@ class Finding(Site):
     def is_open(self) -> bool:
         """Whether no stage has ruled the finding out. It may still be ranked too low to show."""
         return self.reason in (None, Reason.BELOW_FLOOR, Reason.OVER_CAP)
+
+    @property
+    def has_tested_fix(self) -> bool:
+        return self.fix is not None and self.fix.status == "tested"
 
     @property
     def cases(self) -> tuple[str, ...]:
@@ -170,7 +177,10 @@ class Finding(Site):
         return next((proof for proof in proofs if proof.passes_on != "change"), None)
 
     def withhold(self, reason: Reason, detail: str) -> "Finding":
-        return self.copy_with(reason=reason, reason_detail=detail)
+        return self.copy_with(reason=reason, reason_detail=detail, is_listed=False)
+
+    def reopen(self) -> "Finding":
+        return self.copy_with(reason=None, reason_detail=None, is_listed=False)
 
     def with_evidence(self, *evidence: Evidence) -> "Finding":
         return self.copy_with(evidence=(*self.evidence, *evidence))

@@ -167,6 +167,16 @@ class Review(Record):
     def walkthrough(self) -> str:
         return self.summary.partition("\n\n")[2]
 
+    @property
+    def listed(self) -> tuple[Finding, ...]:
+        """The withheld findings that get one line each in a report."""
+        return tuple(finding for finding in self.withheld if finding.is_listed)
+
+    @property
+    def unlisted(self) -> tuple[Finding, ...]:
+        """The withheld findings that a report only counts."""
+        return tuple(finding for finding in self.withheld if not finding.is_listed)
+
     def with_approval(self, approval: Approval | None) -> "Review":
         verdict = apply_approval(approval.status if approval else None, self.verdict)
         return self.copy_with(approval=approval, verdict=verdict)
@@ -180,9 +190,7 @@ class Review(Record):
 
     def showing_all(self) -> "Review":
         """Return a copy that also shows the findings below the severity floor and over the cap."""
-        held_back = (
-            f.copy_with(reason=None, reason_detail=None) for f in self.withheld if f.is_open
-        )
+        held_back = (finding.reopen() for finding in self.withheld if finding.is_open)
         return self.copy_with(
             findings=(*self.findings, *held_back),
             withheld=tuple(finding for finding in self.withheld if not finding.is_open),

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from diffproof.domain.change import Status
+from diffproof.domain.early_results import EarlyResults
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review
 from diffproof.domain.session import Session
@@ -71,6 +72,8 @@ class Timeline(Record):
     stations: tuple[PipelineNode, ...]
     """The nodes of the review's graph. Each comes after those that it waits for."""
     spans: tuple[Span, ...] = ()
+    early_results: EarlyResults | None = None
+    """The findings so far. They are kept only until the attempt has a review."""
 
 
 class SessionDetails(Record):

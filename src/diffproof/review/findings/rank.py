@@ -1,6 +1,6 @@
 """Deciding, in code alone, which findings the author sees and in what order."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.policy import Policy
@@ -25,12 +25,14 @@ _CONFIDENCE_OF_A_CHECK = 0.95
 _PER_AGREEING_SOURCE = 0.05
 _WEIGHT_OF_MODEL_CONFIDENCE = 0.25
 _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
+_ADVICE = (Category.MAINTAINABILITY, Category.RULES, Category.TESTING)
 
 
 def rank_findings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
-    policy = ctx.policy
-    # Findings may be ranked again after a proof, so the floor and the cap are applied afresh.
-    reopened = (f.copy_with(reason=None, reason_detail=None) if f.is_open else f for f in findings)
+    policy, findings = ctx.policy, list(findings)
+    # Findings are ranked again after their patches, so the floor and the cap are applied afresh.
+    over_cap = {finding.id for finding in findings if finding.reason is Reason.OVER_CAP}
+    reopened = (finding.reopen() if finding.is_open else finding for finding in findings)
     by_id = {finding.id: ignore_by_phrase(finding, policy) for finding in reopened}
     by_id |= {finding.id: finding for finding in restore_merged_checks(by_id.values())}
     by_id |= {finding.id: finding for finding in merge_survivors(by_id.values(), policy)}
@@ -41,11 +43,10 @@ def rank_findings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Findi
         f.copy_with(confidence=compute_confidence(f), blocking=policy.blocks(f))
         for f in by_id.values()
     )
+    ordered = _put_shown_first(sort_by_importance(scored), ctx, over_cap)
     return [
-        _attach_suggestion(ctx, finding)
-        for finding in _apply_floor_and_cap(
-            _put_posted_first(sort_by_importance(scored), ctx), policy
-        )
+        _attach_suggestion(ctx, finding.copy_with(is_listed=_deserves_a_line(finding, policy)))
+        for finding in _apply_floor_and_cap(ordered, policy)
     ]
 
 
@@ -78,11 +79,17 @@ def sort_by_importance(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
-def _put_posted_first(findings: list[Finding], ctx: ReviewContext) -> list[Finding]:
-    """A comment that is open on a pull request keeps its place under the cap."""
+def _put_shown_first(
+    findings: list[Finding], ctx: ReviewContext, over_cap: Collection[str]
+) -> list[Finding]:
+    """A finding that a reader has seen keeps its place under the cap.
+
+    It is either open on the pull request, or was shown early by this review. `over_cap` has the ids
+    of those that this review's first ranking left out.
+    """
     earlier = ctx.inputs.earlier.findings if ctx.inputs.earlier and ctx.inputs.pull else ()
     posted = {each.finding.id for each in earlier if each.finding.reason is None}
-    return sorted(findings, key=lambda finding: not (finding.blocking or finding.id in posted))
+    return sorted(findings, key=lambda f: (not f.blocking, f.id in over_cap, f.id not in posted))
 
 
 def _apply_floor_and_cap(findings: list[Finding], policy: Policy) -> Iterable[Finding]:
@@ -101,8 +108,19 @@ def _apply_floor_and_cap(findings: list[Finding], policy: Policy) -> Iterable[Fi
         yield finding
 
 
+def _deserves_a_line(finding: Finding, policy: Policy) -> bool:
+    """Whether a finding that gets no comment is a defect that the reader should still hear of."""
+    if not finding.severity.reaches(Severity.LOW):
+        return False
+    if finding.reason is Reason.OVER_CAP:
+        return True
+    # What a check rates low is a linter's hint, or a fixture that is broken on purpose.
+    is_a_defect = finding.category not in _ADVICE and not finding.from_check
+    return finding.reason is Reason.BELOW_FLOOR and is_a_defect and "floor" not in policy.sources
+
+
 def _attach_suggestion(ctx: ReviewContext, finding: Finding) -> Finding:
-    if finding.fix and finding.fix.status == "tested":
+    if finding.has_tested_fix:
         return finding
     if not (ctx.settings.fixes and finding.is_open and finding.confidence >= FIX_CONFIDENCE):
         return finding

@@ -9,14 +9,15 @@ from datetime import datetime
 from typing import Literal
 
 from diffproof.domain.errors import Stopped
-from diffproof.domain.events import Event, ModelCalled
+from diffproof.domain.events import Event, FindingsUpdated, ModelCalled
+from diffproof.report.json_output import summarise_early_results
 from diffproof.server.context import ServerContext
 from diffproof.store.columns import now
 from diffproof.store.events import Spending
 from diffproof.store.job_records import Lease
 
 StopReason = Literal["cancelled", "lost", "handed back"]
-_OMITTED_FIELDS = ("prompt", "answer")
+_OMITTED_FIELDS = ("prompt", "answer", "results", "memory")
 
 
 @dataclass
@@ -40,6 +41,8 @@ class ActiveLease:
             for f in dataclasses.fields(event)
             if f.name not in _OMITTED_FIELDS
         }
+        if isinstance(event, FindingsUpdated):
+            data |= summarise_early_results(event.results)
         with self._lock:
             if isinstance(event, ModelCalled):
                 data["failed"] = event.answer is None

@@ -35,13 +35,12 @@ def save_for_next_review(
 ) -> PreviousReview:
     earlier = ctx.inputs.earlier or PreviousReview(at=datetime.now(UTC), content="")
     findings = [f for f in (*review.findings, *review.withheld) if _is_kept(ctx, f)]
-    quotes = {each.finding.id: each.first_quote or each.finding.quote for each in earlier.findings}
     memory = earlier.copy_with(
         at=datetime.now(UTC),
         content=ctx.content,
         spent=earlier.spent + review.usage,
         commit=ctx.inputs.pull.commit if ctx.inputs.pull else "",
-        findings=tuple(_build_stored_finding(ctx, f, quotes.get(f.id, "")) for f in findings),
+        findings=build_stored_findings(ctx, findings),
         edits=hash_edits(ctx, findings),
     )
     fixed = {f.path for f in review.withheld if f.reason is Reason.FIXED and not f.from_check}
@@ -84,6 +83,14 @@ def _watch_pushed_files(ctx: ReviewContext, seen: ReviewedFile) -> ReviewedFile:
     """The fix is somewhere in this push, so the file is read again if any of that changes."""
     pushed = {file.path: {"": ctx.digests.of_code(file.path, "")} for file in ctx.unread}
     return seen.copy_with(reads=seen.reads | pushed)
+
+
+def build_stored_findings(
+    ctx: ReviewContext, findings: Iterable[Finding]
+) -> tuple[StoredFinding, ...]:
+    earlier = ctx.inputs.earlier.findings if ctx.inputs.earlier else ()
+    quotes = {each.finding.id: each.first_quote or each.finding.quote for each in earlier}
+    return tuple(_build_stored_finding(ctx, f, quotes.get(f.id, "")) for f in findings)
 
 
 def _build_stored_finding(ctx: ReviewContext, finding: Finding, first_quote: str) -> StoredFinding:

@@ -172,15 +172,23 @@ class SideTask:
 
 @contextmanager
 def open_side_task(app_context: AppContext, request: Request) -> Iterator[SideTask]:
-    settings, home = app_context.settings, app_context.store.home
-    if not settings.model:
+    if not app_context.settings.model:
         raise DiffproofError("No model is configured; set DIFFPROOF_MODEL or a provider's key.")
+    with open_context_without_session(app_context, replace(request, no_model=False)) as ctx:
+        yield SideTask(ctx)
+
+
+@contextmanager
+def open_context_without_session(
+    app_context: AppContext, request: Request
+) -> Iterator[ReviewContext]:
+    settings, home = app_context.settings, app_context.store.home
     name = f"aside-{secrets.token_hex(6)}"
     with home.claim(name) as folder, home.scratch(name) as scratch:
         try:
             tracker = StageTracker(app_context.listen)
             tracker.start("change")
-            inputs = freeze(replace(request, no_model=False), settings, scratch, folder)
+            inputs = freeze(request, settings, scratch, folder)
             journal = app_context.store.journal(since=datetime.now(UTC) if request.fresh else None)
             with open_review_context(
                 app_context,
@@ -191,6 +199,6 @@ def open_side_task(app_context: AppContext, request: Request) -> Iterator[SideTa
                 journal,
                 mcp_servers={},
             ) as ctx:
-                yield SideTask(ctx)
+                yield ctx
         finally:
             home.discard(name)

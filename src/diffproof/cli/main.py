@@ -22,6 +22,7 @@ from diffproof.cli import (
     server,
     sessions,
     swarm,
+    testing,
 )
 from diffproof.cli.output import INCOMPLETE, INTERRUPTED, USAGE_ERROR
 from diffproof.domain.errors import DiffproofError
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 app.command()(review.review)
 app.command()(review.audit)
+app.command()(testing.test)
 app.command()(fix.fix)
 app.command()(ci.ci)
 app.command()(server.serve)

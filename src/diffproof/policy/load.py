@@ -24,7 +24,8 @@ from diffproof.policy.steward import read_steward
 from diffproof.policy.toml_file import read_toml
 
 WORKSPACE_FOLDER = ".diffproof/"
-_TOML = (".diffproof.toml",)
+POLICY_FILE = ".diffproof.toml"
+_TOML = (POLICY_FILE,)
 _STEWARD = ("steward.md", ".codesteward/steward.md", ".steward/steward.md")
 MAX_SYMLINK_HOPS = 8
 

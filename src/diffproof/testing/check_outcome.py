@@ -52,6 +52,15 @@ class CheckOutcome:
     """A known reason why tests could not judge the change."""
     removed: Comparison | None = None
     """The tests that no longer run, and whose version in the base fails on the change."""
+    has_base: bool = True
+    """False if there is no change, so that the base is the same tree."""
+
+
+def has_failed(outcome: CheckOutcome) -> bool:
+    """Whether the check ran and fails, on the base too or not, for no reason in its environment."""
+    status, _ = _describe(outcome)
+    is_hindered = outcome.after.stop or outcome.excused or outcome.obstacle
+    return status == "failed" or (status == "inconclusive" and not is_hindered)
 
 
 def record_outcome(outcome: CheckOutcome) -> CheckRun:
@@ -74,8 +83,12 @@ def describe_removed(removed: Comparison) -> str:
 
 
 def describe_old_and_flaky(outcome: CheckOutcome) -> list[str]:
-    kinds = ((outcome.old, "on the base too"), (outcome.flaky, "only some of the time"))
-    return [f"{_summarise(names, outcome.after)} {when}" for names, when in kinds if names]
+    kinds = ((outcome.old, _on_the_base(outcome)), (outcome.flaky, " only some of the time"))
+    return [_summarise(names, outcome.after) + when for names, when in kinds if names]
+
+
+def _on_the_base(outcome: CheckOutcome) -> str:
+    return " on the base too" if outcome.has_base else ""
 
 
 def _describe(outcome: CheckOutcome) -> tuple[CheckStatus, str]:
@@ -83,7 +96,7 @@ def _describe(outcome: CheckOutcome) -> tuple[CheckStatus, str]:
     if blamed := list(_describe_blame(outcome)):
         return "failed", "; ".join(blamed)
     if after.failed_step and not outcome.excused:
-        return "not-run", f"the {after.failed_step} failed: {after.last_error}"
+        return "not-run", f"the {after.failed_step} failed: {after.first_error}"
     if after.found_no_tests and not after.failures:
         return "not-run", "it found no tests"
     if after.is_ok:
@@ -117,7 +130,7 @@ def _describe_inconclusive(outcome: CheckOutcome) -> Iterator[str]:
     if outcome.unknown:
         yield f"{_summarise(outcome.unknown, after)} that the base does not run"
     if not (after.failures or after.stop or outcome.flaky or outcome.excused):
-        yield f"it fails, and did not pass on the base: {after.last_error}"
+        yield f"it fails, and did not pass on the base: {after.first_error}"
 
 
 def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
@@ -129,7 +142,7 @@ def _find_obstacle(outcome: CheckOutcome) -> Obstacle | None:
     if blamed >= after.failing and blamed:
         return None
     if after.failed_step:
-        why = f"the {after.failed_step} failed: {after.last_error}"
+        why = f"the {after.failed_step} failed: {after.first_error}"
         remedy = _CHECK_THE_SANDBOX if after.failed_step == "sandbox" else _MAKE_IT_RUN
         return Obstacle(cause=why, remedy=remedy)
     if after.stop:
@@ -151,7 +164,7 @@ def _explain_hidden_tests(outcome: CheckOutcome) -> str | None:
     """Say how a failure that is not the change's fault may have hidden one that is."""
     after = outcome.after
     if WHOLE in after.failing:
-        return f"it fails on the base too, and names no test: {after.last_error}"
+        return f"it fails on the base too, and names no test: {after.first_error}"
     if after.runner == "diagnostics" and outcome.check.runs_tests:
         return f"it stops before its tests, on the base too: {_find_first_error(after)}"
     if outcome.unknown:
@@ -171,7 +184,7 @@ def _pick_worst(obstacles: Collection[Obstacle]) -> Obstacle:
 
 def _find_first_error(result: RunResult) -> str:
     messages = (each.message for each in result.failures.values() if each.message)
-    return next(messages, result.last_error)
+    return next(messages, result.first_error)
 
 
 def _summarise(names: Collection[str], result: RunResult) -> str:

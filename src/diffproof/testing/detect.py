@@ -19,6 +19,7 @@ _PROJECT_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +
 
 
 def detect_checks(policy: Policy, tree: Tree, changed: Mapping[str, FileChange]) -> list[Check]:
+    """With no changed files, the checks of every project are returned."""
     named = [_add_reporting(check, tree) for check in list_policy_checks(policy)]
     found = named or list(_detect_in_projects(tree, changed))
     return [Check("build", "true")] if policy.build and not found else found
@@ -45,7 +46,8 @@ def _add_reporting(check: Check, tree: Tree) -> Check:
 def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
     by_ecosystem = {name: Projects(tree.entries, each.ecosystem) for name, each in RUNNERS.items()}
     owners = [folder for each in by_ecosystem.values() for folder in each.manifests if folder]
-    is_shared = any(not is_prose(p) and not any(is_within(p, f) for f in owners) for p in changed)
+    unowned = (p for p in changed if not any(is_within(p, folder) for folder in owners))
+    is_shared = not changed or not all(map(is_prose, unowned))
     found = []
     tested = set[str]()
     for ecosystem in sorted(RUNNERS, key=lambda name: RUNNERS[name].is_a_last_resort):

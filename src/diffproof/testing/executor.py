@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -17,7 +18,7 @@ from diffproof.domain.text import digest
 from diffproof.git.objects import Entry, Objects
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
-from diffproof.sandbox.run_spec import INPUT, REPORT, SandboxFailed
+from diffproof.sandbox.run_spec import INPUT, REPORT, SandboxFailed, SandboxResult
 from diffproof.sandbox.sandbox import Sandbox
 from diffproof.store.journal import Journal
 from diffproof.testing.check import TestCommand
@@ -28,6 +29,7 @@ from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS
 from diffproof.testing.runners.base import TestRunner
+from diffproof.testing.terminal_codes import strip_terminal_codes
 
 PROBE_FOLDER = f"{INPUT}/{PROBE_PACKAGE}"
 _READERS_VERSION = 6
@@ -42,6 +44,8 @@ MAX_PROBE_SECONDS = 60
 class TestExecutor:
     sandbox: Sandbox
     journal: Journal
+    on_run: Callable[[str, TestCommand, SandboxResult], None] = lambda *_: None
+    """This is given each new run's tree and whole outcome, or that of its failed setup or build."""
     _slots: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(min(os.cpu_count() or 1, MAX_PARALLEL_RUNS))
     )
@@ -124,7 +128,8 @@ class TestExecutor:
         try:
             result = self._run(tree, line, seconds, test_command, options)
         except (SandboxFailed, GitError, OSError) as failure:
-            return RunResult(exit_code=1, output=str(failure), failed_step="sandbox")
+            error = strip_terminal_codes(str(failure))
+            return RunResult(exit_code=1, output=error, first_error=error, failed_step="sandbox")
         # A failed setup is not cached, as the network may be back next time.
         if result.failed_step != "setup":
             self.journal.record(key, result.model_dump_json())
@@ -135,6 +140,7 @@ class TestExecutor:
     ) -> RunResult:
         root = self.sandbox.root
         if failed := self.sandbox.prepare(tree).failed:
+            self.on_run(tree, test_command, failed[1])
             return read(failed[1], root).copy_with(
                 failed_step=failed[0], runner=None, failures={}, crashed_packages=frozenset()
             )
@@ -152,6 +158,7 @@ class TestExecutor:
             folder=folder,
             report_files=(*test_command.report_files, *self._list_report_files(tree)),
         )
+        self.on_run(tree, test_command, outcome)
         return mark_diagnostics(read(outcome, root, folder), Tree(self.objects, tree))
 
     def _build_environment(self, tree: str, folder: str) -> dict[str, str]:

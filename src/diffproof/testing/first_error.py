@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from diffproof.domain.text import compile_lazily
 
-MAX_SEARCHED_LENGTH = 400
 MAX_LINES_AHEAD = 4
 # What pytest, npm, Maven, TAP and the workspace tools put before another program's line.
 _PREFIX = compile_lazily(
@@ -50,7 +49,7 @@ def find_first_error(lines: Sequence[str]) -> str:
 
     Warnings, summaries and quoted code are passed over. The lines must be free of terminal codes.
     """
-    texts = [_PREFIX.sub("", line[:MAX_SEARCHED_LENGTH]) for line in lines]
+    texts = [_PREFIX.sub("", line) for line in lines]
     possible = summary = last = ""
     is_in_traceback = False
     for number, line in enumerate(texts):

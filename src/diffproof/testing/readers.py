@@ -7,15 +7,17 @@ from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.diagnostics import read_diagnostics
+from diffproof.testing.first_error import find_first_error
 from diffproof.testing.parsed_run import ParsedRun, Report
 from diffproof.testing.reports.junit import read_junit
 from diffproof.testing.reports.tap import is_tap, read_tap
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS
+from diffproof.testing.terminal_codes import strip_terminal_codes
 
 _KEPT_START, _KEPT_END = 1500, 6500
 MAX_LINE_LENGTH = 2000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+MAX_MESSAGE_LENGTH = 300
 PARSE_ERRORS = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError)
 # Jest, Vitest, Node's runner and Cargo print these. Only the first two may then exit with an error.
 _NONE_FOUND = re.compile(
@@ -45,7 +47,7 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
         runner=run.runner,
         passed=frozenset(map(_sanitise, run.passed - run.failures.keys())),
         failures={
-            _sanitise(name): failure.copy_with(message=shorten(_sanitise(failure.message), 300))
+            _sanitise(name): failure.copy_with(message=_shorten_message(failure.message))
             for name, failure in run.failures.items()
         },
         crashed_packages=frozenset(map(_sanitise, run.crashed_packages)),
@@ -53,7 +55,17 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
         executed={path: frozenset(seen) for path, seen in run.executed.items()},
     )
     is_empty = _says_no_tests(result) if run.found_no_tests is None else run.found_no_tests
-    return result.copy_with(found_no_tests=is_empty)
+    first_error = "" if result.is_ok else _describe_error(outcome, lines)
+    return result.copy_with(found_no_tests=is_empty, first_error=first_error)
+
+
+def _describe_error(outcome: SandboxResult, lines: list[str]) -> str:
+    error = outcome.stop or find_first_error(lines) or f"exit code {outcome.exit_code}"
+    return _shorten_message(error)
+
+
+def _shorten_message(text: str) -> str:
+    return shorten(_sanitise(text), MAX_MESSAGE_LENGTH)
 
 
 def _read_report(report: Report, run: ParsedRun) -> None:
@@ -76,7 +88,7 @@ def _read_as_tap(lines: list[str], run: ParsedRun) -> None:
 
 
 def _split_lines(text: str) -> list[str]:
-    return [line[:MAX_LINE_LENGTH].rstrip() for line in _COLOUR.sub("", text).split("\n")]
+    return [line[:MAX_LINE_LENGTH].rstrip() for line in strip_terminal_codes(text).split("\n")]
 
 
 def _says_no_tests(result: RunResult) -> bool:
@@ -88,7 +100,7 @@ def _says_no_tests(result: RunResult) -> bool:
 
 
 def _sanitise(text: str) -> str:
-    return mask(str(text)).encode(errors="replace").decode()
+    return mask(strip_terminal_codes(str(text))).encode(errors="replace").decode()
 
 
 def _truncate(text: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from diffproof.domain.record import Record
-from diffproof.domain.text import shorten
 from diffproof.sandbox.run_spec import Stop
 
 WHOLE = ""
@@ -44,6 +43,8 @@ class RunResult(Record):
     exit_code: int
     output: str
     """The start and the end of the output, with secrets masked."""
+    first_error: str = ""
+    """If the run failed, the limit that stopped it or else the first error in its whole output."""
     milliseconds: int = 0
     stop: Stop | None = None
     failed_step: str | None = None
@@ -117,7 +118,7 @@ class RunResult(Record):
         if self.failed_step or (self.has_nothing_to_run and not self.failures):
             return True
         if self.runner is None:
-            return bool(_MISSING_TOOL_OR_PACKAGE.search(self.last_error))
+            return bool(_MISSING_TOOL_OR_PACKAGE.search(self.first_error))
         if self.runner == "diagnostics":
             return all("GOPROXY=off" in each.message for each in self.failures.values())
         return all(each.kind == "broken" for each in self.failures.values())
@@ -137,7 +138,4 @@ class RunResult(Record):
 
     @property
     def last_error(self) -> str:
-        """The limit that stopped the run, or else the output's last error or last line."""
-        lines = [line for line in self.output.split("\n") if any(map(str.isalpha, line))]
-        errors = [line for line in lines if "error" in line.lower() or "not found" in line]
-        return shorten(self.stop or (errors or lines or [f"exit code {self.exit_code}"])[-1], 200)
+        return self.first_error

@@ -23,6 +23,7 @@ from diffproof.testing.check_outcome import (
     CheckOutcome,
     describe_old_and_flaky,
     describe_removed,
+    has_failed,
     record_outcome,
 )
 from diffproof.testing.detect import detect_checks
@@ -42,6 +43,8 @@ class SuiteResults:
     """The tests that passed on the change, by the name of their check."""
     could_judge: dict[str, bool] = field(default_factory=dict)
     """For each check's name, whether it ran all the tests that it has, even if it has none."""
+    failing: set[str] = field(default_factory=set)
+    """The names of the checks that fail, whether or not the change is to blame."""
     headline: str = ""
     """What the review's headline must say about tests that did not run."""
 
@@ -74,6 +77,11 @@ def _find_affected_tests(ctx: ReviewContext) -> set[str]:
 async def run_tests(ctx: ReviewContext, suite: Suite | None) -> SuiteResults:
     if not ctx.change.files or ctx.inputs.snapshot.is_audit:
         return SuiteResults()
+    return await run_suite(ctx, suite)
+
+
+async def run_suite(ctx: ReviewContext, suite: Suite | None) -> SuiteResults:
+    """Run the checks, even if the change is empty. There is no suite if there is no sandbox."""
     if suite:
         results = await _run_checks(ctx, suite)
     else:
@@ -95,11 +103,12 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
     ctx.tracker.start("tests")
     # One at a time, so that they do not slow each other into the time limit.
     outcomes = [
-        await suite.run(check, on_base.get(check.name))
+        replace(await suite.run(check, on_base.get(check.name)), has_base=bool(ctx.change.files))
         for check in suite.checks
         if not check.skipped
     ]
     results.records += map(record_outcome, outcomes)
+    results.failing = {each.check.name for each in outcomes if has_failed(each)}
     results.passed = {each.check.name: each.after.passed for each in outcomes}
     results.could_judge = {check.name: False for check in suite.checks} | {
         each.check.name: not record.obstacle
@@ -119,6 +128,7 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
     for check in (check for name, check in on_base.items() if name not in kept):
         if removed := await suite.run_removed_tests(check):
             results.findings.append(report_removed_tests(ctx, check, removed))
+            results.failing.add(check.name)
             results.records.append(
                 _record_not_run(check, describe_removed(removed)).copy_with(status="failed")
             )
@@ -157,7 +167,8 @@ def _drop_repeated_failures(outcomes: list[CheckOutcome]) -> Iterator[CheckOutco
 
 
 def _note_excused_failures(outcome: CheckOutcome) -> str | None:
-    if not (outcome.check.runs_tests and (failures := describe_old_and_flaky(outcome))):
+    failures = describe_old_and_flaky(outcome)
+    if not (failures and outcome.check.runs_tests and outcome.has_base):
         return None
     return f"Not held against the change, in {outcome.check.name}: {'; '.join(failures)}."
 

@@ -127,7 +127,7 @@ def _describe_regressions(check_name: str, after: RunResult, proof: Proof) -> tu
     names = proof.tests
     if WHOLE in names:
         what = "the build" if after.failed_step else f"`{check_name}`"
-        body = f"`{proof.command}` passes on the base. With this change: {after.last_error}"
+        body = f"`{proof.command}` passes on the base. With this change: {after.first_error}"
         return f"This change breaks {what}", body
     if after.runner == "diagnostics":
         title = f"`{check_name}` has {count(len(names), 'new complaint')}"

@@ -214,6 +214,15 @@ class PlannedUnit(Record):
     input_tokens: int
 
 
+class PlannedCommand(Record):
+    """A check that a review would run in the sandbox, or the setup or build that precedes it."""
+
+    name: str
+    command: str
+    source: Literal["policy", "detected"]
+    note: str = ""
+
+
 class Estimate(Record):
     """What a review would do and roughly cost, worked out with no model call."""
 
@@ -224,5 +233,6 @@ class Estimate(Record):
     units: tuple[PlannedUnit, ...]
     left_out: tuple[Coverage, ...]
     untracked: tuple[str, ...]
+    commands: tuple[PlannedCommand, ...] = ()
     usage: Usage
     notes: tuple[str, ...]

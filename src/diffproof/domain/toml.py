@@ -1,5 +1,6 @@
 """TOML as people write it, with the line of each key for error messages."""
 
+import json
 import re
 import tomllib
 from collections import Counter
@@ -28,6 +29,14 @@ _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column \d+|end of document)\)"
 
 def normalise_key(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().strip("\"'").strip().lower())
+
+
+def format_setting(key: str, value: str) -> str:
+    """Return the line that sets a key to a string."""
+    # JSON's escapes are also TOML's, but TOML needs one for the delete character too.
+    name, text = (json.dumps(each, ensure_ascii=False) for each in (key, value))
+    line = f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else name} = {text}"
+    return line.replace("\x7f", "\\u007f")
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,22 @@ def test_a_test_that_fails_at_random_is_seldom_convicted(runner):
     assert asyncio.run(convictions()) < 35
 
 
+def test_a_plain_regression_runs_the_whole_suite_once():
+    whole_runs = []
+
+    def answer(tree, test_command):
+        whole_runs.extend([] if test_command.only else [tree])
+        return slow("pytest", tree == "head")
+
+    assert (asyncio.run(broken(answer)), whole_runs) == ({"f::t"}, ["head"])
+
+
+def test_a_test_that_never_passes_alone_is_compared_in_the_whole_suite():
+    assert asyncio.run(
+        broken(lambda tree, test_command: slow("pytest", tree == "head" or bool(test_command.only)))
+    )
+
+
 def test_a_failure_that_needs_the_tests_before_it_counts():
     assert asyncio.run(
         broken(lambda tree, test_command: slow("pytest", tree == "head" and not test_command.only))

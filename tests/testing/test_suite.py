@@ -37,7 +37,7 @@ def test_broken_tests_make_one_reproduced_finding_with_no_model(repo, review, cl
     )
     proof = finding["evidence"][0]["proof"]
     assert (proof["command"], len(proof["tests"])) == ("python3 -m pytest -q", 2)
-    assert "assert 1 == 3" in proof["output"] and "4 passed" in proof["passing_output"]
+    assert "assert 1 == 3" in proof["output"] and "2 passed" in proof["passing_output"]
     assert (
         "Reproduced: it fails on the change, and passes on the base"
         in cli("review", "--no-model").out

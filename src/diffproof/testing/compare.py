@@ -1,5 +1,6 @@
 """Finding the tests that reliably pass on one tree and fail on another."""
 
+import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +15,7 @@ from diffproof.testing.runners import get_runner
 # regression at most once in 256 times. It gets two such chances: one when run alone, and one with
 # the whole suite.
 ROUNDS = 3
-_QUICK_MILLISECONDS = 3_000
+_SAMPLES = range(1, ROUNDS + 1)
 _SLOWDOWN_FACTOR = 4
 MIN_SECONDS = 20
 
@@ -39,6 +40,8 @@ class Comparison:
     """
     broken: frozenset[str] = frozenset()
     flaky: frozenset[str] = frozenset()
+    is_narrowed: bool = False
+    """Whether `before` ran only the tests that failed, and not the whole suite."""
 
 
 @dataclass(frozen=True)
@@ -49,20 +52,27 @@ class Comparer:
     old_paths: Mapping[str, str] = field(default_factory=dict)
     """The old path of each renamed file, by its new path."""
 
-    async def compare(self, test_command: TestCommand) -> Comparison:
+    async def compare(self, test_command: TestCommand, *, narrow: bool = True) -> Comparison:
+        """Run the command on the later tree, and compare any failures with the earlier tree.
+
+        With `narrow`, the whole suite is not run again if rerunning the failed tests alone shows
+        that the later tree breaks all of them.
+        """
         after = await self.test_executor.run(self.after, test_command)
         if after.is_ok or after.failed_step in ("sandbox", "setup"):
             return Comparison(after)
-        first_before = (rename_test(path, self.old_paths) for path in test_command.first)
-        whole = replace(test_command, watch={}, first={*test_command.first, *first_before})
+        whole = self._build_rerun(test_command, after)
+        alone = None
+        if narrow and not after.stop:
+            alone = await self._compare_alone(after.failing, whole, after)
+            if alone.broken == after.failing:
+                return alone
         before = await self._run_before(whole)
-        suspects, broken = self._find_regressions(before, after), frozenset[str]()
-        if suspects and after.milliseconds > _QUICK_MILLISECONDS:
-            old_names = [rename_test(name, self.old_paths) for name in suspects]
-            old_command = narrow_to_tests(whole, after.runner, old_names)
-            new_command = narrow_to_tests(whole, after.runner, suspects)
-            if old_command and new_command:
-                broken = await self.confirm_regressions(suspects, old_command, new_command, after)
+        suspects = self._find_regressions(before, after)
+        # A narrowed run may have failed as a whole, because the base lacks one of its tests.
+        if suspects and not (alone and alone.before and alone.before.passed):
+            alone = await self._compare_alone(suspects, whole, after)
+        broken = alone.broken if alone else frozenset()
         # A failure may depend on the tests before it, so the rest are rerun with the whole suite.
         # The test that a slow suite timed out in is left out, as it could have been any test.
         cut_off = after.unfinished
@@ -72,6 +82,34 @@ class Comparer:
         broken |= await self.confirm_regressions(rest, whole, whole, after)
         return Comparison(after, before, broken, suspects - broken - cut_off)
 
+    def _build_rerun(self, test_command: TestCommand, after: RunResult) -> TestCommand:
+        """Leave out what depends on the change, so that other changes can reuse the base's run.
+
+        A suite that was cut short keeps its order, or the base would not reach the same tests.
+        """
+        first = test_command.first if after.stop or after.unfinished else ()
+        first_before = (rename_test(path, self.old_paths) for path in first)
+        return replace(test_command, watch={}, first={*first, *first_before})
+
+    async def _compare_alone(
+        self, names: frozenset[str], whole: TestCommand, after: RunResult
+    ) -> Comparison:
+        """Run only these tests on both trees, if their runner allows that."""
+        old_names = [rename_test(name, self.old_paths) for name in names]
+        old_command = narrow_to_tests(whole, after.runner, old_names)
+        new_command = narrow_to_tests(whole, after.runner, names)
+        if not (old_command and new_command):
+            return Comparison(after)
+        before = await self._run_before(old_command)
+        suspects = names & self._find_regressions(before, after)
+        if suspects and not after.stop:
+            # These runs are short, so they all start at once.
+            rounds = (self._run_round(n, old_command, new_command, after) for n in _SAMPLES)
+            broken = suspects.intersection(*await asyncio.gather(*rounds))
+        else:
+            broken = await self.confirm_regressions(suspects, old_command, new_command, after)
+        return Comparison(after, before, broken, is_narrowed=True)
+
     async def confirm_failures(
         self, names: frozenset[str], test_command: TestCommand, after: RunResult
     ) -> frozenset[str]:
@@ -80,10 +118,8 @@ class Comparer:
         New tests have no runs on the base to compare with, so they get more reruns.
         """
         whole = replace(test_command, watch={})
-        is_slow = after.milliseconds > _QUICK_MILLISECONDS
-        alone = narrow_to_tests(whole, after.runner, names) if is_slow else None
         confirmed = frozenset[str]()
-        for attempt in filter(None, (alone, whole)):
+        for attempt in filter(None, (narrow_to_tests(whole, after.runner, names), whole)):
             failing = names - confirmed
             for sample in range(1, 2 * ROUNDS + 2):
                 if failing:
@@ -99,18 +135,23 @@ class Comparer:
         after: RunResult,
     ) -> frozenset[str]:
         """Return the tests that pass before and fail after, on every rerun."""
-        for sample in range(1, ROUNDS + 1):
-            if not names:
-                break
-            earlier = await self._run_before(old_command, sample)
-            if after.stop is Stop.TIME:
-                seconds = max(MIN_SECONDS, 2 * _SLOWDOWN_FACTOR * earlier.milliseconds / 1000)
-                new_command = replace(new_command, seconds=seconds)
-            again = await self.test_executor.run(self.after, new_command, sample)
-            if again.failed_step != after.failed_step:
-                return frozenset()
-            names &= self._find_regressions(earlier, again)
+        for sample in _SAMPLES:
+            if names:
+                names &= await self._run_round(sample, old_command, new_command, after)
         return names
+
+    async def _run_round(
+        self, sample: int, old_command: TestCommand, new_command: TestCommand, after: RunResult
+    ) -> frozenset[str]:
+        """Run once more on each tree, and return the tests that pass before and fail after."""
+        earlier = await self._run_before(old_command, sample)
+        if after.stop is Stop.TIME:
+            seconds = max(MIN_SECONDS, 2 * _SLOWDOWN_FACTOR * earlier.milliseconds / 1000)
+            new_command = replace(new_command, seconds=seconds)
+        again = await self.test_executor.run(self.after, new_command, sample)
+        if again.failed_step != after.failed_step:
+            return frozenset()
+        return self._find_regressions(earlier, again)
 
     async def _run_before(self, test_command: TestCommand, sample: int = 0) -> RunResult:
         result = await self.test_executor.run(self.before, test_command, sample)

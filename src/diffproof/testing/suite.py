@@ -53,13 +53,14 @@ class Suite:
         """Run a check and sort its failures. `on_base` is the base's check of that name, if any."""
         test_command = self.test_command(check)
         comparison = await self._comparer.compare(test_command)
-        after, before = comparison.after, comparison.before
+        after = comparison.after
         ecosystem = check.ecosystem or get_runner_ecosystem(after.runner)
-        broken = comparison.broken
-        excused = await self.find_obstacles(ecosystem, test_command, broken, after, before)
-        # An edited test may need more of its environment than the version that passed.
-        edited = [name for name in broken if name and is_edited(name, self.change)]
-        excused = await self._find_unmet_needs(edited, after, before, test_command) | excused
+        excused = await self._excuse_regressions(comparison, test_command, ecosystem)
+        if excused and comparison.is_narrowed:
+            # Only the base's whole output shows which of the causes were there before.
+            comparison = await self._comparer.compare(test_command, narrow=False)
+            excused = await self._excuse_regressions(comparison, test_command, ecosystem)
+        before, broken = comparison.before, comparison.broken
         outcome = CheckOutcome(
             check,
             after,
@@ -68,7 +69,7 @@ class Suite:
             flaky=comparison.flaky,
             excused=excused,
         )
-        if before:
+        if before and not comparison.is_narrowed:
             others = frozenset(after.failures) - broken - comparison.flaky
             outcome = await self._judge_other_failures(outcome, others, ecosystem)
         is_setup_failure = after.failed_step == "setup"
@@ -76,7 +77,7 @@ class Suite:
             cause = f"{files[0].path} changed, and the setup could not install it"
             outcome = replace(outcome, obstacle=build_obstacle(cause))
         if on_base:
-            same_run = before if on_base == check else None
+            same_run = before if on_base == check and not comparison.is_narrowed else None
             removed = await self.run_removed_tests(on_base, after, same_run)
             outcome = replace(outcome, removed=removed)
         return outcome
@@ -116,6 +117,15 @@ class Suite:
             ecosystem, test_command, names, after
         )
 
+    async def _excuse_regressions(
+        self, comparison: Comparison, test_command: TestCommand, ecosystem: str | None
+    ) -> dict[str, Obstacle]:
+        after, before, broken = comparison.after, comparison.before, comparison.broken
+        excused = await self.find_obstacles(ecosystem, test_command, broken, after, before)
+        # An edited test may need more of its environment than the version that passed.
+        edited = [name for name in broken if name and is_edited(name, self.change)]
+        return await self._find_unmet_needs(edited, after, before, test_command) | excused
+
     async def _judge_other_failures(
         self, outcome: CheckOutcome, names: frozenset[str], ecosystem: str | None
     ) -> CheckOutcome:
@@ -136,6 +146,9 @@ class Suite:
             )
         suspects = failures.new.difference(excused)
         new = await self._comparer.confirm_failures(suspects, test_command, after)
+        obstacle = await self._explain_old_failures(failures.old, after, test_command, ecosystem)
+        if not (outcome.regressions or new):
+            obstacle = obstacle or self._find_lost_tests(before, after)
         return replace(
             outcome,
             new=new,
@@ -143,8 +156,24 @@ class Suite:
             unknown=failures.unknown,
             flaky=outcome.flaky | (suspects - new),
             excused=outcome.excused | excused,
-            obstacle=await self._explain_old_failures(failures.old, after, test_command, ecosystem),
+            obstacle=obstacle,
         )
+
+    def _find_lost_tests(self, before: RunResult, after: RunResult) -> Obstacle | None:
+        """Notice a run that ended early, whose exit code an old failure would otherwise explain.
+
+        If the change edits tests, `RemovedTests` looks at those that no longer run.
+        """
+        ran = after.passed | after.failures.keys()
+        is_shorter = len(ran) < len(before.passed) + len(before.failures)
+        if not (is_shorter and after.failures) or after.stop or after.unfinished:
+            return None
+        lost = [name for name in before.passed - ran if not is_edited(name, self.change)]
+        edits_tests = any(is_test(file.old_path) for file in self.change.files)
+        if not lost or edits_tests:
+            return None
+        cause = f"{min(lost)} passes on the base, and did not run on the change"
+        return Obstacle(cause=cause, remedy="Run `diffproof test` to see where the run ended.")
 
     async def _find_unmet_needs(
         self,

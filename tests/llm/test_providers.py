@@ -57,14 +57,6 @@ def test_a_cut_answer_over_each_wire(cart, server, wire, review):
     assert "cut short" in review()["summary"]
 
 
-def test_anthropic_is_told_where_the_shared_part_ends(cart, server, review, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.origin)
-    review()
-    shared, own = server.specialists[0].body["messages"][0]["content"]
-    assert ("cache_control" in shared, own["text"].startswith("# Your assignment")) == (True, True)
-
-
 def test_openai_is_told_not_to_store_the_code(cart, server, review, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)

@@ -162,7 +162,7 @@ def test_findings_are_not_lost_to_an_empty_second_try(cart, model, review):
 
 
 def test_two_answers_in_one_reply_are_not_half_read(cart, model, review):
-    twice = Reply(json.dumps(findings()), then=[("final_result", findings(cart_claim()))])
+    twice = Reply(json.dumps(findings()) + json.dumps(findings(cart_claim())))
     answers = iter([twice, findings(cart_claim()), None])
     model.script = lambda _: next(answers)
     assert review("--tier", "trivial")["verdict"] == "request-changes"

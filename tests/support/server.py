@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,6 +29,8 @@ class Reply:
     """Further tool calls in the same reply, as names and arguments."""
     preamble: str | None = None
     """Text that comes with the tool calls."""
+    pause: Callable = lambda: None
+    """Called after the first event of a streamed reply."""
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Call:
     path: str
     headers: dict
     body: dict
+    cached: object = None
+    """What the server's prompt cache made of it, if the server has one."""
 
     @property
     def text(self):
@@ -107,6 +112,7 @@ class ModelServer:
     def __init__(self):
         self.calls = []
         self.connections = 0
+        self.cache = None
         self.script = lambda call: None
         self.stopping = threading.Event()
         self._http = _Http(("127.0.0.1", 0), _Handler)
@@ -146,8 +152,11 @@ class ModelServer:
         return [call for call in self.calls if call.role == role]
 
     def answer(self, call):
+        call.cached = self.cache and self.cache.look_up(call)
         self.calls.append(call)
         answer = self.script(call)
+        if self.cache and not isinstance(answer, Error):
+            self.cache.store(call.cached)
         answer = _all_is_well(call) if answer is None else answer
         return Reply(json.dumps(answer)) if isinstance(answer, dict) else answer
 
@@ -183,36 +192,57 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Error):
             error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
             return self._send(reply.status, json.dumps(error), reply.headers)
-        tool = "final_result" if "final_result" in call.tools and not reply.as_text else None
-        usage = (reply.prompt_tokens or len(call.text) // 4, len(reply.text) // 4)
+        text, calls = _split_reply(call, reply)
         if "/messages" in self.path:
-            message = _anthropic(call, reply, tool, usage)
+            message = _anthropic(call, reply, text, calls)
             if body.get("stream"):
-                return self._send(200, _events(message), {"content-type": "text/event-stream"})
+                headers = {"content-type": "text/event-stream"}
+                return self._send(200, _events(message), headers, reply.pause)
             return self._send(200, json.dumps(message))
         wire = _responses if self.path.endswith("/responses") else _chat
-        return self._send(200, json.dumps(wire(call, reply, tool, usage)))
+        return self._send(200, json.dumps(wire(call, reply, text, calls)))
 
-    def _send(self, status, text, headers=None):
+    def _send(self, status, text, headers=None, pause=lambda: None):
         with suppress(ConnectionError):
             self.send_response(status)
             for name, value in ({"content-type": "application/json"} | (headers or {})).items():
                 self.send_header(name, value)
             self.send_header("content-length", str(len(text.encode())))
             self.end_headers()
-            self.wfile.write(text.encode())
+            first, gap, rest = text.encode().partition(b"\n\n")
+            self.wfile.write(first + gap)
+            pause()
+            self.wfile.write(rest)
 
 
-def _chat(call, reply, tool, usage):
-    message = {"role": "assistant", "content": reply.preamble if tool else reply.text}
-    if tool:
-        calls = [(tool, reply.text)] * bool(reply.text or not reply.then)
-        calls += [(name, json.dumps(arguments)) for name, arguments in reply.then]
+def _split_reply(call, reply):
+    """Return a reply's text, and its tool calls as names and JSON arguments."""
+    if reply.as_text or not call.tools:
+        return reply.text, []
+    calls = [(name, json.dumps(arguments)) for name, arguments in reply.then]
+    if "final_result" in call.tools:
+        return reply.preamble, [("final_result", reply.text)] * bool(
+            reply.text or not calls
+        ) + calls
+    return (reply.preamble or "") + reply.text, calls
+
+
+def _count(call, reply):
+    """Return the tokens of input, of input read from and written to the cache, and of output."""
+    if cached := call.cached:
+        return cached.total, cached.read, cached.written, len(reply.text) // 4
+    return reply.prompt_tokens or len(call.text) // 4, 0, 0, len(reply.text) // 4
+
+
+def _chat(call, reply, text, calls):
+    message = {"role": "assistant", "content": text}
+    if calls:
         message["tool_calls"] = [
-            {"id": uuid4().hex, "type": "function", "function": {"name": name, "arguments": text}}
-            for name, text in calls
+            {"id": uuid4().hex, "type": "function", "function": {"name": name, "arguments": given}}
+            for name, given in calls
         ]
-    finish = "length" if reply.cut else "tool_calls" if tool else "stop"
+    finish = "length" if reply.cut else "tool_calls" if calls else "stop"
+    total, read, written, output = _count(call, reply)
     return {
         "id": "1",
         "object": "chat.completion",
@@ -220,18 +250,21 @@ def _chat(call, reply, tool, usage):
         "model": call.body["model"],
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
         "usage": {
-            "prompt_tokens": usage[0],
-            "completion_tokens": usage[1],
-            "total_tokens": sum(usage),
+            "prompt_tokens": total,
+            "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
+            "completion_tokens": output,
+            "total_tokens": total + output,
         },
     }
 
 
-def _responses(call, reply, tool, usage):
-    text = {"type": "output_text", "text": reply.text, "annotations": []}
-    item = {"type": "message", "role": "assistant", "content": [text]}
-    if tool:
-        item = {"type": "function_call", "call_id": "call_1", "name": tool, "arguments": reply.text}
+def _responses(call, reply, text, calls):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    items = [
+        {"type": "function_call", "call_id": uuid4().hex, "name": name, "arguments": given}
+        for name, given in calls
+    ] or [{"type": "message", "role": "assistant", "content": content}]
+    total, read, written, output = _count(call, reply)
     return {
         "id": "resp_1",
         "object": "response",
@@ -239,23 +272,35 @@ def _responses(call, reply, tool, usage):
         "model": call.body["model"],
         "status": "incomplete" if reply.cut else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if reply.cut else None,
-        "output": [item | {"id": "item_1", "status": "completed"}],
-        "usage": {"input_tokens": usage[0], "output_tokens": usage[1], "total_tokens": sum(usage)},
+        "output": [item | {"id": uuid4().hex, "status": "completed"} for item in items],
+        "usage": {
+            "input_tokens": total,
+            "input_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
+            "output_tokens": output,
+            "total_tokens": total + output,
+        },
     }
 
 
-def _anthropic(call, reply, tool, usage):
-    block = {"type": "text", "text": reply.text}
-    if tool:
-        block = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": json.loads(reply.text)}
+def _anthropic(call, reply, text, calls):
+    blocks = [
+        {"type": "tool_use", "id": uuid4().hex, "name": name, "input": json.loads(given)}
+        for name, given in calls
+    ] or [{"type": "text", "text": text}]
+    total, read, written, output = _count(call, reply)
     return {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
         "model": call.body["model"],
-        "content": [block],
-        "stop_reason": "max_tokens" if reply.cut else "tool_use" if tool else "end_turn",
-        "usage": {"input_tokens": usage[0], "output_tokens": usage[1]},
+        "content": blocks,
+        "stop_reason": "max_tokens" if reply.cut else "tool_use" if calls else "end_turn",
+        "usage": {
+            "input_tokens": total - read - written,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": written,
+            "output_tokens": output,
+        },
     }
 
 

@@ -29,6 +29,12 @@ def render(name: str, **values: object) -> str:
     return _load_environment().get_template(f"{name}.md").render(values).strip()
 
 
+def render_system_prompt(tool_turns: int) -> str:
+    """It names no role, because it heads the prefix that all the roles on a unit share."""
+    reading = render("reading")
+    return f"{reading}\n\n{render('tools', turns=tool_turns)}" if tool_turns else reading
+
+
 def has_prompt(name: str) -> bool:
     return f"{name}.md" in {path.relative_to(_FOLDER).as_posix() for path in _FOLDER.rglob("*.md")}
 

@@ -4,46 +4,34 @@ import asyncio
 import hashlib
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, field
 
-from pydantic import BaseModel, ValidationError
-from pydantic_ai import (
-    Agent,
-    CachePoint,
-    ModelResponse,
-    ModelRetry,
-    NativeOutput,
-    PromptedOutput,
-    RunContext,
-    TextPart,
-)
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai import CachePoint, ModelResponse
 from pydantic_ai.exceptions import AgentRunError, OutputRetriesExceeded, UserError
-from pydantic_ai.output import OutputContext
 
+from diffproof.agents.answer_format import describe_answer
 from diffproof.agents.mcp_client import McpClients
-from diffproof.agents.prompting import render
-from diffproof.agents.reply import UnclearReply, drop_reasoning, find_answer
-from diffproof.agents.task import A, Attempt, Mode, Task
-from diffproof.agents.tool_loop import ToolLoop, build_mcp_toolset, build_toolset
-from diffproof.agents.tools import Lookups
+from diffproof.agents.output import OutputKind, build_agent, choose_output_kind, describe_flaw
+from diffproof.agents.prompting import render, render_system_prompt
+from diffproof.agents.reply import drop_reasoning
+from diffproof.agents.task import A, Attempt, History, Mode, Task
+from diffproof.agents.tool_loop import ToolLoop, build_mcp_toolset
+from diffproof.agents.tools import TOOL_DEFINITION_TOKENS, Lookups
 from diffproof.domain.events import Listener, ModelCalled, RunFinished, RunStarted
 from diffproof.domain.review import Run
 from diffproof.domain.roles import Grants
 from diffproof.domain.secrets import mask
-from diffproof.domain.text import digest, shorten
+from diffproof.domain.text import digest, estimate_tokens, shorten
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.journaled import JournaledModel
+from diffproof.llm.prompt_cache import MIN_CACHED_TOKENS
 from diffproof.llm.router import Router
-from diffproof.llm.transcript import get_answer_text, get_part_text
+from diffproof.llm.transcript import get_answer_text
 
 SHARE_OF_THE_TIME = 0.6
 """The share of its time that a role may spend using tools before it has to answer."""
 MAX_EXCERPT_LENGTH = 400
-_ANSWER_TOOL = "final_result"  # pydantic-ai's name for it.
 
 
 @dataclass(frozen=True)
@@ -59,10 +47,7 @@ class Runner:
     """A sentence for each way in which tools failed or were withdrawn, with the roles affected."""
 
     async def attempt(self, task: Task[A], mode: Mode, seconds: float) -> Attempt[A]:
-        """Ask in a new conversation. The time limit starts once the task has a slot to run in."""
-        if self.language:
-            in_language = render("language", language=mask(self.language))
-            task = replace(task, instructions=f"{task.instructions}\n\n{in_language}")
+        """Ask for one answer. The time limit starts once the task has a slot to run in."""
         model = self.router.model_for(task.role, task.budget_share)
         model.report = lambda **call: self.listen(ModelCalled(task.role, task.unit, **call))
         endpoint = model.metered.endpoint
@@ -71,14 +56,14 @@ class Runner:
             started = time.monotonic()
             deadline = started + seconds * SHARE_OF_THE_TIME
             loop = self._build_tool_loop(task, model, deadline) if mode == "tools" else None
-            outcome = await self._ask(model, task, mode, seconds, loop)
+            outcome, history = await self._ask(model, task, mode, seconds, loop)
             # Replies are journaled on arrival, so a run that was cancelled or killed may have left
             # one that it never checked. A stored reply must not fail this run too.
             if model.ended_on_a_replay and _is_bad_answer(task, outcome):
                 model.start_over_without_last_reply()
                 loop = self._build_tool_loop(task, model, deadline) if mode == "tools" else None
                 left = seconds - (time.monotonic() - started - model.metered.queued)
-                outcome = await self._ask(model, task, mode, left, loop)
+                outcome, history = await self._ask(model, task, mode, left, loop)
         self.listen(RunFinished(task.role, task.unit, isinstance(outcome, ModelFailure)))
         answer = get_answer_text(model.responses[-1]) if model.responses else None
         run = Run(
@@ -97,12 +82,12 @@ class Runner:
         if isinstance(outcome, ModelFailure):
             model.forget()
             return Attempt(run.copy_with(error=str(outcome)), outcome)
-        endpoint.answered(with_tools=mode == "tools")
+        endpoint.answered(with_tools=mode == "tools" and bool(loop or not task.grants))
         if not task.is_whole(outcome):
             model.forget()
         self._note_tool_problems(task, endpoint, loop)
         found, confidence = task.tally(outcome)
-        return Attempt(run.copy_with(finding_count=found, confidence=confidence), outcome)
+        return Attempt(run.copy_with(finding_count=found, confidence=confidence), outcome, history)
 
     def _note_tool_problems(self, task: Task[A], endpoint: Endpoint, loop: ToolLoop | None) -> None:
         problems = loop.problems if loop else set()
@@ -119,7 +104,7 @@ class Runner:
     ) -> ToolLoop | None:
         metered, journal = model.metered, self.router.journal
         # A replay uses no time or budget, so the journal records the step at which they ran short.
-        key = digest("last step", metered.endpoint.identity, task.text)
+        key = digest("last step", metered.endpoint.identity, task.text, self.language)
 
         def may_go_on(step: int) -> bool:
             in_time = time.monotonic() < deadline + metered.queued
@@ -141,42 +126,68 @@ class Runner:
         mode: Mode,
         seconds: float,
         loop: ToolLoop | None,
-    ) -> A | ModelFailure:
-        if lacking := (task.grants or Grants()).lacks(task.required_scopes):
-            refusal = f"refused: its agent does not hold the scope {lacking}"
-            return ModelFailure(Cause.FINAL, refusal)
+    ) -> tuple[A | ModelFailure, History | None]:
         endpoint = model.metered.endpoint
-        mcp_tools = loop.grants.tools if loop else ()
-        more = [build_mcp_toolset(mcp_tools, self.mcp)] if mcp_tools else []
-        about_tools = f"\n\n{render('tools', turns=loop.turns)}" if loop else ""
-        output_kind = _choose_output_kind(endpoint, mode)
-        agent = _build_agent(task.answer, output_kind, task.instructions + about_tools)
-        prompt: str | list[str | CachePoint] = f"{task.context}\n\n{task.brief}"
-        if model.profile.get("supports_cache") and not endpoint.base_url:
-            prompt = [task.context, CachePoint(), task.brief]
         try:
             async with asyncio.timeout(seconds) as model.metered.time_limit:
-                answer: A = (await agent.run(prompt, model=model, deps=loop, toolsets=more)).output
+                return await self._run_agent(model, task, mode, loop)
         except ModelFailure as failure:
-            return failure
+            return failure, None
         except TimeoutError:
             limit = self.router.settings.seconds_per_role
             endpoint.failed(late := f"it timed out after {limit:g} s; see DIFFPROOF_ROLE_TIMEOUT")
-            return ModelFailure(Cause.FINAL, late)
+            return ModelFailure(Cause.FINAL, late), None
         except OutputRetriesExceeded:
-            flaw = _describe_flaw(model.responses[-1], task.answer)
-            return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} answered {flaw}")
+            problem = f"{endpoint.name} answered {describe_flaw(model.responses[-1], task.answer)}"
         except (AgentRunError, UserError) as error:
-            detail = shorten(mask(error.message), 200)
-            return ModelFailure(Cause.UNUSABLE, f"{endpoint.name} gave no usable answer ({detail})")
+            problem = f"{endpoint.name} gave no usable answer ({shorten(mask(error.message), 200)})"
         except Exception as error:  # noqa: BLE001 - one role's crash must not cost the others' work.
             detail = shorten(mask(f"{type(error).__name__}: {error}"), 200)
-            return ModelFailure(Cause.UNUSABLE, f"the run broke down ({detail})")
-        is_empty = task.reports_findings and not task.tally(answer)[0]
+            problem = f"the run broke down ({detail})"
+        return ModelFailure(Cause.UNUSABLE, problem), None
+
+    async def _run_agent(
+        self, model: JournaledModel, task: Task[A], mode: Mode, loop: ToolLoop | None
+    ) -> tuple[A, History]:
+        if lacking := (task.grants or Grants()).lacks(task.required_scopes):
+            raise ModelFailure(Cause.FINAL, f"refused: its agent does not hold the scope {lacking}")
+        endpoint = model.metered.endpoint
+        kind = choose_output_kind(endpoint, mode, may_look_up=bool(task.grants))
+        system_prompt = render_system_prompt(loop.turns if loop else 0)
+        size = estimate_tokens(system_prompt + task.context) + TOOL_DEFINITION_TOKENS * bool(loop)
+        if kind is OutputKind.TEXT and size >= MIN_CACHED_TOKENS:
+            model.metered.prefix = digest(system_prompt, task.context)
+        mcp_tools = loop.grants.tools if loop else ()
+        result = await build_agent(task.answer, kind, system_prompt).run(
+            self._build_prompt(task, kind, endpoint),
+            message_history=task.history.messages if task.history else None,
+            model=model,
+            deps=loop,
+            toolsets=[build_mcp_toolset(mcp_tools, self.mcp)] if mcp_tools else [],
+        )
+        is_empty = task.reports_findings and not task.tally(result.output)[0]
         if is_empty and any(_names_a_finding(each, loop) for each in model.responses[:-1]):
             problem = f"{endpoint.name} lost its findings when asked again"
-            return ModelFailure(Cause.UNUSABLE, problem)
-        return answer
+            raise ModelFailure(Cause.UNUSABLE, problem)
+        said = digest(task.text, [get_answer_text(each) for each in model.responses])
+        return result.output, History(tuple(result.all_messages()), said)
+
+    def _build_prompt(
+        self, task: Task[A], kind: OutputKind, endpoint: Endpoint
+    ) -> str | list[str | CachePoint]:
+        """Whatever differs between roles comes after the code."""
+        if task.history:
+            return task.brief
+        parts = [task.instructions, task.brief]
+        if self.language:
+            parts.append(render("language", language=mask(self.language)))
+        if kind is not OutputKind.TOOL:
+            parts.append(describe_answer(task.answer))
+        own = "\n\n".join(parts)
+        takes_marks = endpoint.model.profile.get("supports_cache") and not endpoint.base_url
+        if takes_marks and task.context and kind is OutputKind.TEXT:
+            return [task.context, CachePoint(), own]
+        return f"{task.context}\n\n{own}".lstrip()
 
 
 def _is_bad_answer(task: Task[A], outcome: A | ModelFailure) -> bool:
@@ -191,71 +202,3 @@ def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
     if response.tool_calls and all(call.tool_name in looked_up for call in response.tool_calls):
         return False
     return '"title":' in get_answer_text(response).replace('\\"', "")
-
-
-@dataclass
-class _OneAnswer(AbstractCapability[ToolLoop | None]):
-    """Rejects a reply that does not hold exactly one answer.
-
-    By default, pydantic-ai would take the first fenced block or the first of several calls.
-    """
-
-    answer: type[BaseModel]
-
-    async def before_output_validate(
-        self, ctx: RunContext[ToolLoop | None], *, output_context: OutputContext, output: Any
-    ) -> str:
-        response = next(m for m in reversed(ctx.messages) if isinstance(m, ModelResponse))
-        try:
-            return _extract_answer(response, self.answer, is_a_retry=ctx.retry > 0)
-        except UnclearReply as flaw:
-            raise ModelRetry(
-                f"You answered {flaw}. Answer once, with everything in one complete JSON object, "
-                "and write nothing before or after it."
-            ) from None
-
-
-def _extract_answer(response: ModelResponse, answer: type[BaseModel], *, is_a_retry: bool) -> str:
-    """A reply's text and its calls of the answer tool must agree on one answer.
-
-    Words after the JSON may take it back, so the model is asked again. Some models always add such
-    words, so the second reply may have them.
-    """
-    text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
-    calls = [get_part_text(call) for call in response.tool_calls if call.tool_name == _ANSWER_TOOL]
-    reply = "\n".join([text, *(find_answer(call, answer.model_fields) for call in calls)])
-    return find_answer(reply, answer.model_fields, allow_closing_words=is_a_retry)
-
-
-def _choose_output_kind(endpoint: Endpoint, mode: Mode) -> Any:
-    if mode == "tools":
-        return None
-    native = endpoint.takes_schemas and endpoint.model.profile.get("supports_json_schema_output")
-    return NativeOutput if native else PromptedOutput
-
-
-@cache
-def _build_agent(
-    answer: type[BaseModel], kind: Any, instructions: str
-) -> Agent[ToolLoop | None, Any]:
-    output = kind(answer) if kind else answer
-    return Agent[ToolLoop | None, Any](
-        output_type=output,
-        instructions=instructions,
-        name=answer.__name__,
-        retries={"output": 1, "tools": 2},
-        toolsets=[build_toolset()],
-        capabilities=[_OneAnswer(answer)],
-    )
-
-
-def _describe_flaw(response: ModelResponse, answer: type[BaseModel]) -> str:
-    """Say what was wrong with an answer. It is not repaired, as a cut list would look complete."""
-    try:
-        answer.model_validate_json(_extract_answer(response, answer, is_a_retry=True))
-    except UnclearReply as flaw:
-        return str(flaw)
-    except ValidationError as error:
-        first = error.errors()[0]
-        return f"in the wrong shape ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-    return "in a form that was not asked for"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -10,18 +10,32 @@ from diffproof.domain.review import Run
 from diffproof.domain.roles import Grants
 from diffproof.llm.failures import ModelFailure
 
+if TYPE_CHECKING:
+    from pydantic_ai import ModelMessage
+
 A = TypeVar("A", bound=BaseModel)
 Mode = Literal["tools", "one-turn"]
 
 
 @dataclass(frozen=True)
+class History:
+    """The messages of a conversation so far."""
+
+    messages: tuple["ModelMessage", ...]
+    digest: str
+    """A hash of their text, which is the same when they are replayed."""
+
+
+@dataclass(frozen=True)
 class Task(Generic[A]):
+    """A prompt is the system prompt, `context`, `instructions`, `brief` and the answer's format."""
+
     role: str
     unit: str
     paths: tuple[str, ...]
     instructions: str
     context: str
-    """With `instructions`, this is the start of the prompt, which all roles on a unit share."""
+    """The code. All roles on a unit get the same text, so that a provider can cache it."""
     brief: str
     """The end of the prompt, which is particular to this task."""
     answer: type[A]
@@ -35,13 +49,19 @@ class Task(Generic[A]):
     grants: Grants | None = None
     """The role's scopes and tools. With None, it is offered no tools."""
     required_scopes: frozenset[str] = frozenset()
+    history: History | None = None
+    """If set, `brief` alone is sent, as the next message of this conversation."""
 
     @property
     def text(self) -> str:
-        return f"{self.instructions}\n\n{self.context}\n\n{self.brief}"
+        if self.history:
+            return f"{self.history.digest}\n\n{self.brief}"
+        return f"{self.context}\n\n{self.instructions}\n\n{self.brief}"
 
 
 @dataclass(frozen=True)
 class Attempt(Generic[A]):
     run: Run
     outcome: A | ModelFailure
+    history: History | None = None
+    """The conversation, if it ended with an answer."""

@@ -16,6 +16,8 @@ from diffproof.git.objects import SYMLINK_MODE
 from diffproof.git.run import GitTimeout
 from diffproof.git.search import CostlyPattern, Searcher
 
+TOOL_DEFINITION_TOKENS = 380
+"""About what the definitions of the reading tools add to every request."""
 MAX_LINES = 250
 MAX_HITS = 40
 MAX_LINE_LENGTH = 300

@@ -9,6 +9,10 @@ class Usage(Record):
     replayed: int = 0
     """The number of calls that were answered from the journal, at no cost."""
     input_tokens: int = 0
+    cached_tokens: int = 0
+    """The input tokens that the provider read from its prompt cache, at a lower price."""
+    cache_write_tokens: int = 0
+    """The input tokens that the provider wrote to its prompt cache, if it charges for that."""
     output_tokens: int = 0
     cost_usd: float | None = 0.0
     """The cost at list prices. Null if a model has no known price."""
@@ -35,6 +39,8 @@ class Usage(Record):
             requests=self.requests + other.requests,
             replayed=self.replayed + other.replayed,
             input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cost_usd=None if ours is None or theirs is None else round(ours + theirs, 8),
             saved_tokens=self.saved_tokens + other.saved_tokens,

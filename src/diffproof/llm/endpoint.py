@@ -12,6 +12,7 @@ from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import shorten
 from diffproof.llm.budget import MIN_ANSWER_TOKENS
 from diffproof.llm.failures import Cause, ModelFailure
+from diffproof.llm.prompt_cache import PrefixGate
 from diffproof.llm.transcript import Transcript
 
 MAX_FAILURES_IN_A_ROW = 24
@@ -49,6 +50,7 @@ class Endpoint:
     """The number of tokens at which the server was seen to cut a prompt."""
     down: str | None = None
     """If set, the reason why no more calls are made."""
+    gate: PrefixGate = field(default_factory=PrefixGate)
     _failures_in_a_row: int = 0
     _went_down: asyncio.Event = field(default_factory=asyncio.Event)
 

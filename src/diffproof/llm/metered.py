@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 
 from pydantic_ai import exceptions as errors
@@ -17,6 +17,7 @@ from diffproof.domain.usage import Usage
 from diffproof.llm.budget import Budget, price, price_tokens
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
+from diffproof.llm.prompt_cache import CACHE_SETTINGS, shows_its_start
 from diffproof.llm.transcript import Transcript, get_answer_text
 
 _FIRST_BACKOFF = 0.5
@@ -37,7 +38,9 @@ class MeteredModel(WrapperModel):
         self.limits = limits
         self.usage = Usage()
         self.time_limit: asyncio.Timeout | None = None
-        """The run's time limit, which is paused while a call waits for the budget."""
+        """The run's time limit, which is paused while a call waits for its turn."""
+        self.prefix: str | None = None
+        """A hash of the start of the prompt, if other runs may share it."""
         self.queued = 0.0
 
     async def request(
@@ -117,16 +120,20 @@ class MeteredModel(WrapperModel):
         )
         async with AsyncExitStack() as held:
             with self._pause_time_limit():
+                await self.endpoint.gate.wait(self.prefix, self.wrapped)
+                on_start = held.enter_context(self.endpoint.gate.lead(self.prefix))
                 allowed = await held.enter_async_context(reservation)
             self.endpoint.check(transcript)
             # The SDKs' own retries would bypass the budget.
             settings = ModelSettings(max_retries=0, timeout=timeout + 1)
+            if self.prefix:
+                settings |= CACHE_SETTINGS
             if self.endpoint.takes_max_tokens:
                 settings["max_tokens"] = allowed
             self.charge(Usage(requests=1))
             try:
                 async with asyncio.timeout(timeout):
-                    response = await self._send(messages, settings, asked, transcript)
+                    response = await self._send(messages, settings, asked, transcript, on_start)
             except TimeoutError:
                 raise errors.ModelTimeoutError(
                     self.endpoint.name, f"no answer in {timeout:g} s; see DIFFPROOF_CALL_TIMEOUT"
@@ -140,9 +147,16 @@ class MeteredModel(WrapperModel):
         settings: ModelSettings,
         asked: ModelRequestParameters,
         transcript: Transcript,
+        on_start: Callable[[], None] | None,
     ) -> ModelResponse:
         try:
-            return await self.wrapped.request(messages, settings, asked)
+            if not (on_start and shows_its_start(self.wrapped)):
+                return await self.wrapped.request(messages, settings, asked)
+            async with self.wrapped.request_stream(messages, settings, asked) as stream:
+                on_start()
+                async for _ in stream:
+                    pass
+            return stream.get()
         except asyncio.CancelledError:
             self.charge(self.quote(transcript.tokens, 0))  # It was probably read, and billed.
             raise
@@ -164,6 +178,8 @@ class MeteredModel(WrapperModel):
             return self.quote(transcript.tokens, estimate_tokens(get_answer_text(response)))
         return Usage(
             input_tokens=counted.input_tokens,
+            cached_tokens=counted.cache_read_tokens,
+            cache_write_tokens=counted.cache_write_tokens,
             output_tokens=counted.output_tokens,
             cost_usd=price(self.endpoint.name, self.endpoint.base_url, counted),
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from diffproof.agents.task import A, Mode, Task
+from diffproof.agents.task import A, History, Mode, Task
 from diffproof.domain.review import Run
 from diffproof.domain.text import digest
 from diffproof.llm.failures import Cause, ModelFailure
@@ -26,6 +26,8 @@ class RetryOutcome(Generic[Work, A]):
     answered: list[tuple[Work, A]] = field(default_factory=list)
     failed: list[tuple[Work, str]] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
+    history: History | None = None
+    """The conversation that led to the answer, if the work was not split."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Retrier(Generic[Work, A]):
         pieces = self.split(work) if known == _SPLIT else []
 
         if not pieces:
-            outcome = await self._try_whole(task, work, known, depth, seconds, retried.runs)
+            outcome = await self._try_whole(task, work, known, depth, seconds, retried)
             if not isinstance(outcome, ModelFailure):
                 if retried.runs[-1].runner == "one-turn" and not known:
                     journal.record(route, "one-turn")
@@ -81,10 +83,10 @@ class Retrier(Generic[Work, A]):
         known: str | None,
         depth: int,
         seconds: float,
-        runs: list[Run],
+        retried: RetryOutcome[Work, A],
     ) -> A | ModelFailure:
         """Try the work without splitting it: three times, or once if it is already a piece."""
-        endpoint = self.runner.router.endpoint_for(task.role)
+        endpoint, runs = self.runner.router.endpoint_for(task.role), retried.runs
         may_fall_back = not self.runner.router.settings.require_tools
         mode: Mode = "one-turn" if known == "one-turn" and may_fall_back else "tools"
         tries_left = 1 if depth else 3
@@ -95,6 +97,7 @@ class Retrier(Generic[Work, A]):
                 if runs and mode == "one-turn" and not endpoint.has_used_tools:
                     endpoint.takes_tools = False  # The server accepts tools and ignores them.
                 runs.append(attempt.run)
+                retried.history = attempt.history
                 return outcome
             if outcome.cause is Cause.NO_TOOLS and not may_fall_back:
                 runs.append(attempt.run)

@@ -1,0 +1,58 @@
+"""Helping a provider to serve the start of a prompt from its cache."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import cast
+
+from pydantic_ai.models import Model
+from pydantic_ai.settings import ModelSettings
+
+# Most models cache nothing shorter, and so little is not worth a wait.
+MIN_CACHED_TOKENS = 1024
+# An unstreamed response shows no sign of having begun. Reading a prompt takes less than this.
+MAX_UNSTREAMED_WAIT_SECONDS = 5
+MAX_STREAMED_WAIT_SECONDS = 30
+
+# These mark the end of each request, so that the next turn reads the tool history from the cache.
+# Anthropic gets the mark on the last block, because not every gateway takes it at the top level.
+CACHE_SETTINGS = cast(ModelSettings, {"cache": True, "anthropic_cache_messages": True})
+
+
+def shows_its_start(model: Model) -> bool:
+    """Whether the first event of a streamed response means that its prompt is now cached.
+
+    Anthropic documents that. OpenAI sends its first event before it has read the prompt.
+    """
+    return model.system == "anthropic"
+
+
+class PrefixGate:
+    """Holds back the calls that share a prefix until the response to the first has begun.
+
+    A provider cannot serve a prefix from its cache before then, so each call would pay to write it.
+    """
+
+    def __init__(self) -> None:
+        self._begun: dict[str, asyncio.Event] = {}
+
+    async def wait(self, prefix: str | None, model: Model) -> None:
+        if prefix in self._begun:
+            streams = shows_its_start(model)
+            seconds = MAX_STREAMED_WAIT_SECONDS if streams else MAX_UNSTREAMED_WAIT_SECONDS
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._begun[prefix].wait()
+            self._begun[prefix].set()
+
+    @contextmanager
+    def lead(self, prefix: str | None) -> Iterator[Callable[[], None] | None]:
+        """For a prefix's first call, yield a function that lets the others go, as its end does."""
+        if prefix is None or prefix in self._begun:
+            yield None
+            return
+        begun = self._begun[prefix] = asyncio.Event()
+        try:
+            yield begun.set
+        finally:
+            begun.set()

@@ -13,8 +13,8 @@ from tests.support.server import claim
         ("trivial", True, "generalist"),
         ("lite", True, "generalist rules"),
         ("lite", False, "generalist"),
-        ("auto", False, "correctness security"),
-        ("full", True, "correctness rules security"),
+        ("auto", False, "correctness"),
+        ("full", True, "correctness rules security testing"),
         ("security", True, "correctness rules security"),
         (
             "thorough",
@@ -86,7 +86,7 @@ def test_a_hunk_comes_with_its_enclosing_code(repo, model, review):
 
 def test_roles_share_the_opening_of_their_prompts(cart, model, review):
     review()
-    openings = {call.text.partition("# Your assignment")[0] for call in model.specialists}
+    openings = {call.text.partition("You are one of")[0] for call in model.specialists}
     assert (len(model.specialists), len(openings)) == (2, 1)
     assert "items[:-1]" in openings.pop()
 
@@ -125,5 +125,5 @@ def test_units_and_roles_run_at_once_within_the_limits(
         active.discard(id(call))
 
     model.script = script
-    assert review()["verdict"] == "approve"
+    assert review("--tier", "security")["verdict"] == "approve"
     assert max(peaks) == at_once

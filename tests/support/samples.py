@@ -12,10 +12,11 @@ def total(items):
         result += item.price
     return result
 
-
+# The user sees this.
 def describe(items):
     return ", ".join(item.name for item in items)
 """
+"""It speaks of a user, so the `auto` tier gives it to the security specialist too."""
 FLAWED_LINE = "for item in items[:-1]:"
 FLAWED_CART = CART.replace("for item in items:", FLAWED_LINE)
 

@@ -1,7 +1,7 @@
 """The roles that a topology gives to models, and what each is allowed."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from diffproof.domain.vocabulary import Tier
 
@@ -9,6 +9,8 @@ PASSING = ("pass", "safe-to-deploy")
 ASKING = ("needs-review", "block")
 KNOWN_VERDICTS = (*PASSING, "conditional-pass", "needs-tests", "needs-changes", "fail", *ASKING)
 """The verdicts that a decision can give, from best to worst."""
+Subject = Literal["security", "weakened-tests"]
+"""What a unit may touch that calls for a specialist of its own."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Specialist(Role):
     needs_rules: bool = False
     needs_focus: tuple[str, ...] = ()
     """If any are given, it runs only when the policy's focus holds one of these words."""
+    auto_needs: Subject | None = None
+    """If set, the `auto` tier gives it only the units that touch this subject."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from diffproof.domain.roles import Subject
 from diffproof.domain.vocabulary import Tier
 from diffproof.review.pipeline import STAGES
 
@@ -124,6 +125,7 @@ class SpecialistSkill(Shape):
     paths: list[str] = []
     needs_rules: bool = False
     needs_focus: list[str] = []
+    auto_needs: Subject | None = None
 
 
 class PromptSkill(Shape):

@@ -74,6 +74,7 @@ def _interpret_simple_skill(entry: WorkspaceEntry[schema.Skill], needs: frozense
                 ).patterns(how.paths),
                 needs_rules=how.needs_rules,
                 needs_focus=tuple(how.needs_focus),
+                auto_needs=how.auto_needs,
             )
     assert isinstance(how, schema.PromptSkill)
     return _interpret_prompt(skill, how.prompt, needs)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from diffproof.checks.deployment import find_file_facts
 from diffproof.domain.change import Change
-from diffproof.domain.paths import is_prose
 from diffproof.domain.policy import Policy, matches
 from diffproof.domain.roles import Decision, Specialist
 from diffproof.domain.unit import Excerpt, Unit
@@ -13,6 +12,7 @@ from diffproof.domain.vocabulary import Tier
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import build_excerpt, count_excerpt_tokens, split_excerpt
 from diffproof.review.prepare.grouping import group_by_package, group_related_files
+from diffproof.review.prepare.subjects import find_subjects, is_only_prose
 
 FILES_PER_UNIT = 12
 FILES_PER_AUDIT_UNIT = 20
@@ -51,9 +51,9 @@ def choose_tier(ctx: ReviewContext) -> Plan:
     chosen = Plan(ctx.policy.tier, is_audit=is_audit, is_incremental=bool(ctx.carried_over))
     if chosen.tier is not Tier.AUTO:
         return chosen
-    if files and all(is_prose(f.path) and is_prose(f.old_path) for f in files):
+    if files and all(map(is_only_prose, files)):
         return replace(chosen, tier=Tier.TRIVIAL, prose_only=True)
-    return replace(chosen, tier=Tier.LITE if _is_a_tiny_push(ctx) else Tier.FULL)
+    return chosen
 
 
 def _is_a_tiny_push(ctx: ReviewContext) -> bool:
@@ -66,14 +66,13 @@ def _is_a_tiny_push(ctx: ReviewContext) -> bool:
 
 def plan_units(ctx: ReviewContext, specialists: Collection[Specialist]) -> Plan:
     chosen = choose_tier(ctx)
+    if chosen.tier is Tier.AUTO and _is_a_tiny_push(ctx):
+        chosen = replace(chosen, tier=Tier.LITE)
     units = []
     for number, excerpts in enumerate(_pack_units(ctx), 1):
         paths = [excerpt.path for excerpt in excerpts]
-        due = [
-            each
-            for each in specialists
-            if chosen.tier in each.tiers and _is_due(each, paths, ctx.policy)
-        ]
+        of_tier = _select_by_tier(specialists, chosen.tier, excerpts, ctx)
+        due = [each for each in of_tier if _is_due(each, paths, ctx.policy)]
         # Whatever the topology, at least one specialist must read every file of the unit.
         if all(each.paths or each.needs_rules or each.needs_focus for each in due):
             due.insert(0, GENERALIST)
@@ -81,6 +80,26 @@ def plan_units(ctx: ReviewContext, specialists: Collection[Specialist]) -> Plan:
             Unit(f"unit-{number}", excerpts, tuple(dict.fromkeys(each.name for each in due)))
         )
     return replace(chosen, units=tuple(units), affects_deployment=_affects_deployment(ctx))
+
+
+def _select_by_tier(
+    specialists: Collection[Specialist],
+    tier: Tier,
+    excerpts: tuple[Excerpt, ...],
+    ctx: ReviewContext,
+) -> list[Specialist]:
+    """`auto` takes those of `full` or of `lite`, but goes by the unit for any with a subject."""
+    if ctx.policy.tier is not Tier.AUTO or tier is Tier.TRIVIAL:
+        return [each for each in specialists if tier in each.tiers]
+    subjects = set(find_subjects(excerpts, ctx.change))
+    if "secur" in " ".join(ctx.policy.focus).lower():
+        subjects.add("security")
+    usual = Tier.FULL if tier is Tier.AUTO else tier
+    return [
+        each
+        for each in specialists
+        if (each.auto_needs in subjects if each.auto_needs else usual in each.tiers)
+    ]
 
 
 def _affects_deployment(ctx: ReviewContext) -> bool:

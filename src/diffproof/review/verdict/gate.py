@@ -89,12 +89,16 @@ def _describe_outcome(
 ) -> list[str]:
     shown = [finding for finding in findings if finding.reason is None]
     blocking = sum(finding.blocking for finding in shown)
-    over_cap = sum(finding.reason is Reason.OVER_CAP for finding in findings)
+    listed = sum(finding.is_listed for finding in findings)
+    over_cap = sum(f.reason is Reason.OVER_CAP and not f.is_listed for f in findings)
     minor = sum(finding.reason is Reason.BELOW_FLOOR for finding in findings)
     reviewed = sum(entry.status == "reviewed" for entry in coverage)
     sentences = []
     if shown:
         sentences.append(f"{count(len(shown), 'finding')}, {blocking or 'none'} blocking.")
+    if listed:
+        alone = f"{count(listed, 'finding')} in brief, none blocking."
+        sentences.append(f"{listed} more in brief." if shown else alone)
     if over_cap:
         sentences.append(f"{count(over_cap, 'finding')} held back by the comment cap.")
     if gaps:

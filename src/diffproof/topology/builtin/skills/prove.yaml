@@ -2,7 +2,7 @@ apiVersion: diffproof/v1
 kind: Skill
 metadata:
   id: prove
-  description: Has the gravest findings reproduced by a test.
+  description: Has a test written and run for each claim.
 implementation:
   type: stage
   stage: prove

@@ -7,3 +7,4 @@ implementation:
   type: specialist
   role: security
   tiers: [full, security, thorough]
+  auto_needs: security

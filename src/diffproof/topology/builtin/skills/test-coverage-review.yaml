@@ -6,4 +6,5 @@ metadata:
 implementation:
   type: specialist
   role: testing
-  tiers: [thorough]
+  tiers: [full, thorough]
+  auto_needs: weakened-tests

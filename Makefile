@@ -26,6 +26,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.calls
 	$(BIN)/python -m benchmarks.rivals $(PR_AGENT)
 	$(BIN)/python -m benchmarks.sandbox
+	$(BIN)/python -m benchmarks.suites
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.startup
 

@@ -195,7 +195,7 @@ def read_toml(source: str, data: bytes, draft: Draft) -> None:
 
     # The draft records its sources in the order of the file.
     for section, table in document.data.items():
-        if normalise_key(section) == "checks":
+        if normalise_key(section) == "checks" and file.checks:
             commands = {name: mask(check.command) for name, check in file.checks.items()}
             draft.set("checks", commands, locate("checks"))
             runners = {

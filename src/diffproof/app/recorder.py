@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from diffproof.domain import events
+from diffproof.domain.early_results import EarlyResults
 from diffproof.domain.session_details import PipelineNode, Span, Timeline
 from diffproof.domain.vocabulary import Measure
 from diffproof.store.store import Store
@@ -27,6 +28,8 @@ class Recorder:
         self._spans: list[Span] = []
         self._open: dict[Key, deque[int]] = defaultdict(deque)
         self._unwritten: set[int] = set()
+        self._results: EarlyResults | None = None
+        self._timeline = Timeline(began_at=self._began_at, stations=())
         self._amounts: dict[tuple[Measure, str], float] = defaultdict(float)
         self._lock = threading.Lock()
 
@@ -39,8 +42,9 @@ class Recorder:
     def writing(
         self, store: Store, session_id: str, nodes: tuple[PipelineNode, ...]
     ) -> Iterator[None]:
-        """Write the spans to the store from a thread, so that the review never waits for it."""
-        store.timelines.begin(session_id, Timeline(began_at=self._began_at, stations=nodes))
+        """Write spans and findings to the store from a thread, so that the review never waits."""
+        self._timeline = self._timeline.copy_with(stations=nodes)
+        store.timelines.begin(session_id, self._timeline)
         is_over = threading.Event()
 
         def write_periodically() -> None:
@@ -77,6 +81,8 @@ class Recorder:
             case events.RunFinished():
                 outcome = "failed" if event.failed else "done"
                 self._end(("run", event.role, event.unit), outcome=outcome)
+            case events.FindingsUpdated():
+                self._results = event.results
             case events.ModelCalled():
                 self._amounts[Measure.SPENT, "tokens"] += event.input_tokens + event.output_tokens
                 self._amounts[Measure.SPENT, "dollars"] += event.cost_usd
@@ -102,6 +108,10 @@ class Recorder:
         if changed and not store.timelines.write(session_id, changed):
             with self._lock:
                 self._unwritten |= numbers
+        if self._results is not self._timeline.early_results:
+            timeline = self._timeline.copy_with(early_results=self._results)
+            if store.timelines.replace(session_id, timeline):
+                self._timeline = timeline
 
     @property
     def _now(self) -> int:

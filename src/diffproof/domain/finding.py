@@ -124,6 +124,9 @@ class Finding(Site):
     standing: Standing | None = None
     """How well the finding is established. Null only if it is withheld because its quote was never
     matched to the code."""
+    why_unproved: str | None = None
+    """Why the finding is not `reproduced`, in a few words. Null if it is, or if it comes from a
+    check and no test was called for."""
     blocking: bool = False
     confidence: float = 0
     """A score that diffproof computes from the evidence."""

@@ -73,7 +73,7 @@ class Timeline(Record):
     """The nodes of the review's graph. Each comes after those that it waits for."""
     spans: tuple[Span, ...] = ()
     early_results: EarlyResults | None = None
-    """The findings so far. They are kept only until the attempt has a review."""
+    """The findings so far, which a page shows until the attempt has a review."""
 
 
 class SessionDetails(Record):

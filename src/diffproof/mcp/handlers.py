@@ -16,6 +16,7 @@ from diffproof.domain.events import Event, SessionStarted
 from diffproof.domain.review import Review
 from diffproof.domain.vocabulary import Question
 from diffproof.git.snapshot import Target
+from diffproof.report.json_output import summarise_early_results, summarise_finding
 from diffproof.report.tables import dump_policy
 
 Json = dict[str, Any]
@@ -57,9 +58,13 @@ class ToolHandlers:
 
     def get_session(self, session_id: str) -> Json:
         with open_store(load_settings()) as store:
-            session = store.find(session_id)
-            review = store.review(session.id)
-        overview = review.model_dump(mode="json", include=_OVERVIEW_FIELDS) if review else {}
+            details = store.load_details(session_id)
+        session, overview = details.session, {}
+        if review := details.review:
+            overview = review.model_dump(mode="json", include=_OVERVIEW_FIELDS)
+            overview["listed"] = list(map(summarise_finding, review.listed))
+        elif details.course and details.course.early_results:
+            overview = {"so_far": summarise_early_results(details.course.early_results)}
         return overview | {"id": session.id, "status": session.status}
 
     def list_findings(self, session_id: str, withheld: bool) -> Json:
@@ -67,7 +72,7 @@ class ToolHandlers:
             review = store.review(store.find(session_id).id)
         if review is None:
             raise DiffproofError("That session has no review yet; see get_session.")
-        found = review.withheld if withheld else review.findings
+        found = review.withheld if withheld else (*review.findings, *review.listed)
         return {"findings": [finding.model_dump(mode="json") for finding in found]}
 
     def get_policy(self) -> Json:

@@ -84,7 +84,10 @@ class _McpTools:
         return self._load_handlers().list_sessions(limit)
 
     def get_session(self, session_id: str) -> Json:
-        """A session's status and, once it is complete, its verdict and findings."""
+        """A session's status and, once it is complete, its verdict and findings.
+
+        `listed` has the further defects in brief. While it runs, `so_far` has those judged so far.
+        """
         return self._load_handlers().get_session(session_id)
 
     def list_findings(self, session_id: str, withheld: bool = False) -> Json:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from diffproof.domain.review import Review
+from diffproof.report.phrases import list_failed_attempts
 from diffproof.report.safety import escape_controls
 
 
@@ -13,7 +14,8 @@ def render_annotations(review: Review) -> Iterator[str]:
         title = f"{finding.severity}, {finding.standing}: {finding.title}"
         place = f"file={_escape_property(finding.path)},line={first},endLine={last}"
         level = "error" if finding.blocking else "warning"
-        yield f"::{level} {place},title={_escape_property(title)}::{_escape_data(finding.body)}"
+        body = "\n\n".join([finding.body, *list_failed_attempts(finding)])
+        yield f"::{level} {place},title={_escape_property(title)}::{_escape_data(body)}"
     yield f"::notice title=diffproof%3A {review.verdict}::{_escape_data(review.headline)}"
 
 

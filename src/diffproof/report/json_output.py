@@ -10,7 +10,16 @@ if TYPE_CHECKING:
     from diffproof.domain.finding import Finding
 
 DOWNLOAD_NAME = "review.json"
-_BRIEF_FIELDS = {"id", "severity", "title", "path", "start_line", "standing", "blocking"}
+_BRIEF_FIELDS = {
+    "id",
+    "severity",
+    "title",
+    "path",
+    "start_line",
+    "standing",
+    "blocking",
+    "why_unproved",
+}
 
 
 def render(report: Report) -> str:

@@ -35,6 +35,8 @@ def _render_blocks(review: Review) -> Iterator[str]:
     yield from (f"**Note:** {escape_markdown(note)}" for note in review.notes)
     for finding in review.findings:
         yield from _render_finding(finding)
+    if review.listed:
+        yield from (f"## {phrases.LISTED_HEADING}", "\n".join(map(render_line, review.listed)))
 
     if review.diagram:
         yield from ("## Map", f"```mermaid\n{review.diagram}\n```")
@@ -50,9 +52,8 @@ def _render_blocks(review: Review) -> Iterator[str]:
     ]
     if lines := [*render_gaps(review), *left_out, *render_checks(review)]:
         yield "\n".join(lines)
-    if review.withheld:
-        reasons = phrases.format_counts(str(finding.reason) for finding in review.withheld)
-        yield f"Withheld: {reasons}."
+    if review.unlisted:
+        yield f"Withheld: {phrases.describe_withheld(review.unlisted)}."
     yield escape_markdown(f"{phrases.describe_cost(review)} · session {review.id}")
 
 
@@ -93,6 +94,12 @@ def _render_finding(finding: Finding) -> Iterator[str]:
     yield from map(escape_markdown, phrases.list_failed_attempts(finding))
 
 
+def render_line(finding: Finding, *, awaits_patch: bool = False) -> str:
+    status = escape_markdown(phrases.describe_status(finding, awaits_patch=awaits_patch))
+    title, place = escape_markdown(finding.title), format_code_span(finding.location)
+    return f"- **{finding.severity.capitalize()}:** {title} · {place} · {status} · {finding.id}"
+
+
 def render_quote(finding: Finding) -> list[str]:
     lines, more = phrases.shorten_quote(finding)
     code = "\n".join(lines + [f"… {more} more"] * bool(more))
@@ -104,7 +111,7 @@ def render_explanation(finding: Finding) -> Iterator[str]:
     if finding.sites:
         yield f"Also at {', '.join(format_code_span(site.location) for site in finding.sites)}."
     if proof := finding.proof:
-        yield render_details(phrases.describe_proof(proof), _render_proof(proof))
+        yield render_details(phrases.describe_proof(proof, finding.standing), _render_proof(proof))
 
 
 def render_paragraphs(text: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from diffproof.domain.finding import Finding, Fix, Proof
 from diffproof.domain.review import CheckRun, Coverage, Gap, Review
 from diffproof.domain.text import count
 from diffproof.domain.usage import Usage
+from diffproof.domain.vocabulary import Standing
 
 _FACT_LABELS = {
     "migration": "Migrations",
@@ -20,6 +21,8 @@ _FACT_LABELS = {
     "infrastructure": "Infrastructure",
 }
 NO_CHECKS = "none are configured, and none were detected"
+LISTED_HEADING = "Also found"
+AWAITING_PATCH = "patch under way"
 MAX_FACTS = 5
 MAX_OUTPUT_LINES = 30
 MAX_QUOTED_LINES = 12
@@ -33,6 +36,27 @@ def describe_finding(finding: Finding) -> str:
         parts.append(f"{also}from {', '.join(raised_by)}")
     parts.append(", ".join(finding.rule_ids))
     return " · ".join(filter(None, parts))
+
+
+def describe_status(finding: Finding, *, awaits_patch: bool = False) -> str:
+    """Say in a few words whether the finding was reproduced and patched."""
+    parts = [str(finding.standing)]
+    if finding.fix and finding.has_tested_fix:
+        parts.append("tested revert" if finding.fix.is_revert else "tested fix")
+    elif awaits_patch:
+        parts.append(AWAITING_PATCH)
+    elif finding.standing is Standing.REPRODUCED:
+        parts.append("no tested fix")
+    if finding.standing is not Standing.REPRODUCED:
+        why = f": {finding.why_unproved}" if finding.why_unproved else ""
+        parts.append(f"not reproduced{why}")
+    return ", ".join(parts)
+
+
+def describe_why_unproved(finding: Finding) -> str | None:
+    if finding.why_unproved and finding.standing is not Standing.REPRODUCED:
+        return f"Not reproduced: {finding.why_unproved}."
+    return None
 
 
 def shorten_quote(finding: Finding) -> tuple[list[str], int]:
@@ -64,13 +88,14 @@ def list_fix_lines(finding: Finding) -> list[str]:
     return lines
 
 
-def describe_proof(proof: Proof) -> str:
-    if proof.passes_on is None and not proof.test_code:
-        return "Reproduced: it fails on every run of the change"
-    if proof.passes_on is None:
+def describe_proof(proof: Proof, standing: Standing | None) -> str:
+    if proof.passes_on is None and proof.test_code:
         return "This test fails twice, but nothing has been seen to make it pass"
+    opening = "Reproduced: it" if standing is Standing.REPRODUCED else "This test"
+    if proof.passes_on is None:
+        return f"{opening} fails on every run of the change"
     where = "on the base" if proof.passes_on == "base" else "with the fix"
-    return f"Reproduced: it fails on the change, and passes {where}"
+    return f"{opening} fails on the change, and passes {where}"
 
 
 def list_proof_outputs(proof: Proof) -> list[tuple[str, str]]:
@@ -83,14 +108,19 @@ def list_proof_outputs(proof: Proof) -> list[tuple[str, str]]:
 
 
 def list_failed_attempts(finding: Finding) -> list[str]:
-    """Describe the attempts to reproduce or fix the finding that did not succeed."""
-    has_tested_fix = finding.fix and finding.fix.status == "tested"
-    return [
-        each.detail if each.kind == "test" else f"No tested fix: {each.detail.partition(': ')[2]}"
-        for each in finding.evidence
-        if (each.kind == "fix" and not has_tested_fix)
-        or (each.kind == "test" and (not each.proof or each.proof.passes_on == "change"))
-    ]
+    """Say why the finding was not reproduced, and why it has no tested fix."""
+    tests = [each for each in finding.evidence if each.kind == "test"]
+    lines = [each.detail for each in tests if not each.proof or each.proof.passes_on == "change"]
+    if why := describe_why_unproved(finding):
+        lines = [why]
+    if not finding.has_tested_fix:
+        fixes = (each for each in finding.evidence if each.kind == "fix")
+        lines += [f"No tested fix: {each.detail.partition(': ')[2]}" for each in fixes]
+    return lines
+
+
+def describe_withheld(findings: Iterable[Finding]) -> str:
+    return format_counts(str(finding.reason) for finding in findings)
 
 
 def describe_check(check: CheckRun) -> str:

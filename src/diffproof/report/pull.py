@@ -1,8 +1,9 @@
 """A review as a pull request shows it: one summary, and a short comment for each finding."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from diffproof.domain.early_results import EarlyResults
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Review
 from diffproof.domain.secrets import MASK
@@ -46,15 +47,10 @@ def render_summary_blocks(
     review: Review, inline: Collection[str], spent: Usage | None = None
 ) -> Iterator[str]:
     """Render the summary comment. `inline` has the ids of findings with a comment of their own."""
-    heading = "⚠️ Incomplete, and let through" if review.override else _HEADINGS[review.verdict]
-    yield f"### {heading}"
+    yield f"### {_choose_heading(review)}"
     yield escape_markdown(review.headline)
     yield from _render_human_decisions(review)
-    if review.findings:
-        header = ["| Severity | Finding | Where | Standing |", "| --- | --- | --- | --- |"]
-        yield "\n".join([*header, *map(_render_row, review.findings)])
-    for finding in (each for each in review.findings if each.id not in inline):
-        yield "\n\n".join(_render_finding(finding, None, quoted=True))
+    yield from _render_findings(review.findings, review.listed, inline)
     if review.repair:
         yield "`@diffproof fix` opens a draft pull request with the tested patches and their tests."
     if review.walkthrough:
@@ -74,6 +70,55 @@ def render_summary_blocks(
     yield _render_small(
         f"diffproof · {commit}{phrases.describe_cost(review)}{in_all} · session {review.id}"
     )
+    # These come last, because the last blocks are the ones dropped from a comment that is too long.
+    for start in range(MAX_LISTED, len(review.listed), MAX_LISTED):
+        lines = list(map(markdown.render_line, review.listed[start : start + MAX_LISTED]))
+        yield _render_collapsed(f"{phrases.LISTED_HEADING}: {len(lines)} more", lines)
+
+
+def render_early_summary_blocks(
+    results: EarlyResults, inline: Collection[str], commit: str, session_id: str
+) -> Iterator[str]:
+    """Render the summary of a review that has no verdict yet."""
+    yield "### ⏳ Findings so far"
+    yield "Patches are being written and tested. They will be added, with the verdict."
+    yield from _render_findings(results.findings, results.listed, inline, results.awaiting_patch)
+    yield _render_small(f"diffproof · {commit[:7]} · session {session_id}")
+
+
+def render_unfinished_summary(early_summary: str, why: str) -> str:
+    """Reword an early summary, so that it keeps its findings and promises nothing more."""
+    *_, findings = early_summary.split("\n\n", 2)  # The first two blocks give the state.
+    findings = findings.replace(phrases.AWAITING_PATCH, "no patch posted")
+    return f"### ⚠️ This review did not finish\n\n{escape_markdown(why)}\n\n{findings}"
+
+
+def _choose_heading(review: Review) -> str:
+    if review.override:
+        return "⚠️ Incomplete, and let through"
+    if review.verdict is Verdict.APPROVE and review.listed:
+        return "✅ Only minor findings"
+    return _HEADINGS[review.verdict]
+
+
+def _render_findings(
+    findings: Sequence[Finding],
+    listed: Sequence[Finding],
+    inline: Collection[str],
+    awaiting_patch: Collection[str] = (),
+) -> Iterator[str]:
+    if findings:
+        header = ["| Severity | Finding | Where | Standing |", "| --- | --- | --- | --- |"]
+        rows = (_render_row(each, awaits_patch=each.id in awaiting_patch) for each in findings)
+        yield "\n".join([*header, *rows])
+    if listed:
+        lines = (
+            markdown.render_line(each, awaits_patch=each.id in awaiting_patch)
+            for each in listed[:MAX_LISTED]
+        )
+        yield "\n".join([f"**{phrases.LISTED_HEADING}**", "", *lines])
+    for finding in (each for each in findings if each.id not in inline):
+        yield "\n\n".join(_render_finding(finding, None, quoted=True))
 
 
 def _render_small(text: str) -> str:
@@ -93,21 +138,21 @@ def _render_human_decisions(review: Review) -> Iterator[str]:
             yield f"**{escape_markdown(phrases.describe_approval(approval))}** {reason}"
 
 
-def _render_row(finding: Finding) -> str:
+def _render_row(finding: Finding, *, awaits_patch: bool) -> str:
     severity = f"**{finding.severity}**" if finding.blocking else finding.severity
-    fix = ", tested fix" if finding.fix and finding.fix.status == "tested" else ""
-    cells = (escape_markdown(finding.title), format_code_span(finding.location))
+    status = escape_markdown(phrases.describe_status(finding, awaits_patch=awaits_patch))
+    cells = (escape_markdown(finding.title), format_code_span(finding.location), status)
     # A `|` ends a table cell even inside a code span.
     safe = (re.sub(r"(?<!\\)((?:\\\\)*)\|", r"\1\\|", cell) for cell in cells)
-    return f"| {severity} | {' | '.join(safe)} | {finding.standing}{fix} |"
+    return f"| {severity} | {' | '.join(safe)} |"
 
 
 def _render_collapsed_sections(review: Review) -> Iterator[str]:
     if fixed := [each for each in review.withheld if each.reason is Reason.FIXED]:
         titles = [f"- {escape_markdown(each.title)}" for each in fixed]
         yield _render_collapsed(f"Fixed since the last review: {len(fixed)}", titles)
-    if withheld := [each for each in review.withheld if each.reason is not Reason.FIXED]:
-        reasons = phrases.format_counts(str(each.reason) for each in withheld)
+    if withheld := [each for each in review.unlisted if each.reason is not Reason.FIXED]:
+        reasons = phrases.describe_withheld(withheld)
         yield _render_collapsed(f"Withheld: {reasons}", list(map(_render_withheld, withheld)))
     files = [
         f"- {format_code_span(shorten(entry.path, 200))} "
@@ -148,6 +193,7 @@ def _render_finding(finding: Finding, fence: str | None, *, quoted: bool) -> Ite
     if finding.fix:
         label = escape_markdown(phrases.describe_fix(finding.fix))
         yield f"{label}:\n\n{_render_fix(finding, fence)}"
+    yield from map(escape_markdown, phrases.list_failed_attempts(finding))
     blocks = "blocks the merge · " if finding.blocking else ""
     yield _render_small(f"{blocks}{phrases.describe_finding(finding)} · {finding.id}")
 

@@ -1,6 +1,7 @@
 """The `sarif` format: SARIF 2.1.0, with the fields that GitHub's code scanning needs."""
 
 import json
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
@@ -8,6 +9,7 @@ from urllib.parse import quote
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.review import Review
 from diffproof.domain.vocabulary import Severity
+from diffproof.report import phrases
 from diffproof.report.formats import Report
 from diffproof.report.json_output import dump_json
 
@@ -17,6 +19,7 @@ DOWNLOAD_NAME = "review.sarif"
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
+_PROPERTIES = {"id", "severity", "standing", "confidence", "blocking", "why_unproved", "is_listed"}
 _LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning"}
 
 
@@ -24,13 +27,20 @@ def render(report: Report) -> str:
     return dump_json(to_sarif(report.review))
 
 
-def render_sarif(review: Review) -> str:
-    """Return compact SARIF, for an upload to a forge."""
-    return json.dumps(to_sarif(review))
-
-
 def to_sarif(review: Review) -> Json:
-    rules = {_get_rule_id(finding): _build_rule(finding) for finding in review.findings}
+    return _build_log(review, (*review.findings, *review.listed))
+
+
+def render_sarif(review: Review) -> str:
+    """Return compact SARIF, for an upload to a forge.
+
+    The listed findings are left out, because the forge would comment on each, beyond the cap.
+    """
+    return json.dumps(_build_log(review, review.findings))
+
+
+def _build_log(review: Review, findings: Sequence[Finding]) -> Json:
+    rules = {_get_rule_id(finding): _build_rule(finding) for finding in findings}
     notifications = [
         {"level": "error", "message": _build_message(f"{gap.source}: {gap.cause}")}
         for gap in review.gaps
@@ -46,7 +56,7 @@ def to_sarif(review: Review) -> Json:
         "invocations": [
             {"executionSuccessful": not review.gaps, "toolExecutionNotifications": notifications}
         ],
-        "results": [_build_result(finding) for finding in review.findings],
+        "results": [_build_result(finding) for finding in findings],
         "properties": {"session": review.id}
         | review.model_dump(mode="json", include={"verdict", "summary", "approval"}),
     }
@@ -82,7 +92,7 @@ def _build_result(finding: Finding) -> Json:
         "ruleId": _get_rule_id(finding),
         "level": _LEVELS.get(finding.severity, "note"),
         "message": _build_message(
-            f"{finding.title} ({finding.standing})\n\n{finding.body}{removed}"
+            f"{finding.title} ({phrases.describe_status(finding)})\n\n{finding.body}{removed}"
         ),
         "locations": [_build_location(finding, _build_region(finding))],
         "relatedLocations": [
@@ -93,9 +103,8 @@ def _build_result(finding: Finding) -> Json:
             "primaryLocationLineHash": f"{finding.id}:1",
             "diffproof/v1": finding.fingerprint,
         },
-        "properties": finding.model_dump(
-            mode="json", include={"id", "severity", "standing", "confidence", "blocking"}
-        ),
+        "properties": finding.model_dump(mode="json", include=_PROPERTIES)
+        | {"has_tested_fix": finding.has_tested_fix},
     }
 
 

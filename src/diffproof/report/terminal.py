@@ -1,16 +1,15 @@
 """The `text` format, for a terminal: the findings, then the coverage, and last the verdict."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from diffproof.domain.finding import Finding, Proof
+from diffproof.domain.finding import Finding
 from diffproof.domain.review import Coverage, Review, Run, Team
 from diffproof.domain.roles import PASSING
 from diffproof.domain.text import count
-from diffproof.domain.vocabulary import Severity, Verdict
+from diffproof.domain.vocabulary import Verdict
 from diffproof.report import phrases
 from diffproof.report.formats import Report
 from diffproof.report.layout import (
@@ -22,11 +21,9 @@ from diffproof.report.layout import (
     style_line,
     style_prose,
 )
-from diffproof.report.lexing import split_into_pieces
-from diffproof.report.safety import escape_controls
+from diffproof.report.terminal_findings import render_badge, render_finding, render_lines
 
 DOWNLOAD_NAME = None
-SEVERITY_COLOURS = {Severity.CRITICAL: "magenta", Severity.HIGH: "red", Severity.MEDIUM: "yellow"}
 VERDICT_COLOURS = {
     Verdict.REQUEST_CHANGES: "red",
     Verdict.INCOMPLETE: "yellow",
@@ -35,15 +32,7 @@ VERDICT_COLOURS = {
     Verdict.APPROVE: "green",
 }
 _CHECK_COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow", "not-run": "yellow"}
-_CODE_STYLES = {
-    "comment": "dim",
-    "keyword": "bright_blue",
-    "string": "yellow",
-    "constant": "bright_cyan",
-    "name": "bright_green",
-}
 MAX_FILES_LISTED = 12
-_TAB_SIZE = 4
 
 
 def render(report: Report) -> str:
@@ -57,10 +46,12 @@ def _render_review(review: Review, everything: bool) -> Iterator[RenderableType]
     if review.walkthrough:
         yield from (Barred(style_prose(review.walkthrough), "dim"), "")
     for finding in review.findings:
-        yield from (_render_finding(finding, everything), "")
+        yield from (render_finding(finding, everything), "")
+    if review.listed:
+        yield from (Text(phrases.LISTED_HEADING, "bold"), render_lines(review.listed), "")
     yield label_rows(_render_summary_rows(review, everything))
     yield ""
-    badge = _render_badge(review.verdict, VERDICT_COLOURS[review.verdict])
+    badge = render_badge(review.verdict, VERDICT_COLOURS[review.verdict])
     yield build_grid([(badge, style_prose(review.headline))])
     if override := review.override:
         yield from ("", style_line(f"Overridden by {override.by}: {override.reason}", "bold"))
@@ -107,79 +98,6 @@ def _render_file(entry: Coverage) -> tuple[Text, Text]:
     return status, style_line(entry.path) + reason
 
 
-def _render_badge(word: str, colour: str) -> Text:
-    return Text.assemble((f" {word.upper()} ", f"bold reverse {colour}"))
-
-
-def _render_finding(finding: Finding, everything: bool) -> RenderableType:
-    colour = SEVERITY_COLOURS.get(finding.severity, "blue")
-    place = Text.assemble(style_line(finding.location, "underline"))
-    if finding.symbol:
-        place += style_line(f" in {finding.symbol}", "dim")
-    parts: list[RenderableType] = [place, "", _render_quote(finding), "", style_prose(finding.body)]
-    if finding.sites:
-        parts.append(style_line(f"Also at {', '.join(site.location for site in finding.sites)}"))
-    if proof := finding.proof:
-        parts += ["", Text(phrases.describe_proof(proof), "bold")]
-        parts.append(label_rows(_render_proof(proof, everything)))
-    if finding.fix:
-        parts += ["", style_line(phrases.describe_fix(finding.fix), "bold"), _render_fix(finding)]
-    if not everything and (failed_attempts := phrases.list_failed_attempts(finding)):
-        parts += ["", *(style_prose(line, "dim") for line in failed_attempts)]
-    blocks = (
-        Text.assemble(("blocks the merge", colour), (" · ", "dim")) if finding.blocking else Text()
-    )
-    parts += ["", blocks + style_line(f"{phrases.describe_finding(finding)} · {finding.id}", "dim")]
-    if everything:
-        parts.append(label_rows((e.source, style_prose(e.detail, "dim")) for e in finding.evidence))
-    heading = build_grid(
-        [(_render_badge(finding.severity, colour), style_prose(finding.title, "bold"))], gap=1
-    )
-    return Group(heading, Barred(Group(*parts), colour))
-
-
-def _render_quote(finding: Finding) -> RenderableType:
-    lines, more = phrases.shorten_quote(finding)
-    mark = Text(" -", "red") if finding.side == "old" else Text()
-    numbers = (
-        Text.assemble((f"{finding.start_line + n:>4}", "dim"), mark) for n in range(len(lines))
-    )
-    rows = list(zip(numbers, _highlight(lines, finding.path), strict=True))
-    return build_grid(rows + [(Text(""), Text(f"… {more} more", "dim"))] * bool(more))
-
-
-def _highlight(lines: list[str], path: str) -> list[Text]:
-    return [
-        Text.assemble(*((text, _CODE_STYLES.get(name, "")) for name, text in pieces))
-        for pieces in split_into_pieces(_dedent(lines).split("\n"), path)
-    ]
-
-
-def _render_proof(proof: Proof, everything: bool) -> Iterator[tuple[str, RenderableType]]:
-    if proof.test_path and proof.test_code:
-        lines = _highlight(proof.test_code.strip().split("\n"), proof.test_path)
-        yield from (("Contract", style_prose(proof.contract)), ("Test", Text("\n").join(lines)))
-    yield "Command", style_line(proof.command)
-    for heading, output in phrases.list_proof_outputs(proof) if everything else ():
-        yield heading, Text(escape_controls(output), "dim", overflow="fold")
-
-
-def _render_fix(finding: Finding) -> RenderableType:
-    lines = phrases.list_fix_lines(finding)
-    code = iter(_dedent([line[2:] for line in lines if line[0] != "@"]).split("\n"))
-    styles = {"-": "red", "+": "green", " ": "dim"}
-    return build_grid(
-        (Text(), style_line(line[2:], "dim underline"))
-        if line[0] == "@"
-        else (Text(f"{line[0]:>4}", styles[line[0]]), Text(next(code), styles[line[0]]))
-        for line in lines
-    )
-
-
-def _dedent(lines: list[str]) -> str:
-    return textwrap.dedent(escape_controls("\n".join(lines)).expandtabs(_TAB_SIZE))
-
-
 def _render_summary_rows(review: Review, everything: bool) -> Iterator[tuple[str, RenderableType]]:
     models = ", ".join(dict.fromkeys(run.model for run in review.runs))
     how = f"{review.tier} tier · {models}" if models else review.mode.replace("-", " ")
@@ -195,14 +113,14 @@ def _render_summary_rows(review: Review, everything: bool) -> Iterator[tuple[str
         yield "", render_files(listed, None if everything else MAX_FILES_LISTED)
     for sources, cause in phrases.group_gaps(review.gaps):
         yield "Missed", style_line(f"{sources}: {cause}", "yellow")
-    if review.withheld:
-        reasons = phrases.format_counts(str(finding.reason) for finding in review.withheld)
+    if review.unlisted:
+        reasons = phrases.describe_withheld(review.unlisted)
         yield (
             "Withheld",
             style_line(reasons) + Text("" if everything else " (--all shows them)", "dim"),
         )
         if everything:
-            yield "", build_grid(map(_render_withheld, review.withheld))
+            yield "", build_grid(map(_render_withheld, review.unlisted))
     yield from _render_check_rows(review)
     if facts := phrases.describe_deployment(review.deployment):
         yield "Deploy", Group(*map(style_line, facts))

@@ -45,7 +45,7 @@ class FindingStore(OrgScoped):
         if rows:
             in_order = [rows[name] for name in sorted(rows)]
             upsert(connection, findings, in_order, keeping=["created_at", "is_merged"])
-        new = (finding for finding in review.findings if finding.id not in known)
+        new = (finding for finding in (*review.findings, *review.listed) if finding.id not in known)
         shown = Counter((Measure.SHOWN, f"{each.severity} {each.standing}") for each in new)
         DailyStats(self.engine, self.organisation).add(connection, shown)
 
@@ -132,6 +132,6 @@ def _build_columns(finding: Finding) -> dict[str, object]:
 
 
 def _choose_state(finding: Finding, *, was_shown: bool) -> FindingState | None:
-    if finding.reason is None or (finding.is_open and was_shown):
+    if finding.reason is None or finding.is_listed or (finding.is_open and was_shown):
         return "open"
     return _CLOSED.get(finding.reason) if was_shown or finding.reason is Reason.DISMISSED else None

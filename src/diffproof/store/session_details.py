@@ -59,6 +59,13 @@ class TimelineStore(OrgScoped):
             return True
         return False
 
+    def replace(self, session_id: str, timeline: Timeline) -> bool:
+        """Store a running session's timeline, but not its spans. Return False as `write` does."""
+        with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError):
+            self._update(self._match_writable(session_id), course=timeline.model_dump(mode="json"))
+            return True
+        return False
+
     def load(self, session_id: str) -> Timeline | None:
         if not (stored := self._read_column(session_id, "course")):
             return None

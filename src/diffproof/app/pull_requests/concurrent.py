@@ -6,7 +6,7 @@ picks the same one of two duplicate comments to keep, so that they do not delete
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -59,7 +59,7 @@ def merge_concurrent(report: PublishedReport, state: PullRequestState) -> Publis
     known = {each.finding.id for each in report.earlier.findings} if report.earlier else set()
     known |= {finding.id for finding in dismissed}
     ours = {finding.id: finding for finding in review.findings}
-    versions = [*_read_published_findings(state, report.memory.content), *report.memory.findings]
+    versions = [*_read_versions_to_merge(report, state), *report.memory.findings]
     new = [each for each in versions if each.finding.id not in known and not each.finding.reason]
 
     kept: dict[str, StoredFinding] = {}
@@ -81,17 +81,39 @@ def merge_concurrent(report: PublishedReport, state: PullRequestState) -> Publis
     return _adopt(report, adopted) if adopted else report
 
 
-def _read_published_findings(state: PullRequestState, content: str) -> list[StoredFinding]:
+def select_posted_in_other_words(
+    findings: Iterable[Finding], state: PullRequestState, content: str
+) -> set[str]:
+    """Return the ids of the findings whose fault another run has already commented on."""
+    ours = {finding.id: finding for finding in findings}
+    theirs = [stored.finding for _, stored in _read_posted(state, content)]
+    others = [finding for finding in theirs if finding.id not in ours]
+    return {name for name in ours if any(_is_same_fault(each, ours[name]) for each in others)}
+
+
+def _read_posted(
+    state: PullRequestState, content: str
+) -> Iterator[tuple[FindingMarker, StoredFinding]]:
     trusted = {comment.url for comment, _ in state.records(FindingMarker)}
-    found = [
-        posted.remembered
-        for comment, posted in state.finding_comments
-        if comment.url in trusted and posted.content == content and posted.remembered
-    ]
+    for comment, marker in state.finding_comments:
+        if comment.url in trusted and marker.content == content and marker.remembered:
+            yield marker, marker.remembered
+
+
+def _read_versions_to_merge(
+    report: PublishedReport, state: PullRequestState
+) -> Iterator[StoredFinding]:
+    """Yield the published findings. For those that we posted early, our final version counts."""
+    review, memory = report.review, report.memory
+    judged = {finding.id for finding in (*review.findings, *review.withheld)}
+    for marker, stored in _read_posted(state, memory.content):
+        if marker.early_session == review.id and marker.id in judged:
+            yield from (each for each in memory.findings if each.finding.id == marker.id)
+        else:
+            yield stored
     for _, summary in state.records(SummaryMarker):
-        if summary.memory and summary.memory.content == content:
-            found += summary.memory.findings
-    return found
+        if summary.memory and summary.memory.content == memory.content:
+            yield from summary.memory.findings
 
 
 def _is_same(finding: Finding, other: Finding | None) -> bool:

@@ -12,6 +12,7 @@ from diffproof.app.inputs import Request
 from diffproof.app.pull_requests import command_handlers, markers
 from diffproof.app.pull_requests.commands import BotCommand, find_unanswered_commands
 from diffproof.app.pull_requests.concurrent import PublishedReport, remove_duplicates
+from diffproof.app.pull_requests.early import post_findings_early
 from diffproof.app.pull_requests.feedback import apply_feedback, learn_from
 from diffproof.app.pull_requests.fixes import open_draft_pull_request
 from diffproof.app.pull_requests.markers import ReplyMarker
@@ -44,7 +45,7 @@ class PullRequestHandler:
 
     def review_only(self) -> Review:
         """Review the pull request without writing anything to the forge."""
-        return apply_feedback(self._review(), self.state, self.app_context.store)
+        return apply_feedback(self._review(self.app_context), self.state, self.app_context.store)
 
     def review_and_publish(self, *, only_if_asked: bool = False) -> Review | None:
         """Run the unanswered commands, then review the pull request and post the result.
@@ -69,7 +70,9 @@ class PullRequestHandler:
             self.request = replace(self.request, fresh=True)
         announce_review(state)
         try:
-            review = self._review()
+            listen = self.app_context.listen
+            with post_findings_early(state, memory, listen, self.interruptions) as listen:
+                review = self._review(replace(self.app_context, listen=listen))
         except self.interruptions:
             raise
         except BaseException as error:
@@ -128,18 +131,19 @@ class PullRequestHandler:
         source = self.request.source or PullSource(self.state.forge, self.state.pull)
         return replace(self.request, source=source, earlier=memory)
 
-    def _review(self) -> Review:
-        learn_from(self.state, memory := self._load_previous_review(), self.app_context.store)
+    def _review(self, app_context: AppContext) -> Review:
+        learn_from(self.state, memory := self._load_previous_review(), app_context.store)
         request = self.build_request(memory)
         if request.session_id:
-            return start_queued_review(self.app_context, request)
-        return start_review(self.app_context, request, self.consent)
+            return start_queued_review(app_context, request)
+        return start_review(app_context, request, self.consent)
 
     def _load_previous_review(self) -> PreviousReview | None:
         """Return the newer of the store's record and the one in the summary comment."""
         stored = self.app_context.store.latest_memory(self.state.history_key)
-        known = filter(None, (stored, self.state.summary.memory))
-        return max(known, key=lambda memory: memory.at, default=None)
+        known = filter(None, (stored, self.state.written_summary.memory))
+        newest = max(known, key=lambda memory: memory.at, default=None)
+        return self.state.restore_lost_findings(newest)
 
     def _answer_question(self, command: BotCommand, memory: PreviousReview | None) -> str:
         if not (findings := command_handlers.resolve_finding_ids(command, self.state, memory)):

@@ -43,6 +43,9 @@ class SummaryMarker(Record):
     result: GateResult | None = None
     too_early: tuple[str, ...] = ()
     """The addresses of the rulings that were written before this review was posted."""
+    early_commit: str = ""
+    """The commit whose findings the text shows, if their review has posted no verdict. `memory`
+    then still belongs to the review before."""
 
 
 class FindingMarker(Record):
@@ -52,6 +55,10 @@ class FindingMarker(Record):
     """A copy of the finding, in case the summary is lost or has no room for it."""
     content: str = ""
     """The key of the change in which it was found."""
+    early_session: str = ""
+    """The session that posted it, if it did so before it had a verdict."""
+    awaits_patch: bool = False
+    """True until the comment is edited to show the patch, or to say why there is none."""
 
 
 class ReplyMarker(Record):
@@ -93,11 +100,11 @@ def read(body: str, kind: type[M]) -> M | None:
     return None
 
 
-def build_finding_marker(name: str, memory: PreviousReview) -> FindingMarker:
-    copies = (_drop_bulky_evidence(each) for each in memory.findings if each.finding.id == name)
-    record = FindingMarker(id=name, remembered=next(copies, None), content=memory.content)
-    fits = len(add_marker(record, "")) <= MAX_INLINE_MARKER_SIZE
-    return record if fits else FindingMarker(id=name)
+def add_remembered_finding(marker: FindingMarker, memory: PreviousReview) -> FindingMarker:
+    """Add a copy of the marker's finding, if there is room for it."""
+    copies = (_drop_bulky_evidence(e) for e in memory.findings if e.finding.id == marker.id)
+    record = marker.copy_with(remembered=next(copies, None), content=memory.content)
+    return record if len(add_marker(record, "")) <= MAX_INLINE_MARKER_SIZE else marker
 
 
 def fit_summary_marker(summary: SummaryMarker, room: int) -> SummaryMarker:

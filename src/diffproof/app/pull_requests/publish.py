@@ -3,6 +3,7 @@
 Posting twice, even from two runs at once, leaves one summary and one comment for each finding.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -24,7 +25,7 @@ from diffproof.domain.review import Review
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Gate, Verdict
 from diffproof.forges.errors import ForgeError, NotFound
-from diffproof.report.pull import fit_to_limit, render_summary_blocks
+from diffproof.report.pull import fit_to_limit, render_summary_blocks, render_unfinished_summary
 from diffproof.report.safety import escape_markdown
 from diffproof.report.sarif import render_sarif
 
@@ -34,6 +35,7 @@ MAX_TITLE_LENGTH = 255
 _MARKER_SHARE_OF_BODY = 0.6
 _RESERVED_FOR_RESULT = 1000
 _SMALLEST_TIME_STEP = timedelta(microseconds=1)
+_OVERTAKEN = "The pull request got a new commit. These findings are for the one before."
 _UNDER_WAY = "### ⏳ diffproof is reviewing this"
 
 
@@ -76,9 +78,11 @@ def _record_failure(state: PullRequestState, commit: str, why: str) -> None:
         base, title = state.pull.base_branch, shorten(why, 140)
         result = GateResult(commit=commit, base_branch=base, state="failure", title=title)
         summary = summary.copy_with(result=result)
-    elif text != _UNDER_WAY:
+    elif text != _UNDER_WAY and summary.early_commit != commit:
         return
-    if not summary.memory:
+    if summary.early_commit:
+        text = render_unfinished_summary(text, shorten(why, 140))
+    elif not summary.memory:
         text = f"### ⚠️ No review\n\n{escape_markdown(why)}"
     _write_summary(state, markers.add_marker(summary, text))
 
@@ -92,6 +96,8 @@ def publish(report: PublishedReport, state: PullRequestState) -> Review:
     commit = report.review.pull.commit
     report, state = _post_until_settled(report, state, commit)
     review, result = report.review, _build_gate_result(report.review)
+    if state.pull.head_commit != commit and state.written_summary.early_commit == commit:
+        _record_failure(state, commit, _OVERTAKEN)
     # Code scanning would close every alert that a partial run left out.
     if state.pull.head_commit == commit and not review.gaps:
         with suppress(ForgeError):
@@ -127,7 +133,8 @@ def _post_until_settled(
 def _post(report: PublishedReport, state: PullRequestState, left_out: set[str]) -> set[str]:
     """Post once, and return the ids of the findings that appear only in the summary."""
     review, memory, forge = report.review, report.memory, state.forge
-    inline = state.threads.keys() | threads.post_new(review, memory, state, left_out)
+    new = (finding for finding in review.findings if finding.id not in left_out)
+    inline = state.threads.keys() | threads.post_new(new, memory, state)
     threads.update_old(review, memory, state)
     if not _would_lift_approval_request(report, state):
         if theirs := find_concurrent_memory(report, state):
@@ -139,10 +146,8 @@ def _post(report: PublishedReport, state: PullRequestState, left_out: set[str]) 
             too_early=_list_early_rulings(memory, state),
         )
         room = int(forge.largest_body * _MARKER_SHARE_OF_BODY)
-        marker = markers.add_marker(markers.fit_summary_marker(summary, room), "")
         blocks = render_summary_blocks(review, inline, memory.spent)
-        room = forge.largest_body - len(marker) - _RESERVED_FOR_RESULT
-        _write_summary(state, marker + fit_to_limit(blocks, room))
+        write_summary_blocks(state, markers.fit_summary_marker(summary, room), blocks)
     return {finding.id for finding in review.findings} - inline
 
 
@@ -189,6 +194,14 @@ def _build_gate_result(review: Review) -> GateResult:
         title=shorten(f"{verdict}: {review.headline}", MAX_TITLE_LENGTH),
         verdict=review.verdict,
     )
+
+
+def write_summary_blocks(
+    state: PullRequestState, summary: SummaryMarker, blocks: Iterable[str]
+) -> None:
+    marker = markers.add_marker(summary, "")
+    room = state.forge.largest_body - len(marker) - _RESERVED_FOR_RESULT
+    _write_summary(state, marker + fit_to_limit(blocks, room))
 
 
 def _write_summary(state: PullRequestState, body: str) -> None:

@@ -91,17 +91,25 @@ class PullRequestState:
     def summary(self) -> SummaryMarker:
         """The summary's record, with any finding that it lost restored from its open thread."""
         summary = self.written_summary
-        memory = summary.memory or _NO_MEMORY
-        known = {each.finding.id for each in memory.findings}
+        return summary.copy_with(memory=self.restore_lost_findings(summary.memory))
+
+    def restore_lost_findings(self, memory: PreviousReview | None) -> PreviousReview | None:
+        """Add the findings that only their threads record.
+
+        Either the summary had no room for them, or their review stopped after it posted them early.
+        """
+        records = filter(None, (memory, self.written_summary.memory))
+        known = {each.finding.id for record in records for each in record.findings}
         lost = {
             marker.id: marker.remembered
             for _, marker in self.records(FindingMarker)
             if marker.remembered and marker.id not in known
         }
         if not lost:
-            return summary
-        memory = memory.copy_with(findings=(*memory.findings, *lost.values()))
-        return summary.copy_with(memory=memory)
+            return memory
+        memory = memory or _NO_MEMORY
+        # The earlier decisions did not take these into account, so the review counts as unfinished.
+        return memory.copy_with(findings=(*memory.findings, *lost.values()), decided_on="")
 
     @property
     def threads(self) -> dict[str, Comment]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from diffproof.domain.early_results import EarlyResults
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Coverage, Review
 from diffproof.domain.session import Session
@@ -42,6 +43,14 @@ class View:
         """The stored review, or None while an incomplete one is being resumed."""
         review = self.details.review
         return None if review and review.gaps and self.is_live else review
+
+    @cached_property
+    def early_results(self) -> EarlyResults | None:
+        """The findings of a session that has no review yet, or that stopped before it had one."""
+        results = self.timeline.early_results if self.timeline and not self.review else None
+        if not results or not (results.findings or results.listed):
+            return None
+        return results if self.session.status == "running" else results.copy_with(awaiting_patch=())
 
     @cached_property
     def timeline(self) -> Timeline | None:

@@ -27,7 +27,8 @@ MAX_EXPANDED_LINES = 1500
 @router.get("")
 def show_overview(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
-    findings = view.review.findings if view.review else ()
+    results = view.review or view.early_results
+    findings = results.findings if results else ()
     listing = page.slice_rows(findings, f"/sessions/{view.session.id}", _FINDINGS_PER_PAGE)
     return _render(page, view, "overview", listing=listing)
 
@@ -56,7 +57,7 @@ def show_withheld(page: ForViewers, session_id: Id) -> Response:
     view = build_view(page.org.store, session_id)
     findings = view.review.withheld if view.review else ()
     listing = _search(
-        page, findings, lambda f: [f.path, f.title, f.reason or ""], _FINDINGS_PER_PAGE
+        page, findings, lambda f: [f.id, f.path, f.title, f.reason or ""], _FINDINGS_PER_PAGE
     )
     return _render(page, view, "withheld", listing=listing)
 

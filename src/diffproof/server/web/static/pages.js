@@ -15,6 +15,10 @@ async function fetchPage(address) {
 function replaceKeepingPlace(old, fresh) {
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
   const scrolled = old.querySelector(".swarm")?.scrollLeft;
+  for (const evidence of old.querySelectorAll(".finding[id] .proofs")) {
+    const same = fresh.querySelector(`#${CSS.escape(evidence.closest(".finding").id)} .proofs`);
+    if (same) same.open = evidence.open;
+  }
   old.replaceWith(fresh);
   if (scrolled) fresh.querySelector(".swarm")?.scrollTo(scrolled, 0);
   if (!focused) return;

@@ -35,6 +35,7 @@ _MANIFESTS = _compile_globs(
     "pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt *requirements*.in *.gemspec",
     "*constraints*.txt package.json pnpm-workspace.yaml go.mod go.work Cargo.toml Gemfile",
     "environment.yml composer.json pom.xml build.gradle build.gradle.kts *.csproj",
+    "settings.gradle settings.gradle.kts libs.versions.toml gems.rb",
 )
 _SCRIPTS = _compile_globs(
     "*.sh *.bash *.zsh *.ksh *.fish *.ps1 *.psm1 *.bat *.cmd *.pl *.pm *.lua *.r *.groovy",
@@ -83,9 +84,18 @@ _CI = re.compile(
     r"^\.(?:github|gitea|forgejo)/(?:workflows|actions)/|^\.(?:ci|circleci|buildkite)/"
     r"|(?:^|/)(?:\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|(?:azure|bitbucket)-pipelines\.yml)$"
 )
-_TESTS = _compile_globs("test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* conftest.py tests.*")
+_TESTS = _compile_globs(
+    "test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* conftest.py tests.*",
+    "*_unittest.* *.phpt test.c test.cc test.cpp",
+)
 _TEST_CLASSES = re.compile(r".*[a-z]Tests?\.\w+")
-_TEST_FOLDERS = _compile_globs("test tests __tests__ spec specs testdata fixtures __mocks__ e2e")
+_TEST_FOLDERS = _compile_globs(
+    "test tests __tests__ spec specs testdata fixtures __mocks__ e2e unittest unittests"
+)
+# Gradle's source sets, such as `src/integrationTest/java`, and the tests that `prove` runs.
+_TEST_PLACES = re.compile(
+    r"(?:^|/)(?:src/(?:\w+Test|test[A-Z]\w*|it)/(?:java|kotlin|groovy|scala|resources)/|t/[^/]+\.t$)"
+)
 _FIXTURE_FOLDERS = _compile_globs("*fixture* testdata test_data test-data templates snapshots *{{*")
 _SAMPLE_FOLDERS = _compile_globs("doc docs example examples samples")
 
@@ -169,7 +179,7 @@ def is_prose(path: str) -> bool:
 
 def is_test(path: str) -> bool:
     by_name = _has_name(_TESTS, path) or _has_name(_TEST_CLASSES, path)
-    return by_name or _is_under(_TEST_FOLDERS, path)
+    return by_name or _is_under(_TEST_FOLDERS, path) or bool(_TEST_PLACES.search(path))
 
 
 def is_fixture(path: str) -> bool:

@@ -16,10 +16,15 @@ _CONFIGURATION = """
     .flake8 ruff.toml .ruff.toml sitecustomize.py usercustomize.py *.pth pytest.py
     jest.* vitest.* vite.config.* .mocharc* karma.conf.* playwright.config.* babel.config.*
     .babelrc* tsconfig*.json jsconfig.json eslint.config.* .eslint* .oxlintrc* biome.json*
-    .prettier* .golangci.* clippy.toml rust-toolchain* phpunit.xml* .rspec .rubocop.yml
-    .shellcheckrc
+    .prettier* .golangci.* clippy.toml rust-toolchain* .shellcheckrc
+    mvnw mvnw.cmd gradlew gradlew.bat *.gradle *.gradle.kts gradle*.properties gradle-wrapper.jar
+    junit-platform.properties testng*.xml .rspec* .rubocop.yml .simplecov rakefile rspec
+    phpunit*.xml* phpunit phpunit.phar cmakelists.txt *.cmake cmake*presets.json makefile.am
+    makefile.in
 """.split()
-_PROTECTED_FOLDERS = set(".git .github .cargo .venv venv node_modules pytest _pytest".split())
+_PROTECTED_FOLDERS = set(
+    ".git .github .cargo .venv venv node_modules pytest _pytest .mvn buildsrc .bundle".split()
+)
 _INLINE_TEST = re.compile(rb"#\[(?:cfg\(test\)|(?:\w+::)?test)\]|import\.meta\.vitest")
 _UP_TO_THE_DOCSTRINGS_END = rb"(?:(?![\"']{3}[ \t]*(?:#.*)?\r?$).)+"
 _DOCTEST = re.compile(
@@ -75,7 +80,7 @@ def _is_a_test(path: str, paths: Collection[str]) -> bool:
     if not spec:
         return is_test(path)
     parent, folder = path[: spec.start()], path[: spec.end()]
-    if any(parent + name in paths for name in ("package.json", "Gemfile")):
+    if any(parent + name in paths for name in ("package.json", "Gemfile", ".rspec")):
         return True
     beside = (each for each in paths if each.startswith(folder))
     return is_test(_SPEC_FOLDER.sub("", path)) or any(

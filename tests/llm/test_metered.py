@@ -140,7 +140,7 @@ def test_the_budget_is_spent_on_source_first(repo, model, review):
     notes = {f"a{n}.md": "Words.\n" * 30 for n in range(24)}
     repo.change({}, notes | {f"z{n:02}.py": numbered(20) for n in range(12)})
     model.script = lambda _: findings()
-    coverage = review("--max-tokens", "12000")["coverage"]
+    coverage = review("--max-tokens", "7000")["coverage"]
     assert {e["path"][-2:] for e in coverage if e["status"] == "reviewed"} == {"py"}
 
 

@@ -59,8 +59,9 @@ def _render_blocks(review: Review) -> Iterator[str]:
 
 def render_teams(review: Review) -> list[str]:
     return [
-        f"- **{escape_markdown(f'{team.id}: {team.verdict}')}** ({team.confidence:.2f}). "
-        + escape_markdown(team.reasoning)
+        f"- **{escape_markdown(f'{team.id}: {team.verdict}')}**"
+        + f" ({team.confidence:.2f})" * phrases.was_asked(team)
+        + f". {escape_markdown(team.reasoning)}"
         for team in review.teams
     ]
 

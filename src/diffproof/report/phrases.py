@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from diffproof.domain.approval import Approval
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding, Fix, Proof
-from diffproof.domain.review import CheckRun, Coverage, Gap, Review
+from diffproof.domain.review import CheckRun, Coverage, Gap, Review, Team
 from diffproof.domain.text import count
 from diffproof.domain.usage import Usage
 from diffproof.domain.vocabulary import Standing
@@ -128,6 +128,11 @@ def describe_check(check: CheckRun) -> str:
     return f"{status}: {check.detail}" if check.detail else status
 
 
+def was_asked(team: Team) -> bool:
+    """A team that was not asked has given no verdict, and so has no confidence to show."""
+    return team.verdict != "not-asked"
+
+
 def has_no_checks(review: Review) -> bool:
     return bool(review.coverage) and not review.checks and not review.target.startswith("audit of")
 
@@ -181,10 +186,17 @@ def format_dollars(usage: Usage) -> str:
     return "under $0.01" if 0 < usage.cost_usd < 0.01 else f"${usage.cost_usd:,.2f}"
 
 
+def note_cached(usage: Usage) -> str:
+    """Return what follows a number of tokens, if the provider read some from its cache."""
+    return f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+
+
 def describe_usage(usage: Usage) -> list[str]:
     parts = ["no model calls"]
     if usage.requests:
-        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        tokens = (
+            f"{usage.input_tokens:,} tokens in{note_cached(usage)}, {usage.output_tokens:,} out"
+        )
         parts = [count(usage.requests, "call"), tokens, format_dollars(usage)]
     if usage.replayed:
         parts.append(f"{count(usage.replayed, 'answer')} replayed from the journal")

@@ -45,6 +45,7 @@ def _build_log(review: Review, findings: Sequence[Finding]) -> Json:
         {"level": "error", "message": _build_message(f"{gap.source}: {gap.cause}")}
         for gap in review.gaps
     ]
+    notifications += [{"level": "note", "message": _build_message(note)} for note in review.notes]
     run = {
         "tool": {
             "driver": {

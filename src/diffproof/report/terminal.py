@@ -78,7 +78,7 @@ def _render_audit(review: Review) -> Iterator[RenderableType]:
 
 def _render_run(run: Run) -> tuple[RenderableType, ...]:
     is_replayed = run.usage.replayed and not run.usage.requests
-    tokens = "replayed" if is_replayed else f"{run.usage.tokens:,}"
+    tokens = "replayed" if is_replayed else f"{run.usage.tokens:,}{phrases.note_cached(run.usage)}"
     confidence = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
     found = count(run.finding_count, "finding") + confidence
     result = style_line(run.error, "red") if run.error else found
@@ -156,6 +156,8 @@ def _render_withheld(finding: Finding) -> tuple[Text, RenderableType]:
 
 
 def _render_team(team: Team, everything: bool) -> tuple[Text, RenderableType]:
+    if not phrases.was_asked(team):
+        return style_line(team.id), style_line(f"{team.verdict}. {team.reasoning}", "dim")
     passed = team.verdict in PASSING
     verdict = style_line(team.verdict, "green" if passed else "yellow")
     verdict += style_line(f", confidence {team.confidence:.2f}", "dim")

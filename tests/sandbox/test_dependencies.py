@@ -171,7 +171,12 @@ def test_a_setup_gets_only_the_credential_files_that_it_needs(repo):
     repo.commit({".env": "", ".npmrc": "", "ca.pem": "", "prod.pem": ""})
     setup = "mkdir node_modules; ls -A >node_modules/seen; : --cert ca.pem"
     run = Sandboxed(repo, {"setup": setup}, allow_setup=True)
-    assert run("cat node_modules/seen").output.split() == [".npmrc", "ca.pem", "node_modules"]
+    assert run("cat node_modules/seen").output.split() == [
+        ".git",
+        ".npmrc",
+        "ca.pem",
+        "node_modules",
+    ]
 
 
 def test_only_reviews_against_one_branch_share_a_setup(repo):

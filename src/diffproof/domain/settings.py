@@ -59,6 +59,7 @@ class Settings(Record):
     sandbox_image: str | None = None
     sandbox_memory_mb: int = Field(default=4096, ge=32)
     sandbox_disk_mb: PositiveInt = 2048
+    sandbox_cache_mb: NonNegativeInt = 8192
     sandbox_processes: int = Field(default=256, ge=16)
     check_timeout: PositiveFloat = 300
     allow_setup: bool = False

@@ -1,58 +1,148 @@
-"""Writes a tree as a tar file.
+"""Writes a tree as a tar file, with a throwaway git repository that holds only that tree.
 
 `git archive` is not used, because it obeys the tree's own attributes and may leave files out.
 """
 
 import io
 import os
+import re
 import tarfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from diffproof.domain.limits import MB
 from diffproof.git.objects import SYMLINK_MODE, Entry, Objects
 
-# A fixed time makes runs repeatable. This one is late enough for the zip format.
-_FIXED_MTIME = 946684800
+FIXED_TIME = 946684800
+"""A fixed time makes runs repeatable. This one is late enough for the zip format."""
+_AUTHOR = f"sandbox <sandbox@example.com> {FIXED_TIME} +0000"
+_CONFIG = """\
+[core]
+\trepositoryformatversion = {version}
+[user]
+\tname = sandbox
+\temail = sandbox@example.com
+"""
+_SHA256_CONFIG = "[extensions]\n\tobjectformat = sha256\n"
+_SHA256_LENGTH = 64
+# The files are written as they are stored, so git must not convert them before it compares.
+_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 
 
-def archive_tree(
-    objects: Objects, tree: str, file: Path, root: str, wanted: Callable[[str], bool], max_mb: int
-) -> None:
-    """Write the tree's wanted files to `file`, under the folder `root`."""
-    entries: dict[str, list[Entry]] = {}
-    for path, entry in objects.listing(tree).items():
-        is_inside = not {"..", ".git"} & set(path.lower().split("/"))
-        if (entry.is_file or entry.mode == SYMLINK_MODE) and is_inside and wanted(path):
-            entries.setdefault(entry.oid, []).append(entry)
-    sizes = objects.blobs.sizes(entries)
-    # Git stores a file once, however many names it has.
-    if sum(size * len(entries[oid]) for oid, size in sizes.items()) > max_mb * MB:
-        raise OSError(f"the tree is larger than DIFFPROOF_SANDBOX_DISK_MB ({max_mb:,} MB)")
-    with _create_archive(file) as archive:
+@dataclass(frozen=True)
+class File:
+    data: bytes
+    is_executable: bool = False
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A tar file that is being written. Every path in it is under the folder `root`."""
+
+    tar: tarfile.TarFile
+    root: str
+
+    def add_files(self, files: Mapping[str, File], time: int = FIXED_TIME) -> None:
+        for path, file in files.items():
+            self._add(path, file.data, "100755" if file.is_executable else "100644", time)
+
+    def add_entries(
+        self, objects: Objects, entries: Iterable[Entry], max_mb: int, times: Mapping[str, int] = {}
+    ) -> None:
+        by_oid: dict[str, list[Entry]] = {}
+        for entry in entries:
+            by_oid.setdefault(entry.oid, []).append(entry)
+        sizes = objects.blobs.sizes(by_oid)
+        # Git stores a file once, however many names it has.
+        if sum(size * len(by_oid[oid]) for oid, size in sizes.items()) > max_mb * MB:
+            raise OSError(f"the tree is larger than DIFFPROOF_SANDBOX_DISK_MB ({max_mb:,} MB)")
         for oid, data in objects.blobs.read(sizes):
-            for entry in entries[oid]:
-                _add_member(archive, f"{root}/{os.fsdecode(entry.raw_path)}", data, entry.mode)
+            for entry in by_oid[oid]:
+                time = times.get(entry.path, FIXED_TIME)
+                self._add(os.fsdecode(entry.raw_path), data, entry.mode, time)
+
+    def add_repository(
+        self, objects: Objects, entries: Collection[Entry], ignored: Iterable[str] = ()
+    ) -> None:
+        """Add a `.git` with one commit of these entries, and no other object of the repository."""
+        with objects.index(None, entries) as git:
+            tree = git.line("write-tree")
+            index = Path(git.variables["GIT_INDEX_FILE"])
+            text = f"tree {tree}\nauthor {_AUTHOR}\ncommitter {_AUTHOR}\n\nThe tree under test\n"
+            commit = git.line("hash-object", "-w", "-t", "commit", "--stdin", stdin=text.encode())
+            # With no window, git copies the objects as they are stored, and looks for no deltas.
+            options = ("-q", "--revs", "--window=0", "--compression=1", "--max-pack-size=0")
+            git.run("pack-objects", *options, f"{index.parent}/pack", stdin=f"{commit}\n".encode())
+            self.tar.add(index, self._place(".git/index"), filter=_make_plain)
+            for file in (*index.parent.glob("*.pack"), *index.parent.glob("*.idx")):
+                self.tar.add(
+                    file, self._place(f".git/objects/pack/{file.name}"), filter=_make_plain
+                )
+        is_sha256 = len(commit) == _SHA256_LENGTH
+        patterns = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in ignored)
+        texts = {
+            "HEAD": "ref: refs/heads/main\n",
+            "refs/heads/main": f"{commit}\n",
+            "config": _CONFIG.format(version=int(is_sha256)) + _SHA256_CONFIG * is_sha256,
+            "info/attributes": _ATTRIBUTES,
+            "info/exclude": "".join(f"/{pattern}\n" for pattern in patterns),
+        }
+        self.add_files({f".git/{name}": File(os.fsencode(text)) for name, text in texts.items()})
+
+    def _add(self, path: str, data: bytes, mode: str, time: int) -> None:
+        member = tarfile.TarInfo(self._place(path))
+        member.mtime, member.mode = time, 0o755 if mode == "100755" else 0o644
+        if mode == SYMLINK_MODE:
+            member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(data)
+            self.tar.addfile(member)
+        else:
+            member.size = len(data)
+            self.tar.addfile(member, io.BytesIO(data))
+
+    def _place(self, path: str) -> str:
+        return f"{self.root}/{path}".lstrip("/")
 
 
-def archive_files(files: Mapping[str, bytes], file: Path, root: str) -> None:
-    with _create_archive(file) as archive:
-        for path, data in files.items():
-            _add_member(archive, f"{root}/{path}", data, "100644")
-
-
-def _create_archive(file: Path) -> tarfile.TarFile:
+@contextmanager
+def create_archive(file: Path, root: str) -> Iterator[Archive]:
     file.touch()
     file.chmod(0o644)  # The sandbox may read it as another user. Its folder is private.
-    return tarfile.open(file, "w", format=tarfile.GNU_FORMAT)
+    try:
+        with tarfile.open(file, "w", format=tarfile.GNU_FORMAT) as tar:
+            yield Archive(tar, root)
+    except BaseException:
+        file.unlink()
+        raise
 
 
-def _add_member(archive: tarfile.TarFile, path: str, data: bytes, mode: str) -> None:
-    member = tarfile.TarInfo(path.lstrip("/"))
-    member.mtime, member.mode = _FIXED_MTIME, 0o755 if mode == "100755" else 0o644
-    if mode == SYMLINK_MODE:
-        member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(data)
-        archive.addfile(member)
-    else:
-        member.size = len(data)
-        archive.addfile(member, io.BytesIO(data))
+def list_entries(objects: Objects, tree: str, wanted: Callable[[str], bool]) -> list[Entry]:
+    """Return the tree's wanted files and links, without any that would land outside the tree."""
+    return [
+        entry
+        for path, entry in objects.listing(tree).items()
+        if (entry.is_file or entry.mode == SYMLINK_MODE)
+        and not {"..", ".git"} & set(path.lower().split("/"))
+        and wanted(path)
+    ]
+
+
+def list_versions(entries: Iterable[Entry]) -> dict[str, str]:
+    """Return each path with a text that is the same only for the same content and mode."""
+    return {entry.path: f"{entry.mode} {entry.oid}" for entry in entries}
+
+
+def read_newest_time(file: Path) -> int:
+    """Return the time of an archive's newest file, in whole seconds."""
+    newest = 0
+    # An archive from the sandbox may be damaged, in which case tar will refuse it too.
+    with suppress(tarfile.TarError, EOFError, ValueError), tarfile.open(file, "r:") as tar:
+        for member in tar:
+            newest = max(newest, int(member.mtime))
+    return newest
+
+
+def _make_plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.mtime, member.mode, member.uname, member.gname = FIXED_TIME, 0o644, "", ""
+    return member

@@ -23,6 +23,9 @@ class Bubblewrap:
     name = "bubblewrap"
     mounts_host_tools = True
 
+    def read_image_id(self) -> str:
+        return ""
+
     def build_arguments(self, spec: RunSpec, script: str) -> list[str]:
         namespaces = ["ipc", "pid", "uts", "cgroup-try"]
         if not spec.network:
@@ -77,5 +80,8 @@ def _build_mount_option(mount: Mount, spec: RunSpec) -> tuple[str, ...]:
     if mount.kind == "scratch":
         size = str(spec.settings.sandbox_disk_mb * MB)
         return "--perms", "0777", "--size", size, "--tmpfs", mount.target
+    if mount.kind == "overlay":
+        layers = ("--overlay-src", mount.source, "--overlay-src", mount.addition)
+        return *layers, "--ro-overlay", mount.target
     option = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}[mount.kind]
     return option, mount.source, mount.target

@@ -25,6 +25,10 @@ class Container:
     def name(self) -> str:
         return f"{self.kind} ({self.image})"
 
+    def read_image_id(self) -> str:
+        command = [self.program, "image", "inspect", "--format={{.Id}}", "--", self.image]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
     def build_arguments(self, spec: RunSpec, script: str) -> list[str]:
         settings = spec.settings
         threads = settings.sandbox_processes * _THREADS_PER_PROCESS

@@ -1,37 +1,39 @@
-"""Where a tree's dependencies are installed: in the user's checkout, or by the policy's setup."""
+"""Where a tree's dependencies are installed: in the user's checkout, or by a setup command."""
 
 import os
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from diffproof.domain.paths import is_dependency_file
 from diffproof.git.run import Git
+from diffproof.sandbox.package_managers import (
+    INSTALLED_NAMES,
+    PACKAGE_MANAGERS,
+    PYTHON_ENVIRONMENTS,
+    Store,
+)
 from diffproof.sandbox.run_spec import HOME, Mount
 
 MAX_FOLDERS = 500
-_FOLDER_NAMES = (".venv", "venv", "env", ".env", "node_modules", "vendor")
-# Tools write to these folders inside node_modules.
-_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
-_GO_MODULES = "go/pkg/mod"
-_CRATES = (".cargo/registry", ".cargo/git/db", ".cargo/git/checkouts")
+# A virtual environment links to the interpreter that uv downloaded for it.
+_UV_PYTHONS = Store(".local/share/uv/python")
 
 
 @dataclass(frozen=True)
 class Dependencies:
-    folders: dict[str, Path]
-    """The host's folders of installed packages, by their paths in the tree."""
-    in_home: dict[str, Path]
-    """The host's caches of downloaded packages, by their paths from the sandbox's home folder."""
+    folders: dict[str, Path] = field(default_factory=dict)
+    """The host's folders of installed packages, and Yarn's files, by their paths in the tree."""
+    stores: dict[str, Path] = field(default_factory=dict)
+    """The host's folders of downloaded packages, by their paths in the sandbox."""
+    variables: dict[str, str] = field(default_factory=dict)
 
     def list_mounts(self, root: str) -> Iterator[Mount]:
         for name, source in self.folders.items():
             yield Mount("read", f"{root}/{name}", str(source))
-            for cache in (each for each in _CACHES if _is_real_folder(source / each)):
-                yield Mount("scratch", f"{root}/{name}/{cache}")
-        for name, source in self.in_home.items():
-            yield Mount("read", f"{HOME}/{name}", str(source))
+        for target, source in self.stores.items():
+            yield Mount("read", target, str(source))
 
     def list_program_folders(self, root: str, folder: str = "") -> Iterator[str]:
         """Yield the folders to add to PATH for a command that runs in `folder`, nearest first."""
@@ -42,54 +44,53 @@ class Dependencies:
             elif posixpath.basename(name) == "node_modules":
                 yield f"{root}/{name}/.bin"
 
-    @property
-    def stamp(self) -> list[tuple[str, int]]:
-        """A fingerprint that changes when a package is installed or removed."""
-        return [stamp for folder in self.folders.values() for stamp in read_stamp(folder)]
-
 
 def is_within(path: str, folder: str) -> bool:
     """Whether the path is the folder or is inside it. The empty string is the tree's root."""
     return not folder or f"{path}/".startswith(f"{folder}/")
 
 
-def read_stamp(folder: Path) -> Iterator[tuple[str, int]]:
-    patterns = ("lib/python*/*-packages", "python*/*-packages", "versions/*/lib/python*/*-packages")
-    package_folders = (found for pattern in patterns for found in sorted(folder.glob(pattern)))
-    for each in (folder, *package_folders):
-        if each.exists():
-            yield str(each), each.stat().st_mtime_ns
+def has_no_link(path: Path) -> bool:
+    """Whether the path exists and has no link in it. A link could lead anywhere on the host."""
+    return os.path.exists(path) and path.resolve() == path  # noqa: PTH110 - never raises.
+
+
+def add_parent_folders(paths: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for path in paths:
+        while path and path not in found:
+            found.add(path)
+            path = posixpath.dirname(path)
+    return found
 
 
 def find_in_checkout(git: Git, paths: Collection[str]) -> Dependencies:
-    """Find the dependencies that are installed in the user's checkout.
+    """Find the dependencies that are installed in the user's checkout and home folder.
 
     `paths` are the files of the trees under review. A folder that holds one of them is never taken
     for a dependency folder.
     """
     root = git.folder
-    candidates = [name for name in _list_candidate_folders(paths) if _is_installed(root / name)]
+    candidates = [name for name in _list_candidates(paths) if _is_installed(root / name)]
     # An activated environment may have any name.
     on_path = (Path(folder).parent for folder in os.get_exec_path())
     candidates += [
         prefix.relative_to(root).as_posix()
         for prefix in on_path
-        if root in prefix.parents and _is_real_folder(prefix) and _is_an_environment(prefix)
+        if root in prefix.parents and has_no_link(prefix) and _is_an_environment(prefix)
     ]
     pathspecs = [f":(literal){path}" for path in candidates]
     listed = git.records("ls-files", "-z", "--", *pathspecs) if candidates else []
-    tracked = _add_parent_folders([*paths, *map(os.fsdecode, listed)])
-    in_home = {}
-    if any(path.endswith("go.mod") for path in paths):
-        workspace = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
-        in_home[_GO_MODULES] = Path(os.environ.get("GOMODCACHE") or Path(workspace, "pkg/mod"))
-    if any(path.endswith("Cargo.toml") for path in paths):
-        cargo = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-        in_home |= {name: cargo / name.partition("/")[2] for name in _CRATES}
-    return Dependencies(
-        {name: root / name for name in candidates if name not in tracked},
-        {name: folder for name, folder in in_home.items() if folder.is_dir()},
-    )
+    tracked = add_parent_folders([*paths, *map(os.fsdecode, listed)])
+    found = _collect_folders({name: root / name for name in candidates if name not in tracked})
+    for store in _list_stores(paths):
+        folder = _locate_on_host(store)
+        # CI jobs often keep a store inside the checkout, where the change could put a link.
+        parts = [p for p in _list_parts(store, folder) if root not in p.parents or has_no_link(p)]
+        _add_store(found, store, folder, parts)
+        if store.is_linked and not folder.is_relative_to(root):
+            found.stores.update({str(part): part for part in parts})
+    return found
 
 
 def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencies:
@@ -97,41 +98,71 @@ def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencie
 
     `files` holds what the setup left behind, laid out as it was from `/`.
     """
-    tracked = _add_parent_folders(paths)
-    candidates = (name for name in _list_candidate_folders(paths) if name not in tracked)
-    folders = {name: files / root[1:] / name for name in candidates}
-    in_home = {name: files / HOME[1:] / name for name in (_GO_MODULES, *_CRATES)}
-    return Dependencies(
-        {name: folder for name, folder in folders.items() if _is_real_folder(folder)},
-        {name: folder for name, folder in in_home.items() if _is_real_folder(folder)},
+    tracked = add_parent_folders(paths)
+    candidates = {name: files / root[1:] / name for name in _list_candidates(paths)}
+    found = _collect_folders(
+        {
+            name: path
+            for name, path in candidates.items()
+            if name not in tracked and has_no_link(path)
+        }
     )
+    home = files / HOME[1:]
+    for store in (*_list_stores(paths), _UV_PYTHONS):
+        usual = (each[2:] for each in store.elsewhere if each.startswith("~/"))
+        folder = home / next(usual, store.place)
+        _add_store(found, store, folder, list(filter(has_no_link, _list_parts(store, folder))))
+    return found
 
 
-def _list_candidate_folders(paths: Collection[str]) -> list[str]:
+def _collect_folders(folders: dict[str, Path]) -> Dependencies:
+    # Bundler reads this path from `.bundle/config`, which is left out as it may hold passwords.
+    has_gems = any(
+        (path / "ruby").is_dir() for name, path in folders.items() if name.endswith("vendor/bundle")
+    )
+    outermost = {n: path for n, path in folders.items() if posixpath.dirname(n) not in folders}
+    return Dependencies(outermost, variables={"BUNDLE_PATH": "vendor/bundle"} if has_gems else {})
+
+
+def _list_stores(paths: Collection[str]) -> Iterator[Store]:
+    for manager in PACKAGE_MANAGERS.values():
+        if manager.stores and any(path.endswith(manager.markers) for path in paths):
+            yield from manager.stores
+
+
+def _locate_on_host(store: Store) -> Path:
+    for template in store.elsewhere:
+        first, _, rest = template.partition("/")
+        # GOPATH is a list, and Go downloads to its first folder.
+        start = str(Path.home()) if first == "~" else os.environ.get(first[1:], "")
+        if (folder := Path(start.partition(os.pathsep)[0], rest)).is_absolute():
+            return folder
+    return Path.home() / store.place
+
+
+def _list_parts(store: Store, folder: Path) -> list[Path]:
+    parts = [part for pattern in store.parts for part in sorted(folder.glob(pattern))]
+    return list(filter(os.path.exists, parts if store.parts else [folder]))
+
+
+def _add_store(found: Dependencies, store: Store, folder: Path, parts: list[Path]) -> None:
+    place = Path(HOME, store.place)
+    found.stores.update({str(place / part.relative_to(folder)): part for part in parts})
+    if parts and store.variable:
+        found.variables[store.variable] = str(place)
+
+
+def _list_candidates(paths: Collection[str]) -> list[str]:
     """Dependencies may be installed at the root, or beside a dependency file of any ecosystem."""
-    places = sorted({"", *map(posixpath.dirname, filter(is_dependency_file, paths))})
-    return [posixpath.join(place, name) for place in places[:MAX_FOLDERS] for name in _FOLDER_NAMES]
+    places = sorted({"", *map(posixpath.dirname, filter(is_dependency_file, paths))})[:MAX_FOLDERS]
+    return [posixpath.join(place, name) for place in places for name in INSTALLED_NAMES]
 
 
-def _is_installed(folder: Path) -> bool:
-    if folder.name in ("node_modules", "vendor"):
-        return _is_real_folder(folder)
-    return _is_real_folder(folder.parent) and _is_an_environment(folder)
+def _is_installed(path: Path) -> bool:
+    if path.name in PYTHON_ENVIRONMENTS:
+        return _is_an_environment(path) and has_no_link(path.parent)
+    return has_no_link(path)
 
 
 def _is_an_environment(folder: Path) -> bool:
     return os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")  # noqa: PTH110
-
-
-def _is_real_folder(folder: Path) -> bool:
-    """Whether the folder's path has no link in it. A link could lead anywhere on the host."""
-    return os.path.isdir(folder) and folder.resolve() == folder  # noqa: PTH112
-
-
-def _add_parent_folders(paths: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    for path in paths:
-        while path and path not in found:
-            found.add(path)
-            path = posixpath.dirname(path)
-    return found

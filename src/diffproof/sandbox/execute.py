@@ -47,6 +47,8 @@ _FIXED_VARIABLES = {
     "CI": "true",
     "NO_COLOR": "1",
 }
+# Tests may commit. The tree's folder may belong to root, which git would otherwise not trust.
+_GIT_SETTINGS = "[user]\nname = sandbox\nemail = sandbox@example.com\n[safe]\ndirectory = *"
 _PROXIES = "http_proxy https_proxy ftp_proxy all_proxy no_proxy"
 
 # Standard output carries the results, so the command's own output goes to standard error. The proxy
@@ -58,6 +60,7 @@ echo 1000 2>/dev/null >/proc/self/oom_score_adj
 umask 022
 for archive in {archives}; do tar -xof "$archive" -C / || exit; done
 echo "sandbox:x:$(id -u):$(id -g)::{home}:/bin/sh" >{home}/.passwd
+[ -e {home}/.gitconfig ] || echo {git_settings} >{home}/.gitconfig
 cd {root} && timeout=$(command -v timeout) || exit
 mkdir -p {reports}
 {age_reports}
@@ -74,8 +77,8 @@ _PRINT_REPORTS = "cd / && {{ find .{report} .{reports} -type f; {in_tree}; }} 2>
 _PACK = "tar -cf - -T - 2>/dev/null"
 # An empty folder that cannot be written is a mount point, which tar would fail to restore.
 _PRINT_ARCHIVE = (
-    r"cd / && find {folders} -mindepth 1 -xdev \( ! -type d -o -empty -exec test -w {{}} \; \)"
-    " -print | " + _PACK
+    "cd / && find {folders} -mindepth 1 -xdev {not_mounted}"
+    r" \( ! -type d -o -empty -exec test -w {{}} \; \) -print | " + _PACK
 )
 
 
@@ -151,13 +154,14 @@ def _build_script(command: Command, archives: Iterable[str]) -> str:
     exports = [f"export {name}={quote(value)}" for name, value in variables.items()]
     if command.path:
         exports.append(f'export PATH={quote(":".join(command.path))}:"$PATH"')
-    files = _PRINT_ARCHIVE.format(folders=f"{quote('.' + command.root)} .{HOME}")
+    files = _print_archive(command) if command.keep_in else ""
     # Files that match before the command runs are dated back, so that only its own are returned.
     age_reports = _find_report_files(command, "-exec touch -t 200001010000 {} +")
     in_tree = _find_report_files(command, "-mtime -30")
     reports = _PRINT_REPORTS.format(report=REPORT, reports=REPORTS, in_tree=in_tree, pack=_PACK)
     return _SCRIPT.format(
         reports=REPORTS,
+        git_settings=quote(_GIT_SETTINGS),
         age_reports=f"(cd / && {age_reports})" if command.report_files else "",
         proxies=f"{_PROXIES} {_PROXIES.upper()}",
         home=HOME,
@@ -166,15 +170,28 @@ def _build_script(command: Command, archives: Iterable[str]) -> str:
         seconds=f"{command.seconds:g}",
         exports="\n".join(exports),
         command=quote(command.line),
-        results=files if command.keep_in else reports,
+        results=files or reports,
     )
+
+
+def _print_archive(command: Command) -> str:
+    """A mounted file is left out, since tar could not unpack it over itself."""
+    inside = (m for m in command.mounts if m.target.startswith((f"{command.root}/", f"{HOME}/")))
+    files = (f".{mount.target}" for mount in inside if Path(mount.source).is_file())
+    not_mounted = " ".join(f"! -path {quote(_escape_pattern(file))}" for file in files)
+    folders = f"{quote('.' + command.root)} .{HOME}"
+    return _PRINT_ARCHIVE.format(folders=folders, not_mounted=not_mounted)
+
+
+def _escape_pattern(path: str) -> str:
+    return re.sub(r"([][*?\\])", r"\\\1", path)
 
 
 def _find_report_files(command: Command, action: str) -> str:
     if not command.report_files:
         return ":"
     root = "." + command.root
-    escaped = re.sub(r"([][*?\\])", r"\\\1", root)
+    escaped = _escape_pattern(root)
     paths = " -o ".join(f"-path {quote(f'{escaped}/{each}')}" for each in command.report_files)
     return rf"find {quote(root)} -xdev -type f \( {paths} \) {action}"
 

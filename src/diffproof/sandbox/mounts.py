@@ -7,13 +7,17 @@ from uuid import uuid4
 
 from diffproof.sandbox.run_spec import HOME, Mount
 
-_PROGRAMS = "usr bin sbin lib lib32 lib64 libx32 nix/store".split()
+_PROGRAMS = "usr bin sbin lib lib32 lib64 libx32 nix/store var/lib/gems".split()
+# Maven's settings.xml and the settings of PHP's web servers may hold passwords.
 _SETTINGS = """
     alternatives ld.so.cache ld.so.conf ld.so.conf.d nsswitch.conf hosts host.conf protocols
     services localtime timezone os-release mime.types fonts java-* python3* perl
     ssl/certs ssl/openssl.cnf ca-certificates pki/tls/certs pki/ca-trust crypto-policies
+    maven/m2.conf maven/logging php/*/cli php/*/mods-available php/conf.d php/php.ini
+    php.ini php.d php[0-9]*/php.ini php[0-9]*/conf.d
 """.split()
 _GLOBAL_SETTINGS = ("/usr/etc", "/usr/local/etc")  # npm keeps a machine-wide token there.
+_PHP_SETTINGS = ("/usr/local/etc/php",)
 _ACTIVATION_SCRIPTS = "[aA]ctivate* preactivate postactivate predeactivate postdeactivate".split()
 _SECRET_FILES = [
     *(f"bin/{name}" for name in _ACTIVATION_SCRIPTS),
@@ -36,7 +40,9 @@ def list_system_mounts(*, network: bool = False) -> Iterator[Mount]:
     for pattern in [*_SETTINGS, "resolv.conf"] if network else _SETTINGS:
         yield from (Mount.of(path) for path in sorted(Path("/etc").glob(pattern)) if path.exists())
     yield from (Mount("scratch", path) for path in _GLOBAL_SETTINGS if Path(path).is_dir())
+    yield from (Mount.of(path) for path in _PHP_SETTINGS if Path(path).is_dir())
     yield Mount("link", "/etc/passwd", f"{HOME}/.passwd")
+    yield Mount("link", "/etc/gitconfig", f"{HOME}/.gitconfig")
 
 
 def arrange_mounts(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mount]:

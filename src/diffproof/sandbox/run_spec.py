@@ -22,11 +22,15 @@ class SandboxFailed(DiffproofError):
 
 @dataclass(frozen=True)
 class Mount:
-    """`scratch` is an empty folder in memory, and `link` a symbolic link to `source`."""
+    """`scratch` is an empty folder in memory, and `link` a symbolic link to `source`.
 
-    kind: Literal["read", "write", "scratch", "link"]
+    `overlay` is like `read`, and also shows what is in the folder `addition`.
+    """
+
+    kind: Literal["read", "write", "scratch", "link", "overlay"]
     target: str
     source: str = ""
+    addition: str = ""
 
     @classmethod
     def of(cls, path: Path | str) -> "Mount":
@@ -77,6 +81,9 @@ class Engine(Protocol):
 
     @property
     def mounts_host_tools(self) -> bool: ...
+
+    def read_image_id(self) -> str:
+        """Return what identifies the contents of the engine's image, if it has one."""
 
     def build_arguments(self, spec: RunSpec, script: str) -> list[str]:
         """Return the command line that runs a shell script in the sandbox."""

@@ -1,7 +1,7 @@
 """Running a command on a throwaway copy of a git tree, after that tree's setup and build."""
 
-import os
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,37 +12,23 @@ from uuid import uuid4
 from diffproof.domain.paths import is_credential, is_fixture, is_test
 from diffproof.domain.policy import Policy
 from diffproof.domain.snapshot import Snapshot
-from diffproof.git.archive import archive_files, archive_tree
-from diffproof.git.objects import Objects
-from diffproof.git.run import Git, GitError
-from diffproof.sandbox import dependencies
-from diffproof.sandbox.dependencies import Dependencies
-from diffproof.sandbox.execute import Command, Executor
-from diffproof.sandbox.mounts import arrange_mounts, list_system_mounts, mask_secret_files
-from diffproof.sandbox.run_spec import Mount, SandboxResult
+from diffproof.git.archive import File, create_archive, list_entries, read_newest_time
+from diffproof.git.objects import SUBMODULE_MODE, Objects
+from diffproof.git.tree import Tree
+from diffproof.sandbox.checkout import Checkout
+from diffproof.sandbox.compiler_cache import CompilerCaches
+from diffproof.sandbox.compilers import find_compilation
+from diffproof.sandbox.dependencies import Dependencies, add_parent_folders
+from diffproof.sandbox.environment import Environment
+from diffproof.sandbox.execute import Executor
+from diffproof.sandbox.infer_setup import infer_setup
+from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.sandbox.setup import Setup
+from diffproof.sandbox.stamps import MAX_STORE_DEPTH, stamp_folders
 from diffproof.sandbox.toolchains import Toolchains
+from diffproof.sandbox.tree_copy import TreeCopy, wait_until
 
 _WITHOUT_A_CHECKOUT = "/diffproof/checkout"
-_SUBMODULE_MODE = "160000"
-_OFFLINE_VARIABLES = {
-    "GOPROXY": "off",
-    "GOTOOLCHAIN": "local",
-    "CARGO_NET_OFFLINE": "true",
-    "UV_OFFLINE": "1",
-    "UV_NO_SYNC": "1",
-    "npm_config_offline": "true",
-    "npm_config_update_notifier": "false",
-}
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A tree in which commands can run, unless its setup or its build failed."""
-
-    template: Command
-    installed: Dependencies
-    failed: tuple[str, SandboxResult] | None = None
 
 
 @dataclass
@@ -54,9 +40,18 @@ class Sandbox:
     programs: Sequence[str]
     """The test runners' programs. Those that are on the user's PATH are mounted."""
     base_branch: str = ""
-    """The repository and base branch. Reviews against one branch share what a setup installs."""
-    _prepared: dict[str, Prepared] = field(default_factory=dict)
-    _locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
+    """The repository and base branch. Reviews against one branch share its setup and its caches."""
+    _copies: dict[tuple[str, str], TreeCopy] = field(default_factory=dict)
+    _locks: dict[object, threading.Lock] = field(
+        default_factory=lambda: defaultdict(threading.Lock)
+    )
+
+    def __post_init__(self) -> None:
+        self._checkout = Checkout(Path(self.root), self.objects, self.snapshot)
+        self._trusted = Tree(self.objects, self.snapshot.policy_tree)
+        self._caches = CompilerCaches(
+            self.executor, self.objects, self.snapshot, self._copy, self._describe_cache_scope
+        )
 
     @property
     def root(self) -> str:
@@ -64,28 +59,35 @@ class Sandbox:
         checkout = self.snapshot.checkout
         return self.snapshot.root if checkout is None else checkout or _WITHOUT_A_CHECKOUT
 
-    @property
+    @cached_property
     def installs_per_tree(self) -> bool:
-        return bool(self.policy.setup and self.executor.settings.allow_setup)
+        """Whether a setup runs: the policy's or, if nothing is installed yet, an inferred one."""
+        if not self.executor.settings.allow_setup:
+            return False
+        if self.policy.setup:
+            return True
+        head = Tree(self.objects, self.snapshot.head)
+        return not self._checkout.has_dependencies and bool(infer_setup(head))
+
+    @property
+    def shared(self) -> Dependencies:
+        """The checkout's dependencies, which all trees use unless a setup runs."""
+        return Dependencies() if self.installs_per_tree else self._checkout.dependencies
 
     @cached_property
     def identity(self) -> list[object]:
         """Everything that a run's result depends on, apart from its tree and its command."""
-        settings, tools = self.executor.settings, self._toolchains
-        mounted = (Path(mount.source) for mount in tools.mounts.values() if mount.kind == "read")
+        settings = self.executor.settings
         return [
-            *(self.executor.engine.name, self.root, tools.path, tools.variables),
-            *(self.installs_per_tree and self.policy.setup, self.policy.build),
+            *(self._environment.stamp, self._stamp_of_checkout, self.policy.build),
             *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
-            self.shared.stamp,
-            [stamp for folder in mounted for stamp in dependencies.read_stamp(folder)],
+            stamp_folders(self.shared.stores.values(), MAX_STORE_DEPTH),
+            self.installs_per_tree and self._setup.describe(),
         ]
 
-    def prepare(self, tree: str) -> Prepared:
-        with self._locks[tree]:
-            if tree not in self._prepared:
-                self._prepared[tree] = self._prepare(tree)
-            return self._prepared[tree]
+    def prepare(self, tree: str) -> TreeCopy:
+        """Return the tree after its setup and the policy's build, each of which runs once."""
+        return self._make_once(self._build, tree) if self.policy.build else self._copy(tree)
 
     def run(
         self,
@@ -104,18 +106,20 @@ class Sandbox:
         `files` are added to the copy, and `inputs` to the input folder. The environments in and
         above `folder` come first on PATH.
         """
-        prepared, added = self.prepare(tree), self._choose_archive_path()
-        template = prepared.template
-        archive_files(files, added, self.root)
+        copy = self.prepare(tree)
+        if not self.policy.build:
+            copy = self._add_compiler_cache(copy, line, folder)
+        with create_archive(added := self._choose_archive_path(), self.root) as archive:
+            if files:  # They must be newer than any output that was built from what they replace.
+                wait_until(moment := max(copy.newest + 1, int(time.time()) - 1))
+                archive.add_files({path: File(data) for path, data in files.items()}, moment)
+        template = copy.template
         command = replace(
             template,
             line=line,
             seconds=seconds,
             archives=(*template.archives, added) if files else template.archives,
-            path=(
-                *prepared.installed.list_program_folders(self.root, folder),
-                *self._toolchains.path,
-            ),
+            path=self._environment.list_program_folders(copy.installed, folder),
             variables={**template.variables, **variables},
             inputs=inputs,
             report_files=tuple(report_files),
@@ -128,77 +132,84 @@ class Sandbox:
     def list_withheld(self, tree: str) -> list[str]:
         """Return the paths left out of the tree's copy: credential files and submodules."""
         entries = self.objects.listing(tree).items()
-        return [
-            p for p, entry in entries if entry.mode == _SUBMODULE_MODE or not self._is_copied(p)
-        ]
+        return [p for p, entry in entries if entry.mode == SUBMODULE_MODE or not self._is_copied(p)]
 
     @cached_property
     def ignored(self) -> list[str]:
-        """The checkout's git-ignored paths, which no copy has. A folder's name ends in a slash."""
-        options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        if not Path(self.root).is_dir():
-            return []
-        try:
-            paths = map(os.fsdecode, Git(Path(self.root)).records("ls-files", *options))
-        except GitError:  # A bare clone has no such files.
-            return []
-        return [path for path in paths if path.rstrip("/") not in self.shared.folders]
+        """The checkout's git-ignored paths that a side lacks. A folder's name ends in a slash."""
+        sides = map(self.objects.listing, (self.snapshot.base, self.snapshot.head))
+        on_base, on_head = ({*self._checkout.generated.choose(listing)} for listing in sides)
+        present = add_parent_folders([*(on_base & on_head), *self.shared.folders])
+        return [path for path in self._checkout.ignored if path.rstrip("/") not in present]
 
-    def _prepare(self, tree: str) -> Prepared:
-        installed = self.shared
+    def _make_once(self, make: Callable[[str], TreeCopy], tree: str) -> TreeCopy:
+        key = make.__name__, tree
+        with self._locks[key]:
+            if key not in self._copies:
+                self._copies[key] = make(tree)
+            return self._copies[key]
+
+    def _copy(self, tree: str) -> TreeCopy:
+        return self._make_once(self._write_copy, tree)
+
+    def _write_copy(self, tree: str) -> TreeCopy:
+        installed, listing = self.shared, self.objects.listing(tree)
+        generated = self._checkout.generated.choose(listing)
         if self.installs_per_tree:
-            trusted = self.snapshot.policy_tree
-            scope = self.base_branch or trusted
-            setup = Setup(
-                self.executor, self.objects, trusted, self.policy.setup, scope, self._is_copied
-            )
-            found = setup.install(tree, self._build_template(Dependencies({}, {}), network=True))
+            online = self._environment.build_template(Dependencies(), network=True)
+            found = self._setup.install(tree, online)
             if isinstance(found, SandboxResult):
-                return Prepared(self._build_template(installed), installed, ("setup", found))
-            installed = found
-        copy = self._write_archive(tree, self._is_copied)
-        template = replace(self._build_template(installed), archives=(copy,))
-        if not self.policy.build:
-            return Prepared(template, installed)
+                template = self._environment.build_template(installed)
+                return TreeCopy(tree, template, installed, failed=("setup", found))
+            installed = found.dependencies
+            generated |= found.generated.choose(listing)
+        entries = list_entries(self.objects, tree, self._is_copied)
+        with create_archive(file := self._choose_archive_path(), self.root) as archive:
+            archive.add_entries(self.objects, entries, self.executor.settings.sandbox_disk_mb)
+            archive.add_files(generated)
+            archive.add_repository(self.objects, entries, [*installed.folders, *generated])
+        template = replace(self._environment.build_template(installed), archives=(file,))
+        return TreeCopy(tree, template, installed, entries, tuple(generated))
+
+    def _build(self, tree: str) -> TreeCopy:
+        if (copy := self._copy(tree)).failed:
+            return copy
+        warm = self._add_compiler_cache(copy, "\n".join(self.policy.list_commands()), "")
         built = self._choose_archive_path()
-        outcome = self.executor.run(replace(template, line=self.policy.build, keep_in=built))
+        outcome = self.executor.run(replace(warm.template, line=self.policy.build, keep_in=built))
         built.chmod(0o644)
         if not outcome.passed:
-            return Prepared(template, installed, ("build", outcome))
-        copy.unlink()
+            return replace(copy, failed=("build", outcome))
+        if tree != self.snapshot.policy_tree:  # That one may be needed for the shared cache.
+            copy.template.archives[0].unlink()
         # The build's archive lacks paths with a newline or a backslash, because tar reads the names
         # one to a line and takes a backslash for an escape. Those files are archived here.
-        rest = self._write_archive(tree, lambda p: ("\n" in p or "\\" in p) and self._is_copied(p))
-        return Prepared(replace(template, archives=(rest, built)), installed)
-
-    def _write_archive(self, tree: str, wanted: Callable[[str], bool]) -> Path:
-        file, max_mb = self._choose_archive_path(), self.executor.settings.sandbox_disk_mb
-        archive_tree(self.objects, tree, file, self.root, wanted, max_mb)
-        return file
-
-    def _build_template(self, installed: Dependencies, *, network: bool = False) -> Command:
-        tools, settings = self._toolchains, self.executor.settings
-        mounts = [*installed.list_mounts(self.root)]
-        outside = self._keep_outside_root(tools.mounts.values())
-        masks = list(mask_secret_files([*mounts, *outside], self.executor.scratch))
-        if self.executor.engine.mounts_host_tools:
-            system = self._keep_outside_root(list_system_mounts(network=network))
-            git_folder = self.objects.git.line("rev-parse", "--git-common-dir")
-            private = (Path.home(), settings.home, Path(self.snapshot.root, git_folder).resolve())
-            hidden = (folder for folder in private if not folder.is_relative_to(self.root))
-            mounts += arrange_mounts([*system, *outside], hidden)
-        return Command(
-            line="",
-            root=self.root,
-            seconds=settings.check_timeout,
-            mounts=(*mounts, *masks),
-            variables={**tools.variables, **({} if network else _OFFLINE_VARIABLES)},
-            path=(*installed.list_program_folders(self.root), *tools.path),
-            network=network,
+        entries = (each for each in copy.entries if "\n" in each.path or "\\" in each.path)
+        with create_archive(rest := self._choose_archive_path(), self.root) as archive:
+            archive.add_entries(self.objects, entries, self.executor.settings.sandbox_disk_mb)
+        template = replace(copy.template, archives=(rest, built))
+        return replace(
+            copy, template=template, newest=min(read_newest_time(built), int(time.time()))
         )
 
-    def _keep_outside_root(self, mounts: Iterable[Mount]) -> list[Mount]:
-        return [mount for mount in mounts if not Path(mount.target).is_relative_to(self.root)]
+    def _add_compiler_cache(self, copy: TreeCopy, line: str, folder: str) -> TreeCopy:
+        if copy.failed or not self.executor.settings.sandbox_cache_mb:
+            return copy
+        compilation = find_compilation(self._trusted, line, folder, self.policy.list_commands())
+        return self._caches.add_to(copy, compilation) if compilation else copy
+
+    def _describe_cache_scope(self) -> object:
+        scope = self.base_branch or self._find_trusted_branch() or self._trusted.oid
+        return scope, self._environment.stamp, self._stamp_of_checkout
+
+    def _find_trusted_branch(self) -> str:
+        """Work on the base branch itself names no base, but its last commit is a branch's tip."""
+        format_ = "--format=%(tree) %(refname)"
+        tips = self.objects.git.line("for-each-ref", format_, "refs/heads").split("\n")
+        trusted = f"{self._trusted.oid} "
+        names = [tip.removeprefix(trusted) for tip in tips if tip.startswith(trusted)]
+        current = self.objects.git.try_line("symbolic-ref", "--quiet", "HEAD")
+        return f"{self.snapshot.root}#{current}" if current in names else ""
 
     def _is_copied(self, path: str) -> bool:
         """Leave out credential files, since a command could print what the read tools refuse to.
@@ -212,16 +223,21 @@ class Sandbox:
         return self.executor.scratch / f"{uuid4().hex}.tar"
 
     @cached_property
-    def shared(self) -> Dependencies:
-        if self.installs_per_tree:
-            return Dependencies({}, {})
-        trees = (self.snapshot.base, self.snapshot.head)
-        paths = {path for tree in trees for path in self.objects.listing(tree)}
-        return dependencies.find_in_checkout(Git(Path(self.root)), paths)
+    def _stamp_of_checkout(self) -> object:
+        return stamp_folders(self.shared.folders.values(), 2), self._checkout.generated.describe()
 
     @cached_property
-    def _toolchains(self) -> Toolchains:
+    def _setup(self) -> Setup:
+        scope = self.base_branch or self._trusted.oid
+        line = self.policy.setup
+        return Setup(self.executor, self._trusted, line, scope, self._is_copied)
+
+    @cached_property
+    def _environment(self) -> Environment:
         toolchains = Toolchains(Path(self.root), list(self.shared.folders.values()))
-        if not self.executor.engine.mounts_host_tools:
-            return toolchains
-        return toolchains.find(self.programs, self.policy.list_commands())
+        if self.executor.engine.mounts_host_tools:
+            toolchains.find(self.programs, self.policy.list_commands())
+        git_folder = Path(
+            self.snapshot.root, self.objects.git.line("rev-parse", "--git-common-dir")
+        )
+        return Environment(self.executor, self.root, toolchains, git_folder.resolve())

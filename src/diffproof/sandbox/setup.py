@@ -1,5 +1,6 @@
-"""Running and caching the policy's `setup` command, which is the only run with a network."""
+"""Running and caching a setup command, which is the only run with a network."""
 
+import json
 import os
 import posixpath
 import re
@@ -13,10 +14,13 @@ from filelock import FileLock
 from diffproof.domain.paths import is_dependency_file
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import digest
-from diffproof.git.archive import archive_tree
-from diffproof.git.objects import ABSENT_MODE, Entry, Objects
+from diffproof.git.archive import create_archive, list_entries, list_versions
+from diffproof.git.objects import ABSENT_MODE, Entry
+from diffproof.git.tree import Tree
 from diffproof.sandbox.dependencies import Dependencies, find_in_setup
 from diffproof.sandbox.execute import Command, Executor
+from diffproof.sandbox.generated import GeneratedFiles, find_generated_files, list_untracked
+from diffproof.sandbox.infer_setup import infer_setup
 from diffproof.sandbox.run_spec import Mount, SandboxResult
 from diffproof.store.home import Home
 
@@ -34,41 +38,68 @@ def find_setup_scripts(line: str, paths: Collection[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
+class Installation:
+    dependencies: Dependencies
+    generated: GeneratedFiles
+
+
+@dataclass(frozen=True)
 class Setup:
     executor: Executor
-    objects: Objects
-    trusted_tree: str
-    line: str
+    trusted: Tree
+    policy_line: str
+    """If the policy has no setup command, each tree's is inferred."""
     scope: str
     """In the cache key, this stands for the rest of the trusted code, which a manifest may run."""
     is_copied: Callable[[str], bool]
 
-    def install(self, tree: str, template: Command) -> Dependencies | SandboxResult:
-        """Return the dependencies that the setup installed for a tree, or its result if it failed.
+    def describe(self) -> object:
+        """Return what decides the result, apart from the tree's manifests and lock files."""
+        scripts = [(path, *self.trusted.entries[path][:2]) for path in self._scripts]
+        return self.policy_line, scripts, self.executor.settings.setup_variables
+
+    def install(self, tree: str, template: Command) -> Installation | SandboxResult:
+        """Return what the setup installed for a tree, or its result if it failed.
 
         The setup runs on the base's code with the tree's manifests and lock files. Those are all in
         the cache key, so a change cannot put anything in the cache that another review would use.
         """
-        manifests = self._list_manifests(tree)
-        trusted_manifests = self._list_manifests(self.trusted_tree)
-        trusted = self.objects.listing(self.trusted_tree)
-        scripts = {path: trusted[path] for path in find_setup_scripts(self.line, trusted)}
-        files = [(path, entry.mode, entry.oid) for path, entry in (scripts | manifests).items()]
-        engine = self.executor.engine.name
-        key = digest(engine, template.root, template.path, self.scope, self.line, files)
+        objects, engine = self.trusted.objects, self.executor.engine
+        line = self.policy_line or infer_setup(Tree(objects, tree)) or "true"
+        manifests, old_manifests = map(self._list_manifests, (tree, self.trusted.oid))
+        files = [(path, entry.mode, entry.oid) for path, entry in manifests.items()]
+        tools = (engine.name, engine.read_image_id(), template.root, template.path)
+        key = digest(*tools, self.scope, line, self.describe(), files)
         folder = Home(self.executor.settings.home).setup_folder(key[:32]).resolve()
         with FileLock(folder / "lock"):
             os.utime(folder)  # A recent time stamp keeps the folder from being pruned.
             if not (folder / "files").exists():
-                gone = (entry._replace(mode=ABSENT_MODE) for entry in trusted_manifests.values())
-                with self.objects.index(self.trusted_tree, [*gone, *manifests.values()]) as git:
-                    outcome = self._run_command(git.line("write-tree"), template, folder)
+                gone = (entry._replace(mode=ABSENT_MODE) for entry in old_manifests.values())
+                with objects.index(self.trusted.oid, [*gone, *manifests.values()]) as git:
+                    source = git.line("write-tree")
+                origin = list_versions(objects.listing(source).values())
+                (folder / "origin.json").write_text(json.dumps(origin))
+                outcome = self._run_command(source, replace(template, line=line), folder)
                 if not outcome.passed:
                     return outcome
-        return find_in_setup(folder / "files", template.root, self.objects.listing(tree))
+        dependencies = find_in_setup(folder / "files", template.root, objects.listing(tree))
+        return Installation(dependencies, self._find_generated(folder, template.root))
+
+    def _find_generated(self, folder: Path, root: str) -> GeneratedFiles:
+        """The base branch may have moved since the setup ran, so its files were written down."""
+        origin = json.loads((folder / "origin.json").read_bytes())
+        left = folder / "files" / root[1:]
+        files = find_generated_files(left, list_untracked(left, origin), origin, self.trusted)
+        return GeneratedFiles(files, origin)
+
+    @property
+    def _scripts(self) -> list[str]:
+        """An inferred command has none. Its words come from the change, and may name any file."""
+        return find_setup_scripts(self.policy_line, self.trusted.entries)
 
     def _list_manifests(self, tree: str) -> dict[str, Entry]:
-        return {p: e for p, e in self.objects.listing(tree).items() if is_dependency_file(p)}
+        entries = self.trusted.objects.listing(tree)
+        return {path: entry for path, entry in entries.items() if is_dependency_file(path)}
 
     def _run_command(self, tree: str, template: Command, folder: Path) -> SandboxResult:
         settings = self.executor.settings
@@ -76,15 +107,17 @@ class Setup:
             name: os.environ[name] for name in settings.setup_variables if name in os.environ
         }
         source, packed = (self.executor.scratch / f"{folder.name}.{n}.tar" for n in ("in", "out"))
-        named = find_setup_scripts(self.line, self.objects.listing(tree))
+        objects, named = self.trusted.objects, self._scripts
 
         def is_wanted(path: str) -> bool:
             return self.is_copied(path) or path in named or posixpath.basename(path) == ".npmrc"
 
-        archive_tree(self.objects, tree, source, template.root, is_wanted, settings.sandbox_disk_mb)
+        entries = list_entries(objects, tree, is_wanted)
+        with create_archive(source, template.root) as archive:
+            archive.add_entries(objects, entries, settings.sandbox_disk_mb)
+            archive.add_repository(objects, entries)
         command = replace(
             template,
-            line=self.line,
             seconds=settings.setup_timeout,
             archives=(source,),
             variables={**template.variables, **variables},

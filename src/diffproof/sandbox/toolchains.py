@@ -10,7 +10,7 @@ from pathlib import Path
 from diffproof.sandbox.run_spec import Mount
 
 # Test runners name their own programs, in `testing/runners/`.
-_PROGRAMS = "java mvn gradle ruby bundle php dotnet make just cc gcc git".split()
+_PROGRAMS = "java mvn gradle ruby bundle php dotnet make just cc gcc git corepack".split()
 _CODE_FOLDERS = "bin lib lib64 libexec include".split()
 # The rest of a `share` folder may hold anything, so it is mounted only if a package manager filled
 # it.
@@ -22,12 +22,15 @@ _EXTRA_FOLDERS_BY_MARKER = {
     "conda-meta": "conda-meta share ssl go *-linux-gnu",
     "VERSION": "VERSION go.env api pkg src",
     "release": "release conf jmods",
+    "bin/m2.conf": "boot conf/logging",
     "Cellar": "Cellar opt share",
     "shims": "shims version versions installs plugins *env.d",
 }
 _VERSION_VARIABLES = (
     "PYENV_ROOT PYENV_VERSION RBENV_VERSION NODENV_VERSION JAVA_HOME RUSTUP_TOOLCHAIN"
 )
+# A folder of gems may also hold the user's `credentials`.
+_GEM_FOLDERS = "bin gems specifications extensions bundler plugins".split()
 MAX_LINKS = 20
 
 
@@ -52,6 +55,9 @@ class Toolchains:
             if (folder / "pyvenv.cfg").is_file():
                 self._mount_prefix(folder)
         self.variables |= {k: os.environ[k] for k in _VERSION_VARIABLES.split() if k in os.environ}
+        if java := os.environ.get("JAVA_HOME"):
+            self._mount_program(Path(java, "bin", "java"))
+        self._mount_gems()
         self._mount_from_home()
         return self
 
@@ -105,6 +111,13 @@ class Toolchains:
             self._mount_program(prefix / "bin" / "python")
             if base := re.search(r"(?m)^home *= *(.*\S)", os.fsdecode(settings.read_bytes())):
                 self._mount_program(Path(base[1], "python3"))
+
+    def _mount_gems(self) -> None:
+        for name in filter(os.environ.get, ("GEM_HOME", "GEM_PATH")):
+            self.variables[name] = os.environ[name]
+            for folder in os.environ[name].split(os.pathsep):
+                for part in _GEM_FOLDERS:
+                    self._mount(Path(folder, part))
 
     def _mount_from_home(self) -> None:
         """Mount what rustup and Python look for under HOME, which is empty in the sandbox."""

@@ -66,6 +66,22 @@ class Home:
         (folder := self.path / "setups" / key).mkdir(exist_ok=True)
         return folder
 
+    def cache_folder(self, key: str) -> Path:
+        """Return the folder for a compiler's cache."""
+        (self.path / "caches").mkdir(PRIVATE_FOLDER, exist_ok=True)
+        (folder := self.path / "caches" / key).mkdir(exist_ok=True)
+        return folder
+
+    def trim_caches(self, max_bytes: int) -> None:
+        """Empty the compiler caches that were used longest ago, until the rest fit."""
+        found = []
+        for archive in self.path.glob("caches/*/files.tar"):
+            with suppress(FileNotFoundError):
+                found.append((archive.parent.stat().st_mtime, archive.stat().st_size, archive))
+        for _, size, archive in sorted(found, reverse=True):
+            if (max_bytes := max_bytes - size) < 0:
+                archive.unlink(missing_ok=True)
+
     @contextmanager
     def claim(self, session_id: str) -> Iterator[Path]:
         """Lock a session's folder. The operating system frees the lock however the process ends."""
@@ -102,7 +118,8 @@ class Home:
 
     def prune(self, age: timedelta) -> None:
         self.sweep()
-        for folder in (*self.path.glob("snapshots/*"), *self.path.glob("setups/*")):
+        kinds = ("snapshots", "setups", "caches")
+        for folder in [each for kind in kinds for each in self.path.glob(f"{kind}/*")]:
             with suppress(FileNotFoundError):  # Another review has just finished with it.
                 is_old = time.time() - folder.stat().st_mtime > age.total_seconds()
                 if is_old and not self.is_claimed(folder.name):

@@ -1,0 +1,217 @@
+"""Keeping what a compiler wrote, so that a run compiles only what differs.
+
+No test writes a cache. The cache that reviews share is written by a fixed command, on the tip of
+the base branch. A run unpacks its own copy, and whatever it does to that copy ends with it.
+"""
+
+import os
+import shutil
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from shlex import quote
+from uuid import uuid4
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from diffproof.domain.limits import MB
+from diffproof.domain.record import Record
+from diffproof.domain.snapshot import Snapshot
+from diffproof.domain.text import digest
+from diffproof.git.archive import create_archive, list_versions, read_newest_time
+from diffproof.git.objects import Objects
+from diffproof.sandbox.compilers import Compilation
+from diffproof.sandbox.dependencies import add_parent_folders
+from diffproof.sandbox.execute import Executor
+from diffproof.sandbox.run_spec import INPUT
+from diffproof.sandbox.tree_copy import MAX_WAIT_SECONDS, TreeCopy, wait_until
+from diffproof.store.home import Home
+
+# The tree's own files are removed, so that only what the compiler wrote is kept.
+_COMPILE = """\
+(cd {folder} && {line}) && xargs -0 rm -f <{input}/files && rm -rf .git || exit
+xargs -0 rmdir <{input}/folders 2>/dev/null
+exit 0
+"""
+_DOCUMENTS = (".md", ".rst", ".adoc")
+
+
+class _Sources(Record):
+    """The tree from which a cache was compiled."""
+
+    tree: str
+    versions: dict[str, str]
+    """The mode and the object id of each file."""
+    times: dict[str, int]
+    """The time of each file that has changed since the cache was empty."""
+    newest: int
+    """No file in the cache or in the tree is later than this."""
+
+
+@dataclass(frozen=True)
+class _Cache:
+    archive: Path
+    sources: _Sources
+
+
+@dataclass
+class CompilerCaches:
+    executor: Executor
+    objects: Objects
+    snapshot: Snapshot
+    copy_tree: Callable[[str], TreeCopy]
+    describe_scope: Callable[[], object]
+    """Returns the repository, its base branch and the toolchain, which a shared cache is for."""
+    _caches: dict[tuple[Compilation, str], _Cache | None] = field(default_factory=dict)
+    """By the tree that they belong to. The shared ones are under the empty string."""
+    _uses: Counter[tuple[Compilation, str]] = field(default_factory=Counter)
+    _warmed: dict[tuple[str, Path], TreeCopy] = field(default_factory=dict)
+    _locks: dict[object, threading.Lock] = field(
+        default_factory=lambda: defaultdict(threading.Lock)
+    )
+
+    def add_to(self, copy: TreeCopy, compilation: Compilation) -> TreeCopy:
+        """Return the copy with the nearest cache that it may use."""
+        shared_key, own_key = (compilation, ""), (compilation, copy.tree)
+        with self._locks[shared_key]:
+            if shared_key not in self._caches:
+                self._caches[shared_key] = self._open_shared(compilation)
+        cache = self._caches[shared_key]
+        if copy.tree not in (self.snapshot.base, self.snapshot.head):  # This is a patched change.
+            cache = self._caches.get((compilation, self.snapshot.head)) or cache
+        elif compilation.compiler.compiles_each_side:
+            with self._locks[own_key]:
+                # A side whose tests pass runs once, and would gain nothing from its own cache.
+                self._uses[own_key] += 1
+                if self._uses[own_key] == 2 and not (cache and cache.sources.tree == copy.tree):
+                    self._caches[own_key] = self._compile(copy, cache, compilation)
+                cache = self._caches.get(own_key) or cache
+        return self._add_cache(copy, cache, compilation)
+
+    def _open_shared(self, compilation: Compilation) -> _Cache | None:
+        """Return the base branch's cache, after bringing it up to date with that branch."""
+        settings, trusted = self.executor.settings, self.snapshot.policy_tree
+        home, key = (
+            Home(settings.home),
+            (self.describe_scope(), compilation.folder, compilation.line),
+        )
+        folder = home.cache_folder(digest(*key)[:32])
+        with FileLock(folder / "lock"):
+            os.utime(folder)  # The caches that were used longest ago are pruned first.
+            cache, failed = self._load(folder), folder / "failed"
+            is_known_to_fail = failed.exists() and failed.read_text() == trusted
+            if is_known_to_fail or (cache and cache.sources.tree == trusted):
+                return cache
+            if (copy := self.copy_tree(trusted)).failed:
+                return cache
+            # Compilers never delete old output, so a cache that has grown large starts afresh.
+            start = cache if cache and cache.archive.stat().st_size < self._max_size / 2 else None
+            if not (compiled := self._compile(copy, start, compilation)):
+                failed.write_text(trusted)
+                return cache
+            (folder / "sources.json").unlink(missing_ok=True)
+            (folder / "files.tar").unlink(missing_ok=True)
+            _link_or_copy(compiled.archive, folder / "files.tar")
+            (folder / "sources.json").write_text(compiled.sources.model_dump_json(), "utf-8")
+        home.trim_caches(settings.sandbox_cache_mb * MB)
+        return compiled
+
+    def _load(self, folder: Path) -> _Cache | None:
+        with suppress(FileNotFoundError, ValidationError):
+            sources = _Sources.model_validate_json((folder / "sources.json").read_bytes())
+            if _is_in_the_past(sources.newest):
+                # Another review may replace or prune the file while this one uses it.
+                _link_or_copy(folder / "files.tar", archive := self._choose_path())
+                return _Cache(archive, sources)
+        return None
+
+    def _compile(
+        self, copy: TreeCopy, start: _Cache | None, compilation: Compilation
+    ) -> _Cache | None:
+        files = [*(os.fsdecode(entry.raw_path) for entry in copy.entries), *copy.generated]
+        folders = sorted(add_parent_folders(files).difference(files), reverse=True)
+        folder, archive = quote(f"./{compilation.folder}"), self._choose_path()
+        command = replace(
+            self._add_cache(copy, start, compilation).template,
+            line=_COMPILE.format(folder=folder, line=compilation.line, input=INPUT),
+            inputs={"files": _join_paths(files), "folders": _join_paths(folders)},
+            keep_in=archive,
+        )
+        if self.executor.run(command).passed and archive.stat().st_size <= self._max_size:
+            archive.chmod(0o644)
+            times = _choose_times(copy, start.sources, compilation) if start else {}
+            newest = max(read_newest_time(archive), *times.values(), 0)
+            if _is_in_the_past(newest):
+                versions = list_versions(copy.entries)
+                sources = _Sources(tree=copy.tree, versions=versions, times=times, newest=newest)
+                return _Cache(archive, sources)
+        archive.unlink()
+        return None
+
+    def _add_cache(
+        self, copy: TreeCopy, cache: _Cache | None, compilation: Compilation
+    ) -> TreeCopy:
+        """Unpack the cache first, then the tree, and last the files that need a later time."""
+        if not cache:
+            return copy
+        key = copy.tree, cache.archive
+        with self._locks[key]:
+            if key not in self._warmed:
+                times = _choose_times(copy, cache.sources, compilation)
+                entries = (entry for entry in copy.entries if entry.path in times)
+                max_mb = self.executor.settings.sandbox_disk_mb
+                with create_archive(dated := self._choose_path(), copy.template.root) as archive:
+                    archive.add_entries(self.objects, entries, max_mb, times)
+                wait_until(max(times.values(), default=0))
+                archives = (cache.archive, *copy.template.archives, dated)
+                template = replace(copy.template, archives=archives)
+                self._warmed[key] = replace(copy, template=template, newest=cache.sources.newest)
+            return self._warmed[key]
+
+    @property
+    def _max_size(self) -> int:
+        """A run needs room beside the cache for the tree and for new output."""
+        settings = self.executor.settings
+        return min(settings.sandbox_disk_mb // 2, settings.sandbox_cache_mb) * MB
+
+    def _choose_path(self) -> Path:
+        return self.executor.scratch / f"{uuid4().hex}.tar"
+
+
+def _choose_times(copy: TreeCopy, cached: _Sources, compilation: Compilation) -> dict[str, int]:
+    """Date the files as `git checkout` would have, in the folder where the cache was compiled.
+
+    A file that differs is later than all the output. The others keep the times that they had.
+    """
+    if not (suffix := compilation.compiler.timed_sources):
+        return {}
+    versions = list_versions(copy.entries)
+    changed = {path for path, version in versions.items() if cached.versions.get(path) != version}
+    # A build script or a macro may read a file without telling the compiler. So after anything but
+    # an edit to a source or a document, the project's own code is all compiled again.
+    is_unclear = any(not path.endswith((suffix, *_DOCUMENTS)) for path in changed)
+    if is_unclear or cached.versions.keys() - versions.keys():
+        changed.update(path for path in versions if path.endswith(suffix))
+    kept = {path: moment for path, moment in cached.times.items() if path in versions}
+    return kept | dict.fromkeys(changed, cached.newest + 1)
+
+
+def _is_in_the_past(moment: int) -> bool:
+    """If the clock was put back, an edited file could look older than the output made from it."""
+    return moment < time.time() + MAX_WAIT_SECONDS - 1
+
+
+def _join_paths(paths: list[str]) -> bytes:
+    return b"".join(os.fsencode(f"./{path}\0") for path in paths)
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Some file systems have no hard links.
+        shutil.copy(source, target)

@@ -1,0 +1,154 @@
+"""Working out the command that installs a tree's dependencies, from its lock files."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from shlex import join, quote
+from typing import Any
+
+from diffproof.domain.paths import is_dependency_file, is_fixture, is_illustration
+from diffproof.git.tree import Tree
+
+MAX_PROJECTS = 8
+_TEST_GROUPS = ("test", "tests", "testing")
+_DEVELOPMENT_GROUPS = ("dev", "develop", "development")
+_REQUIREMENTS = re.compile(
+    r"(?:(?:dev|tests?)[-_])?requirements(?:[-_.](?:dev|tests?|testing))?\.txt"
+    r"|requirements/(?:base|common|dev|tests?|testing)\.txt|tests?/requirements\.txt"
+)
+_PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py")
+
+
+@dataclass(frozen=True)
+class _Folder:
+    tree: Tree
+    path: str
+
+    def has(self, *names: str) -> bool:
+        return any(posixpath.join(self.path, name) in self.tree.entries for name in names)
+
+    def read(self, *names: str) -> str:
+        versions = self.tree.read_many(posixpath.join(self.path, name) for name in names)
+        return "\n".join(version.text for version in versions.values())
+
+    def list_files(self) -> list[str]:
+        start = f"{self.path}/" if self.path else ""
+        return [path[len(start) :] for path in self.tree.entries if path.startswith(start)]
+
+
+def infer_setup(tree: Tree) -> str:
+    """Return a command that installs what the tree's tests need, or an empty string."""
+    manifests = (p for p in tree.entries if is_dependency_file(p) and not is_fixture(p))
+    folders = {posixpath.dirname(path) for path in manifests if not _is_a_sample(path)}
+    steps = []
+    for infer in (_infer_python, _infer_node, _infer_go, _infer_cargo):
+        done: list[str] = []
+        for path in sorted(folders):
+            folder = _Folder(tree, path)
+            # A project inside another is a member of its workspace, unless it has its own lock.
+            is_a_member = any(not each or path.startswith(f"{each}/") for each in done)
+            if len(done) < MAX_PROJECTS and (line := infer(folder, is_a_member)):
+                done.append(path)
+                steps.append(f"(cd {quote(f'./{path}')} && {line})" if path else line)
+    return " && ".join(steps)
+
+
+def _is_a_sample(manifest: str) -> bool:
+    """Whether the manifest's folder is among tests, documents or examples."""
+    return is_illustration(posixpath.join(posixpath.dirname(manifest), "package.json"))
+
+
+def _infer_python(folder: _Folder, is_a_member: bool) -> str:
+    settings = _parse_toml(folder.read("pyproject.toml"))
+    groups = _get_table(settings, "dependency-groups")
+    extras = _get_table(settings, "project", "optional-dependencies")
+    if folder.has("uv.lock"):
+        # uv installs the group `dev` unasked. Nothing can write bytecode once it is read-only.
+        options = [*_choose("--group", groups, _TEST_GROUPS), *_choose("--extra", extras)]
+        return join(["uv", "sync", "--frozen", "--all-packages", "--compile-bytecode", *options])
+    if folder.has("poetry.lock"):
+        groups |= _get_table(settings, "tool", "poetry", "group")
+        extras |= _get_table(settings, "tool", "poetry", "extras")
+        options = [*_choose("--with", groups, _TEST_GROUPS), *_choose("--extras", extras)]
+        line = join(["poetry", "install", "--no-interaction", "--compile", *options])
+        return f"POETRY_VIRTUALENVS_IN_PROJECT=true {line}"
+    if is_a_member or not (targets := list(_list_pip_targets(folder, settings))):
+        return ""
+    # Only pip 25.1 and later know dependency groups.
+    upgrade = ".venv/bin/pip install 'pip>=25.1' && " if "--group" in targets else ""
+    return f"python3 -m venv .venv && {upgrade}{join(['.venv/bin/pip', 'install', *targets])}"
+
+
+def _list_pip_targets(folder: _Folder, settings: dict[str, Any]) -> Iterator[str]:
+    files = folder.list_files()
+    requirements = list(filter(_REQUIREMENTS.fullmatch, files))
+    is_a_package = folder.has("setup.py") or bool({"project", "build-system"} & settings.keys())
+    groups = _choose("--group", _get_table(settings, "dependency-groups"))
+    if not (requirements or is_a_package or groups):
+        return
+    for path in requirements:
+        yield from ("-r", path)
+    # An application's pyproject.toml often has a name, and nothing that could be built.
+    if is_a_package and (folder.has("setup.py") or "build-system" in settings or not requirements):
+        extras = {*_get_table(settings, "project", "optional-dependencies")}
+        # pip only warns of an extra that does not exist, so setup.py need not be understood.
+        extras.update(re.findall(r"""(\w+)["']? *[:=]""", folder.read("setup.py", "setup.cfg")))
+        chosen = _choose("", dict.fromkeys(extras))[1::2]
+        yield from ("-e", f".[{','.join(chosen)}]" if chosen else ".")
+    yield from groups
+    # Many projects leave it to tox or to their CI to install pytest.
+    has_settings = any(posixpath.basename(path) in ("conftest.py", "pytest.ini") for path in files)
+    if has_settings or "pytest" in folder.read(*_PYTEST_SETTINGS):
+        yield "pytest"
+
+
+def _infer_node(folder: _Folder, is_a_member: bool) -> str:
+    if not folder.has("package.json"):
+        return ""
+    if folder.has("pnpm-lock.yaml"):
+        return "pnpm install --frozen-lockfile"
+    if folder.has("yarn.lock"):
+        is_modern = folder.has(".yarnrc.yml") or "__metadata:" in folder.read("yarn.lock")
+        return f"yarn install {'--immutable' if is_modern else '--frozen-lockfile'}"
+    if folder.has("package-lock.json", "npm-shrinkwrap.json"):
+        return "npm ci"
+    manifest = folder.read("package.json")
+    if is_a_member or not re.search(r'"(?:dependencies|devDependencies|workspaces)"', manifest):
+        return ""
+    named = re.search(r'"packageManager"\s*:\s*"(pnpm|yarn)@', manifest)
+    return f"{named[1] if named else 'npm'} install"
+
+
+def _infer_go(folder: _Folder, is_a_member: bool) -> str:
+    needs_modules = folder.has("go.sum") and not folder.has("vendor/modules.txt")
+    return "go mod download" if needs_modules else ""
+
+
+def _infer_cargo(folder: _Folder, is_a_member: bool) -> str:
+    is_needed = folder.has("Cargo.lock") or not is_a_member
+    return "cargo fetch" if is_needed and folder.has("Cargo.toml") else ""
+
+
+def _choose(
+    option: str, declared: dict[str, Any], fallback: tuple[str, ...] = _DEVELOPMENT_GROUPS
+) -> list[str]:
+    """Return the options that select the groups for tests or, with none, those for development."""
+    names = [name for name in _TEST_GROUPS if name in declared]
+    names = names or [name for name in fallback if name in declared]
+    return [word for name in names for word in (option, name)]
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    """A manifest that cannot be read is left to the package manager, which will say why."""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _get_table(settings: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return dict(settings) if isinstance(settings, dict) else {}

@@ -79,7 +79,6 @@ def test_a_failure_that_needs_the_tests_before_it_counts():
     ("runner", "test_command", "name", "words"),
     [
         ("go", TestCommand("make test"), "m::TestA/sub", "-run=^(TestA)$"),
-        ("cargo", TestCommand("cargo test --no-fail-fast"), "a::b", "-- --exact a::b"),
         (
             "node",
             TestCommand("cd web && npm test", reporting="-- --json --outputFile=x"),

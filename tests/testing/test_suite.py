@@ -289,4 +289,4 @@ def test_cargo(repo, review, monkeypatch):
         {"src/lib.rs": code % "a - b"},
     )
     [check] = review("--no-model")["checks"]
-    assert check["detail"] == "1 failure (adds), and passed on the base"
+    assert check["detail"] == "1 failure (src/lib.rs::adds), and passed on the base"

@@ -37,7 +37,7 @@ class TestCommand:
     variables: Mapping[str, str] = field(default_factory=dict)
     """These override the environment variables that the runners set."""
     fallback: str = ""
-    """The command to run if pytest is not installed."""
+    """The command to run if a runner's `needs_fallback` says so."""
     run_as: str = ""
     """The line that is run in place of `command`, which users are still shown."""
     report_files: tuple[str, ...] = ()
@@ -67,7 +67,7 @@ class Check:
     reporting: str = ""
     ecosystem: str | None = None
     fallback: str = ""
-    """The command to run if pytest is not installed."""
+    """The command to run if a runner's `needs_fallback` says so."""
     skipped: str = ""
     """The reason why the check is not run. It is empty for a check that is run."""
     run_as: str = ""

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,7 +33,6 @@ from diffproof.testing.terminal_codes import strip_terminal_codes
 PROBE_FOLDER = f"{INPUT}/{PROBE_PACKAGE}"
 _READERS_VERSION = 6
 """The journal stores parsed results, so raise this number whenever the parsing changes."""
-_NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
 MAX_PARALLEL_RUNS = 4
 MAX_AGENT_SECONDS = 60
 MAX_PROBE_SECONDS = 60
@@ -68,8 +66,8 @@ class TestExecutor:
         async with self._slots:
             try:
                 result = await asyncio.to_thread(self._recall_or_run, tree, test_command, sample)
-                lacks_pytest = not result.runner and _NO_PYTEST.search(result.output)
-                if not (lacks_pytest and test_command.fallback):
+                is_missing = (runner.needs_fallback(result) for runner in RUNNERS.values())
+                if not (test_command.fallback and any(is_missing)):
                     return result
                 other = replace(test_command, command=test_command.fallback, run_as="")
                 result = await asyncio.to_thread(self._recall_or_run, tree, other, sample)

@@ -46,9 +46,11 @@ def strip_test_case(name: str) -> str:
 def find_test(name: str, change: Change, side: Side) -> TestSource | None:
     """Return a test's source, or None if its file is unchanged or that side lacks the test."""
     place = name.partition("::")[0]
-    if place in change.by_path or _SOURCE_FILE.search(place):
+    if place.endswith(".rs"):
+        files = _list_rust_modules(name, change)
+    elif place in change.by_path or _SOURCE_FILE.search(place):
         files = [change.by_path[place]] if place in change.by_path else []
-    else:  # Go names a package, and Cargo and Node's runner name no file.
+    else:  # Go names a package, and Node's runner names no file.
         files = [
             f for f in change.files if not f.path.endswith(".go") or _is_in_package(f.path, place)
         ]
@@ -63,6 +65,16 @@ def is_edited(name: str, change: Change) -> bool:
         return bool(change.by_path[name].hunks)
     old, new = find_test(name, change, "old"), find_test(name, change, "new")
     return new is not None and (old is None or old.code != new.code)
+
+
+def _list_rust_modules(name: str, change: Change) -> list[FileChange]:
+    """Cargo names a target's first file, and then the modules, each of which may have a file."""
+    root, *modules = name.split("::")
+    paths, folder = [root], posixpath.dirname(root)
+    for module in (each for each in modules[:-1] if each.isidentifier()):
+        folder = posixpath.join(folder, module)
+        paths += [f"{folder}.rs", f"{folder}/mod.rs"]
+    return [change.by_path[path] for path in reversed(paths) if path in change.by_path]
 
 
 def _is_in_package(path: str, package: str) -> bool:

@@ -36,6 +36,8 @@ class ParsedRun:
     exit_code: int
     runner: str | None = None
     """A reader sets this to one of its runner's `names` when it recognises the run."""
+    lines: list[str] = field(default_factory=list)
+    """The output to show. A reader replaces it if it is meant for programs, not for people."""
     passed: set[str] = field(default_factory=set)
     failures: dict[str, TestFailure] = field(default_factory=dict)
     found_no_tests: bool | None = None

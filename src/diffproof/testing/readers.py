@@ -28,13 +28,15 @@ _SOME_FOUND = re.compile(r"[1-9]\d* (?:pass|fail|ignored|skipped)|tests [1-9]|\[
 
 def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     lines = _split_lines(outcome.output)
-    run = ParsedRun(root, folder, outcome.exit_code)
+    run = ParsedRun(root, folder, outcome.exit_code, lines=lines)
     for path, data in outcome.reports.items():
         _read_report(Report(run.from_root(path), data), run)
     if run.runner is None:
         # One command, such as `make test`, may start several runners.
         for runner in RUNNERS.values():
-            runner.read_output(lines, run)
+            runner.read_output(run.lines, run)
+    if run.lines is not lines:
+        lines = _split_lines("\n".join(run.lines))
     if run.runner is None:
         _read_as_tap(lines, run)
     if run.runner is None and outcome.exit_code:

@@ -50,7 +50,7 @@ class RunResult(Record):
     failed_step: str | None = None
     """The step that failed before the command could run: `sandbox`, `setup` or `build`."""
     fell_back: bool = False
-    """Whether this is the run of the command's fallback, because pytest is not installed."""
+    """Whether this is the run of the command's fallback, because a program is not installed."""
     runner: str | None = None
     """One of a runner's `names`, `junit`, `tap`, or `diagnostics` for the errors of a compiler."""
     found_no_tests: bool = False

@@ -7,41 +7,66 @@ import re
 import sys
 import traceback
 import unittest
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from .events import ROOT, SWITCH, emit, emit_error
 from .lines import trace, watch
+from .selection import WANTED, WANTED_PATHS, is_wanted, may_hold_wanted_tests
 
 _RAISED = re.compile(r"(?m)^(?:\w+\.)*(\w+): (.*)")
 
 
 def instrument() -> None:
-    runner: Any = unittest.TextTestRunner
-    run = runner.run
+    _report_outermost_suite()
+    _watch_if_main()
+    if WANTED:
+        _load_only_wanted_tests()
 
-    def run_and_report(self: Any, tests: Any) -> Any:
+
+def _report_outermost_suite() -> None:
+    """Every runner calls its suite with a result, even one that replaces `TextTestRunner.run`."""
+    suite: Any = unittest.BaseTestSuite
+    call = suite.__call__
+
+    def call_and_report(self: Any, result: Any, *more: Any, **options: Any) -> Any:
         if SWITCH not in os.environ:
-            return run(self, tests)
+            return call(self, result, *more, **options)
         switch = os.environ.pop(SWITCH)
-        self.failfast = False  # A test that was already failing must not hide the rest.
-        make_result = self._makeResult
-        self._makeResult = lambda: _attach_listeners(make_result())
+        # A test that was already failing must not hide the rest.
+        result.failfast = self.failfast = False
         try:
-            return run(self, tests)
+            return call(self, _attach_listeners(result), *more, **options)
         finally:
-            self._makeResult = make_result
             os.environ[SWITCH] = switch
 
-    runner.run = run_and_report
-    _watch_if_main()
+    suite.__call__ = call_and_report
+
+
+def _load_only_wanted_tests() -> None:
+    """Tests are left out as they are loaded, so Django creates no database that they alone need."""
+    suite: Any = unittest.BaseTestSuite
+    loader: Any = unittest.TestLoader
+    add, match = suite.addTest, loader._match_path
+
+    def add_if_wanted(self: Any, test: Any) -> None:
+        # A module that does not import may be the package of a wanted test, so it is kept.
+        is_a_test = isinstance(test, unittest.TestCase) and type(test).__name__ != "_FailedTest"
+        if SWITCH not in os.environ or not is_a_test or is_wanted(_name_test(test)):
+            add(self, test)
+
+    def match_if_wanted(self: Any, name: str, path: str, pattern: str) -> bool:
+        # A doctest, for one, is loaded by another file than its own.
+        are_test_files = all(fnmatch(Path(each).name, pattern) for each in WANTED_PATHS)
+        is_left_out = SWITCH in os.environ and are_test_files and not may_hold_wanted_tests(path)
+        return not is_left_out and bool(match(self, name, path, pattern))
+
+    suite.addTest, loader._match_path = add_if_wanted, match_if_wanted
 
 
 def _watch_if_main() -> None:
-    """Trace lines only under `python -m unittest`.
-
-    Under a script or `manage.py`, the code under test may have been imported already.
-    """
+    """Trace lines under `python -m unittest`. A script may have imported the code already."""
     program: Any = unittest.TestProgram
     parse = program.parseArgs
 
@@ -55,7 +80,9 @@ def _watch_if_main() -> None:
 
 def _attach_listeners(result: Any) -> Any:
     def listen(method: str, listener: Any) -> None:
-        original = getattr(result, method)
+        original = getattr(result, method, None)
+        if original is None:
+            return
 
         def both(test: Any, *more: Any) -> Any:
             listener(test, *more)
@@ -110,6 +137,10 @@ def _name_test(test: Any) -> str:
 
 
 def _find_module_file(module: str) -> str:
+    # For a module that was asked for by name, the loader keeps only the name's last part.
+    for path in WANTED_PATHS:
+        if path.endswith(f"/{module}.py") and len(WANTED_PATHS) == 1:
+            return path[len(ROOT) + 1 :]
     for folder in sys.path:
         for ending in (".py", "/__init__.py"):
             file = Path(folder, module.replace(".", "/") + ending).absolute()

@@ -63,6 +63,10 @@ class TestRunner(Protocol):
         """
         return None
 
+    def needs_fallback(self, result: RunResult) -> bool:
+        """Whether the run shows that its program is missing, so the check's fallback should run."""
+        return False
+
     def build_environment(self, projects: Projects, folder: str, root: str) -> dict[str, str]:
         """Return variables to set for every command that runs in `folder` of the tree at `root`."""
         return {}

@@ -4,18 +4,29 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import pairwise
 from shlex import quote
 
 from diffproof.domain.change import Status
+from diffproof.sandbox.run_spec import REPORTS
 from diffproof.testing.check import Check, TestCommand
-from diffproof.testing.parsed_run import DIAGNOSTIC_LINE, ParsedRun
+from diffproof.testing.parsed_run import ParsedRun, Report
 from diffproof.testing.project import Ecosystem, Project, Projects
 from diffproof.testing.results import RunResult, TestFailure
 from diffproof.testing.runners.base import MAX_NAMES, ProofConventions, ProvingRunner
+from diffproof.testing.runners.go_output import read_go_output
+from diffproof.testing.runners.invocation import Argument, Invocation, find_invocation
 
 MAX_PACKAGES_FIRST = 20
-_FLAGS = "-v -buildvcs=false"
+_PROGRAM = "go +test"
+_EVENTS_FILE = f"{REPORTS}/go-test.json"
+# `-count=1` turns off the cache of test results. `-v` names the tests when a script starts Go.
+# `-json` cannot go here, as it would also change what `go list` and `go env` print.
+_FLAGS = "-v -count=1 -buildvcs=false"
+_SWITCHES = """
+    a artifacts asan benchmem buildvcs c cover failfast fullpath json linkshared modcacherw msan n
+    race short trimpath v work x
+""".split()
+"""The flags of `go test` that take no value."""
 
 
 class GoRunner(ProvingRunner):
@@ -31,7 +42,7 @@ class GoRunner(ProvingRunner):
         label="Go",
         file_names=r".*_test\.go",
         example_names=("x_test.go",),
-        assertions=r"\bt\.(?:Error|Fatal|Fail)|\brequire\.",
+        assertions=r"\bt\.(?:Error|Fatal|Fail)|\brequire\.|// Output:",
         file_reads="ReadFile|ParseFile|Open",
         are_built_together=True,
     )
@@ -47,20 +58,42 @@ class GoRunner(ProvingRunner):
             folders &= {posixpath.dirname(path) for path in old if path.endswith(".go")}
             first = sorted(filter(_is_built_by_go, folders))[:MAX_PACKAGES_FIRST]
             packages = [quote(f"./{folder}") for folder in first]
-            yield Check("go test", f"go test {' '.join([*packages, './...'])}")
+            check = Check("go test", f"go test {' '.join([*packages, './...'])}")
+            yield self.add_reporting(check, project) or check
+
+    def add_reporting(self, check: Check, project: Project) -> Check | None:
+        call = find_invocation(check.command, _PROGRAM)
+        if not call or call.rest:
+            return None
+        flags, passed_on = _parse_arguments(call)
+        # A test that was already failing must not hide the rest.
+        flags = [each for each in flags if _name_flag(each) not in ("failfast", "json")]
+        line = call.build_line("-json", *flags, *passed_on)
+        return replace(check, run_as=line, reporting=f">{_EVENTS_FILE}")
+
+    def read_report(self, report: Report, run: ParsedRun) -> bool:
+        if is_ours := report.path == _EVENTS_FILE:
+            read_go_output([*run.lines, *report.data.decode(errors="replace").split("\n")], run)
+        return is_ours
 
     def read_output(self, lines: list[str], run: ParsedRun) -> None:
-        _read_tests(lines, run)
-        if run.runner == "go":
-            _read_build_errors(lines, run)
-            crashes = (name for name, each in run.failures.items() if each.kind == "crash")
-            run.crashed_packages = {name.partition("::")[0] for name in crashes}
+        read_go_output(lines, run)
 
     def narrow(self, command: TestCommand, name: str, tests: Collection[str]) -> TestCommand | None:
+        packages = sorted({test.partition("::")[0] for test in tests})
         functions = sorted({test.partition("::")[2].partition("/")[0] for test in tests})
-        if len(tests) > MAX_NAMES or not all(re.fullmatch(r"\w+", each) for each in functions):
+        are_plain = all(re.fullmatch(r"\w*", each) for each in functions)
+        # Go runs a list of files as the package `command-line-arguments`, which cannot be named.
+        are_importable = all(re.fullmatch(r"(?!command-line-a)\w[\w./~+-]*", p) for p in packages)
+        if len(functions) + len(packages) > MAX_NAMES or not are_plain:
             return None
-        return replace(command, variables={"GOFLAGS": f"{_FLAGS} -run=^({'|'.join(functions)})$"})
+        # A package that failed as a whole is rerun as a whole.
+        selection = [f"-run=^({'|'.join(functions)})$"] if all(functions) else []
+        call = find_invocation(command.run_as, _PROGRAM)
+        if call and are_importable:
+            return replace(command, run_as=_select_tests(call, *selection, *packages))
+        variables = {**command.variables, "GOFLAGS": " ".join([_FLAGS, *selection])}
+        return replace(command, variables=variables) if selection else None
 
     def build_environment(self, projects: Projects, folder: str, root: str) -> dict[str, str]:
         return {"GOFLAGS": _FLAGS}
@@ -82,47 +115,43 @@ class GoRunner(ProvingRunner):
         )
 
     def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
-        tests = "|".join(re.findall(r"(?m)^func (Test\w*)\(", code))
-        package = quote("./" + posixpath.dirname(project.inside(path)))
-        line = f"go test -run {quote(f'^({tests})$')} {package}"
-        return Check("go test", line).within(project.folder)
+        call, folder = _find_own_command(project)
+        tests = "|".join(re.findall(r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(", code))
+        package = "./" + posixpath.dirname(replace(project, folder=folder).inside(path))
+        check = Check("go test", _select_tests(call, f"-run=^({tests})$", package))
+        return self.add_reporting(check, project) or check
+
+
+def _find_own_command(project: Project) -> tuple[Invocation, str]:
+    """Return the `go test` that covers this module, and the folder in which it runs."""
+    default = Check("go test", "go test").within(project.folder)
+    for check in (*project.test_commands, default):
+        folder = check.test_command.folder
+        is_in_reach = folder == project.folder or replace(project, folder=folder).has("go.work")
+        if is_in_reach and (call := find_invocation(check.command, _PROGRAM)):
+            return call, folder
+    raise AssertionError("the default command starts in the module's folder")
+
+
+def _select_tests(call: Invocation, *selection: str) -> str:
+    """Return the line with other packages and, if `selection` has one, another `-run`."""
+    flags, passed_on = _parse_arguments(call)
+    dropped = ("", "run") if selection[0].startswith("-run") else ("",)
+    kept = [each for each in flags if _name_flag(each) not in dropped]
+    # Go takes the packages only before the first flag that it does not know.
+    return call.build_line(*selection, *kept, *passed_on)
+
+
+def _parse_arguments(call: Invocation) -> tuple[list[Argument], list[Argument]]:
+    """Return the arguments for Go, and those from `-args` on, which are for the tests."""
+    arguments = call.parse_arguments(lambda option, _: option.lstrip("-") not in _SWITCHES)
+    end = next((n for n, each in enumerate(arguments) if _name_flag(each) == "args"), None)
+    return (arguments, []) if end is None else (arguments[:end], arguments[end:])
+
+
+def _name_flag(argument: Argument) -> str:
+    return argument.option.lstrip("-")
 
 
 def _is_built_by_go(folder: str) -> bool:
     return not re.search(r"(?:^|/)(?:[._]|(?:testdata|vendor)(?:/|$))", folder)
-
-
-def _read_tests(lines: list[str], run: ParsedRun) -> None:
-    """Read the output of `go test -v`, which names each package after listing its tests."""
-    outcomes: dict[str, str] = {}
-    panic = ""
-    for line in lines:
-        if test := re.match(r" *--- (PASS|FAIL): (\S+) \(", line):
-            outcomes[test[2]] = test[1]
-        elif line.startswith(("panic: ", "fatal error: ")):
-            panic = line
-        elif package := re.match(r"(ok  |FAIL)\t(\S+)\s", line):
-            run.runner = "go"
-            failure = TestFailure(kind="crash" if panic else "assertion", message=panic)
-            run.passed |= {f"{package[2]}::{n}" for n, how in outcomes.items() if how == "PASS"}
-            failed = [f"{package[2]}::{n}" for n, how in outcomes.items() if how == "FAIL"]
-            run.failures |= dict.fromkeys(failed, failure)
-            if package[1] == "FAIL" and not failed:
-                is_a_crash = panic and not line.endswith("failed]")
-                message = "it does not build" if line.endswith("[build failed]") else ""
-                build_failure = TestFailure(kind="broken", message=message)
-                run.failures[package[2]] = failure if is_a_crash else build_failure
-            outcomes, panic = {}, ""
-
-
-def _read_build_errors(lines: list[str], run: ParsedRun) -> None:
-    """Read the compiler's errors, which are all that an older Go prints for an untested package."""
-    for header, line in pairwise(lines):
-        package = re.fullmatch(r"# (\S+?)(?:_test)?(?: \[\S+\])?", header)
-        error = DIAGNOSTIC_LINE.fullmatch(line)
-        if not (package and error and error[1].endswith(".go") and error[2]):
-            continue
-        if not any(test.startswith(f"{package[1]}::") for test in run.passed):
-            path, number = run.from_folder(error[1]), int(error[2][:9])
-            failure = TestFailure(kind="broken", message=line, path=path, line=number)
-            run.failures[package[1]] = failure

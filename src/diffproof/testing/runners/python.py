@@ -1,36 +1,34 @@
-"""The runner for Python: pytest, or unittest where pytest is not installed.
+"""The runner for Python: pytest, unittest or Django's runner.
 
-Both report their outcomes through the plugins in `testing/probe/`.
+All of them report their outcomes through the plugins in `testing/probe/`.
 """
 
 import ast
-import json
 import posixpath
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from fnmatch import fnmatch
-from shlex import join
-from typing import Any
+from shlex import join, quote
 
 from diffproof.domain.paths import is_illustration, is_test
 from diffproof.sandbox.run_spec import INPUT, REPORT
 from diffproof.testing.check import Check, TestCommand
-from diffproof.testing.parsed_run import ParsedRun, Report, build_failure
+from diffproof.testing.parsed_run import ParsedRun, Report
 from diffproof.testing.probe import PROBE_PACKAGE
 from diffproof.testing.project import Ecosystem, Project, Projects
-from diffproof.testing.results import RunResult, TestFailure
+from diffproof.testing.results import RunResult
 from diffproof.testing.runners.base import ProofConventions, ProvingRunner
+from diffproof.testing.runners.python_events import read_events
+from diffproof.testing.runners.python_proofs import build_proof_check, list_policy_commands
+from diffproof.testing.runners.python_setup import TEST_FILES, PythonSetup, build_discover_command
 
 _DEPENDENCY_FILES = "*.txt *.in *.toml Pipfile* poetry.lock uv.lock pdm.lock environment.yml"
-_NO_TESTS_EXIT_CODE = 5
-_PYTEST = ("python3", "-m", "pytest", "-q")
-_PYTEST_FILES = ("test_*.py", "*_test.py", "conftest.py", "pytest.ini")
-_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+_PYTEST_FILES = (*TEST_FILES, "conftest.py", "pytest.ini")
 _INSTALLABLE = ("pyproject.toml", "setup.py", "setup.cfg")
-MAX_FILES_READ = 50
-MAX_FOLDERS = 8
+_NO_PYTEST = re.compile(r"(?m)^\S.*: No module named pytest$")
+_UNITTEST_VERSION = "python3 -m unittest --help"
 
 
 class PythonRunner(ProvingRunner):
@@ -58,28 +56,28 @@ class PythonRunner(ProvingRunner):
     )
 
     def detect_checks(self, project: Project) -> Iterator[Check]:
-        # A conftest.py above the projects is loaded only by a pytest that starts there.
-        if not any(each.has("conftest.py") for each in project.outer):
-            separate = [] if project.has("conftest.py") else project.inner
-            with_tests = (each for each in separate if _find_files(each, *_PYTEST_FILES))
-            ignored = [f"--ignore={project.inside(each.folder)}" for each in with_tests]
-            own = _find_files(project, *_PYTEST_FILES)
-            if own and not (ignored and own == ["pytest.ini"]):
-                fallback = _build_unittest_command(project, "test_*.py")
-                fallback = fallback or _build_unittest_command(project, "*_test.py")
-                yield Check("pytest", join([*_PYTEST, *ignored]), fallback=fallback)
+        setup = PythonSetup(project)
+        if not setup.find_files("test*.py", *_PYTEST_FILES):
+            return
+        if setup.django_command:
+            yield Check("django test", setup.django_command)
+            if files := setup.pytest_style_files:  # Django's runner would pass over these.
+                yield Check("pytest", f"{setup.pytest_command} {join(files)}")
+            return
+        yield from _detect_pytest(setup)
         # Django gives each app a tests.py, which pytest skips unless its settings name it.
-        line = _build_unittest_command(project, "tests.py")
-        if line and "tests.py" not in project.text(*_SETTINGS):
-            yield Check("unittest", line)
+        line = _build_unittest_command(setup, "tests.py")
+        if line and "tests.py" not in setup.pytest_settings:
+            django = setup.build_tests_py_command()
+            yield Check("django test", django) if django else Check("unittest", line)
 
     def read_report(self, report: Report, run: ParsedRun) -> bool:
         if is_ours := report.path == REPORT and report.data.startswith(b"["):
-            _read_events(report.data, run)
+            read_events(report.data, run)
         return is_ours
 
     def narrow(self, command: TestCommand, name: str, tests: Collection[str]) -> TestCommand | None:
-        return replace(command, only=tests) if name == "pytest" else None
+        return replace(command, only=tests)
 
     def build_environment(self, projects: Projects, folder: str, root: str) -> dict[str, str]:
         roots = (f"{root}/{each}".rstrip("/") for each in find_import_roots(projects, folder))
@@ -96,21 +94,35 @@ class PythonRunner(ProvingRunner):
         module.body = [each for statement in module.body for each in _guard_imports(statement)]
         return ast.unparse(module).encode()
 
+    def needs_fallback(self, result: RunResult) -> bool:
+        return not result.runner and bool(_NO_PYTEST.search(result.output))
+
     def build_version_check(self, project: Project) -> Check:
-        fallback = "" if _needs_pytest(project) else "python3 -m unittest --help"
+        setup = PythonSetup(project)
+        if list_policy_commands(project):  # Such a command may bring its own Python.
+            return Check("python", "true")
+        if setup.django_command and not setup.pytest_style_files:
+            return Check("python", "python3 -m django --version")
+        if setup.prefers_unittest:
+            return Check("python", _UNITTEST_VERSION)
+        tests = setup.find_files(*_PYTEST_FILES)
+        fallback = "" if tests and not setup.uses_test_case(tests) else _UNITTEST_VERSION
         return Check("python", "python3 -m pytest --version", fallback=fallback)
 
     def describe_test_file(self, project: Project, version_run: RunResult) -> str:
-        return f"`test_NAME.py`, run by {'unittest' if version_run.fell_back else 'pytest'}."
+        setup = PythonSetup(project)
+        if checks := list_policy_commands(project):
+            return f"`test_NAME.py`, beside the other tests, run like `{checks[0].command}`."
+        if setup.django_command and not setup.pytest_style_files:
+            return (
+                "`test_NAME.py`, with a `django.test.TestCase`, run by Django with the project's "
+                "settings. Put it in a `tests` package, or else beside the app's `tests.py`."
+            )
+        is_unittest = version_run.fell_back or setup.prefers_unittest
+        return f"`test_NAME.py`, run by {'unittest' if is_unittest else 'pytest'}."
 
     def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
-        folder, name = posixpath.split(inside := project.inside(path))
-        # pytest takes a bracket in an argument for the start of a test's parameters.
-        if "[" in folder:
-            line, fallback = join([*_PYTEST, name]), _build_discover_command(".", name)
-            return Check("pytest", line, fallback=fallback).within(posixpath.dirname(path))
-        fallback = _build_discover_command(folder or ".", name, _find_top_folder(project, folder))
-        return Check("pytest", join([*_PYTEST, inside]), fallback=fallback).within(project.folder)
+        return build_proof_check(project, path)
 
 
 def find_import_roots(projects: Projects, folder: str) -> list[str]:
@@ -152,84 +164,33 @@ def find_import_roots(projects: Projects, folder: str) -> list[str]:
     return [root for root in roots if ":" not in root]
 
 
-def _needs_pytest(project: Project) -> bool:
-    tests = _find_files(project, *_PYTEST_FILES)
-    return bool(tests) and "TestCase" not in project.text(*tests[:MAX_FILES_READ])
+def _detect_pytest(setup: PythonSetup) -> Iterator[Check]:
+    project = setup.project
+    # A conftest.py above the projects is loaded only by a pytest that starts there.
+    if any(each.has("conftest.py") for each in project.outer):
+        return
+    separate = [] if project.has("conftest.py") else project.inner
+    with_tests = (each for each in separate if PythonSetup(each).find_files(*_PYTEST_FILES))
+    ignored = [quote(f"--ignore={project.inside(each.folder)}") for each in with_tests]
+    own = setup.find_files(*_PYTEST_FILES)
+    # Settings alone are enough if they make pytest collect each app's tests.py.
+    own = own or (setup.find_files("tests.py") if "tests.py" in setup.pytest_settings else [])
+    if own and not (ignored and own == ["pytest.ini"]):
+        unittest = _build_unittest_command(setup, *TEST_FILES)
+        if unittest and setup.prefers_unittest:
+            yield Check("unittest", unittest)
+        else:
+            yield Check("pytest", " ".join([setup.pytest_command, *ignored]), fallback=unittest)
 
 
-def _find_files(project: Project, *patterns: str) -> list[str]:
-    return [p for p in project.files if any(fnmatch(posixpath.basename(p), n) for n in patterns)]
-
-
-def _build_unittest_command(project: Project, pattern: str) -> str:
+def _build_unittest_command(setup: PythonSetup, *patterns: str) -> str:
     """Return the command for the files that match, or nothing if they do not use unittest."""
-    files = _find_files(project, pattern)
-    if "TestCase" not in project.text(*files[:MAX_FILES_READ]):
-        return ""
-    tops = sorted({_find_top_folder(project, posixpath.dirname(path)) for path in files})
-    return "; ".join(_build_discover_command(top, pattern) for top in tops[:MAX_FOLDERS])
-
-
-def _find_top_folder(project: Project, folder: str) -> str:
-    """Return the folder in which discovery must start, since it descends only into packages."""
-    while folder and project.has(f"{folder}/__init__.py"):
-        folder = posixpath.dirname(folder)
-    return folder or "."
-
-
-def _build_discover_command(start: str, pattern: str, top: str | None = None) -> str:
-    options = [] if start == "." else ["-s", start]
-    if top not in (None, start):
-        options += ["-t", str(top)]
-    return join(["python3", "-m", "unittest", "discover", *options, "-p", pattern])
-
-
-def _read_events(report: bytes, run: ParsedRun) -> None:
-    """Read the events that `testing/probe/` wrote from inside pytest or unittest."""
-    running, raised = set[str](), dict[str, TestFailure]()
-    events = [json.loads(line) for line in report.split(b"\n")[:-1]]
-    for event, *about in events:
-        match event, about:
-            case "pytest" | "unittest", []:
-                run.runner = event
-                run.found_no_tests = run.exit_code == _NO_TESTS_EXIT_CODE
-            case "started", [str(name)]:
-                running.add(name)
-            case "passed", [str(name)]:
-                running.discard(name)
-                run.passed.add(name)
-            case "skipped", [str(name)]:
-                running.discard(name)
-            case "failed", [str(name), when]:
-                running.discard(name)
-                kind = TestFailure(kind="broken" if when in ("collect", "setup") else "assertion")
-                run.failures.setdefault(name, kind.copy_with(path=name.partition("::")[0]))
-            case "raised", [str(name), str(error), str(message), place]:
-                # A SyntaxError means a broken test only in Python. JavaScript's `JSON.parse` throws
-                # one at run time.
-                is_unparsed = error in ("SyntaxError", "IndentationError")
-                is_a_typo = error == "NameError" and name.startswith(f"{place}::")
-                raised[name] = build_failure(error, message, is_broken=is_unparsed or is_a_typo)
-    _attach_errors(run, raised)
-    run.failures |= {name: TestFailure(kind="unfinished") for name in sorted(running)}
-    if ["blind"] not in events:
-        _read_traced_lines(events, run)
-
-
-def _read_traced_lines(events: list[Any], run: ParsedRun) -> None:
-    for event in events:
-        match event:
-            case ["executable", str(path), [*lines]]:
-                run.executable[path] = frozenset(map(int, lines))
-            case ["executed", str(path), int(line)]:
-                run.executed.setdefault(path, set()).add(line)
-
-
-def _attach_errors(run: ParsedRun, raised: dict[str, TestFailure]) -> None:
-    for name in raised.keys() & run.failures.keys():
-        known = run.failures[name]
-        kind = known.kind if known.kind == "broken" else raised[name].kind
-        run.failures[name] = known.copy_with(kind=kind, message=raised[name].message)
+    return "; ".join(
+        build_discover_command(top, pattern)
+        for pattern in patterns
+        if setup.uses_test_case(files := setup.find_files(pattern))
+        for top in setup.list_top_folders(files)
+    )
 
 
 def _guard_imports(statement: ast.stmt) -> list[ast.stmt]:

@@ -18,10 +18,12 @@ from diffproof.git.tree import Tree
 from diffproof.sandbox.dependencies import is_within
 from diffproof.sandbox.setup import find_setup_scripts
 from diffproof.testing.check import TestCommand
-from diffproof.testing.environment_failures import OFFLINE_DOWNLOAD, find_missing_imports, provides
+from diffproof.testing.environment_failures import find_missing_imports, provides
+from diffproof.testing.error_patterns import OFFLINE_DOWNLOAD
 from diffproof.testing.executor import TestExecutor
 from diffproof.testing.installed import InstalledPackages, list_packages
 from diffproof.testing.project import Project, Projects
+from diffproof.testing.remedies import Remedy
 from diffproof.testing.requirements import (
     Requirement,
     UnreadableRequirements,
@@ -31,9 +33,6 @@ from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS, detect_ecosystem
 from diffproof.testing.runners.node import read_test_script
 
-_INSTALL_REMEDY = (
-    "Install the change's dependencies in the checkout, or give the policy a `setup` command."
-)
 MAX_FILES_READ = 200
 _SOURCE_SUFFIXES = {
     "python": [".py"],
@@ -272,4 +271,4 @@ def _describe_missing(requirement: Requirement) -> str:
 
 
 def build_obstacle(cause: str) -> Obstacle:
-    return Obstacle(cause=cause, remedy=_INSTALL_REMEDY, is_a_changed_dependency=True)
+    return Obstacle(cause=cause, remedy=Remedy.INSTALL_CHANGED, is_a_changed_dependency=True)

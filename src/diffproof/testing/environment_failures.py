@@ -10,40 +10,30 @@ from functools import cached_property
 
 from diffproof.checks.dependencies import is_manifest, read_mentions
 from diffproof.domain.change import Change
-from diffproof.domain.paths import is_ci, is_fixture, is_prose
+from diffproof.domain.paths import is_ci, is_credential, is_fixture, is_prose
 from diffproof.domain.review import Obstacle
 from diffproof.git.tree import Tree
 from diffproof.sandbox.dependencies import is_within
 from diffproof.sandbox.sandbox import Sandbox
+from diffproof.testing.error_patterns import (
+    NO_FILE,
+    NO_GIT_HISTORY,
+    NO_MODULE,
+    NO_NAME,
+    NO_NETWORK,
+    NO_PACKAGE,
+    NO_TYPES,
+    OFFLINE_DOWNLOAD,
+    find_missing_program,
+    find_missing_variable,
+)
 from diffproof.testing.executor import TestExecutor
 from diffproof.testing.installed import list_packages
+from diffproof.testing.remedies import Remedy
 from diffproof.testing.requirements import normalise_name
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import detect_ecosystem, get_runner_ecosystem
 
-_NO_MODULE = re.compile(r"No module named '([\w.]+)'")
-_NO_NAME = re.compile(r"cannot import name '(\w+)'")
-_NO_PACKAGE = re.compile(
-    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)"""
-    r"""|declaration file for module|type definition file for) ['"]?([^\s'"]+)"""
-)
-_NO_FILE = re.compile(
-    r"""(?im)no such file or directory[:,] (?:\w+ )?['"]([^'"\n]+)"""
-    r"""|(?<![^\s'"])([^\s'"]+)['"]?: (?:no such file|no matching files)"""
-)
-_NO_TYPES = re.compile(r"Do you need to install type definitions|JSX\.IntrinsicElements|TS2875")
-_NO_GIT = re.compile(
-    r"[Nn]ot a git repository|InvalidGitRepository|Command failed: git |"
-    r"Command '[\[(]?'?(?:\S*/)?git\b.*status 128"
-)
-OFFLINE_DOWNLOAD = re.compile(r"GOPROXY=off|no matching package named|--offline|offline mode")
-_NO_NETWORK = re.compile(
-    r"(?i)gaierror|name resolution|name or service not known|network is unreachable|no such host"
-    r"|connection refused|cannot assign requested address|ConnectError|ConnectionError|dial tcp"
-    r"|\b(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|EADDRNOTAVAIL)\b|fetch failed"
-)
-_NO_PROGRAM = re.compile(r"executable file not found|command not found|spawn(?:Sync)? \S+ ENOENT")
-_NO_VARIABLE = re.compile(r"KeyError: '([A-Z][A-Z0-9_]*)'")
 # Packages whose names do not resemble the module that they install.
 _PACKAGE_OF_MODULE = {
     "bs4": "beautifulsoup4",
@@ -64,21 +54,11 @@ _PLUGIN_SYMPTOMS = {
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*).*|^\s*\* .*")
 _SUFFIXES = ("", *".py .js .mjs .cjs .ts .tsx .d.ts .json .node".split())
 MAX_MANIFESTS = 200
-_INSTALL_REMEDY = (
-    "Install the project's dependencies in the checkout, or give the policy a `setup` command."
-)
-_GENERATE_REMEDY = (
-    "Generate it with a `build` command under [checks] in .diffproof.toml, "
-    "or name a test command there that does not need it."
-)
-_SKIP_REMEDY = (
-    "Have such tests skip themselves when that is missing, or leave them out under [checks]."
-)
 
 
 def find_missing_imports(text: str) -> set[str]:
     """Return the Python modules and Node packages that the output says could not be imported."""
-    return {*_NO_MODULE.findall(text), *_NO_PACKAGE.findall(text)}
+    return {*NO_MODULE.findall(text), *NO_PACKAGE.findall(text)}
 
 
 def provides(package: str, module: str) -> bool:
@@ -134,7 +114,7 @@ class EnvironmentFailures:
                 found[name] = _pick_first(causes)
             elif text in old_errors and old_errors[text] != name:
                 cause = f"tests on the base stop with the same error: {text}"
-                found[name] = Obstacle(cause=cause, remedy=_SKIP_REMEDY)
+                found[name] = Obstacle(cause=cause, remedy=Remedy.SKIP)
         return found
 
     async def find_missing_plugins(
@@ -162,11 +142,11 @@ class EnvironmentFailures:
         return found
 
     def _find_causes_in(self, text: str, folder: str) -> set[Obstacle]:
-        modules, packages = set(_NO_MODULE.findall(text)), set(_NO_PACKAGE.findall(text))
-        sought = {"".join(groups) for groups in _NO_FILE.findall(text)}
+        modules, packages = set(NO_MODULE.findall(text)), set(NO_PACKAGE.findall(text))
+        sought = {"".join(groups) for groups in NO_FILE.findall(text)}
         sought |= packages
-        sought |= {name.replace(".", "/") for name in (*modules, *_NO_NAME.findall(text))}
-        causes = {_describe_left_out(p) for each in sought for p in self._find_left_out(each)}
+        sought |= {name.replace(".", "/") for name in (*modules, *NO_NAME.findall(text))}
+        causes = {self._describe_left_out(p) for each in sought for p in self._find_left_out(each)}
         lacking = {name for name in modules if self._is_a_dependency(name)}
         for name in packages:
             if not self._has_packages(folder):
@@ -175,12 +155,13 @@ class EnvironmentFailures:
             elif self._is_a_dependency(name):
                 lacking.add(name)
         causes |= {_describe_not_installed(f"the dependency {name} is") for name in lacking}
-        if _NO_TYPES.search(text) and self._declared and not self._has_packages(folder):
+        if NO_TYPES.search(text) and self._declared and not self._has_packages(folder):
             causes.add(_describe_not_installed("the project's packages are"))
         if OFFLINE_DOWNLOAD.search(text):
             causes.add(_describe_not_installed("a package that the build needs is"))
-        if _NO_GIT.search(text):
-            causes.add(Obstacle(cause="the sandbox leaves out .git", remedy=_SKIP_REMEDY))
+        if NO_GIT_HISTORY.search(text):
+            cause = "the sandbox leaves out git's history, tags and remotes"
+            causes.add(Obstacle(cause=cause, remedy=Remedy.SKIP))
         return causes
 
     def _find_left_out(self, sought: str) -> Iterator[str]:
@@ -219,11 +200,16 @@ class EnvironmentFailures:
         """
         added = "\n".join(_list_added_code(self.change, result))
         return {
-            _describe_left_out(path)
+            self._describe_left_out(path)
             for path in self.sandbox.list_withheld(self.tree.oid)
             if self.tree.entries[path].is_file
             and re.search(rf"""["'`/]{re.escape(posixpath.basename(path))}["'`]""", added)
         }
+
+    def _describe_left_out(self, path: str) -> Obstacle:
+        is_withheld = path in self.tree.entries or is_credential(path)
+        remedy = Remedy.REPLACE if is_withheld else Remedy.GENERATE
+        return Obstacle(cause=f"the sandbox leaves out {path}", remedy=remedy)
 
     def _has_packages(self, folder: str) -> bool:
         return self.sandbox.installs_per_tree or any(
@@ -254,22 +240,18 @@ def _pick_first(obstacles: set[Obstacle]) -> Obstacle:
     return min(obstacles, key=lambda obstacle: obstacle.cause)
 
 
-def _describe_left_out(path: str) -> Obstacle:
-    return Obstacle(cause=f"the sandbox leaves out {path}", remedy=_GENERATE_REMEDY)
-
-
 def _describe_not_installed(subject: str) -> Obstacle:
-    return Obstacle(cause=f"{subject} not installed", remedy=_INSTALL_REMEDY)
+    return Obstacle(cause=f"{subject} not installed", remedy=Remedy.INSTALL)
 
 
 def _find_missing_services(message: str, output: str) -> Iterator[Obstacle]:
-    if _NO_NETWORK.search(message):
-        yield Obstacle(cause="the sandbox has no network and runs no service", remedy=_SKIP_REMEDY)
+    if NO_NETWORK.search(message):
+        yield Obstacle(cause="the sandbox has no network and runs no service", remedy=Remedy.SKIP)
     is_from_subprocess = message.startswith("FileNotFoundError") and "subprocess.py" in output
-    if is_from_subprocess or _NO_PROGRAM.search(message):
-        yield Obstacle(cause="the sandbox lacks a program that a test runs", remedy=_SKIP_REMEDY)
-    if (variable := _NO_VARIABLE.search(message)) and "environ" in output:
-        yield Obstacle(cause=f"the sandbox does not set {variable[1]}", remedy=_SKIP_REMEDY)
+    if is_from_subprocess or find_missing_program(message):
+        yield Obstacle(cause="the sandbox lacks a program that a test runs", remedy=Remedy.SKIP)
+    if variable := find_missing_variable(message, output):
+        yield Obstacle(cause=f"the sandbox does not set {variable}", remedy=Remedy.SKIP)
 
 
 def _list_added_code(change: Change, result: RunResult) -> Iterator[str]:

@@ -25,11 +25,13 @@ _SUMMARY = compile_lazily(
     r"|make(?:\[\d+\])?: \*\*\* \[|ELIFECYCLE|ERR_PNPM_RECURSIVE|Lifecycle script|Command failed"
     r"|^error: (?:could not compile|aborting due|test failed)|Test suite failed to run"
     r"|(?:BUILD|COMPILATION) (?:FAILURE|FAILED|ERROR)|^FAILURE: Build|errors occurred"
-    r"|^An error occurred while loading|^Failure/Error:|^failed to load config from"
+    r"|^An error occurred while loading|^Failure/Error:|^ERROR: usage:"
+    r"|^failed to load config from"
     r"|^(?:code|errno|syscall|path|workspace|location|command) |A complete log of"
 )
 _ERROR = compile_lazily(
     r"^\W*(?:Uncaught |Caused by: )?[\w.$\\:]*(?:Error|Exception)(?: \[\w+\])?(?::|$)"
+    r"|^\s*(?:[a-z_]\w*\.)+[A-Z]\w+: "
     r"|(?i:(?:^\W*|: |PHP )(?:fatal |parse )?(?:error|fatal|panic)(?:\[\w+\]| TS\d+)?:)"
     r"|^error |^CMake Error|\bERR_PNPM_|\(\w*Error\)$|^\* What went wrong:|: \*\*\* "
     r"|^\S+\.go:\d+:\d+: |^go: (?!downloading|finding)|undefined reference to"
@@ -69,10 +71,14 @@ def find_first_error(lines: Sequence[str]) -> str:
         elif is_certain or text != line or _ERROR.search(text):
             following = _find_next_text(texts, number)
             if not following.startswith(_WAS_HANDLED):
-                return (f"{text} {following}" if text.endswith(":") else text).strip()
+                return " ".join((f"{text} {following}" if text.endswith(":") else text).split())
         elif not possible and _MAY_BE_AN_ERROR.search(text):
             possible = text
     return (possible or (summary if _SUMMARY.search(last) else last)).strip()
+
+
+def states_an_error(line: str) -> bool:
+    return bool(_ERROR.search(line)) and not (_NOT_AN_ERROR.search(line) or _SUMMARY.search(line))
 
 
 def _find_next_text(lines: Sequence[str], number: int) -> str:

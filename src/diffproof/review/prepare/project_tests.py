@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from diffproof.domain.finding import Finding
-from diffproof.domain.paths import is_test
+from diffproof.domain.paths import is_prose, is_test
 from diffproof.domain.review import CheckRun, Gap, Obstacle
 from diffproof.git.run import GitError
 from diffproof.git.tree import Tree
@@ -27,10 +27,13 @@ from diffproof.testing.check_outcome import (
     record_outcome,
 )
 from diffproof.testing.detect import detect_checks
+from diffproof.testing.obstacles import find_obstacle
+from diffproof.testing.remedies import Adviser, suggest_line
 from diffproof.testing.suite import Suite
 
 _MAX_FILES_TRACED = 20
-_NAME_THE_CHECKS = "Name the checks that matter under [checks] in .diffproof.toml."
+_NAME_THE_CHECKS = f"Name the checks that matter, as with {suggest_line()}."
+_GET_A_SANDBOX = "Install bubblewrap, or set `DIFFPROOF_SANDBOX_IMAGE=IMAGE` for Podman or Docker."
 
 
 @dataclass
@@ -90,6 +93,7 @@ async def run_suite(ctx: ReviewContext, suite: Suite | None) -> SuiteResults:
         results.could_judge = {check.name: False for check in checks}
     results.findings = [ignore_by_name(finding, ctx.policy) for finding in results.findings]
     results.headline = _write_headline(ctx, results.records)
+    results.notes += _note_other_obstacles(results.records)
     results.gaps = list(_find_gaps(ctx, results.records))
     return results
 
@@ -107,7 +111,10 @@ async def _run_checks(ctx: ReviewContext, suite: Suite) -> SuiteResults:
         for check in suite.checks
         if not check.skipped
     ]
-    results.records += map(record_outcome, outcomes)
+    for outcome in outcomes:
+        adviser = Adviser(suite.test_executor.sandbox, suite.tree, outcome.check)
+        obstacle = await asyncio.to_thread(find_obstacle, outcome, adviser)
+        results.records.append(record_outcome(outcome, obstacle))
     results.failing = {each.check.name for each in outcomes if has_failed(each)}
     results.passed = {each.check.name: each.after.passed for each in outcomes}
     results.could_judge = {check.name: False for check in suite.checks} | {
@@ -182,7 +189,28 @@ def _write_headline(ctx: ReviewContext, records: Iterable[CheckRun]) -> str:
         return f"{start}: {hindered.name}: {_explain(hindered.obstacle)}"
     if any(record.status != "not-run" for record in tests):
         return ""
-    return f"No tests ran, as {_explain_no_tests(ctx, tests)}."
+    return f"No tests ran, as {_explain_no_tests(ctx, tests)}. {_advise(ctx, tests)}".strip()
+
+
+def _note_other_obstacles(records: list[CheckRun]) -> Iterator[str]:
+    """The headline has room for one obstacle. Each of the others with its own cause is a note."""
+    names: dict[Obstacle, list[str]] = {}
+    for record in records:
+        if record.obstacle and record.runs_tests:
+            names.setdefault(record.obstacle, []).append(record.name)
+    for obstacle in list(names)[1:]:
+        checks = ", ".join(names[obstacle])
+        yield f"Other tests could not judge this change: {checks}: {_explain(obstacle)}"
+
+
+def _advise(ctx: ReviewContext, tests: list[CheckRun]) -> str:
+    """Say how to have tests run, unless the user asked for none or only prose changed."""
+    is_only_prose = ctx.change.files and all(map(is_prose, ctx.change.by_path))
+    if is_only_prose or ctx.inputs.flags.get("sandbox") == "off":
+        return ""
+    if ctx.test_executor or not tests:
+        return f"If there are some, add {suggest_line()}."
+    return "Set `DIFFPROOF_SANDBOX=auto`." if ctx.settings.sandbox == "off" else _GET_A_SANDBOX
 
 
 def _explain_no_tests(ctx: ReviewContext, tests: list[CheckRun]) -> str:

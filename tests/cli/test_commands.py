@@ -101,7 +101,7 @@ def statuses(result):
     return {line["name"]: line["status"] for line in result.json if line["status"] != "absent"}
 
 
-def test_doctor_with_no_model(cli):
+def test_doctor_with_no_model(repo, cli):
     result = cli("doctor", "--format", "json")
     assert (result.code, statuses(result)) == (
         0,

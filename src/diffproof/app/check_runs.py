@@ -9,12 +9,18 @@ from diffproof.app.context import AppContext
 from diffproof.app.inputs import Request
 from diffproof.app.review_context import open_context_without_session
 from diffproof.domain.check_report import CheckReport, RunLog
+from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import CheckRun
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import count
+from diffproof.git.base import find_default_base
+from diffproof.git.repository import Repository
+from diffproof.git.snapshot import Target
+from diffproof.git.tree import Tree
 from diffproof.policy.load import POLICY_FILE
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.project_tests import SuiteResults, build_suite, run_suite
+from diffproof.sandbox.infer_setup import infer_setup
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.check import TestCommand
 from diffproof.testing.terminal_codes import strip_terminal_codes
@@ -35,14 +41,14 @@ def run_checks(
     those of the reruns, and of the runs on the base.
     """
     runs: list[_Run] = []
-    request = replace(request, no_model=True, fresh=True)
+    request = replace(_do_without_a_base(request), no_model=True, fresh=True)
     with open_context_without_session(app_context, request) as ctx:
         if executor := ctx.test_executor:
             executor = replace(executor, on_run=lambda *run: runs.append(_Run(*run)))
         ctx = replace(ctx, test_executor=executor)
         results = asyncio.run(run_suite(ctx, build_suite(ctx)))
         notes = (*ctx.inputs.notes, *ctx.notes, *_note_unused_policy(ctx, request), *results.notes)
-    failed = [record.name for record in results.records if record.name in results.failing]
+    failed = _list_failed(results)
     summary = [f"Failed: {', '.join(failed)}."] if failed else []
     summary += filter(None, [results.headline or _describe_gap(results)])
     passed = sum(record.status == "passed" for record in results.records)
@@ -56,6 +62,26 @@ def run_checks(
     )
 
 
+def _do_without_a_base(request: Request) -> Request:
+    """If no default branch can be found, the working tree can still be tested by itself."""
+    if request.target != Target():
+        return request
+    repository = Repository.find(request.folder)
+    try:
+        find_default_base(repository)
+    except DiffproofError as error:
+        note = f"Nothing was compared with a base: {error}"
+        return replace(request, target=Target(unchanged=True), notes=(note,))
+    return request
+
+
+def _list_failed(results: SuiteResults) -> list[str]:
+    """Where tests cannot run, a linter's or a type checker's errors likely have the same cause."""
+    is_hindered = any(record.runs_tests and record.obstacle for record in results.records)
+    counted = (record for record in results.records if record.runs_tests or not is_hindered)
+    return [record.name for record in counted if record.name in results.failing]
+
+
 def _describe_gap(results: SuiteResults) -> str:
     return f"Could not run {results.gaps[0].cause}." if results.gaps else ""
 
@@ -66,16 +92,20 @@ def _build_logs(
     snapshot = ctx.inputs.snapshot
     unseen = {record.command: record for record in records}
     name = records[0].name if records else ""
+    shown = set[int]()
     for tree, test_command, outcome in runs:
         record = unseen.pop(test_command.command, None) if tree == snapshot.head else None
         name = record.name if record else name
-        if not (record or every_run):
+        # A failed setup or build stops every check, with one outcome for them all.
+        if id(outcome) in shown or not (record or every_run):
             continue
+        shown.add(id(outcome))
         is_the_change, is_the_base = tree == snapshot.head, tree == snapshot.base
+        step, command = _find_failed_step(ctx, tree) or (name, test_command.command)
         yield RunLog(
-            check=name,
+            check=step,
             side="change" if is_the_change else "base" if is_the_base else "base's tests",
-            command=_find_command(ctx, tree, test_command),
+            command=command,
             exit_code=outcome.exit_code,
             stop=outcome.stop,
             duration_ms=outcome.milliseconds,
@@ -83,11 +113,13 @@ def _build_logs(
         )
 
 
-def _find_command(ctx: ReviewContext, tree: str, test_command: TestCommand) -> str:
-    """Return the command that wrote a log. If the setup or the build failed, no check ran."""
+def _find_failed_step(ctx: ReviewContext, tree: str) -> tuple[str, str] | None:
+    """Return the name and the command of the tree's setup or build, if it failed."""
     assert ctx.test_executor
-    failed = ctx.test_executor.sandbox.prepare(tree).failed
-    return ctx.policy.checks.get(failed[0], failed[0]) if failed else test_command.command
+    if not (failed := ctx.test_executor.sandbox.prepare(tree).failed):
+        return None
+    step = failed[0]
+    return step, ctx.policy.checks.get(step) or infer_setup(Tree(ctx.objects, tree))
 
 
 def _note_unused_policy(ctx: ReviewContext, request: Request) -> Iterator[str]:
@@ -95,7 +127,7 @@ def _note_unused_policy(ctx: ReviewContext, request: Request) -> Iterator[str]:
     ours, theirs = (
         ctx.objects.listing(tree).get(POLICY_FILE) for tree in (snapshot.head, snapshot.policy_tree)
     )
-    is_edited = POLICY_FILE in ctx.change.by_path
+    is_edited = POLICY_FILE in ctx.change.by_path or request.target.unchanged
     if is_edited and ours and ours != theirs and not request.policy_file:
         yield (
             f"Your changes to {POLICY_FILE} were not used, because the policy is read from the "

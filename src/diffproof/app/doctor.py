@@ -12,11 +12,17 @@ from diffproof.agents.answers import Findings
 from diffproof.agents.prompting import render
 from diffproof.agents.task import Task
 from diffproof.app.context import open_store
+from diffproof.app.inputs import Request, load_policy_in_force
+from diffproof.app.planned_commands import list_commands_in_repository
 from diffproof.app.settings import load_settings
 from diffproof.checks.analysers.registry import diagnose_analysers
 from diffproof.domain.errors import DiffproofError
+from diffproof.domain.policy import Policy
 from diffproof.domain.settings import Diagnosis, Settings
+from diffproof.git.repository import Repository
 from diffproof.git.run import Git
+from diffproof.report.checks import describe_origin
+from diffproof.report.phrases import NO_CHECKS
 from diffproof.review.retry import Retrier, RetryOutcome
 from diffproof.review.verdict.coverage import NO_MODEL
 from diffproof.sandbox.engines import find_executor
@@ -24,16 +30,18 @@ from diffproof.sandbox.run_spec import SandboxFailed
 from diffproof.store.database import describe_database
 from diffproof.store.scratch import scratch_folder
 from diffproof.store.store import Store
+from diffproof.testing.remedies import suggest_line
 
 MIN_GIT_VERSION = (2, 30)
 
 
-def diagnose(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
+def diagnose(flags: Mapping[str, Any], folder: Path) -> Iterator[Diagnosis]:
     settings = load_settings(flags)
     yield _run_probe("git", _probe_git)
     database = _run_probe("store", lambda: _probe_store(settings))
     yield database
     yield _check_sandbox(settings)
+    yield from _list_commands(folder)
     yield from diagnose_analysers(settings)
     if not settings.model:
         yield Diagnosis(name="model", status="warning", detail=NO_MODEL)
@@ -50,6 +58,31 @@ def _check_sandbox(settings: Settings) -> Diagnosis:
             return Diagnosis(name="sandbox", status="ok", detail=engine.name)
     except SandboxFailed as failure:
         return Diagnosis(name="sandbox", status="warning", detail=f"no test can be run: {failure}")
+
+
+def _list_commands(folder: Path) -> Iterator[Diagnosis]:
+    request = Request(folder)
+    try:
+        Repository.find(folder)
+    except DiffproofError as error:
+        yield Diagnosis(name="checks", status="absent", detail=str(error))
+        return
+    try:
+        _, policy = load_policy_in_force(request)
+    except DiffproofError as error:
+        yield Diagnosis(name="policy", status="warning", detail=str(error))
+        policy = Policy()
+    try:
+        commands = list_commands_in_repository(request, policy)
+    except DiffproofError as error:
+        yield Diagnosis(name="checks", status="warning", detail=str(error))
+        return
+    for each in commands:
+        detail = f"{each.name}: {each.command} {describe_origin(each)}"
+        yield Diagnosis(name="checks", status="ok", detail=detail)
+    if not commands:
+        detail = f"{NO_CHECKS}; add {suggest_line()}"
+        yield Diagnosis(name="checks", status="absent", detail=detail)
 
 
 def _run_probe(name: str, probe: Callable[[], str]) -> Diagnosis:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from diffproof.agents.roles import BUDGET_SHARE
 from diffproof.app.inputs import Request, freeze
+from diffproof.app.planned_commands import list_commands_of_review
 from diffproof.app.review_context import build_read_only_context
 from diffproof.app.settings import load_settings
 from diffproof.domain.review import Estimate, PlannedUnit
@@ -28,7 +29,8 @@ def dry_run(request: Request) -> Estimate:
     settings = load_settings(request.flags)
     with scratch_folder() as scratch:
         ctx = build_read_only_context(freeze(request, settings, scratch), settings, scratch)
-        return estimate(ctx, resolve(load_workspace(ctx.inputs.workspace), ctx.policy.topology))
+        planned = estimate(ctx, resolve(load_workspace(ctx.inputs.workspace), ctx.policy.topology))
+        return planned.copy_with(commands=tuple(list_commands_of_review(ctx)))
 
 
 def estimate(ctx: ReviewContext, root: Agent) -> Estimate:

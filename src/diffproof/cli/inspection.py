@@ -26,28 +26,40 @@ def show_policy(
     tier: options.TierOption = None,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """Print the policy that is in force, and where each value came from."""
+    """Print the policy that is in force, where each value came from, and the commands to run."""
     from diffproof.app.inputs import Request, load_policy_in_force
+    from diffproof.app.planned_commands import list_commands_in_repository
     from diffproof.git.snapshot import Target
+    from diffproof.report.checks import render_commands
+    from diffproof.report.layout import style_line
     from diffproof.report.tables import dump_policy, render_policy
 
-    base, found = load_policy_in_force(Request(folder, Target(revisions), policy, tier))
+    request = Request(folder, Target(revisions), policy, tier)
+    base, found = load_policy_in_force(request)
+    commands = list_commands_in_repository(request, found)
     if form is Format.JSON:
-        write_json(dump_policy(base, found))
+        write_json(
+            dump_policy(base, found) | {"commands": [each.model_dump() for each in commands]}
+        )
     else:
-        write_text(render_policy(base, found))
+        heading = style_line("Commands", "bold")
+        write_text([*render_policy(base, found), "", heading, render_commands(commands)])
 
 
 def doctor(
+    folder: options.Folder = Path(),
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     form: options.AsRecords = Format.TEXT,
 ) -> None:
-    """Check git, the store, the sandbox, the analysers and the model. Makes one tiny model call."""
+    """Check git, the store, the sandbox, the analysers and the model, and list the checks.
+
+    This makes one tiny model call, and runs none of the repository's code.
+    """
     from diffproof.app.doctor import diagnose
     from diffproof.report.tables import render_diagnoses
 
-    diagnoses = list(diagnose(options.build_flags(model, base_url)))
+    diagnoses = list(diagnose(options.build_flags(model, base_url), folder))
     if form is Format.JSON:
         write_json([diagnosis.model_dump() for diagnosis in diagnoses])
     else:

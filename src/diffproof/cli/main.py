@@ -16,6 +16,7 @@ from diffproof.cli import (
     evaluate,
     fix,
     graph,
+    init,
     inspection,
     learning,
     review,
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 app.command()(review.review)
 app.command()(review.audit)
+app.command()(init.init)
 app.command()(testing.test)
 app.command()(fix.fix)
 app.command()(ci.ci)

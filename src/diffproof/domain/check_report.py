@@ -10,7 +10,7 @@ class RunLog(Record):
     """The whole output of one run in the sandbox, as plain text with secrets masked."""
 
     check: str
-    """The name of the check that the run belongs to."""
+    """The name of the check that the run belongs to, or else `setup` or `build`."""
     side: Literal["change", "base", "base's tests"]
     """The last is the change's code, with the base's test files put back."""
     command: str

@@ -1,16 +1,33 @@
 """The terminal output about the repository's checks: their commands, logs and results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from diffproof.domain.check_report import CheckReport, RunLog
+from diffproof.domain.review import PlannedCommand
 from diffproof.report import phrases
 from diffproof.report.layout import build_grid, label_rows, render_to_text, style_line, style_prose
 from diffproof.report.safety import disarm_ci_commands, escape_controls
 
 _COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow", "not-run": "yellow"}
+
+
+def render_commands(commands: Sequence[PlannedCommand]) -> RenderableType:
+    rows = [
+        (
+            style_line(each.name),
+            style_line(each.command, "cyan") + style_line(f"  {describe_origin(each)}", "dim"),
+        )
+        for each in commands
+    ]
+    return build_grid(rows) if rows else style_line(f"No checks: {phrases.NO_CHECKS}.", "dim")
+
+
+def describe_origin(command: PlannedCommand) -> str:
+    source = "from the policy" if command.source == "policy" else "detected"
+    return f"({'; '.join(filter(None, [source, command.note]))})"
 
 
 def format_log(log: RunLog) -> str:

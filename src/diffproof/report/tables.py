@@ -16,6 +16,7 @@ from diffproof.domain.session import Session
 from diffproof.domain.settings import Diagnosis
 from diffproof.domain.text import count, shorten
 from diffproof.report import phrases
+from diffproof.report.checks import render_commands
 from diffproof.report.layout import build_grid, build_table, label_rows, style_line
 from diffproof.report.safety import collapse_to_one_line
 from diffproof.report.terminal import VERDICT_COLOURS, render_files
@@ -55,6 +56,8 @@ def render_estimate(estimate: Estimate) -> Iterator[RenderableType]:
         rows.append(("Left out", render_files(estimate.left_out)))
     if estimate.untracked:
         rows.append(("Untracked", style_line(", ".join(estimate.untracked))))
+    if estimate.commands:
+        rows.append(("Commands", render_commands(estimate.commands)))
     rows += [("Note", style_line(note)) for note in estimate.notes]
     yield label_rows([*rows, ("Estimate", style_line(describe_estimate(estimate)))])
 

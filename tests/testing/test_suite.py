@@ -92,7 +92,7 @@ def test_what_the_sandbox_leaves_out_is_not_the_changes_fault(repo, review):
     reads = {
         "a": "open('defaults.env')",
         "b": "import _version",
-        "c": "import subprocess; subprocess.check_output(['git', 'rev-parse', 'HEAD'])",
+        "c": "import subprocess; subprocess.check_output(['git', 'describe'])",
     }
     before = {f"{n}.py": "" for n in reads} | {".gitignore": "_version.py", "defaults.env": "A=1"}
     before |= {f"test_{n}.py": f"def test_it(): import {n}\n" for n in reads}
@@ -101,7 +101,7 @@ def test_what_the_sandbox_leaves_out_is_not_the_changes_fault(repo, review):
     result = review("--no-model")
     assert outcome(result) == ("inconclusive", 0)
     assert (
-        "3 failures" in result["checks"][0]["detail"]
+        "2 failures" in result["checks"][0]["detail"]
         and "leaves out" in result["checks"][0]["detail"]
     )
 

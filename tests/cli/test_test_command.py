@@ -54,6 +54,11 @@ def test_the_log_is_whole_masked_and_plain(repo, cli, sandbox):
         (checks(test="true", lint="no-such-linter"), 0, "1 check passed"),
         (checks(test="true", lint="false"), 1, "Failed: lint"),
         (checks(test="no-such-runner"), 3, "Put `no-such-runner` on PATH"),
+        (
+            checks(test="make test") | {"Makefile": "test:\n\tshopcc a.c\n"},
+            3,
+            "Put `shopcc` on PATH",
+        ),
         ({POLICY: "[cheks]"}, 2, "cheks"),
     ],
 )

@@ -37,6 +37,7 @@ CODES = [
         "[INFO] error-prone\n[ERROR] COMPILATION ERROR : \n[ERROR] →/r/A.java:[3,8] cannot find symbol←\n[INFO] BUILD FAILURE",
         "An error occurred while loading ./spec/a_spec.rb.\nFailure/Error: require 'b'\n\n→LoadError:\n  cannot load such file -- b←\n0 examples, 0 failures, 1 error occurred",
         "PHP Deprecated:  error: old\n→PHP Fatal error:  Uncaught Error: Class \"A\" not found←",
+        "-- Configuring\n→CMake Error at CMakeLists.txt:3 (find_package):\n  No package\n  named B.←\n\n  Add it.",
         "starting\n→could not reach the database←\n3 errors\nbye",
         "starting\n→giving up←\n====",
         "→←",

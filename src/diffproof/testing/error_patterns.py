@@ -20,6 +20,13 @@ NO_GIT_HISTORY = re.compile(
     r"|Command (?:failed: |'[\[(]?'?)(?:\S*/)?git\W+(?:describe|remote)\b"
 )
 OFFLINE_DOWNLOAD = re.compile(r"GOPROXY=off|no matching package named|--offline|offline mode")
+NOT_INSTALLED = re.compile(
+    rf"{OFFLINE_DOWNLOAD.pattern}|No module named|PackageNotFoundError|unrecognized arguments: -"
+    r"|Cannot find (?:module|package)|ENOTCACHED|node_modules (?:missing|state file)"
+    r"|missing go\.sum entry|cannot load such file|Could not find gem |Bundler::GemNotFound"
+    r"|vendor/autoload"
+)
+NO_DJANGO_SETTINGS = re.compile(r"settings are not configured|AppRegistryNotReady")
 NO_NETWORK = re.compile(
     r"(?i)gaierror|name resolution|name or service not known|network is unreachable|no such host"
     r"|connection refused|cannot assign requested address|ConnectError|ConnectionError|dial tcp"
@@ -35,6 +42,11 @@ _NO_KEY = re.compile(r"KeyError: '([A-Z][A-Z0-9_]*)'")
 _NO_VARIABLE = re.compile(
     r"Set the ([A-Z][A-Z0-9_]*) environment variable|UndefinedValueError: ([A-Z][A-Z0-9_]*) not"
 )
+
+
+def names_a_missing_tool(error: str) -> bool:
+    """Whether the error is that a program, a package or Django's settings are missing."""
+    return any(each.search(error) for each in (_NO_PROGRAM, NOT_INSTALLED, NO_DJANGO_SETTINGS))
 
 
 def find_missing_program(error: str) -> str | None:

@@ -1,6 +1,7 @@
 """Finding the line of a failed command's output that says what went wrong."""
 
 from collections.abc import Sequence
+from itertools import dropwhile, takewhile
 
 from diffproof.domain.text import compile_lazily
 
@@ -69,7 +70,7 @@ def find_first_error(lines: Sequence[str]) -> str:
         if not is_certain and _SUMMARY.search(text):
             summary = summary or text
         elif is_certain or text != line or _ERROR.search(text):
-            following = _find_next_text(texts, number)
+            following = _read_next_paragraph(texts, number)
             if not following.startswith(_WAS_HANDLED):
                 return " ".join((f"{text} {following}" if text.endswith(":") else text).split())
         elif not possible and _MAY_BE_AN_ERROR.search(text):
@@ -81,6 +82,13 @@ def states_an_error(line: str) -> bool:
     return bool(_ERROR.search(line)) and not (_NOT_AN_ERROR.search(line) or _SUMMARY.search(line))
 
 
-def _find_next_text(lines: Sequence[str], number: int) -> str:
-    following = lines[number + 1 : number + 1 + MAX_LINES_AHEAD]
-    return next(filter(None, (_ERROR_LABEL.sub("", line).strip() for line in following)), "")
+def _read_next_paragraph(lines: Sequence[str], number: int) -> str:
+    """Return the next line that has text, and if it is indented, the rest of its block."""
+    ahead = (
+        _ERROR_LABEL.sub("", line) for line in lines[number + 1 : number + 1 + MAX_LINES_AHEAD]
+    )
+    first, *rest = [*dropwhile(lambda line: not line.strip(), ahead)] or [""]
+    indent = first[: -len(first.lstrip())]
+    return " ".join(
+        [first, *takewhile(lambda line: indent and line.startswith(indent), rest)]
+    ).strip()

@@ -22,12 +22,7 @@ from diffproof.testing.results import RunResult
 
 _ANY_COMMAND = "COMMAND"
 _ALLOW_SETUP = "`DIFFPROOF_ALLOW_SETUP=true`"
-_NO_DJANGO_SETTINGS = re.compile(r"settings are not configured|AppRegistryNotReady")
 _DJANGO_SETTINGS_FILE = re.compile(r"(?:^|/)(?:\w+_)?settings(?:_\w+|/\w+)?\.py$")
-_NOT_INSTALLED = re.compile(
-    r"No module named|cannot load such file|Could not find (?:gem |\S+ in )|PackageNotFoundError"
-    r"|vendor/autoload|unrecognized arguments: -|ENOTCACHED|node_modules (?:missing|state file)"
-)
 _NOT_BUILT = re.compile(r"Failed to resolve entry for package|No rule to make target")
 _VERSION_PLUGINS = ("hatch-vcs", "setuptools-scm", "setuptools_scm")
 # The usual ways to build a project, by one of its files and some text that the file must hold.
@@ -98,7 +93,7 @@ class Adviser:
             return self._advise_raising("sandbox_disk_mb")
         if result.failed_step == "setup":
             return self._advise_on_setup(error)
-        if _NO_DJANGO_SETTINGS.search(error):
+        if patterns.NO_DJANGO_SETTINGS.search(error):
             return f"Name Django's settings with {self._suggest_django_command()}."
         program = patterns.find_missing_program(error)
         if program and not self._is_a_dependency(program):
@@ -119,7 +114,7 @@ class Adviser:
             return Remedy.INSTALL
         if is_own_code or _NOT_BUILT.search(error):
             return Remedy.GENERATE
-        if packages or _NOT_INSTALLED.search(error) or patterns.OFFLINE_DOWNLOAD.search(error):
+        if packages or patterns.NOT_INSTALLED.search(error):
             return Remedy.INSTALL
         if patterns.NO_NETWORK.search(error) or patterns.find_missing_variable(error, output):
             return Remedy.SKIP

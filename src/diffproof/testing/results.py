@@ -6,16 +6,13 @@ from typing import Literal
 
 from diffproof.domain.record import Record
 from diffproof.sandbox.run_spec import Stop
+from diffproof.testing.error_patterns import names_a_missing_tool
 
 WHOLE = ""
 """The test name that stands for a whole command, when it failed without naming a test."""
 
 _NO_PROGRAM_EXIT_CODES = (126, 127)
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
-_MISSING_TOOL_OR_PACKAGE = re.compile(
-    r"No module named|Cannot find (?:module|package)|: (?:command )?not found|GOPROXY=off"
-    r"|no matching package named|--offline|offline mode|ENOTCACHED"
-)
 
 
 def rename_test(name: str, paths: Mapping[str, str]) -> str:
@@ -118,7 +115,7 @@ class RunResult(Record):
         if self.failed_step or (self.has_nothing_to_run and not self.failures):
             return True
         if self.runner is None:
-            return bool(_MISSING_TOOL_OR_PACKAGE.search(self.first_error))
+            return names_a_missing_tool(self.first_error)
         if self.runner == "diagnostics":
             return all("GOPROXY=off" in each.message for each in self.failures.values())
         return all(each.kind == "broken" for each in self.failures.values())

@@ -50,7 +50,7 @@ def test_what_makes_a_file_be_read_again(branch, repo, model, tmp_path, monkeypa
 def test_a_file_that_a_tool_read_counts(branch, repo, model):
     model.script = lambda c: (
         asks(("read_file", {"path": "./lib.py"}))
-        if c.role == "security" and not c.results
+        if c.role == "correctness" and not c.results
         else None
     )
     branch({"a.py": "x = 1\n"})

@@ -25,18 +25,25 @@ Confidence = Annotated[float, Field(ge=0, le=1)]
 
 
 class Claim(BaseModel):
-    reasoning: str = Field(description="How you traced the failure, and what you could not see.")
-    title: str = Field(description="What goes wrong, in at most 80 characters.")
-    body: str = Field(description="For the author: the trigger, the result, and what to do.")
+    reasoning: str = Field(description="In brief, how you traced the failure.")
+    title: str = Field(description="What goes wrong for whom, in at most 80 characters.")
+    body: str = Field(
+        description="Two to four plain sentences: the trigger, the result, and what to do. Put "
+        "names in backticks. Name any other place that has this same fault."
+    )
     path: str
     start_line: int
     end_line: int
-    quote: str = Field(description="The lines at fault, copied exactly, without numbers or marks.")
+    quote: str = Field(
+        description="The fewest consecutive added or removed lines that cause it, copied exactly, "
+        "without numbers or marks. A finding whose quote is not in the file is discarded."
+    )
     severity: Severity
     category: Annotated[Category, BeforeValidator(_to_known_category)]
-    confidence: Confidence
+    confidence: Confidence = Field(description="The chance that it is real.")
     suggested_fix: str | None = Field(
-        default=None, description="Code that replaces exactly the quoted lines. No diff, no prose."
+        default=None,
+        description="Indented code to replace the quoted lines, if that alone fixes it.",
     )
     rule_ids: list[str] | None = Field(default=None, description="The ids of the rules broken.")
 

@@ -5,6 +5,7 @@ Every line that comes from the change is given a prefix, so that none can pass f
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,15 +13,17 @@ from typing import TYPE_CHECKING
 
 from diffproof.domain.change import Change
 from diffproof.domain.learning import Learning
+from diffproof.domain.paths import is_prose
 from diffproof.domain.policy import Policy, Rule
 from diffproof.domain.text import split_lines
-from diffproof.domain.unit import Row, Unit
+from diffproof.domain.unit import Excerpt, Row, Unit
 
 if TYPE_CHECKING:
     import jinja2
 
 MAX_OTHER_FILES = 40
 MAX_EXAMPLES = 8
+MAX_ROWS_OF_A_NOTE = 25
 _FOLDER = Path(__file__).parent / "prompts"
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029\0]")
 
@@ -52,8 +55,10 @@ class PromptContext:
         return f"{render(name)}\n\n{render('audit')}" if self.is_audit else render(name)
 
     def context(self, unit: Unit) -> str:
+        """The part of a unit that all its roles are shown. `more_code` gives the rest."""
         change, policy, paths = self.change, self.policy, list(unit.paths)
-        others = [] if self.is_audit else [file for file in change.files if file.path not in paths]
+        shown = {excerpt.path for excerpt in unit.shared_excerpts}
+        others = [] if self.is_audit else [file for file in change.files if file.path not in shown]
         return render(
             "context",
             policy=policy,
@@ -61,11 +66,30 @@ class PromptContext:
             learnings=self._select_examples(paths),
             paths=paths,
             description=change.description,
-            excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.excerpts],
+            excerpts=[(change.by_path[excerpt.path], excerpt) for excerpt in unit.shared_excerpts],
             unit=unit,
             others=others[:MAX_OTHER_FILES],
             unlisted=len(others[MAX_OTHER_FILES:]),
         )
+
+    def more_code(self, unit: Unit, about: Collection[str] | None = None) -> str:
+        """The unit's documents and tests. They are often most of a change, and few roles need them.
+
+        With `about`, it gives only those paths, and short notes such as a changelog's entry, which
+        say what the change is meant to do.
+        """
+
+        def is_wanted(excerpt: Excerpt) -> bool:
+            is_a_note = is_prose(excerpt.path) and len(excerpt.rows) <= MAX_ROWS_OF_A_NOTE
+            return about is None or excerpt.path in about or is_a_note
+
+        shared = {excerpt.path for excerpt in unit.shared_excerpts}
+        excerpts = [
+            (self.change.by_path[each.path], each)
+            for each in unit.excerpts
+            if each.path not in shared and is_wanted(each)
+        ]
+        return render("files", excerpts=excerpts)
 
     def _list_rules(self, paths: list[str]) -> list[tuple[Rule, list[str]]]:
         """Pair each rule with the paths that it covers. A rule in two folders is sent once."""

@@ -38,12 +38,16 @@ def build_specialist_task(
     specialist: Specialist, unit: Unit, prompts: PromptContext
 ) -> Task[Findings]:
     """A specialist reads a unit and proposes findings."""
+    # Tests and documents are not attacked, so security skips them if another role reads them.
+    is_built_in_security = specialist.name == "security" and not specialist.prompt
+    reads_only_source = is_built_in_security and {"correctness", "generalist"} & {*unit.roles}
     return Task(
         role=specialist.name,
         unit=unit.id,
         paths=unit.paths,
         instructions=prompts.instructions("specialist"),
         context=prompts.context(unit),
+        more_code="" if reads_only_source else prompts.more_code(unit),
         brief=render("assignment", specialist=specialist),
         grants=specialist.grants,
         required_scopes=specialist.required_scopes,
@@ -71,6 +75,8 @@ def build_discourse_task(
         instructions=prompts.instructions("discourse"),
         context=prompts.context(unit),
         brief=f"{render('candidates', findings=findings)}\n\nGive your notes.",
+        more_code=prompts.more_code(unit),
+        grants=READ_ONLY,
         answer=Notes,
         tally=lambda answer: (sum(bool(note.finding) for note in answer.notes), None),
         reports_findings=True,

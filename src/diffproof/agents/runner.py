@@ -178,12 +178,12 @@ class Runner:
         """Whatever differs between roles comes after the code."""
         if task.history:
             return task.brief
-        parts = [task.instructions, task.brief]
+        parts = [task.more_code, task.instructions, task.brief]
         if self.language:
             parts.append(render("language", language=mask(self.language)))
         if kind is not OutputKind.TOOL:
             parts.append(describe_answer(task.answer))
-        own = "\n\n".join(parts)
+        own = "\n\n".join(filter(None, parts))
         takes_marks = endpoint.model.profile.get("supports_cache") and not endpoint.base_url
         if takes_marks and task.context and kind is OutputKind.TEXT:
             return [task.context, CachePoint(), own]

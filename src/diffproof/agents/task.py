@@ -28,7 +28,7 @@ class History:
 
 @dataclass(frozen=True)
 class Task(Generic[A]):
-    """A prompt is the system prompt, `context`, `instructions`, `brief` and the answer's format."""
+    """A prompt is `context`, `more_code`, `instructions`, `brief` and the answer's format."""
 
     role: str
     unit: str
@@ -49,6 +49,8 @@ class Task(Generic[A]):
     grants: Grants | None = None
     """The role's scopes and tools. With None, it is offered no tools."""
     required_scopes: frozenset[str] = frozenset()
+    more_code: str = ""
+    """The tests and documents of the unit that this role needs."""
     history: History | None = None
     """If set, `brief` alone is sent, as the next message of this conversation."""
 
@@ -56,7 +58,7 @@ class Task(Generic[A]):
     def text(self) -> str:
         if self.history:
             return f"{self.history.digest}\n\n{self.brief}"
-        return f"{self.context}\n\n{self.instructions}\n\n{self.brief}"
+        return "\n\n".join([self.context, self.more_code, self.instructions, self.brief])
 
 
 @dataclass(frozen=True)

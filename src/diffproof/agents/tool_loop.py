@@ -10,8 +10,9 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import WithJsonSchema
 from pydantic_ai import FunctionToolset, RunContext, Tool, ToolDefinition
 
 from diffproof.agents.mcp_client import McpClients
@@ -25,6 +26,10 @@ from diffproof.domain.vocabulary import Question
 MAX_CALLS = 20
 MAX_RESULT_LENGTH = 12_000
 MAX_TOTAL_RESULT_LENGTH = 48_000
+# These schemas are sent with every request, so they leave out `null` and the questions' synonyms.
+_Line = Annotated[int | None, WithJsonSchema({"type": "integer"})]
+_KINDS = ["definition", "references", "callers", "callees", "importers", "tests"]
+_Kind = Annotated[Question, WithJsonSchema({"type": "string", "enum": _KINDS})]
 _ANSWER_NOW = "That was the last look-up. Give your answer now, from what you have seen."
 
 
@@ -120,9 +125,9 @@ Context = RunContext[ToolLoop | None]
 
 
 async def read_file(
-    context: Context, path: str, start_line: int | None = None, end_line: int | None = None
+    context: Context, path: str, start_line: _Line = None, end_line: _Line = None
 ) -> str:
-    """Read up to 250 lines of a file as it is after the change. The path is from the root."""
+    """Read up to 250 lines of a file, as it is after the change."""
     assert context.deps
     return await context.deps.look_up(
         context.run_step, "read_file", path=path, start_line=start_line, end_line=end_line
@@ -135,11 +140,8 @@ async def search_code(context: Context, pattern: str) -> str:
     return await context.deps.look_up(context.run_step, "search_code", pattern=pattern)
 
 
-async def graph_query(context: Context, kind: Question, symbol: str) -> str:
-    """Find a symbol's definition, references, callers, callees or tests, or a file's importers.
-
-    Write the symbol as `name`, `Class.name` or `path:name`.
-    """
+async def graph_query(context: Context, kind: _Kind, symbol: str) -> str:
+    """Look up `name`, `Class.name` or `path:name` in the code graph, or a path's importers."""
     assert context.deps
     return await context.deps.look_up(context.run_step, "graph_query", kind=kind, symbol=symbol)
 

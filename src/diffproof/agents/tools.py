@@ -16,7 +16,7 @@ from diffproof.git.objects import SYMLINK_MODE
 from diffproof.git.run import GitTimeout
 from diffproof.git.search import CostlyPattern, Searcher
 
-TOOL_DEFINITION_TOKENS = 380
+TOOL_DEFINITION_TOKENS = 350
 """About what the definitions of the reading tools add to every request."""
 MAX_LINES = 250
 MAX_HITS = 40

@@ -34,7 +34,7 @@ def dry_run(request: Request) -> Estimate:
 
 
 def estimate(ctx: ReviewContext, root: Agent) -> Estimate:
-    """Estimate a review as one call for each role, and one to the verifier, on every unit."""
+    """Estimate a review as one call for each role on every unit."""
     snapshot, settings = ctx.inputs.snapshot, ctx.settings
     planned = plan_units(ctx, root.all_specialists.values())
     calls = _list_calls(ctx, root, planned) if ctx.wants_a_model else []
@@ -70,14 +70,14 @@ def _list_calls(ctx: ReviewContext, root: Agent, plan: Plan) -> list[PlannedCall
     estimator = CallEstimator(build_run(ctx, root), plan)
     of_stages = [call for stage in STAGES for call in stage.estimate(estimator)]
     decisions = (each for each in root.all_decisions if plan.asks(each))
-    return of_stages + [estimator.count_overview(each.name) for each in decisions]
+    return of_stages + [estimator.count_decision(each) for each in decisions]
 
 
 def _list_warnings(usage: Usage, settings: Settings) -> Iterator[str]:
     if usage.requests and settings.tool_turns:
         yield "Each turn in which a model uses tools sends its prompt again, on top of this."
     if usage.requests and settings.sandbox != "off":
-        yield "Proving and fixing a serious finding takes three or more further calls."
+        yield "A test or a patch that does not count is asked for again, on top of this."
     if usage.tokens > settings.max_tokens * BUDGET_SHARE:
         yield f"This may not fit the budget of {settings.max_tokens:,} tokens."
     if settings.max_cost is not None and (usage.cost_usd or 0) > settings.max_cost * BUDGET_SHARE:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from diffproof.domain.paths import is_prose, is_test
+
 
 class Row(NamedTuple):
     """One line of an excerpt. A removed line has its number in the old file."""
@@ -51,6 +53,12 @@ class Unit:
     @property
     def paths(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(excerpt.path for excerpt in self.excerpts))
+
+    @property
+    def shared_excerpts(self) -> tuple[Excerpt, ...]:
+        """What every role is shown: the source, without the tests and documents beside it."""
+        source = (each for each in self.excerpts if not (is_test(each.path) or is_prose(each.path)))
+        return tuple(source) or self.excerpts
 
     def piece(self, number: int, excerpts: tuple[Excerpt, ...]) -> "Unit":
         """Return a part of a unit that was too large. The part has no related code."""

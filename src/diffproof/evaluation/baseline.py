@@ -26,6 +26,7 @@ async def review_in_one_call(ctx: ReviewContext) -> ReviewerResult:
             paths=unit.paths,
             instructions=render("baseline", cap=cap),
             context=ctx.assignment.context(unit),
+            more_code=ctx.assignment.more_code(unit),
             brief="Review this change.",
             answer=Findings,
             tally=lambda answer: (len(answer.findings), None),

@@ -1,21 +1,32 @@
 """The model calls that each stage would make, and their sizes, worked out with no model."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
-from diffproof.agents.answers import Findings
-from diffproof.agents.roles import DISCOURSE, SUMMARY, build_specialist_task
+from diffproof.agents.answer_format import describe_answer
+from diffproof.agents.prompting import render_system_prompt
+from diffproof.agents.roles import (
+    DISCOURSE,
+    FIXER,
+    PROVER,
+    build_decision_task,
+    build_specialist_task,
+    build_summary_task,
+)
+from diffproof.agents.task import A, Task
+from diffproof.agents.tools import TOOL_DEFINITION_TOKENS
 from diffproof.agents.verifier import VERIFIER
+from diffproof.domain.roles import Decision
 from diffproof.domain.text import estimate_tokens
 from diffproof.domain.vocabulary import Tier, Verification
-from diffproof.review.prepare.excerpts import count_excerpt_tokens
 from diffproof.review.prepare.plan import Plan
 from diffproof.review.state import ReviewRun
-from diffproof.review.verdict.decisions import OVERVIEW_TOKENS
+from diffproof.review.verdict.overview import build_overview, choose_size
 
 ASSUMED_ANSWER_TOKENS = 1500
+# What a later role is sent after the unit: its instructions, and a few claims with their tests.
+_ASSUMED_TOKENS_ABOUT_CLAIMS = 2000
+_ASSUMED_RECORD_TOKENS = 300
 
 
 @dataclass(frozen=True)
@@ -28,43 +39,62 @@ class PlannedCall:
 
 @dataclass(frozen=True)
 class CallEstimator:
+    """It assumes that every unit has claims, and that none of them blocks the change."""
+
     run: ReviewRun
     plan: Plan
 
-    def count_specialists(self) -> list[PlannedCall]:
-        return self._specialist_calls
+    def count_specialists(self) -> Iterator[PlannedCall]:
+        for unit in self.plan.units:
+            for role in unit.roles:
+                specialist = self.run.get_specialist(role)
+                task = build_specialist_task(specialist, unit, self.run.ctx.assignment)
+                yield PlannedCall(role, self._measure(task), unit.id)
 
     def count_discourse(self) -> Iterator[PlannedCall]:
         if self.plan.tier is Tier.THOROUGH:
             yield from self._count_once_for_each_unit(DISCOURSE)
 
+    def count_prover(self) -> Iterator[PlannedCall]:
+        if self._may_prove:
+            yield from self._count_once_for_each_unit(PROVER)
+
     def count_verifier(self) -> Iterator[PlannedCall]:
         if self.run.ctx.policy.verification is not Verification.OFF:
             yield from self._count_once_for_each_unit(VERIFIER)
 
+    def count_fixer(self) -> Iterator[PlannedCall]:
+        if self._may_prove and self.run.ctx.settings.fixes:
+            yield from self._count_once_for_each_unit(FIXER)
+
     def count_summary(self) -> Iterator[PlannedCall]:
         if self.run.wants_a_summary and self.plan.has_leaders:
-            yield self.count_overview(SUMMARY)
+            ctx, files = self.run.ctx, self.run.ctx.triage.readable
+            task = build_summary_task(build_overview(ctx, files, None, choose_size(files, None)))
+            yield PlannedCall(task.role, self._measure(task))
 
-    def count_overview(self, role: str) -> PlannedCall:
-        """One call by a role that sees the whole change in brief, with the records so far."""
-        excerpts = (excerpt for unit in self.plan.units for excerpt in unit.excerpts)
-        size = min(OVERVIEW_TOKENS, sum(map(count_excerpt_tokens, excerpts)))
-        return PlannedCall(role, size + ASSUMED_ANSWER_TOKENS)
+    def count_decision(self, decision: Decision) -> PlannedCall:
+        ctx, files = self.run.ctx, self.run.ctx.triage.readable
+        overview = build_overview(ctx, files, decision, choose_size(files, decision))
+        task = build_decision_task(decision, overview, {})
+        return PlannedCall(task.role, self._measure(task) + _ASSUMED_RECORD_TOKENS)
 
-    @cached_property
-    def _specialist_calls(self) -> list[PlannedCall]:
-        schema, calls = estimate_tokens(json.dumps(Findings.model_json_schema())), []
-        for unit in self.plan.units:
-            for role in unit.roles:
-                specialist = self.run.get_specialist(role)
-                task = build_specialist_task(specialist, unit, self.run.ctx.assignment)
-                calls.append(PlannedCall(role, schema + estimate_tokens(task.text), unit.id))
-        return calls
+    @property
+    def _may_prove(self) -> bool:
+        ctx = self.run.ctx
+        has_sandbox = ctx.settings.sandbox != "off"
+        return has_sandbox and bool(ctx.policy.max_proofs) and not self.plan.prose_only
 
     def _count_once_for_each_unit(self, role: str) -> Iterator[PlannedCall]:
-        """Such a call is taken to be as large as the unit's largest call to a specialist."""
-        largest: dict[str | None, int] = {}
-        for call in self._specialist_calls:
-            largest[call.unit] = max(largest.get(call.unit, 0), call.input_tokens)
-        return (PlannedCall(role, tokens, unit) for unit, tokens in largest.items())
+        for unit in self.plan.units:
+            shared = estimate_tokens(self.run.ctx.assignment.context(unit))
+            tokens = self._measure_opening(with_tools=True) + shared + _ASSUMED_TOKENS_ABOUT_CLAIMS
+            yield PlannedCall(role, tokens, unit.id)
+
+    def _measure(self, task: Task[A]) -> int:
+        own = estimate_tokens(task.text + describe_answer(task.answer))
+        return self._measure_opening(with_tools=bool(task.grants)) + own
+
+    def _measure_opening(self, *, with_tools: bool) -> int:
+        turns = self.run.ctx.settings.tool_turns if with_tools else 0
+        return estimate_tokens(render_system_prompt(turns)) + TOOL_DEFINITION_TOKENS * bool(turns)

@@ -6,13 +6,14 @@ from itertools import accumulate, chain
 from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.facts import Facts
 from diffproof.domain.change import FileChange
+from diffproof.domain.paths import is_prose, is_test
 from diffproof.domain.text import estimate_tokens
 from diffproof.domain.unit import Excerpt, Row
 
-NEARBY_LINES = 10
+NEARBY_LINES = 3
 MAX_WHOLE_FILE_LINES = 100
-MAX_WHOLE_FUNCTION_LINES = 150
-_NEARBY_IN_A_LONG_FUNCTION = 30
+MAX_WHOLE_FUNCTION_LINES = 80
+_MORE_NEARBY_LINES = 15
 MAX_HEADER_LINES = 12
 _GUTTER_TOKENS = 3
 _LEAD_IN_ROWS = 5
@@ -86,18 +87,19 @@ def _renumber(row: Row, file: FileChange) -> Row:
 
 def _choose_lines(file: FileChange, facts: Facts) -> set[int]:
     length = len(file.new.lines)
-    if length <= MAX_WHOLE_FILE_LINES:
+    if length <= MAX_WHOLE_FILE_LINES and not (is_prose(file.path) or is_test(file.path)):
         return set(range(1, length + 1))
     shown: set[int] = set()
     for hunk in file.hunks:
-        nearby = NEARBY_LINES
+        # Without definitions to go by, more lines stand in for the enclosing one.
+        nearby = NEARBY_LINES if facts.definitions or is_prose(file.path) else _MORE_NEARBY_LINES
         for edge in {hunk.new.start, hunk.new.stop - 1}:
             for definition in facts.around(edge):
                 shown.update(definition.header[:MAX_HEADER_LINES])
                 if definition.is_function and len(definition.lines) <= MAX_WHOLE_FUNCTION_LINES:
                     shown.update(definition.lines)
                 elif definition.is_function:
-                    nearby = _NEARBY_IN_A_LONG_FUNCTION
+                    nearby = _MORE_NEARBY_LINES
         shown.update(range(hunk.new.start - nearby, hunk.new.stop + nearby))
     return {line for line in shown if 1 <= line <= length}
 

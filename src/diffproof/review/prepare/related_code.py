@@ -119,7 +119,7 @@ def _list_changed_symbols(unit: Unit, ctx: ReviewContext) -> list[Symbol]:
 
 def _list_new_calls(unit: Unit, ctx: ReviewContext) -> list[tuple[str, Reference]]:
     calls: dict[tuple[str, str, str], tuple[str, Reference]] = {}
-    for excerpt in sorted(unit.excerpts, key=lambda each: is_test(each.path)):
+    for excerpt in unit.shared_excerpts:
         added = {row.number for row in excerpt.rows if row.mark == "+"}
         for call in ctx.graph.home.facts(excerpt.path).calls:
             if call.line in added:

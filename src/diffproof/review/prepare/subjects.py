@@ -70,7 +70,9 @@ def find_subjects(excerpts: Sequence[Excerpt], change: Change) -> frozenset[Subj
     subjects: set[Subject] = set()
     if any(_bears_on_security(each, change.by_path[each.path]) for each in judged):
         subjects.add("security")
-    if _count_added(tests, _ASSERTION) < 0 or _count_added(tests, _SKIP) > 0:
+    # A skip that comes with new assertions is usually on a new test.
+    assertions = _count_added(tests, _ASSERTION)
+    if assertions < 0 or (assertions == 0 and _count_added(tests, _SKIP) > 0):
         subjects.add("weakened-tests")
     return frozenset(subjects)
 

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from diffproof.agents.roles import Overview, build_decision_task, build_summary_task
+from diffproof.agents.roles import build_decision_task, build_summary_task
 from diffproof.agents.task import A, Task
-from diffproof.domain.change import FileChange
 from diffproof.domain.diagnostic import DeploymentFact
 from diffproof.domain.finding import Finding
 from diffproof.domain.paths import is_test
@@ -13,14 +12,12 @@ from diffproof.domain.review import CheckRun, Gap, Run, Team
 from diffproof.domain.roles import PASSING, Decided, Decision
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import format_spans, shorten
-from diffproof.domain.unit import Excerpt
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.prepare.change_map import Callers
-from diffproof.review.prepare.excerpts import count_row_tokens, list_changed_rows
 from diffproof.review.retry import Retrier
+from diffproof.review.verdict.overview import build_overview, choose_size
 
-OVERVIEW_TOKENS = 6000
 MIN_OVERVIEW_SIZE = 500
 MAX_ITEMS = 30
 MAX_ANSWER_LENGTH = 1200
@@ -43,7 +40,9 @@ async def write_walkthrough(ctx: ReviewContext) -> tuple[str | None, list[Run], 
         return ctx.inputs.earlier.walkthrough, [], []
     files = ctx.triage.readable
     answer, runs, gaps = await _ask(
-        ctx, lambda tokens: build_summary_task(_build_overview(ctx, files, tokens, ()))
+        ctx,
+        lambda tokens: build_summary_task(build_overview(ctx, files, None, tokens)),
+        choose_size(files, None),
     )
     return shorten(mask(answer.summary), MAX_ANSWER_LENGTH) if answer else None, runs, gaps
 
@@ -72,8 +71,9 @@ async def ask_for_decision(
     answer, runs, gaps = await _ask(
         ctx,
         lambda tokens: build_decision_task(
-            decision, _build_overview(ctx, files, tokens, first), records
+            decision, build_overview(ctx, files, decision, tokens, first), records
         ),
+        choose_size(files, decision),
     )
     if answer is None:
         return None, runs, gaps
@@ -83,7 +83,7 @@ async def ask_for_decision(
 
 
 async def _ask(
-    ctx: ReviewContext, task_for: Callable[[int], Task[A]]
+    ctx: ReviewContext, task_for: Callable[[int], Task[A]], size: int
 ) -> tuple[A | None, list[Run], list[Gap]]:
     """Ask with the full overview and, if that fails, again with a smaller one."""
     assert ctx.runner
@@ -92,26 +92,9 @@ async def _ask(
         shrinks = tokens > MIN_OVERVIEW_SIZE and task_for(tokens // 4).text != task_for(tokens).text
         return [tokens // 4] if shrinks else []
 
-    retried = await Retrier(ctx.runner, task_for, smaller).run(OVERVIEW_TOKENS)
+    retried = await Retrier(ctx.runner, task_for, smaller).run(size)
     gaps = [Gap(source=task_for(tokens).role, cause=cause) for tokens, cause in retried.failed]
     return next((answer for _, answer in retried.answered), None), retried.runs, gaps
-
-
-def _build_overview(
-    ctx: ReviewContext, files: Sequence[FileChange], tokens: int, first: Sequence[str]
-) -> Overview:
-    """The changed lines alone, with an equal share of the room for each file."""
-    files = sorted(files, key=lambda file: (file.path not in first, is_test(file.path)))
-    excerpts = []
-    for number, file in enumerate(files[:MAX_ITEMS]):
-        room, rows = tokens // (min(len(files), MAX_ITEMS) - number), []
-        for row in list_changed_rows(file):
-            if (room := room - count_row_tokens((row,))) < 0:
-                break
-            rows.append(row)
-        tokens -= count_row_tokens(tuple(rows))
-        excerpts.append(Excerpt(file.path, tuple(rows), partial=room < 0))
-    return Overview(ctx.change, tuple(excerpts))
 
 
 def _list_records(ctx: ReviewContext, briefing: Briefing) -> Iterator[tuple[str, list[str]]]:

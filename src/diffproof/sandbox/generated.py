@@ -180,7 +180,8 @@ def _expand(folder: Path, path: str) -> Iterator[str]:
 
 def _may_be_copied(path: str) -> bool:
     name = posixpath.basename(path)
-    if is_credential(path):
+    # A dotfile is a tool's settings or state. Yarn's `.pnp.cjs` is mounted as a dependency.
+    if is_credential(path) or name.startswith("."):
         return False
     if name in _LOCK_FILES or _EXTENSION_MODULE.fullmatch(name):
         return True

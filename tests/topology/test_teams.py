@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.samples import cart_claim
-from tests.support.server import Error, ModelServer, claim, decision, findings
+from tests.support.server import Error, ModelServer, claim, decision, findings, verdicts
 
 pytestmark = pytest.mark.smoke
 
@@ -18,16 +18,16 @@ def teams(result):
 
 def test_each_team_reads_the_verdicts_before_it(cart, model, review):
     cart.write({"migrations/0002.sql": "DROP TABLE carts;\n"})
-    model.says(correctness=[cart_claim()], **{QA: decision("needs-tests")})
+    model.says(correctness=[cart_claim(severity="medium")], **{QA: decision("needs-tests")})
     result = review()
     assert teams(result) == [
-        ("engineering", "needs-changes"),
+        ("engineering", "conditional-pass"),
         ("qa", "needs-tests"),
         ("ops", "safe-to-deploy"),
     ]
     assert [call.role for call in model.calls[3:]] == ["verifier", QA, OPS]
     qa, ops = (call.text for call in model.calls[4:])
-    assert "engineering: needs-changes" in qa
+    assert "engineering: conditional-pass" in qa
     assert "total is called directly by no test" in qa
     assert all(text in ops for text in ("qa: needs-tests", "migration, migrations/0002.sql"))
 
@@ -49,11 +49,39 @@ def test_parallel_teams_do_not_wait_for_each_other(cart, model, review):
     def script(call):
         if call.role in ("verifier", QA, OPS):
             together.wait()
-        return findings(cart_claim()) if call.role == "correctness" else None
+        return findings(cart_claim(severity="medium")) if call.role == "correctness" else None
 
     model.script = script
     result = review("--topology", "code-review-parallel")
-    assert (result["verdict"], result["gaps"], len(result["teams"])) == ("request-changes", [], 3)
+    assert (result["verdict"], result["gaps"], len(result["teams"])) == ("comment", [], 3)
+
+
+@pytest.mark.parametrize("topology", ["code-review", "code-review-parallel"])
+def test_while_a_finding_blocks_no_team_is_asked_until_it_is_dismissed(
+    cart, model, review, cli, topology
+):
+    cart.branch().commit()
+    model.says(correctness=[cart_claim()], **{OPS: decision("needs-review")})
+    result = review("--topology", topology)
+    assert teams(result)[1:] == [("qa", "not-asked"), ("ops", "not-asked")]
+    assert (result["exit"], result["gaps"]) == (1, [])
+    assert not {QA, OPS} & {call.role for call in model.calls}
+
+    cli("findings", "dismiss", result["findings"][0]["id"])
+    result = review("--topology", topology)
+    assert teams(result) == [("engineering", "pass"), ("qa", "pass"), ("ops", "needs-review")]
+    assert result["verdict"] == "needs-human"
+
+
+def test_parallel_teams_are_asked_after_all_if_a_serious_claim_is_refuted(cart, model, review):
+    model.says(correctness=[cart_claim()], verifier=verdicts("drop"), **{OPS: decision("block")})
+    assert review("--topology", "code-review-parallel")["verdict"] == "needs-human"
+
+
+def test_a_pass_is_withdrawn_if_a_finding_then_comes_to_block(cart, model, review):
+    model.says(correctness=[cart_claim(severity="medium")], verifier=verdicts("upgrade"))
+    result = review("--topology", "code-review-parallel")
+    assert {verdict for _, verdict in teams(result)} == {"needs-changes"}
 
 
 def test_quick_is_a_generalist_and_the_verifier(cart, model, review):

@@ -18,7 +18,7 @@ from diffproof.review.pipeline import Phase, Stage, list_stages
 from diffproof.review.state import ReviewRun, State, diff_state
 from diffproof.topology.agent_tree import Agent
 from diffproof.topology.schedule import Schedule, schedule_stages
-from diffproof.topology.teams import give_verdicts
+from diffproof.topology.teams import give_postponed_verdicts, give_verdicts
 
 GraphBuilder = StateGraph[State, ReviewRun, State, State]
 CompiledGraph = CompiledStateGraph[State, ReviewRun, State, State]
@@ -48,7 +48,9 @@ def compile_review(root: Agent) -> CompiledGraph:
     rest: list[tuple[str, NodeFunction]] = [
         *_build_nodes(schedule.before_teams),
         ("teams", partial(_run_subgraph, _compile_agent(root, root, schedule))),
-        *_build_nodes([*schedule.after_teams, *list_stages(Phase.CONCLUDE)]),
+        *_build_nodes(schedule.after_teams),
+        ("postponed-verdicts", partial(_give_postponed_verdicts, root)),
+        *_build_nodes(list_stages(Phase.CONCLUDE)),
     ]
     _add_in_order(graph, [stage.name for stage in reading], rest)
     return graph.compile(name="review")
@@ -91,6 +93,10 @@ async def _run_stage(stage: Stage, state: State) -> State:
 
 async def _give_verdicts(agent: Agent, root: Agent, state: State) -> State:
     return await give_verdicts(get_runtime(ReviewRun).context, agent, root, state)
+
+
+async def _give_postponed_verdicts(root: Agent, state: State) -> State:
+    return await give_postponed_verdicts(get_runtime(ReviewRun).context, root, state)
 
 
 async def _run_subgraph(subgraph: CompiledGraph, state: State) -> State:

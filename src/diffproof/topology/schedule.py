@@ -27,7 +27,7 @@ def schedule_stages(root: Agent) -> Schedule:
     held = [number for number, stage in enumerate(stages) if root.has_stage(stage.name)]
     first = done = held[0] if held else len(stages)
     by_agent = {}
-    for agent in _walk_in_running_order(root):
+    for agent in walk_in_running_order(root):
         own = (number + 1 for number in held if stages[number].name in agent.stages)
         end = max([done, *own])
         by_agent[agent.id], done = stages[done:end], end
@@ -41,8 +41,8 @@ def sort_children(agent: Agent) -> list[Agent]:
     return [children[name] for name in order.static_order()]
 
 
-def _walk_in_running_order(agent: Agent) -> Iterator[Agent]:
+def walk_in_running_order(agent: Agent) -> Iterator[Agent]:
     """Siblings that hold stages must depend on each other, so their order is always this one."""
     for child in sort_children(agent):
-        yield from _walk_in_running_order(child)
+        yield from walk_in_running_order(child)
     yield agent

@@ -52,7 +52,7 @@ def build_review(run: ReviewRun, state: State, tests: SuiteResults) -> Review:
         deployment=tuple(state["static_checks"].facts),
         checks=tuple(tests.records),
         repair=state.get("repair"),
-        teams=tuple(teams),
+        teams=gate.withdraw_passes(teams, sum(map(ctx.policy.blocks, findings))),
         hold=request_approval(ctx, asking),
         runs=tuple(runs),
         usage=usage,

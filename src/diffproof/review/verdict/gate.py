@@ -50,6 +50,22 @@ def judge_team_by_decisions(name: str, decided: Sequence[Decided], *, is_whole: 
     )
 
 
+def judge_unasked_team(name: str) -> Team:
+    reasoning = "It is asked once every blocking finding is fixed or dismissed."
+    return Team(id=name, verdict="not-asked", confidence=0, reasoning=reasoning)
+
+
+def withdraw_passes(teams: Sequence[Team], blocking: int) -> tuple[Team, ...]:
+    """A team may have passed before a finding came to block, or without having seen it."""
+    reasoning = f"{count(blocking, 'blocking finding')} elsewhere in this review."
+    return tuple(
+        team.copy_with(verdict="needs-changes", reasoning=reasoning)
+        if blocking and team.verdict in (*PASSING, "conditional-pass")
+        else team
+        for team in teams
+    )
+
+
 def judge_team_by_findings(
     name: str, findings: Sequence[Finding], gaps: Sequence[Gap], runs: Sequence[Run], policy: Policy
 ) -> Team:

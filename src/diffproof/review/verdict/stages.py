@@ -22,5 +22,8 @@ async def conclude_review(run: ReviewRun, state: State) -> State:
         decided = {" ".join(key): each for key, each in state["decided"].items()}
         units = state["plan"].units
         saved = await asyncio.to_thread(save_for_next_review, ctx, review, units, decided)
+        if (earlier := ctx.inputs.earlier) and earlier.decided_on == saved.decided_on:
+            # A blocked review asks no team, and must not erase a doubt about this same content.
+            saved = saved.copy_with(decisions=earlier.decisions | saved.decisions)
         review = review.copy_with(memory=saved)
     return State(review=review)

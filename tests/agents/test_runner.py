@@ -53,7 +53,8 @@ def test_a_resume_asks_again_only_for_a_reply_that_fails_its_check(
 
 def test_the_language_reaches_every_role_and_no_old_answer_is_reused(cart, model, review):
     cart.branch().commit()
-    model.says(correctness=[cart_claim()], security=[cart_claim(category="security")])
+    minor = cart_claim(severity="medium")
+    model.says(correctness=[minor], security=[minor | {"category": "security"}])
     review()
     plain = {call.text for call in model.calls}
     assert not any("# Language" in text for text in plain)

@@ -99,8 +99,9 @@ def test_asking_again_does_not_shake_off_a_hold(held, model, review):
     [({"correctness": [cart_claim()]}, "request-changes"), ({"summary": Error(500)}, "incomplete")],
 )
 def test_an_approval_clears_no_finding_and_fills_no_gap(cart, model, review, cli, answers, verdict):
-    model.says(**answers, **{OPS: decision("block")})
-    name = review()["approval"]["id"]
+    model.says(**answers)
+    (policy := cart.path.parent / "policy.toml").write_text(ALWAYS)
+    name = review("--policy", policy)["approval"]["id"]
     assert cli("approvals", "approve", name, "--format", "json").json["verdict"] == verdict
 
 

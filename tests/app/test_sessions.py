@@ -88,12 +88,7 @@ def test_resume_repeats_no_finished_call_and_reviews_the_same_thing(cart, model,
     resumed = cli("sessions", "resume", session["id"], "--format", "json")
 
     assert (resumed.code, resumed.json["id"]) == (1, session["id"])
-    assert [call.role for call in model.calls[3:]] == [
-        "verifier",
-        "verifier",
-        "qa-verdict",
-        "deploy-risk-review",
-    ]
+    assert [call.role for call in model.calls[3:]] == ["verifier", "verifier"]
 
 
 def test_resuming_an_incomplete_review_asks_only_for_what_failed(cart, server, review, cli, home):

@@ -76,7 +76,7 @@ def test_a_model_for_each_role(cart, model, review, monkeypatch, home):
     home.mkdir()
     (home / "config.toml").write_text('[models]\nsecurity = "wary"\nverifier = "overridden"')
     monkeypatch.setenv("DIFFPROOF_MODEL_VERIFIER", "strong")
-    model.says(correctness=[cart_claim()])
+    model.says(correctness=[cart_claim(severity="medium")])
     review()
     assert {call.role: call.body["model"] for call in model.calls} == {
         "correctness": "scripted",

@@ -136,14 +136,19 @@ def test_markup_stays_text_and_every_page_is_accessible(serve, repo, model, cli,
     repo.commit({ODD_NAME: FLAWED_CART + f"\n# </code><script>alert(2)</script>{MARKUP}\n"})
     site = serve()
     body = f"{MARKUP} [a link](javascript:alert(3)) ![](x) `{MARKUP}`\n\n```\n{MARKUP}\n```"
-    odd = {"title": f"{MARKUP} \u202eis wrong", "body": body, "reasoning": MARKUP}
+    odd = {
+        "title": f"{MARKUP} \u202eis wrong",
+        "body": body,
+        "reasoning": MARKUP,
+        "severity": "medium",
+    }
     model.says(
         correctness=[claim(ODD_NAME, FLAWED_LINE, **odd), claim(MARKUP, MARKUP, **odd)],
         summary={"summary": body},
         **{"deploy-risk-review": decision("block") | {"reasoning": MARKUP}},
     )
     report = tmp_path / "report.html"
-    assert cli("review", "--format", "html", "-o", report).code == 1
+    assert cli("review", "--format", "html", "-o", report).code == 4
     client = site.client()
     client.json("POST", "/v1/learnings", {"text": MARKUP})
     client.json("POST", "/v1/tokens", {"name": MARKUP, "role": "viewer"})

@@ -15,6 +15,7 @@ from tests.support.forges.openapi import octokit
 from tests.support.pulls import Scene, open_two
 from tests.support.repo import Repo
 from tests.support.samples import CART, FLAWED_CART
+from tests.support.server import decision
 from tests.support.site import until
 
 
@@ -118,6 +119,16 @@ def test_a_dismissal_on_the_server_frees_a_shared_gate(stage, github, serve):
     admin.json("POST", f"/v1/findings/{sessions[0]['review']['findings'][0]['id']}/dismiss")
     hooked.site.idle()
     assert scene.gate == "success"
+
+
+def test_a_dismissal_on_the_server_does_not_skip_the_approval(stage, github, serve):
+    admin = (hooked := Hooked(scene := stage(github).open(), serve())).admin
+    [finding] = admin.ended(admin.start(pull_request=scene.url))["review"]["findings"]
+    scene.model.says(**{"deploy-risk-review": decision("needs-review")})
+    admin.json("POST", f"/v1/findings/{finding['id']}/dismiss")
+    hooked.site.idle()
+    assert scene.gate == "failure"
+    assert scene.hosted.gate(scene.head).title.startswith("needs-human")
 
 
 def test_a_delivery_must_be_signed_and_counts_once(database, stage, github, serve):

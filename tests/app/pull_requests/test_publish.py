@@ -190,7 +190,9 @@ def test_text_stays_text(on_each, model):
     model.script = lambda c: (
         decision("fail") | {"reasoning": hostile}
         if c.role == "qa-verdict"
-        else flags_the_flaw(c, title="a | `b|c` " + hostile, body=hostile, suggested_fix=fix)
+        else flags_the_flaw(
+            c, title="a | `b|c` " + hostile, body=hostile, suggested_fix=fix, severity="medium"
+        )
     )
     scene = on_each.open()
     scene.publish()

@@ -25,6 +25,7 @@ from diffproof.review.findings.merge import (
     SAME_FAULT_IN_ANOTHER_CATEGORY,
     compare_findings,
 )
+from diffproof.review.verdict.gate import withdraw_passes
 
 _POINTER = MARKER_START + "duplicate -->\n\nThis was posted twice. See {url}"
 _NOTE = "Another review of this change ran at the same time, and its findings are included."
@@ -142,6 +143,7 @@ def _adopt(report: PublishedReport, adopted: list[StoredFinding]) -> PublishedRe
         verdict=Verdict.REQUEST_CHANGES if blocking else verdict,
         summary=f"{headline}\n\n{review.walkthrough}".strip(),
         findings=tuple(findings),
+        teams=withdraw_passes(review.teams, blocking),
         withheld=tuple(finding for finding in review.withheld if finding.id not in replaced),
         notes=tuple(dict.fromkeys([*review.notes, _NOTE])),
     )

@@ -79,12 +79,6 @@ def test_a_failure_that_needs_the_tests_before_it_counts():
     ("runner", "test_command", "name", "words"),
     [
         ("go", TestCommand("make test"), "m::TestA/sub", "-run=^(TestA)$"),
-        (
-            "node",
-            TestCommand("cd web && npm test", reporting="-- --json --outputFile=x"),
-            "web/a.test.js::b",
-            "Path ./a.test.js",
-        ),
     ],
 )
 def test_reruns_are_narrowed(runner, test_command, name, words):

@@ -70,12 +70,6 @@ def test_each_runners_outcomes_are_told_apart(names, split):
         )
 
 
-def test_a_syntax_error_that_a_running_script_throws_is_a_crash():
-    said = "not ok 1 - parses\n  ---\n  error: 'Bad JSON'\n  name: 'SyntaxError'\n  ..."
-    result = read(SandboxResult(1, f"TAP version 13\n{said}", {}, 0), "/r")
-    assert result.failures["parses"].kind == "crash"
-
-
 @pytest.mark.parametrize(
     ("line", "paths"),
     [

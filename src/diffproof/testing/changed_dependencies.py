@@ -31,7 +31,7 @@ from diffproof.testing.requirements import (
 )
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS, detect_ecosystem
-from diffproof.testing.runners.node import read_test_script
+from diffproof.testing.runners.node.scripts import follow_command
 
 MAX_FILES_READ = 200
 _SOURCE_SUFFIXES = {
@@ -238,7 +238,8 @@ class ChangedDependencies:
         command = test_command.command
         if re.search(r"\b(?:npm|pnpm|yarn)\b", command):
             project = Project.around(self.tree, test_command.folder, RUNNERS["node"].ecosystem)
-            command += " " + read_test_script(project)
+            steps = follow_command(command, "", project).list_commands()
+            command += "".join(f" {step.text}" for step in steps)
         return sorted(set(_TOOLS.findall(command)))
 
 

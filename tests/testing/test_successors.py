@@ -1,8 +1,11 @@
 """Which added test counts as a deleted one under a new name."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from diffproof.domain.change import Change
+from diffproof.testing.locate import is_edited
 from diffproof.testing.removed_tests import drop_replaced_tests
 
 FORMS = {
@@ -34,3 +37,19 @@ def test_a_successor_may_expect_other_results_but_must_do_the_same(
     change = Change(tuple(change_of(repo).values()))
     deleted = drop_replaced_tests([f"{path}::test_a"], [f"{path}::test_b"], change)
     assert deleted == (set() if is_the_same_test else {f"{path}::test_a"})
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "code"),
+    [
+        ("ATest.java", "a.ATest::sums[2]", "  @Test public void sums(int a) {\n    one();\n  }\n"),
+        ("ATest.kt", "a.ATest::it sums", "  fun `it sums`() {\n    one()\n  }\n"),
+        ("ATest.php", "A\\ATest::testSum[#1]", "  function testSum()\n  {\n    one();\n  }\n"),
+        ("a_spec.rb", "a_spec.rb::A sums", "  it 'sums' do\n    one\n  end\n"),
+    ],
+)
+def test_an_edit_is_seen_in_a_method_or_an_example(repo, change_of, path, name, code):
+    files = change_of(repo.change({path: code}, {path: code.replace("one", "two")}))
+    change = SimpleNamespace(files=list(files.values()), by_path=files)
+    assert is_edited(name, change)
+    assert not is_edited(name.replace("um", "ub"), change)

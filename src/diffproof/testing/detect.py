@@ -45,7 +45,9 @@ def _add_reporting(check: Check, tree: Tree) -> Check:
 
 def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
     by_ecosystem = {name: Projects(tree.entries, each.ecosystem) for name, each in RUNNERS.items()}
-    owners = [folder for each in by_ecosystem.values() for folder in each.manifests if folder]
+    # A Makefile is also kept beside files that other projects use, so its folder owns nothing.
+    owning = (by_ecosystem[name] for name, each in RUNNERS.items() if not each.is_a_last_resort)
+    owners = [folder for each in owning for folder in each.manifests if folder]
     unowned = (p for p in changed if not any(is_within(p, folder) for folder in owners))
     is_shared = not changed or not all(map(is_prose, unowned))
     found = []

@@ -11,9 +11,14 @@ from diffproof.domain.text import split_lines, squash
 
 MAX_CACHED_FILES = 1024
 _FUNCTION = re.compile(r"\s*(?:(?:async|pub) +)*(?:def|func|fn) +(\w+)")
-_TITLE = re.compile(r"""\b(?:it|test)(?:\.\w+)*\(\s*(["'`])(.+?)\1""")
+_METHOD = re.compile(r"(?:.*\s)?(?:void|fun|function) +`?((?<=`)[^`]+|\w+)`? *\(")
+_TITLE = re.compile(
+    r"""(?:\b(?:it|test)(?:\.\w+)*\(\s*|^\s*(?:it|specify|scenario) +)(["'`])(.+?)\1"""
+)
 _CLASS = re.compile(r"\s*class (\w+)")
-_SOURCE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?)$")
+_SOURCE_FILE = re.compile(r"\.(?:py|rb|[cm]?[jt]sx?)$")
+_CLASS_FILE = re.compile(r"(\w+)\.(?:java|kt|groovy|php)")
+_QUALIFIED_CLASS = re.compile(r"(?:\w+[.\\])*([A-Z]\w*)::")
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ def find_test(name: str, change: Change, side: Side) -> TestSource | None:
         files = _list_rust_modules(name, change)
     elif place in change.by_path or _SOURCE_FILE.search(place):
         files = [change.by_path[place]] if place in change.by_path else []
+    elif named := _QUALIFIED_CLASS.match(name):  # JUnit and PHPUnit name a class.
+        files = [f for f in change.files if _get_class_of_file(f.path) == named[1]]
     else:  # Go names a package, and Node's runner names no file.
         files = [
             f for f in change.files if not f.path.endswith(".go") or _is_in_package(f.path, place)
@@ -77,6 +84,11 @@ def _list_rust_modules(name: str, change: Change) -> list[FileChange]:
     return [change.by_path[path] for path in reversed(paths) if path in change.by_path]
 
 
+def _get_class_of_file(path: str) -> str | None:
+    found = _CLASS_FILE.fullmatch(posixpath.basename(path))
+    return found[1] if found else None
+
+
 def _is_in_package(path: str, package: str) -> bool:
     return package.endswith(posixpath.basename(posixpath.dirname(path)))
 
@@ -84,7 +96,8 @@ def _is_in_package(path: str, package: str) -> bool:
 def _find_declarations(name: str, file: FileChange, side: Side) -> Iterator[tuple[str, TestSource]]:
     *groups, function = strip_test_case(name).split("::")
     version = file.version(side)
-    lines, outline = version.lines, _build_outline(version.text)
+    declaration = _METHOD if _get_class_of_file(file.path) else _FUNCTION
+    lines, outline = version.lines, _build_outline(version.text, declaration)
     # Several classes of one file may each have a method of this name.
     first = outline.classes.get(groups[-1], 0) if groups[1:] else 0
     declared = [(function, index) for index in outline.functions.get(function, ())]
@@ -97,13 +110,13 @@ def _find_declarations(name: str, file: FileChange, side: Side) -> Iterator[tupl
 
 
 @lru_cache(maxsize=MAX_CACHED_FILES)
-def _build_outline(text: str) -> _Outline:
+def _build_outline(text: str, declaration: re.Pattern[str]) -> _Outline:
     """A file is searched once for each of its tests, so its lines are read only the first time."""
     outline = _Outline({}, {}, {})
     for index, line in enumerate(split_lines(text)):
         if declared := _CLASS.match(line):
             outline.classes.setdefault(declared[1], index)
-        elif declared := _FUNCTION.match(line):
+        elif declared := declaration.match(line):
             outline.functions.setdefault(declared[1], []).append(index)
         elif declared := _TITLE.search(line):
             outline.titles.setdefault(declared[2], []).append(index)
@@ -117,7 +130,7 @@ def _find_end_of_block(lines: list[str], start: int) -> int:
         if not (text := lines[index].strip()):
             continue
         indentation = _measure_indentation(lines[index])
-        if indentation < depth or (indentation == depth and text[0] not in ")]}"):
+        if indentation < depth or (indentation == depth and text[0] not in ")]{}"):
             break
         end = index + 1
     return end

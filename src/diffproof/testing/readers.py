@@ -31,9 +31,10 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     run = ParsedRun(root, folder, outcome.exit_code, lines=lines)
     for path, data in outcome.reports.items():
         _read_report(Report(run.from_root(path), data), run)
-    if run.runner is None:
-        # One command, such as `make test`, may start several runners.
-        for runner in RUNNERS.values():
+    reported_by = run.runner
+    # One command, such as `make test`, may start several runners.
+    for runner in RUNNERS.values():
+        if reported_by is None or (runner.always_reads_output and reported_by in runner.names):
             runner.read_output(run.lines, run)
     if run.lines is not lines:
         lines = _split_lines("\n".join(run.lines))

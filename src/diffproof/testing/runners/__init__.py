@@ -4,7 +4,18 @@ import posixpath
 from fnmatch import fnmatch
 
 from diffproof.domain.paths import is_dependency_file
-from diffproof.testing.runners import cargo, go, node, python
+from diffproof.testing.runners import (
+    cargo,
+    ctest,
+    go,
+    gradle,
+    make,
+    maven,
+    node,
+    phpunit,
+    python,
+    rspec,
+)
 from diffproof.testing.runners.base import TestRunner
 
 RUNNERS: dict[str, TestRunner] = {
@@ -12,6 +23,12 @@ RUNNERS: dict[str, TestRunner] = {
     "node": node.NodeRunner(),
     "go": go.GoRunner(),
     "rust": cargo.CargoRunner(),
+    "maven": maven.MavenRunner(),
+    "gradle": gradle.GradleRunner(),
+    "ruby": rspec.RSpecRunner(),
+    "php": phpunit.PHPUnitRunner(),
+    "cmake": ctest.CTestRunner(),
+    "make": make.MakeRunner(),
 }
 """The keys are the names of the ecosystems. Checks run in this order."""
 

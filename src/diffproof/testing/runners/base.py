@@ -31,6 +31,8 @@ class TestRunner(Protocol):
     """Whether a test's name may lack the `file::` prefix."""
     has_inline_tests: bool = False
     """Whether source files may hold tests. If so, define `restore_inline_tests`."""
+    always_reads_output: bool = False
+    """Whether `read_output` is also called after its reports, which leave some failures out."""
     is_a_last_resort: bool = False
     """Whether its checks are used only for projects in which no other runner finds tests."""
 
@@ -53,7 +55,7 @@ class TestRunner(Protocol):
         return False
 
     def read_output(self, lines: list[str], run: ParsedRun) -> None:
-        """Fill in `run` from the command's output. This is called only if no report was read."""
+        """Fill in `run` from the command's output. By default, only if no report was read."""
         return
 
     def narrow(self, command: TestCommand, name: str, tests: Collection[str]) -> TestCommand | None:

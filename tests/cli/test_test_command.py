@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.samples import CART, CART_PROOF, CART_TESTS, FLAWED_CART
+from tests.testing.test_suite import needs
 
 POLICY = ".diffproof.toml"
 TESTED = {"cart.py": CART, "tests/test_cart.py": CART_TESTS}
@@ -45,6 +46,14 @@ def test_the_log_is_whole_masked_and_plain(repo, cli, sandbox):
     assert result.code == 1 and "Exit code 4" in result.out and "the base" not in result.out[:-400]
     assert "".join(f"{n}\n" for n in range(1, 5001)) in result.out and "x" * 300 in result.out
     assert not re.search(f"{CONTROL.pattern}|{TOKEN[9:]}|title|10%|\n::error", result.out)
+
+
+@needs("go")
+def test_a_runners_json_events_are_shown_as_text(repo, cli, sandbox):
+    test = 'package m\nimport "testing"\nfunc TestA(t *testing.T) { t.Fatal("no cart") }\n'
+    repo.commit({"go.mod": "module m\n", "a_test.go": test})
+    result = cli("test")
+    assert "a_test.go:3: no cart" in result.out and '"Action"' not in result.out
 
 
 @pytest.mark.parametrize(

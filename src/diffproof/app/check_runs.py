@@ -11,7 +11,6 @@ from diffproof.app.review_context import open_context_without_session
 from diffproof.domain.check_report import CheckReport, RunLog
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import CheckRun
-from diffproof.domain.secrets import mask
 from diffproof.domain.text import count
 from diffproof.git.base import find_default_base
 from diffproof.git.repository import Repository
@@ -23,7 +22,7 @@ from diffproof.review.prepare.project_tests import SuiteResults, build_suite, ru
 from diffproof.sandbox.infer_setup import infer_setup
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.check import TestCommand
-from diffproof.testing.terminal_codes import strip_terminal_codes
+from diffproof.testing.readers import read_log
 
 
 class _Run(NamedTuple):
@@ -101,6 +100,7 @@ def _build_logs(
             continue
         shown.add(id(outcome))
         is_the_change, is_the_base = tree == snapshot.head, tree == snapshot.base
+        assert ctx.test_executor
         step, command = _find_failed_step(ctx, tree) or (name, test_command.command)
         yield RunLog(
             check=step,
@@ -109,7 +109,7 @@ def _build_logs(
             exit_code=outcome.exit_code,
             stop=outcome.stop,
             duration_ms=outcome.milliseconds,
-            output=mask(strip_terminal_codes(outcome.output)).strip("\n"),
+            output=read_log(outcome, ctx.test_executor.sandbox.root, test_command.folder),
         )
 
 

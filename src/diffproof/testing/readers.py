@@ -29,13 +29,7 @@ _SOME_FOUND = re.compile(r"[1-9]\d* (?:pass|fail|ignored|skipped)|tests [1-9]|\[
 def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     lines = _split_lines(outcome.output)
     run = ParsedRun(root, folder, outcome.exit_code, lines=lines)
-    for path, data in outcome.reports.items():
-        _read_report(Report(run.from_root(path), data), run)
-    reported_by = run.runner
-    # One command, such as `make test`, may start several runners.
-    for runner in RUNNERS.values():
-        if reported_by is None or (runner.always_reads_output and reported_by in runner.names):
-            runner.read_output(run.lines, run)
+    _offer_to_runners(outcome, run)
     if run.lines is not lines:
         lines = _split_lines("\n".join(run.lines))
     if run.runner is None:
@@ -60,6 +54,24 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
     is_empty = _says_no_tests(result) if run.found_no_tests is None else run.found_no_tests
     first_error = "" if result.is_ok else _describe_error(outcome, lines)
     return result.copy_with(found_no_tests=is_empty, first_error=first_error)
+
+
+def read_log(outcome: SandboxResult, root: str, folder: str = "") -> str:
+    """Return the whole output as plain, masked text. A runner's JSON events are made readable."""
+    lines = _split_lines(outcome.output)
+    run = ParsedRun(root, folder, outcome.exit_code, lines=lines)
+    _offer_to_runners(outcome, run)
+    return _sanitise(outcome.output if run.lines is lines else "\n".join(run.lines)).strip("\n")
+
+
+def _offer_to_runners(outcome: SandboxResult, run: ParsedRun) -> None:
+    for path, data in outcome.reports.items():
+        _read_report(Report(run.from_root(path), data), run)
+    reported_by = run.runner
+    # One command, such as `make test`, may start several runners.
+    for runner in RUNNERS.values():
+        if reported_by is None or (runner.always_reads_output and reported_by in runner.names):
+            runner.read_output(run.lines, run)
 
 
 def _describe_error(outcome: SandboxResult, lines: list[str]) -> str:

@@ -226,10 +226,8 @@ def _find_gaps(ctx: ReviewContext, records: list[CheckRun]) -> Iterator[Gap]:
             yield Gap(source=SOURCE, cause=f"{record.name}: {_explain(record.obstacle)[:-1]}")
     tests = [record for record in records if record.runs_tests]
     if is_required and all(each.status == "not-run" and not each.obstacle for each in tests):
-        cause = (
-            f"the policy has require_checks, and no tests ran, as {_explain_no_tests(ctx, tests)}"
-        )
-        yield Gap(source=SOURCE, cause=cause)
+        why = f"{_explain_no_tests(ctx, tests)}. {_advise(ctx, tests)}".rstrip(". ")
+        yield Gap(source=SOURCE, cause=f"the policy has require_checks, and no tests ran, as {why}")
 
 
 def _explain(obstacle: Obstacle) -> str:

@@ -7,7 +7,7 @@ from diffproof.domain.finding import Finding, Site
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Reason, Severity, Standing
 from diffproof.review.findings.merge import absorb, merge_survivors, restore_merged_checks
-from diffproof.review.findings.verify import _apply_rulings
+from diffproof.review.findings.rulings import apply_rulings
 from diffproof.review.incremental.match import match_with_earlier
 
 
@@ -58,7 +58,7 @@ def test_a_chain_of_duplicates_is_one_finding():
         1: ClaimRuling(index=1, reasoning="", action="drop", duplicate_of=0),
         2: ClaimRuling(index=2, reasoning="", action="drop", duplicate_of=1),
     }
-    assert [f.sources for f in _apply_rulings(claims, rulings) if f.is_open] == [("a", "b", "c")]
+    assert [f.sources for f in apply_rulings(claims, rulings, {}) if f.is_open] == [("a", "b", "c")]
 
 
 @pytest.mark.parametrize(("first", "second"), [("a.py", "c.py"), ("c.py", "a.py")])

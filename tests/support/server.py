@@ -99,6 +99,11 @@ def asks(*calls):
     return Reply("", then=list(calls))
 
 
+def indexed(name, *answers):
+    """The prover's `tests` or the fixer's `patches`, one for each candidate in turn."""
+    return {name: [{"index": n} | each for n, each in enumerate(answers)]}
+
+
 def verdicts(*rulings):
     """One ruling for each candidate in turn: an action, or a dict of fields."""
     fields = [ruling if isinstance(ruling, dict) else {"action": ruling} for ruling in rulings]
@@ -158,7 +163,17 @@ class ModelServer:
         if self.cache and not isinstance(answer, Error):
             self.cache.store(call.cached)
         answer = _all_is_well(call) if answer is None else answer
-        return Reply(json.dumps(answer)) if isinstance(answer, dict) else answer
+        if isinstance(answer, dict):
+            return Reply(json.dumps(_repeat_for_each_candidate(call, answer)))
+        return answer
+
+
+def _repeat_for_each_candidate(call, answer):
+    """A script may give the prover one test, or the fixer one patch, to use for every candidate."""
+    name = {"prover": "tests", "fixer": "patches"}.get(call.role)
+    if not name or name in answer:
+        return answer
+    return indexed(name, *[answer] * len(re.findall("^<candidate index=", call.text, re.M)))
 
 
 def _all_is_well(call):

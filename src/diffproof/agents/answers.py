@@ -1,7 +1,8 @@
 """The shapes of the models' answers. The descriptions here are part of the prompts."""
 
+from collections.abc import Sequence
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, create_model
 
@@ -57,21 +58,36 @@ class Findings(BaseModel):
     )
 
 
-class ClaimRuling(BaseModel):
+class Indexed(BaseModel):
+    """An answer about one of several candidates."""
+
     index: int
+
+
+T = TypeVar("T", bound=Indexed)
+
+
+def index_answers(answers: Sequence[T], candidates: int) -> dict[int, T]:
+    """Return the first answer about each candidate. Those with an unknown index are ignored."""
+    return {each.index: each for each in reversed(answers) if each.index in range(candidates)}
+
+
+class Ruling(Indexed):
     reasoning: str = Field(description="What you checked and what decided it, in a few sentences.")
     action: Annotated[
         Literal["keep", "drop", "downgrade", "upgrade"], BeforeValidator(_to_lower_case)
     ]
-    severity: Severity | None = Field(
-        default=None, description="With downgrade or upgrade: the right severity."
-    )
-    duplicate_of: int | None = Field(
-        default=None, description="The index of another candidate with the same root cause."
-    )
+
+
+class ClaimRuling(Ruling):
+    severity: Severity | None = Field(default=None, description="With downgrade or upgrade.")
+    duplicate_of: int | None = Field(default=None, description="Another candidate's index.")
     fix_is_wrong: bool | None = Field(
         default=None, description="True if its suggested fix would not mend it, or would do harm."
     )
+    is_intended: bool | None = Field(default=None, description="Only with a <test> that fails.")
+    test_is_unsound: bool | None = Field(default=None, description="Only with a <test> that fails.")
+    test_missed: str | None = Field(default=None, description="Only with a <test> that passes.")
 
 
 class Rulings(BaseModel):
@@ -80,31 +96,29 @@ class Rulings(BaseModel):
     verdicts: list[ClaimRuling]
 
 
-class SecondRuling(ClaimRuling):
-    test_is_unsound: bool | None = Field(
-        default=None, description="True if the failing test does not show this candidate's fault."
+class NewTest(Indexed):
+    contract: str = Field(description="In one sentence: what the code must do, and what says so.")
+    test_path: str = Field(description="From the repository's root.")
+    test_code: str = Field(
+        description="The whole file. If no test can count, leave it empty and say why in contract."
     )
 
 
-class SecondRulings(BaseModel):
-    """Report your verdict on the candidate."""
+class NewTests(BaseModel):
+    """Report a test for each candidate."""
 
-    verdicts: list[SecondRuling]
-
-
-class NewTest(BaseModel):
-    """Report the test."""
-
-    contract: str = Field(description="What the code must do, and what says so.")
-    test_path: str = Field(description="A new file, from the repository's root.")
-    test_code: str = Field(description="The whole file, with no Markdown fence.")
+    tests: list[NewTest]
 
 
-class Patch(BaseModel):
-    """Report the patch."""
+class Patch(Indexed):
+    patch: str = Field(description="A unified diff. Empty if the test is wrong or none can count.")
+    reasoning: str | None = Field(default=None, description="Only with an empty patch: why.")
 
-    reasoning: str | None = Field(default=None, description="The cause, and how this mends it.")
-    patch: str = Field(description="A unified diff.")
+
+class Patches(BaseModel):
+    """Report a patch for each candidate."""
+
+    patches: list[Patch]
 
 
 class Reply(BaseModel):

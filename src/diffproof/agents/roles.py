@@ -1,15 +1,13 @@
 """The task that each role is given. The verifier's tasks are in `verifier.py`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from diffproof.agents.answers import (
     Findings,
     Judgement,
-    NewTest,
     Notes,
-    Patch,
     Reply,
     Summary,
     build_judgement_type,
@@ -81,47 +79,6 @@ def build_discourse_task(
         tally=lambda answer: (sum(bool(note.finding) for note in answer.notes), None),
         reports_findings=True,
         budget_share=BUDGET_SHARE,
-    )
-
-
-@dataclass(frozen=True)
-class FailedAttempt:
-    """An earlier test or patch, and what was wrong with it."""
-
-    code: str
-    objection: str
-    output: str
-
-
-def build_prover_task(
-    unit: str, path: str | None, brief: Mapping[str, object], failures: Sequence[FailedAttempt]
-) -> Task[NewTest]:
-    """The prover writes a test for one claim."""
-    return Task(
-        role=PROVER,
-        unit=unit,
-        paths=(path,) if path else (),
-        instructions=render("prover"),
-        context=render("claim", **brief),
-        brief=render("prove", setbacks=failures, **brief),
-        grants=READ_ONLY,
-        answer=NewTest,
-    )
-
-
-def build_fixer_task(
-    unit: str, path: str | None, brief: Mapping[str, object], failures: Sequence[FailedAttempt]
-) -> Task[Patch]:
-    """The fixer writes a patch that makes a failing test pass."""
-    return Task(
-        role=FIXER,
-        unit=unit,
-        paths=(path,) if path else (),
-        instructions=render("fixer"),
-        context=render("claim", **brief),
-        brief=render("fix", setbacks=failures, **brief),
-        grants=READ_ONLY,
-        answer=Patch,
     )
 
 

@@ -1,12 +1,11 @@
-"""The verifier, which tries to refute the specialists' findings."""
+"""The verifier, which judges the specialists' claims and the tests that were written for them."""
 
 from collections.abc import Collection, Mapping, Sequence
 from posixpath import basename
-from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
-from diffproof.agents.answers import ClaimRuling, Rulings, SecondRulings
+from diffproof.agents.answers import Ruling, Rulings, index_answers
 from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.task import Task
 from diffproof.domain.change import Change
@@ -15,31 +14,43 @@ from diffproof.domain.roles import READ_ONLY
 from diffproof.domain.unit import Unit
 
 VERIFIER = "verifier"
-R = TypeVar("R", bound=ClaimRuling)
 
 
 def build_verifier_task(
-    findings: Sequence[Finding], unit: Unit, prompts: PromptContext
+    findings: Sequence[Finding], proofs: Mapping[str, Proof], unit: Unit, prompts: PromptContext
 ) -> Task[Rulings]:
+    """`proofs` has the tests that were run, by finding."""
+    passes = [proofs[each.id].passes_on == "change" for each in findings if each.id in proofs]
+    instructions = render(
+        "verifier",
+        has_failing=not all(passes),
+        has_passing=any(passes),
+        has_untested=len(passes) < len(findings),
+    )
+    if prompts.is_audit:
+        instructions += f"\n\n{render('audit')}"
+    candidates = render("candidates", findings=findings, proofs=proofs)
+
     def tally(answer: Rulings) -> tuple[int, None]:
-        rulings = index_rulings(answer.verdicts, len(findings)).values()
+        rulings = index_answers(answer.verdicts, len(findings)).values()
         return sum(ruling.action != "drop" for ruling in rulings), None
 
     return Task(
         role=VERIFIER,
         unit=unit.id,
         paths=unit.paths,
-        instructions=prompts.instructions("verifier"),
+        instructions=instructions,
         context=prompts.context(unit),
-        brief=f"{render('candidates', findings=findings)}\n\nGive your verdict on each index.",
+        more_code=prompts.more_code(unit, about={each.path for each in findings}),
+        brief=f"{candidates}\n\nGive your verdict on each index.",
         grants=READ_ONLY,
         answer=Rulings,
         tally=tally,
-        is_whole=lambda answer: len(index_rulings(answer.verdicts, len(findings))) == len(findings),
+        is_whole=lambda answer: len(index_answers(answer.verdicts, len(findings))) == len(findings),
     )
 
 
-class Recheck(ClaimRuling):
+class Recheck(Ruling):
     fixed_in: str | None = Field(
         default=None, description="With drop: the path of the file whose code shows the fix."
     )
@@ -73,6 +84,7 @@ def build_recheck_task(
         paths=unit.paths,
         instructions=render("recheck"),
         context=prompts.context(unit),
+        more_code=prompts.more_code(unit, about={each.path for each in findings}),
         brief=f"{candidates}\n\n{render('rewritten', first_quotes=rewritten)}",
         grants=READ_ONLY,
         answer=Rechecks,
@@ -87,7 +99,7 @@ def select_usable_rechecks(
     """Return the ruling on each finding, except a `drop` that does not say where the fix is."""
     return {
         index: ruling
-        for index, ruling in index_rulings(answer.verdicts, len(findings)).items()
+        for index, ruling in index_answers(answer.verdicts, len(findings)).items()
         if ruling.action != "drop" or _locates_fix(ruling, findings[index], change)
     }
 
@@ -97,26 +109,3 @@ def _locates_fix(ruling: Recheck, finding: Finding, change: Change) -> bool:
     if not ruling.fixed_in:
         return bool(ruling.reasoning.strip())
     return any(basename(path) in ruling.fixed_in for path in (finding.path, *change.by_path))
-
-
-def build_test_review_task(
-    finding: Finding, proof: Proof, unit: Unit, prompts: PromptContext
-) -> Task[SecondRulings]:
-    """Ask about one finding again, now that a test of it has been run."""
-    return Task(
-        role=VERIFIER,
-        unit=finding.id,
-        paths=unit.paths,
-        instructions=prompts.instructions("verifier"),
-        context=prompts.context(unit),
-        brief=f"{render('candidates', findings=[finding])}\n\n{render('retrial', proof=proof)}",
-        grants=READ_ONLY,
-        answer=SecondRulings,
-        tally=lambda answer: (sum(each.action != "drop" for each in answer.verdicts[:1]), None),
-        is_whole=lambda answer: bool(index_rulings(answer.verdicts, 1)),
-    )
-
-
-def index_rulings(rulings: Sequence[R], candidates: int) -> dict[int, R]:
-    """Return the first ruling on each candidate. Rulings on an unknown index are ignored."""
-    return {r.index: r for r in reversed(rulings) if r.index in range(candidates)}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 _TIMEOUTS = ("OTEL_EXPORTER_OTLP_TIMEOUT", "OTEL_EXPORTER_OTLP_TRACES_TIMEOUT")
 _EXPORT_SECONDS = 3
+_STAGE_BY_ROLE = {"prover": "prove", "verifier": "verify", "fixer": "fix"}
 
 
 @contextmanager
@@ -87,7 +88,7 @@ class _SpanRecorder:
         if self._with_content:
             attributes["langfuse.observation.input"] = call.prompt
             attributes["langfuse.observation.output"] = call.answer or ""
-        stage = "verify" if call.role == "verifier" else call.role
+        stage = _STAGE_BY_ROLE.get(call.role, call.role)
         parent = self._open.get(call.unit.partition(".")[0]) or self._open.get(stage) or self._root
         started = time.time_ns() - call.milliseconds * 1_000_000
         span = self._start(f"chat {call.role}", parent, attributes, started)

@@ -9,7 +9,7 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tier, Verification
 
-MAX_PROOFS = 5
+MAX_PROOFS = 10
 PREPARING_STEPS = ("setup", "build")
 FILE_PLACEHOLDER = "{file}"
 
@@ -57,7 +57,7 @@ class Policy(Record):
     include: tuple[str, ...] = ()
     focus: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    prove_on: Severity = Severity.HIGH
+    prove_on: Severity = Severity.MEDIUM
     max_proofs: int = MAX_PROOFS
     require_graph: bool = False
     require_checks: bool = False

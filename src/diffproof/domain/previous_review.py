@@ -53,6 +53,8 @@ class PreviousReview(Record):
     findings: tuple[StoredFinding, ...] = ()
     edits: tuple[str, ...] = ()
     """A hash of each edit in the change, so that the next review can tell what a push added."""
+    test_environment: str = ""
+    """A hash of the toolchains, dependencies and settings with which proofs were tried."""
     spent: Usage = Field(default_factory=Usage)
     """The total usage of this review and all those before it."""
     walkthrough: str = ""

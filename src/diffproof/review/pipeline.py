@@ -71,18 +71,28 @@ STAGES = (
     Stage("merge", Phase.TEAMS, findings.merge_duplicates),
     # At the thorough tier, have one more reader compare the findings of each unit.
     Stage("discourse", Phase.TEAMS, findings.run_discourse, estimate=CallEstimator.count_discourse),
-    # Ask the verifier to refute each finding.
+    # Check the last review's findings again, and note the claims that only repeat them.
+    Stage(
+        "recheck",
+        Phase.TEAMS,
+        incremental.recheck_earlier_findings,
+        needs_a_model=False,
+        is_a_skill=False,
+    ),
+    # Ask for a test of each claim, and run it on the change and on the base.
+    Stage("prove", Phase.TEAMS, proof.prove_claims, estimate=CallEstimator.count_prover),
+    # Ask the verifier to judge each claim, with the result of its test.
     Stage("verify", Phase.TEAMS, findings.verify_claims, estimate=CallEstimator.count_verifier),
     # Wait for the project's tests, and add a finding for those that the change breaks.
     Stage("tests", Phase.TEAMS, prepare.collect_tests, needs_a_model=False),
     # Carry over the last review's open findings, and apply what people have dismissed.
     Stage("recall", Phase.TEAMS, incremental.recall_findings, needs_a_model=False),
+    # Prove and verify what is left over, such as a claim that the verifier upgraded.
+    Stage("follow-up", Phase.TEAMS, proof.follow_up, is_a_skill=False),
     # Rank the findings, mark those that block, and apply the severity floor and the comment cap.
     Stage("judge", Phase.TEAMS, findings.judge_findings, needs_a_model=False),
-    # Ask for a failing test for each serious finding, and run it on the change and on the base.
-    Stage("prove", Phase.TEAMS, proof.prove_findings),
-    # Ask for a patch that makes each failing test pass, and test it.
-    Stage("fix", Phase.TEAMS, proof.patch_findings),
+    # Show the findings, ask for a patch that makes each failing test pass, and test the patches.
+    Stage("fix", Phase.TEAMS, proof.patch_findings, estimate=CallEstimator.count_fixer),
     # Compute the verdict, and put everything together as one `Review`. From there, `report/`
     # renders it and `app/pull_requests/publish.py` posts it.
     Stage("gate", Phase.CONCLUDE, verdict.conclude_review, needs_a_model=False),

@@ -7,11 +7,12 @@ from functools import cache
 from operator import or_
 from typing import Annotated, Any, TypedDict, cast, get_type_hints
 
-from diffproof.domain.finding import Finding
+from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.review import Gap, Repair, Review, Run, Team
 from diffproof.domain.roles import Decided, Specialist
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings.specialists import SpecialistResult
+from diffproof.review.incremental.repeats import Repeats
 from diffproof.review.prepare.change_map import Callers
 from diffproof.review.prepare.checks import StaticCheckResults
 from diffproof.review.prepare.plan import GENERALIST, Plan
@@ -59,6 +60,12 @@ class State(TypedDict, total=False):
     """By unit and role, in the order of the plan."""
     findings: Annotated[dict[str, Finding], _merge_findings]
     """By id."""
+    rechecked: list[Finding]
+    """The models' findings from the last review, as they stand now."""
+    repeats: Repeats
+    proofs: dict[str, Proof]
+    """The tests that the verifier is to read, by finding."""
+    proofs_tried: int
     runs: Annotated[dict[str, list[Run]], or_]
     """The audit of model calls, by stage."""
     gaps: Annotated[dict[str, list[Gap]], or_]

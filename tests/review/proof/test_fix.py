@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.policy import Policy
 from diffproof.git.patch import Edit
 from diffproof.review.proof.patch_states import (
     GaveUp,
@@ -18,6 +19,7 @@ from diffproof.review.proof.patch_states import (
     transition,
 )
 from diffproof.review.proof.verify_patch import PatchTester
+from diffproof.testing.proof_runners import ProofRunners
 from diffproof.testing.protected_files import find_objections
 from diffproof.testing.results import RunResult
 from tests.support.samples import (
@@ -30,7 +32,7 @@ from tests.support.samples import (
     new_test,
     patch,
 )
-from tests.support.server import claim
+from tests.support.server import claim, indexed
 
 GOOD = patch()
 WRONG = patch(new="    for item in items[:1]:")
@@ -72,13 +74,13 @@ def test_transitions(phase, event, attempts, following):
     assert transition(PatchPhase(phase), event, attempts) == following
 
 
-def test_the_prover_and_the_fixer_are_told_of_every_site(tested_cart, model, review):
+def test_the_fixer_is_told_of_every_site(tested_cart, model, review):
     tested_cart.write({"basket.py": FLAWED_CART})
     duplicate = cart_claim(confidence=0.5) | {"path": "basket.py"}
-    model.says(correctness=[cart_claim(), duplicate], prover=new_test(), fixer=GOOD)
+    tests = indexed("tests", new_test(CART_PROOF.replace("cart", "basket")), new_test())
+    model.says(correctness=[cart_claim(), duplicate], prover=tests, fixer=GOOD)
     review()
-    for role in ("prover", "fixer"):
-        assert "The same fault is also at basket.py:3" in model.calls_to(role)[0].text
+    assert "The same fault is also at basket.py:3" in model.calls_to("fixer")[0].text
 
 
 def test_a_pass_on_the_third_attempt_is_a_pass(tested_cart, fixing, model):
@@ -287,9 +289,9 @@ def test_patches_are_checked_together(repo, sandbox, model, review, cli):
     usual = model.script
 
     def script(call):
-        n = next((n for n in range(4) if f"number{n}" in call.text), 0)
-        test = new_test(f"import m\ndef test_it(): assert {wanted[n]}", "test_m.py")
-        return {"prover": test, "fixer": patches[n]}.get(call.role) or usual(call)
+        tests = [new_test(f"import m\ndef test_it(): assert {x}", "test_m.py") for x in wanted]
+        answers = {"prover": indexed("tests", *tests), "fixer": indexed("patches", *patches)}
+        return answers.get(call.role) or usual(call)
 
     model.script = script
     printed = cli("fix", review()["id"], "--apply", "--format", "json").json
@@ -305,13 +307,12 @@ def test_go_tests_are_built_together():
         is_redeclared = len(test_command.files) > 1
         return RunResult(exit_code=int(is_redeclared), output="")
 
-    suite = SimpleNamespace(
-        test_executor=SimpleNamespace(run=run), tree=SimpleNamespace(entries={}), checks=[]
-    )
+    runners = ProofRunners(SimpleNamespace(entries={}), Policy())
+    suite = SimpleNamespace(test_executor=SimpleNamespace(run=run), proof_runners=runners)
     tester = PatchTester(suite, lambda _: [])
     proofs = [Proof(contract="", test_path=f"{n}_test.go", test_code="func TestA(") for n in "ab"]
-    assert not isinstance(asyncio.run(tester.test("", proofs[:1])), Rejected)
-    assert isinstance(asyncio.run(tester.test("", proofs)), Rejected)
+    assert not isinstance(asyncio.run(tester.run_proofs("", proofs[:1])), Rejected)
+    assert isinstance(asyncio.run(tester.run_proofs("", proofs)), Rejected)
 
 
 def test_a_session_with_no_tested_patch(tested_cart, fixing, cli):

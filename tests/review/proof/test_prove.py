@@ -12,7 +12,7 @@ from diffproof.testing.proof_runners import ProofRunners
 from diffproof.testing.runners import RUNNERS
 from tests.support import workspace
 from tests.support.samples import CART, CART_PROOF, cart_claim, new_test, patch
-from tests.support.server import Error, asks, claim, verdicts
+from tests.support.server import Error, asks, claim, findings, verdicts
 
 
 @pytest.fixture
@@ -40,7 +40,8 @@ def test_a_reader_can_rerun_the_proof(tested_cart, proving, model, cli):
         0.99,
     )
     assert "assert 1 == 3" in proof["output"] and "1 passed" in proof["passing_output"]
-    assert "A total counts every item." in model.calls_to("verifier")[1].text
+    [verifier] = model.calls_to("verifier")
+    assert "A total counts every item." in verifier.text and "assert 1 == 3" in verifier.text
     for form in ("text", "markdown"):
         assert (
             "def test_every_item_counts"
@@ -142,16 +143,19 @@ def test_the_prover_sees_the_output_and_may_succeed_at_the_third_attempt(
 
 @pytest.mark.parametrize(
     ("ruling", "standing", "reason"),
-    [("drop", "verified", "refuted"), ({"test_is_unsound": True}, "verified", None)],
+    [
+        ({"action": "drop", "is_intended": True}, "quoted", "refuted"),
+        ({"test_is_unsound": True}, "verified", None),
+    ],
 )
 def test_the_verifier_reads_the_contract_beside_the_description(
     tested_cart, proving, model, ruling, standing, reason
 ):
     tested_cart.branch().commit(message="The last item is now free")
-    finding = proving(new_test(), verifier=[verdicts("keep"), verdicts(ruling)])
+    finding = proving(new_test(), verifier=[verdicts(ruling)])
     assert (finding["standing"], finding["reason"], finding["proof"]) == (standing, reason, None)
     assert all(
-        words in model.calls_to("verifier")[1].text for words in ("is now free", "every item")
+        words in model.calls_to("verifier")[0].text for words in ("is now free", "every item")
     )
 
 
@@ -163,11 +167,9 @@ def test_the_verifier_reads_the_contract_beside_the_description(
         ("import cart\ndef test_it(): cart.total([])", None),
     ],
 )
-def test_only_a_sound_test_that_passes_sends_a_finding_back(
-    tested_cart, proving, model, code, reason
-):
-    finding = proving(new_test(code), new_test(""), verifier=[verdicts("keep"), verdicts("drop")])
-    assert (finding["reason"], len(model.calls_to("verifier"))) == (reason, 2 if reason else 1)
+def test_only_a_sound_test_that_passes_refutes_a_claim(tested_cart, proving, model, code, reason):
+    finding = proving(new_test(code), new_test(""))
+    assert (finding["reason"], len(model.calls_to("prover"))) == (reason, 1 if reason else 2)
 
 
 @pytest.mark.parametrize(
@@ -211,21 +213,35 @@ def test_a_test_may_stand_in_a_folder_with_any_usual_name(tested_cart, proving):
 
 
 @pytest.mark.parametrize(
-    ("policy", "asked"),
-    [("", 5), ('prove_on = "medium"\nmax_proofs = 2', 2), ('prove_on = "critical"', 0)],
+    ("policy", "tried", "why"),
+    [
+        ("", 10, "allows 10 proofs"),
+        ('max_proofs = 2\nfloor = "critical"\nmax_comments = 1', 2, "allows 2 proofs"),
+        ('prove_on = "high"', 2, "only findings of high and above"),
+        ('verification = "sample"', 2, "does not send it to the verifier"),
+        ('verification = "off"', 0, "does not send it to the verifier"),
+    ],
 )
-def test_which_findings_are_proved(repo, model, sandbox, review, policy, asked):
-    files = {f"m{n}.py": f"x{n} = {n}\n" for n in range(7)}
+def test_which_findings_are_proved(repo, model, sandbox, review, policy, tried, why):
+    """Fourteen files make two units. The two most severe claims come last."""
+    files = {f"m{n:02}.py": f"x{n} = {n}\n" for n in range(14)}
     repo.change({".diffproof.toml": f"[review]\n{policy}"}, files)
-    severity = "medium" if "medium" in policy else "high"
-    model.says(
-        correctness=[
-            claim(path, text, title=f"Fault {path}", severity=severity)
-            for path, text in files.items()
-        ]
+    claims = [
+        claim(path, text, title=path, body=f"word{n}", severity="high" if n > 11 else "medium")
+        for n, (path, text) in enumerate(files.items())
+    ]
+    model.script = lambda call: (
+        findings(*(each for each in claims if each["path"] in call.paths))
+        if call.role == "correctness"
+        else None
     )
-    review()
-    assert len(model.calls_to("prover")) == asked
+    result = review()
+    asked = [title for call in model.calls_to("prover") for title in call.candidates]
+    assert len(asked) == tried and len(model.calls_to("prover")) <= 2
+    assert {"m12.py", "m13.py"} <= set(asked) or not tried
+    every = result["findings"] + result["withheld"]
+    assert len(every) == 14
+    assert all(("no way" if f["title"] in asked else why) in f["why_unproved"] for f in every)
 
 
 @pytest.mark.parametrize(
@@ -242,8 +258,8 @@ def test_a_provers_outage_never_turns_a_review_green(repo, proving, standing, ve
 
 
 def test_no_model_is_asked_for_a_test_that_cannot_be_run(repo, proving, model):
-    repo.change({"a.rb": "x = 1\n"}, {"a.rb": "x = 2\n"})
-    assert "no test runner" in proving(new_test(), found=claim("a.rb", "x = 2"))["said"]
+    repo.change({"a.cs": "class A {}\n"}, {"a.cs": "class B {}\n"})
+    assert "no test runner" in proving(new_test(), found=claim("a.cs", "class B {}"))["said"]
     assert model.calls_to("prover") == []
 
 

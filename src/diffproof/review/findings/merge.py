@@ -77,7 +77,10 @@ def restore_merged_checks(findings: Collection[Finding]) -> Iterator[Finding]:
 
 
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
-    """Return `kept` with the duplicate's sources and sites added, and the duplicate withheld."""
+    """Return `kept` with the duplicate's sources and sites added, and the duplicate withheld.
+
+    If only the duplicate has a failing test, and both are in one place, `kept` takes the test too.
+    """
     sites = list(kept.sites)
     # A test that misses a fault is not another place where the fault is.
     is_about_a_test = (
@@ -93,6 +96,18 @@ def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
         rule_ids=tuple(dict.fromkeys(kept.rule_ids + duplicate.rule_ids)),
         sites=tuple(sites),
     )
+    if (
+        duplicate.proof
+        and duplicate.proof.test_code
+        and not kept.proof
+        and kept.overlaps(duplicate)
+    ):
+        tests = (each for each in duplicate.evidence if each.kind == "test")
+        merged = merged.copy_with(
+            evidence=(*(each for each in merged.evidence if each.kind != "test"), *tests),
+            standing=duplicate.standing,
+            why_unproved=duplicate.why_unproved,
+        )
     return merged, duplicate.withhold(Reason.DUPLICATE, f"the same fault as {kept.id}")
 
 
@@ -121,9 +136,9 @@ def _merge_matching(
     return [finding for peers in kept.values() for finding in peers] + duplicates
 
 
-def _rank_evidence(finding: Finding) -> tuple[int, int, float]:
+def _rank_evidence(finding: Finding) -> tuple[int, bool, int, float]:
     standing = finding.standing or Standing.QUOTED
-    return standing.rank, finding.severity.rank, finding.model_confidence or 0
+    return standing.rank, bool(finding.proof), finding.severity.rank, finding.model_confidence or 0
 
 
 def compare_findings(first: Finding, second: Finding) -> float:

@@ -8,7 +8,7 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.secrets import mask
 from diffproof.domain.unit import Unit
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.verify import select_nearest_rows
+from diffproof.review.findings.batches import select_nearest_rows
 from diffproof.review.prepare.excerpts import build_excerpt
 from diffproof.review.proof.asking import Asker
 

@@ -5,12 +5,13 @@ import asyncio
 from diffproof.domain.text import count
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Tier
+from diffproof.review.findings.batches import build_batches
 from diffproof.review.findings.discourse import cross_review
 from diffproof.review.findings.ground import ground
 from diffproof.review.findings.merge import merge_claims
 from diffproof.review.findings.rank import rank_findings
 from diffproof.review.findings.specialists import SpecialistResult, UnitLimit, review_unit
-from diffproof.review.findings.verify import build_batches, verify
+from diffproof.review.findings.verify import awaits_the_verifier, verify
 from diffproof.review.state import ReviewRun, State, count_open, index_by_id
 
 
@@ -64,12 +65,18 @@ async def run_discourse(run: ReviewRun, state: State) -> State:
 
 
 async def verify_claims(run: ReviewRun, state: State) -> State:
-    ctx = run.ctx
-    batches = list(build_batches(state["findings"].values(), state["plan"].units, ctx.policy))
+    ctx, proofs, every = run.ctx, state["proofs"], state["findings"].values()
+    wanted = (f for f in every if f.id in proofs or awaits_the_verifier(f, ctx.policy))
+    # A repeat is sent only beside a new claim, which the verifier may find to be its duplicate.
+    batches = [
+        batch
+        for batch in build_batches(ctx, wanted, state["plan"].units)
+        if any(finding.id not in state["repeats"].need_no_verdict for finding in batch.findings)
+    ]
     if not batches:
         return State()
     ctx.tracker.start("verify")
-    result = await verify(ctx, batches, ctx.tracker.counter("verify", len(batches)))
+    result = await verify(ctx, batches, proofs, ctx.tracker.counter("verify", len(batches)))
     ctx.tracker.finish("verify", f"{count_open(result.findings)} kept")
     findings = index_by_id(result.findings)
     return State(findings=findings, runs={"verify": result.runs}, gaps={"verify": result.gaps})

@@ -78,12 +78,13 @@ def _has_checked(finding: Finding, ctx: ReviewContext, finished: Collection[str]
     return tool in finished or tool in imported
 
 
-def match_with_earlier(new: Iterable[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    """Give each new finding the id of the earlier one that it matches.
+def pair_with_earlier(
+    new: Collection[Finding], earlier: Collection[Finding]
+) -> Iterator[tuple[Finding, Finding, list[Finding]]]:
+    """Yield each earlier finding, its new match, and all the open ones that the new one resembles.
 
     An earlier site matches at most one new finding, so two faults on a line stay two.
     """
-    new = list(new)
     pairs = [
         (one, other)
         for one in earlier
@@ -91,12 +92,19 @@ def match_with_earlier(new: Iterable[Finding], earlier: Sequence[Finding]) -> li
         if other.is_open and _is_same_fault(one, other)
     ]
     pairs.sort(key=lambda pair: _rank_match(*pair), reverse=True)
-    standing, names = {finding.id: finding for finding in earlier}, dict[str, str]()
+    paired: dict[str, str] = {}
     for one, other in pairs:
-        if one.id not in names.values() and other.id not in names:
-            names[other.id] = one.id
-            known = [each for each, its_match in pairs if its_match is other and each.is_open]
-            standing[one.id] = _combine(one, other, known)
+        if one.id not in paired.values() and other.id not in paired:
+            paired[other.id] = one.id
+            yield one, other, [each for each, match in pairs if match is other and each.is_open]
+
+
+def match_with_earlier(new: Collection[Finding], earlier: Sequence[Finding]) -> list[Finding]:
+    """Give each new finding the id of the earlier one that it matches."""
+    standing, names = {finding.id: finding for finding in earlier}, dict[str, str]()
+    for one, other, known in pair_with_earlier(new, earlier):
+        names[other.id] = one.id
+        standing[one.id] = _combine(one, other, known)
     rest = [finding for finding in new if finding.id not in names]
     taken = {*standing, *(finding.id for finding in rest)}
     for finding in (each for each in rest if each.id in standing):
@@ -150,12 +158,17 @@ def _combine(earlier: Finding, new: Finding, known: Sequence[Site]) -> Finding:
     is_more_severe = new.severity.rank > earlier.severity.rank and new.standing.reaches(
         earlier.standing
     )
+    stands_higher = new.standing.rank > earlier.standing.rank
     if new.from_check or not earlier.is_open or is_more_severe:
         return new.copy_with(id=earlier.id)
     # The new finding says where the fault is now.
     if REWRITTEN in earlier.evidence:
         evidence = tuple(each for each in earlier.evidence if each != REWRITTEN)
         earlier = earlier.copy_with(evidence=evidence, **new.model_dump(include=_PLACE))
+    if not earlier.proof and (new.proof or stands_higher):
+        earlier = earlier.copy_with(
+            standing=new.standing, evidence=new.evidence, why_unproved=new.why_unproved
+        )
     rated = (earlier, new) if new.standing.reaches(Standing.VERIFIED) else (earlier,)
     return earlier.copy_with(
         severity=max((each.severity for each in rated), key=lambda each: each.rank),

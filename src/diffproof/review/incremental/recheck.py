@@ -1,8 +1,7 @@
 """Checking each finding of the last review again: by its test, or else by the verifier."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
 from diffproof.agents.verifier import VERIFIER, Recheck, build_recheck_task, select_usable_rechecks
 from diffproof.domain.finding import Evidence, Finding
@@ -12,24 +11,20 @@ from diffproof.domain.text import count, shorten
 from diffproof.domain.unit import Excerpt, Unit
 from diffproof.domain.vocabulary import Reason
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.verify import (
-    BATCH_SIZE,
-    VerifierBatch,
-    VerifierResult,
-    select_nearest_rows,
-    split_batch,
-)
+from diffproof.review.findings.batches import Batch, build_excerpts_around, divide, split_batch
+from diffproof.review.findings.verify import VerifierResult
 from diffproof.review.incremental.carry_over import carry_over, is_out_of_sight
+from diffproof.review.incremental.match import pair_with_earlier
 from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten, move_to_nearest_change
 from diffproof.review.incremental.rewrites import Rewrites
 from diffproof.review.incremental.sites import split_by_site
 from diffproof.review.prepare.excerpts import build_excerpt, count_excerpt_tokens
-from diffproof.review.proof.reproduce import build_test_command
+from diffproof.review.proof.attempts import has_been_tried
+from diffproof.review.proof.judge_test import build_test_command, can_be_run
 from diffproof.review.retry import Retrier
 from diffproof.testing.suite import Suite
 
 _PUSHED_TOKENS = 6000
-_ROWS_AROUND = 40
 MAX_REASONING_LENGTH = 600
 
 
@@ -71,9 +66,30 @@ async def recheck(ctx: ReviewContext, suite: Suite | None) -> VerifierResult:
     return result
 
 
+async def reuse_tests_of_check_findings(
+    ctx: ReviewContext, suite: Suite | None, findings: Collection[Finding]
+) -> list[Finding]:
+    """Give a check's findings, which are raised anew by every review, the last review's tests."""
+    assert ctx.inputs.earlier
+    stored = (each.finding for each in ctx.inputs.earlier.findings)
+    tried = [finding for finding in stored if finding.from_check and has_been_tried(finding)]
+    reused = []
+    for old, new, _ in pair_with_earlier(findings, tried):
+        attempts = (each for each in old.evidence if each.kind in ("test", "fix"))
+        finding = new.with_evidence(*attempts).copy_with(
+            standing=old.standing, why_unproved=old.why_unproved
+        )
+        if finding.proof and finding.proof.passes_on:
+            rerun = await _rerun_test(finding, ctx, suite)
+            if not (rerun and rerun.is_open):
+                continue
+        reused.append(finding)
+    return reused
+
+
 def _is_worth_asking(finding: Finding, before: Finding, ctx: ReviewContext) -> bool:
-    """A finding that was below the floor or dismissed is worth a call only if its code changed."""
-    was_shown = before.reason in (None, Reason.OVER_CAP)
+    """A finding that the reader was not told of is worth a call only if its code changed."""
+    was_shown = before.is_listed or before.reason in (None, Reason.OVER_CAP)
     is_due = was_shown or finding.quote != before.quote
     return finding.is_open and is_due and not is_out_of_sight(finding, ctx)
 
@@ -81,7 +97,7 @@ def _is_worth_asking(finding: Finding, before: Finding, ctx: ReviewContext) -> b
 async def _rerun_test(finding: Finding, ctx: ReviewContext, suite: Suite | None) -> Finding | None:
     """Run the finding's test again. Return None if it has none, or the run is inconclusive."""
     proof = finding.proof
-    if not (suite and proof and proof.test_code and proof.passes_on):
+    if not (suite and proof and proof.test_code and proof.passes_on and can_be_run(proof, suite)):
         return None
     result = await suite.test_executor.run(suite.tree.oid, build_test_command(proof, suite))
     if result.is_ok and result.passes(proof.tests):
@@ -108,10 +124,9 @@ async def _ask_the_verifier(
         ),
         split=split_batch,
     )
-    groups = [tuple(unsure[n : n + BATCH_SIZE]) for n in range(0, len(unsure), BATCH_SIZE)]
     batches = [
-        VerifierBatch(Unit(f"earlier-{n}", _build_excerpts(ctx, g)), g)
-        for n, g in enumerate(groups, 1)
+        Batch(Unit(f"earlier-{n}", _build_excerpts(ctx, group)), group)
+        for n, group in enumerate(divide(unsure), 1)
     ]
     fixed, unanswered = {}, 0
     for retried in await asyncio.gather(*map(retrier.run, batches)):
@@ -143,11 +158,5 @@ def _build_excerpts(ctx: ReviewContext, findings: Sequence[Finding]) -> tuple[Ex
     for excerpt in map(build_excerpt, ctx.unread):
         if count_excerpt_tokens(excerpt) <= room:
             pushed[excerpt.path], room = excerpt, room - count_excerpt_tokens(excerpt)
-    own = []
-    for finding in findings:
-        file = ctx.change.by_path.get(finding.path)
-        if file and file.hunks and ctx.may_quote(file) and file.path not in pushed:
-            whole = build_excerpt(file)
-            rows = select_nearest_rows(whole.rows, finding, _ROWS_AROUND)
-            own.append(replace(whole, rows=rows, partial=rows != whole.rows))
-    return (*dict.fromkeys(own), *pushed.values())
+    own = build_excerpts_around(ctx, (each for each in findings if each.path not in pushed))
+    return (*own, *pushed.values())

@@ -23,6 +23,7 @@ from diffproof.git.run import GitError
 from diffproof.review.context import ReviewContext
 from diffproof.review.findings.ground import concerns_the_change
 from diffproof.review.findings.quotes import LineSpan
+from diffproof.review.incremental.environment import hash_test_environment
 from diffproof.review.incremental.relocate import REWRITTEN
 from diffproof.review.incremental.rewrites import hash_edits
 
@@ -42,6 +43,7 @@ def save_for_next_review(
         commit=ctx.inputs.pull.commit if ctx.inputs.pull else "",
         findings=build_stored_findings(ctx, findings),
         edits=hash_edits(ctx, findings),
+        test_environment=hash_test_environment(ctx, findings),
     )
     fixed = {f.path for f in review.withheld if f.reason is Reason.FIXED and not f.from_check}
     files = {path: earlier.files[path] for path in ctx.carried_over}
@@ -74,9 +76,8 @@ def _is_kept(ctx: ReviewContext, finding: Finding) -> bool:
     is_unjudged = (
         finding.standing is Standing.QUOTED and ctx.policy.verification is Verification.FULL
     )
-    return (
-        finding.is_open or finding.reason in (Reason.DISMISSED, Reason.LEARNED)
-    ) and not is_unjudged
+    is_set_aside = finding.reason in (Reason.DISMISSED, Reason.LEARNED)
+    return is_set_aside or (finding.is_open and not is_unjudged)
 
 
 def _watch_pushed_files(ctx: ReviewContext, seen: ReviewedFile) -> ReviewedFile:

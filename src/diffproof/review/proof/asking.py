@@ -1,11 +1,12 @@
-"""Asking a model for one answer at a time, for tasks that cannot be split into smaller ones."""
+"""Asking models about tasks that are not split, and keeping the audit of those calls."""
 
 from dataclasses import dataclass, field
 
 from diffproof.agents.task import A, Task
 from diffproof.domain.review import Run
+from diffproof.llm.failures import ModelFailure
 from diffproof.review.context import ReviewContext
-from diffproof.review.retry import Retrier
+from diffproof.review.conversation import Conversation
 
 
 class ModelUnavailable(Exception):
@@ -20,10 +21,19 @@ class Asker:
     """The cause of the last failure, by the role of the model that failed."""
 
     async def __call__(self, task: Task[A]) -> A:
+        return await self.take_turn(self.start(task))
+
+    def start(self, task: Task[A]) -> Conversation[A]:
         assert self.ctx.runner
-        retried = await Retrier[None, A](self.ctx.runner, lambda _: task, lambda _: []).run(None)
-        self.runs += retried.runs
-        for _, cause in retried.failed:
-            self.failures[task.role] = cause
-            raise ModelUnavailable(f"the {task.role} failed: {cause}")
-        return retried.answered[0][1]
+        return Conversation(self.ctx.runner, task)
+
+    async def take_turn(self, conversation: Conversation[A], message: str = "") -> A:
+        """Ask for the first answer or, with a message, for another."""
+        role, known = conversation.task.role, len(conversation.runs)
+        try:
+            return await (conversation.follow_up(message) if message else conversation.ask())
+        except ModelFailure as failure:
+            self.failures[role] = str(failure)
+            raise ModelUnavailable(f"the {role} failed: {failure}") from None
+        finally:
+            self.runs += conversation.runs[known:]

@@ -1,93 +1,154 @@
-"""Putting tested patches together with their tests, and testing them again as one."""
+"""Running the repository's checks on patches together, and joining them into one diff.
+
+No model is involved.
+"""
 
 import asyncio
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
-from diffproof.domain.finding import Fix, Proof
+from diffproof.domain.finding import Proof
 from diffproof.domain.review import Mended, Repair
-from diffproof.git.objects import Entry
 from diffproof.git.patch import Edit, apply_patch
 from diffproof.git.run import GitError
+from diffproof.review.proof.merge_edits import merge_edits
 from diffproof.review.proof.patch_states import Rejected
-from diffproof.review.proof.verify_patch import PatchTester
+from diffproof.review.proof.verify_patch import AppliedPatch, PatchTester
 from diffproof.testing.proof_runners import ProofRunners
+
+Checks = tuple[str, ...]
+"""The names of the repository's checks that lost nothing."""
+_TEST_SUFFIX = re.compile(r"(?:[._](?:test|spec)|Test(?:s|Case)?)?\.\w+$")
+_OVERLAP = Rejected("it overlaps an earlier patch")
 
 
 @dataclass(frozen=True)
 class Candidate:
     id: str
     title: str
-    fix: Fix
+    patch: AppliedPatch
     proof: Proof
 
 
-async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
-    """Add the patches in order, keeping each one if its test and all the earlier ones pass."""
-    objects, head = tester.suite.test_executor.objects, tester.suite.tree.oid
-    kept, left_out = list[Candidate](), list[str]()
-    tree, checks = head, tuple[str, ...]()
-    for each in _give_unique_test_paths(candidates, tester.suite.proof_runners):
-        # Two findings may have one cause, so an earlier patch may have fixed this one too.
-        trees = [tree] if kept else []
-        with suppress(GitError):
-            trees.append(await asyncio.to_thread(apply_patch, objects, tree, each.fix.patch))
-        why = "it overlaps an earlier patch"
-        for candidate in trees:
-            tested = await tester.test(candidate, [other.proof for other in (each, *kept)])
-            if not isinstance(tested, Rejected):
-                tree, checks = candidate, tested.checks
-                kept.append(each)
-                break
-            why = f"with the others, {tested.diagnostics}" if candidate != tree else why
-        else:
-            left_out.append(f"{each.title}: {why}")
+async def check_together(
+    tester: PatchTester, candidates: Sequence[Candidate]
+) -> dict[str, Checks | Rejected]:
+    """Run the checks once on all the patches, and on halves of them only if that fails.
 
-    tests = {t.proof.test_path: t.proof.test_code for t in kept if t.proof.test_code}
-    edits = await asyncio.to_thread(_read_edits, tester, tree)
+    A patch that overlaps another is checked in a further run.
+    """
+    if not candidates:
+        return {}
+    group, rest = _take_those_that_merge(candidates)
+    tree = await _build_tree(tester, group)
+    outcome = await tester.run_checks(tree) if tree else _OVERLAP
+    if isinstance(outcome, Rejected) and len(group) > 1:
+        results = await check_together(tester, group[: len(group) // 2])
+        results |= await check_together(tester, group[len(group) // 2 :])
+    else:
+        results = dict.fromkeys((each.id for each in group), outcome)
+    return results | await check_together(tester, rest)
+
+
+async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
+    """Join tested patches and their tests. If they fail together, add them one at a time."""
+    candidates = list(_give_unique_test_paths(candidates, tester.suite.proof_runners))
+    applied, rest = _take_those_that_merge(candidates)
+    checks = await _test(tester, applied, applied)
+    if isinstance(checks, Rejected):
+        applied, rest, checks = [], candidates, ()
+    mended, left_out = list(applied), list[str]()
+    for each in rest:
+        # Two findings may have one cause, so an earlier patch may have fixed this one too.
+        for patches in filter(None, (applied, [*applied, each])):
+            outcome = await _test(tester, patches, [each, *mended])
+            if not isinstance(outcome, Rejected):
+                applied, checks = patches, outcome
+                mended.append(each)
+                break
+        else:
+            assert isinstance(outcome, Rejected)
+            together = "" if outcome is _OVERLAP else "with the others, "
+            left_out.append(f"{each.title}: {together}{outcome.objection}")
+
+    mended.sort(key=candidates.index)
+    tests = {t.proof.test_path: t.proof.test_code for t in mended if t.proof.test_code}
+    edits = _merge(applied) or []
     edits += [Edit.of(path, None, None, code.encode()) for path, code in tests.items() if path]
-    listing = tester.suite.tree.entries
+    head = tester.suite.tree
     return Repair(
-        patch="".join(edit.patch(head) for edit in edits),
+        patch="".join(edit.patch(head.oid) for edit in edits),
         mends=tuple(
-            Mended(id=t.id, title=t.title, command=t.proof.command, is_revert=t.fix.is_revert)
-            for t in kept
+            Mended(id=t.id, title=t.title, command=t.proof.command, is_revert=t.patch.fix.is_revert)
+            for t in mended
         ),
         left_out=tuple(left_out),
         checks=checks,
-        made_for={e.path: listing[e.path].oid if e.path in listing else None for e in edits},
+        made_for={
+            e.path: head.entries[e.path].oid if e.path in head.entries else None for e in edits
+        },
     )
+
+
+async def _test(
+    tester: PatchTester, patches: Sequence[Candidate], to_fix: Sequence[Candidate]
+) -> Checks | Rejected:
+    if not (tree := await _build_tree(tester, patches)):
+        return _OVERLAP
+    outcome = await tester.run_proofs(tree, [each.proof for each in to_fix])
+    return outcome if isinstance(outcome, Rejected) else await tester.run_checks(tree)
+
+
+def _take_those_that_merge(
+    candidates: Sequence[Candidate],
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Return the patches that overlap no earlier one, and then the rest."""
+    group, rest = list[Candidate](), list[Candidate]()
+    for each in candidates:
+        (rest if _merge([*group, each]) is None else group).append(each)
+    return group, rest
+
+
+def _merge(candidates: Sequence[Candidate]) -> list[Edit] | None:
+    return merge_edits(edit for each in candidates for edit in each.patch.edits)
+
+
+async def _build_tree(tester: PatchTester, candidates: Sequence[Candidate]) -> str | None:
+    """Return the reviewed tree with these patches, or None if they cannot all be applied."""
+    head = tester.suite.tree.oid
+    if not (edits := _merge(candidates)):
+        return None
+    patch = "".join(edit.patch(head) for edit in edits)
+    try:
+        return await asyncio.to_thread(apply_patch, tester.suite.test_executor.objects, head, patch)
+    except GitError:
+        return None
 
 
 def _give_unique_test_paths(
     candidates: Sequence[Candidate], runners: ProofRunners
 ) -> Iterator[Candidate]:
-    """Rename a test file if the test for an earlier finding has the same path."""
-    taken = set[str]()
+    """Rename a test file if a different test, for an earlier finding, has the same path."""
+    code_by_path: dict[str | None, str | None] = {}
     for number, each in enumerate(candidates, 1):
-        path, code = each.proof.test_path, each.proof.test_code
-        if path and code and path in taken:
-            path = re.sub(r"(?:_test|\.test|\.spec)?\.\w+$", rf"_{number}\g<0>", path, count=1)
-            check = runners.get_for_test(each.proof.test_path or path).build_check(path, code)
-            command = check.fallback if "-m unittest" in each.proof.command else check.command
-            tests = tuple(
-                name.replace(each.proof.test_path or "", path) for name in each.proof.tests
-            )
-            proof = each.proof.copy_with(test_path=path, command=command, tests=tests)
-            each = replace(each, proof=proof)
-        taken.add(path or "")
+        proof = each.proof
+        if code_by_path.setdefault(proof.test_path, proof.test_code) != proof.test_code:
+            each = replace(each, proof=_add_number_to_name(proof, number, runners))
         yield each
 
 
-def _read_edits(tester: PatchTester, tree: str) -> list[Edit]:
-    objects = tester.suite.test_executor.objects
-
-    def read_blob(entry: Entry) -> bytes | None:
-        return objects.git.run("cat-file", "blob", entry.oid) if entry.is_file else None
-
-    return [
-        Edit.of(new.path, old if old.is_file else None, read_blob(old), read_blob(new))
-        for old, new in objects.differences(tester.suite.tree.oid, tree)
-    ]
+def _add_number_to_name(proof: Proof, number: int, runners: ProofRunners) -> Proof:
+    old, code = proof.test_path or "", proof.test_code or ""
+    new = _TEST_SUFFIX.sub(rf"_{number}\g<0>", old, count=1)
+    runner = runners.get_for_test(old)
+    fell_back = proof.command == runner.build_check(old, code).fallback
+    tests = [name.replace(old, new) for name in proof.tests]
+    # In Java, Kotlin and PHP, a class has the name of its file, and its tests are named after it.
+    old_class, new_class = rf"\b{re.escape(PurePosixPath(old).stem)}\b", PurePosixPath(new).stem
+    if re.search(rf"\bclass {old_class}", code):
+        code, *tests = (re.sub(old_class, new_class, text) for text in (code, *tests))
+    check = runner.build_check(new, code)
+    command = check.fallback if fell_back else check.command
+    return proof.copy_with(test_path=new, test_code=code, command=command, tests=tuple(tests))

@@ -1,47 +1,45 @@
 """Getting a tested patch for each finding that has a failing test."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 
-from diffproof.agents.roles import FIXER
-from diffproof.domain.finding import Evidence, Finding, Fix, Proof
+from diffproof.domain.finding import Finding
 from diffproof.domain.review import Repair
 from diffproof.domain.unit import Unit
-from diffproof.domain.vocabulary import Standing
 from diffproof.review.context import ReviewContext
+from diffproof.review.findings.batches import build_batches
 from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.prepare.checks import diagnose_patch
 from diffproof.review.prepare.suite_findings import REMOVED_TEST
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.combine_patches import Candidate, combine_patches
-from diffproof.review.proof.patch_loop import PatchLoop
-from diffproof.review.proof.patch_states import Passed
-from diffproof.review.proof.prove import build_suspicion
+from diffproof.review.proof.attempts import attach_fix, mark_unfixed
+from diffproof.review.proof.code_at_fault import show_unit
+from diffproof.review.proof.combine_patches import combine_patches
+from diffproof.review.proof.judge_test import can_be_run
+from diffproof.review.proof.patch_job import PatchJob
+from diffproof.review.proof.patch_loop import UnitFixer, run_patch_jobs
+from diffproof.review.proof.suspicion import build_suspicion
 from diffproof.review.proof.verify_patch import PatchTester
 from diffproof.testing.suite import Suite
 
 
-def select_fixable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
+def select_fixable(ctx: ReviewContext, suite: Suite, findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings to fix, without those that an earlier review tried and failed to fix."""
     return [
         finding
         for finding in sort_by_importance(findings)
         if finding.is_open
         and finding.proof
+        and can_be_run(finding.proof, suite)
         # A removed test no longer runs, so no run of the check could show that it is fixed.
         and REMOVED_TEST not in finding.rule_ids
         and (finding.severity.reaches(ctx.policy.prove_on) or not finding.from_check)
         and (
-            _find_earlier_fixes(ctx, finding)
+            _list_earlier_patches(ctx, finding)
             or all(each.kind != "fix" for each in finding.evidence)
         )
     ]
-
-
-def _find_earlier_fixes(ctx: ReviewContext, finding: Finding) -> list[Fix]:
-    earlier = (each.finding for each in ctx.inputs.earlier.findings) if ctx.inputs.earlier else ()
-    return [f.fix for f in earlier if f.id == finding.id and f.fix and f.fix.status == "tested"]
 
 
 def build_patch_tester(ctx: ReviewContext, suite: Suite) -> PatchTester:
@@ -49,50 +47,63 @@ def build_patch_tester(ctx: ReviewContext, suite: Suite) -> PatchTester:
 
 
 async def fix_findings(
-    ctx: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
+    suite: Suite,
+    findings: Sequence[Finding],
+    units: Sequence[Unit],
+    asker: Asker,
+    on_patched: Callable[[list[Finding]], Awaitable[None]],
 ) -> tuple[list[Finding], Repair | None]:
-    tester, advance = build_patch_tester(ctx, suite), ctx.tracker.counter("fix", len(findings))
+    """`on_patched` gets all the findings that have a tested patch so far, after each round."""
+    ctx = asker.ctx
+    tester = build_patch_tester(ctx, suite)
 
-    async def fix_one(finding: Finding, ready: Sequence[Fix] = ()) -> Finding:
+    async def start_job(finding: Finding, ready: list[str]) -> PatchJob:
         assert finding.proof
-        try:
-            for fix in (*_find_earlier_fixes(ctx, finding), *ready):
-                if isinstance(event := await tester.verify(fix.patch, finding.proof), Passed):
-                    detail = "A patch that was already written."
-                    return _attach_fix(finding, event.fix, finding.proof, detail)
-            claim = build_suspicion(finding, ctx, units)
-            loop = await PatchLoop(claim, tester, ask, finding.proof).run()
-        finally:
-            advance()
-        phases = " → ".join(loop.phases)
-        if loop.fix and loop.proof:
-            return _attach_fix(finding, loop.fix, loop.proof, f"{phases}.")
-        detail = f"{phases}: {loop.why_not.rstrip('.')}."
-        return finding.with_evidence(Evidence(kind="fix", source=FIXER, detail=detail))
+        job = PatchJob(build_suspicion(finding, ctx), finding.proof, tester, ready)
+        await asyncio.to_thread(job.analyse)
+        return job
 
-    # Failures of the repository's own tests go last, because a patch for another finding often
-    # fixes them too.
-    written = [finding for finding in findings if finding.proof and finding.proof.test_code]
-    results = list(await asyncio.gather(*map(fix_one, written)))
-    for finding in (each for each in findings if each not in written):
-        results.append(await fix_one(finding, [each.fix for each in _select_tested(results)]))
-    tested = _select_tested(results)
-    return results, await combine_patches(tester, tested) if tested else None
+    async def report() -> None:
+        await on_patched([_conclude(f, jobs[f.id]) for f in findings if jobs[f.id].fix])
 
-
-def _select_tested(findings: Iterable[Finding]) -> list[Candidate]:
-    return [
-        Candidate(f.id, f.title, f.fix, f.proof)
+    jobs = {
+        f.id: await start_job(f, _list_earlier_patches(ctx, f) + _list_suggestions(f, findings))
         for f in findings
-        if f.fix and f.fix.status == "tested" and f.proof
+    }
+    fixers = [
+        UnitFixer(show_unit(ctx, batch.unit), [jobs[f.id] for f in batch.findings], asker)
+        for batch in build_batches(ctx, findings, units)
     ]
+    await run_patch_jobs(tester, [*jobs.values()], [each.write_patches for each in fixers], report)
+    # The patch for another finding often fixes a failure of the repository's own tests too.
+    patches = list(dict.fromkeys(job.fix.patch for job in jobs.values() if job.fix))
+    for finding in findings:
+        if patches and not (jobs[finding.id].fix or jobs[finding.id].proof.test_code):
+            job = await start_job(finding, list(patches))
+            await run_patch_jobs(tester, [job], [job.try_ready_patches])
+            jobs[finding.id] = job if job.fix else jobs[finding.id]
+    tested = [job.candidate for job in jobs.values() if job.fix]
+    repair = await combine_patches(tester, tested) if tested else None
+    return [_conclude(finding, jobs[finding.id]) for finding in findings], repair
 
 
-def _attach_fix(finding: Finding, fix: Fix, proof: Proof, detail: str) -> Finding:
-    evidence = [
-        each.copy_with(proof=proof) if each.proof else each
-        for each in finding.evidence
-        if each.kind != "fix"
-    ]
-    evidence.append(Evidence(kind="fix", source=FIXER, detail=detail))
-    return finding.copy_with(fix=fix, evidence=tuple(evidence), standing=Standing.REPRODUCED)
+def _list_earlier_patches(ctx: ReviewContext, finding: Finding) -> list[str]:
+    earlier = (each.finding for each in ctx.inputs.earlier.findings) if ctx.inputs.earlier else ()
+    return [f.fix.patch for f in earlier if f.id == finding.id and f.fix and f.has_tested_fix]
+
+
+def _list_suggestions(finding: Finding, findings: Iterable[Finding]) -> list[str]:
+    """Return the specialist's own suggestion, which spares the fixer if it passes.
+
+    It replaces only the quoted lines, so it cannot fix another site or make room for another patch.
+    """
+    shares_lines = any(other.id != finding.id and other.overlaps(finding) for other in findings)
+    if not finding.fix or finding.fix.is_revert or finding.sites or shares_lines:
+        return []
+    return [finding.fix.patch]
+
+
+def _conclude(finding: Finding, job: PatchJob) -> Finding:
+    if job.fix:
+        return attach_fix(finding, job.fix, job.proof, job.describe())
+    return mark_unfixed(finding, job.describe(), is_postponed=job.is_postponed)

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from diffproof.agents.prompting import render
+from diffproof.agents.proof_roles import ShownCode
 from diffproof.codegraph.languages import detect_language
 from diffproof.domain.paths import is_test
 from diffproof.domain.review import Repair
@@ -14,11 +15,13 @@ from diffproof.git.run import GitError
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.project_tests import build_suite
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.code_at_fault import find_locations, read_code_around
-from diffproof.review.proof.combine_patches import Candidate, combine_patches
+from diffproof.review.proof.code_at_fault import find_locations, list_lines_around, render_lines
+from diffproof.review.proof.combine_patches import combine_patches
 from diffproof.review.proof.fix import build_patch_tester
-from diffproof.review.proof.patch_loop import PatchLoop
-from diffproof.review.proof.reproduce import Suspicion
+from diffproof.review.proof.patch_job import PatchJob
+from diffproof.review.proof.patch_loop import UnitFixer, run_patch_jobs
+from diffproof.review.proof.reproduce import Unproved, describe_test_files, reproduce
+from diffproof.review.proof.suspicion import Suspicion
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
 MAX_NAMES = 12
@@ -26,26 +29,34 @@ MAX_FILES = 100
 
 
 async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
-    suite, ask = build_suite(ctx), Asker(ctx)
-    assert suite
+    asker, title = Asker(ctx), shorten(text.strip().partition("\n")[0], 80)
     ctx.tracker.start("fix")
-    title = shorten(text.strip().partition("\n")[0], 80)
-    context = await asyncio.to_thread(_build_context, ctx, text)
-    claim = Suspicion("report", title, text, context, is_a_report=True)
-    tester = build_patch_tester(ctx, suite)
-    loop = await PatchLoop(claim, tester, ask).run()
-    ctx.tracker.finish("fix", " → ".join(loop.phases))
-    if loop.fix and loop.proof:
-        candidate = Candidate(claim.id, claim.title, loop.fix, loop.proof)
-        repair = await combine_patches(tester, [candidate])
-    else:
-        repair = Repair(left_out=(loop.why_not,))
-    return repair.copy_with(usage=sum((run.usage for run in ask.runs), Usage()))
+    repair = await _prove_and_patch(Suspicion("report", title, text, is_a_report=True), asker)
+    ctx.tracker.finish("fix", "tested" if repair.patch else "no tested patch")
+    return repair.copy_with(usage=sum((run.usage for run in asker.runs), Usage()))
 
 
-def _build_context(ctx: ReviewContext, text: str) -> str:
+async def _prove_and_patch(claim: Suspicion, asker: Asker) -> Repair:
+    suite = build_suite(asker.ctx)
+    assert suite
+    shown = await asyncio.to_thread(_show_named_code, asker.ctx, claim)
+    test_files = await describe_test_files(claim, suite)
+    if isinstance(test_files, Unproved):
+        return Repair(left_out=(f"no test reproduces it: {test_files.why}",))
+    [proof] = await reproduce([claim], test_files, shown, suite, asker)
+    if isinstance(proof, Unproved):
+        return Repair(left_out=(f"no test reproduces it: {proof.why}",))
+    job = PatchJob(claim, proof, build_patch_tester(asker.ctx, suite))
+    await asyncio.to_thread(job.analyse)
+    await run_patch_jobs(job.tester, [job], [UnitFixer(shown, [job], asker).write_patches])
+    if not job.fix:
+        return Repair(left_out=(job.why_not,))
+    return await combine_patches(job.tester, [job.candidate])
+
+
+def _show_named_code(ctx: ReviewContext, claim: Suspicion) -> ShownCode:
     """Render the code that the report names, and a list of files in which to look for more."""
-    tree = ctx.graph.home.tree
+    tree, text = ctx.graph.home.tree, claim.body
     sources = [path for path in tree.entries if tree.is_readable(path) and detect_language(path)]
     sources.sort(key=lambda path: (is_test(path), path.count("/"), path))
     locations = list(find_locations(text, sources))
@@ -54,4 +65,6 @@ def _build_context(ctx: ReviewContext, text: str) -> str:
         for name in list(filter(None, names))[:MAX_NAMES]:
             found = (each for each in ctx.graph.definitions(name) if not is_test(each.path))
             locations += [(each.path, each.definition.start) for each in found][:2]
-    return render("report", code=read_code_around(locations, tree), files=sources[:MAX_FILES])
+    lines = list(list_lines_around(locations, tree, imports=True, constructor=True))
+    rendered = render("report", code=render_lines(lines, tree, ()), files=sources[:MAX_FILES])
+    return ShownCode(claim.id, (), rendered, frozenset(lines))

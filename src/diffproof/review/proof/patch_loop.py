@@ -1,120 +1,90 @@
-"""Running the state machine in `patch_states.py`, to get a tested patch for one claim."""
+"""Getting tested patches: each passes its own test alone, and then the checks run on them all."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from diffproof.agents.roles import FailedAttempt, build_fixer_task
-from diffproof.domain.finding import Fix, Proof
-from diffproof.domain.paths import is_test
-from diffproof.domain.text import shorten, squash
-from diffproof.git.patch import Edit
-from diffproof.git.placement import PatchError
+from diffproof.agents.answers import Patches, index_answers
+from diffproof.agents.prompting import render
+from diffproof.agents.proof_roles import ShownCode, build_fixer_task
+from diffproof.review.conversation import Conversation
 from diffproof.review.proof.asking import Asker, ModelUnavailable
-from diffproof.review.proof.code_at_fault import find_locations, read_code_around
-from diffproof.review.proof.patch_states import (
-    Analysed,
-    Event,
-    GaveUp,
-    Passed,
-    PatchPhase,
-    Proposed,
-    Rejected,
-    Triaged,
-    transition,
-)
-from diffproof.review.proof.reproduce import Suspicion, reproduce
+from diffproof.review.proof.code_at_fault import list_lines_around, render_lines
+from diffproof.review.proof.combine_patches import check_together
+from diffproof.review.proof.patch_job import PatchJob
+from diffproof.review.proof.patch_states import PatchPhase
 from diffproof.review.proof.verify_patch import PatchTester
 
 
 @dataclass
-class PatchLoop:
-    claim: Suspicion
-    tester: PatchTester
-    ask: Asker
-    proof: Proof | None = None
-    """If no proof is given, the triage phase asks the prover to write a test."""
-    fix: Fix | None = None
-    why_not: str = ""
-    phases: list[PatchPhase] = field(default_factory=list)
-    _code: str = ""
-    _patches: list[str] = field(default_factory=list)
-    _tried: list[list[Edit] | str] = field(default_factory=list)
-    _failed_attempts: list[FailedAttempt] = field(default_factory=list)
+class UnitFixer:
+    """The fixer's work on one unit."""
 
-    async def run(self) -> "PatchLoop":
-        steps = {
-            PatchPhase.TRIAGE: self._triage,
-            PatchPhase.ANALYSIS: self._analyse,
-            PatchPhase.PATCH_GEN: self._write_patch,
-            PatchPhase.VERIFY: self._verify,
-        }
-        phase = PatchPhase.TRIAGE
-        while phase in steps:
-            self.phases.append(phase)
-            try:
-                event = await steps[phase]()
-            except ModelUnavailable as failure:
-                event = GaveUp(str(failure))
-            self._record(event)
-            phase = transition(phase, event, len(self._patches))
-        self.phases.append(phase)
-        return self
+    shown: ShownCode
+    jobs: Sequence[PatchJob]
+    asker: Asker
+    _conversations: list[tuple[Conversation[Patches], list[PatchJob]]] = field(default_factory=list)
+    """There is a second one only if the checks reject a patch that was already written."""
 
-    def _record(self, event: Event) -> None:
-        match event:
-            case Triaged():
-                self.proof = event.proof
-            case Analysed():
-                self._code = event.code
-            case Proposed():
-                self._patches.append(event.patch)
-            case Rejected():
-                attempt = FailedAttempt(self._patches[-1], event.diagnostics, event.output)
-                self._failed_attempts.append(attempt)
-                self.why_not = event.diagnostics
-            case GaveUp():
-                self.why_not = event.reason
-            case Passed():
-                assert self.proof
-                self.fix, self.why_not = event.fix, ""
-                if not self.proof.passes_on:
-                    self.proof = self.proof.copy_with(passes_on="fix", passing_output=event.output)
+    async def write_patches(self) -> None:
+        """Go on until every job has a patch that passes its own test, or has failed."""
+        await asyncio.gather(*(job.try_ready_patches() for job in self.jobs))
+        known = [job for _, jobs in self._conversations for job in jobs]
+        if new := [job for job in _select(self.jobs, PatchPhase.PATCH_GEN) if job not in known]:
+            code = await asyncio.to_thread(self._read_more_code, new)
+            bugs = [(job.claim, job.proof) for job in new]
+            conversation = self.asker.start(build_fixer_task(self.shown, bugs=bugs, code=code))
+            self._conversations.append((conversation, new))
+            await self._take_turn(conversation, new, is_first=True)
+        for conversation, jobs in self._conversations:
+            while _select(jobs, PatchPhase.PATCH_GEN):
+                await self._take_turn(conversation, jobs, is_first=False)
 
-    async def _triage(self) -> Event:
-        if self.proof:
-            return Triaged(self.proof)
-        attempted = await reproduce(self.claim, self.tester.suite, self.ask)
-        if attempted.proof:
-            return Triaged(attempted.proof)
-        return GaveUp(f"no test reproduces it: {attempted.why_not}")
-
-    async def _analyse(self) -> Event:
-        return Analysed(await asyncio.to_thread(self._read_code_at_fault))
-
-    def _read_code_at_fault(self) -> str:
-        assert self.proof
-        tree = self.tester.suite.tree
-        sources = (path for path in tree.entries if not is_test(path))
-        claimed = [(self.claim.path, self.claim.line)] if self.claim.path else []
-        return read_code_around([*claimed, *find_locations(self.proof.output, sources)], tree)
-
-    async def _write_patch(self) -> Event:
-        brief = {"claim": self.claim, "proof": self.proof, "code": self._code}
-        task = build_fixer_task(self.claim.id, self.claim.path, brief, self._failed_attempts)
-        answer = await self.ask(task)
-        if not answer.patch.strip():
-            return GaveUp(f"the fixer saw no way: {shorten(answer.reasoning or '', 400)}")
+    async def _take_turn(
+        self, conversation: Conversation[Patches], jobs: list[PatchJob], *, is_first: bool
+    ) -> None:
+        waiting = {n: job for n, job in enumerate(jobs) if job.phase is PatchPhase.PATCH_GEN}
+        setbacks = {n: job.setback for n, job in waiting.items()}
+        message = "" if is_first else render("setbacks", setbacks=setbacks)
         try:
-            effect: list[Edit] | str = await asyncio.to_thread(
-                self.tester.parse_edits, answer.patch
-            )
-        except PatchError:
-            effect = squash(answer.patch)
-        if effect in self._tried:
-            return GaveUp(f"the fixer repeated a patch that had failed: {self.why_not}")
-        self._tried.append(effect)
-        return Proposed(answer.patch)
+            answer = await self.asker.take_turn(conversation, message)
+        except ModelUnavailable as failure:
+            for job in waiting.values():
+                job.give_up(str(failure), is_postponed=True)
+            return
+        patches = index_answers(answer.patches, len(jobs))
+        if patches.keys().isdisjoint(waiting):
+            for job in waiting.values():
+                job.give_up("the fixer gave no patch" if is_first else job.why_not)
+            return
+        await asyncio.gather(*(job.try_answer(patches.get(n)) for n, job in waiting.items()))
 
-    async def _verify(self) -> Event:
-        assert self.proof
-        return await self.tester.verify(self._patches[-1], self.proof)
+    def _read_more_code(self, jobs: Sequence[PatchJob]) -> str:
+        tree = jobs[0].tester.suite.tree
+        lines = (n for job in jobs for n in list_lines_around(job.locations, tree, imports=True))
+        return render_lines(lines, tree, self.shown.lines)
+
+
+async def run_patch_jobs(
+    tester: PatchTester,
+    jobs: Sequence[PatchJob],
+    write_patches: Sequence[Callable[[], Awaitable[None]]],
+    on_progress: Callable[[], Awaitable[None]] | None = None,
+) -> None:
+    """Run the checks on what `write_patches` leaves to verify, until no job gets any further.
+
+    `on_progress` is called after each round of checks.
+    """
+    while True:
+        await asyncio.gather(*(write() for write in write_patches))
+        if not (unchecked := _select(jobs, PatchPhase.VERIFY)):
+            return
+        outcomes = await check_together(tester, [job.candidate for job in unchecked])
+        for job in unchecked:
+            job.record_checks(outcomes[job.claim.id])
+        if on_progress:
+            await on_progress()
+
+
+def _select(jobs: Sequence[PatchJob], phase: PatchPhase) -> list[PatchJob]:
+    return [job for job in jobs if job.phase is phase]

@@ -24,7 +24,8 @@ class Triaged:
 
 @dataclass(frozen=True)
 class Analysed:
-    code: str
+    locations: tuple[tuple[str, int], ...]
+    """The files and lines to show the fixer."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Proposed:
 
 @dataclass(frozen=True)
 class Rejected:
-    diagnostics: str
+    """Why a patch or a test does not count."""
+
+    objection: str
     output: str = ""
 
 
@@ -53,7 +56,7 @@ Event = Triaged | Analysed | Proposed | Rejected | Passed | GaveUp
 
 
 def transition(phase: PatchPhase, event: Event, attempts: int) -> PatchPhase:
-    """Return the next phase. `attempts` is the number of patches proposed so far.
+    """Return the next phase. `attempts` is the number of patches that the fixer has written.
 
     The limit prevents another attempt. The last allowed attempt may still pass.
     """

@@ -1,107 +1,115 @@
-"""Reproducing the most severe findings, and showing each test to the verifier."""
+"""Choosing the findings to prove, and having a test written and run for each."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 
-from diffproof.agents.roles import PROVER
-from diffproof.agents.verifier import build_test_review_task, index_rulings
 from diffproof.checks.analysers.registry import list_unprovable_checks
-from diffproof.codegraph.extract import parse_facts
-from diffproof.domain.finding import Evidence, Finding, Proof
+from diffproof.domain.finding import Finding, Proof
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Category, Standing
 from diffproof.review.context import ReviewContext
-from diffproof.review.findings.rank import sort_by_importance
-from diffproof.review.findings.verify import apply_ruling
-from diffproof.review.proof.asking import Asker, ModelUnavailable
-from diffproof.review.proof.reproduce import Suspicion, reproduce
+from diffproof.review.findings.batches import Batch, build_batches
+from diffproof.review.findings.ignore import ignore_by_phrase
+from diffproof.review.findings.rank import compute_confidence, sort_by_importance
+from diffproof.review.findings.verify import awaits_the_verifier
+from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.attempts import has_been_tried, mark_unproved, postpone_proof
+from diffproof.review.proof.code_at_fault import show_unit
+from diffproof.review.proof.reproduce import Unproved, describe_test_files, reproduce
+from diffproof.review.proof.suspicion import build_suspicion
 from diffproof.testing.suite import Suite
 
 
+@dataclass
+class ProverResult:
+    proofs: dict[str, Proof] = field(default_factory=dict)
+    """The tests that count, by finding. No finding holds one until the verifier has read it."""
+    unproved: list[Finding] = field(default_factory=list)
+    tried: int = 0
+    """The number of findings that the prover was asked about."""
+
+
 def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
-    """Return the findings to prove. Models' claims go first, as static findings need proof less."""
+    """Return the findings that should get a test, the most important first.
+
+    The severity floor and the comment cap play no part. A check's findings need proof least.
+    """
     wanted = [
-        finding
-        for finding in sort_by_importance(findings)
-        if finding.is_open
-        and finding.standing is Standing.VERIFIED
-        and finding.severity.reaches(ctx.policy.prove_on)
-        and finding.category is not Category.TESTING
-        and finding.sources[0] not in list_unprovable_checks()
-        # A finding that has test evidence was already tried by an earlier review.
-        and not any(each.kind == "test" for each in finding.evidence)
+        finding.copy_with(confidence=compute_confidence(finding))
+        for finding in findings
+        if _lacks_a_test(finding)
+        and not _find_reason_to_skip(ctx, finding)
+        and ignore_by_phrase(finding.copy_with(standing=Standing.VERIFIED), ctx.policy).is_open
     ]
-    return sorted(wanted, key=lambda finding: finding.from_check)[: ctx.policy.max_proofs]
+    unranked = (finding.copy_with(blocking=False) for finding in wanted)
+    return sorted(sort_by_importance(unranked), key=lambda finding: finding.from_check)
 
 
-def find_unit(finding: Finding, units: Sequence[Unit]) -> Unit:
-    """Return the finding's unit, narrowed to the finding's file if the unit includes that file."""
-    ranked = sorted(units, key=lambda u: (finding.path not in u.paths, u.id != finding.unit))
-    if not ranked:
-        return Unit(finding.id, ())
-    excerpts = tuple(each for each in ranked[0].excerpts if each.path == finding.path)
-    return replace(ranked[0], excerpts=excerpts or ranked[0].excerpts, reported=(), hints=())
+def explain_untried(ctx: ReviewContext, finding: Finding) -> Finding:
+    """Say why a model's finding got no test, if it got none."""
+    if finding.from_check or not _lacks_a_test(finding):
+        return finding
+    over_the_limit = f"the policy allows {ctx.policy.max_proofs} proofs in a review"
+    return finding.copy_with(why_unproved=_find_reason_to_skip(ctx, finding) or over_the_limit)
 
 
-def build_suspicion(finding: Finding, ctx: ReviewContext, units: Sequence[Unit]) -> Suspicion:
-    file, line = ctx.file(finding.path), finding.anchor_line or 1
-    around = parse_facts(file.path, file.new.data).around(line) if file else []
-    bodies = [range(d.header_end + 1, d.end + 1) for d in around if d.is_function]
-    context = ctx.assignment.context(find_unit(finding, units))
-    body = f"{finding.body}\nThe code at fault:\n{finding.quote}"
-    if finding.sites:
-        body += "\nThe same fault is also at " + ", ".join(site.location for site in finding.sites)
-    return Suspicion(
-        finding.id, finding.title, body, context, finding.path, line, next(iter(bodies), None)
-    )
+def _lacks_a_test(finding: Finding) -> bool:
+    is_tried = has_been_tried(finding) or finding.standing is Standing.REPRODUCED
+    return finding.is_open and not is_tried and finding.sources[0] not in list_unprovable_checks()
+
+
+def _find_reason_to_skip(ctx: ReviewContext, finding: Finding) -> str | None:
+    if not ctx.test_executor:
+        is_off = ctx.settings.sandbox == "off"
+        return "the sandbox is switched off" if is_off else "there is no sandbox"
+    if not finding.severity.reaches(ctx.policy.prove_on):
+        return f"only findings of {ctx.policy.prove_on} and above are tried"
+    if finding.category is Category.TESTING:
+        return "it is about the tests themselves"
+    if finding.standing is Standing.QUOTED and not awaits_the_verifier(finding, ctx.policy):
+        return "the policy does not send it to the verifier, which must read any test"
+    return None
 
 
 async def prove(
-    ctx: ReviewContext, suite: Suite, findings: list[Finding], units: Sequence[Unit], ask: Asker
-) -> list[Finding]:
-    advance = ctx.tracker.counter("prove", len(findings))
+    suite: Suite, findings: Sequence[Finding], limit: int, units: Sequence[Unit], asker: Asker
+) -> ProverResult:
+    """Ask for a test of the first `limit` findings that the sandbox could run one for."""
+    ctx, result = asker.ctx, ProverResult()
+    claims = {finding.id: build_suspicion(finding, ctx) for finding in findings}
+    test_files: dict[str, list[str] | Unproved] = {}
+    chosen = list[Finding]()
+    for finding in findings:
+        if len(chosen) >= limit:
+            break
+        if finding.path not in test_files:
+            test_files[finding.path] = await describe_test_files(claims[finding.id], suite)
+        if isinstance(obstacle := test_files[finding.path], Unproved):
+            result.unproved.append(postpone_proof(finding, obstacle.why))
+        else:
+            chosen.append(finding)
 
-    async def prove_one(finding: Finding) -> Finding:
-        try:
-            attempted = await reproduce(build_suspicion(finding, ctx, units), suite, ask)
-            if proof := attempted.proof or (None if finding.from_check else attempted.counter):
-                return await _verify_with_test(finding, proof, ctx, find_unit(finding, units), ask)
-            return _mark_unproven(finding, attempted.why_not)
-        except ModelUnavailable as failure:
-            return _mark_unproven(finding, str(failure))
-        finally:
-            advance()
+    async def prove_batch(batch: Batch) -> list[Proof | Unproved]:
+        ways = (test_files[finding.path] for finding in batch.findings)
+        described = dict.fromkeys(line for each in ways if isinstance(each, list) for line in each)
+        own = [claims[finding.id] for finding in batch.findings]
+        outcomes = await reproduce(own, [*described], show_unit(ctx, batch.unit), suite, asker)
+        advance()
+        return outcomes
 
-    return list(await asyncio.gather(*map(prove_one, findings)))
-
-
-async def _verify_with_test(
-    finding: Finding, proof: Proof, ctx: ReviewContext, unit: Unit, ask: Asker
-) -> Finding:
-    answer = await ask(build_test_review_task(finding, proof, unit, ctx.assignment))
-    ruling = index_rulings(answer.verdicts, 1).get(0)
-    if ruling is None:
-        return _mark_unproven(finding, "the verifier gave no verdict on the test")
-    if proof.passes_on != "change" and (ruling.test_is_unsound or ruling.action == "drop"):
-        updated = _mark_unproven(finding, "the verifier did not accept the test")
-    else:
-        evidence = Evidence(kind="test", source=PROVER, detail=_describe_runs(proof), proof=proof)
-        updated = finding.with_evidence(evidence)
-    # A model's ruling cannot dismiss a finding that a static check raised.
-    updated = updated if finding.from_check else apply_ruling(updated, ruling)
-    is_proven = updated.is_open and updated.proof and proof.passes_on == "base"
-    return updated.copy_with(standing=Standing.REPRODUCED) if is_proven else updated
-
-
-def _describe_runs(proof: Proof) -> str:
-    if proof.passes_on == "change":
-        return "A test written to reproduce it passes on the change."
-    if proof.passes_on == "base":
-        return "It fails twice on the change, and passes on the base."
-    return "It fails twice on the change; the base cannot run it."
-
-
-def _mark_unproven(finding: Finding, why: str) -> Finding:
-    detail = f"Not reproduced: {why.rstrip('.')}."
-    return finding.with_evidence(Evidence(kind="test", source=PROVER, detail=detail))
+    batches = list(build_batches(ctx, chosen, units))
+    advance = ctx.tracker.counter("prove", len(batches))
+    answers = await asyncio.gather(*map(prove_batch, batches))
+    for batch, outcomes in zip(batches, answers, strict=True):
+        for finding, outcome in zip(batch.findings, outcomes, strict=True):
+            if isinstance(outcome, Unproved):
+                mark = postpone_proof if outcome.is_postponed else mark_unproved
+                result.unproved.append(mark(finding, outcome.why))
+            elif finding.from_check and outcome.passes_on == "change":
+                # A test cannot refute what a check has raised.
+                result.unproved.append(mark_unproved(finding, "its test passes"))
+            else:
+                result.proofs[finding.id] = outcome
+    result.tried = len(chosen)
+    return result

@@ -1,42 +1,94 @@
 """The stages that prove findings and patch them. `review/pipeline.py` gives their order."""
 
 import asyncio
+from collections.abc import Collection, Iterable
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
 from diffproof.domain.vocabulary import Standing
+from diffproof.review.findings.announce import announce_findings
+from diffproof.review.findings.batches import build_batches
+from diffproof.review.findings.merge import merge_survivors
 from diffproof.review.findings.rank import rank_findings
+from diffproof.review.findings.verify import awaits_the_verifier, verify
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.fix import fix_findings, select_fixable
-from diffproof.review.proof.prove import prove, select_provable
+from diffproof.review.proof.prove import ProverResult, explain_untried, prove, select_provable
 from diffproof.review.state import ReviewRun, State, index_by_id
 
 
-async def prove_findings(run: ReviewRun, state: State) -> State:
-    ctx, asker = run.ctx, Asker(run.ctx)
-    if not (run.suite and (wanted := select_provable(ctx, state["findings"].values()))):
-        return State()
-    ctx.tracker.start("prove")
-    findings = await prove(ctx, run.suite, wanted, state["plan"].units, asker)
-    ctx.tracker.finish("prove", f"{sum(bool(f.proof) for f in findings)} of {len(findings)} fail")
-    return await _rank_again("prove", state, findings, asker)
+async def prove_claims(run: ReviewRun, state: State) -> State:
+    ctx, asker, findings = run.ctx, Asker(run.ctx), state["findings"].values()
+    claims = [finding for finding in findings if finding.is_open and not finding.from_check]
+    wanted = [
+        finding
+        for finding in select_provable(ctx, findings)
+        if finding.id not in state["repeats"].need_no_test
+        # A claim about the same lines may yet absorb a check's finding.
+        and not (finding.from_check and any(map(finding.overlaps, claims)))
+    ]
+    result = ProverResult()
+    if run.suite and wanted and ctx.policy.max_proofs:
+        ctx.tracker.start("prove")
+        result = await prove(run.suite, wanted, ctx.policy.max_proofs, state["plan"].units, asker)
+        failing = sum(proof.passes_on != "change" for proof in result.proofs.values())
+        ctx.tracker.finish("prove", f"{failing} of {result.tried} fail")
+    update = _record("prove", result.unproved, asker)
+    return update | State(proofs=result.proofs, proofs_tried=result.tried)
+
+
+async def follow_up(run: ReviewRun, state: State) -> State:
+    """Prove and verify the findings that the first pass could not know of, which are usually none.
+
+    The verifier may have raised a claim's severity. An earlier review may have left a finding
+    untried, or tried it with other dependencies or settings.
+    """
+    ctx, asker, units, findings = run.ctx, Asker(run.ctx), state["plan"].units, state["findings"]
+    # If the verifier has failed, the review is incomplete, and asking again would only cost more.
+    due = [] if state["gaps"].get("verify") else list(findings.values())
+    room = ctx.policy.max_proofs - state["proofs_tried"]
+    if wanted := select_provable(ctx, due) if room > 0 else []:
+        merged = index_by_id(merge_survivors(due, ctx.policy))
+        wanted = [finding for finding in wanted if merged[finding.id].is_open]
+    unverified = {finding.id for finding in due if awaits_the_verifier(finding, ctx.policy)}
+    update = State()
+    if wanted or unverified:
+        ctx.tracker.start("follow-up")
+        result = await prove(run.suite, wanted, room, units, asker) if run.suite else ProverResult()
+        findings = findings | index_by_id(result.unproved)
+        to_judge = (findings[name] for name in unverified | result.proofs.keys())
+        verified = await verify(ctx, list(build_batches(ctx, to_judge, units)), result.proofs)
+        findings = findings | index_by_id(verified.findings)
+        update = _record("follow-up", (), asker)
+        update["runs"]["follow-up"] += verified.runs
+        update["gaps"]["follow-up"] += verified.gaps
+        ctx.tracker.finish("follow-up", f"{result.tried} tried, {len(verified.findings)} judged")
+    return update | State(findings=index_by_id(explain_untried(ctx, f) for f in findings.values()))
 
 
 async def patch_findings(run: ReviewRun, state: State) -> State:
-    ctx, asker = run.ctx, Asker(run.ctx)
-    wanted = select_fixable(ctx, state["findings"].values())
-    if not (ctx.settings.fixes and run.suite and wanted):
+    ctx, asker, findings = run.ctx, Asker(run.ctx), state["findings"]
+    can_fix = run.suite if ctx.settings.fixes else None
+    wanted = select_fixable(ctx, can_fix, findings.values()) if can_fix else []
+
+    async def announce(patched: Collection[Finding]) -> None:
+        done = index_by_id(patched)
+        awaited = [finding.id for finding in wanted if finding.id not in done]
+        await announce_findings(ctx, (findings | done).values(), awaited)
+
+    await announce([])
+    if not (run.suite and wanted):
         return State()
     ctx.tracker.start("fix")
-    findings, repair = await fix_findings(ctx, run.suite, wanted, state["plan"].units, asker)
-    ctx.tracker.finish("fix", f"{len(repair.mends) if repair else 0} of {len(findings)} tested")
-    return await _rank_again("fix", state, findings, asker) | State(repair=repair)
+    fixed, repair = await fix_findings(run.suite, wanted, state["plan"].units, asker, announce)
+    ctx.tracker.finish("fix", f"{sum(f.has_tested_fix for f in fixed)} of {len(fixed)} tested")
+    # A patch can raise a finding's standing, and so its rank and whether it blocks.
+    ranked = await asyncio.to_thread(rank_findings, ctx, (findings | index_by_id(fixed)).values())
+    await announce_findings(ctx, ranked)
+    return _record("fix", ranked, asker) | State(repair=repair)
 
 
-async def _rank_again(stage: str, state: State, changed: list[Finding], asker: Asker) -> State:
-    """A proof or a patch alters a finding's standing, and so its rank and whether it blocks."""
-    every = (state["findings"] | index_by_id(changed)).values()
-    findings = await asyncio.to_thread(rank_findings, asker.ctx, every)
+def _record(stage: str, findings: Iterable[Finding], asker: Asker) -> State:
     # Where only a proof can block, a model's outage must not pass for a failure to reproduce.
     needs_proof = asker.ctx.policy.block_standing is Standing.REPRODUCED
     gaps = [Gap(source=role, cause=cause) for role, cause in asker.failures.items()]

@@ -12,8 +12,8 @@ from diffproof.domain.text import count
 from diffproof.git.patch import Edit, apply_patch, is_revert_of
 from diffproof.git.placement import PatchError, place
 from diffproof.git.run import GitError
-from diffproof.review.proof.patch_states import Passed, Rejected
-from diffproof.review.proof.reproduce import build_test_command
+from diffproof.review.proof.judge_test import build_test_command
+from diffproof.review.proof.patch_states import Rejected
 from diffproof.testing.check import Check, TestCommand
 from diffproof.testing.compare import Comparer
 from diffproof.testing.diagnostics import find_unmatched_diagnostics
@@ -25,10 +25,13 @@ MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
-class PassedTree:
+class AppliedPatch:
+    """A patch that passes its own test alone. It is not tested until the checks have run too."""
+
+    fix: Fix
+    edits: tuple[Edit, ...]
     output: str
-    """The output of the last proof."""
-    checks: tuple[str, ...]
+    """The output of its test."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class PatchTester:
             for path, after in sorted(place(patch, read).items())
         ]
 
-    async def verify(self, written: str, proof: Proof) -> Passed | Rejected:
+    async def try_alone(self, written: str, proof: Proof) -> AppliedPatch | Rejected:
+        """Apply a unified diff to the reviewed tree, and run its test and the analysers."""
         suite, sandbox = self.suite, self.suite.test_executor.sandbox
         try:
             edits = await asyncio.to_thread(self.parse_edits, written)
@@ -66,23 +70,17 @@ class PatchTester:
             return Rejected(f"it does not apply: {mask(str(error)).rstrip('.')}")
         if any(self._exposes_a_secret(edit) for edit in edits):
             return Rejected("a secret stands in or beside the lines that it changes")
-        tested = await self.test(tree, [proof])
-        if isinstance(tested, Rejected):
-            return tested
+        output = await self.run_proofs(tree, [proof])
+        if isinstance(output, Rejected):
+            return output
         is_revert = await asyncio.to_thread(self._is_revert, edits)
         shown = tuple(each for edit in edits for each in edit.replacements())
-        fix = Fix(
-            patch=patch,
-            status="tested",
-            replacements=shown,
-            is_revert=is_revert,
-            checks=tested.checks,
-        )
-        return Passed(fix, tested.output)
+        fix = Fix(patch=patch, status="applies", replacements=shown, is_revert=is_revert)
+        return AppliedPatch(fix, tuple(edits), output)
 
-    async def test(self, tree: str, proofs: Sequence[Proof]) -> PassedTree | Rejected:
-        """Run the proofs, the analysers and the checks on a patched tree."""
-        output, passed_checks = "", []
+    async def run_proofs(self, tree: str, proofs: Sequence[Proof]) -> str | Rejected:
+        """Run the proofs and the analysers on a patched tree, and return the last one's output."""
+        output = ""
         test_commands = [self._build_command(proof) for proof in proofs]
         # Where tests are compiled as one, each may build alone and still clash with the others.
         together = {
@@ -103,13 +101,18 @@ class PatchTester:
                 output = result.output
         if found := await asyncio.to_thread(self.diagnose, tree):
             return Rejected(f"the analysers object: {'; '.join(found[:MAX_NAMED])}")
+        return output
+
+    async def run_checks(self, tree: str) -> tuple[str, ...] | Rejected:
+        """Run the repository's checks on a patched tree, and name those that lost nothing."""
+        passed_checks = []
         for check in (each for each in self.suite.checks if not each.skipped):
             outcome = await self._run_check(check, tree)
             if isinstance(outcome, Rejected):
                 return outcome
             if outcome:
                 passed_checks.append(check.name)
-        return PassedTree(output, tuple(passed_checks))
+        return tuple(passed_checks)
 
     def _build_command(self, proof: Proof) -> TestCommand:
         if proof.test_code:
@@ -147,7 +150,7 @@ class PatchTester:
             why = f"{check.name} fails with and without it, and names no test, so it may hide harm"
             return Rejected(why, after.output)
         if after.failed_step or (after.stop and not before.stop):
-            return Rejected(f"{check.name} no longer finishes: {after.last_error}", after.output)
+            return Rejected(f"{check.name} no longer finishes: {after.first_error}", after.output)
         lost = len(before.passed) - len(after.passed) - len(comparison.flaky)
         if lost > 0 and not after.stop:
             return Rejected(f"{check.name} passes {count(lost, 'test')} fewer", after.output)

@@ -1,0 +1,53 @@
+"""The tasks of the prover and the fixer. Each answers for all of a unit's claims at once."""
+
+from dataclasses import dataclass
+
+from diffproof.agents.answers import NewTests, Patches
+from diffproof.agents.prompting import render
+from diffproof.agents.roles import FIXER, PROVER
+from diffproof.agents.task import Task
+from diffproof.domain.roles import READ_ONLY
+
+# The verifier comes after the prover and must not go short, because a claim that is not verified
+# cannot block.
+PROVER_BUDGET_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class ShownCode:
+    """The code at the start of a prompt: a unit's, or what a bug report names."""
+
+    id: str
+    paths: tuple[str, ...]
+    text: str
+    lines: frozenset[tuple[str, int]]
+    """The path and number of each line that `text` shows."""
+
+
+def build_prover_task(shown: ShownCode, **brief: object) -> Task[NewTests]:
+    return Task(
+        role=PROVER,
+        unit=shown.id,
+        paths=shown.paths,
+        instructions=render("prover"),
+        context=shown.text,
+        brief=render("prove", **brief),
+        grants=READ_ONLY,
+        answer=NewTests,
+        tally=lambda answer: (sum(bool(each.test_code) for each in answer.tests), None),
+        budget_share=PROVER_BUDGET_SHARE,
+    )
+
+
+def build_fixer_task(shown: ShownCode, **brief: object) -> Task[Patches]:
+    return Task(
+        role=FIXER,
+        unit=shown.id,
+        paths=shown.paths,
+        instructions=render("fixer"),
+        context=shown.text,
+        brief=render("fix", **brief),
+        grants=READ_ONLY,
+        answer=Patches,
+        tally=lambda answer: (sum(bool(each.patch) for each in answer.patches), None),
+    )

@@ -68,12 +68,31 @@ def test_a_file_that_a_build_script_reads_unannounced_is_not_missed(crates):
     script = """fn main() {
         println!("cargo:rerun-if-changed=build.rs");
         let n = std::fs::read_to_string("n.txt").unwrap_or("0".into());
-        std::fs::write("src/value.rs", format!("pub const N: u8 = {};", n)).unwrap();
+        println!("cargo:rustc-env=N={}", n);
     }"""
-    crates.commit({"a/build.rs": script, "a/n.txt": "5", "a/src/value.rs": None})
+    crates.commit({"a/build.rs": script, "a/n.txt": "5"})
+    crates.commit({"a/src/value.rs": 'pub const N: &str = env!("N");'})
     for files, seen in [({"README.md": "x"}, 5), ({"a/n.txt": "6"}, 6), ({"a/n.txt": None}, 0)]:
         run = Sandboxed(crates.write(files))
         assert run_cargo(run, run.snapshot.head)[0] == seen
+
+
+def test_a_source_that_a_build_script_no_longer_writes_is_missing(crates):
+    script = f'fn main() {{ std::fs::write("src/value.rs", "{(VALUE % 5).strip()}").unwrap() }}'
+    crates.commit({"a/build.rs": script, "a/src/value.rs": None})
+    run = Sandboxed(crates.write({"b/src/lib.rs": "// New\n"}))
+    assert run_cargo(run, run.snapshot.head)[0] == 5
+    assert "file not found" in Sandboxed(crates.write({"a/build.rs": "fn main() {}"}))(CARGO).output
+
+
+def test_a_link_that_points_to_another_source_is_compiled_again(crates):
+    link = crates.path / "a/src/value.rs"
+    crates.write({"a/src/value.rs": None, "a/src/1.rs": VALUE % 1, "a/src/2.rs": VALUE % 2})
+    link.symlink_to("1.rs")
+    crates.commit().write({"a/src/value.rs": None})
+    link.symlink_to("2.rs")
+    run = Sandboxed(crates)
+    assert run_cargo(run, run.snapshot.head)[0] == 2
 
 
 def test_a_policys_build_starts_from_the_cache(crates):

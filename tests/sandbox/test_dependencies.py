@@ -179,6 +179,12 @@ def test_a_setup_gets_only_the_credential_files_that_it_needs(repo):
     ]
 
 
+def test_no_settings_file_that_a_setup_writes_is_kept(repo):
+    setup = "echo swordfish | tee .env .npmrc vendor config.py >/dev/null"
+    run = Sandboxed(repo.commit({"a": ""}), {"setup": setup}, allow_setup=True)
+    assert run("ls -A").output.split() == [".git", "a"]
+
+
 def test_only_reviews_against_one_branch_share_a_setup(repo):
     seen = []
     for text, branch in [("a", "side"), ("b", "main"), ("c", "main")]:

@@ -46,12 +46,12 @@ def test_the_guards_hold_for_an_ordinary_user(sandbox):
             "-p",
             "no:cacheprovider",
             f"--basetemp={folder}/t",
-            "tests/sandbox/test_guards.py",
+            *("tests/sandbox/test_guards.py", "tests/sandbox/test_fidelity.py"),
         ]
         done = subprocess.run(
             ["bwrap", "--dev-bind", "/", "/", *shown, *become, sys.executable, *tests],
             cwd=ROOT,
-            env={"PATH": "/usr/bin:/bin", "HOME": folder, "CI": "true"},
+            env={"PATH": "/usr/bin:/bin", "HOME": folder, "CI": "true", "PYTHONPATH": ROOT / "src"},
             capture_output=True,
             text=True,
         )
@@ -113,6 +113,9 @@ def test_podman_keeps_the_same_promises(podman, repo, monkeypatch):
         sandbox_processes=16,
     )
     assert run("cat built node_modules/x/y", side="base").output == "oldlent"
+    assert (
+        run("touch node_modules/.vite-temp/a && cat .git/HEAD").output == "ref: refs/heads/main\n"
+    )
     with socket.create_server(("127.0.0.1", 0)) as listener:
         said = run(
             f"env; cat .env /proc/*/environ; echo x >a.txt; touch node_modules/z /z; nc 127.0.0.1 {listener.getsockname()[1]};"

@@ -133,14 +133,14 @@ def list_versions(entries: Iterable[Entry]) -> dict[str, str]:
     return {entry.path: f"{entry.mode} {entry.oid}" for entry in entries}
 
 
-def read_newest_time(file: Path) -> int:
-    """Return the time of an archive's newest file, in whole seconds."""
-    newest = 0
+def read_times(file: Path) -> dict[str, int]:
+    """Return the time of each file in an archive, in whole seconds, by its absolute path."""
+    times = {}
     # An archive from the sandbox may be damaged, in which case tar will refuse it too.
     with suppress(tarfile.TarError, EOFError, ValueError), tarfile.open(file, "r:") as tar:
-        for member in tar:
-            newest = max(newest, int(member.mtime))
-    return newest
+        for member in (each for each in tar if not each.isdir()):
+            times[member.name.removeprefix(".")] = int(member.mtime)
+    return times
 
 
 def _make_plain(member: tarfile.TarInfo) -> tarfile.TarInfo:

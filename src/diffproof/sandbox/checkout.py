@@ -13,9 +13,8 @@ from diffproof.git.run import Git, GitError
 from diffproof.git.tree import Tree
 from diffproof.git.working_tree import read_working_tree
 from diffproof.sandbox.dependencies import Dependencies, find_in_checkout
-from diffproof.sandbox.generated import GeneratedFiles, find_generated_files
-
-_ACTIVATED = ("VIRTUAL_ENV", "CONDA_PREFIX")
+from diffproof.sandbox.find_generated import find_generated_files
+from diffproof.sandbox.generated import GeneratedFiles
 
 
 @dataclass
@@ -31,9 +30,7 @@ class Checkout:
 
     @property
     def has_dependencies(self) -> bool:
-        """Whether the user has installed dependencies for it, in it or in an active environment."""
-        is_activated = self.folder.is_dir() and any(map(os.environ.get, _ACTIVATED))
-        return is_activated or bool(self.dependencies.folders)
+        return bool(self.dependencies.folders)
 
     @cached_property
     def ignored(self) -> list[str]:

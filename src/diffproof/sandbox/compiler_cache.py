@@ -20,15 +20,16 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from diffproof.domain.limits import MB
-from diffproof.domain.record import Record
 from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import digest
-from diffproof.git.archive import create_archive, list_versions, read_newest_time
+from diffproof.git.archive import create_archive, read_times
 from diffproof.git.objects import Objects
+from diffproof.sandbox.compiled_tree import CompiledTree
 from diffproof.sandbox.compilers import Compilation
 from diffproof.sandbox.dependencies import add_parent_folders
 from diffproof.sandbox.execute import Executor
 from diffproof.sandbox.run_spec import INPUT
+from diffproof.sandbox.stamps import MAX_STORE_DEPTH, stamp_folders
 from diffproof.sandbox.tree_copy import MAX_WAIT_SECONDS, TreeCopy, wait_until
 from diffproof.store.home import Home
 
@@ -38,25 +39,12 @@ _COMPILE = """\
 xargs -0 rmdir <{input}/folders 2>/dev/null
 exit 0
 """
-_DOCUMENTS = (".md", ".rst", ".adoc")
-
-
-class _Sources(Record):
-    """The tree from which a cache was compiled."""
-
-    tree: str
-    versions: dict[str, str]
-    """The mode and the object id of each file."""
-    times: dict[str, int]
-    """The time of each file that has changed since the cache was empty."""
-    newest: int
-    """No file in the cache or in the tree is later than this."""
 
 
 @dataclass(frozen=True)
 class _Cache:
     archive: Path
-    sources: _Sources
+    sources: CompiledTree
 
 
 @dataclass
@@ -104,15 +92,20 @@ class CompilerCaches:
         with FileLock(folder / "lock"):
             os.utime(folder)  # The caches that were used longest ago are pruned first.
             cache, failed = self._load(folder), folder / "failed"
-            is_known_to_fail = failed.exists() and failed.read_text() == trusted
-            if is_known_to_fail or (cache and cache.sources.tree == trusted):
+            if cache and cache.sources.tree == trusted:
                 return cache
-            if (copy := self.copy_tree(trusted)).failed:
+            copy = self.copy_tree(trusted)
+            # A compilation that failed is tried again once the tree or its packages have changed.
+            stores = stamp_folders(copy.installed.stores.values(), MAX_STORE_DEPTH)
+            attempt = digest(
+                trusted, copy.generated, stores, self._max_size, settings.check_timeout
+            )
+            if copy.failed or (failed.exists() and failed.read_text() == attempt):
                 return cache
             # Compilers never delete old output, so a cache that has grown large starts afresh.
             start = cache if cache and cache.archive.stat().st_size < self._max_size / 2 else None
             if not (compiled := self._compile(copy, start, compilation)):
-                failed.write_text(trusted)
+                failed.write_text(attempt)
                 return cache
             (folder / "sources.json").unlink(missing_ok=True)
             (folder / "files.tar").unlink(missing_ok=True)
@@ -123,7 +116,7 @@ class CompilerCaches:
 
     def _load(self, folder: Path) -> _Cache | None:
         with suppress(FileNotFoundError, ValidationError):
-            sources = _Sources.model_validate_json((folder / "sources.json").read_bytes())
+            sources = CompiledTree.model_validate_json((folder / "sources.json").read_bytes())
             if _is_in_the_past(sources.newest):
                 # Another review may replace or prune the file while this one uses it.
                 _link_or_copy(folder / "files.tar", archive := self._choose_path())
@@ -133,6 +126,7 @@ class CompilerCaches:
     def _compile(
         self, copy: TreeCopy, start: _Cache | None, compilation: Compilation
     ) -> _Cache | None:
+        start = start if start and start.sources.suits(copy) else None
         files = [*(os.fsdecode(entry.raw_path) for entry in copy.entries), *copy.generated]
         folders = sorted(add_parent_folders(files).difference(files), reverse=True)
         folder, archive = quote(f"./{compilation.folder}"), self._choose_path()
@@ -144,11 +138,9 @@ class CompilerCaches:
         )
         if self.executor.run(command).passed and archive.stat().st_size <= self._max_size:
             archive.chmod(0o644)
-            times = _choose_times(copy, start.sources, compilation) if start else {}
-            newest = max(read_newest_time(archive), *times.values(), 0)
-            if _is_in_the_past(newest):
-                versions = list_versions(copy.entries)
-                sources = _Sources(tree=copy.tree, versions=versions, times=times, newest=newest)
+            times = start.sources.choose_times(copy, compilation) if start else {}
+            sources = CompiledTree.describe(copy, compilation, times, read_times(archive))
+            if _is_in_the_past(sources.newest):
                 return _Cache(archive, sources)
         archive.unlink()
         return None
@@ -157,12 +149,12 @@ class CompilerCaches:
         self, copy: TreeCopy, cache: _Cache | None, compilation: Compilation
     ) -> TreeCopy:
         """Unpack the cache first, then the tree, and last the files that need a later time."""
-        if not cache:
+        if not (cache and cache.sources.suits(copy)):
             return copy
         key = copy.tree, cache.archive
         with self._locks[key]:
             if key not in self._warmed:
-                times = _choose_times(copy, cache.sources, compilation)
+                times = cache.sources.choose_times(copy, compilation)
                 entries = (entry for entry in copy.entries if entry.path in times)
                 max_mb = self.executor.settings.sandbox_disk_mb
                 with create_archive(dated := self._choose_path(), copy.template.root) as archive:
@@ -181,24 +173,6 @@ class CompilerCaches:
 
     def _choose_path(self) -> Path:
         return self.executor.scratch / f"{uuid4().hex}.tar"
-
-
-def _choose_times(copy: TreeCopy, cached: _Sources, compilation: Compilation) -> dict[str, int]:
-    """Date the files as `git checkout` would have, in the folder where the cache was compiled.
-
-    A file that differs is later than all the output. The others keep the times that they had.
-    """
-    if not (suffix := compilation.compiler.timed_sources):
-        return {}
-    versions = list_versions(copy.entries)
-    changed = {path for path, version in versions.items() if cached.versions.get(path) != version}
-    # A build script or a macro may read a file without telling the compiler. So after anything but
-    # an edit to a source or a document, the project's own code is all compiled again.
-    is_unclear = any(not path.endswith((suffix, *_DOCUMENTS)) for path in changed)
-    if is_unclear or cached.versions.keys() - versions.keys():
-        changed.update(path for path in versions if path.endswith(suffix))
-    kept = {path: moment for path, moment in cached.times.items() if path in versions}
-    return kept | dict.fromkeys(changed, cached.newest + 1)
 
 
 def _is_in_the_past(moment: int) -> bool:

@@ -20,6 +20,8 @@ class Compiler:
     """These are used unless the policy runs the test command with its own."""
     workspace_marker: str = ""
     """A manifest that holds this text builds the projects below it."""
+    output: tuple[str, ...] = ()
+    """What it writes in the project's folder."""
     timed_sources: str = ""
     """If it goes by file times, the suffix of its sources."""
     compiles_each_side: bool = False
@@ -41,6 +43,7 @@ COMPILERS = (
         options="--no-run",
         usual_arguments="--workspace",
         workspace_marker="[workspace",
+        output=("target", "Cargo.lock"),
         timed_sources=".rs",
         compiles_each_side=True,
     ),

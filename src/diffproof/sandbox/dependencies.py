@@ -12,6 +12,7 @@ from diffproof.sandbox.package_managers import (
     INSTALLED_NAMES,
     PACKAGE_MANAGERS,
     PYTHON_ENVIRONMENTS,
+    YARN_FILES,
     Store,
 )
 from diffproof.sandbox.run_spec import HOME, Mount
@@ -104,7 +105,7 @@ def find_in_setup(files: Path, root: str, paths: Collection[str]) -> Dependencie
         {
             name: path
             for name, path in candidates.items()
-            if name not in tracked and has_no_link(path)
+            if name not in tracked and _is_mountable(path)
         }
     )
     home = files / HOME[1:]
@@ -161,7 +162,11 @@ def _list_candidates(paths: Collection[str]) -> list[str]:
 def _is_installed(path: Path) -> bool:
     if path.name in PYTHON_ENVIRONMENTS:
         return _is_an_environment(path) and has_no_link(path.parent)
-    return has_no_link(path)
+    return _is_mountable(path)
+
+
+def _is_mountable(path: Path) -> bool:
+    return has_no_link(path) and (path.is_dir() or str(path).endswith(YARN_FILES))
 
 
 def _is_an_environment(folder: Path) -> bool:

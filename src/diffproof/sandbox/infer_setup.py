@@ -3,15 +3,16 @@
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from shlex import join, quote
 from typing import Any
 
-from diffproof.domain.paths import is_dependency_file, is_fixture, is_illustration
+from diffproof.domain.paths import is_dependency_file, is_fixture, is_illustration, is_test
 from diffproof.git.tree import Tree
 
 MAX_PROJECTS = 8
+MAX_TESTS_READ = 20
 _TEST_GROUPS = ("test", "tests", "testing")
 _DEVELOPMENT_GROUPS = ("dev", "develop", "development")
 _REQUIREMENTS = re.compile(
@@ -40,9 +41,25 @@ class _Folder:
 
 def infer_setup(tree: Tree) -> str:
     """Return a command that installs what the tree's tests need, or an empty string."""
+    return " && ".join(step for _, step in _list_steps(tree))
+
+
+def build_setup_line(tree: Tree) -> str:
+    """Return the inferred setup as it is run.
+
+    A missing package manager for one of several projects must not stop the others' tests.
+    """
+    steps = list(_list_steps(tree))
+    if len(steps) == 1:
+        return steps[0][1]
+    guarded = (f"if command -v {program} >/dev/null; then {step}; fi" for program, step in steps)
+    return " && ".join(guarded) or "true"
+
+
+def _list_steps(tree: Tree) -> Iterator[tuple[str, str]]:
+    """Yield the package manager and the command of each project."""
     manifests = (p for p in tree.entries if is_dependency_file(p) and not is_fixture(p))
     folders = {posixpath.dirname(path) for path in manifests if not _is_a_sample(path)}
-    steps = []
     for infer in (_infer_python, _infer_node, _infer_go, _infer_cargo):
         done: list[str] = []
         for path in sorted(folders):
@@ -51,8 +68,8 @@ def infer_setup(tree: Tree) -> str:
             is_a_member = any(not each or path.startswith(f"{each}/") for each in done)
             if len(done) < MAX_PROJECTS and (line := infer(folder, is_a_member)):
                 done.append(path)
-                steps.append(f"(cd {quote(f'./{path}')} && {line})" if path else line)
-    return " && ".join(steps)
+                program = next(word for word in line.split() if "=" not in word)
+                yield program, f"(cd {quote(f'./{path}')} && {line})" if path else line
 
 
 def _is_a_sample(manifest: str) -> bool:
@@ -66,12 +83,12 @@ def _infer_python(folder: _Folder, is_a_member: bool) -> str:
     extras = _get_table(settings, "project", "optional-dependencies")
     if folder.has("uv.lock"):
         # uv installs the group `dev` unasked. Nothing can write bytecode once it is read-only.
-        options = [*_choose("--group", groups, _TEST_GROUPS), *_choose("--extra", extras)]
+        options = [*_repeat("--group", _choose(groups, ())), *_repeat("--extra", _choose(extras))]
         return join(["uv", "sync", "--frozen", "--all-packages", "--compile-bytecode", *options])
     if folder.has("poetry.lock"):
         groups |= _get_table(settings, "tool", "poetry", "group")
         extras |= _get_table(settings, "tool", "poetry", "extras")
-        options = [*_choose("--with", groups, _TEST_GROUPS), *_choose("--extras", extras)]
+        options = [*_repeat("--with", _choose(groups)), *_repeat("--extras", _choose(extras))]
         line = join(["poetry", "install", "--no-interaction", "--compile", *options])
         return f"POETRY_VIRTUALENVS_IN_PROJECT=true {line}"
     if is_a_member or not (targets := list(_list_pip_targets(folder, settings))):
@@ -85,22 +102,22 @@ def _list_pip_targets(folder: _Folder, settings: dict[str, Any]) -> Iterator[str
     files = folder.list_files()
     requirements = list(filter(_REQUIREMENTS.fullmatch, files))
     is_a_package = folder.has("setup.py") or bool({"project", "build-system"} & settings.keys())
-    groups = _choose("--group", _get_table(settings, "dependency-groups"))
+    groups = _repeat("--group", _choose(_get_table(settings, "dependency-groups")))
     if not (requirements or is_a_package or groups):
         return
-    for path in requirements:
-        yield from ("-r", path)
+    yield from _repeat("-r", requirements)
     # An application's pyproject.toml often has a name, and nothing that could be built.
     if is_a_package and (folder.has("setup.py") or "build-system" in settings or not requirements):
         extras = {*_get_table(settings, "project", "optional-dependencies")}
         # pip only warns of an extra that does not exist, so setup.py need not be understood.
         extras.update(re.findall(r"""(\w+)["']? *[:=]""", folder.read("setup.py", "setup.cfg")))
-        chosen = _choose("", dict.fromkeys(extras))[1::2]
+        chosen = _choose(extras)
         yield from ("-e", f".[{','.join(chosen)}]" if chosen else ".")
     yield from groups
     # Many projects leave it to tox or to their CI to install pytest.
     has_settings = any(posixpath.basename(path) in ("conftest.py", "pytest.ini") for path in files)
-    if has_settings or "pytest" in folder.read(*_PYTEST_SETTINGS):
+    tests = [path for path in files if path.endswith(".py") and is_test(path)][:MAX_TESTS_READ]
+    if has_settings or re.search(r"(?m)pytest|^def test_", folder.read(*_PYTEST_SETTINGS, *tests)):
         yield "pytest"
 
 
@@ -132,12 +149,15 @@ def _infer_cargo(folder: _Folder, is_a_member: bool) -> str:
 
 
 def _choose(
-    option: str, declared: dict[str, Any], fallback: tuple[str, ...] = _DEVELOPMENT_GROUPS
+    declared: Collection[str], fallback: Collection[str] = _DEVELOPMENT_GROUPS
 ) -> list[str]:
-    """Return the options that select the groups for tests or, with none, those for development."""
-    names = [name for name in _TEST_GROUPS if name in declared]
-    names = names or [name for name in fallback if name in declared]
-    return [word for name in names for word in (option, name)]
+    """Return the groups or extras for tests or, if there are none, those for development."""
+    for_tests = [name for name in _TEST_GROUPS if name in declared]
+    return for_tests or [name for name in fallback if name in declared]
+
+
+def _repeat(option: str, values: list[str]) -> list[str]:
+    return [word for value in values for word in (option, value)]
 
 
 def _parse_toml(text: str) -> dict[str, Any]:

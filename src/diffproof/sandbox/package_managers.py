@@ -29,13 +29,14 @@ class PackageManager:
     markers: tuple[str, ...]
     """A tree gets the stores only if it has a file whose name ends in one of these."""
     installs: tuple[str, ...] = ()
-    """What it installs beside a manifest."""
+    """The folders that it installs beside a manifest. Only Yarn also has files there."""
     stores: tuple[Store, ...] = ()
     offline: Mapping[str, str] = field(default_factory=dict)
     """The variables for runs that have no network."""
 
 
 PYTHON_ENVIRONMENTS = (".venv", "venv", "env", ".env")
+YARN_FILES = (".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json", ".yarn/install-state.gz")
 NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
 """Tools write to these folders inside node_modules."""
 _GRADLE_MARKERS = (".gradle", ".gradle.kts")
@@ -73,10 +74,7 @@ PACKAGE_MANAGERS = {
     ),
     "Yarn": PackageManager(
         markers=("yarn.lock",),
-        installs=(
-            *(".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json"),
-            *(".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz"),
-        ),
+        installs=(".yarn/cache", ".yarn/unplugged", *YARN_FILES),
         stores=(
             Store(
                 ".yarn/berry",

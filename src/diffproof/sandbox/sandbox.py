@@ -12,7 +12,7 @@ from uuid import uuid4
 from diffproof.domain.paths import is_credential, is_fixture, is_test
 from diffproof.domain.policy import Policy
 from diffproof.domain.snapshot import Snapshot
-from diffproof.git.archive import File, create_archive, list_entries, read_newest_time
+from diffproof.git.archive import File, create_archive, list_entries, read_times
 from diffproof.git.objects import SUBMODULE_MODE, Objects
 from diffproof.git.tree import Tree
 from diffproof.sandbox.checkout import Checkout
@@ -82,6 +82,7 @@ class Sandbox:
             *(self._environment.stamp, self._stamp_of_checkout, self.policy.build),
             *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
             stamp_folders(self.shared.stores.values(), MAX_STORE_DEPTH),
+            self._checkout.generated.list_inputs(),
             self.installs_per_tree and self._setup.describe(),
         ]
 
@@ -188,9 +189,8 @@ class Sandbox:
         with create_archive(rest := self._choose_archive_path(), self.root) as archive:
             archive.add_entries(self.objects, entries, self.executor.settings.sandbox_disk_mb)
         template = replace(copy.template, archives=(rest, built))
-        return replace(
-            copy, template=template, newest=min(read_newest_time(built), int(time.time()))
-        )
+        newest = min(max(read_times(built).values(), default=0), int(time.time()))
+        return replace(copy, template=template, newest=newest)
 
     def _add_compiler_cache(self, copy: TreeCopy, line: str, folder: str) -> TreeCopy:
         if copy.failed or not self.executor.settings.sandbox_cache_mb:
@@ -224,13 +224,15 @@ class Sandbox:
 
     @cached_property
     def _stamp_of_checkout(self) -> object:
-        return stamp_folders(self.shared.folders.values(), 2), self._checkout.generated.describe()
+        return stamp_folders(
+            self.shared.folders.values(), 2
+        ), self._checkout.generated.list_digests()
 
     @cached_property
     def _setup(self) -> Setup:
         scope = self.base_branch or self._trusted.oid
-        line = self.policy.setup
-        return Setup(self.executor, self._trusted, line, scope, self._is_copied)
+        line, toolchain = self.policy.setup, self._environment.stamp
+        return Setup(self.executor, self._trusted, line, scope, toolchain, self._is_copied)
 
     @cached_property
     def _environment(self) -> Environment:

@@ -19,8 +19,9 @@ from diffproof.git.objects import ABSENT_MODE, Entry
 from diffproof.git.tree import Tree
 from diffproof.sandbox.dependencies import Dependencies, find_in_setup
 from diffproof.sandbox.execute import Command, Executor
-from diffproof.sandbox.generated import GeneratedFiles, find_generated_files, list_untracked
-from diffproof.sandbox.infer_setup import infer_setup
+from diffproof.sandbox.find_generated import find_generated_files, list_untracked
+from diffproof.sandbox.generated import GeneratedFiles
+from diffproof.sandbox.infer_setup import build_setup_line
 from diffproof.sandbox.run_spec import Mount, SandboxResult
 from diffproof.store.home import Home
 
@@ -51,6 +52,8 @@ class Setup:
     """If the policy has no setup command, each tree's is inferred."""
     scope: str
     """In the cache key, this stands for the rest of the trusted code, which a manifest may run."""
+    toolchain: object
+    """A fingerprint of the programs for which the dependencies are installed."""
     is_copied: Callable[[str], bool]
 
     def describe(self) -> object:
@@ -64,12 +67,11 @@ class Setup:
         The setup runs on the base's code with the tree's manifests and lock files. Those are all in
         the cache key, so a change cannot put anything in the cache that another review would use.
         """
-        objects, engine = self.trusted.objects, self.executor.engine
-        line = self.policy_line or infer_setup(Tree(objects, tree)) or "true"
+        objects = self.trusted.objects
+        line = self.policy_line or build_setup_line(Tree(objects, tree))
         manifests, old_manifests = map(self._list_manifests, (tree, self.trusted.oid))
         files = [(path, entry.mode, entry.oid) for path, entry in manifests.items()]
-        tools = (engine.name, engine.read_image_id(), template.root, template.path)
-        key = digest(*tools, self.scope, line, self.describe(), files)
+        key = digest(self.toolchain, self.scope, line, self.describe(), files)
         folder = Home(self.executor.settings.home).setup_folder(key[:32]).resolve()
         with FileLock(folder / "lock"):
             os.utime(folder)  # A recent time stamp keeps the folder from being pruned.

@@ -135,7 +135,7 @@ def lean_python(tmp_path_factory):
         "execnet",
     ):
         shutil.copytree(Path(pytest.__file__).parents[1] / name, packages / name)
-    for pattern in ("pytest-*", "pytest_xdist-*"):
+    for pattern in ("pytest-*", "pytest_xdist-*", "pluggy-*"):
         for metadata in Path(pytest.__file__).parents[1].glob(pattern):
             shutil.copytree(metadata, packages / metadata.name)
     shutil.copy2(Path(pytest.__file__).parents[1] / "py.py", packages)

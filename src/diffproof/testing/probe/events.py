@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import traceback
@@ -13,12 +14,13 @@ SWITCH = "PYTEST_PLUGINS"
 """The outermost runner removes this variable, so that one started by a test reports nothing."""
 
 _REPORT = os.open(OPTIONS["report"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+# A test may replace `open` or `os.write`, but not a method of this object.
+_write = io.FileIO(_REPORT, "w", closefd=False).write
 _encode = json.JSONEncoder().encode
 
 
 def emit(*event: object) -> None:
-    # This avoids `open`, which a test may have replaced.
-    os.write(_REPORT, (_encode(event) + "\n").encode())
+    _write((_encode(event) + "\n").encode())
 
 
 def emit_error(name: str, error: BaseException, file: str) -> None:

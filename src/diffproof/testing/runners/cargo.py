@@ -62,7 +62,7 @@ class CargoRunner(ProvingRunner):
 
     def narrow(self, command: TestCommand, name: str, tests: Collection[str]) -> TestCommand | None:
         call = find_invocation(command.run_as, _PROGRAM)
-        if not call or BUILD in tests or len(tests) > MAX_NAMES:
+        if not call or BUILD in tests or not 0 < len(tests) <= MAX_NAMES:
             return None
         targets, filters = (sorted(set(each)) for each in zip(*map(split_name, tests), strict=True))
         options = [word for target in targets for word in target.split()]

@@ -85,7 +85,7 @@ class GoRunner(ProvingRunner):
         are_plain = all(re.fullmatch(r"\w*", each) for each in functions)
         # Go runs a list of files as the package `command-line-arguments`, which cannot be named.
         are_importable = all(re.fullmatch(r"(?!command-line-a)\w[\w./~+-]*", p) for p in packages)
-        if len(functions) + len(packages) > MAX_NAMES or not are_plain:
+        if not 0 < len(functions) + len(packages) <= MAX_NAMES or not are_plain:
             return None
         # A package that failed as a whole is rerun as a whole.
         selection = [f"-run=^({'|'.join(functions)})$"] if all(functions) else []

@@ -32,7 +32,7 @@ class Invocation:
     program: str
     words: tuple[str, ...]
     rest: str
-    """The redirections and commands that follow the arguments."""
+    """The redirections and commands that follow the arguments, without comments."""
 
     def parse_arguments(self, takes_value: Callable[[str, str], bool]) -> list[Argument]:
         """`takes_value` says whether an option takes the word after it as its value."""
@@ -69,5 +69,6 @@ def find_invocation(line: str, program: str) -> Invocation | None:
             ends = (each.start() for each in following if not each["word"] or each[0][0] == "#")
             end = next(ends, len(line))
             words = tuple(each[0] for each in following if each.start() < end)
-            return Invocation(line[: found.end()], found[1], words, line[end:].strip())
+            rest = re.sub(r"(?m)^\s*#.*", "", line[end:]).strip()
+            return Invocation(line[: found.end()], found[1], words, rest)
     return None

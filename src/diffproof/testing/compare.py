@@ -160,7 +160,8 @@ class Comparer:
     def _find_regressions(self, before: RunResult, after: RunResult) -> frozenset[str]:
         """Return the tests that fail in `after` and passed in `before`."""
         if after.runner == "diagnostics":
-            ran = before.is_ok or (before.runner == "diagnostics" and not before.stop)
+            is_diagnosed = before.runner == "diagnostics" and not before.stop
+            ran = before.is_ok or before.passed or is_diagnosed
             return find_unmatched_diagnostics(after, before) if ran else frozenset()
         return frozenset(name for name in after.failing if self._passed_before(name, before, after))
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from diffproof.agents.answers import Ruling, Rulings, index_answers
 from diffproof.agents.prompting import PromptContext, render
+from diffproof.agents.proof_roles import condense_output
 from diffproof.agents.task import Task
 from diffproof.domain.change import Change
 from diffproof.domain.finding import Finding, Proof
@@ -20,7 +21,8 @@ def build_verifier_task(
     findings: Sequence[Finding], proofs: Mapping[str, Proof], unit: Unit, prompts: PromptContext
 ) -> Task[Rulings]:
     """`proofs` has the tests that were run, by finding."""
-    passes = [proofs[each.id].passes_on == "change" for each in findings if each.id in proofs]
+    proofs = {each.id: condense_output(proofs[each.id]) for each in findings if each.id in proofs}
+    passes = [proof.passes_on == "change" for proof in proofs.values()]
     instructions = render(
         "verifier",
         has_failing=not all(passes),

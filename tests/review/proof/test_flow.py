@@ -1,11 +1,13 @@
 """Proving, verifying and patching several claims at once, and again after a push."""
 
+import json
 import subprocess
 
 import pytest
 
+from diffproof.sandbox.sandbox import Sandbox
 from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim, new_test, patch
-from tests.support.server import Error, claim, findings, indexed, verdicts
+from tests.support.server import Error, Reply, claim, findings, indexed, verdicts
 
 PRICES = """\
 def quote(price, count):
@@ -57,8 +59,6 @@ def prices(repo, sandbox, model):
 @pytest.fixture
 def suite_runs(monkeypatch):
     """The trees on which the whole suite has run."""
-    from diffproof.sandbox.sandbox import Sandbox
-
     trees, run = [], Sandbox.run
 
     def watch(self, tree, line, *arguments, **options):
@@ -143,6 +143,23 @@ def test_a_test_that_no_verifier_has_read_is_no_proof(tested_cart, model, review
     assert "no verdict on its test" in finding["why_unproved"] and not model.calls_to("fixer")
 
 
+def test_the_prover_leaves_the_verifier_its_share_of_the_budget(tested_cart, model, review):
+    costly = Reply(json.dumps(findings(cart_claim())), prompt_tokens=800_000)
+    model.says(correctness=costly, prover=new_test())
+    result = review("--max-tokens", "1000000")
+    assert (result["verdict"], count_calls(model)) == ("request-changes", [0, 1, 0])
+    assert "budget" in result["findings"][0]["why_unproved"]
+
+
+def test_a_tests_code_is_not_sent_again_in_its_output(tested_cart, model, review):
+    model.says(correctness=[cart_claim()], prover=new_test())
+    review()
+    for role in ("verifier", "fixer"):
+        text = model.calls_to(role)[0].text
+        assert text.count("def test_every_item_counts") == 1
+        assert "assert 1 == 3" in text and "=====" not in text
+
+
 def test_with_no_sandbox_a_finding_says_so(cart, model, review):
     model.says(correctness=[cart_claim()])
     assert review()["findings"][0]["why_unproved"] == "the sandbox is switched off"
@@ -181,15 +198,11 @@ def test_a_checks_finding_keeps_its_test_on_a_push(branch, model, sandbox):
 
 
 def test_a_failed_proof_is_retried_once_the_configuration_changes(branch, model, sandbox):
-    needs_a_setting = new_test(
-        "import cart\nfrom types import SimpleNamespace as Item\n"
-        "def test_it(): assert cart.total([Item(price=1)]) == 1\n"
-    )
-    model.says(correctness=[cart_claim()], prover=needs_a_setting)
+    model.says(correctness=[cart_claim()], prover=new_test())
     settings = {"pytest.ini": "[pytest]\npython_functions = check_*\n"}
     [before] = branch({"cart.py": FLAWED_CART} | settings)["findings"]
     assert before["standing"] == "verified" and "did not count" in before["why_unproved"]
-    model.says(prover=needs_a_setting)
+    model.says(prover=new_test())
     branch({"other.py": "x = 1\n"})
     assert model.calls_to("prover") == []
     [after] = branch({"pytest.ini": "[pytest]\n"})["findings"]

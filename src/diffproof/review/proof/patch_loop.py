@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from diffproof.agents.answers import Patches, index_answers
 from diffproof.agents.prompting import render
-from diffproof.agents.proof_roles import ShownCode, build_fixer_task
+from diffproof.agents.proof_roles import ShownCode, build_fixer_task, condense_output
 from diffproof.review.conversation import Conversation
 from diffproof.review.proof.asking import Asker, ModelUnavailable
 from diffproof.review.proof.code_at_fault import list_lines_around, render_lines
@@ -32,7 +32,7 @@ class UnitFixer:
         known = [job for _, jobs in self._conversations for job in jobs]
         if new := [job for job in _select(self.jobs, PatchPhase.PATCH_GEN) if job not in known]:
             code = await asyncio.to_thread(self._read_more_code, new)
-            bugs = [(job.claim, job.proof) for job in new]
+            bugs = [(job.claim, condense_output(job.proof)) for job in new]
             conversation = self.asker.start(build_fixer_task(self.shown, bugs=bugs, code=code))
             self._conversations.append((conversation, new))
             await self._take_turn(conversation, new, is_first=True)

@@ -46,12 +46,11 @@ def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Fin
     return sorted(sort_by_importance(unranked), key=lambda finding: finding.from_check)
 
 
-def explain_untried(ctx: ReviewContext, finding: Finding) -> Finding:
-    """Say why a model's finding got no test, if it got none."""
+def explain_untried(ctx: ReviewContext, finding: Finding, otherwise: str) -> Finding:
+    """Say why a model's finding got no test. `otherwise` is the reason if it was due one."""
     if finding.from_check or not _lacks_a_test(finding):
         return finding
-    over_the_limit = f"the policy allows {ctx.policy.max_proofs} proofs in a review"
-    return finding.copy_with(why_unproved=_find_reason_to_skip(ctx, finding) or over_the_limit)
+    return finding.copy_with(why_unproved=_find_reason_to_skip(ctx, finding) or otherwise)
 
 
 def _lacks_a_test(finding: Finding) -> bool:
@@ -73,9 +72,17 @@ def _find_reason_to_skip(ctx: ReviewContext, finding: Finding) -> str | None:
 
 
 async def prove(
-    suite: Suite, findings: Sequence[Finding], limit: int, units: Sequence[Unit], asker: Asker
+    suite: Suite,
+    findings: Sequence[Finding],
+    limit: int,
+    units: Sequence[Unit],
+    asker: Asker,
+    stage: str,
 ) -> ProverResult:
-    """Ask for a test of the first `limit` findings that the sandbox could run one for."""
+    """Ask for a test of the first `limit` findings that the sandbox could run one for.
+
+    `stage` is the one whose progress is reported.
+    """
     ctx, result = asker.ctx, ProverResult()
     claims = {finding.id: build_suspicion(finding, ctx) for finding in findings}
     test_files: dict[str, list[str] | Unproved] = {}
@@ -99,7 +106,7 @@ async def prove(
         return outcomes
 
     batches = list(build_batches(ctx, chosen, units))
-    advance = ctx.tracker.counter("prove", len(batches))
+    advance = ctx.tracker.counter(stage, len(batches))
     answers = await asyncio.gather(*map(prove_batch, batches))
     for batch, outcomes in zip(batches, answers, strict=True):
         for finding, outcome in zip(batch.findings, outcomes, strict=True):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Gap
+from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Standing
 from diffproof.review.findings.announce import announce_findings
 from diffproof.review.findings.batches import build_batches
@@ -30,7 +31,8 @@ async def prove_claims(run: ReviewRun, state: State) -> State:
     result = ProverResult()
     if run.suite and wanted and ctx.policy.max_proofs:
         ctx.tracker.start("prove")
-        result = await prove(run.suite, wanted, ctx.policy.max_proofs, state["plan"].units, asker)
+        units = state["plan"].units
+        result = await prove(run.suite, wanted, ctx.policy.max_proofs, units, asker, "prove")
         failing = sum(proof.passes_on != "change" for proof in result.proofs.values())
         ctx.tracker.finish("prove", f"{failing} of {result.tried} fail")
     update = _record("prove", result.unproved, asker)
@@ -54,7 +56,9 @@ async def follow_up(run: ReviewRun, state: State) -> State:
     update = State()
     if wanted or unverified:
         ctx.tracker.start("follow-up")
-        result = await prove(run.suite, wanted, room, units, asker) if run.suite else ProverResult()
+        result = ProverResult()
+        if run.suite:
+            result = await prove(run.suite, wanted, room, units, asker, "follow-up")
         findings = findings | index_by_id(result.unproved)
         to_judge = (findings[name] for name in unverified | result.proofs.keys())
         verified = await verify(ctx, list(build_batches(ctx, to_judge, units)), result.proofs)
@@ -63,13 +67,17 @@ async def follow_up(run: ReviewRun, state: State) -> State:
         update["runs"]["follow-up"] += verified.runs
         update["gaps"]["follow-up"] += verified.gaps
         ctx.tracker.finish("follow-up", f"{result.tried} tried, {len(verified.findings)} judged")
-    return update | State(findings=index_by_id(explain_untried(ctx, f) for f in findings.values()))
+    why = f"the policy allows {count(ctx.policy.max_proofs, 'proof')} in a review"
+    if room > 0 and state["gaps"].get("verify"):
+        why = "the verifier failed, and it must read any test"
+    explained = (explain_untried(ctx, finding, why) for finding in findings.values())
+    return update | State(findings=index_by_id(explained))
 
 
 async def patch_findings(run: ReviewRun, state: State) -> State:
     ctx, asker, findings = run.ctx, Asker(run.ctx), state["findings"]
-    can_fix = run.suite if ctx.settings.fixes else None
-    wanted = select_fixable(ctx, can_fix, findings.values()) if can_fix else []
+    suite = run.suite if ctx.settings.fixes else None
+    wanted = select_fixable(ctx, suite, findings.values()) if suite else []
 
     async def announce(patched: Collection[Finding]) -> None:
         done = index_by_id(patched)
@@ -77,10 +85,10 @@ async def patch_findings(run: ReviewRun, state: State) -> State:
         await announce_findings(ctx, (findings | done).values(), awaited)
 
     await announce([])
-    if not (run.suite and wanted):
+    if not (suite and wanted):
         return State()
     ctx.tracker.start("fix")
-    fixed, repair = await fix_findings(run.suite, wanted, state["plan"].units, asker, announce)
+    fixed, repair = await fix_findings(suite, wanted, state["plan"].units, asker, announce)
     ctx.tracker.finish("fix", f"{sum(f.has_tested_fix for f in fixed)} of {len(fixed)} tested")
     # A patch can raise a finding's standing, and so its rank and whether it blocks.
     ranked = await asyncio.to_thread(rank_findings, ctx, (findings | index_by_id(fixed)).values())

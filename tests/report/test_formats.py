@@ -7,7 +7,9 @@ from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
 from diffproof.domain.review import Review
+from diffproof.domain.usage import Usage
 from diffproof.report.mermaid import Box, render_flowchart
+from diffproof.report.phrases import describe_usage
 from diffproof.report.pull import render_summary_blocks
 from diffproof.report.safety import disarm_ci_commands
 from tests.support.samples import CART, FLAWED_CART, cart_claim
@@ -157,3 +159,16 @@ def test_the_terminal_colours_only_the_languages_that_the_pages_do(repo, model, 
     model.says(correctness=[cart_claim(), claim("rare.lua", "return nil", title="It is empty")])
     shown = cli("review").out
     assert "\x1b[94mfor\x1b[0m item" in shown and "return nil" in shown
+
+
+def test_a_team_that_was_not_asked_shows_no_confidence(mixed, review, cli):
+    session = review()["id"]
+    for form in ("text", "markdown"):
+        assert re.search(
+            r"qa:? +not-asked\W+It is", cli("sessions", "show", session, "--format", form).out
+        )
+
+
+def test_cached_tokens_are_reported():
+    usage = Usage(requests=2, input_tokens=9000, cached_tokens=4000, output_tokens=70)
+    assert "9,000 tokens in (4,000 cached), 70 out" in describe_usage(usage)

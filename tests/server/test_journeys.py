@@ -1,13 +1,14 @@
 """What people do with the pages, in a real browser."""
 
 import re
+import threading
 
 from playwright.sync_api import expect
 
 from diffproof.server.services import identity
 from tests.support.browser import PHONE, browsing, flaws, follow, press
 from tests.support.pulls import Scene
-from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE
+from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim, new_test, patch
 from tests.support.server import claim, decision
 from tests.support.site import until
 
@@ -88,6 +89,36 @@ def test_from_the_first_run_to_an_approved_pull_request(
         page.get_by_label("Password").fill("correct horse battery")
         press(page, "Sign in")
         expect(page.get_by_text("The rollout is staged.")).to_be_visible()
+
+
+def test_findings_show_while_their_patches_are_written(serve, sandbox, change, model):
+    site, release = serve(), threading.Event()
+    minor = cart_claim(
+        "result += item.price", severity="low", category="other", title=MARKUP, body="Odd."
+    )
+    model.says(correctness=[cart_claim(), minor], prover=new_test(), fixer=patch())
+    answer = model.script
+    model.script = lambda call: (call.role == "fixer" and release.wait(90) and None) or answer(call)
+    name = (client := site.client()).start(**change)
+    with browsing(site.url) as page:
+        sign_in(page, site)
+        page.goto(f"/sessions/{name}")
+        finding = page.locator(".finding", has_text="The total is wrong")
+        expect(finding).to_contain_text("Patch under way", timeout=60_000)
+        expect(page.locator(".listed")).to_contain_text(MARKUP)
+        assert flaws(page) == []
+        finding.get_by_text("Evidence").click()
+        release.set()
+        expect(finding).to_contain_text("Tested patch", timeout=60_000)
+        expect(page.get_by_text("Findings so far")).to_be_hidden()
+        assert not finding.locator(".proofs").evaluate("evidence => evidence.open")
+        page.set_viewport_size(PHONE)
+        assert flaws(page) == []
+        follow(page, MARKUP)
+        expect(page.locator(".finding")).to_contain_text("No comment of its own")
+        expect(page.get_by_text("Dismiss", exact=True)).to_be_visible()
+    updates = [each for each in client.events(name) if each["type"] == "findings-updated"]
+    assert [updates[n]["findings"][0]["has_tested_fix"] for n in (0, -1)] == [False, True]
 
 
 def test_findings_are_searched_dismissed_and_reopened(serve, cart, change):

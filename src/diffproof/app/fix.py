@@ -12,6 +12,7 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.review import Repair, Review
 from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Settings
+from diffproof.report.phrases import list_failed_attempts
 from diffproof.review.proof.fix_issue import fix_issue
 
 MAX_REPORT_LENGTH = 20_000
@@ -34,10 +35,10 @@ def load_session_repair(prefix: str) -> tuple[Repair, Path]:
 
 def _describe_unfixed(review: Review) -> list[str]:
     lines = []
-    for finding in review.findings:
-        if not (finding.fix and finding.fix.status == "tested"):
-            tried = [each.detail for each in finding.evidence if each.kind in ("test", "fix")]
-            lines.append(f"{finding.title}: {tried[-1] if tried else 'no test was written for it'}")
+    for finding in (*review.findings, *review.listed):
+        if not finding.has_tested_fix:
+            reasons = list_failed_attempts(finding) or ["No patch was written for it."]
+            lines.append(f"{finding.title}: {reasons[-1]}")
     return lines
 
 

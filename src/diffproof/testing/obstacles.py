@@ -66,7 +66,8 @@ def _explain_hidden_tests(outcome: CheckOutcome) -> str | None:
         return f"the run on the base did not reach {min(outcome.unknown)}"
     fatal = (n for n in outcome.old if n.partition("::")[0] in after.crashed_packages)
     if crashed := after.unfinished.union(fatal):
-        return f"{min(crashed)} crashes the runner, so later tests did not run"
+        error = find_error(after, [min(crashed)])
+        return f"{min(crashed)} crashes the runner, so later tests did not run: {error}"
     reached_the_code = after.passed or any(map(after.reached_an_assertion, after.failures))
     if not (reached_the_code or outcome.flaky or after.runner == "diagnostics"):
         return f"every test stops with an error: {find_error(after)}"

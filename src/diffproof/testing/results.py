@@ -132,7 +132,3 @@ class RunResult(Record):
                 for name, each in self.failures.items()
             },
         )
-
-    @property
-    def last_error(self) -> str:
-        return self.first_error

@@ -25,7 +25,7 @@ def narrow_to_tests(
 ) -> TestCommand | None:
     """Return a command that runs only these tests, if their runner allows that."""
     runner = get_runner(runner_name)
-    if not (runner and runner_name) or WHOLE in tests:
+    if not (runner and runner_name and tests) or WHOLE in tests:
         return None
     return runner.narrow(test_command, runner_name, tests)
 

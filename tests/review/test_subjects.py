@@ -19,6 +19,7 @@ RISKY = {
     "j.c": "void put(char *a, char *b) { strcpy(a, b); }\n",
     "k.rs": "fn same(a: &str) -> bool { a == API_KEY }\n",
     "L.cs": "class L { object Of(string s) => f.Deserialize(s); }\n",
+    "p.py": "def of(n):\n    return run('SELECT a FROM b WHERE c = ' + n)\n",
     "auth/m.py": SUM,
     "n.ex": "def total(items), do: Enum.sum(items)\n",
     "o.yaml": "debug: true\n",

@@ -24,14 +24,14 @@ _SENSITIVE_WORDS = {
         identity principal tenant* customer* member* org organi* email* jwt saml sso oidc ldap otp
         totp mfa uid""",
     "permissions": """permi* perm privileg* role admin* superuser staff owner* acl rbac access*
-        allow* deny denied forbid* grant* revoke* policy policies scope guard* can restrict* trust*
+        allow* deny denied forbid* grant* revoke* policy policies scope guard* restrict* trust*
         whitelist* blacklist* blocklist* csrf xsrf sandbox* chmod chown sudo setuid quota throttl*
         secur* insecure safe* unsafe""",
     "secrets": """secret* passw* pwd passphrase credential* token* apikey crypt* encrypt* decrypt*
         cipher* hash* hmac digest* md sha signature* sign signed signing nonce salt rand* cert*
         tls ssl ssh verif* redact* mask* sensitive aes rsa bcrypt""",
-    "queries": """sql* mysql* psycopg* postgres* query* queries database db cursor select insert
-        where orm jdbc pdo mongo* redis xpath repository repo dao""",
+    "queries": """sql* mysql* psycopg* postgres* query* queries database db cursor
+        orm jdbc pdo mongo* redis xpath repository repo dao""",
     "commands": """exec* eval* system popen subprocess process* spawn* shell* sh bash cmd command*
         passthru dlopen importlib getattr setattr reflect* invoke proto prototype send""",
     "paths": """path* file* dir dirname directory directories folder* fs os io ioutil open* fopen
@@ -50,6 +50,7 @@ _SENSITIVE = re.compile(
 )
 _SENSITIVE_SYNTAX = re.compile(
     r"""["'`]/\w|\.\./|://|<script|\$_[A-Z]|Mapping\(|%x[({]|`[^`\n]*#\{"""
+    r"|\bcan[_A-Z?]|\.[wW]here\(|\b(?:SELECT|INSERT|UPDATE|DELETE|WHERE)\b"
     r"|(?i:(?:api|private|signing)[_-]?key)"
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

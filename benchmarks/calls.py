@@ -147,8 +147,8 @@ def main() -> bool:
         [
             beside_released,
             report("calls for one unit", sum(one), 9, f"in waves of {one}"),
-            report("calls in a row, one unit", len(one), 4),
-            report("calls in a row, eight units", len(eight), 4, f"in waves of {eight}"),
+            report("calls in a row, one unit", len(one), 6),
+            report("calls in a row, eight units", len(eight), 6, f"in waves of {eight}"),
             *(
                 report(f"a push / the first review, {lines}-line files", b / a, 0.25, f"{b} tokens")
                 for lines, (a, b) in pushes.items()

@@ -45,6 +45,10 @@ def test_the_repository_has_no_history_remote_hook_or_credential(repo):
     assert [word for word in ("swordfish", "origin", "hooks", "prod.pem") if word in output] == []
 
 
+def test_the_user_and_the_temporary_folder_are_ordinary_ones(repo):
+    assert Sandboxed(repo.commit({"a": ""}))("test -k /tmp && id -gn").output == "sandbox\n"
+
+
 def test_a_build_keeps_the_repository(repo):
     run = Sandboxed(repo.commit({"a": ""}), {"build": "git ls-files >listed"})
     assert run("cat listed; git status --porcelain").output == "a\n?? listed\n"

@@ -9,6 +9,7 @@ from diffproof.domain.limits import MB
 from diffproof.sandbox.run_spec import Mount, RunSpec, Stop
 
 _THREADS_PER_PROCESS = 8
+_SHARED_FOLDER = "1777"  # Ruby refuses a folder that anyone can write to, unless it is sticky.
 _UNUSED_IDS = range(61184, 65520)  # systemd reserves these ids for short-lived users.
 
 
@@ -71,7 +72,7 @@ def _build_mount_arguments(spec: RunSpec) -> Iterator[str]:
         for folder in map(str, reversed(PurePosixPath(mount.target).parents)):
             if folder not in made:
                 made.add(folder)
-                yield from ("--perms", "0777", "--dir", folder)
+                yield from ("--perms", _SHARED_FOLDER, "--dir", folder)
         made.add(mount.target)
         yield from _build_mount_option(mount, spec)
 
@@ -79,7 +80,7 @@ def _build_mount_arguments(spec: RunSpec) -> Iterator[str]:
 def _build_mount_option(mount: Mount, spec: RunSpec) -> tuple[str, ...]:
     if mount.kind == "scratch":
         size = str(spec.settings.sandbox_disk_mb * MB)
-        return "--perms", "0777", "--size", size, "--tmpfs", mount.target
+        return "--perms", _SHARED_FOLDER, "--size", size, "--tmpfs", mount.target
     if mount.kind == "overlay":
         layers = ("--overlay-src", mount.source, "--overlay-src", mount.addition)
         return *layers, "--ro-overlay", mount.target

@@ -60,6 +60,7 @@ echo 1000 2>/dev/null >/proc/self/oom_score_adj
 umask 022
 for archive in {archives}; do tar -xof "$archive" -C / || exit; done
 echo "sandbox:x:$(id -u):$(id -g)::{home}:/bin/sh" >{home}/.passwd
+echo "sandbox:x:$(id -g):" >{home}/.group
 [ -e {home}/.gitconfig ] || echo {git_settings} >{home}/.gitconfig
 cd {root} && timeout=$(command -v timeout) || exit
 mkdir -p {reports}

@@ -42,6 +42,7 @@ def list_system_mounts(*, network: bool = False) -> Iterator[Mount]:
     yield from (Mount("scratch", path) for path in _GLOBAL_SETTINGS if Path(path).is_dir())
     yield from (Mount.of(path) for path in _PHP_SETTINGS if Path(path).is_dir())
     yield Mount("link", "/etc/passwd", f"{HOME}/.passwd")
+    yield Mount("link", "/etc/group", f"{HOME}/.group")
     yield Mount("link", "/etc/gitconfig", f"{HOME}/.gitconfig")
 
 

@@ -17,10 +17,21 @@ from diffproof.server.worker.loop import Worker
 from diffproof.store import schema
 from diffproof.store.organisations import find_webhook_repository
 from tests.support.pulls import flags_the_flaw
-from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE
+from tests.support.samples import FLAWED_LINE
 from tests.support.site import Client, Person, running_site
 
 ADMIN_TOKEN = "dfp_" + "0" * 48
+RELEASED_CART = """\
+def total(items):
+    result = 0
+    for item in items:
+        result += item.price
+    return result
+
+
+def describe(items):
+    return ", ".join(item.name for item in items)
+"""
 POLICY = '[review]\napprovals = "always"\nblock_on = "critical"\n'
 
 
@@ -135,8 +146,8 @@ def test_the_queued_job_runs_and_follows_the_old_dismissal(old_rows, repo, model
     # The same files and dates give the same commits that the job names.
     for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
         monkeypatch.setenv(name, "2026-01-01T00:00:00Z")
-    repo.commit({"cart.py": CART, ".diffproof.toml": POLICY})
-    repo.branch().commit({"cart.py": FLAWED_CART})
+    repo.commit({"cart.py": RELEASED_CART, ".diffproof.toml": POLICY})
+    repo.branch().commit({"cart.py": RELEASED_CART.replace("for item in items:", FLAWED_LINE)})
     model.script = flags_the_flaw
     with open_server(load_settings()) as server:
         [entry] = server.queue.waiting()

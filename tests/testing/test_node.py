@@ -138,10 +138,30 @@ def test_a_test_whose_set_up_fails_is_broken(installed, runner):
     assert any(name.endswith("waits") for name in result.failures)
 
 
-def test_a_mocha_test_that_ends_the_process_is_not_a_pass(installed):
-    tests = write_tests("mocha", exits="process.exit(0)", later=(1, 2))
-    installed.commit({"package.json": package("mocha"), "test/a.js": tests})
-    assert list_kinds(Checks(installed).run()) == {"test/a.js::exits": "unfinished"}
+@pytest.mark.parametrize("script", ["mocha", "jest -i", "node --test"])
+def test_an_old_failure_does_not_hide_a_test_that_ends_the_process(installed, script):
+    tests = write_tests(script.split()[0], old=(1, 2))
+    # The wait lets Node's runner report the old failure first.
+    tests += 'test("exits", () => new Promise(() => setTimeout(process.exit, 100, 1)));'
+    installed.commit({"package.json": package(script), "test/a.test.js": tests})
+    result = Checks(installed).run()
+    assert result.failures.keys() & {"test/a.test.js", "test/a.test.js::exits"}, result.output
+
+
+def test_mocha_in_parallel(installed):
+    tests = {f"test/{name}.js": write_tests("mocha", fails=(1, 2), passes=(1, 1)) for name in "ab"}
+    checks = Checks(installed.commit({"package.json": package("mocha -p -j 2")} | tests))
+    assert checks.run().passed == {"test/a.js::passes", "test/b.js::passes"}
+    assert list_kinds(checks.rerun("test/b.js::fails")) == {"test/b.js::fails": "assertion"}
+
+
+def test_npm_stands_in_for_a_missing_package_manager(installed, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(shutil.which("npm")).parent) + ":/usr/bin:/bin")
+    tests = {"test/a.js": write_tests("node", passes=(1, 1)), "pnpm-lock.yaml": ""}
+    checks = Checks(installed.commit({"package.json": package("node --test")} | tests))
+    result = checks.run()
+    assert result.passed == {"test/a.js::passes"}
+    assert checks.command.command_of(result) == ("pnpm test" if shutil.which("pnpm") else "npm test")
 
 
 WORKSPACE_SCRIPTS = {

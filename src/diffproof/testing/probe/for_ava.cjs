@@ -18,6 +18,7 @@ function describeError(error) {
 
 /** Record an error outside any test, and the tests that it kept from finishing. */
 function finishFile(path, file) {
+  record("ended", path, "");
   const isBroken = file.hasFailedHook || !file.hasTests;
   const outcome = isBroken ? "broken" : "failed";
   if (file.error && !file.waiting.size) record(outcome, path, "", file.error);
@@ -26,7 +27,10 @@ function finishFile(path, file) {
 
 function onEvent({ type, testFile, title, err, skip, todo }) {
   if (!testFile) return;
-  if (!files.has(testFile)) files.set(testFile, { waiting: new Set() });
+  if (!files.has(testFile)) {
+    files.set(testFile, { waiting: new Set() });
+    record("started", testFile, "");
+  }
   const file = files.get(testFile);
   if (type === "selected-test") {
     file.hasTests = true;
@@ -34,6 +38,8 @@ function onEvent({ type, testFile, title, err, skip, todo }) {
   } else if (type === "test-passed" || type === "test-failed") {
     file.waiting.delete(title);
     record(err ? "failed" : "passed", testFile, title, err && describeError(err));
+  } else if (type === "worker-finished" && !file.waiting.size && !file.error) {
+    record("ended", testFile, "");
   } else if (ERRORS.includes(type)) {
     file.error = file.error ?? describeError(err);
     if (type === "hook-failed") file.hasFailedHook = true;

@@ -11,7 +11,12 @@ function describeFailure({ failureMessages, failureDetails = [] }) {
 }
 
 module.exports = class {
-  onTestResult(_, { testFilePath: file, testExecError, testResults }) {
+  onTestStart({ path }) {
+    record("started", path, "");
+  }
+
+  onTestResult({ path: file }, { testExecError, testResults }) {
+    record("ended", file, "");
     if (testExecError) record("broken", file, "", testExecError);
     for (const test of testResults) {
       if (test.status === "passed") record("passed", file, test.fullName);

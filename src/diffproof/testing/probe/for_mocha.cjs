@@ -42,7 +42,7 @@ function runAndRecord(run, done) {
   }
   const runner = run.call(this, (failures) => done(failures || Number(hasABrokenFile)));
   runner.on("test", (test) => record("started", test.file, test.fullTitle()));
-  runner.on("pending", (test) => record("skipped", test.file, test.fullTitle()));
+  runner.on("pending", (test) => record("ended", test.file, test.fullTitle()));
   runner.on("pass", (test) => record("passed", test.file, test.fullTitle()));
   runner.on("fail", recordFailure);
   return runner;

@@ -5,31 +5,54 @@ const { record } = require("./node_events.cjs");
 
 const NEVER_RAN = ["hookFailed", "cancelledByParent"];
 
+const files = new Map();
+const titles = [];
+
+function getFile(name = "") {
+  const key = path.resolve(name);
+  if (!files.has(key)) files.set(key, { waiting: 0 });
+  return files.get(key);
+}
+
+/** A file is listed as a test if it declares none, or if its process fails outside any test. */
+function isAFile({ file, name }) {
+  return file ? path.resolve(name) === file : path.isAbsolute(name);
+}
+
+function recordFile(name, error) {
+  const { hasTests, printedError } = getFile(name);
+  const failure = hasTests ? "failed" : "broken";
+  record(error ? failure : "passed", path.resolve(name), "", error && (printedError ?? error));
+}
+
+function recordTest({ file, name, nesting, details: { error, type } }) {
+  const title = type === "suite" ? "" : [...titles.slice(0, nesting), name].join(" > ");
+  if (!error && title) record("passed", file, title);
+  if (!error || error.failureType === "subtestsFailed") return;
+  getFile(file).hasFailed = true;
+  const isBroken = !title || NEVER_RAN.includes(error.failureType);
+  record(isBroken ? "broken" : "failed", file, title, error.cause ?? error);
+}
+
+function onEvent(type, data) {
+  const file = getFile(data.file);
+  if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
+  if (type === "test:enqueue" && !isAFile(data)) file.waiting++;
+  if (type === "test:stderr") {
+    const [, name, code, message] = /^(\w*Error)(?: \[(\w+)\])?: (.*)/m.exec(data.message) ?? [];
+    if (name) file.printedError = file.printedError ?? { name, code, message };
+  }
+  if (type !== "test:pass" && type !== "test:fail") return;
+  if (isAFile(data)) return recordFile(data.name, data.details.error);
+  file.waiting--;
+  file.hasTests = true;
+  if (!data.skip && !data.todo) recordTest(data);
+}
+
 module.exports = async function* (events) {
-  const titles = [];
-  const filesWithTests = new Set();
-  const printedErrors = new Map();
-  for await (const { type, data } of events) {
-    if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
-    if (type === "test:stderr" && !printedErrors.has(path.resolve(data.file))) {
-      const [, name, code, message] = /^(\w*Error)(?: \[(\w+)\])?: (.*)/m.exec(data.message) ?? [];
-      if (name) printedErrors.set(path.resolve(data.file), { name, code, message });
-    }
-    if (!["test:pass", "test:fail"].includes(type) || data.skip || data.todo) continue;
-    const { error, type: kind } = data.details;
-    const title = [...titles.slice(0, data.nesting), data.name].join(" > ");
-    // A file is listed as a test if it declares none, or if its process fails outside any test.
-    if (data.file ? path.resolve(data.name) === data.file : path.isAbsolute(data.name)) {
-      const file = path.resolve(data.name);
-      const failure = filesWithTests.has(file) ? "failed" : "broken";
-      record(error ? failure : "passed", file, "", error && (printedErrors.get(file) ?? error));
-    } else if (!error) {
-      if (kind !== "suite") record("passed", data.file, title);
-    } else if (error.failureType !== "subtestsFailed") {
-      const isBroken = kind === "suite" || NEVER_RAN.includes(error.failureType);
-      const cause = error.cause ?? error;
-      record(isBroken ? "broken" : "failed", data.file, kind === "suite" ? "" : title, cause);
-    }
-    filesWithTests.add(data.file);
+  for await (const { type, data } of events) onEvent(type, data ?? {});
+  // Once one of a file's tests has failed, Node does not say that its process ended early.
+  for (const [name, { hasFailed, waiting }] of files) {
+    if (hasFailed && waiting > 0) recordFile(name, "It ended before all its tests had run");
   }
 };

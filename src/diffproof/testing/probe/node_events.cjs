@@ -12,7 +12,10 @@ let descriptor;
 /** In a narrowed run, `files` lists the only test files to run. See `runners/node/preload.py`. */
 const only = DIFFPROOF_ONLY ? JSON.parse(DIFFPROOF_ONLY) : null;
 
-/** Record an outcome. An empty title stands for the whole file. */
+/**
+ * Record an outcome: `passed`, `failed` or `broken`. An empty title stands for the whole file.
+ * Whatever has `started` counts as unfinished until it has an outcome, or has `ended` without one.
+ */
 function record(outcome, file, title, error) {
   const event = {
     step,

@@ -112,6 +112,5 @@ def _tests_its_packages(project: Project) -> bool:
     command = packages.is_a_workspace(project) and packages.find_test_command(project)
     if not command:
         return False
-    # Scripts that are run across packages are not followed, since the root is none of them.
     steps = follow_command(command, project.folder, project).list_commands()
     return any(may_run_tests(step.text) for step in steps)

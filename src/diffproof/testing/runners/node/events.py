@@ -78,11 +78,12 @@ def _list_outer_steps(step_id: str) -> list[str]:
 def _read_tests(events: Sequence[_Event], run: ParsedRun) -> set[str]:
     """Add the tests' outcomes, and return the ids of the steps in which one failed."""
     failed_steps = set()
-    running: dict[str, _Event] = {}
+    running: dict[tuple[str, str, str], _Event] = {}
     for event in events:
-        running.pop(event.step, None)
+        key = (event.step, event.file, event.title)
+        running.pop(key, None)
         if event.outcome == "started":
-            running[event.step] = event
+            running[key] = event
         elif event.outcome == "passed":
             run.passed.add(_name_test(event, run))
         elif event.outcome in ("failed", "broken"):
@@ -90,7 +91,8 @@ def _read_tests(events: Sequence[_Event], run: ParsedRun) -> set[str]:
             failed_steps.add(event.step)
     for event in running.values():
         run.failures[_name_test(event, run)] = TestFailure(kind="unfinished")
-    return failed_steps | running.keys()
+        failed_steps.add(event.step)
+    return failed_steps
 
 
 def _name_test(event: _Event, run: ParsedRun) -> str:

@@ -4,6 +4,7 @@ import re
 import shlex
 from contextlib import suppress
 
+MAX_SCRIPT_LENGTH = 10_000
 _WORD = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s&|;])+|&&|\|\||[&|;]""")
 _LAUNCHERS = r"^(?:\w+=\S* |cross-env |npx |(?:pnpm|yarn) (?:exec )?)*"
 _CHECKERS = (
@@ -24,7 +25,7 @@ def split_steps(script: str) -> list[list[str]]:
     """Return the words of each command in a script. A word keeps its quotes."""
     steps: list[list[str]] = [[]]
     is_ignored = False
-    for word in _WORD.findall(script):
+    for word in _WORD.findall(script[:MAX_SCRIPT_LENGTH]):
         if word in ("&&", ";"):
             steps.append([])
             is_ignored = False

@@ -31,7 +31,7 @@ APIS = {
     "jest": ("", "expect(%s).toBe(%s)"),
     "vitest": ('import { test, expect, beforeAll as before } from "vitest";', "expect(%s).toBe(%s)"),
     "mocha": ("const test = it;", 'require("assert").equal(%s, %s)'),
-    "ava": ('const test = require("ava"), { before } = test;', "t.is(%s, %s)"),
+    "ava": ('const ava = require("ava"), test = ava.default ?? ava, { before } = test;', "t.is(%s, %s)"),
 }  # fmt: skip
 SCRIPTS = {
     "node": "node --test",
@@ -161,7 +161,9 @@ def test_npm_stands_in_for_a_missing_package_manager(installed, monkeypatch):
     checks = Checks(installed.commit({"package.json": package("node --test")} | tests))
     result = checks.run()
     assert result.passed == {"test/a.js::passes"}
-    assert checks.command.command_of(result) == ("pnpm test" if shutil.which("pnpm") else "npm test")
+    assert checks.command.command_of(result) == (
+        "pnpm test" if shutil.which("pnpm") else "npm test"
+    )
 
 
 WORKSPACE_SCRIPTS = {
@@ -177,7 +179,10 @@ def test_a_workspace_reports_every_package_and_builds_for_proofs(installed, mana
     script = (
         f"node lint.js && {'yarn build && ' * (manager == 'berry')}{WORKSPACE_SCRIPTS[manager]}"
     )
-    scripts = {"pretest": "npm run build", "build": "mkdir -p dist && cp add.js dist"}
+    scripts = {
+        "pretest": "npm run build && node lint.js",
+        "build": "mkdir -p dist && cp add.js dist",
+    }
     uses_the_build = ('require("../../../dist/add").add(1, 2)', 4)
     files = FAILING_LINTER | {
         "package.json": package(script, scripts, name="root", private=True, workspaces=["p/*"]),
@@ -199,7 +204,11 @@ def test_a_workspace_reports_every_package_and_builds_for_proofs(installed, mana
     checks = Checks(installed.commit())
     assert checks.command.command == f"{'yarn' if manager == 'berry' else manager} test"
     result = checks.run()
-    linters = ["'node lint.js'", *(f"'node ../../lint.js' in p/{name}" for name in "ab")]
+    linters = [
+        "'node lint.js'",
+        *["'node lint.js' (2)"] * (manager != "berry"),
+        *(f"'node ../../lint.js' in p/{name}" for name in "ab"),
+    ]
     names = ["p/a/test/x.js::adds", "p/b/test/x.js::adds", *(f"the step {n}" for n in linters)]
     assert list_kinds(result) == dict.fromkeys(names, "assertion"), result.output
     assert result.exit_code == 1

@@ -96,7 +96,7 @@ class Command:
     path: tuple[str, ...] = ()
     """These folders go before the engine's own PATH."""
     inputs: Mapping[str, bytes] = field(default_factory=dict)
-    """Files to put in the input folder."""
+    """Files to put in the input folder. Those that start with `#!` can be executed."""
     report_files: tuple[str, ...] = ()
     """Patterns, from `root`, for reports that the command writes in the tree. `*` matches `/`."""
     network: bool = False
@@ -140,7 +140,7 @@ class Executor:
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).parent.chmod(0o755)
             (folder / name).write_bytes(data)
-            (folder / name).chmod(0o644)
+            (folder / name).chmod(0o755 if data.startswith(b"#!") else 0o644)
         mounts = [
             *(Mount("scratch", place) for place in ("/tmp", "/dev/shm", HOME, command.root)),
             *(Mount("read", INPUT, str(folder)), *archives, *command.mounts),

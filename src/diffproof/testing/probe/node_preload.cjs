@@ -34,6 +34,8 @@ function usesNodesRunner(script) {
 
 /** Tests may start runners on samples that are meant to fail. Those must not be reported. */
 function stopPreloading() {
+  delete process.env.pnpm_config_script_shell;
+  delete process.env.pnpm_config_bail;
   const options = (process.env.NODE_OPTIONS ?? "").split(`--require ${__filename}`).join("").trim();
   if (options) process.env.NODE_OPTIONS = options;
   else delete process.env.NODE_OPTIONS;
@@ -63,4 +65,5 @@ function prepareProcess() {
   }
 }
 
-if (isMainThread && process.env.DIFFPROOF_EVENTS) prepareProcess();
+const isOurShell = process.argv[1] === path.join(__dirname, "node_shell.cjs");
+if (isMainThread && process.env.DIFFPROOF_EVENTS && !isOurShell) prepareProcess();

@@ -12,8 +12,10 @@ const { eventsFile, only } = require("./node_events.cjs");
 const TOKEN = /\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|&&|\|\||\d?>&|\s#|[^]/g;
 const CHANGES_THE_SHELL = /^((cd|export|set|unset|source|\.)\s[^;|&]*|\w+=\S*)$/;
 const COVERAGE_TOOL = /^c8 .*?\b(?=(ava|mocha|node|tsx|npm|pnpm|yarn)( |$))/;
+const SHELL = path.join(__dirname, "node_shell.cjs");
 const outerStep = process.env.DIFFPROOF_STEP ?? "";
-const scope = `${outerStep}/${process.pid}`;
+const callersScope = `${outerStep}/${process.ppid}`;
+const scope = `${require.main?.filename === SHELL ? callersScope : outerStep}/${process.pid}`;
 let stepCount = 0;
 
 /** Split a script at each `&&`, unless it has other control flow. Return null for a comment. */
@@ -49,14 +51,22 @@ function rewriteScript(script, lastArguments = "") {
   return rewritten.join("; ");
 }
 
-function findFirstFailure() {
+function findFirstFailure(within) {
   const events = fs.existsSync(eventsFile) ? fs.readFileSync(eventsFile, "utf8") : "";
-  return Number(new RegExp(`^step ${scope}[/\\d]*:\\d+ ([1-9]\\d*) `, "m").exec(events)?.[1] ?? 0);
+  return Number(new RegExp(`^step ${within}(?:/\\d+)*:\\d+ ([1-9]\\d*) `, "m").exec(events)?.[1] ?? 0);
+}
+
+function readManifest() {
+  return fs.existsSync("package.json") ? require(path.resolve("package.json")) : {};
 }
 
 function runScript(script, variables = {}) {
   const env = { ...process.env, DIFFPROOF_STEP: scope, ...variables };
-  return spawnSync("sh", ["-c", rewriteScript(script)], { stdio: "inherit", env }).status ?? 1;
+  // Our shell takes the place of the one that a pnpm workspace may have chosen.
+  const settings = findUpwards("pnpm-workspace.yaml");
+  const chosen = settings && /^scriptShell: *["']?([\w/.-]+)/m.exec(fs.readFileSync(settings));
+  const options = { stdio: "inherit", env };
+  return spawnSync(chosen?.[1] ?? "sh", ["-c", rewriteScript(script)], options).status ?? 1;
 }
 
 function listFoldersUpwards(folder = process.cwd()) {
@@ -64,9 +74,14 @@ function listFoldersUpwards(folder = process.cwd()) {
   return parent === folder ? [folder] : [folder, ...listFoldersUpwards(parent)];
 }
 
+function findUpwards(name) {
+  return listFoldersUpwards()
+    .map((folder) => path.join(folder, name))
+    .find((file) => fs.existsSync(file));
+}
+
 function isYarnBerry(program) {
-  const locks = listFoldersUpwards().map((folder) => path.join(folder, "yarn.lock"));
-  const lock = /yarn|corepack/.test(path.basename(program)) && locks.find(fs.existsSync);
+  const lock = /yarn|corepack/.test(path.basename(program)) && findUpwards("yarn.lock");
   return Boolean(lock) && fs.readFileSync(lock).includes("\n__metadata:");
 }
 
@@ -74,8 +89,8 @@ function isYarnBerry(program) {
 function runWithoutThePackageManager(program) {
   const words = process.argv.slice(2).join(" ");
   const name = /^(?:run |run-script |(?=test$))([^-\s]\S*)$/.exec(words)?.[1];
-  if (!name || !fs.existsSync("package.json")) return;
-  const manifest = require(path.resolve("package.json"));
+  if (!name) return;
+  const manifest = readManifest();
   const { scripts = {} } = manifest;
   const names = [`pre${name}`, name].filter((each) => scripts[each]);
   if (!scripts[name] || names.some((each) => scripts[each].includes("npm_"))) return;
@@ -93,15 +108,15 @@ function runWithoutThePackageManager(program) {
   process.exit(codes.find(Boolean) ?? 0);
 }
 
-/** npm, pnpm and Yarn 1 give each script to `sh -c`. */
+/** npm, Yarn 1 and pnpm up to version 10 give each script to `sh -c`. */
 function rewriteScriptsWhenSpawned() {
   const { spawn } = ChildProcess.prototype;
   ChildProcess.prototype.spawn = function (options) {
     const read = (name) =>
       options.envPairs?.find((pair) => pair.startsWith(`${name}=`))?.slice(name.length + 1);
-    const [, flag, line] = options.args ?? [];
+    const [shell, flag, line] = options.args ?? [];
     const script = read("npm_lifecycle_event") !== "npx" && read("npm_lifecycle_script");
-    if (flag === "-c" && script && line.startsWith(script.trim())) {
+    if (shell !== SHELL && flag === "-c" && script && line.startsWith(script.trim())) {
       options.args[2] = rewriteScript(line);
     }
     return spawn.call(this, options);
@@ -127,7 +142,7 @@ exports.preparePackageManager = (program) => {
   // Where one package manager starts another, as `run-s` does, the outer one reports the failure.
   if (!outerStep.endsWith(`/${process.ppid}`)) {
     process.on("exit", (code) => {
-      const failure = findFirstFailure();
+      const failure = findFirstFailure(scope);
       if (failure && !code) process.exit(failure);
     });
   }
@@ -136,5 +151,10 @@ exports.preparePackageManager = (program) => {
   rewriteScriptsWhenSpawned();
 };
 
-// A command that is not a package's script is given to this file as an argument.
-if (require.main === module) process.exit(runScript(process.argv[2]) || findFirstFailure());
+exports.runAsAShell = (script) => {
+  const code = runScript(script);
+  // pnpm stops if `pretest` fails, so that failure is held back until `test` itself has run.
+  const name = process.env.npm_lifecycle_event ?? "";
+  const isHeldBack = name.startsWith("pre") && readManifest().scripts?.[name.slice(3)];
+  return code || (isHeldBack ? 0 : findFirstFailure(callersScope));
+};

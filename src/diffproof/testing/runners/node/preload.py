@@ -13,7 +13,13 @@ from diffproof.testing.runners.node.steps import STATIC_CHECK
 
 EVENTS = f"{REPORTS}/node-events"
 _PROBE = f"{INPUT}/{PROBE_PACKAGE}"
-_VARIABLES = {"NODE_OPTIONS": f"--require {_PROBE}/node_preload.cjs", "DIFFPROOF_EVENTS": EVENTS}
+_SHELL = f"{_PROBE}/node_shell.cjs"
+_VARIABLES = {
+    "NODE_OPTIONS": f"--require {_PROBE}/node_preload.cjs",
+    "DIFFPROOF_EVENTS": EVENTS,
+    "pnpm_config_script_shell": _SHELL,
+    "pnpm_config_bail": "false",
+}
 
 
 def add_preload(check: Check) -> Check:
@@ -22,7 +28,7 @@ def add_preload(check: Check) -> Check:
 
 def run_as_a_script(line: str) -> str:
     """Return a line that runs this one as a package's script is run: step by step."""
-    return join(["node", f"{_PROBE}/node_scripts.cjs", line])
+    return join([_SHELL, "-c", line])
 
 
 def select_files(paths: Collection[str]) -> dict[str, str]:

@@ -32,10 +32,10 @@ def sql(home, statement):
 def test_a_rerun_is_free_and_fresh_is_not(cart, model, review):
     model.says(correctness=[cart_claim()])
     first, second = review(), review()
-    assert (len(model.calls), second["findings"]) == (6, first["findings"])
-    assert (second["usage"]["requests"], second["usage"]["replayed"]) == (0, 6)
-    assert review("--fresh")["usage"]["requests"] == 6
-    assert review("--model", "another")["usage"]["requests"] == 6
+    assert (len(model.calls), second["findings"]) == (4, first["findings"])
+    assert (second["usage"]["requests"], second["usage"]["replayed"]) == (0, 4)
+    assert review("--fresh")["usage"]["requests"] == 4
+    assert review("--model", "another")["usage"]["requests"] == 4
 
 
 def test_the_audit_has_a_row_for_every_run(cart, model, review, cli):

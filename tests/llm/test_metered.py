@@ -152,6 +152,19 @@ def test_a_dry_run_sends_nothing_and_estimates_fairly(units, model, review, cli,
     assert used < estimate["usage"]["input_tokens"] < used * 2.5
 
 
+def test_a_dry_run_counts_the_prover_and_the_fixer_if_they_can_run(
+    cart, model, review, monkeypatch
+):
+    def count_calls():
+        return review("--dry-run")["usage"]["requests"]
+
+    without = count_calls()
+    monkeypatch.setenv("DIFFPROOF_SANDBOX", "auto")
+    assert count_calls() == without + 2
+    monkeypatch.setenv("DIFFPROOF_FIXES", "false")
+    assert count_calls() == without + 1
+
+
 def test_a_count_that_is_round_by_chance_is_not_a_cut(repo, model, review):
     repo.change({}, {"a.py": numbered(150)})
     counts = iter([2048, 2090])

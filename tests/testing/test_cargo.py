@@ -3,12 +3,14 @@
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from diffproof.sandbox.run_spec import SandboxResult
+from diffproof.testing.locate import find_test
 from diffproof.testing.readers import read
 from diffproof.testing.results import RunResult
 from tests.support.runs import Runs
@@ -108,6 +110,15 @@ def test_a_policys_features_reach_proofs_and_reruns(repo):
     )
     assert runs.narrow("cargo") is runs.narrow("cargo", "cargo build") is None
     assert runs.proof_runners.find_for_test("one/src/tests/new.rs") is None
+
+
+def test_a_test_is_found_in_the_file_of_its_module(repo, change_of):
+    code = "#[test]\nfn same() {\n    %s\n}\n"
+    paths = ("a/src/lib.rs", "a/src/x/y.rs", "b/src/x/y.rs")
+    repo.change(dict.fromkeys(paths, code % "old()"), dict.fromkeys(paths, code % "new()"))
+    change = SimpleNamespace(by_path=change_of(repo))
+    source = find_test("a/src/lib.rs::x::y::tests::same", change, "new")
+    assert (source.file.path, source.lines) == ("a/src/x/y.rs", range(2, 5))
 
 
 def test_output_that_splits_a_line_hides_no_outcome():

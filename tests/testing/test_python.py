@@ -37,10 +37,10 @@ CASES = {
         ["python3 manage.py test --settings=site.fast"],
     ),
     "functions that Django would miss": (
-        SITE | {"app/test_b.py": PLAIN},
+        SITE | {"app/test_b.py": PLAIN, "app/test_c.py": CASE},
         [
             "python3 manage.py test",
-            "DJANGO_SETTINGS_MODULE=site.settings python3 -m pytest -q app/test_b.py",
+            "DJANGO_SETTINGS_MODULE=site.settings python3 -m pytest -q --ignore=app/test_c.py",
         ],
     ),
     "runtests.py": (LIBRARY | {"runtests.py": "import django"}, ["python3 runtests.py"]),
@@ -119,6 +119,12 @@ def test_a_proof_follows_the_policys_command(repo, command, for_a_proof):
     makefile = "test:\n\t@A=1 pytest \\\n\t -q\ncover:\n\tpytest\n\tcoverage report\n"
     runs = Runs(repo, UNITTEST | {"Makefile": makefile}, command)
     assert runs.build_proof("tests/test_new.py").command == for_a_proof
+
+
+def test_a_proof_goes_to_the_runner_that_can_find_its_test(repo):
+    runs = Runs(repo, SITE)
+    assert runs.build_proof("app/test_b.py", CASE).command == "python3 manage.py test app.test_b"
+    assert runs.build_proof("app/test_b.py", PLAIN).command.endswith("pytest -q app/test_b.py")
 
 
 TWO_TESTS = """\

@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from shlex import join, quote
+from shlex import quote
 
 from diffproof.domain.paths import is_illustration, is_test
 from diffproof.sandbox.run_spec import INPUT, REPORT
@@ -62,7 +62,10 @@ class PythonRunner(ProvingRunner):
         if setup.django_command:
             yield Check("django test", setup.django_command)
             if files := setup.pytest_style_files:  # Django's runner would pass over these.
-                yield Check("pytest", f"{setup.pytest_command} {join(files)}")
+                # The base runs this command too, and pytest stops if a file that it names is new.
+                others = sorted(set(setup.find_files(*TEST_FILES)).difference(files))
+                ignored = (quote(f"--ignore={path}") for path in others)
+                yield Check("pytest", " ".join([setup.pytest_command, *ignored]))
             return
         yield from _detect_pytest(setup)
         # Django gives each app a tests.py, which pytest skips unless its settings name it.
@@ -101,7 +104,7 @@ class PythonRunner(ProvingRunner):
         setup = PythonSetup(project)
         if list_policy_commands(project):  # Such a command may bring its own Python.
             return Check("python", "true")
-        if setup.django_command and not setup.pytest_style_files:
+        if setup.django_command:
             return Check("python", "python3 -m django --version")
         if setup.prefers_unittest:
             return Check("python", _UNITTEST_VERSION)
@@ -113,7 +116,7 @@ class PythonRunner(ProvingRunner):
         setup = PythonSetup(project)
         if checks := list_policy_commands(project):
             return f"`test_NAME.py`, beside the other tests, run like `{checks[0].command}`."
-        if setup.django_command and not setup.pytest_style_files:
+        if setup.django_command:
             return (
                 "`test_NAME.py`, with a `django.test.TestCase`, run by Django with the project's "
                 "settings. Put it in a `tests` package, or else beside the app's `tests.py`."
@@ -122,7 +125,7 @@ class PythonRunner(ProvingRunner):
         return f"`test_NAME.py`, run by {'unittest' if is_unittest else 'pytest'}."
 
     def build_single_test_check(self, project: Project, path: str, code: str) -> Check:
-        return build_proof_check(project, path)
+        return build_proof_check(project, path, code)
 
 
 def find_import_roots(projects: Projects, folder: str) -> list[str]:

@@ -11,6 +11,7 @@ from diffproof.testing.probe import ONLY_FILE_VARIABLE
 from diffproof.testing.project import Project
 from diffproof.testing.runners.invocation import Invocation, find_invocation
 from diffproof.testing.runners.python_setup import (
+    PYTEST_STYLE,
     PythonSetup,
     build_discover_command,
     list_discover_arguments,
@@ -46,7 +47,7 @@ def list_policy_commands(project: Project) -> list[Check]:
     ]
 
 
-def build_proof_check(project: Project, path: str) -> Check:
+def build_proof_check(project: Project, path: str, code: str) -> Check:
     setup = PythonSetup(project)
 
     def measure_fit(check: Check) -> tuple[bool, bool]:
@@ -57,7 +58,7 @@ def build_proof_check(project: Project, path: str) -> Check:
 
     if checks := list_policy_commands(project):
         check = _narrow_to_file(max(checks, key=measure_fit), setup, path)
-    elif setup.django_command and not setup.pytest_style_files:
+    elif setup.django_command and not PYTEST_STYLE.search(code):
         django = Check("django test", setup.django_command).within(project.folder)
         check = _narrow_to_file(django, setup, path)
     else:

@@ -19,7 +19,7 @@ _TASK_FILES = "tox.ini tox.toml noxfile.py Makefile makefile GNUmakefile justfil
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "*requirements*")
 _SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py")
 _PYTEST_SECTION = re.compile(r"(?m)^\[(?:tool[.:])?pytest\b.*(?:\n(?!\[).*)*")
-_PYTEST_STYLE = re.compile(
+PYTEST_STYLE = re.compile(
     r"(?m)^(?:(?:async )?def test|class Test\w*(?:\((?:object)?\))?:|(?:import|from) pytest\b)"
 )
 _RUNS_PYTEST = re.compile(r"(?m)^(?!.*\binstall\b)[^#\n]*?(?<![\w\[.-])py\.?test(?![\w.=<>~\]-])")
@@ -53,7 +53,7 @@ class PythonSetup:
     def pytest_style_files(self) -> list[str]:
         """The test files that hold tests which only pytest can find."""
         files = self.find_files(*TEST_FILES)
-        return [path for path in files if _PYTEST_STYLE.search(self._tests.get(path, ""))]
+        return [path for path in files if PYTEST_STYLE.search(self._tests.get(path, ""))]
 
     @cached_property
     def pytest_settings(self) -> str:

@@ -224,11 +224,21 @@ def test_failures_that_maven_ignores_and_does_not_report_still_count():
     assert read_run(output, 0).failing == {WHOLE}
 
 
+def test_a_kotlin_error_is_placed_in_its_file():
+    output = """\
+> Task :compileKotlin FAILED
+e: file:///r/src/A.kt:3:5 Unresolved reference 'b'.
+Execution failed for task ':compileKotlin'.
+"""
+    failure = read_run(output).failures["task :compileKotlin"]
+    assert (failure.kind, failure.path, failure.line) == ("broken", "src/A.kt", 3)
+
+
 LINES = st.sampled_from(
     [
         "[ERROR] Failed to execute goal a:b (c) on project d: Compilation failure",
         "[ERROR] /r/A.java:[1,2] cannot find symbol",
-        "[ERROR] The forked VM terminated",
+        "[ERROR] The forked VM terminated without properly saying goodbye.",
         "[ERROR] Crashed tests:",
         "Execution failed for task ':a'.",
         "> Task :",

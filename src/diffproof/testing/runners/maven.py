@@ -30,8 +30,8 @@ _TESTS_FAILED = re.compile(
 )
 _FORK_DIED = re.compile(
     r"(?:\[ERROR\] (?:Failed to execute .*?: )?)?(?:\S+Exception: )?"
-    r"(The forked VM terminated|There was an error in the forked process|There was a timeout)"
-    r"(?: without | in the fork| or other error|$)"
+    r"(The forked VM terminated without properly saying goodbye"
+    r"|There was (?:an error in the forked process|a timeout (?:or other error )?in the fork))"
 )
 _MODULE = "module "
 

@@ -30,7 +30,7 @@ _OPTIONS_WITH_VALUES = """
     --cache-directory --cache-result-file --log-junit --coverage-clover --coverage-cobertura
     --coverage-html --coverage-xml --coverage-php --coverage-filter --default-time-limit --extension
 """.split()
-_STOPS_EARLY = r"stopOn[A-Za-z]+ *= *.true."
+_STOPS_EARLY = r"stopOn[A-Za-z]{1,20} *= *.true."
 _EDITED_SETTINGS = ".phpunit.diffproof.xml"
 _DATA_SET = re.compile(r"(?s)^(\w+) with data set (.*)")
 _NEVER_LOADED = re.compile(r'ParseError|^Error: (?:Class|Interface|Trait) ["\'].* not found')
@@ -173,8 +173,8 @@ def _find_tester(project: Project) -> Project:
 
 def _runs_tests_of(outer: Project, inner: Project) -> bool:
     """Whether one suite covers the packages of a repository, as its folders suggest."""
-    suites = re.search(r"(?s)<testsuite\b.*</testsuite>", outer.text(*_SETTINGS))
-    folders = re.findall(r"<directory[^<>]*>\s*(?:\./)?([^/<]+)", suites[0] if suites else "")
+    suites = outer.text(*_SETTINGS).partition("<testsuite")[2].rpartition("</testsuite>")[0]
+    folders = re.findall(r"<directory[^<>]*>\s*(?:\./)?([^/<]+)", suites)
     return outer.inside(inner.folder).partition("/")[0] in folders
 
 

@@ -115,6 +115,14 @@ def test_a_crash_names_the_test_and_the_signal(repo, sandbox, review):
     assert repo.read("build/CMakeCache.txt") == b"the user's own"
 
 
+@needs("ctest")
+def test_a_build_error_is_a_finding_although_a_test_fails_on_the_base(repo, sandbox, review):
+    repo.change(PROJECT, {"reads.c": PROGRAM.replace("*place;", "*absent;")})
+    result = review("--no-model")
+    finding, _ = get_broken_tests(result)
+    assert (result["exit"], finding["path"], finding["start_line"]) == (1, "reads.c", 3)
+
+
 def test_an_old_failure_under_make_does_not_hide_a_new_one(repo, sandbox, review):
     makefile = (
         "check: old sums\nold:\n\t@echo 1..1; echo not ok 1 - old; false\nsums:\n\t@sh sums.sh\n"

@@ -13,9 +13,9 @@ from diffproof.review.prepare.excerpts import count_row_tokens, list_changed_row
 
 MAX_TOKENS = 6000
 MAX_FILES = 30
-_SUMMARY_TOKENS_PER_FILE = 500
-_DECISION_TOKENS_PER_FILE = 1000
-MIN_TOKENS = 1200
+_SUMMARY_TOKENS_PER_FILE = 200
+_DECISION_TOKENS_PER_FILE = 600
+_SMALLEST_SIZE = 600
 
 
 def choose_size(files: Sequence[FileChange], decision: Decision | None) -> int:
@@ -25,8 +25,10 @@ def choose_size(files: Sequence[FileChange], decision: Decision | None) -> int:
     """
     if decision and decision.gates_deployment:
         return MAX_TOKENS
+    # A long document gets a share of the room, and adds none.
+    code = sum(not is_prose(file.path) for file in _select_files(files, decision, ()))
     each = _DECISION_TOKENS_PER_FILE if decision else _SUMMARY_TOKENS_PER_FILE
-    return min(MAX_TOKENS, max(MIN_TOKENS, each * len(_select_files(files, decision, ()))))
+    return min(MAX_TOKENS, _SMALLEST_SIZE + each * code)
 
 
 def build_overview(

@@ -148,6 +148,11 @@ def test_an_old_failure_does_not_hide_a_test_that_ends_the_process(installed, sc
     assert result.failures.keys() & {"test/a.test.js", "test/a.test.js::exits"}, result.output
 
 
+def test_a_runner_that_make_starts(installed):
+    files = {"Makefile": "check:\n\tmocha\n", "test/a.js": write_tests("mocha", fails=(1, 2))}
+    assert list_kinds(Checks(installed.commit(files)).run()) == {"test/a.js::fails": "assertion"}
+
+
 def test_mocha_in_parallel(installed):
     tests = {f"test/{name}.js": write_tests("mocha", fails=(1, 2), passes=(1, 1)) for name in "ab"}
     checks = Checks(installed.commit({"package.json": package("mocha -p -j 2")} | tests))

@@ -59,7 +59,10 @@ def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterat
             if runner.is_a_last_resort and is_covered:
                 continue
             checks = runner.detect_checks(Project(tree, projects, folder, changed))
-            if placed := [replace(each, ecosystem=ecosystem).within(folder) for each in checks]:
+            placed = [replace(each, ecosystem=ecosystem).within(folder) for each in checks]
+            if runner.is_a_last_resort:  # Its command may start one of the other runners.
+                placed = [_add_reporting(each, tree) for each in placed]
+            if placed:
                 found.append((distance, placed))
             if any(check.runs_tests for check in placed):
                 tested.add(folder)

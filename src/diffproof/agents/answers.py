@@ -68,7 +68,13 @@ T = TypeVar("T", bound=Indexed)
 
 
 def index_answers(answers: Sequence[T], candidates: int) -> dict[int, T]:
-    """Return the first answer about each candidate. Those with an unknown index are ignored."""
+    """Return the first answer about each candidate. Those with an unknown index are ignored.
+
+    Answers that count from 1 are all ignored, since each would be taken for the next candidate's.
+    """
+    indexes = {each.index for each in answers}
+    if candidates in indexes and 0 not in indexes:
+        return {}
     return {each.index: each for each in reversed(answers) if each.index in range(candidates)}
 
 

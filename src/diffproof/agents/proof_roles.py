@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from diffproof.agents.answers import NewTests, Patches
 from diffproof.agents.prompting import render
-from diffproof.agents.roles import FIXER, PROVER
+from diffproof.agents.roles import BUDGET_SHARE, FIXER, PROVER
 from diffproof.agents.task import Task
 from diffproof.domain.finding import Proof
 from diffproof.domain.roles import READ_ONLY
@@ -61,4 +61,5 @@ def build_fixer_task(shown: ShownCode, **brief: object) -> Task[Patches]:
         grants=READ_ONLY,
         answer=Patches,
         tally=lambda answer: (sum(bool(each.patch) for each in answer.patches), None),
+        budget_share=BUDGET_SHARE,  # The teams come later, and no review passes without them.
     )

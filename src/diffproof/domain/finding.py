@@ -174,10 +174,14 @@ class Finding(Site):
         return f"{self.title} {self.title} {self.body}"
 
     @property
+    def proofs(self) -> list[Proof]:
+        """The tests that fail because of this finding: its own, and then its duplicates'."""
+        return [e.proof for e in self.evidence if e.proof and e.proof.passes_on != "change"]
+
+    @property
     def proof(self) -> Proof | None:
         """The test that fails because of this finding, if there is one."""
-        proofs = (each.proof for each in self.evidence if each.proof)
-        return next((proof for proof in proofs if proof.passes_on != "change"), None)
+        return next(iter(self.proofs), None)
 
     def withhold(self, reason: Reason, detail: str) -> "Finding":
         return self.copy_with(reason=reason, reason_detail=detail, is_listed=False)

@@ -1,11 +1,11 @@
 """Getting an answer in spite of failures: retry, fall back to one turn, split, record the gap."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from diffproof.agents.task import A, History, Mode, Task
+from diffproof.agents.task import A, Mode, Task
 from diffproof.domain.review import Run
 from diffproof.domain.text import digest
 from diffproof.llm.failures import Cause, ModelFailure
@@ -26,8 +26,8 @@ class RetryOutcome(Generic[Work, A]):
     answered: list[tuple[Work, A]] = field(default_factory=list)
     failed: list[tuple[Work, str]] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
-    history: History | None = None
-    """The conversation that led to the answer, if the work was not split."""
+    continuations: list[Task[A]] = field(default_factory=list)
+    """For each answered piece, its task with the messages so far, to ask for more."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Retrier(Generic[Work, A]):
     runner: "Runner"
     task_for: Callable[[Work], Task[A]]
     split: Callable[[Work], Sequence[Work]]
+    split_after: Collection[Cause] = frozenset(Cause) - {Cause.FINAL}
 
     async def run(self, work: Work) -> RetryOutcome[Work, A]:
         return await self._run_or_split(work, 0, self.runner.router.settings.seconds_per_role)
@@ -57,7 +58,7 @@ class Retrier(Generic[Work, A]):
             if depth and outcome.cause in (Cause.UNUSABLE, Cause.UNAVAILABLE):
                 endpoint.failed(str(outcome))
             if (
-                outcome.cause is Cause.FINAL
+                outcome.cause not in self.split_after
                 or depth == MAX_SPLITS
                 or not (pieces := self.split(work))
             ):
@@ -70,6 +71,7 @@ class Retrier(Generic[Work, A]):
             *(self._run_or_split(p, depth + 1, seconds) for p in pieces)
         ):
             retried.answered += part.answered
+            retried.continuations += part.continuations
             retried.failed += part.failed
             retried.runs += part.runs
         if not retried.answered:
@@ -97,7 +99,7 @@ class Retrier(Generic[Work, A]):
                 if runs and mode == "one-turn" and not endpoint.has_used_tools:
                     endpoint.takes_tools = False  # The server accepts tools and ignores them.
                 runs.append(attempt.run)
-                retried.history = attempt.history
+                retried.continuations.append(replace(task, history=attempt.history))
                 return outcome
             if outcome.cause is Cause.NO_TOOLS and not may_fall_back:
                 runs.append(attempt.run)

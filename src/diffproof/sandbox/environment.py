@@ -12,7 +12,7 @@ from diffproof.sandbox.mounts import arrange_mounts, list_system_mounts, mask_se
 from diffproof.sandbox.node_caches import add_node_caches
 from diffproof.sandbox.package_managers import OFFLINE_VARIABLES
 from diffproof.sandbox.run_spec import Mount, SandboxFailed
-from diffproof.sandbox.stamps import stamp_folders
+from diffproof.sandbox.stamps import list_names, stamp_folders
 from diffproof.sandbox.toolchains import Toolchains
 
 # One of these changes whenever the system's package manager installs or removes anything.
@@ -70,6 +70,14 @@ class Environment:
             *(engine.name, engine.read_image_id(), self.root, path, tools.variables, links),
             *(stamp_folders(folders, depth=1), stamp_folders(databases, depth=2)),
         ]
+
+    def describe_programs(self) -> list[object]:
+        """Like `stamp`, but the same on another machine that has the same programs."""
+        engine, mounts = self.executor.engine, self.toolchains.mounts.values()
+        folders = sorted(Path(mount.source) for mount in mounts if mount.kind == "read")
+        databases = map(Path, _PACKAGE_DATABASES if engine.mounts_host_tools else ())
+        sizes = [each.stat().st_size for each in databases if each.is_file()]
+        return [engine.name, engine.read_image_id(), list_names(folders, depth=1), sizes]
 
     def _list_mounts(self, installed: Dependencies, network: bool) -> tuple[Mount, ...]:
         mounts, scratch = [*installed.list_mounts(self.root)], self.executor.scratch

@@ -24,7 +24,7 @@ from diffproof.sandbox.execute import Executor
 from diffproof.sandbox.infer_setup import infer_setup
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.sandbox.setup import Setup
-from diffproof.sandbox.stamps import MAX_STORE_DEPTH, stamp_folders
+from diffproof.sandbox.stamps import MAX_STORE_DEPTH, list_names, stamp_folders
 from diffproof.sandbox.toolchains import Toolchains
 from diffproof.sandbox.tree_copy import TreeCopy, wait_until
 
@@ -83,6 +83,18 @@ class Sandbox:
             *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
             stamp_folders(self.shared.stores.values(), MAX_STORE_DEPTH),
             self._checkout.generated.list_inputs(),
+            self.installs_per_tree and self._setup.describe(),
+        ]
+
+    def describe_installation(self) -> list[object]:
+        """Like `identity`, but by names alone, so that it is the same on each fresh CI machine."""
+        settings = self.executor.settings
+        return [
+            self._environment.describe_programs(),
+            list_names(self.shared.folders.values(), depth=1),
+            list_names(self.shared.stores.values(), MAX_STORE_DEPTH),
+            sorted(each.path for each in self._checkout.generated.files),
+            *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
             self.installs_per_tree and self._setup.describe(),
         ]
 

@@ -17,6 +17,8 @@ _WRITTEN_IN_USE = re.compile(
     + r"|\.pnpm-workspace-state.*"
 )
 _HAS_A_VERSION = re.compile(r"(?:^|[@-])v?\d+\.\d")
+# If the project takes its own version from git, as with setuptools-scm, each commit renames it.
+_COMMIT_IN_A_VERSION = re.compile(r"(?:\.(?:dev|post)\d+|[+._]g[0-9a-f]{7,}|[.+]d\d{8})")
 _GEM_ROOTS = ("/ruby", "/lib/gems")
 # Like npm's scopes, these folders only group packages, so they do not count as a level.
 _GROUPS = ("node_modules", "bundle", "ruby", "gems")
@@ -28,12 +30,20 @@ _PYTHON_PACKAGES = (
 
 def stamp_folders(folders: Iterable[Path], depth: int) -> str:
     """Fingerprint the folders, and any Python packages in them, down to a number of levels."""
-    found: list[object] = []
+    return digest([[str(each), *_describe(str(each), depth)] for each in _add_packages(folders)])
+
+
+def list_names(folders: Iterable[Path], depth: int) -> list[str]:
+    """Name what is in the folders and in any Python packages in them, with no times or places."""
+    found = (item for each in _add_packages(folders) for item in _describe(str(each), depth))
+    return sorted(_COMMIT_IN_A_VERSION.sub("", name) for name in found if isinstance(name, str))
+
+
+def _add_packages(folders: Iterable[Path]) -> Iterator[Path]:
     for folder in folders:
-        packages = (each for pattern in _PYTHON_PACKAGES for each in sorted(folder.glob(pattern)))
-        for each in (folder, *packages):
-            found += [str(each), *_describe(str(each), depth)]
-    return digest(found)
+        yield folder
+        for pattern in _PYTHON_PACKAGES:
+            yield from sorted(folder.glob(pattern))
 
 
 def _describe(path: str, depth: int) -> Iterator[object]:

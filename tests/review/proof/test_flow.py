@@ -1,12 +1,22 @@
 """Proving, verifying and patching several claims at once, and again after a push."""
 
 import json
+import shutil
 import subprocess
+import venv
 
 import pytest
 
 from diffproof.sandbox.sandbox import Sandbox
-from tests.support.samples import CART, FLAWED_CART, FLAWED_LINE, cart_claim, new_test, patch
+from tests.support.samples import (
+    CART,
+    CART_PROOF,
+    FLAWED_CART,
+    FLAWED_LINE,
+    cart_claim,
+    new_test,
+    patch,
+)
 from tests.support.server import Error, Reply, claim, findings, indexed, verdicts
 
 PRICES = """\
@@ -120,6 +130,30 @@ def test_a_patch_that_breaks_the_suite_goes_back_alone(prices, model, review):
     assert sent_back.count("<attempt") == 1 and "breaks pytest test_prices.py" in sent_back
 
 
+def test_one_file_for_two_claims_proves_neither(prices, model, review, monkeypatch):
+    monkeypatch.setenv("DIFFPROOF_FIXES", "false")
+    both = new_test(f"{TESTS[0]['test_code']}\n{TESTS[3]['test_code']}", "test_both.py")
+    model.says(correctness=CLAIMS[::3])
+    model.says_in_turn(prover=[indexed("tests", both, both), indexed("tests", *TESTS[::3])])
+    result = by_title(review())
+    assert result["Wrong net"]["standing"] == "reproduced"
+    assert result["Wrong count"]["reason"] == "refuted"
+
+
+def test_a_patch_must_pass_the_tests_of_duplicates_too(prices, model, review):
+    merged = verdicts("keep", {"duplicate_of": 0})
+    model.says(correctness=CLAIMS[:3:2], prover=indexed("tests", *TESTS[:3:2]), verifier=merged)
+    model.says_in_turn(fixer=[PATCHES[0], {"patch": PATCHES[0]["patch"] + PATCHES[2]["patch"]}])
+    [finding] = review()["findings"]
+    assert finding["fix"]["status"] == "tested" and "fee = 1 + 1" in finding["fix"]["patch"]
+    assert "it must make test_fee.py pass too" in model.calls_to("fixer")[1].text
+
+
+def test_a_verifier_that_contradicts_itself_clears_nothing(cart, model, review):
+    model.says(correctness=[cart_claim()], verifier=verdicts("drop", {"index": 0}))
+    assert review()["verdict"] == "request-changes"
+
+
 def test_a_suggestion_that_passes_spares_the_fixer(tested_cart, model, review):
     suggesting = cart_claim(suggested_fix="for item in list(items):")
     model.says(correctness=[suggesting], prover=new_test())
@@ -208,6 +242,89 @@ def test_a_failed_proof_is_retried_once_the_configuration_changes(branch, model,
     [after] = branch({"pytest.ini": "[pytest]\n"})["findings"]
     assert (after["id"], after["standing"]) == (before["id"], "reproduced")
     assert FLAWED_LINE in model.calls_to("prover")[0].text
+
+
+def test_only_other_packages_make_a_fresh_machine_try_again(
+    branch, model, sandbox, repo, lean_python
+):
+    def install(*packages):
+        shutil.rmtree(repo.path / ".venv", ignore_errors=True)
+        venv.create(repo.path / ".venv", symlinks=True)
+        [folder] = repo.path.glob(".venv/lib/*/site-packages")
+        shutil.copytree(lean_python, folder, dirs_exist_ok=True, copy_function=shutil.copy)
+        for name in packages:
+            (folder / name).mkdir()
+
+    model.says(correctness=[cart_claim()], prover=new_test(f"import extra\n{CART_PROOF}"))
+    install("cart-1.0.dev1+g0123abc.dist-info")
+    [before] = branch({"cart.py": FLAWED_CART, ".gitignore": ".venv\n"})["findings"]
+    assert "did not count" in before["why_unproved"]
+    install("cart-1.0.dev2+g4567def.dist-info")
+    branch({"other.py": "x = 1\n"})
+    assert model.calls_to("prover") == []
+    install("extra")
+    assert branch({"other.py": "x = 2\n"})["findings"][0]["standing"] == "reproduced"
+
+
+def test_a_patch_comes_back_after_a_push_with_no_sandbox(branch, model, sandbox, repo, cli):
+    model.says(correctness=[cart_claim()], prover=new_test(), fixer=patch())
+    branch({"cart.py": FLAWED_CART})
+    branch({"other.py": "x = 1\n"}, "--no-run")
+    # The author has since written a file of their own where the prover's test was.
+    own = "def test_nothing(): assert True\n"
+    result = branch({"tests/test_total.py": own})
+    assert cli("fix", result["id"], "--apply").code == 0
+    assert repo.read("tests/test_total.py").decode() == own
+    assert repo.read("tests/test_total_1.py").decode() == CART_PROOF
+
+
+LIMITS = "def is_valid(n):\n    return 0 <= n <= 9\n"
+
+
+@pytest.fixture
+def two_faults_on_a_line(repo, branch, model, sandbox):
+    """Return the fixer's patch for each, and one for both."""
+    repo.git("switch", "main")
+    repo.commit({"limits.py": LIMITS}).branch("limits")
+    line = "    return 0 < n < 9"
+    repo.write({"limits.py": f"def is_valid(n):\n{line}\n"})
+    faults = {"Zero is refused": 0, "The top is lost": 9}
+
+    def script(call):
+        code = "import limits\ndef test_it(): assert limits.is_valid({})"
+        tests = [new_test(code.format(faults[title]), "test_it.py") for title in call.candidates]
+        claims = [claim("limits.py", line, title=title, body=title) for title in faults]
+        return findings(*claims) if call.role == "correctness" else indexed("tests", *tests)
+
+    model.script = lambda call: script(call) if call.role in ("correctness", "prover") else None
+    fixed = ("0 <= n < 9", "0 < n <= 9", "n in range(10)")
+    return [patch(line, f"    return {each}", "limits.py") for each in fixed]
+
+
+def test_patches_of_one_line_are_joined(two_faults_on_a_line, branch, model, cli):
+    for_zero, for_nine, for_both = two_faults_on_a_line
+    usual = model.script
+
+    def script(call):
+        own = [for_zero if "Zero" in title else for_nine for title in call.candidates]
+        answer = for_both if "they conflict" in call.text else indexed("patches", *own)
+        return answer if call.role == "fixer" else usual(call)
+
+    model.script = script
+    assert len(branch()["repair"]["mends"]) == 2 and count_calls(model) == [1, 1, 2]
+    result = branch({"other.py": "x = 1\n"})
+    assert model.calls_to("fixer") == [] and cli("fix", result["id"], "--apply").code == 0
+    assert b"2 passed" in subprocess.run(["python3", "-m", "pytest"], capture_output=True).stdout
+
+
+def test_a_finding_stays_open_while_its_duplicates_test_fails(two_faults_on_a_line, branch, model):
+    model.says_in_turn(verifier=[verdicts("keep", {"duplicate_of": 0})])
+    [finding] = branch()["findings"]
+    half = "0 <= n < 9" if "Zero" in finding["title"] else "0 < n <= 9"
+    model.says()
+    result = branch({"limits.py": LIMITS.replace("0 <= n <= 9", half)})
+    assert [each["id"] for each in result["findings"]] == [finding["id"]]
+    assert branch({"limits.py": LIMITS + "# Done.\n"})["verdict"] == "approve"
 
 
 def test_a_proof_that_an_outage_prevented_is_tried_on_the_next_push(branch, model, sandbox):

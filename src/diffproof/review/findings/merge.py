@@ -79,7 +79,8 @@ def restore_merged_checks(findings: Collection[Finding]) -> Iterator[Finding]:
 def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
     """Return `kept` with the duplicate's sources and sites added, and the duplicate withheld.
 
-    If only the duplicate has a failing test, and both are in one place, `kept` takes the test too.
+    `kept` takes the duplicate's failing tests too, so that a patch must pass them all. If it has no
+    test of its own, it takes them only if both are in one place.
     """
     sites = list(kept.sites)
     # A test that misses a fault is not another place where the fault is.
@@ -96,13 +97,12 @@ def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
         rule_ids=tuple(dict.fromkeys(kept.rule_ids + duplicate.rule_ids)),
         sites=tuple(sites),
     )
-    if (
-        duplicate.proof
-        and duplicate.proof.test_code
-        and not kept.proof
-        and kept.overlaps(duplicate)
-    ):
-        tests = (each for each in duplicate.evidence if each.kind == "test")
+    known = {proof.test_code for proof in kept.proofs} | {None}
+    new = [proof for proof in duplicate.proofs if proof.test_code not in known]
+    tests = [each for each in duplicate.evidence if each.proof in new]
+    if kept.proof and kept.proof.test_code:
+        merged = merged.with_evidence(*tests)
+    elif tests and not kept.proof and kept.overlaps(duplicate):
         merged = merged.copy_with(
             evidence=(*(each for each in merged.evidence if each.kind != "test"), *tests),
             standing=duplicate.standing,

@@ -38,13 +38,17 @@ def apply_rulings(
             judged[index] = judge(index, ruling.model_copy(update={"action": "keep"}))
         if not judged[index].is_open:
             continue
-        kept, merged = sorted((original, index), key=lambda n: not judged[n].proof)
+        kept, merged = sorted((original, index), key=lambda n: _rank_proof(judged[n]), reverse=True)
         severity = max(judged[kept].severity, judged[merged].severity, key=lambda each: each.rank)
         judged[kept], judged[merged] = absorb(
             judged[kept].copy_with(severity=severity), judged[merged]
         )
         absorbed_by[merged] = kept
     return judged.values()
+
+
+def _rank_proof(finding: Finding) -> tuple[bool, bool]:
+    return finding.standing is Standing.REPRODUCED, bool(finding.proof)
 
 
 def apply_ruling(finding: Finding, ruling: ClaimRuling, proof: Proof | None) -> Finding:

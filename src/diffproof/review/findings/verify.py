@@ -66,7 +66,9 @@ async def verify(
             if count_needed(batch.findings):
                 verified.gaps.append(Gap(source=VERIFIER, cause=cause))
         for batch, answer in retried.answered:
-            rulings = index_answers(answer.verdicts, len(batch.findings))
+            # Of two verdicts on one claim, the one that keeps it counts.
+            verdicts = sorted(answer.verdicts, key=lambda ruling: ruling.action == "drop")
+            rulings = index_answers(verdicts, len(batch.findings))
             verified.findings += apply_rulings(batch.findings, rulings, proofs)
             passed_over = [each for n, each in enumerate(batch.findings) if n not in rulings]
             unjudged += passed_over

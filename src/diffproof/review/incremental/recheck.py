@@ -97,11 +97,16 @@ def _is_worth_asking(finding: Finding, before: Finding, ctx: ReviewContext) -> b
 async def _rerun_test(finding: Finding, ctx: ReviewContext, suite: Suite | None) -> Finding | None:
     """Run the finding's test again. Return None if it has none, or the run is inconclusive."""
     proof = finding.proof
-    if not (suite and proof and proof.test_code and proof.passes_on and can_be_run(proof, suite)):
+    if not (suite and proof and proof.test_code and can_be_run(proof, suite)):
         return None
     result = await suite.test_executor.run(suite.tree.oid, build_test_command(proof, suite))
     if result.is_ok and result.passes(proof.tests):
+        rest = finding.copy_with(evidence=tuple(e for e in finding.evidence if e.proof != proof))
+        if rest.proof:  # The test of a duplicate may still fail.
+            return await _rerun_test(rest, ctx, suite)
         return finding.withhold(Reason.FIXED, "its test passes now")
+    if not proof.passes_on:  # It has never passed, so it may be a test that nothing can pass.
+        return None
     if not result.failures or any(each.kind == "broken" for each in result.failures.values()):
         return None
     if finding.is_open or not ctx.change.files:

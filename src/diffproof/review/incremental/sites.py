@@ -10,8 +10,10 @@ from diffproof.review.incremental.relocate import REWRITTEN, mark_rewritten
 
 def split_by_site(remembered: StoredFinding) -> Iterator[StoredFinding]:
     finding = remembered.finding
-    yield remembered.copy_with(finding=finding.copy_with(sites=()), sites=())
-    # The finding's test proves only its first site.
+    # The finding's own test proves only its first site, and its duplicates' tests the others.
+    elsewhere = finding.proofs[1:] if remembered.sites else []
+    own = tuple(each for each in finding.evidence if each.proof not in elsewhere)
+    yield remembered.copy_with(finding=finding.copy_with(sites=(), evidence=own), sites=())
     evidence = tuple(each for each in finding.evidence if not each.proof)
     standing = Standing.VERIFIED if finding.standing is Standing.REPRODUCED else finding.standing
     untested = finding.copy_with(sites=(), evidence=evidence, standing=standing)

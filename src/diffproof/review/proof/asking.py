@@ -1,12 +1,13 @@
-"""Asking models about tasks that are not split, and keeping the audit of those calls."""
+"""Asking models for answers that a review can do without, and keeping the audit of those calls."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 from diffproof.agents.task import A, Task
 from diffproof.domain.review import Run
-from diffproof.llm.failures import ModelFailure
+from diffproof.llm.failures import Cause
 from diffproof.review.context import ReviewContext
-from diffproof.review.conversation import Conversation
+from diffproof.review.retry import Retrier, RetryOutcome, Work
 
 
 class ModelUnavailable(Exception):
@@ -21,19 +22,26 @@ class Asker:
     """The cause of the last failure, by the role of the model that failed."""
 
     async def __call__(self, task: Task[A]) -> A:
-        return await self.take_turn(self.start(task))
+        retried = await self.run(task, lambda whole: whole, lambda _: [])
+        for _, why in retried.failed:
+            raise ModelUnavailable(why)
+        return retried.answered[0][1]
 
-    def start(self, task: Task[A]) -> Conversation[A]:
+    async def run(
+        self,
+        work: Work,
+        task_for: Callable[[Work], Task[A]],
+        split: Callable[[Work], Sequence[Work]],
+    ) -> RetryOutcome[Work, A]:
+        """Split the work only if it is too long.
+
+        Many pieces that fail in other ways would stop all calls to the model, the verifier's too.
+        """
         assert self.ctx.runner
-        return Conversation(self.ctx.runner, task)
-
-    async def take_turn(self, conversation: Conversation[A], message: str = "") -> A:
-        """Ask for the first answer or, with a message, for another."""
-        role, known = conversation.task.role, len(conversation.runs)
-        try:
-            return await (conversation.follow_up(message) if message else conversation.ask())
-        except ModelFailure as failure:
-            self.failures[role] = str(failure)
-            raise ModelUnavailable(f"the {role} failed: {failure}") from None
-        finally:
-            self.runs += conversation.runs[known:]
+        retried = await Retrier(self.ctx.runner, task_for, split, [Cause.TOO_LONG]).run(work)
+        self.runs += retried.runs
+        role = retried.runs[-1].role
+        for _, cause in retried.failed:
+            self.failures[role] = cause
+        failed = [(piece, f"the {role} failed: {cause}") for piece, cause in retried.failed]
+        return replace(retried, failed=failed)

@@ -4,6 +4,7 @@ from diffproof.agents.roles import FIXER, PROVER
 from diffproof.domain.finding import Evidence, Finding, Fix, Proof
 from diffproof.domain.text import shorten
 from diffproof.domain.vocabulary import Standing
+from diffproof.review.proof.patch_states import PatchPhase
 
 MAX_WHY_LENGTH = 200
 MAX_DETAIL_LENGTH = 800
@@ -13,6 +14,15 @@ _POSTPONED = "diffproof"
 
 def has_been_tried(finding: Finding) -> bool:
     return any(each.kind == "test" for each in finding.evidence)
+
+
+def has_failed_to_patch(finding: Finding) -> bool:
+    return any(map(_is_a_failed_patch, finding.evidence))
+
+
+def _is_a_failed_patch(evidence: Evidence) -> bool:
+    """The finding's `fix` cannot tell, as a pull request's comment may lack the room to keep it."""
+    return evidence.kind == "fix" and PatchPhase.FAILED in evidence.detail
 
 
 def attach_proof(finding: Finding, proof: Proof) -> Finding:
@@ -68,12 +78,16 @@ def mark_unfixed(finding: Finding, detail: str, *, is_postponed: bool) -> Findin
 
 
 def forget_failed_attempts(finding: Finding, *, is_same_environment: bool) -> Finding:
-    """Remove the records that would keep a new review from making a worthwhile attempt."""
+    """Remove the records that would keep a new review from making a worthwhile attempt.
+
+    The record of a tested patch goes too, because each review tests the patch again.
+    """
 
     def still_holds(each: Evidence) -> bool:
-        if each.kind not in ("test", "fix") or (each.proof and each.proof == finding.proof):
+        if each.kind not in ("test", "fix") or each.proof in finding.proofs:
             return True
-        return is_same_environment and each.source != _POSTPONED
+        is_a_failure = each.kind == "test" or _is_a_failed_patch(each)
+        return is_a_failure and is_same_environment and each.source != _POSTPONED
 
     finding = finding.copy_with(evidence=tuple(filter(still_holds, finding.evidence)))
     return finding if has_been_tried(finding) else finding.copy_with(why_unproved=None)

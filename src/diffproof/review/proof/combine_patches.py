@@ -17,6 +17,7 @@ from diffproof.review.proof.merge_edits import merge_edits
 from diffproof.review.proof.patch_states import Rejected
 from diffproof.review.proof.verify_patch import AppliedPatch, PatchTester
 from diffproof.testing.proof_runners import ProofRunners
+from diffproof.testing.suite import Suite
 
 Checks = tuple[str, ...]
 """The names of the repository's checks that lost nothing."""
@@ -30,6 +31,9 @@ class Candidate:
     title: str
     patch: AppliedPatch
     proof: Proof
+
+    def overlaps(self, other: "Candidate") -> bool:
+        return _merge([self, other]) is None
 
 
 async def check_together(
@@ -54,15 +58,16 @@ async def check_together(
 
 async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) -> Repair:
     """Join tested patches and their tests. If they fail together, add them one at a time."""
-    candidates = list(_give_unique_test_paths(candidates, tester.suite.proof_runners))
+    candidates = list(_give_unique_test_paths(candidates, tester.suite))
     applied, rest = _take_those_that_merge(candidates)
     checks = await _test(tester, applied, applied)
     if isinstance(checks, Rejected):
         applied, rest, checks = [], candidates, ()
     mended, left_out = list(applied), list[str]()
     for each in rest:
-        # Two findings may have one cause, so an earlier patch may have fixed this one too.
-        for patches in filter(None, (applied, [*applied, each])):
+        # An earlier patch may have fixed this finding too, or this patch those that it overlaps.
+        beside = [other for other in applied if not other.overlaps(each)]
+        for patches in filter(None, (applied, [*beside, each])):
             outcome = await _test(tester, patches, [each, *mended])
             if not isinstance(outcome, Rejected):
                 applied, checks = patches, outcome
@@ -70,14 +75,17 @@ async def combine_patches(tester: PatchTester, candidates: Sequence[Candidate]) 
                 break
         else:
             assert isinstance(outcome, Rejected)
-            together = "" if outcome is _OVERLAP else "with the others, "
-            left_out.append(f"{each.title}: {together}{outcome.objection}")
+            why = f"with the others, {outcome.objection}"
+            left_out.append(f"{each.title}: {why if beside == applied else _OVERLAP.objection}")
 
     mended.sort(key=candidates.index)
     tests = {t.proof.test_path: t.proof.test_code for t in mended if t.proof.test_code}
-    edits = _merge(applied) or []
-    edits += [Edit.of(path, None, None, code.encode()) for path, code in tests.items() if path]
     head = tester.suite.tree
+    edits = (_merge(applied) or []) + [
+        Edit.of(path, None, None, code.encode())
+        for path, code in tests.items()
+        if path and path not in head.entries
+    ]
     return Repair(
         patch="".join(edit.patch(head.oid) for edit in edits),
         mends=tuple(
@@ -127,16 +135,23 @@ async def _build_tree(tester: PatchTester, candidates: Sequence[Candidate]) -> s
         return None
 
 
-def _give_unique_test_paths(
-    candidates: Sequence[Candidate], runners: ProofRunners
-) -> Iterator[Candidate]:
-    """Rename a test file if a different test, for an earlier finding, has the same path."""
-    code_by_path: dict[str | None, str | None] = {}
+def _give_unique_test_paths(candidates: Sequence[Candidate], suite: Suite) -> Iterator[Candidate]:
+    """Rename a test file if a different file has its path.
+
+    That may be another finding's test, or a file that was added after an earlier review wrote it.
+    """
+    code_by_path: dict[str, str | None] = {}
+
+    def is_taken(path: str, code: str | None) -> bool:
+        if path in suite.tree.entries:
+            return not (version := suite.tree.read(path)) or version.text != code
+        return code_by_path.setdefault(path, code) != code
+
     for number, each in enumerate(candidates, 1):
         proof = each.proof
-        if code_by_path.setdefault(proof.test_path, proof.test_code) != proof.test_code:
-            each = replace(each, proof=_add_number_to_name(proof, number, runners))
-        yield each
+        while proof.test_path and is_taken(proof.test_path, proof.test_code):
+            proof = _add_number_to_name(proof, number, suite.proof_runners)
+        yield replace(each, proof=proof)
 
 
 def _add_number_to_name(proof: Proof, number: int, runners: ProofRunners) -> Proof:

@@ -1,9 +1,11 @@
 """Getting a tested patch for each finding that has a failing test."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
+from diffproof.agents.proof_roles import ShownCode
 from diffproof.domain.finding import Finding
 from diffproof.domain.review import Repair
 from diffproof.domain.unit import Unit
@@ -13,7 +15,7 @@ from diffproof.review.findings.rank import sort_by_importance
 from diffproof.review.prepare.checks import diagnose_patch
 from diffproof.review.prepare.suite_findings import REMOVED_TEST
 from diffproof.review.proof.asking import Asker
-from diffproof.review.proof.attempts import attach_fix, mark_unfixed
+from diffproof.review.proof.attempts import attach_fix, has_failed_to_patch, mark_unfixed
 from diffproof.review.proof.code_at_fault import show_unit
 from diffproof.review.proof.combine_patches import combine_patches
 from diffproof.review.proof.judge_test import can_be_run
@@ -35,10 +37,7 @@ def select_fixable(ctx: ReviewContext, suite: Suite, findings: Iterable[Finding]
         # A removed test no longer runs, so no run of the check could show that it is fixed.
         and REMOVED_TEST not in finding.rule_ids
         and (finding.severity.reaches(ctx.policy.prove_on) or not finding.from_check)
-        and (
-            _list_earlier_patches(ctx, finding)
-            or all(each.kind != "fix" for each in finding.evidence)
-        )
+        and not has_failed_to_patch(finding)
     ]
 
 
@@ -59,7 +58,8 @@ async def fix_findings(
 
     async def start_job(finding: Finding, ready: list[str]) -> PatchJob:
         assert finding.proof
-        job = PatchJob(build_suspicion(finding, ctx), finding.proof, tester, ready)
+        others = [proof for proof in finding.proofs[1:] if can_be_run(proof, suite)]
+        job = PatchJob(build_suspicion(finding, ctx), finding.proof, tester, ready, others)
         await asyncio.to_thread(job.analyse)
         return job
 
@@ -82,9 +82,50 @@ async def fix_findings(
             job = await start_job(finding, list(patches))
             await run_patch_jobs(tester, [job], [job.try_ready_patches])
             jobs[finding.id] = job if job.fix else jobs[finding.id]
-    tested = [job.candidate for job in jobs.values() if job.fix]
-    repair = await combine_patches(tester, tested) if tested else None
+    shown = {job.claim.id: fixer.shown for fixer in fixers for job in fixer.jobs}
+    repair = await _combine(tester, jobs)
+    earlier = {patch for finding in findings for patch in _list_earlier_patches(ctx, finding)}
+    for name, job in list(jobs.items()):
+        rivals = _list_rivals(job, jobs, repair)
+        # If no patch among them is new, the last review has tried this already.
+        if rivals and any(each.fix and each.fix.patch not in earlier for each in (job, *rivals)):
+            joint = await _write_joint_patch(job, rivals, shown[name], asker)
+            if joint.fix:
+                jobs[name] = joint
+                repair = await _combine(tester, jobs)
     return [_conclude(finding, jobs[finding.id]) for finding in findings], repair
+
+
+async def _combine(tester: PatchTester, jobs: Mapping[str, PatchJob]) -> Repair | None:
+    tested = [job.candidate for job in jobs.values() if job.fix]
+    return await combine_patches(tester, tested) if tested else None
+
+
+def _list_rivals(
+    job: PatchJob, jobs: Mapping[str, PatchJob], repair: Repair | None
+) -> list[PatchJob]:
+    """Return the jobs whose patches keep this one's out of the repair, by changing its lines."""
+    mended = [jobs[each.id] for each in repair.mends] if repair else []
+    if not job.fix or job in mended:
+        return []
+    return [other for other in mended if other.candidate.overlaps(job.candidate)]
+
+
+async def _write_joint_patch(
+    job: PatchJob, rivals: Sequence[PatchJob], shown: ShownCode, asker: Asker
+) -> PatchJob:
+    """Ask for one patch that passes the tests of all these jobs."""
+    group = [job, *rivals]
+    patches = "".join(dict.fromkeys(each.fix.patch for each in group if each.fix))
+    body = (
+        f"{job.claim.body}\nThe first patch below fixes this. What follows it fixes other bugs in "
+        f"the same lines, so they conflict. One patch must do the work of them all.\n{patches}"
+    )
+    proof, *others = (proof for each in group for proof in (each.proof, *each.other_proofs))
+    joint = PatchJob(replace(job.claim, body=body), proof, job.tester, other_proofs=others)
+    await asyncio.to_thread(joint.analyse)
+    await run_patch_jobs(job.tester, [joint], [UnitFixer(shown, [joint], asker).write_patches])
+    return joint
 
 
 def _list_earlier_patches(ctx: ReviewContext, finding: Finding) -> list[str]:

@@ -20,7 +20,8 @@ from diffproof.review.proof.combine_patches import combine_patches
 from diffproof.review.proof.fix import build_patch_tester
 from diffproof.review.proof.patch_job import PatchJob
 from diffproof.review.proof.patch_loop import UnitFixer, run_patch_jobs
-from diffproof.review.proof.reproduce import Unproved, describe_test_files, reproduce
+from diffproof.review.proof.patch_states import GaveUp
+from diffproof.review.proof.reproduce import describe_test_files, reproduce
 from diffproof.review.proof.suspicion import Suspicion
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
@@ -41,10 +42,10 @@ async def _prove_and_patch(claim: Suspicion, asker: Asker) -> Repair:
     assert suite
     shown = await asyncio.to_thread(_show_named_code, asker.ctx, claim)
     test_files = await describe_test_files(claim, suite)
-    if isinstance(test_files, Unproved):
+    if isinstance(test_files, GaveUp):
         return Repair(left_out=(f"no test reproduces it: {test_files.why}",))
     [proof] = await reproduce([claim], test_files, shown, suite, asker)
-    if isinstance(proof, Unproved):
+    if isinstance(proof, GaveUp):
         return Repair(left_out=(f"no test reproduces it: {proof.why}",))
     job = PatchJob(claim, proof, build_patch_tester(asker.ctx, suite))
     await asyncio.to_thread(job.analyse)

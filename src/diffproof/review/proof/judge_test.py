@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
-from diffproof.review.proof.patch_states import Rejected
+from diffproof.review.proof.patch_states import GaveUp, Rejected
 from diffproof.review.proof.soundness import find_code_flaw, find_path_flaw, has_assertion
 from diffproof.review.proof.suspicion import Suspicion
 from diffproof.testing.check import TestCommand
@@ -16,6 +16,8 @@ from diffproof.testing.suite import Suite
 
 MAX_TEST_SECONDS = 120
 MAX_CONTRACT_LENGTH = 600
+_NOT_ABOUT_THE_TEST = ("sandbox", "setup")
+"""If one of these steps fails, another test would fare no better, but the next review may."""
 _NO_SUCH_NAME = re.compile(
     r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
     r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
@@ -42,8 +44,10 @@ class TestJudge:
 
     claim: Suspicion
     suite: Suite
+    shares_its_file: bool = False
+    """True if the same file was given for another claim."""
 
-    async def judge(self, contract: str, path: str, code: str) -> Proof | Rejected:
+    async def judge(self, contract: str, path: str, code: str) -> Proof | Rejected | GaveUp:
         """Run a new test file, and return it as a proof if it counts for the claim or against it.
 
         It counts against the claim if `passes_on` is `change`. If that is None, the base cannot run
@@ -64,6 +68,8 @@ class TestJudge:
         test_command = build_test_command(proof, self.suite)
         watched = replace(test_command, watch=self._watched_lines)
         first = await test_executor.run(snapshot.head, watched)
+        if first.failed_step in _NOT_ABOUT_THE_TEST:
+            return GaveUp(f"the {first.failed_step} failed", is_postponed=True)
         failing = tuple(sorted(first.failures))
         proof = proof.copy_with(
             command=test_command.command_of(first), output=first.output, tests=failing
@@ -77,14 +83,29 @@ class TestJudge:
             if not self._reached_the_function(first):
                 return Rejected("it passes without running the function at fault")
             return proof.copy_with(passes_on="change")
+        return await self._confirm_failure(proof, first)
+
+    async def _confirm_failure(self, proof: Proof, first: RunResult) -> Proof | Rejected | GaveUp:
+        """Run a test that has failed again, and then on the base."""
+        test_executor, test_command = (
+            self.suite.test_executor,
+            build_test_command(proof, self.suite),
+        )
+        snapshot = test_executor.sandbox.snapshot
+        if self.shares_its_file and len(first.failures) + len(first.passed) > 1:
+            # One claim's failure would prove them all, and no patch could pass the file alone.
+            return Rejected("one file has the tests of several claims; give each a file of its own")
         second = await test_executor.run(snapshot.head, test_command, sample=1)
         if second.failing != first.failing:
             return Rejected("it does not fail the same way twice", first.output)
         if self.claim.is_a_report:
             return proof
         base = await test_executor.run(snapshot.base, test_command)
-        ecosystem = runner.ecosystem
-        if found := await self.suite.find_obstacles(ecosystem, test_command, failing, first, base):
+        if base.failed_step in _NOT_ABOUT_THE_TEST:
+            return GaveUp(f"the {base.failed_step} failed on the base", is_postponed=True)
+        ecosystem = self.suite.proof_runners.get_for_test(proof.test_path or "").ecosystem
+        found = await self.suite.find_obstacles(ecosystem, test_command, proof.tests, first, base)
+        if found:
             cause = min(each.cause for each in found.values())
             return Rejected(f"it fails, but {cause}", first.output)
         return self._compare_with_base(proof, first, base)
@@ -113,8 +134,6 @@ class TestJudge:
     ) -> Proof | Rejected:
         if base.passes(proof.tests):
             return proof.copy_with(passes_on="base", passing_output=base.output)
-        if base.failed_step in ("sandbox", "setup"):
-            return Rejected(f"the {base.failed_step} failed on the base", base.output)
         is_about_new_code = base.failures and all(
             _lacks_the_code(each, head.failures.get(name)) for name, each in base.failures.items()
         )

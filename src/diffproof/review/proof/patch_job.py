@@ -1,6 +1,7 @@
 """One claim's way through the state machine in `patch_states.py`."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from diffproof.agents.answers import Patch
@@ -26,6 +27,7 @@ from diffproof.review.proof.suspicion import Suspicion
 from diffproof.review.proof.verify_patch import AppliedPatch, PatchTester
 
 MAX_REASONING_LENGTH = 400
+_NO_PATCH = Rejected("no patch was given")
 
 
 @dataclass(eq=False)
@@ -35,14 +37,16 @@ class PatchJob:
     tester: PatchTester
     ready: list[str] = field(default_factory=list)
     """Patches that were already written, which are tried before the fixer is asked."""
+    other_proofs: Sequence[Proof] = ()
+    """The further tests that its patch must pass, such as those of its duplicates."""
     phases: list[PatchPhase] = field(default_factory=lambda: [PatchPhase.TRIAGE])
     locations: tuple[Place, ...] = ()
     fix: Fix | None = None
     why_not: str = ""
     is_postponed: bool = False
     """True if the job failed because the model did."""
-    setback: Rejected | None = None
-    """What was wrong with the last patch."""
+    setback: Rejected = _NO_PATCH
+    """What was wrong with the fixer's last patch."""
     _applied: AppliedPatch | None = None
     _written: list[list[Edit] | str] = field(default_factory=list)
     """The effect of each patch that the fixer has written."""
@@ -72,27 +76,28 @@ class PatchJob:
         while self.ready and self.phase is PatchPhase.PATCH_GEN:
             await self._try_alone(self.ready.pop(0))
 
-    async def try_answer(self, answer: Patch | None) -> None:
+    async def try_answer(self, answer: Patch | GaveUp | None) -> None:
+        """None stands for an answer that passed this job over, which uses up an attempt."""
+        if isinstance(answer, GaveUp):
+            return self._record(answer)
         if not answer:
             self._written.append("")
             self._record(Proposed(""))
-            return self._record(Rejected("no patch was given"))
+            return self._record(self.setback)
         if not answer.patch.strip():
             reasoning = shorten(answer.reasoning or "", MAX_REASONING_LENGTH)
-            return self.give_up(f"the fixer saw no way: {reasoning}".rstrip(": "))
+            return self._record(GaveUp(f"the fixer saw no way: {reasoning}".rstrip(": ")))
         effect: list[Edit] | str
         try:
             effect = await asyncio.to_thread(self.tester.parse_edits, answer.patch)
         except PatchError:
             effect = squash(answer.patch)
         if effect in self._written:
-            return self.give_up(f"the fixer repeated a patch that had failed: {self.why_not}")
+            return self._record(
+                GaveUp(f"the fixer repeated a patch that had failed: {self.why_not}")
+            )
         self._written.append(effect)
         return await self._try_alone(answer.patch)
-
-    def give_up(self, why: str, *, is_postponed: bool = False) -> None:
-        self.is_postponed = is_postponed
-        self._record(GaveUp(why))
 
     def record_checks(self, outcome: Checks | Rejected) -> None:
         """Finish testing a patch that has passed alone."""
@@ -104,7 +109,7 @@ class PatchJob:
 
     async def _try_alone(self, patch: str) -> None:
         self._record(Proposed(patch))
-        outcome = await self.tester.try_alone(patch, self.proof)
+        outcome = await self.tester.try_alone(patch, self.proof, self.other_proofs)
         if isinstance(outcome, Rejected):
             self._record(outcome)
         else:
@@ -115,9 +120,10 @@ class PatchJob:
             case Analysed():
                 self.locations = event.locations
             case Rejected():
-                self.setback, self.why_not = event, event.objection
+                self.why_not = event.objection
+                self.setback = event if self._written else self.setback
             case GaveUp():
-                self.why_not = event.reason
+                self.why_not, self.is_postponed = event.why, event.is_postponed
             case Passed():
                 self.fix, self.why_not = event.fix, ""
                 if not self.proof.passes_on:

@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from diffproof.agents.answers import Patches, index_answers
-from diffproof.agents.prompting import render
+from diffproof.agents.answers import Patches
 from diffproof.agents.proof_roles import ShownCode, build_fixer_task, condense_output
-from diffproof.review.conversation import Conversation
-from diffproof.review.proof.asking import Asker, ModelUnavailable
+from diffproof.agents.task import Task
+from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.code_at_fault import list_lines_around, render_lines
 from diffproof.review.proof.combine_patches import check_together
+from diffproof.review.proof.conversation import Conversation
 from diffproof.review.proof.patch_job import PatchJob
 from diffproof.review.proof.patch_states import PatchPhase
 from diffproof.review.proof.verify_patch import PatchTester
@@ -23,41 +23,20 @@ class UnitFixer:
     shown: ShownCode
     jobs: Sequence[PatchJob]
     asker: Asker
-    _conversations: list[tuple[Conversation[Patches], list[PatchJob]]] = field(default_factory=list)
-    """There is a second one only if the checks reject a patch that was already written."""
+
+    def __post_init__(self) -> None:
+        self._conversation = Conversation(self.asker, self._build_task, lambda said: said.patches)
 
     async def write_patches(self) -> None:
         """Go on until every job has a patch that passes its own test, or has failed."""
         await asyncio.gather(*(job.try_ready_patches() for job in self.jobs))
-        known = [job for _, jobs in self._conversations for job in jobs]
-        if new := [job for job in _select(self.jobs, PatchPhase.PATCH_GEN) if job not in known]:
-            code = await asyncio.to_thread(self._read_more_code, new)
-            bugs = [(job.claim, condense_output(job.proof)) for job in new]
-            conversation = self.asker.start(build_fixer_task(self.shown, bugs=bugs, code=code))
-            self._conversations.append((conversation, new))
-            await self._take_turn(conversation, new, is_first=True)
-        for conversation, jobs in self._conversations:
-            while _select(jobs, PatchPhase.PATCH_GEN):
-                await self._take_turn(conversation, jobs, is_first=False)
+        while waiting := _select(self.jobs, PatchPhase.PATCH_GEN):
+            answers = await self._conversation.ask({job: job.setback for job in waiting})
+            await asyncio.gather(*(job.try_answer(answers.get(job)) for job in waiting))
 
-    async def _take_turn(
-        self, conversation: Conversation[Patches], jobs: list[PatchJob], *, is_first: bool
-    ) -> None:
-        waiting = {n: job for n, job in enumerate(jobs) if job.phase is PatchPhase.PATCH_GEN}
-        setbacks = {n: job.setback for n, job in waiting.items()}
-        message = "" if is_first else render("setbacks", setbacks=setbacks)
-        try:
-            answer = await self.asker.take_turn(conversation, message)
-        except ModelUnavailable as failure:
-            for job in waiting.values():
-                job.give_up(str(failure), is_postponed=True)
-            return
-        patches = index_answers(answer.patches, len(jobs))
-        if patches.keys().isdisjoint(waiting):
-            for job in waiting.values():
-                job.give_up("the fixer gave no patch" if is_first else job.why_not)
-            return
-        await asyncio.gather(*(job.try_answer(patches.get(n)) for n, job in waiting.items()))
+    def _build_task(self, jobs: Sequence[PatchJob]) -> Task[Patches]:
+        bugs = [(job.claim, condense_output(job.proof)) for job in jobs]
+        return build_fixer_task(self.shown, bugs=bugs, code=self._read_more_code(jobs))
 
     def _read_more_code(self, jobs: Sequence[PatchJob]) -> str:
         tree = jobs[0].tester.suite.tree

@@ -49,7 +49,11 @@ class Passed:
 
 @dataclass(frozen=True)
 class GaveUp:
-    reason: str
+    """Why a claim gets no patch, or no test."""
+
+    why: str
+    is_postponed: bool = False
+    """True if the attempt could not be made or finished, as when the model failed."""
 
 
 Event = Triaged | Analysed | Proposed | Rejected | Passed | GaveUp

@@ -16,7 +16,8 @@ from diffproof.review.findings.verify import awaits_the_verifier
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.attempts import has_been_tried, mark_unproved, postpone_proof
 from diffproof.review.proof.code_at_fault import show_unit
-from diffproof.review.proof.reproduce import Unproved, describe_test_files, reproduce
+from diffproof.review.proof.patch_states import GaveUp
+from diffproof.review.proof.reproduce import describe_test_files, reproduce
 from diffproof.review.proof.suspicion import build_suspicion
 from diffproof.testing.suite import Suite
 
@@ -85,19 +86,19 @@ async def prove(
     """
     ctx, result = asker.ctx, ProverResult()
     claims = {finding.id: build_suspicion(finding, ctx) for finding in findings}
-    test_files: dict[str, list[str] | Unproved] = {}
+    test_files: dict[str, list[str] | GaveUp] = {}
     chosen = list[Finding]()
     for finding in findings:
         if len(chosen) >= limit:
             break
         if finding.path not in test_files:
             test_files[finding.path] = await describe_test_files(claims[finding.id], suite)
-        if isinstance(obstacle := test_files[finding.path], Unproved):
+        if isinstance(obstacle := test_files[finding.path], GaveUp):
             result.unproved.append(postpone_proof(finding, obstacle.why))
         else:
             chosen.append(finding)
 
-    async def prove_batch(batch: Batch) -> list[Proof | Unproved]:
+    async def prove_batch(batch: Batch) -> list[Proof | GaveUp]:
         ways = (test_files[finding.path] for finding in batch.findings)
         described = dict.fromkeys(line for each in ways if isinstance(each, list) for line in each)
         own = [claims[finding.id] for finding in batch.findings]
@@ -110,7 +111,7 @@ async def prove(
     answers = await asyncio.gather(*map(prove_batch, batches))
     for batch, outcomes in zip(batches, answers, strict=True):
         for finding, outcome in zip(batch.findings, outcomes, strict=True):
-            if isinstance(outcome, Unproved):
+            if isinstance(outcome, GaveUp):
                 mark = postpone_proof if outcome.is_postponed else mark_unproved
                 result.unproved.append(mark(finding, outcome.why))
             elif finding.from_check and outcome.passes_on == "change":

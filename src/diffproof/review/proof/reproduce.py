@@ -1,17 +1,17 @@
 """The prover's conversation about one unit: it writes tests until each counts, or it gives up."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from diffproof.agents.answers import NewTest, index_answers
-from diffproof.agents.prompting import render
+from diffproof.agents.answers import NewTest, NewTests
 from diffproof.agents.proof_roles import ShownCode, build_prover_task
+from diffproof.agents.task import Task
 from diffproof.domain.finding import Proof
-from diffproof.review.proof.asking import Asker, ModelUnavailable
+from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.code_at_fault import list_lines_around, list_sample_lines, render_lines
+from diffproof.review.proof.conversation import Conversation
 from diffproof.review.proof.judge_test import TestJudge
-from diffproof.review.proof.patch_states import MAX_ATTEMPTS, Rejected
+from diffproof.review.proof.patch_states import MAX_ATTEMPTS, GaveUp, Rejected
 from diffproof.review.proof.suspicion import Suspicion
 from diffproof.testing.proof_runners import ProofRunner
 from diffproof.testing.suite import Suite
@@ -19,14 +19,7 @@ from diffproof.testing.suite import Suite
 _NO_TEST = Rejected("no test was given")
 
 
-@dataclass(frozen=True)
-class Unproved:
-    why: str
-    is_postponed: bool = False
-    """True if the attempt could not be made or finished, as when the model failed."""
-
-
-async def describe_test_files(claim: Suspicion, suite: Suite) -> list[str] | Unproved:
+async def describe_test_files(claim: Suspicion, suite: Suite) -> list[str] | GaveUp:
     """Say how a test of this claim can be written, in a sentence for each runner that could run it.
 
     This comes first, so that no model is paid for a test that could not count.
@@ -44,7 +37,7 @@ async def describe_test_files(claim: Suspicion, suite: Suite) -> list[str] | Unp
         else:
             descriptions[runner.conventions.label] = runner.describe_test_file(result)
     why = min(obstacles, default="the sandbox has no test runner for this code")
-    return list(descriptions.values()) or Unproved(why, is_postponed=True)
+    return list(descriptions.values()) or GaveUp(why, is_postponed=True)
 
 
 async def _find_obstacle(runner: ProofRunner, suite: Suite) -> str | None:
@@ -62,52 +55,47 @@ async def reproduce(
     shown: ShownCode,
     suite: Suite,
     asker: Asker,
-) -> list[Proof | Unproved]:
+) -> list[Proof | GaveUp]:
     """Return a test that counts for each claim, whether it fails or passes, or why there is none.
 
     `test_files` comes from `describe_test_files`. Only the tests that did not count go back.
     """
     code = await asyncio.to_thread(_read_more_code, claims, shown, suite)
-    task = build_prover_task(shown, claims=claims, code=code, test_files=test_files)
-    conversation, message = asker.start(task), ""
-    results: dict[int, Proof | Unproved] = {}
-    setbacks: Mapping[int, Rejected] = dict.fromkeys(range(len(claims)), _NO_TEST)
+
+    def build_task(group: Sequence[Suspicion]) -> Task[NewTests]:
+        return build_prover_task(shown, claims=group, code=code, test_files=test_files)
+
+    conversation = Conversation(asker, build_task, lambda answer: answer.tests)
+    results: dict[Suspicion, Proof | GaveUp | Rejected] = dict.fromkeys(claims, _NO_TEST)
     for _ in range(MAX_ATTEMPTS):
-        try:
-            answer = await asker.take_turn(conversation, message)
-        except ModelUnavailable as failure:
-            results |= dict.fromkeys(setbacks, Unproved(str(failure), is_postponed=True))
-            break
-        tests = index_answers(answer.tests, len(claims))
-        if tests.keys().isdisjoint(setbacks):
-            break
-        outcomes = await asyncio.gather(*(_judge(claims[n], tests.get(n), suite) for n in setbacks))
-        judged = list(zip(setbacks, outcomes, strict=True))
-        results |= {n: each for n, each in judged if not isinstance(each, Rejected)}
-        if not (setbacks := {n: each for n, each in judged if isinstance(each, Rejected)}):
-            break
-        message = render("setbacks", setbacks=setbacks)
-    return [results.get(n) or _explain(setbacks[n]) for n in range(len(claims))]
+        waiting = {claim: each for claim, each in results.items() if isinstance(each, Rejected)}
+        answers = await conversation.ask(waiting)
+        files = [each.test_code for each in answers.values() if isinstance(each, NewTest)]
+        judging = (_judge(claim, each, files, suite) for claim, each in answers.items())
+        results |= zip(answers, await asyncio.gather(*judging), strict=True)
+    return [_explain(each) if isinstance(each, Rejected) else each for each in results.values()]
 
 
 async def _judge(
-    claim: Suspicion, test: NewTest | None, suite: Suite
-) -> Proof | Unproved | Rejected:
-    if not test:
-        return _NO_TEST
+    claim: Suspicion, test: NewTest | GaveUp, files: list[str], suite: Suite
+) -> Proof | GaveUp | Rejected:
+    """`files` has the code of every test in the same answer."""
+    if isinstance(test, GaveUp):
+        return test
     if not test.test_code.strip():
-        return Unproved(f"the prover saw no way: {test.contract}")
-    outcome = await TestJudge(claim, suite).judge(test.contract, test.test_path, test.test_code)
+        return GaveUp(f"the prover saw no way: {test.contract}")
+    judge = TestJudge(claim, suite, shares_its_file=files.count(test.test_code) > 1)
+    outcome = await judge.judge(test.contract, test.test_path, test.test_code)
     # No verifier follows a bug report, so nobody else could say what a passing test missed.
     if claim.is_a_report and isinstance(outcome, Proof) and outcome.passes_on == "change":
         return Rejected("it passes")
     return outcome
 
 
-def _explain(setback: Rejected) -> Unproved:
+def _explain(setback: Rejected) -> GaveUp:
     if setback is _NO_TEST:
-        return Unproved("the prover gave no test")
-    return Unproved(f"its test did not count: {setback.objection}")
+        return GaveUp("the prover gave no test")
+    return GaveUp(f"its test did not count: {setback.objection}")
 
 
 def _read_more_code(claims: Sequence[Suspicion], shown: ShownCode, suite: Suite) -> str:

@@ -55,8 +55,10 @@ class PatchTester:
             for path, after in sorted(place(patch, read).items())
         ]
 
-    async def try_alone(self, written: str, proof: Proof) -> AppliedPatch | Rejected:
-        """Apply a unified diff to the reviewed tree, and run its test and the analysers."""
+    async def try_alone(
+        self, written: str, proof: Proof, other_proofs: Sequence[Proof]
+    ) -> AppliedPatch | Rejected:
+        """Apply a unified diff to the reviewed tree, and run its tests and the analysers."""
         suite, sandbox = self.suite, self.suite.test_executor.sandbox
         try:
             edits = await asyncio.to_thread(self.parse_edits, written)
@@ -73,6 +75,11 @@ class PatchTester:
         output = await self.run_proofs(tree, [proof])
         if isinstance(output, Rejected):
             return output
+        for other in other_proofs:
+            outcome = await self._run_twice(tree, other, self._build_command(other))
+            if isinstance(outcome, Rejected):
+                why = f"it must make {other.test_path or other.command} pass too"
+                return Rejected(why, outcome.output)
         is_revert = await asyncio.to_thread(self._is_revert, edits)
         shown = tuple(each for edit in edits for each in edit.replacements())
         fix = Fix(patch=patch, status="applies", replacements=shown, is_revert=is_revert)
@@ -92,13 +99,10 @@ class PatchTester:
         for proof, alone in zip(proofs, test_commands, strict=True):
             may_clash = together.keys() & alone.files
             test_command = replace(alone, files=together) if may_clash else alone
-            # The test had to fail twice, so it must pass twice. A test from the repository runs
-            # with the rest of its suite.
-            for sample in range(2):
-                result = await self.suite.test_executor.run(tree, test_command, sample)
-                if not await self._now_passes(proof, result):
-                    return Rejected("the reproducing test still does not pass", result.output)
-                output = result.output
+            outcome = await self._run_twice(tree, proof, test_command)
+            if isinstance(outcome, Rejected):
+                return outcome
+            output = outcome
         if found := await asyncio.to_thread(self.diagnose, tree):
             return Rejected(f"the analysers object: {'; '.join(found[:MAX_NAMED])}")
         return output
@@ -113,6 +117,14 @@ class PatchTester:
             if outcome:
                 passed_checks.append(check.name)
         return tuple(passed_checks)
+
+    async def _run_twice(self, tree: str, proof: Proof, command: TestCommand) -> str | Rejected:
+        """The test had to fail twice, so it must pass twice. Return its output if it does."""
+        for sample in range(2):
+            result = await self.suite.test_executor.run(tree, command, sample)
+            if not await self._now_passes(proof, result):
+                return Rejected("the reproducing test still does not pass", result.output)
+        return result.output
 
     def _build_command(self, proof: Proof) -> TestCommand:
         if proof.test_code:

@@ -36,6 +36,16 @@ def test_a_range_gets_the_reviews_result_and_the_logs(repo, cli, review, sandbox
     assert "assert 1 == 3" in result.json["logs"][0]["output"]
 
 
+@pytest.mark.parametrize("files", [checks(build="echo No luck; false", test="true"), {}])
+def test_the_log_of_a_failed_build_or_inferred_setup_is_shown(
+    repo, cli, sandbox, monkeypatch, files
+):
+    monkeypatch.setenv("DIFFPROOF_ALLOW_SETUP", "true")
+    repo.commit(files or TESTED | {"package.json": '{"dependencies": {"No luck": }}'})
+    [log] = cli("test", "--format", "json").json["logs"]
+    assert (log["check"], "No luck" in log["output"]) == ("build" if files else "setup", True)
+
+
 def test_the_log_is_whole_masked_and_plain(repo, cli, sandbox):
     script = (
         f"seq 5000; printf '10%%\\r\\033]0;title\\007\\033[31m{TOKEN[:9]}\\033[0m{TOKEN[9:]}\\n';"

@@ -47,6 +47,7 @@ def run_checks(
         ctx = replace(ctx, test_executor=executor)
         results = asyncio.run(run_suite(ctx, build_suite(ctx)))
         notes = (*ctx.inputs.notes, *ctx.notes, *_note_unused_policy(ctx, request), *results.notes)
+        logs = tuple(_build_logs(ctx, results.records, runs, every_run))
     failed = _list_failed(results)
     summary = [f"Failed: {', '.join(failed)}."] if failed else []
     summary += filter(None, [results.headline or _describe_gap(results)])
@@ -56,7 +57,7 @@ def run_checks(
         result="failed" if failed else "not-run" if summary else "passed",
         summary=" ".join(summary) or f"{count(passed, 'check')} passed.",
         checks=tuple(results.records),
-        logs=tuple(_build_logs(ctx, results.records, runs, every_run)),
+        logs=logs,
         notes=notes,
     )
 

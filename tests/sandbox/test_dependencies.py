@@ -259,3 +259,10 @@ def test_each_side_of_a_workspace_is_built(workspace, review, code, title):
     workspace.write({"packages/money/src/index.ts": code})
     [finding] = [f for f in review("--no-model")["findings"] if f["sources"] == ["tests"]]
     assert (finding["title"], finding["path"]) == (title, "packages/money/src/index.ts")
+
+
+def test_the_remotes_of_packages_that_were_installed_from_git_are_hidden(repo, sandbox):
+    remotes = ["vendor/a/b/.git/config", "vendor/bundle/ruby/3.1.0/cache/bundler/git/a-1/config"]
+    repo.commit({"composer.json": "{}", ".gitignore": "vendor"})
+    repo.write(dict.fromkeys([*remotes, "vendor/a/b/code.php"], "made-up"))
+    assert Sandboxed(repo)("grep -rl made-up vendor").output == "vendor/a/b/code.php\n"

@@ -21,11 +21,20 @@ _PHP_SETTINGS = ("/usr/local/etc/php",)
 _ACTIVATION_SCRIPTS = "[aA]ctivate* preactivate postactivate predeactivate postdeactivate".split()
 _SECRET_FILES = [
     *(f"bin/{name}" for name in _ACTIVATION_SCRIPTS),
-    *"pip.conf .env .envrc conda-meta/state etc/conda/*activate.d/*".split(),
+    *"pip.conf .env .envrc conda-meta/state etc/conda/*activate.d/* src/*/.git/config".split(),
 ]
+# A package that was installed from git keeps its remote's address, which may hold a token.
+_GEM_REMOTES = ("*/bundler/gems/*/.git/config", "*/cache/bundler/git/*/config")
 _SECRET_FILES_BY_FOLDER = {
     "bin": _ACTIVATION_SCRIPTS,
     "conda-meta": ["state"],
+    "ruby": [*_GEM_REMOTES],
+    "bundle": [f"ruby/{name}" for name in _GEM_REMOTES],
+    "vendor": [
+        *_SECRET_FILES,
+        "*/*/.git/config",
+        *(f"bundle/ruby/{name}" for name in _GEM_REMOTES),
+    ],
     "versions": [f"{env}/{name}" for env in ("*", "*/envs/*") for name in _SECRET_FILES],
 }
 
@@ -65,7 +74,7 @@ def arrange_mounts(mounts: Iterable[Mount], private: Iterable[Path]) -> list[Mou
 
 
 def mask_secret_files(mounts: Iterable[Mount], scratch: Path) -> Iterator[Mount]:
-    """Hide the files in which people keep secrets inside a mounted Python environment."""
+    """Hide the files in which people keep secrets inside a mounted folder of packages."""
     for mount in dict.fromkeys(each for each in mounts if each.kind == "read"):
         source = Path(mount.source)
         for pattern in _SECRET_FILES_BY_FOLDER.get(source.name, _SECRET_FILES):

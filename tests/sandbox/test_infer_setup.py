@@ -61,6 +61,10 @@ def objects(repo, tmp_path):
             PACKAGE | {"package-lock.json": "", "packages/a/package.json": '{"dependencies"'},
             "npm ci",
         ),
+        (
+            {"setup.py": "setup_requires=['setuptools_scm']", "conftest.py": ""},
+            f"{PIP} -e . && .venv/bin/pip install pytest && .venv/bin/pip install --no-deps -e .",
+        ),
         (PACKAGE, "npm install"),
         (PACKAGE | {"pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile"),
         (PACKAGE | {"yarn.lock": ""}, "yarn install --frozen-lockfile"),
@@ -141,3 +145,13 @@ def test_a_change_cannot_have_a_credential_file_given_to_the_setup(repo, sandbox
     )("true")
     assert [file.name for file in home.glob("setups/*/files/**/go.sum")] == ["go.sum"] * 2
     assert list(home.glob("setups/**/prod.pem")) == []
+
+
+def test_each_side_installs_its_own_patches_and_local_packages(repo, sandbox):
+    manifest = json.dumps({"dependencies": {"dep": "file:./dep"}})
+    repo.commit({"package.json": manifest, "yarn.lock": ""})
+    files = ["dep/index.js", "patches/a.patch", "index.js"]
+    repo.change(dict.fromkeys(files, "old "), dict.fromkeys(files, "new "))
+    setup = "mkdir node_modules && cat dep/*.js patches/* *.js >node_modules/seen"
+    run, line = Sandboxed(repo, {"setup": setup}, allow_setup=True), "cat node_modules/seen"
+    assert (run(line).output, run(line, side="base").output) == ("new new old ", "old old old ")

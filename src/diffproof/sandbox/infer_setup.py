@@ -20,6 +20,8 @@ _REQUIREMENTS = re.compile(
     r"|requirements/(?:base|common|dev|tests?|testing)\.txt|tests?/requirements\.txt"
 )
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py")
+_BUILDS = ("pyproject.toml", "setup.py", "setup.cfg")
+_VERSION_FROM_TAGS = re.compile(r"hatch-vcs|[-_\"']scm\b|versioneer|dynamic-versioning")
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,17 @@ def _infer_python(folder: _Folder, is_a_member: bool) -> str:
         return f"POETRY_VIRTUALENVS_IN_PROJECT=true {line}"
     if is_a_member or not (targets := list(_list_pip_targets(folder, settings))):
         return ""
-    # Only pip 25.1 and later know dependency groups.
-    upgrade = ".venv/bin/pip install 'pip>=25.1' && " if "--group" in targets else ""
-    return f"python3 -m venv .venv && {upgrade}{join(['.venv/bin/pip', 'install', *targets])}"
+    installs = [targets]
+    if "-e" in targets and len(targets) > 2 and _VERSION_FROM_TAGS.search(folder.read(*_BUILDS)):
+        # With no tags the project is version 0.1, which a test tool that needs it may refuse. pip
+        # then replaces it with a release, so it is installed once more at the end.
+        at = targets.index("-e")
+        project, others = targets[at : at + 2], targets[:at] + targets[at + 2 :]
+        installs = [project, others, ["--no-deps", "-e", "."]]
+    if "--group" in targets:  # Only pip 25.1 and later know dependency groups.
+        installs.insert(0, ["pip>=25.1"])
+    lines = (join([".venv/bin/pip", "install", *each]) for each in installs)
+    return " && ".join(["python3 -m venv .venv", *lines])
 
 
 def _list_pip_targets(folder: _Folder, settings: dict[str, Any]) -> Iterator[str]:

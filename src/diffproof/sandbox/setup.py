@@ -5,19 +5,20 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 from filelock import FileLock
 
-from diffproof.domain.paths import is_dependency_file
+from diffproof.domain.paths import is_credential, is_dependency_file, is_illustration
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import digest
 from diffproof.git.archive import create_archive, list_entries, list_versions
 from diffproof.git.objects import ABSENT_MODE, Entry
 from diffproof.git.tree import Tree
-from diffproof.sandbox.dependencies import Dependencies, find_in_setup
+from diffproof.sandbox.dependencies import Dependencies, find_in_setup, is_within
 from diffproof.sandbox.execute import Command, Executor
 from diffproof.sandbox.find_generated import find_generated_files, list_untracked
 from diffproof.sandbox.generated import GeneratedFiles
@@ -27,6 +28,7 @@ from diffproof.store.home import Home
 
 _PACKED, _UNPACKED = "/diffproof/setup.tar", "/diffproof/out"
 _READ_BY = {"make": "Makefile", "just": "justfile"}
+_PATCH = re.compile(r"(?:^|/)patches/.*\.patch$")
 
 
 def find_setup_scripts(line: str, paths: Collection[str]) -> list[str]:
@@ -36,6 +38,16 @@ def find_setup_scripts(line: str, paths: Collection[str]) -> list[str]:
     # Any word may be a folder that the command changes to.
     named = {posixpath.normpath(f"{folder}/{word}") for folder in (".", *words) for word in words}
     return sorted(path for path in named if path in paths and not is_dependency_file(path))
+
+
+def _list_copied_packages(tree: Tree) -> Iterator[str]:
+    """Yield the `file:` dependencies, which pnpm and Yarn copy where npm would link to them."""
+    if not any(path.endswith(("pnpm-lock.yaml", "yarn.lock")) for path in tree.entries):
+        return
+    manifests = (path for path in tree.entries if posixpath.basename(path) == "package.json")
+    for path, version in tree.read_many(filterfalse(is_illustration, manifests)).items():
+        for target in re.findall(r'"file:([^"]+)"', version.text):
+            yield posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
 
 
 @dataclass(frozen=True)
@@ -100,8 +112,15 @@ class Setup:
         return find_setup_scripts(self.policy_line, self.trusted.entries)
 
     def _list_manifests(self, tree: str) -> dict[str, Entry]:
-        entries = self.trusted.objects.listing(tree)
-        return {path: entry for path, entry in entries.items() if is_dependency_file(path)}
+        """These include the files that a package manager copies or applies to what it installs."""
+        files = Tree(self.trusted.objects, tree)
+        local = list(_list_copied_packages(files))
+
+        def is_installed(path: str) -> bool:
+            is_copied = _PATCH.search(path) or any(is_within(path, each) for each in local)
+            return is_dependency_file(path) or bool(is_copied and not is_credential(path))
+
+        return {path: entry for path, entry in files.entries.items() if is_installed(path)}
 
     def _run_command(self, tree: str, template: Command, folder: Path) -> SandboxResult:
         settings = self.executor.settings

@@ -77,6 +77,32 @@ def test_a_file_that_a_build_script_reads_unannounced_is_not_missed(crates):
         assert run_cargo(run, run.snapshot.head)[0] == seen
 
 
+def test_a_document_or_a_new_source_has_the_projects_crates_compiled_again(crates):
+    run = Sandboxed(crates.commit({"a.md": "old"}).write({"a.md": "new"}))
+    assert run_cargo(run, run.snapshot.head) == (1, "ab")
+    run = Sandboxed(crates.write({"a.md": "old", "a/src/value/mod.rs": VALUE % 2}))
+    assert "found at both" in run(CARGO).output
+
+
+def test_what_a_build_script_no_longer_writes_in_its_own_folder_is_missing(crates):
+    script = """fn main() {
+        let file = std::env::var("OUT_DIR").unwrap() + "/%s.rs";
+        std::fs::write(file, "pub const N: u8 = 5;").unwrap()
+    }"""
+    source = 'include!(concat!(env!("OUT_DIR"), "/old.rs"));'
+    crates.commit({"a/build.rs": script % "old", "a/src/value.rs": source})
+    run = Sandboxed(crates.write({"a/build.rs": script % "new"}))
+    assert run_cargo(run, run.snapshot.base) == (5, "")
+    assert "old.rs`: No such file" in run(CARGO).output
+
+
+def test_a_program_that_the_change_renames_is_gone(crates):
+    crates.commit({"a/src/bin/old.rs": "fn main() {}", "a/tests/t.rs": ""})
+    run = Sandboxed(crates.write({"a/src/bin/old.rs": None, "a/src/bin/new.rs": "fn main() {}"}))
+    line = "cargo test --no-run 2>/dev/null; ls target/debug | grep -xE 'old|new'"
+    assert (run(line, 120).output, run(line, 120, "base").output) == ("new\n", "old\n")
+
+
 def test_a_source_that_a_build_script_no_longer_writes_is_missing(crates):
     script = f'fn main() {{ std::fs::write("src/value.rs", "{(VALUE % 5).strip()}").unwrap() }}'
     crates.commit({"a/build.rs": script, "a/src/value.rs": None})
@@ -137,6 +163,30 @@ def test_go_compiles_only_what_differs_and_replays_no_result(repo, sandbox):
     head, base = (run("go test -x -v ./...", 120, side).output for side in ("head", "base"))
     assert ("N = 2" in head, "-p m/a " in head, "-p m/b " in head) == (True, True, False)
     assert ("N = 1" in base, "-p m/a " in base, "(cached)" in base) == (True, False, False)
+
+
+def test_go_notices_an_edit_that_keeps_a_files_size_and_one_to_included_c(repo, sandbox):
+    if not shutil.which("go"):
+        pytest.skip("needs go")
+    code = 'package a\n// #include "lib/n.h"\nimport "C"\nvar N = int(C.N)\n'
+    test = 'package a\nimport "testing"\nfunc TestN(t *testing.T) { t.Log("N =", N) }\n'
+    extra = "//go:build %s\n\npackage a\nfunc init() { N += 10 }\n"
+    repo.write({"go.mod": "module m\ngo 1.19\n", "a.go": code, "a_test.go": test})
+    repo.commit({"b.go": extra % "linux", "lib/n.h": "#define N 1\n"})
+    line = "go test -v ./..."
+    assert "N = 1\n" in Sandboxed(repo.write({"b.go": extra % "plan9"}))(line, 120).output
+    repo.write({"b.go": extra % "linux", "lib/n.h": "#define N 2\n"})
+    assert "N = 12\n" in Sandboxed(repo)(line, 120).output
+
+
+def test_a_result_is_not_remembered_for_another_base_branch(repo, sandbox):
+    repo.commit({"a": ""})
+    identities = []
+    for branch in ("a#main", "a#main", "a#side"):
+        run = Sandboxed(repo)
+        run.sandbox.base_branch = branch
+        identities.append(run.sandbox.identity)
+    assert identities[0] == identities[1] != identities[2]
 
 
 def test_make_rebuilds_what_a_run_replaces_after_the_build(repo, sandbox):

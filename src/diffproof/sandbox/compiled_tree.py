@@ -1,16 +1,15 @@
 """The tree that a cache was compiled from, and how to date another so that no output is stale."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 
 from diffproof.domain.record import Record
 from diffproof.git.archive import list_versions
 from diffproof.git.objects import SYMLINK_MODE
-from diffproof.sandbox.compilers import Compilation
+from diffproof.sandbox.compilers import Compilation, Compiler
 from diffproof.sandbox.dependencies import is_within
 from diffproof.sandbox.tree_copy import TreeCopy
-
-_DOCUMENTS = (".md", ".rst", ".adoc")
 
 
 class CompiledTree(Record):
@@ -43,35 +42,30 @@ class CompiledTree(Record):
             writes_sources=any(not any(is_within(p, each) for each in output) for p in in_tree),
         )
 
-    def suits(self, copy: TreeCopy) -> bool:
-        """A tree whose build script may no longer write a file must not find it in the cache."""
-        if not self.writes_sources:
-            return True
-        changed, removed = self._compare(list_versions(copy.entries))
-        is_code = (path.endswith(_DOCUMENTS) or "/src/" in f"/{path}" for path in changed)
-        return not removed and all(is_code)
+    def suits(self, copy: TreeCopy, compiler: Compiler) -> bool:
+        """Whether the cache can be used for this tree without giving it stale output."""
+        if any(path.endswith(compiler.unseen_inputs) for path in self._list_differences(copy)):
+            return False
+        # A tree whose build script may no longer write a file must not find it in the cache.
+        return not self.writes_sources or self.differs_only_in_sources(copy, compiler)
 
-    def choose_times(self, copy: TreeCopy, compilation: Compilation) -> dict[str, int]:
+    def differs_only_in_sources(self, copy: TreeCopy, compiler: Compiler) -> bool:
+        """Whether each difference is an edit to a source. A link's own time is never read."""
+        versions = list_versions(copy.entries)
+        return versions.keys() == self.versions.keys() and all(
+            re.fullmatch(compiler.sources, path) and not versions[path].startswith(SYMLINK_MODE)
+            for path in self._list_differences(copy)
+        )
+
+    def choose_times(self, copy: TreeCopy) -> dict[str, int]:
         """Date the files as `git checkout` would have, in the folder where the cache was compiled.
 
         A file that differs is later than all the output. The others keep the times that they had.
+        Cargo goes by these times, and so does Go's index of each package's files and imports.
         """
-        if not (suffix := compilation.compiler.timed_sources):
-            return {}
-        versions = list_versions(copy.entries)
-        changed, removed = self._compare(versions)
-        # A build script or a macro may read a file without telling the compiler, and the time of a
-        # link is not read. So after anything but an edit to a source or a document, the project's
-        # own code is all compiled again.
-        if removed or any(
-            not path.endswith((suffix, *_DOCUMENTS)) or versions[path].startswith(SYMLINK_MODE)
-            for path in changed
-        ):
-            changed.update(path for path in versions if path.endswith(suffix))
-        kept = {path: moment for path, moment in self.times.items() if path in versions}
-        return kept | dict.fromkeys(changed, self.newest + 1)
+        times = self.times | dict.fromkeys(self._list_differences(copy), self.newest + 1)
+        return {entry.path: times[entry.path] for entry in copy.entries if entry.path in times}
 
-    def _compare(self, versions: Mapping[str, str]) -> tuple[set[str], set[str]]:
-        """Return the paths that are new or edited, and those that are gone."""
-        changed = {path for path, version in versions.items() if self.versions.get(path) != version}
-        return changed, self.versions.keys() - versions.keys()
+    def _list_differences(self, copy: TreeCopy) -> set[str]:
+        """Return the paths that are new, edited or gone."""
+        return {path for path, _ in self.versions.items() ^ list_versions(copy.entries).items()}

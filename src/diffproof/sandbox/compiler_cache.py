@@ -24,8 +24,9 @@ from diffproof.domain.snapshot import Snapshot
 from diffproof.domain.text import digest
 from diffproof.git.archive import create_archive, read_times
 from diffproof.git.objects import Objects
+from diffproof.git.tree import Tree
 from diffproof.sandbox.compiled_tree import CompiledTree
-from diffproof.sandbox.compilers import Compilation
+from diffproof.sandbox.compilers import Compilation, list_own_output
 from diffproof.sandbox.dependencies import add_parent_folders
 from diffproof.sandbox.execute import Executor
 from diffproof.sandbox.run_spec import INPUT
@@ -35,7 +36,7 @@ from diffproof.store.home import Home
 
 # The tree's own files are removed, so that only what the compiler wrote is kept.
 _COMPILE = """\
-(cd {folder} && {line}) && xargs -0 rm -f <{input}/files && rm -rf .git || exit
+(cd {folder} && {line} && ({clean_up})) && xargs -0 rm -f <{input}/files && rm -rf .git || exit
 xargs -0 rmdir <{input}/folders 2>/dev/null
 exit 0
 """
@@ -126,19 +127,24 @@ class CompilerCaches:
     def _compile(
         self, copy: TreeCopy, start: _Cache | None, compilation: Compilation
     ) -> _Cache | None:
-        start = start if start and start.sources.suits(copy) else None
+        start = start if start and start.sources.suits(copy, compilation.compiler) else None
         files = [*(os.fsdecode(entry.raw_path) for entry in copy.entries), *copy.generated]
         folders = sorted(add_parent_folders(files).difference(files), reverse=True)
         folder, archive = quote(f"./{compilation.folder}"), self._choose_path()
         command = replace(
             self._add_cache(copy, start, compilation).template,
-            line=_COMPILE.format(folder=folder, line=compilation.line, input=INPUT),
+            line=_COMPILE.format(
+                folder=folder,
+                line=compilation.line,
+                clean_up=compilation.compiler.clean_up,
+                input=INPUT,
+            ),
             inputs={"files": _join_paths(files), "folders": _join_paths(folders)},
             keep_in=archive,
         )
         if self.executor.run(command).passed and archive.stat().st_size <= self._max_size:
             archive.chmod(0o644)
-            times = start.sources.choose_times(copy, compilation) if start else {}
+            times = start.sources.choose_times(copy) if start else {}
             sources = CompiledTree.describe(copy, compilation, times, read_times(archive))
             if _is_in_the_past(sources.newest):
                 return _Cache(archive, sources)
@@ -149,12 +155,13 @@ class CompilerCaches:
         self, copy: TreeCopy, cache: _Cache | None, compilation: Compilation
     ) -> TreeCopy:
         """Unpack the cache first, then the tree, and last the files that need a later time."""
-        if not (cache and cache.sources.suits(copy)):
+        compiler = compilation.compiler
+        if not (cache and cache.sources.suits(copy, compiler)):
             return copy
         key = copy.tree, cache.archive
         with self._locks[key]:
             if key not in self._warmed:
-                times = cache.sources.choose_times(copy, compilation)
+                times = cache.sources.choose_times(copy)
                 entries = (entry for entry in copy.entries if entry.path in times)
                 max_mb = self.executor.settings.sandbox_disk_mb
                 with create_archive(dated := self._choose_path(), copy.template.root) as archive:
@@ -162,6 +169,11 @@ class CompilerCaches:
                 wait_until(max(times.values(), default=0))
                 archives = (cache.archive, *copy.template.archives, dated)
                 template = replace(copy.template, archives=archives)
+                if compiler.own_output and not cache.sources.differs_only_in_sources(
+                    copy, compiler
+                ):
+                    stale = list_own_output(Tree(self.objects, copy.tree), compiler)
+                    template = replace(template, excluded=stale)
                 self._warmed[key] = replace(copy, template=template, newest=cache.sources.newest)
             return self._warmed[key]
 

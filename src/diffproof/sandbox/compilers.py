@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from diffproof.git.tree import Tree
 
+_HASH = "?" * 16
+
 
 @dataclass(frozen=True)
 class Compiler:
@@ -22,8 +24,14 @@ class Compiler:
     """A manifest that holds this text builds the projects below it."""
     output: tuple[str, ...] = ()
     """What it writes in the project's folder."""
-    timed_sources: str = ""
-    """If it goes by file times, the suffix of its sources."""
+    sources: str = ".*"
+    """A regular expression for the files whose edits it is sure to notice."""
+    own_output: tuple[str, ...] = ()
+    """Patterns for its output from the package `{name}`, which any other change makes stale."""
+    clean_up: str = "true"
+    """A command that removes the output which must not be cached."""
+    unseen_inputs: tuple[str, ...] = ()
+    """The suffixes of files that it may read without noticing their edits."""
     compiles_each_side: bool = False
     """Whether compiling is so slow that reruns should not repeat it."""
 
@@ -44,7 +52,17 @@ COMPILERS = (
         usual_arguments="--workspace",
         workspace_marker="[workspace",
         output=("target", "Cargo.lock"),
-        timed_sources=".rs",
+        # A build script or a macro may read any file without telling Cargo, and what a script once
+        # wrote stays in its `OUT_DIR`.
+        sources=r"(?:.*/)?(?:src|tests|benches|examples)/.*(?<!/build)\.rs",
+        own_output=tuple(
+            f"*/target/*/{each}/{{name}}-{_HASH}" for each in ("build", ".fingerprint")
+        ),
+        # Cargo links each program to its plain name in every run, and never removes such a link.
+        clean_up=(
+            "[ ! -d target ] || find target -type f -links +1 ! -path '*/deps/*' "
+            f"! -path '*/build/*' ! -path '*/incremental/*' ! -name '*-{_HASH}' -exec rm {{}} +"
+        ),
         compiles_each_side=True,
     ),
     Compiler(
@@ -53,6 +71,10 @@ COMPILERS = (
         test_command="go test",
         options="-buildvcs=false -exec=true",
         usual_arguments="./...",
+        # Go does not follow what cgo includes or links from another folder.
+        unseen_inputs=tuple(
+            ".c .cc .cpp .cxx .m .h .hh .hpp .hxx .inc .inl .def .a .o .so".split()
+        ),
     ),
 )
 
@@ -73,6 +95,14 @@ def find_compilation(
             command = f"{compiler.test_command} {compiler.options} {arguments}"
             return Compilation(compiler, project, command)
     return None
+
+
+def list_own_output(tree: Tree, compiler: Compiler) -> tuple[str, ...]:
+    """Return patterns for what the compiler makes from the tree, and not from its dependencies."""
+    paths = (path for path in tree.entries if posixpath.basename(path) == compiler.manifest)
+    text = "\n".join(version.text for version in tree.read_many(paths).values())
+    names = sorted({*re.findall(r"""\bname\s*=\s*["']([\w-]+)["']""", text)})
+    return tuple(pattern.format(name=name) for name in names for pattern in compiler.own_output)
 
 
 def _find_project(tree: Tree, compiler: Compiler, folder: str) -> str | None:

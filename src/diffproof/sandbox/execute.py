@@ -58,7 +58,7 @@ _SCRIPT = """\
 unset {proxies}
 echo 1000 2>/dev/null >/proc/self/oom_score_adj
 umask 022
-for archive in {archives}; do tar -xof "$archive" -C / || exit; done
+for archive in {archives}; do tar -xof "$archive" -C / {exclusions} || exit; done
 echo "sandbox:x:$(id -u):$(id -g)::{home}:/bin/sh" >{home}/.passwd
 echo "sandbox:x:$(id -g):" >{home}/.group
 [ -e {home}/.gitconfig ] || echo {git_settings} >{home}/.gitconfig
@@ -91,6 +91,8 @@ class Command:
     seconds: float
     archives: tuple[Path, ...] = ()
     """These are unpacked in order, from `/`."""
+    excluded: tuple[str, ...] = ()
+    """Patterns for what is not unpacked from them. `*` matches `/`."""
     mounts: tuple[Mount, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     path: tuple[str, ...] = ()
@@ -167,6 +169,7 @@ def _build_script(command: Command, archives: Iterable[str]) -> str:
         proxies=f"{_PROXIES} {_PROXIES.upper()}",
         home=HOME,
         archives=" ".join(archives),
+        exclusions=" ".join(quote(f"--exclude={pattern}") for pattern in command.excluded),
         root=quote(command.root),
         seconds=f"{command.seconds:g}",
         exports="\n".join(exports),

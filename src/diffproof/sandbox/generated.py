@@ -108,6 +108,21 @@ class GeneratedFiles:
         latest = self._find_affected({path: _read_time(folder / path) for path in edited})
         return replace(self, files=[e for e in self.files if e.modified >= latest[e.path]])
 
+    def list_regenerated(self, folder: Path, base: Mapping[str, Entry]) -> list[str]:
+        """Return the sources that the base gets, though they were written after an edit to code.
+
+        Few are made from the code of their own package, so they are not kept from the base.
+        """
+        given = self.choose(base)
+        sources = [each for each in self.files if each.kind == "source" and each.path in given]
+        edited = [path for path in self._list_differences(base) if sources and not is_test(path)]
+        times = [(get_language(path), _read_time(folder / path)) for path in edited]
+        return [
+            each.path
+            for each in sources
+            if any(name == each.family.language and at <= each.modified for name, at in times)
+        ]
+
     def list_digests(self) -> dict[str, str]:
         return {each.path: sha256(each.file.data).hexdigest() for each in self.files}
 

@@ -79,7 +79,8 @@ class Sandbox:
         """Everything that a run's result depends on, apart from its tree and its command."""
         settings = self.executor.settings
         return [
-            *(self._environment.stamp, self._stamp_of_checkout, self.policy.build),
+            # Another base branch's code may have left anything in its own setup and caches.
+            *(self._describe_cache_scope(), self.policy.build),
             *(settings.sandbox_memory_mb, settings.sandbox_disk_mb, settings.sandbox_processes),
             stamp_folders(self.shared.stores.values(), MAX_STORE_DEPTH),
             self._checkout.generated.list_inputs(),
@@ -154,6 +155,13 @@ class Sandbox:
         on_base, on_head = ({*self._checkout.generated.choose(listing)} for listing in sides)
         present = add_parent_folders([*(on_base & on_head), *self.shared.folders])
         return [path for path in self._checkout.ignored if path.rstrip("/") not in present]
+
+    def list_regenerated(self) -> list[str]:
+        """Return the generated files that the base gets, and that the change may have shaped."""
+        if self.policy.build or self.snapshot.base == self.snapshot.head:
+            return []
+        base = self.objects.listing(self.snapshot.base)
+        return self._checkout.generated.list_regenerated(self._checkout.folder, base)
 
     def _make_once(self, make: Callable[[str], TreeCopy], tree: str) -> TreeCopy:
         key = make.__name__, tree

@@ -211,6 +211,10 @@ class Suite:
             return causes[min(causes)]
         if not names:
             return None
+        if files := await asyncio.to_thread(self.test_executor.sandbox.list_regenerated):
+            cause = f"the base fails too, but its {files[0]} may be generated from this change"
+            remedy = 'Generate it for each side, with `build = "COMMAND"` under [checks].'
+            return Obstacle(cause=cause, remedy=remedy)
         return await self.dependencies.find_obstacle_on_the_base(ecosystem, test_command)
 
     @cached_property

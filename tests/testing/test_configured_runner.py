@@ -2,6 +2,10 @@
 
 import pytest
 
+from diffproof.domain.policy import Policy, RunnerSettings
+from diffproof.testing.detect import detect_checks
+from diffproof.testing.proof_runners import ProofRunners
+from tests.support.runner_reviews import needs, read_tree, run_once
 from tests.support.samples import new_test, patch
 from tests.support.server import claim
 
@@ -85,3 +89,20 @@ def test_a_mistake_in_a_checks_table_is_named(repo, cli, table, problem):
     repo.commit({".diffproof.toml": f"[checks.test]\n{table}\n"})
     result = cli("policy", "show")
     assert result.code == 2 and problem in " ".join(result.err.split())
+
+
+def test_a_test_that_a_runner_and_its_report_both_name_counts_once(repo, sandbox):
+    repo.commit({"test_a.py": "def test_a(): assert 0\n"})
+    runners = {"t": RunnerSettings(report=("out.xml",))}
+    policy = Policy(checks={"t": "python3 -m pytest --junitxml=out.xml"}, runners=runners)
+    [check] = detect_checks(policy, read_tree(repo), {})
+    assert run_once(repo, check.test_command).failing == {"test_a.py::test_a"}
+
+
+@needs("mocha")
+def test_a_file_command_may_start_a_runner_that_needs_no_report(repo, sandbox):
+    repo.commit({"test/a.js": "it('fails', () => null.x);\n"})
+    settings = RunnerSettings(file_command="mocha {file}", test_files=("test/*.js",))
+    runners = ProofRunners(read_tree(repo), Policy(checks={"t": "true"}, runners={"t": settings}))
+    check = runners.get_for_test("test/a.js").build_check("test/a.js", "")
+    assert run_once(repo, check.test_command).failing == {"test/a.js::fails"}

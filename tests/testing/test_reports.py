@@ -90,3 +90,16 @@ def test_entities_cannot_make_a_report_huge():
     entities = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 10))
     xml = f'<!DOCTYPE t [<!ENTITY e0 "x">{entities}]><testsuite><testcase name="&e9;"/></testsuite>'
     assert read_report(xml.encode()).runner is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ok 1 - rounds\nnot ok 2 - adds",
+        "ok rounds\nnot ok adds",
+        "1..2\nok 1 - rounds # time=1.5ms\nnot ok 2 adds in 12ms",
+    ],
+)
+def test_tap_needs_no_plan_and_a_name_has_no_duration(text):
+    result = read(SandboxResult(0, text, {}, 0), "/r")
+    assert (result.passed, result.failing) == ({"rounds"}, {"adds"})

@@ -42,6 +42,8 @@ class TestCommand:
     """The line that is run in place of `command`, which users are still shown."""
     report_files: tuple[str, ...] = ()
     """Patterns for the reports that the command writes in the tree, from the repository's root."""
+    test_steps: int = 0
+    """How many of its steps run tests, if it is the policy's command or a make target."""
 
     @property
     def line(self) -> str:
@@ -73,7 +75,8 @@ class Check:
     run_as: str = ""
     variables: Mapping[str, str] = field(default_factory=dict, hash=False)
     report_files: tuple[str, ...] = ()
-    """This field and the two above it are those of `TestCommand`."""
+    test_steps: int = 0
+    """This field and the three above it are those of `TestCommand`."""
 
     @property
     def is_about_style(self) -> bool:
@@ -98,6 +101,7 @@ class Check:
             fallback=self.fallback,
             run_as=self.run_as,
             report_files=self.report_files,
+            test_steps=self.test_steps,
         )
 
     def within(self, folder: str) -> "Check":

@@ -13,6 +13,7 @@ from diffproof.sandbox.dependencies import is_within
 from diffproof.testing.check import Check
 from diffproof.testing.project import Project, Projects
 from diffproof.testing.runners import RUNNERS
+from diffproof.testing.steps import StepKind, count_test_steps, list_test_steps
 
 MAX_PROJECTS = 8
 _PROJECT_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +(\S+)""")
@@ -20,7 +21,7 @@ _PROJECT_NAME = re.compile(r"""(?m)\bname["']? *[=:] *["']?([\w@./-]+)|^module +
 
 def detect_checks(policy: Policy, tree: Tree, changed: Mapping[str, FileChange]) -> list[Check]:
     """With no changed files, the checks of every project are returned."""
-    named = [_add_reporting(check, tree) for check in list_policy_checks(policy)]
+    named = [prepare_check(check, tree) for check in list_policy_checks(policy)]
     found = named or list(_detect_in_projects(tree, changed))
     return [Check("build", "true")] if policy.build and not found else found
 
@@ -33,14 +34,14 @@ def list_policy_checks(policy: Policy) -> list[Check]:
     ]
 
 
-def _add_reporting(check: Check, tree: Tree) -> Check:
-    if check.report_files:
-        return check
-    for runner in RUNNERS.values():
+def prepare_check(check: Check, tree: Tree) -> Check:
+    """Look into a command that we did not write, and make the runner in it report its tests."""
+    for runner in () if check.report_files else RUNNERS.values():
         project = Project.around(tree, check.test_command.folder, runner.ecosystem)
         if reporting := runner.add_reporting(check, project):
-            return reporting
-    return check
+            check = reporting
+            break
+    return replace(check, test_steps=count_test_steps(check.run_as or check.command, tree))
 
 
 def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterator[Check]:
@@ -51,25 +52,33 @@ def _detect_in_projects(tree: Tree, changed: Mapping[str, FileChange]) -> Iterat
     unowned = (p for p in changed if not any(is_within(p, folder) for folder in owners))
     is_shared = not changed or not all(map(is_prose, unowned))
     found = []
-    tested = set[str]()
+    tested: list[tuple[str, str]] = []
     for ecosystem in sorted(RUNNERS, key=lambda name: RUNNERS[name].is_a_last_resort):
         runner, projects = RUNNERS[ecosystem], by_ecosystem[ecosystem]
         for distance, folder in _find_affected_projects(tree, projects, changed, is_shared):
-            is_covered = any(is_within(folder, f) or is_within(f, folder) for f in tested)
-            if runner.is_a_last_resort and is_covered:
-                continue
             checks = runner.detect_checks(Project(tree, projects, folder, changed))
             placed = [replace(each, ecosystem=ecosystem).within(folder) for each in checks]
             if runner.is_a_last_resort:  # Its command may start one of the other runners.
-                placed = [_add_reporting(each, tree) for each in placed]
+                placed = [prepare_check(c, tree) for c in placed if _adds_tests(c, tested, tree)]
             if placed:
                 found.append((distance, placed))
             if any(check.runs_tests for check in placed):
-                tested.add(folder)
+                tested.append((ecosystem, folder))
     found.sort(key=lambda each: each[0])
     for number, (_, placed) in enumerate(found):
         skipped = f"only {MAX_PROJECTS} projects are checked" if number >= MAX_PROJECTS else ""
         yield from (replace(check, skipped=skipped) for check in placed)
+
+
+def _adds_tests(check: Check, tested: list[tuple[str, str]], tree: Tree) -> bool:
+    """Whether a make target is needed, given the ecosystems and folders that have tests."""
+    own = check.test_command.folder
+    # A Makefile inside a project is often a vendored one. One beside CMake builds the same tests.
+    if any(is_within(own, f) and (f != own or name == "cmake") for name, f in tested):
+        return False
+    if not any(is_within(folder, own) for _, folder in tested):
+        return True
+    return any(step is not StepKind.RUNNER for step in list_test_steps(check.command, tree))
 
 
 def _find_affected_projects(

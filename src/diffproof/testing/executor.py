@@ -119,6 +119,7 @@ class TestExecutor:
             sample,
             variables,
             test_command.report_files,
+            test_command.test_steps,
         )
         key = digest("run", _READERS_VERSION, self.sandbox.identity, *request)
         with suppress(ValidationError):
@@ -157,7 +158,8 @@ class TestExecutor:
             report_files=(*test_command.report_files, *self._list_report_files(tree)),
         )
         self.on_run(tree, test_command, outcome)
-        return mark_diagnostics(read(outcome, root, folder), Tree(self.objects, tree))
+        result = read(outcome, root, folder, has_several_steps=test_command.test_steps > 1)
+        return mark_diagnostics(result, Tree(self.objects, tree))
 
     def _build_environment(self, tree: str, folder: str) -> dict[str, str]:
         """Every runner's variables are set, since a command may start any of the runners."""

@@ -50,9 +50,12 @@ def _find_cause(outcome: CheckOutcome) -> tuple[str, Remedy] | None:
         return None
     if after.could_not_run:
         return find_error(after), Remedy.CHECK_THE_TOOLCHAIN
-    cause = _explain_hidden_tests(outcome)
-    remedy = Remedy.CHECK_THE_TOOLCHAIN if WHOLE in after.failing else Remedy.FIX_THE_BASE
-    return (cause, remedy) if cause else None
+    if cause := _explain_hidden_tests(outcome):
+        return cause, Remedy.CHECK_THE_TOOLCHAIN if WHOLE in after.failing else Remedy.FIX_THE_BASE
+    if outcome.old and outcome.check.test_steps > max(after.steps_read, 1):
+        failure = f"{min(outcome.old)} fails{outcome.on_the_base_too}"
+        return f"{failure}, and may stop or hide the command's other tests", Remedy.SPLIT
+    return None
 
 
 def _explain_hidden_tests(outcome: CheckOutcome) -> str | None:

@@ -42,6 +42,7 @@ class ParsedRun:
     failures: dict[str, TestFailure] = field(default_factory=dict)
     found_no_tests: bool | None = None
     """If this is left as None, the output is searched for the usual messages."""
+    steps_read: int = 0
     crashed_packages: set[str] = field(default_factory=set)
     executable: dict[str, frozenset[int]] = field(default_factory=dict)
     executed: dict[str, set[int]] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from diffproof.codegraph.languages import detect_family
 from diffproof.domain.policy import Policy
 from diffproof.git.tree import Tree
 from diffproof.testing.check import Check
-from diffproof.testing.detect import MAX_PROJECTS, list_policy_checks
+from diffproof.testing.detect import MAX_PROJECTS, list_policy_checks, prepare_check
 from diffproof.testing.project import Project, Projects
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS, find_runner_for_source
@@ -36,7 +36,8 @@ class ProofRunner:
 
     def build_check(self, path: str, code: str) -> Check:
         """Return the check that runs only the tests in this new file."""
-        return self.runner.build_single_test_check(self.project, path, code)
+        check = self.runner.build_single_test_check(self.project, path, code)
+        return check if self.ecosystem else prepare_check(check, self.project.tree)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Turning a command's output into a `RunResult`. The repository wrote it, so it may be junk."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from diffproof.domain.secrets import mask
@@ -26,14 +27,17 @@ _NONE_FOUND = re.compile(
 _SOME_FOUND = re.compile(r"[1-9]\d* (?:pass|fail|ignored|skipped)|tests [1-9]|\[…\]")
 
 
-def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
+def read(
+    outcome: SandboxResult, root: str, folder: str = "", *, has_several_steps: bool = False
+) -> RunResult:
+    """The output of a lone runner is not read beside its report, as tests may print anything."""
     lines = _split_lines(outcome.output)
     run = ParsedRun(root, folder, outcome.exit_code, lines=lines)
-    _offer_to_runners(outcome, run)
+    _offer_to_runners(outcome, run, has_several_steps)
     if run.lines is not lines:
         lines = _split_lines("\n".join(run.lines))
-    if run.runner is None:
-        _read_as_tap(lines, run)
+    if run.runner is None or has_several_steps:
+        _read_tap_output(lines, run)
     if run.runner is None and outcome.exit_code:
         read_diagnostics(lines, run)
     result = RunResult(
@@ -42,6 +46,7 @@ def read(outcome: SandboxResult, root: str, folder: str = "") -> RunResult:
         milliseconds=outcome.milliseconds,
         stop=outcome.stop,
         runner=run.runner,
+        steps_read=run.steps_read,
         passed=frozenset(map(_sanitise, run.passed - run.failures.keys())),
         failures={
             _sanitise(name): failure.copy_with(message=_shorten_message(failure.message))
@@ -64,14 +69,69 @@ def read_log(outcome: SandboxResult, root: str, folder: str = "") -> str:
     return _sanitise(outcome.output if run.lines is lines else "\n".join(run.lines)).strip("\n")
 
 
-def _offer_to_runners(outcome: SandboxResult, run: ParsedRun) -> None:
-    for path, data in outcome.reports.items():
-        _read_report(Report(run.from_root(path), data), run)
-    reported_by = run.runner
-    # One command, such as `make test`, may start several runners.
+def _offer_to_runners(outcome: SandboxResult, run: ParsedRun, reads_all: bool = False) -> None:
+    reports = [Report(run.from_root(path), data) for path, data in outcome.reports.items()]
+    found, plain = set[str | None](), []
+    for report in reports:
+        if not _offer_report(report, run):
+            plain.append(report)
+        found.add(run.runner)
+    _read_plain_reports(plain, run)
+    reads_all = reads_all or run.runner is None
     for runner in RUNNERS.values():
-        if reported_by is None or (runner.always_reads_output and reported_by in runner.names):
+        has_reported = not found.isdisjoint(runner.names)
+        if runner.always_reads_output if has_reported else reads_all:
             runner.read_output(run.lines, run)
+            found.add(run.runner)
+    run.steps_read += sum(not found.isdisjoint(each.names) for each in RUNNERS.values())
+
+
+def _offer_report(report: Report, run: ParsedRun) -> bool:
+    for runner in RUNNERS.values():
+        with suppress(*PARSE_ERRORS):
+            if runner.read_report(report, run):
+                return True
+    return False
+
+
+def _read_plain_reports(reports: list[Report], run: ParsedRun) -> None:
+    found = ParsedRun(run.root, run.folder, run.exit_code)
+    for report in reports:
+        try:
+            read_junit(report, found)
+        except PARSE_ERRORS:
+            _read_as_tap(_split_lines(report.data.decode("utf-8-sig", "replace")), found)
+        else:
+            found.runner = found.runner or "junit"
+            found.steps_read += 1
+    _add_unless_repeated(found, run)
+
+
+def _read_tap_output(lines: list[str], run: ParsedRun) -> None:
+    found = ParsedRun(run.root, run.folder, run.exit_code)
+    _read_as_tap(lines, found)
+    _add_unless_repeated(found, run)
+
+
+def _read_as_tap(lines: list[str], run: ParsedRun) -> None:
+    if is_tap(lines):
+        read_tap(lines, run)
+        run.runner = run.runner or "tap"
+
+
+def _add_unless_repeated(found: ParsedRun, run: ParsedRun) -> None:
+    """A runner that reports to us may also write the same tests as JUnit XML or TAP."""
+
+    def list_titles(names: Iterable[str]) -> set[str]:
+        return {name.rpartition("::")[2] for name in names}
+
+    pairs = ((found.passed, run.passed), (found.failures, run.failures))
+    if run.runner and all(list_titles(new) <= list_titles(known) for new, known in pairs):
+        return
+    run.runner = run.runner or found.runner
+    run.passed |= found.passed
+    run.failures |= found.failures
+    run.steps_read += found.steps_read
 
 
 def _describe_error(outcome: SandboxResult, lines: list[str]) -> str:
@@ -81,25 +141,6 @@ def _describe_error(outcome: SandboxResult, lines: list[str]) -> str:
 
 def _shorten_message(text: str) -> str:
     return shorten(_sanitise(text), MAX_MESSAGE_LENGTH)
-
-
-def _read_report(report: Report, run: ParsedRun) -> None:
-    for runner in RUNNERS.values():
-        with suppress(*PARSE_ERRORS):
-            if runner.read_report(report, run):
-                return
-    try:
-        read_junit(report, run)
-    except PARSE_ERRORS:
-        _read_as_tap(_split_lines(report.data.decode("utf-8-sig", "replace")), run)
-    else:
-        run.runner = run.runner or "junit"
-
-
-def _read_as_tap(lines: list[str], run: ParsedRun) -> None:
-    if is_tap(lines):
-        read_tap(lines, run)
-        run.runner = run.runner or "tap"
 
 
 def _split_lines(text: str) -> list[str]:

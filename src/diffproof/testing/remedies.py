@@ -48,6 +48,7 @@ class Remedy(StrEnum):
     REPLACE = "The sandbox takes no credential file or submodule, so make a stand-in"
     SKIP = "Have such tests skip themselves when that is missing"
     FIX_THE_BASE = "Fix that failure on the base branch"
+    SPLIT = "Fix that failure on the base branch, or run each step as a check of its own"
     CHECK_THE_TOOLCHAIN = (
         "If it passes outside the sandbox, check that the toolchain on PATH and the installed "
         "dependencies suit the project. Otherwise fix it on the base branch"
@@ -79,6 +80,8 @@ class Adviser:
                 return f"{remedy}, or set it with {self._suggest_prefix(f'{variable}=VALUE')}."
             case Remedy.SKIP | Remedy.FIX_THE_BASE:
                 return f"{remedy}, or leave them out with {self._suggest_command()}."
+            case Remedy.SPLIT:
+                return f"{remedy}, as with {suggest_line('unit')}."
             case Remedy.CHECK_THE_TOOLCHAIN:
                 return f"{remedy}, or name a command that works with {self._suggest_command()}."
         return remedy

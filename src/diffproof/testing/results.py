@@ -51,6 +51,8 @@ class RunResult(Record):
     runner: str | None = None
     """One of a runner's `names`, `junit`, `tap`, or `diagnostics` for the errors of a compiler."""
     found_no_tests: bool = False
+    steps_read: int = 0
+    """How many runners and TAP streams reported their tests."""
     passed: frozenset[str] = frozenset()
     failures: dict[str, TestFailure] = {}
     crashed_packages: frozenset[str] = frozenset()

@@ -14,9 +14,13 @@ from diffproof.testing.results import TestFailure
 MAX_DETAIL_LINES = 200
 ENDED_EARLY = "the tests that the TAP plan announced"
 """The name of the failure that stands for the tests that a crash kept from running."""
-_START = re.compile(r"TAP version \d+|1\.\.\d+(?: *#.*)?")
+# A script that was written by hand often prints neither a version nor a plan.
+_START = re.compile(r"TAP version \d+|1\.\.\d+(?: *#.*)?|(?:not ok|ok 1|ok -)(?: .*)?")
 # tap.py takes any line that starts with "ok" for a result, and any "#" for a directive.
-_RESULT = re.compile(r"(?:not )?ok(?: |$)")
+# Go's summary of a package is "ok", two spaces and a tab.
+_RESULT = re.compile(r"(?:not )?ok(?: (?! \t)|$)")
+# node-tap and Bats end a result with its duration, which would make its name differ in each run.
+_DURATION = re.compile(r" (?:# time=[\d.]+m?s|in \d+ms)(?: \{)?$")
 _HASH_IN_A_NAME = re.compile(r"(?i)\\#|(?<!\s)#|#(?!\s*(?:skip|todo))")
 _PLACEHOLDER = "\0"
 
@@ -42,6 +46,8 @@ class TapStream:
     tests: list[TapTest] = field(default_factory=list)
     ended_early: str = ""
     """Why some tests never ran, if the stream bailed out or fell short of its plan."""
+    starts: int = 0
+    """How many streams there were, going by the tests that have the number 1."""
 
 
 def is_tap(lines: Sequence[str]) -> bool:
@@ -62,7 +68,8 @@ def parse_tap(lines: Sequence[str]) -> TapStream:
         if number < resume_at or text.startswith("TAP version"):
             continue
         if _RESULT.match(text):
-            result = parser.parse_line(_HASH_IN_A_NAME.sub(_PLACEHOLDER, text))
+            result = parser.parse_line(_HASH_IN_A_NAME.sub(_PLACEHOLDER, _DURATION.sub("", text)))
+            stream.starts += not depth and result.number == 1
             name = result.description.replace(_PLACEHOLDER, "#").removeprefix("- ")
             test = TapTest(name or f"test {result.number}", result.ok, result.skip or result.todo)
             test.parents = [heading] if heading else []
@@ -90,6 +97,7 @@ def parse_tap(lines: Sequence[str]) -> TapStream:
 def read_tap(lines: Sequence[str], run: ParsedRun) -> None:
     """Add the outcomes to `run`, knowing nothing about the runner that printed them."""
     stream = parse_tap(lines)
+    run.steps_read += max(stream.starts, 1)
     for test in stream.tests:
         # A group is listed only if it fails for a reason of its own.
         if test.is_skipped or test.has_failed_subtests or (test.has_subtests and test.passed):

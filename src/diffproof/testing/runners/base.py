@@ -27,6 +27,8 @@ class TestRunner(Protocol):
     ecosystem: Ecosystem
     names: tuple[str, ...]
     """The values that this runner's readers give to `ParsedRun.runner`."""
+    command_pattern: str = ""
+    """A regular expression for the words that start it, by which it is found in a script."""
     may_omit_file_names: bool = False
     """Whether a test's name may lack the `file::` prefix."""
     has_inline_tests: bool = False
@@ -34,7 +36,7 @@ class TestRunner(Protocol):
     always_reads_output: bool = False
     """Whether `read_output` is also called after its reports, which leave some failures out."""
     is_a_last_resort: bool = False
-    """Whether its checks are used only for projects in which no other runner finds tests."""
+    """Whether its checks are used only if they run tests that no other runner finds."""
 
     def detect_checks(self, project: Project) -> Iterator[Check]:
         """Yield the project's checks, as commands to run in the project's folder."""

@@ -36,6 +36,7 @@ class CargoRunner(ProvingRunner):
         is_compiled=True,
     )
     names = ("cargo",)
+    command_pattern = _PROGRAM
     has_inline_tests = True
     conventions = ProofConventions(
         label="Cargo",

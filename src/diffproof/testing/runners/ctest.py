@@ -61,6 +61,7 @@ class CTestRunner(TestRunner):
         is_false_manifest=_is_a_subfolder_list,
     )
     names = ("ctest",)
+    command_pattern = "ctest"
 
     def detect_checks(self, project: Project) -> Iterator[Check]:
         lists = [

@@ -38,6 +38,7 @@ class GoRunner(ProvingRunner):
         is_compiled=True,
     )
     names = ("go",)
+    command_pattern = _PROGRAM
     conventions = ProofConventions(
         label="Go",
         file_names=r".*_test\.go",

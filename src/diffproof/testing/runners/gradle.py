@@ -48,6 +48,7 @@ class GradleRunner(ProvingRunner):
         is_false_manifest=_is_beside_a_pom,
     )
     names = ("gradle",)
+    command_pattern = _PROGRAM
     always_reads_output = True
     conventions = jvm.build_conventions("Gradle")
 

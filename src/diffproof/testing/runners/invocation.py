@@ -1,14 +1,15 @@
-"""Finding a runner's program in a shell command line, so that its arguments can be changed."""
+"""Reading shell text: its steps, and a runner's program with arguments that can be changed."""
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from shlex import quote, split
 
-# Three kinds of text, in order: a redirection, a word with its quotes, and any other character.
+# In order: a redirection, a word with its quotes, and an operator or any other character.
 _TOKEN = re.compile(
     r"""\d*[<>]|(?P<word>(?:\$\([^()]*\)|[^\s;&|<>()'"\\]|\\[^\n]|'[^']*'|"(?:[^"\\]|\\.)*")++)"""
-    r"|\\\n|[^ \t]",
+    r"|\\\n|&&|[^ \t]",
     re.DOTALL,
 )
 MAX_LINE_LENGTH = 20_000
@@ -39,7 +40,7 @@ class Invocation:
         found: list[Argument] = []
         is_open = False
         for typed in self.words:
-            word = typed if "$(" in typed else "".join(split(typed))
+            word = typed if "$(" in typed else unquote(typed)
             is_an_option = word.startswith("-")
             if is_open and not is_an_option and takes_value(found[-1].option, word):
                 found[-1] = Argument(found[-1].option, word, f"{found[-1].typed} {typed}")
@@ -72,3 +73,26 @@ def find_invocation(line: str, program: str) -> Invocation | None:
             rest = re.sub(r"(?m)^\s*#.*", "", line[end:]).strip()
             return Invocation(line[: found.end()], found[1], words, rest)
     return None
+
+
+def split_steps(script: str) -> list[list[str]]:
+    """Return the words of each command in a script. A word keeps its quotes and brackets."""
+    steps: list[list[str]] = [[]]
+    is_ignored, end = False, -1
+    for token in _TOKEN.finditer(script[:MAX_LINE_LENGTH]):
+        if token[0] in ("&&", ";", "\n"):
+            steps.append([])
+            is_ignored = False
+        elif re.match(r"[|&#]|\d*>", token[0]):
+            is_ignored = True  # What follows only handles the command's output or its failure.
+        elif not is_ignored and token[0] != "\\\n":
+            start = steps[-1].pop() if token.start() == end else ""
+            steps[-1].append(start + token[0])
+            end = token.end()
+    return [words for words in steps if words]
+
+
+def unquote(word: str) -> str:
+    with suppress(ValueError):
+        return "".join(split(word))
+    return word

@@ -46,6 +46,7 @@ class MavenRunner(ProvingRunner):
         is_compiled=True,
     )
     names = ("maven",)
+    command_pattern = _PROGRAM
     always_reads_output = True
     conventions = jvm.build_conventions("Maven")
 

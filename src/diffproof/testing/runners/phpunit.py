@@ -48,6 +48,7 @@ class PHPUnitRunner(ProvingRunner):
         dependency_files=("composer.lock",),
     )
     names = ("phpunit",)
+    command_pattern = _PROGRAM
     always_reads_output = True
     conventions = ProofConventions(
         label="PHPUnit",

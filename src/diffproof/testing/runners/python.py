@@ -21,7 +21,11 @@ from diffproof.testing.project import Ecosystem, Project, Projects
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners.base import ProofConventions, ProvingRunner
 from diffproof.testing.runners.python_events import read_events
-from diffproof.testing.runners.python_proofs import build_proof_check, list_policy_commands
+from diffproof.testing.runners.python_proofs import (
+    ANY_RUNNER,
+    build_proof_check,
+    list_policy_commands,
+)
 from diffproof.testing.runners.python_setup import TEST_FILES, PythonSetup, build_discover_command
 
 _DEPENDENCY_FILES = "*.txt *.in *.toml Pipfile* poetry.lock uv.lock pdm.lock environment.yml"
@@ -44,6 +48,7 @@ class PythonRunner(ProvingRunner):
         ),
     )
     names = ("pytest", "unittest")
+    command_pattern = f"{ANY_RUNNER}|tox|nox"
     conventions = ProofConventions(
         label="pytest",
         file_names=r"test_.*\.py|.*_test\.py",

@@ -16,12 +16,13 @@ from diffproof.testing.runners.python_setup import (
     build_discover_command,
     list_discover_arguments,
 )
+from diffproof.testing.runners.wrappers import Rule, read_rules, read_shell_script
 
 _PYTEST = r"py\.?test"
 _UNITTEST = r"-m +unittest"
 _DJANGO = r"(?:manage\.py|django-admin(?:\.py)?|-m +django) +test"
 _SCRIPT = r"run_?tests\.py"
-_ANY_RUNNER = "|".join([_PYTEST, _UNITTEST, _DJANGO, _SCRIPT])
+ANY_RUNNER = "|".join([_PYTEST, _UNITTEST, _DJANGO, _SCRIPT])
 _PYTEST_PATH_OPTIONS = """
     -c --config-file --rootdir --confcutdir --basetemp --ignore --ignore-glob --deselect -p --cov
     --cov-config --junitxml --junit-xml --log-file -k -m
@@ -43,7 +44,7 @@ def list_policy_commands(project: Project) -> list[Check]:
     )
     checks = dict.fromkeys([*project.test_commands, *inner])
     return [
-        c for c in checks if find_invocation(c.command, _ANY_RUNNER) or _is_a_wrapper(c, project)
+        c for c in checks if find_invocation(c.command, ANY_RUNNER) or _is_a_wrapper(c, project)
     ]
 
 
@@ -85,7 +86,7 @@ def _build_detected_check(setup: PythonSetup, path: str) -> Check:
 def _narrow_to_file(check: Check, setup: PythonSetup, path: str) -> Check:
     # From here on, paths start at the folder in which the command runs.
     here = replace(setup.project, folder=check.test_command.folder)
-    if not (call := find_invocation(check.command, _ANY_RUNNER)):
+    if not (call := find_invocation(check.command, ANY_RUNNER)):
         return check
     if re.fullmatch(_PYTEST, call.program):
         line = _narrow_pytest(call, here, here.inside(path))
@@ -146,12 +147,8 @@ def _is_a_wrapper(check: Check, project: Project) -> bool:
     here = replace(project, folder=check.test_command.folder)
     *_, program, last = ["", *check.command.split()]
     if program == "make":
-        makefile = here.text("GNUmakefile", "makefile", "Makefile")
-        recipe = re.search(rf"(?m)^{re.escape(last)} *:.*((?:\n\t.*)+)", makefile)
-        steps = re.sub(r"\n\t[@+]*", "\n", recipe[1]) if recipe else ""
+        lines = read_rules(here).get(last, Rule()).recipe
     else:
-        steps = here.text(posixpath.normpath(last))
-        steps = steps if last.endswith(".sh") or re.match(r"#!.*sh\b", steps) else ""
-    lines = re.findall(r"(?m)^[ \t]*([^#\s].*)", re.sub(r"\\\r?\n", " ", steps))
-    call = find_invocation("".join(lines[-1:]), _ANY_RUNNER)
+        lines = read_shell_script(here, last)
+    call = find_invocation("".join(lines[-1:]), ANY_RUNNER)
     return bool(call and not call.rest)

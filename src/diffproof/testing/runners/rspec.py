@@ -50,6 +50,7 @@ class RSpecRunner(ProvingRunner):
         dependency_files=("Gemfile*.lock", "gems.locked", "*.gemspec"),
     )
     names = ("rspec",)
+    command_pattern = "rspec"
     always_reads_output = True
     conventions = ProofConventions(
         label="RSpec",

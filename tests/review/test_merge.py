@@ -6,7 +6,12 @@ from diffproof.agents.answers import ClaimRuling
 from diffproof.domain.finding import Finding, Site
 from diffproof.domain.policy import Policy
 from diffproof.domain.vocabulary import Reason, Severity, Standing
-from diffproof.review.findings.merge import absorb, merge_survivors, restore_merged_checks
+from diffproof.review.findings.merge import (
+    absorb,
+    merge_claims,
+    merge_survivors,
+    restore_merged_checks,
+)
 from diffproof.review.findings.rulings import apply_rulings
 from diffproof.review.incremental.match import match_with_earlier
 
@@ -28,6 +33,21 @@ def finding(name, severity="high", standing="verified", path="a.py", **fields):
         sources=(name,),
         **fields,
     )
+
+
+@pytest.mark.parametrize(
+    ("suggestions", "role", "left"),
+    [
+        (("items", "  items\n"), "b", 1),
+        (("items", "items"), "a", 2),
+        (("items", "list(items)"), "b", 2),
+        ((None, None), "b", 2),
+    ],
+)
+def test_two_roles_that_suggest_one_edit_make_one_claim(suggestions, role, left):
+    first, second = (finding(name, suggestion=s) for name, s in zip("ab", suggestions, strict=True))
+    second = second.copy_with(title="Goods go unpaid", body="A thief gains.", sources=(role,))
+    assert sum(each.is_open for each in merge_claims([first, second])) == left
 
 
 @pytest.mark.parametrize(

@@ -154,6 +154,29 @@ def test_a_verifier_that_contradicts_itself_clears_nothing(cart, model, review):
     assert review()["verdict"] == "request-changes"
 
 
+@pytest.mark.parametrize(
+    ("policy", "first", "calls", "whys"),
+    [
+        ("", "medium", [1, 1, 1], [None, "did not count"]),
+        ("", "low", [0, 1, 0], ["only beside a more severe one"] * 2),
+        ('prove_on = "medium"', "medium", [1, 1, 1], ["only findings of medium"] * 2),
+    ],
+)
+def test_a_low_defect_shares_a_call_and_causes_none(
+    prices, model, review, tmp_path, policy, first, calls, whys
+):
+    (tmp_path / "policy.toml").write_text(f"[review]\n{policy}")
+    claims = [
+        each | {"severity": s} for each, s in zip(CLAIMS, (first, "low", "low"), strict=False)
+    ]
+    tests = indexed("tests", *TESTS[:2], new_test("import absent"))
+    model.says(correctness=claims, prover=tests, fixer=indexed("patches", *PATCHES))
+    result = by_title(review("--policy", tmp_path / "policy.toml"))
+    assert count_calls(model) == calls
+    for found, why in zip((result["Wrong tax"], result["Wrong fee"]), whys, strict=True):
+        assert why in found["why_unproved"] if why else found["fix"]["status"] == "tested"
+
+
 def test_a_suggestion_that_passes_spares_the_fixer(tested_cart, model, review):
     suggesting = cart_claim(suggested_fix="for item in list(items):")
     model.says(correctness=[suggesting], prover=new_test())

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 
 from diffproof.domain.finding import Evidence, Finding
 from diffproof.domain.policy import Policy
+from diffproof.domain.text import squash
 from diffproof.domain.vocabulary import Category, Reason, Standing
 from diffproof.review.findings.similarity import measure_similarity
 
@@ -147,7 +148,14 @@ def compare_findings(first: Finding, second: Finding) -> float:
 
 def _are_surely_the_same(first: Finding, second: Finding) -> bool:
     needed = SAME_FAULT if first.category is second.category else NEARLY_THE_SAME_WORDS
-    return _are_alike_in_one_place(first, second, needed)
+    return _are_alike_in_one_place(first, second, needed) or _suggest_one_edit(first, second)
+
+
+def _suggest_one_edit(first: Finding, second: Finding) -> bool:
+    """Whether two roles would replace the same lines with the same code."""
+    ours, theirs = ((squash(f.quote), squash(f.suggestion or "")) for f in (first, second))
+    are_two_roles = set(first.sources).isdisjoint(second.sources)
+    return are_two_roles and first.overlaps(second) and ours == theirs and all(ours)
 
 
 def _are_probably_the_same(first: Finding, second: Finding) -> bool:

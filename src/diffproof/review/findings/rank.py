@@ -110,13 +110,17 @@ def _apply_floor_and_cap(findings: list[Finding], policy: Policy) -> Iterable[Fi
 
 def _deserves_a_line(finding: Finding, policy: Policy) -> bool:
     """Whether a finding that gets no comment is a defect that the reader should still hear of."""
-    if not finding.severity.reaches(Severity.LOW):
-        return False
     if finding.reason is Reason.OVER_CAP:
-        return True
+        return finding.severity.reaches(Severity.LOW)
+    return finding.reason is Reason.BELOW_FLOOR and is_a_reported_defect(finding, policy)
+
+
+def is_a_reported_defect(finding: Finding, policy: Policy) -> bool:
+    """Whether this is a model's claim of a defect that, if it stands, gets a comment or a line."""
     # What a check rates low is a linter's hint, or a fixture that is broken on purpose.
     is_a_defect = finding.category not in _ADVICE and not finding.from_check
-    return finding.reason is Reason.BELOW_FLOOR and is_a_defect and "floor" not in policy.sources
+    is_wanted = "floor" not in policy.sources or finding.severity.reaches(policy.floor)
+    return is_a_defect and is_wanted and finding.severity.reaches(Severity.LOW)
 
 
 def _attach_suggestion(ctx: ReviewContext, finding: Finding) -> Finding:

@@ -18,7 +18,7 @@ from diffproof.review.proof.attempts import has_been_tried, mark_unproved, postp
 from diffproof.review.proof.code_at_fault import show_unit
 from diffproof.review.proof.patch_states import GaveUp
 from diffproof.review.proof.reproduce import describe_test_files, reproduce
-from diffproof.review.proof.suspicion import build_suspicion
+from diffproof.review.proof.suspicion import build_suspicion, is_optional
 from diffproof.testing.suite import Suite
 
 
@@ -30,11 +30,25 @@ class ProverResult:
     tried: int = 0
     """The number of findings that the prover was asked about."""
 
+    def add(self, finding: Finding, outcome: Proof | GaveUp, *, is_optional: bool) -> None:
+        if isinstance(outcome, GaveUp):
+            mark = postpone_proof if outcome.is_postponed else mark_unproved
+            marked = mark(finding, outcome.why)
+            # An optional claim may not have had all its attempts. It gets them if it is upgraded.
+            untried = finding.copy_with(why_unproved=marked.why_unproved)
+            self.unproved.append(untried if is_optional else marked)
+        elif finding.from_check and outcome.passes_on == "change":
+            # A test cannot refute what a check has raised.
+            self.unproved.append(mark_unproved(finding, "its test passes"))
+        else:
+            self.proofs[finding.id] = outcome
+
 
 def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings that should get a test, the most important first.
 
-    The severity floor and the comment cap play no part. A check's findings need proof least.
+    The severity floor and the comment cap play no part. A check's findings need proof less than a
+    model's, and the optional ones come last.
     """
     wanted = [
         finding.copy_with(confidence=compute_confidence(finding))
@@ -44,13 +58,18 @@ def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Fin
         and ignore_by_phrase(finding.copy_with(standing=Standing.VERIFIED), ctx.policy).is_open
     ]
     unranked = (finding.copy_with(blocking=False) for finding in wanted)
-    return sorted(sort_by_importance(unranked), key=lambda finding: finding.from_check)
+    return sorted(
+        sort_by_importance(unranked), key=lambda f: (is_optional(f, ctx.policy), f.from_check)
+    )
 
 
 def explain_untried(ctx: ReviewContext, finding: Finding, otherwise: str) -> Finding:
     """Say why a model's finding got no test. `otherwise` is the reason if it was due one."""
     if finding.from_check or not _lacks_a_test(finding):
         return finding
+    if is_optional(finding, ctx.policy):
+        beside = f"a finding below {ctx.policy.prove_on} is tried only beside a more severe one"
+        otherwise = finding.why_unproved or beside
     return finding.copy_with(why_unproved=_find_reason_to_skip(ctx, finding) or otherwise)
 
 
@@ -63,7 +82,7 @@ def _find_reason_to_skip(ctx: ReviewContext, finding: Finding) -> str | None:
     if not ctx.test_executor:
         is_off = ctx.settings.sandbox == "off"
         return "the sandbox is switched off" if is_off else "there is no sandbox"
-    if not finding.severity.reaches(ctx.policy.prove_on):
+    if not (finding.severity.reaches(ctx.policy.prove_on) or is_optional(finding, ctx.policy)):
         return f"only findings of {ctx.policy.prove_on} and above are tried"
     if finding.category is Category.TESTING:
         return "it is about the tests themselves"
@@ -82,15 +101,21 @@ async def prove(
 ) -> ProverResult:
     """Ask for a test of the first `limit` findings that the sandbox could run one for.
 
-    `stage` is the one whose progress is reported.
+    An optional finding is taken only if its unit goes to the prover anyway. `stage` is the one
+    whose progress is reported.
     """
     ctx, result = asker.ctx, ProverResult()
     claims = {finding.id: build_suspicion(finding, ctx) for finding in findings}
     test_files: dict[str, list[str] | GaveUp] = {}
+    every_batch = build_batches(ctx, findings, units)
+    unit_of = {finding.id: batch.unit.id for batch in every_batch for finding in batch.findings}
     chosen = list[Finding]()
     for finding in findings:
         if len(chosen) >= limit:
             break
+        has_company = any(unit_of[each.id] == unit_of[finding.id] for each in chosen)
+        if claims[finding.id].is_optional and not has_company:
+            continue
         if finding.path not in test_files:
             test_files[finding.path] = await describe_test_files(claims[finding.id], suite)
         if isinstance(obstacle := test_files[finding.path], GaveUp):
@@ -111,13 +136,6 @@ async def prove(
     answers = await asyncio.gather(*map(prove_batch, batches))
     for batch, outcomes in zip(batches, answers, strict=True):
         for finding, outcome in zip(batch.findings, outcomes, strict=True):
-            if isinstance(outcome, GaveUp):
-                mark = postpone_proof if outcome.is_postponed else mark_unproved
-                result.unproved.append(mark(finding, outcome.why))
-            elif finding.from_check and outcome.passes_on == "change":
-                # A test cannot refute what a check has raised.
-                result.unproved.append(mark_unproved(finding, "its test passes"))
-            else:
-                result.proofs[finding.id] = outcome
+            result.add(finding, outcome, is_optional=claims[finding.id].is_optional)
     result.tried = len(chosen)
     return result

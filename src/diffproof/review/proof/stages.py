@@ -15,6 +15,7 @@ from diffproof.review.findings.verify import awaits_the_verifier, verify
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.fix import fix_findings, select_fixable
 from diffproof.review.proof.prove import ProverResult, explain_untried, prove, select_provable
+from diffproof.review.proof.suspicion import is_optional
 from diffproof.review.state import ReviewRun, State, index_by_id
 
 
@@ -29,7 +30,8 @@ async def prove_claims(run: ReviewRun, state: State) -> State:
         and not (finding.from_check and any(map(finding.overlaps, claims)))
     ]
     result = ProverResult()
-    if run.suite and wanted and ctx.policy.max_proofs:
+    is_needed = not all(is_optional(finding, ctx.policy) for finding in wanted)
+    if run.suite and is_needed and ctx.policy.max_proofs:
         ctx.tracker.start("prove")
         units = state["plan"].units
         result = await prove(run.suite, wanted, ctx.policy.max_proofs, units, asker, "prove")
@@ -49,7 +51,8 @@ async def follow_up(run: ReviewRun, state: State) -> State:
     # If the verifier has failed, the review is incomplete, and asking again would only cost more.
     due = [] if state["gaps"].get("verify") else list(findings.values())
     room = ctx.policy.max_proofs - state["proofs_tried"]
-    if wanted := select_provable(ctx, due) if room > 0 else []:
+    required = (finding for finding in due if not is_optional(finding, ctx.policy))
+    if wanted := select_provable(ctx, required) if room > 0 else []:
         merged = index_by_id(merge_survivors(due, ctx.policy))
         wanted = [finding for finding in wanted if merged[finding.id].is_open]
     unverified = {finding.id for finding in due if awaits_the_verifier(finding, ctx.policy)}

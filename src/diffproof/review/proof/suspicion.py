@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from diffproof.codegraph.extract import parse_facts
 from diffproof.domain.finding import Finding
+from diffproof.domain.policy import Policy
 from diffproof.review.context import ReviewContext
+from diffproof.review.findings.rank import is_a_reported_defect
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,18 @@ class Suspicion:
     """The lines of the body of the function that holds the claimed fault."""
     is_a_report: bool = False
     """Whether this is a bug report, which has no change and so no base to compare with."""
+    is_optional: bool = False
+    """Whether it is too minor to be worth a call to the prover of its own."""
 
     @property
     def places(self) -> list[tuple[str, int]]:
         return [(self.path, self.line), *self.other_places] if self.path else []
+
+
+def is_optional(finding: Finding, policy: Policy) -> bool:
+    """Whether this is a defect below the default `prove_on`, which the report still mentions."""
+    is_minor = "prove_on" not in policy.sources and not finding.severity.reaches(policy.prove_on)
+    return is_minor and is_a_reported_defect(finding, policy)
 
 
 def build_suspicion(finding: Finding, ctx: ReviewContext) -> Suspicion:
@@ -47,4 +57,5 @@ def build_suspicion(finding: Finding, ctx: ReviewContext) -> Suspicion:
         other_places=tuple((s.path, s.start_line) for s in finding.sites if s.side == "new"),
         symbol=finding.symbol,
         function=next(iter(bodies), None),
+        is_optional=is_optional(finding, ctx.policy),
     )

@@ -131,3 +131,10 @@ def test_an_old_failure_under_make_does_not_hide_a_new_one(repo, sandbox, review
     repo.change({"Makefile": makefile, "sums.sh": script}, {"sums.sh": script.replace("+", "-")})
     result = review("--no-model")
     assert (result["checks"][0]["command"], get_broken_tests(result)[1]) == ("make check", ["sums"])
+
+
+def test_a_folder_named_test_does_not_make_the_target_pass(repo, sandbox):
+    repo.commit({"Makefile": "test:\n\tsh test/a.sh\n", "test/a.sh": "echo not ok 1 - sums\n"})
+    [detected], [named] = find_checks(repo), find_checks(repo, test="make test")
+    assert run_once(repo, detected.test_command).failing == {"sums"}
+    assert run_once(repo, named.test_command).found_no_tests

@@ -5,7 +5,6 @@ command starts write to one report (`events.py`). A proof's command is found by 
 project's scripts (`scripts.py`, `invocations.py` and `proofs.py`).
 """
 
-import posixpath
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -20,6 +19,7 @@ from diffproof.testing.runners.node.events import STEP_PREFIX, read_events
 from diffproof.testing.runners.node.scripts import follow_command
 from diffproof.testing.runners.node.static_checks import detect_static_checks
 from diffproof.testing.runners.node.steps import is_a_static_check, may_run_tests
+from diffproof.testing.runners.wrappers import MAKEFILES, read_shell_script
 
 _DEPENDENCY_FILES = "package*.json npm-shrinkwrap.json yarn.lock pnpm-* bun.lock* deno.lock"
 _STARTS_NODE = re.compile(r"\b(?:node|npm|npx|pnpm|yarn|tsx|turbo|jest|vitest|_?mocha|ava)\b")
@@ -35,6 +35,7 @@ class NodeRunner(ProvingRunner):
         programs="node npm npx pnpm yarn bun deno tsc eslint jest vitest mocha ava".split(),
     )
     names = ("node",)
+    command_pattern = r"(?:npm|pnpm|yarn) +(?:run +)?test\S*|node +--test|jest|vitest|_?mocha|ava"
     may_omit_file_names = True  # A script may also start a runner that only prints TAP.
     conventions = ProofConventions(
         label="Node",
@@ -58,10 +59,10 @@ class NodeRunner(ProvingRunner):
 
     def add_reporting(self, check: Check, project: Project) -> Check | None:
         steps = follow_command(check.command, "", project).called
-        scripts = [word for step in steps for word in step.words if word.endswith(".sh")]
-        scripts += ("Makefile" for step in steps if step.words[0] == "make")
-        called = project.text(*map(posixpath.normpath, scripts))
-        if not _STARTS_NODE.search(f"{check.command}\n{called}"):
+        words = {word for step in steps for word in step.words}
+        called = [line for word in words for line in read_shell_script(project, word)]
+        called += [project.text(*MAKEFILES)] if "make" in words else []
+        if not any(map(_STARTS_NODE.search, [check.command, *called])):
             return None
         is_all_node = all(_STARTS_NODE.search(s.text) or is_a_static_check(s.text) for s in steps)
         if (len(steps) > 1 and is_all_node) or "NODE_OPTIONS=" in check.command:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from diffproof.testing.runners.invocation import unquote
 from diffproof.testing.runners.node.scripts import Step
-from diffproof.testing.runners.node.steps import is_a_static_check, unquote
+from diffproof.testing.runners.node.steps import is_a_static_check
 
 FLAG = (
     r"^(?:-[AbGhiv]|--no-.*|--(?:test|test-only|test-force-exit|ci|run|bail|colors?|silent|verbose"

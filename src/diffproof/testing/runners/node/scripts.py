@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from diffproof.testing.project import Project
+from diffproof.testing.runners.invocation import split_steps, unquote
 from diffproof.testing.runners.node.packages import read_table, uses_yarn_berry
-from diffproof.testing.runners.node.steps import split_steps, unquote
 
 MAX_STEPS = 200
 MAX_DEPTH = 10

@@ -146,3 +146,41 @@ def test_findings_in_the_text_are_not_lost_to_an_empty_tool_call(cart, model, re
     both = Reply(CLEAN, preamble=json.dumps(findings(cart_claim())))
     model.says_in_turn(generalist=[both, findings(cart_claim())])
     assert review("--tier", "trivial")["verdict"] == "request-changes"
+
+
+FOUND = findings(cart_claim())
+LOOK = ("read_file", {"path": "cart.py"})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(f"I traced the loop.\n\n```json\n{json.dumps(FOUND, indent=2)}\n```\n"),
+        Reply("", then=[("final_result", FOUND)]),
+        Reply("Here is my answer.", then=[("final_result", FOUND)]),
+    ],
+    ids=["fenced", "call", "words and call"],
+)
+def test_a_role_with_tools_is_understood_at_once(cart, model, review, reply):
+    model.says(generalist=reply)
+    assert review("--tier", "trivial")["verdict"] == "request-changes"
+    assert len(model.calls_to("generalist")) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(json.dumps(FOUND)[:-40]),
+        Reply(json.dumps(FOUND), then=[LOOK]),
+        Reply("", then=[LOOK, ("final_result", FOUND)]),
+        Reply(CLEAN, then=[("final_result", FOUND)]),
+    ],
+    ids=["cut", "text and look-up", "call and look-up", "text against call"],
+)
+def test_a_finding_that_the_next_reply_leaves_out_is_never_clean(cart, model, review, reply):
+    def script(call):
+        is_first_turn = all(each["role"] != "assistant" for each in call.body["messages"])
+        return reply if is_first_turn else None
+
+    model.script = lambda call: script(call) if call.tools else Error(401)
+    assert review("--tier", "trivial")["verdict"] == "incomplete"

@@ -40,4 +40,7 @@ def _describe_field(name: str, parent: Schema, definitions: dict[str, Schema]) -
     schema = parent["properties"][name]
     notes = ["" if name in parent.get("required", ()) else "Optional.", schema.get("description")]
     comment = " ".join(filter(None, notes))
-    return f'"{name}": {_describe(schema, definitions)},' + (f" // {comment}" if comment else "")
+    # A model would copy a comma after the last field, and that is not valid JSON.
+    comma = "" if name == list(parent["properties"])[-1] else ","
+    field = f'"{name}": {_describe(schema, definitions)}{comma}'
+    return f"{field} // {comment}" if comment else field

@@ -1,6 +1,6 @@
 """The ways in which a model can hand over its answer, and the checks on what it hands over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 from typing import Any
@@ -14,8 +14,10 @@ from pydantic_ai import (
     PromptedOutput,
     TextOutput,
     TextPart,
+    ToolCallPart,
 )
 from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
 
 from diffproof.agents.reply import UnclearReply, find_answer
@@ -72,7 +74,7 @@ def build_agent(
         name=answer.__name__,
         retries={"output": 1, "tools": 2},
         toolsets=[build_toolset()],
-        capabilities=[] if kind is OutputKind.TEXT else [_OneAnswer(answer)],
+        capabilities=[_AnswerCallAsText() if kind is OutputKind.TEXT else _OneAnswer(answer)],
     )
 
 
@@ -104,6 +106,21 @@ class _OneAnswer(AbstractCapability[ToolLoop | None]):
         self, ctx: Context, *, output_context: OutputContext, output: Any
     ) -> str:
         return _find_one_answer(ctx, self.answer)
+
+
+class _AnswerCallAsText(AbstractCapability[ToolLoop | None]):
+    """Reads a call of the answer tool as text, for a role that was not offered that tool."""
+
+    async def after_model_request(
+        self, ctx: Context, *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        parts = [
+            TextPart(f"\n{get_part_text(part)}")
+            if isinstance(part, ToolCallPart) and part.tool_name == _ANSWER_TOOL
+            else part
+            for part in response.parts
+        ]
+        return replace(response, parts=parts)
 
 
 def _find_one_answer(context: Context, answer: type[BaseModel]) -> str:

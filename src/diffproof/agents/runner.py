@@ -27,7 +27,7 @@ from diffproof.llm.failures import Cause, ModelFailure
 from diffproof.llm.journaled import JournaledModel
 from diffproof.llm.prompt_cache import MIN_CACHED_TOKENS
 from diffproof.llm.router import Router
-from diffproof.llm.transcript import get_answer_text
+from diffproof.llm.transcript import get_answer_text, get_part_text
 
 SHARE_OF_THE_TIME = 0.6
 """The share of its time that a role may spend using tools before it has to answer."""
@@ -197,8 +197,7 @@ def _is_bad_answer(task: Task[A], outcome: A | ModelFailure) -> bool:
 
 
 def _names_a_finding(response: ModelResponse, loop: ToolLoop | None) -> bool:
-    """Whether this rejected answer held a finding. A turn that only calls tools is no answer."""
+    """Whether this earlier reply held a finding. The arguments of a look-up do not count."""
     looked_up = {use.tool for use in loop.uses} if loop else set()
-    if response.tool_calls and all(call.tool_name in looked_up for call in response.tool_calls):
-        return False
-    return '"title":' in get_answer_text(response).replace('\\"', "")
+    calls = (get_part_text(call) for call in response.tool_calls if call.tool_name not in looked_up)
+    return any('"title":' in text.replace('\\"', "") for text in (response.text or "", *calls))

@@ -30,6 +30,8 @@ def test_one_role_pays_for_a_unit_and_the_others_read_it_from_the_cache(provider
     assert {call.role for call in (first, *rest)} == set(UNIT_ROLES)
     assert first.cached.read == 0
     assert all(call.cached.read > len(numbered(300)) // 4 for call in rest)
+    [key] = {call.body.get("prompt_cache_key") for call in (first, *rest)}
+    assert bool(key) == ("gpt-6" in name)
     usage = result["usage"]
     assert usage["cached_tokens"] == sum(call.cached.read for call in provider.calls)
     assert usage["input_tokens"] == sum(call.cached.total for call in provider.calls)

@@ -17,7 +17,7 @@ from diffproof.domain.usage import Usage
 from diffproof.llm.budget import Budget, price, price_tokens
 from diffproof.llm.endpoint import Endpoint
 from diffproof.llm.failures import Cause, ModelFailure
-from diffproof.llm.prompt_cache import CACHE_SETTINGS, shows_its_start
+from diffproof.llm.prompt_cache import build_cache_settings, shows_its_start
 from diffproof.llm.transcript import Transcript, get_answer_text
 
 _FIRST_BACKOFF = 0.5
@@ -127,7 +127,7 @@ class MeteredModel(WrapperModel):
             # The SDKs' own retries would bypass the budget.
             settings = ModelSettings(max_retries=0, timeout=timeout + 1)
             if self.prefix:
-                settings |= CACHE_SETTINGS
+                settings |= build_cache_settings(self.prefix, self.wrapped)
             if self.endpoint.takes_max_tokens:
                 settings["max_tokens"] = allowed
             self.charge(Usage(requests=1))

@@ -13,10 +13,17 @@ MIN_CACHED_TOKENS = 1024
 # An unstreamed response shows no sign of having begun. Reading a prompt takes less than this.
 MAX_UNSTREAMED_WAIT_SECONDS = 5
 MAX_STREAMED_WAIT_SECONDS = 30
+MAX_KEY_LENGTH = 64
 
-# These mark the end of each request, so that the next turn reads the tool history from the cache.
-# Anthropic gets the mark on the last block, because not every gateway takes it at the top level.
-CACHE_SETTINGS = cast(ModelSettings, {"cache": True, "anthropic_cache_messages": True})
+
+def build_cache_settings(prefix: str, model: Model) -> ModelSettings:
+    """Mark the end of the request, so that the next turn reads the tool history from the cache."""
+    # Anthropic gets the mark on the last block, as not every gateway takes it at the top level.
+    settings: dict[str, object] = {"cache": True, "anthropic_cache_messages": True}
+    if model.profile.get("supports_cache"):
+        # OpenAI's models that take marks match a prefix reliably only under a key.
+        settings["openai_prompt_cache_key"] = prefix[:MAX_KEY_LENGTH]
+    return cast(ModelSettings, settings)
 
 
 def shows_its_start(model: Model) -> bool:

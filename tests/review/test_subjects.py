@@ -20,6 +20,11 @@ RISKY = {
     "k.rs": "fn same(a: &str) -> bool { a == API_KEY }\n",
     "L.cs": "class L { object Of(string s) => f.Deserialize(s); }\n",
     "p.py": "def of(n):\n    return run('SELECT a FROM b WHERE c = ' + n)\n",
+    "q.py": "def note(pk):\n    return Note.objects.get(pk=pk)\n",
+    "r.go": 'package r\n\nfunc Of(n string) string { return "delete from a where b = " + n }\n',
+    "s.tsx": "export const Link = ({ to }) => <a href={to} />;\n",
+    "t.php": "<?php\nfunction page($p) { include $p; }\n",
+    "u.rb": "def bio(p)\n  raw(p.bio)\nend\n",
     "auth/m.py": SUM,
     "n.ex": "def total(items), do: Enum.sum(items)\n",
     "o.yaml": "debug: true\n",
@@ -81,3 +86,23 @@ def test_auto_chooses_for_each_unit(repo, review, tmp_path):
     assert roles() == [["correctness"], ["correctness", "security"]]
     (tmp_path / "policy.toml").write_text('review.focus = ["Security"]')
     assert roles("--policy", tmp_path / "policy.toml") == [["correctness", "security"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text", "is_web"),
+    [
+        ("requirements/base.txt", "Django==5.2\r\n", True),
+        ("shop/package.json", '{"dependencies": {"express": "^5"}}', True),
+        ("Gemfile", 'gem "rails", "~> 8.0"\n', True),
+        ("composer.json", '{"require": {"laravel/framework": "^12"}}', True),
+        ("go.mod", "module a\n\nrequire github.com/gin-gonic/gin v1.10.0\n", True),
+        ("pom.xml", "<artifactId>spring-boot-starter-web</artifactId>", True),
+        ("Shop/Shop.csproj", '<Project Sdk="Microsoft.NET.Sdk.Web" />', True),
+        ("package.json", '{"description": "The next way to express sums"}', False),
+        ("examples/shop/requirements.txt", "flask\n", False),
+    ],
+)
+def test_in_a_web_application_security_reads_all_code(repo, review, manifest, text, is_web):
+    repo.change({manifest: text}, {"sum.py": SUM})
+    [unit] = review("--dry-run", "--model", "a:b")["units"]
+    assert ("security" in unit["roles"]) == is_web

@@ -12,7 +12,7 @@ from diffproof.domain.vocabulary import Tier
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.excerpts import build_excerpt, count_excerpt_tokens, split_excerpt
 from diffproof.review.prepare.grouping import group_by_package, group_related_files
-from diffproof.review.prepare.subjects import find_subjects, is_only_prose
+from diffproof.review.prepare.subjects import find_subjects, is_a_web_application, is_only_prose
 
 FILES_PER_UNIT = 12
 FILES_PER_AUDIT_UNIT = 20
@@ -69,9 +69,10 @@ def plan_units(ctx: ReviewContext, specialists: Collection[Specialist]) -> Plan:
     if chosen.tier is Tier.AUTO and _is_a_tiny_push(ctx):
         chosen = replace(chosen, tier=Tier.LITE)
     units = []
+    is_web = ctx.policy.tier is Tier.AUTO and is_a_web_application(ctx.graph.home.tree)
     for number, excerpts in enumerate(_pack_units(ctx), 1):
         paths = [excerpt.path for excerpt in excerpts]
-        of_tier = _select_by_tier(specialists, chosen.tier, excerpts, ctx)
+        of_tier = _select_by_tier(specialists, chosen.tier, excerpts, ctx, is_web=is_web)
         due = [each for each in of_tier if _is_due(each, paths, ctx.policy)]
         # Whatever the topology, at least one specialist must read every file of the unit.
         if all(each.paths or each.needs_rules or each.needs_focus for each in due):
@@ -87,11 +88,13 @@ def _select_by_tier(
     tier: Tier,
     excerpts: tuple[Excerpt, ...],
     ctx: ReviewContext,
+    *,
+    is_web: bool,
 ) -> list[Specialist]:
     """`auto` takes those of `full` or of `lite`, but goes by the unit for any with a subject."""
     if ctx.policy.tier is not Tier.AUTO or tier is Tier.TRIVIAL:
         return [each for each in specialists if tier in each.tiers]
-    subjects = set(find_subjects(excerpts, ctx.change))
+    subjects = set(find_subjects(excerpts, ctx.change, is_web_application=is_web))
     if "secur" in " ".join(ctx.policy.focus).lower():
         subjects.add("security")
     usual = Tier.FULL if tier is Tier.AUTO else tier

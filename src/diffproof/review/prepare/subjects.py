@@ -10,30 +10,54 @@ from collections.abc import Sequence
 from diffproof.codegraph.extract import parse_facts
 from diffproof.codegraph.languages import detect_language
 from diffproof.domain.change import Change, FileChange
-from diffproof.domain.paths import is_dependency_file, is_prose, is_test
+from diffproof.domain.paths import (
+    is_dependency_file,
+    is_illustration,
+    is_lock_file,
+    is_prose,
+    is_test,
+)
 from diffproof.domain.roles import Subject
 from diffproof.domain.unit import Excerpt
+from diffproof.git.tree import Tree
 
+MAX_MANIFESTS = 50
+
+_WEB_FRAMEWORK = re.compile(
+    r"""
+    # Python, Ruby and Rust
+    \b(?:django|flask|fastapi|starlette|litestar|sanic|tornado|pyramid|rails|sinatra|hanami
+        |actix-web|axum|rocket)\b
+    # The keys of package.json and composer.json
+    | "(?:express|fastify|koa|hono|next|nuxt|react-dom|vue|svelte|@(?:nestjs|angular|hapi)/[\w-]+
+        |laravel/framework|symfony/framework-bundle|slim/slim)"\s*:
+    # Go, the JVM and .NET
+    | gin-gonic/ | labstack/echo | gofiber/ | go-chi/ | gorilla/mux
+    | spring-boot | spring-web | servlet | quarkus | micronaut | ktor | Sdk\.Web | AspNetCore
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 # A word counts with any ending if it has a star, and otherwise alone or as a plural.
 _SENSITIVE_WORDS = {
     "requests": """request* req res resp response http* url* uri route* endpoint handler controller
         servlet middleware api rpc grpc graphql webhook* socket* websocket header cookie* cors
         redirect* proxy host hostname origin domain fetch* curl net server client view post ip
-        addr* port listen* flask django fastapi express rails axios""",
+        addr* port listen* flask django fastapi express rails axios web href resolver*""",
     "identity": """auth* unauth* oauth* login* logout* logged signin signup session* user* account*
         identity principal tenant* customer* member* org organi* email* jwt saml sso oidc ldap otp
-        totp mfa uid""",
+        totp mfa uid anonymous guest lockout captcha expir*""",
     "permissions": """permi* perm privileg* role admin* superuser staff owner* acl rbac access*
         allow* deny denied forbid* grant* revoke* policy policies scope guard* restrict* trust*
         whitelist* blacklist* blocklist* csrf xsrf sandbox* chmod chown sudo setuid quota throttl*
-        secur* insecure safe* unsafe""",
+        secur* insecure safe* unsafe fillable payment* refund* withdraw*""",
     "secrets": """secret* passw* pwd passphrase credential* token* apikey crypt* encrypt* decrypt*
         cipher* hash* hmac digest* md sha signature* sign signed signing nonce salt rand* cert*
         tls ssl ssh verif* redact* mask* sensitive aes rsa bcrypt""",
     "queries": """sql* mysql* psycopg* postgres* query* queries database db cursor
-        orm jdbc pdo mongo* redis xpath repository repo dao""",
+        orm jdbc pdo mongo* redis xpath repository repo dao prisma knex sequelize""",
     "commands": """exec* eval* system popen subprocess process* spawn* shell* sh bash cmd command*
-        passthru dlopen importlib getattr setattr reflect* invoke proto prototype send""",
+        passthru dlopen importlib getattr setattr reflect* invoke proto prototype send
+        constantize""",
     "paths": """path* file* dir dirname directory directories folder* fs os io ioutil open* fopen
         read* mkdir* unlink* rmtree symlink* shutil temp* tmp* upload* download* archive* zipfile
         tar unzip extract*""",
@@ -51,7 +75,9 @@ _SENSITIVE = re.compile(
 _SENSITIVE_SYNTAX = re.compile(
     r"""["'`]/\w|\.\./|://|<script|\$_[A-Z]|Mapping\(|%x[({]|`[^`\n]*#\{"""
     r"|\bcan[_A-Z?]|\.[wW]here\(|\b(?:SELECT|INSERT|UPDATE|DELETE|WHERE)\b"
-    r"|(?i:(?:api|private|signing)[_-]?key)"
+    r"|(?i:(?:api|private|signing)[_-]?key|is_?(?:public|private))"
+    r"|\b(?:select [^\n]{1,80} from|insert into|delete from|where \w+ ?=)|\.objects\.|\braw\("
+    r"|</\w+>|\bMarkup\(|\bnew Function\(|\bwindow\.|Storage\.|\bDEBUG\b|\binclude\W+\$"
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _GUARD = re.compile(
@@ -63,13 +89,26 @@ _ASSERTION = re.compile(r"(?i)assert|expect|should|\braises\b|\brequire\.|\bt\.(
 _SKIP = re.compile(r"(?i)\b(?:skip\w*|xfail|xit|xdescribe|disabled)\b|[@\[]ignore|\.only\(")
 
 
-def find_subjects(excerpts: Sequence[Excerpt], change: Change) -> frozenset[Subject]:
+def is_a_web_application(tree: Tree) -> bool:
+    """Any of its code may be handed a request's data, however plainly that code is named."""
+    manifests = (
+        path
+        for path in filter(is_dependency_file, tree.entries)
+        if not is_lock_file(path) and not is_illustration(path)
+    )
+    shallowest = sorted(manifests, key=lambda path: path.count("/"))[:MAX_MANIFESTS]
+    return any(_WEB_FRAMEWORK.search(each.text) for each in map(tree.read, shallowest) if each)
+
+
+def find_subjects(
+    excerpts: Sequence[Excerpt], change: Change, *, is_web_application: bool = False
+) -> frozenset[Subject]:
     code = [each for each in excerpts if not is_only_prose(change.by_path[each.path])]
     tests = [each for each in code if is_test(each.path)]
     # Nearly every test handles paths or input, so beside its subject it says nothing of that.
     judged = [each for each in code if not is_test(each.path)] or tests
     subjects: set[Subject] = set()
-    if any(_bears_on_security(each, change.by_path[each.path]) for each in judged):
+    if any(is_web_application or _bears_on_security(e, change.by_path[e.path]) for e in judged):
         subjects.add("security")
     # A skip that comes with new assertions is usually on a new test.
     assertions = _count_added(tests, _ASSERTION)

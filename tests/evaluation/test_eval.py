@@ -84,6 +84,12 @@ def test_the_scores_the_funnel_and_the_roles(cases, evaluate, model, cli, tmp_pa
     assert cli("sessions", "list", "--format", "json").json == []
 
 
+def test_a_one_line_finding_counts_as_shown(cases, evaluate, model):
+    model.says(correctness=[cart_claim(severity="low")])
+    funnel = evaluate(cases, "--format", "json").json["funnel"]
+    assert [list(step.values()) for step in funnel] == [["shown", 1, 0, 0]]
+
+
 def test_a_judge_matches_by_meaning(cases, evaluate, model):
     usual, answered = model.script, range(9)
 

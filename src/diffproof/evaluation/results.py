@@ -19,6 +19,7 @@ class ReviewerComment(CaseComment):
     blocking: bool = False
     sources: tuple[str, ...] = ()
     withheld: Reason | None = None
+    """Null if the reader sees it, as a comment or as one line of the report."""
     removed_at: int | None = None
     """For removed code, its position in the new file. The comment's lines are then the base's."""
     expected: tuple[int, ...] = ()
@@ -33,7 +34,7 @@ class ReviewerComment(CaseComment):
             removed_at=finding.anchor_line if finding.side == "old" else None,
             text=f"{finding.title}\n{finding.body}",
             elsewhere=tuple(CaseLocation(**site.model_dump()) for site in finding.sites),
-            withheld=finding.reason,
+            withheld=None if finding.is_listed else finding.reason,
         )
 
     @property

@@ -23,7 +23,8 @@ from tests.support.server import Call, ModelServer, Reply
 
 FILES = 90
 SECONDS_A_CALL = 2
-AFTER_THE_SPECIALISTS = 3  # The verifier, QA and operations, each of which reads the one before.
+# Each of these reads the one before. The prover is asked only if there is a sandbox.
+AFTER_THE_SPECIALISTS = {"prover", "verifier", "qa-verdict", "deploy-risk-review"}
 THEIR_ANSWER = """review:
   key_issues_to_review:
     - relevant_file: package_0/module_0.py
@@ -64,7 +65,8 @@ def main(rival: Path | None) -> bool:
         with chdir(small):
             one, many, *rivals = side_by_side(*subjects)
     at_once = Settings.model_fields["max_concurrent"].default
-    waves = math.ceil(FILES / FILES_PER_UNIT / at_once) + AFTER_THE_SPECIALISTS
+    later_roles = AFTER_THE_SPECIALISTS & {call.role for call in slow.calls}
+    waves = math.ceil(FILES / FILES_PER_UNIT / at_once) + len(later_roles)
     waiting = waves * SECONDS_A_CALL
     detail = f"{many.seconds:.1f} s, less {one.seconds:.1f} s to start, against {waiting} s"
     met = [report(f"{FILES} files / waiting", (many.seconds - one.seconds) / waiting, 1.25, detail)]

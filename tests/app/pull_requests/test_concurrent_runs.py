@@ -6,6 +6,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -137,6 +138,13 @@ def test_a_blocking_finding_of_either_run_stays_open(scene, overtake, run, model
     assert run(scene, "b" if a is flags_the_flaw else "a") == 1
     [[comment]] = scene.threads
     assert "High: " in comment.body and not comment.is_resolved
+
+
+@pytest.mark.parametrize("other", [finds_nothing, partial(flags_the_flaw, severity="low")])
+def test_a_one_line_finding_of_either_run_is_listed_once(scene, overtake, other):
+    assert overtake(scene.open(), a=partial(flags_the_flaw, severity="low"), b=other) == [0, 0]
+    assert scene.summary.count("The total is wrong") == 1
+    assert "Only minor findings" in scene.summary and "1 finding in brief" in scene.summary
 
 
 def test_a_request_for_a_person_by_either_run_stands(scene, overtake, model):

@@ -17,7 +17,6 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.forge import MARKER_START, Comment
 from diffproof.domain.previous_review import PreviousReview, StoredFinding
 from diffproof.domain.review import Review
-from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Reason, Verdict
 from diffproof.forges.errors import NotFound, Refused
 from diffproof.review.findings.merge import (
@@ -25,7 +24,7 @@ from diffproof.review.findings.merge import (
     SAME_FAULT_IN_ANOTHER_CATEGORY,
     compare_findings,
 )
-from diffproof.review.verdict.gate import withdraw_passes
+from diffproof.review.verdict.gate import recount_summary, withdraw_passes
 
 _POINTER = MARKER_START + "duplicate -->\n\nThis was posted twice. See {url}"
 _NOTE = "Another review of this change ran at the same time, and its findings are included."
@@ -61,7 +60,8 @@ def merge_concurrent(report: PublishedReport, state: PullRequestState) -> Publis
     known |= {finding.id for finding in dismissed}
     ours = {finding.id: finding for finding in review.findings}
     versions = [*_read_versions_to_merge(report, state), *report.memory.findings]
-    new = [each for each in versions if each.finding.id not in known and not each.finding.reason]
+    unknown = [each for each in versions if each.finding.id not in known]
+    new = [each for each in unknown if not each.finding.reason]
 
     kept: dict[str, StoredFinding] = {}
     same_as = {}
@@ -78,8 +78,20 @@ def merge_concurrent(report: PublishedReport, state: PullRequestState) -> Publis
         else:
             kept[finding.id] = each
     adopted = [each for name, each in kept.items() if not _is_same(each.finding, ours.get(name))]
+    said = [*review.findings, *review.listed, *(each.finding for each in adopted)]
+    adopted += _select_new_lines(unknown, said)
     report = replace(report, same_as=same_as)
     return _adopt(report, adopted) if adopted else report
+
+
+def _select_new_lines(versions: list[StoredFinding], said: list[Finding]) -> list[StoredFinding]:
+    """Return the other run's one-line findings about faults that nothing in `said` reports."""
+    lines = {each.finding.id: each for each in versions if each.finding.is_listed}
+    return [
+        line
+        for name, line in lines.items()
+        if not any(each.id == name or _is_same_fault(each, line.finding) for each in said)
+    ]
 
 
 def select_posted_in_other_words(
@@ -134,19 +146,22 @@ def _adopt(report: PublishedReport, adopted: list[StoredFinding]) -> PublishedRe
     review, memory = report.review, report.memory
     replaced = {each.finding.id for each in adopted} | report.same_as.keys()
     findings = [finding for finding in review.findings if finding.id not in replaced]
-    findings += [each.finding for each in adopted]
+    findings += [each.finding for each in adopted if not each.finding.is_listed]
     findings.sort(key=lambda finding: not finding.blocking)
     blocking = sum(finding.blocking for finding in findings)
-    verdict = Verdict.COMMENT if review.verdict is Verdict.APPROVE else review.verdict
-    headline = f"{count(len(findings), 'finding')}, {blocking or 'none'} blocking."
-    review = review.copy_with(
+    withheld = [finding for finding in review.withheld if finding.id not in replaced]
+    withheld += [each.finding for each in adopted if each.finding.is_listed]
+    at_the_floor = any(each.finding.reason is not Reason.BELOW_FLOOR for each in adopted)
+    is_approved = review.verdict is Verdict.APPROVE
+    verdict = Verdict.COMMENT if is_approved and at_the_floor else review.verdict
+    merged = review.copy_with(
         verdict=Verdict.REQUEST_CHANGES if blocking else verdict,
-        summary=f"{headline}\n\n{review.walkthrough}".strip(),
         findings=tuple(findings),
         teams=withdraw_passes(review.teams, blocking),
-        withheld=tuple(finding for finding in review.withheld if finding.id not in replaced),
+        withheld=tuple(withheld),
         notes=tuple(dict.fromkeys([*review.notes, _NOTE])),
     )
+    review = merged.copy_with(summary=recount_summary(review, merged))
     remembered = (each for each in memory.findings if each.finding.id not in replaced)
     # The next review builds on the newest memory, which must be this one and not the stored one.
     memory = memory.copy_with(findings=(*remembered, *adopted), at=datetime.now(UTC))

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from diffproof.domain.finding import Finding
 from diffproof.domain.policy import Policy
-from diffproof.domain.review import CheckRun, Coverage, Gap, Run, Team
+from diffproof.domain.review import CheckRun, Coverage, Gap, Review, Run, Team
 from diffproof.domain.roles import PASSING, Decided
 from diffproof.domain.text import count
 from diffproof.domain.vocabulary import Reason, Verdict
@@ -98,6 +98,15 @@ def summarise(
     if checks_only:
         sentences.append("Checks only: no model read this change.")
     return " ".join(sentences)
+
+
+def recount_summary(before: Review, after: Review) -> str:
+    """Return the first review's summary with the second one's counts of findings."""
+    old, new = (
+        " ".join(_describe_outcome((*each.findings, *each.withheld), each.gaps, each.coverage))
+        for each in (before, after)
+    )
+    return new + before.summary.removeprefix(old)
 
 
 def _describe_outcome(

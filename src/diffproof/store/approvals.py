@@ -26,8 +26,7 @@ class ApprovalStore(OrgScoped):
         Granting an approval that the policy required does not answer a concern that a model raises
         later, so a model's request is stored under a key of its own.
         """
-        content = self._scope_key(content)
-        model_key = digest(content, "doubted")
+        content, model_key = self._scope_key(content), self._make_model_key(content)
         policy_approval = self._find_by_key(content)
         if request and not self._find_by_key(model_key):
             if not policy_approval or (request.by_a_model and policy_approval.status == "approved"):
@@ -38,6 +37,10 @@ class ApprovalStore(OrgScoped):
         if governing := self._find_by_key(model_key) or self._find_by_key(content):
             self._update(approvals.c.content.in_([content, model_key]), session_id=session.id)
         return governing and governing.copy_with(session_id=session.id)
+
+    def is_asked_by_a_model(self, approval: Approval, content: str) -> bool:
+        asked = self._find_by_key(self._make_model_key(content))
+        return asked is not None and asked.id == approval.id
 
     def recent(self, status: ApprovalStatus | None, limit: int, offset: int = 0) -> list[Approval]:
         query = self._query(Approval, approvals.c.status == status if status else sa.true())
@@ -92,6 +95,9 @@ class ApprovalStore(OrgScoped):
     def _scope_key(self, content: str) -> str:
         is_default = self.organisation == OrgScoped.organisation
         return content if is_default else digest(self.organisation, content)
+
+    def _make_model_key(self, content: str) -> str:
+        return digest(self._scope_key(content), "doubted")
 
     def _find_by_key(self, key: str) -> Approval | None:
         return next(iter(self._list(Approval, approvals.c.content == key)), None)

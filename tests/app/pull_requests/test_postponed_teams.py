@@ -27,3 +27,27 @@ def test_after_a_fixing_push_operations_sees_the_whole_change(scene, blocked):
 def test_a_dismissal_by_comment_does_not_skip_the_approval(scene, blocked):
     scene.say(f"@diffproof dismiss {blocked} it is meant")
     assert (scene.publish()["verdict"], scene.gate) == ("needs-human", "failure")
+
+
+@pytest.mark.parametrize("forget", [True, False])
+def test_an_approval_given_while_blocked_does_not_answer_a_later_doubt(scene, blocked, forget):
+    for command in ("reject", "approve", f"dismiss {blocked} it is meant"):
+        scene.say(f"@diffproof {command}")
+        result = scene.publish(forget=forget)
+    assert (result["verdict"], scene.gate) == ("needs-human", "failure")
+    scene.say("@diffproof approve")
+    assert (scene.publish(forget=forget)["exit"], scene.gate) == (0, "success")
+
+
+def test_an_approval_given_while_blocked_still_answers_the_policy(scene):
+    policy = {".diffproof.toml": 'review.approvals = "always"\n'}
+    [finding] = scene.open(policy).publish()["findings"]
+    scene.say("@diffproof approve")
+    scene.say(f"@diffproof dismiss {finding['id']} it is meant")
+    assert (scene.publish()["approval"]["status"], scene.gate) == ("approved", "success")
+
+
+def test_an_override_given_while_blocked_does_not_skip_the_approval(scene, blocked):
+    scene.say("@diffproof override we are in a hurry")
+    scene.say(f"@diffproof dismiss {blocked} it is meant")
+    assert (scene.publish()["verdict"], scene.gate) == ("needs-human", "failure")

@@ -56,7 +56,8 @@ def run_bot_command(
             case "remember":
                 answer, text = _remember(command, state, answer)
             case "approve" | "reject" | "override" as kind:
-                answer = answer.copy_with(ruling=_build_ruling(kind, command, state))
+                ruling = _build_ruling(kind, command, state)
+                answer = answer.copy_with(ruling=ruling, is_before_teams=_are_teams_unasked(state))
                 text = _RULING_REPLIES[kind]
             case _:
                 return False
@@ -117,6 +118,12 @@ def _build_learning(
     name, by = digest(command.comment.url)[:8], command.comment.author
     now = datetime.now(UTC)
     return Learning(id=name, kind=kind, scope=scope, owner=owner, text=text, by=by, created_at=now)
+
+
+def _are_teams_unasked(state: PullRequestState) -> bool:
+    published = state.summary.memory
+    assert published
+    return not published.decisions and any(each.finding.blocking for each in published.findings)
 
 
 def _build_ruling(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from diffproof.app.pull_requests.markers import ReplyMarker
 from diffproof.app.pull_requests.state import PullRequestState
 from diffproof.domain.approval import ApprovalStatus
 from diffproof.domain.learning import About, Learning
@@ -63,7 +64,10 @@ def apply_feedback(review: Review, state: PullRequestState, store: Store) -> Rev
     """Apply the rulings and approving reviews that cover this change, and return the result."""
     memory = store.memory(review.id)
     assert memory
-    rulings = [a.ruling for a in state.answers if a.ruling and a.ruling.content == memory.content]
+    answers = [a for a in state.answers if a.ruling and a.ruling.content == memory.content]
+    if review.approval and store.approvals.is_asked_by_a_model(review.approval, memory.content):
+        answers = _drop_approvals_before_teams(answers)
+    rulings = [answer.ruling for answer in answers if answer.ruling]
     overrides = [ruling for ruling in rulings if ruling.kind == "override"]
     if overrides and review.gaps:
         store.record_override(review.id, overrides[-1])
@@ -71,6 +75,17 @@ def apply_feedback(review: Review, state: PullRequestState, store: Store) -> Rev
     if decision := _find_approval_decision(review, state, others):
         store.record_decision(review.id, memory.content, *decision)
     return store.review(review.id) or review
+
+
+def _drop_approvals_before_teams(answers: list[ReplyMarker]) -> list[ReplyMarker]:
+    """Such an approval does not answer a team's doubt, though it still undoes a rejection."""
+    kept: list[ReplyMarker] = []
+    for answer in answers:
+        if answer.is_before_teams and answer.ruling and answer.ruling.kind == "approve":
+            kept = [each for each in kept if each.ruling and each.ruling.kind != "reject"]
+        else:
+            kept.append(answer)
+    return kept
 
 
 def _find_approval_decision(

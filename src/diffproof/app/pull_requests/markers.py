@@ -66,6 +66,8 @@ class ReplyMarker(Record):
     """The address of the comment that it answers."""
     learning: Learning | None = None
     ruling: Ruling | None = None
+    is_before_teams: bool = False
+    """True if the ruling was given while a blocking finding kept the teams from being asked."""
 
 
 M = TypeVar("M", SummaryMarker, FindingMarker, ReplyMarker)

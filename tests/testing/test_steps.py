@@ -1,12 +1,15 @@
 """Commands that run several suites, directly or through make targets and shell scripts."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diffproof.sandbox.run_spec import SandboxResult
+from diffproof.sandbox.run_spec import REPORT, SandboxResult
 from diffproof.testing.readers import read
 from diffproof.testing.runners.invocation import split_steps
+from diffproof.testing.runners.node.preload import EVENTS
 from diffproof.testing.steps import MAX_STEPS, count_test_steps
 from tests.support.runner_reviews import find_checks, get_broken_tests, read_tree
 
@@ -76,6 +79,13 @@ def test_tap_is_read_beside_the_output_of_go():
     output = "=== RUN   TestA\n--- PASS: TestA (0.00s)\nok  \tshop\t0.1s\n1..1\nnot ok 1 - adds"
     result = read(SandboxResult(1, output, {}, 0), "/r", has_several_steps=True)
     assert (result.passed, result.failing, result.steps_read) == ({"shop::TestA"}, {"adds"}, 2)
+
+
+def test_each_runners_report_counts_as_a_step():
+    event = dict.fromkeys(["step", "error", "message"], "")
+    event |= {"outcome": "passed", "file": "a.js", "title": "b"}
+    reports = {REPORT: b'["pytest"]\n["passed", "a.py::b"]\n', EVENTS: json.dumps(event).encode()}
+    assert read(SandboxResult(0, "", reports, 0), "/r", has_several_steps=True).steps_read == 2
 
 
 def review_with(repo, review, command, library):

@@ -14,6 +14,7 @@ from diffproof.testing.reports.junit import read_junit
 from diffproof.testing.reports.tap import is_tap, read_tap
 from diffproof.testing.results import RunResult
 from diffproof.testing.runners import RUNNERS
+from diffproof.testing.runners.base import TestRunner
 from diffproof.testing.terminal_codes import strip_terminal_codes
 
 _KEPT_START, _KEPT_END = 1500, 6500
@@ -70,28 +71,29 @@ def read_log(outcome: SandboxResult, root: str, folder: str = "") -> str:
 
 
 def _offer_to_runners(outcome: SandboxResult, run: ParsedRun, reads_all: bool = False) -> None:
-    reports = [Report(run.from_root(path), data) for path, data in outcome.reports.items()]
-    found, plain = set[str | None](), []
-    for report in reports:
-        if not _offer_report(report, run):
+    reported, plain = set[TestRunner](), []
+    for path, data in outcome.reports.items():
+        report = Report(run.from_root(path), data)
+        known = len(run.passed) + len(run.failures)
+        if not (taker := _offer_report(report, run)):
             plain.append(report)
-        found.add(run.runner)
+        elif run.runner in taker.names or len(run.passed) + len(run.failures) > known:
+            reported.add(taker)
+    run.steps_read += len(reported)
     _read_plain_reports(plain, run)
     reads_all = reads_all or run.runner is None
     for runner in RUNNERS.values():
-        has_reported = not found.isdisjoint(runner.names)
-        if runner.always_reads_output if has_reported else reads_all:
+        if runner.always_reads_output if runner in reported else reads_all:
             runner.read_output(run.lines, run)
-            found.add(run.runner)
-    run.steps_read += sum(not found.isdisjoint(each.names) for each in RUNNERS.values())
+            run.steps_read += runner not in reported and run.runner in runner.names
 
 
-def _offer_report(report: Report, run: ParsedRun) -> bool:
+def _offer_report(report: Report, run: ParsedRun) -> TestRunner | None:
     for runner in RUNNERS.values():
         with suppress(*PARSE_ERRORS):
             if runner.read_report(report, run):
-                return True
-    return False
+                return runner
+    return None
 
 
 def _read_plain_reports(reports: list[Report], run: ParsedRun) -> None:

@@ -108,3 +108,14 @@ def test_one_runners_old_failure_does_not_hide_anothers_new_one(repo, sandbox, r
 )
 def test_an_old_failure_is_only_a_note_if_every_step_ran(repo, sandbox, review, command, verdict):
     assert review_with(repo, review, command, f"# Sums.\n{LIBRARY}")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [("-", "request-changes"), (" + ", "approve")])
+def test_a_test_whose_name_differs_in_each_run(repo, sandbox, review, sign, verdict):
+    script = (
+        "echo ok 1 - starts\n. ./lib.sh\nid=$(date +%N)\necho not ok 2 - old $id\necho '#' $id\n"
+    )
+    script += "[ $(add 1 2) = 3 ] && echo ok 3 - adds $id || echo not ok 3 - adds $id\n"
+    files = {"Makefile": "test:\n\t@sh sums.sh\n", "sums.sh": script, "lib.sh": LIBRARY}
+    repo.change(files, {"lib.sh": LIBRARY.replace("+", sign)})
+    assert review("--no-model")["verdict"] == verdict

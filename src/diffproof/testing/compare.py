@@ -111,19 +111,24 @@ class Comparer:
         return Comparison(after, before, broken, is_narrowed=True)
 
     async def confirm_failures(
-        self, names: frozenset[str], test_command: TestCommand, after: RunResult
+        self, names: frozenset[str], test_command: TestCommand, before: RunResult, after: RunResult
     ) -> frozenset[str]:
         """Return the tests that fail on every rerun.
 
         New tests have no runs on the base to compare with, so they get more reruns.
         """
         whole = replace(test_command, watch={})
+        known = after.passed | after.failing
         confirmed = frozenset[str]()
         for attempt in filter(None, (narrow_to_tests(whole, after.runner, names), whole)):
             failing = names - confirmed
             for sample in range(1, 2 * ROUNDS + 2):
-                if failing:
-                    failing &= (await self.test_executor.run(self.after, attempt, sample)).failing
+                if not failing:
+                    break
+                again = await self.test_executor.run(self.after, attempt, sample)
+                # A name that holds a random value or the time is never seen twice.
+                fails_renamed = len(again.failures.keys() - known) > len(before.failing - known)
+                failing = failing - again.passed if fails_renamed else failing & again.failing
             confirmed |= failing
         return confirmed
 

@@ -145,7 +145,7 @@ class Suite:
                 ecosystem, test_command, failures.new, after
             )
         suspects = failures.new.difference(excused)
-        new = await self._comparer.confirm_failures(suspects, test_command, after)
+        new = await self._comparer.confirm_failures(suspects, test_command, before, after)
         obstacle = await self._explain_old_failures(failures.old, after, test_command, ecosystem)
         if not (outcome.regressions or new):
             obstacle = obstacle or self._find_lost_tests(before, after)

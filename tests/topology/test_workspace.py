@@ -99,7 +99,10 @@ def test_a_swarmkit_workspace_runs_as_it_is(cart, model, review, cli, tmp_path):
     model.says(scan=[cart_claim()])
     assert review("--workspace", folder, "--topology", "theirs")["verdict"] == "request-changes"
     roles = [call.role for call in model.calls]
-    assert (set(roles[:2]), roles[2:]) == ({"scan", "audit"}, ["verifier", "risk"])
+    assert (set(roles[:2]), roles[2:]) == ({"scan", "audit"}, ["verifier"])
+    model.says(scan=[cart_claim(severity="medium")])
+    review("--workspace", folder, "--topology", "theirs", "--fresh")
+    assert len(model.calls_to("risk")) == 1
 
 
 @pytest.mark.parametrize("words", [["--no-token", "serve"], ["--ask-password", "--quiet"]])

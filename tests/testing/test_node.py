@@ -153,6 +153,25 @@ def test_a_runner_that_make_starts(installed):
     assert list_kinds(Checks(installed.commit(files)).run()) == {"test/a.js::fails": "assertion"}
 
 
+def test_an_old_mocha_under_an_old_nyc(repo, sandbox):
+    packages = Path(shutil.which("ava")).parents[2] / "old/node_modules"
+    shutil.copytree(packages, repo.path / "node_modules", symlinks=True)
+    repo.commit(
+        {
+            ".gitignore": "node_modules\n",
+            "package.json": package("nyc --reporter=text-summary mocha --reporter dot --recursive"),
+            "test/a.js": 'require("./absent");',
+            "test/b.js": write_tests("mocha", fails=(1, 2), passes=("shared", 1)),
+            "test/c.js": "before(() => { global.shared = 1; });",
+        }
+    )
+    checks = Checks(repo)
+    result = checks.run()
+    assert list_kinds(result) == {"test/a.js": "broken", "test/b.js::fails": "assertion"}
+    rerun = checks.rerun("test/b.js::fails")
+    assert (rerun.failing, rerun.passed) == ({"test/b.js::fails"}, {"test/b.js::passes"})
+
+
 def test_mocha_in_parallel(installed):
     tests = {f"test/{name}.js": write_tests("mocha", fails=(1, 2), passes=(1, 1)) for name in "ab"}
     checks = Checks(installed.commit({"package.json": package("mocha -p -j 2")} | tests))

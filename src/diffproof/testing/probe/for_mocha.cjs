@@ -15,13 +15,30 @@ async function loadEachFile(load, options) {
     try {
       await load.call(this, options);
     } catch (error) {
-      if (wanted && !wanted.includes(path.resolve(file))) continue;
-      console.error(error);
-      record("broken", path.resolve(file), "", error);
-      hasABrokenFile = true;
+      recordBrokenFile(file, error);
     }
   }
   this.files = files;
+}
+
+/** Before version 7.1, `run` loads the files itself, which is too late to narrow the run. */
+function loadEachFileNow(mocha) {
+  for (const file of mocha.files) {
+    mocha.files = [file];
+    try {
+      mocha.loadFiles();
+    } catch (error) {
+      recordBrokenFile(file, error);
+    }
+  }
+  mocha.files = [];
+}
+
+function recordBrokenFile(file, error) {
+  if (wanted && !wanted.includes(path.resolve(file))) return;
+  console.error(error);
+  record("broken", path.resolve(file), "", error);
+  hasABrokenFile = true;
 }
 
 function recordFailure(test, error) {
@@ -55,6 +72,7 @@ if (!process.env.MOCHA_WORKER_ID) {
     return loadEachFile.call(this, loadFilesAsync, options);
   };
   prototype.run = function (done) {
+    if (!loadFilesAsync) loadEachFileNow(this);
     return runAndRecord.call(this, run, done);
   };
 }

@@ -1,6 +1,7 @@
 // NODE_OPTIONS loads this file into every Node process that a test command starts. So a runner
 // reports its tests however it is reached: through scripts, workspaces, coverage tools or wrappers.
 const fs = require("fs");
+const Module = require("module");
 const path = require("path");
 const { isMainThread } = require("worker_threads");
 
@@ -16,6 +17,7 @@ const RUNNERS = {
   ava: /\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/,
 };
 const OTHER_RUNNER = /\/node_modules\/(tape?|uvu|jasmine|qunit|@hapi\/lab|@playwright\/test)\//;
+const SPAWN_WRAP_SHIM = /\/\.?node-spawn-wrap-[^/]*\/node$/;
 const IMPORTS_NODE_TEST = /(from|require\()\s*["']node:test["']/;
 
 /** Return the script that this process runs, with links such as those in `.bin` followed. */
@@ -65,5 +67,17 @@ function prepareProcess() {
   }
 }
 
+/** nyc, up to version 14, starts a shim, which then runs the real script in the same process. */
+function prepareEachMainScript() {
+  const { runMain } = Module;
+  Module.runMain = (...parameters) => {
+    prepareProcess();
+    return runMain(...parameters);
+  };
+}
+
 const isOurShell = process.argv[1] === path.join(__dirname, "node_shell.cjs");
-if (isMainThread && process.env.DIFFPROOF_EVENTS && !isOurShell) prepareProcess();
+if (isMainThread && process.env.DIFFPROOF_EVENTS && !isOurShell) {
+  if (SPAWN_WRAP_SHIM.test(process.argv[1])) prepareEachMainScript();
+  else prepareProcess();
+}

@@ -79,7 +79,9 @@ exports.mocha = (script) => {
   // Any test file may hold hooks for all the others, so the plugin narrows after loading them all.
   if (only) selectFiles([]);
   process.env.DIFFPROOF_MOCHA = path.dirname(path.dirname(script));
-  const added = ["--no-bail", "--require", inProbe("for_mocha.cjs")];
+  // Before version 6, Mocha has no lib/cli, and refuses --no-bail.
+  const isRecent = fs.existsSync(path.join(process.env.DIFFPROOF_MOCHA, "lib/cli"));
+  const added = [...(isRecent ? ["--no-bail"] : []), "--require", inProbe("for_mocha.cjs")];
   editArguments((words) => [...removeOptions(words, "-b|--bail"), ...added]);
 };
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diffproof.review.proof.soundness import find_code_flaw
 from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.testing.check import Check
 from diffproof.testing.project import Project, Projects
@@ -130,3 +131,18 @@ def test_any_report_gives_a_result_that_keeps_its_failures(lines, exit_code):
     result = read(SandboxResult(exit_code, "", {EVENTS: "\n".join(lines).encode()}, 0), "/r")
     assert RunResult.model_validate_json(result.model_dump_json()) == result
     assert result.failing or not (exit_code or any('"failed"' in line for line in lines))
+
+
+@pytest.mark.parametrize(
+    ("code", "is_refused"),
+    [
+        ("assert.notEqual(shop.toString, Object.prototype.toString);", False),
+        ("assert.equal(Object.prototype.toString.call(shop.list()), '[object Array]');", False),
+        ("import {\n  add,\n} from '../shop.js';\nassert(add(readFileSync('a.csv')));", False),
+        ("assert(Function.prototype.toString.call(add).includes('+'));", True),
+        ("assert(Shop.prototype.add.toString().includes('+'));", True),
+        ("assert(readFileSync('../shop.js', 'utf8').includes('+'));", True),
+    ],
+)
+def test_only_a_proof_that_reads_the_source_is_refused(code, is_refused):
+    assert bool(find_code_flaw(code, ["shop.js"], NODE.conventions)) == is_refused

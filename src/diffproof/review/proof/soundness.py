@@ -12,6 +12,9 @@ from diffproof.testing.runners.base import ProofConventions
 
 MAX_TEST_LENGTH = 12_000
 _PLAIN_PATH = re.compile(r"(?:[\w\[(@][\w.@+()\[\] -]*/)*(?a:\w[\w.@+-]*)")
+_IMPORT_OR_COMMENT = re.compile(
+    r"(?m)^\s*(?:import |from |#|//).*|\} *from *[\"'].*|\b(?:require|import|mock)\([^)]*\)"
+)
 
 
 def find_path_flaw(path: str, taken: Collection[str], runners: ProofRunners) -> str | None:
@@ -37,7 +40,7 @@ def find_code_flaw(
     if MASK in code:
         return "it holds something that looks like a credential; use a plain made-up value"
     names = "|".join(re.escape(posixpath.basename(path)) for path in sources)
-    statements = re.sub(r"(?m)^\s*(?:import |from |#|//).*|\b(?:require|import)\([^)]*\)", "", code)
+    statements = _IMPORT_OR_COMMENT.sub("", code)
     names_a_source = names and re.search(rf"[\"'`/](?:{names})[\"'`]", statements)
     opens_a_module = _search(conventions.module_paths, statements)
     reflects = _search(conventions.reflection, statements)

@@ -44,7 +44,7 @@ class NodeRunner(ProvingRunner):
         assertions=r"\bt\.(?:is|not|true|false|truthy|falsy|like|regex|snapshot|fail"
         r"|(?:deepE|notDeepE)qual|(?:t|notT)hrows(?:Async)?)\(",
         file_reads="readFile(?:Sync)?",
-        reflection=r"prototype\.toString\b",
+        reflection=r"\bFunction\.prototype\.toString\b|\.prototype\.\w+\.toString\(\)",
         module_paths=r"require\.resolve\(",
     )
 

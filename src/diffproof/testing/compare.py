@@ -67,7 +67,7 @@ class Comparer:
             alone = await self._compare_alone(after.failing, whole, after)
             if alone.broken == after.failing:
                 return alone
-        before = await self._run_before(whole)
+        before = await self.run_before(whole)
         suspects = self._find_regressions(before, after)
         # A narrowed run may have failed as a whole, because the base lacks one of its tests.
         if suspects and not (alone and alone.before and alone.before.passed):
@@ -100,7 +100,7 @@ class Comparer:
         new_command = narrow_to_tests(whole, after.runner, names)
         if not (old_command and new_command):
             return Comparison(after)
-        before = await self._run_before(old_command)
+        before = await self.run_before(old_command)
         suspects = names & self._find_regressions(before, after)
         if suspects and not after.stop:
             # These runs are short, so they all start at once.
@@ -149,7 +149,7 @@ class Comparer:
         self, sample: int, old_command: TestCommand, new_command: TestCommand, after: RunResult
     ) -> frozenset[str]:
         """Run once more on each tree, and return the tests that pass before and fail after."""
-        earlier = await self._run_before(old_command, sample)
+        earlier = await self.run_before(old_command, sample)
         if after.stop is Stop.TIME:
             seconds = max(MIN_SECONDS, 2 * _SLOWDOWN_FACTOR * earlier.milliseconds / 1000)
             new_command = replace(new_command, seconds=seconds)
@@ -158,7 +158,7 @@ class Comparer:
             return frozenset()
         return self._find_regressions(earlier, again)
 
-    async def _run_before(self, test_command: TestCommand, sample: int = 0) -> RunResult:
+    async def run_before(self, test_command: TestCommand, sample: int = 0) -> RunResult:
         result = await self.test_executor.run(self.before, test_command, sample)
         return result.with_paths({old: new for new, old in self.old_paths.items()})
 

@@ -16,6 +16,7 @@ from diffproof.testing.compare import Comparer, Comparison
 from diffproof.testing.diagnostics import find_unmatched_diagnostics
 from diffproof.testing.environment_failures import EnvironmentFailures
 from diffproof.testing.executor import TestExecutor
+from diffproof.testing.generated_diagnostics import excuse_diagnostics
 from diffproof.testing.locate import is_edited
 from diffproof.testing.new_tests import sort_failures
 from diffproof.testing.proof_runners import ProofRunners
@@ -60,6 +61,7 @@ class Suite:
             # Only the base's whole output shows which of the causes were there before.
             comparison = await self._comparer.compare(test_command, narrow=False)
             excused = await self._excuse_regressions(comparison, test_command, ecosystem)
+        excused |= await excuse_diagnostics(check, self._comparer, comparison)
         before, broken = comparison.before, comparison.broken
         outcome = CheckOutcome(
             check,

@@ -17,6 +17,7 @@ from diffproof.review.proof.patch_states import Rejected
 from diffproof.testing.check import Check, TestCommand
 from diffproof.testing.compare import Comparer
 from diffproof.testing.diagnostics import find_unmatched_diagnostics
+from diffproof.testing.generated_diagnostics import excuse_diagnostics
 from diffproof.testing.protected_files import find_objections
 from diffproof.testing.results import WHOLE, RunResult
 from diffproof.testing.suite import Suite
@@ -152,8 +153,11 @@ class PatchTester:
         comparer = Comparer(test_executor, head, tree)
         comparison = await comparer.compare(replace(test_command, watch={}))
         before, after = await test_executor.run(head, test_command), comparison.after
-        if comparison.broken:
-            names = ", ".join(sorted(comparison.broken)[:MAX_NAMED])
+        # Only a linter is excused. Code that does not compile has not been shown to work.
+        is_a_linter = check.is_about_style
+        excused = await excuse_diagnostics(check, comparer, comparison) if is_a_linter else {}
+        if broken := comparison.broken.difference(excused):
+            names = ", ".join(sorted(broken)[:MAX_NAMED])
             return Rejected(f"it breaks {check.name} {names}".strip(), after.output)
         if before.could_not_run:
             return after.is_ok
@@ -166,7 +170,7 @@ class PatchTester:
         lost = len(before.passed) - len(after.passed) - len(comparison.flaky)
         if lost > 0 and not after.stop:
             return Rejected(f"{check.name} passes {count(lost, 'test')} fewer", after.output)
-        return not after.stop
+        return not (after.stop or excused)
 
     def _is_revert(self, edits: list[Edit]) -> bool:
         files = self.suite.change.by_path

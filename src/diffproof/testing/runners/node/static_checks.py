@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from shlex import join
 
 from diffproof.testing.check import Check
 from diffproof.testing.project import Project
+from diffproof.testing.runners.node.eslint import detect_eslint_checks
 
-_ESLINT_FILES = ("eslint.config.*", ".eslintrc*")
 _PLAIN_OUTPUT = "--pretty false"
 # Vite's templates keep tsc's cache file in node_modules, which is read-only in the sandbox.
 _WRITABLE_CACHE = "--incremental --tsBuildInfoFile /tmp/tsbuildinfo"
@@ -18,8 +17,7 @@ MAX_CONFIGURATIONS = 4
 def detect_static_checks(project: Project) -> Iterator[Check]:
     if project.has("tsconfig.json") and not any(map(_builds_others, project.outer)):
         yield from _detect_tsc_checks(project)
-    if any(fnmatch(p, glob) for p in project.files if "/" not in p for glob in _ESLINT_FILES):
-        yield Check("eslint", "eslint .")
+    yield from detect_eslint_checks(project)
 
 
 def _detect_tsc_checks(project: Project) -> Iterator[Check]:

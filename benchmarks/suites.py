@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.measure import DIFFPROOF, isolated, report
+from tests.support.lean_python import create_lean_python
 from tests.support.repo import Repo
 
 ROUNDS = 3
@@ -63,7 +64,7 @@ LANGUAGES = (
         {"Cargo.toml": '[package]\nname = "sums"\nversion = "1.0.0"\nedition = "2021"\n'},
         "pub fn sum_{n}(limit: u64) -> u64 {{\n"
         "    (0..limit).map(|each| each % 7).sum::<u64>() + {extra}\n}}\n\n",
-        "#[test]\nfn test_{n}() {{\n    assert_eq!(sums::sum_{n}(3_500_000), 10_500_000);\n}}\n\n",
+        "#[test]\nfn test_{n}() {{\n    assert_eq!(sums::sum_{n}(1_400_000), 4_200_000);\n}}\n\n",
         lambda code, tests: {"src/lib.rs": code, "tests/sums.rs": tests},
     ),
 )
@@ -85,12 +86,13 @@ def time_command(command: list[str], repo: Repo, environment: dict[str, str]) ->
 def measure(language: Language, size: str, folder: Path) -> bool:
     environment = isolated(folder, DIFFPROOF_ANALYSERS="none")
     environment["RUSTUP_HOME"] = str(Path.home() / ".rustup")
-    environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
-    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    create_lean_python(folder / "python")
+    environment["PATH"] = f"{folder}/python/bin:{environment['PATH']}"
     repo = Repo(folder / "project").commit(write_project(language, SIZES[size]))
     review = [*DIFFPROOF, "review", "--no-model", "--format", "json"]
     functions, met = iter(range(SIZES[size])), True
-    for outcome, extra in (("pass", "(1 - 1)"), ("fail", "1")):
+    # The harmless edit must alter the compiled code, or Go would reuse its last result by hand.
+    for outcome, extra in (("pass", "(limit >> 40)"), ("fail", "1")):
         samples = []
         for _ in range(ROUNDS + 1):
             repo.write(write_project(language, SIZES[size], next(functions), extra))
@@ -113,6 +115,7 @@ def main() -> None:
     for language in LANGUAGES:
         for size in SIZES if language.name in sys.argv[1:] or not sys.argv[1:] else ():
             with tempfile.TemporaryDirectory() as folder:
+                Path(folder).chmod(0o755)
                 results.append(measure(language, size, Path(folder)))
     sys.exit(not all(results))
 

@@ -2,12 +2,9 @@ import gc
 import io
 import json
 import os
-import shutil
 import socket
 import sys
-import venv
 from dataclasses import dataclass
-from pathlib import Path
 
 import hypothesis
 import pytest
@@ -21,6 +18,7 @@ from diffproof.git.snapshot import Target, take_snapshot
 from diffproof.sandbox.engines import find_executor
 from diffproof.sandbox.run_spec import SandboxFailed
 from tests.support.forges.fixtures import *  # noqa: F403
+from tests.support.lean_python import create_lean_python
 from tests.support.postgres import *  # noqa: F403
 from tests.support.repo import Repo
 from tests.support.samples import CART, CART_TESTS, FLAWED_CART
@@ -120,26 +118,7 @@ def cart(repo):
 
 @pytest.fixture(scope="session")
 def lean_python(tmp_path_factory):
-    """An environment of pytest alone. Ours has plugins that take seconds to load."""
-    folder = tmp_path_factory.mktemp("python")
-    venv.create(folder, symlinks=True)
-    [packages] = folder.glob("lib/*/site-packages")
-    for name in (
-        "pytest",
-        "_pytest",
-        "pluggy",
-        "iniconfig",
-        "packaging",
-        "pygments",
-        "xdist",
-        "execnet",
-    ):
-        shutil.copytree(Path(pytest.__file__).parents[1] / name, packages / name)
-    for pattern in ("pytest-*", "pytest_xdist-*", "pluggy-*"):
-        for metadata in Path(pytest.__file__).parents[1].glob(pattern):
-            shutil.copytree(metadata, packages / metadata.name)
-    shutil.copy2(Path(pytest.__file__).parents[1] / "py.py", packages)
-    return packages
+    return create_lean_python(tmp_path_factory.mktemp("python"))
 
 
 @pytest.fixture

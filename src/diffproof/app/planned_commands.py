@@ -1,7 +1,7 @@
 """The commands that a review would run in the sandbox, found without running anything."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from diffproof.app.inputs import Request
@@ -16,6 +16,7 @@ from diffproof.git.working_tree import read_working_tree
 from diffproof.sandbox.infer_setup import infer_setup
 from diffproof.store.scratch import scratch_folder
 from diffproof.testing.detect import detect_checks
+from diffproof.testing.unrun_tests import UnrunTests, find_unrun_tests
 
 if TYPE_CHECKING:  # `policy show` should not pay for importing the stages of a review.
     from diffproof.review.context import ReviewContext
@@ -34,11 +35,21 @@ def list_commands_of_review(ctx: "ReviewContext") -> Iterator[PlannedCommand]:
 
 def list_commands_in_repository(request: Request, policy: Policy) -> list[PlannedCommand]:
     """Return the commands of every project in the working tree, or in the range's last commit."""
+    with _open_tree(request) as tree:
+        return list(_list_commands(policy, tree, {}))
+
+
+def find_unrun_tests_in_repository(request: Request) -> UnrunTests | None:
+    with _open_tree(request) as tree:
+        return find_unrun_tests(tree)
+
+
+@contextmanager
+def _open_tree(request: Request) -> Iterator[Tree]:
     repository = Repository.find(request.folder)
     with scratch_folder() as scratch:
         objects = Objects(repository, scratch)
-        tree = _choose_tree(repository, objects, request.target.revisions)
-        return list(_list_commands(policy, Tree(objects, tree), {}))
+        yield Tree(objects, _choose_tree(repository, objects, request.target.revisions))
 
 
 def _choose_tree(repository: Repository, objects: Objects, revisions: str | None) -> str:

@@ -43,7 +43,10 @@ def init(
     from diffproof.app.init.offers import OFFERS
     from diffproof.app.init.policy_file import draft_policy, find_policy_file
     from diffproof.app.inputs import Request
-    from diffproof.app.planned_commands import list_commands_in_repository
+    from diffproof.app.planned_commands import (
+        find_unrun_tests_in_repository,
+        list_commands_in_repository,
+    )
     from diffproof.domain.policy import Policy
     from diffproof.git.repository import Repository
     from diffproof.git.snapshot import Target
@@ -59,12 +62,17 @@ def init(
     request = Request(root, Target(unchanged=True), policy_file=Path(os.devnull))
     commands = list_commands_in_repository(request, Policy())
     _write_heading(f"Detected in {root}")
-    write_text([render_commands(commands), ""])
+    write_text([render_commands(commands)])
+    if unrun := find_unrun_tests_in_repository(request):
+        # A check that the policy names turns detection off, so the others must be named too.
+        others = " Name the checks above there too." if commands else ""
+        _tell(f"Tests will be left out, as {unrun.cause}. {unrun.remedy}{others}")
+    write_text([""])
     if commands and not no_run:
         _write_heading(f"Trying them in the sandbox{f', without {existing}' if existing else ''}")
         _try_checks(request)
     _write_heading("Files")
-    writer.write(draft_policy(existing or POLICY_FILE, commands))
+    writer.write(draft_policy(existing or POLICY_FILE, commands, unrun))
     for make_offer in OFFERS:
         offer = make_offer(Checkout(repository, forge))
         if isinstance(offer, str):

@@ -20,7 +20,7 @@ from diffproof.testing import error_patterns as patterns
 from diffproof.testing.check import Check
 from diffproof.testing.results import RunResult
 
-_ANY_COMMAND = "COMMAND"
+ANY_COMMAND = "COMMAND"
 _ALLOW_SETUP = "`DIFFPROOF_ALLOW_SETUP=true`"
 _DJANGO_SETTINGS_FILE = re.compile(r"(?:^|/)(?:\w+_)?settings(?:_\w+|/\w+)?\.py$")
 _NOT_BUILT = re.compile(r"Failed to resolve entry for package|No rule to make target")
@@ -55,7 +55,7 @@ class Remedy(StrEnum):
     )
 
 
-def suggest_line(key: str = "test", command: str = _ANY_COMMAND) -> str:
+def suggest_line(key: str = "test", command: str = ANY_COMMAND) -> str:
     return f"`{format_setting(key, command)}` under [checks] in {POLICY_FILE}"
 
 
@@ -126,7 +126,7 @@ class Adviser:
     def _advise_installing(self, start: str) -> str:
         setup = self.sandbox.policy.setup or infer_setup(self.tree)
         if self.sandbox.installs_per_tree:
-            longer = suggest_line("setup", f"{setup} && {_ANY_COMMAND}")
+            longer = suggest_line("setup", f"{setup} && {ANY_COMMAND}")
             return f"Have the setup install it, with {longer}."
         checkout = Checkout(Path(self.sandbox.root), self.sandbox.objects, self.sandbox.snapshot)
         # An inferred setup does not run where something is installed, so the policy must name it.
@@ -134,7 +134,7 @@ class Adviser:
             line = format_setting("setup", setup)
             return f"{start}, or set {_ALLOW_SETUP}, so that the sandbox runs `{line}`."
         permission = "" if self._settings.allow_setup else f", and set {_ALLOW_SETUP}"
-        return f"{start}, or add {suggest_line('setup', setup or _ANY_COMMAND)}{permission}."
+        return f"{start}, or add {suggest_line('setup', setup or ANY_COMMAND)}{permission}."
 
     def _advise_on_setup(self, error: str) -> str:
         if patterns.NO_NETWORK.search(error):
@@ -164,7 +164,7 @@ class Adviser:
         doubled = f"{2 * getattr(self._settings, setting):.15g}"
         return f"Raise the limit, as in `DIFFPROOF_{setting.upper()}={doubled}`."
 
-    def _suggest_command(self, command: str = _ANY_COMMAND) -> str:
+    def _suggest_command(self, command: str = ANY_COMMAND) -> str:
         name = self.check.name if self.check.name in self.sandbox.policy.checks else "test"
         return suggest_line(name, self._place(command))
 
@@ -186,12 +186,12 @@ class Adviser:
 
     def _guess_build(self) -> str:
         if build := self.sandbox.policy.build:
-            return f"{build} && {_ANY_COMMAND}"
+            return f"{build} && {ANY_COMMAND}"
         for name, (sign, command) in _BUILD_COMMANDS.items():
             file = self.tree.read(posixpath.join(self._folder, name))
             if file and sign in file.text:
                 return self._place(command)
-        return _ANY_COMMAND
+        return ANY_COMMAND
 
     def _is_own_module(self, module: str) -> bool:
         package = f"/{module.partition('.')[0]}/__init__.py"

@@ -8,6 +8,7 @@ from diffproof.domain.policy import PREPARING_STEPS, Policy
 from diffproof.domain.review import PlannedCommand
 from diffproof.domain.toml import format_setting
 from diffproof.policy.load import POLICY_FILE
+from diffproof.testing.unrun_tests import UnrunTests
 
 # Every line is a comment. A live setting would override an organisation's default, and a named
 # check would stop following the project as its tests and packages change.
@@ -27,9 +28,7 @@ _TEMPLATE = """\
 _DETECTED = """\
 # These checks are detected, so they run without being named here. Naming any check turns
 # detection off: name all that you want, or none."""
-_NONE_DETECTED = """\
-# No checks were detected. Name the command that runs your tests.
-# test = "make test\""""
+_NONE_DETECTED = "# No checks were detected. Name the command that runs your tests."
 _PREPARING = """\
 # These two prepare the sandbox, and leave detection on. `setup` installs dependencies, and runs
 # only where DIFFPROOF_ALLOW_SETUP=true. `build` makes generated files, offline."""
@@ -41,13 +40,16 @@ def find_policy_file(root: Path) -> str | None:
     return names[0] if names else None
 
 
-def draft_policy(path: str, commands: Sequence[PlannedCommand]) -> NewFile:
-    checks = [each for each in commands if each.name not in PREPARING_STEPS]
+def draft_policy(
+    path: str, commands: Sequence[PlannedCommand], unrun: UnrunTests | None
+) -> NewFile:
+    checks = {each.name: each.command for each in commands if each.name not in PREPARING_STEPS}
+    offered = checks or {"test": unrun.command if unrun else "make test"}
     steps = {"setup": "make install", "build": "make"}
     steps |= {each.name: each.command for each in commands if each.name in PREPARING_STEPS}
     lines = [
         _DETECTED if checks else _NONE_DETECTED,
-        *(f"# {format_setting(each.name, each.command)}" for each in checks),
+        *(f"# {format_setting(name, command)}" for name, command in offered.items()),
         "",
         _PREPARING,
         *(f"# {format_setting(name, command)}" for name, command in steps.items()),

@@ -1,7 +1,7 @@
 """The stage that runs the repository's own checks, and says what they mean for the verdict."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -30,6 +30,7 @@ from diffproof.testing.detect import detect_checks
 from diffproof.testing.obstacles import find_obstacle
 from diffproof.testing.remedies import Adviser, suggest_line
 from diffproof.testing.suite import Suite
+from diffproof.testing.unrun_tests import UnrunTests, find_unrun_tests
 
 _MAX_FILES_TRACED = 20
 _NAME_THE_CHECKS = f"Name the checks that matter, as with {suggest_line()}."
@@ -92,9 +93,13 @@ async def run_suite(ctx: ReviewContext, suite: Suite | None) -> SuiteResults:
         results = SuiteResults([_record_not_run(check, "no sandbox") for check in checks])
         results.could_judge = {check.name: False for check in checks}
     results.findings = [ignore_by_name(finding, ctx.policy) for finding in results.findings]
-    results.headline = _write_headline(ctx, results.records)
+    unrun = None
+    if not any(record.runs_tests for record in results.records):
+        head = Tree(ctx.objects, ctx.inputs.snapshot.head)
+        unrun = await asyncio.to_thread(find_unrun_tests, head)
+    results.headline = _write_headline(ctx, results.records, unrun)
     results.notes += _note_other_obstacles(results.records)
-    results.gaps = list(_find_gaps(ctx, results.records))
+    results.gaps = list(_find_gaps(ctx, results.records, unrun))
     return results
 
 
@@ -180,7 +185,7 @@ def _note_excused_failures(outcome: CheckOutcome) -> str | None:
     return f"Not held against the change, in {outcome.check.name}: {'; '.join(failures)}."
 
 
-def _write_headline(ctx: ReviewContext, records: Iterable[CheckRun]) -> str:
+def _write_headline(ctx: ReviewContext, records: list[CheckRun], unrun: UnrunTests | None) -> str:
     tests = [record for record in records if record.runs_tests]
     if hindered := next((record for record in tests if record.obstacle), None):
         assert hindered.obstacle
@@ -189,7 +194,7 @@ def _write_headline(ctx: ReviewContext, records: Iterable[CheckRun]) -> str:
         return f"{start}: {hindered.name}: {_explain(hindered.obstacle)}"
     if any(record.status != "not-run" for record in tests):
         return ""
-    return f"No tests ran, as {_explain_no_tests(ctx, tests)}. {_advise(ctx, tests)}".strip()
+    return f"No tests ran, as {_explain_no_tests(ctx, tests, unrun)}"
 
 
 def _note_other_obstacles(records: list[CheckRun]) -> Iterator[str]:
@@ -213,20 +218,28 @@ def _advise(ctx: ReviewContext, tests: list[CheckRun]) -> str:
     return "Set `DIFFPROOF_SANDBOX=auto`." if ctx.settings.sandbox == "off" else _GET_A_SANDBOX
 
 
-def _explain_no_tests(ctx: ReviewContext, tests: list[CheckRun]) -> str:
+def _explain_no_tests(ctx: ReviewContext, tests: list[CheckRun], unrun: UnrunTests | None) -> str:
+    if unrun:
+        return f"{unrun.cause}. {unrun.remedy}"
     if ctx.test_executor or not tests:
-        return "none were found"
-    return "the sandbox is switched off" if ctx.settings.sandbox == "off" else "there is no sandbox"
+        cause = "none were found"
+    elif ctx.settings.sandbox == "off":
+        cause = "the sandbox is switched off"
+    else:
+        cause = "there is no sandbox"
+    return f"{cause}. {_advise(ctx, tests)}".strip()
 
 
-def _find_gaps(ctx: ReviewContext, records: list[CheckRun]) -> Iterator[Gap]:
+def _find_gaps(
+    ctx: ReviewContext, records: list[CheckRun], unrun: UnrunTests | None
+) -> Iterator[Gap]:
     is_required = ctx.policy.require_checks
     for record in records:
         if record.obstacle and (is_required or record.obstacle.is_a_changed_dependency):
             yield Gap(source=SOURCE, cause=f"{record.name}: {_explain(record.obstacle)[:-1]}")
     tests = [record for record in records if record.runs_tests]
     if is_required and all(each.status == "not-run" and not each.obstacle for each in tests):
-        why = f"{_explain_no_tests(ctx, tests)}. {_advise(ctx, tests)}".rstrip(". ")
+        why = _explain_no_tests(ctx, tests, unrun).removesuffix(".")
         yield Gap(source=SOURCE, cause=f"the policy has require_checks, and no tests ran, as {why}")
 
 

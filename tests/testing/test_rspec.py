@@ -39,7 +39,7 @@ PROJECT = {"lib/add.rb": CODE, "spec/add_spec.rb": describe(ZERO)}
             {"Gemfile": "", "a/.rspec": "", "a/spec/a_spec.rb": ""},
             [("cd a && bundle exec rspec", "cd a && rspec")],
         ),
-        ({"Gemfile": 'gem "minitest"', "spec/a_spec.rb": "describe 'a' do end"}, []),
+        ({"spec/a_spec.rb": "describe 'a' do end"}, []),
     ],
 )
 def test_how_rspec_is_started(repo, files, commands):

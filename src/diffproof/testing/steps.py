@@ -19,7 +19,7 @@ _RUNNERS = "|".join(each.command_pattern for each in RUNNERS.values() if each.co
 _BEFORE_THE_PROGRAM = re.compile(r"\w+=.*|do|then|else|if|exec|env|time")
 _INTERPRETER = re.compile(r"(?:ba|da|z|tcl)?sh|perl|lua|ruby|php|node|python3?|\$[({]\w+[)}]")
 _OTHER_RUNNER = re.compile(
-    r"(?:prove|bats|busted|(?:mix|dotnet|swift|deno|bun|zig|dart|flutter|sbt|rake) test)\b"
+    r"(?:prove|bats|busted|(?:mix|dotnet|swift|deno|bun|zig|dart|flutter|sbt) test)\b"
 )
 _NAMES_TESTS = re.compile(r"(?i)(?<![a-z])(?:(?:run|unit)?tests?|specs?)(?![a-z])|\bt/|\.t$")
 _STOPS_AT_A_FAILURE = re.compile(r"\|\| *(?:exit|break|return)\b|\bset -[a-z]*e|#!.* -e")

@@ -14,7 +14,7 @@ from diffproof.testing.runners import (
     node,
     phpunit,
     python,
-    rspec,
+    ruby,
 )
 from diffproof.testing.runners.base import TestRunner
 
@@ -25,7 +25,7 @@ RUNNERS: dict[str, TestRunner] = {
     "rust": cargo.CargoRunner(),
     "maven": maven.MavenRunner(),
     "gradle": gradle.GradleRunner(),
-    "ruby": rspec.RSpecRunner(),
+    "ruby": ruby.RubyRunner(),
     "php": phpunit.PHPUnitRunner(),
     "cmake": ctest.CTestRunner(),
     "make": make.MakeRunner(),

@@ -120,12 +120,15 @@ def test_a_rerun_has_only_the_failed_files_and_tolerates_a_missing_one(repo, san
 
 
 @needs("rspec")
-def test_one_command_may_run_rspec_and_minitest(repo, sandbox):
+def test_rake_goes_on_to_minitest_after_rspec_fails(repo, sandbox):
     tasks = (
         'require "rspec/core/rake_task"\nRSpec::Core::RakeTask.new\ntask default: %i[spec test]\n'
     )
-    result = run_suite(repo, PROJECT | RSPEC | {"Rakefile": RAKEFILE + tasks}, test="rake")
-    assert result.passed == {"spec/a_spec.rb::a works", "test/add_test.rb::AddTest::test_zero"}
+    spec = 'RSpec.describe("a") { it("fails") { raise } }\n'
+    files = {"Rakefile": RAKEFILE + tasks, "spec/a_spec.rb": spec}
+    result = run_suite(repo, PROJECT | RSPEC | files, test="rake")
+    assert (result.exit_code, list_kinds(result)) == (1, {"spec/a_spec.rb::a fails": "crash"})
+    assert result.passed == {"test/add_test.rb::AddTest::test_zero"}
 
 
 def test_an_old_failure_in_an_earlier_task_does_not_hide_a_new_one(repo, sandbox, review):

@@ -31,7 +31,7 @@ from diffproof.testing.runners.base import TestRunner
 from diffproof.testing.terminal_codes import strip_terminal_codes
 
 PROBE_FOLDER = f"{INPUT}/{PROBE_PACKAGE}"
-_READERS_VERSION = 6
+_READERS_VERSION = 7
 """The journal stores parsed results, so raise this number whenever the parsing changes."""
 MAX_PARALLEL_RUNS = 4
 MAX_AGENT_SECONDS = 60

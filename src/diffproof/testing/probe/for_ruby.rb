@@ -38,8 +38,10 @@ module DiffproofProbe
       FILES.empty? || locate(test_class, method).first.end_with?(*FILES)
     end
 
+    # RSpec writes its own report in the same folder.
     def count_failures
-      File.exist?(REPORT) ? File.binread(REPORT).scan(/^(?:failed|raised)\t/).size : 0
+      reports = [REPORT, File.expand_path("../rspec.json", REPORT)].select { |path| File.exist?(path) }
+      reports.sum { |path| File.binread(path).scan(/^(?:failed|raised)\t|"status":"failed"/).size }
     end
 
     def report_load_error(error)
@@ -141,10 +143,10 @@ module DiffproofProbe
     def execute(*)
       known = DiffproofProbe.count_failures
       super
-    rescue RuntimeError => error
+    rescue RuntimeError, SystemExit => error
       raise if DiffproofProbe.count_failures == known
 
-      warn error.message
+      warn error.message unless error.is_a?(SystemExit)
       at_exit { exit false }
     end
   end

@@ -76,6 +76,11 @@ def test_a_policy_gives_proofs_to_any_language(sandbox, repo, model, review):
     assert (proof["command"], proof["tests"]) == ("perl -Ilib t/two.t", ["adds two"])
 
 
+def test_the_policy_shows_a_runners_settings(repo, cli):
+    repo.commit({".diffproof.toml": WITH_JUNIT})
+    assert "test (report = out/*.xml," in " ".join(cli("policy", "show").out.split())
+
+
 @pytest.mark.parametrize(
     ("table", "problem"),
     [

@@ -170,7 +170,12 @@ def render_diagnoses(diagnoses: Iterable[Diagnosis]) -> Iterator[RenderableType]
 
 def _format_value(value: object) -> str:
     if isinstance(value, dict):
-        value = [f"{name} = {command}" for name, command in value.items()]
+        value = [
+            f"{name} ({_format_value(each)})"
+            if isinstance(each, dict)
+            else f"{name} = {_format_value(each)}"
+            for name, each in value.items()
+        ]
     if isinstance(value, list):
         value = ", ".join(value)
     if value in (None, ""):

@@ -230,10 +230,3 @@ def test_user_settings_and_a_hooks_variables_have_no_effect(repo, change_of, mon
         "a.py": (Hunk(range(5, 6), range(5, 6)),)
     }
     assert not (tmp_path / "sprung").exists()
-
-
-def test_a_virtual_environment_that_git_does_not_ignore_is_not_part_of_the_change(repo, change_of):
-    environment = {".venv/pyvenv.cfg": "home = /usr/bin\n", ".venv/lib/six.py": "a = 1\n"}
-    own = {"env/pyvenv.cfg": "", "env/new.py": "a = 1\n", "venv/new.py": "a = 1\n"}
-    repo.change({"env/old.py": "a = 1\n"}, environment | own)
-    assert change_of(repo).keys() == own.keys()

@@ -34,27 +34,12 @@ class WorkingTree:
     submodules: tuple[bytes, ...] = ()
 
 
-def _find_environments(untracked: list[bytes], tracked: list[bytes]) -> tuple[bytes, ...]:
-    """Return the untracked virtual environments, which hold dependencies and no part of a change.
-
-    Python has told git to ignore them only since 3.13.
-    """
-    folders = (
-        path.removesuffix(b"pyvenv.cfg")
-        for path in untracked
-        if re.search(rb"(?:^|/)\.?v?env/pyvenv\.cfg$", path)
-    )
-    return tuple(each for each in folders if not any(path.startswith(each) for path in tracked))
-
-
 def read_working_tree(repository: Repository, objects: Objects) -> WorkingTree:
     """Capture what `git add --all` would stage, plus the edits that index flags hide from it."""
     with copy_index(repository, objects) as git:
         tracked = [_parse_entry(record) for record in git.records("ls-files", "-z", "-v", "-s")]
         _clear_flags(git, tracked)
         others, unlisted = _list_paths(git, "ls-files", "-z", "--others", "--exclude-standard")
-        environments = _find_environments(others, [path for _, _, path in tracked])
-        others = [path for path in others if not path.startswith(environments)]
         # A trailing slash marks another repository inside this one.
         untracked = [path for path in others if not path.endswith(b"/")]
         if len(untracked) > MAX_CHANGED_FILES:

@@ -73,7 +73,8 @@ def running_cluster() -> Iterator[Cluster]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         postgres = stack.enter_context(running_postgres(fsync="on"))
-        forge = GitHub(stack.enter_context(Front()), folder / "forge.git", is_strict=False)
+        front = stack.enter_context(Front(keeps_alive=True))
+        forge = GitHub(front, folder / "forge.git", is_strict=False)
         forge.bare.git("fast-import", stdin=_commit("main", CART).encode())
         model, database = stack.enter_context(ModelServer()), postgres.new_database()
         environment = isolated(

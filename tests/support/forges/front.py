@@ -47,11 +47,12 @@ class _Fault:
 
 
 class Front:
-    def __init__(self, handle=lambda request: Response(200, {})):
+    def __init__(self, handle=lambda request: Response(200, {}), *, keeps_alive=False):
+        """With `keeps_alive`, connections stay open as a real forge's do, even after it stops."""
         self.handle = handle
         self.requests = []
         self.faults = []
-        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http = _Http(("127.0.0.1", 0), _KeepAliveHandler if keeps_alive else _Handler)
         self._http.front = self
         self.origin = f"http://127.0.0.1:{self._http.server_port}"
 
@@ -97,6 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         response = self.server.front.answer(Request(self.command, self.path, headers, self._body()))
         if not response.status:
+            self.close_connection = True
             return
         data, headers = response.body, response.headers
         if not isinstance(data, bytes):
@@ -121,3 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
             data += self.rfile.read(size + 2)[:size]
         self.rfile.readline()
         return data
+
+
+class _KeepAliveHandler(_Handler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True

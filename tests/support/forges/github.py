@@ -246,7 +246,9 @@ class GitHub(StandIn):
             if p.state == "open"
             and request.query.get("head") in (None, f"{p.user if p.fork else 'acme'}:{p.branch}")
         ]
-        return self.page(request, [self._pull(request, user, pull.number) for pull in found])
+        page = self.page(request, found)
+        page.body = [self._pull(request, user, pull.number) for pull in page.body]
+        return page
 
     @route("POST", "/pulls")
     def _open(self, request, user):

@@ -5,6 +5,7 @@ import secrets
 import threading
 import traceback
 from base64 import b64decode
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -242,7 +243,8 @@ class StandIn(Hosted):
         return refuse(404, "Not Found")
 
     def _handle(self, request):
-        with self._lock:
+        # A fetch changes nothing, and on a real forge no other request waits for it.
+        with nullcontext() if "git-upload-pack" in request.target else self._lock:
             try:
                 if request.path.startswith(f"/{self.name}.git/"):
                     return self._git(request)

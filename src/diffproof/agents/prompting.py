@@ -39,7 +39,12 @@ def render_system_prompt(tool_turns: int) -> str:
 
 
 def has_prompt(name: str) -> bool:
-    return f"{name}.md" in {path.relative_to(_FOLDER).as_posix() for path in _FOLDER.rglob("*.md")}
+    return f"{name}.md" in _list_prompt_files()
+
+
+@cache
+def _list_prompt_files() -> frozenset[str]:
+    return frozenset(path.relative_to(_FOLDER).as_posix() for path in _FOLDER.rglob("*.md"))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
+from urllib.parse import urljoin
 
 import httpx2
 
@@ -132,8 +133,8 @@ class Api:
 
     def _build_url(self, path: str, query: Mapping[str, str | int]) -> httpx2.URL:
         # Joining resolves "..", which leads from GitHub Enterprise's REST API to its GraphQL API.
-        url = httpx2.URL(f"{self._url}/").join(path.removeprefix("/"))
-        return url.copy_merge_params(query) if query else url
+        url = urljoin(f"{self._url}/", path.removeprefix("/"))
+        return httpx2.URL(f"{url}?{httpx2.QueryParams(query)}" if query else url)
 
     def _request(self, method: str, url: httpx2.URL, body: object, is_write: bool) -> ForgeResponse:
         waited = 0.0
@@ -168,7 +169,7 @@ class Api:
     def _exchange(
         self, method: str, url: httpx2.URL, body: object, token: str | None
     ) -> ForgeResponse:
-        request = f"{method} {url.copy_with(query=None)}"
+        request = f"{method} {url}".partition("?")[0]
         headers = {"accept": "application/json", "content-type": "application/json"}
         if token:
             headers["authorization"] = f"Bearer {token}"

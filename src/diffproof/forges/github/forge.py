@@ -62,7 +62,7 @@ class GitHub(GitHubLikeForge):
             for each in self._fetch_comments(number)
         }
         edited = self._graphql.edited_by_other(list(found))
-        threads = self._graphql.threads(number)
+        threads = self._graphql.threads(number) if any(c.thread for c in found.values()) else {}
         resolved = {first for first, thread in threads.items() if thread.is_resolved}
         comments = [
             comment.copy_with(is_resolved=comment.thread in resolved, edited_by_other=edited[node])

@@ -1,6 +1,7 @@
 """The entry points of `diffproof serve` and `diffproof worker`."""
 
 import asyncio
+import os
 import signal
 import socket
 import sys
@@ -20,6 +21,7 @@ from diffproof.server.worker.dispatch import dispatch
 from diffproof.server.worker.loop import Worker
 
 _SHUTDOWN_SECONDS = 5
+_WORKER_NICENESS = 5
 
 
 class _HttpServer(uvicorn.Server):
@@ -51,6 +53,9 @@ def serve(settings: Settings, host: str, port: int, *, with_workers: bool) -> No
 
 
 def work(settings: Settings) -> None:
+    # Reviews can keep every core busy, and webhooks and pages on this machine should not wait for
+    # them. This comes first, because on Linux only the threads that start later inherit it.
+    os.nice(_WORKER_NICENESS)
     log_as_json(settings.model_secrets)
     with open_server(settings) as server:
         asyncio.run(_run_until_stopped(server, Worker(server)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -32,9 +33,18 @@ def make_storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
-def build_insert(connection: sa.Connection, table: sa.Table) -> Any:
+def autocommit(engine: sa.Engine) -> sa.Connection:
+    """Connect for a single statement, which needs no transaction.
+
+    That saves two round trips, and a thread that stalls holds no lock. psycopg would also forget
+    its prepared statements at the ROLLBACK that ends a read.
+    """
+    return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+
+def build_insert(dialect: str, table: sa.Table) -> Any:
     """Build an INSERT that takes ON CONFLICT. It imports only the dialect that is in use."""
-    return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
 
 def upsert(
@@ -44,10 +54,16 @@ def upsert(
     keeping: Sequence[str] = (),
 ) -> None:
     """Insert each row or, if its key exists, overwrite every column that is not in `keeping`."""
-    insert = build_insert(connection, table)
+    overwritten = tuple(name for name in rows[0] if name not in keeping)
+    connection.execute(_build_upsert(connection.dialect.name, table, overwritten), rows)
+
+
+@cache  # Building the statement takes longer than running it.
+def _build_upsert(dialect: str, table: sa.Table, overwritten: tuple[str, ...]) -> Any:
+    insert = build_insert(dialect, table)
     keys = [column.name for column in table.primary_key]
-    changed = {name: insert.excluded[name] for name in rows[0] if name not in (*keys, *keeping)}
-    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=changed), rows)
+    changed = {name: insert.excluded[name] for name in overwritten if name not in keys}
+    return insert.on_conflict_do_update(index_elements=keys, set_=changed)
 
 
 def now() -> datetime:

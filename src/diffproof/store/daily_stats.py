@@ -26,7 +26,7 @@ class DailyStats(OrgScoped):
             for (measure, subject), amount in sorted(amounts.items())
             if amount
         ]
-        insert = build_insert(connection, tallies)
+        insert = build_insert(connection.dialect.name, tallies)
         added = insert.on_conflict_do_update(
             index_elements=[column.name for column in tallies.primary_key],
             set_={"amount": tallies.c.amount + insert.excluded.amount},

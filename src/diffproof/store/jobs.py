@@ -30,41 +30,27 @@ class JobStore(OrgScoped):
         delay: float = 0,
         superseding: bool = False,
         once: Sequence[object] = (),
+        errand: Job | None = None,
     ) -> str | None:
         """Queue a job and return its id, or None if it is already queued or `once` has a known key.
 
-        The keys are recorded in the same transaction as the job, so a failed delivery can be
-        retried.
+        `errand` is queued ahead of it, with no delay. The keys are recorded in the same transaction
+        as the jobs, so a failed delivery can be retried.
         """
         with self.engine.begin() as connection:
             times = [
                 increment(connection, (self.organisation, key), _REDELIVERY_WINDOW) for key in once
             ]
-            if max(times, default=1) > 1 or self._is_already_queued(connection, job, line):
+            if max(times, default=1) > 1:
+                return None
+            if errand and not self._is_already_queued(connection, errand, line):
+                self._insert_job(connection, errand, target, line)
+            if self._is_already_queued(connection, job, line):
                 return None
             if superseding:
                 older = (sessions.c.line == line) & sessions.c.step.in_(["review", "publish"])
                 self._cancel(connection, older, "A newer push replaced this review.")
-            session_id = secrets.token_hex(6)
-            connection.execute(
-                sessions.insert().values(
-                    id=session_id,
-                    priority=self._compute_priority(connection),
-                    due_at=now() + timedelta(seconds=delay),
-                    organisation=self.organisation,
-                    status="queued",
-                    repository=job.repository,
-                    target=target,
-                    line=line,
-                    created_at=now(),
-                    order=job.model_dump(mode="json"),
-                    step="errand" if job.kind in _ERRAND_KINDS else "review",
-                    mode="checks-only" if job.no_model else "swarm",
-                    head_commit=job.commits and job.commits[1],
-                    deaths=0,
-                )
-            )
-            record_status(connection, session_id, "queued")
+            session_id = self._insert_job(connection, job, target, line, delay)
         if job.kind not in _ERRAND_KINDS:
             WaitingSessions(self.engine, self.organisation).mark_replaced_by(session_id)
         return session_id
@@ -99,6 +85,30 @@ class JobStore(OrgScoped):
         is_begun = sessions.c.inputs.is_not(None) | (sessions.c.deaths > 0)
         query = sa.select(sessions.c.id).where(self._in_org(sessions.c.id == session_id, is_begun))
         return fetch_value(self.engine, query) is not None
+
+    def _insert_job(
+        self, connection: sa.Connection, job: Job, target: str, line: str, delay: float = 0
+    ) -> str:
+        session_id = secrets.token_hex(6)
+        row = {
+            "id": session_id,
+            "priority": self._compute_priority(connection),
+            "due_at": now() + timedelta(seconds=delay),
+            "organisation": self.organisation,
+            "status": "queued",
+            "repository": job.repository,
+            "target": target,
+            "line": line,
+            "created_at": now(),
+            "order": job.model_dump(mode="json"),
+            "step": "errand" if job.kind in _ERRAND_KINDS else "review",
+            "mode": "checks-only" if job.no_model else "swarm",
+            "head_commit": job.commits and job.commits[1],
+            "deaths": 0,
+        }
+        connection.execute(sessions.insert(), row)
+        record_status(connection, session_id, "queued")
+        return session_id
 
     def _is_already_queued(self, connection: sa.Connection, job: Job, line: str) -> bool:
         """Errands and follow-ups read the current state, so one waiting job covers them."""

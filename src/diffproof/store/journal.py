@@ -8,7 +8,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from diffproof.domain.text import digest
-from diffproof.store.columns import now, upsert
+from diffproof.store.columns import autocommit, now, upsert
 from diffproof.store.org_records import DEFAULT_ORGANISATION
 from diffproof.store.schema import journal
 
@@ -47,10 +47,10 @@ class Journal:
     def _run_with_retry(self, work: Callable[[sa.Connection], T]) -> T:
         """Retry once if the connection was cut, so that an answer that was paid for is not lost."""
         try:
-            with self.engine.begin() as connection:
+            with autocommit(self.engine) as connection:
                 return work(connection)
         except sa.exc.DBAPIError as error:
             if not error.connection_invalidated:
                 raise
-        with self.engine.begin() as connection:
+        with autocommit(self.engine) as connection:
             return work(connection)

@@ -7,20 +7,22 @@ import sqlalchemy as sa
 
 from diffproof.domain.errors import Missing
 from diffproof.domain.record import Record
+from diffproof.store.columns import autocommit
 from diffproof.store.org_records import DEFAULT_ORGANISATION
 
 R = TypeVar("R", bound=Record)
 Condition = sa.ColumnElement[bool]
 
 
-def fetch_all(engine: sa.Engine, kind: type[R], query: sa.Select[Any]) -> list[R]:
-    with engine.connect() as connection:
-        return [kind.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+def fetch_all(engine: sa.Engine, kind: type[R], query: sa.Executable, **values: object) -> list[R]:
+    with autocommit(engine) as connection:
+        rows = connection.execute(query, values).mappings()
+        return [kind.model_validate(dict(row)) for row in rows]
 
 
 def fetch_value(engine: sa.Engine, query: sa.Select[Any]) -> Any:
     """Return the first column of the first row, or None if there is no row."""
-    with engine.connect() as connection:
+    with autocommit(engine) as connection:
         return connection.scalar(query)
 
 
@@ -64,14 +66,14 @@ class OrgScoped:
         return found[0]
 
     def _insert(self, **values: object) -> None:
-        with self.engine.begin() as connection:
+        with autocommit(self.engine) as connection:
             connection.execute(self.table.insert().values(organisation=self.organisation, **values))
 
     def _update(self, *conditions: Condition, **values: object) -> int:
         update = self.table.update().where(self._in_org(*conditions)).values(values)
-        with self.engine.begin() as connection:
+        with autocommit(self.engine) as connection:
             return connection.execute(update).rowcount
 
     def _delete(self, *conditions: Condition) -> int:
-        with self.engine.begin() as connection:
+        with autocommit(self.engine) as connection:
             return connection.execute(self.table.delete().where(self._in_org(*conditions))).rowcount

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from diffproof.domain.session import SessionStatus
-from diffproof.store.columns import now, upsert
+from diffproof.store.columns import autocommit, now, upsert
 from diffproof.store.events import record_events, record_status
 from diffproof.store.job_records import UNFINISHED, Failure, Job, Lease, QueueEntry, WorkerState
 from diffproof.store.org_scoped import Condition, fetch_all, fetch_value
@@ -41,10 +41,11 @@ class Queue:
     def due(self) -> list[QueueEntry]:
         return self.waiting(None, sessions.c.due_at <= now())
 
-    def find_missing_from(self, table: str, limit: int) -> list[QueueEntry]:
-        """List queued sessions that have no job in pgqueuer's table."""
+    def find_missing_from(self, table: str, limit: int, due_by: datetime) -> list[QueueEntry]:
+        """List the queued sessions that are due by then, and have no job in pgqueuer's table."""
         jobs = sa.table(table, sa.column("dedupe_key"))
-        return self.waiting(limit, ~sa.exists().where(jobs.c.dedupe_key == sessions.c.id))
+        has_a_job = sa.exists().where(jobs.c.dedupe_key == sessions.c.id)
+        return self.waiting(limit, sessions.c.due_at <= due_by, ~has_a_job)
 
     def take(self, session_id: str, worker: str, *, allow_suspects: bool) -> Lease | None:
         """Lease a session. Return None if another worker has it or its pull request."""
@@ -79,8 +80,7 @@ class Queue:
         held = sessions.update().where(
             sessions.c.lease.in_(tokens), sessions.c.status.in_(["running", "cancelled"])
         )
-        # With no transaction, a worker that stalls here keeps no lock on its sessions.
-        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        with autocommit(self.engine) as connection:
             renewed = held.values(due_at=self._compute_expiry())
             rows = connection.execute(renewed.returning(sessions.c.lease, sessions.c.status))
             return {row.lease: row.status for row in rows}
@@ -123,7 +123,7 @@ class Queue:
         query = sa.select(sessions.c.lease).where(
             sessions.c.lease.is_not(None), sessions.c.due_at < now()
         )
-        with self.engine.connect() as connection:
+        with autocommit(self.engine) as connection:
             return set(connection.scalars(query))
 
     def reclaim(self, tokens: Collection[str]) -> None:
@@ -171,7 +171,7 @@ class Queue:
 
     def record_heartbeat(self, name: str, slots: int, busy: int) -> None:
         row = {"name": name, "slots": slots, "busy": busy, "seen_at": now()}
-        with self.engine.begin() as connection:
+        with autocommit(self.engine) as connection:
             upsert(connection, workers, [row])
 
     def remove_worker(self, name: str) -> None:

@@ -8,7 +8,7 @@ from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Mode
 from diffproof.store import schema
 from diffproof.store.job_records import UNFINISHED, Job
-from diffproof.store.org_scoped import Condition, OrgScoped, fetch_value
+from diffproof.store.org_scoped import Condition, OrgScoped, fetch_all, fetch_value
 from diffproof.store.schema import sessions
 
 IS_WAITING: Condition = sa.literal_column(f"({schema.IS_WAITING})")
@@ -48,6 +48,27 @@ class _Attempt(Record):
         return self.order.model_dump(include=fields) == older.order.model_dump(include=fields)
 
 
+def _select_older_attempts() -> sa.Executable:
+    """Select the unfinished and waiting sessions that the session `newer` may replace."""
+    newer = sessions.alias("newer")
+    line, target, created_at = (
+        sa.select(column).where(newer.c.id == sa.bindparam("newer")).scalar_subquery()
+        for column in newer.c["line", "target", "created_at"]
+    )
+    older = sa.select(*sessions.c[*_Attempt.model_fields]).where(
+        sessions.c.organisation == sa.bindparam("organisation"),
+        (sessions.c.line == line) | (sessions.c.target == target),
+        sessions.c.created_at < created_at,
+        sessions.c.step.is_distinct_from("errand"),
+        sessions.c.replaced_by.is_(None),
+    )
+    # Each half has an index of its own, which the database would not use for an OR.
+    return sa.union_all(older.where(sessions.c.status.in_(UNFINISHED)), older.where(IS_WAITING))
+
+
+_OLDER_ATTEMPTS = _select_older_attempts()  # It is built once, as every push runs it.
+
+
 class WaitingSessions(OrgScoped):
     table = sessions
 
@@ -58,15 +79,11 @@ class WaitingSessions(OrgScoped):
 
     def mark_replaced_by(self, session_id: str) -> None:
         """Mark the older attempts at this session's change that have not succeeded."""
-        for newer in self._list(_Attempt, sessions.c.id == session_id):
-            may_be_replaced = (
-                (sessions.c.line == newer.line) | (sessions.c.target == newer.target),
-                sessions.c.step.is_distinct_from("errand"),
-                sessions.c.replaced_by.is_(None),
-            )
-            for older in self._list_unsuccessful(*may_be_replaced):
+        ours = {"organisation": self.organisation, "newer": session_id}
+        for older in fetch_all(self.engine, _Attempt, _OLDER_ATTEMPTS, **ours):
+            for newer in self._list(_Attempt, sessions.c.id == session_id):
                 # Each row has a transaction of its own, so two of these calls cannot deadlock.
-                if older.created_at < newer.created_at and newer.replaces(older):
+                if newer.replaces(older):
                     self._update(sessions.c.id == older.id, replaced_by=newer.id)
 
     def clear(self, session_id: str, because: str) -> bool:
@@ -75,9 +92,3 @@ class WaitingSessions(OrgScoped):
 
     def clear_all(self, which: Condition, because: str) -> None:
         self._update(which, IS_WAITING, cleared_because=because)
-
-    def _list_unsuccessful(self, *conditions: Condition) -> list[_Attempt]:
-        """A session can end between the queries, so the unfinished ones are read first."""
-        is_unfinished = sessions.c.status.in_(UNFINISHED)
-        unfinished = self._list(_Attempt, is_unfinished, *conditions)
-        return unfinished + self._list(_Attempt, IS_WAITING, *conditions)

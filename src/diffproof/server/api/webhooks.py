@@ -151,13 +151,12 @@ def _enqueue_event(
         group = event.group
         job = job.copy_with(kind="refresh", base=group.base_branch, head=group.commit)
         return enqueue.enqueue_for_pull(org, job, once=once)
-    if isinstance(event, PullChanged):
-        # Pull requests with the same head commit share one gate. Update it now, without waiting for
-        # a review.
-        enqueue.enqueue_for_pull(
-            org, job.copy_with(kind="refresh"), once=[("refresh", key) for key in once]
-        )
-    if not (trigger := classify_webhook(event)):
-        return None
-    job = job.copy_with(kind=_JOB_KINDS[trigger])
-    return enqueue.enqueue_for_pull(org, job, is_push=trigger is Trigger.PUSH, once=once)
+    # Pull requests with the same head commit share one gate. Update it now, without waiting for a
+    # review.
+    refresh = job.copy_with(kind="refresh") if isinstance(event, PullChanged) else None
+    if trigger := classify_webhook(event):
+        job, is_push = job.copy_with(kind=_JOB_KINDS[trigger]), trigger is Trigger.PUSH
+        return enqueue.enqueue_for_pull(org, job, is_push=is_push, once=once, errand=refresh)
+    if refresh:
+        enqueue.enqueue_for_pull(org, refresh, once=once)
+    return None

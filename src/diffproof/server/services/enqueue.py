@@ -115,7 +115,12 @@ def _build_refs_job(
 
 
 def enqueue_for_pull(
-    org: OrgContext, job: Job, *, is_push: bool = False, once: Sequence[object] = ()
+    org: OrgContext,
+    job: Job,
+    *,
+    is_push: bool = False,
+    once: Sequence[object] = (),
+    errand: Job | None = None,
 ) -> str | None:
     """Queue a job for a pull request, and return its id, or None if it is a duplicate.
 
@@ -124,7 +129,9 @@ def enqueue_for_pull(
     assert job.number
     delay = org.server.settings.debounce_seconds if is_push else 0
     line, target = pull_key(job.repository, job.number), f"#{job.number}"
-    name = org.jobs.add(job, target, line, delay=delay, superseding=is_push, once=once)
+    name = org.jobs.add(
+        job, target, line, delay=delay, superseding=is_push, once=once, errand=errand
+    )
     org.server.wake()
     return name
 

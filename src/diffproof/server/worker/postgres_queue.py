@@ -20,6 +20,9 @@ _ENTRYPOINT = "session"
 _POLL = timedelta(seconds=5)
 _POLL_WHEN_FULL = timedelta(seconds=0.5)
 MAX_ENQUEUED_AT_ONCE = 500
+# A push waits in case another replaces it. If it got a job at once, each replaced push would still
+# wake every worker. This is longer than the dispatcher's pause, so that no job is late.
+_LOOKAHEAD = timedelta(seconds=1.5)
 _CONNECT_SECONDS = 10
 MAX_SILENCE_SECONDS = 20
 _CLEAR_LOG_SECONDS = 3600
@@ -75,7 +78,9 @@ async def enqueue_sessions(queries: Queries, entries: Sequence[QueueEntry]) -> N
 async def enqueue_missing_sessions(server: ServerContext, queries: Queries) -> None:
     """Look for the missing jobs first, because even a skipped insert would wake every worker."""
     table = queries.qbe.settings.queue_table
-    missing = await asyncio.to_thread(server.queue.find_missing_from, table, MAX_ENQUEUED_AT_ONCE)
+    missing = await asyncio.to_thread(
+        server.queue.find_missing_from, table, MAX_ENQUEUED_AT_ONCE, now() + _LOOKAHEAD
+    )
     await enqueue_sessions(queries, missing)
 
 

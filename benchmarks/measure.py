@@ -20,6 +20,10 @@ class Sample:
     """The peak of its largest process."""
     cores: float
 
+    @property
+    def cpu_seconds(self) -> float:
+        return self.seconds * self.cores
+
 
 def isolated(home: Path, **variables: str) -> dict[str, str]:
     """An environment with none of the user's settings or keys, and bytecode cached as usual."""
@@ -27,15 +31,15 @@ def isolated(home: Path, **variables: str) -> dict[str, str]:
     return kept | {"HOME": str(home), "DIFFPROOF_HOME": str(home / "state")} | variables
 
 
-def run(command: list[str], environment: dict[str, str]) -> Sample:
+def run(command: list[str], environment: dict[str, str], exit_code: int = 0) -> Sample:
     started = time.perf_counter()
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet
     ) as process:
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} exited with {os.waitstatus_to_exitcode(status)}")
+    if (code := os.waitstatus_to_exitcode(status)) != exit_code:
+        sys.exit(f"{' '.join(command)} exited with {code}")
     seconds = time.perf_counter() - started
     busy = usage.ru_utime + usage.ru_stime
     return Sample(seconds, usage.ru_maxrss / _KILOBYTE / 1024, busy / seconds)

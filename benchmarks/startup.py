@@ -19,7 +19,7 @@ def main() -> bool:
             [*DIFFPROOF, "mcp"],  # It exits as soon as it is ready, since its input is empty.
         ]
         samples = side_by_side(*(partial(run, each, environment) for each in commands), rounds=9)
-    review, policy, mcp = (sample.seconds * sample.cores for sample in samples)
+    review, policy, mcp = (sample.cpu_seconds for sample in samples)
     print(f"       diffproof mcp / policy show, CPU time: {mcp / policy:.2f} ({mcp:.2f} s)")
     detail = f"{review:.2f} s against {policy:.2f} s"
     return report("review --no-model / policy show, CPU time", review / policy, 2, detail)

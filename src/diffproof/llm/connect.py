@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache, partial
 from typing import Any, Literal
 
 from pydantic_ai.exceptions import UserError
@@ -149,14 +150,17 @@ def _make_openai_model(
         supports_thinking=True, openai_chat_function_tools_require_reasoning_off=False
     )
     shared = open_minded | _UNUSED_TAGS | _STRICT_STREAMS | _LAST_COUNT | profile
-    responses = OpenAIResponsesModel(name, provider=provider, profile=shared, settings=plain)
+    # Making this one imports more of the SDK, which most reviews over Chat Completions never need.
+    make_responses = cache(
+        partial(OpenAIResponsesModel, name, provider=provider, profile=shared, settings=plain)
+    )
     chat = OpenAIChatModel(name, provider=provider, profile=shared)
     field = "openai_chat_supports_max_completion_tokens"
     renamed = shared | {field: not chat.profile.get(field, True)}
     return AdaptiveOpenAIModel(
         [chat, OpenAIChatModel(name, provider=provider, profile=renamed)],
-        None if api == "only chat" else responses,
-        first=responses if api == "responses" else chat,
+        None if api == "only chat" else make_responses,
+        first=make_responses() if api == "responses" else chat,
     )
 
 

@@ -30,14 +30,16 @@ class AdaptiveOpenAIModel(WrapperModel):
     """`wrapped` is the form in use. A refused request is not billed, so it is simply sent again.
 
     `chats` are two Chat Completions models, one for each name of the limit, the likelier first.
+    `get_responses` returns the same Responses model each time.
     """
 
-    def __init__(self, chats: list[Model], responses: Model | None, first: Model) -> None:
+    def __init__(
+        self, chats: list[Model], get_responses: Callable[[], Model] | None, first: Model
+    ) -> None:
         super().__init__(first)
         self._chats = chats
-        self._responses = responses
+        self._get_responses = get_responses
         self._first = first
-        self._lacks_responses = responses is None
         self._has_used_responses = False
 
     async def __aenter__(self) -> Self:
@@ -82,21 +84,24 @@ class AdaptiveOpenAIModel(WrapperModel):
                     raise
                 self.wrapped = other
             else:
-                self._has_used_responses |= form is self._responses
+                self._has_used_responses |= not self._is_chat(form)
                 return answer
+
+    def _is_chat(self, form: Model) -> bool:
+        return any(form is chat for chat in self._chats)
 
     def _choose_after(self, form: Model, error: errors.AgentRunError) -> Model | None:
         """Return the form that the error points to, if any."""
         text = get_error_text(error)
-        if form is self._responses:
+        if not self._is_chat(form):
             if self._has_used_responses or not _lacks_the_route(error, text):
                 return None
-            self._lacks_responses = True
+            self._get_responses = None
             return self._chats[0]
         if not isinstance(error, errors.ModelRequestRejectedError):
             return None
         if _ASKS_FOR_RESPONSES.search(text):
-            return None if self._lacks_responses else self._responses
+            return self._get_responses() if self._get_responses else None
         if refuses_length_field(text):
             return next(chat for chat in self._chats if chat is not form)
         return None

@@ -34,8 +34,9 @@ def _organisation_column(*, primary_key: bool = False) -> sa.Column[str]:
 
 
 def _partial_index(name: str, condition: str, *columns: str) -> sa.Index:
-    where = sa.text(condition)
-    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+    # The migrations make it partial on PostgreSQL too. Saying so here would have every command
+    # import that dialect.
+    return sa.Index(name, *columns, sqlite_where=sa.text(condition))
 
 
 sessions = sa.Table(

@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import translate
+from functools import lru_cache
 
 from diffproof.domain.text import compile_lazily
 
@@ -198,4 +199,9 @@ def _has_name(names: re.Pattern[str], path: str) -> bool:
 
 
 def _is_under(names: re.Pattern[str], path: str) -> bool:
-    return any(names.fullmatch(folder) for folder in path.split("/")[:-1])
+    return _has_part(names, path.rpartition("/")[0])
+
+
+@lru_cache(256)  # A tree's paths come in order, so each folder is asked about many times in a row.
+def _has_part(names: re.Pattern[str], folder: str) -> bool:
+    return any(map(names.fullmatch, folder.split("/")))

@@ -63,7 +63,7 @@ class Projects:
     def around(self, path: str) -> str:
         """Return the folder of the innermost project that holds a file or a folder."""
         while path and path not in self.manifests:
-            path = posixpath.dirname(path)
+            path = path.rpartition("/")[0]
         return path
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from diffproof.git.objects import ABSENT_MODE
 from diffproof.sandbox.environment import Environment
 from tests.support.repo import Repo
 from tests.support.sandboxed import Sandboxed
@@ -43,6 +44,22 @@ def test_the_repository_has_no_history_remote_hook_or_credential(repo):
     output = Sandboxed(repo)(line).output
     assert "herring" in output
     assert [word for word in ("swordfish", "origin", "hooks", "prod.pem") if word in output] == []
+
+
+def test_trees_that_share_an_archive_each_get_their_own_files_and_objects(repo):
+    before = {"same": "kept\n", "twin": "old\n", "edited": "old\n", "gone": "deleted\n"}
+    run = Sandboxed(repo.change(before, {"edited": "new\n", "gone": None, "gone/in": "added\n"}))
+    objects, head = run.sandbox.objects, run.snapshot.head
+    with objects.index(head, [objects.listing(head)["same"]._replace(mode=ABSENT_MODE)]) as git:
+        without_a_shared_file = git.line("write-tree")
+    line = "git status --porcelain; git fsck; grep -r --exclude-dir=.git '' | sort"
+    for tree, files in [
+        (head, "edited:new gone/in:added same:kept twin:old"),
+        (run.snapshot.base, "edited:old gone:deleted same:kept twin:old"),
+        (without_a_shared_file, "edited:new gone/in:added twin:old"),
+    ]:
+        assert run.sandbox.run(tree, line, 30, inputs={}).output.split() == files.split()
+    assert len(list(run.scratch.glob("*.tar"))) == 4
 
 
 def test_the_user_and_the_temporary_folder_are_ordinary_ones(repo):

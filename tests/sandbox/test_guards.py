@@ -158,9 +158,8 @@ def test_a_runaway_is_stopped_and_leaves_nothing(project, mark, program, stop):
     run = Sandboxed(project.write({"runaway.py": program}), sandbox_memory_mb=200)
     outcome = run(f"python3 runaway.py {mark}", seconds=1 if stop is Stop.TIME else 60)
     assert (outcome.stop, outcome.passed) == (stop, False)
-    assert [path.suffix for path in run.scratch.iterdir() if path.suffix != ".mask"] == [
-        ".tar"
-    ]  # The tree, for the next run.
+    left = [path.suffix for path in run.scratch.iterdir() if path.suffix != ".mask"]
+    assert left == [".tar", ".tar"]  # The unchanged files and the rest, for the next run.
 
 
 def test_a_flood_of_processes_is_stopped(project, mark):

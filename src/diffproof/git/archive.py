@@ -7,7 +7,7 @@ import io
 import os
 import re
 import tarfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,37 +49,35 @@ class Archive:
             self._add(path, file.data, "100755" if file.is_executable else "100644", time)
 
     def add_entries(
-        self, objects: Objects, entries: Iterable[Entry], max_mb: int, times: Mapping[str, int] = {}
+        self, objects: Objects, entries: Iterable[Entry], times: Mapping[str, int] = {}
     ) -> None:
         by_oid: dict[str, list[Entry]] = {}
         for entry in entries:
             by_oid.setdefault(entry.oid, []).append(entry)
-        sizes = objects.blobs.sizes(by_oid)
-        # Git stores a file once, however many names it has.
-        if sum(size * len(by_oid[oid]) for oid, size in sizes.items()) > max_mb * MB:
-            raise OSError(f"the tree is larger than DIFFPROOF_SANDBOX_DISK_MB ({max_mb:,} MB)")
-        for oid, data in objects.blobs.read(sizes):
+        for oid, data in objects.blobs.read(objects.blobs.sizes(by_oid)):
             for entry in by_oid[oid]:
                 time = times.get(entry.path, FIXED_TIME)
                 self._add(os.fsdecode(entry.raw_path), data, entry.mode, time)
 
     def add_repository(
-        self, objects: Objects, entries: Collection[Entry], ignored: Iterable[str] = ()
+        self,
+        objects: Objects,
+        entries: Collection[Entry],
+        ignored: Iterable[str] = (),
+        packed: Container[str] = (),
     ) -> None:
-        """Add a `.git` with one commit of these entries, and no other object of the repository."""
+        """Add a `.git` with one commit of these entries, and no other object of the repository.
+
+        `packed` holds the ids of the objects that another archive brings.
+        """
         with objects.index(None, entries) as git:
             tree = git.line("write-tree")
             index = Path(git.variables["GIT_INDEX_FILE"])
             text = f"tree {tree}\nauthor {_AUTHOR}\ncommitter {_AUTHOR}\n\nThe tree under test\n"
             commit = git.line("hash-object", "-w", "-t", "commit", "--stdin", stdin=text.encode())
-            # With no window, git copies the objects as they are stored, and looks for no deltas.
-            options = ("-q", "--revs", "--window=0", "--compression=1", "--max-pack-size=0")
-            git.run("pack-objects", *options, f"{index.parent}/pack", stdin=f"{commit}\n".encode())
             self.tar.add(index, self._place(".git/index"), filter=_make_plain)
-            for file in (*index.parent.glob("*.pack"), *index.parent.glob("*.idx")):
-                self.tar.add(
-                    file, self._place(f".git/objects/pack/{file.name}"), filter=_make_plain
-                )
+        needed = objects.git.line("rev-list", "--objects", "--no-object-names", commit, "--")
+        self.add_pack(objects, (oid for oid in needed.split() if oid not in packed))
         is_sha256 = len(commit) == _SHA256_LENGTH
         patterns = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in ignored)
         texts = {
@@ -90,6 +88,17 @@ class Archive:
             "info/exclude": "".join(f"/{pattern}\n" for pattern in patterns),
         }
         self.add_files({f".git/{name}": File(os.fsencode(text)) for name, text in texts.items()})
+
+    def add_pack(self, objects: Objects, oids: Iterable[str]) -> None:
+        """Add these objects to `.git`."""
+        # With no window, git copies the objects as they are stored, and looks for no deltas.
+        options = ("-q", "--window=0", "--compression=1", "--max-pack-size=0")
+        with objects.temporary_folder() as folder:
+            names = "".join(f"{oid}\n" for oid in oids).encode()
+            objects.git.run("pack-objects", *options, f"{folder}/pack", stdin=names)
+            for file in (*folder.glob("*.pack"), *folder.glob("*.idx")):
+                place = self._place(f".git/objects/pack/{file.name}")
+                self.tar.add(file, place, filter=_make_plain)
 
     def _add(self, path: str, data: bytes, mode: str, time: int) -> None:
         member = tarfile.TarInfo(self._place(path))
@@ -126,6 +135,12 @@ def list_entries(objects: Objects, tree: str, wanted: Callable[[str], bool]) -> 
         and not {"..", ".git"} & set(path.lower().split("/"))
         and wanted(path)
     ]
+
+
+def check_size(objects: Objects, entries: Collection[Entry], max_mb: int) -> None:
+    sizes = objects.blobs.sizes(entry.oid for entry in entries)
+    if sum(sizes[entry.oid] for entry in entries) > max_mb * MB:
+        raise OSError(f"the tree is larger than DIFFPROOF_SANDBOX_DISK_MB ({max_mb:,} MB)")
 
 
 def list_versions(entries: Iterable[Entry]) -> dict[str, str]:

@@ -163,9 +163,8 @@ class CompilerCaches:
             if key not in self._warmed:
                 times = cache.sources.choose_times(copy)
                 entries = (entry for entry in copy.entries if entry.path in times)
-                max_mb = self.executor.settings.sandbox_disk_mb
                 with create_archive(dated := self._choose_path(), copy.template.root) as archive:
-                    archive.add_entries(self.objects, entries, max_mb, times)
+                    archive.add_entries(self.objects, entries, times)
                 wait_until(max(times.values(), default=0))
                 archives = (cache.archive, *copy.template.archives, dated)
                 template = replace(copy.template, archives=archives)

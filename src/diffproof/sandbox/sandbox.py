@@ -12,7 +12,7 @@ from uuid import uuid4
 from diffproof.domain.paths import is_credential, is_fixture, is_test
 from diffproof.domain.policy import Policy
 from diffproof.domain.snapshot import Snapshot
-from diffproof.git.archive import File, create_archive, list_entries, read_times
+from diffproof.git.archive import File, check_size, create_archive, list_entries, read_times
 from diffproof.git.objects import SUBMODULE_MODE, Objects
 from diffproof.git.tree import Tree
 from diffproof.sandbox.checkout import Checkout
@@ -26,6 +26,7 @@ from diffproof.sandbox.run_spec import SandboxResult
 from diffproof.sandbox.setup import Setup
 from diffproof.sandbox.stamps import MAX_STORE_DEPTH, list_names, stamp_folders
 from diffproof.sandbox.toolchains import Toolchains
+from diffproof.sandbox.tree_archives import TreeArchives
 from diffproof.sandbox.tree_copy import TreeCopy, wait_until
 
 _WITHOUT_A_CHECKOUT = "/diffproof/checkout"
@@ -49,6 +50,9 @@ class Sandbox:
     def __post_init__(self) -> None:
         self._checkout = Checkout(Path(self.root), self.objects, self.snapshot)
         self._trusted = Tree(self.objects, self.snapshot.policy_tree)
+        self._archives = TreeArchives(
+            self.objects, self.snapshot, self.root, self._is_copied, self._choose_archive_path
+        )
         self._caches = CompilerCaches(
             self.executor, self.objects, self.snapshot, self._copy, self._describe_cache_scope
         )
@@ -185,11 +189,9 @@ class Sandbox:
             installed = found.dependencies
             generated |= found.generated.choose(listing)
         entries = list_entries(self.objects, tree, self._is_copied)
-        with create_archive(file := self._choose_archive_path(), self.root) as archive:
-            archive.add_entries(self.objects, entries, self.executor.settings.sandbox_disk_mb)
-            archive.add_files(generated)
-            archive.add_repository(self.objects, entries, [*installed.folders, *generated])
-        template = replace(self._environment.build_template(installed), archives=(file,))
+        check_size(self.objects, entries, self.executor.settings.sandbox_disk_mb)
+        archives = self._archives.write(entries, generated, [*installed.folders, *generated])
+        template = replace(self._environment.build_template(installed), archives=archives)
         return TreeCopy(tree, template, installed, entries, tuple(generated))
 
     def _build(self, tree: str) -> TreeCopy:
@@ -202,12 +204,12 @@ class Sandbox:
         if not outcome.passed:
             return replace(copy, failed=("build", outcome))
         if tree != self.snapshot.policy_tree:  # That one may be needed for the shared cache.
-            copy.template.archives[0].unlink()
+            copy.template.archives[-1].unlink()
         # The build's archive lacks paths with a newline or a backslash, because tar reads the names
         # one to a line and takes a backslash for an escape. Those files are archived here.
         entries = (each for each in copy.entries if "\n" in each.path or "\\" in each.path)
         with create_archive(rest := self._choose_archive_path(), self.root) as archive:
-            archive.add_entries(self.objects, entries, self.executor.settings.sandbox_disk_mb)
+            archive.add_entries(self.objects, entries)
         template = replace(copy.template, archives=(rest, built))
         newest = min(max(read_times(built).values(), default=0), int(time.time()))
         return replace(copy, template=template, newest=newest)
@@ -236,8 +238,9 @@ class Sandbox:
 
         Keys that are tracked as part of a test or a fixture are not secret, so they are copied.
         """
-        is_a_sample = (is_test(path) or is_fixture(path)) and path not in self.snapshot.untracked
-        return is_a_sample or not is_credential(path)
+        if not is_credential(path):
+            return True
+        return (is_test(path) or is_fixture(path)) and path not in self.snapshot.untracked
 
     def _choose_archive_path(self) -> Path:
         return self.executor.scratch / f"{uuid4().hex}.tar"

@@ -15,7 +15,7 @@ from filelock import FileLock
 from diffproof.domain.paths import is_credential, is_dependency_file, is_illustration
 from diffproof.domain.secrets import mask_with
 from diffproof.domain.text import digest
-from diffproof.git.archive import create_archive, list_entries, list_versions
+from diffproof.git.archive import check_size, create_archive, list_entries, list_versions
 from diffproof.git.objects import ABSENT_MODE, Entry
 from diffproof.git.tree import Tree
 from diffproof.sandbox.dependencies import Dependencies, find_in_setup, is_within
@@ -134,8 +134,9 @@ class Setup:
             return self.is_copied(path) or path in named or posixpath.basename(path) == ".npmrc"
 
         entries = list_entries(objects, tree, is_wanted)
+        check_size(objects, entries, settings.sandbox_disk_mb)
         with create_archive(source, template.root) as archive:
-            archive.add_entries(objects, entries, settings.sandbox_disk_mb)
+            archive.add_entries(objects, entries)
             archive.add_repository(objects, entries)
         command = replace(
             template,

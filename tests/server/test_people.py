@@ -333,3 +333,15 @@ def test_in_a_browser_a_reload_repeats_nothing_and_no_password_is_kept(site):
         )
         press(page, "Change the password")
         expect(page.get_by_role("status")).to_contain_text("Your password is changed")
+
+
+def test_a_stale_role_form_changes_nothing(site):
+    bo, admin = add(site), site.person()
+    action = f"/settings/members/{bo.id}/role"
+    assert 'name="was" value="viewer"' in admin.get("/settings/members").text
+    for _ in range(2):  # Sending it twice is no conflict.
+        assert admin.send_form(action, was="viewer", role="admin").is_redirect
+    add(site, "ada@example.com", "admin")
+    stale = admin.send_form(action, was="viewer", role="reviewer")
+    assert (stale.status_code, "after you loaded this page" in stale.text) == (409, True)
+    assert OrgContext(site.site, "default").members.find(bo.id).role is Access.ADMIN

@@ -185,12 +185,15 @@ class Members(OrgScoped):
     def change(self, name: str, **values: object) -> None:
         self._update(members.c.id == name, **values)
 
-    def set_role(self, name: str, role: Access | None, *, has_single_sign_on: bool) -> None:
-        """Set a member's role or, with None, remove them.
+    def set_role(
+        self, name: str, role: Access | None, *, has_single_sign_on: bool, was: Access | None = None
+    ) -> None:
+        """Set a member's role or, with None, remove them. With `was`, only that role is replaced.
 
         The last admin who can sign in must stay an admin. If none can, the last admin must.
         """
         change = members.update().values(role=role) if role else members.delete()
+        change = change.where(members.c.role.in_([was, role])) if was else change
         # Updating the admins' rows locks them on both databases, so two demotions cannot overlap.
         lock = members.update().where(self._in_org(members.c.role == Access.ADMIN))
         lock = lock.values(role=Access.ADMIN).returning(members)
@@ -208,6 +211,11 @@ class Members(OrgScoped):
                         else "That is the only admin; make somebody else one first."
                     )
                 connection.execute(sent.values(sender_id=_FORMER_ADMIN))
-            connection.execute(change.where(self._in_org(members.c.id == name)))
+            changed = connection.execute(change.where(self._in_org(members.c.id == name)))
+            if was and not changed.rowcount:
+                raise Conflict(
+                    "Somebody changed that member's role after you loaded this page, "
+                    "so yours was not saved. Check the role below, and change it again."
+                )
         if not role:
             Tokens(self.engine, self.organisation).revoke_all(name, "api", "browser", "invitation")

@@ -105,10 +105,15 @@ def _describe_invitation(org: OrgContext, member_id: str, code: str, server_url:
     return Invited(**member.model_dump(), invitation_url=f"{server_url}/join?code={code}")
 
 
-def change_role(org: OrgContext, who: str, name: str, role: Access | None) -> None:
-    """Change a member's role or, if `role` is None, remove the member."""
-    member = org.members.find(name)
-    org.members.set_role(member.id, role, has_single_sign_on=bool(org.server.settings.oidc_issuer))
+def change_role(
+    org: OrgContext, who: str, name: str, role: Access | None, was: Access | None = None
+) -> None:
+    """Change a member's role or, if `role` is None, remove the member.
+
+    `was` is the role that the person saw. If it has changed since, nothing is done.
+    """
+    member, has_provider = org.members.find(name), bool(org.server.settings.oidc_issuer)
+    org.members.set_role(member.id, role, has_single_sign_on=has_provider, was=was)
     detail = {"email": member.email, "role": role, "before": {"role": member.role}}
     org.store.audit_log.add(who, "role changed" if role else "member removed", detail)
 

@@ -22,6 +22,10 @@ _LINK_IS_MADE = "That link was made already, and is shown only once. If it is lo
 _TOKEN_IS_MADE = "That token was created already, and is shown only once."
 
 
+class _RoleForm(people.NewRole):
+    was: Access | None = None
+
+
 @router.get("/members")
 def show_members(page: ForAdmins) -> Response:
     return _render_members(page)
@@ -54,8 +58,8 @@ def renew_invitation(page: ForAdmins, member_id: Id) -> Response:
 def change_role(page: ForAdmins, member_id: Id) -> Response:
     member = page.org.members.find(member_id)
     try:
-        asked = forms.read(people.NewRole, page.form)
-        people.change_role(page.org, page.who.name, member.id, asked.role)
+        asked = forms.read(_RoleForm, page.form)
+        people.change_role(page.org, page.who.name, member.id, asked.role, asked.was)
     except Conflict as error:
         return show_members(page.with_error(error))
     has_stepped_down = member.id == page.who.caller.member_id and asked.role is not Access.ADMIN

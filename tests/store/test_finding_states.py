@@ -153,9 +153,13 @@ def test_a_stored_review_is_shown_with_later_dismissals(cart, review, cli, state
     def show(session):
         return cli("sessions", "show", session["id"], "--format", "json").json
 
+    def list_counts():
+        return [each["finding_count"] for each in cli("sessions", "list", "--format", "json").json]
+
     first = review()
     name = first["findings"][0]["id"]
     cli("findings", "dismiss", name, "--reason", "A gift.")
+    assert list_counts() == [0]
     shown, second = show(first), review()
     assert (shown["verdict"], shown["findings"]) == ("request-changes", [])
     assert shown["withheld"][0]["reason_detail"].endswith("A gift.")
@@ -164,7 +168,7 @@ def test_a_stored_review_is_shown_with_later_dismissals(cart, review, cli, state
     assert "gift." in cli("findings", "list", "--all").out
 
     cli("findings", "reopen", name)
-    assert show(first)["findings"] == first["findings"]
+    assert show(first)["findings"] == first["findings"] and list_counts() == [1, 1]
     [listed] = cli("findings", "list", "--format", "json").json
     assert (listed["reason"], listed["blocking"], listed["standing"]) == (None, True, "verified")
     assert [each["id"] for each in show(second)["findings"]] == [name]

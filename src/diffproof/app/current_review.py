@@ -12,6 +12,8 @@ from diffproof.domain.vocabulary import Reason
 from diffproof.report.phrases import describe_dismissal
 from diffproof.store.store import Store
 
+MAX_SESSIONS_RECOUNTED = 50
+
 
 def load_current_review(store: Store, session_id: str) -> Review | None:
     """Load a review for a person to read. Whatever sets a gate uses the stored one."""
@@ -45,6 +47,14 @@ def update_review(store: Store, review: Review) -> Review:
     inputs = store.inputs(review.id)
     policy = inputs.policy if inputs else Policy()
     return _apply_changes(review, dismissed, [policy.reopen(each) for each in reopened])
+
+
+def recount_findings(store: Store, history_key: str) -> None:
+    """Make the lists count the findings that the reviews of a pull request or branch now show."""
+    for session in store.recent(MAX_SESSIONS_RECOUNTED, line=history_key):
+        review = load_current_review(store, session.id)
+        if review and len(review.findings) != session.finding_count:
+            store.set_finding_count(session.id, len(review.findings))
 
 
 def _is_still_hidden(store: Store, finding: Finding) -> bool:

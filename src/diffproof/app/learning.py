@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from diffproof.app.current_review import recount_findings
 from diffproof.domain.errors import Conflict, DiffproofError
-from diffproof.domain.finding import Tracked
+from diffproof.domain.finding import FindingState, Tracked
 from diffproof.domain.keys import applies_to
 from diffproof.domain.learning import About, Learning
 from diffproof.domain.secrets import mask
@@ -50,7 +51,7 @@ class FeedbackRecorder:
             if each.state in ("open", "withheld")
             and applies_to(learning.owner, each.repository, each.line)
             and about.is_same_as(each.finding)
-            and self.store.findings.move(each, "dismissed")
+            and self._move(each, "dismissed")
         ]
         self.store.audit_log.add(
             self.name, "finding dismissed", {"id": tracked.id, "reason": learning.text}
@@ -125,8 +126,13 @@ class FeedbackRecorder:
         finding = tracked.finding
         if finding.is_hidden_by_feedback and (inputs := self.store.inputs(tracked.session_id)):
             tracked = tracked.copy_with(finding=inputs.policy.reopen(finding))
-        self.store.findings.move(tracked, "open")
+        self._move(tracked, "open")
         return tracked.copy_with(state="open", dismissal=None)
+
+    def _move(self, tracked: Tracked, state: FindingState) -> bool:
+        if has_moved := self.store.findings.move(tracked, state):
+            recount_findings(self.store, tracked.line)
+        return has_moved
 
     def _make_thumb_id(self, tracked: Tracked) -> str:
         return digest(tracked.repository, tracked.id, self.name)[:12]

@@ -12,6 +12,7 @@ from typing import Any
 
 from diffproof.app.codegraph import open_graph_cache
 from diffproof.app.context import AppContext
+from diffproof.app.current_review import recount_findings
 from diffproof.app.estimate import estimate
 from diffproof.app.inputs import CLONE, Request, freeze
 from diffproof.app.recorder import Recorder
@@ -186,7 +187,8 @@ class _SessionAttempt:
         approval = None
         if can_need_a_person(ctx) and (review.hold or app_context.keeps_approval_requests):
             approval = store.approvals.for_content(ctx.content, session, review.hold)
-        store.complete(review, approval, ctx.inputs, build_stored_diffs(ctx, review))
+        if store.complete(review, approval, ctx.inputs, build_stored_diffs(ctx, review)):
+            recount_findings(store, ctx.inputs.history_key)
         if not review.gaps:
             store.home.discard(self.workdir.folder.name)
         # The request is outdated at once if the change has a newer review.

@@ -37,8 +37,11 @@ class FindingRecorder(OrgScoped):
 
     def record(
         self, connection: sa.Connection, review: Review, inputs: Inputs, diffs: Sequence[FileDiff]
-    ) -> None:
-        """Store a review's findings, inside the transaction that completes the session."""
+    ) -> bool:
+        """Store a review's findings, inside the transaction that completes the session.
+
+        Return whether any of them is dismissed, or was until now.
+        """
         [session] = self._read_sessions(
             connection, sessions.c.id == review.id, "line", "created_at", "order"
         )
@@ -78,6 +81,8 @@ class FindingRecorder(OrgScoped):
         new = (finding for finding in (*review.findings, *review.listed) if finding.id not in known)
         shown = Counter((Measure.SHOWN, f"{each.severity} {each.standing}") for each in new)
         DailyStats(self.engine, self.organisation).add(connection, shown)
+        states = [row["state"] for row in rows.values()]
+        return "dismissed" in [*states, *(known[name].state for name in rows if name in known)]
 
     def _lock(self, connection: sa.Connection, line: str) -> None:
         """Make two reviews that end together see each other. SQLite has only one writer anyway."""

@@ -109,8 +109,8 @@ class Store(OrgScoped):
 
     def complete(
         self, review: Review, approval: Approval | None, inputs: Inputs, diffs: Sequence[FileDiff]
-    ) -> None:
-        """Store a finished review, with its diff and its findings.
+    ) -> bool:
+        """Store a finished review with its diff and findings. Return whether dismissals touch it.
 
         The approval is applied when the review is read, so a decision never has to rewrite a
         review.
@@ -135,9 +135,13 @@ class Store(OrgScoped):
                 raise Stopped
             self.diffs.record(connection, review.id, diffs)
             recorder = FindingRecorder(self.engine, self.organisation)
-            recorder.record(connection, review, inputs, diffs)
+            has_dismissals = recorder.record(connection, review, inputs, diffs)
         if inputs.follows_one_change:
             self.approvals.outdate_replaced(inputs.history_key)
+        return has_dismissals
+
+    def set_finding_count(self, session_id: str, count: int) -> None:
+        self._update(sessions.c.id == session_id, finding_count=count)
 
     def settle_pull(self, line: str, pull: PullRequest, read_at: datetime) -> None:
         """Stop waiting for people over the commits that a pull request has left behind.

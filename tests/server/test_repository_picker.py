@@ -103,3 +103,16 @@ def test_linked_repositories_are_told_apart(namesakes, tmp_path):
     assert list_names() == ["acme/api", "beta/api"]
     folders.pop()
     assert list_names() == ["api"]
+
+
+def test_a_clone_goes_by_its_origin_on_both_lists(database, namesakes, serve, cli):
+    (clone := namesakes["search"]).git("remote", "add", "origin", "git@example.com:acme/find.git")
+    cli("review", "-C", clone.path, "main..feature", "--no-model")
+    person = serve(workers=False).person()
+    choices = read_choices(person.get("/findings"))
+    assert list(choices) == ["Any repository", "acme/find"]
+    assert read_choices(person.get("/sessions")) == choices
+    for path in ("/findings", "/sessions"):
+        for named in (choices["acme/find"], str(clone.path)):
+            picked = person.get(path, params={"repository": named}, follow_redirects=True)
+            assert "acme/find" in read_rows(picked)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fastapi import Response
 
-from diffproof.domain.repository_names import identify_repository, is_repository_id
+from diffproof.domain.repository_names import is_repository_id
 from diffproof.server.org_context import OrgContext
 from diffproof.server.web.page import Page, link
 
@@ -21,10 +21,10 @@ class Picker:
 def build_picker(page: Page, listed: Sequence[str]) -> Picker:
     """Offer the repositories that have rows in the list, and the chosen one even if it has none."""
     known, chosen = page.repositories, page.query.get("repository")
-    ids = {each: identify_repository(each) for each in listed}
+    ids = {each: known.identify(each) for each in listed}
     names = {its_id: known.name(each) for each, its_id in ids.items()}
     if chosen and chosen not in names:
-        found = (known.name(each) for each in known.all if identify_repository(each) == chosen)
+        found = (known.name(each) for each in known.all if known.identify(each) == chosen)
         names[chosen] = next(found, "Unknown repository")
     return Picker(
         choices=sorted(names.items(), key=lambda choice: choice[1].casefold()),
@@ -37,5 +37,5 @@ def redirect_to_id(page: Page, find: Callable[[OrgContext, str], str]) -> Respon
     named = page.query.get("repository")
     if not named or is_repository_id(named):
         return None
-    its_id = identify_repository(find(page.org, named))
+    its_id = page.repositories.identify(find(page.org, named))
     return page.redirect(link(page.path, **page.query | {"repository": its_id}))

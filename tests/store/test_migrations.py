@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
+import diffproof
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.vocabulary import Access
 from diffproof.store.accounts import Members
@@ -76,3 +78,9 @@ def test_a_newer_store_is_refused(where):
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(DiffproofError, match="A newer diffproof"), open_database(where):
         pass
+
+
+def test_no_migration_imports_code_that_may_change():
+    steps = list(Path(diffproof.__file__).parent.glob("store/migrations/versions/0*.py"))
+    live = [each.name for each in steps if re.search(r"(from|import) diffproof", each.read_text())]
+    assert (len(steps), live) == (int(REVISION), [])

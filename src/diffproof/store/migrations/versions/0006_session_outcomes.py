@@ -8,8 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from diffproof.store.columns import SafeText, UtcDateTime
-
 revision = "0006"
 down_revision = "0005"
 
@@ -29,10 +27,10 @@ _NEW_COLUMNS: dict[str, Any] = {
 _TEXTS = ("id", "organisation", "repository", "line", "status", "step", "approval_id")
 _sessions = sa.table(
     "sessions",
-    *(sa.column(name, SafeText) for name in (*_TEXTS, "gap")),
-    *(sa.column(name) for name in _NEW_COLUMNS if name != "gap"),
+    *(sa.column(name, sa.Text) for name in _TEXTS),
+    *map(sa.column, _NEW_COLUMNS),
     *(sa.column(name, sa.JSON) for name in ("inputs", "review", "order")),
-    sa.column("created_at", UtcDateTime),
+    sa.column("created_at", sa.DateTime(timezone=True)),
 )
 _approvals = sa.table("approvals", *map(sa.column, ("id", "status", "session_id", "head_commit")))
 
@@ -115,9 +113,14 @@ def _summarise(row: sa.RowMapping) -> dict[str, Any]:
         "head_commit": inputs["pull"]["commit"] if inputs.get("pull") else commits[-1],
         "mode": review.get("mode", asked),
         "reviewed_files": reviewed if review else None,
-        "gap": f"{gaps[0]['source']}: {gaps[0]['cause']}" if gaps else None,
+        "gap": _make_storable(f"{gaps[0]['source']}: {gaps[0]['cause']}") if gaps else None,
         "cleared_because": f"{override['by']} let it through." if override else None,
     }
+
+
+def _make_storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and both databases refuse a lone surrogate."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
 def _mark_replaced(connection: sa.Connection, histories: list[list[dict[str, Any]]]) -> None:

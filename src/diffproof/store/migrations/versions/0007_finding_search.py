@@ -4,10 +4,11 @@ The database keeps the index up to date by itself. On SQLite that is the work of
 later step that makes the table `findings` anew must make them again.
 """
 
+import re
+import unicodedata
+
 import sqlalchemy as sa
 from alembic import op
-
-from diffproof.store.finding_search import normalise
 
 revision = "0007"
 down_revision = "0006"
@@ -46,13 +47,19 @@ def _normalise_words(connection: sa.Connection) -> None:
     changed = [
         {"its_organisation": organisation, "its_line": line, "its_id": name, "words": plain}
         for organisation, line, name, words in connection.execute(findings.select())
-        if (plain := normalise(words)) != words
+        if (plain := _normalise(words)) != words
     ]
     is_it = (
         findings.c[key] == sa.bindparam(f"its_{key}") for key in ("organisation", "line", "id")
     )
     if changed:
         connection.execute(findings.update().where(*is_it), changed)
+
+
+def _normalise(text: str) -> str:
+    """This is `finding_search.normalise` as it was then. A change to that needs a new step."""
+    plain = unicodedata.normalize("NFKD", text.replace("\0", "\ufffd")).casefold()
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f`]", "", plain))
 
 
 def _list_sqlite_steps() -> list[str]:

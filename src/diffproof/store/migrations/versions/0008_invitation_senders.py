@@ -5,14 +5,15 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from alembic import op
 
-from diffproof.store.columns import UtcDateTime
-
 revision = "0008"
 down_revision = "0007"
 
 _members = sa.table("members", *map(sa.column, ("id", "organisation", "email", "sender_id")))
 _tokens = sa.table(
-    "tokens", sa.column("kind"), sa.column("member_id"), sa.column("expires_at", UtcDateTime)
+    "tokens",
+    sa.column("kind"),
+    sa.column("member_id"),
+    sa.column("expires_at", sa.DateTime(timezone=True)),
 )
 _log = sa.table(
     "trail", *map(sa.column, ("id", "organisation", "who", "action")), sa.column("detail", sa.JSON)

@@ -25,6 +25,7 @@ from diffproof.domain.review import NotPublished, Review
 from diffproof.domain.vocabulary import Verdict
 from diffproof.forges.errors import ForgeError
 from diffproof.report.pull import fit_to_limit, render_claims_blocks
+from diffproof.review.findings.merge import select_new_tests
 
 _NO_REVIEW = "### No review yet\n\nOnly imported claims were checked."
 _BLOCKED = "**An imported claim now blocks this. See the comment about the claims.**"
@@ -90,10 +91,7 @@ def _says_as_much(old: Finding, new: Finding) -> bool:
 
 def _add_tests(old: StoredFinding, new: Finding) -> StoredFinding:
     """A finding stays open until the tests of the claims that repeat it pass too."""
-    known = {proof.test_code for proof in old.finding.proofs} | {None}
-    proofs = [proof for proof in new.proofs if proof.test_code not in known]
-    tests = (each for each in new.evidence if each.proof in proofs)
-    return old.copy_with(finding=old.finding.with_evidence(*tests))
+    return old.copy_with(finding=old.finding.with_evidence(*select_new_tests(old.finding, new)))
 
 
 def _add_to_summary(

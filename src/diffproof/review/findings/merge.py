@@ -99,9 +99,7 @@ def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
         sites=tuple(sites),
         imported=(*kept.imported, *duplicate.imported),
     )
-    known = {proof.test_code for proof in kept.proofs} | {None}
-    new = [proof for proof in duplicate.proofs if proof.test_code not in known]
-    tests = [each for each in duplicate.evidence if each.proof in new]
+    tests = select_new_tests(kept, duplicate)
     if kept.proof and kept.proof.test_code:
         merged = merged.with_evidence(*tests)
     elif tests and not kept.proof and kept.overlaps(duplicate):
@@ -111,6 +109,13 @@ def absorb(kept: Finding, duplicate: Finding) -> tuple[Finding, Finding]:
             why_unproved=duplicate.why_unproved,
         )
     return merged, duplicate.withhold(Reason.DUPLICATE, f"the same fault as {kept.id}")
+
+
+def select_new_tests(kept: Finding, duplicate: Finding) -> list[Evidence]:
+    """Return the duplicate's failing tests that `kept` does not have yet."""
+    known = {proof.test_code for proof in kept.proofs} | {None}
+    new = [proof for proof in duplicate.proofs if proof.test_code not in known]
+    return [each for each in duplicate.evidence if each.proof in new]
 
 
 def _merge_matching(

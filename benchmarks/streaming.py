@@ -27,7 +27,7 @@ async def measure(name: str) -> None:
     settings = Settings(home=Path(tempfile.gettempdir()), model=name)
     endpoint = Endpoint(name, None, make_model(name, settings), [])
     bare = make_model(name, settings)
-    metered = MeteredModel(endpoint, Budget(settings.max_tokens, None), 1, settings)
+    metered = MeteredModel(endpoint, Budget(settings), 1, settings)
     request = [ModelRequest.user_text_prompt("Go on.")], None, ModelRequestParameters()
 
     async def read_with_the_library() -> None:

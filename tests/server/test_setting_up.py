@@ -388,3 +388,13 @@ def test_a_script_may_save_things_in_any_order_and_is_told_what_fails(serve, git
 
     assert (saved["credentials"], saved["tests"][1]["status"]) == (["github_token"], "failed")
     assert (added["test"]["status"], ticked(admin)) == ("failed", [])
+
+
+def test_a_token_that_a_review_finds_revoked_is_unticked(serve, scene):
+    hooked = Hooked(scene, serve())
+    hooked.admin.json("POST", "/v1/settings/test?forge=github")
+    steps, person = {"Connect a forge", "Add a repository"}, hooked.site.person()
+    assert steps <= set(ticked(person))
+    scene.hosted.callers.clear()
+    assert hooked.reviewed()["status"] == "failed"
+    assert steps.isdisjoint(ticked(person)) and "answered 401" in person.read("/setup")

@@ -1,4 +1,5 @@
 import ast
+import asyncio
 import re
 from pathlib import Path
 
@@ -7,8 +8,10 @@ import pytest
 import diffproof
 from diffproof.domain.settings import Settings
 from diffproof.domain.usage import Usage
+from diffproof.llm.budget import Budget
+from diffproof.llm.failures import ModelFailure
 from diffproof.server.wording import name_all_pages
-from diffproof.server.worker.limits import Allowance, name_limits
+from diffproof.server.worker.limits import Allowance
 
 
 @pytest.mark.parametrize(
@@ -44,7 +47,7 @@ EXCUSED = (
     "the folder given as --workspace", "The review is kept", "(--max-cost) cannot bind",
     "git diff --binary",
     # These are a part of a message that is reworded whole.
-    "X tokens (--max-tokens)", "approvals list --all", "DIFFPROOF_X=X",
+    "approvals list --all", "DIFFPROOF_X=X",
     # These are commands for the repository's own tools, or for the API's description.
     "diff --git", "build_ext --inplace", "django test --settings", "--unshallow",
     "or POST /v1/tokens",
@@ -82,18 +85,20 @@ def test_no_message_that_the_server_shows_names_a_variable_a_flag_or_a_command()
 
 
 @pytest.mark.parametrize(
-    ("monthly", "pull", "budget", "named"),
+    ("monthly", "pull", "call", "named"),
     [
-        ((500, None), (900, None), "500 tokens (--max-tokens)", "monthly is reached"),
-        ((900, 9.0), (None, 2.0), "$2 (--max-cost)", "pull is reached"),
-        ((None, 0.0), (900, None), "0 tokens (--max-tokens)", "monthly is reached"),
-        ((10**9, None), (None, None), "2,000,000 tokens (--max-tokens)", "“max tokens”"),
+        ((500, None), (900, None), Usage(input_tokens=600), "monthly is reached"),
+        ((900, 9.0), (None, 2.0), Usage(cost_usd=3), "pull is reached"),
+        ((None, 0.0), (900, None), Usage(input_tokens=1), "monthly is reached"),
+        ((10**9, None), (None, None), Usage(input_tokens=10**7), "“max tokens”"),
     ],
 )
-def test_a_budget_is_named_for_the_limit_that_set_it(tmp_path, monthly, pull, budget, named):
+def test_a_budget_is_named_for_the_limit_that_set_it(tmp_path, monthly, pull, call, named):
     limits = [
         Allowance.left("monthly is reached", *monthly, Usage()),
         Allowance.left("pull is reached", *pull, Usage()),
     ]
     settings = limits[1].apply_to(limits[0].apply_to(Settings(home=tmp_path)))
-    assert named in name_limits(f"the budget of {budget} ran out", limits, settings)
+    with pytest.raises(ModelFailure) as failure:
+        asyncio.run(Budget(settings).reserve(lambda _: call, 1, share=1).__aenter__())
+    assert named in name_all_pages(str(failure.value))

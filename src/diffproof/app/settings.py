@@ -25,7 +25,7 @@ ROLES = """
     generalist correctness second_pass security rules testing performance requirements
     maintainability discourse verifier prover fixer answerer summary qa_verdict deploy_risk_review
 """.split()
-_NOT_SET_BY_HAND = ("home", "picked_by", "guidance", "default_policy")
+_NOT_SET_BY_HAND = "home picked_by guidance default_policy out_of_tokens out_of_dollars".split()
 SETTABLE = [name for name in Settings.model_fields if name not in _NOT_SET_BY_HAND]
 _BY_ROLE = {"models": ("MODEL_", "NAME"), "efforts": ("EFFORT_", "high")}
 """The tables of values by role, each with the prefix of its variables and an example value."""

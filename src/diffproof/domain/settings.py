@@ -48,6 +48,9 @@ class Settings(Record):
     picked_by: str | None = None
     """If no model was named, the API key variable from which one was picked."""
 
+    out_of_tokens: str | None = None
+    out_of_dollars: str | None = None
+    """What to say when the budget runs out, if a server's spending limit has lowered it."""
     max_tokens: PositiveInt = 2_000_000
     max_cost: NonNegativeFloat | None = None
     prices: Prices = {}

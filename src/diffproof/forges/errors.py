@@ -37,6 +37,10 @@ class Refused(ForgeError):
         self.reason = reason
 
 
+class Unauthorised(Refused):
+    """The forge does not accept the token, which may have expired or been revoked."""
+
+
 class NotFound(Refused):
     pass
 

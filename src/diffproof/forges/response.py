@@ -13,6 +13,7 @@ from diffproof.forges.errors import (
     NotFound,
     ReadOnly,
     Refused,
+    Unauthorised,
     Unavailable,
 )
 from diffproof.forges.fields import Fields
@@ -83,7 +84,7 @@ def build_error(
     if response.status >= 500 or response.status == 408:
         return Unavailable(f"{cause}; try again later.")
     if response.status == 401:
-        return Refused(f"{cause}; check that {variable} is set and has not expired.", reason)
+        return Unauthorised(f"{cause}; check that {variable} is set and has not expired.", reason)
     if response.status == 403 and is_write:
         remedy = remedy or f"give {variable} the right to write there"
         return ReadOnly(f"{cause}; {remedy}.", reason)

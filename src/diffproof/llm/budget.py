@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from diffproof.domain.settings import Settings
 from diffproof.domain.usage import Usage
 from diffproof.llm.failures import Cause, ModelFailure
 
@@ -14,9 +15,10 @@ Quote = Callable[[int], Usage]
 
 
 class Budget:
-    def __init__(self, max_tokens: int, max_cost: float | None) -> None:
-        self._max_tokens = max_tokens
-        self._max_cost = max_cost
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._max_tokens = settings.max_tokens
+        self._max_cost = settings.max_cost
         self._reserved: list[Usage] = []
         self._queue = asyncio.Lock()
         self._settled = asyncio.Event()
@@ -48,9 +50,9 @@ class Budget:
             while self._reserved and self._find_exceeded_limit(quote(answer_tokens), share):
                 self._settled.clear()
                 await self._settled.wait()
-            while limit := self._find_exceeded_limit(quote(answer_tokens), share):
+            while problem := self._find_exceeded_limit(quote(answer_tokens), share):
                 if answer_tokens <= shortest:
-                    raise ModelFailure(Cause.FINAL, f"the budget of {limit} ran out")
+                    raise ModelFailure(Cause.FINAL, problem)
                 answer_tokens = max(shortest, answer_tokens // 2)
             held = quote(answer_tokens)
             self._reserved.append(held)
@@ -63,8 +65,10 @@ class Budget:
     def _find_exceeded_limit(self, call: Usage, share: float) -> str | None:
         held = [*self._reserved, call]
         if self.spent.tokens + sum(usage.tokens for usage in held) > self._max_tokens * share:
-            return f"{self._max_tokens:,} tokens (--max-tokens)"
+            usual = f"the budget of {self._max_tokens:,} tokens (--max-tokens) ran out"
+            return self._settings.out_of_tokens or usual
         dollars = self._dollars + sum(usage.cost_usd or 0 for usage in held)
         if self._max_cost is not None and dollars > self._max_cost * share:
-            return f"${self._max_cost:g} (--max-cost)"
+            usual = f"the budget of ${self._max_cost:g} (--max-cost) ran out"
+            return self._settings.out_of_dollars or usual
         return None

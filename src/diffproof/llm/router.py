@@ -25,7 +25,7 @@ class Router:
     def __init__(self, settings: Settings, journal: Journal) -> None:
         self.settings = settings
         self.journal = journal
-        self.budget = Budget(settings.max_tokens, settings.max_cost)
+        self.budget = Budget(settings)
         self.slots = asyncio.Semaphore(settings.max_calls)
         credentials = _list_credentials(settings)
         models = {name: make_model(name, settings) for name in settings.model_names}

@@ -1,7 +1,7 @@
 """The records of the server's queue: jobs, leases, events, workers and failures."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Tier
@@ -12,13 +12,20 @@ Step = Literal["errand", "review", "publish"]
 An errand is a small job, such as reading a comment. Its row is deleted afterwards, unless it leads
 to a review.
 """
+GateKind = Literal["refresh", "branch-pipeline", "merge-group"]
+"""The errands that only update a gate.
+
+`refresh` is for the pull request `number`, and `branch-pipeline` for those on the commit `head`.
+`merge-group` is for the group `head`, which merges `number` into the branch `base`.
+"""
+GATE_KINDS = get_args(GateKind)
 BY_WEBHOOK = "a webhook"
 UNFINISHED = ("queued", "running")
 
 
 class Job(Record):
-    kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge", "cancel", "refresh"]
-    """`refresh` updates a commit's gate, and `cancel` closes a cancelled review's gate."""
+    kind: Literal["gate", "audit", "pull", "comment", "thumbs", "merge", "cancel"] | GateKind
+    """`cancel` closes a cancelled review's gate."""
     repository: str
     """A registered repository's address, or a folder."""
     is_local: bool = False

@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from diffproof.store.columns import now
 from diffproof.store.events import record_status
 from diffproof.store.expiring_counters import increment
-from diffproof.store.job_records import UNFINISHED, Job, Step
+from diffproof.store.job_records import GATE_KINDS, UNFINISHED, Job, Step
 from diffproof.store.org_scoped import Condition, OrgScoped, fetch_value
 from diffproof.store.schema import sessions
 from diffproof.store.waiting import WaitingSessions
 
 _REDELIVERY_WINDOW = timedelta(days=14)
-_ERRAND_KINDS = ("comment", "thumbs", "merge", "cancel", "refresh")
+_ERRAND_KINDS = ("comment", "thumbs", "merge", "cancel", *GATE_KINDS)
 
 
 class JobStore(OrgScoped):

@@ -129,8 +129,9 @@ def _enqueue_pipeline(
     The job posts no review, so it does not wait for one that is running. It runs once for each
     pipeline, because setting the gate makes GitLab report the pipeline again.
     """
-    job = Job(kind="refresh", repository=repository.url, by=BY_WEBHOOK)
-    job = job.copy_with(number=event.number or None, head=event.commit)
+    job = Job(kind="branch-pipeline", repository=repository.url, head=event.commit, by=BY_WEBHOOK)
+    if event.number:
+        job = job.copy_with(kind="refresh", number=event.number)
     once = [(repository.url, "pipeline", event.pipeline_id)]
     if org.jobs.add(job, f"pipeline {event.pipeline_id}", line="", once=once):
         org.server.wake()
@@ -149,7 +150,7 @@ def _enqueue_event(
     )
     if isinstance(event, MergeGroupCreated):
         group = event.group
-        job = job.copy_with(kind="refresh", base=group.base_branch, head=group.commit)
+        job = job.copy_with(kind="merge-group", base=group.base_branch, head=group.commit)
         return enqueue.enqueue_for_pull(org, job, once=once)
     # Pull requests with the same head commit share one gate. Update it now, without waiting for a
     # review.

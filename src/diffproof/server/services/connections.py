@@ -15,10 +15,11 @@ from functools import partial
 
 from pydantic import SecretStr
 
-from diffproof.domain.errors import DiffproofError
+from diffproof.domain.errors import DiffproofError, list_causes
 from diffproof.domain.forge import App, Host
 from diffproof.domain.secrets import mask
 from diffproof.domain.settings import Diagnosis
+from diffproof.forges.errors import Unauthorised
 from diffproof.forges.registry import FORGES
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services import probes
@@ -140,6 +141,19 @@ def run_and_record(org: OrgContext, connections: Sequence[Connection]) -> list[D
     """Test what is already stored."""
     org.connection_results.record(results := run_tests(connections))
     return list(map(_drop_fingerprint, results))
+
+
+def retest_if_unauthorised(org: OrgContext, url: str, failure: Exception) -> None:
+    """If a forge refused the token, test it and the repository again, so that neither stays ticked.
+
+    The settings are read anew, because an admin may have replaced the token meanwhile.
+    """
+    if not any(isinstance(each, Unauthorised) for each in list_causes(failure)):
+        return
+    org = OrgContext(org.server, org.name)
+    if found := org.repositories.find(url):
+        forge = [each for each in describe_forges(org) if each.name == found.kind]
+        run_and_record(org, [*forge, *describe_repositories(org, [found])])
 
 
 def _drop_fingerprint(result: ConnectionResult) -> Diagnosis:

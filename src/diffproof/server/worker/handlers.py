@@ -1,10 +1,9 @@
 """Running one job, with the same code that the command line uses."""
 
 import logging
-import secrets
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from diffproof.app.context import AppContext
@@ -30,19 +29,20 @@ from diffproof.git.remote import Clone
 from diffproof.git.snapshot import Target
 from diffproof.server.logs import log_event
 from diffproof.server.org_context import OrgContext
+from diffproof.server.services.connections import retest_if_unauthorised
 from diffproof.server.services.enqueue import find_last_posted
 from diffproof.server.services.folders import open_local_repository
 from diffproof.server.services.repositories import find_repository
+from diffproof.server.worker.clones import Clones
 from diffproof.server.worker.lease import ActiveLease
 from diffproof.server.worker.limits import (
     compute_monthly_allowance,
     compute_pull_allowance,
     list_unbound_allowances,
-    name_limits,
 )
 from diffproof.store.columns import now
 from diffproof.store.database import OUTAGES
-from diffproof.store.job_records import BY_WEBHOOK, Job
+from diffproof.store.job_records import BY_WEBHOOK, GATE_KINDS, Job
 from diffproof.store.queue import MAX_DEATHS, TOO_MANY_DEATHS
 
 _CANCELLED = "The review was cancelled."
@@ -72,12 +72,14 @@ def run_job(active_lease: ActiveLease) -> None:
     app_context, has_begun = org.build_app_context(), org.jobs.has_begun(lease.session_id)
     try:
         _run_attempt(active_lease, org, app_context)
-    except (NotPublished, *_INTERRUPTIONS):
+    except _INTERRUPTIONS:
         raise
     except Exception as failure:
-        if has_begun and lease.job.kind in ("pull", "comment"):
+        may_be_pending = has_begun and not isinstance(failure, NotPublished)
+        if may_be_pending and lease.job.kind in ("pull", "comment"):
             why = str(failure) if isinstance(failure, DiffproofError) else "The review was stopped."
             _close_gate(active_lease, app_context, lease.session_id, why)
+        retest_if_unauthorised(org, lease.job.repository, failure)
         raise
 
 
@@ -92,7 +94,7 @@ def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppCon
             _close_gate(active_lease, app_context, job.follows, _CANCELLED)
         return
     find_repository(org, job.repository)  # This raises if the repository has been removed since.
-    if job.kind == "refresh":
+    if job.kind in GATE_KINDS:
         _refresh_gates(active_lease, app_context)
         return
     monthly = compute_monthly_allowance(org)
@@ -115,10 +117,9 @@ def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppCon
         store=store,
         listen=active_lease.listen,
         stop=active_lease.stop,
-        reword=partial(name_limits, limits=limits, settings=settings),
     )
     with ExitStack() as cleanup:
-        clones = _Clones(org, app_context, cleanup, lease.session_id)
+        clones = Clones(org, app_context, cleanup, lease.session_id)
         request = replace(request, fetch_linked=cache(clones.fetch_linked))
         if job.number:
             _handle_pull_request(active_lease, app_context, request)
@@ -129,12 +130,14 @@ def _run_attempt(active_lease: ActiveLease, org: OrgContext, app_context: AppCon
 
 def _refresh_gates(active_lease: ActiveLease, app_context: AppContext) -> None:
     job, forge = active_lease.lease.job, _connect(active_lease, app_context)
-    if job.number and job.base:  # Only a merge group's job names a base branch.
+    if job.kind == "merge-group":
+        assert job.number
         group = MergeGroup(number=job.number, base_branch=job.base, commit=job.head)
         gate_merge_group(forge, group, app_context.reword)
         return
-    # A job for a branch's pipeline names only a commit. Any pull request on it leads to all.
-    number = job.number or next((h.number for h in forge.open_heads() if h.commit == job.head), 0)
+    number = job.number
+    if job.kind == "branch-pipeline":  # Any pull request on its commit leads to all of them.
+        number = next((each.number for each in forge.open_heads() if each.commit == job.head), None)
     if number:
         refresh_gates(_read_and_settle(app_context, forge, number))
 
@@ -238,7 +241,7 @@ def _close_gate(
 
 
 def _build_commits_request(
-    active_lease: ActiveLease, org: OrgContext, clones: "_Clones", request: Request
+    active_lease: ActiveLease, org: OrgContext, clones: Clones, request: Request
 ) -> Request:
     job = active_lease.lease.job
     names = {} if job.kind == "audit" else {"label": f"{job.base}..{job.head}"}
@@ -258,36 +261,3 @@ def _build_commits_request(
     names["ref"] = branch or job.head
     target = Target(head, audit=job.paths) if job.kind == "audit" else Target(f"{base}..{head}")
     return replace(request, folder=folder, target=target, names=names)
-
-
-@dataclass
-class _Clones:
-    """A job's temporary clones, in claimed folders that are swept if the process dies."""
-
-    org: OrgContext
-    app_context: AppContext
-    cleanup: ExitStack
-    session_id: str
-
-    def clone(self, url: str) -> Clone:
-        home, name = self.app_context.store.home, f"{self.session_id}-{secrets.token_hex(3)}"
-        folder = self.cleanup.enter_context(home.claim(name))
-        self.cleanup.callback(home.discard, name)
-        remote = self.app_context.locate(url).forge.remote
-        return Clone.make(folder / "clone" / url.rpartition("/")[2], remote)
-
-    def fetch_linked(self) -> tuple[Path, ...]:
-        return tuple(map(self._fetch_one_linked, self.org.own_settings.linked))
-
-    def _fetch_one_linked(self, name: str) -> Path:
-        try:
-            place, is_local = find_repository(self.org, name)
-        except DiffproofError as error:
-            raise DiffproofError(f"The linked repository {name} cannot be read. {error}") from None
-        if is_local:
-            return Path(place)
-        (clone := self.clone(place)).fetch_tip("HEAD")
-        clone.git.run("symbolic-ref", "HEAD", "refs/heads/base")
-        # The remote's URL shows whether the linked repository is the one under review.
-        clone.git.run("config", "remote.origin.url", place)
-        return clone.git.folder

@@ -1,14 +1,13 @@
 """How much is left of an organisation's spending limits."""
 
-import re
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 from diffproof.domain.settings import Settings
 from diffproof.domain.usage import Usage
 from diffproof.server.org_context import OrgContext
 from diffproof.server.services.dollar_limits import find_unbound_limits
-from diffproof.server.wording import POLICY_PAGE, name_all_pages
+from diffproof.server.wording import POLICY_PAGE
 from diffproof.store.job_records import Job
 
 
@@ -41,13 +40,17 @@ class Allowance:
 
         With nothing left the review still runs, makes no model call, and ends as incomplete.
         """
-        if self.is_spent:
-            return settings.copy_with(max_tokens=0)
-        dollars = [each for each in (self.dollars, settings.max_cost) if each is not None]
-        return settings.copy_with(
-            max_tokens=min(settings.max_tokens, self.tokens or settings.max_tokens),
-            max_cost=min(dollars, default=None),
-        )
+        tokens, reached = 0 if self.is_spent else self.tokens, f"{self.problem}; {self.remedy}"
+        if tokens is not None and tokens < settings.max_tokens:
+            settings = settings.copy_with(max_tokens=tokens, out_of_tokens=reached)
+        most = math.inf if settings.max_cost is None else settings.max_cost
+        if self.dollars is not None and 0 < self.dollars < most:
+            # Stating the tokens too lets a model with no price run. Whether that is allowed has
+            # been decided by `list_unbound_allowances`.
+            settings = settings.copy_with(
+                max_cost=self.dollars, out_of_dollars=reached, max_tokens=settings.max_tokens
+            )
+        return settings
 
 
 def compute_monthly_allowance(org: OrgContext) -> Allowance:
@@ -67,14 +70,3 @@ def list_unbound_allowances(org: OrgContext, job: Job) -> list[Allowance]:
     """A limit in dollars that cannot bind allows nothing, as any call might pass it."""
     unbound = [] if job.no_model else find_unbound_limits(org, with_pulls=bool(job.number))
     return [Allowance(each.problem, tokens=0, remedy=each.remedy) for each in unbound]
-
-
-def name_limits(message: str, limits: Sequence[Allowance], settings: Settings) -> str:
-    """Reword a problem. If a review's budget was what a limit had left, name that limit."""
-    in_tokens = (each for each in limits if each.is_spent or each.tokens == settings.max_tokens)
-    in_dollars = (each for each in limits if each.dollars and each.dollars == settings.max_cost)
-    for flag, binding in (("--max-tokens", in_tokens), ("--max-cost", in_dollars)):
-        if limit := next(binding, None):
-            reached = f"{limit.problem}; {limit.remedy}".replace("\\", r"\\")
-            message = re.sub(rf"the budget of [^()]* \({flag}\) ran out", reached, message)
-    return name_all_pages(message)

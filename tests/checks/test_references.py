@@ -80,7 +80,7 @@ def test_newer_syntax_is_rewritten_line_for_line(code, newline):
     assert ast.parse(rewrite_newer_syntax(data)).body[-1].lineno == data.count(b"\n")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-be"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_a_user_in_an_unchanged_wide_file(broken, encoding):
     user = "\ufeffimport { load } from './lib'\r\nload('a')\r\n".encode(encoding)
     assert broken({"lib.ts": TS, "app.ts": user}, {"lib.ts": TS_STRICTER}) == ["app.ts:2"]

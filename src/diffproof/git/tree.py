@@ -19,6 +19,10 @@ from diffproof.git.run import Git, decode_path
 _WORD_SEARCH_SECONDS = 60
 _WORDS_PER_SEARCH = 400
 MAX_WORD_BYTES = 64 * MB
+# git grep cannot find words in UTF-16 or UTF-32. So the same search, which has to read every file
+# anyway, also reports byte-order marks, and those files are searched here.
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WIDE_MARK_AS_A_WORD = f"({os.fsdecode(b'|'.join(_WIDE_MARKS))})[A-Za-z0-9_]*"
 GREP = [
     *("grep", "-z", "--text", "--full-name", "--no-color", "--no-column", "--no-textconv"),
     "--no-recurse-submodules",
@@ -38,7 +42,6 @@ class Tree:
         self.oid = oid
         self._hidden = hidden
         self._versions: dict[str, Version | None] = dict(known or {})
-        self._wide_files: dict[tuple[str, ...], dict[str, Version]] = {}
         self._may_download = True
         self.undecodable: set[str] = set()
         """Of the files read so far, those that look like text but cannot be decoded."""
@@ -126,25 +129,21 @@ class Tree:
         for start in range(0, len(words), _WORDS_PER_SEARCH):
             batch = words[start : start + _WORDS_PER_SEARCH]
             pattern = "|".join(re.sub(r"([^\w-])", r"[\1]", word) for word in batch)
-            output = self._grep(kinds, "-owE", "-e", pattern)
+            output = self._grep(kinds, "-owE", "-e", f"{pattern}|{_WIDE_MARK_AS_A_WORD}")
             rows = re.findall(rf"(?:{self.oid}:)?([^\0]*)\0(.*)\n".encode(), output)
+            marked = set()
             for (path, word), times in Counter(rows).items():
-                found.setdefault(decode_path(word), Counter())[decode_path(path)] = times
-            for path, version in self._read_wide_files(kinds).items():
-                whole_words = re.findall(rf"(?<!\w)(?:{pattern})(?!\w)", version.text)
-                for word, times in Counter(whole_words).items():
-                    found[word][path] = times
+                if word.startswith(_WIDE_MARKS):
+                    marked.add(decode_path(path))
+                else:
+                    found.setdefault(decode_path(word), Counter())[decode_path(path)] = times
+            for name, version in self.read_many(sorted(marked)).items():
+                text = version.text if version.wide_encoding else ""
+                for word, times in Counter(
+                    re.findall(rf"(?<!\w)(?:{pattern})(?!\w)", text)
+                ).items():
+                    found[word][name] = times
         return found
-
-    def _read_wide_files(self, kinds: tuple[str, ...]) -> dict[str, Version]:
-        """Return the UTF-16 and UTF-32 files, in which git grep cannot find words."""
-        if kinds not in self._wide_files:
-            marks = [os.fsdecode(mark) for mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)]
-            names = self._grep(kinds, "-lF", "-e", marks[0], "-e", marks[1]).split(b"\0")
-            paths = (decode_path(name).removeprefix(f"{self.oid}:") for name in names)
-            marked = self.read_many(paths).items()
-            self._wide_files[kinds] = {path: each for path, each in marked if each.wide_encoding}
-        return self._wide_files[kinds]
 
     def _grep(self, kinds: tuple[str, ...], *options: str) -> bytes:
         with self._open_grep_source() as (git, source):

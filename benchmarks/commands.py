@@ -4,7 +4,9 @@
 
 Each commit, by default HEAD, is the change under review, so choose two of about the same size that
 edit source code. The model answers at once. Every subject runs once before it is timed, so caches
-are warm. CPU time includes child processes, except those inside the sandbox.
+are warm. Commands are given `--fresh`; the MCP tools and the API have no such option, so their
+model calls and test runs come from the journal. CPU time includes child processes, except those
+inside the sandbox.
 """
 
 import argparse
@@ -31,7 +33,7 @@ from tests.support.server import ModelServer
 from tests.support.site import Client, Processes
 
 COMMIT = "main..change"
-YARDSTICK = "policy show"
+BASELINE = "policy show"
 REQUEST_CHANGES = 1
 ROUTES = (
     "/v1/sessions",
@@ -48,7 +50,7 @@ Subjects = dict[str, Callable[[], Sample]]
 
 
 @dataclass(frozen=True)
-class Setting:
+class Trial:
     """A change, and the environment of a user who has reviewed it once."""
 
     change: RealChange
@@ -62,7 +64,7 @@ def read_output(environment: dict[str, str], *arguments: str) -> str:
 
 
 @contextmanager
-def open_setting(source: str, folder: Path) -> Iterator[Setting]:
+def open_trial(source: str, folder: Path) -> Iterator[Trial]:
     change = copy_change(source, folder / "repository")
     with ModelServer() as model:
         model.script = change.answer
@@ -77,20 +79,20 @@ def open_setting(source: str, folder: Path) -> Iterator[Setting]:
         )
         if not (review["repair"] or {}).get("patch"):
             sys.exit(f"The scripted claim about {source} was not proved and patched.")
-        yield Setting(change, environment, review["id"])
+        yield Trial(change, environment, review["id"])
 
 
 @contextmanager
-def open_commands(setting: Setting) -> Iterator[Subjects]:
-    change, here = setting.change, ("-C", str(setting.change.folder))
+def open_commands(trial: Trial) -> Iterator[Subjects]:
+    change, here = trial.change, ("-C", str(trial.change.folder))
     claims = str(change.write_claims())
 
     def command(*arguments: str, exit_code: int = 0) -> Callable[[], Sample]:
-        return partial(run, [*DIFFPROOF, *arguments], setting.environment, exit_code)
+        return partial(run, [*DIFFPROOF, *arguments], trial.environment, exit_code)
 
     review = partial(command, "review", "--fresh", *here)
     yield {
-        YARDSTICK: command("policy", "show", *here),
+        BASELINE: command("policy", "show", *here),
         "--help": command("--help"),
         "review --no-model --no-run": review("--no-model", "--no-run"),
         "review --no-model --no-run COMMIT": review("--no-model", "--no-run", COMMIT),
@@ -107,10 +109,10 @@ def open_commands(setting: Setting) -> Iterator[Subjects]:
             "audit", change.path, "--fresh", "--no-run", *here, exit_code=REQUEST_CHANGES
         ),
         "test": command("test", *here),
-        "fix SESSION": command("fix", setting.session),
+        "fix SESSION": command("fix", trial.session),
         "doctor": command("doctor", *here),
         "sessions list": command("sessions", "list"),
-        "sessions show": command("sessions", "show", setting.session),
+        "sessions show": command("sessions", "show", trial.session),
         "findings list": command("findings", "list", *here),
         "learnings list": command("learnings", "list", *here),
         "approvals list": command("approvals", "list"),
@@ -132,10 +134,10 @@ def time_calls(process: psutil.Process, call: Callable[[], object]) -> Sample:
 
 
 @contextmanager
-def open_mcp_tools(setting: Setting) -> Iterator[Subjects]:
-    change, session = setting.change, {"session_id": setting.session}
+def open_mcp_tools(trial: Trial) -> Iterator[Subjects]:
+    change, session = trial.change, {"session_id": trial.session}
     arguments = [*DIFFPROOF[1:], "mcp", "-C", str(change.folder)]
-    launch = StdioServerParameters(command=sys.executable, args=arguments, env=setting.environment)
+    launch = StdioServerParameters(command=sys.executable, args=arguments, env=trial.environment)
     wait = {"wait_seconds": 600}
     tools = {
         "get_brief": wait,
@@ -163,10 +165,10 @@ def open_mcp_tools(setting: Setting) -> Iterator[Subjects]:
 
 
 @contextmanager
-def open_api_routes(setting: Setting) -> Iterator[Subjects]:
-    folder = setting.change.folder
-    token = read_output(setting.environment, "admin", "token", "--role", "admin").strip()
-    with closing(Processes(folder.parent, setting.environment)) as processes:
+def open_api_routes(trial: Trial) -> Iterator[Subjects]:
+    folder = trial.change.folder
+    token = read_output(trial.environment, "admin", "token", "--role", "admin").strip()
+    with closing(Processes(folder.parent, trial.environment)) as processes:
         server = processes.serve()
         with Client(server.url, token) as client:
 
@@ -177,17 +179,17 @@ def open_api_routes(setting: Setting) -> Iterator[Subjects]:
 
             calls: dict[str, Callable[[], object]] = {"POST /v1/sessions, to its end": review}
             for route in ROUTES:
-                address = route.replace("ID", setting.session)
+                address = route.replace("ID", trial.session)
                 calls[f"GET {route}"] = partial(client.json, "GET", address)
             process = psutil.Process(server.pid)
             yield {name: partial(time_calls, process, call) for name, call in calls.items()}
 
 
-def print_row(name: str, small: Sample, large: Sample, yardstick: Sample) -> None:
+def print_row(name: str, small: Sample, large: Sample, baseline: Sample) -> None:
     print(
         f"{name:<36}{small.cpu_seconds:>8.3f}{large.cpu_seconds:>8.3f}"
         f"{large.cpu_seconds / small.cpu_seconds:>8.2f}"
-        f"{large.cpu_seconds / yardstick.cpu_seconds:>10.2f}"
+        f"{large.cpu_seconds / baseline.cpu_seconds:>10.2f}"
         f"{small.seconds:>11.3f}{large.seconds:>8.3f}{large.seconds / small.seconds:>8.2f}",
         flush=True,
     )
@@ -196,19 +198,19 @@ def print_row(name: str, small: Sample, large: Sample, yardstick: Sample) -> Non
 def main(sources: list[str], rounds: int, only: str) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
-        open_setting(sources[0], Path(scratch, "small")) as small,
-        open_setting(sources[1], Path(scratch, "large")) as large,
+        open_trial(sources[0], Path(scratch, "small")) as small,
+        open_trial(sources[1], Path(scratch, "large")) as large,
     ):
         print(f"{small.change.files:,} files against {large.change.files:,}")
         print(f"{'':<36}{'CPU seconds':^34}{'Seconds by the clock':>27}")
         print(f"{'':<39}small   large   ratio  / policy      small   large   ratio")
-        yardstick = None
+        baseline = None
         for open_subjects in (open_commands, open_mcp_tools, open_api_routes):
             with open_subjects(small) as few, open_subjects(large) as many:
-                for name in (each for each in few if each == YARDSTICK or re.search(only, each)):
+                for name in (each for each in few if each == BASELINE or re.search(only, each)):
                     before, after = side_by_side(few[name], many[name], rounds=rounds)
-                    yardstick = yardstick or after
-                    print_row(name, before, after, yardstick)
+                    baseline = baseline or after
+                    print_row(name, before, after, baseline)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
     python -m benchmarks.rivals [ENVIRONMENT]
 
 ENVIRONMENT is a Python 3.12 virtualenv that holds `pr-agent`. Without it, that part is left out.
+Run this with a virtualenv of the same Python, as one build can be a third slower than another.
 """
 
 import math
@@ -72,7 +73,10 @@ def main(rival: Path | None) -> bool:
     met = [report(f"{FILES} files / waiting", (many.seconds - one.seconds) / waiting, 1.25, detail)]
     for other in rivals:
         sizes = f"{one.megabytes:.0f} MB against {other.megabytes:.0f} MB"
-        met.append(ratio("one file, time / PR-Agent's", one, other, 0.6))
+        met.append(ratio("one file, time / PR-Agent's", one, other, 0.45))
+        met.append(
+            report("one file, CPU time / PR-Agent's", one.cpu_seconds / other.cpu_seconds, 0.45)
+        )
         met.append(
             report("one file, memory / PR-Agent's", one.megabytes / other.megabytes, 1, sizes)
         )

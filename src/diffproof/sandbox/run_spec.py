@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal, Protocol
 
 from diffproof.domain.errors import DiffproofError
@@ -42,7 +42,8 @@ class Mount:
         return cls("read", str(path), str(path))
 
     def holds(self, path: str) -> bool:
-        return PurePosixPath(path).is_relative_to(self.target)
+        # Every mount is compared with every other, and pathlib is too slow for that.
+        return f"{path}/".startswith(f"{self.target.rstrip('/')}/")
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ def test_mined_fixes_are_undone_without_their_tests(tmp_path, cli, model):
         repo.write(files).git("add", "-A")
         repo.git("commit", "-m", message)
     before = repo.git("count-objects"), repo.git("for-each-ref")
-    cli("eval", "mine", "-C", repo.path, "-o", file := tmp_path / "mined.json")
+    cli("eval", "mine", "--undo-fixes", "-C", repo.path, "-o", file := tmp_path / "mined.json")
     [case] = json.loads(file.read_text())
     assert (case["repository"], case["expected"][0]["start_line"]) == ("shop", LINE)
     model.says(correctness=[cart_claim() | {"path": "my cart.py"}])

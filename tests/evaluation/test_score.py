@@ -2,8 +2,9 @@ import pytest
 
 from diffproof.evaluation.cases import Case, CaseLocation, Label
 from diffproof.evaluation.match import match_by_place
+from diffproof.evaluation.outcome import OURS, CaseOutcome
 from diffproof.evaluation.results import ReviewerComment, ReviewerResult
-from diffproof.evaluation.score import OURS, CaseOutcome, build_evaluation
+from diffproof.evaluation.score import build_evaluation
 
 PLACE = {"path": "a.py", "start_line": 1, "end_line": 1, "text": ""}
 
@@ -15,7 +16,7 @@ def said(*labels, by="correctness", withheld=None):
 def outcome(expected, *remarks):
     case = Case(repository="a", base="b", head="c", expected=[Label(**PLACE)] * expected)
     attempts = {OURS: ReviewerResult(remarks=remarks), "silent": ReviewerResult(remarks=())}
-    return CaseOutcome(name=case.name, case=case, attempts=attempts)
+    return CaseOutcome(name=case.name, case=case, lines=1, cap=5, attempts=attempts)
 
 
 def evaluated(*outcomes):

@@ -25,7 +25,7 @@ FIXER = "fixer"
 SUMMARY = "summary"
 ANSWERER = "answerer"
 
-_WHOLE_CHANGE = "change"
+WHOLE_CHANGE = "change"
 MAX_OTHER_FILES = 60
 # The share of the budget for specialists and discourse. The rest is kept for the verifier,
 # because a finding that is not verified cannot block.
@@ -105,7 +105,7 @@ class Overview:
 def build_summary_task(overview: Overview) -> Task[Summary]:
     return Task(
         role=SUMMARY,
-        unit=_WHOLE_CHANGE,
+        unit=WHOLE_CHANGE,
         paths=tuple(excerpt.path for excerpt in overview.excerpts),
         instructions=render("reader"),
         context=overview.text,
@@ -119,7 +119,7 @@ def build_decision_task(
 ) -> Task[Judgement]:
     return Task(
         role=decision.name,
-        unit=_WHOLE_CHANGE,
+        unit=WHOLE_CHANGE,
         paths=tuple(excerpt.path for excerpt in overview.excerpts),
         instructions=render("reader"),
         context=overview.text,

@@ -84,12 +84,12 @@ def run(
     form: AsEvaluation = EvaluationFormat.TEXT,
     output: options.Output = None,
 ) -> None:
-    """Review labelled cases, and report precision, recall and cost. Exit code 3 if any failed."""
+    """Review cases, and report the bugs shown, the proofs and the cost. Exits 3 if any failed."""
     from diffproof.app.inputs import Request
     from diffproof.evaluation.batch import open_batch
     from diffproof.evaluation.cases import find_clone, read_cases, read_comments
     from diffproof.evaluation.run import EvaluationRun
-    from diffproof.evaluation.tables import build_evaluation_sheets
+    from diffproof.evaluation.tables.evaluation import build_evaluation_sheets
 
     check_writable(output)
     located = [(case, find_clone(case, clones)) for case in read_cases(cases)]
@@ -109,20 +109,45 @@ def mine(
     revision: Revision = None,
     folder: options.Folder = Path(),
     limit: options.Limit = 20,
+    controls: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Changes with no known bug to add.")
+    ] = 5,
+    last: Annotated[
+        int, typer.Option(min=1, max=10**9, metavar="N", help="How many changes to search.")
+    ] = 5000,
+    min_lines: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Widen a case with earlier merges to this size.")
+    ] = 0,
+    undo_fixes: Annotated[
+        bool, typer.Option("--undo-fixes", help="Make cases that undo a fix. Runs no tests.")
+    ] = False,
+    policy: options.PolicyFile = None,
+    jobs: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Parallel fixes.")] = 4,
     output: options.Output = None,
 ) -> None:
-    """Write cases that undo a repository's bug fixes."""
+    """Find merged changes whose bugs were fixed later, and write them as cases."""
+    from diffproof.app.inputs import Request
+    from diffproof.app.settings import load_settings
     from diffproof.domain.text import count
-    from diffproof.evaluation import regressions
+    from diffproof.evaluation.batch import open_separate_context
+    from diffproof.evaluation.mining.mine import Miner
+    from diffproof.evaluation.mining.undone_fixes import find_fixes_to_undo
     from diffproof.git.repository import Repository
 
     check_writable(output)
     repository = Repository.find(folder)
-    found = regressions.mine(repository, revision or repository.default_branch())
-    if not (cases := list(islice(found, limit))):
+    revision = revision or repository.default_branch()
+    if not undo_fixes:
+        with open_separate_context(load_settings({})) as app_context:
+            request = Request(folder, policy_file=policy)
+            miner = Miner(app_context, request, repository, revision, last, min_lines, say)
+            cases = miner.mine(limit, controls, jobs)
+    elif not (cases := list(islice(find_fixes_to_undo(repository, revision, last), limit))):
         raise DiffproofError("No small commit there says that it fixes a bug and changes a test.")
-    write_json([case.model_dump(mode="json", exclude_defaults=True) for case in cases], output)
-    say(f"{count(len(cases), 'case')}. Read them: a commit that says `fix` may not fix a bug.")
+    write_json([each.model_dump(mode="json", exclude_unset=True) for each in cases], output)
+    buggy = sum(bool(each.bugs or each.fix) for each in cases)
+    found = f"{count(buggy, 'case')} and {count(len(cases) - buggy, 'control')}"
+    say(f"{found}. Read them: a commit that says `fix` may only change behaviour.")
 
 
 @app.command()
@@ -148,7 +173,7 @@ def replay(
     from diffproof.app.inputs import Request
     from diffproof.evaluation.batch import open_batch
     from diffproof.evaluation.replay import replay
-    from diffproof.evaluation.tables import build_replay_sheets
+    from diffproof.evaluation.tables.replay import build_replay_sheets
     from diffproof.git.repository import Repository
 
     check_writable(output)

@@ -18,12 +18,31 @@ class Usage(Record):
     """The cost at stated or list prices. Null if a model has no known price."""
     saved_tokens: int = 0
     """The tokens that the replayed calls used when they were first made."""
+    saved_cached_tokens: int = 0
+    saved_output_tokens: int = 0
+    """These two are parts of `saved_tokens`."""
     saved_usd: float = 0
     """What the replayed calls cost when they were first made."""
 
     @property
     def full_tokens(self) -> int:
         return self.tokens + self.saved_tokens
+
+    @property
+    def full_input_tokens(self) -> int:
+        return self.full_tokens - self.full_output_tokens
+
+    @property
+    def full_cached_tokens(self) -> int:
+        return self.cached_tokens + self.saved_cached_tokens
+
+    @property
+    def full_output_tokens(self) -> int:
+        return self.output_tokens + self.saved_output_tokens
+
+    @property
+    def calls(self) -> int:
+        return self.requests + self.replayed
 
     @property
     def full_cost(self) -> float | None:
@@ -44,5 +63,7 @@ class Usage(Record):
             output_tokens=self.output_tokens + other.output_tokens,
             cost_usd=None if ours is None or theirs is None else round(ours + theirs, 8),
             saved_tokens=self.saved_tokens + other.saved_tokens,
+            saved_cached_tokens=self.saved_cached_tokens + other.saved_cached_tokens,
+            saved_output_tokens=self.saved_output_tokens + other.saved_output_tokens,
             saved_usd=round(self.saved_usd + other.saved_usd, 8),
         )

@@ -44,4 +44,6 @@ async def review_in_one_call(ctx: ReviewContext) -> ReviewerResult:
     )
     usage = sum((run.usage for run in ask.runs), Usage())
     seconds = None if usage.replayed else sum(run.duration_ms for run in ask.runs) / 1000
-    return ReviewerResult(remarks=tuple(remarks), usage=usage, seconds=seconds)
+    return ReviewerResult(
+        remarks=tuple(remarks), usage=usage, calls_in_a_row=usage.calls, seconds=seconds
+    )

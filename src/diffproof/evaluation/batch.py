@@ -14,6 +14,7 @@ from diffproof.app.settings import load_settings
 from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.review import Review
+from diffproof.domain.settings import Settings
 from diffproof.git.snapshot import Target
 from diffproof.llm.pricing import check_cost_limit
 from diffproof.review.proof.asking import ModelUnavailable
@@ -83,13 +84,18 @@ class ReviewBatch:
 def open_batch(
     request: Request, flags: Mapping[str, Any], jobs: int, report_progress: Callable[[str], None]
 ) -> Iterator[ReviewBatch]:
-    """Open a separate store, so that no dismissal, learning or approval affects the results."""
     settings = load_settings(flags)
     if not request.no_model and (not settings.model or settings.picked_by):
         raise DiffproofError("Name the model with --model or DIFFPROOF_MODEL, or pass --no-model.")
     if not request.no_model:
         check_cost_limit(settings)
+    with open_separate_context(settings) as app_context:
+        yield ReviewBatch(app_context, request, jobs, report_progress)
+
+
+@contextmanager
+def open_separate_context(settings: Settings) -> Iterator[AppContext]:
+    """Open a separate store, so that no dismissal, learning or approval affects the results."""
     settings = settings.copy_with(home=settings.home / "eval", database_url=None)
     with open_store(settings) as store:
-        app_context = AppContext(settings, store, keeps_approval_requests=False)
-        yield ReviewBatch(app_context, request, jobs, report_progress)
+        yield AppContext(settings, store, keeps_approval_requests=False)

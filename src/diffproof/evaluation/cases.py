@@ -13,6 +13,7 @@ from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationErro
 from diffproof.domain.errors import DiffproofError, reword_validation_error
 from diffproof.domain.limits import MB
 from diffproof.domain.record import Record
+from diffproof.domain.vocabulary import Word
 from diffproof.git.repository import Repository
 
 MAX_FILE_SIZE = 50 * MB
@@ -58,6 +59,23 @@ class Label(CaseComment):
         return any(word in self.category.lower() for word in ("maintainab", "readab"))
 
 
+class BugKind(Word):
+    REGRESSION = "regression"
+    NEW_CODE = "new-code"
+
+
+class EscapedBug(Record):
+    """A bug that a merged change brought in, and a later commit fixed."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    kind: BugKind
+    fix: NonEmptyText
+    tests: Annotated[tuple[NonEmptyText, ...], Field(min_length=1)]
+    """The fix's tests that fail on the change."""
+    text: str = ""
+
+
 class Case(Record):
     """The change from `base` to `head`, or the change that undoes `fix`."""
 
@@ -70,14 +88,22 @@ class Case(Record):
     fix: NonEmptyText | None = None
     expected: tuple[Label, ...] = ()
     rejected: tuple[Label, ...] = ()
+    bugs: tuple[EscapedBug, ...] = ()
 
     @model_validator(mode="after")
     def _check_change(self) -> Self:
         if (bool(self.base), bool(self.head)) != (not self.fix, not self.fix):
             raise ValueError("it should have `base` and `head`, or else `fix`")
-        if not self.fix and "expected" not in self.model_fields_set:
-            raise ValueError("it should have `expected`, even if that is an empty list")
+        if not self.fix and self.model_fields_set.isdisjoint({"expected", "bugs"}):
+            raise ValueError("it should have `expected` or `bugs`, even if that is an empty list")
+        if self.fix and self.bugs:
+            raise ValueError("a case with `bugs` should have `base` and `head`, and no `fix`")
         return self
+
+    @property
+    def bugs_by_label(self) -> dict[int, EscapedBug]:
+        """The bugs, by their indexes in `expected` once `label_bugs` has added them to it."""
+        return dict(enumerate(self.bugs, len(self.expected) - len(self.bugs)))
 
     @property
     def name(self) -> str:

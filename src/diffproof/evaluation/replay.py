@@ -6,12 +6,12 @@ from diffproof.domain.errors import DiffproofError
 from diffproof.domain.record import Record
 from diffproof.domain.secrets import mask
 from diffproof.evaluation.batch import FailedReview, ReviewBatch
+from diffproof.evaluation.mining.history import MergedChange, list_merged_changes
 from diffproof.evaluation.results import ReviewerResult, ReviewLoad, measure_review_load
 from diffproof.git.repository import Repository
-from diffproof.git.run import decode_path
 
 
-class MergedChange(Record):
+class ReplayedChange(Record):
     commit: str
     subject: str
     attempt: ReviewerResult
@@ -21,31 +21,20 @@ class Replay(Record):
     repository: str
     model: str | None
     burden: ReviewLoad
-    changes: tuple[MergedChange, ...]
+    changes: tuple[ReplayedChange, ...]
     failures: tuple[FailedReview, ...]
 
 
 def replay(batch: ReviewBatch, repository: Repository, revision: str, last: int) -> Replay:
     """Review the last changes. Each is a first-parent commit: a merge, squash or plain commit."""
 
-    def review(commit: str, parent: str, subject: str) -> MergedChange:
-        done = batch.review(batch.build_request(repository.root, parent, commit))
-        return MergedChange(commit=commit, subject=mask(subject), attempt=ReviewerResult.of(done))
+    def review(change: MergedChange) -> ReplayedChange:
+        done = batch.review(batch.build_request(repository.root, change.parent, change.commit))
+        attempt = ReviewerResult.of(done)
+        return ReplayedChange(commit=change.commit, subject=mask(change.title), attempt=attempt)
 
-    log = repository.git.run(
-        "rev-list",
-        "--first-parent",
-        "--min-parents=1",
-        f"--max-count={last}",
-        "--encoding=UTF-8",
-        "--format=%x00%H %P%n%s%x00",
-        repository.commit(revision),
-    )
-    work = {}
-    for entry in decode_path(log).split("\0")[1::2]:
-        commits, _, subject = entry.partition("\n")
-        commit, parent, *_ = commits.split()
-        work[commit[:12]] = partial(review, commit, parent, subject)
+    merged = list_merged_changes(repository, revision, last)
+    work = {change.commit[:12]: partial(review, change) for change in merged}
     if not work:
         raise DiffproofError(f"{revision} has one commit here; a shallow clone needs more history.")
     changes, failures = batch.run(work)

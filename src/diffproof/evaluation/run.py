@@ -7,16 +7,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from diffproof.app.inputs import Request
-from diffproof.app.review_context import open_side_task
+from diffproof.app.review_context import open_context_without_session, open_side_task
 from diffproof.domain.errors import DiffproofError
 from diffproof.evaluation.baseline import review_in_one_call
 from diffproof.evaluation.batch import ReviewBatch
 from diffproof.evaluation.cases import Case, CaseComment
+from diffproof.evaluation.known_bugs import label_bugs, try_patches
 from diffproof.evaluation.match import JUDGE, match_by_meaning, match_by_place
-from diffproof.evaluation.regressions import label_case, undo_fix
+from diffproof.evaluation.mining.history import Difference
+from diffproof.evaluation.mining.undone_fixes import label_case, undo_fix
+from diffproof.evaluation.outcome import BASELINE, OURS, CaseOutcome
 from diffproof.evaluation.results import ReviewerComment, ReviewerResult
-from diffproof.evaluation.score import BASELINE, OURS, CaseOutcome, Evaluation, build_evaluation
+from diffproof.evaluation.score import Evaluation, build_evaluation
 from diffproof.git.repository import Repository
+from diffproof.git.run import Git
 from diffproof.review.context import ReviewContext
 from diffproof.store.scratch import scratch_folder
 
@@ -45,7 +49,7 @@ class EvaluationRun:
                 raise DiffproofError(f"{name} has no entry for {case.name}; give it a list.")
 
     def _evaluate_case(self, case: Case, clone: Repository) -> CaseOutcome:
-        case = label_case(case, clone)
+        case = label_bugs(label_case(case, clone), clone)
         with ExitStack() as stack:
             if case.fix:
                 folder = stack.enter_context(scratch_folder())
@@ -58,11 +62,21 @@ class EvaluationRun:
             for name, comments in self.others.items():
                 converted = (ReviewerComment(**each.model_dump()) for each in comments[case.name])
                 attempts[name] = ReviewerResult(remarks=tuple(converted))
+            with open_context_without_session(
+                self.batch.app_context, replace(request, no_model=True)
+            ) as ctx:
+                cap, mended_by = ctx.policy.max_comments, {}
+                if ctx.test_executor and case.bugs:
+                    work = try_patches(case, commits[1], attempts[OURS], ctx.test_executor)
+                    mended_by = asyncio.run(self.batch.app_context.unless_stopped(work))
             if self.with_baseline or self.judge:
                 attempts = self._run_baseline_and_judge(case, attempts, request)
+            lines = Difference(Git(folder), *commits).count_lines()
         if not self.judge:
             attempts = {name: match_by_place(attempt, case) for name, attempt in attempts.items()}
-        return CaseOutcome(name=case.name, case=case, attempts=attempts)
+        return CaseOutcome(
+            name=case.name, case=case, lines=lines, cap=cap, attempts=attempts, mended_by=mended_by
+        )
 
     def _run_baseline_and_judge(
         self, case: Case, attempts: dict[str, ReviewerResult], request: Request

@@ -9,46 +9,20 @@ from typing import Literal, NamedTuple
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Reason
 from diffproof.evaluation.batch import FailedReview
-from diffproof.evaluation.cases import Case
+from diffproof.evaluation.bug_score import (
+    BugScore,
+    ProofScore,
+    count_blocked_controls,
+    score_bugs,
+    score_proofs,
+)
+from diffproof.evaluation.outcome import OURS, CaseOutcome, Share
 from diffproof.evaluation.results import (
-    ReviewerComment,
-    ReviewerResult,
     ReviewLoad,
     measure_review_load,
 )
 
-OURS, BASELINE = "diffproof", "one call"
 RESAMPLES = 2000
-
-
-class CaseOutcome(Record):
-    name: str
-    case: Case
-    attempts: dict[str, ReviewerResult]
-
-    def find_hits(self, comment: ReviewerComment) -> set[int]:
-        """Return the expected labels that the comment matches, except those on readability."""
-        return {n for n in comment.expected if not self.case.expected[n].is_about_readability}
-
-    def is_scored(self, comment: ReviewerComment) -> bool:
-        """Return False if the comment matches only readability labels, and so is not scored."""
-        return bool(self.find_hits(comment)) or not comment.expected
-
-    def collect_hits(self, remarks: Iterable[ReviewerComment]) -> set[int]:
-        return {label for comment in remarks for label in self.find_hits(comment)}
-
-    def mark_comments(self, reviewer: str) -> Iterator[tuple[ReviewerComment, bool]]:
-        """Yield each shown comment and whether it is right. A repeated point counts as wrong."""
-        said: set[int] = set()
-        for comment in self.attempts[reviewer].shown:
-            if self.is_scored(comment):
-                yield comment, not self.find_hits(comment) <= said
-            said |= self.find_hits(comment)
-
-
-class Share(Record):
-    part: int
-    whole: int
 
 
 class Figure(Record):
@@ -75,6 +49,8 @@ class Score(Record):
     recall_by_category: dict[str, Share]
     precision_by_category: dict[str, Share]
     precision_by_standing: dict[str, Share]
+    blocked_controls: Share
+    """A control is a case with no label and no known bug."""
     burden: ReviewLoad
 
 
@@ -101,6 +77,8 @@ class Evaluation(Record):
     judge: str | None
     """Null if the comments were matched by location alone."""
     scores: tuple[Score, ...]
+    bugs: tuple[BugScore, ...]
+    proofs: ProofScore
     funnel: tuple[StageScore, ...]
     roles: tuple[RoleScore, ...]
     outcomes: tuple[CaseOutcome, ...]
@@ -140,6 +118,8 @@ def build_evaluation(
         model=model,
         judge=judge,
         scores=tuple(_score_reviewer(reviewer, outcomes) for reviewer in reviewers),
+        bugs=tuple(score for reviewer in reviewers for score in score_bugs(reviewer, outcomes)),
+        proofs=score_proofs(outcomes),
         funnel=tuple(_score_stages(outcomes)),
         roles=tuple(_score_roles(outcomes)),
         outcomes=tuple(outcomes),
@@ -171,6 +151,7 @@ def _score_reviewer(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
         ),
         precision_by_category=_count_shares((each.category, is_right) for each, is_right in marked),
         precision_by_standing=_count_shares((each.standing, is_right) for each, is_right in marked),
+        blocked_controls=count_blocked_controls(reviewer, outcomes),
         burden=measure_review_load([outcome.attempts[reviewer] for outcome in outcomes]),
     )
 

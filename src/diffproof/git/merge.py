@@ -1,11 +1,13 @@
-"""A three-way merge of trees, used to find what a person added to a merge by hand.
+"""Three-way merges of trees: to find what a person added to a merge by hand, and to copy edits.
 
 `git merge-tree --write-tree` needs Git 2.38, and leaves conflict markers. Code with markers does
 not parse or run, so it cannot be the base that checks and tests are compared with.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 
+from diffproof.domain.paths import is_prose
 from diffproof.git.objects import ABSENT_MODE, Entry, Objects
 from diffproof.git.run import GitError
 
@@ -32,6 +34,32 @@ def merge_trees(objects: Objects, ancestor: str, ours: str, theirs: str, resolve
         removed.append(our._replace(mode=ABSENT_MODE))
         added += [merged] if merged.mode != ABSENT_MODE else []
     with objects.index(ours, [*removed, *added]) as git:
+        return git.line("write-tree")
+
+
+def copy_edits(
+    objects: Objects,
+    edits: Iterable[tuple[Entry, Entry]],
+    tree: str,
+    *,
+    overwrite_conflicts: bool = False,
+) -> str | None:
+    """Make the same edits to another tree, as a cherry-pick does. Return None on a conflict.
+
+    Each edit is a file's old and new entry. Prose is left out if it conflicts, as changelogs do.
+    """
+    entries = []
+    for old, new in edits:
+        our = objects.listing(tree).get(new.path, old._replace(mode=ABSENT_MODE))
+        merged = _merge_entries(objects, old, our, new, "--theirs")
+        is_clean = our.is_file == old.is_file and (
+            merged == _merge_entries(objects, old, our, new, "--ours")
+        )
+        if is_clean or overwrite_conflicts:
+            entries.append(merged)
+        elif not is_prose(new.path):
+            return None
+    with objects.index(tree, entries) as git:
         return git.line("write-tree")
 
 

@@ -91,7 +91,13 @@ class MeteredModel(WrapperModel):
     def replay(self, response: ModelResponse, transcript: Transcript) -> None:
         """Record an answer from the journal, which costs nothing, and what it saved."""
         first = self._charges.measure_answer(transcript, response, self.limits.max_output_tokens)
-        saved = Usage(replayed=1, saved_tokens=first.tokens, saved_usd=first.cost_usd or 0)
+        saved = Usage(
+            replayed=1,
+            saved_tokens=first.tokens,
+            saved_cached_tokens=first.cached_tokens,
+            saved_output_tokens=first.output_tokens,
+            saved_usd=first.cost_usd or 0,
+        )
         self._charge(self._charges.quote(0, 0) + saved)
 
     async def _call_with_retries(

@@ -1,4 +1,4 @@
-"""How runners and languages say that something is missing from their environment."""
+"""How runners and languages say that something is missing, from the code or its environment."""
 
 import re
 
@@ -38,6 +38,16 @@ _NO_PROGRAM = re.compile(
     r"""|"([^\s"]+)": executable file not found|Command "([^\s"]+)" not found"""
     r"|command not found: (\S+)|^(?:make(?:\[\d+\])?|\S*env): \W?([\w.+-]+)\W?: No such file"
 )
+_NO_SUCH_CODE = re.compile(
+    r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
+    r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
+    r"|NoReverseMatch|undefined (?:method (?!.* for nil)|function)|uninitialized constant"
+)
+# What the compilers of Go, Rust and Java say, and what Node says of an import.
+_UNDEFINED_NAME = re.compile(
+    r"undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field '?(\w+)"
+    r"|(?:cannot find|no) [a-z ]+ `(\w+)`|symbol: +\w+ (\w+)|provide an export named '(\w+)'"
+)
 _NO_KEY = re.compile(r"KeyError: '([A-Z][A-Z0-9_]*)'")
 _NO_VARIABLE = re.compile(
     r"Set the ([A-Z][A-Z0-9_]*) environment variable|UndefinedValueError: ([A-Z][A-Z0-9_]*) not"
@@ -47,6 +57,16 @@ _NO_VARIABLE = re.compile(
 def names_a_missing_tool(error: str) -> bool:
     """Whether the error is that a program, a package or Django's settings are missing."""
     return any(each.search(error) for each in (_NO_PROGRAM, NOT_INSTALLED, NO_DJANGO_SETTINGS))
+
+
+def names_missing_code(error: str) -> bool:
+    """Whether the error is that a module, function or parameter does not exist."""
+    return any(each.search(error) for each in (_NO_SUCH_CODE, NO_MODULE, NO_NAME, NO_PACKAGE))
+
+
+def list_undefined_names(output: str) -> list[str]:
+    """Return the names for lack of which a file did not compile or load."""
+    return [found[found.lastindex or 0] for found in _UNDEFINED_NAME.finditer(output)]
 
 
 def find_missing_program(error: str) -> str | None:

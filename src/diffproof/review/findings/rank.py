@@ -25,7 +25,7 @@ _CONFIDENCE_OF_A_CHECK = 0.95
 _PER_AGREEING_SOURCE = 0.05
 _WEIGHT_OF_MODEL_CONFIDENCE = 0.25
 _DEFECTS = (Category.CORRECTNESS, Category.SECURITY, Category.PERFORMANCE)
-_ADVICE = (Category.MAINTAINABILITY, Category.RULES, Category.TESTING)
+ADVICE = (Category.MAINTAINABILITY, Category.RULES, Category.TESTING)
 
 
 def rank_findings(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
@@ -119,7 +119,7 @@ def _deserves_a_line(finding: Finding, policy: Policy) -> bool:
 def is_a_reported_defect(finding: Finding, policy: Policy) -> bool:
     """Whether this is a model's claim of a defect that, if it stands, gets a comment or a line."""
     # What a check rates low is a linter's hint, or a fixture that is broken on purpose.
-    is_a_defect = finding.category not in _ADVICE and not finding.from_check
+    is_a_defect = finding.category not in ADVICE and not finding.from_check
     is_wanted = "floor" not in policy.sources or finding.severity.reaches(policy.floor)
     return is_a_defect and is_wanted and finding.severity.reaches(Severity.LOW)
 

@@ -1,6 +1,5 @@
 """Running a test of a claim, and deciding whether it proves anything. No model is involved."""
 
-import re
 from dataclasses import dataclass, replace
 
 from diffproof.domain.finding import Proof
@@ -15,6 +14,7 @@ from diffproof.review.proof.soundness import (
 )
 from diffproof.review.proof.suspicion import Suspicion
 from diffproof.testing.check import TestCommand
+from diffproof.testing.error_patterns import names_missing_code
 from diffproof.testing.results import RunResult, TestFailure
 from diffproof.testing.runners import find_runner_for_source
 from diffproof.testing.suite import Suite
@@ -24,10 +24,6 @@ MAX_CONTRACT_LENGTH = 600
 MAX_MESSAGE_LENGTH = 200
 _NOT_ABOUT_THE_TEST = ("sandbox", "setup")
 """If one of these steps fails, another test would fare no better, but the next review may."""
-_NO_SUCH_NAME = re.compile(
-    r"(?<!'NoneType' object )has no attribute|is not (?:defined|a function|a constructor)"
-    r"|unexpected keyword argument|(?:positional|keyword-only) argument|takes no arguments"
-)
 
 
 def can_be_run(proof: Proof, suite: Suite) -> bool:
@@ -187,4 +183,4 @@ def _lacks_the_code(on_base: TestFailure, on_head: TestFailure | None) -> bool:
     then, now = on_base.stable_message, on_head.stable_message
     if then.partition(":")[0] != now.partition(":")[0]:
         return True
-    return then != now and bool(_NO_SUCH_NAME.search(then))
+    return then != now and names_missing_code(then)

@@ -1,0 +1,109 @@
+"""Running the tests that came with a bug's fix on other versions of the code."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+from diffproof.domain.paths import is_test
+from diffproof.git.merge import copy_edits
+from diffproof.git.objects import Entry
+from diffproof.git.tree import Tree
+from diffproof.testing.check import Check
+from diffproof.testing.error_patterns import names_missing_code
+from diffproof.testing.executor import TestExecutor
+from diffproof.testing.proof_runners import ProofRunners
+from diffproof.testing.restore import tolerate_missing_imports, write_tree
+from diffproof.testing.results import RunResult
+
+MAX_TEST_FILES = 3
+MAX_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class LaterRun:
+    """The tests' results on one tree, with one `RunResult` for each test file."""
+
+    tree: str
+    results: tuple[RunResult, ...]
+
+    @property
+    def passed(self) -> frozenset[str]:
+        return frozenset(name for each in self.results for name in each.passed)
+
+    @property
+    def failed(self) -> frozenset[str]:
+        """The tests that reached the code, and found it wrong."""
+        return frozenset(
+            name
+            for each in self.results
+            for name, failure in each.failures.items()
+            if failure.kind in ("assertion", "crash") and each.runner != "diagnostics"
+        ).difference(self.lacked_code)
+
+    @property
+    def lacked_code(self) -> frozenset[str]:
+        """The tests that failed because a module, function or parameter does not exist."""
+        return frozenset(
+            name
+            for each in self.results
+            for name, failure in each.failures.items()
+            if failure.kind != "assertion" and names_missing_code(failure.message)
+        )
+
+
+@dataclass(frozen=True)
+class LaterTests:
+    test_executor: TestExecutor
+    fix: str
+    """The commit of the fix. It is compared with its first parent."""
+
+    async def run_on(self, commit: str, names: Collection[str] = ()) -> LaterRun:
+        """Add the fix's tests to another commit, and run those that are named, or else all."""
+        for tree in self._add_to(self.test_executor.objects.tree_of(commit)):
+            run = await self.run(tree, names)
+            if not names or (run.passed | run.failed | run.lacked_code).intersection(names):
+                break
+        return run
+
+    async def run(self, tree: str, names: Collection[str], sample: int = 0) -> LaterRun:
+        """Run them on a tree that has them. Pass another `sample` to run them again."""
+        results = []
+        for check in self._build_checks(tree).values():
+            test_command = replace(check.test_command, only=names, seconds=MAX_SECONDS)
+            results.append(await self.test_executor.run(tree, test_command, sample))
+        return LaterRun(tree, tuple(results))
+
+    def add_fix_to(self, tree: str) -> str | None:
+        """Apply the fix's other edits to a tree. Return None if they conflict with it."""
+        edits = [(old, new) for old, new in self._edits if not is_test(new.path)]
+        return copy_edits(self.test_executor.objects, edits, tree)
+
+    def _add_to(self, tree: str) -> Iterator[str]:
+        """Yield the tree with the fix's edits to its tests, and then with those files whole.
+
+        The edits alone may need a helper that came in between. The whole files may hold other
+        tests that do not compile yet.
+        """
+        objects = self.test_executor.objects
+        edits = [(old, new) for old, new in self._edits if is_test(new.path)]
+        merged = copy_edits(objects, edits, tree, overwrite_conflicts=True)
+        whole = write_tree(objects, tree, [new for _, new in edits])
+        for each in dict.fromkeys([merged or whole, whole]):
+            yield tolerate_missing_imports(objects, each, self._build_checks(each))
+
+    def _build_checks(self, tree: str) -> dict[str, Check]:
+        """Return the command that runs each of the fix's test files, by its path."""
+        files = Tree(self.test_executor.objects, tree)
+        runners = ProofRunners(files, self.test_executor.sandbox.policy)
+        paths = (new.path for _, new in self._edits if is_test(new.path))
+        checks = (
+            (path, runner.build_check(path, version.text))
+            for path, version in files.read_many(paths).items()
+            if (runner := runners.find_for_test(path))
+        )
+        return dict(islice(checks, MAX_TEST_FILES))
+
+    @cached_property
+    def _edits(self) -> list[tuple[Entry, Entry]]:
+        return self.test_executor.objects.differences(f"{self.fix}^", self.fix, "--no-renames")

@@ -1,0 +1,1 @@
+"""Making cases from a repository's own history, for `diffproof eval mine`."""

@@ -1,0 +1,82 @@
+"""Deciding, by running a fix's tests, whether an earlier change brought in the bug."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from diffproof.domain.change import Change
+from diffproof.evaluation.cases import BugKind
+from diffproof.evaluation.later_tests import LaterRun, LaterTests
+from diffproof.evaluation.mining.history import is_source
+from diffproof.git.change import read_change
+from diffproof.testing.error_patterns import list_undefined_names
+from diffproof.testing.locate import find_test
+
+
+@dataclass(frozen=True)
+class Escape:
+    kind: BugKind
+    tests: frozenset[str]
+
+
+class Mismatch(StrEnum):
+    """Why a change is not the one that brought in a bug."""
+
+    OLDER = "the bug is older"
+    NEWER = "the bug is newer"
+    CANNOT_RUN = "the tests cannot run there"
+    NOT_MENDED = "the fix alone does not mend it"
+    FLAKY = "the tests are flaky"
+
+
+@dataclass(frozen=True)
+class FixExaminer:
+    tests: LaterTests
+
+    async def find_tests_of_the_bug(self) -> frozenset[str]:
+        """Return the tests that fail just before the fix, and pass with it.
+
+        A test that fails for lack of a new function shows a feature, and is left out.
+        """
+        failed = (await self.tests.run_on(f"{self.tests.fix}^")).failed
+        return failed and failed & (await self.tests.run_on(self.tests.fix, failed)).passed
+
+    async def examine(self, base: str, head: str, names: frozenset[str]) -> Escape | Mismatch:
+        """Return how the change from `base` to `head` brought in the bug, or why it did not."""
+        before = await self.tests.run_on(base, names)
+        if names & before.failed:
+            return Mismatch.OLDER
+        after = await self.tests.run_on(head, names)
+        if names <= after.passed:
+            return Mismatch.NEWER
+        if not (names := names & after.failed):
+            return Mismatch.CANNOT_RUN
+        kind = BugKind.REGRESSION
+        if not (shown := names & before.passed):
+            kind = BugKind.NEW_CODE
+            if not (new := [name for name in names if self._lacks_what_it_calls(name, before)]):
+                return Mismatch.CANNOT_RUN
+            fixed = self.tests.add_fix_to(after.tree)
+            if not (fixed and (shown := (await self.tests.run(fixed, new)).passed & {*new})):
+                return Mismatch.NOT_MENDED
+        shown &= (await self.tests.run(after.tree, shown, sample=1)).failed
+        return Escape(kind, shown) if shown else Mismatch.FLAKY
+
+    def _lacks_what_it_calls(self, name: str, before: LaterRun) -> bool:
+        """A file that does not build counts only if this test is a cause, and not its neighbour."""
+        if name in before.lacked_code:
+            return True
+        old_files = self.tests.test_executor.listing(before.tree)
+        if not any(is_source(f.path) and f.old_path in old_files for f in self._change.files):
+            return True
+        test = find_test(name, self._change, "new")
+        words = set(re.findall(r"\w+", test.code if test else ""))
+        return any(words.intersection(list_undefined_names(run.output)) for run in before.results)
+
+    @cached_property
+    def _change(self) -> Change:
+        sandbox, fix = self.tests.test_executor.sandbox, self.tests.fix
+        base, head = map(sandbox.objects.tree_of, (f"{fix}^", fix))
+        snapshot = sandbox.snapshot.copy_with(base=base, head=head)
+        return read_change(sandbox.objects, snapshot, sandbox.policy.skips)

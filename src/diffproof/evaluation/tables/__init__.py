@@ -1,0 +1,1 @@
+"""The tables that show an evaluation or a replay, in the terminal or on a page."""

@@ -62,7 +62,7 @@ def test_the_runs_decide_which_change_brought_in_each_bug(repo, merge, cli):
         }
     ]
     assert (unharmed["head"], unharmed["bugs"]) == (control, [])
-    [widened] = mine(cli, "--min-lines", "5", "--limit", "1", "--controls", "0")
+    [widened] = mine(cli, "--min-lines", "4", "--limit", "1", "--controls", "0")
     assert (widened["base"], widened["head"]) == (added, broken)
     after = repo.git("count-objects"), repo.git("for-each-ref"), repo.git("status", "--short")
     assert after == before

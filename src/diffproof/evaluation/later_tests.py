@@ -15,6 +15,7 @@ from diffproof.testing.executor import TestExecutor
 from diffproof.testing.proof_runners import ProofRunners
 from diffproof.testing.restore import tolerate_missing_imports, write_tree
 from diffproof.testing.results import RunResult
+from diffproof.testing.runners import find_runner_for_source
 
 MAX_TEST_FILES = 3
 MAX_SECONDS = 120
@@ -30,6 +31,13 @@ class LaterRun:
     @property
     def passed(self) -> frozenset[str]:
         return frozenset(name for each in self.results for name in each.passed)
+
+    @property
+    def obstacle(self) -> str:
+        """The reason why no test ran, if none did."""
+        if self.passed or self.failed or self.lacked_code:
+            return ""
+        return self.results[0].first_error if self.results else "no runner takes their files"
 
     @property
     def failed(self) -> frozenset[str]:
@@ -97,12 +105,16 @@ class LaterTests:
         files = Tree(self.test_executor.objects, tree)
         runners = ProofRunners(files, self.test_executor.sandbox.policy)
         paths = (new.path for _, new in self._edits if is_test(new.path))
-        checks = (
-            (path, runner.build_check(path, version.text))
-            for path, version in files.read_many(paths).items()
-            if (runner := runners.find_for_test(path))
-        )
-        return dict(islice(checks, MAX_TEST_FILES))
+        versions = files.read_many(paths)
+        chosen = {path: runner for path in versions if (runner := runners.find_for_test(path))}
+        # A project's configuration may take files whose names a runner would not by default.
+        chosen = chosen or {
+            path: runner
+            for path in filter(find_runner_for_source, versions)
+            for runner in runners.list_for_source(path)[-1:]
+        }
+        first = islice(chosen.items(), MAX_TEST_FILES)
+        return {path: runner.build_check(path, versions[path].text) for path, runner in first}
 
     @cached_property
     def _edits(self) -> list[tuple[Entry, Entry]]:

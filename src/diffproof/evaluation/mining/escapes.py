@@ -34,13 +34,18 @@ class Mismatch(StrEnum):
 class FixExaminer:
     tests: LaterTests
 
-    async def find_tests_of_the_bug(self) -> frozenset[str]:
-        """Return the tests that fail just before the fix, and pass with it.
+    async def find_tests_of_the_bug(self) -> frozenset[str] | str:
+        """Return the tests that fail just before the fix and pass with it, or why there are none.
 
         A test that fails for lack of a new function shows a feature, and is left out.
         """
-        failed = (await self.tests.run_on(f"{self.tests.fix}^")).failed
-        return failed and failed & (await self.tests.run_on(self.tests.fix, failed)).passed
+        before = await self.tests.run_on(f"{self.tests.fix}^")
+        if before.obstacle:
+            return f"its tests could not run: {before.obstacle}"
+        if not before.failed:
+            return "none of its tests shows a bug before it"
+        after = await self.tests.run_on(self.tests.fix, before.failed)
+        return before.failed & after.passed or "its tests fail here even with it"
 
     async def examine(self, base: str, head: str, names: frozenset[str]) -> Escape | Mismatch:
         """Return how the change from `base` to `head` brought in the bug, or why it did not."""

@@ -121,8 +121,8 @@ class Miner:
         spans = [span for change in oldest_first if (span := self._widen(change))]
         if not spans:
             return Examined(fix, why_not="the changes that it points at are not of a size to use")
-        if not (names := await examiner.find_tests_of_the_bug()):
-            return Examined(fix, why_not="no test fails without it and passes with it")
+        if isinstance(names := await examiner.find_tests_of_the_bug(), str):
+            return Examined(fix, why_not=names)
         reasons = []
         for span in spans:
             change, base = span[0], span[-1].parent

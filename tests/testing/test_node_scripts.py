@@ -146,3 +146,15 @@ def test_any_report_gives_a_result_that_keeps_its_failures(lines, exit_code):
 )
 def test_only_a_proof_that_reads_the_source_is_refused(code, is_refused):
     assert bool(find_code_flaw(code, ["shop.js"], NODE.conventions)) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("options", "start"),
+    [('"noEmit": true', ""), ('// "noEmit": true', "npx tsc -p ./spec.json && ")],
+)
+def test_a_proof_skips_a_compiler_that_writes_nothing(options, start):
+    files = {
+        "package.json": {"scripts": {"test": "tsc -p ./spec.json && vitest"}},
+        "spec.json": f'{{"compilerOptions": {{\n{options}\n}}}}',
+    }
+    assert find_proof_command(files) == f"{start}npx vitest run test/x.test.js"

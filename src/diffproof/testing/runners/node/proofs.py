@@ -34,6 +34,7 @@ _INSTRUCTIONS = {
     "node": "`node --test`. Assert inside `test()` from `node:test`",
 }
 _COVERAGE_OPTION = re.compile(r"--(?:coverage|collectCoverage|experimental-test-coverage)(?:=.*)?")
+_NO_EMIT = re.compile(r'(?m)^[^/\n]*"noEmit" *: *true')
 _PACKAGE_LAUNCHERS = ("npx", "npm", "pnpm", "yarn", "exec", "run")
 _PROGRAMS_OF_OTHER_PACKAGES = ("tsc", "babel", "swc", "run-s", "run-p", "dotenv", "_mocha")
 
@@ -72,6 +73,8 @@ def build_single_test_check(project: Project, path: str) -> Check:
         # A wrapper's options are unknown, so it is run whole, and the preload selects the file.
         return add_preload(Check(runner, wrapper.text, variables=select_files([path])))
     invocation = invocation or _build_plain_invocation(project, runner)
+    needed = (step for step in invocation.preparation if not _only_checks_types(step, project))
+    invocation = replace(invocation, preparation=tuple(needed))
     folder = invocation.step.folder
     inside = replace(project, folder=folder).inside(path)
     if compiled := _find_compiled_folder(project, invocation):
@@ -87,6 +90,18 @@ def build_single_test_check(project: Project, path: str) -> Check:
     line = shown if is_berry else _join_steps(steps, project, folder, "")
     run_as = run_as_a_script(line) if "NODE_OPTIONS=" in line else line
     return add_preload(Check(runner, shown, run_as=run_as, variables=variables)).within(folder)
+
+
+def _only_checks_types(step: Step, project: Project) -> bool:
+    """Whether the step is `tsc` with a configuration under which it writes no file."""
+    match step.called[0].words if len(step.called) == 1 else step.words:
+        case ("tsc",):
+            configuration = "tsconfig.json"
+        case ("tsc", "-p" | "--project", named):
+            configuration = posixpath.normpath(named)
+        case _:
+            return False
+    return bool(_NO_EMIT.search(replace(project, folder=step.folder).text(configuration)))
 
 
 def _may_be_a_test(path: str) -> bool:

@@ -110,10 +110,20 @@ class NewTest(Indexed):
     )
 
 
+class NewTestAndPatch(NewTest):
+    patch: str | None = Field(default=None, description="A unified diff that fixes this fault.")
+
+
 class NewTests(BaseModel):
     """Report a test for each candidate."""
 
-    tests: list[NewTest]
+    tests: Sequence[NewTest]
+
+
+class NewTestsAndPatches(NewTests):
+    """Report a test and a patch for each candidate."""
+
+    tests: Sequence[NewTestAndPatch]
 
 
 class Patch(Indexed):

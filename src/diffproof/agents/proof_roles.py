@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from diffproof.agents.answers import NewTests, Patches
+from diffproof.agents.answers import NewTests, NewTestsAndPatches, Patches
 from diffproof.agents.prompting import render
 from diffproof.agents.roles import BUDGET_SHARE, FIXER, PROVER
 from diffproof.agents.task import Task
@@ -35,16 +35,16 @@ def condense_output(proof: Proof) -> Proof:
     return proof.copy_with(output="\n".join(kept))
 
 
-def build_prover_task(shown: ShownCode, **brief: object) -> Task[NewTests]:
+def build_prover_task(shown: ShownCode, *, with_patches: bool, **brief: object) -> Task[NewTests]:
     return Task(
         role=PROVER,
         unit=shown.id,
         paths=shown.paths,
-        instructions=render("prover"),
+        instructions=render("prover", with_patches=with_patches),
         context=shown.text,
         brief=render("prove", **brief),
         grants=READ_ONLY,
-        answer=NewTests,
+        answer=NewTestsAndPatches if with_patches else NewTests,
         tally=lambda answer: (sum(bool(each.test_code) for each in answer.tests), None),
         budget_share=PROVER_BUDGET_SHARE,
     )

@@ -31,6 +31,8 @@ class Proof(Record):
     """The version on which the test passes, or null if it was not seen to pass. `change` is
     evidence against the finding."""
     passing_output: str = ""
+    draft_patch: SkipJsonSchema[str] = Field(default="", exclude=True)
+    """A patch that the prover wrote with the test. It is published only once it is tested."""
 
 
 class Evidence(Record):

@@ -107,6 +107,19 @@ def test_four_claims_take_one_call_for_each_role(prices, model, review, cli, sui
     assert b"4 passed" in ran.stdout
 
 
+def test_the_fixer_is_asked_only_where_the_provers_patch_fails(prices, model, review):
+    drafts = [*PATCHES[:2], patch("    fee = -2", "    fee = 3", "prices.py"), {}]
+    tests = (test | draft for test, draft in zip(TESTS, drafts, strict=True))
+    model.says(correctness=CLAIMS, prover=indexed("tests", *tests), fixer=PATCHES[2])
+    result = review()
+    assert [by_title(result)[each["title"]]["fix"]["status"] for each in CLAIMS[:3]] == [
+        "tested"
+    ] * 3
+    [call] = model.calls_to("fixer")
+    assert len(call.candidates) == 1 and "Wrong fee" in call.candidates[0]
+    assert "fee = 3" not in json.dumps(result)
+
+
 def test_only_the_tests_that_did_not_count_go_back(prices, model, review, monkeypatch):
     monkeypatch.setattr("diffproof.review.proof.judge_test.MAX_TEST_SECONDS", 15)
     monkeypatch.setenv("DIFFPROOF_FIXES", "false")

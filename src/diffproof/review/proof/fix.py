@@ -80,7 +80,8 @@ async def fix_findings(
 
     def list_ready_patches(finding: Finding) -> list[str]:
         imported, earlier = _list_patches(finding.imported), _list_earlier_patches(ctx, finding)
-        return imported + earlier + _list_suggestions(finding, findings)
+        drafts = [proof.draft_patch for proof in finding.proofs[:1] if proof.draft_patch]
+        return imported + earlier + drafts + _list_suggestions(finding, findings)
 
     jobs = {
         finding.id: await start_job(finding, list_ready_patches(finding)) for finding in findings

@@ -47,7 +47,8 @@ async def _prove_and_patch(claim: Suspicion, asker: Asker) -> Repair:
     [proof] = await reproduce([claim], test_files, shown, suite, asker)
     if isinstance(proof, GaveUp):
         return Repair(left_out=(f"no test reproduces it: {proof.why}",))
-    job = PatchJob(claim, proof, build_patch_tester(asker.ctx, suite))
+    drafts = [proof.draft_patch] if proof.draft_patch else []
+    job = PatchJob(claim, proof, build_patch_tester(asker.ctx, suite), drafts)
     await asyncio.to_thread(job.analyse)
     await run_patch_jobs(job.tester, [job], [UnitFixer(shown, [job], asker).write_patches])
     if not job.fix:

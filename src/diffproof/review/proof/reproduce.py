@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
-from diffproof.agents.answers import NewTest, NewTests
+from diffproof.agents.answers import NewTest, NewTestAndPatch, NewTests
 from diffproof.agents.proof_roles import ShownCode, build_prover_task
+from diffproof.agents.roles import FIXER
 from diffproof.agents.task import Task
 from diffproof.domain.finding import Proof
 from diffproof.review.proof.asking import Asker
@@ -60,10 +61,15 @@ async def reproduce(
 
     `test_files` comes from `describe_test_files`. Only the tests that did not count go back.
     """
-    code = await asyncio.to_thread(_read_more_code, claims, shown, suite)
+    settings = asker.ctx.settings
+    # The prover drafts the patches too, which saves a call, unless the fixer has its own model.
+    with_patches = settings.fixes and FIXER not in settings.models
+    code = await asyncio.to_thread(_read_more_code, claims, shown, suite, imports=with_patches)
 
     def build_task(group: Sequence[Suspicion]) -> Task[NewTests]:
-        return build_prover_task(shown, claims=group, code=code, test_files=test_files)
+        return build_prover_task(
+            shown, with_patches=with_patches, claims=group, code=code, test_files=test_files
+        )
 
     conversation = Conversation(asker, build_task, lambda answer: answer.tests)
     results: dict[Suspicion, Proof | GaveUp | Rejected] = dict.fromkeys(claims, _NO_TEST)
@@ -91,6 +97,8 @@ async def _judge(
     # No verifier follows a bug report, so nobody else could say what a passing test missed.
     if claim.is_a_report and isinstance(outcome, Proof) and outcome.passes_on == "change":
         return Rejected("it passes")
+    if isinstance(outcome, Proof) and isinstance(test, NewTestAndPatch):
+        return outcome.copy_with(draft_patch=(test.patch or "").strip("\n"))
     return outcome
 
 
@@ -100,8 +108,10 @@ def _explain(setback: Rejected) -> GaveUp:
     return GaveUp(f"its test did not count: {setback.objection}")
 
 
-def _read_more_code(claims: Sequence[Suspicion], shown: ShownCode, suite: Suite) -> str:
+def _read_more_code(
+    claims: Sequence[Suspicion], shown: ShownCode, suite: Suite, *, imports: bool
+) -> str:
     lines = [*list_sample_lines(claims, suite)]
     for claim in claims:
-        lines += list_lines_around(claim.places, suite.tree, constructor=True)
+        lines += list_lines_around(claim.places, suite.tree, imports=imports, constructor=True)
     return render_lines(lines, suite.tree, shown.lines)

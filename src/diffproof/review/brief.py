@@ -33,7 +33,7 @@ from diffproof.testing.suite import Suite
 MAX_PAGE_LENGTH = 20_000
 """Claude Code cuts a command's output at 30,000 characters, and warns of an MCP answer of 10,000
 tokens."""
-_EVER_SHORTER = ((10, 3), (10, 1), (3, 1), (3, 0), (1, 0))
+_LIMITS_TO_TRY = ((10, 3), (10, 1), (3, 1), (3, 0), (1, 0))
 """What the first page may show, until it fits: the entries in each list, and the example tests."""
 MAX_REMARK_LENGTH = 400
 MAX_GUIDES = 3
@@ -128,7 +128,7 @@ async def _render_first_page(run: ReviewRun, state: State) -> str:
         notes=_shorten_all(notes),
         guides=await _write_guides(ctx.triage.readable, suite),
     )
-    for limit, examples in _EVER_SHORTER:
+    for limit, examples in _LIMITS_TO_TRY:
         if len(text := render_page(limit=limit, examples=examples)) <= MAX_PAGE_LENGTH:
             break
     return text

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import median
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import StringConstraints
 
 from diffproof.agents.roles import DISCOURSE, FIXER, PROVER, SUMMARY, WHOLE_CHANGE
 from diffproof.agents.verifier import VERIFIER
@@ -22,7 +24,8 @@ class ReviewerComment(CaseComment):
     category: Category | None = None
     standing: Standing | None = None
     why_unproved: str | None = None
-    tested_patch: str | None = None
+    tested_patch: Annotated[str, StringConstraints(strip_whitespace=False)] | None = None
+    """Git refuses a patch that has lost its last line break."""
     blocking: bool = False
     from_check: bool = False
     sources: tuple[str, ...] = ()

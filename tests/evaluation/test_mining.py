@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from diffproof.evaluation.cases import Case
+from diffproof.evaluation.known_bugs import label_bugs
 from diffproof.evaluation.mining.fixes import claims_a_fix
+from diffproof.evaluation.mining.history import Difference
+from diffproof.git.repository import Repository
 from diffproof.testing.error_patterns import list_undefined_names
 from tests.support.repo import numbered
 from tests.support.samples import (
@@ -27,8 +31,9 @@ def merge(repo, sandbox, monkeypatch):
     """Commit the files a day after the last commit, and return the commit's id."""
     days = iter(range(1, 29))
 
-    def commit(message, files):
-        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2020-01-{next(days):02}T12:00:00Z")
+    def commit(message, files, is_at_once=False):
+        if not is_at_once:
+            monkeypatch.setenv("GIT_COMMITTER_DATE", f"2020-01-{next(days):02}T12:00:00Z")
         return repo.commit(files, message).git("rev-parse", "HEAD")
 
     commit("Start", {"cart.py": CART, "test_cart.py": CART_TESTS})
@@ -42,13 +47,19 @@ def mine(cli, *options):
 
 
 def test_the_runs_decide_which_change_brought_in_each_bug(repo, merge, cli):
-    control = merge("Add rates", {"rates.py": numbered(30)})
+    control = merge("Add rates", {"rates.py": numbered(30), "old.py": numbered(40)})
+    # The next three are no controls: one edits no line, one is reverted, and one is fixed.
+    merge("Move a file", {"old.py": None, "new.py": numbered(40)})
+    merge("Add fees (#1)", {"fees.py": numbered(25)})
+    merge("Add tips", {"tips.py": numbered(20)})
+    merge("Fix tips", {"tips.py": numbered(19)}, is_at_once=True)
     added = merge("Add tax", {"tax.py": TAX})
     # Blame names this change for the line, but the bug is older.
     touched = merge("Rename", {"tax.py": TAX.replace("amount //", "(amount) //")})
     broken = merge("Tidy", {"cart.py": FLAWED_CART})
     regression_fix = merge("Fix the lost item", {"cart.py": CART, "test_total.py": CART_PROOF})
     merge("Fix cents", {"tax.py": TAX.replace("//", "/"), "test_tax.py": TAX_TEST})
+    merge('Revert "Add fees" (#2)', {"fees.py": None})
     before = repo.git("count-objects"), repo.git("for-each-ref"), repo.git("status", "--short")
 
     case, unharmed = mine(cli)
@@ -83,6 +94,32 @@ def test_a_bug_in_new_code_is_found_and_a_feature_is_not(merge, cli):
     ]
 
 
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [("vat.py", TAX), ("tax.py", TAX.replace("tax(", "vat("))],
+    ids=["moved", "renamed"],
+)
+def test_a_move_or_a_rename_is_not_new_code(repo, merge, cli, path, code):
+    merge("Add tax", {"tax.py": f"RATE = 5\n{TAX}", "vat.py": "LOW = 1\nHIGH = 2\n"})
+    merge("Tidy", {"tax.py": "RATE = 5\n", path: code})
+    name = code[4:7]
+    test = TAX_TEST.replace("tax", name).replace(f"from {name}", f"from {path[:3]}")
+    merge("Fix cents", {path: code.replace("//", "/"), "test_tax.py": test})
+    result = cli("eval", "mine", "--last", "2")
+    assert result.code == 2 and "only moved or renamed" in result.err
+
+
+def test_a_label_follows_a_file_that_was_renamed_before_the_fix(repo):
+    base = repo.commit({"cart.py": CART}).git("rev-parse", "HEAD")
+    head = repo.commit({"cart.py": FLAWED_CART}).git("rev-parse", "HEAD")
+    repo.commit({"cart.py": None, "a\tbasket.py": FLAWED_CART}).commit({"a\tbasket.py": CART})
+    clone = Repository.find(repo.path)
+    bugs = [{"kind": "regression", "fix": "HEAD", "tests": ["test"]}]
+    [label] = label_bugs(Case(repository="repo", base=base, head=head, bugs=bugs), clone).expected
+    assert ("cart.py", 3) in [(place.path, place.start_line) for place in label.places]
+    assert Difference(clone.git, head, "HEAD").count_lines() == 2
+
+
 def test_without_a_sandbox_mining_names_the_other_way(merge, cli, monkeypatch):
     merge("Tidy", {"cart.py": FLAWED_CART})
     merge("Fix the lost item", {"cart.py": CART, "test_total.py": CART_PROOF})
@@ -104,7 +141,7 @@ def test_a_run_tries_our_patch_on_the_later_test_and_hides_that_test(
         {"repository": "repo", "base": f"{control}^", "head": control, "bugs": []},
     ]
     (file := tmp_path / "cases.json").write_text(json.dumps(cases))
-    model.says(correctness=[cart_claim()], prover=[new_test()], fixer=[patch()])
+    model.says(correctness=[cart_claim()], prover=new_test(), fixer=patch())
     usual = model.script
 
     def script(call):
@@ -114,6 +151,7 @@ def test_a_run_tries_our_patch_on_the_later_test_and_hides_that_test(
 
     model.script = script
     result = cli("eval", file, "--format", "json").json
+    assert not result["failures"]
     whole, none = {"part": 1, "whole": 1}, {"part": 0, "whole": 1}
     assert [(each["reviewer"], each["shown"]) for each in result["bugs"]] == [
         ("diffproof", whole),

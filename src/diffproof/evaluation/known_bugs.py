@@ -6,7 +6,7 @@ from diffproof.evaluation.cases import Case, CaseLocation, EscapedBug, Label
 from diffproof.evaluation.later_tests import LaterTests
 from diffproof.evaluation.mining.history import Difference, is_source
 from diffproof.evaluation.results import ReviewerResult
-from diffproof.git.merge import copy_edits
+from diffproof.git.merge import copy_edits, follow_renames
 from diffproof.git.objects import Objects
 from diffproof.git.patch import apply_patch
 from diffproof.git.repository import Repository
@@ -26,13 +26,17 @@ def label_bugs(case: Case, repository: Repository) -> Case:
 
 
 def _build_label(bug: EscapedBug, fix: str, head: str, objects: Objects) -> Label:
-    """The label is on the lines that the fix would edit at `head`, and shows a judge the fix."""
+    """The label is on the lines that the fix would edit at `head`, and shows a judge the fix.
+
+    A file that was renamed in between is listed under both of its paths.
+    """
     edits = objects.differences(f"{fix}^", fix, "--no-renames")
     edits = [(old, new) for old, new in edits if is_source(new.path)]
     paths = [new.path for _, new in edits]
+    edits = list(dict.fromkeys([*edits, *follow_renames(objects, edits, f"{fix}^", head)]))
     fixed = copy_edits(objects, edits, objects.tree_of(head), overwrite_conflicts=True)
     at_head = Difference(objects.git, head, fixed or head)
-    places = [place for path in paths for place in at_head.list_replaced_lines(path)]
+    places = [place for _, new in edits for place in at_head.list_replaced_lines(new.path)]
     first, *others = places or [CaseLocation(path="?", start_line=1, end_line=1)]
     patch = decode(Difference(objects.git, f"{fix}^", fix).read_patch(*paths))
     text = mask(f"{bug.text}\nA later commit fixed this bug as follows:\n{patch}")

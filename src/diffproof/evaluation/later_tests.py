@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from diffproof.domain.paths import is_test
-from diffproof.git.merge import copy_edits
+from diffproof.git.merge import copy_edits, follow_renames
 from diffproof.git.objects import Entry
 from diffproof.git.tree import Tree
 from diffproof.testing.check import Check
@@ -84,8 +84,9 @@ class LaterTests:
 
     def add_fix_to(self, tree: str) -> str | None:
         """Apply the fix's other edits to a tree. Return None if they conflict with it."""
+        objects = self.test_executor.objects
         edits = [(old, new) for old, new in self._edits if not is_test(new.path)]
-        return copy_edits(self.test_executor.objects, edits, tree)
+        return copy_edits(objects, follow_renames(objects, edits, f"{self.fix}^", tree), tree)
 
     def _add_to(self, tree: str) -> Iterator[str]:
         """Yield the tree with the fix's edits to its tests, and then with those files whole.

@@ -20,7 +20,6 @@ from diffproof.evaluation.outcome import BASELINE, OURS, CaseOutcome
 from diffproof.evaluation.results import ReviewerComment, ReviewerResult
 from diffproof.evaluation.score import Evaluation, build_evaluation
 from diffproof.git.repository import Repository
-from diffproof.git.run import Git
 from diffproof.review.context import ReviewContext
 from diffproof.store.scratch import scratch_folder
 
@@ -65,13 +64,13 @@ class EvaluationRun:
             with open_context_without_session(
                 self.batch.app_context, replace(request, no_model=True)
             ) as ctx:
-                cap, mended_by = ctx.policy.max_comments, {}
+                snapshot, cap, mended_by = ctx.inputs.snapshot, ctx.policy.max_comments, {}
+                lines = Difference(ctx.objects.git, snapshot.base, snapshot.head).count_lines()
                 if ctx.test_executor and case.bugs:
                     work = try_patches(case, commits[1], attempts[OURS], ctx.test_executor)
                     mended_by = asyncio.run(self.batch.app_context.unless_stopped(work))
             if self.with_baseline or self.judge:
                 attempts = self._run_baseline_and_judge(case, attempts, request)
-            lines = Difference(Git(folder), *commits).count_lines()
         if not self.judge:
             attempts = {name: match_by_place(attempt, case) for name, attempt in attempts.items()}
         return CaseOutcome(

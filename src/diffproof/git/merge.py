@@ -63,6 +63,19 @@ def copy_edits(
         return git.line("write-tree")
 
 
+def follow_renames(
+    objects: Objects, edits: Iterable[tuple[Entry, Entry]], origin: str, tree: str
+) -> list[tuple[Entry, Entry]]:
+    """Move edits that were made to `origin` to the paths that its files have in another tree."""
+    renames = objects.differences(origin, tree, *_RENAMES, "--diff-filter=R")
+    paths = {old.raw_path: new.raw_path for old, new in renames}
+
+    def move(entry: Entry) -> Entry:
+        return entry._replace(raw_path=paths.get(entry.raw_path, entry.raw_path))
+
+    return [(move(old), move(new)) for old, new in edits]
+
+
 def _merge_entries(objects: Objects, old: Entry, our: Entry, their: Entry, favour: str) -> Entry:
     mode = our.mode if their.mode == old.mode else their.mode
     if their.oid == old.oid:

@@ -8,7 +8,7 @@ from functools import cached_property
 from diffproof.domain.change import Change
 from diffproof.evaluation.cases import BugKind
 from diffproof.evaluation.later_tests import LaterRun, LaterTests
-from diffproof.evaluation.mining.history import is_source
+from diffproof.evaluation.mining.history import Difference, is_source
 from diffproof.git.change import read_change
 from diffproof.testing.error_patterns import list_undefined_names
 from diffproof.testing.locate import find_test
@@ -25,6 +25,7 @@ class Mismatch(StrEnum):
 
     OLDER = "the bug is older"
     NEWER = "the bug is newer"
+    MOVED = "it only moved or renamed the faulty code"
     CANNOT_RUN = "the tests cannot run there"
     NOT_MENDED = "the fix alone does not mend it"
     FLAKY = "the tests are flaky"
@@ -62,6 +63,8 @@ class FixExaminer:
             kind = BugKind.NEW_CODE
             if not (new := [name for name in names if self._lacks_what_it_calls(name, before)]):
                 return Mismatch.CANNOT_RUN
+            if self._only_moves_the_fault(base, head):
+                return Mismatch.MOVED
             fixed = self.tests.add_fix_to(after.tree)
             if not (fixed and (shown := (await self.tests.run(fixed, new)).passed & {*new})):
                 return Mismatch.NOT_MENDED
@@ -72,12 +75,28 @@ class FixExaminer:
         """A file that does not build counts only if this test is a cause, and not its neighbour."""
         if name in before.lacked_code:
             return True
+        if any(run.stop or run.failed_step in ("sandbox", "setup") for run in before.results):
+            return False
         old_files = self.tests.test_executor.listing(before.tree)
         if not any(is_source(f.path) and f.old_path in old_files for f in self._change.files):
             return True
         test = find_test(name, self._change, "new")
         words = set(re.findall(r"\w+", test.code if test else ""))
         return any(words.intersection(list_undefined_names(run.output)) for run in before.results)
+
+    def _only_moves_the_fault(self, base: str, head: str) -> bool:
+        """Before a move or a rename, the tests lack what they call too, though the bug is there.
+
+        Such a change wrote none of the lines that the fix replaces. It took them from elsewhere,
+        or it has no more new lines than it dropped.
+        """
+        git, commit = self.tests.test_executor.objects.git, self.tests.fix
+        fix, change = Difference(git, f"{commit}^", commit), Difference(git, base, head)
+        faulty = fix.read_source_lines(b"-") or fix.read_source_lines(b" ")
+        removed, added = change.read_source_lines(b"-"), change.read_source_lines(b"+")
+        if not faulty or not faulty.isdisjoint(added - removed):
+            return False
+        return faulty <= removed or len(added) <= len(removed)
 
     @cached_property
     def _change(self) -> Change:

@@ -1,7 +1,7 @@
 """Telling which commits look like bug fixes, and which earlier changes they point at."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from diffproof.domain.paths import is_test
 from diffproof.evaluation.mining.history import Difference, FileEdit, MergedChange, is_source
@@ -26,6 +26,12 @@ def claims_a_fix(title: str) -> bool:
     return bool(_FIX_WORDS.search(title)) and not _NON_BUG_WORDS.search(title)
 
 
+def is_reverted(change: MergedChange, changes: Iterable[MergedChange]) -> bool:
+    """A forge adds a pull request's number to a title, and leaves it out of the revert's title."""
+    title = re.sub(r" \(#\d+\)$", "", change.title)
+    return any(each.title.startswith(f'Revert "{title}') for each in changes)
+
+
 def is_small(edits: Sequence[FileEdit]) -> bool:
     """Whether these edits change some source, but so little that they have a single purpose."""
     sizes = [edit.lines or MAX_LINES + 1 for edit in edits if is_source(edit.path)]
@@ -47,5 +53,4 @@ def find_suspects(
         commits = {commit for path in sources for commit in difference.blame(path, context)}
         found = (changes[commit] for commit in sorted(commits) if commit in changes)
         suspects += sorted(found, key=lambda change: -change.time)
-    escaped = (each for each in suspects if fix.time - each.time >= MIN_SECONDS_TO_ESCAPE)
-    return list(dict.fromkeys(escaped))
+    return list(dict.fromkeys(suspects))

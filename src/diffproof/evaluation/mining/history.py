@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from diffproof.domain.paths import is_lock_file, is_prose, is_test
 from diffproof.evaluation.cases import CaseLocation
@@ -13,6 +13,8 @@ from diffproof.git.repository import Repository
 from diffproof.git.run import Git, decode_path
 
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? ")
+_LINE_COUNTS = re.compile(rb"(\d+|-)\t(\d+|-)\t(?:\0[^\0]*\0)?([^\0]*)\0")
+_PATCH_LINE = re.compile(rb"(?m)^(?!--- |\+\+\+ )([-+ ])(.*\w.*)")
 _BLAMED_COMMIT = re.compile(r"(?m)^([0-9a-f]{40,}) ")
 
 
@@ -33,6 +35,10 @@ class FileEdit(NamedTuple):
 
 def is_source(path: str) -> bool:
     return not (is_test(path) or is_prose(path) or is_lock_file(path))
+
+
+def _is_source_or_test(path: str) -> bool:
+    return is_source(path) or is_test(path)
 
 
 def name_repository(repository: Repository) -> str:
@@ -71,21 +77,26 @@ class Difference:
     before: str
     after: str
 
-    def list_edits(self) -> list[FileEdit]:
-        options = ("-r", "-z", "--numstat", "--no-renames")
-        rows = self.git.records("diff-tree", *options, self.before, self.after)
+    def list_edits(self, *, find_renames: bool = False) -> list[FileEdit]:
+        options = ("-r", "-z", "--numstat", "--find-renames" if find_renames else "--no-renames")
+        output = self.git.run("diff-tree", *options, self.before, self.after)
         return [
             FileEdit(os.fsdecode(path), int(added) + int(removed) if added.isdigit() else None)
-            for added, removed, path in (row.split(b"\t", 2) for row in rows)
+            for added, removed, path in _LINE_COUNTS.findall(output)
         ]
 
     def list_sources(self) -> list[str]:
         return [edit.path for edit in self.list_edits() if is_source(edit.path)]
 
-    def count_lines(self) -> int:
-        """Count the lines of source and tests that were added or removed."""
-        edits = self.list_edits()
-        return sum(edit.lines or 0 for edit in edits if is_source(edit.path) or is_test(edit.path))
+    def count_lines(self, is_counted: Callable[[str], bool] = _is_source_or_test) -> int:
+        """Count the lines that were added or removed. Those of a renamed file are neither."""
+        edits = self.list_edits(find_renames=True)
+        return sum(edit.lines or 0 for edit in edits if is_counted(edit.path))
+
+    def read_source_lines(self, sign: Literal[b"-", b"+", b" "]) -> set[bytes]:
+        """Return the removed lines, the added lines, or those around them, without indentation."""
+        lines = _PATCH_LINE.findall(self.read_patch(*self.list_sources()))
+        return {text.strip() for its_sign, text in lines if its_sign == sign}
 
     def read_patch(self, *paths: str, context: int = 3) -> bytes:
         options = ("-r", f"-U{context}", "--no-renames")
@@ -103,7 +114,8 @@ class Difference:
         """Return the merged changes that wrote the edited lines, or those around them."""
         places = self.list_replaced_lines(path, context)
         ranges = [f"-L{place.start_line},{place.end_line}" for place in places]
-        options = ("--incremental", "--first-parent", "-w", "--no-ignore-revs-file", *ranges)
+        without_settings = ("--no-ignore-revs-file", "--no-textconv")
+        options = ("--incremental", "--first-parent", "-w", *without_settings, *ranges)
         # Git fails on a file that is new or empty, in which there is nothing to blame.
         output = ranges and self.git.try_line("blame", *options, self.before, "--", path)
         return set(_BLAMED_COMMIT.findall(output or ""))

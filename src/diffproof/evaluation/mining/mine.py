@@ -25,6 +25,7 @@ from diffproof.evaluation.mining.history import (
     name_repository,
 )
 from diffproof.git.repository import Repository
+from diffproof.git.run import GitError
 from diffproof.git.snapshot import Target
 from diffproof.testing.runners import find_runner_for_source
 
@@ -99,8 +100,9 @@ class Miner:
                 continue
             suspects = fixes.find_suspects(self.repository.git, fix, by_commit)
             self._blamed.update(change.commit for change in suspects)
-            if suspects and fixes.changes_a_test(edits):
-                yield fix, suspects
+            escaped = [s for s in suspects if fix.time - s.time >= fixes.MIN_SECONDS_TO_ESCAPE]
+            if escaped and fixes.changes_a_test(edits):
+                yield fix, escaped
 
     def _examine(self, fix: MergedChange, suspects: list[MergedChange]) -> Examined:
         # Every fix is examined against the branch's tip, so that all share one compiler cache.
@@ -111,7 +113,10 @@ class Miner:
                 raise DiffproofError(f"{ctx.notes[-1]} --undo-fixes needs none.")
             examiner = FixExaminer(LaterTests(ctx.test_executor, fix.commit))
             work = self._try_suspects(examiner, fix, suspects)
-            return asyncio.run(self.app_context.unless_stopped(work))
+            try:
+                return asyncio.run(self.app_context.unless_stopped(work))
+            except GitError as error:  # One odd commit should not cost the cases found so far.
+                return Examined(fix, why_not=str(error))
 
     async def _try_suspects(
         self, examiner: FixExaminer, fix: MergedChange, suspects: list[MergedChange]
@@ -149,12 +154,13 @@ class Miner:
         They come in the order of their ids, which spreads them over that time.
         """
         for change in sorted(searched[len(searched) // 2 :]):
-            edits = self._compare(change.parent, change.commit).list_edits()
-            code = (e for e in edits if is_source(e.path) and find_runner_for_source(e.path))
-            is_trivial = sum(edit.lines or 0 for edit in code) < MIN_CONTROL_LINES
-            span = () if is_trivial else self._widen(change)
-            if span and self._blamed.isdisjoint(each.commit for each in span):
+            lines = self._compare(change.parent, change.commit).count_lines(_is_code)
+            span = self._widen(change) if lines >= MIN_CONTROL_LINES else ()
+            if span and not any(map(self._is_suspected, span)):
                 yield self._build_case(span)
+
+    def _is_suspected(self, change: MergedChange) -> bool:
+        return change.commit in self._blamed or fixes.is_reverted(change, self._changes)
 
     def _widen(self, change: MergedChange) -> Sequence[MergedChange]:
         """Return the change and as many before it as `min_lines` needs, or none if they misfit."""
@@ -179,3 +185,7 @@ class Miner:
     @cached_property
     def _name(self) -> str:
         return name_repository(self.repository)
+
+
+def _is_code(path: str) -> bool:
+    return is_source(path) and find_runner_for_source(path) is not None

@@ -133,9 +133,12 @@ def test_a_run_tries_our_patch_on_the_later_test_and_hides_that_test(
 ):
     control = merge("Add tax", {"tax.py": TAX})
     head = merge("Tidy", {"cart.py": FLAWED_CART})
-    later = CART_PROOF.replace("every_item", "the_future")
-    fix = merge("Fix the future", {"cart.py": CART, "test_future.py": later})
-    bug = {"kind": "regression", "fix": fix, "tests": ["test_future.py::test_the_future_counts"]}
+    # The later test needs a helper that came between the change and the fix.
+    helped = f"from cart import total as add\n{CART_TESTS}"
+    merge("Add a helper", {"test_cart.py": helped})
+    later = f"{helped}\n\ndef test_the_future():\n    assert add([Item(price=1)]) == 1\n"
+    fix = merge("Fix the future", {"cart.py": CART, "test_cart.py": later})
+    bug = {"kind": "regression", "fix": fix, "tests": ["test_cart.py::test_the_future"]}
     cases = [
         {"repository": "repo", "base": control, "head": head, "bugs": [bug]},
         {"repository": "repo", "base": f"{control}^", "head": control, "bugs": []},

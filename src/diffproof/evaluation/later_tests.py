@@ -35,7 +35,7 @@ class LaterRun:
     @property
     def obstacle(self) -> str:
         """The reason why no test ran, if none did."""
-        if self.passed or self.failed or self.lacked_code:
+        if self.reached_code or self.lacked_code:
             return ""
         return self.results[0].first_error if self.results else "no runner takes their files"
 
@@ -48,6 +48,10 @@ class LaterRun:
             for name, failure in each.failures.items()
             if failure.kind in ("assertion", "crash") and each.runner != "diagnostics"
         ).difference(self.lacked_code)
+
+    @property
+    def reached_code(self) -> frozenset[str]:
+        return self.passed | self.failed
 
     @property
     def lacked_code(self) -> frozenset[str]:
@@ -68,11 +72,16 @@ class LaterTests:
 
     async def run_on(self, commit: str, names: Collection[str] = ()) -> LaterRun:
         """Add the fix's tests to another commit, and run those that are named, or else all."""
+        runs = []
         for tree in self._add_to(self.test_executor.objects.tree_of(commit)):
-            run = await self.run(tree, names)
-            if not names or (run.passed | run.failed | run.lacked_code).intersection(names):
-                break
-        return run
+            runs.append(run := await self.run(tree, names))
+            if run.reached_code.issuperset(names):
+                return run
+
+        def count_results(run: LaterRun) -> tuple[int, int]:
+            return len(run.reached_code & {*names}), len(run.lacked_code & {*names})
+
+        return max(reversed(runs), key=count_results)
 
     async def run(self, tree: str, names: Collection[str], sample: int = 0) -> LaterRun:
         """Run them on a tree that has them. Pass another `sample` to run them again."""

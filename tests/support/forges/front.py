@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -88,6 +89,11 @@ class Front:
 
 class _Http(ThreadingHTTPServer):
     request_queue_size = 256
+
+    def handle_error(self, request, client_address):
+        # A worker that is killed resets the connections that it kept open.
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):

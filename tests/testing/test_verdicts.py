@@ -45,8 +45,9 @@ def findings_of(result):
         ({TOTAL: SKIPPED}, BROKEN | {TOTAL: CART_PROOF}, f"{TOTAL}::test_every_item_counts"),
         ({"requirements.txt": "pytest>=7\n"}, BROKEN | {"requirements.txt": "pytest>=8\n"}, f"{TOTAL}::test_every_item_counts"),
         ({"requirements-dev.txt": "pytest\n"}, BROKEN | {"requirements-dev.txt": "pytest\nruff\npytest-cov\n"}, f"{TOTAL}::test_every_item_counts"),
+        ({"requirements.txt": "pytest\n"}, BROKEN | {"requirements.txt": "pytest\npluggy>=99\n"}, f"{TOTAL}::test_every_item_counts"),
     ],
-    ids=["new", "unloadable", "no-module", "no-file", "beside-an-old-one", "renamed", "edited", "unskipped", "satisfied", "unused"],
+    ids=["new", "unloadable", "no-module", "no-file", "beside-an-old-one", "renamed", "edited", "unskipped", "satisfied", "unused", "the-runners"],
 )  # fmt: skip
 def test_a_failing_test_blocks_and_is_named(repo, review, before, after, name):
     repo.change(TESTED | before, after)

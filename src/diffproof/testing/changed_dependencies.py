@@ -54,7 +54,7 @@ class _UnmetRequirements:
     conflicts: list[str] = field(default_factory=list)
     """Each of these could make any test fail."""
     wrong_version: str = ""
-    """The one among those that names a package, if any. The others are only doubts."""
+    """A package that the tests or their runner use, and that has another version installed."""
     missing: list[Requirement] = field(default_factory=list)
     """These are not installed at all, so only a test that needs one can fail for it."""
     base_conflicts: list[str] = field(default_factory=list)
@@ -188,7 +188,9 @@ class ChangedDependencies:
         unmet.conflicts += [_describe_missing(modules[module]) for module in sorted(optional)]
         if conflict := self._find_conflict(new, installed, test_command):
             unmet.wrong_version = f"{conflict[0].path} asks for {conflict[1]}"
-            unmet.conflicts.append(unmet.wrong_version)
+        # What only the runner itself uses is the same for both sides, so it explains no failure.
+        if conflict := self._find_conflict(new, installed, test_command, through_tools=False):
+            unmet.conflicts.append(f"{conflict[0].path} asks for {conflict[1]}")
         bumped = {each.name for each in new}
         replaced = [each for each in old if each.name in bumped]
         if conflict := self._find_conflict(replaced, installed, test_command):
@@ -199,6 +201,8 @@ class ChangedDependencies:
         requirements: list[Requirement],
         installed: InstalledPackages,
         test_command: TestCommand,
+        *,
+        through_tools: bool = True,
     ) -> tuple[Requirement, str] | None:
         """Return the first package that the tests can reach and that has the wrong version."""
         packages = installed.by_name
@@ -212,11 +216,11 @@ class ChangedDependencies:
         users = installed.with_dependants(each.name for each in unmet)
         modules = {module for name in users for module in packages[name].modules}
         imported = self._find_imported(unmet[0].ecosystem, modules)
-        used = {
-            n for n in users if packages[n].modules & imported or self._is_a_tool(n, test_command)
-        }
+        tools = {name for name in users if self._is_a_tool(name, test_command)}
+        used = {name for name in users if packages[name].modules & imported}
+        used = used | tools if through_tools else used - tools
         for each in unmet:
-            if used & installed.with_dependants([each.name]):
+            if each.name in tools or used & installed.with_dependants([each.name]):
                 wanted, found = min(each.specifiers), min(packages[each.name].versions)
                 return each, shorten(f"{each.name} {wanted}, and {found} is installed", 200)
         return None

@@ -182,7 +182,7 @@ def test_the_gate_section(text, expected):
         (".diffproof.toml", "[review]\nmax_comments = -1", ":2: max_comments must be a whole number"),
         (".diffproof.toml", 'review.skip = ["*a*a*a{/,}*a*a*a"]', ":1: '*a*a*a{/,}*a*a*a' is not a usable"),
         (".diffproof.toml", "[review]\nnit_cap = true\ntier = 1", ":2: nit_cap must be a whole number"),
-        (".diffproof.toml", "[review]\nmax_proofs = 11", ":2: max_proofs may be 10 at most."),
+        (".diffproof.toml", "[review]\nmax_proofs = 41", ":2: max_proofs may be 40 at most."),
         (".diffproof.toml", "[review]\napproval_threshold = nan", ":2: approval_threshold must be a number from 0 to 1"),
         (".diffproof.toml", "[review]\nnit_cap = 1\nNit-Cap = 2", ":2: 'nit_cap' is set twice"),
         (".diffproof.toml", "\nchecks = 1", ":2: 'checks' must be a table of keys and values."),

@@ -16,6 +16,7 @@ from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.task import Task
 from diffproof.domain.change import Change
 from diffproof.domain.finding import Finding
+from diffproof.domain.paths import is_prose, is_test
 from diffproof.domain.roles import READ_ONLY, Decision, Specialist
 from diffproof.domain.unit import Excerpt, Unit
 
@@ -39,6 +40,8 @@ def build_specialist_task(
     # Tests and documents are not attacked, so security skips them if another role reads them.
     is_built_in_security = specialist.name == "security" and not specialist.prompt
     reads_only_source = is_built_in_security and {"correctness", "generalist"} & {*unit.roles}
+    has_source = any(not (is_test(path) or is_prose(path)) for path in unit.paths)
+    is_beside_source = not has_source and prompts.change.has_source
     return Task(
         role=specialist.name,
         unit=unit.id,
@@ -46,7 +49,7 @@ def build_specialist_task(
         instructions=prompts.instructions("specialist"),
         context=prompts.context(unit),
         more_code="" if reads_only_source else prompts.more_code(unit),
-        brief=render("assignment", specialist=specialist),
+        brief=render("assignment", specialist=specialist, is_beside_source=is_beside_source),
         grants=specialist.grants,
         required_scopes=specialist.required_scopes,
         answer=Findings,

@@ -9,7 +9,7 @@ from diffproof.domain.finding import Finding
 from diffproof.domain.record import Record
 from diffproof.domain.vocabulary import Approvals, Gate, Severity, Standing, Tier, Verification
 
-MAX_PROOFS = 10
+MAX_PROOFS = 40
 PREPARING_STEPS = ("setup", "build")
 FILE_PLACEHOLDER = "{file}"
 
@@ -58,7 +58,8 @@ class Policy(Record):
     focus: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     prove_on: Severity = Severity.MEDIUM
-    max_proofs: int = MAX_PROOFS
+    max_proofs: int = 10
+    """Unless the policy sets this, a large change gets more. See `count_allowed_proofs`."""
     require_graph: bool = False
     require_checks: bool = False
     """If true, tests that did not run make the review incomplete."""

@@ -171,13 +171,11 @@ def test_a_verifier_that_contradicts_itself_clears_nothing(cart, model, review):
     ("policy", "first", "calls", "whys"),
     [
         ("", "medium", [1, 1, 1], [None, "did not count"]),
-        ("", "low", [0, 1, 0], ["only beside a more severe one"] * 2),
+        ("", "low", [1, 1, 1], [None, "did not count"]),
         ('prove_on = "medium"', "medium", [1, 1, 1], ["only findings of medium"] * 2),
     ],
 )
-def test_a_low_defect_shares_a_call_and_causes_none(
-    prices, model, review, tmp_path, policy, first, calls, whys
-):
+def test_a_low_defect_is_tried_once(prices, model, review, tmp_path, policy, first, calls, whys):
     (tmp_path / "policy.toml").write_text(f"[review]\n{policy}")
     claims = [
         each | {"severity": s} for each, s in zip(CLAIMS, (first, "low", "low"), strict=False)
@@ -198,7 +196,7 @@ def test_a_suggestion_that_passes_spares_the_fixer(tested_cart, model, review):
 
 
 def test_a_claim_that_the_verifier_upgrades_is_proved(tested_cart, model, review):
-    model.says(correctness=[cart_claim(severity="low")], prover=new_test(), fixer=patch())
+    model.says(correctness=[cart_claim(severity="info")], prover=new_test(), fixer=patch())
     upgrade = verdicts({"action": "upgrade", "severity": "high"})
     model.says_in_turn(verifier=[upgrade, verdicts("keep")])
     [finding] = review()["findings"]

@@ -217,6 +217,7 @@ def test_a_test_may_stand_in_a_folder_with_any_usual_name(tested_cart, proving):
     ("policy", "tried", "why"),
     [
         ("", 10, "allows 10 proofs"),
+        ("# The change is large.", 14, ""),
         ('max_proofs = 2\nfloor = "critical"\nmax_comments = 1', 2, "allows 2 proofs"),
         ('prove_on = "high"', 2, "only findings of high and above"),
         ('verification = "sample"', 2, "does not send it to the verifier"),
@@ -226,7 +227,8 @@ def test_a_test_may_stand_in_a_folder_with_any_usual_name(tested_cart, proving):
 def test_which_findings_are_proved(repo, model, sandbox, review, policy, tried, why):
     """Fourteen files make two units. The two most severe claims come last."""
     files = {f"m{n:02}.py": f"x{n} = {n}\n" for n in range(14)}
-    repo.change({".diffproof.toml": f"[review]\n{policy}"}, files)
+    large = {"m00.py": files["m00.py"] + "\n" * 500} if "large" in policy else {}
+    repo.change({".diffproof.toml": f"[review]\n{policy}"}, files | large)
     claims = [
         claim(path, text, title=path, body=f"word{n}", severity="high" if n > 11 else "medium")
         for n, (path, text) in enumerate(files.items())

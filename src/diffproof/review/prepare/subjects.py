@@ -106,7 +106,8 @@ def find_subjects(
     code = [each for each in excerpts if not is_only_prose(change.by_path[each.path])]
     tests = [each for each in code if is_test(each.path)]
     # Nearly every test handles paths or input, so beside its subject it says nothing of that.
-    judged = [each for each in code if not is_test(each.path)] or tests
+    judged = [each for each in code if not is_test(each.path)]
+    judged = judged or ([] if change.has_source else tests)
     subjects: set[Subject] = set()
     if any(is_web_application or _bears_on_security(e, change.by_path[e.path]) for e in judged):
         subjects.add("security")

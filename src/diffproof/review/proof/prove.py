@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from diffproof.checks.analysers.registry import list_unprovable_checks
 from diffproof.domain.finding import Finding, Proof
+from diffproof.domain.policy import MAX_PROOFS
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Category, Standing
 from diffproof.review.context import ReviewContext
@@ -20,6 +21,8 @@ from diffproof.review.proof.patch_states import GaveUp
 from diffproof.review.proof.reproduce import describe_test_files, reproduce
 from diffproof.review.proof.suspicion import build_suspicion, is_optional
 from diffproof.testing.suite import Suite
+
+LINES_PER_LIMIT = 500
 
 
 @dataclass
@@ -42,6 +45,14 @@ class ProverResult:
             self.unproved.append(mark_unproved(finding, "its test passes"))
         else:
             self.proofs[finding.id] = outcome
+
+
+def count_allowed_proofs(ctx: ReviewContext) -> int:
+    """The default limit is for a small change, and is added again for each `LINES_PER_LIMIT`."""
+    if "max_proofs" in ctx.policy.sources:
+        return ctx.policy.max_proofs
+    lines = sum(len(h.old) + len(h.new) for file in ctx.triage.readable for h in file.hunks)
+    return min(ctx.policy.max_proofs * (1 + lines // LINES_PER_LIMIT), MAX_PROOFS)
 
 
 def select_provable(ctx: ReviewContext, findings: Iterable[Finding]) -> list[Finding]:
@@ -68,8 +79,7 @@ def explain_untried(ctx: ReviewContext, finding: Finding, otherwise: str) -> Fin
     if finding.from_check or not _lacks_a_test(finding):
         return finding
     if is_optional(finding, ctx.policy):
-        beside = f"a finding below {ctx.policy.prove_on} is tried only beside a more severe one"
-        otherwise = finding.why_unproved or beside
+        otherwise = finding.why_unproved or otherwise
     return finding.copy_with(why_unproved=_find_reason_to_skip(ctx, finding) or otherwise)
 
 
@@ -100,21 +110,15 @@ async def prove(
 ) -> ProverResult:
     """Ask for a test of the first `limit` findings that the sandbox could run one for.
 
-    An optional finding is taken only if its unit goes to the prover anyway. `stage` is the one
-    whose progress is reported.
+    `stage` is the one whose progress is reported.
     """
     ctx, result = asker.ctx, ProverResult()
     claims = {finding.id: build_suspicion(finding, ctx) for finding in findings}
     test_files: dict[str, list[str] | GaveUp] = {}
-    every_batch = build_batches(ctx, findings, units)
-    unit_of = {finding.id: batch.unit.id for batch in every_batch for finding in batch.findings}
     chosen = list[Finding]()
     for finding in findings:
         if len(chosen) >= limit:
             break
-        has_company = any(unit_of[each.id] == unit_of[finding.id] for each in chosen)
-        if claims[finding.id].is_optional and not has_company:
-            continue
         if finding.path not in test_files:
             test_files[finding.path] = await describe_test_files(claims[finding.id], suite)
         if isinstance(obstacle := test_files[finding.path], GaveUp):

@@ -73,9 +73,9 @@ async def reproduce(
 
     conversation = Conversation(asker, build_task, lambda answer: answer.tests)
     results: dict[Suspicion, Proof | GaveUp | Rejected] = dict.fromkeys(claims, _NO_TEST)
-    for _ in range(MAX_ATTEMPTS):
+    for attempt in range(MAX_ATTEMPTS):
         waiting = {claim: each for claim, each in results.items() if isinstance(each, Rejected)}
-        if all(claim.is_optional for claim in waiting):
+        if attempt and all(claim.is_optional for claim in waiting):
             break
         answers = await conversation.ask(waiting)
         files = [each.test_code for each in answers.values() if isinstance(each, NewTest)]

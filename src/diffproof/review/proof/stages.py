@@ -15,7 +15,13 @@ from diffproof.review.findings.rank import rank_findings
 from diffproof.review.findings.verify import awaits_the_verifier, verify
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.fix import fix_findings, select_fixable
-from diffproof.review.proof.prove import ProverResult, explain_untried, prove, select_provable
+from diffproof.review.proof.prove import (
+    ProverResult,
+    count_allowed_proofs,
+    explain_untried,
+    prove,
+    select_provable,
+)
 from diffproof.review.proof.suspicion import is_optional
 from diffproof.review.state import ReviewRun, State, index_by_id
 
@@ -36,13 +42,13 @@ async def prove_claims(run: ReviewRun, state: State) -> State:
         and not (finding.from_check and any(map(finding.overlaps, claims)))
     ]
     result = ProverResult()
-    is_needed = not all(is_optional(finding, ctx.policy) for finding in wanted)
-    if is_asked := bool(ctx.runner and is_needed and ctx.policy.max_proofs):
+    limit = count_allowed_proofs(ctx)
+    if is_asked := bool(ctx.runner and wanted and limit):
         assert run.suite
         if not with_tests:
             ctx.tracker.start("prove")
         units = state["plan"].units
-        result = await prove(run.suite, wanted, ctx.policy.max_proofs, units, asker, "prove")
+        result = await prove(run.suite, wanted, limit, units, asker, "prove")
     if is_asked or with_tests:
         failing = sum(proof.passes_on != "change" for proof in (proofs | result.proofs).values())
         ctx.tracker.finish("prove", f"{failing} of {result.tried + len(with_tests)} fail")
@@ -60,7 +66,8 @@ async def follow_up(run: ReviewRun, state: State) -> State:
     ctx, asker, units, findings = run.ctx, Asker(run.ctx), state["plan"].units, state["findings"]
     # If the verifier has failed, the review is incomplete, and asking again would only cost more.
     due = [] if state["gaps"].get("verify") else list(findings.values())
-    room = ctx.policy.max_proofs - state["proofs_tried"]
+    limit = count_allowed_proofs(ctx)
+    room = limit - state["proofs_tried"]
     required = (finding for finding in due if not is_optional(finding, ctx.policy))
     if wanted := select_provable(ctx, required) if room > 0 else []:
         merged = index_by_id(merge_survivors(due, ctx.policy))
@@ -80,7 +87,7 @@ async def follow_up(run: ReviewRun, state: State) -> State:
         update["runs"]["follow-up"] += verified.runs
         update["gaps"]["follow-up"] += verified.gaps
         ctx.tracker.finish("follow-up", f"{result.tried} tried, {len(verified.findings)} judged")
-    why = f"the policy allows {count(ctx.policy.max_proofs, 'proof')} in a review"
+    why = f"the policy allows {count(limit, 'proof')} in this review"
     if room > 0 and state["gaps"].get("verify"):
         why = "the verifier failed, and it must read any test"
     explained = (explain_untried(ctx, finding, why) for finding in findings.values())

@@ -26,7 +26,7 @@ class Suspicion:
     is_a_report: bool = False
     """Whether this is a bug report, which has no change and so no base to compare with."""
     is_optional: bool = False
-    """Whether it is too minor to be worth a call to the prover of its own."""
+    """Whether it is too minor to be worth a second call to the prover."""
 
     @property
     def places(self) -> list[tuple[str, int]]:

@@ -359,3 +359,10 @@ def test_a_report_that_no_test_confirms_gets_no_patch(tested_cart, model, cli):
 def test_wrong_calls(cart, model, cli, arguments, words):
     result = cli("fix", *arguments)
     assert (result.code, model.calls) == (2, []) and words in result.err
+
+
+def test_a_linter_that_is_broken_anyway_stops_no_patch(tested_cart, model, review, tmp_path):
+    (policy := tmp_path / "policy.toml").write_text('[checks]\ntest = "pytest"\nlint = "false"')
+    model.says(correctness=[cart_claim()], prover=new_test() | patch())
+    [finding] = review("--policy", policy)["findings"]
+    assert (finding["fix"]["status"], finding["fix"]["checks"]) == ("tested", ["test"])

@@ -163,6 +163,8 @@ class PatchTester:
             return after.is_ok
         is_cut_short = before.stop and before.passed
         if WHOLE in before.failing and WHOLE in after.failing and not is_cut_short:
+            if is_a_linter:  # What it may hide is a matter of style.
+                return False
             why = f"{check.name} fails with and without it, and names no test, so it may hide harm"
             return Rejected(why, after.output)
         if after.failed_step or (after.stop and not before.stop):

@@ -40,8 +40,9 @@ def build_specialist_task(
     # Tests and documents are not attacked, so security skips them if another role reads them.
     is_built_in_security = specialist.name == "security" and not specialist.prompt
     reads_only_source = is_built_in_security and {"correctness", "generalist"} & {*unit.roles}
-    has_source = any(not (is_test(path) or is_prose(path)) for path in unit.paths)
-    is_beside_source = not has_source and prompts.change.has_source
+    brief = render("assignment", specialist=specialist)
+    if prompts.change.has_source and all(is_test(path) or is_prose(path) for path in unit.paths):
+        brief += f"\n\n{render('beside_source')}"
     return Task(
         role=specialist.name,
         unit=unit.id,
@@ -49,7 +50,7 @@ def build_specialist_task(
         instructions=prompts.instructions("specialist"),
         context=prompts.context(unit),
         more_code="" if reads_only_source else prompts.more_code(unit),
-        brief=render("assignment", specialist=specialist, is_beside_source=is_beside_source),
+        brief=brief,
         grants=specialist.grants,
         required_scopes=specialist.required_scopes,
         answer=Findings,

@@ -33,7 +33,7 @@ def test_it_says_how_to_test_here_in_the_words_that_our_own_models_get(tested_ca
         ("patch_rules", "fixer"),
         ("finding", "specialist"),
     ):
-        assert render(rules) in first and render(rules) in render(role)
+        assert render(rules) in first and render(rules) in render(role, with_patches=True)
     assert f"3 +     {FLAWED_LINE}" in code and "This is the end" in code
     assert not model.calls and cli("sessions", "list", "--format", "json").json == []
 

@@ -57,6 +57,18 @@ def test_units_hold_related_files_with_source_first(repo, review):
     assert units[1][-1] == "a.md"
 
 
+@pytest.mark.parametrize("has_source", [True, False])
+def test_a_unit_of_tests_leaves_the_source_to_other_units(repo, model, review, has_source):
+    source = {f"api/m{n}.py": "x = 1\n" for n in range(12)} if has_source else {}
+    repo.change({}, source | {"tests/test_login.py": "password = input()\n"})
+    review()
+    calls = [call for call in model.specialists if call.paths == ["tests/test_login.py"]]
+    told = {call.role: "Do not look for faults in the source" in call.text for call in calls}
+    assert told == (
+        {"correctness": True} if has_source else {"correctness": False, "security": False}
+    )
+
+
 def test_every_added_and_removed_line_reaches_a_specialist_once(repo, model, review, monkeypatch):
     monkeypatch.setenv("DIFFPROOF_UNIT_TOKENS", "2000")
     before = {"big.py": numbered(900), "gone.py": numbered(400, 5000), "emptied.py": "y = 1\n"}

@@ -15,7 +15,7 @@ from diffproof.domain.usage import Usage
 from diffproof.llm.pricing import check_cost_limit, price_tokens
 from diffproof.review.context import ReviewContext
 from diffproof.review.estimates import ASSUMED_ANSWER_TOKENS, CallEstimator, PlannedCall
-from diffproof.review.pipeline import STAGES, Needs, find_what_is_offered
+from diffproof.review.pipeline import STAGES, Needs, get_stage_level
 from diffproof.review.prepare.plan import Plan, plan_units
 from diffproof.review.prepare.related_code import add_related_code
 from diffproof.review.verdict.notes import write_notes
@@ -74,9 +74,9 @@ def estimate(ctx: ReviewContext, root: Agent) -> Estimate:
 def _list_calls(ctx: ReviewContext, root: Agent, plan: Plan) -> list[PlannedCall]:
     plan = replace(plan, units=tuple(add_related_code(plan.units, ctx)))
     estimator = CallEstimator(build_run(ctx, root), plan)
-    offered = find_what_is_offered(ctx, has_a_model=True)
-    of_stages = [call for s in STAGES if s.needs <= offered for call in s.estimate(estimator)]
-    decisions = (d for d in root.all_decisions if offered is Needs.SPECIALISTS and plan.asks(d))
+    level = get_stage_level(ctx, has_a_model=True)
+    of_stages = [call for s in STAGES if s.needs <= level for call in s.estimate(estimator)]
+    decisions = (d for d in root.all_decisions if level is Needs.SPECIALISTS and plan.asks(d))
     return of_stages + [estimator.count_decision(each) for each in decisions]
 
 

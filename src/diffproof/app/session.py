@@ -33,7 +33,7 @@ from diffproof.domain.session import Inputs, Session
 from diffproof.domain.settings import Settings
 from diffproof.review.context import ReviewContext, StageTracker
 from diffproof.review.incremental.load import load_previous_review
-from diffproof.review.pipeline import find_what_is_offered
+from diffproof.review.pipeline import get_stage_level
 from diffproof.review.verdict.approval import can_need_a_person
 from diffproof.review.verdict.diffs import build_stored_diffs
 from diffproof.store.store import Store
@@ -171,8 +171,8 @@ class _SessionAttempt:
         """Run the review of a session that is already in the store, and store the result."""
         app_context, store = self.app_context, self.app_context.store
         ctx.tracker.listen(SessionStarted(session.id, session.target))
-        offered = find_what_is_offered(ctx, has_a_model=ctx.runner is not None)
-        nodes = list_pipeline_nodes(root, offered)
+        level = get_stage_level(ctx, has_a_model=ctx.runner is not None)
+        nodes = list_pipeline_nodes(root, level)
         try:
             with self.recorder.writing(store, session.id, nodes):
                 review = asyncio.run(app_context.unless_stopped(_connect_and_run(ctx, root)))

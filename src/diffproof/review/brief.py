@@ -23,10 +23,10 @@ from diffproof.report.phrases import describe_check
 from diffproof.report.safety import escape_controls
 from diffproof.review.pipeline import Phase, list_stages
 from diffproof.review.prepare.project_tests import build_suite, run_tests
+from diffproof.review.proof.claimed_bug import ClaimedBug
 from diffproof.review.proof.code_at_fault import list_sample_lines, render_lines
 from diffproof.review.proof.patch_states import GaveUp
 from diffproof.review.proof.reproduce import describe_test_files
-from diffproof.review.proof.suspicion import Suspicion
 from diffproof.review.state import ReviewRun, State, apply_update, build_empty_state
 from diffproof.testing.suite import Suite
 
@@ -146,7 +146,7 @@ async def _write_guides(files: Sequence[FileChange], suite: Suite | None) -> lis
     guides = []
     for file in list(_choose_one_for_each_runner(sources, suite))[:MAX_GUIDES]:
         symbol = parse_facts(file.path, file.new.data).symbol_at(max(file.added_lines, default=1))
-        claim = Suspicion(id="", title="", body="", path=file.path, symbol=symbol)
+        claim = ClaimedBug(id="", title="", body="", path=file.path, symbol=symbol)
         test_files = await describe_test_files(claim, suite)
         if isinstance(test_files, GaveUp):
             guides.append(_TestGuide(file.path, obstacle=test_files.why))

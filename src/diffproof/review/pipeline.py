@@ -36,7 +36,7 @@ class Phase(Enum):
 
 
 class Needs(IntEnum):
-    """What a stage needs from a session. A session that offers one offers those above it too."""
+    """What a stage needs from a session. A session runs the stages at its level and below."""
 
     NOTHING = auto()
     """`review --no-model` runs only these stages."""
@@ -139,13 +139,13 @@ def list_stages(phase: Phase) -> list[Stage]:
     return [stage for stage in STAGES if stage.phase is phase]
 
 
-def find_what_is_offered(ctx: ReviewContext, *, has_a_model: bool) -> Needs:
+def get_stage_level(ctx: ReviewContext, *, has_a_model: bool) -> Needs:
     if ctx.inputs.proves_claims:
         return Needs.MODEL if has_a_model else Needs.CLAIMS
     return Needs.SPECIALISTS if has_a_model else Needs.NOTHING
 
 
-async def run_in_order(run: ReviewRun, offered: Needs) -> Review:
+async def run_in_order(run: ReviewRun, level: Needs) -> Review:
     """Run the stages that need no specialists, one after another.
 
     There are no agents to schedule, so this spares the commit hook the import of LangGraph.
@@ -153,6 +153,6 @@ async def run_in_order(run: ReviewRun, offered: Needs) -> Review:
     """
     state = build_empty_state() | State(plan=choose_tier(run.ctx))
     for stage in STAGES:
-        if stage.needs <= offered:
+        if stage.needs <= level:
             state = apply_update(state, await stage.run(run, state))
     return state["review"]

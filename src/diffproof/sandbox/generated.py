@@ -37,7 +37,7 @@ _NEVER_AN_INPUT = re.compile(r"\..*|.*\.(?:md|rst|adoc|ini)|LICEN[CS]E.*|.*requi
 
 
 @dataclass(frozen=True)
-class _Family:
+class _InputGroup:
     """Generated files that may be made from the same files, apart from those that each names."""
 
     kind: Kind
@@ -68,9 +68,9 @@ class GeneratedFile:
     """The tracked folder that it is in. A tree without that folder has no use for it."""
 
     @cached_property
-    def family(self) -> _Family:
+    def input_group(self) -> _InputGroup:
         package = self.anchor.partition("/")[0]
-        return _Family(self.kind, get_language(self.path), package, is_test(self.path))
+        return _InputGroup(self.kind, get_language(self.path), package, is_test(self.path))
 
     @cached_property
     def input_names(self) -> set[str]:
@@ -120,7 +120,7 @@ class GeneratedFiles:
         return [
             each.path
             for each in sources
-            if any(name == each.family.language and at <= each.modified for name, at in times)
+            if any(name == each.input_group.language and at <= each.modified for name, at in times)
         ]
 
     def list_digests(self) -> dict[str, str]:
@@ -128,13 +128,13 @@ class GeneratedFiles:
 
     def list_inputs(self) -> dict[str, str]:
         """Return the version of each file that decides which trees get a generated one."""
-        families = {each.family for each in self.files}
+        groups = {each.input_group for each in self.files}
         names = {name for each in self.files for name in each.input_names}
         return {
             path: version
             for path, version in self.origin.items()
             if not names.isdisjoint(_list_names(path))
-            or any(family.may_be_made_from(path) for family in families)
+            or any(group.may_be_made_from(path) for group in groups)
         }
 
     def _find_affected(self, edits: Mapping[str, float]) -> dict[str, float]:
@@ -142,12 +142,14 @@ class GeneratedFiles:
         by_name = {
             name: edits[p] for p in sorted(edits, key=edits.__getitem__) for name in _list_names(p)
         }
-        by_family = {
-            family: max((edits[p] for p in edits if family.may_be_made_from(p)), default=0)
-            for family in {each.family for each in self.files}
+        by_group = {
+            group: max((edits[p] for p in edits if group.may_be_made_from(p)), default=0)
+            for group in {each.input_group for each in self.files}
         }
         return {
-            each.path: max([by_family[each.family], *(by_name.get(n, 0) for n in each.input_names)])
+            each.path: max(
+                [by_group[each.input_group], *(by_name.get(n, 0) for n in each.input_names)]
+            )
             for each in self.files
         }
 

@@ -15,11 +15,11 @@ _READ_CHANGE = Step(label="change", kind="stage", name="change")
 _TESTS = Step(label="tests", kind="stage", name="tests")
 
 
-def list_pipeline_nodes(root: Agent, offered: Needs) -> tuple[PipelineNode, ...]:
-    has_agents = offered is Needs.SPECIALISTS
+def list_pipeline_nodes(root: Agent, level: Needs) -> tuple[PipelineNode, ...]:
+    has_agents = level is Needs.SPECIALISTS
 
     def list_steps(phase: Phase) -> list[Step]:
-        return _build_steps(s for s in list_stages(phase) if s.needs <= offered)
+        return _build_steps(s for s in list_stages(phase) if s.needs <= level)
 
     diagram = _Diagram()
     prepared = diagram.add("prepare", [_READ_CHANGE, *list_steps(Phase.PREPARE)], [])

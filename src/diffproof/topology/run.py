@@ -2,7 +2,7 @@
 
 from diffproof.domain.review import Review
 from diffproof.review.context import ReviewContext
-from diffproof.review.pipeline import Needs, find_what_is_offered, run_in_order
+from diffproof.review.pipeline import Needs, get_stage_level, run_in_order
 from diffproof.review.state import ReviewRun
 from diffproof.topology.agent_tree import Agent
 
@@ -14,9 +14,9 @@ def build_run(ctx: ReviewContext, root: Agent) -> ReviewRun:
 
 async def run_review(ctx: ReviewContext, root: Agent) -> Review:
     run = build_run(ctx, root)
-    offered = find_what_is_offered(ctx, has_a_model=ctx.runner is not None)
-    if offered < Needs.SPECIALISTS:
-        return await run_in_order(run, offered)
+    level = get_stage_level(ctx, has_a_model=ctx.runner is not None)
+    if level < Needs.SPECIALISTS:
+        return await run_in_order(run, level)
     from diffproof.topology.graph import run_graph  # LangGraph is slow to import.
 
     return await run_graph(run, root)

@@ -9,9 +9,9 @@ from diffproof.domain.vocabulary import Reason
 from diffproof.report.phrases import TEST_PASSES
 from diffproof.review.context import ReviewContext
 from diffproof.review.proof.attempts import attach_proof, mark_unproved, postpone_proof
+from diffproof.review.proof.claimed_bug import build_claimed_bug
 from diffproof.review.proof.judge_test import TestJudge
 from diffproof.review.proof.patch_states import GaveUp, Rejected
-from diffproof.review.proof.suspicion import build_suspicion
 from diffproof.testing.suite import Suite
 
 TestOutcome = Proof | Rejected | GaveUp
@@ -35,11 +35,11 @@ async def run_imported_tests(
             return GaveUp(ctx.why_no_sandbox, is_postponed=True)
         if not claim.test_code.strip():
             return Rejected("test_code is missing; it must hold the whole test file")
-        suspicion = build_suspicion(finding, ctx)
+        bug = build_claimed_bug(finding, ctx)
         # A fault in a signature, or in code that was removed, can show without the body running.
-        is_in_a_body = finding.side == "new" and finding.start_line in (suspicion.function or ())
+        is_in_a_body = finding.side == "new" and finding.start_line in (bug.function or ())
         judge = TestJudge(
-            suspicion,
+            bug,
             suite,
             shares_its_file=files.count(claim.test_code) > 1,
             must_fail_in_the_function=is_in_a_body,

@@ -11,7 +11,7 @@ from diffproof.codegraph.facts import Facts
 from diffproof.domain.unit import Row, Unit
 from diffproof.git.tree import Tree
 from diffproof.review.context import ReviewContext
-from diffproof.review.proof.suspicion import Suspicion
+from diffproof.review.proof.claimed_bug import ClaimedBug
 from diffproof.testing.suite import Suite
 
 Place = tuple[str, int]
@@ -70,12 +70,12 @@ def _list_constructor_lines(facts: Facts, line: int) -> Iterator[int]:
             yield from definition.lines[:MAX_CONSTRUCTOR_LENGTH]
 
 
-def list_sample_lines(claims: Iterable[Suspicion], suite: Suite) -> Iterator[Place]:
+def list_sample_lines(claims: Iterable[ClaimedBug], suite: Suite) -> Iterator[Place]:
     """Yield the start of each claim's nearest test file, and one use there of the code at fault.
 
     This shows where the project keeps its tests, and how they import and set up its code.
     """
-    by_source: dict[str, list[Suspicion]] = {}
+    by_source: dict[str, list[ClaimedBug]] = {}
     for claim in claims:
         by_source.setdefault(claim.path or "", []).append(claim)
     for source, own in list(by_source.items())[:MAX_LOCATIONS]:

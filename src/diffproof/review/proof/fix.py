@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from diffproof.agents.proof_roles import ShownCode
@@ -17,17 +17,18 @@ from diffproof.review.prepare.checks import diagnose_patch
 from diffproof.review.prepare.suite_findings import REMOVED_TEST
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.attempts import attach_fix, has_failed_to_patch, mark_unfixed
+from diffproof.review.proof.claimed_bug import build_claimed_bug
 from diffproof.review.proof.code_at_fault import show_unit
 from diffproof.review.proof.combine_patches import combine_patches
 from diffproof.review.proof.judge_test import can_be_run
 from diffproof.review.proof.patch_job import PatchJob
 from diffproof.review.proof.patch_loop import UnitFixer, run_patch_jobs
 from diffproof.review.proof.patch_states import Rejected
-from diffproof.review.proof.suspicion import build_suspicion
 from diffproof.review.proof.verify_patch import PatchTester
 from diffproof.testing.suite import Suite
 
 MAX_PATCHES_WITHOUT_A_TEST = 10
+OnPatched = Callable[[list[Finding]], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -62,65 +63,111 @@ async def fix_findings(
     findings: Sequence[Finding],
     units: Sequence[Unit],
     asker: Asker,
-    on_patched: Callable[[list[Finding]], Awaitable[None]],
+    on_patched: OnPatched,
 ) -> FixerResult:
     """`on_patched` gets all the findings that have a tested patch so far, after each round."""
-    ctx = asker.ctx
-    tester = build_patch_tester(ctx, suite)
+    fixing = _FixRun(findings, build_patch_tester(asker.ctx, suite), asker)
+    await fixing.patch_each(units, on_patched)
+    await fixing.borrow_patches()
+    repair = await fixing.combine()
+    return FixerResult(fixing.conclude(), repair, fixing.list_imported_outcomes())
 
-    async def start_job(finding: Finding, ready: list[str]) -> PatchJob:
+
+@dataclass
+class _FixRun:
+    findings: Sequence[Finding]
+    tester: PatchTester
+    asker: Asker
+    jobs: dict[str, PatchJob] = field(default_factory=dict)
+    shown: dict[str, ShownCode] = field(default_factory=dict)
+    """The code that the fixer is shown for each finding."""
+    jobs_by_claim: dict[int, PatchJob] = field(default_factory=dict)
+    """The job that tried each imported claim's patch, by the claim's index."""
+
+    @property
+    def ctx(self) -> ReviewContext:
+        return self.asker.ctx
+
+    async def patch_each(self, units: Sequence[Unit], on_patched: OnPatched) -> None:
+        """Try the patches that each finding already has, and ask the fixer if none passes."""
+        for finding in self.findings:
+            job = await self._start_job(finding, self._list_ready_patches(finding))
+            self.jobs[finding.id] = job
+            self.jobs_by_claim |= {claim.index: job for claim in finding.imported}
+        writers = []
+        for batch in build_batches(self.ctx, self.findings, units):
+            shown, names = show_unit(self.ctx, batch.unit), [each.id for each in batch.findings]
+            self.shown |= dict.fromkeys(names, shown)
+            fixer = UnitFixer(shown, [self.jobs[name] for name in names], self.asker)
+            writers.append(fixer.write_patches)
+
+        async def report() -> None:
+            patched = (each for each in self.findings if self.jobs[each.id].fix)
+            await on_patched([_conclude(each, self.jobs[each.id]) for each in patched])
+
+        await run_patch_jobs(self.tester, [*self.jobs.values()], writers, report)
+
+    async def borrow_patches(self) -> None:
+        """Try the other findings' patches on each failure of the repository's own tests.
+
+        An imported claim's patch is tried too, and if it passes, that claim needs no test.
+        """
+        untested = [claim for claim in self.ctx.inputs.claims or () if not claim.has_a_test]
+        patches = list(dict.fromkeys(job.fix.patch for job in self.jobs.values() if job.fix))
+        patches += _list_patches(untested)[:MAX_PATCHES_WITHOUT_A_TEST]
+        for finding in self.findings:
+            first = self.jobs[finding.id]
+            if not patches or first.fix or first.proof.test_code:
+                continue
+            job = await self._start_job(finding, list(patches))
+            await run_patch_jobs(self.tester, [job], [job.try_ready_patches])
+            if job.fix:
+                self.jobs[finding.id] = job
+            for claim in untested:
+                if not _has_passed(claim, self.jobs_by_claim.get(claim.index)):
+                    self.jobs_by_claim[claim.index] = job
+
+    async def combine(self) -> Repair | None:
+        """Join the tested patches, and ask for one joint patch wherever some conflict."""
+        repair = await _combine(self.tester, self.jobs)
+        earlier = {patch for f in self.findings for patch in _list_earlier_patches(self.ctx, f)}
+        for name, job in list(self.jobs.items()):
+            rivals = _list_rivals(job, self.jobs, repair)
+            # If no patch among them is new, the last review has tried this already.
+            is_new = any(each.fix and each.fix.patch not in earlier for each in (job, *rivals))
+            if rivals and is_new and self.ctx.runner:
+                joint = await _write_joint_patch(job, rivals, self.shown[name], self.asker)
+                if joint.fix:
+                    self.jobs[name] = joint
+                    repair = await _combine(self.tester, self.jobs)
+        return repair
+
+    def conclude(self) -> list[Finding]:
+        return [_conclude(finding, self.jobs[finding.id]) for finding in self.findings]
+
+    def list_imported_outcomes(self) -> dict[int, Fix | Rejected]:
+        return {
+            claim.index: outcome
+            for claim in self.ctx.inputs.claims or ()
+            if (job := self.jobs_by_claim.get(claim.index))
+            and (outcome := job.outcomes.get(claim.patch))
+        }
+
+    async def _start_job(self, finding: Finding, ready: list[str]) -> PatchJob:
         assert finding.proof
-        others = [proof for proof in finding.proofs[1:] if can_be_run(proof, suite)]
-        job = PatchJob(build_suspicion(finding, ctx), finding.proof, tester, ready, others)
+        others = [proof for proof in finding.proofs[1:] if can_be_run(proof, self.tester.suite)]
+        bug = build_claimed_bug(finding, self.ctx)
+        job = PatchJob(bug, finding.proof, self.tester, ready, others)
         await asyncio.to_thread(job.analyse)
         return job
 
-    async def report() -> None:
-        await on_patched([_conclude(f, jobs[f.id]) for f in findings if jobs[f.id].fix])
-
-    def list_ready_patches(finding: Finding) -> list[str]:
-        imported, earlier = _list_patches(finding.imported), _list_earlier_patches(ctx, finding)
-        drafts = [proof.draft_patch for proof in finding.proofs[:1] if proof.draft_patch]
-        return imported + earlier + drafts + _list_suggestions(finding, findings)
-
-    jobs = {
-        finding.id: await start_job(finding, list_ready_patches(finding)) for finding in findings
-    }
-    fixers = [
-        UnitFixer(show_unit(ctx, batch.unit), [jobs[f.id] for f in batch.findings], asker)
-        for batch in build_batches(ctx, findings, units)
-    ]
-    await run_patch_jobs(tester, [*jobs.values()], [each.write_patches for each in fixers], report)
-    tried = {claim.index: jobs[f.id] for f in findings for claim in f.imported}
-    # The patch for another finding often fixes a failure of the repository's own tests too. So may
-    # that of an imported claim, which then needs no test of its own.
-    untested = [claim for claim in ctx.inputs.claims or () if not claim.has_a_test]
-    patches = list(dict.fromkeys(job.fix.patch for job in jobs.values() if job.fix))
-    patches += _list_patches(untested)[:MAX_PATCHES_WITHOUT_A_TEST]
-    for finding in findings:
-        if patches and not (jobs[finding.id].fix or jobs[finding.id].proof.test_code):
-            job = await start_job(finding, list(patches))
-            await run_patch_jobs(tester, [job], [job.try_ready_patches])
-            jobs[finding.id] = job if job.fix else jobs[finding.id]
-            tried |= {c.index: job for c in untested if not _has_passed(c, tried.get(c.index))}
-    shown = {job.claim.id: fixer.shown for fixer in fixers for job in fixer.jobs}
-    repair = await _combine(tester, jobs)
-    earlier = {patch for finding in findings for patch in _list_earlier_patches(ctx, finding)}
-    for name, job in list(jobs.items()):
-        rivals = _list_rivals(job, jobs, repair)
-        # If no patch among them is new, the last review has tried this already.
-        is_new = any(each.fix and each.fix.patch not in earlier for each in (job, *rivals))
-        if rivals and is_new and ctx.runner:
-            joint = await _write_joint_patch(job, rivals, shown[name], asker)
-            if joint.fix:
-                jobs[name] = joint
-                repair = await _combine(tester, jobs)
-    imported = {
-        claim.index: outcome
-        for claim in ctx.inputs.claims or ()
-        if claim.index in tried and (outcome := tried[claim.index].outcomes.get(claim.patch))
-    }
-    return FixerResult([_conclude(f, jobs[f.id]) for f in findings], repair, imported)
+    def _list_ready_patches(self, finding: Finding) -> list[str]:
+        return [
+            *_list_patches(finding.imported),
+            *_list_earlier_patches(self.ctx, finding),
+            *(proof.draft_patch for proof in finding.proofs[:1] if proof.draft_patch),
+            *_list_suggestions(finding, self.findings),
+        ]
 
 
 def _list_patches(claims: Iterable[ImportedClaim]) -> list[str]:

@@ -15,6 +15,7 @@ from diffproof.git.run import GitError
 from diffproof.review.context import ReviewContext
 from diffproof.review.prepare.project_tests import build_suite
 from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.claimed_bug import ClaimedBug
 from diffproof.review.proof.code_at_fault import find_locations, list_lines_around, render_lines
 from diffproof.review.proof.combine_patches import combine_patches
 from diffproof.review.proof.fix import build_patch_tester
@@ -22,7 +23,6 @@ from diffproof.review.proof.patch_job import PatchJob
 from diffproof.review.proof.patch_loop import UnitFixer, run_patch_jobs
 from diffproof.review.proof.patch_states import GaveUp
 from diffproof.review.proof.reproduce import describe_test_files, reproduce
-from diffproof.review.proof.suspicion import Suspicion
 
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|([\w.]+)\(|\b(\w+_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
 MAX_NAMES = 12
@@ -32,12 +32,12 @@ MAX_FILES = 100
 async def fix_issue(ctx: ReviewContext, text: str) -> Repair:
     asker, title = Asker(ctx), shorten(text.strip().partition("\n")[0], 80)
     ctx.tracker.start("fix")
-    repair = await _prove_and_patch(Suspicion("report", title, text, is_a_report=True), asker)
+    repair = await _prove_and_patch(ClaimedBug("report", title, text, is_a_report=True), asker)
     ctx.tracker.finish("fix", "tested" if repair.patch else "no tested patch")
     return repair.copy_with(usage=sum((run.usage for run in asker.runs), Usage()))
 
 
-async def _prove_and_patch(claim: Suspicion, asker: Asker) -> Repair:
+async def _prove_and_patch(claim: ClaimedBug, asker: Asker) -> Repair:
     suite = build_suite(asker.ctx)
     assert suite
     shown = await asyncio.to_thread(_show_named_code, asker.ctx, claim)
@@ -56,7 +56,7 @@ async def _prove_and_patch(claim: Suspicion, asker: Asker) -> Repair:
     return await combine_patches(job.tester, [job.candidate])
 
 
-def _show_named_code(ctx: ReviewContext, claim: Suspicion) -> ShownCode:
+def _show_named_code(ctx: ReviewContext, claim: ClaimedBug) -> ShownCode:
     """Render the code that the report names, and a list of files in which to look for more."""
     tree, text = ctx.graph.home.tree, claim.body
     sources = [path for path in tree.entries if tree.is_readable(path) and detect_language(path)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from diffproof.domain.finding import Proof
 from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, unfence
+from diffproof.review.proof.claimed_bug import ClaimedBug
 from diffproof.review.proof.patch_states import GaveUp, Rejected
 from diffproof.review.proof.soundness import (
     find_code_flaw,
@@ -12,7 +13,6 @@ from diffproof.review.proof.soundness import (
     has_assertion,
     skips_a_test,
 )
-from diffproof.review.proof.suspicion import Suspicion
 from diffproof.testing.check import TestCommand
 from diffproof.testing.error_patterns import names_missing_code
 from diffproof.testing.results import RunResult, TestFailure
@@ -44,7 +44,7 @@ def build_test_command(proof: Proof, suite: Suite) -> TestCommand:
 class TestJudge:
     """Each test gets sandbox runs of its own, so one that is broken or hangs spoils no other."""
 
-    claim: Suspicion
+    claim: ClaimedBug
     suite: Suite
     shares_its_file: bool = False
     """True if the same file was given for another claim."""

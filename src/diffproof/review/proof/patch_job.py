@@ -10,6 +10,7 @@ from diffproof.domain.paths import is_test
 from diffproof.domain.text import shorten, squash
 from diffproof.git.patch import Edit
 from diffproof.git.placement import PatchError
+from diffproof.review.proof.claimed_bug import ClaimedBug
 from diffproof.review.proof.code_at_fault import Place, find_locations
 from diffproof.review.proof.combine_patches import Candidate, Checks
 from diffproof.review.proof.patch_states import (
@@ -23,7 +24,6 @@ from diffproof.review.proof.patch_states import (
     Triaged,
     transition,
 )
-from diffproof.review.proof.suspicion import Suspicion
 from diffproof.review.proof.verify_patch import AppliedPatch, PatchTester
 
 MAX_REASONING_LENGTH = 400
@@ -32,7 +32,7 @@ _NO_PATCH = Rejected("no patch was given")
 
 @dataclass(eq=False)
 class PatchJob:
-    claim: Suspicion
+    claim: ClaimedBug
     proof: Proof
     tester: PatchTester
     ready: list[str] = field(default_factory=list)

@@ -16,10 +16,10 @@ from diffproof.review.findings.rank import compute_confidence, sort_by_importanc
 from diffproof.review.findings.verify import awaits_the_verifier
 from diffproof.review.proof.asking import Asker
 from diffproof.review.proof.attempts import has_been_tried, mark_unproved, postpone_proof
+from diffproof.review.proof.claimed_bug import build_claimed_bug, is_optional
 from diffproof.review.proof.code_at_fault import show_unit
 from diffproof.review.proof.patch_states import GaveUp
 from diffproof.review.proof.reproduce import describe_test_files, reproduce
-from diffproof.review.proof.suspicion import build_suspicion, is_optional
 from diffproof.testing.suite import Suite
 
 LINES_PER_LIMIT = 500
@@ -113,7 +113,7 @@ async def prove(
     `stage` is the one whose progress is reported.
     """
     ctx, result = asker.ctx, ProverResult()
-    claims = {finding.id: build_suspicion(finding, ctx) for finding in findings}
+    claims = {finding.id: build_claimed_bug(finding, ctx) for finding in findings}
     test_files: dict[str, list[str] | GaveUp] = {}
     chosen = list[Finding]()
     for finding in findings:

@@ -9,18 +9,18 @@ from diffproof.agents.roles import FIXER
 from diffproof.agents.task import Task
 from diffproof.domain.finding import Proof
 from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.claimed_bug import ClaimedBug
 from diffproof.review.proof.code_at_fault import list_lines_around, list_sample_lines, render_lines
 from diffproof.review.proof.conversation import Conversation
 from diffproof.review.proof.judge_test import TestJudge
 from diffproof.review.proof.patch_states import MAX_ATTEMPTS, GaveUp, Rejected
-from diffproof.review.proof.suspicion import Suspicion
 from diffproof.testing.proof_runners import ProofRunner
 from diffproof.testing.suite import Suite
 
 _NO_TEST = Rejected("no test was given")
 
 
-async def describe_test_files(claim: Suspicion, suite: Suite) -> list[str] | GaveUp:
+async def describe_test_files(claim: ClaimedBug, suite: Suite) -> list[str] | GaveUp:
     """Say how a test of this claim can be written, in a sentence for each runner that could run it.
 
     This comes first, so that no model is paid for a test that could not count.
@@ -51,7 +51,7 @@ async def _find_obstacle(runner: ProofRunner, suite: Suite) -> str | None:
 
 
 async def reproduce(
-    claims: Sequence[Suspicion],
+    claims: Sequence[ClaimedBug],
     test_files: Sequence[str],
     shown: ShownCode,
     suite: Suite,
@@ -66,13 +66,13 @@ async def reproduce(
     with_patches = settings.fixes and FIXER not in settings.models
     code = await asyncio.to_thread(_read_more_code, claims, shown, suite, imports=with_patches)
 
-    def build_task(group: Sequence[Suspicion]) -> Task[NewTests]:
+    def build_task(group: Sequence[ClaimedBug]) -> Task[NewTests]:
         return build_prover_task(
             shown, with_patches=with_patches, claims=group, code=code, test_files=test_files
         )
 
     conversation = Conversation(asker, build_task, lambda answer: answer.tests)
-    results: dict[Suspicion, Proof | GaveUp | Rejected] = dict.fromkeys(claims, _NO_TEST)
+    results: dict[ClaimedBug, Proof | GaveUp | Rejected] = dict.fromkeys(claims, _NO_TEST)
     for attempt in range(MAX_ATTEMPTS):
         waiting = {claim: each for claim, each in results.items() if isinstance(each, Rejected)}
         if attempt and all(claim.is_optional for claim in waiting):
@@ -85,7 +85,7 @@ async def reproduce(
 
 
 async def _judge(
-    claim: Suspicion, test: NewTest | GaveUp, files: list[str], suite: Suite
+    claim: ClaimedBug, test: NewTest | GaveUp, files: list[str], suite: Suite
 ) -> Proof | GaveUp | Rejected:
     """`files` has the code of every test in the same answer."""
     if isinstance(test, GaveUp):
@@ -109,7 +109,7 @@ def _explain(setback: Rejected) -> GaveUp:
 
 
 def _read_more_code(
-    claims: Sequence[Suspicion], shown: ShownCode, suite: Suite, *, imports: bool
+    claims: Sequence[ClaimedBug], shown: ShownCode, suite: Suite, *, imports: bool
 ) -> str:
     lines = [*list_sample_lines(claims, suite)]
     for claim in claims:

@@ -14,6 +14,7 @@ from diffproof.review.findings.merge import merge_survivors
 from diffproof.review.findings.rank import rank_findings
 from diffproof.review.findings.verify import awaits_the_verifier, verify
 from diffproof.review.proof.asking import Asker
+from diffproof.review.proof.claimed_bug import is_optional
 from diffproof.review.proof.fix import fix_findings, select_fixable
 from diffproof.review.proof.prove import (
     ProverResult,
@@ -22,7 +23,6 @@ from diffproof.review.proof.prove import (
     prove,
     select_provable,
 )
-from diffproof.review.proof.suspicion import is_optional
 from diffproof.review.state import ReviewRun, State, index_by_id
 
 

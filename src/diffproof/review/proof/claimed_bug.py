@@ -10,7 +10,7 @@ from diffproof.review.findings.rank import is_a_reported_defect
 
 
 @dataclass(frozen=True)
-class Suspicion:
+class ClaimedBug:
     id: str
     title: str
     body: str
@@ -39,14 +39,14 @@ def is_optional(finding: Finding, policy: Policy) -> bool:
     return is_minor and is_a_reported_defect(finding, policy)
 
 
-def build_suspicion(finding: Finding, ctx: ReviewContext) -> Suspicion:
+def build_claimed_bug(finding: Finding, ctx: ReviewContext) -> ClaimedBug:
     file, line = ctx.file(finding.path), finding.anchor_line or 1
     around = parse_facts(file.path, file.new.data).around(line) if file else []
     bodies = [range(d.header_end + 1, d.end + 1) for d in around if d.is_function]
     body = finding.body
     if finding.sites:
         body += "\nThe same fault is also at " + ", ".join(site.location for site in finding.sites)
-    return Suspicion(
+    return ClaimedBug(
         id=finding.id,
         title=finding.title,
         body=body,

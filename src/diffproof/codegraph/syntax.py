@@ -1,12 +1,8 @@
 """Checks whether a file parses, and finds its first syntax error."""
 
-import ast
-import gc
 import json
 import re
-import threading
 import tomllib
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,6 +12,7 @@ import yaml
 from tree_sitter import Node
 
 from diffproof.codegraph.languages import Language, detect_language
+from diffproof.domain.python_source import parse_python
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import shorten
 
@@ -24,7 +21,6 @@ _QUOTES = ('"', "'", "`")
 _PREPROCESSED = re.compile(rb"(?m)^[ \t]*(?:#[ \t]*(?:if|define)|\{%|<%)")
 _CLOSING_TAG = re.compile(rb"</[\w.:-]*>|/>")
 _XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!DOCTYPE|TS\b)")  # Qt's translations are `.ts`.
-_PARSING_PYTHON = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -33,24 +29,6 @@ class SyntaxProblem:
     message: str
     certain: bool
     """False if the file may only be using syntax that is newer than our parser."""
-
-
-def parse_python(data: bytes) -> ast.Module:
-    """Call `ast.parse` safely in a process with threads.
-
-    Some CPython versions count a tree's depth in state that all threads share. They raise
-    SystemError if a finaliser lets another thread, even a library's, parse meanwhile (gh-106905).
-    Pausing the garbage collector prevents that. The lock protects the collector's state and the
-    warning filters, which are also shared.
-    """
-    with _PARSING_PYTHON, warnings.catch_warnings(action="ignore"):
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return ast.parse(data)
-        finally:
-            if was_collecting:
-                gc.enable()
 
 
 def _parse_yaml(data: bytes) -> None:

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
+from diffproof.domain.python_source import parse_python
+
 
 class Record(BaseModel):
     model_config = ConfigDict(
@@ -41,7 +43,7 @@ class Record(BaseModel):
 @cache
 def _read_field_docstrings(record: type) -> dict[str, str]:
     try:
-        [definition] = ast.parse(textwrap.dedent(inspect.getsource(record))).body
+        [definition] = parse_python(textwrap.dedent(inspect.getsource(record))).body
     except OSError:  # A record from `create_model` has no source.
         return {}
     docstrings = {}

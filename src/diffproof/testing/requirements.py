@@ -17,6 +17,7 @@ from typing import Any
 from diffproof.checks.dependencies import Mention, is_manifest, read_mentions, read_requirements
 from diffproof.domain.change import FileChange
 from diffproof.domain.paths import is_lock_file
+from diffproof.domain.python_source import parse_python
 from diffproof.testing.readers import PARSE_ERRORS
 from diffproof.testing.runners import detect_ecosystem
 
@@ -131,7 +132,9 @@ def _read_pipenv_tables(*tables: dict[str, Any]) -> Iterator[Mention]:
 
 def _read_setup_py(text: str) -> Iterator[Mention]:
     """The lists may be built in any way, so every string in a list is a possible requirement."""
-    lists = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.List | ast.Tuple))
+    lists = (
+        node for node in ast.walk(parse_python(text)) if isinstance(node, ast.List | ast.Tuple)
+    )
     items = (item for node in lists for item in node.elts if isinstance(item, ast.Constant))
     return _parse_requirements(str(item.value) for item in items)
 

@@ -11,7 +11,7 @@ from inspect import Parameter, Signature
 from diffproof.checks.references.interface import Export, Interface
 from diffproof.checks.references.newer_python import rewrite_newer_syntax
 from diffproof.codegraph.facts import WILDCARD, Chain, Import
-from diffproof.codegraph.syntax import parse_python
+from diffproof.domain.python_source import parse_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = Function | ast.ClassDef | ast.Lambda

@@ -13,6 +13,7 @@ from dataclasses import replace
 from shlex import quote
 
 from diffproof.domain.paths import is_illustration, is_test
+from diffproof.domain.python_source import parse_python
 from diffproof.sandbox.run_spec import INPUT, REPORT
 from diffproof.testing.check import Check, TestCommand
 from diffproof.testing.parsed_run import ParsedRun, Report
@@ -96,7 +97,7 @@ class PythonRunner(ProvingRunner):
 
     def tolerate_missing_imports(self, source: bytes) -> bytes | None:
         try:
-            module = ast.parse(source)
+            module = parse_python(source)
         except (SyntaxError, ValueError, RecursionError):
             return None
         module.body = [each for statement in module.body for each in _guard_imports(statement)]

@@ -260,6 +260,13 @@ def test_a_provers_outage_never_turns_a_review_green(repo, proving, standing, ve
     assert finding["review"]["verdict"] == verdict and "the prover failed" in finding["said"]
 
 
+def test_a_minor_fault_in_a_document_costs_no_call_to_the_prover(repo, proving, model):
+    repo.change({"cart.py": CART}, {"cart.py": f"{CART}\n", "README.md": "Call `totl`.\n"})
+    finding = proving(new_test(), found=claim("README.md", "Call `totl`.", severity="low"))
+    assert finding["why_unproved"] == "it is a minor fault in a document"
+    assert finding["is_listed"] and model.calls_to("prover") == []
+
+
 def test_no_model_is_asked_for_a_test_that_cannot_be_run(repo, proving, model):
     repo.change({"a.cs": "class A {}\n"}, {"a.cs": "class B {}\n"})
     assert "no test runner" in proving(new_test(), found=claim("a.cs", "class B {}"))["said"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from diffproof.checks.analysers.registry import list_unprovable_checks
 from diffproof.domain.finding import Finding, Proof
+from diffproof.domain.paths import is_prose
 from diffproof.domain.policy import MAX_PROOFS
 from diffproof.domain.unit import Unit
 from diffproof.domain.vocabulary import Category, Standing
@@ -93,6 +94,8 @@ def _find_reason_to_skip(ctx: ReviewContext, finding: Finding) -> str | None:
         return ctx.why_no_sandbox
     if not (finding.severity.reaches(ctx.policy.prove_on) or is_optional(finding, ctx.policy)):
         return f"only findings of {ctx.policy.prove_on} and above are tried"
+    if is_optional(finding, ctx.policy) and is_prose(finding.path):
+        return "it is a minor fault in a document"
     if finding.category is Category.TESTING:
         return "it is about the tests themselves"
     if finding.standing is Standing.QUOTED and not awaits_the_verifier(finding, ctx.policy):

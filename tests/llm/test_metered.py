@@ -145,6 +145,11 @@ def test_a_dry_run_sends_nothing_and_estimates_fairly(units, model, review, cli,
     assert used < estimate["usage"]["input_tokens"] < used * 2.5
 
 
+def test_a_dry_run_says_if_its_calls_lack_a_model(cart, cli):
+    assert "these calls need one" in cli("review", "--dry-run").out
+    assert "only the checks would run" in cli("review", "--dry-run", "--no-model").out
+
+
 def test_a_dry_run_counts_the_prover_and_the_fixer_if_they_can_run(
     cart, model, review, monkeypatch
 ):

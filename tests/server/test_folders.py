@@ -127,4 +127,4 @@ def test_wrong_grants_change_nothing(site, cli):
     ):
         result = cli("admin", *arguments)
         assert (result.code, words in result.err) == (2, True), result.err
-    assert cli("admin", "folders").out == ""
+    assert (listed := cli("admin", "folders")).out == "" and "No folder" in listed.err

@@ -69,7 +69,9 @@ Topology = Annotated[
     ),
 ]
 Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="The most to include.")]
-NoModel = Annotated[bool, _model_option("--no-model", None, "Run only the checks, with no model.")]
+NoModel = Annotated[
+    bool, _model_option("--no-model", None, "Ask no model. Checks and tests still run.")
+]
 Publish = Annotated[bool, typer.Option("--publish", help="Post the result on the forge.")]
 NoRun = Annotated[bool, typer.Option("--no-run", help="Run none of the repository's code.")]
 Fresh = Annotated[

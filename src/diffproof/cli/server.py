@@ -105,7 +105,9 @@ def members(organisation: ExistingOrganisation = "default") -> None:
     with _open_server() as server:
         from diffproof.server.services import admin
 
-        for each in admin.list_members(server, organisation):
+        if not (listed := admin.list_members(server, organisation)):
+            _print_note("There are no members.")
+        for each in listed:
             state = "joined" if each.has_joined else f"not joined, invitation {each.invitation}"
             if each.has_joined and each.invitation:
                 state += ", reset link pending"
@@ -118,7 +120,9 @@ def tokens(organisation: ExistingOrganisation = "default") -> None:
     with _open_server() as server:
         from diffproof.server.services import admin
 
-        for each in admin.list_tokens(server, organisation):
+        if not (listed := admin.list_tokens(server, organisation)):
+            _print_note("There are no tokens.")
+        for each in listed:
             state = f"demoted to {each.current_role}" if each.state == "demoted" else each.state
             _print_row(each.id, each.role, state, each.owner or "-", each.name)
 
@@ -154,7 +158,9 @@ def folders() -> None:
     with _open_server() as server:
         from diffproof.store.organisations import FolderGrants
 
-        for folder, organisation in FolderGrants(server.engine).read().items():
+        if not (granted := FolderGrants(server.engine).read()):
+            _print_note("No folder has been granted.")
+        for folder, organisation in granted.items():
             _print_row(organisation, str(folder))
 
 

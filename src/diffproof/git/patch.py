@@ -106,6 +106,8 @@ def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str |
     All of it is applied or none, and only if its files are as they were when it was tested.
     """
     if changed := [path for path, blob in made_for.items() if _hash_file(repository, path) != blob]:
+        if _is_applied(repository, patch):
+            raise DiffproofError("The patch is already applied, so nothing was written.")
         raise DiffproofError(
             f"{', '.join(changed)} changed since the patch was tested, so nothing was written; "
             "review again."
@@ -114,6 +116,14 @@ def write_patch(repository: Repository, patch: str, made_for: Mapping[str, str |
         repository.git.run("apply", stdin=patch.encode())
     except GitError as error:
         raise DiffproofError(f"Nothing was written: {error.detail}.") from None
+
+
+def _is_applied(repository: Repository, patch: str) -> bool:
+    try:
+        repository.git.run("apply", "--reverse", "--check", stdin=patch.encode())
+    except GitError:
+        return False
+    return True
 
 
 def _hash_file(repository: Repository, path: str) -> str | None:

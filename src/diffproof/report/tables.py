@@ -46,7 +46,7 @@ class Sheet:
 def render_estimate(estimate: Estimate) -> Iterator[RenderableType]:
     rows: list[tuple[str, RenderableType]] = [
         ("Change", style_line(f"{estimate.target} · {estimate.tier} tier")),
-        ("Model", style_line(", ".join(estimate.models) or "none: only the checks would run")),
+        ("Model", style_line(_describe_models(estimate))),
     ]
     for unit in estimate.units:
         roles = f"{', '.join(unit.roles)} · about {unit.input_tokens:,} tokens in"
@@ -60,6 +60,14 @@ def render_estimate(estimate: Estimate) -> Iterator[RenderableType]:
         rows.append(("Commands", render_commands(estimate.commands)))
     rows += [("Note", style_line(note)) for note in estimate.notes]
     yield label_rows([*rows, ("Estimate", style_line(describe_estimate(estimate)))])
+
+
+def _describe_models(estimate: Estimate) -> str:
+    if estimate.models:
+        return ", ".join(estimate.models)
+    if estimate.usage.requests:
+        return "none is set, and these calls need one; see `diffproof doctor`"
+    return "none: only the checks would run"
 
 
 def describe_estimate(estimate: Estimate) -> str:

@@ -234,6 +234,7 @@ def test_fix_prints_a_diff_and_applies_it(tested_cart, fixing, cli):
     ]
     assert tested_cart.read("cart.py").decode() == FLAWED_CART
     assert cli("fix", session, "--apply").code == 0
+    assert "already applied" in cli("fix", session, "--apply").err
     assert tested_cart.git("diff", "--cached") == ""
     assert (
         b"3 passed" in subprocess.run(["python3", "-m", "pytest", "-q"], capture_output=True).stdout

@@ -69,6 +69,18 @@ def test_a_unit_of_tests_leaves_the_source_to_other_units(repo, model, review, h
     )
 
 
+@pytest.mark.parametrize(
+    ("path", "is_told"),
+    [("pyproject.toml", True), (".github/workflows/ci.yml", True), (".gitignore", True), ("run.sh", False)],
+)  # fmt: skip
+def test_so_does_a_unit_that_has_the_tools_settings_too(repo, model, review, path, is_told):
+    source = {f"api/m{n}.py": "x = 1\n" for n in range(12)}
+    repo.change({}, source | {"tests/test_it.py": "x = 1\n", path: "# A comment.\n"})
+    review()
+    [call] = [call for call in model.calls_to("correctness") if path in call.paths]
+    assert ("Do not look for faults in the source" in call.text) == is_told
+
+
 def test_every_added_and_removed_line_reaches_a_specialist_once(repo, model, review, monkeypatch):
     monkeypatch.setenv("DIFFPROOF_UNIT_TOKENS", "2000")
     before = {"big.py": numbered(900), "gone.py": numbered(400, 5000), "emptied.py": "y = 1\n"}

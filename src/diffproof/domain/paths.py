@@ -183,6 +183,14 @@ def is_test(path: str) -> bool:
     return by_name or _is_under(_TEST_FOLDERS, path) or bool(_TEST_PLACES.search(path))
 
 
+def is_supporting(path: str) -> bool:
+    """Whether this is a test, a document, or a setting of the project's tools."""
+    is_a_dotfile = path.rpartition("/")[2].startswith(".")
+    return (
+        is_test(path) or is_prose(path) or is_dependency_file(path) or is_ci(path) or is_a_dotfile
+    )
+
+
 def is_fixture(path: str) -> bool:
     """Whether this is input for a test or a template engine, which need not be valid code."""
     return _is_under(_FIXTURE_FOLDERS, path) or "{{" in path

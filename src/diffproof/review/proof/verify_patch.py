@@ -124,7 +124,8 @@ class PatchTester:
         for sample in range(2):
             result = await self.suite.test_executor.run(tree, command, sample)
             if not await self._now_passes(proof, result):
-                return Rejected("the reproducing test still does not pass", result.output)
+                cause = f" ({result.stop})" if result.stop else ""
+                return Rejected(f"the reproducing test still does not pass{cause}", result.output)
         return result.output
 
     def _build_command(self, proof: Proof) -> TestCommand:

@@ -8,6 +8,8 @@ from diffproof.evaluation.cases import Case
 from diffproof.evaluation.known_bugs import label_bugs
 from diffproof.evaluation.mining.fixes import claims_a_fix
 from diffproof.evaluation.mining.history import Difference
+from diffproof.git.merge import copy_edits
+from diffproof.git.objects import Objects
 from diffproof.git.repository import Repository
 from diffproof.testing.error_patterns import list_undefined_names
 from tests.support.repo import numbered
@@ -52,7 +54,9 @@ def test_the_runs_decide_which_change_brought_in_each_bug(repo, merge, cli):
     merge("Move a file", {"old.py": None, "new.py": numbered(40)})
     merge("Add fees (#1)", {"fees.py": numbered(25)})
     merge("Add tips", {"tips.py": numbered(20)})
-    merge("Fix tips", {"tips.py": numbered(19)}, is_at_once=True)
+    merge(
+        "Fix tips", {"tips.py": numbered(19), "a.py": "", "b.py": "", "c.py": ""}, is_at_once=True
+    )
     added = merge("Add tax", {"tax.py": TAX})
     # Blame names this change for the line, but the bug is older.
     touched = merge("Rename", {"tax.py": TAX.replace("amount //", "(amount) //")})
@@ -118,6 +122,37 @@ def test_a_label_follows_a_file_that_was_renamed_before_the_fix(repo):
     [label] = label_bugs(Case(repository="repo", base=base, head=head, bugs=bugs), clone).expected
     assert ("cart.py", 3) in [(place.path, place.start_line) for place in label.places]
     assert Difference(clone.git, head, "HEAD").count_lines() == 2
+
+
+@pytest.mark.parametrize("others", [{}, {"cart.py": CART}])
+def test_the_judge_is_not_shown_a_credential_file(repo, others):
+    base = repo.commit({"cart.py": CART, ".pgpass": "db:1:a:b:old\n"}).git("rev-parse", "HEAD")
+    head = repo.commit({"cart.py": FLAWED_CART}).git("rev-parse", "HEAD")
+    repo.commit({".pgpass": "db:1:a:b:plain\n"} | others)
+    bugs = [{"kind": "regression", "fix": "HEAD", "tests": ["test"]}]
+    case = Case(repository="repo", base=base, head=head, bugs=bugs)
+    [label] = label_bugs(case, Repository.find(repo.path)).expected
+    assert "plain" not in label.text and ("for item in" in label.text) == bool(others)
+
+
+@pytest.mark.parametrize(
+    ("old", "ours", "new", "is_clean"),
+    [
+        ("a\n", "a\n", None, True),
+        ("a\n", "b\n", None, False),
+        ("\0a", "\0a", "\0c", True),
+        ("\0a", "\0b", "\0c", False),
+        ("a\n", "b\n", "c\n", False),
+        ("a\n\n\nz\n", "b\n\n\nz\n", "a\n\n\ny\n", True),
+    ],
+)
+def test_a_fix_is_copied_only_where_a_cherry_pick_would_work(
+    repo, tmp_path, old, ours, new, is_clean
+):
+    target = repo.commit({"a.py": ours, "b.py": ""}).git("rev-parse", "HEAD^{tree}")
+    repo.commit({"a.py": old, "c.py": ""}).commit({"a.py": new})
+    objects = Objects(Repository.find(repo.path), tmp_path)
+    assert bool(copy_edits(objects, objects.differences("HEAD^", "HEAD"), target)) == is_clean
 
 
 def test_without_a_sandbox_mining_names_the_other_way(merge, cli, monkeypatch):

@@ -1,10 +1,11 @@
 import pytest
 
-from diffproof.evaluation.cases import Case, CaseLocation, Label
+from diffproof.evaluation.cases import Case, CaseLocation, EscapedBug, Label
 from diffproof.evaluation.match import match_by_place
 from diffproof.evaluation.outcome import OURS, CaseOutcome
 from diffproof.evaluation.results import ReviewerComment, ReviewerResult
 from diffproof.evaluation.score import build_evaluation
+from diffproof.evaluation.tables.evaluation import build_evaluation_sheets
 
 PLACE = {"path": "a.py", "start_line": 1, "end_line": 1, "text": ""}
 
@@ -54,6 +55,21 @@ def test_rightly_saying_nothing_is_not_a_score_of_zero():
     assert (ours.precision, ours.recall, ours.f1) == (None, None, None)
     ours, _ = evaluated(outcome(0), outcome(1, said(0))).scores
     assert (ours.precision.low, ours.recall.low, ours.f1.low) == (1, 1, 1)
+
+
+def test_a_case_with_only_bugs_does_not_lower_the_precision():
+    mined = outcome(1, said(0), said(), said())
+    bugs = (EscapedBug(kind="regression", fix="d", tests=["test"]),)
+    mined = mined.copy_with(case=mined.case.copy_with(bugs=bugs))
+    ours, _ = evaluated(mined, outcome(1, said(0))).scores
+    assert (ours.precision.value, ours.burden.changes) == (1, 2)
+
+
+def test_rejected_labels_alone_are_reported():
+    only = outcome(0, said())
+    only = only.copy_with(case=only.case.copy_with(rejected=(Label(**PLACE),)))
+    sheets = build_evaluation_sheets(evaluated(only))
+    assert any("Rejected, repeated" in sheet.headings for sheet in sheets)
 
 
 def test_each_site_matches_its_own_nearest_label():

@@ -48,6 +48,9 @@ def test_a_thumb_down_withholds_a_finding_until_it_is_taken_back(serve, change, 
     assert [(each["state"], each["reason"]) for each in api.items("/v1/findings")] == [
         ("open", None)
     ]
+    assert api.items("/v1/sessions")[0]["finding_count"] == 1
+    api.json("POST", f"/v1/findings/{name}/reactions", {"thumb": "down"})
+    assert api.items("/v1/sessions")[0]["finding_count"] == 0
 
 
 def test_auditing_another_ref_leaves_the_firsts_findings_open(serve, change, cart):

@@ -94,6 +94,17 @@ def test_a_review_keeps_what_happened_while_it_ran(database, who):
     assert reviewed(who, inputs, finding(reason=Reason.DISMISSED))["f1"].state == "open"
 
 
+def test_a_review_that_ends_after_a_newer_one_is_recounted_for_a_dismissal(who):
+    inputs = frozen(who, 1)
+    older = reviewed(who, inputs, finding())["f1"].session_id
+    who.feedback.dismiss(reviewed(who, inputs, finding())["f1"], "", Scope.PULL_REQUEST)
+    late = Review.model_construct(
+        id=older, findings=(finding(),), withheld=(), gaps=(), coverage=(), mode="swarm"
+    )
+    with (engine := who.org.server.engine).begin() as connection:
+        assert FindingRecorder(engine).record(connection, late, inputs, ())
+
+
 def test_a_wide_dismissal_reaches_a_first_review_that_is_running(who):
     running = frozen(who, 2)
     who.feedback.dismiss(reviewed(who, frozen(who, 1), finding())["f1"], "", Scope.REPOSITORY)

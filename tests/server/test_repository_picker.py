@@ -116,3 +116,14 @@ def test_a_clone_goes_by_its_origin_on_both_lists(database, namesakes, serve, cl
         for named in (choices["acme/find"], str(clone.path)):
             picked = person.get(path, params={"repository": named}, follow_redirects=True)
             assert "acme/find" in read_rows(picked)
+
+
+def test_a_registered_clones_link_in_the_settings_finds_its_sessions(namesakes, serve, cli):
+    (clone := namesakes["search"]).git("remote", "add", "origin", "git@example.com:acme/find.git")
+    cli("review", "-C", clone.path, "main..feature", "--no-model")
+    site = serve(workers=False)
+    site.client().json("POST", "/v1/repositories", {"url": "search/api", "test": False})
+    person = site.person()
+    settings = person.get("/settings/repositories").text
+    [address] = re.findall(r'href="(/sessions\?repository=\w+)"', settings)
+    assert "acme/find" in read_rows(person.get(address))

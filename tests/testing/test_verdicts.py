@@ -68,6 +68,7 @@ def test_a_projects_first_test_must_pass(repo, review):
         ("", {"requirements.txt": "pytest\nPyYAML\n", "cart.py": "import yaml\n" + CART}, "adds pyyaml"),
         ("", {"requirements.txt": "pytest\nbeta\n", "tests/test_new.py": "import beta\n"}, "adds beta"),
         ("", BROKEN | {"requirements.txt": "pytest>=99\n"}, "asks for pytest >=99"),
+        ("", {"requirements.txt": "pytest\npluggy>=99\n", "tests/test_new.py": f"import xdist\n{FAILS}"}, "asks for pluggy >=99"),
         ("1", BROKEN | {"uv.lock": "2"}, "could not be compared"),
     ],
 )  # fmt: skip
@@ -108,6 +109,12 @@ def test_an_upgrade_that_is_already_installed_does_not_pass_for_an_old_failure(r
     )
     result = review("--no-model")
     assert result["verdict"] == "comment" and "the base asks for pytest ==6.0" in result["summary"]
+
+
+def test_an_upgrade_that_only_the_runner_uses_leaves_an_old_failure_old(repo, review):
+    before = TESTED | {"requirements.txt": "pluggy==0.1\n", "tests/test_old.py": FAILS}
+    repo.change(before, {"requirements.txt": "pluggy>=1\n"})
+    assert review("--no-model")["verdict"] == "approve"
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,10 @@ class FeedbackRecorder:
         if way:
             about = self._describe_finding(tracked)
             self.store.learnings.add(thumb.copy_with(kind=f"thumb-{way}", about=about))
-        return [] if way == "down" else self._reopen_hidden_by(thumb)
+        if way != "down":
+            return self._reopen_hidden_by(thumb)
+        recount_findings(self.store, tracked.line)
+        return []
 
     def thumbs(self, findings: Iterable[Tracked]) -> dict[tuple[str, str], str]:
         """Return this person's thumbs, each `up` or `down`, by repository and finding id."""

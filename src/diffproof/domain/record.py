@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-import textwrap
+import sys
 from functools import cache
 from itertools import pairwise
 from typing import Any, Self
@@ -41,11 +41,16 @@ class Record(BaseModel):
 
 
 @cache
+def _list_classes(module: str) -> dict[str, ast.ClassDef]:
+    """`inspect.getsource` would find a class too, but with a parse that is not safe in threads."""
+    tree = parse_python(inspect.getsource(sys.modules[module]))
+    return {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
+
+
+@cache
 def _read_field_docstrings(record: type) -> dict[str, str]:
-    try:
-        [definition] = parse_python(textwrap.dedent(inspect.getsource(record))).body
-    except OSError:  # A record from `create_model` has no source.
-        return {}
+    if not (definition := _list_classes(record.__module__).get(record.__name__)):
+        return {}  # A record from `create_model` has no source.
     docstrings = {}
     for pair in pairwise(ast.iter_child_nodes(definition)):
         match pair:

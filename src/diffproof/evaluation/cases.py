@@ -106,6 +106,11 @@ class Case(Record):
         return dict(enumerate(self.bugs, len(self.expected) - len(self.bugs)))
 
     @property
+    def has_labels(self) -> bool:
+        """Whether it lists comments that were wanted or rejected, apart from its bugs."""
+        return bool(self.rejected) or len(self.expected) > len(self.bugs)
+
+    @property
     def name(self) -> str:
         if self.pull_request:
             return f"{self.repository}#{self.pull_request}"

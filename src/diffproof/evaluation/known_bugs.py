@@ -1,5 +1,6 @@
 """Labelling a case's escaped bugs, and trying our patches on the tests of their real fixes."""
 
+from diffproof.domain.paths import is_credential
 from diffproof.domain.secrets import mask
 from diffproof.domain.text import decode
 from diffproof.evaluation.cases import Case, CaseLocation, EscapedBug, Label
@@ -10,6 +11,7 @@ from diffproof.git.merge import copy_edits, follow_renames
 from diffproof.git.objects import Objects
 from diffproof.git.patch import apply_patch
 from diffproof.git.repository import Repository
+from diffproof.git.run import GitError
 from diffproof.store.scratch import scratch_folder
 from diffproof.testing.executor import TestExecutor
 
@@ -32,13 +34,13 @@ def _build_label(bug: EscapedBug, fix: str, head: str, objects: Objects) -> Labe
     """
     edits = objects.differences(f"{fix}^", fix, "--no-renames")
     edits = [(old, new) for old, new in edits if is_source(new.path)]
-    paths = [new.path for _, new in edits]
+    paths = [new.path for _, new in edits if not is_credential(new.path)]
     edits = list(dict.fromkeys([*edits, *follow_renames(objects, edits, f"{fix}^", head)]))
     fixed = copy_edits(objects, edits, objects.tree_of(head), overwrite_conflicts=True)
     at_head = Difference(objects.git, head, fixed or head)
     places = [place for _, new in edits for place in at_head.list_replaced_lines(new.path)]
     first, *others = places or [CaseLocation(path="?", start_line=1, end_line=1)]
-    patch = decode(Difference(objects.git, f"{fix}^", fix).read_patch(*paths))
+    patch = decode(Difference(objects.git, f"{fix}^", fix).read_patch(*paths)) if paths else ""
     text = mask(f"{bug.text}\nA later commit fixed this bug as follows:\n{patch}")
     return Label(**first.model_dump(), text=text, elsewhere=tuple(others), category=bug.kind)
 
@@ -59,7 +61,10 @@ async def try_patches(
         passing[label] = ()
         for index, comment in enumerate(ours.remarks):
             if comment.tested_patch and comment.withheld is None:
-                patched = apply_patch(test_executor.objects, before.tree, comment.tested_patch)
+                try:
+                    patched = apply_patch(test_executor.objects, before.tree, comment.tested_patch)
+                except GitError:  # It conflicts with the files that came with the later tests.
+                    continue
                 if (await tests.run(patched, bug.tests)).passed.issuperset(bug.tests):
                     passing[label] += (index,)
     return passing

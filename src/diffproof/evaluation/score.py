@@ -120,14 +120,25 @@ def build_evaluation(
         scores=tuple(_score_reviewer(reviewer, outcomes) for reviewer in reviewers),
         bugs=tuple(score for reviewer in reviewers for score in score_bugs(reviewer, outcomes)),
         proofs=score_proofs(outcomes),
-        funnel=tuple(_score_stages(outcomes)),
-        roles=tuple(_score_roles(outcomes)),
+        funnel=tuple(_score_stages(_select_labelled(outcomes))),
+        roles=tuple(_score_roles(_select_labelled(outcomes))),
         outcomes=tuple(outcomes),
         failures=tuple(failures),
     )
 
 
-def _score_reviewer(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
+def _select_labelled(outcomes: Sequence[CaseOutcome]) -> Sequence[CaseOutcome]:
+    """Leave out the cases that list only escaped bugs, if any case has labels.
+
+    Those bugs are a small part of what is worth saying, so they would lower the precision.
+    """
+    if not any(each.case.has_labels for each in outcomes):
+        return outcomes
+    return [each for each in outcomes if each.case.has_labels or not each.case.bugs]
+
+
+def _score_reviewer(reviewer: str, every: Sequence[CaseOutcome]) -> Score:
+    outcomes = _select_labelled(every)
     draws = _resample(reviewer, outcomes)
     marked = [pair for outcome in outcomes for pair in outcome.mark_comments(reviewer)]
     shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in outcomes]
@@ -151,8 +162,8 @@ def _score_reviewer(reviewer: str, outcomes: Sequence[CaseOutcome]) -> Score:
         ),
         precision_by_category=_count_shares((each.category, is_right) for each, is_right in marked),
         precision_by_standing=_count_shares((each.standing, is_right) for each, is_right in marked),
-        blocked_controls=count_blocked_controls(reviewer, outcomes),
-        burden=measure_review_load([outcome.attempts[reviewer] for outcome in outcomes]),
+        blocked_controls=count_blocked_controls(reviewer, every),
+        burden=measure_review_load([outcome.attempts[reviewer] for outcome in every]),
     )
 
 

@@ -51,16 +51,25 @@ def copy_edits(
     entries = []
     for old, new in edits:
         our = objects.listing(tree).get(new.path, old._replace(mode=ABSENT_MODE))
-        merged = _merge_entries(objects, old, our, new, "--theirs")
-        is_clean = our.is_file == old.is_file and (
-            merged == _merge_entries(objects, old, our, new, "--ours")
-        )
-        if is_clean or overwrite_conflicts:
-            entries.append(merged)
+        if overwrite_conflicts or not _is_a_conflict(objects, old, our, new):
+            entries.append(_merge_entries(objects, old, our, new, "--theirs"))
         elif not is_prose(new.path):
             return None
     with objects.index(tree, entries) as git:
         return git.line("write-tree")
+
+
+def _is_a_conflict(objects: Objects, old: Entry, our: Entry, their: Entry) -> bool:
+    if our.is_file != old.is_file:
+        return True
+    if not our.is_file or their.oid == old.oid or our.oid in (old.oid, their.oid):
+        return False
+    if not their.is_file:
+        return True
+    try:
+        return len({_merge_blobs(objects, old, our, their, x) for x in ("--ours", "--theirs")}) > 1
+    except GitError:  # Git does not merge binary files.
+        return True
 
 
 def follow_renames(

@@ -82,7 +82,8 @@ class FindingRecorder(OrgScoped):
         shown = Counter((Measure.SHOWN, f"{each.severity} {each.standing}") for each in new)
         DailyStats(self.engine, self.organisation).add(connection, shown)
         states = [row["state"] for row in rows.values()]
-        return "dismissed" in [*states, *(known[name].state for name in rows if name in known)]
+        earlier = (known[f.id].state for f in (*review.withheld, *review.findings) if f.id in known)
+        return "dismissed" in [*states, *earlier]
 
     def _lock(self, connection: sa.Connection, line: str) -> None:
         """Make two reviews that end together see each other. SQLite has only one writer anyway."""

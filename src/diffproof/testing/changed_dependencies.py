@@ -193,7 +193,7 @@ class ChangedDependencies:
             unmet.conflicts.append(f"{conflict[0].path} asks for {conflict[1]}")
         bumped = {each.name for each in new}
         replaced = [each for each in old if each.name in bumped]
-        if conflict := self._find_conflict(replaced, installed, test_command):
+        if conflict := self._find_conflict(replaced, installed, test_command, through_tools=False):
             unmet.base_conflicts.append(f"the base asks for {conflict[1]}")
 
     def _find_conflict(
@@ -218,7 +218,7 @@ class ChangedDependencies:
         imported = self._find_imported(unmet[0].ecosystem, modules)
         tools = {name for name in users if self._is_a_tool(name, test_command)}
         used = {name for name in users if packages[name].modules & imported}
-        used = used | tools if through_tools else used - tools
+        used = used | tools if through_tools else used.difference(self._list_tools(test_command))
         for each in unmet:
             if each.name in tools or used & installed.with_dependants([each.name]):
                 wanted, found = min(each.specifiers), min(packages[each.name].versions)

@@ -203,6 +203,15 @@ def test_a_claim_that_the_verifier_upgrades_is_proved(tested_cart, model, review
     assert (finding["standing"], finding["fix"]["status"]) == ("reproduced", "tested")
 
 
+def test_a_claim_that_the_verifier_raises_to_low_says_why_it_has_no_test(
+    tested_cart, model, review
+):
+    upgrade = verdicts({"action": "upgrade", "severity": "low"})
+    model.says(correctness=[cart_claim(severity="nit")], verifier=upgrade)
+    [finding] = review()["withheld"]
+    assert "too minor for a test until" in finding["why_unproved"]
+
+
 def test_a_test_that_no_verifier_has_read_is_no_proof(tested_cart, model, review):
     model.says(correctness=[cart_claim()], prover=new_test(), verifier=Error(400))
     result = review()

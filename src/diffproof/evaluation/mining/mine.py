@@ -30,6 +30,7 @@ from diffproof.git.snapshot import Target
 from diffproof.testing.runners import find_runner_for_source
 
 MAX_SUSPECTS = 3
+MAX_FILES_BLAMED = 20
 MAX_CHANGED_LINES = 5000
 MIN_CONTROL_LINES = 20
 
@@ -96,12 +97,12 @@ class Miner:
         by_commit = {change.commit: change for change in self._changes}
         for fix in (change for change in self._changes if fixes.claims_a_fix(change.title)):
             edits = self._compare(fix.parent, fix.commit).list_edits()
-            if not fixes.is_small(edits):
+            if sum(is_source(edit.path) for edit in edits) > MAX_FILES_BLAMED:
                 continue
             suspects = fixes.find_suspects(self.repository.git, fix, by_commit)
             self._blamed.update(change.commit for change in suspects)
             escaped = [s for s in suspects if fix.time - s.time >= fixes.MIN_SECONDS_TO_ESCAPE]
-            if escaped and fixes.changes_a_test(edits):
+            if escaped and fixes.is_small(edits) and fixes.changes_a_test(edits):
                 yield fix, escaped
 
     def _examine(self, fix: MergedChange, suspects: list[MergedChange]) -> Examined:

@@ -20,8 +20,7 @@ from diffproof.report.tables import Cell, Sheet
 def build_evaluation_sheets(evaluation: Evaluation) -> Iterator[Sheet]:
     scores, outcomes = evaluation.scores, evaluation.outcomes
     title = f"{count(len(outcomes), 'case')}, reviewed by {evaluation.model or 'the checks alone'}"
-    # The escaped bugs are a small part of what is worth saying, so they give no precision.
-    has_comments = any(len(o.case.expected) > len(o.case.bugs) for o in outcomes)
+    has_comments = any(outcome.case.has_labels for outcome in outcomes)
     if has_comments:
         yield from _build_comment_sheets(evaluation, title)
     yield from _build_bug_sheets(evaluation, title)

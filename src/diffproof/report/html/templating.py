@@ -6,7 +6,6 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from diffproof.domain.repository_names import identify_repository
 from diffproof.domain.text import count, format_spans
 from diffproof.report import phrases
 from diffproof.report.html import diff, text
@@ -27,7 +26,7 @@ _FILTERS: dict[str, Callable[..., object]] = {
     "patch_rows": diff.build_patch_rows,
     "phrase": text.render_phrase,
     "prose": text.render_prose,
-    "repository_id": identify_repository,
+    "repository_id": text.identify_repository,
     "repository_name": text.name_repository,
     "spans": format_spans,
     "target_name": text.shorten_target,

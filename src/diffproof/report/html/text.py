@@ -40,6 +40,11 @@ def name_repository(context: Context, repository: str) -> str:
     return str(context["known_repositories"].name(repository))
 
 
+@pass_context
+def identify_repository(context: Context, repository: str) -> str:
+    return str(context["known_repositories"].identify(repository))
+
+
 def shorten_target(target: str) -> str:
     pull = re.fullmatch(r"https?://\S+/(\d+)", target)
     return f"#{pull[1]}" if pull else target

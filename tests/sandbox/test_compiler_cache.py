@@ -153,13 +153,16 @@ def test_a_base_that_does_not_compile_leaves_the_change_to_compile_alone(crates)
     assert run_cargo(run, run.snapshot.head) == (2, "ab")
 
 
-def test_go_compiles_only_what_differs_and_replays_no_result(repo, sandbox):
+@pytest.mark.parametrize(
+    "broken", [{}, {"c/c.go": "package c\nvar N = absent\n"}], ids=["whole", "broken"]
+)
+def test_go_compiles_only_what_differs_and_replays_no_result(repo, sandbox, broken):
     if not shutil.which("go"):
         pytest.skip("needs go")
     test = 'package a\nimport "testing"\nfunc TestN(t *testing.T) { t.Log("N =", N) }\n'
     before = {"go.mod": "module m\ngo 1.19\n", "a/a_test.go": test, "b/b.go": "package b\n"}
     code = "package a\nconst N = %d\n"
-    run = Sandboxed(repo.change(before | {"a/a.go": code % 1}, {"a/a.go": code % 2}))
+    run = Sandboxed(repo.change(before | broken | {"a/a.go": code % 1}, {"a/a.go": code % 2}))
     head, base = (run("go test -x -v ./...", 120, side).output for side in ("head", "base"))
     assert ("N = 2" in head, "-p m/a " in head, "-p m/b " in head) == (True, True, False)
     assert ("N = 1" in base, "-p m/a " in base, "(cached)" in base) == (True, False, False)

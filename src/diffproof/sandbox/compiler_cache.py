@@ -36,7 +36,8 @@ from diffproof.store.home import Home
 
 # The tree's own files are removed, so that only what the compiler wrote is kept.
 _COMPILE = """\
-(cd {folder} && {line} && ({clean_up})) && xargs -0 rm -f <{input}/files && rm -rf .git || exit
+(cd {folder} && ({line} || {may_fail}) && ({clean_up})) || exit
+xargs -0 rm -f <{input}/files && rm -rf .git || exit
 xargs -0 rmdir <{input}/folders 2>/dev/null
 exit 0
 """
@@ -136,6 +137,7 @@ class CompilerCaches:
             line=_COMPILE.format(
                 folder=folder,
                 line=compilation.line,
+                may_fail="true" if compilation.compiler.may_fail else "false",
                 clean_up=compilation.compiler.clean_up,
                 input=INPUT,
             ),

@@ -59,7 +59,7 @@ def test_units_hold_related_files_with_source_first(repo, review):
 
 @pytest.mark.parametrize("has_source", [True, False])
 def test_a_unit_of_tests_leaves_the_source_to_other_units(repo, model, review, has_source):
-    source = {f"api/m{n}.py": "x = 1\n" for n in range(12)} if has_source else {}
+    source = {f"api/m{n}.py": "x = 1\n" for n in range(12)} if has_source else {"rows.csv": "a,b\n"}
     repo.change({}, source | {"tests/test_login.py": "password = input()\n"})
     review()
     calls = [call for call in model.specialists if call.paths == ["tests/test_login.py"]]

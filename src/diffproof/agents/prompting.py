@@ -55,6 +55,8 @@ class PromptContext:
     policy: Policy
     is_audit: bool = False
     learnings: tuple[Learning, ...] = ()
+    has_source: bool = False
+    """Whether any unit holds more than tests, documents and tools' settings."""
 
     def instructions(self, name: str) -> str:
         return f"{render(name)}\n\n{render('audit')}" if self.is_audit else render(name)

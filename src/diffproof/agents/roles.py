@@ -41,7 +41,7 @@ def build_specialist_task(
     is_built_in_security = specialist.name == "security" and not specialist.prompt
     reads_only_source = is_built_in_security and {"correctness", "generalist"} & {*unit.roles}
     brief = render("assignment", specialist=specialist)
-    if prompts.change.has_source and all(map(is_supporting, unit.paths)):
+    if prompts.has_source and all(map(is_supporting, unit.paths)):
         brief += f"\n\n{render('beside_source')}"
     return Task(
         role=specialist.name,

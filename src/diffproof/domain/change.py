@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Literal
 
 from diffproof.domain.notebook import InvalidNotebook, Notebook, read_notebook, unescape_lines
-from diffproof.domain.paths import is_notebook, is_supporting
+from diffproof.domain.paths import is_notebook
 from diffproof.domain.secrets import MASK, mask
 from diffproof.domain.text import decode, split_lines, wide_encoding
 
@@ -188,11 +188,6 @@ class FileChange:
 class Change:
     files: tuple[FileChange, ...]
     description: str = ""
-
-    @cached_property
-    def has_source(self) -> bool:
-        """Whether it edits the text of any file other than tests, documents and tools' settings."""
-        return any(file.hunks and not is_supporting(file.path) for file in self.files)
 
     @cached_property
     def by_path(self) -> dict[str, FileChange]:

@@ -43,13 +43,16 @@ class Record(BaseModel):
 @cache
 def _list_classes(module: str) -> dict[str, ast.ClassDef]:
     """`inspect.getsource` would find a class too, but with a parse that is not safe in threads."""
-    tree = parse_python(inspect.getsource(sys.modules[module]))
+    try:
+        tree = parse_python(inspect.getsource(sys.modules[module]))
+    except (KeyError, OSError):  # The module has no source.
+        return {}
     return {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
 
 
 @cache
 def _read_field_docstrings(record: type) -> dict[str, str]:
-    if not (definition := _list_classes(record.__module__).get(record.__name__)):
+    if not (definition := _list_classes(record.__module__).get(record.__qualname__)):
         return {}  # A record from `create_model` has no source.
     docstrings = {}
     for pair in pairwise(ast.iter_child_nodes(definition)):

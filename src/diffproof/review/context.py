@@ -139,5 +139,9 @@ class ReviewContext:
     @property
     def assignment(self) -> PromptContext:
         return PromptContext(
-            self.change, self.policy, self.inputs.snapshot.is_audit, self.inputs.learnings
+            self.change,
+            self.policy,
+            self.inputs.snapshot.is_audit,
+            self.inputs.learnings,
+            self.triage.has_source,
         )

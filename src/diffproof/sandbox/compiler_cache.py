@@ -36,17 +36,20 @@ from diffproof.store.home import Home
 
 # The tree's own files are removed, so that only what the compiler wrote is kept.
 _COMPILE = """\
-(cd {folder} && ({line} || {may_fail}) && ({clean_up})) || exit
+(cd {folder} && ({line} || {on_failure}) && ({clean_up})) || exit
 xargs -0 rm -f <{input}/files && rm -rf .git || exit
 xargs -0 rmdir <{input}/folders 2>/dev/null
 exit 0
 """
+_PARTIAL = "diffproof-compiled-a-part"
 
 
 @dataclass(frozen=True)
 class _Cache:
     archive: Path
     sources: CompiledTree
+    is_partial: bool = False
+    """Whether this compilation failed for some packages."""
 
 
 @dataclass
@@ -94,7 +97,7 @@ class CompilerCaches:
         with FileLock(folder / "lock"):
             os.utime(folder)  # The caches that were used longest ago are pruned first.
             cache, failed = self._load(folder), folder / "failed"
-            if cache and cache.sources.tree == trusted:
+            if cache and cache.sources.tree == trusted and not failed.exists():
                 return cache
             copy = self.copy_tree(trusted)
             # A compilation that failed is tried again once the tree or its packages have changed.
@@ -109,6 +112,10 @@ class CompilerCaches:
             if not (compiled := self._compile(copy, start, compilation)):
                 failed.write_text(attempt)
                 return cache
+            if compiled.is_partial:
+                failed.write_text(attempt)
+            else:
+                failed.unlink(missing_ok=True)
             (folder / "sources.json").unlink(missing_ok=True)
             (folder / "files.tar").unlink(missing_ok=True)
             _link_or_copy(compiled.archive, folder / "files.tar")
@@ -137,19 +144,20 @@ class CompilerCaches:
             line=_COMPILE.format(
                 folder=folder,
                 line=compilation.line,
-                may_fail="true" if compilation.compiler.may_fail else "false",
+                on_failure=f"echo {_PARTIAL}" if compilation.compiler.may_fail else "false",
                 clean_up=compilation.compiler.clean_up,
                 input=INPUT,
             ),
             inputs={"files": _join_paths(files), "folders": _join_paths(folders)},
             keep_in=archive,
         )
-        if self.executor.run(command).passed and archive.stat().st_size <= self._max_size:
+        outcome = self.executor.run(command)
+        if outcome.passed and archive.stat().st_size <= self._max_size:
             archive.chmod(0o644)
             times = start.sources.choose_times(copy) if start else {}
             sources = CompiledTree.describe(copy, compilation, times, read_times(archive))
             if _is_in_the_past(sources.newest):
-                return _Cache(archive, sources)
+                return _Cache(archive, sources, is_partial=_PARTIAL in outcome.output)
         archive.unlink()
         return None
 

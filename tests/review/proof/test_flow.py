@@ -209,7 +209,7 @@ def test_a_claim_that_the_verifier_raises_to_low_says_why_it_has_no_test(
     upgrade = verdicts({"action": "upgrade", "severity": "low"})
     model.says(correctness=[cart_claim(severity="nit")], verifier=upgrade)
     [finding] = review()["withheld"]
-    assert "too minor for a test until" in finding["why_unproved"]
+    assert "it is minor, and was not among" in finding["why_unproved"]
 
 
 def test_a_test_that_no_verifier_has_read_is_no_proof(tested_cart, model, review):

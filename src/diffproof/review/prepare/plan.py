@@ -94,7 +94,11 @@ def _select_by_tier(
     """`auto` takes those of `full` or of `lite`, but goes by the unit for any with a subject."""
     if ctx.policy.tier is not Tier.AUTO or tier is Tier.TRIVIAL:
         return [each for each in specialists if tier in each.tiers]
-    subjects = set(find_subjects(excerpts, ctx.change, is_web_application=is_web))
+    subjects = set(
+        find_subjects(
+            excerpts, ctx.change, is_web_application=is_web, has_source=ctx.triage.has_source
+        )
+    )
     if "secur" in " ".join(ctx.policy.focus).lower():
         subjects.add("security")
     usual = Tier.FULL if tier is Tier.AUTO else tier

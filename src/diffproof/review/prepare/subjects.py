@@ -101,13 +101,18 @@ def is_a_web_application(tree: Tree) -> bool:
 
 
 def find_subjects(
-    excerpts: Sequence[Excerpt], change: Change, *, is_web_application: bool = False
+    excerpts: Sequence[Excerpt],
+    change: Change,
+    *,
+    is_web_application: bool = False,
+    has_source: bool = False,
 ) -> frozenset[Subject]:
+    """`has_source` says whether any unit of the change holds source code."""
     code = [each for each in excerpts if not is_only_prose(change.by_path[each.path])]
     tests = [each for each in code if is_test(each.path)]
     # Nearly every test handles paths or input, so beside its subject it says nothing of that.
     judged = [each for each in code if not is_test(each.path)]
-    judged = judged or ([] if change.has_source else tests)
+    judged = judged or ([] if has_source else tests)
     subjects: set[Subject] = set()
     if any(is_web_application or _bears_on_security(e, change.by_path[e.path]) for e in judged):
         subjects.add("security")

@@ -34,6 +34,11 @@ class Triage:
     def readable_paths(self) -> frozenset[str]:
         return frozenset(file.path for file in self.readable)
 
+    @cached_property
+    def has_source(self) -> bool:
+        """Whether a model reads any file other than tests, documents and tools' settings."""
+        return not all(map(paths.is_supporting, self.readable_paths))
+
 
 def triage(change: Change, policy: Policy) -> Triage:
     readable, scannable, left_out = [], [], []

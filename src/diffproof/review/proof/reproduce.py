@@ -67,9 +67,10 @@ async def reproduce(
     code = await asyncio.to_thread(_read_more_code, claims, shown, suite, imports=with_patches)
 
     def build_task(group: Sequence[ClaimedBug]) -> Task[NewTests]:
-        return build_prover_task(
-            shown, with_patches=with_patches, claims=group, code=code, test_files=test_files
-        )
+        # A bug report's code must be searched for, and optional claims alone get no second attempt.
+        may_guess = not all(each.is_a_report or each.is_optional for each in group)
+        brief = {"claims": group, "code": code, "test_files": test_files, "may_guess": may_guess}
+        return build_prover_task(shown, with_patches=with_patches, **brief)
 
     conversation = Conversation(asker, build_task, lambda answer: answer.tests)
     results: dict[ClaimedBug, Proof | GaveUp | Rejected] = dict.fromkeys(claims, _NO_TEST)

@@ -89,7 +89,7 @@ async def follow_up(run: ReviewRun, state: State) -> State:
         ctx.tracker.finish("follow-up", f"{result.tried} tried, {len(verified.findings)} judged")
     why = f"the policy allows {count(limit, 'proof')} in this review"
     if room > len(wanted):
-        why = "it was rated too minor for a test until the verifier had read it"
+        why = "it is minor, and was not among the defects that the prover was asked about"
     if room > 0 and state["gaps"].get("verify"):
         why = "the verifier failed, and it must read any test"
     explained = (explain_untried(ctx, finding, why) for finding in findings.values())

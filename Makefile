@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-quick test-live lint benchmark benchmark-server lock
+.PHONY: demo test test-quick test-live lint benchmark benchmark-commands benchmark-server lock
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -34,6 +34,10 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.suites
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.startup
+
+# SMALL and LARGE each name a clone and a commit, as FOLDER@COMMIT.
+benchmark-commands: $(READY)
+	$(BIN)/python -m benchmarks.commands $(SMALL) $(LARGE)
 
 # Needs Linux and PostgreSQL.
 benchmark-server: $(READY)

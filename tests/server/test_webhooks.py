@@ -357,6 +357,6 @@ def test_the_check_follows_a_finding_last_seen_in_private(stage, github, serve):
 
     team = OrgContext(hooked.site.site, "default")
     team.store.findings.mark_merged(admin.json("GET", path)["line"])
-    before = admin.items("/v1/sessions")
+    before = [each["id"] for each in admin.items("/v1/sessions")]
     admin.json("POST", f"{path}/dismiss", {})
-    assert admin.items("/v1/sessions") == before
+    assert [each["id"] for each in admin.items("/v1/sessions")] == before

@@ -16,7 +16,7 @@ from diffproof.agents.prompting import PromptContext, render
 from diffproof.agents.task import Task
 from diffproof.domain.change import Change
 from diffproof.domain.finding import Finding
-from diffproof.domain.paths import is_supporting
+from diffproof.domain.paths import is_test_doc_or_setting
 from diffproof.domain.roles import READ_ONLY, Decision, Specialist
 from diffproof.domain.unit import Excerpt, Unit
 
@@ -41,7 +41,7 @@ def build_specialist_task(
     is_built_in_security = specialist.name == "security" and not specialist.prompt
     reads_only_source = is_built_in_security and {"correctness", "generalist"} & {*unit.roles}
     brief = render("assignment", specialist=specialist)
-    if prompts.has_source and all(map(is_supporting, unit.paths)):
+    if prompts.has_source and all(map(is_test_doc_or_setting, unit.paths)):
         brief += f"\n\n{render('beside_source')}"
     return Task(
         role=specialist.name,

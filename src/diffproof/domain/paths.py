@@ -183,7 +183,7 @@ def is_test(path: str) -> bool:
     return by_name or _is_under(_TEST_FOLDERS, path) or bool(_TEST_PLACES.search(path))
 
 
-def is_supporting(path: str) -> bool:
+def is_test_doc_or_setting(path: str) -> bool:
     """Whether this is a test, a document, or a setting of the project's tools."""
     is_a_dotfile = path.rpartition("/")[2].startswith(".")
     return (

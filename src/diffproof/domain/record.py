@@ -42,7 +42,10 @@ class Record(BaseModel):
 
 @cache
 def _list_classes(module: str) -> dict[str, ast.ClassDef]:
-    """`inspect.getsource` would find a class too, but with a parse that is not safe in threads."""
+    """Return the module's top-level classes, by name.
+
+    `inspect.getsource` would find a class too, but with a parse that is not safe in threads.
+    """
     try:
         tree = parse_python(inspect.getsource(sys.modules[module]))
     except (KeyError, OSError):  # The module has no source.

@@ -114,14 +114,15 @@ def build_evaluation(
     judge: str | None,
 ) -> Evaluation:
     reviewers = outcomes[0].attempts if outcomes else ()
+    labelled = _select_labelled(outcomes)
     return Evaluation(
         model=model,
         judge=judge,
-        scores=tuple(_score_reviewer(reviewer, outcomes) for reviewer in reviewers),
+        scores=tuple(_score_reviewer(reviewer, labelled, outcomes) for reviewer in reviewers),
         bugs=tuple(score for reviewer in reviewers for score in score_bugs(reviewer, outcomes)),
         proofs=score_proofs(outcomes),
-        funnel=tuple(_score_stages(_select_labelled(outcomes))),
-        roles=tuple(_score_roles(_select_labelled(outcomes))),
+        funnel=tuple(_score_stages(labelled)),
+        roles=tuple(_score_roles(labelled)),
         outcomes=tuple(outcomes),
         failures=tuple(failures),
     )
@@ -137,12 +138,14 @@ def _select_labelled(outcomes: Sequence[CaseOutcome]) -> Sequence[CaseOutcome]:
     return [each for each in outcomes if each.case.has_labels or not each.case.bugs]
 
 
-def _score_reviewer(reviewer: str, every: Sequence[CaseOutcome]) -> Score:
-    outcomes = _select_labelled(every)
-    draws = _resample(reviewer, outcomes)
-    marked = [pair for outcome in outcomes for pair in outcome.mark_comments(reviewer)]
-    shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in outcomes]
-    leads = map(_Counts.lead, _resample(OURS, outcomes), draws)
+def _score_reviewer(
+    reviewer: str, labelled: Sequence[CaseOutcome], outcomes: Sequence[CaseOutcome]
+) -> Score:
+    """Comments are scored on the labelled cases, and blocks and cost on all of them."""
+    draws = _resample(reviewer, labelled)
+    marked = [pair for outcome in labelled for pair in outcome.mark_comments(reviewer)]
+    shown = [(outcome.case, outcome.attempts[reviewer].shown) for outcome in labelled]
+    leads = map(_Counts.lead, _resample(OURS, labelled), draws)
     return Score(
         reviewer=reviewer,
         right=Share(part=draws[0].right, whole=draws[0].shown),
@@ -162,8 +165,8 @@ def _score_reviewer(reviewer: str, every: Sequence[CaseOutcome]) -> Score:
         ),
         precision_by_category=_count_shares((each.category, is_right) for each, is_right in marked),
         precision_by_standing=_count_shares((each.standing, is_right) for each, is_right in marked),
-        blocked_controls=count_blocked_controls(reviewer, every),
-        burden=measure_review_load([outcome.attempts[reviewer] for outcome in every]),
+        blocked_controls=count_blocked_controls(reviewer, outcomes),
+        burden=measure_review_load([outcome.attempts[reviewer] for outcome in outcomes]),
     )
 
 

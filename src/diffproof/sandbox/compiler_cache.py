@@ -42,6 +42,7 @@ xargs -0 rmdir <{input}/folders 2>/dev/null
 exit 0
 """
 _PARTIAL = "diffproof-compiled-a-part"
+"""The script prints this if it goes on after a failed compilation."""
 
 
 @dataclass(frozen=True)
@@ -139,12 +140,13 @@ class CompilerCaches:
         files = [*(os.fsdecode(entry.raw_path) for entry in copy.entries), *copy.generated]
         folders = sorted(add_parent_folders(files).difference(files), reverse=True)
         folder, archive = quote(f"./{compilation.folder}"), self._choose_path()
+        on_failure = f"echo {_PARTIAL}" if compilation.compiler.keeps_partial_output else "false"
         command = replace(
             self._add_cache(copy, start, compilation).template,
             line=_COMPILE.format(
                 folder=folder,
                 line=compilation.line,
-                on_failure=f"echo {_PARTIAL}" if compilation.compiler.may_fail else "false",
+                on_failure=on_failure,
                 clean_up=compilation.compiler.clean_up,
                 input=INPUT,
             ),

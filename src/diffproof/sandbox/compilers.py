@@ -32,7 +32,7 @@ class Compiler:
     """A command that removes the output which must not be cached."""
     unseen_inputs: tuple[str, ...] = ()
     """The suffixes of files that it may read without noticing their edits."""
-    may_fail: bool = False
+    keeps_partial_output: bool = False
     """Whether what it has compiled is worth keeping even if some package does not build."""
     compiles_each_side: bool = False
     """Whether compiling is so slow that reruns should not repeat it."""
@@ -73,7 +73,7 @@ COMPILERS = (
         test_command="go test",
         options="-buildvcs=false -exec=true",
         usual_arguments="./...",
-        may_fail=True,
+        keeps_partial_output=True,
         # Go does not follow what cgo includes or links from another folder.
         unseen_inputs=tuple(
             ".c .cc .cpp .cxx .m .h .hh .hpp .hxx .inc .inl .def .a .o .so".split()

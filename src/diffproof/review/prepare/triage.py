@@ -37,7 +37,7 @@ class Triage:
     @cached_property
     def has_source(self) -> bool:
         """Whether a model reads any file other than tests, documents and tools' settings."""
-        return not all(map(paths.is_supporting, self.readable_paths))
+        return not all(map(paths.is_test_doc_or_setting, self.readable_paths))
 
 
 def triage(change: Change, policy: Policy) -> Triage:

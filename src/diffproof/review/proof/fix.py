@@ -68,7 +68,7 @@ async def fix_findings(
     """`on_patched` gets all the findings that have a tested patch so far, after each round."""
     fixing = _FixRun(findings, build_patch_tester(asker.ctx, suite), asker)
     await fixing.patch_each(units, on_patched)
-    await fixing.borrow_patches()
+    await fixing.try_other_patches()
     repair = await fixing.combine()
     return FixerResult(fixing.conclude(), repair, fixing.list_imported_outcomes())
 
@@ -107,7 +107,7 @@ class _FixRun:
 
         await run_patch_jobs(self.tester, [*self.jobs.values()], writers, report)
 
-    async def borrow_patches(self) -> None:
+    async def try_other_patches(self) -> None:
         """Try the other findings' patches on each failure of the repository's own tests.
 
         An imported claim's patch is tried too, and if it passes, that claim needs no test.
